@@ -43,7 +43,7 @@ impl Edit {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fix {
     pub title: String,
-    /// Whether it keeps what the author meant the net to compute.
+    /// Whether no reader could have meant anything else: the net computes the same, or the text had one possible meaning.
     pub safe: bool,
     pub edits: Vec<Edit>,
 }
@@ -51,6 +51,13 @@ pub struct Fix {
 impl Fix {
     pub fn replace(span: Span, text: impl Into<String>, title: impl Into<String>) -> Self {
         Self { title: title.into(), safe: true, edits: vec![Edit::new(span, text)] }
+    }
+
+    /// Writes a name that is only spelled nearly like the one in the file, which may be a fork's: GELU is no ELU.
+    pub fn near_spelling(span: Span, text: impl Into<String>) -> Self {
+        let text = text.into();
+        let title = format!("Write {text}");
+        Self::replace(span, text, title).safe_if(false)
     }
 
     pub fn safe_if(self, safe: bool) -> Self {

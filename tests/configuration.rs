@@ -154,3 +154,24 @@ fn a_comment_declares_a_shape() {
     assert_has(&net(text).run("summary net.prototxt").stdout, "2×3×8×8");
     assert_has(&net(text).run("summary net.prototxt --shape data=4x3x8x8").stdout, "4×3×8×8");
 }
+
+#[test]
+fn values_take_any_letter_case() {
+    let config = "dialect = 'SSD'\nphase = 'Test'\nengine = 'cuDNN'\nmode = 'INFERENCE'\nvram = '8gib'\n\
+                  [severity]\nIn-Place = 'Warning'";
+    let folder = support::net(support::sample("faulty/in_place_deconvolution.prototxt")).with("caffelint.toml", config);
+    assert_eq!(folder.findings(""), ["warning in-place-shape-change"]);
+}
+
+#[test]
+fn a_shape_or_root_that_names_nothing_is_mentioned() {
+    let folder = Folder::new().with("models/net.prototxt", support::sample("classifier/train_val.prototxt"));
+    assert_eq!(folder.run("--shape data=Nx1x28x28 --root models").stderr, "");
+    assert_has(&folder.run("--shape dtaa=Nx1x28x28").stderr, "no blob of a checked net. Did you mean \"data\"?");
+    let misspelt = folder.run("--root modles");
+    assert_eq!(misspelt.status, 2);
+    assert_has(&misspelt.stderr, "modles, which is no folder. Did you mean \"models\"?");
+    let configured = folder.with("caffelint.toml", "root = 'elsewhere'").run("check");
+    assert_eq!(configured.status, 0);
+    assert_has(&configured.stderr, "elsewhere, which is no folder");
+}

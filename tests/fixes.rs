@@ -31,8 +31,7 @@ fn diff_writes_nothing() {
 
 #[test]
 fn bytes_outside_an_edit_stay() {
-    let before =
-        b"\xEF\xBB\xBF# \xBE\xED\xBB\xFD\r\nname\xA3\xBA'a'\t// x\r\n/* y\r\n*/\r\nlayer{type:'input' top:'a'}";
+    let before = b"\xEF\xBB\xBF# \xBE\xED\xBB\xFD\r\nname\xA3\xBA'a'\t// x\r\n/* y\r\n*/\r\nlayer{type:Input top:'a'}";
     assert_eq!(fixed(before, ""), b"# \xBE\xED\xBB\xFD\r\nname:'a'\t# x\r\n# y\r\n#\r\nlayer{type:\"Input\" top:'a'}");
 }
 

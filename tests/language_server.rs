@@ -175,3 +175,35 @@ fn bad_requests_get_errors_and_the_server_lives_on() {
     session.editor.send(&notification("exit", Value::Null));
     assert!(session.editor.server.wait().unwrap().success());
 }
+
+#[test]
+#[cfg(unix)]
+fn a_file_and_a_link_to_it_each_get_the_findings_of_their_own_text() {
+    let folder = Folder::new().with("net.prototxt", sample(FAULTY));
+    std::os::unix::fs::symlink("net.prototxt", folder.path("link.prototxt")).unwrap();
+    let [file, link] = ["net.prototxt", "link.prototxt"].map(|name| uri(&folder.path(name)));
+    let mut editor = Editor::start("utf-16");
+    editor.open(&file, &sample(FAULTY));
+    assert_eq!(editor.open(&link, &sample(FAULTY)).len(), 1);
+    let whole = json!({ "start": { "line": 0, "character": 0 }, "end": { "line": 999, "character": 0 } });
+    let edited = editor.apply(&link, &json!([{ "range": whole, "newText": "name: 'empty'" }]));
+    assert_eq!(edited.iter().map(|found| &found["code"]).collect::<Vec<_>>(), ["empty-net"]);
+    let other = editor.diagnostics(&file);
+    assert_eq!(other.iter().map(|found| &found["code"]).collect::<Vec<_>>(), ["in-place-shape-change"]);
+}
+
+#[test]
+fn two_solvers_follow_their_net_when_it_changes_on_disk() {
+    let solver = "net: 'net.prototxt' lr_policy: 'fixed'";
+    let folder = Folder::new().with("net.prototxt", sample(FAULTY));
+    let [first, second, net] = ["a.prototxt", "b.prototxt", "net.prototxt"].map(|name| uri(&folder.path(name)));
+    let mut editor = Editor::start("utf-16");
+    editor.open(&first, solver);
+    editor.open(&second, solver);
+    assert_eq!(editor.diagnostics(&net).len(), 1);
+    folder.write("net.prototxt", "name: 'empty'");
+    let start = json!({ "line": 0, "character": 0 });
+    editor.apply(&first, &json!([{ "range": { "start": start, "end": start }, "newText": " " }]));
+    let found = editor.diagnostics(&net);
+    assert_eq!(found.iter().map(|found| &found["code"]).collect::<Vec<_>>(), ["empty-net"]);
+}

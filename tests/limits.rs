@@ -134,3 +134,36 @@ fn a_read_only_folder_is_left_as_it_is() {
     assert_has(&outcome.stderr, &format!("cannot write net.prototxt, so it is unchanged: {reason}"));
     assert_eq!(folder.read("net.prototxt"), sample(FAULTY));
 }
+
+#[test]
+#[cfg(unix)]
+fn a_named_pipe_is_never_opened() {
+    let folder = net(sample(FAULTY)).with("fork.proto", "syntax = 'proto2'; import 'pipe.proto';");
+    for name in [".gitignore", ".ignore", "pipe.proto"] {
+        assert!(Command::new("mkfifo").arg(folder.path(name)).status().unwrap().success());
+    }
+    assert_eq!(folder.findings(""), ["error in-place-shape-change"]);
+    assert_has(&folder.run("--proto fork.proto").stderr, "pipe.proto, which is not a plain file");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn too_many_layers_or_blobs_are_refused() {
+    let blobs = format!("layer {{ {} }}", "top:'a'".repeat(1_000_000));
+    for (text, limit) in [("layer{}".repeat(1_400_000), "200,000 layers"), (blobs, "500,000 tops and bottoms")] {
+        let outcome = within_a_gigabyte(&net(text));
+        assert_eq!(outcome.status, 2);
+        assert_has(&outcome.stderr, limit);
+    }
+}
+
+#[test]
+fn a_densely_connected_net_is_not_laid_out() {
+    let layer = |index: usize| {
+        let bottoms: String = (0..index).map(|earlier| format!("bottom: 'b{earlier}' ")).collect();
+        format!("layer {{ name: 'l{index}' type: 'Python' {bottoms} top: 'b{index}' }}\n")
+    };
+    let folder = net((0..30).map(layer).collect::<String>());
+    assert_has(&folder.run("graph net.prototxt").stderr, "more than 100 edges side by side");
+    assert_eq!(folder.run("graph net.prototxt --format dot").status, 0);
+}

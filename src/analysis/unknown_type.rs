@@ -60,9 +60,7 @@ impl<'a> Reporter<'a> {
         };
         let fix = meant
             .filter(|meant| elsewhere.is_none() && meant.is_unambiguous && is_sure && layer.format == Format::Current);
-        let fix = fix.map(|meant| {
-            Fix::replace(layer.kind.span, literal::quote(meant.name), format!("Write {}", quoted(meant.name)))
-        });
+        let fix = fix.map(|meant| Fix::near_spelling(layer.kind.span, literal::quote(meant.name)));
         Some(finding.fix(fix).of_kind(FaultKind::UnknownType))
     }
 }

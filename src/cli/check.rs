@@ -26,10 +26,10 @@ pub struct Arguments {
     /// Leave out these rules or categories
     #[arg(long, value_name = "RULES", value_delimiter = ',')]
     ignore: Vec<Selector>,
-    /// Apply the fixes that keep what the net computes
+    /// Apply the fixes that cannot change what the file means
     #[arg(long)]
     fix: bool,
-    /// With --fix or --diff, also those that change its behaviour
+    /// With --fix or --diff, also those that guess, or that change its behaviour
     #[arg(long)]
     unsafe_fixes: bool,
     /// Print the fixes as a diff, and write nothing
@@ -59,8 +59,9 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     if fix || diff {
         let relint = |files: &Overlay| lint_all(&Project::new(files, flags.clone()), &inputs);
         let is_input = inputs.iter().map(|input| files.identity(&input.path)).collect::<FxHashSet<_>>();
-        let changes =
+        let mut changes =
             lint::fix::settle(&files, &reports, unsafe_fixes, |path| is_input.contains(&files.identity(path)), relint);
+        fixes::drop_harmful(&project, &mut changes);
         if diff {
             fixes::write_diff(out, &changes)?;
         } else if !changes.is_empty() {
@@ -87,6 +88,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         report::count(&reports, Severity::Error) > 0 || deny_warnings && report::count(&reports, Severity::Warning) > 0;
     // The process is about to end, which frees them faster.
     std::mem::forget(reports);
+    super::remark_on_unused_flags(&project);
     Ok(conclude(&project, has_failed))
 }
 

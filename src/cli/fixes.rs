@@ -9,6 +9,17 @@ use crate::lint::fix::{Change, Changes};
 use crate::report::inert;
 use crate::wording::counted;
 
+pub fn drop_harmful(project: &Project, changes: &mut Changes) {
+    changes.retain(|path, change| {
+        let is_harmful = change.has_new_syntax_error();
+        if is_harmful {
+            project
+                .trouble(format!("{} is left unchanged: its fixes would give it a new syntax error", path.display()));
+        }
+        !is_harmful
+    });
+}
+
 /// Exact bytes for `patch`, unless a terminal would obey them.
 pub fn write_diff(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
     let is_terminal = io::stdout().is_terminal();

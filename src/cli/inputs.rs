@@ -1,9 +1,7 @@
 //! From the paths on the command line to the files to lint.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
-
-use ignore::{WalkBuilder, WalkState};
+use std::sync::Arc;
 
 use crate::files::{self, Disk, Entry, Files};
 use crate::lint::Project;
@@ -57,27 +55,13 @@ pub fn find(project: &Project, paths: &[PathBuf]) -> Vec<Input> {
 }
 
 fn walk(project: &Project, folder: &Path) -> Vec<Input> {
-    let found = Mutex::new(Vec::new());
-    WalkBuilder::new(folder).require_git(false).build_parallel().run(|| {
-        Box::new(|entry| {
-            match entry {
-                Ok(entry)
-                    if is_included(project, entry.path())
-                        && !project.is_excluded(entry.path())
-                        && !matches!(project.files.entry(entry.path()), Ok(Entry::Folder | Entry::Special)) =>
-                {
-                    found
-                        .lock()
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .push(Input { path: files::tidied(entry.path()), is_named: false });
-                }
-                Err(error) if error.is_io() => project.trouble(format!("cannot read {error}")),
-                _ => {}
-            }
-            WalkState::Continue
-        })
-    });
-    found.into_inner().unwrap_or_else(PoisonError::into_inner)
+    let is_wanted = |path: &PathBuf| {
+        is_included(project, path)
+            && !project.is_excluded(path)
+            && !matches!(project.files.entry(path), Ok(Entry::Folder | Entry::Special))
+    };
+    let paths = super::walk::files_below(project, folder).into_iter().filter(is_wanted);
+    paths.map(|path| Input { path: files::tidied(&path), is_named: false }).collect()
 }
 
 fn is_included(project: &Project, path: &Path) -> bool {

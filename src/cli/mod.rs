@@ -6,6 +6,7 @@ mod fixes;
 mod inputs;
 mod pages;
 mod triage;
+mod walk;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
@@ -126,6 +127,13 @@ fn remark(message: &str) {
     let _ = writeln!(io::stderr(), "caffelint: {}", inert(message));
 }
 
+/// A hook passes the same flags for every file, so one that does not apply changes no exit status.
+fn remark_on_unused_flags(project: &Project) {
+    for message in project.unused_shapes() {
+        remark(&message);
+    }
+}
+
 fn complain(message: &str) -> Status {
     remark(message);
     Status::Trouble
@@ -133,6 +141,9 @@ fn complain(message: &str) -> Status {
 
 /// Reports what the tool could not do, which outranks what it found.
 fn conclude(project: &Project, has_found: bool) -> Status {
+    for message in project.take_remarks() {
+        remark(&message);
+    }
     let troubles = project.take_troubles().iter().map(|trouble| complain(trouble)).max();
     troubles.unwrap_or(if has_found { Status::Found } else { Status::Clean })
 }

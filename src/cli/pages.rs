@@ -11,7 +11,7 @@ use crate::lint::{self, FileReport, Model, Project};
 use crate::report::{self, PageFormat, Terminal, graph};
 use crate::settings::{ModelOptions, Settings};
 use crate::source::is_binary;
-use crate::wording::{counted, did_you_mean, quoted};
+use crate::wording::{counted, quoted};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -104,23 +104,14 @@ fn describe(
     out: &mut dyn Write,
     write: impl FnOnce(&Model, &[FileReport], &mut dyn Write) -> Result<(), Failure>,
 ) -> Result<Status, Failure> {
-    let hinted: Vec<String> = options.shape.iter().map(|hint| hint.0.clone()).collect();
     let project = Project::new(&Disk, Settings { model: options, ..Settings::default() });
     let errors = Model::load(&project, inputs::read(&project, file)?, true, |model| {
         let reports = lint::run_rules(model);
         write(model, &reports, out)?;
         out.flush()?;
-        let blobs =
-            || model.nets.iter().flat_map(|net| &net.layers).flat_map(|layer| &layer.tops).map(|top| &*top.value);
-        for name in hinted.iter().filter(|name| blobs().all(|blob| blob != *name)) {
-            remark(&format!(
-                "--shape names {}, which is no blob of this net.{}",
-                quoted(name),
-                did_you_mean(name, blobs())
-            ));
-        }
         Ok::<_, Failure>(report::count(&reports, Severity::Error))
     })??;
+    super::remark_on_unused_flags(&project);
     if errors > 0 {
         remark(&format!("this model has {}; `caffelint check` explains", counted(errors, "error")));
     }

@@ -13,7 +13,7 @@ use std::fs;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
-pub use locate::{Locator, tidied, tree_proto};
+pub use locate::{Locator, folders_in, tidied, tree_proto};
 pub use overlay::Overlay;
 pub use write::write_whole;
 

@@ -1,24 +1,23 @@
-use std::fs;
+use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::path::Path;
 
 /// Writes a new file beside the one that any link leads to, and renames it over that, if that still holds `expected`.
+/// A file that the new one cannot replace in every respect is left alone.
 pub fn write_whole(path: &Path, bytes: &[u8], expected: Option<&[u8]>) -> io::Result<()> {
     let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let old = fs::metadata(&target).ok();
-    if let Some(old) = old.as_ref().filter(|old| !old.is_file() || old.permissions().readonly()) {
-        return Err(io::Error::other(if old.is_file() { "it is read-only" } else { "it is not a plain file" }));
-    }
-    let create = |path: &Path| fs::File::create_new(path);
+    let old = match fs::metadata(&target) {
+        Ok(metadata) => Some(open_for_replacing(&target, &metadata)?),
+        Err(_) => None,
+    };
+    let create = |path: &Path| File::create_new(path);
     let mut new = tempfile::Builder::new().prefix(".caffelint").make_in(target.parent().unwrap_or(&target), create)?;
     if let Some(old) = old {
         #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            // Only root may give a file away, and nobody else needs to.
-            let _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
-        }
-        new.as_file().set_permissions(old.permissions())?;
+        unix::copy_ownership(&old, new.as_file())?;
+        new.as_file().set_permissions(old.metadata()?.permissions())?;
+        #[cfg(unix)]
+        unix::copy_attributes(&old, new.as_file())?;
     }
     new.write_all(bytes)?;
     new.as_file().sync_all()?;
@@ -26,4 +25,55 @@ pub fn write_whole(path: &Path, bytes: &[u8], expected: Option<&[u8]>) -> io::Re
         return Err(io::Error::other("something else changed it meanwhile"));
     }
     new.persist(&target).map(drop).map_err(|error| error.error)
+}
+
+fn open_for_replacing(path: &Path, metadata: &Metadata) -> io::Result<File> {
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a plain file"));
+    }
+    if metadata.permissions().readonly() {
+        return Err(io::Error::other("it is read-only"));
+    }
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::nlink(metadata) > 1 {
+        return Err(io::Error::other("it has other hard links, which would keep the old text"));
+    }
+    // A rename asks only for the right to write the folder.
+    File::options().write(true).open(path)
+}
+
+#[cfg(unix)]
+mod unix {
+    use std::fs::File;
+    use std::io;
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    use xattr::FileExt;
+
+    pub fn copy_ownership(old: &File, new: &File) -> io::Result<()> {
+        let (wanted, given) = (old.metadata()?, new.metadata()?);
+        if (wanted.uid(), wanted.gid()) == (given.uid(), given.gid()) {
+            return Ok(());
+        }
+        fchown(new, Some(wanted.uid()), Some(wanted.gid()))
+            .map_err(|_| io::Error::other("its owner and group could not be kept"))
+    }
+
+    /// Access control lists are among them, and the new file may have inherited one from its folder.
+    pub fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
+        // A file system without them refuses to list them.
+        let names = old.list_xattr().into_iter().chain(new.list_xattr()).flatten();
+        for name in names {
+            let wanted = old.get_xattr(&name)?;
+            if new.get_xattr(&name)? == wanted {
+                continue;
+            }
+            let copied = match wanted {
+                Some(value) => new.set_xattr(&name, &value),
+                None => new.remove_xattr(&name),
+            };
+            copied.map_err(|_| io::Error::other(format!("its attribute {} could not be kept", name.display())))?;
+        }
+        Ok(())
+    }
 }

@@ -6,6 +6,9 @@ use super::faults::{self, Search};
 use super::{Graph, Node, NodeId, Version, VersionId};
 use crate::model::{Layer, Net, State, Text};
 
+/// Bounds the memory that a net takes which is miswired throughout.
+const MOST_FAULTS: usize = 100_000;
+
 /// A top of the file, before splitting.
 struct Written<'a> {
     layer: &'a Layer<'a>,
@@ -43,7 +46,9 @@ impl<'a> Graph<'a> {
                 let names_its_bottom = layer.bottoms.get(slot).is_some_and(|bottom| bottom.value == top.value);
                 let is_sole_reader = || sources[slot].is_none_or(|index| written[index].uses == 1);
                 let is_in_place = names_its_bottom && is_sole_reader() && earlier == sources[slot];
-                if let Some(earlier) = earlier.map(|index| &written[index]).filter(|_| !is_in_place) {
+                if let Some(earlier) =
+                    earlier.map(|index| &written[index]).filter(|_| !is_in_place && graph.faults.len() < MOST_FAULTS)
+                {
                     let reader = earlier.first_reader.filter(|_| names_its_bottom);
                     graph.faults.extend(faults::duplicate_top(layer, top, (earlier.layer, earlier.top), reader));
                 }
@@ -79,6 +84,7 @@ impl<'a> Graph<'a> {
                         written[index].uses += 1;
                         written[index].first_reader.get_or_insert((layer, bottom));
                     }
+                    None if self.faults.len() >= MOST_FAULTS => {}
                     None => self
                         .faults
                         .extend(search.get_or_insert_with(|| Search::new(net, state)).unknown_bottom(layer, bottom)),

@@ -111,8 +111,10 @@ impl<'a> Search<'a> {
             layers.flat_map(|layer| &layer.tops).take_while(|top| top.span < bottom.span).map(|top| &*top.value);
         let earlier = earlier.filter(|name| *name != bottom.value);
         let meant = (self.reported.len() <= MOST_SUGGESTIONS).then(|| nearest(&bottom.value, earlier))??;
-        // conv3 is one edit from conv2, so only a top that nothing else reads is sure to be the one.
-        let fix = Fix::replace(bottom.span, literal::quote(meant.name), format!("Read {}", quoted(meant.name)));
+        // conv3 is one edit from conv2, so only a top that nothing else reads is likely to be the one. Even then, the
+        // layer between the two may be what is missing.
+        let title = format!("Read {}", quoted(meant.name));
+        let fix = Fix::replace(bottom.span, literal::quote(meant.name), title).safe_if(false);
         let is_sure = meant.name.eq_ignore_ascii_case(&bottom.value) || !self.read.contains(meant.name);
         Some((format!("Did you mean {}?", quoted(meant.name)), (meant.is_unambiguous && is_sure).then_some(fix)))
     }

@@ -37,8 +37,7 @@ pub(super) fn check_settings(s: &mut Setup, block: Block) {
             let is_forks = s.is_guess() && !meant.is_some_and(|meant| meant.is_slip);
             if let Some((fault, given)) = s.faults.last_mut().zip(given.as_ref()) {
                 let fix = meant.filter(|meant| meant.is_unambiguous).map(|meant| meant.name);
-                fault.finding.fix =
-                    fix.map(|name| Fix::replace(given.span, literal::quote(name), format!("Write {name}")));
+                fault.finding.fix = fix.map(|name| Fix::near_spelling(given.span, literal::quote(name)));
                 fault.finding.severity = is_forks.then_some(crate::finding::Severity::Warning);
             }
         }

@@ -199,7 +199,9 @@ fn once_for_each_subject(diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
             Some(first) => {
                 *more += 1;
                 if let Some((all, own)) = first.finding.fix.as_mut().zip(diagnostic.finding.fix) {
-                    all.edits.extend(own.edits);
+                    if own.safe == all.safe {
+                        all.edits.extend(own.edits);
+                    }
                 }
             }
         }

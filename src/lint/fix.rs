@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashMap;
+
 use super::FileReport;
 use crate::files::{Files, Overlay};
-use crate::finding::Edit;
-use crate::source::Span;
+use crate::finding::{Edit, FaultKind};
+use crate::source::{Source, Span};
+use crate::syntax;
 
 /// Fixes that overlap wait for the next round. Real files settle in a few.
 const MOST_ROUNDS: usize = 250;
@@ -15,6 +18,23 @@ pub struct Change {
     pub before: Vec<u8>,
     pub after: Vec<u8>,
     pub fixes: usize,
+}
+
+impl Change {
+    /// The last guard against a faulty fix.
+    pub fn has_new_syntax_error(&self) -> bool {
+        let before = syntax_faults(&self.before);
+        syntax_faults(&self.after).iter().any(|(key, count)| before.get(key).is_none_or(|earlier| earlier < count))
+    }
+}
+
+/// How many there are of each kind, with those that have a fix apart, so that mending one does not excuse another.
+fn syntax_faults(bytes: &[u8]) -> FxHashMap<(FaultKind, bool), usize> {
+    let mut counts = FxHashMap::default();
+    for fault in syntax::parse(&Source::new("", bytes.to_owned())).faults {
+        *counts.entry((fault.kind, fault.finding.fix.is_some())).or_default() += 1;
+    }
+    counts
 }
 
 pub type Changes = BTreeMap<PathBuf, Change>;
@@ -78,12 +98,33 @@ fn one_round(report: &FileReport, allows_unsafe: bool) -> Option<(Vec<u8>, usize
             count += 1;
         }
     }
-    let (bytes, mut fixed, mut copied) = (&report.source.bytes, Vec::new(), 0);
-    for (span, text) in chosen {
+    let fixed = edited(&report.source.bytes, chosen);
+    (count > 0 && (fixed != report.source.bytes[..] || report.source.was_utf16)).then_some((fixed, count))
+}
+
+pub fn edited(bytes: &[u8], edits: BTreeMap<Span, &str>) -> Vec<u8> {
+    let mut fixed = Vec::new();
+    let mut copied = 0;
+    for (span, text) in edits {
         fixed.extend_from_slice(&bytes[copied..span.start().max(copied)]);
         fixed.extend_from_slice(text.as_bytes());
         copied = span.end().max(copied);
     }
     fixed.extend_from_slice(&bytes[copied..]);
-    (count > 0 && (fixed != bytes[..] || report.source.was_utf16)).then_some((fixed, count))
+    fixed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Change;
+
+    #[test]
+    fn only_a_syntax_error_that_was_not_there_is_new() {
+        let is_new = |before: &str, after: &str| {
+            Change { before: before.into(), after: after.into(), fixes: 1 }.has_new_syntax_error()
+        };
+        assert!(is_new("a { b: 1 }", "a { b: 1"));
+        assert!(is_new("a 1 b: 'x'", "a: 1 b: 'x"));
+        assert!(!is_new("a 1 b: 'x", "a: 1 b: 'x"));
+    }
 }

@@ -41,7 +41,7 @@ pub fn follow(project: &Project, locator: &Locator, solver: &Document, uses: &[S
                     preferred: Some(solver.target.dialect),
                     ..project.choice(&source.path, &settings, false)?
                 };
-                let document = Document::new(Arc::new(source), choice);
+                let document = Document::new(Arc::new(source), choice).within_limits()?;
                 if document.kind == Kind::Net {
                     followed.found[index] = Some(followed.files.len());
                     followed.files.push((document, settings));

@@ -9,7 +9,8 @@ mod project;
 mod suppress;
 mod weights;
 
-use std::path::PathBuf;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -48,22 +49,35 @@ pub fn located(reports: &[FileReport]) -> impl Iterator<Item = (&Arc<Source>, &D
 
 /// The file's own report, then one for each net that it names. `is_named` if the user gave its path.
 pub fn lint(project: &Project, source: Arc<Source>, is_named: bool) -> Result<Vec<FileReport>, String> {
-    Model::load(project, source, is_named, collect::run_rules)
+    let path = source.path.clone();
+    contained(&path, || Model::load(project, source, is_named, collect::run_rules))?
 }
 
-/// One report for each file, in the order of their paths, with each finding once.
+/// Keeps a panic over one file from taking the rest of a run, or the editor, with it.
+pub fn contained<T>(path: &Path, work: impl FnOnce() -> T) -> Result<T, String> {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let reason = formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no reason given");
+        format!("cannot check {}: caffelint has a bug ({reason}). Please report it, with the file", path.display())
+    })
+}
+
+/// One report for each text of each file, in the order of their paths, with each finding once. A span means nothing in
+/// another text, so two versions of a file stay apart.
 pub fn merge(mut reports: Vec<FileReport>) -> Vec<FileReport> {
     reports.sort_by(|left, right| {
         (left.came_through_solver, &left.source.path).cmp(&(right.came_through_solver, &right.source.path))
     });
     let mut merged: Vec<FileReport> = Vec::new();
-    let mut places = FxHashMap::default();
+    let mut places: FxHashMap<PathBuf, Vec<usize>> = FxHashMap::default();
     for report in reports {
-        let place = *places.entry(report.identity.clone()).or_insert(merged.len());
-        let Some(first) = merged.get_mut(place) else {
+        let versions = places.entry(report.identity.clone()).or_default();
+        let Some(&place) = versions.iter().find(|&&place| merged[place].source.has_text_of(&report.source)) else {
+            versions.push(merged.len());
             merged.push(report);
             continue;
         };
+        let first = &mut merged[place];
         if report.came_through_solver && !std::mem::replace(&mut first.came_through_solver, true) {
             first.diagnostics.retain(|diagnostic| !diagnostic.yields_to_solver);
         }
@@ -86,4 +100,35 @@ pub fn merge(mut reports: Vec<FileReport>) -> Vec<FileReport> {
     }
     merged.sort_by(|left, right| left.source.path.cmp(&right.source.path));
     merged
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+
+    use super::*;
+    use crate::files::{Entry, Files, Stream};
+
+    /// Panics when a solver asks for its net.
+    struct Treacherous;
+
+    impl Files for Treacherous {
+        fn entry(&self, path: &Path) -> io::Result<Entry> {
+            assert!(!path.ends_with("net.prototxt"), "a planted fault");
+            Err(io::ErrorKind::NotFound.into())
+        }
+
+        fn open_file(&self, _: &Path) -> io::Result<Box<dyn Stream>> {
+            Err(io::ErrorKind::NotFound.into())
+        }
+    }
+
+    #[test]
+    fn a_panic_is_a_trouble_of_its_file_alone() {
+        let project = Project::new(&Treacherous, Default::default());
+        let lint = |path: &str, text: &str| lint(&project, Arc::new(Source::new(path, text.into())), true);
+        let trouble = lint("solver.prototxt", "net: 'net.prototxt'").err().unwrap();
+        assert!(trouble.contains("solver.prototxt") && trouble.contains("a planted fault"), "{trouble}");
+        assert_eq!(lint("other.prototxt", "name: 'empty'").unwrap()[0].diagnostics[0].rule.name, "empty-net");
+    }
 }

@@ -50,7 +50,8 @@ impl<'a> Model<'a> {
         let settings = project.settings_for(&source.path)?;
         let locator = Locator::new(project.files, settings.model.root.as_deref(), &source.path);
         let choice = project.choice(&source.path, &settings, is_named)?;
-        let document = Document::new(source, choice);
+        project.check_root(&settings);
+        let document = Document::new(source, choice).within_limits()?;
         let solver = (document.kind == Kind::Solver).then(|| Solver { block: document.root() });
         let mut uses = solver.map(Solver::nets).unwrap_or_default();
         uses.truncate(MOST_NETS);
@@ -71,6 +72,7 @@ impl<'a> Model<'a> {
         }
         nets.extend((document.kind == Kind::Net).then(|| Net::from_file(document.root())));
 
+        project.note_blobs(&nets);
         let documents = std::iter::once((&document, &*settings))
             .chain(files.iter().map(|(file, settings)| (file, &**settings)))
             .collect();

@@ -4,12 +4,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use crate::files::{self, Files};
+use crate::files::{self, Entry, Files};
 use crate::memory::{Budget, Cards};
-use crate::model::Choice;
+use crate::model::{Choice, Net};
 use crate::schema::{self, Origin, Target};
 use crate::settings::{Config, DialectChoice, Settings, Vram};
 use crate::source::Source;
+use crate::wording::{did_you_mean, quoted};
 
 type Found = Result<Option<Arc<Config>>, String>;
 
@@ -21,6 +22,9 @@ pub struct Project<'a> {
     configs: Mutex<FxHashMap<PathBuf, Found>>,
     full_paths: Mutex<FxHashMap<PathBuf, PathBuf>>,
     troubles: Mutex<BTreeSet<String>>,
+    remarks: Mutex<BTreeSet<String>>,
+    /// The tops of the nets so far. Kept only under `--shape`.
+    blobs: Mutex<BTreeSet<String>>,
 }
 
 impl<'a> Project<'a> {
@@ -31,6 +35,8 @@ impl<'a> Project<'a> {
             configs: Mutex::default(),
             full_paths: Mutex::default(),
             troubles: Mutex::default(),
+            remarks: Mutex::default(),
+            blobs: Mutex::default(),
         }
     }
 
@@ -85,6 +91,46 @@ impl<'a> Project<'a> {
 
     pub fn take_troubles(&self) -> BTreeSet<String> {
         std::mem::take(&mut locked(&self.troubles))
+    }
+
+    /// What the user should know, and that changes no exit status.
+    pub fn take_remarks(&self) -> BTreeSet<String> {
+        std::mem::take(&mut locked(&self.remarks))
+    }
+
+    pub(super) fn note_blobs(&self, nets: &[Net]) {
+        if !self.flags.model.shape.is_empty() {
+            let tops = nets.iter().flat_map(|net| &net.layers).flat_map(|layer| &layer.tops);
+            locked(&self.blobs).extend(tops.map(|top| top.value.to_string()));
+        }
+    }
+
+    /// A message for each `--shape` that names a blob of no net so far.
+    pub fn unused_shapes(&self) -> Vec<String> {
+        let blobs = locked(&self.blobs);
+        let unused = self.flags.model.shape.iter().map(|hint| &hint.0).filter(|name| !blobs.contains(*name));
+        let message = |name: &String| {
+            let suggestion = did_you_mean(name, blobs.iter().map(String::as_str));
+            format!("--shape names {}, which is no blob of a checked net.{suggestion}", quoted(name))
+        };
+        unused.map(message).collect()
+    }
+
+    /// A configuration is shared between machines, so its root may rightly be absent from this one.
+    pub(super) fn check_root(&self, settings: &Settings) {
+        let Some(root) = &settings.model.root else { return };
+        if self.files.entry(root).is_ok_and(|entry| entry == Entry::Folder) {
+            return;
+        }
+        let siblings = files::folders_in(&files::tidied(root.parent().unwrap_or(root)));
+        let name = root.file_name().unwrap_or_default().to_string_lossy();
+        let suggestion = did_you_mean(&name, siblings.iter().map(String::as_str));
+        if self.flags.model.root.is_some() {
+            self.trouble(format!("--root names {}, which is no folder.{suggestion}", root.display()));
+        } else {
+            let message = format!("root in {} names {}, which is no folder.{suggestion}", Config::NAME, root.display());
+            locked(&self.remarks).insert(message);
+        }
     }
 
     pub(super) fn choice(&self, path: &Path, settings: &Settings, is_named: bool) -> Result<Choice, String> {

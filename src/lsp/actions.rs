@@ -32,7 +32,7 @@ pub fn actions(query: &Query) -> Value {
         let diagnostics = [query.workspace.diagnostic(&query.uri, source, found)];
         let action = |title: String, edit: Value, is_preferred: bool| json!({ "title": inert(&title), "kind": "quickfix", "diagnostics": diagnostics, "isPreferred": is_preferred, "edit": edit });
         if let Some(fix) = &found.finding.fix {
-            let title = if fix.safe { fix.title.clone() } else { format!("{} (changes behaviour)", fix.title) };
+            let title = if fix.safe { fix.title.clone() } else { format!("{} (may change behaviour)", fix.title) };
             actions.push(action(
                 title,
                 query.changes(fix.edits.iter().map(|edit| (edit.span, edit.text.as_str()))),
@@ -68,14 +68,12 @@ fn fix_all(query: &Query, report: &FileReport) -> Option<Value> {
             .and_then(|source| lint::lint(&project, Arc::new(source), true))
             .unwrap_or_default()
     };
-    let changes = lint::fix::settle(
-        &query.workspace.files,
-        std::slice::from_ref(report),
-        false,
-        |path| path == query.source.path,
-        relint,
-    );
-    let change = changes.into_values().next()?;
+    // The file may be open under another name too, with another text.
+    let mut files = query.workspace.files.clone();
+    files.set(&query.source.path, query.source.bytes.to_vec());
+    let report = FileReport { source: query.source.clone(), ..report.clone() };
+    let changes = lint::fix::settle(&files, &[report], false, |path| path == query.source.path, relint);
+    let change = changes.into_values().next().filter(|change| !change.has_new_syntax_error())?;
     let (before, after) = (String::from_utf8(change.before).ok()?, String::from_utf8(change.after).ok()?);
     // In whole lines, so that no edit splits a character or a CRLF.
     let same = |(old, new): &(&str, &str)| old == new;

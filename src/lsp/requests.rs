@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::workspace::Workspace;
 use super::{Refusal, actions, completion, hover, navigation};
-use crate::lint::Model;
+use crate::lint::{self, Model};
 use crate::model::{Layer, Text};
 use crate::source::{Source, Span};
 
@@ -110,9 +110,10 @@ pub fn answer(workspace: &Workspace, method: &str, params: Value) -> Result<Valu
         (None, None) => Span::new(0, source.bytes.len()),
     };
     let query = Query { workspace, uri, source: source.clone(), span, new_name, context };
-    match feature {
+    let answer = || match feature {
         Some(feature) => query.with_model(source, |model| feature(&query, model))?,
         None if needs_position => completion::complete(&query),
         None => Ok(actions::actions(&query)),
-    }
+    };
+    lint::contained(&query.source.path, answer).map_err(|reason| (ErrorCode::InternalError, reason))?
 }

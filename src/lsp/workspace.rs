@@ -106,6 +106,10 @@ impl Workspace {
                 let uri = serde_json::from_value::<TextNote>(params)?.text_document.uri;
                 self.files.remove(&path_of(&uri));
                 self.open.remove(&uri);
+                // The file may still be open under another name.
+                for text in self.open.values() {
+                    self.files.set(&text.source.path, text.source.bytes.to_vec());
+                }
                 self.reports.remove(&uri);
                 self.unpublished.insert(uri);
                 self.forget(None);
@@ -145,8 +149,44 @@ impl Workspace {
     }
 
     pub fn analyse(&mut self) {
+        let mut troubles = BTreeSet::new();
+        let mut touched = self.lint_stale_texts(&mut troubles);
+        if self.unpublished.is_empty() {
+            return;
+        }
+        self.forget_outdated(&touched);
+        touched.extend(self.lint_stale_texts(&mut troubles));
+        self.troubles = troubles;
+
+        let all = self.open.values().flat_map(|text| text.reports.iter().flatten().cloned()).collect();
+        let mut open: BTreeMap<PathBuf, Vec<(&String, &OpenText)>> = BTreeMap::new();
+        for (uri, text) in &self.open {
+            open.entry(self.files.identity(&text.source.path)).or_default().push((uri, text));
+        }
+        let mut gone = std::mem::take(&mut self.reports);
+        for report in lint::merge(all) {
+            let uris = match open.get(&report.identity) {
+                Some(texts) => {
+                    let showing_it = texts.iter().filter(|(_, text)| text.source.has_text_of(&report.source));
+                    showing_it.map(|(uri, _)| uri.to_string()).collect()
+                }
+                None => vec![file_reference(&report.identity)],
+            };
+            for uri in uris {
+                gone.remove(&uri);
+                if touched.iter().any(|fresh| fresh.identity == report.identity) {
+                    self.unpublished.insert(uri.clone());
+                }
+                self.reports.insert(uri, report.clone());
+            }
+        }
+        self.unpublished.extend(gone.into_keys());
+    }
+
+    /// Returns the new reports.
+    fn lint_stale_texts(&mut self, troubles: &mut BTreeSet<String>) -> Vec<FileReport> {
         let project = Project::new(&self.files, Settings::default());
-        let mut touched = BTreeSet::new();
+        let mut fresh = Vec::new();
         for (uri, text) in self.open.iter_mut().filter(|(_, text)| text.reports.is_none()) {
             let path = &text.source.path;
             let is_skipped = path.ends_with(Config::NAME)
@@ -154,26 +194,25 @@ impl Workspace {
                 || text.source.bytes.len() as u64 > MAX_TEXT_BYTES;
             let reports = if is_skipped { Ok(Vec::new()) } else { lint::lint(&project, text.source.clone(), true) };
             let reports = reports.map_err(|trouble| project.trouble(trouble)).unwrap_or_default();
-            touched.extend(reports.iter().map(|report| report.identity.clone()));
+            fresh.extend_from_slice(&reports);
             self.unpublished.insert(uri.clone());
             text.reports = Some(reports);
         }
-        if self.unpublished.is_empty() {
-            return;
+        troubles.extend(project.take_troubles());
+        fresh
+    }
+
+    /// Marks the solvers that were analysed with another text of their net than has just been read.
+    fn forget_outdated(&mut self, fresh: &[FileReport]) {
+        let is_outdated = |old: &FileReport| {
+            let replaces_it = |new: &FileReport| {
+                new.came_through_solver && new.identity == old.identity && !new.source.has_text_of(&old.source)
+            };
+            old.came_through_solver && fresh.iter().any(replaces_it)
+        };
+        for text in self.open.values_mut() {
+            text.reports.take_if(|reports| reports.iter().any(is_outdated));
         }
-        let all = self.open.values().flat_map(|text| text.reports.iter().flatten().cloned()).collect();
-        let uris: BTreeMap<PathBuf, &String> =
-            self.open.iter().map(|(uri, text)| (self.files.identity(&text.source.path), uri)).collect();
-        let mut gone = std::mem::take(&mut self.reports);
-        for report in lint::merge(all) {
-            let identity = report.identity.clone();
-            let uri = uris.get(&identity).map_or_else(|| file_reference(&identity), |uri| uri.to_string());
-            gone.remove(&uri);
-            self.unpublished.extend(touched.contains(&identity).then(|| uri.clone()));
-            self.reports.insert(uri, report);
-        }
-        self.unpublished.extend(gone.into_keys());
-        self.troubles = project.take_troubles();
     }
 
     pub fn publish(&mut self, out: &mut dyn Write) -> io::Result<()> {

@@ -191,11 +191,33 @@ impl<'a> Block<'a> {
         self.choice(name).map_or(default, |given| given.value)
     }
 
-    /// The fix that adds a field at the start of this block, laid out like the field that is there.
-    pub fn insertion(self, field: &str) -> Fix {
-        let (source, title) = (&self.document.source, format!("Add {field}"));
+    /// Whether the file's Caffe has such a field in this block.
+    pub fn takes(self, name: &str) -> bool {
+        let schema = self.document.target.schema;
+        let message = match self.place {
+            Place::File if self.document.kind == super::Kind::Solver => schema.solver,
+            Place::File => schema.net,
+            Place::Field(id) => match self.document.types[id as usize].map(|declared| declared.kind) {
+                Some(FieldKind::Message(message)) => message,
+                _ => return false,
+            },
+            Place::Absent(_) => return false,
+        };
+        schema.messages[message].field(name.as_bytes()).is_some()
+    }
+
+    /// The unsafe fix that adds a field at the start of this block, laid out like the field that is there. `None` if
+    /// the file's Caffe has no such field.
+    pub fn insertion(self, name: &str, value: &str) -> Option<Fix> {
+        if !self.takes(name) {
+            return None;
+        }
+        let source = &self.document.source;
+        let field = format!("{name}: {value}");
+        let title = format!("Add {field}");
         let Some((_, first, _)) = self.fields().next() else {
-            return Fix::replace(Span::at(self.span().end().saturating_sub(1)), format!("{field} "), title);
+            let end = Span::at(self.span().end().saturating_sub(1));
+            return Some(Fix::replace(end, format!("{field} "), title).safe_if(false));
         };
         let line = source.lines().span(source.lines().line_of(first.name.start()));
         let before = &source.bytes[line.start()..first.name.start()];
@@ -204,7 +226,7 @@ impl<'a> Block<'a> {
         } else {
             " ".to_owned()
         };
-        Fix::replace(Span::at(first.name.start()), format!("{field}{gap}"), title)
+        Some(Fix::replace(Span::at(first.name.start()), format!("{field}{gap}"), title).safe_if(false))
     }
 
     /// Whether something in it could not be read, so that its meaning is not known.

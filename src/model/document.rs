@@ -6,10 +6,14 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Block;
-use crate::finding::Fault;
+use crate::finding::{Fault, FaultKind};
 use crate::schema::{self, Binding, Dialect, FieldType, Origin, Target, names};
 use crate::source::Source;
 use crate::syntax::{self, FieldId, Tree, ValueKind, literal};
+use crate::wording::grouped;
+
+const MOST_LAYERS: usize = 200_000;
+const MOST_BLOBS: usize = 500_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -81,6 +85,12 @@ impl Document {
         faults.extend(schema::explain(&source, &tree, &binding, target));
         damage.extend(binding.misfits.iter().map(|misfit| tree.field(misfit.field).name.start()));
         damage.sort_unstable();
+        // What lacks a colon and is no field either may be a remark.
+        for fault in faults.iter_mut().filter(|fault| fault.kind == FaultKind::Syntax) {
+            if let Some(fix) = &mut fault.finding.fix {
+                fix.safe &= damage.binary_search(&fault.finding.span.start()).is_err();
+            }
+        }
         for (id, declared) in tree.children(None).filter_map(|id| Some((id, binding.types[id as usize]?))) {
             stretches.entry(declared.name.as_str()).or_insert(id..id).end = id + 1;
         }
@@ -95,6 +105,23 @@ impl Document {
             damage,
             stretches,
         }
+    }
+
+    /// Refuses a file of so many small layers that analysing it would exhaust the memory.
+    pub fn within_limits(self) -> Result<Self, String> {
+        if self.tree.fields.len() <= MOST_LAYERS {
+            return Ok(self);
+        }
+        let limits =
+            [(["layer", "layers"], MOST_LAYERS, "layers"), (["top", "bottom"], MOST_BLOBS, "tops and bottoms")];
+        for (names, most, noun) in limits {
+            let given = self.types.iter().flatten().filter(|declared| names.contains(&declared.name.as_str()));
+            if given.count() > most {
+                let path = self.source.path.display();
+                return Err(format!("cannot check {path}: it has more than {} {noun}, the limit", grouped(most)));
+            }
+        }
+        Ok(self)
     }
 
     pub(super) fn stretch_of(&self, name: &str) -> Range<FieldId> {

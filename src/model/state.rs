@@ -74,6 +74,10 @@ impl StateRule {
         }
     }
 
+    pub fn is_only_a_phase(&self) -> bool {
+        self.stages.is_empty() && self.not_stages.is_empty() && (self.min_level, self.max_level) == (i64::MIN, i64::MAX)
+    }
+
     pub fn is_met_by(&self, state: &State) -> bool {
         self.phase.is_none_or(|phase| phase == state.phase)
             && (self.min_level..=self.max_level).contains(&state.level)

@@ -1,4 +1,4 @@
-//! Runs every rule's examples, and proves for each that its fixes settle, still parse and bring no new error.
+//! Runs every rule's examples. Its fixes must settle and bring no new error, and the safe ones keep the meaning.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -103,4 +103,14 @@ fn fixes_settle_and_bring_no_new_error() {
         assert!(fixed(&files).is_empty(), "{} does not settle", rule.name);
     }
     assert!(rules_with_fixes >= 20, "only {rules_with_fixes} examples have a fix");
+}
+
+#[test]
+fn safe_fixes_keep_the_meaning() {
+    let prove = |rule: &Rule| {
+        let text = format!("{}\n{}\n", rule.example.context, rule.example.bad);
+        crate::fuzzing::safe_fixes_keep_the_meaning(text.trim_start().as_bytes())
+    };
+    let proven: usize = super::all().map(prove).sum();
+    assert!(proven >= 9, "only {proven} examples have a safe fix");
 }

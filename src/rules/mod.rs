@@ -9,6 +9,7 @@ mod harness;
 mod in_place;
 mod layer;
 mod memory;
+mod path_fix;
 mod schema;
 mod selector;
 mod shape;

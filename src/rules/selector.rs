@@ -52,7 +52,7 @@ impl FromStr for Selector {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let names = || super::all().flat_map(|rule| [rule.name, rule.category.name()]).chain(["all"]);
-        names().find(|name| *name == text.trim()).map(Self).ok_or_else(|| {
+        names().find(|name| name.eq_ignore_ascii_case(text.trim())).map(Self).ok_or_else(|| {
             format!(
                 "no rule or category is called {}.{} `caffelint explain` lists them",
                 quoted(text),

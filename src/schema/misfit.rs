@@ -125,13 +125,9 @@ impl Explainer<'_> {
         let finding = match Elsewhere::find(&message.name, &name) {
             Some(elsewhere) => self.foreign(finding, &name, &elsewhere.advice()),
             None => match (self.proper_place(&name, owner), nearest(&name, message.field_names())) {
-                (_, Some(meant)) if meant.is_slip => {
-                    finding.help(format!("{REFUSES} Did you mean {}?", quoted(meant.name))).fix(
-                        meant
-                            .is_unambiguous
-                            .then(|| Fix::replace(field.name, meant.name, format!("Write {}", meant.name))),
-                    )
-                }
+                (_, Some(meant)) if meant.is_slip => finding
+                    .help(format!("{REFUSES} Did you mean {}?", quoted(meant.name)))
+                    .fix(meant.is_unambiguous.then(|| Fix::near_spelling(field.name, meant.name))),
                 (Some(advice), _) => finding.help(format!("{REFUSES} {advice}")),
                 (None, Some(meant)) => self.foreign(finding, &name, &format!("Did you mean {}?", quoted(meant.name))),
                 (None, None) if self.target.origin == Origin::Proto => finding.help(REFUSES),
@@ -205,11 +201,9 @@ impl Explainer<'_> {
             (Some(elsewhere), _) => self.foreign(finding, &value, &elsewhere.advice()),
             _ if field.kind == ValueKind::Number => finding.help(format!("{REFUSES} {choices}")),
             (None, Some(meant)) if meant.is_slip => {
-                finding.help(format!("{REFUSES} Did you mean {}?", meant.name)).fix(
-                    meant
-                        .is_unambiguous
-                        .then(|| Fix::replace(field.value, meant.name, format!("Write {}", meant.name))),
-                )
+                let is_same_word = meant.name.eq_ignore_ascii_case(&value);
+                let fix = Fix::near_spelling(field.value, meant.name).safe_if(is_same_word);
+                finding.help(format!("{REFUSES} Did you mean {}?", meant.name)).fix(meant.is_unambiguous.then_some(fix))
             }
             (None, Some(meant)) => self.foreign(finding, &value, &format!("Did you mean {}?", meant.name)),
             (None, None) => self.foreign(finding, &value, &choices),
@@ -256,9 +250,14 @@ impl Explainer<'_> {
             (_, _, Some(text)) => format!(" Write {}.", clipped(text, 60)),
             _ => String::new(),
         };
+        let fix = respelled.map(|text| {
+            let title = format!("Write {}", clipped(&text, 60));
+            let is_safe = declared.kind != FieldKind::Text || has_one_meaning(&found, &text, name == "type");
+            Fix::replace(field.value, text, title).safe_if(is_safe)
+        });
         Finding::new(span, format!("{name} takes {wanted}, not {found}"))
             .help(format!("{REFUSES}{advice}"))
-            .fix(respelled.map(|text| Fix::replace(field.value, text.clone(), format!("Write {}", clipped(&text, 60)))))
+            .fix(fix)
             .of_kind(FaultKind::ValueType)
     }
 
@@ -293,4 +292,13 @@ impl Explainer<'_> {
             }
         }
     }
+}
+
+/// Whether a bare word can only mean this string. One in capitals is a type as V1 spells it, or may be a placeholder.
+fn has_one_meaning(word: &str, string: &str, is_type: bool) -> bool {
+    let text = string.trim_matches('"');
+    if word.chars().any(char::is_lowercase) {
+        return word == text;
+    }
+    is_type && word.replace('_', "").eq_ignore_ascii_case(text)
 }

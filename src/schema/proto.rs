@@ -39,12 +39,24 @@ impl FileResolver for Decoded {
     }
 }
 
+/// The files in a folder, but for a pipe or device, which could block for ever.
+struct Imports(PathBuf);
+
+impl FileResolver for Imports {
+    fn open_file(&self, name: &str) -> Result<File, protox::Error> {
+        if self.0.join(name).metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(protox::Error::new(format!("it imports {name}, which is not a plain file")));
+        }
+        IncludeFileResolver::new(self.0.clone()).open_file(name)
+    }
+}
+
 fn compile(source: &Source) -> Result<Schema, String> {
     let path = source.path.display();
     let text = String::from_utf8_lossy(source.bytes.strip_prefix(UTF8_BOM).unwrap_or(&source.bytes));
     let mut resolver = ChainFileResolver::new();
     resolver.add(Decoded(text.to_string()));
-    resolver.add(IncludeFileResolver::new(source.path.parent().map_or_else(PathBuf::new, Path::to_owned)));
+    resolver.add(Imports(source.path.parent().map_or_else(PathBuf::new, Path::to_owned)));
     resolver.add(GoogleFileResolver::new());
     let mut compiler = protox::Compiler::with_file_resolver(resolver);
     compiler.include_imports(true).open_file(NAME).map_err(|error| {

@@ -23,26 +23,37 @@ type Globs = Vec<Spanned<String>>;
 /// An offset in the text, and what is wrong there.
 type Refusal = (usize, String);
 
+/// A word in any letter case, as the flags take it.
+#[derive(Clone, Copy)]
+struct AnyCase<T>(T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for AnyCase<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let word = String::deserialize(deserializer)?.to_lowercase();
+        T::deserialize(serde::de::value::StringDeserializer::new(word)).map(Self)
+    }
+}
+
 /// The file's top, or one of its `[[overrides]]`.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct Table {
-    dialect: Option<DialectChoice>,
+    dialect: Option<AnyCase<DialectChoice>>,
     proto: Option<PathBuf>,
-    phase: Option<Phase>,
+    phase: Option<AnyCase<Phase>>,
     stage: Vec<String>,
     level: Option<i32>,
     shape: Vec<ShapeHint>,
-    engine: Option<Engine>,
+    engine: Option<AnyCase<Engine>>,
     vram: Option<Vram>,
     reserved: Option<Bytes>,
-    mode: Option<Mode>,
+    mode: Option<AnyCase<Mode>>,
     batch_size: Option<NonZeroU32>,
     weights: Option<PathBuf>,
     root: Option<PathBuf>,
     select: Option<Vec<Selector>>,
     ignore: Vec<Selector>,
-    severity: BTreeMap<Selector, Severity>,
+    severity: BTreeMap<Selector, AnyCase<Severity>>,
     confidence_threshold: ThresholdLimits,
     layer_types: Vec<String>,
     allowed_layer_types: Option<Vec<String>>,
@@ -158,16 +169,16 @@ impl Table {
             [&self.proto, &self.weights, &self.root].map(|path| path.as_ref().map(|path| folder.join(path)));
         let (stage, shape) = (self.stage.clone(), self.shape.clone());
         let model = ModelOptions {
-            dialect,
+            dialect: dialect.map(|given| given.0),
             proto,
-            phase,
+            phase: phase.map(|given| given.0),
             stage,
             level,
             shape,
-            engine,
+            engine: engine.map(|given| given.0),
             vram,
             reserved,
-            mode,
+            mode: mode.map(|given| given.0),
             batch_size,
             weights,
             root,
@@ -178,7 +189,7 @@ impl Table {
             ignore: self.ignore.clone(),
             ..Settings::default()
         });
-        settings.severities.extend(self.severity.iter().map(|(selector, severity)| (*selector, *severity)));
+        settings.severities.extend(self.severity.iter().map(|(selector, severity)| (*selector, severity.0)));
         settings.layer_types.extend_from_slice(&self.layer_types);
         settings.allowed_layer_types = self.allowed_layer_types.clone().or(settings.allowed_layer_types.take());
         let (limits, given) = (&mut settings.thresholds, &self.confidence_threshold);

@@ -44,6 +44,10 @@ impl Source {
         }
     }
 
+    pub fn has_text_of(&self, other: &Self) -> bool {
+        self.bytes[..] == other.bytes[..]
+    }
+
     pub fn lines(&self) -> &Lines {
         self.lines.get_or_init(|| Lines::new(&self.bytes))
     }

@@ -206,18 +206,6 @@ pub fn quote(text: &str) -> String {
     quoted + "\""
 }
 
-/// The spans of the separators in a Windows path, where `\\` is one.
-pub fn backslashes(text: &[u8], offset: usize) -> Vec<crate::source::Span> {
-    let mut spans = Vec::new();
-    let mut at = 0;
-    while let Some(found) = memchr::memchr(b'\\', &text[at..]) {
-        let start = at + found;
-        at = start + if text.get(start + 1) == Some(&b'\\') { 2 } else { 1 };
-        spans.push(crate::source::Span::new(offset + start, offset + at));
-    }
-    spans
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -28,10 +28,11 @@ pub fn parse(source: &Source) -> Tree {
         tree = parser::parse(bytes, &braces::repairs(bytes));
     }
     if source.was_utf16 {
+        let is_whole = !source.text(Span::new(0, bytes.len())).contains(char::REPLACEMENT_CHARACTER);
         // What is read is already UTF-8, so writing it back unchanged is the fix.
         let finding = Finding::new(Span::at(0), "the file is saved as UTF-16")
             .help("Caffe reads bytes, and stops at the first one. Save it as UTF-8 without a BOM; PowerShell's > writes UTF-16.")
-            .fix(Fix::replace(Span::at(0), "", "Save as UTF-8"));
+            .fix(Fix::replace(Span::at(0), "", "Save as UTF-8").safe_if(is_whole));
         tree.faults.push(finding.of_kind(FaultKind::Encoding));
     }
     tree

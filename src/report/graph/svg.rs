@@ -9,14 +9,18 @@ use super::{Drawing, Edge, Node, escaped};
 /// Boxes, and a point for each row that an edge crosses. The layout's time grows faster than their number.
 const MOST_POINTS: usize = 12_000;
 const MOST_BOXES: usize = 2000;
+/// Edges that pass one row of boxes side by side. Ordering them takes most of the time of a densely connected net.
+const MOST_ABREAST: usize = 100;
 const CHARACTER_WIDTH: f64 = 8.0;
 const LINE_HEIGHT: f64 = 16.0;
 
 type Layout = Graph<NodeLabel, EdgeLabel>;
 
 pub fn draw(drawing: &Drawing) -> Result<String, String> {
-    if drawing.nodes.len() > MOST_BOXES || points(drawing) > MOST_POINTS {
-        return Err("this net is too large to lay out as SVG: use --format dot, and draw that with Graphviz".to_owned());
+    if let Some(excess) = excess(drawing) {
+        return Err(format!(
+            "this net is too large to lay out as SVG, with {excess}: use --format dot, and draw that with Graphviz"
+        ));
     }
     let layout = lay_out(drawing);
     let (width, height) = layout.graph_label::<GraphLabel>().map_or((1.0, 1.0), |page| (page.width, page.height));
@@ -39,10 +43,26 @@ pub fn draw(drawing: &Drawing) -> Result<String, String> {
     ))
 }
 
-fn points(drawing: &Drawing) -> usize {
+/// The limit that the drawing exceeds, if any.
+fn excess(drawing: &Drawing) -> Option<String> {
+    if drawing.nodes.len() > MOST_BOXES {
+        return Some(format!("more than {MOST_BOXES} boxes"));
+    }
     let mut rows = vec![0; drawing.nodes.len()];
-    drawing.edges.iter().for_each(|edge| rows[edge.to] = rows[edge.to].max(rows[edge.from] + 2));
-    rows.len() + drawing.edges.iter().map(|edge| rows[edge.to] - rows[edge.from] - 1).sum::<usize>()
+    for edge in &drawing.edges {
+        rows[edge.to] = rows[edge.to].max(rows[edge.from] + 1);
+    }
+    // The layout puts a row of labels between two rows of boxes.
+    let bends: usize = drawing.edges.iter().map(|edge| 2 * (rows[edge.to] - rows[edge.from]) - 1).sum();
+    if rows.len() + bends > MOST_POINTS {
+        return Some(format!("more than {MOST_POINTS} boxes and bends"));
+    }
+    let mut abreast = vec![0; rows.len()];
+    for row in drawing.edges.iter().flat_map(|edge| rows[edge.from] + 1..rows[edge.to]) {
+        abreast[row] += 1;
+    }
+    let is_crowded = abreast.iter().any(|&edges| edges > MOST_ABREAST);
+    is_crowded.then(|| format!("more than {MOST_ABREAST} edges side by side"))
 }
 
 fn width_of(line: &str) -> f64 {

@@ -55,11 +55,11 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         };
         let advice = if is_evaluated { "Use 0.01." } else { "Use 0.01, and filter by score in your own code." };
         let fix = match given {
-            Some(given) => Fix::replace(given.span, "0.01", "Use 0.01"),
-            None => settings.insertion("confidence_threshold: 0.01"),
+            Some(given) => Some(Fix::replace(given.span, "0.01", "Use 0.01").safe_if(false)),
+            None => settings.insertion("confidence_threshold", "0.01"),
         };
         let finding =
             layer.finding(settings.place_of("confidence_threshold"), predicate).help(format!("{consequence} {advice}"));
-        findings.push(finding.fix(fix.safe_if(false)));
+        findings.push(finding.fix(fix));
     }
 }

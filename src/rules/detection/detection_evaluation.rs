@@ -1,3 +1,4 @@
+use crate::model::Document;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -26,6 +27,11 @@ layer { name: "eval" type: "DetectionEvaluate" bottom: "found" bottom: "truth" t
         include { phase: TEST } detection_evaluate_param { num_classes: 3 } }"#;
 
 fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) {
+    // A solver does not show its fork, so a guess at it may lack the field where its nets' Caffe has it.
+    let has_field = |(document, _): &(&Document, _)| document.target.schema.has_field("SolverParameter", "eval_type");
+    if !model.documents.iter().any(has_field) {
+        return;
+    }
     let given = solver.block.text("eval_type");
     let kind = given.as_ref().map_or("classification", |given| &given.value);
     for test in model.test_nets() {

@@ -1,6 +1,6 @@
-use crate::finding::Edit;
+use crate::rules::path_fix::{is_path, mend_separators};
 use crate::rules::prelude::*;
-use crate::syntax::{ValueKind, literal};
+use crate::syntax::literal;
 
 pub static RULE: Rule = Rule {
     name: "path-escape",
@@ -13,30 +13,20 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-fn is_path(field: &str) -> bool {
-    matches!(field, "source" | "net" | "train_net" | "test_net" | "weights" | "snapshot_prefix" | "file_name")
-        || ["_file", "_folder", "_dir", "_directory", "_path"].iter().any(|ending| field.ends_with(ending))
-}
-
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
     for &(document, _) in model.documents.iter().filter(|(document, _)| document.source.bytes.contains(&b'\\')) {
         for (field, declared) in document.tree.fields.iter().zip(&document.types) {
             let text = &document.source.bytes[field.value.range()];
-            let Some(declared) = declared.filter(|declared| field.kind == ValueKind::Text && is_path(&declared.name))
-            else {
+            let Some(declared) = declared.filter(|_| is_path(&document.source, field)) else {
                 continue;
             };
             if text.contains(&b'\\')
                 && !literal::has_bad_escape(text)
                 && literal::string(text).iter().any(u8::is_ascii_control)
             {
-                let edits = literal::backslashes(text, field.value.start())
-                    .into_iter()
-                    .map(|span| Edit::new(span, "/"))
-                    .collect();
                 let finding = Finding::new(field.value, format!("a backslash in {} is read as an escape, and gives a control character", declared.name))
                     .help("Caffe looks for a file of that name, and finds none. Write the path with /, which works on Windows too.")
-                    .fix(Fix { title: "Use forward slashes".into(), safe: true, edits });
+                    .fix(mend_separators(&document.source, field.value));
                 findings.push_in(document, finding);
             }
         }

@@ -3,8 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::finding::{Edit, Finding, Fix};
-use crate::model::{Layer, Net, Text};
-use crate::syntax::literal;
+use crate::model::{Layer, Net, Phase, State, Text};
+use crate::source::decode;
+use crate::syntax::{ValueKind, literal};
 use crate::wording::quoted;
 
 /// A longer chain is mended from its end, over several rounds.
@@ -22,11 +23,13 @@ pub struct Renamer<'a> {
     mentions: Option<FxHashMap<&'a str, Vec<Mention<'a>>>>,
     /// Names that earlier fixes take.
     given: FxHashSet<String>,
+    /// See [`names_elsewhere`].
+    unbound: Option<FxHashSet<String>>,
 }
 
 impl<'a> Renamer<'a> {
     pub fn new(net: &'a Net<'a>) -> Self {
-        Self { net, mentions: None, given: FxHashSet::default() }
+        Self { net, mentions: None, given: FxHashSet::default(), unbound: None }
     }
 
     /// Unsafe if it `changes_values` that trained weights may rely on, or the name of one of the net's outputs.
@@ -64,10 +67,10 @@ impl<'a> Renamer<'a> {
         let edits = std::iter::once(top)
             .chain(later.iter().map(|mention| mention.name))
             .map(|old| Edit::new(old.span, literal::quote(&name)));
-        let is_output = later.last().is_none_or(|last| last.is_top);
+        let is_hidden = self.unbound.get_or_insert_with(|| names_elsewhere(self.net)).contains(&*top.value);
         let fix = Fix {
             title: format!("Name the top {}", quoted(&name)),
-            safe: !changes_values && !is_output,
+            safe: !changes_values && !is_hidden && !may_be_output(layer, later),
             edits: edits.collect(),
         };
         let flag = if fix.safe { "--fix" } else { "--fix --unsafe-fixes" };
@@ -82,4 +85,29 @@ impl<'a> Renamer<'a> {
         let help = format!("{} {advice}", finding.help);
         finding.help(help).fix(fix)
     }
+}
+
+/// Whether there may be a state that has the layer and no reader of the blob's last version.
+fn may_be_output(layer: &Layer, later: &[Mention]) -> bool {
+    let readers = later.iter().rev().take_while(|mention| !mention.is_top).map(|mention| mention.layer);
+    let is_read_in = |phase: Phase| {
+        readers.clone().any(|reader| {
+            let mut rules = reader.include.iter().chain(&reader.exclude);
+            let has_same_rules = (&reader.include, &reader.exclude) == (&layer.include, &layer.exclude);
+            has_same_rules || rules.all(|rule| rule.is_only_a_phase()) && reader.is_in(&State::new(phase))
+        })
+    };
+    !is_read_in(Phase::Train) || !is_read_in(Phase::Test)
+}
+
+/// Strings that may name a blob, and that a rename would not follow: in a misspelt field, a fork's, or `exclude_blob`.
+fn names_elsewhere(net: &Net) -> FxHashSet<String> {
+    let document = net.block.document;
+    let mut names = FxHashSet::default();
+    for (field, declared) in document.tree.fields.iter().zip(&document.types) {
+        if field.kind == ValueKind::Text && declared.is_none_or(|declared| declared.name.ends_with("_blob")) {
+            names.insert(decode(&literal::string(&document.source.bytes[field.value.range()])).into_owned());
+        }
+    }
+    names
 }

@@ -26,13 +26,13 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     for (id, layer) in analysis.layers().filter(|&(id, _)| analysis.plans[id].traffic.cudnn.is_depthwise()) {
         let (settings, handles) = (layer.settings("convolution_param"), analysis.plans[id].traffic.cudnn.handles);
         let fix = match settings.choice("engine") {
-            Some(given) => Fix::replace(given.span, "CAFFE", "Use engine: CAFFE").safe_if(false),
-            None => settings.insertion("engine: CAFFE"),
+            Some(given) => Some(Fix::replace(given.span, "CAFFE", "Use engine: CAFFE").safe_if(false)),
+            None => settings.insertion("engine", "CAFFE"),
         };
         let finding = layer
             .finding(settings.place_of("group"), format!("has {} groups and is left to cuDNN", handles / 3))
             .help(format!("A cuDNN build makes {} handles and workspaces for it, which is slow and can fill the card. Add engine: CAFFE.", grouped(handles)))
             .severity(if analysis.overrides.engine == Some(Engine::Cudnn) { Severity::Warning } else { Severity::Note });
-        findings.push(finding.once_for("depthwise").fix(fix.safe_if(false)));
+        findings.push(finding.once_for("depthwise").fix(fix));
     }
 }

@@ -1,6 +1,7 @@
 use crate::finding::Edit;
 use crate::model::{Format, Net};
 use crate::rules::prelude::*;
+use crate::schema::Origin;
 use crate::source::{Source, Span};
 
 pub static RULE: Rule = Rule {
@@ -9,7 +10,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Note,
     summary: "input fields in place of an Input layer.",
     explanation: "Caffe upgrades them as it loads the net, but several chip vendors' converters take only an Input layer. The \
-        fix is unsafe because Caffe from before 2016, and the R-CNN and TSN forks, have no such layer.",
+        fix is unsafe because Caffe from before 2016, and the R-CNN and TSN forks, have no such layer. A net that may be \
+        for one of those gets none.",
     example: Example::new(
         NOTHING,
         r#"input: "data"
@@ -22,12 +24,21 @@ input_shape { dim: [1, 3, 8, 8] }"#,
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
     for net in model.nets.iter().filter(|net| net.faults.is_empty() && !net.block.has("layers")) {
         let document = net.block.document;
-        let is_upgraded =
-            |layer: &&Layer| layer.format == Format::NetInput && !layer.is_opaque && !document.target.dialect.is_old();
+        let is_upgraded = |layer: &&Layer| {
+            layer.format == Format::NetInput
+                && !layer.is_opaque
+                && !document.target.dialect.is_old()
+                && document.target.schema.has_field("LayerParameter", "input_param")
+        };
         let Some(input) = net.layers.first().filter(is_upgraded) else { continue };
+        // Faster R-CNN's nets may show their fork by nothing but a Python layer.
+        let may_lack_it =
+            document.target.origin == Origin::Guessed && (document.is_foreign || net.kinds.contains("Python"));
+        let fix = if may_lack_it { None } else { as_layer(net, input) };
+        let advice = if fix.is_some() { "--fix --unsafe-fixes writes one." } else { "Older forks have none." };
         let finding = Finding::new(net.block.place_of("input"), "the input is declared in the legacy form")
-            .help("Caffe takes it, but several converters need an Input layer. --fix --unsafe-fixes writes one.");
-        findings.push_in(document, finding.fix(as_layer(net, input)));
+            .help(format!("Caffe takes it, but several converters need an Input layer. {advice}"));
+        findings.push_in(document, finding.fix(fix));
     }
 }
 

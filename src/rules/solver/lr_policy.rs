@@ -46,7 +46,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
         let is_sure = model.is_dialect_named() || name.is_empty() || meant.is_some_and(|meant| meant.is_slip);
         let fix = meant
             .filter(|meant| is_sure && meant.is_unambiguous)
-            .map(|meant| Fix::replace(policy.span, literal::quote(meant.name), format!("Write {}", meant.name)));
+            .map(|meant| Fix::near_spelling(policy.span, literal::quote(meant.name)));
         let finding =
             Finding::new(policy.span, format!("{} has no lr_policy {}", model.dialect().title(), quoted(name)))
                 .fix(fix);

@@ -38,7 +38,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
         let is_sure = model.is_dialect_named() || meant.is_some_and(|meant| meant.is_slip);
         let fix = meant
             .filter(|meant| is_sure && meant.is_unambiguous)
-            .map(|meant| Fix::replace(given.span, literal::quote(meant.name), format!("Write {}", meant.name)));
+            .map(|meant| Fix::near_spelling(given.span, literal::quote(meant.name)));
         let finding =
             Finding::new(given.span, format!("{} has no {field} {}", model.dialect().title(), quoted(&given.value)))
                 .help(format!("Caffe aborts. It has {}.", listed(known, "and")));

@@ -1,7 +1,7 @@
 //! Comments, strings and characters that Caffe may not take. What has an obvious meaning, such as a full-width colon, is
 //! reported and then taken as meant.
 
-use super::{Lexer, TokenKind, length, punctuation, rest_of_line};
+use super::{Lexer, TokenKind, is_word_byte, length, punctuation, rest_of_line};
 use crate::finding::{Edit, FaultKind, Finding, Fix, Severity};
 use crate::source::Span;
 use crate::syntax::literal::{self, Quoted};
@@ -24,13 +24,27 @@ impl Lexer<'_> {
         None
     }
 
+    /// Whether the marker of a comment cannot be part of a path without quotes, or of a division.
+    fn starts_a_remark(&self, marker: Span) -> bool {
+        let clings = self.bytes[..marker.start()].last().is_some_and(|byte| !byte.is_ascii_whitespace());
+        let rest = length(rest_of_line(&self.bytes[marker.end()..]));
+        let first_word = self.bytes[marker.end()..][..rest].trim_ascii().split(u8::is_ascii_whitespace).next();
+        match self.previous {
+            _ if self.starts_line => true,
+            TokenKind::Colon => false,
+            TokenKind::Word | TokenKind::Junk => !clings,
+            TokenKind::Number => !first_word.is_some_and(literal::is_number),
+            _ => true,
+        }
+    }
+
     #[cold]
     pub(super) fn foreign_line_comment(&mut self, input: &[u8], marker: usize, message: &str) -> Option<TokenKind> {
         let start = self.take(length(rest_of_line(input))).start();
         let span = Span::new(start, start + marker);
         let finding = Finding::new(span, message)
             .help("Caffe stops here with a parse error. Comments start with #.")
-            .fix(Fix::replace(span, "#", "Start the comment with #"));
+            .fix(Fix::replace(span, "#", "Start the comment with #").safe_if(self.starts_a_remark(span)));
         self.faults.push(finding.of_kind(FaultKind::Comment));
         None
     }
@@ -47,7 +61,7 @@ impl Lexer<'_> {
             let next = input[end..].iter().find(|byte| !matches!(byte, b' ' | b'\t' | b'\r'));
             let closer = if next.is_none_or(|&byte| byte == b'\n') { "" } else { "\n" };
             edits.push(Edit::new(Span::new(span.end() - 2, span.end()), closer));
-            Fix { title: "Start each line of the comment with #".into(), safe: true, edits }
+            Fix { title: "Start each line of the comment with #".into(), safe: self.starts_a_remark(opener), edits }
         });
         let finding = Finding::new(opener, "/* does not start a comment in a prototxt")
             .help("Caffe stops here with a parse error. Start each line of a comment with #.")
@@ -59,9 +73,13 @@ impl Lexer<'_> {
     #[cold]
     pub(super) fn control_characters(&mut self, input: &[u8]) -> Option<TokenKind> {
         let span = self.take(input.iter().take_while(|&&byte| byte == input[0]).count());
+        // Deleting it must not join two words, and a run of them may stand where text was lost.
+        let touches_word = |byte: Option<&u8>| byte.is_some_and(|&byte| is_word_byte(byte));
+        let joins_words = touches_word(self.bytes[..span.start()].last()) && touches_word(self.bytes.get(span.end()));
+        let is_safe = !joins_words && span.range().len() == 1;
         let finding = Finding::new(span, format!("the control character 0x{:02X} is in the text", input[0]))
             .help("Caffe stops here with a parse error. Delete it.")
-            .fix(Fix::replace(span, "", "Delete it"));
+            .fix(Fix::replace(span, "", "Delete it").safe_if(is_safe));
         self.faults.push(finding.of_kind(FaultKind::Character));
         let in_comment = self.comments.last().is_some_and(|comment| comment.end() == span.start());
         if in_comment {
@@ -134,17 +152,19 @@ impl Lexer<'_> {
                 Edit::new(Span::new(span.start(), span.start() + quoted.opening), "\""),
                 Edit::new(Span::new(span.end() - quoted.closing, span.end()), "\""),
             ];
+            // An apostrophe inside the string looks like its end.
+            let is_ended = self.bytes.get(span.end()).is_none_or(|&next| !is_word_byte(next));
+            let is_safe = is_ended && !quoted.content.contains(&b'"');
             let finding = Finding::new(span, "this string has typographic quotes")
                 .help("Caffe takes only \" and '. Blogs and word processors curl them.")
-                .fix(Fix { title: "Use plain quotes".into(), safe: true, edits });
+                .fix(Fix { title: "Use plain quotes".into(), safe: is_safe, edits });
             self.faults.push(finding.of_kind(FaultKind::Character));
         }
         if quoted.has_bad_escape {
-            let separators = literal::backslashes(quoted.content, span.start() + quoted.opening);
-            let edits = separators.into_iter().map(|span| Edit::new(span, "/")).collect();
-            let finding = Finding::new(span, "a backslash in this string starts no valid escape")
-                .help("Caffe stops here with a parse error. Write paths with /, which works on Windows too.")
-                .fix(Fix { title: "Use forward slashes".into(), safe: true, edits });
+            let finding = Finding::new(span, "a backslash in this string starts no valid escape").help(
+                "Caffe stops here with a parse error. Write a path with /, which works on Windows too, and any other \
+                 backslash twice.",
+            );
             self.faults.push(finding.of_kind(FaultKind::Backslash));
         }
         Some(TokenKind::Text)

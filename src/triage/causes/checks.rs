@@ -22,7 +22,7 @@ pub const CAUSES: &[Cause] = &[
         party: Party::Model,
         explained_by: &["unknown-field", "unknown-layer-type", "unknown-enum-value"],
         message: "A name in the file is misspelt or misplaced.",
-        steps: &["Correct it; `caffelint check --fix` does so where there is no doubt."],
+        steps: &["Correct it; `caffelint check` names the nearest spelling."],
         ..Cause::BLANK
     },
     Cause {

@@ -2,6 +2,8 @@
 //!
 //! This module promises nothing to other programs.
 
+mod meaning;
+
 use std::io::Cursor;
 use std::path::Path;
 use std::sync::Arc;
@@ -16,6 +18,8 @@ use crate::report::{self, Terminal, graph};
 use crate::settings::{Config, Settings};
 use crate::source::Source;
 use crate::triage::{Evidence, diagnose};
+
+pub use meaning::safe_fixes_keep_the_meaning;
 
 const PATH: &str = "/nowhere/net.prototxt";
 const TERMINAL: Terminal = Terminal { has_colour: false, width: 100 };

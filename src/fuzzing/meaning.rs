@@ -1,0 +1,113 @@
+//! The proof that a safe fix is safe: the file means the same before and after it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::{PATH, holding};
+use crate::finding::Severity;
+use crate::graph::Graph;
+use crate::lint::{self, Diagnostic, Model, Project};
+use crate::model::{Document, Phase, State};
+use crate::rules::Category;
+use crate::settings::Settings;
+use crate::source::decode;
+use crate::syntax::{FieldId, ValueKind, literal};
+
+#[derive(Debug, Default, PartialEq)]
+struct Meaning {
+    /// Every value but the names of blobs, with the blocks that it is in.
+    values: Vec<String>,
+    /// For each phase, which top of which layer each bottom reads.
+    wiring: Vec<String>,
+    /// For each phase, the names of the tops that nothing reads.
+    outputs: Vec<String>,
+}
+
+#[derive(Default)]
+struct Reading {
+    meaning: Meaning,
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// Applies each safe fix by itself, and returns how many there were.
+pub fn safe_fixes_keep_the_meaning(text: &[u8]) -> usize {
+    let mut proven = 0;
+    for found in read(text, None).diagnostics {
+        let Some(fix) = found.finding.fix.as_ref().filter(|fix| fix.safe) else { continue };
+        let edits: BTreeMap<_, _> = fix.edits.iter().map(|edit| (edit.span, edit.text.as_str())).collect();
+        let fixed = lint::fix::edited(text, edits);
+        let context = format!("{} gives:\n{}", found.rule.name, decode(&fixed));
+        for phase in [None, Some(Phase::Train), Some(Phase::Test)] {
+            let (before, mut after) = (read(text, phase), read(&fixed, phase));
+            // A path can be looked up only once it is mended.
+            after.diagnostics.retain(|later| {
+                later.rule.category != Category::Files || later.finding.span.start() != found.finding.span.start()
+            });
+            assert_eq!(before.meaning, after.meaning, "{context}");
+            let known = findings(&before);
+            let new: Vec<_> = findings(&after).difference(&known).cloned().collect();
+            assert!(new.is_empty(), "{new:?} in {phase:?} after {context}");
+        }
+        proven += 1;
+    }
+    proven
+}
+
+fn findings(reading: &Reading) -> BTreeSet<(&'static str, Severity, Option<String>)> {
+    reading.diagnostics.iter().map(|found| (found.rule.name, found.severity, found.finding.layer.clone())).collect()
+}
+
+fn read(text: &[u8], phase: Option<Phase>) -> Reading {
+    let files = holding(text);
+    let mut settings = Settings::default();
+    settings.model.phase = phase;
+    let project = Project::new(&files, settings);
+    let source = project.read(Path::new(PATH)).expect("the text is in memory");
+    let reading = |model: &Model| Reading {
+        meaning: meaning(model),
+        diagnostics: lint::run_rules(model).swap_remove(0).diagnostics,
+    };
+    Model::load(&project, source.into(), true, reading).unwrap_or_default()
+}
+
+fn meaning(model: &Model) -> Meaning {
+    let mut meaning = Meaning::default();
+    add_values(model.document(), None, "", &mut meaning.values);
+    for net in model.nets {
+        for phase in [Phase::Train, Phase::Test] {
+            let graph = Graph::new(net, &State::new(phase));
+            for version in &graph.versions {
+                meaning.wiring.push(format!("{phase:?}: {:?} to {:?}", version.producer, version.reader));
+                if version.reader.is_none() {
+                    meaning.outputs.push(format!("{phase:?}: {}", version.name));
+                }
+            }
+        }
+    }
+    meaning
+}
+
+fn add_values(document: &Document, block: Option<FieldId>, path: &str, values: &mut Vec<String>) {
+    for id in document.tree.children(block) {
+        let field = document.tree.field(id);
+        let name = document.source.text(field.name);
+        let path = format!("{path}/{name}");
+        match field.kind {
+            ValueKind::Block => add_values(document, Some(id), &path, values),
+            _ if name == "top" || name == "bottom" => values.push(path),
+            _ => values.push(format!("{path}: {}", plain(&document.source.bytes[field.value.range()]))),
+        }
+    }
+}
+
+/// A value without what a safe fix may be about: its quotes, a number's notation, the separators of a path or of
+/// V1's types, and the case of a bare word.
+fn plain(value: &[u8]) -> String {
+    let text = decode(value);
+    let text = text.trim_matches(['"', '\'', '“', '”']);
+    if let Some(number) = literal::float(text.as_bytes()) {
+        return number.to_string();
+    }
+    let parts: Vec<&str> = text.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
+    parts.join("/").replace('_', "").to_lowercase()
+}
