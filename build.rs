@@ -22,16 +22,24 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     for dialect in DIALECTS {
         let name = format!("{dialect}.proto");
-        let text = format!("syntax = \"proto2\";\npackage caffe;\n{}", lines_of(dialect, &schema));
+        let text = format!(
+            "syntax = \"proto2\";\npackage caffe;\n{}",
+            lines_of(dialect, &schema)
+        );
         fs::write(out.join(&name), text)?;
-        let mut set = protox::Compiler::new([&out])?.open_file(&name)?.file_descriptor_set();
+        let mut set = protox::Compiler::new([&out])?
+            .open_file(&name)?
+            .file_descriptor_set();
         // Nothing reads these, and every run would decode them.
         set.file[0]
             .message_type
             .iter_mut()
             .flat_map(|message| &mut message.field)
             .for_each(|field| field.json_name = None);
-        fs::write(out.join(format!("{dialect}.descriptor")), set.file[0].encode_to_vec())?;
+        fs::write(
+            out.join(format!("{dialect}.descriptor")),
+            set.file[0].encode_to_vec(),
+        )?;
     }
     fs::write(out.join("field-comments.tsv"), field_comments(&schema))?;
     Ok(())
@@ -40,7 +48,10 @@ fn main() -> Result<(), Box<dyn Error>> {
 /// A line's code, its comment, and the dialects of its tag.
 fn split_line(line: &str) -> (&str, &str, Option<&str>) {
     let (code, comment) = line.split_once("//").unwrap_or((line, ""));
-    match comment.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')) {
+    match comment
+        .strip_suffix(']')
+        .and_then(|rest| rest.rsplit_once('['))
+    {
         Some((comment, tag)) => (code.trim(), comment.trim(), Some(tag)),
         None => (code.trim(), comment.trim(), None),
     }
@@ -68,7 +79,9 @@ fn field_comments(schema: &str) -> String {
         let (code, comment, _) = split_line(line);
         match code.split(' ').collect::<Vec<_>>()[..] {
             ["message", name, ..] => message = name,
-            ["optional" | "repeated" | "required", _, name, ..] => table += &format!("{message}\t{name}\t{comment}\n"),
+            ["optional" | "repeated" | "required", _, name, ..] => {
+                table += &format!("{message}\t{name}\t{comment}\n")
+            }
             _ => {}
         }
     }

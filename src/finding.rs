@@ -36,7 +36,10 @@ pub struct Edit {
 
 impl Edit {
     pub fn new(span: Span, text: impl Into<String>) -> Self {
-        Self { span, text: text.into() }
+        Self {
+            span,
+            text: text.into(),
+        }
     }
 }
 
@@ -50,7 +53,11 @@ pub struct Fix {
 
 impl Fix {
     pub fn replace(span: Span, text: impl Into<String>, title: impl Into<String>) -> Self {
-        Self { title: title.into(), safe: true, edits: vec![Edit::new(span, text)] }
+        Self {
+            title: title.into(),
+            safe: true,
+            edits: vec![Edit::new(span, text)],
+        }
     }
 
     /// Writes a name that is only spelled nearly like the one in the file, which may be a fork's: GELU is no ELU.
@@ -85,72 +92,53 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(span: Span, message: impl Into<String>) -> Self {
-        Self { span, message: message.into(), ..Self::default() }
+        Self {
+            span,
+            message: message.into(),
+            ..Self::default()
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: help.into(), ..self }
+        Self {
+            help: help.into(),
+            ..self
+        }
     }
 
     pub fn label(self, label: impl Into<String>) -> Self {
-        Self { label: label.into(), ..self }
+        Self {
+            label: label.into(),
+            ..self
+        }
     }
 
     pub fn related(mut self, span: Span, text: impl Into<String>) -> Self {
-        self.related.push(Label { span, text: text.into() });
+        self.related.push(Label {
+            span,
+            text: text.into(),
+        });
         self
     }
 
     pub fn severity(self, severity: Severity) -> Self {
-        Self { severity: Some(severity), ..self }
+        Self {
+            severity: Some(severity),
+            ..self
+        }
     }
 
     pub fn once_for(self, subject: impl Into<String>) -> Self {
-        Self { subject: Some(subject.into()), ..self }
+        Self {
+            subject: Some(subject.into()),
+            ..self
+        }
     }
 
     pub fn fix(self, fix: impl Into<Option<Fix>>) -> Self {
-        Self { fix: fix.into(), ..self }
+        Self {
+            fix: fix.into(),
+            ..self
+        }
     }
-
-    pub fn of_kind(self, kind: FaultKind) -> Fault {
-        Fault { kind, finding: self }
-    }
-}
-
-/// A finding of one of the passes that build the analysis. The rule that claims its kind reports it.
-#[derive(Clone, Debug)]
-pub struct Fault {
-    pub kind: FaultKind,
-    pub finding: Finding,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum FaultKind {
-    Syntax,
-    Brace,
-    Encoding,
-    Character,
-    Comment,
-    Backslash,
-    Placeholder,
-    UnknownField,
-    UnknownEnumValue,
-    ValueType,
-    DuplicateField,
-    MissingField,
-    LegacyFormat,
-    StateRule,
-    UnknownBottom,
-    DuplicateTop,
-    UnknownType,
-    BlobCount,
-    Setting,
-    Engine,
-    Weights,
-    Backward,
-    Shape,
-    EmptyBlob,
-    HugeBlob,
-    DetectionHead,
 }

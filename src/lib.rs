@@ -2,11 +2,13 @@
 
 mod analysis;
 mod cli;
+mod fault;
 mod files;
 mod finding;
 #[doc(hidden)]
 pub mod fuzzing;
 mod graph;
+mod keyword;
 mod layers;
 mod lint;
 mod lsp;

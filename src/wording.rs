@@ -4,7 +4,11 @@ use std::fmt::Display;
 
 /// "1 top", "3 tops".
 pub fn counted<N: Display + TryInto<u8> + Copy>(number: N, noun: &str) -> String {
-    let plural = if number.try_into().is_ok_and(|number| number == 1) { "" } else { "s" };
+    let plural = if number.try_into().is_ok_and(|number| number == 1) {
+        ""
+    } else {
+        "s"
+    };
     match noun {
         "axis" if !plural.is_empty() => format!("{number} axes"),
         "class" | "fix" if !plural.is_empty() => format!("{number} {noun}es"),
@@ -16,7 +20,11 @@ pub fn counted<N: Display + TryInto<u8> + Copy>(number: N, noun: &str) -> String
 pub fn listed<T: Display>(items: impl IntoIterator<Item = T>, last: &str) -> String {
     const MOST: usize = 10;
     let mut items = items.into_iter();
-    let mut words: Vec<String> = items.by_ref().take(MOST).map(|item| item.to_string()).collect();
+    let mut words: Vec<String> = items
+        .by_ref()
+        .take(MOST)
+        .map(|item| item.to_string())
+        .collect();
     match items.count() {
         0 => {}
         more => words.push(format!("{more} more")),
@@ -65,7 +73,10 @@ pub fn bytes(count: u64) -> String {
 }
 
 /// The candidate nearest to a name that matches none, if it is near enough to be meant.
-pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<Suggestion<'a>> {
+pub fn nearest<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<Suggestion<'a>> {
     if name.is_empty() || name.len() > 100 {
         return None;
     }
@@ -75,16 +86,27 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(name.len()) <= most_edits + 2)
         .map(|candidate| match candidate {
-            _ if candidate.eq_ignore_ascii_case(name.trim_matches(['"', '\'', ' '])) => (0, candidate),
+            _ if candidate.eq_ignore_ascii_case(name.trim_matches(['"', '\'', ' '])) => {
+                (0, candidate)
+            }
             _ if strsim::osa_distance(name, candidate) == 1 => (1, candidate),
-            _ => (2 + strsim::osa_distance(&wanted, &plain(candidate)), candidate),
+            _ => (
+                2 + strsim::osa_distance(&wanted, &plain(candidate)),
+                candidate,
+            ),
         })
         .filter(|&(rank, _)| rank <= 2 + most_edits)
         .collect();
     ranked.sort_by_key(|&(rank, _)| rank);
     let &(rank, best) = ranked.first()?;
-    let rivalled = ranked.iter().any(|&(other_rank, other)| other_rank == rank && other != best);
-    Some(Suggestion { name: best, is_slip: rank <= 1, is_unambiguous: rank <= 2 && !rivalled })
+    let rivalled = ranked
+        .iter()
+        .any(|&(other_rank, other)| other_rank == rank && other != best);
+    Some(Suggestion {
+        name: best,
+        is_slip: rank <= 1,
+        is_unambiguous: rank <= 2 && !rivalled,
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -97,5 +119,7 @@ pub struct Suggestion<'a> {
 
 /// " Did you mean …?", or nothing.
 pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(name, candidates).map(|found| format!(" Did you mean {}?", quoted(found.name))).unwrap_or_default()
+    nearest(name, candidates)
+        .map(|found| format!(" Did you mean {}?", quoted(found.name)))
+        .unwrap_or_default()
 }

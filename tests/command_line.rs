@@ -19,13 +19,18 @@ fn the_samples_show_the_three_findings() {
 fn the_clean_sample_has_no_finding() {
     let outcome = run("samples/classifier --deny-warnings");
     assert_eq!(outcome.status, 0);
-    assert_has(&outcome.stdout, "No findings in 2 files. To check GPU memory too");
+    assert_has(
+        &outcome.stdout,
+        "No findings in 2 files. To check GPU memory too",
+    );
 }
 
 #[test]
 fn summary_and_memory_pages() {
     insta::assert_snapshot!(run("summary samples/classifier/solver.prototxt").stdout);
-    insta::assert_snapshot!(run("memory samples/faulty/batch_too_large.prototxt --vram 2GiB").stdout);
+    insta::assert_snapshot!(
+        run("memory samples/faulty/batch_too_large.prototxt --vram 2GiB").stdout
+    );
 }
 
 #[test]
@@ -40,21 +45,28 @@ fn a_faulty_net_is_still_summarised() {
 fn concise_and_json() {
     insta::assert_snapshot!(run("samples --format concise").stdout);
     insta::assert_snapshot!(
-        serde_json::to_string_pretty(&run(&format!("samples/{FAULTY} --format json")).json()).unwrap()
+        serde_json::to_string_pretty(&run(&format!("samples/{FAULTY} --format json")).json())
+            .unwrap()
     );
 }
 
 #[test]
 fn a_warning_fails_only_when_denied() {
     assert_eq!(run("samples/faulty/ssd_high_threshold.prototxt").status, 0);
-    assert_eq!(run("samples/faulty/ssd_high_threshold.prototxt --deny-warnings").status, 1);
+    assert_eq!(
+        run("samples/faulty/ssd_high_threshold.prototxt --deny-warnings").status,
+        1
+    );
 }
 
 #[test]
 fn rules_are_selected_by_name_or_category() {
     assert_eq!(run("samples --ignore in-place").status, 0);
     assert_eq!(run("samples --select detection,solver").status, 0);
-    assert_eq!(run("samples --select in-place-shape-change --ignore in-place").status, 1);
+    assert_eq!(
+        run("samples --select in-place-shape-change --ignore in-place").status,
+        1
+    );
     let outcome = run("samples --select in-plaec");
     assert_eq!(outcome.status, 2);
     assert_has(&outcome.stderr, "Did you mean \"in-place\"?");
@@ -76,7 +88,13 @@ fn folders_respect_gitignore_and_skip_pytorch() {
         .with("notes.txt", sample(FAULTY))
         .with("model.pt", b"PK\x03\x04\0\0\0\0")
         .with("a/net.pt", sample(FAULTY));
-    let files = |arguments| folder.diagnostics(arguments).iter().map(|found| found["file"].clone()).collect::<Vec<_>>();
+    let files = |arguments| {
+        folder
+            .diagnostics(arguments)
+            .iter()
+            .map(|found| found["file"].clone())
+            .collect::<Vec<_>>()
+    };
     assert_eq!(files(""), ["a/net.pt"]);
     assert_eq!(files("notes.txt model.pt"), ["notes.txt"]);
 }
@@ -85,7 +103,9 @@ fn folders_respect_gitignore_and_skip_pytorch() {
 fn standard_input() {
     let folder = support::net(sample(FAULTY));
     let outcome = Outcome::of(
-        folder.command("check - --format concise").stdin(fs::File::open(folder.path("net.prototxt")).unwrap()),
+        folder
+            .command("check - --format concise")
+            .stdin(fs::File::open(folder.path("net.prototxt")).unwrap()),
     );
     assert_has(&outcome.stdout, "<stdin>:");
     assert_eq!(outcome.status, 1);
@@ -103,8 +123,14 @@ fn a_broken_proto_is_refused_with_its_line() {
 #[test]
 fn the_rules_page_is_what_explain_writes() {
     let page = fs::read_to_string(support::root().join("docs/rules.md")).unwrap();
-    assert!(page == run("explain --all").stdout, "run: cargo run -- explain --all > docs/rules.md");
-    assert_has(&run("explain in-place-shape-change").stdout, "CUDA error 77");
+    assert!(
+        page == run("explain --all").stdout,
+        "run: cargo run -- explain --all > docs/rules.md"
+    );
+    assert_has(
+        &run("explain in-place-shape-change").stdout,
+        "CUDA error 77",
+    );
     assert_has(&run("explain").stdout, "gpu-memory-budget");
 }
 
@@ -117,7 +143,10 @@ fn github_annotations_and_sarif() {
         run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"],
         "in-place-shape-change"
     );
-    assert_eq!(result["fixes"][0]["artifactChanges"][0]["replacements"][0]["insertedContent"]["text"], "\"up1\"");
+    assert_eq!(
+        result["fixes"][0]["artifactChanges"][0]["replacements"][0]["insertedContent"]["text"],
+        "\"up1\""
+    );
 }
 
 #[test]

@@ -19,40 +19,59 @@ fn the_sample_has_no_finding_once_fixed() {
     let folder = net(sample(FAULTY));
     assert_eq!(folder.run("--fix").status, 0);
     assert_eq!(folder.findings(""), [""; 0]);
-    assert_has(&folder.read("net.prototxt"), "type: \"ReLU\"\n  bottom: \"up1\"\n  top: \"up1\"");
+    assert_has(
+        &folder.read("net.prototxt"),
+        "type: \"ReLU\"\n  bottom: \"up1\"\n  top: \"up1\"",
+    );
 }
 
 #[test]
 fn diff_writes_nothing() {
     let folder = net(sample(FAULTY));
-    assert_has(&folder.run("--diff --fix").stdout, "-  top: \"conv1\"\n+  top: \"up1\"");
+    assert_has(
+        &folder.run("--diff --fix").stdout,
+        "-  top: \"conv1\"\n+  top: \"up1\"",
+    );
     assert_eq!(folder.read("net.prototxt"), sample(FAULTY));
 }
 
 #[test]
 fn bytes_outside_an_edit_stay() {
     let before = b"\xEF\xBB\xBF# \xBE\xED\xBB\xFD\r\nname\xA3\xBA'a'\t// x\r\n/* y\r\n*/\r\nlayer{type:Input top:'a'}";
-    assert_eq!(fixed(before, ""), b"# \xBE\xED\xBB\xFD\r\nname:'a'\t# x\r\n# y\r\n#\r\nlayer{type:\"Input\" top:'a'}");
+    assert_eq!(
+        fixed(before, ""),
+        b"# \xBE\xED\xBB\xFD\r\nname:'a'\t# x\r\n# y\r\n#\r\nlayer{type:\"Input\" top:'a'}"
+    );
 }
 
 #[test]
 fn utf16_becomes_utf8() {
     let text = sample("classifier/train_val.prototxt");
-    let wide: Vec<u8> = format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let wide: Vec<u8> = format!("\u{FEFF}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     assert_eq!(fixed(&wide, "--ignore file-encoding"), wide);
     assert_eq!(fixed(wide, ""), text.as_bytes());
 }
 
 #[test]
 fn what_changes_behaviour_needs_the_flag() {
-    let renames_the_output = sample(FAULTY).split("layer {\n  name: \"relu2\"").next().unwrap().to_owned();
+    let renames_the_output = sample(FAULTY)
+        .split("layer {\n  name: \"relu2\"")
+        .next()
+        .unwrap()
+        .to_owned();
     for (text, flags) in [
         (sample("faulty/ssd_high_threshold.prototxt"), ""),
         (sample("faulty/batch_too_large.prototxt"), "--vram 2GiB"),
         (renames_the_output, ""),
     ] {
         assert_eq!(fixed(&text, flags), text.as_bytes());
-        assert_eq!(net(fixed(&text, &format!("{flags} --unsafe-fixes"))).findings(flags), [""; 0]);
+        assert_eq!(
+            net(fixed(&text, &format!("{flags} --unsafe-fixes"))).findings(flags),
+            [""; 0]
+        );
     }
 }
 
@@ -69,7 +88,8 @@ fn input_fields_become_a_layer() {
 
 #[test]
 fn a_net_that_only_a_solver_names_is_left_alone() {
-    let folder = net(sample(FAULTY)).with("solver.prototxt", "net: 'net.prototxt' lr_policy: 'fixed'");
+    let folder =
+        net(sample(FAULTY)).with("solver.prototxt", "net: 'net.prototxt' lr_policy: 'fixed'");
     assert_eq!(folder.run("solver.prototxt --fix").status, 1);
     assert_eq!(folder.read("net.prototxt"), sample(FAULTY));
 }
@@ -79,15 +99,31 @@ fn a_net_that_only_a_solver_names_is_left_alone() {
 fn links_and_permissions_are_kept() {
     use std::os::unix::fs::{PermissionsExt, symlink};
     let folder = net(sample(FAULTY));
-    let set_mode = |mode| fs::set_permissions(folder.path("net.prototxt"), fs::Permissions::from_mode(mode)).unwrap();
+    let set_mode = |mode| {
+        fs::set_permissions(
+            folder.path("net.prototxt"),
+            fs::Permissions::from_mode(mode),
+        )
+        .unwrap()
+    };
     symlink("net.prototxt", folder.path("link.txt")).unwrap();
     set_mode(0o444);
     let refused = folder.run("link.txt --fix");
-    assert_eq!((refused.status, folder.read("net.prototxt")), (2, sample(FAULTY)));
+    assert_eq!(
+        (refused.status, folder.read("net.prototxt")),
+        (2, sample(FAULTY))
+    );
     assert_has(&refused.stderr, "read-only");
     set_mode(0o640);
     assert_eq!(folder.run("link.txt --fix").status, 0);
     assert!(folder.path("link.txt").is_symlink());
-    assert_eq!(fs::metadata(folder.path("net.prototxt")).unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(
+        fs::metadata(folder.path("net.prototxt"))
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o640
+    );
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 2);
 }

@@ -20,11 +20,27 @@ fn the_output_file_names_the_format_and_is_never_the_model() {
     let folder = net(sample("classifier/train_val.prototxt"));
     assert_eq!(folder.run("graph net.prototxt --output net.dot").status, 0);
     assert!(folder.read("net.dot").starts_with("digraph"));
-    assert_eq!(folder.run("graph net.prototxt --output ./net.prototxt").status, 2);
-    assert_eq!(folder.read("net.prototxt"), sample("classifier/train_val.prototxt"));
+    assert_eq!(
+        folder
+            .run("graph net.prototxt --output ./net.prototxt")
+            .status,
+        2
+    );
+    assert_eq!(
+        folder.read("net.prototxt"),
+        sample("classifier/train_val.prototxt")
+    );
     folder.write("net.caffemodel", [1; 64]);
-    assert_has(&folder.run("graph net.prototxt --output net.caffemodel").stderr, "would overwrite");
-    assert_has(&folder.run("graph net.prototxt --output net.png").stderr, "convert the SVG");
+    assert_has(
+        &folder
+            .run("graph net.prototxt --output net.caffemodel")
+            .stderr,
+        "would overwrite",
+    );
+    assert_has(
+        &folder.run("graph net.prototxt --output net.png").stderr,
+        "convert the SVG",
+    );
 }
 
 #[test]
@@ -36,6 +52,15 @@ fn sixty_shortcuts_in_a_row_are_laid_out() {
             index + 1
         )
     };
-    let folder = net("input: 'x0' input_shape { dim: 4 }\n".to_owned() + &(0..60).map(block).collect::<String>());
-    assert_eq!(folder.run("graph net.prototxt").stdout.matches("marker-end").count(), 180);
+    let folder =
+        net("input: 'x0' input_shape { dim: 4 }\n".to_owned()
+            + &(0..60).map(block).collect::<String>());
+    assert_eq!(
+        folder
+            .run("graph net.prototxt")
+            .stdout
+            .matches("marker-end")
+            .count(),
+        180
+    );
 }

@@ -23,13 +23,26 @@ fn output(arguments: &str) -> String {
 
 #[test]
 fn nothing_acts_in_a_terminal_or_a_log() {
-    for arguments in
-        ["check", "check --format concise", "check --format json", "check --format sarif", "summary", "memory"]
-    {
+    for arguments in [
+        "check",
+        "check --format concise",
+        "check --format json",
+        "check --format sarif",
+        "summary",
+        "memory",
+    ] {
         let shown = output(arguments);
         assert_has(&shown, "::stop::");
-        assert!(!shown.contains(['\x1b', '\u{9b}', '\u{202E}']) && !shown.contains("##["), "{shown}");
-        assert!(shown.lines().all(|line| !line.trim_start().starts_with("::")), "{shown}");
+        assert!(
+            !shown.contains(['\x1b', '\u{9b}', '\u{202E}']) && !shown.contains("##["),
+            "{shown}"
+        );
+        assert!(
+            shown
+                .lines()
+                .all(|line| !line.trim_start().starts_with("::")),
+            "{shown}"
+        );
     }
 }
 
@@ -45,7 +58,13 @@ fn an_annotation_is_one_command() {
     let shown = output("check --format github");
     assert_eq!(shown.lines().count(), 1);
     assert!(shown.starts_with("::error file=%3A%3Astop%3A%3A"));
-    assert!(shown.split("::").nth(1).unwrap().ends_with("title=caffelint (in-place-shape-change)"));
+    assert!(
+        shown
+            .split("::")
+            .nth(1)
+            .unwrap()
+            .ends_with("title=caffelint (in-place-shape-change)")
+    );
 }
 
 #[test]
@@ -53,16 +72,24 @@ fn sarif_has_no_link() {
     let log: serde_json::Value = serde_json::from_str(&output("check --format sarif")).unwrap();
     let result = &log["runs"][0]["results"][0];
     assert_has(text(&result["message"]["text"]), r"\[a\](b)");
-    assert!(text(&result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).starts_with("%3A%3Astop"));
+    assert!(
+        text(&result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"])
+            .starts_with("%3A%3Astop")
+    );
 }
 
 #[test]
 fn pictures_have_no_markup() {
-    for (format, escaped) in
-        [("svg", "&#34;&#93;&#60;b&#62;&#38;"), ("dot", "&#34;&#93;&#60;b"), ("mermaid", "#34;#93;#60;b")]
-    {
+    for (format, escaped) in [
+        ("svg", "&#34;&#93;&#60;b&#62;&#38;"),
+        ("dot", "&#34;&#93;&#60;b"),
+        ("mermaid", "#34;#93;#60;b"),
+    ] {
         let picture = output(&format!("graph --format {format}"));
         assert_has(&picture, escaped);
-        assert!(!picture.contains("<b>") && !picture.contains("::") && !picture.contains('\x1b'), "{picture}");
+        assert!(
+            !picture.contains("<b>") && !picture.contains("::") && !picture.contains('\x1b'),
+            "{picture}"
+        );
     }
 }

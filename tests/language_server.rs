@@ -24,20 +24,36 @@ impl Session {
         let (mut editor, folder) = (Editor::start("utf-16"), Folder::new());
         let uri = uri(&folder.path("my net.prototxt"));
         let diagnostics = editor.open(&uri, &marked.replacen('|', "", 1));
-        Self { editor, folder, uri, diagnostics, cursor }
+        Self {
+            editor,
+            folder,
+            uri,
+            diagnostics,
+            cursor,
+        }
     }
 
     fn ask(&mut self, method: &str, mut params: Value) -> Value {
         params["textDocument"] = json!({ "uri": self.uri });
-        self.editor.request(&format!("textDocument/{method}"), params)["result"].clone()
+        self.editor
+            .request(&format!("textDocument/{method}"), params)["result"]
+            .clone()
     }
 
     fn at_cursor(&mut self, method: &str) -> Value {
-        self.ask(method, json!({ "position": self.cursor, "newName": "renamed" }))
+        self.ask(
+            method,
+            json!({ "position": self.cursor, "newName": "renamed" }),
+        )
     }
 
     fn labels(&mut self) -> Vec<String> {
-        self.at_cursor("completion").as_array().unwrap().iter().map(|item| text(&item["label"]).to_owned()).collect()
+        self.at_cursor("completion")
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|item| text(&item["label"]).to_owned())
+            .collect()
     }
 }
 
@@ -56,11 +72,24 @@ fn a_fix_fix_all_and_silencing_each_clear_the_diagnostic() {
         let mut session = Session::new(&sample(FAULTY).replace('\n', "\r\n"));
         let diagnostic = session.diagnostics[0].clone();
         assert_eq!(diagnostic["code"], "in-place-shape-change");
-        assert_eq!(diagnostic["relatedInformation"][0]["message"], "4×8×8×8 comes in");
-        let actions = session.ask("codeAction", json!({ "range": diagnostic["range"], "context": {} }));
-        let action = actions.as_array().unwrap().iter().find(|action| action["title"] == title).unwrap();
         assert_eq!(
-            session.editor.apply(&session.uri, &action["edit"]["changes"][&session.uri]),
+            diagnostic["relatedInformation"][0]["message"],
+            "4×8×8×8 comes in"
+        );
+        let actions = session.ask(
+            "codeAction",
+            json!({ "range": diagnostic["range"], "context": {} }),
+        );
+        let action = actions
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|action| action["title"] == title)
+            .unwrap();
+        assert_eq!(
+            session
+                .editor
+                .apply(&session.uri, &action["edit"]["changes"][&session.uri]),
             [Value::Null; 0],
             "{title}"
         );
@@ -70,11 +99,27 @@ fn a_fix_fix_all_and_silencing_each_clear_the_diagnostic() {
 #[test]
 fn positions_count_in_the_agreed_encoding() {
     let line = "layer { name: \"卷积😀\" type: ";
-    for (encoding, column) in [("utf-16", line.encode_utf16().count()), ("utf-8", line.len())] {
+    for (encoding, column) in [
+        ("utf-16", line.encode_utf16().count()),
+        ("utf-8", line.len()),
+    ] {
         let (mut editor, uri) = (Editor::start(encoding), "untitled:1");
-        let found = editor.open(uri, &format!("# 注释\r\n{line}\"python\" top: \"a\" }}\r\n"));
-        assert_eq!(found[0]["range"]["start"], json!({ "line": 1, "character": column }));
-        assert!(editor.apply(uri, &json!([{ "range": found[0]["range"], "newText": "\"Python\"" }])).is_empty());
+        let found = editor.open(
+            uri,
+            &format!("# 注释\r\n{line}\"python\" top: \"a\" }}\r\n"),
+        );
+        assert_eq!(
+            found[0]["range"]["start"],
+            json!({ "line": 1, "character": column })
+        );
+        assert!(
+            editor
+                .apply(
+                    uri,
+                    &json!([{ "range": found[0]["range"], "newText": "\"Python\"" }])
+                )
+                .is_empty()
+        );
     }
 }
 
@@ -83,34 +128,54 @@ fn a_burst_of_edits_is_published_once() {
     let mut session = Session::new(&sample(FAULTY));
     let start = json!({ "line": 0, "character": 0 });
     let edit = |version| json!({ "textDocument": { "uri": session.uri, "version": version }, "contentChanges": [{ "range": { "start": start, "end": start }, "text": "\n" }] });
-    let burst: String = (1..=10).map(|version| notification("textDocument/didChange", edit(version))).collect();
+    let burst: String = (1..=10)
+        .map(|version| notification("textDocument/didChange", edit(version)))
+        .collect();
     session.editor.send(&burst);
     assert_eq!(
-        session.editor.next(|message| message["method"] == "textDocument/publishDiagnostics")["params"]["version"],
+        session
+            .editor
+            .next(|message| message["method"] == "textDocument/publishDiagnostics")["params"]["version"],
         10
     );
 }
 
 #[test]
 fn an_unsaved_net_updates_its_open_solver() {
-    let mut session =
-        Session::new("net: 'net.prototxt' base_lr: 0.1 lr_policy: 'fixed' max_iter: 9 test_iter: 1 test_interval: 1");
+    let mut session = Session::new(
+        "net: 'net.prototxt' base_lr: 0.1 lr_policy: 'fixed' max_iter: 9 test_iter: 1 test_interval: 1",
+    );
     assert_eq!(session.diagnostics[0]["code"], "net-not-found");
     let detector = json!({ "uri": uri(&session.folder.path("net.prototxt")), "version": 0, "text": sample("faulty/ssd_high_threshold.prototxt") });
-    session.editor.send(&notification("textDocument/didOpen", json!({ "textDocument": detector })));
-    assert_eq!(session.editor.diagnostics(&session.uri)[0]["code"], "detection-evaluation");
-    let target = session.ask("definition", json!({ "position": { "line": 0, "character": 8 } }));
+    session.editor.send(&notification(
+        "textDocument/didOpen",
+        json!({ "textDocument": detector }),
+    ));
+    assert_eq!(
+        session.editor.diagnostics(&session.uri)[0]["code"],
+        "detection-evaluation"
+    );
+    let target = session.ask(
+        "definition",
+        json!({ "position": { "line": 0, "character": 8 } }),
+    );
     assert!(text(&target[0]["uri"]).ends_with("/net.prototxt"));
 }
 
 #[test]
 fn a_changed_configuration_takes_effect_by_itself() {
     let mut session = Session::new(&sample(FAULTY));
-    session.folder.write("caffelint.toml", "ignore = ['in-place']");
+    session
+        .folder
+        .write("caffelint.toml", "ignore = ['in-place']");
     assert!(session.editor.diagnostics(&session.uri).is_empty());
     session.folder.write("caffelint.toml", "ignroe = []");
     assert_has(
-        text(&session.editor.next(|message| message["method"] == "window/showMessage")["params"]["message"]),
+        text(
+            &session
+                .editor
+                .next(|message| message["method"] == "window/showMessage")["params"]["message"],
+        ),
         "Did you mean \"ignore\"?",
     );
 }
@@ -119,8 +184,13 @@ fn a_changed_configuration_takes_effect_by_itself() {
 fn hints_and_hovers() {
     let hints = Session::new(&sample(FAULTY)).ask("inlayHint", json!({}));
     assert_eq!(hints[3]["label"], "4×16×16×16");
-    let hover = |old, marked| text(&faulty_with(old, marked).at_cursor("hover")["contents"]["value"]).to_owned();
-    assert_has(&hover("bottom: \"data\"", "bottom: \"da|ta\""), "4×3×16×16, 3,072 values, 12.0 KiB");
+    let hover = |old, marked| {
+        text(&faulty_with(old, marked).at_cursor("hover")["contents"]["value"]).to_owned()
+    };
+    assert_has(
+        &hover("bottom: \"data\"", "bottom: \"da|ta\""),
+        "4×3×16×16, 3,072 values, 12.0 KiB",
+    );
     assert_has(
         &hover("\"up1\"\n", "\"u|p1\"\n"),
         "Weights: 2,064 (8×16×4×4 and 16)\n- Multiply-adds: 524,288 a batch\n- GPU memory",
@@ -134,11 +204,19 @@ fn hints_and_hovers() {
 
 #[test]
 fn completion_in_half_typed_text() {
-    let has = |old, marked, label: &str| faulty_with(old, marked).labels().iter().any(|offered| offered == label);
+    let has = |old, marked, label: &str| {
+        faulty_with(old, marked)
+            .labels()
+            .iter()
+            .any(|offered| offered == label)
+    };
     assert!(has("stride: 2", "dil|", "dilation") && !has("stride: 2", "|", "num_output"));
     assert!(has("stride: 2", "engine: |", "CUDNN"));
     assert!(has("type: \"ReLU\"", "type: \"Sig|", "Sigmoid"));
-    assert_eq!(faulty_with("bottom: \"conv1\"", "bottom: \"|\"").labels(), ["conv1", "data"]);
+    assert_eq!(
+        faulty_with("bottom: \"conv1\"", "bottom: \"|\"").labels(),
+        ["conv1", "data"]
+    );
     assert!(
         Session::new("layer {\n  type: 'Pooling'\n  pooling_param {\n    |")
             .labels()
@@ -150,7 +228,10 @@ fn completion_in_half_typed_text() {
 #[test]
 fn definition_references_rename_and_outline() {
     let mut session = faulty_with("bottom: \"data\"", "bottom: \"da|ta\"");
-    assert_eq!(session.at_cursor("definition")[0]["range"]["start"]["line"], 5);
+    assert_eq!(
+        session.at_cursor("definition")[0]["range"]["start"]["line"],
+        5
+    );
     assert_eq!(session.at_cursor("references").as_array().unwrap().len(), 2);
     assert_eq!(session.ask("documentSymbol", json!({}))[3]["name"], "up1");
     let taken = session.editor.request(
@@ -159,18 +240,45 @@ fn definition_references_rename_and_outline() {
     );
     assert_has(text(&taken["error"]["message"]), "already has");
     let edit = session.at_cursor("rename");
-    assert_eq!(session.editor.apply(&session.uri, &edit["changes"][&session.uri]).len(), 1);
-    assert_has(text(&session.at_cursor("hover")["contents"]["value"]), "renamed");
+    assert_eq!(
+        session
+            .editor
+            .apply(&session.uri, &edit["changes"][&session.uri])
+            .len(),
+        1
+    );
+    assert_has(
+        text(&session.at_cursor("hover")["contents"]["value"]),
+        "renamed",
+    );
 }
 
 #[test]
 fn bad_requests_get_errors_and_the_server_lives_on() {
     let mut session = Session::new(&sample(FAULTY));
-    assert_eq!(session.editor.request("no/such", json!({}))["error"]["code"], -32601);
-    assert_eq!(session.editor.request("textDocument/hover", json!({ "textDocument": 1 }))["error"]["code"], -32602);
+    assert_eq!(
+        session.editor.request("no/such", json!({}))["error"]["code"],
+        -32601
+    );
+    assert_eq!(
+        session
+            .editor
+            .request("textDocument/hover", json!({ "textDocument": 1 }))["error"]["code"],
+        -32602
+    );
     session.editor.send(&framed("{ not json"));
-    assert_eq!(session.editor.next(|message| message["id"].is_null())["error"]["code"], -32700);
-    assert!(session.ask("hover", json!({ "position": { "line": 9999, "character": 9999 } })).is_null());
+    assert_eq!(
+        session.editor.next(|message| message["id"].is_null())["error"]["code"],
+        -32700
+    );
+    assert!(
+        session
+            .ask(
+                "hover",
+                json!({ "position": { "line": 9999, "character": 9999 } })
+            )
+            .is_null()
+    );
     session.editor.request("shutdown", Value::Null);
     session.editor.send(&notification("exit", Value::Null));
     assert!(session.editor.server.wait().unwrap().success());
@@ -185,25 +293,45 @@ fn a_file_and_a_link_to_it_each_get_the_findings_of_their_own_text() {
     let mut editor = Editor::start("utf-16");
     editor.open(&file, &sample(FAULTY));
     assert_eq!(editor.open(&link, &sample(FAULTY)).len(), 1);
-    let whole = json!({ "start": { "line": 0, "character": 0 }, "end": { "line": 999, "character": 0 } });
-    let edited = editor.apply(&link, &json!([{ "range": whole, "newText": "name: 'empty'" }]));
-    assert_eq!(edited.iter().map(|found| &found["code"]).collect::<Vec<_>>(), ["empty-net"]);
+    let whole =
+        json!({ "start": { "line": 0, "character": 0 }, "end": { "line": 999, "character": 0 } });
+    let edited = editor.apply(
+        &link,
+        &json!([{ "range": whole, "newText": "name: 'empty'" }]),
+    );
+    assert_eq!(
+        edited
+            .iter()
+            .map(|found| &found["code"])
+            .collect::<Vec<_>>(),
+        ["empty-net"]
+    );
     let other = editor.diagnostics(&file);
-    assert_eq!(other.iter().map(|found| &found["code"]).collect::<Vec<_>>(), ["in-place-shape-change"]);
+    assert_eq!(
+        other.iter().map(|found| &found["code"]).collect::<Vec<_>>(),
+        ["in-place-shape-change"]
+    );
 }
 
 #[test]
 fn two_solvers_follow_their_net_when_it_changes_on_disk() {
     let solver = "net: 'net.prototxt' lr_policy: 'fixed'";
     let folder = Folder::new().with("net.prototxt", sample(FAULTY));
-    let [first, second, net] = ["a.prototxt", "b.prototxt", "net.prototxt"].map(|name| uri(&folder.path(name)));
+    let [first, second, net] =
+        ["a.prototxt", "b.prototxt", "net.prototxt"].map(|name| uri(&folder.path(name)));
     let mut editor = Editor::start("utf-16");
     editor.open(&first, solver);
     editor.open(&second, solver);
     assert_eq!(editor.diagnostics(&net).len(), 1);
     folder.write("net.prototxt", "name: 'empty'");
     let start = json!({ "line": 0, "character": 0 });
-    editor.apply(&first, &json!([{ "range": { "start": start, "end": start }, "newText": " " }]));
+    editor.apply(
+        &first,
+        &json!([{ "range": { "start": start, "end": start }, "newText": " " }]),
+    );
     let found = editor.diagnostics(&net);
-    assert_eq!(found.iter().map(|found| &found["code"]).collect::<Vec<_>>(), ["empty-net"]);
+    assert_eq!(
+        found.iter().map(|found| &found["code"]).collect::<Vec<_>>(),
+        ["empty-net"]
+    );
 }

@@ -9,7 +9,11 @@ fn shapes<'a>(shapes: impl Iterator<Item = &'a Value>) -> String {
     let written = |shape: &Value| match shape.as_array().map(Vec::as_slice) {
         None => "?".to_owned(),
         Some([]) => "scalar".to_owned(),
-        Some(dims) => dims.iter().map(|dim| dim.to_string().replace("null", "?")).collect::<Vec<_>>().join("x"),
+        Some(dims) => dims
+            .iter()
+            .map(|dim| dim.to_string().replace("null", "?"))
+            .collect::<Vec<_>>()
+            .join("x"),
     };
     shapes.map(written).collect::<Vec<_>>().join(" ")
 }
@@ -17,55 +21,122 @@ fn shapes<'a>(shapes: impl Iterator<Item = &'a Value>) -> String {
 #[test]
 fn verdicts_shapes_and_bytes_are_caffes() {
     for row in rows() {
-        let [kind, dialect, bottoms, tops, settings, top_shapes, weight_shapes, inference, training, ..] = row[..]
+        let [
+            kind,
+            dialect,
+            bottoms,
+            tops,
+            settings,
+            top_shapes,
+            weight_shapes,
+            inference,
+            training,
+            ..,
+        ] = row[..]
         else {
             panic!()
         };
         let folder = support::net(one_layer_net(kind, bottoms, tops, settings));
         let run = |command: &str| {
-            folder.run(&format!("{command} net.prototxt --dialect {dialect} --engine caffe --format json"))
+            folder.run(&format!(
+                "{command} net.prototxt --dialect {dialect} --engine caffe --format json"
+            ))
         };
         let summary = run("summary");
-        assert_eq!(summary.status, i32::from(top_shapes == "aborts"), "{row:?}: {}", run("check").stdout);
+        assert_eq!(
+            summary.status,
+            i32::from(top_shapes == "aborts"),
+            "{row:?}: {}",
+            run("check").stdout
+        );
         if top_shapes == "aborts" {
             continue;
         }
         let summary = summary.json();
-        let subject = summary["layers"].as_array().unwrap().iter().find(|layer| layer["name"] == "subject").unwrap();
-        assert_eq!(shapes(subject["tops"].as_array().unwrap().iter().map(|top| &top["shape"])), top_shapes, "{row:?}");
-        assert_eq!(shapes(subject["params"].as_array().into_iter().flatten()), weight_shapes, "{row:?}");
-        for (mode, recorded) in
-            [("inference", inference), ("train", training)].into_iter().filter(|(_, bytes)| !bytes.is_empty())
+        let subject = summary["layers"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|layer| layer["name"] == "subject")
+            .unwrap();
+        assert_eq!(
+            shapes(
+                subject["tops"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|top| &top["shape"])
+            ),
+            top_shapes,
+            "{row:?}"
+        );
+        assert_eq!(
+            shapes(subject["params"].as_array().into_iter().flatten()),
+            weight_shapes,
+            "{row:?}"
+        );
+        for (mode, recorded) in [("inference", inference), ("train", training)]
+            .into_iter()
+            .filter(|(_, bytes)| !bytes.is_empty())
         {
             let (ours, caffes) = (
-                run(&format!("memory --mode {mode}")).json()["buffers_bytes"].as_u64().unwrap(),
+                run(&format!("memory --mode {mode}")).json()["buffers_bytes"]
+                    .as_u64()
+                    .unwrap(),
                 recorded.parse().unwrap(),
             );
-            assert!(ours.abs_diff(caffes) <= (caffes / 100).max(256), "{row:?}: {mode} takes {ours}");
+            assert!(
+                ours.abs_diff(caffes) <= (caffes / 100).max(256),
+                "{row:?}: {mode} takes {ours}"
+            );
         }
     }
 }
 
 #[test]
 fn the_table_has_every_type() {
-    let types = include_str!("../grammar/layer-types.tsv").lines().skip(1).filter_map(|line| line.split('\t').next());
-    assert_eq!(types.filter(|kind| rows().all(|row| row[0] != *kind)).collect::<Vec<_>>(), [""; 0]);
+    let types = include_str!("../grammar/layer-types.tsv")
+        .lines()
+        .skip(1)
+        .filter_map(|line| line.split('\t').next());
+    assert_eq!(
+        types
+            .filter(|kind| rows().all(|row| row[0] != *kind))
+            .collect::<Vec<_>>(),
+        [""; 0]
+    );
 }
 
 #[test]
 fn multiply_adds_follow_the_formula() {
     let macs = |kind, bottom, settings| {
-        let summary =
-            support::net(one_layer_net(kind, bottom, "1", settings)).run("summary net.prototxt --format json").json();
+        let summary = support::net(one_layer_net(kind, bottom, "1", settings))
+            .run("summary net.prototxt --format json")
+            .json();
         summary["total_macs"].as_i64().unwrap()
     };
     assert_eq!(
-        macs("Convolution", "2x6x8x8", "convolution_param { num_output: 4 kernel_size: 3 group: 2 }"),
+        macs(
+            "Convolution",
+            "2x6x8x8",
+            "convolution_param { num_output: 4 kernel_size: 3 group: 2 }"
+        ),
         2 * 4 * 3 * 9 * 6 * 6
     );
     assert_eq!(
-        macs("Deconvolution", "2x6x8x8", "convolution_param { num_output: 4 kernel_size: 2 stride: 2 }"),
+        macs(
+            "Deconvolution",
+            "2x6x8x8",
+            "convolution_param { num_output: 4 kernel_size: 2 stride: 2 }"
+        ),
         2 * 6 * 4 * 4 * 8 * 8
     );
-    assert_eq!(macs("InnerProduct", "2x6x8x8", "inner_product_param { num_output: 5 }"), 2 * 384 * 5);
+    assert_eq!(
+        macs(
+            "InnerProduct",
+            "2x6x8x8",
+            "inner_product_param { num_output: 5 }"
+        ),
+        2 * 384 * 5
+    );
 }

@@ -13,7 +13,9 @@ fn wide_net() -> Folder {
 }
 
 fn memory(folder: &Folder, arguments: &str) -> Value {
-    folder.run(&format!("memory --format json {arguments}")).json()
+    folder
+        .run(&format!("memory --format json {arguments}"))
+        .json()
 }
 
 fn bytes(folder: &Folder, arguments: &str, field: &str) -> u64 {
@@ -24,20 +26,38 @@ fn bytes(folder: &Folder, arguments: &str, field: &str) -> u64 {
 fn verdict(folder: &Folder, arguments: &str) -> (String, String) {
     let found = folder.diagnostics(&format!("--select gpu-memory-budget {arguments}"));
     assert_eq!(found.len(), 1, "{found:?}");
-    (text(&found[0]["severity"]).to_owned(), format!("{} {}", text(&found[0]["message"]), text(&found[0]["help"])))
+    (
+        text(&found[0]["severity"]).to_owned(),
+        format!("{} {}", text(&found[0]["message"]), text(&found[0]["help"])),
+    )
 }
 
 fn solver(settings: &str) -> String {
-    format!("net: 'net.prototxt' base_lr: 0.01 lr_policy: 'fixed' max_iter: 10 weight_decay: 0.001 {settings}")
+    format!(
+        "net: 'net.prototxt' base_lr: 0.01 lr_policy: 'fixed' max_iter: 10 weight_decay: 0.001 {settings}"
+    )
 }
 
 #[test]
 fn only_certain_buffers_make_an_error() {
     let folder = wide_net().with("solver.prototxt", solver(""));
     let untested = bytes(&folder, "solver.prototxt", "buffers_bytes") / MIB;
-    assert_eq!(verdict(&folder, &format!("net.prototxt --vram {untested}MiB")).0, "error");
-    assert_eq!(verdict(&folder, &format!("net.prototxt --vram {}MiB", untested + 1)).0, "warning");
-    assert_eq!(verdict(&folder, &format!("net.prototxt --vram {}MiB --reserved 1MiB", untested + 1)).0, "error");
+    assert_eq!(
+        verdict(&folder, &format!("net.prototxt --vram {untested}MiB")).0,
+        "error"
+    );
+    assert_eq!(
+        verdict(&folder, &format!("net.prototxt --vram {}MiB", untested + 1)).0,
+        "warning"
+    );
+    assert_eq!(
+        verdict(
+            &folder,
+            &format!("net.prototxt --vram {}MiB --reserved 1MiB", untested + 1)
+        )
+        .0,
+        "error"
+    );
     assert_eq!(folder.findings("net.prototxt --vram 24GiB"), [""; 0]);
     assert_eq!(folder.findings("net.prototxt"), [""; 0]);
 }
@@ -45,9 +65,15 @@ fn only_certain_buffers_make_an_error() {
 #[test]
 fn the_finding_says_when_the_run_dies() {
     let (_, said) = verdict(&wide_net(), "net.prototxt --vram 6GiB");
-    assert_has(&said, "pass its first test, and then run out of memory in its first backward pass");
+    assert_has(
+        &said,
+        "pass its first test, and then run out of memory in its first backward pass",
+    );
     assert_has(&said, "Batch size 64 with iter_size: 2");
-    assert_has(&verdict(&wide_net(), "net.prototxt --vram 200MiB").1, "Even batch size 1 does not fit");
+    assert_has(
+        &verdict(&wide_net(), "net.prototxt --vram 200MiB").1,
+        "Even batch size 1 does not fit",
+    );
 }
 
 #[test]
@@ -57,7 +83,12 @@ fn a_large_test_batch_is_the_one_to_change() {
         .replace("batch_size: 128", "batch_size: 2");
     let folder = support::net(&net);
     let found = folder.diagnostics("--vram 2GiB");
-    assert_has(net.lines().nth(found[0]["line"].as_u64().unwrap() as usize - 1).unwrap(), "batch_size: 400");
+    assert_has(
+        net.lines()
+            .nth(found[0]["line"].as_u64().unwrap() as usize - 1)
+            .unwrap(),
+        "batch_size: 400",
+    );
     assert_has(text(&found[0]["help"]), "in its first test");
 }
 
@@ -72,15 +103,22 @@ fn a_card_that_others_hold_is_said_to_be_taken() {
 #[test]
 fn solvers_keep_copies_of_the_weights() {
     let copies = |settings| {
-        let by_kind = &memory(&wide_net().with("solver.prototxt", solver(settings)), "solver.prototxt")["by_kind"];
+        let by_kind = &memory(
+            &wide_net().with("solver.prototxt", solver(settings)),
+            "solver.prototxt",
+        )["by_kind"];
         by_kind["solver"].as_u64().unwrap() / by_kind["weights"].as_u64().unwrap()
     };
-    assert_eq!(["iter_size: 8", "type: 'Adam'", "regularization_type: 'L1'"].map(copies), [1, 2, 2]);
+    assert_eq!(
+        ["iter_size: 8", "type: 'Adam'", "regularization_type: 'L1'"].map(copies),
+        [1, 2, 2]
+    );
 }
 
 #[test]
 fn unknown_sizes_give_a_lower_bound() {
-    let folder = support::net(sample("faulty/batch_too_large.prototxt").replace("crop_size: 224", ""));
+    let folder =
+        support::net(sample("faulty/batch_too_large.prototxt").replace("crop_size: 224", ""));
     let page = memory(&folder, "net.prototxt --vram 8GiB");
     assert!(
         page["buffers_bytes"].is_null()
@@ -91,7 +129,11 @@ fn unknown_sizes_give_a_lower_bound() {
     assert_eq!(severity, "note");
     assert_has(&said, "--shape data=Nx3xHxW");
     assert_eq!(
-        bytes(&folder, "net.prototxt --shape data=Nx3x224x224", "total_bytes"),
+        bytes(
+            &folder,
+            "net.prototxt --shape data=Nx3x224x224",
+            "total_bytes"
+        ),
         bytes(&wide_net(), "net.prototxt", "total_bytes")
     );
 }
@@ -100,7 +142,10 @@ fn unknown_sizes_give_a_lower_bound() {
 fn assumed_channels_are_listed_and_make_no_error() {
     let net = "layer { name: 'data' type: 'Data' top: 'data' data_param { batch_size: 256 } transform_param { crop_size: 512 } }";
     let folder = support::net(net);
-    assert_has(&memory(&folder, "net.prototxt")["assumptions"].to_string(), "has 3 channels");
+    assert_has(
+        &memory(&folder, "net.prototxt")["assumptions"].to_string(),
+        "has 3 channels",
+    );
     assert_eq!(verdict(&folder, "--vram 2GiB").0, "warning");
 }
 
@@ -114,10 +159,17 @@ fn reshaped(dims: &str) -> Folder {
 
 #[test]
 fn a_recommended_batch_never_breaks_a_reshape() {
-    let largest = bytes(&reshaped("-1, 3, 1000000"), "net.prototxt --vram 400MiB", "max_batch_size");
+    let largest = bytes(
+        &reshaped("-1, 3, 1000000"),
+        "net.prototxt --vram 400MiB",
+        "max_batch_size",
+    );
     assert!(largest > 0 && largest.is_multiple_of(3), "{largest}");
     for dims in ["96, 1000000", "96, -1"] {
-        assert_has(&verdict(&reshaped(dims), "--vram 400MiB").1, "tied to fixed Reshape dimensions");
+        assert_has(
+            &verdict(&reshaped(dims), "--vram 400MiB").1,
+            "tied to fixed Reshape dimensions",
+        );
     }
 }
 
@@ -125,14 +177,26 @@ fn a_recommended_batch_never_breaks_a_reshape() {
 fn savings_are_what_the_edit_saves() {
     let in_place = sample("faulty/batch_too_large.prototxt");
     let apart = in_place
-        .replacen("bottom: \"conv1\"\n  top: \"conv1\"", "bottom: \"conv1\"\n  top: \"r\"", 1)
-        .replace("bottom: \"conv1\"\n  top: \"pool1\"", "bottom: \"r\"\n  top: \"pool1\"");
+        .replacen(
+            "bottom: \"conv1\"\n  top: \"conv1\"",
+            "bottom: \"conv1\"\n  top: \"r\"",
+            1,
+        )
+        .replace(
+            "bottom: \"conv1\"\n  top: \"pool1\"",
+            "bottom: \"r\"\n  top: \"pool1\"",
+        );
     let page = memory(&support::net(&apart), "net.prototxt");
-    let saving =
-        page["savings"].as_array().unwrap().iter().find(|saving| text(&saving["change"]).contains("relu1")).unwrap();
+    let saving = page["savings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|saving| text(&saving["change"]).contains("relu1"))
+        .unwrap();
     assert_eq!(
         saving["bytes"].as_u64().unwrap(),
-        page["buffers_bytes"].as_u64().unwrap() - bytes(&wide_net(), "net.prototxt", "buffers_bytes")
+        page["buffers_bytes"].as_u64().unwrap()
+            - bytes(&wide_net(), "net.prototxt", "buffers_bytes")
     );
 }
 
@@ -162,14 +226,27 @@ mod live {
         *) echo 'GPU-aaa, 4242, python, 1500';;
         esac";
 
-    fn with_nvidia_smi(script: Option<&str>, solver_settings: &str, visible: Option<&str>) -> Outcome {
+    fn with_nvidia_smi(
+        script: Option<&str>,
+        solver_settings: &str,
+        visible: Option<&str>,
+    ) -> Outcome {
         let folder = wide_net().with("solver.prototxt", solver(solver_settings));
         if let Some(script) = script {
             folder.write("bin/nvidia-smi", format!("#!/bin/sh\n{script}\n"));
-            std::fs::set_permissions(folder.path("bin/nvidia-smi"), std::fs::Permissions::from_mode(0o755)).unwrap();
+            std::fs::set_permissions(
+                folder.path("bin/nvidia-smi"),
+                std::fs::Permissions::from_mode(0o755),
+            )
+            .unwrap();
         }
-        let mut command = folder.command("solver.prototxt --vram auto --batch-size 16 --format json");
-        Outcome::of(command.env("PATH", folder.path("bin")).envs(visible.map(|list| ("CUDA_VISIBLE_DEVICES", list))))
+        let mut command =
+            folder.command("solver.prototxt --vram auto --batch-size 16 --format json");
+        Outcome::of(
+            command
+                .env("PATH", folder.path("bin"))
+                .envs(visible.map(|list| ("CUDA_VISIBLE_DEVICES", list))),
+        )
     }
 
     #[test]
@@ -183,12 +260,17 @@ mod live {
     #[test]
     fn the_device_counts_among_the_visible_cards() {
         let is_short = |settings, visible| {
-            with_nvidia_smi(Some(TWO_CARDS), settings, visible).stdout.contains("gpu-memory-budget")
+            with_nvidia_smi(Some(TWO_CARDS), settings, visible)
+                .stdout
+                .contains("gpu-memory-budget")
         };
         assert!(!is_short("device_id: 1", None));
         assert!(!is_short("", Some("GPU-bbb")));
         assert!(is_short("device_id: 1", Some("1,0")));
-        assert_has(&with_nvidia_smi(Some(TWO_CARDS), "device_id: 1", Some("1")).stderr, "no device 1");
+        assert_has(
+            &with_nvidia_smi(Some(TWO_CARDS), "device_id: 1", Some("1")).stderr,
+            "no device 1",
+        );
     }
 
     #[test]

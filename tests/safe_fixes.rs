@@ -14,7 +14,11 @@ fn layer(fields: &str) -> String {
 }
 
 fn solver(fields: &str) -> String {
-    let policy = if fields.contains("lr_policy") { "" } else { "lr_policy: 'fixed'\n" };
+    let policy = if fields.contains("lr_policy") {
+        ""
+    } else {
+        "lr_policy: 'fixed'\n"
+    };
     format!("{SOLVER}{policy}{fields}\n")
 }
 
@@ -26,7 +30,13 @@ fn fixed(text: &str, flags: &str) -> String {
 
 #[track_caller]
 fn assert_left_alone(text: &str) {
-    assert!(net(text).findings("").iter().any(|found| !found.starts_with("note")), "no finding in {text}");
+    assert!(
+        net(text)
+            .findings("")
+            .iter()
+            .any(|found| !found.starts_with("note")),
+        "no finding in {text}"
+    );
     assert_eq!(fixed(text, ""), text);
 }
 
@@ -39,12 +49,36 @@ fn text_with_one_meaning_is_mended() {
         (layer, "type: “ReLU”", "type: \"ReLU\""),
         (solver, "// 20 is enough", "# 20 is enough"),
         (solver, "display: 20// often", "display: 20# often"),
-        (solver, "display: 1e2 solver_mode: gpu", "display: 100 solver_mode: GPU"),
-        (solver, r"snapshot_prefix: 'D:\runs\2017\a'", "snapshot_prefix: 'D:/runs/2017/a'"),
-        (solver, r"snapshot_prefix: '..\\data\train'", "snapshot_prefix: '../data/train'"),
-        (solver, r"snapshot_prefix: '\\nas\share\db'", r"snapshot_prefix: '\\\\nas\\share\\db'"),
-        (solver, r"snapshot_prefix: '\\\\nas\\share\db'", r"snapshot_prefix: '\\\\nas\\share\\db'"),
-        (solver, r"snapshot_prefix: 'a/\345\233\276\train'", r"snapshot_prefix: 'a/\345\233\276/train'"),
+        (
+            solver,
+            "display: 1e2 solver_mode: gpu",
+            "display: 100 solver_mode: GPU",
+        ),
+        (
+            solver,
+            r"snapshot_prefix: 'D:\runs\2017\a'",
+            "snapshot_prefix: 'D:/runs/2017/a'",
+        ),
+        (
+            solver,
+            r"snapshot_prefix: '..\\data\train'",
+            "snapshot_prefix: '../data/train'",
+        ),
+        (
+            solver,
+            r"snapshot_prefix: '\\nas\share\db'",
+            r"snapshot_prefix: '\\\\nas\\share\\db'",
+        ),
+        (
+            solver,
+            r"snapshot_prefix: '\\\\nas\\share\db'",
+            r"snapshot_prefix: '\\\\nas\\share\\db'",
+        ),
+        (
+            solver,
+            r"snapshot_prefix: 'a/\345\233\276\train'",
+            r"snapshot_prefix: 'a/\345\233\276/train'",
+        ),
     ];
     for (file, before, after) in cases {
         assert_eq!(fixed(&file(before), ""), file(after));
@@ -57,13 +91,28 @@ fn a_near_spelling_needs_the_flag() {
         (layer("type: 'GELU'"), "\"ELU\""),
         (layer("type: GELU"), "\"ELU\""),
         (layer("type: 'Relu'"), "\"ReLU\""),
-        (layer("type: 'Eltwise' bottom: 'data' eltwise_param { operation: SUB }"), "SUM"),
-        (layer("type: 'Pooling' pooling_param { kernel_size: 2 strides: 2 }"), "stride:"),
-        (layer("type: 'PReLU' prelu_param { filler { type: 'xavier2' } }"), "\"xavier\""),
+        (
+            layer("type: 'Eltwise' bottom: 'data' eltwise_param { operation: SUB }"),
+            "SUM",
+        ),
+        (
+            layer("type: 'Pooling' pooling_param { kernel_size: 2 strides: 2 }"),
+            "stride:",
+        ),
+        (
+            layer("type: 'PReLU' prelu_param { filler { type: 'xavier2' } }"),
+            "\"xavier\"",
+        ),
         (solver("type: 'AdamW'"), "\"Adam\""),
         (solver("lr_policy: 'poly2'"), "\"poly\""),
-        (solver("test_iter: 1 test_interval: 1 eval_type: 'detection' ap_version: '101point'"), "\"11point\""),
-        (format!("{INPUT}layer {{ name: 'it' type: 'ReLU' bottom: 'data1' top: 'it' }}"), "\"data\""),
+        (
+            solver("test_iter: 1 test_interval: 1 eval_type: 'detection' ap_version: '101point'"),
+            "\"11point\"",
+        ),
+        (
+            format!("{INPUT}layer {{ name: 'it' type: 'ReLU' bottom: 'data1' top: 'it' }}"),
+            "\"data\"",
+        ),
     ] {
         assert_left_alone(&text);
         support::assert_has(&fixed(&text, "--unsafe-fixes"), guess);
@@ -97,14 +146,26 @@ fn a_top_is_renamed_safely_only_if_every_state_reads_it() {
     let pooled = |readers: &[&str]| {
         let pool = "layer { name: 'pool' type: 'Pooling' bottom: 'data' top: 'data' pooling_param { kernel_size: 2 } }";
         let reader = |(index, rest)| {
-            format!("layer {{ name: 'r{index}' type: 'TanH' bottom: 'data' top: 'r{index}' {rest} }}\n")
+            format!(
+                "layer {{ name: 'r{index}' type: 'TanH' bottom: 'data' top: 'r{index}' {rest} }}\n"
+            )
         };
-        format!("{INPUT}{pool}\n{}", readers.iter().enumerate().map(reader).collect::<String>())
+        format!(
+            "{INPUT}{pool}\n{}",
+            readers.iter().enumerate().map(reader).collect::<String>()
+        )
     };
-    for readers in [&[""][..], &["include { phase: TRAIN }", "exclude { phase: TRAIN }"]] {
+    for readers in [
+        &[""][..],
+        &["include { phase: TRAIN }", "exclude { phase: TRAIN }"],
+    ] {
         assert_eq!(safe_fixes_keep_the_meaning(pooled(readers).as_bytes()), 1);
     }
-    for reader in ["include { phase: TRAIN }", "exclude { stage: 'deploy' }", "mask_from: 'data'"] {
+    for reader in [
+        "include { phase: TRAIN }",
+        "exclude { stage: 'deploy' }",
+        "mask_from: 'data'",
+    ] {
         assert_left_alone(&pooled(&[reader]));
     }
 }
@@ -113,7 +174,10 @@ fn a_top_is_renamed_safely_only_if_every_state_reads_it() {
 fn every_safe_fix_of_the_samples_keeps_the_meaning() {
     let text = support::sample("faulty/in_place_deconvolution.prototxt");
     assert_eq!(safe_fixes_keep_the_meaning(text.as_bytes()), 1);
-    let pasted = format!("\u{FEFF}{}", layer("type：RELU // a remark\n/* another */ loss_weight = 0"));
+    let pasted = format!(
+        "\u{FEFF}{}",
+        layer("type：RELU // a remark\n/* another */ loss_weight = 0")
+    );
     assert_eq!(safe_fixes_keep_the_meaning(pasted.as_bytes()), 6);
 }
 
@@ -123,5 +187,8 @@ fn no_input_layer_is_written_for_a_caffe_that_may_lack_it() {
     let python = format!("{input}layer {{ name: 'p' type: 'Python' bottom: 'data' top: 'p' }}");
     assert_eq!(fixed(&python, "--unsafe-fixes"), python);
     assert_eq!(fixed(input, "--unsafe-fixes --dialect rcnn"), input);
-    support::assert_has(&fixed(&python, "--unsafe-fixes --dialect bvlc"), "\"Input\"");
+    support::assert_has(
+        &fixed(&python, "--unsafe-fixes --dialect bvlc"),
+        "\"Input\"",
+    );
 }

@@ -5,11 +5,14 @@ use support::{Folder, assert_has, sample, text};
 
 const INFO: &str = "I0312 10:04:11.104233  4100 net.cpp:84] ";
 const FATAL: &str = "F20260312 10:04:12.000001  4100 syncedmem.cpp:71] ";
-const ERROR_77: &str = "Check failed: error == cudaSuccess (77 vs. 0)  an illegal memory access was encountered";
+const ERROR_77: &str =
+    "Check failed: error == cudaSuccess (77 vs. 0)  an illegal memory access was encountered";
 const NO_MEMORY: &str = "Check failed: error == cudaSuccess (2 vs. 0)  out of memory";
 
 fn findings(log: impl AsRef<[u8]>, flags: &str) -> Vec<Value> {
-    let folder = Folder::new().with("run.log", log).with("big.prototxt", sample("faulty/batch_too_large.prototxt"));
+    let folder = Folder::new()
+        .with("run.log", log)
+        .with("big.prototxt", sample("faulty/batch_too_large.prototxt"));
     let outcome = folder.run(&format!("triage run.log --format json {flags}"));
     let found = outcome.json()["findings"].as_array().unwrap().clone();
     assert_eq!(outcome.status, i32::from(!found.is_empty()));
@@ -17,7 +20,10 @@ fn findings(log: impl AsRef<[u8]>, flags: &str) -> Vec<Value> {
 }
 
 fn causes(log: impl AsRef<[u8]>) -> Vec<String> {
-    findings(log, "").iter().map(|found| format!("{} {}", text(&found["cause"]), text(&found["fault"]))).collect()
+    findings(log, "")
+        .iter()
+        .map(|found| format!("{} {}", text(&found["cause"]), text(&found["fault"])))
+        .collect()
 }
 
 fn table(used: u32, pid: u32) -> String {
@@ -45,7 +51,10 @@ fn each_kind_of_log_gets_its_cause_however_it_was_saved() {
         (format!("{FATAL}The moon is full"), "unknown unclear"),
     ];
     for (log, expected) in cases {
-        let utf16: Vec<u8> = format!("\u{FEFF}{log}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16: Vec<u8> = format!("\u{FEFF}{log}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
         let saved = [
             log.clone(),
             log.replace('\n', ""),
@@ -54,7 +63,12 @@ fn each_kind_of_log_gets_its_cause_however_it_was_saved() {
             format!("\x1b[0;31m{}", log.replace('\n', "\x1b[m\n")),
         ];
         for bytes in saved.map(String::into_bytes).into_iter().chain([utf16]) {
-            assert_eq!(causes(&bytes), [expected], "{}", String::from_utf8_lossy(&bytes));
+            assert_eq!(
+                causes(&bytes),
+                [expected],
+                "{}",
+                String::from_utf8_lossy(&bytes)
+            );
         }
     }
 }
@@ -63,14 +77,20 @@ fn each_kind_of_log_gets_its_cause_however_it_was_saved() {
 fn the_printed_net_explains_error_77_at_its_line_in_the_log() {
     let net = sample("faulty/in_place_deconvolution.prototxt");
     let net = &net[net.find("name:").unwrap()..];
-    let log = format!("{INFO}Start\n{INFO}Initializing net from parameters: \n{net}{INFO}Solving\n");
-    assert_eq!(causes(&log), [""; 0], "a lint result that explains no failure is not shown");
+    let log =
+        format!("{INFO}Start\n{INFO}Initializing net from parameters: \n{net}{INFO}Solving\n");
+    assert_eq!(
+        causes(&log),
+        [""; 0],
+        "a lint result that explains no failure is not shown"
+    );
     let log = format!("{log}{FATAL}{ERROR_77}\n");
     let found = &findings(&log, "")[0];
     assert_eq!(found["fault"], "model");
     assert_eq!(found["log_line"], log.lines().count());
     assert_eq!(
-        log.lines().nth(found["diagnostics"][0]["line"].as_u64().unwrap() as usize - 1),
+        log.lines()
+            .nth(found["diagnostics"][0]["line"].as_u64().unwrap() as usize - 1),
         Some("  top: \"conv1\"")
     );
 }
@@ -85,9 +105,18 @@ fn logged_shapes_show_an_in_place_change() {
         "b -> x (in-place)",
         "Top shape: 1 8 (8)",
     ];
-    let log = format!("{INFO}{}\n{FATAL}{ERROR_77}", lines.join(&format!("\n{INFO}")));
-    assert_has(text(&findings(&log, "")[0]["message"]), "\"b\" turns 1×4 into 1×8");
-    assert_eq!(causes(log.replace("1 8 (8)", "1 4 (4)")), ["illegal-access unclear"]);
+    let log = format!(
+        "{INFO}{}\n{FATAL}{ERROR_77}",
+        lines.join(&format!("\n{INFO}"))
+    );
+    assert_has(
+        text(&findings(&log, "")[0]["message"]),
+        "\"b\" turns 1×4 into 1×8",
+    );
+    assert_eq!(
+        causes(log.replace("1 8 (8)", "1 4 (4)")),
+        ["illegal-access unclear"]
+    );
 }
 
 #[test]
@@ -97,7 +126,10 @@ fn out_of_memory_comes_with_the_batch_that_fits() {
         findings(&log, "--model big.prototxt --vram 2GiB"),
         findings(log.clone() + &table(0, 1), "--model big.prototxt"),
     ] {
-        assert_has(text(&found[0]["next_steps"][0]), "The largest batch that fits is 3");
+        assert_has(
+            text(&found[0]["next_steps"][0]),
+            "The largest batch that fits is 3",
+        );
         assert_eq!(found[0]["diagnostics"][0]["file"], "big.prototxt");
     }
 }

@@ -17,7 +17,10 @@ const OTHER: u32 = 4242;
 
 #[track_caller]
 fn assert_refused(folder: &Folder, outcome: &Outcome, reason: &str) {
-    assert_eq!((outcome.status, folder.read("net.prototxt")), (2, sample(FAULTY)));
+    assert_eq!(
+        (outcome.status, folder.read("net.prototxt")),
+        (2, sample(FAULTY))
+    );
     assert_has(&outcome.stderr, reason);
 }
 
@@ -35,7 +38,12 @@ fn extended_attributes_are_kept() {
         return eprintln!("skipped, since this file system has no attributes: {error}");
     }
     assert_eq!(folder.run("--fix").status, 0);
-    assert_eq!(xattr::get(folder.path("net.prototxt"), "user.origin").unwrap().unwrap(), b"zoo");
+    assert_eq!(
+        xattr::get(folder.path("net.prototxt"), "user.origin")
+            .unwrap()
+            .unwrap(),
+        b"zoo"
+    );
 }
 
 #[test]
@@ -46,16 +54,41 @@ fn the_owner_and_group_are_kept_or_the_file_is_left_alone() {
         return eprintln!("skipped, since it takes root to act as other users: {error}");
     }
     fs::set_permissions(folder.path(""), fs::Permissions::from_mode(0o777)).unwrap();
-    assert!(Command::new("cp").arg(support::BINARY).arg(folder.path("caffelint")).status().unwrap().success());
+    assert!(
+        Command::new("cp")
+            .arg(support::BINARY)
+            .arg(folder.path("caffelint"))
+            .status()
+            .unwrap()
+            .success()
+    );
     let fix_as_nobody = |owner, group, mode| {
         chown(&file, Some(owner), Some(group)).unwrap();
         fs::set_permissions(&file, fs::Permissions::from_mode(mode)).unwrap();
         let mut command = Command::new(folder.path("caffelint"));
-        Outcome::of(command.arg("--fix").current_dir(folder.path("")).uid(NOBODY).gid(NOBODY))
+        Outcome::of(
+            command
+                .arg("--fix")
+                .current_dir(folder.path(""))
+                .uid(NOBODY)
+                .gid(NOBODY),
+        )
     };
-    assert_refused(&folder, &fix_as_nobody(OTHER, OTHER, 0o644), "Permission denied");
-    assert_refused(&folder, &fix_as_nobody(OTHER, NOBODY, 0o664), "owner and group");
-    assert_refused(&folder, &fix_as_nobody(NOBODY, OTHER, 0o664), "owner and group");
+    assert_refused(
+        &folder,
+        &fix_as_nobody(OTHER, OTHER, 0o644),
+        "Permission denied",
+    );
+    assert_refused(
+        &folder,
+        &fix_as_nobody(OTHER, NOBODY, 0o664),
+        "owner and group",
+    );
+    assert_refused(
+        &folder,
+        &fix_as_nobody(NOBODY, OTHER, 0o664),
+        "owner and group",
+    );
     assert_eq!(folder.run("--fix").status, 0);
     let kept = fs::metadata(&file).unwrap();
     assert_eq!((kept.uid(), kept.gid()), (NOBODY, OTHER));

@@ -22,13 +22,35 @@ const FEW_LAYERS: usize = 10_000;
 const EDITS: usize = 400;
 
 fn main() {
-    let scratch = Folder::new().with("editor/caffelint.toml", "vram = \"8GiB\"\ndialect = \"bvlc\"\n");
+    let scratch = Folder::new().with(
+        "editor/caffelint.toml",
+        "vram = \"8GiB\"\ndialect = \"bvlc\"\n",
+    );
     println!("| Work | Measured | Result | Target | Met |\n|---|---|---|---|---|");
     let one_run = against_protoc(&scratch, "ResNet-152", RESNET_152, 0, 1.0 / 3.0).0;
-    let megabytes = against_protoc(&scratch, "A deeper ResNet, over budget", TEN_MEGABYTES, 1, 1.0).1;
-    row("The same net's memory", "Peak resident, in MB", megabytes, Target::AtMost(200.0));
-    nets::EXTREMES.into_iter().for_each(|(name, generate)| growth(&scratch, name, generate));
-    cores(&scratch, std::env::args().skip(1).find(|word| !word.starts_with("--")));
+    let megabytes = against_protoc(
+        &scratch,
+        "A deeper ResNet, over budget",
+        TEN_MEGABYTES,
+        1,
+        1.0,
+    )
+    .1;
+    row(
+        "The same net's memory",
+        "Peak resident, in MB",
+        megabytes,
+        Target::AtMost(200.0),
+    );
+    nets::EXTREMES
+        .into_iter()
+        .for_each(|(name, generate)| growth(&scratch, name, generate));
+    cores(
+        &scratch,
+        std::env::args()
+            .skip(1)
+            .find(|word| !word.starts_with("--")),
+    );
     editor(&scratch, one_run);
 }
 
@@ -42,26 +64,62 @@ fn row(work: &str, measured: &str, result: f64, target: Target) {
         Target::AtMost(most) => ('≤', most, result <= most),
         Target::AtLeast(least) => ('≥', least, result >= least),
     };
-    println!("| {work} | {measured} | {result:.2} | {sign} {bound:.2} | {} |", if is_met { "yes" } else { "no" });
+    println!(
+        "| {work} | {measured} | {result:.2} | {sign} {bound:.2} | {} |",
+        if is_met { "yes" } else { "no" }
+    );
 }
 
 fn check(path: &Path) -> Process {
-    Process::new(&[BINARY, "check", "--vram", "8GiB", "--dialect", "bvlc", &path.to_string_lossy()])
+    Process::new(&[
+        BINARY,
+        "check",
+        "--vram",
+        "8GiB",
+        "--dialect",
+        "bvlc",
+        &path.to_string_lossy(),
+    ])
 }
 
 /// Returns our milliseconds and megabytes.
-fn against_protoc(scratch: &Folder, name: &str, blocks: [usize; 4], status: i32, most: f64) -> (f64, f64) {
-    let schema = FileDescriptorProto::parse_from_bytes(include_bytes!(concat!(env!("OUT_DIR"), "/bvlc.descriptor")));
-    let set = FileDescriptorSet { file: vec![schema.unwrap()], ..Default::default() };
+fn against_protoc(
+    scratch: &Folder,
+    name: &str,
+    blocks: [usize; 4],
+    status: i32,
+    most: f64,
+) -> (f64, f64) {
+    let schema = FileDescriptorProto::parse_from_bytes(include_bytes!(concat!(
+        env!("OUT_DIR"),
+        "/bvlc.descriptor"
+    )));
+    let set = FileDescriptorSet {
+        file: vec![schema.unwrap()],
+        ..Default::default()
+    };
     scratch.write("caffe.descriptors", set.write_to_bytes().unwrap());
     let (text, path) = (nets::resnet(blocks), scratch.path("resnet.prototxt"));
     scratch.write("resnet.prototxt", &text);
-    let descriptors = format!("--descriptor_set_in={}", scratch.path("caffe.descriptors").display());
-    let protoc = Process::new(&["protoc", &descriptors, "--encode=caffe.NetParameter"]).reading(&path);
+    let descriptors = format!(
+        "--descriptor_set_in={}",
+        scratch.path("caffe.descriptors").display()
+    );
+    let protoc =
+        Process::new(&["protoc", &descriptors, "--encode=caffe.NetParameter"]).reading(&path);
     let caffelint = check(&path).ending_with(status);
     let [ours, theirs] = side_by_side([&caffelint, &protoc]);
-    let work = format!("{name}: {} layers, {} KB", text.matches("layer {").count(), text.len() / 1000);
-    row(&work, &format!("{ours:.1} ms; protoc {theirs:.1} ms"), ours / theirs, Target::AtMost(most));
+    let work = format!(
+        "{name}: {} layers, {} KB",
+        text.matches("layer {").count(),
+        text.len() / 1000
+    );
+    row(
+        &work,
+        &format!("{ours:.1} ms; protoc {theirs:.1} ms"),
+        ours / theirs,
+        Target::AtMost(most),
+    );
     (ours, caffelint.megabytes())
 }
 
@@ -73,30 +131,60 @@ fn growth(scratch: &Folder, name: &str, generate: nets::Generator) {
     });
     let [few, many] = side_by_side([&small, &large]);
     let work = format!("Ten times {FEW_LAYERS} layers: {name}");
-    row(&work, &format!("{few:.1} ms to {many:.1} ms"), many / few, Target::AtMost(12.0));
+    row(
+        &work,
+        &format!("{few:.1} ms to {many:.1} ms"),
+        many / few,
+        Target::AtMost(12.0),
+    );
     let [few, many] = [small.megabytes(), large.megabytes()];
-    row("", &format!("{few:.0} MB to {many:.0} MB"), many / few, Target::AtMost(12.0));
+    row(
+        "",
+        &format!("{few:.0} MB to {many:.0} MB"),
+        many / few,
+        Target::AtMost(12.0),
+    );
 }
 
 fn cores(scratch: &Folder, given: Option<String>) {
-    (0..800).for_each(|index| scratch.write(&format!("many/{index}.prototxt"), nets::resnet([2, 2, 1 + index % 9, 2])));
+    (0..800).for_each(|index| {
+        scratch.write(
+            &format!("many/{index}.prototxt"),
+            nets::resnet([2, 2, 1 + index % 9, 2]),
+        )
+    });
     let folder = given.unwrap_or(scratch.path("many").display().to_string());
     let words = [BINARY, "check", "--vram", "8GiB", &folder];
     let outcome = support::Outcome::of(std::process::Command::new(BINARY).args(&words[1..]));
     let caffelint = Process::new(&words).ending_with(outcome.status);
     let [one, two] = ["0", "0,1"].map(|cores| caffelint.under(&["taskset", "--cpu-list", cores]));
     let [one, two] = side_by_side([&one, &two]);
-    let files = outcome.stdout.lines().last().and_then(|line| line.split(" in ").nth(1)?.split('.').next());
+    let files = outcome
+        .stdout
+        .lines()
+        .last()
+        .and_then(|line| line.split(" in ").nth(1)?.split('.').next());
     let work = format!("A folder of {}", files.unwrap_or("files"));
-    row(&work, &format!("{one:.0} ms on one core, {two:.0} ms on two"), one / two, Target::AtLeast(1.6));
+    row(
+        &work,
+        &format!("{one:.0} ms on one core, {two:.0} ms on two"),
+        one / two,
+        Target::AtLeast(1.6),
+    );
 }
 
 /// Breaks and mends the input's channel count in turn, at a typist's pace.
 fn editor(scratch: &Folder, one_run: f64) {
-    let (text, uri) = (nets::resnet(RESNET_152), uri(&scratch.path("editor/resnet.prototxt")));
-    let (line, column) = text.lines().enumerate().find_map(|(line, text)| Some((line, text.find("3, 224")?))).unwrap();
-    let range =
-        json!({ "start": { "line": line, "character": column }, "end": { "line": line, "character": column + 1 } });
+    let (text, uri) = (
+        nets::resnet(RESNET_152),
+        uri(&scratch.path("editor/resnet.prototxt")),
+    );
+    let (line, column) = text
+        .lines()
+        .enumerate()
+        .find_map(|(line, text)| Some((line, text.find("3, 224")?)))
+        .unwrap();
+    let range = json!({ "start": { "line": line, "character": column }, "end": { "line": line, "character": column + 1 } });
     let mut editor = Editor::start("utf-16");
     editor.open(&uri, &text);
     let times = ["0", "3"].into_iter().cycle().take(EDITS).map(|channels| {
@@ -104,10 +192,18 @@ fn editor(scratch: &Folder, one_run: f64) {
         let start = Instant::now();
         let diagnostics = editor.apply(&uri, &json!([{ "range": range, "newText": channels }]));
         let time = start.elapsed();
-        assert_eq!(diagnostics.iter().any(|found| found["severity"] == 1), channels == "0");
+        assert_eq!(
+            diagnostics.iter().any(|found| found["severity"] == 1),
+            channels == "0"
+        );
         time
     });
     let slow = percentile(times.collect(), 95);
     let measured = format!("95% within {slow:.1} ms; one run {one_run:.1} ms");
-    row("Editor: from a change to its diagnostics", &measured, slow / one_run, Target::AtMost(1.0));
+    row(
+        "Editor: from a change to its diagnostics",
+        &measured,
+        slow / one_run,
+        Target::AtMost(1.0),
+    );
 }

@@ -12,22 +12,35 @@ pub const EXTREMES: [(&str, Generator); 4] = [
     ("a fault in every layer", faults),
 ];
 
-const SMALL_INPUT: &str =
-    "layer { name: \"b0\" type: \"Input\" top: \"b0\" input_param { shape { dim: [1, 3, 8, 8] } } }\n";
+const SMALL_INPUT: &str = "layer { name: \"b0\" type: \"Input\" top: \"b0\" input_param { shape { dim: [1, 3, 8, 8] } } }\n";
 
 fn layer(net: &mut String, kind: &str, name: &str, bottoms: &[&str], top: &str, settings: &str) {
     let _ = write!(net, "layer {{\n\tname: \"{name}\"\n\ttype: \"{kind}\"\n");
-    net.extend(bottoms.iter().map(|bottom| format!("\tbottom: \"{bottom}\"\n")));
+    net.extend(
+        bottoms
+            .iter()
+            .map(|bottom| format!("\tbottom: \"{bottom}\"\n")),
+    );
     let _ = write!(net, "\ttop: \"{top}\"\n{settings}}}\n\n");
 }
 
 fn settings(block: &str, fields: &[String]) -> String {
-    let lines: String = fields.iter().map(|field| format!("\t\t{field}\n")).collect();
+    let lines: String = fields
+        .iter()
+        .map(|field| format!("\t\t{field}\n"))
+        .collect();
     format!("\t{block} {{\n{lines}\t}}\n")
 }
 
 /// A convolution with its BatchNorm and Scale. Returns their top.
-fn unit(net: &mut String, name: &str, bottom: &str, channels: usize, kernel: usize, stride: usize) -> String {
+fn unit(
+    net: &mut String,
+    name: &str,
+    bottom: &str,
+    channels: usize,
+    kernel: usize,
+    stride: usize,
+) -> String {
     let (top, pad) = (format!("res{name}"), kernel / 2);
     let window = [
         format!("num_output: {channels}"),
@@ -36,10 +49,31 @@ fn unit(net: &mut String, name: &str, bottom: &str, channels: usize, kernel: usi
         format!("stride: {stride}"),
         "bias_term: false".into(),
     ];
-    layer(net, "Convolution", &top, &[bottom], &top, &settings("convolution_param", &window));
+    layer(
+        net,
+        "Convolution",
+        &top,
+        &[bottom],
+        &top,
+        &settings("convolution_param", &window),
+    );
     let statistics = settings("batch_norm_param", &["use_global_stats: true".into()]);
-    layer(net, "BatchNorm", &format!("bn{name}"), &[&top], &top, &statistics);
-    layer(net, "Scale", &format!("scale{name}"), &[&top], &top, &settings("scale_param", &["bias_term: true".into()]));
+    layer(
+        net,
+        "BatchNorm",
+        &format!("bn{name}"),
+        &[&top],
+        &top,
+        &statistics,
+    );
+    layer(
+        net,
+        "Scale",
+        &format!("scale{name}"),
+        &[&top],
+        &top,
+        &settings("scale_param", &["bias_term: true".into()]),
+    );
     top
 }
 
@@ -52,22 +86,50 @@ fn rectified(net: &mut String, blob: String) -> String {
 pub fn resnet(blocks: [usize; 4]) -> String {
     let mut text = String::new();
     let net = &mut text;
-    layer(net, "Input", "data", &[], "data", &settings("input_param", &["shape { dim: [1, 3, 224, 224] }".into()]));
+    layer(
+        net,
+        "Input",
+        "data",
+        &[],
+        "data",
+        &settings("input_param", &["shape { dim: [1, 3, 224, 224] }".into()]),
+    );
     let stem = unit(net, "1", "data", 64, 7, 2);
     let stem = rectified(net, stem);
     let window = ["pool: MAX", "kernel_size: 3", "stride: 2"].map(String::from);
-    layer(net, "Pooling", "pool1", &[&stem], "pool1", &settings("pooling_param", &window));
+    layer(
+        net,
+        "Pooling",
+        "pool1",
+        &[&stem],
+        "pool1",
+        &settings("pooling_param", &window),
+    );
     let mut trunk = "pool1".to_owned();
     for (stage, count) in blocks.into_iter().enumerate() {
         for block in 0..count {
             let (name, width) = (format!("{}b{block}", stage + 2), 64 << stage);
             let stride = if block == 0 && stage > 0 { 2 } else { 1 };
             let shortcut = match block {
-                0 => unit(net, &format!("{name}_branch1"), &trunk, 4 * width, 1, stride),
+                0 => unit(
+                    net,
+                    &format!("{name}_branch1"),
+                    &trunk,
+                    4 * width,
+                    1,
+                    stride,
+                ),
                 _ => trunk.clone(),
             };
             for (part, kernel, stride) in [("a", 1, stride), ("b", 3, 1)] {
-                let top = unit(net, &format!("{name}_branch2{part}"), &trunk, width, kernel, stride);
+                let top = unit(
+                    net,
+                    &format!("{name}_branch2{part}"),
+                    &trunk,
+                    width,
+                    kernel,
+                    stride,
+                );
                 trunk = rectified(net, top);
             }
             let branch = unit(net, &format!("{name}_branch2c"), &trunk, 4 * width, 1, 1);
@@ -77,8 +139,22 @@ pub fn resnet(blocks: [usize; 4]) -> String {
         }
     }
     let everywhere = ["pool: AVE", "global_pooling: true"].map(String::from);
-    layer(net, "Pooling", "pool5", &[&trunk], "pool5", &settings("pooling_param", &everywhere));
-    layer(net, "InnerProduct", "fc", &["pool5"], "fc", &settings("inner_product_param", &["num_output: 1000".into()]));
+    layer(
+        net,
+        "Pooling",
+        "pool5",
+        &[&trunk],
+        "pool5",
+        &settings("pooling_param", &everywhere),
+    );
+    layer(
+        net,
+        "InnerProduct",
+        "fc",
+        &["pool5"],
+        "fc",
+        &settings("inner_product_param", &["num_output: 1000".into()]),
+    );
     layer(net, "Softmax", "prob", &["fc"], "prob", "");
     text
 }
@@ -88,7 +164,14 @@ fn numbered(layers: usize, kind: &str, source: impl Fn(usize) -> usize, settings
     let mut net = SMALL_INPUT.to_owned();
     for index in 1..=layers {
         let name = format!("b{index}");
-        layer(&mut net, kind, &name, &[&format!("b{}", source(index))], &name, settings);
+        layer(
+            &mut net,
+            kind,
+            &name,
+            &[&format!("b{}", source(index))],
+            &name,
+            settings,
+        );
     }
     net
 }
@@ -104,11 +187,23 @@ fn many_readers(layers: usize) -> String {
 fn wide_concat(layers: usize) -> String {
     let mut net = chain(layers);
     let names: Vec<String> = (1..=layers).map(|index| format!("b{index}")).collect();
-    layer(&mut net, "Concat", "all", &names.iter().map(String::as_str).collect::<Vec<_>>(), "all", "");
+    layer(
+        &mut net,
+        "Concat",
+        "all",
+        &names.iter().map(String::as_str).collect::<Vec<_>>(),
+        "all",
+        "",
+    );
     net
 }
 
 fn faults(layers: usize) -> String {
     let too_wide = ["num_output: 4", "kernel_size: 11"].map(String::from);
-    numbered(layers, "Convolution", |_| 0, &settings("convolution_param", &too_wide))
+    numbered(
+        layers,
+        "Convolution",
+        |_| 0,
+        &settings("convolution_param", &too_wide),
+    )
 }

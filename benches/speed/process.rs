@@ -17,11 +17,18 @@ pub struct Process {
 
 impl Process {
     pub fn new(words: &[&str]) -> Self {
-        Self { words: words.iter().map(|word| word.to_string()).collect(), input: None, status: 0 }
+        Self {
+            words: words.iter().map(|word| word.to_string()).collect(),
+            input: None,
+            status: 0,
+        }
     }
 
     pub fn reading(self, input: &Path) -> Self {
-        Self { input: Some(input.to_owned()), ..self }
+        Self {
+            input: Some(input.to_owned()),
+            ..self
+        }
     }
 
     pub fn ending_with(self, status: i32) -> Self {
@@ -30,15 +37,27 @@ impl Process {
 
     /// Started by another program, such as `taskset`.
     pub fn under(&self, words: &[&str]) -> Self {
-        Self { words: [Self::new(words).words, self.words.clone()].concat(), ..self.clone() }
+        Self {
+            words: [Self::new(words).words, self.words.clone()].concat(),
+            ..self.clone()
+        }
     }
 
     fn run(&self) -> Duration {
         let mut command = Command::new(&self.words[0]);
-        command.args(&self.words[1..]).stdout(Stdio::null()).stderr(Stdio::null());
-        command.stdin(self.input.as_ref().map_or(Stdio::null(), |path| File::open(path).unwrap().into()));
+        command
+            .args(&self.words[1..])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        command.stdin(
+            self.input
+                .as_ref()
+                .map_or(Stdio::null(), |path| File::open(path).unwrap().into()),
+        );
         let start = Instant::now();
-        let status = command.status().unwrap_or_else(|error| panic!("cannot start {}: {error}", self.words[0]));
+        let status = command
+            .status()
+            .unwrap_or_else(|error| panic!("cannot start {}: {error}", self.words[0]));
         let time = start.elapsed();
         assert_eq!(status.code(), Some(self.status), "{}", self.words.join(" "));
         time
@@ -47,8 +66,20 @@ impl Process {
     /// Peak resident memory in MB, as GNU time reads it.
     pub fn megabytes(&self) -> f64 {
         let reading = tempfile::NamedTempFile::new().unwrap();
-        self.under(&["time", "--quiet", "--format=%M", &format!("--output={}", reading.path().display())]).run();
-        std::fs::read_to_string(reading.path()).unwrap().trim().parse::<f64>().unwrap() * 1024.0 / 1e6
+        self.under(&[
+            "time",
+            "--quiet",
+            "--format=%M",
+            &format!("--output={}", reading.path().display()),
+        ])
+        .run();
+        std::fs::read_to_string(reading.path())
+            .unwrap()
+            .trim()
+            .parse::<f64>()
+            .unwrap()
+            * 1024.0
+            / 1e6
     }
 }
 
@@ -56,7 +87,10 @@ impl Process {
 pub fn side_by_side<const N: usize>(processes: [&Process; N]) -> [f64; N] {
     let (mut times, start) = (processes.map(|_| Vec::new()), Instant::now());
     while times[0].len() < LEAST_ROUNDS || start.elapsed() < LEAST_TIME {
-        processes.iter().zip(&mut times).for_each(|(process, times)| times.push(process.run()));
+        processes
+            .iter()
+            .zip(&mut times)
+            .for_each(|(process, times)| times.push(process.run()));
     }
     times.map(|times| percentile(times, 50))
 }

@@ -1,7 +1,7 @@
 //! Layers and inputs that a training net's backward pass reaches, but cannot go through.
 
 use super::Analysis;
-use crate::finding::{Fault, FaultKind};
+use crate::fault::{Fault, FaultKind};
 use crate::graph::NodeId;
 use crate::model::Layer;
 use crate::wording::quoted;
@@ -10,10 +10,17 @@ const ABORTS: &str = "Caffe loads the net, and aborts in the first backward pass
 
 pub(super) fn check(analysis: &mut Analysis) {
     // A broken link or an unread field may be what would have stopped the gradient.
-    let is_wired =
-        !analysis.faults.iter().any(|fault| matches!(fault.kind, FaultKind::UnknownBottom | FaultKind::DuplicateTop));
+    let is_wired = !analysis.faults.iter().any(|fault| {
+        matches!(
+            fault.kind,
+            FaultKind::UnknownBottom | FaultKind::DuplicateTop
+        )
+    });
     if analysis.is_training() && is_wired {
-        let faults: Vec<Fault> = analysis.layers().filter_map(|(id, layer)| refusal(analysis, id, layer)).collect();
+        let faults: Vec<Fault> = analysis
+            .layers()
+            .filter_map(|(id, layer)| refusal(analysis, id, layer))
+            .collect();
         analysis.faults.extend(faults);
     }
 }
@@ -29,13 +36,23 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
     };
     let finding = if plan.gradient.is_absent {
         layer
-            .finding(layer.kind.span, "has no backward pass, but lies between learned weights and a loss")
+            .finding(
+                layer.kind.span,
+                "has no backward pass, but lies between learned weights and a loss",
+            )
             .help(format!("{ABORTS} {advice}"))
     } else {
         let (first, end) = plan.gradient.refuses;
-        let slot = (first..end.min(bottoms.len())).find(|&slot| analysis.backward.reaches[bottoms[slot]])?;
-        let (bottom, made) = (&layer.bottoms[slot], &analysis.graph.versions[analysis.graph.unsplit(bottoms[slot])]);
-        let advice = match (layer.propagate_down.get(slot), analysis.net.forces_backward()) {
+        let slot = (first..end.min(bottoms.len()))
+            .find(|&slot| analysis.backward.reaches[bottoms[slot]])?;
+        let (bottom, made) = (
+            &layer.bottoms[slot],
+            &analysis.graph.versions[analysis.graph.unsplit(bottoms[slot])],
+        );
+        let advice = match (
+            layer.propagate_down.get(slot),
+            analysis.net.forces_backward(),
+        ) {
             (Some(_), false) => "Set propagate_down to false for this bottom.",
             (None, false) => {
                 "Check the order of the bottoms, or give one propagate_down for each with false for this one."
@@ -43,7 +60,13 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
             (_, true) => advice,
         };
         layer
-            .finding(bottom.span, format!("cannot send a gradient to {}, which asks for one", quoted(&bottom.value)))
+            .finding(
+                bottom.span,
+                format!(
+                    "cannot send a gradient to {}, which asks for one",
+                    quoted(&bottom.value)
+                ),
+            )
             .related(made.span, "made here")
             .help(format!("{ABORTS} {advice}"))
     };

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 pub use shared::WeightId;
 
-use crate::finding::{Fault, FaultKind};
+use crate::fault::{Fault, FaultKind};
 use crate::graph::{Backward, Graph, Learning, NodeId, VersionId};
 use crate::layers::plan::{Plan, Role};
 use crate::layers::{self, Conditions, Dim, Engine, Family, Shape};
@@ -63,7 +63,12 @@ pub fn analyse<'a>(net: &'a Net<'a>, state: State, overrides: Overrides) -> Anal
     walk(net, Rc::new(Graph::new(net, &state)), state, overrides)
 }
 
-fn walk<'a>(net: &'a Net<'a>, graph: Rc<Graph<'a>>, state: State, overrides: Overrides) -> Analysis<'a> {
+fn walk<'a>(
+    net: &'a Net<'a>,
+    graph: Rc<Graph<'a>>,
+    state: State,
+    overrides: Overrides,
+) -> Analysis<'a> {
     let mut analysis = Analysis {
         plans: Vec::with_capacity(graph.dag.node_count()),
         shapes: vec![Shape::unknown(); graph.versions.len()],
@@ -80,13 +85,17 @@ fn walk<'a>(net: &'a Net<'a>, graph: Rc<Graph<'a>>, state: State, overrides: Ove
     for id in analysis.graph.node_ids() {
         match analysis.graph.node(id).layer {
             Some(layer) => {
-                analysis.faults.extend(unknown_types.check(layer, &analysis.overrides.own_types));
+                analysis
+                    .faults
+                    .extend(unknown_types.check(layer, &analysis.overrides.own_types));
                 analysis.set_up(id, layer);
             }
             None => analysis.split(id),
         }
     }
-    analysis.backward = Backward::new(&analysis.graph, net.forces_backward(), |id| analysis.learning(id));
+    analysis.backward = Backward::new(&analysis.graph, net.forces_backward(), |id| {
+        analysis.learning(id)
+    });
     shared::check(&mut analysis);
     gradient::check(&mut analysis);
     heads::check(&mut analysis);
@@ -103,11 +112,22 @@ impl<'a> Analysis<'a> {
 
     /// The layers of the file, without Caffe's splits.
     pub fn layers(&self) -> impl DoubleEndedIterator<Item = (NodeId, &'a Layer<'a>)> + Clone + '_ {
-        self.graph.node_ids().filter_map(|id| Some((id, self.graph.node(id).layer?)))
+        self.graph
+            .node_ids()
+            .filter_map(|id| Some((id, self.graph.node(id).layer?)))
     }
 
-    pub fn layers_of<'s>(&'s self, kind: &'s str) -> impl Iterator<Item = (NodeId, &'a Layer<'a>)> + 's {
-        let layers = self.net.kinds.contains(kind).then(|| self.layers()).into_iter().flatten();
+    pub fn layers_of<'s>(
+        &'s self,
+        kind: &'s str,
+    ) -> impl Iterator<Item = (NodeId, &'a Layer<'a>)> + 's {
+        let layers = self
+            .net
+            .kinds
+            .contains(kind)
+            .then(|| self.layers())
+            .into_iter()
+            .flatten();
         layers.filter(move |(_, layer)| layer.is(kind) && !layer.is_opaque)
     }
 
@@ -118,11 +138,21 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn bottom_shape(&self, id: NodeId, slot: usize) -> Shape {
-        self.graph.node(id).bottoms.get(slot).map(|&version| self.shapes[version].clone()).unwrap_or_default()
+        self.graph
+            .node(id)
+            .bottoms
+            .get(slot)
+            .map(|&version| self.shapes[version].clone())
+            .unwrap_or_default()
     }
 
     pub fn top_shape(&self, id: NodeId, slot: usize) -> Shape {
-        self.graph.node(id).tops.get(slot).map(|&version| self.shapes[version].clone()).unwrap_or_default()
+        self.graph
+            .node(id)
+            .tops
+            .get(slot)
+            .map(|&version| self.shapes[version].clone())
+            .unwrap_or_default()
     }
 
     pub fn is_training(&self) -> bool {
@@ -144,7 +174,9 @@ impl<'a> Analysis<'a> {
     pub fn abort_count(&self) -> usize {
         self.faults
             .iter()
-            .filter(|fault| fault.finding.severity.is_none() && fault.kind != FaultKind::UnknownType)
+            .filter(|fault| {
+                fault.finding.severity.is_none() && fault.kind != FaultKind::UnknownType
+            })
             .count()
     }
 
@@ -159,13 +191,29 @@ impl<'a> Analysis<'a> {
                 && self.graph.node(id).bottoms.iter().all(is_sized)
         };
         let tops = self.layers().filter(is_open).flat_map(|(id, layer)| {
-            self.graph.node(id).tops.iter().take(if layer.is("AnnotatedData") { 1 } else { usize::MAX })
+            self.graph
+                .node(id)
+                .tops
+                .iter()
+                .take(if layer.is("AnnotatedData") {
+                    1
+                } else {
+                    usize::MAX
+                })
         });
         let flag = |&top: &VersionId| {
             let shape = &self.shapes[top];
-            let size =
-                |axis: usize, letter: &str| shape.dim(axis).get().map_or(letter.to_owned(), |size| size.to_string());
-            let batch = if shape.dim(0).get().is_some() { "N" } else { "BATCH" };
+            let size = |axis: usize, letter: &str| {
+                shape
+                    .dim(axis)
+                    .get()
+                    .map_or(letter.to_owned(), |size| size.to_string())
+            };
+            let batch = if shape.dim(0).get().is_some() {
+                "N"
+            } else {
+                "BATCH"
+            };
             format!(
                 "--shape {}={batch}x{}x{}x{}",
                 self.graph.versions[top].name,
@@ -174,13 +222,20 @@ impl<'a> Analysis<'a> {
                 size(3, "W")
             )
         };
-        tops.filter(|top| !is_sized(top) && self.graph.versions[**top].reader.is_some()).take(10).map(flag).collect()
+        tops.filter(|top| !is_sized(top) && self.graph.versions[**top].reader.is_some())
+            .take(10)
+            .map(flag)
+            .collect()
     }
 
     fn learning(&self, id: NodeId) -> Learning {
         let plan = &self.plans[id];
         let learns = |layer: &Layer| {
-            let stored = if plan.is_known { plan.weights.len() } else { layer.params.len() };
+            let stored = if plan.is_known {
+                plan.weights.len()
+            } else {
+                layer.params.len()
+            };
             (0..stored).any(|weight| layer.lr_mult(weight) != 0.0)
         };
         Learning {
@@ -206,7 +261,11 @@ impl<'a> Analysis<'a> {
 
     fn set_up(&mut self, id: NodeId, layer: &'a Layer<'a>) {
         let node = self.graph.node(id);
-        let inputs: SmallVec<[&Shape; 4]> = node.bottoms.iter().map(|&bottom| &self.shapes[bottom]).collect();
+        let inputs: SmallVec<[&Shape; 4]> = node
+            .bottoms
+            .iter()
+            .map(|&bottom| &self.shapes[bottom])
+            .collect();
         let hint = node.tops.first().and_then(|&top| self.hint(top));
         let mut conditions = Conditions {
             phase: crate::model::Phase::of(layer.block).unwrap_or(self.state.phase),
@@ -228,11 +287,20 @@ impl<'a> Analysis<'a> {
             let hinted = hint.and_then(|shape| shape.dim(0).get());
             let written = match set_up.plan.role {
                 Role::Source { batch, .. } => batch,
-                _ => hinted.filter(|_| !set_up.plan.is_known).map(|value| Spanned { value, span: layer.tops[0].span }),
+                _ => hinted
+                    .filter(|_| !set_up.plan.is_known)
+                    .map(|value| Spanned {
+                        value,
+                        span: layer.tops[0].span,
+                    }),
             };
             batch = written.map(|written| Batch {
                 node: id,
-                size: self.overrides.batch_size.or(hinted).unwrap_or(written.value),
+                size: self
+                    .overrides
+                    .batch_size
+                    .or(hinted)
+                    .unwrap_or(written.value),
                 written,
             });
             if let Some(batch) = batch.filter(|batch| batch.size != batch.written.value) {
@@ -247,17 +315,27 @@ impl<'a> Analysis<'a> {
             self.shapes[top] = match self.hint(top).filter(|_| !self.graph.is_in_place(id, slot)) {
                 None => own,
                 Some(hint) => {
-                    let leads =
-                        |batch: &Batch| batch.node == id && (slot == 0 || hint.dim(0) == batch.written.value.into());
-                    let hint =
-                        batch.filter(leads).map_or_else(|| hint.clone(), |batch| hint.with(0, Dim::from(batch.size)));
-                    if set_up.plan.is_declared { hint.merged(&own) } else { own.merged(&hint) }
+                    let leads = |batch: &Batch| {
+                        batch.node == id && (slot == 0 || hint.dim(0) == batch.written.value.into())
+                    };
+                    let hint = batch
+                        .filter(leads)
+                        .map_or_else(|| hint.clone(), |batch| hint.with(0, Dim::from(batch.size)));
+                    if set_up.plan.is_declared {
+                        hint.merged(&own)
+                    } else {
+                        own.merged(&hint)
+                    }
                 }
             };
         }
         self.batch = batch;
         self.plans.push(set_up.plan);
-        let faults: Vec<Fault> = set_up.faults.into_iter().map(|fault| origin::trace(self, id, fault)).collect();
+        let faults: Vec<Fault> = set_up
+            .faults
+            .into_iter()
+            .map(|fault| origin::trace(self, id, fault))
+            .collect();
         self.faults.extend(faults);
     }
 }

@@ -1,7 +1,7 @@
 //! Follows a size upstream to the layer that decided it.
 
 use super::Analysis;
-use crate::finding::Fault;
+use crate::fault::Fault;
 use crate::graph::{NodeId, VersionId};
 use crate::layers::LayerFault;
 use crate::wording::quoted;
@@ -21,7 +21,12 @@ pub(super) fn trace(analysis: &Analysis, id: NodeId, fault: LayerFault) -> Fault
         }
         let made = &analysis.graph.versions[version];
         if let Some(layer) = made.producer.and_then(|id| analysis.graph.node(id).layer) {
-            let text = format!("{} makes {} {}", layer.title(), quoted(made.name), analysis.shapes[version]);
+            let text = format!(
+                "{} makes {} {}",
+                layer.title(),
+                quoted(made.name),
+                analysis.shapes[version]
+            );
             if finding.related.iter().all(|label| label.span != made.span) {
                 finding = finding.related(made.span, text);
             }
@@ -35,8 +40,9 @@ fn decided_by(analysis: &Analysis, start: VersionId, axis: Option<usize>) -> Ver
     let (graph, wanted) = (&analysis.graph, &analysis.shapes[start]);
     let mut version = graph.unsplit(start);
     for _ in 0..MOST_STEPS {
-        let Some((id, &earlier)) =
-            graph.versions[version].producer.and_then(|id| Some((id, graph.node(id).bottoms.first()?)))
+        let Some((id, &earlier)) = graph.versions[version]
+            .producer
+            .and_then(|id| Some((id, graph.node(id).bottoms.first()?)))
         else {
             break;
         };

@@ -43,12 +43,31 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure> {
-    let Arguments { paths, format, select, ignore, fix, unsafe_fixes, diff, deny_warnings, model } = arguments;
-    let flags = Settings { model, select, ignore, ..Settings::default() };
+    let Arguments {
+        paths,
+        format,
+        select,
+        ignore,
+        fix,
+        unsafe_fixes,
+        diff,
+        deny_warnings,
+        model,
+    } = arguments;
+    let flags = Settings {
+        model,
+        select,
+        ignore,
+        ..Settings::default()
+    };
     let mut files = Overlay::default();
     if paths.iter().any(|path| inputs::is_stdin(path)) {
         if fix && !diff {
-            return Err("--fix cannot write to standard input. Give the file's path, or use --diff".to_owned().into());
+            return Err(
+                "--fix cannot write to standard input. Give the file's path, or use --diff"
+                    .to_owned()
+                    .into(),
+            );
         }
         files.set(Path::new(inputs::STDIN), inputs::read_stdin()?);
     }
@@ -58,9 +77,17 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
 
     if fix || diff {
         let relint = |files: &Overlay| lint_all(&Project::new(files, flags.clone()), &inputs);
-        let is_input = inputs.iter().map(|input| files.identity(&input.path)).collect::<FxHashSet<_>>();
-        let mut changes =
-            lint::fix::settle(&files, &reports, unsafe_fixes, |path| is_input.contains(&files.identity(path)), relint);
+        let is_input = inputs
+            .iter()
+            .map(|input| files.identity(&input.path))
+            .collect::<FxHashSet<_>>();
+        let mut changes = lint::fix::settle(
+            &files,
+            &reports,
+            unsafe_fixes,
+            |path| is_input.contains(&files.identity(path)),
+            relint,
+        );
         fixes::drop_harmful(&project, &mut changes);
         if diff {
             fixes::write_diff(out, &changes)?;
@@ -74,18 +101,28 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     if !diff && matches!(format, Format::Pretty | Format::Concise) {
         let lacks_budget = |report: &FileReport| {
-            project.settings_for(&report.source.path).is_ok_and(|settings| settings.model.vram.is_none())
+            project
+                .settings_for(&report.source.path)
+                .is_ok_and(|settings| settings.model.vram.is_none())
         };
         let is_unchecked = format == Format::Pretty
             && reports.iter().any(|report| report.is_model)
             && reports.iter().all(lacks_budget);
-        let hint =
-            if is_unchecked { " To check GPU memory too, set a budget: --vram 8GiB, or --vram auto." } else { "" };
-        writeln!(out, "{}{}{hint}", report::closing_count(&reports), report::fixable_count(&reports))?;
+        let hint = if is_unchecked {
+            " To check GPU memory too, set a budget: --vram 8GiB, or --vram auto."
+        } else {
+            ""
+        };
+        writeln!(
+            out,
+            "{}{}{hint}",
+            report::closing_count(&reports),
+            report::fixable_count(&reports)
+        )?;
     }
     out.flush()?;
-    let has_failed =
-        report::count(&reports, Severity::Error) > 0 || deny_warnings && report::count(&reports, Severity::Warning) > 0;
+    let has_failed = report::count(&reports, Severity::Error) > 0
+        || deny_warnings && report::count(&reports, Severity::Warning) > 0;
     // The process is about to end, which frees them faster.
     std::mem::forget(reports);
     super::remark_on_unused_flags(&project);
@@ -94,13 +131,20 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
 
 fn lint_all(project: &Project, inputs: &[Input]) -> Vec<FileReport> {
     let lint_one = |input: &Input| {
-        let reports = inputs::read(project, &input.path).and_then(|source| lint::lint(project, source, input.is_named));
-        reports.map_err(|trouble| project.trouble(trouble)).unwrap_or_default()
+        let reports = inputs::read(project, &input.path)
+            .and_then(|source| lint::lint(project, source, input.is_named));
+        reports
+            .map_err(|trouble| project.trouble(trouble))
+            .unwrap_or_default()
     };
     // Starting the threads would take longer than one file does.
     let reports = match inputs {
         [only] => lint_one(only),
-        _ => inputs.par_iter().with_max_len(1).flat_map_iter(lint_one).collect(),
+        _ => inputs
+            .par_iter()
+            .with_max_len(1)
+            .flat_map_iter(lint_one)
+            .collect(),
     };
     lint::merge(reports)
 }

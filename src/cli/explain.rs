@@ -18,7 +18,10 @@ pub fn run(Arguments { rule, all }: Arguments, out: &mut dyn Write) -> Result<St
     match rules::all().find(|rule| rule.name == selector.0) {
         Some(rule) => write!(out, "{}", report::rules::page(rule, "#"))?,
         None if all => write!(out, "{}", report::rules::manual())?,
-        None => report::rules::list(out, rules::all().filter(|rule| selector.strength(rule).is_some()))?,
+        None => report::rules::list(
+            out,
+            rules::all().filter(|rule| selector.strength(rule).is_some()),
+        )?,
     }
     Ok(Status::Clean)
 }

@@ -13,8 +13,10 @@ pub fn drop_harmful(project: &Project, changes: &mut Changes) {
     changes.retain(|path, change| {
         let is_harmful = change.has_new_syntax_error();
         if is_harmful {
-            project
-                .trouble(format!("{} is left unchanged: its fixes would give it a new syntax error", path.display()));
+            project.trouble(format!(
+                "{} is left unchanged: its fixes would give it a new syntax error",
+                path.display()
+            ));
         }
         !is_harmful
     });
@@ -55,11 +57,18 @@ pub fn save(project: &Project, changes: &Changes) {
             })
             .is_ok()
     };
-    let saved: Vec<&Change> = changes.iter().filter(is_saved).map(|(_, change)| change).collect();
+    let saved: Vec<&Change> = changes
+        .iter()
+        .filter(is_saved)
+        .map(|(_, change)| change)
+        .collect();
     remark(&format!("made {}", tally(saved.into_iter())));
 }
 
 fn tally<'a>(changes: impl ExactSizeIterator<Item = &'a Change>) -> String {
     let files = counted(changes.len(), "file");
-    format!("{} in {files}", counted(changes.map(|change| change.fixes).sum::<usize>(), "fix"))
+    format!(
+        "{} in {files}",
+        counted(changes.map(|change| change.fixes).sum::<usize>(), "fix")
+    )
 }

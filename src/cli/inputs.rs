@@ -27,12 +27,25 @@ pub fn read_stdin() -> Result<Vec<u8>, String> {
 }
 
 pub fn read(project: &Project, path: &Path) -> Result<Arc<Source>, String> {
-    let from_file = || project.read(path).map_err(|trouble| trouble + pipe_advice(path));
-    if is_stdin(path) { read_stdin().map(|bytes| Source::new(STDIN, bytes)) } else { from_file() }.map(Arc::new)
+    let from_file = || {
+        project
+            .read(path)
+            .map_err(|trouble| trouble + pipe_advice(path))
+    };
+    if is_stdin(path) {
+        read_stdin().map(|bytes| Source::new(STDIN, bytes))
+    } else {
+        from_file()
+    }
+    .map(Arc::new)
 }
 
 pub fn pipe_advice(path: &Path) -> &'static str {
-    if Disk.entry(path).is_ok_and(|entry| entry == Entry::Special) { " (to read standard input, pass -)" } else { "" }
+    if Disk.entry(path).is_ok_and(|entry| entry == Entry::Special) {
+        " (to read standard input, pass -)"
+    } else {
+        ""
+    }
 }
 
 /// Sorted, each once. What cannot be walked is a trouble of the project's.
@@ -40,13 +53,24 @@ pub fn find(project: &Project, paths: &[PathBuf]) -> Vec<Input> {
     let mut inputs = Vec::new();
     for path in paths {
         match project.files.entry(path) {
-            _ if is_stdin(path) => inputs.push(Input { path: STDIN.into(), is_named: true }),
+            _ if is_stdin(path) => inputs.push(Input {
+                path: STDIN.into(),
+                is_named: true,
+            }),
             Ok(Entry::Folder) => inputs.extend(walk(project, path)),
-            _ => inputs.push(Input { path: files::tidied(path), is_named: true }),
+            _ => inputs.push(Input {
+                path: files::tidied(path),
+                is_named: true,
+            }),
         }
     }
-    for input in inputs.extract_if(.., |input| input.is_named && project.is_excluded(&input.path)) {
-        super::remark(&format!("{} is excluded by caffelint.toml", input.path.display()));
+    for input in inputs.extract_if(.., |input| {
+        input.is_named && project.is_excluded(&input.path)
+    }) {
+        super::remark(&format!(
+            "{} is excluded by caffelint.toml",
+            input.path.display()
+        ));
     }
     inputs.retain(|input| !is_pytorch(project, &input.path));
     inputs.sort_by(|left, right| (&left.path, right.is_named).cmp(&(&right.path, left.is_named)));
@@ -58,20 +82,33 @@ fn walk(project: &Project, folder: &Path) -> Vec<Input> {
     let is_wanted = |path: &PathBuf| {
         is_included(project, path)
             && !project.is_excluded(path)
-            && !matches!(project.files.entry(path), Ok(Entry::Folder | Entry::Special))
+            && !matches!(
+                project.files.entry(path),
+                Ok(Entry::Folder | Entry::Special)
+            )
     };
-    let paths = super::walk::files_below(project, folder).into_iter().filter(is_wanted);
-    paths.map(|path| Input { path: files::tidied(&path), is_named: false }).collect()
+    let paths = super::walk::files_below(project, folder)
+        .into_iter()
+        .filter(is_wanted);
+    paths
+        .map(|path| Input {
+            path: files::tidied(&path),
+            is_named: false,
+        })
+        .collect()
 }
 
 fn is_included(project: &Project, path: &Path) -> bool {
-    path.extension().is_some_and(|suffix| suffix == "prototxt" || suffix == "pt")
+    path.extension()
+        .is_some_and(|suffix| suffix == "prototxt" || suffix == "pt")
         || matches!(project.config_for(path), Ok(Some((config, full_path))) if config.includes(&full_path))
 }
 
 /// PyTorch's checkpoints have the suffix `.pt` too. They are zip archives or pickles.
 fn is_pytorch(project: &Project, path: &Path) -> bool {
-    let is_checkpoint =
-        |start: Vec<u8>| start.starts_with(b"PK\x03\x04") || start.starts_with(b"\x80") || is_binary(&start);
-    path.extension().is_some_and(|suffix| suffix == "pt") && project.files.start(path).is_ok_and(is_checkpoint)
+    let is_checkpoint = |start: Vec<u8>| {
+        start.starts_with(b"PK\x03\x04") || start.starts_with(b"\x80") || is_binary(&start)
+    };
+    path.extension().is_some_and(|suffix| suffix == "pt")
+        && project.files.start(path).is_ok_and(is_checkpoint)
 }

@@ -69,27 +69,34 @@ enum Status {
     Trouble = 2,
 }
 
-#[derive(Debug, thiserror::Error)]
-enum Failure {
-    #[error("{0}")]
-    Message(String),
-    #[error("cannot write the output: {0}")]
-    Output(#[from] io::Error),
-}
+/// Why a command could not go on.
+struct Failure(String);
 
 impl From<String> for Failure {
     fn from(message: String) -> Self {
-        Self::Message(message)
+        Self(message)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self(format!("cannot write the output: {error}"))
     }
 }
 
 /// Runs caffelint with these arguments, of which the first is the program's name.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-    let cli = match Cli::try_parse_from(with_default_command(arguments.into_iter().map(Into::into).collect())) {
+    let cli = match Cli::try_parse_from(with_default_command(
+        arguments.into_iter().map(Into::into).collect(),
+    )) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
-            return ExitCode::from(if error.use_stderr() { Status::Trouble } else { Status::Clean } as u8);
+            return ExitCode::from(if error.use_stderr() {
+                Status::Trouble
+            } else {
+                Status::Clean
+            } as u8);
         }
     };
     let mut out = BufWriter::with_capacity(1 << 16, Output(io::stdout()));
@@ -97,7 +104,13 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
         Command::Check(arguments) => check::run(arguments, &mut out),
         Command::Summary(arguments) => pages::summary(arguments, &mut out),
         Command::Lsp { .. } => crate::lsp::serve(&mut out)
-            .map(|was_shut_down| if was_shut_down { Status::Clean } else { Status::Found })
+            .map(|was_shut_down| {
+                if was_shut_down {
+                    Status::Clean
+                } else {
+                    Status::Found
+                }
+            })
             .map_err(Failure::from),
         Command::Completions { shell } => {
             clap_complete::generate(shell, &mut Cli::command(), "caffelint", &mut out);
@@ -109,12 +122,14 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
         Command::Memory(arguments) => pages::memory(arguments, &mut out),
     };
     let result = result.and_then(|status| Ok(out.flush().map(|()| status)?));
-    ExitCode::from(result.unwrap_or_else(|failure| complain(&failure.to_string())) as u8)
+    ExitCode::from(result.unwrap_or_else(|failure| complain(&failure.0)) as u8)
 }
 
 fn with_default_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
     let is_command = |word: &OsString| {
-        ["help", "-h", "--help", "-V", "--version"].iter().any(|own| word == own)
+        ["help", "-h", "--help", "-V", "--version"]
+            .iter()
+            .any(|own| word == own)
             || word.to_str().is_some_and(Command::has_subcommand)
     };
     if arguments.get(1).is_some_and(|first| !is_command(first)) {
@@ -144,8 +159,16 @@ fn conclude(project: &Project, has_found: bool) -> Status {
     for message in project.take_remarks() {
         remark(&message);
     }
-    let troubles = project.take_troubles().iter().map(|trouble| complain(trouble)).max();
-    troubles.unwrap_or(if has_found { Status::Found } else { Status::Clean })
+    let troubles = project
+        .take_troubles()
+        .iter()
+        .map(|trouble| complain(trouble))
+        .max();
+    troubles.unwrap_or(if has_found {
+        Status::Found
+    } else {
+        Status::Clean
+    })
 }
 
 /// A reader that stops early, as `head` does, changes neither the work nor the exit status.
@@ -153,12 +176,22 @@ struct Output(io::Stdout);
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0
-            .write(bytes)
-            .or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(bytes.len()) } else { Err(error) })
+        self.0.write(bytes).or_else(|error| {
+            if error.kind() == io::ErrorKind::BrokenPipe {
+                Ok(bytes.len())
+            } else {
+                Err(error)
+            }
+        })
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush().or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+        self.0.flush().or_else(|error| {
+            if error.kind() == io::ErrorKind::BrokenPipe {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })
     }
 }

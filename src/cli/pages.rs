@@ -38,7 +38,12 @@ pub struct GraphArguments {
 }
 
 pub fn graph(
-    GraphArguments { file, format, output, model }: GraphArguments,
+    GraphArguments {
+        file,
+        format,
+        output,
+        model,
+    }: GraphArguments,
     out: &mut dyn Write,
 ) -> Result<Status, Failure> {
     let format = format.unwrap_or(match output.as_ref().and_then(|path| path.extension()?.to_str()) {
@@ -54,43 +59,85 @@ pub fn graph(
     });
     describe(&file, model, out, |model, reports, out| {
         let picture = graph::draw(chosen_net(model)?, reports, format)?;
-        let Some(path) = &output else { return Ok(out.write_all(picture.as_bytes())?) };
-        if reports.iter().any(|report| report.identity == Disk.identity(path)) {
+        let Some(path) = &output else {
+            return Ok(out.write_all(picture.as_bytes())?);
+        };
+        if reports
+            .iter()
+            .any(|report| report.identity == Disk.identity(path))
+        {
             return Err(format!("--output would overwrite the model {}", path.display()).into());
         }
         if Disk.start(path).is_ok_and(|start| is_binary(&start)) {
-            return Err(format!("--output would overwrite the binary file {}", path.display()).into());
+            return Err(format!(
+                "--output would overwrite the binary file {}",
+                path.display()
+            )
+            .into());
         }
-        files::write_whole(path, picture.as_bytes(), None)
-            .map_err(|error| format!("cannot write {}: {}", path.display(), files::reason(&error)).into())
+        files::write_whole(path, picture.as_bytes(), None).map_err(|error| {
+            format!("cannot write {}: {}", path.display(), files::reason(&error)).into()
+        })
     })
 }
 
-pub fn summary(Arguments { file, format, model }: Arguments, out: &mut dyn Write) -> Result<Status, Failure> {
-    describe(&file, model, out, |model, _, out| Ok(report::summary::write(out, chosen_net(model)?, format)?))
+pub fn summary(
+    Arguments {
+        file,
+        format,
+        model,
+    }: Arguments,
+    out: &mut dyn Write,
+) -> Result<Status, Failure> {
+    describe(&file, model, out, |model, _, out| {
+        Ok(report::summary::write(out, chosen_net(model)?, format)?)
+    })
 }
 
-pub fn memory(Arguments { file, format, model }: Arguments, out: &mut dyn Write) -> Result<Status, Failure> {
+pub fn memory(
+    Arguments {
+        file,
+        format,
+        model,
+    }: Arguments,
+    out: &mut dyn Write,
+) -> Result<Status, Failure> {
     describe(&file, model, out, |model, _, out| {
         let job = model.job().ok_or_else(|| no_net(model))?.with_usual_data();
-        Ok(report::memory::write(out, &job, model.budget(), format, Terminal::of_stdout())?)
+        Ok(report::memory::write(
+            out,
+            &job,
+            model.budget(),
+            format,
+            Terminal::of_stdout(),
+        )?)
     })
 }
 
 /// Of a solver's nets, the first in the phase that the user asks for.
 fn chosen_net<'m, 'a>(model: &'m Model<'a>) -> Result<&'m Analysis<'a>, String> {
-    let is_wanted = |analysis: &&Analysis| model.settings.model.phase.is_none_or(|phase| phase == analysis.state.phase);
-    model.analyses.iter().map(|analysis| &**analysis).find(is_wanted).ok_or_else(|| no_net(model))
+    let is_wanted = |analysis: &&Analysis| {
+        model
+            .settings
+            .model
+            .phase
+            .is_none_or(|phase| phase == analysis.state.phase)
+    };
+    model
+        .analyses
+        .iter()
+        .map(|analysis| &**analysis)
+        .find(is_wanted)
+        .ok_or_else(|| no_net(model))
 }
 
 fn no_net(model: &Model) -> String {
     let path = model.document().source.path.display();
     match (model.solver, model.lost_nets.first()) {
         (_, Some(lost)) => {
-            let reason = lost
-                .reason
-                .as_deref()
-                .unwrap_or("it was not found; name the folder that Caffe is started in with --root");
+            let reason = lost.reason.as_deref().unwrap_or(
+                "it was not found; name the folder that Caffe is started in with --root",
+            );
             format!("{path} names the net {}, but {reason}", quoted(&lost.name))
         }
         (Some(_), None) => format!("{path} names no such net"),
@@ -104,7 +151,13 @@ fn describe(
     out: &mut dyn Write,
     write: impl FnOnce(&Model, &[FileReport], &mut dyn Write) -> Result<(), Failure>,
 ) -> Result<Status, Failure> {
-    let project = Project::new(&Disk, Settings { model: options, ..Settings::default() });
+    let project = Project::new(
+        &Disk,
+        Settings {
+            model: options,
+            ..Settings::default()
+        },
+    );
     let errors = Model::load(&project, inputs::read(&project, file)?, true, |model| {
         let reports = lint::run_rules(model);
         write(model, &reports, out)?;
@@ -113,7 +166,10 @@ fn describe(
     })??;
     super::remark_on_unused_flags(&project);
     if errors > 0 {
-        remark(&format!("this model has {}; `caffelint check` explains", counted(errors, "error")));
+        remark(&format!(
+            "this model has {}; `caffelint check` explains",
+            counted(errors, "error")
+        ));
     }
     Ok(conclude(&project, errors > 0))
 }

@@ -24,23 +24,49 @@ pub struct Arguments {
 }
 
 pub fn run(
-    Arguments { log, prototxt, format, mut options }: Arguments,
+    Arguments {
+        log,
+        prototxt,
+        format,
+        mut options,
+    }: Arguments,
     out: &mut dyn Write,
 ) -> Result<Status, Failure> {
     let (name, evidence) = match inputs::is_stdin(&log) {
-        true => (PathBuf::from(inputs::STDIN), Evidence::gather(io::stdin().lock())),
-        false => (log.clone(), Disk.open(&log).and_then(|(stream, _)| Evidence::gather(stream))),
+        true => (
+            PathBuf::from(inputs::STDIN),
+            Evidence::gather(io::stdin().lock()),
+        ),
+        false => (
+            log.clone(),
+            Disk.open(&log)
+                .and_then(|(stream, _)| Evidence::gather(stream)),
+        ),
     };
     let evidence = evidence.map_err(|error| {
-        format!("cannot read {}: {}{}", name.display(), files::reason(&error), inputs::pipe_advice(&log))
+        format!(
+            "cannot read {}: {}{}",
+            name.display(),
+            files::reason(&error),
+            inputs::pipe_advice(&log)
+        )
     })?;
     evidence.complete(&mut options);
-    let project = Project::new(&Disk, Settings { model: options.clone(), ..Settings::default() });
+    let project = Project::new(
+        &Disk,
+        Settings {
+            model: options.clone(),
+            ..Settings::default()
+        },
+    );
     let sources = match prototxt {
         Some(path) => vec![inputs::read(&project, &path)?],
-        None => {
-            evidence.printed.prototxts().into_iter().map(|text| Arc::new(Source::new(&name, text.into()))).collect()
-        }
+        None => evidence
+            .printed
+            .prototxts()
+            .into_iter()
+            .map(|text| Arc::new(Source::new(&name, text.into())))
+            .collect(),
     };
     let mut reports = Vec::new();
     for source in sources {

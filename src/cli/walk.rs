@@ -14,9 +14,19 @@ const IGNORE_FILES: [&str; 3] = [".git/info/exclude", ".gitignore", ".ignore"];
 /// Everything but folders and what is hidden or ignored. Links to folders are not followed.
 pub fn files_below(project: &Project, folder: &Path) -> Vec<PathBuf> {
     let full_path = project.files.identity(folder);
-    let mut walk = Walk { project, rules: Vec::new(), found: Vec::new() };
-    let repository = full_path.ancestors().position(|above| above.join(".git").exists());
-    for above in full_path.ancestors().take(repository.map_or(usize::MAX, |at| at + 1)).skip(1) {
+    let mut walk = Walk {
+        project,
+        rules: Vec::new(),
+        found: Vec::new(),
+    };
+    let repository = full_path
+        .ancestors()
+        .position(|above| above.join(".git").exists());
+    for above in full_path
+        .ancestors()
+        .take(repository.map_or(usize::MAX, |at| at + 1))
+        .skip(1)
+    {
         walk.rules.insert(0, walk.rules_of(above));
     }
     walk.rules.insert(0, Gitignore::global().0);
@@ -35,8 +45,13 @@ impl Walk<'_> {
     fn rules_of(&self, folder: &Path) -> Gitignore {
         let mut builder = GitignoreBuilder::new(folder);
         for name in IGNORE_FILES {
-            let Ok(bytes) = self.project.files.bytes(&folder.join(name)) else { continue };
-            for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').lines() {
+            let Ok(bytes) = self.project.files.bytes(&folder.join(name)) else {
+                continue;
+            };
+            for line in String::from_utf8_lossy(&bytes)
+                .trim_start_matches('\u{FEFF}')
+                .lines()
+            {
                 // Git passes over a line that is no pattern, too.
                 let _ = builder.add_line(None, line);
             }
@@ -45,10 +60,16 @@ impl Walk<'_> {
     }
 
     fn is_ignored(&self, full_path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.rules.iter().rev().map(|rules| rules.matched(full_path, is_folder));
+        let mut verdicts = self
+            .rules
+            .iter()
+            .rev()
+            .map(|rules| rules.matched(full_path, is_folder));
         match verdicts.find(|verdict| !verdict.is_none()) {
             Some(verdict) => verdict.is_ignore(),
-            None => full_path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")),
+            None => full_path
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b".")),
         }
     }
 
@@ -56,7 +77,11 @@ impl Walk<'_> {
         let entries = match fs::read_dir(folder) {
             Ok(entries) => entries,
             Err(error) => {
-                return self.project.trouble(format!("cannot read {}: {}", folder.display(), files::reason(&error)));
+                return self.project.trouble(format!(
+                    "cannot read {}: {}",
+                    folder.display(),
+                    files::reason(&error)
+                ));
             }
         };
         self.rules.push(self.rules_of(full_path));

@@ -22,7 +22,9 @@ impl Datum {
         let mut datum = Self::default();
         while let Some(field) = wire.field(&mut rest)? {
             match field {
-                (axis @ 1..=3, Value::Number(size)) => datum.size[axis as usize - 1] = (size as i32).into(),
+                (axis @ 1..=3, Value::Number(size)) => {
+                    datum.size[axis as usize - 1] = (size as i32).into()
+                }
                 (4, Value::Bytes(data)) => datum.data = data,
                 (5, Value::Number(label)) => datum.labels = vec![(label as i32).into()],
                 (7, Value::Number(flag)) => datum.is_encoded = flag != 0,
@@ -53,7 +55,9 @@ impl Datum {
         match self.size {
             _ if self.is_encoded => image_size(wire, self.data.clone()),
             size if size.iter().all(|side| *side > 0) => Ok(size.map(Dim::from)),
-            _ => Err(io::Error::other("its first record is not of the kind that this layer reads")),
+            _ => Err(io::Error::other(
+                "its first record is not of the kind that this layer reads",
+            )),
         }
     }
 }
@@ -61,7 +65,14 @@ impl Datum {
 /// Unknown for a format that OpenCV may read and we do not.
 pub fn image_size(wire: &mut Wire, extent: Extent) -> io::Result<[Dim; 3]> {
     let bytes = wire.bytes(extent, IMAGE_HEADER)?;
-    let side = |pixels: usize| Dim::from(i32::try_from(pixels).ok().filter(|pixels| *pixels > 0).map(i64::from));
+    let side = |pixels: usize| {
+        Dim::from(
+            i32::try_from(pixels)
+                .ok()
+                .filter(|pixels| *pixels > 0)
+                .map(i64::from),
+        )
+    };
     match imagesize::blob_size(&bytes) {
         Ok(size) => Ok([channels(&bytes).into(), side(size.height), side(size.width)]),
         Err(imagesize::ImageError::NotSupported) if !bytes.is_ascii() => Ok([Dim::UNKNOWN; 3]),
@@ -84,7 +95,9 @@ fn channels(bytes: &[u8]) -> Option<i64> {
             [0xFF, 0xC0..=0xC2, _, _, _, _, _, _, _, components, ..] => {
                 return Some(if components > 1 { 3 } else { 1 });
             }
-            [0xFF, _, high, low, ..] => rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..)?,
+            [0xFF, _, high, low, ..] => {
+                rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..)?
+            }
             _ => return None,
         }
     }

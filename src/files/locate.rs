@@ -12,42 +12,70 @@ pub struct Locator<'a> {
 
 impl<'a> Locator<'a> {
     pub fn new(files: &'a dyn Files, root: Option<&Path>, file: &Path) -> Self {
-        Self { files, starts: root.map(Path::to_owned).into_iter().chain(folders_above(file)).collect() }
+        Self {
+            files,
+            starts: root
+                .map(Path::to_owned)
+                .into_iter()
+                .chain(folders_above(file))
+                .collect(),
+        }
     }
 
     pub fn find(&self, name: &str) -> Option<PathBuf> {
         let mut candidates = self.starts.iter().map(|start| tidied(&start.join(name)));
-        candidates.find(|path| self.files.entry(path).is_ok()).filter(|_| !name.is_empty())
+        candidates
+            .find(|path| self.files.entry(path).is_ok())
+            .filter(|_| !name.is_empty())
     }
 }
 
 /// The schema of the Caffe tree that a file sits in.
 pub fn tree_proto(files: &dyn Files, file: &Path) -> Option<PathBuf> {
-    folders_above(file).map(|folder| folder.join("src/caffe/proto/caffe.proto")).find(|path| files.entry(path).is_ok())
+    folders_above(file)
+        .map(|folder| folder.join("src/caffe/proto/caffe.proto"))
+        .find(|path| files.entry(path).is_ok())
 }
 
 /// A file's folder and its ancestors: relative as far as its path is, so that messages stay short.
 fn folders_above(file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let climbs = file.components().any(|part| part == Component::ParentDir);
-    let file = if climbs { std::fs::canonicalize(file).unwrap_or_else(|_| file.to_owned()) } else { file.to_owned() };
+    let file = if climbs {
+        std::fs::canonicalize(file).unwrap_or_else(|_| file.to_owned())
+    } else {
+        file.to_owned()
+    };
     let mut folders: Vec<PathBuf> = file.ancestors().skip(1).map(Path::to_owned).collect();
     if file.is_relative() {
-        folders
-            .extend(std::env::current_dir().iter().flat_map(|current| current.ancestors().skip(1)).map(Path::to_owned));
+        folders.extend(
+            std::env::current_dir()
+                .iter()
+                .flat_map(|current| current.ancestors().skip(1))
+                .map(Path::to_owned),
+        );
     }
     folders.into_iter()
 }
 
 pub fn tidied(path: &Path) -> PathBuf {
-    let tidy: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
-    if tidy.as_os_str().is_empty() { ".".into() } else { tidy }
+    let tidy: PathBuf = path
+        .components()
+        .filter(|part| *part != Component::CurDir)
+        .collect();
+    if tidy.as_os_str().is_empty() {
+        ".".into()
+    } else {
+        tidy
+    }
 }
 
 /// The names of the folders in a folder, sorted. None if it cannot be read.
 pub fn folders_in(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let folders = entries.filter(|entry| entry.path().is_dir());
-    let mut names: Vec<String> = folders.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let mut names: Vec<String> = folders
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect();
     names.sort();
     names
 }

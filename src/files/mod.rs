@@ -63,7 +63,11 @@ pub trait Files: Sync {
     /// Enough of a file to tell its kind.
     fn start(&self, path: &Path) -> io::Result<Vec<u8>> {
         let mut start = Vec::new();
-        self.open(path)?.0.take(1024).read_to_end(&mut start).map(|_| start)
+        self.open(path)?
+            .0
+            .take(1024)
+            .read_to_end(&mut start)
+            .map(|_| start)
     }
 
     fn source(&self, path: &Path) -> io::Result<Source> {
@@ -72,8 +76,12 @@ pub trait Files: Sync {
 }
 
 pub fn read_limited(stream: impl Read, expected_length: u64) -> io::Result<Vec<u8>> {
-    let too_large =
-        || io::Error::other(format!("it is larger than {} MiB, the limit for a text file", MAX_TEXT_BYTES >> 20));
+    let too_large = || {
+        io::Error::other(format!(
+            "it is larger than {} MiB, the limit for a text file",
+            MAX_TEXT_BYTES >> 20
+        ))
+    };
     if expected_length > MAX_TEXT_BYTES {
         return Err(too_large());
     }
@@ -95,7 +103,9 @@ pub struct Disk;
 impl Files for Disk {
     fn entry(&self, path: &Path) -> io::Result<Entry> {
         fs::metadata(path).map(|found| match found.file_type() {
-            kind if kind.is_file() => Entry::File { length: found.len() },
+            kind if kind.is_file() => Entry::File {
+                length: found.len(),
+            },
             kind if kind.is_dir() => Entry::Folder,
             _ => Entry::Special,
         })

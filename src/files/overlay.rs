@@ -22,16 +22,30 @@ impl Overlay {
     }
 
     fn text(&self, path: &Path) -> Option<&Arc<[u8]>> {
-        if self.texts.is_empty() { None } else { self.texts.get(&self.identity(path)) }
+        if self.texts.is_empty() {
+            None
+        } else {
+            self.texts.get(&self.identity(path))
+        }
     }
 }
 
 impl Files for Overlay {
     fn entry(&self, path: &Path) -> io::Result<Entry> {
-        self.text(path).map_or_else(|| Disk.entry(path), |text| Ok(Entry::File { length: text.len() as u64 }))
+        self.text(path).map_or_else(
+            || Disk.entry(path),
+            |text| {
+                Ok(Entry::File {
+                    length: text.len() as u64,
+                })
+            },
+        )
     }
 
     fn open_file(&self, path: &Path) -> io::Result<Box<dyn Stream>> {
-        self.text(path).map_or_else(|| Disk.open_file(path), |text| Ok(Box::new(Cursor::new(text.clone()))))
+        self.text(path).map_or_else(
+            || Disk.open_file(path),
+            |text| Ok(Box::new(Cursor::new(text.clone()))),
+        )
     }
 }

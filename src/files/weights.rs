@@ -25,9 +25,11 @@ impl StoredBlob {
     /// Whether Caffe certainly refuses to copy it into a blob of this shape.
     pub fn differs(&self, target: &Shape) -> bool {
         match target.rank() {
-            Some(rank @ ..4) if self.is_legacy => {
-                self.shape.differs(&std::iter::repeat_n(1, 4 - rank).collect::<Shape>().then(target))
-            }
+            Some(rank @ ..4) if self.is_legacy => self.shape.differs(
+                &std::iter::repeat_n(1, 4 - rank)
+                    .collect::<Shape>()
+                    .then(target),
+            ),
             _ => self.shape.differs(target),
         }
     }
@@ -43,10 +45,16 @@ const V0: Format = Format(1, 50);
 pub fn layers(wire: &mut Wire) -> io::Result<Vec<StoredLayer>> {
     let start = wire.bytes(0..wire.length, 32)?;
     if start.starts_with(b"\x89HDF") {
-        return Err(io::Error::new(io::ErrorKind::Unsupported, "caffelint does not read HDF5"));
+        return Err(io::Error::new(
+            io::ErrorKind::Unsupported,
+            "caffelint does not read HDF5",
+        ));
     }
     if start.starts_with(b"version https:") {
-        return Err(io::Error::new(io::ErrorKind::Unsupported, "it is a Git LFS pointer, not the file itself"));
+        return Err(io::Error::new(
+            io::ErrorKind::Unsupported,
+            "it is a Git LFS pointer, not the file itself",
+        ));
     }
     let (mut rest, mut layers) = (0..wire.length, Vec::new());
     while let Some(field) = wire.field(&mut rest)? {
@@ -65,13 +73,20 @@ pub fn layers(wire: &mut Wire) -> io::Result<Vec<StoredLayer>> {
 }
 
 fn layer(wire: &mut Wire, mut rest: Extent, format: Format) -> io::Result<StoredLayer> {
-    let mut stored = StoredLayer { name: String::new(), blobs: Vec::new() };
+    let mut stored = StoredLayer {
+        name: String::new(),
+        blobs: Vec::new(),
+    };
     while let Some((number, value)) = wire.field(&mut rest)? {
         match value {
             _ if stored.blobs.len() > MOST_BLOBS => return Err(foreign()),
-            Value::Bytes(name) if number == format.0 => stored.name = decode(&wire.bytes(name, LONGEST_NAME)?).into(),
+            Value::Bytes(name) if number == format.0 => {
+                stored.name = decode(&wire.bytes(name, LONGEST_NAME)?).into()
+            }
             Value::Bytes(extent) if number == format.1 => stored.blobs.push(blob(wire, extent)?),
-            Value::Bytes(extent) if number == 1 && format == V1 => stored = layer(wire, extent, V0)?,
+            Value::Bytes(extent) if number == 1 && format == V1 => {
+                stored = layer(wire, extent, V0)?
+            }
             _ => {}
         }
     }
@@ -81,20 +96,32 @@ fn layer(wire: &mut Wire, mut rest: Extent, format: Format) -> io::Result<Stored
 /// Channels, height and width.
 pub fn mean(wire: &mut Wire) -> io::Result<Shape> {
     let shape = blob(wire, 0..wire.length)?.shape;
-    if shape.rank() == Some(4) && !shape.count().is_below(1) { Ok(shape.tail(1)) } else { Err(foreign()) }
+    if shape.rank() == Some(4) && !shape.count().is_below(1) {
+        Ok(shape.tail(1))
+    } else {
+        Err(foreign())
+    }
 }
 
 fn blob(wire: &mut Wire, mut rest: Extent) -> io::Result<StoredBlob> {
     let (mut legacy, mut dims) = (None, Vec::new());
     while let Some(field) = wire.field(&mut rest)? {
         match field {
-            (axis @ 1..=4, Value::Number(size)) => legacy.get_or_insert([0; 4])[axis as usize - 1] = size,
+            (axis @ 1..=4, Value::Number(size)) => {
+                legacy.get_or_insert([0; 4])[axis as usize - 1] = size
+            }
             (7, Value::Bytes(shape)) => dims = axes(wire, shape)?,
             _ => {}
         }
     }
-    let sizes = legacy.map_or(dims, Vec::from).into_iter().map(|size| i32::try_from(size).map(i64::from));
-    Ok(StoredBlob { shape: sizes.collect::<Result<_, _>>().map_err(|_| foreign())?, is_legacy: legacy.is_some() })
+    let sizes = legacy
+        .map_or(dims, Vec::from)
+        .into_iter()
+        .map(|size| i32::try_from(size).map(i64::from));
+    Ok(StoredBlob {
+        shape: sizes.collect::<Result<_, _>>().map_err(|_| foreign())?,
+        is_legacy: legacy.is_some(),
+    })
 }
 
 fn axes(wire: &mut Wire, mut rest: Extent) -> io::Result<Vec<u64>> {

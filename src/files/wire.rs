@@ -30,17 +30,26 @@ fn truncated() -> io::Error {
 
 impl Wire {
     pub fn new((stream, length): (Box<dyn Stream>, u64)) -> Self {
-        Self { stream: BufReader::new(stream), position: 0, length }
+        Self {
+            stream: BufReader::new(stream),
+            position: 0,
+            length,
+        }
     }
 
     fn go(&mut self, position: u64) -> io::Result<()> {
-        self.stream.seek_relative(position.wrapping_sub(self.position) as i64)?;
+        self.stream
+            .seek_relative(position.wrapping_sub(self.position) as i64)?;
         self.position = position;
         Ok(())
     }
 
     pub fn extent(&self, start: u64, length: u64) -> io::Result<Extent> {
-        start.checked_add(length).filter(|end| *end <= self.length).map(|end| start..end).ok_or_else(truncated)
+        start
+            .checked_add(length)
+            .filter(|end| *end <= self.length)
+            .map(|end| start..end)
+            .ok_or_else(truncated)
     }
 
     /// At most the first `most` bytes.
@@ -83,9 +92,17 @@ impl Wire {
             5 => 4,
             _ => return Err(foreign()),
         };
-        let extent =
-            Some(self.extent(rest.start, length)?).filter(|extent| extent.end <= rest.end).ok_or_else(foreign)?;
+        let extent = Some(self.extent(rest.start, length)?)
+            .filter(|extent| extent.end <= rest.end)
+            .ok_or_else(foreign)?;
         rest.start = extent.end;
-        Ok(Some((tag >> 3, if tag & 7 == 2 { Value::Bytes(extent) } else { Value::Fixed })))
+        Ok(Some((
+            tag >> 3,
+            if tag & 7 == 2 {
+                Value::Bytes(extent)
+            } else {
+                Value::Fixed
+            },
+        )))
     }
 }

@@ -11,11 +11,14 @@ pub fn write_whole(path: &Path, bytes: &[u8], expected: Option<&[u8]>) -> io::Re
         Err(_) => None,
     };
     let create = |path: &Path| File::create_new(path);
-    let mut new = tempfile::Builder::new().prefix(".caffelint").make_in(target.parent().unwrap_or(&target), create)?;
+    let mut new = tempfile::Builder::new()
+        .prefix(".caffelint")
+        .make_in(target.parent().unwrap_or(&target), create)?;
     if let Some(old) = old {
         #[cfg(unix)]
         unix::copy_ownership(&old, new.as_file())?;
-        new.as_file().set_permissions(old.metadata()?.permissions())?;
+        new.as_file()
+            .set_permissions(old.metadata()?.permissions())?;
         #[cfg(unix)]
         unix::copy_attributes(&old, new.as_file())?;
     }
@@ -36,7 +39,9 @@ fn open_for_replacing(path: &Path, metadata: &Metadata) -> io::Result<File> {
     }
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::nlink(metadata) > 1 {
-        return Err(io::Error::other("it has other hard links, which would keep the old text"));
+        return Err(io::Error::other(
+            "it has other hard links, which would keep the old text",
+        ));
     }
     // A rename asks only for the right to write the folder.
     File::options().write(true).open(path)
@@ -62,7 +67,11 @@ mod unix {
     /// Access control lists are among them, and the new file may have inherited one from its folder.
     pub fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
         // A file system without them refuses to list them.
-        let names = old.list_xattr().into_iter().chain(new.list_xattr()).flatten();
+        let names = old
+            .list_xattr()
+            .into_iter()
+            .chain(new.list_xattr())
+            .flatten();
         for name in names {
             let wanted = old.get_xattr(&name)?;
             if new.get_xattr(&name)? == wanted {
@@ -72,7 +81,12 @@ mod unix {
                 Some(value) => new.set_xattr(&name, &value),
                 None => new.remove_xattr(&name),
             };
-            copied.map_err(|_| io::Error::other(format!("its attribute {} could not be kept", name.display())))?;
+            copied.map_err(|_| {
+                io::Error::other(format!(
+                    "its attribute {} could not be kept",
+                    name.display()
+                ))
+            })?;
         }
         Ok(())
     }

@@ -33,15 +33,22 @@ struct Reading {
 pub fn safe_fixes_keep_the_meaning(text: &[u8]) -> usize {
     let mut proven = 0;
     for found in read(text, None).diagnostics {
-        let Some(fix) = found.finding.fix.as_ref().filter(|fix| fix.safe) else { continue };
-        let edits: BTreeMap<_, _> = fix.edits.iter().map(|edit| (edit.span, edit.text.as_str())).collect();
+        let Some(fix) = found.finding.fix.as_ref().filter(|fix| fix.safe) else {
+            continue;
+        };
+        let edits: BTreeMap<_, _> = fix
+            .edits
+            .iter()
+            .map(|edit| (edit.span, edit.text.as_str()))
+            .collect();
         let fixed = lint::fix::edited(text, edits);
         let context = format!("{} gives:\n{}", found.rule.name, decode(&fixed));
         for phase in [None, Some(Phase::Train), Some(Phase::Test)] {
             let (before, mut after) = (read(text, phase), read(&fixed, phase));
             // A path can be looked up only once it is mended.
             after.diagnostics.retain(|later| {
-                later.rule.category != Category::Files || later.finding.span.start() != found.finding.span.start()
+                later.rule.category != Category::Files
+                    || later.finding.span.start() != found.finding.span.start()
             });
             assert_eq!(before.meaning, after.meaning, "{context}");
             let known = findings(&before);
@@ -54,7 +61,11 @@ pub fn safe_fixes_keep_the_meaning(text: &[u8]) -> usize {
 }
 
 fn findings(reading: &Reading) -> BTreeSet<(&'static str, Severity, Option<String>)> {
-    reading.diagnostics.iter().map(|found| (found.rule.name, found.severity, found.finding.layer.clone())).collect()
+    reading
+        .diagnostics
+        .iter()
+        .map(|found| (found.rule.name, found.severity, found.finding.layer.clone()))
+        .collect()
 }
 
 fn read(text: &[u8], phase: Option<Phase>) -> Reading {
@@ -62,7 +73,9 @@ fn read(text: &[u8], phase: Option<Phase>) -> Reading {
     let mut settings = Settings::default();
     settings.model.phase = phase;
     let project = Project::new(&files, settings);
-    let source = project.read(Path::new(PATH)).expect("the text is in memory");
+    let source = project
+        .read(Path::new(PATH))
+        .expect("the text is in memory");
     let reading = |model: &Model| Reading {
         meaning: meaning(model),
         diagnostics: lint::run_rules(model).swap_remove(0).diagnostics,
@@ -77,7 +90,10 @@ fn meaning(model: &Model) -> Meaning {
         for phase in [Phase::Train, Phase::Test] {
             let graph = Graph::new(net, &State::new(phase));
             for version in &graph.versions {
-                meaning.wiring.push(format!("{phase:?}: {:?} to {:?}", version.producer, version.reader));
+                meaning.wiring.push(format!(
+                    "{phase:?}: {:?} to {:?}",
+                    version.producer, version.reader
+                ));
                 if version.reader.is_none() {
                     meaning.outputs.push(format!("{phase:?}: {}", version.name));
                 }
@@ -95,7 +111,10 @@ fn add_values(document: &Document, block: Option<FieldId>, path: &str, values: &
         match field.kind {
             ValueKind::Block => add_values(document, Some(id), &path, values),
             _ if name == "top" || name == "bottom" => values.push(path),
-            _ => values.push(format!("{path}: {}", plain(&document.source.bytes[field.value.range()]))),
+            _ => values.push(format!(
+                "{path}: {}",
+                plain(&document.source.bytes[field.value.range()])
+            )),
         }
     }
 }
@@ -108,6 +127,9 @@ fn plain(value: &[u8]) -> String {
     if let Some(number) = literal::float(text.as_bytes()) {
         return number.to_string();
     }
-    let parts: Vec<&str> = text.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
+    let parts: Vec<&str> = text
+        .split(['/', '\\'])
+        .filter(|part| !part.is_empty())
+        .collect();
     parts.join("/").replace('_', "").to_lowercase()
 }

@@ -22,7 +22,10 @@ use crate::triage::{Evidence, diagnose};
 pub use meaning::safe_fixes_keep_the_meaning;
 
 const PATH: &str = "/nowhere/net.prototxt";
-const TERMINAL: Terminal = Terminal { has_colour: false, width: 100 };
+const TERMINAL: Terminal = Terminal {
+    has_colour: false,
+    width: 100,
+};
 
 fn with_budget() -> Settings {
     let mut settings = Settings::default();
@@ -54,10 +57,27 @@ fn assert_inert(output: &[u8]) {
 }
 
 fn assert_spans_lie_inside(report: &FileReport) {
-    for finding in report.diagnostics.iter().map(|diagnostic| &diagnostic.finding) {
-        let edits = finding.fix.iter().flat_map(|fix| &fix.edits).map(|edit| edit.span);
-        for span in finding.related.iter().map(|label| label.span).chain(edits).chain([finding.span]) {
-            assert!(span.start() <= span.end() && span.end() <= report.source.bytes.len(), "{finding:?}");
+    for finding in report
+        .diagnostics
+        .iter()
+        .map(|diagnostic| &diagnostic.finding)
+    {
+        let edits = finding
+            .fix
+            .iter()
+            .flat_map(|fix| &fix.edits)
+            .map(|edit| edit.span);
+        for span in finding
+            .related
+            .iter()
+            .map(|label| label.span)
+            .chain(edits)
+            .chain([finding.span])
+        {
+            assert!(
+                span.start() <= span.end() && span.end() <= report.source.bytes.len(),
+                "{finding:?}"
+            );
         }
     }
 }
@@ -73,10 +93,18 @@ pub fn prototxt(bytes: &[u8]) {
     load(&holding(bytes), |model| {
         let reports = lint::run_rules(model);
         reports.iter().for_each(assert_spans_lie_inside);
-        report::diagnostics(&mut out, &reports, format_for(bytes), TERMINAL).expect("memory takes any output");
-        let Some(analysis) = model.analyses.first() else { return };
-        out.extend(graph::draw(analysis, &reports, format_for(bytes)).unwrap_or_default().bytes());
-        report::summary::write(&mut out, analysis, format_for(bytes)).expect("memory takes any output");
+        report::diagnostics(&mut out, &reports, format_for(bytes), TERMINAL)
+            .expect("memory takes any output");
+        let Some(analysis) = model.analyses.first() else {
+            return;
+        };
+        out.extend(
+            graph::draw(analysis, &reports, format_for(bytes))
+                .unwrap_or_default()
+                .bytes(),
+        );
+        report::summary::write(&mut out, analysis, format_for(bytes))
+            .expect("memory takes any output");
         if let Some(job) = model.job().map(|job| job.with_usual_data()) {
             report::memory::write(&mut out, &job, model.budget(), format_for(bytes), TERMINAL)
                 .expect("memory takes any output");
@@ -87,9 +115,20 @@ pub fn prototxt(bytes: &[u8]) {
 
 /// The text after `--fix`.
 fn fixed(bytes: &[u8], allows_unsafe: bool) -> Vec<u8> {
-    let (files, lint) = (holding(bytes), |files: &Overlay| load(files, lint::run_rules));
-    let changes = lint::fix::settle(&files, &lint(&files), allows_unsafe, |path| path == Path::new(PATH), lint);
-    changes.into_values().next().map_or(bytes.to_owned(), |change| change.after)
+    let (files, lint) = (holding(bytes), |files: &Overlay| {
+        load(files, lint::run_rules)
+    });
+    let changes = lint::fix::settle(
+        &files,
+        &lint(&files),
+        allows_unsafe,
+        |path| path == Path::new(PATH),
+        lint,
+    );
+    changes
+        .into_values()
+        .next()
+        .map_or(bytes.to_owned(), |change| change.after)
 }
 
 pub fn fixes_settle(bytes: &[u8]) {
@@ -105,34 +144,60 @@ pub fn fixes_settle(bytes: &[u8]) {
 
 /// Each finding without its place, sorted.
 pub fn findings(bytes: &[u8]) -> Vec<String> {
-    let diagnostics = load(&holding(bytes), lint::run_rules).into_iter().flat_map(|report| report.diagnostics);
+    let diagnostics = load(&holding(bytes), lint::run_rules)
+        .into_iter()
+        .flat_map(|report| report.diagnostics);
     let mut findings: Vec<String> = diagnostics
-        .map(|found| format!("{:?} {}: {}", found.severity, found.rule.name, found.finding.message))
+        .map(|found| {
+            format!(
+                "{:?} {}: {}",
+                found.severity, found.rule.name, found.finding.message
+            )
+        })
         .collect();
     findings.sort();
     findings
 }
 
 pub fn log(bytes: &[u8]) {
-    let (evidence, mut settings) = (Evidence::gather(bytes).expect("memory can be read"), with_budget());
+    let (evidence, mut settings) = (
+        Evidence::gather(bytes).expect("memory can be read"),
+        with_budget(),
+    );
     evidence.complete(&mut settings.model);
     let lint = |text: String| {
         let source = Arc::new(Source::new(PATH, text.into()));
         lint::lint(&Project::new(&files::Disk, settings.clone()), source, true).unwrap_or_default()
     };
-    let reports: Vec<FileReport> = evidence.printed.prototxts().into_iter().flat_map(lint).collect();
+    let reports: Vec<FileReport> = evidence
+        .printed
+        .prototxts()
+        .into_iter()
+        .flat_map(lint)
+        .collect();
     let (found, mut out) = (diagnose(&evidence, &settings.model, &reports), Vec::new());
-    report::triage::write(&mut out, &found, format_for(bytes), TERMINAL).expect("memory takes any output");
+    report::triage::write(&mut out, &found, format_for(bytes), TERMINAL)
+        .expect("memory takes any output");
     assert_inert(&out);
 }
 
 /// Reads the bytes as weights, a mean, an image and an LMDB. Any of them may refuse.
 pub fn stored(bytes: &[u8]) {
     let wire = &mut Wire::new((Box::new(Cursor::new(bytes.to_owned())), bytes.len() as u64));
-    let _ = (files::weights::layers(wire), files::weights::mean(wire), datum::image_size(wire, 0..wire.length));
+    let _ = (
+        files::weights::layers(wire),
+        files::weights::mean(wire),
+        datum::image_size(wire, 0..wire.length),
+    );
     for record in lmdb::first_values(wire, 8).unwrap_or_default() {
         assert!(record.end <= wire.length);
-        for datum in [Datum::read(wire, record.clone()), Datum::read_annotated(wire, record)].into_iter().flatten() {
+        for datum in [
+            Datum::read(wire, record.clone()),
+            Datum::read_annotated(wire, record),
+        ]
+        .into_iter()
+        .flatten()
+        {
             let _ = datum.size(wire);
         }
     }
@@ -142,5 +207,6 @@ pub fn stored(bytes: &[u8]) {
 pub fn settings(bytes: &[u8]) {
     let source = Source::new(PATH, bytes.to_owned());
     let _ = label_map::class_count(&source);
-    let _ = Config::parse(&source, Path::new("/nowhere")).map(|config| config.settings_for(&source.path));
+    let _ = Config::parse(&source, Path::new("/nowhere"))
+        .map(|config| config.settings_for(&source.path));
 }

@@ -28,7 +28,10 @@ pub struct Backward {
 
 impl Backward {
     pub fn new(graph: &Graph, is_forced: bool, learning: impl Fn(NodeId) -> Learning) -> Self {
-        let (mut runs, mut reaches) = (vec![false; graph.dag.node_count()], vec![false; graph.versions.len()]);
+        let (mut runs, mut reaches) = (
+            vec![false; graph.dag.node_count()],
+            vec![false; graph.versions.len()],
+        );
         let mut is_loss = reaches.clone();
         let mut has_unnamed_loss = runs.clone();
         let mut needs_gradient = vec![false; graph.blob_count];
@@ -37,25 +40,41 @@ impl Backward {
             let (node, own) = (graph.node(id), learning(id));
             let ordered = node.layer.map_or(&[][..], |layer| &layer.propagate_down);
             for (slot, bottom) in node.bottoms.iter().enumerate() {
-                reaches[*bottom] = ordered.get(slot).map_or(needs_gradient[blob(bottom)], |order| order.value);
+                reaches[*bottom] = ordered
+                    .get(slot)
+                    .map_or(needs_gradient[blob(bottom)], |order| order.value);
             }
-            runs[id] = own.learns || node.bottoms.iter().any(|bottom| needs_gradient[blob(bottom)]);
+            runs[id] = own.learns
+                || node
+                    .bottoms
+                    .iter()
+                    .any(|bottom| needs_gradient[blob(bottom)]);
             for (slot, top) in node.tops.iter().enumerate() {
                 let own_bottom = node.bottoms.get(slot).filter(|_| own.is_transparent);
-                needs_gradient[blob(top)] |= own_bottom.map_or(runs[id], |bottom| needs_gradient[blob(bottom)]);
-                is_loss[*top] =
-                    graph.versions[*top].loss_weight.map_or(own.is_loss && slot == 0, |weight| weight != 0.0);
+                needs_gradient[blob(top)] |=
+                    own_bottom.map_or(runs[id], |bottom| needs_gradient[blob(bottom)]);
+                is_loss[*top] = graph.versions[*top]
+                    .loss_weight
+                    .map_or(own.is_loss && slot == 0, |weight| weight != 0.0);
             }
             let first_weight = node.layer.and_then(|layer| layer.loss_weights.first());
-            has_unnamed_loss[id] =
-                own.is_loss && node.tops.is_empty() && first_weight.is_none_or(|weight| weight.value != 0.0);
+            has_unnamed_loss[id] = own.is_loss
+                && node.tops.is_empty()
+                && first_weight.is_none_or(|weight| weight.value != 0.0);
         }
 
-        let (mut is_under_loss, mut is_skipped) = (vec![false; graph.blob_count], vec![false; graph.blob_count]);
+        let (mut is_under_loss, mut is_skipped) =
+            (vec![false; graph.blob_count], vec![false; graph.blob_count]);
         for id in graph.node_ids().rev() {
             let node = graph.node(id);
-            let counts = has_unnamed_loss[id] || node.tops.iter().any(|top| is_loss[*top] || is_under_loss[blob(top)]);
-            let is_cut_off = runs[id] && !has_unnamed_loss[id] && node.tops.iter().all(|top| is_skipped[blob(top)]);
+            let counts = has_unnamed_loss[id]
+                || node
+                    .tops
+                    .iter()
+                    .any(|top| is_loss[*top] || is_under_loss[blob(top)]);
+            let is_cut_off = runs[id]
+                && !has_unnamed_loss[id]
+                && node.tops.iter().all(|top| is_skipped[blob(top)]);
             runs[id] &= counts && !is_cut_off;
             for bottom in &node.bottoms {
                 reaches[*bottom] &= counts && !is_cut_off;
@@ -72,6 +91,11 @@ impl Backward {
             }
         }
         let has_loss = is_loss.contains(&true) || has_unnamed_loss.contains(&true);
-        Self { runs, reaches, is_loss, has_loss }
+        Self {
+            runs,
+            reaches,
+            is_loss,
+            has_loss,
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::finding::{Fault, FaultKind, Fix};
+use crate::fault::{Fault, FaultKind};
+use crate::finding::Fix;
 use crate::model::{Layer, Net, State, Text};
 use crate::syntax::{ValueKind, literal};
 use crate::wording::{nearest, quoted};
@@ -29,11 +30,17 @@ pub(super) struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn new(net: &'a Net<'a>, state: &State) -> Self {
         let document = net.block.document;
-        let (active, inactive): (Vec<_>, Vec<_>) = net.layers.iter().rev().partition(|layer| layer.is_in(state));
-        let tops = inactive
+        let (active, inactive): (Vec<_>, Vec<_>) = net
+            .layers
             .iter()
-            .chain(&active)
-            .flat_map(|&layer| layer.tops.iter().map(move |top| (&*top.value, (layer, top))));
+            .rev()
+            .partition(|layer| layer.is_in(state));
+        let tops = inactive.iter().chain(&active).flat_map(|&layer| {
+            layer
+                .tops
+                .iter()
+                .map(move |top| (&*top.value, (layer, top)))
+        });
         let unbound = document
             .tree
             .fields
@@ -41,8 +48,10 @@ impl<'a> Search<'a> {
             .zip(&document.types)
             .filter(|(field, declared)| declared.is_none() && field.kind == ValueKind::Text);
         let is_lossy = |fault: &&Fault| {
-            matches!(fault.kind, FaultKind::Syntax | FaultKind::Placeholder | FaultKind::Character)
-                && fault.finding.fix.is_none()
+            matches!(
+                fault.kind,
+                FaultKind::Syntax | FaultKind::Placeholder | FaultKind::Character
+            ) && fault.finding.fix.is_none()
         };
         let lost = document
             .faults
@@ -55,10 +64,20 @@ impl<'a> Search<'a> {
             net,
             state: state.clone(),
             makers: tops.collect(),
-            by_name: active.iter().map(|&layer| (&*layer.name.value, layer)).collect(),
-            read: net.layers.iter().flat_map(|layer| &layer.bottoms).map(|bottom| &*bottom.value).collect(),
+            by_name: active
+                .iter()
+                .map(|&layer| (&*layer.name.value, layer))
+                .collect(),
+            read: net
+                .layers
+                .iter()
+                .flat_map(|layer| &layer.bottoms)
+                .map(|bottom| &*bottom.value)
+                .collect(),
             unreadable: unbound
-                .map(|(field, _)| literal::string(&document.source.bytes[field.value.range()]).into_owned())
+                .map(|(field, _)| {
+                    literal::string(&document.source.bytes[field.value.range()]).into_owned()
+                })
                 .collect(),
             lost_from,
             reported: FxHashSet::default(),
@@ -74,7 +93,10 @@ impl<'a> Search<'a> {
         {
             return None;
         }
-        let finding = layer.finding(bottom.span, format!("reads {}, which no layer before it makes", quoted(name)));
+        let finding = layer.finding(
+            bottom.span,
+            format!("reads {}, which no layer before it makes", quoted(name)),
+        );
         let aborts = "Caffe aborts while it loads the net.";
         let namesake = self.by_name.get(name).and_then(|other| other.tops.first());
         let finding = match (self.makers.get(name), namesake) {
@@ -106,17 +128,28 @@ impl<'a> Search<'a> {
     }
 
     fn near_top(&self, bottom: &Text) -> Option<(String, Option<Fix>)> {
-        let layers = self.net.layers.iter().filter(|layer| layer.is_in(&self.state));
-        let earlier =
-            layers.flat_map(|layer| &layer.tops).take_while(|top| top.span < bottom.span).map(|top| &*top.value);
+        let layers = self
+            .net
+            .layers
+            .iter()
+            .filter(|layer| layer.is_in(&self.state));
+        let earlier = layers
+            .flat_map(|layer| &layer.tops)
+            .take_while(|top| top.span < bottom.span)
+            .map(|top| &*top.value);
         let earlier = earlier.filter(|name| *name != bottom.value);
-        let meant = (self.reported.len() <= MOST_SUGGESTIONS).then(|| nearest(&bottom.value, earlier))??;
+        let meant = (self.reported.len() <= MOST_SUGGESTIONS)
+            .then(|| nearest(&bottom.value, earlier))??;
         // conv3 is one edit from conv2, so only a top that nothing else reads is likely to be the one. Even then, the
         // layer between the two may be what is missing.
         let title = format!("Read {}", quoted(meant.name));
         let fix = Fix::replace(bottom.span, literal::quote(meant.name), title).safe_if(false);
-        let is_sure = meant.name.eq_ignore_ascii_case(&bottom.value) || !self.read.contains(meant.name);
-        Some((format!("Did you mean {}?", quoted(meant.name)), (meant.is_unambiguous && is_sure).then_some(fix)))
+        let is_sure =
+            meant.name.eq_ignore_ascii_case(&bottom.value) || !self.read.contains(meant.name);
+        Some((
+            format!("Did you mean {}?", quoted(meant.name)),
+            (meant.is_unambiguous && is_sure).then_some(fix),
+        ))
     }
 }
 
@@ -128,18 +161,32 @@ pub(super) fn duplicate_top(
     reader: Option<Mention>,
 ) -> Option<Fault> {
     // What could not be read may be the bottom that makes it in place, or the rule that sets the two apart.
-    if [layer, maker].iter().any(|layer| layer.block.has_damage_in_own_fields()) {
+    if [layer, maker]
+        .iter()
+        .any(|layer| layer.block.has_damage_in_own_fields())
+    {
         return None;
     }
     let name = quoted(&top.value);
     let aborts = "Caffe aborts while it loads the net (\"produced by multiple sources\").";
     let finding = match reader {
         Some((reader, read)) if !std::ptr::eq(reader, layer) => layer
-            .finding(top.span, format!("works in place on {name}, which {} has already read", reader.title()))
+            .finding(
+                top.span,
+                format!(
+                    "works in place on {name}, which {} has already read",
+                    reader.title()
+                ),
+            )
             .related(read.span, "read here")
-            .help(format!("{aborts} Give this top a new name, or move this layer above that one.")),
+            .help(format!(
+                "{aborts} Give this top a new name, or move this layer above that one."
+            )),
         _ => {
-            let advice = if layer.bottoms.is_empty() && maker.bottoms.is_empty() && !std::ptr::eq(layer, maker) {
+            let advice = if layer.bottoms.is_empty()
+                && maker.bottoms.is_empty()
+                && !std::ptr::eq(layer, maker)
+            {
                 "If one is for training and one for testing, give each an include { phase: … }."
             } else if layer.bottoms.iter().any(|bottom| bottom.value == top.value) {
                 "To work in place, the top must stand in the same position as its bottom, and have no other use."
@@ -147,7 +194,10 @@ pub(super) fn duplicate_top(
                 "Give this top a new name."
             };
             layer
-                .finding(top.span, format!("makes {name}, which {} already makes", maker.title()))
+                .finding(
+                    top.span,
+                    format!("makes {name}, which {} already makes", maker.title()),
+                )
                 .related(made.span, "first made here")
                 .help(format!("{aborts} {advice}"))
         }

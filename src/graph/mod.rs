@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 pub use backward::{Backward, Learning};
 pub use states::{StateChoice, intended_states};
 
-use crate::finding::Fault;
+use crate::fault::Fault;
 use crate::model::Layer;
 use crate::source::Span;
 
@@ -61,7 +61,9 @@ impl<'a> Graph<'a> {
     pub fn is_in_place(&self, id: NodeId, slot: usize) -> bool {
         let node = self.node(id);
         let blob = |version: &VersionId| self.versions[*version].blob;
-        node.tops.get(slot).is_some_and(|top| node.bottoms.get(slot).map(blob) == Some(blob(top)))
+        node.tops
+            .get(slot)
+            .is_some_and(|top| node.bottoms.get(slot).map(blob) == Some(blob(top)))
     }
 
     /// The version as its layer wrote it, before any Split of Caffe's.
@@ -80,9 +82,11 @@ impl<'a> Graph<'a> {
     /// The layers of the file that read a version, in order.
     pub fn readers(&self, version: VersionId) -> Vec<NodeId> {
         let mut readers: Vec<NodeId> = match self.versions[version].reader {
-            Some(split) if self.node(split).layer.is_none() => {
-                self.dag.neighbors_directed(NodeIndex::new(split), Direction::Outgoing).map(NodeIndex::index).collect()
-            }
+            Some(split) if self.node(split).layer.is_none() => self
+                .dag
+                .neighbors_directed(NodeIndex::new(split), Direction::Outgoing)
+                .map(NodeIndex::index)
+                .collect(),
             reader => reader.into_iter().collect(),
         };
         readers.sort_unstable();

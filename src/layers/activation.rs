@@ -17,29 +17,85 @@ pub const TYPES: &[LayerType] = &[
     activation("PReLU", &["prelu_param"], prelu),
     activation("ELU", &["elu_param"], |s| {
         // Only a negative input makes it read its output, and then the sign of that tells as much.
-        flows(s, Flow { needs_input: Need::Sign, needs_output: Need::Each, ..rectifier(Change::KeepsSign) })
+        flows(
+            s,
+            Flow {
+                needs_input: Need::Sign,
+                needs_output: Need::Each,
+                ..rectifier(Change::KeepsSign)
+            },
+        )
     }),
     activation("Sigmoid", &["sigmoid_param"], |s| {
         engine(s, "sigmoid_param");
-        flows(s, Flow { needs_output: Need::Each, yields: Values::NonNegative, ..Flow::default() })
+        flows(
+            s,
+            Flow {
+                needs_output: Need::Each,
+                yields: Values::NonNegative,
+                ..Flow::default()
+            },
+        )
     }),
     activation("TanH", &["tanh_param"], |s| {
         engine(s, "tanh_param");
-        flows(s, Flow { needs_output: Need::Each, change: Change::KeepsSign, keeps_range: true, ..Flow::default() })
+        flows(
+            s,
+            Flow {
+                needs_output: Need::Each,
+                change: Change::KeepsSign,
+                keeps_range: true,
+                ..Flow::default()
+            },
+        )
     }),
     activation("AbsVal", &[], |s| {
         s.plan.refuses_in_place = true;
         s.touch(When::BACKWARD, Buffer::TopDiff(0));
-        flows(s, Flow { needs_input: Need::Sign, yields: Values::NonNegative, ..Flow::default() })
+        flows(
+            s,
+            Flow {
+                needs_input: Need::Sign,
+                yields: Values::NonNegative,
+                ..Flow::default()
+            },
+        )
     }),
     activation("BNLL", &[], |s| {
-        flows(s, Flow { needs_input: Need::Each, yields: Values::NonNegative, ..Flow::default() })
+        flows(
+            s,
+            Flow {
+                needs_input: Need::Each,
+                yields: Values::NonNegative,
+                ..Flow::default()
+            },
+        )
     }),
-    activation("Clip", &["clip_param"], |s| flows(s, Flow { needs_input: Need::Each, ..Flow::default() })),
+    activation("Clip", &["clip_param"], |s| {
+        flows(
+            s,
+            Flow {
+                needs_input: Need::Each,
+                ..Flow::default()
+            },
+        )
+    }),
     activation("Dropout", &["dropout_param"], dropout),
     activation("Exp", &["exp_param"], |s| {
-        s.require(s.settings("exp_param"), "base", is_base, "above 0, or -1 for e");
-        flows(s, Flow { needs_output: Need::Each, yields: Values::NonNegative, ..Flow::default() })
+        s.require(
+            s.settings("exp_param"),
+            "base",
+            is_base,
+            "above 0, or -1 for e",
+        );
+        flows(
+            s,
+            Flow {
+                needs_output: Need::Each,
+                yields: Values::NonNegative,
+                ..Flow::default()
+            },
+        )
     }),
     activation("Log", &["log_param"], |s| {
         s.require(
@@ -48,16 +104,37 @@ pub const TYPES: &[LayerType] = &[
             |base| is_base(base) && base != 1.0,
             "above 0 and not 1, or -1 for e",
         );
-        flows(s, Flow { needs_input: Need::Each, clobbers_gradient: true, ..Flow::default() })
+        flows(
+            s,
+            Flow {
+                needs_input: Need::Each,
+                clobbers_gradient: true,
+                ..Flow::default()
+            },
+        )
     }),
     activation("Power", &["power_param"], power),
     activation("Swish", &["swish_param"], |s| {
         s.keep(When::FORWARD, s.input().count() * 2);
-        flows(s, Flow { needs_output: Need::Each, change: Change::KeepsSign, keeps_range: true, ..Flow::default() })
+        flows(
+            s,
+            Flow {
+                needs_output: Need::Each,
+                change: Change::KeepsSign,
+                keeps_range: true,
+                ..Flow::default()
+            },
+        )
     }),
     activation("Threshold", &["threshold_param"], |s| {
         s.plan.gradient.is_absent = true;
-        flows(s, Flow { yields: Values::NonNegative, ..Flow::default() })
+        flows(
+            s,
+            Flow {
+                yields: Values::NonNegative,
+                ..Flow::default()
+            },
+        )
     }),
 ];
 
@@ -67,7 +144,12 @@ fn flows(s: &mut Setup, flow: Flow) -> Outcome {
 }
 
 fn rectifier(change: Change) -> Flow {
-    Flow { change, passes: Some(Values::NonNegative), keeps_range: true, ..Flow::default() }
+    Flow {
+        change,
+        passes: Some(Values::NonNegative),
+        keeps_range: true,
+        ..Flow::default()
+    }
 }
 
 fn is_base(base: f32) -> bool {
@@ -77,18 +159,35 @@ fn is_base(base: f32) -> bool {
 fn engine(s: &mut Setup, settings: &str) {
     if s.uses_cudnn(s.settings(settings), true) && s.input().dims().len() > 4 {
         let advice = format!("Add {settings} {{ engine: CAFFE }}.");
-        s.only_with(Engine::Cudnn, s.layer.kind.span, "reads a blob of more than four axes", &advice);
+        s.only_with(
+            Engine::Cudnn,
+            s.layer.kind.span,
+            "reads a blob of more than four axes",
+            &advice,
+        );
     }
 }
 
 fn relu(s: &mut Setup) -> Outcome {
     engine(s, "relu_param");
     let flow = match s.settings("relu_param").float_or("negative_slope", 0.0) {
-        0.0 => Flow { yields: Values::NonNegative, ..rectifier(Change::Masks) },
+        0.0 => Flow {
+            yields: Values::NonNegative,
+            ..rectifier(Change::Masks)
+        },
         slope if slope > 0.0 => rectifier(Change::KeepsSign),
-        _ => Flow { yields: Values::NonNegative, ..rectifier(Change::Anything) },
+        _ => Flow {
+            yields: Values::NonNegative,
+            ..rectifier(Change::Anything)
+        },
     };
-    flows(s, Flow { needs_input: Need::Sign, ..flow })
+    flows(
+        s,
+        Flow {
+            needs_input: Need::Sign,
+            ..flow
+        },
+    )
 }
 
 fn prelu(s: &mut Setup) -> Outcome {
@@ -96,14 +195,23 @@ fn prelu(s: &mut Setup) -> Outcome {
     s.store(WeightKind::Other, Some(settings.block("filler")));
     s.rank_within(0, 2, MANY)?;
     let channels = s.nchw(0)?[1];
-    s.size_weights([if settings.flag_or("channel_shared", false) { shape![] } else { shape![channels] }]);
+    s.size_weights([if settings.flag_or("channel_shared", false) {
+        shape![]
+    } else {
+        shape![channels]
+    }]);
     s.keep(When::WEIGHT, input.count_from(1) * 2);
     if s.conditions.in_place {
         s.keep(When::FORWARD, input.count());
     }
     flows(
         s,
-        Flow { needs_input: Need::Sign, weights_need_input: true, saves_input: true, ..rectifier(Change::KeepsSign) },
+        Flow {
+            needs_input: Need::Sign,
+            weights_need_input: true,
+            saves_input: true,
+            ..rectifier(Change::KeepsSign)
+        },
     )
 }
 
@@ -121,26 +229,44 @@ fn dropout(s: &mut Setup) -> Outcome {
         (true, false) => Change::Masks,
         (false, true) => Change::Nothing,
     };
-    flows(s, Flow { change, keeps_range: true, ..Flow::default() })
+    flows(
+        s,
+        Flow {
+            change,
+            keeps_range: true,
+            ..Flow::default()
+        },
+    )
 }
 
 fn power(s: &mut Setup) -> Outcome {
     let settings = s.settings("power_param");
-    let (power, scale, shift) =
-        (settings.float_or("power", 1.0), settings.float_or("scale", 1.0), settings.float_or("shift", 0.0));
+    let (power, scale, shift) = (
+        settings.float_or("power", 1.0),
+        settings.float_or("scale", 1.0),
+        settings.float_or("shift", 0.0),
+    );
     let is_constant = power * scale == 0.0;
     let is_linear = is_constant || power == 1.0;
     s.plan.traffic.bottoms_on_host = is_constant;
     let flow = Flow {
         needs_input: if is_linear { Need::Nothing } else { Need::Each },
-        needs_output: if is_linear || power == 2.0 { Need::Nothing } else { Need::Each },
+        needs_output: if is_linear || power == 2.0 {
+            Need::Nothing
+        } else {
+            Need::Each
+        },
         clobbers_gradient: !is_constant,
         change: match (power, scale, shift) {
             (1.0, 1.0, 0.0) => Change::Nothing,
             (1.0, _, 0.0) if scale > 0.0 => Change::KeepsSign,
             _ => Change::Anything,
         },
-        yields: if power == 2.0 { Values::NonNegative } else { Values::Any },
+        yields: if power == 2.0 {
+            Values::NonNegative
+        } else {
+            Values::Any
+        },
         keeps_range: scale >= 0.0 && shift >= 0.0,
         ..Flow::default()
     };

@@ -10,24 +10,53 @@ pub const TYPES: &[LayerType] = &[
     LayerType::new("Eltwise", Family::Plumbing, &["eltwise_param"], eltwise).bottoms(2, MANY),
     LayerType::new("Scale", Family::Normalization, &["scale_param"], scale).bottoms(1, 2),
     LayerType::new("Bias", Family::Normalization, &["bias_param"], bias).bottoms(1, 2),
-    LayerType::new("Reduction", Family::Plumbing, &["reduction_param"], reduction),
-    LayerType::new("BatchReduction", Family::Plumbing, &["batch_reduction_param"], batch_reduction).varies(),
+    LayerType::new(
+        "Reduction",
+        Family::Plumbing,
+        &["reduction_param"],
+        reduction,
+    ),
+    LayerType::new(
+        "BatchReduction",
+        Family::Plumbing,
+        &["batch_reduction_param"],
+        batch_reduction,
+    )
+    .varies(),
     LayerType::new("ArgMax", Family::Plumbing, &["argmax_param"], arg_max),
 ];
 
 fn eltwise(s: &mut Setup) -> Outcome {
     let settings = s.settings("eltwise_param");
-    let (operation, factors) = (settings.choice_or("operation", "SUM"), settings.count("coeff"));
+    let (operation, factors) = (
+        settings.choice_or("operation", "SUM"),
+        settings.count("coeff"),
+    );
     if factors > 0 && operation == "PROD" {
-        s.invalid(settings.place_of("coeff"), "has coeff with operation: PROD", "Only a sum takes factors.");
+        s.invalid(
+            settings.place_of("coeff"),
+            "has coeff with operation: PROD",
+            "Only a sum takes factors.",
+        );
     } else if factors > 0 && factors != s.inputs.len() {
-        let predicate = format!("has {factors} coeff for {}", counted(s.inputs.len(), "bottom"));
-        s.invalid(settings.place_of("coeff"), predicate, "Give one for each bottom, or none.");
+        let predicate = format!(
+            "has {factors} coeff for {}",
+            counted(s.inputs.len(), "bottom")
+        );
+        s.invalid(
+            settings.place_of("coeff"),
+            predicate,
+            "Give one for each bottom, or none.",
+        );
     }
     let mut top = s.input().clone();
     for (slot, &other) in s.inputs.iter().enumerate().skip(1) {
         if top.differs(other) {
-            let first = s.inputs.iter().position(|earlier| earlier.differs(other)).unwrap_or(0);
+            let first = s
+                .inputs
+                .iter()
+                .position(|earlier| earlier.differs(other))
+                .unwrap_or(0);
             return Err(s.mismatch(
                 first,
                 slot,
@@ -43,7 +72,10 @@ fn eltwise(s: &mut Setup) -> Outcome {
         "PROD" if settings.flag_or("stable_prod_grad", true) => {
             (flow.needs_input, flow.clobbers_gradient) = (Need::Each, true)
         }
-        "PROD" => (flow.needs_input, flow.needs_output, flow.clobbers_gradient) = (Need::Each, Need::Each, true),
+        "PROD" => {
+            (flow.needs_input, flow.needs_output, flow.clobbers_gradient) =
+                (Need::Each, Need::Each, true)
+        }
         "MAX" => {
             (flow.overlap, flow.clobbers_gradient) = (Overlap::DestroysOnCpu, true);
             s.keep(When::FORWARD, top.count());
@@ -77,7 +109,12 @@ fn operand(s: &mut Setup, settings: Block) -> Outcome<Broadcast> {
                         counted(axes, "axis"),
                         s.bottom(0)
                     );
-                    return Err(s.unfit(settings.place_of("num_axes"), None, predicate, "Lower num_axes or axis."));
+                    return Err(s.unfit(
+                        settings.place_of("num_axes"),
+                        None,
+                        predicate,
+                        "Lower num_axes or axis.",
+                    ));
                 }
                 Ok(axes) => input.tail(axis).head(axes),
                 Err(_) => input.tail(axis),
@@ -85,11 +122,19 @@ fn operand(s: &mut Setup, settings: Block) -> Outcome<Broadcast> {
         }
     };
     let rank = shape.rank().ok_or(Stop)?;
-    let axis = if rank == 0 { 0 } else { s.axis(settings, "axis", 1)? };
+    let axis = if rank == 0 {
+        0
+    } else {
+        s.axis(settings, "axis", 1)?
+    };
     let covered = input.tail(axis);
     let difference = covered.first_difference(&shape);
     if difference.is_some() || covered.rank().is_some_and(|left| left < rank) {
-        let predicate = format!("cannot line {} up with {} from axis {axis}", s.bottom(1), s.bottom(0));
+        let predicate = format!(
+            "cannot line {} up with {} from axis {axis}",
+            s.bottom(1),
+            s.bottom(0)
+        );
         let involves = [(0, difference.map(|at| at + axis)), (1, difference)];
         return Err(s.misfit(
             &involves,
@@ -97,7 +142,11 @@ fn operand(s: &mut Setup, settings: Block) -> Outcome<Broadcast> {
             "The second bottom's axes must equal those of the first, starting at axis.",
         ));
     }
-    Ok(Broadcast { shape, outer: input.count_of(0..axis), inner: input.count_from(axis + rank) })
+    Ok(Broadcast {
+        shape,
+        outer: input.count_of(0..axis),
+        inner: input.count_from(axis + rank),
+    })
 }
 
 fn scale(s: &mut Setup) -> Outcome {
@@ -109,21 +158,33 @@ fn scale(s: &mut Setup) -> Outcome {
     }
     if has_bias {
         s.store(WeightKind::Other, Some(settings.block("bias_filler")));
-        s.axis(settings, "axis", 1).map(drop).or_else(|Stop| s.checkpoint())?;
+        s.axis(settings, "axis", 1)
+            .map(drop)
+            .or_else(|Stop| s.checkpoint())?;
     }
     let starts_positive = !filler.exists()
-        || filler.text("type").is_none_or(|kind| kind.value == "constant") && filler.float_or("value", 0.0) > 0.0;
+        || filler
+            .text("type")
+            .is_none_or(|kind| kind.value == "constant")
+            && filler.float_or("value", 0.0) > 0.0;
     let flow = &mut s.plan.flow;
     (flow.weights_need_input, flow.saves_input) = (is_learned, true);
     if is_learned && !has_bias && starts_positive {
         (flow.change, flow.keeps_range) = (Change::KeepsSign, true);
     }
     s.same_shape()?;
-    let Broadcast { shape, outer, inner } = operand(s, settings)?;
+    let Broadcast {
+        shape,
+        outer,
+        inner,
+    } = operand(s, settings)?;
     let (count, factors) = (s.input().count(), shape.count());
     s.size_weights([shape.clone(), shape]);
-    let (of_scale, of_bias) =
-        if is_learned { (When::WEIGHT, When::SECOND_WEIGHT) } else { (When::SECOND_INPUT, When::WEIGHT) };
+    let (of_scale, of_bias) = if is_learned {
+        (When::WEIGHT, When::SECOND_WEIGHT)
+    } else {
+        (When::SECOND_INPUT, When::WEIGHT)
+    };
     if s.conditions.in_place {
         s.keep(When::FORWARD, count);
     }
@@ -149,7 +210,14 @@ fn bias(s: &mut Setup) -> Outcome {
     s.same_shape()?;
     let Broadcast { shape, inner, .. } = operand(s, settings)?;
     s.size_weights([shape]);
-    s.keep(if is_learned { When::WEIGHT } else { When::SECOND_INPUT }, inner);
+    s.keep(
+        if is_learned {
+            When::WEIGHT
+        } else {
+            When::SECOND_INPUT
+        },
+        inner,
+    );
     Ok(())
 }
 
@@ -163,7 +231,8 @@ fn reduction(s: &mut Setup) -> Outcome {
     }
     s.plan.flow.needs_input = if is_linear { Need::Nothing } else { Need::Each };
     s.plan.always_resizes = true;
-    let is_scaled = settings.float_or("coeff", 1.0) != 1.0 || operation == "MEAN" && input.count_from(axis) != 1.into();
+    let is_scaled = settings.float_or("coeff", 1.0) != 1.0
+        || operation == "MEAN" && input.count_from(axis) != 1.into();
     (s.plan.traffic.tops_on_host, s.plan.traffic.backward_on_host) = (!is_scaled, true);
     s.touch(When::INPUT, Buffer::BottomDiff(0));
     s.top(input.head(axis))
@@ -174,7 +243,10 @@ fn batch_reduction(s: &mut Setup) -> Outcome {
     let reduction = settings.block("reduction_param");
     let (input, axis) = (s.input(), s.axis(reduction, "axis", 0)?);
     let levels: Vec<i64> = settings.ints("level").map(|level| level.value).collect();
-    let (operation, is_positional) = (reduction.choice_or("operation", "SUM"), settings.flag_or("pos", false));
+    let (operation, is_positional) = (
+        reduction.choice_or("operation", "SUM"),
+        settings.flag_or("pos", false),
+    );
     if matches!(operation, "ASUM" | "SUMSQ") {
         s.invalid(
             reduction.place_of("operation"),
@@ -183,13 +255,22 @@ fn batch_reduction(s: &mut Setup) -> Outcome {
         );
     }
     if levels.len() > 1 && (is_positional || operation == "TOPK") {
-        s.invalid(settings.place_of("level"), "has several levels with pos or TOPK", "Those take one level.");
+        s.invalid(
+            settings.place_of("level"),
+            "has several levels with pos or TOPK",
+            "Those take one level.",
+        );
     }
     let mut top = input.head(axis);
     if !matches!(levels[..], [] | [1]) {
-        let cells = levels.iter().fold(Dim::from(0), |sum, &level| sum + Dim::from(level) * level);
+        let cells = levels
+            .iter()
+            .fold(Dim::from(0), |sum, &level| sum + Dim::from(level) * level);
         if cells.differs(input.dim(axis)) {
-            let predicate = format!("has levels with {cells} cells for axis {axis} of {}", s.bottom(0));
+            let predicate = format!(
+                "has levels with {cells} cells for axis {axis} of {}",
+                s.bottom(0)
+            );
             s.unfit(
                 settings.place_of("level"),
                 Some(axis),
@@ -214,15 +295,35 @@ fn arg_max(s: &mut Setup) -> Outcome {
     s.plan.gradient.is_absent = true;
     s.on_host();
     let best = s.at_least(settings, "top_k", 1, 1);
-    let axis = if settings.has("axis") { Some(s.axis(settings, "axis", 0)?) } else { None };
+    let axis = if settings.has("axis") {
+        Some(s.axis(settings, "axis", 0)?)
+    } else {
+        None
+    };
     s.rank_within(0, 1, if s.dialect.is_old() { 4 } else { MANY })?;
     let candidates = axis.map_or(input.count_from(1), |axis| input.dim(axis));
     if candidates.is_below(best) {
-        let predicate = format!("has top_k: {best}, but {} offers only {candidates} to choose from", s.bottom(0));
+        let predicate = format!(
+            "has top_k: {best}, but {} offers only {candidates} to choose from",
+            s.bottom(0)
+        );
         s.unfit(settings.place_of("top_k"), axis, predicate, "Lower top_k.");
     }
-    let rows = if settings.flag_or("out_max_val", false) { 2 } else { 1 };
-    let rank = if s.dialect.is_old() { Some(4) } else { input.rank() };
-    let padding = rank.map_or_else(Shape::unknown, |rank| std::iter::repeat_n(1, rank.saturating_sub(3)).collect());
-    s.top(axis.map_or_else(|| shape![input.dim(0), rows, best].then(&padding), |axis| input.with(axis, best)))
+    let rows = if settings.flag_or("out_max_val", false) {
+        2
+    } else {
+        1
+    };
+    let rank = if s.dialect.is_old() {
+        Some(4)
+    } else {
+        input.rank()
+    };
+    let padding = rank.map_or_else(Shape::unknown, |rank| {
+        std::iter::repeat_n(1, rank.saturating_sub(3)).collect()
+    });
+    s.top(axis.map_or_else(
+        || shape![input.dim(0), rows, best].then(&padding),
+        |axis| input.with(axis, best),
+    ))
 }

@@ -7,7 +7,7 @@ use super::run::known_count;
 use super::setup::{Outcome, Setup};
 use super::window::Window;
 use super::{Dim, Engine, Family, LayerType, MANY, Shape, shape};
-use crate::finding::FaultKind;
+use crate::fault::FaultKind;
 use crate::model::Block;
 use crate::schema::Dialect;
 use crate::wording::counted;
@@ -15,10 +15,16 @@ use crate::wording::counted;
 const SETTINGS: &[&str] = &["convolution_param"];
 
 pub const TYPES: &[LayerType] = &[
-    LayerType::new("Convolution", Family::Convolution, SETTINGS, |s| convolve(s, false)).bottoms(1, MANY).tops(1, MANY),
-    LayerType::new("Deconvolution", Family::Convolution, SETTINGS, |s| convolve(s, true))
-        .bottoms(1, MANY)
-        .tops(1, MANY),
+    LayerType::new("Convolution", Family::Convolution, SETTINGS, |s| {
+        convolve(s, false)
+    })
+    .bottoms(1, MANY)
+    .tops(1, MANY),
+    LayerType::new("Deconvolution", Family::Convolution, SETTINGS, |s| {
+        convolve(s, true)
+    })
+    .bottoms(1, MANY)
+    .tops(1, MANY),
     LayerType::new("Im2col", Family::Convolution, SETTINGS, im2col),
 ];
 
@@ -43,9 +49,16 @@ pub(super) fn sizes(
 ) -> (Sizes, bool) {
     let (has_height, has_width) = (settings.has(height), settings.has(width));
     if !has_height && !has_width {
-        return (settings.ints(field).map(|given| given.value).collect(), false);
+        return (
+            settings.ints(field).map(|given| given.value).collect(),
+            false,
+        );
     }
-    let (given, other) = if has_height { (height, width) } else { (width, height) };
+    let (given, other) = if has_height {
+        (height, width)
+    } else {
+        (width, height)
+    };
     if settings.has(field) {
         s.exclusive(settings, field, given);
     } else if needs_both && has_height != has_width {
@@ -55,7 +68,10 @@ pub(super) fn sizes(
             &format!("Give both, or {field} alone."),
         );
     }
-    (smallvec::smallvec![settings.int_or(height, 0), settings.int_or(width, 0)], true)
+    (
+        smallvec::smallvec![settings.int_or(height, 0), settings.int_or(width, 0)],
+        true,
+    )
 }
 
 fn geometry(s: &mut Setup, settings: Block) -> Outcome<Geometry> {
@@ -64,28 +80,52 @@ fn geometry(s: &mut Setup, settings: Block) -> Outcome<Geometry> {
     let strides = sizes(s, settings, "stride", ["stride_h", "stride_w"], true);
     let pads = sizes(s, settings, "pad", ["pad_h", "pad_w"], is_old);
     let dilations = match settings.int("dilation_h") {
-        Some(height) => (smallvec::smallvec![height.value, settings.int_or("dilation_w", 0)], true),
-        None => (settings.ints("dilation").map(|given| given.value).collect(), false),
+        Some(height) => (
+            smallvec::smallvec![height.value, settings.int_or("dilation_w", 0)],
+            true,
+        ),
+        None => (
+            settings.ints("dilation").map(|given| given.value).collect(),
+            false,
+        ),
     };
     s.checkpoint()?;
     for (field, (values, _)) in [("kernel_size", &kernels), ("stride", &strides)] {
         if values.contains(&0) {
-            s.invalid(settings.place_of(field), format!("has a {field} of 0"), "It must be at least 1.");
+            s.invalid(
+                settings.place_of(field),
+                format!("has a {field} of 0"),
+                "It must be at least 1.",
+            );
         }
     }
     if is_old {
         s.rank_within(0, 4, 4)?;
     }
     let axis = s.axis(settings, "axis", 1)?;
-    let lists = [("kernel_size", &kernels), ("stride", &strides), ("pad", &pads), ("dilation", &dilations)];
-    let implied = lists.iter().map(|(_, (values, _))| values.len()).find(|count| *count > 1).or(is_old.then_some(2));
+    let lists = [
+        ("kernel_size", &kernels),
+        ("stride", &strides),
+        ("pad", &pads),
+        ("dilation", &dilations),
+    ];
+    let implied = lists
+        .iter()
+        .map(|(_, (values, _))| values.len())
+        .find(|count| *count > 1)
+        .or(is_old.then_some(2));
     let spatial = s.input().rank().map(|rank| rank - axis - 1).or(implied);
     if kernels.0.is_empty() && spatial != Some(0) {
-        let advice = format!("Give kernel_size, or kernel_h and kernel_w.{}", s.misplaced("kernel_size"));
+        let advice = format!(
+            "Give kernel_size, or kernel_h and kernel_w.{}",
+            s.misplaced("kernel_size")
+        );
         s.invalid(settings.head(), "has no kernel_size", &advice);
     }
     for (field, (values, is_pair)) in lists {
-        if let Some(spatial) = spatial.filter(|&spatial| (values.len() > 1 || *is_pair) && values.len() != spatial) {
+        if let Some(spatial) =
+            spatial.filter(|&spatial| (values.len() > 1 || *is_pair) && values.len() != spatial)
+        {
             let predicate = format!(
                 "gives {field} for {}, but {} has {spatial} after the channels",
                 counted(values.len(), "axis"),
@@ -101,7 +141,11 @@ fn geometry(s: &mut Setup, settings: Block) -> Outcome<Geometry> {
     }
     s.checkpoint()?;
     let pick = |(values, _): &(Sizes, bool), index: usize, default| {
-        values.get(index).or(values.first()).copied().unwrap_or(default)
+        values
+            .get(index)
+            .or(values.first())
+            .copied()
+            .unwrap_or(default)
     };
     let window = |index| Window {
         kernel: pick(&kernels, index, 1),
@@ -109,17 +153,27 @@ fn geometry(s: &mut Setup, settings: Block) -> Outcome<Geometry> {
         pad: pick(&pads, index, 0),
         dilation: pick(&dilations, index, 1),
     };
-    Ok(Geometry { axis, windows: spatial.map(|count| (0..count).map(window).collect()), first: window(0) })
+    Ok(Geometry {
+        axis,
+        windows: spatial.map(|count| (0..count).map(window).collect()),
+        first: window(0),
+    })
 }
 
 impl Geometry {
     fn each(&self, size: impl Fn(Window, usize) -> Dim) -> Shape {
         let sized = |(index, window): (usize, &Window)| size(*window, self.axis + 1 + index);
-        self.windows.as_ref().map_or_else(Shape::unknown, |windows| windows.iter().enumerate().map(sized).collect())
+        self.windows
+            .as_ref()
+            .map_or_else(Shape::unknown, |windows| {
+                windows.iter().enumerate().map(sized).collect()
+            })
     }
 
     fn all(&self) -> &[Window] {
-        self.windows.as_deref().unwrap_or(std::slice::from_ref(&self.first))
+        self.windows
+            .as_deref()
+            .unwrap_or(std::slice::from_ref(&self.first))
     }
 }
 
@@ -140,9 +194,16 @@ fn convolve(s: &mut Setup, is_transposed: bool) -> Outcome {
     let channels = input.dim(geometry.axis);
     if outputs % groups != 0 {
         let predicate = format!("cannot divide num_output: {outputs} into {groups} groups");
-        s.invalid(settings.place_of("group"), predicate, "group must divide both the input's channels and num_output.");
+        s.invalid(
+            settings.place_of("group"),
+            predicate,
+            "group must divide both the input's channels and num_output.",
+        );
     } else if channels.is(|channels| channels % groups != 0) {
-        let predicate = format!("cannot divide the {channels} channels of {} into {groups} groups", s.bottom(0));
+        let predicate = format!(
+            "cannot divide the {channels} channels of {} into {groups} groups",
+            s.bottom(0)
+        );
         s.unfit(
             settings.place_of("group"),
             Some(geometry.axis),
@@ -151,11 +212,22 @@ fn convolve(s: &mut Setup, is_transposed: bool) -> Outcome {
         );
     }
     if let Some(slot) = s.inputs.iter().position(|other| other.differs(input)) {
-        s.mismatch(0, slot, input.first_difference(s.inputs[slot]), "All of its bottoms must have one shape.");
+        s.mismatch(
+            0,
+            slot,
+            input.first_difference(s.inputs[slot]),
+            "All of its bottoms must have one shape.",
+        );
     }
     s.checkpoint()?;
 
-    let resized = |window: Window, size| if is_transposed { window.deconvolved(size) } else { window.convolved(size) };
+    let resized = |window: Window, size| {
+        if is_transposed {
+            window.deconvolved(size)
+        } else {
+            window.convolved(size)
+        }
+    };
     let output = geometry.each(|window, axis| resized(window, input.dim(axis)));
     let kernel = geometry.each(|window, _| window.kernel.into());
     // A Deconvolution is a Convolution run from its output to its input.
@@ -169,17 +241,37 @@ fn convolve(s: &mut Setup, is_transposed: bool) -> Outcome {
     s.plan.macs = Some(weights.count() * positions.count() * copies);
     s.size_weights([weights, shape![outputs]]);
     s.plan.always_resizes = s.conditions.in_place
-        && geometry.all().iter().any(|&window| window.always_resizes(|size| resized(window, size)));
-    let top = input.head(geometry.axis).then(&shape![outputs]).then(&output);
+        && geometry
+            .all()
+            .iter()
+            .any(|&window| window.always_resizes(|size| resized(window, size)));
+    let top = input
+        .head(geometry.axis)
+        .then(&shape![outputs])
+        .then(&output);
 
     let columns = shape![wide].then(&kernel).then(&positions);
     let is_sized = |shape: &Shape| !shape.dims().iter().any(|dim| dim.is_below(1));
-    if known_count(&columns) > i32::MAX.into() && is_sized(&columns) && known_count(&top) <= i32::MAX.into() {
-        let predicate = format!("needs a column buffer of {columns} values for one image of {}", s.bottom(0));
+    if known_count(&columns) > i32::MAX.into()
+        && is_sized(&columns)
+        && known_count(&top) <= i32::MAX.into()
+    {
+        let predicate = format!(
+            "needs a column buffer of {columns} values for one image of {}",
+            s.bottom(0)
+        );
         let advice = "That is over INT_MAX, and it is sized under cuDNN too. A smaller batch does not help: use a smaller image.";
         return Err(s.fail(FaultKind::HugeBlob, s.layer.kind.span, predicate, advice));
     }
-    buffers(s, settings, &geometry, is_transposed, groups, columns.count(), has_bias.then(|| output.count()));
+    buffers(
+        s,
+        settings,
+        &geometry,
+        is_transposed,
+        groups,
+        columns.count(),
+        has_bias.then(|| output.count()),
+    );
     (0..s.inputs.len()).try_for_each(|_| s.top(top.clone()))
 }
 
@@ -192,10 +284,17 @@ fn buffers(
     columns: Dim,
     bias_ones: Option<Dim>,
 ) {
-    let is_plain_1x1 = geometry.all().iter().all(|window| (window.kernel, window.stride, window.pad) == (1, 1, 0));
-    let is_dilated = s.dialect != Dialect::Tsn && geometry.all().iter().any(|window| window.dilation > 1);
+    let is_plain_1x1 = geometry
+        .all()
+        .iter()
+        .all(|window| (window.kernel, window.stride, window.pad) == (1, 1, 0));
+    let is_dilated =
+        s.dialect != Dialect::Tsn && geometry.all().iter().any(|window| window.dilation > 1);
     let has_engines = !is_transposed || s.dialect == Dialect::Bvlc;
-    let is_2d = geometry.windows.as_ref().is_none_or(|windows| windows.len() == 2);
+    let is_2d = geometry
+        .windows
+        .as_ref()
+        .is_none_or(|windows| windows.len() == 2);
     if has_engines && is_dilated && settings.choice_or("engine", "DEFAULT") == "CUDNN" {
         s.invalid(
             settings.place_of("engine"),
@@ -204,27 +303,53 @@ fn buffers(
         );
         return;
     }
-    let may_use_cudnn = has_engines && !is_dilated && settings.choice_or("engine", "DEFAULT") != "CAFFE";
+    let may_use_cudnn =
+        has_engines && !is_dilated && settings.choice_or("engine", "DEFAULT") != "CAFFE";
     s.plan.flow.overlap = match () {
-        () if is_plain_1x1 || may_use_cudnn && s.conditions.engine == Some(Engine::Cudnn) => Overlap::Destroys,
+        () if is_plain_1x1 || may_use_cudnn && s.conditions.engine == Some(Engine::Cudnn) => {
+            Overlap::Destroys
+        }
         () if may_use_cudnn && s.conditions.engine.is_none() => Overlap::DestroysWithCudnn,
         () => Overlap::Safe,
     };
     if has_engines && s.uses_cudnn(settings, !is_dilated) {
         if !is_2d {
             let advice = "Add engine: CAFFE to its convolution_param.";
-            s.only_with(Engine::Cudnn, s.layer.kind.span, "does not have exactly two spatial axes", advice);
+            s.only_with(
+                Engine::Cudnn,
+                s.layer.kind.span,
+                "does not have exactly two spatial axes",
+                advice,
+            );
         }
-        let wanted = if is_plain_1x1 { 0 } else { (columns / groups * 4).get().unwrap_or(0) };
+        let wanted = if is_plain_1x1 {
+            0
+        } else {
+            (columns / groups * 4).get().unwrap_or(0)
+        };
         s.plan.traffic.cudnn.handles = u32::try_from(groups * 3).unwrap_or(u32::MAX);
         s.plan.traffic.cudnn.workspace_wanted = u32::try_from(wanted).unwrap_or(u32::MAX);
         return;
     }
     // Going from output to input asks for the column buffer before it looks whether the kernel needs one.
-    s.keep(if is_plain_1x1 && !is_transposed { When::INPUT } else { When::FORWARD }, columns);
+    s.keep(
+        if is_plain_1x1 && !is_transposed {
+            When::INPUT
+        } else {
+            When::FORWARD
+        },
+        columns,
+    );
     s.keep(When::FORWARD, bias_ones.unwrap_or(0.into()));
     for slot in 0..s.inputs.len() {
-        s.touch(if is_transposed { When::BACKWARD } else { When::WEIGHT }, Buffer::BottomDiff(slot));
+        s.touch(
+            if is_transposed {
+                When::BACKWARD
+            } else {
+                When::WEIGHT
+            },
+            Buffer::BottomDiff(slot),
+        );
     }
 }
 
@@ -232,7 +357,8 @@ fn im2col(s: &mut Setup) -> Outcome {
     let geometry = geometry(s, s.settings("convolution_param"))?;
     s.rank_within(0, geometry.axis + 2, MANY)?;
     let input = s.input();
-    let channels = input.dim(geometry.axis) * geometry.each(|window, _| window.kernel.into()).count();
+    let channels =
+        input.dim(geometry.axis) * geometry.each(|window, _| window.kernel.into()).count();
     s.plan.flow.overlap = Overlap::Destroys;
     s.plan.always_resizes = geometry.all().iter().any(|window| window.kernel > 1);
     s.touch(When::BACKWARD, Buffer::BottomDiff(0));

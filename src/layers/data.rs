@@ -6,19 +6,48 @@ use super::{Dim, Family, LayerType, MANY, Shape, shape};
 use crate::model::Block;
 use crate::schema::Dialect;
 
-const fn reader(name: &'static str, settings: &'static [&'static str], setup: fn(&mut Setup) -> Outcome) -> LayerType {
-    LayerType::new(name, Family::Data, settings, setup).bottoms(0, 0).tops(2, 2)
+const fn reader(
+    name: &'static str,
+    settings: &'static [&'static str],
+    setup: fn(&mut Setup) -> Outcome,
+) -> LayerType {
+    LayerType::new(name, Family::Data, settings, setup)
+        .bottoms(0, 0)
+        .tops(2, 2)
 }
 
 pub const TYPES: &[LayerType] = &[
     reader("Data", &["data_param", "transform_param"], database).tops(1, 2),
-    reader("ImageData", &["image_data_param", "transform_param", "data_param"], image_list),
-    reader("WindowData", &["window_data_param", "transform_param", "data_param"], windows),
-    reader("AnnotatedData", &["data_param", "annotated_data_param", "transform_param"], annotated)
-        .tops(1, MANY)
-        .varies(),
-    reader("VideoData", &["video_data_param", "data_param", "transform_param"], video).tops(1, MANY).varies(),
-    reader("SegData", &["seg_data_param", "transform_param"], segmentation).varies(),
+    reader(
+        "ImageData",
+        &["image_data_param", "transform_param", "data_param"],
+        image_list,
+    ),
+    reader(
+        "WindowData",
+        &["window_data_param", "transform_param", "data_param"],
+        windows,
+    ),
+    reader(
+        "AnnotatedData",
+        &["data_param", "annotated_data_param", "transform_param"],
+        annotated,
+    )
+    .tops(1, MANY)
+    .varies(),
+    reader(
+        "VideoData",
+        &["video_data_param", "data_param", "transform_param"],
+        video,
+    )
+    .tops(1, MANY)
+    .varies(),
+    reader(
+        "SegData",
+        &["seg_data_param", "transform_param"],
+        segmentation,
+    )
+    .varies(),
     reader("HDF5Data", &["hdf5_data_param"], hdf5).tops(1, MANY),
     LayerType::new("HDF5Output", Family::Data, &["hdf5_output_param"], |s| {
         if s.nchw(0)?[0].differs(s.nchw(1)?[0]) {
@@ -33,15 +62,28 @@ pub const TYPES: &[LayerType] = &[
 
 fn batch(s: &mut Setup, settings: Block, default: i64) -> Dim {
     let size = s.at_least(settings, "batch_size", default, 1);
-    s.source(Some(settings.int("batch_size").unwrap_or(crate::source::Spanned { value: size, span: settings.head() })))
+    s.source(Some(settings.int("batch_size").unwrap_or(
+        crate::source::Spanned {
+            value: size,
+            span: settings.head(),
+        },
+    )))
 }
 
 /// The shape of a batch of samples after `transform_param`, from what is known of a sample before it.
-fn transformed(s: &mut Setup, batch: Dim, [channels, mut height, mut width]: [Dim; 3]) -> Outcome<Shape> {
+fn transformed(
+    s: &mut Setup,
+    batch: Dim,
+    [channels, mut height, mut width]: [Dim; 3],
+) -> Outcome<Shape> {
     let transform = s.settings("transform_param");
     s.exclusive(transform, "mean_file", "mean_value");
     if transform.flag_or("force_color", false) && transform.flag_or("force_gray", false) {
-        s.invalid(transform.place_of("force_gray"), "has both force_color and force_gray", "Keep one of them.");
+        s.invalid(
+            transform.place_of("force_gray"),
+            "has both force_color and force_gray",
+            "Keep one of them.",
+        );
     }
     let expansion = transform.block("expand_param");
     if expansion.exists() && expansion.float_or("max_expand_ratio", 1.0) <= 1.0 {
@@ -55,28 +97,42 @@ fn transformed(s: &mut Setup, batch: Dim, [channels, mut height, mut width]: [Di
     (height, width) = (height.or(record[1]), width.or(record[2]));
     let resize = transform.block("resize_param");
     if resize.exists() {
-        let [new_height, new_width] = ["height", "width"].map(|field| s.at_least(resize, field, 0, 1).into());
+        let [new_height, new_width] =
+            ["height", "width"].map(|field| s.at_least(resize, field, 0, 1).into());
         let keeps_proportions = resize.choice_or("resize_mode", "WARP") == "FIT_SMALL_SIZE";
-        (height, width) = if keeps_proportions { (Dim::UNKNOWN, Dim::UNKNOWN) } else { (new_height, new_width) };
+        (height, width) = if keeps_proportions {
+            (Dim::UNKNOWN, Dim::UNKNOWN)
+        } else {
+            (new_height, new_width)
+        };
     }
 
     let square = s.layer.transform("crop_size");
     let crop_of = |fields: [&'static str; 2]| {
-        let given = [(square, "crop_size"), (transform, fields[0]), (transform, fields[1])]
-            .map(|(block, field)| block.int(field));
+        let given = [
+            (square, "crop_size"),
+            (transform, fields[0]),
+            (transform, fields[1]),
+        ]
+        .map(|(block, field)| block.int(field));
         given.into_iter().flatten().find(|crop| crop.value > 0)
     };
-    let crops = [crop_of(["crop_h", "crop_height"]), crop_of(["crop_w", "crop_width"])];
+    let crops = [
+        crop_of(["crop_h", "crop_height"]),
+        crop_of(["crop_w", "crop_width"]),
+    ];
     // The TSN fork crops at a random size and scales that to crop_size.
     let rescales = transform.flag_or("multi_scale", false);
-    if let Some((crop, _)) = crops
-        .iter()
-        .zip([height, width])
-        .find_map(|(crop, size)| crop.zip(Some(size)).filter(|(crop, _)| size.is_below(crop.value) && !rescales))
-    {
+    if let Some((crop, _)) = crops.iter().zip([height, width]).find_map(|(crop, size)| {
+        crop.zip(Some(size))
+            .filter(|(crop, _)| size.is_below(crop.value) && !rescales)
+    }) {
         s.invalid(
             crop.span,
-            format!("crops {} pixels out of images of {height}×{width}", crop.value),
+            format!(
+                "crops {} pixels out of images of {height}×{width}",
+                crop.value
+            ),
             "The crop may not exceed the image.",
         );
     }
@@ -92,15 +148,26 @@ fn transformed(s: &mut Setup, batch: Dim, [channels, mut height, mut width]: [Di
             advice,
         );
     }
-    let forced = [("force_color", 3), ("force_gray", 1)].into_iter().find(|(field, _)| transform.flag_or(field, false));
-    channels = channels.or((means > 1).then_some(means).or(forced.map(|(_, channels)| channels)).into());
+    let forced = [("force_color", 3), ("force_gray", 1)]
+        .into_iter()
+        .find(|(field, _)| transform.flag_or(field, false));
+    channels = channels.or((means > 1)
+        .then_some(means)
+        .or(forced.map(|(_, channels)| channels))
+        .into());
     if let (None, Role::Source { lacks_channels, .. }) = (channels.get(), &mut s.plan.role) {
         *lacks_channels = true;
         channels = s.conditions.assumes_usual_data.then_some(3).into();
     }
     s.checkpoint()?;
     let [crop_height, crop_width] = crops.map(|crop| Dim::from(crop.map(|crop| crop.value)));
-    Ok(shape![batch, channels, crop_height.or(height), crop_width.or(width)].merged(&hint))
+    Ok(shape![
+        batch,
+        channels,
+        crop_height.or(height),
+        crop_width.or(width)
+    ]
+    .merged(&hint))
 }
 
 /// A thread loads batches ahead. BVLC's tops are one of them; the forks copy, and TSN keeps its one batch on the host.
@@ -128,7 +195,11 @@ fn labelled(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcome {
 
 /// `new_height` and `new_width`, where they are given.
 fn resized(settings: Block) -> [Dim; 2] {
-    ["new_height", "new_width"].map(|field| Some(settings.int_or(field, 0)).filter(|size| *size > 0).into())
+    ["new_height", "new_width"].map(|field| {
+        Some(settings.int_or(field, 0))
+            .filter(|size| *size > 0)
+            .into()
+    })
 }
 
 fn database(s: &mut Setup) -> Outcome {
@@ -139,7 +210,16 @@ fn database(s: &mut Setup) -> Outcome {
 /// Channels, height and width, as far as an `image_data_param` decides them.
 pub fn listed_image_size(settings: Block) -> [Dim; 3] {
     let [height, width] = resized(settings);
-    [if settings.flag_or("is_color", true) { 3 } else { 1 }.into(), height, width]
+    [
+        if settings.flag_or("is_color", true) {
+            3
+        } else {
+            1
+        }
+        .into(),
+        height,
+        width,
+    ]
 }
 
 fn image_list(s: &mut Setup) -> Outcome {
@@ -147,7 +227,11 @@ fn image_list(s: &mut Setup) -> Outcome {
     let batch = batch(s, settings, (s.dialect != Dialect::Tsn).into());
     let sample @ [_, height, width] = listed_image_size(settings);
     if height.get().is_some() != width.get().is_some() {
-        let given = if height.get().is_some() { "new_height" } else { "new_width" };
+        let given = if height.get().is_some() {
+            "new_height"
+        } else {
+            "new_width"
+        };
         s.invalid(
             settings.place_of(given),
             format!("has only {given}"),
@@ -175,13 +259,21 @@ fn annotated(s: &mut Setup) -> Outcome {
         );
     }
     let data = transformed(s, batch, [Dim::UNKNOWN; 3])?;
-    let boxes = if s.conditions.assumes_usual_data { data.dim(0) } else { Dim::UNKNOWN };
+    let boxes = if s.conditions.assumes_usual_data {
+        data.dim(0)
+    } else {
+        Dim::UNKNOWN
+    };
     // Records without annotations give one class label an image instead.
     let has_boxes = annotations.exists() || s.conditions.assumes_usual_data;
     prefetched(
         s,
         data,
-        if has_boxes { shape![1, 1, boxes, 8] } else { shape![Dim::UNKNOWN, 1, Dim::UNKNOWN, Dim::UNKNOWN] },
+        if has_boxes {
+            shape![1, 1, boxes, 8]
+        } else {
+            shape![Dim::UNKNOWN, 1, Dim::UNKNOWN, Dim::UNKNOWN]
+        },
     )
 }
 
@@ -201,8 +293,10 @@ fn video(s: &mut Setup) -> Outcome {
         _ => None,
     };
     let branches = s.settings("transform_param").count("is_roi").max(1) as i64;
-    let channels =
-        Dim::from(per_frame) * settings.int_or("new_length", 1) * settings.int_or("num_segments", 1) * branches;
+    let channels = Dim::from(per_frame)
+        * settings.int_or("new_length", 1)
+        * settings.int_or("num_segments", 1)
+        * branches;
     let [height, width] = resized(settings);
     let data = match per_frame {
         Some(_) => transformed(s, batch, [channels, height, width])?,
@@ -214,7 +308,8 @@ fn video(s: &mut Setup) -> Outcome {
 
 fn segmentation(s: &mut Setup) -> Outcome {
     s.source(None);
-    let data = shape![1, 3, Dim::UNKNOWN, Dim::UNKNOWN].merged(&s.conditions.hint.cloned().unwrap_or_default());
+    let data = shape![1, 3, Dim::UNKNOWN, Dim::UNKNOWN]
+        .merged(&s.conditions.hint.cloned().unwrap_or_default());
     let labels = data.with(1, 1);
     prefetched(s, data, labels)
 }

@@ -6,7 +6,12 @@ use super::{Family, LayerType, input, shape};
 use crate::schema::Dialect;
 
 pub const TYPES: &[LayerType] = &[
-    LayerType::new("InnerProduct", Family::Dense, &["inner_product_param"], inner_product),
+    LayerType::new(
+        "InnerProduct",
+        Family::Dense,
+        &["inner_product_param"],
+        inner_product,
+    ),
     LayerType::new("Embed", Family::Dense, &["embed_param"], embed),
     LayerType::new("Parameter", Family::Dense, &["parameter_param"], parameter).bottoms(0, 0),
 ];
@@ -18,12 +23,23 @@ fn inner_product(s: &mut Setup) -> Outcome {
     let (input, axis) = (s.input(), s.axis(settings, "axis", 1)?);
     s.checkpoint()?;
     let (rows, inputs) = (input.count_of(0..axis), input.count_from(axis));
-    let matrix = if settings.flag_or("transpose", false) { shape![inputs, outputs] } else { shape![outputs, inputs] };
+    let matrix = if settings.flag_or("transpose", false) {
+        shape![inputs, outputs]
+    } else {
+        shape![outputs, inputs]
+    };
     s.size_weights([matrix, shape![outputs]]);
     s.plan.macs = Some(rows * inputs * outputs);
     s.plan.flow.overlap = Overlap::Destroys;
     if has_bias {
-        s.keep(if rows == 1.into() && s.dialect != Dialect::Tsn { When::SECOND_WEIGHT } else { When::FORWARD }, rows);
+        s.keep(
+            if rows == 1.into() && s.dialect != Dialect::Tsn {
+                When::SECOND_WEIGHT
+            } else {
+                When::FORWARD
+            },
+            rows,
+        );
     }
     s.top(input.head(axis).then(&shape![outputs]))
 }
@@ -31,7 +47,8 @@ fn inner_product(s: &mut Setup) -> Outcome {
 fn embed(s: &mut Setup) -> Outcome {
     let settings = s.settings("embed_param");
     let has_bias = s.store_matrix_and_bias(settings);
-    let [outputs, words] = ["num_output", "input_dim"].map(|field| s.at_least(settings, field, 0, 1));
+    let [outputs, words] =
+        ["num_output", "input_dim"].map(|field| s.at_least(settings, field, 0, 1));
     s.plan.gradient.refuses = (0, 1);
     s.checkpoint()?;
     s.size_weights([shape![words, outputs], shape![outputs]]);

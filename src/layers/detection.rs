@@ -4,14 +4,26 @@ use super::loss::scalar_loss;
 use super::plan::{Buffer, Role, When};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, shape};
-use crate::finding::FaultKind;
+use crate::fault::FaultKind;
 use crate::model::Block;
 
 pub const TYPES: &[LayerType] = &[
-    LayerType::new("PriorBox", Family::Detection, &["prior_box_param"], prior_box).bottoms(1, MANY).varies(),
-    LayerType::new("MultiBoxLoss", Family::Loss, &["multibox_loss_param", "loss_param"], multibox_loss)
-        .bottoms(4, 4)
-        .varies(),
+    LayerType::new(
+        "PriorBox",
+        Family::Detection,
+        &["prior_box_param"],
+        prior_box,
+    )
+    .bottoms(1, MANY)
+    .varies(),
+    LayerType::new(
+        "MultiBoxLoss",
+        Family::Loss,
+        &["multibox_loss_param", "loss_param"],
+        multibox_loss,
+    )
+    .bottoms(4, 4)
+    .varies(),
     LayerType::new(
         "DetectionOutput",
         Family::Detection,
@@ -20,26 +32,47 @@ pub const TYPES: &[LayerType] = &[
     )
     .bottoms(3, 4)
     .varies(),
-    LayerType::new("DetectionEvaluate", Family::Loss, &["detection_evaluate_param"], detection_evaluate)
-        .bottoms(2, MANY)
-        .varies(),
+    LayerType::new(
+        "DetectionEvaluate",
+        Family::Loss,
+        &["detection_evaluate_param"],
+        detection_evaluate,
+    )
+    .bottoms(2, MANY)
+    .varies(),
 ];
 
 fn prior_box(s: &mut Setup) -> Outcome {
     let settings = s.settings("prior_box_param");
     // Caffe does not count its bottoms, but reads the image's size from the second unless it is given.
-    s.arity((if settings.has("img_size") || settings.has("img_h") { 1 } else { 2 }, MANY), (1, 1))?;
+    s.arity(
+        (
+            if settings.has("img_size") || settings.has("img_h") {
+                1
+            } else {
+                2
+            },
+            MANY,
+        ),
+        (1, 1),
+    )?;
     let (smallest, largest) = (settings.count("min_size"), settings.count("max_size"));
     if smallest == 0 {
-        s.invalid(settings.head(), "has no min_size", "Give the side of the smallest prior, in input pixels.");
+        s.invalid(
+            settings.head(),
+            "has no min_size",
+            "Give the side of the smallest prior, in input pixels.",
+        );
     } else if largest > 0 && largest != smallest {
         s.invalid(
             settings.place_of("max_size"),
             format!("has {largest} max_size for {smallest} min_size"),
             "Give one for each, or none.",
         );
-    } else if let Some((min, max)) =
-        settings.floats("min_size").zip(settings.floats("max_size")).find(|(min, max)| max.value <= min.value)
+    } else if let Some((min, max)) = settings
+        .floats("min_size")
+        .zip(settings.floats("max_size"))
+        .find(|(min, max)| max.value <= min.value)
     {
         s.invalid(
             max.span,
@@ -54,16 +87,25 @@ fn prior_box(s: &mut Setup) -> Outcome {
             "Give one, or four.",
         );
     }
-    for field in ["min_size", "variance", "img_size", "img_h", "img_w", "step", "step_h", "step_w"] {
+    for field in [
+        "min_size", "variance", "img_size", "img_h", "img_w", "step", "step_h", "step_w",
+    ] {
         s.require(settings, field, |value| value > 0.0, "above 0");
     }
-    for (both, parts) in [("img_size", ["img_h", "img_w"]), ("step", ["step_h", "step_w"])] {
+    for (both, parts) in [
+        ("img_size", ["img_h", "img_w"]),
+        ("step", ["step_h", "step_w"]),
+    ] {
         super::convolution::sizes(s, settings, both, parts, true);
     }
     let [.., height, width] = s.nchw(0)?;
     s.checkpoint()?;
     let mut ratios = vec![1.0_f32];
-    for ratio in settings.floats("aspect_ratio").map(|ratio| ratio.value).take(1000) {
+    for ratio in settings
+        .floats("aspect_ratio")
+        .map(|ratio| ratio.value)
+        .take(1000)
+    {
         if !ratios.iter().any(|known| (known - ratio).abs() < 1e-6) {
             ratios.push(ratio);
             ratios.extend(settings.flag_or("flip", true).then_some(1.0 / ratio));
@@ -78,17 +120,25 @@ fn prior_box(s: &mut Setup) -> Outcome {
 /// Checks that the first two bottoms hold offsets and scores for each prior of the third. Returns the priors' count.
 fn reads_boxes(s: &mut Setup, settings: Block) -> Outcome<Dim> {
     let classes = s.at_least(settings, "num_classes", 0, 1);
-    let offsets = if settings.flag_or("share_location", true) { 4 } else { 4 * classes };
+    let offsets = if settings.flag_or("share_location", true) {
+        4
+    } else {
+        4 * classes
+    };
     let ([images, given_offsets, ..], [other_images, given_scores, ..], priors) =
         (s.nchw(0)?, s.nchw(1)?, s.nchw(2)?[2] / 4);
     s.checkpoint()?;
-    s.plan.role = Role::BoxReader { offsets, scores: classes };
+    s.plan.role = Role::BoxReader {
+        offsets,
+        scores: classes,
+    };
     if images.differs(other_images) {
         return Err(s.mismatch(0, 1, Some(0), "Both must have the same batch size."));
     }
-    for (slot, what, given, each) in
-        [(0, "box offsets", given_offsets, offsets), (1, "class scores", given_scores, classes)]
-    {
+    for (slot, what, given, each) in [
+        (0, "box offsets", given_offsets, offsets),
+        (1, "class scores", given_scores, classes),
+    ] {
         if given.differs(priors * each) {
             let predicate = format!(
                 "needs {} {what} ({each} for each of {priors} priors), but {} has {given}",
@@ -96,7 +146,11 @@ fn reads_boxes(s: &mut Setup, settings: Block) -> Outcome<Dim> {
                 s.bottom(slot)
             );
             s.misfit(&[(slot, Some(1))], predicate, "");
-            s.faults.iter_mut().rev().take(1).for_each(|fault| fault.kind = FaultKind::DetectionHead);
+            s.faults
+                .iter_mut()
+                .rev()
+                .take(1)
+                .for_each(|fault| fault.kind = FaultKind::DetectionHead);
         }
     }
     s.checkpoint().map(|()| priors)
@@ -106,8 +160,14 @@ fn multibox_loss(s: &mut Setup) -> Outcome {
     let settings = s.settings("multibox_loss_param");
     (s.plan.gradient.refuses, s.plan.gradient.label) = ((2, 4), Some(1));
     let mining = settings.choice_or("mining_type", "MAX_NEGATIVE");
-    let (classes, background) = (settings.int_or("num_classes", 0), settings.int_or("background_label_id", 0));
-    if settings.flag("do_neg_mining").is_some_and(|mines| mines.value == (mining == "NONE")) {
+    let (classes, background) = (
+        settings.int_or("num_classes", 0),
+        settings.int_or("background_label_id", 0),
+    );
+    if settings
+        .flag("do_neg_mining")
+        .is_some_and(|mines| mines.value == (mining == "NONE"))
+    {
         s.invalid(
             settings.place_of("do_neg_mining"),
             format!("has a do_neg_mining that contradicts mining_type: {mining}"),
@@ -121,9 +181,16 @@ fn multibox_loss(s: &mut Setup) -> Outcome {
             "Share the locations, or set mining_type: NONE.",
         );
     }
-    if classes > 0 && background >= classes && settings.choice_or("conf_loss_type", "SOFTMAX") == "SOFTMAX" {
+    if classes > 0
+        && background >= classes
+        && settings.choice_or("conf_loss_type", "SOFTMAX") == "SOFTMAX"
+    {
         let predicate = format!("has background_label_id: {background} with {classes} classes");
-        s.invalid(settings.place_of("background_label_id"), predicate, "It must be below num_classes.");
+        s.invalid(
+            settings.place_of("background_label_id"),
+            predicate,
+            "It must be below num_classes.",
+        );
     }
     if mining == "HARD_EXAMPLE" {
         s.at_least(settings, "sample_size", 64, 1);
@@ -133,8 +200,15 @@ fn multibox_loss(s: &mut Setup) -> Outcome {
     s.on_host();
     if mining != "NONE" {
         s.touch(When::FORWARD, Buffer::BottomData(1));
-        let probabilities = if settings.choice_or("conf_loss_type", "SOFTMAX") == "SOFTMAX" { classes } else { 0 };
-        s.touch(When::FORWARD, Buffer::Temporary(s.input().dim(0) * priors * (2 + probabilities)));
+        let probabilities = if settings.choice_or("conf_loss_type", "SOFTMAX") == "SOFTMAX" {
+            classes
+        } else {
+            0
+        };
+        s.touch(
+            When::FORWARD,
+            Buffer::Temporary(s.input().dim(0) * priors * (2 + probabilities)),
+        );
     }
     Ok(())
 }
@@ -142,14 +216,30 @@ fn multibox_loss(s: &mut Setup) -> Outcome {
 fn detection_output(s: &mut Setup) -> Outcome {
     let settings = s.settings("detection_output_param");
     s.plan.gradient.is_absent = true;
-    s.require(settings.block("nms_param"), "nms_threshold", |threshold| threshold >= 0.0, "0 or more");
-    s.require(settings.block("nms_param"), "eta", |eta| eta > 0.0 && eta <= 1.0, "above 0 and at most 1");
+    s.require(
+        settings.block("nms_param"),
+        "nms_threshold",
+        |threshold| threshold >= 0.0,
+        "0 or more",
+    );
+    s.require(
+        settings.block("nms_param"),
+        "eta",
+        |eta| eta > 0.0 && eta <= 1.0,
+        "above 0 and at most 1",
+    );
     reads_boxes(s, settings)?;
     s.on_host();
     (0..3).for_each(|slot| s.touch(When::FORWARD, Buffer::BottomData(slot)));
     s.keep(
         When::FORWARD,
-        s.input().count() * if settings.flag_or("share_location", true) { 1 } else { 2 } + s.inputs[1].count(),
+        s.input().count()
+            * if settings.flag_or("share_location", true) {
+                1
+            } else {
+                2
+            }
+            + s.inputs[1].count(),
     );
     s.top(shape![1, 1, Dim::UNKNOWN, 7])
 }
@@ -158,10 +248,18 @@ fn detection_evaluate(s: &mut Setup) -> Outcome {
     let settings = s.settings("detection_evaluate_param");
     s.plan.gradient.is_absent = true;
     s.at_least(settings, "num_classes", -1, 0);
-    s.require(settings, "overlap_threshold", |overlap| overlap > 0.0, "above 0");
+    s.require(
+        settings,
+        "overlap_threshold",
+        |overlap| overlap > 0.0,
+        "above 0",
+    );
     let sources = [
         (7, "The first bottom is a DetectionOutput's top."),
-        (8, "The second bottom is the boxes of an AnnotatedData layer, not class labels."),
+        (
+            8,
+            "The second bottom is the boxes of an AnnotatedData layer, not class labels.",
+        ),
     ];
     for (slot, (columns, advice)) in sources.into_iter().enumerate() {
         let wanted = shape![1, 1, Dim::UNKNOWN, columns];

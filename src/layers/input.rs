@@ -8,12 +8,23 @@ use crate::source::Spanned;
 use crate::wording::counted;
 
 pub const TYPES: &[LayerType] = &[
-    LayerType::new("Input", Family::Data, &["input_param"], input).bottoms(0, 0).tops(1, MANY),
-    LayerType::new("DummyData", Family::Data, &["dummy_data_param"], dummy_data).bottoms(0, 0).tops(1, MANY),
-    LayerType::new("MemoryData", Family::Data, &["memory_data_param", "transform_param"], memory_data)
+    LayerType::new("Input", Family::Data, &["input_param"], input)
         .bottoms(0, 0)
-        .tops(2, 2),
-    LayerType::new("Python", Family::Other, &["python_param"], opaque).bottoms(0, MANY).tops(0, MANY),
+        .tops(1, MANY),
+    LayerType::new("DummyData", Family::Data, &["dummy_data_param"], dummy_data)
+        .bottoms(0, 0)
+        .tops(1, MANY),
+    LayerType::new(
+        "MemoryData",
+        Family::Data,
+        &["memory_data_param", "transform_param"],
+        memory_data,
+    )
+    .bottoms(0, 0)
+    .tops(2, 2),
+    LayerType::new("Python", Family::Other, &["python_param"], opaque)
+        .bottoms(0, MANY)
+        .tops(0, MANY),
 ];
 
 /// A layer of which only the name is known.
@@ -32,12 +43,18 @@ pub(super) fn dims_of(shape: Block) -> Shape {
 impl Setup<'_, '_> {
     /// Makes this a source whose batch size is given here. Returns the size to use.
     pub(super) fn source(&mut self, batch: Option<Spanned<i64>>) -> Dim {
-        self.plan.role = Role::Source { batch, lacks_channels: false };
+        self.plan.role = Role::Source {
+            batch,
+            lacks_channels: false,
+        };
         batch.map_or(Dim::UNKNOWN, |batch| self.rebatched(batch.value.into()))
     }
 
     fn rebatched(&self, size: Dim) -> Dim {
-        self.conditions.batch.filter(|&(old, _)| size == old.into()).map_or(size, |(_, new)| new.into())
+        self.conditions
+            .batch
+            .filter(|&(old, _)| size == old.into())
+            .map_or(size, |(_, new)| new.into())
     }
 
     /// Gives the tops their declared shapes: one for all, or one each.
@@ -45,8 +62,16 @@ impl Setup<'_, '_> {
         self.source(batch);
         (self.plan.is_declared, self.plan.traffic.tops_on_host) = (true, true);
         for slot in 0..self.layer.tops.len() {
-            let shape = shapes.get(slot).or(shapes.first()).cloned().unwrap_or(shape![]);
-            self.top(if shape.dims().is_empty() { shape } else { shape.with(0, self.rebatched(shape.dim(0))) })?;
+            let shape = shapes
+                .get(slot)
+                .or(shapes.first())
+                .cloned()
+                .unwrap_or(shape![]);
+            self.top(if shape.dims().is_empty() {
+                shape
+            } else {
+                shape.with(0, self.rebatched(shape.dim(0)))
+            })?;
         }
         Ok(())
     }
@@ -65,16 +90,25 @@ impl Setup<'_, '_> {
 
 fn input(s: &mut Setup) -> Outcome {
     let net = s.layer.block;
-    let (settings, field) =
-        if s.layer.format == Format::NetInput { (net, "input_shape") } else { (s.settings("input_param"), "shape") };
+    let (settings, field) = if s.layer.format == Format::NetInput {
+        (net, "input_shape")
+    } else {
+        (s.settings("input_param"), "shape")
+    };
     if s.layer.format != Format::NetInput {
         s.once_or_for_each_top(settings, field, true);
     } else if !net.has(field) {
         let dims: Vec<i64> = net.ints("input_dim").map(|dim| dim.value).collect();
-        let shapes: Vec<Shape> = dims.chunks(4).map(|dims| dims.iter().copied().collect()).collect();
+        let shapes: Vec<Shape> = dims
+            .chunks(4)
+            .map(|dims| dims.iter().copied().collect())
+            .collect();
         return s.declare(&shapes, net.int("input_dim"));
     }
-    s.declare(&settings.blocks(field).map(dims_of).collect::<Vec<_>>(), settings.block(field).int("dim"))
+    s.declare(
+        &settings.blocks(field).map(dims_of).collect::<Vec<_>>(),
+        settings.block(field).int("dim"),
+    )
 }
 
 fn dummy_data(s: &mut Setup) -> Outcome {
@@ -84,10 +118,22 @@ fn dummy_data(s: &mut Setup) -> Outcome {
     let shapes: Vec<Shape> = match LEGACY.into_iter().find(|field| settings.has(field)) {
         Some(field) => {
             s.exclusive(settings, "shape", field);
-            LEGACY.into_iter().for_each(|field| s.once_or_for_each_top(settings, field, false));
-            let sizes = LEGACY.map(|field| settings.ints(field).map(|size| size.value).collect::<Vec<_>>());
+            LEGACY
+                .into_iter()
+                .for_each(|field| s.once_or_for_each_top(settings, field, false));
+            let sizes = LEGACY.map(|field| {
+                settings
+                    .ints(field)
+                    .map(|size| size.value)
+                    .collect::<Vec<_>>()
+            });
             (0..s.layer.tops.len())
-                .map(|slot| sizes.iter().map(|sizes| sizes.get(slot).or(sizes.first()).copied()).collect())
+                .map(|slot| {
+                    sizes
+                        .iter()
+                        .map(|sizes| sizes.get(slot).or(sizes.first()).copied())
+                        .collect()
+                })
                 .collect()
         }
         None => {
@@ -97,14 +143,25 @@ fn dummy_data(s: &mut Setup) -> Outcome {
     };
     for (slot, block) in settings.blocks("data_filler").enumerate() {
         filler::check_settings(s, block);
-        shapes.get(slot).or(shapes.first()).into_iter().for_each(|shape| filler::check_shape(s, block, shape));
+        shapes
+            .get(slot)
+            .or(shapes.first())
+            .into_iter()
+            .for_each(|shape| filler::check_shape(s, block, shape));
     }
-    s.declare(&shapes, settings.int("num").or(settings.block("shape").int("dim")))
+    s.declare(
+        &shapes,
+        settings.int("num").or(settings.block("shape").int("dim")),
+    )
 }
 
 fn memory_data(s: &mut Setup) -> Outcome {
     let settings = s.settings("memory_data_param");
-    let sizes = ["batch_size", "channels", "height", "width"].map(|field| s.at_least(settings, field, 0, 1));
+    let sizes = ["batch_size", "channels", "height", "width"]
+        .map(|field| s.at_least(settings, field, 0, 1));
     s.exclusive(s.settings("transform_param"), "mean_file", "mean_value");
-    s.declare(&[sizes.into_iter().collect(), shape![sizes[0]]], settings.int("batch_size"))
+    s.declare(
+        &[sizes.into_iter().collect(), shape![sizes[0]]],
+        settings.int("batch_size"),
+    )
 }

@@ -31,6 +31,7 @@ pub use setup::{Conditions, LayerFault};
 pub(crate) use shape::shape;
 pub use shape::{Dim, Shape};
 
+use crate::keyword::Keyword;
 use setup::{Outcome, Setup};
 
 pub const MAX_AXES: usize = 32;
@@ -38,11 +39,24 @@ pub const MAX_AXES: usize = 32;
 const MANY: usize = usize::MAX;
 
 /// How Caffe was built.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
     Cudnn,
     Caffe,
+}
+
+impl Keyword for Engine {
+    const ALL: &'static [Self] = &[Self::Cudnn, Self::Caffe];
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Cudnn => "cudnn",
+            Self::Caffe => "caffe",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,19 +97,36 @@ impl LayerType {
         settings: &'static [&'static str],
         setup: fn(&mut Setup) -> Outcome,
     ) -> Self {
-        Self { name, family, settings, bottoms: (1, 1), tops: (1, 1), varies: false, setup }
+        Self {
+            name,
+            family,
+            settings,
+            bottoms: (1, 1),
+            tops: (1, 1),
+            varies: false,
+            setup,
+        }
     }
 
     const fn bottoms(self, least: usize, most: usize) -> Self {
-        Self { bottoms: (least, most), ..self }
+        Self {
+            bottoms: (least, most),
+            ..self
+        }
     }
 
     const fn tops(self, least: usize, most: usize) -> Self {
-        Self { tops: (least, most), ..self }
+        Self {
+            tops: (least, most),
+            ..self
+        }
     }
 
     const fn varies(self) -> Self {
-        Self { varies: true, ..self }
+        Self {
+            varies: true,
+            ..self
+        }
     }
 
     pub fn find(name: &str) -> Option<&'static Self> {
@@ -115,7 +146,11 @@ impl LayerType {
                 recurrent::TYPES,
                 resample::TYPES,
             ];
-            families.into_iter().flatten().map(|known| (known.name, known)).collect()
+            families
+                .into_iter()
+                .flatten()
+                .map(|known| (known.name, known))
+                .collect()
         });
         BY_NAME.get(name).copied()
     }
@@ -125,7 +160,14 @@ impl LayerType {
 mod tests {
     #[test]
     fn every_type_of_the_grammar_has_a_set_up() {
-        let types = crate::schema::names::LAYER_TYPES.iter().map(|known| known.name);
-        assert_eq!(types.filter(|name| super::LayerType::find(name).is_none()).collect::<Vec<_>>(), [""; 0]);
+        let types = crate::schema::names::LAYER_TYPES
+            .iter()
+            .map(|known| known.name);
+        assert_eq!(
+            types
+                .filter(|name| super::LayerType::find(name).is_none())
+                .collect::<Vec<_>>(),
+            [""; 0]
+        );
     }
 }

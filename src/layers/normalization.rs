@@ -3,17 +3,34 @@
 use super::plan::{Buffer, Change, Flow, Need, Overlap, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, Shape, shape};
-use crate::finding::FaultKind;
+use crate::fault::FaultKind;
 use crate::model::Block;
 use crate::schema::Dialect;
 
 pub const TYPES: &[LayerType] = &[
-    LayerType::new("BatchNorm", Family::Normalization, &["batch_norm_param"], batch_norm),
+    LayerType::new(
+        "BatchNorm",
+        Family::Normalization,
+        &["batch_norm_param"],
+        batch_norm,
+    ),
     LayerType::new("BN", Family::Normalization, &["bn_param"], fused_batch_norm).varies(),
-    LayerType::new("SyncBN", Family::Normalization, &["bn_param"], fused_batch_norm).varies(),
+    LayerType::new(
+        "SyncBN",
+        Family::Normalization,
+        &["bn_param"],
+        fused_batch_norm,
+    )
+    .varies(),
     LayerType::new("LRN", Family::Normalization, &["lrn_param"], local_response),
     LayerType::new("MVN", Family::Normalization, &["mvn_param"], mean_variance),
-    LayerType::new("Normalize", Family::Normalization, &["norm_param"], normalize).varies(),
+    LayerType::new(
+        "Normalize",
+        Family::Normalization,
+        &["norm_param"],
+        normalize,
+    )
+    .varies(),
     LayerType::new("Softmax", Family::Activation, &["softmax_param"], softmax),
 ];
 
@@ -25,8 +42,12 @@ fn statistics_buffers(input: &Shape, per_channel: i64) -> Dim {
 fn batch_norm(s: &mut Setup) -> Outcome {
     (0..3).for_each(|_| s.store(WeightKind::Statistic, None));
     let layer = s.layer;
-    if let Some(index) = (0..layer.params.len()).find(|&index| layer.params.len() <= 3 && layer.lr_mult(index) != 0.0) {
-        let span = layer.params[index].lr_mult.map_or(layer.params[index].span, |given| given.span);
+    if let Some(index) = (0..layer.params.len())
+        .find(|&index| layer.params.len() <= 3 && layer.lr_mult(index) != 0.0)
+    {
+        let span = layer.params[index]
+            .lr_mult
+            .map_or(layer.params[index].span, |given| given.span);
         let finding = layer
             .finding(span, format!("has lr_mult: {} on a running statistic", layer.lr_mult(index)))
             .help("Caffe aborts while it sets the layer up. Remove its param blocks; the learned factor and bias are a Scale layer's.");
@@ -35,12 +56,17 @@ fn batch_norm(s: &mut Setup) -> Outcome {
     s.rank_within(0, 2, MANY)?;
     let input = s.input();
     s.size_weights([shape![input.dim(1)], shape![input.dim(1)], shape![1]]);
-    let uses_batch = !s.settings("batch_norm_param").flag_or("use_global_stats", !s.is_training());
+    let uses_batch = !s
+        .settings("batch_norm_param")
+        .flag_or("use_global_stats", !s.is_training());
     s.plan.flow.passes = uses_batch.then_some(Values::Standardised);
     s.plan.traffic.weights_on_host = true;
     s.touch(When::FORWARD, Buffer::Weight(0));
     s.touch(When::FORWARD, Buffer::Weight(1));
-    s.keep(When::FORWARD, input.count() * 2 + statistics_buffers(input, 2));
+    s.keep(
+        When::FORWARD,
+        input.count() * 2 + statistics_buffers(input, 2),
+    );
     s.touch(When::BACKWARD, Buffer::BottomDiff(0));
     if s.conditions.in_place {
         s.keep(When::BACKWARD, input.count());
@@ -52,7 +78,14 @@ fn fused_batch_norm(s: &mut Setup) -> Outcome {
     let settings = s.settings("bn_param");
     let is_frozen = settings.flag_or("frozen", false);
     for filler in ["slope_filler", "bias_filler"] {
-        s.store(if is_frozen { WeightKind::Statistic } else { WeightKind::Other }, Some(settings.block(filler)));
+        s.store(
+            if is_frozen {
+                WeightKind::Statistic
+            } else {
+                WeightKind::Other
+            },
+            Some(settings.block(filler)),
+        );
     }
     (0..2).for_each(|_| s.store(WeightKind::Statistic, None));
     let (input, channels) = (s.input(), s.nchw(0)?[1]);
@@ -60,9 +93,24 @@ fn fused_batch_norm(s: &mut Setup) -> Outcome {
     let learns = s.is_training() && !is_frozen;
     let own_buffers = input.count() + statistics_buffers(input, 1);
     if s.layer.is("SyncBN") || s.uses_cudnn(settings, true) {
-        s.keep(if is_frozen { When::INPUT } else { When::FORWARD }, if is_frozen { own_buffers } else { channels * 2 });
+        s.keep(
+            if is_frozen {
+                When::INPUT
+            } else {
+                When::FORWARD
+            },
+            if is_frozen { own_buffers } else { channels * 2 },
+        );
     } else {
-        s.keep(When::FORWARD, own_buffers + if learns { input.count() + channels } else { 0.into() });
+        s.keep(
+            When::FORWARD,
+            own_buffers
+                + if learns {
+                    input.count() + channels
+                } else {
+                    0.into()
+                },
+        );
     }
     s.same_shape()
 }
@@ -71,7 +119,11 @@ fn local_response(s: &mut Setup) -> Outcome {
     let settings = s.settings("lrn_param");
     let size = settings.int_or("local_size", 5);
     if size % 2 == 0 {
-        s.invalid(settings.place_of("local_size"), format!("has local_size: {size}"), "It must be odd.");
+        s.invalid(
+            settings.place_of("local_size"),
+            format!("has local_size: {size}"),
+            "It must be odd.",
+        );
     }
     s.rank_within(0, 4, 4)?;
     let count = s.input().count();
@@ -90,9 +142,17 @@ fn local_response(s: &mut Setup) -> Outcome {
         s.touch(When::BACKWARD, Buffer::BottomDiff(0));
     }
     s.plan.flow = Flow {
-        overlap: if is_spatial { Overlap::Safe } else { Overlap::DestroysOnCpu },
+        overlap: if is_spatial {
+            Overlap::Safe
+        } else {
+            Overlap::DestroysOnCpu
+        },
         needs_input: Need::All,
-        needs_output: if is_spatial { Need::Nothing } else { Need::Each },
+        needs_output: if is_spatial {
+            Need::Nothing
+        } else {
+            Need::Each
+        },
         change: Change::KeepsSign,
         keeps_range: true,
         ..Flow::default()
@@ -103,14 +163,28 @@ fn local_response(s: &mut Setup) -> Outcome {
 fn mean_variance(s: &mut Setup) -> Outcome {
     let settings = s.settings("mvn_param");
     let dims @ [images, channels, height, width] = s.nchw(0)?;
-    let (scales, is_across) =
-        (settings.flag_or("normalize_variance", true), settings.flag_or("across_channels", false));
+    let (scales, is_across) = (
+        settings.flag_or("normalize_variance", true),
+        settings.flag_or("across_channels", false),
+    );
     let ones = height * width * if is_across { channels } else { 1.into() };
-    s.keep(When::FORWARD, s.input().count() + ones + images * channels * if scales { 2 } else { 1 });
+    s.keep(
+        When::FORWARD,
+        s.input().count() + ones + images * channels * if scales { 2 } else { 1 },
+    );
     s.touch(When::BACKWARD, Buffer::BottomDiff(0));
     if scales {
-        let yields = if is_across { Values::Any } else { Values::Standardised };
-        s.plan.flow = Flow { needs_output: Need::All, clobbers_gradient: true, yields, ..Flow::default() };
+        let yields = if is_across {
+            Values::Any
+        } else {
+            Values::Standardised
+        };
+        s.plan.flow = Flow {
+            needs_output: Need::All,
+            clobbers_gradient: true,
+            yields,
+            ..Flow::default()
+        };
     }
     s.top(dims.into_iter().collect())
 }
@@ -136,9 +210,17 @@ fn normalize(s: &mut Setup) -> Outcome {
         return s.top(dims.into_iter().collect());
     }
     let is_shared = settings.flag_or("channel_shared", true);
-    s.size_weights([if is_shared { shape![] } else { shape![channels] }]);
+    s.size_weights([if is_shared {
+        shape![]
+    } else {
+        shape![channels]
+    }]);
     s.plan.traffic.weights_on_host = is_shared;
-    let norms = if settings.flag_or("across_spatial", true) { 0.into() } else { images * height * width };
+    let norms = if settings.flag_or("across_spatial", true) {
+        0.into()
+    } else {
+        images * height * width
+    };
     s.keep(When::FORWARD, channels * height * width + channels + norms);
     s.keep(When::BACKWARD, channels + height * width * 2);
     s.same_shape()
@@ -154,7 +236,11 @@ pub(super) fn softmax_axis(s: &mut Setup, settings: Block) -> Outcome<usize> {
 }
 
 fn softmax(s: &mut Setup) -> Outcome {
-    s.plan.flow = Flow { needs_output: Need::All, yields: Values::NonNegative, ..Flow::default() };
+    s.plan.flow = Flow {
+        needs_output: Need::All,
+        yields: Values::NonNegative,
+        ..Flow::default()
+    };
     // A negative axis of an unknown shape changes nothing about the top.
     let _ = softmax_axis(s, s.settings("softmax_param"));
     if s.plan.traffic.cudnn.handles == 0 {

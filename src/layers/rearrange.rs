@@ -25,9 +25,17 @@ pub const TYPES: &[LayerType] = &[
     plumbing("Tile", &["tile_param"], tile),
     plumbing("Crop", &["crop_param"], crop).bottoms(2, 2),
     plumbing("BatchReindex", &[], batch_reindex).bottoms(2, 2),
-    plumbing("Filter", &[], filter).bottoms(2, MANY).tops(1, MANY),
-    plumbing("Gather", &[], one_rank).bottoms(1, MANY).tops(1, MANY).varies(),
-    plumbing("Scatter", &[], one_rank).bottoms(1, MANY).tops(1, MANY).varies(),
+    plumbing("Filter", &[], filter)
+        .bottoms(2, MANY)
+        .tops(1, MANY),
+    plumbing("Gather", &[], one_rank)
+        .bottoms(1, MANY)
+        .tops(1, MANY)
+        .varies(),
+    plumbing("Scatter", &[], one_rank)
+        .bottoms(1, MANY)
+        .tops(1, MANY)
+        .varies(),
     plumbing("Silence", &[], |s| {
         (s.plan.traffic.bottoms_on_host, s.plan.flow.shape_only_from) = (true, Some(0));
         Ok(())
@@ -37,7 +45,11 @@ pub const TYPES: &[LayerType] = &[
 ];
 
 fn shares(s: &mut Setup, sharing: Sharing) {
-    (s.plan.traffic.sharing, s.plan.flow.change, s.plan.flow.keeps_range) = (sharing, Change::Nothing, true);
+    (
+        s.plan.traffic.sharing,
+        s.plan.flow.change,
+        s.plan.flow.keeps_range,
+    ) = (sharing, Change::Nothing, true);
 }
 
 fn copies(s: &mut Setup) {
@@ -48,17 +60,34 @@ fn copies(s: &mut Setup) {
 fn axis_or_older(s: &mut Setup, settings: Block, older: &str) -> Outcome<usize> {
     s.exclusive(settings, "axis", older);
     s.checkpoint()?;
-    s.axis(settings, if settings.has(older) { older } else { "axis" }, 1)
+    s.axis(
+        settings,
+        if settings.has(older) { older } else { "axis" },
+        1,
+    )
 }
 
 fn concat(s: &mut Setup) -> Outcome {
-    s.arity((if s.dialect.is_old() && !s.is_guess() { 2 } else { 1 }, MANY), (1, 1))?;
+    s.arity(
+        (
+            if s.dialect.is_old() && !s.is_guess() {
+                2
+            } else {
+                1
+            },
+            MANY,
+        ),
+        (1, 1),
+    )?;
     let axis = axis_or_older(s, s.settings("concat_param"), "concat_dim")?;
     let (mut rest, mut length) = (s.input().with(axis, Dim::UNKNOWN), s.input().dim(axis));
     for (slot, &other) in s.inputs.iter().enumerate().skip(1) {
         if rest.differs(other) {
-            let first =
-                s.inputs.iter().position(|earlier| earlier.with(axis, Dim::UNKNOWN).differs(other)).unwrap_or(0);
+            let first = s
+                .inputs
+                .iter()
+                .position(|earlier| earlier.with(axis, Dim::UNKNOWN).differs(other))
+                .unwrap_or(0);
             return Err(s.mismatch(
                 first,
                 slot,
@@ -66,7 +95,10 @@ fn concat(s: &mut Setup) -> Outcome {
                 &format!("Its bottoms may differ only on axis {axis}."),
             ));
         }
-        (rest, length) = (rest.merged(&other.with(axis, Dim::UNKNOWN)), length + other.dim(axis));
+        (rest, length) = (
+            rest.merged(&other.with(axis, Dim::UNKNOWN)),
+            length + other.dim(axis),
+        );
     }
     s.plan.always_resizes = s.inputs.len() > 1;
     if s.inputs.len() == 1 {
@@ -78,8 +110,22 @@ fn concat(s: &mut Setup) -> Outcome {
 }
 
 fn slice(s: &mut Setup) -> Outcome {
-    s.arity((1, 1), (if s.dialect.is_old() && !s.is_guess() { 2 } else { 1 }, MANY))?;
-    let (settings, input, parts) = (s.settings("slice_param"), s.input(), s.layer.tops.len() as i64);
+    s.arity(
+        (1, 1),
+        (
+            if s.dialect.is_old() && !s.is_guess() {
+                2
+            } else {
+                1
+            },
+            MANY,
+        ),
+    )?;
+    let (settings, input, parts) = (
+        s.settings("slice_param"),
+        s.input(),
+        s.layer.tops.len() as i64,
+    );
     let axis = axis_or_older(s, settings, "slice_dim")?;
     let (length, points) = (input.dim(axis), settings.count("slice_point") as i64);
     if parts == 1 {
@@ -90,14 +136,25 @@ fn slice(s: &mut Setup) -> Outcome {
     s.plan.always_resizes = parts > 1;
     if points == 0 {
         if length.is(|length| length % parts != 0) {
-            let predicate = format!("cannot cut axis {axis} of {} into {parts} equal parts", s.bottom(0));
-            return Err(s.misfit(&[(0, Some(axis))], predicate, "Give a slice_point for each cut."));
+            let predicate = format!(
+                "cannot cut axis {axis} of {} into {parts} equal parts",
+                s.bottom(0)
+            );
+            return Err(s.misfit(
+                &[(0, Some(axis))],
+                predicate,
+                "Give a slice_point for each cut.",
+            ));
         }
         return (0..parts).try_for_each(|_| s.top(input.with(axis, length / parts)));
     }
     if points != parts - 1 {
         let predicate = format!("has {points} slice_point for {}", counted(parts, "top"));
-        return Err(s.invalid(settings.place_of("slice_point"), predicate, "Give one fewer than there are tops."));
+        return Err(s.invalid(
+            settings.place_of("slice_point"),
+            predicate,
+            "Give one fewer than there are tops.",
+        ));
     }
     let mut start = 0;
     for point in settings.ints("slice_point") {
@@ -109,8 +166,17 @@ fn slice(s: &mut Setup) -> Outcome {
             ));
         }
         if length.is_below(point.value + 1) {
-            let predicate = format!("cuts at {}, but axis {axis} of {} ends at {length}", point.value, s.bottom(0));
-            return Err(s.unfit(point.span, Some(axis), predicate, "Each slice_point must lie inside the axis."));
+            let predicate = format!(
+                "cuts at {}, but axis {axis} of {} ends at {length}",
+                point.value,
+                s.bottom(0)
+            );
+            return Err(s.unfit(
+                point.span,
+                Some(axis),
+                predicate,
+                "Each slice_point must lie inside the axis.",
+            ));
         }
         s.top(input.with(axis, point.value - start))?;
         start = point.value;
@@ -148,7 +214,12 @@ fn flatten(s: &mut Setup) -> Outcome {
             "end_axis must not come before axis.",
         ));
     }
-    s.top(input.head(start).then(&shape![input.count_of(start..end)]).then(&input.tail(end)))
+    s.top(
+        input
+            .head(start)
+            .then(&shape![input.count_of(start..end)])
+            .then(&input.tail(end)),
+    )
 }
 
 fn reshape(s: &mut Setup) -> Outcome {
@@ -157,18 +228,32 @@ fn reshape(s: &mut Setup) -> Outcome {
     shares(s, Sharing::DataAndDiff);
     let wanted: Vec<_> = settings.block("shape").ints("dim").collect();
     let mut negative = wanted.iter().filter(|dim| dim.value < 0);
-    if let Some(bad) = negative.clone().find(|dim| dim.value < -1).or(negative.nth(1)) {
+    if let Some(bad) = negative
+        .clone()
+        .find(|dim| dim.value < -1)
+        .or(negative.nth(1))
+    {
         s.invalid(
             bad.span,
             format!("has dim: {} that cannot be worked out", bad.value),
             "One dim may be -1, and no other may be negative.",
         );
     }
-    let (axis, axes) = (settings.int_or("axis", 0), s.at_least(settings, "num_axes", -1, -1));
+    let (axis, axes) = (
+        settings.int_or("axis", 0),
+        s.at_least(settings, "num_axes", -1, -1),
+    );
     s.checkpoint()?;
     let rank = input.rank().map(|rank| rank as i64);
-    let start = if axis < 0 { rank.ok_or(Stop)? + axis + 1 } else { axis };
-    let copied_end = wanted.iter().rposition(|dim| dim.value == 0).map_or(0, |last| last as i64 + 1);
+    let start = if axis < 0 {
+        rank.ok_or(Stop)? + axis + 1
+    } else {
+        axis
+    };
+    let copied_end = wanted
+        .iter()
+        .rposition(|dim| dim.value == 0)
+        .map_or(0, |last| last as i64 + 1);
     if start < 0 || start + axes.max(copied_end) > rank.unwrap_or(MAX_AXES as i64) {
         let predicate = format!("reads axes that {} does not have", s.bottom(0));
         return Err(s.unfit(
@@ -181,18 +266,24 @@ fn reshape(s: &mut Setup) -> Outcome {
     let start = start as usize;
     let rest = usize::try_from(axes).map_or(shape![], |axes| input.tail(start + axes));
     let built = |inferred: Dim| {
-        let new = wanted.iter().enumerate().map(|(index, dim)| match dim.value {
-            0 => input.dim(start + index),
-            -1 => inferred,
-            size => size.into(),
-        });
+        let new = wanted
+            .iter()
+            .enumerate()
+            .map(|(index, dim)| match dim.value {
+                0 => input.dim(start + index),
+                -1 => inferred,
+                size => size.into(),
+            });
         input.head(start).then(&new.collect()).then(&rest)
     };
     // Axes that are copied cancel out, so the batch need not be known.
-    let is_copied = |axis: usize| axis < start || wanted.get(axis - start).is_some_and(|dim| dim.value == 0);
+    let is_copied =
+        |axis: usize| axis < start || wanted.get(axis - start).is_some_and(|dim| dim.value == 0);
     let product = |shape: &Shape, end: Option<usize>| {
         end.map_or(Dim::UNKNOWN, |end| {
-            (0..end).filter(|&axis| !is_copied(axis)).fold(Dim::from(1), |product, axis| product * shape.dim(axis))
+            (0..end)
+                .filter(|&axis| !is_copied(axis))
+                .fold(Dim::from(1), |product, axis| product * shape.dim(axis))
         })
     };
     let fixed = built(1.into());
@@ -228,17 +319,29 @@ fn permute(s: &mut Setup) -> Outcome {
             return Err(s.unfit(
                 axis.span,
                 None,
-                format!("names axis {}, which {} does not have", axis.value, s.bottom(0)),
+                format!(
+                    "names axis {}, which {} does not have",
+                    axis.value,
+                    s.bottom(0)
+                ),
                 "Axes are counted from 0.",
             ));
         }
         if order.contains(&index) {
-            return Err(s.invalid(axis.span, format!("names axis {index} twice"), "Name each axis at most once."));
+            return Err(s.invalid(
+                axis.span,
+                format!("names axis {index} twice"),
+                "Name each axis at most once.",
+            ));
         }
         order.push(index);
     }
     let named = order.iter().max().map_or(0, |last| last + 1);
-    order.extend((0..named).filter(|axis| !order.contains(axis)).collect::<Vec<_>>());
+    order.extend(
+        (0..named)
+            .filter(|axis| !order.contains(axis))
+            .collect::<Vec<_>>(),
+    );
     if order.is_sorted() {
         shares(s, Sharing::DataThenDiff);
     } else {
@@ -246,7 +349,13 @@ fn permute(s: &mut Setup) -> Outcome {
         s.keep(When::FORWARD, 3 * input.dims().len() as i64);
         s.touch(When::BACKWARD, Buffer::BottomDiff(0));
     }
-    s.top(order.iter().map(|&axis| input.dim(axis)).collect::<Shape>().then(&input.tail(named)))
+    s.top(
+        order
+            .iter()
+            .map(|&axis| input.dim(axis))
+            .collect::<Shape>()
+            .then(&input.tail(named)),
+    )
 }
 
 fn tile(s: &mut Setup) -> Outcome {
@@ -261,12 +370,18 @@ fn crop(s: &mut Setup) -> Outcome {
     let (settings, input, model) = (s.settings("crop_param"), s.input(), s.inputs[1]);
     let start = s.axis(settings, "axis", 2)?;
     let offsets: Vec<i64> = settings.ints("offset").map(|offset| offset.value).collect();
-    (s.plan.traffic.bottoms_on_host, s.plan.traffic.backward_on_host, s.plan.flow.keeps_range) = (true, true, true);
+    (
+        s.plan.traffic.bottoms_on_host,
+        s.plan.traffic.backward_on_host,
+        s.plan.flow.keeps_range,
+    ) = (true, true, true);
     s.plan.flow.shape_only_from = Some(1);
     s.touch(When::FORWARD, Buffer::BottomData(0));
     s.touch(When::BACKWARD, Buffer::BottomDiff(0));
     s.touch(When::BACKWARD, Buffer::TopDiff(0));
-    let Some(rank) = input.rank() else { return s.top(input.head(start).opened()) };
+    let Some(rank) = input.rank() else {
+        return s.top(input.head(start).opened());
+    };
     if offsets.len() > 1 && offsets.len() != rank - start {
         let predicate = format!(
             "has {} for the {} that it crops of {}",
@@ -283,9 +398,17 @@ fn crop(s: &mut Setup) -> Outcome {
     }
     s.rank_within(1, rank, MANY)?;
     for axis in start..rank {
-        let offset = offsets.get(axis - start).or(offsets.first()).copied().unwrap_or(0);
+        let offset = offsets
+            .get(axis - start)
+            .or(offsets.first())
+            .copied()
+            .unwrap_or(0);
         if (input.dim(axis) - offset).is_below(model.dim(axis)) {
-            let predicate = format!("cannot cut the size of {} out of {} at offset {offset}", s.bottom(1), s.bottom(0));
+            let predicate = format!(
+                "cannot cut the size of {} out of {} at offset {offset}",
+                s.bottom(1),
+                s.bottom(0)
+            );
             return Err(s.misfit(
                 &[(1, Some(axis)), (0, Some(axis))],
                 predicate,
@@ -304,7 +427,10 @@ fn batch_reindex(s: &mut Setup) -> Outcome {
     s.rank_within(0, 1, MANY)?;
     s.rank_within(1, 1, 1)?;
     copies(s);
-    s.touch(When::INPUT, Buffer::Temporary(s.inputs[1].dim(0) + s.input().dim(0) * 2));
+    s.touch(
+        When::INPUT,
+        Buffer::Temporary(s.inputs[1].dim(0) + s.input().dim(0) * 2),
+    );
     s.top(s.input().with(0, s.inputs[1].dim(0)))
 }
 
@@ -315,13 +441,30 @@ fn filter(s: &mut Setup) -> Outcome {
     s.plan.gradient.refuses = (last, last + 1);
     (0..=last).try_for_each(|slot| s.rank_within(slot, 1, MANY))?;
     let selector = s.inputs[last];
-    if let Some(axis) = selector.dims().iter().skip(1).position(|dim| dim.differs(1)) {
-        let predicate = format!("selects by {}, which has more than one value a sample", s.bottom(last));
-        return Err(s.misfit(&[(last, Some(axis + 1))], predicate, "The last bottom is the selector."));
+    if let Some(axis) = selector
+        .dims()
+        .iter()
+        .skip(1)
+        .position(|dim| dim.differs(1))
+    {
+        let predicate = format!(
+            "selects by {}, which has more than one value a sample",
+            s.bottom(last)
+        );
+        return Err(s.misfit(
+            &[(last, Some(axis + 1))],
+            predicate,
+            "The last bottom is the selector.",
+        ));
     }
     for slot in 0..last {
         if s.inputs[slot].dim(0).differs(selector.dim(0)) {
-            return Err(s.mismatch(slot, last, Some(0), "The selector needs one value for each sample."));
+            return Err(s.mismatch(
+                slot,
+                last,
+                Some(0),
+                "The selector needs one value for each sample.",
+            ));
         }
         s.top(s.inputs[slot].clone())?;
     }

@@ -5,21 +5,31 @@ use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, shape};
 
 pub const TYPES: &[LayerType] = &[
-    LayerType::new("LSTM", Family::Dense, &["recurrent_param"], |s| recurrent(s, true))
-        .bottoms(2, 5)
-        .tops(1, 3)
-        .varies(),
-    LayerType::new("RNN", Family::Dense, &["recurrent_param"], |s| recurrent(s, false))
-        .bottoms(2, 4)
-        .tops(1, 2)
-        .varies(),
-    LayerType::new("LSTMUnit", Family::Dense, &[], lstm_unit).bottoms(3, 3).tops(2, 2),
+    LayerType::new("LSTM", Family::Dense, &["recurrent_param"], |s| {
+        recurrent(s, true)
+    })
+    .bottoms(2, 5)
+    .tops(1, 3)
+    .varies(),
+    LayerType::new("RNN", Family::Dense, &["recurrent_param"], |s| {
+        recurrent(s, false)
+    })
+    .bottoms(2, 4)
+    .tops(1, 2)
+    .varies(),
+    LayerType::new("LSTMUnit", Family::Dense, &[], lstm_unit)
+        .bottoms(3, 3)
+        .tops(2, 2),
 ];
 
 fn recurrent(s: &mut Setup, is_lstm: bool) -> Outcome {
     let (settings, input) = (s.settings("recurrent_param"), s.input());
     let (states, gates) = if is_lstm { (2, 4) } else { (1, 1) };
-    let exposed = if settings.flag_or("expose_hidden", false) { states } else { 0 };
+    let exposed = if settings.flag_or("expose_hidden", false) {
+        states
+    } else {
+        0
+    };
     s.arity((2 + exposed, 3 + exposed), (1 + exposed, 1 + exposed))?;
     let has_static = s.inputs.len() > 2 + exposed;
     let stored = 3 + usize::from(has_static) + if is_lstm { 0 } else { 2 };
@@ -35,7 +45,12 @@ fn recurrent(s: &mut Setup, is_lstm: bool) -> Outcome {
     s.rank_within(1, 2, 2)?;
     s.checkpoint()?;
     if let Some(axis) = input.head(2).first_difference(s.inputs[1]) {
-        return Err(s.mismatch(0, 1, Some(axis), "Both start with the time steps and then the streams."));
+        return Err(s.mismatch(
+            0,
+            1,
+            Some(axis),
+            "Both start with the time steps and then the streams.",
+        ));
     }
     let [steps, streams] = [0, 1].map(|axis| input.dim(axis).or(s.inputs[1].dim(axis)));
     if has_static {
@@ -45,8 +60,13 @@ fn recurrent(s: &mut Setup, is_lstm: bool) -> Outcome {
         }
     }
     let state = shape![1, streams, hidden];
-    if let Some(slot) = (s.inputs.len() - exposed..s.inputs.len()).find(|&slot| s.inputs[slot].differs(&state)) {
-        let predicate = format!("takes a first state of shape {state}, not {}", s.bottom(slot));
+    if let Some(slot) =
+        (s.inputs.len() - exposed..s.inputs.len()).find(|&slot| s.inputs[slot].differs(&state))
+    {
+        let predicate = format!(
+            "takes a first state of shape {state}, not {}",
+            s.bottom(slot)
+        );
         return Err(s.misfit(
             &[(slot, state.first_difference(s.inputs[slot]))],
             predicate,
@@ -56,12 +76,26 @@ fn recurrent(s: &mut Setup, is_lstm: bool) -> Outcome {
 
     let width = Dim::from(hidden) * gates;
     let of_static = has_static.then(|| shape![width, s.inputs[2].count_from(1)]);
-    let weights = [shape![width, input.count_from(2)], shape![width]].into_iter().chain(of_static.clone());
-    s.size_weights(weights.chain([shape![width, hidden], shape![hidden, hidden], shape![hidden]]));
+    let weights = [shape![width, input.count_from(2)], shape![width]]
+        .into_iter()
+        .chain(of_static.clone());
+    s.size_weights(weights.chain([
+        shape![width, hidden],
+        shape![hidden, hidden],
+        shape![hidden],
+    ]));
     let per_step = width * (input.count_from(2) + hidden * if is_lstm { 1 } else { 2 });
-    s.plan.macs = Some(steps * streams * per_step + of_static.map_or(0.into(), |matrix| matrix.count() * streams));
+    s.plan.macs = Some(
+        steps * streams * per_step + of_static.map_or(0.into(), |matrix| matrix.count() * streams),
+    );
     s.plan.flow.weights_need_input = true;
-    unrolled_buffers(s, is_lstm, has_static, exposed > 0, [steps, streams, hidden.into()]);
+    unrolled_buffers(
+        s,
+        is_lstm,
+        has_static,
+        exposed > 0,
+        [steps, streams, hidden.into()],
+    );
     s.top(shape![steps, streams, hidden])?;
     (0..exposed).try_for_each(|_| s.top(state.clone()))
 }
@@ -85,12 +119,15 @@ fn unrolled_buffers(
     let ones = steps * streams * (if is_lstm { 2 } else { 3 } - is_single);
     s.keep(
         When::FORWARD,
-        streams * hidden * (steps * forward + first_states - last_states + of_static - shared) + ones,
+        streams * hidden * (steps * forward + first_states - last_states + of_static - shared)
+            + ones,
     );
     let split_static = steps * of_static * (1 - is_single);
     s.keep(
         When::BACKWARD,
-        streams * hidden * (steps * backward + split_static + of_static - if is_lstm { 2 } else { 3 } - shared),
+        streams
+            * hidden
+            * (steps * backward + split_static + of_static - if is_lstm { 2 } else { 3 } - shared),
     );
     s.plan.traffic.backward_on_host = true;
     s.touch(When::BACKWARD, Buffer::TopDiff(0));
@@ -104,13 +141,25 @@ fn lstm_unit(s: &mut Setup) -> Outcome {
     (s.plan.gradient.refuses, s.plan.gradient.label) = ((2, 3), Some(2));
     let cell = s.input();
     let (streams, hidden) = (cell.dim(1), cell.dim(2));
-    for (slot, wanted) in
-        [shape![1, streams, hidden], shape![1, streams, hidden * 4], shape![1, streams]].iter().enumerate()
+    for (slot, wanted) in [
+        shape![1, streams, hidden],
+        shape![1, streams, hidden * 4],
+        shape![1, streams],
+    ]
+    .iter()
+    .enumerate()
     {
         if s.inputs[slot].differs(wanted) {
-            let predicate = format!("takes a blob of shape {wanted} here, not {}", s.bottom(slot));
+            let predicate = format!(
+                "takes a blob of shape {wanted} here, not {}",
+                s.bottom(slot)
+            );
             let advice = "Its bottoms are the cell (1×N×D), the gates (1×N×4D) and the continuation flags (1×N).";
-            return Err(s.misfit(&[(slot, wanted.first_difference(s.inputs[slot]))], predicate, advice));
+            return Err(s.misfit(
+                &[(slot, wanted.first_difference(s.inputs[slot]))],
+                predicate,
+                advice,
+            ));
         }
     }
     let either = When::INPUT | When::SECOND_INPUT;

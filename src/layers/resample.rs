@@ -5,14 +5,29 @@ use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, shape};
 
 pub const TYPES: &[LayerType] = &[
-    LayerType::new("Interp", Family::Pooling, &["interp_param"], interpolate).bottoms(1, 2).varies(),
-    LayerType::new("Downsample", Family::Pooling, &["downsample_param"], downsample).bottoms(1, 2).varies(),
-    LayerType::new("Diff", Family::Other, &["diff_param"], super::input::opaque).bottoms(2, MANY).varies(),
+    LayerType::new("Interp", Family::Pooling, &["interp_param"], interpolate)
+        .bottoms(1, 2)
+        .varies(),
+    LayerType::new(
+        "Downsample",
+        Family::Pooling,
+        &["downsample_param"],
+        downsample,
+    )
+    .bottoms(1, 2)
+    .varies(),
+    LayerType::new("Diff", Family::Other, &["diff_param"], super::input::opaque)
+        .bottoms(2, MANY)
+        .varies(),
     LayerType::new("Edge", Family::Other, &["edge_param"], super::input::opaque)
         .bottoms(0, MANY)
         .tops(0, MANY)
         .varies(),
-    LayerType::new("FlowWarp", Family::Other, &["flow_warp_param"], |s| s.same_shape()).bottoms(2, 2).varies(),
+    LayerType::new("FlowWarp", Family::Other, &["flow_warp_param"], |s| {
+        s.same_shape()
+    })
+    .bottoms(2, 2)
+    .varies(),
 ];
 
 fn interpolate(s: &mut Setup) -> Outcome {
@@ -25,17 +40,27 @@ fn interpolate(s: &mut Setup) -> Outcome {
         s.inputs.len() == 2,
     ];
     if ways.iter().filter(|&&is_given| is_given).count() != 1 {
-        let advice = "Give just one of zoom_factor, shrink_factor, height with width, and a second bottom.";
-        return Err(s.invalid(settings.head(), "does not give its output's size in exactly one way", advice));
+        let advice =
+            "Give just one of zoom_factor, shrink_factor, height with width, and a second bottom.";
+        return Err(s.invalid(
+            settings.head(),
+            "does not give its output's size in exactly one way",
+            advice,
+        ));
     }
     let mut trimmed = 0;
     for field in ["pad_beg", "pad_end"] {
         trimmed += settings.int_or(field, 0);
         if settings.int_or(field, 0) > 0 {
-            s.invalid(settings.place_of(field), format!("has a positive {field}"), "It can only cut, with 0 or less.");
+            s.invalid(
+                settings.place_of(field),
+                format!("has a positive {field}"),
+                "It can only cut, with 0 or less.",
+            );
         }
     }
-    let [zoom, shrink] = ["zoom_factor", "shrink_factor"].map(|field| s.at_least(settings, field, 1, 1));
+    let [zoom, shrink] =
+        ["zoom_factor", "shrink_factor"].map(|field| s.at_least(settings, field, 1, 1));
     let [height, width]: [Dim; 2] = match ways {
         [_, _, true, _] => ["height", "width"].map(|field| settings.int_or(field, 0).into()),
         [.., true] => s.nchw(1).map(|[_, _, height, width]| [height, width])?,

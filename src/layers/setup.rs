@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use super::plan::{Buffer, Plan, Weight, WeightKind, When};
 use super::{Dim, Engine, Shape, filler};
-use crate::finding::{FaultKind, Finding, Severity};
+use crate::fault::FaultKind;
+use crate::finding::{Finding, Severity};
 use crate::model::{Block, Layer, Phase};
 use crate::schema::{Dialect, Origin};
 use crate::source::Span;
@@ -83,16 +84,35 @@ impl<'a, 's> Setup<'a, 's> {
 
     /// `"conv1" (1×3×8×8)`.
     pub fn bottom(&self, slot: usize) -> String {
-        format!("{} ({})", quoted(&self.layer.bottoms[slot].value), self.inputs[slot])
+        format!(
+            "{} ({})",
+            quoted(&self.layer.bottoms[slot].value),
+            self.inputs[slot]
+        )
     }
 
     /// Records a fault that says nothing against the tops' shapes.
     pub fn report(&mut self, kind: FaultKind, finding: Finding) {
-        self.faults.push(LayerFault { kind, finding, involves: SmallVec::new() });
+        self.faults.push(LayerFault {
+            kind,
+            finding,
+            involves: SmallVec::new(),
+        });
     }
 
-    pub fn fail(&mut self, kind: FaultKind, span: Span, predicate: impl AsRef<str>, advice: &str) -> Stop {
-        self.report(kind, self.layer.finding(span, predicate).help(format!("{ABORTS} {advice}").trim_end()));
+    pub fn fail(
+        &mut self,
+        kind: FaultKind,
+        span: Span,
+        predicate: impl AsRef<str>,
+        advice: &str,
+    ) -> Stop {
+        self.report(
+            kind,
+            self.layer
+                .finding(span, predicate)
+                .help(format!("{ABORTS} {advice}").trim_end()),
+        );
         self.has_failed = true;
         Stop
     }
@@ -102,23 +122,54 @@ impl<'a, 's> Setup<'a, 's> {
     }
 
     /// A fault of shapes, which shows where each of these bottoms got its size on the given axis.
-    pub fn misfit(&mut self, involves: &[(usize, Option<usize>)], predicate: impl AsRef<str>, advice: &str) -> Stop {
-        let span = involves.last().map_or(self.layer.kind.span, |&(slot, _)| self.layer.bottoms[slot].span);
+    pub fn misfit(
+        &mut self,
+        involves: &[(usize, Option<usize>)],
+        predicate: impl AsRef<str>,
+        advice: &str,
+    ) -> Stop {
+        let span = involves.last().map_or(self.layer.kind.span, |&(slot, _)| {
+            self.layer.bottoms[slot].span
+        });
         self.fail(FaultKind::Shape, span, predicate, advice);
-        self.faults.iter_mut().rev().take(1).for_each(|fault| fault.involves = involves.into());
+        self.faults
+            .iter_mut()
+            .rev()
+            .take(1)
+            .for_each(|fault| fault.involves = involves.into());
         Stop
     }
 
     /// Two bottoms that do not go together.
-    pub fn mismatch(&mut self, first: usize, second: usize, axis: Option<usize>, advice: &str) -> Stop {
-        let predicate = format!("cannot combine {} with {}", self.bottom(first), self.bottom(second));
+    pub fn mismatch(
+        &mut self,
+        first: usize,
+        second: usize,
+        axis: Option<usize>,
+        advice: &str,
+    ) -> Stop {
+        let predicate = format!(
+            "cannot combine {} with {}",
+            self.bottom(first),
+            self.bottom(second)
+        );
         self.misfit(&[(first, axis), (second, axis)], predicate, advice)
     }
 
     /// A setting that does not go with the first bottom.
-    pub fn unfit(&mut self, span: Span, axis: Option<usize>, predicate: impl AsRef<str>, advice: &str) -> Stop {
+    pub fn unfit(
+        &mut self,
+        span: Span,
+        axis: Option<usize>,
+        predicate: impl AsRef<str>,
+        advice: &str,
+    ) -> Stop {
         self.misfit(&[(0, axis)], predicate, advice);
-        self.faults.iter_mut().rev().take(1).for_each(|fault| fault.finding.span = span);
+        self.faults
+            .iter_mut()
+            .rev()
+            .take(1)
+            .for_each(|fault| fault.finding.span = span);
         Stop
     }
 
@@ -133,10 +184,16 @@ impl<'a, 's> Setup<'a, 's> {
         if value < least {
             let advice = format!("It must be at least {least}.");
             match block.has(field) {
-                true => self.invalid(block.place_of(field), format!("has {field}: {value}"), &advice),
-                false => {
-                    self.invalid(block.head(), format!("has no {field}"), &format!("{advice}{}", self.misplaced(field)))
-                }
+                true => self.invalid(
+                    block.place_of(field),
+                    format!("has {field}: {value}"),
+                    &advice,
+                ),
+                false => self.invalid(
+                    block.head(),
+                    format!("has no {field}"),
+                    &format!("{advice}{}", self.misplaced(field)),
+                ),
             };
         }
         value
@@ -145,23 +202,43 @@ impl<'a, 's> Setup<'a, 's> {
     /// Points out a missing field that stands in the settings of another type.
     pub fn misplaced(&self, field: &str) -> String {
         let block = self.layer.block;
-        let holder =
-            block.fields().find(|&(id, _, declared)| declared.name.ends_with("_param") && block.child(id).has(field));
+        let holder = block.fields().find(|&(id, _, declared)| {
+            declared.name.ends_with("_param") && block.child(id).has(field)
+        });
         holder
-            .map(|(.., declared)| format!(" The one in {} does not count for this type.", declared.name))
+            .map(|(.., declared)| {
+                format!(
+                    " The one in {} does not count for this type.",
+                    declared.name
+                )
+            })
             .unwrap_or_default()
     }
 
     /// Checks each value of a real field. `must` finishes "It must be".
-    pub fn require(&mut self, block: Block, field: &str, is_valid: impl Fn(f32) -> bool, must: &str) {
+    pub fn require(
+        &mut self,
+        block: Block,
+        field: &str,
+        is_valid: impl Fn(f32) -> bool,
+        must: &str,
+    ) {
         if let Some(bad) = block.floats(field).find(|given| !is_valid(given.value)) {
-            self.invalid(bad.span, format!("has {field}: {}", bad.value), &format!("It must be {must}."));
+            self.invalid(
+                bad.span,
+                format!("has {field}: {}", bad.value),
+                &format!("It must be {must}."),
+            );
         }
     }
 
     pub fn exclusive(&mut self, block: Block, first: &str, second: &str) {
         if block.has(first) && block.has(second) {
-            self.invalid(block.place_of(second), format!("has both {first} and {second}"), "Keep one of them.");
+            self.invalid(
+                block.place_of(second),
+                format!("has both {first} and {second}"),
+                "Keep one of them.",
+            );
         }
     }
 
@@ -171,11 +248,22 @@ impl<'a, 's> Setup<'a, 's> {
         match self.input().rank().map(|rank| rank as i64) {
             Some(rank) if (-rank..rank).contains(&axis) => Ok(((axis + rank) % rank) as usize),
             Some(rank) => {
-                let predicate =
-                    format!("works on {field} {axis}, but {} has {}", self.bottom(0), counted(rank, "axis"));
-                Err(self.unfit(block.place_of(field), None, predicate, "Axes are counted from 0, or back from -1."))
+                let predicate = format!(
+                    "works on {field} {axis}, but {} has {}",
+                    self.bottom(0),
+                    counted(rank, "axis")
+                );
+                Err(self.unfit(
+                    block.place_of(field),
+                    None,
+                    predicate,
+                    "Axes are counted from 0, or back from -1.",
+                ))
             }
-            None => usize::try_from(axis).ok().filter(|axis| *axis < super::MAX_AXES).ok_or(Stop),
+            None => usize::try_from(axis)
+                .ok()
+                .filter(|axis| *axis < super::MAX_AXES)
+                .ok_or(Stop),
         }
     }
 
@@ -190,21 +278,32 @@ impl<'a, 's> Setup<'a, 's> {
             () => format!("at least {}", counted(least, "axis")),
         };
         let predicate = format!("takes a blob of {bound}, not {}", self.bottom(slot));
-        Err(self.misfit(&[(slot, None)], predicate, "A Reshape layer can change the number of axes."))
+        Err(self.misfit(
+            &[(slot, None)],
+            predicate,
+            "A Reshape layer can change the number of axes.",
+        ))
     }
 
     /// A bottom's number, channels, height and width, which only a blob of up to four axes has.
     pub fn nchw(&mut self, slot: usize) -> Outcome<[Dim; 4]> {
-        self.rank_within(slot, 0, 4).map(|()| self.inputs[slot].legacy())
+        self.rank_within(slot, 0, 4)
+            .map(|()| self.inputs[slot].legacy())
     }
 
     /// Declares the next stored blob. Its filler is checked even if the set-up goes no further.
     pub fn store(&mut self, kind: WeightKind, filler: Option<Block<'a>>) {
-        filler.into_iter().for_each(|block| filler::check_settings(self, block));
+        filler
+            .into_iter()
+            .for_each(|block| filler::check_settings(self, block));
         if self.plan.weights.is_empty() {
             self.plan.weights.reserve_exact(2);
         }
-        self.plan.weights.push(Weight { shape: Shape::unknown(), filler, kind });
+        self.plan.weights.push(Weight {
+            shape: Shape::unknown(),
+            filler,
+            kind,
+        });
     }
 
     /// Declares a matrix, and a bias unless `bias_term` is false. Returns whether there is one.
@@ -239,7 +338,11 @@ impl<'a, 's> Setup<'a, 's> {
     /// The layer has no GPU code.
     pub fn on_host(&mut self) {
         let traffic = &mut self.plan.traffic;
-        (traffic.bottoms_on_host, traffic.tops_on_host, traffic.backward_on_host) = (true, true, true);
+        (
+            traffic.bottoms_on_host,
+            traffic.tops_on_host,
+            traffic.backward_on_host,
+        ) = (true, true, true);
     }
 
     /// Whether cuDNN runs the layer, which it does by default where `suits` it. Memory assumes a cuDNN build.
@@ -247,7 +350,12 @@ impl<'a, 's> Setup<'a, 's> {
         let choice = settings.choice_or("engine", "DEFAULT");
         if choice == "CUDNN" {
             let advice = "Leave engine out, and Caffe uses cuDNN where it has it.";
-            self.only_with(Engine::Caffe, settings.place_of("engine"), "asks for engine: CUDNN", advice);
+            self.only_with(
+                Engine::Caffe,
+                settings.place_of("engine"),
+                "asks for engine: CUDNN",
+                advice,
+            );
         }
         let is_used = suits && choice != "CAFFE" && self.conditions.engine != Some(Engine::Caffe);
         self.plan.traffic.cudnn.handles = is_used.into();
@@ -256,15 +364,27 @@ impl<'a, 's> Setup<'a, 's> {
 
     /// A fault in one build of Caffe only: a warning, unless the user has said which build it is.
     pub fn only_with(&mut self, build: Engine, span: Span, predicate: &str, advice: &str) {
-        let name = if build == Engine::Cudnn { "with" } else { "without" };
-        let finding =
-            self.layer.finding(span, predicate).help(format!("A Caffe built {name} cuDNN aborts here. {advice}"));
+        let name = if build == Engine::Cudnn {
+            "with"
+        } else {
+            "without"
+        };
+        let finding = self
+            .layer
+            .finding(span, predicate)
+            .help(format!("A Caffe built {name} cuDNN aborts here. {advice}"));
         match self.conditions.engine {
             Some(engine) if engine != build => {}
             Some(_) => self.report(FaultKind::Engine, finding),
             None => {
                 let help = format!("{} --engine says which build you have.", finding.help);
-                self.report(FaultKind::Engine, finding.help(help).severity(Severity::Warning).once_for(predicate));
+                self.report(
+                    FaultKind::Engine,
+                    finding
+                        .help(help)
+                        .severity(Severity::Warning)
+                        .once_for(predicate),
+                );
             }
         }
     }

@@ -31,15 +31,22 @@ impl Dim {
 
     /// Whether both are known and they are not equal.
     pub fn differs(self, other: impl Into<Self>) -> bool {
-        self.get().zip(other.into().get()).is_some_and(|(left, right)| left != right)
+        self.get()
+            .zip(other.into().get())
+            .is_some_and(|(left, right)| left != right)
     }
 
     pub fn is_below(self, other: impl Into<Self>) -> bool {
-        self.get().zip(other.into().get()).is_some_and(|(left, right)| left < right)
+        self.get()
+            .zip(other.into().get())
+            .is_some_and(|(left, right)| left < right)
     }
 
     fn combine(self, other: Self, operation: impl FnOnce(i64, i64) -> Option<i64>) -> Self {
-        self.get().zip(other.get()).and_then(|(left, right)| operation(left, right)).into()
+        self.get()
+            .zip(other.get())
+            .and_then(|(left, right)| operation(left, right))
+            .into()
     }
 }
 
@@ -94,7 +101,10 @@ impl Default for Shape {
 
 impl<T: Into<Dim>> FromIterator<T> for Shape {
     fn from_iter<I: IntoIterator<Item = T>>(dims: I) -> Self {
-        Self { dims: dims.into_iter().map(Into::into).collect(), is_open: false }
+        Self {
+            dims: dims.into_iter().map(Into::into).collect(),
+            is_open: false,
+        }
     }
 }
 
@@ -108,11 +118,17 @@ pub(crate) use shape;
 
 impl Shape {
     pub fn unknown() -> Self {
-        Self { dims: SmallVec::new(), is_open: true }
+        Self {
+            dims: SmallVec::new(),
+            is_open: true,
+        }
     }
 
     pub fn opened(self) -> Self {
-        Self { is_open: true, ..self }
+        Self {
+            is_open: true,
+            ..self
+        }
     }
 
     pub fn rank(&self) -> Option<usize> {
@@ -130,7 +146,13 @@ impl Shape {
 
     /// As Caffe's `num()`, `channels()`, `height()` and `width()` see it: absent axes have size 1.
     pub fn legacy(&self) -> [Dim; 4] {
-        [0, 1, 2, 3].map(|axis| if self.rank().is_some_and(|rank| axis >= rank) { 1.into() } else { self.dim(axis) })
+        [0, 1, 2, 3].map(|axis| {
+            if self.rank().is_some_and(|rank| axis >= rank) {
+                1.into()
+            } else {
+                self.dim(axis)
+            }
+        })
     }
 
     pub fn count(&self) -> Dim {
@@ -138,7 +160,8 @@ impl Shape {
     }
 
     pub fn count_from(&self, axis: usize) -> Dim {
-        self.rank().map_or(Dim::UNKNOWN, |rank| self.count_of(axis..rank))
+        self.rank()
+            .map_or(Dim::UNKNOWN, |rank| self.count_of(axis..rank))
     }
 
     pub fn count_of(&self, axes: Range<usize>) -> Dim {
@@ -152,7 +175,10 @@ impl Shape {
 
     /// The axes from `start` on.
     pub fn tail(&self, start: usize) -> Self {
-        Self { dims: self.dims.iter().skip(start).copied().collect(), is_open: self.is_open }
+        Self {
+            dims: self.dims.iter().skip(start).copied().collect(),
+            is_open: self.is_open,
+        }
     }
 
     pub fn then(mut self, rest: &Self) -> Self {
@@ -164,7 +190,9 @@ impl Shape {
     }
 
     pub fn with(&self, axis: usize, size: impl Into<Dim>) -> Self {
-        self.head(axis).then(&shape![size.into()]).then(&self.tail(axis + 1))
+        self.head(axis)
+            .then(&shape![size.into()])
+            .then(&self.tail(axis + 1))
     }
 
     /// Whether the two cannot have the same number of axes.
@@ -174,7 +202,10 @@ impl Shape {
     }
 
     pub fn first_difference(&self, other: &Self) -> Option<usize> {
-        self.dims.iter().zip(&other.dims).position(|(left, right)| left.differs(*right))
+        self.dims
+            .iter()
+            .zip(&other.dims)
+            .position(|(left, right)| left.differs(*right))
     }
 
     /// Whether they certainly differ.
@@ -186,7 +217,9 @@ impl Shape {
     pub fn merged(&self, other: &Self) -> Self {
         let length = self.rank().unwrap_or(self.dims.len().max(other.dims.len()));
         Self {
-            dims: (0..length).map(|axis| self.dim(axis).or(other.dim(axis))).collect(),
+            dims: (0..length)
+                .map(|axis| self.dim(axis).or(other.dim(axis)))
+                .collect(),
             is_open: self.is_open && other.is_open,
         }
     }
@@ -200,7 +233,11 @@ impl fmt::Display for Shape {
         for (axis, dim) in self.dims.iter().enumerate() {
             write!(f, "{}{dim}", if axis == 0 { "" } else { "×" })?;
         }
-        if self.is_open { f.write_str("×…") } else { Ok(()) }
+        if self.is_open {
+            f.write_str("×…")
+        } else {
+            Ok(())
+        }
     }
 }
 

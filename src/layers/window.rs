@@ -28,7 +28,11 @@ impl Window {
     pub fn pooled(self, size: Dim, rounds_up: bool, is_padded: bool) -> Dim {
         let slack = size + 2 * self.pad - self.kernel + if rounds_up { self.stride - 1 } else { 0 };
         let count = slack.map(|slack| slack.div_euclid(self.stride.max(1))) + 1;
-        if is_padded && self.starts_outside(count, size) { count - 1 } else { count }
+        if is_padded && self.starts_outside(count, size) {
+            count - 1
+        } else {
+            count
+        }
     }
 
     pub fn starts_outside(self, count: Dim, size: Dim) -> bool {
@@ -38,7 +42,10 @@ impl Window {
     /// Whether `output` gives every input of more than one pixel another size. Beyond the reach of the kernel and the
     /// padding, a stride leaves no size as it is.
     pub fn always_resizes(self, output: impl Fn(Dim) -> Dim) -> bool {
-        let reach = (self.extent() + 2 * self.pad + 2 * self.stride).get().unwrap_or(0).clamp(2, 4096);
+        let reach = (self.extent() + 2 * self.pad + 2 * self.stride)
+            .get()
+            .unwrap_or(0)
+            .clamp(2, 4096);
         (2..=reach).all(|size| output(size.into()).differs(size))
     }
 }
@@ -48,7 +55,12 @@ mod tests {
     use super::*;
 
     const fn window(kernel: i64, stride: i64, pad: i64) -> Window {
-        Window { kernel, stride, pad, dilation: 1 }
+        Window {
+            kernel,
+            stride,
+            pad,
+            dilation: 1,
+        }
     }
 
     #[test]

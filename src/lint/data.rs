@@ -27,12 +27,32 @@ pub struct LayerData<'a> {
 }
 
 pub fn read<'a>(files: &dyn Files, locator: &Locator, net: &'a Net<'a>) -> Vec<LayerData<'a>> {
-    let reads_files = |layer: &&Layer| ["Data", "AnnotatedData", "ImageData"].iter().any(|kind| layer.is(kind));
-    let read_layer = |layer| {
-        let data = LayerData { layer, record: [Dim::UNKNOWN; 3], mean: None, labels: vec![], unreadable: vec![] };
-        Reader { files, locator, data }.read()
+    let reads_files = |layer: &&Layer| {
+        ["Data", "AnnotatedData", "ImageData"]
+            .iter()
+            .any(|kind| layer.is(kind))
     };
-    net.layers.iter().filter(reads_files).take(MOST_LAYERS).map(read_layer).collect()
+    let read_layer = |layer| {
+        let data = LayerData {
+            layer,
+            record: [Dim::UNKNOWN; 3],
+            mean: None,
+            labels: vec![],
+            unreadable: vec![],
+        };
+        Reader {
+            files,
+            locator,
+            data,
+        }
+        .read()
+    };
+    net.layers
+        .iter()
+        .filter(reads_files)
+        .take(MOST_LAYERS)
+        .map(read_layer)
+        .collect()
 }
 
 impl LayerData<'_> {
@@ -44,7 +64,10 @@ impl LayerData<'_> {
     /// Unknown where it says nothing of the records, since they are resized first.
     pub fn mean_size(&self, axis: usize) -> Dim {
         let is_resized = axis > 0 && self.layer.settings("transform_param").has("resize_param");
-        self.mean.as_ref().filter(|_| !is_resized).map_or(Dim::UNKNOWN, |mean| mean.value.dim(axis))
+        self.mean
+            .as_ref()
+            .filter(|_| !is_resized)
+            .map_or(Dim::UNKNOWN, |mean| mean.value.dim(axis))
     }
 }
 
@@ -57,7 +80,11 @@ struct Reader<'r, 'a> {
 impl<'a> Reader<'_, 'a> {
     fn read(mut self) -> LayerData<'a> {
         let (layer, files) = (self.data.layer, self.files);
-        if let Some(list) = layer.settings("image_data_param").text("source").filter(|_| layer.is("ImageData")) {
+        if let Some(list) = layer
+            .settings("image_data_param")
+            .text("source")
+            .filter(|_| layer.is("ImageData"))
+        {
             let image = self.attempt(&list.value, list.span, "an image list", Self::image_list);
             let size = image.and_then(|name| {
                 self.attempt(&name, list.span, "an image", |_, path| {
@@ -66,8 +93,10 @@ impl<'a> Reader<'_, 'a> {
                     image_size(&mut wire, whole)
                 })
             });
-            let (set, stored) =
-                (listed_image_size(layer.settings("image_data_param")), size.unwrap_or([Dim::UNKNOWN; 3]));
+            let (set, stored) = (
+                listed_image_size(layer.settings("image_data_param")),
+                size.unwrap_or([Dim::UNKNOWN; 3]),
+            );
             self.data.record = [0, 1, 2].map(|axis| set[axis].or(stored[axis]));
         } else if let Some(source) = layer.settings("data_param").text("source") {
             self.attempt(
@@ -81,11 +110,18 @@ impl<'a> Reader<'_, 'a> {
             let read = |_: &mut Self, path: &Path| weights::mean(&mut Wire::new(files.open(path)?));
             self.data.mean = self
                 .attempt(&name.value, name.span, "a mean file", read)
-                .map(|value| Spanned { value, span: name.span });
+                .map(|value| Spanned {
+                    value,
+                    span: name.span,
+                });
         }
-        if let Some(name) = layer.settings("annotated_data_param").text("label_map_file") {
-            let read =
-                |_: &mut Self, path: &Path| label_map::class_count(&files.source(path)?).map_err(io::Error::other);
+        if let Some(name) = layer
+            .settings("annotated_data_param")
+            .text("label_map_file")
+        {
+            let read = |_: &mut Self, path: &Path| {
+                label_map::class_count(&files.source(path)?).map_err(io::Error::other)
+            };
             self.attempt(&name.value, name.span, "a label map", read);
         }
         self.data
@@ -100,14 +136,33 @@ impl<'a> Reader<'_, 'a> {
         read: impl FnOnce(&mut Self, &Path) -> io::Result<T>,
     ) -> Option<T> {
         let path = self.locator.find(name)?;
-        let finding = |error: io::Error| format!("cannot read {} as {kind}: {}", quoted(name), files::reason(&error));
-        read(self, &path).map_err(|error| self.data.unreadable.push(self.data.layer.finding(span, finding(error)))).ok()
+        let finding = |error: io::Error| {
+            format!(
+                "cannot read {} as {kind}: {}",
+                quoted(name),
+                files::reason(&error)
+            )
+        };
+        read(self, &path)
+            .map_err(|error| {
+                self.data
+                    .unreadable
+                    .push(self.data.layer.finding(span, finding(error)))
+            })
+            .ok()
     }
 
     fn database(&mut self, path: &Path) -> io::Result<()> {
         let mut wire = Wire::new(self.files.open(path)?);
-        let read = if self.data.layer.is("AnnotatedData") { Datum::read_annotated } else { Datum::read };
-        for (index, value) in lmdb::first_values(&mut wire, FIRST_RECORDS)?.into_iter().enumerate() {
+        let read = if self.data.layer.is("AnnotatedData") {
+            Datum::read_annotated
+        } else {
+            Datum::read
+        };
+        for (index, value) in lmdb::first_values(&mut wire, FIRST_RECORDS)?
+            .into_iter()
+            .enumerate()
+        {
             let datum = read(&mut wire, value)?;
             if index == 0 {
                 self.data.record = datum.size(&mut wire)?;
@@ -131,14 +186,32 @@ impl<'a> Reader<'_, 'a> {
             return Err(files::wire::foreign());
         }
         let text = decode(&start);
-        let whole_lines =
-            if wire.length > LIST_START { text.rsplit_once('\n').map_or("", |(lines, _)| lines) } else { &text };
-        let entries =
-            whole_lines.lines().take(FIRST_RECORDS).filter_map(|line| line.trim_end().rsplit_once([' ', '\t']));
-        self.data.labels.extend(entries.clone().filter_map(|(_, label)| label.parse::<i64>().ok()));
-        let (image, _) =
-            entries.clone().next().ok_or_else(|| io::Error::other("it has no line with a path and a label"))?;
-        let folder = self.data.layer.settings("image_data_param").text("root_folder");
-        Ok(folder.map(|folder| folder.value.into_owned()).unwrap_or_default() + image)
+        let whole_lines = if wire.length > LIST_START {
+            text.rsplit_once('\n').map_or("", |(lines, _)| lines)
+        } else {
+            &text
+        };
+        let entries = whole_lines
+            .lines()
+            .take(FIRST_RECORDS)
+            .filter_map(|line| line.trim_end().rsplit_once([' ', '\t']));
+        self.data.labels.extend(
+            entries
+                .clone()
+                .filter_map(|(_, label)| label.parse::<i64>().ok()),
+        );
+        let (image, _) = entries
+            .clone()
+            .next()
+            .ok_or_else(|| io::Error::other("it has no line with a path and a label"))?;
+        let folder = self
+            .data
+            .layer
+            .settings("image_data_param")
+            .text("root_folder");
+        Ok(folder
+            .map(|folder| folder.value.into_owned())
+            .unwrap_or_default()
+            + image)
     }
 }

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::FileReport;
+use crate::fault::FaultKind;
 use crate::files::{Files, Overlay};
-use crate::finding::{Edit, FaultKind};
+use crate::finding::Edit;
 use crate::source::{Source, Span};
 use crate::syntax;
 
@@ -24,7 +25,9 @@ impl Change {
     /// The last guard against a faulty fix.
     pub fn has_new_syntax_error(&self) -> bool {
         let before = syntax_faults(&self.before);
-        syntax_faults(&self.after).iter().any(|(key, count)| before.get(key).is_none_or(|earlier| earlier < count))
+        syntax_faults(&self.after)
+            .iter()
+            .any(|(key, count)| before.get(key).is_none_or(|earlier| earlier < count))
     }
 }
 
@@ -32,7 +35,9 @@ impl Change {
 fn syntax_faults(bytes: &[u8]) -> FxHashMap<(FaultKind, bool), usize> {
     let mut counts = FxHashMap::default();
     for fault in syntax::parse(&Source::new("", bytes.to_owned())).faults {
-        *counts.entry((fault.kind, fault.finding.fix.is_some())).or_default() += 1;
+        *counts
+            .entry((fault.kind, fault.finding.fix.is_some()))
+            .or_default() += 1;
     }
     counts
 }
@@ -53,7 +58,11 @@ pub fn settle(
         let mut has_changed = false;
         for report in later_reports.as_deref().unwrap_or(reports) {
             let path = &report.source.path;
-            let Some((after, fixes)) = one_round(report, allows_unsafe).filter(|_| may_change(path)) else { continue };
+            let Some((after, fixes)) =
+                one_round(report, allows_unsafe).filter(|_| may_change(path))
+            else {
+                continue;
+            };
             let original = || {
                 if report.source.was_utf16 {
                     files.bytes(path).unwrap_or_default()
@@ -80,12 +89,20 @@ pub fn settle(
 /// The text with every fix that touches no earlier one, and how many those are.
 fn one_round(report: &FileReport, allows_unsafe: bool) -> Option<(Vec<u8>, usize)> {
     // The text has been decoded, so any edit would also change the encoding.
-    if report.source.was_utf16 && report.diagnostics.iter().all(|diagnostic| diagnostic.rule.name != "file-encoding") {
+    if report.source.was_utf16
+        && report
+            .diagnostics
+            .iter()
+            .all(|diagnostic| diagnostic.rule.name != "file-encoding")
+    {
         return None;
     }
     let mut chosen: BTreeMap<Span, &str> = BTreeMap::new();
     let mut count = 0;
-    let fixes = report.diagnostics.iter().filter_map(|diagnostic| diagnostic.finding.fix.as_ref());
+    let fixes = report
+        .diagnostics
+        .iter()
+        .filter_map(|diagnostic| diagnostic.finding.fix.as_ref());
     for fix in fixes.filter(|fix| fix.safe || allows_unsafe) {
         let collides = |edit: &Edit| {
             chosen
@@ -99,7 +116,8 @@ fn one_round(report: &FileReport, allows_unsafe: bool) -> Option<(Vec<u8>, usize
         }
     }
     let fixed = edited(&report.source.bytes, chosen);
-    (count > 0 && (fixed != report.source.bytes[..] || report.source.was_utf16)).then_some((fixed, count))
+    (count > 0 && (fixed != report.source.bytes[..] || report.source.was_utf16))
+        .then_some((fixed, count))
 }
 
 pub fn edited(bytes: &[u8], edits: BTreeMap<Span, &str>) -> Vec<u8> {
@@ -121,7 +139,12 @@ mod tests {
     #[test]
     fn only_a_syntax_error_that_was_not_there_is_new() {
         let is_new = |before: &str, after: &str| {
-            Change { before: before.into(), after: after.into(), fixes: 1 }.has_new_syntax_error()
+            Change {
+                before: before.into(),
+                after: after.into(),
+                fixes: 1,
+            }
+            .has_new_syntax_error()
         };
         assert!(is_new("a { b: 1 }", "a { b: 1"));
         assert!(is_new("a 1 b: 'x'", "a: 1 b: 'x"));

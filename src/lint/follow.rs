@@ -23,12 +23,26 @@ pub struct Followed {
     pub lost_nets: Vec<LostNet>,
 }
 
-pub fn follow(project: &Project, locator: &Locator, solver: &Document, uses: &[SolverNet]) -> Result<Followed, String> {
-    let mut followed = Followed { found: vec![None; uses.len()], ..Followed::default() };
+pub fn follow(
+    project: &Project,
+    locator: &Locator,
+    solver: &Document,
+    uses: &[SolverNet],
+) -> Result<Followed, String> {
+    let mut followed = Followed {
+        found: vec![None; uses.len()],
+        ..Followed::default()
+    };
     for (index, used) in uses.iter().enumerate() {
-        let NetSource::File(name) = &used.source else { continue };
+        let NetSource::File(name) = &used.source else {
+            continue;
+        };
         let path = locator.find(&name.value);
-        if let Some(known) = followed.files.iter().position(|(file, _)| Some(&file.source.path) == path.as_ref()) {
+        if let Some(known) = followed
+            .files
+            .iter()
+            .position(|(file, _)| Some(&file.source.path) == path.as_ref())
+        {
             followed.found[index] = Some(known);
             continue;
         }
@@ -48,13 +62,21 @@ pub fn follow(project: &Project, locator: &Locator, solver: &Document, uses: &[S
                     continue;
                 }
                 Some(
-                    if document.kind == Kind::Solver { "it is a solver, not a net" } else { "it is not a Caffe net" }
-                        .to_owned(),
+                    if document.kind == Kind::Solver {
+                        "it is a solver, not a net"
+                    } else {
+                        "it is not a Caffe net"
+                    }
+                    .to_owned(),
                 )
             }
         };
         if followed.lost_nets.iter().all(|lost| lost.span != name.span) {
-            followed.lost_nets.push(LostNet { span: name.span, name: name.value.to_string(), reason });
+            followed.lost_nets.push(LostNet {
+                span: name.span,
+                name: name.value.to_string(),
+                reason,
+            });
         }
     }
     Ok(followed)

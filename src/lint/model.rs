@@ -52,12 +52,21 @@ impl<'a> Model<'a> {
         let choice = project.choice(&source.path, &settings, is_named)?;
         project.check_root(&settings);
         let document = Document::new(source, choice).within_limits()?;
-        let solver = (document.kind == Kind::Solver).then(|| Solver { block: document.root() });
+        let solver = (document.kind == Kind::Solver).then(|| Solver {
+            block: document.root(),
+        });
         let mut uses = solver.map(Solver::nets).unwrap_or_default();
         uses.truncate(MOST_NETS);
-        let Followed { files, found, lost_nets } = follow(project, &locator, &document, &uses)?;
+        let Followed {
+            files,
+            found,
+            lost_nets,
+        } = follow(project, &locator, &document, &uses)?;
 
-        let mut nets: Vec<Net> = files.iter().map(|(file, _)| Net::from_file(file.root())).collect();
+        let mut nets: Vec<Net> = files
+            .iter()
+            .map(|(file, _)| Net::from_file(file.root()))
+            .collect();
         let mut net_of_use = found;
         for (used, index) in uses.iter().zip(&mut net_of_use) {
             if let NetSource::Inline(block) = used.source {
@@ -76,7 +85,8 @@ impl<'a> Model<'a> {
         let documents = std::iter::once((&document, &*settings))
             .chain(files.iter().map(|(file, settings)| (file, &**settings)))
             .collect();
-        let has_training_net = uses.first().is_some_and(|used| used.phase == Phase::Train) && net_of_use[0].is_some();
+        let has_training_net =
+            uses.first().is_some_and(|used| used.phase == Phase::Train) && net_of_use[0].is_some();
         let mut model = Model {
             project,
             settings: &settings,
@@ -88,9 +98,16 @@ impl<'a> Model<'a> {
             has_training_net,
             lost_nets,
             weights: weights::read(project.files, &locator, &settings, solver),
-            data: nets.iter().flat_map(|net| data::read(project.files, &locator, net)).collect(),
+            data: nets
+                .iter()
+                .flat_map(|net| data::read(project.files, &locator, net))
+                .collect(),
         };
-        for (used, net) in uses.iter().zip(net_of_use).filter_map(|(used, index)| Some((used, &nets[index?]))) {
+        for (used, net) in uses
+            .iter()
+            .zip(net_of_use)
+            .filter_map(|(used, index)| Some((used, &nets[index?])))
+        {
             model.analyses.push(Rc::new(analyse(
                 net,
                 used.state(net.block),
@@ -98,8 +115,15 @@ impl<'a> Model<'a> {
             )));
         }
         for net in nets.iter().filter(|_| solver.is_none()) {
-            for (index, state) in intended_states(net, &model.state_choice()).into_iter().enumerate() {
-                model.analyses.push(Rc::new(analyse(net, state, model.overrides(net, index == 0))));
+            for (index, state) in intended_states(net, &model.state_choice())
+                .into_iter()
+                .enumerate()
+            {
+                model.analyses.push(Rc::new(analyse(
+                    net,
+                    state,
+                    model.overrides(net, index == 0),
+                )));
             }
         }
         Ok(visit(&model))
@@ -118,8 +142,13 @@ impl<'a> Model<'a> {
 
     /// A solver's own fields rarely show its fork, but its nets do.
     pub fn dialect(&self) -> Dialect {
-        let mut dialects = self.documents.iter().map(|(document, _)| document.target.dialect);
-        dialects.find(|dialect| *dialect != Dialect::Bvlc).unwrap_or(Dialect::Bvlc)
+        let mut dialects = self
+            .documents
+            .iter()
+            .map(|(document, _)| document.target.dialect);
+        dialects
+            .find(|dialect| *dialect != Dialect::Bvlc)
+            .unwrap_or(Dialect::Bvlc)
     }
 
     pub fn is_dialect_named(&self) -> bool {
@@ -128,18 +157,31 @@ impl<'a> Model<'a> {
 
     /// Only `--root` says for certain where a path leads.
     pub fn missing_path_severity(&self) -> Severity {
-        if self.settings.model.root.is_some() { Severity::Warning } else { Severity::Note }
+        if self.settings.model.root.is_some() {
+            Severity::Warning
+        } else {
+            Severity::Note
+        }
     }
 
     pub fn training_net(&self) -> Option<&Analysis<'a>> {
         self.analyses
             .first()
-            .filter(|first| if self.solver.is_some() { self.has_training_net } else { first.is_training() })
+            .filter(|first| {
+                if self.solver.is_some() {
+                    self.has_training_net
+                } else {
+                    first.is_training()
+                }
+            })
             .map(Rc::as_ref)
     }
 
     pub fn test_nets(&self) -> impl Iterator<Item = &Analysis<'a>> {
-        self.analyses.iter().skip(self.training_net().is_some().into()).map(Rc::as_ref)
+        self.analyses
+            .iter()
+            .skip(self.training_net().is_some().into())
+            .map(Rc::as_ref)
     }
 
     /// Whether the weights have this layer, if that is known.
@@ -149,17 +191,28 @@ impl<'a> Model<'a> {
 
     /// The stored layers with weights that no net takes, by name.
     pub fn unused_weights<'f>(&self, file: &'f WeightsFile) -> Vec<&'f str> {
-        let taken: FxHashSet<&str> =
-            self.analyses.iter().flat_map(|net| net.layers()).map(|(_, layer)| &*layer.name.value).collect();
-        let stored = file.layers.iter().flatten().filter(|(_, blobs)| !blobs.is_empty());
-        let mut unused: Vec<&str> =
-            stored.map(|(name, _)| name.as_str()).filter(|name| !taken.contains(name)).collect();
+        let taken: FxHashSet<&str> = self
+            .analyses
+            .iter()
+            .flat_map(|net| net.layers())
+            .map(|(_, layer)| &*layer.name.value)
+            .collect();
+        let stored = file
+            .layers
+            .iter()
+            .flatten()
+            .filter(|(_, blobs)| !blobs.is_empty());
+        let mut unused: Vec<&str> = stored
+            .map(|(name, _)| name.as_str())
+            .filter(|name| !taken.contains(name))
+            .collect();
         unused.sort_unstable();
         unused
     }
 
     pub fn data_of(&self, analysis: &Analysis) -> impl Iterator<Item = &LayerData<'a>> {
-        self.data_in(analysis.net).filter(|data| data.layer.is_in(&analysis.state))
+        self.data_in(analysis.net)
+            .filter(|data| data.layer.is_in(&analysis.state))
     }
 
     fn data_in(&self, net: &Net) -> impl Iterator<Item = &LayerData<'a>> {
@@ -170,18 +223,26 @@ impl<'a> Model<'a> {
     }
 
     pub fn budget(&self) -> Option<Budget> {
-        let device = self.solver.map_or(0, |solver| solver.block.int_or("device_id", 0));
-        self.project.budget(self.settings, usize::try_from(device).unwrap_or(0))
+        let device = self
+            .solver
+            .map_or(0, |solver| solver.block.int_or("device_id", 0));
+        self.project
+            .budget(self.settings, usize::try_from(device).unwrap_or(0))
     }
 
     /// What would run on the GPU.
     pub fn job(&self) -> Option<Job<'a>> {
         match self.solver {
-            Some(solver) => {
-                self.has_training_net.then(|| Job::of_solver(solver, &self.analyses, self.settings.model.mode))
-            }
-            None => (!self.analyses.is_empty())
-                .then(|| Job::of_net(&self.analyses, &self.state_choice(), self.settings.model.mode)),
+            Some(solver) => self
+                .has_training_net
+                .then(|| Job::of_solver(solver, &self.analyses, self.settings.model.mode)),
+            None => (!self.analyses.is_empty()).then(|| {
+                Job::of_net(
+                    &self.analyses,
+                    &self.state_choice(),
+                    self.settings.model.mode,
+                )
+            }),
         }
     }
 
@@ -201,8 +262,14 @@ impl<'a> Model<'a> {
         Overrides {
             shapes: hints.map(|hint| (hint.0.clone(), hint.1.clone())).collect(),
             engine: shared.engine.or(own.model.engine),
-            batch_size: shared.batch_size.filter(|_| is_main).map(|size| size.get().into()),
-            records: self.data_in(net).map(|data| (data.layer.block.span(), data.size())).collect(),
+            batch_size: shared
+                .batch_size
+                .filter(|_| is_main)
+                .map(|size| size.get().into()),
+            records: self
+                .data_in(net)
+                .map(|data| (data.layer.block.span(), data.size()))
+                .collect(),
             own_types: own.layer_types.clone(),
             ..Overrides::default()
         }

@@ -47,9 +47,10 @@ impl<'a> Project<'a> {
         }
         let path = folder.join(Config::NAME);
         let found = match (self.files.entry(&path), folder.parent()) {
-            (Ok(_), _) => {
-                self.read(&path).and_then(|source| Config::parse(&source, folder)).map(|config| Some(Arc::new(config)))
-            }
+            (Ok(_), _) => self
+                .read(&path)
+                .and_then(|source| Config::parse(&source, folder))
+                .map(|config| Some(Arc::new(config))),
             (Err(_), Some(parent)) => self.config_in(parent),
             (Err(_), None) => Ok(None),
         };
@@ -66,11 +67,15 @@ impl<'a> Project<'a> {
             locked(&self.full_paths).insert(folder, full.clone());
             full
         });
-        Ok(self.config_in(&folder)?.map(|config| (config, folder.join(path.file_name().unwrap_or_default()))))
+        Ok(self
+            .config_in(&folder)?
+            .map(|config| (config, folder.join(path.file_name().unwrap_or_default()))))
     }
 
     pub fn settings_for(&self, path: &Path) -> Result<Arc<Settings>, String> {
-        let Some((config, full_path)) = self.config_for(path)? else { return Ok(self.flags.clone()) };
+        let Some((config, full_path)) = self.config_for(path)? else {
+            return Ok(self.flags.clone());
+        };
         let mut settings = config.settings_for(&full_path);
         settings.lay_over(&self.flags);
         Ok(Arc::new(settings))
@@ -81,7 +86,9 @@ impl<'a> Project<'a> {
     }
 
     pub fn read(&self, path: &Path) -> Result<Source, String> {
-        self.files.source(path).map_err(|error| format!("cannot read {}: {}", path.display(), files::reason(&error)))
+        self.files
+            .source(path)
+            .map_err(|error| format!("cannot read {}: {}", path.display(), files::reason(&error)))
     }
 
     /// Notes something that the tool could not do. The run goes on, and ends with status 2.
@@ -100,7 +107,10 @@ impl<'a> Project<'a> {
 
     pub(super) fn note_blobs(&self, nets: &[Net]) {
         if !self.flags.model.shape.is_empty() {
-            let tops = nets.iter().flat_map(|net| &net.layers).flat_map(|layer| &layer.tops);
+            let tops = nets
+                .iter()
+                .flat_map(|net| &net.layers)
+                .flat_map(|layer| &layer.tops);
             locked(&self.blobs).extend(tops.map(|top| top.value.to_string()));
         }
     }
@@ -108,56 +118,101 @@ impl<'a> Project<'a> {
     /// A message for each `--shape` that names a blob of no net so far.
     pub fn unused_shapes(&self) -> Vec<String> {
         let blobs = locked(&self.blobs);
-        let unused = self.flags.model.shape.iter().map(|hint| &hint.0).filter(|name| !blobs.contains(*name));
+        let unused = self
+            .flags
+            .model
+            .shape
+            .iter()
+            .map(|hint| &hint.0)
+            .filter(|name| !blobs.contains(*name));
         let message = |name: &String| {
             let suggestion = did_you_mean(name, blobs.iter().map(String::as_str));
-            format!("--shape names {}, which is no blob of a checked net.{suggestion}", quoted(name))
+            format!(
+                "--shape names {}, which is no blob of a checked net.{suggestion}",
+                quoted(name)
+            )
         };
         unused.map(message).collect()
     }
 
     /// A configuration is shared between machines, so its root may rightly be absent from this one.
     pub(super) fn check_root(&self, settings: &Settings) {
-        let Some(root) = &settings.model.root else { return };
-        if self.files.entry(root).is_ok_and(|entry| entry == Entry::Folder) {
+        let Some(root) = &settings.model.root else {
+            return;
+        };
+        if self
+            .files
+            .entry(root)
+            .is_ok_and(|entry| entry == Entry::Folder)
+        {
             return;
         }
         let siblings = files::folders_in(&files::tidied(root.parent().unwrap_or(root)));
         let name = root.file_name().unwrap_or_default().to_string_lossy();
         let suggestion = did_you_mean(&name, siblings.iter().map(String::as_str));
         if self.flags.model.root.is_some() {
-            self.trouble(format!("--root names {}, which is no folder.{suggestion}", root.display()));
+            self.trouble(format!(
+                "--root names {}, which is no folder.{suggestion}",
+                root.display()
+            ));
         } else {
-            let message = format!("root in {} names {}, which is no folder.{suggestion}", Config::NAME, root.display());
+            let message = format!(
+                "root in {} names {}, which is no folder.{suggestion}",
+                Config::NAME,
+                root.display()
+            );
             locked(&self.remarks).insert(message);
         }
     }
 
-    pub(super) fn choice(&self, path: &Path, settings: &Settings, is_named: bool) -> Result<Choice, String> {
+    pub(super) fn choice(
+        &self,
+        path: &Path,
+        settings: &Settings,
+        is_named: bool,
+    ) -> Result<Choice, String> {
         let load = |proto: &Path| schema::load_proto(&self.read(proto)?);
-        let named = |options: &crate::settings::ModelOptions| options.dialect.and_then(DialectChoice::named);
-        let target = match (&settings.model.proto, named(&settings.model)) {
-            (Some(proto), dialect) => {
-                Some(load(proto).map(|fork| Target { dialect: dialect.unwrap_or(fork.dialect), ..fork })?)
-            }
-            (None, Some(dialect)) => Some(Target::built_in(dialect, Origin::Named)),
-            (None, None) => files::tree_proto(self.files, path).map(|proto| load(&proto)).transpose()?,
+        let named = |options: &crate::settings::ModelOptions| {
+            options.dialect.and_then(DialectChoice::named)
         };
-        let is_model = is_named && (self.flags.model.proto.is_some() || named(&self.flags.model).is_some());
-        Ok(Choice { target, is_model, ..Choice::default() })
+        let target = match (&settings.model.proto, named(&settings.model)) {
+            (Some(proto), dialect) => Some(load(proto).map(|fork| Target {
+                dialect: dialect.unwrap_or(fork.dialect),
+                ..fork
+            })?),
+            (None, Some(dialect)) => Some(Target::built_in(dialect, Origin::Named)),
+            (None, None) => files::tree_proto(self.files, path)
+                .map(|proto| load(&proto))
+                .transpose()?,
+        };
+        let is_model =
+            is_named && (self.flags.model.proto.is_some() || named(&self.flags.model).is_some());
+        Ok(Choice {
+            target,
+            is_model,
+            ..Choice::default()
+        })
     }
 
     /// `device` is the solver's `device_id`.
     pub fn budget(&self, settings: &Settings, device: usize) -> Option<Budget> {
         let reserved = settings.model.reserved.map(|bytes| bytes.0);
         match settings.model.vram? {
-            Vram::Size(size) => Some(Budget { size, reserved: reserved.unwrap_or(0), holders: None }),
+            Vram::Size(size) => Some(Budget {
+                size,
+                reserved: reserved.unwrap_or(0),
+                holders: None,
+            }),
             Vram::Auto => {
                 let live = Cards::recent()
                     .and_then(|cards| cards.budget(device))
                     .map_err(|reason| self.trouble(reason))
                     .ok()?;
-                Some(reserved.map_or(live.clone(), |reserved| Budget { reserved, holders: None, ..live }))
+                Some(reserved.map_or(live.clone(), |reserved| Budget {
+                    reserved,
+                    holders: None,
+                    ..live
+                }))
             }
         }
     }

@@ -9,13 +9,20 @@ use crate::rules::{self, Check, Extra};
 use crate::settings::Settings;
 use crate::settings::directives::{Directives, Suppression};
 
-pub(super) fn suppress(document: &Document, settings: &Settings, diagnostics: &mut Vec<Diagnostic>) {
+pub(super) fn suppress(
+    document: &Document,
+    settings: &Settings,
+    diagnostics: &mut Vec<Diagnostic>,
+) {
     let suppressions = Directives::read(document).suppressions;
     if suppressions.is_empty() {
         return;
     }
     let used = silence(&suppressions, diagnostics);
-    let Some(rule) = rules::all().find(|rule| matches!(rule.check, Check::UnusedSuppression)) else { return };
+    let Some(rule) = rules::all().find(|rule| matches!(rule.check, Check::UnusedSuppression))
+    else {
+        return;
+    };
     // A rule that did not run, or had no budget, weights or data to check, may need the comment another time.
     let has_run = |rule: &rules::Rule| {
         settings.enables(rule)
@@ -27,15 +34,38 @@ pub(super) fn suppress(document: &Document, settings: &Settings, diagnostics: &m
             }
     };
     let mut notes = Vec::new();
-    for (Suppression { comment, selector, .. }, _) in suppressions.iter().zip(used).filter(|(_, is_used)| !is_used) {
-        if selector.0 != rule.name && rules::all().filter(|rule| selector.strength(rule).is_some()).all(has_run) {
-            let finding = Finding::new(*comment, format!("this comment silences no finding of {}", selector.0))
-                .help("Remove it, or move it to the line that the finding points at.");
-            notes.push(Diagnostic { rule, severity: rule.severity, finding, yields_to_solver: false });
+    for (
+        Suppression {
+            comment, selector, ..
+        },
+        _,
+    ) in suppressions
+        .iter()
+        .zip(used)
+        .filter(|(_, is_used)| !is_used)
+    {
+        if selector.0 != rule.name
+            && rules::all()
+                .filter(|rule| selector.strength(rule).is_some())
+                .all(has_run)
+        {
+            let finding = Finding::new(
+                *comment,
+                format!("this comment silences no finding of {}", selector.0),
+            )
+            .help("Remove it, or move it to the line that the finding points at.");
+            notes.push(Diagnostic {
+                rule,
+                severity: rule.severity,
+                finding,
+                yields_to_solver: false,
+            });
         }
     }
-    let of_notes: Vec<Suppression> =
-        suppressions.into_iter().filter(|suppression| suppression.selector.0 == rule.name).collect();
+    let of_notes: Vec<Suppression> = suppressions
+        .into_iter()
+        .filter(|suppression| suppression.selector.0 == rule.name)
+        .collect();
     silence(&of_notes, &mut notes);
     diagnostics.extend(notes);
 }
@@ -44,15 +74,23 @@ pub(super) fn suppress(document: &Document, settings: &Settings, diagnostics: &m
 fn silence(suppressions: &[Suppression], diagnostics: &mut Vec<Diagnostic>) -> Vec<bool> {
     super::collect::sort(diagnostics);
     let mut is_silenced = vec![false; diagnostics.len()];
-    let mut apply = |Suppression { selector, scope, .. }: &Suppression| {
-        let before = |offset: usize| diagnostics.partition_point(|diagnostic| diagnostic.finding.span.start() < offset);
+    let mut apply = |Suppression {
+                         selector, scope, ..
+                     }: &Suppression| {
+        let before = |offset: usize| {
+            diagnostics.partition_point(|diagnostic| diagnostic.finding.span.start() < offset)
+        };
         let matching = (before(scope.start())..before(scope.end() + 1))
             .filter(|&at| selector.strength(diagnostics[at].rule).is_some());
         matching.map(|at| is_silenced[at] = true).count() > 0
     };
     // A comment may be repeated in every layer, each time for the whole file.
     let mut applied = FxHashMap::default();
-    let once = |one: &Suppression| *applied.entry((one.selector.0, one.scope)).or_insert_with(|| apply(one));
+    let once = |one: &Suppression| {
+        *applied
+            .entry((one.selector.0, one.scope))
+            .or_insert_with(|| apply(one))
+    };
     let used = suppressions.iter().map(once).collect();
     let mut is_silenced = is_silenced.into_iter();
     diagnostics.retain(|_| is_silenced.next() == Some(false));

@@ -22,19 +22,42 @@ pub struct WeightsFile {
 }
 
 /// `--weights` replaces a solver's own, as it does in Caffe.
-pub fn read(files: &dyn Files, locator: &Locator, settings: &Settings, solver: Option<Solver>) -> Vec<WeightsFile> {
+pub fn read(
+    files: &dyn Files,
+    locator: &Locator,
+    settings: &Settings,
+    solver: Option<Solver>,
+) -> Vec<WeightsFile> {
     let file = |name: &str, span, path: Option<PathBuf>| {
-        let opened = path.ok_or(io::ErrorKind::NotFound.into()).and_then(|path| files.open(&path));
+        let opened = path
+            .ok_or(io::ErrorKind::NotFound.into())
+            .and_then(|path| files.open(&path));
         let layers = opened.and_then(|opened| weights::layers(&mut Wire::new(opened)));
-        let layers = layers.map(|layers| layers.into_iter().map(|layer| (layer.name, layer.blobs)).collect());
-        WeightsFile { name: name.to_owned(), span, layers }
+        let layers = layers.map(|layers| {
+            layers
+                .into_iter()
+                .map(|layer| (layer.name, layer.blobs))
+                .collect()
+        });
+        WeightsFile {
+            name: name.to_owned(),
+            span,
+            layers,
+        }
     };
     if let Some(path) = &settings.model.weights {
         return vec![file(&path.to_string_lossy(), None, Some(path.clone()))];
     }
     let mut read = Vec::new();
-    for list in solver.iter().flat_map(|solver| solver.block.texts("weights")) {
-        let names = list.value.split(',').map(str::trim).take(MOST_FILES - read.len());
+    for list in solver
+        .iter()
+        .flat_map(|solver| solver.block.texts("weights"))
+    {
+        let names = list
+            .value
+            .split(',')
+            .map(str::trim)
+            .take(MOST_FILES - read.len());
         read.extend(names.map(|name| file(name, Some(list.span), locator.find(name))));
     }
     read
@@ -42,6 +65,12 @@ pub fn read(files: &dyn Files, locator: &Locator, settings: &Settings, solver: O
 
 /// Whether one of the files has the layer. Unknown if there are none, or one could not be read.
 pub fn is_loaded(files: &[WeightsFile], layer: &str) -> Option<bool> {
-    let mut has = files.iter().map(|file| file.layers.as_ref().ok().map(|layers| layers.contains_key(layer)));
-    has.try_fold(false, |found, has| Some(found | has?)).filter(|_| !files.is_empty())
+    let mut has = files.iter().map(|file| {
+        file.layers
+            .as_ref()
+            .ok()
+            .map(|layers| layers.contains_key(layer))
+    });
+    has.try_fold(false, |found, has| Some(found | has?))
+        .filter(|_| !files.is_empty())
 }

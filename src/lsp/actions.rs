@@ -14,11 +14,15 @@ use crate::source::{Span, UTF8_BOM};
 pub const FIX_ALL: &str = "source.fixAll.caffelint";
 
 pub fn actions(query: &Query) -> Value {
-    let Some(report) = query.workspace.reports.get(&query.uri) else { return json!([]) };
+    let Some(report) = query.workspace.reports.get(&query.uri) else {
+        return json!([]);
+    };
     let is_wanted = |kind: &str| {
-        query.context["only"]
-            .as_array()
-            .is_none_or(|only| only.iter().filter_map(Value::as_str).any(|wanted| kind.starts_with(wanted)))
+        query.context["only"].as_array().is_none_or(|only| {
+            only.iter()
+                .filter_map(Value::as_str)
+                .any(|wanted| kind.starts_with(wanted))
+        })
     };
     let (source, lines) = (&query.source, query.source.lines());
     let asked = lines.line_of(query.span.start())..=lines.line_of(query.span.end());
@@ -26,29 +30,46 @@ pub fn actions(query: &Query) -> Value {
     for found in report
         .diagnostics
         .iter()
-        .filter(|found| is_wanted("quickfix") && asked.contains(&lines.line_of(found.finding.span.start())))
+        .filter(|found| {
+            is_wanted("quickfix") && asked.contains(&lines.line_of(found.finding.span.start()))
+        })
         .take(50)
     {
         let diagnostics = [query.workspace.diagnostic(&query.uri, source, found)];
         let action = |title: String, edit: Value, is_preferred: bool| json!({ "title": inert(&title), "kind": "quickfix", "diagnostics": diagnostics, "isPreferred": is_preferred, "edit": edit });
         if let Some(fix) = &found.finding.fix {
-            let title = if fix.safe { fix.title.clone() } else { format!("{} (may change behaviour)", fix.title) };
+            let title = if fix.safe {
+                fix.title.clone()
+            } else {
+                format!("{} (may change behaviour)", fix.title)
+            };
             actions.push(action(
                 title,
                 query.changes(fix.edits.iter().map(|edit| (edit.span, edit.text.as_str()))),
                 fix.safe,
             ));
         }
-        let (rule, line) = (found.rule.name, lines.span(lines.line_of(found.finding.span.start())));
+        let (rule, line) = (
+            found.rule.name,
+            lines.span(lines.line_of(found.finding.span.start())),
+        );
         let end = Span::at(line.start() + source.bytes[line.range()].trim_ascii_end().len());
         actions.push(action(
             format!("Silence {rule} here"),
             query.changes([(end, &*format!("  # caffelint: ignore[{rule}]"))]),
             false,
         ));
-        let start = Span::at(if source.bytes.starts_with(UTF8_BOM) { UTF8_BOM.len() } else { 0 });
+        let start = Span::at(if source.bytes.starts_with(UTF8_BOM) {
+            UTF8_BOM.len()
+        } else {
+            0
+        });
         let comment = format!("# caffelint: ignore-file[{rule}]{}", source.newline());
-        actions.push(action(format!("Silence {rule} in this file"), query.changes([(start, &*comment)]), false));
+        actions.push(action(
+            format!("Silence {rule} in this file"),
+            query.changes([(start, &*comment)]),
+            false,
+        ));
     }
     if is_wanted(FIX_ALL) {
         actions.extend(
@@ -71,10 +92,25 @@ fn fix_all(query: &Query, report: &FileReport) -> Option<Value> {
     // The file may be open under another name too, with another text.
     let mut files = query.workspace.files.clone();
     files.set(&query.source.path, query.source.bytes.to_vec());
-    let report = FileReport { source: query.source.clone(), ..report.clone() };
-    let changes = lint::fix::settle(&files, &[report], false, |path| path == query.source.path, relint);
-    let change = changes.into_values().next().filter(|change| !change.has_new_syntax_error())?;
-    let (before, after) = (String::from_utf8(change.before).ok()?, String::from_utf8(change.after).ok()?);
+    let report = FileReport {
+        source: query.source.clone(),
+        ..report.clone()
+    };
+    let changes = lint::fix::settle(
+        &files,
+        &[report],
+        false,
+        |path| path == query.source.path,
+        relint,
+    );
+    let change = changes
+        .into_values()
+        .next()
+        .filter(|change| !change.has_new_syntax_error())?;
+    let (before, after) = (
+        String::from_utf8(change.before).ok()?,
+        String::from_utf8(change.after).ok()?,
+    );
     // In whole lines, so that no edit splits a character or a CRLF.
     let same = |(old, new): &(&str, &str)| old == new;
     let head: usize = before
@@ -90,5 +126,8 @@ fn fix_all(query: &Query, report: &FileReport) -> Option<Value> {
         .take_while(same)
         .map(|(line, _)| line.len())
         .sum();
-    Some(query.changes([(Span::new(head, before.len() - tail), &after[head..after.len() - tail])]))
+    Some(query.changes([(
+        Span::new(head, before.len() - tail),
+        &after[head..after.len() - tail],
+    )]))
 }

@@ -27,7 +27,10 @@ struct Typing {
 
 impl Typing {
     fn at(source: &Source, cursor: usize) -> Option<Self> {
-        let (bytes, line) = (&source.bytes, source.lines().span(source.lines().line_of(cursor)));
+        let (bytes, line) = (
+            &source.bytes,
+            source.lines().span(source.lines().line_of(cursor)),
+        );
         let mut open_quote = None;
         for at in line.start()..cursor {
             match (bytes[at], open_quote) {
@@ -38,26 +41,46 @@ impl Typing {
             }
         }
         let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
-        let word_start = |end: usize| end - bytes[line.start()..end].iter().rev().take_while(is_word).count();
+        let word_start = |end: usize| {
+            end - bytes[line.start()..end]
+                .iter()
+                .rev()
+                .take_while(is_word)
+                .count()
+        };
         let word_end = cursor + bytes[cursor..line.end()].iter().take_while(is_word).count();
         let span = match open_quote {
-            Some(opened) => Span::new(opened, word_end + usize::from(bytes.get(word_end) == Some(&bytes[opened]))),
+            Some(opened) => Span::new(
+                opened,
+                word_end + usize::from(bytes.get(word_end) == Some(&bytes[opened])),
+            ),
             None => Span::new(word_start(cursor), word_end),
         };
         let name_end = bytes[line.start()..span.start()]
             .trim_ascii_end()
             .strip_suffix(b":")
             .map(|before| line.start() + before.trim_ascii_end().len());
-        Some(Self { field: name_end.map(|end| Span::new(word_start(end), end)), span })
+        Some(Self {
+            field: name_end.map(|end| Span::new(word_start(end), end)),
+            span,
+        })
     }
 }
 
 pub fn complete(query: &Query) -> Result<Value, Refusal> {
-    let Some(typing) = Typing::at(&query.source, query.span.start()) else { return Ok(json!([])) };
+    let Some(typing) = Typing::at(&query.source, query.span.start()) else {
+        return Ok(json!([]));
+    };
     let mut bytes = query.source.bytes.to_vec();
     bytes[typing.field.unwrap_or(typing.span).to(typing.span).range()].fill(b' ');
     query.with_model(Arc::new(Source::new(&query.source.path, bytes)), |model| {
-        Completer { query, model, typing }.items().into()
+        Completer {
+            query,
+            model,
+            typing,
+        }
+        .items()
+        .into()
     })
 }
 
@@ -73,49 +96,84 @@ impl<'a> Completer<'_, 'a> {
         let schema = document.target.schema;
         let is_inside = |id: &u32| {
             let value = document.tree.field(*id).value;
-            value.start() < at && (at < value.end() || document.source.bytes[value.end() - 1] != b'}')
+            value.start() < at
+                && (at < value.end() || document.source.bytes[value.end() - 1] != b'}')
         };
-        let (block, messages): (Block, Vec<MessageId>) = match document.tree.path_to(at).into_iter().rfind(is_inside) {
-            Some(id) => match document.types[id as usize].map(|declared| declared.kind) {
-                Some(FieldKind::Message(message)) => (document.root().child(id), vec![message]),
-                _ => return Vec::new(),
-            },
-            None if document.tree.fields.is_empty() => (document.root(), vec![schema.net, schema.solver]),
-            None if document.kind == Kind::Other => return Vec::new(),
-            None => (document.root(), vec![if document.kind == Kind::Solver { schema.solver } else { schema.net }]),
-        };
-        let mut fields = messages.iter().flat_map(|&message| &schema.messages[message].fields);
+        let (block, messages): (Block, Vec<MessageId>) =
+            match document.tree.path_to(at).into_iter().rfind(is_inside) {
+                Some(id) => match document.types[id as usize].map(|declared| declared.kind) {
+                    Some(FieldKind::Message(message)) => (document.root().child(id), vec![message]),
+                    _ => return Vec::new(),
+                },
+                None if document.tree.fields.is_empty() => {
+                    (document.root(), vec![schema.net, schema.solver])
+                }
+                None if document.kind == Kind::Other => return Vec::new(),
+                None => (
+                    document.root(),
+                    vec![if document.kind == Kind::Solver {
+                        schema.solver
+                    } else {
+                        schema.net
+                    }],
+                ),
+            };
+        let mut fields = messages
+            .iter()
+            .flat_map(|&message| &schema.messages[message].fields);
         match self.typing.field.map(|name| self.query.source.text(name)) {
             None => fields
                 .filter(|field| field.is_repeated || !block.has(&field.name))
                 .map(|field| self.field(block, field))
                 .collect(),
-            Some(name) => fields.find(|field| field.name == name).map(|field| self.values(field)).unwrap_or_default(),
+            Some(name) => fields
+                .find(|field| field.name == name)
+                .map(|field| self.values(field))
+                .unwrap_or_default(),
         }
     }
 
     fn item(&self, label: &str, kind: ItemKind, text: &str, detail: &str) -> Value {
         let before = self.query.source.bytes[..self.typing.span.start()].last();
-        let inserted = if before == Some(&b':') { format!(" {text}") } else { text.to_owned() };
-        let is_quoted = matches!(self.query.source.bytes[self.typing.span.range()], [b'"' | b'\'', ..]);
-        let edit = self.query.workspace.encoding.edit(&self.query.source, self.typing.span, &inserted);
+        let inserted = if before == Some(&b':') {
+            format!(" {text}")
+        } else {
+            text.to_owned()
+        };
+        let is_quoted = matches!(
+            self.query.source.bytes[self.typing.span.range()],
+            [b'"' | b'\'', ..]
+        );
+        let edit =
+            self.query
+                .workspace
+                .encoding
+                .edit(&self.query.source, self.typing.span, &inserted);
         json!({ "label": inert(label), "kind": kind, "detail": inert(detail), "filterText": if is_quoted { text } else { label }, "textEdit": edit })
     }
 
     /// The settings of other layer types come last.
     fn field(&self, block: Block, field: &FieldType) -> Value {
         let schema = self.model.document().target.schema;
-        let follows = self.query.source.bytes[self.typing.span.end()..].trim_ascii_start().first();
+        let follows = self.query.source.bytes[self.typing.span.end()..]
+            .trim_ascii_start()
+            .first();
         let ending = match field.kind {
             _ if matches!(follows, Some(b':' | b'{')) => "",
             FieldKind::Message(_) => " {",
             _ => ": ",
         };
-        let own = block.text("type").and_then(|kind| LayerType::find(&kind.value));
-        let is_foreign =
-            field.name.ends_with("_param") && own.is_some_and(|own| !own.settings.contains(&field.name.as_str()));
-        let mut item =
-            self.item(&field.name, ItemKind::Field, &format!("{}{ending}", field.name), &field_type(schema, field));
+        let own = block
+            .text("type")
+            .and_then(|kind| LayerType::find(&kind.value));
+        let is_foreign = field.name.ends_with("_param")
+            && own.is_some_and(|own| !own.settings.contains(&field.name.as_str()));
+        let mut item = self.item(
+            &field.name,
+            ItemKind::Field,
+            &format!("{}{ending}", field.name),
+            &field_type(schema, field),
+        );
         item["sortText"] = format!("{}{}", u8::from(is_foreign), field.name).into();
         item["documentation"] = json!({ "kind": "markdown", "value": field_page(schema, field) });
         item
@@ -124,8 +182,14 @@ impl<'a> Completer<'_, 'a> {
     fn values(&self, field: &FieldType) -> Vec<Value> {
         let target = self.model.document().target;
         let word = |word: &str| self.item(word, ItemKind::EnumMember, word, "");
-        let string = |name: &str, detail: &str| self.item(name, ItemKind::Value, &literal::quote(name), detail);
-        match (field.kind, target.schema.messages[field.owner].name.as_str(), field.name.as_str()) {
+        let string = |name: &str, detail: &str| {
+            self.item(name, ItemKind::Value, &literal::quote(name), detail)
+        };
+        match (
+            field.kind,
+            target.schema.messages[field.owner].name.as_str(),
+            field.name.as_str(),
+        ) {
             (FieldKind::Enum(id), ..) => target.schema.enums[id].names().map(word).collect(),
             (FieldKind::Bool, ..) => ["true", "false"].map(word).into(),
             (_, "LayerParameter", "type") => names::LAYER_TYPES
@@ -133,11 +197,14 @@ impl<'a> Completer<'_, 'a> {
                 .filter(|known| known.is_in(target.dialect))
                 .map(|known| string(known.name, known.meaning))
                 .collect(),
-            (_, "FillerParameter", "type") => crate::layers::FILLERS.map(|name| string(name, "")).into(),
-            (_, "SolverParameter", "type") => Solver::TYPES.map(|name| string(name, "")).into(),
-            (_, "SolverParameter", "lr_policy") => {
-                Solver::policies(self.model.dialect()).into_iter().map(|name| string(name, "")).collect()
+            (_, "FillerParameter", "type") => {
+                crate::layers::FILLERS.map(|name| string(name, "")).into()
             }
+            (_, "SolverParameter", "type") => Solver::TYPES.map(|name| string(name, "")).into(),
+            (_, "SolverParameter", "lr_policy") => Solver::policies(self.model.dialect())
+                .into_iter()
+                .map(|name| string(name, ""))
+                .collect(),
             (_, _, "bottom" | "top") => self
                 .blobs()
                 .into_iter()
@@ -154,18 +221,28 @@ impl<'a> Completer<'_, 'a> {
 
     /// The tops of the layers above, the nearest first, each with its shape.
     fn blobs(&self) -> Vec<(&'a str, String)> {
-        let (at, mut seen, mut blobs) = (self.typing.span.start(), FxHashSet::default(), Vec::new());
+        let (at, mut seen, mut blobs) =
+            (self.typing.span.start(), FxHashSet::default(), Vec::new());
         let is_own = |net: &crate::model::Net| {
             std::ptr::eq(net.block.document, self.model.document()) && net.block.span().touches(at)
         };
-        for analysis in self.model.analyses.iter().filter(|analysis| is_own(analysis.net)) {
-            for (id, layer) in analysis
-                .layers()
-                .rev()
-                .filter(|(_, layer)| layer.format == crate::model::Format::NetInput || layer.block.span().end() <= at)
-            {
-                let new = layer.tops.iter().enumerate().filter(|(_, top)| seen.insert(&*top.value));
-                blobs.extend(new.map(|(slot, top)| (&*top.value, analysis.top_shape(id, slot).to_string())));
+        for analysis in self
+            .model
+            .analyses
+            .iter()
+            .filter(|analysis| is_own(analysis.net))
+        {
+            for (id, layer) in analysis.layers().rev().filter(|(_, layer)| {
+                layer.format == crate::model::Format::NetInput || layer.block.span().end() <= at
+            }) {
+                let new = layer
+                    .tops
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, top)| seen.insert(&*top.value));
+                blobs.extend(
+                    new.map(|(slot, top)| (&*top.value, analysis.top_shape(id, slot).to_string())),
+                );
             }
         }
         blobs

@@ -13,12 +13,18 @@ use crate::schema::{FieldKind, FieldType, Schema, names};
 use crate::wording::{bytes, grouped, listed};
 
 pub fn node_of(analysis: &Analysis, layer: &Layer) -> Option<NodeId> {
-    analysis.layers().find(|(_, other)| std::ptr::eq(*other, layer)).map(|(id, _)| id)
+    analysis
+        .layers()
+        .find(|(_, other)| std::ptr::eq(*other, layer))
+        .map(|(id, _)| id)
 }
 
 pub fn inlay_hints(query: &Query, model: &Model) -> Value {
     let mut shapes = std::collections::BTreeMap::<_, Vec<&Shape>>::new();
-    for analysis in model.analyses.iter().filter(|analysis| std::ptr::eq(analysis.net.block.document, model.document()))
+    for analysis in model
+        .analyses
+        .iter()
+        .filter(|analysis| std::ptr::eq(analysis.net.block.document, model.document()))
     {
         for (id, layer) in analysis.layers() {
             for (top, &version) in layer
@@ -27,13 +33,22 @@ pub fn inlay_hints(query: &Query, model: &Model) -> Value {
                 .zip(&analysis.graph.node(id).tops)
                 .filter(|(top, _)| query.span.touches(top.span.end()))
             {
-                let (known, shape) = (shapes.entry(top.span).or_default(), &analysis.shapes[version]);
-                known.extend((*shape != Shape::unknown() && !known.contains(&shape)).then_some(shape));
+                let (known, shape) = (
+                    shapes.entry(top.span).or_default(),
+                    &analysis.shapes[version],
+                );
+                known.extend(
+                    (*shape != Shape::unknown() && !known.contains(&shape)).then_some(shape),
+                );
             }
         }
     }
     let hint = |(span, shapes): (_, Vec<&Shape>)| {
-        let label = shapes.iter().map(ToString::to_string).collect::<Vec<_>>().join(" | ");
+        let label = shapes
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(" | ");
         (!label.is_empty())
             .then(|| json!({ "position": query.range(span).end, "label": label, "kind": 1, "paddingLeft": true }))
     };
@@ -42,8 +57,11 @@ pub fn inlay_hints(query: &Query, model: &Model) -> Value {
 
 pub fn hover(query: &Query, model: &Model) -> Value {
     let (document, at) = (model.document(), query.span.start());
-    let is_its_heading =
-        |layer: &&Layer| [layer.name.span, layer.kind.span, layer.block.head()].iter().any(|span| span.touches(at));
+    let is_its_heading = |layer: &&Layer| {
+        [layer.name.span, layer.kind.span, layer.block.head()]
+            .iter()
+            .any(|span| span.touches(at))
+    };
     let layer = query
         .own_nets(model)
         .flat_map(|net| &net.layers)
@@ -65,32 +83,58 @@ pub fn hover(query: &Query, model: &Model) -> Value {
 
 fn blob(model: &Model, mention: &Mention) -> String {
     let mut text = format!("**{}**\n", markdown(&mention.name.value));
-    for (analysis, id) in
-        model.analyses.iter().filter_map(|analysis| Some((analysis, node_of(analysis, mention.layer)?)))
+    for (analysis, id) in model
+        .analyses
+        .iter()
+        .filter_map(|analysis| Some((analysis, node_of(analysis, mention.layer)?)))
     {
-        let shape =
-            if mention.is_top { analysis.top_shape(id, mention.slot) } else { analysis.bottom_shape(id, mention.slot) };
-        let size = shape
-            .count()
-            .get()
-            .map(|count| format!(", {} values, {}", grouped(count), bytes(count.unsigned_abs().saturating_mul(4))));
-        text += &format!("\n- {}: {shape}{}", markdown(&analysis.state.to_string()), size.unwrap_or_default());
+        let shape = if mention.is_top {
+            analysis.top_shape(id, mention.slot)
+        } else {
+            analysis.bottom_shape(id, mention.slot)
+        };
+        let size = shape.count().get().map(|count| {
+            format!(
+                ", {} values, {}",
+                grouped(count),
+                bytes(count.unsigned_abs().saturating_mul(4))
+            )
+        });
+        text += &format!(
+            "\n- {}: {shape}{}",
+            markdown(&analysis.state.to_string()),
+            size.unwrap_or_default()
+        );
     }
     text
 }
 
 fn layer_page(model: &Model, layer: &Layer) -> String {
-    let meaning = names::layer_type(&layer.kind.value).map(|known| markdown(known.meaning)).unwrap_or_default();
+    let meaning = names::layer_type(&layer.kind.value)
+        .map(|known| markdown(known.meaning))
+        .unwrap_or_default();
     let mut text = format!("**{}**\n\n{meaning}\n", markdown(&layer.title()));
-    let Some((analysis, id)) = model.analyses.iter().find_map(|analysis| Some((analysis, node_of(analysis, layer)?)))
+    let Some((analysis, id)) = model
+        .analyses
+        .iter()
+        .find_map(|analysis| Some((analysis, node_of(analysis, layer)?)))
     else {
         return text;
     };
-    if let Some(count) = summary::own_weights(analysis, id).get().filter(|count| *count > 0) {
+    if let Some(count) = summary::own_weights(analysis, id)
+        .get()
+        .filter(|count| *count > 0)
+    {
         text += &format!(
             "\n- Weights: {} ({})",
             grouped(count),
-            listed(analysis.plans[id].weights.iter().map(|weight| &weight.shape), "and")
+            listed(
+                analysis.plans[id]
+                    .weights
+                    .iter()
+                    .map(|weight| &weight.shape),
+                "and"
+            )
         );
     }
     if let Some(count) = summary::macs(analysis, id).get().filter(|count| *count > 0) {
@@ -98,10 +142,17 @@ fn layer_page(model: &Model, layer: &Layer) -> String {
     }
     if let Some(job) = model.job().map(|job| job.with_usual_data()) {
         let ledger = job.estimate().ledger;
-        for (net, id) in
-            job.nets.iter().enumerate().filter_map(|(net, analysis)| Some((net, node_of(analysis, layer)?)))
+        for (net, id) in job
+            .nets
+            .iter()
+            .enumerate()
+            .filter_map(|(net, analysis)| Some((net, node_of(analysis, layer)?)))
         {
-            let bound = if ledger.unknown.contains(&(net, id)) { "at least " } else { "" };
+            let bound = if ledger.unknown.contains(&(net, id)) {
+                "at least "
+            } else {
+                ""
+            };
             text += &format!(
                 "\n- GPU memory in {}: {bound}{}",
                 markdown(&job.nets[net].state.to_string()),
@@ -113,17 +164,30 @@ fn layer_page(model: &Model, layer: &Layer) -> String {
 }
 
 pub fn field_type(schema: &Schema, field: &FieldType) -> String {
-    format!("{}{}", if field.is_repeated { "repeated " } else { "" }, schema.type_name(field.kind))
+    format!(
+        "{}{}",
+        if field.is_repeated { "repeated " } else { "" },
+        schema.type_name(field.kind)
+    )
 }
 
 pub fn field_page(schema: &Schema, field: &FieldType) -> String {
-    let meaning = names::field_comment(&schema.messages[field.owner].name, &field.name).unwrap_or_default();
-    let mut text = format!("**{}**: `{}`\n\n{}", markdown(&field.name), field_type(schema, field), markdown(meaning));
+    let meaning =
+        names::field_comment(&schema.messages[field.owner].name, &field.name).unwrap_or_default();
+    let mut text = format!(
+        "**{}**: `{}`\n\n{}",
+        markdown(&field.name),
+        field_type(schema, field),
+        markdown(meaning)
+    );
     if let Some(default) = field.default.as_ref().filter(|default| !default.is_empty()) {
         text += &format!("\n\nDefault: {}", markdown(default));
     }
     if let FieldKind::Enum(id) = field.kind {
-        text += &format!("\n\nValues: {}", markdown(&listed(schema.enums[id].names(), "or")));
+        text += &format!(
+            "\n\nValues: {}",
+            markdown(&listed(schema.enums[id].names(), "or"))
+        );
     }
     text
 }

@@ -46,11 +46,16 @@ pub fn serve(mut out: &mut dyn Write) -> io::Result<bool> {
             (true, true) => PAUSE,
             (true, false) => Duration::ZERO,
         };
-        let Incoming { message, has_more } = match waiting.take().map_or_else(|| inbox.recv_timeout(patience), Ok) {
+        let Incoming { message, has_more } = match waiting
+            .take()
+            .map_or_else(|| inbox.recv_timeout(patience), Ok)
+        {
             Ok(incoming) => incoming,
             Err(RecvTimeoutError::Disconnected) => return Ok(server.is_shut_down),
             Err(RecvTimeoutError::Timeout) => {
-                let Some(workspace) = &mut server.workspace else { continue };
+                let Some(workspace) = &mut server.workspace else {
+                    continue;
+                };
                 workspace.notice_configs();
                 workspace.analyse();
                 waiting = inbox.try_recv().ok();
@@ -64,7 +69,9 @@ pub fn serve(mut out: &mut dyn Write) -> io::Result<bool> {
         is_bursting |= has_more;
         match message {
             Ok(Message::Request(request)) => server.answer(request, out)?,
-            Ok(Message::Notification(notification)) if notification.method == "exit" => return Ok(server.is_shut_down),
+            Ok(Message::Notification(notification)) if notification.method == "exit" => {
+                return Ok(server.is_shut_down);
+            }
             Ok(Message::Notification(notification)) => server.take_note(notification, out)?,
             Ok(Message::Response(_)) => {}
             Err(reason) => transport::refuse_unreadable(&mut out, &reason)?,
@@ -77,16 +84,30 @@ fn send(mut out: &mut dyn Write, message: impl Into<Message>) -> io::Result<()> 
 }
 
 impl Server {
-    fn answer(&mut self, Request { id, method, params }: Request, out: &mut dyn Write) -> io::Result<()> {
+    fn answer(
+        &mut self,
+        Request { id, method, params }: Request,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let result = match (method.as_str(), &mut self.workspace) {
-            _ if self.is_shut_down => Err((ErrorCode::InvalidRequest, "the server has been shut down".to_owned())),
+            _ if self.is_shut_down => Err((
+                ErrorCode::InvalidRequest,
+                "the server has been shut down".to_owned(),
+            )),
             ("initialize", None) => Ok(self.initialize(&params["capabilities"])),
-            (_, None) => Err((ErrorCode::ServerNotInitialized, "initialize must come first".to_owned())),
+            (_, None) => Err((
+                ErrorCode::ServerNotInitialized,
+                "initialize must come first".to_owned(),
+            )),
             (_, Some(workspace)) => {
                 workspace.analyse();
                 workspace.publish(out)?;
                 self.is_shut_down = method == "shutdown";
-                if self.is_shut_down { Ok(Value::Null) } else { requests::answer(workspace, &method, params) }
+                if self.is_shut_down {
+                    Ok(Value::Null)
+                } else {
+                    requests::answer(workspace, &method, params)
+                }
             }
         };
         send(
@@ -99,10 +120,16 @@ impl Server {
     }
 
     fn initialize(&mut self, client: &Value) -> Value {
-        let takes_utf8 =
-            client["general"]["positionEncodings"].as_array().is_some_and(|offered| offered.contains(&json!("utf-8")));
-        self.workspace = Some(Workspace::new(if takes_utf8 { Encoding::Utf8 } else { Encoding::Utf16 }));
-        self.can_watch_files = client["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
+        let takes_utf8 = client["general"]["positionEncodings"]
+            .as_array()
+            .is_some_and(|offered| offered.contains(&json!("utf-8")));
+        self.workspace = Some(Workspace::new(if takes_utf8 {
+            Encoding::Utf8
+        } else {
+            Encoding::Utf16
+        }));
+        self.can_watch_files =
+            client["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
         json!({
             "serverInfo": { "name": "caffelint", "version": env!("CARGO_PKG_VERSION") },
             "capabilities": {
@@ -120,14 +147,25 @@ impl Server {
         })
     }
 
-    fn take_note(&mut self, Notification { method, params }: Notification, out: &mut dyn Write) -> io::Result<()> {
-        let Some(workspace) = &mut self.workspace else { return Ok(()) };
+    fn take_note(
+        &mut self,
+        Notification { method, params }: Notification,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let Some(workspace) = &mut self.workspace else {
+            return Ok(());
+        };
         if method == "initialized" && self.can_watch_files {
-            let watchers = json!([{ "globPattern": "**/caffelint.toml" }, { "globPattern": "**/*.prototxt" }]);
+            let watchers =
+                json!([{ "globPattern": "**/caffelint.toml" }, { "globPattern": "**/*.prototxt" }]);
             let registration = json!({ "id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": { "watchers": watchers } });
             return send(
                 out,
-                Request::new(1.into(), "client/registerCapability".into(), json!({ "registrations": [registration] })),
+                Request::new(
+                    1.into(),
+                    "client/registerCapability".into(),
+                    json!({ "registrations": [registration] }),
+                ),
             );
         }
         match workspace.take_note(&method, params) {

@@ -21,44 +21,88 @@ fn location(query: &Query, span: Span) -> Value {
 
 /// A bottom may have another maker in each state.
 pub fn definition(query: &Query, model: &Model) -> Value {
-    if let Some(Mention { layer, name, slot, is_top }) = query.mention(model) {
-        let made = model.analyses.iter().filter(|_| !is_top).filter_map(|analysis| {
-            let bottom = analysis.graph.node(node_of(analysis, layer)?).bottoms[slot];
-            let version = &analysis.graph.versions[analysis.graph.unsplit(bottom)];
-            version.producer.map(|_| version.span)
-        });
-        let spans: std::collections::BTreeSet<Span> = made.chain(is_top.then_some(name.span)).collect();
-        return spans.into_iter().map(|span| location(query, span)).collect();
+    if let Some(Mention {
+        layer,
+        name,
+        slot,
+        is_top,
+    }) = query.mention(model)
+    {
+        let made = model
+            .analyses
+            .iter()
+            .filter(|_| !is_top)
+            .filter_map(|analysis| {
+                let bottom = analysis.graph.node(node_of(analysis, layer)?).bottoms[slot];
+                let version = &analysis.graph.versions[analysis.graph.unsplit(bottom)];
+                version.producer.map(|_| version.span)
+            });
+        let spans: std::collections::BTreeSet<Span> =
+            made.chain(is_top.then_some(name.span)).collect();
+        return spans
+            .into_iter()
+            .map(|span| location(query, span))
+            .collect();
     }
-    let file = model.solver.map(Solver::nets).unwrap_or_default().into_iter().find_map(|net| match net.source {
-        NetSource::File(name) if name.span.touches(query.span.start()) => model.locator.find(&name.value),
-        _ => None,
-    });
+    let file = model
+        .solver
+        .map(Solver::nets)
+        .unwrap_or_default()
+        .into_iter()
+        .find_map(|net| match net.source {
+            NetSource::File(name) if name.span.touches(query.span.start()) => {
+                model.locator.find(&name.value)
+            }
+            _ => None,
+        });
     file.map(|path| json!([{ "uri": file_reference(&query.workspace.files.identity(&path)), "range": query.range(Span::at(0)) }])).into()
 }
 
 /// Every top and bottom of the net that the cursor's blob is in.
 fn of_its_net<'a>(query: &Query, model: &Model<'a>) -> impl Iterator<Item = Mention<'a>> + use<'a> {
     let at = query.span.start();
-    query.own_nets(model).filter(move |net| net.block.span().touches(at)).flat_map(|net| &net.layers).flat_map(mentions)
+    query
+        .own_nets(model)
+        .filter(move |net| net.block.span().touches(at))
+        .flat_map(|net| &net.layers)
+        .flat_map(mentions)
 }
 
 pub fn references(query: &Query, model: &Model) -> Value {
-    let Some(own) = query.mention(model) else { return Value::Null };
-    let mut found: Vec<Mention> = of_its_net(query, model).filter(|other| other.name.value == own.name.value).collect();
+    let Some(own) = query.mention(model) else {
+        return Value::Null;
+    };
+    let mut found: Vec<Mention> = of_its_net(query, model)
+        .filter(|other| other.name.value == own.name.value)
+        .collect();
     if query.context["includeDeclaration"] == false {
-        found.retain(|other| !other.is_top || other.layer.bottoms.iter().any(|bottom| bottom.value == own.name.value));
+        found.retain(|other| {
+            !other.is_top
+                || other
+                    .layer
+                    .bottoms
+                    .iter()
+                    .any(|bottom| bottom.value == own.name.value)
+        });
     }
-    found.iter().map(|other| location(query, other.name.span)).collect()
+    found
+        .iter()
+        .map(|other| location(query, other.name.span))
+        .collect()
 }
 
 pub fn prepare_rename(query: &Query, model: &Model) -> Value {
-    query.mention(model).map(|own| json!({ "range": query.range(own.name.span), "placeholder": own.name.value })).into()
+    query
+        .mention(model)
+        .map(|own| json!({ "range": query.range(own.name.span), "placeholder": own.name.value }))
+        .into()
 }
 
 pub fn rename(query: &Query, model: &Model) -> Result<Value, Refusal> {
     let refuse = |reason: String| (ErrorCode::RequestFailed, reason);
-    let own = query.mention(model).ok_or_else(|| refuse("only a top or a bottom can be renamed".into()))?;
+    let own = query
+        .mention(model)
+        .ok_or_else(|| refuse("only a top or a bottom can be renamed".into()))?;
     let name = query
         .new_name
         .as_deref()
@@ -66,7 +110,10 @@ pub fn rename(query: &Query, model: &Model) -> Result<Value, Refusal> {
         .filter(|name| !name.is_empty())
         .ok_or_else(|| refuse("the new name is empty".into()))?;
     if name != own.name.value && of_its_net(query, model).any(|other| other.name.value == name) {
-        return Err(refuse(format!("the net already has a blob {}", quoted(name))));
+        return Err(refuse(format!(
+            "the net already has a blob {}",
+            quoted(name)
+        )));
     }
     let text = literal::quote(name);
     Ok(query.changes(
@@ -79,9 +126,21 @@ pub fn rename(query: &Query, model: &Model) -> Result<Value, Refusal> {
 pub fn outline(query: &Query, model: &Model) -> Value {
     let layers = query.own_nets(model).flat_map(|net| &net.layers);
     let symbol = |layer: &crate::model::Layer| {
-        let whole = if layer.format == Format::NetInput { layer.name.span } else { layer.block.span() };
-        let heading = if whole.touches(layer.name.span.start()) { layer.name.span } else { whole };
-        let name = if layer.name.value.trim().is_empty() { "(unnamed)" } else { &layer.name.value };
+        let whole = if layer.format == Format::NetInput {
+            layer.name.span
+        } else {
+            layer.block.span()
+        };
+        let heading = if whole.touches(layer.name.span.start()) {
+            layer.name.span
+        } else {
+            whole
+        };
+        let name = if layer.name.value.trim().is_empty() {
+            "(unnamed)"
+        } else {
+            &layer.name.value
+        };
         json!({ "name": inert(name), "detail": inert(&layer.kind.value), "kind": SymbolKind::Class, "range": query.range(whole), "selectionRange": query.range(heading) })
     };
     layers.map(symbol).collect()

@@ -26,17 +26,29 @@ impl Encoding {
     pub fn position(self, source: &Source, offset: usize) -> Position {
         let line = source.lines().line_of(offset);
         let before = &source.bytes[source.lines().span(line).start()..offset];
-        let character =
-            if before.is_ascii() { before.len() } else { before.iter().map(|&byte| self.units(byte)).sum() };
-        Position { line: line as u32, character: character as u32 }
+        let character = if before.is_ascii() {
+            before.len()
+        } else {
+            before.iter().map(|&byte| self.units(byte)).sum()
+        };
+        Position {
+            line: line as u32,
+            character: character as u32,
+        }
     }
 
     pub fn range(self, source: &Source, span: Span) -> Range {
-        Range { start: self.position(source, span.start()), end: self.position(source, span.end()) }
+        Range {
+            start: self.position(source, span.start()),
+            end: self.position(source, span.end()),
+        }
     }
 
     pub fn edit(self, source: &Source, span: Span, text: &str) -> TextEdit {
-        TextEdit { range: self.range(source, span), new_text: text.to_owned() }
+        TextEdit {
+            range: self.range(source, span),
+            new_text: text.to_owned(),
+        }
     }
 
     /// A position beyond its line means the line's end.
@@ -61,8 +73,16 @@ impl Encoding {
 
 /// A text without a file, such as `untitled:1`, counts as one in the current folder.
 pub fn path_of(uri: &str) -> PathBuf {
-    let Some(rest) = uri.strip_prefix("file:") else { return uri.replace(['/', ':'], "_").into() };
-    let path = rest.strip_prefix("//").map_or(rest, |rest| &rest[rest.find('/').unwrap_or(0)..]);
+    let Some(rest) = uri.strip_prefix("file:") else {
+        return uri.replace(['/', ':'], "_").into();
+    };
+    let path = rest
+        .strip_prefix("//")
+        .map_or(rest, |rest| &rest[rest.find('/').unwrap_or(0)..]);
     let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-    PathBuf::from(if cfg!(windows) { path.trim_start_matches('/') } else { &path })
+    PathBuf::from(if cfg!(windows) {
+        path.trim_start_matches('/')
+    } else {
+        &path
+    })
 }

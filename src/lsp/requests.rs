@@ -49,7 +49,12 @@ pub struct Mention<'a> {
 
 pub fn mentions<'a>(layer: &'a Layer<'a>) -> impl Iterator<Item = Mention<'a>> {
     let of = move |names: &'a [Text<'a>], is_top| {
-        names.iter().enumerate().map(move |(slot, name)| Mention { layer, name, slot, is_top })
+        names.iter().enumerate().map(move |(slot, name)| Mention {
+            layer,
+            name,
+            slot,
+            is_top,
+        })
     };
     of(&layer.bottoms, false).chain(of(&layer.tops, true))
 }
@@ -60,19 +65,32 @@ impl Query<'_> {
     }
 
     pub fn changes<'e>(&self, edits: impl IntoIterator<Item = (Span, &'e str)>) -> Value {
-        let edits: Vec<_> =
-            edits.into_iter().map(|(span, text)| self.workspace.encoding.edit(&self.source, span, text)).collect();
+        let edits: Vec<_> = edits
+            .into_iter()
+            .map(|(span, text)| self.workspace.encoding.edit(&self.source, span, text))
+            .collect();
         json!({ "changes": { &self.uri: edits } })
     }
 
-    pub fn with_model<T>(&self, source: Arc<Source>, visit: impl FnOnce(&Model) -> T) -> Result<T, Refusal> {
-        Model::load(&self.workspace.project(), source, true, visit).map_err(|reason| (ErrorCode::RequestFailed, reason))
+    pub fn with_model<T>(
+        &self,
+        source: Arc<Source>,
+        visit: impl FnOnce(&Model) -> T,
+    ) -> Result<T, Refusal> {
+        Model::load(&self.workspace.project(), source, true, visit)
+            .map_err(|reason| (ErrorCode::RequestFailed, reason))
     }
 
     /// The nets that are written in this text.
-    pub fn own_nets<'a>(&self, model: &Model<'a>) -> impl Iterator<Item = &'a crate::model::Net<'a>> + use<'a> {
+    pub fn own_nets<'a>(
+        &self,
+        model: &Model<'a>,
+    ) -> impl Iterator<Item = &'a crate::model::Net<'a>> + use<'a> {
         let document = model.document();
-        model.nets.iter().filter(move |net| std::ptr::eq(net.block.document, document))
+        model
+            .nets
+            .iter()
+            .filter(move |net| std::ptr::eq(net.block.document, document))
     }
 
     pub fn mention<'a>(&self, model: &Model<'a>) -> Option<Mention<'a>> {
@@ -89,31 +107,66 @@ pub fn answer(workspace: &Workspace, method: &str, params: Value) -> Result<Valu
     let (feature, needs_position): (Option<Feature>, bool) =
         match method.strip_prefix("textDocument/").unwrap_or_default() {
             "hover" => (Some(|query, model| Ok(hover::hover(query, model))), true),
-            "inlayHint" => (Some(|query, model| Ok(hover::inlay_hints(query, model))), false),
-            "definition" => (Some(|query, model| Ok(navigation::definition(query, model))), true),
-            "references" => (Some(|query, model| Ok(navigation::references(query, model))), true),
-            "prepareRename" => (Some(|query, model| Ok(navigation::prepare_rename(query, model))), true),
+            "inlayHint" => (
+                Some(|query, model| Ok(hover::inlay_hints(query, model))),
+                false,
+            ),
+            "definition" => (
+                Some(|query, model| Ok(navigation::definition(query, model))),
+                true,
+            ),
+            "references" => (
+                Some(|query, model| Ok(navigation::references(query, model))),
+                true,
+            ),
+            "prepareRename" => (
+                Some(|query, model| Ok(navigation::prepare_rename(query, model))),
+                true,
+            ),
             "rename" => (Some(navigation::rename), true),
-            "documentSymbol" => (Some(|query, model| Ok(navigation::outline(query, model))), false),
+            "documentSymbol" => (
+                Some(|query, model| Ok(navigation::outline(query, model))),
+                false,
+            ),
             "completion" => (None, true),
             "codeAction" => (None, false),
-            _ => return Err((ErrorCode::MethodNotFound, format!("caffelint has no method {method}"))),
+            _ => {
+                return Err((
+                    ErrorCode::MethodNotFound,
+                    format!("caffelint has no method {method}"),
+                ));
+            }
         };
     let invalid = |reason: String| (ErrorCode::InvalidParams, reason);
-    let Params { text_document: Identifier { uri }, position, range, new_name, context } =
-        serde_json::from_value(params).map_err(|error| invalid(error.to_string()))?;
-    let source = workspace.source(&uri).ok_or_else(|| invalid(format!("{uri} is not open")))?;
+    let Params {
+        text_document: Identifier { uri },
+        position,
+        range,
+        new_name,
+        context,
+    } = serde_json::from_value(params).map_err(|error| invalid(error.to_string()))?;
+    let source = workspace
+        .source(&uri)
+        .ok_or_else(|| invalid(format!("{uri} is not open")))?;
     let span = match (position, range) {
         (Some(position), _) => Span::at(workspace.encoding.offset(&source, position)),
         (None, _) if needs_position => return Err(invalid("missing field `position`".to_owned())),
         (None, Some(range)) => workspace.encoding.span(&source, range),
         (None, None) => Span::new(0, source.bytes.len()),
     };
-    let query = Query { workspace, uri, source: source.clone(), span, new_name, context };
+    let query = Query {
+        workspace,
+        uri,
+        source: source.clone(),
+        span,
+        new_name,
+        context,
+    };
     let answer = || match feature {
         Some(feature) => query.with_model(source, |model| feature(&query, model))?,
         None if needs_position => completion::complete(&query),
         None => Ok(actions::actions(&query)),
     };
-    lint::contained(&query.source.path, answer).map_err(|reason| (ErrorCode::InternalError, reason))?
+    lint::contained(&query.source.path, answer)
+        .map_err(|reason| (ErrorCode::InternalError, reason))?
 }

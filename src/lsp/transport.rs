@@ -27,7 +27,13 @@ pub fn listen() -> Receiver<Incoming> {
         let mut input = BufReader::with_capacity(1 << 16, io::stdin());
         while let Some(body) = next_body(&mut input) {
             let message = serde_json::from_slice(&body).map_err(|error| error.to_string());
-            if sender.send(Incoming { message, has_more: !input.buffer().is_empty() }).is_err() {
+            if sender
+                .send(Incoming {
+                    message,
+                    has_more: !input.buffer().is_empty(),
+                })
+                .is_err()
+            {
                 break;
             }
         }
@@ -39,13 +45,22 @@ fn next_body(input: &mut impl BufRead) -> Option<Vec<u8>> {
     let (mut length, mut line) = (None, Vec::new());
     while length.is_none() || !line.trim_ascii().is_empty() {
         line.clear();
-        input.take(1024).read_until(b'\n', &mut line).ok().filter(|read| *read > 0)?;
+        input
+            .take(1024)
+            .read_until(b'\n', &mut line)
+            .ok()
+            .filter(|read| *read > 0)?;
         let header = String::from_utf8_lossy(&line).to_ascii_lowercase();
-        length =
-            header.split_once("content-length:").and_then(|(_, value)| value.trim().parse::<u64>().ok()).or(length);
+        length = header
+            .split_once("content-length:")
+            .and_then(|(_, value)| value.trim().parse::<u64>().ok())
+            .or(length);
     }
     let mut body = Vec::new();
-    input.take(length?.min(MOST_BYTES)).read_to_end(&mut body).ok()?;
+    input
+        .take(length?.min(MOST_BYTES))
+        .read_to_end(&mut body)
+        .ok()?;
     Some(body)
 }
 

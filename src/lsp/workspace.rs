@@ -64,8 +64,18 @@ struct Change {
 
 impl Workspace {
     pub fn new(encoding: Encoding) -> Self {
-        let (files, open, reports, unpublished, troubles, shown_troubles, config_stamps) = Default::default();
-        Self { encoding, files, open, reports, unpublished, troubles, shown_troubles, config_stamps }
+        let (files, open, reports, unpublished, troubles, shown_troubles, config_stamps) =
+            Default::default();
+        Self {
+            encoding,
+            files,
+            open,
+            reports,
+            unpublished,
+            troubles,
+            shown_troubles,
+            config_stamps,
+        }
     }
 
     pub fn project(&self) -> Project<'_> {
@@ -83,40 +93,60 @@ impl Workspace {
     pub fn take_note(&mut self, method: &str, params: Value) -> serde_json::Result<()> {
         match method {
             "textDocument/didOpen" | "textDocument/didChange" => {
-                let TextNote { text_document: TextItem { uri, version, text }, content_changes } =
-                    serde_json::from_value(params)?;
+                let TextNote {
+                    text_document: TextItem { uri, version, text },
+                    content_changes,
+                } = serde_json::from_value(params)?;
                 let path = path_of(&uri);
-                let Some(mut source) =
-                    text.map(|text| Arc::new(Source::new(&path, text.into_bytes()))).or(self.source(&uri))
+                let Some(mut source) = text
+                    .map(|text| Arc::new(Source::new(&path, text.into_bytes())))
+                    .or(self.source(&uri))
                 else {
                     return Ok(());
                 };
                 for Change { range, text } in content_changes {
-                    let span = range.map_or(0..source.bytes.len(), |range| self.encoding.span(&source, range).range());
+                    let span = range.map_or(0..source.bytes.len(), |range| {
+                        self.encoding.span(&source, range).range()
+                    });
                     source = Arc::new(Source::new(
                         &path,
-                        [&source.bytes[..span.start], text.as_bytes(), &source.bytes[span.end..]].concat(),
+                        [
+                            &source.bytes[..span.start],
+                            text.as_bytes(),
+                            &source.bytes[span.end..],
+                        ]
+                        .concat(),
                     ));
                 }
                 self.files.set(&path, source.bytes.to_vec());
-                self.open.insert(uri, OpenText { source, version: version.unwrap_or(0), reports: None });
+                self.open.insert(
+                    uri,
+                    OpenText {
+                        source,
+                        version: version.unwrap_or(0),
+                        reports: None,
+                    },
+                );
                 self.forget(Some(&path));
             }
             "textDocument/didClose" => {
-                let uri = serde_json::from_value::<TextNote>(params)?.text_document.uri;
+                let uri = serde_json::from_value::<TextNote>(params)?
+                    .text_document
+                    .uri;
                 self.files.remove(&path_of(&uri));
                 self.open.remove(&uri);
                 // The file may still be open under another name.
                 for text in self.open.values() {
-                    self.files.set(&text.source.path, text.source.bytes.to_vec());
+                    self.files
+                        .set(&text.source.path, text.source.bytes.to_vec());
                 }
                 self.reports.remove(&uri);
                 self.unpublished.insert(uri);
                 self.forget(None);
             }
-            "textDocument/didSave" | "workspace/didChangeWatchedFiles" | "workspace/didChangeConfiguration" => {
-                self.forget(None)
-            }
+            "textDocument/didSave"
+            | "workspace/didChangeWatchedFiles"
+            | "workspace/didChangeConfiguration" => self.forget(None),
             _ => {}
         }
         Ok(())
@@ -124,13 +154,22 @@ impl Workspace {
 
     /// Marks for analysis what depends on a file, or with `None`, everything.
     fn forget(&mut self, changed: Option<&Path>) {
-        let changed = changed.filter(|path| !path.ends_with(Config::NAME)).map(|path| self.files.identity(path));
+        let changed = changed
+            .filter(|path| !path.ends_with(Config::NAME))
+            .map(|path| self.files.identity(path));
         let depends = |report: &FileReport| {
-            let has_lost_net = report.diagnostics.iter().any(|diagnostic| diagnostic.rule.name == "net-not-found");
-            has_lost_net || changed.as_ref().is_none_or(|changed| report.identity == *changed)
+            let has_lost_net = report
+                .diagnostics
+                .iter()
+                .any(|diagnostic| diagnostic.rule.name == "net-not-found");
+            has_lost_net
+                || changed
+                    .as_ref()
+                    .is_none_or(|changed| report.identity == *changed)
         };
         for text in self.open.values_mut() {
-            text.reports.take_if(|reports| reports.is_empty() || reports.iter().any(depends));
+            text.reports
+                .take_if(|reports| reports.is_empty() || reports.iter().any(depends));
         }
     }
 
@@ -141,7 +180,11 @@ impl Workspace {
             .flat_map(|text| text.source.path.ancestors().skip(1))
             .map(|folder| folder.join(Config::NAME));
         let stamps = candidates
-            .filter_map(|path| path.metadata().ok().map(|found| (path, found.modified().ok(), found.len())))
+            .filter_map(|path| {
+                path.metadata()
+                    .ok()
+                    .map(|found| (path, found.modified().ok(), found.len()))
+            })
             .collect();
         if std::mem::replace(&mut self.config_stamps, stamps) != self.config_stamps {
             self.forget(None);
@@ -158,23 +201,34 @@ impl Workspace {
         touched.extend(self.lint_stale_texts(&mut troubles));
         self.troubles = troubles;
 
-        let all = self.open.values().flat_map(|text| text.reports.iter().flatten().cloned()).collect();
+        let all = self
+            .open
+            .values()
+            .flat_map(|text| text.reports.iter().flatten().cloned())
+            .collect();
         let mut open: BTreeMap<PathBuf, Vec<(&String, &OpenText)>> = BTreeMap::new();
         for (uri, text) in &self.open {
-            open.entry(self.files.identity(&text.source.path)).or_default().push((uri, text));
+            open.entry(self.files.identity(&text.source.path))
+                .or_default()
+                .push((uri, text));
         }
         let mut gone = std::mem::take(&mut self.reports);
         for report in lint::merge(all) {
             let uris = match open.get(&report.identity) {
                 Some(texts) => {
-                    let showing_it = texts.iter().filter(|(_, text)| text.source.has_text_of(&report.source));
+                    let showing_it = texts
+                        .iter()
+                        .filter(|(_, text)| text.source.has_text_of(&report.source));
                     showing_it.map(|(uri, _)| uri.to_string()).collect()
                 }
                 None => vec![file_reference(&report.identity)],
             };
             for uri in uris {
                 gone.remove(&uri);
-                if touched.iter().any(|fresh| fresh.identity == report.identity) {
+                if touched
+                    .iter()
+                    .any(|fresh| fresh.identity == report.identity)
+                {
                     self.unpublished.insert(uri.clone());
                 }
                 self.reports.insert(uri, report.clone());
@@ -187,13 +241,23 @@ impl Workspace {
     fn lint_stale_texts(&mut self, troubles: &mut BTreeSet<String>) -> Vec<FileReport> {
         let project = Project::new(&self.files, Settings::default());
         let mut fresh = Vec::new();
-        for (uri, text) in self.open.iter_mut().filter(|(_, text)| text.reports.is_none()) {
+        for (uri, text) in self
+            .open
+            .iter_mut()
+            .filter(|(_, text)| text.reports.is_none())
+        {
             let path = &text.source.path;
             let is_skipped = path.ends_with(Config::NAME)
                 || project.is_excluded(path)
                 || text.source.bytes.len() as u64 > MAX_TEXT_BYTES;
-            let reports = if is_skipped { Ok(Vec::new()) } else { lint::lint(&project, text.source.clone(), true) };
-            let reports = reports.map_err(|trouble| project.trouble(trouble)).unwrap_or_default();
+            let reports = if is_skipped {
+                Ok(Vec::new())
+            } else {
+                lint::lint(&project, text.source.clone(), true)
+            };
+            let reports = reports
+                .map_err(|trouble| project.trouble(trouble))
+                .unwrap_or_default();
             fresh.extend_from_slice(&reports);
             self.unpublished.insert(uri.clone());
             text.reports = Some(reports);
@@ -206,12 +270,15 @@ impl Workspace {
     fn forget_outdated(&mut self, fresh: &[FileReport]) {
         let is_outdated = |old: &FileReport| {
             let replaces_it = |new: &FileReport| {
-                new.came_through_solver && new.identity == old.identity && !new.source.has_text_of(&old.source)
+                new.came_through_solver
+                    && new.identity == old.identity
+                    && !new.source.has_text_of(&old.source)
             };
             old.came_through_solver && fresh.iter().any(replaces_it)
         };
         for text in self.open.values_mut() {
-            text.reports.take_if(|reports| reports.iter().any(is_outdated));
+            text.reports
+                .take_if(|reports| reports.iter().any(is_outdated));
         }
     }
 
@@ -239,7 +306,10 @@ impl Workspace {
             if let Some(text) = self.open.get(&uri) {
                 params["version"] = text.version.into();
             }
-            super::send(out, Notification::new("textDocument/publishDiagnostics".into(), params))?;
+            super::send(
+                out,
+                Notification::new("textDocument/publishDiagnostics".into(), params),
+            )?;
         }
         Ok(())
     }
@@ -248,20 +318,39 @@ impl Workspace {
         &self,
         uri: &str,
         source: &Source,
-        Diagnostic { rule, severity, finding, .. }: &Diagnostic,
+        Diagnostic {
+            rule,
+            severity,
+            finding,
+            ..
+        }: &Diagnostic,
     ) -> lsp::Diagnostic {
-        let related = finding.related.iter().map(|label| lsp::DiagnosticRelatedInformation {
-            location: lsp::Location { uri: lsp::Uri(uri.to_owned()), range: self.encoding.range(source, label.span) },
-            message: spelled_out(&label.text).into_owned(),
-        });
-        let severities =
-            [lsp::DiagnosticSeverity::Information, lsp::DiagnosticSeverity::Warning, lsp::DiagnosticSeverity::Error];
+        let related = finding
+            .related
+            .iter()
+            .map(|label| lsp::DiagnosticRelatedInformation {
+                location: lsp::Location {
+                    uri: lsp::Uri(uri.to_owned()),
+                    range: self.encoding.range(source, label.span),
+                },
+                message: spelled_out(&label.text).into_owned(),
+            });
+        let severities = [
+            lsp::DiagnosticSeverity::Information,
+            lsp::DiagnosticSeverity::Warning,
+            lsp::DiagnosticSeverity::Error,
+        ];
         lsp::Diagnostic {
             range: self.encoding.range(source, finding.span),
             severity: Some(severities[*severity as usize]),
             code: Some(lsp::Code::String(rule.name.to_owned())),
             source: Some("caffelint".to_owned()),
-            message: format!("{}\n{}", spelled_out(&finding.message), spelled_out(&finding.help)).into(),
+            message: format!(
+                "{}\n{}",
+                spelled_out(&finding.message),
+                spelled_out(&finding.help)
+            )
+            .into(),
             related_information: Some(related.collect()),
             code_description: None,
             tags: None,

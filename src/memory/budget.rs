@@ -25,9 +25,14 @@ impl Budget {
 
     /// When a run would die: the moments in its order, up to the one that crosses the line.
     pub fn story(&self, estimate: &Estimate) -> Vec<Moment> {
-        let crosses = |&(_, bytes): &(Moment, u64)| bytes.saturating_add(estimate.overhead.at_start()) > self.free();
+        let crosses = |&(_, bytes): &(Moment, u64)| {
+            bytes.saturating_add(estimate.overhead.at_start()) > self.free()
+        };
         let timeline = &estimate.ledger.timeline;
-        let end = timeline.iter().position(crosses).map_or(timeline.len(), |at| at + 1);
+        let end = timeline
+            .iter()
+            .position(crosses)
+            .map_or(timeline.len(), |at| at + 1);
         timeline[..end].iter().map(|(moment, _)| *moment).collect()
     }
 }

@@ -27,14 +27,17 @@ impl Cards {
         static LAST: Mutex<Option<(Instant, Result<Cards, String>)>> = Mutex::new(None);
         let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
         last.take_if(|(taken, _)| taken.elapsed() > FRESH_FOR);
-        last.get_or_insert_with(|| (Instant::now(), Self::read())).1.clone()
+        last.get_or_insert_with(|| (Instant::now(), Self::read()))
+            .1
+            .clone()
     }
 
     fn read() -> Result<Self, String> {
         let gpus = query("--query-gpu=index,uuid,memory.total,memory.used")?;
         Ok(Self {
             gpus,
-            processes: query("--query-compute-apps=gpu_uuid,pid,process_name,used_memory").unwrap_or_default(),
+            processes: query("--query-compute-apps=gpu_uuid,pid,process_name,used_memory")
+                .unwrap_or_default(),
         })
     }
 
@@ -43,15 +46,22 @@ impl Cards {
         let visible = std::env::var("CUDA_VISIBLE_DEVICES").ok();
         let named = |name: &str| {
             self.gpus.iter().find(|gpu| {
-                gpu[0] == name || name.starts_with("GPU-") && gpu.get(1).is_some_and(|uuid| uuid.starts_with(name))
+                gpu[0] == name
+                    || name.starts_with("GPU-")
+                        && gpu.get(1).is_some_and(|uuid| uuid.starts_with(name))
             })
         };
         let cards: Vec<&Vec<String>> = match &visible {
-            Some(list) => list.split(',').map_while(|name| named(name.trim())).collect(),
+            Some(list) => list
+                .split(',')
+                .map_while(|name| named(name.trim()))
+                .collect(),
             None => self.gpus.iter().collect(),
         };
         let Some(card) = cards.get(device) else {
-            let limit = visible.map(|list| format!(" under CUDA_VISIBLE_DEVICES={list}")).unwrap_or_default();
+            let limit = visible
+                .map(|list| format!(" under CUDA_VISIBLE_DEVICES={list}"))
+                .unwrap_or_default();
             return Err(format!(
                 "--vram auto: there is no device {device} among {}{limit}. {BY_HAND}",
                 counted(cards.len(), "card")
@@ -63,19 +73,33 @@ impl Cards {
                 clipped(&card.join(", "), 200)
             ));
         };
-        let mut holders: Vec<_> =
-            self.processes.iter().filter(|process| process.len() >= 4 && process[0] == card[1]).collect();
+        let mut holders: Vec<_> = self
+            .processes
+            .iter()
+            .filter(|process| process.len() >= 4 && process[0] == card[1])
+            .collect();
         holders.sort_by_key(|process| std::cmp::Reverse(mebibytes(process.last())));
         let describe = |process: &Vec<String>| {
-            let held = mebibytes(process.last()).map(|held| format!(", {}", bytes(held))).unwrap_or_default();
+            let held = mebibytes(process.last())
+                .map(|held| format!(", {}", bytes(held)))
+                .unwrap_or_default();
             format!("{} (pid {}{held})", process[2], process[1])
         };
-        Ok(Budget { size, reserved, holders: Some(holders.into_iter().map(describe).collect()) })
+        Ok(Budget {
+            size,
+            reserved,
+            holders: Some(holders.into_iter().map(describe).collect()),
+        })
     }
 }
 
 fn mebibytes(cell: Option<&String>) -> Option<u64> {
-    cell?.trim_end_matches("MiB").trim().parse::<u32>().ok().map(|count| u64::from(count) << 20)
+    cell?
+        .trim_end_matches("MiB")
+        .trim()
+        .parse::<u32>()
+        .ok()
+        .map(|count| u64::from(count) << 20)
 }
 
 fn query(what: &str) -> Result<Vec<Vec<String>>, String> {
@@ -103,7 +127,10 @@ fn query(what: &str) -> Result<Vec<Vec<String>>, String> {
     let _ = child.kill();
     std::thread::spawn(move || child.wait());
     let output = answer.map_err(|_| {
-        format!("--vram auto: nvidia-smi gave no answer in {} seconds. {SICK_CARD} {BY_HAND}", TIME_LIMIT.as_secs())
+        format!(
+            "--vram auto: nvidia-smi gave no answer in {} seconds. {SICK_CARD} {BY_HAND}",
+            TIME_LIMIT.as_secs()
+        )
     })?;
     let text = String::from_utf8_lossy(&output);
     let rows: Vec<Vec<String>> = text

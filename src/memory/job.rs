@@ -9,15 +9,29 @@ use super::overhead::Overhead;
 use super::passes::Passes;
 use crate::analysis::{Analysis, analyse};
 use crate::graph::{StateChoice, intended_states};
+use crate::keyword::Keyword;
 use crate::layers::plan::Role;
 use crate::model::{Phase, Solver};
 use crate::wording::quoted;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     Train,
     Inference,
+}
+
+impl Keyword for Mode {
+    const ALL: &'static [Self] = &[Self::Train, Self::Inference];
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Train => "train",
+            Self::Inference => "inference",
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -50,42 +64,84 @@ impl Estimate {
 impl<'a> Job<'a> {
     pub fn of_solver(solver: Solver<'a>, nets: &[Rc<Analysis<'a>>], mode: Option<Mode>) -> Self {
         match mode {
-            Some(Mode::Inference) => {
-                Self { mode: Mode::Inference, nets: vec![nets.get(1).unwrap_or(&nets[0]).clone()], solver: None }
-            }
-            _ => Self { mode: Mode::Train, nets: nets.to_vec(), solver: Some(solver) },
+            Some(Mode::Inference) => Self {
+                mode: Mode::Inference,
+                nets: vec![nets.get(1).unwrap_or(&nets[0]).clone()],
+                solver: None,
+            },
+            _ => Self {
+                mode: Mode::Train,
+                nets: nets.to_vec(),
+                solver: Some(solver),
+            },
         }
     }
 
     /// `states` are those that the file is meant for, training first.
     pub fn of_net(states: &[Rc<Analysis<'a>>], choice: &StateChoice, mode: Option<Mode>) -> Self {
         let first = &states[0];
-        let mode = mode.unwrap_or(if first.trains() { Mode::Train } else { Mode::Inference });
-        let phase = choice.phase.unwrap_or(if mode == Mode::Train { Phase::Train } else { Phase::Test });
+        let mode = mode.unwrap_or(if first.trains() {
+            Mode::Train
+        } else {
+            Mode::Inference
+        });
+        let phase = choice.phase.unwrap_or(if mode == Mode::Train {
+            Phase::Train
+        } else {
+            Phase::Test
+        });
         let main = match first.state.phase == phase {
             true => first.clone(),
             false => {
-                let state =
-                    intended_states(first.net, &StateChoice { phase: Some(phase), ..choice.clone() }).swap_remove(0);
+                let state = intended_states(
+                    first.net,
+                    &StateChoice {
+                        phase: Some(phase),
+                        ..choice.clone()
+                    },
+                )
+                .swap_remove(0);
                 let other = analyse(first.net, state, first.overrides.clone());
-                if other.abort_count() > first.abort_count() { first.clone() } else { Rc::new(other) }
+                if other.abort_count() > first.abort_count() {
+                    first.clone()
+                } else {
+                    Rc::new(other)
+                }
             }
         };
         let reads_data = |analysis: &Analysis| {
-            analysis.layers().any(|(_, layer)| layer.bottoms.is_empty() && layer.has_rules() && !layer.is("Input"))
+            analysis.layers().any(|(_, layer)| {
+                layer.bottoms.is_empty() && layer.has_rules() && !layer.is("Input")
+            })
         };
-        let test = states.iter().skip(1).find(|other| mode == Mode::Train && !other.is_training() && reads_data(other));
-        Self { mode, nets: std::iter::once(main).chain(test.cloned()).collect(), solver: None }
+        let test = states
+            .iter()
+            .skip(1)
+            .find(|other| mode == Mode::Train && !other.is_training() && reads_data(other));
+        Self {
+            mode,
+            nets: std::iter::once(main).chain(test.cloned()).collect(),
+            solver: None,
+        }
     }
 
     /// With what only the data can tell taken at its usual value.
     pub fn with_usual_data(&self) -> Self {
-        let is_open =
-            |net: &Analysis| net.layers().any(|(id, layer)| lacks_channels(net, id) || layer.is("AnnotatedData"));
-        let completed = |net: &Rc<Analysis<'a>>| {
-            if is_open(net) { Rc::new(net.again(|overrides| overrides.assumes_usual_data = true)) } else { net.clone() }
+        let is_open = |net: &Analysis| {
+            net.layers()
+                .any(|(id, layer)| lacks_channels(net, id) || layer.is("AnnotatedData"))
         };
-        Self { nets: self.nets.iter().map(completed).collect(), ..self.clone() }
+        let completed = |net: &Rc<Analysis<'a>>| {
+            if is_open(net) {
+                Rc::new(net.again(|overrides| overrides.assumes_usual_data = true))
+            } else {
+                net.clone()
+            }
+        };
+        Self {
+            nets: self.nets.iter().map(completed).collect(),
+            ..self.clone()
+        }
     }
 
     pub fn assumes_test_net(&self) -> bool {
@@ -94,10 +150,19 @@ impl<'a> Job<'a> {
 
     /// With nothing that could make the figure too high. `None` if it is so already.
     pub fn without_assumptions(&self) -> Option<Self> {
-        if !self.assumes_test_net() && self.nets.iter().all(|net| !net.overrides.assumes_usual_data) {
+        if !self.assumes_test_net()
+            && self
+                .nets
+                .iter()
+                .all(|net| !net.overrides.assumes_usual_data)
+        {
             return None;
         }
-        let certain = self.nets.iter().take(if self.assumes_test_net() { 1 } else { self.nets.len() });
+        let certain = self.nets.iter().take(if self.assumes_test_net() {
+            1
+        } else {
+            self.nets.len()
+        });
         let plain = |net: &Rc<Analysis<'a>>| {
             if net.overrides.assumes_usual_data {
                 Rc::new(net.again(|overrides| overrides.assumes_usual_data = false))
@@ -105,20 +170,28 @@ impl<'a> Job<'a> {
                 net.clone()
             }
         };
-        Some(Self { nets: certain.map(plain).collect(), ..self.clone() })
+        Some(Self {
+            nets: certain.map(plain).collect(),
+            ..self.clone()
+        })
     }
 
     pub fn with_batch(&self, net: usize, size: i64) -> Self {
         let mut job = self.clone();
-        job.nets[net] = Rc::new(self.nets[net].again(|overrides| overrides.batch_size = Some(size)));
+        job.nets[net] =
+            Rc::new(self.nets[net].again(|overrides| overrides.batch_size = Some(size)));
         job
     }
 
     pub fn assumptions(&self) -> Vec<String> {
         let mut assumptions = Vec::new();
         for net in &self.nets {
-            let open = net.layers().filter(|&(id, layer)| lacks_channels(net, id) && !layer.tops.is_empty());
-            assumptions.extend(open.map(|(_, layer)| format!("{} has 3 channels", quoted(&layer.tops[0].value))));
+            let open = net
+                .layers()
+                .filter(|&(id, layer)| lacks_channels(net, id) && !layer.tops.is_empty());
+            assumptions.extend(
+                open.map(|(_, layer)| format!("{} has 3 channels", quoted(&layer.tops[0].value))),
+            );
         }
         assumptions.dedup();
         if self.mode == Mode::Train && self.solver.is_none() {
@@ -131,21 +204,25 @@ impl<'a> Job<'a> {
             assumptions.push("Caffe was built with cuDNN".to_owned());
         }
         if self.is_on_cpu() {
-            assumptions.push("the solver runs on the GPU, though it says solver_mode: CPU".to_owned());
+            assumptions
+                .push("the solver runs on the GPU, though it says solver_mode: CPU".to_owned());
         }
         assumptions
     }
 
     pub fn is_on_cpu(&self) -> bool {
-        self.solver.is_some_and(|solver| solver.block.choice_or("solver_mode", "GPU") == "CPU")
+        self.solver
+            .is_some_and(|solver| solver.block.choice_or("solver_mode", "GPU") == "CPU")
     }
 
     /// What to tell caffelint so that a lower bound becomes a figure.
     pub fn missing(&self, estimate: &Estimate) -> Vec<String> {
-        let is_affected = |index: usize| estimate.ledger.unknown.iter().any(|(net, _)| *net == index);
+        let is_affected =
+            |index: usize| estimate.ledger.unknown.iter().any(|(net, _)| *net == index);
         let mut missing: Vec<String> = Vec::new();
-        for flag in
-            (0..self.nets.len()).filter(|&index| is_affected(index)).flat_map(|index| self.nets[index].missing_shapes())
+        for flag in (0..self.nets.len())
+            .filter(|&index| is_affected(index))
+            .flat_map(|index| self.nets[index].missing_shapes())
         {
             missing.extend((!missing.contains(&flag)).then_some(flag));
         }
@@ -154,29 +231,44 @@ impl<'a> Job<'a> {
 
     pub fn estimate(&self) -> Estimate {
         let (mut ledger, main) = (Ledger::default(), &*self.nets[0]);
-        let trained: FxHashSet<&str> =
-            main.layers().filter(|_| self.nets.len() > 1).map(|(_, layer)| &*layer.name.value).collect();
+        let trained: FxHashSet<&str> = main
+            .layers()
+            .filter(|_| self.nets.len() > 1)
+            .map(|(_, layer)| &*layer.name.value)
+            .collect();
         let mut passes = Passes::new(main, 0, FxHashSet::default(), &mut ledger);
         let mut tests: Vec<Passes> = Vec::new();
         for (index, net) in self.nets.iter().enumerate().skip(1) {
-            let shared = net.layers().filter(|(_, layer)| trained.contains(&*layer.name.value)).map(|(id, _)| id);
+            let shared = net
+                .layers()
+                .filter(|(_, layer)| trained.contains(&*layer.name.value))
+                .map(|(id, _)| id);
             tests.push(Passes::new(net, index, shared.collect(), &mut ledger));
         }
-        let weights = main.layers().flat_map(|(id, _)| (0..main.plans[id].weights.len()).map(move |index| (id, index)));
-        let learned: Vec<_> =
-            weights.filter(|id| self.mode == Mode::Train && !main.borrowed.contains_key(id)).collect();
+        let weights = main
+            .layers()
+            .flat_map(|(id, _)| (0..main.plans[id].weights.len()).map(move |index| (id, index)));
+        let learned: Vec<_> = weights
+            .filter(|id| self.mode == Mode::Train && !main.borrowed.contains_key(id))
+            .collect();
         let size_of = |&(id, index): &(usize, usize)| main.plans[id].weights[index].shape.count();
         // Each step starts by clearing every weight's gradient, frozen ones too.
-        learned.iter().for_each(|id| ledger.allocate((0, id.0), Kind::Gradients, size_of(id)));
+        learned
+            .iter()
+            .for_each(|id| ledger.allocate((0, id.0), Kind::Gradients, size_of(id)));
         ledger.end(Moment::Setup);
 
-        let tests_first = self.solver.is_none_or(|solver| solver.block.flag_or("test_initialization", true));
+        let tests_first = self
+            .solver
+            .is_none_or(|solver| solver.block.flag_or("test_initialization", true));
         let mut test = |ledger: &mut Ledger| {
             tests.iter_mut().for_each(|test| test.forward(ledger));
             ledger.end(Moment::Test);
         };
         if tests_first && self.nets.len() > 1 {
-            learned.iter().for_each(|&id| passes.touch_weight(id, &mut ledger));
+            learned
+                .iter()
+                .for_each(|&id| passes.touch_weight(id, &mut ledger));
             test(&mut ledger);
         }
         passes.forward(&mut ledger);
@@ -194,26 +286,46 @@ impl<'a> Job<'a> {
         if !tests_first && self.nets.len() > 1 {
             test(&mut ledger);
         }
-        Estimate { overhead: Overhead::new(self, ledger.rounding), ledger }
+        Estimate {
+            overhead: Overhead::new(self, ledger.rounding),
+            ledger,
+        }
     }
 
     /// How many copies of the weights the solver keeps.
     fn solver_copies(&self) -> usize {
         let Some(solver) = self.solver else { return 1 };
-        let is_l1 = solver.block.text("regularization_type").is_some_and(|kind| kind.value == "L1")
+        let is_l1 = solver
+            .block
+            .text("regularization_type")
+            .is_some_and(|kind| kind.value == "L1")
             && solver.block.float_or("weight_decay", 0.0) != 0.0;
         let method = solver.method();
         // The older forks compute an update in two more copies, where BVLC has one kernel for it.
-        let working = match (&*method, self.nets[0].net.block.document.target.dialect.is_old()) {
+        let working = match (
+            &*method,
+            self.nets[0].net.block.document.target.dialect.is_old(),
+        ) {
             ("SGD", _) | (_, false) => usize::from(is_l1),
             ("AdaDelta", true) => 2,
             ("Adam", true) => 1,
             (_, true) => 1 + usize::from(is_l1),
         };
-        working + if matches!(&*method, "Adam" | "AdaDelta") { 2 } else { 1 }
+        working
+            + if matches!(&*method, "Adam" | "AdaDelta") {
+                2
+            } else {
+                1
+            }
     }
 }
 
 fn lacks_channels(net: &Analysis, id: usize) -> bool {
-    matches!(net.plans[id].role, Role::Source { lacks_channels: true, .. })
+    matches!(
+        net.plans[id].role,
+        Role::Source {
+            lacks_channels: true,
+            ..
+        }
+    )
 }

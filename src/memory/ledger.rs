@@ -17,11 +17,24 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] =
-        [Self::Blobs, Self::Gradients, Self::Weights, Self::LayerBuffers, Self::Solver, Self::TestNet];
+    pub const ALL: [Self; 6] = [
+        Self::Blobs,
+        Self::Gradients,
+        Self::Weights,
+        Self::LayerBuffers,
+        Self::Solver,
+        Self::TestNet,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["blobs", "gradients", "weights", "layer buffers", "solver", "test net"][self as usize]
+        [
+            "blobs",
+            "gradients",
+            "weights",
+            "layer buffers",
+            "solver",
+            "test net",
+        ][self as usize]
     }
 }
 
@@ -36,7 +49,13 @@ pub enum Moment {
 
 impl Moment {
     pub fn name(self) -> &'static str {
-        ["set-up", "first test", "first forward pass", "first backward pass", "first update"][self as usize]
+        [
+            "set-up",
+            "first test",
+            "first forward pass",
+            "first backward pass",
+            "first update",
+        ][self as usize]
     }
 }
 
@@ -62,7 +81,11 @@ pub struct Ledger {
 impl Ledger {
     pub fn allocate(&mut self, (net, node): Owner, kind: Kind, values: Dim) {
         let bytes = self.bytes((net, node), values);
-        for total in [&mut self.held, &mut self.by_kind[kind_in(net, kind) as usize], &mut self.by_node[net][node]] {
+        for total in [
+            &mut self.held,
+            &mut self.by_kind[kind_in(net, kind) as usize],
+            &mut self.by_node[net][node],
+        ] {
             *total = total.saturating_add(bytes);
         }
         self.rounding = self.rounding.saturating_add(overhead::rounding(bytes));
@@ -80,20 +103,29 @@ impl Ledger {
         if values.get().is_none() {
             self.unknown.insert(owner);
         }
-        values.get().and_then(|values| u64::try_from(values).ok()).unwrap_or(0).saturating_mul(4)
+        values
+            .get()
+            .and_then(|values| u64::try_from(values).ok())
+            .unwrap_or(0)
+            .saturating_mul(4)
     }
 
     pub fn peak(&self) -> u64 {
-        self.held.saturating_add(self.temporary.map_or(0, |(bytes, _)| bytes))
+        self.held
+            .saturating_add(self.temporary.map_or(0, |(bytes, _)| bytes))
     }
 
     pub fn of_kind(&self, kind: Kind) -> u64 {
-        let temporary = self.temporary.filter(|(_, of)| *of == kind).map_or(0, |(bytes, _)| bytes);
+        let temporary = self
+            .temporary
+            .filter(|(_, of)| *of == kind)
+            .map_or(0, |(bytes, _)| bytes);
         self.by_kind[kind as usize].saturating_add(temporary)
     }
 
     pub fn end(&mut self, moment: Moment) {
-        self.timeline.push((moment, self.peak().saturating_add(self.rounding)));
+        self.timeline
+            .push((moment, self.peak().saturating_add(self.rounding)));
     }
 }
 

@@ -23,23 +23,39 @@ pub struct Overhead {
 
 impl Overhead {
     pub(super) fn new(job: &Job, rounding: u64) -> Self {
-        let layers = job.nets.iter().flat_map(|net| &net.plans).map(|plan| plan.traffic.cudnn);
+        let layers = job
+            .nets
+            .iter()
+            .flat_map(|net| &net.plans)
+            .map(|plan| plan.traffic.cudnn);
         let sum = |of: fn(Cudnn) -> u64| layers.clone().map(of).fold(0, u64::saturating_add);
         let workspaces = match sum(workspaces) {
-            1.. if job.mode == Mode::Train && job.nets[0].net.block.document.target.dialect == Dialect::Tsn => job
-                .solver
-                .map_or(TSN_RICHNESS, |solver| solver.block.int_or("richness", TSN_RICHNESS))
-                .max(0)
-                .unsigned_abs()
-                .saturating_mul(1_000_000),
+            1.. if job.mode == Mode::Train
+                && job.nets[0].net.block.document.target.dialect == Dialect::Tsn =>
+            {
+                job.solver
+                    .map_or(TSN_RICHNESS, |solver| {
+                        solver.block.int_or("richness", TSN_RICHNESS)
+                    })
+                    .max(0)
+                    .unsigned_abs()
+                    .saturating_mul(1_000_000)
+            }
             of_each_layer => of_each_layer,
         };
-        Self { context: CONTEXT, handles: sum(handles), workspaces, rounding }
+        Self {
+            context: CONTEXT,
+            handles: sum(handles),
+            workspaces,
+            rounding,
+        }
     }
 
     /// What is there once the nets are set up.
     pub fn at_start(&self) -> u64 {
-        self.context.saturating_add(self.handles).saturating_add(self.workspaces)
+        self.context
+            .saturating_add(self.handles)
+            .saturating_add(self.workspaces)
     }
 
     pub fn total(&self) -> u64 {
@@ -58,5 +74,6 @@ pub(super) fn handles(cudnn: Cudnn) -> u64 {
 }
 
 pub(super) fn workspaces(cudnn: Cudnn) -> u64 {
-    u64::from(cudnn.handles) * (u64::from(cudnn.workspace_wanted) / WORKSPACE_SHARE).min(WORKSPACE_LIMIT)
+    u64::from(cudnn.handles)
+        * (u64::from(cudnn.workspace_wanted) / WORKSPACE_SHARE).min(WORKSPACE_LIMIT)
 }

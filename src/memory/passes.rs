@@ -33,7 +33,12 @@ pub(super) struct Passes<'a> {
 }
 
 impl<'a> Passes<'a> {
-    pub fn new(analysis: &'a Analysis<'a>, net: usize, shared_layers: FxHashSet<NodeId>, ledger: &mut Ledger) -> Self {
+    pub fn new(
+        analysis: &'a Analysis<'a>,
+        net: usize,
+        shared_layers: FxHashSet<NodeId>,
+        ledger: &mut Ledger,
+    ) -> Self {
         let graph = &analysis.graph;
         let mut storages: Vec<Storage> = Vec::with_capacity(2 * graph.blob_count);
         for (version, shape) in graph.versions.iter().zip(&analysis.shapes) {
@@ -47,13 +52,16 @@ impl<'a> Passes<'a> {
                 }));
             }
             // An in-place layer that enlarges its blob leaves it that large.
-            for storage in
-                storages[2 * version.blob..][..2].iter_mut().filter(|storage| storage.values.is_below(shape.count()))
+            for storage in storages[2 * version.blob..][..2]
+                .iter_mut()
+                .filter(|storage| storage.values.is_below(shape.count()))
             {
                 storage.values = shape.count();
             }
         }
-        let (mut data, mut diff): (Vec<_>, Vec<_>) = (0..graph.blob_count).map(|blob| (2 * blob, 2 * blob + 1)).unzip();
+        let (mut data, mut diff): (Vec<_>, Vec<_>) = (0..graph.blob_count)
+            .map(|blob| (2 * blob, 2 * blob + 1))
+            .unzip();
         slots::pool(analysis, &mut storages, &mut data, &mut diff);
         ledger.by_node.push(vec![0; graph.dag.node_count()]);
         let passed = vec![None; graph.dag.node_count()];
@@ -96,7 +104,11 @@ impl<'a> Passes<'a> {
         let (node, index) = self.analysis.borrowed.get(&id).copied().unwrap_or(id);
         if !self.shared_layers.contains(&node) && self.allocated_weights[node] >> index & 1 == 0 {
             self.allocated_weights[node] |= 1 << index;
-            ledger.allocate((self.net, node), Kind::Weights, self.analysis.plans[node].weights[index].shape.count());
+            ledger.allocate(
+                (self.net, node),
+                Kind::Weights,
+                self.analysis.plans[node].weights[index].shape.count(),
+            );
         }
     }
 
@@ -108,20 +120,30 @@ impl<'a> Passes<'a> {
                 continue;
             }
             match buffer {
-                Buffer::Private(values) => ledger.allocate((self.net, id), Kind::LayerBuffers, values),
+                Buffer::Private(values) => {
+                    ledger.allocate((self.net, id), Kind::LayerBuffers, values)
+                }
                 Buffer::Temporary(values) => ledger.borrow((self.net, id), values),
-                Buffer::BottomData(slot) => {
-                    node.bottoms.get(slot).into_iter().for_each(|&version| self.touch_data(version, ledger))
-                }
-                Buffer::BottomDiff(slot) => {
-                    node.bottoms.get(slot).into_iter().for_each(|&version| self.touch_diff(version, ledger))
-                }
-                Buffer::TopData(slot) => {
-                    node.tops.get(slot).into_iter().for_each(|&version| self.touch_data(version, ledger))
-                }
-                Buffer::TopDiff(slot) => {
-                    node.tops.get(slot).into_iter().for_each(|&version| self.touch_diff(version, ledger))
-                }
+                Buffer::BottomData(slot) => node
+                    .bottoms
+                    .get(slot)
+                    .into_iter()
+                    .for_each(|&version| self.touch_data(version, ledger)),
+                Buffer::BottomDiff(slot) => node
+                    .bottoms
+                    .get(slot)
+                    .into_iter()
+                    .for_each(|&version| self.touch_diff(version, ledger)),
+                Buffer::TopData(slot) => node
+                    .tops
+                    .get(slot)
+                    .into_iter()
+                    .for_each(|&version| self.touch_data(version, ledger)),
+                Buffer::TopDiff(slot) => node
+                    .tops
+                    .get(slot)
+                    .into_iter()
+                    .for_each(|&version| self.touch_diff(version, ledger)),
                 Buffer::Weight(index) => self.touch_weight((id, index), ledger),
             }
         }
@@ -132,7 +154,10 @@ impl<'a> Passes<'a> {
         let graph = &self.analysis.graph;
         let node = graph.node(id);
         let bottoms = node.bottoms.iter().cycle();
-        node.tops.iter().zip(bottoms).map(|(&top, &bottom)| (graph.versions[top].blob, graph.versions[bottom].blob))
+        node.tops
+            .iter()
+            .zip(bottoms)
+            .map(|(&top, &bottom)| (graph.versions[top].blob, graph.versions[bottom].blob))
     }
 
     pub fn forward(&mut self, ledger: &mut Ledger) {
@@ -179,28 +204,48 @@ impl<'a> Passes<'a> {
 
     pub fn backward(&mut self, ledger: &mut Ledger) {
         let analysis = self.analysis;
-        for id in analysis.graph.node_ids().rev().filter(|&id| analysis.backward.runs[id]) {
+        for id in analysis
+            .graph
+            .node_ids()
+            .rev()
+            .filter(|&id| analysis.backward.runs[id])
+        {
             let (node, traffic) = (analysis.graph.node(id), &analysis.plans[id].traffic);
-            let reaches = |slot: usize| node.bottoms.get(slot).is_some_and(|&bottom| analysis.backward.reaches[bottom]);
+            let reaches = |slot: usize| {
+                node.bottoms
+                    .get(slot)
+                    .is_some_and(|&bottom| analysis.backward.reaches[bottom])
+            };
             let moments = [
                 (reaches(0), When::INPUT),
                 (reaches(1), When::SECOND_INPUT),
                 (analysis.learns(id, 0), When::WEIGHT),
                 (analysis.learns(id, 1), When::SECOND_WEIGHT),
             ];
-            let now =
-                moments.into_iter().filter(|(is_now, _)| *is_now).fold(When::BACKWARD, |now, (_, when)| now | when);
+            let now = moments
+                .into_iter()
+                .filter(|(is_now, _)| *is_now)
+                .fold(When::BACKWARD, |now, (_, when)| now | when);
             match traffic.sharing {
-                Sharing::DataThenDiff => self.pairs(id).for_each(|(top, bottom)| self.diff[bottom] = self.diff[top]),
+                Sharing::DataThenDiff => self
+                    .pairs(id)
+                    .for_each(|(top, bottom)| self.diff[bottom] = self.diff[top]),
                 Sharing::DataAndDiff => {}
                 _ if traffic.backward_on_host => {}
                 _ => {
                     let mut is_needed = now != When::BACKWARD;
-                    for &bottom in node.bottoms.iter().filter(|&&bottom| analysis.backward.reaches[bottom]) {
+                    for &bottom in node
+                        .bottoms
+                        .iter()
+                        .filter(|&&bottom| analysis.backward.reaches[bottom])
+                    {
                         self.touch_diff(bottom, ledger);
                         is_needed = true;
                     }
-                    node.tops.iter().filter(|_| is_needed).for_each(|&top| self.touch_diff(top, ledger));
+                    node.tops
+                        .iter()
+                        .filter(|_| is_needed)
+                        .for_each(|&top| self.touch_diff(top, ledger));
                 }
             }
             self.special_touches(id, now, ledger);

@@ -20,21 +20,28 @@ pub struct Saving {
 pub fn savings(job: &Job, estimate: &Estimate) -> Vec<Saving> {
     let mut savings = Vec::new();
     for (index, net) in job.nets.iter().enumerate().skip(1) {
-        let Some(batch) = net.batch.filter(|batch| batch.size > 1) else { continue };
+        let Some(batch) = net.batch.filter(|batch| batch.size > 1) else {
+            continue;
+        };
         let smaller = job.with_batch(index, 1);
         if is_same_net(&smaller.nets[index], net) {
             let change = format!(
                 "test with batch_size: 1 instead of {}, and a test_iter {} times as large",
                 batch.size, batch.size
             );
-            savings.push(Saving { change, bytes: estimate.total().saturating_sub(smaller.estimate().total()) });
+            savings.push(Saving {
+                change,
+                bytes: estimate.total().saturating_sub(smaller.estimate().total()),
+            });
         }
     }
     let in_each_net = |bytes_in: &dyn Fn(&Analysis, usize, bool) -> Option<u64>| {
         let (mut names, mut total) = (Vec::new(), 0_u64);
         for (index, net) in job.nets.iter().enumerate() {
             for (id, layer) in net.layers() {
-                let Some(bytes) = bytes_in(net, id, index == 0 && job.mode == Mode::Train) else { continue };
+                let Some(bytes) = bytes_in(net, id, index == 0 && job.mode == Mode::Train) else {
+                    continue;
+                };
                 total = total.saturating_add(bytes);
                 names.extend((index == 0).then(|| quoted(&layer.name.value)));
             }
@@ -43,7 +50,11 @@ pub fn savings(job: &Job, estimate: &Estimate) -> Vec<Saving> {
     };
     let (names, bytes) = in_each_net(&relu_in_place);
     savings.push(Saving {
-        change: format!("make {} work in place: {}", counted(names.len(), "ReLU layer"), listed(names, "and")),
+        change: format!(
+            "make {} work in place: {}",
+            counted(names.len(), "ReLU layer"),
+            listed(names, "and")
+        ),
         bytes,
     });
     let (names, bytes) = in_each_net(&|net, id, _| depthwise_on_caffe(net, id));
@@ -68,9 +79,14 @@ fn relu_in_place(net: &Analysis, id: usize, trains: bool) -> Option<u64> {
         && before.traffic.sharing == Sharing::None
         && !Change::KeepsSign.harms(before.flow.needs_output);
     // In place it would need its own output, which a later in-place layer may change.
-    let is_last_writer =
-        node.tops.first().and_then(|&top| graph.versions[top].reader).is_none_or(|next| !graph.is_in_place(next, 0));
-    let bytes = u64::try_from(net.shapes[bottom].count().get()?).ok()?.saturating_mul(4);
+    let is_last_writer = node
+        .tops
+        .first()
+        .and_then(|&top| graph.versions[top].reader)
+        .is_none_or(|next| !graph.is_in_place(next, 0));
+    let bytes = u64::try_from(net.shapes[bottom].count().get()?)
+        .ok()?
+        .saturating_mul(4);
     let copies = 1 + u64::from(trains && net.backward.reaches[bottom]);
     (node.layer?.is("ReLU") && !graph.is_in_place(id, 0) && is_safe && is_last_writer)
         .then_some(bytes.saturating_mul(copies))
@@ -80,5 +96,7 @@ fn relu_in_place(net: &Analysis, id: usize, trains: bool) -> Option<u64> {
 fn depthwise_on_caffe(net: &Analysis, id: usize) -> Option<u64> {
     let cudnn = net.plans[id].traffic.cudnn;
     let columns = u64::from(cudnn.workspace_wanted) * u64::from(cudnn.handles / 3);
-    cudnn.is_depthwise().then(|| (overhead::handles(cudnn) + overhead::workspaces(cudnn)).saturating_sub(columns))
+    cudnn
+        .is_depthwise()
+        .then(|| (overhead::handles(cudnn) + overhead::workspaces(cudnn)).saturating_sub(columns))
 }

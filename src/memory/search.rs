@@ -22,38 +22,70 @@ impl Fit {
     /// A batch that fits and an `iter_size`, whose product is the given one.
     pub fn keeping(&self, effective: i64) -> Option<(i64, i64)> {
         let largest = self.largest?;
-        let batch = divisors(effective).into_iter().rfind(|batch| *batch <= largest && batch % self.step == 0)?;
+        let batch = divisors(effective)
+            .into_iter()
+            .rfind(|batch| *batch <= largest && batch % self.step == 0)?;
         Some((batch, effective / batch))
     }
 }
 
 /// For one net of the job, with the others as they are. `None` if its batch size is not in the file.
 pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget) -> Option<Fit> {
-    let batch = job.nets[net].batch.filter(|batch| batch.written.value > 0)?;
+    let batch = job.nets[net]
+        .batch
+        .filter(|batch| batch.written.value > 0)?;
     let written = batch.written.value;
-    let at = |size: i64| if size == batch.size { job.clone() } else { job.with_batch(net, size) };
+    let at = |size: i64| {
+        if size == batch.size {
+            job.clone()
+        } else {
+            job.with_batch(net, size)
+        }
+    };
     // The file's own batch is what its Reshape layers were written for, unless that overflows a blob.
     let as_written = at(written);
     let faults = as_written.nets[net].abort_count();
-    let reference =
-        (faults > 0).then(|| at(1)).filter(|one| one.nets[net].abort_count() < faults).unwrap_or(as_written);
+    let reference = (faults > 0)
+        .then(|| at(1))
+        .filter(|one| one.nets[net].abort_count() < faults)
+        .unwrap_or(as_written);
     let mut totals = FxHashMap::default();
     let mut total = |size: i64| {
         *totals.entry(size).or_insert_with(|| {
-            let other = Some(at(size)).filter(|other| is_same_net(&other.nets[net], &reference.nets[net]))?;
-            Some(if size == batch.size { estimate.total() } else { other.estimate().total() })
+            let other = Some(at(size))
+                .filter(|other| is_same_net(&other.nets[net], &reference.nets[net]))?;
+            Some(if size == batch.size {
+                estimate.total()
+            } else {
+                other.estimate().total()
+            })
         })
     };
-    let step = divisors(written).into_iter().find(|&size| total(size).is_some()).unwrap_or(written);
+    let step = divisors(written)
+        .into_iter()
+        .find(|&size| total(size).is_some())
+        .unwrap_or(written);
     let largest = largest_within(budget.free(), (batch.size / step).max(2), |multiple| {
-        Some(multiple.saturating_mul(step)).filter(|&size| size <= MOST).and_then(&mut total)
+        Some(multiple.saturating_mul(step))
+            .filter(|&size| size <= MOST)
+            .and_then(&mut total)
     });
-    let is_fixed = step == written && (step > 1 || largest.is_some()) && total(step.saturating_mul(2)).is_none();
-    Some(Fit { largest: largest.map(|multiple| multiple * step), step, is_fixed })
+    let is_fixed = step == written
+        && (step > 1 || largest.is_some())
+        && total(step.saturating_mul(2)).is_none();
+    Some(Fit {
+        largest: largest.map(|multiple| multiple * step),
+        step,
+        is_fixed,
+    })
 }
 
 /// The largest positive number whose rising `cost` is known and at most `limit`. Each try analyses the whole net.
-fn largest_within(limit: u64, first_try: i64, mut cost: impl FnMut(i64) -> Option<u64>) -> Option<i64> {
+fn largest_within(
+    limit: u64,
+    first_try: i64,
+    mut cost: impl FnMut(i64) -> Option<u64>,
+) -> Option<i64> {
     let mut low = (1, cost(1).filter(|&cost| cost <= limit)?);
     let mut high = (first_try, cost(first_try));
     while let Some(fitting) = high.1.filter(|&cost| cost <= limit) {
@@ -64,7 +96,9 @@ fn largest_within(limit: u64, first_try: i64, mut cost: impl FnMut(i64) -> Optio
         let guess = match high.1 {
             _ if high.0 - low.0 == 1 => break,
             Some(over) if tries < 4 => {
-                low.0 + ((limit - low.1) as f64 / (over - low.1) as f64 * (high.0 - low.0) as f64) as i64
+                low.0
+                    + ((limit - low.1) as f64 / (over - low.1) as f64 * (high.0 - low.0) as f64)
+                        as i64
             }
             _ => low.0.midpoint(high.0),
         };
@@ -82,14 +116,24 @@ pub(super) fn is_same_net(net: &Analysis, reference: &Analysis) -> bool {
     if std::ptr::eq(net, reference) {
         return true;
     }
-    let mut weights =
-        net.plans.iter().zip(&reference.plans).flat_map(|(own, theirs)| own.weights.iter().zip(&theirs.weights));
-    net.abort_count() <= reference.abort_count() && !weights.any(|(own, theirs)| own.shape.differs(&theirs.shape))
+    let mut weights = net
+        .plans
+        .iter()
+        .zip(&reference.plans)
+        .flat_map(|(own, theirs)| own.weights.iter().zip(&theirs.weights));
+    net.abort_count() <= reference.abort_count()
+        && !weights.any(|(own, theirs)| own.shape.differs(&theirs.shape))
 }
 
 /// In rising order.
 fn divisors(number: i64) -> Vec<i64> {
-    let small: Vec<i64> = (1..=number.clamp(0, MOST).isqrt()).filter(|divisor| number % divisor == 0).collect();
-    let large = small.iter().rev().map(|divisor| number / divisor).filter(|large| small.last() != Some(large));
+    let small: Vec<i64> = (1..=number.clamp(0, MOST).isqrt())
+        .filter(|divisor| number % divisor == 0)
+        .collect();
+    let large = small
+        .iter()
+        .rev()
+        .map(|divisor| number / divisor)
+        .filter(|large| small.last() != Some(large));
     small.iter().copied().chain(large).collect()
 }

@@ -20,7 +20,9 @@ struct Slots {
 impl Slots {
     fn hold(&mut self, storage: usize) {
         let held = self.slot_of[storage].filter(|slot| !self.free.contains(slot));
-        let slot = held.or_else(|| self.free.pop_first()).unwrap_or(self.holds.len());
+        let slot = held
+            .or_else(|| self.free.pop_first())
+            .unwrap_or(self.holds.len());
         self.holds.resize(self.holds.len().max(slot + 1), 0);
         self.holds[slot] += 1;
         self.slot_of[storage] = Some(slot);
@@ -35,7 +37,12 @@ impl Slots {
 }
 
 /// Points the blobs' data and diffs at pooled storages, where the net pools them.
-pub(super) fn pool(analysis: &Analysis, storages: &mut Vec<Storage>, data: &mut [usize], diff: &mut [usize]) {
+pub(super) fn pool(
+    analysis: &Analysis,
+    storages: &mut Vec<Storage>,
+    data: &mut [usize],
+    diff: &mut [usize],
+) {
     let (net, graph) = (analysis.net.block, &analysis.graph);
     let settings = net.block("mem_param");
     let is_on = if analysis.is_training() {
@@ -49,8 +56,12 @@ pub(super) fn pool(analysis: &Analysis, storages: &mut Vec<Storage>, data: &mut 
     let blob = |version: &usize| graph.versions[*version].blob;
     for id in graph.node_ids() {
         let (node, sharing) = (graph.node(id), analysis.plans[id].traffic.sharing);
-        for (top, bottom) in
-            node.tops.iter().map(blob).zip(node.bottoms.iter().map(blob).cycle()).filter(|_| sharing != Sharing::None)
+        for (top, bottom) in node
+            .tops
+            .iter()
+            .map(blob)
+            .zip(node.bottoms.iter().map(blob).cycle())
+            .filter(|_| sharing != Sharing::None)
         {
             data[top] = data[bottom];
             if sharing != Sharing::Data {
@@ -61,29 +72,49 @@ pub(super) fn pool(analysis: &Analysis, storages: &mut Vec<Storage>, data: &mut 
     let named: Vec<_> = settings.texts("exclude_blob").collect();
     let mut is_excluded = vec![false; storages.len()];
     for (index, version) in graph.versions.iter().enumerate() {
-        let is_input = version.producer.is_none_or(|id| graph.node(id).bottoms.is_empty());
+        let is_input = version
+            .producer
+            .is_none_or(|id| graph.node(id).bottoms.is_empty());
         if is_input
             || version.reader.is_none()
             || analysis.backward.is_loss[index]
             || named.iter().any(|name| name.value == version.name)
         {
-            (is_excluded[data[version.blob]], is_excluded[diff[version.blob]]) = (true, true);
+            (
+                is_excluded[data[version.blob]],
+                is_excluded[diff[version.blob]],
+            ) = (true, true);
         }
     }
 
-    let mut slots = Slots { slot_of: vec![None; storages.len()], ..Slots::default() };
+    let mut slots = Slots {
+        slot_of: vec![None; storages.len()],
+        ..Slots::default()
+    };
     let pooled = |side: &[usize], versions: &[usize]| {
-        versions.iter().map(|version| side[blob(version)]).filter(|&storage| !is_excluded[storage]).collect::<Vec<_>>()
+        versions
+            .iter()
+            .map(|version| side[blob(version)])
+            .filter(|&storage| !is_excluded[storage])
+            .collect::<Vec<_>>()
     };
     for id in graph.node_ids() {
-        pooled(data, &graph.node(id).tops).into_iter().for_each(|storage| slots.hold(storage));
+        pooled(data, &graph.node(id).tops)
+            .into_iter()
+            .for_each(|storage| slots.hold(storage));
         if !(analysis.is_training() && analysis.backward.runs[id]) {
-            pooled(data, &graph.node(id).bottoms).into_iter().for_each(|storage| slots.release(storage));
+            pooled(data, &graph.node(id).bottoms)
+                .into_iter()
+                .for_each(|storage| slots.release(storage));
         }
     }
     for id in graph.node_ids().rev() {
-        pooled(diff, &graph.node(id).bottoms).into_iter().for_each(|storage| slots.hold(storage));
-        pooled(diff, &graph.node(id).tops).into_iter().for_each(|storage| slots.release(storage));
+        pooled(diff, &graph.node(id).bottoms)
+            .into_iter()
+            .for_each(|storage| slots.hold(storage));
+        pooled(diff, &graph.node(id).tops)
+            .into_iter()
+            .for_each(|storage| slots.release(storage));
     }
 
     let first = storages.len();
@@ -93,12 +124,18 @@ pub(super) fn pool(analysis: &Analysis, storages: &mut Vec<Storage>, data: &mut 
         kind: Kind::Blobs,
         is_allocated: false,
     }));
-    for (original, slot) in
-        slots.slot_of.iter().enumerate().filter_map(|(original, slot)| Some((original, first + (*slot)?)))
+    for (original, slot) in slots
+        .slot_of
+        .iter()
+        .enumerate()
+        .filter_map(|(original, slot)| Some((original, first + (*slot)?)))
     {
         let values = storages[original].values;
         if storages[slot].values.is_below(values) || values.get().is_none() {
-            storages[slot] = Storage { values, ..storages[original] };
+            storages[slot] = Storage {
+                values,
+                ..storages[original]
+            };
         }
     }
     for storage in data.iter_mut().chain(diff) {

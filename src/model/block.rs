@@ -26,7 +26,10 @@ pub struct Block<'a> {
 
 impl<'a> Block<'a> {
     pub(super) fn file(document: &'a Document) -> Self {
-        Self { document, place: Place::File }
+        Self {
+            document,
+            place: Place::File,
+        }
     }
 
     pub fn exists(self) -> bool {
@@ -36,7 +39,12 @@ impl<'a> Block<'a> {
     /// Its name: a short place to point at.
     pub fn head(self) -> Span {
         match self.place {
-            Place::File => self.document.tree.fields.first().map_or(Span::at(0), |first| first.name),
+            Place::File => self
+                .document
+                .tree
+                .fields
+                .first()
+                .map_or(Span::at(0), |first| first.name),
             Place::Field(id) => self.document.tree.field(id).name,
             Place::Absent(span) => span,
         }
@@ -48,7 +56,11 @@ impl<'a> Block<'a> {
             Place::File => Span::new(0, self.document.source.bytes.len()),
             Place::Field(id) => {
                 let field = self.document.tree.field(id);
-                if field.in_list { field.value } else { field.span() }
+                if field.in_list {
+                    field.value
+                } else {
+                    field.span()
+                }
             }
             Place::Absent(span) => span,
         }
@@ -56,7 +68,8 @@ impl<'a> Block<'a> {
 
     pub fn fields(self) -> impl Iterator<Item = (FieldId, &'a Field, &'static FieldType)> + Clone {
         let Document { tree, types, .. } = self.document;
-        tree.siblings(self.inside()).filter_map(move |id| Some((id, tree.field(id), types[id as usize]?)))
+        tree.siblings(self.inside())
+            .filter_map(move |id| Some((id, tree.field(id), types[id as usize]?)))
     }
 
     fn inside(self) -> Range<FieldId> {
@@ -69,8 +82,16 @@ impl<'a> Block<'a> {
 
     #[inline]
     fn named<'n>(self, name: &'n str) -> Named<'a, 'n> {
-        let range = if self.place == Place::File { self.document.stretch_of(name) } else { self.inside() };
-        Named { document: self.document, siblings: self.document.tree.siblings(range), name }
+        let range = if self.place == Place::File {
+            self.document.stretch_of(name)
+        } else {
+            self.inside()
+        };
+        Named {
+            document: self.document,
+            siblings: self.document.tree.siblings(range),
+            name,
+        }
     }
 
     pub fn has(self, name: &str) -> bool {
@@ -83,16 +104,29 @@ impl<'a> Block<'a> {
 
     /// The field with its value, or where it is absent or a block, the nearest name.
     pub fn place_of(self, name: &str) -> Span {
-        let short = |field: &Field| if field.kind == ValueKind::Block { field.name } else { field.span() };
-        self.named(name).next().map_or_else(|| self.head(), |(_, field, _)| short(field))
+        let short = |field: &Field| {
+            if field.kind == ValueKind::Block {
+                field.name
+            } else {
+                field.span()
+            }
+        };
+        self.named(name)
+            .next()
+            .map_or_else(|| self.head(), |(_, field, _)| short(field))
     }
 
     pub fn child(self, id: FieldId) -> Self {
-        Self { place: Place::Field(id), ..self }
+        Self {
+            place: Place::Field(id),
+            ..self
+        }
     }
 
     pub fn blocks(self, name: &str) -> impl Iterator<Item = Self> + Clone {
-        self.named(name).filter(|(_, field, _)| field.kind == ValueKind::Block).map(move |(id, ..)| self.child(id))
+        self.named(name)
+            .filter(|(_, field, _)| field.kind == ValueKind::Block)
+            .map(move |(id, ..)| self.child(id))
     }
 
     pub fn block(self, name: &str) -> Self {
@@ -104,7 +138,10 @@ impl<'a> Block<'a> {
     }
 
     pub(super) fn absent(self, span: Span) -> Self {
-        Self { place: Place::Absent(span), ..self }
+        Self {
+            place: Place::Absent(span),
+            ..self
+        }
     }
 
     fn values<T>(
@@ -113,13 +150,22 @@ impl<'a> Block<'a> {
         read: impl Fn(&'a [u8], &Field, &FieldType) -> Option<T>,
     ) -> impl Iterator<Item = Spanned<T>> {
         self.named(name).filter_map(move |(_, field, declared)| {
-            let value = read(&self.document.source.bytes[field.value.range()], field, declared)?;
-            Some(Spanned { value, span: field.value })
+            let value = read(
+                &self.document.source.bytes[field.value.range()],
+                field,
+                declared,
+            )?;
+            Some(Spanned {
+                value,
+                span: field.value,
+            })
         })
     }
 
     pub fn ints(self, name: &str) -> impl Iterator<Item = Spanned<i64>> {
-        self.values(name, |text, _, declared| integer_value(declared.kind, text)?.try_into().ok())
+        self.values(name, |text, _, declared| {
+            integer_value(declared.kind, text)?.try_into().ok()
+        })
     }
 
     pub fn int(self, name: &str) -> Option<Spanned<i64>> {
@@ -132,7 +178,9 @@ impl<'a> Block<'a> {
 
     /// In single precision, as Caffe holds them.
     pub fn floats(self, name: &str) -> impl Iterator<Item = Spanned<f32>> {
-        self.values(name, |text, _, _| literal::float(text).map(|value| value as f32))
+        self.values(name, |text, _, _| {
+            literal::float(text).map(|value| value as f32)
+        })
     }
 
     pub fn float(self, name: &str) -> Option<Spanned<f32>> {
@@ -156,15 +204,20 @@ impl<'a> Block<'a> {
     }
 
     pub fn texts(self, name: &str) -> impl Iterator<Item = Text<'a>> {
-        self.named(name).filter_map(move |(_, field, _)| self.text_of(field))
+        self.named(name)
+            .filter_map(move |(_, field, _)| self.text_of(field))
     }
 
     /// A name that lacks its quotes has been reported, and is taken as meant.
     pub(super) fn text_of(self, field: &Field) -> Option<Text<'a>> {
         let (source, span) = (&self.document.source, field.value);
         let value = match field.kind {
-            ValueKind::Text if field.is_plain => source.text(Span::new(span.start() + 1, span.end() - 1)),
-            ValueKind::Text => Cow::Owned(decode(&literal::string(&source.bytes[span.range()])).into_owned()),
+            ValueKind::Text if field.is_plain => {
+                source.text(Span::new(span.start() + 1, span.end() - 1))
+            }
+            ValueKind::Text => {
+                Cow::Owned(decode(&literal::string(&source.bytes[span.range()])).into_owned())
+            }
             ValueKind::Block | ValueKind::EmptyList => return None,
             _ => source.text(span),
         };
@@ -197,10 +250,12 @@ impl<'a> Block<'a> {
         let message = match self.place {
             Place::File if self.document.kind == super::Kind::Solver => schema.solver,
             Place::File => schema.net,
-            Place::Field(id) => match self.document.types[id as usize].map(|declared| declared.kind) {
-                Some(FieldKind::Message(message)) => message,
-                _ => return false,
-            },
+            Place::Field(id) => {
+                match self.document.types[id as usize].map(|declared| declared.kind) {
+                    Some(FieldKind::Message(message)) => message,
+                    _ => return false,
+                }
+            }
             Place::Absent(_) => return false,
         };
         schema.messages[message].field(name.as_bytes()).is_some()
@@ -219,14 +274,19 @@ impl<'a> Block<'a> {
             let end = Span::at(self.span().end().saturating_sub(1));
             return Some(Fix::replace(end, format!("{field} "), title).safe_if(false));
         };
-        let line = source.lines().span(source.lines().line_of(first.name.start()));
+        let line = source
+            .lines()
+            .span(source.lines().line_of(first.name.start()));
         let before = &source.bytes[line.start()..first.name.start()];
         let gap = if before.trim_ascii().is_empty() {
             format!("{}{}", source.newline(), decode(before))
         } else {
             " ".to_owned()
         };
-        Some(Fix::replace(Span::at(first.name.start()), format!("{field}{gap}"), title).safe_if(false))
+        Some(
+            Fix::replace(Span::at(first.name.start()), format!("{field}{gap}"), title)
+                .safe_if(false),
+        )
     }
 
     /// Whether something in it could not be read, so that its meaning is not known.
@@ -236,20 +296,30 @@ impl<'a> Block<'a> {
 
     /// The same, leaving aside its blocks of these names.
     pub fn has_damage_outside(self, names: &[&str]) -> bool {
-        self.is_damaged() && self.damage() > names.iter().flat_map(|name| self.blocks(name)).map(Self::damage).sum()
+        self.is_damaged()
+            && self.damage()
+                > names
+                    .iter()
+                    .flat_map(|name| self.blocks(name))
+                    .map(Self::damage)
+                    .sum()
     }
 
     /// The same, leaving aside the blocks of settings in it.
     pub fn has_damage_in_own_fields(self) -> bool {
-        let settings = self
-            .fields()
-            .filter(|(_, field, declared)| field.kind == ValueKind::Block && declared.name.ends_with("_param"));
+        let settings = self.fields().filter(|(_, field, declared)| {
+            field.kind == ValueKind::Block && declared.name.ends_with("_param")
+        });
         self.is_damaged() && self.damage() > settings.map(|(id, ..)| self.child(id).damage()).sum()
     }
 
     fn damage(self) -> usize {
         let before = |offset| self.document.damage.partition_point(|&at| at < offset);
-        if self.exists() { before(self.span().end()) - before(self.span().start()) } else { 0 }
+        if self.exists() {
+            before(self.span().end()) - before(self.span().start())
+        } else {
+            0
+        }
     }
 }
 

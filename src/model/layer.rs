@@ -56,13 +56,18 @@ impl<'a> ParamSpec<'a> {
 /// Most lists of a layer hold one item, where a `Vec` would take room for four.
 fn push<T>(list: &mut Vec<T>, item: Option<T>) {
     if let Some(item) = item {
-        if list.is_empty() { *list = vec![item] } else { list.push(item) }
+        if list.is_empty() {
+            *list = vec![item]
+        } else {
+            list.push(item)
+        }
     }
 }
 
 impl<'a> Layer<'a> {
     pub(super) fn new(block: Block<'a>) -> Self {
-        let (mut name, mut kind, mut bottoms, mut tops, mut params) = (None, None, vec![], vec![], vec![]);
+        let (mut name, mut kind, mut bottoms, mut tops, mut params) =
+            (None, None, vec![], vec![], vec![]);
         let mut has_rare_fields = false;
         for (id, field, declared) in block.fields() {
             match declared.name.as_str() {
@@ -70,13 +75,20 @@ impl<'a> Layer<'a> {
                 "type" => kind = kind.or_else(|| block.text_of(field)),
                 "bottom" => push(&mut bottoms, block.text_of(field)),
                 "top" => push(&mut tops, block.text_of(field)),
-                "param" => push(&mut params, (field.kind == ValueKind::Block).then(|| ParamSpec::new(block.child(id)))),
+                "param" => push(
+                    &mut params,
+                    (field.kind == ValueKind::Block).then(|| ParamSpec::new(block.child(id))),
+                ),
                 "loss_weight" | "propagate_down" | "include" | "exclude" => has_rare_fields = true,
                 _ => {}
             }
         }
-        let or_empty =
-            |text: Option<Text<'a>>| text.unwrap_or(Spanned { value: Cow::Borrowed(""), span: block.head() });
+        let or_empty = |text: Option<Text<'a>>| {
+            text.unwrap_or(Spanned {
+                value: Cow::Borrowed(""),
+                span: block.head(),
+            })
+        };
         let mut layer = Self {
             block,
             format: Format::Current,
@@ -106,7 +118,11 @@ impl<'a> Layer<'a> {
 
     /// All that is known of a type that no dialect has.
     pub fn is_named_like_a_loss(&self) -> bool {
-        self.kind.value.as_bytes().last_chunk::<4>().is_some_and(|end| end.eq_ignore_ascii_case(b"loss"))
+        self.kind
+            .value
+            .as_bytes()
+            .last_chunk::<4>()
+            .is_some_and(|end| end.eq_ignore_ascii_case(b"loss"))
     }
 
     pub fn is_in(&self, state: &State) -> bool {
@@ -127,7 +143,9 @@ impl<'a> Layer<'a> {
 
     /// The block that gives a field of `transform_param`: V1 also takes it among the data layer's own settings.
     pub fn transform(&self, field: &str) -> Block<'a> {
-        let old_places = legacy::TRANSFORMING.iter().filter(|_| self.format == Format::V1);
+        let old_places = legacy::TRANSFORMING
+            .iter()
+            .filter(|_| self.format == Format::V1);
         old_places
             .map(|name| self.settings(name))
             .find(|block| block.has(field))
@@ -135,7 +153,10 @@ impl<'a> Layer<'a> {
     }
 
     pub fn lr_mult(&self, weight: usize) -> f32 {
-        self.params.get(weight).and_then(|spec| spec.lr_mult).map_or(1.0, |given| given.value)
+        self.params
+            .get(weight)
+            .and_then(|spec| spec.lr_mult)
+            .map_or(1.0, |given| given.value)
     }
 
     /// `Convolution "conv1"`.
@@ -151,6 +172,9 @@ impl<'a> Layer<'a> {
     /// A finding whose message goes on from this layer's title.
     pub fn finding(&self, span: Span, predicate: impl AsRef<str>) -> Finding {
         let message = format!("{} {}", self.title(), predicate.as_ref());
-        Finding { layer: Some(self.name.value.to_string()), ..Finding::new(span, message) }
+        Finding {
+            layer: Some(self.name.value.to_string()),
+            ..Finding::new(span, message)
+        }
     }
 }

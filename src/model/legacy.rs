@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use super::layer::ParamSpec;
 use super::{Block, Format, Layer, Text};
-use crate::finding::{Fault, FaultKind, Finding};
+use crate::fault::{Fault, FaultKind};
+use crate::finding::Finding;
 use crate::schema::{Dialect, Origin, names};
 use crate::source::Spanned;
 use crate::wording::counted;
@@ -12,7 +13,10 @@ use crate::wording::counted;
 pub(super) const TRANSFORMING: [&str; 3] = ["data_param", "image_data_param", "window_data_param"];
 
 pub(super) fn v1_layer(block: Block) -> Layer {
-    let mut layer = Layer { format: Format::V1, ..Layer::new(block) };
+    let mut layer = Layer {
+        format: Format::V1,
+        ..Layer::new(block)
+    };
     if let Some(kind) = block.choice("type") {
         layer.kind.value = Cow::Borrowed(current_type(kind.value));
     }
@@ -42,7 +46,10 @@ pub(super) fn v1_layer(block: Block) -> Layer {
     for (spec, rate) in specs.iter_mut().zip(block.floats("blobs_lr")) {
         (spec.span, spec.lr_mult) = (rate.span, Some(rate));
     }
-    Layer { params: specs.into(), ..layer }
+    Layer {
+        params: specs.into(),
+        ..layer
+    }
 }
 
 /// `INNER_PRODUCT` is `InnerProduct`, and so on with one exception.
@@ -62,15 +69,28 @@ pub fn current_type(v1_name: &'static str) -> &'static str {
 /// The Input layer that `input` fields stand for.
 pub(super) fn input_layer<'a>(net: Block<'a>, faults: &mut Vec<Fault>) -> Option<Layer<'a>> {
     let span = net.text("input")?.span;
-    let (inputs, dims, shapes) = (net.count("input"), net.count("input_dim"), net.count("input_shape"));
+    let (inputs, dims, shapes) = (
+        net.count("input"),
+        net.count("input_dim"),
+        net.count("input_shape"),
+    );
     let target = net.document.target;
     // Caffe drops an input without dimensions, which matters only if a layer then misses it.
     let is_missed = |name: Text| {
         let first_use = net
             .blocks("layer")
             .chain(net.blocks("layers"))
-            .find(|layer| layer.texts("bottom").chain(layer.texts("top")).any(|blob| blob.value == name.value));
-        first_use.is_some_and(|layer| layer.texts("bottom").any(|bottom| bottom.value == name.value))
+            .find(|layer| {
+                layer
+                    .texts("bottom")
+                    .chain(layer.texts("top"))
+                    .any(|blob| blob.value == name.value)
+            });
+        first_use.is_some_and(|layer| {
+            layer
+                .texts("bottom")
+                .any(|bottom| bottom.value == name.value)
+        })
     };
     if dims + shapes == 0 && !net.texts("input").take(8).any(is_missed) {
         return None;
@@ -80,21 +100,41 @@ pub(super) fn input_layer<'a>(net: Block<'a>, faults: &mut Vec<Fault>) -> Option
     let problem = match (dims, shapes) {
         (0, 0) => Some("input has no input_shape or input_dim".to_owned()),
         (1.., 1..) if is_strict => Some("input has both input_shape and input_dim".to_owned()),
-        (_, 1..) => (!fits(shapes, inputs))
-            .then(|| format!("the net has {} but {}", counted(inputs, "input"), counted(shapes, "input_shape"))),
-        _ => (!fits(dims, 4 * inputs))
-            .then(|| format!("the net has {} but {}", counted(inputs, "input"), counted(dims, "input_dim"))),
+        (_, 1..) => (!fits(shapes, inputs)).then(|| {
+            format!(
+                "the net has {} but {}",
+                counted(inputs, "input"),
+                counted(shapes, "input_shape")
+            )
+        }),
+        _ => (!fits(dims, 4 * inputs)).then(|| {
+            format!(
+                "the net has {} but {}",
+                counted(inputs, "input"),
+                counted(dims, "input_dim")
+            )
+        }),
     };
     let is_damaged = net.has_damage_outside(&["layer", "layers"]);
     if let Some(message) = problem.as_ref().filter(|_| !is_damaged) {
         let help = "Caffe aborts while it loads the net. Give each input one input_shape, or exactly four input_dim.";
-        faults.push(Finding::new(span, message).help(help).of_kind(FaultKind::LegacyFormat));
+        faults.push(
+            Finding::new(span, message)
+                .help(help)
+                .of_kind(FaultKind::LegacyFormat),
+        );
     }
     Some(Layer {
         block: net,
         format: Format::NetInput,
-        name: Spanned { value: Cow::Borrowed("input"), span },
-        kind: Spanned { value: Cow::Borrowed("Input"), span },
+        name: Spanned {
+            value: Cow::Borrowed("input"),
+            span,
+        },
+        kind: Spanned {
+            value: Cow::Borrowed("Input"),
+            span,
+        },
         tops: net.texts("input").collect(),
         is_opaque: problem.is_some() || is_damaged,
         ..Layer::new(net.absent(span))
@@ -108,7 +148,10 @@ pub(super) fn batch_norm(layer: &mut Layer) {
             Dialect::Ssd => layer.params = Box::default(),
             Dialect::Bvlc => {
                 for spec in &mut layer.params {
-                    let zero = Some(Spanned { value: 0.0, span: spec.span });
+                    let zero = Some(Spanned {
+                        value: 0.0,
+                        span: spec.span,
+                    });
                     (spec.lr_mult, spec.decay_mult) = (zero, zero);
                 }
             }

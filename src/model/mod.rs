@@ -9,7 +9,7 @@ mod solver;
 mod state;
 
 pub use block::{Block, Text};
-pub use document::{Choice, Document, Kind};
+pub use document::{Choice, Document, DocumentId, Kind};
 pub use layer::{Format, Layer};
 pub use net::Net;
 pub use solver::{NetSource, Solver, SolverNet};

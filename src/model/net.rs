@@ -3,7 +3,8 @@ use std::borrow::Cow;
 use rustc_hash::FxHashSet;
 
 use super::{Block, Layer, legacy};
-use crate::finding::{Fault, FaultKind, Finding};
+use crate::fault::{Fault, FaultKind};
+use crate::finding::Finding;
 
 pub struct Net<'a> {
     pub block: Block<'a>,
@@ -20,8 +21,11 @@ impl<'a> Net<'a> {
         let mut net = Self::read(block);
         net.layers.iter_mut().for_each(legacy::batch_norm);
         if block.has("layer") && block.has("layers") {
-            let (odd, usual) =
-                if block.count("layer") < block.count("layers") { ("layer", "layers") } else { ("layers", "layer") };
+            let (odd, usual) = if block.count("layer") < block.count("layers") {
+                ("layer", "layers")
+            } else {
+                ("layers", "layer")
+            };
             let finding = Finding::new(block.place_of(odd), "the net mixes layer blocks with V1's layers blocks")
                 .related(block.place_of(usual), format!("{usual} is used here"))
                 .help("Caffe refuses to upgrade such a net, and aborts. Write every block as layer, with its type in quotes.");
@@ -34,7 +38,10 @@ impl<'a> Net<'a> {
     pub fn inline(block: Block<'a>) -> Self {
         let mut net = Self::read(block);
         let takes_input = block.document.target.dialect.is_old();
-        for old in ["layers", "input"].into_iter().filter(|&old| block.has(old) && !(old == "input" && takes_input)) {
+        for old in ["layers", "input"]
+            .into_iter()
+            .filter(|&old| block.has(old) && !(old == "input" && takes_input))
+        {
             let finding = Finding::new(block.place_of(old), format!("{old} is a legacy form, and this net is inside a solver"))
                 .help(format!("Caffe upgrades only nets in their own files. Here it ignores {old}, and aborts on what is left. Use layer blocks, or move the net to a file."));
             net.faults.push(finding.of_kind(FaultKind::LegacyFormat));
@@ -46,23 +53,39 @@ impl<'a> Net<'a> {
         let mut faults = Vec::new();
         let mut layers = Vec::with_capacity(block.fields().count());
         layers.extend(legacy::input_layer(block, &mut faults));
-        for (id, _, declared) in block.fields().filter(|(_, field, _)| field.kind == crate::syntax::ValueKind::Block) {
+        for (id, _, declared) in block
+            .fields()
+            .filter(|(_, field, _)| field.kind == crate::syntax::ValueKind::Block)
+        {
             match declared.name.as_str() {
                 "layer" => layers.push(Layer::new(block.child(id))),
                 "layers" => layers.push(legacy::v1_layer(block.child(id))),
                 _ => {}
             }
         }
-        for layer in layers.iter().filter(|layer| !layer.include.is_empty() && !layer.exclude.is_empty()) {
+        for layer in layers
+            .iter()
+            .filter(|layer| !layer.include.is_empty() && !layer.exclude.is_empty())
+        {
             let finding = layer
-                .finding(layer.block.place_of("exclude"), "has both include and exclude rules")
+                .finding(
+                    layer.block.place_of("exclude"),
+                    "has both include and exclude rules",
+                )
                 .related(layer.block.place_of("include"), "included here")
                 .help("Caffe aborts while it loads the net. Keep one kind.");
             faults.push(finding.of_kind(FaultKind::StateRule));
         }
         let mut kinds = FxHashSet::default();
-        layers.iter().for_each(|layer| _ = kinds.insert(layer.kind.value.clone()));
-        Self { block, layers, faults, kinds }
+        layers
+            .iter()
+            .for_each(|layer| _ = kinds.insert(layer.kind.value.clone()));
+        Self {
+            block,
+            layers,
+            faults,
+            kinds,
+        }
     }
 
     pub fn forces_backward(&self) -> bool {

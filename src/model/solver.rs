@@ -20,7 +20,9 @@ pub struct SolverNet<'a> {
 impl SolverNet<'_> {
     /// The solver's word outranks the net's own `state`.
     pub fn state(&self, net: Block) -> State {
-        State::new(self.phase).merged(net.block("state")).merged(self.state)
+        State::new(self.phase)
+            .merged(net.block("state"))
+            .merged(self.state)
     }
 }
 
@@ -30,8 +32,10 @@ pub struct Solver<'a> {
 }
 
 impl<'a> Solver<'a> {
-    pub const TRAIN_SOURCES: [&'static str; 4] = ["net", "net_param", "train_net", "train_net_param"];
-    pub const TYPES: [&'static str; 6] = ["SGD", "Nesterov", "AdaGrad", "RMSProp", "AdaDelta", "Adam"];
+    pub const TRAIN_SOURCES: [&'static str; 4] =
+        ["net", "net_param", "train_net", "train_net_param"];
+    pub const TYPES: [&'static str; 6] =
+        ["SGD", "Nesterov", "AdaGrad", "RMSProp", "AdaDelta", "Adam"];
 
     pub fn policies(dialect: Dialect) -> Vec<&'static str> {
         let own: &[&str] = match dialect {
@@ -39,7 +43,19 @@ impl<'a> Solver<'a> {
             Dialect::Tsn => &["exp10", "cosine"],
             Dialect::Bvlc | Dialect::Rcnn => &[],
         };
-        [&["fixed", "step", "exp", "inv", "multistep", "poly", "sigmoid"], own].concat()
+        [
+            &[
+                "fixed",
+                "step",
+                "exp",
+                "inv",
+                "multistep",
+                "poly",
+                "sigmoid",
+            ],
+            own,
+        ]
+        .concat()
     }
 
     fn sources(self, field: &'static str) -> Vec<NetSource<'a>> {
@@ -51,12 +67,22 @@ impl<'a> Solver<'a> {
 
     /// The training net, then the test nets in Caffe's order. `net` is tested once for each spare `test_iter`.
     pub fn nets(self) -> Vec<SolverNet<'a>> {
-        let first_of = |fields: &[&'static str]| fields.iter().flat_map(|field| self.sources(field)).next();
+        let first_of =
+            |fields: &[&'static str]| fields.iter().flat_map(|field| self.sources(field)).next();
         let mut tests = [self.sources("test_net_param"), self.sources("test_net")].concat();
         let spare = self.block.count("test_iter").saturating_sub(tests.len());
-        tests.extend(first_of(&["net", "net_param"]).into_iter().cycle().take(spare));
+        tests.extend(
+            first_of(&["net", "net_param"])
+                .into_iter()
+                .cycle()
+                .take(spare),
+        );
         let mut states = self.block.blocks("test_state");
-        let mut next_state = || states.next().unwrap_or(self.block.absent(self.block.head()));
+        let mut next_state = || {
+            states
+                .next()
+                .unwrap_or(self.block.absent(self.block.head()))
+        };
         let train = first_of(&Self::TRAIN_SOURCES).map(|source| SolverNet {
             source,
             phase: Phase::Train,
@@ -64,19 +90,29 @@ impl<'a> Solver<'a> {
         });
         train
             .into_iter()
-            .chain(tests.into_iter().map(|source| SolverNet { source, phase: Phase::Test, state: next_state() }))
+            .chain(tests.into_iter().map(|source| SolverNet {
+                source,
+                phase: Phase::Test,
+                state: next_state(),
+            }))
             .collect()
     }
 
     /// As `type` spells it, whether that or the older `solver_type` gives it.
     pub fn method(self) -> Cow<'a, str> {
         let old = self.block.choice_or("solver_type", "SGD");
-        let upgraded = Self::TYPES.into_iter().find(|name| name.eq_ignore_ascii_case(old)).unwrap_or(old);
-        self.block.text("type").map_or(Cow::Borrowed(upgraded), |given| given.value)
+        let upgraded = Self::TYPES
+            .into_iter()
+            .find(|name| name.eq_ignore_ascii_case(old))
+            .unwrap_or(old);
+        self.block
+            .text("type")
+            .map_or(Cow::Borrowed(upgraded), |given| given.value)
     }
 
     /// Whether one of its own fields could not be read, so that what seems absent may be there.
     pub fn is_opaque(self) -> bool {
-        self.block.has_damage_outside(&["net_param", "train_net_param", "test_net_param"])
+        self.block
+            .has_damage_outside(&["net_param", "train_net_param", "test_net_param"])
     }
 }

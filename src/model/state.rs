@@ -1,18 +1,47 @@
 use std::fmt;
 
 use super::Block;
+use crate::keyword::Keyword;
 use crate::wording::quoted;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    clap::ValueEnum,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
     Train,
     Test,
 }
 
+impl Keyword for Phase {
+    const ALL: &'static [Self] = &[Self::Train, Self::Test];
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Train => "train",
+            Self::Test => "test",
+        }
+    }
+}
+
 impl Phase {
     pub fn of(block: Block) -> Option<Self> {
-        block.choice("phase").map(|phase| if phase.value == "TRAIN" { Self::Train } else { Self::Test })
+        block.choice("phase").map(|phase| {
+            if phase.value == "TRAIN" {
+                Self::Train
+            } else {
+                Self::Test
+            }
+        })
     }
 }
 
@@ -26,7 +55,11 @@ pub struct State {
 
 impl State {
     pub fn new(phase: Phase) -> Self {
-        Self { phase, stages: Vec::new(), level: 0 }
+        Self {
+            phase,
+            stages: Vec::new(),
+            level: 0,
+        }
     }
 
     /// With a `NetState` block laid over it.
@@ -46,9 +79,19 @@ impl State {
 
 impl fmt::Display for State {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(if self.phase == Phase::Train { "TRAIN" } else { "TEST" })?;
-        self.stages.iter().try_for_each(|stage| write!(f, " stage {}", quoted(stage)))?;
-        if self.level != 0 { write!(f, " level {}", self.level) } else { Ok(()) }
+        f.write_str(if self.phase == Phase::Train {
+            "TRAIN"
+        } else {
+            "TEST"
+        })?;
+        self.stages
+            .iter()
+            .try_for_each(|stage| write!(f, " stage {}", quoted(stage)))?;
+        if self.level != 0 {
+            write!(f, " level {}", self.level)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -64,7 +107,12 @@ pub struct StateRule {
 
 impl StateRule {
     pub(super) fn new(block: Block) -> Self {
-        let names = |field| block.texts(field).map(|stage| stage.value.into_owned()).collect();
+        let names = |field| {
+            block
+                .texts(field)
+                .map(|stage| stage.value.into_owned())
+                .collect()
+        };
         Self {
             phase: Phase::of(block),
             min_level: block.int_or("min_level", i64::MIN),
@@ -75,13 +123,18 @@ impl StateRule {
     }
 
     pub fn is_only_a_phase(&self) -> bool {
-        self.stages.is_empty() && self.not_stages.is_empty() && (self.min_level, self.max_level) == (i64::MIN, i64::MAX)
+        self.stages.is_empty()
+            && self.not_stages.is_empty()
+            && (self.min_level, self.max_level) == (i64::MIN, i64::MAX)
     }
 
     pub fn is_met_by(&self, state: &State) -> bool {
         self.phase.is_none_or(|phase| phase == state.phase)
             && (self.min_level..=self.max_level).contains(&state.level)
             && self.stages.iter().all(|stage| state.stages.contains(stage))
-            && !self.not_stages.iter().any(|stage| state.stages.contains(stage))
+            && !self
+                .not_stages
+                .iter()
+                .any(|stage| state.stages.contains(stage))
     }
 }

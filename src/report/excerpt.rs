@@ -26,21 +26,35 @@ pub struct Excerpt {
 
 impl Excerpt {
     pub fn new(source: &Source, spans: &[Span]) -> Self {
-        let (lines, name) = (source.lines(), inert(&source.path.to_string_lossy()).into_owned());
-        let labels = spans.iter().map(|span| (SourceSpan::from(0..0), source.position(span.start()))).collect();
-        let mut excerpt = Self { name, text: String::new(), windows: Vec::new(), labels };
+        let (lines, name) = (
+            source.lines(),
+            inert(&source.path.to_string_lossy()).into_owned(),
+        );
+        let labels = spans
+            .iter()
+            .map(|span| (SourceSpan::from(0..0), source.position(span.start())))
+            .collect();
+        let mut excerpt = Self {
+            name,
+            text: String::new(),
+            windows: Vec::new(),
+            labels,
+        };
         let mut order: Vec<usize> = (0..spans.len()).collect();
         order.sort_by_key(|&index| spans[index]);
         let mut last_line = None;
-        for group in
-            order.chunk_by(|&left, &right| lines.line_of(spans[left].start()) == lines.line_of(spans[right].start()))
-        {
+        for group in order.chunk_by(|&left, &right| {
+            lines.line_of(spans[left].start()) == lines.line_of(spans[right].start())
+        }) {
             let line = lines.line_of(spans[group[0]].start());
             match last_line.replace(line) {
-                Some(last) if line - last <= NEAR => {
-                    (last + 1..line).for_each(|between| excerpt.add_line(source, between, &[], spans))
-                }
-                _ => excerpt.windows.push(Window { range: excerpt.text.len()..0, first_line: line, line_count: 0 }),
+                Some(last) if line - last <= NEAR => (last + 1..line)
+                    .for_each(|between| excerpt.add_line(source, between, &[], spans)),
+                _ => excerpt.windows.push(Window {
+                    range: excerpt.text.len()..0,
+                    first_line: line,
+                    line_count: 0,
+                }),
             }
             excerpt.add_line(source, line, group, spans);
         }
@@ -53,25 +67,38 @@ impl Excerpt {
         let end = whole.end() - usize::from(source.bytes[whole.range()].ends_with(b"\r"));
         let mut marks: Vec<(usize, usize)> = Vec::new();
         let mut shown_to = whole.start();
-        let centres =
-            labelled.iter().map(|&index| spans[index].start()).chain(labelled.is_empty().then_some(whole.start()));
+        let centres = labelled
+            .iter()
+            .map(|&index| spans[index].start())
+            .chain(labelled.is_empty().then_some(whole.start()));
         for centre in centres {
-            let (start, stop) = (centre.saturating_sub(REACH).max(shown_to), (centre + REACH).min(end));
+            let (start, stop) = (
+                centre.saturating_sub(REACH).max(shown_to),
+                (centre + REACH).min(end),
+            );
             if start > shown_to {
                 self.text.push('…');
             }
             let mut offset = start;
             for chunk in source.bytes[start..stop.max(start)].utf8_chunks() {
-                let invalid = chunk.invalid().iter().map(|_| (char::REPLACEMENT_CHARACTER, 1));
-                for (character, length) in
-                    chunk.valid().chars().map(|character| (character, character.len_utf8())).chain(invalid)
+                let invalid = chunk
+                    .invalid()
+                    .iter()
+                    .map(|_| (char::REPLACEMENT_CHARACTER, 1));
+                for (character, length) in chunk
+                    .valid()
+                    .chars()
+                    .map(|character| (character, character.len_utf8()))
+                    .chain(invalid)
                 {
                     marks.push((offset, self.text.len()));
                     offset += length;
                     self.text.push(match character {
                         '\t' => '\t',
                         '[' if self.text.ends_with("##") => '［',
-                        _ if acts(character) || character == '\u{FEFF}' => char::REPLACEMENT_CHARACTER,
+                        _ if acts(character) || character == '\u{FEFF}' => {
+                            char::REPLACEMENT_CHARACTER
+                        }
                         _ => character,
                     });
                 }
@@ -83,7 +110,9 @@ impl Excerpt {
         self.text += if shown_to < end { "…\n" } else { " \n" };
         for &index in labelled {
             let place = |offset: usize| {
-                marks.get(marks.partition_point(|&(at, _)| at < offset)).map_or(text_end, |&(_, place)| place)
+                marks
+                    .get(marks.partition_point(|&(at, _)| at < offset))
+                    .map_or(text_end, |&(_, place)| place)
             };
             let (start, stop) = (place(spans[index].start()), place(spans[index].end()));
             let first = self.text[start..].chars().next().map_or(1, char::len_utf8);
@@ -102,16 +131,24 @@ impl SourceCode for Excerpt {
         before: usize,
         _: usize,
     ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
-        let window =
-            self.windows.iter().find(|window| window.range.contains(&span.offset())).ok_or(MietteError::OutOfBounds)?;
+        let window = self
+            .windows
+            .iter()
+            .find(|window| window.range.contains(&span.offset()))
+            .ok_or(MietteError::OutOfBounds)?;
         // Without context, miette is asking for the place that heads the window.
         let heading = self
             .labels
             .iter()
             .find(|(label, _)| before == 0 && label.offset() == span.offset())
-            .or(self.labels.iter().find(|(label, _)| window.range.contains(&label.offset())));
+            .or(self
+                .labels
+                .iter()
+                .find(|(label, _)| window.range.contains(&label.offset())));
         let column = heading.map_or(0, |(_, at)| at.column - 1);
-        let line = heading.filter(|_| before == 0).map_or(window.first_line, |(_, at)| at.line - 1);
+        let line = heading
+            .filter(|_| before == 0)
+            .map_or(window.first_line, |(_, at)| at.line - 1);
         let data = &self.text.as_bytes()[window.range.clone()];
         Ok(Box::new(MietteSpanContents::new_named(
             self.name.clone(),

@@ -8,13 +8,29 @@ use crate::lint::{Diagnostic, FileReport};
 
 pub fn write(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
     for report in reports {
-        let file = data(&report.source.path.to_string_lossy()).replace(':', "%3A").replace(',', "%2C");
-        for Diagnostic { rule, severity, finding, .. } in &report.diagnostics {
+        let file = data(&report.source.path.to_string_lossy())
+            .replace(':', "%3A")
+            .replace(',', "%2C");
+        for Diagnostic {
+            rule,
+            severity,
+            finding,
+            ..
+        } in &report.diagnostics
+        {
             let command = ["notice", "warning", "error"][*severity as usize];
-            let Place { line, column, end_line, end_column } = Place::new(&report.source, finding.span);
+            let Place {
+                line,
+                column,
+                end_line,
+                end_column,
+            } = Place::new(&report.source, finding.span);
             // GitHub takes columns only within one line.
-            let columns =
-                if line == end_line { format!(",col={column},endColumn={end_column}") } else { String::new() };
+            let columns = if line == end_line {
+                format!(",col={column},endColumn={end_column}")
+            } else {
+                String::new()
+            };
             let (title, message, help) = (rule.name, data(&finding.message), data(&finding.help));
             writeln!(
                 out,

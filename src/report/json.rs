@@ -19,7 +19,12 @@ pub struct Place {
 impl Place {
     pub fn new(source: &Source, span: Span) -> Self {
         let (start, end) = (source.position(span.start()), source.position(span.end()));
-        Self { line: start.line, column: start.column, end_line: end.line, end_column: end.column }
+        Self {
+            line: start.line,
+            column: start.column,
+            end_line: end.line,
+            end_column: end.column,
+        }
     }
 }
 
@@ -60,9 +65,23 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub fn new(source: &'a Source, Diagnostic { rule, severity, finding, .. }: &'a Diagnostic) -> Self {
+    pub fn new(
+        source: &'a Source,
+        Diagnostic {
+            rule,
+            severity,
+            finding,
+            ..
+        }: &'a Diagnostic,
+    ) -> Self {
         let edits = |fix: &'a crate::finding::Fix| {
-            fix.edits.iter().map(|edit| Edit { text: &edit.text, place: Place::new(source, edit.span) }).collect()
+            fix.edits
+                .iter()
+                .map(|edit| Edit {
+                    text: &edit.text,
+                    place: Place::new(source, edit.span),
+                })
+                .collect()
         };
         Self {
             file: source.path.to_string_lossy(),
@@ -76,9 +95,16 @@ impl<'a> Entry<'a> {
             related: finding
                 .related
                 .iter()
-                .map(|label| Related { message: &label.text, place: Place::new(source, label.span) })
+                .map(|label| Related {
+                    message: &label.text,
+                    place: Place::new(source, label.span),
+                })
                 .collect(),
-            fix: finding.fix.as_ref().map(|fix| Fix { title: &fix.title, safe: fix.safe, edits: edits(fix) }),
+            fix: finding.fix.as_ref().map(|fix| Fix {
+                title: &fix.title,
+                safe: fix.safe,
+                edits: edits(fix),
+            }),
         }
     }
 }
@@ -107,7 +133,11 @@ fn write_value(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
 struct Inert;
 
 impl serde_json::ser::Formatter for Inert {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
         let mut written = 0;
         for (at, character) in text.char_indices() {
             if acts(character) || character == '[' && text[..at].ends_with("##") {

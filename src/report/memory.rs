@@ -30,7 +30,12 @@ pub fn write(
         .as_ref()
         .filter(|_| !estimate.is_lower_bound())
         .and_then(|budget| largest_batch(job, &estimate, 0, budget));
-    let page = Page { job, estimate, budget, fit };
+    let page = Page {
+        job,
+        estimate,
+        budget,
+        fit,
+    };
     match format {
         PageFormat::Json => write_json(out, &page.as_json()),
         PageFormat::Pretty => {
@@ -47,10 +52,17 @@ impl Page<'_> {
         let (net, ledger) = (&self.job.nets[0], &self.estimate.ledger);
         let mut layers: Vec<(&str, &str, u64, bool)> = Vec::new();
         for id in net.graph.node_ids() {
-            layers.extend(net.graph.node(id).layer.map(|layer| (&*layer.name.value, &*layer.kind.value, 0, true)));
+            layers.extend(
+                net.graph
+                    .node(id)
+                    .layer
+                    .map(|layer| (&*layer.name.value, &*layer.kind.value, 0, true)),
+            );
             if let Some((_, _, held, is_known)) = layers.last_mut() {
-                (*held, *is_known) =
-                    (held.saturating_add(ledger.by_node[0][id]), *is_known && !ledger.unknown.contains(&(0, id)));
+                (*held, *is_known) = (
+                    held.saturating_add(ledger.by_node[0][id]),
+                    *is_known && !ledger.unknown.contains(&(0, id)),
+                );
             }
         }
         layers
@@ -61,7 +73,12 @@ impl Page<'_> {
         let exact = |bytes: u64| (!estimate.is_lower_bound()).then_some(bytes);
         let by_kind: serde_json::Map<_, _> = Kind::ALL
             .iter()
-            .map(|&kind| (kind.name().replace(' ', "_"), json!(exact(estimate.ledger.of_kind(kind)))))
+            .map(|&kind| {
+                (
+                    kind.name().replace(' ', "_"),
+                    json!(exact(estimate.ledger.of_kind(kind))),
+                )
+            })
             .collect();
         let layers = self.layers().into_iter().map(
             |(name, kind, bytes, is_known)| json!({ "name": name, "type": kind, "bytes": is_known.then_some(bytes) }),
@@ -87,10 +104,24 @@ impl Page<'_> {
 
     fn verdict(&self, out: &mut dyn Write, terminal: Terminal) -> io::Result<()> {
         let (job, estimate) = (self.job, &self.estimate);
-        let activity = if job.mode == Mode::Train { "Training" } else { "Inference" };
-        let batch = job.nets[0].batch.map(|batch| format!(" at batch size {}", batch.size)).unwrap_or_default();
-        let bound = if estimate.is_lower_bound() { "at least" } else { "about" };
-        let (total, buffers) = (terminal.paint("1", &bytes(estimate.total())), bytes(estimate.buffers()));
+        let activity = if job.mode == Mode::Train {
+            "Training"
+        } else {
+            "Inference"
+        };
+        let batch = job.nets[0]
+            .batch
+            .map(|batch| format!(" at batch size {}", batch.size))
+            .unwrap_or_default();
+        let bound = if estimate.is_lower_bound() {
+            "at least"
+        } else {
+            "about"
+        };
+        let (total, buffers) = (
+            terminal.paint("1", &bytes(estimate.total())),
+            bytes(estimate.buffers()),
+        );
         writeln!(
             out,
             "{activity}{batch} needs {bound} {total}: {buffers} of buffers, and an estimated {} of overhead.",
@@ -118,19 +149,30 @@ impl Page<'_> {
                 terminal.paint("1;31", "exceeds"),
                 moment.name()
             )?,
-            _ if estimate.is_lower_bound() => {
-                writeln!(out, "Whether it fits in {room} depends on the sizes that are missing.")?
-            }
+            _ if estimate.is_lower_bound() => writeln!(
+                out,
+                "Whether it fits in {room} depends on the sizes that are missing."
+            )?,
             _ => writeln!(out, "That {} in {room}.", terminal.paint("1;32", "fits"))?,
         }
-        if let Some(holders) = budget.holders.as_ref().filter(|holders| !holders.is_empty()) {
+        if let Some(holders) = budget
+            .holders
+            .as_ref()
+            .filter(|holders| !holders.is_empty())
+        {
             writeln!(out, "On the card now: {}.", inert(&listed(holders, "and")))?;
         }
         match self.fit {
             Some(Fit { is_fixed: true, .. }) => {
-                writeln!(out, "The batch size is tied to fixed Reshape dimensions, and cannot change alone.")
+                writeln!(
+                    out,
+                    "The batch size is tied to fixed Reshape dimensions, and cannot change alone."
+                )
             }
-            Some(Fit { largest: Some(largest), .. }) => writeln!(out, "The largest batch that fits is {largest}."),
+            Some(Fit {
+                largest: Some(largest),
+                ..
+            }) => writeln!(out, "The largest batch that fits is {largest}."),
             Some(Fit { step, .. }) => writeln!(out, "Even batch size {step} does not fit."),
             None => Ok(()),
         }
@@ -145,8 +187,14 @@ impl Page<'_> {
         let largest = kinds.clone().map(|(_, bytes)| bytes).max().unwrap_or(1);
         writeln!(out)?;
         for (name, held) in kinds.filter(|(_, held)| *held > 0) {
-            let length = (u128::from(held) * u128::from(BAR_WIDTH)).div_ceil(largest.into()) as usize;
-            writeln!(out, "  {name:<14}{:>10}  {}", bytes(held), terminal.paint("36", &"█".repeat(length)))?;
+            let length =
+                (u128::from(held) * u128::from(BAR_WIDTH)).div_ceil(largest.into()) as usize;
+            writeln!(
+                out,
+                "  {name:<14}{:>10}  {}",
+                bytes(held),
+                terminal.paint("36", &"█".repeat(length))
+            )?;
         }
         let parts = [
             ("the CUDA context", overhead.context),
@@ -154,15 +202,28 @@ impl Page<'_> {
             ("its workspaces", overhead.workspaces),
             ("rounding", overhead.rounding),
         ];
-        let parts =
-            parts.into_iter().filter(|(_, held)| *held > 0).map(|(name, held)| format!("{name} {}", bytes(held)));
-        writeln!(out, "\nThe overhead is {}.\n\nThe heaviest layers:", listed(parts, "and"))?;
+        let parts = parts
+            .into_iter()
+            .filter(|(_, held)| *held > 0)
+            .map(|(name, held)| format!("{name} {}", bytes(held)));
+        writeln!(
+            out,
+            "\nThe overhead is {}.\n\nThe heaviest layers:",
+            listed(parts, "and")
+        )?;
         let mut layers = self.layers();
         layers.sort_by_key(|&(_, _, held, _)| std::cmp::Reverse(held));
-        let heaviest = layers.into_iter().take(HEAVIEST).filter(|(_, _, held, _)| *held > 0);
+        let heaviest = layers
+            .into_iter()
+            .take(HEAVIEST)
+            .filter(|(_, _, held, _)| *held > 0);
         let rows: Vec<_> = heaviest
             .map(|(name, kind, held, is_known)| {
-                [name.to_owned(), kind.to_owned(), format!("{}{}", if is_known { "" } else { "≥ " }, bytes(held))]
+                [
+                    name.to_owned(),
+                    kind.to_owned(),
+                    format!("{}{}", if is_known { "" } else { "≥ " }, bytes(held)),
+                ]
             })
             .collect();
         table::write(out, "  ", &rows, 2)
@@ -172,13 +233,22 @@ impl Page<'_> {
         let savings = savings(self.job, &self.estimate);
         if !savings.is_empty() {
             writeln!(out, "\nWhat would save most:")?;
-            savings
-                .iter()
-                .try_for_each(|saving| writeln!(out, "  {:>10}  {}", bytes(saving.bytes), inert(&saving.change)))?;
+            savings.iter().try_for_each(|saving| {
+                writeln!(
+                    out,
+                    "  {:>10}  {}",
+                    bytes(saving.bytes),
+                    inert(&saving.change)
+                )
+            })?;
         }
         let assumptions = self.job.assumptions();
         if !assumptions.is_empty() {
-            writeln!(out, "\nThis assumes that {}.", inert(&listed(assumptions, "and")))?;
+            writeln!(
+                out,
+                "\nThis assumes that {}.",
+                inert(&listed(assumptions, "and"))
+            )?;
         }
         match self.job.missing(&self.estimate)[..] {
             _ if !self.estimate.is_lower_bound() => Ok(()),
@@ -187,7 +257,11 @@ impl Page<'_> {
                 "\nEvery figure is a lower bound: some layers are of unknown types, or have faults that `caffelint check` shows."
             ),
             ref flags => {
-                writeln!(out, "\nEvery figure is a lower bound. Add {} with the real sizes.", inert(&flags.join(" ")))
+                writeln!(
+                    out,
+                    "\nEvery figure is a lower bound. Add {} with the real sizes.",
+                    inert(&flags.join(" "))
+                )
             }
         }
     }

@@ -46,7 +46,12 @@ pub enum PageFormat {
     Json,
 }
 
-pub fn diagnostics(out: &mut dyn Write, reports: &[FileReport], format: Format, terminal: Terminal) -> io::Result<()> {
+pub fn diagnostics(
+    out: &mut dyn Write,
+    reports: &[FileReport],
+    format: Format,
+    terminal: Terminal,
+) -> io::Result<()> {
     match format {
         Format::Pretty => pretty::write(out, reports, terminal),
         Format::Concise => concise(out, reports),
@@ -60,7 +65,10 @@ fn concise(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
     for report in reports {
         let path = report.source.path.to_string_lossy();
         for diagnostic in &report.diagnostics {
-            let (at, severity) = (report.source.position(diagnostic.finding.span.start()), diagnostic.severity.name());
+            let (at, severity) = (
+                report.source.position(diagnostic.finding.span.start()),
+                diagnostic.severity.name(),
+            );
             writeln!(
                 out,
                 "{}:{}:{}: {severity}[{}] {}",
@@ -76,7 +84,9 @@ fn concise(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
 }
 
 pub fn count(reports: &[FileReport], severity: Severity) -> usize {
-    located(reports).filter(|(_, diagnostic)| diagnostic.severity == severity).count()
+    located(reports)
+        .filter(|(_, diagnostic)| diagnostic.severity == severity)
+        .count()
 }
 
 /// "2 errors and 1 warning in 4 files."
@@ -85,8 +95,11 @@ pub fn closing_count(reports: &[FileReport]) -> String {
     let files = counted(models, "file");
     let counts = [Severity::Error, Severity::Warning, Severity::Note]
         .map(|severity| (count(reports, severity), severity.name()));
-    let found: Vec<String> =
-        counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).collect();
+    let found: Vec<String> = counts
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, noun)| counted(count, noun))
+        .collect();
     if models == 0 {
         "No net or solver was checked.".to_owned()
     } else if found.is_empty() {

@@ -54,38 +54,54 @@ impl miette::Diagnostic for Drawing<'_> {
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
         let finding = &self.diagnostic.finding;
-        let texts = std::iter::once(&finding.label).chain(finding.related.iter().map(|label| &label.text));
-        Some(Box::new(texts.zip(&self.excerpt.labels).enumerate().map(|(index, (text, &(span, _)))| {
-            let text = (!text.is_empty()).then(|| inert(text).into_owned());
-            if index == 0 {
-                LabeledSpan::new_primary_with_span(text, span)
-            } else {
-                LabeledSpan::new_with_span(text, span)
-            }
-        })))
+        let texts =
+            std::iter::once(&finding.label).chain(finding.related.iter().map(|label| &label.text));
+        Some(Box::new(texts.zip(&self.excerpt.labels).enumerate().map(
+            |(index, (text, &(span, _)))| {
+                let text = (!text.is_empty()).then(|| inert(text).into_owned());
+                if index == 0 {
+                    LabeledSpan::new_primary_with_span(text, span)
+                } else {
+                    LabeledSpan::new_with_span(text, span)
+                }
+            },
+        )))
     }
 }
 
 pub fn draw(source: &Source, diagnostic: &Diagnostic, terminal: Terminal) -> String {
     let finding = &diagnostic.finding;
-    let spans: Vec<_> =
-        std::iter::once(finding.span).chain(finding.related.iter().map(|label| label.span)).take(MOST_LABELS).collect();
-    let (mut theme, colour) =
-        (GraphicalTheme::unicode_nocolor(), ["1;36", "1;33", "1;31"][diagnostic.severity as usize]);
+    let spans: Vec<_> = std::iter::once(finding.span)
+        .chain(finding.related.iter().map(|label| label.span))
+        .take(MOST_LABELS)
+        .collect();
+    let (mut theme, colour) = (
+        GraphicalTheme::unicode_nocolor(),
+        ["1;36", "1;33", "1;31"][diagnostic.severity as usize],
+    );
     if terminal.has_colour {
         theme = GraphicalTheme::unicode();
     }
     let heading = format!("{}[{}]:", diagnostic.severity.name(), diagnostic.rule.name);
-    let handler =
-        GraphicalReportHandler::new_themed(theme).with_width(terminal.width).with_break_words(false).with_links(false);
+    let handler = GraphicalReportHandler::new_themed(theme)
+        .with_width(terminal.width)
+        .with_break_words(false)
+        .with_links(false);
     let handler = handler.with_word_splitter(textwrap::WordSplitter::NoHyphenation);
     let mut drawn = String::new();
-    let drawing = Drawing { diagnostic, excerpt: Excerpt::new(source, &spans) };
+    let drawing = Drawing {
+        diagnostic,
+        excerpt: Excerpt::new(source, &spans),
+    };
     let _ = handler.render_report(&mut drawn, &drawing);
     // Our heading replaces miette's, so that the message stays on one line that can be searched.
     let snippets = drawn.lines().skip_while(|line| !line.contains('╭'));
     let body: String = snippets.flat_map(|line| [line.trim_end(), "\n"]).collect();
-    format!("{} {}\n{body}", terminal.paint(colour, &heading), terminal.paint("1", &inert(&finding.message)))
+    format!(
+        "{} {}\n{body}",
+        terminal.paint(colour, &heading),
+        terminal.paint("1", &inert(&finding.message))
+    )
 }
 
 /// Of more findings than anyone reads, the most severe are drawn.
@@ -102,15 +118,22 @@ pub fn write(out: &mut dyn Write, reports: &[FileReport], terminal: Terminal) ->
         std::mem::replace(quota, quota.saturating_sub(1)) > 0
     };
     let chosen: Vec<_> = all.clone().filter(has_room).collect();
-    let draw_one = |&(source, diagnostic): &(&Source, &Diagnostic)| draw(source, diagnostic, terminal);
+    let draw_one =
+        |&(source, diagnostic): &(&Source, &Diagnostic)| draw(source, diagnostic, terminal);
     let drawings: Vec<String> = match chosen.len() {
         ..WORTH_THREADS => chosen.iter().map(draw_one).collect(),
         _ => chosen.par_iter().map(draw_one).collect(),
     };
-    drawings.iter().try_for_each(|drawing| writeln!(out, "{drawing}"))?;
+    drawings
+        .iter()
+        .try_for_each(|drawing| writeln!(out, "{drawing}"))?;
     let left_out = all.count() - chosen.len();
     if left_out > 0 {
-        writeln!(out, "{} not drawn; --format concise lists them all.", counted(left_out, "more finding"))?;
+        writeln!(
+            out,
+            "{} not drawn; --format concise lists them all.",
+            counted(left_out, "more finding")
+        )?;
     }
     Ok(())
 }

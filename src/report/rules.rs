@@ -9,7 +9,15 @@ const WIDTH: usize = 110;
 
 pub fn list<'a>(out: &mut dyn Write, rules: impl Iterator<Item = &'a Rule>) -> io::Result<()> {
     let rows: Vec<_> = rules
-        .map(|rule| [rule.name, rule.category.name(), rule.severity.name(), rule.summary].map(str::to_owned))
+        .map(|rule| {
+            [
+                rule.name,
+                rule.category.name(),
+                rule.severity.name(),
+                rule.summary,
+            ]
+            .map(str::to_owned)
+        })
         .collect();
     table::write(out, "", &rows, 4)?;
     writeln!(out, "\n`caffelint explain RULE` prints a rule's page.")
@@ -17,10 +25,17 @@ pub fn list<'a>(out: &mut dyn Write, rules: impl Iterator<Item = &'a Rule>) -> i
 
 /// Markdown that also reads well in a terminal. `heading` is its run of `#`.
 pub fn page(rule: &Rule, heading: &str) -> String {
-    let wrapped =
-        |text| textwrap::fill(text, textwrap::Options::new(WIDTH).word_splitter(textwrap::WordSplitter::NoHyphenation));
+    let wrapped = |text| {
+        textwrap::fill(
+            text,
+            textwrap::Options::new(WIDTH).word_splitter(textwrap::WordSplitter::NoHyphenation),
+        )
+    };
     let code = |title: &str, text: &str| {
-        format!("\n{title}:\n\n{}\n", textwrap::indent(&text.replace('\u{FEFF}', "<BOM>"), "    "))
+        format!(
+            "\n{title}:\n\n{}\n",
+            textwrap::indent(&text.replace('\u{FEFF}', "<BOM>"), "    ")
+        )
     };
     let example = &rule.example;
     let mut page = format!(
@@ -31,11 +46,20 @@ pub fn page(rule: &Rule, heading: &str) -> String {
         wrapped(rule.summary),
         wrapped(rule.explanation)
     );
-    let texts = example.files.iter().filter(|(_, text)| text.bytes().all(|byte| byte >= b' ' || byte == b'\n'));
+    let texts = example
+        .files
+        .iter()
+        .filter(|(_, text)| text.bytes().all(|byte| byte >= b' ' || byte == b'\n'));
     page.extend(texts.map(|(name, text)| code(&format!("With `{name}`"), text)));
-    page.extend((!example.context.is_empty()).then(|| code("In a file that starts", example.context)));
+    page.extend(
+        (!example.context.is_empty()).then(|| code("In a file that starts", example.context)),
+    );
     page += &code(
-        &if example.flags.is_empty() { "Bad".to_owned() } else { format!("Bad, under `{}`", example.flags) },
+        &if example.flags.is_empty() {
+            "Bad".to_owned()
+        } else {
+            format!("Bad, under `{}`", example.flags)
+        },
         example.bad,
     );
     page + &code("Good", example.good)

@@ -31,8 +31,19 @@ struct Run<'a> {
 pub fn write(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
     let rules: Vec<Value> = rules::all().map(descriptor).collect();
     let tool = json!({ "driver": { "name": "caffelint", "version": env!("CARGO_PKG_VERSION"), "rules": rules } });
-    let runs = [Run { tool, column_kind: "unicodeCodePoints", results: reports }];
-    write_json(out, &Log { schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs })
+    let runs = [Run {
+        tool,
+        column_kind: "unicodeCodePoints",
+        results: reports,
+    }];
+    write_json(
+        out,
+        &Log {
+            schema: "https://json.schemastore.org/sarif-2.1.0.json",
+            version: "2.1.0",
+            runs,
+        },
+    )
 }
 
 /// One at a time, since each takes kilobytes as a `Value`.
@@ -58,11 +69,24 @@ fn message(text: &str) -> Value {
 }
 
 fn region(source: &Source, span: Span) -> Value {
-    let Place { line, column, end_line, end_column } = Place::new(source, span);
+    let Place {
+        line,
+        column,
+        end_line,
+        end_column,
+    } = Place::new(source, span);
     json!({ "startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column })
 }
 
-fn result(source: &Source, Diagnostic { rule, severity, finding, .. }: &Diagnostic) -> Value {
+fn result(
+    source: &Source,
+    Diagnostic {
+        rule,
+        severity,
+        finding,
+        ..
+    }: &Diagnostic,
+) -> Value {
     let artifact = json!({ "uri": file_reference(&source.path) });
     let place = |span| json!({ "artifactLocation": artifact, "region": region(source, span) });
     let related =

@@ -20,27 +20,49 @@ pub fn write(out: &mut dyn Write, analysis: &Analysis, format: PageFormat) -> io
 /// The values that a layer stores and no earlier layer does.
 pub fn own_weights(analysis: &Analysis, id: NodeId) -> Dim {
     let plan = &analysis.plans[id];
-    let own = plan.weights.iter().enumerate().filter(|(index, _)| !analysis.borrowed.contains_key(&(id, *index)));
-    own.fold(if is_described(analysis, id) { 0.into() } else { Dim::UNKNOWN }, |sum, (_, weight)| {
-        sum + weight.shape.count()
-    })
+    let own = plan
+        .weights
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| !analysis.borrowed.contains_key(&(id, *index)));
+    own.fold(
+        if is_described(analysis, id) {
+            0.into()
+        } else {
+            Dim::UNKNOWN
+        },
+        |sum, (_, weight)| sum + weight.shape.count(),
+    )
 }
 
 /// A Python layer can store weights, but hardly any does.
 fn is_described(analysis: &Analysis, id: NodeId) -> bool {
     analysis.plans[id].is_known
-        || analysis.graph.node(id).layer.is_some_and(|layer| layer.is("Python") && layer.params.is_empty())
+        || analysis
+            .graph
+            .node(id)
+            .layer
+            .is_some_and(|layer| layer.is("Python") && layer.params.is_empty())
 }
 
 pub fn macs(analysis: &Analysis, id: NodeId) -> Dim {
-    analysis.plans[id].macs.unwrap_or(if is_described(analysis, id) { 0.into() } else { Dim::UNKNOWN })
+    analysis.plans[id]
+        .macs
+        .unwrap_or(if is_described(analysis, id) {
+            0.into()
+        } else {
+            Dim::UNKNOWN
+        })
 }
 
 /// The sum of what is known, and whether that is all.
 fn total(analysis: &Analysis, of: fn(&Analysis, NodeId) -> Dim) -> (i64, bool) {
     let each = analysis.layers().map(|(id, _)| of(analysis, id).get());
     each.fold((0, true), |(sum, is_whole): (i64, bool), value| {
-        (sum.saturating_add(value.unwrap_or(0)), is_whole && value.is_some())
+        (
+            sum.saturating_add(value.unwrap_or(0)),
+            is_whole && value.is_some(),
+        )
     })
 }
 
@@ -72,15 +94,23 @@ fn page(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
         document.target.dialect.title()
     )?;
     let number = |count: Dim| {
-        count.get().map_or("?".to_owned(), |count| if count == 0 { String::new() } else { grouped(count) })
+        count.get().map_or("?".to_owned(), |count| {
+            if count == 0 {
+                String::new()
+            } else {
+                grouped(count)
+            }
+        })
     };
-    let mut rows = vec![["Layer", "Type", "Top", "Shape", "Weights", "Multiply-adds"].map(str::to_owned)];
+    let mut rows =
+        vec![["Layer", "Type", "Top", "Shape", "Weights", "Multiply-adds"].map(str::to_owned)];
     for (id, layer) in analysis.layers() {
-        let mut tops = layer
-            .tops
-            .iter()
-            .enumerate()
-            .map(|(slot, top)| (top.value.to_string(), analysis.top_shape(id, slot).to_string()));
+        let mut tops = layer.tops.iter().enumerate().map(|(slot, top)| {
+            (
+                top.value.to_string(),
+                analysis.top_shape(id, slot).to_string(),
+            )
+        });
         let (top, shape) = tops.next().unwrap_or_default();
         rows.push([
             layer.name.value.to_string(),
@@ -90,12 +120,25 @@ fn page(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
             number(own_weights(analysis, id)),
             number(macs(analysis, id)),
         ]);
-        rows.extend(tops.map(|(top, shape)| [String::new(), String::new(), top, shape, String::new(), String::new()]));
+        rows.extend(tops.map(|(top, shape)| {
+            [
+                String::new(),
+                String::new(),
+                top,
+                shape,
+                String::new(),
+                String::new(),
+            ]
+        }));
     }
     table::write(out, "", &rows, 4)?;
-    let ((weights, all_weights), (macs, all_macs)) = (total(analysis, own_weights), total(analysis, macs));
+    let ((weights, all_weights), (macs, all_macs)) =
+        (total(analysis, own_weights), total(analysis, macs));
     let bound = |is_whole| if is_whole { "" } else { "at least " };
-    let (layers, size) = (counted(analysis.layers().count(), "layer"), bytes(weights.unsigned_abs().saturating_mul(4)));
+    let (layers, size) = (
+        counted(analysis.layers().count(), "layer"),
+        bytes(weights.unsigned_abs().saturating_mul(4)),
+    );
     writeln!(
         out,
         "\n{layers}, {}{} weights ({size}), {}{} multiply-adds a batch.",
@@ -106,7 +149,11 @@ fn page(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
     )?;
     let missing = analysis.missing_shapes();
     if !missing.is_empty() && analysis.abort_count() == 0 {
-        writeln!(out, "The file leaves some sizes open. Add {} with the real ones.", inert(&missing.join(" ")))?;
+        writeln!(
+            out,
+            "The file leaves some sizes open. Add {} with the real ones.",
+            inert(&missing.join(" "))
+        )?;
     }
     Ok(())
 }

@@ -16,12 +16,19 @@ impl Terminal {
             .then(terminal_size::terminal_size)
             .flatten()
             .map_or(120, |(width, _)| usize::from(width.0).clamp(40, 160));
-        Self { has_colour: is_terminal && !is_refused, width }
+        Self {
+            has_colour: is_terminal && !is_refused,
+            width,
+        }
     }
 
     /// `style` is an SGR code, such as 1 for bold.
     pub fn paint(self, style: &str, text: &str) -> String {
-        if self.has_colour { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() }
+        if self.has_colour {
+            format!("\x1b[{style}m{text}\x1b[0m")
+        } else {
+            text.to_owned()
+        }
     }
 }
 
@@ -37,7 +44,13 @@ pub fn spelled_out(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     text.chars()
-        .map(|character| if acts(character) { character.escape_default().to_string() } else { character.to_string() })
+        .map(|character| {
+            if acts(character) {
+                character.escape_default().to_string()
+            } else {
+                character.to_string()
+            }
+        })
         .collect()
 }
 
@@ -47,6 +60,15 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     if !text.contains("::") && !text.contains("##[") {
         return text;
     }
-    let escaped = |word: &str| if word.starts_with("::") { format!("\\{word}") } else { word.to_owned() };
-    text.replace("##[", "##\\[").split_inclusive(char::is_whitespace).map(escaped).collect()
+    let escaped = |word: &str| {
+        if word.starts_with("::") {
+            format!("\\{word}")
+        } else {
+            word.to_owned()
+        }
+    };
+    text.replace("##[", "##\\[")
+        .split_inclusive(char::is_whitespace)
+        .map(escaped)
+        .collect()
 }

@@ -12,7 +12,13 @@ pub struct Example {
 
 impl Example {
     pub const fn new(context: &'static str, bad: &'static str, good: &'static str) -> Self {
-        Self { context, bad, good, flags: "", files: &[] }
+        Self {
+            context,
+            bad,
+            good,
+            flags: "",
+            files: &[],
+        }
     }
 
     pub const fn with_flags(self, flags: &'static str) -> Self {
@@ -26,8 +32,7 @@ impl Example {
 
 pub const NOTHING: &str = "";
 
-pub const IMAGES: &str =
-    r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [4, 3, 8, 8] } } }"#;
+pub const IMAGES: &str = r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [4, 3, 8, 8] } } }"#;
 
 pub const SCORES: &str = r#"layer { name: "data" type: "Input" top: "data" top: "label"
         input_param { shape { dim: [4, 3, 8, 8] } shape { dim: 4 } } }
@@ -46,7 +51,11 @@ base_lr: 0.01
 lr_policy: "fixed"
 max_iter: 1000"#;
 
-pub const VECTORS: &str = r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 4] } } }"#;
+pub const VECTORS: &str =
+    r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 4] } } }"#;
 
 /// A V1 file with one layer, "fc", that has one blob of 2×4.
-pub const FC_WEIGHTS: (&str, &str) = ("fc.caffemodel", "\x12\x0c\x22\x02fc\x32\x06\x3a\x04\x0a\x02\x02\x04");
+pub const FC_WEIGHTS: (&str, &str) = (
+    "fc.caffemodel",
+    "\x12\x0c\x22\x02fc\x32\x06\x3a\x04\x0a\x02\x02\x04",
+);

@@ -32,7 +32,11 @@ impl Trial {
     }
 
     fn files(&self, text: &str) -> Overlay {
-        let separator = if self.rule.example.context.is_empty() { "" } else { "\n" };
+        let separator = if self.rule.example.context.is_empty() {
+            ""
+        } else {
+            "\n"
+        };
         let mut files = Overlay::default();
         files.set(
             &self.folder.path().join("example.prototxt"),
@@ -42,12 +46,28 @@ impl Trial {
     }
 
     fn lint(&self, files: &Overlay) -> Vec<FileReport> {
-        let mut model =
-            Flags::parse_from(std::iter::once("caffelint").chain(self.rule.example.flags.split_whitespace())).model;
+        let mut model = Flags::parse_from(
+            std::iter::once("caffelint").chain(self.rule.example.flags.split_whitespace()),
+        )
+        .model;
         model.weights = model.weights.map(|name| self.folder.path().join(name));
-        let project = Project::new(files, Settings { model, ..Settings::default() });
-        lint::lint(&project, Arc::new(project.read(&self.folder.path().join("example.prototxt")).unwrap()), true)
-            .unwrap()
+        let project = Project::new(
+            files,
+            Settings {
+                model,
+                ..Settings::default()
+            },
+        );
+        lint::lint(
+            &project,
+            Arc::new(
+                project
+                    .read(&self.folder.path().join("example.prototxt"))
+                    .unwrap(),
+            ),
+            true,
+        )
+        .unwrap()
     }
 }
 
@@ -56,16 +76,26 @@ fn diagnostics(reports: &[FileReport]) -> impl Iterator<Item = &Diagnostic> {
 }
 
 fn described(reports: &[FileReport]) -> Vec<String> {
-    diagnostics(reports).map(|found| format!("{}: {}", found.rule.name, found.finding.message)).collect()
+    diagnostics(reports)
+        .map(|found| format!("{}: {}", found.rule.name, found.finding.message))
+        .collect()
 }
 
 #[test]
 fn each_bad_example_fires_its_rule_alone_and_each_good_one_is_clean() {
     for rule in super::all() {
         let trial = Trial::new(rule);
-        let (bad, good) = (trial.lint(&trial.files(rule.example.bad)), trial.lint(&trial.files(rule.example.good)));
+        let (bad, good) = (
+            trial.lint(&trial.files(rule.example.bad)),
+            trial.lint(&trial.files(rule.example.good)),
+        );
         let is_own = |found: &Diagnostic| found.rule.name == rule.name;
-        assert!(diagnostics(&bad).any(is_own), "{} does not fire: {:?}", rule.name, described(&bad));
+        assert!(
+            diagnostics(&bad).any(is_own),
+            "{} does not fire: {:?}",
+            rule.name,
+            described(&bad)
+        );
         assert!(
             diagnostics(&bad).all(|found| is_own(found) || found.severity == Severity::Note),
             "{}: {:?}",
@@ -87,22 +117,42 @@ fn fixes_settle_and_bring_no_new_error() {
     for rule in super::all() {
         let trial = Trial::new(rule);
         let fixed = |files: &Overlay| {
-            lint::fix::settle(files, &trial.lint(files), true, |_: &Path| true, |files| trial.lint(files))
+            lint::fix::settle(
+                files,
+                &trial.lint(files),
+                true,
+                |_: &Path| true,
+                |files| trial.lint(files),
+            )
         };
         let mut files = trial.files(rule.example.bad);
-        if !diagnostics(&trial.lint(&files)).any(|found| found.rule.name == rule.name && found.finding.fix.is_some()) {
+        if !diagnostics(&trial.lint(&files))
+            .any(|found| found.rule.name == rule.name && found.finding.fix.is_some())
+        {
             continue;
         }
         rules_with_fixes += 1;
-        fixed(&files).into_iter().for_each(|(path, change)| files.set(&path, change.after));
+        fixed(&files)
+            .into_iter()
+            .for_each(|(path, change)| files.set(&path, change.after));
         let after = trial.lint(&files);
         let is_left = |found: &Diagnostic| {
-            found.rule.name == rule.name || found.severity == Severity::Error || found.rule.category == Category::Syntax
+            found.rule.name == rule.name
+                || found.severity == Severity::Error
+                || found.rule.category == Category::Syntax
         };
-        assert!(!diagnostics(&after).any(is_left), "{} leaves {:?}", rule.name, described(&after));
+        assert!(
+            !diagnostics(&after).any(is_left),
+            "{} leaves {:?}",
+            rule.name,
+            described(&after)
+        );
         assert!(fixed(&files).is_empty(), "{} does not settle", rule.name);
     }
-    assert!(rules_with_fixes >= 20, "only {rules_with_fixes} examples have a fix");
+    assert!(
+        rules_with_fixes >= 20,
+        "only {rules_with_fixes} examples have a fix"
+    );
 }
 
 #[test]

@@ -21,7 +21,8 @@ pub use example::Example;
 pub use selector::{Category, Selector};
 
 use crate::analysis::Analysis;
-use crate::finding::{FaultKind, Severity};
+use crate::fault::FaultKind;
+use crate::finding::Severity;
 use crate::lint::{Findings, Model};
 use crate::model::Solver;
 
@@ -60,7 +61,11 @@ pub enum Extra {
 
 impl Check {
     pub fn inner(&self) -> &Self {
-        if let Self::Given(_, check) = self { check.inner() } else { self }
+        if let Self::Given(_, check) = self {
+            check.inner()
+        } else {
+            self
+        }
     }
 }
 
@@ -86,7 +91,8 @@ mod prelude {
     pub use super::example::*;
     pub use super::{Category, Check, Extra, Rule};
     pub use crate::analysis::Analysis;
-    pub use crate::finding::{FaultKind, Finding, Fix, Severity};
+    pub use crate::fault::FaultKind;
+    pub use crate::finding::{Finding, Fix, Severity};
     pub use crate::lint::{Findings, Model};
     pub use crate::model::{Block, Layer, Solver};
     pub use crate::wording::{counted, did_you_mean, listed, quoted};

@@ -5,7 +5,15 @@ use crate::source::{Source, Span};
 use crate::syntax::{Field, ValueKind};
 
 pub fn is_path(source: &Source, field: &Field) -> bool {
-    const NAMES: [&str; 7] = ["source", "net", "train_net", "test_net", "weights", "snapshot_prefix", "file_name"];
+    const NAMES: [&str; 7] = [
+        "source",
+        "net",
+        "train_net",
+        "test_net",
+        "weights",
+        "snapshot_prefix",
+        "file_name",
+    ];
     const ENDINGS: [&str; 5] = ["_file", "_folder", "_dir", "_directory", "_path"];
     if field.kind != ValueKind::Text {
         return false;
@@ -16,28 +24,45 @@ pub fn is_path(source: &Source, field: &Field) -> bool {
 
 /// `None` if a backslash in the string may be something other than a separator or an escaped character.
 pub fn mend_separators(source: &Source, string: Span) -> Option<Fix> {
-    let [quote @ (b'"' | b'\''), path @ .., closing] = &source.bytes[string.range()] else { return None };
+    let [quote @ (b'"' | b'\''), path @ .., closing] = &source.bytes[string.range()] else {
+        return None;
+    };
     if quote != closing || path.contains(quote) || ends_in_line_break(path) {
         return None;
     }
     let separators = separators(path)?;
     let edit = |separator: &Span, text: &str| {
         let offset = string.start() + 1;
-        Edit::new(Span::new(offset + separator.start(), offset + separator.end()), text)
+        Edit::new(
+            Span::new(offset + separator.start(), offset + separator.end()),
+            text,
+        )
     };
     if !path.starts_with(br"\\") {
-        let edits = separators.iter().map(|separator| edit(separator, "/")).collect();
-        return Some(Fix { title: "Use forward slashes".into(), safe: true, edits });
+        let edits = separators
+            .iter()
+            .map(|separator| edit(separator, "/"))
+            .collect();
+        return Some(Fix {
+            title: "Use forward slashes".into(),
+            safe: true,
+            edits,
+        });
     }
 
     // A network path keeps its backslashes, since some forms of it take no others.
-    let (single, doubled): (Vec<Span>, Vec<Span>) = separators.iter().partition(|span| span.range().len() == 1);
+    let (single, doubled): (Vec<Span>, Vec<Span>) =
+        separators.iter().partition(|span| span.range().len() == 1);
     let mut edits = Vec::new();
     if let [start] = &doubled[..] {
         edits.push(edit(start, r"\\\\"));
     }
     edits.extend(single.iter().map(|separator| edit(separator, r"\\")));
-    Some(Fix { title: "Double the backslashes".into(), safe: true, edits })
+    Some(Fix {
+        title: "Double the backslashes".into(),
+        safe: true,
+        edits,
+    })
 }
 
 /// As a script leaves it that did not trim a line.
@@ -85,5 +110,8 @@ fn escaped_characters(text: &[u8]) -> Option<usize> {
         return Some(bytes * BYTE_ESCAPE);
     }
     let digits = text.strip_prefix(br"\u")?.get(..4)?;
-    digits.iter().all(u8::is_ascii_hexdigit).then_some(r"\u56fe".len())
+    digits
+        .iter()
+        .all(u8::is_ascii_hexdigit)
+        .then_some(r"\u56fe".len())
 }

@@ -43,7 +43,9 @@ pub struct Selector(pub &'static str);
 impl Selector {
     /// How specifically it names the rule, if it does.
     pub fn strength(self, rule: &Rule) -> Option<usize> {
-        ["all", rule.category.name(), rule.name].iter().position(|name| *name == self.0)
+        ["all", rule.category.name(), rule.name]
+            .iter()
+            .position(|name| *name == self.0)
     }
 }
 
@@ -51,13 +53,20 @@ impl FromStr for Selector {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let names = || super::all().flat_map(|rule| [rule.name, rule.category.name()]).chain(["all"]);
-        names().find(|name| name.eq_ignore_ascii_case(text.trim())).map(Self).ok_or_else(|| {
-            format!(
-                "no rule or category is called {}.{} `caffelint explain` lists them",
-                quoted(text),
-                did_you_mean(text, names())
-            )
-        })
+        let names = || {
+            super::all()
+                .flat_map(|rule| [rule.name, rule.category.name()])
+                .chain(["all"])
+        };
+        names()
+            .find(|name| name.eq_ignore_ascii_case(text.trim()))
+            .map(Self)
+            .ok_or_else(|| {
+                format!(
+                    "no rule or category is called {}.{} `caffelint explain` lists them",
+                    quoted(text),
+                    did_you_mean(text, names())
+                )
+            })
     }
 }

@@ -3,7 +3,9 @@
 use std::sync::OnceLock;
 
 use protobuf::descriptor::field_descriptor_proto::{Label, Type};
-use protobuf::descriptor::{DescriptorProto, EnumDescriptorProto, FieldDescriptorProto, FileDescriptorProto};
+use protobuf::descriptor::{
+    DescriptorProto, EnumDescriptorProto, FieldDescriptorProto, FileDescriptorProto,
+};
 use rustc_hash::FxHashMap;
 
 pub type MessageId = usize;
@@ -41,8 +43,16 @@ pub struct MessageType {
 
 impl MessageType {
     pub fn field(&self, name: &[u8]) -> Option<&FieldType> {
-        let index = || self.field_names().enumerate().map(|(index, name)| (name.as_bytes().into(), index)).collect();
-        self.by_name.get_or_init(index).get(name).map(|&index| &self.fields[index])
+        let index = || {
+            self.field_names()
+                .enumerate()
+                .map(|(index, name)| (name.as_bytes().into(), index))
+                .collect()
+        };
+        self.by_name
+            .get_or_init(index)
+            .get(name)
+            .map(|&index| &self.fields[index])
     }
 
     pub fn field_names(&self) -> impl Iterator<Item = &str> {
@@ -77,8 +87,17 @@ struct Declared<'a> {
 }
 
 impl<'a> Declared<'a> {
-    fn add(&mut self, scope: &str, messages: &'a [DescriptorProto], enums: &'a [EnumDescriptorProto]) {
-        self.enums.extend(enums.iter().map(|declared| (format!("{scope}.{}", declared.name()), declared)));
+    fn add(
+        &mut self,
+        scope: &str,
+        messages: &'a [DescriptorProto],
+        enums: &'a [EnumDescriptorProto],
+    ) {
+        self.enums.extend(
+            enums
+                .iter()
+                .map(|declared| (format!("{scope}.{}", declared.name()), declared)),
+        );
         for message in messages {
             let name = format!("{scope}.{}", message.name());
             self.add(&name, &message.nested_type, &message.enum_type);
@@ -92,17 +111,32 @@ impl Schema {
     pub fn new(files: &[FileDescriptorProto]) -> Option<Self> {
         let mut declared = Declared::default();
         for file in files {
-            let scope = if file.package().is_empty() { String::new() } else { format!(".{}", file.package()) };
+            let scope = if file.package().is_empty() {
+                String::new()
+            } else {
+                format!(".{}", file.package())
+            };
             declared.add(&scope, &file.message_type, &file.enum_type);
         }
-        let messages =
-            declared.messages.iter().enumerate().map(|(id, (name, _))| (name.as_str(), FieldKind::Message(id)));
-        let enums = declared.enums.iter().enumerate().map(|(id, (name, _))| (name.as_str(), FieldKind::Enum(id)));
+        let messages = declared
+            .messages
+            .iter()
+            .enumerate()
+            .map(|(id, (name, _))| (name.as_str(), FieldKind::Message(id)));
+        let enums = declared
+            .enums
+            .iter()
+            .enumerate()
+            .map(|(id, (name, _))| (name.as_str(), FieldKind::Enum(id)));
         let kinds: FxHashMap<&str, FieldKind> = messages.chain(enums).collect();
 
         let mut messages = Vec::with_capacity(declared.messages.len());
         for (id, (_, message)) in declared.messages.iter().enumerate() {
-            let fields = message.field.iter().map(|field| field_type(field, id, &kinds)).collect::<Option<Vec<_>>>()?;
+            let fields = message
+                .field
+                .iter()
+                .map(|field| field_type(field, id, &kinds))
+                .collect::<Option<Vec<_>>>()?;
             messages.push(MessageType {
                 name: message.name().to_owned(),
                 by_name: OnceLock::new(),
@@ -111,11 +145,23 @@ impl Schema {
             });
         }
         let enums = declared.enums.iter().map(|(name, declared)| EnumType {
-            name: name.trim_start_matches(".caffe").trim_start_matches('.').to_owned(),
-            values: declared.value.iter().map(|value| (value.name().to_owned(), value.number())).collect(),
+            name: name
+                .trim_start_matches(".caffe")
+                .trim_start_matches('.')
+                .to_owned(),
+            values: declared
+                .value
+                .iter()
+                .map(|value| (value.name().to_owned(), value.number()))
+                .collect(),
         });
         let find = |name| messages.iter().position(|message| message.name == name);
-        Some(Self { net: find("NetParameter")?, solver: find("SolverParameter")?, enums: enums.collect(), messages })
+        Some(Self {
+            net: find("NetParameter")?,
+            solver: find("SolverParameter")?,
+            enums: enums.collect(),
+            messages,
+        })
     }
 
     pub fn message(&self, name: &str) -> Option<&MessageType> {
@@ -123,7 +169,8 @@ impl Schema {
     }
 
     pub fn has_field(&self, message: &str, field: &str) -> bool {
-        self.message(message).is_some_and(|message| message.field(field.as_bytes()).is_some())
+        self.message(message)
+            .is_some_and(|message| message.field(field.as_bytes()).is_some())
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &FieldType> {
@@ -145,7 +192,11 @@ impl Schema {
     }
 }
 
-fn field_type(field: &FieldDescriptorProto, owner: MessageId, kinds: &FxHashMap<&str, FieldKind>) -> Option<FieldType> {
+fn field_type(
+    field: &FieldDescriptorProto,
+    owner: MessageId,
+    kinds: &FxHashMap<&str, FieldKind>,
+) -> Option<FieldType> {
     let kind = match field.type_() {
         Type::TYPE_INT32 | Type::TYPE_SINT32 | Type::TYPE_SFIXED32 => FieldKind::Int32,
         Type::TYPE_INT64 | Type::TYPE_SINT64 | Type::TYPE_SFIXED64 => FieldKind::Int64,

@@ -29,11 +29,21 @@ impl Dialect {
     }
 
     pub fn title(self) -> &'static str {
-        ["BVLC Caffe", "the SSD fork", "the Fast R-CNN fork", "the TSN fork"][self as usize]
+        [
+            "BVLC Caffe",
+            "the SSD fork",
+            "the Fast R-CNN fork",
+            "the TSN fork",
+        ][self as usize]
     }
 
     pub fn repository(self) -> &'static str {
-        ["BVLC/caffe", "weiliu89/caffe", "rbgirshick/caffe-fast-rcnn", "yjxiong/caffe"][self as usize]
+        [
+            "BVLC/caffe",
+            "weiliu89/caffe",
+            "rbgirshick/caffe-fast-rcnn",
+            "yjxiong/caffe",
+        ][self as usize]
     }
 
     /// These branched off in 2015, before N-dimensional convolution and the Input layer.
@@ -42,13 +52,19 @@ impl Dialect {
     }
 
     pub fn schema(self) -> &'static Schema {
-        static DESCRIPTORS: [&[u8]; 4] =
-            [descriptor!("bvlc"), descriptor!("ssd"), descriptor!("rcnn"), descriptor!("tsn")];
+        static DESCRIPTORS: [&[u8]; 4] = [
+            descriptor!("bvlc"),
+            descriptor!("ssd"),
+            descriptor!("rcnn"),
+            descriptor!("tsn"),
+        ];
         static SCHEMAS: [OnceLock<Schema>; 4] = [const { OnceLock::new() }; 4];
         SCHEMAS[self as usize].get_or_init(|| {
-            let file = FileDescriptorProto::parse_from_bytes(DESCRIPTORS[self as usize]).expect("build.rs wrote it");
+            let file = FileDescriptorProto::parse_from_bytes(DESCRIPTORS[self as usize])
+                .expect("build.rs wrote it");
             // Freeing its thousands of small strings would only delay the start.
-            Schema::new(&*ManuallyDrop::new([file])).expect("the built-in schemas have nets and solvers")
+            Schema::new(&*ManuallyDrop::new([file]))
+                .expect("the built-in schemas have nets and solvers")
         })
     }
 }

@@ -33,7 +33,11 @@ pub enum Origin {
 
 impl Target {
     pub fn built_in(dialect: Dialect, origin: Origin) -> Self {
-        Self { schema: dialect.schema(), dialect, origin }
+        Self {
+            schema: dialect.schema(),
+            dialect,
+            origin,
+        }
     }
 
     /// As it reads after "in" or before "has".

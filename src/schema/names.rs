@@ -31,15 +31,23 @@ fn rows(table: &'static str) -> impl Iterator<Item = [&'static str; 3]> {
 
 /// Sorted by name.
 pub static LAYER_TYPES: LazyLock<Vec<LayerTypeName>> = LazyLock::new(|| {
-    let described = rows(include_str!("../../grammar/layer-types.tsv")).skip(1).map(|[name, dialects, meaning]| {
-        LayerTypeName { name, meaning, dialects: Dialect::ALL.map(|dialect| dialects.contains(dialect.name())) }
-    });
+    let described = rows(include_str!("../../grammar/layer-types.tsv"))
+        .skip(1)
+        .map(|[name, dialects, meaning]| LayerTypeName {
+            name,
+            meaning,
+            dialects: Dialect::ALL.map(|dialect| dialects.contains(dialect.name())),
+        });
     described.collect()
 });
 
 pub fn layer_type(name: &str) -> Option<&'static LayerTypeName> {
-    static BY_NAME: LazyLock<FxHashMap<&str, &LayerTypeName>> =
-        LazyLock::new(|| LAYER_TYPES.iter().map(|known| (known.name, known)).collect());
+    static BY_NAME: LazyLock<FxHashMap<&str, &LayerTypeName>> = LazyLock::new(|| {
+        LAYER_TYPES
+            .iter()
+            .map(|known| (known.name, known))
+            .collect()
+    });
     BY_NAME.get(name).copied()
 }
 
@@ -49,7 +57,9 @@ pub fn has_layer_type(dialect: Dialect, name: &str) -> bool {
 
 pub fn field_comment(message: &str, field: &str) -> Option<&'static str> {
     static COMMENTS: &str = include_str!(concat!(env!("OUT_DIR"), "/field-comments.tsv"));
-    rows(COMMENTS).find(|[owner, name, _]| *owner == message && *name == field).map(|[.., comment]| comment)
+    rows(COMMENTS)
+        .find(|[owner, name, _]| *owner == message && *name == field)
+        .map(|[.., comment]| comment)
 }
 
 /// The other Caffes that have a name.
@@ -63,8 +73,11 @@ impl Elsewhere {
     pub fn find(owner: &str, name: &str) -> Option<Self> {
         static FORKS: LazyLock<FxHashMap<(&str, &str), Vec<&str>>> = LazyLock::new(|| {
             let mut index = FxHashMap::<_, Vec<_>>::default();
-            for [fork, owner, names] in rows(include_str!("../../grammar/other-forks.tsv")).skip(1) {
-                names.split(' ').for_each(|name| index.entry((owner, name)).or_default().push(fork));
+            for [fork, owner, names] in rows(include_str!("../../grammar/other-forks.tsv")).skip(1)
+            {
+                names
+                    .split(' ')
+                    .for_each(|name| index.entry((owner, name)).or_default().push(fork));
             }
             index
         });
@@ -73,7 +86,9 @@ impl Elsewhere {
             _ => {
                 let schema = dialect.schema();
                 schema.has_field(owner, name)
-                    || schema.enums.iter().any(|known| known.name == owner && known.names().any(|value| value == name))
+                    || schema.enums.iter().any(|known| {
+                        known.name == owner && known.names().any(|value| value == name)
+                    })
             }
         };
         let dialects: Vec<_> = Dialect::ALL.into_iter().filter(has_it).collect();
@@ -82,13 +97,22 @@ impl Elsewhere {
     }
 
     pub fn forks(&self) -> String {
-        listed(self.dialects.iter().map(|dialect| dialect.repository()).chain(self.forks.iter().copied()), "and")
+        listed(
+            self.dialects
+                .iter()
+                .map(|dialect| dialect.repository())
+                .chain(self.forks.iter().copied()),
+            "and",
+        )
     }
 
     /// Who has it, and how to lint for them.
     pub fn advice(&self) -> String {
-        let flag =
-            self.dialects.first().map(|dialect| format!("--dialect {}, or ", dialect.name())).unwrap_or_default();
+        let flag = self
+            .dialects
+            .first()
+            .map(|dialect| format!("--dialect {}, or ", dialect.name()))
+            .unwrap_or_default();
         format!(
             "It exists in {}. If that is your Caffe, pass {flag}its schema with --proto src/caffe/proto/caffe.proto.",
             self.forks()

@@ -87,26 +87,51 @@ impl Config {
 
     /// Paths and globs in it are relative to `folder`.
     pub fn parse(source: &Source, folder: &Path) -> Result<Self, String> {
-        let text = String::from_utf8_lossy(source.bytes.strip_prefix(UTF8_BOM).unwrap_or(&source.bytes));
+        let text =
+            String::from_utf8_lossy(source.bytes.strip_prefix(UTF8_BOM).unwrap_or(&source.bytes));
         Self::read(&text, folder).map_err(|(offset, reason)| {
-            let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-            let code =
-                text.split('\n').nth(line - 1).and_then(|line| line.split(['#', '"', '\'']).next()).unwrap_or("");
+            let line = 1 + text
+                .bytes()
+                .take(offset)
+                .filter(|&byte| byte == b'\n')
+                .count();
+            let code = text
+                .split('\n')
+                .nth(line - 1)
+                .and_then(|line| line.split(['#', '"', '\'']).next())
+                .unwrap_or("");
             let pasted = code.chars().find(|character| !character.is_ascii());
             let cause = pasted.map(|pasted| {
-                format!(" (the line has U+{:04X}, which is not ASCII, outside quotes)", u32::from(pasted))
+                format!(
+                    " (the line has U+{:04X}, which is not ASCII, outside quotes)",
+                    u32::from(pasted)
+                )
             });
-            format!("{}:{line}: {reason}{}", source.path.display(), cause.unwrap_or_default())
+            format!(
+                "{}:{line}: {reason}{}",
+                source.path.display(),
+                cause.unwrap_or_default()
+            )
         })
     }
 
     fn read(text: &str, folder: &Path) -> Result<Self, Refusal> {
-        let mut top: Table = toml::from_str(text)
-            .map_err(|error| (error.span().map_or(0, |span| span.start), reworded(error.message())))?;
-        if let Some(version) = top.version.as_ref().filter(|version| *version.get_ref() != FORMAT_VERSION) {
+        let mut top: Table = toml::from_str(text).map_err(|error| {
+            (
+                error.span().map_or(0, |span| span.start),
+                reworded(error.message()),
+            )
+        })?;
+        if let Some(version) = top
+            .version
+            .as_ref()
+            .filter(|version| *version.get_ref() != FORMAT_VERSION)
+        {
             return Err((
                 version.span().start,
-                format!("this caffelint reads version {FORMAT_VERSION} of the format, not {version}"),
+                format!(
+                    "this caffelint reads version {FORMAT_VERSION} of the format, not {version}"
+                ),
             ));
         }
         if let Some(stray) = top.files.first() {
@@ -119,9 +144,14 @@ impl Config {
         for table in std::mem::take(&mut top.overrides) {
             let (at, table) = (table.span().start, table.into_inner());
             if table.files.is_empty() {
-                return Err((at, "an override needs files, the globs that it is for".into()));
+                return Err((
+                    at,
+                    "an override needs files, the globs that it is for".into(),
+                ));
             }
-            if table.version.is_some() || table.include.len() + table.exclude.len() + table.overrides.len() > 0 {
+            if table.version.is_some()
+                || table.include.len() + table.exclude.len() + table.overrides.len() > 0
+            {
                 return Err((
                     at,
                     "version, include, exclude and overrides belong above the first table, not in an override".into(),
@@ -155,18 +185,33 @@ impl Config {
     /// Later overrides outrank earlier ones.
     pub fn settings_for(&self, full_path: &Path) -> Settings {
         let mut settings = Settings::default();
-        let matching =
-            self.overrides.iter().filter(|(globs, _)| self.matches(globs, full_path)).map(|(_, table)| table);
-        std::iter::once(&self.top).chain(matching).for_each(|table| table.lay_over(&mut settings, &self.folder));
+        let matching = self
+            .overrides
+            .iter()
+            .filter(|(globs, _)| self.matches(globs, full_path))
+            .map(|(_, table)| table);
+        std::iter::once(&self.top)
+            .chain(matching)
+            .for_each(|table| table.lay_over(&mut settings, &self.folder));
         settings
     }
 }
 
 impl Table {
     fn lay_over(&self, settings: &mut Settings, folder: &Path) {
-        let Self { dialect, phase, level, engine, vram, reserved, mode, batch_size, .. } = *self;
-        let [proto, weights, root] =
-            [&self.proto, &self.weights, &self.root].map(|path| path.as_ref().map(|path| folder.join(path)));
+        let Self {
+            dialect,
+            phase,
+            level,
+            engine,
+            vram,
+            reserved,
+            mode,
+            batch_size,
+            ..
+        } = *self;
+        let [proto, weights, root] = [&self.proto, &self.weights, &self.root]
+            .map(|path| path.as_ref().map(|path| folder.join(path)));
         let (stage, shape) = (self.stage.clone(), self.shape.clone());
         let model = ModelOptions {
             dialect: dialect.map(|given| given.0),
@@ -189,12 +234,21 @@ impl Table {
             ignore: self.ignore.clone(),
             ..Settings::default()
         });
-        settings.severities.extend(self.severity.iter().map(|(selector, severity)| (*selector, severity.0)));
+        settings.severities.extend(
+            self.severity
+                .iter()
+                .map(|(selector, severity)| (*selector, severity.0)),
+        );
         settings.layer_types.extend_from_slice(&self.layer_types);
-        settings.allowed_layer_types = self.allowed_layer_types.clone().or(settings.allowed_layer_types.take());
+        settings.allowed_layer_types = self
+            .allowed_layer_types
+            .clone()
+            .or(settings.allowed_layer_types.take());
         let (limits, given) = (&mut settings.thresholds, &self.confidence_threshold);
         limits.too_high = given.too_high.unwrap_or(limits.too_high);
-        limits.too_high_when_evaluated = given.too_high_when_evaluated.unwrap_or(limits.too_high_when_evaluated);
+        limits.too_high_when_evaluated = given
+            .too_high_when_evaluated
+            .unwrap_or(limits.too_high_when_evaluated);
         limits.too_low = given.too_low.unwrap_or(limits.too_low);
     }
 }
@@ -202,7 +256,9 @@ impl Table {
 fn matcher(globs: &Globs, folder: &Path) -> Result<Gitignore, Refusal> {
     let mut builder = GitignoreBuilder::new(folder);
     for glob in globs {
-        builder.add_line(None, glob.get_ref()).map_err(|error| (glob.span().start, error.to_string()))?;
+        builder
+            .add_line(None, glob.get_ref())
+            .map_err(|error| (glob.span().start, error.to_string()))?;
     }
     builder.build().map_err(|error| (0, error.to_string()))
 }
@@ -210,10 +266,19 @@ fn matcher(globs: &Globs, folder: &Path) -> Result<Gitignore, Refusal> {
 /// serde lists every name that it expected between backticks, from which this picks the one that was meant.
 fn reworded(message: &str) -> String {
     let mut names = message.split('`').skip(1).step_by(2);
-    match (message.split(' ').take(2).collect::<Vec<_>>().as_slice(), names.next()) {
-        (["unknown", "field"], Some(key)) => format!("unknown key {}.{}", quoted(key), did_you_mean(key, names)),
+    match (
+        message.split(' ').take(2).collect::<Vec<_>>().as_slice(),
+        names.next(),
+    ) {
+        (["unknown", "field"], Some(key)) => {
+            format!("unknown key {}.{}", quoted(key), did_you_mean(key, names))
+        }
         (["unknown", "variant"], Some(value)) => {
-            format!("unknown value {}: it takes {}", quoted(value), listed(names, "or"))
+            format!(
+                "unknown value {}: it takes {}",
+                quoted(value),
+                listed(names, "or")
+            )
         }
         _ => message.replace("a sequence", "a list in brackets"),
     }

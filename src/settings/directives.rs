@@ -31,8 +31,8 @@ impl Directives {
         for &comment in &document.tree.comments {
             let bytes = &document.source.bytes[comment.range()];
             // It may follow a remark on the same line.
-            let Some(at) =
-                memchr::memmem::find(bytes, b"caffelint:").filter(|&at| bytes[..at].trim_ascii_end().ends_with(b"#"))
+            let Some(at) = memchr::memmem::find(bytes, b"caffelint:")
+                .filter(|&at| bytes[..at].trim_ascii_end().ends_with(b"#"))
             else {
                 continue;
             };
@@ -40,33 +40,59 @@ impl Directives {
             let layers = layers.get_or_insert_with(|| layer_spans(document));
             for part in text.split("# caffelint:") {
                 if let Err(reason) = directives.add(document, layers, comment, part.trim()) {
-                    directives
-                        .mistakes
-                        .push(Finding::new(comment, reason).help("The comment has no effect until it is corrected."));
+                    directives.mistakes.push(
+                        Finding::new(comment, reason)
+                            .help("The comment has no effect until it is corrected."),
+                    );
                 }
             }
         }
         directives
     }
 
-    fn add(&mut self, document: &Document, layers: &[Span], comment: Span, text: &str) -> Result<(), String> {
+    fn add(
+        &mut self,
+        document: &Document,
+        layers: &[Span],
+        comment: Span,
+        text: &str,
+    ) -> Result<(), String> {
         let (word, rest) = text.split_at(text.find(['[', ' ']).unwrap_or(text.len()));
         let scope = match word {
             "shape" => {
-                return rest.split_whitespace().next().unwrap_or_default().parse().map(|hint| self.shapes.push(hint));
+                return rest
+                    .split_whitespace()
+                    .next()
+                    .unwrap_or_default()
+                    .parse()
+                    .map(|hint| self.shapes.push(hint));
             }
             "ignore" => line_scope(document, comment),
             "ignore-layer" => *layers
                 .get(layers.partition_point(|layer| layer.end() <= line_start(document, comment)))
                 .ok_or("ignore-layer stands in no layer, and above none")?,
             "ignore-file" => Span::new(0, document.source.bytes.len()),
-            _ => return Err(format!("caffelint has no directive {}.{}", quoted(word), did_you_mean(word, WORDS))),
+            _ => {
+                return Err(format!(
+                    "caffelint has no directive {}.{}",
+                    quoted(word),
+                    did_you_mean(word, WORDS)
+                ));
+            }
         };
-        let names = rest.trim_start().strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        let (names, _reason) =
-            names.ok_or_else(|| format!("{word} needs the rules in brackets, as in {word}[unused-top]"))?;
+        let names = rest
+            .trim_start()
+            .strip_prefix('[')
+            .and_then(|rest| rest.split_once(']'));
+        let (names, _reason) = names.ok_or_else(|| {
+            format!("{word} needs the rules in brackets, as in {word}[unused-top]")
+        })?;
         for name in names.split(',') {
-            self.suppressions.push(Suppression { comment, selector: name.trim().parse()?, scope });
+            self.suppressions.push(Suppression {
+                comment,
+                selector: name.trim().parse()?,
+                scope,
+            });
         }
         Ok(())
     }
@@ -80,8 +106,12 @@ fn line_start(document: &Document, comment: Span) -> usize {
 /// The comment's own line, or if it stands alone, the next that has a field.
 fn line_scope(document: &Document, comment: Span) -> Span {
     let (lines, fields) = (document.source.lines(), &document.tree.fields);
-    let stands_alone = document.source.bytes[line_start(document, comment)..comment.start()].trim_ascii().is_empty();
-    let next = fields.get(fields.partition_point(|field| field.name.start() < comment.end())).filter(|_| stands_alone);
+    let stands_alone = document.source.bytes[line_start(document, comment)..comment.start()]
+        .trim_ascii()
+        .is_empty();
+    let next = fields
+        .get(fields.partition_point(|field| field.name.start() < comment.end()))
+        .filter(|_| stands_alone);
     lines.span(lines.line_of(next.map_or(comment.start(), |field| field.name.start())))
 }
 
@@ -90,9 +120,20 @@ fn layer_spans(document: &Document) -> Vec<Span> {
     let tree: &Tree = &document.tree;
     let is_layer = |id: &FieldId| {
         tree.field(*id).kind == ValueKind::Block
-            && matches!(&document.source.bytes[tree.field(*id).name.range()], b"layer" | b"layers")
+            && matches!(
+                &document.source.bytes[tree.field(*id).name.range()],
+                b"layer" | b"layers"
+            )
     };
-    let within =
-        |id: FieldId| if is_layer(&id) { vec![id] } else { tree.children(Some(id)).filter(is_layer).collect() };
-    tree.children(None).flat_map(within).map(|id| document.root().child(id).span()).collect()
+    let within = |id: FieldId| {
+        if is_layer(&id) {
+            vec![id]
+        } else {
+            tree.children(Some(id)).filter(is_layer).collect()
+        }
+    };
+    tree.children(None)
+        .flat_map(within)
+        .map(|id| document.root().child(id).span())
+        .collect()
 }

@@ -93,7 +93,11 @@ pub struct Thresholds {
 
 impl Default for Thresholds {
     fn default() -> Self {
-        Self { too_high: 0.25, too_high_when_evaluated: 0.1, too_low: 0.001 }
+        Self {
+            too_high: 0.25,
+            too_high_when_evaluated: 0.1,
+            too_low: 0.001,
+        }
     }
 }
 
@@ -123,13 +127,22 @@ impl Settings {
 
     /// A rule's own name outranks its category, and otherwise ignoring outranks selecting.
     pub fn enables(&self, rule: &Rule) -> bool {
-        let strength = |selectors: &[Selector]| selectors.iter().filter_map(|selector| selector.strength(rule)).max();
+        let strength = |selectors: &[Selector]| {
+            selectors
+                .iter()
+                .filter_map(|selector| selector.strength(rule))
+                .max()
+        };
         self.select.as_deref().map_or(Some(0), strength) > strength(&self.ignore)
     }
 
     pub fn severity(&self, rule: &Rule) -> Option<Severity> {
-        let matching =
-            self.severities.iter().filter_map(|(selector, severity)| Some((selector.strength(rule)?, *severity)));
-        matching.max_by_key(|(strength, _)| *strength).map(|(_, severity)| severity)
+        let matching = self
+            .severities
+            .iter()
+            .filter_map(|(selector, severity)| Some((selector.strength(rule)?, *severity)));
+        matching
+            .max_by_key(|(strength, _)| *strength)
+            .map(|(_, severity)| severity)
     }
 }

@@ -31,7 +31,9 @@ pub enum DialectChoice {
 
 impl DialectChoice {
     pub fn named(self) -> Option<Dialect> {
-        (self as usize).checked_sub(1).map(|index| Dialect::ALL[index])
+        (self as usize)
+            .checked_sub(1)
+            .map(|index| Dialect::ALL[index])
     }
 }
 
@@ -42,7 +44,11 @@ impl FromStr for Bytes {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (number, unit) = text.trim().split_at(text.trim().find(char::is_alphabetic).unwrap_or(text.trim().len()));
+        let (number, unit) = text.trim().split_at(
+            text.trim()
+                .find(char::is_alphabetic)
+                .unwrap_or(text.trim().len()),
+        );
         let scale: f64 = match unit.to_ascii_lowercase().as_str() {
             "mb" => 1e6,
             "gb" => 1e9,
@@ -100,6 +106,11 @@ impl FromStr for ShapeHint {
                 )),
             },
         };
-        Ok(Self(blob.trim().to_owned(), dims.split(['x', 'X', '×', ',']).map(dim).collect::<Result<_, _>>()?))
+        Ok(Self(
+            blob.trim().to_owned(),
+            dims.split(['x', 'X', '×', ','])
+                .map(dim)
+                .collect::<Result<_, _>>()?,
+        ))
     }
 }

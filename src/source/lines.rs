@@ -20,19 +20,35 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(bytes: &[u8]) -> Self {
-        let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', bytes).map(|at| at as u32 + 1)).collect();
-        Self { starts, characters_before: OnceLock::new(), length: bytes.len() }
+        let starts = std::iter::once(0)
+            .chain(memchr::memchr_iter(b'\n', bytes).map(|at| at as u32 + 1))
+            .collect();
+        Self {
+            starts,
+            characters_before: OnceLock::new(),
+            length: bytes.len(),
+        }
     }
 
     /// Counted from 0.
     pub fn line_of(&self, offset: usize) -> usize {
-        self.starts.partition_point(|&start| start as usize <= offset) - 1
+        self.starts
+            .partition_point(|&start| start as usize <= offset)
+            - 1
     }
 
     /// Without its line feed. A line past the end is empty.
     pub fn span(&self, line: usize) -> Span {
-        let start = self.starts.get(line).map_or(self.length, |&start| start as usize);
-        Span::new(start, self.starts.get(line + 1).map_or(self.length, |&next| next as usize - 1))
+        let start = self
+            .starts
+            .get(line)
+            .map_or(self.length, |&start| start as usize);
+        Span::new(
+            start,
+            self.starts
+                .get(line + 1)
+                .map_or(self.length, |&next| next as usize - 1),
+        )
     }
 
     pub fn position(&self, bytes: &[u8], offset: usize) -> Position {
@@ -47,7 +63,10 @@ impl Lines {
         } else {
             before(offset) - before(start)
         };
-        Position { line: line + 1, column: characters + 1 }
+        Position {
+            line: line + 1,
+            column: characters + 1,
+        }
     }
 }
 
@@ -73,6 +92,12 @@ mod tests {
         let lines = Lines::new(text.as_bytes());
         let at = |needle| lines.position(text.as_bytes(), text.find(needle).unwrap());
         assert_eq!(at('x'), Position { line: 2, column: 3 });
-        assert_eq!(at('y'), Position { line: 3, column: 5001 });
+        assert_eq!(
+            at('y'),
+            Position {
+                line: 3,
+                column: 5001
+            }
+        );
     }
 }

@@ -29,7 +29,9 @@ impl Deref for Bytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        self.0.as_ref().map_or_else(|bytes| &bytes[..], String::as_bytes)
+        self.0
+            .as_ref()
+            .map_or_else(|bytes| &bytes[..], String::as_bytes)
     }
 }
 
@@ -39,7 +41,10 @@ impl Source {
         Self {
             path: path.into(),
             was_utf16: decoded.is_some(),
-            bytes: Bytes(decoded.map_or_else(|| String::from_utf8(bytes).map_err(|error| error.into_bytes()), Ok)),
+            bytes: Bytes(decoded.map_or_else(
+                || String::from_utf8(bytes).map_err(|error| error.into_bytes()),
+                Ok,
+            )),
             lines: OnceLock::new(),
         }
     }
@@ -57,7 +62,12 @@ impl Source {
     }
 
     pub fn text(&self, span: Span) -> Cow<'_, str> {
-        let checked = self.bytes.0.as_ref().ok().and_then(|text| text.get(span.range()));
+        let checked = self
+            .bytes
+            .0
+            .as_ref()
+            .ok()
+            .and_then(|text| text.get(span.range()));
         checked.map_or_else(|| decode(&self.bytes[span.range()]), Cow::Borrowed)
     }
 
@@ -94,7 +104,9 @@ impl Utf16 {
     }
 
     fn decode(self, bytes: &[u8]) -> String {
-        let units = bytes.chunks_exact(2).map(|pair| self.unit([pair[0], pair[1]]));
+        let units = bytes
+            .chunks_exact(2)
+            .map(|pair| self.unit([pair[0], pair[1]]));
         char::decode_utf16(units)
             .map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER))
             .skip_while(|&character| character == '\u{FEFF}')
@@ -120,6 +132,9 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 /// Whether the start of a file holds what no text does.
 pub fn is_binary(start: &[u8]) -> bool {
     let start = &start[..start.len().min(1024)];
-    let controls = start.iter().filter(|&&byte| byte < 9 || (14..27).contains(&byte)).count();
+    let controls = start
+        .iter()
+        .filter(|&&byte| byte < 9 || (14..27).contains(&byte))
+        .count();
     Utf16::detect(start).is_none() && controls >= 4 && controls * 50 > start.len()
 }

@@ -9,7 +9,10 @@ pub struct Span {
 
 impl Span {
     pub fn new(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32 }
+        Self {
+            start: start as u32,
+            end: end as u32,
+        }
     }
 
     pub fn at(offset: usize) -> Self {
@@ -30,7 +33,10 @@ impl Span {
 
     /// From the start of this span to the end of a later one.
     pub fn to(self, later: Self) -> Self {
-        Self { start: self.start, end: later.end.max(self.end) }
+        Self {
+            start: self.start,
+            end: later.end.max(self.end),
+        }
     }
 
     /// Includes the end, where a cursor stands after typing.

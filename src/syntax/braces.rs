@@ -48,16 +48,22 @@ pub fn repairs(bytes: &[u8]) -> Vec<Repair> {
     for (index, mark) in marks.iter().enumerate() {
         match mark.role {
             Role::Opens => {
-                let restarts =
-                    |&outer: &usize| marks[outer].name == mark.name && mark.indent <= marks[outer].indent + 2;
+                let restarts = |&outer: &usize| {
+                    marks[outer].name == mark.name && mark.indent <= marks[outer].indent + 2
+                };
                 if let Some(depth) = open.iter().position(restarts) {
-                    repairs.extend(missing(&marks[open[depth]..index], open.len() - depth, mark.offset));
+                    repairs.extend(missing(
+                        &marks[open[depth]..index],
+                        open.len() - depth,
+                        mark.offset,
+                    ));
                     open.truncate(depth);
                 }
                 if open.len() > MAX_DEPTH {
                     return Vec::new();
                 }
-                if open.is_empty() && (mark.starts_line && mark.indent <= marks[last_block].indent) {
+                if open.is_empty() && (mark.starts_line && mark.indent <= marks[last_block].indent)
+                {
                     last_block = index;
                 }
                 open.push(index);
@@ -88,12 +94,24 @@ fn marks<'a>(bytes: &'a [u8], repairs: &mut Vec<Repair>) -> Vec<Mark<'a>> {
             indent = indentation(bytes, token);
         }
         let (name, offset) = (&bytes[token.span.range()], token.span.start());
-        let mut mark = |role| marks.push(Mark { role, name, offset, indent, starts_line: token.starts_line });
+        let mut mark = |role| {
+            marks.push(Mark {
+                role,
+                name,
+                offset,
+                indent,
+                starts_line: token.starts_line,
+            })
+        };
         match (token.kind, next.kind, after.kind) {
             (Word, Open(_), _) | (Word, Colon, Open(_)) => mark(Role::Opens),
             (Word, Word, Colon | Open(_)) | (Word, Close(_), _) if previous != Colon => {
                 mark(Role::Opens);
-                repairs.push(Repair { offset: next.span.start(), action: Action::OpenBefore, is_sure: true });
+                repairs.push(Repair {
+                    offset: next.span.start(),
+                    action: Action::OpenBefore,
+                    is_sure: true,
+                });
             }
             (Open(_), ..) if !matches!(previous, Word | Colon) => mark(Role::Opens),
             (Close(_), ..) => mark(Role::Closes),
@@ -107,7 +125,10 @@ fn marks<'a>(bytes: &'a [u8], repairs: &mut Vec<Repair>) -> Vec<Mark<'a>> {
 }
 
 fn indentation(bytes: &[u8], token: Token) -> usize {
-    let before = bytes[..token.span.start()].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t'));
+    let before = bytes[..token.span.start()]
+        .iter()
+        .rev()
+        .take_while(|byte| matches!(byte, b' ' | b'\t'));
     before.map(|&byte| if byte == b'\t' { 4 } else { 1 }).sum()
 }
 
@@ -116,13 +137,23 @@ fn missing(marks: &[Mark], count: usize, end: usize) -> Vec<Repair> {
     let mut offsets = Vec::new();
     let mut open = vec![marks[0].indent];
     for mark in &marks[1..] {
-        let has_ended = |indent: usize| mark.indent < indent || mark.indent == indent && mark.role != Role::Closes;
-        while mark.starts_line && open.len() > 1 && open.last().is_some_and(|&indent| has_ended(indent)) {
+        let has_ended = |indent: usize| {
+            mark.indent < indent || mark.indent == indent && mark.role != Role::Closes
+        };
+        while mark.starts_line
+            && open.len() > 1
+            && open.last().is_some_and(|&indent| has_ended(indent))
+        {
             offsets.push(mark.offset);
             open.pop();
         }
         match mark.role {
-            Role::Opens if mark.starts_line && open.len() == 1 && mark.indent == open[0] && offsets.len() < count => {
+            Role::Opens
+                if mark.starts_line
+                    && open.len() == 1
+                    && mark.indent == open[0]
+                    && offsets.len() < count =>
+            {
                 offsets.push(mark.offset);
             }
             Role::Opens => open.push(mark.indent),
@@ -136,7 +167,14 @@ fn missing(marks: &[Mark], count: usize, end: usize) -> Vec<Repair> {
         offsets.clear();
     }
     offsets.resize(count, end);
-    offsets.into_iter().map(|offset| Repair { offset, action: Action::CloseBefore, is_sure }).collect()
+    offsets
+        .into_iter()
+        .map(|offset| Repair {
+            offset,
+            action: Action::CloseBefore,
+            is_sure,
+        })
+        .collect()
 }
 
 /// Picks the `}` to drop from a stretch that ends with one which closes nothing.
@@ -146,10 +184,18 @@ fn surplus(marks: &[Mark]) -> Repair {
         match mark.role {
             Role::Opens => open.push(mark.indent),
             Role::Closes if open.pop().is_none_or(|indent| mark.indent > indent) => {
-                return Repair { offset: mark.offset, action: Action::Drop, is_sure: false };
+                return Repair {
+                    offset: mark.offset,
+                    action: Action::Drop,
+                    is_sure: false,
+                };
             }
             _ => {}
         }
     }
-    Repair { offset: marks.last().map_or(0, |mark| mark.offset), action: Action::Drop, is_sure: false }
+    Repair {
+        offset: marks.last().map_or(0, |mark| mark.offset),
+        action: Action::Drop,
+        is_sure: false,
+    }
 }

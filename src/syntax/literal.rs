@@ -21,12 +21,26 @@ enum Notation {
 }
 
 fn notation(token: &[u8]) -> Option<Notation> {
-    let whole = || alt((recognize(char('0')), recognize((one_of("123456789"), digit0))));
-    let mantissa = alt((recognize((whole(), opt((char('.'), digit0)))), recognize((char('.'), digit1))));
+    let whole = || {
+        alt((
+            recognize(char('0')),
+            recognize((one_of("123456789"), digit0)),
+        ))
+    };
+    let mantissa = alt((
+        recognize((whole(), opt((char('.'), digit0)))),
+        recognize((char('.'), digit1)),
+    ));
     let exponent = (one_of("eE"), opt(one_of("+-")), digit1);
     let parsed: Parsed<Notation> = alt((
-        value(Notation::Decimal, all_consuming((mantissa, opt(exponent), opt(one_of("fF"))))),
-        value(Notation::Hex, all_consuming((tag_no_case("0x"), hex_digit1))),
+        value(
+            Notation::Decimal,
+            all_consuming((mantissa, opt(exponent), opt(one_of("fF")))),
+        ),
+        value(
+            Notation::Hex,
+            all_consuming((tag_no_case("0x"), hex_digit1)),
+        ),
         value(Notation::Octal, all_consuming((char('0'), oct_digit1))),
     ))
     .parse(token);
@@ -34,13 +48,17 @@ fn notation(token: &[u8]) -> Option<Notation> {
 }
 
 pub(super) fn is_number(token: &[u8]) -> bool {
-    matches!(token, [b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit)) || notation(token).is_some()
+    matches!(token, [b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit))
+        || notation(token).is_some()
 }
 
 /// Space and comments may stand between a minus sign and its number.
 pub fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     match text.strip_prefix(b"-") {
-        Some(rest) => (true, rest.rsplit(|byte| *byte <= b' ').next().unwrap_or(rest)),
+        Some(rest) => (
+            true,
+            rest.rsplit(|byte| *byte <= b' ').next().unwrap_or(rest),
+        ),
         None => (false, text),
     }
 }
@@ -54,7 +72,10 @@ pub fn integer(text: &[u8]) -> Option<i128> {
         _ => (token, 10),
     };
     let magnitude = digits.iter().try_fold(0_i128, |sum, &digit| {
-        Some(sum.saturating_mul(radix.into()).saturating_add(char::from(digit).to_digit(radix)?.into()))
+        Some(
+            sum.saturating_mul(radix.into())
+                .saturating_add(char::from(digit).to_digit(radix)?.into()),
+        )
     })?;
     (!digits.is_empty()).then_some(if is_negative { -magnitude } else { magnitude })
 }
@@ -78,7 +99,9 @@ pub fn boolean(text: &[u8]) -> Option<bool> {
         b"true" | b"True" | b"t" => Some(true),
         b"false" | b"False" | b"f" => Some(false),
         [b'-', ..] => None,
-        _ => integer(text).filter(|number| *number <= 1).map(|number| number == 1),
+        _ => integer(text)
+            .filter(|number| *number <= 1)
+            .map(|number| number == 1),
     }
 }
 
@@ -89,16 +112,30 @@ enum Escaped {
 
 fn escape(input: &[u8]) -> Parsed<'_, Escaped> {
     let code = |least, most, radix| {
-        map_opt(take_while_m_n(least, most, move |byte: u8| byte.as_char().is_digit(radix)), move |digits| {
-            u32::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
-        })
+        map_opt(
+            take_while_m_n(least, most, move |byte: u8| byte.as_char().is_digit(radix)),
+            move |digits| u32::from_str_radix(str::from_utf8(digits).ok()?, radix).ok(),
+        )
     };
-    let character = |code| (code <= 0x10_FFFF).then(|| Escaped::Character(char::from_u32(code).unwrap_or('\u{FFFD}')));
-    let control = |letter| "abtnvfr".find(letter).map_or(letter as u8, |index| 7 + index as u8);
+    let character = |code| {
+        (code <= 0x10_FFFF).then(|| Escaped::Character(char::from_u32(code).unwrap_or('\u{FFFD}')))
+    };
+    let control = |letter| {
+        "abtnvfr"
+            .find(letter)
+            .map_or(letter as u8, |index| 7 + index as u8)
+    };
     let body = alt((
         one_of("abfnrtv\\?'\"").map(|letter| Escaped::Byte(control(letter))),
-        alt((code(1, 3, 8), preceded(char('x'), code(1, 2, 16)))).map(|code| Escaped::Byte(code as u8)),
-        map_opt(alt((preceded(char('u'), code(4, 4, 16)), preceded(char('U'), code(8, 8, 16)))), character),
+        alt((code(1, 3, 8), preceded(char('x'), code(1, 2, 16))))
+            .map(|code| Escaped::Byte(code as u8)),
+        map_opt(
+            alt((
+                preceded(char('u'), code(4, 4, 16)),
+                preceded(char('U'), code(8, 8, 16)),
+            )),
+            character,
+        ),
     ));
     preceded(char('\\'), body).parse(input)
 }
@@ -114,12 +151,20 @@ pub(super) struct Quoted<'a> {
 
 impl<'a> Quoted<'a> {
     pub fn scan(input: &'a [u8]) -> Option<Self> {
-        let opening = if matches!(input.first()?, b'"' | b'\'') { 1 } else { pasted::quote_length(input)? };
+        let opening = if matches!(input.first()?, b'"' | b'\'') {
+            1
+        } else {
+            pasted::quote_length(input)?
+        };
         let body = &input[opening..];
         let (mut at, mut has_bad_escape) = (0, false);
         let (mut typographic_end, mut escaped_end) = (None, None);
-        let ended =
-            |at: usize, closing, has_bad_escape| Self { content: &body[..at], opening, closing, has_bad_escape };
+        let ended = |at: usize, closing, has_bad_escape| Self {
+            content: &body[..at],
+            opening,
+            closing,
+            has_bad_escape,
+        };
         while let Some(&byte) = body.get(at).filter(|&&byte| byte != b'\n' && byte != 0) {
             if byte == input[0] && opening == 1 || byte == b'"' && opening > 1 {
                 return Some(ended(at, 1, has_bad_escape));
@@ -185,7 +230,9 @@ pub fn string(text: &[u8]) -> Cow<'_, [u8]> {
             let (after, escaped) = escaped.unwrap_or((after_first, Escaped::Byte(first)));
             match escaped {
                 Escaped::Byte(byte) => bytes.push(byte),
-                Escaped::Character(character) => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+                Escaped::Character(character) => {
+                    bytes.extend(character.encode_utf8(&mut [0; 4]).bytes())
+                }
             }
             rest = after;
         }
@@ -212,9 +259,18 @@ mod tests {
 
     #[test]
     fn numbers_read_as_in_c() {
-        assert_eq!([integer(b"010"), integer(b"0x10"), integer(b"- # c\n 7")], [Some(8), Some(16), Some(-7)]);
-        assert_eq!([integer(b"1.0"), integer(b"1e3"), integer(b"08")], [None; 3]);
-        assert_eq!([float(b".5"), float(b"1f"), float(b"-Infinity")], [Some(0.5), Some(1.0), Some(f64::NEG_INFINITY)]);
+        assert_eq!(
+            [integer(b"010"), integer(b"0x10"), integer(b"- # c\n 7")],
+            [Some(8), Some(16), Some(-7)]
+        );
+        assert_eq!(
+            [integer(b"1.0"), integer(b"1e3"), integer(b"08")],
+            [None; 3]
+        );
+        assert_eq!(
+            [float(b".5"), float(b"1f"), float(b"-Infinity")],
+            [Some(0.5), Some(1.0), Some(f64::NEG_INFINITY)]
+        );
         assert_eq!([float(b"0x10"), float(b"010"), float(b"big")], [None; 3]);
     }
 

@@ -9,7 +9,8 @@ mod tree;
 
 pub use tree::{Field, FieldId, Siblings, Tree, ValueKind};
 
-use crate::finding::{FaultKind, Finding, Fix};
+use crate::fault::FaultKind;
+use crate::finding::{Finding, Fix};
 use crate::source::{Source, Span, is_binary};
 
 pub const MAX_DEPTH: usize = 100;
@@ -19,8 +20,9 @@ pub const MAX_FAULTS: usize = 200_000;
 pub fn parse(source: &Source) -> Tree {
     let bytes = &source.bytes[..];
     if is_binary(bytes) {
-        let finding = Finding::new(Span::at(0), "this is a binary file, not prototxt text")
-            .help("Caffe cannot parse it as text. Trained weights (.caffemodel) go after --weights.");
+        let finding = Finding::new(Span::at(0), "this is a binary file, not prototxt text").help(
+            "Caffe cannot parse it as text. Trained weights (.caffemodel) go after --weights.",
+        );
         return Tree::refused(finding.of_kind(FaultKind::Encoding));
     }
     let mut tree = parser::parse(bytes, &[]);
@@ -28,7 +30,9 @@ pub fn parse(source: &Source) -> Tree {
         tree = parser::parse(bytes, &braces::repairs(bytes));
     }
     if source.was_utf16 {
-        let is_whole = !source.text(Span::new(0, bytes.len())).contains(char::REPLACEMENT_CHARACTER);
+        let is_whole = !source
+            .text(Span::new(0, bytes.len()))
+            .contains(char::REPLACEMENT_CHARACTER);
         // What is read is already UTF-8, so writing it back unchanged is the fix.
         let finding = Finding::new(Span::at(0), "the file is saved as UTF-16")
             .help("Caffe reads bytes, and stops at the first one. Save it as UTF-8 without a BOM; PowerShell's > writes UTF-16.")

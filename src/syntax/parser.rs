@@ -4,7 +4,8 @@ use super::braces::{Action, Repair};
 use super::lexer::{Lexer, Token, TokenKind as T};
 use super::tree::{Field, FieldId, Tree, ValueKind};
 use super::{MAX_DEPTH, literal};
-use crate::finding::{FaultKind, Finding, Fix};
+use crate::fault::FaultKind;
+use crate::finding::{Finding, Fix};
 use crate::source::Span;
 use crate::wording::clipped;
 
@@ -28,24 +29,45 @@ struct Parser<'a> {
 pub fn parse(bytes: &[u8], repairs: &[Repair]) -> Tree {
     let mut lexer = Lexer::new(bytes);
     let (token, lookahead) = (lexer.next_token(), lexer.next_token());
-    let tree = Tree { fields: Vec::with_capacity(bytes.len() / 16), is_balanced: true, ..Tree::default() };
-    let mut parser =
-        Parser { bytes, lexer, token, lookahead, previous: Span::at(0), repairs, has_guessed: false, tree };
+    let tree = Tree {
+        fields: Vec::with_capacity(bytes.len() / 16),
+        is_balanced: true,
+        ..Tree::default()
+    };
+    let mut parser = Parser {
+        bytes,
+        lexer,
+        token,
+        lookahead,
+        previous: Span::at(0),
+        repairs,
+        has_guessed: false,
+        tree,
+    };
     if let Err(TooDeep(span)) = parser.file() {
         let finding = Finding::new(span, format!("blocks are nested more than {MAX_DEPTH} deep"))
             .help("No Caffe model nests like this, so the file is not read. Look for missing closing braces.");
         return Tree::refused(finding.of_kind(FaultKind::Brace));
     }
-    let Parser { lexer, mut tree, .. } = parser;
+    let Parser {
+        lexer, mut tree, ..
+    } = parser;
     tree.damage.extend(lexer.damage);
-    Tree { faults: lexer.faults, comments: lexer.comments, ..tree }
+    Tree {
+        faults: lexer.faults,
+        comments: lexer.comments,
+        ..tree
+    }
 }
 
 impl Parser<'_> {
     fn advance(&mut self) -> Token {
         let next = self.lexer.next_token();
         self.previous = self.token.span;
-        std::mem::replace(&mut self.token, std::mem::replace(&mut self.lookahead, next))
+        std::mem::replace(
+            &mut self.token,
+            std::mem::replace(&mut self.lookahead, next),
+        )
     }
 
     fn eat(&mut self, kind: T) -> bool {
@@ -57,7 +79,10 @@ impl Parser<'_> {
     }
 
     fn text(&self, span: Span) -> String {
-        clipped(&String::from_utf8_lossy(&self.bytes[span.start()..span.end().min(span.start() + 400)]), 60)
+        clipped(
+            &String::from_utf8_lossy(&self.bytes[span.start()..span.end().min(span.start() + 400)]),
+            60,
+        )
     }
 
     fn report(&mut self, kind: FaultKind, finding: Finding) {
@@ -67,12 +92,19 @@ impl Parser<'_> {
     #[cold]
     fn damaged(&mut self, span: Span, message: String, advice: &str) {
         self.tree.damage.push(span.start());
-        self.report(FaultKind::Syntax, Finding::new(span, message).help(format!("{PARSE_ERROR} {advice}")));
+        self.report(
+            FaultKind::Syntax,
+            Finding::new(span, message).help(format!("{PARSE_ERROR} {advice}")),
+        );
     }
 
     /// Takes the repair that is due at the current token, if it is of this kind.
     fn repair(&mut self, action: Action) -> Option<Repair> {
-        if self.repairs.is_empty() { None } else { self.due_repair(action) }
+        if self.repairs.is_empty() {
+            None
+        } else {
+            self.due_repair(action)
+        }
     }
 
     #[cold]
@@ -115,8 +147,9 @@ impl Parser<'_> {
     #[cold]
     fn surplus_brace(&mut self) {
         let span = self.advance().span;
-        let finding = Finding::new(span, format!("this {} closes no block", self.text(span)))
-            .help(format!("{PARSE_ERROR} Delete it, or add the opening brace that it belongs to."));
+        let finding = Finding::new(span, format!("this {} closes no block", self.text(span))).help(
+            format!("{PARSE_ERROR} Delete it, or add the opening brace that it belongs to."),
+        );
         self.report(FaultKind::Brace, finding);
     }
 
@@ -157,7 +190,9 @@ impl Parser<'_> {
 
     /// Tells `pool MAX` from the start of a sentence.
     fn is_lone_value(&self) -> bool {
-        self.token.kind != T::Word || self.lookahead.starts_line || matches!(self.lookahead.kind, T::Close(_) | T::End)
+        self.token.kind != T::Word
+            || self.lookahead.starts_line
+            || matches!(self.lookahead.kind, T::Close(_) | T::End)
     }
 
     fn equals_sign(&mut self) -> bool {
@@ -174,9 +209,12 @@ impl Parser<'_> {
 
     #[cold]
     fn missing_colon(&mut self, name: Span) {
-        let finding = Finding::new(name, format!("{} needs a colon before its value", self.text(name)))
-            .help(format!("{PARSE_ERROR} Only a block may go without one."))
-            .fix(Fix::replace(Span::at(name.end()), ":", "Add the colon"));
+        let finding = Finding::new(
+            name,
+            format!("{} needs a colon before its value", self.text(name)),
+        )
+        .help(format!("{PARSE_ERROR} Only a block may go without one."))
+        .fix(Fix::replace(Span::at(name.end()), ":", "Add the colon"));
         self.report(FaultKind::Syntax, finding);
     }
 
@@ -212,18 +250,31 @@ impl Parser<'_> {
                 self.tree.damage.push(first.span.start());
                 return Ok(());
             }
-            T::Number if follows_comma => "A decimal point is a dot, and several values go in brackets: [1, 2].",
+            T::Number if follows_comma => {
+                "A decimal point is a dot, and several values go in brackets: [1, 2]."
+            }
             T::ListOpen => "Caffe's messages have no extensions, and a list needs name: in front.",
             _ => "Delete it, or start a comment with #.",
         };
         let span = first.span.to(self.previous);
-        self.damaged(span, format!("expected a field's name, found {}", self.text(span)), advice);
+        self.damaged(
+            span,
+            format!("expected a field's name, found {}", self.text(span)),
+            advice,
+        );
         Ok(())
     }
 
     fn push(&mut self, name: Span, value: Span, kind: ValueKind, in_list: bool) {
         let next = self.tree.fields.len() as FieldId + 1;
-        self.tree.fields.push(Field { name, value, next, kind, in_list, is_plain: false });
+        self.tree.fields.push(Field {
+            name,
+            value,
+            next,
+            kind,
+            in_list,
+            is_plain: false,
+        });
         if kind == ValueKind::Broken {
             self.tree.damage.push(name.start());
         }
@@ -231,11 +282,22 @@ impl Parser<'_> {
 
     fn block(&mut self, name: Span, in_list: bool, depth: usize) -> Result<(), TooDeep> {
         let opener = self.advance();
-        let closer = if opener.kind == T::Open(b'>') { b'>' } else { b'}' };
+        let closer = if opener.kind == T::Open(b'>') {
+            b'>'
+        } else {
+            b'}'
+        };
         self.block_body(name, opener.span, closer, in_list, depth)
     }
 
-    fn block_body(&mut self, name: Span, opener: Span, closer: u8, in_list: bool, depth: usize) -> Result<(), TooDeep> {
+    fn block_body(
+        &mut self,
+        name: Span,
+        opener: Span,
+        closer: u8,
+        in_list: bool,
+        depth: usize,
+    ) -> Result<(), TooDeep> {
         if depth >= MAX_DEPTH {
             return Err(TooDeep(opener));
         }
@@ -252,10 +314,16 @@ impl Parser<'_> {
             } else if let T::Close(found) = self.token.kind {
                 let span = self.advance().span;
                 if found != closer {
-                    let message = format!("{} must be closed by {}", self.text(name.to(opener)), char::from(closer));
+                    let message = format!(
+                        "{} must be closed by {}",
+                        self.text(name.to(opener)),
+                        char::from(closer)
+                    );
                     self.report(
                         FaultKind::Brace,
-                        Finding::new(span, message).related(opener, "opened here").help(PARSE_ERROR),
+                        Finding::new(span, message)
+                            .related(opener, "opened here")
+                            .help(PARSE_ERROR),
                     );
                 }
                 break span;
@@ -264,7 +332,11 @@ impl Parser<'_> {
             }
         };
         let next = self.tree.fields.len() as FieldId;
-        self.tree.fields[index] = Field { value: opener.to(end), next, ..self.tree.fields[index] };
+        self.tree.fields[index] = Field {
+            value: opener.to(end),
+            next,
+            ..self.tree.fields[index]
+        };
         Ok(())
     }
 
@@ -323,12 +395,33 @@ impl Parser<'_> {
         let first = self.token;
         if first.is_plain && self.lookahead.kind != T::Text {
             let (value, next) = (self.advance().span, self.tree.fields.len() as FieldId + 1);
-            return self.tree.fields.push(Field { name, value, next, kind: ValueKind::Text, in_list, is_plain: true });
+            return self.tree.fields.push(Field {
+                name,
+                value,
+                next,
+                kind: ValueKind::Text,
+                in_list,
+                is_plain: true,
+            });
         }
-        let can_be_value = matches!(first.kind, T::Word | T::Number | T::Text | T::Minus | T::Junk | T::Reported);
-        if !can_be_value || self.at_field() && (first.starts_line || first.span.start() > self.previous.end()) {
-            self.damaged(name, format!("{} has no value", self.text(name)), "Give it one, or delete the field.");
-            return self.push(name, Span::at(self.previous.end()), ValueKind::Broken, in_list);
+        let can_be_value = matches!(
+            first.kind,
+            T::Word | T::Number | T::Text | T::Minus | T::Junk | T::Reported
+        );
+        if !can_be_value
+            || self.at_field() && (first.starts_line || first.span.start() > self.previous.end())
+        {
+            self.damaged(
+                name,
+                format!("{} has no value", self.text(name)),
+                "Give it one, or delete the field.",
+            );
+            return self.push(
+                name,
+                Span::at(self.previous.end()),
+                ValueKind::Broken,
+                in_list,
+            );
         }
         self.advance();
         let is_signed = first.kind == T::Minus && matches!(self.token.kind, T::Number | T::Word);
@@ -344,14 +437,25 @@ impl Parser<'_> {
         };
         let mut is_reported = first.kind == T::Reported;
         while self.token.span.start() == self.previous.end()
-            && matches!(self.token.kind, T::Word | T::Number | T::Text | T::Minus | T::Junk | T::Reported)
+            && matches!(
+                self.token.kind,
+                T::Word | T::Number | T::Text | T::Minus | T::Junk | T::Reported
+            )
         {
             let clinging = self.advance();
-            is_reported |=
-                clinging.kind == T::Reported || self.lexer.damage.binary_search(&clinging.span.start()).is_ok();
+            is_reported |= clinging.kind == T::Reported
+                || self
+                    .lexer
+                    .damage
+                    .binary_search(&clinging.span.start())
+                    .is_ok();
         }
         let value = first.span.to(self.previous);
-        let kind = if self.previous == last.span { kind } else { ValueKind::Broken };
+        let kind = if self.previous == last.span {
+            kind
+        } else {
+            ValueKind::Broken
+        };
         if kind == ValueKind::Broken && !is_reported {
             self.bad_value(value);
         }
@@ -362,11 +466,14 @@ impl Parser<'_> {
     fn bad_value(&mut self, value: Span) {
         let text = self.text(value);
         let (noun, advice) = match self.bytes[value.range()] {
-            [b'0', b'0'..=b'9', ..] => ("number", "A leading 0 makes a number octal: leave it out."),
-            [b'+', ..] => ("number", "Leave out the plus sign."),
-            [b'0'..=b'9' | b'-', ..] => {
-                ("number", "Write one plain number, with no unit or arithmetic. Text needs quotes.")
+            [b'0', b'0'..=b'9', ..] => {
+                ("number", "A leading 0 makes a number octal: leave it out.")
             }
+            [b'+', ..] => ("number", "Leave out the plus sign."),
+            [b'0'..=b'9' | b'-', ..] => (
+                "number",
+                "Write one plain number, with no unit or arithmetic. Text needs quotes.",
+            ),
             _ => ("value", "A name or a path needs quotes around it."),
         };
         self.damaged(value, format!("{text} is not a valid {noun}"), advice);

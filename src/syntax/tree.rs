@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use crate::finding::Fault;
+use crate::fault::Fault;
 use crate::source::Span;
 
 pub type FieldId = u32;
@@ -51,7 +51,11 @@ pub struct Tree {
 
 impl Tree {
     pub(super) fn refused(fault: Fault) -> Self {
-        Self { faults: vec![fault], is_balanced: true, ..Self::default() }
+        Self {
+            faults: vec![fault],
+            is_balanced: true,
+            ..Self::default()
+        }
     }
 
     pub fn field(&self, id: FieldId) -> &Field {
@@ -64,18 +68,26 @@ impl Tree {
     }
 
     pub fn descendants(&self, parent: Option<FieldId>) -> Range<FieldId> {
-        parent.map_or(0..self.fields.len() as FieldId, |id| id + 1..self.field(id).next)
+        parent.map_or(0..self.fields.len() as FieldId, |id| {
+            id + 1..self.field(id).next
+        })
     }
 
     /// The first field of the range, and those of its level that follow it there.
     pub fn siblings(&self, range: Range<FieldId>) -> Siblings<'_> {
-        Siblings { fields: &self.fields[..range.end as usize], next: range.start }
+        Siblings {
+            fields: &self.fields[..range.end as usize],
+            next: range.start,
+        }
     }
 
     /// The fields that enclose an offset, outermost first.
     pub fn path_to(&self, offset: usize) -> Vec<FieldId> {
         let mut path = Vec::new();
-        while let Some(id) = self.children(path.last().copied()).find(|&id| self.field(id).span().touches(offset)) {
+        while let Some(id) = self
+            .children(path.last().copied())
+            .find(|&id| self.field(id).span().touches(offset))
+        {
             path.push(id);
         }
         path

@@ -25,15 +25,35 @@ pub struct Diagnosis {
 impl Evidence {
     /// Fills in what the user left open and the log shows.
     pub fn complete(&self, options: &mut ModelOptions) {
-        let size = self.smi.cards.get(self.card()).map(|card| card.size).or(self.device_size);
-        options.vram = options.vram.or(size.filter(|size| *size > 0).map(Vram::Size));
-        options.reserved = options.reserved.or(Some(self.held_by_others()).filter(|held| *held > 0).map(Bytes));
+        let size = self
+            .smi
+            .cards
+            .get(self.card())
+            .map(|card| card.size)
+            .or(self.device_size);
+        options.vram = options
+            .vram
+            .or(size.filter(|size| *size > 0).map(Vram::Size));
+        options.reserved = options.reserved.or(Some(self.held_by_others())
+            .filter(|held| *held > 0)
+            .map(Bytes));
         // The last hint for a blob holds: the user's, or else the training net's.
-        options.shape.splice(0..0, self.printed.source_shapes.iter().rev().filter_map(|hint| hint.parse().ok()));
+        options.shape.splice(
+            0..0,
+            self.printed
+                .source_shapes
+                .iter()
+                .rev()
+                .filter_map(|hint| hint.parse().ok()),
+        );
     }
 
     fn card(&self) -> usize {
-        if self.device < self.smi.cards.len() { self.device } else { 0 }
+        if self.device < self.smi.cards.len() {
+            self.device
+        } else {
+            0
+        }
     }
 
     /// The table may have been taken while the run itself was on the card.
@@ -42,32 +62,57 @@ impl Evidence {
     }
 
     fn held_by_others(&self) -> u64 {
-        let own = self.smi.processes.iter().filter(|process| process.card == self.card() && self.is_own(process.pid));
+        let own = self
+            .smi
+            .processes
+            .iter()
+            .filter(|process| process.card == self.card() && self.is_own(process.pid));
         let used = self.smi.cards.get(self.card()).map_or(0, |card| card.used);
         used.saturating_sub(own.map(|process| process.used).sum())
     }
 }
 
 /// What killed the run comes first. `options` have been through [`Evidence::complete`].
-pub fn diagnose(evidence: &Evidence, options: &ModelOptions, reports: &[FileReport]) -> Vec<Diagnosis> {
-    let context = Context { evidence, options, reports };
+pub fn diagnose(
+    evidence: &Evidence,
+    options: &ModelOptions,
+    reports: &[FileReport],
+) -> Vec<Diagnosis> {
+    let context = Context {
+        evidence,
+        options,
+        reports,
+    };
     let mut found: Vec<Diagnosis> = Vec::new();
     for failure in &evidence.failures {
         let cause = context.cause_of(failure);
-        let is_repeated = found.iter().any(|known| known.cause.name == cause.name) && cause.name != "unknown";
+        let is_repeated =
+            found.iter().any(|known| known.cause.name == cause.name) && cause.name != "unknown";
         // Once CUDA has failed, so does every later call, on every thread.
-        let is_aftermath =
-            !found.is_empty() && ["driver-shutting-down", "crash", "library-failure"].contains(&cause.name);
+        let is_aftermath = !found.is_empty()
+            && ["driver-shutting-down", "crash", "library-failure"].contains(&cause.name);
         if !is_repeated && !is_aftermath {
             found.push(context.diagnosis(cause, failure));
         }
     }
     if let Some(loss) = &evidence.bad_loss {
-        let name = if loss.iteration == Some(0) { "bad-first-loss" } else { "diverged" };
+        let name = if loss.iteration == Some(0) {
+            "bad-first-loss"
+        } else {
+            "diverged"
+        };
         found.push(context.diagnosis(causes::named(name), loss));
     }
-    if found.iter().all(|known| known.cause.name != "detections-overrun") {
-        found.extend(evidence.no_detections.iter().map(|at| context.diagnosis(causes::named("no-detections"), at)));
+    if found
+        .iter()
+        .all(|known| known.cause.name != "detections-overrun")
+    {
+        found.extend(
+            evidence
+                .no_detections
+                .iter()
+                .map(|at| context.diagnosis(causes::named("no-detections"), at)),
+        );
     }
     found
 }
@@ -82,25 +127,45 @@ impl Context<'_> {
     fn cause_of(&self, failure: &Failure) -> &'static Cause {
         let cause = causes::recognise(&failure.text, &failure.stack);
         let explained = |name: &str| self.explanations(causes::named(name), failure);
-        let is_reshaped = || self.evidence.printed.reshaped.is_some() || !explained("in-place-shape-change").is_empty();
+        let is_reshaped = || {
+            self.evidence.printed.reshaped.is_some()
+                || !explained("in-place-shape-change").is_empty()
+        };
         let is_in_layer_set_up = (failure.layer.is_some() || failure.stack.contains("::Init()"))
-            && ["_layer.cpp", "layer.hpp", "blob.", "net.cpp", "filler.hpp", "layer_factory"]
-                .iter()
-                .any(|file| failure.text.contains(file));
-        let follows_no_detections = self.evidence.no_detections.as_ref().is_some_and(|at| at.line <= failure.line);
+            && [
+                "_layer.cpp",
+                "layer.hpp",
+                "blob.",
+                "net.cpp",
+                "filler.hpp",
+                "layer_factory",
+            ]
+            .iter()
+            .any(|file| failure.text.contains(file));
+        let follows_no_detections = self
+            .evidence
+            .no_detections
+            .as_ref()
+            .is_some_and(|at| at.line <= failure.line);
         causes::named(match cause.name {
             // Failing to open the device comes before the model has taken anything.
             "gpu-out-of-memory" if failure.text.contains("common.cpp") => "card-taken",
-            "gpu-out-of-memory" | "cudnn-setup" | "library-failure" if self.is_card_taken() => "card-taken",
-            "illegal-access" | "mapping-error" | "crash" if is_reshaped() => "in-place-shape-change",
-            "illegal-access" | "mapping-error" | "library-failure" | "unknown" if self.evidence.smi.is_broken => {
+            "gpu-out-of-memory" | "cudnn-setup" | "library-failure" if self.is_card_taken() => {
+                "card-taken"
+            }
+            "illegal-access" | "mapping-error" | "crash" if is_reshaped() => {
+                "in-place-shape-change"
+            }
+            "illegal-access" | "mapping-error" | "library-failure" | "unknown"
+                if self.evidence.smi.is_broken =>
+            {
                 "driver-state"
             }
             "crash" if follows_no_detections => "detections-overrun",
             "fork-mismatch"
-                if explained("misspelt-name")
-                    .iter()
-                    .any(|(_, found)| found.severity == Severity::Error && found.finding.fix.is_some()) =>
+                if explained("misspelt-name").iter().any(|(_, found)| {
+                    found.severity == Severity::Error && found.finding.fix.is_some()
+                }) =>
             {
                 "misspelt-name"
             }
@@ -116,21 +181,32 @@ impl Context<'_> {
     fn explanations(&self, cause: &Cause, failure: &Failure) -> Vec<(Arc<Source>, Diagnostic)> {
         let explains = |found: &Diagnostic| {
             cause.explained_by.contains(&found.rule.name) && found.severity > Severity::Note
-                || cause.explained_by.contains(&found.rule.category.name()) && found.severity == Severity::Error
+                || cause.explained_by.contains(&found.rule.category.name())
+                    && found.severity == Severity::Error
         };
-        let mut found: Vec<_> = located(self.reports).filter(|(_, found)| explains(found)).collect();
-        let is_at_the_layer = |found: &Diagnostic| failure.layer.is_some() && found.finding.layer == failure.layer;
+        let mut found: Vec<_> = located(self.reports)
+            .filter(|(_, found)| explains(found))
+            .collect();
+        let is_at_the_layer =
+            |found: &Diagnostic| failure.layer.is_some() && found.finding.layer == failure.layer;
         if found.iter().any(|(_, found)| is_at_the_layer(found)) {
             found.retain(|(_, found)| is_at_the_layer(found));
         }
-        found.into_iter().take(MOST_DIAGNOSTICS).map(|(source, found)| (source.clone(), found.clone())).collect()
+        found
+            .into_iter()
+            .take(MOST_DIAGNOSTICS)
+            .map(|(source, found)| (source.clone(), found.clone()))
+            .collect()
     }
 
     fn diagnosis(&self, cause: &'static Cause, failure: &Failure) -> Diagnosis {
         let diagnostics = self.explanations(cause, failure);
         let mut steps: Vec<String> = cause.steps.iter().map(|step| (*step).to_owned()).collect();
         if cause.name == "gpu-out-of-memory" {
-            match diagnostics.iter().find(|(_, found)| found.rule.name == "gpu-memory-budget") {
+            match diagnostics
+                .iter()
+                .find(|(_, found)| found.rule.name == "gpu-memory-budget")
+            {
                 Some((_, budget)) => steps[0].clone_from(&budget.finding.help),
                 None if self.reports.is_empty() || self.options.vram.is_none() => {
                     steps
@@ -141,7 +217,12 @@ impl Context<'_> {
         }
         let mut message = vec![cause.message.to_owned()];
         message.extend(self.detail(cause, failure));
-        message.extend(self.evidence.smi.is_broken.then(|| "nvidia-smi reports a fault too.".to_owned()));
+        message.extend(
+            self.evidence
+                .smi
+                .is_broken
+                .then(|| "nvidia-smi reports a fault too.".to_owned()),
+        );
         Diagnosis {
             cause,
             message: message.join(" "),

@@ -75,12 +75,16 @@ impl Evidence {
         }
         let text = record.whole;
         match record.glog {
-            Some(glog) if glog.is_fatal && self.is_dying && text.contains("ReadProtoFromTextFile") => {}
+            Some(glog)
+                if glog.is_fatal && self.is_dying && text.contains("ReadProtoFromTextFile") => {}
             Some(glog) if glog.is_fatal => self.fail(record, text),
             Some(glog) => {
                 self.follow_progress(record, glog.message);
                 // Where line breaks are lost, what follows a message is glued to it.
-                if ["***", "Traceback", "libprotobuf", "core dumped"].iter().any(|mark| glog.message.contains(mark)) {
+                if ["***", "Traceback", "libprotobuf", "core dumped"]
+                    .iter()
+                    .any(|mark| glog.message.contains(mark))
+                {
                     self.read_plain(record, glog.message, false);
                 }
             }
@@ -94,14 +98,22 @@ impl Evidence {
     fn follow_progress(&mut self, record: &Record, message: &str) {
         if message.starts_with("Iteration ") {
             self.iteration = number_after(message, "Iteration ");
-            let loss = message.split_once("loss = ").map_or("", |(_, loss)| loss.trim_start_matches('-'));
+            let loss = message
+                .split_once("loss = ")
+                .map_or("", |(_, loss)| loss.trim_start_matches('-'));
             // SoftmaxWithLoss clamps at -ln(FLT_MIN), so that is how its NaN shows.
-            if self.bad_loss.is_none() && ["nan", "inf", "87.3365", "1.#"].iter().any(|bad| loss.starts_with(bad)) {
+            if self.bad_loss.is_none()
+                && ["nan", "inf", "87.3365", "1.#"]
+                    .iter()
+                    .any(|bad| loss.starts_with(bad))
+            {
                 self.bad_loss = Some(self.at(record, record.whole));
             }
         } else if message.starts_with("Test net output") {
             self.has_passed_test = true;
-        } else if message.starts_with("Couldn't find any detections") && self.no_detections.is_none() {
+        } else if message.starts_with("Couldn't find any detections")
+            && self.no_detections.is_none()
+        {
             self.no_detections = Some(self.at(record, record.whole));
         } else if message.starts_with("Using GPUs ") {
             self.device = number_after(message, "GPUs ").map_or(0, |device| device as usize);
@@ -115,17 +127,31 @@ impl Evidence {
     fn read_plain(&mut self, record: &Record, text: &str, is_own_line: bool) {
         self.is_in_traceback |= text.contains("Traceback (most recent call last)");
         let marked = MARKS.iter().filter_map(|mark| text.find(mark)).min();
-        let exception = exception_start(text).filter(|&at| self.is_in_traceback || at == 0 && is_own_line);
-        let is_obituary = text == "Killed" || text == "Aborted" || OBITUARIES.iter().any(|sign| text.contains(sign));
-        if let Some(start) = exception.or(marked.filter(|_| !self.is_in_traceback || !text.starts_with(' '))) {
+        let exception =
+            exception_start(text).filter(|&at| self.is_in_traceback || at == 0 && is_own_line);
+        let is_obituary = text == "Killed"
+            || text == "Aborted"
+            || OBITUARIES.iter().any(|sign| text.contains(sign));
+        if let Some(start) =
+            exception.or(marked.filter(|_| !self.is_in_traceback || !text.starts_with(' ')))
+        {
             self.is_in_traceback = false;
             if !(self.is_dying && text.contains("Error parsing text-format")) {
                 self.fail(record, &text[start..]);
             }
-        } else if let Some(start) = text.find("*** SIG").or(is_obituary.then_some(0)).filter(|_| !self.is_dying) {
+        } else if let Some(start) = text
+            .find("*** SIG")
+            .or(is_obituary.then_some(0))
+            .filter(|_| !self.is_dying)
+        {
             self.fail(record, &text[start..]);
-        } else if let Some(last) = self.failures.last_mut().filter(|last| last.stack.len() < MOST_STACK) {
-            last.stack.extend(text.contains("0x").then(|| clipped(text, MOST_STACK)));
+        } else if let Some(last) = self
+            .failures
+            .last_mut()
+            .filter(|last| last.stack.len() < MOST_STACK)
+        {
+            last.stack
+                .extend(text.contains("0x").then(|| clipped(text, MOST_STACK)));
         }
         if self.bad_loss.is_none() && text.contains("Epoch[") && text.contains("=nan") {
             self.bad_loss = Some(self.at(record, text));
@@ -133,7 +159,10 @@ impl Evidence {
     }
 
     fn at(&self, record: &Record, text: &str) -> Failure {
-        let end = ["*** Check failure", "Stack trace", "; stack trace"].iter().filter_map(|end| text.find(end)).min();
+        let end = ["*** Check failure", "Stack trace", "; stack trace"]
+            .iter()
+            .filter_map(|end| text.find(end))
+            .min();
         let (quote, stack) = text.split_at(end.unwrap_or(text.len()));
         Failure {
             line: record.line,
@@ -149,9 +178,17 @@ impl Evidence {
     fn fail(&mut self, record: &Record, text: &str) {
         self.is_dying = true;
         let failure = self.at(record, text);
-        let message =
-            |failure: &Failure| failure.text.split_once("] ").map_or(failure.text.clone(), |(_, rest)| rest.to_owned());
-        if self.failures.len() < MOST_FAILURES && self.failures.iter().all(|known| message(known) != message(&failure))
+        let message = |failure: &Failure| {
+            failure
+                .text
+                .split_once("] ")
+                .map_or(failure.text.clone(), |(_, rest)| rest.to_owned())
+        };
+        if self.failures.len() < MOST_FAILURES
+            && self
+                .failures
+                .iter()
+                .all(|known| message(known) != message(&failure))
         {
             self.failures.push(failure);
         }
@@ -160,7 +197,15 @@ impl Evidence {
 
 /// Where `ValueError: …` or `mxnet.base.MXNetError: …` starts.
 fn exception_start(text: &str) -> Option<usize> {
-    let end =
-        text.find("Error:").or_else(|| text.find("Exception:")).or_else(|| text.strip_suffix("Error").map(str::len))?;
-    Some(text[..end].trim_end_matches(|character: char| character.is_ascii_alphanumeric() || character == '.').len())
+    let end = text
+        .find("Error:")
+        .or_else(|| text.find("Exception:"))
+        .or_else(|| text.strip_suffix("Error").map(str::len))?;
+    Some(
+        text[..end]
+            .trim_end_matches(|character: char| {
+                character.is_ascii_alphanumeric() || character == '.'
+            })
+            .len(),
+    )
 }

@@ -12,5 +12,9 @@ pub use evidence::Evidence;
 
 fn number_after(text: &str, mark: &str) -> Option<u64> {
     let rest = text.split_once(mark)?.1.trim_start();
-    rest[..rest.find(|character: char| !character.is_ascii_digit()).unwrap_or(rest.len())].parse().ok()
+    rest[..rest
+        .find(|character: char| !character.is_ascii_digit())
+        .unwrap_or(rest.len())]
+        .parse()
+        .ok()
 }

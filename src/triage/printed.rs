@@ -45,17 +45,27 @@ impl Printed {
         let Some(message) = record.glog.map(|glog| glog.message) else {
             let line = record.whole.trim_start();
             let first_word = line.split([' ', ':']).next().unwrap_or("");
-            self.is_printing &= first_word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'}'));
+            self.is_printing &= first_word
+                .bytes()
+                .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'}'));
             let text = self.nets.last_mut().or(self.solver.as_mut());
-            if let Some(text) = text.filter(|text| self.is_printing && text.body.len() < MOST_TEXT) {
+            if let Some(text) = text.filter(|text| self.is_printing && text.body.len() < MOST_TEXT)
+            {
                 text.body.extend(["\n", record.whole]);
             }
             return self.is_printing;
         };
         self.is_printing = false;
-        let text = |body: &str| Text { line: record.line, body: body.to_owned() };
+        let text = |body: &str| Text {
+            line: record.line,
+            body: body.to_owned(),
+        };
         if let Some(body) = message.strip_prefix("Initializing solver from parameters:") {
-            *self = Self { solver: Some(text(body)), is_printing: true, ..Self::default() };
+            *self = Self {
+                solver: Some(text(body)),
+                is_printing: true,
+                ..Self::default()
+            };
         } else if let Some(body) = message.strip_prefix("Initializing net from parameters:") {
             self.nets.truncate(MOST_NETS - 1);
             self.nets.push(text(body));
@@ -72,43 +82,88 @@ impl Printed {
         if let Some(layer) = message.strip_prefix("Creating Layer ") {
             (self.layer, self.has_bottoms) = (Some(name(layer)), false);
             self.tops.clear();
-        } else if ["Network initialization done", "Iteration ", "Solving "].iter().any(|end| message.starts_with(end)) {
+        } else if ["Network initialization done", "Iteration ", "Solving "]
+            .iter()
+            .any(|end| message.starts_with(end))
+        {
             self.layer = None;
         } else if let Some(shape) = message.strip_prefix("Top shape: ") {
             self.set_shape(&name(shape.split('(').next().unwrap_or("").trim()));
-        } else if let Some((_, top)) = message.split_once(" -> ").filter(|_| self.tops.len() < 1000) {
+        } else if let Some((_, top)) = message
+            .split_once(" -> ")
+            .filter(|_| self.tops.len() < 1000)
+        {
             let in_place = top.strip_suffix(" (in-place)");
-            self.tops.push_back((name(in_place.unwrap_or(top)), in_place.is_some()));
+            self.tops
+                .push_back((name(in_place.unwrap_or(top)), in_place.is_some()));
         } else {
             self.has_bottoms |= message.contains(" <- ");
         }
     }
 
     fn set_shape(&mut self, shape: &str) {
-        let Some((top, is_in_place)) = self.tops.pop_front().filter(|_| self.shapes.len() < MOST_BLOBS) else { return };
-        if let Some((_, rest)) = shape.split_once(' ').filter(|_| !self.has_bottoms && self.source_shapes.len() < 64) {
-            self.source_shapes.push(format!("{top}=Nx{}", rest.replace(' ', "x")));
+        let Some((top, is_in_place)) = self
+            .tops
+            .pop_front()
+            .filter(|_| self.shapes.len() < MOST_BLOBS)
+        else {
+            return;
+        };
+        if let Some((_, rest)) = shape
+            .split_once(' ')
+            .filter(|_| !self.has_bottoms && self.source_shapes.len() < 64)
+        {
+            self.source_shapes
+                .push(format!("{top}=Nx{}", rest.replace(' ', "x")));
         }
         let shape = shape.replace(' ', "×");
-        let before = self.shapes.insert(top, shape.clone()).filter(|before| is_in_place && *before != shape);
+        let before = self
+            .shapes
+            .insert(top, shape.clone())
+            .filter(|before| is_in_place && *before != shape);
         if let (Some(from), Some(layer), None) = (before, &self.layer, &self.reshaped) {
-            self.reshaped = Some(Reshaped { layer: layer.clone(), from, to: shape });
+            self.reshaped = Some(Reshaped {
+                layer: layer.clone(),
+                from,
+                to: shape,
+            });
         }
     }
 
     /// Prototxts whose lines are those of the log: the solver with its nets inline, or else each net.
     pub fn prototxts(&self) -> Vec<String> {
         let Some(solver) = &self.solver else {
-            return self.nets.iter().map(|net| placed(String::new(), net.line, &net.body)).collect();
+            return self
+                .nets
+                .iter()
+                .map(|net| placed(String::new(), net.line, &net.body))
+                .collect();
         };
-        let names_a_net = |line: &str| ["net:", "train_net:", "test_net:"].iter().any(|field| line.starts_with(field));
-        let lines =
-            solver.body.split('\n').map(|line| if !self.nets.is_empty() && names_a_net(line) { "" } else { line });
-        let mut whole = placed(String::new(), solver.line, &lines.collect::<Vec<_>>().join("\n"));
+        let names_a_net = |line: &str| {
+            ["net:", "train_net:", "test_net:"]
+                .iter()
+                .any(|field| line.starts_with(field))
+        };
+        let lines = solver.body.split('\n').map(|line| {
+            if !self.nets.is_empty() && names_a_net(line) {
+                ""
+            } else {
+                line
+            }
+        });
+        let mut whole = placed(
+            String::new(),
+            solver.line,
+            &lines.collect::<Vec<_>>().join("\n"),
+        );
         for (index, net) in self.nets.iter().enumerate() {
             // Each rank of an MPI run prints the training net again.
             if index == 0 || net.body != self.nets[0].body {
-                let field = if index == 0 { "train_net_param" } else { "test_net_param" };
+                let field = if index == 0 {
+                    "train_net_param"
+                } else {
+                    "test_net_param"
+                };
                 whole = placed(whole, net.line, &format!(" {field} {{{} }}", net.body));
             }
         }
@@ -117,6 +172,8 @@ impl Printed {
 }
 
 fn placed(before: String, line: usize, text: &str) -> String {
-    let padding = line.min(MOST_PADDING).saturating_sub(before.matches('\n').count() + 1);
+    let padding = line
+        .min(MOST_PADDING)
+        .saturating_sub(before.matches('\n').count() + 1);
     before + &"\n".repeat(padding) + text
 }

@@ -27,7 +27,13 @@ pub fn read(mut stream: impl Read, visit: impl FnMut(Record)) -> io::Result<()> 
     stream.by_ref().take(6).read_to_end(&mut start)?;
     let stream = start.strip_prefix(UTF8_BOM).unwrap_or(&start).chain(stream);
     match Utf16::detect(&start) {
-        Some(order) => read_utf8(Transcoded { stream: BufReader::new(stream), order }, visit),
+        Some(order) => read_utf8(
+            Transcoded {
+                stream: BufReader::new(stream),
+                order,
+            },
+            visit,
+        ),
         None => read_utf8(stream, visit),
     }
 }
@@ -36,7 +42,10 @@ fn read_utf8(stream: impl Read, mut visit: impl FnMut(Record)) -> io::Result<()>
     let mut stream = BufReader::with_capacity(1 << 16, stream);
     let (mut pending, mut line) = (Vec::new(), 1);
     loop {
-        let length = stream.by_ref().take(LONGEST as u64).read_until(b'\n', &mut pending)?;
+        let length = stream
+            .by_ref()
+            .take(LONGEST as u64)
+            .read_until(b'\n', &mut pending)?;
         let is_whole = length < LONGEST || pending.ends_with(b"\n");
         if !pending.is_ascii() || memchr::memchr(ESCAPE, &pending).is_some() {
             pending = undecorated(&pending);
@@ -67,7 +76,10 @@ fn undecorated(mut rest: &[u8]) -> Vec<u8> {
         rest = match rest {
             [] => return plain,
             [ESCAPE, b'[', code @ ..] => {
-                let end = &code[code.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b';').count()..];
+                let end = &code[code
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_digit() || **byte == b';')
+                    .count()..];
                 end.strip_prefix(b"m").unwrap_or(end)
             }
             [0xC2, 0xA0, after @ ..] => {
@@ -90,19 +102,33 @@ fn prefixes(bytes: &[u8]) -> impl Iterator<Item = usize> {
         else {
             return None;
         };
-        let digits = bytes[..colon - 3].iter().rev().take(9).take_while(|byte| byte.is_ascii_digit()).count();
-        (colon - 3).checked_sub(digits + 1).filter(|&at| matches!(digits, 4 | 8) && b"IWEF".contains(&bytes[at]))
+        let digits = bytes[..colon - 3]
+            .iter()
+            .rev()
+            .take(9)
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
+        (colon - 3)
+            .checked_sub(digits + 1)
+            .filter(|&at| matches!(digits, 4 | 8) && b"IWEF".contains(&bytes[at]))
     })
 }
 
 fn record(line: usize, text: &str) -> Record<'_> {
     let whole = text.trim_end().trim_start_matches('\u{FEFF}');
     let is_prefixed = prefixes(&whole.as_bytes()[..whole.len().min(20)]).next() == Some(0);
-    let glog = whole.split_once(']').filter(|_| is_prefixed).map(|(prefix, message)| Glog {
-        is_fatal: prefix.starts_with('F'),
-        thread: prefix.split_ascii_whitespace().nth(2).and_then(|thread| thread.parse().ok()).unwrap_or(0),
-        message: message.trim_start(),
-    });
+    let glog = whole
+        .split_once(']')
+        .filter(|_| is_prefixed)
+        .map(|(prefix, message)| Glog {
+            is_fatal: prefix.starts_with('F'),
+            thread: prefix
+                .split_ascii_whitespace()
+                .nth(2)
+                .and_then(|thread| thread.parse().ok())
+                .unwrap_or(0),
+            message: message.trim_start(),
+        });
     Record { line, whole, glog }
 }
 
@@ -120,7 +146,8 @@ impl<R: BufRead> Read for Transcoded<R> {
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => break,
                 result => result?,
             }
-            let character = char::from_u32(self.order.unit(pair).into()).unwrap_or(char::REPLACEMENT_CHARACTER);
+            let character =
+                char::from_u32(self.order.unit(pair).into()).unwrap_or(char::REPLACEMENT_CHARACTER);
             length += character.encode_utf8(&mut out[length..]).len();
         }
         Ok(length)

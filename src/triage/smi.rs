@@ -23,15 +23,27 @@ pub struct Smi {
 
 impl Smi {
     pub fn read(&mut self, text: &str) {
-        self.is_broken |= ["NVIDIA-SMI has failed", "ERR!", "GPU is lost", "Failed to initialize NVML"]
-            .iter()
-            .any(|sign| text.contains(sign));
-        for cell in text.split('|').filter(|cell| cell.contains("MiB") || cell.contains("NVIDIA-SMI")) {
+        self.is_broken |= [
+            "NVIDIA-SMI has failed",
+            "ERR!",
+            "GPU is lost",
+            "Failed to initialize NVML",
+        ]
+        .iter()
+        .any(|sign| text.contains(sign));
+        for cell in text
+            .split('|')
+            .filter(|cell| cell.contains("MiB") || cell.contains("NVIDIA-SMI"))
+        {
             let words: Vec<&str> = cell.split_whitespace().collect();
             match words[..] {
                 ["NVIDIA-SMI", ..] => (self.cards, self.processes) = (vec![], vec![]),
                 [used, "/", size] if self.cards.len() < MOST_ROWS => {
-                    self.cards.extend(bytes(used).zip(bytes(size)).map(|(used, size)| Card { used, size }));
+                    self.cards.extend(
+                        bytes(used)
+                            .zip(bytes(size))
+                            .map(|(used, size)| Card { used, size }),
+                    );
                 }
                 _ if self.processes.len() < MOST_ROWS => self.processes.extend(process(&words)),
                 _ => {}
@@ -41,11 +53,16 @@ impl Smi {
 }
 
 fn bytes(word: &str) -> Option<u64> {
-    word.strip_suffix("MiB")?.parse::<u32>().ok().map(|count| u64::from(count) << 20)
+    word.strip_suffix("MiB")?
+        .parse::<u32>()
+        .ok()
+        .map(|count| u64::from(count) << 20)
 }
 
 fn process(words: &[&str]) -> Option<Process> {
-    let kind = words.iter().position(|word| matches!(*word, "C" | "G" | "C+G"))?;
+    let kind = words
+        .iter()
+        .position(|word| matches!(*word, "C" | "G" | "C+G"))?;
     let (used, name) = words[kind + 1..].split_last()?;
     Some(Process {
         card: words[0].parse().ok()?,

@@ -34,44 +34,78 @@ impl Editor {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let (mut output, (sender, inbox)) = (BufReader::new(server.stdout.take().unwrap()), channel());
+        let (mut output, (sender, inbox)) =
+            (BufReader::new(server.stdout.take().unwrap()), channel());
         std::thread::spawn(move || {
             let mut header = String::new();
-            while output.read_line(&mut header).unwrap() > 0 && output.read_line(&mut header).is_ok() {
-                let mut body = vec![0; header.trim().strip_prefix("Content-Length: ").unwrap().parse().unwrap()];
+            while output.read_line(&mut header).unwrap() > 0
+                && output.read_line(&mut header).is_ok()
+            {
+                let mut body = vec![
+                    0;
+                    header
+                        .trim()
+                        .strip_prefix("Content-Length: ")
+                        .unwrap()
+                        .parse()
+                        .unwrap()
+                ];
                 output.read_exact(&mut body).unwrap();
                 let _ = sender.send(serde_json::from_slice(&body).unwrap());
                 header.clear();
             }
         });
-        let mut editor = Self { server, inbox, last_id: 0 };
-        let reply =
-            editor.request("initialize", json!({ "capabilities": { "general": { "positionEncodings": [encoding] } } }));
-        assert_eq!(reply["result"]["capabilities"]["positionEncoding"], encoding);
+        let mut editor = Self {
+            server,
+            inbox,
+            last_id: 0,
+        };
+        let reply = editor.request(
+            "initialize",
+            json!({ "capabilities": { "general": { "positionEncodings": [encoding] } } }),
+        );
+        assert_eq!(
+            reply["result"]["capabilities"]["positionEncoding"],
+            encoding
+        );
         editor
     }
 
     pub fn send(&mut self, text: &str) {
-        self.server.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
+        self.server
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(text.as_bytes())
+            .unwrap();
     }
 
     pub fn next(&mut self, is_it: impl Fn(&Value) -> bool) -> Value {
-        std::iter::repeat_with(|| self.inbox.recv_timeout(Duration::from_secs(60)).expect("the server answers"))
-            .find(is_it)
-            .unwrap()
+        std::iter::repeat_with(|| {
+            self.inbox
+                .recv_timeout(Duration::from_secs(60))
+                .expect("the server answers")
+        })
+        .find(is_it)
+        .unwrap()
     }
 
     /// The whole reply, with its `result` or `error`.
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.last_id += 1;
         let id = self.last_id;
-        self.send(&framed(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }).to_string()));
+        self.send(&framed(
+            &json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }).to_string(),
+        ));
         self.next(|message| message["id"] == id)
     }
 
     /// The next diagnostics that are published for a file.
     pub fn diagnostics(&mut self, uri: &str) -> Vec<Value> {
-        self.next(|message| message["params"]["uri"] == uri)["params"]["diagnostics"].as_array().unwrap().clone()
+        self.next(|message| message["params"]["uri"] == uri)["params"]["diagnostics"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     pub fn open(&mut self, uri: &str, text: &str) -> Vec<Value> {
@@ -86,10 +120,14 @@ impl Editor {
     pub fn apply(&mut self, uri: &str, edits: &Value) -> Vec<Value> {
         let mut edits = edits.as_array().unwrap().clone();
         edits.sort_by_key(|edit| {
-            std::cmp::Reverse(["line", "character"].map(|part| edit["range"]["start"][part].as_u64()))
+            std::cmp::Reverse(
+                ["line", "character"].map(|part| edit["range"]["start"][part].as_u64()),
+            )
         });
-        let changes: Vec<Value> =
-            edits.iter().map(|edit| json!({ "range": edit["range"], "text": edit["newText"] })).collect();
+        let changes: Vec<Value> = edits
+            .iter()
+            .map(|edit| json!({ "range": edit["range"], "text": edit["newText"] }))
+            .collect();
         self.send(&notification(
             "textDocument/didChange",
             json!({ "textDocument": { "uri": uri, "version": 1 }, "contentChanges": changes }),

@@ -31,14 +31,18 @@ impl Outcome {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        let outcome =
-            Self { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) };
+        let outcome = Self {
+            status: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        };
         assert!(outcome.status <= 2, "crashed: {}", outcome.stderr);
         outcome
     }
 
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("not JSON: {}{}", self.stdout, self.stderr))
     }
 }
 
@@ -77,7 +81,10 @@ impl Folder {
     }
 
     pub fn diagnostics(&self, arguments: &str) -> Vec<Value> {
-        self.run(&format!("check --format json {arguments}")).json()["diagnostics"].as_array().unwrap().clone()
+        self.run(&format!("check --format json {arguments}")).json()["diagnostics"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     /// Each finding as `severity rule`.
@@ -109,7 +116,9 @@ pub fn net(text: impl AsRef<[u8]>) -> Folder {
 }
 
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("not text: {value}"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("not text: {value}"))
 }
 
 #[track_caller]

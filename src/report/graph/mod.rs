@@ -68,37 +68,54 @@ impl Drawing {
         let mut marks: FxHashMap<&str, (Severity, &str)> = FxHashMap::default();
         for (_, found) in located(reports).filter(|(_, found)| found.severity > Severity::Note) {
             if let Some(layer) = &found.finding.layer {
-                let mark = marks.entry(layer).or_insert((found.severity, found.rule.name));
+                let mark = marks
+                    .entry(layer)
+                    .or_insert((found.severity, found.rule.name));
                 *mark = (*mark).max((found.severity, found.rule.name));
             }
         }
         let mut drawing = Self::default();
         let mut place_of: FxHashMap<NodeId, usize> = FxHashMap::default();
         for (id, layer) in analysis.layers() {
-            let feeder = |slot| analysis.feeder(id, slot).and_then(|(feeder, _)| place_of.get(&feeder).copied());
+            let feeder = |slot| {
+                analysis
+                    .feeder(id, slot)
+                    .and_then(|(feeder, _)| place_of.get(&feeder).copied())
+            };
             let mark = marks.get(&*layer.name.value);
             // One with a finding keeps a box of its own, so that the mark is beside its name.
             let folds = mark.is_none()
                 && layer.bottoms.len() == 1
                 && layer.tops.len() == 1
                 && analysis.graph.is_in_place(id, 0);
-            if let Some(producer) =
-                feeder(0).filter(|&producer| folds && drawing.nodes[producer].lines.len() < MOST_FOLDED)
+            if let Some(producer) = feeder(0)
+                .filter(|&producer| folds && drawing.nodes[producer].lines.len() < MOST_FOLDED)
             {
-                drawing.nodes[producer].lines.push(format!("+ {}", shown(&layer.kind.value)));
+                drawing.nodes[producer]
+                    .lines
+                    .push(format!("+ {}", shown(&layer.kind.value)));
                 place_of.insert(id, producer);
                 continue;
             }
             let to = drawing.nodes.len();
-            for (slot, from) in (0..layer.bottoms.len()).filter_map(|slot| Some((slot, feeder(slot)?))) {
+            for (slot, from) in
+                (0..layer.bottoms.len()).filter_map(|slot| Some((slot, feeder(slot)?)))
+            {
                 let shape = analysis.bottom_shape(id, slot);
-                let shape =
-                    if shape.dims().is_empty() { String::new() } else { clipped(&shape.to_string(), LONGEST_NAME) };
+                let shape = if shape.dims().is_empty() {
+                    String::new()
+                } else {
+                    clipped(&shape.to_string(), LONGEST_NAME)
+                };
                 drawing.edges.push(Edge { from, to, shape });
             }
             let mut lines = vec![shown(&layer.name.value), description(layer)];
             lines.extend(mark.map(|(severity, rule)| format!("{}: {rule}", severity.name())));
-            drawing.nodes.push(Node { lines, fill: fill(analysis.plans[id].family), worst: mark.map(|mark| mark.0) });
+            drawing.nodes.push(Node {
+                lines,
+                fill: fill(analysis.plans[id].family),
+                worst: mark.map(|mark| mark.0),
+            });
             place_of.insert(id, to);
         }
         drawing
@@ -110,10 +127,24 @@ fn shown(name: &str) -> String {
 }
 
 fn description(layer: &Layer) -> String {
-    let settings = layer.settings(if layer.is("Pooling") { "pooling_param" } else { "convolution_param" });
-    let only = |field| settings.int(field).filter(|_| settings.count(field) == 1).map(|size| size.value);
-    let kernel = only("kernel_size").map(|size| format!(" {size}×{size}")).unwrap_or_default();
-    let stride = only("stride").filter(|stride| *stride > 1).map(|stride| format!(" /{stride}")).unwrap_or_default();
+    let settings = layer.settings(if layer.is("Pooling") {
+        "pooling_param"
+    } else {
+        "convolution_param"
+    });
+    let only = |field| {
+        settings
+            .int(field)
+            .filter(|_| settings.count(field) == 1)
+            .map(|size| size.value)
+    };
+    let kernel = only("kernel_size")
+        .map(|size| format!(" {size}×{size}"))
+        .unwrap_or_default();
+    let stride = only("stride")
+        .filter(|stride| *stride > 1)
+        .map(|stride| format!(" /{stride}"))
+        .unwrap_or_default();
     shown(&layer.kind.value) + &kernel + &stride
 }
 
@@ -134,8 +165,15 @@ fn fill(family: Family) -> u32 {
 
 /// As numeric references, which XML, HTML and Mermaid (with no `&`) all show as the character.
 fn escaped(text: &str, opening: &str) -> String {
-    let is_plain = |character: char| !character.is_ascii_punctuation() || "_-./+".contains(character);
+    let is_plain =
+        |character: char| !character.is_ascii_punctuation() || "_-./+".contains(character);
     text.chars()
-        .map(|one| if is_plain(one) { one.to_string() } else { format!("{opening}{};", u32::from(one)) })
+        .map(|one| {
+            if is_plain(one) {
+                one.to_string()
+            } else {
+                format!("{opening}{};", u32::from(one))
+            }
+        })
         .collect()
 }

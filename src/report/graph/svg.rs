@@ -23,17 +23,38 @@ pub fn draw(drawing: &Drawing) -> Result<String, String> {
         ));
     }
     let layout = lay_out(drawing);
-    let (width, height) = layout.graph_label::<GraphLabel>().map_or((1.0, 1.0), |page| (page.width, page.height));
-    let routes = drawing.edges.iter().enumerate().filter_map(|(index, edge)| {
-        Some((edge, layout.edge(&edge.from.to_string(), &edge.to.to_string(), Some(&index.to_string()))?))
-    });
+    let (width, height) = layout
+        .graph_label::<GraphLabel>()
+        .map_or((1.0, 1.0), |page| (page.width, page.height));
+    let routes = drawing
+        .edges
+        .iter()
+        .enumerate()
+        .filter_map(|(index, edge)| {
+            Some((
+                edge,
+                layout.edge(
+                    &edge.from.to_string(),
+                    &edge.to.to_string(),
+                    Some(&index.to_string()),
+                )?,
+            ))
+        });
     let place = |index: usize| layout.node(&index.to_string());
-    let arrows: String =
-        routes.clone().filter_map(|(edge, route)| arrow(place(edge.from)?, &route.points, place(edge.to)?)).collect();
+    let arrows: String = routes
+        .clone()
+        .filter_map(|(edge, route)| arrow(place(edge.from)?, &route.points, place(edge.to)?))
+        .collect();
     // Drawn after the arrows, so that none strikes one through.
-    let shapes: String = routes.filter_map(|(edge, route)| shape_label(edge, route)).collect();
-    let boxes: String =
-        drawing.nodes.iter().enumerate().filter_map(|(index, node)| layer_box(node, place(index)?)).collect();
+    let shapes: String = routes
+        .filter_map(|(edge, route)| shape_label(edge, route))
+        .collect();
+    let boxes: String = drawing
+        .nodes
+        .iter()
+        .enumerate()
+        .filter_map(|(index, node)| layer_box(node, place(index)?))
+        .collect();
     Ok(format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height:.0}" viewBox="0 0 {width:.0} {height:.0}" font-family="monospace" font-size="13" text-anchor="middle">
 <marker id="head" markerWidth="8" markerHeight="7" refX="8" refY="3.5" orient="auto"><path d="M0 0L8 3.5L0 7z" fill="#555"/></marker>
@@ -53,12 +74,20 @@ fn excess(drawing: &Drawing) -> Option<String> {
         rows[edge.to] = rows[edge.to].max(rows[edge.from] + 1);
     }
     // The layout puts a row of labels between two rows of boxes.
-    let bends: usize = drawing.edges.iter().map(|edge| 2 * (rows[edge.to] - rows[edge.from]) - 1).sum();
+    let bends: usize = drawing
+        .edges
+        .iter()
+        .map(|edge| 2 * (rows[edge.to] - rows[edge.from]) - 1)
+        .sum();
     if rows.len() + bends > MOST_POINTS {
         return Some(format!("more than {MOST_POINTS} boxes and bends"));
     }
     let mut abreast = vec![0; rows.len()];
-    for row in drawing.edges.iter().flat_map(|edge| rows[edge.from] + 1..rows[edge.to]) {
+    for row in drawing
+        .edges
+        .iter()
+        .flat_map(|edge| rows[edge.from] + 1..rows[edge.to])
+    {
         abreast[row] += 1;
     }
     let is_crowded = abreast.iter().any(|&edges| edges > MOST_ABREAST);
@@ -70,16 +99,42 @@ fn width_of(line: &str) -> f64 {
 }
 
 fn lay_out(drawing: &Drawing) -> Layout {
-    let mut layout = Layout::with_options(GraphOptions { directed: true, multigraph: true, compound: true });
+    let mut layout = Layout::with_options(GraphOptions {
+        directed: true,
+        multigraph: true,
+        compound: true,
+    });
     for (index, node) in drawing.nodes.iter().enumerate() {
-        let width = node.lines.iter().map(|line| width_of(line)).fold(0.0, f64::max) + 20.0;
+        let width = node
+            .lines
+            .iter()
+            .map(|line| width_of(line))
+            .fold(0.0, f64::max)
+            + 20.0;
         let height = node.lines.len() as f64 * LINE_HEIGHT + 12.0;
-        layout.set_node(index.to_string(), Some(NodeLabel { width, height, ..NodeLabel::default() }));
+        layout.set_node(
+            index.to_string(),
+            Some(NodeLabel {
+                width,
+                height,
+                ..NodeLabel::default()
+            }),
+        );
     }
     for (index, edge) in drawing.edges.iter().enumerate() {
         let width = width_of(&edge.shape) * 0.9;
-        let label = EdgeLabel { width, height: 14.0, labelpos: LabelPos::Center, ..EdgeLabel::default() };
-        layout.set_edge(edge.from.to_string(), edge.to.to_string(), Some(label), Some(&index.to_string()));
+        let label = EdgeLabel {
+            width,
+            height: 14.0,
+            labelpos: LabelPos::Center,
+            ..EdgeLabel::default()
+        };
+        layout.set_edge(
+            edge.from.to_string(),
+            edge.to.to_string(),
+            Some(label),
+            Some(&index.to_string()),
+        );
     }
     if !drawing.nodes.is_empty() {
         let options = LayoutOptions {
@@ -99,24 +154,44 @@ fn lay_out(drawing: &Drawing) -> Layout {
 fn port(place: &NodeLabel, bend: &Point) -> Option<Point> {
     let (across, down) = (bend.x - place.x?, bend.y - place.y?);
     let x = place.x? + across / (across.abs() + place.width) * place.width / 2.0;
-    Some(Point { x, y: place.y? + (place.height / 2.0).copysign(down) })
+    Some(Point {
+        x,
+        y: place.y? + (place.height / 2.0).copysign(down),
+    })
 }
 
 fn arrow(from: &NodeLabel, route: &[Point], to: &NodeLabel) -> Option<String> {
-    let [_, bends @ .., _] = route else { return None };
+    let [_, bends @ .., _] = route else {
+        return None;
+    };
     let (first, last) = (port(from, bends.first()?)?, port(to, bends.last()?)?);
     let route: Vec<&Point> = [&first].into_iter().chain(bends).chain([&last]).collect();
     let mut curve = format!("M{:.0} {:.0}", first.x, first.y);
-    for bend in route.windows(3).filter(|bend| bend[0].x != bend[1].x || bend[1].x != bend[2].x) {
+    for bend in route
+        .windows(3)
+        .filter(|bend| bend[0].x != bend[1].x || bend[1].x != bend[2].x)
+    {
         let corner = bend[1];
         let towards = |other: &Point| {
             let share = (20.0 / (other.y - corner.y).abs()).min(0.5);
-            format!("{:.0} {:.0}", corner.x + (other.x - corner.x) * share, corner.y + (other.y - corner.y) * share)
+            format!(
+                "{:.0} {:.0}",
+                corner.x + (other.x - corner.x) * share,
+                corner.y + (other.y - corner.y) * share
+            )
         };
-        curve += &format!(" L{} Q{:.0} {:.0} {}", towards(bend[0]), corner.x, corner.y, towards(bend[2]));
+        curve += &format!(
+            " L{} Q{:.0} {:.0} {}",
+            towards(bend[0]),
+            corner.x,
+            corner.y,
+            towards(bend[2])
+        );
     }
     curve += &format!(" L{:.0} {:.0}", last.x, last.y);
-    Some(format!("<path d=\"{curve}\" fill=\"none\" stroke=\"#555\" marker-end=\"url(#head)\"/>\n"))
+    Some(format!(
+        "<path d=\"{curve}\" fill=\"none\" stroke=\"#555\" marker-end=\"url(#head)\"/>\n"
+    ))
 }
 
 fn shape_label(edge: &Edge, route: &EdgeLabel) -> Option<String> {
@@ -133,15 +208,29 @@ fn shape_label(edge: &Edge, route: &EdgeLabel) -> Option<String> {
 
 fn layer_box(node: &Node, place: &NodeLabel) -> Option<String> {
     let (x, width, height) = (place.x?, place.width, place.height);
-    let (left, top, fill, (stroke, thickness)) = (x - width / 2.0, place.y? - height / 2.0, node.fill, node.border());
+    let (left, top, fill, (stroke, thickness)) = (
+        x - width / 2.0,
+        place.y? - height / 2.0,
+        node.fill,
+        node.border(),
+    );
     let mut markup = format!(
         "<rect x=\"{left:.0}\" y=\"{top:.0}\" width=\"{width:.0}\" height=\"{height:.0}\" rx=\"6\" \
          fill=\"#{fill:06x}\" stroke=\"#{stroke:06x}\" stroke-width=\"{thickness}\"/>\n"
     );
     for (index, line) in node.lines.iter().enumerate() {
-        let (y, weight) =
-            (top + 18.0 + index as f64 * LINE_HEIGHT, if index == 0 { " font-weight=\"bold\"" } else { "" });
-        markup += &format!("<text x=\"{x:.0}\" y=\"{y:.0}\"{weight}>{}</text>\n", escaped(line, "&#"));
+        let (y, weight) = (
+            top + 18.0 + index as f64 * LINE_HEIGHT,
+            if index == 0 {
+                " font-weight=\"bold\""
+            } else {
+                ""
+            },
+        );
+        markup += &format!(
+            "<text x=\"{x:.0}\" y=\"{y:.0}\"{weight}>{}</text>\n",
+            escaped(line, "&#")
+        );
     }
     Some(markup)
 }

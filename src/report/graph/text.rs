@@ -3,18 +3,27 @@
 use super::{Drawing, escaped};
 
 pub fn dot(drawing: &Drawing) -> String {
-    let mut out = "digraph net {\n  node [shape=box, style=\"rounded,filled\", fontname=\"sans-serif\"];\n".to_owned();
+    let mut out =
+        "digraph net {\n  node [shape=box, style=\"rounded,filled\", fontname=\"sans-serif\"];\n"
+            .to_owned();
     for (index, node) in drawing.nodes.iter().enumerate() {
         // Graphviz decodes entities before it looks for its own escapes.
-        let lines: Vec<String> = node.lines.iter().map(|line| escaped(&line.replace('\\', "\\\\"), "&#")).collect();
+        let lines: Vec<String> = node
+            .lines
+            .iter()
+            .map(|line| escaped(&line.replace('\\', "\\\\"), "&#"))
+            .collect();
         let (label, fill, (colour, width)) = (lines.join("\\n"), node.fill, node.border());
         out += &format!(
             "  n{index} [label=\"{label}\", fillcolor=\"#{fill:06x}\", color=\"#{colour:06x}\", penwidth={width}];\n"
         );
     }
-    out.extend(
-        drawing.edges.iter().map(|edge| format!("  n{} -> n{} [label=\" {}\"];\n", edge.from, edge.to, edge.shape)),
-    );
+    out.extend(drawing.edges.iter().map(|edge| {
+        format!(
+            "  n{} -> n{} [label=\" {}\"];\n",
+            edge.from, edge.to, edge.shape
+        )
+    }));
     out + "}\n"
 }
 
@@ -24,10 +33,16 @@ pub fn mermaid(drawing: &Drawing) -> String {
         let lines: Vec<String> = node.lines.iter().map(|line| escaped(line, "#")).collect();
         let (label, fill, (colour, width)) = (lines.join("<br/>"), node.fill, node.border());
         out += &format!("  n{index}(\"{label}\")\n");
-        out += &format!("  style n{index} fill:#{fill:06x},stroke:#{colour:06x},stroke-width:{width}px,color:#000\n");
+        out += &format!(
+            "  style n{index} fill:#{fill:06x},stroke:#{colour:06x},stroke-width:{width}px,color:#000\n"
+        );
     }
     for edge in &drawing.edges {
-        let label = if edge.shape.is_empty() { String::new() } else { format!("|\"{}\"|", edge.shape) };
+        let label = if edge.shape.is_empty() {
+            String::new()
+        } else {
+            format!("|\"{}\"|", edge.shape)
+        };
         out += &format!("  n{} -->{label} n{}\n", edge.from, edge.to);
     }
     out

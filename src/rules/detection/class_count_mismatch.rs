@@ -35,12 +35,25 @@ struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     fn find(analysis: &Analysis<'a>, id: usize, layer: &'a Layer<'a>) -> Option<Self> {
-        let settings = [("DetectionOutput", "detection_output_param"), ("MultiBoxLoss", "multibox_loss_param")];
-        let (_, settings) = settings.into_iter().find(|(kind, _)| layer.is(kind) && analysis.plans[id].is_sound)?;
-        Some(Self { layer, classes: layer.settings(settings).int("num_classes")? })
+        let settings = [
+            ("DetectionOutput", "detection_output_param"),
+            ("MultiBoxLoss", "multibox_loss_param"),
+        ];
+        let (_, settings) = settings
+            .into_iter()
+            .find(|(kind, _)| layer.is(kind) && analysis.plans[id].is_sound)?;
+        Some(Self {
+            layer,
+            classes: layer.settings(settings).int("num_classes")?,
+        })
     }
 
-    fn compare(self, layer: &'a Layer<'a>, given: Spanned<i64>, verb: &str) -> Option<(&'a Document, Finding)> {
+    fn compare(
+        self,
+        layer: &'a Layer<'a>,
+        given: Spanned<i64>,
+        verb: &str,
+    ) -> Option<(&'a Document, Finding)> {
         let predicate = format!(
             "{verb} {}, but {} has num_classes: {}",
             counted(given.value, "class"),
@@ -66,54 +79,97 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             .collect::<Vec<_>>()
     };
     // With several detectors in one net, it is not plain which count goes with which.
-    let only =
-        |found: &[(usize, Reference<'a>)]| found.first().filter(|_| found.len() == 1).map(|(_, reference)| *reference);
-    let trained = model.training_net().and_then(|train| only(&references(train)));
+    let only = |found: &[(usize, Reference<'a>)]| {
+        found
+            .first()
+            .filter(|_| found.len() == 1)
+            .map(|(_, reference)| *reference)
+    };
+    let trained = model
+        .training_net()
+        .and_then(|train| only(&references(train)));
     for analysis in &model.analyses {
         let own = references(analysis);
         let mut found = Vec::new();
         for &(id, reference) in &own {
-            found.extend(
-                softmax_rows(analysis, id)
-                    .and_then(|(reshape, classes)| reference.compare(reshape, classes, "lays the scores out for")),
-            );
+            found.extend(softmax_rows(analysis, id).and_then(|(reshape, classes)| {
+                reference.compare(reshape, classes, "lays the scores out for")
+            }));
             found.extend(
                 trained
                     .filter(|_| own.len() == 1)
                     .and_then(|trained| trained.compare(reference.layer, reference.classes, "has")),
             );
-            let label_map = reference.layer.settings("detection_output_param").block("save_output_param");
-            found.extend(
-                mapped_classes(model, label_map)
-                    .and_then(|classes| reference.compare(reference.layer, classes, "has a label map of")),
-            );
+            let label_map = reference
+                .layer
+                .settings("detection_output_param")
+                .block("save_output_param");
+            found.extend(mapped_classes(model, label_map).and_then(|classes| {
+                reference.compare(reference.layer, classes, "has a label map of")
+            }));
         }
         for (id, layer) in analysis.layers_of("DetectionEvaluate") {
-            let reference = analysis.feeder(id, 0).and_then(|(id, layer)| Reference::find(analysis, id, layer));
-            let classes = layer.settings("detection_evaluate_param").int("num_classes");
+            let reference = analysis
+                .feeder(id, 0)
+                .and_then(|(id, layer)| Reference::find(analysis, id, layer));
+            let classes = layer
+                .settings("detection_evaluate_param")
+                .int("num_classes");
             found.extend(
-                reference.zip(classes).and_then(|(reference, classes)| reference.compare(layer, classes, "evaluates")),
+                reference.zip(classes).and_then(|(reference, classes)| {
+                    reference.compare(layer, classes, "evaluates")
+                }),
             );
         }
         for ((_, layer), reference) in analysis.layers_of("AnnotatedData").zip(only(&own)) {
-            let is_agnostic = reference.layer.settings("multibox_loss_param").flag_or("map_object_to_agnostic", false);
-            let classes = mapped_classes(model, layer.settings("annotated_data_param")).filter(|_| !is_agnostic);
-            found.extend(classes.and_then(|classes| reference.compare(layer, classes, "has a label map of")));
+            let is_agnostic = reference
+                .layer
+                .settings("multibox_loss_param")
+                .flag_or("map_object_to_agnostic", false);
+            let classes = mapped_classes(model, layer.settings("annotated_data_param"))
+                .filter(|_| !is_agnostic);
+            found.extend(
+                classes.and_then(|classes| reference.compare(layer, classes, "has a label map of")),
+            );
         }
-        found.into_iter().for_each(|(document, finding)| findings.push_in(document, finding));
+        found
+            .into_iter()
+            .for_each(|(document, finding)| findings.push_in(document, finding));
     }
 }
 
 /// The Reshape before the Softmax whose flattened output a node reads as scores, and the length of its rows.
-fn softmax_rows<'a>(analysis: &Analysis<'a>, reader: usize) -> Option<(&'a Layer<'a>, Spanned<i64>)> {
+fn softmax_rows<'a>(
+    analysis: &Analysis<'a>,
+    reader: usize,
+) -> Option<(&'a Layer<'a>, Spanned<i64>)> {
     let (flatten, _) = analysis.feeder(reader, 1)?;
-    let (softmax, _) = analysis.feeder(flatten, 0).filter(|(_, layer)| layer.is("Softmax"))?;
-    let (_, reshape) = analysis.feeder(softmax, 0).filter(|(_, layer)| layer.is("Reshape"))?;
-    Some((reshape, reshape.settings("reshape_param").block("shape").ints("dim").last().filter(|dim| dim.value > 0)?))
+    let (softmax, _) = analysis
+        .feeder(flatten, 0)
+        .filter(|(_, layer)| layer.is("Softmax"))?;
+    let (_, reshape) = analysis
+        .feeder(softmax, 0)
+        .filter(|(_, layer)| layer.is("Reshape"))?;
+    Some((
+        reshape,
+        reshape
+            .settings("reshape_param")
+            .block("shape")
+            .ints("dim")
+            .last()
+            .filter(|dim| dim.value > 0)?,
+    ))
 }
 
 fn mapped_classes(model: &Model, settings: Block) -> Option<Spanned<i64>> {
     let name = settings.text("label_map_file")?;
-    let source = model.project.files.source(&model.locator.find(&name.value)?).ok()?;
-    Some(Spanned { value: crate::files::label_map::class_count(&source).ok()?, span: name.span })
+    let source = model
+        .project
+        .files
+        .source(&model.locator.find(&name.value)?)
+        .ok()?;
+    Some(Spanned {
+        value: crate::files::label_map::class_count(&source).ok()?,
+        span: name.span,
+    })
 }

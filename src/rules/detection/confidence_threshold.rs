@@ -25,41 +25,73 @@ const NO_DETECTIONS: &str = "When no box in a batch passes, Caffe logs \"Couldn'
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     let limits = model.settings_of(analysis.net.block.document).thresholds;
     let is_tested = model.solver.is_some() && !analysis.is_training();
-    for (id, layer) in analysis.layers().filter(|(_, layer)| layer.is("DetectionOutput")) {
+    for (id, layer) in analysis
+        .layers()
+        .filter(|(_, layer)| layer.is("DetectionOutput"))
+    {
         let settings = layer.settings("detection_output_param");
-        let mut readers = analysis.graph.node(id).tops.iter().flat_map(|&top| analysis.graph.readers(top));
+        let mut readers = analysis
+            .graph
+            .node(id)
+            .tops
+            .iter()
+            .flat_map(|&top| analysis.graph.readers(top));
         let is_evaluated = is_tested
-            || readers
-                .any(|reader| analysis.graph.node(reader).layer.is_some_and(|layer| layer.is("DetectionEvaluate")));
+            || readers.any(|reader| {
+                analysis
+                    .graph
+                    .node(reader)
+                    .layer
+                    .is_some_and(|layer| layer.is("DetectionEvaluate"))
+            });
         let given = settings.float("confidence_threshold");
         let floods = "Nearly every prior of every class then goes into sorting and NMS, which is slow and keeps boxes that mean nothing.";
         let (predicate, consequence) = match given.map(|given| given.value) {
             None if layer.is_opaque || !settings.exists() => continue,
-            None => ("has no confidence_threshold, so every box passes".to_owned(), floods.to_owned()),
+            None => (
+                "has no confidence_threshold, so every box passes".to_owned(),
+                floods.to_owned(),
+            ),
             Some(value) if value >= 1.0 => (
                 format!("has confidence_threshold: {value}, so nothing can ever be detected"),
                 format!("No score is above 1. {NO_DETECTIONS}"),
             ),
-            Some(value) if is_evaluated && value >= limits.too_high_when_evaluated.min(limits.too_high) => (
-                format!("drops every box that scores {value} or less, in a net that is evaluated"),
-                format!("That cuts off the end of the precision-recall curve, so mAP is understated. {NO_DETECTIONS}"),
-            ),
+            Some(value)
+                if is_evaluated && value >= limits.too_high_when_evaluated.min(limits.too_high) =>
+            {
+                (
+                    format!(
+                        "drops every box that scores {value} or less, in a net that is evaluated"
+                    ),
+                    format!(
+                        "That cuts off the end of the precision-recall curve, so mAP is understated. {NO_DETECTIONS}"
+                    ),
+                )
+            }
             Some(value) if value >= limits.too_high => (
                 format!("drops every box that scores {value} or less"),
-                format!("Faint objects are lost, and the calling code cannot get them back. {NO_DETECTIONS}"),
+                format!(
+                    "Faint objects are lost, and the calling code cannot get them back. {NO_DETECTIONS}"
+                ),
             ),
-            Some(value) if value < limits.too_low => {
-                (format!("has confidence_threshold: {value}, so nearly every box passes"), floods.to_owned())
-            }
+            Some(value) if value < limits.too_low => (
+                format!("has confidence_threshold: {value}, so nearly every box passes"),
+                floods.to_owned(),
+            ),
             Some(_) => continue,
         };
-        let advice = if is_evaluated { "Use 0.01." } else { "Use 0.01, and filter by score in your own code." };
+        let advice = if is_evaluated {
+            "Use 0.01."
+        } else {
+            "Use 0.01, and filter by score in your own code."
+        };
         let fix = match given {
             Some(given) => Some(Fix::replace(given.span, "0.01", "Use 0.01").safe_if(false)),
             None => settings.insertion("confidence_threshold", "0.01"),
         };
-        let finding =
-            layer.finding(settings.place_of("confidence_threshold"), predicate).help(format!("{consequence} {advice}"));
+        let finding = layer
+            .finding(settings.place_of("confidence_threshold"), predicate)
+            .help(format!("{consequence} {advice}"));
         findings.push(finding.fix(fix));
     }
 }

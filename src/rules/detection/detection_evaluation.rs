@@ -28,45 +28,77 @@ layer { name: "eval" type: "DetectionEvaluate" bottom: "found" bottom: "truth" t
 
 fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) {
     // A solver does not show its fork, so a guess at it may lack the field where its nets' Caffe has it.
-    let has_field = |(document, _): &(&Document, _)| document.target.schema.has_field("SolverParameter", "eval_type");
+    let has_field = |(document, _): &(&Document, _)| {
+        document
+            .target
+            .schema
+            .has_field("SolverParameter", "eval_type")
+    };
     if !model.documents.iter().any(has_field) {
         return;
     }
     let given = solver.block.text("eval_type");
-    let kind = given.as_ref().map_or("classification", |given| &given.value);
+    let kind = given
+        .as_ref()
+        .map_or("classification", |given| &given.value);
     for test in model.test_nets() {
-        let outputs = test.graph.versions.iter().zip(&test.shapes).filter(|(version, _)| version.reader.is_none());
-        let mut outputs =
-            outputs.filter_map(|(version, shape)| Some((test.graph.node(version.producer?).layer?, version, shape)));
+        let outputs = test
+            .graph
+            .versions
+            .iter()
+            .zip(&test.shapes)
+            .filter(|(version, _)| version.reader.is_none());
+        let mut outputs = outputs.filter_map(|(version, shape)| {
+            Some((test.graph.node(version.producer?).layer?, version, shape))
+        });
         if kind == "classification" && !solver.is_opaque() {
-            let Some((layer, ..)) =
-                outputs.find(|(layer, ..)| layer.is("DetectionEvaluate") || layer.is("DetectionOutput"))
+            let Some((layer, ..)) = outputs
+                .find(|(layer, ..)| layer.is("DetectionEvaluate") || layer.is("DetectionOutput"))
             else {
                 continue;
             };
             let fix = match &given {
-                Some(given) => Fix::replace(given.span, "\"detection\"", "Use eval_type: \"detection\""),
+                Some(given) => {
+                    Fix::replace(given.span, "\"detection\"", "Use eval_type: \"detection\"")
+                }
                 None => Fix::replace(
                     crate::source::Span::at(solver.block.head().start()),
-                    format!("eval_type: \"detection\"{}", model.document().source.newline()),
+                    format!(
+                        "eval_type: \"detection\"{}",
+                        model.document().source.newline()
+                    ),
                     "Add eval_type: \"detection\"",
                 ),
             };
-            let span = given.as_ref().map_or(solver.block.place_of("test_iter"), |given| given.span);
+            let span = given
+                .as_ref()
+                .map_or(solver.block.place_of("test_iter"), |given| given.span);
             let finding = Finding::new(span, format!("the test net ends in {}, but the solver has no eval_type: \"detection\"", layer.title()))
                 .help("Caffe then logs every number instead of mAP, and can crash when a batch has more rows than the first. Add it.");
             findings.push(finding.fix(layer.is("DetectionEvaluate").then_some(fix.safe_if(false))));
         } else if kind == "detection" && test.abort_count() == 0 {
             // A label that nothing reads follows from the same lack as the last output does.
-            let Some((layer, version, shape)) = outputs.rfind(|(.., shape)| shape.legacy()[3].differs(5)) else {
+            let Some((layer, version, shape)) =
+                outputs.rfind(|(.., shape)| shape.legacy()[3].differs(5))
+            else {
                 continue;
             };
             let finding = layer
                 .finding(version.span, format!("makes {} ({shape}) an output of a test net that is evaluated as a detector", quoted(version.name)))
                 .help("Caffe aborts in its first test: every output must be a DetectionEvaluate's. Add that layer, or read this top with Silence.");
-            let is_sure = model.is_dialect_named() || model.documents.iter().all(|(document, _)| !document.is_foreign);
-            findings
-                .push_in(test.net.block.document, if is_sure { finding.severity(Severity::Error) } else { finding });
+            let is_sure = model.is_dialect_named()
+                || model
+                    .documents
+                    .iter()
+                    .all(|(document, _)| !document.is_foreign);
+            findings.push_in(
+                test.net.block.document,
+                if is_sure {
+                    finding.severity(Severity::Error)
+                } else {
+                    finding
+                },
+            );
         }
     }
 }

@@ -19,11 +19,17 @@ pub static RULE: Rule = Rule {
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     for (_, layer) in analysis.layers() {
-        let mut expect = |block: Block, field: &str, is_sensible: &dyn Fn(f32) -> bool, help: &str| {
-            let bad = block.floats(field).find(|given| !is_sensible(given.value));
-            findings.extend(bad.map(|bad| layer.finding(bad.span, format!("has {field}: {}", bad.value)).help(help)));
-        };
-        let overlap = "It is an overlap between 0 and 1, so no box ever matches. The usual value is 0.5.";
+        let mut expect =
+            |block: Block, field: &str, is_sensible: &dyn Fn(f32) -> bool, help: &str| {
+                let bad = block.floats(field).find(|given| !is_sensible(given.value));
+                findings.extend(bad.map(|bad| {
+                    layer
+                        .finding(bad.span, format!("has {field}: {}", bad.value))
+                        .help(help)
+                }));
+            };
+        let overlap =
+            "It is an overlap between 0 and 1, so no box ever matches. The usual value is 0.5.";
         match &*layer.kind.value {
             "PriorBox" => {
                 let settings = layer.settings("prior_box_param");
@@ -33,19 +39,37 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                     &|size| size >= 1.0 || size <= 0.0,
                     "It is in pixels and is rounded down, so the prior is empty. Multiply it by the input's size.",
                 );
-                expect(settings, "aspect_ratio", &|ratio| ratio > 0.0, "The prior's sides are then infinite or NaN.");
+                expect(
+                    settings,
+                    "aspect_ratio",
+                    &|ratio| ratio > 0.0,
+                    "The prior's sides are then infinite or NaN.",
+                );
             }
             "DetectionOutput" => {
                 let settings = layer.settings("detection_output_param");
-                let (nms, classes) = (settings.block("nms_param"), settings.float_or("num_classes", f32::MAX));
+                let (nms, classes) = (
+                    settings.block("nms_param"),
+                    settings.float_or("num_classes", f32::MAX),
+                );
                 expect(
                     nms,
                     "nms_threshold",
                     &|overlap| overlap < 1.0,
                     "It is an overlap between 0 and 1, so no box is ever suppressed. The usual value is 0.45.",
                 );
-                expect(nms, "top_k", &|count| count != 0.0, "No box is ever kept. Leave it out to keep all.");
-                expect(settings, "keep_top_k", &|count| count != 0.0, "No box is ever kept. Use -1 to keep all.");
+                expect(
+                    nms,
+                    "top_k",
+                    &|count| count != 0.0,
+                    "No box is ever kept. Leave it out to keep all.",
+                );
+                expect(
+                    settings,
+                    "keep_top_k",
+                    &|count| count != 0.0,
+                    "No box is ever kept. Use -1 to keep all.",
+                );
                 expect(
                     settings,
                     "background_label_id",
@@ -53,9 +77,12 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                     "No class has that number, so the background is reported as objects.",
                 );
             }
-            "MultiBoxLoss" => {
-                expect(layer.settings("multibox_loss_param"), "overlap_threshold", &|overlap| overlap < 1.0, overlap)
-            }
+            "MultiBoxLoss" => expect(
+                layer.settings("multibox_loss_param"),
+                "overlap_threshold",
+                &|overlap| overlap < 1.0,
+                overlap,
+            ),
             "DetectionEvaluate" => expect(
                 layer.settings("detection_evaluate_param"),
                 "overlap_threshold",

@@ -21,7 +21,9 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     for (_, layer) in analysis.layers_of("AnnotatedData") {
         let mut refuse = |block: Block, field: &str, value: f32, must: String| {
             let finding = layer.finding(block.place_of(field), format!("has {field}: {value}"));
-            findings.push(finding.help(format!("Caffe aborts when it loads the first batch. It must be {must}.")));
+            findings.push(finding.help(format!(
+                "Caffe aborts when it loads the first batch. It must be {must}."
+            )));
         };
         let is_used = |sampler: &Block| {
             sampler.flag_or("use_original_image", true)
@@ -34,15 +36,21 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             .filter(is_used)
             .map(|sampler| sampler.block("sampler"))
         {
-            for (least, most, limit) in
-                [("min_scale", "max_scale", 1.0), ("min_aspect_ratio", "max_aspect_ratio", f32::MAX)]
-            {
+            for (least, most, limit) in [
+                ("min_scale", "max_scale", 1.0),
+                ("min_aspect_ratio", "max_aspect_ratio", f32::MAX),
+            ] {
                 match (sampler.float_or(least, 1.0), sampler.float_or(most, 1.0)) {
                     (low, _) if low <= 0.0 => refuse(sampler, least, low, "above 0".into()),
-                    (low, high) if low > high => {
-                        refuse(sampler, least, low, format!("at most {most}, which is {high}"))
+                    (low, high) if low > high => refuse(
+                        sampler,
+                        least,
+                        low,
+                        format!("at most {most}, which is {high}"),
+                    ),
+                    (_, high) if high > limit => {
+                        refuse(sampler, most, high, format!("at most {limit}"))
                     }
-                    (_, high) if high > limit => refuse(sampler, most, high, format!("at most {limit}")),
                     _ => {}
                 }
             }
@@ -53,9 +61,17 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             .filter(|kind| distortion.float_or(&format!("{kind}_prob"), 0.0) > 0.0)
         {
             let (least, most) = (format!("{kind}_lower"), format!("{kind}_upper"));
-            let (low, high) = (distortion.float_or(&least, 0.0), distortion.float_or(&most, 0.0));
+            let (low, high) = (
+                distortion.float_or(&least, 0.0),
+                distortion.float_or(&most, 0.0),
+            );
             if !(0.0..=high).contains(&low) {
-                refuse(distortion, &least, low, format!("from 0 to {most}, which is {high}"));
+                refuse(
+                    distortion,
+                    &least,
+                    low,
+                    format!("from 0 to {most}, which is {high}"),
+                );
             }
         }
     }

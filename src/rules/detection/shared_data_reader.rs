@@ -19,12 +19,20 @@ layer { name: "test" type: "AnnotatedData" top: "data" include { phase: TEST } d
 };
 
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
-    let Some(train) = model.training_net().filter(|_| matches!(model.dialect(), Dialect::Ssd | Dialect::Rcnn)) else {
+    let Some(train) = model
+        .training_net()
+        .filter(|_| matches!(model.dialect(), Dialect::Ssd | Dialect::Rcnn))
+    else {
         return;
     };
     let readers = |analysis: &Analysis<'a>| {
-        let layers = analysis.layers_of("Data").chain(analysis.layers_of("AnnotatedData")).take(64);
-        layers.filter_map(|(_, layer)| Some((layer, layer.settings("data_param").text("source")?))).collect::<Vec<_>>()
+        let layers = analysis
+            .layers_of("Data")
+            .chain(analysis.layers_of("AnnotatedData"))
+            .take(64);
+        layers
+            .filter_map(|(_, layer)| Some((layer, layer.settings("data_param").text("source")?)))
+            .collect::<Vec<_>>()
     };
     let trained = readers(train);
     for (layer, source) in model.test_nets().flat_map(readers) {
@@ -35,8 +43,16 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             let finding = layer
                 .finding(source.span, "has the same name and source in the test net as in the training net")
                 .help("This fork gives both one reader, and aborts or hangs. Test on other data, or give this layer another name.");
-            let is_sure = model.solver.is_some() && (model.is_dialect_named() || layer.is("AnnotatedData"));
-            findings.push_in(layer.block.document, if is_sure { finding } else { finding.severity(Severity::Warning) });
+            let is_sure =
+                model.solver.is_some() && (model.is_dialect_named() || layer.is("AnnotatedData"));
+            findings.push_in(
+                layer.block.document,
+                if is_sure {
+                    finding
+                } else {
+                    finding.severity(Severity::Warning)
+                },
+            );
         }
     }
 }

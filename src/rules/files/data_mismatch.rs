@@ -17,11 +17,16 @@ pub static RULE: Rule = Rule {
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     for data in model.data_of(analysis) {
-        if let Some(mean) =
-            data.mean.as_ref().filter(|_| (0..3).any(|axis| data.record[axis].differs(data.mean_size(axis))))
+        if let Some(mean) = data
+            .mean
+            .as_ref()
+            .filter(|_| (0..3).any(|axis| data.record[axis].differs(data.mean_size(axis))))
         {
-            let predicate =
-                format!("subtracts a mean of {} from images of {}", mean.value, Shape::from_iter(data.record));
+            let predicate = format!(
+                "subtracts a mean of {} from images of {}",
+                mean.value,
+                Shape::from_iter(data.record)
+            );
             let help = "Caffe aborts on the first batch. Compute the mean from these images, or use mean_value.";
             findings.push(data.layer.finding(mean.span, predicate).help(help));
         }

@@ -15,19 +15,40 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for (_, layer) in analysis.layers_of("Data").chain(analysis.layers_of("AnnotatedData")) {
+    for (_, layer) in analysis
+        .layers_of("Data")
+        .chain(analysis.layers_of("AnnotatedData"))
+    {
         let settings = layer.settings("data_param");
-        let Some(source) = settings.text("source").filter(|_| !settings.has("backend")) else { continue };
-        let folder =
-            source.value.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
-        let holds = |file: &str| model.locator.find(&format!("{}/{file}", source.value)).is_some();
+        let Some(source) = settings.text("source").filter(|_| !settings.has("backend")) else {
+            continue;
+        };
+        let folder = source
+            .value
+            .trim_end_matches(['/', '\\'])
+            .rsplit(['/', '\\'])
+            .next()
+            .unwrap_or_default()
+            .to_lowercase();
+        let holds = |file: &str| {
+            model
+                .locator
+                .find(&format!("{}/{file}", source.value))
+                .is_some()
+        };
         let is_there = holds("data.mdb");
         let is_named_so = folder.contains("lmdb") && !folder.contains("leveldb");
         if (is_there || is_named_so) && !holds("CURRENT") {
             let finding = layer
                 .finding(source.span, format!("reads {} as a LevelDB, the default backend", quoted(&source.value)))
                 .help("If it is an LMDB, Caffe aborts with \"Failed to open leveldb\". Add backend: LMDB.");
-            findings.push(finding.fix(settings.insertion("backend", "LMDB").map(|fix| fix.safe_if(is_there))));
+            findings.push(
+                finding.fix(
+                    settings
+                        .insertion("backend", "LMDB")
+                        .map(|fix| fix.safe_if(is_there)),
+                ),
+            );
         }
     }
 }

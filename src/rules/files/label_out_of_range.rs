@@ -18,27 +18,60 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "
     check: Check::Given(Extra::Data, &Check::Net(check)),
 };
 
-const LISTED: &str =
-    r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }"#;
+const LISTED: &str = r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }"#;
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for data in model.data_of(analysis).filter(|data| !data.labels.is_empty()) {
+    for data in model
+        .data_of(analysis)
+        .filter(|data| !data.labels.is_empty())
+    {
         let first_reader = analysis.layers().find_map(|(id, layer)| {
             let axis = |settings| usize::try_from(layer.settings(settings).int_or("axis", 1)).ok();
             let (slot, classes, settings) = match &*layer.kind.value {
-                "SoftmaxWithLoss" => (1, analysis.bottom_shape(id, 0).dim(axis("softmax_param")?).get()?, "loss_param"),
-                "Accuracy" => (1, analysis.bottom_shape(id, 0).dim(axis("accuracy_param")?).get()?, "accuracy_param"),
-                "MultiBoxLoss" => (3, layer.settings("multibox_loss_param").int("num_classes")?.value, "loss_param"),
+                "SoftmaxWithLoss" => (
+                    1,
+                    analysis
+                        .bottom_shape(id, 0)
+                        .dim(axis("softmax_param")?)
+                        .get()?,
+                    "loss_param",
+                ),
+                "Accuracy" => (
+                    1,
+                    analysis
+                        .bottom_shape(id, 0)
+                        .dim(axis("accuracy_param")?)
+                        .get()?,
+                    "accuracy_param",
+                ),
+                "MultiBoxLoss" => (
+                    3,
+                    layer
+                        .settings("multibox_loss_param")
+                        .int("num_classes")?
+                        .value,
+                    "loss_param",
+                ),
                 _ => return None,
             };
-            let bottom = layer
-                .bottoms
-                .get(slot)
-                .filter(|bottom| data.layer.tops.get(1).is_some_and(|top| top.value == bottom.value))?;
-            analysis.feeder(id, slot).filter(|(_, feeder)| std::ptr::eq(*feeder, data.layer))?;
-            let ignored = layer.settings(settings).int("ignore_label").map(|label| label.value);
-            let label =
-                data.labels.iter().filter(|label| !(0..classes).contains(label) && Some(**label) != ignored).max()?;
+            let bottom = layer.bottoms.get(slot).filter(|bottom| {
+                data.layer
+                    .tops
+                    .get(1)
+                    .is_some_and(|top| top.value == bottom.value)
+            })?;
+            analysis
+                .feeder(id, slot)
+                .filter(|(_, feeder)| std::ptr::eq(*feeder, data.layer))?;
+            let ignored = layer
+                .settings(settings)
+                .int("ignore_label")
+                .map(|label| label.value);
+            let label = data
+                .labels
+                .iter()
+                .filter(|label| !(0..classes).contains(label) && Some(**label) != ignored)
+                .max()?;
             Some((layer, bottom.span, classes, label))
         });
         if let Some((layer, span, classes, label)) = first_reader {

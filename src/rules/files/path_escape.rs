@@ -9,12 +9,20 @@ pub static RULE: Rule = Rule {
     summary: "A path in which a backslash has become a tab, a line break or the like.",
     explanation: "\"data\\train.txt\" parses, because \\t is a valid escape. Caffe then looks for a file with a tab in its \
         name, and aborts or reads nothing.",
-    example: Example::new(FIXED_SOLVER, r#"snapshot_prefix: "runs\tiny""#, r#"snapshot_prefix: "runs/tiny""#),
+    example: Example::new(
+        FIXED_SOLVER,
+        r#"snapshot_prefix: "runs\tiny""#,
+        r#"snapshot_prefix: "runs/tiny""#,
+    ),
     check: Check::Model(check),
 };
 
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
-    for &(document, _) in model.documents.iter().filter(|(document, _)| document.source.bytes.contains(&b'\\')) {
+    for &(document, _) in model
+        .documents
+        .iter()
+        .filter(|(document, _)| document.source.bytes.contains(&b'\\'))
+    {
         for (field, declared) in document.tree.fields.iter().zip(&document.types) {
             let text = &document.source.bytes[field.value.range()];
             let Some(declared) = declared.filter(|_| is_path(&document.source, field)) else {

@@ -21,7 +21,9 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         for finding in &data.unreadable {
             findings.push_in(
                 data.layer.block.document,
-                finding.clone().help("Caffe cannot use it. Copy or write it again."),
+                finding
+                    .clone()
+                    .help("Caffe cannot use it. Copy or write it again."),
             );
         }
     }

@@ -16,16 +16,29 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for (file, stored) in model.weights.iter().filter_map(|file| Some((file, file.layers.as_ref().ok()?))) {
+    for (file, stored) in model
+        .weights
+        .iter()
+        .filter_map(|file| Some((file, file.layers.as_ref().ok()?)))
+    {
         let mut names = rustc_hash::FxHashSet::default();
         // Of layers with one name, Caffe fills only the first.
-        for (id, layer) in analysis.layers().filter(|(_, layer)| names.insert(&layer.name.value)) {
+        for (id, layer) in analysis
+            .layers()
+            .filter(|(_, layer)| names.insert(&layer.name.value))
+        {
             let plan = &analysis.plans[id];
-            let Some(blobs) = stored.get(&*layer.name.value).filter(|_| plan.is_known && plan.is_sound) else {
+            let Some(blobs) = stored
+                .get(&*layer.name.value)
+                .filter(|_| plan.is_known && plan.is_sound)
+            else {
                 continue;
             };
             if blobs.len() == plan.weights.len()
-                && !blobs.iter().zip(&plan.weights).any(|(blob, own)| blob.differs(&own.shape))
+                && !blobs
+                    .iter()
+                    .zip(&plan.weights)
+                    .any(|(blob, own)| blob.differs(&own.shape))
             {
                 continue;
             }

@@ -16,26 +16,44 @@ pub static RULE: Rule = Rule {
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     let mut unused = None;
     let is_trained = model.training_net().is_some_and(Analysis::trains);
-    for (id, layer) in analysis.layers().filter(|(_, layer)| model.loads(layer) == Some(false)) {
-        let Some(first) = analysis.plans[id].weights.first().filter(|_| !analysis.borrowed.contains_key(&(id, 0)))
+    for (id, layer) in analysis
+        .layers()
+        .filter(|(_, layer)| model.loads(layer) == Some(false))
+    {
+        let Some(first) = analysis.plans[id]
+            .weights
+            .first()
+            .filter(|_| !analysis.borrowed.contains_key(&(id, 0)))
         else {
             continue;
         };
-        let is_frozen = layer.lr_mult(0) == 0.0 && first.kind != crate::layers::plan::WeightKind::Statistic;
+        let is_frozen =
+            layer.lr_mult(0) == 0.0 && first.kind != crate::layers::plan::WeightKind::Statistic;
         // Such as the bilinear filler of a fixed upsampling.
         let is_set_by_filler = is_frozen
             && first.filler.is_some_and(|filler| {
-                filler.text("type").is_some_and(|kind| kind.value == "bilinear" || kind.value == "constant")
+                filler
+                    .text("type")
+                    .is_some_and(|kind| kind.value == "bilinear" || kind.value == "constant")
             });
         let is_meant = is_set_by_filler || is_trained && !is_frozen;
         let unused: &Vec<&str> = unused.get_or_insert_with(|| {
-            model.weights.iter().flat_map(|file| model.unused_weights(file)).take(200).collect()
+            model
+                .weights
+                .iter()
+                .flat_map(|file| model.unused_weights(file))
+                .take(200)
+                .collect()
         });
         let finding =
             layer.finding(layer.name.span, "is not in the weights, so it keeps its initial values").help(format!(
                 "Caffe matches layers by name, and says nothing. That is right only for a new layer.{}",
                 did_you_mean(&layer.name.value, unused.iter().copied())
             ));
-        findings.push(finding.severity(if is_meant { Severity::Note } else { Severity::Warning }));
+        findings.push(finding.severity(if is_meant {
+            Severity::Note
+        } else {
+            Severity::Warning
+        }));
     }
 }

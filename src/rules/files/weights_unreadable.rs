@@ -22,10 +22,18 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(model: &Model, findings: &mut Findings) {
-    for (file, error) in model.weights.iter().filter_map(|file| Some((file, file.layers.as_ref().err()?))) {
+    for (file, error) in model
+        .weights
+        .iter()
+        .filter_map(|file| Some((file, file.layers.as_ref().err()?)))
+    {
         let (severity, help) = match error.kind() {
-            ErrorKind::NotFound if file.span.is_some() => (model.missing_path_severity(), "They are not checked."),
-            ErrorKind::NotFound | ErrorKind::PermissionDenied => (Severity::Warning, "They are not checked."),
+            ErrorKind::NotFound if file.span.is_some() => {
+                (model.missing_path_severity(), "They are not checked.")
+            }
+            ErrorKind::NotFound | ErrorKind::PermissionDenied => {
+                (Severity::Warning, "They are not checked.")
+            }
             ErrorKind::Unsupported => (Severity::Note, "They are not checked."),
             _ => (
                 Severity::Error,
@@ -39,7 +47,9 @@ fn check(model: &Model, findings: &mut Findings) {
         };
         let message = format!("cannot read the weights {}: {reason}", quoted(&file.name));
         findings.push(
-            Finding::new(file.span.unwrap_or(model.document().root().head()), message).help(help).severity(severity),
+            Finding::new(file.span.unwrap_or(model.document().root().head()), message)
+                .help(help)
+                .severity(severity),
         );
     }
 }

@@ -14,12 +14,19 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(model: &Model, findings: &mut Findings) {
-    for file in model.weights.iter().filter(|_| !model.analyses.is_empty() && model.lost_nets.is_empty()) {
+    for file in model
+        .weights
+        .iter()
+        .filter(|_| !model.analyses.is_empty() && model.lost_nets.is_empty())
+    {
         let unused = model.unused_weights(file);
         if !unused.is_empty() {
             let names = listed(unused.iter().map(|name| quoted(name)), "and");
-            let message =
-                format!("the net has no use for {} in {}: {names}", counted(unused.len(), "layer"), quoted(&file.name));
+            let message = format!(
+                "the net has no use for {} in {}: {names}",
+                counted(unused.len(), "layer"),
+                quoted(&file.name)
+            );
             let span = file.span.unwrap_or(model.document().root().head());
             findings.push(Finding::new(span, message).help("To load one, give a layer its name."));
         }

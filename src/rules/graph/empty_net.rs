@@ -27,6 +27,11 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     } else {
         format!("the net has no layers in {}", analysis.state)
     };
-    let finding = Finding::new(net.block.head(), message).help("Caffe aborts in the first forward pass.");
-    findings.push(finding.severity(if is_meant_to_run { Severity::Error } else { Severity::Warning }));
+    let finding =
+        Finding::new(net.block.head(), message).help("Caffe aborts in the first forward pass.");
+    findings.push(finding.severity(if is_meant_to_run {
+        Severity::Error
+    } else {
+        Severity::Warning
+    }));
 }

@@ -34,8 +34,12 @@ impl Harm {
 /// Whether an in-place top certainly has another shape than its bottom.
 pub fn changes_shape(analysis: &Analysis, id: NodeId, slot: usize) -> bool {
     let (node, plan) = (analysis.graph.node(id), &analysis.plans[id]);
-    let (before, after) = (&analysis.shapes[node.bottoms[slot]], &analysis.shapes[node.tops[slot]]);
-    plan.is_sound && (before.differs(after) || plan.always_resizes && before.count_from(1).get().is_none())
+    let (before, after) = (
+        &analysis.shapes[node.bottoms[slot]],
+        &analysis.shapes[node.tops[slot]],
+    );
+    plan.is_sound
+        && (before.differs(after) || plan.always_resizes && before.count_from(1).get().is_none())
 }
 
 #[derive(Clone, Default)]
@@ -60,48 +64,75 @@ struct View {
 pub fn harms(analysis: &Analysis) -> Vec<(NodeId, Harm)> {
     let graph = &analysis.graph;
     let mut worst: Vec<Option<Harm>> = vec![None; graph.dag.node_count()];
-    let mut blame =
-        |id: NodeId, harm: Harm| worst[id] = worst[id].filter(|known| known.rank() >= harm.rank()).or(Some(harm));
+    let mut blame = |id: NodeId, harm: Harm| {
+        worst[id] = worst[id]
+            .filter(|known| known.rank() >= harm.rank())
+            .or(Some(harm))
+    };
     let mut memories = vec![Memory::default(); graph.versions.len()];
-    let mut views: Vec<View> = (0..graph.versions.len()).map(|memory| View { memory, ..View::default() }).collect();
+    let mut views: Vec<View> = (0..graph.versions.len())
+        .map(|memory| View {
+            memory,
+            ..View::default()
+        })
+        .collect();
     let is_forced = analysis.net.forces_backward();
     for id in graph.node_ids() {
         let (node, plan) = (graph.node(id), &analysis.plans[id]);
         let (flow, shares) = (plan.flow, plan.traffic.sharing != Sharing::None);
-        let read = &node.bottoms[..flow.shape_only_from.unwrap_or(usize::MAX).min(node.bottoms.len())];
-        for view in read.iter().map(|&bottom| views[bottom]).filter(|_| plan.is_sound && !shares) {
+        let read = &node.bottoms[..flow
+            .shape_only_from
+            .unwrap_or(usize::MAX)
+            .min(node.bottoms.len())];
+        for view in read
+            .iter()
+            .map(|&bottom| views[bottom])
+            .filter(|_| plan.is_sound && !shares)
+        {
             let memory = &memories[view.memory];
-            let repeats_it =
-                flow.change == Change::Masks && analysis.plans[memory.last_writer].flow.change == Change::Masks;
+            let repeats_it = flow.change == Change::Masks
+                && analysis.plans[memory.last_writer].flow.change == Change::Masks;
             if view.writes != memory.writes && !repeats_it {
                 blame(memory.last_writer, Harm::OtherReader(id));
             }
         }
 
-        let runs = (analysis.is_training() || is_forced) && analysis.backward.runs[id] && plan.is_sound;
-        let is_wanted =
-            |bottom: &VersionId| analysis.backward.reaches[*bottom] && (is_forced || views[*bottom].is_trained);
-        let learns = (0..plan.weights.len())
-            .any(|index| analysis.learns(id, index) && plan.weights[index].kind != WeightKind::Statistic);
+        let runs =
+            (analysis.is_training() || is_forced) && analysis.backward.runs[id] && plan.is_sound;
+        let is_wanted = |bottom: &VersionId| {
+            analysis.backward.reaches[*bottom] && (is_forced || views[*bottom].is_trained)
+        };
+        let learns = (0..plan.weights.len()).any(|index| {
+            analysis.learns(id, index) && plan.weights[index].kind != WeightKind::Statistic
+        });
         let propagates = runs && node.bottoms.iter().any(is_wanted);
         let of_input = match () {
             () if runs && flow.weights_need_input && analysis.learns(id, 0) => Need::All,
             () if propagates => flow.needs_input,
             () => Need::Nothing,
         };
-        let input = node.bottoms.first().map(|&bottom| views[bottom]).unwrap_or_default();
+        let input = node
+            .bottoms
+            .first()
+            .map(|&bottom| views[bottom])
+            .unwrap_or_default();
         let passes = flow.passes.is_some_and(|kind| kind == input.values);
         let in_place = graph.is_in_place(id, 0);
         if in_place && plan.is_sound && !shares {
-            let (memory, change) = (&mut memories[input.memory], if passes { Change::Nothing } else { flow.change });
+            let (memory, change) = (
+                &mut memories[input.memory],
+                if passes { Change::Nothing } else { flow.change },
+            );
             if flow.overlap != Overlap::Safe {
                 blame(id, Harm::OwnOutput(flow.overlap));
             }
             if propagates && flow.clobbers_gradient || !flow.saves_input && change.harms(of_input) {
                 blame(id, Harm::OwnGradient);
             }
-            for (_, victim, is_output) in
-                memory.needs.iter_mut().filter_map(|need| need.take_if(|(need, ..)| change.harms(*need)))
+            for (_, victim, is_output) in memory
+                .needs
+                .iter_mut()
+                .filter_map(|need| need.take_if(|(need, ..)| change.harms(*need)))
             {
                 blame(id, Harm::OtherGradient { victim, is_output });
             }
@@ -110,23 +141,38 @@ pub fn harms(analysis: &Analysis) -> Vec<(NodeId, Harm)> {
             }
         }
 
-        let keeps_range = flow.keeps_range && read.iter().all(|&bottom| views[bottom].values == Values::NonNegative);
+        let keeps_range = flow.keeps_range
+            && read
+                .iter()
+                .all(|&bottom| views[bottom].values == Values::NonNegative);
         let values = match () {
             () if !plan.is_sound => Values::Any,
             () if passes || shares => input.values,
             () if keeps_range => Values::NonNegative,
             () => flow.yields,
         };
-        let is_trained = learns || !plan.is_known || node.bottoms.iter().any(|&bottom| views[bottom].is_trained);
+        let is_trained =
+            learns || !plan.is_known || node.bottoms.iter().any(|&bottom| views[bottom].is_trained);
         for (slot, &top) in node.tops.iter().enumerate() {
-            let source =
-                node.bottoms.get(slot).or(node.bottoms.first()).map(|&bottom| views[bottom]).unwrap_or_default();
+            let source = node
+                .bottoms
+                .get(slot)
+                .or(node.bottoms.first())
+                .map(|&bottom| views[bottom])
+                .unwrap_or_default();
             let (memory, writes) = match () {
                 () if shares => (source.memory, source.writes),
-                () if graph.is_in_place(id, slot) => (source.memory, memories[source.memory].writes),
+                () if graph.is_in_place(id, slot) => {
+                    (source.memory, memories[source.memory].writes)
+                }
                 () => (top, 0),
             };
-            views[top] = View { memory, writes, values, is_trained };
+            views[top] = View {
+                memory,
+                writes,
+                values,
+                is_trained,
+            };
         }
         let mut record = |version: VersionId, need: Need, is_output: bool| {
             if let Some(rank) = (need as usize).checked_sub(1) {
@@ -134,7 +180,8 @@ pub fn harms(analysis: &Analysis) -> Vec<(NodeId, Harm)> {
             }
         };
         if !in_place {
-            read.iter().for_each(|&bottom| record(bottom, of_input, false));
+            read.iter()
+                .for_each(|&bottom| record(bottom, of_input, false));
         } else if !flow.saves_input && of_input == Need::Sign {
             record(node.tops[0], of_input, true);
         }
@@ -142,6 +189,11 @@ pub fn harms(analysis: &Analysis) -> Vec<(NodeId, Harm)> {
             record(top, flow.needs_output, true);
         }
     }
-    let harmful = worst.into_iter().enumerate().filter_map(|(id, harm)| Some((id, harm?)));
-    harmful.filter(|&(id, _)| !analysis.plans[id].refuses_in_place && !changes_shape(analysis, id, 0)).collect()
+    let harmful = worst
+        .into_iter()
+        .enumerate()
+        .filter_map(|(id, harm)| Some((id, harm?)));
+    harmful
+        .filter(|&(id, _)| !analysis.plans[id].refuses_in_place && !changes_shape(analysis, id, 0))
+        .collect()
 }

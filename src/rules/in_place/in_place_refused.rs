@@ -18,11 +18,13 @@ pub static RULE: Rule = Rule {
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     let mut renamer = Renamer::new(analysis.net);
-    for (_, layer) in
-        analysis.layers().filter(|&(id, _)| analysis.plans[id].refuses_in_place && analysis.graph.is_in_place(id, 0))
+    for (_, layer) in analysis
+        .layers()
+        .filter(|&(id, _)| analysis.plans[id].refuses_in_place && analysis.graph.is_in_place(id, 0))
     {
-        let finding =
-            layer.finding(layer.tops[0].span, "cannot work in place").help("Caffe aborts while it sets the layer up.");
+        let finding = layer
+            .finding(layer.tops[0].span, "cannot work in place")
+            .help("Caffe aborts while it sets the layer up.");
         findings.push(renamer.cure(finding, layer, 0, false));
     }
 }

@@ -22,12 +22,22 @@ pub static RULE: Rule = Rule {
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     let mut renamer = Renamer::new(analysis.net);
-    for (id, layer) in analysis.layers().filter(|&(id, _)| !analysis.plans[id].refuses_in_place) {
-        for slot in (0..layer.tops.len())
-            .filter(|&slot| analysis.graph.is_in_place(id, slot) && changes_shape(analysis, id, slot))
-        {
-            let (before, after) = (analysis.bottom_shape(id, slot), analysis.top_shape(id, slot));
-            let goes_out = if before.differs(&after) { after.to_string() } else { "another size".to_owned() };
+    for (id, layer) in analysis
+        .layers()
+        .filter(|&(id, _)| !analysis.plans[id].refuses_in_place)
+    {
+        for slot in (0..layer.tops.len()).filter(|&slot| {
+            analysis.graph.is_in_place(id, slot) && changes_shape(analysis, id, slot)
+        }) {
+            let (before, after) = (
+                analysis.bottom_shape(id, slot),
+                analysis.top_shape(id, slot),
+            );
+            let goes_out = if before.differs(&after) {
+                after.to_string()
+            } else {
+                "another size".to_owned()
+            };
             let finding = layer
                 .finding(
                     layer.tops[slot].span,

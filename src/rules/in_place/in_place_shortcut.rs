@@ -29,16 +29,26 @@ fn is_merge(layer: &Layer) -> bool {
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     let graph = &analysis.graph;
-    for (id, layer) in
-        analysis.layers().filter(|&(id, layer)| (layer.is("BatchNorm") || layer.is("BN")) && graph.is_in_place(id, 0))
-    {
-        let Some((_, merge)) = analysis.feeder(id, 0).filter(|(_, feeder)| is_merge(feeder)) else { continue };
+    for (id, layer) in analysis.layers().filter(|&(id, layer)| {
+        (layer.is("BatchNorm") || layer.is("BN")) && graph.is_in_place(id, 0)
+    }) {
+        let Some((_, merge)) = analysis
+            .feeder(id, 0)
+            .filter(|(_, feeder)| is_merge(feeder))
+        else {
+            continue;
+        };
         let mut version = graph.node(id).tops[0];
-        while let Some(next) = graph.versions[version].reader.filter(|&next| graph.is_in_place(next, 0)) {
+        while let Some(next) = graph.versions[version]
+            .reader
+            .filter(|&next| graph.is_in_place(next, 0))
+        {
             version = graph.node(next).tops[0];
         }
         let readers = graph.readers(version);
-        let has_branch = readers.iter().any(|&reader| analysis.plans[reader].family == Family::Convolution);
+        let has_branch = readers
+            .iter()
+            .any(|&reader| analysis.plans[reader].family == Family::Convolution);
         let shortcut = readers
             .iter()
             .filter_map(|&reader| graph.node(reader).layer)

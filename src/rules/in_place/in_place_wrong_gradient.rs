@@ -29,13 +29,21 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     }
     let mut renamer = Renamer::new(analysis.net);
     for (id, harm) in harms(analysis) {
-        let Some(layer) = analysis.graph.node(id).layer else { continue };
+        let Some(layer) = analysis.graph.node(id).layer else {
+            continue;
+        };
         let (span, name) = (layer.tops[0].span, quoted(&layer.tops[0].value));
         let finding = match harm {
-            Harm::OwnGradient => layer
-                .finding(span, format!("works in place on {name}, and overwrites what its own backward pass needs")),
+            Harm::OwnGradient => layer.finding(
+                span,
+                format!(
+                    "works in place on {name}, and overwrites what its own backward pass needs"
+                ),
+            ),
             Harm::OtherGradient { victim, is_output } => {
-                let Some(victim) = analysis.graph.node(victim).layer else { continue };
+                let Some(victim) = analysis.graph.node(victim).layer else {
+                    continue;
+                };
                 let side = if is_output { "output" } else { "input" };
                 layer
                     .finding(
@@ -49,6 +57,11 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             }
             Harm::OwnOutput(_) | Harm::OtherReader(_) => continue,
         };
-        findings.push(renamer.cure(finding.help("Caffe trains on wrong gradients and says nothing."), layer, 0, false));
+        findings.push(renamer.cure(
+            finding.help("Caffe trains on wrong gradients and says nothing."),
+            layer,
+            0,
+            false,
+        ));
     }
 }

@@ -22,12 +22,18 @@ pub static RULE: Rule = Rule {
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     let mut renamer = Renamer::new(analysis.net);
     for (id, harm) in harms(analysis) {
-        let Some(layer) = analysis.graph.node(id).layer else { continue };
+        let Some(layer) = analysis.graph.node(id).layer else {
+            continue;
+        };
         let (span, name) = (layer.tops[0].span, quoted(&layer.tops[0].value));
         let finding = match harm {
             Harm::OwnOutput(overlap) => {
-                let finding = layer
-                    .finding(span, format!("works in place on {name}, and overwrites values that it has yet to read"));
+                let finding = layer.finding(
+                    span,
+                    format!(
+                        "works in place on {name}, and overwrites values that it has yet to read"
+                    ),
+                );
                 match overlap {
                     Overlap::DestroysOnCpu => finding
                         .help("Caffe says nothing. Its output is wrong on the CPU, and its gradient on the GPU too."),
@@ -38,7 +44,9 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                 }
             }
             Harm::OtherReader(reader) => {
-                let Some(reader) = analysis.graph.node(reader).layer else { continue };
+                let Some(reader) = analysis.graph.node(reader).layer else {
+                    continue;
+                };
                 layer
                     .finding(
                         span,

@@ -23,10 +23,18 @@ layer { name: "dw" type: "Convolution" bottom: "data" top: "dw"
 };
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for (id, layer) in analysis.layers().filter(|&(id, _)| analysis.plans[id].traffic.cudnn.is_depthwise()) {
-        let (settings, handles) = (layer.settings("convolution_param"), analysis.plans[id].traffic.cudnn.handles);
+    for (id, layer) in analysis
+        .layers()
+        .filter(|&(id, _)| analysis.plans[id].traffic.cudnn.is_depthwise())
+    {
+        let (settings, handles) = (
+            layer.settings("convolution_param"),
+            analysis.plans[id].traffic.cudnn.handles,
+        );
         let fix = match settings.choice("engine") {
-            Some(given) => Some(Fix::replace(given.span, "CAFFE", "Use engine: CAFFE").safe_if(false)),
+            Some(given) => {
+                Some(Fix::replace(given.span, "CAFFE", "Use engine: CAFFE").safe_if(false))
+            }
             None => settings.insertion("engine", "CAFFE"),
         };
         let finding = layer

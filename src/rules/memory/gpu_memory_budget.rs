@@ -23,12 +23,22 @@ layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" }"#,
 };
 
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
-    let Some(budget) = model.settings.model.vram.and_then(|_| model.budget()) else { return };
-    let Some(job) = model.job().filter(|job| !job.is_on_cpu()).map(|job| job.with_usual_data()) else { return };
+    let Some(budget) = model.settings.model.vram.and_then(|_| model.budget()) else {
+        return;
+    };
+    let Some(job) = model
+        .job()
+        .filter(|job| !job.is_on_cpu())
+        .map(|job| job.with_usual_data())
+    else {
+        return;
+    };
     let estimate = job.estimate();
     let (net, finding) = match budget.holds(&estimate) {
         false => over_budget(&job, &estimate, &budget),
-        true if estimate.is_lower_bound() && is_free_of_faults(&job) => (0, unknown_size(&job, &estimate, &budget)),
+        true if estimate.is_lower_bound() && is_free_of_faults(&job) => {
+            (0, unknown_size(&job, &estimate, &budget))
+        }
         true => return,
     };
     findings.push_in(job.nets[net].net.block.document, finding);
@@ -36,12 +46,18 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
 
 /// A fault leaves shapes unknown too, and has its own finding.
 fn is_free_of_faults(job: &Job) -> bool {
-    let is_error = |fault: &crate::finding::Fault| fault.finding.severity.is_none();
-    job.nets.iter().all(|net| net.abort_count() == 0 && !net.net.block.document.faults.iter().any(is_error))
+    let is_error = |fault: &crate::fault::Fault| fault.finding.severity.is_none();
+    job.nets
+        .iter()
+        .all(|net| net.abort_count() == 0 && !net.net.block.document.faults.iter().any(is_error))
 }
 
 fn at_batch(net: &Analysis, message: String) -> Finding {
-    Finding::new(net.batch.map_or(net.net.block.head(), |batch| batch.written.span), message)
+    Finding::new(
+        net.batch
+            .map_or(net.net.block.head(), |batch| batch.written.span),
+        message,
+    )
 }
 
 fn unknown_size(job: &Job, estimate: &Estimate, budget: &Budget) -> Finding {
@@ -52,37 +68,72 @@ fn unknown_size(job: &Job, estimate: &Estimate, budget: &Budget) -> Finding {
     );
     let help = match job.missing(estimate)[..] {
         [] => "The net has layers whose buffers caffelint does not know.".to_owned(),
-        ref flags => format!("To check the budget, add {} with the real sizes.", listed(flags, "and")),
+        ref flags => format!(
+            "To check the budget, add {} with the real sizes.",
+            listed(flags, "and")
+        ),
     };
-    at_batch(&job.nets[0], message).help(help).severity(Severity::Note)
+    at_batch(&job.nets[0], message)
+        .help(help)
+        .severity(Severity::Note)
 }
 
 fn over_budget(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Finding) {
     let (net, fit) = batch_to_change(job, estimate, budget);
     let batch = job.nets[net].batch;
-    let activity = if job.mode == Mode::Train { "training" } else { "inference" };
+    let activity = if job.mode == Mode::Train {
+        "training"
+    } else {
+        "inference"
+    };
     let size = batch
-        .map(|batch| format!(" {} batch size {}", if net == 0 { "at" } else { "with a test" }, batch.size))
+        .map(|batch| {
+            format!(
+                " {} batch size {}",
+                if net == 0 { "at" } else { "with a test" },
+                batch.size
+            )
+        })
         .unwrap_or_default();
     let needs = format!(
         "{activity}{size} needs {} {}",
-        if estimate.is_lower_bound() { "at least" } else { "about" },
+        if estimate.is_lower_bound() {
+            "at least"
+        } else {
+            "about"
+        },
         bytes(estimate.total())
     );
     let (card, reserved) = (bytes(budget.size), bytes(budget.reserved));
     let message = match budget.reserved {
         0 => format!("{needs}, and the card has {card}"),
         _ if budget.is_mostly_taken() => {
-            format!("the card is mostly taken: other processes hold {reserved} of its {card}, and {needs}")
+            format!(
+                "the card is mostly taken: other processes hold {reserved} of its {card}, and {needs}"
+            )
         }
-        _ => format!("{needs}, and {} of the card's {card} are free", bytes(budget.free())),
+        _ => format!(
+            "{needs}, and {} of the card's {card} are free",
+            bytes(budget.free())
+        ),
     };
 
-    let stated_free = if budget.holders.is_some() { budget.size } else { budget.free() };
+    let stated_free = if budget.holders.is_some() {
+        budget.size
+    } else {
+        budget.free()
+    };
     let is_certain = estimate.buffers() > stated_free
-        && job.without_assumptions().is_none_or(|certain| certain.estimate().buffers() > stated_free);
+        && job
+            .without_assumptions()
+            .is_none_or(|certain| certain.estimate().buffers() > stated_free);
     let mut help = vec![story(&budget.story(estimate), is_certain)];
-    if budget.is_mostly_taken() || budget.holders.as_ref().is_some_and(|holders| !holders.is_empty()) {
+    if budget.is_mostly_taken()
+        || budget
+            .holders
+            .as_ref()
+            .is_some_and(|holders| !holders.is_empty())
+    {
         let holders = budget
             .holders
             .as_ref()
@@ -98,8 +149,11 @@ fn over_budget(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Findi
     help.push(remedy(job, net, fit.filter(|_| !estimate.is_lower_bound())));
     if !is_certain {
         let assumed = job.assumptions();
-        let assumed =
-            if assumed.is_empty() { String::new() } else { format!(", assuming that {}", listed(assumed, "and")) };
+        let assumed = if assumed.is_empty() {
+            String::new()
+        } else {
+            format!(", assuming that {}", listed(assumed, "and"))
+        };
         help.push(format!(
             "Caffe's buffers take {} and the estimated overhead {}{assumed}.",
             bytes(estimate.buffers()),
@@ -107,28 +161,57 @@ fn over_budget(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Findi
         ));
     }
 
-    let largest = fit.and_then(|fit| fit.largest).filter(|_| !estimate.is_lower_bound());
-    let fix = batch.zip(largest).and_then(|(batch, largest)| smaller_batch(&job.nets[net], batch, largest));
-    let finding =
-        at_batch(&job.nets[net], message).label(largest.map(|largest| format!("{largest} fits")).unwrap_or_default());
-    (net, finding.help(help.join(" ")).severity(if is_certain { Severity::Error } else { Severity::Warning }).fix(fix))
+    let largest = fit
+        .and_then(|fit| fit.largest)
+        .filter(|_| !estimate.is_lower_bound());
+    let fix = batch
+        .zip(largest)
+        .and_then(|(batch, largest)| smaller_batch(&job.nets[net], batch, largest));
+    let finding = at_batch(&job.nets[net], message).label(
+        largest
+            .map(|largest| format!("{largest} fits"))
+            .unwrap_or_default(),
+    );
+    (
+        net,
+        finding
+            .help(help.join(" "))
+            .severity(if is_certain {
+                Severity::Error
+            } else {
+                Severity::Warning
+            })
+            .fix(fix),
+    )
 }
 
 /// A test batch costs nothing to shrink, so it is the one if that is enough and it is no small part of the total.
 fn batch_to_change(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Option<Fit>) {
     let training = largest_batch(job, estimate, 0, budget);
-    let share = |net: usize| estimate.ledger.by_node[net].iter().fold(0_u64, |sum, bytes| sum.saturating_add(*bytes));
+    let share = |net: usize| {
+        estimate.ledger.by_node[net]
+            .iter()
+            .fold(0_u64, |sum, bytes| sum.saturating_add(*bytes))
+    };
     let heaviest_test = (1..job.nets.len()).max_by_key(|&net| share(net));
-    let matters = |net: &usize| share(*net) > share(0) || training.is_none_or(|fit| fit.largest.is_none());
-    let testing = heaviest_test.filter(matters).map(|net| (net, largest_batch(job, estimate, net, budget)));
-    testing.filter(|(_, fit)| fit.is_some_and(|fit| fit.largest.is_some())).unwrap_or((0, training))
+    let matters =
+        |net: &usize| share(*net) > share(0) || training.is_none_or(|fit| fit.largest.is_none());
+    let testing = heaviest_test
+        .filter(matters)
+        .map(|net| (net, largest_batch(job, estimate, net, budget)));
+    testing
+        .filter(|(_, fit)| fit.is_some_and(|fit| fit.largest.is_some()))
+        .unwrap_or((0, training))
 }
 
 fn story(moments: &[Moment], is_certain: bool) -> String {
     let will = if is_certain { "will" } else { "will probably" };
     match moments {
         [.., last] if *last != Moment::Test && moments.contains(&Moment::Test) => {
-            format!("Caffe {will} pass its first test, and then run out of memory in its {}.", last.name())
+            format!(
+                "Caffe {will} pass its first test, and then run out of memory in its {}.",
+                last.name()
+            )
         }
         [.., last] => format!("Caffe {will} run out of memory in its {}.", last.name()),
         [] => String::new(),
@@ -141,7 +224,10 @@ fn remedy(job: &Job, net: usize, fit: Option<Fit>) -> String {
             .to_owned();
     };
     let tied = if fit.step > 1 {
-        format!(" Fixed Reshape dimensions allow only multiples of {}.", fit.step)
+        format!(
+            " Fixed Reshape dimensions allow only multiples of {}.",
+            fit.step
+        )
     } else {
         String::new()
     };
@@ -156,7 +242,9 @@ fn remedy(job: &Job, net: usize, fit: Option<Fit>) -> String {
             ),
         };
     };
-    let iter_size = job.solver.map_or(1, |solver| solver.block.int_or("iter_size", 1).max(1));
+    let iter_size = job
+        .solver
+        .map_or(1, |solver| solver.block.int_or("iter_size", 1).max(1));
     let effective = batch.size.saturating_mul(iter_size);
     let keeping = match fit.keeping(effective) {
         _ if net > 0 => " Raise test_iter to test as many samples.".to_owned(),
@@ -172,8 +260,17 @@ fn remedy(job: &Job, net: usize, fit: Option<Fit>) -> String {
 fn smaller_batch(net: &Analysis, batch: crate::analysis::Batch, size: i64) -> Option<Fix> {
     let sources = net.layers().filter(|(_, layer)| layer.bottoms.is_empty());
     let is_declared = net.plans[batch.node].is_declared;
-    let numbers: usize = sources.map(|(_, layer)| if is_declared { layer.tops.len() } else { 1 }).sum();
-    let is_written = net.net.block.document.source.text(batch.written.span) == batch.size.to_string();
-    (numbers == 1 && is_written)
-        .then(|| Fix::replace(batch.written.span, size.to_string(), format!("Use batch size {size}")).safe_if(false))
+    let numbers: usize = sources
+        .map(|(_, layer)| if is_declared { layer.tops.len() } else { 1 })
+        .sum();
+    let is_written =
+        net.net.block.document.source.text(batch.written.span) == batch.size.to_string();
+    (numbers == 1 && is_written).then(|| {
+        Fix::replace(
+            batch.written.span,
+            size.to_string(),
+            format!("Use batch size {size}"),
+        )
+        .safe_if(false)
+    })
 }

@@ -22,52 +22,120 @@ input_shape { dim: [1, 3, 8, 8] }"#,
 };
 
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
-    for net in model.nets.iter().filter(|net| net.faults.is_empty() && !net.block.has("layers")) {
+    for net in model
+        .nets
+        .iter()
+        .filter(|net| net.faults.is_empty() && !net.block.has("layers"))
+    {
         let document = net.block.document;
         let is_upgraded = |layer: &&Layer| {
             layer.format == Format::NetInput
                 && !layer.is_opaque
                 && !document.target.dialect.is_old()
-                && document.target.schema.has_field("LayerParameter", "input_param")
+                && document
+                    .target
+                    .schema
+                    .has_field("LayerParameter", "input_param")
         };
-        let Some(input) = net.layers.first().filter(is_upgraded) else { continue };
+        let Some(input) = net.layers.first().filter(is_upgraded) else {
+            continue;
+        };
         // Faster R-CNN's nets may show their fork by nothing but a Python layer.
-        let may_lack_it =
-            document.target.origin == Origin::Guessed && (document.is_foreign || net.kinds.contains("Python"));
-        let fix = if may_lack_it { None } else { as_layer(net, input) };
-        let advice = if fix.is_some() { "--fix --unsafe-fixes writes one." } else { "Older forks have none." };
-        let finding = Finding::new(net.block.place_of("input"), "the input is declared in the legacy form")
-            .help(format!("Caffe takes it, but several converters need an Input layer. {advice}"));
+        let may_lack_it = document.target.origin == Origin::Guessed
+            && (document.is_foreign || net.kinds.contains("Python"));
+        let fix = if may_lack_it {
+            None
+        } else {
+            as_layer(net, input)
+        };
+        let advice = if fix.is_some() {
+            "--fix --unsafe-fixes writes one."
+        } else {
+            "Older forks have none."
+        };
+        let finding = Finding::new(
+            net.block.place_of("input"),
+            "the input is declared in the legacy form",
+        )
+        .help(format!(
+            "Caffe takes it, but several converters need an Input layer. {advice}"
+        ));
         findings.push_in(document, finding.fix(fix));
     }
 }
 
 fn as_layer(net: &Net, input: &Layer) -> Option<Fix> {
     let (block, source) = (net.block, &net.block.document.source);
-    let fields: Vec<_> =
-        block.fields().filter(|(.., declared)| declared.name.starts_with("input")).map(|(_, field, _)| field).collect();
-    if fields.iter().any(|field| field.in_list && field.kind != crate::syntax::ValueKind::Number) {
+    let fields: Vec<_> = block
+        .fields()
+        .filter(|(.., declared)| declared.name.starts_with("input"))
+        .map(|(_, field, _)| field)
+        .collect();
+    if fields
+        .iter()
+        .any(|field| field.in_list && field.kind != crate::syntax::ValueKind::Number)
+    {
         return None;
     }
-    let dims = |holder: Block, field| holder.ints(field).map(|dim| format!("dim: {}", dim.value)).collect::<Vec<_>>();
-    let shapes: Vec<String> = match block.has("input_shape") {
-        true => block.blocks("input_shape").map(|shape| dims(shape, "dim").join(" ")).collect(),
-        false => dims(block, "input_dim").chunks(4).map(|dims| dims.join(" ")).collect(),
+    let dims = |holder: Block, field| {
+        holder
+            .ints(field)
+            .map(|dim| format!("dim: {}", dim.value))
+            .collect::<Vec<_>>()
     };
-    let name = if net.layers[1..].iter().any(|layer| layer.name.value == "input") { "net_input" } else { "input" };
-    let mut lines = vec!["layer {".to_owned(), format!("  name: \"{name}\""), "  type: \"Input\"".to_owned()];
-    lines.extend(input.tops.iter().map(|top| format!("  top: {}", source.text(top.span))));
+    let shapes: Vec<String> = match block.has("input_shape") {
+        true => block
+            .blocks("input_shape")
+            .map(|shape| dims(shape, "dim").join(" "))
+            .collect(),
+        false => dims(block, "input_dim")
+            .chunks(4)
+            .map(|dims| dims.join(" "))
+            .collect(),
+    };
+    let name = if net.layers[1..]
+        .iter()
+        .any(|layer| layer.name.value == "input")
+    {
+        "net_input"
+    } else {
+        "input"
+    };
+    let mut lines = vec![
+        "layer {".to_owned(),
+        format!("  name: \"{name}\""),
+        "  type: \"Input\"".to_owned(),
+    ];
+    lines.extend(
+        input
+            .tops
+            .iter()
+            .map(|top| format!("  top: {}", source.text(top.span))),
+    );
     lines.push("  input_param {".to_owned());
-    lines.extend(shapes.iter().take(input.tops.len()).map(|dims| format!("    shape {{ {dims} }}")));
+    lines.extend(
+        shapes
+            .iter()
+            .take(input.tops.len())
+            .map(|dims| format!("    shape {{ {dims} }}")),
+    );
     lines.extend(["  }", "}", ""].map(str::to_owned));
 
     // The elements of a list share their name, and the last one reaches furthest.
     let mut edits: Vec<Edit> = fields
         .chunk_by(|left, right| left.name == right.name)
-        .filter_map(|list| Some(Edit::new(removal(source, list.last()?.span(), list[0].in_list), "")))
+        .filter_map(|list| {
+            Some(Edit::new(
+                removal(source, list.last()?.span(), list[0].in_list),
+                "",
+            ))
+        })
         .collect();
-    let start =
-        edits.first()?.span.start().min(net.layers.get(1).map_or(usize::MAX, |_| block.place_of("layer").start()));
+    let start = edits.first()?.span.start().min(
+        net.layers
+            .get(1)
+            .map_or(usize::MAX, |_| block.place_of("layer").start()),
+    );
     let is_removed = |comment: &&Span| {
         let around = edits.get(edits.partition_point(|edit| edit.span.end() <= comment.start()));
         around.is_some_and(|edit| edit.span.start() <= comment.start())
@@ -81,20 +149,40 @@ fn as_layer(net: &Net, input: &Layer) -> Option<Fix> {
         .map(|&comment| source.text(comment).trim_end().to_owned());
     lines.splice(..0, comments);
     edits.push(Edit::new(Span::at(start), lines.join(source.newline())));
-    Some(Fix { title: "Write an Input layer".into(), safe: false, edits })
+    Some(Fix {
+        title: "Write an Input layer".into(),
+        safe: false,
+        edits,
+    })
 }
 
 /// A field with its closing bracket and separator, and its line if it has that to itself.
 fn removal(source: &Source, field: Span, is_list: bool) -> Span {
     let bytes = &source.bytes;
-    let skip_blanks =
-        |at: usize| at + bytes[at..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
-    let bracket = is_list.then(|| memchr::memchr(b']', &bytes[field.end()..])).flatten().map_or(0, |at| at + 1);
+    let skip_blanks = |at: usize| {
+        at + bytes[at..]
+            .iter()
+            .take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'))
+            .count()
+    };
+    let bracket = is_list
+        .then(|| memchr::memchr(b']', &bytes[field.end()..]))
+        .flatten()
+        .map_or(0, |at| at + 1);
     let end = skip_blanks(field.end() + bracket);
-    let end = if matches!(bytes.get(end), Some(b',' | b';')) { skip_blanks(end + 1) } else { end };
+    let end = if matches!(bytes.get(end), Some(b',' | b';')) {
+        skip_blanks(end + 1)
+    } else {
+        end
+    };
     let line = source.lines().span(source.lines().line_of(field.start()));
-    match bytes.get(end) == Some(&b'\n') && bytes[line.start()..field.start()].trim_ascii().is_empty() {
+    match bytes.get(end) == Some(&b'\n')
+        && bytes[line.start()..field.start()].trim_ascii().is_empty()
+    {
         true => Span::new(line.start(), end + 1),
-        false => Span::new(field.start(), end - usize::from(bytes[..end].ends_with(b"\r"))),
+        false => Span::new(
+            field.start(),
+            end - usize::from(bytes[..end].ends_with(b"\r")),
+        ),
     }
 }

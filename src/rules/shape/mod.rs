@@ -2,4 +2,8 @@ mod blob_too_large;
 mod empty_blob;
 mod shape_mismatch;
 
-pub static RULES: &[&super::Rule] = &[&blob_too_large::RULE, &empty_blob::RULE, &shape_mismatch::RULE];
+pub static RULES: &[&super::Rule] = &[
+    &blob_too_large::RULE,
+    &empty_blob::RULE,
+    &shape_mismatch::RULE,
+];

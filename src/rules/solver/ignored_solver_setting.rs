@@ -12,7 +12,9 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(_: &Model, solver: Solver, findings: &mut Findings) {
-    let Some(policy) = solver.block.text("lr_policy") else { return };
+    let Some(policy) = solver.block.text("lr_policy") else {
+        return;
+    };
     let unread: &[&str] = match &*policy.value {
         "fixed" => &["gamma", "power", "stepsize", "stepvalue"],
         "step" | "sigmoid" => &["power", "stepvalue"],
@@ -28,14 +30,27 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
         .filter(|(_, owner)| *owner != method)
         .map(|(field, _)| field);
     for (reader, fields) in [
-        (format!("lr_policy {}", quoted(&policy.value)), unread.to_vec()),
-        (format!("the {} solver", quoted(&method)), of_others.collect()),
+        (
+            format!("lr_policy {}", quoted(&policy.value)),
+            unread.to_vec(),
+        ),
+        (
+            format!("the {} solver", quoted(&method)),
+            of_others.collect(),
+        ),
     ] {
-        let given: Vec<&str> = fields.into_iter().filter(|field| solver.block.has(field)).collect();
+        let given: Vec<&str> = fields
+            .into_iter()
+            .filter(|field| solver.block.has(field))
+            .collect();
         if let Some(first) = given.first() {
-            let finding =
-                Finding::new(solver.block.place_of(first), format!("{reader} ignores {}", listed(&given, "and")));
-            findings.push(finding.help("Remove what is left over, or name the policy or type that you mean."));
+            let finding = Finding::new(
+                solver.block.place_of(first),
+                format!("{reader} ignores {}", listed(&given, "and")),
+            );
+            findings.push(
+                finding.help("Remove what is left over, or name the policy or type that you mean."),
+            );
         }
     }
 }

@@ -27,24 +27,44 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
             |momentum| (0.0..1.0).contains(&momentum),
             "The updates then grow without bound. The usual value is 0.9.",
         ),
-        ("momentum2", |momentum| (0.0..1.0).contains(&momentum), "It must be below 1. The usual value is 0.999."),
+        (
+            "momentum2",
+            |momentum| (0.0..1.0).contains(&momentum),
+            "It must be below 1. The usual value is 0.999.",
+        ),
         (
             "base_lr",
             |rate| (0.0..=10.0).contains(&rate),
             "Training then diverges. Usual values are from 0.0001 to 0.1.",
         ),
-        ("iter_size", |batches| batches >= 1.0, "No batch is then run, and the loss is NaN."),
+        (
+            "iter_size",
+            |batches| batches >= 1.0,
+            "No batch is then run, and the loss is NaN.",
+        ),
     ];
     // Forks with layer-wise rates, such as LARS, use a base_lr far above 1.
-    let limits = limits.into_iter().filter(|(field, ..)| *field != "base_lr" || !block.document.is_foreign);
+    let limits = limits
+        .into_iter()
+        .filter(|(field, ..)| *field != "base_lr" || !block.document.is_foreign);
     for (field, is_plausible, help) in limits {
-        let bad = block.float(field).filter(|given| !is_plausible(given.value));
-        findings.extend(bad.map(|bad| Finding::new(bad.span, format!("{field} is {}", bad.value)).help(help)));
+        let bad = block
+            .float(field)
+            .filter(|given| !is_plausible(given.value));
+        findings.extend(
+            bad.map(|bad| Finding::new(bad.span, format!("{field} is {}", bad.value)).help(help)),
+        );
     }
-    if block.float_or("base_lr", 0.0) == 0.0 && block.int_or("max_iter", 0) > 1 && !solver.is_opaque() {
+    if block.float_or("base_lr", 0.0) == 0.0
+        && block.int_or("max_iter", 0) > 1
+        && !solver.is_opaque()
+    {
         findings.push(
-            Finding::new(block.place_of("base_lr"), "base_lr is 0 or absent, so nothing is learned")
-                .help("Give base_lr, such as 0.01."),
+            Finding::new(
+                block.place_of("base_lr"),
+                "base_lr is 0 or absent, so nothing is learned",
+            )
+            .help("Give base_lr, such as 0.01."),
         );
     }
 }

@@ -24,11 +24,18 @@ stepsize: 400"#,
 fn check(model: &Model, solver: Solver, findings: &mut Findings) {
     let (block, known) = (solver.block, Solver::policies(model.dialect()));
     // A solver that never updates, or that Python steps, may do without.
-    let severity = if block.int_or("max_iter", 0) > 0 { Severity::Error } else { Severity::Warning };
+    let severity = if block.int_or("max_iter", 0) > 0 {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
     let mut report = |finding: Finding, advice: &str| {
         findings.push(
-            Finding { severity: finding.severity.or(Some(severity)), ..finding }
-                .help(format!("Caffe aborts in its first update. {advice}")),
+            Finding {
+                severity: finding.severity.or(Some(severity)),
+                ..finding
+            }
+            .help(format!("Caffe aborts in its first update. {advice}")),
         );
     };
     let Some(policy) = block.text("lr_policy") else {
@@ -43,30 +50,58 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
     let name = &*policy.value;
     if !known.contains(&name) {
         let meant = nearest(name, known.iter().copied());
-        let is_sure = model.is_dialect_named() || name.is_empty() || meant.is_some_and(|meant| meant.is_slip);
+        let is_sure =
+            model.is_dialect_named() || name.is_empty() || meant.is_some_and(|meant| meant.is_slip);
         let fix = meant
             .filter(|meant| is_sure && meant.is_unambiguous)
             .map(|meant| Fix::near_spelling(policy.span, literal::quote(meant.name)));
-        let finding =
-            Finding::new(policy.span, format!("{} has no lr_policy {}", model.dialect().title(), quoted(name)))
-                .fix(fix);
-        let advice = format!("It has {}.{}", listed(&known, "and"), did_you_mean(name, known.iter().copied()));
-        return report(if is_sure { finding } else { finding.severity(Severity::Warning) }, &advice);
+        let finding = Finding::new(
+            policy.span,
+            format!(
+                "{} has no lr_policy {}",
+                model.dialect().title(),
+                quoted(name)
+            ),
+        )
+        .fix(fix);
+        let advice = format!(
+            "It has {}.{}",
+            listed(&known, "and"),
+            did_you_mean(name, known.iter().copied())
+        );
+        return report(
+            if is_sure {
+                finding
+            } else {
+                finding.severity(Severity::Warning)
+            },
+            &advice,
+        );
     }
     let is_strict = model.dialect() == Dialect::Bvlc && model.is_dialect_named();
     let step = block.int_or("stepsize", 0);
     if !solver.is_opaque()
-        && (name == "step" && step == 0 || is_strict && matches!(name, "step" | "sigmoid") && step <= 0)
+        && (name == "step" && step == 0
+            || is_strict && matches!(name, "step" | "sigmoid") && step <= 0)
     {
-        let span = block.int("stepsize").map_or(policy.span, |given| given.span);
+        let span = block
+            .int("stepsize")
+            .map_or(policy.span, |given| given.span);
         report(
-            Finding::new(span, format!("lr_policy {} has no stepsize above 0", quoted(name))),
+            Finding::new(
+                span,
+                format!("lr_policy {} has no stepsize above 0", quoted(name)),
+            ),
             "Give stepsize, in iterations.",
         );
     }
-    if let Some(gamma) =
-        block.float("gamma").filter(|gamma| is_strict && gamma.value < 0.0 && !matches!(name, "fixed" | "poly"))
+    if let Some(gamma) = block
+        .float("gamma")
+        .filter(|gamma| is_strict && gamma.value < 0.0 && !matches!(name, "fixed" | "poly"))
     {
-        report(Finding::new(gamma.span, format!("gamma is {}", gamma.value)), "It may not be negative.");
+        report(
+            Finding::new(gamma.span, format!("gamma is {}", gamma.value)),
+            "It may not be negative.",
+        );
     }
 }

@@ -21,17 +21,43 @@ gamma: 0.1"#,
 
 fn check(_: &Model, solver: Solver, findings: &mut Findings) {
     let (block, last) = (solver.block, solver.block.int_or("max_iter", 0));
-    let Some(policy) = block.text("lr_policy").filter(|_| !solver.is_opaque()) else { return };
-    let (name, gamma, power) = (&*policy.value, block.float_or("gamma", 0.0), block.float_or("power", 0.0));
-    let at = |field: &str| if block.has(field) { block.place_of(field) } else { policy.span };
-    let about = |field: &str, effect: &str, advice: &str| {
-        let given =
-            block.float(field).map_or(format!("without {field}"), |given| format!("with {field}: {}", given.value));
-        Finding::new(at(field), format!("lr_policy {} {given} {effect}", quoted(name)))
-            .help(format!("Caffe says nothing. {advice}"))
+    let Some(policy) = block.text("lr_policy").filter(|_| !solver.is_opaque()) else {
+        return;
     };
-    let drops: Vec<_> = block.ints(if name == "step" { "stepsize" } else { "stepvalue" }).collect();
-    let never_drops = drops.first().is_some_and(|first| first.value >= last && last > 0);
+    let (name, gamma, power) = (
+        &*policy.value,
+        block.float_or("gamma", 0.0),
+        block.float_or("power", 0.0),
+    );
+    let at = |field: &str| {
+        if block.has(field) {
+            block.place_of(field)
+        } else {
+            policy.span
+        }
+    };
+    let about = |field: &str, effect: &str, advice: &str| {
+        let given = block
+            .float(field)
+            .map_or(format!("without {field}"), |given| {
+                format!("with {field}: {}", given.value)
+            });
+        Finding::new(
+            at(field),
+            format!("lr_policy {} {given} {effect}", quoted(name)),
+        )
+        .help(format!("Caffe says nothing. {advice}"))
+    };
+    let drops: Vec<_> = block
+        .ints(if name == "step" {
+            "stepsize"
+        } else {
+            "stepvalue"
+        })
+        .collect();
+    let never_drops = drops
+        .first()
+        .is_some_and(|first| first.value >= last && last > 0);
     let finding = match name {
         "multistep" if drops.is_empty() => Some(about(
             "stepvalue",

@@ -6,21 +6,33 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A solver that does not name exactly one training net.",
     explanation: "Caffe aborts unless exactly one of net, net_param, train_net and train_net_param is given.",
-    example: Example::new(FIXED_SOLVER, r#"train_net: "train.prototxt""#, "# net serves for training too"),
+    example: Example::new(
+        FIXED_SOLVER,
+        r#"train_net: "train.prototxt""#,
+        "# net serves for training too",
+    ),
     check: Check::Solver(check),
 };
 
 fn check(_: &Model, solver: Solver, findings: &mut Findings) {
-    let given: Vec<&str> = Solver::TRAIN_SOURCES.into_iter().filter(|field| solver.block.has(field)).collect();
-    let help = format!("Caffe aborts. Give exactly one of {}.", listed(Solver::TRAIN_SOURCES, "and"));
+    let given: Vec<&str> = Solver::TRAIN_SOURCES
+        .into_iter()
+        .filter(|field| solver.block.has(field))
+        .collect();
+    let help = format!(
+        "Caffe aborts. Give exactly one of {}.",
+        listed(Solver::TRAIN_SOURCES, "and")
+    );
     match given[..] {
-        [] if !solver.is_opaque() => {
-            findings.push(Finding::new(solver.block.head(), "the solver names no training net").help(help))
-        }
+        [] if !solver.is_opaque() => findings
+            .push(Finding::new(solver.block.head(), "the solver names no training net").help(help)),
         [first, second, ..] => findings.push(
-            Finding::new(solver.block.place_of(second), format!("the solver has both {first} and {second}"))
-                .related(solver.block.place_of(first), "another training net")
-                .help(help),
+            Finding::new(
+                solver.block.place_of(second),
+                format!("the solver has both {first} and {second}"),
+            )
+            .related(solver.block.place_of(first), "another training net")
+            .help(help),
         ),
         _ => {}
     }

@@ -23,15 +23,29 @@ momentum: 0.9"#,
 fn check(model: &Model, solver: Solver, findings: &mut Findings) {
     let (block, method) = (solver.block, solver.method());
     let tests = block.has("test_iter");
-    let detects = tests && block.text("eval_type").is_some_and(|kind| kind.value == "detection");
+    let detects = tests
+        && block
+            .text("eval_type")
+            .is_some_and(|kind| kind.value == "detection");
     let choices: [(&str, &[&str], bool); 4] = [
         ("type", &Solver::TYPES, true),
-        ("regularization_type", &["L1", "L2"], block.float_or("weight_decay", 0.0) != 0.0),
+        (
+            "regularization_type",
+            &["L1", "L2"],
+            block.float_or("weight_decay", 0.0) != 0.0,
+        ),
         ("eval_type", &["classification", "detection"], tests),
-        ("ap_version", &["11point", "MaxIntegral", "Integral"], detects),
+        (
+            "ap_version",
+            &["11point", "MaxIntegral", "Integral"],
+            detects,
+        ),
     ];
     for (field, known, is_used) in choices {
-        let Some(given) = block.text(field).filter(|given| is_used && !known.contains(&&*given.value)) else {
+        let Some(given) = block
+            .text(field)
+            .filter(|given| is_used && !known.contains(&&*given.value))
+        else {
             continue;
         };
         let meant = nearest(&given.value, known.iter().copied());
@@ -39,26 +53,61 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
         let fix = meant
             .filter(|meant| is_sure && meant.is_unambiguous)
             .map(|meant| Fix::near_spelling(given.span, literal::quote(meant.name)));
-        let finding =
-            Finding::new(given.span, format!("{} has no {field} {}", model.dialect().title(), quoted(&given.value)))
-                .help(format!("Caffe aborts. It has {}.", listed(known, "and")));
-        findings.push(finding.severity(if is_sure { Severity::Error } else { Severity::Warning }).fix(fix));
+        let finding = Finding::new(
+            given.span,
+            format!(
+                "{} has no {field} {}",
+                model.dialect().title(),
+                quoted(&given.value)
+            ),
+        )
+        .help(format!("Caffe aborts. It has {}.", listed(known, "and")));
+        findings.push(
+            finding
+                .severity(if is_sure {
+                    Severity::Error
+                } else {
+                    Severity::Warning
+                })
+                .fix(fix),
+        );
     }
     let mut refuse = |field: &str, message: String, advice: &str| {
-        findings.push(Finding::new(block.place_of(field), message).help(format!("Caffe aborts. {advice}")))
+        findings.push(
+            Finding::new(block.place_of(field), message).help(format!("Caffe aborts. {advice}")),
+        )
     };
     if block.has("type") && block.has("solver_type") {
-        refuse("solver_type", "the solver has both type and solver_type".into(), "Keep type.");
+        refuse(
+            "solver_type",
+            "the solver has both type and solver_type".into(),
+            "Keep type.",
+        );
     }
-    let (momentum, decay) = (block.float_or("momentum", 0.0), block.float_or("rms_decay", 0.0));
+    let (momentum, decay) = (
+        block.float_or("momentum", 0.0),
+        block.float_or("rms_decay", 0.0),
+    );
     if momentum != 0.0 && matches!(&*method, "AdaGrad" | "RMSProp") {
-        refuse("momentum", format!("{method} cannot have momentum: {momentum}"), "Remove momentum.");
+        refuse(
+            "momentum",
+            format!("{method} cannot have momentum: {momentum}"),
+            "Remove momentum.",
+        );
     }
     if method == "RMSProp" && !(0.0..1.0).contains(&decay) {
-        refuse("rms_decay", format!("rms_decay is {decay}"), "It must be at least 0 and below 1.");
+        refuse(
+            "rms_decay",
+            format!("rms_decay is {decay}"),
+            "It must be at least 0 and below 1.",
+        );
     }
     if block.int_or("average_loss", 1) < 1 {
-        refuse("average_loss", "average_loss is below 1".into(), "Use 1 for no averaging.");
+        refuse(
+            "average_loss",
+            "average_loss is below 1".into(),
+            "Use 1 for no averaging.",
+        );
     }
     if model.dialect() == Dialect::Ssd
         && block.int_or("snapshot", 0) != 0

@@ -21,10 +21,16 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
     if solver.is_opaque() || !Solver::TRAIN_SOURCES.iter().any(|field| block.has(field)) {
         return;
     }
-    let (named, iterations, states) =
-        (block.count("test_net") + block.count("test_net_param"), block.count("test_iter"), block.count("test_state"));
+    let (named, iterations, states) = (
+        block.count("test_net") + block.count("test_net_param"),
+        block.count("test_iter"),
+        block.count("test_state"),
+    );
     let first_of = |fields: &[&str]| {
-        fields.iter().find(|field| block.has(field)).map_or(block.head(), |field| block.place_of(field))
+        fields
+            .iter()
+            .find(|field| block.has(field))
+            .map_or(block.head(), |field| block.place_of(field))
     };
     if iterations < named || iterations > named && !block.has("net") && !block.has("net_param") {
         let advice = if named == 0 {
@@ -32,15 +38,24 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
         } else {
             "Give one test_iter for each test net."
         };
-        let message = format!("the solver has {iterations} test_iter for {}", counted(named, "test net"));
+        let message = format!(
+            "the solver has {iterations} test_iter for {}",
+            counted(named, "test net")
+        );
         findings.push(
-            Finding::new(first_of(&["test_iter", "test_net", "test_net_param"]), message)
-                .help(format!("Caffe aborts. {advice}")),
+            Finding::new(
+                first_of(&["test_iter", "test_net", "test_net_param"]),
+                message,
+            )
+            .help(format!("Caffe aborts. {advice}")),
         );
         return;
     }
     if states > 0 && states != iterations {
-        let message = format!("the solver has {states} test_state for {}", counted(iterations, "test net"));
+        let message = format!(
+            "the solver has {states} test_state for {}",
+            counted(iterations, "test net")
+        );
         findings.push(
             Finding::new(block.place_of("test_state"), message)
                 .help("Caffe aborts. Give one for each test_iter, or none."),
@@ -51,6 +66,10 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
             first_of(&["test_interval", "test_iter"]),
             "the solver has a test net, but no test_interval above 0",
         );
-        findings.push(finding.help("Caffe aborts. Give test_interval, or remove test_iter to train without tests."));
+        findings.push(
+            finding.help(
+                "Caffe aborts. Give test_interval, or remove test_iter to train without tests.",
+            ),
+        );
     }
 }

@@ -22,19 +22,33 @@ layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_p
 };
 
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
-    let Some(train) = model.training_net() else { return };
-    for test in model.test_nets().filter(|test| model.solver.is_some() || !test.is_training()) {
-        let first_by_name: FxHashMap<_, _> =
-            test.layers().rev().map(|(id, layer)| (&*layer.name.value, (id, layer))).collect();
+    let Some(train) = model.training_net() else {
+        return;
+    };
+    for test in model
+        .test_nets()
+        .filter(|test| model.solver.is_some() || !test.is_training())
+    {
+        let first_by_name: FxHashMap<_, _> = test
+            .layers()
+            .rev()
+            .map(|(id, layer)| (&*layer.name.value, (id, layer)))
+            .collect();
         // After one layer that differs, the later ones may differ because of it.
         let mismatch = train.layers().find_map(|(id, trained)| {
             let &(test_id, layer) = first_by_name.get(&*trained.name.value)?;
             let (theirs, own) = (&train.plans[id], &test.plans[test_id]);
             let differs = theirs.weights.len() != own.weights.len()
-                || theirs.weights.iter().zip(&own.weights).any(|(left, right)| left.shape.differs(&right.shape));
+                || theirs
+                    .weights
+                    .iter()
+                    .zip(&own.weights)
+                    .any(|(left, right)| left.shape.differs(&right.shape));
             (theirs.is_sound && own.is_sound && differs).then_some((layer, trained, own, theirs))
         });
-        let Some((layer, trained, own, theirs)) = mismatch else { continue };
+        let Some((layer, trained, own, theirs)) = mismatch else {
+            continue;
+        };
         let document = test.net.block.document;
         let mut finding = layer
             .finding(layer.name.span, format!("has {} in the test net, but its namesake has {} in the training net", own.describe_weights(), theirs.describe_weights()))
@@ -44,6 +58,13 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         } else if trained.name.span != layer.name.span {
             finding = finding.related(trained.name.span, "the training net's layer");
         }
-        findings.push_in(document, if model.solver.is_some() { finding } else { finding.severity(Severity::Warning) });
+        findings.push_in(
+            document,
+            if model.solver.is_some() {
+                finding
+            } else {
+                finding.severity(Severity::Warning)
+            },
+        );
     }
 }

@@ -18,7 +18,10 @@ test_iter: 100",
 
 fn check(_: &Model, solver: Solver, findings: &mut Findings) {
     let block = solver.block;
-    let (interval, last) = (block.int_or("test_interval", 0), block.int_or("max_iter", 0));
+    let (interval, last) = (
+        block.int_or("test_interval", 0),
+        block.int_or("max_iter", 0),
+    );
     if solver.is_opaque()
         || interval <= 0
         || block.count("test_iter") < block.count("test_net") + block.count("test_net_param")
@@ -28,21 +31,30 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
     if interval > last && last > 0 {
         let finding = Finding::new(
             block.place_of("test_interval"),
-            format!("test_interval: {interval} is beyond max_iter: {last}, so the trained net is never tested"),
+            format!(
+                "test_interval: {interval} is beyond max_iter: {last}, so the trained net is never tested"
+            ),
         );
-        findings.extend(
-            block.has("test_iter").then(|| finding.help("Lower it, if you want tests.").severity(Severity::Note)),
-        );
+        findings.extend(block.has("test_iter").then(|| {
+            finding
+                .help("Lower it, if you want tests.")
+                .severity(Severity::Note)
+        }));
     } else if !block.has("test_iter") {
         let finding = Finding::new(
             block.place_of("test_interval"),
             "the solver has test_interval but no test_iter, so it never tests",
         );
-        findings.push(finding.help("Caffe builds a test net only for a test_iter. Add one, or remove test_interval."));
+        findings.push(finding.help(
+            "Caffe builds a test net only for a test_iter. Add one, or remove test_interval.",
+        ));
     } else if let Some(none) = block.ints("test_iter").find(|batches| batches.value <= 0) {
         findings.push(
-            Finding::new(none.span, format!("test_iter: {} tests nothing", none.value))
-                .help("It is the number of batches in a test."),
+            Finding::new(
+                none.span,
+                format!("test_iter: {} tests nothing", none.value),
+            )
+            .help("It is the number of batches in a test."),
         );
     }
 }

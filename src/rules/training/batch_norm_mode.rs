@@ -18,13 +18,20 @@ pub static RULE: Rule = Rule {
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     for (_, layer) in analysis.layers_of("BatchNorm") {
-        let Some(given) = layer.settings("batch_norm_param").flag("use_global_stats") else { continue };
+        let Some(given) = layer.settings("batch_norm_param").flag("use_global_stats") else {
+            continue;
+        };
         let advice = "Remove use_global_stats, and Caffe picks by phase.";
         if !given.value && !analysis.is_training() {
-            let finding = layer.finding(given.span, "normalises by the batch's own statistics while testing");
+            let finding = layer.finding(
+                given.span,
+                "normalises by the batch's own statistics while testing",
+            );
             findings.push(
                 finding
-                    .help(format!("A sample's result then depends on the rest of its batch. {advice}"))
+                    .help(format!(
+                        "A sample's result then depends on the rest of its batch. {advice}"
+                    ))
                     .once_for("test"),
             );
         } else if given.value && analysis.trains() {

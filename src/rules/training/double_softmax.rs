@@ -17,9 +17,17 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "prob" bottom: "label" top:
 };
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for (loss, function) in [("SoftmaxWithLoss", "Softmax"), ("SigmoidCrossEntropyLoss", "Sigmoid")] {
+    for (loss, function) in [
+        ("SoftmaxWithLoss", "Softmax"),
+        ("SigmoidCrossEntropyLoss", "Sigmoid"),
+    ] {
         for (id, layer) in analysis.layers_of(loss) {
-            let Some((_, before)) = analysis.feeder(id, 0).filter(|(_, before)| before.is(function)) else { continue };
+            let Some((_, before)) = analysis
+                .feeder(id, 0)
+                .filter(|(_, before)| before.is(function))
+            else {
+                continue;
+            };
             let finding = layer
                 .finding(
                     layer.bottoms[0].span,

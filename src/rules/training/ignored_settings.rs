@@ -19,33 +19,57 @@ pub static RULE: Rule = Rule {
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     let document = analysis.net.block.document;
-    for (_, layer) in
-        analysis.layers().filter(|&(id, layer)| analysis.plans[id].is_sound && layer.format != Format::NetInput)
+    for (_, layer) in analysis
+        .layers()
+        .filter(|&(id, layer)| analysis.plans[id].is_sound && layer.format != Format::NetInput)
     {
-        let Some(known) = LayerType::find(&layer.kind.value) else { continue };
-        for (id, field, declared) in layer.block.fields().filter(|(.., declared)| declared.name.ends_with("_param")) {
+        let Some(known) = LayerType::find(&layer.kind.value) else {
+            continue;
+        };
+        for (id, field, declared) in layer
+            .block
+            .fields()
+            .filter(|(.., declared)| declared.name.ends_with("_param"))
+        {
             let (block, name) = (layer.block.child(id), declared.name.as_str());
             if !known.settings.contains(&name) {
                 // A fork's own block may be for this very type, and an engine alone changes no result.
-                let is_forks = !document.target.dialect.schema().has_field("LayerParameter", name);
+                let is_forks = !document
+                    .target
+                    .dialect
+                    .schema()
+                    .has_field("LayerParameter", name);
                 if !is_forks && block.fields().any(|(.., inner)| inner.name != "engine") {
                     let own = known
                         .settings
                         .first()
-                        .map_or("It has no settings.".to_owned(), |own| format!("Its settings go in {own}."));
+                        .map_or("It has no settings.".to_owned(), |own| {
+                            format!("Its settings go in {own}.")
+                        });
                     let finding = layer
                         .finding(field.name, format!("ignores its {name}"))
-                        .help(format!("Caffe says nothing. {own} Check the type, or remove the block."));
+                        .help(format!(
+                            "Caffe says nothing. {own} Check the type, or remove the block."
+                        ));
                     // A loss that became a Softmax for deployment often keeps its loss_param.
                     let is_leftover = name == "loss_param" && known.family != Family::Loss;
-                    let finding = if is_leftover { finding.severity(Severity::Note) } else { finding };
+                    let finding = if is_leftover {
+                        finding.severity(Severity::Note)
+                    } else {
+                        finding
+                    };
                     findings.push(finding.once_for(format!("{} {name}", known.name)));
                 }
             } else if layer.format == Format::Current && name.ends_with("data_param") {
-                for moved in ["crop_size", "scale", "mirror", "mean_file"].into_iter().filter(|moved| block.has(moved))
+                for moved in ["crop_size", "scale", "mirror", "mean_file"]
+                    .into_iter()
+                    .filter(|moved| block.has(moved))
                 {
-                    let finding = layer.finding(block.place_of(moved), format!("ignores {moved} in {name}"));
-                    findings.push(finding.help("Caffe reads it there only in V1 layers. Move it to transform_param."));
+                    let finding =
+                        layer.finding(block.place_of(moved), format!("ignores {moved} in {name}"));
+                    findings.push(finding.help(
+                        "Caffe reads it there only in V1 layers. Move it to transform_param.",
+                    ));
                 }
             }
         }

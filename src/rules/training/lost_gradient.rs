@@ -26,15 +26,19 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         return;
     }
     let graph = &analysis.graph;
-    let shares = |id: usize, sharing| analysis.plans[id].traffic.sharing == sharing && analysis.backward.runs[id];
-    for (id, layer) in
-        analysis.layers().filter(|&(id, _)| shares(id, Sharing::DataThenDiff) && !graph.is_in_place(id, 0))
+    let shares = |id: usize, sharing| {
+        analysis.plans[id].traffic.sharing == sharing && analysis.backward.runs[id]
+    };
+    for (id, layer) in analysis
+        .layers()
+        .filter(|&(id, _)| shares(id, Sharing::DataThenDiff) && !graph.is_in_place(id, 0))
     {
         let producer = |id: usize| graph.versions[*graph.node(id).bottoms.first()?].producer;
         let origin = std::iter::successors(producer(id), |&earlier| producer(earlier))
             .find(|&earlier| !graph.is_in_place(earlier, 0));
-        let Some(reshape) =
-            origin.filter(|&origin| shares(origin, Sharing::DataAndDiff)).and_then(|origin| graph.node(origin).layer)
+        let Some(reshape) = origin
+            .filter(|&origin| shares(origin, Sharing::DataAndDiff))
+            .and_then(|origin| graph.node(origin).layer)
         else {
             continue;
         };

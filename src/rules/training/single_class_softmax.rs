@@ -18,11 +18,23 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: 
 };
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
-    let softmaxes = analysis.layers_of("Softmax").chain(analysis.layers_of("SoftmaxWithLoss"));
+    let softmaxes = analysis
+        .layers_of("Softmax")
+        .chain(analysis.layers_of("SoftmaxWithLoss"));
     for (id, layer) in softmaxes.filter(|&(id, _)| analysis.plans[id].is_sound) {
-        let (input, axis) = (analysis.bottom_shape(id, 0), layer.settings("softmax_param").int_or("axis", 1));
-        let index = if axis < 0 { input.rank().map(|rank| rank as i64 + axis) } else { Some(axis) };
-        if index.and_then(|index| usize::try_from(index).ok()).is_some_and(|index| input.dim(index) == 1.into()) {
+        let (input, axis) = (
+            analysis.bottom_shape(id, 0),
+            layer.settings("softmax_param").int_or("axis", 1),
+        );
+        let index = if axis < 0 {
+            input.rank().map(|rank| rank as i64 + axis)
+        } else {
+            Some(axis)
+        };
+        if index
+            .and_then(|index| usize::try_from(index).ok())
+            .is_some_and(|index| input.dim(index) == 1.into())
+        {
             let finding = layer
                 .finding(layer.bottoms[0].span, format!("takes the softmax of one class: axis {axis} of {input} has size 1"))
                 .help("The result is always 1, so nothing is learned. Use num_output: 2 for two classes, or a sigmoid, or correct axis.");

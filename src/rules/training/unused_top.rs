@@ -24,20 +24,41 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "relu" bottom: "label" top:
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     let graph = &analysis.graph;
     // A misspelt or unreadable bottom leaves its top unread, and has its own finding.
-    if analysis.faults.iter().any(|fault| matches!(fault.kind, FaultKind::UnknownBottom | FaultKind::DuplicateTop))
-        || analysis.net.layers.iter().any(|layer| layer.is_opaque && layer.block.has_damage_in_own_fields())
+    if analysis.faults.iter().any(|fault| {
+        matches!(
+            fault.kind,
+            FaultKind::UnknownBottom | FaultKind::DuplicateTop
+        )
+    }) || analysis
+        .net
+        .layers
+        .iter()
+        .any(|layer| layer.is_opaque && layer.block.has_damage_in_own_fields())
     {
         return;
     }
-    let elsewhere = analysis.net.layers.iter().filter(|layer| !layer.is_in(&analysis.state));
-    let read_elsewhere: FxHashSet<&str> =
-        elsewhere.flat_map(|layer| &layer.bottoms).map(|bottom| &*bottom.value).collect();
+    let elsewhere = analysis
+        .net
+        .layers
+        .iter()
+        .filter(|layer| !layer.is_in(&analysis.state));
+    let read_elsewhere: FxHashSet<&str> = elsewhere
+        .flat_map(|layer| &layer.bottoms)
+        .map(|bottom| &*bottom.value)
+        .collect();
     // For each version, the next layer other than an activation that reads it.
     let mut next_readers: Vec<Option<&Layer>> = vec![None; graph.versions.len()];
     for (id, layer) in analysis.layers().rev() {
         let (node, plan) = (graph.node(id), &analysis.plans[id]);
-        let next_reader = node.bottoms.first().and_then(|&bottom| next_readers[graph.unsplit(bottom)]);
-        for &bottom in node.bottoms.iter().filter(|_| plan.family != Family::Activation) {
+        let next_reader = node
+            .bottoms
+            .first()
+            .and_then(|&bottom| next_readers[graph.unsplit(bottom)]);
+        for &bottom in node
+            .bottoms
+            .iter()
+            .filter(|_| plan.family != Family::Activation)
+        {
             next_readers[graph.unsplit(bottom)] = Some(layer);
         }
         let is_unread = |&top: &usize| {
@@ -52,14 +73,22 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         {
             continue;
         }
-        let (top, is_rectifier) = (&layer.tops[0], plan.flow.passes == Some(Values::NonNegative));
+        let (top, is_rectifier) = (
+            &layer.tops[0],
+            plan.flow.passes == Some(Values::NonNegative),
+        );
         if let Some(reader) = next_reader.filter(|_| is_rectifier) {
             let finding = layer
                 .finding(top.span, format!("is bypassed: nothing reads {}", quoted(&top.value)))
                 .related(reader.name.span, format!("reads {}, from before the activation", quoted(&layer.bottoms[0].value)))
                 .help(format!("The activation has no effect, and Caffe logs its every value. Read {} there, or make this layer work in place.", quoted(&top.value)));
             findings.push(finding);
-        } else if analysis.trains() && analysis.shapes[node.tops[0]].count().get().is_none_or(|count| count > 100) {
+        } else if analysis.trains()
+            && analysis.shapes[node.tops[0]]
+                .count()
+                .get()
+                .is_none_or(|count| count > 100)
+        {
             let finding = layer
                 .finding(top.span, format!("makes {}, which nothing reads", quoted(&top.value)))
                 .help("It has no effect on training, and Caffe logs its every value. Connect it, remove it, or read it with a Silence layer.");

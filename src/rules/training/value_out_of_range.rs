@@ -64,21 +64,35 @@ const LIMITS: [Limit; 6] = [
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     for (_, layer) in analysis.layers() {
-        for (id, _, declared) in layer.block.fields().filter(|(_, field, _)| field.kind == ValueKind::Block) {
+        for (id, _, declared) in layer
+            .block
+            .fields()
+            .filter(|(_, field, _)| field.kind == ValueKind::Block)
+        {
             for limit in LIMITS.iter().filter(|limit| limit.block == declared.name) {
-                let bad = layer.block.child(id).float(limit.field).filter(|given| !(limit.is_valid)(given.value));
+                let bad = layer
+                    .block
+                    .child(id)
+                    .float(limit.field)
+                    .filter(|given| !(limit.is_valid)(given.value));
                 findings.extend(bad.map(|bad| {
-                    layer.finding(bad.span, format!("has {}: {}", limit.field, bad.value)).help(limit.help)
+                    layer
+                        .finding(bad.span, format!("has {}: {}", limit.field, bad.value))
+                        .help(limit.help)
                 }));
             }
         }
         let clip = layer.is("Clip").then(|| layer.settings("clip_param"));
-        if let Some((min, max)) =
-            clip.and_then(|clip| clip.float("min").zip(clip.float("max"))).filter(|(min, max)| min.value > max.value)
+        if let Some((min, max)) = clip
+            .and_then(|clip| clip.float("min").zip(clip.float("max")))
+            .filter(|(min, max)| min.value > max.value)
         {
             findings.push(
                 layer
-                    .finding(min.span, format!("clips from {} down to {}", min.value, max.value))
+                    .finding(
+                        min.span,
+                        format!("clips from {} down to {}", min.value, max.value),
+                    )
                     .help("Every output is then the same. Swap min and max."),
             );
         }

@@ -20,17 +20,37 @@ layer { name: "aux" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "a
 };
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
-    let is_idle_loss =
-        |id: usize| analysis.plans[id].gradient.is_loss && analysis.plans[id].is_sound && !analysis.backward.runs[id];
-    for (id, layer) in analysis.layers().filter(|&(id, _)| analysis.trains() && is_idle_loss(id)) {
+    let is_idle_loss = |id: usize| {
+        analysis.plans[id].gradient.is_loss
+            && analysis.plans[id].is_sound
+            && !analysis.backward.runs[id]
+    };
+    for (id, layer) in analysis
+        .layers()
+        .filter(|&(id, _)| analysis.trains() && is_idle_loss(id))
+    {
         let (plan, graph) = (&analysis.plans[id], &analysis.graph);
-        let Some(weight) = layer.loss_weights.first().filter(|weight| weight.value == 0.0) else { continue };
-        let uses_diff =
-            plan.traffic.touches.iter().any(|touch| matches!(touch, (When::FORWARD, Buffer::BottomDiff(0))));
-        let is_summed =
-            graph.versions[graph.node(id).bottoms[0]].producer.is_some_and(|producer| analysis.backward.runs[producer]);
+        let Some(weight) = layer
+            .loss_weights
+            .first()
+            .filter(|weight| weight.value == 0.0)
+        else {
+            continue;
+        };
+        let uses_diff = plan
+            .traffic
+            .touches
+            .iter()
+            .any(|touch| matches!(touch, (When::FORWARD, Buffer::BottomDiff(0))));
+        let is_summed = graph.versions[graph.node(id).bottoms[0]]
+            .producer
+            .is_some_and(|producer| analysis.backward.runs[producer]);
         if is_summed && (plan.gradient.litters || uses_diff) {
-            let which = if plan.gradient.litters { "This Caffe" } else { "Caffe up to release 1.0" };
+            let which = if plan.gradient.litters {
+                "This Caffe"
+            } else {
+                "Caffe up to release 1.0"
+            };
             let finding = layer
                 .finding(
                     weight.span,
@@ -42,7 +62,11 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                 .help(format!(
                     "{which} leaves the layer's scratch values in that gradient. Remove the layer, or keep it to TEST."
                 ));
-            findings.push(if plan.gradient.litters { finding } else { finding.severity(Severity::Note) });
+            findings.push(if plan.gradient.litters {
+                finding
+            } else {
+                finding.severity(Severity::Note)
+            });
         }
     }
 }

@@ -21,16 +21,32 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: 
 };
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for (id, layer) in analysis.layers().filter(|&(id, _)| analysis.trains() && analysis.plans[id].is_sound) {
-        let matrix = analysis.plans[id].weights.first().filter(|weight| weight.kind == WeightKind::Matrix);
-        let Some(filler) = matrix.and_then(|weight| weight.filler) else { continue };
+    for (id, layer) in analysis
+        .layers()
+        .filter(|&(id, _)| analysis.trains() && analysis.plans[id].is_sound)
+    {
+        let matrix = analysis.plans[id]
+            .weights
+            .first()
+            .filter(|weight| weight.kind == WeightKind::Matrix);
+        let Some(filler) = matrix.and_then(|weight| weight.filler) else {
+            continue;
+        };
         // An explicit constant 0 is a choice.
         let is_zero = !filler.has("type") && filler.float_or("value", 0.0) == 0.0;
         let is_loaded = model.loads(layer);
-        if !is_zero || analysis.borrowed.contains_key(&(id, 0)) || layer.block.has("blobs") || is_loaded == Some(true) {
+        if !is_zero
+            || analysis.borrowed.contains_key(&(id, 0))
+            || layer.block.has("blobs")
+            || is_loaded == Some(true)
+        {
             continue;
         }
-        let lacks = if filler.exists() { "a weight_filler without a type" } else { "no weight_filler" };
+        let lacks = if filler.exists() {
+            "a weight_filler without a type"
+        } else {
+            "no weight_filler"
+        };
         let is_left_out = is_loaded == Some(false);
         let unless = if is_left_out {
             "The weights do not have it. Unless you load others for it,"
@@ -48,6 +64,10 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                 .help(format!("{unless} the net will not learn. Add weight_filler {{ type: \"xavier\" }}."))
                 .once_for("learned"),
         };
-        findings.push(if is_left_out { finding.severity(Severity::Warning) } else { finding });
+        findings.push(if is_left_out {
+            finding.severity(Severity::Warning)
+        } else {
+            finding
+        });
     }
 }

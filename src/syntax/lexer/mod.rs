@@ -8,7 +8,8 @@ use nom::character::complete::{char, one_of};
 use nom::combinator::{opt, recognize};
 use nom::{IResult, Parser};
 
-use crate::finding::{Fault, FaultKind, Finding, Fix};
+use crate::fault::{Fault, FaultKind};
+use crate::finding::{Finding, Fix};
 use crate::source::{Span, UTF8_BOM};
 
 type Lexed<'a> = IResult<&'a [u8], &'a [u8], ()>;
@@ -100,8 +101,15 @@ fn placeholder(input: &[u8], is_value: bool) -> Lexed<'_> {
         recognize((tag("%("), until(b')'), char(')'), opt(word))),
         recognize((one_of("$@%"), word, opt(one_of("$@%")))),
     ));
-    let as_value = alt((recognize((char('{'), word, char('}'))), recognize((char('<'), word, char('>')))));
-    if is_value { alt((anywhere, as_value)).parse(input) } else { { anywhere }.parse(input) }
+    let as_value = alt((
+        recognize((char('{'), word, char('}'))),
+        recognize((char('<'), word, char('>'))),
+    ));
+    if is_value {
+        alt((anywhere, as_value)).parse(input)
+    } else {
+        { anywhere }.parse(input)
+    }
 }
 
 fn punctuation(byte: u8) -> Option<TokenKind> {
@@ -126,7 +134,15 @@ fn length(lexed: Lexed<'_>) -> usize {
 impl<'a> Lexer<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         let (faults, comments, damage) = Default::default();
-        let mut lexer = Self { bytes, at: 0, previous: TokenKind::End, starts_line: true, faults, comments, damage };
+        let mut lexer = Self {
+            bytes,
+            at: 0,
+            previous: TokenKind::End,
+            starts_line: true,
+            faults,
+            comments,
+            damage,
+        };
         if bytes.starts_with(UTF8_BOM) {
             let span = lexer.take(UTF8_BOM.len());
             let finding = Finding::new(span, "the file starts with a byte order mark (BOM)")
@@ -146,19 +162,30 @@ impl<'a> Lexer<'a> {
             }
             let (start, input, mut is_plain) = (self.at, &self.bytes[self.at..], false);
             let kind = match *input {
-                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => self.token(length(word(input)), TokenKind::Word),
+                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
+                    self.token(length(word(input)), TokenKind::Word)
+                }
                 [b':', ..] => self.token(1, TokenKind::Colon),
                 [b'"', ..] => {
                     let length = length(plain_string(input));
                     is_plain = length > 0;
-                    if is_plain { self.token(length, TokenKind::Text) } else { self.step() }
+                    if is_plain {
+                        self.token(length, TokenKind::Text)
+                    } else {
+                        self.step()
+                    }
                 }
                 _ => self.step(),
             };
             if let Some(kind) = kind {
                 self.previous = kind;
                 let starts_line = std::mem::take(&mut self.starts_line);
-                return Token { kind, span: Span::new(start, self.at), starts_line, is_plain };
+                return Token {
+                    kind,
+                    span: Span::new(start, self.at),
+                    starts_line,
+                    is_plain,
+                };
             }
         }
     }
@@ -188,17 +215,23 @@ impl<'a> Lexer<'a> {
         let input = &self.bytes[self.at..];
         match *input {
             [] => Some(TokenKind::End),
-            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => self.token(length(number(input)), TokenKind::Number),
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
+                self.token(length(number(input)), TokenKind::Number)
+            }
             [b'"' | b'\'', ..] => self.string(input),
             [b'#', ..] => self.comment(input),
-            [b'/', b'/', ..] => self.foreign_line_comment(input, 2, "// does not start a comment in a prototxt"),
+            [b'/', b'/', ..] => {
+                self.foreign_line_comment(input, 2, "// does not start a comment in a prototxt")
+            }
             [b'/', b'*', ..] => self.block_comment(input),
             [..=0x1F, ..] => self.control_characters(input),
             [0x80..=0xFF, ..] => self.non_ascii(input),
             [byte, ..] => {
                 let may_be_placeholder = matches!(byte, b'$' | b'@' | b'%' | b'{' | b'<')
                     && input.get(1).is_some_and(|next| !next.is_ascii_whitespace());
-                match may_be_placeholder.then(|| length(placeholder(input, self.previous == TokenKind::Colon))) {
+                match may_be_placeholder
+                    .then(|| length(placeholder(input, self.previous == TokenKind::Colon)))
+                {
                     Some(length @ 1..) => self.placeholder(length),
                     _ => self.token(1, punctuation(byte).unwrap_or(TokenKind::Junk)),
                 }

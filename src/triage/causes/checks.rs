@@ -6,7 +6,12 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         name: "fork-mismatch",
         party: Party::Build,
-        signs: &["has no field named", "Unknown layer type", "Unknown solver type", "Unknown enumeration value"],
+        signs: &[
+            "has no field named",
+            "Unknown layer type",
+            "Unknown solver type",
+            "Unknown enumeration value",
+        ],
         explained_by: &["unknown-field", "unknown-layer-type", "unknown-enum-value"],
         message: "This Caffe does not know a name in the file: the file is for another fork or version, or the \
             name is misspelt.",
@@ -40,7 +45,9 @@ pub const CAUSES: &[Cause] = &[
         party: Party::Data,
         signs: &["ReadProtoFromBinaryFile"],
         message: "A binary file, such as the weights or the mean, is truncated or of another kind.",
-        steps: &["Compare its size with the original's, and copy it again. A Git LFS pointer is not the file."],
+        steps: &[
+            "Compare its size with the original's, and copy it again. A Git LFS pointer is not the file.",
+        ],
         ..Cause::BLANK
     },
     Cause {
@@ -55,16 +62,27 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         name: "wiring",
         party: Party::Model,
-        signs: &["produced by multiple sources", "Unknown bottom blob", "Unknown blob input"],
+        signs: &[
+            "produced by multiple sources",
+            "Unknown bottom blob",
+            "Unknown blob input",
+        ],
         explained_by: &["duplicate-top", "unknown-bottom"],
         message: "A layer reads a blob that no earlier layer made, or makes one whose name is taken.",
-        steps: &["Correct its bottom or top. Check the include rules too: the blob may exist in one phase only."],
+        steps: &[
+            "Correct its bottom or top. Check the include rules too: the blob may exist in one phase only.",
+        ],
         ..Cause::BLANK
     },
     Cause {
         name: "weights-mismatch",
         party: Party::Model,
-        signs: &["Cannot copy param", "Incompatible number of blobs", "Cannot share param", "ShapeEquals(proto)"],
+        signs: &[
+            "Cannot copy param",
+            "Incompatible number of blobs",
+            "Cannot share param",
+            "ShapeEquals(proto)",
+        ],
         explained_by: &["weights-mismatch", "test-net-weights", "param-mismatch"],
         message: "A layer's weights have other shapes than those that are loaded into it or shared with it.",
         steps: &[
@@ -79,8 +97,10 @@ pub const CAUSES: &[Cause] = &[
         party: Party::Model,
         signs: &["Incorrect length of history blobs"],
         message: "The solver state that is resumed from belongs to another net or solver type.",
-        steps: &["Start from the .caffemodel with --weights instead of --snapshot, or restore the net and solver \
-            that wrote the state."],
+        steps: &[
+            "Start from the .caffemodel with --weights instead of --snapshot, or restore the net and solver \
+            that wrote the state.",
+        ],
         ..Cause::BLANK
     },
     Cause {
@@ -89,8 +109,10 @@ pub const CAUSES: &[Cause] = &[
         signs: &["Number of priors must match"],
         explained_by: &["detection-head-mismatch", "class-count-mismatch"],
         message: "An SSD head does not agree with its priors or num_classes.",
-        steps: &["Give each confidence convolution num_output = priors per cell × num_classes, and each location \
-            one priors per cell × 4."],
+        steps: &[
+            "Give each confidence convolution num_output = priors per cell × num_classes, and each location \
+            one priors per cell × 4.",
+        ],
         ..Cause::BLANK
     },
     Cause {
@@ -105,8 +127,10 @@ pub const CAUSES: &[Cause] = &[
         ],
         explained_by: &["label-out-of-range", "class-count-mismatch"],
         message: "A label lies outside the classes that the net has.",
-        steps: &["Number the labels from 0, and make num_output or num_classes their count. For SSD, the \
-            background counts."],
+        steps: &[
+            "Number the labels from 0, and make num_output or num_classes their count. For SSD, the \
+            background counts.",
+        ],
         ..Cause::BLANK
     },
     Cause {
@@ -115,8 +139,10 @@ pub const CAUSES: &[Cause] = &[
         signs: &["data_transformer.cpp", "datum_channels", "datum_height"],
         explained_by: &["data-mismatch", "invalid-setting"],
         message: "The records do not fit the crop or the mean.",
-        steps: &["Make the records at least as large as crop_size, and compute the mean from records of the same \
-            size and channels."],
+        steps: &[
+            "Make the records at least as large as crop_size, and compute the mean from records of the same \
+            size and channels.",
+        ],
         ..Cause::BLANK
     },
     Cause {
@@ -131,8 +157,10 @@ pub const CAUSES: &[Cause] = &[
             "rebuild with USE_NCCL",
         ],
         message: "The program was built without something that this run needs.",
-        steps: &["Rebuild with the feature that the line names. For a CPU-only Caffe, set solver_mode: CPU or \
-            rebuild without CPU_ONLY."],
+        steps: &[
+            "Rebuild with the feature that the line names. For a CPU-only Caffe, set solver_mode: CPU or \
+            rebuild without CPU_ONLY.",
+        ],
         ..Cause::BLANK
     },
     Cause {
@@ -164,23 +192,35 @@ pub const CAUSES: &[Cause] = &[
         ],
         explained_by: &["net-not-found", "path-escape", "unreadable-data"],
         message: "A file that the run needs is missing or cannot be read.",
-        steps: &["Check the path, which is relative to the folder that Caffe is started in. In a list, look for \
-            CRLF line ends and spaces."],
+        steps: &[
+            "Check the path, which is relative to the folder that Caffe is started in. In a list, look for \
+            CRLF line ends and spaces.",
+        ],
         ..Cause::BLANK
     },
     Cause {
         name: "snapshot-write",
         party: Party::Machine,
-        signs: &["Cannot write to snapshot prefix", "SerializeToOstream", "No space left on device"],
+        signs: &[
+            "Cannot write to snapshot prefix",
+            "SerializeToOstream",
+            "No space left on device",
+        ],
         explained_by: &["snapshot-folder"],
         message: "The snapshot cannot be written.",
-        steps: &["Create the folder of snapshot_prefix, and check its permissions and the free space."],
+        steps: &[
+            "Create the folder of snapshot_prefix, and check its permissions and the free space.",
+        ],
         ..Cause::BLANK
     },
     Cause {
         name: "solver-setting",
         party: Party::Model,
-        signs: &["Unknown learning rate policy", "solver.cpp", "sgd_solvers.hpp"],
+        signs: &[
+            "Unknown learning rate policy",
+            "solver.cpp",
+            "sgd_solvers.hpp",
+        ],
         explained_by: &["solver"],
         message: "The solver's settings are refused.",
         steps: &["Run `caffelint check` on the solver."],
@@ -192,8 +232,10 @@ pub const CAUSES: &[Cause] = &[
         signs: &["cannot backpropagate", "Not Implemented Yet"],
         explained_by: &["cannot-backpropagate"],
         message: "The backward pass reaches an input or a layer that has no gradient.",
-        steps: &["Check the order of the loss's bottoms, with the label second, or stop the gradient with \
-            propagate_down: false."],
+        steps: &[
+            "Check the order of the loss's bottoms, with the label second, or stop the gradient with \
+            propagate_down: false.",
+        ],
         ..Cause::BLANK
     },
     Cause {
@@ -202,16 +244,26 @@ pub const CAUSES: &[Cause] = &[
         signs: &["exceeds INT_MAX", "Check failed: data_ ", "shape[i] >= 0"],
         explained_by: &["empty-blob", "blob-too-large"],
         message: "A blob is empty or too large: a kernel is larger than its input, or a blob has over 2³¹ values.",
-        steps: &["Follow the shapes with `caffelint summary`, and change the input size, the kernel or the batch \
-            size."],
+        steps: &[
+            "Follow the shapes with `caffelint summary`, and change the input size, the kernel or the batch \
+            size.",
+        ],
         ..Cause::BLANK
     },
     Cause {
         name: "layer-setup",
         party: Party::Model,
-        explained_by: &["graph", "layer", "shape", "in-place-refused", "detection-head-mismatch"],
+        explained_by: &[
+            "graph",
+            "layer",
+            "shape",
+            "in-place-refused",
+            "detection-head-mismatch",
+        ],
         message: "A layer refuses its settings or the shapes of its inputs.",
-        steps: &["Run `caffelint check` on the net, which explains the check in your own names and numbers."],
+        steps: &[
+            "Run `caffelint check` on the net, which explains the check in your own names and numbers.",
+        ],
         ..Cause::BLANK
     },
 ];

@@ -35,7 +35,11 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         name: "illegal-access",
         party: Party::Unclear,
-        signs: &["illegal memory access", "misaligned address", "illegal instruction was"],
+        signs: &[
+            "illegal memory access",
+            "misaligned address",
+            "illegal instruction was",
+        ],
         cuda_codes: &[77, 700, 74, 716, 73, 715],
         message: "A GPU kernel touched memory that is not its own. The error is reported late, and does not show \
             whose fault that is.",
@@ -53,14 +57,21 @@ pub const CAUSES: &[Cause] = &[
         explained_by: &["in-place-shape-change"],
         message: "An in-place layer changes the shape of its blob, so its kernels run past the end of their \
             memory.",
-        steps: &["Give that layer a top of its own, and read it in the layers below; `caffelint check --fix` does \
-            both."],
+        steps: &[
+            "Give that layer a top of its own, and read it in the layers below; `caffelint check --fix` does \
+            both.",
+        ],
         ..Cause::BLANK
     },
     Cause {
         name: "launch-failure",
         party: Party::Machine,
-        signs: &["unspecified launch failure", "launch timed out", "ECC error", "fallen off the bus"],
+        signs: &[
+            "unspecified launch failure",
+            "launch timed out",
+            "ECC error",
+            "fallen off the bus",
+        ],
         cuda_codes: &[719, 6, 702, 39, 214],
         message: "A GPU kernel failed for no stated reason. This mostly comes from the driver or the card, and \
             editing the model will not help.",
@@ -96,7 +107,11 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         name: "driver-too-old",
         party: Party::Machine,
-        signs: &["driver version is insufficient", "unsupported display driver", "forward compatibility was attempted"],
+        signs: &[
+            "driver version is insufficient",
+            "unsupported display driver",
+            "forward compatibility was attempted",
+        ],
         cuda_codes: &[35, 803, 804],
         message: "The NVIDIA driver is missing, or older than the CUDA that the program was built with.",
         steps: &[
@@ -108,11 +123,17 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         name: "no-such-gpu",
         party: Party::Machine,
-        signs: &["invalid device ordinal", "no CUDA-capable device", "busy or unavailable"],
+        signs: &[
+            "invalid device ordinal",
+            "no CUDA-capable device",
+            "busy or unavailable",
+        ],
         cuda_codes: &[10, 101, 38, 100, 46],
         message: "The GPU that was asked for is not there, or not available.",
-        steps: &["Compare --gpu and the solver's device_id with `nvidia-smi -L`. Cards count from 0, among those \
-            in CUDA_VISIBLE_DEVICES."],
+        steps: &[
+            "Compare --gpu and the solver's device_id with `nvidia-smi -L`. Cards count from 0, among those \
+            in CUDA_VISIBLE_DEVICES.",
+        ],
         ..Cause::BLANK
     },
     Cause {
@@ -128,8 +149,10 @@ pub const CAUSES: &[Cause] = &[
         ],
         cuda_codes: &[8, 98, 48, 209],
         message: "The program was not compiled for this card's architecture.",
-        steps: &["Add the card's compute capability to CUDA_ARCH, and rebuild from clean with a CUDA and cuDNN \
-            that know it."],
+        steps: &[
+            "Add the card's compute capability to CUDA_ARCH, and rebuild from clean with a CUDA and cuDNN \
+            that know it.",
+        ],
         ..Cause::BLANK
     },
     Cause {
@@ -145,7 +168,10 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         name: "launch-too-large",
         party: Party::Model,
-        signs: &["invalid configuration argument", "too many resources requested"],
+        signs: &[
+            "invalid configuration argument",
+            "too many resources requested",
+        ],
         cuda_codes: &[9, 7, 701],
         explained_by: &["empty-blob", "blob-too-large"],
         message: "A kernel was launched over no values, or over too many.",
@@ -173,7 +199,12 @@ pub const CAUSES: &[Cause] = &[
         name: "cudnn-refused",
         party: Party::Model,
         signs: &["CUDNN_STATUS_BAD_PARAM", "CUDNN_STATUS_NOT_SUPPORTED"],
-        explained_by: &["empty-blob", "blob-too-large", "engine-mismatch", "in-place-shape-change"],
+        explained_by: &[
+            "empty-blob",
+            "blob-too-large",
+            "engine-mismatch",
+            "in-place-shape-change",
+        ],
         message: "cuDNN refuses a layer's shapes or settings.",
         steps: &[
             "Look for an empty or huge blob with `caffelint summary`.",

@@ -52,22 +52,37 @@ impl Cause {
 }
 
 fn all() -> impl Iterator<Item = &'static Cause> {
-    [gpu::CAUSES, checks::CAUSES, process::CAUSES].into_iter().flatten()
+    [gpu::CAUSES, checks::CAUSES, process::CAUSES]
+        .into_iter()
+        .flatten()
 }
 
 /// The last of all is "unknown".
 pub fn named(name: &str) -> &'static Cause {
-    all().find(|cause| cause.name == name).unwrap_or(&process::CAUSES[process::CAUSES.len() - 1])
+    all()
+        .find(|cause| cause.name == name)
+        .unwrap_or(&process::CAUSES[process::CAUSES.len() - 1])
 }
 
 pub fn recognise(text: &str, stack: &str) -> &'static Cause {
     let is_placed = |cause: &Cause| {
-        cause.within.is_empty() || cause.within.iter().any(|at| stack.contains(at) || text.contains(at))
+        cause.within.is_empty()
+            || cause
+                .within
+                .iter()
+                .any(|at| stack.contains(at) || text.contains(at))
     };
     let code = super::number_after(text, "cudaSuccess (");
     all()
         .find(|cause| cause.signs.iter().any(|sign| text.contains(sign)) && is_placed(cause))
-        .or_else(|| all().find(|cause| cause.cuda_codes.iter().any(|known| Some(u64::from(*known)) == code)))
+        .or_else(|| {
+            all().find(|cause| {
+                cause
+                    .cuda_codes
+                    .iter()
+                    .any(|known| Some(u64::from(*known)) == code)
+            })
+        })
         .unwrap_or_else(|| named("unknown"))
 }
 
@@ -77,9 +92,15 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_cause() {
-        let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/triage.md")).unwrap();
+        let manual =
+            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/triage.md"))
+                .unwrap();
         for cause in all() {
-            assert!(manual.contains(&format!("| `{}` | {} |", cause.name, cause.party.name())), "{}", cause.name);
+            assert!(
+                manual.contains(&format!("| `{}` | {} |", cause.name, cause.party.name())),
+                "{}",
+                cause.name
+            );
         }
     }
 
@@ -87,7 +108,11 @@ mod tests {
     fn no_sign_is_hidden_by_an_earlier_cause() {
         for cause in all() {
             for sign in cause.signs {
-                assert_eq!(recognise(sign, cause.within.first().unwrap_or(&"")).name, cause.name, "{sign}");
+                assert_eq!(
+                    recognise(sign, cause.within.first().unwrap_or(&"")).name,
+                    cause.name,
+                    "{sign}"
+                );
             }
         }
     }

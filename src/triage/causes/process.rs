@@ -32,7 +32,9 @@ pub const CAUSES: &[Cause] = &[
             "Input blob arguments do not match",
         ],
         message: "An array does not have the shape of the blob that it is meant for.",
-        steps: &["Caffe takes N×C×H×W: transpose an image with (2, 0, 1) and resize it, or reshape the blob."],
+        steps: &[
+            "Caffe takes N×C×H×W: transpose an image with (2, 0, 1) and resize it, or reshape the blob.",
+        ],
         ..Cause::BLANK
     },
     Cause {
@@ -63,14 +65,23 @@ pub const CAUSES: &[Cause] = &[
         explained_by: &["label-out-of-range"],
         message: "A loss or accuracy layer read outside its scores, as it does for a label beyond the classifier's \
             outputs.",
-        steps: &["Check that every label lies between 0 and num_output minus 1, and set ignore_label for a void \
-            label such as 255."],
+        steps: &[
+            "Check that every label lies between 0 and num_output minus 1, and set ignore_label for a void \
+            label such as 255.",
+        ],
         ..Cause::BLANK
     },
     Cause {
         name: "host-out-of-memory",
         party: Party::Machine,
-        signs: &["bad_alloc", "MemoryError", "SIGKILL", "Killed", "signal 9", "host allocation of size"],
+        signs: &[
+            "bad_alloc",
+            "MemoryError",
+            "SIGKILL",
+            "Killed",
+            "signal 9",
+            "host allocation of size",
+        ],
         message: "The machine ran out of main memory, or the process was killed.",
         steps: &[
             "Look in dmesg for the out-of-memory killer, and at the job's limits.",
@@ -97,7 +108,15 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         name: "crash",
         party: Party::Unclear,
-        signs: &["SIGSEGV", "SIGBUS", "SIGABRT", "Segmentation fault", "Bus error", "Aborted", "exited on signal"],
+        signs: &[
+            "SIGSEGV",
+            "SIGBUS",
+            "SIGABRT",
+            "Segmentation fault",
+            "Bus error",
+            "Aborted",
+            "exited on signal",
+        ],
         message: "The process died of a signal, and the log does not show why.",
         steps: &[
             "Run `caffelint check` on the solver, and check the range of the labels.",
@@ -147,7 +166,11 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         name: "bad-first-loss",
         party: Party::Unclear,
-        explained_by: &["in-place-wrong-output", "batch-norm-mode", "value-out-of-range"],
+        explained_by: &[
+            "in-place-wrong-output",
+            "batch-norm-mode",
+            "value-out-of-range",
+        ],
         message: "The loss is not a usable number before any update, so the learning rate is not to blame.",
         steps: &[
             "Look for NaN in the inputs and the loaded weights, for unscaled inputs, and for labels out of \
@@ -160,7 +183,9 @@ pub const CAUSES: &[Cause] = &[
         name: "unknown",
         party: Party::Unclear,
         message: "The run failed in a way that caffelint does not know.",
-        steps: &["Search for the quoted line in the source of your Caffe, and run `caffelint check` on the solver."],
+        steps: &[
+            "Search for the quoted line in the source of your Caffe, and run `caffelint check` on the solver.",
+        ],
         ..Cause::BLANK
     },
 ];
