@@ -2,6 +2,7 @@
 
 mod analysis;
 mod cli;
+mod disk;
 mod fault;
 mod files;
 mod finding;

@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Read};
 use std::ops::Range;
 
-use super::Stream;
+use crate::disk::Stream;
 
 pub type Extent = Range<u64>;
 
