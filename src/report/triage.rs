@@ -20,7 +20,7 @@ pub fn write(
                 .map(|(source, one)| Entry::new(source, one))
                 .collect();
             json!({
-                "cause": found.cause.name, "fault": found.cause.party, "message": found.message, "log_line": found.line,
+                "cause": found.cause.name(), "fault": found.cause.party(), "message": found.message, "log_line": found.line,
                 "log_text": found.quote, "next_steps": found.steps, "diagnostics": diagnostics,
             })
         };
@@ -39,7 +39,11 @@ pub fn write(
         )
     };
     for found in found {
-        let heading = format!("{} (fault: {})", found.cause.name, found.cause.party.name());
+        let heading = format!(
+            "{} (fault: {})",
+            found.cause.name(),
+            found.cause.party().name()
+        );
         writeln!(
             out,
             "{}\n{}\n",

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::causes::{self, Cause};
+use super::causes::{self, Cause, Check, Gpu, Process};
 use super::evidence::{Evidence, Failure};
+use super::has_any;
 use crate::finding::Severity;
 use crate::lint::{Diagnostic, FileReport, located};
 use crate::settings::{Bytes, ModelOptions, Vram};
@@ -11,9 +12,25 @@ use crate::source::Source;
 use crate::wording::{bytes, grouped, listed, quoted};
 
 const MOST_DIAGNOSTICS: usize = 5;
+const MOST_HOLDERS: usize = 5;
+/// The files of Caffe whose checks run while a layer is set up.
+const SET_UP_FILES: [&str; 6] = [
+    "_layer.cpp",
+    "layer.hpp",
+    "blob.",
+    "net.cpp",
+    "filler.hpp",
+    "layer_factory",
+];
+/// Once CUDA has failed, so does every later call, on every thread.
+const AFTERMATH: [Cause; 3] = [
+    Cause::Gpu(Gpu::DriverShuttingDown),
+    Cause::Gpu(Gpu::LibraryFailure),
+    Cause::Process(Process::Crash),
+];
 
 pub struct Diagnosis {
-    pub cause: &'static Cause,
+    pub cause: Cause,
     pub message: String,
     pub line: usize,
     pub quote: String,
@@ -34,9 +51,10 @@ impl Evidence {
         options.vram = options
             .vram
             .or(size.filter(|size| *size > 0).map(Vram::Size));
-        options.reserved = options.reserved.or(Some(self.held_by_others())
-            .filter(|held| *held > 0)
-            .map(Bytes));
+        let held = self.held_by_others();
+        if options.reserved.is_none() && held > 0 {
+            options.reserved = Some(Bytes(held));
+        }
         // The last hint for a blob holds: the user's, or else the training net's.
         options.shape.splice(
             0..0,
@@ -86,35 +104,47 @@ pub fn diagnose(
     let mut found: Vec<Diagnosis> = Vec::new();
     for failure in &evidence.failures {
         let cause = context.cause_of(failure);
-        let is_repeated =
-            found.iter().any(|known| known.cause.name == cause.name) && cause.name != "unknown";
-        // Once CUDA has failed, so does every later call, on every thread.
-        let is_aftermath = !found.is_empty()
-            && ["driver-shutting-down", "crash", "library-failure"].contains(&cause.name);
+        let is_repeated = cause != Cause::Process(Process::Unknown) && has_cause(&found, cause);
+        let is_aftermath = !found.is_empty() && AFTERMATH.contains(&cause);
         if !is_repeated && !is_aftermath {
             found.push(context.diagnosis(cause, failure));
         }
     }
     if let Some(loss) = &evidence.bad_loss {
-        let name = if loss.iteration == Some(0) {
-            "bad-first-loss"
+        let cause = if loss.iteration == Some(0) {
+            Process::BadFirstLoss
         } else {
-            "diverged"
+            Process::Diverged
         };
-        found.push(context.diagnosis(causes::named(name), loss));
+        found.push(context.diagnosis(Cause::Process(cause), loss));
     }
-    if found
-        .iter()
-        .all(|known| known.cause.name != "detections-overrun")
+    if let Some(warning) = &evidence.no_detections
+        && !has_cause(&found, Cause::Process(Process::DetectionsOverrun))
     {
-        found.extend(
-            evidence
-                .no_detections
-                .iter()
-                .map(|at| context.diagnosis(causes::named("no-detections"), at)),
-        );
+        found.push(context.diagnosis(Cause::Process(Process::NoDetections), warning));
     }
     found
+}
+
+fn has_cause(found: &[Diagnosis], cause: Cause) -> bool {
+    found.iter().any(|known| known.cause == cause)
+}
+
+fn is_in_layer_set_up(failure: &Failure) -> bool {
+    let is_building_net = failure.layer.is_some() || failure.stack.contains("::Init()");
+    is_building_net && has_any(&failure.text, &SET_UP_FILES)
+}
+
+/// How far the run had come.
+fn progress(failure: &Failure) -> Option<String> {
+    if let Some(layer) = &failure.layer {
+        return Some(format!("Caffe was setting up layer {}.", quoted(layer)));
+    }
+    let iteration = failure.iteration.filter(|iteration| *iteration > 0)?;
+    Some(format!(
+        "The run had reached iteration {}.",
+        grouped(iteration)
+    ))
 }
 
 struct Context<'a> {
@@ -124,65 +154,71 @@ struct Context<'a> {
 }
 
 impl Context<'_> {
-    fn cause_of(&self, failure: &Failure) -> &'static Cause {
-        let cause = causes::recognise(&failure.text, &failure.stack);
-        let explained = |name: &str| self.explanations(causes::named(name), failure);
-        let is_reshaped = || {
-            self.evidence.printed.reshaped.is_some()
-                || !explained("in-place-shape-change").is_empty()
-        };
-        let is_in_layer_set_up = (failure.layer.is_some() || failure.stack.contains("::Init()"))
-            && [
-                "_layer.cpp",
-                "layer.hpp",
-                "blob.",
-                "net.cpp",
-                "filler.hpp",
-                "layer_factory",
-            ]
-            .iter()
-            .any(|file| failure.text.contains(file));
-        let follows_no_detections = self
-            .evidence
-            .no_detections
-            .as_ref()
-            .is_some_and(|at| at.line <= failure.line);
-        causes::named(match cause.name {
+    fn cause_of(&self, failure: &Failure) -> Cause {
+        match causes::recognise(&failure.text, &failure.stack) {
             // Failing to open the device comes before the model has taken anything.
-            "gpu-out-of-memory" if failure.text.contains("common.cpp") => "card-taken",
-            "gpu-out-of-memory" | "cudnn-setup" | "library-failure" if self.is_card_taken() => {
-                "card-taken"
+            Cause::Gpu(Gpu::OutOfMemory) if failure.text.contains("common.cpp") => {
+                Cause::Gpu(Gpu::CardTaken)
             }
-            "illegal-access" | "mapping-error" | "crash" if is_reshaped() => {
-                "in-place-shape-change"
+            Cause::Gpu(Gpu::OutOfMemory | Gpu::CudnnSetup | Gpu::LibraryFailure)
+                if self.is_card_taken() =>
+            {
+                Cause::Gpu(Gpu::CardTaken)
             }
-            "illegal-access" | "mapping-error" | "library-failure" | "unknown"
+            Cause::Gpu(Gpu::IllegalAccess | Gpu::MappingError) | Cause::Process(Process::Crash)
+                if self.is_reshaped(failure) =>
+            {
+                Cause::Gpu(Gpu::InPlaceShapeChange)
+            }
+            Cause::Gpu(Gpu::IllegalAccess | Gpu::MappingError | Gpu::LibraryFailure)
+            | Cause::Process(Process::Unknown)
                 if self.evidence.smi.is_broken =>
             {
-                "driver-state"
+                Cause::Gpu(Gpu::DriverState)
             }
-            "crash" if follows_no_detections => "detections-overrun",
-            "fork-mismatch"
-                if explained("misspelt-name").iter().any(|(_, found)| {
-                    found.severity == Severity::Error && found.finding.fix.is_some()
-                }) =>
-            {
-                "misspelt-name"
+            Cause::Process(Process::Crash) if self.follows_no_detections(failure) => {
+                Cause::Process(Process::DetectionsOverrun)
             }
-            "unknown" if is_in_layer_set_up => "layer-setup",
-            name => name,
-        })
+            Cause::Check(Check::ForkMismatch) if self.is_misspelt(failure) => {
+                Cause::Check(Check::MisspeltName)
+            }
+            Cause::Process(Process::Unknown) if is_in_layer_set_up(failure) => {
+                Cause::Check(Check::LayerSetup)
+            }
+            cause => cause,
+        }
+    }
+
+    fn is_reshaped(&self, failure: &Failure) -> bool {
+        self.evidence.printed.reshaped.is_some()
+            || !self
+                .explanations(Cause::Gpu(Gpu::InPlaceShapeChange), failure)
+                .is_empty()
+    }
+
+    fn is_misspelt(&self, failure: &Failure) -> bool {
+        self.explanations(Cause::Check(Check::MisspeltName), failure)
+            .iter()
+            .any(|(_, found)| found.severity == Severity::Error && found.finding.fix.is_some())
+    }
+
+    fn follows_no_detections(&self, failure: &Failure) -> bool {
+        let warning = self.evidence.no_detections.as_ref();
+        warning.is_some_and(|warning| warning.line <= failure.line)
     }
 
     fn is_card_taken(&self) -> bool {
-        matches!((self.options.vram, self.options.reserved), (Some(Vram::Size(size)), Some(Bytes(held))) if held > size / 2)
+        match (self.options.vram, self.options.reserved) {
+            (Some(Vram::Size(size)), Some(Bytes(held))) => held > size / 2,
+            _ => false,
+        }
     }
 
-    fn explanations(&self, cause: &Cause, failure: &Failure) -> Vec<(Arc<Source>, Diagnostic)> {
+    fn explanations(&self, cause: Cause, failure: &Failure) -> Vec<(Arc<Source>, Diagnostic)> {
+        let names = cause.entry().explained_by;
         let explains = |found: &Diagnostic| {
-            cause.explained_by.contains(&found.rule.name) && found.severity > Severity::Note
-                || cause.explained_by.contains(&found.rule.category.name())
-                    && found.severity == Severity::Error
+            names.contains(&found.rule.name) && found.severity > Severity::Note
+                || names.contains(&found.rule.category.name()) && found.severity == Severity::Error
         };
         let mut found: Vec<_> = located(self.reports)
             .filter(|(_, found)| explains(found))
@@ -199,30 +235,22 @@ impl Context<'_> {
             .collect()
     }
 
-    fn diagnosis(&self, cause: &'static Cause, failure: &Failure) -> Diagnosis {
+    fn diagnosis(&self, cause: Cause, failure: &Failure) -> Diagnosis {
         let diagnostics = self.explanations(cause, failure);
-        let mut steps: Vec<String> = cause.steps.iter().map(|step| (*step).to_owned()).collect();
-        if cause.name == "gpu-out-of-memory" {
-            match diagnostics
-                .iter()
-                .find(|(_, found)| found.rule.name == "gpu-memory-budget")
-            {
-                Some((_, budget)) => steps[0].clone_from(&budget.finding.help),
-                None if self.reports.is_empty() || self.options.vram.is_none() => {
-                    steps
-                        .push("For Caffe, add --model SOLVER and --vram SIZE to learn the batch that fits.".to_owned());
-                }
-                None => steps.reverse(),
-            }
+        let mut steps: Vec<String> = cause
+            .entry()
+            .steps
+            .iter()
+            .map(|step| (*step).to_owned())
+            .collect();
+        if cause == Cause::Gpu(Gpu::OutOfMemory) {
+            self.tailor_memory_steps(&mut steps, &diagnostics);
         }
-        let mut message = vec![cause.message.to_owned()];
+        let mut message = vec![cause.entry().message.to_owned()];
         message.extend(self.detail(cause, failure));
-        message.extend(
-            self.evidence
-                .smi
-                .is_broken
-                .then(|| "nvidia-smi reports a fault too.".to_owned()),
-        );
+        if self.evidence.smi.is_broken {
+            message.push("nvidia-smi reports a fault too.".to_owned());
+        }
         Diagnosis {
             cause,
             message: message.join(" "),
@@ -233,37 +261,76 @@ impl Context<'_> {
         }
     }
 
-    fn detail(&self, cause: &Cause, failure: &Failure) -> Option<String> {
-        let evidence = self.evidence;
-        match cause.name {
-            "in-place-shape-change" => evidence
-                .printed
-                .reshaped
-                .as_ref()
-                .map(|change| format!("Layer {} turns {} into {}.", quoted(&change.layer), change.from, change.to)),
-            "card-taken" => {
-                let others = evidence
-                    .smi
-                    .processes
-                    .iter()
-                    .filter(|process| process.card == evidence.card() && !evidence.is_own(process.pid));
-                let names: Vec<String> =
-                    others.take(5).map(|process| format!("{} (pid {})", process.name, process.pid)).collect();
-                let holders = if names.is_empty() { String::new() } else { format!(", by {}", listed(names, "and")) };
-                self.options.reserved.map(|Bytes(held)| format!("{} are held{holders}.", bytes(held)))
-            }
-            "gpu-out-of-memory" if failure.stack.contains("::Test") => {
-                Some("It happened in a test, so the test net's batch size is the one to lower.".to_owned())
-            }
-            "gpu-out-of-memory" if failure.stack.contains("Backward") && failure.has_passed_test => Some(
-                "The test passed, and then a backward pass needed room for gradients: the training batch is too large."
+    fn tailor_memory_steps(
+        &self,
+        steps: &mut Vec<String>,
+        diagnostics: &[(Arc<Source>, Diagnostic)],
+    ) {
+        let budget = diagnostics
+            .iter()
+            .find(|(_, found)| found.rule.name == "gpu-memory-budget");
+        if let Some((_, budget)) = budget {
+            steps[0].clone_from(&budget.finding.help);
+        } else if self.reports.is_empty() || self.options.vram.is_none() {
+            let step =
+                "For Caffe, add --model SOLVER and --vram SIZE to learn the batch that fits.";
+            steps.push(step.to_owned());
+        } else {
+            // The model fits, so other processes are the first suspects.
+            steps.reverse();
+        }
+    }
+
+    fn detail(&self, cause: Cause, failure: &Failure) -> Option<String> {
+        match cause {
+            Cause::Gpu(Gpu::InPlaceShapeChange) => self.shape_change(),
+            Cause::Gpu(Gpu::CardTaken) => self.holders(),
+            Cause::Gpu(Gpu::OutOfMemory) if failure.stack.contains("::Test") => Some(
+                "It happened in a test, so the test net's batch size is the one to lower."
                     .to_owned(),
             ),
-            _ => match (&failure.layer, failure.iteration) {
-                (Some(layer), _) => Some(format!("Caffe was setting up layer {}.", quoted(layer))),
-                (None, Some(iteration @ 1..)) => Some(format!("The run had reached iteration {}.", grouped(iteration))),
-                _ => None,
-            },
+            Cause::Gpu(Gpu::OutOfMemory)
+                if failure.stack.contains("Backward") && failure.has_passed_test =>
+            {
+                Some(
+                    "The test passed, and then a backward pass needed room for gradients: the \
+                 training batch is too large."
+                        .to_owned(),
+                )
+            }
+            _ => progress(failure),
+        }
+    }
+
+    fn shape_change(&self) -> Option<String> {
+        let change = self.evidence.printed.reshaped.as_ref()?;
+        Some(format!(
+            "Layer {} turns {} into {}.",
+            quoted(&change.layer),
+            change.from,
+            change.to
+        ))
+    }
+
+    fn holders(&self) -> Option<String> {
+        let Bytes(held) = self.options.reserved?;
+        let evidence = self.evidence;
+        let names: Vec<String> = evidence
+            .smi
+            .processes
+            .iter()
+            .filter(|process| process.card == evidence.card() && !evidence.is_own(process.pid))
+            .take(MOST_HOLDERS)
+            .map(|process| format!("{} (pid {})", process.name, process.pid))
+            .collect();
+        if names.is_empty() {
+            Some(format!("{} are held.", bytes(held)))
+        } else {
+            Some(format!(
+                "{} are held, by {}.",
+                bytes(held),
+                listed(names, "and")
+            ))
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::io::{self, Read};
 
-use super::number_after;
 use super::printed::Printed;
 use super::records::{self, Record};
 use super::smi::Smi;
+use super::{has_any, number_after};
 use crate::wording::clipped;
 
 const MOST_FAILURES: usize = 32;
@@ -33,6 +33,11 @@ const OBITUARIES: [&str; 7] = [
     " Killed ",
 ];
 
+/// Where line breaks are lost, these are glued to the message before them.
+const GLUED: [&str; 4] = ["***", "Traceback", "libprotobuf", "core dumped"];
+/// SoftmaxWithLoss clamps at -ln(FLT_MIN), so its NaN shows as 87.3365.
+const BAD_LOSSES: [&str; 4] = ["nan", "inf", "87.3365", "1.#"];
+
 #[derive(Clone, Default)]
 pub struct Failure {
     pub line: usize,
@@ -43,6 +48,15 @@ pub struct Failure {
     pub layer: Option<String>,
     pub iteration: Option<u64>,
     pub has_passed_test: bool,
+}
+
+impl Failure {
+    /// Without the prefix, which differs from thread to thread.
+    fn message(&self) -> &str {
+        self.text
+            .split_once("] ")
+            .map_or(&self.text, |(_, rest)| rest)
+    }
 }
 
 #[derive(Default)]
@@ -80,17 +94,13 @@ impl Evidence {
             Some(glog) if glog.is_fatal => self.fail(record, text),
             Some(glog) => {
                 self.follow_progress(record, glog.message);
-                // Where line breaks are lost, what follows a message is glued to it.
-                if ["***", "Traceback", "libprotobuf", "core dumped"]
-                    .iter()
-                    .any(|mark| glog.message.contains(mark))
-                {
+                if has_any(glog.message, &GLUED) {
                     self.read_plain(record, glog.message, false);
                 }
             }
             None => self.read_plain(record, text, true),
         }
-        if text.contains('|') || text.contains("NV") || text.contains("GPU is lost") {
+        if has_any(text, &["|", "NV", "GPU is lost"]) {
             self.smi.read(text);
         }
     }
@@ -101,12 +111,7 @@ impl Evidence {
             let loss = message
                 .split_once("loss = ")
                 .map_or("", |(_, loss)| loss.trim_start_matches('-'));
-            // SoftmaxWithLoss clamps at -ln(FLT_MIN), so that is how its NaN shows.
-            if self.bad_loss.is_none()
-                && ["nan", "inf", "87.3365", "1.#"]
-                    .iter()
-                    .any(|bad| loss.starts_with(bad))
-            {
+            if self.bad_loss.is_none() && BAD_LOSSES.iter().any(|bad| loss.starts_with(bad)) {
                 self.bad_loss = Some(self.at(record, record.whole));
             }
         } else if message.starts_with("Test net output") {
@@ -120,42 +125,45 @@ impl Evidence {
         } else if message.starts_with("Total global memory") {
             self.device_size = number_after(message, ":");
         } else if message.starts_with("Initializing solver") {
-            (self.iteration, self.has_passed_test, self.is_dying) = (None, false, false);
+            self.iteration = None;
+            self.has_passed_test = false;
+            self.is_dying = false;
         }
     }
 
     fn read_plain(&mut self, record: &Record, text: &str, is_own_line: bool) {
         self.is_in_traceback |= text.contains("Traceback (most recent call last)");
-        let marked = MARKS.iter().filter_map(|mark| text.find(mark)).min();
-        let exception =
-            exception_start(text).filter(|&at| self.is_in_traceback || at == 0 && is_own_line);
-        let is_obituary = text == "Killed"
-            || text == "Aborted"
-            || OBITUARIES.iter().any(|sign| text.contains(sign));
-        if let Some(start) =
-            exception.or(marked.filter(|_| !self.is_in_traceback || !text.starts_with(' ')))
-        {
+        if let Some(start) = self.failure_start(text, is_own_line) {
             self.is_in_traceback = false;
             if !(self.is_dying && text.contains("Error parsing text-format")) {
                 self.fail(record, &text[start..]);
             }
-        } else if let Some(start) = text
-            .find("*** SIG")
-            .or(is_obituary.then_some(0))
-            .filter(|_| !self.is_dying)
+        } else if !self.is_dying
+            && let Some(start) = death_start(text)
         {
             self.fail(record, &text[start..]);
-        } else if let Some(last) = self
-            .failures
-            .last_mut()
-            .filter(|last| last.stack.len() < MOST_STACK)
+        } else if text.contains("0x")
+            && let Some(last) = self.failures.last_mut()
+            && last.stack.len() < MOST_STACK
         {
-            last.stack
-                .extend(text.contains("0x").then(|| clipped(text, MOST_STACK)));
+            last.stack += &clipped(text, MOST_STACK);
         }
         if self.bad_loss.is_none() && text.contains("Epoch[") && text.contains("=nan") {
             self.bad_loss = Some(self.at(record, text));
         }
+    }
+
+    fn failure_start(&self, text: &str, is_own_line: bool) -> Option<usize> {
+        if let Some(start) = exception_start(text)
+            && (self.is_in_traceback || start == 0 && is_own_line)
+        {
+            return Some(start);
+        }
+        let is_quoted_code = self.is_in_traceback && text.starts_with(' ');
+        if is_quoted_code {
+            return None;
+        }
+        MARKS.iter().filter_map(|mark| text.find(mark)).min()
     }
 
     fn at(&self, record: &Record, text: &str) -> Failure {
@@ -178,18 +186,11 @@ impl Evidence {
     fn fail(&mut self, record: &Record, text: &str) {
         self.is_dying = true;
         let failure = self.at(record, text);
-        let message = |failure: &Failure| {
-            failure
-                .text
-                .split_once("] ")
-                .map_or(failure.text.clone(), |(_, rest)| rest.to_owned())
-        };
-        if self.failures.len() < MOST_FAILURES
-            && self
-                .failures
-                .iter()
-                .all(|known| message(known) != message(&failure))
-        {
+        let is_new = self
+            .failures
+            .iter()
+            .all(|known| known.message() != failure.message());
+        if is_new && self.failures.len() < MOST_FAILURES {
             self.failures.push(failure);
         }
     }
@@ -208,4 +209,13 @@ fn exception_start(text: &str) -> Option<usize> {
             })
             .len(),
     )
+}
+
+/// Where the report of a signal starts.
+fn death_start(text: &str) -> Option<usize> {
+    if let Some(start) = text.find("*** SIG") {
+        return Some(start);
+    }
+    let is_obituary = text == "Killed" || text == "Aborted" || has_any(text, &OBITUARIES);
+    is_obituary.then_some(0)
 }

@@ -12,9 +12,10 @@ pub use evidence::Evidence;
 
 fn number_after(text: &str, mark: &str) -> Option<u64> {
     let rest = text.split_once(mark)?.1.trim_start();
-    rest[..rest
-        .find(|character: char| !character.is_ascii_digit())
-        .unwrap_or(rest.len())]
-        .parse()
-        .ok()
+    let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
+    rest[..digits].parse().ok()
+}
+
+fn has_any(text: &str, marks: &[&str]) -> bool {
+    marks.iter().any(|mark| text.contains(mark))
 }

@@ -8,6 +8,9 @@ use crate::wording::clipped;
 const MOST_TEXT: usize = 8 << 20;
 const MOST_NETS: usize = 4;
 const MOST_BLOBS: usize = 50_000;
+const MOST_TOPS: usize = 1000;
+const MOST_SOURCES: usize = 64;
+const LONGEST_NAME: usize = 200;
 /// Up to this line of the log, a printed text keeps its line numbers.
 const MOST_PADDING: usize = 1 << 20;
 
@@ -43,16 +46,7 @@ impl Printed {
     /// Whether the record is a line of a printed text.
     pub fn read(&mut self, record: &Record) -> bool {
         let Some(message) = record.glog.map(|glog| glog.message) else {
-            let line = record.whole.trim_start();
-            let first_word = line.split([' ', ':']).next().unwrap_or("");
-            self.is_printing &= first_word
-                .bytes()
-                .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'}'));
-            let text = self.nets.last_mut().or(self.solver.as_mut());
-            if let Some(text) = text.filter(|text| self.is_printing && text.body.len() < MOST_TEXT)
-            {
-                text.body.extend(["\n", record.whole]);
-            }
+            self.continue_text(record.whole);
             return self.is_printing;
         };
         self.is_printing = false;
@@ -77,10 +71,24 @@ impl Printed {
         false
     }
 
+    fn continue_text(&mut self, line: &str) {
+        let first_word = line.trim_start().split([' ', ':']).next().unwrap_or("");
+        self.is_printing &= first_word
+            .bytes()
+            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'}'));
+        if self.is_printing
+            && let Some(text) = self.nets.last_mut().or(self.solver.as_mut())
+            && text.body.len() < MOST_TEXT
+        {
+            text.body.extend(["\n", line]);
+        }
+    }
+
     fn follow_set_up(&mut self, message: &str) {
-        let name = |text: &str| clipped(text, 200);
+        let name = |text: &str| clipped(text, LONGEST_NAME);
         if let Some(layer) = message.strip_prefix("Creating Layer ") {
-            (self.layer, self.has_bottoms) = (Some(name(layer)), false);
+            self.layer = Some(name(layer));
+            self.has_bottoms = false;
             self.tops.clear();
         } else if ["Network initialization done", "Iteration ", "Solving "]
             .iter()
@@ -89,9 +97,8 @@ impl Printed {
             self.layer = None;
         } else if let Some(shape) = message.strip_prefix("Top shape: ") {
             self.set_shape(&name(shape.split('(').next().unwrap_or("").trim()));
-        } else if let Some((_, top)) = message
-            .split_once(" -> ")
-            .filter(|_| self.tops.len() < 1000)
+        } else if let Some((_, top)) = message.split_once(" -> ")
+            && self.tops.len() < MOST_TOPS
         {
             let in_place = top.strip_suffix(" (in-place)");
             self.tops
@@ -102,31 +109,29 @@ impl Printed {
     }
 
     fn set_shape(&mut self, shape: &str) {
-        let Some((top, is_in_place)) = self
-            .tops
-            .pop_front()
-            .filter(|_| self.shapes.len() < MOST_BLOBS)
-        else {
+        let Some((top, is_in_place)) = self.tops.pop_front() else {
             return;
         };
-        if let Some((_, rest)) = shape
-            .split_once(' ')
-            .filter(|_| !self.has_bottoms && self.source_shapes.len() < 64)
+        if self.shapes.len() >= MOST_BLOBS {
+            return;
+        }
+        if !self.has_bottoms
+            && self.source_shapes.len() < MOST_SOURCES
+            && let Some((_, rest)) = shape.split_once(' ')
         {
             self.source_shapes
                 .push(format!("{top}=Nx{}", rest.replace(' ', "x")));
         }
-        let shape = shape.replace(' ', "×");
-        let before = self
-            .shapes
-            .insert(top, shape.clone())
-            .filter(|before| is_in_place && *before != shape);
-        if let (Some(from), Some(layer), None) = (before, &self.layer, &self.reshaped) {
-            self.reshaped = Some(Reshaped {
-                layer: layer.clone(),
-                from,
-                to: shape,
-            });
+        let to = shape.replace(' ', "×");
+        let Some(from) = self.shapes.insert(top, to.clone()) else {
+            return;
+        };
+        if is_in_place
+            && from != to
+            && self.reshaped.is_none()
+            && let Some(layer) = self.layer.clone()
+        {
+            self.reshaped = Some(Reshaped { layer, from, to });
         }
     }
 

@@ -2,11 +2,14 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use crate::source::{UTF8_BOM, Utf16};
+use encoding_rs_io::DecodeReaderBytes;
 
 /// A line without a break or a prefix is cut at this length.
 const LONGEST: usize = 1 << 20;
+const BUFFER: usize = 64 << 10;
 const ESCAPE: u8 = 0x1B;
+/// Of the longer form of a glog prefix's start.
+const PREFIX_LENGTH: usize = "I20260312 10:04:11.".len();
 
 pub struct Record<'a> {
     pub line: usize,
@@ -22,25 +25,10 @@ pub struct Glog<'a> {
     pub message: &'a str,
 }
 
-pub fn read(mut stream: impl Read, visit: impl FnMut(Record)) -> io::Result<()> {
-    let mut start = Vec::new();
-    stream.by_ref().take(6).read_to_end(&mut start)?;
-    let stream = start.strip_prefix(UTF8_BOM).unwrap_or(&start).chain(stream);
-    match Utf16::detect(&start) {
-        Some(order) => read_utf8(
-            Transcoded {
-                stream: BufReader::new(stream),
-                order,
-            },
-            visit,
-        ),
-        None => read_utf8(stream, visit),
-    }
-}
-
-fn read_utf8(stream: impl Read, mut visit: impl FnMut(Record)) -> io::Result<()> {
-    let mut stream = BufReader::with_capacity(1 << 16, stream);
-    let (mut pending, mut line) = (Vec::new(), 1);
+pub fn read(stream: impl Read, mut visit: impl FnMut(Record)) -> io::Result<()> {
+    let mut stream = BufReader::with_capacity(BUFFER, DecodeReaderBytes::new(stream));
+    let mut pending = Vec::new();
+    let mut line = 1;
     loop {
         let length = stream
             .by_ref()
@@ -51,14 +39,15 @@ fn read_utf8(stream: impl Read, mut visit: impl FnMut(Record)) -> io::Result<()>
             pending = undecorated(&pending);
         }
         let mut start = 0;
-        for end in prefixes(&pending).chain(is_whole.then_some(pending.len())) {
+        for end in prefixes(&pending) {
             if end > start {
                 visit(record(line, &String::from_utf8_lossy(&pending[start..end])));
             }
             start = end;
         }
-        if start == 0 && !is_whole {
-            visit(record(line, &String::from_utf8_lossy(&pending)));
+        // The last record of an unfinished line waits for its rest, unless it fills the line.
+        if (is_whole || start == 0) && start < pending.len() {
+            visit(record(line, &String::from_utf8_lossy(&pending[start..])));
             start = pending.len();
         }
         if length == 0 {
@@ -116,40 +105,23 @@ fn prefixes(bytes: &[u8]) -> impl Iterator<Item = usize> {
 
 fn record(line: usize, text: &str) -> Record<'_> {
     let whole = text.trim_end().trim_start_matches('\u{FEFF}');
-    let is_prefixed = prefixes(&whole.as_bytes()[..whole.len().min(20)]).next() == Some(0);
-    let glog = whole
-        .split_once(']')
-        .filter(|_| is_prefixed)
-        .map(|(prefix, message)| Glog {
-            is_fatal: prefix.starts_with('F'),
-            thread: prefix
-                .split_ascii_whitespace()
-                .nth(2)
-                .and_then(|thread| thread.parse().ok())
-                .unwrap_or(0),
-            message: message.trim_start(),
-        });
-    Record { line, whole, glog }
-}
-
-/// UTF-16 as UTF-8. No sign needs a character beyond the basic plane, so those are replaced.
-struct Transcoded<R> {
-    stream: R,
-    order: Utf16,
-}
-
-impl<R: BufRead> Read for Transcoded<R> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let (mut length, mut pair) = (0, [0; 2]);
-        while length + 3 <= out.len() {
-            match self.stream.read_exact(&mut pair) {
-                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => break,
-                result => result?,
-            }
-            let character =
-                char::from_u32(self.order.unit(pair).into()).unwrap_or(char::REPLACEMENT_CHARACTER);
-            length += character.encode_utf8(&mut out[length..]).len();
-        }
-        Ok(length)
+    Record {
+        line,
+        whole,
+        glog: glog(whole),
     }
+}
+
+fn glog(text: &str) -> Option<Glog<'_>> {
+    let start = &text.as_bytes()[..text.len().min(PREFIX_LENGTH)];
+    if prefixes(start).next() != Some(0) {
+        return None;
+    }
+    let (prefix, message) = text.split_once(']')?;
+    let thread = prefix.split_ascii_whitespace().nth(2);
+    Some(Glog {
+        is_fatal: prefix.starts_with('F'),
+        thread: thread.and_then(|thread| thread.parse().ok()).unwrap_or(0),
+        message: message.trim_start(),
+    })
 }

@@ -1,6 +1,15 @@
 //! What a pasted `nvidia-smi` table says. It is read cell by cell, since its line breaks may be lost.
 
+use super::has_any;
+
 const MOST_ROWS: usize = 256;
+const LONGEST_NAME: usize = 60;
+const FAULTS: [&str; 4] = [
+    "NVIDIA-SMI has failed",
+    "ERR!",
+    "GPU is lost",
+    "Failed to initialize NVML",
+];
 
 pub struct Card {
     pub used: u64,
@@ -23,27 +32,21 @@ pub struct Smi {
 
 impl Smi {
     pub fn read(&mut self, text: &str) {
-        self.is_broken |= [
-            "NVIDIA-SMI has failed",
-            "ERR!",
-            "GPU is lost",
-            "Failed to initialize NVML",
-        ]
-        .iter()
-        .any(|sign| text.contains(sign));
+        self.is_broken |= has_any(text, &FAULTS);
         for cell in text
             .split('|')
             .filter(|cell| cell.contains("MiB") || cell.contains("NVIDIA-SMI"))
         {
             let words: Vec<&str> = cell.split_whitespace().collect();
             match words[..] {
-                ["NVIDIA-SMI", ..] => (self.cards, self.processes) = (vec![], vec![]),
+                ["NVIDIA-SMI", ..] => {
+                    self.cards.clear();
+                    self.processes.clear();
+                }
                 [used, "/", size] if self.cards.len() < MOST_ROWS => {
-                    self.cards.extend(
-                        bytes(used)
-                            .zip(bytes(size))
-                            .map(|(used, size)| Card { used, size }),
-                    );
+                    if let (Some(used), Some(size)) = (bytes(used), bytes(size)) {
+                        self.cards.push(Card { used, size });
+                    }
                 }
                 _ if self.processes.len() < MOST_ROWS => self.processes.extend(process(&words)),
                 _ => {}
@@ -67,7 +70,7 @@ fn process(words: &[&str]) -> Option<Process> {
     Some(Process {
         card: words[0].parse().ok()?,
         pid: words[kind.checked_sub(1)?].parse().ok()?,
-        name: crate::wording::clipped(&name.join(" "), 60),
+        name: crate::wording::clipped(&name.join(" "), LONGEST_NAME),
         used: bytes(used)?,
     })
 }

@@ -1,9 +1,10 @@
 //! Caffe's own checks.
 
-use super::{Cause, Party};
+use super::{Cause, Entry, Party};
 
-pub const CAUSES: &[Cause] = &[
-    Cause {
+causes!(
+    Check,
+    ForkMismatch = Entry {
         name: "fork-mismatch",
         party: Party::Build,
         signs: &[
@@ -20,17 +21,17 @@ pub const CAUSES: &[Cause] = &[
             "Build that fork, and make sure that it is the one on PATH and PYTHONPATH. Python layers need \
             WITH_PYTHON_LAYER.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    MisspeltName = Entry {
         name: "misspelt-name",
         party: Party::Model,
         explained_by: &["unknown-field", "unknown-layer-type", "unknown-enum-value"],
         message: "A name in the file is misspelt or misplaced.",
         steps: &["Correct it; `caffelint check` names the nearest spelling."],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    PastedCharacter = Entry {
         name: "pasted-character",
         party: Party::Model,
         signs: &["non ascii codepoint", "Invalid control characters"],
@@ -38,9 +39,9 @@ pub const CAUSES: &[Cause] = &[
         message: "The prototxt holds a character that Caffe cannot parse, such as full-width punctuation, a \
             typographic quote or a BOM.",
         steps: &["Run `caffelint check --fix` on the file."],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    UnreadableWeights = Entry {
         name: "unreadable-weights",
         party: Party::Data,
         signs: &["ReadProtoFromBinaryFile"],
@@ -48,18 +49,18 @@ pub const CAUSES: &[Cause] = &[
         steps: &[
             "Compare its size with the original's, and copy it again. A Git LFS pointer is not the file.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    Syntax = Entry {
         name: "syntax",
         party: Party::Model,
         signs: &["Error parsing text-format", "ReadProtoFromTextFile"],
         explained_by: &["syntax", "schema"],
         message: "The prototxt does not parse.",
         steps: &["Run `caffelint check` on the file, which reports every fault at once."],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    Wiring = Entry {
         name: "wiring",
         party: Party::Model,
         signs: &[
@@ -72,9 +73,9 @@ pub const CAUSES: &[Cause] = &[
         steps: &[
             "Correct its bottom or top. Check the include rules too: the blob may exist in one phase only.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    WeightsMismatch = Entry {
         name: "weights-mismatch",
         party: Party::Model,
         signs: &[
@@ -90,9 +91,9 @@ pub const CAUSES: &[Cause] = &[
             weights were trained with.",
             "List every such layer with `caffelint check NET --weights FILE`.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    ForeignSolverState = Entry {
         name: "foreign-solver-state",
         party: Party::Model,
         signs: &["Incorrect length of history blobs"],
@@ -101,9 +102,9 @@ pub const CAUSES: &[Cause] = &[
             "Start from the .caffemodel with --weights instead of --snapshot, or restore the net and solver \
             that wrote the state.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    DetectionHead = Entry {
         name: "detection-head",
         party: Party::Model,
         signs: &["Number of priors must match"],
@@ -113,9 +114,9 @@ pub const CAUSES: &[Cause] = &[
             "Give each confidence convolution num_output = priors per cell × num_classes, and each location \
             one priors per cell × 4.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    LabelRange = Entry {
         name: "label-range",
         party: Party::Data,
         signs: &[
@@ -131,9 +132,9 @@ pub const CAUSES: &[Cause] = &[
             "Number the labels from 0, and make num_output or num_classes their count. For SSD, the \
             background counts.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    DataSize = Entry {
         name: "data-size",
         party: Party::Data,
         signs: &["data_transformer.cpp", "datum_channels", "datum_height"],
@@ -143,9 +144,9 @@ pub const CAUSES: &[Cause] = &[
             "Make the records at least as large as crop_size, and compute the mean from records of the same \
             size and channels.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    CpuOnlyBuild = Entry {
         name: "cpu-only-build",
         party: Party::Build,
         signs: &[
@@ -161,9 +162,9 @@ pub const CAUSES: &[Cause] = &[
             "Rebuild with the feature that the line names. For a CPU-only Caffe, set solver_mode: CPU or \
             rebuild without CPU_ONLY.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    Database = Entry {
         name: "database",
         party: Party::Data,
         signs: &["mdb_status", "Failed to open leveldb", "MDB_"],
@@ -174,9 +175,9 @@ pub const CAUSES: &[Cause] = &[
             names the right kind.",
             "Check its permissions, and that no other process has a LevelDB open.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    MissingFile = Entry {
         name: "missing-file",
         party: Party::Data,
         signs: &[
@@ -196,9 +197,9 @@ pub const CAUSES: &[Cause] = &[
             "Check the path, which is relative to the folder that Caffe is started in. In a list, look for \
             CRLF line ends and spaces.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    SnapshotWrite = Entry {
         name: "snapshot-write",
         party: Party::Machine,
         signs: &[
@@ -211,9 +212,9 @@ pub const CAUSES: &[Cause] = &[
         steps: &[
             "Create the folder of snapshot_prefix, and check its permissions and the free space.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    SolverSetting = Entry {
         name: "solver-setting",
         party: Party::Model,
         signs: &[
@@ -224,9 +225,9 @@ pub const CAUSES: &[Cause] = &[
         explained_by: &["solver"],
         message: "The solver's settings are refused.",
         steps: &["Run `caffelint check` on the solver."],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    NoBackward = Entry {
         name: "no-backward",
         party: Party::Model,
         signs: &["cannot backpropagate", "Not Implemented Yet"],
@@ -236,9 +237,9 @@ pub const CAUSES: &[Cause] = &[
             "Check the order of the loss's bottoms, with the label second, or stop the gradient with \
             propagate_down: false.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    BlobSize = Entry {
         name: "blob-size",
         party: Party::Model,
         signs: &["exceeds INT_MAX", "Check failed: data_ ", "shape[i] >= 0"],
@@ -248,9 +249,9 @@ pub const CAUSES: &[Cause] = &[
             "Follow the shapes with `caffelint summary`, and change the input size, the kernel or the batch \
             size.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    LayerSetup = Entry {
         name: "layer-setup",
         party: Party::Model,
         explained_by: &[
@@ -264,6 +265,6 @@ pub const CAUSES: &[Cause] = &[
         steps: &[
             "Run `caffelint check` on the net, which explains the check in your own names and numbers.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-];
+);

@@ -1,9 +1,10 @@
 //! CUDA, cuDNN and cuBLAS, in Caffe and MXNet alike.
 
-use super::{Cause, Party};
+use super::{Cause, Entry, Party};
 
-pub const CAUSES: &[Cause] = &[
-    Cause {
+causes!(
+    Gpu,
+    OutOfMemory = Entry {
         name: "gpu-out-of-memory",
         party: Party::Model,
         signs: &[
@@ -20,9 +21,9 @@ pub const CAUSES: &[Cause] = &[
             "Lower the batch size. In Caffe, raise iter_size in the solver to keep the effective batch.",
             "Look in nvidia-smi for other processes on the card, dead runs of your own included.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    CardTaken = Entry {
         name: "card-taken",
         party: Party::Machine,
         message: "The GPU ran out of memory because other processes hold most of it.",
@@ -30,9 +31,9 @@ pub const CAUSES: &[Cause] = &[
             "Stop the processes that nvidia-smi lists, or choose another card with CUDA_VISIBLE_DEVICES.",
             "If none is listed, find the dead run with `fuser -v /dev/nvidia*`.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    IllegalAccess = Entry {
         name: "illegal-access",
         party: Party::Unclear,
         signs: &[
@@ -49,9 +50,9 @@ pub const CAUSES: &[Cause] = &[
             "If it strikes at a different iteration each time, suspect the card: look at its temperature, and \
             at dmesg for Xid lines.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    InPlaceShapeChange = Entry {
         name: "in-place-shape-change",
         party: Party::Model,
         explained_by: &["in-place-shape-change"],
@@ -61,9 +62,9 @@ pub const CAUSES: &[Cause] = &[
             "Give that layer a top of its own, and read it in the layers below; `caffelint check --fix` does \
             both.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    LaunchFailure = Entry {
         name: "launch-failure",
         party: Party::Machine,
         signs: &[
@@ -80,9 +81,9 @@ pub const CAUSES: &[Cause] = &[
             "Run nvidia-smi. If it hangs or prints ERR, reinstall the driver.",
             "If it comes back, check the card's power and cooling, and try another card.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    DriverState = Entry {
         name: "driver-state",
         party: Party::Machine,
         signs: &[
@@ -102,9 +103,9 @@ pub const CAUSES: &[Cause] = &[
             free it.",
             "If it comes back, try another card.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    DriverTooOld = Entry {
         name: "driver-too-old",
         party: Party::Machine,
         signs: &[
@@ -118,9 +119,9 @@ pub const CAUSES: &[Cause] = &[
             "Install a newer driver and reboot. In a container, pass the GPU through.",
             "Or rebuild against the CUDA version that nvidia-smi shows.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    NoSuchGpu = Entry {
         name: "no-such-gpu",
         party: Party::Machine,
         signs: &[
@@ -134,9 +135,9 @@ pub const CAUSES: &[Cause] = &[
             "Compare --gpu and the solver's device_id with `nvidia-smi -L`. Cards count from 0, among those \
             in CUDA_VISIBLE_DEVICES.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    WrongGpuArchitecture = Entry {
         name: "wrong-gpu-architecture",
         party: Party::Build,
         signs: &[
@@ -153,9 +154,9 @@ pub const CAUSES: &[Cause] = &[
             "Add the card's compute capability to CUDA_ARCH, and rebuild from clean with a CUDA and cuDNN \
             that know it.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    DriverShuttingDown = Entry {
         name: "driver-shutting-down",
         party: Party::Build,
         signs: &["driver shutting down"],
@@ -163,9 +164,9 @@ pub const CAUSES: &[Cause] = &[
         message: "GPU memory was freed after CUDA had shut down, while the program was ending. The work before \
             that is sound.",
         steps: &["Destroy the nets before main returns, and keep none in a global variable."],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    LaunchTooLarge = Entry {
         name: "launch-too-large",
         party: Party::Model,
         signs: &[
@@ -179,9 +180,9 @@ pub const CAUSES: &[Cause] = &[
             "Look for a blob with a dimension of 0, or a huge one, with `caffelint summary`.",
             "Lower the batch size.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    CudnnSetup = Entry {
         name: "cudnn-setup",
         party: Party::Model,
         signs: &["CUDNN_STATUS_INTERNAL_ERROR"],
@@ -193,9 +194,9 @@ pub const CAUSES: &[Cause] = &[
             "Set engine: CAFFE on depthwise and other many-group convolutions.",
             "Lower the batch size, and look in nvidia-smi for other processes on the card.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    CudnnRefused = Entry {
         name: "cudnn-refused",
         party: Party::Model,
         signs: &["CUDNN_STATUS_BAD_PARAM", "CUDNN_STATUS_NOT_SUPPORTED"],
@@ -210,9 +211,9 @@ pub const CAUSES: &[Cause] = &[
             "Look for an empty or huge blob with `caffelint summary`.",
             "Set engine: CAFFE on the layer, which also gives a clearer message.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    MappingError = Entry {
         name: "mapping-error",
         party: Party::Unclear,
         signs: &["CUBLAS_STATUS_MAPPING_ERROR", "CUDNN_STATUS_MAPPING_ERROR"],
@@ -223,9 +224,9 @@ pub const CAUSES: &[Cause] = &[
             label such as 255.",
             "Run again with CUDA_LAUNCH_BLOCKING=1, or on the CPU, to find the layer.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    LibraryFailure = Entry {
         name: "library-failure",
         party: Party::Unclear,
         signs: &["CUBLAS_STATUS_", "CUDNN_STATUS_", "CURAND_STATUS_"],
@@ -234,6 +235,6 @@ pub const CAUSES: &[Cause] = &[
             "Check that the CUDA and cuDNN versions support this card, install their patches, and rebuild.",
             "Look in nvidia-smi for a full or faulty card.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-];
+);

@@ -1,10 +1,34 @@
 //! The failures that triage knows. Of those whose signs match, the first in the tables holds.
 
+/// Declares a table's enum from its `Variant = Entry { .. }` rows, so that a cause is written once.
+macro_rules! causes {
+    ($table:ident, $($variant:ident = $entry:expr),+ $(,)?) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $table {
+            $($variant),+
+        }
+
+        impl $table {
+            pub(super) const ALL: &[Cause] = &[$(Cause::$table(Self::$variant)),+];
+
+            pub(super) fn entry(self) -> &'static Entry {
+                match self {
+                    $(Self::$variant => &$entry),+
+                }
+            }
+        }
+    };
+}
+
 mod checks;
 mod gpu;
 mod process;
 
 use serde::Serialize;
+
+pub use checks::Check;
+pub use gpu::Gpu;
+pub use process::Process;
 
 /// What has to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -19,13 +43,46 @@ pub enum Party {
 
 impl Party {
     pub fn name(self) -> &'static str {
-        ["model", "data", "machine", "build", "unclear"][self as usize]
+        match self {
+            Self::Model => "model",
+            Self::Data => "data",
+            Self::Machine => "machine",
+            Self::Build => "build",
+            Self::Unclear => "unclear",
+        }
     }
 }
 
-pub struct Cause {
-    pub name: &'static str,
-    pub party: Party,
+/// Why a run failed: a row of one of the three tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Gpu(Gpu),
+    Check(Check),
+    Process(Process),
+}
+
+impl Cause {
+    pub fn name(self) -> &'static str {
+        self.entry().name
+    }
+
+    pub fn party(self) -> Party {
+        self.entry().party
+    }
+
+    pub(super) fn entry(self) -> &'static Entry {
+        match self {
+            Self::Gpu(cause) => cause.entry(),
+            Self::Check(cause) => cause.entry(),
+            Self::Process(cause) => cause.entry(),
+        }
+    }
+}
+
+/// How a cause is recognised, and what is said about it.
+pub(super) struct Entry {
+    name: &'static str,
+    party: Party,
     /// Words of the failing line. A cause with none is only ever concluded from the context.
     signs: &'static [&'static str],
     /// If there are any, the line or its stack must hold one of these too.
@@ -38,7 +95,7 @@ pub struct Cause {
     pub steps: &'static [&'static str],
 }
 
-impl Cause {
+impl Entry {
     const BLANK: Self = Self {
         name: "",
         party: Party::Unclear,
@@ -49,41 +106,31 @@ impl Cause {
         message: "",
         steps: &[],
     };
+
+    fn matches_words(&self, text: &str, stack: &str) -> bool {
+        let is_at = |place: &&str| stack.contains(place) || text.contains(place);
+        let is_placed = self.within.is_empty() || self.within.iter().any(is_at);
+        is_placed && self.signs.iter().any(|sign| text.contains(sign))
+    }
 }
 
-fn all() -> impl Iterator<Item = &'static Cause> {
-    [gpu::CAUSES, checks::CAUSES, process::CAUSES]
+fn all() -> impl Iterator<Item = Cause> {
+    [Gpu::ALL, Check::ALL, Process::ALL]
         .into_iter()
         .flatten()
+        .copied()
 }
 
-/// The last of all is "unknown".
-pub fn named(name: &str) -> &'static Cause {
+pub fn recognise(text: &str, stack: &str) -> Cause {
     all()
-        .find(|cause| cause.name == name)
-        .unwrap_or(&process::CAUSES[process::CAUSES.len() - 1])
+        .find(|cause| cause.entry().matches_words(text, stack))
+        .or_else(|| by_cuda_code(text))
+        .unwrap_or(Cause::Process(Process::Unknown))
 }
 
-pub fn recognise(text: &str, stack: &str) -> &'static Cause {
-    let is_placed = |cause: &Cause| {
-        cause.within.is_empty()
-            || cause
-                .within
-                .iter()
-                .any(|at| stack.contains(at) || text.contains(at))
-    };
-    let code = super::number_after(text, "cudaSuccess (");
-    all()
-        .find(|cause| cause.signs.iter().any(|sign| text.contains(sign)) && is_placed(cause))
-        .or_else(|| {
-            all().find(|cause| {
-                cause
-                    .cuda_codes
-                    .iter()
-                    .any(|known| Some(u64::from(*known)) == code)
-            })
-        })
-        .unwrap_or_else(|| named("unknown"))
+fn by_cuda_code(text: &str) -> Option<Cause> {
+    let code = u32::try_from(super::number_after(text, "cudaSuccess (")?).ok()?;
+    all().find(|cause| cause.entry().cuda_codes.contains(&code))
 }
 
 #[cfg(test)]
@@ -97,9 +144,12 @@ mod tests {
                 .unwrap();
         for cause in all() {
             assert!(
-                manual.contains(&format!("| `{}` | {} |", cause.name, cause.party.name())),
-                "{}",
-                cause.name
+                manual.contains(&format!(
+                    "| `{}` | {} |",
+                    cause.name(),
+                    cause.party().name()
+                )),
+                "{cause:?}"
             );
         }
     }
@@ -107,10 +157,11 @@ mod tests {
     #[test]
     fn no_sign_is_hidden_by_an_earlier_cause() {
         for cause in all() {
-            for sign in cause.signs {
+            let entry = cause.entry();
+            for sign in entry.signs {
                 assert_eq!(
-                    recognise(sign, cause.within.first().unwrap_or(&"")).name,
-                    cause.name,
+                    recognise(sign, entry.within.first().unwrap_or(&"")),
+                    cause,
                     "{sign}"
                 );
             }
@@ -119,7 +170,7 @@ mod tests {
 
     #[test]
     fn explanations_name_rules_or_categories() {
-        for name in all().flat_map(|cause| cause.explained_by) {
+        for name in all().flat_map(|cause| cause.entry().explained_by) {
             assert!(name.parse::<crate::rules::Selector>().is_ok(), "{name}");
         }
     }

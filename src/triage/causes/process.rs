@@ -1,9 +1,10 @@
 //! Signals, Python exceptions, and runs that go wrong without dying.
 
-use super::{Cause, Party};
+use super::{Cause, Entry, Party};
 
-pub const CAUSES: &[Cause] = &[
-    Cause {
+causes!(
+    Process,
+    MissingLibrary = Entry {
         name: "missing-library",
         party: Party::Build,
         signs: &[
@@ -20,9 +21,9 @@ pub const CAUSES: &[Cause] = &[
             Caffe's python folder to PYTHONPATH.",
             "If only another version is installed, rebuild against that.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    InputArray = Entry {
         name: "input-array",
         party: Party::Data,
         signs: &[
@@ -35,9 +36,9 @@ pub const CAUSES: &[Cause] = &[
         steps: &[
             "Caffe takes N×C×H×W: transpose an image with (2, 0, 1) and resize it, or reshape the blob.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    StepSize = Entry {
         name: "step-size",
         party: Party::Model,
         signs: &["SIGFPE"],
@@ -45,9 +46,9 @@ pub const CAUSES: &[Cause] = &[
         explained_by: &["lr-policy"],
         message: "The learning rate policy divided by a stepsize of 0.",
         steps: &["Set stepsize in the solver."],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    DivisionByZero = Entry {
         name: "division-by-zero",
         party: Party::Model,
         signs: &["SIGFPE", "Floating point exception"],
@@ -55,9 +56,9 @@ pub const CAUSES: &[Cause] = &[
         message: "Caffe divided by zero, mostly by a setting that is 0 or absent, such as stepsize, stride or \
             group.",
         steps: &["Run `caffelint check` on the solver."],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    LabelCrash = Entry {
         name: "label-crash",
         party: Party::Data,
         signs: &["SIGSEGV", "SIGBUS"],
@@ -69,9 +70,9 @@ pub const CAUSES: &[Cause] = &[
             "Check that every label lies between 0 and num_output minus 1, and set ignore_label for a void \
             label such as 255.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    HostOutOfMemory = Entry {
         name: "host-out-of-memory",
         party: Party::Machine,
         signs: &[
@@ -87,25 +88,25 @@ pub const CAUSES: &[Cause] = &[
             "Look in dmesg for the out-of-memory killer, and at the job's limits.",
             "Lower the batch size, or split large HDF5 files.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    Stopped = Entry {
         name: "stopped",
         party: Party::Machine,
         signs: &["SIGTERM", "SIGHUP", "signal 15"],
         message: "Something outside stopped the process.",
         steps: &["Look at the job's time limit, and run it under nohup or tmux."],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    WrongProcessor = Entry {
         name: "wrong-processor",
         party: Party::Build,
         signs: &["SIGILL", "Illegal instruction"],
         message: "The program uses instructions that this processor lacks.",
         steps: &["Rebuild Caffe and its BLAS on this machine."],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    Crash = Entry {
         name: "crash",
         party: Party::Unclear,
         signs: &[
@@ -122,9 +123,9 @@ pub const CAUSES: &[Cause] = &[
             "Run `caffelint check` on the solver, and check the range of the labels.",
             "Run it under gdb for a stack, and look with `ldd` for two versions of protobuf or OpenCV.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    DetectionsOverrun = Entry {
         name: "detections-overrun",
         party: Party::Model,
         explained_by: &["confidence-threshold", "detection-evaluation"],
@@ -134,9 +135,9 @@ pub const CAUSES: &[Cause] = &[
             "Set eval_type: \"detection\" in the solver, and do not score a detector with `caffe test`.",
             "Lower confidence_threshold to 0.01.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    NoDetections = Entry {
         name: "no-detections",
         party: Party::Model,
         explained_by: &["confidence-threshold", "detection-evaluation"],
@@ -145,9 +146,9 @@ pub const CAUSES: &[Cause] = &[
             "Lower confidence_threshold to 0.01, and check that the solver has eval_type: \"detection\".",
             "If it lasts, check that the weights were loaded and that the loss falls.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    Diverged = Entry {
         name: "diverged",
         party: Party::Model,
         explained_by: &[
@@ -161,9 +162,9 @@ pub const CAUSES: &[Cause] = &[
             "Divide base_lr by 10, or set clip_gradients, and resume from a snapshot from before.",
             "If it happens at the same iteration each time, look for a bad record or label there.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    BadFirstLoss = Entry {
         name: "bad-first-loss",
         party: Party::Unclear,
         explained_by: &[
@@ -177,15 +178,15 @@ pub const CAUSES: &[Cause] = &[
             range.",
             "Set debug_info: true in the solver to find the first layer that produces it.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-    Cause {
+    Unknown = Entry {
         name: "unknown",
         party: Party::Unclear,
         message: "The run failed in a way that caffelint does not know.",
         steps: &[
             "Search for the quoted line in the source of your Caffe, and run `caffelint check` on the solver.",
         ],
-        ..Cause::BLANK
+        ..Entry::BLANK
     },
-];
+);
