@@ -20,6 +20,10 @@ const RESNET_152: [usize; 4] = [3, 8, 36, 3];
 const TEN_MEGABYTES: [usize; 4] = [3, 8, 5000, 3];
 const FEW_LAYERS: usize = 10_000;
 const EDITS: usize = 400;
+const FOLDER_FILES: usize = 800;
+const BETWEEN_KEYS: Duration = Duration::from_millis(20);
+/// The most that ten times the layers may multiply time and memory by.
+const MOST_GROWTH: f64 = 12.0;
 
 fn main() {
     let scratch = Folder::new().with(
@@ -27,7 +31,7 @@ fn main() {
         "vram = \"8GiB\"\ndialect = \"bvlc\"\n",
     );
     println!("| Work | Measured | Result | Target | Met |\n|---|---|---|---|---|");
-    let one_run = against_protoc(&scratch, "ResNet-152", RESNET_152, 0, 1.0 / 3.0).0;
+    let one_run = against_protoc(&scratch, "ResNet-152", RESNET_152, 0, 1.0 / 3.0).milliseconds;
     let megabytes = against_protoc(
         &scratch,
         "A deeper ResNet, over budget",
@@ -35,16 +39,16 @@ fn main() {
         1,
         1.0,
     )
-    .1;
+    .megabytes;
     row(
         "The same net's memory",
         "Peak resident, in MB",
         megabytes,
         Target::AtMost(200.0),
     );
-    nets::EXTREMES
-        .into_iter()
-        .for_each(|(name, generate)| growth(&scratch, name, generate));
+    for (name, generate) in nets::EXTREMES {
+        growth(&scratch, name, generate);
+    }
     cores(
         &scratch,
         std::env::args()
@@ -82,14 +86,19 @@ fn check(path: &Path) -> Process {
     ])
 }
 
-/// Returns our milliseconds and megabytes.
+struct Cost {
+    milliseconds: f64,
+    megabytes: f64,
+}
+
+/// Returns what our run costs.
 fn against_protoc(
     scratch: &Folder,
     name: &str,
     blocks: [usize; 4],
     status: i32,
     most: f64,
-) -> (f64, f64) {
+) -> Cost {
     let schema = FileDescriptorProto::parse_from_bytes(include_bytes!(concat!(
         env!("OUT_DIR"),
         "/bvlc.descriptor"
@@ -99,7 +108,8 @@ fn against_protoc(
         ..Default::default()
     };
     scratch.write("caffe.descriptors", set.write_to_bytes().unwrap());
-    let (text, path) = (nets::resnet(blocks), scratch.path("resnet.prototxt"));
+    let text = nets::resnet(blocks);
+    let path = scratch.path("resnet.prototxt");
     scratch.write("resnet.prototxt", &text);
     let descriptors = format!(
         "--descriptor_set_in={}",
@@ -120,7 +130,10 @@ fn against_protoc(
         ours / theirs,
         Target::AtMost(most),
     );
-    (ours, caffelint.megabytes())
+    Cost {
+        milliseconds: ours,
+        megabytes: caffelint.megabytes(),
+    }
 }
 
 fn growth(scratch: &Folder, name: &str, generate: nets::Generator) {
@@ -135,24 +148,23 @@ fn growth(scratch: &Folder, name: &str, generate: nets::Generator) {
         &work,
         &format!("{few:.1} ms to {many:.1} ms"),
         many / few,
-        Target::AtMost(12.0),
+        Target::AtMost(MOST_GROWTH),
     );
-    let [few, many] = [small.megabytes(), large.megabytes()];
+    let few = small.megabytes();
+    let many = large.megabytes();
     row(
         "",
         &format!("{few:.0} MB to {many:.0} MB"),
         many / few,
-        Target::AtMost(12.0),
+        Target::AtMost(MOST_GROWTH),
     );
 }
 
 fn cores(scratch: &Folder, given: Option<String>) {
-    (0..800).for_each(|index| {
-        scratch.write(
-            &format!("many/{index}.prototxt"),
-            nets::resnet([2, 2, 1 + index % 9, 2]),
-        )
-    });
+    for index in 0..FOLDER_FILES {
+        let net = nets::resnet([2, 2, 1 + index % 9, 2]);
+        scratch.write(&format!("many/{index}.prototxt"), net);
+    }
     let folder = given.unwrap_or(scratch.path("many").display().to_string());
     let words = [BINARY, "check", "--vram", "8GiB", &folder];
     let outcome = support::Outcome::of(std::process::Command::new(BINARY).args(&words[1..]));
@@ -175,10 +187,8 @@ fn cores(scratch: &Folder, given: Option<String>) {
 
 /// Breaks and mends the input's channel count in turn, at a typist's pace.
 fn editor(scratch: &Folder, one_run: f64) {
-    let (text, uri) = (
-        nets::resnet(RESNET_152),
-        uri(&scratch.path("editor/resnet.prototxt")),
-    );
+    let text = nets::resnet(RESNET_152);
+    let uri = uri(&scratch.path("editor/resnet.prototxt"));
     let (line, column) = text
         .lines()
         .enumerate()
@@ -187,18 +197,18 @@ fn editor(scratch: &Folder, one_run: f64) {
     let range = json!({ "start": { "line": line, "character": column }, "end": { "line": line, "character": column + 1 } });
     let mut editor = Editor::start("utf-16");
     editor.open(&uri, &text);
-    let times = ["0", "3"].into_iter().cycle().take(EDITS).map(|channels| {
-        std::thread::sleep(Duration::from_millis(20));
+    let mut times = Vec::new();
+    for channels in ["0", "3"].into_iter().cycle().take(EDITS) {
+        std::thread::sleep(BETWEEN_KEYS);
         let start = Instant::now();
         let diagnostics = editor.apply(&uri, &json!([{ "range": range, "newText": channels }]));
-        let time = start.elapsed();
+        times.push(start.elapsed());
         assert_eq!(
             diagnostics.iter().any(|found| found["severity"] == 1),
             channels == "0"
         );
-        time
-    });
-    let slow = percentile(times.collect(), 95);
+    }
+    let slow = percentile(times, 95);
     let measured = format!("95% within {slow:.1} ms; one run {one_run:.1} ms");
     row(
         "Editor: from a change to its diagnostics",

@@ -12,6 +12,9 @@ pub const EXTREMES: [(&str, Generator); 4] = [
     ("a fault in every layer", faults),
 ];
 
+const STEM_CHANNELS: usize = 64;
+/// How much wider a block's output is than its middle.
+const EXPANSION: usize = 4;
 const SMALL_INPUT: &str = "layer { name: \"b0\" type: \"Input\" top: \"b0\" input_param { shape { dim: [1, 3, 8, 8] } } }\n";
 
 fn layer(net: &mut String, kind: &str, name: &str, bottoms: &[&str], top: &str, settings: &str) {
@@ -41,7 +44,8 @@ fn unit(
     kernel: usize,
     stride: usize,
 ) -> String {
-    let (top, pad) = (format!("res{name}"), kernel / 2);
+    let top = format!("res{name}");
+    let pad = kernel / 2;
     let window = [
         format!("num_output: {channels}"),
         format!("kernel_size: {kernel}"),
@@ -82,6 +86,33 @@ fn rectified(net: &mut String, blob: String) -> String {
     blob
 }
 
+/// One residual block. Returns its top.
+fn bottleneck(
+    net: &mut String,
+    name: &str,
+    bottom: &str,
+    width: usize,
+    stride: usize,
+    projects: bool,
+) -> String {
+    let outputs = EXPANSION * width;
+    let shortcut = if projects {
+        unit(net, &format!("{name}_branch1"), bottom, outputs, 1, stride)
+    } else {
+        bottom.to_owned()
+    };
+    let mut branch = bottom.to_owned();
+    for (part, kernel, stride) in [("a", 1, stride), ("b", 3, 1)] {
+        let part = format!("{name}_branch2{part}");
+        let top = unit(net, &part, &branch, width, kernel, stride);
+        branch = rectified(net, top);
+    }
+    let branch = unit(net, &format!("{name}_branch2c"), &branch, outputs, 1, 1);
+    let sum = format!("res{name}");
+    layer(net, "Eltwise", &sum, &[&shortcut, &branch], &sum, "");
+    rectified(net, sum)
+}
+
 /// A bottleneck ResNet with so many blocks in each stage. `[3, 8, 36, 3]` is ResNet-152.
 pub fn resnet(blocks: [usize; 4]) -> String {
     let mut text = String::new();
@@ -94,7 +125,7 @@ pub fn resnet(blocks: [usize; 4]) -> String {
         "data",
         &settings("input_param", &["shape { dim: [1, 3, 224, 224] }".into()]),
     );
-    let stem = unit(net, "1", "data", 64, 7, 2);
+    let stem = unit(net, "1", "data", STEM_CHANNELS, 7, 2);
     let stem = rectified(net, stem);
     let window = ["pool: MAX", "kernel_size: 3", "stride: 2"].map(String::from);
     layer(
@@ -108,34 +139,16 @@ pub fn resnet(blocks: [usize; 4]) -> String {
     let mut trunk = "pool1".to_owned();
     for (stage, count) in blocks.into_iter().enumerate() {
         for block in 0..count {
-            let (name, width) = (format!("{}b{block}", stage + 2), 64 << stage);
+            let name = format!("{}b{block}", stage + 2);
             let stride = if block == 0 && stage > 0 { 2 } else { 1 };
-            let shortcut = match block {
-                0 => unit(
-                    net,
-                    &format!("{name}_branch1"),
-                    &trunk,
-                    4 * width,
-                    1,
-                    stride,
-                ),
-                _ => trunk.clone(),
-            };
-            for (part, kernel, stride) in [("a", 1, stride), ("b", 3, 1)] {
-                let top = unit(
-                    net,
-                    &format!("{name}_branch2{part}"),
-                    &trunk,
-                    width,
-                    kernel,
-                    stride,
-                );
-                trunk = rectified(net, top);
-            }
-            let branch = unit(net, &format!("{name}_branch2c"), &trunk, 4 * width, 1, 1);
-            let sum = format!("res{name}");
-            layer(net, "Eltwise", &sum, &[&shortcut, &branch], &sum, "");
-            trunk = rectified(net, sum);
+            trunk = bottleneck(
+                net,
+                &name,
+                &trunk,
+                STEM_CHANNELS << stage,
+                stride,
+                block == 0,
+            );
         }
     }
     let everywhere = ["pool: AVE", "global_pooling: true"].map(String::from);

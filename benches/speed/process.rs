@@ -73,24 +73,20 @@ impl Process {
             &format!("--output={}", reading.path().display()),
         ])
         .run();
-        std::fs::read_to_string(reading.path())
-            .unwrap()
-            .trim()
-            .parse::<f64>()
-            .unwrap()
-            * 1024.0
-            / 1e6
+        let text = std::fs::read_to_string(reading.path()).unwrap();
+        let kibibytes: f64 = text.trim().parse().unwrap();
+        kibibytes * 1024.0 / 1e6
     }
 }
 
 /// Median milliseconds of each. They take turns, so that a busy spell of the machine slows all alike.
 pub fn side_by_side<const N: usize>(processes: [&Process; N]) -> [f64; N] {
-    let (mut times, start) = (processes.map(|_| Vec::new()), Instant::now());
+    let mut times = processes.map(|_| Vec::new());
+    let start = Instant::now();
     while times[0].len() < LEAST_ROUNDS || start.elapsed() < LEAST_TIME {
-        processes
-            .iter()
-            .zip(&mut times)
-            .for_each(|(process, times)| times.push(process.run()));
+        for (process, times) in processes.iter().zip(&mut times) {
+            times.push(process.run());
+        }
     }
     times.map(|times| percentile(times, 50))
 }
