@@ -2,13 +2,15 @@
 //!
 //! A case starts with `== title [flags]`. `-- name` starts another file, and the first is `main.prototxt`. A line that
 //! ends in `#! severity rule` must get that finding, and `#~ text` says that some finding's message or help has the text.
-//! Notes count only in a case that expects one. `$NAME` stands for a common layer.
+//! Notes count only in a case that expects one, or whose title starts with their rule and a colon.
+//! `$NAME` stands for a common piece of text.
 
 mod support;
 
-use support::{Folder, text};
+use serde_json::Value;
+use support::{Folder, files_under, root, text};
 
-const COMMON: [(&str, &str); 6] = [
+const COMMON: [(&str, &str); 9] = [
     (
         "$IMAGES",
         "layer { name: 'data' type: 'Input' top: 'data' top: 'label' input_param { shape { dim: [4, 3, 8, 8] } shape { dim: 4 } } }",
@@ -29,68 +31,85 @@ const COMMON: [(&str, &str); 6] = [
         "$DETECT",
         "layer { name: 'out' type: 'DetectionOutput' bottom: 'loc' bottom: 'conf' bottom: 'priors' top: 'out' detection_output_param { num_classes: 3",
     ),
+    (
+        "$SCORES",
+        "layer { name: 'fc' type: 'InnerProduct' bottom: 'data' top: 'fc' \
+         inner_product_param { num_output: 10 weight_filler { type: 'xavier' } } }",
+    ),
+    (
+        "$LOSS",
+        "layer { name: 'loss' type: 'SoftmaxWithLoss' bottom: 'fc' bottom: 'label' top: 'loss' }",
+    ),
+    ("$SOLVER", "net: 'net.prototxt' $RATE lr_policy: 'fixed'"),
     ("$RATE", "base_lr: 0.01 max_iter: 1000"),
 ];
+
+fn expanded(line: &str) -> String {
+    let mut line = line.to_owned();
+    for (name, piece) in COMMON {
+        line = line.replace(name, piece);
+    }
+    line
+}
+
+/// Writes a case's files, and returns the findings that they are marked with.
+fn write_files(folder: &Folder, body: &str) -> Vec<String> {
+    let mut expected = Vec::new();
+    for file in format!("main.prototxt\n{body}").split("\n-- ") {
+        let (name, content) = file.split_once('\n').unwrap();
+        let mut written = String::new();
+        for (index, line) in content.lines().enumerate() {
+            let mut parts = line.split("#! ");
+            written += &expanded(parts.next().unwrap());
+            written.push('\n');
+            for finding in parts {
+                expected.push(format!("{name}:{} {}", index + 1, finding.trim()));
+            }
+        }
+        folder.write(name, written);
+    }
+    expected.sort();
+    expected
+}
+
+fn mark(found: &Value) -> String {
+    let [file, severity, rule] = ["file", "severity", "rule"].map(|key| text(&found[key]));
+    format!("{file}:{} {severity} {rule}", found["line"])
+}
+
+fn wording(found: &Value) -> String {
+    let [message, help] = ["message", "help"].map(|key| text(&found[key]));
+    format!("  {message} {help} {}\n", found["related"])
+}
 
 fn check_case(case: &str) -> Result<(), String> {
     let (head, body) = case.split_once('\n').unwrap();
     let flags = head
         .split_once('[')
         .map_or("", |(_, flags)| flags.trim_end_matches(']'));
-    let (folder, mut expected, mut phrases) = (Folder::new(), Vec::new(), Vec::new());
-    for file in format!("main.prototxt\n{body}").split("\n-- ") {
-        let (name, content) = file.split_once('\n').unwrap();
-        let mut written = String::new();
-        for (index, line) in content.lines().enumerate() {
-            phrases.extend(line.strip_prefix("#~ ").map(str::to_owned));
-            let mut parts = line.split("#! ");
-            written += &COMMON
-                .iter()
-                .fold(parts.next().unwrap().to_owned(), |line, (name, layer)| {
-                    line.replace(name, layer)
-                });
-            written.push('\n');
-            expected
-                .extend(parts.map(|finding| format!("{name}:{} {}", index + 1, finding.trim())));
-        }
-        folder.write(name, written);
-    }
+    let subject = head.split_once(':').map_or("", |(rule, _)| rule);
+    let folder = Folder::new();
+    let expected = write_files(&folder, body);
     let diagnostics = folder.diagnostics(&format!("main.prototxt {flags}"));
     let counts_notes = expected.iter().any(|finding| finding.contains(" note "));
-    let counted = diagnostics
+    let mut found: Vec<String> = diagnostics
         .iter()
-        .filter(|found| counts_notes || found["severity"] != "note");
-    let mut found: Vec<_> = counted
-        .map(|found| {
-            format!(
-                "{}:{} {} {}",
-                text(&found["file"]),
-                found["line"],
-                text(&found["severity"]),
-                text(&found["rule"])
-            )
-        })
+        .filter(|found| counts_notes || found["severity"] != "note" || found["rule"] == subject)
+        .map(mark)
         .collect();
     found.sort();
-    expected.sort();
-    let said: String = diagnostics
-        .iter()
-        .map(|found| {
-            format!(
-                "  {} {} {}\n",
-                text(&found["message"]),
-                text(&found["help"]),
-                found["related"]
-            )
-        })
-        .collect();
-    match phrases.iter().find(|phrase| !said.contains(*phrase)) {
-        _ if found != expected => Err(format!(
+    let said: String = diagnostics.iter().map(wording).collect();
+    if found != expected {
+        return Err(format!(
             "{head}\n  expected {expected:?}\n  found {found:?}\n{said}"
-        )),
-        Some(phrase) => Err(format!("{head}\n  nothing says {phrase:?}\n{said}")),
-        None => Ok(()),
+        ));
     }
+    for phrase in body.lines().filter_map(|line| line.strip_prefix("#~ ")) {
+        if !said.contains(phrase) {
+            return Err(format!("{head}\n  nothing says {phrase:?}\n{said}"));
+        }
+    }
+    Ok(())
 }
 
 macro_rules! case_files {
@@ -106,10 +125,38 @@ macro_rules! case_files {
 
 case_files!(
     text_format,
+    schema,
     dialects,
     graph,
+    layer_types,
+    files,
     in_place,
     training,
     solvers,
     detection
 );
+
+#[test]
+fn every_rule_is_named_in_a_test() {
+    let mut tests = String::new();
+    for path in files_under(&root().join("tests")) {
+        tests += &String::from_utf8_lossy(&std::fs::read(path).unwrap());
+    }
+    let words: Vec<&str> = tests
+        .split(|character: char| !character.is_ascii_alphanumeric() && character != '-')
+        .collect();
+    let list = support::run("explain").stdout;
+    let rules: Vec<&str> = list
+        .lines()
+        .map_while(|line| line.split_whitespace().next())
+        .collect();
+    assert!(
+        rules.contains(&"unknown-bottom"),
+        "not a list of rules: {list}"
+    );
+    let unnamed: Vec<&str> = rules
+        .into_iter()
+        .filter(|rule| !words.contains(rule))
+        .collect();
+    assert!(unnamed.is_empty(), "no test names {unnamed:?}");
+}

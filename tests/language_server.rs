@@ -35,8 +35,12 @@ impl Session {
 
     fn ask(&mut self, method: &str, mut params: Value) -> Value {
         params["textDocument"] = json!({ "uri": self.uri });
-        self.editor
-            .request(&format!("textDocument/{method}"), params)["result"]
+        let reply = self
+            .editor
+            .request(&format!("textDocument/{method}"), params);
+        reply
+            .get("result")
+            .unwrap_or_else(|| panic!("{method} failed: {reply}"))
             .clone()
     }
 
@@ -279,7 +283,8 @@ fn bad_requests_get_errors_and_the_server_lives_on() {
             )
             .is_null()
     );
-    session.editor.request("shutdown", Value::Null);
+    let reply = session.editor.request("shutdown", Value::Null);
+    assert_eq!(reply.get("result"), Some(&Value::Null), "{reply}");
     session.editor.send(&notification("exit", Value::Null));
     assert!(session.editor.server.wait().unwrap().success());
 }

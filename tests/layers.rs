@@ -19,8 +19,42 @@ fn shapes<'a>(shapes: impl Iterator<Item = &'a Value>) -> String {
 }
 
 #[test]
-fn verdicts_shapes_and_bytes_are_caffes() {
+fn what_caffe_aborts_on_is_an_error_of_the_named_rules() {
     for row in rows() {
+        let [
+            kind,
+            dialect,
+            bottoms,
+            tops,
+            settings,
+            "aborts",
+            expected,
+            ..,
+        ] = row[..]
+        else {
+            continue;
+        };
+        let folder = support::net(one_layer_net(kind, bottoms, tops, settings));
+        let arguments = format!("net.prototxt --dialect {dialect} --engine caffe");
+        let findings = folder.findings(&arguments);
+        let mut rules: Vec<&str> = findings
+            .iter()
+            .filter_map(|found| found.strip_prefix("error "))
+            .collect();
+        rules.sort_unstable();
+        rules.dedup();
+        assert_eq!(rules.join(" "), expected, "{row:?}");
+        assert_eq!(
+            folder.run(&format!("summary {arguments}")).status,
+            1,
+            "{row:?}"
+        );
+    }
+}
+
+#[test]
+fn shapes_and_bytes_are_caffes() {
+    for row in rows().filter(|row| row[5] != "aborts") {
         let [
             kind,
             dialect,
@@ -43,15 +77,7 @@ fn verdicts_shapes_and_bytes_are_caffes() {
             ))
         };
         let summary = run("summary");
-        assert_eq!(
-            summary.status,
-            i32::from(top_shapes == "aborts"),
-            "{row:?}: {}",
-            run("check").stdout
-        );
-        if top_shapes == "aborts" {
-            continue;
-        }
+        assert_eq!(summary.status, 0, "{row:?}: {}", run("check").stdout);
         let summary = summary.json();
         let subject = summary["layers"]
             .as_array()
@@ -79,12 +105,9 @@ fn verdicts_shapes_and_bytes_are_caffes() {
             .into_iter()
             .filter(|(_, bytes)| !bytes.is_empty())
         {
-            let (ours, caffes) = (
-                run(&format!("memory --mode {mode}")).json()["buffers_bytes"]
-                    .as_u64()
-                    .unwrap(),
-                recorded.parse().unwrap(),
-            );
+            let memory = run(&format!("memory --mode {mode}")).json();
+            let ours = memory["buffers_bytes"].as_u64().unwrap();
+            let caffes = recorded.parse().unwrap();
             assert!(
                 ours.abs_diff(caffes) <= (caffes / 100).max(256),
                 "{row:?}: {mode} takes {ours}"

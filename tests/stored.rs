@@ -3,7 +3,7 @@
 mod support;
 
 use serde_json::json;
-use support::{Folder, assert_has, root, text};
+use support::{Folder, assert_has, files_under, root, text};
 
 fn stored(name: &str) -> Vec<u8> {
     std::fs::read(root().join("tests/stored").join(name)).unwrap()
@@ -27,10 +27,9 @@ fn folder(changes: &[(&str, &str)]) -> Folder {
         "red.jpg",
     ]
     .map(String::from);
-    databases
-        .iter()
-        .chain(&others)
-        .for_each(|name| folder.write(name, stored(name)));
+    for name in databases.iter().chain(&others) {
+        folder.write(name, stored(name));
+    }
     folder.with("list.txt", "red.jpg 2\n")
 }
 
@@ -125,8 +124,25 @@ fn the_first_record_gives_the_shape() {
             json!(shape),
             "{changes:?}"
         );
-        assert!(!folder.path("raw/lock.mdb").exists());
     }
+}
+
+#[test]
+fn a_fix_of_the_net_leaves_its_database_and_weights_alone() {
+    let folder = folder(&[("backend: LMDB", "")]);
+    let net = folder.path("net.prototxt");
+    let others = || {
+        let mut paths = files_under(&folder.path(""));
+        paths.retain(|path| *path != net);
+        paths
+            .into_iter()
+            .map(|path| (std::fs::read(&path).unwrap(), path))
+            .collect::<Vec<_>>()
+    };
+    let before = others();
+    folder.run(&format!("check {TRAINED} --fix"));
+    assert_has(&folder.read("net.prototxt"), "backend: LMDB");
+    assert!(others() == before, "a file was added, removed or changed");
 }
 
 #[test]

@@ -51,10 +51,9 @@ fn each_kind_of_log_gets_its_cause_however_it_was_saved() {
         (format!("{FATAL}The moon is full"), "unknown unclear"),
     ];
     for (log, expected) in cases {
-        let utf16: Vec<u8> = format!("\u{FEFF}{log}")
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect();
+        let marked = format!("\u{FEFF}{log}");
+        let utf16 = [u16::to_le_bytes, u16::to_be_bytes]
+            .map(|order| marked.encode_utf16().flat_map(order).collect());
         let saved = [
             log.clone(),
             log.replace('\n', ""),
@@ -62,7 +61,7 @@ fn each_kind_of_log_gets_its_cause_however_it_was_saved() {
             log.replace(' ', "\u{A0}"),
             format!("\x1b[0;31m{}", log.replace('\n', "\x1b[m\n")),
         ];
-        for bytes in saved.map(String::into_bytes).into_iter().chain([utf16]) {
+        for bytes in saved.map(String::into_bytes).into_iter().chain(utf16) {
             assert_eq!(
                 causes(&bytes),
                 [expected],
