@@ -3,6 +3,7 @@
 mod support;
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use support::{files_under, root};
 
@@ -24,9 +25,19 @@ struct File {
 
 fn files() -> Vec<File> {
     let src = root().join("src");
+    let mut paths = files_under(&src);
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "rs"));
+    let test_modules: Vec<PathBuf> = paths
+        .iter()
+        .flat_map(|path| test_modules_of(path))
+        .collect();
     let mut files = Vec::new();
-    for path in files_under(&src) {
-        if path.extension().is_none_or(|extension| extension != "rs") {
+    for path in paths {
+        let module_path = path.with_extension("");
+        if test_modules
+            .iter()
+            .any(|module| module_path.starts_with(module))
+        {
             continue;
         }
         let relative = path.strip_prefix(&src).unwrap();
@@ -38,6 +49,26 @@ fn files() -> Vec<File> {
         });
     }
     files
+}
+
+/// The test modules that a file declares and keeps in other files, as paths without `.rs`.
+fn test_modules_of(path: &Path) -> Vec<PathBuf> {
+    let folder = if path.ends_with("mod.rs") || path.ends_with("lib.rs") {
+        path.with_file_name("")
+    } else {
+        path.with_extension("")
+    };
+    let text = fs::read_to_string(path).unwrap();
+    let mut modules = Vec::new();
+    for item in text.split("#[cfg(test)]").skip(1) {
+        let line = item.trim_start().lines().next().unwrap_or("");
+        if let Some((_, rest)) = line.split_once("mod ")
+            && let Some(name) = rest.strip_suffix(';')
+        {
+            modules.push(folder.join(name));
+        }
+    }
+    modules
 }
 
 /// Without comment lines and test modules, which rustfmt ends with a `}` in the first column.
