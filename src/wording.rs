@@ -81,7 +81,8 @@ pub fn nearest<'a>(
         return None;
     }
     let plain = |text: &str| text.to_ascii_lowercase().replace('_', "");
-    let (wanted, most_edits) = (plain(name), (name.len() / 3).clamp(1, 3));
+    let wanted = plain(name);
+    let most_edits = (name.len() / 3).clamp(1, 3);
     let mut ranked: Vec<(usize, &str)> = candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(name.len()) <= most_edits + 2)

@@ -23,10 +23,11 @@ impl<'a> Locator<'a> {
     }
 
     pub fn find(&self, name: &str) -> Option<PathBuf> {
+        if name.is_empty() {
+            return None;
+        }
         let mut candidates = self.starts.iter().map(|start| tidied(&start.join(name)));
-        candidates
-            .find(|path| self.files.entry(path).is_ok())
-            .filter(|_| !name.is_empty())
+        candidates.find(|path| self.files.entry(path).is_ok())
     }
 }
 

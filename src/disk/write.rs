@@ -56,7 +56,8 @@ mod unix {
     use xattr::FileExt;
 
     pub fn copy_ownership(old: &File, new: &File) -> io::Result<()> {
-        let (wanted, given) = (old.metadata()?, new.metadata()?);
+        let wanted = old.metadata()?;
+        let given = new.metadata()?;
         if (wanted.uid(), wanted.gid()) == (given.uid(), given.gid()) {
             return Ok(());
         }

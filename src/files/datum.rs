@@ -8,6 +8,22 @@ use crate::layers::Dim;
 /// Enough to get past the thumbnails and colour profiles before a JPEG's frame.
 const IMAGE_HEADER: u64 = 256 << 10;
 
+// Fields of `Datum`. Its height lies between its channels and its width.
+const CHANNELS: u64 = 1;
+const WIDTH: u64 = 3;
+const DATA: u64 = 4;
+const LABEL: u64 = 5;
+const ENCODED: u64 = 7;
+// Fields of SSD's `AnnotatedDatum`, and of its groups.
+const DATUM: u64 = 1;
+const ANNOTATION_GROUP: u64 = 3;
+const GROUP_LABEL: u64 = 1;
+
+const PNG_COLOUR_TYPE_AT: usize = 25;
+const PNG_GREY: u8 = 0;
+const PNG_RGB: u8 = 2;
+const PNG_RGBA: u8 = 6;
+
 #[derive(Default)]
 pub struct Datum {
     size: [i64; 3],
@@ -22,12 +38,12 @@ impl Datum {
         let mut datum = Self::default();
         while let Some(field) = wire.field(&mut rest)? {
             match field {
-                (axis @ 1..=3, Value::Number(size)) => {
-                    datum.size[axis as usize - 1] = (size as i32).into()
+                (axis @ CHANNELS..=WIDTH, Value::Number(size)) => {
+                    datum.size[(axis - CHANNELS) as usize] = (size as i32).into()
                 }
-                (4, Value::Bytes(data)) => datum.data = data,
-                (5, Value::Number(label)) => datum.labels = vec![(label as i32).into()],
-                (7, Value::Number(flag)) => datum.is_encoded = flag != 0,
+                (DATA, Value::Bytes(data)) => datum.data = data,
+                (LABEL, Value::Number(label)) => datum.labels = vec![(label as i32).into()],
+                (ENCODED, Value::Number(flag)) => datum.is_encoded = flag != 0,
                 _ => {}
             }
         }
@@ -35,12 +51,13 @@ impl Datum {
     }
 
     pub fn read_annotated(wire: &mut Wire, mut rest: Extent) -> io::Result<Self> {
-        let (mut datum, mut labels) = (Self::default(), Vec::new());
+        let mut datum = Self::default();
+        let mut labels = Vec::new();
         while let Some(field) = wire.field(&mut rest)? {
             match field {
-                (1, Value::Bytes(inner)) => datum = Self::read(wire, inner)?,
-                (3, Value::Bytes(mut group)) => {
-                    if let Some((1, Value::Number(label))) = wire.field(&mut group)? {
+                (DATUM, Value::Bytes(inner)) => datum = Self::read(wire, inner)?,
+                (ANNOTATION_GROUP, Value::Bytes(mut group)) => {
+                    if let Some((GROUP_LABEL, Value::Number(label))) = wire.field(&mut group)? {
                         labels.push((label as i32).into());
                     }
                 }
@@ -84,10 +101,12 @@ pub fn image_size(wire: &mut Wire, extent: Extent) -> io::Result<[Dim; 3]> {
 /// As OpenCV decodes it unchanged.
 fn channels(bytes: &[u8]) -> Option<i64> {
     if bytes.starts_with(b"\x89PNG") {
-        return [(0, 1), (2, 3), (6, 4)]
-            .into_iter()
-            .find(|(kind, _)| bytes.get(25) == Some(kind))
-            .map(|(_, count)| count);
+        return match *bytes.get(PNG_COLOUR_TYPE_AT)? {
+            PNG_GREY => Some(1),
+            PNG_RGB => Some(3),
+            PNG_RGBA => Some(4),
+            _ => None,
+        };
     }
     let mut rest = bytes.strip_prefix(b"\xFF\xD8")?;
     loop {

@@ -3,6 +3,7 @@
 //! The LMDB library maps the file, and dies of SIGBUS on a truncated one. This checks every offset, and takes no lock.
 
 use std::io;
+use std::ops::{Range, RangeInclusive};
 
 use super::wire::{Extent, Wire, foreign};
 
@@ -14,19 +15,70 @@ const VALUE_OVERFLOWS: u64 = 1;
 /// Ends the walk of a damaged tree that has a cycle.
 const MOST_PAGES: usize = 512;
 
-struct Page(Vec<u8>);
+const PAGE_SIZES: RangeInclusive<u64> = 512..=1 << 16;
+const NO_ROOT: u64 = u64::MAX;
+
+// Where each number lies in a page.
+const PAGE_FLAGS: Range<usize> = 10..12;
+const PAGE_SLOTS_END: Range<usize> = 12..14;
+const META_MAGIC: Range<usize> = 16..20;
+const META_PAGE_SIZE: Range<usize> = 40..44;
+const META_ROOT: Range<usize> = 128..136;
+const META_TRANSACTION: Range<usize> = 144..152;
+/// After the header, a slot for each node says where it starts.
+const SLOT: Range<usize> = 0..2;
+
+// Where each number lies in a node. Its key and then its value follow.
+const BRANCH_CHILD: Range<usize> = 0..6;
+const LEAF_VALUE_LENGTH: Range<usize> = 0..4;
+const LEAF_FLAGS: Range<usize> = 4..6;
+const LEAF_KEY_LENGTH: Range<usize> = 6..8;
+/// Stands in place of a value that overflows.
+const OVERFLOW_PAGE: Range<usize> = 0..8;
+
+struct Page {
+    start: u64,
+    bytes: Vec<u8>,
+}
 
 impl Page {
     fn read(wire: &mut Wire, start: u64, size: u64) -> io::Result<Self> {
-        Ok(Self(wire.bytes(wire.extent(start, size)?, size)?))
+        let bytes = wire.bytes(wire.extent(start, size)?, size)?;
+        Ok(Self { start, bytes })
     }
 
-    fn number(&self, at: usize, width: usize) -> io::Result<u64> {
-        let bytes = self.0.get(at..at + width).ok_or_else(foreign)?;
+    fn number(&self, base: usize, place: Range<usize>) -> io::Result<u64> {
+        let bytes = self
+            .bytes
+            .get(base + place.start..base + place.end)
+            .ok_or_else(foreign)?;
         Ok(bytes
             .iter()
             .rev()
             .fold(0, |number, byte| number << 8 | u64::from(*byte)))
+    }
+
+    /// Where its first nodes start.
+    fn nodes(&self, most: usize) -> io::Result<Vec<usize>> {
+        let slots = PAGE_HEADER..self.number(0, PAGE_SLOTS_END)? as usize;
+        slots
+            .step_by(SLOT.end)
+            .take(most)
+            .map(|slot| Ok(self.number(slot, SLOT)? as usize))
+            .collect()
+    }
+
+    /// Where a leaf node's value lies in the file.
+    fn value(&self, wire: &Wire, node: usize) -> io::Result<Extent> {
+        let after_key = node + LEAF_KEY_LENGTH.end + self.number(node, LEAF_KEY_LENGTH)? as usize;
+        let start = if self.number(node, LEAF_FLAGS)? & VALUE_OVERFLOWS == 0 {
+            self.start + after_key as u64
+        } else {
+            self.number(after_key, OVERFLOW_PAGE)?
+                .saturating_mul(self.bytes.len() as u64)
+                .saturating_add(PAGE_HEADER as u64)
+        };
+        wire.extent(start, self.number(node, LEAF_VALUE_LENGTH)?)
     }
 }
 
@@ -36,64 +88,56 @@ struct Meta {
     transaction: u64,
 }
 
-fn meta(wire: &mut Wire, start: u64) -> io::Result<Meta> {
-    let page = Page::read(wire, start, 152)?;
-    let meta = Meta {
-        page_size: page.number(40, 4)?,
-        root: page.number(128, 8)?,
-        transaction: page.number(144, 8)?,
-    };
-    if page.number(16, 4)? == MAGIC && (512..=1 << 16).contains(&meta.page_size) {
-        Ok(meta)
-    } else {
-        Err(foreign())
+impl Meta {
+    fn read(wire: &mut Wire, start: u64) -> io::Result<Self> {
+        let page = Page::read(wire, start, META_TRANSACTION.end as u64)?;
+        let page_size = page.number(0, META_PAGE_SIZE)?;
+        if page.number(0, META_MAGIC)? != MAGIC || !PAGE_SIZES.contains(&page_size) {
+            return Err(foreign());
+        }
+        Ok(Self {
+            page_size,
+            root: page.number(0, META_ROOT)?,
+            transaction: page.number(0, META_TRANSACTION)?,
+        })
+    }
+
+    /// Transactions write the first two pages in turn.
+    fn latest(wire: &mut Wire) -> io::Result<Self> {
+        let first = Self::read(wire, 0)?;
+        let second = Self::read(wire, first.page_size)?;
+        if second.transaction > first.transaction {
+            Ok(second)
+        } else {
+            Ok(first)
+        }
     }
 }
 
 /// In the order of their keys, which is Caffe's.
 pub fn first_values(wire: &mut Wire, most: usize) -> io::Result<Vec<Extent>> {
-    let first = meta(wire, 0)?;
-    let second = meta(wire, first.page_size)?;
-    let Meta {
-        page_size, root, ..
-    } = if second.transaction > first.transaction {
-        second
-    } else {
-        first
-    };
-    if root == u64::MAX {
+    let meta = Meta::latest(wire)?;
+    if meta.root == NO_ROOT {
         return Err(io::Error::other("it has no records"));
     }
-    let (mut waiting, mut values) = (vec![root], Vec::new());
+    let mut waiting = vec![meta.root];
+    let mut values = Vec::new();
     for _ in 0..MOST_PAGES {
-        let Some(number) = waiting.pop().filter(|_| values.len() < most) else {
+        if values.len() >= most {
             break;
-        };
-        let start = number.saturating_mul(page_size);
-        let page = Page::read(wire, start, page_size)?;
-        let slots = (PAGE_HEADER..page.number(12, 2)? as usize)
-            .step_by(2)
-            .take(most);
-        let nodes = slots
-            .map(|slot| Ok(page.number(slot, 2)? as usize))
-            .collect::<io::Result<Vec<_>>>()?;
-        match page.number(10, 2)? & (BRANCH | LEAF) {
+        }
+        let Some(number) = waiting.pop() else { break };
+        let page = Page::read(wire, number.saturating_mul(meta.page_size), meta.page_size)?;
+        let nodes = page.nodes(most)?;
+        match page.number(0, PAGE_FLAGS)? & (BRANCH | LEAF) {
             BRANCH => {
                 for &node in nodes.iter().rev() {
-                    waiting.push(page.number(node, 6)?);
+                    waiting.push(page.number(node, BRANCH_CHILD)?);
                 }
             }
             LEAF => {
                 for node in nodes {
-                    let data = node + 8 + page.number(node + 6, 2)? as usize;
-                    let at = match page.number(node + 4, 2)? & VALUE_OVERFLOWS {
-                        0 => start + data as u64,
-                        _ => page
-                            .number(data, 8)?
-                            .saturating_mul(page_size)
-                            .saturating_add(PAGE_HEADER as u64),
-                    };
-                    values.push(wire.extent(at, page.number(node, 4)?)?);
+                    values.push(page.value(wire, node)?);
                 }
             }
             _ => return Err(foreign()),

@@ -3,6 +3,7 @@
 pub mod datum;
 pub mod label_map;
 pub mod lmdb;
+mod reflect;
 pub mod weights;
 pub mod wire;
 

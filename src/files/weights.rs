@@ -1,14 +1,30 @@
 //! The names and shapes in a `.caffemodel`, and the shape in a mean file.
 
 use std::io;
+use std::sync::LazyLock;
 
+use protobuf::reflect::MessageDescriptor;
+
+use super::reflect::{self, StoredSettings};
 use super::wire::{Extent, Value, Wire, foreign};
 use crate::layers::{MAX_AXES, Shape};
-use crate::source::decode;
 
 const MOST_BLOBS: usize = 1 << 10;
 const MOST_LAYERS: usize = 1 << 18;
-const LONGEST_NAME: u64 = 1 << 10;
+/// Enough to tell the other kinds of file that are given as weights.
+const SIGNATURE_BYTES: u64 = 32;
+
+// Fields of `BlobProto`. Those from `num` to `width` are the axes of old files.
+const BLOB_NUM: u64 = 1;
+const BLOB_WIDTH: u64 = 4;
+const BLOB_SHAPE: u64 = 7;
+/// The only field of `BlobShape`.
+const SHAPE_DIM: u64 = 1;
+
+static NET_TYPE: LazyLock<MessageDescriptor> = LazyLock::new(|| {
+    let descriptor = include_bytes!(concat!(env!("OUT_DIR"), "/bvlc.descriptor"));
+    reflect::net_type(descriptor).expect("the built-in schema has a net")
+});
 
 pub struct StoredLayer {
     pub name: String,
@@ -35,15 +51,30 @@ impl StoredBlob {
     }
 }
 
-/// The numbers of a layer's `name` and `blobs` fields.
-#[derive(Clone, Copy, PartialEq)]
-struct Format(u64, u64);
-const CURRENT: Format = Format(1, 7);
-const V1: Format = Format(4, 6);
-const V0: Format = Format(1, 50);
-
 pub fn layers(wire: &mut Wire) -> io::Result<Vec<StoredLayer>> {
-    let start = wire.bytes(0..wire.length, 32)?;
+    refuse_other_formats(wire)?;
+    let mut rest = 0..wire.length;
+    let mut layers = Vec::new();
+    while let Some((number, value)) = wire.field(&mut rest)? {
+        if layers.len() == MOST_LAYERS {
+            return Err(foreign());
+        }
+        if let Value::Bytes(extent) = value
+            && let Some(field) = reflect::field_of(&NET_TYPE, number)
+            && matches!(field.name(), "layer" | "layers")
+            && let Some(kind) = reflect::message_type(&field)
+        {
+            layers.push(layer(wire, extent, &kind)?);
+        }
+    }
+    if layers.iter().all(|layer| layer.name.is_empty()) {
+        return Err(io::Error::other("it holds no layers"));
+    }
+    Ok(layers)
+}
+
+fn refuse_other_formats(wire: &mut Wire) -> io::Result<()> {
+    let start = wire.bytes(0..wire.length, SIGNATURE_BYTES)?;
     if start.starts_with(b"\x89HDF") {
         return Err(io::Error::new(
             io::ErrorKind::Unsupported,
@@ -56,39 +87,36 @@ pub fn layers(wire: &mut Wire) -> io::Result<Vec<StoredLayer>> {
             "it is a Git LFS pointer, not the file itself",
         ));
     }
-    let (mut rest, mut layers) = (0..wire.length, Vec::new());
-    while let Some(field) = wire.field(&mut rest)? {
-        match field {
-            _ if layers.len() == MOST_LAYERS => return Err(foreign()),
-            (100, Value::Bytes(extent)) => layers.push(layer(wire, extent, CURRENT)?),
-            (2, Value::Bytes(extent)) => layers.push(layer(wire, extent, V1)?),
-            _ => {}
-        }
-    }
-    if layers.iter().all(|layer| layer.name.is_empty()) {
-        Err(io::Error::other("it holds no layers"))
-    } else {
-        Ok(layers)
-    }
+    Ok(())
 }
 
-fn layer(wire: &mut Wire, mut rest: Extent, format: Format) -> io::Result<StoredLayer> {
+/// `kind` is a layer's message in the current, V1 or V0 format.
+fn layer(wire: &mut Wire, mut rest: Extent, kind: &MessageDescriptor) -> io::Result<StoredLayer> {
     let mut stored = StoredLayer {
         name: String::new(),
         blobs: Vec::new(),
     };
-    while let Some((number, value)) = wire.field(&mut rest)? {
-        match value {
-            _ if stored.blobs.len() > MOST_BLOBS => return Err(foreign()),
-            Value::Bytes(name) if number == format.0 => {
-                stored.name = decode(&wire.bytes(name, LONGEST_NAME)?).into()
-            }
-            Value::Bytes(extent) if number == format.1 => stored.blobs.push(blob(wire, extent)?),
-            Value::Bytes(extent) if number == 1 && format == V1 => {
-                stored = layer(wire, extent, V0)?
-            }
-            _ => {}
+    let mut settings = StoredSettings::new(kind);
+    loop {
+        let start = rest.start;
+        let Some((number, value)) = wire.field(&mut rest)? else {
+            break;
+        };
+        if stored.blobs.len() > MOST_BLOBS {
+            return Err(foreign());
         }
+        let Some(field) = reflect::field_of(kind, number) else {
+            continue;
+        };
+        match (field.name(), value, reflect::message_type(&field)) {
+            ("blobs", Value::Bytes(extent), _) => stored.blobs.push(blob(wire, extent)?),
+            // A V1 layer wraps a V0 one, blobs and all.
+            ("layer", Value::Bytes(extent), Some(v0)) => stored = layer(wire, extent, &v0)?,
+            _ => settings.add(wire, &field, start..rest.start)?,
+        }
+    }
+    if let Some(name) = settings.text("name") {
+        stored.name = name;
     }
     Ok(stored)
 }
@@ -104,13 +132,14 @@ pub fn mean(wire: &mut Wire) -> io::Result<Shape> {
 }
 
 fn blob(wire: &mut Wire, mut rest: Extent) -> io::Result<StoredBlob> {
-    let (mut legacy, mut dims) = (None, Vec::new());
+    let mut legacy = None;
+    let mut dims = Vec::new();
     while let Some(field) = wire.field(&mut rest)? {
         match field {
-            (axis @ 1..=4, Value::Number(size)) => {
-                legacy.get_or_insert([0; 4])[axis as usize - 1] = size
+            (axis @ BLOB_NUM..=BLOB_WIDTH, Value::Number(size)) => {
+                legacy.get_or_insert([0; 4])[(axis - BLOB_NUM) as usize] = size
             }
-            (7, Value::Bytes(shape)) => dims = axes(wire, shape)?,
+            (BLOB_SHAPE, Value::Bytes(shape)) => dims = axes(wire, shape)?,
             _ => {}
         }
     }
@@ -128,8 +157,8 @@ fn axes(wire: &mut Wire, mut rest: Extent) -> io::Result<Vec<u64>> {
     let mut dims = Vec::new();
     while let Some(field) = wire.field(&mut rest)? {
         match field {
-            (1, Value::Number(size)) => dims.push(size),
-            (1, Value::Bytes(mut packed)) => {
+            (SHAPE_DIM, Value::Number(size)) => dims.push(size),
+            (SHAPE_DIM, Value::Bytes(mut packed)) => {
                 while !packed.is_empty() && dims.len() <= MAX_AXES {
                     dims.push(wire.number(&mut packed)?);
                 }
@@ -141,4 +170,57 @@ fn axes(wire: &mut Wire, mut rest: Extent) -> io::Result<Vec<u64>> {
         }
     }
     Ok(dims)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use protobuf::CodedOutputStream;
+
+    use super::*;
+
+    fn field(number: u32, content: &[u8]) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        let mut stream = CodedOutputStream::vec(&mut bytes);
+        stream.write_bytes(number, content).unwrap();
+        stream.flush().unwrap();
+        drop(stream);
+        bytes
+    }
+
+    /// The name and number of blobs of a file's only layer.
+    fn read(file: Vec<u8>) -> (String, usize) {
+        let length = file.len() as u64;
+        let mut wire = Wire::new((Box::new(Cursor::new(file)), length));
+        let layer = layers(&mut wire).unwrap().remove(0);
+        (layer.name, layer.blobs.len())
+    }
+
+    #[test]
+    fn each_format_gives_its_name_and_blobs() {
+        let current = field(100, &[field(1, b"a"), field(7, b"")].concat());
+        let v1 = field(2, &[field(4, b"a"), field(6, b"")].concat());
+        let v0 = field(2, &field(1, &[field(1, b"a"), field(50, b"")].concat()));
+        for file in [current, v1, v0] {
+            assert_eq!(read(file), ("a".to_owned(), 1));
+        }
+    }
+
+    #[test]
+    fn a_forks_clashing_fields_are_passed_over() {
+        let layer = [
+            field(10, b"text where the phase is"),
+            field(106, b"\xFF\xFF no convolution_param"),
+            field(100, &vec![0; 1 << 20]),
+            field(1, b"a"),
+            field(7, b""),
+        ];
+        assert_eq!(read(field(100, &layer.concat())), ("a".to_owned(), 1));
+    }
+
+    #[test]
+    fn a_name_need_not_be_utf8() {
+        assert_eq!(read(field(100, &field(1, b"caf\xE9"))).0, "caf\\xe9");
+    }
 }

@@ -5,6 +5,13 @@ use std::ops::Range;
 
 use crate::disk::Stream;
 
+// A tag is a field's number, and then three bits for one of these types.
+const TYPE_BITS: u32 = 3;
+const VARINT: u64 = 0;
+const FIXED_64: u64 = 1;
+const DELIMITED: u64 = 2;
+const FIXED_32: u64 = 5;
+
 pub type Extent = Range<u64>;
 
 pub enum Value {
@@ -65,7 +72,8 @@ impl Wire {
     /// Takes a varint off the front of `rest`.
     pub fn number(&mut self, rest: &mut Extent) -> io::Result<u64> {
         self.go(rest.start)?;
-        let (mut number, mut byte) = (0, [0]);
+        let mut number = 0;
+        let mut byte = [0];
         for shift in (0..64).step_by(7) {
             rest.next().ok_or_else(truncated)?;
             self.stream.read_exact(&mut byte)?;
@@ -84,25 +92,36 @@ impl Wire {
             return Ok(None);
         }
         let tag = self.number(rest)?;
-        let length = match tag & 7 {
-            _ if tag < 8 => return Err(foreign()),
-            0 => return Ok(Some((tag >> 3, Value::Number(self.number(rest)?)))),
-            1 => 8,
-            2 => self.number(rest)?,
-            5 => 4,
+        let number = tag >> TYPE_BITS;
+        if number == 0 {
+            return Err(foreign());
+        }
+        let value = match tag % (1 << TYPE_BITS) {
+            VARINT => Value::Number(self.number(rest)?),
+            DELIMITED => {
+                let length = self.number(rest)?;
+                Value::Bytes(self.skip(rest, length)?)
+            }
+            FIXED_64 => {
+                self.skip(rest, 8)?;
+                Value::Fixed
+            }
+            FIXED_32 => {
+                self.skip(rest, 4)?;
+                Value::Fixed
+            }
             _ => return Err(foreign()),
         };
-        let extent = Some(self.extent(rest.start, length)?)
-            .filter(|extent| extent.end <= rest.end)
-            .ok_or_else(foreign)?;
+        Ok(Some((number, value)))
+    }
+
+    /// Takes bytes off the front of `rest`, unread.
+    fn skip(&self, rest: &mut Extent, length: u64) -> io::Result<Extent> {
+        let extent = self.extent(rest.start, length)?;
+        if extent.end > rest.end {
+            return Err(foreign());
+        }
         rest.start = extent.end;
-        Ok(Some((
-            tag >> 3,
-            if tag & 7 == 2 {
-                Value::Bytes(extent)
-            } else {
-                Value::Fixed
-            },
-        )))
+        Ok(extent)
     }
 }

@@ -1,6 +1,6 @@
 //! Which layers and bottoms Caffe runs backward. Its marks are on blobs, so in-place versions share them.
 
-use super::{Graph, NodeId};
+use super::{Graph, Node, NodeId, VersionId};
 
 /// What a node's set-up adds to the wiring.
 #[derive(Clone, Copy, Default)]
@@ -28,74 +28,98 @@ pub struct Backward {
 
 impl Backward {
     pub fn new(graph: &Graph, is_forced: bool, learning: impl Fn(NodeId) -> Learning) -> Self {
-        let (mut runs, mut reaches) = (
-            vec![false; graph.dag.node_count()],
-            vec![false; graph.versions.len()],
-        );
-        let mut is_loss = reaches.clone();
-        let mut has_unnamed_loss = runs.clone();
-        let mut needs_gradient = vec![false; graph.blob_count];
-        let blob = |version: &usize| graph.versions[*version].blob;
-        for id in graph.node_ids() {
-            let (node, own) = (graph.node(id), learning(id));
-            let ordered = node.layer.map_or(&[][..], |layer| &layer.propagate_down);
-            for (slot, bottom) in node.bottoms.iter().enumerate() {
-                reaches[*bottom] = ordered
-                    .get(slot)
-                    .map_or(needs_gradient[blob(bottom)], |order| order.value);
-            }
-            runs[id] = own.learns
-                || node
-                    .bottoms
-                    .iter()
-                    .any(|bottom| needs_gradient[blob(bottom)]);
-            for (slot, top) in node.tops.iter().enumerate() {
-                let own_bottom = node.bottoms.get(slot).filter(|_| own.is_transparent);
-                needs_gradient[blob(top)] |=
-                    own_bottom.map_or(runs[id], |bottom| needs_gradient[blob(bottom)]);
-                is_loss[*top] = graph.versions[*top]
-                    .loss_weight
-                    .map_or(own.is_loss && slot == 0, |weight| weight != 0.0);
-            }
-            let first_weight = node.layer.and_then(|layer| layer.loss_weights.first());
-            has_unnamed_loss[id] = own.is_loss
-                && node.tops.is_empty()
-                && first_weight.is_none_or(|weight| weight.value != 0.0);
+        let mut backward = Self {
+            runs: vec![false; graph.dag.node_count()],
+            reaches: vec![false; graph.versions.len()],
+            is_loss: vec![false; graph.versions.len()],
+            has_loss: false,
+        };
+        let learning: Vec<Learning> = graph.node_ids().map(learning).collect();
+        let losses = backward.find_losses(graph, &learning);
+        backward.has_loss = !losses.is_empty();
+        backward.follow_weights(graph, &learning);
+        backward.prune(graph, &learning, &graph.upstream(&losses));
+        if is_forced {
+            backward.force(graph, &learning);
         }
+        backward
+    }
 
-        let (mut is_under_loss, mut is_skipped) =
-            (vec![false; graph.blob_count], vec![false; graph.blob_count]);
-        for id in graph.node_ids().rev() {
+    /// Marks the versions that are losses, and returns the nodes that make a loss.
+    fn find_losses(&mut self, graph: &Graph, learning: &[Learning]) -> Vec<NodeId> {
+        let mut losses = Vec::new();
+        for (id, own) in learning.iter().enumerate() {
             let node = graph.node(id);
-            let counts = has_unnamed_loss[id]
-                || node
-                    .tops
-                    .iter()
-                    .any(|top| is_loss[*top] || is_under_loss[blob(top)]);
-            let is_cut_off = runs[id]
-                && !has_unnamed_loss[id]
-                && node.tops.iter().all(|top| is_skipped[blob(top)]);
-            runs[id] &= counts && !is_cut_off;
-            for bottom in &node.bottoms {
-                reaches[*bottom] &= counts && !is_cut_off;
-                is_under_loss[blob(bottom)] |= counts;
-                is_skipped[blob(bottom)] |= !reaches[*bottom];
+            for (slot, &top) in node.tops.iter().enumerate() {
+                self.is_loss[top] = match graph.versions[top].loss_weight {
+                    Some(weight) => weight != 0.0,
+                    None => own.is_loss && slot == 0,
+                };
+            }
+            if has_unnamed_loss(node, own) || node.tops.iter().any(|&top| self.is_loss[top]) {
+                losses.push(id);
             }
         }
+        losses
+    }
 
-        for id in graph.node_ids().filter(|_| is_forced) {
-            runs[id] = true;
-            let label = learning(id).label;
-            for (slot, bottom) in graph.node(id).bottoms.iter().enumerate() {
-                reaches[*bottom] |= label != Some(slot);
+    /// Marks what depends on learned weights. This is no reach between nodes, since a transparent one keeps its
+    /// bottoms apart.
+    fn follow_weights(&mut self, graph: &Graph, learning: &[Learning]) {
+        let blob = |version: VersionId| graph.versions[version].blob;
+        let mut needs_gradient = vec![false; graph.blob_count];
+        for (id, own) in learning.iter().enumerate() {
+            let node = graph.node(id);
+            let orders = node.layer.map_or(&[][..], |layer| &layer.propagate_down);
+            self.runs[id] = own.learns;
+            for (slot, &bottom) in node.bottoms.iter().enumerate() {
+                let is_needed = needs_gradient[blob(bottom)];
+                self.reaches[bottom] = orders.get(slot).map_or(is_needed, |order| order.value);
+                self.runs[id] |= is_needed;
             }
-        }
-        let has_loss = is_loss.contains(&true) || has_unnamed_loss.contains(&true);
-        Self {
-            runs,
-            reaches,
-            is_loss,
-            has_loss,
+            for (slot, &top) in node.tops.iter().enumerate() {
+                needs_gradient[blob(top)] |= match node.bottoms.get(slot) {
+                    Some(&bottom) if own.is_transparent => needs_gradient[blob(bottom)],
+                    _ => self.runs[id],
+                };
+            }
         }
     }
+
+    /// Unmarks what lies under no loss, and what later layers send no gradient to. A mark on a blob holds for all
+    /// its earlier versions, so the order is the file's, reversed.
+    fn prune(&mut self, graph: &Graph, learning: &[Learning], is_under_loss: &[bool]) {
+        let blob = |version: VersionId| graph.versions[version].blob;
+        let mut is_skipped = vec![false; graph.blob_count];
+        for id in graph.node_ids().rev() {
+            let node = graph.node(id);
+            let is_cut_off = self.runs[id]
+                && !has_unnamed_loss(node, &learning[id])
+                && node.tops.iter().all(|&top| is_skipped[blob(top)]);
+            let gets_gradient = is_under_loss[id] && !is_cut_off;
+            self.runs[id] &= gets_gradient;
+            for &bottom in &node.bottoms {
+                self.reaches[bottom] &= gets_gradient;
+                is_skipped[blob(bottom)] |= !self.reaches[bottom];
+            }
+        }
+    }
+
+    fn force(&mut self, graph: &Graph, learning: &[Learning]) {
+        self.runs.fill(true);
+        for (id, own) in learning.iter().enumerate() {
+            for (slot, &bottom) in graph.node(id).bottoms.iter().enumerate() {
+                self.reaches[bottom] |= own.label != Some(slot);
+            }
+        }
+    }
+}
+
+/// Caffe gives a loss layer without a top one of its own.
+fn has_unnamed_loss(node: &Node, own: &Learning) -> bool {
+    if !own.is_loss || !node.tops.is_empty() {
+        return false;
+    }
+    let first_weight = node.layer.and_then(|layer| layer.loss_weights.first());
+    first_weight.is_none_or(|weight| weight.value != 0.0)
 }

@@ -13,6 +13,8 @@ const MOST_FAULTS: usize = 100_000;
 struct Written<'a> {
     layer: &'a Layer<'a>,
     top: &'a Text<'a>,
+    /// The top of the same name before it.
+    earlier: Option<usize>,
     uses: usize,
     first_reader: Option<(&'a Layer<'a>, &'a Text<'a>)>,
     /// The version that the next reader gets.
@@ -35,87 +37,114 @@ impl<'a> Graph<'a> {
             blob_count: 0,
             faults: Vec::new(),
         };
-        let (mut written, links) = graph.link(net, state, &layers);
-        let (mut all_sources, mut earlier_writes) =
-            (&links.sources[..], links.earlier_writes.into_iter());
-        let mut next_written = 0;
+        let (mut written, sources) = graph.link(net, state, &layers);
+        let mut first_bottom = 0;
+        let mut first_top = 0;
         for layer in layers {
-            let id = graph.dag.node_count();
-            let (sources, later) = all_sources.split_at(layer.bottoms.len());
-            all_sources = later;
-            let bottoms = layer
-                .bottoms
-                .iter()
-                .zip(sources)
-                .map(|(bottom, source)| match source {
-                    Some(index) => {
-                        written[*index].next_version += 1;
-                        written[*index].next_version - 1
-                    }
-                    None => graph.add_version(bottom, None, None, None),
-                });
-            let bottoms: SmallVec<[VersionId; 2]> = bottoms.collect();
-            let mut tops = SmallVec::new();
-            for ((slot, top), earlier) in layer.tops.iter().enumerate().zip(earlier_writes.by_ref())
-            {
-                let names_its_bottom = layer
-                    .bottoms
-                    .get(slot)
-                    .is_some_and(|bottom| bottom.value == top.value);
-                let is_sole_reader = || sources[slot].is_none_or(|index| written[index].uses == 1);
-                let is_in_place = names_its_bottom && is_sole_reader() && earlier == sources[slot];
-                if let Some(earlier) = earlier
-                    .map(|index| &written[index])
-                    .filter(|_| !is_in_place && graph.faults.len() < MOST_FAULTS)
-                {
-                    let reader = earlier.first_reader.filter(|_| names_its_bottom);
-                    graph.faults.extend(faults::duplicate_top(
-                        layer,
-                        top,
-                        (earlier.layer, earlier.top),
-                        reader,
-                    ));
-                }
-                let blob = is_in_place.then(|| graph.versions[bottoms[slot]].blob);
-                tops.push(graph.add_version(
-                    top,
-                    blob,
-                    Some(id),
-                    layer.loss_weights.get(slot).map(|weight| weight.value),
-                ));
-            }
-            graph.add_node(Node {
-                layer: Some(layer),
-                bottoms,
-                tops,
-            });
-            for (top, written) in (graph.versions.len() - layer.tops.len()..graph.versions.len())
-                .zip(&mut written[next_written..])
-            {
-                written.next_version = if written.uses > 1 {
-                    graph.add_split(top, written)
-                } else {
-                    top
-                };
-            }
-            next_written += layer.tops.len();
+            let sources = &sources[first_bottom..][..layer.bottoms.len()];
+            graph.add_layer(layer, sources, first_top, &mut written);
+            first_bottom += layer.bottoms.len();
+            first_top += layer.tops.len();
         }
         graph
     }
 
-    /// Finds what each bottom names, and counts the uses of each top.
+    /// Adds a layer's node, and a Split for each top with several uses. `sources` and `first_top` index `written`.
+    fn add_layer(
+        &mut self,
+        layer: &'a Layer<'a>,
+        sources: &[Option<usize>],
+        first_top: usize,
+        written: &mut [Written<'a>],
+    ) {
+        let id = self.dag.node_count();
+        let bottoms = self.take_bottoms(layer, sources, written);
+        let first_version = self.versions.len();
+        let mut tops = SmallVec::new();
+        for (slot, top) in layer.tops.iter().enumerate() {
+            let earlier = written[first_top + slot].earlier;
+            let names_its_bottom = layer
+                .bottoms
+                .get(slot)
+                .is_some_and(|bottom| bottom.value == top.value);
+            let is_in_place = names_its_bottom
+                && earlier == sources[slot]
+                && earlier.is_none_or(|index| written[index].uses == 1);
+            let mut blob = None;
+            if is_in_place {
+                blob = Some(self.versions[bottoms[slot]].blob);
+            } else if let Some(earlier) = earlier {
+                self.report_duplicate(layer, top, &written[earlier], names_its_bottom);
+            }
+            let loss_weight = layer.loss_weights.get(slot).map(|weight| weight.value);
+            tops.push(self.add_version(top, blob, Some(id), loss_weight));
+        }
+        self.add_node(Node {
+            layer: Some(layer),
+            bottoms,
+            tops,
+        });
+        for (slot, top) in written[first_top..][..layer.tops.len()]
+            .iter_mut()
+            .enumerate()
+        {
+            let version = first_version + slot;
+            top.next_version = if top.uses > 1 {
+                self.add_split(version, top)
+            } else {
+                version
+            };
+        }
+    }
+
+    fn take_bottoms(
+        &mut self,
+        layer: &'a Layer<'a>,
+        sources: &[Option<usize>],
+        written: &mut [Written<'a>],
+    ) -> SmallVec<[VersionId; 2]> {
+        let mut bottoms = SmallVec::with_capacity(sources.len());
+        for (bottom, source) in layer.bottoms.iter().zip(sources) {
+            if let Some(index) = *source {
+                bottoms.push(written[index].next_version);
+                written[index].next_version += 1;
+            } else {
+                bottoms.push(self.add_version(bottom, None, None, None));
+            }
+        }
+        bottoms
+    }
+
+    fn report_duplicate(
+        &mut self,
+        layer: &Layer,
+        top: &Text,
+        earlier: &Written<'a>,
+        is_meant_in_place: bool,
+    ) {
+        if self.faults.len() >= MOST_FAULTS {
+            return;
+        }
+        let reader = if is_meant_in_place {
+            earlier.first_reader
+        } else {
+            None
+        };
+        let fault = faults::duplicate_top(layer, top, (earlier.layer, earlier.top), reader);
+        self.faults.extend(fault);
+    }
+
+    /// All tops with their uses counted, and for all bottoms in order, the index of the top that each names.
     fn link(
         &mut self,
         net: &'a Net<'a>,
         state: &State,
         layers: &[&'a Layer<'a>],
-    ) -> (Vec<Written<'a>>, Links) {
+    ) -> (Vec<Written<'a>>, Vec<Option<usize>>) {
         let mut latest: FxHashMap<&str, usize> =
             FxHashMap::with_capacity_and_hasher(layers.len(), Default::default());
-        let (mut written, mut links) = (
-            Vec::<Written>::with_capacity(layers.len()),
-            Links::default(),
-        );
+        let mut written = Vec::<Written>::with_capacity(layers.len());
+        let mut sources = Vec::with_capacity(layers.len());
         let mut search = None;
         for &layer in layers {
             for bottom in &layer.bottoms {
@@ -132,12 +161,10 @@ impl<'a> Graph<'a> {
                             .unknown_bottom(layer, bottom),
                     ),
                 }
-                links.sources.push(source);
+                sources.push(source);
             }
             for (slot, top) in layer.tops.iter().enumerate() {
-                links
-                    .earlier_writes
-                    .push(latest.insert(&top.value, written.len()));
+                let earlier = latest.insert(&top.value, written.len());
                 let is_loss = layer
                     .loss_weights
                     .get(slot)
@@ -145,13 +172,14 @@ impl<'a> Graph<'a> {
                 written.push(Written {
                     layer,
                     top,
+                    earlier,
                     uses: is_loss.into(),
                     first_reader: None,
                     next_version: 0,
                 });
             }
         }
-        (written, links)
+        (written, sources)
     }
 
     fn add_version(
@@ -193,9 +221,11 @@ impl<'a> Graph<'a> {
         let loss_weight = self.versions[bottom]
             .loss_weight
             .take_if(|weight| *weight != 0.0);
-        let tops: SmallVec<_> = (0..written.uses)
-            .map(|slot| self.add_version(written.top, None, id, loss_weight.filter(|_| slot == 0)))
-            .collect();
+        let mut tops = SmallVec::<[VersionId; 2]>::with_capacity(written.uses);
+        tops.push(self.add_version(written.top, None, id, loss_weight));
+        for _ in 1..written.uses {
+            tops.push(self.add_version(written.top, None, id, None));
+        }
         let first_for_a_reader = tops[usize::from(loss_weight.is_some())];
         self.add_node(Node {
             layer: None,
@@ -204,11 +234,4 @@ impl<'a> Graph<'a> {
         });
         first_for_a_reader
     }
-}
-
-/// Indices of written tops, for all bottoms and all tops in order.
-#[derive(Default)]
-struct Links {
-    sources: Vec<Option<usize>>,
-    earlier_writes: Vec<Option<usize>>,
 }

@@ -128,6 +128,9 @@ impl<'a> Search<'a> {
     }
 
     fn near_top(&self, bottom: &Text) -> Option<(String, Option<Fix>)> {
+        if self.reported.len() > MOST_SUGGESTIONS {
+            return None;
+        }
         let layers = self
             .net
             .layers
@@ -138,8 +141,7 @@ impl<'a> Search<'a> {
             .take_while(|top| top.span < bottom.span)
             .map(|top| &*top.value);
         let earlier = earlier.filter(|name| *name != bottom.value);
-        let meant = (self.reported.len() <= MOST_SUGGESTIONS)
-            .then(|| nearest(&bottom.value, earlier))??;
+        let meant = nearest(&bottom.value, earlier)?;
         // conv3 is one edit from conv2, so only a top that nothing else reads is likely to be the one. Even then, the
         // layer between the two may be what is missing.
         let title = format!("Read {}", quoted(meant.name));

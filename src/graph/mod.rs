@@ -10,6 +10,7 @@ mod states;
 
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, Reversed, Walker};
 use smallvec::SmallVec;
 
 pub use backward::{Backward, Learning};
@@ -64,6 +65,27 @@ impl<'a> Graph<'a> {
         node.tops
             .get(slot)
             .is_some_and(|top| node.bottoms.get(slot).map(blob) == Some(blob(top)))
+    }
+
+    /// The blob of each top, with that of the bottom whose memory it can share.
+    pub fn blob_pairs(&self, id: NodeId) -> impl Iterator<Item = (BlobId, BlobId)> {
+        let node = self.node(id);
+        let pairs = node.tops.iter().zip(node.bottoms.iter().cycle());
+        pairs.map(|(&top, &bottom)| (self.versions[top].blob, self.versions[bottom].blob))
+    }
+
+    /// For each node, whether it is one of `ends` or feeds one, however indirectly.
+    fn upstream(&self, ends: &[NodeId]) -> Vec<bool> {
+        let reversed = Reversed(&self.dag);
+        let mut search = Dfs::empty(reversed);
+        search
+            .stack
+            .extend(ends.iter().copied().map(NodeIndex::new));
+        let mut is_upstream = vec![false; self.dag.node_count()];
+        for node in search.iter(reversed) {
+            is_upstream[node.index()] = true;
+        }
+        is_upstream
     }
 
     /// The version as its layer wrote it, before any Split of Caffe's.

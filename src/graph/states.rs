@@ -10,6 +10,8 @@ use crate::model::{Layer, Net, Phase, State, StateRule};
 /// Bounds the work on a file with very many stages.
 const MOST_STATES: usize = 16;
 const MOST_FREE_STAGES: usize = 6;
+const MOST_FREE_LEVELS: usize = 3;
+const MOST_SOURCES: usize = 4 * MOST_STATES;
 
 /// The parts of the state that the user has fixed.
 #[derive(Clone, Default)]
@@ -21,83 +23,21 @@ pub struct StateChoice {
 
 /// Never empty, and training states come first.
 pub fn intended_states<'a>(net: &'a Net<'a>, choice: &StateChoice) -> Vec<State> {
-    let own = net.block.block("state");
-    let fixed_phase = choice.phase.or(Phase::of(own));
-    let state_for = |phase, rule: Option<&StateRule>| {
-        let mut state = State {
-            phase,
-            ..State::new(phase).merged(own)
-        };
-        let level = rule.map_or(state.level, |rule| {
-            state.level.max(rule.min_level).min(rule.max_level)
-        });
-        state.level = choice.level.unwrap_or(level);
-        state.with_stages(
-            choice
-                .stages
-                .clone()
-                .or(rule.map(|rule| rule.stages.clone()))
-                .unwrap_or_default(),
-        )
+    let guesser = Guesser {
+        net,
+        choice,
+        fixed_phase: choice.phase.or(Phase::of(net.block.block("state"))),
     };
-    let likely_phase = |rule: Option<&StateRule>| {
-        let state = state_for(Phase::Train, rule);
-        let is_for_testing = |stage: &String| {
-            ["val", "test", "deploy"]
-                .iter()
-                .any(|word| stage.to_lowercase().starts_with(word))
-        };
-        let trains = net
-            .layers
-            .iter()
-            .any(|layer| is_loss(layer) && layer.is_in(&state))
-            && !state.stages.iter().any(is_for_testing);
-        if trains { Phase::Train } else { Phase::Test }
-    };
-
-    let mut states = Vec::new();
     let sources = net
         .layers
         .iter()
         .filter(|layer| layer.bottoms.is_empty() && layer.has_rules());
-    for source in sources.take(4 * MOST_STATES) {
-        let mut candidates = Vec::new();
-        for rule in source.include.iter().take(MOST_STATES) {
-            candidates.push(state_for(
-                fixed_phase
-                    .or(rule.phase)
-                    .unwrap_or_else(|| likely_phase(Some(rule))),
-                Some(rule),
-            ));
-        }
-        if source.exclude.iter().any(|rule| rule.phase.is_some()) {
-            candidates.extend(
-                [Phase::Train, Phase::Test]
-                    .map(|phase| state_for(fixed_phase.unwrap_or(phase), None)),
-            );
-        } else if source.include.is_empty() {
-            candidates.push(state_for(
-                fixed_phase.unwrap_or_else(|| likely_phase(None)),
-                None,
-            ));
-        }
-        states.extend(candidates.into_iter().filter(|state| source.is_in(state)));
-    }
+    let mut states: Vec<State> = sources
+        .take(MOST_SOURCES)
+        .flat_map(|source| guesser.states_of(source))
+        .collect();
     if states.is_empty() {
-        states.push(state_for(
-            fixed_phase.unwrap_or_else(|| likely_phase(None)),
-            None,
-        ));
-        // A layer that is only for testing, such as Accuracy, shows that the net is tested too.
-        let test = state_for(Phase::Test, None);
-        let is_tested = fixed_phase.is_none()
-            && net
-                .layers
-                .iter()
-                .any(|layer| layer.is_in(&test) && !layer.is_in(&states[0]));
-        if is_tested && Graph::new(net, &test).faults.is_empty() {
-            states.push(test);
-        }
+        states = guesser.plain_states();
     }
     states.sort();
     states.dedup();
@@ -110,6 +50,89 @@ pub fn intended_states<'a>(net: &'a Net<'a>, choice: &StateChoice) -> Vec<State>
     states
 }
 
+struct Guesser<'a, 'b> {
+    net: &'a Net<'a>,
+    choice: &'b StateChoice,
+    /// By the user, or by the net's own `state`.
+    fixed_phase: Option<Phase>,
+}
+
+impl Guesser<'_, '_> {
+    /// The states that the rules of a layer without bottoms ask for.
+    fn states_of(&self, source: &Layer) -> Vec<State> {
+        let mut states = Vec::new();
+        for rule in source.include.iter().take(MOST_STATES) {
+            states.push(self.likely_state(Some(rule)));
+        }
+        if source.exclude.iter().any(|rule| rule.phase.is_some()) {
+            for phase in [Phase::Train, Phase::Test] {
+                states.push(self.state(self.fixed_phase.unwrap_or(phase), None));
+            }
+        } else if source.include.is_empty() {
+            states.push(self.likely_state(None));
+        }
+        states.retain(|state| source.is_in(state));
+        states
+    }
+
+    /// For a net whose sources ask for none.
+    fn plain_states(&self) -> Vec<State> {
+        let likely = self.likely_state(None);
+        // A layer that is only for testing, such as Accuracy, shows that the net is tested too.
+        let test = self.state(Phase::Test, None);
+        let is_tested = self.fixed_phase.is_none()
+            && self
+                .net
+                .layers
+                .iter()
+                .any(|layer| layer.is_in(&test) && !layer.is_in(&likely));
+        if is_tested && Graph::new(self.net, &test).faults.is_empty() {
+            vec![likely, test]
+        } else {
+            vec![likely]
+        }
+    }
+
+    fn likely_state(&self, rule: Option<&StateRule>) -> State {
+        let stated = self.fixed_phase.or(rule.and_then(|rule| rule.phase));
+        self.state(stated.unwrap_or_else(|| self.likely_phase(rule)), rule)
+    }
+
+    fn likely_phase(&self, rule: Option<&StateRule>) -> Phase {
+        let state = self.state(Phase::Train, rule);
+        let has_loss = self
+            .net
+            .layers
+            .iter()
+            .any(|layer| is_loss(layer) && layer.is_in(&state));
+        if has_loss && !state.stages.iter().any(|stage| is_for_testing(stage)) {
+            Phase::Train
+        } else {
+            Phase::Test
+        }
+    }
+
+    /// The nearest to the net's own state that meets the rule, but for what the user has fixed.
+    fn state(&self, phase: Phase, rule: Option<&StateRule>) -> State {
+        let mut state = State::new(phase).merged(self.net.block.block("state"));
+        state.phase = phase;
+        let mut stages = Vec::new();
+        if let Some(rule) = rule {
+            state.level = state.level.max(rule.min_level).min(rule.max_level);
+            stages.clone_from(&rule.stages);
+        }
+        state.level = self.choice.level.unwrap_or(state.level);
+        state.with_stages(self.choice.stages.clone().unwrap_or(stages))
+    }
+}
+
+fn is_for_testing(stage: &str) -> bool {
+    let stage = stage.to_lowercase();
+    ["val", "test", "deploy"]
+        .iter()
+        .any(|word| stage.starts_with(word))
+}
+
 fn is_loss(layer: &Layer) -> bool {
     match layer.loss_weights[..] {
         [] => layer.is_named_like_a_loss(),
@@ -120,46 +143,53 @@ fn is_loss(layer: &Layer) -> bool {
 /// Stages and levels of inner layers choose between variants of a net, and the solver supplies them. If the net does
 /// not connect without any, this adds the fewest with which it does.
 fn completed<'a>(net: &'a Net<'a>, state: State, choice: &StateChoice) -> State {
-    let inner = net.layers.iter().filter(|layer| !layer.bottoms.is_empty());
-    let rules = inner.flat_map(|layer| layer.include.iter().chain(&layer.exclude));
-    let sources = net.layers.iter().filter(|layer| layer.bottoms.is_empty());
-    let of_sources: FxHashSet<&String> = sources
-        .flat_map(|layer| &layer.include)
-        .flat_map(|rule| &rule.stages)
-        .collect();
-    let named = rules
-        .clone()
-        .flat_map(|rule| rule.stages.iter().chain(&rule.not_stages));
-    let free: BTreeSet<&String> = named
-        .filter(|stage| choice.stages.is_none() && !of_sources.contains(stage))
-        .collect();
-    let stages: Vec<&String> = free.into_iter().take(MOST_FREE_STAGES).collect();
-    let bounds = rules
-        .flat_map(|rule| [rule.min_level, rule.max_level])
-        .filter(|level| i32::try_from(*level).is_ok());
-    let levels: Vec<i64> = std::iter::once(state.level)
-        .chain(bounds.filter(|_| choice.level.is_none()).take(3))
-        .collect();
+    let stages = if choice.stages.is_none() {
+        free_stages(net)
+    } else {
+        Vec::new()
+    };
+    let mut levels = vec![state.level];
+    if choice.level.is_none() {
+        let bounds = inner_rules(net).flat_map(|rule| [rule.min_level, rule.max_level]);
+        let written = bounds.filter(|level| i32::try_from(*level).is_ok());
+        levels.extend(written.take(MOST_FREE_LEVELS));
+    }
     if stages.is_empty() && levels.len() == 1 {
         return state;
     }
     let mut subsets: Vec<u32> = (0..1 << stages.len()).collect();
     subsets.sort_by_key(|subset| subset.count_ones());
-    let variants = subsets.iter().flat_map(|subset| {
-        let chosen = stages
-            .iter()
-            .enumerate()
-            .filter(move |(index, _)| subset >> index & 1 == 1)
-            .map(|(_, stage)| (*stage).clone());
-        levels
-            .iter()
-            .map(|&level| State {
+    for subset in subsets {
+        for &level in &levels {
+            let chosen = (0..stages.len())
+                .filter(|index| subset >> index & 1 == 1)
+                .map(|index| stages[index].clone());
+            let variant = State {
                 level,
                 ..state.clone()
-            })
-            .map(move |variant| variant.with_stages(chosen.clone()))
-    });
-    { variants }
-        .find(|variant| Graph::new(net, variant).faults.is_empty())
-        .unwrap_or(state.clone())
+            }
+            .with_stages(chosen);
+            if Graph::new(net, &variant).faults.is_empty() {
+                return variant;
+            }
+        }
+    }
+    state
+}
+
+fn inner_rules<'a>(net: &'a Net<'a>) -> impl Iterator<Item = &'a StateRule> {
+    let inner = net.layers.iter().filter(|layer| !layer.bottoms.is_empty());
+    inner.flat_map(|layer| layer.include.iter().chain(&layer.exclude))
+}
+
+/// The stages that inner layers name and no source asks for.
+fn free_stages<'a>(net: &'a Net<'a>) -> Vec<&'a String> {
+    let sources = net.layers.iter().filter(|layer| layer.bottoms.is_empty());
+    let of_sources: FxHashSet<&String> = sources
+        .flat_map(|layer| &layer.include)
+        .flat_map(|rule| &rule.stages)
+        .collect();
+    let named = inner_rules(net).flat_map(|rule| rule.stages.iter().chain(&rule.not_stages));
+    let free: BTreeSet<&String> = named.filter(|stage| !of_sources.contains(stage)).collect();
+    free.into_iter().take(MOST_FREE_STAGES).collect()
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::ledger::{Kind, Ledger, Moment};
 use super::overhead::Overhead;
 use super::passes::Passes;
-use crate::analysis::{Analysis, analyse};
+use crate::analysis::{Analysis, WeightId, analyse};
 use crate::graph::{StateChoice, intended_states};
 use crate::keyword::Keyword;
 use crate::layers::plan::Role;
@@ -90,25 +90,7 @@ impl<'a> Job<'a> {
         } else {
             Phase::Test
         });
-        let main = match first.state.phase == phase {
-            true => first.clone(),
-            false => {
-                let state = intended_states(
-                    first.net,
-                    &StateChoice {
-                        phase: Some(phase),
-                        ..choice.clone()
-                    },
-                )
-                .swap_remove(0);
-                let other = analyse(first.net, state, first.overrides.clone());
-                if other.abort_count() > first.abort_count() {
-                    first.clone()
-                } else {
-                    Rc::new(other)
-                }
-            }
-        };
+        let main = in_phase(first, phase, choice);
         let reads_data = |analysis: &Analysis| {
             analysis.layers().any(|(_, layer)| {
                 layer.bottoms.is_empty() && layer.has_rules() && !layer.is("Input")
@@ -224,72 +206,96 @@ impl<'a> Job<'a> {
             .filter(|&index| is_affected(index))
             .flat_map(|index| self.nets[index].missing_shapes())
         {
-            missing.extend((!missing.contains(&flag)).then_some(flag));
+            if !missing.contains(&flag) {
+                missing.push(flag);
+            }
         }
         missing
     }
 
     pub fn estimate(&self) -> Estimate {
-        let (mut ledger, main) = (Ledger::default(), &*self.nets[0]);
-        let trained: FxHashSet<&str> = main
-            .layers()
-            .filter(|_| self.nets.len() > 1)
-            .map(|(_, layer)| &*layer.name.value)
-            .collect();
-        let mut passes = Passes::new(main, 0, FxHashSet::default(), &mut ledger);
-        let mut tests: Vec<Passes> = Vec::new();
-        for (index, net) in self.nets.iter().enumerate().skip(1) {
-            let shared = net
-                .layers()
-                .filter(|(_, layer)| trained.contains(&*layer.name.value))
-                .map(|(id, _)| id);
-            tests.push(Passes::new(net, index, shared.collect(), &mut ledger));
-        }
-        let weights = main
-            .layers()
-            .flat_map(|(id, _)| (0..main.plans[id].weights.len()).map(move |index| (id, index)));
-        let learned: Vec<_> = weights
-            .filter(|id| self.mode == Mode::Train && !main.borrowed.contains_key(id))
-            .collect();
-        let size_of = |&(id, index): &(usize, usize)| main.plans[id].weights[index].shape.count();
+        let mut ledger = Ledger::default();
+        let mut main = Passes::new(&self.nets[0], 0, FxHashSet::default(), &mut ledger);
+        let mut tests = self.test_passes(&mut ledger);
+        let learned = self.learned_weights();
         // Each step starts by clearing every weight's gradient, frozen ones too.
-        learned
-            .iter()
-            .for_each(|id| ledger.allocate((0, id.0), Kind::Gradients, size_of(id)));
+        for &weight in &learned {
+            self.allocate_like(weight, Kind::Gradients, &mut ledger);
+        }
         ledger.end(Moment::Setup);
 
         let tests_first = self
             .solver
             .is_none_or(|solver| solver.block.flag_or("test_initialization", true));
-        let mut test = |ledger: &mut Ledger| {
-            tests.iter_mut().for_each(|test| test.forward(ledger));
-            ledger.end(Moment::Test);
-        };
-        if tests_first && self.nets.len() > 1 {
-            learned
-                .iter()
-                .for_each(|&id| passes.touch_weight(id, &mut ledger));
-            test(&mut ledger);
+        if tests_first && !tests.is_empty() {
+            for &weight in &learned {
+                main.touch_weight(weight, &mut ledger);
+            }
+            run_tests(&mut tests, &mut ledger);
         }
-        passes.forward(&mut ledger);
+        main.forward(&mut ledger);
         ledger.end(Moment::Forward);
         if self.mode == Mode::Train {
-            passes.backward(&mut ledger);
+            main.backward(&mut ledger);
             ledger.end(Moment::Backward);
-            let copies = self.solver_copies();
-            for id in &learned {
-                passes.touch_weight(*id, &mut ledger);
-                (0..copies).for_each(|_| ledger.allocate((0, id.0), Kind::Solver, size_of(id)));
-            }
-            ledger.end(Moment::Update);
+            self.update(&learned, &mut main, &mut ledger);
         }
-        if !tests_first && self.nets.len() > 1 {
-            test(&mut ledger);
+        if !tests_first && !tests.is_empty() {
+            run_tests(&mut tests, &mut ledger);
         }
         Estimate {
             overhead: Overhead::new(self, ledger.rounding),
             ledger,
         }
+    }
+
+    /// Sets up the test nets, whose layers use the weights of their namesakes in the training net.
+    fn test_passes(&self, ledger: &mut Ledger) -> Vec<Passes<'_>> {
+        let mut tests = Vec::new();
+        if self.nets.len() == 1 {
+            return tests;
+        }
+        let trained: FxHashSet<&str> = self.nets[0]
+            .layers()
+            .map(|(_, layer)| &*layer.name.value)
+            .collect();
+        for (index, net) in self.nets.iter().enumerate().skip(1) {
+            let shared = net
+                .layers()
+                .filter(|(_, layer)| trained.contains(&*layer.name.value))
+                .map(|(id, _)| id);
+            tests.push(Passes::new(net, index, shared.collect(), ledger));
+        }
+        tests
+    }
+
+    /// The weights that the solver updates, with shared ones once.
+    fn learned_weights(&self) -> Vec<WeightId> {
+        if self.mode != Mode::Train {
+            return Vec::new();
+        }
+        let main = &self.nets[0];
+        main.layers()
+            .flat_map(|(id, _)| (0..main.plans[id].weights.len()).map(move |index| (id, index)))
+            .filter(|weight| !main.borrowed.contains_key(weight))
+            .collect()
+    }
+
+    /// Allocates a buffer as large as a weight blob of the main net.
+    fn allocate_like(&self, (node, index): WeightId, kind: Kind, ledger: &mut Ledger) {
+        let values = self.nets[0].plans[node].weights[index].shape.count();
+        ledger.allocate((0, node), kind, values);
+    }
+
+    fn update(&self, learned: &[WeightId], main: &mut Passes, ledger: &mut Ledger) {
+        let copies = self.solver_copies();
+        for &weight in learned {
+            main.touch_weight(weight, ledger);
+            for _ in 0..copies {
+                self.allocate_like(weight, Kind::Solver, ledger);
+            }
+        }
+        ledger.end(Moment::Update);
     }
 
     /// How many copies of the weights the solver keeps.
@@ -311,13 +317,38 @@ impl<'a> Job<'a> {
             ("Adam", true) => 1,
             (_, true) => 1 + usize::from(is_l1),
         };
-        working
-            + if matches!(&*method, "Adam" | "AdaDelta") {
-                2
-            } else {
-                1
-            }
+        let history = if matches!(&*method, "Adam" | "AdaDelta") {
+            2
+        } else {
+            1
+        };
+        working + history
     }
+}
+
+/// The same net in a phase, unless it would have more faults there.
+fn in_phase<'a>(net: &Rc<Analysis<'a>>, phase: Phase, choice: &StateChoice) -> Rc<Analysis<'a>> {
+    if net.state.phase == phase {
+        return net.clone();
+    }
+    let choice = StateChoice {
+        phase: Some(phase),
+        ..choice.clone()
+    };
+    let state = intended_states(net.net, &choice).swap_remove(0);
+    let other = analyse(net.net, state, net.overrides.clone());
+    if other.abort_count() > net.abort_count() {
+        net.clone()
+    } else {
+        Rc::new(other)
+    }
+}
+
+fn run_tests(tests: &mut [Passes], ledger: &mut Ledger) {
+    for test in tests {
+        test.forward(ledger);
+    }
+    ledger.end(Moment::Test);
 }
 
 fn lacks_channels(net: &Analysis, id: usize) -> bool {

@@ -9,6 +9,7 @@ mod passes;
 mod savings;
 mod search;
 mod slots;
+mod storage;
 
 pub use budget::Budget;
 pub use cards::Cards;

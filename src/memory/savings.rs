@@ -36,14 +36,17 @@ pub fn savings(job: &Job, estimate: &Estimate) -> Vec<Saving> {
         }
     }
     let in_each_net = |bytes_in: &dyn Fn(&Analysis, usize, bool) -> Option<u64>| {
-        let (mut names, mut total) = (Vec::new(), 0_u64);
+        let mut names = Vec::new();
+        let mut total = 0_u64;
         for (index, net) in job.nets.iter().enumerate() {
             for (id, layer) in net.layers() {
                 let Some(bytes) = bytes_in(net, id, index == 0 && job.mode == Mode::Train) else {
                     continue;
                 };
                 total = total.saturating_add(bytes);
-                names.extend((index == 0).then(|| quoted(&layer.name.value)));
+                if index == 0 {
+                    names.push(quoted(&layer.name.value));
+                }
             }
         }
         (names, total)
@@ -72,8 +75,10 @@ pub fn savings(job: &Job, estimate: &Estimate) -> Vec<Saving> {
 }
 
 fn relu_in_place(net: &Analysis, id: usize, trains: bool) -> Option<u64> {
-    let (node, graph) = (net.graph.node(id), &net.graph);
-    let (bottom, (feeder, _)) = (*node.bottoms.first()?, net.feeder(id, 0)?);
+    let node = net.graph.node(id);
+    let graph = &net.graph;
+    let bottom = *node.bottoms.first()?;
+    let (feeder, _) = net.feeder(id, 0)?;
     let before = &net.plans[feeder];
     let is_safe = graph.unsplit(bottom) == bottom
         && before.traffic.sharing == Sharing::None

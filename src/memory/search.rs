@@ -43,12 +43,14 @@ pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget
         }
     };
     // The file's own batch is what its Reshape layers were written for, unless that overflows a blob.
-    let as_written = at(written);
-    let faults = as_written.nets[net].abort_count();
-    let reference = (faults > 0)
-        .then(|| at(1))
-        .filter(|one| one.nets[net].abort_count() < faults)
-        .unwrap_or(as_written);
+    let mut reference = at(written);
+    let faults = reference.nets[net].abort_count();
+    if faults > 0 {
+        let one = at(1);
+        if one.nets[net].abort_count() < faults {
+            reference = one;
+        }
+    }
     let mut totals = FxHashMap::default();
     let mut total = |size: i64| {
         *totals.entry(size).or_insert_with(|| {
@@ -89,7 +91,8 @@ fn largest_within(
     let mut low = (1, cost(1).filter(|&cost| cost <= limit)?);
     let mut high = (first_try, cost(first_try));
     while let Some(fitting) = high.1.filter(|&cost| cost <= limit) {
-        (low, high) = ((high.0, fitting), (high.0 * 2, cost(high.0 * 2)));
+        low = (high.0, fitting);
+        high = (low.0 * 2, cost(low.0 * 2));
     }
     for tries in 0.. {
         // Memory is nearly linear in the batch, so the first guesses follow the line. Halving bounds the rest.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::ledger::Kind;
-use super::passes::Storage;
+use super::storage::{Storage, Storages};
 use crate::analysis::Analysis;
 use crate::layers::plan::Sharing;
 use crate::schema::Dialect;
@@ -31,46 +31,51 @@ impl Slots {
     fn release(&mut self, storage: usize) {
         if let Some(slot) = self.slot_of[storage].filter(|&slot| self.holds[slot] > 0) {
             self.holds[slot] -= 1;
-            self.free.extend((self.holds[slot] == 0).then_some(slot));
+            if self.holds[slot] == 0 {
+                self.free.insert(slot);
+            }
         }
     }
 }
 
 /// Points the blobs' data and diffs at pooled storages, where the net pools them.
-pub(super) fn pool(
-    analysis: &Analysis,
-    storages: &mut Vec<Storage>,
-    data: &mut [usize],
-    diff: &mut [usize],
-) {
-    let (net, graph) = (analysis.net.block, &analysis.graph);
+pub(super) fn pool(analysis: &Analysis, storages: &mut Storages) {
+    if !is_pooled(analysis) {
+        return;
+    }
+    for id in analysis.graph.node_ids() {
+        let sharing = analysis.plans[id].traffic.sharing;
+        if sharing == Sharing::None {
+            continue;
+        }
+        for (top, bottom) in analysis.graph.blob_pairs(id) {
+            storages.data[top] = storages.data[bottom];
+            if sharing != Sharing::Data {
+                storages.diff[top] = storages.diff[bottom];
+            }
+        }
+    }
+    let slots = assign(analysis, storages);
+    move_into(&slots, storages);
+}
+
+fn is_pooled(analysis: &Analysis) -> bool {
+    let net = analysis.net.block;
     let settings = net.block("mem_param");
     let is_on = if analysis.is_training() {
         settings.flag_or("optimize_train", true)
     } else {
         settings.flag_or("optimize_test", false)
     };
-    if net.document.target.dialect != Dialect::Tsn || !is_on || net.flag_or("debug_info", false) {
-        return;
-    }
-    let blob = |version: &usize| graph.versions[*version].blob;
-    for id in graph.node_ids() {
-        let (node, sharing) = (graph.node(id), analysis.plans[id].traffic.sharing);
-        for (top, bottom) in node
-            .tops
-            .iter()
-            .map(blob)
-            .zip(node.bottoms.iter().map(blob).cycle())
-            .filter(|_| sharing != Sharing::None)
-        {
-            data[top] = data[bottom];
-            if sharing != Sharing::Data {
-                diff[top] = diff[bottom];
-            }
-        }
-    }
+    net.document.target.dialect == Dialect::Tsn && is_on && !net.flag_or("debug_info", false)
+}
+
+/// For each storage, whether it stays out of the pool: inputs, outputs, losses and what the net names.
+fn excluded(analysis: &Analysis, storages: &Storages) -> Vec<bool> {
+    let graph = &analysis.graph;
+    let settings = analysis.net.block.block("mem_param");
     let named: Vec<_> = settings.texts("exclude_blob").collect();
-    let mut is_excluded = vec![false; storages.len()];
+    let mut is_excluded = vec![false; storages.all.len()];
     for (index, version) in graph.versions.iter().enumerate() {
         let is_input = version
             .producer
@@ -80,65 +85,70 @@ pub(super) fn pool(
             || analysis.backward.is_loss[index]
             || named.iter().any(|name| name.value == version.name)
         {
-            (
-                is_excluded[data[version.blob]],
-                is_excluded[diff[version.blob]],
-            ) = (true, true);
+            is_excluded[storages.data[version.blob]] = true;
+            is_excluded[storages.diff[version.blob]] = true;
         }
     }
+    is_excluded
+}
 
-    let mut slots = Slots {
-        slot_of: vec![None; storages.len()],
-        ..Slots::default()
-    };
-    let pooled = |side: &[usize], versions: &[usize]| {
+/// Walks forward and then backward, and holds a slot for each storage while it is needed.
+fn assign(analysis: &Analysis, storages: &Storages) -> Slots {
+    let graph = &analysis.graph;
+    let is_excluded = excluded(analysis, storages);
+    let pooled = |side: &[usize], versions: &[usize]| -> Vec<usize> {
         versions
             .iter()
-            .map(|version| side[blob(version)])
+            .map(|&version| side[graph.versions[version].blob])
             .filter(|&storage| !is_excluded[storage])
-            .collect::<Vec<_>>()
+            .collect()
+    };
+    let mut slots = Slots {
+        slot_of: vec![None; storages.all.len()],
+        ..Slots::default()
     };
     for id in graph.node_ids() {
-        pooled(data, &graph.node(id).tops)
-            .into_iter()
-            .for_each(|storage| slots.hold(storage));
-        if !(analysis.is_training() && analysis.backward.runs[id]) {
-            pooled(data, &graph.node(id).bottoms)
-                .into_iter()
-                .for_each(|storage| slots.release(storage));
+        let node = graph.node(id);
+        for storage in pooled(&storages.data, &node.tops) {
+            slots.hold(storage);
+        }
+        let is_needed_backward = analysis.is_training() && analysis.backward.runs[id];
+        if !is_needed_backward {
+            for storage in pooled(&storages.data, &node.bottoms) {
+                slots.release(storage);
+            }
         }
     }
     for id in graph.node_ids().rev() {
-        pooled(diff, &graph.node(id).bottoms)
-            .into_iter()
-            .for_each(|storage| slots.hold(storage));
-        pooled(diff, &graph.node(id).tops)
-            .into_iter()
-            .for_each(|storage| slots.release(storage));
-    }
-
-    let first = storages.len();
-    storages.extend(slots.holds.iter().map(|_| Storage {
-        values: 0.into(),
-        node: 0,
-        kind: Kind::Blobs,
-        is_allocated: false,
-    }));
-    for (original, slot) in slots
-        .slot_of
-        .iter()
-        .enumerate()
-        .filter_map(|(original, slot)| Some((original, first + (*slot)?)))
-    {
-        let values = storages[original].values;
-        if storages[slot].values.is_below(values) || values.get().is_none() {
-            storages[slot] = Storage {
-                values,
-                ..storages[original]
-            };
+        let node = graph.node(id);
+        for storage in pooled(&storages.diff, &node.bottoms) {
+            slots.hold(storage);
+        }
+        for storage in pooled(&storages.diff, &node.tops) {
+            slots.release(storage);
         }
     }
-    for storage in data.iter_mut().chain(diff) {
-        *storage = slots.slot_of[*storage].map_or(*storage, |slot| first + slot);
+    slots
+}
+
+/// Adds a storage for each slot, as large as its largest holder, and points the holders at it.
+fn move_into(slots: &Slots, storages: &mut Storages) {
+    let all = &mut storages.all;
+    let first = all.len();
+    all.resize(
+        first + slots.holds.len(),
+        Storage::new(0.into(), 0, Kind::Blobs),
+    );
+    for (original, slot) in slots.slot_of.iter().enumerate() {
+        let Some(slot) = slot else { continue };
+        let values = all[original].values;
+        if all[first + slot].values.is_below(values) || values.get().is_none() {
+            all[first + slot] = all[original];
+        }
+    }
+    for storage in storages.data.iter_mut().chain(&mut storages.diff) {
+        if let Some(slot) = slots.slot_of[*storage] {
+            *storage = first + slot;
+        }
     }
 }

@@ -87,13 +87,16 @@ fn marks<'a>(bytes: &'a [u8], repairs: &mut Vec<Repair>) -> Vec<Mark<'a>> {
     use TokenKind::{Close, Colon, End, Open, Word};
     let mut lexer = Lexer::new(bytes);
     let mut window = [lexer.next_token(), lexer.next_token(), lexer.next_token()];
-    let (mut marks, mut indent, mut previous) = (Vec::<Mark>::new(), 0, End);
+    let mut marks = Vec::<Mark>::new();
+    let mut indent = 0;
+    let mut previous = End;
     while window[0].kind != End {
         let [token, next, after] = window;
         if token.starts_line {
             indent = indentation(bytes, token);
         }
-        let (name, offset) = (&bytes[token.span.range()], token.span.start());
+        let name = &bytes[token.span.range()];
+        let offset = token.span.start();
         let mut mark = |role| {
             marks.push(Mark {
                 role,

@@ -157,8 +157,10 @@ impl<'a> Quoted<'a> {
             pasted::quote_length(input)?
         };
         let body = &input[opening..];
-        let (mut at, mut has_bad_escape) = (0, false);
-        let (mut typographic_end, mut escaped_end) = (None, None);
+        let mut at = 0;
+        let mut has_bad_escape = false;
+        let mut typographic_end = None;
+        let mut escaped_end = None;
         let ended = |at: usize, closing, has_bad_escape| Self {
             content: &body[..at],
             opening,
@@ -226,8 +228,10 @@ pub fn string(text: &[u8]) -> Cow<'_, [u8]> {
     for part in parts(text) {
         let mut rest = part.content;
         while let Some((&first, after_first)) = rest.split_first() {
-            let escaped = escape(rest).ok().filter(|_| !part.has_bad_escape);
-            let (after, escaped) = escaped.unwrap_or((after_first, Escaped::Byte(first)));
+            let (after, escaped) = match escape(rest) {
+                Ok(found) if !part.has_bad_escape => found,
+                _ => (after_first, Escaped::Byte(first)),
+            };
             match escaped {
                 Escaped::Byte(byte) => bytes.push(byte),
                 Escaped::Character(character) => {

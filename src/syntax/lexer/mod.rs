@@ -56,7 +56,8 @@ pub struct Lexer<'a> {
 
 fn is_word_byte(byte: u8) -> bool {
     static TABLE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0_u8);
+        let mut table = [false; 256];
+        let mut byte = 0_u8;
         while byte.is_ascii() {
             table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
             byte += 1;
@@ -160,7 +161,9 @@ impl<'a> Lexer<'a> {
             if self.faults.len() > super::MAX_FAULTS {
                 self.at = self.bytes.len();
             }
-            let (start, input, mut is_plain) = (self.at, &self.bytes[self.at..], false);
+            let start = self.at;
+            let input = &self.bytes[self.at..];
+            let mut is_plain = false;
             let kind = match *input {
                 [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
                     self.token(length(word(input)), TokenKind::Word)
@@ -191,12 +194,14 @@ impl<'a> Lexer<'a> {
     }
 
     fn skip_space(&mut self) {
-        let (mut at, mut starts_line) = (self.at, self.starts_line);
+        let mut at = self.at;
+        let mut starts_line = self.starts_line;
         while let Some(&byte @ (b' ' | b'\t'..=b'\r')) = self.bytes.get(at) {
             starts_line |= byte == b'\n';
             at += 1;
         }
-        (self.at, self.starts_line) = (at, starts_line);
+        self.at = at;
+        self.starts_line = starts_line;
     }
 
     fn take(&mut self, length: usize) -> Span {
@@ -229,10 +234,13 @@ impl<'a> Lexer<'a> {
             [byte, ..] => {
                 let may_be_placeholder = matches!(byte, b'$' | b'@' | b'%' | b'{' | b'<')
                     && input.get(1).is_some_and(|next| !next.is_ascii_whitespace());
-                match may_be_placeholder
-                    .then(|| length(placeholder(input, self.previous == TokenKind::Colon)))
-                {
-                    Some(length @ 1..) => self.placeholder(length),
+                let width = if may_be_placeholder {
+                    length(placeholder(input, self.previous == TokenKind::Colon))
+                } else {
+                    0
+                };
+                match width {
+                    1.. => self.placeholder(width),
                     _ => self.token(1, punctuation(byte).unwrap_or(TokenKind::Junk)),
                 }
             }

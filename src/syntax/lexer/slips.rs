@@ -157,7 +157,8 @@ impl Lexer<'_> {
                 "the full-width ＃ does not start a comment",
             ),
             Pasted::Lookalike(kind, ascii) => {
-                let (span, plain) = (self.take(width), char::from(ascii));
+                let span = self.take(width);
+                let plain = char::from(ascii);
                 let finding = Finding::new(span, format!("the {kind} {found} stands where {plain} is meant"))
                     .help(format!("Caffe takes only ASCII outside strings and comments. Type a plain {plain} here."))
                     .fix(Fix::replace(span, plain, format!("Write {plain}")));
