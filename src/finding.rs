@@ -1,10 +1,14 @@
 //! What every pass has to say: a message at a place, and perhaps how to mend it.
 
-use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::sync::Arc;
 
-use crate::source::Span;
+use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+use crate::keyword::Keyword;
+use crate::source::{Source, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Note,
@@ -22,10 +26,28 @@ impl Severity {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl Keyword for Severity {
+    const ALL: &'static [Self] = &[Self::Note, Self::Warning, Self::Error];
+
+    fn word(self) -> &'static str {
+        self.name()
+    }
+}
+
+/// A place that helps to explain a finding.
+#[derive(Clone)]
 pub struct Label {
     pub span: Span,
     pub text: String,
+    /// The file that `span` lies in, if that is not the finding's own.
+    pub file: Option<Arc<Source>>,
+}
+
+impl fmt::Debug for Label {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let path = self.file.as_ref().map(|file| &file.path);
+        (path, self.span, &self.text).fmt(f)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -117,6 +139,17 @@ impl Finding {
         self.related.push(Label {
             span,
             text: text.into(),
+            file: None,
+        });
+        self
+    }
+
+    /// A related place in another file than the finding's own.
+    pub fn related_in(mut self, file: &Arc<Source>, span: Span, text: impl Into<String>) -> Self {
+        self.related.push(Label {
+            span,
+            text: text.into(),
+            file: Some(file.clone()),
         });
         self
     }

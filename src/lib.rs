@@ -15,6 +15,7 @@ mod lint;
 mod lsp;
 mod memory;
 mod model;
+mod project;
 mod report;
 mod rules;
 mod schema;

@@ -69,6 +69,7 @@ pub(super) fn check(analysis: &mut Analysis) {
             for &(head, per_cell) in &changes {
                 let span = head.settings("convolution_param").place_of("num_output");
                 fault.finding.related.push(crate::finding::Label {
+                    file: None,
                     span,
                     text: format!(
                         "needs {}: {per_cell} priors × {each}",

@@ -4,27 +4,28 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::flags::{keyword, selector};
 use super::inputs::{self, Input};
 use super::{Failure, Status, conclude, fixes};
 use crate::files::{Files, Overlay};
 use crate::finding::Severity;
-use crate::lint::{self, FileReport, Project};
+use crate::lint::{self, FileReport};
+use crate::project::Project;
 use crate::report::{self, Format, Terminal};
-use crate::rules::Selector;
-use crate::settings::{ModelOptions, Settings};
+use crate::settings::{ModelOptions, Selector, Settings};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Files and folders; - is standard input
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
-    #[arg(long, default_value = "pretty")]
+    #[arg(long, default_value = "pretty", value_parser = keyword::<Format>())]
     format: Format,
     /// Run only these rules or categories, separated by commas
-    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = selector)]
     select: Option<Vec<Selector>>,
     /// Leave out these rules or categories
-    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = selector)]
     ignore: Vec<Selector>,
     /// Apply the fixes that cannot change what the file means
     #[arg(long)]
@@ -71,12 +72,12 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         }
         files.set(Path::new(inputs::STDIN), inputs::read_stdin()?);
     }
-    let project = Project::new(&files, flags.clone());
+    let project = lint::project(&files, flags.clone());
     let inputs = inputs::find(&project, &paths);
     let mut reports = lint_all(&project, &inputs);
 
     if fix || diff {
-        let relint = |files: &Overlay| lint_all(&Project::new(files, flags.clone()), &inputs);
+        let relint = |files: &Overlay| lint_all(&lint::project(files, flags.clone()), &inputs);
         let is_input = inputs
             .iter()
             .map(|input| files.identity(&input.path))

@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal, Write};
 
 use super::remark;
 use crate::files;
-use crate::lint::Project;
 use crate::lint::fix::{Change, Changes};
+use crate::project::Project;
 use crate::report::inert;
 use crate::wording::counted;
 
@@ -32,11 +32,12 @@ pub fn write_diff(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
             .unified_diff()
             .header(&name, &name)
             .to_writer(&mut diff)?;
-        match is_terminal {
-            true => String::from_utf8_lossy(&diff)
-                .lines()
-                .try_for_each(|line| writeln!(out, "{}", inert(&line.replace('\t', "    "))))?,
-            false => out.write_all(&diff)?,
+        if is_terminal {
+            for line in String::from_utf8_lossy(&diff).lines() {
+                writeln!(out, "{}", inert(&line.replace('\t', "    ")))?;
+            }
+        } else {
+            out.write_all(&diff)?;
         }
     }
     out.flush()?;

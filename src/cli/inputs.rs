@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::files::{self, Disk, Entry, Files};
-use crate::lint::Project;
+use crate::project::Project;
 use crate::source::{Source, is_binary};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -3,6 +3,7 @@
 mod check;
 mod explain;
 mod fixes;
+mod flags;
 mod inputs;
 mod pages;
 mod triage;
@@ -14,13 +15,14 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::lint::Project;
+use crate::project::Project;
 use crate::report::inert;
 
 const EXAMPLES: &str = "\
 Examples:
   caffelint models/                        Lint every prototxt in a folder
-  caffelint solver.prototxt --vram 8GiB    Follow a solver to its nets, and check that training fits
+  caffelint solver.prototxt --vram 8GiB    Follow a solver to its nets, and check that training \
+                        fits
   caffelint deploy.prototxt --fix          Mend what can be mended safely
   caffelint summary train.prototxt --shape data=Nx3x224x224
   caffelint triage train.log --model solver.prototxt

@@ -3,11 +3,13 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use super::flags::keyword;
 use super::{Failure, Status, conclude, inputs, remark};
 use crate::analysis::Analysis;
 use crate::files::{self, Disk, Files};
 use crate::finding::Severity;
-use crate::lint::{self, FileReport, Model, Project};
+use crate::lint::{self, FileReport};
+use crate::project::{Loaded, Model};
 use crate::report::{self, PageFormat, Terminal, graph};
 use crate::settings::{ModelOptions, Settings};
 use crate::source::is_binary;
@@ -17,7 +19,7 @@ use crate::wording::{counted, quoted};
 pub struct Arguments {
     /// A net or a solver; - is standard input
     file: PathBuf,
-    #[arg(long, default_value = "pretty")]
+    #[arg(long, default_value = "pretty", value_parser = keyword::<PageFormat>())]
     format: PageFormat,
     #[command(flatten)]
     model: ModelOptions,
@@ -28,7 +30,7 @@ pub struct GraphArguments {
     /// A net or a solver; - is standard input
     file: PathBuf,
     /// [default: by the suffix of --output, or svg]
-    #[arg(long)]
+    #[arg(long, value_parser = keyword::<graph::Format>())]
     format: Option<graph::Format>,
     /// Write to this file instead of standard output
     #[arg(long, short, value_name = "FILE")]
@@ -46,17 +48,20 @@ pub fn graph(
     }: GraphArguments,
     out: &mut dyn Write,
 ) -> Result<Status, Failure> {
-    let format = format.unwrap_or(match output.as_ref().and_then(|path| path.extension()?.to_str()) {
-        Some("dot" | "gv") => graph::Format::Dot,
-        Some("mmd" | "mermaid") => graph::Format::Mermaid,
-        Some(suffix @ ("png" | "jpg" | "pdf")) => {
-            return Err(format!(
-                "graph writes SVG, DOT or Mermaid. For a .{suffix}, convert the SVG, as rsvg-convert does"
-            )
-            .into());
-        }
-        _ => graph::Format::Svg,
-    });
+    let format = format.unwrap_or(
+        match output.as_ref().and_then(|path| path.extension()?.to_str()) {
+            Some("dot" | "gv") => graph::Format::Dot,
+            Some("mmd" | "mermaid") => graph::Format::Mermaid,
+            Some(suffix @ ("png" | "jpg" | "pdf")) => {
+                return Err(format!(
+                    "graph writes SVG, DOT or Mermaid. For a .{suffix}, convert the SVG, as \
+                     rsvg-convert does"
+                )
+                .into());
+            }
+            _ => graph::Format::Svg,
+        },
+    );
     describe(&file, model, out, |model, reports, out| {
         let picture = graph::draw(chosen_net(model)?, reports, format)?;
         let Some(path) = &output else {
@@ -151,19 +156,20 @@ fn describe(
     out: &mut dyn Write,
     write: impl FnOnce(&Model, &[FileReport], &mut dyn Write) -> Result<(), Failure>,
 ) -> Result<Status, Failure> {
-    let project = Project::new(
+    let project = lint::project(
         &Disk,
         Settings {
             model: options,
             ..Settings::default()
         },
     );
-    let errors = Model::load(&project, inputs::read(&project, file)?, true, |model| {
-        let reports = lint::run_rules(model);
-        write(model, &reports, out)?;
-        out.flush()?;
-        Ok::<_, Failure>(report::count(&reports, Severity::Error))
-    })??;
+    let loaded = Loaded::new(&project, inputs::read(&project, file)?, true)?;
+    let nets = loaded.nets();
+    let model = Model::new(&loaded, &nets);
+    let reports = lint::run_rules(&model);
+    write(&model, &reports, out)?;
+    out.flush()?;
+    let errors = report::count(&reports, Severity::Error);
     super::remark_on_unused_flags(&project);
     if errors > 0 {
         remark(&format!(

@@ -2,9 +2,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::flags::keyword;
 use super::{Failure, Status, conclude, inputs};
 use crate::files::{self, Disk, Files};
-use crate::lint::{self, Project};
+use crate::lint;
 use crate::report::{self, PageFormat, Terminal};
 use crate::settings::{ModelOptions, Settings};
 use crate::source::Source;
@@ -17,7 +18,7 @@ pub struct Arguments {
     /// The solver or net that was run, for findings that point into it
     #[arg(long = "model", value_name = "FILE")]
     prototxt: Option<PathBuf>,
-    #[arg(long, default_value = "pretty")]
+    #[arg(long, default_value = "pretty", value_parser = keyword::<PageFormat>())]
     format: PageFormat,
     #[command(flatten)]
     options: ModelOptions,
@@ -32,16 +33,17 @@ pub fn run(
     }: Arguments,
     out: &mut dyn Write,
 ) -> Result<Status, Failure> {
-    let (name, evidence) = match inputs::is_stdin(&log) {
-        true => (
-            PathBuf::from(inputs::STDIN),
-            Evidence::gather(io::stdin().lock()),
-        ),
-        false => (
-            log.clone(),
-            Disk.open(&log)
-                .and_then(|(stream, _)| Evidence::gather(stream)),
-        ),
+    let is_stdin = inputs::is_stdin(&log);
+    let name = if is_stdin {
+        PathBuf::from(inputs::STDIN)
+    } else {
+        log.clone()
+    };
+    let evidence = if is_stdin {
+        Evidence::gather(io::stdin().lock())
+    } else {
+        Disk.open(&log)
+            .and_then(|(stream, _)| Evidence::gather(stream))
     };
     let evidence = evidence.map_err(|error| {
         format!(
@@ -52,7 +54,7 @@ pub fn run(
         )
     })?;
     evidence.complete(&mut options);
-    let project = Project::new(
+    let project = lint::project(
         &Disk,
         Settings {
             model: options.clone(),

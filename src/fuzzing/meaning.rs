@@ -1,13 +1,13 @@
 //! The proof that a safe fix is safe: the file means the same before and after it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
-use super::{PATH, holding};
+use super::{held_text, holding, load};
 use crate::finding::Severity;
 use crate::graph::Graph;
-use crate::lint::{self, Diagnostic, Model, Project};
+use crate::lint::{self, Diagnostic};
 use crate::model::{Document, Phase, State};
+use crate::project::Model;
 use crate::rules::Category;
 use crate::settings::Settings;
 use crate::source::decode;
@@ -44,7 +44,8 @@ pub fn safe_fixes_keep_the_meaning(text: &[u8]) -> usize {
         let fixed = lint::fix::edited(text, edits);
         let context = format!("{} gives:\n{}", found.rule.name, decode(&fixed));
         for phase in [None, Some(Phase::Train), Some(Phase::Test)] {
-            let (before, mut after) = (read(text, phase), read(&fixed, phase));
+            let before = read(text, phase);
+            let mut after = read(&fixed, phase);
             // A path can be looked up only once it is mended.
             after.diagnostics.retain(|later| {
                 later.rule.category != Category::Files
@@ -72,15 +73,16 @@ fn read(text: &[u8], phase: Option<Phase>) -> Reading {
     let files = holding(text);
     let mut settings = Settings::default();
     settings.model.phase = phase;
-    let project = Project::new(&files, settings);
-    let source = project
-        .read(Path::new(PATH))
-        .expect("the text is in memory");
-    let reading = |model: &Model| Reading {
-        meaning: meaning(model),
-        diagnostics: lint::run_rules(model).swap_remove(0).diagnostics,
+    let project = lint::project(&files, settings);
+    let Some(loaded) = load(&project, held_text(&project)) else {
+        return Reading::default();
     };
-    Model::load(&project, source.into(), true, reading).unwrap_or_default()
+    let nets = loaded.nets();
+    let model = Model::new(&loaded, &nets);
+    Reading {
+        meaning: meaning(&model),
+        diagnostics: lint::run_rules(&model).swap_remove(0).diagnostics,
+    }
 }
 
 fn meaning(model: &Model) -> Meaning {

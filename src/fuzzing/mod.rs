@@ -8,12 +8,12 @@ use std::io::Cursor;
 use std::path::Path;
 use std::sync::Arc;
 
-use clap::ValueEnum;
-
 use crate::files::datum::{self, Datum};
 use crate::files::wire::Wire;
 use crate::files::{self, Overlay, label_map, lmdb};
-use crate::lint::{self, FileReport, Model, Project};
+use crate::keyword::Keyword;
+use crate::lint::{self, FileReport};
+use crate::project::{Loaded, Model, Project};
 use crate::report::{self, Terminal, graph};
 use crate::settings::{Config, Settings};
 use crate::source::Source;
@@ -39,13 +39,38 @@ fn holding(bytes: &[u8]) -> Overlay {
     files
 }
 
-/// Nothing if the text names a file that cannot be used.
-fn load<T: Default>(files: &Overlay, visit: impl FnOnce(&Model) -> T) -> T {
-    let project = Project::new(files, with_budget());
+/// Fails on any refusal but those that a text can rightly cause: it is beyond the limits, or names
+/// a file that is, or one under a faulty `caffelint.toml` or `caffe.proto`.
+fn load<'p>(project: &'p Project, source: Source) -> Option<Loaded<'p>> {
+    match Loaded::new(project, Arc::new(source), true) {
+        Ok(loaded) => Some(loaded),
+        Err(reason) => {
+            let causes = [", the limit", Config::NAME, "caffe.proto"];
+            let is_right = causes.iter().any(|cause| reason.contains(cause));
+            assert!(is_right, "the text was not loaded: {reason}");
+            None
+        }
+    }
+}
+
+fn held_text(project: &Project) -> Source {
     project
         .read(Path::new(PATH))
-        .and_then(|source| Model::load(&project, Arc::new(source), true, visit))
-        .unwrap_or_default()
+        .expect("the text is in memory")
+}
+
+/// Unlike `lint::lint`, it lets a panic through.
+fn reports_on(project: &Project, source: Source) -> Vec<FileReport> {
+    let Some(loaded) = load(project, source) else {
+        return Vec::new();
+    };
+    let nets = loaded.nets();
+    lint::run_rules(&Model::new(&loaded, &nets))
+}
+
+fn lint_held(files: &Overlay) -> Vec<FileReport> {
+    let project = lint::project(files, with_budget());
+    reports_on(&project, held_text(&project))
 }
 
 fn assert_inert(output: &[u8]) {
@@ -67,15 +92,16 @@ fn assert_spans_lie_inside(report: &FileReport) {
             .iter()
             .flat_map(|fix| &fix.edits)
             .map(|edit| edit.span);
-        for span in finding
+        let own = edits
+            .chain([finding.span])
+            .map(|span| (&report.source, span));
+        let related = finding
             .related
             .iter()
-            .map(|label| label.span)
-            .chain(edits)
-            .chain([finding.span])
-        {
+            .map(|label| (label.file.as_ref().unwrap_or(&report.source), label.span));
+        for (source, span) in own.chain(related) {
             assert!(
-                span.start() <= span.end() && span.end() <= report.source.bytes.len(),
+                span.start() <= span.end() && span.end() <= source.bytes.len(),
                 "{finding:?}"
             );
         }
@@ -83,47 +109,59 @@ fn assert_spans_lie_inside(report: &FileReport) {
 }
 
 /// Trying every format on every input would leave a fuzzer little time for the readers.
-fn format_for<F: ValueEnum + Copy>(bytes: &[u8]) -> F {
-    F::value_variants()[bytes.len() % F::value_variants().len()]
+fn format_for<F: Keyword>(bytes: &[u8]) -> F {
+    F::ALL[bytes.len() % F::ALL.len()]
 }
 
 /// Lints a text, and writes its findings and pages.
 pub fn prototxt(bytes: &[u8]) {
+    let files = holding(bytes);
+    let project = lint::project(&files, with_budget());
+    let Some(loaded) = load(&project, held_text(&project)) else {
+        return;
+    };
+    let nets = loaded.nets();
+    let model = Model::new(&loaded, &nets);
+    let reports = lint::run_rules(&model);
+    for report in &reports {
+        assert_spans_lie_inside(report);
+    }
     let mut out = Vec::new();
-    load(&holding(bytes), |model| {
-        let reports = lint::run_rules(model);
-        reports.iter().for_each(assert_spans_lie_inside);
-        report::diagnostics(&mut out, &reports, format_for(bytes), TERMINAL)
-            .expect("memory takes any output");
-        let Some(analysis) = model.analyses.first() else {
-            return;
-        };
-        out.extend(
-            graph::draw(analysis, &reports, format_for(bytes))
-                .unwrap_or_default()
-                .bytes(),
-        );
-        report::summary::write(&mut out, analysis, format_for(bytes))
-            .expect("memory takes any output");
-        if let Some(job) = model.job().map(|job| job.with_usual_data()) {
-            report::memory::write(&mut out, &job, model.budget(), format_for(bytes), TERMINAL)
-                .expect("memory takes any output");
-        }
-    });
+    write_all(&mut out, &model, &reports, bytes).expect("memory takes any output");
     assert_inert(&out);
+}
+
+fn write_all(
+    out: &mut Vec<u8>,
+    model: &Model,
+    reports: &[FileReport],
+    bytes: &[u8],
+) -> std::io::Result<()> {
+    report::diagnostics(out, reports, format_for(bytes), TERMINAL)?;
+    let Some(analysis) = model.analyses.first() else {
+        return Ok(());
+    };
+    out.extend(
+        graph::draw(analysis, reports, format_for(bytes))
+            .unwrap_or_default()
+            .bytes(),
+    );
+    report::summary::write(out, analysis, format_for(bytes))?;
+    if let Some(job) = model.job().map(|job| job.with_usual_data()) {
+        report::memory::write(out, &job, model.budget(), format_for(bytes), TERMINAL)?;
+    }
+    Ok(())
 }
 
 /// The text after `--fix`.
 fn fixed(bytes: &[u8], allows_unsafe: bool) -> Vec<u8> {
-    let (files, lint) = (holding(bytes), |files: &Overlay| {
-        load(files, lint::run_rules)
-    });
+    let files = holding(bytes);
     let changes = lint::fix::settle(
         &files,
-        &lint(&files),
+        &lint_held(&files),
         allows_unsafe,
         |path| path == Path::new(PATH),
-        lint,
+        lint_held,
     );
     changes
         .into_values()
@@ -144,7 +182,7 @@ pub fn fixes_settle(bytes: &[u8]) {
 
 /// Each finding without its place, sorted.
 pub fn findings(bytes: &[u8]) -> Vec<String> {
-    let diagnostics = load(&holding(bytes), lint::run_rules)
+    let diagnostics = lint_held(&holding(bytes))
         .into_iter()
         .flat_map(|report| report.diagnostics);
     let mut findings: Vec<String> = diagnostics
@@ -160,22 +198,19 @@ pub fn findings(bytes: &[u8]) -> Vec<String> {
 }
 
 pub fn log(bytes: &[u8]) {
-    let (evidence, mut settings) = (
-        Evidence::gather(bytes).expect("memory can be read"),
-        with_budget(),
-    );
+    let evidence = Evidence::gather(bytes).expect("memory can be read");
+    let mut settings = with_budget();
     evidence.complete(&mut settings.model);
-    let lint = |text: String| {
-        let source = Arc::new(Source::new(PATH, text.into()));
-        lint::lint(&Project::new(&files::Disk, settings.clone()), source, true).unwrap_or_default()
-    };
+    let project = lint::project(&files::Disk, settings.clone());
+    let lint = |text: String| reports_on(&project, Source::new(PATH, text.into()));
     let reports: Vec<FileReport> = evidence
         .printed
         .prototxts()
         .into_iter()
         .flat_map(lint)
         .collect();
-    let (found, mut out) = (diagnose(&evidence, &settings.model, &reports), Vec::new());
+    let found = diagnose(&evidence, &settings.model, &reports);
+    let mut out = Vec::new();
     report::triage::write(&mut out, &found, format_for(bytes), TERMINAL)
         .expect("memory takes any output");
     assert_inert(&out);
@@ -207,6 +242,6 @@ pub fn stored(bytes: &[u8]) {
 pub fn settings(bytes: &[u8]) {
     let source = Source::new(PATH, bytes.to_owned());
     let _ = label_map::class_count(&source);
-    let _ = Config::parse(&source, Path::new("/nowhere"))
+    let _ = Config::parse(bytes, Path::new("/nowhere"), crate::rules::ids())
         .map(|config| config.settings_for(&source.path));
 }

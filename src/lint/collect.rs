@@ -3,42 +3,18 @@
 use rustc_hash::FxHashMap;
 
 use super::suppress::suppress;
-use super::{Diagnostic, FileReport, Model};
+use super::{Diagnostic, FileReport};
 use crate::fault::{Fault, FaultKind};
 use crate::finding::Finding;
-use crate::model::{Document, Kind};
+use crate::model::{Document, DocumentId, Kind};
+use crate::project::{Findings, Model};
 use crate::rules::{self, Check, Rule};
+use crate::settings::Settings;
 use crate::source::Span;
 use crate::wording::{counted, listed};
 
-/// Where a rule puts what it finds.
-pub struct Findings<'a> {
-    current: &'a Document,
-    found: Vec<(&'a Document, Finding)>,
-}
-
-impl<'a> Findings<'a> {
-    fn of(current: &'a Document, check: impl FnOnce(&mut Self)) -> Self {
-        let mut findings = Self {
-            current,
-            found: Vec::new(),
-        };
-        check(&mut findings);
-        findings
-    }
-
-    pub fn push(&mut self, finding: Finding) {
-        self.push_in(self.current, finding);
-    }
-
-    pub fn push_in(&mut self, document: &'a Document, finding: Finding) {
-        self.found.push((document, finding));
-    }
-
-    pub fn extend(&mut self, findings: impl IntoIterator<Item = Finding>) {
-        findings.into_iter().for_each(|finding| self.push(finding));
-    }
-}
+/// The states of a finding that is not about a state.
+const NO_STATE: u32 = 0;
 
 struct Entry {
     diagnostic: Diagnostic,
@@ -87,116 +63,142 @@ impl Collected {
     }
 }
 
-pub fn run_rules(model: &Model) -> Vec<FileReport> {
-    let mut collected: Vec<Collected> = model
-        .documents
-        .iter()
-        .map(|_| Collected::default())
-        .collect();
-    let states_are_stated = model
-        .nets
-        .iter()
-        .flat_map(|net| &net.layers)
-        .any(|layer| layer.bottoms.is_empty() && layer.has_rules());
-    let place_of = |document: &Document| {
-        model
-            .documents
-            .iter()
-            .position(|(other, _)| std::ptr::eq(*other, document))
-            .unwrap_or(0)
-    };
-    let mut claims: FxHashMap<FaultKind, Vec<(&Document, &Fault, u32)>> = FxHashMap::default();
-    let of_documents = model
-        .documents
-        .iter()
-        .map(|&(document, _)| (document, &document.faults, 0));
-    let of_nets = model
-        .nets
-        .iter()
-        .map(|net| (net.block.document, &net.faults, 0));
-    let of_states = model
-        .analyses
-        .iter()
-        .zip(0..)
-        .map(|(state, index)| (state.net.block.document, &state.faults, 1 << index));
-    for (document, faults, state) in of_documents.chain(of_nets).chain(of_states) {
-        faults.iter().for_each(|fault| {
-            claims
+/// Gathers what the rules find in each document of a model.
+struct Collector<'m, 'a> {
+    model: &'m Model<'a>,
+    /// By document id.
+    collected: Vec<Collected>,
+    faults: Faults<'m>,
+    /// No layer without bottoms has a rule that says how the net is run.
+    are_states_guessed: bool,
+}
+
+/// Each with its document and its states.
+type Faults<'m> = FxHashMap<FaultKind, Vec<(DocumentId, &'m Fault, u32)>>;
+
+fn faults_by_kind<'m>(model: &'m Model) -> Faults<'m> {
+    let mut by_kind = Faults::default();
+    let mut add = |document: &Document, faults: &'m [Fault], states: u32| {
+        for fault in faults {
+            by_kind
                 .entry(fault.kind)
                 .or_default()
-                .push((document, fault, state))
-        });
+                .push((document.id, fault, states));
+        }
+    };
+    for (document, _) in &model.documents {
+        add(document, &document.faults, NO_STATE);
     }
-    for rule in rules::all() {
-        if model.document().kind == Kind::Other
-            || !model
+    for net in model.nets {
+        add(net.block.document, &net.faults, NO_STATE);
+    }
+    for (index, analysis) in model.analyses.iter().enumerate() {
+        add(analysis.net.block.document, &analysis.faults, 1 << index);
+    }
+    by_kind
+}
+
+impl<'m, 'a> Collector<'m, 'a> {
+    fn new(model: &'m Model<'a>) -> Self {
+        let mut layers = model.nets.iter().flat_map(|net| &net.layers);
+        Self {
+            model,
+            collected: model
                 .documents
                 .iter()
-                .any(|(_, settings)| settings.enables(rule))
-        {
-            continue;
-        }
-        let mut keep = |found: Findings, state: u32, yields_to_solver: bool| {
-            for (document, finding) in found.found {
-                collected[place_of(document)].add(rule, finding, state, yields_to_solver);
-            }
-        };
-
-        match (rule.check.inner(), model.solver) {
-            (Check::Faults(kind), _) => {
-                for &(document, fault, state) in claims.get(kind).into_iter().flatten() {
-                    collected[place_of(document)].add(
-                        rule,
-                        fault.finding.clone(),
-                        state,
-                        state != 0 && !states_are_stated,
-                    );
-                }
-            }
-            (Check::Net(check), _) => {
-                for (index, analysis) in model.analyses.iter().enumerate() {
-                    let found = Findings::of(analysis.net.block.document, |found| {
-                        check(model, analysis, found)
-                    });
-                    keep(found, 1 << index, !states_are_stated);
-                }
-            }
-            (Check::Solver(check), Some(solver)) => keep(
-                Findings::of(model.document(), |found| check(model, solver, found)),
-                0,
-                true,
-            ),
-            (Check::Model(check), _) => keep(
-                Findings::of(model.document(), |found| check(model, found)),
-                0,
-                true,
-            ),
-            (Check::Solver(_), None) | (Check::UnusedSuppression | Check::Given(..), _) => {}
+                .map(|_| Collected::default())
+                .collect(),
+            faults: faults_by_kind(model),
+            are_states_guessed: !layers.any(|layer| layer.bottoms.is_empty() && layer.has_rules()),
         }
     }
-    let reports = model.documents.iter().zip(collected).enumerate().map(
-        |(index, (&(document, settings), collected))| {
-            let mut diagnostics = name_states(model, document, collected.entries);
-            suppress(document, settings, &mut diagnostics);
-            diagnostics.retain(|diagnostic| settings.enables(diagnostic.rule));
-            diagnostics.iter_mut().for_each(|diagnostic| {
-                diagnostic.severity = settings
-                    .severity(diagnostic.rule)
-                    .unwrap_or(diagnostic.severity)
-            });
-            name_layers(model, document, &mut diagnostics);
-            sort(&mut diagnostics);
-            let diagnostics = once_for_each_subject(diagnostics);
-            FileReport {
-                source: document.source.clone(),
-                identity: model.project.files.identity(&document.source.path),
-                diagnostics,
-                is_model: document.kind != Kind::Other,
-                came_through_solver: index > 0,
+
+    fn run(&mut self, rule: &'static Rule) {
+        let model = self.model;
+        let mut findings = Findings::new(model.document());
+        match rule.check {
+            Check::Faults(kind) => self.claim(rule, kind),
+            Check::Net(check) => {
+                for (index, analysis) in model.analyses.iter().enumerate() {
+                    let mut in_state = Findings::new(analysis.net.block.document);
+                    check(model, analysis, &mut in_state);
+                    self.keep(rule, in_state, 1 << index, self.are_states_guessed);
+                }
             }
-        },
-    );
-    reports.collect()
+            Check::Solver(check) => {
+                if let Some(solver) = model.solver {
+                    check(model, solver, &mut findings);
+                }
+            }
+            Check::Model(check) => check(model, &mut findings),
+            Check::UnusedSuppression => {}
+        }
+        self.keep(rule, findings, NO_STATE, true);
+    }
+
+    fn claim(&mut self, rule: &'static Rule, kind: FaultKind) {
+        for &(id, fault, states) in self.faults.get(&kind).into_iter().flatten() {
+            let yields_to_solver = states != NO_STATE && self.are_states_guessed;
+            self.collected[id.0].add(rule, fault.finding.clone(), states, yields_to_solver);
+        }
+    }
+
+    fn keep(
+        &mut self,
+        rule: &'static Rule,
+        findings: Findings,
+        states: u32,
+        yields_to_solver: bool,
+    ) {
+        for (id, finding) in findings.into_found() {
+            self.collected[id.0].add(rule, finding, states, yields_to_solver);
+        }
+    }
+}
+
+/// A report for each of the model's documents.
+pub fn run_rules(model: &Model) -> Vec<FileReport> {
+    let mut collector = Collector::new(model);
+    if model.document().kind != Kind::Other {
+        for rule in rules::all() {
+            if model
+                .documents
+                .iter()
+                .any(|(_, settings)| settings.enables(rule.id()))
+            {
+                collector.run(rule);
+            }
+        }
+    }
+    let documents = model.documents.iter().zip(collector.collected);
+    documents
+        .map(|(&(document, settings), collected)| report(model, document, settings, collected))
+        .collect()
+}
+
+fn report(
+    model: &Model,
+    document: &Document,
+    settings: &Settings,
+    collected: Collected,
+) -> FileReport {
+    let mut diagnostics = name_states(model, document, collected.entries);
+    suppress(document, settings, &mut diagnostics);
+    diagnostics.retain(|diagnostic| settings.enables(diagnostic.rule.id()));
+    for diagnostic in &mut diagnostics {
+        if let Some(severity) = settings.severity(diagnostic.rule.id()) {
+            diagnostic.severity = severity;
+        }
+    }
+    name_layers(model, document, &mut diagnostics);
+    sort(&mut diagnostics);
+    FileReport {
+        source: document.source.clone(),
+        identity: model.project.files.identity(&document.source.path),
+        diagnostics: once_for_each_subject(diagnostics),
+        is_model: document.kind != Kind::Other,
+        came_through_solver: model.loaded.is_named_by_solver(document.id),
+    }
 }
 
 pub(super) fn sort(diagnostics: &mut [Diagnostic]) {
@@ -218,7 +220,7 @@ fn name_states(model: &Model, document: &Document, entries: Vec<Entry>) -> Vec<D
          }| {
             let at = diagnostic.finding.span.start();
             let of_its_net = model.analyses.iter().enumerate().filter(|(_, analysis)| {
-                std::ptr::eq(analysis.net.block.document, document)
+                analysis.net.block.document.id == document.id
                     && analysis.net.block.span().touches(at)
             });
             let holding = of_its_net
@@ -242,11 +244,7 @@ fn name_states(model: &Model, document: &Document, entries: Vec<Entry>) -> Vec<D
 
 /// Faults of the text know nothing of layers, but lie in one.
 fn name_layers(model: &Model, document: &Document, diagnostics: &mut [Diagnostic]) {
-    for net in model
-        .nets
-        .iter()
-        .filter(|net| std::ptr::eq(net.block.document, document))
-    {
+    for net in model.nets_in(document) {
         let layers = &net.layers[net
             .layers
             .iter()

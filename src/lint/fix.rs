@@ -52,17 +52,19 @@ pub fn settle(
     may_change: impl Fn(&Path) -> bool,
     lint: impl Fn(&Overlay) -> Vec<FileReport>,
 ) -> Changes {
-    let (mut edited, mut changes) = (files.clone(), Changes::new());
+    let mut edited = files.clone();
+    let mut changes = Changes::new();
     let mut later_reports: Option<Vec<FileReport>> = None;
     for _ in 0..MOST_ROUNDS {
         let mut has_changed = false;
         for report in later_reports.as_deref().unwrap_or(reports) {
             let path = &report.source.path;
-            let Some((after, fixes)) =
-                one_round(report, allows_unsafe).filter(|_| may_change(path))
-            else {
+            let Some((after, fixes)) = one_round(report, allows_unsafe) else {
                 continue;
             };
+            if !may_change(path) {
+                continue;
+            }
             let original = || {
                 if report.source.was_utf16 {
                     files.bytes(path).unwrap_or_default()
@@ -116,8 +118,11 @@ fn one_round(report: &FileReport, allows_unsafe: bool) -> Option<(Vec<u8>, usize
         }
     }
     let fixed = edited(&report.source.bytes, chosen);
-    (count > 0 && (fixed != report.source.bytes[..] || report.source.was_utf16))
-        .then_some((fixed, count))
+    let is_changed = fixed != report.source.bytes[..] || report.source.was_utf16;
+    if count == 0 || !is_changed {
+        return None;
+    }
+    Some((fixed, count))
 }
 
 pub fn edited(bytes: &[u8], edits: BTreeMap<Span, &str>) -> Vec<u8> {

@@ -1,13 +1,8 @@
 //! From a file to its diagnostics: loads the model, runs the rules, and filters last.
 
 mod collect;
-mod data;
 pub mod fix;
-mod follow;
-mod model;
-mod project;
 mod suppress;
-mod weights;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
@@ -15,12 +10,13 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use collect::{Findings, run_rules};
-pub use model::Model;
-pub use project::Project;
+pub use collect::run_rules;
 
+use crate::files::Files;
 use crate::finding::{Finding, Severity};
-use crate::rules::{Check, Rule};
+use crate::project::{Loaded, Model, Project};
+use crate::rules::{self, Check, Rule};
+use crate::settings::Settings;
 use crate::source::Source;
 
 #[derive(Clone)]
@@ -54,6 +50,11 @@ pub fn located(
     })
 }
 
+/// A project whose settings may name any of the rules.
+pub fn project(files: &dyn Files, flags: Settings) -> Project<'_> {
+    Project::new(files, flags, rules::ids())
+}
+
 /// The file's own report, then one for each net that it names. `is_named` if the user gave its path.
 pub fn lint(
     project: &Project,
@@ -62,7 +63,9 @@ pub fn lint(
 ) -> Result<Vec<FileReport>, String> {
     let path = source.path.clone();
     contained(&path, || {
-        Model::load(project, source, is_named, collect::run_rules)
+        let loaded = Loaded::new(project, source, is_named)?;
+        let nets = loaded.nets();
+        Ok(run_rules(&Model::new(&loaded, &nets)))
     })?
 }
 
@@ -99,45 +102,55 @@ pub fn merge(mut reports: Vec<FileReport>) -> Vec<FileReport> {
             merged.push(report);
             continue;
         };
-        let first = &mut merged[place];
-        if report.came_through_solver && !std::mem::replace(&mut first.came_through_solver, true) {
-            first
-                .diagnostics
-                .retain(|diagnostic| !diagnostic.yields_to_solver);
-        }
-        let key = |diagnostic: &Diagnostic| (diagnostic.rule.name, diagnostic.finding.span);
-        // A suppression is in use if any way of loading the file needs it.
-        let is_unused =
-            |diagnostic: &Diagnostic| matches!(diagnostic.rule.check, Check::UnusedSuppression);
-        let unused: FxHashSet<_> = report
-            .diagnostics
-            .iter()
-            .filter(|other| is_unused(other))
-            .map(key)
-            .collect();
-        first
-            .diagnostics
-            .retain(|own| !is_unused(own) || unused.contains(&key(own)));
-        let known: FxHashMap<_, usize> = first
-            .diagnostics
-            .iter()
-            .enumerate()
-            .map(|(at, diagnostic)| (key(diagnostic), at))
-            .collect();
-        for diagnostic in report.diagnostics {
-            match known.get(&key(&diagnostic)) {
-                Some(&at) if first.diagnostics[at].severity < diagnostic.severity => {
-                    first.diagnostics[at] = diagnostic
-                }
-                Some(_) => {}
-                None if is_unused(&diagnostic) => {}
-                None => first.diagnostics.push(diagnostic),
-            }
-        }
-        collect::sort(&mut first.diagnostics);
+        merged[place].absorb(report);
     }
     merged.sort_by(|left, right| left.source.path.cmp(&right.source.path));
     merged
+}
+
+impl Diagnostic {
+    fn key(&self) -> (&'static str, crate::source::Span) {
+        (self.rule.name, self.finding.span)
+    }
+
+    fn is_unused_suppression(&self) -> bool {
+        matches!(self.rule.check, Check::UnusedSuppression)
+    }
+}
+
+impl FileReport {
+    /// Takes in another report on the same text.
+    fn absorb(&mut self, other: Self) {
+        if other.came_through_solver && !self.came_through_solver {
+            self.came_through_solver = true;
+            self.diagnostics.retain(|own| !own.yields_to_solver);
+        }
+        // A suppression is in use if any way of loading the file needs it.
+        let unused: FxHashSet<_> = other
+            .diagnostics
+            .iter()
+            .filter(|found| found.is_unused_suppression())
+            .map(Diagnostic::key)
+            .collect();
+        self.diagnostics
+            .retain(|own| !own.is_unused_suppression() || unused.contains(&own.key()));
+        let known: FxHashMap<_, usize> = self
+            .diagnostics
+            .iter()
+            .map(Diagnostic::key)
+            .zip(0..)
+            .collect();
+        for diagnostic in other.diagnostics {
+            match known.get(&diagnostic.key()) {
+                Some(&at) if self.diagnostics[at].severity < diagnostic.severity => {
+                    self.diagnostics[at] = diagnostic;
+                }
+                None if !diagnostic.is_unused_suppression() => self.diagnostics.push(diagnostic),
+                _ => {}
+            }
+        }
+        collect::sort(&mut self.diagnostics);
+    }
 }
 
 #[cfg(test)]
@@ -163,7 +176,7 @@ mod tests {
 
     #[test]
     fn a_panic_is_a_trouble_of_its_file_alone() {
-        let project = Project::new(&Treacherous, Default::default());
+        let project = project(&Treacherous, Default::default());
         let lint =
             |path: &str, text: &str| lint(&project, Arc::new(Source::new(path, text.into())), true);
         let trouble = lint("solver.prototxt", "net: 'net.prototxt'")

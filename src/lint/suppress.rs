@@ -14,7 +14,7 @@ pub(super) fn suppress(
     settings: &Settings,
     diagnostics: &mut Vec<Diagnostic>,
 ) {
-    let suppressions = Directives::read(document).suppressions;
+    let suppressions = Directives::read(document, rules::ids()).suppressions;
     if suppressions.is_empty() {
         return;
     }
@@ -25,12 +25,12 @@ pub(super) fn suppress(
     };
     // A rule that did not run, or had no budget, weights or data to check, may need the comment another time.
     let has_run = |rule: &rules::Rule| {
-        settings.enables(rule)
-            && match rule.check {
-                Check::Given(Extra::Budget, _) => settings.model.vram.is_some(),
-                Check::Given(Extra::Weights, _) => settings.model.weights.is_some(),
-                Check::Given(Extra::Data, _) => false,
-                _ => true,
+        settings.enables(rule.id())
+            && match rule.needs {
+                Some(Extra::Budget) => settings.model.vram.is_some(),
+                Some(Extra::Weights) => settings.model.weights.is_some(),
+                Some(Extra::Data) => false,
+                None => true,
             }
     };
     let mut notes = Vec::new();
@@ -46,7 +46,7 @@ pub(super) fn suppress(
     {
         if selector.0 != rule.name
             && rules::all()
-                .filter(|rule| selector.strength(rule).is_some())
+                .filter(|rule| selector.strength(rule.id()).is_some())
                 .all(has_run)
         {
             let finding = Finding::new(
@@ -81,7 +81,7 @@ fn silence(suppressions: &[Suppression], diagnostics: &mut Vec<Diagnostic>) -> V
             diagnostics.partition_point(|diagnostic| diagnostic.finding.span.start() < offset)
         };
         let matching = (before(scope.start())..before(scope.end() + 1))
-            .filter(|&at| selector.strength(diagnostics[at].rule).is_some());
+            .filter(|&at| selector.strength(diagnostics[at].rule.id()).is_some());
         matching.map(|at| is_silenced[at] = true).count() > 0
     };
     // A comment may be repeated in every layer, each time for the whole file.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::requests::Query;
 use crate::files::Overlay;
-use crate::lint::{self, FileReport, Project};
+use crate::lint::{self, FileReport};
 use crate::report::inert;
 use crate::settings::Settings;
 use crate::source::{Span, UTF8_BOM};
@@ -24,7 +24,8 @@ pub fn actions(query: &Query) -> Value {
                 .any(|wanted| kind.starts_with(wanted))
         })
     };
-    let (source, lines) = (&query.source, query.source.lines());
+    let source = &query.source;
+    let lines = query.source.lines();
     let asked = lines.line_of(query.span.start())..=lines.line_of(query.span.end());
     let mut actions = Vec::new();
     for found in report
@@ -36,7 +37,15 @@ pub fn actions(query: &Query) -> Value {
         .take(50)
     {
         let diagnostics = [query.workspace.diagnostic(&query.uri, source, found)];
-        let action = |title: String, edit: Value, is_preferred: bool| json!({ "title": inert(&title), "kind": "quickfix", "diagnostics": diagnostics, "isPreferred": is_preferred, "edit": edit });
+        let action = |title: String, edit: Value, is_preferred: bool| {
+            json!({
+                "title": inert(&title),
+                "kind": "quickfix",
+                "diagnostics": diagnostics,
+                "isPreferred": is_preferred,
+                "edit": edit,
+            })
+        };
         if let Some(fix) = &found.finding.fix {
             let title = if fix.safe {
                 fix.title.clone()
@@ -49,10 +58,8 @@ pub fn actions(query: &Query) -> Value {
                 fix.safe,
             ));
         }
-        let (rule, line) = (
-            found.rule.name,
-            lines.span(lines.line_of(found.finding.span.start())),
-        );
+        let rule = found.rule.name;
+        let line = lines.span(lines.line_of(found.finding.span.start()));
         let end = Span::at(line.start() + source.bytes[line.range()].trim_ascii_end().len());
         actions.push(action(
             format!("Silence {rule} here"),
@@ -72,10 +79,13 @@ pub fn actions(query: &Query) -> Value {
         ));
     }
     if is_wanted(FIX_ALL) {
-        actions.extend(
-            fix_all(query, report)
-                .map(|edit| json!({ "title": "Apply all of caffelint's safe fixes", "kind": FIX_ALL, "edit": edit })),
-        );
+        actions.extend(fix_all(query, report).map(|edit| {
+            json!({
+                "title": "Apply all of caffelint's safe fixes",
+                "kind": FIX_ALL,
+                "edit": edit,
+            })
+        }));
     }
     actions.into()
 }
@@ -83,7 +93,7 @@ pub fn actions(query: &Query) -> Value {
 /// One edit, from the first byte that changes to the last.
 fn fix_all(query: &Query, report: &FileReport) -> Option<Value> {
     let relint = |files: &Overlay| {
-        let project = Project::new(files, Settings::default());
+        let project = lint::project(files, Settings::default());
         project
             .read(&query.source.path)
             .and_then(|source| lint::lint(&project, Arc::new(source), true))
@@ -107,10 +117,8 @@ fn fix_all(query: &Query, report: &FileReport) -> Option<Value> {
         .into_values()
         .next()
         .filter(|change| !change.has_new_syntax_error())?;
-    let (before, after) = (
-        String::from_utf8(change.before).ok()?,
-        String::from_utf8(change.after).ok()?,
-    );
+    let before = String::from_utf8(change.before).ok()?;
+    let after = String::from_utf8(change.after).ok()?;
     // In whole lines, so that no edit splits a character or a CRLF.
     let same = |(old, new): &(&str, &str)| old == new;
     let head: usize = before

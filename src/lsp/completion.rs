@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use gen_lsp_types::CompletionItemKind as ItemKind;
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use super::Refusal;
 use super::hover::{field_page, field_type};
+use super::protocol::ItemKind;
 use super::requests::Query;
 use crate::layers::LayerType;
-use crate::lint::Model;
 use crate::model::{Block, Kind, Solver};
+use crate::project::Model;
 use crate::report::inert;
 use crate::schema::{FieldKind, FieldType, MessageId, names};
 use crate::source::{Source, Span};
@@ -27,10 +27,8 @@ struct Typing {
 
 impl Typing {
     fn at(source: &Source, cursor: usize) -> Option<Self> {
-        let (bytes, line) = (
-            &source.bytes,
-            source.lines().span(source.lines().line_of(cursor)),
-        );
+        let bytes = &source.bytes;
+        let line = source.lines().span(source.lines().line_of(cursor));
         let mut open_quote = None;
         for at in line.start()..cursor {
             match (bytes[at], open_quote) {
@@ -73,15 +71,17 @@ pub fn complete(query: &Query) -> Result<Value, Refusal> {
     };
     let mut bytes = query.source.bytes.to_vec();
     bytes[typing.field.unwrap_or(typing.span).to(typing.span).range()].fill(b' ');
-    query.with_model(Arc::new(Source::new(&query.source.path, bytes)), |model| {
-        Completer {
-            query,
-            model,
-            typing,
-        }
-        .items()
-        .into()
-    })
+    let project = query.workspace.project();
+    let loaded = super::requests::load(&project, Arc::new(Source::new(&query.source.path, bytes)))?;
+    let nets = loaded.nets();
+    let model = &Model::new(&loaded, &nets);
+    Ok(Completer {
+        query,
+        model,
+        typing,
+    }
+    .items()
+    .into())
 }
 
 struct Completer<'c, 'a> {
@@ -92,7 +92,8 @@ struct Completer<'c, 'a> {
 
 impl<'a> Completer<'_, 'a> {
     fn items(&self) -> Vec<Value> {
-        let (document, at) = (self.model.document(), self.typing.span.start());
+        let document = self.model.document();
+        let at = self.typing.span.start();
         let schema = document.target.schema;
         let is_inside = |id: &u32| {
             let value = document.tree.field(*id).value;
@@ -149,7 +150,13 @@ impl<'a> Completer<'_, 'a> {
                 .workspace
                 .encoding
                 .edit(&self.query.source, self.typing.span, &inserted);
-        json!({ "label": inert(label), "kind": kind, "detail": inert(detail), "filterText": if is_quoted { text } else { label }, "textEdit": edit })
+        json!({
+            "label": inert(label),
+            "kind": kind,
+            "detail": inert(detail),
+            "filterText": if is_quoted { text } else { label },
+            "textEdit": edit,
+        })
     }
 
     /// The settings of other layer types come last.
@@ -221,10 +228,11 @@ impl<'a> Completer<'_, 'a> {
 
     /// The tops of the layers above, the nearest first, each with its shape.
     fn blobs(&self) -> Vec<(&'a str, String)> {
-        let (at, mut seen, mut blobs) =
-            (self.typing.span.start(), FxHashSet::default(), Vec::new());
+        let at = self.typing.span.start();
+        let mut seen = FxHashSet::default();
+        let mut blobs = Vec::new();
         let is_own = |net: &crate::model::Net| {
-            std::ptr::eq(net.block.document, self.model.document()) && net.block.span().touches(at)
+            net.block.document.id == self.model.document().id && net.block.span().touches(at)
         };
         for analysis in self
             .model

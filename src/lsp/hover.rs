@@ -6,8 +6,8 @@ use super::requests::{Mention, Query};
 use crate::analysis::Analysis;
 use crate::graph::NodeId;
 use crate::layers::Shape;
-use crate::lint::Model;
 use crate::model::Layer;
+use crate::project::Model;
 use crate::report::{markdown, summary};
 use crate::schema::{FieldKind, FieldType, Schema, names};
 use crate::wording::{bytes, grouped, listed};
@@ -15,7 +15,10 @@ use crate::wording::{bytes, grouped, listed};
 pub fn node_of(analysis: &Analysis, layer: &Layer) -> Option<NodeId> {
     analysis
         .layers()
-        .find(|(_, other)| std::ptr::eq(*other, layer))
+        .find(|(_, other)| {
+            other.block.document.id == layer.block.document.id
+                && other.block.span() == layer.block.span()
+        })
         .map(|(id, _)| id)
 }
 
@@ -24,7 +27,7 @@ pub fn inlay_hints(query: &Query, model: &Model) -> Value {
     for analysis in model
         .analyses
         .iter()
-        .filter(|analysis| std::ptr::eq(analysis.net.block.document, model.document()))
+        .filter(|analysis| analysis.net.block.document.id == model.document().id)
     {
         for (id, layer) in analysis.layers() {
             for (top, &version) in layer
@@ -33,13 +36,11 @@ pub fn inlay_hints(query: &Query, model: &Model) -> Value {
                 .zip(&analysis.graph.node(id).tops)
                 .filter(|(top, _)| query.span.touches(top.span.end()))
             {
-                let (known, shape) = (
-                    shapes.entry(top.span).or_default(),
-                    &analysis.shapes[version],
-                );
-                known.extend(
-                    (*shape != Shape::unknown() && !known.contains(&shape)).then_some(shape),
-                );
+                let known = shapes.entry(top.span).or_default();
+                let shape = &analysis.shapes[version];
+                if *shape != Shape::unknown() && !known.contains(&shape) {
+                    known.push(shape);
+                }
             }
         }
     }
@@ -49,14 +50,18 @@ pub fn inlay_hints(query: &Query, model: &Model) -> Value {
             .map(ToString::to_string)
             .collect::<Vec<_>>()
             .join(" | ");
-        (!label.is_empty())
-            .then(|| json!({ "position": query.range(span).end, "label": label, "kind": 1, "paddingLeft": true }))
+        if label.is_empty() {
+            return None;
+        }
+        let position = query.range(span).end;
+        Some(json!({ "position": position, "label": label, "kind": 1, "paddingLeft": true }))
     };
     shapes.into_iter().filter_map(hint).collect()
 }
 
 pub fn hover(query: &Query, model: &Model) -> Value {
-    let (document, at) = (model.document(), query.span.start());
+    let document = model.document();
+    let at = query.span.start();
     let is_its_heading = |layer: &&Layer| {
         [layer.name.span, layer.kind.span, layer.block.head()]
             .iter()
@@ -70,7 +75,11 @@ pub fn hover(query: &Query, model: &Model) -> Value {
     let field = document.tree.path_to(at).last().and_then(|&id| {
         let field = document.tree.field(id);
         let is_on_it = field.name.touches(at) || field.kind != crate::syntax::ValueKind::Block;
-        document.types[id as usize].filter(|_| is_on_it)
+        if is_on_it {
+            document.types[id as usize]
+        } else {
+            None
+        }
     });
     let text = match (query.mention(model), layer, field) {
         (Some(mention), ..) => blob(model, &mention),

@@ -5,6 +5,7 @@ mod completion;
 mod hover;
 mod navigation;
 mod positions;
+mod protocol;
 mod requests;
 mod transport;
 mod workspace;
@@ -37,8 +38,10 @@ struct Server {
 
 /// Returns whether the client asked for a shutdown before it left.
 pub fn serve(mut out: &mut dyn Write) -> io::Result<bool> {
-    let (mut server, inbox) = (Server::default(), transport::listen());
-    let (mut is_bursting, mut waiting) = (false, None);
+    let mut server = Server::default();
+    let inbox = transport::listen();
+    let mut is_bursting = false;
+    let mut waiting = None;
     loop {
         let is_stale = server.workspace.as_ref().is_some_and(Workspace::is_stale);
         let patience = match (is_stale, is_bursting) {
@@ -158,7 +161,11 @@ impl Server {
         if method == "initialized" && self.can_watch_files {
             let watchers =
                 json!([{ "globPattern": "**/caffelint.toml" }, { "globPattern": "**/*.prototxt" }]);
-            let registration = json!({ "id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": { "watchers": watchers } });
+            let registration = json!({
+                "id": "files",
+                "method": "workspace/didChangeWatchedFiles",
+                "registerOptions": { "watchers": watchers },
+            });
             return send(
                 out,
                 Request::new(

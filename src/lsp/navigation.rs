@@ -1,15 +1,15 @@
 //! Definitions, references, renaming and the outline.
 
-use gen_lsp_types::SymbolKind;
 use lsp_server::ErrorCode;
 use serde_json::{Value, json};
 
 use super::Refusal;
 use super::hover::node_of;
+use super::protocol::CLASS_SYMBOL;
 use super::requests::{Mention, Query, mentions};
 use crate::files::Files;
-use crate::lint::Model;
 use crate::model::{Format, NetSource, Solver};
+use crate::project::Model;
 use crate::report::{file_reference, inert};
 use crate::source::Span;
 use crate::syntax::literal;
@@ -28,17 +28,15 @@ pub fn definition(query: &Query, model: &Model) -> Value {
         is_top,
     }) = query.mention(model)
     {
-        let made = model
-            .analyses
-            .iter()
-            .filter(|_| !is_top)
-            .filter_map(|analysis| {
-                let bottom = analysis.graph.node(node_of(analysis, layer)?).bottoms[slot];
-                let version = &analysis.graph.versions[analysis.graph.unsplit(bottom)];
-                version.producer.map(|_| version.span)
-            });
-        let spans: std::collections::BTreeSet<Span> =
-            made.chain(is_top.then_some(name.span)).collect();
+        if is_top {
+            return json!([location(query, name.span)]);
+        }
+        let made = model.analyses.iter().filter_map(|analysis| {
+            let bottom = analysis.graph.node(node_of(analysis, layer)?).bottoms[slot];
+            let version = &analysis.graph.versions[analysis.graph.unsplit(bottom)];
+            version.producer.map(|_| version.span)
+        });
+        let spans: std::collections::BTreeSet<Span> = made.collect();
         return spans
             .into_iter()
             .map(|span| location(query, span))
@@ -55,7 +53,11 @@ pub fn definition(query: &Query, model: &Model) -> Value {
             }
             _ => None,
         });
-    file.map(|path| json!([{ "uri": file_reference(&query.workspace.files.identity(&path)), "range": query.range(Span::at(0)) }])).into()
+    let Some(path) = file else {
+        return Value::Null;
+    };
+    let uri = file_reference(&query.workspace.files.identity(&path));
+    json!([{ "uri": uri, "range": query.range(Span::at(0)) }])
 }
 
 /// Every top and bottom of the net that the cursor's blob is in.
@@ -141,7 +143,13 @@ pub fn outline(query: &Query, model: &Model) -> Value {
         } else {
             &layer.name.value
         };
-        json!({ "name": inert(name), "detail": inert(&layer.kind.value), "kind": SymbolKind::Class, "range": query.range(whole), "selectionRange": query.range(heading) })
+        json!({
+            "name": inert(name),
+            "detail": inert(&layer.kind.value),
+            "kind": CLASS_SYMBOL,
+            "range": query.range(whole),
+            "selectionRange": query.range(heading),
+        })
     };
     layers.map(symbol).collect()
 }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use gen_lsp_types::{Position, Range, TextEdit};
+use url::Url;
 
+use super::protocol::{Position, Range, TextEdit};
 use crate::source::{Source, Span};
 
 /// What a position's `character` counts.
@@ -73,16 +74,11 @@ impl Encoding {
 
 /// A text without a file, such as `untitled:1`, counts as one in the current folder.
 pub fn path_of(uri: &str) -> PathBuf {
-    let Some(rest) = uri.strip_prefix("file:") else {
-        return uri.replace(['/', ':'], "_").into();
-    };
-    let path = rest
-        .strip_prefix("//")
-        .map_or(rest, |rest| &rest[rest.find('/').unwrap_or(0)..]);
-    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-    PathBuf::from(if cfg!(windows) {
-        path.trim_start_matches('/')
-    } else {
-        &path
-    })
+    if let Ok(url) = Url::parse(uri)
+        && url.scheme() == "file"
+        && let Ok(path) = url.to_file_path()
+    {
+        return path;
+    }
+    uri.replace(['/', ':'], "_").into()
 }

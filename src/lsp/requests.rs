@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use gen_lsp_types::{Position, Range};
 use lsp_server::ErrorCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::protocol::{Position, Range};
 use super::workspace::Workspace;
 use super::{Refusal, actions, completion, hover, navigation};
-use crate::lint::{self, Model};
+use crate::lint;
 use crate::model::{Layer, Text};
+use crate::project::{Loaded, Model, Project};
 use crate::source::{Source, Span};
 
 #[derive(Deserialize)]
@@ -72,25 +73,12 @@ impl Query<'_> {
         json!({ "changes": { &self.uri: edits } })
     }
 
-    pub fn with_model<T>(
-        &self,
-        source: Arc<Source>,
-        visit: impl FnOnce(&Model) -> T,
-    ) -> Result<T, Refusal> {
-        Model::load(&self.workspace.project(), source, true, visit)
-            .map_err(|reason| (ErrorCode::RequestFailed, reason))
-    }
-
     /// The nets that are written in this text.
     pub fn own_nets<'a>(
         &self,
         model: &Model<'a>,
     ) -> impl Iterator<Item = &'a crate::model::Net<'a>> + use<'a> {
-        let document = model.document();
-        model
-            .nets
-            .iter()
-            .filter(move |net| std::ptr::eq(net.block.document, document))
+        model.nets_in(model.document())
     }
 
     pub fn mention<'a>(&self, model: &Model<'a>) -> Option<Mention<'a>> {
@@ -99,6 +87,10 @@ impl Query<'_> {
             .flat_map(mentions)
             .find(|mention| mention.name.span.touches(self.span.start()))
     }
+}
+
+pub fn load<'p>(project: &'p Project, source: Arc<Source>) -> Result<Loaded<'p>, Refusal> {
+    Loaded::new(project, source, true).map_err(|reason| (ErrorCode::RequestFailed, reason))
 }
 
 type Feature = fn(&Query, &Model) -> Result<Value, Refusal>;
@@ -163,7 +155,12 @@ pub fn answer(workspace: &Workspace, method: &str, params: Value) -> Result<Valu
         context,
     };
     let answer = || match feature {
-        Some(feature) => query.with_model(source, |model| feature(&query, model))?,
+        Some(feature) => {
+            let project = workspace.project();
+            let loaded = load(&project, source)?;
+            let nets = loaded.nets();
+            feature(&query, &Model::new(&loaded, &nets))
+        }
         None if needs_position => completion::complete(&query),
         None => Ok(actions::actions(&query)),
     };

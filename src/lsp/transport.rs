@@ -42,7 +42,8 @@ pub fn listen() -> Receiver<Incoming> {
 }
 
 fn next_body(input: &mut impl BufRead) -> Option<Vec<u8>> {
-    let (mut length, mut line) = (None, Vec::new());
+    let mut length = None;
+    let mut line = Vec::new();
     while length.is_none() || !line.trim_ascii().is_empty() {
         line.clear();
         input
@@ -66,9 +67,12 @@ fn next_body(input: &mut impl BufRead) -> Option<Vec<u8>> {
 
 /// The reply to a message whose id is not known.
 pub fn refuse_unreadable(out: &mut impl Write, reason: &str) -> io::Result<()> {
-    let reply =
-        json!({ "jsonrpc": "2.0", "id": null, "error": { "code": ErrorCode::ParseError as i32, "message": reason } })
-            .to_string();
+    let reply = json!({
+        "jsonrpc": "2.0",
+        "id": null,
+        "error": { "code": ErrorCode::ParseError as i32, "message": reason },
+    })
+    .to_string();
     write!(out, "Content-Length: {}\r\n\r\n{reply}", reply.len())?;
     out.flush()
 }

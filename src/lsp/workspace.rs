@@ -6,17 +6,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use gen_lsp_types as lsp;
 use lsp_server::Notification;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::positions::{Encoding, path_of};
+use super::protocol::{Range, severity_number};
 use crate::files::{Files, MAX_TEXT_BYTES, Overlay};
-use crate::lint::{self, Diagnostic, FileReport, Project};
+use crate::lint::{self, Diagnostic, FileReport};
+use crate::project::Project;
 use crate::report::{file_reference, spelled_out};
 use crate::settings::{Config, Settings};
-use crate::source::Source;
+use crate::source::{Source, Span};
 
 /// An editor draws no more than this for one file.
 const MOST_DIAGNOSTICS: usize = 2000;
@@ -58,28 +59,26 @@ struct TextItem {
 
 #[derive(Deserialize)]
 struct Change {
-    range: Option<lsp::Range>,
+    range: Option<Range>,
     text: String,
 }
 
 impl Workspace {
     pub fn new(encoding: Encoding) -> Self {
-        let (files, open, reports, unpublished, troubles, shown_troubles, config_stamps) =
-            Default::default();
         Self {
             encoding,
-            files,
-            open,
-            reports,
-            unpublished,
-            troubles,
-            shown_troubles,
-            config_stamps,
+            files: Overlay::default(),
+            open: BTreeMap::new(),
+            reports: BTreeMap::new(),
+            unpublished: BTreeSet::new(),
+            troubles: BTreeSet::new(),
+            shown_troubles: BTreeSet::new(),
+            config_stamps: Vec::new(),
         }
     }
 
     pub fn project(&self) -> Project<'_> {
-        Project::new(&self.files, Settings::default())
+        lint::project(&self.files, Settings::default())
     }
 
     pub fn source(&self, uri: &str) -> Option<Arc<Source>> {
@@ -239,7 +238,7 @@ impl Workspace {
 
     /// Returns the new reports.
     fn lint_stale_texts(&mut self, troubles: &mut BTreeSet<String>) -> Vec<FileReport> {
-        let project = Project::new(&self.files, Settings::default());
+        let project = lint::project(&self.files, Settings::default());
         let mut fresh = Vec::new();
         for (uri, text) in self
             .open
@@ -314,47 +313,60 @@ impl Workspace {
         Ok(())
     }
 
-    pub fn diagnostic(
-        &self,
-        uri: &str,
-        source: &Source,
-        Diagnostic {
-            rule,
-            severity,
-            finding,
-            ..
-        }: &Diagnostic,
-    ) -> lsp::Diagnostic {
-        let related = finding
-            .related
-            .iter()
-            .map(|label| lsp::DiagnosticRelatedInformation {
-                location: lsp::Location {
-                    uri: lsp::Uri(uri.to_owned()),
-                    range: self.encoding.range(source, label.span),
-                },
-                message: spelled_out(&label.text).into_owned(),
-            });
-        let severities = [
-            lsp::DiagnosticSeverity::Information,
-            lsp::DiagnosticSeverity::Warning,
-            lsp::DiagnosticSeverity::Error,
-        ];
-        lsp::Diagnostic {
-            range: self.encoding.range(source, finding.span),
-            severity: Some(severities[*severity as usize]),
-            code: Some(lsp::Code::String(rule.name.to_owned())),
-            source: Some("caffelint".to_owned()),
-            message: format!(
-                "{}\n{}",
-                spelled_out(&finding.message),
-                spelled_out(&finding.help)
-            )
-            .into(),
-            related_information: Some(related.collect()),
-            code_description: None,
-            tags: None,
-            data: None,
+    pub fn diagnostic(&self, uri: &str, source: &Source, diagnostic: &Diagnostic) -> Value {
+        let finding = &diagnostic.finding;
+        let mut related = Vec::new();
+        for label in &finding.related {
+            let location = match &label.file {
+                Some(file) => self.location(&self.uri_of(file), file, label.span),
+                None => self.location(uri, source, label.span),
+            };
+            related.push(json!({ "location": location, "message": spelled_out(&label.text) }));
         }
+        json!({
+            "range": self.encoding.range(source, finding.span),
+            "severity": severity_number(diagnostic.severity),
+            "code": diagnostic.rule.name,
+            "source": "caffelint",
+            "message": format!("{}\n{}", spelled_out(&finding.message), spelled_out(&finding.help)),
+            "relatedInformation": related,
+        })
+    }
+
+    fn location(&self, uri: &str, source: &Source, span: Span) -> Value {
+        json!({ "uri": uri, "range": self.encoding.range(source, span) })
+    }
+
+    /// The editor's own name for the file, if it has it open.
+    fn uri_of(&self, file: &Source) -> String {
+        let identity = self.files.identity(&file.path);
+        for (uri, text) in &self.open {
+            if self.files.identity(&text.source.path) == identity {
+                return uri.clone();
+            }
+        }
+        file_reference(&identity)
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_related_place_in_another_file_has_that_files_uri() {
+        let report = crate::report::tests::across_two_files();
+        let workspace = Workspace::new(Encoding::Utf16);
+        let found = workspace.diagnostic("untitled:1", &report.source, &report.diagnostics[0]);
+        let related = &found["relatedInformation"];
+        assert_eq!(related[0]["location"]["uri"], "untitled:1");
+        assert_eq!(related[1]["location"]["uri"], "file:///nets/train.prototxt");
+        assert_eq!(related[1]["location"]["range"]["start"]["line"], 2);
+    }
+
+    #[test]
+    fn a_uri_of_another_machine_is_no_local_path() {
+        assert_eq!(path_of("file:///a%20b/net"), Path::new("/a b/net"));
+        assert!(path_of("file://server/share/net").is_relative());
     }
 }

@@ -26,10 +26,8 @@ pub struct Excerpt {
 
 impl Excerpt {
     pub fn new(source: &Source, spans: &[Span]) -> Self {
-        let (lines, name) = (
-            source.lines(),
-            inert(&source.path.to_string_lossy()).into_owned(),
-        );
+        let lines = source.lines();
+        let name = inert(&source.path.to_string_lossy()).into_owned();
         let labels = spans
             .iter()
             .map(|span| (SourceSpan::from(0..0), source.position(span.start())))
@@ -48,8 +46,11 @@ impl Excerpt {
         }) {
             let line = lines.line_of(spans[group[0]].start());
             match last_line.replace(line) {
-                Some(last) if line - last <= NEAR => (last + 1..line)
-                    .for_each(|between| excerpt.add_line(source, between, &[], spans)),
+                Some(last) if line - last <= NEAR => {
+                    for between in last + 1..line {
+                        excerpt.add_line(source, between, &[], spans);
+                    }
+                }
                 _ => excerpt.windows.push(Window {
                     range: excerpt.text.len()..0,
                     first_line: line,
@@ -67,15 +68,13 @@ impl Excerpt {
         let end = whole.end() - usize::from(source.bytes[whole.range()].ends_with(b"\r"));
         let mut marks: Vec<(usize, usize)> = Vec::new();
         let mut shown_to = whole.start();
-        let centres = labelled
-            .iter()
-            .map(|&index| spans[index].start())
-            .chain(labelled.is_empty().then_some(whole.start()));
+        let mut centres: Vec<usize> = labelled.iter().map(|&index| spans[index].start()).collect();
+        if centres.is_empty() {
+            centres.push(whole.start());
+        }
         for centre in centres {
-            let (start, stop) = (
-                centre.saturating_sub(REACH).max(shown_to),
-                (centre + REACH).min(end),
-            );
+            let start = centre.saturating_sub(REACH).max(shown_to);
+            let stop = (centre + REACH).min(end);
             if start > shown_to {
                 self.text.push('…');
             }
@@ -114,12 +113,14 @@ impl Excerpt {
                     .get(marks.partition_point(|&(at, _)| at < offset))
                     .map_or(text_end, |&(_, place)| place)
             };
-            let (start, stop) = (place(spans[index].start()), place(spans[index].end()));
+            let start = place(spans[index].start());
+            let stop = place(spans[index].end());
             let first = self.text[start..].chars().next().map_or(1, char::len_utf8);
             self.labels[index].0 = (start..stop.max(start + first)).into();
         }
         if let Some(window) = self.windows.last_mut() {
-            (window.range.end, window.line_count) = (self.text.len(), window.line_count + 1);
+            window.range.end = self.text.len();
+            window.line_count += 1;
         }
     }
 }
@@ -146,9 +147,10 @@ impl SourceCode for Excerpt {
                 .iter()
                 .find(|(label, _)| window.range.contains(&label.offset())));
         let column = heading.map_or(0, |(_, at)| at.column - 1);
-        let line = heading
-            .filter(|_| before == 0)
-            .map_or(window.first_line, |(_, at)| at.line - 1);
+        let line = match heading {
+            Some((_, at)) if before == 0 => at.line - 1,
+            _ => window.first_line,
+        };
         let data = &self.text.as_bytes()[window.range.clone()];
         Ok(Box::new(MietteSpanContents::new_named(
             self.name.clone(),

@@ -31,10 +31,13 @@ pub fn write(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
             } else {
                 String::new()
             };
-            let (title, message, help) = (rule.name, data(&finding.message), data(&finding.help));
+            let title = rule.name;
+            let message = data(&finding.message);
+            let help = data(&finding.help);
             writeln!(
                 out,
-                "::{command} file={file},line={line},endLine={end_line}{columns},title=caffelint ({title})::{message}%0A{help}"
+                "::{command} file={file},line={line},endLine={end_line}{columns},title=caffelint \
+                 ({title})::{message}%0A{help}"
             )?;
         }
     }

@@ -18,7 +18,8 @@ pub struct Place {
 
 impl Place {
     pub fn new(source: &Source, span: Span) -> Self {
-        let (start, end) = (source.position(span.start()), source.position(span.end()));
+        let start = source.position(span.start());
+        let end = source.position(span.end());
         Self {
             line: start.line,
             column: start.column,
@@ -30,6 +31,9 @@ impl Place {
 
 #[derive(Serialize)]
 struct Related<'a> {
+    /// Only if it is not the finding's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<Cow<'a, str>>,
     message: &'a str,
     #[serde(flatten)]
     place: Place,
@@ -96,8 +100,9 @@ impl<'a> Entry<'a> {
                 .related
                 .iter()
                 .map(|label| Related {
+                    file: label.file.as_ref().map(|file| file.path.to_string_lossy()),
                     message: &label.text,
-                    place: Place::new(source, label.span),
+                    place: Place::new(label.file.as_deref().unwrap_or(source), label.span),
                 })
                 .collect(),
             fix: finding.fix.as_ref().map(|fix| Fix {

@@ -2,42 +2,37 @@
 
 use std::path::Path;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use url::{Url, form_urlencoded};
 
 use super::spelled_out;
 
 pub fn markdown(text: &str) -> String {
-    spelled_out(text)
-        .chars()
-        .flat_map(|character| {
-            character
-                .is_ascii_punctuation()
-                .then_some('\\')
-                .into_iter()
-                .chain([character])
-        })
-        .collect()
+    let mut plain = String::new();
+    for character in spelled_out(text).chars() {
+        if character.is_ascii_punctuation() {
+            plain.push('\\');
+        }
+        plain.push(character);
+    }
+    plain
 }
 
 /// A URI for an absolute path, and a relative reference for a relative one.
 pub fn file_reference(path: &Path) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
-        .remove(b'/')
-        .remove(b'-')
-        .remove(b'.')
-        .remove(b'_')
-        .remove(b'~');
-    let bytes = path.as_os_str().as_encoded_bytes().iter().map(|&byte| {
-        if cfg!(windows) && byte == b'\\' {
-            b'/'
-        } else {
-            byte
-        }
-    });
-    let encoded = percent_encode(&bytes.collect::<Vec<_>>(), RESERVED).to_string();
-    if path.is_absolute() {
-        format!("file:///{}", encoded.trim_start_matches('/'))
-    } else {
-        encoded
+    if let Ok(url) = Url::from_file_path(path) {
+        // A URL may hold these, but a URI may not.
+        return url
+            .as_str()
+            .replace('[', "%5B")
+            .replace(']', "%5D")
+            .replace('|', "%7C")
+            .replace('^', "%5E");
     }
+    let mut segments = Vec::new();
+    for segment in path {
+        let encoded: String = form_urlencoded::byte_serialize(segment.as_encoded_bytes()).collect();
+        // Only a form writes a space as a plus.
+        segments.push(encoded.replace('+', "%20"));
+    }
+    segments.join("/")
 }

@@ -26,10 +26,10 @@ pub fn write(
     terminal: Terminal,
 ) -> io::Result<()> {
     let estimate = job.estimate();
-    let fit = budget
-        .as_ref()
-        .filter(|_| !estimate.is_lower_bound())
-        .and_then(|budget| largest_batch(job, &estimate, 0, budget));
+    let fit = match &budget {
+        Some(budget) if !estimate.is_lower_bound() => largest_batch(job, &estimate, 0, budget),
+        _ => None,
+    };
     let page = Page {
         job,
         estimate,
@@ -49,7 +49,8 @@ pub fn write(
 impl Page<'_> {
     /// The main net's layers in order, with what each holds. A Split's share goes to the layer whose top it splits.
     fn layers(&self) -> Vec<(&str, &str, u64, bool)> {
-        let (net, ledger) = (&self.job.nets[0], &self.estimate.ledger);
+        let net = &self.job.nets[0];
+        let ledger = &self.estimate.ledger;
         let mut layers: Vec<(&str, &str, u64, bool)> = Vec::new();
         for id in net.graph.node_ids() {
             layers.extend(
@@ -59,17 +60,16 @@ impl Page<'_> {
                     .map(|layer| (&*layer.name.value, &*layer.kind.value, 0, true)),
             );
             if let Some((_, _, held, is_known)) = layers.last_mut() {
-                (*held, *is_known) = (
-                    held.saturating_add(ledger.by_node[0][id]),
-                    *is_known && !ledger.unknown.contains(&(0, id)),
-                );
+                *held = held.saturating_add(ledger.by_node[0][id]);
+                *is_known &= !ledger.unknown.contains(&(0, id));
             }
         }
         layers
     }
 
     fn as_json(&self) -> serde_json::Value {
-        let (job, estimate) = (self.job, &self.estimate);
+        let job = self.job;
+        let estimate = &self.estimate;
         let exact = |bytes: u64| (!estimate.is_lower_bound()).then_some(bytes);
         let by_kind: serde_json::Map<_, _> = Kind::ALL
             .iter()
@@ -80,9 +80,16 @@ impl Page<'_> {
                 )
             })
             .collect();
-        let layers = self.layers().into_iter().map(
-            |(name, kind, bytes, is_known)| json!({ "name": name, "type": kind, "bytes": is_known.then_some(bytes) }),
-        );
+        let layers = self
+            .layers()
+            .into_iter()
+            .map(|(name, kind, bytes, is_known)| {
+                json!({
+                    "name": name,
+                    "type": kind,
+                    "bytes": is_known.then_some(bytes),
+                })
+            });
         json!({
             "mode": job.mode,
             "engine": job.nets[0].overrides.engine.unwrap_or(crate::layers::Engine::Cudnn),
@@ -103,7 +110,8 @@ impl Page<'_> {
     }
 
     fn verdict(&self, out: &mut dyn Write, terminal: Terminal) -> io::Result<()> {
-        let (job, estimate) = (self.job, &self.estimate);
+        let job = self.job;
+        let estimate = &self.estimate;
         let activity = if job.mode == Mode::Train {
             "Training"
         } else {
@@ -118,19 +126,19 @@ impl Page<'_> {
         } else {
             "about"
         };
-        let (total, buffers) = (
-            terminal.paint("1", &bytes(estimate.total())),
-            bytes(estimate.buffers()),
-        );
+        let total = terminal.paint("1", &bytes(estimate.total()));
+        let buffers = bytes(estimate.buffers());
         writeln!(
             out,
-            "{activity}{batch} needs {bound} {total}: {buffers} of buffers, and an estimated {} of overhead.",
+            "{activity}{batch} needs {bound} {total}: {buffers} of buffers, and an estimated {} \
+             of overhead.",
             bytes(estimate.overhead.total())
         )?;
         let Some(budget) = &self.budget else {
             return writeln!(
                 out,
-                "Give the card's size with --vram 8GiB or --vram auto to see the largest batch that fits."
+                "Give the card's size with --vram 8GiB or --vram auto to see the largest batch \
+                 that fits."
             );
         };
         let room = match budget.reserved {
@@ -179,7 +187,8 @@ impl Page<'_> {
     }
 
     fn bars(&self, out: &mut dyn Write, terminal: Terminal) -> io::Result<()> {
-        let (estimate, overhead) = (&self.estimate, self.estimate.overhead);
+        let estimate = &self.estimate;
+        let overhead = self.estimate.overhead;
         let kinds = Kind::ALL
             .map(|kind| (kind.name(), estimate.ledger.of_kind(kind)))
             .into_iter()
@@ -233,14 +242,14 @@ impl Page<'_> {
         let savings = savings(self.job, &self.estimate);
         if !savings.is_empty() {
             writeln!(out, "\nWhat would save most:")?;
-            savings.iter().try_for_each(|saving| {
+            for saving in &savings {
                 writeln!(
                     out,
                     "  {:>10}  {}",
                     bytes(saving.bytes),
                     inert(&saving.change)
-                )
-            })?;
+                )?;
+            }
         }
         let assumptions = self.job.assumptions();
         if !assumptions.is_empty() {
@@ -254,7 +263,8 @@ impl Page<'_> {
             _ if !self.estimate.is_lower_bound() => Ok(()),
             [] => writeln!(
                 out,
-                "\nEvery figure is a lower bound: some layers are of unknown types, or have faults that `caffelint check` shows."
+                "\nEvery figure is a lower bound: some layers are of unknown types, or have \
+                 faults that `caffelint check` shows."
             ),
             ref flags => {
                 writeln!(

@@ -12,6 +12,8 @@ mod sarif;
 pub mod summary;
 mod table;
 mod terminal;
+#[cfg(test)]
+pub mod tests;
 pub mod triage;
 
 use std::io::{self, Write};
@@ -22,28 +24,66 @@ pub use terminal::{Terminal, acts, inert, spelled_out};
 use json::write_json;
 
 use crate::finding::Severity;
+use crate::keyword::Keyword;
 use crate::lint::{FileReport, located};
 use crate::wording::counted;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Format {
-    /// Each finding with its lines of the file
     #[default]
     Pretty,
-    /// A line for each finding
     Concise,
     Json,
-    /// SARIF 2.1.0, for code scanning
     Sarif,
-    /// Annotations for GitHub Actions
     Github,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+impl Keyword for Format {
+    const ALL: &'static [Self] = &[
+        Self::Pretty,
+        Self::Concise,
+        Self::Json,
+        Self::Sarif,
+        Self::Github,
+    ];
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Pretty => "pretty",
+            Self::Concise => "concise",
+            Self::Json => "json",
+            Self::Sarif => "sarif",
+            Self::Github => "github",
+        }
+    }
+
+    fn help(self) -> Option<&'static str> {
+        match self {
+            Self::Pretty => Some("Each finding with its lines of the file"),
+            Self::Concise => Some("A line for each finding"),
+            Self::Json => None,
+            Self::Sarif => Some("SARIF 2.1.0, for code scanning"),
+            Self::Github => Some("Annotations for GitHub Actions"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum PageFormat {
     #[default]
     Pretty,
     Json,
+}
+
+impl Keyword for PageFormat {
+    const ALL: &'static [Self] = &[Self::Pretty, Self::Json];
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Pretty => "pretty",
+            Self::Json => "json",
+        }
+    }
 }
 
 pub fn diagnostics(
@@ -65,10 +105,8 @@ fn concise(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
     for report in reports {
         let path = report.source.path.to_string_lossy();
         for diagnostic in &report.diagnostics {
-            let (at, severity) = (
-                report.source.position(diagnostic.finding.span.start()),
-                diagnostic.severity.name(),
-            );
+            let at = report.source.position(diagnostic.finding.span.start());
+            let severity = diagnostic.severity.name();
             writeln!(
                 out,
                 "{}:{}:{}: {severity}[{}] {}",

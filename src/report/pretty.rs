@@ -8,15 +8,19 @@ use super::excerpt::Excerpt;
 use super::{Terminal, inert};
 use crate::finding::Severity;
 use crate::lint::{Diagnostic, FileReport, located};
-use crate::source::Source;
+use crate::source::{Source, Span};
 use crate::wording::counted;
 
 const MOST_DRAWN: usize = 500;
 const WORTH_THREADS: usize = 32;
 const MOST_LABELS: usize = 12;
 
+/// The part of a finding that lies in one file.
 struct Drawing<'a> {
     diagnostic: &'a Diagnostic,
+    /// One for each label of the excerpt.
+    texts: Vec<&'a str>,
+    help: &'a str,
     excerpt: Excerpt,
 }
 
@@ -44,8 +48,10 @@ impl miette::Diagnostic for Drawing<'_> {
     }
 
     fn help<'a>(&'a self) -> Option<Box<dyn Display + 'a>> {
-        let help = &self.diagnostic.finding.help;
-        (!help.is_empty()).then(|| Box::new(inert(help)) as _)
+        if self.help.is_empty() {
+            return None;
+        }
+        Some(Box::new(inert(self.help)))
     }
 
     fn source_code(&self) -> Option<&dyn SourceCode> {
@@ -53,55 +59,85 @@ impl miette::Diagnostic for Drawing<'_> {
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        let finding = &self.diagnostic.finding;
-        let texts =
-            std::iter::once(&finding.label).chain(finding.related.iter().map(|label| &label.text));
-        Some(Box::new(texts.zip(&self.excerpt.labels).enumerate().map(
-            |(index, (text, &(span, _)))| {
-                let text = (!text.is_empty()).then(|| inert(text).into_owned());
-                if index == 0 {
-                    LabeledSpan::new_primary_with_span(text, span)
-                } else {
-                    LabeledSpan::new_with_span(text, span)
-                }
-            },
-        )))
+        Some(Box::new(
+            self.texts.iter().zip(&self.excerpt.labels).enumerate().map(
+                |(index, (text, &(span, _)))| {
+                    let text = if text.is_empty() {
+                        None
+                    } else {
+                        Some(inert(text).into_owned())
+                    };
+                    if index == 0 {
+                        LabeledSpan::new_primary_with_span(text, span)
+                    } else {
+                        LabeledSpan::new_with_span(text, span)
+                    }
+                },
+            ),
+        ))
     }
 }
 
 pub fn draw(source: &Source, diagnostic: &Diagnostic, terminal: Terminal) -> String {
     let finding = &diagnostic.finding;
-    let spans: Vec<_> = std::iter::once(finding.span)
-        .chain(finding.related.iter().map(|label| label.span))
-        .take(MOST_LABELS)
-        .collect();
-    let (mut theme, colour) = (
-        GraphicalTheme::unicode_nocolor(),
-        ["1;36", "1;33", "1;31"][diagnostic.severity as usize],
-    );
-    if terminal.has_colour {
-        theme = GraphicalTheme::unicode();
-    }
+    let colour = ["1;36", "1;33", "1;31"][diagnostic.severity as usize];
     let heading = format!("{}[{}]:", diagnostic.severity.name(), diagnostic.rule.name);
+    let mut drawn = format!(
+        "{} {}\n",
+        terminal.paint(colour, &heading),
+        terminal.paint("1", &inert(&finding.message))
+    );
+    let files = labels_by_file(source, diagnostic);
+    let last = files.len() - 1;
+    for (index, (file, labels)) in files.into_iter().enumerate() {
+        let (spans, texts): (Vec<Span>, Vec<&str>) = labels.into_iter().unzip();
+        let drawing = Drawing {
+            diagnostic,
+            texts,
+            help: if index == last { &finding.help } else { "" },
+            excerpt: Excerpt::new(file, &spans),
+        };
+        drawn += &snippets(&drawing, terminal);
+    }
+    drawn
+}
+
+type Labels<'a> = Vec<(Span, &'a str)>;
+
+/// The finding's own file comes first.
+fn labels_by_file<'a>(
+    source: &'a Source,
+    diagnostic: &'a Diagnostic,
+) -> Vec<(&'a Source, Labels<'a>)> {
+    let finding = &diagnostic.finding;
+    let mut files = vec![(source, vec![(finding.span, finding.label.as_str())])];
+    for label in finding.related.iter().take(MOST_LABELS - 1) {
+        let file = label.file.as_deref().unwrap_or(source);
+        let entry = (label.span, label.text.as_str());
+        match files.iter_mut().find(|(known, _)| known.path == file.path) {
+            Some((_, labels)) => labels.push(entry),
+            None => files.push((file, vec![entry])),
+        }
+    }
+    files
+}
+
+fn snippets(drawing: &Drawing, terminal: Terminal) -> String {
+    let theme = if terminal.has_colour {
+        GraphicalTheme::unicode()
+    } else {
+        GraphicalTheme::unicode_nocolor()
+    };
     let handler = GraphicalReportHandler::new_themed(theme)
         .with_width(terminal.width)
         .with_break_words(false)
-        .with_links(false);
-    let handler = handler.with_word_splitter(textwrap::WordSplitter::NoHyphenation);
+        .with_links(false)
+        .with_word_splitter(textwrap::WordSplitter::NoHyphenation);
     let mut drawn = String::new();
-    let drawing = Drawing {
-        diagnostic,
-        excerpt: Excerpt::new(source, &spans),
-    };
-    let _ = handler.render_report(&mut drawn, &drawing);
+    let _ = handler.render_report(&mut drawn, drawing);
     // Our heading replaces miette's, so that the message stays on one line that can be searched.
-    let snippets = drawn.lines().skip_while(|line| !line.contains('╭'));
-    let body: String = snippets.flat_map(|line| [line.trim_end(), "\n"]).collect();
-    format!(
-        "{} {}\n{body}",
-        terminal.paint(colour, &heading),
-        terminal.paint("1", &inert(&finding.message))
-    )
+    let lines = drawn.lines().skip_while(|line| !line.contains('╭'));
+    lines.flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
 /// Of more findings than anyone reads, the most severe are drawn.
@@ -124,9 +160,9 @@ pub fn write(out: &mut dyn Write, reports: &[FileReport], terminal: Terminal) ->
         ..WORTH_THREADS => chosen.iter().map(draw_one).collect(),
         _ => chosen.par_iter().map(draw_one).collect(),
     };
-    drawings
-        .iter()
-        .try_for_each(|drawing| writeln!(out, "{drawing}"))?;
+    for drawing in drawings {
+        writeln!(out, "{drawing}")?;
+    }
     let left_out = all.count() - chosen.len();
     if left_out > 0 {
         writeln!(

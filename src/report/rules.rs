@@ -51,9 +51,9 @@ pub fn page(rule: &Rule, heading: &str) -> String {
         .iter()
         .filter(|(_, text)| text.bytes().all(|byte| byte >= b' ' || byte == b'\n'));
     page.extend(texts.map(|(name, text)| code(&format!("With `{name}`"), text)));
-    page.extend(
-        (!example.context.is_empty()).then(|| code("In a file that starts", example.context)),
-    );
+    if !example.context.is_empty() {
+        page += &code("In a file that starts", example.context);
+    }
     page += &code(
         &if example.flags.is_empty() {
             "Bad".to_owned()
@@ -67,8 +67,9 @@ pub fn page(rule: &Rule, heading: &str) -> String {
 
 pub fn manual() -> String {
     let mut text = String::from(
-        "# Rules\n\n`caffelint explain --all` writes this page. The severity is a rule's usual one; its page says where that differs.\n\n\
-         | Rule | Category | Severity | Finds |\n|---|---|---|---|\n",
+        "# Rules\n\n`caffelint explain --all` writes this page. The severity is a rule's usual \
+         one; its page says where that differs.\n\n| Rule | Category | Severity | Finds \
+         |\n|---|---|---|---|\n",
     );
     for rule in rules::all() {
         text += &format!(

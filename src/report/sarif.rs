@@ -30,7 +30,8 @@ struct Run<'a> {
 
 pub fn write(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
     let rules: Vec<Value> = rules::all().map(descriptor).collect();
-    let tool = json!({ "driver": { "name": "caffelint", "version": env!("CARGO_PKG_VERSION"), "rules": rules } });
+    let version = env!("CARGO_PKG_VERSION");
+    let tool = json!({ "driver": { "name": "caffelint", "version": version, "rules": rules } });
     let runs = [Run {
         tool,
         column_kind: "unicodeCodePoints",
@@ -65,7 +66,13 @@ fn descriptor(rule: &Rule) -> Value {
 
 /// Even plain SARIF messages have links in square brackets and placeholders in braces.
 fn message(text: &str) -> Value {
-    json!({ "text": spelled_out(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}") })
+    let text = spelled_out(text)
+        .replace('\\', "\\\\")
+        .replace('[', "\\[")
+        .replace(']', "\\]")
+        .replace('{', "{{")
+        .replace('}', "}}");
+    json!({ "text": text })
 }
 
 fn region(source: &Source, span: Span) -> Value {
@@ -75,7 +82,17 @@ fn region(source: &Source, span: Span) -> Value {
         end_line,
         end_column,
     } = Place::new(source, span);
-    json!({ "startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column })
+    json!({
+        "startLine": line,
+        "startColumn": column,
+        "endLine": end_line,
+        "endColumn": end_column,
+    })
+}
+
+fn place(source: &Source, span: Span) -> Value {
+    let artifact = json!({ "uri": file_reference(&source.path) });
+    json!({ "artifactLocation": artifact, "region": region(source, span) })
 }
 
 fn result(
@@ -88,18 +105,22 @@ fn result(
     }: &Diagnostic,
 ) -> Value {
     let artifact = json!({ "uri": file_reference(&source.path) });
-    let place = |span| json!({ "artifactLocation": artifact, "region": region(source, span) });
-    let related =
-        finding.related.iter().enumerate().map(
-            |(id, label)| json!({ "id": id, "physicalLocation": place(label.span), "message": message(&label.text) }),
-        );
+    let related = finding.related.iter().enumerate().map(|(id, label)| {
+        let place = place(label.file.as_deref().unwrap_or(source), label.span);
+        json!({ "id": id, "physicalLocation": place, "message": message(&label.text) })
+    });
     let fixes = finding.fix.iter().map(|fix| {
-        let replacements = fix.edits.iter().map(
-            |edit| json!({ "deletedRegion": region(source, edit.span), "insertedContent": { "text": edit.text } }),
-        );
+        let replacements: Vec<_> = fix
+            .edits
+            .iter()
+            .map(|edit| {
+                let deleted = region(source, edit.span);
+                json!({ "deletedRegion": deleted, "insertedContent": { "text": edit.text } })
+            })
+            .collect();
         json!({
             "description": message(&fix.title),
-            "artifactChanges": [{ "artifactLocation": artifact, "replacements": replacements.collect::<Vec<_>>() }],
+            "artifactChanges": [{ "artifactLocation": artifact, "replacements": replacements }],
             "properties": { "safe": fix.safe },
         })
     });
@@ -108,7 +129,7 @@ fn result(
         "ruleIndex": rules::all().position(|known| known.name == rule.name),
         "level": severity,
         "message": message(&format!("{}. {}", finding.message, finding.help)),
-        "locations": [{ "physicalLocation": place(finding.span) }],
+        "locations": [{ "physicalLocation": place(source, finding.span) }],
         "relatedLocations": related.collect::<Vec<_>>(),
         "fixes": fixes.collect::<Vec<_>>(),
     })

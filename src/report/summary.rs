@@ -68,9 +68,26 @@ fn total(analysis: &Analysis, of: fn(&Analysis, NodeId) -> Dim) -> (i64, bool) {
 
 fn as_json(analysis: &Analysis) -> serde_json::Value {
     let layers = analysis.layers().map(|(id, layer)| {
-        let tops = layer.tops.iter().enumerate().map(|(slot, top)| json!({ "name": top.value, "shape": analysis.top_shape(id, slot) }));
-        let params = is_described(analysis, id).then(|| analysis.plans[id].weights.iter().map(|weight| &weight.shape).collect::<Vec<_>>());
-        json!({ "name": layer.name.value, "type": layer.kind.value, "tops": tops.collect::<Vec<_>>(), "params": params, "macs": macs(analysis, id) })
+        let tops = layer.tops.iter().enumerate().map(|(slot, top)| {
+            json!({
+                "name": top.value,
+                "shape": analysis.top_shape(id, slot),
+            })
+        });
+        let weights = analysis.plans[id].weights.iter();
+        let shapes: Vec<_> = weights.map(|weight| &weight.shape).collect();
+        let params = if is_described(analysis, id) {
+            Some(shapes)
+        } else {
+            None
+        };
+        json!({
+            "name": layer.name.value,
+            "type": layer.kind.value,
+            "tops": tops.collect::<Vec<_>>(),
+            "params": params,
+            "macs": macs(analysis, id),
+        })
     });
     let whole = |(sum, is_whole): (i64, bool)| is_whole.then_some(sum);
     json!({
@@ -135,10 +152,8 @@ fn page(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
     let ((weights, all_weights), (macs, all_macs)) =
         (total(analysis, own_weights), total(analysis, macs));
     let bound = |is_whole| if is_whole { "" } else { "at least " };
-    let (layers, size) = (
-        counted(analysis.layers().count(), "layer"),
-        bytes(weights.unsigned_abs().saturating_mul(4)),
-    );
+    let layers = counted(analysis.layers().count(), "layer");
+    let size = bytes(weights.unsigned_abs().saturating_mul(4));
     writeln!(
         out,
         "\n{layers}, {}{} weights ({size}), {}{} multiply-adds a batch.",

@@ -12,10 +12,12 @@ impl Terminal {
         let is_terminal = std::io::stdout().is_terminal();
         let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-        let width = is_terminal
-            .then(terminal_size::terminal_size)
-            .flatten()
-            .map_or(120, |(width, _)| usize::from(width.0).clamp(40, 160));
+        let size = if is_terminal {
+            terminal_size::terminal_size()
+        } else {
+            None
+        };
+        let width = size.map_or(120, |(width, _)| usize::from(width.0).clamp(40, 160));
         Self {
             has_colour: is_terminal && !is_refused,
             width,

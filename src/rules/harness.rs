@@ -3,18 +3,23 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use clap::Parser;
-
 use super::{Category, Rule};
 use crate::files::Overlay;
 use crate::finding::Severity;
-use crate::lint::{self, Diagnostic, FileReport, Project};
+use crate::lint::{self, Diagnostic, FileReport};
 use crate::settings::{ModelOptions, Settings};
 
-#[derive(Parser)]
-struct Flags {
-    #[command(flatten)]
-    model: ModelOptions,
+/// From pairs of a flag and its value.
+fn options(flags: &str) -> ModelOptions {
+    let mut options = ModelOptions::default();
+    let known = ModelOptions::flags();
+    let words: Vec<&str> = flags.split_whitespace().collect();
+    for pair in words.chunks(2) {
+        let name = pair[0].strip_prefix("--").unwrap();
+        let flag = known.iter().find(|flag| flag.name == name).unwrap();
+        (flag.set)(&mut options, pair[1].as_ref()).unwrap();
+    }
+    options
 }
 
 struct Trial {
@@ -46,12 +51,9 @@ impl Trial {
     }
 
     fn lint(&self, files: &Overlay) -> Vec<FileReport> {
-        let mut model = Flags::parse_from(
-            std::iter::once("caffelint").chain(self.rule.example.flags.split_whitespace()),
-        )
-        .model;
+        let mut model = options(self.rule.example.flags);
         model.weights = model.weights.map(|name| self.folder.path().join(name));
-        let project = Project::new(
+        let project = lint::project(
             files,
             Settings {
                 model,
@@ -85,10 +87,8 @@ fn described(reports: &[FileReport]) -> Vec<String> {
 fn each_bad_example_fires_its_rule_alone_and_each_good_one_is_clean() {
     for rule in super::all() {
         let trial = Trial::new(rule);
-        let (bad, good) = (
-            trial.lint(&trial.files(rule.example.bad)),
-            trial.lint(&trial.files(rule.example.good)),
-        );
+        let bad = trial.lint(&trial.files(rule.example.bad));
+        let good = trial.lint(&trial.files(rule.example.good));
         let is_own = |found: &Diagnostic| found.rule.name == rule.name;
         assert!(
             diagnostics(&bad).any(is_own),
@@ -132,9 +132,9 @@ fn fixes_settle_and_bring_no_new_error() {
             continue;
         }
         rules_with_fixes += 1;
-        fixed(&files)
-            .into_iter()
-            .for_each(|(path, change)| files.set(&path, change.after));
+        for (path, change) in fixed(&files) {
+            files.set(&path, change.after);
+        }
         let after = trial.lint(&files);
         let is_left = |found: &Diagnostic| {
             found.rule.name == rule.name

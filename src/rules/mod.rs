@@ -1,5 +1,6 @@
 //! A file for each rule and a folder for each category: its name, its page, its check and its fix.
 
+mod category;
 mod detection;
 mod example;
 mod files;
@@ -11,20 +12,23 @@ mod layer;
 mod memory;
 mod path_fix;
 mod schema;
-mod selector;
+
 mod shape;
 mod solver;
 mod syntax;
 mod training;
 
+use std::sync::LazyLock;
+
+pub use category::Category;
 pub use example::Example;
-pub use selector::{Category, Selector};
 
 use crate::analysis::Analysis;
 use crate::fault::FaultKind;
 use crate::finding::Severity;
-use crate::lint::{Findings, Model};
 use crate::model::Solver;
+use crate::project::{Findings, Model};
+use crate::settings::RuleId;
 
 pub struct Rule {
     pub name: &'static str,
@@ -36,6 +40,8 @@ pub struct Rule {
     /// What Caffe does, and what to do about it.
     pub explanation: &'static str,
     pub example: Example,
+    /// The rule is silent without this, which the prototxt does not hold.
+    pub needs: Option<Extra>,
     pub check: Check,
 }
 
@@ -47,10 +53,9 @@ pub enum Check {
     Solver(for<'a> fn(&Model<'a>, Solver<'a>, &mut Findings<'a>)),
     /// Comes of the filtering, after every other rule has run.
     UnusedSuppression,
-    /// Runs once on a file and all that it names.
+    /// Runs once on all the loaded documents. It is the one for comparing nets: it sees them all,
+    /// and reports in any of their documents with `Findings::push_in`.
     Model(for<'a> fn(&Model<'a>, &mut Findings<'a>)),
-    /// A check that is silent without something that the prototxt does not hold.
-    Given(Extra, &'static Check),
 }
 
 pub enum Extra {
@@ -59,14 +64,19 @@ pub enum Extra {
     Data,
 }
 
-impl Check {
-    pub fn inner(&self) -> &Self {
-        if let Self::Given(_, check) = self {
-            check.inner()
-        } else {
-            self
+impl Rule {
+    pub fn id(&self) -> RuleId {
+        RuleId {
+            name: self.name,
+            category: self.category.name(),
         }
     }
+}
+
+/// What settings need to know of the rules.
+pub fn ids() -> &'static [RuleId] {
+    static IDS: LazyLock<Vec<RuleId>> = LazyLock::new(|| all().map(Rule::id).collect());
+    &IDS
 }
 
 /// By category, and then by name.
@@ -93,7 +103,7 @@ mod prelude {
     pub use crate::analysis::Analysis;
     pub use crate::fault::FaultKind;
     pub use crate::finding::{Finding, Fix, Severity};
-    pub use crate::lint::{Findings, Model};
     pub use crate::model::{Block, Layer, Solver};
+    pub use crate::project::{Findings, Model};
     pub use crate::wording::{counted, did_you_mean, listed, quoted};
 }

@@ -1,9 +1,9 @@
 //! Comments that start with `caffelint:`.
 
-use super::ShapeHint;
+use super::{RuleId, Selector, ShapeHint};
 use crate::finding::Finding;
 use crate::model::Document;
-use crate::rules::Selector;
+
 use crate::source::Span;
 use crate::syntax::{FieldId, Tree, ValueKind};
 use crate::wording::{did_you_mean, quoted};
@@ -25,7 +25,7 @@ pub struct Directives {
 }
 
 impl Directives {
-    pub fn read(document: &Document) -> Self {
+    pub fn read(document: &Document, rules: &[RuleId]) -> Self {
         let mut directives = Self::default();
         let mut layers = None;
         for &comment in &document.tree.comments {
@@ -39,7 +39,7 @@ impl Directives {
             let text = String::from_utf8_lossy(&bytes[at + "caffelint:".len()..]);
             let layers = layers.get_or_insert_with(|| layer_spans(document));
             for part in text.split("# caffelint:") {
-                if let Err(reason) = directives.add(document, layers, comment, part.trim()) {
+                if let Err(reason) = directives.add(document, layers, rules, comment, part.trim()) {
                     directives.mistakes.push(
                         Finding::new(comment, reason)
                             .help("The comment has no effect until it is corrected."),
@@ -54,6 +54,7 @@ impl Directives {
         &mut self,
         document: &Document,
         layers: &[Span],
+        rules: &[RuleId],
         comment: Span,
         text: &str,
     ) -> Result<(), String> {
@@ -90,7 +91,7 @@ impl Directives {
         for name in names.split(',') {
             self.suppressions.push(Suppression {
                 comment,
-                selector: name.trim().parse()?,
+                selector: Selector::parse(name.trim(), rules)?,
                 scope,
             });
         }
@@ -105,14 +106,17 @@ fn line_start(document: &Document, comment: Span) -> usize {
 
 /// The comment's own line, or if it stands alone, the next that has a field.
 fn line_scope(document: &Document, comment: Span) -> Span {
-    let (lines, fields) = (document.source.lines(), &document.tree.fields);
+    let lines = document.source.lines();
+    let fields = &document.tree.fields;
     let stands_alone = document.source.bytes[line_start(document, comment)..comment.start()]
         .trim_ascii()
         .is_empty();
-    let next = fields
-        .get(fields.partition_point(|field| field.name.start() < comment.end()))
-        .filter(|_| stands_alone);
-    lines.span(lines.line_of(next.map_or(comment.start(), |field| field.name.start())))
+    let next = fields.get(fields.partition_point(|field| field.name.start() < comment.end()));
+    let offset = match next {
+        Some(field) if stands_alone => field.name.start(),
+        _ => comment.start(),
+    };
+    lines.span(lines.line_of(offset))
 }
 
 /// In file order, those of nets inside a solver too.

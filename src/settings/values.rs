@@ -4,36 +4,65 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
+use super::options::replace;
 use crate::layers::{Dim, Shape};
-use crate::rules::Selector;
 use crate::schema::Dialect;
 
-macro_rules! read_from_text {
-    ($($name:ident),*) => {$(
-        impl<'de> Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
-            }
-        }
-    )*};
-}
-read_from_text!(Bytes, Vram, ShapeHint, Selector);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DialectChoice {
     Auto,
-    Bvlc,
-    Ssd,
-    Rcnn,
-    Tsn,
+    Named(Dialect),
 }
 
 impl DialectChoice {
+    pub fn all() -> impl Iterator<Item = Self> {
+        std::iter::once(Self::Auto).chain(Dialect::ALL.map(Self::Named))
+    }
+
+    pub fn word(self) -> &'static str {
+        self.named().map_or("auto", Dialect::name)
+    }
+
     pub fn named(self) -> Option<Dialect> {
-        (self as usize)
-            .checked_sub(1)
-            .map(|index| Dialect::ALL[index])
+        match self {
+            Self::Auto => None,
+            Self::Named(dialect) => Some(dialect),
+        }
+    }
+}
+
+/// The bounds of `confidence-threshold` that the user gives.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ThresholdLimits {
+    too_high: Option<f32>,
+    too_high_when_evaluated: Option<f32>,
+    too_low: Option<f32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Thresholds {
+    pub too_high: f32,
+    pub too_high_when_evaluated: f32,
+    pub too_low: f32,
+}
+
+impl ThresholdLimits {
+    pub(super) fn lay_over(&mut self, higher: &Self) {
+        replace(&mut self.too_high, &higher.too_high);
+        replace(
+            &mut self.too_high_when_evaluated,
+            &higher.too_high_when_evaluated,
+        );
+        replace(&mut self.too_low, &higher.too_low);
+    }
+
+    pub fn with_defaults(self) -> Thresholds {
+        Thresholds {
+            too_high: self.too_high.unwrap_or(0.25),
+            too_high_when_evaluated: self.too_high_when_evaluated.unwrap_or(0.1),
+            too_low: self.too_low.unwrap_or(0.001),
+        }
     }
 }
 
@@ -59,9 +88,11 @@ impl FromStr for Bytes {
         };
         match number.trim().parse::<f64>().map(|number| number * scale) {
             Ok(bytes) if (0.0..1e18).contains(&bytes) => Ok(Self(bytes as u64)),
-            _ => {
-                Err("the size must be a number that is not negative, with a dot for decimals, as in 7.5GiB".to_owned())
-            }
+            _ => Err(
+                "the size must be a number that is not negative, with a dot for decimals, as in \
+                 7.5GiB"
+                    .to_owned(),
+            ),
         }
     }
 }
@@ -102,7 +133,8 @@ impl FromStr for ShapeHint {
             size => match size.parse::<i32>() {
                 Ok(size @ 1..) => Ok(Dim::from(i64::from(size))),
                 _ => Err(format!(
-                    "\"{size}\" is no dimension: give a whole number above 0, or N, as in data=Nx3x224x224"
+                    "\"{size}\" is no dimension: give a whole number above 0, or N, as in \
+                     data=Nx3x224x224"
                 )),
             },
         };

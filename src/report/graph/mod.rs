@@ -9,6 +9,7 @@ use super::spelled_out;
 use crate::analysis::Analysis;
 use crate::finding::Severity;
 use crate::graph::NodeId;
+use crate::keyword::Keyword;
 use crate::layers::Family;
 use crate::lint::{FileReport, located};
 use crate::model::Layer;
@@ -17,11 +18,23 @@ use crate::wording::clipped;
 const LONGEST_NAME: usize = 48;
 const MOST_FOLDED: usize = 8;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Svg,
     Dot,
     Mermaid,
+}
+
+impl Keyword for Format {
+    const ALL: &'static [Self] = &[Self::Svg, Self::Dot, Self::Mermaid];
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Svg => "svg",
+            Self::Dot => "dot",
+            Self::Mermaid => "mermaid",
+        }
+    }
 }
 
 struct Node {
@@ -133,10 +146,10 @@ fn description(layer: &Layer) -> String {
         "convolution_param"
     });
     let only = |field| {
-        settings
-            .int(field)
-            .filter(|_| settings.count(field) == 1)
-            .map(|size| size.value)
+        if settings.count(field) != 1 {
+            return None;
+        }
+        settings.int(field).map(|size| size.value)
     };
     let kernel = only("kernel_size")
         .map(|size| format!(" {size}×{size}"))

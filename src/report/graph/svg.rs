@@ -19,7 +19,8 @@ type Layout = Graph<NodeLabel, EdgeLabel>;
 pub fn draw(drawing: &Drawing) -> Result<String, String> {
     if let Some(excess) = excess(drawing) {
         return Err(format!(
-            "this net is too large to lay out as SVG, with {excess}: use --format dot, and draw that with Graphviz"
+            "this net is too large to lay out as SVG, with {excess}: use --format dot, and draw \
+             that with Graphviz"
         ));
     }
     let layout = lay_out(drawing);
@@ -152,7 +153,8 @@ fn lay_out(drawing: &Drawing) -> Layout {
 
 /// Where an edge from or to `bend` meets a box. It is never at a side, from which it could pass behind a neighbour.
 fn port(place: &NodeLabel, bend: &Point) -> Option<Point> {
-    let (across, down) = (bend.x - place.x?, bend.y - place.y?);
+    let across = bend.x - place.x?;
+    let down = bend.y - place.y?;
     let x = place.x? + across / (across.abs() + place.width) * place.width / 2.0;
     Some(Point {
         x,
@@ -164,7 +166,8 @@ fn arrow(from: &NodeLabel, route: &[Point], to: &NodeLabel) -> Option<String> {
     let [_, bends @ .., _] = route else {
         return None;
     };
-    let (first, last) = (port(from, bends.first()?)?, port(to, bends.last()?)?);
+    let first = port(from, bends.first()?)?;
+    let last = port(to, bends.last()?)?;
     let route: Vec<&Point> = [&first].into_iter().chain(bends).chain([&last]).collect();
     let mut curve = format!("M{:.0} {:.0}", first.x, first.y);
     for bend in route
@@ -195,19 +198,25 @@ fn arrow(from: &NodeLabel, route: &[Point], to: &NodeLabel) -> Option<String> {
 }
 
 fn shape_label(edge: &Edge, route: &EdgeLabel) -> Option<String> {
-    let (x, y, width) = (route.x?, route.y?, route.width);
-    let (left, top, baseline) = (x - width / 2.0, y - 7.0, y + 4.0);
+    let x = route.x?;
+    let y = route.y?;
+    let width = route.width;
+    let left = x - width / 2.0;
+    let top = y - 7.0;
+    let baseline = y + 4.0;
     (!edge.shape.is_empty()).then(|| {
         format!(
-            "<rect x=\"{left:.0}\" y=\"{top:.0}\" width=\"{width:.0}\" height=\"14\" fill=\"#fff\"/>\n\
-             <text x=\"{x:.0}\" y=\"{baseline:.0}\" font-size=\"11\">{}</text>\n",
+            "<rect x=\"{left:.0}\" y=\"{top:.0}\" width=\"{width:.0}\" height=\"14\" \
+             fill=\"#fff\"/>\n<text x=\"{x:.0}\" y=\"{baseline:.0}\" font-size=\"11\">{}</text>\n",
             escaped(&edge.shape, "&#")
         )
     })
 }
 
 fn layer_box(node: &Node, place: &NodeLabel) -> Option<String> {
-    let (x, width, height) = (place.x?, place.width, place.height);
+    let x = place.x?;
+    let width = place.width;
+    let height = place.height;
     let (left, top, fill, (stroke, thickness)) = (
         x - width / 2.0,
         place.y? - height / 2.0,
@@ -215,18 +224,16 @@ fn layer_box(node: &Node, place: &NodeLabel) -> Option<String> {
         node.border(),
     );
     let mut markup = format!(
-        "<rect x=\"{left:.0}\" y=\"{top:.0}\" width=\"{width:.0}\" height=\"{height:.0}\" rx=\"6\" \
-         fill=\"#{fill:06x}\" stroke=\"#{stroke:06x}\" stroke-width=\"{thickness}\"/>\n"
+        "<rect x=\"{left:.0}\" y=\"{top:.0}\" width=\"{width:.0}\" height=\"{height:.0}\" \
+         rx=\"6\" fill=\"#{fill:06x}\" stroke=\"#{stroke:06x}\" stroke-width=\"{thickness}\"/>\n"
     );
     for (index, line) in node.lines.iter().enumerate() {
-        let (y, weight) = (
-            top + 18.0 + index as f64 * LINE_HEIGHT,
-            if index == 0 {
-                " font-weight=\"bold\""
-            } else {
-                ""
-            },
-        );
+        let y = top + 18.0 + index as f64 * LINE_HEIGHT;
+        let weight = if index == 0 {
+            " font-weight=\"bold\""
+        } else {
+            ""
+        };
         markup += &format!(
             "<text x=\"{x:.0}\" y=\"{y:.0}\"{weight}>{}</text>\n",
             escaped(line, "&#")

@@ -3,9 +3,9 @@
 use super::{Drawing, escaped};
 
 pub fn dot(drawing: &Drawing) -> String {
-    let mut out =
-        "digraph net {\n  node [shape=box, style=\"rounded,filled\", fontname=\"sans-serif\"];\n"
-            .to_owned();
+    let mut out = "digraph net {\n  node [shape=box, style=\"rounded,filled\", \
+                   fontname=\"sans-serif\"];\n"
+        .to_owned();
     for (index, node) in drawing.nodes.iter().enumerate() {
         // Graphviz decodes entities before it looks for its own escapes.
         let lines: Vec<String> = node
@@ -15,7 +15,8 @@ pub fn dot(drawing: &Drawing) -> String {
             .collect();
         let (label, fill, (colour, width)) = (lines.join("\\n"), node.fill, node.border());
         out += &format!(
-            "  n{index} [label=\"{label}\", fillcolor=\"#{fill:06x}\", color=\"#{colour:06x}\", penwidth={width}];\n"
+            "  n{index} [label=\"{label}\", fillcolor=\"#{fill:06x}\", color=\"#{colour:06x}\", \
+             penwidth={width}];\n"
         );
     }
     out.extend(drawing.edges.iter().map(|edge| {
@@ -34,7 +35,8 @@ pub fn mermaid(drawing: &Drawing) -> String {
         let (label, fill, (colour, width)) = (lines.join("<br/>"), node.fill, node.border());
         out += &format!("  n{index}(\"{label}\")\n");
         out += &format!(
-            "  style n{index} fill:#{fill:06x},stroke:#{colour:06x},stroke-width:{width}px,color:#000\n"
+            "  style n{index} \
+             fill:#{fill:06x},stroke:#{colour:06x},stroke-width:{width}px,color:#000\n"
         );
     }
     for edge in &drawing.edges {

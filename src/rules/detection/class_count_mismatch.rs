@@ -7,9 +7,9 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Warning,
     summary: "Class counts that disagree between SSD's layers, or with the label map.",
-    explanation: "The loss, the Reshape before the softmax, DetectionOutput, DetectionEvaluate and the label map each state \
-        the number of classes, background included. Where the sizes still divide, Caffe runs, and the scores or the \
-        mAP are meaningless.",
+    explanation: "The loss, the Reshape before the softmax, DetectionOutput, DetectionEvaluate \
+                  and the label map each state the number of classes, background included. Where \
+                  the sizes still divide, Caffe runs, and the scores or the mAP are meaningless.",
     example: Example::new(
         BOXES,
         r#"layer { name: "rows" type: "Reshape" bottom: "conf" top: "rows" reshape_param { shape { dim: [0, -1, 6] } } }
@@ -23,6 +23,7 @@ layer { name: "flat" type: "Flatten" bottom: "prob" top: "flat" }
 layer { name: "out" type: "DetectionOutput" bottom: "loc" bottom: "flat" bottom: "priors" top: "out"
         detection_output_param { num_classes: 3 confidence_threshold: 0.01 } }"#,
     ),
+    needs: None,
     check: Check::Model(check),
 };
 
@@ -54,20 +55,27 @@ impl<'a> Reference<'a> {
         given: Spanned<i64>,
         verb: &str,
     ) -> Option<(&'a Document, Finding)> {
+        if given.value == self.classes.value {
+            return None;
+        }
         let predicate = format!(
             "{verb} {}, but {} has num_classes: {}",
             counted(given.value, "class"),
             self.layer.title(),
             self.classes.value
         );
-        let finding = layer.finding(given.span, predicate).help("Caffe may well run this, but the scores or the mAP are then meaningless. Use one count everywhere, with the background.");
+        let finding = layer.finding(given.span, predicate).help(
+            "Caffe may well run this, but the scores or the mAP are then meaningless. Use one \
+             count everywhere, with the background.",
+        );
         let document = layer.block.document;
-        let finding = if std::ptr::eq(document, self.layer.block.document) {
+        let other = self.layer.block.document;
+        let finding = if document.id == other.id {
             finding.related(self.classes.span, "the other count")
         } else {
-            finding
+            finding.related_in(&other.source, self.classes.span, "the other count")
         };
-        (given.value != self.classes.value).then_some((document, finding))
+        Some((document, finding))
     }
 }
 
@@ -79,11 +87,9 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             .collect::<Vec<_>>()
     };
     // With several detectors in one net, it is not plain which count goes with which.
-    let only = |found: &[(usize, Reference<'a>)]| {
-        found
-            .first()
-            .filter(|_| found.len() == 1)
-            .map(|(_, reference)| *reference)
+    let only = |found: &[(usize, Reference<'a>)]| match found {
+        [(_, reference)] => Some(*reference),
+        _ => None,
     };
     let trained = model
         .training_net()
@@ -95,11 +101,11 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             found.extend(softmax_rows(analysis, id).and_then(|(reshape, classes)| {
                 reference.compare(reshape, classes, "lays the scores out for")
             }));
-            found.extend(
-                trained
-                    .filter(|_| own.len() == 1)
-                    .and_then(|trained| trained.compare(reference.layer, reference.classes, "has")),
-            );
+            if let Some(trained) = trained
+                && own.len() == 1
+            {
+                found.extend(trained.compare(reference.layer, reference.classes, "has"));
+            }
             let label_map = reference
                 .layer
                 .settings("detection_output_param")
@@ -126,15 +132,17 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
                 .layer
                 .settings("multibox_loss_param")
                 .flag_or("map_object_to_agnostic", false);
-            let classes = mapped_classes(model, layer.settings("annotated_data_param"))
-                .filter(|_| !is_agnostic);
+            if is_agnostic {
+                continue;
+            }
+            let classes = mapped_classes(model, layer.settings("annotated_data_param"));
             found.extend(
                 classes.and_then(|classes| reference.compare(layer, classes, "has a label map of")),
             );
         }
-        found
-            .into_iter()
-            .for_each(|(document, finding)| findings.push_in(document, finding));
+        for (document, finding) in found {
+            findings.push_in(document, finding);
+        }
     }
 }
 

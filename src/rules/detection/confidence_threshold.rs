@@ -5,10 +5,11 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Warning,
     summary: "An extreme confidence_threshold on DetectionOutput.",
-    explanation: "Only boxes that score above it are kept, and SSD's own scripts use 0.01. From 0.25, a weak model often keeps \
-        nothing; the number of rows then varies, which crashes `caffe test` and a solver without eval_type: \
-        \"detection\". In a net that is evaluated, 0.1 already understates mAP. Absent or below 0.001, nearly every \
-        box goes into NMS, which is slow. The limits can be set in caffelint.toml.",
+    explanation: "Only boxes that score above it are kept, and SSD's own scripts use 0.01. From \
+                  0.25, a weak model often keeps nothing; the number of rows then varies, which \
+                  crashes `caffe test` and a solver without eval_type: \"detection\". In a net \
+                  that is evaluated, 0.1 already understates mAP. Absent or below 0.001, nearly \
+                  every box goes into NMS, which is slow. The limits can be set in caffelint.toml.",
     example: Example::new(
         BOXES,
         r#"layer { name: "out" type: "DetectionOutput" bottom: "loc" bottom: "conf" bottom: "priors" top: "out"
@@ -16,14 +17,20 @@ pub static RULE: Rule = Rule {
         r#"layer { name: "out" type: "DetectionOutput" bottom: "loc" bottom: "conf" bottom: "priors" top: "out"
         detection_output_param { num_classes: 3 confidence_threshold: 0.01 } }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
-const NO_DETECTIONS: &str = "When no box in a batch passes, Caffe logs \"Couldn't find any detections\" and the number of output rows changes, \
-    which crashes `caffe test` and a solver without eval_type: \"detection\".";
+const NO_DETECTIONS: &str = "When no box in a batch passes, Caffe logs \"Couldn't find any \
+                             detections\" and the number of output rows changes, which crashes \
+                             `caffe test` and a solver without eval_type: \"detection\".";
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
-    let limits = model.settings_of(analysis.net.block.document).thresholds;
+    let limits = model
+        .settings_of(analysis.net.block.document)
+        .model
+        .confidence_threshold
+        .with_defaults();
     let is_tested = model.solver.is_some() && !analysis.is_training();
     for (id, layer) in analysis
         .layers()
@@ -45,7 +52,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                     .is_some_and(|layer| layer.is("DetectionEvaluate"))
             });
         let given = settings.float("confidence_threshold");
-        let floods = "Nearly every prior of every class then goes into sorting and NMS, which is slow and keeps boxes that mean nothing.";
+        let floods = "Nearly every prior of every class then goes into sorting and NMS, which is \
+                      slow and keeps boxes that mean nothing.";
         let (predicate, consequence) = match given.map(|given| given.value) {
             None if layer.is_opaque || !settings.exists() => continue,
             None => (
@@ -64,14 +72,16 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                         "drops every box that scores {value} or less, in a net that is evaluated"
                     ),
                     format!(
-                        "That cuts off the end of the precision-recall curve, so mAP is understated. {NO_DETECTIONS}"
+                        "That cuts off the end of the precision-recall curve, so mAP is \
+                         understated. {NO_DETECTIONS}"
                     ),
                 )
             }
             Some(value) if value >= limits.too_high => (
                 format!("drops every box that scores {value} or less"),
                 format!(
-                    "Faint objects are lost, and the calling code cannot get them back. {NO_DETECTIONS}"
+                    "Faint objects are lost, and the calling code cannot get them back. \
+                     {NO_DETECTIONS}"
                 ),
             ),
             Some(value) if value < limits.too_low => (

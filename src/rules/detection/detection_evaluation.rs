@@ -6,9 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Warning,
     summary: "A solver whose eval_type does not go with its test net's outputs.",
-    explanation: "Without eval_type: \"detection\", the solver averages the rows of detections as if they were accuracies, \
-        sizes its buffer by the first batch and overruns it later. With it, every output must be a \
-        DetectionEvaluate's, five values wide, or Caffe aborts in the first test; that is an error.",
+    explanation: "Without eval_type: \"detection\", the solver averages the rows of detections as \
+                  if they were accuracies, sizes its buffer by the first batch and overruns it \
+                  later. With it, every output must be a DetectionEvaluate's, five values wide, \
+                  or Caffe aborts in the first test; that is an error.",
     example: Example::new(
         FIXED_SOLVER,
         "test_iter: 10
@@ -18,6 +19,7 @@ test_interval: 500
 eval_type: "detection""#,
     )
     .with_files(&[("net.prototxt", DETECTOR)]),
+    needs: None,
     check: Check::Solver(check),
 };
 
@@ -73,9 +75,22 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
             let span = given
                 .as_ref()
                 .map_or(solver.block.place_of("test_iter"), |given| given.span);
-            let finding = Finding::new(span, format!("the test net ends in {}, but the solver has no eval_type: \"detection\"", layer.title()))
-                .help("Caffe then logs every number instead of mAP, and can crash when a batch has more rows than the first. Add it.");
-            findings.push(finding.fix(layer.is("DetectionEvaluate").then_some(fix.safe_if(false))));
+            let finding = Finding::new(
+                span,
+                format!(
+                    "the test net ends in {}, but the solver has no eval_type: \"detection\"",
+                    layer.title()
+                ),
+            )
+            .help(
+                "Caffe then logs every number instead of mAP, and can crash when a batch has more \
+                 rows than the first. Add it.",
+            );
+            if layer.is("DetectionEvaluate") {
+                findings.push(finding.fix(fix.safe_if(false)));
+            } else {
+                findings.push(finding);
+            }
         } else if kind == "detection" && test.abort_count() == 0 {
             // A label that nothing reads follows from the same lack as the last output does.
             let Some((layer, version, shape)) =
@@ -84,8 +99,18 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
                 continue;
             };
             let finding = layer
-                .finding(version.span, format!("makes {} ({shape}) an output of a test net that is evaluated as a detector", quoted(version.name)))
-                .help("Caffe aborts in its first test: every output must be a DetectionEvaluate's. Add that layer, or read this top with Silence.");
+                .finding(
+                    version.span,
+                    format!(
+                        "makes {} ({shape}) an output of a test net that is evaluated as a \
+                         detector",
+                        quoted(version.name)
+                    ),
+                )
+                .help(
+                    "Caffe aborts in its first test: every output must be a DetectionEvaluate's. \
+                     Add that layer, or read this top with Silence.",
+                );
             let is_sure = model.is_dialect_named()
                 || model
                     .documents

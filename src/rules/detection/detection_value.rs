@@ -5,8 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Warning,
     summary: "A prior or NMS value that Caffe accepts, and that spoils the detections.",
-    explanation: "An nms_threshold of 1 or more suppresses nothing, a top_k or keep_top_k of 0 keeps nothing, and prior sizes \
-        are in pixels, so one below 1 becomes an empty box.",
+    explanation: "An nms_threshold of 1 or more suppresses nothing, a top_k or keep_top_k of 0 \
+                  keeps nothing, and prior sizes are in pixels, so one below 1 becomes an empty \
+                  box.",
     example: Example::new(
         BOXES,
         r#"layer { name: "out" type: "DetectionOutput" bottom: "loc" bottom: "conf" bottom: "priors" top: "out"
@@ -14,6 +15,7 @@ pub static RULE: Rule = Rule {
         r#"layer { name: "out" type: "DetectionOutput" bottom: "loc" bottom: "conf" bottom: "priors" top: "out"
         detection_output_param { num_classes: 3 confidence_threshold: 0.01 nms_param { nms_threshold: 0.45 } } }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -37,7 +39,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                     settings,
                     "min_size",
                     &|size| size >= 1.0 || size <= 0.0,
-                    "It is in pixels and is rounded down, so the prior is empty. Multiply it by the input's size.",
+                    "It is in pixels and is rounded down, so the prior is empty. Multiply it by \
+                     the input's size.",
                 );
                 expect(
                     settings,
@@ -48,15 +51,14 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             }
             "DetectionOutput" => {
                 let settings = layer.settings("detection_output_param");
-                let (nms, classes) = (
-                    settings.block("nms_param"),
-                    settings.float_or("num_classes", f32::MAX),
-                );
+                let nms = settings.block("nms_param");
+                let classes = settings.float_or("num_classes", f32::MAX);
                 expect(
                     nms,
                     "nms_threshold",
                     &|overlap| overlap < 1.0,
-                    "It is an overlap between 0 and 1, so no box is ever suppressed. The usual value is 0.45.",
+                    "It is an overlap between 0 and 1, so no box is ever suppressed. The usual \
+                     value is 0.45.",
                 );
                 expect(
                     nms,

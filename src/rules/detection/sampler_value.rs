@@ -5,8 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Error,
     summary: "A batch sampler or distortion on which SSD's data layer aborts.",
-    explanation: "Caffe checks these only when it first uses them, in the thread that loads the data, so the crash names no \
-        layer. Scales lie above 0 and up to 1, aspect ratios above 0, and no minimum above its maximum.",
+    explanation: "Caffe checks these only when it first uses them, in the thread that loads the \
+                  data, so the crash names no layer. Scales lie above 0 and up to 1, aspect \
+                  ratios above 0, and no minimum above its maximum.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "AnnotatedData" top: "data" top: "label" data_param { batch_size: 8 }
@@ -14,6 +15,7 @@ pub static RULE: Rule = Rule {
         r#"layer { name: "data" type: "AnnotatedData" top: "data" top: "label" data_param { batch_size: 8 }
         annotated_data_param { batch_sampler { sampler { min_scale: 0.3 } } } }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -60,11 +62,10 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             .into_iter()
             .filter(|kind| distortion.float_or(&format!("{kind}_prob"), 0.0) > 0.0)
         {
-            let (least, most) = (format!("{kind}_lower"), format!("{kind}_upper"));
-            let (low, high) = (
-                distortion.float_or(&least, 0.0),
-                distortion.float_or(&most, 0.0),
-            );
+            let least = format!("{kind}_lower");
+            let most = format!("{kind}_upper");
+            let low = distortion.float_or(&least, 0.0);
+            let high = distortion.float_or(&most, 0.0);
             if !(0.0..=high).contains(&low) {
                 refuse(
                     distortion,

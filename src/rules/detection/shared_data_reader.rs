@@ -6,8 +6,9 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Error,
     summary: "Training and test data layers with one name and one source.",
-    explanation: "The SSD and R-CNN forks keep one reader for each layer name and source, and abort or hang when a second net \
-        asks for it. Without a solver to say that both nets are built, this is a warning.",
+    explanation: "The SSD and R-CNN forks keep one reader for each layer name and source, and \
+                  abort or hang when a second net asks for it. Without a solver to say that both \
+                  nets are built, this is a warning.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "AnnotatedData" top: "data" include { phase: TRAIN } data_param { source: "all" batch_size: 8 } }
@@ -15,14 +16,15 @@ layer { name: "data" type: "AnnotatedData" top: "data" include { phase: TEST } d
         r#"layer { name: "data" type: "AnnotatedData" top: "data" include { phase: TRAIN } data_param { source: "all" batch_size: 8 } }
 layer { name: "test" type: "AnnotatedData" top: "data" include { phase: TEST } data_param { source: "all" batch_size: 8 } }"#,
     ),
+    needs: None,
     check: Check::Model(check),
 };
 
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
-    let Some(train) = model
-        .training_net()
-        .filter(|_| matches!(model.dialect(), Dialect::Ssd | Dialect::Rcnn))
-    else {
+    if !matches!(model.dialect(), Dialect::Ssd | Dialect::Rcnn) {
+        return;
+    }
+    let Some(train) = model.training_net() else {
         return;
     };
     let readers = |analysis: &Analysis<'a>| {
@@ -41,8 +43,14 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
                 == (&layer.name.value, &layer.kind.value, &source.value)
         }) {
             let finding = layer
-                .finding(source.span, "has the same name and source in the test net as in the training net")
-                .help("This fork gives both one reader, and aborts or hangs. Test on other data, or give this layer another name.");
+                .finding(
+                    source.span,
+                    "has the same name and source in the test net as in the training net",
+                )
+                .help(
+                    "This fork gives both one reader, and aborts or hangs. Test on other data, or \
+                     give this layer another name.",
+                );
             let is_sure =
                 model.solver.is_some() && (model.is_dialect_named() || layer.is("AnnotatedData"));
             findings.push_in(

@@ -12,22 +12,22 @@ pub static RULE: Rule = Rule {
         image_data_param { source: "list.txt" new_height: 16 new_width: 16 } }"#, r#"layer { name: "data" type: "ImageData" top: "data" top: "label" transform_param { mean_file: "mean.binaryproto" }
         image_data_param { source: "list.txt" new_height: 8 new_width: 8 } }"#)
         .with_files(&[("mean.binaryproto", "\x08\x01\x10\x03\x18\x08\x20\x08")]),
-    check: Check::Given(Extra::Data, &Check::Net(check)),
+    needs: Some(Extra::Data),
+    check: Check::Net(check),
 };
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     for data in model.data_of(analysis) {
-        if let Some(mean) = data
-            .mean
-            .as_ref()
-            .filter(|_| (0..3).any(|axis| data.record[axis].differs(data.mean_size(axis))))
+        if let Some(mean) = &data.mean
+            && (0..3).any(|axis| data.record[axis].differs(data.mean_size(axis)))
         {
             let predicate = format!(
                 "subtracts a mean of {} from images of {}",
                 mean.value,
                 Shape::from_iter(data.record)
             );
-            let help = "Caffe aborts on the first batch. Compute the mean from these images, or use mean_value.";
+            let help = "Caffe aborts on the first batch. Compute the mean from these images, or \
+                        use mean_value.";
             findings.push(data.layer.finding(mean.span, predicate).help(help));
         }
     }

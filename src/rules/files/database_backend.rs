@@ -5,12 +5,14 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Warning,
     summary: "An LMDB's path with the default backend, which is LevelDB.",
-    explanation: "Caffe does not look at the folder: it opens it as a LevelDB, and aborts with \"Failed to open leveldb\".",
+    explanation: "Caffe does not look at the folder: it opens it as a LevelDB, and aborts with \
+                  \"Failed to open leveldb\".",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Data" top: "data" data_param { source: "train_lmdb" batch_size: 8 } }"#,
         r#"layer { name: "data" type: "Data" top: "data" data_param { backend: LMDB source: "train_lmdb" batch_size: 8 } }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -20,7 +22,10 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         .chain(analysis.layers_of("AnnotatedData"))
     {
         let settings = layer.settings("data_param");
-        let Some(source) = settings.text("source").filter(|_| !settings.has("backend")) else {
+        if settings.has("backend") {
+            continue;
+        }
+        let Some(source) = settings.text("source") else {
             continue;
         };
         let folder = source
@@ -40,8 +45,17 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         let is_named_so = folder.contains("lmdb") && !folder.contains("leveldb");
         if (is_there || is_named_so) && !holds("CURRENT") {
             let finding = layer
-                .finding(source.span, format!("reads {} as a LevelDB, the default backend", quoted(&source.value)))
-                .help("If it is an LMDB, Caffe aborts with \"Failed to open leveldb\". Add backend: LMDB.");
+                .finding(
+                    source.span,
+                    format!(
+                        "reads {} as a LevelDB, the default backend",
+                        quoted(&source.value)
+                    ),
+                )
+                .help(
+                    "If it is an LMDB, Caffe aborts with \"Failed to open leveldb\". Add backend: \
+                     LMDB.",
+                );
             findings.push(
                 finding.fix(
                     settings

@@ -15,7 +15,8 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "
 layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
     )
     .with_files(&[("list.txt", "cat.jpg 1\ndog.jpg 2")]),
-    check: Check::Given(Extra::Data, &Check::Net(check)),
+    needs: Some(Extra::Data),
+    check: Check::Net(check),
 };
 
 const LISTED: &str = r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }"#;
@@ -62,7 +63,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             })?;
             analysis
                 .feeder(id, slot)
-                .filter(|(_, feeder)| std::ptr::eq(*feeder, data.layer))?;
+                .filter(|(_, feeder)| feeder.block.span() == data.layer.block.span())?;
             let ignored = layer
                 .settings(settings)
                 .int("ignore_label")
@@ -76,9 +77,21 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         });
         if let Some((layer, span, classes, label)) = first_reader {
             let finding = layer
-                .finding(span, format!("has classes 0 to {}, but its data has the label {label}", classes - 1))
-                .related(data.layer.name.span, "the label is among this layer's first records")
-                .help("Caffe crashes or trains on noise. Number the labels from 0, add outputs, or set ignore_label.");
+                .finding(
+                    span,
+                    format!(
+                        "has classes 0 to {}, but its data has the label {label}",
+                        classes - 1
+                    ),
+                )
+                .related(
+                    data.layer.name.span,
+                    "the label is among this layer's first records",
+                )
+                .help(
+                    "Caffe crashes or trains on noise. Number the labels from 0, add outputs, or \
+                     set ignore_label.",
+                );
             findings.push(finding);
         }
     }

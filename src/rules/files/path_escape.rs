@@ -7,13 +7,14 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Error,
     summary: "A path in which a backslash has become a tab, a line break or the like.",
-    explanation: "\"data\\train.txt\" parses, because \\t is a valid escape. Caffe then looks for a file with a tab in its \
-        name, and aborts or reads nothing.",
+    explanation: "\"data\\train.txt\" parses, because \\t is a valid escape. Caffe then looks for \
+                  a file with a tab in its name, and aborts or reads nothing.",
     example: Example::new(
         FIXED_SOLVER,
         r#"snapshot_prefix: "runs\tiny""#,
         r#"snapshot_prefix: "runs/tiny""#,
     ),
+    needs: None,
     check: Check::Model(check),
 };
 
@@ -25,16 +26,28 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
     {
         for (field, declared) in document.tree.fields.iter().zip(&document.types) {
             let text = &document.source.bytes[field.value.range()];
-            let Some(declared) = declared.filter(|_| is_path(&document.source, field)) else {
+            let Some(declared) = declared else {
                 continue;
             };
+            if !is_path(&document.source, field) {
+                continue;
+            }
             if text.contains(&b'\\')
                 && !literal::has_bad_escape(text)
                 && literal::string(text).iter().any(u8::is_ascii_control)
             {
-                let finding = Finding::new(field.value, format!("a backslash in {} is read as an escape, and gives a control character", declared.name))
-                    .help("Caffe looks for a file of that name, and finds none. Write the path with /, which works on Windows too.")
-                    .fix(mend_separators(&document.source, field.value));
+                let finding = Finding::new(
+                    field.value,
+                    format!(
+                        "a backslash in {} is read as an escape, and gives a control character",
+                        declared.name
+                    ),
+                )
+                .help(
+                    "Caffe looks for a file of that name, and finds none. Write the path with /, \
+                     which works on Windows too.",
+                )
+                .fix(mend_separators(&document.source, field.value));
                 findings.push_in(document, finding);
             }
         }

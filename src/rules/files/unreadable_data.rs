@@ -13,7 +13,8 @@ pub static RULE: Rule = Rule {
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }"#,
     )
     .with_files(&[("list.txt", "cat.jpg 0"), ("names.txt", "cat.jpg")]),
-    check: Check::Given(Extra::Data, &Check::Model(check)),
+    needs: Some(Extra::Data),
+    check: Check::Model(check),
 };
 
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {

@@ -12,7 +12,8 @@ pub static RULE: Rule = Rule {
     example: Example::new(VECTORS, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 3 bias_term: false } }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
         .with_flags("--weights fc.caffemodel")
         .with_files(&[FC_WEIGHTS]),
-    check: Check::Given(Extra::Weights, &Check::Net(check)),
+    needs: Some(Extra::Weights),
+    check: Check::Net(check),
 };
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
@@ -28,10 +29,10 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             .filter(|(_, layer)| names.insert(&layer.name.value))
         {
             let plan = &analysis.plans[id];
-            let Some(blobs) = stored
-                .get(&*layer.name.value)
-                .filter(|_| plan.is_known && plan.is_sound)
-            else {
+            if !plan.is_known || !plan.is_sound {
+                continue;
+            }
+            let Some(blobs) = stored.get(&*layer.name.value) else {
                 continue;
             };
             if blobs.len() == plan.weights.len()
@@ -46,10 +47,17 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             let theirs = describe_weights(blobs.iter().map(|blob| &blob.shape));
             findings.push(
                 layer
-                    .finding(layer.name.span, format!("has {own}, but {} holds {theirs} for it", quoted(&file.name)))
+                    .finding(
+                        layer.name.span,
+                        format!(
+                            "has {own}, but {} holds {theirs} for it",
+                            quoted(&file.name)
+                        ),
+                    )
                     .help(
-                        "Caffe aborts when it loads them. To train this layer afresh, rename it. Otherwise give it the \
-                 settings and the input size that it was trained with.",
+                        "Caffe aborts when it loads them. To train this layer afresh, rename it. \
+                         Otherwise give it the settings and the input size that it was trained \
+                         with.",
                     ),
             );
         }

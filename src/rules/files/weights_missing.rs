@@ -10,7 +10,8 @@ pub static RULE: Rule = Rule {
     example: Example::new(VECTORS, r#"layer { name: "FC" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
         .with_flags("--weights fc.caffemodel")
         .with_files(&[FC_WEIGHTS]),
-    check: Check::Given(Extra::Weights, &Check::Net(check)),
+    needs: Some(Extra::Weights),
+    check: Check::Net(check),
 };
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
@@ -20,11 +21,10 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         .layers()
         .filter(|(_, layer)| model.loads(layer) == Some(false))
     {
-        let Some(first) = analysis.plans[id]
-            .weights
-            .first()
-            .filter(|_| !analysis.borrowed.contains_key(&(id, 0)))
-        else {
+        if analysis.borrowed.contains_key(&(id, 0)) {
+            continue;
+        }
+        let Some(first) = analysis.plans[id].weights.first() else {
             continue;
         };
         let is_frozen =
@@ -45,9 +45,14 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                 .take(200)
                 .collect()
         });
-        let finding =
-            layer.finding(layer.name.span, "is not in the weights, so it keeps its initial values").help(format!(
-                "Caffe matches layers by name, and says nothing. That is right only for a new layer.{}",
+        let finding = layer
+            .finding(
+                layer.name.span,
+                "is not in the weights, so it keeps its initial values",
+            )
+            .help(format!(
+                "Caffe matches layers by name, and says nothing. That is right only for a new \
+                 layer.{}",
                 did_you_mean(&layer.name.value, unused.iter().copied())
             ));
         findings.push(finding.severity(if is_meant {

@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
         ("page.caffemodel", "<html>Not found</html>"),
         ("net.prototxt", VECTORS),
     ]),
-    check: Check::Given(Extra::Weights, &Check::Model(check)),
+    needs: Some(Extra::Weights),
+    check: Check::Model(check),
 };
 
 fn check(model: &Model, findings: &mut Findings) {
@@ -37,7 +38,8 @@ fn check(model: &Model, findings: &mut Findings) {
             ErrorKind::Unsupported => (Severity::Note, "They are not checked."),
             _ => (
                 Severity::Error,
-                "Caffe cannot load them. Compare the file's size with the original's, and copy it again.",
+                "Caffe cannot load them. Compare the file's size with the original's, and copy it \
+                 again.",
             ),
         };
         let reason = if error.kind() == ErrorKind::NotFound {

@@ -10,15 +10,15 @@ pub static RULE: Rule = Rule {
     example: Example::new(VECTORS, r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
         .with_flags("--weights fc.caffemodel")
         .with_files(&[FC_WEIGHTS]),
-    check: Check::Given(Extra::Weights, &Check::Model(check)),
+    needs: Some(Extra::Weights),
+    check: Check::Model(check),
 };
 
 fn check(model: &Model, findings: &mut Findings) {
-    for file in model
-        .weights
-        .iter()
-        .filter(|_| !model.analyses.is_empty() && model.lost_nets.is_empty())
-    {
+    if model.analyses.is_empty() || !model.lost_nets.is_empty() {
+        return;
+    }
+    for file in &model.weights {
         let unused = model.unused_weights(file);
         if !unused.is_empty() {
             let names = listed(unused.iter().map(|name| quoted(name)), "and");

@@ -5,14 +5,15 @@ pub static RULE: Rule = Rule {
     category: Category::Graph,
     severity: Severity::Error,
     summary: "A net without a layer.",
-    explanation: "Caffe loads it and aborts in the first forward pass. An empty file is only a warning, since it may be a net \
-        that is yet to be written.",
+    explanation: "Caffe loads it and aborts in the first forward pass. An empty file is only a \
+                  warning, since it may be a net that is yet to be written.",
     example: Example::new(
         NOTHING,
         r#"name: "tiny""#,
         r#"name: "tiny"
 layer { name: "data" type: "Input" top: "data" input_param { shape { dim: 1 } } }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 

@@ -33,11 +33,10 @@ impl Harm {
 
 /// Whether an in-place top certainly has another shape than its bottom.
 pub fn changes_shape(analysis: &Analysis, id: NodeId, slot: usize) -> bool {
-    let (node, plan) = (analysis.graph.node(id), &analysis.plans[id]);
-    let (before, after) = (
-        &analysis.shapes[node.bottoms[slot]],
-        &analysis.shapes[node.tops[slot]],
-    );
+    let node = analysis.graph.node(id);
+    let plan = &analysis.plans[id];
+    let before = &analysis.shapes[node.bottoms[slot]];
+    let after = &analysis.shapes[node.tops[slot]];
     plan.is_sound
         && (before.differs(after) || plan.always_resizes && before.count_from(1).get().is_none())
 }
@@ -62,138 +61,234 @@ struct View {
 
 /// For each in-place layer that does harm, the worst of it. A change of shape or a refusal is reported elsewhere.
 pub fn harms(analysis: &Analysis) -> Vec<(NodeId, Harm)> {
-    let graph = &analysis.graph;
-    let mut worst: Vec<Option<Harm>> = vec![None; graph.dag.node_count()];
-    let mut blame = |id: NodeId, harm: Harm| {
-        worst[id] = worst[id]
-            .filter(|known| known.rank() >= harm.rank())
-            .or(Some(harm))
-    };
-    let mut memories = vec![Memory::default(); graph.versions.len()];
-    let mut views: Vec<View> = (0..graph.versions.len())
-        .map(|memory| View {
-            memory,
-            ..View::default()
-        })
-        .collect();
-    let is_forced = analysis.net.forces_backward();
-    for id in graph.node_ids() {
-        let (node, plan) = (graph.node(id), &analysis.plans[id]);
-        let (flow, shares) = (plan.flow, plan.traffic.sharing != Sharing::None);
-        let read = &node.bottoms[..flow
-            .shape_only_from
-            .unwrap_or(usize::MAX)
-            .min(node.bottoms.len())];
-        for view in read
-            .iter()
-            .map(|&bottom| views[bottom])
-            .filter(|_| plan.is_sound && !shares)
-        {
-            let memory = &memories[view.memory];
-            let repeats_it = flow.change == Change::Masks
-                && analysis.plans[memory.last_writer].flow.change == Change::Masks;
-            if view.writes != memory.writes && !repeats_it {
-                blame(memory.last_writer, Harm::OtherReader(id));
-            }
-        }
-
-        let runs =
-            (analysis.is_training() || is_forced) && analysis.backward.runs[id] && plan.is_sound;
-        let is_wanted = |bottom: &VersionId| {
-            analysis.backward.reaches[*bottom] && (is_forced || views[*bottom].is_trained)
-        };
-        let learns = (0..plan.weights.len()).any(|index| {
-            analysis.learns(id, index) && plan.weights[index].kind != WeightKind::Statistic
-        });
-        let propagates = runs && node.bottoms.iter().any(is_wanted);
-        let of_input = match () {
-            () if runs && flow.weights_need_input && analysis.learns(id, 0) => Need::All,
-            () if propagates => flow.needs_input,
-            () => Need::Nothing,
-        };
-        let input = node
-            .bottoms
-            .first()
-            .map(|&bottom| views[bottom])
-            .unwrap_or_default();
-        let passes = flow.passes.is_some_and(|kind| kind == input.values);
-        let in_place = graph.is_in_place(id, 0);
-        if in_place && plan.is_sound && !shares {
-            let (memory, change) = (
-                &mut memories[input.memory],
-                if passes { Change::Nothing } else { flow.change },
-            );
-            if flow.overlap != Overlap::Safe {
-                blame(id, Harm::OwnOutput(flow.overlap));
-            }
-            if propagates && flow.clobbers_gradient || !flow.saves_input && change.harms(of_input) {
-                blame(id, Harm::OwnGradient);
-            }
-            for (_, victim, is_output) in memory
-                .needs
-                .iter_mut()
-                .filter_map(|need| need.take_if(|(need, ..)| change.harms(*need)))
-            {
-                blame(id, Harm::OtherGradient { victim, is_output });
-            }
-            if change != Change::Nothing {
-                (memory.writes, memory.last_writer) = (memory.writes + 1, id);
-            }
-        }
-
-        let keeps_range = flow.keeps_range
-            && read
-                .iter()
-                .all(|&bottom| views[bottom].values == Values::NonNegative);
-        let values = match () {
-            () if !plan.is_sound => Values::Any,
-            () if passes || shares => input.values,
-            () if keeps_range => Values::NonNegative,
-            () => flow.yields,
-        };
-        let is_trained =
-            learns || !plan.is_known || node.bottoms.iter().any(|&bottom| views[bottom].is_trained);
-        for (slot, &top) in node.tops.iter().enumerate() {
-            let source = node
-                .bottoms
-                .get(slot)
-                .or(node.bottoms.first())
-                .map(|&bottom| views[bottom])
-                .unwrap_or_default();
-            let (memory, writes) = match () {
-                () if shares => (source.memory, source.writes),
-                () if graph.is_in_place(id, slot) => {
-                    (source.memory, memories[source.memory].writes)
-                }
-                () => (top, 0),
-            };
-            views[top] = View {
-                memory,
-                writes,
-                values,
-                is_trained,
-            };
-        }
-        let mut record = |version: VersionId, need: Need, is_output: bool| {
-            if let Some(rank) = (need as usize).checked_sub(1) {
-                memories[views[version].memory].needs[rank] = Some((need, id, is_output));
-            }
-        };
-        if !in_place {
-            read.iter()
-                .for_each(|&bottom| record(bottom, of_input, false));
-        } else if !flow.saves_input && of_input == Need::Sign {
-            record(node.tops[0], of_input, true);
-        }
-        if let Some(&top) = node.tops.first().filter(|_| propagates) {
-            record(top, flow.needs_output, true);
-        }
+    let mut trace = Trace::new(analysis);
+    for id in analysis.graph.node_ids() {
+        trace.visit(id);
     }
-    let harmful = worst
+    let harmful = trace
+        .worst
         .into_iter()
         .enumerate()
         .filter_map(|(id, harm)| Some((id, harm?)));
     harmful
         .filter(|&(id, _)| !analysis.plans[id].refuses_in_place && !changes_shape(analysis, id, 0))
         .collect()
+}
+
+/// What a layer's backward pass does.
+#[derive(Clone, Copy)]
+struct Backward {
+    propagates: bool,
+    of_input: Need,
+}
+
+/// The state of the memory, part of the way through a forward pass.
+struct Trace<'t, 'a> {
+    analysis: &'t Analysis<'a>,
+    is_forced: bool,
+    memories: Vec<Memory>,
+    /// By version.
+    views: Vec<View>,
+    /// By node.
+    worst: Vec<Option<Harm>>,
+}
+
+impl<'t, 'a> Trace<'t, 'a> {
+    fn new(analysis: &'t Analysis<'a>) -> Self {
+        let versions = analysis.graph.versions.len();
+        Self {
+            analysis,
+            is_forced: analysis.net.forces_backward(),
+            memories: vec![Memory::default(); versions],
+            views: (0..versions)
+                .map(|memory| View {
+                    memory,
+                    ..View::default()
+                })
+                .collect(),
+            worst: vec![None; analysis.plans.len()],
+        }
+    }
+
+    fn visit(&mut self, id: NodeId) {
+        let backward = self.backward(id);
+        if self.analysis.plans[id].is_sound && !self.shares(id) {
+            self.check_reads(id);
+            if self.analysis.graph.is_in_place(id, 0) {
+                self.overwrite(id, backward);
+            }
+        }
+        self.make_tops(id);
+        self.record_needs(id, backward);
+    }
+
+    fn blame(&mut self, id: NodeId, harm: Harm) {
+        if self.worst[id].is_none_or(|known| known.rank() < harm.rank()) {
+            self.worst[id] = Some(harm);
+        }
+    }
+
+    fn shares(&self, id: NodeId) -> bool {
+        self.analysis.plans[id].traffic.sharing != Sharing::None
+    }
+
+    /// The bottoms whose values the layer reads, and not only their shapes.
+    fn read_bottoms(&self, id: NodeId) -> &'t [VersionId] {
+        let bottoms = &self.analysis.graph.node(id).bottoms;
+        let end = self.analysis.plans[id]
+            .flow
+            .shape_only_from
+            .unwrap_or(usize::MAX);
+        &bottoms[..end.min(bottoms.len())]
+    }
+
+    /// A slot without a bottom of its own has the first.
+    fn input(&self, id: NodeId, slot: usize) -> View {
+        let bottoms = &self.analysis.graph.node(id).bottoms;
+        let bottom = bottoms.get(slot).or(bottoms.first());
+        bottom.map(|&bottom| self.views[bottom]).unwrap_or_default()
+    }
+
+    /// Whether the layer leaves values like those of its input as they are.
+    fn passes(&self, id: NodeId) -> bool {
+        self.analysis.plans[id].flow.passes == Some(self.input(id, 0).values)
+    }
+
+    fn backward(&self, id: NodeId) -> Backward {
+        let analysis = self.analysis;
+        let plan = &analysis.plans[id];
+        let runs = (analysis.is_training() || self.is_forced)
+            && analysis.backward.runs[id]
+            && plan.is_sound;
+        let is_wanted = |&bottom: &VersionId| {
+            analysis.backward.reaches[bottom] && (self.is_forced || self.views[bottom].is_trained)
+        };
+        let propagates = runs && analysis.graph.node(id).bottoms.iter().any(is_wanted);
+        let of_input = if runs && plan.flow.weights_need_input && analysis.learns(id, 0) {
+            Need::All
+        } else if propagates {
+            plan.flow.needs_input
+        } else {
+            Need::Nothing
+        };
+        Backward {
+            propagates,
+            of_input,
+        }
+    }
+
+    fn check_reads(&mut self, id: NodeId) {
+        let plans = &self.analysis.plans;
+        let masks = |id: NodeId| plans[id].flow.change == Change::Masks;
+        for &bottom in self.read_bottoms(id) {
+            let view = self.views[bottom];
+            let memory = &self.memories[view.memory];
+            let repeats_it = masks(id) && masks(memory.last_writer);
+            if view.writes != memory.writes && !repeats_it {
+                self.blame(memory.last_writer, Harm::OtherReader(id));
+            }
+        }
+    }
+
+    fn overwrite(&mut self, id: NodeId, backward: Backward) {
+        let flow = self.analysis.plans[id].flow;
+        let change = if self.passes(id) {
+            Change::Nothing
+        } else {
+            flow.change
+        };
+        if flow.overlap != Overlap::Safe {
+            self.blame(id, Harm::OwnOutput(flow.overlap));
+        }
+        if backward.propagates && flow.clobbers_gradient
+            || !flow.saves_input && change.harms(backward.of_input)
+        {
+            self.blame(id, Harm::OwnGradient);
+        }
+        let place = self.input(id, 0).memory;
+        let memory = &mut self.memories[place];
+        if change != Change::Nothing {
+            memory.writes += 1;
+            memory.last_writer = id;
+        }
+        let spoiled = memory
+            .needs
+            .each_mut()
+            .map(|need| need.take_if(|(need, ..)| change.harms(*need)));
+        for (_, victim, is_output) in spoiled.into_iter().flatten() {
+            self.blame(id, Harm::OtherGradient { victim, is_output });
+        }
+    }
+
+    fn values_of_tops(&self, id: NodeId) -> Values {
+        let plan = &self.analysis.plans[id];
+        let is_non_negative =
+            |&bottom: &VersionId| self.views[bottom].values == Values::NonNegative;
+        if !plan.is_sound {
+            Values::Any
+        } else if self.passes(id) || self.shares(id) {
+            self.input(id, 0).values
+        } else if plan.flow.keeps_range && self.read_bottoms(id).iter().all(is_non_negative) {
+            Values::NonNegative
+        } else {
+            plan.flow.yields
+        }
+    }
+
+    fn make_tops(&mut self, id: NodeId) {
+        let analysis = self.analysis;
+        let node = analysis.graph.node(id);
+        let plan = &analysis.plans[id];
+        let values = self.values_of_tops(id);
+        let learns = (0..plan.weights.len()).any(|index| {
+            analysis.learns(id, index) && plan.weights[index].kind != WeightKind::Statistic
+        });
+        let is_trained = learns
+            || !plan.is_known
+            || node
+                .bottoms
+                .iter()
+                .any(|&bottom| self.views[bottom].is_trained);
+        for (slot, &top) in node.tops.iter().enumerate() {
+            let source = self.input(id, slot);
+            let mut view = View {
+                memory: top,
+                writes: 0,
+                values,
+                is_trained,
+            };
+            if self.shares(id) {
+                view.memory = source.memory;
+                view.writes = source.writes;
+            } else if analysis.graph.is_in_place(id, slot) {
+                view.memory = source.memory;
+                view.writes = self.memories[source.memory].writes;
+            }
+            self.views[top] = view;
+        }
+    }
+
+    fn record_needs(&mut self, id: NodeId, backward: Backward) {
+        let analysis = self.analysis;
+        let tops = &analysis.graph.node(id).tops;
+        let flow = analysis.plans[id].flow;
+        let read = self.read_bottoms(id);
+        let mut record = |version: VersionId, need: Need, is_output: bool| {
+            if let Some(rank) = (need as usize).checked_sub(1) {
+                self.memories[self.views[version].memory].needs[rank] = Some((need, id, is_output));
+            }
+        };
+        if !analysis.graph.is_in_place(id, 0) {
+            for &bottom in read {
+                record(bottom, backward.of_input, false);
+            }
+        } else if !flow.saves_input && backward.of_input == Need::Sign {
+            record(tops[0], backward.of_input, true);
+        }
+        if backward.propagates
+            && let Some(&top) = tops.first()
+        {
+            record(top, flow.needs_output, true);
+        }
+    }
 }

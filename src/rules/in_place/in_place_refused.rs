@@ -6,13 +6,14 @@ pub static RULE: Rule = Rule {
     category: Category::InPlace,
     severity: Severity::Error,
     summary: "A layer in place whose type does not allow it.",
-    explanation: "Reshape, Flatten, Split and AbsVal check for this, and Caffe aborts. The first three share their input's \
-        memory anyway, so a top of their own costs nothing.",
+    explanation: "Reshape, Flatten, Split and AbsVal check for this, and Caffe aborts. The first \
+                  three share their input's memory anyway, so a top of their own costs nothing.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "flat" type: "Flatten" bottom: "data" top: "data" }"#,
         r#"layer { name: "flat" type: "Flatten" bottom: "data" top: "flat" }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 

@@ -7,9 +7,9 @@ pub static RULE: Rule = Rule {
     category: Category::InPlace,
     severity: Severity::Error,
     summary: "A layer whose top is its bottom, and has another shape.",
-    explanation: "Top and bottom are then one blob, which the layer resizes before it has read it. Caffe usually loads this \
-        without a word, and then computes wrong values on the CPU or stops with CUDA error 77 (700 since CUDA 10.1) \
-        on the GPU.",
+    explanation: "Top and bottom are then one blob, which the layer resizes before it has read \
+                  it. Caffe usually loads this without a word, and then computes wrong values on \
+                  the CPU or stops with CUDA error 77 (700 since CUDA 10.1) on the GPU.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "up" type: "Deconvolution" bottom: "data" top: "data"
@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
         r#"layer { name: "up" type: "Deconvolution" bottom: "data" top: "up"
         convolution_param { num_output: 3 kernel_size: 2 stride: 2 } }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -29,10 +30,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         for slot in (0..layer.tops.len()).filter(|&slot| {
             analysis.graph.is_in_place(id, slot) && changes_shape(analysis, id, slot)
         }) {
-            let (before, after) = (
-                analysis.bottom_shape(id, slot),
-                analysis.top_shape(id, slot),
-            );
+            let before = analysis.bottom_shape(id, slot);
+            let after = analysis.top_shape(id, slot);
             let goes_out = if before.differs(&after) {
                 after.to_string()
             } else {
@@ -41,12 +40,16 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             let finding = layer
                 .finding(
                     layer.tops[slot].span,
-                    format!("writes over its input {} with another shape", quoted(&layer.tops[slot].value)),
+                    format!(
+                        "writes over its input {} with another shape",
+                        quoted(&layer.tops[slot].value)
+                    ),
                 )
                 .label(format!("{goes_out} goes out, into the same memory"))
                 .related(layer.bottoms[slot].span, format!("{before} comes in"))
                 .help(
-                    "Caffe loads this, then computes wrong values or stops with CUDA error 77 (illegal memory access).",
+                    "Caffe loads this, then computes wrong values or stops with CUDA error 77 \
+                     (illegal memory access).",
                 );
             findings.push(renamer.cure(finding, layer, slot, false));
         }

@@ -6,9 +6,9 @@ pub static RULE: Rule = Rule {
     category: Category::InPlace,
     severity: Severity::Note,
     summary: "An in-place normalisation that changes a shortcut too.",
-    explanation: "In a pre-activation ResNet or a DenseNet, BatchNorm, Scale and ReLU belong to the branch alone. In place on \
-        the sum or concatenation, they also change what the shortcut carries. The net trains, but is not the one in \
-        the paper.",
+    explanation: "In a pre-activation ResNet or a DenseNet, BatchNorm, Scale and ReLU belong to \
+                  the branch alone. In place on the sum or concatenation, they also change what \
+                  the shortcut carries. The net trains, but is not the one in the paper.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "cat1" type: "Concat" bottom: "data" bottom: "data" top: "cat1" }
@@ -20,6 +20,7 @@ layer { name: "bn" type: "BatchNorm" bottom: "cat1" top: "bn" }
 layer { name: "conv" type: "Convolution" bottom: "bn" top: "conv" convolution_param { num_output: 4 kernel_size: 1 } }
 layer { name: "cat2" type: "Concat" bottom: "cat1" bottom: "conv" top: "cat2" }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -53,7 +54,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             .iter()
             .filter_map(|&reader| graph.node(reader).layer)
             .find(|reader| reader.kind.value == merge.kind.value);
-        if let Some(shortcut) = shortcut.filter(|_| has_branch) {
+        if has_branch && let Some(shortcut) = shortcut {
             let finding = layer
                 .finding(
                     layer.tops[0].span,
@@ -65,7 +66,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                 )
                 .related(shortcut.name.span, "gets the normalised values")
                 .help(
-                    "If only the branch is meant to be, give this top a name of its own and read that in the branch.",
+                    "If only the branch is meant to be, give this top a name of its own and read \
+                     that in the branch.",
                 );
             findings.push(finding.once_for("shortcut"));
         }

@@ -7,10 +7,11 @@ pub static RULE: Rule = Rule {
     category: Category::InPlace,
     severity: Severity::Error,
     summary: "An in-place layer that overwrites values which the backward pass needs.",
-    explanation: "Convolution, Power, Log and others need their input for their gradient. Sigmoid, TanH, Softmax, LRN and an \
-        in-place ReLU need their output, which the next in-place layer may change. The loss looks plausible, and the \
-        net learns from wrong gradients. Harmless chains, such as ReLU and then Dropout, and layers that no backward \
-        pass reaches are not reported.",
+    explanation: "Convolution, Power, Log and others need their input for their gradient. \
+                  Sigmoid, TanH, Softmax, LRN and an in-place ReLU need their output, which the \
+                  next in-place layer may change. The loss looks plausible, and the net learns \
+                  from wrong gradients. Harmless chains, such as ReLU and then Dropout, and \
+                  layers that no backward pass reaches are not reported.",
     example: Example::new(
         SCORES,
         r#"layer { name: "gate" type: "Sigmoid" bottom: "fc" top: "fc" }
@@ -20,6 +21,7 @@ layer { name: "loss" type: "HingeLoss" bottom: "fc" bottom: "label" top: "loss" 
 layer { name: "drop" type: "Dropout" bottom: "fc" top: "drop" }
 layer { name: "loss" type: "HingeLoss" bottom: "drop" bottom: "label" top: "loss" }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -32,7 +34,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         let Some(layer) = analysis.graph.node(id).layer else {
             continue;
         };
-        let (span, name) = (layer.tops[0].span, quoted(&layer.tops[0].value));
+        let span = layer.tops[0].span;
+        let name = quoted(&layer.tops[0].value);
         let finding = match harm {
             Harm::OwnGradient => layer.finding(
                 span,
@@ -49,11 +52,15 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                     .finding(
                         span,
                         format!(
-                            "works in place on {name}, and overwrites the {side} that {} needs for its gradient",
+                            "works in place on {name}, and overwrites the {side} that {} needs \
+                             for its gradient",
                             victim.title()
                         ),
                     )
-                    .related(victim.name.span, format!("reads its {side} again in the backward pass"))
+                    .related(
+                        victim.name.span,
+                        format!("reads its {side} again in the backward pass"),
+                    )
             }
             Harm::OwnOutput(_) | Harm::OtherReader(_) => continue,
         };

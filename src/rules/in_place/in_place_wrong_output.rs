@@ -8,14 +8,16 @@ pub static RULE: Rule = Rule {
     category: Category::InPlace,
     severity: Severity::Error,
     summary: "An in-place layer that makes the forward pass compute wrong values.",
-    explanation: "Some layers overwrite input that they have yet to read: Pooling, LRN, Eltwise, InnerProduct and some \
-        convolutions. Others are safe alone, but write to memory that Split, Flatten or Reshape shares with a blob \
-        that a later layer reads. Caffe says nothing.",
+    explanation: "Some layers overwrite input that they have yet to read: Pooling, LRN, Eltwise, \
+                  InnerProduct and some convolutions. Others are safe alone, but write to memory \
+                  that Split, Flatten or Reshape shares with a blob that a later layer reads. \
+                  Caffe says nothing.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "lrn" type: "LRN" bottom: "data" top: "data" }"#,
         r#"layer { name: "lrn" type: "LRN" bottom: "data" top: "lrn" }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -25,7 +27,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         let Some(layer) = analysis.graph.node(id).layer else {
             continue;
         };
-        let (span, name) = (layer.tops[0].span, quoted(&layer.tops[0].value));
+        let span = layer.tops[0].span;
+        let name = quoted(&layer.tops[0].value);
         let finding = match harm {
             Harm::OwnOutput(overlap) => {
                 let finding = layer.finding(
@@ -35,8 +38,10 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                     ),
                 );
                 match overlap {
-                    Overlap::DestroysOnCpu => finding
-                        .help("Caffe says nothing. Its output is wrong on the CPU, and its gradient on the GPU too."),
+                    Overlap::DestroysOnCpu => finding.help(
+                        "Caffe says nothing. Its output is wrong on the CPU, and its gradient on \
+                         the GPU too.",
+                    ),
                     Overlap::DestroysWithCudnn => finding
                         .help("With cuDNN, Caffe computes wrong values and says nothing.")
                         .severity(Severity::Warning),
@@ -56,7 +61,10 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                         ),
                     )
                     .related(reader.name.span, "reads the changed values")
-                    .help("Split, Flatten and Reshape do not copy, so that layer silently gets this one's output.")
+                    .help(
+                        "Split, Flatten and Reshape do not copy, so that layer silently gets this \
+                         one's output.",
+                    )
             }
             Harm::OwnGradient | Harm::OtherGradient { .. } => continue,
         };

@@ -11,5 +11,6 @@ pub static RULE: Rule = Rule {
         r#"layer { name: "loss" type: "Softmax" bottom: "fc" bottom: "label" top: "loss" }"#,
         r#"layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
     ),
+    needs: None,
     check: Check::Faults(FaultKind::BlobCount),
 };

@@ -5,8 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Layer,
     severity: Severity::Error,
     summary: "A layer type that the deployment target does not have.",
-    explanation: "Only with allowed-layer-types in caffelint.toml. Converters for chips and phones take a part of Caffe's \
-        layers, and often fail late and obscurely on the rest. Training states are not checked.",
+    explanation: "Only with allowed-layer-types in caffelint.toml. Converters for chips and \
+                  phones take a part of Caffe's layers, and often fail late and obscurely on the \
+                  rest. Training states are not checked.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "act" type: "ELU" bottom: "data" top: "act" }"#,
@@ -16,12 +17,14 @@ pub static RULE: Rule = Rule {
         "caffelint.toml",
         r#"allowed-layer-types = ["Input", "ReLU"]"#,
     )]),
+    needs: None,
     check: Check::Net(check),
 };
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     let Some(allowed) = &model
         .settings_of(analysis.net.block.document)
+        .model
         .allowed_layer_types
     else {
         return;
@@ -38,10 +41,10 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                 layer.kind.span,
                 "is of a type that allowed-layer-types does not list",
             );
-            findings
-                .push(finding.help(
-                    "The deployment target cannot run it. Replace the layer, or add its type in caffelint.toml.",
-                ));
+            findings.push(finding.help(
+                "The deployment target cannot run it. Replace the layer, or add its type in \
+                 caffelint.toml.",
+            ));
         }
     }
 }

@@ -13,5 +13,6 @@ pub static RULE: Rule = Rule {
         r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "data" }"#,
     )
     .with_flags("--engine caffe"),
+    needs: None,
     check: Check::Faults(FaultKind::Engine),
 };

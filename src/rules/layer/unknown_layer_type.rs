@@ -5,13 +5,14 @@ pub static RULE: Rule = Rule {
     category: Category::Layer,
     severity: Severity::Error,
     summary: "A layer type that the dialect does not have.",
-    explanation: "Caffe aborts with \"Unknown layer type\". Without --dialect, a type that may be another fork's is only a \
-        warning, once for each type, and its tops are unknown. List your own types under layer-types in \
-        caffelint.toml.",
+    explanation: "Caffe aborts with \"Unknown layer type\". Without --dialect, a type that may be \
+                  another fork's is only a warning, once for each type, and its tops are unknown. \
+                  List your own types under layer-types in caffelint.toml.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "relu" type: "Relu" bottom: "data" top: "data" }"#,
         r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "data" }"#,
     ),
+    needs: None,
     check: Check::Faults(FaultKind::UnknownType),
 };

@@ -7,9 +7,9 @@ pub static RULE: Rule = Rule {
     category: Category::Memory,
     severity: Severity::Note,
     summary: "A convolution of 32 or more groups that is left to cuDNN.",
-    explanation: "Caffe gives a cuDNN convolution three handles and three workspaces for each group, and runs the groups one \
-        by one. A MobileNet then takes gigabytes, or fails with CUDNN_STATUS_INTERNAL_ERROR. Under --engine cudnn \
-        this is a warning.",
+    explanation: "Caffe gives a cuDNN convolution three handles and three workspaces for each \
+                  group, and runs the groups one by one. A MobileNet then takes gigabytes, or \
+                  fails with CUDNN_STATUS_INTERNAL_ERROR. Under --engine cudnn this is a warning.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 512, 14, 14] } } }
@@ -19,6 +19,7 @@ layer { name: "dw" type: "Convolution" bottom: "data" top: "dw"
 layer { name: "dw" type: "Convolution" bottom: "data" top: "dw"
         convolution_param { engine: CAFFE num_output: 512 group: 512 kernel_size: 3 } }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -27,10 +28,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         .layers()
         .filter(|&(id, _)| analysis.plans[id].traffic.cudnn.is_depthwise())
     {
-        let (settings, handles) = (
-            layer.settings("convolution_param"),
-            analysis.plans[id].traffic.cudnn.handles,
-        );
+        let settings = layer.settings("convolution_param");
+        let handles = analysis.plans[id].traffic.cudnn.handles;
         let fix = match settings.choice("engine") {
             Some(given) => {
                 Some(Fix::replace(given.span, "CAFFE", "Use engine: CAFFE").safe_if(false))
@@ -38,9 +37,20 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             None => settings.insertion("engine", "CAFFE"),
         };
         let finding = layer
-            .finding(settings.place_of("group"), format!("has {} groups and is left to cuDNN", handles / 3))
-            .help(format!("A cuDNN build makes {} handles and workspaces for it, which is slow and can fill the card. Add engine: CAFFE.", grouped(handles)))
-            .severity(if analysis.overrides.engine == Some(Engine::Cudnn) { Severity::Warning } else { Severity::Note });
+            .finding(
+                settings.place_of("group"),
+                format!("has {} groups and is left to cuDNN", handles / 3),
+            )
+            .help(format!(
+                "A cuDNN build makes {} handles and workspaces for it, which is slow and can fill \
+                 the card. Add engine: CAFFE.",
+                grouped(handles)
+            ))
+            .severity(if analysis.overrides.engine == Some(Engine::Cudnn) {
+                Severity::Warning
+            } else {
+                Severity::Note
+            });
         findings.push(finding.once_for("depthwise").fix(fix));
     }
 }

@@ -19,11 +19,12 @@ layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" }"#,
 layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" }"#,
     )
     .with_flags("--vram 2GiB"),
-    check: Check::Given(Extra::Budget, &Check::Model(check)),
+    needs: Some(Extra::Budget),
+    check: Check::Model(check),
 };
 
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
-    let Some(budget) = model.settings.model.vram.and_then(|_| model.budget()) else {
+    let Some(budget) = model.budget() else {
         return;
     };
     let Some(job) = model
@@ -34,14 +35,13 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         return;
     };
     let estimate = job.estimate();
-    let (net, finding) = match budget.holds(&estimate) {
-        false => over_budget(&job, &estimate, &budget),
-        true if estimate.is_lower_bound() && is_free_of_faults(&job) => {
-            (0, unknown_size(&job, &estimate, &budget))
-        }
-        true => return,
-    };
-    findings.push_in(job.nets[net].net.block.document, finding);
+    if !budget.holds(&estimate) {
+        let (net, finding) = over_budget(&job, &estimate, &budget);
+        findings.push_in(job.nets[net].net.block.document, finding);
+    } else if estimate.is_lower_bound() && is_free_of_faults(&job) {
+        let finding = unknown_size(&job, &estimate, &budget);
+        findings.push_in(job.nets[0].net.block.document, finding);
+    }
 }
 
 /// A fault leaves shapes unknown too, and has its own finding.
@@ -79,109 +79,113 @@ fn unknown_size(job: &Job, estimate: &Estimate, budget: &Budget) -> Finding {
 }
 
 fn over_budget(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Finding) {
-    let (net, fit) = batch_to_change(job, estimate, budget);
-    let batch = job.nets[net].batch;
+    let (net, mut fit) = batch_to_change(job, estimate, budget);
+    if estimate.is_lower_bound() {
+        fit = None;
+    }
+    let is_certain = is_certain(job, estimate, budget);
+    let mut help = vec![story(&budget.story(estimate), is_certain)];
+    help.extend(freeing_the_card(estimate, budget));
+    help.push(remedy(job, net, fit));
+    if !is_certain {
+        help.push(what_is_estimated(job, estimate));
+    }
+    let severity = if is_certain {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
+
+    let analysis = &job.nets[net];
+    let message = shortfall(&need(job, net, estimate), budget);
+    let mut finding = at_batch(analysis, message)
+        .help(help.join(" "))
+        .severity(severity);
+    if let Some(largest) = fit.and_then(|fit| fit.largest) {
+        let fix = analysis
+            .batch
+            .and_then(|batch| smaller_batch(analysis, batch, largest));
+        finding = finding.label(format!("{largest} fits")).fix(fix);
+    }
+    (net, finding)
+}
+
+/// "training at batch size 32 needs about 9 GiB"
+fn need(job: &Job, net: usize, estimate: &Estimate) -> String {
     let activity = if job.mode == Mode::Train {
         "training"
     } else {
         "inference"
     };
-    let size = batch
-        .map(|batch| {
-            format!(
-                " {} batch size {}",
-                if net == 0 { "at" } else { "with a test" },
-                batch.size
-            )
-        })
-        .unwrap_or_default();
-    let needs = format!(
-        "{activity}{size} needs {} {}",
-        if estimate.is_lower_bound() {
-            "at least"
-        } else {
-            "about"
-        },
-        bytes(estimate.total())
-    );
-    let (card, reserved) = (bytes(budget.size), bytes(budget.reserved));
-    let message = match budget.reserved {
-        0 => format!("{needs}, and the card has {card}"),
-        _ if budget.is_mostly_taken() => {
-            format!(
-                "the card is mostly taken: other processes hold {reserved} of its {card}, and {needs}"
-            )
-        }
-        _ => format!(
-            "{needs}, and {} of the card's {card} are free",
-            bytes(budget.free())
-        ),
+    let size = match job.nets[net].batch {
+        Some(batch) if net == 0 => format!(" at batch size {}", batch.size),
+        Some(batch) => format!(" with a test batch size {}", batch.size),
+        None => String::new(),
     };
+    let how_near = if estimate.is_lower_bound() {
+        "at least"
+    } else {
+        "about"
+    };
+    format!(
+        "{activity}{size} needs {how_near} {}",
+        bytes(estimate.total())
+    )
+}
 
+fn shortfall(need: &str, budget: &Budget) -> String {
+    let card = bytes(budget.size);
+    if budget.reserved == 0 {
+        format!("{need}, and the card has {card}")
+    } else if budget.is_mostly_taken() {
+        let reserved = bytes(budget.reserved);
+        format!(
+            "the card is mostly taken: other processes hold {reserved} of its {card}, and {need}"
+        )
+    } else {
+        let free = bytes(budget.free());
+        format!("{need}, and {free} of the card's {card} are free")
+    }
+}
+
+/// Whether it takes no overhead, assumption or live reading to exceed the budget.
+fn is_certain(job: &Job, estimate: &Estimate, budget: &Budget) -> bool {
     let stated_free = if budget.holders.is_some() {
         budget.size
     } else {
         budget.free()
     };
-    let is_certain = estimate.buffers() > stated_free
+    estimate.buffers() > stated_free
         && job
             .without_assumptions()
-            .is_none_or(|certain| certain.estimate().buffers() > stated_free);
-    let mut help = vec![story(&budget.story(estimate), is_certain)];
-    if budget.is_mostly_taken()
-        || budget
-            .holders
-            .as_ref()
-            .is_some_and(|holders| !holders.is_empty())
-    {
-        let holders = budget
-            .holders
-            .as_ref()
-            .filter(|holders| !holders.is_empty())
-            .map_or("them".to_owned(), |holders| listed(holders, "and"));
-        let outcome = if estimate.total() <= budget.size {
-            "on the whole card the run fits"
-        } else {
-            "the whole card is too small as well"
-        };
-        help.push(format!("Free the card by stopping {holders}; {outcome}."));
-    }
-    help.push(remedy(job, net, fit.filter(|_| !estimate.is_lower_bound())));
-    if !is_certain {
-        let assumed = job.assumptions();
-        let assumed = if assumed.is_empty() {
-            String::new()
-        } else {
-            format!(", assuming that {}", listed(assumed, "and"))
-        };
-        help.push(format!(
-            "Caffe's buffers take {} and the estimated overhead {}{assumed}.",
-            bytes(estimate.buffers()),
-            bytes(estimate.overhead.total())
-        ));
-    }
+            .is_none_or(|certain| certain.estimate().buffers() > stated_free)
+}
 
-    let largest = fit
-        .and_then(|fit| fit.largest)
-        .filter(|_| !estimate.is_lower_bound());
-    let fix = batch
-        .zip(largest)
-        .and_then(|(batch, largest)| smaller_batch(&job.nets[net], batch, largest));
-    let finding = at_batch(&job.nets[net], message).label(
-        largest
-            .map(|largest| format!("{largest} fits"))
-            .unwrap_or_default(),
-    );
-    (
-        net,
-        finding
-            .help(help.join(" "))
-            .severity(if is_certain {
-                Severity::Error
-            } else {
-                Severity::Warning
-            })
-            .fix(fix),
+fn freeing_the_card(estimate: &Estimate, budget: &Budget) -> Option<String> {
+    let holders = match &budget.holders {
+        Some(holders) if !holders.is_empty() => listed(holders, "and"),
+        _ if budget.is_mostly_taken() => "them".to_owned(),
+        _ => return None,
+    };
+    let outcome = if estimate.total() <= budget.size {
+        "on the whole card the run fits"
+    } else {
+        "the whole card is too small as well"
+    };
+    Some(format!("Free the card by stopping {holders}; {outcome}."))
+}
+
+fn what_is_estimated(job: &Job, estimate: &Estimate) -> String {
+    let assumed = job.assumptions();
+    let assumed = if assumed.is_empty() {
+        String::new()
+    } else {
+        format!(", assuming that {}", listed(assumed, "and"))
+    };
+    format!(
+        "Caffe's buffers take {} and the estimated overhead {}{assumed}.",
+        bytes(estimate.buffers()),
+        bytes(estimate.overhead.total())
     )
 }
 
@@ -220,7 +224,8 @@ fn story(moments: &[Moment], is_certain: bool) -> String {
 
 fn remedy(job: &Job, net: usize, fit: Option<Fit>) -> String {
     let Some((fit, batch)) = fit.zip(job.nets[net].batch) else {
-        return "Some sizes are unknown, so no batch size can be recommended: `caffelint memory` says what is missing."
+        return "Some sizes are unknown, so no batch size can be recommended: `caffelint memory` \
+                says what is missing."
             .to_owned();
     };
     let tied = if fit.step > 1 {
@@ -233,12 +238,12 @@ fn remedy(job: &Job, net: usize, fit: Option<Fit>) -> String {
     };
     let Some(largest) = fit.largest else {
         return match fit.step {
-            _ if fit.is_fixed => {
-                "The batch size is tied to fixed Reshape dimensions: change those with it, or write them with 0 and -1."
-                    .to_owned()
-            }
+            _ if fit.is_fixed => "The batch size is tied to fixed Reshape dimensions: change \
+                                  those with it, or write them with 0 and -1."
+                .to_owned(),
             step => format!(
-                "Even batch size {step} does not fit: use smaller inputs, a smaller net or a larger card.{tied}"
+                "Even batch size {step} does not fit: use smaller inputs, a smaller net or a \
+                 larger card.{tied}"
             ),
         };
     };
@@ -249,7 +254,8 @@ fn remedy(job: &Job, net: usize, fit: Option<Fit>) -> String {
     let keeping = match fit.keeping(effective) {
         _ if net > 0 => " Raise test_iter to test as many samples.".to_owned(),
         Some((size, steps)) if job.mode == Mode::Train => format!(
-            " Batch size {size} with iter_size: {steps} in the solver keeps the effective batch of {effective}."
+            " Batch size {size} with iter_size: {steps} in the solver keeps the effective batch \
+             of {effective}."
         ),
         _ => String::new(),
     };

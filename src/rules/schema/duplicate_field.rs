@@ -12,5 +12,6 @@ pub static RULE: Rule = Rule {
 display: 100",
         "display: 100",
     ),
+    needs: None,
     check: Check::Faults(FaultKind::DuplicateField),
 };

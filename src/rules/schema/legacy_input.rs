@@ -9,15 +9,17 @@ pub static RULE: Rule = Rule {
     category: Category::Schema,
     severity: Severity::Note,
     summary: "input fields in place of an Input layer.",
-    explanation: "Caffe upgrades them as it loads the net, but several chip vendors' converters take only an Input layer. The \
-        fix is unsafe because Caffe from before 2016, and the R-CNN and TSN forks, have no such layer. A net that may be \
-        for one of those gets none.",
+    explanation: "Caffe upgrades them as it loads the net, but several chip vendors' converters \
+                  take only an Input layer. The fix is unsafe because Caffe from before 2016, and \
+                  the R-CNN and TSN forks, have no such layer. A net that may be for one of those \
+                  gets none.",
     example: Example::new(
         NOTHING,
         r#"input: "data"
 input_shape { dim: [1, 3, 8, 8] }"#,
         r#"layer { name: "input" type: "Input" top: "data" input_param { shape { dim: [1, 3, 8, 8] } } }"#,
     ),
+    needs: None,
     check: Check::Model(check),
 };
 
@@ -65,7 +67,8 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
 }
 
 fn as_layer(net: &Net, input: &Layer) -> Option<Fix> {
-    let (block, source) = (net.block, &net.block.document.source);
+    let block = net.block;
+    let source = &net.block.document.source;
     let fields: Vec<_> = block
         .fields()
         .filter(|(.., declared)| declared.name.starts_with("input"))
@@ -83,15 +86,16 @@ fn as_layer(net: &Net, input: &Layer) -> Option<Fix> {
             .map(|dim| format!("dim: {}", dim.value))
             .collect::<Vec<_>>()
     };
-    let shapes: Vec<String> = match block.has("input_shape") {
-        true => block
+    let shapes: Vec<String> = if block.has("input_shape") {
+        block
             .blocks("input_shape")
             .map(|shape| dims(shape, "dim").join(" "))
-            .collect(),
-        false => dims(block, "input_dim")
+            .collect()
+    } else {
+        dims(block, "input_dim")
             .chunks(4)
             .map(|dims| dims.join(" "))
-            .collect(),
+            .collect()
     };
     let name = if net.layers[1..]
         .iter()
@@ -165,10 +169,11 @@ fn removal(source: &Source, field: Span, is_list: bool) -> Span {
             .take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'))
             .count()
     };
-    let bracket = is_list
-        .then(|| memchr::memchr(b']', &bytes[field.end()..]))
-        .flatten()
-        .map_or(0, |at| at + 1);
+    let bracket = if is_list {
+        memchr::memchr(b']', &bytes[field.end()..]).map_or(0, |at| at + 1)
+    } else {
+        0
+    };
     let end = skip_blanks(field.end() + bracket);
     let end = if matches!(bytes.get(end), Some(b',' | b';')) {
         skip_blanks(end + 1)
@@ -176,13 +181,13 @@ fn removal(source: &Source, field: Span, is_list: bool) -> Span {
         end
     };
     let line = source.lines().span(source.lines().line_of(field.start()));
-    match bytes.get(end) == Some(&b'\n')
-        && bytes[line.start()..field.start()].trim_ascii().is_empty()
-    {
-        true => Span::new(line.start(), end + 1),
-        false => Span::new(
+    let starts_line = bytes[line.start()..field.start()].trim_ascii().is_empty();
+    if starts_line && bytes.get(end) == Some(&b'\n') {
+        Span::new(line.start(), end + 1)
+    } else {
+        Span::new(
             field.start(),
             end - usize::from(bytes[..end].ends_with(b"\r")),
-        ),
+        )
     }
 }

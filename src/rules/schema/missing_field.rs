@@ -11,5 +11,6 @@ pub static RULE: Rule = Rule {
         r#"layer { name: "clip" type: "Clip" bottom: "data" top: "clip" clip_param { max: 6 } }"#,
         r#"layer { name: "clip" type: "Clip" bottom: "data" top: "clip" clip_param { min: 0 max: 6 } }"#,
     ),
+    needs: None,
     check: Check::Faults(FaultKind::MissingField),
 };

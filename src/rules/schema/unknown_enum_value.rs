@@ -7,5 +7,6 @@ pub static RULE: Rule = Rule {
     summary: "A value that the field's enum does not have.",
     explanation: "Caffe refuses the whole file. Enum values are case-sensitive.",
     example: Example::new(FIXED_SOLVER, "solver_mode: gpu", "solver_mode: GPU"),
+    needs: None,
     check: Check::Faults(FaultKind::UnknownEnumValue),
 };

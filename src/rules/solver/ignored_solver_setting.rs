@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Note,
     summary: "A setting that the solver's policy or type does not read.",
-    explanation: "Caffe ignores it without a word. It is often left over from another policy, but may show that the wrong one \
-        is named.",
+    explanation: "Caffe ignores it without a word. It is often left over from another policy, but \
+                  may show that the wrong one is named.",
     example: Example::new(FIXED_SOLVER, "stepsize: 400", "# a fixed rate has no steps"),
+    needs: None,
     check: Check::Solver(check),
 };
 

@@ -5,9 +5,11 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Warning,
     summary: "A solver's value that Caffe accepts, and that no net trains with.",
-    explanation: "These are usually a slipped decimal point or two swapped lines. A weight_decay of 0.1 or more pulls the \
-        weights to 0, a momentum of 1 or more diverges, and a base_lr of 0 learns nothing.",
+    explanation: "These are usually a slipped decimal point or two swapped lines. A weight_decay \
+                  of 0.1 or more pulls the weights to 0, a momentum of 1 or more diverges, and a \
+                  base_lr of 0 learns nothing.",
     example: Example::new(FIXED_SOLVER, "weight_decay: 5", "weight_decay: 0.0005"),
+    needs: None,
     check: Check::Solver(check),
 };
 

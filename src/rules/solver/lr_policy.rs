@@ -8,8 +8,8 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "A learning-rate policy that is missing, unknown or lacks what it needs.",
-    explanation: "Caffe aborts in its first update, after the first test and the first passes. In the forks, step without \
-        stepsize dies with SIGFPE.",
+    explanation: "Caffe aborts in its first update, after the first test and the first passes. In \
+                  the forks, step without stepsize dies with SIGFPE.",
     example: Example::new(
         SOLVER,
         r#"lr_policy: "step"
@@ -18,11 +18,13 @@ gamma: 0.1"#,
 gamma: 0.1
 stepsize: 400"#,
     ),
+    needs: None,
     check: Check::Solver(check),
 };
 
 fn check(model: &Model, solver: Solver, findings: &mut Findings) {
-    let (block, known) = (solver.block, Solver::policies(model.dialect()));
+    let block = solver.block;
+    let known = Solver::policies(model.dialect());
     // A solver that never updates, or that Python steps, may do without.
     let severity = if block.int_or("max_iter", 0) > 0 {
         Severity::Error

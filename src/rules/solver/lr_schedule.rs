@@ -5,9 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Warning,
     summary: "A learning rate that falls to 0, grows or never changes.",
-    explanation: "Absent numbers are 0. Without gamma, step and multistep set the rate to 0 at the first drop; inv without \
-        gamma, poly without power and multistep without stepvalue never change it. A first drop beyond max_iter is a \
-        note.",
+    explanation: "Absent numbers are 0. Without gamma, step and multistep set the rate to 0 at \
+                  the first drop; inv without gamma, poly without power and multistep without \
+                  stepvalue never change it. A first drop beyond max_iter is a note.",
     example: Example::new(
         SOLVER,
         r#"lr_policy: "step"
@@ -16,19 +16,22 @@ stepsize: 400"#,
 stepsize: 400
 gamma: 0.1"#,
     ),
+    needs: None,
     check: Check::Solver(check),
 };
 
 fn check(_: &Model, solver: Solver, findings: &mut Findings) {
-    let (block, last) = (solver.block, solver.block.int_or("max_iter", 0));
-    let Some(policy) = block.text("lr_policy").filter(|_| !solver.is_opaque()) else {
+    let block = solver.block;
+    let last = solver.block.int_or("max_iter", 0);
+    if solver.is_opaque() {
+        return;
+    }
+    let Some(policy) = block.text("lr_policy") else {
         return;
     };
-    let (name, gamma, power) = (
-        &*policy.value,
-        block.float_or("gamma", 0.0),
-        block.float_or("power", 0.0),
-    );
+    let name = &*policy.value;
+    let gamma = block.float_or("gamma", 0.0);
+    let power = block.float_or("power", 0.0);
     let at = |field: &str| {
         if block.has(field) {
             block.place_of(field)
@@ -66,7 +69,11 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
         )),
         "step" | "multistep" if never_drops => Some(
             about(
-                if name == "step" { "stepsize" } else { "stepvalue" },
+                if name == "step" {
+                    "stepsize"
+                } else {
+                    "stepvalue"
+                },
                 &format!("does not drop the rate within max_iter: {last}"),
                 "Drop it earlier, if you want it to.",
             )
@@ -77,25 +84,47 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
             "makes the rate 0 at its first drop",
             "Give gamma, the factor of each drop, such as 0.1.",
         )),
-        "step" | "multistep" | "exp" if gamma == 1.0 => {
-            Some(about("gamma", "never changes the rate", "gamma is the factor of each drop.").severity(Severity::Note))
-        }
-        "step" | "exp" if gamma > 1.0 => {
-            Some(about("gamma", "raises the rate", "gamma is the factor of each drop, such as 0.1."))
-        }
+        "step" | "multistep" | "exp" if gamma == 1.0 => Some(
+            about(
+                "gamma",
+                "never changes the rate",
+                "gamma is the factor of each drop.",
+            )
+            .severity(Severity::Note),
+        ),
+        "step" | "exp" if gamma > 1.0 => Some(about(
+            "gamma",
+            "raises the rate",
+            "gamma is the factor of each drop, such as 0.1.",
+        )),
         "exp" if gamma > 0.0 && gamma.powf(last as f32 / 10.0) < 1e-6 => Some(about(
             "gamma",
             "makes the rate almost 0 within a tenth of the run",
             "It applies gamma at every iteration, so gamma must be very near 1.",
         )),
-        "inv" | "sigmoid" if gamma == 0.0 => {
-            Some(about("gamma", "never changes the rate", "Give gamma, such as 0.0001."))
-        }
-        "inv" | "poly" if power == 0.0 => Some(about("power", "never changes the rate", "Give power, such as 0.75.")),
-        "multistep" => drops.windows(2).find(|pair| pair[1].value < pair[0].value).map(|pair| {
-            Finding::new(pair[1].span, format!("stepvalue {} comes after {}", pair[1].value, pair[0].value))
-                .help("Caffe takes them in order, so this drop comes straight after the one before. Sort them.")
-        }),
+        "inv" | "sigmoid" if gamma == 0.0 => Some(about(
+            "gamma",
+            "never changes the rate",
+            "Give gamma, such as 0.0001.",
+        )),
+        "inv" | "poly" if power == 0.0 => Some(about(
+            "power",
+            "never changes the rate",
+            "Give power, such as 0.75.",
+        )),
+        "multistep" => drops
+            .windows(2)
+            .find(|pair| pair[1].value < pair[0].value)
+            .map(|pair| {
+                Finding::new(
+                    pair[1].span,
+                    format!("stepvalue {} comes after {}", pair[1].value, pair[0].value),
+                )
+                .help(
+                    "Caffe takes them in order, so this drop comes straight after the one before. \
+                     Sort them.",
+                )
+            }),
         _ => None,
     };
     findings.extend(finding);

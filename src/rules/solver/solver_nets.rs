@@ -5,12 +5,14 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "A solver that does not name exactly one training net.",
-    explanation: "Caffe aborts unless exactly one of net, net_param, train_net and train_net_param is given.",
+    explanation: "Caffe aborts unless exactly one of net, net_param, train_net and \
+                  train_net_param is given.",
     example: Example::new(
         FIXED_SOLVER,
         r#"train_net: "train.prototxt""#,
         "# net serves for training too",
     ),
+    needs: None,
     check: Check::Solver(check),
 };
 

@@ -8,20 +8,23 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "A solver's setting on which Caffe aborts.",
-    explanation: "That is an unknown type, regularization_type, eval_type or ap_version; both type and solver_type; momentum \
-        with AdaGrad or RMSProp; an rms_decay outside 0 to 1; an average_loss below 1; or, in the forks, snapshot \
-        without snapshot_prefix.",
+    explanation: "That is an unknown type, regularization_type, eval_type or ap_version; both \
+                  type and solver_type; momentum with AdaGrad or RMSProp; an rms_decay outside 0 \
+                  to 1; an average_loss below 1; or, in the forks, snapshot without \
+                  snapshot_prefix.",
     example: Example::new(
         FIXED_SOLVER,
         r#"type: "RMSProp"
 momentum: 0.9"#,
         r#"type: "RMSProp""#,
     ),
+    needs: None,
     check: Check::Solver(check),
 };
 
 fn check(model: &Model, solver: Solver, findings: &mut Findings) {
-    let (block, method) = (solver.block, solver.method());
+    let block = solver.block;
+    let method = solver.method();
     let tests = block.has("test_iter");
     let detects = tests
         && block
@@ -84,10 +87,8 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             "Keep type.",
         );
     }
-    let (momentum, decay) = (
-        block.float_or("momentum", 0.0),
-        block.float_or("rms_decay", 0.0),
-    );
+    let momentum = block.float_or("momentum", 0.0);
+    let decay = block.float_or("rms_decay", 0.0);
     if momentum != 0.0 && matches!(&*method, "AdaGrad" | "RMSProp") {
         refuse(
             "momentum",

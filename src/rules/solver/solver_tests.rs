@@ -5,14 +5,16 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "Test settings that do not go with the test nets.",
-    explanation: "Each test net needs one test_iter, and with any test net test_interval must be above 0. net is tested once \
-        for each spare test_iter; train_net never is. Otherwise Caffe aborts.",
+    explanation: "Each test net needs one test_iter, and with any test net test_interval must be \
+                  above 0. net is tested once for each spare test_iter; train_net never is. \
+                  Otherwise Caffe aborts.",
     example: Example::new(
         FIXED_SOLVER,
         "test_iter: 100",
         "test_iter: 100
 test_interval: 500",
     ),
+    needs: None,
     check: Check::Solver(check),
 };
 
@@ -21,11 +23,9 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
     if solver.is_opaque() || !Solver::TRAIN_SOURCES.iter().any(|field| block.has(field)) {
         return;
     }
-    let (named, iterations, states) = (
-        block.count("test_net") + block.count("test_net_param"),
-        block.count("test_iter"),
-        block.count("test_state"),
-    );
+    let named = block.count("test_net") + block.count("test_net_param");
+    let iterations = block.count("test_iter");
+    let states = block.count("test_state");
     let first_of = |fields: &[&str]| {
         fields
             .iter()

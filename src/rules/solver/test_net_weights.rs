@@ -6,9 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "A test net that cannot share the training net's weights.",
-    explanation: "Before each test, Caffe hands every layer the weights of the training layer of the same name, and aborts if \
-        they differ in count or shape. Usually the two nets' inputs differ in size. Without a solver to say that the \
-        net is tested, this is a warning.",
+    explanation: "Before each test, Caffe hands every layer the weights of the training layer of \
+                  the same name, and aborts if they differ in count or shape. Usually the two \
+                  nets' inputs differ in size. Without a solver to say that the net is tested, \
+                  this is a warning.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" include { phase: TRAIN } input_param { shape { dim: [4, 16] } } }
@@ -18,6 +19,7 @@ layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_p
 layer { name: "data" type: "Input" top: "data" include { phase: TEST } input_param { shape { dim: [8, 16] } } }
 layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 } }"#,
     ),
+    needs: None,
     check: Check::Model(check),
 };
 
@@ -37,7 +39,8 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         // After one layer that differs, the later ones may differ because of it.
         let mismatch = train.layers().find_map(|(id, trained)| {
             let &(test_id, layer) = first_by_name.get(&*trained.name.value)?;
-            let (theirs, own) = (&train.plans[id], &test.plans[test_id]);
+            let theirs = &train.plans[id];
+            let own = &test.plans[test_id];
             let differs = theirs.weights.len() != own.weights.len()
                 || theirs
                     .weights
@@ -51,10 +54,22 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         };
         let document = test.net.block.document;
         let mut finding = layer
-            .finding(layer.name.span, format!("has {} in the test net, but its namesake has {} in the training net", own.describe_weights(), theirs.describe_weights()))
-            .help("Caffe aborts before its first test. Give both nets inputs of one size and the layer the same settings, or give the layers different names.");
-        if !std::ptr::eq(document, train.net.block.document) {
-            finding.message += &format!(" ({})", train.net.block.document.source.path.display());
+            .finding(
+                layer.name.span,
+                format!(
+                    "has {} in the test net, but its namesake has {} in the training net",
+                    own.describe_weights(),
+                    theirs.describe_weights()
+                ),
+            )
+            .help(
+                "Caffe aborts before its first test. Give both nets inputs of one size and the \
+                 layer the same settings, or give the layers different names.",
+            );
+        if document.id != train.net.block.document.id {
+            let source = &train.net.block.document.source;
+            finding.message += &format!(" ({})", source.path.display());
+            finding = finding.related_in(source, trained.name.span, "the training net's layer");
         } else if trained.name.span != layer.name.span {
             finding = finding.related(trained.name.span, "the training net's layer");
         }

@@ -5,23 +5,23 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Warning,
     summary: "Test settings that lead to no test.",
-    explanation: "test_interval without test_iter builds no test net, and a test_iter of 0 tests nothing. An interval beyond \
-        max_iter is a note, since that is a common way to turn tests off.",
+    explanation: "test_interval without test_iter builds no test net, and a test_iter of 0 tests \
+                  nothing. An interval beyond max_iter is a note, since that is a common way to \
+                  turn tests off.",
     example: Example::new(
         FIXED_SOLVER,
         "test_interval: 500",
         "test_interval: 500
 test_iter: 100",
     ),
+    needs: None,
     check: Check::Solver(check),
 };
 
 fn check(_: &Model, solver: Solver, findings: &mut Findings) {
     let block = solver.block;
-    let (interval, last) = (
-        block.int_or("test_interval", 0),
-        block.int_or("max_iter", 0),
-    );
+    let interval = block.int_or("test_interval", 0);
+    let last = block.int_or("max_iter", 0);
     if solver.is_opaque()
         || interval <= 0
         || block.count("test_iter") < block.count("test_net") + block.count("test_net_param")
@@ -32,14 +32,17 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
         let finding = Finding::new(
             block.place_of("test_interval"),
             format!(
-                "test_interval: {interval} is beyond max_iter: {last}, so the trained net is never tested"
+                "test_interval: {interval} is beyond max_iter: {last}, so the trained net is \
+                 never tested"
             ),
         );
-        findings.extend(block.has("test_iter").then(|| {
-            finding
-                .help("Lower it, if you want tests.")
-                .severity(Severity::Note)
-        }));
+        if block.has("test_iter") {
+            findings.push(
+                finding
+                    .help("Lower it, if you want tests.")
+                    .severity(Severity::Note),
+            );
+        }
     } else if !block.has("test_iter") {
         let finding = Finding::new(
             block.place_of("test_interval"),

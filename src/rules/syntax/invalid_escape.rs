@@ -6,13 +6,14 @@ pub static RULE: Rule = Rule {
     category: Category::Syntax,
     severity: Severity::Error,
     summary: "A backslash that starts no escape, as in a Windows path.",
-    explanation: "Caffe stops with \"Invalid escape sequence\". Forward slashes work on Windows too. Only a \
-        path has a fix: in any other string, write a backslash twice.",
+    explanation: "Caffe stops with \"Invalid escape sequence\". Forward slashes work on Windows \
+                  too. Only a path has a fix: in any other string, write a backslash twice.",
     example: Example::new(
         FIXED_SOLVER,
         r#"snapshot_prefix: "D:\models\tiny""#,
         r#"snapshot_prefix: "D:/models/tiny""#,
     ),
+    needs: None,
     check: Check::Model(check),
 };
 

@@ -5,8 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Syntax,
     severity: Severity::Error,
     summary: "A placeholder that a script is meant to replace.",
-    explanation: "Caffe cannot parse a template. Lint the generated file, and exclude the template or ignore this rule for it; \
-        the rest of it is still checked.",
+    explanation: "Caffe cannot parse a template. Lint the generated file, and exclude the \
+                  template or ignore this rule for it; the rest of it is still checked.",
     example: Example::new(FIXED_SOLVER, "display: ${DISPLAY}", "display: 20"),
+    needs: None,
     check: Check::Faults(FaultKind::Placeholder),
 };

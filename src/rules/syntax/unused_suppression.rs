@@ -5,12 +5,13 @@ pub static RULE: Rule = Rule {
     category: Category::Syntax,
     severity: Severity::Note,
     summary: "A comment that silences nothing.",
-    explanation: "The finding has been mended or has moved, and the comment would hide the next one. Comments for rules that \
-        did not run are left alone.",
+    explanation: "The finding has been mended or has moved, and the comment would hide the next \
+                  one. Comments for rules that did not run are left alone.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "lrn" type: "LRN" bottom: "data" top: "lrn" }  # caffelint: ignore[in-place]"#,
         r#"layer { name: "lrn" type: "LRN" bottom: "data" top: "lrn" }"#,
     ),
+    needs: None,
     check: Check::UnusedSuppression,
 };

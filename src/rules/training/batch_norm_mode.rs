@@ -5,14 +5,16 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A use_global_stats that goes against the phase.",
-    explanation: "With false in TEST, a sample's result depends on the rest of its batch. With true in TRAIN, the statistics \
-        are never gathered, and new ones stay 0; that is right when fine-tuning with frozen statistics, so it is a \
-        note. Leave the field out and Caffe picks by phase.",
+    explanation: "With false in TEST, a sample's result depends on the rest of its batch. With \
+                  true in TRAIN, the statistics are never gathered, and new ones stay 0; that is \
+                  right when fine-tuning with frozen statistics, so it is a note. Leave the field \
+                  out and Caffe picks by phase.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "bn" type: "BatchNorm" bottom: "data" top: "bn" batch_norm_param { use_global_stats: false } }"#,
         r#"layer { name: "bn" type: "BatchNorm" bottom: "data" top: "bn" }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -36,8 +38,14 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             );
         } else if given.value && analysis.trains() {
             let finding = layer
-                .finding(given.span, "uses stored statistics while training, and never updates them")
-                .help(format!("Unless you load trained ones, they stay 0 and the activations blow up. {advice}"));
+                .finding(
+                    given.span,
+                    "uses stored statistics while training, and never updates them",
+                )
+                .help(format!(
+                    "Unless you load trained ones, they stay 0 and the activations blow up. \
+                     {advice}"
+                ));
             findings.push(finding.severity(Severity::Note).once_for("train"));
         }
     }

@@ -5,14 +5,15 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A Softmax before SoftmaxWithLoss, or a Sigmoid before SigmoidCrossEntropyLoss.",
-    explanation: "These losses take raw scores and apply the function themselves. Applied twice, the loss has a floor well \
-        above 0 and the gradients are tiny.",
+    explanation: "These losses take raw scores and apply the function themselves. Applied twice, \
+                  the loss has a floor well above 0 and the gradients are tiny.",
     example: Example::new(
         SCORES,
         r#"layer { name: "prob" type: "Softmax" bottom: "fc" top: "prob" }
 layer { name: "loss" type: "SoftmaxWithLoss" bottom: "prob" bottom: "label" top: "loss" }"#,
         r#"layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -31,10 +32,16 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             let finding = layer
                 .finding(
                     layer.bottoms[0].span,
-                    format!("reads the output of {}, and applies the function again", before.title()),
+                    format!(
+                        "reads the output of {}, and applies the function again",
+                        before.title()
+                    ),
                 )
                 .related(before.kind.span, "applied here already")
-                .help("The loss cannot come near 0, and the net learns slowly. Give the loss the raw scores.");
+                .help(
+                    "The loss cannot come near 0, and the net learns slowly. Give the loss the \
+                     raw scores.",
+                );
             findings.push(finding);
         }
     }

@@ -7,13 +7,15 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "Settings that the layer's type does not read.",
-    explanation: "Every block parses in every layer, and Caffe silently uses the defaults of the block that it does read. So \
-        too for crop_size, scale, mirror and mean_file outside transform_param, except in V1 layers.",
+    explanation: "Every block parses in every layer, and Caffe silently uses the defaults of the \
+                  block that it does read. So too for crop_size, scale, mirror and mean_file \
+                  outside transform_param, except in V1 layers.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "relu" type: "ELU" bottom: "data" top: "data" relu_param { negative_slope: 0.1 } }"#,
         r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "data" relu_param { negative_slope: 0.1 } }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -31,7 +33,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             .fields()
             .filter(|(.., declared)| declared.name.ends_with("_param"))
         {
-            let (block, name) = (layer.block.child(id), declared.name.as_str());
+            let block = layer.block.child(id);
+            let name = declared.name.as_str();
             if !known.settings.contains(&name) {
                 // A fork's own block may be for this very type, and an engine alone changes no result.
                 let is_forks = !document

@@ -7,8 +7,9 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A Flatten straight after a Reshape, which loses the gradient.",
-    explanation: "Both pass the gradient on by sharing memory, in opposite directions, and the two links never meet \
-        (BVLC/caffe#6769). Nothing before them learns through this path. One Reshape can do the work of both.",
+    explanation: "Both pass the gradient on by sharing memory, in opposite directions, and the \
+                  two links never meet (BVLC/caffe#6769). Nothing before them learns through this \
+                  path. One Reshape can do the work of both.",
     example: Example::new(
         SCORES,
         r#"layer { name: "grid" type: "Reshape" bottom: "fc" top: "grid" reshape_param { shape { dim: [0, 2, 5] } } }
@@ -17,6 +18,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "flat" bottom: "label" top:
         r#"layer { name: "flat" type: "Reshape" bottom: "fc" top: "flat" reshape_param { shape { dim: [0, -1] } } }
 layer { name: "loss" type: "SoftmaxWithLoss" bottom: "flat" bottom: "label" top: "loss" }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -43,9 +45,18 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             continue;
         };
         let finding = layer
-            .finding(layer.bottoms[0].span, format!("follows {} directly, so no gradient gets past the two", reshape.title()))
+            .finding(
+                layer.bottoms[0].span,
+                format!(
+                    "follows {} directly, so no gradient gets past the two",
+                    reshape.title()
+                ),
+            )
             .related(reshape.name.span, "its input gets a gradient of 0")
-            .help("Caffe says nothing, and the layers before them do not learn through this path. Write this layer as a Reshape with dim: 0 and dim: -1.");
+            .help(
+                "Caffe says nothing, and the layers before them do not learn through this path. \
+                 Write this layer as a Reshape with dim: 0 and dim: -1.",
+            );
         findings.push(finding);
     }
 }

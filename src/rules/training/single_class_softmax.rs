@@ -5,8 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A softmax over one class.",
-    explanation: "Its output is always 1, so the loss is 0 from the start and nothing is learned. Two classes need two \
-        outputs, or one with a sigmoid. On a map, the axis may be wrong.",
+    explanation: "Its output is always 1, so the loss is 0 from the start and nothing is learned. \
+                  Two classes need two outputs, or one with a sigmoid. On a map, the axis may be \
+                  wrong.",
     example: Example::new(
         SCORES,
         r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out" inner_product_param { num_output: 1 } }
@@ -14,6 +15,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: 
         r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out" inner_product_param { num_output: 2 } }
 layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: "loss" }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -22,10 +24,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         .layers_of("Softmax")
         .chain(analysis.layers_of("SoftmaxWithLoss"));
     for (id, layer) in softmaxes.filter(|&(id, _)| analysis.plans[id].is_sound) {
-        let (input, axis) = (
-            analysis.bottom_shape(id, 0),
-            layer.settings("softmax_param").int_or("axis", 1),
-        );
+        let input = analysis.bottom_shape(id, 0);
+        let axis = layer.settings("softmax_param").int_or("axis", 1);
         let index = if axis < 0 {
             input.rank().map(|rank| rank as i64 + axis)
         } else {
@@ -36,8 +36,14 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             .is_some_and(|index| input.dim(index) == 1.into())
         {
             let finding = layer
-                .finding(layer.bottoms[0].span, format!("takes the softmax of one class: axis {axis} of {input} has size 1"))
-                .help("The result is always 1, so nothing is learned. Use num_output: 2 for two classes, or a sigmoid, or correct axis.");
+                .finding(
+                    layer.bottoms[0].span,
+                    format!("takes the softmax of one class: axis {axis} of {input} has size 1"),
+                )
+                .help(
+                    "The result is always 1, so nothing is learned. Use num_output: 2 for two \
+                     classes, or a sigmoid, or correct axis.",
+                );
             findings.push(finding);
         }
     }

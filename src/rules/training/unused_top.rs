@@ -8,9 +8,9 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A top that nothing reads, such as an activation that the next layer bypasses.",
-    explanation: "Caffe takes it for an output of the net: it is computed, printed value by value in the log, and has no \
-        effect on the loss. A bypassed ReLU leaves the net linear there. Other unread tops of a training net are \
-        notes.",
+    explanation: "Caffe takes it for an output of the net: it is computed, printed value by value \
+                  in the log, and has no effect on the loss. A bypassed ReLU leaves the net \
+                  linear there. Other unread tops of a training net are notes.",
     example: Example::new(
         SCORES,
         r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "relu" }
@@ -18,6 +18,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "
         r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "relu" }
 layer { name: "loss" type: "SoftmaxWithLoss" bottom: "relu" bottom: "label" top: "loss" }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -49,17 +50,16 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     // For each version, the next layer other than an activation that reads it.
     let mut next_readers: Vec<Option<&Layer>> = vec![None; graph.versions.len()];
     for (id, layer) in analysis.layers().rev() {
-        let (node, plan) = (graph.node(id), &analysis.plans[id]);
+        let node = graph.node(id);
+        let plan = &analysis.plans[id];
         let next_reader = node
             .bottoms
             .first()
             .and_then(|&bottom| next_readers[graph.unsplit(bottom)]);
-        for &bottom in node
-            .bottoms
-            .iter()
-            .filter(|_| plan.family != Family::Activation)
-        {
-            next_readers[graph.unsplit(bottom)] = Some(layer);
+        if plan.family != Family::Activation {
+            for &bottom in &node.bottoms {
+                next_readers[graph.unsplit(bottom)] = Some(layer);
+            }
         }
         let is_unread = |&top: &usize| {
             graph.versions[top].reader.is_none()
@@ -73,15 +73,26 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         {
             continue;
         }
-        let (top, is_rectifier) = (
-            &layer.tops[0],
-            plan.flow.passes == Some(Values::NonNegative),
-        );
-        if let Some(reader) = next_reader.filter(|_| is_rectifier) {
+        let top = &layer.tops[0];
+        let is_rectifier = plan.flow.passes == Some(Values::NonNegative);
+        if is_rectifier && let Some(reader) = next_reader {
             let finding = layer
-                .finding(top.span, format!("is bypassed: nothing reads {}", quoted(&top.value)))
-                .related(reader.name.span, format!("reads {}, from before the activation", quoted(&layer.bottoms[0].value)))
-                .help(format!("The activation has no effect, and Caffe logs its every value. Read {} there, or make this layer work in place.", quoted(&top.value)));
+                .finding(
+                    top.span,
+                    format!("is bypassed: nothing reads {}", quoted(&top.value)),
+                )
+                .related(
+                    reader.name.span,
+                    format!(
+                        "reads {}, from before the activation",
+                        quoted(&layer.bottoms[0].value)
+                    ),
+                )
+                .help(format!(
+                    "The activation has no effect, and Caffe logs its every value. Read {} there, \
+                     or make this layer work in place.",
+                    quoted(&top.value)
+                ));
             findings.push(finding);
         } else if analysis.trains()
             && analysis.shapes[node.tops[0]]
@@ -90,8 +101,14 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                 .is_none_or(|count| count > 100)
         {
             let finding = layer
-                .finding(top.span, format!("makes {}, which nothing reads", quoted(&top.value)))
-                .help("It has no effect on training, and Caffe logs its every value. Connect it, remove it, or read it with a Silence layer.");
+                .finding(
+                    top.span,
+                    format!("makes {}, which nothing reads", quoted(&top.value)),
+                )
+                .help(
+                    "It has no effect on training, and Caffe logs its every value. Connect it, \
+                     remove it, or read it with a Silence layer.",
+                );
             findings.push(finding.severity(Severity::Note).once_for("unread"));
         }
     }

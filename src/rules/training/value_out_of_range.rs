@@ -6,13 +6,14 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A layer's value that Caffe accepts, and that cannot be meant.",
-    explanation: "Release builds do not check these. A dropout_ratio of 1 makes the loss NaN, a negative lr_mult climbs the \
-        loss, and a scale of 0 blanks every image.",
+    explanation: "Release builds do not check these. A dropout_ratio of 1 makes the loss NaN, a \
+                  negative lr_mult climbs the loss, and a scale of 0 blanks every image.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "drop" type: "Dropout" bottom: "data" top: "data" dropout_param { dropout_ratio: 1 } }"#,
         r#"layer { name: "drop" type: "Dropout" bottom: "data" top: "data" dropout_param { dropout_ratio: 0.5 } }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -28,7 +29,8 @@ const LIMITS: [Limit; 6] = [
         block: "dropout_param",
         field: "dropout_ratio",
         is_valid: |ratio| (0.0..1.0).contains(&ratio),
-        help: "It is the share that is dropped, from 0 to below 1. In training the loss becomes NaN or meaningless.",
+        help: "It is the share that is dropped, from 0 to below 1. In training the loss becomes \
+               NaN or meaningless.",
     },
     Limit {
         block: "batch_norm_param",
@@ -82,10 +84,12 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                 }));
             }
         }
-        let clip = layer.is("Clip").then(|| layer.settings("clip_param"));
-        if let Some((min, max)) = clip
-            .and_then(|clip| clip.float("min").zip(clip.float("max")))
-            .filter(|(min, max)| min.value > max.value)
+        if !layer.is("Clip") {
+            continue;
+        }
+        let clip = layer.settings("clip_param");
+        if let Some((min, max)) = clip.float("min").zip(clip.float("max"))
+            && min.value > max.value
         {
             findings.push(
                 layer

@@ -6,9 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A loss with loss_weight: 0 that still disturbs the gradient.",
-    explanation: "On the GPU, these losses use their input's gradient as scratch space in the forward pass. With weight 0 no \
-        backward pass overwrites it, and it is added to the real gradient. BVLC's master clears it, but release 1.0 \
-        and the forks do not; under bvlc this is a note.",
+    explanation: "On the GPU, these losses use their input's gradient as scratch space in the \
+                  forward pass. With weight 0 no backward pass overwrites it, and it is added to \
+                  the real gradient. BVLC's master clears it, but release 1.0 and the forks do \
+                  not; under bvlc this is a note.",
     example: Example::new(
         SCORES,
         r#"layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }
@@ -16,6 +17,7 @@ layer { name: "aux" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "a
         r#"layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }
 layer { name: "aux" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "aux" include { phase: TEST } }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -29,7 +31,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         .layers()
         .filter(|&(id, _)| analysis.trains() && is_idle_loss(id))
     {
-        let (plan, graph) = (&analysis.plans[id], &analysis.graph);
+        let plan = &analysis.plans[id];
+        let graph = &analysis.graph;
         let Some(weight) = layer
             .loss_weights
             .first()
@@ -60,7 +63,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                     ),
                 )
                 .help(format!(
-                    "{which} leaves the layer's scratch values in that gradient. Remove the layer, or keep it to TEST."
+                    "{which} leaves the layer's scratch values in that gradient. Remove the \
+                     layer, or keep it to TEST."
                 ));
             findings.push(if plan.gradient.litters {
                 finding

@@ -6,9 +6,11 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Note,
     summary: "Weights that start at 0 for lack of a filler.",
-    explanation: "The default filler is the constant 0. All of a layer's outputs then stay alike and no gradient gets past it, \
-        so the loss does not fall. A frozen Deconvolution outputs 0 for ever. This is right when trained weights are \
-        loaded over it, so it is a note. With weights given, it is a warning, for the layers that they lack.",
+    explanation: "The default filler is the constant 0. All of a layer's outputs then stay alike \
+                  and no gradient gets past it, so the loss does not fall. A frozen Deconvolution \
+                  outputs 0 for ever. This is right when trained weights are loaded over it, so \
+                  it is a note. With weights given, it is a warning, for the layers that they \
+                  lack.",
     example: Example::new(
         SCORES,
         r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out" inner_product_param { num_output: 2 } }
@@ -17,6 +19,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: 
         inner_product_param { num_output: 2 weight_filler { type: "xavier" } } }
 layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: "loss" }"#,
     ),
+    needs: None,
     check: Check::Net(check),
 };
 
@@ -55,13 +58,24 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         };
         let finding = match (layer.lr_mult(0) == 0.0, layer.is("Deconvolution")) {
             (true, true) => layer
-                .finding(filler.head(), format!("is frozen and has {lacks}, so it outputs 0 for ever"))
-                .help(format!("{unless} or set them from a script, add weight_filler {{ type: \"bilinear\" }}."))
+                .finding(
+                    filler.head(),
+                    format!("is frozen and has {lacks}, so it outputs 0 for ever"),
+                )
+                .help(format!(
+                    "{unless} or set them from a script, add weight_filler {{ type: \"bilinear\" \
+                     }}."
+                ))
                 .once_for("frozen"),
             (true, false) => continue,
             (false, _) => layer
-                .finding(filler.head(), format!("has {lacks}, so its weights start at 0"))
-                .help(format!("{unless} the net will not learn. Add weight_filler {{ type: \"xavier\" }}."))
+                .finding(
+                    filler.head(),
+                    format!("has {lacks}, so its weights start at 0"),
+                )
+                .help(format!(
+                    "{unless} the net will not learn. Add weight_filler {{ type: \"xavier\" }}."
+                ))
                 .once_for("learned"),
         };
         findings.push(if is_left_out {

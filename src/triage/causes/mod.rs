@@ -171,7 +171,10 @@ mod tests {
     #[test]
     fn explanations_name_rules_or_categories() {
         for name in all().flat_map(|cause| cause.entry().explained_by) {
-            assert!(name.parse::<crate::rules::Selector>().is_ok(), "{name}");
+            assert!(
+                crate::settings::Selector::parse(name, crate::rules::ids()).is_ok(),
+                "{name}"
+            );
         }
     }
 }

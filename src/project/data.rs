@@ -64,10 +64,10 @@ impl LayerData<'_> {
     /// Unknown where it says nothing of the records, since they are resized first.
     pub fn mean_size(&self, axis: usize) -> Dim {
         let is_resized = axis > 0 && self.layer.settings("transform_param").has("resize_param");
-        self.mean
-            .as_ref()
-            .filter(|_| !is_resized)
-            .map_or(Dim::UNKNOWN, |mean| mean.value.dim(axis))
+        match &self.mean {
+            Some(mean) if !is_resized => mean.value.dim(axis),
+            _ => Dim::UNKNOWN,
+        }
     }
 }
 
@@ -79,11 +79,10 @@ struct Reader<'r, 'a> {
 
 impl<'a> Reader<'_, 'a> {
     fn read(mut self) -> LayerData<'a> {
-        let (layer, files) = (self.data.layer, self.files);
-        if let Some(list) = layer
-            .settings("image_data_param")
-            .text("source")
-            .filter(|_| layer.is("ImageData"))
+        let layer = self.data.layer;
+        let files = self.files;
+        if layer.is("ImageData")
+            && let Some(list) = layer.settings("image_data_param").text("source")
         {
             let image = self.attempt(&list.value, list.span, "an image list", Self::image_list);
             let size = image.and_then(|name| {
@@ -93,10 +92,8 @@ impl<'a> Reader<'_, 'a> {
                     image_size(&mut wire, whole)
                 })
             });
-            let (set, stored) = (
-                listed_image_size(layer.settings("image_data_param")),
-                size.unwrap_or([Dim::UNKNOWN; 3]),
-            );
+            let set = listed_image_size(layer.settings("image_data_param"));
+            let stored = size.unwrap_or([Dim::UNKNOWN; 3]);
             self.data.record = [0, 1, 2].map(|axis| set[axis].or(stored[axis]));
         } else if let Some(source) = layer.settings("data_param").text("source") {
             self.attempt(

@@ -1,14 +1,28 @@
+//! What the files of a run share, and the loading of a file with all that it names.
+//!
+//! A [`Loaded`] owns documents. A [`Model`] borrows them and their nets, and is what a rule sees.
+
+mod data;
+mod findings;
+mod loaded;
+mod model;
+mod weights;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+pub use findings::Findings;
+pub use loaded::Loaded;
+pub use model::Model;
+
 use crate::files::{self, Entry, Files};
 use crate::memory::{Budget, Cards};
 use crate::model::{Choice, Net};
 use crate::schema::{self, Origin, Target};
-use crate::settings::{Config, DialectChoice, Settings, Vram};
+use crate::settings::{Config, DialectChoice, RuleId, Settings, Vram};
 use crate::source::Source;
 use crate::wording::{did_you_mean, quoted};
 
@@ -17,6 +31,8 @@ type Found = Result<Option<Arc<Config>>, String>;
 /// What the files of one run have in common.
 pub struct Project<'a> {
     pub files: &'a dyn Files,
+    /// The rules that settings and comments may name.
+    pub rules: &'static [RuleId],
     flags: Arc<Settings>,
     /// By folder.
     configs: Mutex<FxHashMap<PathBuf, Found>>,
@@ -28,9 +44,10 @@ pub struct Project<'a> {
 }
 
 impl<'a> Project<'a> {
-    pub fn new(files: &'a dyn Files, flags: Settings) -> Self {
+    pub fn new(files: &'a dyn Files, flags: Settings, rules: &'static [RuleId]) -> Self {
         Self {
             files,
+            rules,
             flags: Arc::new(flags),
             configs: Mutex::default(),
             full_paths: Mutex::default(),
@@ -48,8 +65,10 @@ impl<'a> Project<'a> {
         let path = folder.join(Config::NAME);
         let found = match (self.files.entry(&path), folder.parent()) {
             (Ok(_), _) => self
-                .read(&path)
-                .and_then(|source| Config::parse(&source, folder))
+                .files
+                .bytes(&path)
+                .map_err(|error| unreadable(&path, &error))
+                .and_then(|bytes| Config::parse(&bytes, folder, self.rules))
                 .map(|config| Some(Arc::new(config))),
             (Err(_), Some(parent)) => self.config_in(parent),
             (Err(_), None) => Ok(None),
@@ -88,7 +107,7 @@ impl<'a> Project<'a> {
     pub fn read(&self, path: &Path) -> Result<Source, String> {
         self.files
             .source(path)
-            .map_err(|error| format!("cannot read {}: {}", path.display(), files::reason(&error)))
+            .map_err(|error| unreadable(path, &error))
     }
 
     /// Notes something that the tool could not do. The run goes on, and ends with status 2.
@@ -105,7 +124,7 @@ impl<'a> Project<'a> {
         std::mem::take(&mut locked(&self.remarks))
     }
 
-    pub(super) fn note_blobs(&self, nets: &[Net]) {
+    fn note_blobs(&self, nets: &[Net]) {
         if !self.flags.model.shape.is_empty() {
             let tops = nets
                 .iter()
@@ -136,7 +155,7 @@ impl<'a> Project<'a> {
     }
 
     /// A configuration is shared between machines, so its root may rightly be absent from this one.
-    pub(super) fn check_root(&self, settings: &Settings) {
+    fn check_root(&self, settings: &Settings) {
         let Some(root) = &settings.model.root else {
             return;
         };
@@ -165,12 +184,7 @@ impl<'a> Project<'a> {
         }
     }
 
-    pub(super) fn choice(
-        &self,
-        path: &Path,
-        settings: &Settings,
-        is_named: bool,
-    ) -> Result<Choice, String> {
+    fn choice(&self, path: &Path, settings: &Settings, is_named: bool) -> Result<Choice, String> {
         let load = |proto: &Path| schema::load_proto(&self.read(proto)?);
         let named = |options: &crate::settings::ModelOptions| {
             options.dialect.and_then(DialectChoice::named)
@@ -216,6 +230,10 @@ impl<'a> Project<'a> {
             }
         }
     }
+}
+
+fn unreadable(path: &Path, error: &std::io::Error) -> String {
+    format!("cannot read {}: {}", path.display(), files::reason(error))
 }
 
 fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {

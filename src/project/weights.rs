@@ -65,6 +65,9 @@ pub fn read(
 
 /// Whether one of the files has the layer. Unknown if there are none, or one could not be read.
 pub fn is_loaded(files: &[WeightsFile], layer: &str) -> Option<bool> {
+    if files.is_empty() {
+        return None;
+    }
     let mut has = files.iter().map(|file| {
         file.layers
             .as_ref()
@@ -72,5 +75,4 @@ pub fn is_loaded(files: &[WeightsFile], layer: &str) -> Option<bool> {
             .map(|layers| layers.contains_key(layer))
     });
     has.try_fold(false, |found, has| Some(found | has?))
-        .filter(|_| !files.is_empty())
 }

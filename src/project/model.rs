@@ -1,132 +1,104 @@
 //! A file with everything that it leads to: a net in each of its states, or a solver and its nets.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
 use super::Project;
 use super::data::{self, LayerData};
-use super::follow::{Followed, LostNet, follow};
+use super::loaded::{Loaded, LostNet};
 use super::weights::{self, WeightsFile};
 use crate::analysis::{Analysis, Overrides, analyse};
 use crate::files::Locator;
 use crate::finding::Severity;
 use crate::graph::{StateChoice, intended_states};
 use crate::memory::{Budget, Job};
-use crate::model::{Document, Kind, Layer, Net, NetSource, Phase, Solver};
+use crate::model::{Document, Layer, Net, Phase, Solver};
 use crate::schema::{Dialect, Origin};
 use crate::settings::Settings;
 use crate::settings::directives::Directives;
-use crate::source::Source;
-
-/// A solver with more test nets than this has them checked no further.
-const MOST_NETS: usize = 17;
 
 pub struct Model<'a> {
     pub project: &'a Project<'a>,
+    pub loaded: &'a Loaded<'a>,
+    /// Those of the first document.
     pub settings: &'a Settings,
     pub locator: &'a Locator<'a>,
-    /// The file itself, then each net file that it names.
+    /// In the order of their ids: the file itself, then each net file that was loaded with it.
     pub documents: Vec<(&'a Document, &'a Settings)>,
     pub solver: Option<Solver<'a>>,
     pub nets: &'a [Net<'a>],
-    /// Under a solver, those of its nets that could be read, with the training net first.
+    /// What the first file runs. Under a solver, those of its nets that could be read, the training net first.
     pub analyses: Vec<Rc<Analysis<'a>>>,
     /// Whether the first analysis is a solver's training net.
     pub has_training_net: bool,
-    pub lost_nets: Vec<LostNet>,
+    pub lost_nets: &'a [LostNet],
     pub weights: Vec<WeightsFile>,
     pub data: Vec<LayerData<'a>>,
 }
 
 impl<'a> Model<'a> {
-    pub fn load<T>(
-        project: &Project,
-        source: Arc<Source>,
-        is_named: bool,
-        visit: impl FnOnce(&Model) -> T,
-    ) -> Result<T, String> {
-        let settings = project.settings_for(&source.path)?;
-        let locator = Locator::new(project.files, settings.model.root.as_deref(), &source.path);
-        let choice = project.choice(&source.path, &settings, is_named)?;
-        project.check_root(&settings);
-        let document = Document::new(source, choice).within_limits()?;
-        let solver = (document.kind == Kind::Solver).then(|| Solver {
-            block: document.root(),
-        });
-        let mut uses = solver.map(Solver::nets).unwrap_or_default();
-        uses.truncate(MOST_NETS);
-        let Followed {
-            files,
-            found,
-            lost_nets,
-        } = follow(project, &locator, &document, &uses)?;
-
-        let mut nets: Vec<Net> = files
-            .iter()
-            .map(|(file, _)| Net::from_file(file.root()))
-            .collect();
-        let mut net_of_use = found;
-        for (used, index) in uses.iter().zip(&mut net_of_use) {
-            if let NetSource::Inline(block) = used.source {
-                *index = Some(
-                    nets.iter()
-                        .position(|net| net.block.span() == block.span())
-                        .filter(|&at| at >= files.len())
-                        .unwrap_or(nets.len()),
-                );
-                nets.extend((*index == Some(nets.len())).then(|| Net::inline(block)));
-            }
-        }
-        nets.extend((document.kind == Kind::Net).then(|| Net::from_file(document.root())));
-
-        project.note_blobs(&nets);
-        let documents = std::iter::once((&document, &*settings))
-            .chain(files.iter().map(|(file, settings)| (file, &**settings)))
-            .collect();
-        let has_training_net =
-            uses.first().is_some_and(|used| used.phase == Phase::Train) && net_of_use[0].is_some();
-        let mut model = Model {
+    /// `nets` are those of `loaded.nets()`, which the analyses borrow.
+    pub fn new(loaded: &'a Loaded<'a>, nets: &'a [Net<'a>]) -> Self {
+        let project = loaded.project;
+        let locator = &loaded.locator;
+        let documents: Vec<_> = loaded.documents().collect();
+        let settings = documents[0].1;
+        let solver = loaded.solver();
+        project.note_blobs(nets);
+        let mut model = Self {
             project,
-            settings: &settings,
-            locator: &locator,
+            loaded,
+            settings,
+            locator,
             documents,
             solver,
-            nets: &nets,
-            analyses: vec![],
-            has_training_net,
-            lost_nets,
-            weights: weights::read(project.files, &locator, &settings, solver),
+            nets,
+            analyses: Vec::new(),
+            has_training_net: false,
+            lost_nets: &loaded.lost_nets,
+            weights: weights::read(project.files, locator, settings, solver),
             data: nets
                 .iter()
-                .flat_map(|net| data::read(project.files, &locator, net))
+                .flat_map(|net| data::read(project.files, locator, net))
                 .collect(),
         };
-        for (used, net) in uses
+        if solver.is_some() {
+            model.analyse_solver_nets();
+        } else if let Some(net) = model.nets_in(loaded.first()).next() {
+            model.analyses = model.analyse_alone(net);
+        }
+        model
+    }
+
+    fn analyse_solver_nets(&mut self) {
+        for (index, used) in self.loaded.uses().iter().enumerate() {
+            let Some(net) = self.loaded.net_of(used, self.nets) else {
+                continue;
+            };
+            let is_training = used.phase == Phase::Train;
+            self.has_training_net |= index == 0 && is_training;
+            let analysis = analyse(net, used.state(net.block), self.overrides(net, is_training));
+            self.analyses.push(Rc::new(analysis));
+        }
+    }
+
+    /// A net that no solver runs, in each state that it is written for.
+    pub fn analyse_alone(&self, net: &'a Net<'a>) -> Vec<Rc<Analysis<'a>>> {
+        let mut analyses = Vec::new();
+        for state in intended_states(net, &self.state_choice()) {
+            let overrides = self.overrides(net, analyses.is_empty());
+            analyses.push(Rc::new(analyse(net, state, overrides)));
+        }
+        analyses
+    }
+
+    /// The nets that are written in a document.
+    pub fn nets_in(&self, document: &Document) -> impl Iterator<Item = &'a Net<'a>> + use<'a> {
+        let id = document.id;
+        self.nets
             .iter()
-            .zip(net_of_use)
-            .filter_map(|(used, index)| Some((used, &nets[index?])))
-        {
-            model.analyses.push(Rc::new(analyse(
-                net,
-                used.state(net.block),
-                model.overrides(net, used.phase == Phase::Train),
-            )));
-        }
-        for net in nets.iter().filter(|_| solver.is_none()) {
-            for (index, state) in intended_states(net, &model.state_choice())
-                .into_iter()
-                .enumerate()
-            {
-                model.analyses.push(Rc::new(analyse(
-                    net,
-                    state,
-                    model.overrides(net, index == 0),
-                )));
-            }
-        }
-        Ok(visit(&model))
+            .filter(move |net| net.block.document.id == id)
     }
 
     pub fn document(&self) -> &'a Document {
@@ -134,10 +106,7 @@ impl<'a> Model<'a> {
     }
 
     pub fn settings_of(&self, document: &Document) -> &'a Settings {
-        self.documents
-            .iter()
-            .find(|(other, _)| std::ptr::eq(*other, document))
-            .map_or(self.settings, |(_, settings)| settings)
+        self.documents[document.id.0].1
     }
 
     /// A solver's own fields rarely show its fork, but its nets do.
@@ -217,7 +186,7 @@ impl<'a> Model<'a> {
 
     fn data_in(&self, net: &Net) -> impl Iterator<Item = &LayerData<'a>> {
         self.data.iter().filter(|data| {
-            std::ptr::eq(data.layer.block.document, net.block.document)
+            data.layer.block.document.id == net.block.document.id
                 && net.block.span().touches(data.layer.block.span().start())
         })
     }
@@ -232,17 +201,15 @@ impl<'a> Model<'a> {
 
     /// What would run on the GPU.
     pub fn job(&self) -> Option<Job<'a>> {
+        let mode = self.settings.model.mode;
         match self.solver {
-            Some(solver) => self
-                .has_training_net
-                .then(|| Job::of_solver(solver, &self.analyses, self.settings.model.mode)),
-            None => (!self.analyses.is_empty()).then(|| {
-                Job::of_net(
-                    &self.analyses,
-                    &self.state_choice(),
-                    self.settings.model.mode,
-                )
-            }),
+            Some(solver) if self.has_training_net => {
+                Some(Job::of_solver(solver, &self.analyses, mode))
+            }
+            None if !self.analyses.is_empty() => {
+                Some(Job::of_net(&self.analyses, &self.state_choice(), mode))
+            }
+            _ => None,
         }
     }
 
@@ -256,21 +223,20 @@ impl<'a> Model<'a> {
     }
 
     fn overrides(&self, net: &Net, is_main: bool) -> Overrides {
-        let (own, shared) = (self.settings_of(net.block.document), &self.settings.model);
-        let declared = Directives::read(net.block.document).shapes;
+        let own = self.settings_of(net.block.document);
+        let shared = &self.settings.model;
+        let declared = Directives::read(net.block.document, self.project.rules).shapes;
         let hints = declared.iter().chain(&shared.shape).chain(&own.model.shape);
+        let batch_size = if is_main { shared.batch_size } else { None };
         Overrides {
             shapes: hints.map(|hint| (hint.0.clone(), hint.1.clone())).collect(),
             engine: shared.engine.or(own.model.engine),
-            batch_size: shared
-                .batch_size
-                .filter(|_| is_main)
-                .map(|size| size.get().into()),
+            batch_size: batch_size.map(|size| size.get().into()),
             records: self
                 .data_in(net)
                 .map(|data| (data.layer.block.span(), data.size()))
                 .collect(),
-            own_types: own.layer_types.clone(),
+            own_types: own.model.layer_types.clone(),
             ..Overrides::default()
         }
     }

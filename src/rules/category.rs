@@ -1,0 +1,32 @@
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Category {
+    Syntax,
+    Schema,
+    Graph,
+    Layer,
+    Shape,
+    InPlace,
+    Memory,
+    Detection,
+    Training,
+    Solver,
+    Files,
+}
+
+impl Category {
+    pub fn name(self) -> &'static str {
+        [
+            "syntax",
+            "schema",
+            "graph",
+            "layer",
+            "shape",
+            "in-place",
+            "memory",
+            "detection",
+            "training",
+            "solver",
+            "files",
+        ][self as usize]
+    }
+}
