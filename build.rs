@@ -1,47 +1,74 @@
 //! Derives each built-in dialect's descriptor from `grammar/schema/`, so that no `.proto` is parsed at run time.
 
 use std::error::Error;
-use std::path::PathBuf;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use protox::prost::Message;
 
-const DIALECTS: [&str; 4] = ["bvlc", "ssd", "rcnn", "tsn"];
-const PARTS: [&str; 6] = ["net", "layers", "data", "detection", "legacy", "solver"];
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> Outcome {
     println!("cargo::rerun-if-changed=grammar/schema");
+    println!("cargo::rerun-if-changed=grammar/forks.txt");
     // Relocating a position-independent program would take a fifteenth of a run.
     if env::var("TARGET")?.ends_with("linux-gnu") && env::var("PROFILE")? == "release" {
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let mut schema = String::new();
-    for part in PARTS {
-        schema += &fs::read_to_string(format!("grammar/schema/{part}.proto"))?;
+    let schema = protos_in("grammar/schema")?;
+
+    let mut list = String::from("&[\n");
+    for line in fs::read_to_string("grammar/forks.txt")?.lines() {
+        if let Some(dialect) = line
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'))
+        {
+            compile(&out, dialect, &lines_of(dialect, &schema))?;
+            writeln!(list, "include_bytes!(\"{dialect}.descriptor\"),")?;
+        }
     }
-    for dialect in DIALECTS {
-        let name = format!("{dialect}.proto");
-        let text = format!(
-            "syntax = \"proto2\";\npackage caffe;\n{}",
-            lines_of(dialect, &schema)
-        );
-        fs::write(out.join(&name), text)?;
-        let mut set = protox::Compiler::new([&out])?
-            .open_file(&name)?
-            .file_descriptor_set();
-        // Nothing reads these, and every run would decode them.
-        set.file[0]
-            .message_type
-            .iter_mut()
-            .flat_map(|message| &mut message.field)
-            .for_each(|field| field.json_name = None);
-        fs::write(
-            out.join(format!("{dialect}.descriptor")),
-            set.file[0].encode_to_vec(),
-        )?;
-    }
+    fs::write(out.join("descriptors.rs"), list + "]")?;
+
+    compile(&out, "union", &Declaration::merged(&schema).body())?;
     fs::write(out.join("field-comments.tsv"), field_comments(&schema))?;
+    Ok(())
+}
+
+/// The text of a folder's `.proto` files, in the order of their names.
+fn protos_in(folder: &str) -> Outcome<String> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        paths.push(entry?.path());
+    }
+    paths.retain(|path| path.extension().is_some_and(|suffix| suffix == "proto"));
+    paths.sort();
+    Ok(paths
+        .iter()
+        .map(fs::read_to_string)
+        .collect::<Result<_, _>>()?)
+}
+
+fn compile(out: &Path, name: &str, messages: &str) -> Outcome {
+    let file = format!("{name}.proto");
+    let text = format!("syntax = \"proto2\";\npackage caffe;\n{messages}");
+    fs::write(out.join(&file), text)?;
+    let mut set = protox::Compiler::new([out])?
+        .open_file(&file)?
+        .file_descriptor_set();
+    // Nothing reads these, and every run would decode them.
+    for field in set.file[0]
+        .message_type
+        .iter_mut()
+        .flat_map(|message| &mut message.field)
+    {
+        field.json_name = None;
+    }
+    fs::write(
+        out.join(format!("{name}.descriptor")),
+        set.file[0].encode_to_vec(),
+    )?;
     Ok(())
 }
 
@@ -70,6 +97,71 @@ fn lines_of(dialect: &str, schema: &str) -> String {
         }
     }
     kept
+}
+
+/// A message, enum, field or enum value, with what it holds.
+#[derive(Default)]
+struct Declaration<'a> {
+    code: &'a str,
+    members: Vec<Declaration<'a>>,
+}
+
+impl<'a> Declaration<'a> {
+    /// Every declaration of every dialect. Of two with one name the first holds, and blocks of one name are joined.
+    fn merged(schema: &'a str) -> Self {
+        let mut file = Self::default();
+        file.read_members(
+            &mut schema
+                .lines()
+                .map(|line| split_line(line).0)
+                .filter(|code| !code.is_empty()),
+        );
+        file
+    }
+
+    fn read_members(&mut self, lines: &mut impl Iterator<Item = &'a str>) {
+        while let Some(code) = lines.next().filter(|code| *code != "}") {
+            let new = Self {
+                code,
+                members: Vec::new(),
+            };
+            let known = self
+                .members
+                .iter()
+                .position(|member| member.name() == new.name());
+            let place = known.unwrap_or(self.members.len());
+            if known.is_none() {
+                self.members.push(new);
+            }
+            if code.ends_with('{') {
+                self.members[place].read_members(lines);
+            }
+        }
+    }
+
+    fn name(&self) -> Option<&str> {
+        self.code
+            .split(['=', '{'])
+            .next()?
+            .split_whitespace()
+            .last()
+    }
+
+    /// Numbered afresh, since forks give one number to different fields.
+    fn body(&self) -> String {
+        let mut text = String::new();
+        for (index, member) in self.members.iter().enumerate() {
+            text += &match member.code.split_once(" = ") {
+                Some((head, rest)) => {
+                    let options =
+                        rest.trim_start_matches(|character: char| character.is_ascii_digit());
+                    format!("{head} = {}{options}\n", index + 1)
+                }
+                None => format!("{}\n{}}}\n", member.code, member.body()),
+            };
+        }
+        text
+    }
 }
 
 fn field_comments(schema: &str) -> String {

@@ -1,12 +1,44 @@
 //! What the passes that build the analysis find.
 
-use crate::finding::Finding;
+use crate::finding::{Finding, Severity};
 
 /// A finding of one of the passes that build the analysis. The rule that claims its kind reports it.
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub kind: FaultKind,
     pub finding: Finding,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Certainty {
+    /// The Caffe that the file is for aborts.
+    Aborts,
+    /// It may load the file: forks and builds differ here, or it reads the text otherwise than was meant.
+    Depends,
+}
+
+impl Certainty {
+    pub fn of(is_sure: bool) -> Self {
+        if is_sure { Self::Aborts } else { Self::Depends }
+    }
+}
+
+impl Fault {
+    pub fn with_certainty(self, certainty: Certainty) -> Self {
+        Self { certainty, ..self }
+    }
+
+    pub fn aborts(&self) -> bool {
+        self.certainty == Certainty::Aborts
+    }
+
+    pub fn to_finding(&self) -> Finding {
+        match self.certainty {
+            Certainty::Aborts => self.finding.clone(),
+            Certainty::Depends => self.finding.clone().severity(Severity::Warning),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,6 +76,7 @@ impl Finding {
         Fault {
             kind,
             finding: self,
+            certainty: Certainty::Aborts,
         }
     }
 }

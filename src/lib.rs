@@ -6,6 +6,7 @@ mod disk;
 mod fault;
 mod files;
 mod finding;
+mod forks;
 #[doc(hidden)]
 pub mod fuzzing;
 mod graph;

@@ -133,7 +133,6 @@ fn imports_are_found_in_groups_and_not_in_tests_or_comments() {
 }
 
 #[test]
-#[ignore = "the modules are not in this order yet"]
 fn no_module_imports_a_later_one() {
     let mut faults = Vec::new();
     for file in files() {
@@ -155,7 +154,6 @@ fn no_module_imports_a_later_one() {
 }
 
 #[test]
-#[ignore = "the core still names clap"]
 fn only_the_command_line_names_clap() {
     let mut faults = Vec::new();
     for file in files() {

@@ -26,13 +26,15 @@ pub(super) fn check(analysis: &mut Analysis) {
 }
 
 fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
-    let (plan, bottoms) = (&analysis.plans[id], &analysis.graph.node(id).bottoms);
+    let plan = &analysis.plans[id];
+    let bottoms = &analysis.graph.node(id).bottoms;
     if !analysis.backward.runs[id] || !plan.is_sound {
         return None;
     }
-    let advice = match analysis.net.forces_backward() {
-        true => "force_backward runs every layer backward: remove it, or this layer.",
-        false => "Stop the gradient with propagate_down: false on the bottom that reads it.",
+    let advice = if analysis.net.forces_backward() {
+        "force_backward runs every layer backward: remove it, or this layer."
+    } else {
+        "Stop the gradient with propagate_down: false on the bottom that reads it."
     };
     let finding = if plan.gradient.is_absent {
         layer
@@ -45,10 +47,8 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
         let (first, end) = plan.gradient.refuses;
         let slot = (first..end.min(bottoms.len()))
             .find(|&slot| analysis.backward.reaches[bottoms[slot]])?;
-        let (bottom, made) = (
-            &layer.bottoms[slot],
-            &analysis.graph.versions[analysis.graph.unsplit(bottoms[slot])],
-        );
+        let bottom = &layer.bottoms[slot];
+        let made = &analysis.graph.versions[analysis.graph.unsplit(bottoms[slot])];
         let advice = match (
             layer.propagate_down.get(slot),
             analysis.net.forces_backward(),

@@ -1,109 +1,120 @@
 //! Traces an SSD whose predictions disagree with its priors back to the convolutions to change.
 
+use rustc_hash::FxHashMap;
+
 use super::Analysis;
-use crate::fault::FaultKind;
-use crate::finding::Finding;
+use crate::fault::{Fault, FaultKind};
 use crate::graph::NodeId;
 use crate::layers::plan::Role;
-use crate::layers::{Dim, Family};
+use crate::layers::{Dim, Family, LayerFault, Operation};
 use crate::model::Layer;
 use crate::wording::{listed, quoted};
 
 const MOST_STEPS: usize = 16;
+const MOST_LAYERS: usize = 1000;
 /// Each detector searches all the faults.
 const MOST_DETECTORS: usize = 64;
 
-pub(super) fn check(analysis: &mut Analysis) {
-    let is_detector = |id: &NodeId| matches!(analysis.plans[*id].role, Role::BoxReader { .. });
-    for id in analysis
+/// Heads whose `num_output` explains why a detector's bottom has the wrong size.
+pub(super) struct WrongHeads<'a> {
+    /// Each with the priors for one cell of its map.
+    heads: Vec<(&'a Layer<'a>, i64)>,
+    values_per_prior: i64,
+    are_scores: bool,
+}
+
+/// For each of the set-ups' faults that is about a detector's heads, by its place in `faults`, the heads to change.
+pub(super) fn find<'a>(
+    analysis: &Analysis<'a>,
+    faults: &[(NodeId, LayerFault)],
+) -> FxHashMap<usize, WrongHeads<'a>> {
+    let mut found = FxHashMap::default();
+    let detectors = analysis
         .graph
         .node_ids()
-        .filter(is_detector)
-        .take(MOST_DETECTORS)
-        .collect::<Vec<_>>()
-    {
-        let (Role::BoxReader { offsets, scores }, Some(layer)) =
-            (analysis.plans[id].role, analysis.graph.node(id).layer)
-        else {
-            continue;
-        };
-        let priors = ends(analysis, id, 2, &mut Vec::new());
-        for (slot, each) in [(0, offsets), (1, scores)] {
+        .filter_map(|id| match analysis.plans[id].role {
+            Role::BoxReader { offsets, scores } => Some((id, [offsets, scores])),
+            _ => None,
+        });
+    for (detector, wanted) in detectors.take(MOST_DETECTORS) {
+        let priors = ends(analysis, detector, 2, &mut Vec::new());
+        for (slot, each) in wanted.into_iter().enumerate() {
             let mut on_the_way = Vec::new();
-            let heads = ends(analysis, id, slot, &mut on_the_way);
-            // Caffe stops at the Reshape before the softmax, if the scores do not divide by the classes.
-            let reshapes = on_the_way
-                .iter()
-                .filter_map(|&id| analysis.graph.node(id).layer)
-                .filter(|layer| layer.is("Reshape"));
-            let suspects: Vec<&Layer> = reshapes
-                .filter(|layer| last_dim(layer) == Some(each))
-                .collect();
-            let is_it = |kind, finding: &Finding| match kind {
-                FaultKind::DetectionHead => layer
-                    .bottoms
-                    .get(slot)
-                    .is_some_and(|bottom| bottom.span == finding.span),
-                FaultKind::Shape => suspects
-                    .iter()
-                    .any(|reshape| reshape.block.span().touches(finding.span.start())),
-                _ => false,
-            };
-            let Some(at) = analysis
-                .faults
-                .iter()
-                .position(|fault| is_it(fault.kind, &fault.finding))
-            else {
-                continue;
-            };
-            let changes = changes(analysis, &heads, &priors, each);
-            let fault = &mut analysis.faults[at];
-            if changes.is_empty() {
-                if fault.kind == FaultKind::DetectionHead {
-                    fault.finding.help += " Each head needs one PriorBox on a map of its size, and num_classes counts the background.";
-                }
-                continue;
+            let heads = ends(analysis, detector, slot, &mut on_the_way);
+            let is_about_them =
+                |(id, LayerFault { fault, involves }): &(NodeId, LayerFault)| match fault.kind {
+                    FaultKind::DetectionHead => {
+                        *id == detector && involves.iter().any(|(bottom, _)| *bottom == slot)
+                    }
+                    // Caffe stops at the Reshape before the softmax, if the scores do not divide by the classes.
+                    FaultKind::Shape => {
+                        on_the_way.contains(id) && row_length(analysis, *id) == Some(each)
+                    }
+                    _ => false,
+                };
+            if let Some(at) = faults.iter().position(is_about_them) {
+                let heads = changes(analysis, &heads, &priors, each);
+                found.insert(
+                    at,
+                    WrongHeads {
+                        heads,
+                        values_per_prior: each,
+                        are_scores: slot == 1,
+                    },
+                );
             }
-            fault.kind = FaultKind::DetectionHead;
-            fault.finding.related.clear();
-            for &(head, per_cell) in &changes {
-                let span = head.settings("convolution_param").place_of("num_output");
-                fault.finding.related.push(crate::finding::Label {
-                    file: None,
-                    span,
-                    text: format!(
-                        "needs {}: {per_cell} priors × {each}",
-                        per_cell.saturating_mul(each)
-                    ),
-                });
+        }
+    }
+    found
+}
+
+impl WrongHeads<'_> {
+    pub fn explain(&self, fault: Fault) -> Fault {
+        let mut finding = fault.finding;
+        if self.heads.is_empty() {
+            if fault.kind == FaultKind::DetectionHead {
+                finding.help += " Each head needs one PriorBox on a map of its size, and num_classes counts the background.";
             }
-            let settings = changes.iter().map(|(head, per_cell)| {
-                format!(
-                    "{} in {}",
-                    per_cell.saturating_mul(each),
-                    quoted(&head.name.value)
-                )
-            });
-            let other_way = if slot == 1 {
-                ", or correct num_classes"
-            } else {
-                ", or correct the PriorBox layers"
-            };
-            fault.finding.help = format!(
-                "Caffe aborts while it sets the layer up. Set num_output to {}{other_way}.",
-                listed(settings, "and")
-            );
+            return Fault { finding, ..fault };
+        }
+        let each = self.values_per_prior;
+        let mut settings = Vec::new();
+        finding.related.clear();
+        for &(head, per_cell) in &self.heads {
+            let outputs = per_cell.saturating_mul(each);
+            let span = head.settings("convolution_param").place_of("num_output");
+            finding = finding.related(span, format!("needs {outputs}: {per_cell} priors × {each}"));
+            settings.push(format!("{outputs} in {}", quoted(&head.name.value)));
+        }
+        let other_way = if self.are_scores {
+            "num_classes"
+        } else {
+            "the PriorBox layers"
+        };
+        finding.help = format!(
+            "Caffe aborts while it sets the layer up. Set num_output to {}, or correct {other_way}.",
+            listed(settings, "and")
+        );
+        Fault {
+            finding,
+            kind: FaultKind::DetectionHead,
+            ..fault
         }
     }
 }
 
-fn last_dim(reshape: &Layer) -> Option<i64> {
-    reshape
+/// The last dimension that a Reshape asks for.
+fn row_length(analysis: &Analysis, id: NodeId) -> Option<i64> {
+    if analysis.plans[id].operation != Operation::Reshape {
+        return None;
+    }
+    let shape = analysis
+        .graph
+        .node(id)
+        .layer?
         .settings("reshape_param")
-        .block("shape")
-        .ints("dim")
-        .last()
-        .map(|dim| dim.value)
+        .block("shape");
+    shape.ints("dim").last().map(|dim| dim.value)
 }
 
 /// The convolutions or PriorBox layers whose outputs, joined in this order, make a bottom.
@@ -111,10 +122,10 @@ fn ends(analysis: &Analysis, id: NodeId, slot: usize, on_the_way: &mut Vec<NodeI
     let mut found = Vec::new();
     let mut pending = vec![(id, slot, 0)];
     while let Some((reader, slot, steps)) = pending.pop() {
-        let Some((writer, layer)) = analysis
-            .feeder(reader, slot)
-            .filter(|_| steps < MOST_STEPS && on_the_way.len() < 1000)
-        else {
+        if steps >= MOST_STEPS || on_the_way.len() >= MOST_LAYERS {
+            return Vec::new();
+        }
+        let Some((writer, layer)) = analysis.feeder(reader, slot) else {
             return Vec::new();
         };
         let plan = &analysis.plans[writer];
@@ -122,7 +133,7 @@ fn ends(analysis: &Analysis, id: NodeId, slot: usize, on_the_way: &mut Vec<NodeI
             found.push(writer);
         } else {
             on_the_way.push(writer);
-            let inputs = if layer.is("Concat") {
+            let inputs = if plan.operation == Operation::Concat {
                 layer.bottoms.len()
             } else {
                 1
@@ -141,11 +152,10 @@ fn changes<'a>(
     each: i64,
 ) -> Vec<(&'a Layer<'a>, i64)> {
     let mut changes = Vec::new();
-    for (&head, &prior) in heads
-        .iter()
-        .zip(priors)
-        .filter(|_| heads.len() == priors.len())
-    {
+    if heads.len() != priors.len() {
+        return changes;
+    }
+    for (&head, &prior) in heads.iter().zip(priors) {
         let output = analysis.top_shape(head, 0);
         let (Role::Priors { per_cell }, Some(layer)) =
             (analysis.plans[prior].role, analysis.graph.node(head).layer)

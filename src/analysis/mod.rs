@@ -5,20 +5,23 @@ mod heads;
 mod origin;
 mod shared;
 mod unknown_type;
+mod walk;
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 pub use shared::WeightId;
 
 use crate::fault::{Fault, FaultKind};
-use crate::graph::{Backward, Graph, Learning, NodeId, VersionId};
-use crate::layers::plan::{Plan, Role};
-use crate::layers::{self, Conditions, Dim, Engine, Family, Shape};
+use crate::forks::Fork;
+use crate::graph::{Backward, Graph, NodeId, VersionId};
+use crate::layers::facts::DataSource;
+use crate::layers::plan::Plan;
+use crate::layers::{Dim, Engine, Family, Operation, Shape, data_source};
 use crate::model::{Layer, Net, State};
 use crate::source::{Span, Spanned};
+use walk::walk;
 
 /// What the user, or a file that the net names, adds to the net's text.
 #[derive(Clone, Default)]
@@ -30,8 +33,6 @@ pub struct Overrides {
     pub assumes_usual_data: bool,
     /// Channels, height and width of a first record, by the span of its data layer.
     pub records: FxHashMap<Span, [Dim; 3]>,
-    /// Layer types that the user's own Caffe has.
-    pub own_types: Vec<String>,
 }
 
 /// The batch of the net's first source.
@@ -63,45 +64,6 @@ pub fn analyse<'a>(net: &'a Net<'a>, state: State, overrides: Overrides) -> Anal
     walk(net, Rc::new(Graph::new(net, &state)), state, overrides)
 }
 
-fn walk<'a>(
-    net: &'a Net<'a>,
-    graph: Rc<Graph<'a>>,
-    state: State,
-    overrides: Overrides,
-) -> Analysis<'a> {
-    let mut analysis = Analysis {
-        plans: Vec::with_capacity(graph.dag.node_count()),
-        shapes: vec![Shape::unknown(); graph.versions.len()],
-        faults: graph.faults.clone(),
-        backward: Backward::default(),
-        batch: None,
-        borrowed: Default::default(),
-        net,
-        state,
-        overrides,
-        graph,
-    };
-    let mut unknown_types = unknown_type::Reporter::default();
-    for id in analysis.graph.node_ids() {
-        match analysis.graph.node(id).layer {
-            Some(layer) => {
-                analysis
-                    .faults
-                    .extend(unknown_types.check(layer, &analysis.overrides.own_types));
-                analysis.set_up(id, layer);
-            }
-            None => analysis.split(id),
-        }
-    }
-    analysis.backward = Backward::new(&analysis.graph, net.forces_backward(), |id| {
-        analysis.learning(id)
-    });
-    shared::check(&mut analysis);
-    gradient::check(&mut analysis);
-    heads::check(&mut analysis);
-    analysis
-}
-
 impl<'a> Analysis<'a> {
     /// The same net and state under other overrides.
     pub fn again(&self, change: impl FnOnce(&mut Overrides)) -> Self {
@@ -117,18 +79,29 @@ impl<'a> Analysis<'a> {
             .filter_map(|id| Some((id, self.graph.node(id).layer?)))
     }
 
-    pub fn layers_of<'s>(
-        &'s self,
-        kind: &'s str,
-    ) -> impl Iterator<Item = (NodeId, &'a Layer<'a>)> + 's {
-        let layers = self
-            .net
-            .kinds
-            .contains(kind)
-            .then(|| self.layers())
-            .into_iter()
-            .flatten();
-        layers.filter(move |(_, layer)| layer.is(kind) && !layer.is_opaque)
+    /// The layers that compute this, and whose settings could be read.
+    pub fn layers_of(
+        &self,
+        operation: Operation,
+    ) -> impl Iterator<Item = (NodeId, &'a Layer<'a>)> + '_ {
+        self.layers()
+            .filter(move |&(id, layer)| self.computes(id, operation) && !layer.is_opaque)
+    }
+
+    /// The data layers that read an LMDB or a LevelDB, and whose settings could be read.
+    pub fn databases(&self) -> impl Iterator<Item = (&'a Layer<'a>, DataSource<'a>)> + '_ {
+        let readable = self.layers().filter(|(_, layer)| !layer.is_opaque);
+        readable.filter_map(|(_, layer)| {
+            Some((layer, data_source(layer).filter(DataSource::is_database)?))
+        })
+    }
+
+    pub fn computes(&self, id: NodeId, operation: Operation) -> bool {
+        self.plans[id].operation == operation
+    }
+
+    pub fn fork(&self) -> &'a Fork {
+        &self.net.block.document.fork
     }
 
     /// The layer of the file that wrote a node's bottom.
@@ -174,9 +147,7 @@ impl<'a> Analysis<'a> {
     pub fn abort_count(&self) -> usize {
         self.faults
             .iter()
-            .filter(|fault| {
-                fault.finding.severity.is_none() && fault.kind != FaultKind::UnknownType
-            })
+            .filter(|fault| fault.aborts() && fault.kind != FaultKind::UnknownType)
             .count()
     }
 
@@ -190,12 +161,12 @@ impl<'a> Analysis<'a> {
                 && (plan.is_sound || !plan.is_known || layer.is_opaque)
                 && self.graph.node(id).bottoms.iter().all(is_sized)
         };
-        let tops = self.layers().filter(is_open).flat_map(|(id, layer)| {
+        let tops = self.layers().filter(is_open).flat_map(|(id, _)| {
             self.graph
                 .node(id)
                 .tops
                 .iter()
-                .take(if layer.is("AnnotatedData") {
+                .take(if self.computes(id, Operation::BoxData) {
                     1
                 } else {
                     usize::MAX
@@ -226,116 +197,5 @@ impl<'a> Analysis<'a> {
             .take(10)
             .map(flag)
             .collect()
-    }
-
-    fn learning(&self, id: NodeId) -> Learning {
-        let plan = &self.plans[id];
-        let learns = |layer: &Layer| {
-            let stored = if plan.is_known {
-                plan.weights.len()
-            } else {
-                layer.params.len()
-            };
-            (0..stored).any(|weight| layer.lr_mult(weight) != 0.0)
-        };
-        Learning {
-            learns: self.graph.node(id).layer.is_some_and(learns),
-            is_loss: plan.gradient.is_loss,
-            is_transparent: plan.gradient.is_transparent,
-            label: plan.gradient.label,
-        }
-    }
-
-    fn split(&mut self, id: NodeId) {
-        let node = self.graph.node(id);
-        for &top in &node.tops {
-            self.shapes[top] = self.shapes[node.bottoms[0]].clone();
-        }
-        self.plans.push(layers::split_plan());
-    }
-
-    fn hint(&self, version: VersionId) -> Option<&Shape> {
-        let name = self.graph.versions[version].name;
-        self.overrides.shapes.get(name)
-    }
-
-    fn set_up(&mut self, id: NodeId, layer: &'a Layer<'a>) {
-        let node = self.graph.node(id);
-        let inputs: SmallVec<[&Shape; 4]> = node
-            .bottoms
-            .iter()
-            .map(|&bottom| &self.shapes[bottom])
-            .collect();
-        let hint = node.tops.first().and_then(|&top| self.hint(top));
-        let mut conditions = Conditions {
-            phase: crate::model::Phase::of(layer.block).unwrap_or(self.state.phase),
-            engine: self.overrides.engine,
-            in_place: self.graph.is_in_place(id, 0),
-            keeps_loss_weights: node
-                .tops
-                .iter()
-                .take(layer.loss_weights.len())
-                .all(|&top| self.graph.versions[top].loss_weight.is_some()),
-            batch: self.batch.map(|batch| (batch.written.value, batch.size)),
-            hint,
-            record: self.overrides.records.get(&layer.block.span()).copied(),
-            assumes_usual_data: self.overrides.assumes_usual_data,
-        };
-        let mut set_up = layers::set_up(layer, &inputs, conditions);
-        let mut batch = self.batch;
-        if batch.is_none() && layer.bottoms.is_empty() {
-            let hinted = hint.and_then(|shape| shape.dim(0).get());
-            let written = match set_up.plan.role {
-                Role::Source { batch, .. } => batch,
-                _ => hinted
-                    .filter(|_| !set_up.plan.is_known)
-                    .map(|value| Spanned {
-                        value,
-                        span: layer.tops[0].span,
-                    }),
-            };
-            batch = written.map(|written| Batch {
-                node: id,
-                size: self
-                    .overrides
-                    .batch_size
-                    .or(hinted)
-                    .unwrap_or(written.value),
-                written,
-            });
-            if let Some(batch) = batch.filter(|batch| batch.size != batch.written.value) {
-                conditions.batch = Some((batch.written.value, batch.size));
-                set_up = layers::set_up(layer, &inputs, conditions);
-            }
-        }
-        drop(inputs);
-
-        for (slot, own) in set_up.tops.into_iter().enumerate() {
-            let top = node.tops[slot];
-            self.shapes[top] = match self.hint(top).filter(|_| !self.graph.is_in_place(id, slot)) {
-                None => own,
-                Some(hint) => {
-                    let leads = |batch: &Batch| {
-                        batch.node == id && (slot == 0 || hint.dim(0) == batch.written.value.into())
-                    };
-                    let hint = batch
-                        .filter(leads)
-                        .map_or_else(|| hint.clone(), |batch| hint.with(0, Dim::from(batch.size)));
-                    if set_up.plan.is_declared {
-                        hint.merged(&own)
-                    } else {
-                        own.merged(&hint)
-                    }
-                }
-            };
-        }
-        self.batch = batch;
-        self.plans.push(set_up.plan);
-        let faults: Vec<Fault> = set_up
-            .faults
-            .into_iter()
-            .map(|fault| origin::trace(self, id, fault))
-            .collect();
-        self.faults.extend(faults);
     }
 }

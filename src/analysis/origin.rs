@@ -9,35 +9,47 @@ use crate::wording::quoted;
 /// Keeps a fault in every layer of a long chain from costing quadratic time.
 const MOST_STEPS: usize = 64;
 
-pub(super) fn trace(analysis: &Analysis, id: NodeId, fault: LayerFault) -> Fault {
-    let (node, mut finding) = (analysis.graph.node(id), fault.finding);
-    for (slot, axis) in fault.involves {
+/// Adds labels for the shapes that the fault involves, and for where each was decided.
+pub(super) fn trace(
+    analysis: &Analysis,
+    id: NodeId,
+    LayerFault { fault, involves }: LayerFault,
+) -> Fault {
+    let node = analysis.graph.node(id);
+    let mut finding = fault.finding;
+    for (slot, axis) in involves {
         let bottom = node.bottoms[slot];
-        let (version, shape) = (decided_by(analysis, bottom, axis), &analysis.shapes[bottom]);
+        let shape = analysis.shapes[bottom].to_string();
         match node.layer.map(|layer| layer.bottoms[slot].span) {
-            Some(span) if span == finding.span => finding.label = shape.to_string(),
-            Some(span) => finding = finding.related(span, shape.to_string()),
+            Some(span) if span == finding.span => finding.label = shape,
+            Some(span) => finding = finding.related(span, shape),
             None => {}
         }
+        let version = decided_by(analysis, bottom, axis);
         let made = &analysis.graph.versions[version];
-        if let Some(layer) = made.producer.and_then(|id| analysis.graph.node(id).layer) {
+        let maker = analysis
+            .graph
+            .writer(version)
+            .and_then(|id| analysis.graph.node(id).layer);
+        if let Some(layer) = maker
+            && finding.related.iter().all(|label| label.span != made.span)
+        {
             let text = format!(
                 "{} makes {} {}",
                 layer.title(),
                 quoted(made.name),
                 analysis.shapes[version]
             );
-            if finding.related.iter().all(|label| label.span != made.span) {
-                finding = finding.related(made.span, text);
-            }
+            finding = finding.related(made.span, text);
         }
     }
-    finding.of_kind(fault.kind)
+    Fault { finding, ..fault }
 }
 
 /// The earliest version upstream from which this axis, or the whole shape, comes through unchanged.
 fn decided_by(analysis: &Analysis, start: VersionId, axis: Option<usize>) -> VersionId {
-    let (graph, wanted) = (&analysis.graph, &analysis.shapes[start]);
+    let graph = &analysis.graph;
+    let wanted = &analysis.shapes[start];
     let mut version = graph.unsplit(start);
     for _ in 0..MOST_STEPS {
         let Some((id, &earlier)) = graph.versions[version]

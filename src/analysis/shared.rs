@@ -3,28 +3,35 @@
 use rustc_hash::FxHashMap;
 
 use super::Analysis;
-use crate::fault::FaultKind;
+use crate::fault::{Fault, FaultKind};
+use crate::forks::Trait;
 use crate::graph::NodeId;
-use crate::source::Spanned;
+use crate::layers::Shape;
+use crate::model::Layer;
+use crate::source::{Span, Spanned};
 use crate::wording::quoted;
 
 /// A node, and one of its weight blobs.
 pub type WeightId = (NodeId, usize);
 
-struct Owner {
+/// The first blob with a name.
+struct Owner<'a> {
     id: WeightId,
+    layer: &'a Layer<'a>,
     /// `lr_mult` and `decay_mult`, from whichever sharer gives them first.
     factors: [Option<Spanned<f32>>; 2],
 }
 
 pub(super) fn check(analysis: &mut Analysis) {
     let mut owners: FxHashMap<&str, Owner> = FxHashMap::default();
-    let (mut faults, mut borrowed) = (Vec::new(), FxHashMap::default());
+    let mut faults = Vec::new();
+    let mut borrowed = FxHashMap::default();
+    let shape_of = |(id, index): WeightId| &analysis.plans[id].weights[index].shape;
     for (id, layer) in analysis.layers() {
-        for (index, (spec, weight)) in layer
+        for (index, spec) in layer
             .params
             .iter()
-            .zip(&analysis.plans[id].weights)
+            .take(analysis.plans[id].weights.len())
             .enumerate()
         {
             let Some(name) = &spec.shared_name else {
@@ -33,57 +40,97 @@ pub(super) fn check(analysis: &mut Analysis) {
             let factors = [spec.lr_mult, spec.decay_mult];
             let owner = owners.entry(&name.value).or_insert(Owner {
                 id: (id, index),
+                layer,
                 factors,
             });
-            let Some(other) = analysis
-                .graph
-                .node(owner.id.0)
-                .layer
-                .filter(|_| owner.id != (id, index))
-            else {
+            if owner.id == (id, index) {
                 continue;
-            };
-            borrowed.insert((id, index), owner.id);
-            let (own, theirs) = (
-                &weight.shape,
-                &analysis.plans[owner.id.0].weights[owner.id.1].shape,
-            );
-            let shares = format!("shares {} with {}", quoted(&name.value), other.title());
-            if if spec.is_permissive {
-                own.count().differs(theirs.count())
-            } else {
-                own.differs(theirs)
-            } {
-                let finding = layer
-                    .finding(name.span, format!("{shares}, but needs it as {own}, not {theirs}"))
-                    .related(other.params[owner.id.1].span, format!("{theirs} here"))
-                    .help("Caffe aborts while it loads the net. Give the blobs different names, or the layers the same settings and inputs.");
-                faults.push(finding.of_kind(FaultKind::Weights));
             }
-            // In the TSN fork each sharer has rates of its own.
-            let rates = ["lr_mult", "decay_mult"]
-                .into_iter()
-                .zip(factors)
-                .zip(&mut owner.factors);
-            for ((field, given), first) in
-                rates.filter(|_| layer.block.document.target.dialect != crate::schema::Dialect::Tsn)
-            {
-                match (given, *first) {
-                    (Some(given), Some(first)) if given.value != first.value => {
-                        let finding = layer
-                            .finding(
-                                given.span,
-                                format!("{shares}, but has {field}: {}, not {}", given.value, first.value),
-                            )
-                            .related(first.span, "first given here")
-                            .help(format!("Caffe aborts while it loads the net. Give a shared blob one {field}."));
-                        faults.push(finding.of_kind(FaultKind::Weights));
-                    }
-                    _ => *first = first.or(given),
+            borrowed.insert((id, index), owner.id);
+            let sharer = Sharer {
+                layer,
+                name: name.span,
+                shares: format!(
+                    "shares {} with {}",
+                    quoted(&name.value),
+                    owner.layer.title()
+                ),
+            };
+            faults.extend(sharer.other_shape(
+                owner,
+                shape_of((id, index)),
+                shape_of(owner.id),
+                spec.is_permissive,
+            ));
+            if !layer.fork().has(Trait::OwnRatesForSharedWeights) {
+                for (which, field) in ["lr_mult", "decay_mult"].into_iter().enumerate() {
+                    faults.extend(sharer.other_factor(field, factors[which], owner.factors[which]));
+                    owner.factors[which] = owner.factors[which].or(factors[which]);
                 }
             }
         }
     }
     analysis.borrowed = borrowed;
     analysis.faults.extend(faults);
+}
+
+/// A later blob with that name.
+struct Sharer<'a> {
+    layer: &'a Layer<'a>,
+    name: Span,
+    /// How each message about it starts.
+    shares: String,
+}
+
+impl Sharer<'_> {
+    fn other_shape(
+        &self,
+        owner: &Owner,
+        own: &Shape,
+        theirs: &Shape,
+        is_permissive: bool,
+    ) -> Option<Fault> {
+        let differs = if is_permissive {
+            own.count().differs(theirs.count())
+        } else {
+            own.differs(theirs)
+        };
+        if !differs {
+            return None;
+        }
+        let help = "Caffe aborts while it loads the net. Give the blobs different names, or the layers the same \
+                    settings and inputs.";
+        let predicate = format!("{}, but needs it as {own}, not {theirs}", self.shares);
+        let finding = self.layer.finding(self.name, predicate).help(help);
+        Some(
+            finding
+                .related(
+                    owner.layer.params[owner.id.1].span,
+                    format!("{theirs} here"),
+                )
+                .of_kind(FaultKind::Weights),
+        )
+    }
+
+    fn other_factor(
+        &self,
+        field: &str,
+        given: Option<Spanned<f32>>,
+        first: Option<Spanned<f32>>,
+    ) -> Option<Fault> {
+        let (given, first) = given
+            .zip(first)
+            .filter(|(given, first)| given.value != first.value)?;
+        let predicate = format!(
+            "{}, but has {field}: {}, not {}",
+            self.shares, given.value, first.value
+        );
+        let help = format!("Caffe aborts while it loads the net. Give a shared blob one {field}.");
+        let finding = self
+            .layer
+            .finding(given.span, predicate)
+            .related(first.span, "first given here")
+            .help(help);
+        Some(finding.of_kind(FaultKind::Weights))
+    }
 }

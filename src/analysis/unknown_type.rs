@@ -1,84 +1,114 @@
-//! Layer types that the dialect lacks. Caffe minds only those in the state that it loads.
+//! Layer types that the fork lacks. Caffe minds only those in the state that it loads.
 
 use rustc_hash::FxHashMap;
 
-use crate::fault::{Fault, FaultKind};
-use crate::finding::{Fix, Severity};
+use crate::fault::{Certainty, Fault, FaultKind};
+use crate::finding::Fix;
+use crate::forks::{Elsewhere, Fork, LAYER_TYPE, Origin};
 use crate::model::{Format, Layer};
-use crate::schema::Origin;
-use crate::schema::names::{self, Elsewhere, LAYER_TYPE};
 use crate::syntax::literal;
-use crate::wording::{Suggestion, nearest, quoted};
+use crate::wording::{nearest, quoted};
 
 #[derive(Default)]
 pub(super) struct Reporter<'a> {
     /// Looking a name up is slow, and a fork's type may come a thousand times.
-    looked_up: FxHashMap<&'a str, (Option<String>, Option<Suggestion<'static>>)>,
+    verdicts: FxHashMap<&'a str, Verdict>,
+}
+
+struct Verdict {
+    advice: String,
+    certainty: Certainty,
+    meant: Option<&'static str>,
 }
 
 impl<'a> Reporter<'a> {
-    pub fn check(&mut self, layer: &'a Layer<'a>, own_types: &[String]) -> Option<Fault> {
-        let (target, name) = (layer.block.document.target, &*layer.kind.value);
-        let is_reported = layer.block.has_damage_in_own_fields()
-            && (name.is_empty()
-                || !layer
-                    .block
-                    .document
-                    .source
-                    .text(layer.kind.span)
-                    .ends_with(['"', '\'']));
-        if names::has_layer_type(target.dialect, name)
-            || layer.format == Format::NetInput
-            || own_types.iter().any(|own| own == name)
-            || is_reported
-        {
+    pub fn check(&mut self, layer: &'a Layer<'a>) -> Option<Fault> {
+        let fork = layer.fork();
+        let name = &*layer.kind.value;
+        if fork.variant(name).is_some() || layer.format == Format::NetInput || is_reported(layer) {
             return None;
         }
         if name.is_empty() {
             let is_v0 = layer.format == Format::V1 && layer.block.has("layer");
-            let finding = layer
-                .finding(layer.kind.span, "has no type")
-                .help("Caffe aborts while it loads the net. Add a type.");
-            return (!is_v0).then(|| finding.of_kind(FaultKind::UnknownType));
+            let help = "Caffe aborts while it loads the net. Add a type.";
+            return (!is_v0).then(|| {
+                layer
+                    .finding(layer.kind.span, "has no type")
+                    .help(help)
+                    .of_kind(FaultKind::UnknownType)
+            });
         }
-        let (elsewhere, meant) = self.looked_up.entry(name).or_insert_with(|| {
-            let types = names::LAYER_TYPES
-                .iter()
-                .filter(|known| known.is_in(target.dialect))
-                .map(|known| known.name);
-            (
-                Elsewhere::find(LAYER_TYPE, name).map(|found| found.advice()),
-                nearest(name, types),
-            )
-        });
-        let is_slip = elsewhere.is_none() && meant.is_some_and(|meant| meant.is_slip);
-        let advice = match (&elsewhere, meant.as_ref()) {
-            (Some(advice), _) if target.origin != Origin::Proto => advice.clone(),
-            (None, Some(meant)) => format!("Did you mean {}?", quoted(meant.name)),
-            _ => "If your Caffe has it, list it under layer-types in caffelint.toml.".to_owned(),
-        };
+
+        let Verdict {
+            advice,
+            certainty,
+            meant,
+        } = self
+            .verdicts
+            .entry(name)
+            .or_insert_with(|| judge(fork, name));
         let mut finding = layer.finding(layer.kind.span, "");
         finding.message = format!(
             "layer {} has the type {}, which {} does not have",
             quoted(&layer.name.value),
             quoted(name),
-            target.dialect.title()
+            fork.dialect.title
         );
-        let is_sure = target.origin == Origin::Named || is_slip && target.origin == Origin::Guessed;
-        let finding = match is_sure {
-            true => finding.help(format!("Caffe aborts while it loads the net. {advice}")),
-            false => finding
+        if layer.format == Format::Current {
+            finding.fix =
+                meant.map(|meant| Fix::near_spelling(layer.kind.span, literal::quote(meant)));
+        }
+        let finding = match certainty {
+            Certainty::Aborts => finding.help(format!("Caffe aborts while it loads the net. {advice}")),
+            Certainty::Depends => finding
                 .help(format!("A Caffe without it aborts; caffelint takes the layer's tops as unknown. {advice}"))
-                .severity(Severity::Warning)
                 .once_for(name),
         };
-        let fix = meant.filter(|meant| {
-            elsewhere.is_none()
-                && meant.is_unambiguous
-                && is_sure
-                && layer.format == Format::Current
-        });
-        let fix = fix.map(|meant| Fix::near_spelling(layer.kind.span, literal::quote(meant.name)));
-        Some(finding.fix(fix).of_kind(FaultKind::UnknownType))
+        Some(
+            finding
+                .of_kind(FaultKind::UnknownType)
+                .with_certainty(*certainty),
+        )
+    }
+}
+
+/// A type that could not be read has a fault of the syntax or the schema.
+fn is_reported(layer: &Layer) -> bool {
+    let is_quoted = layer
+        .block
+        .document
+        .source
+        .text(layer.kind.span)
+        .ends_with(['"', '\'']);
+    layer.block.has_damage_in_own_fields() && (layer.kind.value.is_empty() || !is_quoted)
+}
+
+fn judge(fork: &Fork, name: &str) -> Verdict {
+    const DECLARE_IT: &str = "If your Caffe has it, list it under layer-types in caffelint.toml.";
+    let certainty = Certainty::of(fork.is_named());
+    if let Some(elsewhere) = Elsewhere::find(LAYER_TYPE, name) {
+        let advice = if fork.origin == Origin::Proto {
+            DECLARE_IT.to_owned()
+        } else {
+            elsewhere.advice()
+        };
+        return Verdict {
+            advice,
+            certainty,
+            meant: None,
+        };
+    }
+    let Some(meant) = nearest(name, fork.dialect.layer_types.iter().copied()) else {
+        return Verdict {
+            advice: DECLARE_IT.to_owned(),
+            certainty,
+            meant: None,
+        };
+    };
+    let is_sure = fork.is_named() || meant.is_slip && fork.is_guessed();
+    Verdict {
+        advice: format!("Did you mean {}?", quoted(meant.name)),
+        certainty: Certainty::of(is_sure),
+        meant: (is_sure && meant.is_unambiguous).then_some(meant.name),
     }
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::flags::{keyword, selector};
 use super::inputs::{self, Input};
 use super::{Failure, Status, conclude, fixes};
-use crate::files::{Files, Overlay};
+use crate::disk::{Files, Overlay};
 use crate::finding::Severity;
 use crate::lint::{self, FileReport};
 use crate::project::Project;

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use super::remark;
-use crate::files;
+use crate::disk;
 use crate::lint::fix::{Change, Changes};
 use crate::project::Project;
 use crate::report::inert;
@@ -47,13 +47,13 @@ pub fn write_diff(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
 
 pub fn save(project: &Project, changes: &Changes) {
     let is_saved = |(path, change): &(&std::path::PathBuf, &Change)| {
-        let result = files::write_whole(path, &change.after, Some(&change.before));
+        let result = disk::write_whole(path, &change.after, Some(&change.before));
         result
             .map_err(|error| {
                 project.trouble(format!(
                     "cannot write {}, so it is unchanged: {}",
                     path.display(),
-                    files::reason(&error)
+                    disk::reason(&error)
                 ))
             })
             .is_ok()

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::files::{self, Disk, Entry, Files};
+use crate::disk::{self, Disk, Entry, Files};
 use crate::project::Project;
 use crate::source::{Source, is_binary};
 
@@ -22,8 +22,8 @@ pub fn is_stdin(path: &Path) -> bool {
 pub const STDIN: &str = "<stdin>";
 
 pub fn read_stdin() -> Result<Vec<u8>, String> {
-    files::read_limited(std::io::stdin().lock(), 0)
-        .map_err(|error| format!("cannot read standard input: {}", files::reason(&error)))
+    disk::read_limited(std::io::stdin().lock(), 0)
+        .map_err(|error| format!("cannot read standard input: {}", disk::reason(&error)))
 }
 
 pub fn read(project: &Project, path: &Path) -> Result<Arc<Source>, String> {
@@ -59,7 +59,7 @@ pub fn find(project: &Project, paths: &[PathBuf]) -> Vec<Input> {
             }),
             Ok(Entry::Folder) => inputs.extend(walk(project, path)),
             _ => inputs.push(Input {
-                path: files::tidied(path),
+                path: disk::tidied(path),
                 is_named: true,
             }),
         }
@@ -92,7 +92,7 @@ fn walk(project: &Project, folder: &Path) -> Vec<Input> {
         .filter(is_wanted);
     paths
         .map(|path| Input {
-            path: files::tidied(&path),
+            path: disk::tidied(&path),
             is_named: false,
         })
         .collect()

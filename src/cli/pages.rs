@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::flags::keyword;
 use super::{Failure, Status, conclude, inputs, remark};
 use crate::analysis::Analysis;
-use crate::files::{self, Disk, Files};
+use crate::disk::{self, Disk, Files};
 use crate::finding::Severity;
 use crate::lint::{self, FileReport};
 use crate::project::{Loaded, Model};
@@ -80,8 +80,8 @@ pub fn graph(
             )
             .into());
         }
-        files::write_whole(path, picture.as_bytes(), None).map_err(|error| {
-            format!("cannot write {}: {}", path.display(), files::reason(&error)).into()
+        disk::write_whole(path, picture.as_bytes(), None).map_err(|error| {
+            format!("cannot write {}: {}", path.display(), disk::reason(&error)).into()
         })
     })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::flags::keyword;
 use super::{Failure, Status, conclude, inputs};
-use crate::files::{self, Disk, Files};
+use crate::disk::{self, Disk, Files};
 use crate::lint;
 use crate::report::{self, PageFormat, Terminal};
 use crate::settings::{ModelOptions, Settings};
@@ -49,7 +49,7 @@ pub fn run(
         format!(
             "cannot read {}: {}{}",
             name.display(),
-            files::reason(&error),
+            disk::reason(&error),
             inputs::pipe_advice(&log)
         )
     })?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::files;
+use crate::disk;
 use crate::project::Project;
 
 /// Later ones outrank earlier ones.
@@ -80,7 +80,7 @@ impl Walk<'_> {
                 return self.project.trouble(format!(
                     "cannot read {}: {}",
                     folder.display(),
-                    files::reason(&error)
+                    disk::reason(&error)
                 ));
             }
         };

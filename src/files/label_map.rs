@@ -6,11 +6,7 @@ use crate::syntax::{self, literal};
 /// One more than the largest label, since the background need not be listed.
 pub fn class_count(source: &Source) -> Result<i64, String> {
     let tree = syntax::parse(source);
-    if let Some(fault) = tree
-        .faults
-        .iter()
-        .find(|fault| fault.finding.severity.is_none())
-    {
+    if let Some(fault) = tree.faults.iter().find(|fault| fault.aborts()) {
         return Err(format!(
             "line {}: {}",
             source.position(fault.finding.span.start()).line,

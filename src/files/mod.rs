@@ -6,5 +6,3 @@ pub mod lmdb;
 mod reflect;
 pub mod weights;
 pub mod wire;
-
-pub use crate::disk::*;

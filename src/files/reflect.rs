@@ -2,12 +2,12 @@
 
 use std::io;
 
+use protobuf::MessageDyn;
 use protobuf::descriptor::field_descriptor_proto::Type;
 use protobuf::descriptor::{DescriptorProto, FileDescriptorProto};
 use protobuf::reflect::{
     FieldDescriptor, FileDescriptor, MessageDescriptor, RuntimeFieldType, RuntimeType,
 };
-use protobuf::{Message, MessageDyn};
 
 use super::wire::{Extent, Wire};
 use crate::source::decode;
@@ -17,9 +17,8 @@ const LONGEST_FIELD: u64 = 16 << 10;
 /// Bounds the memory that one message's repeated fields take.
 const MOST_REPEATED_BYTES: u64 = 64 << 10;
 
-/// `NetParameter`, from an encoded `FileDescriptorProto` that imports nothing.
-pub fn net_type(descriptor: &[u8]) -> Option<MessageDescriptor> {
-    let mut file = FileDescriptorProto::parse_from_bytes(descriptor).ok()?;
+/// `NetParameter`, from a file that imports nothing.
+pub fn net_type(mut file: FileDescriptorProto) -> Option<MessageDescriptor> {
     strings_to_bytes(&mut file.message_type);
     FileDescriptor::new_dynamic(file, &[])
         .ok()?

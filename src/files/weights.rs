@@ -7,6 +7,7 @@ use protobuf::reflect::MessageDescriptor;
 
 use super::reflect::{self, StoredSettings};
 use super::wire::{Extent, Value, Wire, foreign};
+use crate::forks::Dialect;
 use crate::layers::{MAX_AXES, Shape};
 
 const MOST_BLOBS: usize = 1 << 10;
@@ -22,8 +23,8 @@ const BLOB_SHAPE: u64 = 7;
 const SHAPE_DIM: u64 = 1;
 
 static NET_TYPE: LazyLock<MessageDescriptor> = LazyLock::new(|| {
-    let descriptor = include_bytes!(concat!(env!("OUT_DIR"), "/bvlc.descriptor"));
-    reflect::net_type(descriptor).expect("the built-in schema has a net")
+    reflect::net_type(Dialect::stock().schema().files[0].clone())
+        .expect("the built-in schema has a net")
 });
 
 pub struct StoredLayer {

@@ -8,9 +8,10 @@ use std::io::Cursor;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::disk::{self, Overlay};
 use crate::files::datum::{self, Datum};
 use crate::files::wire::Wire;
-use crate::files::{self, Overlay, label_map, lmdb};
+use crate::files::{self, label_map, lmdb};
 use crate::keyword::Keyword;
 use crate::lint::{self, FileReport};
 use crate::project::{Loaded, Model, Project};
@@ -201,7 +202,7 @@ pub fn log(bytes: &[u8]) {
     let evidence = Evidence::gather(bytes).expect("memory can be read");
     let mut settings = with_budget();
     evidence.complete(&mut settings.model);
-    let project = lint::project(&files::Disk, settings.clone());
+    let project = lint::project(&disk::Disk, settings.clone());
     let lint = |text: String| reports_on(&project, Source::new(PATH, text.into()));
     let reports: Vec<FileReport> = evidence
         .printed

@@ -2,7 +2,8 @@
 
 use super::plan::{Buffer, Change, Flow, Need, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
-use super::{Engine, Family, LayerType, MANY, shape};
+use super::{Engine, Family, LayerType, MANY, Operation, shape};
+use crate::forks::Trait;
 
 const fn activation(
     name: &'static str,
@@ -13,7 +14,7 @@ const fn activation(
 }
 
 pub const TYPES: &[LayerType] = &[
-    activation("ReLU", &["relu_param"], relu),
+    activation("ReLU", &["relu_param"], relu).computes(Operation::Rectifier),
     activation("PReLU", &["prelu_param"], prelu),
     activation("ELU", &["elu_param"], |s| {
         // Only a negative input makes it read its output, and then the sign of that tells as much.
@@ -36,7 +37,8 @@ pub const TYPES: &[LayerType] = &[
                 ..Flow::default()
             },
         )
-    }),
+    })
+    .computes(Operation::Sigmoid),
     activation("TanH", &["tanh_param"], |s| {
         engine(s, "tanh_param");
         flows(
@@ -79,7 +81,8 @@ pub const TYPES: &[LayerType] = &[
                 ..Flow::default()
             },
         )
-    }),
+    })
+    .computes(Operation::Clip),
     activation("Dropout", &["dropout_param"], dropout),
     activation("Exp", &["exp_param"], |s| {
         s.require(
@@ -170,7 +173,7 @@ fn engine(s: &mut Setup, settings: &str) {
 
 fn relu(s: &mut Setup) -> Outcome {
     engine(s, "relu_param");
-    let flow = match s.settings("relu_param").float_or("negative_slope", 0.0) {
+    let flow = match s.settings("relu_param").float_or_default("negative_slope") {
         0.0 => Flow {
             yields: Values::NonNegative,
             ..rectifier(Change::Masks)
@@ -191,11 +194,12 @@ fn relu(s: &mut Setup) -> Outcome {
 }
 
 fn prelu(s: &mut Setup) -> Outcome {
-    let (settings, input) = (s.settings("prelu_param"), s.input());
+    let settings = s.settings("prelu_param");
+    let input = s.input();
     s.store(WeightKind::Other, Some(settings.block("filler")));
     s.rank_within(0, 2, MANY)?;
     let channels = s.nchw(0)?[1];
-    s.size_weights([if settings.flag_or("channel_shared", false) {
+    s.size_weights([if settings.flag_or_default("channel_shared") {
         shape![]
     } else {
         shape![channels]
@@ -217,14 +221,14 @@ fn prelu(s: &mut Setup) -> Outcome {
 
 fn dropout(s: &mut Setup) -> Outcome {
     let settings = s.settings("dropout_param");
-    if s.dialect.is_old() {
+    if s.fork.has(Trait::FourAxisBlobs) {
         s.nchw(0)?;
     }
     if s.is_training() {
         s.keep(When::FORWARD, s.input().count());
     }
-    let change = match (s.is_training(), settings.flag_or("scale_train", true)) {
-        _ if settings.float_or("dropout_ratio", 0.5) == 0.0 => Change::Nothing,
+    let change = match (s.is_training(), settings.flag_or_default("scale_train")) {
+        _ if settings.float_or_default("dropout_ratio") == 0.0 => Change::Nothing,
         (true, true) | (false, false) => Change::KeepsSign,
         (true, false) => Change::Masks,
         (false, true) => Change::Nothing,
@@ -241,11 +245,9 @@ fn dropout(s: &mut Setup) -> Outcome {
 
 fn power(s: &mut Setup) -> Outcome {
     let settings = s.settings("power_param");
-    let (power, scale, shift) = (
-        settings.float_or("power", 1.0),
-        settings.float_or("scale", 1.0),
-        settings.float_or("shift", 0.0),
-    );
+    let power = settings.float_or_default("power");
+    let scale = settings.float_or_default("scale");
+    let shift = settings.float_or_default("shift");
     let is_constant = power * scale == 0.0;
     let is_linear = is_constant || power == 1.0;
     s.plan.traffic.bottoms_on_host = is_constant;

@@ -2,12 +2,15 @@
 
 use super::plan::{Buffer, Change, Need, Overlap, WeightKind, When};
 use super::setup::{Outcome, Setup, Stop};
-use super::{Dim, Family, LayerType, MANY, Shape, shape};
+use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
+use crate::forks::Trait;
 use crate::model::Block;
 use crate::wording::counted;
 
 pub const TYPES: &[LayerType] = &[
-    LayerType::new("Eltwise", Family::Plumbing, &["eltwise_param"], eltwise).bottoms(2, MANY),
+    LayerType::new("Eltwise", Family::Plumbing, &["eltwise_param"], eltwise)
+        .bottoms(2, MANY)
+        .computes(Operation::Eltwise),
     LayerType::new("Scale", Family::Normalization, &["scale_param"], scale).bottoms(1, 2),
     LayerType::new("Bias", Family::Normalization, &["bias_param"], bias).bottoms(1, 2),
     LayerType::new(
@@ -28,10 +31,8 @@ pub const TYPES: &[LayerType] = &[
 
 fn eltwise(s: &mut Setup) -> Outcome {
     let settings = s.settings("eltwise_param");
-    let (operation, factors) = (
-        settings.choice_or("operation", "SUM"),
-        settings.count("coeff"),
-    );
+    let operation = settings.choice_or_default("operation");
+    let factors = settings.count("coeff");
     if factors > 0 && operation == "PROD" {
         s.invalid(
             settings.place_of("coeff"),
@@ -69,15 +70,18 @@ fn eltwise(s: &mut Setup) -> Outcome {
     let flow = &mut s.plan.flow;
     flow.keeps_range = settings.floats("coeff").all(|factor| factor.value >= 0.0);
     match operation {
-        "PROD" if settings.flag_or("stable_prod_grad", true) => {
-            (flow.needs_input, flow.clobbers_gradient) = (Need::Each, true)
+        "PROD" if settings.flag_or_default("stable_prod_grad") => {
+            flow.needs_input = Need::Each;
+            flow.clobbers_gradient = true;
         }
         "PROD" => {
-            (flow.needs_input, flow.needs_output, flow.clobbers_gradient) =
-                (Need::Each, Need::Each, true)
+            flow.needs_input = Need::Each;
+            flow.needs_output = Need::Each;
+            flow.clobbers_gradient = true;
         }
         "MAX" => {
-            (flow.overlap, flow.clobbers_gradient) = (Overlap::DestroysOnCpu, true);
+            flow.overlap = Overlap::DestroysOnCpu;
+            flow.clobbers_gradient = true;
             s.keep(When::FORWARD, top.count());
         }
         _ => flow.overlap = Overlap::Destroys,
@@ -99,8 +103,8 @@ fn operand(s: &mut Setup, settings: Block) -> Outcome<Broadcast> {
     let shape = match s.inputs.get(1) {
         Some(&given) => given.clone(),
         None => {
-            let axes = s.at_least(settings, "num_axes", 1, -1);
-            let axis = s.axis(settings, "axis", 1)?;
+            let axes = s.at_least(settings, "num_axes", -1);
+            let axis = s.axis(settings, "axis")?;
             s.checkpoint()?;
             match usize::try_from(axes) {
                 Ok(axes) if input.rank().unwrap_or(super::MAX_AXES) < axis + axes => {
@@ -125,7 +129,7 @@ fn operand(s: &mut Setup, settings: Block) -> Outcome<Broadcast> {
     let axis = if rank == 0 {
         0
     } else {
-        s.axis(settings, "axis", 1)?
+        s.axis(settings, "axis")?
     };
     let covered = input.tail(axis);
     let difference = covered.first_difference(&shape);
@@ -151,26 +155,26 @@ fn operand(s: &mut Setup, settings: Block) -> Outcome<Broadcast> {
 
 fn scale(s: &mut Setup) -> Outcome {
     let settings = s.settings("scale_param");
-    let (is_learned, has_bias) = (s.inputs.len() == 1, settings.flag_or("bias_term", false));
+    let is_learned = s.inputs.len() == 1;
+    let has_bias = settings.flag_or_default("bias_term");
     let filler = settings.block("filler");
     if is_learned {
         s.store(WeightKind::Other, Some(filler));
     }
     if has_bias {
         s.store(WeightKind::Other, Some(settings.block("bias_filler")));
-        s.axis(settings, "axis", 1)
+        s.axis(settings, "axis")
             .map(drop)
             .or_else(|Stop| s.checkpoint())?;
     }
     let starts_positive = !filler.exists()
-        || filler
-            .text("type")
-            .is_none_or(|kind| kind.value == "constant")
-            && filler.float_or("value", 0.0) > 0.0;
+        || filler.text_or_default("type") == "constant" && filler.float_or_default("value") > 0.0;
     let flow = &mut s.plan.flow;
-    (flow.weights_need_input, flow.saves_input) = (is_learned, true);
+    flow.weights_need_input = is_learned;
+    flow.saves_input = true;
     if is_learned && !has_bias && starts_positive {
-        (flow.change, flow.keeps_range) = (Change::KeepsSign, true);
+        flow.change = Change::KeepsSign;
+        flow.keeps_range = true;
     }
     s.same_shape()?;
     let Broadcast {
@@ -178,7 +182,8 @@ fn scale(s: &mut Setup) -> Outcome {
         outer,
         inner,
     } = operand(s, settings)?;
-    let (count, factors) = (s.input().count(), shape.count());
+    let count = s.input().count();
+    let factors = shape.count();
     s.size_weights([shape.clone(), shape]);
     let (of_scale, of_bias) = if is_learned {
         (When::WEIGHT, When::SECOND_WEIGHT)
@@ -223,17 +228,19 @@ fn bias(s: &mut Setup) -> Outcome {
 
 fn reduction(s: &mut Setup) -> Outcome {
     let settings = s.settings("reduction_param");
-    let (input, axis) = (s.input(), s.axis(settings, "axis", 0)?);
-    let operation = settings.choice_or("operation", "SUM");
+    let input = s.input();
+    let axis = s.axis(settings, "axis")?;
+    let operation = settings.choice_or_default("operation");
     let is_linear = matches!(operation, "SUM" | "MEAN");
     if is_linear {
         s.keep(When::FORWARD, input.count_from(axis));
     }
     s.plan.flow.needs_input = if is_linear { Need::Nothing } else { Need::Each };
     s.plan.always_resizes = true;
-    let is_scaled = settings.float_or("coeff", 1.0) != 1.0
+    let is_scaled = settings.float_or_default("coeff") != 1.0
         || operation == "MEAN" && input.count_from(axis) != 1.into();
-    (s.plan.traffic.tops_on_host, s.plan.traffic.backward_on_host) = (!is_scaled, true);
+    s.plan.traffic.tops_on_host = !is_scaled;
+    s.plan.traffic.backward_on_host = true;
     s.touch(When::INPUT, Buffer::BottomDiff(0));
     s.top(input.head(axis))
 }
@@ -241,12 +248,11 @@ fn reduction(s: &mut Setup) -> Outcome {
 fn batch_reduction(s: &mut Setup) -> Outcome {
     let settings = s.settings("batch_reduction_param");
     let reduction = settings.block("reduction_param");
-    let (input, axis) = (s.input(), s.axis(reduction, "axis", 0)?);
+    let input = s.input();
+    let axis = s.axis(reduction, "axis")?;
     let levels: Vec<i64> = settings.ints("level").map(|level| level.value).collect();
-    let (operation, is_positional) = (
-        reduction.choice_or("operation", "SUM"),
-        settings.flag_or("pos", false),
-    );
+    let operation = reduction.choice_or_default("operation");
+    let is_positional = settings.flag_or_default("pos");
     if matches!(operation, "ASUM" | "SUMSQ") {
         s.invalid(
             reduction.place_of("operation"),
@@ -291,16 +297,25 @@ fn batch_reduction(s: &mut Setup) -> Outcome {
 }
 
 fn arg_max(s: &mut Setup) -> Outcome {
-    let (settings, input) = (s.settings("argmax_param"), s.input());
+    let settings = s.settings("argmax_param");
+    let input = s.input();
     s.plan.gradient.is_absent = true;
     s.on_host();
-    let best = s.at_least(settings, "top_k", 1, 1);
+    let best = s.at_least(settings, "top_k", 1);
     let axis = if settings.has("axis") {
-        Some(s.axis(settings, "axis", 0)?)
+        Some(s.axis(settings, "axis")?)
     } else {
         None
     };
-    s.rank_within(0, 1, if s.dialect.is_old() { 4 } else { MANY })?;
+    s.rank_within(
+        0,
+        1,
+        if s.fork.has(Trait::FourAxisBlobs) {
+            4
+        } else {
+            MANY
+        },
+    )?;
     let candidates = axis.map_or(input.count_from(1), |axis| input.dim(axis));
     if candidates.is_below(best) {
         let predicate = format!(
@@ -309,12 +324,12 @@ fn arg_max(s: &mut Setup) -> Outcome {
         );
         s.unfit(settings.place_of("top_k"), axis, predicate, "Lower top_k.");
     }
-    let rows = if settings.flag_or("out_max_val", false) {
+    let rows = if settings.flag_or_default("out_max_val") {
         2
     } else {
         1
     };
-    let rank = if s.dialect.is_old() {
+    let rank = if s.fork.has(Trait::FourAxisBlobs) {
         Some(4)
     } else {
         input.rank()

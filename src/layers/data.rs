@@ -1,10 +1,12 @@
 //! Layers that read their tops from files. The prototxt gives only part of their shape.
 
+use super::facts::Storage;
 use super::plan::{Role, When};
 use super::setup::{Outcome, Setup};
-use super::{Dim, Family, LayerType, MANY, Shape, shape};
+use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
+use crate::forks::Trait;
 use crate::model::Block;
-use crate::schema::Dialect;
+use crate::source::Spanned;
 
 const fn reader(
     name: &'static str,
@@ -17,12 +19,15 @@ const fn reader(
 }
 
 pub const TYPES: &[LayerType] = &[
-    reader("Data", &["data_param", "transform_param"], database).tops(1, 2),
+    reader("Data", &["data_param", "transform_param"], database)
+        .tops(1, 2)
+        .reads(Storage::Database),
     reader(
         "ImageData",
         &["image_data_param", "transform_param", "data_param"],
         image_list,
-    ),
+    )
+    .reads(Storage::ImageList),
     reader(
         "WindowData",
         &["window_data_param", "transform_param", "data_param"],
@@ -34,6 +39,8 @@ pub const TYPES: &[LayerType] = &[
         annotated,
     )
     .tops(1, MANY)
+    .reads(Storage::AnnotatedDatabase)
+    .computes(Operation::BoxData)
     .varies(),
     reader(
         "VideoData",
@@ -42,6 +49,14 @@ pub const TYPES: &[LayerType] = &[
     )
     .tops(1, MANY)
     .varies(),
+    reader(
+        "VideoData/segments",
+        &["video_data_param", "data_param", "transform_param"],
+        video_segments,
+    )
+    .tops(2, MANY)
+    .varies()
+    .shown_by(|layer| layer.settings("video_data_param").has("num_segments")),
     reader(
         "SegData",
         &["seg_data_param", "transform_param"],
@@ -60,25 +75,32 @@ pub const TYPES: &[LayerType] = &[
     .tops(0, 0),
 ];
 
-fn batch(s: &mut Setup, settings: Block, default: i64) -> Dim {
-    let size = s.at_least(settings, "batch_size", default, 1);
-    s.source(Some(settings.int("batch_size").unwrap_or(
-        crate::source::Spanned {
-            value: size,
-            span: settings.head(),
-        },
-    )))
+fn batch(s: &mut Setup, settings: Block) -> Dim {
+    let size = s.at_least(settings, "batch_size", 1);
+    let given = settings.int("batch_size");
+    s.source(Some(given.unwrap_or(Spanned {
+        value: size,
+        span: settings.head(),
+    })))
 }
 
 /// The shape of a batch of samples after `transform_param`, from what is known of a sample before it.
-fn transformed(
-    s: &mut Setup,
-    batch: Dim,
-    [channels, mut height, mut width]: [Dim; 3],
-) -> Outcome<Shape> {
+fn transformed(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcome<Shape> {
     let transform = s.settings("transform_param");
+    check_transform(s, transform);
+    let record = s.conditions.record.unwrap_or([Dim::UNKNOWN; 3]);
+    let [channels, height, width] = [0, 1, 2].map(|axis| sample[axis].or(record[axis]));
+    let resized = after_resizing(s, transform.block("resize_param"), [height, width]);
+    let [height, width] = after_cropping(s, transform, resized);
+    let hint = s.conditions.hint.cloned().unwrap_or_default();
+    let channels = channel_count(s, transform, channels.or(hint.dim(1)));
+    s.checkpoint()?;
+    Ok(shape![batch, channels, height, width].merged(&hint))
+}
+
+fn check_transform(s: &mut Setup, transform: Block) {
     s.exclusive(transform, "mean_file", "mean_value");
-    if transform.flag_or("force_color", false) && transform.flag_or("force_gray", false) {
+    if transform.flag_or_default("force_color") && transform.flag_or_default("force_gray") {
         s.invalid(
             transform.place_of("force_gray"),
             "has both force_color and force_gray",
@@ -86,98 +108,92 @@ fn transformed(
         );
     }
     let expansion = transform.block("expand_param");
-    if expansion.exists() && expansion.float_or("max_expand_ratio", 1.0) <= 1.0 {
+    if expansion.exists() && expansion.float_or_default("max_expand_ratio") <= 1.0 {
+        let span = expansion.place_of("max_expand_ratio");
         s.invalid(
-            expansion.place_of("max_expand_ratio"),
+            span,
             "expands by a max_expand_ratio of at most 1",
             "It must be above 1.",
         );
     }
-    let record = s.conditions.record.unwrap_or([Dim::UNKNOWN; 3]);
-    (height, width) = (height.or(record[1]), width.or(record[2]));
-    let resize = transform.block("resize_param");
-    if resize.exists() {
-        let [new_height, new_width] =
-            ["height", "width"].map(|field| s.at_least(resize, field, 0, 1).into());
-        let keeps_proportions = resize.choice_or("resize_mode", "WARP") == "FIT_SMALL_SIZE";
-        (height, width) = if keeps_proportions {
-            (Dim::UNKNOWN, Dim::UNKNOWN)
-        } else {
-            (new_height, new_width)
-        };
-    }
+}
 
-    let square = s.layer.transform("crop_size");
-    let crop_of = |fields: [&'static str; 2]| {
-        let given = [
-            (square, "crop_size"),
-            (transform, fields[0]),
-            (transform, fields[1]),
-        ]
-        .map(|(block, field)| block.int(field));
-        given.into_iter().flatten().find(|crop| crop.value > 0)
-    };
-    let crops = [
-        crop_of(["crop_h", "crop_height"]),
-        crop_of(["crop_w", "crop_width"]),
-    ];
+fn after_resizing(s: &mut Setup, resize: Block, size: [Dim; 2]) -> [Dim; 2] {
+    if !resize.exists() {
+        return size;
+    }
+    let wanted = ["height", "width"].map(|field| s.at_least(resize, field, 1).into());
+    let keeps_proportions = resize.choice_or_default("resize_mode") == "FIT_SMALL_SIZE";
+    if keeps_proportions {
+        [Dim::UNKNOWN; 2]
+    } else {
+        wanted
+    }
+}
+
+fn after_cropping(s: &mut Setup, transform: Block, size: [Dim; 2]) -> [Dim; 2] {
+    let square = s.layer.transform("crop_size").int("crop_size");
+    let crops = [["crop_h", "crop_height"], ["crop_w", "crop_width"]].map(|[short, long]| {
+        let mut given = [square, transform.int(short), transform.int(long)]
+            .into_iter()
+            .flatten();
+        given.find(|crop| crop.value > 0)
+    });
     // The TSN fork crops at a random size and scales that to crop_size.
-    let rescales = transform.flag_or("multi_scale", false);
-    if let Some((crop, _)) = crops.iter().zip([height, width]).find_map(|(crop, size)| {
-        crop.zip(Some(size))
-            .filter(|(crop, _)| size.is_below(crop.value) && !rescales)
-    }) {
-        s.invalid(
-            crop.span,
-            format!(
-                "crops {} pixels out of images of {height}×{width}",
-                crop.value
-            ),
-            "The crop may not exceed the image.",
+    let rescales = transform.flag_or_default("multi_scale");
+    let too_large =
+        (0..2).find_map(|axis| crops[axis].filter(|crop| size[axis].is_below(crop.value)));
+    if let Some(crop) = too_large
+        && !rescales
+    {
+        let predicate = format!(
+            "crops {} pixels out of images of {}×{}",
+            crop.value, size[0], size[1]
         );
+        s.invalid(crop.span, predicate, "The crop may not exceed the image.");
     }
+    [0, 1].map(|axis| crops[axis].map_or(size[axis], |crop| crop.value.into()))
+}
 
-    let hint = s.conditions.hint.cloned().unwrap_or_default();
+/// `stored` is what the data or the user says.
+fn channel_count(s: &mut Setup, transform: Block, stored: Dim) -> Dim {
+    const USUAL: i64 = 3;
     let means = transform.count("mean_value") as i64;
-    let mut channels = channels.or(record[0]).or(hint.dim(1));
-    if means > 1 && channels.differs(means) && s.dialect != Dialect::Tsn {
+    if means > 1 && stored.differs(means) && !s.fork.has(Trait::RepeatsMeans) {
+        let predicate = format!("has {means} mean_value for images of {stored} channels");
         let advice = "Give one for all channels, or one for each. A decimal comma makes two values out of one.";
-        s.invalid(
-            transform.place_of("mean_value"),
-            format!("has {means} mean_value for images of {channels} channels"),
-            advice,
-        );
+        s.invalid(transform.place_of("mean_value"), predicate, advice);
     }
-    let forced = [("force_color", 3), ("force_gray", 1)]
-        .into_iter()
-        .find(|(field, _)| transform.flag_or(field, false));
-    channels = channels.or((means > 1)
-        .then_some(means)
-        .or(forced.map(|(_, channels)| channels))
-        .into());
-    if let (None, Role::Source { lacks_channels, .. }) = (channels.get(), &mut s.plan.role) {
+    if stored.get().is_some() {
+        return stored;
+    } else if means > 1 {
+        return means.into();
+    } else if transform.flag_or_default("force_color") {
+        return 3.into();
+    } else if transform.flag_or_default("force_gray") {
+        return 1.into();
+    }
+    if let Role::Source { lacks_channels, .. } = &mut s.plan.role {
         *lacks_channels = true;
-        channels = s.conditions.assumes_usual_data.then_some(3).into();
     }
-    s.checkpoint()?;
-    let [crop_height, crop_width] = crops.map(|crop| Dim::from(crop.map(|crop| crop.value)));
-    Ok(shape![
-        batch,
-        channels,
-        crop_height.or(height),
-        crop_width.or(width)
-    ]
-    .merged(&hint))
+    if s.conditions.assumes_usual_data {
+        USUAL.into()
+    } else {
+        Dim::UNKNOWN
+    }
 }
 
 /// A thread loads batches ahead. BVLC's tops are one of them; the forks copy, and TSN keeps its one batch on the host.
 fn prefetched(s: &mut Setup, data: Shape, labels: Shape) -> Outcome {
-    let batches = match s.dialect {
-        Dialect::Bvlc => s.settings("data_param").int_or("prefetch", 4),
-        Dialect::Ssd | Dialect::Rcnn => 3,
-        Dialect::Tsn => 0,
+    const FIXED_PREFETCH: i64 = 3;
+    s.plan.traffic.lends_tops = s.fork.has(Trait::LendsBatches);
+    let batches = if s.fork.has(Trait::LendsBatches) {
+        s.settings("data_param").int_or_default("prefetch")
+    } else if s.fork.has(Trait::PrefetchesOnHost) {
+        0
+    } else {
+        FIXED_PREFETCH
     };
-    s.plan.traffic.lends_tops = s.dialect == Dialect::Bvlc;
     for top in [data, labels].into_iter().take(s.layer.tops.len()) {
         if batches > 0 {
             s.keep(When::SETUP, top.count() * batches);
@@ -196,14 +212,14 @@ fn labelled(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcome {
 /// `new_height` and `new_width`, where they are given.
 fn resized(settings: Block) -> [Dim; 2] {
     ["new_height", "new_width"].map(|field| {
-        Some(settings.int_or(field, 0))
+        Some(settings.int_or_default(field))
             .filter(|size| *size > 0)
             .into()
     })
 }
 
 fn database(s: &mut Setup) -> Outcome {
-    let batch = batch(s, s.settings("data_param"), 0);
+    let batch = batch(s, s.settings("data_param"));
     labelled(s, batch, [Dim::UNKNOWN; 3])
 }
 
@@ -211,7 +227,7 @@ fn database(s: &mut Setup) -> Outcome {
 pub fn listed_image_size(settings: Block) -> [Dim; 3] {
     let [height, width] = resized(settings);
     [
-        if settings.flag_or("is_color", true) {
+        if settings.flag_or_default("is_color") {
             3
         } else {
             1
@@ -224,7 +240,7 @@ pub fn listed_image_size(settings: Block) -> [Dim; 3] {
 
 fn image_list(s: &mut Setup) -> Outcome {
     let settings = s.settings("image_data_param");
-    let batch = batch(s, settings, (s.dialect != Dialect::Tsn).into());
+    let batch = batch(s, settings);
     let sample @ [_, height, width] = listed_image_size(settings);
     if height.get().is_some() != width.get().is_some() {
         let given = if height.get().is_some() {
@@ -242,16 +258,17 @@ fn image_list(s: &mut Setup) -> Outcome {
 }
 
 fn windows(s: &mut Setup) -> Outcome {
-    let batch = batch(s, s.settings("window_data_param"), 0);
-    s.at_least(s.layer.transform("crop_size"), "crop_size", 0, 1);
+    let batch = batch(s, s.settings("window_data_param"));
+    s.at_least(s.layer.transform("crop_size"), "crop_size", 1);
     labelled(s, batch, [Dim::UNKNOWN; 3])
 }
 
 fn annotated(s: &mut Setup) -> Outcome {
-    let (settings, annotations) = (s.settings("data_param"), s.settings("annotated_data_param"));
-    let batch = batch(s, settings, 0);
+    let settings = s.settings("data_param");
+    let annotations = s.settings("annotated_data_param");
+    let batch = batch(s, settings);
     let resize = s.settings("transform_param").block("resize_param");
-    if resize.choice_or("resize_mode", "WARP") == "FIT_SMALL_SIZE" && batch.differs(1) {
+    if resize.choice_or_default("resize_mode") == "FIT_SMALL_SIZE" && batch.differs(1) {
         s.invalid(
             settings.place_of("batch_size"),
             format!("has batch_size: {batch} with FIT_SMALL_SIZE"),
@@ -278,15 +295,16 @@ fn annotated(s: &mut Setup) -> Outcome {
 }
 
 fn video(s: &mut Setup) -> Outcome {
-    if s.dialect != Dialect::Tsn {
-        let batch = batch(s, s.settings("data_param"), 0);
-        return labelled(s, batch, [3.into(), Dim::UNKNOWN, Dim::UNKNOWN]);
-    }
-    s.arity((0, 0), (2, MANY))?;
+    let batch = batch(s, s.settings("data_param"));
+    labelled(s, batch, [3.into(), Dim::UNKNOWN, Dim::UNKNOWN])
+}
+
+/// Stacks frames from several segments of a video along the channels.
+fn video_segments(s: &mut Setup) -> Outcome {
     let settings = s.settings("video_data_param");
-    let batch = batch(s, settings, 0);
-    let per_frame = match settings.choice_or("modality", "FLOW") {
-        "RGB" if settings.flag_or("grayscale", false) => Some(1),
+    let batch = batch(s, settings);
+    let per_frame = match settings.choice_or_default("modality") {
+        "RGB" if settings.flag_or_default("grayscale") => Some(1),
         "RGB" => Some(3),
         "FLOW" => Some(2),
         "RGB_FLOW" => Some(8),
@@ -294,8 +312,8 @@ fn video(s: &mut Setup) -> Outcome {
     };
     let branches = s.settings("transform_param").count("is_roi").max(1) as i64;
     let channels = Dim::from(per_frame)
-        * settings.int_or("new_length", 1)
-        * settings.int_or("num_segments", 1)
+        * settings.int_or_default("new_length")
+        * settings.int_or_default("num_segments")
         * branches;
     let [height, width] = resized(settings);
     let data = match per_frame {
@@ -315,7 +333,7 @@ fn segmentation(s: &mut Setup) -> Outcome {
 }
 
 fn hdf5(s: &mut Setup) -> Outcome {
-    let batch = batch(s, s.settings("hdf5_data_param"), 0);
+    let batch = batch(s, s.settings("hdf5_data_param"));
     let transform = s.settings("transform_param");
     if transform.exists() {
         s.invalid(

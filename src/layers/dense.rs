@@ -3,7 +3,7 @@
 use super::plan::{Overlap, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Family, LayerType, input, shape};
-use crate::schema::Dialect;
+use crate::forks::Trait;
 
 pub const TYPES: &[LayerType] = &[
     LayerType::new(
@@ -19,11 +19,13 @@ pub const TYPES: &[LayerType] = &[
 fn inner_product(s: &mut Setup) -> Outcome {
     let settings = s.settings("inner_product_param");
     let has_bias = s.store_matrix_and_bias(settings);
-    let outputs = s.at_least(settings, "num_output", 0, 1);
-    let (input, axis) = (s.input(), s.axis(settings, "axis", 1)?);
+    let outputs = s.at_least(settings, "num_output", 1);
+    let input = s.input();
+    let axis = s.axis(settings, "axis")?;
     s.checkpoint()?;
-    let (rows, inputs) = (input.count_of(0..axis), input.count_from(axis));
-    let matrix = if settings.flag_or("transpose", false) {
+    let rows = input.count_of(0..axis);
+    let inputs = input.count_from(axis);
+    let matrix = if settings.flag_or_default("transpose") {
         shape![inputs, outputs]
     } else {
         shape![outputs, inputs]
@@ -33,7 +35,7 @@ fn inner_product(s: &mut Setup) -> Outcome {
     s.plan.flow.overlap = Overlap::Destroys;
     if has_bias {
         s.keep(
-            if rows == 1.into() && s.dialect != Dialect::Tsn {
+            if rows == 1.into() && !s.fork.has(Trait::BiasVectorForOneRow) {
                 When::SECOND_WEIGHT
             } else {
                 When::FORWARD
@@ -47,12 +49,12 @@ fn inner_product(s: &mut Setup) -> Outcome {
 fn embed(s: &mut Setup) -> Outcome {
     let settings = s.settings("embed_param");
     let has_bias = s.store_matrix_and_bias(settings);
-    let [outputs, words] =
-        ["num_output", "input_dim"].map(|field| s.at_least(settings, field, 0, 1));
+    let [outputs, words] = ["num_output", "input_dim"].map(|field| s.at_least(settings, field, 1));
     s.plan.gradient.refuses = (0, 1);
     s.checkpoint()?;
     s.size_weights([shape![words, outputs], shape![outputs]]);
-    (s.plan.flow.overlap, s.plan.always_resizes) = (Overlap::Destroys, true);
+    s.plan.flow.overlap = Overlap::Destroys;
+    s.plan.always_resizes = true;
     if has_bias {
         s.keep(When::FORWARD, s.input().count());
     }
@@ -63,6 +65,7 @@ fn parameter(s: &mut Setup) -> Outcome {
     let shape = input::dims_of(s.settings("parameter_param").block("shape"));
     s.store(WeightKind::Other, None);
     s.size_weights([shape.clone()]);
-    (s.plan.traffic.lends_tops, s.plan.traffic.lends_diffs) = (true, true);
+    s.plan.traffic.lends_tops = true;
+    s.plan.traffic.lends_diffs = true;
     s.top(shape)
 }

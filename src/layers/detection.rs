@@ -1,9 +1,10 @@
 //! SSD's layers.
 
+use super::facts::Classes;
 use super::loss::scalar_loss;
 use super::plan::{Buffer, Role, When};
 use super::setup::{Outcome, Setup};
-use super::{Dim, Family, LayerType, MANY, shape};
+use super::{Dim, Family, LayerType, MANY, Operation, shape};
 use crate::fault::FaultKind;
 use crate::model::Block;
 
@@ -14,6 +15,7 @@ pub const TYPES: &[LayerType] = &[
         &["prior_box_param"],
         prior_box,
     )
+    .computes(Operation::PriorBox)
     .bottoms(1, MANY)
     .varies(),
     LayerType::new(
@@ -22,6 +24,7 @@ pub const TYPES: &[LayerType] = &[
         &["multibox_loss_param", "loss_param"],
         multibox_loss,
     )
+    .computes(Operation::MultiBoxLoss)
     .bottoms(4, 4)
     .varies(),
     LayerType::new(
@@ -30,6 +33,7 @@ pub const TYPES: &[LayerType] = &[
         &["detection_output_param", "transform_param"],
         detection_output,
     )
+    .computes(Operation::DetectionOutput)
     .bottoms(3, 4)
     .varies(),
     LayerType::new(
@@ -38,6 +42,7 @@ pub const TYPES: &[LayerType] = &[
         &["detection_evaluate_param"],
         detection_evaluate,
     )
+    .computes(Operation::DetectionEvaluate)
     .bottoms(2, MANY)
     .varies(),
 ];
@@ -56,7 +61,19 @@ fn prior_box(s: &mut Setup) -> Outcome {
         ),
         (1, 1),
     )?;
-    let (smallest, largest) = (settings.count("min_size"), settings.count("max_size"));
+    check_priors(s, settings);
+    let [.., height, width] = s.nchw(0)?;
+    s.checkpoint()?;
+    let per_cell = priors_per_cell(settings);
+    s.plan.role = Role::Priors { per_cell };
+    s.plan.flow.shape_only_from = Some(0);
+    s.on_host();
+    s.top(shape![1, 2, height * width * per_cell * 4])
+}
+
+fn check_priors(s: &mut Setup, settings: Block) {
+    let smallest = settings.count("min_size");
+    let largest = settings.count("max_size");
     if smallest == 0 {
         s.invalid(
             settings.head(),
@@ -98,35 +115,38 @@ fn prior_box(s: &mut Setup) -> Outcome {
     ] {
         super::convolution::sizes(s, settings, both, parts, true);
     }
-    let [.., height, width] = s.nchw(0)?;
-    s.checkpoint()?;
+}
+
+fn priors_per_cell(settings: Block) -> i64 {
+    const MOST_RATIOS: usize = 1000;
+    let flips = settings.flag_or_default("flip");
     let mut ratios = vec![1.0_f32];
     for ratio in settings
         .floats("aspect_ratio")
         .map(|ratio| ratio.value)
-        .take(1000)
+        .take(MOST_RATIOS)
     {
         if !ratios.iter().any(|known| (known - ratio).abs() < 1e-6) {
             ratios.push(ratio);
-            ratios.extend(settings.flag_or("flip", true).then_some(1.0 / ratio));
+            if flips {
+                ratios.push(1.0 / ratio);
+            }
         }
     }
-    let per_cell = (ratios.len() * smallest + largest) as i64;
-    (s.plan.role, s.plan.flow.shape_only_from) = (Role::Priors { per_cell }, Some(0));
-    s.on_host();
-    s.top(shape![1, 2, height * width * per_cell * 4])
+    (ratios.len() * settings.count("min_size") + settings.count("max_size")) as i64
 }
 
 /// Checks that the first two bottoms hold offsets and scores for each prior of the third. Returns the priors' count.
 fn reads_boxes(s: &mut Setup, settings: Block) -> Outcome<Dim> {
-    let classes = s.at_least(settings, "num_classes", 0, 1);
-    let offsets = if settings.flag_or("share_location", true) {
+    let classes = s.at_least(settings, "num_classes", 1);
+    let offsets = if settings.flag_or_default("share_location") {
         4
     } else {
         4 * classes
     };
-    let ([images, given_offsets, ..], [other_images, given_scores, ..], priors) =
-        (s.nchw(0)?, s.nchw(1)?, s.nchw(2)?[2] / 4);
+    let [images, given_offsets, ..] = s.nchw(0)?;
+    let [other_images, given_scores, ..] = s.nchw(1)?;
+    let priors = s.nchw(2)?[2] / 4;
     s.checkpoint()?;
     s.plan.role = Role::BoxReader {
         offsets,
@@ -145,12 +165,14 @@ fn reads_boxes(s: &mut Setup, settings: Block) -> Outcome<Dim> {
                 priors * each,
                 s.bottom(slot)
             );
-            s.misfit(&[(slot, Some(1))], predicate, "");
-            s.faults
-                .iter_mut()
-                .rev()
-                .take(1)
-                .for_each(|fault| fault.kind = FaultKind::DetectionHead);
+            let span = s.layer.bottoms[slot].span;
+            s.fail_on(
+                &[(slot, Some(1))],
+                FaultKind::DetectionHead,
+                span,
+                predicate,
+                "",
+            );
         }
     }
     s.checkpoint().map(|()| priors)
@@ -158,12 +180,19 @@ fn reads_boxes(s: &mut Setup, settings: Block) -> Outcome<Dim> {
 
 fn multibox_loss(s: &mut Setup) -> Outcome {
     let settings = s.settings("multibox_loss_param");
-    (s.plan.gradient.refuses, s.plan.gradient.label) = ((2, 4), Some(1));
-    let mining = settings.choice_or("mining_type", "MAX_NEGATIVE");
-    let (classes, background) = (
-        settings.int_or("num_classes", 0),
-        settings.int_or("background_label_id", 0),
-    );
+    s.plan.gradient.refuses = (2, 4);
+    s.plan.gradient.label = Some(1);
+    s.plan.facts.classes = settings.int("num_classes").map(|given| Classes {
+        count: given.value.into(),
+        labels: Some(3),
+        ignored_label: s
+            .settings("loss_param")
+            .int("ignore_label")
+            .map(|given| given.value),
+    });
+    let mining = settings.choice_or_default("mining_type");
+    let classes = settings.int_or_default("num_classes");
+    let background = settings.int_or_default("background_label_id");
     if settings
         .flag("do_neg_mining")
         .is_some_and(|mines| mines.value == (mining == "NONE"))
@@ -174,7 +203,7 @@ fn multibox_loss(s: &mut Setup) -> Outcome {
             "Remove do_neg_mining.",
         );
     }
-    if mining != "NONE" && !settings.flag_or("share_location", true) {
+    if mining != "NONE" && !settings.flag_or_default("share_location") {
         s.invalid(
             settings.place_of("share_location"),
             "mines negatives without share_location",
@@ -183,7 +212,7 @@ fn multibox_loss(s: &mut Setup) -> Outcome {
     }
     if classes > 0
         && background >= classes
-        && settings.choice_or("conf_loss_type", "SOFTMAX") == "SOFTMAX"
+        && settings.choice_or_default("conf_loss_type") == "SOFTMAX"
     {
         let predicate = format!("has background_label_id: {background} with {classes} classes");
         s.invalid(
@@ -193,14 +222,14 @@ fn multibox_loss(s: &mut Setup) -> Outcome {
         );
     }
     if mining == "HARD_EXAMPLE" {
-        s.at_least(settings, "sample_size", 64, 1);
+        s.at_least(settings, "sample_size", 1);
     }
     let priors = reads_boxes(s, settings)?;
     scalar_loss(s)?;
     s.on_host();
     if mining != "NONE" {
         s.touch(When::FORWARD, Buffer::BottomData(1));
-        let probabilities = if settings.choice_or("conf_loss_type", "SOFTMAX") == "SOFTMAX" {
+        let probabilities = if settings.choice_or_default("conf_loss_type") == "SOFTMAX" {
             classes
         } else {
             0
@@ -230,11 +259,13 @@ fn detection_output(s: &mut Setup) -> Outcome {
     );
     reads_boxes(s, settings)?;
     s.on_host();
-    (0..3).for_each(|slot| s.touch(When::FORWARD, Buffer::BottomData(slot)));
+    for slot in 0..3 {
+        s.touch(When::FORWARD, Buffer::BottomData(slot));
+    }
     s.keep(
         When::FORWARD,
         s.input().count()
-            * if settings.flag_or("share_location", true) {
+            * if settings.flag_or_default("share_location") {
                 1
             } else {
                 2
@@ -247,7 +278,9 @@ fn detection_output(s: &mut Setup) -> Outcome {
 fn detection_evaluate(s: &mut Setup) -> Outcome {
     let settings = s.settings("detection_evaluate_param");
     s.plan.gradient.is_absent = true;
-    s.at_least(settings, "num_classes", -1, 0);
+    if !settings.has("num_classes") {
+        s.lacks(settings, "num_classes", 0);
+    }
     s.require(
         settings,
         "overlap_threshold",

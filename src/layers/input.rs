@@ -2,13 +2,14 @@
 
 use super::plan::Role;
 use super::setup::{Outcome, Setup};
-use super::{Dim, Family, LayerType, MANY, Shape, filler, shape};
+use super::{Dim, Family, LayerType, MANY, Operation, Shape, filler, shape};
 use crate::model::{Block, Format};
 use crate::source::Spanned;
 use crate::wording::counted;
 
 pub const TYPES: &[LayerType] = &[
     LayerType::new("Input", Family::Data, &["input_param"], input)
+        .computes(Operation::Input)
         .bottoms(0, 0)
         .tops(1, MANY),
     LayerType::new("DummyData", Family::Data, &["dummy_data_param"], dummy_data)
@@ -23,6 +24,7 @@ pub const TYPES: &[LayerType] = &[
     .bottoms(0, 0)
     .tops(2, 2),
     LayerType::new("Python", Family::Other, &["python_param"], opaque)
+        .computes(Operation::Python)
         .bottoms(0, MANY)
         .tops(0, MANY),
 ];
@@ -30,7 +32,7 @@ pub const TYPES: &[LayerType] = &[
 /// A layer of which only the name is known.
 pub(super) fn opaque(s: &mut Setup) -> Outcome {
     s.plan.is_known = false;
-    if s.layer.is("Python") {
+    if s.plan.operation == Operation::Python {
         s.on_host();
     }
     Ok(())
@@ -60,7 +62,8 @@ impl Setup<'_, '_> {
     /// Gives the tops their declared shapes: one for all, or one each.
     fn declare(&mut self, shapes: &[Shape], batch: Option<Spanned<i64>>) -> Outcome {
         self.source(batch);
-        (self.plan.is_declared, self.plan.traffic.tops_on_host) = (true, true);
+        self.plan.is_declared = true;
+        self.plan.traffic.tops_on_host = true;
         for slot in 0..self.layer.tops.len() {
             let shape = shapes
                 .get(slot)
@@ -77,7 +80,8 @@ impl Setup<'_, '_> {
     }
 
     fn once_or_for_each_top(&mut self, settings: Block, field: &str, may_be_absent: bool) {
-        let (given, tops) = (settings.count(field), self.layer.tops.len());
+        let given = settings.count(field);
+        let tops = self.layer.tops.len();
         if given != 1 && given != tops && !(given == 0 && may_be_absent) {
             self.invalid(
                 settings.place_of(field),
@@ -118,9 +122,9 @@ fn dummy_data(s: &mut Setup) -> Outcome {
     let shapes: Vec<Shape> = match LEGACY.into_iter().find(|field| settings.has(field)) {
         Some(field) => {
             s.exclusive(settings, "shape", field);
-            LEGACY
-                .into_iter()
-                .for_each(|field| s.once_or_for_each_top(settings, field, false));
+            for field in LEGACY {
+                s.once_or_for_each_top(settings, field, false);
+            }
             let sizes = LEGACY.map(|field| {
                 settings
                     .ints(field)
@@ -143,11 +147,9 @@ fn dummy_data(s: &mut Setup) -> Outcome {
     };
     for (slot, block) in settings.blocks("data_filler").enumerate() {
         filler::check_settings(s, block);
-        shapes
-            .get(slot)
-            .or(shapes.first())
-            .into_iter()
-            .for_each(|shape| filler::check_shape(s, block, shape));
+        if let Some(shape) = shapes.get(slot).or(shapes.first()) {
+            filler::check_shape(s, block, shape);
+        }
     }
     s.declare(
         &shapes,
@@ -157,8 +159,8 @@ fn dummy_data(s: &mut Setup) -> Outcome {
 
 fn memory_data(s: &mut Setup) -> Outcome {
     let settings = s.settings("memory_data_param");
-    let sizes = ["batch_size", "channels", "height", "width"]
-        .map(|field| s.at_least(settings, field, 0, 1));
+    let sizes =
+        ["batch_size", "channels", "height", "width"].map(|field| s.at_least(settings, field, 1));
     s.exclusive(s.settings("transform_param"), "mean_file", "mean_value");
     s.declare(
         &[sizes.into_iter().collect(), shape![sizes[0]]],

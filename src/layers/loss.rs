@@ -1,11 +1,13 @@
 //! Losses and Accuracy.
 
+use super::facts::Classes;
 use super::normalization::softmax_axis;
 use super::plan::{Buffer, Need, When};
 use super::setup::{Outcome, Setup};
-use super::{Family, LayerType, MANY, shape};
+use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
 use crate::fault::FaultKind;
-use crate::schema::Dialect;
+use crate::forks::Trait;
+use crate::model::Block;
 
 const fn loss(
     name: &'static str,
@@ -21,8 +23,9 @@ pub const TYPES: &[LayerType] = &[
         &["loss_param", "softmax_param"],
         softmax_loss,
     )
-    .tops(1, 2),
-    loss("SigmoidCrossEntropyLoss", &["loss_param"], sigmoid_loss),
+    .tops(1, 2)
+    .computes(Operation::SoftmaxLoss),
+    loss("SigmoidCrossEntropyLoss", &["loss_param"], sigmoid_loss).computes(Operation::SigmoidLoss),
     loss("EuclideanLoss", &[], euclidean_loss),
     loss("HingeLoss", &["hinge_loss_param"], |s| {
         on_labels(s)?;
@@ -34,29 +37,52 @@ pub const TYPES: &[LayerType] = &[
     loss(
         "InfogainLoss",
         &["infogain_loss_param", "loss_param"],
-        infogain_loss,
+        infogain_on_scores,
     )
     .bottoms(2, 3)
     .tops(1, 2),
+    loss(
+        "InfogainLoss/probabilities",
+        &["infogain_loss_param", "loss_param"],
+        infogain_on_probabilities,
+    )
+    .bottoms(2, 3),
     loss(
         "ContrastiveLoss",
         &["contrastive_loss_param"],
         contrastive_loss,
     )
     .bottoms(3, 3),
-    loss("SmoothL1Loss", &["smooth_l1_loss_param"], smooth_l1_loss)
-        .bottoms(2, 4)
-        .varies(),
+    loss("SmoothL1Loss", &["smooth_l1_loss_param"], |s| {
+        smooth_l1_loss(s, 1)
+    })
+    .bottoms(2, 4)
+    .varies(),
+    loss("SmoothL1Loss/unweighted", &["smooth_l1_loss_param"], |s| {
+        has_no_loss_weight(s);
+        smooth_l1_loss(s, 1)
+    })
+    .bottoms(2, 4)
+    .varies(),
+    loss("SmoothL1Loss/two-weights", &["smooth_l1_loss_param"], |s| {
+        has_no_loss_weight(s);
+        smooth_l1_loss(s, 2)
+    })
+    .bottoms(2, 4)
+    .varies(),
     loss("L1Loss", &["l1_loss_param"], |s| s.top(shape![]))
         .bottoms(1, 2)
         .varies(),
-    loss("Accuracy", &["accuracy_param"], accuracy).tops(1, 2),
+    loss("Accuracy", &["accuracy_param"], accuracy_on_gpu).tops(1, 2),
+    loss("Accuracy/host", &["accuracy_param"], accuracy).tops(1, 2),
+    loss("Accuracy/one-top", &["accuracy_param"], accuracy),
 ];
 
 /// What every loss has: one number out, and as many targets as predictions.
 pub(super) fn scalar_loss(s: &mut Setup) -> Outcome {
-    (s.plan.traffic.tops_on_host, s.plan.always_resizes) = (true, true);
-    let (least, most) = if s.dialect.is_old() {
+    s.plan.traffic.tops_on_host = true;
+    s.plan.always_resizes = true;
+    let (least, most) = if s.fork.has(Trait::FourAxisBlobs) {
         (0, 4)
     } else {
         (1, MANY)
@@ -69,12 +95,24 @@ pub(super) fn scalar_loss(s: &mut Setup) -> Outcome {
 }
 
 fn on_labels(s: &mut Setup) -> Outcome {
-    (s.plan.gradient.refuses, s.plan.gradient.label) = ((1, MANY), Some(1));
+    s.plan.gradient.refuses = (1, MANY);
+    s.plan.gradient.label = Some(1);
     scalar_loss(s)
 }
 
+/// Publishes that this axis of the first bottom holds the classes, and the second bottom their numbers.
+fn scores_labels(s: &mut Setup, axis: usize, settings: Block) {
+    let ignored_label = settings.int("ignore_label").map(|given| given.value);
+    s.plan.facts.classes = Some(Classes {
+        count: s.input().dim(axis),
+        labels: Some(1),
+        ignored_label,
+    });
+}
+
 fn one_label_a_position(s: &mut Setup, axis: usize) -> Outcome {
-    let (positions, labels) = (s.input().with(axis, 1).count(), s.inputs[1].count());
+    let positions = s.input().with(axis, 1).count();
+    let labels = s.inputs[1].count();
     if positions.differs(labels) {
         let predicate = format!(
             "has {positions} predictions in {} for {labels} labels in {}",
@@ -127,10 +165,12 @@ fn softmax_loss(s: &mut Setup) -> Outcome {
     }
     on_labels(s)?;
     let axis = softmax_axis(s, s.settings("softmax_param"))?;
+    scores_labels(s, axis, s.settings("loss_param"));
     s.keep(When::FORWARD, s.input().count() * 2);
     s.touch(When::FORWARD, Buffer::BottomDiff(0));
     s.touch(When::INPUT, Buffer::TopData(0));
-    (s.plan.traffic.backward_on_host, s.plan.gradient.litters) = (true, s.dialect != Dialect::Bvlc);
+    s.plan.traffic.backward_on_host = true;
+    s.plan.gradient.litters = !s.fork.has(Trait::ClearsLossScratch);
     one_label_a_position(s, axis)
 }
 
@@ -145,16 +185,12 @@ fn sigmoid_loss(s: &mut Setup) -> Outcome {
         ));
     }
     s.keep(When::FORWARD, s.input().count());
-    (s.plan.traffic.backward_on_host, s.plan.gradient.litters) = (true, s.dialect == Dialect::Ssd);
-    s.touch(
-        if s.dialect.is_old() {
-            When::INPUT
-        } else {
-            When::FORWARD
-        },
-        Buffer::BottomDiff(0),
-    );
-    if !s.dialect.is_old() {
+    s.plan.traffic.backward_on_host = true;
+    if s.fork.has(Trait::SigmoidLossOnHost) {
+        s.touch(When::INPUT, Buffer::BottomDiff(0));
+    } else {
+        s.plan.gradient.litters = !s.fork.has(Trait::ClearsLossScratch);
+        s.touch(When::FORWARD, Buffer::BottomDiff(0));
         s.touch(When::FORWARD, Buffer::BottomDiff(1));
     }
     Ok(())
@@ -190,19 +226,29 @@ fn multinomial_loss(s: &mut Setup) -> Outcome {
     one_value_a_sample(s, 1, 1)
 }
 
-fn infogain_loss(s: &mut Setup) -> Outcome {
-    let (settings, has_softmax) = (
-        s.settings("infogain_loss_param"),
-        s.dialect == Dialect::Bvlc,
-    );
-    s.arity((2, 3), (1, if has_softmax { 2 } else { 1 }))?;
+fn needs_a_gain_matrix(s: &mut Setup) {
+    let settings = s.settings("infogain_loss_param");
     if s.inputs.len() == 2 && !settings.has("source") {
-        s.invalid(
-            settings.head(),
-            "has no gain matrix",
-            "Give source in infogain_loss_param, or the matrix as a third bottom.",
-        );
+        let advice = "Give source in infogain_loss_param, or the matrix as a third bottom.";
+        s.invalid(settings.head(), "has no gain matrix", advice);
     }
+}
+
+/// Checks a third bottom, if there is one, against the shape that it should have.
+fn gain_matrix(s: &mut Setup, classes: Dim, differs: fn(&Shape, &Shape) -> bool) -> Outcome {
+    let wanted = shape![1, 1, classes, classes];
+    if s.inputs
+        .get(2)
+        .is_some_and(|matrix| differs(matrix, &wanted))
+    {
+        return Err(s.mismatch(0, 2, None, &format!("The gain matrix must be {wanted}.")));
+    }
+    s.same_shape()
+}
+
+/// Since 2017 it has a Softmax inside.
+fn infogain_on_scores(s: &mut Setup) -> Outcome {
+    needs_a_gain_matrix(s);
     if s.layer.tops.len() == 2 && s.layer.loss_weights.is_empty() {
         s.invalid(
             s.layer.tops[1].span,
@@ -211,7 +257,7 @@ fn infogain_loss(s: &mut Setup) -> Outcome {
         );
     }
     let normalize = s.settings("loss_param");
-    if has_softmax && normalize.has("normalize") {
+    if normalize.has("normalize") {
         s.invalid(
             normalize.place_of("normalize"),
             "has normalize",
@@ -220,33 +266,24 @@ fn infogain_loss(s: &mut Setup) -> Outcome {
     }
     on_labels(s)?;
     s.on_host();
-    let classes = if has_softmax {
-        let axis = softmax_axis(s, settings)?;
-        one_label_a_position(s, axis)?;
-        s.touch(When::FORWARD, Buffer::BottomData(0));
-        s.keep(When::FORWARD, s.input().count() * 2);
-        s.input().dim(axis)
-    } else {
-        s.nchw(0)?;
-        one_value_a_sample(s, 1, 1)?;
-        s.input().count_from(1)
-    };
-    let wanted = shape![1, 1, classes, classes];
-    let is_wrong = |matrix: &&&super::Shape| match has_softmax {
-        true => matrix.count().differs(wanted.count()),
-        false => {
-            matrix.dims().len() > 4
-                || matrix
-                    .legacy()
-                    .into_iter()
-                    .collect::<super::Shape>()
-                    .differs(&wanted)
-        }
-    };
-    if s.inputs.get(2).filter(is_wrong).is_some() {
-        return Err(s.mismatch(0, 2, None, &format!("The gain matrix must be {wanted}.")));
-    }
-    s.same_shape()
+    let axis = softmax_axis(s, s.settings("infogain_loss_param"))?;
+    one_label_a_position(s, axis)?;
+    s.touch(When::FORWARD, Buffer::BottomData(0));
+    s.keep(When::FORWARD, s.input().count() * 2);
+    gain_matrix(s, s.input().dim(axis), |matrix, wanted| {
+        matrix.count().differs(wanted.count())
+    })
+}
+
+fn infogain_on_probabilities(s: &mut Setup) -> Outcome {
+    needs_a_gain_matrix(s);
+    on_labels(s)?;
+    s.on_host();
+    s.nchw(0)?;
+    one_value_a_sample(s, 1, 1)?;
+    gain_matrix(s, s.input().count_from(1), |matrix, wanted| {
+        matrix.dims().len() > 4 || Shape::from_iter(matrix.legacy()).differs(wanted)
+    })
 }
 
 fn contrastive_loss(s: &mut Setup) -> Outcome {
@@ -261,22 +298,29 @@ fn contrastive_loss(s: &mut Setup) -> Outcome {
         .try_for_each(|(slot, from_axis)| one_value_a_sample(s, slot, from_axis))?;
     symmetric(s);
     s.plan.traffic.bottoms_on_host = true;
-    (0..2).for_each(|slot| s.touch(When::FORWARD, Buffer::BottomData(slot)));
+    for slot in 0..2 {
+        s.touch(When::FORWARD, Buffer::BottomData(slot));
+    }
     s.touch(When::INPUT | When::SECOND_INPUT, Buffer::BottomData(2));
     s.keep(When::FORWARD, images * channels * 2 + images + channels);
     Ok(())
 }
 
-fn smooth_l1_loss(s: &mut Setup) -> Outcome {
-    // Only SSD's gives itself a loss weight. Under a guess, any fork's count of weight blobs may be meant.
-    s.plan.gradient.is_loss = s.dialect == Dialect::Ssd || s.layer.tops.is_empty();
-    let is_rcnn = s.dialect == Dialect::Rcnn;
-    if !s.is_guess() {
-        let most = if is_rcnn { 4 } else { 3 };
-        s.arity(
-            (if is_rcnn && s.inputs.len() > 2 { 4 } else { 2 }, most),
-            (1, 1),
-        )?;
+/// A set-up that skips its base class's gives a named top no weight.
+fn has_no_loss_weight(s: &mut Setup) {
+    s.plan.gradient.is_loss = s.layer.tops.is_empty();
+}
+
+/// It takes either no bottoms of weights, or `weights` of them.
+fn smooth_l1_loss(s: &mut Setup, weights: usize) -> Outcome {
+    // Under a guess, any fork's count may be meant.
+    if s.fork.is_named() {
+        let least = if weights > 1 && s.inputs.len() > 2 {
+            2 + weights
+        } else {
+            2
+        };
+        s.arity((least, 2 + weights), (1, 1))?;
     }
     scalar_loss(s)?;
     let predicted = s.nchw(0)?;
@@ -292,22 +336,20 @@ fn smooth_l1_loss(s: &mut Setup) -> Outcome {
         }
     }
     symmetric(s);
-    s.keep(
-        When::FORWARD,
-        s.input().count() * if is_rcnn { 3 } else { 2 },
-    );
+    s.keep(When::FORWARD, s.input().count() * (1 + weights as i64));
     Ok(())
 }
 
 fn accuracy(s: &mut Setup) -> Outcome {
-    s.arity((2, 2), (1, if s.dialect == Dialect::Tsn { 1 } else { 2 }))?;
-    let (settings, input) = (s.settings("accuracy_param"), s.input());
-    let (runs_on_gpu, is_per_class) = (s.dialect == Dialect::Bvlc, s.layer.tops.len() == 2);
-    (s.plan.gradient.refuses, s.plan.always_resizes) = ((runs_on_gpu.into(), 2), true);
+    let settings = s.settings("accuracy_param");
+    s.plan.gradient.refuses = (0, 2);
+    s.plan.always_resizes = true;
     s.on_host();
-    let axis = s.axis(settings, "axis", 1)?;
+    let axis = s.axis(settings, "axis")?;
+    scores_labels(s, axis, settings);
     one_label_a_position(s, axis)?;
-    let (best, classes) = (settings.int_or("top_k", 1), input.dim(axis));
+    let best = settings.int_or_default("top_k");
+    let classes = s.input().dim(axis);
     if classes.is_below(best) {
         let predicate = format!(
             "has top_k: {best}, but {} scores only {classes} classes",
@@ -320,18 +362,19 @@ fn accuracy(s: &mut Setup) -> Outcome {
             "Lower top_k, or remove the layer.",
         ));
     }
-    if runs_on_gpu {
-        s.plan.traffic.bottoms_on_host = false;
-        s.touch(When::FORWARD, Buffer::BottomDiff(0));
-        s.touch(
-            When::FORWARD,
-            if is_per_class {
-                Buffer::Private(input.count())
-            } else {
-                Buffer::BottomDiff(1)
-            },
-        );
-    }
     s.top(shape![])?;
     s.top(shape![classes])
+}
+
+fn accuracy_on_gpu(s: &mut Setup) -> Outcome {
+    accuracy(s)?;
+    s.plan.gradient.refuses = (1, 2);
+    s.plan.traffic.bottoms_on_host = false;
+    s.touch(When::FORWARD, Buffer::BottomDiff(0));
+    if s.layer.tops.len() == 2 {
+        s.keep(When::FORWARD, s.input().count());
+    } else {
+        s.touch(When::FORWARD, Buffer::BottomDiff(1));
+    }
+    Ok(())
 }

@@ -1,11 +1,12 @@
 //! Layers that scale values by statistics of their neighbours.
 
+use super::facts::Classes;
 use super::plan::{Buffer, Change, Flow, Need, Overlap, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
-use super::{Dim, Family, LayerType, MANY, Shape, shape};
+use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
 use crate::fault::FaultKind;
+use crate::forks::Trait;
 use crate::model::Block;
-use crate::schema::Dialect;
 
 pub const TYPES: &[LayerType] = &[
     LayerType::new(
@@ -13,14 +14,16 @@ pub const TYPES: &[LayerType] = &[
         Family::Normalization,
         &["batch_norm_param"],
         batch_norm,
-    ),
-    LayerType::new("BN", Family::Normalization, &["bn_param"], fused_batch_norm).varies(),
-    LayerType::new(
-        "SyncBN",
-        Family::Normalization,
-        &["bn_param"],
-        fused_batch_norm,
     )
+    .computes(Operation::BatchNorm),
+    LayerType::new("BN", Family::Normalization, &["bn_param"], |s| {
+        fused_batch_norm(s, false)
+    })
+    .computes(Operation::FusedBatchNorm)
+    .varies(),
+    LayerType::new("SyncBN", Family::Normalization, &["bn_param"], |s| {
+        fused_batch_norm(s, true)
+    })
     .varies(),
     LayerType::new("LRN", Family::Normalization, &["lrn_param"], local_response),
     LayerType::new("MVN", Family::Normalization, &["mvn_param"], mean_variance),
@@ -30,8 +33,17 @@ pub const TYPES: &[LayerType] = &[
         &["norm_param"],
         normalize,
     )
+    .varies()
+    .shown_by(|layer| layer.block.has("norm_param")),
+    LayerType::new(
+        "Normalize/unscaled",
+        Family::Normalization,
+        &["norm_param"],
+        normalize_unscaled,
+    )
     .varies(),
-    LayerType::new("Softmax", Family::Activation, &["softmax_param"], softmax),
+    LayerType::new("Softmax", Family::Activation, &["softmax_param"], softmax)
+        .computes(Operation::Softmax),
 ];
 
 /// Both kinds of batch normalisation keep a vector over each combination of batch, channels and positions.
@@ -40,7 +52,9 @@ fn statistics_buffers(input: &Shape, per_channel: i64) -> Dim {
 }
 
 fn batch_norm(s: &mut Setup) -> Outcome {
-    (0..3).for_each(|_| s.store(WeightKind::Statistic, None));
+    for _ in 0..3 {
+        s.store(WeightKind::Statistic, None);
+    }
     let layer = s.layer;
     if let Some(index) = (0..layer.params.len())
         .find(|&index| layer.params.len() <= 3 && layer.lr_mult(index) != 0.0)
@@ -49,16 +63,26 @@ fn batch_norm(s: &mut Setup) -> Outcome {
             .lr_mult
             .map_or(layer.params[index].span, |given| given.span);
         let finding = layer
-            .finding(span, format!("has lr_mult: {} on a running statistic", layer.lr_mult(index)))
-            .help("Caffe aborts while it sets the layer up. Remove its param blocks; the learned factor and bias are a Scale layer's.");
-        s.report(FaultKind::Weights, finding);
+            .finding(
+                span,
+                format!(
+                    "has lr_mult: {} on a running statistic",
+                    layer.lr_mult(index)
+                ),
+            )
+            .help(
+                "Caffe aborts while it sets the layer up. Remove its param blocks; \
+                 the learned factor and bias are a Scale layer's.",
+            );
+        s.report(finding.of_kind(FaultKind::Weights));
     }
     s.rank_within(0, 2, MANY)?;
     let input = s.input();
     s.size_weights([shape![input.dim(1)], shape![input.dim(1)], shape![1]]);
-    let uses_batch = !s
+    let uses_batch = s
         .settings("batch_norm_param")
-        .flag_or("use_global_stats", !s.is_training());
+        .flag("use_global_stats")
+        .map_or(s.is_training(), |given| !given.value);
     s.plan.flow.passes = uses_batch.then_some(Values::Standardised);
     s.plan.traffic.weights_on_host = true;
     s.touch(When::FORWARD, Buffer::Weight(0));
@@ -74,9 +98,9 @@ fn batch_norm(s: &mut Setup) -> Outcome {
     s.same_shape()
 }
 
-fn fused_batch_norm(s: &mut Setup) -> Outcome {
+fn fused_batch_norm(s: &mut Setup, is_synchronised: bool) -> Outcome {
     let settings = s.settings("bn_param");
-    let is_frozen = settings.flag_or("frozen", false);
+    let is_frozen = settings.flag_or_default("frozen");
     for filler in ["slope_filler", "bias_filler"] {
         s.store(
             if is_frozen {
@@ -87,12 +111,15 @@ fn fused_batch_norm(s: &mut Setup) -> Outcome {
             Some(settings.block(filler)),
         );
     }
-    (0..2).for_each(|_| s.store(WeightKind::Statistic, None));
-    let (input, channels) = (s.input(), s.nchw(0)?[1]);
+    for _ in 0..2 {
+        s.store(WeightKind::Statistic, None);
+    }
+    let input = s.input();
+    let channels = s.nchw(0)?[1];
     s.size_weights(std::iter::repeat(shape![1, channels]));
     let learns = s.is_training() && !is_frozen;
     let own_buffers = input.count() + statistics_buffers(input, 1);
-    if s.layer.is("SyncBN") || s.uses_cudnn(settings, true) {
+    if is_synchronised || s.uses_cudnn(settings, true) {
         s.keep(
             if is_frozen {
                 When::INPUT
@@ -117,7 +144,7 @@ fn fused_batch_norm(s: &mut Setup) -> Outcome {
 
 fn local_response(s: &mut Setup) -> Outcome {
     let settings = s.settings("lrn_param");
-    let size = settings.int_or("local_size", 5);
+    let size = settings.int_or_default("local_size");
     if size % 2 == 0 {
         s.invalid(
             settings.place_of("local_size"),
@@ -127,8 +154,11 @@ fn local_response(s: &mut Setup) -> Outcome {
     }
     s.rank_within(0, 4, 4)?;
     let count = s.input().count();
-    let is_spatial = settings.choice_or("norm_region", "ACROSS_CHANNELS") == "WITHIN_CHANNEL";
-    let uses_cudnn = s.uses_cudnn(settings, !s.dialect.is_old() && (is_spatial || size <= 16));
+    let is_spatial = settings.choice_or_default("norm_region") == "WITHIN_CHANNEL";
+    let uses_cudnn = s.uses_cudnn(
+        settings,
+        !s.fork.has(Trait::NoCudnnLrn) && (is_spatial || size <= 16),
+    );
     match (is_spatial, uses_cudnn) {
         (true, true) => s.keep(When::SETUP, count * 2),
         (true, false) => {
@@ -163,10 +193,8 @@ fn local_response(s: &mut Setup) -> Outcome {
 fn mean_variance(s: &mut Setup) -> Outcome {
     let settings = s.settings("mvn_param");
     let dims @ [images, channels, height, width] = s.nchw(0)?;
-    let (scales, is_across) = (
-        settings.flag_or("normalize_variance", true),
-        settings.flag_or("across_channels", false),
-    );
+    let scales = settings.flag_or_default("normalize_variance");
+    let is_across = settings.flag_or_default("across_channels");
     let ones = height * width * if is_across { channels } else { 1.into() };
     s.keep(
         When::FORWARD,
@@ -189,14 +217,8 @@ fn mean_variance(s: &mut Setup) -> Outcome {
     s.top(dims.into_iter().collect())
 }
 
-fn normalize(s: &mut Setup) -> Outcome {
-    let settings = s.settings("norm_param");
-    let has_scale = s.dialect != Dialect::Tsn;
-    if has_scale {
-        s.store(WeightKind::Other, Some(settings.block("scale_filler")));
-        s.rank_within(0, 2, MANY)?;
-    }
-    let dims @ [images, channels, height, width] = s.nchw(0)?;
+/// What both kinds of Normalize read and write.
+fn divides_by_a_norm(s: &mut Setup) {
     s.plan.flow = Flow {
         needs_input: Need::All,
         clobbers_gradient: true,
@@ -205,18 +227,29 @@ fn normalize(s: &mut Setup) -> Outcome {
         ..Flow::default()
     };
     s.touch(When::BACKWARD, Buffer::BottomDiff(0));
-    if !has_scale {
-        s.keep(When::FORWARD, s.input().count());
-        return s.top(dims.into_iter().collect());
-    }
-    let is_shared = settings.flag_or("channel_shared", true);
+}
+
+fn normalize_unscaled(s: &mut Setup) -> Outcome {
+    let dims = s.nchw(0)?;
+    divides_by_a_norm(s);
+    s.keep(When::FORWARD, s.input().count());
+    s.top(dims.into_iter().collect())
+}
+
+fn normalize(s: &mut Setup) -> Outcome {
+    let settings = s.settings("norm_param");
+    s.store(WeightKind::Other, Some(settings.block("scale_filler")));
+    s.rank_within(0, 2, MANY)?;
+    let [images, channels, height, width] = s.nchw(0)?;
+    divides_by_a_norm(s);
+    let is_shared = settings.flag_or_default("channel_shared");
     s.size_weights([if is_shared {
         shape![]
     } else {
         shape![channels]
     }]);
     s.plan.traffic.weights_on_host = is_shared;
-    let norms = if settings.flag_or("across_spatial", true) {
+    let norms = if settings.flag_or_default("across_spatial") {
         0.into()
     } else {
         images * height * width
@@ -228,7 +261,7 @@ fn normalize(s: &mut Setup) -> Outcome {
 
 /// The checks and buffers of a softmax over the axis in `settings`, alone or inside a loss. Returns the axis.
 pub(super) fn softmax_axis(s: &mut Setup, settings: Block) -> Outcome<usize> {
-    let axis = s.axis(settings, "axis", 1)?;
+    let axis = s.axis(settings, "axis")?;
     if !s.uses_cudnn(s.settings("softmax_param"), true) {
         s.keep(When::FORWARD, s.input().with(axis, 1).count());
     }
@@ -242,7 +275,13 @@ fn softmax(s: &mut Setup) -> Outcome {
         ..Flow::default()
     };
     // A negative axis of an unknown shape changes nothing about the top.
-    let _ = softmax_axis(s, s.settings("softmax_param"));
+    if let Ok(axis) = softmax_axis(s, s.settings("softmax_param")) {
+        s.plan.facts.classes = Some(Classes {
+            count: s.input().dim(axis),
+            labels: None,
+            ignored_label: None,
+        });
+    }
     if s.plan.traffic.cudnn.handles == 0 {
         s.touch(When::BACKWARD, Buffer::BottomDiff(0));
     }

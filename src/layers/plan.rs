@@ -4,6 +4,7 @@ use std::ops::BitOr;
 
 use smallvec::SmallVec;
 
+use super::facts::{Facts, Operation};
 use super::{Dim, Family, Shape};
 use crate::model::Block;
 use crate::source::Spanned;
@@ -11,6 +12,8 @@ use crate::source::Spanned;
 #[derive(Default)]
 pub struct Plan<'a> {
     pub family: Family,
+    pub operation: Operation,
+    pub facts: Facts,
     /// Whether the type is one that caffelint knows, so that absent weights and traits mean that there are none.
     pub is_known: bool,
     /// Whether its settings were read and passed Caffe's checks.

@@ -4,8 +4,9 @@ use super::convolution::sizes;
 use super::plan::{Buffer, Overlap, When};
 use super::setup::{Outcome, Setup};
 use super::window::Window;
-use super::{Dim, Engine, Family, LayerType, shape};
-use crate::schema::Dialect;
+use super::{Dim, Engine, Family, LayerType, Shape, shape};
+use crate::forks::Trait;
+use crate::model::Block;
 
 pub const TYPES: &[LayerType] = &[
     LayerType::new("Pooling", Family::Pooling, &["pooling_param"], pooling).tops(1, 2),
@@ -20,152 +21,212 @@ pub const TYPES: &[LayerType] = &[
     .varies(),
 ];
 
+struct Pooling<'a> {
+    settings: Block<'a>,
+    method: &'static str,
+    is_global: bool,
+    windows: [Window; 2],
+}
+
 fn pooling(s: &mut Setup) -> Outcome {
-    let settings = s.settings("pooling_param");
-    let method = settings.choice_or("pool", "MAX");
-    s.arity((1, 1), (1, if method == "MAX" { 2 } else { 1 }))?;
-    let is_global = settings.flag_or("global_pooling", false);
-    let pair =
-        |s: &mut Setup, field, parts, default| match sizes(s, settings, field, parts, true).0[..] {
-            [height, width, ..] => [height, width],
-            [both] => [both; 2],
-            [] => [default; 2],
-        };
-    let kernel_field = ["kernel_size", "kernel_h", "kernel_w"]
-        .into_iter()
-        .find(|field| settings.has(field));
-    let kernels = match (is_global, kernel_field) {
-        (true, Some(field)) => {
-            return Err(s.invalid(
-                settings.place_of(field),
-                format!("has both global_pooling and {field}"),
-                "Keep one of them.",
-            ));
-        }
-        (false, None) => {
-            let advice = format!(
-                "Give kernel_size, kernel_h and kernel_w, or global_pooling: true.{}",
-                s.misplaced("kernel_size")
-            );
-            return Err(s.invalid(settings.head(), "has no kernel_size", &advice));
-        }
-        // A lone kernel_h beside kernel_size is ignored.
-        _ if settings.has("kernel_size")
-            && settings.has("kernel_h") != settings.has("kernel_w") =>
-        {
-            [settings.int_or("kernel_size", 1); 2]
-        }
-        _ => pair(s, "kernel_size", ["kernel_h", "kernel_w"], 1),
-    };
-    let (strides, pads) = (
-        pair(s, "stride", ["stride_h", "stride_w"], 1),
-        pair(s, "pad", ["pad_h", "pad_w"], 0),
-    );
-    s.checkpoint()?;
-    let is_padded = pads != [0; 2];
-    if kernels.contains(&0) || strides.contains(&0) {
-        let field = if kernels.contains(&0) {
-            "kernel_size"
-        } else {
-            "stride"
-        };
-        s.invalid(
-            settings.place_of(field),
-            format!("has a {field} of 0"),
-            "It must be at least 1.",
-        );
-    } else if is_global && (is_padded || strides != [1; 2]) {
-        let field = if is_padded { "pad" } else { "stride" };
-        s.invalid(
-            settings.place_of(field),
-            format!("has both global_pooling and a {field}"),
-            &format!("Remove the {field}."),
-        );
-    } else if is_padded && method == "STOCHASTIC" {
-        s.invalid(
-            settings.place_of("pad"),
-            "pads a STOCHASTIC pooling",
-            "Only MAX and AVE can be padded.",
-        );
-    } else if let Some(axis) = (0..2).find(|&axis| pads[axis] >= kernels[axis]) {
-        s.invalid(
-            settings.place_of("pad"),
-            format!("pads by {} with a kernel of {}", pads[axis], kernels[axis]),
-            "The padding must be less than the kernel.",
-        );
-    }
+    let pooling = Pooling::read(s)?;
+    pooling.check_settings(s);
     s.rank_within(0, 4, 4)?;
     s.checkpoint()?;
-
-    let (input, rounds_up) = (
-        s.input(),
-        settings.choice_or("round_mode", "CEIL") == "CEIL",
-    );
-    let windows = [0, 1].map(|axis| Window {
-        kernel: kernels[axis],
-        stride: strides[axis],
-        pad: pads[axis],
-        dilation: 1,
-    });
-    let pooled = |window: Window, size| {
-        if is_global {
-            1.into()
-        } else {
-            window.pooled(size, rounds_up, is_padded)
-        }
-    };
-    let output = [0, 1].map(|axis| pooled(windows[axis], input.dim(2 + axis)));
-    if let Some(axis) = (0..2)
-        .find(|&axis| is_padded && windows[axis].starts_outside(output[axis], input.dim(2 + axis)))
-    {
-        let predicate = format!("has a window that lies wholly outside {}", s.bottom(0));
-        return Err(s.unfit(
-            settings.place_of("stride"),
-            Some(2 + axis),
-            predicate,
-            "Use a smaller stride.",
-        ));
-    }
-    s.plan.always_resizes = s.conditions.in_place
-        && windows
-            .iter()
-            .any(|&window| window.always_resizes(|size| pooled(window, size)));
-    (s.plan.flow.overlap, s.plan.flow.keeps_range) = (Overlap::Destroys, true);
-    let top = shape![input.dim(0), input.dim(1), output[0], output[1]];
-    let has_mask_top = s.layer.tops.len() > 1;
-    let suits_cudnn = !has_mask_top
-        && if s.dialect.is_old() {
-            !is_padded
-        } else {
-            method != "MAX"
-        };
-    if s.uses_cudnn(settings, suits_cudnn) {
-        if method == "STOCHASTIC" {
-            s.only_with(
-                Engine::Cudnn,
-                settings.place_of("pool"),
-                "pools stochastically",
-                "Add engine: CAFFE to its pooling_param.",
-            );
-        }
-    } else if method == "MAX" && !has_mask_top || method == "STOCHASTIC" && s.is_training() {
-        s.keep(When::FORWARD, top.count());
-    }
-    if has_mask_top {
-        s.plan.traffic.backward_on_host = true;
-        s.touch(When::INPUT, Buffer::TopDiff(0));
-        s.touch(When::INPUT, Buffer::BottomDiff(0));
-    }
+    let top = pooling.top(s)?;
+    s.plan.flow.overlap = Overlap::Destroys;
+    s.plan.flow.keeps_range = true;
+    pooling.buffers(s, &top);
     s.top(top.clone())?;
     s.top(top)
 }
 
+/// A setting for the height and for the width.
+fn on_both_axes(s: &mut Setup, settings: Block, field: &str, parts: [&str; 2]) -> [i64; 2] {
+    let given = sizes(s, settings, field, parts, true);
+    [0, 1].map(|axis| {
+        given
+            .on_axis(axis)
+            .unwrap_or_else(|| settings.int_or_default(field))
+    })
+}
+
+fn kernels(s: &mut Setup, settings: Block, is_global: bool) -> Outcome<[i64; 2]> {
+    let given = ["kernel_size", "kernel_h", "kernel_w"]
+        .into_iter()
+        .find(|field| settings.has(field));
+    match given {
+        Some(field) if is_global => {
+            let predicate = format!("has both global_pooling and {field}");
+            Err(s.invalid(settings.place_of(field), predicate, "Keep one of them."))
+        }
+        None if is_global => Ok([1; 2]),
+        None => {
+            let misplaced = s.misplaced("kernel_size");
+            let advice = format!(
+                "Give kernel_size, kernel_h and kernel_w, or global_pooling: true.{misplaced}"
+            );
+            Err(s.invalid(settings.head(), "has no kernel_size", &advice))
+        }
+        // A lone kernel_h beside kernel_size is ignored.
+        Some("kernel_size") if settings.has("kernel_h") != settings.has("kernel_w") => {
+            Ok([settings.int_or_default("kernel_size"); 2])
+        }
+        Some(_) => Ok(on_both_axes(
+            s,
+            settings,
+            "kernel_size",
+            ["kernel_h", "kernel_w"],
+        )),
+    }
+}
+
+impl<'a> Pooling<'a> {
+    fn read(s: &mut Setup<'a, '_>) -> Outcome<Self> {
+        let settings = s.settings("pooling_param");
+        let method = settings.choice_or_default("pool");
+        s.arity((1, 1), (1, if method == "MAX" { 2 } else { 1 }))?;
+        let is_global = settings.flag_or_default("global_pooling");
+        let kernels = kernels(s, settings, is_global)?;
+        let strides = on_both_axes(s, settings, "stride", ["stride_h", "stride_w"]);
+        let pads = on_both_axes(s, settings, "pad", ["pad_h", "pad_w"]);
+        s.checkpoint()?;
+        let windows = [0, 1].map(|axis| Window {
+            kernel: kernels[axis],
+            stride: strides[axis],
+            pad: pads[axis],
+            dilation: 1,
+        });
+        if !is_global {
+            s.plan.facts.windows = windows.into();
+        }
+        Ok(Self {
+            settings,
+            method,
+            is_global,
+            windows,
+        })
+    }
+
+    fn any(&self, test: impl Fn(&Window) -> bool) -> bool {
+        self.windows.iter().any(test)
+    }
+
+    fn is_padded(&self) -> bool {
+        self.any(|window| window.pad != 0)
+    }
+
+    fn check_settings(&self, s: &mut Setup) {
+        let mut refuse = |field: &str, predicate: &str, advice: &str| {
+            s.invalid(self.settings.place_of(field), predicate, advice);
+        };
+        if self.any(|window| window.kernel == 0) {
+            refuse(
+                "kernel_size",
+                "has a kernel_size of 0",
+                "It must be at least 1.",
+            );
+        } else if self.any(|window| window.stride == 0) {
+            refuse("stride", "has a stride of 0", "It must be at least 1.");
+        } else if self.is_global && self.is_padded() {
+            refuse(
+                "pad",
+                "has both global_pooling and a pad",
+                "Remove the pad.",
+            );
+        } else if self.is_global && self.any(|window| window.stride != 1) {
+            refuse(
+                "stride",
+                "has both global_pooling and a stride",
+                "Remove the stride.",
+            );
+        } else if self.is_padded() && self.method == "STOCHASTIC" {
+            refuse(
+                "pad",
+                "pads a STOCHASTIC pooling",
+                "Only MAX and AVE can be padded.",
+            );
+        } else if let Some(window) = self
+            .windows
+            .iter()
+            .find(|window| window.pad >= window.kernel)
+        {
+            let predicate = format!("pads by {} with a kernel of {}", window.pad, window.kernel);
+            refuse(
+                "pad",
+                &predicate,
+                "The padding must be less than the kernel.",
+            );
+        }
+    }
+
+    fn top(&self, s: &mut Setup) -> Outcome<Shape> {
+        let rounds_up = self.settings.choice_or_default("round_mode") == "CEIL";
+        let pooled = |window: Window, size: Dim| {
+            if self.is_global {
+                1.into()
+            } else {
+                window.pooled(size, rounds_up, self.is_padded())
+            }
+        };
+        let input = s.input();
+        let mut top = input.head(2);
+        for (axis, window) in (2..).zip(self.windows) {
+            let size = pooled(window, input.dim(axis));
+            if self.is_padded() && window.starts_outside(size, input.dim(axis)) {
+                let predicate = format!("has a window that lies wholly outside {}", s.bottom(0));
+                return Err(s.unfit(
+                    self.settings.place_of("stride"),
+                    Some(axis),
+                    predicate,
+                    "Use a smaller stride.",
+                ));
+            }
+            top = top.then(&shape![size]);
+        }
+        s.plan.always_resizes = s.conditions.in_place
+            && self.any(|&window| window.always_resizes(|size| pooled(window, size)));
+        Ok(top)
+    }
+
+    fn buffers(&self, s: &mut Setup, top: &Shape) {
+        let has_mask_top = s.layer.tops.len() > 1;
+        let is_stochastic = self.method == "STOCHASTIC";
+        let suits_cudnn = if s.fork.has(Trait::CudnnPoolsUnpadded) {
+            !self.is_padded()
+        } else {
+            self.method != "MAX"
+        };
+        let uses_cudnn = s.uses_cudnn(self.settings, suits_cudnn && !has_mask_top);
+        if uses_cudnn && is_stochastic {
+            let advice = "Add engine: CAFFE to its pooling_param.";
+            s.only_with(
+                Engine::Cudnn,
+                self.settings.place_of("pool"),
+                "pools stochastically",
+                advice,
+            );
+        }
+        let keeps_indices =
+            self.method == "MAX" && !has_mask_top || is_stochastic && s.is_training();
+        if keeps_indices && !uses_cudnn {
+            s.keep(When::FORWARD, top.count());
+        }
+        if has_mask_top {
+            s.plan.traffic.backward_on_host = true;
+            s.touch(When::INPUT, Buffer::TopDiff(0));
+            s.touch(When::INPUT, Buffer::BottomDiff(0));
+        }
+    }
+}
+
 fn pyramid(s: &mut Setup) -> Outcome {
     let settings = s.settings("spp_param");
-    let levels = s.at_least(settings, "pyramid_height", 0, 1);
+    let levels = s.at_least(settings, "pyramid_height", 1);
     s.rank_within(0, 4, 4)?;
     s.checkpoint()?;
-    let (input, method) = (s.input(), settings.choice_or("pool", "MAX"));
+    let input = s.input();
+    let method = settings.choice_or_default("pool");
     let mut cells = Dim::from(0);
     for level in 0..levels.min(31) {
         let bins = 1_i64 << level;
@@ -205,7 +266,7 @@ fn pyramid(s: &mut Setup) -> Outcome {
         });
         cells = cells + height * width;
     }
-    let is_plain_pooling = levels == 1 && s.dialect != Dialect::Tsn;
+    let is_plain_pooling = levels == 1 && !s.fork.has(Trait::FlattensOneLevel);
     let pooled = input.count_of(0..2) * cells;
     s.plan.flow.overlap = Overlap::Destroys;
     if method == "MAX" || method == "STOCHASTIC" && s.is_training() {
@@ -221,7 +282,7 @@ fn pyramid(s: &mut Setup) -> Outcome {
 
 fn regions(s: &mut Setup) -> Outcome {
     let settings = s.settings("roi_pooling_param");
-    let [height, width] = ["pooled_h", "pooled_w"].map(|field| s.at_least(settings, field, 0, 1));
+    let [height, width] = ["pooled_h", "pooled_w"].map(|field| s.at_least(settings, field, 1));
     let top = shape![s.nchw(1)?[0], s.nchw(0)?[1], height, width];
     s.plan.flow.overlap = Overlap::Destroys;
     s.keep(When::FORWARD, top.count());

@@ -2,9 +2,10 @@
 
 use super::plan::{Buffer, Change, Overlap, Sharing, When};
 use super::setup::{Outcome, Setup, Stop};
-use super::{Dim, Family, LayerType, MANY, MAX_AXES, Shape, shape};
+use super::{Dim, Family, LayerType, MANY, MAX_AXES, Operation, Shape, shape};
+use crate::forks::Trait;
 use crate::model::Block;
-use crate::schema::Dialect;
+
 use crate::wording::counted;
 
 const fn plumbing(
@@ -16,11 +17,13 @@ const fn plumbing(
 }
 
 pub const TYPES: &[LayerType] = &[
-    plumbing("Concat", &["concat_param"], concat).bottoms(1, MANY),
+    plumbing("Concat", &["concat_param"], concat)
+        .bottoms(1, MANY)
+        .computes(Operation::Concat),
     plumbing("Slice", &["slice_param"], slice).tops(1, MANY),
     plumbing("Split", &[], split).tops(1, MANY),
     plumbing("Flatten", &["flatten_param"], flatten),
-    plumbing("Reshape", &["reshape_param"], reshape),
+    plumbing("Reshape", &["reshape_param"], reshape).computes(Operation::Reshape),
     plumbing("Permute", &["permute_param"], permute),
     plumbing("Tile", &["tile_param"], tile),
     plumbing("Crop", &["crop_param"], crop).bottoms(2, 2),
@@ -37,7 +40,8 @@ pub const TYPES: &[LayerType] = &[
         .tops(1, MANY)
         .varies(),
     plumbing("Silence", &[], |s| {
-        (s.plan.traffic.bottoms_on_host, s.plan.flow.shape_only_from) = (true, Some(0));
+        s.plan.traffic.bottoms_on_host = true;
+        s.plan.flow.shape_only_from = Some(0);
         Ok(())
     })
     .bottoms(1, MANY)
@@ -45,32 +49,27 @@ pub const TYPES: &[LayerType] = &[
 ];
 
 fn shares(s: &mut Setup, sharing: Sharing) {
-    (
-        s.plan.traffic.sharing,
-        s.plan.flow.change,
-        s.plan.flow.keeps_range,
-    ) = (sharing, Change::Nothing, true);
+    s.plan.traffic.sharing = sharing;
+    s.plan.flow.change = Change::Nothing;
+    s.plan.flow.keeps_range = true;
 }
 
 fn copies(s: &mut Setup) {
-    (s.plan.flow.overlap, s.plan.flow.keeps_range) = (Overlap::Destroys, true);
+    s.plan.flow.overlap = Overlap::Destroys;
+    s.plan.flow.keeps_range = true;
 }
 
 /// Concat and Slice take their axis under an older name too.
 fn axis_or_older(s: &mut Setup, settings: Block, older: &str) -> Outcome<usize> {
     s.exclusive(settings, "axis", older);
     s.checkpoint()?;
-    s.axis(
-        settings,
-        if settings.has(older) { older } else { "axis" },
-        1,
-    )
+    s.axis(settings, if settings.has(older) { older } else { "axis" })
 }
 
 fn concat(s: &mut Setup) -> Outcome {
     s.arity(
         (
-            if s.dialect.is_old() && !s.is_guess() {
+            if s.surely_has(Trait::JoinsNeedTwo) {
                 2
             } else {
                 1
@@ -80,7 +79,8 @@ fn concat(s: &mut Setup) -> Outcome {
         (1, 1),
     )?;
     let axis = axis_or_older(s, s.settings("concat_param"), "concat_dim")?;
-    let (mut rest, mut length) = (s.input().with(axis, Dim::UNKNOWN), s.input().dim(axis));
+    let mut rest = s.input().with(axis, Dim::UNKNOWN);
+    let mut length = s.input().dim(axis);
     for (slot, &other) in s.inputs.iter().enumerate().skip(1) {
         if rest.differs(other) {
             let first = s
@@ -95,10 +95,8 @@ fn concat(s: &mut Setup) -> Outcome {
                 &format!("Its bottoms may differ only on axis {axis}."),
             ));
         }
-        (rest, length) = (
-            rest.merged(&other.with(axis, Dim::UNKNOWN)),
-            length + other.dim(axis),
-        );
+        rest = rest.merged(&other.with(axis, Dim::UNKNOWN));
+        length = length + other.dim(axis);
     }
     s.plan.always_resizes = s.inputs.len() > 1;
     if s.inputs.len() == 1 {
@@ -113,7 +111,7 @@ fn slice(s: &mut Setup) -> Outcome {
     s.arity(
         (1, 1),
         (
-            if s.dialect.is_old() && !s.is_guess() {
+            if s.surely_has(Trait::JoinsNeedTwo) {
                 2
             } else {
                 1
@@ -121,13 +119,12 @@ fn slice(s: &mut Setup) -> Outcome {
             MANY,
         ),
     )?;
-    let (settings, input, parts) = (
-        s.settings("slice_param"),
-        s.input(),
-        s.layer.tops.len() as i64,
-    );
+    let settings = s.settings("slice_param");
+    let input = s.input();
+    let parts = s.layer.tops.len() as i64;
     let axis = axis_or_older(s, settings, "slice_dim")?;
-    let (length, points) = (input.dim(axis), settings.count("slice_point") as i64);
+    let length = input.dim(axis);
+    let points = settings.count("slice_point") as i64;
     if parts == 1 {
         shares(s, Sharing::DataAndDiff)
     } else {
@@ -199,14 +196,15 @@ fn one_rank(s: &mut Setup) -> Outcome {
 }
 
 fn flatten(s: &mut Setup) -> Outcome {
-    let (settings, input) = (s.settings("flatten_param"), s.input());
-    s.plan.refuses_in_place = !s.dialect.is_old();
+    let settings = s.settings("flatten_param");
+    let input = s.input();
+    s.plan.refuses_in_place = !s.fork.has(Trait::ReshapesInPlace);
     shares(s, Sharing::DataThenDiff);
-    let start = s.axis(settings, "axis", 1)?;
-    if input.rank().is_none() && settings.int_or("end_axis", -1) == -1 {
+    let start = s.axis(settings, "axis")?;
+    if input.rank().is_none() && settings.int_or_default("end_axis") == -1 {
         return s.top(input.head(start).then(&shape![Dim::UNKNOWN]));
     }
-    let end = s.axis(settings, "end_axis", -1)? + 1;
+    let end = s.axis(settings, "end_axis")? + 1;
     if end < start {
         return Err(s.invalid(
             settings.place_of("end_axis"),
@@ -223,8 +221,9 @@ fn flatten(s: &mut Setup) -> Outcome {
 }
 
 fn reshape(s: &mut Setup) -> Outcome {
-    let (settings, input) = (s.settings("reshape_param"), s.input());
-    s.plan.refuses_in_place = !s.dialect.is_old();
+    let settings = s.settings("reshape_param");
+    let input = s.input();
+    s.plan.refuses_in_place = !s.fork.has(Trait::ReshapesInPlace);
     shares(s, Sharing::DataAndDiff);
     let wanted: Vec<_> = settings.block("shape").ints("dim").collect();
     let mut negative = wanted.iter().filter(|dim| dim.value < 0);
@@ -239,10 +238,8 @@ fn reshape(s: &mut Setup) -> Outcome {
             "One dim may be -1, and no other may be negative.",
         );
     }
-    let (axis, axes) = (
-        settings.int_or("axis", 0),
-        s.at_least(settings, "num_axes", -1, -1),
-    );
+    let axis = settings.int_or_default("axis");
+    let axes = s.at_least(settings, "num_axes", -1);
     s.checkpoint()?;
     let rank = input.rank().map(|rank| rank as i64);
     let start = if axis < 0 {
@@ -311,7 +308,8 @@ fn reshape(s: &mut Setup) -> Outcome {
 }
 
 fn permute(s: &mut Setup) -> Outcome {
-    let (settings, input) = (s.settings("permute_param"), s.input());
+    let settings = s.settings("permute_param");
+    let input = s.input();
     let mut order: Vec<usize> = Vec::new();
     for axis in settings.ints("order") {
         let index = usize::try_from(axis.value).unwrap_or(MANY);
@@ -360,21 +358,22 @@ fn permute(s: &mut Setup) -> Outcome {
 
 fn tile(s: &mut Setup) -> Outcome {
     let settings = s.settings("tile_param");
-    let tiles = s.at_least(settings, "tiles", 0, 1);
-    let axis = s.axis(settings, "axis", 1)?;
-    (s.plan.always_resizes, s.plan.flow.keeps_range) = (tiles > 1, true);
+    let tiles = s.at_least(settings, "tiles", 1);
+    let axis = s.axis(settings, "axis")?;
+    s.plan.always_resizes = tiles > 1;
+    s.plan.flow.keeps_range = true;
     s.top(s.input().with(axis, s.input().dim(axis) * tiles))
 }
 
 fn crop(s: &mut Setup) -> Outcome {
-    let (settings, input, model) = (s.settings("crop_param"), s.input(), s.inputs[1]);
-    let start = s.axis(settings, "axis", 2)?;
+    let settings = s.settings("crop_param");
+    let input = s.input();
+    let model = s.inputs[1];
+    let start = s.axis(settings, "axis")?;
     let offsets: Vec<i64> = settings.ints("offset").map(|offset| offset.value).collect();
-    (
-        s.plan.traffic.bottoms_on_host,
-        s.plan.traffic.backward_on_host,
-        s.plan.flow.keeps_range,
-    ) = (true, true, true);
+    s.plan.traffic.bottoms_on_host = true;
+    s.plan.traffic.backward_on_host = true;
+    s.plan.flow.keeps_range = true;
     s.plan.flow.shape_only_from = Some(1);
     s.touch(When::FORWARD, Buffer::BottomData(0));
     s.touch(When::BACKWARD, Buffer::BottomDiff(0));
@@ -416,7 +415,7 @@ fn crop(s: &mut Setup) -> Outcome {
             ));
         }
     }
-    if s.dialect == Dialect::Bvlc {
+    if s.fork.has(Trait::CropsOnGpu) {
         s.keep(When::FORWARD, 3 * rank as i64);
     }
     s.top(input.head(start).then(&model.head(rank).tail(start)))

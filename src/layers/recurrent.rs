@@ -4,15 +4,64 @@ use super::plan::{Buffer, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, shape};
 
+/// The shape of one kind of unrolled net. Its buffers are counted in hidden states.
+struct Cell {
+    /// Hidden states in the vector of its gates.
+    gates: i64,
+    /// Blobs that carry over from one step to the next.
+    states: usize,
+    /// Whether a matrix and a bias turn its hidden state into its output.
+    has_output_layer: bool,
+    /// What the forward and the backward pass allocate in each step.
+    forward: i64,
+    backward: i64,
+    /// What the backward pass leaves out at the first and last step.
+    saved_at_the_ends: i64,
+}
+
+const LSTM: Cell = {
+    const GATES: i64 = 4;
+    // The input's transform, its slice, the hidden state's transform, their sum, and the activated gates.
+    const GATE_VECTORS: i64 = 5 * GATES;
+    // The hidden state under its continuation flag, the cell, and the new hidden state.
+    const STATES: i64 = 3;
+    // Both readers of a hidden state get a gradient of their own.
+    const SPLITS: i64 = 2;
+    Cell {
+        gates: GATES,
+        states: 2,
+        has_output_layer: false,
+        forward: GATE_VECTORS + STATES,
+        backward: GATE_VECTORS + STATES + SPLITS,
+        saved_at_the_ends: 2,
+    }
+};
+
+const RNN: Cell = {
+    // The input's transform, its slice, the flagged hidden state, its transform, their sum, and the new hidden state.
+    const HIDDEN: i64 = 6;
+    // The output before and after its TanH.
+    const OUTPUT: i64 = 2;
+    const SPLITS: i64 = 2;
+    Cell {
+        gates: 1,
+        states: 1,
+        has_output_layer: true,
+        forward: HIDDEN + OUTPUT,
+        backward: HIDDEN + OUTPUT + SPLITS,
+        saved_at_the_ends: 3,
+    }
+};
+
 pub const TYPES: &[LayerType] = &[
     LayerType::new("LSTM", Family::Dense, &["recurrent_param"], |s| {
-        recurrent(s, true)
+        recurrent(s, &LSTM)
     })
     .bottoms(2, 5)
     .tops(1, 3)
     .varies(),
     LayerType::new("RNN", Family::Dense, &["recurrent_param"], |s| {
-        recurrent(s, false)
+        recurrent(s, &RNN)
     })
     .bottoms(2, 4)
     .tops(1, 2)
@@ -22,125 +71,184 @@ pub const TYPES: &[LayerType] = &[
         .tops(2, 2),
 ];
 
-fn recurrent(s: &mut Setup, is_lstm: bool) -> Outcome {
-    let (settings, input) = (s.settings("recurrent_param"), s.input());
-    let (states, gates) = if is_lstm { (2, 4) } else { (1, 1) };
-    let exposed = if settings.flag_or("expose_hidden", false) {
-        states
-    } else {
-        0
-    };
-    s.arity((2 + exposed, 3 + exposed), (1 + exposed, 1 + exposed))?;
-    let has_static = s.inputs.len() > 2 + exposed;
-    let stored = 3 + usize::from(has_static) + if is_lstm { 0 } else { 2 };
-    for index in 0..stored {
-        match index == 1 || !is_lstm && index == stored - 1 {
-            true => s.store(WeightKind::Other, Some(settings.block("bias_filler"))),
-            false => s.store(WeightKind::Matrix, Some(settings.block("weight_filler"))),
-        }
-    }
-    (s.plan.gradient.refuses, s.plan.gradient.label) = ((1, 2), Some(1));
-    let hidden = s.at_least(settings, "num_output", 0, 1);
-    s.rank_within(0, 3, MANY)?;
-    s.rank_within(1, 2, 2)?;
-    s.checkpoint()?;
-    if let Some(axis) = input.head(2).first_difference(s.inputs[1]) {
-        return Err(s.mismatch(
-            0,
-            1,
-            Some(axis),
-            "Both start with the time steps and then the streams.",
-        ));
-    }
-    let [steps, streams] = [0, 1].map(|axis| input.dim(axis).or(s.inputs[1].dim(axis)));
-    if has_static {
-        s.rank_within(2, 2, MANY)?;
-        if s.inputs[2].dim(0).differs(streams) {
-            return Err(s.mismatch(0, 2, None, "The static input has one row for each stream."));
-        }
-    }
-    let state = shape![1, streams, hidden];
-    if let Some(slot) =
-        (s.inputs.len() - exposed..s.inputs.len()).find(|&slot| s.inputs[slot].differs(&state))
-    {
-        let predicate = format!(
-            "takes a first state of shape {state}, not {}",
-            s.bottom(slot)
-        );
-        return Err(s.misfit(
-            &[(slot, state.first_difference(s.inputs[slot]))],
-            predicate,
-            "That is 1, the streams and num_output.",
-        ));
-    }
+/// A recurrent layer whose bottoms have passed their checks.
+struct Unrolled {
+    cell: &'static Cell,
+    steps: Dim,
+    streams: Dim,
+    hidden: i64,
+    /// Whether a third bottom holds input that is the same in every step.
+    has_static: bool,
+    /// How many states are bottoms and tops.
+    exposed: usize,
+}
 
-    let width = Dim::from(hidden) * gates;
-    let of_static = has_static.then(|| shape![width, s.inputs[2].count_from(1)]);
-    let weights = [shape![width, input.count_from(2)], shape![width]]
-        .into_iter()
-        .chain(of_static.clone());
-    s.size_weights(weights.chain([
-        shape![width, hidden],
-        shape![hidden, hidden],
-        shape![hidden],
-    ]));
-    let per_step = width * (input.count_from(2) + hidden * if is_lstm { 1 } else { 2 });
-    s.plan.macs = Some(
-        steps * streams * per_step + of_static.map_or(0.into(), |matrix| matrix.count() * streams),
-    );
-    s.plan.flow.weights_need_input = true;
-    unrolled_buffers(
-        s,
-        is_lstm,
-        has_static,
-        exposed > 0,
-        [steps, streams, hidden.into()],
-    );
-    s.top(shape![steps, streams, hidden])?;
-    (0..exposed).try_for_each(|_| s.top(state.clone()))
+fn recurrent(s: &mut Setup, cell: &'static Cell) -> Outcome {
+    let net = Unrolled::read(s, cell)?;
+    net.size_weights(s);
+    net.buffers(s);
+    s.top(shape![net.steps, net.streams, net.hidden])?;
+    (0..net.exposed).try_for_each(|_| s.top(shape![1, net.streams, net.hidden]))
 }
 
 /// Counted in hidden states, of which a gate vector of an LSTM holds four.
-fn unrolled_buffers(
-    s: &mut Setup,
-    is_lstm: bool,
-    has_static: bool,
-    is_exposed: bool,
-    [steps, streams, hidden]: [Dim; 3],
-) {
-    let (gates, states) = if is_lstm { (4, 2) } else { (1, 1) };
-    // With one step, slicing the input and joining the outputs share memory instead of copying.
-    let is_single = i64::from(steps == 1.into());
-    let (forward, backward): (i64, i64) = if is_lstm { (23, 25) } else { (8, 10) };
-    let first_states = if is_exposed { 0 } else { states };
-    let last_states = if is_exposed { states } else { 0 };
-    let of_static = i64::from(has_static) * gates;
-    let shared = is_single * (gates + 1);
-    let ones = steps * streams * (if is_lstm { 2 } else { 3 } - is_single);
-    s.keep(
-        When::FORWARD,
-        streams * hidden * (steps * forward + first_states - last_states + of_static - shared)
-            + ones,
-    );
-    let split_static = steps * of_static * (1 - is_single);
-    s.keep(
-        When::BACKWARD,
-        streams
-            * hidden
-            * (steps * backward + split_static + of_static - if is_lstm { 2 } else { 3 } - shared),
-    );
-    s.plan.traffic.backward_on_host = true;
-    s.touch(When::BACKWARD, Buffer::TopDiff(0));
-    s.touch(When::BACKWARD, Buffer::BottomDiff(0));
-    if has_static {
-        s.touch(When::BACKWARD, Buffer::BottomDiff(2));
+impl Unrolled {
+    fn read(s: &mut Setup, cell: &'static Cell) -> Outcome<Self> {
+        let settings = s.settings("recurrent_param");
+        let exposed = if settings.flag_or_default("expose_hidden") {
+            cell.states
+        } else {
+            0
+        };
+        s.arity((2 + exposed, 3 + exposed), (1 + exposed, 1 + exposed))?;
+        let has_static = s.inputs.len() > 2 + exposed;
+
+        let matrix = |s: &mut Setup| {
+            s.store(
+                WeightKind::Matrix,
+                Some(s.settings("recurrent_param").block("weight_filler")),
+            )
+        };
+        let bias = |s: &mut Setup| {
+            s.store(
+                WeightKind::Other,
+                Some(s.settings("recurrent_param").block("bias_filler")),
+            )
+        };
+        matrix(s);
+        bias(s);
+        if has_static {
+            matrix(s);
+        }
+        matrix(s);
+        if cell.has_output_layer {
+            matrix(s);
+            bias(s);
+        }
+        s.plan.gradient.refuses = (1, 2);
+        s.plan.gradient.label = Some(1);
+
+        let hidden = s.at_least(settings, "num_output", 1);
+        s.rank_within(0, 3, MANY)?;
+        s.rank_within(1, 2, 2)?;
+        s.checkpoint()?;
+        let [steps, streams] = [0, 1].map(|axis| s.input().dim(axis).or(s.inputs[1].dim(axis)));
+        let net = Self {
+            cell,
+            steps,
+            streams,
+            hidden,
+            has_static,
+            exposed,
+        };
+        net.check_bottoms(s)?;
+        Ok(net)
+    }
+
+    fn check_bottoms(&self, s: &mut Setup) -> Outcome {
+        if let Some(axis) = s.input().head(2).first_difference(s.inputs[1]) {
+            return Err(s.mismatch(
+                0,
+                1,
+                Some(axis),
+                "Both start with the time steps and then the streams.",
+            ));
+        }
+        if self.has_static {
+            s.rank_within(2, 2, MANY)?;
+            if s.inputs[2].dim(0).differs(self.streams) {
+                return Err(s.mismatch(
+                    0,
+                    2,
+                    None,
+                    "The static input has one row for each stream.",
+                ));
+            }
+        }
+        let state = shape![1, self.streams, self.hidden];
+        for slot in s.inputs.len() - self.exposed..s.inputs.len() {
+            if s.inputs[slot].differs(&state) {
+                let predicate = format!(
+                    "takes a first state of shape {state}, not {}",
+                    s.bottom(slot)
+                );
+                let axis = state.first_difference(s.inputs[slot]);
+                return Err(s.misfit(
+                    &[(slot, axis)],
+                    predicate,
+                    "That is 1, the streams and num_output.",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn size_weights(&self, s: &mut Setup) {
+        let hidden = Dim::from(self.hidden);
+        let width = hidden * self.cell.gates;
+        let features = s.input().count_from(2);
+        let mut weights = vec![shape![width, features], shape![width]];
+        let mut per_stream = self.steps * width * (features + hidden);
+        if self.has_static {
+            weights.push(shape![width, s.inputs[2].count_from(1)]);
+            per_stream = per_stream + width * s.inputs[2].count_from(1);
+        }
+        weights.push(shape![width, hidden]);
+        if self.cell.has_output_layer {
+            weights.extend([shape![hidden, hidden], shape![hidden]]);
+            per_stream = per_stream + self.steps * hidden * hidden;
+        }
+        s.size_weights(weights);
+        s.plan.macs = Some(per_stream * self.streams);
+        s.plan.flow.weights_need_input = true;
+    }
+
+    fn buffers(&self, s: &mut Setup) {
+        let Self {
+            cell,
+            steps,
+            streams,
+            ..
+        } = *self;
+        let state = streams * self.hidden;
+        // With one step, slicing the input and joining the outputs share memory instead of copying.
+        let is_single = steps == 1.into();
+        let shared = if is_single { cell.gates + 1 } else { 0 };
+        let of_static = if self.has_static { cell.gates } else { 0 };
+        // Exposed states are the layer's bottoms and tops, and no buffers of its own.
+        let own_states = if self.exposed > 0 {
+            -(cell.states as i64)
+        } else {
+            cell.states as i64
+        };
+        // The sliced continuation flags, and a vector of ones for each bias.
+        let vectors = i64::from(!is_single) + 1 + i64::from(cell.has_output_layer);
+        let forward = steps * cell.forward + own_states + of_static - shared;
+        s.keep(When::FORWARD, state * forward + steps * streams * vectors);
+
+        let split_static = if is_single {
+            0.into()
+        } else {
+            steps * of_static
+        };
+        let backward =
+            steps * cell.backward + split_static + of_static - cell.saved_at_the_ends - shared;
+        s.keep(When::BACKWARD, state * backward);
+        s.plan.traffic.backward_on_host = true;
+        s.touch(When::BACKWARD, Buffer::TopDiff(0));
+        s.touch(When::BACKWARD, Buffer::BottomDiff(0));
+        if self.has_static {
+            s.touch(When::BACKWARD, Buffer::BottomDiff(2));
+        }
     }
 }
 
 fn lstm_unit(s: &mut Setup) -> Outcome {
-    (s.plan.gradient.refuses, s.plan.gradient.label) = ((2, 3), Some(2));
+    s.plan.gradient.refuses = (2, 3);
+    s.plan.gradient.label = Some(2);
     let cell = s.input();
-    let (streams, hidden) = (cell.dim(1), cell.dim(2));
+    let streams = cell.dim(1);
+    let hidden = cell.dim(2);
     for (slot, wanted) in [
         shape![1, streams, hidden],
         shape![1, streams, hidden * 4],
@@ -165,6 +273,8 @@ fn lstm_unit(s: &mut Setup) -> Outcome {
     let either = When::INPUT | When::SECOND_INPUT;
     s.keep(When::FORWARD, s.inputs[1].count());
     s.keep(either, s.inputs[1].count());
-    (0..2).for_each(|slot| s.touch(either, Buffer::BottomDiff(slot)));
+    for slot in 0..2 {
+        s.touch(either, Buffer::BottomDiff(slot));
+    }
     (0..2).try_for_each(|_| s.same_shape())
 }

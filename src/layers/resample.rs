@@ -50,8 +50,8 @@ fn interpolate(s: &mut Setup) -> Outcome {
     }
     let mut trimmed = 0;
     for field in ["pad_beg", "pad_end"] {
-        trimmed += settings.int_or(field, 0);
-        if settings.int_or(field, 0) > 0 {
+        trimmed += settings.int_or_default(field);
+        if settings.int_or_default(field) > 0 {
             s.invalid(
                 settings.place_of(field),
                 format!("has a positive {field}"),
@@ -60,13 +60,14 @@ fn interpolate(s: &mut Setup) -> Outcome {
         }
     }
     let [zoom, shrink] =
-        ["zoom_factor", "shrink_factor"].map(|field| s.at_least(settings, field, 1, 1));
+        ["zoom_factor", "shrink_factor"].map(|field| s.at_least(settings, field, 1));
     let [height, width]: [Dim; 2] = match ways {
-        [_, _, true, _] => ["height", "width"].map(|field| settings.int_or(field, 0).into()),
+        [_, _, true, _] => ["height", "width"].map(|field| settings.int_or_default(field).into()),
         [.., true] => s.nchw(1).map(|[_, _, height, width]| [height, width])?,
         _ => [height, width].map(|size| (size + trimmed - 1) * zoom / shrink + 1),
     };
-    (s.plan.flow.keeps_range, s.plan.always_resizes) = (true, zoom > 1 || shrink > 1);
+    s.plan.flow.keeps_range = true;
+    s.plan.always_resizes = zoom > 1 || shrink > 1;
     s.plan.flow.shape_only_from = Some(1);
     s.top(shape![images, channels, height, width])
 }
@@ -75,11 +76,12 @@ fn downsample(s: &mut Setup) -> Outcome {
     let settings = s.settings("downsample_param");
     let [images, channels, ..] = s.nchw(0)?;
     let [height, width]: [Dim; 2] = match s.inputs.len() {
-        1 => ["top_height", "top_width"].map(|field| s.at_least(settings, field, 0, 1).into()),
+        1 => ["top_height", "top_width"].map(|field| s.at_least(settings, field, 1).into()),
         _ => s.nchw(1).map(|[_, _, height, width]| [height, width])?,
     };
     let top = shape![images, channels, height, width];
-    (s.plan.gradient.refuses, s.plan.flow.shape_only_from) = ((0, 2), Some(1));
+    s.plan.gradient.refuses = (0, 2);
+    s.plan.flow.shape_only_from = Some(1);
     if top == *s.input() && top.count().get().is_some() {
         s.plan.traffic.sharing = Sharing::DataAndDiff;
     } else {

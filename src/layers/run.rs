@@ -4,11 +4,10 @@ use smallvec::SmallVec;
 
 use super::plan::{Change, Flow, Plan, Sharing, Traffic};
 use super::setup::{Conditions, LayerFault, Outcome, Setup};
-use super::{Family, LayerType, MANY, MAX_AXES, Shape};
-use crate::fault::FaultKind;
-use crate::finding::Severity;
-use crate::model::{Format, Layer};
-use crate::schema::{Origin, names};
+use super::{Family, LayerType, MANY, MAX_AXES, Operation, Shape};
+use crate::fault::{Certainty, FaultKind};
+use crate::model::Layer;
+use crate::source::Span;
 use crate::wording::{counted, grouped, quoted};
 
 pub struct SetUp<'a> {
@@ -19,39 +18,18 @@ pub struct SetUp<'a> {
 }
 
 pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Conditions) -> SetUp<'a> {
-    let document = layer.block.document;
-    let (dialect, name) = (document.target.dialect, &*layer.kind.value);
-    let (tops, plan, faults) = Default::default();
     let mut s = Setup {
         layer,
-        dialect,
+        fork: layer.fork(),
         conditions,
         inputs,
-        tops,
-        plan,
-        faults,
+        tops: SmallVec::new(),
+        plan: Plan::default(),
+        faults: Vec::new(),
         has_failed: false,
     };
-    let is_in_dialect = layer.format == Format::NetInput || names::has_layer_type(dialect, name);
-    match LayerType::find(name).filter(|_| is_in_dialect) {
-        Some(known) => {
-            (s.plan.family, s.plan.is_known) = (known.family, true);
-            s.plan.gradient.is_loss = name.ends_with("Loss");
-            let _ = s
-                .arity(known.bottoms, known.tops)
-                .and_then(|()| (known.setup)(&mut s));
-            s.check_lists();
-            s.check_sizes();
-            let is_unsure =
-                known.varies && document.target.origin != Origin::Named && document.is_foreign;
-            for fault in s.faults.iter_mut().filter(|_| is_unsure) {
-                fault.finding.severity = Some(Severity::Warning);
-                fault.finding.help += &format!(
-                    " That is so in {}; your fork's {name} may differ.",
-                    dialect.title()
-                );
-            }
-        }
+    match LayerType::of(layer) {
+        Some(known) => s.run(known),
         None => s.plan.gradient.is_loss = layer.is_named_like_a_loss(),
     }
     if layer.is_opaque {
@@ -61,10 +39,9 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
     if !s.plan.is_sound {
         s.tops.clear();
         s.plan.macs = s.plan.macs.map(|_| super::Dim::UNKNOWN);
-        s.plan
-            .weights
-            .iter_mut()
-            .for_each(|weight| weight.shape = Shape::unknown());
+        for weight in &mut s.plan.weights {
+            weight.shape = Shape::unknown();
+        }
     }
     s.tops.resize(layer.tops.len(), Shape::unknown());
     SetUp {
@@ -94,6 +71,31 @@ pub fn split_plan<'a>() -> Plan<'a> {
 }
 
 impl Setup<'_, '_> {
+    fn run(&mut self, known: &LayerType) {
+        self.plan.family = known.family;
+        self.plan.operation = known.operation;
+        self.plan.is_known = true;
+        self.plan.gradient.is_loss = known.name().ends_with("Loss");
+        // A set-up that stops has left its faults and what it knows.
+        let _ = self
+            .arity(known.bottoms, known.tops)
+            .and_then(|()| (known.setup)(self));
+        self.check_lists();
+        self.check_params();
+        self.check_sizes();
+        if known.varies && !self.fork.is_named() && self.layer.block.document.is_foreign {
+            let caveat = format!(
+                " That is so in {}; your fork's {} may differ.",
+                self.fork.dialect.title,
+                known.name()
+            );
+            for LayerFault { fault, .. } in &mut self.faults {
+                fault.certainty = Certainty::Depends;
+                fault.finding.help += &caveat;
+            }
+        }
+    }
+
     /// Checks the counts of bottoms and tops, each given as least and most.
     pub(super) fn arity(&mut self, bottoms: (usize, usize), tops: (usize, usize)) -> Outcome {
         let layer = self.layer;
@@ -117,8 +119,8 @@ impl Setup<'_, '_> {
                 _ if given.len() > most => format!("at most {most}"),
                 _ => format!("{least} or {most}"),
             };
-            let advice = match (&*layer.kind.value, noun) {
-                ("Softmax", "bottom") if given.len() == 2 => {
+            let advice = match (self.plan.operation, noun) {
+                (Operation::Softmax, "bottom") if given.len() == 2 => {
                     "For a loss against labels, use SoftmaxWithLoss."
                 }
                 _ if given.len() > most => "Remove the spare one, or check the layer's type.",
@@ -169,100 +171,119 @@ impl Setup<'_, '_> {
                     .help(format!(
                         "Caffe aborts while it loads the net. Give one for each {noun}, or none."
                     ));
-                self.report(FaultKind::Setting, finding);
+                self.report(finding.of_kind(FaultKind::Setting));
             }
-        }
-        let stored = self.plan.weights.len();
-        if let Some(spare) = layer
-            .params
-            .get(stored)
-            .filter(|_| self.plan.is_known && !layer.block.has("blobs"))
-        {
-            let advice = if stored == 1 && layer.params.len() == 2 {
-                " Without a bias there is nothing for the second to set."
-            } else {
-                ""
-            };
-            let finding = layer
-                .finding(
-                    spare.span,
-                    format!("has learning settings for {}, but stores {stored}", counted(layer.params.len(), "blob")),
-                )
-                .help(format!(
-                    "Caffe aborts while it loads the net (\"Too many params\"). Remove the spare ones.{advice}"
-                ));
-            self.report(FaultKind::Weights, finding);
         }
     }
 
-    fn check_sizes(&mut self) {
+    fn check_params(&mut self) {
         let layer = self.layer;
+        let stored = self.plan.weights.len();
+        let Some(spare) = layer.params.get(stored) else {
+            return;
+        };
+        if !self.plan.is_known || layer.block.has("blobs") {
+            return;
+        }
+        let advice = if stored == 1 && layer.params.len() == 2 {
+            " Without a bias there is nothing for the second to set."
+        } else {
+            ""
+        };
+        let predicate = format!(
+            "has learning settings for {}, but stores {stored}",
+            counted(layer.params.len(), "blob")
+        );
+        let help = format!(
+            "Caffe aborts while it loads the net (\"Too many params\"). Remove the spare ones.{advice}"
+        );
+        self.report(
+            layer
+                .finding(spare.span, predicate)
+                .help(help)
+                .of_kind(FaultKind::Weights),
+        );
+    }
+
+    /// Reports the first top or weight blob that is empty or too large.
+    fn check_sizes(&mut self) {
+        if self.has_failed {
+            return;
+        }
         let tops = self
             .tops
             .iter()
-            .zip(&layer.tops)
+            .zip(&self.layer.tops)
             .map(|(shape, top)| (shape, Some(top)));
         let mut blobs = tops.chain(self.plan.weights.iter().map(|weight| (&weight.shape, None)));
-        let is_empty = |shape: &Shape| shape.dims().iter().any(|dim| dim.is_below(1));
-        let is_huge =
-            |shape: &Shape| known_count(shape) > i32::MAX.into() || shape.dims().len() > MAX_AXES;
-        let Some((shape, top)) = blobs
-            .find(|(shape, _)| is_empty(shape) || is_huge(shape))
-            .filter(|_| !self.has_failed)
+        let Some((shape, top)) =
+            blobs.find(|(shape, _)| empty_axis(shape).is_some() || is_huge(shape))
         else {
             return;
         };
         let what = top.map_or("weights".to_owned(), |top| quoted(&top.value));
-        let span = top.map_or(layer.kind.span, |top| top.span);
-        let from = self
-            .inputs
-            .first()
-            .map(|_| format!(" from {}", self.bottom(0)))
-            .unwrap_or_default();
-        let (kind, finding) = if is_empty(shape) {
-            let advice = match self.plan.family {
-                Family::Convolution | Family::Pooling => {
-                    "The window is larger than its input: use a smaller kernel, more padding or a larger input."
-                }
-                _ => "Every dimension must be at least 1.",
-            };
-            let finding = layer.finding(
-                span,
-                format!("makes {what} of shape {shape}{from}, which holds nothing"),
-            );
-            (
-                FaultKind::EmptyBlob,
-                finding.help(format!(
-                    "Caffe aborts here or in a later layer, when the blob is sized or first used. {advice}"
-                )),
-            )
-        } else {
-            let finding = layer.finding(
-                span,
-                format!("makes {what} of shape {shape}, which is too large for a blob"),
-            );
-            let limit = grouped(i32::MAX);
-            (FaultKind::HugeBlob, finding.help(format!("Caffe aborts: a blob holds at most {limit} values in {MAX_AXES} axes. Use a smaller batch or input.")))
+        let span = top.map_or(self.layer.kind.span, |top| top.span);
+        let made = format!("makes {what} of shape {shape}");
+        let fault = match empty_axis(shape) {
+            Some(axis) => self.empty_blob(span, &made, axis),
+            None => self.huge_blob(span, &made),
         };
-        let axis = shape.dims().iter().position(|dim| dim.is_below(1));
-        let involves = self
-            .inputs
-            .iter()
-            .take(1)
-            .map(|_| (0, axis))
-            .filter(|_| axis.is_some())
-            .collect();
-        self.faults.push(LayerFault {
-            kind,
-            finding,
-            involves,
-        });
+        self.faults.push(fault);
         self.has_failed = true;
+    }
+
+    fn empty_blob(&self, span: Span, made: &str, axis: usize) -> LayerFault {
+        let mut involves = SmallVec::new();
+        let mut from = String::new();
+        if !self.inputs.is_empty() {
+            involves.push((0, Some(axis)));
+            from = format!(" from {}", self.bottom(0));
+        }
+        let advice = match self.plan.family {
+            Family::Convolution | Family::Pooling => {
+                "The window is larger than its input: use a smaller kernel, more padding or a larger input."
+            }
+            _ => "Every dimension must be at least 1.",
+        };
+        let help = format!(
+            "Caffe aborts here or in a later layer, when the blob is sized or first used. {advice}"
+        );
+        let finding = self
+            .layer
+            .finding(span, format!("{made}{from}, which holds nothing"))
+            .help(help);
+        LayerFault {
+            fault: finding.of_kind(FaultKind::EmptyBlob),
+            involves,
+        }
+    }
+
+    fn huge_blob(&self, span: Span, made: &str) -> LayerFault {
+        let help = format!(
+            "Caffe aborts: a blob holds at most {} values in {MAX_AXES} axes. Use a smaller batch or input.",
+            grouped(i32::MAX)
+        );
+        let finding = self
+            .layer
+            .finding(span, format!("{made}, which is too large for a blob"))
+            .help(help);
+        LayerFault {
+            fault: finding.of_kind(FaultKind::HugeBlob),
+            involves: SmallVec::new(),
+        }
     }
 }
 
+pub(super) fn empty_axis(shape: &Shape) -> Option<usize> {
+    shape.dims().iter().position(|dim| dim.is_below(1))
+}
+
+pub(super) fn is_huge(shape: &Shape) -> bool {
+    known_count(shape) > i32::MAX.into() || shape.dims().len() > MAX_AXES
+}
+
 /// The least that a shape can hold.
-pub(super) fn known_count(shape: &Shape) -> i64 {
+fn known_count(shape: &Shape) -> i64 {
     shape
         .dims()
         .iter()

@@ -4,10 +4,10 @@ use smallvec::SmallVec;
 
 use super::plan::{Buffer, Plan, Weight, WeightKind, When};
 use super::{Dim, Engine, Shape, filler};
-use crate::fault::FaultKind;
-use crate::finding::{Finding, Severity};
+use crate::fault::{Certainty, Fault, FaultKind};
+
+use crate::forks::{Fork, Trait};
 use crate::model::{Block, Layer, Phase};
-use crate::schema::{Dialect, Origin};
 use crate::source::Span;
 use crate::wording::{counted, quoted};
 
@@ -38,15 +38,14 @@ pub struct Conditions<'s> {
 }
 
 pub struct LayerFault {
-    pub kind: FaultKind,
-    pub finding: Finding,
+    pub fault: Fault,
     /// Bottoms whose shape is part of it, each with the axis that matters.
     pub involves: SmallVec<[(usize, Option<usize>); 2]>,
 }
 
 pub struct Setup<'a, 's> {
     pub layer: &'a Layer<'a>,
-    pub dialect: Dialect,
+    pub fork: &'a Fork,
     pub conditions: Conditions<'s>,
     pub inputs: &'s [&'s Shape],
     pub tops: SmallVec<[Shape; 2]>,
@@ -69,8 +68,9 @@ impl<'a, 's> Setup<'a, 's> {
         self.conditions.phase == Phase::Train
     }
 
-    pub fn is_guess(&self) -> bool {
-        self.layer.block.document.target.origin != Origin::Named
+    /// Whether the user has named a fork with this trait. Otherwise, the file may be for a descendant without it.
+    pub fn surely_has(&self, wanted: Trait) -> bool {
+        self.fork.is_named() && self.fork.has(wanted)
     }
 
     pub fn top(&mut self, shape: Shape) -> Outcome {
@@ -92,12 +92,32 @@ impl<'a, 's> Setup<'a, 's> {
     }
 
     /// Records a fault that says nothing against the tops' shapes.
-    pub fn report(&mut self, kind: FaultKind, finding: Finding) {
+    pub fn report(&mut self, fault: Fault) {
         self.faults.push(LayerFault {
-            kind,
-            finding,
+            fault,
             involves: SmallVec::new(),
         });
+    }
+
+    /// Records a fault that leaves the tops unknown.
+    pub fn fail_on(
+        &mut self,
+        involves: &[(usize, Option<usize>)],
+        kind: FaultKind,
+        span: Span,
+        predicate: impl AsRef<str>,
+        advice: &str,
+    ) -> Stop {
+        let finding = self
+            .layer
+            .finding(span, predicate)
+            .help(format!("{ABORTS} {advice}").trim_end());
+        self.faults.push(LayerFault {
+            fault: finding.of_kind(kind),
+            involves: involves.into(),
+        });
+        self.has_failed = true;
+        Stop
     }
 
     pub fn fail(
@@ -107,14 +127,7 @@ impl<'a, 's> Setup<'a, 's> {
         predicate: impl AsRef<str>,
         advice: &str,
     ) -> Stop {
-        self.report(
-            kind,
-            self.layer
-                .finding(span, predicate)
-                .help(format!("{ABORTS} {advice}").trim_end()),
-        );
-        self.has_failed = true;
-        Stop
+        self.fail_on(&[], kind, span, predicate, advice)
     }
 
     pub fn invalid(&mut self, span: Span, predicate: impl AsRef<str>, advice: &str) -> Stop {
@@ -131,13 +144,7 @@ impl<'a, 's> Setup<'a, 's> {
         let span = involves.last().map_or(self.layer.kind.span, |&(slot, _)| {
             self.layer.bottoms[slot].span
         });
-        self.fail(FaultKind::Shape, span, predicate, advice);
-        self.faults
-            .iter_mut()
-            .rev()
-            .take(1)
-            .for_each(|fault| fault.involves = involves.into());
-        Stop
+        self.fail_on(involves, FaultKind::Shape, span, predicate, advice)
     }
 
     /// Two bottoms that do not go together.
@@ -164,13 +171,7 @@ impl<'a, 's> Setup<'a, 's> {
         predicate: impl AsRef<str>,
         advice: &str,
     ) -> Stop {
-        self.misfit(&[(0, axis)], predicate, advice);
-        self.faults
-            .iter_mut()
-            .rev()
-            .take(1)
-            .for_each(|fault| fault.finding.span = span);
-        Stop
+        self.fail_on(&[(0, axis)], FaultKind::Shape, span, predicate, advice)
     }
 
     /// Stops if anything has failed, after checks that were independent of each other.
@@ -178,25 +179,25 @@ impl<'a, 's> Setup<'a, 's> {
         if self.has_failed { Err(Stop) } else { Ok(()) }
     }
 
-    /// Checks a whole number against its least value. `default` is what an absent field means.
-    pub fn at_least(&mut self, block: Block, field: &str, default: i64, least: i64) -> i64 {
-        let value = block.int_or(field, default);
-        if value < least {
+    /// Checks a whole number against its least value.
+    pub fn at_least(&mut self, block: Block, field: &str, least: i64) -> i64 {
+        let value = block.int_or_default(field);
+        if value < least && block.has(field) {
             let advice = format!("It must be at least {least}.");
-            match block.has(field) {
-                true => self.invalid(
-                    block.place_of(field),
-                    format!("has {field}: {value}"),
-                    &advice,
-                ),
-                false => self.invalid(
-                    block.head(),
-                    format!("has no {field}"),
-                    &format!("{advice}{}", self.misplaced(field)),
-                ),
-            };
+            self.invalid(
+                block.place_of(field),
+                format!("has {field}: {value}"),
+                &advice,
+            );
+        } else if value < least {
+            self.lacks(block, field, least);
         }
         value
+    }
+
+    pub fn lacks(&mut self, block: Block, field: &str, least: i64) {
+        let advice = format!("It must be at least {least}.{}", self.misplaced(field));
+        self.invalid(block.head(), format!("has no {field}"), &advice);
     }
 
     /// Points out a missing field that stands in the settings of another type.
@@ -243,8 +244,8 @@ impl<'a, 's> Setup<'a, 's> {
     }
 
     /// An axis of the first bottom, which counts from the end if negative.
-    pub fn axis(&mut self, block: Block, field: &str, default: i64) -> Outcome<usize> {
-        let axis = block.int_or(field, default);
+    pub fn axis(&mut self, block: Block, field: &str) -> Outcome<usize> {
+        let axis = block.int_or_default(field);
         match self.input().rank().map(|rank| rank as i64) {
             Some(rank) if (-rank..rank).contains(&axis) => Ok(((axis + rank) % rank) as usize),
             Some(rank) => {
@@ -272,10 +273,12 @@ impl<'a, 's> Setup<'a, 's> {
         if shape.dims().len() <= most && shape.rank().is_none_or(|rank| rank >= least) {
             return Ok(());
         }
-        let bound = match () {
-            () if least == most => counted(least, "axis"),
-            () if shape.dims().len() > most => format!("at most {}", counted(most, "axis")),
-            () => format!("at least {}", counted(least, "axis")),
+        let bound = if least == most {
+            counted(least, "axis")
+        } else if shape.dims().len() > most {
+            format!("at most {}", counted(most, "axis"))
+        } else {
+            format!("at least {}", counted(least, "axis"))
         };
         let predicate = format!("takes a blob of {bound}, not {}", self.bottom(slot));
         Err(self.misfit(
@@ -293,9 +296,9 @@ impl<'a, 's> Setup<'a, 's> {
 
     /// Declares the next stored blob. Its filler is checked even if the set-up goes no further.
     pub fn store(&mut self, kind: WeightKind, filler: Option<Block<'a>>) {
-        filler
-            .into_iter()
-            .for_each(|block| filler::check_settings(self, block));
+        if let Some(block) = filler {
+            filler::check_settings(self, block);
+        }
         if self.plan.weights.is_empty() {
             self.plan.weights.reserve_exact(2);
         }
@@ -309,7 +312,7 @@ impl<'a, 's> Setup<'a, 's> {
     /// Declares a matrix, and a bias unless `bias_term` is false. Returns whether there is one.
     pub fn store_matrix_and_bias(&mut self, settings: Block<'a>) -> bool {
         self.store(WeightKind::Matrix, Some(settings.block("weight_filler")));
-        let has_bias = settings.flag_or("bias_term", true);
+        let has_bias = settings.flag_or_default("bias_term");
         if has_bias {
             self.store(WeightKind::Other, Some(settings.block("bias_filler")));
         }
@@ -338,16 +341,14 @@ impl<'a, 's> Setup<'a, 's> {
     /// The layer has no GPU code.
     pub fn on_host(&mut self) {
         let traffic = &mut self.plan.traffic;
-        (
-            traffic.bottoms_on_host,
-            traffic.tops_on_host,
-            traffic.backward_on_host,
-        ) = (true, true, true);
+        traffic.bottoms_on_host = true;
+        traffic.tops_on_host = true;
+        traffic.backward_on_host = true;
     }
 
     /// Whether cuDNN runs the layer, which it does by default where `suits` it. Memory assumes a cuDNN build.
     pub fn uses_cudnn(&mut self, settings: Block, suits: bool) -> bool {
-        let choice = settings.choice_or("engine", "DEFAULT");
+        let choice = settings.choice_or_default("engine");
         if choice == "CUDNN" {
             let advice = "Leave engine out, and Caffe uses cuDNN where it has it.";
             self.only_with(
@@ -375,16 +376,14 @@ impl<'a, 's> Setup<'a, 's> {
             .help(format!("A Caffe built {name} cuDNN aborts here. {advice}"));
         match self.conditions.engine {
             Some(engine) if engine != build => {}
-            Some(_) => self.report(FaultKind::Engine, finding),
+            Some(_) => self.report(finding.of_kind(FaultKind::Engine)),
             None => {
                 let help = format!("{} --engine says which build you have.", finding.help);
-                self.report(
-                    FaultKind::Engine,
-                    finding
-                        .help(help)
-                        .severity(Severity::Warning)
-                        .once_for(predicate),
-                );
+                let fault = finding
+                    .help(help)
+                    .once_for(predicate)
+                    .of_kind(FaultKind::Engine);
+                self.report(fault.with_certainty(Certainty::Depends));
             }
         }
     }

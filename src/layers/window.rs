@@ -77,7 +77,8 @@ mod tests {
 
     #[test]
     fn only_some_windows_resize_every_input() {
-        let (up, same) = (window(4, 2, 1), window(3, 1, 1));
+        let up = window(4, 2, 1);
+        let same = window(3, 1, 1);
         assert!(up.always_resizes(|size| up.deconvolved(size)));
         assert!(!same.always_resizes(|size| same.convolved(size)));
     }

@@ -139,7 +139,7 @@ impl<'m, 'a> Collector<'m, 'a> {
     fn claim(&mut self, rule: &'static Rule, kind: FaultKind) {
         for &(id, fault, states) in self.faults.get(&kind).into_iter().flatten() {
             let yields_to_solver = states != NO_STATE && self.are_states_guessed;
-            self.collected[id.0].add(rule, fault.finding.clone(), states, yields_to_solver);
+            self.collected[id.0].add(rule, fault.to_finding(), states, yields_to_solver);
         }
     }
 

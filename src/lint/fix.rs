@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::FileReport;
+use crate::disk::{Files, Overlay};
 use crate::fault::FaultKind;
-use crate::files::{Files, Overlay};
 use crate::finding::Edit;
 use crate::source::{Source, Span};
 use crate::syntax;
@@ -78,7 +78,9 @@ pub fn settle(
                 fixes: 0,
             });
             edited.set(path, after.clone());
-            (change.after, change.fixes, has_changed) = (after, change.fixes + fixes, true);
+            change.after = after;
+            change.fixes = change.fixes + fixes;
+            has_changed = true;
         }
         if !has_changed {
             break;

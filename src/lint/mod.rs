@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use collect::run_rules;
 
-use crate::files::Files;
+use crate::disk::Files;
 use crate::finding::{Finding, Severity};
 use crate::project::{Loaded, Model, Project};
 use crate::rules::{self, Check, Rule};
@@ -158,7 +158,7 @@ mod tests {
     use std::io;
 
     use super::*;
-    use crate::files::{Entry, Files, Stream};
+    use crate::disk::{Entry, Files, Stream};
 
     /// Panics when a solver asks for its net.
     struct Treacherous;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::requests::Query;
-use crate::files::Overlay;
+use crate::disk::Overlay;
 use crate::lint::{self, FileReport};
 use crate::report::inert;
 use crate::settings::Settings;

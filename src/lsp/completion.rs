@@ -9,11 +9,11 @@ use super::Refusal;
 use super::hover::{field_page, field_type};
 use super::protocol::ItemKind;
 use super::requests::Query;
-use crate::layers::LayerType;
+use crate::layers::{self, LayerType};
 use crate::model::{Block, Kind, Solver};
 use crate::project::Model;
 use crate::report::inert;
-use crate::schema::{FieldKind, FieldType, MessageId, names};
+use crate::schema::{FieldKind, FieldType, MessageType};
 use crate::source::{Source, Span};
 use crate::syntax::literal;
 
@@ -94,13 +94,13 @@ impl<'a> Completer<'_, 'a> {
     fn items(&self) -> Vec<Value> {
         let document = self.model.document();
         let at = self.typing.span.start();
-        let schema = document.target.schema;
+        let schema = document.fork.schema;
         let is_inside = |id: &u32| {
             let value = document.tree.field(*id).value;
             value.start() < at
                 && (at < value.end() || document.source.bytes[value.end() - 1] != b'}')
         };
-        let (block, messages): (Block, Vec<MessageId>) =
+        let (block, messages): (Block, Vec<&MessageType>) =
             match document.tree.path_to(at).into_iter().rfind(is_inside) {
                 Some(id) => match document.types[id as usize].map(|declared| declared.kind) {
                     Some(FieldKind::Message(message)) => (document.root().child(id), vec![message]),
@@ -119,9 +119,7 @@ impl<'a> Completer<'_, 'a> {
                     }],
                 ),
             };
-        let mut fields = messages
-            .iter()
-            .flat_map(|&message| &schema.messages[message].fields);
+        let mut fields = messages.iter().flat_map(|message| message.fields());
         match self.typing.field.map(|name| self.query.source.text(name)) {
             None => fields
                 .filter(|field| field.is_repeated || !block.has(&field.name))
@@ -161,7 +159,6 @@ impl<'a> Completer<'_, 'a> {
 
     /// The settings of other layer types come last.
     fn field(&self, block: Block, field: &FieldType) -> Value {
-        let schema = self.model.document().target.schema;
         let follows = self.query.source.bytes[self.typing.span.end()..]
             .trim_ascii_start()
             .first();
@@ -172,52 +169,46 @@ impl<'a> Completer<'_, 'a> {
         };
         let own = block
             .text("type")
-            .and_then(|kind| LayerType::find(&kind.value));
+            .and_then(|kind| LayerType::named(&self.model.document().fork, &kind.value));
         let is_foreign = field.name.ends_with("_param")
-            && own.is_some_and(|own| !own.settings.contains(&field.name.as_str()));
+            && own.is_some_and(|own| !own.settings.contains(&field.name));
         let mut item = self.item(
             &field.name,
             ItemKind::Field,
             &format!("{}{ending}", field.name),
-            &field_type(schema, field),
+            &field_type(field),
         );
         item["sortText"] = format!("{}{}", u8::from(is_foreign), field.name).into();
-        item["documentation"] = json!({ "kind": "markdown", "value": field_page(schema, field) });
+        item["documentation"] = json!({ "kind": "markdown", "value": field_page(field) });
         item
     }
 
+    fn string(&self, text: &str, detail: &str) -> Value {
+        self.item(text, ItemKind::Value, &literal::quote(text), detail)
+    }
+
     fn values(&self, field: &FieldType) -> Vec<Value> {
-        let target = self.model.document().target;
+        let dialect = self.model.document().fork.dialect;
+        let strings = |names: &[&str]| names.iter().map(|name| self.string(name, "")).collect();
         let word = |word: &str| self.item(word, ItemKind::EnumMember, word, "");
-        let string = |name: &str, detail: &str| {
-            self.item(name, ItemKind::Value, &literal::quote(name), detail)
-        };
-        match (
-            field.kind,
-            target.schema.messages[field.owner].name.as_str(),
-            field.name.as_str(),
-        ) {
-            (FieldKind::Enum(id), ..) => target.schema.enums[id].names().map(word).collect(),
+
+        match (field.kind, field.owner, field.name) {
+            (FieldKind::Enum(values), ..) => values.names().map(word).collect(),
             (FieldKind::Bool, ..) => ["true", "false"].map(word).into(),
-            (_, "LayerParameter", "type") => names::LAYER_TYPES
+            (_, "LayerParameter", "type") => dialect
+                .layer_types
                 .iter()
-                .filter(|known| known.is_in(target.dialect))
-                .map(|known| string(known.name, known.meaning))
+                .map(|name| self.string(name, layers::meaning(name).unwrap_or_default()))
                 .collect(),
-            (_, "FillerParameter", "type") => {
-                crate::layers::FILLERS.map(|name| string(name, "")).into()
-            }
-            (_, "SolverParameter", "type") => Solver::TYPES.map(|name| string(name, "")).into(),
-            (_, "SolverParameter", "lr_policy") => Solver::policies(self.model.dialect())
-                .into_iter()
-                .map(|name| string(name, ""))
-                .collect(),
+            (_, "FillerParameter", "type") => strings(&dialect.fillers),
+            (_, "SolverParameter", "type") => strings(&Solver::TYPES),
+            (_, "SolverParameter", "lr_policy") => strings(&self.model.fork().dialect.policies),
             (_, _, "bottom" | "top") => self
                 .blobs()
                 .into_iter()
                 .enumerate()
                 .map(|(rank, (name, detail))| {
-                    let mut item = string(name, &detail);
+                    let mut item = self.string(name, &detail);
                     item["sortText"] = format!("{rank:06}").into();
                     item
                 })

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::requests::{Mention, Query};
 use crate::analysis::Analysis;
 use crate::graph::NodeId;
-use crate::layers::Shape;
+use crate::layers::{self, Shape};
 use crate::model::Layer;
 use crate::project::Model;
 use crate::report::{markdown, summary};
-use crate::schema::{FieldKind, FieldType, Schema, names};
+use crate::schema::{FieldKind, FieldType, union};
 use crate::wording::{bytes, grouped, listed};
 
 pub fn node_of(analysis: &Analysis, layer: &Layer) -> Option<NodeId> {
@@ -84,7 +84,7 @@ pub fn hover(query: &Query, model: &Model) -> Value {
     let text = match (query.mention(model), layer, field) {
         (Some(mention), ..) => blob(model, &mention),
         (_, Some(layer), _) => layer_page(model, layer),
-        (_, _, Some(field)) => field_page(document.target.schema, field),
+        (_, _, Some(field)) => field_page(field),
         _ => return Value::Null,
     };
     json!({ "contents": { "kind": "markdown", "value": text } })
@@ -119,8 +119,8 @@ fn blob(model: &Model, mention: &Mention) -> String {
 }
 
 fn layer_page(model: &Model, layer: &Layer) -> String {
-    let meaning = names::layer_type(&layer.kind.value)
-        .map(|known| markdown(known.meaning))
+    let meaning = layers::meaning(&layer.kind.value)
+        .map(markdown)
         .unwrap_or_default();
     let mut text = format!("**{}**\n\n{meaning}\n", markdown(&layer.title()));
     let Some((analysis, id)) = model
@@ -172,31 +172,27 @@ fn layer_page(model: &Model, layer: &Layer) -> String {
     text
 }
 
-pub fn field_type(schema: &Schema, field: &FieldType) -> String {
+pub fn field_type(field: &FieldType) -> String {
     format!(
         "{}{}",
         if field.is_repeated { "repeated " } else { "" },
-        schema.type_name(field.kind)
+        field.kind.name()
     )
 }
 
-pub fn field_page(schema: &Schema, field: &FieldType) -> String {
-    let meaning =
-        names::field_comment(&schema.messages[field.owner].name, &field.name).unwrap_or_default();
+pub fn field_page(field: &FieldType) -> String {
+    let meaning = union::field_comment(field).unwrap_or_default();
     let mut text = format!(
         "**{}**: `{}`\n\n{}",
         markdown(&field.name),
-        field_type(schema, field),
+        field_type(field),
         markdown(meaning)
     );
     if let Some(default) = field.default.as_ref().filter(|default| !default.is_empty()) {
         text += &format!("\n\nDefault: {}", markdown(default));
     }
-    if let FieldKind::Enum(id) = field.kind {
-        text += &format!(
-            "\n\nValues: {}",
-            markdown(&listed(schema.enums[id].names(), "or"))
-        );
+    if let FieldKind::Enum(values) = field.kind {
+        text += &format!("\n\nValues: {}", markdown(&listed(values.names(), "or")));
     }
     text
 }

@@ -7,7 +7,7 @@ use super::Refusal;
 use super::hover::node_of;
 use super::protocol::CLASS_SYMBOL;
 use super::requests::{Mention, Query, mentions};
-use crate::files::Files;
+use crate::disk::Files;
 use crate::model::{Format, NetSource, Solver};
 use crate::project::Model;
 use crate::report::{file_reference, inert};

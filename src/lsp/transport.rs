@@ -7,7 +7,7 @@ use lsp_server::{ErrorCode, Message};
 use serde_json::json;
 
 /// Room for the largest text, however it is escaped.
-const MOST_BYTES: u64 = 8 * crate::files::MAX_TEXT_BYTES;
+const MOST_BYTES: u64 = 8 * crate::disk::MAX_TEXT_BYTES;
 
 pub struct Incoming {
     pub message: Result<Message, String>,

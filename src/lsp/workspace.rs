@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::positions::{Encoding, path_of};
 use super::protocol::{Range, severity_number};
-use crate::files::{Files, MAX_TEXT_BYTES, Overlay};
+use crate::disk::{Files, MAX_TEXT_BYTES, Overlay};
 use crate::lint::{self, Diagnostic, FileReport};
 use crate::project::Project;
 use crate::report::{file_reference, spelled_out};

@@ -1,5 +1,6 @@
 //! The nets that share a card in one run, and the order in which they take its memory.
 
+use crate::forks::Trait;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
@@ -10,13 +11,12 @@ use super::passes::Passes;
 use crate::analysis::{Analysis, WeightId, analyse};
 use crate::graph::{StateChoice, intended_states};
 use crate::keyword::Keyword;
+use crate::layers::Operation;
 use crate::layers::plan::Role;
 use crate::model::{Phase, Solver};
 use crate::wording::quoted;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     Train,
@@ -92,8 +92,10 @@ impl<'a> Job<'a> {
         });
         let main = in_phase(first, phase, choice);
         let reads_data = |analysis: &Analysis| {
-            analysis.layers().any(|(_, layer)| {
-                layer.bottoms.is_empty() && layer.has_rules() && !layer.is("Input")
+            analysis.layers().any(|(id, layer)| {
+                layer.bottoms.is_empty()
+                    && layer.has_rules()
+                    && !analysis.computes(id, Operation::Input)
             })
         };
         let test = states
@@ -111,7 +113,7 @@ impl<'a> Job<'a> {
     pub fn with_usual_data(&self) -> Self {
         let is_open = |net: &Analysis| {
             net.layers()
-                .any(|(id, layer)| lacks_channels(net, id) || layer.is("AnnotatedData"))
+                .any(|(id, _)| lacks_channels(net, id) || net.computes(id, Operation::BoxData))
         };
         let completed = |net: &Rc<Analysis<'a>>| {
             if is_open(net) {
@@ -194,7 +196,7 @@ impl<'a> Job<'a> {
 
     pub fn is_on_cpu(&self) -> bool {
         self.solver
-            .is_some_and(|solver| solver.block.choice_or("solver_mode", "GPU") == "CPU")
+            .is_some_and(|solver| solver.block.choice_or_default("solver_mode") == "CPU")
     }
 
     /// What to tell caffelint so that a lower bound becomes a figure.
@@ -226,7 +228,7 @@ impl<'a> Job<'a> {
 
         let tests_first = self
             .solver
-            .is_none_or(|solver| solver.block.flag_or("test_initialization", true));
+            .is_none_or(|solver| solver.block.flag_or_default("test_initialization"));
         if tests_first && !tests.is_empty() {
             for &weight in &learned {
                 main.touch_weight(weight, &mut ledger);
@@ -305,13 +307,10 @@ impl<'a> Job<'a> {
             .block
             .text("regularization_type")
             .is_some_and(|kind| kind.value == "L1")
-            && solver.block.float_or("weight_decay", 0.0) != 0.0;
+            && solver.block.float_or_default("weight_decay") != 0.0;
         let method = solver.method();
         // The older forks compute an update in two more copies, where BVLC has one kernel for it.
-        let working = match (
-            &*method,
-            self.nets[0].net.block.document.target.dialect.is_old(),
-        ) {
+        let working = match (&*method, self.nets[0].fork().has(Trait::UpdatesInCopies)) {
             ("SGD", _) | (_, false) => usize::from(is_l1),
             ("AdaDelta", true) => 2,
             ("Adam", true) => 1,

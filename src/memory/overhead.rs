@@ -1,8 +1,9 @@
 //! What a process takes of the card beyond Caffe's own buffers. `docs/memory.md` gives the sources.
 
 use super::{Job, Mode};
+use crate::forks::Trait;
 use crate::layers::plan::Cudnn;
-use crate::schema::Dialect;
+use crate::schema::FieldType;
 
 const MIB: u64 = 1 << 20;
 const CONTEXT: u64 = 150 * MIB;
@@ -10,8 +11,6 @@ const CUDNN_HANDLE: u64 = MIB / 4;
 const WORKSPACE_LIMIT: u64 = 8 * MIB;
 /// Caffe's limit is an upper bound, and cuDNN mostly picks an algorithm that needs a part of the column buffer.
 const WORKSPACE_SHARE: u64 = 8;
-/// The default of the TSN fork's `richness`: the megabytes that it may spend on the fastest algorithms for all layers.
-const TSN_RICHNESS: i64 = 300;
 
 #[derive(Clone, Copy, Default)]
 pub struct Overhead {
@@ -29,20 +28,13 @@ impl Overhead {
             .flat_map(|net| &net.plans)
             .map(|plan| plan.traffic.cudnn);
         let sum = |of: fn(Cudnn) -> u64| layers.clone().map(of).fold(0, u64::saturating_add);
-        let workspaces = match sum(workspaces) {
-            1.. if job.mode == Mode::Train
-                && job.nets[0].net.block.document.target.dialect == Dialect::Tsn =>
-            {
-                job.solver
-                    .map_or(TSN_RICHNESS, |solver| {
-                        solver.block.int_or("richness", TSN_RICHNESS)
-                    })
-                    .max(0)
-                    .unsigned_abs()
-                    .saturating_mul(1_000_000)
-            }
-            of_each_layer => of_each_layer,
-        };
+        let mut workspaces = sum(workspaces);
+        if workspaces > 0
+            && job.mode == Mode::Train
+            && job.nets[0].fork().has(Trait::WorkspaceBudget)
+        {
+            workspaces = workspace_budget(job);
+        }
         Self {
             context: CONTEXT,
             handles: sum(handles),
@@ -76,4 +68,18 @@ pub(super) fn handles(cudnn: Cudnn) -> u64 {
 pub(super) fn workspaces(cudnn: Cudnn) -> u64 {
     u64::from(cudnn.handles)
         * (u64::from(cudnn.workspace_wanted) / WORKSPACE_SHARE).min(WORKSPACE_LIMIT)
+}
+
+/// What the solver's `richness`, in megabytes, lets cuDNN spend on the fastest algorithms for all layers.
+fn workspace_budget(job: &Job) -> u64 {
+    let megabytes = match job.solver {
+        Some(solver) => solver.block.int_or_default("richness"),
+        None => job.nets[0]
+            .fork()
+            .schema
+            .solver
+            .field("richness")
+            .map_or(0, FieldType::int_if_absent),
+    };
+    megabytes.max(0).unsigned_abs().saturating_mul(1_000_000)
 }

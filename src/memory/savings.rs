@@ -4,6 +4,7 @@ use super::overhead;
 use super::search::is_same_net;
 use super::{Estimate, Job, Mode};
 use crate::analysis::Analysis;
+use crate::layers::Operation;
 use crate::layers::plan::{Change, Sharing};
 use crate::wording::{counted, listed, quoted};
 
@@ -93,7 +94,10 @@ fn relu_in_place(net: &Analysis, id: usize, trains: bool) -> Option<u64> {
         .ok()?
         .saturating_mul(4);
     let copies = 1 + u64::from(trains && net.backward.reaches[bottom]);
-    (node.layer?.is("ReLU") && !graph.is_in_place(id, 0) && is_safe && is_last_writer)
+    (net.computes(id, Operation::Rectifier)
+        && !graph.is_in_place(id, 0)
+        && is_safe
+        && is_last_writer)
         .then_some(bytes.saturating_mul(copies))
 }
 

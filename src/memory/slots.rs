@@ -1,12 +1,12 @@
 //! The TSN fork's `mem_param`: blobs whose lifetimes do not overlap take turns in one slot, as large as the largest.
 
+use crate::forks::Trait;
 use std::collections::BTreeSet;
 
 use super::ledger::Kind;
 use super::storage::{Storage, Storages};
 use crate::analysis::Analysis;
 use crate::layers::plan::Sharing;
-use crate::schema::Dialect;
 
 #[derive(Default)]
 struct Slots {
@@ -61,13 +61,16 @@ pub(super) fn pool(analysis: &Analysis, storages: &mut Storages) {
 
 fn is_pooled(analysis: &Analysis) -> bool {
     let net = analysis.net.block;
+    if !analysis.fork().has(Trait::SharesBlobMemory) {
+        return false;
+    }
     let settings = net.block("mem_param");
     let is_on = if analysis.is_training() {
-        settings.flag_or("optimize_train", true)
+        settings.flag_or_default("optimize_train")
     } else {
-        settings.flag_or("optimize_test", false)
+        settings.flag_or_default("optimize_test")
     };
-    net.document.target.dialect == Dialect::Tsn && is_on && !net.flag_or("debug_info", false)
+    is_on && !net.flag_or_default("debug_info")
 }
 
 /// For each storage, whether it stays out of the pool: inputs, outputs, losses and what the net names.

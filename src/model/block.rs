@@ -3,21 +3,22 @@ use std::ops::Range;
 
 use super::Document;
 use crate::finding::Fix;
-use crate::schema::{FieldKind, FieldType, enum_value, integer_value};
+use crate::schema::{FieldKind, FieldType, MessageType, integer_value, union};
 use crate::source::{Span, Spanned, decode};
 use crate::syntax::{Field, FieldId, Siblings, ValueKind, literal};
 
 pub type Text<'a> = Spanned<Cow<'a, str>>;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Place {
     File,
     Field(FieldId),
     /// Left out, as any block may be. Findings about it point at the span.
-    Absent(Span),
+    Absent(Span, Option<&'static FieldType>),
 }
 
 /// A typed view of one block. Fields that the schema lacks and values of the wrong type are absent.
+/// `int` and its kin give what the file says, and `int_or_default` and its kin what Caffe reads.
 #[derive(Clone, Copy)]
 pub struct Block<'a> {
     pub document: &'a Document,
@@ -33,7 +34,7 @@ impl<'a> Block<'a> {
     }
 
     pub fn exists(self) -> bool {
-        !matches!(self.place, Place::Absent(_))
+        !matches!(self.place, Place::Absent(..))
     }
 
     /// Its name: a short place to point at.
@@ -46,7 +47,7 @@ impl<'a> Block<'a> {
                 .first()
                 .map_or(Span::at(0), |first| first.name),
             Place::Field(id) => self.document.tree.field(id).name,
-            Place::Absent(span) => span,
+            Place::Absent(span, _) => span,
         }
     }
 
@@ -62,7 +63,7 @@ impl<'a> Block<'a> {
                     field.span()
                 }
             }
-            Place::Absent(span) => span,
+            Place::Absent(span, _) => span,
         }
     }
 
@@ -76,22 +77,59 @@ impl<'a> Block<'a> {
         match self.place {
             Place::File => self.document.tree.descendants(None),
             Place::Field(id) => self.document.tree.descendants(Some(id)),
-            Place::Absent(_) => 0..0,
+            Place::Absent(..) => 0..0,
         }
     }
 
     #[inline]
     fn named<'n>(self, name: &'n str) -> Named<'a, 'n> {
-        let range = if self.place == Place::File {
-            self.document.stretch_of(name)
-        } else {
-            self.inside()
+        debug_assert!(
+            union::has_field_named(name) || self.takes(name),
+            "no schema has a field {name}"
+        );
+        let range = match self.place {
+            Place::File => self.document.stretch_of(name),
+            _ => self.inside(),
         };
         Named {
             document: self.document,
             siblings: self.document.tree.siblings(range),
             name,
         }
+    }
+
+    /// The field that holds this block, if it is not the file.
+    fn holder(self) -> Option<&'static FieldType> {
+        match self.place {
+            Place::File => None,
+            Place::Field(id) => self.document.types[id as usize],
+            Place::Absent(_, holder) => holder,
+        }
+    }
+
+    fn message(self) -> Option<&'static MessageType> {
+        match self.place {
+            Place::File => Some(self.document.root_in(self.document.fork.schema)),
+            _ => self.holder()?.message(),
+        }
+    }
+
+    /// As the file's fork declares a field of this block, or else as another does.
+    fn declaration(self, name: &str) -> Option<&'static FieldType> {
+        let own = self.message().and_then(|message| message.field(name));
+        own.or_else(|| match self.place {
+            Place::File => self.document.root_in(union::schema()).field(name),
+            _ => union::field(self.holder()?.name, name),
+        })
+    }
+
+    fn default_of(self, name: &str) -> &'static str {
+        let declared = self.declaration(name);
+        debug_assert!(
+            declared.is_some(),
+            "this block has no field {name} in any schema"
+        );
+        declared.map_or("", FieldType::value_if_absent)
     }
 
     pub fn has(self, name: &str) -> bool {
@@ -134,12 +172,15 @@ impl<'a> Block<'a> {
     }
 
     pub(super) fn block_or(self, name: &str, if_absent: Span) -> Self {
-        self.blocks(name).next().unwrap_or(self.absent(if_absent))
+        self.blocks(name)
+            .next()
+            .unwrap_or_else(|| self.absent(name, if_absent))
     }
 
-    pub(super) fn absent(self, span: Span) -> Self {
+    /// A block of this name in this one, as if it were left out.
+    pub(super) fn absent(self, name: &str, span: Span) -> Self {
         Self {
-            place: Place::Absent(span),
+            place: Place::Absent(span, self.declaration(name)),
             ..self
         }
     }
@@ -172,8 +213,11 @@ impl<'a> Block<'a> {
         self.ints(name).next()
     }
 
-    pub fn int_or(self, name: &str, default: i64) -> i64 {
-        self.int(name).map_or(default, |given| given.value)
+    pub fn int_or_default(self, name: &str) -> i64 {
+        match self.int(name) {
+            Some(given) => given.value,
+            None => self.default_of(name).parse().unwrap_or_default(),
+        }
     }
 
     /// In single precision, as Caffe holds them.
@@ -187,8 +231,11 @@ impl<'a> Block<'a> {
         self.floats(name).next()
     }
 
-    pub fn float_or(self, name: &str, default: f32) -> f32 {
-        self.float(name).map_or(default, |given| given.value)
+    pub fn float_or_default(self, name: &str) -> f32 {
+        match self.float(name) {
+            Some(given) => given.value,
+            None => self.default_of(name).parse().unwrap_or_default(),
+        }
     }
 
     pub fn flags(self, name: &str) -> impl Iterator<Item = Spanned<bool>> {
@@ -199,8 +246,11 @@ impl<'a> Block<'a> {
         self.flags(name).next()
     }
 
-    pub fn flag_or(self, name: &str, default: bool) -> bool {
-        self.flag(name).map_or(default, |given| given.value)
+    pub fn flag_or_default(self, name: &str) -> bool {
+        match self.flag(name) {
+            Some(given) => given.value,
+            None => self.default_of(name) == "true",
+        }
     }
 
     pub fn texts(self, name: &str) -> impl Iterator<Item = Text<'a>> {
@@ -210,7 +260,8 @@ impl<'a> Block<'a> {
 
     /// A name that lacks its quotes has been reported, and is taken as meant.
     pub(super) fn text_of(self, field: &Field) -> Option<Text<'a>> {
-        let (source, span) = (&self.document.source, field.value);
+        let source = &self.document.source;
+        let span = field.value;
         let value = match field.kind {
             ValueKind::Text if field.is_plain => {
                 source.text(Span::new(span.start() + 1, span.end() - 1))
@@ -231,7 +282,7 @@ impl<'a> Block<'a> {
     /// Enum values by name, however they are written.
     pub fn choices(self, name: &str) -> impl Iterator<Item = Spanned<&'static str>> {
         self.values(name, move |text, _, declared| match declared.kind {
-            FieldKind::Enum(id) => enum_value(self.document.target.schema, id, text),
+            FieldKind::Enum(values) => values.value(text),
             _ => None,
         })
     }
@@ -240,25 +291,26 @@ impl<'a> Block<'a> {
         self.choices(name).next()
     }
 
-    pub fn choice_or(self, name: &str, default: &'static str) -> &'static str {
-        self.choice(name).map_or(default, |given| given.value)
+    pub fn choice_or_default(self, name: &str) -> &'static str {
+        match self.choice(name) {
+            Some(given) => given.value,
+            None => self.default_of(name),
+        }
+    }
+
+    pub fn text_or_default(self, name: &str) -> Cow<'a, str> {
+        match self.text(name) {
+            Some(given) => given.value,
+            None => Cow::Borrowed(self.default_of(name)),
+        }
     }
 
     /// Whether the file's Caffe has such a field in this block.
     pub fn takes(self, name: &str) -> bool {
-        let schema = self.document.target.schema;
-        let message = match self.place {
-            Place::File if self.document.kind == super::Kind::Solver => schema.solver,
-            Place::File => schema.net,
-            Place::Field(id) => {
-                match self.document.types[id as usize].map(|declared| declared.kind) {
-                    Some(FieldKind::Message(message)) => message,
-                    _ => return false,
-                }
-            }
-            Place::Absent(_) => return false,
-        };
-        schema.messages[message].field(name.as_bytes()).is_some()
+        self.exists()
+            && self
+                .message()
+                .is_some_and(|message| message.field(name).is_some())
     }
 
     /// The unsafe fix that adds a field at the start of this block, laid out like the field that is there. `None` if
@@ -347,5 +399,25 @@ impl<'a> Iterator for Named<'a, '_> {
                 return Some((id, field, declared));
             }
         }
+    }
+}
+
+#[cfg(all(test, debug_assertions))]
+mod tests {
+    use std::sync::Arc;
+
+    use crate::model::{Choice, Document};
+    use crate::source::Source;
+
+    #[test]
+    #[should_panic(expected = "no schema has a field kernal_size")]
+    fn a_misspelt_name_in_our_code_is_caught() {
+        let source = Source::new("net.prototxt", b"layer {}".to_vec());
+        let document = Document::new(Arc::new(source), Choice::default());
+        document
+            .root()
+            .block("layer")
+            .block("pooling_param")
+            .has("kernal_size");
     }
 }

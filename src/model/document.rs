@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Block;
+use super::{Block, misfits};
 use crate::fault::{Fault, FaultKind};
-use crate::schema::{self, Binding, Dialect, FieldType, Origin, Target, names};
+use crate::forks::{self, Dialect, Fit, Fork, Origin, Variant};
+use crate::schema::{FieldType, MessageType, Schema};
 use crate::source::Source;
-use crate::syntax::{self, FieldId, Tree, ValueKind, literal};
+use crate::syntax::{self, FieldId, Tree, ValueKind};
 use crate::wording::grouped;
 
 const MOST_LAYERS: usize = 200_000;
@@ -28,13 +29,15 @@ pub enum Kind {
 pub struct DocumentId(pub usize);
 
 /// What the caller knows before the file is read.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Choice {
     pub id: DocumentId,
-    pub target: Option<Target>,
+    /// `None` leaves it to a guess.
+    pub fork: Option<Fork>,
     /// Of dialects that fit equally well, this one.
-    pub preferred: Option<Dialect>,
-    pub kind: Option<Kind>,
+    pub preferred: Option<&'static Dialect>,
+    /// Layer types that the user's own Caffe has.
+    pub own_types: Vec<String>,
     /// The user says that it is a net or a solver.
     pub is_model: bool,
 }
@@ -44,7 +47,7 @@ pub struct Document {
     pub source: Arc<Source>,
     pub tree: Tree,
     pub kind: Kind,
-    pub target: Target,
+    pub fork: Fork,
     /// Of the syntax and the schema.
     pub faults: Vec<Fault>,
     /// The declaration of each field of the tree.
@@ -59,91 +62,85 @@ pub struct Document {
 
 impl Document {
     pub fn new(source: Arc<Source>, choice: Choice) -> Self {
-        let mut tree = syntax::parse(&source);
-        let first = choice.target.unwrap_or_else(|| {
-            Target::built_in(choice.preferred.unwrap_or(Dialect::Bvlc), Origin::Guessed)
-        });
-        let kind = choice
-            .kind
-            .unwrap_or_else(|| classify(&tree, &source.bytes, first, choice.is_model));
-        let (mut faults, mut damage) = (
-            std::mem::take(&mut tree.faults),
-            std::mem::take(&mut tree.damage),
-        );
-        let mut stretches = FxHashMap::default();
-        if kind == Kind::Other {
-            let types = vec![None; tree.fields.len()];
-            return Self {
-                id: choice.id,
-                source,
-                tree,
-                kind,
-                target: first,
-                faults: vec![],
-                types,
-                is_foreign: false,
-                damage,
-                stretches,
-            };
+        let tree = syntax::parse(&source);
+        let dialect = choice.preferred.unwrap_or(Dialect::stock());
+        let fork = choice
+            .fork
+            .unwrap_or_else(|| Fork::built_in(dialect, Origin::Guessed));
+        let mut document = Self {
+            id: choice.id,
+            kind: classify(&tree, &source.bytes, fork.schema, choice.is_model),
+            types: vec![None; tree.fields.len()],
+            source,
+            tree,
+            fork,
+            faults: Vec::new(),
+            is_foreign: false,
+            damage: Vec::new(),
+            stretches: FxHashMap::default(),
+        };
+        if document.kind != Kind::Other {
+            document.bind();
         }
-        let mut best = Fit::new(&tree, &source.bytes, kind, first);
-        for dialect in Dialect::ALL {
-            if choice.target.is_none() && best.strange_names > 0 && dialect != first.dialect {
-                let fit = Fit::new(
-                    &tree,
-                    &source.bytes,
-                    kind,
-                    Target::built_in(dialect, Origin::Guessed),
-                );
-                best = if fit.strange_names < best.strange_names {
-                    fit
-                } else {
-                    best
-                };
-            }
+        for name in &choice.own_types {
+            document.fork.add_layer_type(name, Variant::Undescribed);
         }
-        let Fit {
-            target,
-            binding,
-            strange_names,
-        } = best;
-        faults.extend(schema::explain(&source, &tree, &binding, target));
-        damage.extend(
-            binding
+        document
+    }
+
+    /// Settles the fork, and reads the tree by its schema.
+    fn bind(&mut self) {
+        let root = match self.kind {
+            Kind::Solver => |schema: &Schema| schema.solver,
+            _ => |schema: &Schema| schema.net,
+        };
+        let read = if self.fork.is_guessed() {
+            forks::best_fit
+        } else {
+            Fit::new
+        };
+        let fit = read(&self.tree, &self.source.bytes, root, self.fork.clone());
+
+        self.faults = std::mem::take(&mut self.tree.faults);
+        self.faults.extend(misfits::explain(
+            &self.source,
+            &self.tree,
+            &fit.binding,
+            &fit.fork,
+        ));
+        self.damage = std::mem::take(&mut self.tree.damage);
+        self.damage.extend(
+            fit.binding
                 .misfits
                 .iter()
-                .map(|misfit| tree.field(misfit.field).name.start()),
+                .map(|misfit| self.tree.field(misfit.field).name.start()),
         );
-        damage.sort_unstable();
-        // What lacks a colon and is no field either may be a remark.
-        for fault in faults
+        self.damage.sort_unstable();
+        self.doubt_missing_colons();
+
+        self.fork = fit.fork;
+        self.types = fit.binding.types;
+        self.is_foreign = fit.strange_names > 0;
+        for id in self.tree.children(None) {
+            if let Some(declared) = self.types[id as usize] {
+                self.stretches.entry(declared.name).or_insert(id..id).end = id + 1;
+            }
+        }
+    }
+
+    /// What lacks a colon and is no field either may be a remark.
+    fn doubt_missing_colons(&mut self) {
+        for fault in self
+            .faults
             .iter_mut()
             .filter(|fault| fault.kind == FaultKind::Syntax)
         {
             if let Some(fix) = &mut fault.finding.fix {
-                fix.safe &= damage.binary_search(&fault.finding.span.start()).is_err();
+                fix.safe &= self
+                    .damage
+                    .binary_search(&fault.finding.span.start())
+                    .is_err();
             }
-        }
-        for (id, declared) in tree
-            .children(None)
-            .filter_map(|id| Some((id, binding.types[id as usize]?)))
-        {
-            stretches
-                .entry(declared.name.as_str())
-                .or_insert(id..id)
-                .end = id + 1;
-        }
-        Self {
-            id: choice.id,
-            source,
-            tree,
-            kind,
-            target,
-            faults,
-            types: binding.types,
-            is_foreign: strange_names > 0,
-            damage,
-            stretches,
         }
     }
 
@@ -161,7 +158,7 @@ impl Document {
                 .types
                 .iter()
                 .flatten()
-                .filter(|declared| names.contains(&declared.name.as_str()));
+                .filter(|declared| names.contains(&declared.name));
             if given.count() > most {
                 let path = self.source.path.display();
                 return Err(format!(
@@ -177,82 +174,32 @@ impl Document {
         self.stretches.get(name).cloned().unwrap_or(0..0)
     }
 
+    pub(super) fn root_in(&self, schema: &Schema) -> &'static MessageType {
+        if self.kind == Kind::Solver {
+            schema.solver
+        } else {
+            schema.net
+        }
+    }
+
     pub fn root(&self) -> Block<'_> {
         Block::file(self)
     }
 }
 
-struct Fit {
-    target: Target,
-    binding: Binding,
-    /// Distinct fields and layer types that the target does not take.
-    strange_names: usize,
-}
-
-impl Fit {
-    fn new(tree: &Tree, bytes: &[u8], kind: Kind, target: Target) -> Self {
-        let schema = target.schema;
-        let binding = schema::bind(
-            tree,
-            bytes,
-            schema,
-            if kind == Kind::Solver {
-                schema.solver
-            } else {
-                schema.net
-            },
-        );
-        let mut strange: FxHashSet<&[u8]> = binding
-            .misfits
-            .iter()
-            .map(|misfit| &bytes[tree.field(misfit.field).name.range()])
-            .collect();
-        let mut seen = FxHashSet::default();
-        let type_field = schema
-            .message("LayerParameter")
-            .and_then(|layer| layer.field(b"type"));
-        for (field, declared) in tree.fields.iter().zip(&binding.types) {
-            if declared
-                .zip(type_field)
-                .is_some_and(|(declared, type_field)| std::ptr::eq(declared, type_field))
-            {
-                let text = &bytes[field.value.range()];
-                if seen.insert(text)
-                    && !names::has_layer_type(
-                        target.dialect,
-                        &String::from_utf8_lossy(&literal::string(text)),
-                    )
-                {
-                    strange.insert(text);
-                }
-            }
-        }
-        Self {
-            target,
-            strange_names: strange.len(),
-            binding,
-        }
-    }
-}
-
 /// Counts the distinct names at the top of the file that only a net, only a solver or neither has.
-fn classify(tree: &Tree, bytes: &[u8], target: Target, is_model: bool) -> Kind {
-    let (net, solver) = (
-        &target.schema.messages[target.schema.net],
-        &target.schema.messages[target.schema.solver],
-    );
+fn classify(tree: &Tree, bytes: &[u8], schema: &Schema, is_model: bool) -> Kind {
     let mut seen = FxHashSet::default();
-    let (mut has_layers, mut of_net, mut of_solver, mut of_neither) = (false, 0, 0, 0);
+    let mut has_layers = false;
+    let [mut of_net, mut of_solver, mut of_neither] = [0; 3];
     for field in tree.children(None).map(|id| tree.field(id)) {
         let name = &bytes[field.name.range()];
         if !seen.insert(name) {
             continue;
         }
-        has_layers |= field.kind == ValueKind::Block
-            && [&b"layer"[..], b"layers"]
-                .iter()
-                .any(|word| name.eq_ignore_ascii_case(word));
-        match (net.field(name), solver.field(name)) {
+        let is_layer = name.eq_ignore_ascii_case(b"layer") || name.eq_ignore_ascii_case(b"layers");
+        has_layers |= is_layer && field.kind == ValueKind::Block;
+        match (schema.net.field(name), schema.solver.field(name)) {
             // Too common in other formats to tell anything.
             _ if matches!(name, b"name" | b"type" | b"debug_info") => {}
             (Some(_), _) => of_net += 1,
@@ -260,9 +207,11 @@ fn classify(tree: &Tree, bytes: &[u8], target: Target, is_model: bool) -> Kind {
             _ => of_neither += 1,
         }
     }
-    match () {
-        () if of_solver > of_net && (is_model || of_solver >= of_neither) => Kind::Solver,
-        () if is_model || has_layers || of_neither == 0 => Kind::Net,
-        () => Kind::Other,
+    if of_solver > of_net && (is_model || of_solver >= of_neither) {
+        Kind::Solver
+    } else if is_model || has_layers || of_neither == 0 {
+        Kind::Net
+    } else {
+        Kind::Other
     }
 }

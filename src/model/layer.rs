@@ -2,6 +2,7 @@ use std::borrow::Cow;
 
 use super::{Block, State, StateRule, Text, legacy};
 use crate::finding::Finding;
+use crate::forks::Fork;
 use crate::source::{Span, Spanned};
 use crate::syntax::ValueKind;
 use crate::wording::{clipped, quoted};
@@ -46,7 +47,7 @@ impl<'a> ParamSpec<'a> {
         Self {
             span: param.head(),
             shared_name: param.text("name").filter(|name| !name.value.is_empty()),
-            is_permissive: param.choice_or("share_mode", "STRICT") == "PERMISSIVE",
+            is_permissive: param.choice_or_default("share_mode") == "PERMISSIVE",
             lr_mult: param.float("lr_mult"),
             decay_mult: param.float("decay_mult"),
         }
@@ -55,30 +56,30 @@ impl<'a> ParamSpec<'a> {
 
 /// Most lists of a layer hold one item, where a `Vec` would take room for four.
 fn push<T>(list: &mut Vec<T>, item: Option<T>) {
-    if let Some(item) = item {
-        if list.is_empty() {
-            *list = vec![item]
-        } else {
-            list.push(item)
-        }
+    let Some(item) = item else { return };
+    if list.is_empty() {
+        list.reserve_exact(1);
     }
+    list.push(item);
 }
 
 impl<'a> Layer<'a> {
     pub(super) fn new(block: Block<'a>) -> Self {
-        let (mut name, mut kind, mut bottoms, mut tops, mut params) =
-            (None, None, vec![], vec![], vec![]);
+        let mut name = None;
+        let mut kind = None;
+        let mut bottoms = Vec::new();
+        let mut tops = Vec::new();
+        let mut params = Vec::new();
         let mut has_rare_fields = false;
         for (id, field, declared) in block.fields() {
-            match declared.name.as_str() {
+            match declared.name {
                 "name" => name = name.or_else(|| block.text_of(field)),
                 "type" => kind = kind.or_else(|| block.text_of(field)),
                 "bottom" => push(&mut bottoms, block.text_of(field)),
                 "top" => push(&mut tops, block.text_of(field)),
-                "param" => push(
-                    &mut params,
-                    (field.kind == ValueKind::Block).then(|| ParamSpec::new(block.child(id))),
-                ),
+                "param" if field.kind == ValueKind::Block => {
+                    push(&mut params, Some(ParamSpec::new(block.child(id))))
+                }
                 "loss_weight" | "propagate_down" | "include" | "exclude" => has_rare_fields = true,
                 _ => {}
             }
@@ -143,13 +144,17 @@ impl<'a> Layer<'a> {
 
     /// The block that gives a field of `transform_param`: V1 also takes it among the data layer's own settings.
     pub fn transform(&self, field: &str) -> Block<'a> {
-        let old_places = legacy::TRANSFORMING
-            .iter()
-            .filter(|_| self.format == Format::V1);
-        old_places
-            .map(|name| self.settings(name))
-            .find(|block| block.has(field))
-            .unwrap_or_else(|| self.settings("transform_param"))
+        if self.format == Format::V1 {
+            let mut old_places = legacy::TRANSFORMING.iter().map(|name| self.settings(name));
+            if let Some(block) = old_places.find(|block| block.has(field)) {
+                return block;
+            }
+        }
+        self.settings("transform_param")
+    }
+
+    pub fn fork(&self) -> &'a Fork {
+        &self.block.document.fork
     }
 
     pub fn lr_mult(&self, weight: usize) -> f32 {

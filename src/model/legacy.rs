@@ -6,7 +6,7 @@ use super::layer::ParamSpec;
 use super::{Block, Format, Layer, Text};
 use crate::fault::{Fault, FaultKind};
 use crate::finding::Finding;
-use crate::schema::{Dialect, Origin, names};
+use crate::forks::{Dialect, Trait};
 use crate::source::Spanned;
 use crate::wording::counted;
 
@@ -25,31 +25,34 @@ pub(super) fn v1_layer(block: Block) -> Layer {
         layer.name = v0.text("name").unwrap_or(layer.name);
         layer.is_opaque = true;
     }
-    let mut specs = vec![
-        ParamSpec::default();
-        ["param", "blob_share_mode", "blobs_lr", "weight_decay"]
-            .map(|field| block.count(field))
-            .into_iter()
-            .max()
-            .unwrap_or(0)
-    ];
+    Layer {
+        params: v1_params(block).into(),
+        ..layer
+    }
+}
+
+/// V1 gives each setting of the weight blobs as a list of its own.
+fn v1_params(block: Block) -> Vec<ParamSpec> {
+    let counts =
+        ["param", "blob_share_mode", "blobs_lr", "weight_decay"].map(|field| block.count(field));
+    let mut specs = vec![ParamSpec::default(); counts.into_iter().max().unwrap_or(0)];
     for (spec, name) in specs.iter_mut().zip(block.texts("param")) {
         spec.span = name.span;
         spec.shared_name = Some(name).filter(|name| !name.value.is_empty());
     }
     for (spec, mode) in specs.iter_mut().zip(block.choices("blob_share_mode")) {
-        (spec.span, spec.is_permissive) = (mode.span, mode.value == "PERMISSIVE");
+        spec.span = mode.span;
+        spec.is_permissive = mode.value == "PERMISSIVE";
     }
     for (spec, decay) in specs.iter_mut().zip(block.floats("weight_decay")) {
-        (spec.span, spec.decay_mult) = (decay.span, Some(decay));
+        spec.span = decay.span;
+        spec.decay_mult = Some(decay);
     }
     for (spec, rate) in specs.iter_mut().zip(block.floats("blobs_lr")) {
-        (spec.span, spec.lr_mult) = (rate.span, Some(rate));
+        spec.span = rate.span;
+        spec.lr_mult = Some(rate);
     }
-    Layer {
-        params: specs.into(),
-        ..layer
-    }
+    specs
 }
 
 /// `INNER_PRODUCT` is `InnerProduct`, and so on with one exception.
@@ -58,9 +61,9 @@ pub fn current_type(v1_name: &'static str) -> &'static str {
     match v1_name {
         "SOFTMAX_LOSS" => "SoftmaxWithLoss",
         "NONE" => "",
-        _ => names::LAYER_TYPES
+        _ => Dialect::all()
             .iter()
-            .map(|known| known.name)
+            .flat_map(|dialect| dialect.layer_types.iter().copied())
             .find(|name| name.eq_ignore_ascii_case(&plain))
             .unwrap_or(v1_name),
     }
@@ -68,55 +71,23 @@ pub fn current_type(v1_name: &'static str) -> &'static str {
 
 /// The Input layer that `input` fields stand for.
 pub(super) fn input_layer<'a>(net: Block<'a>, faults: &mut Vec<Fault>) -> Option<Layer<'a>> {
+    const MOST_INPUTS_TRIED: usize = 8;
     let span = net.text("input")?.span;
-    let (inputs, dims, shapes) = (
-        net.count("input"),
-        net.count("input_dim"),
-        net.count("input_shape"),
-    );
-    let target = net.document.target;
     // Caffe drops an input without dimensions, which matters only if a layer then misses it.
-    let is_missed = |name: Text| {
-        let first_use = net
-            .blocks("layer")
-            .chain(net.blocks("layers"))
-            .find(|layer| {
-                layer
-                    .texts("bottom")
-                    .chain(layer.texts("top"))
-                    .any(|blob| blob.value == name.value)
-            });
-        first_use.is_some_and(|layer| {
-            layer
-                .texts("bottom")
-                .any(|bottom| bottom.value == name.value)
-        })
-    };
-    if dims + shapes == 0 && !net.texts("input").take(8).any(is_missed) {
+    let has_dimensions = net.has("input_dim") || net.has("input_shape");
+    if !has_dimensions
+        && !net
+            .texts("input")
+            .take(MOST_INPUTS_TRIED)
+            .any(|name| is_read(net, &name))
+    {
         return None;
     }
-    let is_strict = target.dialect.is_old() && target.origin != Origin::Guessed;
-    let fits = |given: usize, needed: usize| given == needed || given > needed && !is_strict;
-    let problem = match (dims, shapes) {
-        (0, 0) => Some("input has no input_shape or input_dim".to_owned()),
-        (1.., 1..) if is_strict => Some("input has both input_shape and input_dim".to_owned()),
-        (_, 1..) => (!fits(shapes, inputs)).then(|| {
-            format!(
-                "the net has {} but {}",
-                counted(inputs, "input"),
-                counted(shapes, "input_shape")
-            )
-        }),
-        _ => (!fits(dims, 4 * inputs)).then(|| {
-            format!(
-                "the net has {} but {}",
-                counted(inputs, "input"),
-                counted(dims, "input_dim")
-            )
-        }),
-    };
+    let problem = miscounted_inputs(net);
     let is_damaged = net.has_damage_outside(&["layer", "layers"]);
-    if let Some(message) = problem.as_ref().filter(|_| !is_damaged) {
+    if let Some(message) = &problem
+        && !is_damaged
+    {
         let help = "Caffe aborts while it loads the net. Give each input one input_shape, or exactly four input_dim.";
         faults.push(
             Finding::new(span, message)
@@ -137,25 +108,55 @@ pub(super) fn input_layer<'a>(net: Block<'a>, faults: &mut Vec<Fault>) -> Option
         },
         tops: net.texts("input").collect(),
         is_opaque: problem.is_some() || is_damaged,
-        ..Layer::new(net.absent(span))
+        ..Layer::new(net.absent("layer", span))
+    })
+}
+
+/// Whether the first layer that mentions a blob reads it.
+fn is_read(net: Block, name: &Text) -> bool {
+    let mentions = |layer: Block, field| layer.texts(field).any(|blob| blob.value == name.value);
+    let mut layers = net.blocks("layer").chain(net.blocks("layers"));
+    let first = layers.find(|&layer| mentions(layer, "bottom") || mentions(layer, "top"));
+    first.is_some_and(|layer| mentions(layer, "bottom"))
+}
+
+fn miscounted_inputs(net: Block) -> Option<String> {
+    let [inputs, dims, shapes] =
+        ["input", "input_dim", "input_shape"].map(|field| net.count(field));
+    let fork = &net.document.fork;
+    let is_strict = fork.has(Trait::NetInputs) && !fork.is_guessed();
+    let (field, given, needed) = match (dims, shapes) {
+        (0, 0) => return Some("input has no input_shape or input_dim".to_owned()),
+        (1.., 1..) if is_strict => {
+            return Some("input has both input_shape and input_dim".to_owned());
+        }
+        (_, 1..) => ("input_shape", shapes, inputs),
+        _ => ("input_dim", dims, 4 * inputs),
+    };
+    let fits = given == needed || given > needed && !is_strict;
+    (!fits).then(|| {
+        format!(
+            "the net has {} but {}",
+            counted(inputs, "input"),
+            counted(given, field)
+        )
     })
 }
 
 /// BatchNorm once took three `param` blocks that had to say `lr_mult: 0`.
 pub(super) fn batch_norm(layer: &mut Layer) {
-    if layer.is("BatchNorm") && layer.params.len() == 3 {
-        match layer.block.document.target.dialect {
-            Dialect::Ssd => layer.params = Box::default(),
-            Dialect::Bvlc => {
-                for spec in &mut layer.params {
-                    let zero = Some(Spanned {
-                        value: 0.0,
-                        span: spec.span,
-                    });
-                    (spec.lr_mult, spec.decay_mult) = (zero, zero);
-                }
-            }
-            Dialect::Rcnn | Dialect::Tsn => {}
+    if !layer.is("BatchNorm") || layer.params.len() != 3 {
+        return;
+    }
+    if layer.fork().has(Trait::DropsBatchNormParams) {
+        layer.params = Box::default();
+    } else if layer.fork().has(Trait::ZeroesBatchNormRates) {
+        for spec in &mut layer.params {
+            spec.lr_mult = Some(Spanned {
+                value: 0.0,
+                span: spec.span,
+            });
+            spec.decay_mult = spec.lr_mult;
         }
     }
 }

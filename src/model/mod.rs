@@ -4,6 +4,7 @@ mod block;
 mod document;
 mod layer;
 mod legacy;
+mod misfits;
 mod net;
 mod solver;
 mod state;

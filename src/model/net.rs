@@ -1,34 +1,37 @@
-use std::borrow::Cow;
-
-use rustc_hash::FxHashSet;
-
 use super::{Block, Layer, legacy};
 use crate::fault::{Fault, FaultKind};
 use crate::finding::Finding;
+use crate::forks::Trait;
 
 pub struct Net<'a> {
     pub block: Block<'a>,
     /// In file order, after Caffe's upgrades.
     pub layers: Vec<Layer<'a>>,
     pub faults: Vec<Fault>,
-    /// The layer types in it, so that a rule about another need not pass over the layers.
-    pub kinds: FxHashSet<Cow<'a, str>>,
 }
 
 impl<'a> Net<'a> {
     /// A net that has a file of its own.
     pub fn from_file(block: Block<'a>) -> Self {
         let mut net = Self::read(block);
-        net.layers.iter_mut().for_each(legacy::batch_norm);
+        for layer in &mut net.layers {
+            legacy::batch_norm(layer);
+        }
         if block.has("layer") && block.has("layers") {
             let (odd, usual) = if block.count("layer") < block.count("layers") {
                 ("layer", "layers")
             } else {
                 ("layers", "layer")
             };
-            let finding = Finding::new(block.place_of(odd), "the net mixes layer blocks with V1's layers blocks")
-                .related(block.place_of(usual), format!("{usual} is used here"))
-                .help("Caffe refuses to upgrade such a net, and aborts. Write every block as layer, with its type in quotes.");
+            let finding = Finding::new(
+                block.place_of(odd),
+                "the net mixes layer blocks with V1's layers blocks",
+            )
+            .related(block.place_of(usual), format!("{usual} is used here"))
+            .help(
+                "Caffe refuses to upgrade such a net, and aborts. \
+                 Write every block as layer, with its type in quotes.",
+            );
             net.faults.push(finding.of_kind(FaultKind::LegacyFormat));
         }
         net
@@ -37,13 +40,16 @@ impl<'a> Net<'a> {
     /// A net inside a solver, which Caffe does not upgrade.
     pub fn inline(block: Block<'a>) -> Self {
         let mut net = Self::read(block);
-        let takes_input = block.document.target.dialect.is_old();
+        let takes_input = block.document.fork.has(Trait::NetInputs);
         for old in ["layers", "input"]
             .into_iter()
             .filter(|&old| block.has(old) && !(old == "input" && takes_input))
         {
             let finding = Finding::new(block.place_of(old), format!("{old} is a legacy form, and this net is inside a solver"))
-                .help(format!("Caffe upgrades only nets in their own files. Here it ignores {old}, and aborts on what is left. Use layer blocks, or move the net to a file."));
+                .help(format!(
+                "Caffe upgrades only nets in their own files. Here it ignores {old}, and aborts on what is left. \
+                 Use layer blocks, or move the net to a file."
+            ));
             net.faults.push(finding.of_kind(FaultKind::LegacyFormat));
         }
         net
@@ -57,7 +63,7 @@ impl<'a> Net<'a> {
             .fields()
             .filter(|(_, field, _)| field.kind == crate::syntax::ValueKind::Block)
         {
-            match declared.name.as_str() {
+            match declared.name {
                 "layer" => layers.push(Layer::new(block.child(id))),
                 "layers" => layers.push(legacy::v1_layer(block.child(id))),
                 _ => {}
@@ -76,19 +82,14 @@ impl<'a> Net<'a> {
                 .help("Caffe aborts while it loads the net. Keep one kind.");
             faults.push(finding.of_kind(FaultKind::StateRule));
         }
-        let mut kinds = FxHashSet::default();
-        layers
-            .iter()
-            .for_each(|layer| _ = kinds.insert(layer.kind.value.clone()));
         Self {
             block,
             layers,
             faults,
-            kinds,
         }
     }
 
     pub fn forces_backward(&self) -> bool {
-        self.block.flag_or("force_backward", false)
+        self.block.flag_or_default("force_backward")
     }
 }

@@ -1,7 +1,6 @@
 use std::borrow::Cow;
 
 use super::{Block, Phase, State, Text};
-use crate::schema::Dialect;
 
 #[derive(Clone)]
 pub enum NetSource<'a> {
@@ -37,31 +36,11 @@ impl<'a> Solver<'a> {
     pub const TYPES: [&'static str; 6] =
         ["SGD", "Nesterov", "AdaGrad", "RMSProp", "AdaDelta", "Adam"];
 
-    pub fn policies(dialect: Dialect) -> Vec<&'static str> {
-        let own: &[&str] = match dialect {
-            Dialect::Ssd => &["plateau"],
-            Dialect::Tsn => &["exp10", "cosine"],
-            Dialect::Bvlc | Dialect::Rcnn => &[],
-        };
-        [
-            &[
-                "fixed",
-                "step",
-                "exp",
-                "inv",
-                "multistep",
-                "poly",
-                "sigmoid",
-            ],
-            own,
-        ]
-        .concat()
-    }
-
     fn sources(self, field: &'static str) -> Vec<NetSource<'a>> {
-        match field.ends_with("_param") {
-            true => self.block.blocks(field).map(NetSource::Inline).collect(),
-            false => self.block.texts(field).map(NetSource::File).collect(),
+        if field.ends_with("_param") {
+            self.block.blocks(field).map(NetSource::Inline).collect()
+        } else {
+            self.block.texts(field).map(NetSource::File).collect()
         }
     }
 
@@ -81,7 +60,7 @@ impl<'a> Solver<'a> {
         let mut next_state = || {
             states
                 .next()
-                .unwrap_or(self.block.absent(self.block.head()))
+                .unwrap_or(self.block.absent("test_state", self.block.head()))
         };
         let train = first_of(&Self::TRAIN_SOURCES).map(|source| SolverNet {
             source,
@@ -100,7 +79,7 @@ impl<'a> Solver<'a> {
 
     /// As `type` spells it, whether that or the older `solver_type` gives it.
     pub fn method(self) -> Cow<'a, str> {
-        let old = self.block.choice_or("solver_type", "SGD");
+        let old = self.block.choice_or_default("solver_type");
         let upgraded = Self::TYPES
             .into_iter()
             .find(|name| name.eq_ignore_ascii_case(old))

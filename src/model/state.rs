@@ -4,18 +4,7 @@ use super::Block;
 use crate::keyword::Keyword;
 use crate::wording::quoted;
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    clap::ValueEnum,
-    serde::Serialize,
-    serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
     Train,
@@ -65,7 +54,7 @@ impl State {
     /// With a `NetState` block laid over it.
     pub fn merged(mut self, block: Block) -> Self {
         self.phase = Phase::of(block).unwrap_or(self.phase);
-        self.level = block.int_or("level", self.level);
+        self.level = block.int("level").map_or(self.level, |given| given.value);
         self.with_stages(block.texts("stage").map(|stage| stage.value.into_owned()))
     }
 
@@ -84,9 +73,9 @@ impl fmt::Display for State {
         } else {
             "TEST"
         })?;
-        self.stages
-            .iter()
-            .try_for_each(|stage| write!(f, " stage {}", quoted(stage)))?;
+        for stage in &self.stages {
+            write!(f, " stage {}", quoted(stage))?;
+        }
         if self.level != 0 {
             write!(f, " level {}", self.level)
         } else {
@@ -115,8 +104,8 @@ impl StateRule {
         };
         Self {
             phase: Phase::of(block),
-            min_level: block.int_or("min_level", i64::MIN),
-            max_level: block.int_or("max_level", i64::MAX),
+            min_level: block.int("min_level").map_or(i64::MIN, |given| given.value),
+            max_level: block.int("max_level").map_or(i64::MAX, |given| given.value),
             stages: names("stage"),
             not_stages: names("not_stage"),
         }

@@ -3,11 +3,13 @@
 use std::io;
 use std::path::Path;
 
+use crate::disk::{self, Files, Locator};
 use crate::files::datum::{Datum, image_size};
 use crate::files::wire::Wire;
-use crate::files::{self, Files, Locator, label_map, lmdb, weights};
+use crate::files::{self, label_map, lmdb, weights};
 use crate::finding::Finding;
-use crate::layers::{Dim, Shape, listed_image_size};
+use crate::layers::facts::Storage;
+use crate::layers::{Dim, Shape, data_source, listed_image_size};
 use crate::model::{Layer, Net};
 use crate::source::{Span, Spanned, decode};
 use crate::wording::quoted;
@@ -27,11 +29,7 @@ pub struct LayerData<'a> {
 }
 
 pub fn read<'a>(files: &dyn Files, locator: &Locator, net: &'a Net<'a>) -> Vec<LayerData<'a>> {
-    let reads_files = |layer: &&Layer| {
-        ["Data", "AnnotatedData", "ImageData"]
-            .iter()
-            .any(|kind| layer.is(kind))
-    };
+    let reads_files = |layer: &&Layer| data_source(layer).is_some();
     let read_layer = |layer| {
         let data = LayerData {
             layer,
@@ -81,8 +79,11 @@ impl<'a> Reader<'_, 'a> {
     fn read(mut self) -> LayerData<'a> {
         let layer = self.data.layer;
         let files = self.files;
-        if layer.is("ImageData")
-            && let Some(list) = layer.settings("image_data_param").text("source")
+        let Some(source) = data_source(layer) else {
+            return self.data;
+        };
+        if source.storage == Storage::ImageList
+            && let Some(list) = source.path()
         {
             let image = self.attempt(&list.value, list.span, "an image list", Self::image_list);
             let size = image.and_then(|name| {
@@ -92,16 +93,14 @@ impl<'a> Reader<'_, 'a> {
                     image_size(&mut wire, whole)
                 })
             });
-            let set = listed_image_size(layer.settings("image_data_param"));
+            let set = listed_image_size(source.settings);
             let stored = size.unwrap_or([Dim::UNKNOWN; 3]);
             self.data.record = [0, 1, 2].map(|axis| set[axis].or(stored[axis]));
-        } else if let Some(source) = layer.settings("data_param").text("source") {
-            self.attempt(
-                &format!("{}/data.mdb", source.value.trim_end_matches('/')),
-                source.span,
-                "an LMDB",
-                Self::database,
-            );
+        } else if let Some(folder) = source.path() {
+            let file = format!("{}/data.mdb", folder.value.trim_end_matches('/'));
+            self.attempt(&file, folder.span, "an LMDB", |reader, path| {
+                reader.database(path, source.storage)
+            });
         }
         if let Some(name) = layer.transform("mean_file").text("mean_file") {
             let read = |_: &mut Self, path: &Path| weights::mean(&mut Wire::new(files.open(path)?));
@@ -137,7 +136,7 @@ impl<'a> Reader<'_, 'a> {
             format!(
                 "cannot read {} as {kind}: {}",
                 quoted(name),
-                files::reason(&error)
+                disk::reason(&error)
             )
         };
         read(self, &path)
@@ -149,9 +148,9 @@ impl<'a> Reader<'_, 'a> {
             .ok()
     }
 
-    fn database(&mut self, path: &Path) -> io::Result<()> {
+    fn database(&mut self, path: &Path, storage: Storage) -> io::Result<()> {
         let mut wire = Wire::new(self.files.open(path)?);
-        let read = if self.data.layer.is("AnnotatedData") {
+        let read = if storage == Storage::AnnotatedDatabase {
             Datum::read_annotated
         } else {
             Datum::read
@@ -165,7 +164,7 @@ impl<'a> Reader<'_, 'a> {
                 self.data.record = datum.size(&mut wire)?;
                 let transform = self.data.layer.settings("transform_param");
                 for (field, channels) in [("force_color", 3), ("force_gray", 1)] {
-                    if datum.is_encoded && transform.flag_or(field, false) {
+                    if datum.is_encoded && transform.flag_or_default(field) {
                         self.data.record[0] = channels.into();
                     }
                 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Project;
-use crate::files::{self, Locator};
+use crate::disk::{self, Locator};
 use crate::model::{Choice, Document, DocumentId, Kind, Net, NetSource, Solver, SolverNet, Text};
 use crate::settings::Settings;
 use crate::source::{Source, Span};
@@ -60,7 +60,7 @@ impl<'p> Loaded<'p> {
         let settings = self.project.settings_for(&source.path)?;
         let choice = Choice {
             id,
-            preferred: Some(self.first().target.dialect),
+            preferred: Some(self.first().fork.dialect),
             ..self.project.choice(&source.path, &settings, false)?
         };
         let document = Document::new(Arc::new(source), choice).within_limits()?;
@@ -159,7 +159,7 @@ impl<'p> Loaded<'p> {
             Some(id) => Ok(id),
             None => match self.project.files.source(&path) {
                 Ok(source) => self.add_net(source)?.map_err(why_no_net),
-                Err(error) => Err(files::reason(&error)),
+                Err(error) => Err(disk::reason(&error)),
             },
         };
         match added {

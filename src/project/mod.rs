@@ -18,10 +18,10 @@ pub use findings::Findings;
 pub use loaded::Loaded;
 pub use model::Model;
 
-use crate::files::{self, Entry, Files};
+use crate::disk::{self, Entry, Files};
+use crate::forks::{self, Fork, Origin};
 use crate::memory::{Budget, Cards};
 use crate::model::{Choice, Net};
-use crate::schema::{self, Origin, Target};
 use crate::settings::{Config, DialectChoice, RuleId, Settings, Vram};
 use crate::source::Source;
 use crate::wording::{did_you_mean, quoted};
@@ -79,7 +79,7 @@ impl<'a> Project<'a> {
 
     /// The configuration that governs a file, and the file's full path.
     pub fn config_for(&self, path: &Path) -> Result<Option<(Arc<Config>, PathBuf)>, String> {
-        let folder = files::tidied(path.parent().unwrap_or(path));
+        let folder = disk::tidied(path.parent().unwrap_or(path));
         let known = locked(&self.full_paths).get(&folder).cloned();
         let folder = known.unwrap_or_else(|| {
             let full = self.files.identity(&folder);
@@ -166,7 +166,7 @@ impl<'a> Project<'a> {
         {
             return;
         }
-        let siblings = files::folders_in(&files::tidied(root.parent().unwrap_or(root)));
+        let siblings = disk::folders_in(&disk::tidied(root.parent().unwrap_or(root)));
         let name = root.file_name().unwrap_or_default().to_string_lossy();
         let suggestion = did_you_mean(&name, siblings.iter().map(String::as_str));
         if self.flags.model.root.is_some() {
@@ -185,27 +185,34 @@ impl<'a> Project<'a> {
     }
 
     fn choice(&self, path: &Path, settings: &Settings, is_named: bool) -> Result<Choice, String> {
-        let load = |proto: &Path| schema::load_proto(&self.read(proto)?);
-        let named = |options: &crate::settings::ModelOptions| {
-            options.dialect.and_then(DialectChoice::named)
-        };
-        let target = match (&settings.model.proto, named(&settings.model)) {
-            (Some(proto), dialect) => Some(load(proto).map(|fork| Target {
-                dialect: dialect.unwrap_or(fork.dialect),
-                ..fork
-            })?),
-            (None, Some(dialect)) => Some(Target::built_in(dialect, Origin::Named)),
-            (None, None) => files::tree_proto(self.files, path)
-                .map(|proto| load(&proto))
-                .transpose()?,
-        };
-        let is_model =
-            is_named && (self.flags.model.proto.is_some() || named(&self.flags.model).is_some());
+        let flags = &self.flags.model;
+        let names_a_caffe =
+            flags.proto.is_some() || flags.dialect.and_then(DialectChoice::named).is_some();
         Ok(Choice {
-            target,
-            is_model,
+            fork: self.fork_for(path, settings)?,
+            own_types: settings.model.layer_types.clone(),
+            is_model: is_named && names_a_caffe,
             ..Choice::default()
         })
+    }
+
+    fn fork_for(&self, path: &Path, settings: &Settings) -> Result<Option<Fork>, String> {
+        let load = |proto: &Path| forks::load_proto(&self.read(proto)?);
+        match (
+            &settings.model.proto,
+            settings.model.dialect.and_then(DialectChoice::named),
+        ) {
+            (Some(proto), None) => load(proto).map(Some),
+            (Some(proto), Some(dialect)) => Ok(Some(Fork::with_schema(
+                dialect,
+                load(proto)?.schema,
+                Origin::Proto,
+            ))),
+            (None, Some(dialect)) => Ok(Some(Fork::built_in(dialect, Origin::Named))),
+            (None, None) => disk::tree_proto(self.files, path)
+                .map(|proto| load(&proto))
+                .transpose(),
+        }
     }
 
     /// `device` is the solver's `device_id`.
@@ -233,7 +240,7 @@ impl<'a> Project<'a> {
 }
 
 fn unreadable(path: &Path, error: &std::io::Error) -> String {
-    format!("cannot read {}: {}", path.display(), files::reason(error))
+    format!("cannot read {}: {}", path.display(), disk::reason(error))
 }
 
 fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {

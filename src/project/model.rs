@@ -9,12 +9,12 @@ use super::data::{self, LayerData};
 use super::loaded::{Loaded, LostNet};
 use super::weights::{self, WeightsFile};
 use crate::analysis::{Analysis, Overrides, analyse};
-use crate::files::Locator;
+use crate::disk::Locator;
 use crate::finding::Severity;
+use crate::forks::Fork;
 use crate::graph::{StateChoice, intended_states};
 use crate::memory::{Budget, Job};
 use crate::model::{Document, Layer, Net, Phase, Solver};
-use crate::schema::{Dialect, Origin};
 use crate::settings::Settings;
 use crate::settings::directives::Directives;
 
@@ -110,18 +110,15 @@ impl<'a> Model<'a> {
     }
 
     /// A solver's own fields rarely show its fork, but its nets do.
-    pub fn dialect(&self) -> Dialect {
-        let mut dialects = self
-            .documents
-            .iter()
-            .map(|(document, _)| document.target.dialect);
-        dialects
-            .find(|dialect| *dialect != Dialect::Bvlc)
-            .unwrap_or(Dialect::Bvlc)
+    pub fn fork(&self) -> &'a Fork {
+        let mut forks = self.documents.iter().map(|(document, _)| &document.fork);
+        forks
+            .find(|fork| !fork.dialect.is_stock())
+            .unwrap_or(&self.document().fork)
     }
 
     pub fn is_dialect_named(&self) -> bool {
-        self.document().target.origin == Origin::Named
+        self.document().fork.is_named()
     }
 
     /// Only `--root` says for certain where a path leads.
@@ -194,7 +191,7 @@ impl<'a> Model<'a> {
     pub fn budget(&self) -> Option<Budget> {
         let device = self
             .solver
-            .map_or(0, |solver| solver.block.int_or("device_id", 0));
+            .map_or(0, |solver| solver.block.int_or_default("device_id"));
         self.project
             .budget(self.settings, usize::try_from(device).unwrap_or(0))
     }
@@ -236,7 +233,7 @@ impl<'a> Model<'a> {
                 .data_in(net)
                 .map(|data| (data.layer.block.span(), data.size()))
                 .collect(),
-            own_types: own.model.layer_types.clone(),
+
             ..Overrides::default()
         }
     }

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
+use crate::disk::{Files, Locator};
 use crate::files::weights::{self, StoredBlob};
 use crate::files::wire::Wire;
-use crate::files::{Files, Locator};
 use crate::model::Solver;
 use crate::settings::Settings;
 use crate::source::Span;

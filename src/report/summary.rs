@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{PageFormat, inert, table, write_json};
 use crate::analysis::Analysis;
 use crate::graph::NodeId;
-use crate::layers::Dim;
+use crate::layers::{Dim, Operation};
 use crate::wording::{bytes, counted, grouped};
 
 pub fn write(out: &mut dyn Write, analysis: &Analysis, format: PageFormat) -> io::Result<()> {
@@ -38,11 +38,9 @@ pub fn own_weights(analysis: &Analysis, id: NodeId) -> Dim {
 /// A Python layer can store weights, but hardly any does.
 fn is_described(analysis: &Analysis, id: NodeId) -> bool {
     analysis.plans[id].is_known
-        || analysis
-            .graph
-            .node(id)
-            .layer
-            .is_some_and(|layer| layer.is("Python") && layer.params.is_empty())
+        || analysis.graph.node(id).layer.is_some_and(|layer| {
+            analysis.computes(id, Operation::Python) && layer.params.is_empty()
+        })
 }
 
 pub fn macs(analysis: &Analysis, id: NodeId) -> Dim {
@@ -94,7 +92,7 @@ fn as_json(analysis: &Analysis) -> serde_json::Value {
         "phase": analysis.state.phase,
         "stages": analysis.state.stages,
         "level": analysis.state.level,
-        "dialect": analysis.net.block.document.target.dialect.name(),
+        "dialect": analysis.net.block.document.fork.dialect.name,
         "layers": layers.collect::<Vec<_>>(),
         "total_params": whole(total(analysis, own_weights)),
         "total_macs": whole(total(analysis, macs)),
@@ -108,7 +106,7 @@ fn page(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
         "{} in {}, as {} loads it\n",
         inert(&document.source.path.to_string_lossy()),
         inert(&analysis.state.to_string()),
-        document.target.dialect.title()
+        document.fork.dialect.title
     )?;
     let number = |count: Dim| {
         count.get().map_or("?".to_owned(), |count| {
@@ -149,8 +147,8 @@ fn page(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
         }));
     }
     table::write(out, "", &rows, 4)?;
-    let ((weights, all_weights), (macs, all_macs)) =
-        (total(analysis, own_weights), total(analysis, macs));
+    let (weights, all_weights) = total(analysis, own_weights);
+    let (macs, all_macs) = total(analysis, macs);
     let bound = |is_whole| if is_whole { "" } else { "at least " };
     let layers = counted(analysis.layers().count(), "layer");
     let size = bytes(weights.unsigned_abs().saturating_mul(4));

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Category, Rule};
-use crate::files::Overlay;
+use crate::disk::Overlay;
 use crate::finding::Severity;
 use crate::lint::{self, Diagnostic, FileReport};
 use crate::settings::{ModelOptions, Settings};

@@ -103,6 +103,7 @@ mod prelude {
     pub use crate::analysis::Analysis;
     pub use crate::fault::FaultKind;
     pub use crate::finding::{Finding, Fix, Severity};
+    pub use crate::layers::Operation;
     pub use crate::model::{Block, Layer, Solver};
     pub use crate::project::{Findings, Model};
     pub use crate::wording::{counted, did_you_mean, listed, quoted};

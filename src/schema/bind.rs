@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{FieldKind, FieldType, MessageId, Schema};
+use super::{EnumType, FieldKind, FieldType, MessageType};
 use crate::syntax::{Field, FieldId, Tree, ValueKind, literal};
 
 pub struct Binding {
@@ -20,23 +20,23 @@ pub struct Misfit {
 
 #[derive(Clone, Copy)]
 pub enum MisfitKind {
-    UnknownName(MessageId),
-    UnknownEnumValue,
+    UnknownName(&'static MessageType),
+    UnknownEnumValue(&'static EnumType),
     WrongValue,
     NotRepeated,
     Duplicate { first: FieldId },
     Lacks(&'static FieldType),
 }
 
-pub fn bind(tree: &Tree, bytes: &[u8], schema: &'static Schema, root: MessageId) -> Binding {
+pub fn bind(tree: &Tree, bytes: &[u8], root: &'static MessageType) -> Binding {
+    let binding = Binding {
+        types: vec![None; tree.fields.len()],
+        misfits: Vec::new(),
+    };
     let mut binder = Binder {
         tree,
         bytes,
-        schema,
-        binding: Binding {
-            types: vec![None; tree.fields.len()],
-            misfits: vec![],
-        },
+        binding,
     };
     binder.block(None, root);
     binder.binding
@@ -45,64 +45,66 @@ pub fn bind(tree: &Tree, bytes: &[u8], schema: &'static Schema, root: MessageId)
 struct Binder<'a> {
     tree: &'a Tree,
     bytes: &'a [u8],
-    schema: &'static Schema,
     binding: Binding,
 }
 
+/// The fields of a block that take one value: each one's number, and where it is first given.
+type Given = SmallVec<[(u32, FieldId); 16]>;
+
 impl Binder<'_> {
-    fn block(&mut self, parent: Option<FieldId>, message_id: MessageId) {
-        let message = &self.schema.messages[message_id];
-        let mut singular: SmallVec<[(u32, FieldId); 16]> = SmallVec::new();
+    fn block(&mut self, parent: Option<FieldId>, message: &'static MessageType) {
+        let mut given = Given::new();
         for id in self.tree.children(parent) {
             let field = self.tree.field(id);
-            let misfit = |kind| Misfit {
-                field: id,
-                parent,
-                kind,
-            };
             let Some(declared) = message.field(&self.bytes[field.name.range()]) else {
-                self.binding
-                    .misfits
-                    .push(misfit(MisfitKind::UnknownName(message_id)));
+                self.report(id, parent, MisfitKind::UnknownName(message));
                 continue;
             };
             self.binding.types[id as usize] = Some(declared);
-            if !declared.is_repeated {
-                match singular
-                    .iter()
-                    .find(|(number, _)| *number == declared.number)
-                {
-                    Some(&(_, first)) if self.tree.field(first).name == field.name => {}
-                    Some(&(_, first)) => self
-                        .binding
-                        .misfits
-                        .push(misfit(MisfitKind::Duplicate { first })),
-                    None => {
-                        singular.push((declared.number, id));
-                        self.binding
-                            .misfits
-                            .extend(field.in_list.then(|| misfit(MisfitKind::NotRepeated)));
-                    }
-                }
+            if let Some(kind) = self.repetition(id, declared, &mut given) {
+                self.report(id, parent, kind);
             }
-            match (declared.kind, field.kind) {
-                (FieldKind::Message(inner), ValueKind::Block) => self.block(Some(id), inner),
-                _ => self
-                    .binding
-                    .misfits
-                    .extend(self.value(field, declared.kind).map(misfit)),
+            if let (FieldKind::Message(inner), ValueKind::Block) = (declared.kind, field.kind) {
+                self.block(Some(id), inner);
+            } else if let Some(kind) = self.value(field, declared.kind) {
+                self.report(id, parent, kind);
             }
         }
-        if let Some(block) = parent.filter(|_| message.has_required) {
-            let is_absent = |field: &&FieldType| {
-                field.is_required && singular.iter().all(|given| given.0 != field.number)
-            };
-            let lacking = message.fields.iter().filter(is_absent);
-            self.binding.misfits.extend(lacking.map(|field| Misfit {
-                field: block,
-                parent,
-                kind: MisfitKind::Lacks(field),
-            }));
+        if let Some(block) = parent {
+            for required in message.fields().iter().filter(|field| field.is_required) {
+                if given.iter().all(|(number, _)| *number != required.number) {
+                    self.report(block, parent, MisfitKind::Lacks(required));
+                }
+            }
+        }
+    }
+
+    fn report(&mut self, field: FieldId, parent: Option<FieldId>, kind: MisfitKind) {
+        self.binding.misfits.push(Misfit {
+            field,
+            parent,
+            kind,
+        });
+    }
+
+    fn repetition(
+        &self,
+        id: FieldId,
+        declared: &FieldType,
+        given: &mut Given,
+    ) -> Option<MisfitKind> {
+        if declared.is_repeated {
+            return None;
+        }
+        let field = self.tree.field(id);
+        match given.iter().find(|(number, _)| *number == declared.number) {
+            // A later element of a list that has been reported.
+            Some(&(_, first)) if self.tree.field(first).name == field.name => None,
+            Some(&(_, first)) => Some(MisfitKind::Duplicate { first }),
+            None => {
+                given.push((declared.number, id));
+                field.in_list.then_some(MisfitKind::NotRepeated)
+            }
         }
     }
 
@@ -118,12 +120,13 @@ impl Binder<'_> {
             (FieldKind::Bool, ValueKind::Number | ValueKind::Word) => {
                 literal::boolean(text).is_some()
             }
-            (FieldKind::Enum(id), ValueKind::Number | ValueKind::Word) => {
-                return enum_value(self.schema, id, text)
+            (FieldKind::Enum(values), ValueKind::Number | ValueKind::Word) => {
+                return values
+                    .value(text)
                     .is_none()
-                    .then_some(MisfitKind::UnknownEnumValue);
+                    .then_some(MisfitKind::UnknownEnumValue(values));
             }
-            (_, ValueKind::Number) => integer_range(kind).is_some_and(|(least, _)| {
+            (_, ValueKind::Number) => kind.integer_range().is_some_and(|(least, _)| {
                 (least < 0 || text[0] != b'-') && integer_value(kind, text).is_some()
             }),
             _ => false,
@@ -132,28 +135,11 @@ impl Binder<'_> {
     }
 }
 
-pub(super) fn integer_range(kind: FieldKind) -> Option<(i128, i128)> {
-    match kind {
-        FieldKind::Int32 => Some((i32::MIN.into(), i32::MAX.into())),
-        FieldKind::Int64 => Some((i64::MIN.into(), i64::MAX.into())),
-        FieldKind::Uint32 => Some((0, u32::MAX.into())),
-        FieldKind::Uint64 => Some((0, u64::MAX.into())),
-        _ => None,
-    }
-}
-
 /// A whole number, unless it is out of its field's range.
 pub fn integer_value(kind: FieldKind, text: &[u8]) -> Option<i128> {
-    literal::integer(text).filter(|value| {
-        integer_range(kind).is_none_or(|(least, most)| (least..=most).contains(value))
-    })
-}
-
-/// The name of an enum value that is written by name or by number.
-pub fn enum_value(schema: &'static Schema, id: usize, text: &[u8]) -> Option<&'static str> {
-    let number = literal::integer(text);
-    let mut values = schema.enums[id].values.iter();
-    values
-        .find(|(name, value)| name.as_bytes() == text || number == Some((*value).into()))
-        .map(|(name, _)| name.as_str())
+    let is_in_range = |value: &i128| {
+        kind.integer_range()
+            .is_none_or(|(least, most)| (least..=most).contains(value))
+    };
+    literal::integer(text).filter(is_in_range)
 }

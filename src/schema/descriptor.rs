@@ -1,16 +1,17 @@
-//! A protobuf descriptor, indexed for looking fields up by name.
+//! A protobuf descriptor, indexed for looking fields up by name. A schema lives as long as the process.
 
 use std::sync::OnceLock;
 
+use protobuf::Message;
 use protobuf::descriptor::field_descriptor_proto::{Label, Type};
 use protobuf::descriptor::{
     DescriptorProto, EnumDescriptorProto, FieldDescriptorProto, FileDescriptorProto,
 };
 use rustc_hash::FxHashMap;
 
-pub type MessageId = usize;
+use crate::syntax::literal;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum FieldKind {
     Int32,
     Int64,
@@ -19,85 +20,150 @@ pub enum FieldKind {
     Float,
     Bool,
     Text,
-    Enum(usize),
-    Message(MessageId),
+    Enum(&'static EnumType),
+    Message(&'static MessageType),
 }
 
+impl FieldKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Int32 => "int32",
+            Self::Int64 => "int64",
+            Self::Uint32 => "uint32",
+            Self::Uint64 => "uint64",
+            Self::Float => "float",
+            Self::Bool => "bool",
+            Self::Text => "string",
+            Self::Enum(values) => &values.name,
+            Self::Message(message) => message.name,
+        }
+    }
+
+    /// The least and the greatest value of a whole number.
+    pub fn integer_range(self) -> Option<(i128, i128)> {
+        match self {
+            Self::Int32 => Some((i32::MIN.into(), i32::MAX.into())),
+            Self::Int64 => Some((i64::MIN.into(), i64::MAX.into())),
+            Self::Uint32 => Some((0, u32::MAX.into())),
+            Self::Uint64 => Some((0, u64::MAX.into())),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
 pub struct FieldType {
-    pub name: String,
+    pub name: &'static str,
     pub number: u32,
     pub kind: FieldKind,
-    pub owner: MessageId,
+    /// The name of its message.
+    pub owner: &'static str,
     pub is_repeated: bool,
     pub is_required: bool,
-    pub default: Option<String>,
+    /// As the schema states it.
+    pub default: Option<&'static str>,
+}
+
+impl FieldType {
+    pub fn message(&self) -> Option<&'static MessageType> {
+        match self.kind {
+            FieldKind::Message(message) => Some(message),
+            _ => None,
+        }
+    }
+
+    pub fn int_if_absent(&self) -> i64 {
+        self.value_if_absent().parse().unwrap_or_default()
+    }
+
+    /// What Caffe reads where the field is absent.
+    pub fn value_if_absent(&self) -> &'static str {
+        self.default.unwrap_or(match self.kind {
+            FieldKind::Text | FieldKind::Message(_) => "",
+            FieldKind::Enum(values) => values.names().next().unwrap_or_default(),
+            _ => "0",
+        })
+    }
 }
 
 pub struct MessageType {
-    pub name: String,
-    pub fields: Vec<FieldType>,
-    pub has_required: bool,
+    pub name: &'static str,
+    /// Set once every message exists, since messages can hold each other.
+    fields: OnceLock<Vec<FieldType>>,
     /// Built when first needed, since a file uses few of the messages.
-    by_name: OnceLock<FxHashMap<Box<[u8]>, usize>>,
+    by_name: OnceLock<FxHashMap<&'static [u8], usize>>,
 }
 
 impl MessageType {
-    pub fn field(&self, name: &[u8]) -> Option<&FieldType> {
+    pub fn fields(&self) -> &[FieldType] {
+        self.fields.get().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn field(&self, name: impl AsRef<[u8]>) -> Option<&FieldType> {
         let index = || {
             self.field_names()
                 .enumerate()
-                .map(|(index, name)| (name.as_bytes().into(), index))
+                .map(|(index, name)| (name.as_bytes(), index))
                 .collect()
         };
         self.by_name
             .get_or_init(index)
-            .get(name)
-            .map(|&index| &self.fields[index])
+            .get(name.as_ref())
+            .map(|&index| &self.fields()[index])
     }
 
-    pub fn field_names(&self) -> impl Iterator<Item = &str> {
-        self.fields.iter().map(|field| field.name.as_str())
+    pub fn field_names(&self) -> impl Iterator<Item = &'static str> {
+        self.fields().iter().map(|field| field.name)
     }
 }
 
 pub struct EnumType {
     /// With its message, as in `PoolingParameter.PoolMethod`.
     pub name: String,
-    pub values: Vec<(String, i32)>,
+    values: &'static EnumDescriptorProto,
 }
 
 impl EnumType {
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.values.iter().map(|(name, _)| name.as_str())
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.values.value.iter().map(|value| value.name())
+    }
+
+    /// The name of a value that is written by name or by number.
+    pub fn value(&self, text: &[u8]) -> Option<&'static str> {
+        let number = literal::integer(text);
+        let mut values = self.values.value.iter();
+        let found = values
+            .find(|value| value.name().as_bytes() == text || number == Some(value.number().into()));
+        found.map(|value| value.name())
     }
 }
 
 pub struct Schema {
-    pub messages: Vec<MessageType>,
-    pub enums: Vec<EnumType>,
-    pub net: MessageId,
-    pub solver: MessageId,
+    pub files: &'static [FileDescriptorProto],
+    pub messages: &'static [MessageType],
+    pub enums: &'static [EnumType],
+    pub net: &'static MessageType,
+    pub solver: &'static MessageType,
 }
 
 /// Types with their full names, nested ones included.
 #[derive(Default)]
-struct Declared<'a> {
-    messages: Vec<(String, &'a DescriptorProto)>,
-    enums: Vec<(String, &'a EnumDescriptorProto)>,
+struct Declared {
+    messages: Vec<(String, &'static DescriptorProto)>,
+    enums: Vec<(String, &'static EnumDescriptorProto)>,
 }
 
-impl<'a> Declared<'a> {
+impl Declared {
     fn add(
         &mut self,
         scope: &str,
-        messages: &'a [DescriptorProto],
-        enums: &'a [EnumDescriptorProto],
+        messages: &'static [DescriptorProto],
+        enums: &'static [EnumDescriptorProto],
     ) {
-        self.enums.extend(
-            enums
-                .iter()
-                .map(|declared| (format!("{scope}.{}", declared.name()), declared)),
-        );
+        for declared in enums {
+            self.enums
+                .push((format!("{scope}.{}", declared.name()), declared));
+        }
         for message in messages {
             let name = format!("{scope}.{}", message.name());
             self.add(&name, &message.nested_type, &message.enum_type);
@@ -107,8 +173,15 @@ impl<'a> Declared<'a> {
 }
 
 impl Schema {
+    /// From a descriptor that `build.rs` wrote.
+    pub fn built_in(descriptor: &[u8]) -> &'static Self {
+        let file = FileDescriptorProto::parse_from_bytes(descriptor).expect("build.rs wrote it");
+        Self::new(vec![file]).expect("the built-in schemas have nets and solvers")
+    }
+
     /// `None` unless the files define Caffe's net and solver.
-    pub fn new(files: &[FileDescriptorProto]) -> Option<Self> {
+    pub fn new(files: Vec<FileDescriptorProto>) -> Option<&'static Self> {
+        let files: &'static [FileDescriptorProto] = files.leak();
         let mut declared = Declared::default();
         for file in files {
             let scope = if file.package().is_empty() {
@@ -118,83 +191,71 @@ impl Schema {
             };
             declared.add(&scope, &file.message_type, &file.enum_type);
         }
-        let messages = declared
-            .messages
-            .iter()
-            .enumerate()
-            .map(|(id, (name, _))| (name.as_str(), FieldKind::Message(id)));
-        let enums = declared
-            .enums
-            .iter()
-            .enumerate()
-            .map(|(id, (name, _))| (name.as_str(), FieldKind::Enum(id)));
-        let kinds: FxHashMap<&str, FieldKind> = messages.chain(enums).collect();
 
-        let mut messages = Vec::with_capacity(declared.messages.len());
-        for (id, (_, message)) in declared.messages.iter().enumerate() {
-            let fields = message
+        let messages: &[MessageType] =
+            Vec::from_iter(declared.messages.iter().map(|(_, message)| MessageType {
+                name: message.name(),
+                fields: OnceLock::new(),
+                by_name: OnceLock::new(),
+            }))
+            .leak();
+        let enums: &[EnumType] = Vec::from_iter(declared.enums.iter().map(|(name, values)| {
+            EnumType {
+                name: name
+                    .trim_start_matches(".caffe")
+                    .trim_start_matches('.')
+                    .to_owned(),
+                values,
+            }
+        }))
+        .leak();
+
+        let mut kinds = FxHashMap::default();
+        for ((name, _), message) in declared.messages.iter().zip(messages) {
+            kinds.insert(name.as_str(), FieldKind::Message(message));
+        }
+        for ((name, _), values) in declared.enums.iter().zip(enums) {
+            kinds.insert(name.as_str(), FieldKind::Enum(values));
+        }
+        for ((_, descriptor), message) in declared.messages.iter().zip(messages) {
+            let fields = descriptor
                 .field
                 .iter()
-                .map(|field| field_type(field, id, &kinds))
-                .collect::<Option<Vec<_>>>()?;
-            messages.push(MessageType {
-                name: message.name().to_owned(),
-                by_name: OnceLock::new(),
-                has_required: fields.iter().any(|field| field.is_required),
-                fields,
-            });
+                .map(|field| field_type(field, message.name, &kinds));
+            message.fields.set(fields.collect::<Option<_>>()?).ok()?;
         }
-        let enums = declared.enums.iter().map(|(name, declared)| EnumType {
-            name: name
-                .trim_start_matches(".caffe")
-                .trim_start_matches('.')
-                .to_owned(),
-            values: declared
-                .value
-                .iter()
-                .map(|value| (value.name().to_owned(), value.number()))
-                .collect(),
-        });
-        let find = |name| messages.iter().position(|message| message.name == name);
-        Some(Self {
+
+        let find = |name| messages.iter().find(|message| message.name == name);
+        let schema = Self {
+            files,
+            messages,
+            enums,
             net: find("NetParameter")?,
             solver: find("SolverParameter")?,
-            enums: enums.collect(),
-            messages,
-        })
+        };
+        Some(Box::leak(Box::new(schema)))
     }
 
-    pub fn message(&self, name: &str) -> Option<&MessageType> {
+    pub fn message(&self, name: &str) -> Option<&'static MessageType> {
         self.messages.iter().find(|message| message.name == name)
     }
 
+    pub fn field(&self, message: &str, field: &str) -> Option<&'static FieldType> {
+        self.message(message)?.field(field)
+    }
+
     pub fn has_field(&self, message: &str, field: &str) -> bool {
-        self.message(message)
-            .is_some_and(|message| message.field(field.as_bytes()).is_some())
+        self.field(message, field).is_some()
     }
 
-    pub fn fields(&self) -> impl Iterator<Item = &FieldType> {
-        self.messages.iter().flat_map(|message| &message.fields)
-    }
-
-    pub fn type_name(&self, kind: FieldKind) -> &str {
-        match kind {
-            FieldKind::Int32 => "int32",
-            FieldKind::Int64 => "int64",
-            FieldKind::Uint32 => "uint32",
-            FieldKind::Uint64 => "uint64",
-            FieldKind::Float => "float",
-            FieldKind::Bool => "bool",
-            FieldKind::Text => "string",
-            FieldKind::Enum(id) => &self.enums[id].name,
-            FieldKind::Message(id) => &self.messages[id].name,
-        }
+    pub fn fields(&self) -> impl Iterator<Item = &'static FieldType> + use<> {
+        self.messages.iter().flat_map(MessageType::fields)
     }
 }
 
 fn field_type(
-    field: &FieldDescriptorProto,
-    owner: MessageId,
+    field: &'static FieldDescriptorProto,
+    owner: &'static str,
     kinds: &FxHashMap<&str, FieldKind>,
 ) -> Option<FieldType> {
     let kind = match field.type_() {
@@ -208,12 +269,12 @@ fn field_type(
         Type::TYPE_ENUM | Type::TYPE_MESSAGE | Type::TYPE_GROUP => *kinds.get(field.type_name())?,
     };
     Some(FieldType {
-        name: field.name().to_owned(),
+        name: field.name(),
         number: field.number().unsigned_abs(),
         kind,
         owner,
         is_repeated: field.label() == Label::LABEL_REPEATED,
         is_required: field.label() == Label::LABEL_REQUIRED,
-        default: field.default_value.clone(),
+        default: field.default_value.as_deref(),
     })
 }

@@ -5,25 +5,25 @@ use std::str::FromStr;
 use serde::Deserialize;
 
 use super::options::replace;
+use crate::forks::Dialect;
 use crate::layers::{Dim, Shape};
-use crate::schema::Dialect;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum DialectChoice {
     Auto,
-    Named(Dialect),
+    Named(&'static Dialect),
 }
 
 impl DialectChoice {
     pub fn all() -> impl Iterator<Item = Self> {
-        std::iter::once(Self::Auto).chain(Dialect::ALL.map(Self::Named))
+        std::iter::once(Self::Auto).chain(Dialect::all().iter().map(Self::Named))
     }
 
     pub fn word(self) -> &'static str {
-        self.named().map_or("auto", Dialect::name)
+        self.named().map_or("auto", |dialect| dialect.name)
     }
 
-    pub fn named(self) -> Option<Dialect> {
+    pub fn named(self) -> Option<&'static Dialect> {
         match self {
             Self::Auto => None,
             Self::Named(dialect) => Some(dialect),

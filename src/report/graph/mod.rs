@@ -10,7 +10,7 @@ use crate::analysis::Analysis;
 use crate::finding::Severity;
 use crate::graph::NodeId;
 use crate::keyword::Keyword;
-use crate::layers::Family;
+use crate::layers::{Family, Window};
 use crate::lint::{FileReport, located};
 use crate::model::Layer;
 use crate::wording::clipped;
@@ -122,7 +122,10 @@ impl Drawing {
                 };
                 drawing.edges.push(Edge { from, to, shape });
             }
-            let mut lines = vec![shown(&layer.name.value), description(layer)];
+            let mut lines = vec![
+                shown(&layer.name.value),
+                description(layer, &analysis.plans[id].facts.windows),
+            ];
             lines.extend(mark.map(|(severity, rule)| format!("{}: {rule}", severity.name())));
             drawing.nodes.push(Node {
                 lines,
@@ -139,26 +142,17 @@ fn shown(name: &str) -> String {
     spelled_out(&clipped(name, LONGEST_NAME)).into_owned()
 }
 
-fn description(layer: &Layer) -> String {
-    let settings = layer.settings(if layer.is("Pooling") {
-        "pooling_param"
-    } else {
-        "convolution_param"
-    });
-    let only = |field| {
-        if settings.count(field) != 1 {
-            return None;
+fn description(layer: &Layer, windows: &[Window]) -> String {
+    let mut text = shown(&layer.kind.value);
+    if let [first, rest @ ..] = windows {
+        if rest.iter().all(|window| window.kernel == first.kernel) {
+            text += &format!(" {0}×{0}", first.kernel);
         }
-        settings.int(field).map(|size| size.value)
-    };
-    let kernel = only("kernel_size")
-        .map(|size| format!(" {size}×{size}"))
-        .unwrap_or_default();
-    let stride = only("stride")
-        .filter(|stride| *stride > 1)
-        .map(|stride| format!(" /{stride}"))
-        .unwrap_or_default();
-    shown(&layer.kind.value) + &kernel + &stride
+        if first.stride > 1 && rest.iter().all(|window| window.stride == first.stride) {
+            text += &format!(" /{}", first.stride);
+        }
+    }
+    text
 }
 
 fn fill(family: Family) -> u32 {

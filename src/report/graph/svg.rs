@@ -217,12 +217,10 @@ fn layer_box(node: &Node, place: &NodeLabel) -> Option<String> {
     let x = place.x?;
     let width = place.width;
     let height = place.height;
-    let (left, top, fill, (stroke, thickness)) = (
-        x - width / 2.0,
-        place.y? - height / 2.0,
-        node.fill,
-        node.border(),
-    );
+    let left = x - width / 2.0;
+    let top = place.y? - height / 2.0;
+    let fill = node.fill;
+    let (stroke, thickness) = node.border();
     let mut markup = format!(
         "<rect x=\"{left:.0}\" y=\"{top:.0}\" width=\"{width:.0}\" height=\"{height:.0}\" \
          rx=\"6\" fill=\"#{fill:06x}\" stroke=\"#{stroke:06x}\" stroke-width=\"{thickness}\"/>\n"

@@ -13,7 +13,9 @@ pub fn dot(drawing: &Drawing) -> String {
             .iter()
             .map(|line| escaped(&line.replace('\\', "\\\\"), "&#"))
             .collect();
-        let (label, fill, (colour, width)) = (lines.join("\\n"), node.fill, node.border());
+        let label = lines.join("\\n");
+        let fill = node.fill;
+        let (colour, width) = node.border();
         out += &format!(
             "  n{index} [label=\"{label}\", fillcolor=\"#{fill:06x}\", color=\"#{colour:06x}\", \
              penwidth={width}];\n"
@@ -32,7 +34,9 @@ pub fn mermaid(drawing: &Drawing) -> String {
     let mut out = "flowchart TD\n".to_owned();
     for (index, node) in drawing.nodes.iter().enumerate() {
         let lines: Vec<String> = node.lines.iter().map(|line| escaped(line, "#")).collect();
-        let (label, fill, (colour, width)) = (lines.join("<br/>"), node.fill, node.border());
+        let label = lines.join("<br/>");
+        let fill = node.fill;
+        let (colour, width) = node.border();
         out += &format!("  n{index}(\"{label}\")\n");
         out += &format!(
             "  style n{index} \

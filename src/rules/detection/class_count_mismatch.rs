@@ -36,13 +36,12 @@ struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     fn find(analysis: &Analysis<'a>, id: usize, layer: &'a Layer<'a>) -> Option<Self> {
-        let settings = [
-            ("DetectionOutput", "detection_output_param"),
-            ("MultiBoxLoss", "multibox_loss_param"),
-        ];
-        let (_, settings) = settings
-            .into_iter()
-            .find(|(kind, _)| layer.is(kind) && analysis.plans[id].is_sound)?;
+        let settings = match analysis.plans[id].operation {
+            _ if !analysis.plans[id].is_sound => return None,
+            Operation::DetectionOutput => "detection_output_param",
+            Operation::MultiBoxLoss => "multibox_loss_param",
+            _ => return None,
+        };
         Some(Self {
             layer,
             classes: layer.settings(settings).int("num_classes")?,
@@ -114,7 +113,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
                 reference.compare(reference.layer, classes, "has a label map of")
             }));
         }
-        for (id, layer) in analysis.layers_of("DetectionEvaluate") {
+        for (id, layer) in analysis.layers_of(Operation::DetectionEvaluate) {
             let reference = analysis
                 .feeder(id, 0)
                 .and_then(|(id, layer)| Reference::find(analysis, id, layer));
@@ -127,11 +126,11 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
                 }),
             );
         }
-        for ((_, layer), reference) in analysis.layers_of("AnnotatedData").zip(only(&own)) {
+        for ((_, layer), reference) in analysis.layers_of(Operation::BoxData).zip(only(&own)) {
             let is_agnostic = reference
                 .layer
                 .settings("multibox_loss_param")
-                .flag_or("map_object_to_agnostic", false);
+                .flag_or_default("map_object_to_agnostic");
             if is_agnostic {
                 continue;
             }
@@ -154,10 +153,10 @@ fn softmax_rows<'a>(
     let (flatten, _) = analysis.feeder(reader, 1)?;
     let (softmax, _) = analysis
         .feeder(flatten, 0)
-        .filter(|(_, layer)| layer.is("Softmax"))?;
+        .filter(|&(id, _)| analysis.computes(id, Operation::Softmax))?;
     let (_, reshape) = analysis
         .feeder(softmax, 0)
-        .filter(|(_, layer)| layer.is("Reshape"))?;
+        .filter(|&(id, _)| analysis.computes(id, Operation::Reshape))?;
     Some((
         reshape,
         reshape

@@ -34,7 +34,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     let is_tested = model.solver.is_some() && !analysis.is_training();
     for (id, layer) in analysis
         .layers()
-        .filter(|(_, layer)| layer.is("DetectionOutput"))
+        .filter(|&(id, _)| analysis.computes(id, Operation::DetectionOutput))
     {
         let settings = layer.settings("detection_output_param");
         let mut readers = analysis
@@ -44,13 +44,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             .iter()
             .flat_map(|&top| analysis.graph.readers(top));
         let is_evaluated = is_tested
-            || readers.any(|reader| {
-                analysis
-                    .graph
-                    .node(reader)
-                    .layer
-                    .is_some_and(|layer| layer.is("DetectionEvaluate"))
-            });
+            || readers.any(|reader| analysis.computes(reader, Operation::DetectionEvaluate));
         let given = settings.float("confidence_threshold");
         let floods = "Nearly every prior of every class then goes into sorting and NMS, which is \
                       slow and keeps boxes that mean nothing.";

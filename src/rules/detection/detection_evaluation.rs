@@ -1,5 +1,7 @@
+use crate::graph::{NodeId, VersionId};
 use crate::model::Document;
 use crate::rules::prelude::*;
+use crate::source::Span;
 
 pub static RULE: Rule = Rule {
     name: "detection-evaluation",
@@ -32,98 +34,105 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
     // A solver does not show its fork, so a guess at it may lack the field where its nets' Caffe has it.
     let has_field = |(document, _): &(&Document, _)| {
         document
-            .target
+            .fork
             .schema
             .has_field("SolverParameter", "eval_type")
     };
     if !model.documents.iter().any(has_field) {
         return;
     }
-    let given = solver.block.text("eval_type");
-    let kind = given
-        .as_ref()
-        .map_or("classification", |given| &given.value);
+    let kind = solver.block.text_or_default("eval_type");
     for test in model.test_nets() {
-        let outputs = test
-            .graph
-            .versions
-            .iter()
-            .zip(&test.shapes)
-            .filter(|(version, _)| version.reader.is_none());
-        let mut outputs = outputs.filter_map(|(version, shape)| {
-            Some((test.graph.node(version.producer?).layer?, version, shape))
-        });
         if kind == "classification" && !solver.is_opaque() {
-            let Some((layer, ..)) = outputs
-                .find(|(layer, ..)| layer.is("DetectionEvaluate") || layer.is("DetectionOutput"))
-            else {
-                continue;
-            };
-            let fix = match &given {
-                Some(given) => {
-                    Fix::replace(given.span, "\"detection\"", "Use eval_type: \"detection\"")
-                }
-                None => Fix::replace(
-                    crate::source::Span::at(solver.block.head().start()),
-                    format!(
-                        "eval_type: \"detection\"{}",
-                        model.document().source.newline()
-                    ),
-                    "Add eval_type: \"detection\"",
-                ),
-            };
-            let span = given
-                .as_ref()
-                .map_or(solver.block.place_of("test_iter"), |given| given.span);
-            let finding = Finding::new(
-                span,
-                format!(
-                    "the test net ends in {}, but the solver has no eval_type: \"detection\"",
-                    layer.title()
-                ),
-            )
-            .help(
-                "Caffe then logs every number instead of mAP, and can crash when a batch has more \
-                 rows than the first. Add it.",
-            );
-            if layer.is("DetectionEvaluate") {
-                findings.push(finding.fix(fix.safe_if(false)));
-            } else {
-                findings.push(finding);
-            }
-        } else if kind == "detection" && test.abort_count() == 0 {
-            // A label that nothing reads follows from the same lack as the last output does.
-            let Some((layer, version, shape)) =
-                outputs.rfind(|(.., shape)| shape.legacy()[3].differs(5))
-            else {
-                continue;
-            };
-            let finding = layer
-                .finding(
-                    version.span,
-                    format!(
-                        "makes {} ({shape}) an output of a test net that is evaluated as a \
-                         detector",
-                        quoted(version.name)
-                    ),
-                )
-                .help(
-                    "Caffe aborts in its first test: every output must be a DetectionEvaluate's. \
-                     Add that layer, or read this top with Silence.",
-                );
+            findings.extend(detector_as_classifier(solver, test));
+        } else if kind == "detection"
+            && test.abort_count() == 0
+            && let Some(finding) = stray_output(test)
+        {
             let is_sure = model.is_dialect_named()
                 || model
                     .documents
                     .iter()
                     .all(|(document, _)| !document.is_foreign);
-            findings.push_in(
-                test.net.block.document,
-                if is_sure {
-                    finding.severity(Severity::Error)
-                } else {
-                    finding
-                },
-            );
+            let severity = if is_sure {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
+            findings.push_in(test.net.block.document, finding.severity(severity));
         }
     }
+}
+
+/// The versions that nothing reads, each with the node and the layer that makes it.
+fn outputs<'a>(
+    net: &Analysis<'a>,
+) -> impl DoubleEndedIterator<Item = (VersionId, NodeId, &'a Layer<'a>)> {
+    let unread = net
+        .graph
+        .versions
+        .iter()
+        .enumerate()
+        .filter(|(_, version)| version.reader.is_none());
+    unread.filter_map(|(index, version)| {
+        Some((
+            index,
+            version.producer?,
+            net.graph.node(version.producer?).layer?,
+        ))
+    })
+}
+
+fn detector_as_classifier(solver: Solver, test: &Analysis) -> Option<Finding> {
+    let (_, id, layer) = outputs(test).find(|&(_, id, _)| {
+        test.computes(id, Operation::DetectionEvaluate)
+            || test.computes(id, Operation::DetectionOutput)
+    })?;
+    let block = solver.block;
+    let (span, fix) = match block.text("eval_type") {
+        Some(given) => (
+            given.span,
+            Fix::replace(given.span, "\"detection\"", "Use eval_type: \"detection\""),
+        ),
+        None => {
+            let line = format!(
+                "eval_type: \"detection\"{}",
+                block.document.source.newline()
+            );
+            let fix = Fix::replace(
+                Span::at(block.head().start()),
+                line,
+                "Add eval_type: \"detection\"",
+            );
+            (block.place_of("test_iter"), fix)
+        }
+    };
+    let message = format!(
+        "the test net ends in {}, but the solver has no eval_type: \"detection\"",
+        layer.title()
+    );
+    let finding = Finding::new(span, message).help(
+        "Caffe then logs every number instead of mAP, and can crash when a batch has more rows than the first. Add it.",
+    );
+    if test.computes(id, Operation::DetectionEvaluate) {
+        return Some(finding.fix(fix.safe_if(false)));
+    }
+    Some(finding)
+}
+
+fn stray_output(test: &Analysis) -> Option<Finding> {
+    const EVALUATION_COLUMNS: i64 = 5;
+    // A label that nothing reads follows from the same lack as the last output does.
+    let (output, _, layer) = outputs(test)
+        .rfind(|&(output, ..)| test.shapes[output].legacy()[3].differs(EVALUATION_COLUMNS))?;
+    let version = &test.graph.versions[output];
+    let predicate = format!(
+        "makes {} ({}) an output of a test net that is evaluated as a detector",
+        quoted(version.name),
+        test.shapes[output]
+    );
+    Some(layer.finding(version.span, predicate).help(
+        "Caffe aborts in its first test: every output must be a DetectionEvaluate's. Add that layer, or read this \
+         top with Silence.",
+    ))
 }

@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for (_, layer) in analysis.layers() {
+    for (id, layer) in analysis.layers() {
         let mut expect =
             |block: Block, field: &str, is_sensible: &dyn Fn(f32) -> bool, help: &str| {
                 let bad = block.floats(field).find(|given| !is_sensible(given.value));
@@ -32,8 +32,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             };
         let overlap =
             "It is an overlap between 0 and 1, so no box ever matches. The usual value is 0.5.";
-        match &*layer.kind.value {
-            "PriorBox" => {
+        match analysis.plans[id].operation {
+            Operation::PriorBox => {
                 let settings = layer.settings("prior_box_param");
                 expect(
                     settings,
@@ -49,10 +49,12 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                     "The prior's sides are then infinite or NaN.",
                 );
             }
-            "DetectionOutput" => {
+            Operation::DetectionOutput => {
                 let settings = layer.settings("detection_output_param");
                 let nms = settings.block("nms_param");
-                let classes = settings.float_or("num_classes", f32::MAX);
+                let classes = settings
+                    .float("num_classes")
+                    .map_or(f32::MAX, |given| given.value);
                 expect(
                     nms,
                     "nms_threshold",
@@ -79,13 +81,13 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                     "No class has that number, so the background is reported as objects.",
                 );
             }
-            "MultiBoxLoss" => expect(
+            Operation::MultiBoxLoss => expect(
                 layer.settings("multibox_loss_param"),
                 "overlap_threshold",
                 &|overlap| overlap < 1.0,
                 overlap,
             ),
-            "DetectionEvaluate" => expect(
+            Operation::DetectionEvaluate => expect(
                 layer.settings("detection_evaluate_param"),
                 "overlap_threshold",
                 &|overlap| overlap < 1.0,

@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for (_, layer) in analysis.layers_of("AnnotatedData") {
+    for (_, layer) in analysis.layers_of(Operation::BoxData) {
         let mut refuse = |block: Block, field: &str, value: f32, must: String| {
             let finding = layer.finding(block.place_of(field), format!("has {field}: {value}"));
             findings.push(finding.help(format!(
@@ -28,9 +28,9 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             )));
         };
         let is_used = |sampler: &Block| {
-            sampler.flag_or("use_original_image", true)
-                && sampler.int_or("max_trials", 100) > 0
-                && sampler.int_or("max_sample", 1) > 0
+            sampler.flag_or_default("use_original_image")
+                && sampler.int_or_default("max_trials") > 0
+                && sampler.int("max_sample").is_none_or(|most| most.value > 0)
         };
         for sampler in layer
             .settings("annotated_data_param")
@@ -42,7 +42,10 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                 ("min_scale", "max_scale", 1.0),
                 ("min_aspect_ratio", "max_aspect_ratio", f32::MAX),
             ] {
-                match (sampler.float_or(least, 1.0), sampler.float_or(most, 1.0)) {
+                match (
+                    sampler.float_or_default(least),
+                    sampler.float_or_default(most),
+                ) {
                     (low, _) if low <= 0.0 => refuse(sampler, least, low, "above 0".into()),
                     (low, high) if low > high => refuse(
                         sampler,
@@ -60,12 +63,12 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         let distortion = layer.settings("transform_param").block("distort_param");
         for kind in ["contrast", "saturation"]
             .into_iter()
-            .filter(|kind| distortion.float_or(&format!("{kind}_prob"), 0.0) > 0.0)
+            .filter(|kind| distortion.float_or_default(&format!("{kind}_prob")) > 0.0)
         {
             let least = format!("{kind}_lower");
             let most = format!("{kind}_upper");
-            let low = distortion.float_or(&least, 0.0);
-            let high = distortion.float_or(&most, 0.0);
+            let low = distortion.float_or_default(&least);
+            let high = distortion.float_or_default(&most);
             if !(0.0..=high).contains(&low) {
                 refuse(
                     distortion,

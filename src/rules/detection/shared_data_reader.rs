@@ -1,5 +1,6 @@
+use crate::forks::Trait;
+use crate::layers::facts::Storage;
 use crate::rules::prelude::*;
-use crate::schema::Dialect;
 
 pub static RULE: Rule = Rule {
     name: "shared-data-reader",
@@ -20,27 +21,27 @@ layer { name: "test" type: "AnnotatedData" top: "data" include { phase: TEST } d
     check: Check::Model(check),
 };
 
+const MOST_READERS: usize = 64;
+
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
-    if !matches!(model.dialect(), Dialect::Ssd | Dialect::Rcnn) {
+    if !model.fork().has(Trait::SharesDataReaders) {
         return;
     }
     let Some(train) = model.training_net() else {
         return;
     };
     let readers = |analysis: &Analysis<'a>| {
-        let layers = analysis
-            .layers_of("Data")
-            .chain(analysis.layers_of("AnnotatedData"))
-            .take(64);
-        layers
-            .filter_map(|(_, layer)| Some((layer, layer.settings("data_param").text("source")?)))
+        let databases = analysis.databases().take(MOST_READERS);
+        databases
+            .filter_map(|(layer, database)| Some((layer, database.path()?, database.storage)))
             .collect::<Vec<_>>()
     };
     let trained = readers(train);
-    for (layer, source) in model.test_nets().flat_map(readers) {
-        if trained.iter().any(|(other, theirs)| {
-            (&other.name.value, &other.kind.value, &theirs.value)
-                == (&layer.name.value, &layer.kind.value, &source.value)
+    for (layer, source, storage) in model.test_nets().flat_map(readers) {
+        if trained.iter().any(|(other, theirs, their_storage)| {
+            other.name.value == layer.name.value
+                && theirs.value == source.value
+                && *their_storage == storage
         }) {
             let finding = layer
                 .finding(
@@ -51,8 +52,8 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
                     "This fork gives both one reader, and aborts or hangs. Test on other data, or \
                      give this layer another name.",
                 );
-            let is_sure =
-                model.solver.is_some() && (model.is_dialect_named() || layer.is("AnnotatedData"));
+            let is_sure = model.solver.is_some()
+                && (model.is_dialect_named() || storage == Storage::AnnotatedDatabase);
             findings.push_in(
                 layer.block.document,
                 if is_sure {

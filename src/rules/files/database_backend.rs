@@ -17,15 +17,12 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for (_, layer) in analysis
-        .layers_of("Data")
-        .chain(analysis.layers_of("AnnotatedData"))
-    {
-        let settings = layer.settings("data_param");
-        if settings.has("backend") {
+    for (layer, database) in analysis.databases() {
+        let settings = database.settings;
+        if settings.has("backend") || settings.choice_or_default("backend") != "LEVELDB" {
             continue;
         }
-        let Some(source) = settings.text("source") else {
+        let Some(source) = database.path() else {
             continue;
         };
         let folder = source

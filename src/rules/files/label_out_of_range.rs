@@ -27,34 +27,9 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         .filter(|data| !data.labels.is_empty())
     {
         let first_reader = analysis.layers().find_map(|(id, layer)| {
-            let axis = |settings| usize::try_from(layer.settings(settings).int_or("axis", 1)).ok();
-            let (slot, classes, settings) = match &*layer.kind.value {
-                "SoftmaxWithLoss" => (
-                    1,
-                    analysis
-                        .bottom_shape(id, 0)
-                        .dim(axis("softmax_param")?)
-                        .get()?,
-                    "loss_param",
-                ),
-                "Accuracy" => (
-                    1,
-                    analysis
-                        .bottom_shape(id, 0)
-                        .dim(axis("accuracy_param")?)
-                        .get()?,
-                    "accuracy_param",
-                ),
-                "MultiBoxLoss" => (
-                    3,
-                    layer
-                        .settings("multibox_loss_param")
-                        .int("num_classes")?
-                        .value,
-                    "loss_param",
-                ),
-                _ => return None,
-            };
+            let scored = analysis.plans[id].facts.classes?;
+            let slot = scored.labels?;
+            let classes = scored.count.get()?;
             let bottom = layer.bottoms.get(slot).filter(|bottom| {
                 data.layer
                     .tops
@@ -64,14 +39,13 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             analysis
                 .feeder(id, slot)
                 .filter(|(_, feeder)| feeder.block.span() == data.layer.block.span())?;
-            let ignored = layer
-                .settings(settings)
-                .int("ignore_label")
-                .map(|label| label.value);
+
             let label = data
                 .labels
                 .iter()
-                .filter(|label| !(0..classes).contains(label) && Some(**label) != ignored)
+                .filter(|label| {
+                    !(0..classes).contains(label) && Some(**label) != scored.ignored_label
+                })
                 .max()?;
             Some((layer, bottom.span, classes, label))
         });

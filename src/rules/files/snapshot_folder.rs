@@ -19,8 +19,8 @@ pub static RULE: Rule = Rule {
 
 fn check(model: &Model, solver: Solver, findings: &mut Findings) {
     let block = solver.block;
-    let is_periodic = block.int_or("snapshot", 0) != 0;
-    if !is_periodic && !block.flag_or("snapshot_after_train", true) {
+    let is_periodic = block.int_or_default("snapshot") != 0;
+    if !is_periodic && !block.flag_or_default("snapshot_after_train") {
         return;
     }
     let Some(prefix) = block.text("snapshot_prefix") else {

@@ -45,7 +45,7 @@ fn check(model: &Model, findings: &mut Findings) {
         let reason = if error.kind() == ErrorKind::NotFound {
             "there is no such file".to_owned()
         } else {
-            crate::files::reason(error)
+            crate::disk::reason(error)
         };
         let message = format!("cannot read the weights {}: {reason}", quoted(&file.name));
         findings.push(

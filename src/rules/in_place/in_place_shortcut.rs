@@ -24,19 +24,16 @@ layer { name: "cat2" type: "Concat" bottom: "cat1" bottom: "conv" top: "cat2" }"
     check: Check::Net(check),
 };
 
-fn is_merge(layer: &Layer) -> bool {
-    layer.is("Concat") || layer.is("Eltwise")
-}
-
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     let graph = &analysis.graph;
-    for (id, layer) in analysis.layers().filter(|&(id, layer)| {
-        (layer.is("BatchNorm") || layer.is("BN")) && graph.is_in_place(id, 0)
-    }) {
-        let Some((_, merge)) = analysis
+    let normalisations = analysis
+        .layers_of(Operation::BatchNorm)
+        .chain(analysis.layers_of(Operation::FusedBatchNorm));
+    for (id, layer) in normalisations.filter(|&(id, _)| graph.is_in_place(id, 0)) {
+        let merge = analysis
             .feeder(id, 0)
-            .filter(|(_, feeder)| is_merge(feeder))
-        else {
+            .map(|(feeder, _)| analysis.plans[feeder].operation);
+        let Some(merge @ (Operation::Concat | Operation::Eltwise)) = merge else {
             continue;
         };
         let mut version = graph.node(id).tops[0];
@@ -52,8 +49,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             .any(|&reader| analysis.plans[reader].family == Family::Convolution);
         let shortcut = readers
             .iter()
-            .filter_map(|&reader| graph.node(reader).layer)
-            .find(|reader| reader.kind.value == merge.kind.value);
+            .find(|&&reader| analysis.computes(reader, merge))
+            .and_then(|&reader| graph.node(reader).layer);
         if has_branch && let Some(shortcut) = shortcut {
             let finding = layer
                 .finding(

@@ -30,6 +30,9 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     {
         let settings = layer.settings("convolution_param");
         let handles = analysis.plans[id].traffic.cudnn.handles;
+        let Some(groups) = analysis.plans[id].facts.groups else {
+            continue;
+        };
         let fix = match settings.choice("engine") {
             Some(given) => {
                 Some(Fix::replace(given.span, "CAFFE", "Use engine: CAFFE").safe_if(false))
@@ -39,7 +42,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         let finding = layer
             .finding(
                 settings.place_of("group"),
-                format!("has {} groups and is left to cuDNN", handles / 3),
+                format!("has {groups} groups and is left to cuDNN"),
             )
             .help(format!(
                 "A cuDNN build makes {} handles and workspaces for it, which is slow and can fill \

@@ -1,3 +1,4 @@
+use crate::fault::Fault;
 use crate::memory::{Budget, Estimate, Fit, Job, Mode, Moment, largest_batch};
 use crate::rules::prelude::*;
 use crate::wording::bytes;
@@ -46,10 +47,9 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
 
 /// A fault leaves shapes unknown too, and has its own finding.
 fn is_free_of_faults(job: &Job) -> bool {
-    let is_error = |fault: &crate::fault::Fault| fault.finding.severity.is_none();
-    job.nets
-        .iter()
-        .all(|net| net.abort_count() == 0 && !net.net.block.document.faults.iter().any(is_error))
+    job.nets.iter().all(|net| {
+        net.abort_count() == 0 && !net.net.block.document.faults.iter().any(Fault::aborts)
+    })
 }
 
 fn at_batch(net: &Analysis, message: String) -> Finding {
@@ -249,7 +249,7 @@ fn remedy(job: &Job, net: usize, fit: Option<Fit>) -> String {
     };
     let iter_size = job
         .solver
-        .map_or(1, |solver| solver.block.int_or("iter_size", 1).max(1));
+        .map_or(1, |solver| solver.block.int_or_default("iter_size").max(1));
     let effective = batch.size.saturating_mul(iter_size);
     let keeping = match fit.keeping(effective) {
         _ if net > 0 => " Raise test_iter to test as many samples.".to_owned(),

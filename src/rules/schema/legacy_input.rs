@@ -1,7 +1,8 @@
 use crate::finding::Edit;
+use crate::forks::Trait;
+use crate::layers::LayerType;
 use crate::model::{Format, Net};
 use crate::rules::prelude::*;
-use crate::schema::Origin;
 use crate::source::{Source, Span};
 
 pub static RULE: Rule = Rule {
@@ -33,9 +34,9 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         let is_upgraded = |layer: &&Layer| {
             layer.format == Format::NetInput
                 && !layer.is_opaque
-                && !document.target.dialect.is_old()
+                && !document.fork.has(Trait::NetInputs)
                 && document
-                    .target
+                    .fork
                     .schema
                     .has_field("LayerParameter", "input_param")
         };
@@ -43,8 +44,8 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             continue;
         };
         // Faster R-CNN's nets may show their fork by nothing but a Python layer.
-        let may_lack_it = document.target.origin == Origin::Guessed
-            && (document.is_foreign || net.kinds.contains("Python"));
+        let may_lack_it =
+            document.fork.is_guessed() && (document.is_foreign || net.layers.iter().any(is_python));
         let fix = if may_lack_it {
             None
         } else {
@@ -64,6 +65,10 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         ));
         findings.push_in(document, finding.fix(fix));
     }
+}
+
+fn is_python(layer: &Layer) -> bool {
+    LayerType::of(layer).is_some_and(|known| known.operation == Operation::Python)
 }
 
 fn as_layer(net: &Net, input: &Layer) -> Option<Fix> {

@@ -57,8 +57,8 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
             bad.map(|bad| Finding::new(bad.span, format!("{field} is {}", bad.value)).help(help)),
         );
     }
-    if block.float_or("base_lr", 0.0) == 0.0
-        && block.int_or("max_iter", 0) > 1
+    if block.float_or_default("base_lr") == 0.0
+        && block.int_or_default("max_iter") > 1
         && !solver.is_opaque()
     {
         findings.push(

@@ -1,5 +1,5 @@
+use crate::forks::Trait;
 use crate::rules::prelude::*;
-use crate::schema::Dialect;
 use crate::syntax::literal;
 use crate::wording::nearest;
 
@@ -24,9 +24,9 @@ stepsize: 400"#,
 
 fn check(model: &Model, solver: Solver, findings: &mut Findings) {
     let block = solver.block;
-    let known = Solver::policies(model.dialect());
+    let known = &model.fork().dialect.policies;
     // A solver that never updates, or that Python steps, may do without.
-    let severity = if block.int_or("max_iter", 0) > 0 {
+    let severity = if block.int_or_default("max_iter") > 0 {
         Severity::Error
     } else {
         Severity::Warning
@@ -61,14 +61,14 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             policy.span,
             format!(
                 "{} has no lr_policy {}",
-                model.dialect().title(),
+                model.fork().dialect.title,
                 quoted(name)
             ),
         )
         .fix(fix);
         let advice = format!(
             "It has {}.{}",
-            listed(&known, "and"),
+            listed(known, "and"),
             did_you_mean(name, known.iter().copied())
         );
         return report(
@@ -80,8 +80,8 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             &advice,
         );
     }
-    let is_strict = model.dialect() == Dialect::Bvlc && model.is_dialect_named();
-    let step = block.int_or("stepsize", 0);
+    let is_strict = model.fork().has(Trait::ChecksRateSettings) && model.is_dialect_named();
+    let step = block.int_or_default("stepsize");
     if !solver.is_opaque()
         && (name == "step" && step == 0
             || is_strict && matches!(name, "step" | "sigmoid") && step <= 0)

@@ -22,7 +22,7 @@ gamma: 0.1"#,
 
 fn check(_: &Model, solver: Solver, findings: &mut Findings) {
     let block = solver.block;
-    let last = solver.block.int_or("max_iter", 0);
+    let last = solver.block.int_or_default("max_iter");
     if solver.is_opaque() {
         return;
     }
@@ -30,8 +30,8 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
         return;
     };
     let name = &*policy.value;
-    let gamma = block.float_or("gamma", 0.0);
-    let power = block.float_or("power", 0.0);
+    let gamma = block.float_or_default("gamma");
+    let power = block.float_or_default("power");
     let at = |field: &str| {
         if block.has(field) {
             block.place_of(field)

@@ -1,5 +1,5 @@
+use crate::forks::Trait;
 use crate::rules::prelude::*;
-use crate::schema::Dialect;
 use crate::syntax::literal;
 use crate::wording::nearest;
 
@@ -35,7 +35,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
         (
             "regularization_type",
             &["L1", "L2"],
-            block.float_or("weight_decay", 0.0) != 0.0,
+            block.float_or_default("weight_decay") != 0.0,
         ),
         ("eval_type", &["classification", "detection"], tests),
         (
@@ -60,7 +60,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             given.span,
             format!(
                 "{} has no {field} {}",
-                model.dialect().title(),
+                model.fork().dialect.title,
                 quoted(&given.value)
             ),
         )
@@ -87,8 +87,8 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             "Keep type.",
         );
     }
-    let momentum = block.float_or("momentum", 0.0);
-    let decay = block.float_or("rms_decay", 0.0);
+    let momentum = block.float_or_default("momentum");
+    let decay = block.float_or_default("rms_decay");
     if momentum != 0.0 && matches!(&*method, "AdaGrad" | "RMSProp") {
         refuse(
             "momentum",
@@ -103,15 +103,15 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             "It must be at least 0 and below 1.",
         );
     }
-    if block.int_or("average_loss", 1) < 1 {
+    if block.int_or_default("average_loss") < 1 {
         refuse(
             "average_loss",
             "average_loss is below 1".into(),
             "Use 1 for no averaging.",
         );
     }
-    if model.dialect() == Dialect::Ssd
-        && block.int_or("snapshot", 0) != 0
+    if model.fork().has(Trait::NeedsSnapshotPrefix)
+        && block.int_or_default("snapshot") != 0
         && !block.has("snapshot_prefix")
         && !solver.is_opaque()
     {

@@ -61,7 +61,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
                 .help("Caffe aborts. Give one for each test_iter, or none."),
         );
     }
-    if iterations > 0 && block.int_or("test_interval", 0) <= 0 {
+    if iterations > 0 && block.int_or_default("test_interval") <= 0 {
         let finding = Finding::new(
             first_of(&["test_interval", "test_iter"]),
             "the solver has a test net, but no test_interval above 0",

@@ -20,8 +20,8 @@ test_iter: 100",
 
 fn check(_: &Model, solver: Solver, findings: &mut Findings) {
     let block = solver.block;
-    let interval = block.int_or("test_interval", 0);
-    let last = block.int_or("max_iter", 0);
+    let interval = block.int_or_default("test_interval");
+    let last = block.int_or_default("max_iter");
     if solver.is_opaque()
         || interval <= 0
         || block.count("test_iter") < block.count("test_net") + block.count("test_net_param")

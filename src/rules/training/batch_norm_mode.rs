@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for (_, layer) in analysis.layers_of("BatchNorm") {
+    for (_, layer) in analysis.layers_of(Operation::BatchNorm) {
         let Some(given) = layer.settings("batch_norm_param").flag("use_global_stats") else {
             continue;
         };

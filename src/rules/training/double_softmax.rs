@@ -19,13 +19,13 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "prob" bottom: "label" top:
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     for (loss, function) in [
-        ("SoftmaxWithLoss", "Softmax"),
-        ("SigmoidCrossEntropyLoss", "Sigmoid"),
+        (Operation::SoftmaxLoss, Operation::Softmax),
+        (Operation::SigmoidLoss, Operation::Sigmoid),
     ] {
         for (id, layer) in analysis.layers_of(loss) {
             let Some((_, before)) = analysis
                 .feeder(id, 0)
-                .filter(|(_, before)| before.is(function))
+                .filter(|&(before, _)| analysis.computes(before, function))
             else {
                 continue;
             };

@@ -20,61 +20,65 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
-    let document = analysis.net.block.document;
-    for (_, layer) in analysis
-        .layers()
-        .filter(|&(id, layer)| analysis.plans[id].is_sound && layer.format != Format::NetInput)
-    {
-        let Some(known) = LayerType::find(&layer.kind.value) else {
+    for (id, layer) in analysis.layers() {
+        if !analysis.plans[id].is_sound || layer.format == Format::NetInput {
+            continue;
+        }
+        let Some(known) = LayerType::of(layer) else {
             continue;
         };
-        for (id, field, declared) in layer
-            .block
-            .fields()
-            .filter(|(.., declared)| declared.name.ends_with("_param"))
-        {
-            let block = layer.block.child(id);
-            let name = declared.name.as_str();
+        for (field, _, declared) in layer.block.fields() {
+            let name = declared.name;
+            if !name.ends_with("_param") {
+                continue;
+            }
+            let block = layer.block.child(field);
             if !known.settings.contains(&name) {
-                // A fork's own block may be for this very type, and an engine alone changes no result.
-                let is_forks = !document
-                    .target
-                    .dialect
-                    .schema()
-                    .has_field("LayerParameter", name);
-                if !is_forks && block.fields().any(|(.., inner)| inner.name != "engine") {
-                    let own = known
-                        .settings
-                        .first()
-                        .map_or("It has no settings.".to_owned(), |own| {
-                            format!("Its settings go in {own}.")
-                        });
-                    let finding = layer
-                        .finding(field.name, format!("ignores its {name}"))
-                        .help(format!(
-                            "Caffe says nothing. {own} Check the type, or remove the block."
-                        ));
-                    // A loss that became a Softmax for deployment often keeps its loss_param.
-                    let is_leftover = name == "loss_param" && known.family != Family::Loss;
-                    let finding = if is_leftover {
-                        finding.severity(Severity::Note)
-                    } else {
-                        finding
-                    };
-                    findings.push(finding.once_for(format!("{} {name}", known.name)));
-                }
+                findings.extend(unread_block(layer, known, name, block));
             } else if layer.format == Format::Current && name.ends_with("data_param") {
-                for moved in ["crop_size", "scale", "mirror", "mean_file"]
-                    .into_iter()
-                    .filter(|moved| block.has(moved))
-                {
-                    let finding =
-                        layer.finding(block.place_of(moved), format!("ignores {moved} in {name}"));
-                    findings.push(finding.help(
-                        "Caffe reads it there only in V1 layers. Move it to transform_param.",
-                    ));
-                }
+                findings.extend(old_transforms(layer, name, block));
             }
         }
     }
+}
+
+fn unread_block(layer: &Layer, known: &LayerType, name: &str, block: Block) -> Option<Finding> {
+    // A fork's own block may be for this very type, and an engine alone changes no result.
+    let is_forks = !layer
+        .fork()
+        .dialect
+        .schema()
+        .has_field("LayerParameter", name);
+    if is_forks || block.fields().all(|(.., inner)| inner.name == "engine") {
+        return None;
+    }
+    let own = match known.settings.first() {
+        Some(own) => format!("Its settings go in {own}."),
+        None => "It has no settings.".to_owned(),
+    };
+    let finding = layer
+        .finding(block.head(), format!("ignores its {name}"))
+        .help(format!(
+            "Caffe says nothing. {own} Check the type, or remove the block."
+        ))
+        .once_for(format!("{} {name}", known.name()));
+    // A loss that became a Softmax for deployment often keeps its loss_param.
+    if name == "loss_param" && known.family != Family::Loss {
+        return Some(finding.severity(Severity::Note));
+    }
+    Some(finding)
+}
+
+fn old_transforms(layer: &Layer, name: &str, block: Block) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for moved in ["crop_size", "scale", "mirror", "mean_file"] {
+        if block.has(moved) {
+            let finding =
+                layer.finding(block.place_of(moved), format!("ignores {moved} in {name}"));
+            findings.push(
+                finding.help("Caffe reads it there only in V1 layers. Move it to transform_param."),
+            );
+        }
+    }
+    findings
 }

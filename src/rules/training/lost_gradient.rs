@@ -1,6 +1,6 @@
+use crate::forks::Trait;
 use crate::layers::plan::Sharing;
 use crate::rules::prelude::*;
-use crate::schema::Dialect;
 
 pub static RULE: Rule = Rule {
     name: "lost-gradient",
@@ -24,7 +24,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "flat" bottom: "label" top:
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     // The TSN fork gives blobs that share memory one slot beforehand.
-    if !analysis.trains() || analysis.net.block.document.target.dialect == Dialect::Tsn {
+    if !analysis.trains() || analysis.fork().has(Trait::SharesBlobMemory) {
         return;
     }
     let graph = &analysis.graph;

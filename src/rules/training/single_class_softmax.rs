@@ -21,19 +21,15 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: 
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     let softmaxes = analysis
-        .layers_of("Softmax")
-        .chain(analysis.layers_of("SoftmaxWithLoss"));
+        .layers_of(Operation::Softmax)
+        .chain(analysis.layers_of(Operation::SoftmaxLoss));
     for (id, layer) in softmaxes.filter(|&(id, _)| analysis.plans[id].is_sound) {
         let input = analysis.bottom_shape(id, 0);
-        let axis = layer.settings("softmax_param").int_or("axis", 1);
-        let index = if axis < 0 {
-            input.rank().map(|rank| rank as i64 + axis)
-        } else {
-            Some(axis)
-        };
-        if index
-            .and_then(|index| usize::try_from(index).ok())
-            .is_some_and(|index| input.dim(index) == 1.into())
+        let axis = layer.settings("softmax_param").int_or_default("axis");
+        if analysis.plans[id]
+            .facts
+            .classes
+            .is_some_and(|classes| classes.count == 1.into())
         {
             let finding = layer
                 .finding(

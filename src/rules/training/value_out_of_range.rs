@@ -65,7 +65,7 @@ const LIMITS: [Limit; 6] = [
 ];
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for (_, layer) in analysis.layers() {
+    for (node, layer) in analysis.layers() {
         for (id, _, declared) in layer
             .block
             .fields()
@@ -84,7 +84,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                 }));
             }
         }
-        if !layer.is("Clip") {
+        if !analysis.computes(node, Operation::Clip) {
             continue;
         }
         let clip = layer.settings("clip_param");

@@ -36,7 +36,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             continue;
         };
         // An explicit constant 0 is a choice.
-        let is_zero = !filler.has("type") && filler.float_or("value", 0.0) == 0.0;
+        let is_zero = !filler.has("type") && filler.float_or_default("value") == 0.0;
         let is_loaded = model.loads(layer);
         if !is_zero
             || analysis.borrowed.contains_key(&(id, 0))
@@ -56,7 +56,10 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         } else {
             "Unless you load trained weights for it,"
         };
-        let finding = match (layer.lr_mult(0) == 0.0, layer.is("Deconvolution")) {
+        let finding = match (
+            layer.lr_mult(0) == 0.0,
+            analysis.computes(id, Operation::Deconvolution),
+        ) {
             (true, true) => layer
                 .finding(
                     filler.head(),

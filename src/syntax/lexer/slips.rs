@@ -2,8 +2,8 @@
 //! reported and then taken as meant.
 
 use super::{Lexer, TokenKind, is_word_byte, length, punctuation, rest_of_line};
-use crate::fault::FaultKind;
-use crate::finding::{Edit, Finding, Fix, Severity};
+use crate::fault::{Certainty, FaultKind};
+use crate::finding::{Edit, Finding, Fix};
 use crate::source::Span;
 use crate::syntax::literal::{self, Quoted};
 use crate::syntax::pasted::{self, Pasted};
@@ -17,11 +17,24 @@ impl Lexer<'_> {
         if text.contains(&b'\r') && !self.bytes.contains(&b'\n') {
             let line_ends = memchr::memchr_iter(b'\r', self.bytes)
                 .map(|at| Edit::new(Span::new(at, at + 1), "\n"));
-            let finding = Finding::new(Span::new(span.start(), span.start() + 1), "lines end in a lone carriage return")
-                .help("Only a line feed ends a comment, so Caffe ignores the rest of the file. Save it with LF or CRLF line ends.")
-                .severity(Severity::Warning)
-                .fix(Fix { title: "Use LF line ends".into(), safe: true, edits: line_ends.collect() });
-            self.faults.push(finding.of_kind(FaultKind::Encoding));
+            let finding = Finding::new(
+                Span::new(span.start(), span.start() + 1),
+                "lines end in a lone carriage return",
+            )
+            .help(
+                "Only a line feed ends a comment, so Caffe ignores the rest of the file. \
+                       Save it with LF or CRLF line ends.",
+            )
+            .fix(Fix {
+                title: "Use LF line ends".into(),
+                safe: true,
+                edits: line_ends.collect(),
+            });
+            self.faults.push(
+                finding
+                    .of_kind(FaultKind::Encoding)
+                    .with_certainty(Certainty::Depends),
+            );
         }
         None
     }
