@@ -31,8 +31,12 @@ fn main() -> Outcome {
     }
     fs::write(out.join("descriptors.rs"), list + "]")?;
 
-    compile(&out, "union", &Declaration::merged(&schema).body())?;
-    fs::write(out.join("field-comments.tsv"), field_comments(&schema))?;
+    let of_all_forks = schema + &protos_in("grammar/schema/forks")?;
+    compile(&out, "union", &Declaration::merged(&of_all_forks).body())?;
+    fs::write(
+        out.join("field-comments.tsv"),
+        field_comments(&of_all_forks),
+    )?;
     Ok(())
 }
 
@@ -107,7 +111,8 @@ struct Declaration<'a> {
 }
 
 impl<'a> Declaration<'a> {
-    /// Every declaration of every dialect. Of two with one name the first holds, and blocks of one name are joined.
+    /// Every declaration of every dialect. Of two with one name the first holds, unless the other is
+    /// repeated. Blocks of one name are joined.
     fn merged(schema: &'a str) -> Self {
         let mut file = Self::default();
         file.read_members(
@@ -132,6 +137,8 @@ impl<'a> Declaration<'a> {
             let place = known.unwrap_or(self.members.len());
             if known.is_none() {
                 self.members.push(new);
+            } else if code.starts_with("repeated") {
+                self.members[place].code = code;
             }
             if code.ends_with('{') {
                 self.members[place].read_members(lines);

@@ -35,6 +35,7 @@ impl Fault {
 
     pub fn to_finding(&self) -> Finding {
         match self.certainty {
+            _ if self.kind == FaultKind::OtherForks => self.finding.clone(),
             Certainty::Aborts => self.finding.clone(),
             Certainty::Depends => self.finding.clone().severity(Severity::Warning),
         }
@@ -60,6 +61,8 @@ pub enum FaultKind {
     UnknownBottom,
     DuplicateTop,
     UnknownType,
+    /// A layer type or field that caffelint knows from another fork.
+    OtherForks,
     BlobCount,
     Setting,
     Engine,

@@ -109,6 +109,8 @@ pub struct Finding {
     pub severity: Option<Severity>,
     /// Of a file's findings with one rule and one subject, only the first is shown, with a count of the rest.
     pub subject: Option<String>,
+    /// The same goes for the files of a run.
+    pub is_once_a_run: bool,
     pub fix: Option<Fix>,
 }
 
@@ -165,6 +167,13 @@ impl Finding {
         Self {
             subject: Some(subject.into()),
             ..self
+        }
+    }
+
+    pub fn once_a_run_for(self, subject: impl Into<String>) -> Self {
+        Self {
+            is_once_a_run: true,
+            ..self.once_for(subject)
         }
     }
 

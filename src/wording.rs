@@ -105,7 +105,7 @@ pub fn nearest<'a>(
         .any(|&(other_rank, other)| other_rank == rank && other != best);
     Some(Suggestion {
         name: best,
-        is_slip: rank <= 1,
+        is_slip: rank == 0 || rank == 1 && !is_variant(name, best),
         is_unambiguous: rank <= 2 && !rivalled,
     })
 }
@@ -113,9 +113,31 @@ pub fn nearest<'a>(
 #[derive(Clone, Copy)]
 pub struct Suggestion<'a> {
     pub name: &'a str,
-    /// It differs only in case, or by one edit.
+    /// It differs only in case, or by one edit that is not how forks make new names.
     pub is_slip: bool,
     pub is_unambiguous: bool,
+}
+
+/// Whether two names that are one edit apart differ as GELU and ELU, SUB and SUM, ReLU6 and ReLU, or pad_d and pad_h do.
+fn is_variant(name: &str, known: &str) -> bool {
+    let same_start = name
+        .bytes()
+        .zip(known.bytes())
+        .take_while(|(left, right)| left == right)
+        .count();
+    let Some(&new) = name.as_bytes().get(same_start) else {
+        return false;
+    };
+    let is_swap =
+        name.len() == known.len() && name.get(same_start + 1..) != known.get(same_start + 1..);
+    if name.len() < known.len() || is_swap {
+        return false;
+    }
+    let is_last = same_start + 1 == name.len();
+    let is_doubled = name.len() > known.len() && name.as_bytes()[..same_start].last() == Some(&new);
+    let is_at_an_end = same_start == 0 || is_last;
+    let names_an_axis = is_last && known.as_bytes()[..same_start].ends_with(b"_");
+    new.is_ascii_digit() || new.is_ascii_uppercase() && is_at_an_end && !is_doubled || names_an_axis
 }
 
 /// " Did you mean …?", or nothing.

@@ -1,7 +1,7 @@
 //! Layers and inputs that a training net's backward pass reaches, but cannot go through.
 
 use super::Analysis;
-use crate::fault::{Fault, FaultKind};
+use crate::fault::{Certainty, Fault, FaultKind};
 use crate::graph::NodeId;
 use crate::model::Layer;
 use crate::wording::quoted;
@@ -70,5 +70,14 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
             .related(made.span, "made here")
             .help(format!("{ABORTS} {advice}"))
     };
-    Some(finding.of_kind(FaultKind::Backward))
+    if analysis.fork().is_exact {
+        return Some(finding.of_kind(FaultKind::Backward));
+    }
+    let help = format!("{} Your fork may have added that gradient.", finding.help);
+    Some(
+        finding
+            .help(help)
+            .of_kind(FaultKind::Backward)
+            .with_certainty(Certainty::Depends),
+    )
 }

@@ -41,17 +41,21 @@ pub(super) fn find<'a>(
         for (slot, each) in wanted.into_iter().enumerate() {
             let mut on_the_way = Vec::new();
             let heads = ends(analysis, detector, slot, &mut on_the_way);
-            let is_about_them =
-                |(id, LayerFault { fault, involves }): &(NodeId, LayerFault)| match fault.kind {
-                    FaultKind::DetectionHead => {
-                        *id == detector && involves.iter().any(|(bottom, _)| *bottom == slot)
-                    }
-                    // Caffe stops at the Reshape before the softmax, if the scores do not divide by the classes.
-                    FaultKind::Shape => {
-                        on_the_way.contains(id) && row_length(analysis, *id) == Some(each)
-                    }
-                    _ => false,
-                };
+            let is_about_them = |(
+                id,
+                LayerFault {
+                    fault, involves, ..
+                },
+            ): &(NodeId, LayerFault)| match fault.kind {
+                FaultKind::DetectionHead => {
+                    *id == detector && involves.iter().any(|(bottom, _)| *bottom == slot)
+                }
+                // Caffe stops at the Reshape before the softmax, if the scores do not divide by the classes.
+                FaultKind::Shape => {
+                    on_the_way.contains(id) && row_length(analysis, *id) == Some(each)
+                }
+                _ => false,
+            };
             if let Some(at) = faults.iter().position(is_about_them) {
                 let heads = changes(analysis, &heads, &priors, each);
                 found.insert(

@@ -13,7 +13,9 @@ const MOST_STEPS: usize = 64;
 pub(super) fn trace(
     analysis: &Analysis,
     id: NodeId,
-    LayerFault { fault, involves }: LayerFault,
+    LayerFault {
+        fault, involves, ..
+    }: LayerFault,
 ) -> Fault {
     let node = analysis.graph.node(id);
     let mut finding = fault.finding;

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 
 use crate::fault::{Certainty, Fault, FaultKind};
 use crate::finding::Fix;
-use crate::forks::{Elsewhere, Fork, LAYER_TYPE, Origin};
+use crate::forks::{Dialect, Elsewhere, Fork, LAYER_TYPE, known_layer_types};
+use crate::layers::LayerType;
 use crate::model::{Format, Layer};
 use crate::syntax::literal;
 use crate::wording::{nearest, quoted};
@@ -25,7 +26,13 @@ impl<'a> Reporter<'a> {
     pub fn check(&mut self, layer: &'a Layer<'a>) -> Option<Fault> {
         let fork = layer.fork();
         let name = &*layer.kind.value;
-        if fork.variant(name).is_some() || layer.format == Format::NetInput || is_reported(layer) {
+        // V1's types are values of an enum, which the schema has checked.
+        let is_enum_value = layer.format == Format::V1 && !name.is_empty() && !fork.is_named();
+        if fork.has_layer_type(name)
+            || is_enum_value
+            || layer.format == Format::NetInput
+            || is_reported(layer)
+        {
             return None;
         }
         if name.is_empty() {
@@ -37,6 +44,10 @@ impl<'a> Reporter<'a> {
                     .help(help)
                     .of_kind(FaultKind::UnknownType)
             });
+        }
+
+        if let Some(known) = LayerType::of(layer) {
+            return of_another_fork(layer, known);
         }
 
         let Verdict {
@@ -52,7 +63,7 @@ impl<'a> Reporter<'a> {
             "layer {} has the type {}, which {} does not have",
             quoted(&layer.name.value),
             quoted(name),
-            fork.dialect.title
+            fork.title()
         );
         if layer.format == Format::Current {
             finding.fix =
@@ -72,6 +83,44 @@ impl<'a> Reporter<'a> {
     }
 }
 
+/// Nothing if the fork's own schema has the type's settings.
+fn of_another_fork(layer: &Layer, known: &LayerType) -> Option<Fault> {
+    let fork = layer.fork();
+    let name = known.name();
+    let has_settings = |settings: &&str| fork.schema.has_field("LayerParameter", settings);
+    let is_stock = |settings: &&str| {
+        Dialect::stock()
+            .schema()
+            .has_field("LayerParameter", settings)
+    };
+    if !fork.is_guessed()
+        && known
+            .settings
+            .first()
+            .is_some_and(|own| has_settings(own) && (!is_stock(own) || known.fork.is_none()))
+    {
+        return None;
+    }
+    let elsewhere = || Elsewhere::find(LAYER_TYPE, name).map(|found| found.forks());
+    let owner = known
+        .fork
+        .map(str::to_owned)
+        .or_else(elsewhere)
+        .unwrap_or_else(|| "other forks".to_owned());
+    let finding = layer
+        .finding(
+            layer.kind.span,
+            format!("needs a fork that has this type, as {owner} does"),
+        )
+        .help("A Caffe without it aborts. It is checked as it works in that fork.")
+        .once_a_run_for(name);
+    Some(
+        finding
+            .of_kind(FaultKind::OtherForks)
+            .with_certainty(Certainty::Depends),
+    )
+}
+
 /// A type that could not be read has a fault of the syntax or the schema.
 fn is_reported(layer: &Layer) -> bool {
     let is_quoted = layer
@@ -84,16 +133,29 @@ fn is_reported(layer: &Layer) -> bool {
 }
 
 fn judge(fork: &Fork, name: &str) -> Verdict {
-    const DECLARE_IT: &str = "If your Caffe has it, list it under layer-types in caffelint.toml.";
+    const DECLARE_IT: &str =
+        "If your Caffe has it, describe it under own-layers in caffelint.toml.";
     let certainty = Certainty::of(fork.is_named());
     if let Some(elsewhere) = Elsewhere::find(LAYER_TYPE, name) {
-        let advice = if fork.origin == Origin::Proto {
+        let advice = if !fork.is_guessed() && !fork.is_named() {
             DECLARE_IT.to_owned()
         } else {
             elsewhere.advice()
         };
         return Verdict {
             advice,
+            certainty,
+            meant: None,
+        };
+    }
+    if known_layer_types().contains_key(name) {
+        let advice = if fork.is_named() {
+            "Other forks have it."
+        } else {
+            "Forks mean different layers by it."
+        };
+        return Verdict {
+            advice: format!("{advice} {DECLARE_IT}"),
             certainty,
             meant: None,
         };

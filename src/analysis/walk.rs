@@ -177,7 +177,8 @@ impl<'a> Analysis<'a> {
         let Some(mut hint) = self.hint(self.graph.node(id).tops[slot]).cloned() else {
             return own;
         };
-        if self.graph.is_in_place(id, slot) {
+        // The hint is for the blob's first version, unless a layer that we do not know has lost its shape.
+        if self.graph.is_in_place(id, slot) && own != Shape::unknown() {
             return own;
         }
         if let Some(batch) = self.batch

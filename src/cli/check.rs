@@ -39,6 +39,9 @@ pub struct Arguments {
     /// Exit with status 1 on a warning too
     #[arg(long)]
     deny_warnings: bool,
+    /// Also check the files that ignore rules hide
+    #[arg(long)]
+    no_ignore: bool,
     #[command(flatten)]
     model: ModelOptions,
 }
@@ -53,6 +56,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         unsafe_fixes,
         diff,
         deny_warnings,
+        no_ignore,
         model,
     } = arguments;
     let flags = Settings {
@@ -73,7 +77,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         files.set(Path::new(inputs::STDIN), inputs::read_stdin()?);
     }
     let project = lint::project(&files, flags.clone());
-    let inputs = inputs::find(&project, &paths);
+    let (inputs, hidden) = inputs::find(&project, &paths, no_ignore);
     let mut reports = lint_all(&project, &inputs);
 
     if fix || diff {
@@ -116,7 +120,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         };
         writeln!(
             out,
-            "{}{}{hint}",
+            "{}{}{hidden}{hint}",
             report::closing_count(&reports),
             report::fixable_count(&reports)
         )?;
@@ -147,5 +151,7 @@ fn lint_all(project: &Project, inputs: &[Input]) -> Vec<FileReport> {
             .flat_map_iter(lint_one)
             .collect(),
     };
-    lint::merge(reports)
+    let mut reports = lint::merge(reports);
+    lint::once_a_run(&mut reports);
+    reports
 }

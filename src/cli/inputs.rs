@@ -1,17 +1,41 @@
 //! From the paths on the command line to the files to lint.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::walk;
 use crate::disk::{self, Disk, Entry, Files};
 use crate::project::Project;
 use crate::source::{Source, is_binary};
+use crate::wording::counted;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Input {
     pub path: PathBuf,
     /// The user gave its path, and not just a folder above it.
     pub is_named: bool,
+}
+
+/// The files that ignore rules kept out of a run. Shown, it is a sentence for the closing line, or nothing.
+#[derive(Default)]
+pub struct Hidden {
+    count: usize,
+    may_be_more: bool,
+}
+
+impl fmt::Display for Hidden {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.count == 0 {
+            return Ok(());
+        }
+        let bound = if self.may_be_more { "at least " } else { "" };
+        write!(
+            f,
+            " Ignore rules hid {bound}{}; --no-ignore checks those too.",
+            counted(self.count, "file")
+        )
+    }
 }
 
 pub fn is_stdin(path: &Path) -> bool {
@@ -49,15 +73,32 @@ pub fn pipe_advice(path: &Path) -> &'static str {
 }
 
 /// Sorted, each once. What cannot be walked is a trouble of the project's.
-pub fn find(project: &Project, paths: &[PathBuf]) -> Vec<Input> {
+pub fn find(project: &Project, paths: &[PathBuf], takes_ignored: bool) -> (Vec<Input>, Hidden) {
     let mut inputs = Vec::new();
+    let mut hidden = Hidden::default();
     for path in paths {
         match project.files.entry(path) {
             _ if is_stdin(path) => inputs.push(Input {
                 path: STDIN.into(),
                 is_named: true,
             }),
-            Ok(Entry::Folder) => inputs.extend(walk(project, path)),
+            Ok(Entry::Folder) => {
+                let listing = walk::files_below(project, path, takes_ignored);
+                let found = listing
+                    .files
+                    .into_iter()
+                    .filter(|path| is_wanted(project, path));
+                inputs.extend(found.map(|path| Input {
+                    path: disk::tidied(&path),
+                    is_named: false,
+                }));
+                let ignored = listing
+                    .ignored
+                    .iter()
+                    .filter(|path| is_wanted(project, path) && !is_pytorch(project, path));
+                hidden.count += ignored.count();
+                hidden.may_be_more |= listing.is_cut_short;
+            }
             _ => inputs.push(Input {
                 path: disk::tidied(path),
                 is_named: true,
@@ -75,27 +116,16 @@ pub fn find(project: &Project, paths: &[PathBuf]) -> Vec<Input> {
     inputs.retain(|input| !is_pytorch(project, &input.path));
     inputs.sort_by(|left, right| (&left.path, right.is_named).cmp(&(&right.path, left.is_named)));
     inputs.dedup_by(|later, earlier| later.path == earlier.path);
-    inputs
+    (inputs, hidden)
 }
 
-fn walk(project: &Project, folder: &Path) -> Vec<Input> {
-    let is_wanted = |path: &PathBuf| {
-        is_included(project, path)
-            && !project.is_excluded(path)
-            && !matches!(
-                project.files.entry(path),
-                Ok(Entry::Folder | Entry::Special)
-            )
-    };
-    let paths = super::walk::files_below(project, folder)
-        .into_iter()
-        .filter(is_wanted);
-    paths
-        .map(|path| Input {
-            path: disk::tidied(&path),
-            is_named: false,
-        })
-        .collect()
+fn is_wanted(project: &Project, path: &Path) -> bool {
+    is_included(project, path)
+        && !project.is_excluded(path)
+        && !matches!(
+            project.files.entry(path),
+            Ok(Entry::Folder | Entry::Special)
+        )
 }
 
 fn is_included(project: &Project, path: &Path) -> bool {

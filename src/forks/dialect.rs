@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::{Trait, Traits, Variant};
-use crate::schema::Schema;
+use crate::schema::{FieldType, Schema};
 
 #[derive(Default)]
 pub struct Dialect {
@@ -16,6 +16,8 @@ pub struct Dialect {
     /// The values of `lr_policy`.
     pub policies: Vec<&'static str>,
     pub fillers: Vec<&'static str>,
+    /// Names that show a file to be for it, where names that several forks share do not. All parts of one must be there.
+    pub(super) signs: Vec<Vec<&'static str>>,
     /// Sorted.
     pub layer_types: Vec<&'static str>,
     pub(super) traits: Traits,
@@ -52,6 +54,18 @@ impl Dialect {
             .get_or_init(|| Schema::built_in(self.descriptor))
     }
 
+    /// Whether a schema is this one, or that of a slightly older commit.
+    pub(super) fn has_nearly(&self, schema: &Schema) -> bool {
+        const MOST_MISSING: usize = 12;
+        let own = self.schema();
+        let has_alike = |field: &FieldType| {
+            own.field(field.owner, field.name)
+                .is_some_and(|own| own.is_repeated == field.is_repeated)
+        };
+        schema.fields().all(has_alike)
+            && own.fields().count() <= schema.fields().count() + MOST_MISSING
+    }
+
     pub fn variant(&self, layer_type: &str) -> Option<&Variant> {
         self.variants.get(layer_type)
     }
@@ -69,6 +83,9 @@ impl Dialect {
                 "title" => dialect.title = value,
                 "repository" => dialect.repository = value,
                 "policies" => dialect.policies.extend(words),
+                "signs" => dialect
+                    .signs
+                    .extend(words.map(|sign| sign.split('+').collect())),
                 "fillers" => dialect.fillers.extend(words),
                 "traits" => {
                     for word in words {

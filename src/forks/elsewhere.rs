@@ -26,6 +26,17 @@ static OTHER_FORKS: LazyLock<FxHashMap<(&str, &str), Vec<&str>>> = LazyLock::new
     index
 });
 
+/// Every type that has a set-up, with a sentence on what it does.
+pub fn known_layer_types() -> &'static FxHashMap<&'static str, &'static str> {
+    static TYPES: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
+        let rows = include_str!("../../grammar/layer-types.tsv")
+            .lines()
+            .skip(1);
+        rows.filter_map(|row| row.split_once('\t')).collect()
+    });
+    &TYPES
+}
+
 pub struct Elsewhere {
     dialects: Vec<&'static Dialect>,
     forks: Vec<&'static str>,

@@ -25,6 +25,9 @@ pub(super) fn check_settings(s: &mut Setup, block: Block) {
         return;
     }
     let kind = block.text_or_default("type");
+    if s.fork.knows_word("filler", &kind) && !Dialect::stock().fillers.contains(&&*kind) {
+        return;
+    }
     if !s.fork.dialect.fillers.contains(&&*kind) {
         return s.report(unknown_type(s, block, &kind));
     }
@@ -98,11 +101,14 @@ pub(super) fn check_shape(s: &mut Setup, block: Block, shape: &Shape) {
         "xavier" | "msra" | "positive_unitball" if takes_any_axes && shape.rank() == Some(0) => {
             "This filler needs at least one axis."
         }
-        "xavier" | "msra" | "positive_unitball" if !takes_any_axes && shape.dims().len() > 4 => {
+        "xavier" | "msra" | "positive_unitball"
+            if !takes_any_axes && s.fork.is_exact && shape.dims().len() > 4 =>
+        {
             "In this fork the filler takes at most four axes."
         }
         _ => return,
     };
     let predicate = format!("has a {} filler for a blob of shape {shape}", kind.value);
     s.report(refusal(s, block, "type", predicate, advice));
+    s.doubt_last_fault();
 }

@@ -8,6 +8,7 @@ mod dense;
 mod detection;
 pub mod facts;
 mod filler;
+mod generic;
 mod input;
 mod loss;
 mod normalization;
@@ -20,6 +21,7 @@ mod resample;
 mod run;
 mod setup;
 mod shape;
+mod strangers;
 mod window;
 
 pub use data::listed_image_size;

@@ -18,6 +18,8 @@ pub struct Plan<'a> {
     pub is_known: bool,
     /// Whether its settings were read and passed Caffe's checks.
     pub is_sound: bool,
+    /// Only its kind is known, so it may keep buffers that are not counted.
+    pub is_approximate: bool,
     /// Its tops' shapes are simply declared, so the user may try others.
     pub is_declared: bool,
     pub weights: Vec<Weight<'a>>,

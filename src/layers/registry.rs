@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::facts::{DataSource, Operation, Storage};
 use super::setup::{Outcome, Setup};
-use super::{FAMILIES, Family};
-use crate::forks::{Fork, Variant};
+use super::{FAMILIES, Family, generic};
+use crate::forks::{Fork, Variant, known_layer_types};
 use crate::model::{Format, Layer};
 
 /// One meaning of a type's name.
@@ -25,6 +25,10 @@ pub struct LayerType {
     pub(super) varies: bool,
     /// Whether a layer's own settings and blob counts show that it has this meaning and no other.
     shown_by: fn(&Layer) -> bool,
+    /// The repository that it comes from, unless a built-in dialect has it.
+    pub fork: Option<&'static str>,
+    /// Its set-up holds whatever the layer's settings are.
+    pub reads_unknown_settings: bool,
     storage: Option<Storage>,
     pub(super) setup: fn(&mut Setup) -> Outcome,
 }
@@ -58,6 +62,8 @@ impl LayerType {
             tops: (1, 1),
             varies: false,
             shown_by: |_| false,
+            fork: None,
+            reads_unknown_settings: false,
             storage: None,
             setup,
         }
@@ -88,6 +94,24 @@ impl LayerType {
         Self { shown_by, ..self }
     }
 
+    #[expect(
+        clippy::wrong_self_convention,
+        reason = "it reads as a sentence in the tables"
+    )]
+    pub(super) const fn from_fork(self, repository: &'static str) -> Self {
+        Self {
+            fork: Some(repository),
+            ..self
+        }
+    }
+
+    pub(super) const fn reads_unknown_settings(self) -> Self {
+        Self {
+            reads_unknown_settings: true,
+            ..self
+        }
+    }
+
     pub(super) const fn computes(self, operation: Operation) -> Self {
         Self { operation, ..self }
     }
@@ -104,6 +128,19 @@ impl LayerType {
         name_in(self.key)
     }
 
+    pub fn key(&self) -> &'static str {
+        self.key
+    }
+
+    pub fn keys_of(name: &str) -> Vec<&'static str> {
+        BY_NAME
+            .get(name)
+            .into_iter()
+            .flatten()
+            .map(|known| known.key)
+            .collect()
+    }
+
     pub fn with_key(key: &str) -> Option<&'static Self> {
         BY_NAME
             .get(name_in(key))?
@@ -112,29 +149,85 @@ impl LayerType {
             .find(|known| known.key == key)
     }
 
-    /// What a fork means by a type's name.
-    pub fn named(fork: &Fork, name: &str) -> Option<&'static Self> {
-        match fork.variant(name)? {
+    fn of_variant(variant: Variant) -> Option<&'static Self> {
+        match variant {
             Variant::Known(key) => Self::with_key(key),
+            Variant::KeepsShape => Some(&generic::KEEPS_SHAPE),
+            Variant::Loss => Some(&generic::LOSS),
             Variant::Undescribed => None,
         }
     }
 
-    /// What the layer's fork means by its type, unless the fork is not certain and the layer shows another meaning.
+    /// What a fork means by a type's name.
+    pub fn named(fork: &Fork, name: &str) -> Option<&'static Self> {
+        Self::of_variant(*fork.variant(name)?)
+    }
+
+    /// What the user says it is; else what its fork, its own settings or its fork's source show.
     pub fn of(layer: &Layer) -> Option<&'static Self> {
+        let name = &*layer.kind.value;
         if layer.format == Format::NetInput {
-            return Self::with_key(&layer.kind.value);
+            return Self::with_key(name);
         }
-        let usual = Self::named(layer.fork(), &layer.kind.value)?;
-        if !usual.varies || layer.fork().is_named() {
-            return Some(usual);
+        let fork = layer.fork();
+        if let Some(declared) = fork.declared(name).and_then(Self::of_variant) {
+            return Some(declared);
         }
-        let mut meanings = BY_NAME[usual.name()].iter().copied();
-        Some(
-            meanings
-                .find(|known| (known.shown_by)(layer))
-                .unwrap_or(usual),
+        let usual = Self::named(fork, name);
+        match usual {
+            Some(python) if python.operation == Operation::Python => Self::declared_class(layer)
+                .or_else(|| Self::shown_in(layer))
+                .or(usual),
+            Some(known) if !known.varies => usual,
+            _ if fork.is_named() => usual,
+            _ => Self::among_meanings(layer, usual)
+                .or_else(|| fork.source_layer(name).map(generic::of_source)),
+        }
+    }
+
+    fn declared_class(layer: &Layer) -> Option<&'static Self> {
+        let settings = layer.settings("python_param");
+        let class = settings.text("layer")?.value;
+        let in_full = format!("{}.{class}", settings.text_or_default("module"));
+        Self::of_variant(
+            layer
+                .fork()
+                .declared(&in_full)
+                .or(layer.fork().declared(&class))?,
         )
+    }
+
+    fn meanings(layer: &Layer) -> &'static [&'static Self] {
+        BY_NAME.get(&*layer.kind.value).map_or(&[], Vec::as_slice)
+    }
+
+    /// The one meaning that the layer shows itself to have.
+    fn shown_in(layer: &Layer) -> Option<&'static Self> {
+        let mut shown = Self::meanings(layer)
+            .iter()
+            .filter(|known| (known.shown_by)(layer));
+        match (shown.next(), shown.next()) {
+            (Some(only), None) => Some(only),
+            _ => None,
+        }
+    }
+
+    fn among_meanings(layer: &Layer, usual: Option<&'static Self>) -> Option<&'static Self> {
+        let meanings = Self::meanings(layer);
+        let shared = meanings
+            .iter()
+            .copied()
+            .find(|known| known.key.ends_with("/any"));
+        let only = match meanings {
+            [only] => Some(*only),
+            _ => None,
+        };
+        let unshown = if layer.fork().is_exact {
+            usual.or(shared)
+        } else {
+            shared.or(usual)
+        };
+        Self::shown_in(layer).or(unshown).or(only)
     }
 }
 
@@ -151,10 +244,7 @@ pub fn data_source<'a>(layer: &Layer<'a>) -> Option<DataSource<'a>> {
 
 /// One sentence on what a type does.
 pub fn meaning(name: &str) -> Option<&'static str> {
-    let mut rows = include_str!("../../grammar/layer-types.tsv")
-        .lines()
-        .skip(1);
-    rows.find_map(|row| row.strip_prefix(name)?.strip_prefix('\t'))
+    known_layer_types().get(name).copied()
 }
 
 #[cfg(test)]

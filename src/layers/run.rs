@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::plan::{Change, Flow, Plan, Sharing, Traffic};
 use super::setup::{Conditions, LayerFault, Outcome, Setup};
+use super::strangers::{Doubt, doubt};
 use super::{Family, LayerType, MANY, MAX_AXES, Operation, Shape};
 use crate::fault::{Certainty, FaultKind};
 use crate::model::Layer;
@@ -27,16 +28,27 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
         plan: Plan::default(),
         faults: Vec::new(),
         has_failed: false,
+        has_counts_of_its_source: false,
     };
-    match LayerType::of(layer) {
+    let known = LayerType::of(layer);
+    match known {
         Some(known) => s.run(known),
         None => s.plan.gradient.is_loss = layer.is_named_like_a_loss(),
     }
-    if layer.is_opaque {
+    let doubt = if layer.is_opaque {
+        Doubt::Shapes
+    } else {
+        known.map_or(Doubt::None, |known| doubt(layer, known))
+    };
+    if doubt != Doubt::None {
         s.faults.clear();
     }
-    s.plan.is_sound = s.plan.is_known && !layer.is_opaque && !s.has_failed;
-    if !s.plan.is_sound {
+    if doubt == Doubt::Weights && s.plan.family != Family::Loss && !s.plan.weights.is_empty() {
+        s.unknown_weights();
+    }
+    let has_shapes = doubt != Doubt::Shapes && !s.has_failed;
+    s.plan.is_sound = s.plan.is_known && has_shapes;
+    if !has_shapes {
         s.tops.clear();
         s.plan.macs = s.plan.macs.map(|_| super::Dim::UNKNOWN);
         for weight in &mut s.plan.weights {
@@ -77,21 +89,63 @@ impl Setup<'_, '_> {
         self.plan.is_known = true;
         self.plan.gradient.is_loss = known.name().ends_with("Loss");
         // A set-up that stops has left its faults and what it knows.
-        let _ = self
-            .arity(known.bottoms, known.tops)
-            .and_then(|()| (known.setup)(self));
+        let _ = self.check_counts(known).and_then(|()| (known.setup)(self));
         self.check_lists();
         self.check_params();
         self.check_sizes();
-        if known.varies && !self.fork.is_named() && self.layer.block.document.is_foreign {
-            let caveat = format!(
+        if !self.faults.is_empty() {
+            self.weigh_faults(known);
+        }
+    }
+
+    /// The counts in the fork's own source outrank ours. Where only ours are missed, the set-up cannot go on.
+    fn check_counts(&mut self, known: &LayerType) -> Outcome {
+        if let Some(source) = self.fork.source_layer(&self.layer.kind.value) {
+            self.arity(
+                source.bottoms.unwrap_or((0, MANY)),
+                source.tops.unwrap_or((0, MANY)),
+            )?;
+            self.has_counts_of_its_source = source.bottoms.is_some() && source.tops.is_some();
+        }
+        self.arity(known.bottoms, known.tops)
+    }
+
+    /// Softens what the fork that the file is for may well have changed.
+    fn weigh_faults(&mut self, known: &LayerType) {
+        if self.has_counts_of_its_source {
+            self.faults
+                .retain(|found| found.fault.kind != FaultKind::BlobCount);
+        }
+        let is_another_forks = self.fork.dialect.variant(known.name()).is_none();
+        if self.fork.is_named() || self.fork.is_exact && !is_another_forks && known.fork.is_none() {
+            return;
+        }
+        let is_often_changed = known.varies
+            || known.fork.is_some()
+            || is_another_forks
+            || matches!(
+                known.family,
+                Family::Loss | Family::Data | Family::Detection
+            );
+        let caveat = match known.fork {
+            _ if known.reads_unknown_settings => {
+                " That is so in the source that was found; yours may differ.".to_owned()
+            }
+            Some(repository) => format!(
+                " That is so in {repository}; your fork's {} may differ.",
+                known.name()
+            ),
+            None if is_another_forks => format!(" Your fork's {} may differ.", known.name()),
+            None => format!(
                 " That is so in {}; your fork's {} may differ.",
                 self.fork.dialect.title,
                 known.name()
-            );
-            for LayerFault { fault, .. } in &mut self.faults {
-                fault.certainty = Certainty::Depends;
-                fault.finding.help += &caveat;
+            ),
+        };
+        for found in &mut self.faults {
+            if (is_often_changed || found.forks_differ) && found.fault.aborts() {
+                found.fault.certainty = Certainty::Depends;
+                found.fault.finding.help += &caveat;
             }
         }
     }
@@ -233,7 +287,7 @@ impl Setup<'_, '_> {
     }
 
     fn empty_blob(&self, span: Span, made: &str, axis: usize) -> LayerFault {
-        let mut involves = SmallVec::new();
+        let mut involves = Vec::new();
         let mut from = String::new();
         if !self.inputs.is_empty() {
             involves.push((0, Some(axis)));
@@ -252,10 +306,7 @@ impl Setup<'_, '_> {
             .layer
             .finding(span, format!("{made}{from}, which holds nothing"))
             .help(help);
-        LayerFault {
-            fault: finding.of_kind(FaultKind::EmptyBlob),
-            involves,
-        }
+        LayerFault::new(finding.of_kind(FaultKind::EmptyBlob), &involves)
     }
 
     fn huge_blob(&self, span: Span, made: &str) -> LayerFault {
@@ -267,10 +318,7 @@ impl Setup<'_, '_> {
             .layer
             .finding(span, format!("{made}, which is too large for a blob"))
             .help(help);
-        LayerFault {
-            fault: finding.of_kind(FaultKind::HugeBlob),
-            involves: SmallVec::new(),
-        }
+        LayerFault::new(finding.of_kind(FaultKind::HugeBlob), &[])
     }
 }
 

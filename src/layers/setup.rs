@@ -41,6 +41,22 @@ pub struct LayerFault {
     pub fault: Fault,
     /// Bottoms whose shape is part of it, each with the axis that matters.
     pub involves: SmallVec<[(usize, Option<usize>); 2]>,
+    /// Forks are known to differ in this check, so it is sure only of a fork that is known exactly.
+    pub forks_differ: bool,
+}
+
+impl LayerFault {
+    pub(super) fn new(fault: Fault, involves: &[(usize, Option<usize>)]) -> Self {
+        let forks_differ = matches!(
+            fault.kind,
+            FaultKind::BlobCount | FaultKind::Weights | FaultKind::DetectionHead
+        );
+        Self {
+            fault,
+            involves: involves.into(),
+            forks_differ,
+        }
+    }
 }
 
 pub struct Setup<'a, 's> {
@@ -53,6 +69,8 @@ pub struct Setup<'a, 's> {
     pub faults: Vec<LayerFault>,
     /// Whether a fault leaves the tops unknown.
     pub has_failed: bool,
+    /// The fork's own source takes these many bottoms and tops.
+    pub has_counts_of_its_source: bool,
 }
 
 impl<'a, 's> Setup<'a, 's> {
@@ -93,10 +111,7 @@ impl<'a, 's> Setup<'a, 's> {
 
     /// Records a fault that says nothing against the tops' shapes.
     pub fn report(&mut self, fault: Fault) {
-        self.faults.push(LayerFault {
-            fault,
-            involves: SmallVec::new(),
-        });
+        self.faults.push(LayerFault::new(fault, &[]));
     }
 
     /// Records a fault that leaves the tops unknown.
@@ -112,10 +127,8 @@ impl<'a, 's> Setup<'a, 's> {
             .layer
             .finding(span, predicate)
             .help(format!("{ABORTS} {advice}").trim_end());
-        self.faults.push(LayerFault {
-            fault: finding.of_kind(kind),
-            involves: involves.into(),
-        });
+        self.faults
+            .push(LayerFault::new(finding.of_kind(kind), involves));
         self.has_failed = true;
         Stop
     }
@@ -172,6 +185,19 @@ impl<'a, 's> Setup<'a, 's> {
         advice: &str,
     ) -> Stop {
         self.fail_on(&[(0, axis)], FaultKind::Shape, span, predicate, advice)
+    }
+
+    /// Forks are known to differ in the check that has just failed.
+    pub fn doubt_last_fault(&mut self) {
+        if let Some(last) = self.faults.last_mut() {
+            last.forks_differ = true;
+        }
+    }
+
+    /// Its tops may be known, but what it stores is not.
+    pub fn unknown_weights(&mut self) {
+        self.plan.is_known = false;
+        self.plan.weights.clear();
     }
 
     /// Stops if anything has failed, after checks that were independent of each other.
@@ -281,11 +307,13 @@ impl<'a, 's> Setup<'a, 's> {
             format!("at least {}", counted(least, "axis"))
         };
         let predicate = format!("takes a blob of {bound}, not {}", self.bottom(slot));
-        Err(self.misfit(
+        self.misfit(
             &[(slot, None)],
             predicate,
             "A Reshape layer can change the number of axes.",
-        ))
+        );
+        self.doubt_last_fault();
+        Err(Stop)
     }
 
     /// A bottom's number, channels, height and width, which only a blob of up to four axes has.

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::suppress::suppress;
+use super::template;
 use super::{Diagnostic, FileReport};
 use crate::fault::{Fault, FaultKind};
 use crate::finding::Finding;
@@ -183,6 +184,7 @@ fn report(
     collected: Collected,
 ) -> FileReport {
     let mut diagnostics = name_states(model, document, collected.entries);
+    template::fold(document, &mut diagnostics);
     suppress(document, settings, &mut diagnostics);
     diagnostics.retain(|diagnostic| settings.enables(diagnostic.rule.id()));
     for diagnostic in &mut diagnostics {
@@ -274,8 +276,8 @@ fn once_for_each_subject(diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
     }
     let mut kept: Vec<Diagnostic> = Vec::with_capacity(diagnostics.len());
     let mut firsts: FxHashMap<(&str, String), (usize, usize)> = FxHashMap::default();
-    for mut diagnostic in diagnostics {
-        let Some(subject) = diagnostic.finding.subject.take() else {
+    for diagnostic in diagnostics {
+        let Some(subject) = diagnostic.finding.subject.clone() else {
             kept.push(diagnostic);
             continue;
         };

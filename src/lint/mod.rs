@@ -3,6 +3,7 @@
 mod collect;
 pub mod fix;
 mod suppress;
+mod template;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use crate::project::{Loaded, Model, Project};
 use crate::rules::{self, Check, Rule};
 use crate::settings::Settings;
 use crate::source::Source;
+use crate::wording::counted;
 
 #[derive(Clone)]
 pub struct Diagnostic {
@@ -81,6 +83,27 @@ pub fn contained<T>(path: &Path, work: impl FnOnce() -> T) -> Result<T, String> 
             path.display()
         )
     })
+}
+
+/// Of the findings that are made once a run, keeps the first on each subject, with a count of the other files.
+pub fn once_a_run(reports: &mut [FileReport]) {
+    let key = |found: &Diagnostic| (found.rule.name, found.finding.subject.clone());
+    let mut files: FxHashMap<_, usize> = FxHashMap::default();
+    for (_, found) in located(reports).filter(|(_, found)| found.finding.is_once_a_run) {
+        *files.entry(key(found)).or_default() += 1;
+    }
+    for report in reports {
+        report.diagnostics.retain_mut(|found| {
+            if !found.finding.is_once_a_run {
+                return true;
+            }
+            let count = files.remove(&key(found));
+            if let Some(count @ 2..) = count {
+                found.finding.message += &format!(" (and in {})", counted(count - 1, "more file"));
+            }
+            count.is_some()
+        });
+    }
 }
 
 /// One report for each text of each file, in the order of their paths, with each finding once. A span means nothing in

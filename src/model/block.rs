@@ -73,7 +73,7 @@ impl<'a> Block<'a> {
             .filter_map(move |id| Some((id, tree.field(id), types[id as usize]?)))
     }
 
-    fn inside(self) -> Range<FieldId> {
+    pub(super) fn inside(self) -> Range<FieldId> {
         match self.place {
             Place::File => self.document.tree.descendants(None),
             Place::Field(id) => self.document.tree.descendants(Some(id)),
@@ -99,7 +99,7 @@ impl<'a> Block<'a> {
     }
 
     /// The field that holds this block, if it is not the file.
-    fn holder(self) -> Option<&'static FieldType> {
+    pub(super) fn holder(self) -> Option<&'static FieldType> {
         match self.place {
             Place::File => None,
             Place::Field(id) => self.document.types[id as usize],
@@ -109,7 +109,7 @@ impl<'a> Block<'a> {
 
     fn message(self) -> Option<&'static MessageType> {
         match self.place {
-            Place::File => Some(self.document.root_in(self.document.fork.schema)),
+            Place::File => Some(self.document.root_kind().message(self.document.fork.schema)),
             _ => self.holder()?.message(),
         }
     }
@@ -118,7 +118,7 @@ impl<'a> Block<'a> {
     fn declaration(self, name: &str) -> Option<&'static FieldType> {
         let own = self.message().and_then(|message| message.field(name));
         own.or_else(|| match self.place {
-            Place::File => self.document.root_in(union::schema()).field(name),
+            Place::File => union::field(self.document.root_kind().holder(), name),
             _ => union::field(self.holder()?.name, name),
         })
     }

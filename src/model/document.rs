@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Block, misfits};
+use super::{Block, misfits, strangers};
 use crate::fault::{Fault, FaultKind};
 use crate::forks::{self, Dialect, Fit, Fork, Origin, Variant};
-use crate::schema::{FieldType, MessageType, Schema};
+use crate::schema::{FieldType, Root, Schema};
 use crate::source::Source;
 use crate::syntax::{self, FieldId, Tree, ValueKind};
 use crate::wording::grouped;
@@ -36,8 +36,10 @@ pub struct Choice {
     pub fork: Option<Fork>,
     /// Of dialects that fit equally well, this one.
     pub preferred: Option<&'static Dialect>,
-    /// Layer types that the user's own Caffe has.
-    pub own_types: Vec<String>,
+    /// Layer types and Python classes that the user's own Caffe has.
+    pub own_types: Vec<(String, Variant)>,
+    /// Its fields, each with the block that holds it.
+    pub own_fields: Vec<(String, String)>,
     /// The user says that it is a net or a solver.
     pub is_model: bool,
 }
@@ -56,6 +58,8 @@ pub struct Document {
     pub is_foreign: bool,
     /// Sorted offsets of what could not be read.
     pub(super) damage: Vec<usize>,
+    /// Sorted fields whose effect is not known.
+    pub(super) strangers: Vec<FieldId>,
     /// For each name at the top of the file, from its first field to its last, so that finding one passes no layers.
     stretches: FxHashMap<&'static str, Range<FieldId>>,
 }
@@ -64,9 +68,12 @@ impl Document {
     pub fn new(source: Arc<Source>, choice: Choice) -> Self {
         let tree = syntax::parse(&source);
         let dialect = choice.preferred.unwrap_or(Dialect::stock());
-        let fork = choice
+        let mut fork = choice
             .fork
             .unwrap_or_else(|| Fork::built_in(dialect, Origin::Guessed));
+        if fork.is_guessed() && !dialect.is_stock() {
+            fork.reason = "its solver is for that one".to_owned();
+        }
         let mut document = Self {
             id: choice.id,
             kind: classify(&tree, &source.bytes, fork.schema, choice.is_model),
@@ -77,50 +84,53 @@ impl Document {
             faults: Vec::new(),
             is_foreign: false,
             damage: Vec::new(),
+            strangers: Vec::new(),
             stretches: FxHashMap::default(),
         };
         if document.kind != Kind::Other {
-            document.bind();
+            document.bind(&choice.own_fields);
         }
-        for name in &choice.own_types {
-            document.fork.add_layer_type(name, Variant::Undescribed);
+        for (name, variant) in &choice.own_types {
+            document.fork.add_layer_type(name, *variant);
         }
         document
     }
 
     /// Settles the fork, and reads the tree by its schema.
-    fn bind(&mut self) {
-        let root = match self.kind {
-            Kind::Solver => |schema: &Schema| schema.solver,
-            _ => |schema: &Schema| schema.net,
-        };
+    fn bind(&mut self, own_fields: &[(String, String)]) {
+        let root = self.root_kind();
         let read = if self.fork.is_guessed() {
             forks::best_fit
         } else {
             Fit::new
         };
-        let fit = read(&self.tree, &self.source.bytes, root, self.fork.clone());
+        let mut fit = read(&self.tree, &self.source.bytes, root, self.fork.clone());
+        for (holder, name) in own_fields {
+            fit.fork.add_own_field(holder, name);
+        }
 
+        let explained = misfits::explain(&self.source, &self.tree, root, &fit);
         self.faults = std::mem::take(&mut self.tree.faults);
-        self.faults.extend(misfits::explain(
-            &self.source,
-            &self.tree,
-            &fit.binding,
-            &fit.fork,
-        ));
+        self.faults.extend(explained.faults);
         self.damage = std::mem::take(&mut self.tree.damage);
-        self.damage.extend(
-            fit.binding
-                .misfits
-                .iter()
-                .map(|misfit| self.tree.field(misfit.field).name.start()),
-        );
+        self.damage.extend(explained.damage);
         self.damage.sort_unstable();
-        self.doubt_missing_colons();
 
+        self.is_foreign = fit.strange_names() > 0;
+        let has_other_forks_names = fit.strange_types > 0
+            || self
+                .faults
+                .iter()
+                .any(|fault| !fault.aborts() && fault.kind != FaultKind::Encoding);
         self.fork = fit.fork;
+        self.fork.is_exact &= self.fork.is_named() || !has_other_forks_names;
         self.types = fit.binding.types;
-        self.is_foreign = fit.strange_names > 0;
+        self.doubt_missing_colons();
+        if self.is_foreign || !self.fork.is_exact {
+            let mut found = Vec::new();
+            strangers::find(self, None, root.holder(), &mut found);
+            self.strangers = found;
+        }
         for id in self.tree.children(None) {
             if let Some(declared) = self.types[id as usize] {
                 self.stretches.entry(declared.name).or_insert(id..id).end = id + 1;
@@ -136,10 +146,18 @@ impl Document {
             .filter(|fault| fault.kind == FaultKind::Syntax)
         {
             if let Some(fix) = &mut fault.finding.fix {
-                fix.safe &= self
-                    .damage
-                    .binary_search(&fault.finding.span.start())
-                    .is_err();
+                let fields = &self.tree.fields;
+                let at =
+                    fields.partition_point(|field| field.name.start() < fault.finding.span.start());
+                let is_unknown = fields
+                    .get(at)
+                    .is_some_and(|field| field.name == fault.finding.span)
+                    && self.types[at].is_none();
+                fix.safe &= !is_unknown
+                    && self
+                        .damage
+                        .binary_search(&fault.finding.span.start())
+                        .is_err();
             }
         }
     }
@@ -174,12 +192,17 @@ impl Document {
         self.stretches.get(name).cloned().unwrap_or(0..0)
     }
 
-    pub(super) fn root_in(&self, schema: &Schema) -> &'static MessageType {
+    pub(super) fn root_kind(&self) -> Root {
         if self.kind == Kind::Solver {
-            schema.solver
+            Root::Solver
         } else {
-            schema.net
+            Root::Net
         }
+    }
+
+    /// The distinct types of its `layer` blocks.
+    pub fn layer_types(&self) -> Vec<String> {
+        forks::layer_types(&self.tree, &self.source.bytes, &self.types).collect()
     }
 
     pub fn root(&self) -> Block<'_> {

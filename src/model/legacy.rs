@@ -6,7 +6,7 @@ use super::layer::ParamSpec;
 use super::{Block, Format, Layer, Text};
 use crate::fault::{Fault, FaultKind};
 use crate::finding::Finding;
-use crate::forks::{Dialect, Trait};
+use crate::forks::{Trait, known_layer_types};
 use crate::source::Spanned;
 use crate::wording::counted;
 
@@ -61,11 +61,14 @@ pub fn current_type(v1_name: &'static str) -> &'static str {
     match v1_name {
         "SOFTMAX_LOSS" => "SoftmaxWithLoss",
         "NONE" => "",
-        _ => Dialect::all()
-            .iter()
-            .flat_map(|dialect| dialect.layer_types.iter().copied())
-            .find(|name| name.eq_ignore_ascii_case(&plain))
-            .unwrap_or(v1_name),
+        _ => {
+            // The first of two that differ only in case is the stock one: LSTM, not Lstm.
+            let alike = known_layer_types()
+                .keys()
+                .copied()
+                .filter(|name| name.eq_ignore_ascii_case(&plain));
+            alike.min().unwrap_or(v1_name)
+        }
     }
 }
 
@@ -124,7 +127,7 @@ fn miscounted_inputs(net: Block) -> Option<String> {
     let [inputs, dims, shapes] =
         ["input", "input_dim", "input_shape"].map(|field| net.count(field));
     let fork = &net.document.fork;
-    let is_strict = fork.has(Trait::NetInputs) && !fork.is_guessed();
+    let is_strict = fork.has(Trait::NetInputs) && fork.has_sure_schema();
     let (field, given, needed) = match (dims, shapes) {
         (0, 0) => return Some("input has no input_shape or input_dim".to_owned()),
         (1.., 1..) if is_strict => {

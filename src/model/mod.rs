@@ -8,6 +8,7 @@ mod misfits;
 mod net;
 mod solver;
 mod state;
+mod strangers;
 
 pub use block::{Block, Text};
 pub use document::{Choice, Document, DocumentId, Kind};
@@ -15,3 +16,5 @@ pub use layer::{Format, Layer};
 pub use net::Net;
 pub use solver::{NetSource, Solver, SolverNet};
 pub use state::{Phase, State, StateRule};
+
+pub use strangers::Stranger;

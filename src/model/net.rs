@@ -40,11 +40,16 @@ impl<'a> Net<'a> {
     /// A net inside a solver, which Caffe does not upgrade.
     pub fn inline(block: Block<'a>) -> Self {
         let mut net = Self::read(block);
-        let takes_input = block.document.fork.has(Trait::NetInputs);
-        for old in ["layers", "input"]
-            .into_iter()
-            .filter(|&old| block.has(old) && !(old == "input" && takes_input))
-        {
+        let fork = &block.document.fork;
+        // In 2014, layers was the only form.
+        let forms = [
+            ("layers", fork.schema.net.field("layer").is_none()),
+            ("input", fork.has(Trait::NetInputs)),
+        ];
+        for (old, is_native) in forms {
+            if is_native || !block.has(old) {
+                continue;
+            }
             let finding = Finding::new(block.place_of(old), format!("{old} is a legacy form, and this net is inside a solver"))
                 .help(format!(
                 "Caffe upgrades only nets in their own files. Here it ignores {old}, and aborts on what is left. \

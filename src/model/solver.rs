@@ -93,5 +93,14 @@ impl<'a> Solver<'a> {
     pub fn is_opaque(self) -> bool {
         self.block
             .has_damage_outside(&["net_param", "train_net_param", "test_net_param"])
+            || self.has_strangers()
+    }
+
+    /// Whether it has a fork's field whose effect is not known.
+    pub fn has_strangers(self) -> bool {
+        self.block
+            .strangers()
+            .iter()
+            .any(|stranger| stranger.within.is_none())
     }
 }

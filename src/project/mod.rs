@@ -190,7 +190,8 @@ impl<'a> Project<'a> {
             flags.proto.is_some() || flags.dialect.and_then(DialectChoice::named).is_some();
         Ok(Choice {
             fork: self.fork_for(path, settings)?,
-            own_types: settings.model.layer_types.clone(),
+            own_types: settings.model.own_types(),
+            own_fields: settings.model.own_fields(),
             is_model: is_named && names_a_caffe,
             ..Choice::default()
         })

@@ -93,6 +93,7 @@ impl Page<'_> {
         json!({
             "mode": job.mode,
             "engine": job.nets[0].overrides.engine.unwrap_or(crate::layers::Engine::Cudnn),
+            "caffe": job.nets[0].fork().explain(),
             "batch_size": job.nets[0].batch.map(|batch| batch.size),
             "buffers_bytes": exact(estimate.buffers()),
             "overhead_bytes": estimate.overhead.total(),
@@ -251,6 +252,11 @@ impl Page<'_> {
                 )?;
             }
         }
+        writeln!(
+            out,
+            "\nThe net is read for {}.",
+            inert(&self.job.nets[0].fork().explain())
+        )?;
         let assumptions = self.job.assumptions();
         if !assumptions.is_empty() {
             writeln!(

@@ -93,6 +93,7 @@ fn as_json(analysis: &Analysis) -> serde_json::Value {
         "stages": analysis.state.stages,
         "level": analysis.state.level,
         "dialect": analysis.net.block.document.fork.dialect.name,
+        "caffe": analysis.fork().explain(),
         "layers": layers.collect::<Vec<_>>(),
         "total_params": whole(total(analysis, own_weights)),
         "total_macs": whole(total(analysis, macs)),
@@ -103,10 +104,10 @@ fn page(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
     let document = analysis.net.block.document;
     writeln!(
         out,
-        "{} in {}, as {} loads it\n",
+        "{} in {}, read for {}\n",
         inert(&document.source.path.to_string_lossy()),
         inert(&analysis.state.to_string()),
-        document.fork.dialect.title
+        inert(&document.fork.explain())
     )?;
     let number = |count: Dim| {
         count.get().map_or("?".to_owned(), |count| {

@@ -5,6 +5,6 @@ mod descriptor;
 mod proto;
 pub mod union;
 
-pub use bind::{Binding, Misfit, MisfitKind, bind, integer_value};
+pub use bind::{Binding, Misfit, MisfitKind, Root, bind, integer_value};
 pub use descriptor::{EnumType, FieldKind, FieldType, MessageType, Schema};
 pub use proto::compile;

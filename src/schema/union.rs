@@ -6,6 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::{FieldType, MessageType, Schema};
 
+/// What stands for the holder of a file's own fields.
+pub const NET: &str = "net_param";
+pub const SOLVER: &str = "solver";
+
 pub fn schema() -> &'static Schema {
     static SCHEMA: LazyLock<&Schema> = LazyLock::new(|| {
         Schema::built_in(include_bytes!(concat!(
@@ -21,9 +25,8 @@ pub fn held_by(holder: &str) -> Option<&'static MessageType> {
     static HOLDERS: LazyLock<FxHashMap<&str, &MessageType>> = LazyLock::new(|| {
         // The net comes last, so that its `layer` outranks that of V1.
         let fields = schema().fields().chain(schema().net.fields());
-        fields
-            .filter_map(|field| Some((field.name, field.message()?)))
-            .collect()
+        let held = fields.filter_map(|field| Some((field.name, field.message()?)));
+        held.chain([(SOLVER, schema().solver)]).collect()
     });
     HOLDERS.get(holder).copied()
 }

@@ -3,6 +3,7 @@
 mod config;
 pub mod directives;
 mod options;
+mod own_layers;
 mod reading;
 mod selector;
 mod values;

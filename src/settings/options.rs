@@ -4,8 +4,10 @@ use std::ffi::OsStr;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
+use super::own_layers::{OwnField, OwnLayer};
 use super::reading::{Form, FromFlag, FromToml, Refusal, Toml};
 use super::values::{Bytes, DialectChoice, ShapeHint, ThresholdLimits, Vram};
+use crate::forks::Variant;
 use crate::layers::Engine;
 use crate::memory::Mode;
 use crate::model::Phase;
@@ -99,11 +101,35 @@ options! {
     "confidence-threshold" => confidence_threshold: ThresholdLimits, ThresholdLimits::lay_over;
     /// Types that the user's own Caffe has.
     "layer-types" => layer_types: Vec<String>, append;
+    "own-layers" => own_layers: Vec<OwnLayer>, append;
+    "own-fields" => own_fields: Vec<OwnField>, append;
     /// If given, the only types that the deployment target has.
     "allowed-layer-types" => allowed_layer_types: Option<Vec<String>>, replace;
 }
 
 impl ModelOptions {
+    /// Later entries outrank earlier ones.
+    pub fn own_types(&self) -> Vec<(String, Variant)> {
+        let listed = self
+            .layer_types
+            .iter()
+            .map(|name| (name.clone(), Variant::Undescribed));
+        listed
+            .chain(
+                self.own_layers
+                    .iter()
+                    .map(|OwnLayer(name, variant)| (name.clone(), *variant)),
+            )
+            .collect()
+    }
+
+    pub fn own_fields(&self) -> Vec<(String, String)> {
+        self.own_fields
+            .iter()
+            .map(|OwnField(holder, name)| (holder.clone(), name.clone()))
+            .collect()
+    }
+
     /// Takes over what a source of higher rank gives.
     pub(super) fn lay_over(&mut self, higher: &Self) {
         // Either one says which Caffe it is, so it replaces both.

@@ -8,12 +8,14 @@ use rustc_hash::FxHashMap;
 
 use crate::fault::{Fault, FaultKind};
 use crate::finding::Finding;
-use crate::forks::{Elsewhere, Fork};
-use crate::schema::{Binding, FieldType, MessageType, Misfit, MisfitKind};
+use crate::forks::{Elsewhere, Fit, Fork, Origin};
+use crate::schema::{Binding, FieldType, MessageType, Misfit, MisfitKind, Root};
 use crate::source::Source;
 use crate::syntax::{Field, MAX_FAULTS, Tree};
 use names::UnknownName;
 
+/// Looking a name up in other forks is slow.
+const MOST_TRIED: usize = 200;
 const REFUSES: &str = "Caffe refuses to parse the file.";
 
 struct Explainer<'a> {
@@ -21,50 +23,69 @@ struct Explainer<'a> {
     tree: &'a Tree,
     binding: &'a Binding,
     fork: &'a Fork,
-    /// It has a field of a fork that is not built in, which may repeat others.
+    root: Root,
+    /// It shows itself to be for a fork that is not built in, which may also repeat a field or have it elsewhere.
     is_for_a_fork: bool,
 }
 
-pub fn explain(source: &Source, tree: &Tree, binding: &Binding, fork: &Fork) -> Vec<Fault> {
+#[derive(Default)]
+pub struct Explained {
+    pub faults: Vec<Fault>,
+    /// Where a field starts whose meaning is not known, though it is no fork's.
+    pub damage: Vec<usize>,
+}
+
+pub fn explain(source: &Source, tree: &Tree, root: Root, fit: &Fit) -> Explained {
+    let Fit { fork, binding, .. } = fit;
     let is_a_forks = |misfit: &Misfit| match misfit.kind {
         MisfitKind::UnknownName(owner) => {
-            Elsewhere::find(owner.name, &source.text(tree.field(misfit.field).name)).is_some()
+            misfit.is_understood
+                || Elsewhere::find(owner.name, &source.text(tree.field(misfit.field).name))
+                    .is_some()
         }
         _ => false,
     };
-    let has_duplicates = binding
-        .misfits
-        .iter()
-        .any(|misfit| matches!(misfit.kind, MisfitKind::Duplicate { .. }));
-    let is_for_a_fork =
-        fork.is_guessed() && has_duplicates && binding.misfits.iter().any(is_a_forks);
+    let shows_a_fork =
+        || fit.strange_types > 0 || binding.misfits.iter().take(MOST_TRIED).any(is_a_forks);
+    let is_for_a_fork = fork.origin == Origin::Beside || fork.is_guessed() && shows_a_fork();
     let explainer = Explainer {
         source,
         tree,
         binding,
         fork,
+        root,
         is_for_a_fork,
     };
 
     // Looking for a near name is slow, and a fork's field may come in every layer.
-    let mut unknown: FxHashMap<(&str, &[u8]), UnknownName> = FxHashMap::default();
-    let mut faults = Vec::new();
-    for misfit in binding.misfits.iter().take(MAX_FAULTS) {
+    let mut unknown: FxHashMap<(&str, &[u8], bool), UnknownName> = FxHashMap::default();
+    let mut explained = Explained::default();
+    for misfit in &binding.misfits {
         let field = tree.field(misfit.field);
-        if is_misnested(tree, field) {
+        if explained.faults.len() >= MAX_FAULTS || is_misnested(tree, field) {
+            explained.damage.push(field.name.start());
             continue;
         }
-        if let MisfitKind::UnknownName(owner) = misfit.kind {
-            let key = (owner.name, &source.bytes[field.name.range()]);
-            let verdict = unknown
-                .entry(key)
-                .or_insert_with(|| explainer.unknown_field(misfit, owner));
-            faults.push(verdict.at(field.name, FaultKind::UnknownField));
-        } else if let Some(declared) = binding.types[misfit.field as usize] {
-            faults.push(explainer.known_field(misfit.kind, field, declared));
+        let name = &source.bytes[field.name.range()];
+        let (fault, is_readable) = match (misfit.kind, binding.types[misfit.field as usize]) {
+            _ if fork.has_own_field(explainer.holder(misfit), name) => continue,
+            (MisfitKind::UnknownName(owner), _) => {
+                let verdict = unknown.entry((owner.name, name, misfit.is_understood));
+                let verdict = verdict.or_insert_with(|| explainer.unknown_field(misfit, owner));
+                (verdict.at(field.name, FaultKind::UnknownField), true)
+            }
+            (_, Some(declared)) => (
+                explainer.known_field(misfit, field, declared),
+                misfit.is_understood,
+            ),
+            (_, None) => continue,
+        };
+        if fault.aborts() || !is_readable {
+            explained.damage.push(field.name.start());
         }
+        explained.faults.push(fault);
     }
-    faults
+    explained
 }
 
 /// Where the place of a brace was guessed, a field may only seem to be in the wrong block.
@@ -77,22 +98,29 @@ fn is_misnested(tree: &Tree, field: &Field) -> bool {
 }
 
 impl Explainer<'_> {
-    fn known_field(&self, kind: MisfitKind, field: &Field, declared: &FieldType) -> Fault {
+    fn holder(&self, misfit: &Misfit) -> &'static str {
+        let parent = misfit
+            .parent
+            .and_then(|parent| self.binding.types[parent as usize]);
+        parent.map_or(self.root.holder(), |parent| parent.name)
+    }
+
+    fn known_field(&self, misfit: &Misfit, field: &Field, declared: &FieldType) -> Fault {
         let name = declared.name;
-        match kind {
+        match misfit.kind {
             MisfitKind::UnknownEnumValue(values) => self
-                .unknown_enum_value(field, declared, values)
+                .unknown_enum_value(misfit, declared, values)
                 .at(field.value, FaultKind::UnknownEnumValue),
             MisfitKind::NotRepeated => {
                 let finding =
                     Finding::new(field.span(), format!("{name} takes one value, not a list"));
-                self.repeated(finding.of_kind(FaultKind::ValueType), declared)
+                self.repeated(finding.of_kind(FaultKind::ValueType), misfit, declared)
             }
             MisfitKind::Duplicate { first } => {
                 let finding = Finding::new(field.name, format!("{name} is given twice"))
                     .label("given again here")
                     .related(self.tree.field(first).name, "first given here");
-                self.repeated(finding.of_kind(FaultKind::DuplicateField), declared)
+                self.repeated(finding.of_kind(FaultKind::DuplicateField), misfit, declared)
             }
             MisfitKind::Lacks(lacking) => {
                 Finding::new(field.name, format!("{name} needs {}", lacking.name))

@@ -6,7 +6,7 @@ use crate::finding::{Finding, Fix};
 use crate::forks::{Elsewhere, Origin};
 use crate::schema::{EnumType, FieldType, MessageType, Misfit};
 use crate::source::Span;
-use crate::syntax::{Field, ValueKind};
+use crate::syntax::ValueKind;
 use crate::wording::{Suggestion, clipped, listed, nearest, quoted};
 
 /// What is said of a name, wherever it stands.
@@ -18,6 +18,8 @@ pub(super) struct UnknownName {
     meant: Option<&'static str>,
     /// Whether `meant` is the only thing that it can mean.
     is_safe: bool,
+    /// It has been read as the fork that has it would.
+    is_understood: bool,
 }
 
 impl UnknownName {
@@ -29,6 +31,7 @@ impl UnknownName {
             certainty: Certainty::Aborts,
             meant: None,
             is_safe: false,
+            is_understood: false,
         }
     }
 
@@ -40,6 +43,18 @@ impl UnknownName {
     }
 
     pub fn at(&self, span: Span, kind: FaultKind) -> Fault {
+        if self.is_understood {
+            let help = format!(
+                "A Caffe without it refuses to parse the file. {}",
+                self.advice
+            );
+            let finding = Finding::new(span, &self.message)
+                .help(help)
+                .once_a_run_for(&self.name);
+            return finding
+                .of_kind(FaultKind::OtherForks)
+                .with_certainty(Certainty::Depends);
+        }
         let fix = self
             .meant
             .map(|meant| Fix::near_spelling(span, meant).safe_if(self.is_safe));
@@ -69,6 +84,9 @@ impl Explainer<'_> {
             None => "a net",
         };
         let message = format!("{place} has no field {}", quoted(&name));
+        if misfit.is_understood && !self.fork.has_sure_schema() {
+            return self.understood(owner.name, &name, message);
+        }
         if let Some(elsewhere) = Elsewhere::find(owner.name, &name) {
             return self.foreign(&name, message, &elsewhere.advice());
         }
@@ -80,6 +98,11 @@ impl Explainer<'_> {
             (_, Some(meant)) if meant.is_slip => {
                 UnknownName::refused(&name, message, &suggestion(meant)).meaning(meant)
             }
+            (Some(advice), _) if self.is_for_a_fork => self.foreign(
+                &name,
+                message,
+                &format!("{advice} If your fork has it here, pass its caffe.proto with --proto."),
+            ),
             (Some(advice), _) => UnknownName::refused(&name, message, &advice),
             (None, Some(meant)) => self.foreign(&name, message, &suggestion(meant)),
             (None, None) if self.fork.origin == Origin::Proto => {
@@ -95,12 +118,16 @@ impl Explainer<'_> {
 
     pub(super) fn unknown_enum_value(
         &self,
-        field: &Field,
+        misfit: &Misfit,
         declared: &FieldType,
         known: &EnumType,
     ) -> UnknownName {
+        let field = self.tree.field(misfit.field);
         let value = self.source.text(field.value);
         let message = format!("{} has no value {}", declared.name, clipped(&value, 60));
+        if misfit.is_understood && !self.fork.has_sure_schema() {
+            return self.understood(&known.name, &value, message);
+        }
         if let Some(elsewhere) = Elsewhere::find(&known.name, &value) {
             return self.foreign(&value, message, &elsewhere.advice());
         }
@@ -122,11 +149,21 @@ impl Explainer<'_> {
         }
     }
 
+    fn understood(&self, owner: &str, name: &str, message: String) -> UnknownName {
+        let forks =
+            Elsewhere::find(owner, name).map_or("other forks".to_owned(), |found| found.forks());
+        let advice = format!("It exists in {forks}, and is checked as it works there.");
+        UnknownName {
+            is_understood: true,
+            ..self.foreign(name, message, &advice)
+        }
+    }
+
     /// A name that some other Caffe may well have.
     fn foreign(&self, name: &str, message: String, advice: &str) -> UnknownName {
         let message = format!("{message} in {}", self.fork.describe());
         UnknownName {
-            certainty: Certainty::of(!self.fork.is_guessed()),
+            certainty: Certainty::of(self.fork.has_sure_schema()),
             ..UnknownName::refused(name, message, advice)
         }
     }

@@ -3,11 +3,16 @@
 use super::{Explainer, REFUSES};
 use crate::fault::{Certainty, Fault};
 use crate::forks::Dialect;
-use crate::schema::FieldType;
+use crate::schema::{FieldType, Misfit};
 
 impl Explainer<'_> {
     /// A file can mix what only different dialects allow, and then its fork is simply not a built-in one.
-    pub(super) fn repeated(&self, mut fault: Fault, declared: &FieldType) -> Fault {
+    pub(super) fn repeated(
+        &self,
+        mut fault: Fault,
+        misfit: &Misfit,
+        declared: &FieldType,
+    ) -> Fault {
         let repeats = |dialect: &&Dialect| {
             dialect
                 .schema()
@@ -20,8 +25,8 @@ impl Explainer<'_> {
                 other.title,
                 self.fork.describe()
             );
-            fault.certainty = Certainty::of(!self.fork.is_guessed());
-        } else if self.may_repeat(declared) {
+            fault.certainty = Certainty::of(self.fork.has_sure_schema());
+        } else if !self.fork.has_sure_schema() && self.may_repeat(misfit, declared) {
             let help = "The file seems to be for a fork that takes several. Pass its caffe.proto with --proto to be sure.";
             fault.finding = fault.finding.help(help).once_for(declared.name);
             fault.certainty = Certainty::Depends;
@@ -31,11 +36,25 @@ impl Explainer<'_> {
         fault
     }
 
-    fn may_repeat(&self, declared: &FieldType) -> bool {
+    fn may_repeat(&self, misfit: &Misfit, declared: &FieldType) -> bool {
         // eric612/MobileNet-YOLO trains at several sizes, with no field of its own to show it.
         let is_resizing =
             declared.owner == "TransformationParameter" && declared.name == "resize_param";
-        self.is_for_a_fork && !declared.owner.ends_with("LayerParameter")
-            || is_resizing && self.fork.is_guessed()
+        let is_a_setting = !declared.owner.ends_with("LayerParameter");
+        is_resizing
+            || self.is_for_a_fork && is_a_setting
+            || misfit.is_understood && self.is_meant_as_a_list(misfit)
+    }
+
+    /// A line that is there twice is more likely a slip.
+    fn is_meant_as_a_list(&self, misfit: &Misfit) -> bool {
+        const MOST_SEARCHED: usize = 64;
+        let name_of = |id| &self.source.bytes[self.tree.field(id).name.range()];
+        let siblings = self.tree.children(misfit.parent).take(MOST_SEARCHED);
+        self.tree.field(misfit.field).in_list
+            || siblings
+                .filter(|&id| name_of(id) == name_of(misfit.field))
+                .count()
+                > 2
     }
 }

@@ -53,7 +53,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
                 || model
                     .documents
                     .iter()
-                    .all(|(document, _)| !document.is_foreign);
+                    .all(|(document, _)| document.fork.is_exact);
             let severity = if is_sure {
                 Severity::Error
             } else {

@@ -2,6 +2,7 @@ mod blob_count;
 mod disallowed_layer_type;
 mod engine_mismatch;
 mod invalid_setting;
+mod needs_fork;
 mod param_mismatch;
 mod unknown_layer_type;
 
@@ -10,6 +11,7 @@ pub static RULES: &[&super::Rule] = &[
     &disallowed_layer_type::RULE,
     &engine_mismatch::RULE,
     &invalid_setting::RULE,
+    &needs_fork::RULE,
     &param_mismatch::RULE,
     &unknown_layer_type::RULE,
 ];

@@ -51,6 +51,11 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
     };
     let name = &*policy.value;
     if !known.contains(&name) {
+        // A policy of a fork's own comes with fields of its own.
+        let has_own_fields = solver.has_strangers() && !block.document.is_foreign;
+        if has_own_fields || model.fork().knows_word("lr_policy", name) {
+            return;
+        }
         let meant = nearest(name, known.iter().copied());
         let is_sure =
             model.is_dialect_named() || name.is_empty() || meant.is_some_and(|meant| meant.is_slip);
@@ -59,11 +64,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             .map(|meant| Fix::near_spelling(policy.span, literal::quote(meant.name)));
         let finding = Finding::new(
             policy.span,
-            format!(
-                "{} has no lr_policy {}",
-                model.fork().dialect.title,
-                quoted(name)
-            ),
+            format!("{} has no lr_policy {}", model.fork().title(), quoted(name)),
         )
         .fix(fix);
         let advice = format!(

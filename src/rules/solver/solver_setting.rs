@@ -51,6 +51,9 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
         else {
             continue;
         };
+        if model.fork().knows_word(field, &given.value) {
+            continue;
+        }
         let meant = nearest(&given.value, known.iter().copied());
         let is_sure = model.is_dialect_named() || meant.is_some_and(|meant| meant.is_slip);
         let fix = meant
@@ -60,7 +63,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             given.span,
             format!(
                 "{} has no {field} {}",
-                model.fork().dialect.title,
+                model.fork().title(),
                 quoted(&given.value)
             ),
         )
@@ -111,6 +114,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
         );
     }
     if model.fork().has(Trait::NeedsSnapshotPrefix)
+        && model.fork().is_exact
         && block.int_or_default("snapshot") != 0
         && !block.has("snapshot_prefix")
         && !solver.is_opaque()

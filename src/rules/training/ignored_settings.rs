@@ -24,7 +24,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         if !analysis.plans[id].is_sound || layer.format == Format::NetInput {
             continue;
         }
-        let Some(known) = LayerType::of(layer) else {
+        let Some(known) = LayerType::of(layer).filter(|known| !known.reads_unknown_settings) else {
             continue;
         };
         for (field, _, declared) in layer.block.fields() {
