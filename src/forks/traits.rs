@@ -26,11 +26,15 @@ traits! {
     ZeroesBatchNormRates = "zeroes-batch-norm-rates",
     /// Its upgrade deletes those blocks.
     DropsBatchNormParams = "drops-batch-norm-params",
+    /// BatchNorm does not check those rates.
+    AnyBatchNormRates = "any-batch-norm-rates",
 
     /// Convolution has exactly two spatial axes.
     FourAxisConvolution = "four-axis-convolution",
-    /// Dropout, ArgMax and the losses take at most four axes.
+    /// Dropout and the losses take at most four axes.
     FourAxisBlobs = "four-axis-blobs",
+    /// ArgMax takes at most four axes, and always gives four.
+    FourAxisArgMax = "four-axis-arg-max",
     /// Fillers take any number of axes but none.
     AnyAxisFillers = "any-axis-fillers",
     /// Concat needs two bottoms, and Slice two tops.

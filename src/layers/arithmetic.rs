@@ -310,7 +310,7 @@ fn arg_max(s: &mut Setup) -> Outcome {
     s.rank_within(
         0,
         1,
-        if s.fork.has(Trait::FourAxisBlobs) {
+        if s.fork.has(Trait::FourAxisArgMax) {
             4
         } else {
             MANY
@@ -329,7 +329,7 @@ fn arg_max(s: &mut Setup) -> Outcome {
     } else {
         1
     };
-    let rank = if s.fork.has(Trait::FourAxisBlobs) {
+    let rank = if s.fork.has(Trait::FourAxisArgMax) {
         Some(4)
     } else {
         input.rank()

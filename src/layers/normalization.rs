@@ -58,6 +58,7 @@ fn batch_norm(s: &mut Setup) -> Outcome {
     let layer = s.layer;
     if let Some(index) = (0..layer.params.len())
         .find(|&index| layer.params.len() <= 3 && layer.lr_mult(index) != 0.0)
+        && !s.fork.has(Trait::AnyBatchNormRates)
     {
         let span = layer.params[index]
             .lr_mult
