@@ -127,6 +127,7 @@ case_files!(
     text_format,
     schema,
     dialects,
+    forks,
     graph,
     layer_types,
     files,

@@ -88,11 +88,10 @@ fn text_with_one_meaning_is_mended() {
 #[test]
 fn a_near_spelling_needs_the_flag() {
     for (text, guess) in [
-        (layer("type: 'GELU'"), "\"ELU\""),
         (layer("type: GELU"), "\"ELU\""),
         (layer("type: 'Relu'"), "\"ReLU\""),
         (
-            layer("type: 'Eltwise' bottom: 'data' eltwise_param { operation: SUB }"),
+            layer("type: 'Eltwise' bottom: 'data' eltwise_param { operation: SMU }"),
             "SUM",
         ),
         (
@@ -103,12 +102,8 @@ fn a_near_spelling_needs_the_flag() {
             layer("type: 'PReLU' prelu_param { filler { type: 'xavier2' } }"),
             "\"xavier\"",
         ),
-        (solver("type: 'AdamW'"), "\"Adam\""),
-        (solver("lr_policy: 'poly2'"), "\"poly\""),
-        (
-            solver("test_iter: 1 test_interval: 1 eval_type: 'detection' ap_version: '101point'"),
-            "\"11point\"",
-        ),
+        (solver("type: 'Adan'"), "\"Adam\""),
+        (solver("lr_policy: 'ploy'"), "\"poly\""),
         (
             format!("{INPUT}layer {{ name: 'it' type: 'ReLU' bottom: 'data1' top: 'it' }}"),
             "\"data\"",
@@ -116,6 +111,21 @@ fn a_near_spelling_needs_the_flag() {
     ] {
         assert_left_alone(&text);
         support::assert_has(&fixed(&text, "--unsafe-fixes"), guess);
+    }
+}
+
+#[test]
+fn a_name_as_forks_make_them_is_no_slip() {
+    for text in [
+        layer("type: 'GELU'"),
+        layer("type: 'Eltwise' bottom: 'data' eltwise_param { operation: SUB }"),
+        layer("type: 'Pooling' pooling_param { kernel_size: 2 stride_z: 2 }"),
+        solver("type: 'AdamW'"),
+        solver("lr_policy: 'poly2'"),
+        solver("test_iter: 1 test_interval: 1 eval_type: 'detection' ap_version: '101point'"),
+    ] {
+        assert_eq!(net(&text).run("net.prototxt").status, 0, "{text}");
+        assert_eq!(fixed(&text, "--unsafe-fixes"), text);
     }
 }
 

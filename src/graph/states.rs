@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::Graph;
+use crate::forks::Variant;
 use crate::model::{Format, Layer, Net, Phase, State, StateRule};
 
 /// Bounds the work on a file with very many stages.
@@ -154,7 +155,10 @@ fn is_for_testing(stage: &str) -> bool {
 
 fn is_loss(layer: &Layer) -> bool {
     match layer.loss_weights[..] {
-        [] => layer.is_named_like_a_loss(),
+        [] => {
+            layer.is_named_like_a_loss()
+                || layer.fork().declared(&layer.kind.value) == Some(Variant::Loss)
+        }
         _ => layer.loss_weights.iter().any(|weight| weight.value != 0.0),
     }
 }

@@ -318,7 +318,11 @@ impl Setup<'_, '_> {
             .layer
             .finding(span, format!("{made}, which is too large for a blob"))
             .help(help);
-        LayerFault::new(finding.of_kind(FaultKind::HugeBlob), &[])
+        // NVCaffe divides the batch among the GPUs.
+        LayerFault {
+            forks_differ: true,
+            ..LayerFault::new(finding.of_kind(FaultKind::HugeBlob), &[])
+        }
     }
 }
 
