@@ -76,12 +76,15 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         }
         files.set(Path::new(inputs::STDIN), inputs::read_stdin()?);
     }
-    let project = lint::project(&files, flags.clone());
+    let project = lint::project(&files, flags.clone()).with_folders(&paths);
     let (inputs, hidden) = inputs::find(&project, &paths, no_ignore);
     let mut reports = lint_all(&project, &inputs);
 
     if fix || diff {
-        let relint = |files: &Overlay| lint_all(&lint::project(files, flags.clone()), &inputs);
+        let relint = |files: &Overlay| {
+            let project = lint::project(files, flags.clone()).with_folders(&paths);
+            lint_all(&project, &inputs)
+        };
         let is_input = inputs
             .iter()
             .map(|input| files.identity(&input.path))

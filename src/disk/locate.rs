@@ -31,11 +31,15 @@ impl<'a> Locator<'a> {
     }
 }
 
-/// The schema of the Caffe tree that a file sits in.
-pub fn tree_proto(files: &dyn Files, file: &Path) -> Option<PathBuf> {
-    folders_above(file)
-        .map(|folder| folder.join("src/caffe/proto/caffe.proto"))
-        .find(|path| files.entry(path).is_ok())
+/// Links are followed only where `..` makes that necessary, so a linked folder stays where the user put it.
+pub fn absolute(path: &Path) -> PathBuf {
+    let climbs = path.components().any(|part| part == Component::ParentDir);
+    let full = if climbs {
+        std::fs::canonicalize(path)
+    } else {
+        std::path::absolute(path)
+    };
+    tidied(full.as_deref().unwrap_or(path))
 }
 
 /// A file's folder and its ancestors: relative as far as its path is, so that messages stay short.

@@ -1,5 +1,6 @@
 //! Finding, reading and writing files, whatever they hold.
 
+mod listing;
 mod locate;
 mod overlay;
 mod write;
@@ -8,7 +9,8 @@ use std::fs;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
-pub use locate::{Locator, folders_in, tidied, tree_proto};
+pub use listing::{files_below, levels_below};
+pub use locate::{Locator, absolute, folders_in, tidied};
 pub use overlay::Overlay;
 pub use write::write_whole;
 

@@ -6,6 +6,7 @@ mod guess;
 mod own_schema;
 mod source_layer;
 mod traits;
+mod tree;
 
 use std::sync::Arc;
 
@@ -14,9 +15,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use dialect::Dialect;
 pub use elsewhere::{Elsewhere, LAYER_TYPE, known_layer_types};
 pub use guess::{Fit, best_fit, layer_types};
-pub use own_schema::load_proto;
+pub use own_schema::{OwnSchema, load_proto};
 pub use source_layer::{Base, SourceLayer};
 pub use traits::Trait;
+pub use tree::{CaffeTree, Place, Trees};
 
 use crate::schema::Schema;
 use traits::Traits;

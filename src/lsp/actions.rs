@@ -93,7 +93,8 @@ pub fn actions(query: &Query) -> Value {
 /// One edit, from the first byte that changes to the last.
 fn fix_all(query: &Query, report: &FileReport) -> Option<Value> {
     let relint = |files: &Overlay| {
-        let project = lint::project(files, Settings::default());
+        let project =
+            lint::project(files, Settings::default()).with_folders(&query.workspace.folders);
         project
             .read(&query.source.path)
             .and_then(|source| lint::lint(&project, Arc::new(source), true))

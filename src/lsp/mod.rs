@@ -97,7 +97,7 @@ impl Server {
                 ErrorCode::InvalidRequest,
                 "the server has been shut down".to_owned(),
             )),
-            ("initialize", None) => Ok(self.initialize(&params["capabilities"])),
+            ("initialize", None) => Ok(self.initialize(&params)),
             (_, None) => Err((
                 ErrorCode::ServerNotInitialized,
                 "initialize must come first".to_owned(),
@@ -122,15 +122,18 @@ impl Server {
         )
     }
 
-    fn initialize(&mut self, client: &Value) -> Value {
+    fn initialize(&mut self, params: &Value) -> Value {
+        let client = &params["capabilities"];
         let takes_utf8 = client["general"]["positionEncodings"]
             .as_array()
             .is_some_and(|offered| offered.contains(&json!("utf-8")));
-        self.workspace = Some(Workspace::new(if takes_utf8 {
+        let mut workspace = Workspace::new(if takes_utf8 {
             Encoding::Utf8
         } else {
             Encoding::Utf16
-        }));
+        });
+        workspace.take_folders(params);
+        self.workspace = Some(workspace);
         self.can_watch_files =
             client["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
         json!({

@@ -32,6 +32,8 @@ struct OpenText {
 pub struct Workspace {
     pub encoding: Encoding,
     pub files: Overlay,
+    /// Those that the editor has open.
+    pub folders: Vec<PathBuf>,
     /// By URI.
     open: BTreeMap<String, OpenText>,
     /// One for each open file and each net that those name, by URI.
@@ -39,7 +41,17 @@ pub struct Workspace {
     unpublished: BTreeSet<String>,
     troubles: BTreeSet<String>,
     shown_troubles: BTreeSet<String>,
-    config_stamps: Vec<(PathBuf, Option<SystemTime>, u64)>,
+    config_stamps: Vec<(PathBuf, Stamp)>,
+    /// Of each `caffe.proto` when it was last read.
+    schema_stamps: BTreeMap<PathBuf, Option<Stamp>>,
+}
+
+/// When a file last changed, and its length.
+type Stamp = (Option<SystemTime>, u64);
+
+fn stamp_of(path: &Path) -> Option<Stamp> {
+    let found = path.metadata().ok()?;
+    Some((found.modified().ok(), found.len()))
 }
 
 #[derive(Deserialize)]
@@ -68,17 +80,28 @@ impl Workspace {
         Self {
             encoding,
             files: Overlay::default(),
+            folders: Vec::new(),
             open: BTreeMap::new(),
             reports: BTreeMap::new(),
             unpublished: BTreeSet::new(),
             troubles: BTreeSet::new(),
             shown_troubles: BTreeSet::new(),
             config_stamps: Vec::new(),
+            schema_stamps: BTreeMap::new(),
         }
     }
 
+    /// From the parameters of `initialize`.
+    pub fn take_folders(&mut self, params: &Value) {
+        let listed = params["workspaceFolders"].as_array().into_iter().flatten();
+        let uris = listed
+            .map(|folder| &folder["uri"])
+            .chain([&params["rootUri"]]);
+        self.folders = uris.filter_map(Value::as_str).map(path_of).collect();
+    }
+
     pub fn project(&self) -> Project<'_> {
-        lint::project(&self.files, Settings::default())
+        lint::project(&self.files, Settings::default()).with_folders(&self.folders)
     }
 
     pub fn source(&self, uri: &str) -> Option<Arc<Source>> {
@@ -179,13 +202,14 @@ impl Workspace {
             .flat_map(|text| text.source.path.ancestors().skip(1))
             .map(|folder| folder.join(Config::NAME));
         let stamps = candidates
-            .filter_map(|path| {
-                path.metadata()
-                    .ok()
-                    .map(|found| (path, found.modified().ok(), found.len()))
-            })
+            .filter_map(|path| stamp_of(&path).map(|stamp| (path, stamp)))
             .collect();
         if std::mem::replace(&mut self.config_stamps, stamps) != self.config_stamps {
+            self.forget(None);
+        }
+        let has_changed = |(path, stamp): (&PathBuf, &Option<Stamp>)| stamp_of(path) != *stamp;
+        if self.schema_stamps.iter().any(has_changed) {
+            self.schema_stamps.clear();
             self.forget(None);
         }
     }
@@ -238,7 +262,7 @@ impl Workspace {
 
     /// Returns the new reports.
     fn lint_stale_texts(&mut self, troubles: &mut BTreeSet<String>) -> Vec<FileReport> {
-        let project = lint::project(&self.files, Settings::default());
+        let project = lint::project(&self.files, Settings::default()).with_folders(&self.folders);
         let mut fresh = Vec::new();
         for (uri, text) in self
             .open
@@ -262,6 +286,11 @@ impl Workspace {
             text.reports = Some(reports);
         }
         troubles.extend(project.take_troubles());
+        for path in project.schemas() {
+            self.schema_stamps
+                .entry(path)
+                .or_insert_with_key(|path| stamp_of(path));
+        }
         fresh
     }
 

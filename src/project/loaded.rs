@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::Project;
+use super::caffe::Read;
 use crate::disk::{self, Locator};
+use crate::forks::CaffeTree;
 use crate::model::{Choice, Document, DocumentId, Kind, Net, NetSource, Solver, SolverNet, Text};
 use crate::settings::Settings;
 use crate::source::{Source, Span};
@@ -27,6 +29,8 @@ pub struct Loaded<'p> {
     /// Where the solver names a net file, and what that leads to.
     followed: Vec<(Span, DocumentId)>,
     pub lost_nets: Vec<LostNet>,
+    /// The tree that was found around or beside a document.
+    pub found_trees: Vec<(DocumentId, Arc<CaffeTree>)>,
 }
 
 impl<'p> Loaded<'p> {
@@ -37,17 +41,19 @@ impl<'p> Loaded<'p> {
         is_named: bool,
     ) -> Result<Self, String> {
         let settings = project.settings_for(&source.path)?;
-        let choice = project.choice(&source.path, &settings, is_named)?;
+        let choice = project.choice(&settings, is_named);
         project.check_root(&settings);
         let locator = Locator::new(project.files, settings.model.root.as_deref(), &source.path);
-        let document = Document::new(source, choice).within_limits()?;
+        let read = project.read_document(source, &settings, choice)?;
         let mut loaded = Self {
             project,
             locator,
-            documents: vec![(document, settings)],
+            documents: Vec::new(),
             followed: Vec::new(),
             lost_nets: Vec::new(),
+            found_trees: Vec::new(),
         };
+        loaded.keep(read, settings)?;
         for (name, span) in loaded.net_file_names() {
             loaded.follow(name, span)?;
         }
@@ -61,14 +67,25 @@ impl<'p> Loaded<'p> {
         let choice = Choice {
             id,
             preferred: Some(self.first().fork.dialect),
-            ..self.project.choice(&source.path, &settings, false)?
+            ..self.project.choice(&settings, false)
         };
-        let document = Document::new(Arc::new(source), choice).within_limits()?;
-        if document.kind != Kind::Net {
-            return Ok(Err(document.kind));
+        let read = self
+            .project
+            .read_document(Arc::new(source), &settings, choice)?;
+        if read.document.kind != Kind::Net {
+            return Ok(Err(read.document.kind));
+        }
+        self.keep(read, settings)?;
+        Ok(Ok(id))
+    }
+
+    fn keep(&mut self, read: Read, settings: Arc<Settings>) -> Result<(), String> {
+        let document = read.document.within_limits()?;
+        if let Some(tree) = read.found {
+            self.found_trees.push((document.id, tree));
         }
         self.documents.push((document, settings));
-        Ok(Ok(id))
+        Ok(())
     }
 
     pub fn first(&self) -> &Document {

@@ -2,6 +2,7 @@
 //!
 //! A [`Loaded`] owns documents. A [`Model`] borrows them and their nets, and is what a rule sees.
 
+mod caffe;
 mod data;
 mod findings;
 mod loaded;
@@ -19,7 +20,7 @@ pub use loaded::Loaded;
 pub use model::Model;
 
 use crate::disk::{self, Entry, Files};
-use crate::forks::{self, Fork, Origin};
+use crate::forks::Trees;
 use crate::memory::{Budget, Cards};
 use crate::model::{Choice, Net};
 use crate::settings::{Config, DialectChoice, RuleId, Settings, Vram};
@@ -37,6 +38,7 @@ pub struct Project<'a> {
     /// By folder.
     configs: Mutex<FxHashMap<PathBuf, Found>>,
     full_paths: Mutex<FxHashMap<PathBuf, PathBuf>>,
+    trees: Trees,
     troubles: Mutex<BTreeSet<String>>,
     remarks: Mutex<BTreeSet<String>>,
     /// The tops of the nets so far. Kept only under `--shape`.
@@ -51,6 +53,7 @@ impl<'a> Project<'a> {
             flags: Arc::new(flags),
             configs: Mutex::default(),
             full_paths: Mutex::default(),
+            trees: Trees::new(files),
             troubles: Mutex::default(),
             remarks: Mutex::default(),
             blobs: Mutex::default(),
@@ -184,35 +187,15 @@ impl<'a> Project<'a> {
         }
     }
 
-    fn choice(&self, path: &Path, settings: &Settings, is_named: bool) -> Result<Choice, String> {
+    fn choice(&self, settings: &Settings, is_named: bool) -> Choice {
         let flags = &self.flags.model;
         let names_a_caffe =
             flags.proto.is_some() || flags.dialect.and_then(DialectChoice::named).is_some();
-        Ok(Choice {
-            fork: self.fork_for(path, settings)?,
+        Choice {
             own_types: settings.model.own_types(),
             own_fields: settings.model.own_fields(),
             is_model: is_named && names_a_caffe,
             ..Choice::default()
-        })
-    }
-
-    fn fork_for(&self, path: &Path, settings: &Settings) -> Result<Option<Fork>, String> {
-        let load = |proto: &Path| forks::load_proto(&self.read(proto)?);
-        match (
-            &settings.model.proto,
-            settings.model.dialect.and_then(DialectChoice::named),
-        ) {
-            (Some(proto), None) => load(proto).map(Some),
-            (Some(proto), Some(dialect)) => Ok(Some(Fork::with_schema(
-                dialect,
-                load(proto)?.schema,
-                Origin::Proto,
-            ))),
-            (None, Some(dialect)) => Ok(Some(Fork::built_in(dialect, Origin::Named))),
-            (None, None) => disk::tree_proto(self.files, path)
-                .map(|proto| load(&proto))
-                .transpose(),
         }
     }
 

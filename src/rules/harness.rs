@@ -31,7 +31,9 @@ impl Trial {
     fn new(rule: &'static Rule) -> Self {
         let folder = tempfile::tempdir().unwrap();
         for (name, content) in rule.example.files {
-            std::fs::write(folder.path().join(name), content).unwrap();
+            let path = folder.path().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, content).unwrap();
         }
         Self { folder, rule }
     }

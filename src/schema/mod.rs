@@ -2,9 +2,10 @@
 
 mod bind;
 mod descriptor;
+mod fragment;
 mod proto;
 pub mod union;
 
 pub use bind::{Binding, Misfit, MisfitKind, Root, bind, integer_value};
 pub use descriptor::{EnumType, FieldKind, FieldType, MessageType, Schema};
-pub use proto::compile;
+pub use proto::{compile, compile_fragment};

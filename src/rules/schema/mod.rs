@@ -1,4 +1,5 @@
 mod duplicate_field;
+mod incomplete_schema;
 mod legacy_format;
 mod legacy_input;
 mod missing_field;
@@ -8,6 +9,7 @@ mod wrong_value_type;
 
 pub static RULES: &[&super::Rule] = &[
     &duplicate_field::RULE,
+    &incomplete_schema::RULE,
     &legacy_format::RULE,
     &legacy_input::RULE,
     &missing_field::RULE,

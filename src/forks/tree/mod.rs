@@ -1,0 +1,213 @@
+//! A fork's own tree of sources: where it is, and what its text states plainly. Nothing in it is built or run.
+
+mod behaviour;
+mod layer;
+mod lineage;
+mod memo;
+mod outline;
+mod reshape;
+mod search;
+mod sources;
+mod tokens;
+mod words;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+pub use search::Place;
+
+use super::{Fork, OwnSchema, SourceLayer, load_proto};
+use crate::disk::{self, Files};
+use memo::Memo;
+use search::Search;
+use sources::{SourceFile, Sources};
+use words::Words;
+
+/// Where a tree keeps its schema.
+const SCHEMA: &str = "src/caffe/proto/caffe.proto";
+/// From `src/caffe`, enough for `ristretto/layers/fc.cpp`.
+const SOURCE_DEPTH: usize = 3;
+/// From a repository's root, enough for `caffe/src/caffe/layers/own_layer.cpp`.
+const LOOSE_DEPTH: usize = 5;
+/// A net with more types than this has only the first looked up.
+const MOST_TYPES: usize = 200;
+
+/// The trees of one run.
+pub struct Trees {
+    pub search: Search,
+    /// By the path of the schema.
+    trees: Memo<PathBuf, Arc<CaffeTree>>,
+    loose: Memo<PathBuf, Arc<Layers>>,
+}
+
+pub struct CaffeTree {
+    /// Its `caffe.proto`, as messages name it.
+    pub schema_path: PathBuf,
+    /// Or why it cannot be used.
+    pub schema: Result<OwnSchema, String>,
+    /// `None` for a schema that lies by itself.
+    root: Option<PathBuf>,
+    layers: OnceLock<Layers>,
+    fillers: OnceLock<Words>,
+    solver_words: OnceLock<Words>,
+}
+
+/// Some sources, and the layer types that have been looked up in them.
+struct Layers {
+    listed: Vec<SourceFile>,
+    types: Memo<String, Option<SourceLayer>>,
+}
+
+impl Trees {
+    pub fn new(files: &dyn Files) -> Self {
+        Self {
+            search: Search::new(files),
+            trees: Memo::default(),
+            loose: Memo::default(),
+        }
+    }
+
+    pub fn at(&self, files: &dyn Files, root: &Path) -> Arc<CaffeTree> {
+        self.of_schema(files, &self.search.shortened(&root.join(SCHEMA)))
+    }
+
+    pub fn of_schema(&self, files: &dyn Files, path: &Path) -> Arc<CaffeTree> {
+        self.trees
+            .get(&path.to_owned(), || Arc::new(CaffeTree::open(files, path)))
+    }
+
+    /// The paths of those that have been read.
+    pub fn schemas(&self) -> Vec<PathBuf> {
+        self.trees.keys()
+    }
+
+    /// Adds those of the types that some source below `folder` registers.
+    pub fn add_loose_layers(
+        &self,
+        files: &dyn Files,
+        folder: &Path,
+        types: &[String],
+        fork: &mut Fork,
+    ) {
+        if types.is_empty() {
+            return;
+        }
+        let list = || Arc::new(Layers::new(files, loose_sources(files, folder)));
+        self.loose
+            .get(&folder.to_owned(), list)
+            .add(files, types, fork);
+    }
+}
+
+impl CaffeTree {
+    fn open(files: &dyn Files, path: &Path) -> Self {
+        let root = root_of(path);
+        let mut schema = files
+            .source(path)
+            .map_err(|error| format!("cannot read {}: {}", path.display(), disk::reason(&error)))
+            .and_then(load_proto);
+        if let (Ok(OwnSchema::Whole(fork)), Some(root)) = (&mut schema, &root) {
+            behaviour::set_traits(files, root, fork);
+        }
+        Self {
+            schema_path: path.to_owned(),
+            schema,
+            root,
+            layers: OnceLock::new(),
+            fillers: OnceLock::new(),
+            solver_words: OnceLock::new(),
+        }
+    }
+
+    /// Tells `fork` what the sources say of these layer types, and of fillers.
+    pub fn add_layers(&self, files: &dyn Files, types: &[String], fork: &mut Fork) {
+        let Some(root) = &self.root else { return };
+        if types.is_empty() {
+            return;
+        }
+        let list = || Layers::new(files, tree_sources(root));
+        self.layers.get_or_init(list).add(files, types, fork);
+        add_words(
+            self.fillers.get_or_init(|| words::of_fillers(files, root)),
+            fork,
+        );
+    }
+
+    pub fn add_solver_words(&self, files: &dyn Files, fork: &mut Fork) {
+        if let Some(root) = &self.root {
+            add_words(
+                self.solver_words
+                    .get_or_init(|| words::of_solvers(files, root)),
+                fork,
+            );
+        }
+    }
+}
+
+impl Layers {
+    fn new(files: &dyn Files, paths: Vec<PathBuf>) -> Self {
+        Self {
+            listed: sources::list(files, paths),
+            types: Memo::default(),
+        }
+    }
+
+    fn add(&self, files: &dyn Files, types: &[String], fork: &mut Fork) {
+        let sources = Sources::new(files, &self.listed);
+        for name in types.iter().take(MOST_TYPES) {
+            if let Some(layer) = self.types.get(name, || layer::read(&sources, name)) {
+                fork.add_source_layer(name, layer);
+            }
+        }
+    }
+}
+
+fn add_words(words: &Words, fork: &mut Fork) {
+    for (field, word) in words {
+        fork.add_words(field, [word.clone()]);
+    }
+}
+
+fn root_of(schema: &Path) -> Option<PathBuf> {
+    let schema = disk::absolute(schema);
+    if !schema.ends_with(SCHEMA) {
+        return None;
+    }
+    let depth = Path::new(SCHEMA).components().count();
+    schema.ancestors().nth(depth).map(Path::to_owned)
+}
+
+fn tree_sources(root: &Path) -> Vec<PathBuf> {
+    let list = |part| {
+        disk::files_below(&root.join(part), SOURCE_DEPTH, |folder| {
+            !folder.ends_with("test")
+        })
+    };
+    [list("src/caffe"), list("include/caffe")].concat()
+}
+
+/// The files named after a layer. Below the first level, only folders with a name that suggests sources are entered.
+fn loose_sources(files: &dyn Files, root: &Path) -> Vec<PathBuf> {
+    let is_entered = |folder: &Path| {
+        let is_likely = folder.parent() == Some(root)
+            || is_named_with(folder, &["caffe", "layer", "src", "include"]);
+        is_likely && !search::is_another_repository(files, folder)
+    };
+    let mut paths = disk::files_below(root, LOOSE_DEPTH, is_entered);
+    paths.retain(|path| {
+        is_named_with(path, &["layer"])
+            || path
+                .parent()
+                .is_some_and(|folder| folder.ends_with("layers"))
+    });
+    paths
+}
+
+fn is_named_with(path: &Path, words: &[&str]) -> bool {
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    words.iter().any(|word| name.contains(word))
+}

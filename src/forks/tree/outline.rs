@@ -1,0 +1,199 @@
+//! What one C++ file declares: its classes, its functions and the layer types that it registers.
+
+use super::tokens::{self, END_IF, IF, bracketed, is_word};
+
+/// How a registered type is made.
+#[derive(Clone, PartialEq)]
+pub enum Maker {
+    Class(String),
+    /// A function that chooses among classes.
+    Creator(String),
+}
+
+pub struct Registration {
+    pub name: String,
+    /// As in 2014, when a net wrote `type: INNER_PRODUCT`.
+    pub is_enum_value: bool,
+    pub maker: Maker,
+}
+
+pub struct Function {
+    /// The class that it is defined for outside that class's braces.
+    pub owner: Option<String>,
+    pub name: String,
+    /// Its tokens, packed. `None` if it is only declared here.
+    pub body: Option<String>,
+    /// It is a member only in some builds.
+    pub is_conditional: bool,
+}
+
+pub struct Class {
+    pub name: String,
+    pub bases: Vec<String>,
+    pub members: Vec<Function>,
+}
+
+#[derive(Default)]
+pub struct Outline {
+    pub registrations: Vec<Registration>,
+    pub classes: Vec<Class>,
+    pub functions: Vec<Function>,
+}
+
+/// A declaration or a definition.
+struct Item<'t, 'a> {
+    /// Up to its `;` or its braces.
+    head: &'t [&'a str],
+    body: Option<&'t [&'a str]>,
+    is_conditional: bool,
+}
+
+impl Outline {
+    pub fn of(text: &str) -> Self {
+        let tokens = tokens::tokens(text);
+        let mut outline = Self::default();
+        for at in 0..tokens.len() {
+            outline.registrations.extend(registration(&tokens[at..]));
+        }
+        for item in items(&tokens) {
+            if let Some(class) = class(&item) {
+                outline.classes.push(class);
+            } else if item.body.is_some() {
+                outline.functions.extend(function(&item));
+            }
+        }
+        outline
+    }
+}
+
+fn registration(tokens: &[&str]) -> Option<Registration> {
+    let (name, maker) = match *tokens {
+        [
+            "REGISTER_LAYER_CLASS" | "REGISTER_LAYER_CLASS_R",
+            "(",
+            name,
+            ")",
+            ..,
+        ] => (name, Maker::Class(format!("{name}Layer"))),
+        ["REGISTER_LAYER_CLASS", "(", name, ",", class, ")", ..] => {
+            (name, Maker::Class(class.to_owned()))
+        }
+        ["REGISTER_LAYER_CREATOR", "(", name, ",", creator, ")", ..] => {
+            (name, Maker::Creator(creator.to_owned()))
+        }
+        ["case", label, ":", "return", "new", class, ..] => {
+            (factory_case(label)?, Maker::Class(class.to_owned()))
+        }
+        ["case", label, ":", "return", creator, "<", ..] => {
+            (factory_case(label)?, Maker::Creator(creator.to_owned()))
+        }
+        _ => return None,
+    };
+    // The macro had a second argument, the class, only while types were an enum.
+    let names_class = tokens[0] == "REGISTER_LAYER_CLASS" && tokens[3] == ",";
+    let is_enum_creator = matches!(&maker, Maker::Creator(creator)
+        if name == name.to_ascii_uppercase() && !creator.contains(name));
+    Some(Registration {
+        name: name.to_owned(),
+        is_enum_value: tokens[0] == "case" || names_class || is_enum_creator,
+        maker,
+    })
+}
+
+/// Before the registry, one `switch` made every layer.
+fn factory_case(label: &str) -> Option<&str> {
+    label.strip_prefix("LayerParameter_LayerType_")
+}
+
+/// Those of a file or of a class. A namespace's count as the file's.
+fn items<'t, 'a>(tokens: &'t [&'a str]) -> Vec<Item<'t, 'a>> {
+    let mut items = Vec::new();
+    let mut open_conditionals = 0_usize;
+    let mut start = 0;
+    let mut at = 0;
+    while let Some(&token) = tokens.get(at) {
+        let head = &tokens[start..at];
+        let is_conditional = open_conditionals > 0;
+        let mut body = None;
+        at += 1;
+        match token {
+            IF => open_conditionals += 1,
+            END_IF => open_conditionals = open_conditionals.saturating_sub(1),
+            "{" if !head.contains(&"namespace") => {
+                let Some((inside, _)) = bracketed(&tokens[at - 1..]) else {
+                    break;
+                };
+                at += inside.len() + 1;
+                body = Some(inside);
+            }
+            _ => {}
+        }
+        if matches!(token, ";" | "{" | "}") {
+            start = at;
+            items.push(Item {
+                head,
+                body,
+                is_conditional,
+            });
+        }
+    }
+    items
+}
+
+fn class(item: &Item) -> Option<Class> {
+    let at = item.head.iter().rposition(|&token| token == "class")?;
+    let (name, inherited) = match item.head[at + 1..] {
+        [name, ":", ref inherited @ ..] | [name, "final", ":", ref inherited @ ..] => {
+            (name, inherited)
+        }
+        [name] => (name, &[][..]),
+        _ => return None,
+    };
+    Some(Class {
+        name: name.to_owned(),
+        bases: bases(inherited),
+        members: items(item.body?).iter().filter_map(function).collect(),
+    })
+}
+
+/// From `public A<T, U>, public caffe::B`.
+fn bases(inherited: &[&str]) -> Vec<String> {
+    let outside = without_arguments(inherited);
+    let names = outside
+        .split(|&token| token == ",")
+        .filter_map(|base| base.last());
+    names.map(|name| (*name).to_owned()).collect()
+}
+
+/// Without what stands in `<>`.
+fn without_arguments<'a>(tokens: &[&'a str]) -> Vec<&'a str> {
+    let mut outside = Vec::new();
+    let mut depth = 0_usize;
+    for &token in tokens {
+        match token {
+            "<" => depth += 1,
+            ">" => depth = depth.saturating_sub(1),
+            _ if depth == 0 => outside.push(token),
+            _ => {}
+        }
+    }
+    outside
+}
+
+fn function(item: &Item) -> Option<Function> {
+    // A macro with no `;` may stand before the definition.
+    let start = item.head.iter().rposition(|&token| token == "template");
+    let head = &item.head[start.unwrap_or(0)..];
+    let parameters = head.iter().position(|&token| token == "(")?;
+    let (owner, name) = match without_arguments(&head[..parameters])[..] {
+        [.., owner, ":", ":", name] => (Some(owner), name),
+        [.., name] if is_word(name) => (None, name),
+        _ => return None,
+    };
+    Some(Function {
+        owner: owner.map(str::to_owned),
+        name: name.to_owned(),
+        body: item.body.map(<[&str]>::concat),
+        is_conditional: item.is_conditional,
+    })
+}

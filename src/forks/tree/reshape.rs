@@ -1,0 +1,162 @@
+//! What a layer's `Reshape` plainly makes of its first top.
+
+use super::lineage::{CONVOLUTION, LOSS, Lineage, Member, NEURON};
+use super::tokens::{self, is_word_character};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Top {
+    /// The shape of the bottom at this index.
+    Copy(usize),
+    Scalar,
+    Convolved,
+}
+
+/// How Caffe's convolution computes an output's size: with dilation, before it, and before N-D.
+const CONVOLVED_SIZES: [&str; 3] = [
+    "=(input_dim+2*pad_data[i]-kernel_extent)/stride_data[i]+1;",
+    "=(input_dim+2*pad_data[i]-kernel_shape_data[i])/stride_data[i]+1;",
+    "=(this->height_+2*this->pad_h_-this->kernel_h_)/this->stride_h_+1;",
+];
+
+pub fn first_top(lineage: &Lineage) -> Option<Top> {
+    if reshapes_as_it_runs(lineage) {
+        return None;
+    }
+    let top = shaped_from(lineage, 0)?;
+    if top == Top::Convolved && !convolves_as_usual(lineage) {
+        return None;
+    }
+    Some(top)
+}
+
+/// By the `Reshape` of the class at `start`.
+fn shaped_from(lineage: &Lineage, start: usize) -> Option<Top> {
+    let (place, body) = match lineage.member_from(start, "Reshape") {
+        Member::Plain(place, body) => (place, body),
+        Member::Inherited => return stock_top(lineage.root),
+        Member::Unclear => return None,
+    };
+    let class = lineage.name_at(place);
+    if class == LOSS || class == CONVOLUTION {
+        return stock_top(class);
+    }
+    let statement = only_statement_on_top(body)?;
+    if let Some(index) = copied_bottom(statement) {
+        return Some(Top::Copy(index));
+    }
+    let (base, _) = statement
+        .strip_suffix(">::Reshape(bottom,top);")?
+        .split_once('<')?;
+    let base = lineage.place_of(base).filter(|&base| base > place)?;
+    shaped_from(lineage, base)
+}
+
+fn stock_top(class: &str) -> Option<Top> {
+    match class {
+        NEURON => Some(Top::Copy(0)),
+        LOSS => Some(Top::Scalar),
+        CONVOLUTION => Some(Top::Convolved),
+        _ => None,
+    }
+}
+
+/// The one statement that can change the first top, if nothing can skip it or change a bottom.
+fn only_statement_on_top(body: &str) -> Option<&str> {
+    if body.contains("return") || reshapes(body, "bottom[") {
+        return None;
+    }
+    let mut on_top = statements(body)
+        .into_iter()
+        .filter(|statement| !statement.starts_with("CHECK") && may_change_first_top(statement));
+    let first = on_top.next()?;
+    on_top.next().is_none().then_some(first)
+}
+
+/// Those at the outermost level. An `if` or a loop is one, with all that it governs.
+fn statements(body: &str) -> Vec<&str> {
+    let mut statements = Vec::new();
+    let mut depth = 0_usize;
+    let mut start = 0;
+    let mut end = 0;
+    for token in tokens::tokens(body) {
+        end += token.len();
+        match token {
+            "(" | "{" => depth += 1,
+            ")" | "}" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth == 0 && matches!(token, ";" | "}") {
+            statements.extend(body.get(start..end));
+            start = end;
+        }
+    }
+    if start == body.len() {
+        statements
+    } else {
+        vec![body]
+    }
+}
+
+fn may_change_first_top(statement: &str) -> bool {
+    const HARMLESS: [&str; 7] = [
+        ".size()",
+        "[1]",
+        "[2]",
+        "[0]->count(",
+        "[0]->shape(",
+        "[0]->ShareData(",
+        "[0]->ShareDiff(",
+    ];
+    statement.match_indices("top").any(|(at, word)| {
+        let after = &statement[at + word.len()..];
+        !after.starts_with(is_word_character)
+            && !HARMLESS.iter().any(|use_| after.starts_with(use_))
+    })
+}
+
+fn copied_bottom(statement: &str) -> Option<usize> {
+    let forms = [
+        ("top[0]->ReshapeLike(*bottom[", "]);"),
+        ("top[0]->ReshapeLike(*(bottom[", "]));"),
+        ("top[0]->Reshape(bottom[", "]->shape());"),
+    ];
+    forms.iter().find_map(|(before, after)| {
+        let index = statement.strip_prefix(before)?.strip_suffix(after)?;
+        index.parse().ok()
+    })
+}
+
+/// Whether a blob that is written as `start`, an index and `]` is reshaped.
+fn reshapes(body: &str, start: &str) -> bool {
+    let mut uses = body.split(start).skip(1);
+    uses.any(|rest| {
+        rest.split_once(']')
+            .is_some_and(|(_, after)| after.starts_with("->Reshape"))
+    })
+}
+
+/// Some layers give their top its real shape only once they have seen the data.
+fn reshapes_as_it_runs(lineage: &Lineage) -> bool {
+    let forwards = lineage
+        .functions()
+        .filter(|function| function.name.starts_with("Forward"));
+    forwards
+        .filter_map(|function| function.body.as_deref())
+        .any(|body| reshapes(body, "top["))
+}
+
+/// The base class leaves the direction and the output's size to the classes below it.
+fn convolves_as_usual(lineage: &Lineage) -> bool {
+    let has_usual_set_up = match lineage.member("LayerSetUp") {
+        Member::Plain(place, _) => lineage.name_at(place) == CONVOLUTION,
+        Member::Inherited => true,
+        Member::Unclear => false,
+    };
+    let is_forwards = matches!(
+        lineage.member("reverse_dimensions"),
+        Member::Plain(_, "returnfalse;")
+    );
+    let has_usual_size = matches!(lineage.member("compute_output_shape"),
+        Member::Plain(_, body) if CONVOLVED_SIZES.iter().any(|size| body.contains(size)));
+    has_usual_set_up && is_forwards && has_usual_size
+}

@@ -1,0 +1,180 @@
+//! Reads a file for its own Caffe: the one that the user names, or the tree that lies around or beside it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Project;
+use crate::forks::{CaffeTree, Dialect, Fork, Origin, OwnSchema, Place};
+use crate::model::{Choice, Document, Kind, Net};
+use crate::schema::{self, Root};
+use crate::settings::{DialectChoice, Settings};
+use crate::source::Source;
+use crate::syntax;
+
+/// A document, and the tree that was found for it without the user's word.
+pub(super) struct Read {
+    pub document: Document,
+    pub found: Option<Arc<CaffeTree>>,
+}
+
+impl Project<'_> {
+    /// Outside a repository, the search for a file's Caffe ends at these folders, or else at the working folder.
+    pub fn with_folders(mut self, folders: &[PathBuf]) -> Self {
+        for folder in folders {
+            self.trees.search.name_folder(folder);
+        }
+        self
+    }
+
+    /// The `caffe.proto` files that the run has read.
+    pub fn schemas(&self) -> Vec<PathBuf> {
+        self.trees.schemas()
+    }
+
+    pub(super) fn read_document(
+        &self,
+        source: Arc<Source>,
+        settings: &Settings,
+        choice: Choice,
+    ) -> Result<Read, String> {
+        let dialect = settings.model.dialect.and_then(DialectChoice::named);
+        let document = match (&settings.model.proto, dialect) {
+            (None, None) => return Ok(self.read_by_search(source, choice)),
+            (None, Some(dialect)) => {
+                let fork = Some(Fork::built_in(dialect, Origin::Named));
+                Document::new(source, Choice { fork, ..choice })
+            }
+            (Some(proto), _) => self.read_by_proto(source, choice, proto, dialect)?,
+        };
+        Ok(Read {
+            document,
+            found: None,
+        })
+    }
+
+    fn read_by_proto(
+        &self,
+        source: Arc<Source>,
+        choice: Choice,
+        proto: &Path,
+        dialect: Option<&'static Dialect>,
+    ) -> Result<Document, String> {
+        let tree = self.trees.of_schema(self.files, proto);
+        let mut fork = match (tree.schema.clone()?, dialect) {
+            (OwnSchema::Whole(fork), None) => fork,
+            (OwnSchema::Whole(fork), Some(dialect)) => {
+                Fork::with_schema(dialect, fork.schema, Origin::Proto)
+            }
+            (OwnSchema::Fragment(fragment), None) => {
+                fragment.added_to(guessed_dialect(&source, &choice))
+            }
+            (OwnSchema::Fragment(fragment), Some(dialect)) => {
+                Fork::with_schema(dialect, fragment.added_to(dialect).schema, Origin::Proto)
+            }
+        };
+        fork.reason = format!("you named {} as its schema", proto.display());
+        Ok(self.read_in_tree(source, choice, Some(fork), &tree))
+    }
+
+    fn read_by_search(&self, source: Arc<Source>, choice: Choice) -> Read {
+        let place = self.trees.search.place_of(self.files, &source.path);
+        let (found, origin) = match &place {
+            Place::Inside(root) => (Some(self.trees.at(self.files, root)), Origin::Proto),
+            Place::Beside(roots) => (self.tree_that_fits(roots, &source), Origin::Beside),
+            Place::Loose(_) | Place::Nowhere => (None, Origin::Guessed),
+        };
+        let mut document = match &found {
+            Some(tree) => {
+                let fork = fork_of(tree, origin, &source, &choice);
+                self.read_in_tree(source, choice, fork, tree)
+            }
+            None => Document::new(source, choice),
+        };
+        if let Place::Loose(folder) = &place {
+            // A stray copy of a stock layer may never have been built.
+            let mut types = layer_types(&document);
+            types.retain(|name| document.fork.dialect.variant(name).is_none());
+            self.trees
+                .add_loose_layers(self.files, folder, &types, &mut document.fork);
+        }
+        Read { document, found }
+    }
+
+    /// Of several that are equally near, the only one that has every field of the file.
+    fn tree_that_fits(&self, roots: &[PathBuf], source: &Source) -> Option<Arc<CaffeTree>> {
+        let mut trees: Vec<_> = roots
+            .iter()
+            .map(|root| self.trees.at(self.files, root))
+            .collect();
+        if trees.len() > 1 {
+            let text = syntax::parse(source);
+            let takes = |fork: &Fork, root| {
+                let binding = schema::bind(&text, &source.bytes, fork.schema, root, false);
+                binding.misfits.is_empty()
+            };
+            trees.retain(|tree| match &tree.schema {
+                Ok(OwnSchema::Whole(fork)) => takes(fork, Root::Net) || takes(fork, Root::Solver),
+                _ => false,
+            });
+        }
+        if trees.len() == 1 { trees.pop() } else { None }
+    }
+
+    fn read_in_tree(
+        &self,
+        source: Arc<Source>,
+        choice: Choice,
+        fork: Option<Fork>,
+        tree: &CaffeTree,
+    ) -> Document {
+        let mut document = Document::new(source, Choice { fork, ..choice });
+        let types = layer_types(&document);
+        tree.add_layers(self.files, &types, &mut document.fork);
+        if document.kind == Kind::Solver {
+            tree.add_solver_words(self.files, &mut document.fork);
+        }
+        document
+    }
+}
+
+/// `None` leaves the file to a guess.
+fn fork_of(
+    tree: &CaffeTree,
+    origin: Origin,
+    source: &Arc<Source>,
+    choice: &Choice,
+) -> Option<Fork> {
+    let path = tree.schema_path.display();
+    match tree.schema.as_ref().ok()? {
+        OwnSchema::Whole(fork) => {
+            let mut fork = fork.clone();
+            fork.origin = origin;
+            fork.reason = if origin == Origin::Proto {
+                format!("the file sits in the tree of {path}")
+            } else {
+                format!("the tree of {path} lies beside the file")
+            };
+            Some(fork)
+        }
+        OwnSchema::Fragment(fragment) => {
+            let mut fork = fragment.added_to(guessed_dialect(source, choice));
+            fork.reason = format!("the file fits that, and {path} is only a fragment");
+            Some(fork)
+        }
+    }
+}
+
+fn guessed_dialect(source: &Arc<Source>, choice: &Choice) -> &'static Dialect {
+    Document::new(source.clone(), choice.clone()).fork.dialect
+}
+
+fn layer_types(document: &Document) -> Vec<String> {
+    let mut types = document.layer_types();
+    if document.kind == Kind::Net && document.root().has("layers") {
+        let net = Net::from_file(document.root());
+        types.extend(net.layers.iter().map(|layer| layer.kind.value.to_string()));
+    }
+    types.sort();
+    types.dedup();
+    types
+}
