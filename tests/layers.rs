@@ -1,9 +1,9 @@
-//! Caffe's answers for every layer type, from `cases/layers.tsv`.
+//! Caffe's answers for every layer type, from `cases/layers.tsv` and `cases/fork-layers.tsv`.
 
 mod support;
 
 use serde_json::Value;
-use support::layer_table::{one_layer_net, rows};
+use support::layer_table::{fork_rows, one_layer_net, rows};
 
 fn shapes<'a>(shapes: impl Iterator<Item = &'a Value>) -> String {
     let written = |shape: &Value| match shape.as_array().map(Vec::as_slice) {
@@ -124,7 +124,7 @@ fn the_table_has_every_type() {
         .filter_map(|line| line.split('\t').next());
     assert_eq!(
         types
-            .filter(|kind| rows().all(|row| row[0] != *kind))
+            .filter(|kind| rows().chain(fork_rows()).all(|row| row[0] != *kind))
             .collect::<Vec<_>>(),
         [""; 0]
     );
@@ -162,4 +162,34 @@ fn multiply_adds_follow_the_formula() {
         ),
         2 * 384 * 5
     );
+}
+
+#[test]
+fn forks_layers_have_their_forks_shapes() {
+    for row in fork_rows().filter(|row| row[4] != "aborts") {
+        let folder = support::net(one_layer_net(row[0], row[1], row[2], row[3]));
+        let summary = folder.run("summary net.prototxt --format json");
+        assert_eq!(summary.status, 0, "{row:?}");
+        let summary = summary.json();
+        let subject = summary["layers"].as_array().unwrap().last().unwrap();
+        let tops = subject["tops"].as_array().unwrap();
+        assert_eq!(
+            shapes(tops.iter().map(|top| &top["shape"])),
+            row[4],
+            "{row:?}"
+        );
+        let weights = subject["params"].as_array().into_iter().flatten();
+        assert_eq!(shapes(weights), row[5], "{row:?}");
+    }
+}
+
+#[test]
+fn what_a_forks_layer_aborts_on_is_a_warning() {
+    for row in fork_rows().filter(|row| row[4] == "aborts") {
+        let folder = support::net(one_layer_net(row[0], row[1], row[2], row[3]));
+        let findings = folder.findings("net.prototxt");
+        let has = |start: &str| findings.iter().any(|found| found.starts_with(start));
+        assert!(has(&format!("warning {}", row[5])), "{row:?}: {findings:?}");
+        assert!(!has("error"), "{row:?}: {findings:?}");
+    }
 }

@@ -5,7 +5,7 @@ use super::setup::{Outcome, Setup};
 use super::{Engine, Family, LayerType, MANY, Operation, shape};
 use crate::forks::Trait;
 
-const fn activation(
+pub(super) const fn activation(
     name: &'static str,
     settings: &'static [&'static str],
     setup: fn(&mut Setup) -> Outcome,
@@ -141,12 +141,12 @@ pub const TYPES: &[LayerType] = &[
     }),
 ];
 
-fn flows(s: &mut Setup, flow: Flow) -> Outcome {
+pub(super) fn flows(s: &mut Setup, flow: Flow) -> Outcome {
     s.plan.flow = flow;
     s.same_shape()
 }
 
-fn rectifier(change: Change) -> Flow {
+pub(super) fn rectifier(change: Change) -> Flow {
     Flow {
         change,
         passes: Some(Values::NonNegative),
@@ -221,7 +221,7 @@ fn prelu(s: &mut Setup) -> Outcome {
 
 fn dropout(s: &mut Setup) -> Outcome {
     let settings = s.settings("dropout_param");
-    if s.fork.has(Trait::FourAxisBlobs) {
+    if s.surely_has(Trait::FourAxisBlobs) {
         s.nchw(0)?;
     }
     if s.is_training() {

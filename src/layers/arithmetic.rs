@@ -9,7 +9,7 @@ use crate::wording::counted;
 
 pub const TYPES: &[LayerType] = &[
     LayerType::new("Eltwise", Family::Plumbing, &["eltwise_param"], eltwise)
-        .bottoms(2, MANY)
+        .bottoms(1, MANY)
         .computes(Operation::Eltwise),
     LayerType::new("Scale", Family::Normalization, &["scale_param"], scale).bottoms(1, 2),
     LayerType::new("Bias", Family::Normalization, &["bias_param"], bias).bottoms(1, 2),
@@ -29,7 +29,27 @@ pub const TYPES: &[LayerType] = &[
     LayerType::new("ArgMax", Family::Plumbing, &["argmax_param"], arg_max),
 ];
 
+/// The FlowNet forks multiply a blob by a constant with an Eltwise of one bottom.
+fn may_scale_one_bottom(s: &Setup) -> bool {
+    if let Some((least, _)) = s
+        .fork
+        .source_layer("Eltwise")
+        .and_then(|source| source.bottoms)
+    {
+        return least <= 1;
+    }
+    let is_flownets = s
+        .fork
+        .schema
+        .has_field("LayerParameter", "correlation_param");
+    let has_factor = s.settings("eltwise_param").has("coeff");
+    is_flownets || has_factor && !s.fork.is_named() && s.layer.block.document.is_foreign
+}
+
 fn eltwise(s: &mut Setup) -> Outcome {
+    if s.inputs.len() == 1 && !may_scale_one_bottom(s) {
+        s.arity((2, MANY), (1, 1))?;
+    }
     let settings = s.settings("eltwise_param");
     let operation = settings.choice_or_default("operation");
     let factors = settings.count("coeff");

@@ -1,7 +1,6 @@
 //! Convolution, Deconvolution and Im2col, in any number of dimensions.
 
-use smallvec::SmallVec;
-
+use super::geometry::{Geometry, geometry};
 use super::plan::{Buffer, Overlap, When};
 use super::run::{empty_axis, is_huge};
 use super::setup::{Outcome, Setup};
@@ -10,7 +9,6 @@ use super::{Dim, Engine, Family, LayerType, MANY, MAX_AXES, Operation, Shape, sh
 use crate::fault::FaultKind;
 use crate::forks::Trait;
 use crate::model::Block;
-use crate::wording::counted;
 
 const SETTINGS: &[&str] = &["convolution_param"];
 const BYTES_PER_VALUE: i64 = 4;
@@ -32,186 +30,8 @@ pub const TYPES: &[LayerType] = &[
     LayerType::new("Im2col", Family::Convolution, SETTINGS, im2col),
 ];
 
-/// The values of a setting such as `stride`, or of `stride_h` and `stride_w`.
-pub(super) struct Sizes {
-    pub values: SmallVec<[i64; 3]>,
-    /// Given as height and width, which only two dimensions can have.
-    is_pair: bool,
-}
-
-impl Sizes {
-    fn listed(settings: Block, field: &str) -> Self {
-        Self {
-            values: settings.ints(field).map(|given| given.value).collect(),
-            is_pair: false,
-        }
-    }
-
-    fn pair(settings: Block, parts: [&str; 2]) -> Self {
-        Self {
-            values: parts
-                .into_iter()
-                .map(|part| settings.int_or_default(part))
-                .collect(),
-            is_pair: true,
-        }
-    }
-
-    /// One value stands for every axis.
-    pub fn on_axis(&self, index: usize) -> Option<i64> {
-        self.values.get(index).or(self.values.first()).copied()
-    }
-}
-
-struct Geometry {
-    /// The channel axis.
-    axis: usize,
-    /// One for each spatial axis. `None` if the number of those is unknown.
-    windows: Option<SmallVec<[Window; 3]>>,
-    /// The first axis's window, which is known in any case.
-    first: Window,
-}
-
-/// Reads `field`, or its two parts for height and width.
-pub(super) fn sizes(
-    s: &mut Setup,
-    settings: Block,
-    field: &str,
-    parts: [&str; 2],
-    needs_both: bool,
-) -> Sizes {
-    let (given, other) = match parts {
-        [height, width] if settings.has(height) => (height, width),
-        [height, width] if settings.has(width) => (width, height),
-        _ => return Sizes::listed(settings, field),
-    };
-    if settings.has(field) {
-        s.exclusive(settings, field, given);
-    } else if needs_both && !settings.has(other) {
-        let advice = format!("Give both, or {field} alone.");
-        s.invalid(
-            settings.place_of(given),
-            format!("has {given} but no {other}"),
-            &advice,
-        );
-    }
-    Sizes::pair(settings, parts)
-}
-
-fn geometry(s: &mut Setup, settings: Block) -> Outcome<Geometry> {
-    let is_2d = s.fork.has(Trait::FourAxisConvolution);
-    let kernels = sizes(s, settings, "kernel_size", ["kernel_h", "kernel_w"], true);
-    let strides = sizes(s, settings, "stride", ["stride_h", "stride_w"], true);
-    let pads = sizes(s, settings, "pad", ["pad_h", "pad_w"], is_2d);
-    let dilations = if settings.has("dilation_h") {
-        Sizes::pair(settings, ["dilation_h", "dilation_w"])
-    } else {
-        Sizes::listed(settings, "dilation")
-    };
-    s.checkpoint()?;
-    let lists = [
-        ("kernel_size", &kernels),
-        ("stride", &strides),
-        ("pad", &pads),
-        ("dilation", &dilations),
-    ];
-    for (field, sizes) in &lists[..2] {
-        if sizes.values.contains(&0) {
-            s.invalid(
-                settings.place_of(field),
-                format!("has a {field} of 0"),
-                "It must be at least 1.",
-            );
-        }
-    }
-    if is_2d {
-        s.rank_within(0, 4, 4)?;
-    }
-
-    let axis = s.axis(settings, "axis")?;
-    let implied = lists
-        .iter()
-        .map(|(_, sizes)| sizes.values.len())
-        .find(|count| *count > 1);
-    let spatial = s
-        .input()
-        .rank()
-        .map(|rank| rank - axis - 1)
-        .or(implied)
-        .or(is_2d.then_some(2));
-    if kernels.values.is_empty() && spatial != Some(0) {
-        let advice = format!(
-            "Give kernel_size, or kernel_h and kernel_w.{}",
-            s.misplaced("kernel_size")
-        );
-        s.invalid(settings.head(), "has no kernel_size", &advice);
-    }
-    if let Some(spatial) = spatial {
-        for (field, sizes) in lists {
-            fits_the_axes(s, settings, field, sizes, spatial)?;
-        }
-    }
-    s.checkpoint()?;
-
-    // These are lists in the schema, which cannot have a default.
-    let window = |index| Window {
-        kernel: kernels.on_axis(index).unwrap_or(1),
-        stride: strides.on_axis(index).unwrap_or(1),
-        pad: pads.on_axis(index).unwrap_or(0),
-        dilation: dilations.on_axis(index).unwrap_or(1),
-    };
-    let geometry = Geometry {
-        axis,
-        windows: spatial.map(|count| (0..count).map(window).collect()),
-        first: window(0),
-    };
-    s.plan.facts.windows = geometry.all().into();
-    Ok(geometry)
-}
-
-fn fits_the_axes(
-    s: &mut Setup,
-    settings: Block,
-    field: &str,
-    sizes: &Sizes,
-    spatial: usize,
-) -> Outcome {
-    let given = sizes.values.len();
-    if given == spatial || given <= 1 && !sizes.is_pair {
-        return Ok(());
-    }
-    let predicate = format!(
-        "gives {field} for {}, but {} has {spatial} after the channels",
-        counted(given, "axis"),
-        s.bottom(0)
-    );
-    Err(s.unfit(
-        settings.place_of(field),
-        None,
-        predicate,
-        "Give one value, or one for each of those axes.",
-    ))
-}
-
-impl Geometry {
-    fn each(&self, size: impl Fn(Window, usize) -> Dim) -> Shape {
-        let sized = |(index, window): (usize, &Window)| size(*window, self.axis + 1 + index);
-        self.windows
-            .as_ref()
-            .map_or_else(Shape::unknown, |windows| {
-                windows.iter().enumerate().map(sized).collect()
-            })
-    }
-
-    fn all(&self) -> &[Window] {
-        self.windows
-            .as_deref()
-            .unwrap_or(std::slice::from_ref(&self.first))
-    }
-}
-
 /// A Convolution or Deconvolution whose settings have passed their checks.
-struct Convolution<'a> {
+pub(super) struct Convolution<'a> {
     settings: Block<'a>,
     geometry: Geometry,
     outputs: i64,
@@ -221,16 +41,39 @@ struct Convolution<'a> {
     is_transposed: bool,
 }
 
+/// What a convolution makes of one bottom.
+pub(super) struct Output {
+    pub top: Shape,
+    /// The values of one image's column buffer.
+    pub columns: Dim,
+    /// The places of the kernel on one image.
+    pub positions: Dim,
+}
+
 fn convolve(s: &mut Setup, is_transposed: bool) -> Outcome {
+    s.tops_match_bottoms(0)?;
     let convolution = Convolution::read(s, s.settings("convolution_param"), is_transposed)?;
-    convolution.check_input(s)?;
-    convolution.set_up(s)
+    check_bottoms_agree(s);
+    let output = convolution.size(s)?;
+    convolution.choose_engine(s, output.columns, output.positions);
+    (0..s.inputs.len()).try_for_each(|_| s.top(output.top.clone()))
+}
+
+pub(super) fn check_bottoms_agree(s: &mut Setup) {
+    let input = s.input();
+    if let Some(slot) = s.inputs.iter().position(|other| other.differs(input)) {
+        s.mismatch(
+            0,
+            slot,
+            input.first_difference(s.inputs[slot]),
+            "All of its bottoms must have one shape.",
+        );
+    }
 }
 
 impl<'a> Convolution<'a> {
-    fn read(s: &mut Setup<'a, '_>, settings: Block<'a>, is_transposed: bool) -> Outcome<Self> {
+    pub fn read(s: &mut Setup<'a, '_>, settings: Block<'a>, is_transposed: bool) -> Outcome<Self> {
         let has_bias = s.store_matrix_and_bias(settings);
-        s.tops_match_bottoms(0)?;
         let outputs = s.at_least(settings, "num_output", 1);
         if !settings.exists() {
             s.checkpoint()?;
@@ -252,7 +95,7 @@ impl<'a> Convolution<'a> {
         })
     }
 
-    fn check_input(&self, s: &mut Setup) -> Outcome {
+    fn check_groups(&self, s: &mut Setup) -> Outcome {
         let Self {
             outputs, groups, ..
         } = *self;
@@ -274,14 +117,6 @@ impl<'a> Convolution<'a> {
                 advice,
             );
         }
-        if let Some(slot) = s.inputs.iter().position(|other| other.differs(input)) {
-            s.mismatch(
-                0,
-                slot,
-                input.first_difference(s.inputs[slot]),
-                "All of its bottoms must have one shape.",
-            );
-        }
         s.checkpoint()
     }
 
@@ -293,7 +128,9 @@ impl<'a> Convolution<'a> {
         }
     }
 
-    fn set_up(&self, s: &mut Setup) -> Outcome {
+    /// Sizes the weights and the output.
+    pub fn size(&self, s: &mut Setup) -> Outcome<Output> {
+        self.check_groups(s)?;
         let input = s.input();
         let axis = self.geometry.axis;
         let output = self
@@ -307,7 +144,7 @@ impl<'a> Convolution<'a> {
         };
 
         let weights = shape![narrow, wide / self.groups].then(&kernel);
-        let images = input.count_of(0..axis) * s.inputs.len() as i64;
+        let images = input.count_of(0..axis) * s.layer.tops.len() as i64;
         s.plan.macs = Some(weights.count() * positions.count() * images);
         s.size_weights([weights, shape![self.outputs]]);
         let always_resizes =
@@ -318,8 +155,11 @@ impl<'a> Convolution<'a> {
         let top = input.head(axis).then(&shape![self.outputs]).then(&output);
         let columns = shape![wide].then(&kernel).then(&positions);
         check_columns(s, &columns, &top)?;
-        self.choose_engine(s, columns.count(), output.count());
-        (0..s.inputs.len()).try_for_each(|_| s.top(top.clone()))
+        Ok(Output {
+            top,
+            columns: columns.count(),
+            positions: output.count(),
+        })
     }
 
     fn is_plain_1x1(&self) -> bool {
@@ -379,7 +219,7 @@ impl<'a> Convolution<'a> {
         s.plan.traffic.cudnn.workspace_wanted = u32::try_from(wanted).unwrap_or(u32::MAX);
     }
 
-    fn own_buffers(&self, s: &mut Setup, columns: Dim, positions: Dim) {
+    pub fn own_buffers(&self, s: &mut Setup, columns: Dim, positions: Dim) {
         // Going from output to input asks for the column buffer before it looks whether the kernel needs one.
         let is_needed_late = self.is_plain_1x1() && !self.is_transposed;
         s.keep(

@@ -8,7 +8,7 @@ use crate::forks::Trait;
 use crate::model::Block;
 use crate::source::Spanned;
 
-const fn reader(
+pub(super) const fn reader(
     name: &'static str,
     settings: &'static [&'static str],
     setup: fn(&mut Setup) -> Outcome,
@@ -43,21 +43,6 @@ pub const TYPES: &[LayerType] = &[
     .computes(Operation::BoxData)
     .varies(),
     reader(
-        "VideoData",
-        &["video_data_param", "data_param", "transform_param"],
-        video,
-    )
-    .tops(1, MANY)
-    .varies(),
-    reader(
-        "VideoData/segments",
-        &["video_data_param", "data_param", "transform_param"],
-        video_segments,
-    )
-    .tops(2, MANY)
-    .varies()
-    .shown_by(|layer| layer.settings("video_data_param").has("num_segments")),
-    reader(
         "SegData",
         &["seg_data_param", "transform_param"],
         segmentation,
@@ -75,7 +60,7 @@ pub const TYPES: &[LayerType] = &[
     .tops(0, 0),
 ];
 
-fn batch(s: &mut Setup, settings: Block) -> Dim {
+pub(super) fn batch(s: &mut Setup, settings: Block) -> Dim {
     let size = s.at_least(settings, "batch_size", 1);
     let given = settings.int("batch_size");
     s.source(Some(given.unwrap_or(Spanned {
@@ -85,7 +70,7 @@ fn batch(s: &mut Setup, settings: Block) -> Dim {
 }
 
 /// The shape of a batch of samples after `transform_param`, from what is known of a sample before it.
-fn transformed(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcome<Shape> {
+pub(super) fn transformed(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcome<Shape> {
     let transform = s.settings("transform_param");
     check_transform(s, transform);
     let record = s.conditions.record.unwrap_or([Dim::UNKNOWN; 3]);
@@ -184,7 +169,7 @@ fn channel_count(s: &mut Setup, transform: Block, stored: Dim) -> Dim {
 }
 
 /// A thread loads batches ahead. BVLC's tops are one of them; the forks copy, and TSN keeps its one batch on the host.
-fn prefetched(s: &mut Setup, data: Shape, labels: Shape) -> Outcome {
+pub(super) fn prefetched(s: &mut Setup, data: Shape, labels: Shape) -> Outcome {
     const FIXED_PREFETCH: i64 = 3;
     s.plan.traffic.lends_tops = s.fork.has(Trait::LendsBatches);
     let batches = if s.fork.has(Trait::LendsBatches) {
@@ -203,14 +188,14 @@ fn prefetched(s: &mut Setup, data: Shape, labels: Shape) -> Outcome {
     Ok(())
 }
 
-fn labelled(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcome {
+pub(super) fn labelled(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcome {
     let data = transformed(s, batch, sample)?;
     let labels = shape![data.dim(0)];
     prefetched(s, data, labels)
 }
 
 /// `new_height` and `new_width`, where they are given.
-fn resized(settings: Block) -> [Dim; 2] {
+pub(super) fn resized(settings: Block) -> [Dim; 2] {
     ["new_height", "new_width"].map(|field| {
         Some(settings.int_or_default(field))
             .filter(|size| *size > 0)
@@ -292,36 +277,6 @@ fn annotated(s: &mut Setup) -> Outcome {
             shape![Dim::UNKNOWN, 1, Dim::UNKNOWN, Dim::UNKNOWN]
         },
     )
-}
-
-fn video(s: &mut Setup) -> Outcome {
-    let batch = batch(s, s.settings("data_param"));
-    labelled(s, batch, [3.into(), Dim::UNKNOWN, Dim::UNKNOWN])
-}
-
-/// Stacks frames from several segments of a video along the channels.
-fn video_segments(s: &mut Setup) -> Outcome {
-    let settings = s.settings("video_data_param");
-    let batch = batch(s, settings);
-    let per_frame = match settings.choice_or_default("modality") {
-        "RGB" if settings.flag_or_default("grayscale") => Some(1),
-        "RGB" => Some(3),
-        "FLOW" => Some(2),
-        "RGB_FLOW" => Some(8),
-        _ => None,
-    };
-    let branches = s.settings("transform_param").count("is_roi").max(1) as i64;
-    let channels = Dim::from(per_frame)
-        * settings.int_or_default("new_length")
-        * settings.int_or_default("num_segments")
-        * branches;
-    let [height, width] = resized(settings);
-    let data = match per_frame {
-        Some(_) => transformed(s, batch, [channels, height, width])?,
-        None => shape![batch, channels, Dim::UNKNOWN, Dim::UNKNOWN],
-    };
-    let labels = shape![data.dim(0), 1, 1, 1];
-    prefetched(s, data, labels)
 }
 
 fn segmentation(s: &mut Setup) -> Outcome {

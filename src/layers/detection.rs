@@ -113,7 +113,7 @@ fn check_priors(s: &mut Setup, settings: Block) {
         ("img_size", ["img_h", "img_w"]),
         ("step", ["step_h", "step_w"]),
     ] {
-        super::convolution::sizes(s, settings, both, parts, true);
+        super::geometry::sizes(s, settings, both, parts, true);
     }
 }
 

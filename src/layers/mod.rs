@@ -2,13 +2,17 @@
 
 mod activation;
 mod arithmetic;
+mod batch_norm;
 mod convolution;
+mod crop;
 mod data;
 mod dense;
 mod detection;
 pub mod facts;
 mod filler;
+mod forks;
 mod generic;
+mod geometry;
 mod input;
 mod loss;
 mod normalization;
@@ -18,10 +22,12 @@ mod rearrange;
 mod recurrent;
 mod registry;
 mod resample;
+mod reshape;
 mod run;
 mod setup;
 mod shape;
 mod strangers;
+mod video;
 mod window;
 
 pub use data::listed_image_size;
@@ -78,7 +84,9 @@ pub enum Family {
 const FAMILIES: &[&[LayerType]] = &[
     activation::TYPES,
     arithmetic::TYPES,
+    batch_norm::TYPES,
     convolution::TYPES,
+    crop::TYPES,
     data::TYPES,
     dense::TYPES,
     detection::TYPES,
@@ -89,4 +97,12 @@ const FAMILIES: &[&[LayerType]] = &[
     rearrange::TYPES,
     recurrent::TYPES,
     resample::TYPES,
+    reshape::TYPES,
+    video::TYPES,
+    forks::activations::TYPES,
+    forks::convolutions::TYPES,
+    forks::flow::TYPES,
+    forks::recognition::TYPES,
+    forks::segmentation::TYPES,
+    forks::sequences::TYPES,
 ];

@@ -3,145 +3,38 @@
 use super::facts::Classes;
 use super::plan::{Buffer, Change, Flow, Need, Overlap, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
-use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
-use crate::fault::FaultKind;
-use crate::forks::Trait;
-use crate::model::Block;
+use super::{Family, LayerType, MANY, Operation, shape};
+use crate::forks::{Trait, Variant};
+use crate::model::{Block, Layer};
+
+const fn divider(
+    key: &'static str,
+    settings: &'static [&'static str],
+    setup: fn(&mut Setup) -> Outcome,
+) -> LayerType {
+    LayerType::new(key, Family::Normalization, settings, setup).varies()
+}
 
 pub const TYPES: &[LayerType] = &[
-    LayerType::new(
-        "BatchNorm",
-        Family::Normalization,
-        &["batch_norm_param"],
-        batch_norm,
-    )
-    .computes(Operation::BatchNorm),
-    LayerType::new("BN", Family::Normalization, &["bn_param"], |s| {
-        fused_batch_norm(s, false)
-    })
-    .computes(Operation::FusedBatchNorm)
-    .varies(),
-    LayerType::new("SyncBN", Family::Normalization, &["bn_param"], |s| {
-        fused_batch_norm(s, true)
-    })
-    .varies(),
     LayerType::new("LRN", Family::Normalization, &["lrn_param"], local_response),
     LayerType::new("MVN", Family::Normalization, &["mvn_param"], mean_variance),
-    LayerType::new(
-        "Normalize",
-        Family::Normalization,
-        &["norm_param"],
-        normalize,
-    )
-    .varies()
-    .shown_by(|layer| layer.block.has("norm_param")),
-    LayerType::new(
-        "Normalize/unscaled",
-        Family::Normalization,
-        &["norm_param"],
-        normalize_unscaled,
-    )
-    .varies(),
+    divider("Normalize", &["norm_param"], normalize)
+        .shown_by(|layer| norm_kind(layer) == Some(NormKind::Scaled)),
+    divider("Normalize/unscaled", &["norm_param"], normalize_unscaled)
+        .shown_by(|layer| norm_kind(layer) == Some(NormKind::Unscaled)),
+    divider("Normalize/face", &["normalize_param"], normalize_features)
+        .tops(1, 2)
+        .shown_by(|layer| norm_kind(layer) == Some(NormKind::Face))
+        .from_fork("happynear/caffe-windows"),
+    divider("Normalize/any", &[], any_normalization),
+    LayerType::new("L2Normalize", Family::Normalization, &[], |s| {
+        s.plan.refuses_in_place = true;
+        normalize_unscaled(s)
+    })
+    .from_fork("gy20073/compact_bilinear_pooling"),
     LayerType::new("Softmax", Family::Activation, &["softmax_param"], softmax)
         .computes(Operation::Softmax),
 ];
-
-/// Both kinds of batch normalisation keep a vector over each combination of batch, channels and positions.
-fn statistics_buffers(input: &Shape, per_channel: i64) -> Dim {
-    input.dim(1) * per_channel + input.dim(0) + input.count_of(0..2) + input.count_from(2)
-}
-
-fn batch_norm(s: &mut Setup) -> Outcome {
-    for _ in 0..3 {
-        s.store(WeightKind::Statistic, None);
-    }
-    let layer = s.layer;
-    if let Some(index) = (0..layer.params.len())
-        .find(|&index| layer.params.len() <= 3 && layer.lr_mult(index) != 0.0)
-        && !s.fork.has(Trait::AnyBatchNormRates)
-    {
-        let span = layer.params[index]
-            .lr_mult
-            .map_or(layer.params[index].span, |given| given.span);
-        let finding = layer
-            .finding(
-                span,
-                format!(
-                    "has lr_mult: {} on a running statistic",
-                    layer.lr_mult(index)
-                ),
-            )
-            .help(
-                "Caffe aborts while it sets the layer up. Remove its param blocks; \
-                 the learned factor and bias are a Scale layer's.",
-            );
-        s.report(finding.of_kind(FaultKind::Weights));
-    }
-    s.rank_within(0, 2, MANY)?;
-    let input = s.input();
-    s.size_weights([shape![input.dim(1)], shape![input.dim(1)], shape![1]]);
-    let uses_batch = s
-        .settings("batch_norm_param")
-        .flag("use_global_stats")
-        .map_or(s.is_training(), |given| !given.value);
-    s.plan.flow.passes = uses_batch.then_some(Values::Standardised);
-    s.plan.traffic.weights_on_host = true;
-    s.touch(When::FORWARD, Buffer::Weight(0));
-    s.touch(When::FORWARD, Buffer::Weight(1));
-    s.keep(
-        When::FORWARD,
-        input.count() * 2 + statistics_buffers(input, 2),
-    );
-    s.touch(When::BACKWARD, Buffer::BottomDiff(0));
-    if s.conditions.in_place {
-        s.keep(When::BACKWARD, input.count());
-    }
-    s.same_shape()
-}
-
-fn fused_batch_norm(s: &mut Setup, is_synchronised: bool) -> Outcome {
-    let settings = s.settings("bn_param");
-    let is_frozen = settings.flag_or_default("frozen");
-    for filler in ["slope_filler", "bias_filler"] {
-        s.store(
-            if is_frozen {
-                WeightKind::Statistic
-            } else {
-                WeightKind::Other
-            },
-            Some(settings.block(filler)),
-        );
-    }
-    for _ in 0..2 {
-        s.store(WeightKind::Statistic, None);
-    }
-    let input = s.input();
-    let channels = s.nchw(0)?[1];
-    s.size_weights(std::iter::repeat(shape![1, channels]));
-    let learns = s.is_training() && !is_frozen;
-    let own_buffers = input.count() + statistics_buffers(input, 1);
-    if is_synchronised || s.uses_cudnn(settings, true) {
-        s.keep(
-            if is_frozen {
-                When::INPUT
-            } else {
-                When::FORWARD
-            },
-            if is_frozen { own_buffers } else { channels * 2 },
-        );
-    } else {
-        s.keep(
-            When::FORWARD,
-            own_buffers
-                + if learns {
-                    input.count() + channels
-                } else {
-                    0.into()
-                },
-        );
-    }
-    s.same_shape()
-}
 
 fn local_response(s: &mut Setup) -> Outcome {
     let settings = s.settings("lrn_param");
@@ -218,7 +111,62 @@ fn mean_variance(s: &mut Setup) -> Outcome {
     s.top(dims.into_iter().collect())
 }
 
-/// What both kinds of Normalize read and write.
+/// The layers that forks call Normalize.
+#[derive(PartialEq)]
+enum NormKind {
+    /// SSD's, with a learned factor.
+    Scaled,
+    /// TSN's.
+    Unscaled,
+    /// That of the face recognition nets, which can also output the norm.
+    Face,
+}
+
+fn norm_kind(layer: &Layer) -> Option<NormKind> {
+    let fork = layer.fork();
+    if layer.block.has("norm_param") {
+        Some(NormKind::Scaled)
+    } else if layer.block.has("normalize_param") || layer.tops.len() == 2 {
+        Some(NormKind::Face)
+    } else if fork.schema.has_field("LayerParameter", "normalize_param") {
+        Some(NormKind::Face)
+    } else if fork.schema.has_field("LayerParameter", "norm_param") {
+        Some(NormKind::Scaled)
+    } else if matches!(
+        fork.variant("Normalize"),
+        Some(Variant::Known("Normalize/unscaled"))
+    ) {
+        Some(NormKind::Unscaled)
+    } else {
+        None
+    }
+}
+
+/// Of the meanings of Normalize, and of BN, some keep their bottom's shape and some give it four axes.
+pub(super) fn any_normalization(s: &mut Setup) -> Outcome {
+    s.unknown_weights();
+    match s.input().rank() {
+        Some(rank) if rank >= 4 => s.same_shape(),
+        _ => s.top(s.input().head(2).opened()),
+    }
+}
+
+fn normalize_features(s: &mut Setup) -> Outcome {
+    let [images, channels, height, width] = s.nchw(0)?;
+    let norms = shape![images, 1, height, width];
+    divides_by_a_norm(s);
+    s.plan.flow.needs_input = Need::Nothing;
+    s.plan.flow.needs_output = Need::All;
+    s.keep(When::FORWARD, s.input().count());
+    if s.layer.tops.len() == 1 {
+        s.keep(When::FORWARD, norms.count());
+    }
+    s.keep(When::BACKWARD, norms.count());
+    s.top(shape![images, channels, height, width])?;
+    s.top(norms)
+}
+
+/// What every kind of Normalize reads and writes.
 fn divides_by_a_norm(s: &mut Setup) {
     s.plan.flow = Flow {
         needs_input: Need::All,

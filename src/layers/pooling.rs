@@ -1,10 +1,12 @@
 //! Pooling over windows, pyramids and regions.
 
-use super::convolution::sizes;
+use smallvec::SmallVec;
+
+use super::geometry::{Sizes, fits_the_axes, repeats_kernel_size, sizes};
 use super::plan::{Buffer, Overlap, When};
-use super::setup::{Outcome, Setup};
+use super::setup::{Outcome, Setup, Stop};
 use super::window::Window;
-use super::{Dim, Engine, Family, LayerType, Shape, shape};
+use super::{Dim, Engine, Family, LayerType, MANY, Shape, shape};
 use crate::forks::Trait;
 use crate::model::Block;
 
@@ -25,13 +27,17 @@ struct Pooling<'a> {
     settings: Block<'a>,
     method: &'static str,
     is_global: bool,
-    windows: [Window; 2],
+    /// Whether it takes any number of spatial axes, as in the forks for video.
+    is_nd: bool,
+    windows: SmallVec<[Window; 2]>,
 }
 
 fn pooling(s: &mut Setup) -> Outcome {
     let pooling = Pooling::read(s)?;
     pooling.check_settings(s);
-    s.rank_within(0, 4, 4)?;
+    if !pooling.is_nd {
+        s.rank_within(0, 4, 4)?;
+    }
     s.checkpoint()?;
     let top = pooling.top(s)?;
     s.plan.flow.overlap = Overlap::Destroys;
@@ -41,17 +47,7 @@ fn pooling(s: &mut Setup) -> Outcome {
     s.top(top)
 }
 
-/// A setting for the height and for the width.
-fn on_both_axes(s: &mut Setup, settings: Block, field: &str, parts: [&str; 2]) -> [i64; 2] {
-    let given = sizes(s, settings, field, parts, true);
-    [0, 1].map(|axis| {
-        given
-            .on_axis(axis)
-            .unwrap_or_else(|| settings.int_or_default(field))
-    })
-}
-
-fn kernels(s: &mut Setup, settings: Block, is_global: bool) -> Outcome<[i64; 2]> {
+fn kernels(s: &mut Setup, settings: Block, is_global: bool) -> Outcome<Sizes> {
     let given = ["kernel_size", "kernel_h", "kernel_w"]
         .into_iter()
         .find(|field| settings.has(field));
@@ -60,7 +56,7 @@ fn kernels(s: &mut Setup, settings: Block, is_global: bool) -> Outcome<[i64; 2]>
             let predicate = format!("has both global_pooling and {field}");
             Err(s.invalid(settings.place_of(field), predicate, "Keep one of them."))
         }
-        None if is_global => Ok([1; 2]),
+        None if is_global => Ok(Sizes::listed(settings, "kernel_size")),
         None => {
             let misplaced = s.misplaced("kernel_size");
             let advice = format!(
@@ -70,14 +66,24 @@ fn kernels(s: &mut Setup, settings: Block, is_global: bool) -> Outcome<[i64; 2]>
         }
         // A lone kernel_h beside kernel_size is ignored.
         Some("kernel_size") if settings.has("kernel_h") != settings.has("kernel_w") => {
-            Ok([settings.int_or_default("kernel_size"); 2])
+            Ok(Sizes::listed(settings, "kernel_size"))
         }
-        Some(_) => Ok(on_both_axes(
+        Some(_) => Ok(sizes(
             s,
             settings,
             "kernel_size",
             ["kernel_h", "kernel_w"],
+            true,
         )),
+    }
+}
+
+fn spatial_axes(s: &mut Setup, kernels: &Sizes) -> Outcome<usize> {
+    s.rank_within(0, 2, MANY)?;
+    match s.input().rank() {
+        Some(rank) => Ok(rank - 2),
+        None if kernels.values.len() > 1 => Ok(kernels.values.len()),
+        None => Err(Stop),
     }
 }
 
@@ -88,22 +94,36 @@ impl<'a> Pooling<'a> {
         s.arity((1, 1), (1, if method == "MAX" { 2 } else { 1 }))?;
         let is_global = settings.flag_or_default("global_pooling");
         let kernels = kernels(s, settings, is_global)?;
-        let strides = on_both_axes(s, settings, "stride", ["stride_h", "stride_w"]);
-        let pads = on_both_axes(s, settings, "pad", ["pad_h", "pad_w"]);
+        let strides = sizes(s, settings, "stride", ["stride_h", "stride_w"], true);
+        let pads = sizes(s, settings, "pad", ["pad_h", "pad_w"], true);
         s.checkpoint()?;
-        let windows = [0, 1].map(|axis| Window {
-            kernel: kernels[axis],
-            stride: strides[axis],
-            pad: pads[axis],
+        let is_nd = settings.count("kernel_size") > 1 || repeats_kernel_size(s, "PoolingParameter");
+        let mut axes = 2;
+        if is_nd {
+            axes = spatial_axes(s, &kernels)?;
+            for (field, sizes) in [
+                ("kernel_size", &kernels),
+                ("stride", &strides),
+                ("pad", &pads),
+            ] {
+                fits_the_axes(s, settings, field, sizes, axes)?;
+            }
+        }
+        let window = |axis| Window {
+            kernel: kernels.on_axis(axis).unwrap_or(1),
+            stride: strides.on_axis(axis).unwrap_or(1),
+            pad: pads.on_axis(axis).unwrap_or(0),
             dilation: 1,
-        });
+        };
+        let windows: SmallVec<[Window; 2]> = (0..axes).map(window).collect();
         if !is_global {
-            s.plan.facts.windows = windows.into();
+            s.plan.facts.windows = windows.clone();
         }
         Ok(Self {
             settings,
             method,
             is_global,
+            is_nd,
             windows,
         })
     }
@@ -114,6 +134,20 @@ impl<'a> Pooling<'a> {
 
     fn is_padded(&self) -> bool {
         self.any(|window| window.pad != 0)
+    }
+
+    /// Whether a last window that starts beyond the input is dropped on this window's axis.
+    fn clips(&self, window: Window) -> bool {
+        if self.is_nd {
+            window.pad != 0
+        } else {
+            self.is_padded()
+        }
+    }
+
+    fn rounds_up(&self) -> bool {
+        self.settings.choice_or_default("round_mode") == "CEIL"
+            && self.settings.flag_or_default("ceil_mode")
     }
 
     fn check_settings(&self, s: &mut Setup) {
@@ -161,19 +195,19 @@ impl<'a> Pooling<'a> {
     }
 
     fn top(&self, s: &mut Setup) -> Outcome<Shape> {
-        let rounds_up = self.settings.choice_or_default("round_mode") == "CEIL";
+        let rounds_up = self.rounds_up();
         let pooled = |window: Window, size: Dim| {
             if self.is_global {
                 1.into()
             } else {
-                window.pooled(size, rounds_up, self.is_padded())
+                window.pooled(size, rounds_up, self.clips(window))
             }
         };
         let input = s.input();
         let mut top = input.head(2);
-        for (axis, window) in (2..).zip(self.windows) {
+        for (axis, &window) in (2..).zip(&self.windows) {
             let size = pooled(window, input.dim(axis));
-            if self.is_padded() && window.starts_outside(size, input.dim(axis)) {
+            if self.clips(window) && window.starts_outside(size, input.dim(axis)) {
                 let predicate = format!("has a window that lies wholly outside {}", s.bottom(0));
                 return Err(s.unfit(
                     self.settings.place_of("stride"),

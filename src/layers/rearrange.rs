@@ -1,14 +1,13 @@
-//! Layers that move values without changing them.
+//! Layers that join, cut, repeat or select values without changing them.
 
 use super::plan::{Buffer, Change, Overlap, Sharing, When};
-use super::setup::{Outcome, Setup, Stop};
-use super::{Dim, Family, LayerType, MANY, MAX_AXES, Operation, Shape, shape};
+use super::setup::{Outcome, Setup};
+use super::{Dim, Family, LayerType, MANY, Operation};
 use crate::forks::Trait;
 use crate::model::Block;
-
 use crate::wording::counted;
 
-const fn plumbing(
+pub(super) const fn plumbing(
     name: &'static str,
     settings: &'static [&'static str],
     setup: fn(&mut Setup) -> Outcome,
@@ -22,11 +21,7 @@ pub const TYPES: &[LayerType] = &[
         .computes(Operation::Concat),
     plumbing("Slice", &["slice_param"], slice).tops(1, MANY),
     plumbing("Split", &[], split).tops(1, MANY),
-    plumbing("Flatten", &["flatten_param"], flatten),
-    plumbing("Reshape", &["reshape_param"], reshape).computes(Operation::Reshape),
-    plumbing("Permute", &["permute_param"], permute),
     plumbing("Tile", &["tile_param"], tile),
-    plumbing("Crop", &["crop_param"], crop).bottoms(2, 2),
     plumbing("BatchReindex", &[], batch_reindex).bottoms(2, 2),
     plumbing("Filter", &[], filter)
         .bottoms(2, MANY)
@@ -48,13 +43,13 @@ pub const TYPES: &[LayerType] = &[
     .tops(0, 0),
 ];
 
-fn shares(s: &mut Setup, sharing: Sharing) {
+pub(super) fn shares(s: &mut Setup, sharing: Sharing) {
     s.plan.traffic.sharing = sharing;
     s.plan.flow.change = Change::Nothing;
     s.plan.flow.keeps_range = true;
 }
 
-fn copies(s: &mut Setup) {
+pub(super) fn copies(s: &mut Setup) {
     s.plan.flow.overlap = Overlap::Destroys;
     s.plan.flow.keeps_range = true;
 }
@@ -195,167 +190,6 @@ fn one_rank(s: &mut Setup) -> Outcome {
     s.inputs.iter().try_for_each(|&input| s.top(input.clone()))
 }
 
-fn flatten(s: &mut Setup) -> Outcome {
-    let settings = s.settings("flatten_param");
-    let input = s.input();
-    s.plan.refuses_in_place = !s.fork.has(Trait::ReshapesInPlace);
-    shares(s, Sharing::DataThenDiff);
-    let start = s.axis(settings, "axis")?;
-    if input.rank().is_none() && settings.int_or_default("end_axis") == -1 {
-        return s.top(input.head(start).then(&shape![Dim::UNKNOWN]));
-    }
-    let end = s.axis(settings, "end_axis")? + 1;
-    if end < start {
-        return Err(s.invalid(
-            settings.place_of("end_axis"),
-            format!("flattens from axis {start} back to axis {}", end - 1),
-            "end_axis must not come before axis.",
-        ));
-    }
-    s.top(
-        input
-            .head(start)
-            .then(&shape![input.count_of(start..end)])
-            .then(&input.tail(end)),
-    )
-}
-
-fn reshape(s: &mut Setup) -> Outcome {
-    let settings = s.settings("reshape_param");
-    let input = s.input();
-    s.plan.refuses_in_place = !s.fork.has(Trait::ReshapesInPlace);
-    shares(s, Sharing::DataAndDiff);
-    let wanted: Vec<_> = settings.block("shape").ints("dim").collect();
-    let mut negative = wanted.iter().filter(|dim| dim.value < 0);
-    if let Some(bad) = negative
-        .clone()
-        .find(|dim| dim.value < -1)
-        .or(negative.nth(1))
-    {
-        s.invalid(
-            bad.span,
-            format!("has dim: {} that cannot be worked out", bad.value),
-            "One dim may be -1, and no other may be negative.",
-        );
-    }
-    let axis = settings.int_or_default("axis");
-    let axes = s.at_least(settings, "num_axes", -1);
-    s.checkpoint()?;
-    let rank = input.rank().map(|rank| rank as i64);
-    let start = if axis < 0 {
-        rank.ok_or(Stop)? + axis + 1
-    } else {
-        axis
-    };
-    let copied_end = wanted
-        .iter()
-        .rposition(|dim| dim.value == 0)
-        .map_or(0, |last| last as i64 + 1);
-    if start < 0 || start + axes.max(copied_end) > rank.unwrap_or(MAX_AXES as i64) {
-        let predicate = format!("reads axes that {} does not have", s.bottom(0));
-        return Err(s.unfit(
-            settings.place_of("shape"),
-            None,
-            predicate,
-            "axis, num_axes and each dim: 0 must lie within the input's axes.",
-        ));
-    }
-    let start = start as usize;
-    let rest = usize::try_from(axes).map_or(shape![], |axes| input.tail(start + axes));
-    let built = |inferred: Dim| {
-        let new = wanted
-            .iter()
-            .enumerate()
-            .map(|(index, dim)| match dim.value {
-                0 => input.dim(start + index),
-                -1 => inferred,
-                size => size.into(),
-            });
-        input.head(start).then(&new.collect()).then(&rest)
-    };
-    // Axes that are copied cancel out, so the batch need not be known.
-    let is_copied =
-        |axis: usize| axis < start || wanted.get(axis - start).is_some_and(|dim| dim.value == 0);
-    let product = |shape: &Shape, end: Option<usize>| {
-        end.map_or(Dim::UNKNOWN, |end| {
-            (0..end)
-                .filter(|&axis| !is_copied(axis))
-                .fold(Dim::from(1), |product, axis| product * shape.dim(axis))
-        })
-    };
-    let fixed = built(1.into());
-    let (available, taken) = match input.count().get() {
-        None if axes == -1 => (product(input, input.rank()), product(&fixed, fixed.rank())),
-        _ => (input.count(), fixed.count()),
-    };
-    let infers = wanted.iter().any(|dim| dim.value == -1);
-    let inferred = if infers { available / taken } else { 1.into() };
-    if (inferred * taken).differs(available) {
-        let target = built(Dim::UNKNOWN).to_string().replace('?', "-1");
-        let advice = if infers {
-            "The other dimensions must divide the number of values."
-        } else {
-            "Both must hold the same number of values; dim: 0 copies an axis and dim: -1 takes the rest."
-        };
-        return Err(s.unfit(
-            settings.place_of("shape"),
-            None,
-            format!("cannot lay {} out as {target}", s.bottom(0)),
-            advice,
-        ));
-    }
-    s.top(built(inferred))
-}
-
-fn permute(s: &mut Setup) -> Outcome {
-    let settings = s.settings("permute_param");
-    let input = s.input();
-    let mut order: Vec<usize> = Vec::new();
-    for axis in settings.ints("order") {
-        let index = usize::try_from(axis.value).unwrap_or(MANY);
-        if index >= input.rank().unwrap_or(MAX_AXES) {
-            return Err(s.unfit(
-                axis.span,
-                None,
-                format!(
-                    "names axis {}, which {} does not have",
-                    axis.value,
-                    s.bottom(0)
-                ),
-                "Axes are counted from 0.",
-            ));
-        }
-        if order.contains(&index) {
-            return Err(s.invalid(
-                axis.span,
-                format!("names axis {index} twice"),
-                "Name each axis at most once.",
-            ));
-        }
-        order.push(index);
-    }
-    let named = order.iter().max().map_or(0, |last| last + 1);
-    order.extend(
-        (0..named)
-            .filter(|axis| !order.contains(axis))
-            .collect::<Vec<_>>(),
-    );
-    if order.is_sorted() {
-        shares(s, Sharing::DataThenDiff);
-    } else {
-        copies(s);
-        s.keep(When::FORWARD, 3 * input.dims().len() as i64);
-        s.touch(When::BACKWARD, Buffer::BottomDiff(0));
-    }
-    s.top(
-        order
-            .iter()
-            .map(|&axis| input.dim(axis))
-            .collect::<Shape>()
-            .then(&input.tail(named)),
-    )
-}
-
 fn tile(s: &mut Setup) -> Outcome {
     let settings = s.settings("tile_param");
     let tiles = s.at_least(settings, "tiles", 1);
@@ -363,62 +197,6 @@ fn tile(s: &mut Setup) -> Outcome {
     s.plan.always_resizes = tiles > 1;
     s.plan.flow.keeps_range = true;
     s.top(s.input().with(axis, s.input().dim(axis) * tiles))
-}
-
-fn crop(s: &mut Setup) -> Outcome {
-    let settings = s.settings("crop_param");
-    let input = s.input();
-    let model = s.inputs[1];
-    let start = s.axis(settings, "axis")?;
-    let offsets: Vec<i64> = settings.ints("offset").map(|offset| offset.value).collect();
-    s.plan.traffic.bottoms_on_host = true;
-    s.plan.traffic.backward_on_host = true;
-    s.plan.flow.keeps_range = true;
-    s.plan.flow.shape_only_from = Some(1);
-    s.touch(When::FORWARD, Buffer::BottomData(0));
-    s.touch(When::BACKWARD, Buffer::BottomDiff(0));
-    s.touch(When::BACKWARD, Buffer::TopDiff(0));
-    let Some(rank) = input.rank() else {
-        return s.top(input.head(start).opened());
-    };
-    if offsets.len() > 1 && offsets.len() != rank - start {
-        let predicate = format!(
-            "has {} for the {} that it crops of {}",
-            counted(offsets.len(), "offset"),
-            counted(rank - start, "axis"),
-            s.bottom(0)
-        );
-        return Err(s.unfit(
-            settings.place_of("offset"),
-            None,
-            predicate,
-            "Give one offset, or one for each axis from axis on.",
-        ));
-    }
-    s.rank_within(1, rank, MANY)?;
-    for axis in start..rank {
-        let offset = offsets
-            .get(axis - start)
-            .or(offsets.first())
-            .copied()
-            .unwrap_or(0);
-        if (input.dim(axis) - offset).is_below(model.dim(axis)) {
-            let predicate = format!(
-                "cannot cut the size of {} out of {} at offset {offset}",
-                s.bottom(1),
-                s.bottom(0)
-            );
-            return Err(s.misfit(
-                &[(1, Some(axis)), (0, Some(axis))],
-                predicate,
-                "The first bottom is the one that is cut, and must be the larger.",
-            ));
-        }
-    }
-    if s.fork.has(Trait::CropsOnGpu) {
-        s.keep(When::FORWARD, 3 * rank as i64);
-    }
-    s.top(input.head(start).then(&model.head(rank).tail(start)))
 }
 
 fn batch_reindex(s: &mut Setup) -> Outcome {

@@ -1,8 +1,9 @@
-//! The TSN fork's layers on whole feature maps.
+//! Layers that resize, compare or warp whole feature maps.
 
 use super::plan::{Overlap, Sharing};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, shape};
+use crate::model::Block;
 
 pub const TYPES: &[LayerType] = &[
     LayerType::new("Interp", Family::Pooling, &["interp_param"], interpolate)
@@ -33,13 +34,16 @@ pub const TYPES: &[LayerType] = &[
 fn interpolate(s: &mut Setup) -> Outcome {
     let settings = s.settings("interp_param");
     let [images, channels, height, width] = s.nchw(0)?;
-    let ways = [
-        settings.has("zoom_factor"),
-        settings.has("shrink_factor"),
-        settings.has("height") && settings.has("width"),
-        s.inputs.len() == 2,
-    ];
-    if ways.iter().filter(|&&is_given| is_given).count() != 1 {
+    let zooms = settings.has("zoom_factor");
+    let shrinks = settings.has("shrink_factor");
+    let has_size = settings.has("height") && settings.has("width");
+    let has_model = s.inputs.len() == 2;
+    let ways = [zooms, shrinks, has_size, has_model]
+        .into_iter()
+        .filter(|&is_given| is_given)
+        .count();
+    // DeepLab takes several, and chooses among them.
+    if ways == 0 || ways > 1 && s.fork.is_named() {
         let advice =
             "Give just one of zoom_factor, shrink_factor, height with width, and a second bottom.";
         return Err(s.invalid(
@@ -48,6 +52,27 @@ fn interpolate(s: &mut Setup) -> Outcome {
             advice,
         ));
     }
+    let trimmed = trimmed(s, settings);
+    let [zoom, shrink] =
+        ["zoom_factor", "shrink_factor"].map(|field| s.at_least(settings, field, 1));
+    let [height, width] = if has_model && ways > 1 {
+        [Dim::UNKNOWN; 2]
+    } else if has_model {
+        let [.., height, width] = s.nchw(1)?;
+        [height, width]
+    } else if has_size && zooms == shrinks {
+        ["height", "width"].map(|field| settings.int_or_default(field).into())
+    } else {
+        s.plan.always_resizes = zoom != shrink;
+        [height, width].map(|size| (size + trimmed - 1) / shrink * zoom + 1)
+    };
+    s.plan.flow.keeps_range = true;
+    s.plan.flow.shape_only_from = Some(1);
+    s.top(shape![images, channels, height, width])
+}
+
+/// What Interp adds to each side's length before it resizes, which is 0 or less.
+fn trimmed(s: &mut Setup, settings: Block) -> i64 {
     let mut trimmed = 0;
     for field in ["pad_beg", "pad_end"] {
         trimmed += settings.int_or_default(field);
@@ -59,17 +84,7 @@ fn interpolate(s: &mut Setup) -> Outcome {
             );
         }
     }
-    let [zoom, shrink] =
-        ["zoom_factor", "shrink_factor"].map(|field| s.at_least(settings, field, 1));
-    let [height, width]: [Dim; 2] = match ways {
-        [_, _, true, _] => ["height", "width"].map(|field| settings.int_or_default(field).into()),
-        [.., true] => s.nchw(1).map(|[_, _, height, width]| [height, width])?,
-        _ => [height, width].map(|size| (size + trimmed - 1) * zoom / shrink + 1),
-    };
-    s.plan.flow.keeps_range = true;
-    s.plan.always_resizes = zoom > 1 || shrink > 1;
-    s.plan.flow.shape_only_from = Some(1);
-    s.top(shape![images, channels, height, width])
+    trimmed
 }
 
 fn downsample(s: &mut Setup) -> Outcome {

@@ -1,9 +1,15 @@
-//! The rows of `cases/layers.tsv`, and the net that each stands for.
-
-const TABLE: &str = include_str!("../cases/layers.tsv");
+//! The rows of `cases/layers.tsv` and `cases/fork-layers.tsv`, and the net that each stands for.
 
 pub fn rows() -> impl Iterator<Item = Vec<&'static str>> {
-    let lines = TABLE
+    rows_of(include_str!("../cases/layers.tsv"))
+}
+
+pub fn fork_rows() -> impl Iterator<Item = Vec<&'static str>> {
+    rows_of(include_str!("../cases/fork-layers.tsv"))
+}
+
+fn rows_of(table: &'static str) -> impl Iterator<Item = Vec<&'static str>> {
+    let lines = table
         .lines()
         .filter(|line| !line.is_empty() && !line.starts_with('#'));
     lines.map(|line| line.split('\t').chain([""; 4]).collect())
