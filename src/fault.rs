@@ -72,6 +72,9 @@ pub enum FaultKind {
     EmptyBlob,
     HugeBlob,
     DetectionHead,
+    RegionClasses,
+    Anchors,
+    YoloHead,
 }
 
 impl Finding {

@@ -10,7 +10,33 @@ mod support;
 use serde_json::Value;
 use support::{Folder, files_under, root, text};
 
-const COMMON: [(&str, &str); 9] = [
+const COMMON: [(&str, &str); 14] = [
+    (
+        "$REGIONS",
+        "layer { name: 'in' type: 'Input' top: 'map' top: 'found' top: 'truth' top: 'info' \
+         input_param { shape { dim: [1, 8, 6, 6] } shape { dim: [9, 5] } shape { dim: [1, 5] } shape { dim: [1, 3] } } }",
+    ),
+    (
+        "$SAMPLE",
+        "layer { name: 'sample' type: 'Python' bottom: 'found' bottom: 'truth' \
+         top: 'rois' top: 'label' top: 'targets' top: 'inside' top: 'outside' \
+         python_param { module: 'rpn.proposal_target_layer' layer: 'ProposalTargetLayer' param_str:",
+    ),
+    (
+        "$POOL",
+        "layer { name: 'pool' type: 'ROIPooling' bottom: 'map' bottom: 'rois' top: 'pool' \
+         roi_pooling_param { pooled_h: 2 pooled_w: 2 } }",
+    ),
+    (
+        "$BOX_LOSS",
+        "layer { name: 'box_loss' type: 'SmoothL1Loss' bottom: 'boxes' bottom: 'targets' \
+         bottom: 'inside' bottom: 'outside' top: 'box_loss' loss_weight: 1 }",
+    ),
+    (
+        "$PROPOSE",
+        "layer { name: 'propose' type: 'Python' bottom: 'scores' bottom: 'shifts' bottom: 'info' top: 'rois' \
+         python_param { module: 'rpn.proposal_layer' layer: 'ProposalLayer' param_str:",
+    ),
     (
         "$IMAGES",
         "layer { name: 'data' type: 'Input' top: 'data' top: 'label' input_param { shape { dim: [4, 3, 8, 8] } shape { dim: 4 } } }",
@@ -134,7 +160,8 @@ case_files!(
     in_place,
     training,
     solvers,
-    detection
+    detection,
+    detectors
 );
 
 #[test]

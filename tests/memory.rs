@@ -288,3 +288,46 @@ mod live {
         }
     }
 }
+
+const PROPOSALS: &str = "
+    layer { name: 'in' type: 'Input' top: 'map' top: 'scores' top: 'shifts' top: 'info'
+            input_param { shape { dim: [1, 8, 6, 6] } shape { dim: [1, 18, 6, 6] }
+                          shape { dim: [1, 36, 6, 6] } shape { dim: [1, 3] } } }
+    layer { name: 'propose' type: 'Python' bottom: 'scores' bottom: 'shifts' bottom: 'info' top: 'rois'
+            python_param { module: 'rpn.proposal_layer' layer: 'ProposalLayer' } }
+    layer { name: 'pool' type: 'ROIPooling' bottom: 'map' bottom: 'rois' top: 'pool'
+            roi_pooling_param { pooled_h: 2 pooled_w: 2 } }";
+
+#[test]
+fn regions_are_counted_at_their_limit_unless_the_user_gives_a_count() {
+    let folder = support::net(PROPOSALS);
+    // The map, and for each region its five values, its pooled map and the places of the maxima.
+    let expected = |regions: u64| 4 * (8 * 6 * 6 + regions * (5 + 2 * 8 * 2 * 2));
+    let assumed = memory(&folder, "net.prototxt");
+    assert_eq!(assumed["buffers_bytes"], expected(300));
+    assert_has(&assumed["assumptions"].to_string(), "has 300 rows");
+
+    let given = memory(&folder, "net.prototxt --shape rois=50x5");
+    assert_eq!(given["buffers_bytes"], expected(50));
+    assert!(!given["assumptions"].to_string().contains("rows"));
+
+    let summary = folder.run("summary net.prototxt --format json").json();
+    assert_eq!(summary["layers"][2]["tops"][0]["shape"][0], Value::Null);
+}
+
+#[test]
+fn detections_are_an_assumption_only_where_the_gpu_reads_them() {
+    let detector = "
+        layer { name: 'in' type: 'Input' top: 'loc' top: 'conf' top: 'priors'
+                input_param { shape { dim: [2, 40] } shape { dim: [2, 30] } shape { dim: [1, 2, 40] } } }
+        layer { name: 'out' type: 'DetectionOutput' bottom: 'loc' bottom: 'conf' bottom: 'priors' top: 'out'
+                detection_output_param { num_classes: 3 keep_top_k: 7 } }";
+    let reader = "layer { name: 'abs' type: 'AbsVal' bottom: 'out' top: 'abs' }";
+    let assumptions =
+        |net: String| memory(&support::net(net), "net.prototxt")["assumptions"].to_string();
+    assert!(!assumptions(detector.to_owned()).contains("rows"));
+    assert_has(
+        &assumptions(format!("{detector} {reader}")),
+        "14 rows (keep_top_k)",
+    );
+}

@@ -1,7 +1,9 @@
 //! Walks one state's graph in Caffe's order, and gives every blob its shape.
 
+pub mod detectors;
 mod gradient;
 mod heads;
+mod misfits;
 mod origin;
 mod shared;
 mod unknown_type;
@@ -162,15 +164,14 @@ impl<'a> Analysis<'a> {
                 && self.graph.node(id).bottoms.iter().all(is_sized)
         };
         let tops = self.layers().filter(is_open).flat_map(|(id, _)| {
-            self.graph
-                .node(id)
-                .tops
-                .iter()
-                .take(if self.computes(id, Operation::BoxData) {
+            self.graph.node(id).tops.iter().take(
+                if self.computes(id, Operation::BoxData) || self.plans[id].facts.detector.is_some()
+                {
                     1
                 } else {
                     usize::MAX
-                })
+                },
+            )
         });
         let flag = |&top: &VersionId| {
             let shape = &self.shapes[top];

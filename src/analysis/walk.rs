@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Analysis, Batch, Overrides, gradient, heads, origin, shared, unknown_type};
+use super::{Analysis, Batch, Overrides, gradient, heads, misfits, origin, shared, unknown_type};
 use crate::graph::{Backward, Graph, Learning, NodeId, VersionId};
 use crate::layers::plan::{Plan, Role};
 use crate::layers::{self, Conditions, Dim, LayerFault, Shape};
@@ -45,6 +45,8 @@ pub(super) fn walk<'a>(
                 .map(|fault| (id, fault)),
         );
     }
+    let misfits = misfits::find(&analysis, &mut layer_faults);
+    analysis.faults.extend(misfits);
     analysis.explain(layer_faults);
     analysis.backward = Backward::new(&analysis.graph, net.forces_backward(), |id| {
         analysis.learning(id)

@@ -272,7 +272,7 @@ fn annotated(s: &mut Setup) -> Outcome {
         s,
         data,
         if has_boxes {
-            shape![1, 1, boxes, 8]
+            shape![1, 1, boxes, super::detection::label_columns(s)]
         } else {
             shape![Dim::UNKNOWN, 1, Dim::UNKNOWN, Dim::UNKNOWN]
         },

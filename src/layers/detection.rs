@@ -6,7 +6,7 @@ use super::plan::{Buffer, Role, When};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, Operation, shape};
 use crate::fault::FaultKind;
-use crate::model::Block;
+use crate::model::{Block, Layer};
 
 pub const TYPES: &[LayerType] = &[
     LayerType::new(
@@ -37,6 +37,26 @@ pub const TYPES: &[LayerType] = &[
     .bottoms(3, 4)
     .varies(),
     LayerType::new(
+        "MultiBoxLoss/refined",
+        Family::Loss,
+        &["multibox_loss_param", "loss_param"],
+        multibox_loss,
+    )
+    .computes(Operation::MultiBoxLoss)
+    .bottoms(4, 6)
+    .varies()
+    .shown_by(|layer| is_refined(layer, "multibox_loss_param")),
+    LayerType::new(
+        "DetectionOutput/refined",
+        Family::Detection,
+        &["detection_output_param", "transform_param"],
+        detection_output,
+    )
+    .computes(Operation::DetectionOutput)
+    .bottoms(3, 5)
+    .varies()
+    .shown_by(|layer| is_refined(layer, "detection_output_param")),
+    LayerType::new(
         "DetectionEvaluate",
         Family::Loss,
         &["detection_evaluate_param"],
@@ -46,6 +66,58 @@ pub const TYPES: &[LayerType] = &[
     .bottoms(2, MANY)
     .varies(),
 ];
+
+/// RefineDet's second stage also reads the scores and offsets of its first.
+fn is_refined(layer: &Layer, settings: &str) -> bool {
+    layer.settings(settings).has("objectness_score")
+}
+
+/// What is predicted of an object's place. TextBoxes++ adds to the upright box.
+#[derive(Clone, Copy, PartialEq)]
+enum Outline {
+    Upright,
+    Rotated,
+    Quadrilateral,
+}
+
+impl Outline {
+    fn of(settings: Block) -> Self {
+        if settings.flag_or_default("use_polygon") {
+            Self::Quadrilateral
+        } else if settings.has("use_polygon") {
+            Self::Rotated
+        } else {
+            Self::Upright
+        }
+    }
+
+    fn values(self) -> i64 {
+        match self {
+            Self::Upright => 4,
+            Self::Rotated => 4 + 5,
+            Self::Quadrilateral => 4 + 8,
+        }
+    }
+
+    /// A detection has an image's number, a class and a score before it.
+    fn columns(self) -> i64 {
+        3 + self.values()
+    }
+}
+
+/// The values of one true box. TextBoxes++, whose schema has quadrilaterals by default, adds their corners.
+pub(super) fn label_columns(s: &Setup) -> i64 {
+    let schema_has_corners = s
+        .settings("multibox_loss_param")
+        .flag_or_default("use_polygon");
+    if schema_has_corners { 16 } else { 8 }
+}
+
+/// FaceBoxes tiles the smaller of exactly these sizes more densely, with no sign in the net or the schema.
+fn may_be_densified(settings: Block, per_cell: i64) -> bool {
+    let sizes = settings.floats("min_size").map(|size| size.value);
+    per_cell == 3 && sizes.eq([32.0, 64.0, 128.0])
+}
 
 fn prior_box(s: &mut Setup) -> Outcome {
     let settings = s.settings("prior_box_param");
@@ -64,10 +136,16 @@ fn prior_box(s: &mut Setup) -> Outcome {
     check_priors(s, settings);
     let [.., height, width] = s.nchw(0)?;
     s.checkpoint()?;
-    let per_cell = priors_per_cell(settings);
-    s.plan.role = Role::Priors { per_cell };
+    let mut per_cell = priors_per_cell(settings);
+    if settings.flag_or_default("denser_prior_boxes") {
+        per_cell *= 2;
+    }
     s.plan.flow.shape_only_from = Some(0);
     s.on_host();
+    if may_be_densified(settings, per_cell) && !s.fork.is_named() {
+        return s.top(shape![1, 2, Dim::UNKNOWN]);
+    }
+    s.plan.role = Role::Priors { per_cell };
     s.top(shape![1, 2, height * width * per_cell * 4])
 }
 
@@ -139,11 +217,10 @@ fn priors_per_cell(settings: Block) -> i64 {
 /// Checks that the first two bottoms hold offsets and scores for each prior of the third. Returns the priors' count.
 fn reads_boxes(s: &mut Setup, settings: Block) -> Outcome<Dim> {
     let classes = s.at_least(settings, "num_classes", 1);
-    let offsets = if settings.flag_or_default("share_location") {
-        4
-    } else {
-        4 * classes
-    };
+    let mut offsets = Outline::of(settings).values();
+    if !settings.flag_or_default("share_location") {
+        offsets *= classes;
+    }
     let [images, given_offsets, ..] = s.nchw(0)?;
     let [other_images, given_scores, ..] = s.nchw(1)?;
     let priors = s.nchw(2)?[2] / 4;
@@ -272,13 +349,23 @@ fn detection_output(s: &mut Setup) -> Outcome {
             }
             + s.inputs[1].count(),
     );
-    s.top(shape![1, 1, Dim::UNKNOWN, 7])
+    let mut rows = Dim::UNKNOWN;
+    let kept = settings.int_or_default("keep_top_k");
+    if kept > 0 {
+        rows = s.at_most(2, s.input().dim(0) * kept, "keep_top_k");
+    }
+    s.top(shape![1, 1, rows, Outline::of(settings).columns()])
 }
 
 fn detection_evaluate(s: &mut Setup) -> Outcome {
     let settings = s.settings("detection_evaluate_param");
     s.plan.gradient.is_absent = true;
-    if !settings.has("num_classes") {
+    s.on_host();
+    // Cascade R-CNN's layer of this name takes a detection in each row of the first axis, and has other tops.
+    if !s.fork.is_named() && s.input().tail(1) == shape![7, 1, 1] {
+        return Ok(());
+    }
+    if !settings.has("num_classes") && s.layer.block.takes("detection_evaluate_param") {
         s.lacks(settings, "num_classes", 0);
     }
     s.require(
@@ -287,10 +374,18 @@ fn detection_evaluate(s: &mut Setup) -> Outcome {
         |overlap| overlap > 0.0,
         "above 0",
     );
+    let outline = Outline::of(settings);
+    let mut label_columns = Dim::from(8);
+    if outline != Outline::Upright {
+        label_columns = Dim::UNKNOWN;
+    }
     let sources = [
-        (7, "The first bottom is a DetectionOutput's top."),
         (
-            8,
+            outline.columns().into(),
+            "The first bottom is a DetectionOutput's top.",
+        ),
+        (
+            label_columns,
             "The second bottom is the boxes of an AnnotatedData layer, not class labels.",
         ),
     ];
@@ -301,6 +396,5 @@ fn detection_evaluate(s: &mut Setup) -> Outcome {
             s.misfit(&[(slot, Some(axis))], predicate, advice);
         }
     }
-    s.on_host();
     s.top(shape![1, 1, Dim::UNKNOWN, 5])
 }

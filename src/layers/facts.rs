@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Dim, Window};
 use crate::model::{Block, Text};
+use crate::source::{Span, Spanned};
 
 /// What a layer computes, for those that a check asks about.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,6 +27,8 @@ pub enum Operation {
     Reshape,
     SoftmaxLoss,
     SigmoidLoss,
+    /// Compares predicted box offsets with their targets.
+    BoxLoss,
     /// Reads images with their boxes.
     BoxData,
     PriorBox,
@@ -41,6 +44,86 @@ pub struct Facts {
     /// Of a convolution.
     pub groups: Option<i64>,
     pub classes: Option<Classes>,
+    pub detector: Option<Detector>,
+    pub limit: Option<Limit>,
+}
+
+/// The most rows that a top can have, where their number depends on the data.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub top: usize,
+    pub rows: i64,
+    /// The setting that says so.
+    pub source: &'static str,
+}
+
+/// What a layer of a Faster R-CNN or a YOLO states, and the net's heads must agree with.
+#[derive(Clone, Copy)]
+pub enum Detector {
+    /// It reads images for a net that proposes its own regions, and has a class count that it does not use.
+    Images {
+        classes: Option<Spanned<i64>>,
+    },
+    Sampler(Sampler),
+    Anchors(Anchors),
+    Grid(Grid),
+}
+
+/// A layer that picks the regions to train on.
+#[derive(Clone, Copy)]
+pub struct Sampler {
+    /// With the background. The span is the number's own, even inside a `param_str`.
+    pub classes: Spanned<i64>,
+    /// What the layer calls that.
+    pub setting: &'static str,
+    /// The tops with each region's class, and with its box targets.
+    pub labels: usize,
+    pub targets: usize,
+    /// The box targets of one region.
+    pub box_values: i64,
+    /// A setting outside the net may give it one box for all classes instead.
+    pub may_share_boxes: bool,
+    /// Its framework finds the box predictor by name, to undo the targets' normalisation in a snapshot.
+    pub is_rescaled_by_name: bool,
+}
+
+/// The anchors of each cell, whose scores are the layer's first bottom.
+#[derive(Clone, Copy)]
+pub struct Anchors {
+    pub count: i64,
+    /// The count in the copies of a Python layer that ignore the ratios given.
+    pub without_ratios: i64,
+    pub span: Span,
+    /// The bottom with their shifts. Without one, its second top holds the shifts' targets.
+    pub shifts: Option<usize>,
+}
+
+impl Anchors {
+    /// Whether these may be the channels for so many values of each anchor.
+    pub fn fits(self, channels: Dim, each: i64) -> bool {
+        !channels.differs(Dim::from(self.count) * each)
+            || !channels.differs(Dim::from(self.without_ratios) * each)
+    }
+}
+
+/// YOLO's predictions: for each anchor of each cell, a box, its confidence and a score for each class.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    /// Without a background. If the count is the default, the span is its block's.
+    pub classes: Spanned<i64>,
+    /// What the layer calls that.
+    pub setting: &'static str,
+    pub anchors: i64,
+    /// Those of the box and its confidence.
+    pub other_values: i64,
+    /// How many bottoms, from the first on, hold such a grid.
+    pub heads: usize,
+}
+
+impl Grid {
+    pub fn channels(self) -> Dim {
+        (Dim::from(self.classes.value) + self.other_values) * self.anchors
+    }
 }
 
 /// The classes that a layer scores.

@@ -17,6 +17,13 @@ const fn loss(
     LayerType::new(name, Family::Loss, settings, setup).bottoms(2, 2)
 }
 
+const fn box_loss(key: &'static str, setup: fn(&mut Setup) -> Outcome) -> LayerType {
+    loss(key, &["smooth_l1_loss_param", "loss_param"], setup)
+        .computes(Operation::BoxLoss)
+        .bottoms(2, 4)
+        .varies()
+}
+
 pub const TYPES: &[LayerType] = &[
     loss(
         "SoftmaxWithLoss",
@@ -53,23 +60,22 @@ pub const TYPES: &[LayerType] = &[
         contrastive_loss,
     )
     .bottoms(3, 3),
-    loss("SmoothL1Loss", &["smooth_l1_loss_param"], |s| {
-        smooth_l1_loss(s, 1)
-    })
-    .bottoms(2, 4)
-    .varies(),
-    loss("SmoothL1Loss/unweighted", &["smooth_l1_loss_param"], |s| {
+    box_loss("SmoothL1Loss", |s| smooth_l1_loss(s, 1)).shown_by(|layer| {
+        let has_own = layer.fork().dialect.variant("SmoothL1Loss").is_some();
+        !has_own && layer.bottoms.len() < 4 && layer.tops.len() < 2
+    }),
+    box_loss("SmoothL1Loss/unweighted", |s| {
         has_no_loss_weight(s);
         smooth_l1_loss(s, 1)
-    })
-    .bottoms(2, 4)
-    .varies(),
-    loss("SmoothL1Loss/two-weights", &["smooth_l1_loss_param"], |s| {
+    }),
+    box_loss("SmoothL1Loss/two-weights", |s| {
         has_no_loss_weight(s);
         smooth_l1_loss(s, 2)
     })
-    .bottoms(2, 4)
-    .varies(),
+    .shown_by(|layer| layer.bottoms.len() >= 4 && layer.tops.len() < 2),
+    box_loss("SmoothL1Loss/for-each", box_loss_for_each)
+        .tops(2, 2)
+        .shown_by(|layer| layer.tops.len() >= 2),
     loss("L1Loss", &["l1_loss_param"], |s| s.top(shape![]))
         .bottoms(1, 2)
         .varies(),
@@ -163,6 +169,10 @@ fn softmax_loss(s: &mut Setup) -> Outcome {
             advice,
         );
     }
+    softmax_against_labels(s)
+}
+
+pub(super) fn softmax_against_labels(s: &mut Setup) -> Outcome {
     on_labels(s)?;
     let axis = softmax_axis(s, s.settings("softmax_param"))?;
     scores_labels(s, axis, s.settings("loss_param"));
@@ -322,11 +332,27 @@ fn smooth_l1_loss(s: &mut Setup, weights: usize) -> Outcome {
         };
         s.arity((least, 2 + weights), (1, 1))?;
     }
+    box_distance(s, weights)
+}
+
+/// For picking hard examples, a second top has the loss of each box.
+pub(super) fn box_loss_for_each(s: &mut Setup) -> Outcome {
+    has_no_loss_weight(s);
+    box_distance(s, s.inputs.len().max(3) - 2)?;
+    let [rows, _, height, width] = s.nchw(0)?;
+    s.touch(When::FORWARD, Buffer::TopData(1));
+    s.top(shape![rows, 1, height, width])
+}
+
+fn box_distance(s: &mut Setup, weights: usize) -> Outcome {
     scalar_loss(s)?;
     let predicted = s.nchw(0)?;
     for slot in 1..s.inputs.len() {
         let other = s.nchw(slot)?;
-        if let Some(axis) = (1..4).find(|&axis| predicted[axis].differs(other[axis])) {
+        // The width of a Python layer's targets may be an assumption, which is no ground for a fault.
+        if let Some(axis) = (1..4).find(|&axis| predicted[axis].differs(other[axis]))
+            && !s.conditions.assumes_usual_data
+        {
             return Err(s.mismatch(
                 0,
                 slot,

@@ -14,6 +14,7 @@ mod forks;
 mod generic;
 mod geometry;
 mod input;
+mod limit;
 mod loss;
 mod normalization;
 pub mod plan;
@@ -105,4 +106,8 @@ const FAMILIES: &[&[LayerType]] = &[
     forks::recognition::TYPES,
     forks::segmentation::TYPES,
     forks::sequences::TYPES,
+    forks::cascade::TYPES,
+    forks::faster_rcnn::TYPES,
+    forks::regions::TYPES,
+    forks::yolo::TYPES,
 ];

@@ -11,8 +11,9 @@ use super::passes::Passes;
 use crate::analysis::{Analysis, WeightId, analyse};
 use crate::graph::{StateChoice, intended_states};
 use crate::keyword::Keyword;
-use crate::layers::Operation;
+use crate::layers::facts::Limit;
 use crate::layers::plan::Role;
+use crate::layers::{Family, Operation};
 use crate::model::{Phase, Solver};
 use crate::wording::quoted;
 
@@ -112,8 +113,11 @@ impl<'a> Job<'a> {
     /// With what only the data can tell taken at its usual value.
     pub fn with_usual_data(&self) -> Self {
         let is_open = |net: &Analysis| {
-            net.layers()
-                .any(|(id, _)| lacks_channels(net, id) || net.computes(id, Operation::BoxData))
+            net.layers().any(|(id, _)| {
+                lacks_channels(net, id)
+                    || net.computes(id, Operation::BoxData)
+                    || needed_limit(net, id).is_some()
+            })
         };
         let completed = |net: &Rc<Analysis<'a>>| {
             if is_open(net) {
@@ -178,6 +182,11 @@ impl<'a> Job<'a> {
             );
         }
         assumptions.dedup();
+        for limit in self.nets.iter().flat_map(|net| assumed_limits(net)) {
+            if !assumptions.contains(&limit) {
+                assumptions.push(limit);
+            }
+        }
         if self.mode == Mode::Train && self.solver.is_none() {
             assumptions.push("the solver is SGD".to_owned());
         }
@@ -358,4 +367,34 @@ fn lacks_channels(net: &Analysis, id: usize) -> bool {
             ..
         }
     )
+}
+
+/// The limit on a layer's rows, unless they stay on the host and only a metric reads them.
+fn needed_limit(net: &Analysis, id: usize) -> Option<Limit> {
+    let plan = &net.plans[id];
+    let limit = plan.facts.limit?;
+    let tops = net.graph.node(id).tops.iter();
+    let mut readers = tops.flat_map(|&top| net.graph.readers(top));
+    if plan.traffic.tops_on_host && readers.all(|reader| net.plans[reader].family == Family::Loss) {
+        return None;
+    }
+    Some(limit)
+}
+
+fn assumed_limits(net: &Analysis) -> Vec<String> {
+    /// A feature pyramid has a limit for each of its levels and stages.
+    const MOST_LISTED: usize = 32;
+    let mut limits = Vec::new();
+    if !net.overrides.assumes_usual_data {
+        return limits;
+    }
+    for (id, layer) in net.layers() {
+        if let Some(Limit { top, rows, source }) = needed_limit(net, id)
+            && let Some(top) = layer.tops.get(top)
+            && limits.len() < MOST_LISTED
+        {
+            limits.push(format!("{} has {rows} rows ({source})", quoted(&top.value)));
+        }
+    }
+    limits
 }

@@ -1,8 +1,13 @@
 //! Layer types that no built-in dialect has.
 
 pub(super) mod activations;
+pub(super) mod cascade;
 pub(super) mod convolutions;
+pub(super) mod faster_rcnn;
 pub(super) mod flow;
+mod param_str;
 pub(super) mod recognition;
+pub(super) mod regions;
 pub(super) mod segmentation;
 pub(super) mod sequences;
+pub(super) mod yolo;
