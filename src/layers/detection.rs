@@ -361,11 +361,13 @@ fn detection_evaluate(s: &mut Setup) -> Outcome {
     let settings = s.settings("detection_evaluate_param");
     s.plan.gradient.is_absent = true;
     s.on_host();
-    // Cascade R-CNN's layer of this name takes a detection in each row of the first axis, and has other tops.
-    if !s.fork.is_named() && s.input().tail(1) == shape![7, 1, 1] {
+    // Other forks have other layers of this name: without these settings, or with Cascade R-CNN's rows.
+    let has_settings = settings.exists() || s.layer.block.takes("detection_evaluate_param");
+    let has_other_rows = s.input().tail(1) == shape![7, 1, 1];
+    if !s.fork.is_named() && (!has_settings || has_other_rows) {
         return Ok(());
     }
-    if !settings.has("num_classes") && s.layer.block.takes("detection_evaluate_param") {
+    if !settings.has("num_classes") {
         s.lacks(settings, "num_classes", 0);
     }
     s.require(
