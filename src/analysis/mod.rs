@@ -139,6 +139,20 @@ impl<'a> Analysis<'a> {
         self.is_training() && self.backward.has_loss
     }
 
+    /// Whether it is fed by its caller, with no labels, and computes no loss.
+    pub fn is_deployed(&self) -> bool {
+        let sources = || {
+            self.layers()
+                .filter(|(_, layer)| layer.bottoms.is_empty())
+                .map(|(id, _)| id)
+        };
+        let is_read = |&top: &VersionId| self.graph.versions[top].reader.is_some();
+        let is_used_input = |id: NodeId| {
+            self.computes(id, Operation::Input) && self.graph.node(id).tops.iter().all(is_read)
+        };
+        !self.backward.has_loss && sources().next().is_some() && sources().all(is_used_input)
+    }
+
     /// Whether Caffe computes this weight blob's gradient.
     pub fn learns(&self, id: NodeId, weight: usize) -> bool {
         let is_learned = |layer: &Layer| layer.lr_mult(weight) != 0.0 || self.net.forces_backward();

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::{Analysis, Batch, Overrides, gradient, heads, misfits, origin, shared, unknown_type};
 use crate::graph::{Backward, Graph, Learning, NodeId, VersionId};
 use crate::layers::plan::{Plan, Role};
-use crate::layers::{self, Conditions, Dim, LayerFault, Shape};
+use crate::layers::{self, Conditions, Dim, Family, LayerFault, Shape};
 use crate::model::{Layer, Net, Phase, State};
 use crate::source::Spanned;
 
@@ -137,12 +137,27 @@ impl<'a> Analysis<'a> {
                 set_up = run(self);
             }
         }
-        for (slot, own) in set_up.tops.into_iter().enumerate() {
+        for (slot, mut own) in set_up.tops.into_iter().enumerate() {
             let top = self.graph.node(id).tops[slot];
+            if slot > 0 && self.may_be_vector_labels(top, &set_up.plan) {
+                own = own.opened();
+            }
             self.shapes[top] = self.with_hint(id, slot, own, &set_up.plan);
         }
         self.plans.push(set_up.plan);
         set_up.faults
+    }
+
+    /// Some forks' data layers give several labels for each sample, which the net then cuts apart.
+    fn may_be_vector_labels(&self, labels: VersionId, plan: &Plan) -> bool {
+        let cuts = |reader: &NodeId| {
+            self.graph
+                .node(*reader)
+                .layer
+                .is_some_and(|layer| layer.block.has("slice_param"))
+        };
+        let is_read_from_files = plan.family == Family::Data && !plan.is_declared;
+        is_read_from_files && !self.fork().is_exact && self.graph.readers(labels).iter().any(cuts)
     }
 
     /// The batch of a layer without bottoms, if it or the user gives one.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::Graph;
 use crate::forks::Variant;
-use crate::model::{Format, Layer, Net, Phase, State, StateRule};
+use crate::model::{Layer, Net, Phase, State, StateRule};
 
 /// Bounds the work on a file with very many stages.
 const MOST_STATES: usize = 16;
@@ -48,7 +48,7 @@ pub fn intended_states<'a>(net: &'a Net<'a>, choice: &StateChoice) -> Vec<State>
         .map(|state| completed(net, state, choice))
         .collect();
     states.dedup();
-    guesser.without_leftovers(states)
+    states
 }
 
 struct Guesser<'a, 'b> {
@@ -73,25 +73,6 @@ impl Guesser<'_, '_> {
             states.push(self.likely_state(None));
         }
         states.retain(|state| source.is_in(state));
-        states
-    }
-
-    /// A deploy net may keep layers of the training net that it was made from, in a TRAIN that no longer connects.
-    fn without_leftovers(&self, mut states: Vec<State>) -> Vec<State> {
-        let test = self.state(Phase::Test, None);
-        let of_test = || self.net.layers.iter().filter(|layer| layer.is_in(&test));
-        let is_declared =
-            |layer: &Layer| layer.format == Format::NetInput || layer.block.has("input_param");
-        let is_deployed =
-            || of_test().take(MOST_SOURCES).any(is_declared) && !of_test().any(is_loss);
-        let connects = |state: &State| Graph::new(self.net, state).faults.is_empty();
-        let trains = states.iter().any(|state| state.phase == Phase::Train);
-        if self.fixed_phase.is_none() && trains && is_deployed() && connects(&test) {
-            states.retain(|state| state.phase == Phase::Test || connects(state));
-            if states.is_empty() {
-                states.push(test);
-            }
-        }
         states
     }
 

@@ -90,6 +90,23 @@ impl<'a> Model<'a> {
             let overrides = self.overrides(net, analyses.is_empty());
             analyses.push(Rc::new(analyse(net, state, overrides)));
         }
+        let trains_in_vain =
+            |analysis: &Rc<Analysis>| analysis.is_training() && analysis.abort_count() > 0;
+        if self.settings.model.phase.is_none() && analyses.iter().any(trains_in_vain) {
+            // A deploy net may keep layers of the training net that it was made from, in a TRAIN that nobody loads.
+            let choice = StateChoice {
+                phase: Some(Phase::Test),
+                ..self.state_choice()
+            };
+            let state = intended_states(net, &choice).swap_remove(0);
+            let test = analyse(net, state, self.overrides(net, true));
+            if test.is_deployed()
+                && test.abort_count() == 0
+                && Phase::of(net.block.block("state")).is_none()
+            {
+                return vec![Rc::new(test)];
+            }
+        }
         analyses
     }
 

@@ -37,7 +37,10 @@ pub fn changes_shape(analysis: &Analysis, id: NodeId, slot: usize) -> bool {
     let plan = &analysis.plans[id];
     let before = &analysis.shapes[node.bottoms[slot]];
     let after = &analysis.shapes[node.tops[slot]];
+    // Where a fork lets Reshape work in place, that only gives the same values other axes.
+    let only_relabels = plan.traffic.sharing != Sharing::None;
     plan.is_sound
+        && !only_relabels
         && (before.differs(after) || plan.always_resizes && before.count_from(1).get().is_none())
 }
 
