@@ -178,6 +178,12 @@ impl Fork {
                 "a fork close to {}, because {}",
                 self.dialect.title, self.reason
             ),
+            Origin::Guessed if !self.source_layers.is_empty() => {
+                format!(
+                    "{} with more layers, because their sources lie beside the file",
+                    self.dialect.title
+                )
+            }
             Origin::Named | Origin::Guessed => {
                 format!("{}, because {}", self.dialect.title, self.reason)
             }

@@ -20,11 +20,11 @@ static FROM_SOURCE: LayerType = LayerType::new("", Family::Other, &[], from_sour
     .tops(0, MANY)
     .reads_unknown_settings();
 
-pub fn of_source(source: &SourceLayer) -> &'static LayerType {
-    if source.base == Base::Loss {
-        &LOSS
-    } else {
-        &FROM_SOURCE
+pub fn of_source(source: &SourceLayer) -> Option<&'static LayerType> {
+    match source.base {
+        Base::Loss => Some(&LOSS),
+        Base::Convolution => LayerType::with_key("Convolution"),
+        Base::Neuron | Base::Other => Some(&FROM_SOURCE),
     }
 }
 

@@ -181,7 +181,7 @@ impl LayerType {
             Some(known) if !known.varies => usual,
             _ if fork.is_named() => usual,
             _ => Self::among_meanings(layer, usual)
-                .or_else(|| fork.source_layer(name).map(generic::of_source)),
+                .or_else(|| fork.source_layer(name).and_then(generic::of_source)),
         }
     }
 
