@@ -315,3 +315,16 @@ fn a_reshape_that_may_work_in_place_only_relabels_its_values() {
     folder.write("src/caffe/layers/reshape_layer.cpp", "void f() {}");
     assert_eq!(folder.findings(""), NONE);
 }
+
+#[test]
+fn a_repositorys_own_pooling_makes_a_clash_in_size_a_warning() {
+    let layers = r#"
+        layer { name: "p" type: "Pooling" bottom: "x" top: "p" pooling_param { kernel_size: 2 } }
+        layer { name: "m" type: "Mish" bottom: "p" top: "m" }
+        layer { name: "c" type: "Concat" bottom: "x" bottom: "m" top: "c" }"#;
+    let folder = Folder::new().with("net.prototxt", format!("{INPUT}{layers}"));
+    let check = || Outcome::of(&mut folder.command("check")).stdout;
+    assert_has(&check(), "error[shape-mismatch]");
+    folder.write("layers/pooling_layer.cpp", "");
+    assert_has(&check(), "warning[shape-mismatch]");
+}

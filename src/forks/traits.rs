@@ -48,7 +48,13 @@ traits! {
     /// Layers that share a weight blob may differ in `lr_mult` and `decay_mult`.
     OwnRatesForSharedWeights = "own-rates-for-shared-weights",
 
-    CudnnDeconvolution = "cudnn-deconvolution",
+    /// The repository has its own source of pooling or convolution, which may give other sizes.
+OwnWindows = "own-windows",
+
+/// cuDNN runs convolutions with any number of spatial axes.
+CudnnAnyAxisConvolution = "cudnn-any-axis-convolution",
+CudnnAnyAxisActivations = "cudnn-any-axis-activations",
+CudnnDeconvolution = "cudnn-deconvolution",
     CudnnDilation = "cudnn-dilation",
     /// cuDNN runs any pooling without padding, in place of any but MAX.
     CudnnPoolsUnpadded = "cudnn-pools-unpadded",

@@ -160,7 +160,8 @@ fn is_base(base: f32) -> bool {
 }
 
 fn engine(s: &mut Setup, settings: &str) {
-    if s.uses_cudnn(s.settings(settings), true) && s.input().dims().len() > 4 {
+    let takes_any_axes = s.fork.has(Trait::CudnnAnyAxisActivations);
+    if s.uses_cudnn(s.settings(settings), true) && s.input().dims().len() > 4 && !takes_any_axes {
         let advice = format!("Add {settings} {{ engine: CAFFE }}.");
         s.only_with(
             Engine::Cudnn,

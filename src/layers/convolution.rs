@@ -203,6 +203,7 @@ impl<'a> Convolution<'a> {
             .windows
             .as_ref()
             .is_some_and(|windows| windows.len() != 2)
+            && !s.fork.has(Trait::CudnnAnyAxisConvolution)
         {
             let advice = "Add engine: CAFFE to its convolution_param.";
             s.only_with(

@@ -7,6 +7,7 @@ use super::setup::{Conditions, LayerFault, Outcome, Setup};
 use super::strangers::{Doubt, doubt};
 use super::{Family, LayerType, MANY, MAX_AXES, Operation, Shape};
 use crate::fault::{Certainty, FaultKind};
+use crate::forks::Trait;
 use crate::model::Layer;
 use crate::source::Span;
 use crate::wording::{counted, grouped, quoted};
@@ -110,11 +111,27 @@ impl Setup<'_, '_> {
         self.arity(known.bottoms, known.tops)
     }
 
+    /// Softens a clash in height or width, which the repository's own layers may compute differently.
+    fn doubt_sizes(&mut self) {
+        const FIRST_SPATIAL_AXIS: usize = 2;
+        for found in &mut self.faults {
+            let mut axes = found.involves.iter().filter_map(|&(_, axis)| axis);
+            if found.fault.kind == FaultKind::Shape && axes.any(|axis| axis >= FIRST_SPATIAL_AXIS) {
+                found.fault.certainty = Certainty::Depends;
+                found.fault.finding.help += " The repository has its own source of pooling or convolution, \
+                                             which may give other sizes.";
+            }
+        }
+    }
+
     /// Softens what the fork that the file is for may well have changed.
     fn weigh_faults(&mut self, known: &LayerType) {
         if self.has_counts_of_its_source {
             self.faults
                 .retain(|found| found.fault.kind != FaultKind::BlobCount);
+        }
+        if self.fork.has(Trait::OwnWindows) && !self.fork.is_named() {
+            self.doubt_sizes();
         }
         let is_another_forks = self.fork.dialect.variant(known.name()).is_none();
         if self.fork.is_named() || self.fork.is_exact && !is_another_forks && known.fork.is_none() {

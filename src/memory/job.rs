@@ -1,6 +1,6 @@
 //! The nets that share a card in one run, and the order in which they take its memory.
 
-use crate::forks::Trait;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
@@ -9,13 +9,14 @@ use super::ledger::{Kind, Ledger, Moment};
 use super::overhead::Overhead;
 use super::passes::Passes;
 use crate::analysis::{Analysis, WeightId, analyse};
+use crate::forks::Trait;
 use crate::graph::{StateChoice, intended_states};
 use crate::keyword::Keyword;
 use crate::layers::facts::Limit;
 use crate::layers::plan::Role;
 use crate::layers::{Family, Operation};
 use crate::model::{Phase, Solver};
-use crate::wording::quoted;
+use crate::wording::{listed, quoted};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -116,6 +117,7 @@ impl<'a> Job<'a> {
             net.layers().any(|(id, _)| {
                 lacks_channels(net, id)
                     || net.computes(id, Operation::BoxData)
+                    || net.plans[id].is_approximate
                     || needed_limit(net, id).is_some()
             })
         };
@@ -187,6 +189,7 @@ impl<'a> Job<'a> {
                 assumptions.push(limit);
             }
         }
+        assumptions.extend(self.approximated_types());
         if self.mode == Mode::Train && self.solver.is_none() {
             assumptions.push("the solver is SGD".to_owned());
         }
@@ -201,6 +204,22 @@ impl<'a> Job<'a> {
                 .push("the solver runs on the GPU, though it says solver_mode: CPU".to_owned());
         }
         assumptions
+    }
+
+    /// The layers of which only the tops are known.
+    fn approximated_types(&self) -> Option<String> {
+        let mut types = BTreeSet::new();
+        for net in &self.nets {
+            let approximate = net.layers().filter(|&(id, _)| net.plans[id].is_approximate);
+            types.extend(approximate.map(|(_, layer)| quoted(&layer.kind.value)));
+        }
+        if types.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "layers of type {} keep no buffers of their own",
+            listed(types, "and")
+        ))
     }
 
     pub fn is_on_cpu(&self) -> bool {

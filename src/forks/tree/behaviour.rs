@@ -33,6 +33,8 @@ const SIGNS: &[(Trait, &str, Sign)] = &[
     (Trait::RepeatsMeans, "src/caffe/data_transformer.cpp", Shows("%mean_values_.size()")),
     (Trait::OwnRatesForSharedWeights, "src/caffe/net.cpp", RulesOut("mismatched lr_mult")),
     (Trait::CudnnDeconvolution, FACTORY, Shows("CuDNNDeconvolutionLayer")),
+    (Trait::CudnnAnyAxisConvolution, "src/caffe/layers/cudnn_conv_layer.cpp", Shows("setTensorNdDesc")),
+    (Trait::CudnnAnyAxisActivations, "src/caffe/layers/cudnn_relu_layer.cpp", Shows("setTensorNdDesc")),
     (Trait::CudnnDilation, FACTORY, RulesOut("use_dilation")),
     (Trait::CudnnPoolsUnpadded, FACTORY, Shows("p_param.pad()")),
     (Trait::NoCudnnLrn, FACTORY, RulesOut("CuDNNLRNLayer")),

@@ -18,6 +18,7 @@ pub use search::Place;
 
 use super::{Fork, OwnSchema, SourceLayer, load_proto};
 use crate::disk::{self, Files};
+use crate::forks::Trait;
 use memo::Memo;
 use search::Search;
 use sources::{SourceFile, Sources};
@@ -31,6 +32,9 @@ const SOURCE_DEPTH: usize = 3;
 const LOOSE_DEPTH: usize = 5;
 /// A net with more types than this has only the first looked up.
 const MOST_TYPES: usize = 200;
+
+/// The stock sources that round an output's size.
+const WINDOW_SOURCES: [&str; 3] = ["pooling_layer.cpp", "conv_layer.cpp", "deconv_layer.cpp"];
 
 /// The trees of one run.
 pub struct Trees {
@@ -93,9 +97,13 @@ impl Trees {
             return;
         }
         let list = || Arc::new(Layers::new(files, loose_sources(files, folder)));
-        self.loose
-            .get(&folder.to_owned(), list)
-            .add(files, types, fork);
+        let layers = self.loose.get(&folder.to_owned(), list);
+        layers.add(files, types, fork);
+        let has_own_windows = layers
+            .listed
+            .iter()
+            .any(|file| WINDOW_SOURCES.iter().any(|name| file.is_named(name)));
+        fork.set_trait(Trait::OwnWindows, has_own_windows);
     }
 }
 

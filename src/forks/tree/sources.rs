@@ -20,6 +20,12 @@ pub struct SourceFile {
     outline: OnceLock<Outline>,
 }
 
+impl SourceFile {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.path.ends_with(name)
+    }
+}
+
 pub struct Sources<'a> {
     files: &'a dyn Files,
     listed: &'a [SourceFile],

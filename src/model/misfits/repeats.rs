@@ -3,6 +3,8 @@
 use super::{Explainer, REFUSES};
 use crate::fault::{Certainty, Fault};
 use crate::forks::Dialect;
+use crate::forks::Origin;
+use crate::schema::Root;
 use crate::schema::{FieldType, Misfit};
 
 impl Explainer<'_> {
@@ -41,8 +43,10 @@ impl Explainer<'_> {
         let is_resizing =
             declared.owner == "TransformationParameter" && declared.name == "resize_param";
         let is_a_setting = !declared.owner.ends_with("LayerParameter");
+        // No fork that we have read repeats a solver's number, and this one's schema does not.
+        let is_shown_single = self.fork.origin == Origin::Beside && self.root == Root::Solver;
         is_resizing
-            || self.is_for_a_fork && is_a_setting
+            || self.is_for_a_fork && is_a_setting && !is_shown_single
             || misfit.is_understood && self.is_meant_as_a_list(misfit)
     }
 

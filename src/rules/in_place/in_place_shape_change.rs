@@ -1,6 +1,6 @@
 use super::hazards::changes_shape;
 use super::rename::Renamer;
-use crate::layers::plan::Sharing;
+
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -25,9 +25,7 @@ pub static RULE: Rule = Rule {
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     let mut renamer = Renamer::new(analysis.net);
     for (id, layer) in analysis.layers() {
-        let plan = &analysis.plans[id];
-        // A layer that shares its bottom's data writes nothing: it only relabels the same values.
-        if plan.refuses_in_place || plan.traffic.sharing != Sharing::None {
+        if analysis.plans[id].refuses_in_place {
             continue;
         }
         for slot in (0..layer.tops.len()).filter(|&slot| {

@@ -7,7 +7,7 @@ pub static RULE: Rule = Rule {
     summary: "A layer type that the dialect does not have.",
     explanation: "Caffe aborts with \"Unknown layer type\". Without --dialect, a type that may be \
                   another fork's is only a warning, once for each type, and its tops are unknown. \
-                  List your own types under layer-types in caffelint.toml.",
+                  Describe your own types under own-layers in caffelint.toml.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "relu" type: "Relu" bottom: "data" top: "data" }"#,
