@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::keyword::Keyword;
 use crate::source::{Source, Span};
+use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -112,6 +113,8 @@ pub struct Finding {
     /// The same goes for the files of a run.
     pub is_once_a_run: bool,
     pub fix: Option<Fix>,
+    /// Edits that go with the fix, in other files, where those are being fixed too.
+    pub edits_elsewhere: Vec<(PathBuf, Edit)>,
 }
 
 impl Finding {

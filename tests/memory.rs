@@ -200,6 +200,82 @@ fn savings_are_what_the_edit_saves() {
     );
 }
 
+#[test]
+fn a_named_card_gives_its_size_and_overhead() {
+    let folder = wide_net();
+    let page = |flags: &str| memory(&folder, &format!("net.prototxt {flags}"));
+    let overhead = |flags: &str| page(flags)["overhead_bytes"].as_u64().unwrap();
+    assert_eq!(
+        page("--gpu GeForce-GTX-1080-Ti")["budget_bytes"],
+        11178 * MIB
+    );
+    assert_eq!(page("--gpu v100 --vram 8G")["budget_bytes"], 8192 * MIB);
+    assert!(overhead("--gpu v100") > overhead("--gpu gtx1080"));
+    assert!(overhead("--gpu v100 --cuda 11.2") > overhead("--gpu v100"));
+    assert_eq!(
+        page("")["current_toolkit_total_bytes"],
+        page("--gpu rtx3090")["total_bytes"]
+    );
+    assert_has(
+        &folder.run("check --gpu gtx1081").stderr,
+        "no card that caffelint knows",
+    );
+}
+
+#[test]
+fn a_decimal_size_makes_no_error_where_the_binary_one_would_do() {
+    let folder = wide_net().with("solver.prototxt", solver(""));
+    let buffers = bytes(&folder, "solver.prototxt", "buffers_bytes") as f64;
+    let (severity, said) = verdict(
+        &folder,
+        &format!("solver.prototxt --vram {:.2}GB", buffers / 1.05e9),
+    );
+    assert_eq!(severity, "warning");
+    assert_has(&said, "A card sold as");
+}
+
+#[test]
+fn a_test_that_never_runs_takes_no_room_for_its_blobs() {
+    let buffers = |interval: u32| {
+        let settings = format!("test_iter: 1 test_initialization: false test_interval: {interval}");
+        bytes(
+            &wide_net().with("solver.prototxt", solver(&settings)),
+            "solver.prototxt",
+            "buffers_bytes",
+        )
+    };
+    assert!(buffers(11) < buffers(10));
+}
+
+#[test]
+fn the_fix_writes_both_batches_and_the_solvers_steps() {
+    let net = sample("faulty/batch_too_large.prototxt").replace("batch_size: 8", "batch_size: 400");
+    let settings = solver("test_iter: 1 test_interval: 5 iter_size: 2");
+    let folder = support::net(&net).with("solver.prototxt", &settings);
+    assert_has(
+        &verdict(&folder, "solver.prototxt --vram 2GiB").1,
+        "with a test batch size",
+    );
+
+    let fix = "check --select gpu-memory-budget --vram 2GiB --fix --unsafe-fixes";
+    folder.run(&format!("{fix} solver.prototxt"));
+    assert_eq!(
+        folder.read("solver.prototxt"),
+        settings,
+        "its net is not being fixed"
+    );
+    folder.run(fix);
+    assert_eq!(
+        folder.findings("--select gpu-memory-budget --vram 2GiB"),
+        [""; 0]
+    );
+    let batch = bytes(&folder, "solver.prototxt", "batch_size");
+    assert_has(
+        &folder.read("solver.prototxt"),
+        &format!("iter_size: {}", 256 / batch),
+    );
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 32, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -222,7 +298,7 @@ mod live {
     use support::Outcome;
 
     const TWO_CARDS: &str = "case $1 in
-        --query-gpu*) echo '0, GPU-aaa, 1993, 1513'; echo '1, GPU-bbb, 24576, 0';;
+        --query-gpu*) echo 'GPU-aaa, GeForce GTX 960, 1993, 480'; echo 'GPU-bbb, NVIDIA GeForce RTX 3090, 24576, 24268';;
         *) echo 'GPU-aaa, 4242, python, 1500';;
         esac";
 
@@ -245,13 +321,14 @@ mod live {
         Outcome::of(
             command
                 .env("PATH", folder.path("bin"))
+                .env_remove("CUDA_DEVICE_ORDER")
                 .envs(visible.map(|list| ("CUDA_VISIBLE_DEVICES", list))),
         )
     }
 
     #[test]
     fn a_live_reading_names_the_holders_and_is_only_a_warning() {
-        let outcome = with_nvidia_smi(Some(TWO_CARDS), "", None);
+        let outcome = with_nvidia_smi(Some(TWO_CARDS), "device_id: 1", None);
         assert_eq!(outcome.status, 0);
         assert_has(&outcome.stdout, "mostly taken");
         assert_has(&outcome.stdout, "python (pid 4242, 1,500 MiB)");
@@ -264,9 +341,9 @@ mod live {
                 .stdout
                 .contains("gpu-memory-budget")
         };
-        assert!(!is_short("device_id: 1", None));
+        assert!(!is_short("", None), "the faster card is device 0");
         assert!(!is_short("", Some("GPU-bbb")));
-        assert!(is_short("device_id: 1", Some("1,0")));
+        assert!(is_short("", Some("1,0")));
         assert_has(
             &with_nvidia_smi(Some(TWO_CARDS), "device_id: 1", Some("1")).stderr,
             "no device 1",
@@ -274,10 +351,35 @@ mod live {
     }
 
     #[test]
+    fn what_a_healthy_driver_does_not_tell_is_no_reason_to_reboot() {
+        let unclear =
+            "echo 'GPU-a, Quadro K620, 2000, 2000'; echo 'GPU-b, Tesla K80, 11439, 11439'";
+        let cases = [
+            (
+                "echo 'GPU-a, NVIDIA A100, [Insufficient Permissions], [N/A]'",
+                None,
+                "the card's size",
+            ),
+            (
+                "echo 'GPU-a, NVIDIA A100, 40536, [N/A]'",
+                None,
+                "free memory",
+            ),
+            (TWO_CARDS, Some("MIG-1234"), "MIG instance"),
+            (unclear, None, "CUDA_DEVICE_ORDER"),
+        ];
+        for (script, visible, said) in cases {
+            let outcome = with_nvidia_smi(Some(script), "", visible);
+            assert_has(&outcome.stderr, said);
+            assert!(!outcome.stderr.contains("reboot"));
+        }
+    }
+
+    #[test]
     fn a_missing_sick_or_hanging_tool_is_explained() {
         let cases = [
             (None, "not on the PATH"),
-            (Some("echo '0, GPU-aaa, ERR!, ERR!'"), "reboot"),
+            (Some("echo 'GPU-aaa, Tesla K80, ERR!, ERR!'"), "reboot"),
             (Some("exec /bin/sleep 60"), "no answer"),
         ];
         for (script, said) in cases {

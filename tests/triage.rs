@@ -33,6 +33,33 @@ fn table(used: u32, pid: u32) -> String {
 }
 
 #[test]
+fn only_the_card_that_the_run_used_is_judged() {
+    let row = |index, name, fan, used| {
+        format!(
+            "| {index} {name} Off | 0:1:0.0 Off | N/A |\n| {fan} 45C P8 | {used}MiB / 2000MiB | 0% |\n"
+        )
+    };
+    let mixed = row(0, "GeForce GT 710", "ERR!", 1900) + &row(1, "GeForce GTX 1080 Ti", "30%", 0);
+    assert_eq!(
+        causes(format!("{FATAL}{NO_MEMORY}\n{mixed}")),
+        ["gpu-out-of-memory model"]
+    );
+    assert_eq!(
+        causes(format!("{FATAL}{ERROR_77}\n{mixed}")),
+        ["illegal-access unclear"]
+    );
+    let on_the_small_card = format!("{INFO}GPU 0: GeForce GT 710\n{FATAL}");
+    assert_eq!(
+        causes(format!("{on_the_small_card}{NO_MEMORY}\n{mixed}")),
+        ["card-taken machine"]
+    );
+    assert_eq!(
+        causes(format!("{on_the_small_card}{ERROR_77}\n{mixed}")),
+        ["driver-state machine"]
+    );
+}
+
+#[test]
 fn each_kind_of_log_gets_its_cause_however_it_was_saved() {
     let cases = [
         (format!("{FATAL}{ERROR_77}"), "illegal-access unclear"),

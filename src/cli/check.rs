@@ -111,7 +111,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         let lacks_budget = |report: &FileReport| {
             project
                 .settings_for(&report.source.path)
-                .is_ok_and(|settings| settings.model.vram.is_none())
+                .is_ok_and(|settings| settings.model.card_size().is_none())
         };
         let is_unchecked = format == Format::Pretty
             && reports.iter().any(|report| report.is_model)

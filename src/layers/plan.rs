@@ -249,8 +249,13 @@ pub struct Cudnn {
 }
 
 impl Cudnn {
-    /// A convolution takes three handles for each group. Below 32 groups, that costs little.
+    /// A convolution takes three handles for each group.
+    pub fn groups(self) -> u32 {
+        self.handles / 3
+    }
+
+    /// Below 32 groups, the handles cost little.
     pub fn is_depthwise(self) -> bool {
-        self.handles >= 3 * 32
+        self.groups() >= 32
     }
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::FileReport;
 use crate::disk::{Files, Overlay};
 use crate::fault::FaultKind;
-use crate::finding::Edit;
+use crate::finding::{Edit, Finding};
 use crate::source::{Source, Span};
 use crate::syntax;
 
@@ -57,14 +57,17 @@ pub fn settle(
     let mut later_reports: Option<Vec<FileReport>> = None;
     for _ in 0..MOST_ROUNDS {
         let mut has_changed = false;
-        for report in later_reports.as_deref().unwrap_or(reports) {
+        let current = later_reports.as_deref().unwrap_or(reports).iter();
+        let changeable: Vec<_> = current
+            .filter(|report| may_change(&report.source.path))
+            .collect();
+        let due = edits_elsewhere(files, &changeable, allows_unsafe);
+        for report in changeable {
             let path = &report.source.path;
-            let Some((after, fixes)) = one_round(report, allows_unsafe) else {
+            let due = due.get(&report.identity).map_or(&[][..], Vec::as_slice);
+            let Some((after, fixes)) = one_round(report, due, allows_unsafe) else {
                 continue;
             };
-            if !may_change(path) {
-                continue;
-            }
             let original = || {
                 if report.source.was_utf16 {
                     files.bytes(path).unwrap_or_default()
@@ -90,8 +93,66 @@ pub fn settle(
     changes
 }
 
+/// What this round's fixes ask of other files, by their identity.
+fn edits_elsewhere<'r>(
+    files: &Overlay,
+    reports: &[&'r FileReport],
+    allows_unsafe: bool,
+) -> FxHashMap<PathBuf, Vec<&'r Edit>> {
+    let mut due: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for report in reports.iter().filter(|report| !report.source.was_utf16) {
+        for finding in choose(report, &[], allows_unsafe).findings {
+            for (path, edit) in &finding.edits_elsewhere {
+                due.entry(files.identity(path)).or_default().push(edit);
+            }
+        }
+    }
+    due
+}
+
+#[derive(Default)]
+struct Chosen<'r> {
+    edits: BTreeMap<Span, &'r str>,
+    findings: Vec<&'r Finding>,
+}
+
+impl<'r> Chosen<'r> {
+    /// Takes all of the edits, or none if one touches an earlier one.
+    fn take(&mut self, edits: &'r [Edit]) -> bool {
+        let collides = |edit: &Edit| {
+            self.edits
+                .range(..Span::at(edit.span.end() + 1))
+                .next_back()
+                .is_some_and(|(other, _)| other.end() >= edit.span.start())
+        };
+        if edits.iter().any(collides) {
+            return false;
+        }
+        self.edits
+            .extend(edits.iter().map(|edit| (edit.span, edit.text.as_str())));
+        true
+    }
+}
+
+/// The edits that are `due` come first, since the fixes that they belong to will not be offered again.
+fn choose<'r>(report: &'r FileReport, due: &[&'r Edit], allows_unsafe: bool) -> Chosen<'r> {
+    let mut chosen = Chosen::default();
+    for edit in due {
+        chosen.take(std::slice::from_ref(edit));
+    }
+    for diagnostic in &report.diagnostics {
+        if let Some(fix) = &diagnostic.finding.fix
+            && (fix.safe || allows_unsafe)
+            && chosen.take(&fix.edits)
+        {
+            chosen.findings.push(&diagnostic.finding);
+        }
+    }
+    chosen
+}
+
 /// The text with every fix that touches no earlier one, and how many those are.
-fn one_round(report: &FileReport, allows_unsafe: bool) -> Option<(Vec<u8>, usize)> {
+fn one_round(report: &FileReport, due: &[&Edit], allows_unsafe: bool) -> Option<(Vec<u8>, usize)> {
     // The text has been decoded, so any edit would also change the encoding.
     if report.source.was_utf16
         && report
@@ -101,27 +162,11 @@ fn one_round(report: &FileReport, allows_unsafe: bool) -> Option<(Vec<u8>, usize
     {
         return None;
     }
-    let mut chosen: BTreeMap<Span, &str> = BTreeMap::new();
-    let mut count = 0;
-    let fixes = report
-        .diagnostics
-        .iter()
-        .filter_map(|diagnostic| diagnostic.finding.fix.as_ref());
-    for fix in fixes.filter(|fix| fix.safe || allows_unsafe) {
-        let collides = |edit: &Edit| {
-            chosen
-                .range(..Span::at(edit.span.end() + 1))
-                .next_back()
-                .is_some_and(|(other, _)| other.end() >= edit.span.start())
-        };
-        if !fix.edits.iter().any(collides) {
-            chosen.extend(fix.edits.iter().map(|edit| (edit.span, edit.text.as_str())));
-            count += 1;
-        }
-    }
-    let fixed = edited(&report.source.bytes, chosen);
+    let chosen = choose(report, due, allows_unsafe);
+    let count = chosen.findings.len();
+    let fixed = edited(&report.source.bytes, chosen.edits);
     let is_changed = fixed != report.source.bytes[..] || report.source.was_utf16;
-    if count == 0 || !is_changed {
+    if count == 0 && due.is_empty() || !is_changed {
         return None;
     }
     Some((fixed, count))

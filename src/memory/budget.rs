@@ -1,6 +1,6 @@
-use super::{Estimate, Moment};
+use super::{Card, Estimate, Moment};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Budget {
     /// The card's memory.
     pub size: u64,
@@ -8,6 +8,10 @@ pub struct Budget {
     pub reserved: u64,
     /// Who holds it, if `reserved` is a live reading and not the user's word.
     pub holders: Option<Vec<String>>,
+    /// The card that was read, if it is a known one.
+    pub card: Option<Card>,
+    /// The size of a card that is sold under the decimal size that the user gave.
+    pub size_as_sold: Option<u64>,
 }
 
 impl Budget {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
+use super::Platform;
 use super::ledger::{Kind, Ledger, Moment};
 use super::overhead::Overhead;
 use super::passes::Passes;
@@ -14,7 +15,7 @@ use crate::graph::{StateChoice, intended_states};
 use crate::keyword::Keyword;
 use crate::layers::facts::Limit;
 use crate::layers::plan::Role;
-use crate::layers::{Family, Operation};
+use crate::layers::{Engine, Family, Operation};
 use crate::model::{Phase, Solver};
 use crate::wording::{listed, quoted};
 
@@ -42,6 +43,7 @@ pub struct Job<'a> {
     /// The training net and then the test nets, or the only net.
     pub nets: Vec<Rc<Analysis<'a>>>,
     pub solver: Option<Solver<'a>>,
+    pub platform: Platform,
 }
 
 pub struct Estimate {
@@ -70,11 +72,13 @@ impl<'a> Job<'a> {
                 mode: Mode::Inference,
                 nets: vec![nets.get(1).unwrap_or(&nets[0]).clone()],
                 solver: None,
+                platform: Platform::default(),
             },
             _ => Self {
                 mode: Mode::Train,
                 nets: nets.to_vec(),
                 solver: Some(solver),
+                platform: Platform::default(),
             },
         }
     }
@@ -108,6 +112,7 @@ impl<'a> Job<'a> {
             mode,
             nets: std::iter::once(main).chain(test.cloned()).collect(),
             solver: None,
+            platform: Platform::default(),
         }
     }
 
@@ -132,6 +137,31 @@ impl<'a> Job<'a> {
             nets: self.nets.iter().map(completed).collect(),
             ..self.clone()
         }
+    }
+
+    pub fn on(self, platform: Platform) -> Self {
+        Self { platform, ..self }
+    }
+
+    pub fn without_cudnn(&self) -> Self {
+        let rebuilt = |net: &Rc<Analysis<'a>>| {
+            Rc::new(net.again(|overrides| overrides.engine = Some(Engine::Caffe)))
+        };
+        Self {
+            nets: self.nets.iter().map(rebuilt).collect(),
+            ..self.clone()
+        }
+    }
+
+    /// Whether the solver ever comes to a test. One with no `max_iter` is stepped by a script, for any time.
+    fn reaches_a_test(&self) -> bool {
+        let Some(Solver { block, .. }) = self.solver else {
+            return true;
+        };
+        let last = block.int_or_default("max_iter");
+        block.flag_or_default("test_initialization")
+            || last <= 0
+            || block.int_or_default("test_interval") <= last
     }
 
     pub fn assumes_test_net(&self) -> bool {
@@ -270,7 +300,7 @@ impl<'a> Job<'a> {
             ledger.end(Moment::Backward);
             self.update(&learned, &mut main, &mut ledger);
         }
-        if !tests_first && !tests.is_empty() {
+        if !tests_first && !tests.is_empty() && self.reaches_a_test() {
             run_tests(&mut tests, &mut ledger);
         }
         Estimate {

@@ -1,16 +1,14 @@
 //! What a process takes of the card beyond Caffe's own buffers. `docs/memory.md` gives the sources.
 
-use super::{Job, Mode};
+use super::{Job, Mode, Platform};
 use crate::forks::Trait;
-use crate::layers::plan::Cudnn;
+use crate::layers::plan::Plan;
 use crate::schema::FieldType;
 
 const MIB: u64 = 1 << 20;
-const CONTEXT: u64 = 150 * MIB;
-const CUDNN_HANDLE: u64 = MIB / 4;
+/// Caffe lets cuDNN choose only an algorithm whose workspace is at most this.
 const WORKSPACE_LIMIT: u64 = 8 * MIB;
-/// Caffe's limit is an upper bound, and cuDNN mostly picks an algorithm that needs a part of the column buffer.
-const WORKSPACE_SHARE: u64 = 8;
+const BYTES_PER_VALUE: u64 = 4;
 
 #[derive(Clone, Copy, Default)]
 pub struct Overhead {
@@ -22,23 +20,22 @@ pub struct Overhead {
 
 impl Overhead {
     pub(super) fn new(job: &Job, rounding: u64) -> Self {
-        let layers = job
-            .nets
-            .iter()
-            .flat_map(|net| &net.plans)
-            .map(|plan| plan.traffic.cudnn);
-        let sum = |of: fn(Cudnn) -> u64| layers.clone().map(of).fold(0, u64::saturating_add);
-        let mut workspaces = sum(workspaces);
-        if workspaces > 0
+        let mut all_handles = 0_u64;
+        let mut all_workspaces = 0_u64;
+        for plan in job.nets.iter().flat_map(|net| &net.plans) {
+            all_handles = all_handles.saturating_add(handles(plan, job.platform));
+            all_workspaces = all_workspaces.saturating_add(workspaces(plan, job.platform));
+        }
+        if all_workspaces > 0
             && job.mode == Mode::Train
             && job.nets[0].fork().has(Trait::WorkspaceBudget)
         {
-            workspaces = workspace_budget(job);
+            all_workspaces = workspace_budget(job);
         }
         Self {
-            context: CONTEXT,
-            handles: sum(handles),
-            workspaces,
+            context: job.platform.context(all_handles > 0),
+            handles: all_handles,
+            workspaces: all_workspaces,
             rounding,
         }
     }
@@ -61,13 +58,33 @@ pub(super) fn rounding(bytes: u64) -> u64 {
     (unit - bytes % unit) % unit
 }
 
-pub(super) fn handles(cudnn: Cudnn) -> u64 {
-    u64::from(cudnn.handles) * CUDNN_HANDLE
+pub(super) fn handles(plan: &Plan, platform: Platform) -> u64 {
+    u64::from(plan.traffic.cudnn.handles) * platform.handle()
 }
 
-pub(super) fn workspaces(cudnn: Cudnn) -> u64 {
-    u64::from(cudnn.handles)
-        * (u64::from(cudnn.workspace_wanted) / WORKSPACE_SHARE).min(WORKSPACE_LIMIT)
+pub(super) fn workspaces(plan: &Plan, platform: Platform) -> u64 {
+    let cudnn = plan.traffic.cudnn;
+    let each = if platform.is_current() {
+        // The patches for cuDNN 8 take the fastest algorithm, which wants the whole column buffer.
+        u64::from(cudnn.workspace_wanted).min(WORKSPACE_LIMIT)
+    } else {
+        let filters = filter_bytes(plan).filter(|&bytes| bytes <= WORKSPACE_LIMIT);
+        (filters.unwrap_or(0) as f64 * platform.workspace_share()) as u64
+    };
+    u64::from(cudnn.handles) * each
+}
+
+/// Of one group of a convolution. A 1×1 kernel is a plain product, and needs no workspace.
+fn filter_bytes(plan: &Plan) -> Option<u64> {
+    const FIRST_SPATIAL_AXIS: usize = 2;
+    let filters = &plan.weights.first()?.shape;
+    if filters.count_from(FIRST_SPATIAL_AXIS).get()? == 1 {
+        return None;
+    }
+    let values = filters.count().get()?.unsigned_abs();
+    values
+        .saturating_mul(BYTES_PER_VALUE)
+        .checked_div(plan.traffic.cudnn.groups().into())
 }
 
 /// What the solver's `richness`, in megabytes, lets cuDNN spend on the fastest algorithms for all layers.

@@ -1,10 +1,12 @@
 //! What would save most memory without changing what the net computes.
 
+use super::Platform;
 use super::overhead;
 use super::search::is_same_net;
 use super::{Estimate, Job, Mode};
 use crate::analysis::Analysis;
 use crate::layers::Operation;
+use crate::layers::plan::Plan;
 use crate::layers::plan::{Change, Sharing};
 use crate::wording::{counted, listed, quoted};
 
@@ -61,7 +63,13 @@ pub fn savings(job: &Job, estimate: &Estimate) -> Vec<Saving> {
         ),
         bytes,
     });
-    let (names, bytes) = in_each_net(&|net, id, _| depthwise_on_caffe(net, id));
+    let (names, bytes) = in_each_net(&|net, id, _| {
+        let plan = &net.plans[id];
+        plan.traffic
+            .cudnn
+            .is_depthwise()
+            .then(|| saved_without_cudnn(plan, job.platform))
+    });
     savings.push(Saving {
         change: format!(
             "add engine: CAFFE to {}: {}",
@@ -70,6 +78,12 @@ pub fn savings(job: &Job, estimate: &Estimate) -> Vec<Saving> {
         ),
         bytes,
     });
+    if job.platform.is_current() && estimate.overhead.handles > 0 {
+        savings.push(Saving {
+change: "add engine: CAFFE to every layer that cuDNN runs, or build Caffe without it, which is slower".to_owned(),
+bytes: estimate.total().saturating_sub(job.without_cudnn().estimate().total()),
+});
+    }
     savings.retain(|saving| saving.bytes >= LEAST);
     savings.sort_by_key(|saving| std::cmp::Reverse(saving.bytes));
     savings
@@ -102,10 +116,9 @@ fn relu_in_place(net: &Analysis, id: usize, trains: bool) -> Option<u64> {
 }
 
 /// cuDNN's handles and workspaces, less the column buffer that Caffe's own engine takes instead.
-fn depthwise_on_caffe(net: &Analysis, id: usize) -> Option<u64> {
-    let cudnn = net.plans[id].traffic.cudnn;
-    let columns = u64::from(cudnn.workspace_wanted) * u64::from(cudnn.handles / 3);
-    cudnn
-        .is_depthwise()
-        .then(|| (overhead::handles(cudnn) + overhead::workspaces(cudnn)).saturating_sub(columns))
+pub fn saved_without_cudnn(plan: &Plan, platform: Platform) -> u64 {
+    let cudnn = plan.traffic.cudnn;
+    let columns = u64::from(cudnn.workspace_wanted) * u64::from(cudnn.groups());
+    (overhead::handles(plan, platform) + overhead::workspaces(plan, platform))
+        .saturating_sub(columns)
 }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Budget, Estimate, Job};
 use crate::analysis::Analysis;
+use crate::layers::Operation;
 
 /// A blob holds at most this many values, so no batch is larger.
 const MOST: i64 = i32::MAX as i64;
@@ -12,13 +13,23 @@ const MOST: i64 = i32::MAX as i64;
 pub struct Fit {
     /// `None` if not even the smallest valid batch fits.
     pub largest: Option<i64>,
-    /// Fixed Reshape dimensions allow only multiples of this.
+    /// The net's shapes allow only multiples of this.
     pub step: i64,
     /// They allow no batch but the file's own.
     pub is_fixed: bool,
+    /// What rules out the other sizes is a Reshape's fixed dimensions.
+    pub is_reshapes_doing: bool,
 }
 
 impl Fit {
+    /// What limits the batch, as it reads after "tied to".
+    pub fn tie(&self) -> &'static str {
+        if self.is_reshapes_doing {
+            "fixed Reshape dimensions"
+        } else {
+            "another size that the net fixes"
+        }
+    }
     /// A batch that fits and an `iter_size`, whose product is the given one.
     pub fn keeping(&self, effective: i64) -> Option<(i64, i64)> {
         let largest = self.largest?;
@@ -72,13 +83,47 @@ pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget
             .filter(|&size| size <= MOST)
             .and_then(&mut total)
     });
-    let is_fixed = step == written
-        && (step > 1 || largest.is_some())
-        && total(step.saturating_mul(2)).is_none();
+    let can_double = total(step.saturating_mul(2)).is_some();
+    let is_limited = step > 1 || !can_double;
+    let refused_size = if step > 1 { 1 } else { 2 };
+    let is_reshapes_doing =
+        is_limited && has_stubborn_reshape(&at(refused_size).nets[net], &reference.nets[net]);
+    // A batch of 1 that cannot be doubled may merely be as large as a blob can be.
+    let is_fixed =
+        step == written && !can_double && (step > 1 || largest.is_some() && is_reshapes_doing);
     Some(Fit {
         largest: largest.map(|multiple| multiple * step),
         step,
         is_fixed,
+        is_reshapes_doing,
+    })
+}
+
+/// A batch for each net, with which all fit together. Training gets the room first, as a test's batch changes no result.
+pub fn fitting_batches(job: &Job, budget: &Budget) -> Option<Vec<i64>> {
+    let fit = |job: &Job, net| largest_batch(job, &job.estimate(), net, budget);
+    let mut smaller = job.clone();
+    for test in 1..job.nets.len() {
+        smaller = smaller.with_batch(test, fit(job, test)?.step);
+    }
+    let mut sizes = Vec::new();
+    for net in 0..job.nets.len() {
+        let own = job.nets[net].batch?.size;
+        let room = fit(&smaller, net)?;
+        // A divisor keeps the effective batch, or the number of samples that are tested.
+        let (size, _) = room.keeping(own)?;
+        smaller = smaller.with_batch(net, size);
+        sizes.push(size);
+    }
+    Some(sizes)
+}
+
+/// Whether a Reshape fails under the other batch, or passes it on along another axis.
+fn has_stubborn_reshape(other: &Analysis, reference: &Analysis) -> bool {
+    reference.layers_of(Operation::Reshape).any(|(id, _)| {
+        let sample = |net: &Analysis| net.top_shape(id, 0).count_from(1).get();
+        reference.plans[id].is_sound
+            && (!other.plans[id].is_sound || sample(other) != sample(reference))
     })
 }
 

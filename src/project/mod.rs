@@ -23,7 +23,7 @@ use crate::disk::{self, Entry, Files};
 use crate::forks::Trees;
 use crate::memory::{Budget, Cards};
 use crate::model::{Choice, Net};
-use crate::settings::{Config, DialectChoice, RuleId, Settings, Vram};
+use crate::settings::{Config, DialectChoice, RuleId, Settings};
 use crate::source::Source;
 use crate::wording::{did_you_mean, quoted};
 
@@ -202,24 +202,23 @@ impl<'a> Project<'a> {
     /// `device` is the solver's `device_id`.
     pub fn budget(&self, settings: &Settings, device: usize) -> Option<Budget> {
         let reserved = settings.model.reserved.map(|bytes| bytes.0);
-        match settings.model.vram? {
-            Vram::Size(size) => Some(Budget {
+        let vram = settings.model.card_size()?;
+        let mut budget = match vram.size() {
+            Some(size) => Budget {
                 size,
-                reserved: reserved.unwrap_or(0),
-                holders: None,
-            }),
-            Vram::Auto => {
-                let live = Cards::recent()
-                    .and_then(|cards| cards.budget(device))
-                    .map_err(|reason| self.trouble(reason))
-                    .ok()?;
-                Some(reserved.map_or(live.clone(), |reserved| Budget {
-                    reserved,
-                    holders: None,
-                    ..live
-                }))
-            }
+                size_as_sold: vram.size_as_sold(),
+                ..Budget::default()
+            },
+            None => Cards::recent()
+                .and_then(|cards| cards.budget(device))
+                .map_err(|reason| self.trouble(reason))
+                .ok()?,
+        };
+        if let Some(reserved) = reserved {
+            budget.reserved = reserved;
+            budget.holders = None;
         }
+        Some(budget)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::disk::Locator;
 use crate::finding::Severity;
 use crate::forks::Fork;
 use crate::graph::{StateChoice, intended_states};
-use crate::memory::{Budget, Job};
+use crate::memory::{Budget, Job, Platform};
 use crate::model::{Document, Layer, Net, Phase, Solver};
 use crate::settings::Settings;
 use crate::settings::directives::Directives;
@@ -213,15 +213,21 @@ impl<'a> Model<'a> {
             .budget(self.settings, usize::try_from(device).unwrap_or(0))
     }
 
+    pub fn platform(&self) -> Platform {
+        let options = &self.settings.model;
+        let card = options.gpu.or_else(|| self.budget()?.card);
+        Platform::new(card, options.cuda)
+    }
+
     /// What would run on the GPU.
     pub fn job(&self) -> Option<Job<'a>> {
         let mode = self.settings.model.mode;
         match self.solver {
             Some(solver) if self.has_training_net => {
-                Some(Job::of_solver(solver, &self.analyses, mode))
+                Some(Job::of_solver(solver, &self.analyses, mode).on(self.platform()))
             }
             None if !self.analyses.is_empty() => {
-                Some(Job::of_net(&self.analyses, &self.state_choice(), mode))
+                Some(Job::of_net(&self.analyses, &self.state_choice(), mode).on(self.platform()))
             }
             _ => None,
         }

@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use super::{PageFormat, Terminal, inert, table, write_json};
-use crate::memory::{Budget, Estimate, Fit, Job, Kind, Mode, largest_batch, savings};
+use crate::memory::{
+    Budget, Estimate, Fit, Job, Kind, Mode, Platform, fitting_batches, largest_batch, savings,
+};
 use crate::wording::{bytes, listed};
 
 const BAR_WIDTH: u64 = 40;
@@ -67,6 +69,55 @@ impl Page<'_> {
         layers
     }
 
+    /// The total under a current toolkit, where an older one is only assumed.
+    fn current_total(&self) -> Option<(Platform, u64)> {
+        let current = self.job.platform.current_alternative()?;
+        Some((current, self.job.clone().on(current).estimate().total()))
+    }
+
+    fn platform(&self, out: &mut dyn Write) -> io::Result<()> {
+        let platform = self.job.platform;
+        match self.current_total() {
+            Some((current, total)) => writeln!(
+                out,
+                "That is under an older toolkit ({platform}); under a current one ({current}) it \
+                 is {}. Name your card with --gpu.",
+                bytes(total)
+            ),
+            None => writeln!(
+                out,
+                "The overhead is for this card and toolkit: {platform}."
+            ),
+        }
+    }
+
+    fn batch_that_fits(&self, out: &mut dyn Write, budget: &Budget) -> io::Result<()> {
+        let Some(fit) = self.fit else { return Ok(()) };
+        if fit.is_fixed {
+            return writeln!(
+                out,
+                "The batch size is tied to {}, and cannot change alone.",
+                fit.tie()
+            );
+        }
+        if let Some(largest) = fit.largest {
+            return writeln!(
+                out,
+                "The largest batch that fits is {largest} ({}).",
+                self.job.platform
+            );
+        }
+        match fitting_batches(self.job, budget).as_deref() {
+            Some([training, tests @ ..]) => writeln!(
+                out,
+                "Batch size {training} fits with a test batch size {} ({}).",
+                listed(tests, "and"),
+                self.job.platform
+            ),
+            _ => writeln!(out, "Even batch size {} does not fit.", fit.step),
+        }
+    }
+
     fn as_json(&self) -> serde_json::Value {
         let job = self.job;
         let estimate = &self.estimate;
@@ -98,6 +149,9 @@ impl Page<'_> {
             "buffers_bytes": exact(estimate.buffers()),
             "overhead_bytes": estimate.overhead.total(),
             "total_bytes": exact(estimate.total()),
+            "gpu": job.platform.card.title,
+            "cuda": job.platform.cuda.to_string(),
+            "current_toolkit_total_bytes": self.current_total().and_then(|(_, total)| exact(total)),
             "lower_bound_bytes": estimate.is_lower_bound().then_some(estimate.buffers()),
             "missing": job.missing(estimate),
             "budget_bytes": self.budget.as_ref().map(|budget| budget.size),
@@ -135,6 +189,7 @@ impl Page<'_> {
              of overhead.",
             bytes(estimate.overhead.total())
         )?;
+        self.platform(out)?;
         let Some(budget) = &self.budget else {
             return writeln!(
                 out,
@@ -145,7 +200,7 @@ impl Page<'_> {
         let room = match budget.reserved {
             0 => format!("the card's {}", bytes(budget.size)),
             held => format!(
-                "the {} that other processes leave (they hold {} of {})",
+                "the {} that the driver and other processes leave (they hold {} of {})",
                 bytes(budget.free()),
                 bytes(held),
                 bytes(budget.size)
@@ -171,20 +226,7 @@ impl Page<'_> {
         {
             writeln!(out, "On the card now: {}.", inert(&listed(holders, "and")))?;
         }
-        match self.fit {
-            Some(Fit { is_fixed: true, .. }) => {
-                writeln!(
-                    out,
-                    "The batch size is tied to fixed Reshape dimensions, and cannot change alone."
-                )
-            }
-            Some(Fit {
-                largest: Some(largest),
-                ..
-            }) => writeln!(out, "The largest batch that fits is {largest}."),
-            Some(Fit { step, .. }) => writeln!(out, "Even batch size {step} does not fit."),
-            None => Ok(()),
-        }
+        self.batch_that_fits(out, budget)
     }
 
     fn bars(&self, out: &mut dyn Write, terminal: Terminal) -> io::Result<()> {

@@ -9,7 +9,7 @@ use super::reading::{Form, FromFlag, FromToml, Refusal, Toml};
 use super::values::{Bytes, DialectChoice, ShapeHint, ThresholdLimits, Vram};
 use crate::forks::Variant;
 use crate::layers::Engine;
-use crate::memory::Mode;
+use crate::memory::{Card, Cuda, Mode};
 use crate::model::Phase;
 
 /// What a command line needs to know to offer an option.
@@ -87,6 +87,11 @@ options! {
             only one build is a warning]");
     "vram" => vram: Option<Vram>, replace,
         flag("SIZE", "The GPU's memory, such as 8GiB, or auto to ask nvidia-smi");
+    "gpu" => gpu: Option<Card>, replace,
+        flag("NAME", "The card, such as gtx1080ti or a100: its overhead, and its size unless \
+            --vram is given");
+    "cuda" => cuda: Option<Cuda>, replace,
+        flag("VERSION", "The CUDA that Caffe was built with [default: the usual one for the card]");
     "reserved" => reserved: Option<Bytes>, replace,
         flag("SIZE", "GPU memory that other processes hold, such as 300MiB");
     "mode" => mode: Option<Mode>, replace,
@@ -108,6 +113,11 @@ options! {
 }
 
 impl ModelOptions {
+    /// The size that is given, or else the named card's.
+    pub fn card_size(&self) -> Option<Vram> {
+        self.vram.or(self.gpu.map(|card| Vram::Size(card.size())))
+    }
+
     /// Later entries outrank earlier ones.
     pub fn own_types(&self) -> Vec<(String, Variant)> {
         let listed = self
@@ -136,6 +146,10 @@ impl ModelOptions {
         if higher.dialect.is_some() || higher.proto.is_some() {
             self.dialect = None;
             self.proto = None;
+        }
+        // A size that was meant for another card does not hold for this one.
+        if higher.gpu.is_some() {
+            self.vram = None;
         }
         self.merge(higher);
     }

@@ -10,6 +10,7 @@ use toml::de::DeValue;
 
 use super::values::{Bytes, DialectChoice, ShapeHint, ThresholdLimits, Vram};
 use crate::keyword::Keyword;
+use crate::memory::{Card, Cuda};
 use crate::wording::{did_you_mean, listed, quoted};
 
 pub type Toml<'a> = Spanned<DeValue<'a>>;
@@ -143,7 +144,7 @@ macro_rules! flag_from_str {
     )*};
 }
 flag_from_str!(String: Text, i32: Integer, NonZeroU32: Text);
-flag_from_str!(Bytes: Text, Vram: Text, ShapeHint: Text);
+flag_from_str!(Bytes: Text, Vram: Text, ShapeHint: Text, Card: Text, Cuda: Text);
 
 macro_rules! toml_by {
     ($read:ident: $($type:ty),*) => {$(
@@ -155,7 +156,7 @@ macro_rules! toml_by {
     )*};
 }
 toml_by!(deserialize: Vec<String>, i32, NonZeroU32, ThresholdLimits);
-toml_by!(as_in_a_flag: Bytes, Vram, DialectChoice);
+toml_by!(as_in_a_flag: Bytes, Vram, DialectChoice, Card, Cuda);
 toml_by!(each_as_in_a_flag: Vec<ShapeHint>);
 
 fn each_as_in_a_flag<T: FlagValue>(list: &Toml) -> Result<Vec<T>, Refusal> {

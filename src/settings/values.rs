@@ -81,8 +81,8 @@ impl FromStr for Bytes {
         let scale: f64 = match unit.to_ascii_lowercase().as_str() {
             "mb" => 1e6,
             "gb" => 1e9,
-            "mib" => 1024.0 * 1024.0,
-            "gib" => 1024.0 * 1024.0 * 1024.0,
+            "mib" | "m" => 1024.0 * 1024.0,
+            "gib" | "g" => 1024.0 * 1024.0 * 1024.0,
             "" if number == "0" => 0.0,
             _ => return Err("give a size with its unit, MB, GB, MiB or GiB, as in 8GiB".to_owned()),
         };
@@ -101,6 +101,25 @@ impl FromStr for Bytes {
 pub enum Vram {
     Auto,
     Size(u64),
+    /// Given in GB, which on a card's box means GiB.
+    Decimal(u64),
+}
+
+impl Vram {
+    pub fn size(self) -> Option<u64> {
+        match self {
+            Self::Auto => None,
+            Self::Size(size) | Self::Decimal(size) => Some(size),
+        }
+    }
+
+    pub fn size_as_sold(self) -> Option<u64> {
+        const GIB_IN_GB: f64 = 1.073_741_824;
+        match self {
+            Self::Decimal(size) => Some((size as f64 * GIB_IN_GB).round() as u64),
+            _ => None,
+        }
+    }
 }
 
 impl FromStr for Vram {
@@ -110,6 +129,9 @@ impl FromStr for Vram {
         match text.parse() {
             _ if text.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
             Ok(Bytes(0)) => Err("the card's size must be above 0".to_owned()),
+            Ok(Bytes(size)) if text.trim().to_ascii_lowercase().ends_with("gb") => {
+                Ok(Self::Decimal(size))
+            }
             Ok(Bytes(size)) => Ok(Self::Size(size)),
             Err(reason) => Err(format!("{reason}, or auto")),
         }

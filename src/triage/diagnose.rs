@@ -7,6 +7,7 @@ use super::evidence::{Evidence, Failure};
 use super::has_any;
 use crate::finding::Severity;
 use crate::lint::{Diagnostic, FileReport, located};
+use crate::memory::{Card, fastest_first};
 use crate::settings::{Bytes, ModelOptions, Vram};
 use crate::source::Source;
 use crate::wording::{bytes, grouped, listed, quoted};
@@ -42,12 +43,10 @@ pub struct Diagnosis {
 impl Evidence {
     /// Fills in what the user left open and the log shows.
     pub fn complete(&self, options: &mut ModelOptions) {
-        let size = self
-            .smi
-            .cards
-            .get(self.card())
-            .map(|card| card.size)
-            .or(self.device_size);
+        let row = self.card().map(|place| &self.smi.cards[place]);
+        let size = row.map(|card| card.size).or(self.device_size);
+        let name = self.device_name.as_ref().or(row.map(|card| &card.name));
+        options.gpu = options.gpu.or(name.and_then(|name| Card::named(name)));
         options.vram = options
             .vram
             .or(size.filter(|size| *size > 0).map(Vram::Size));
@@ -66,12 +65,36 @@ impl Evidence {
         );
     }
 
-    fn card(&self) -> usize {
-        if self.device < self.smi.cards.len() {
-            self.device
-        } else {
-            0
+    /// The table's row for the card that the run used, if that is clear.
+    fn card(&self) -> Option<usize> {
+        let cards = &self.smi.cards;
+        if let Some(own) = self
+            .smi
+            .processes
+            .iter()
+            .find(|process| self.is_own(process.pid) && process.card < cards.len())
+        {
+            return Some(own.card);
         }
+        let may_be_it = |&place: &usize| {
+            self.device_name
+                .as_ref()
+                .is_none_or(|name| cards[place].may_be(name))
+        };
+        let candidates: Vec<usize> = (0..cards.len()).filter(may_be_it).collect();
+        if let [only] = candidates[..] {
+            return Some(only);
+        }
+        let names: Vec<&str> = cards.iter().map(|card| card.name.as_str()).collect();
+        fastest_first(&names, self.device).filter(may_be_it)
+    }
+
+    /// A fan that cannot be read on another card says nothing of this run.
+    fn shows_a_sick_card(&self) -> bool {
+        self.smi.is_broken
+            || self
+                .card()
+                .is_some_and(|place| self.smi.cards[place].has_fan_error)
     }
 
     /// The table may have been taken while the run itself was on the card.
@@ -84,8 +107,8 @@ impl Evidence {
             .smi
             .processes
             .iter()
-            .filter(|process| process.card == self.card() && self.is_own(process.pid));
-        let used = self.smi.cards.get(self.card()).map_or(0, |card| card.used);
+            .filter(|process| Some(process.card) == self.card() && self.is_own(process.pid));
+        let used = self.card().map_or(0, |place| self.smi.cards[place].used);
         used.saturating_sub(own.map(|process| process.used).sum())
     }
 }
@@ -172,7 +195,7 @@ impl Context<'_> {
             }
             Cause::Gpu(Gpu::IllegalAccess | Gpu::MappingError | Gpu::LibraryFailure)
             | Cause::Process(Process::Unknown)
-                if self.evidence.smi.is_broken =>
+                if self.evidence.shows_a_sick_card() =>
             {
                 Cause::Gpu(Gpu::DriverState)
             }
@@ -208,8 +231,11 @@ impl Context<'_> {
     }
 
     fn is_card_taken(&self) -> bool {
-        match (self.options.vram, self.options.reserved) {
-            (Some(Vram::Size(size)), Some(Bytes(held))) => held > size / 2,
+        match (
+            self.options.card_size().and_then(Vram::size),
+            self.options.reserved,
+        ) {
+            (Some(size), Some(Bytes(held))) => held > size / 2,
             _ => false,
         }
     }
@@ -248,7 +274,7 @@ impl Context<'_> {
         }
         let mut message = vec![cause.entry().message.to_owned()];
         message.extend(self.detail(cause, failure));
-        if self.evidence.smi.is_broken {
+        if self.evidence.shows_a_sick_card() {
             message.push("nvidia-smi reports a fault too.".to_owned());
         }
         Diagnosis {
@@ -271,7 +297,7 @@ impl Context<'_> {
             .find(|(_, found)| found.rule.name == "gpu-memory-budget");
         if let Some((_, budget)) = budget {
             steps[0].clone_from(&budget.finding.help);
-        } else if self.reports.is_empty() || self.options.vram.is_none() {
+        } else if self.reports.is_empty() || self.options.card_size().is_none() {
             let step =
                 "For Caffe, add --model SOLVER and --vram SIZE to learn the batch that fits.";
             steps.push(step.to_owned());
@@ -319,7 +345,9 @@ impl Context<'_> {
             .smi
             .processes
             .iter()
-            .filter(|process| process.card == evidence.card() && !evidence.is_own(process.pid))
+            .filter(|process| {
+                Some(process.card) == evidence.card() && !evidence.is_own(process.pid)
+            })
             .take(MOST_HOLDERS)
             .map(|process| format!("{} (pid {})", process.name, process.pid))
             .collect();

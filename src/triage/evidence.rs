@@ -67,6 +67,8 @@ pub struct Evidence {
     pub printed: Printed,
     pub smi: Smi,
     pub device: usize,
+    /// What Caffe calls the run's card.
+    pub device_name: Option<String>,
     /// From `caffe device_query`.
     pub device_size: Option<u64>,
     iteration: Option<u64>,
@@ -122,6 +124,9 @@ impl Evidence {
             self.no_detections = Some(self.at(record, record.whole));
         } else if message.starts_with("Using GPUs ") {
             self.device = number_after(message, "GPUs ").map_or(0, |device| device as usize);
+        } else if let Some(name) = message.strip_prefix(&format!("GPU {}: ", self.device)) {
+            let name = name.split('|').next().unwrap_or(name);
+            self.device_name = Some(clipped(name.trim(), LONGEST_QUOTE));
         } else if message.starts_with("Total global memory") {
             self.device_size = number_after(message, ":");
         } else if message.starts_with("Initializing solver") {

@@ -1,19 +1,34 @@
 //! What a pasted `nvidia-smi` table says. It is read cell by cell, since its line breaks may be lost.
 
 use super::has_any;
+use crate::wording::clipped;
 
 const MOST_ROWS: usize = 256;
 const LONGEST_NAME: usize = 60;
-const FAULTS: [&str; 4] = [
+const ERROR: &str = "ERR!";
+const FAULTS: [&str; 3] = [
     "NVIDIA-SMI has failed",
-    "ERR!",
     "GPU is lost",
     "Failed to initialize NVML",
 ];
 
+#[derive(Default)]
 pub struct Card {
+    /// A long one is cut short, and ends in dots.
+    pub name: String,
     pub used: u64,
     pub size: u64,
+    /// Its fan's speed reads `ERR!`.
+    pub has_fan_error: bool,
+}
+
+impl Card {
+    pub fn may_be(&self, name: &str) -> bool {
+        match self.name.strip_suffix("...") {
+            Some(start) => name.starts_with(start),
+            None => self.name.is_empty() || self.name == name,
+        }
+    }
 }
 
 pub struct Process {
@@ -28,29 +43,44 @@ pub struct Smi {
     pub cards: Vec<Card>,
     pub processes: Vec<Process>,
     pub is_broken: bool,
+    /// The card whose cells are being read. Its memory comes last.
+    next: Card,
 }
 
 impl Smi {
     pub fn read(&mut self, text: &str) {
         self.is_broken |= has_any(text, &FAULTS);
-        for cell in text
-            .split('|')
-            .filter(|cell| cell.contains("MiB") || cell.contains("NVIDIA-SMI"))
-        {
+        for cell in text.split('|') {
             let words: Vec<&str> = cell.split_whitespace().collect();
-            match words[..] {
-                ["NVIDIA-SMI", ..] => {
-                    self.cards.clear();
-                    self.processes.clear();
-                }
-                [used, "/", size] if self.cards.len() < MOST_ROWS => {
-                    if let (Some(used), Some(size)) = (bytes(used), bytes(size)) {
-                        self.cards.push(Card { used, size });
-                    }
-                }
-                _ if self.processes.len() < MOST_ROWS => self.processes.extend(process(&words)),
-                _ => {}
+            self.read_cell(&words);
+        }
+    }
+
+    fn read_cell(&mut self, words: &[&str]) {
+        let has_error = |words: &[&str]| words.iter().any(|word| word.contains(ERROR));
+        match words {
+            [ERROR, temperature, rest @ ..] if temperature.ends_with('C') && !has_error(rest) => {
+                self.next.has_fan_error = true;
             }
+            _ if has_error(words) => self.is_broken = true,
+            ["NVIDIA-SMI", ..] => {
+                self.cards.clear();
+                self.processes.clear();
+            }
+            [index, name @ .., "On" | "Off"] if index.parse::<u8>().is_ok() => {
+                self.next.name = clipped(&name.join(" "), LONGEST_NAME);
+            }
+            [used, "/", size] if self.cards.len() < MOST_ROWS => {
+                if let (Some(used), Some(size)) = (bytes(used), bytes(size)) {
+                    self.cards.push(Card {
+                        used,
+                        size,
+                        ..std::mem::take(&mut self.next)
+                    });
+                }
+            }
+            _ if self.processes.len() < MOST_ROWS => self.processes.extend(process(words)),
+            _ => {}
         }
     }
 }
@@ -70,7 +100,7 @@ fn process(words: &[&str]) -> Option<Process> {
     Some(Process {
         card: words[0].parse().ok()?,
         pid: words[kind.checked_sub(1)?].parse().ok()?,
-        name: crate::wording::clipped(&name.join(" "), LONGEST_NAME),
+        name: clipped(&name.join(" "), LONGEST_NAME),
         used: bytes(used)?,
     })
 }

@@ -1,6 +1,7 @@
 use crate::layers::Engine;
+use crate::memory::{Platform, saved_without_cudnn};
 use crate::rules::prelude::*;
-use crate::wording::grouped;
+use crate::wording::{bytes, grouped};
 
 pub static RULE: Rule = Rule {
     name: "depthwise-cudnn",
@@ -23,11 +24,30 @@ layer { name: "dw" type: "Convolution" bottom: "data" top: "dw"
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for (id, layer) in analysis
+/// What `engine: CAFFE` in all of these layers saves.
+fn amount(analysis: &Analysis, layers: &[(usize, &Layer)], platform: Platform) -> String {
+    let on = |platform| {
+        let each = layers
+            .iter()
+            .map(|(id, _)| saved_without_cudnn(&analysis.plans[*id], platform));
+        format!("{} ({platform})", bytes(each.fold(0, u64::saturating_add)))
+    };
+    match platform.current_alternative() {
+        Some(current) => format!("{} or {}", on(platform), on(current)),
+        None => on(platform),
+    }
+}
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    let depthwise: Vec<_> = analysis
         .layers()
         .filter(|&(id, _)| analysis.plans[id].traffic.cudnn.is_depthwise())
-    {
+        .collect();
+    if depthwise.is_empty() {
+        return;
+    }
+    let amount = amount(analysis, &depthwise, model.platform());
+    for (id, layer) in depthwise {
         let settings = layer.settings("convolution_param");
         let handles = analysis.plans[id].traffic.cudnn.handles;
         let Some(groups) = analysis.plans[id].facts.groups else {
@@ -46,7 +66,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             )
             .help(format!(
                 "A cuDNN build makes {} handles and workspaces for it, which is slow and can fill \
-                 the card. Add engine: CAFFE.",
+                 the card. Add engine: CAFFE; in all of the net's, that saves about {amount}.",
                 grouped(handles)
             ))
             .severity(if analysis.overrides.engine == Some(Engine::Cudnn) {

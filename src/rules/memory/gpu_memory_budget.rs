@@ -1,5 +1,6 @@
+use super::batch_advice::Advice;
 use crate::fault::Fault;
-use crate::memory::{Budget, Estimate, Fit, Job, Mode, Moment, largest_batch};
+use crate::memory::{Budget, Estimate, Job, Mode, Moment};
 use crate::rules::prelude::*;
 use crate::wording::bytes;
 
@@ -8,7 +9,7 @@ pub static RULE: Rule = Rule {
     category: Category::Memory,
     severity: Severity::Error,
     summary: "A run that does not fit the GPU's memory.",
-    explanation: "Needs a budget: --vram, or vram in caffelint.toml. It is an error if Caffe's own buffers and --reserved \
+    explanation: "Needs a budget: --gpu or --vram, or those keys in caffelint.toml. It is an error if Caffe's own buffers and --reserved \
         exceed it, and a warning if it takes the estimated overhead, an assumption or a live reading to do so. Caffe \
         allocates a buffer when it is first used, so a run can pass its first test and die in its first backward \
         pass. `caffelint memory` shows where the memory goes.",
@@ -79,14 +80,18 @@ fn unknown_size(job: &Job, estimate: &Estimate, budget: &Budget) -> Finding {
 }
 
 fn over_budget(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Finding) {
-    let (net, mut fit) = batch_to_change(job, estimate, budget);
-    if estimate.is_lower_bound() {
-        fit = None;
-    }
+    let advice = Advice::new(job, estimate, budget);
     let is_certain = is_certain(job, estimate, budget);
     let mut help = vec![story(&budget.story(estimate), is_certain)];
+    help.extend(size_as_sold(estimate, budget));
     help.extend(freeing_the_card(estimate, budget));
-    help.push(remedy(job, net, fit));
+    help.push(advice.text.clone());
+    if job.platform.is_assumed {
+        help.push(format!(
+            "This is for the overhead of a {}; name your card with --gpu.",
+            job.platform
+        ));
+    }
     if !is_certain {
         help.push(what_is_estimated(job, estimate));
     }
@@ -95,19 +100,23 @@ fn over_budget(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Findi
     } else {
         Severity::Warning
     };
-
-    let analysis = &job.nets[net];
-    let message = shortfall(&need(job, net, estimate), budget);
-    let mut finding = at_batch(analysis, message)
+    let message = shortfall(&need(job, advice.net, estimate), budget);
+    let finding = at_batch(&job.nets[advice.net], message)
         .help(help.join(" "))
         .severity(severity);
-    if let Some(largest) = fit.and_then(|fit| fit.largest) {
-        let fix = analysis
-            .batch
-            .and_then(|batch| smaller_batch(analysis, batch, largest));
-        finding = finding.label(format!("{largest} fits")).fix(fix);
+    (advice.net, advice.attach_fix(job, finding))
+}
+
+/// Where it takes the difference between GB and GiB to exceed the budget.
+fn size_as_sold(estimate: &Estimate, budget: &Budget) -> Option<String> {
+    let size = budget.size_as_sold?;
+    if estimate.buffers() > size.saturating_sub(budget.reserved) {
+        return None;
     }
-    (net, finding)
+    let number = budget.size as f64 / 1e9;
+    Some(format!(
+        "A card sold as {number} GB has {number} GiB: if yours is one, give --vram {number}GiB."
+    ))
 }
 
 /// "training at batch size 32 needs about 9 GiB"
@@ -150,10 +159,11 @@ fn shortfall(need: &str, budget: &Budget) -> String {
 
 /// Whether it takes no overhead, assumption or live reading to exceed the budget.
 fn is_certain(job: &Job, estimate: &Estimate, budget: &Budget) -> bool {
+    let size = budget.size_as_sold.unwrap_or(budget.size);
     let stated_free = if budget.holders.is_some() {
-        budget.size
+        size
     } else {
-        budget.free()
+        size.saturating_sub(budget.reserved)
     };
     estimate.buffers() > stated_free
         && job
@@ -189,25 +199,6 @@ fn what_is_estimated(job: &Job, estimate: &Estimate) -> String {
     )
 }
 
-/// A test batch costs nothing to shrink, so it is the one if that is enough and it is no small part of the total.
-fn batch_to_change(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Option<Fit>) {
-    let training = largest_batch(job, estimate, 0, budget);
-    let share = |net: usize| {
-        estimate.ledger.by_node[net]
-            .iter()
-            .fold(0_u64, |sum, bytes| sum.saturating_add(*bytes))
-    };
-    let heaviest_test = (1..job.nets.len()).max_by_key(|&net| share(net));
-    let matters =
-        |net: &usize| share(*net) > share(0) || training.is_none_or(|fit| fit.largest.is_none());
-    let testing = heaviest_test
-        .filter(matters)
-        .map(|net| (net, largest_batch(job, estimate, net, budget)));
-    testing
-        .filter(|(_, fit)| fit.is_some_and(|fit| fit.largest.is_some()))
-        .unwrap_or((0, training))
-}
-
 fn story(moments: &[Moment], is_certain: bool) -> String {
     let will = if is_certain { "will" } else { "will probably" };
     match moments {
@@ -220,63 +211,4 @@ fn story(moments: &[Moment], is_certain: bool) -> String {
         [.., last] => format!("Caffe {will} run out of memory in its {}.", last.name()),
         [] => String::new(),
     }
-}
-
-fn remedy(job: &Job, net: usize, fit: Option<Fit>) -> String {
-    let Some((fit, batch)) = fit.zip(job.nets[net].batch) else {
-        return "Some sizes are unknown, so no batch size can be recommended: `caffelint memory` \
-                says what is missing."
-            .to_owned();
-    };
-    let tied = if fit.step > 1 {
-        format!(
-            " Fixed Reshape dimensions allow only multiples of {}.",
-            fit.step
-        )
-    } else {
-        String::new()
-    };
-    let Some(largest) = fit.largest else {
-        return match fit.step {
-            _ if fit.is_fixed => "The batch size is tied to fixed Reshape dimensions: change \
-                                  those with it, or write them with 0 and -1."
-                .to_owned(),
-            step => format!(
-                "Even batch size {step} does not fit: use smaller inputs, a smaller net or a \
-                 larger card.{tied}"
-            ),
-        };
-    };
-    let iter_size = job
-        .solver
-        .map_or(1, |solver| solver.block.int_or_default("iter_size").max(1));
-    let effective = batch.size.saturating_mul(iter_size);
-    let keeping = match fit.keeping(effective) {
-        _ if net > 0 => " Raise test_iter to test as many samples.".to_owned(),
-        Some((size, steps)) if job.mode == Mode::Train => format!(
-            " Batch size {size} with iter_size: {steps} in the solver keeps the effective batch \
-             of {effective}."
-        ),
-        _ => String::new(),
-    };
-    format!("The largest batch that fits is {largest}.{keeping}{tied}")
-}
-
-/// Only where the file's one number is the whole change.
-fn smaller_batch(net: &Analysis, batch: crate::analysis::Batch, size: i64) -> Option<Fix> {
-    let sources = net.layers().filter(|(_, layer)| layer.bottoms.is_empty());
-    let is_declared = net.plans[batch.node].is_declared;
-    let numbers: usize = sources
-        .map(|(_, layer)| if is_declared { layer.tops.len() } else { 1 })
-        .sum();
-    let is_written =
-        net.net.block.document.source.text(batch.written.span) == batch.size.to_string();
-    (numbers == 1 && is_written).then(|| {
-        Fix::replace(
-            batch.written.span,
-            size.to_string(),
-            format!("Use batch size {size}"),
-        )
-        .safe_if(false)
-    })
 }

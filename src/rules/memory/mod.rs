@@ -1,3 +1,4 @@
+mod batch_advice;
 mod depthwise_cudnn;
 mod gpu_memory_budget;
 
