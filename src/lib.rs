@@ -2,6 +2,7 @@
 
 mod analysis;
 mod cli;
+mod deploy;
 mod disk;
 mod fault;
 mod files;

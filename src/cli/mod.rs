@@ -5,12 +5,14 @@ mod explain;
 mod fixes;
 mod flags;
 mod inputs;
+mod make_deploy;
 mod pages;
 mod triage;
 mod walk;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -49,6 +51,8 @@ enum Command {
     Memory(pages::Arguments),
     /// Draw a net's layers as SVG, DOT or Mermaid
     Graph(pages::GraphArguments),
+    /// Write the deploy net of a training net
+    MakeDeploy(make_deploy::Arguments),
     /// Say why a run died, from its log
     Triage(triage::Arguments),
     /// Print a rule's page, or the list of rules
@@ -118,6 +122,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
             clap_complete::generate(shell, &mut Cli::command(), "caffelint", &mut out);
             Ok(Status::Clean)
         }
+        Command::MakeDeploy(arguments) => make_deploy::run(arguments, &mut out),
         Command::Triage(arguments) => triage::run(arguments, &mut out),
         Command::Graph(arguments) => pages::graph(arguments, &mut out),
         Command::Explain(arguments) => explain::run(arguments, &mut out),
@@ -134,10 +139,21 @@ fn with_default_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
             .any(|own| word == own)
             || word.to_str().is_some_and(Command::has_subcommand)
     };
-    if arguments.get(1).is_some_and(|first| !is_command(first)) {
+    if arguments.get(1).is_some_and(|first| !is_command(first)) || names_a_folder(&arguments) {
         arguments.insert(1, "check".into());
     }
     arguments
+}
+
+/// Without its path, a command that is newer than `caffelint PATH` still means a folder of that name.
+fn names_a_folder(arguments: &[OsString]) -> bool {
+    const NEWER_COMMANDS: &[&str] = &["make-deploy"];
+    let Some(first) = arguments.get(1) else {
+        return false;
+    };
+    NEWER_COMMANDS.iter().any(|name| first == name)
+        && Path::new(first).is_dir()
+        && Cli::try_parse_from(arguments).is_err_and(|error| error.use_stderr())
 }
 
 fn remark(message: &str) {

@@ -136,7 +136,7 @@ fn chosen_net<'m, 'a>(model: &'m Model<'a>) -> Result<&'m Analysis<'a>, String> 
         .ok_or_else(|| no_net(model))
 }
 
-fn no_net(model: &Model) -> String {
+pub(super) fn no_net(model: &Model) -> String {
     let path = model.document().source.path.display();
     match (model.solver, model.lost_nets.first()) {
         (_, Some(lost)) => {
