@@ -262,3 +262,18 @@ fn a_net_that_mixes_in_its_labels_is_refused() {
     assert_eq!((outcome.status, &*outcome.stdout), (2, ""));
     assert_has(&outcome.stderr, "follows a layer that reads the labels");
 }
+
+#[test]
+fn losses_of_equal_weight_on_the_same_boxes_keep_their_branches() {
+    let text = [
+        DATA,
+        &dense("coarse", "data"),
+        &dense("fine", "data"),
+        &scorer("GridLoss", "coarse", ""),
+        &scorer("GridLoss", "fine", ""),
+    ];
+    assert_eq!(
+        deployed(&text.concat()),
+        [INPUT, &dense("coarse", "data"), &dense("fine", "data")].concat()
+    );
+}

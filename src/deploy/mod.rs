@@ -19,6 +19,7 @@ use crate::layers::facts::Detector;
 use crate::lint::{self, Diagnostic, FileReport};
 use crate::model::{Format, Phase, State};
 use crate::project::Model;
+use crate::rules::Category;
 use crate::source::Source;
 use crate::wording::quoted;
 use flow::Flow;
@@ -168,12 +169,16 @@ fn inherited_errors(before: &[FileReport], after: &[FileReport]) -> Result<usize
     let known: FxHashSet<_> = errors(before)
         .map(|found| (found.rule.name, &found.finding.layer))
         .collect();
-    match errors(after).find(|found| !known.contains(&(found.rule.name, &found.finding.layer))) {
-        Some(new) => Err(format!(
-            "nothing is written, since the deploy net would have a new error: {} [{}]. If the net \
-             needs a certain batch, give it with --batch-size",
-            new.finding.message, new.rule.name
-        )),
-        None => Ok(errors(after).count()),
+    let is_new = |found: &&Diagnostic| !known.contains(&(found.rule.name, &found.finding.layer));
+    let Some(new) = errors(after).find(is_new) else {
+        return Ok(errors(after).count());
+    };
+    let mut message = format!(
+        "nothing is written, since the deploy net would have a new error: {} [{}]",
+        new.finding.message, new.rule.name
+    );
+    if matches!(new.rule.category, Category::Shape) {
+        message += ". If the net needs a certain batch, give it with --batch-size";
     }
+    Err(message)
 }

@@ -6,7 +6,7 @@ use super::flow::Flow;
 use crate::graph::VersionId;
 use crate::layers::{Family, LayerType, Operation};
 use crate::model::Layer;
-use crate::wording::{listed, quoted};
+use crate::wording::listed;
 
 /// Locations, scores, priors and true boxes.
 const MULTIBOX_BOTTOMS: usize = 4;
@@ -16,6 +16,8 @@ pub struct Loss<'a> {
     pub operation: Operation,
     /// As their layers wrote them, before any Split of Caffe's.
     bottoms: Vec<VersionId>,
+    /// A YOLO has a loss for each scale, all on the same boxes, and none is auxiliary.
+    is_of_one_scale: bool,
 }
 
 pub struct Outputs<'a> {
@@ -53,8 +55,9 @@ impl<'a> Outputs<'a> {
         Ok(outputs)
     }
 
-    /// Of the losses of one type on the same labels, the main one weighs most, or else lies deepest.
-    fn without_auxiliaries(&mut self, flow: &Flow, losses: Vec<Loss<'a>>) -> Vec<Loss<'a>> {
+    /// Of the losses of one type on the same labels, the main one weighs most, or for classes, lies deepest.
+    fn without_auxiliaries(&mut self, flow: &Flow, mut losses: Vec<Loss<'a>>) -> Vec<Loss<'a>> {
+        losses.sort_by(|left, right| right.weight().total_cmp(&left.weight()));
         let origins = flow.origins();
         let mut main_losses: Vec<Loss> = Vec::new();
         let mut places = FxHashMap::default();
@@ -66,7 +69,7 @@ impl<'a> Outputs<'a> {
                 .filter(|&&bottom| !flow.is_prediction(bottom))
                 .map(|&bottom| origins[bottom])
                 .collect();
-            if labels.is_empty() {
+            if labels.is_empty() || loss.is_of_one_scale {
                 main_losses.push(loss);
                 continue;
             }
@@ -76,10 +79,19 @@ impl<'a> Outputs<'a> {
                 main_losses.push(loss);
                 continue;
             };
-            if loss.rank(flow) >= rival.rank(flow) {
-                std::mem::swap(rival, &mut loss);
+            if loss.weight() == rival.weight() {
+                if !matches!(
+                    loss.operation,
+                    Operation::SoftmaxLoss | Operation::SigmoidLoss
+                ) {
+                    main_losses.push(loss);
+                    continue;
+                }
+                if loss.depth(flow) >= rival.depth(flow) {
+                    std::mem::swap(rival, &mut loss);
+                }
             }
-            dropped.push(quoted(&loss.layer.name.value));
+            dropped.push(loss.layer.title());
         }
         if !dropped.is_empty() {
             self.notes.push(format!(
@@ -197,17 +209,16 @@ impl Loss<'_> {
         predictions
     }
 
-    fn rank(&self, flow: &Flow) -> (f32, Option<usize>) {
-        let weight = self
-            .layer
+    fn weight(&self) -> f32 {
+        self.layer
             .loss_weights
             .first()
-            .map_or(1.0, |given| given.value);
-        let depths = self
-            .bottoms
-            .iter()
-            .map(|&bottom| flow.depth[flow.producer(bottom)]);
-        (weight, depths.max())
+            .map_or(1.0, |given| given.value)
+    }
+
+    fn depth(&self, flow: &Flow) -> Option<usize> {
+        let producers = self.bottoms.iter().map(|&bottom| flow.producer(bottom));
+        producers.map(|id| flow.depth[id]).max()
     }
 }
 
@@ -235,6 +246,7 @@ fn own_losses<'a>(flow: &Flow<'_, 'a>) -> Vec<Loss<'a>> {
         losses.push(Loss {
             layer,
             operation: analysis.plans[id].operation,
+            is_of_one_scale: analysis.plans[id].facts.detector.is_some(),
             bottoms: bottoms.map(|&bottom| graph.unsplit(bottom)).collect(),
         });
     }
@@ -270,6 +282,7 @@ fn losses_of_other_states<'a>(flow: &Flow<'_, 'a>) -> Vec<Loss<'a>> {
                 layer,
                 operation,
                 bottoms,
+                is_of_one_scale: false,
             });
         }
     }
