@@ -1,6 +1,7 @@
 //! caffelint is a command-line program. This library is its body, and [`run`] is all that it promises.
 
 mod analysis;
+mod classes;
 mod cli;
 mod deploy;
 mod disk;

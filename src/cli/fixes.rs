@@ -22,8 +22,14 @@ pub fn drop_harmful(project: &Project, changes: &mut Changes) {
     });
 }
 
-/// Exact bytes for `patch`, unless a terminal would obey them.
 pub fn write_diff(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
+    write_patch(out, changes)?;
+    remark(&format!("would make {}", tally(changes.values())));
+    Ok(())
+}
+
+/// Exact bytes for `patch`, unless a terminal would obey them.
+pub fn write_patch(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
     let is_terminal = io::stdout().is_terminal();
     for (path, change) in changes {
         let name = inert(&path.to_string_lossy()).into_owned();
@@ -40,9 +46,7 @@ pub fn write_diff(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
             out.write_all(&diff)?;
         }
     }
-    out.flush()?;
-    remark(&format!("would make {}", tally(changes.values())));
-    Ok(())
+    out.flush()
 }
 
 pub fn save(project: &Project, changes: &Changes) {

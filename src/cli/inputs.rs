@@ -24,6 +24,12 @@ pub struct Hidden {
     may_be_more: bool,
 }
 
+impl Hidden {
+    pub fn count(&self) -> usize {
+        self.count
+    }
+}
+
 impl fmt::Display for Hidden {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if self.count == 0 {

@@ -7,6 +7,7 @@ mod flags;
 mod inputs;
 mod make_deploy;
 mod pages;
+mod set_classes;
 mod triage;
 mod walk;
 
@@ -53,6 +54,8 @@ enum Command {
     Graph(pages::GraphArguments),
     /// Write the deploy net of a training net
     MakeDeploy(make_deploy::Arguments),
+    /// Change the number of classes throughout a model's nets
+    SetClasses(set_classes::Arguments),
     /// Say why a run died, from its log
     Triage(triage::Arguments),
     /// Print a rule's page, or the list of rules
@@ -123,6 +126,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
             Ok(Status::Clean)
         }
         Command::MakeDeploy(arguments) => make_deploy::run(arguments, &mut out),
+        Command::SetClasses(arguments) => set_classes::run(arguments, &mut out),
         Command::Triage(arguments) => triage::run(arguments, &mut out),
         Command::Graph(arguments) => pages::graph(arguments, &mut out),
         Command::Explain(arguments) => explain::run(arguments, &mut out),
@@ -147,7 +151,7 @@ fn with_default_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
 
 /// Without its path, a command that is newer than `caffelint PATH` still means a folder of that name.
 fn names_a_folder(arguments: &[OsString]) -> bool {
-    const NEWER_COMMANDS: &[&str] = &["make-deploy"];
+    const NEWER_COMMANDS: &[&str] = &["make-deploy", "set-classes"];
     let Some(first) = arguments.get(1) else {
         return false;
     };

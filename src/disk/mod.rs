@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 pub use listing::{files_below, levels_below};
 pub use locate::{Locator, absolute, folders_in, tidied};
 pub use overlay::Overlay;
-pub use write::write_whole;
+pub use write::{Replacement, write_all_or_none, write_whole};
 
 use crate::source::Source;
 

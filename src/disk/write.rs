@@ -1,10 +1,62 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use super::reason;
 
 /// Writes a new file beside the one that any link leads to, and renames it over that, if that still holds `expected`.
 /// A file that the new one cannot replace in every respect is left alone.
 pub fn write_whole(path: &Path, bytes: &[u8], expected: Option<&[u8]>) -> io::Result<()> {
+    stage(path, bytes)?.commit(expected)
+}
+
+pub struct Replacement<'a> {
+    pub path: &'a Path,
+    pub before: &'a [u8],
+    pub after: &'a [u8],
+}
+
+/// Writes every new file before it renames any, and puts the old texts back if a rename fails.
+pub fn write_all_or_none(files: &[Replacement]) -> Result<(), String> {
+    let failure = |file: &Replacement, error: io::Error| {
+        format!("cannot write {}: {}", file.path.display(), reason(&error))
+    };
+    let mut staged = Vec::new();
+    for file in files {
+        let new = stage(file.path, file.after);
+        staged.push(new.map_err(|error| format!("nothing was changed: {}", failure(file, error)))?);
+    }
+    for (done, (file, new)) in files.iter().zip(staged).enumerate() {
+        let Err(error) = new.commit(Some(file.before)) else {
+            continue;
+        };
+        let mut stuck = Vec::new();
+        for earlier in &files[..done] {
+            if write_whole(earlier.path, earlier.before, Some(earlier.after)).is_err() {
+                stuck.push(earlier.path.display().to_string());
+            }
+        }
+        let failure = failure(file, error);
+        if stuck.is_empty() {
+            return Err(format!("nothing was changed: {failure}"));
+        }
+        return Err(format!(
+            "{failure}. These were changed, and could not be put back: {}",
+            stuck.join(", ")
+        ));
+    }
+    Ok(())
+}
+
+/// A complete new file beside the one that it is to replace.
+struct Staged {
+    new: NamedTempFile,
+    target: PathBuf,
+}
+
+fn stage(path: &Path, bytes: &[u8]) -> io::Result<Staged> {
     let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let old = match fs::metadata(&target) {
         Ok(metadata) => Some(open_for_replacing(&target, &metadata)?),
@@ -24,10 +76,17 @@ pub fn write_whole(path: &Path, bytes: &[u8], expected: Option<&[u8]>) -> io::Re
     }
     new.write_all(bytes)?;
     new.as_file().sync_all()?;
-    if expected.is_some_and(|expected| fs::read(&target).ok().as_deref() != Some(expected)) {
-        return Err(io::Error::other("something else changed it meanwhile"));
+    Ok(Staged { new, target })
+}
+
+impl Staged {
+    fn commit(self, expected: Option<&[u8]>) -> io::Result<()> {
+        let Self { new, target } = self;
+        if expected.is_some_and(|expected| fs::read(&target).ok().as_deref() != Some(expected)) {
+            return Err(io::Error::other("something else changed it meanwhile"));
+        }
+        new.persist(&target).map(drop).map_err(|error| error.error)
     }
-    new.persist(&target).map(drop).map_err(|error| error.error)
 }
 
 fn open_for_replacing(path: &Path, metadata: &Metadata) -> io::Result<File> {
