@@ -3,6 +3,7 @@
 mod analysis;
 mod classes;
 mod cli;
+mod compare;
 mod deploy;
 mod disk;
 mod fault;

@@ -155,9 +155,11 @@ fn an_unsaved_net_updates_its_open_solver() {
         "textDocument/didOpen",
         json!({ "textDocument": detector }),
     ));
-    assert_eq!(
-        session.editor.diagnostics(&session.uri)[0]["code"],
-        "detection-evaluation"
+    let found = session.editor.diagnostics(&session.uri);
+    assert!(
+        found
+            .iter()
+            .any(|found| found["code"] == "detection-evaluation")
     );
     let target = session.ask(
         "definition",

@@ -6,6 +6,7 @@ mod heads;
 mod misfits;
 mod origin;
 mod shared;
+mod sizes;
 mod unknown_type;
 mod walk;
 

@@ -1,6 +1,7 @@
 //! The command line: a shell around the analysis.
 
 mod check;
+mod diff;
 mod explain;
 mod fixes;
 mod flags;
@@ -56,6 +57,8 @@ enum Command {
     MakeDeploy(make_deploy::Arguments),
     /// Change the number of classes throughout a model's nets
     SetClasses(set_classes::Arguments),
+    /// Show what differs in meaning between two nets, or a net and its weights
+    Diff(diff::Arguments),
     /// Say why a run died, from its log
     Triage(triage::Arguments),
     /// Print a rule's page, or the list of rules
@@ -127,6 +130,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
         }
         Command::MakeDeploy(arguments) => make_deploy::run(arguments, &mut out),
         Command::SetClasses(arguments) => set_classes::run(arguments, &mut out),
+        Command::Diff(arguments) => diff::run(arguments, &mut out),
         Command::Triage(arguments) => triage::run(arguments, &mut out),
         Command::Graph(arguments) => pages::graph(arguments, &mut out),
         Command::Explain(arguments) => explain::run(arguments, &mut out),
@@ -151,7 +155,7 @@ fn with_default_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
 
 /// Without its path, a command that is newer than `caffelint PATH` still means a folder of that name.
 fn names_a_folder(arguments: &[OsString]) -> bool {
-    const NEWER_COMMANDS: &[&str] = &["make-deploy", "set-classes"];
+    const NEWER_COMMANDS: &[&str] = &["diff", "make-deploy", "set-classes"];
     let Some(first) = arguments.get(1) else {
         return false;
     };

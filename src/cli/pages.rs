@@ -7,6 +7,8 @@ use super::flags::keyword;
 use super::{Failure, Status, conclude, inputs, remark};
 use crate::analysis::Analysis;
 use crate::disk::{self, Disk, Files};
+use crate::files::weights::{self, StoredLayer};
+use crate::files::wire::Wire;
 use crate::finding::Severity;
 use crate::lint::{self, FileReport};
 use crate::project::{Loaded, Model};
@@ -94,6 +96,10 @@ pub fn summary(
     }: Arguments,
     out: &mut dyn Write,
 ) -> Result<Status, Failure> {
+    if let Some(layers) = stored_layers(&file)? {
+        report::stored::write(out, &layers, format)?;
+        return Ok(Status::Clean);
+    }
     describe(&file, model, out, |model, _, out| {
         Ok(report::summary::write(out, chosen_net(model)?, format)?)
     })
@@ -119,8 +125,21 @@ pub fn memory(
     })
 }
 
+/// `None` unless the file is named as weights are.
+pub fn stored_layers(path: &Path) -> Result<Option<Vec<StoredLayer>>, String> {
+    if path.extension().is_none_or(|suffix| suffix != "caffemodel") {
+        return Ok(None);
+    }
+    let layers = Disk
+        .open(path)
+        .and_then(|opened| weights::layers(&mut Wire::new(opened)));
+    layers
+        .map(Some)
+        .map_err(|error| format!("cannot read {}: {}", path.display(), disk::reason(&error)))
+}
+
 /// Of a solver's nets, the first in the phase that the user asks for.
-fn chosen_net<'m, 'a>(model: &'m Model<'a>) -> Result<&'m Analysis<'a>, String> {
+pub fn chosen_net<'m, 'a>(model: &'m Model<'a>) -> Result<&'m Analysis<'a>, String> {
     let is_wanted = |analysis: &&Analysis| {
         model
             .settings

@@ -11,6 +11,7 @@ use protobuf::reflect::{
 
 use super::wire::{Extent, Wire};
 use crate::source::decode;
+use protobuf::reflect::ReflectValueRef;
 
 /// Anything longer is a fork's data under a number that we know as a setting.
 const LONGEST_FIELD: u64 = 16 << 10;
@@ -86,6 +87,26 @@ impl StoredSettings {
             .message
             .merge_from_bytes_dyn(&wire.bytes(encoded, length)?);
         Ok(())
+    }
+
+    pub fn printed(&self) -> String {
+        protobuf::text_format::print_to_string(&*self.message)
+    }
+
+    pub fn has(&self, repeated: &str) -> bool {
+        let field = self.message.descriptor_dyn().field_by_name(repeated);
+        field.is_some_and(|field| field.has_field(&*self.message))
+    }
+
+    /// The name of an enum field's value.
+    pub fn choice(&self, name: &str) -> Option<String> {
+        let field = self.message.descriptor_dyn().field_by_name(name)?;
+        match field.get_singular(&*self.message)? {
+            ReflectValueRef::Enum(values, number) => {
+                Some(values.value_by_number(number)?.name().to_owned())
+            }
+            _ => None,
+        }
     }
 
     /// The value of a string field that is not repeated.

@@ -29,7 +29,11 @@ static NET_TYPE: LazyLock<MessageDescriptor> = LazyLock::new(|| {
 
 pub struct StoredLayer {
     pub name: String,
+    pub kind: String,
     pub blobs: Vec<StoredBlob>,
+    /// The rest of it as a block of a prototxt, less what BVLC Caffe does not know.
+    text: String,
+    is_wired: bool,
 }
 
 pub struct StoredBlob {
@@ -65,13 +69,23 @@ pub fn layers(wire: &mut Wire) -> io::Result<Vec<StoredLayer>> {
             && matches!(field.name(), "layer" | "layers")
             && let Some(kind) = reflect::message_type(&field)
         {
-            layers.push(layer(wire, extent, &kind)?);
+            let mut stored = layer(wire, extent, &kind)?;
+            stored.text = format!("{} {{ {} }}\n", field.name(), stored.text);
+            layers.push(stored);
         }
     }
     if layers.iter().all(|layer| layer.name.is_empty()) {
         return Err(io::Error::other("it holds no layers"));
     }
     Ok(layers)
+}
+
+/// The net that the layers were saved from, as a prototxt. Empty for a file that a converter wrote with no wiring.
+pub fn net_text(layers: &[StoredLayer]) -> String {
+    if !layers.iter().any(|layer| layer.is_wired) {
+        return String::new();
+    }
+    layers.iter().map(|layer| layer.text.as_str()).collect()
 }
 
 fn refuse_other_formats(wire: &mut Wire) -> io::Result<()> {
@@ -95,7 +109,10 @@ fn refuse_other_formats(wire: &mut Wire) -> io::Result<()> {
 fn layer(wire: &mut Wire, mut rest: Extent, kind: &MessageDescriptor) -> io::Result<StoredLayer> {
     let mut stored = StoredLayer {
         name: String::new(),
+        kind: String::new(),
         blobs: Vec::new(),
+        text: String::new(),
+        is_wired: false,
     };
     let mut settings = StoredSettings::new(kind);
     loop {
@@ -113,11 +130,19 @@ fn layer(wire: &mut Wire, mut rest: Extent, kind: &MessageDescriptor) -> io::Res
             ("blobs", Value::Bytes(extent), _) => stored.blobs.push(blob(wire, extent)?),
             // A V1 layer wraps a V0 one, blobs and all.
             ("layer", Value::Bytes(extent), Some(v0)) => stored = layer(wire, extent, &v0)?,
+            // Only the layers of one state are stored.
+            ("include" | "exclude" | "phase", ..) => {}
             _ => settings.add(wire, &field, start..rest.start)?,
         }
     }
     if let Some(name) = settings.text("name") {
         stored.name = name;
+        stored.kind = settings
+            .text("type")
+            .or_else(|| settings.choice("type"))
+            .unwrap_or_default();
+        stored.is_wired = settings.has("bottom");
+        stored.text = settings.printed();
     }
     Ok(stored)
 }

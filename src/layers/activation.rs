@@ -83,7 +83,7 @@ pub const TYPES: &[LayerType] = &[
         )
     })
     .computes(Operation::Clip),
-    activation("Dropout", &["dropout_param"], dropout),
+    activation("Dropout", &["dropout_param"], dropout).computes(Operation::Dropout),
     activation("Exp", &["exp_param"], |s| {
         s.require(
             s.settings("exp_param"),

@@ -13,6 +13,9 @@ pub enum Operation {
     Other,
     Input,
     Python,
+    /// Hands its input on as it is.
+    Split,
+    Dropout,
     Deconvolution,
     Rectifier,
     Sigmoid,

@@ -33,7 +33,7 @@ mod window;
 
 pub use data::listed_image_size;
 pub use facts::Operation;
-pub use registry::{LayerType, data_source, meaning};
+pub use registry::{LayerType, data_source, is_computing, is_input, meaning};
 pub use run::{set_up, split_plan};
 pub use setup::{Conditions, LayerFault};
 pub(crate) use shape::shape;

@@ -20,17 +20,21 @@ pub const TYPES: &[LayerType] = &[
         .bottoms(1, MANY)
         .computes(Operation::Concat),
     plumbing("Slice", &["slice_param"], slice).tops(1, MANY),
-    plumbing("Split", &[], split).tops(1, MANY),
+    plumbing("Split", &[], split)
+        .tops(1, MANY)
+        .computes(Operation::Split),
     plumbing("Tile", &["tile_param"], tile),
     plumbing("BatchReindex", &[], batch_reindex).bottoms(2, 2),
     plumbing("Filter", &[], filter)
         .bottoms(2, MANY)
         .tops(1, MANY),
     plumbing("Gather", &[], one_rank)
+        .computes(Operation::Split)
         .bottoms(1, MANY)
         .tops(1, MANY)
         .varies(),
     plumbing("Scatter", &[], one_rank)
+        .computes(Operation::Split)
         .bottoms(1, MANY)
         .tops(1, MANY)
         .varies(),

@@ -242,6 +242,26 @@ pub fn data_source<'a>(layer: &Layer<'a>) -> Option<DataSource<'a>> {
     })
 }
 
+pub fn is_input(layer: &Layer) -> bool {
+    LayerType::of(layer).is_some_and(|known| known.operation == Operation::Input)
+}
+
+/// Whether a layer is one that a training net and its deploy net should both have.
+pub fn is_computing(layer: &Layer) -> bool {
+    let may_differ = |known: &LayerType| {
+        matches!(
+            known.family,
+            Family::Loss | Family::Normalization | Family::Detection
+        ) || matches!(
+            known.operation,
+            Operation::Dropout | Operation::Softmax | Operation::Split | Operation::Python
+        )
+    };
+    !layer.bottoms.is_empty()
+        && !layer.tops.is_empty()
+        && !LayerType::of(layer).is_some_and(may_differ)
+}
+
 /// One sentence on what a type does.
 pub fn meaning(name: &str) -> Option<&'static str> {
     known_layer_types().get(name).copied()

@@ -159,9 +159,16 @@ impl<'m, 'a> Collector<'m, 'a> {
 
 /// A report for each of the model's documents.
 pub fn run_rules(model: &Model) -> Vec<FileReport> {
+    run_some(model, rules::all())
+}
+
+pub(super) fn run_some(
+    model: &Model,
+    chosen: impl Iterator<Item = &'static Rule>,
+) -> Vec<FileReport> {
     let mut collector = Collector::new(model);
     if model.document().kind != Kind::Other {
-        for rule in rules::all() {
+        for rule in chosen {
             if model
                 .documents
                 .iter()

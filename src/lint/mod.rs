@@ -16,7 +16,7 @@ pub use collect::run_rules;
 use crate::disk::Files;
 use crate::finding::{Finding, Severity};
 use crate::project::{Loaded, Model, Project};
-use crate::rules::{self, Check, Rule};
+use crate::rules::{self, Category, Check, Rule};
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::wording::counted;
@@ -67,8 +67,28 @@ pub fn lint(
     contained(&path, || {
         let loaded = Loaded::new(project, source, is_named)?;
         let nets = loaded.nets();
-        Ok(run_rules(&Model::new(&loaded, &nets)))
+        let model = Model::new(&loaded, &nets);
+        let mut reports = run_rules(&model);
+        reports.extend(drift_of_partners(&model));
+        Ok(reports)
     })?
+}
+
+/// A change to a training net shows in its deploy nets, which a hook is not given.
+fn drift_of_partners(model: &Model) -> Vec<FileReport> {
+    let is_drift = |rule: &Rule| rule.category == Category::Drift && rule.needs.is_none();
+    let drift =
+        |partner: &Model| collect::run_some(partner, rules::all().filter(|rule| is_drift(rule)));
+    let mut reports = Vec::new();
+    for path in model.deploy_partners() {
+        for mut report in model.project.with_model(&path, drift).unwrap_or_default() {
+            report.diagnostics.retain(|found| is_drift(found.rule));
+            if !report.diagnostics.is_empty() {
+                reports.push(report);
+            }
+        }
+    }
+    reports
 }
 
 /// Keeps a panic over one file from taking the rest of a run, or the editor, with it.

@@ -6,6 +6,7 @@ mod hover;
 mod navigation;
 mod positions;
 mod protocol;
+mod rename_layer;
 mod requests;
 mod transport;
 mod workspace;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::Refusal;
 use super::hover::node_of;
 use super::protocol::CLASS_SYMBOL;
+use super::rename_layer;
 use super::requests::{Mention, Query, mentions};
 use crate::disk::Files;
 use crate::model::{Format, NetSource, Solver};
@@ -94,23 +95,27 @@ pub fn references(query: &Query, model: &Model) -> Value {
 }
 
 pub fn prepare_rename(query: &Query, model: &Model) -> Value {
-    query
-        .mention(model)
-        .map(|own| json!({ "range": query.range(own.name.span), "placeholder": own.name.value }))
+    let blob = query.mention(model).map(|own| own.name);
+    let name = blob.or_else(|| rename_layer::name_at(query, model));
+    name.map(|name| json!({ "range": query.range(name.span), "placeholder": name.value }))
         .into()
 }
 
 pub fn rename(query: &Query, model: &Model) -> Result<Value, Refusal> {
     let refuse = |reason: String| (ErrorCode::RequestFailed, reason);
-    let own = query
-        .mention(model)
-        .ok_or_else(|| refuse("only a top or a bottom can be renamed".into()))?;
+
     let name = query
         .new_name
         .as_deref()
         .map(|name| name.trim_matches('"'))
         .filter(|name| !name.is_empty())
         .ok_or_else(|| refuse("the new name is empty".into()))?;
+    if let Some(old) = rename_layer::name_at(query, model) {
+        return rename_layer::rename(query, model, &old.value, name).map_err(refuse);
+    }
+    let own = query
+        .mention(model)
+        .ok_or_else(|| refuse("only a layer's name, a top or a bottom can be renamed".into()))?;
     if name != own.name.value && of_its_net(query, model).any(|other| other.name.value == name) {
         return Err(refuse(format!(
             "the net already has a blob {}",

@@ -184,10 +184,11 @@ impl Workspace {
                 .diagnostics
                 .iter()
                 .any(|diagnostic| diagnostic.rule.name == "net-not-found");
+            // Any net of its folder may be its partner.
             has_lost_net
                 || changed
                     .as_ref()
-                    .is_none_or(|changed| report.identity == *changed)
+                    .is_none_or(|changed| report.identity.parent() == changed.parent())
         };
         for text in self.open.values_mut() {
             text.reports
@@ -367,7 +368,7 @@ impl Workspace {
     }
 
     /// The editor's own name for the file, if it has it open.
-    fn uri_of(&self, file: &Source) -> String {
+    pub fn uri_of(&self, file: &Source) -> String {
         let identity = self.files.identity(&file.path);
         for (uri, text) in &self.open {
             if self.files.identity(&text.source.path) == identity {

@@ -44,6 +44,8 @@ pub struct Job<'a> {
     pub nets: Vec<Rc<Analysis<'a>>>,
     pub solver: Option<Solver<'a>>,
     pub platform: Platform,
+    /// The assumption, if the images' size is taken from another file.
+    pub borrowed_size: Option<String>,
 }
 
 pub struct Estimate {
@@ -73,12 +75,14 @@ impl<'a> Job<'a> {
                 nets: vec![nets.get(1).unwrap_or(&nets[0]).clone()],
                 solver: None,
                 platform: Platform::default(),
+                borrowed_size: None,
             },
             _ => Self {
                 mode: Mode::Train,
                 nets: nets.to_vec(),
                 solver: Some(solver),
                 platform: Platform::default(),
+                borrowed_size: None,
             },
         }
     }
@@ -113,6 +117,7 @@ impl<'a> Job<'a> {
             nets: std::iter::once(main).chain(test.cloned()).collect(),
             solver: None,
             platform: Platform::default(),
+            borrowed_size: None,
         }
     }
 
@@ -204,7 +209,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn assumptions(&self) -> Vec<String> {
-        let mut assumptions = Vec::new();
+        let mut assumptions = Vec::from_iter(self.borrowed_size.clone());
         for net in &self.nets {
             let open = net
                 .layers()

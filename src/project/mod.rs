@@ -7,6 +7,8 @@ mod data;
 mod findings;
 mod loaded;
 mod model;
+mod pairing;
+mod partners;
 mod weights;
 
 use std::collections::BTreeSet;
@@ -26,6 +28,8 @@ use crate::model::{Choice, Net};
 use crate::settings::{Config, DialectChoice, RuleId, Settings};
 use crate::source::Source;
 use crate::wording::{did_you_mean, quoted};
+use pairing::Pairs;
+use std::sync::OnceLock;
 
 type Found = Result<Option<Arc<Config>>, String>;
 
@@ -39,6 +43,8 @@ pub struct Project<'a> {
     configs: Mutex<FxHashMap<PathBuf, Found>>,
     full_paths: Mutex<FxHashMap<PathBuf, PathBuf>>,
     trees: Trees,
+    /// By the full path of their folder.
+    pairs: Mutex<FxHashMap<PathBuf, Arc<OnceLock<Arc<Pairs>>>>>,
     troubles: Mutex<BTreeSet<String>>,
     remarks: Mutex<BTreeSet<String>>,
     /// The tops of the nets so far. Kept only under `--shape`.
@@ -54,6 +60,7 @@ impl<'a> Project<'a> {
             configs: Mutex::default(),
             full_paths: Mutex::default(),
             trees: Trees::new(files),
+            pairs: Mutex::default(),
             troubles: Mutex::default(),
             remarks: Mutex::default(),
             blobs: Mutex::default(),

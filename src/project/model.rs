@@ -79,7 +79,7 @@ impl<'a> Model<'a> {
             let is_training = used.phase == Phase::Train;
             self.has_training_net |= index == 0 && is_training;
             let analysis = analyse(net, used.state(net.block), self.overrides(net, is_training));
-            self.analyses.push(Rc::new(analysis));
+            self.analyses.push(Rc::new(analysis.with_working_sizes()));
         }
     }
 
@@ -88,7 +88,7 @@ impl<'a> Model<'a> {
         let mut analyses = Vec::new();
         for state in intended_states(net, &self.state_choice()) {
             let overrides = self.overrides(net, analyses.is_empty());
-            analyses.push(Rc::new(analyse(net, state, overrides)));
+            analyses.push(Rc::new(analyse(net, state, overrides).with_working_sizes()));
         }
         let trains_in_vain =
             |analysis: &Rc<Analysis>| analysis.is_training() && analysis.abort_count() > 0;
@@ -222,15 +222,14 @@ impl<'a> Model<'a> {
     /// What would run on the GPU.
     pub fn job(&self) -> Option<Job<'a>> {
         let mode = self.settings.model.mode;
-        match self.solver {
-            Some(solver) if self.has_training_net => {
-                Some(Job::of_solver(solver, &self.analyses, mode).on(self.platform()))
-            }
+        let job = match self.solver {
+            Some(solver) if self.has_training_net => Job::of_solver(solver, &self.analyses, mode),
             None if !self.analyses.is_empty() => {
-                Some(Job::of_net(&self.analyses, &self.state_choice(), mode).on(self.platform()))
+                Job::of_net(&self.analyses, &self.state_choice(), mode)
             }
-            _ => None,
-        }
+            _ => return None,
+        };
+        Some(self.with_deployed_size(job).on(self.platform()))
     }
 
     fn state_choice(&self) -> StateChoice {

@@ -18,6 +18,8 @@ pub struct WeightsFile {
     pub name: String,
     /// Where the solver names it.
     pub span: Option<Span>,
+    /// The net that it was saved from, as a prototxt. Empty if it does not hold one.
+    pub net_text: String,
     pub layers: io::Result<FxHashMap<String, Vec<StoredBlob>>>,
 }
 
@@ -33,6 +35,7 @@ pub fn read(
             .ok_or(io::ErrorKind::NotFound.into())
             .and_then(|path| files.open(&path));
         let layers = opened.and_then(|opened| weights::layers(&mut Wire::new(opened)));
+        let net_text = layers.as_deref().map(weights::net_text).unwrap_or_default();
         let layers = layers.map(|layers| {
             layers
                 .into_iter()
@@ -42,6 +45,7 @@ pub fn read(
         WeightsFile {
             name: name.to_owned(),
             span,
+            net_text,
             layers,
         }
     };

@@ -1,5 +1,6 @@
 //! Findings and tables as text and JSON.
 
+pub mod diff;
 mod excerpt;
 mod github;
 pub mod graph;
@@ -9,6 +10,7 @@ pub mod memory;
 mod pretty;
 pub mod rules;
 mod sarif;
+pub mod stored;
 pub mod summary;
 mod table;
 mod terminal;

@@ -54,7 +54,7 @@ pub fn macs(analysis: &Analysis, id: NodeId) -> Dim {
 }
 
 /// The sum of what is known, and whether that is all.
-fn total(analysis: &Analysis, of: fn(&Analysis, NodeId) -> Dim) -> (i64, bool) {
+pub fn total(analysis: &Analysis, of: fn(&Analysis, NodeId) -> Dim) -> (i64, bool) {
     let each = analysis.layers().map(|(id, _)| of(analysis, id).get());
     each.fold((0, true), |(sum, is_whole): (i64, bool), value| {
         (

@@ -11,6 +11,7 @@ pub enum Category {
     Training,
     Solver,
     Files,
+    Drift,
 }
 
 impl Category {
@@ -27,6 +28,7 @@ impl Category {
             "training",
             "solver",
             "files",
+            "drift",
         ][self as usize]
     }
 }

@@ -39,6 +39,12 @@ pub const SCORES: &str = r#"layer { name: "data" type: "Input" top: "data" top: 
 layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc"
         inner_product_param { num_output: 10 weight_filler { type: "xavier" } } }"#;
 
+pub const TRAINING_NET: &str = r#"layer { name: "data" type: "Input" top: "data" top: "label"
+        input_param { shape { dim: [4, 3, 8, 8] } shape { dim: 4 } } }
+layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc"
+        inner_product_param { num_output: 10 weight_filler { type: "xavier" } } }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#;
+
 pub const BOXES: &str = r#"layer { name: "heads" type: "Input" top: "loc" top: "conf" top: "priors"
         input_param { shape { dim: [1, 400] } shape { dim: [1, 300] } shape { dim: [1, 2, 400] } } }"#;
 

@@ -35,6 +35,8 @@ impl Trial {
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(path, content).unwrap();
         }
+        // A partner is looked for among the files that the folder lists.
+        std::fs::write(folder.path().join("example.prototxt"), "").unwrap();
         Self { folder, rule }
     }
 

@@ -2,6 +2,7 @@
 
 mod category;
 mod detection;
+mod drift;
 mod example;
 mod files;
 mod graph;
@@ -93,6 +94,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         training::RULES,
         solver::RULES,
         files::RULES,
+        drift::RULES,
     ];
     categories.into_iter().flatten().copied()
 }

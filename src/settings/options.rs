@@ -104,6 +104,8 @@ options! {
         flag("DIR", "The folder that Caffe is started in, against which paths in the files \
             resolve");
     "confidence-threshold" => confidence_threshold: ThresholdLimits, ThresholdLimits::lay_over;
+    /// The training net of a deploy net.
+    "trained-by" => trained_by: Option<PathBuf>, replace;
     /// Types that the user's own Caffe has.
     "layer-types" => layer_types: Vec<String>, append;
     "own-layers" => own_layers: Vec<OwnLayer>, append;

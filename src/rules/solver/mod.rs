@@ -2,6 +2,7 @@ mod ignored_solver_setting;
 mod implausible_solver_value;
 mod lr_policy;
 mod lr_schedule;
+mod no_loss;
 mod solver_nets;
 mod solver_setting;
 mod solver_tests;
@@ -13,6 +14,7 @@ pub static RULES: &[&super::Rule] = &[
     &implausible_solver_value::RULE,
     &lr_policy::RULE,
     &lr_schedule::RULE,
+    &no_loss::RULE,
     &solver_nets::RULE,
     &solver_setting::RULE,
     &solver_tests::RULE,

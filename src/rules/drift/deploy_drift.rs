@@ -1,0 +1,79 @@
+use rustc_hash::FxHashSet;
+
+use super::wording::Wording;
+use crate::compare::{Pair, Scope};
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "deploy-drift",
+    category: Category::Drift,
+    severity: Severity::Warning,
+    summary: "A deploy net that computes something else than its training net.",
+    explanation: "Caffe copies weights by name and checks only their shapes. A renamed layer stays \
+                  untrained, and another pad, pooling method or activation goes unnoticed: the \
+                  net just predicts badly. The training net is found in the same folder, or named \
+                  by trained-by in caffelint.toml.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 1000 } }"#,
+        r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 10 } }"#,
+    )
+    .with_files(&[("train.prototxt", TRAINING_NET)]),
+    needs: None,
+    check: Check::Model(check),
+};
+
+/// With more mistakes than this, two nets that only their likeness paired are taken for two models.
+const MOST_MISTAKES: usize = 10;
+
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+    let Some(other) = model.evaluated_net() else {
+        return;
+    };
+    if model.solver.is_some() || other.backward.has_loss {
+        return;
+    }
+    let Some(path) = model
+        .project
+        .training_partner(&model.document().source.path)
+    else {
+        return;
+    };
+    let compare = |partner: &Model| {
+        let pair = Pair {
+            trained: partner.evaluated_net()?,
+            other,
+            scope: Scope::Drift,
+        };
+        let origin = path.file_name()?.to_string_lossy();
+        let wording = Wording {
+            pair,
+            origin: &origin,
+            is_text: true,
+        };
+        let differences = pair.compare().differences;
+        Some(
+            differences
+                .iter()
+                .filter_map(|difference| wording.finding(difference))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let is_configured = model.settings.model.trained_by.is_some();
+    let Some(found) = model.project.with_model(&path, compare).flatten() else {
+        if is_configured {
+            model.project.trouble(format!(
+                "trained-by names {}, which is no readable net",
+                path.display()
+            ));
+        }
+        return;
+    };
+    let mistakes: FxHashSet<_> = found
+        .iter()
+        .map(|found| found.subject.as_ref().unwrap_or(&found.message))
+        .collect();
+    if is_configured || mistakes.len() <= MOST_MISTAKES {
+        findings.extend(found);
+    }
+}

@@ -1,0 +1,139 @@
+//! Turns a difference into a finding in the net that departs from the trained one.
+
+use crate::compare::{Change, Difference, Pair, layer_at};
+use crate::graph::NodeId;
+use crate::rules::prelude::*;
+use crate::source::Span;
+
+const MISCOMPUTES: &str = "Caffe loads the weights without a word, and the net then computes something that they were \
+                           not trained for.";
+
+#[derive(Clone, Copy)]
+pub struct Wording<'w, 'a, 'b> {
+    pub pair: Pair<'w, 'a, 'b>,
+    /// What the trained net is called.
+    pub origin: &'w str,
+    /// It is a text that a label can point into.
+    pub is_text: bool,
+}
+
+impl Wording<'_, '_, '_> {
+    pub fn finding(self, difference: &Difference) -> Option<Finding> {
+        let origin = self.origin;
+        let theirs = |id| layer_at(self.pair.trained, id);
+        let own = |id| layer_at(self.pair.other, id);
+        Some(match *difference {
+            Difference::Setting {
+                trained,
+                other,
+                ref change,
+            } => {
+                let help = if self.has_other_weights(trained, other) {
+                    "Caffe aborts when it loads the trained weights, which have another shape."
+                } else {
+                    MISCOMPUTES
+                };
+                self.setting(other, change).help(format!(
+                    "{help} Use {}, or train again.",
+                    change.trained.text
+                ))
+            }
+            Difference::Retyped { trained, other } => {
+                let kind = &theirs(trained).kind;
+                let finding = own(other).finding(
+                    own(other).kind.span,
+                    format!("is of type {} in {origin}", quoted(&kind.value)),
+                );
+                self.labelled(finding, kind.span, "as it was trained")
+                    .help(format!("{MISCOMPUTES} Use the same type."))
+            }
+            Difference::Unnamed { trained, other } => self.unnamed(trained, other),
+            Difference::Dropped { trained, reader } => {
+                let reader = own(reader?);
+                let lost = theirs(trained);
+                let predicate = format!(
+                    "comes after {} in {origin}, which this net lacks",
+                    lost.title()
+                );
+                let finding = reader.finding(reader.bottoms.first()?.span, predicate);
+                self.labelled(finding, lost.name.span, "the missing layer")
+                    .help(format!("{MISCOMPUTES} Add that layer here."))
+            }
+            Difference::Added { other } => own(other)
+                .finding(own(other).name.span, format!("is not in {origin}"))
+                .help(format!("{MISCOMPUTES} Remove it, or train with it.")),
+            Difference::Rewired { trained, other } => {
+                let finding = own(other).finding(
+                    own(other).bottoms.first()?.span,
+                    format!("reads other layers than in {origin}"),
+                );
+                self.labelled(
+                    finding,
+                    theirs(trained).bottoms.first()?.span,
+                    "as it was trained",
+                )
+                .help(format!(
+                    "{MISCOMPUTES} Give it the same bottoms, in the same order."
+                ))
+            }
+        })
+    }
+
+    /// The same change in many layers is one finding.
+    pub fn setting(self, other: NodeId, change: &Change) -> Finding {
+        let Change {
+            name,
+            trained,
+            other: own,
+            ..
+        } = change;
+        let predicate = format!(
+            "has {name} {}, but {} in {}",
+            own.text, trained.text, self.origin
+        );
+        let finding = layer_at(self.pair.other, other)
+            .finding(own.span, &predicate)
+            .once_for(predicate);
+        self.labelled(finding, trained.span, "as it was trained")
+    }
+
+    pub fn has_other_weights(self, trained: NodeId, other: NodeId) -> bool {
+        let theirs = &self.pair.trained.plans[trained].weights;
+        let own = &self.pair.other.plans[other].weights;
+        theirs.len() != own.len()
+            || theirs
+                .iter()
+                .zip(own)
+                .any(|(theirs, own)| theirs.shape.differs(&own.shape))
+    }
+
+    fn unnamed(self, trained: Option<NodeId>, other: NodeId) -> Finding {
+        const UNTRAINED: &str =
+            "Caffe copies weights by a layer's name, and silently leaves this one untrained.";
+        let layer = layer_at(self.pair.other, other);
+        let lacks = format!("gets no weights: {} has no layer of its name", self.origin);
+        let Some(trained) = trained else {
+            return layer
+                .finding(layer.name.span, lacks)
+                .help(format!("{UNTRAINED} Name it as in training, or remove it."));
+        };
+        let name = &layer_at(self.pair.trained, trained).name;
+        let finding = layer.finding(
+            layer.name.span,
+            format!("{lacks}, but {} in its place", quoted(&name.value)),
+        );
+        self.labelled(finding, name.span, "the trained layer")
+            .help(format!("{UNTRAINED} Name it {}.", quoted(&name.value)))
+    }
+
+    fn labelled(self, finding: Finding, span: Span, text: &str) -> Finding {
+        let theirs = self.pair.trained.net.block.document;
+        if !self.is_text {
+            finding
+        } else if std::ptr::eq(theirs, self.pair.other.net.block.document) {
+            finding.related(span, text)
+        } else {
+            finding.related_in(&theirs.source, span, text)
+        }
+    }
+}
