@@ -26,6 +26,7 @@ mod schema;
 mod settings;
 mod source;
 mod syntax;
+mod targets;
 mod triage;
 mod wording;
 

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::suppress::suppress;
-use super::template;
 use super::{Diagnostic, FileReport};
+use super::{targeted, template};
 use crate::fault::{Fault, FaultKind};
 use crate::finding::Finding;
 use crate::model::{Document, DocumentId, Kind};
@@ -192,6 +192,7 @@ fn report(
 ) -> FileReport {
     let mut diagnostics = name_states(model, document, collected.entries);
     template::fold(document, &mut diagnostics);
+    targeted::drop_fork_warnings(model, &mut diagnostics);
     suppress(document, settings, &mut diagnostics);
     diagnostics.retain(|diagnostic| settings.enables(diagnostic.rule.id()));
     for diagnostic in &mut diagnostics {

@@ -3,6 +3,7 @@
 mod collect;
 pub mod fix;
 mod suppress;
+mod targeted;
 mod template;
 
 use std::panic::{self, AssertUnwindSafe};

@@ -27,6 +27,7 @@ pub(super) fn suppress(
     let has_run = |rule: &rules::Rule| {
         settings.enables(rule.id())
             && match rule.needs {
+                Some(Extra::Target) => !settings.model.target.is_empty(),
                 Some(Extra::Budget) => settings.model.card_size().is_some(),
                 Some(Extra::Weights) => settings.model.weights.is_some(),
                 Some(Extra::Data) => false,

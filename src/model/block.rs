@@ -73,6 +73,11 @@ impl<'a> Block<'a> {
             .filter_map(move |id| Some((id, tree.field(id), types[id as usize]?)))
     }
 
+    /// Those that no schema has too.
+    pub fn field_ids(self) -> impl Iterator<Item = FieldId> {
+        self.document.tree.siblings(self.inside())
+    }
+
     pub(super) fn inside(self) -> Range<FieldId> {
         match self.place {
             Place::File => self.document.tree.descendants(None),

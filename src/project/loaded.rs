@@ -28,6 +28,8 @@ pub struct Loaded<'p> {
     documents: Vec<(Document, Arc<Settings>)>,
     /// Where the solver names a net file, and what that leads to.
     followed: Vec<(Span, DocumentId)>,
+    /// The user gave the first file's path, and not just its folder.
+    pub is_named: bool,
     pub lost_nets: Vec<LostNet>,
     /// The tree that was found around or beside a document.
     pub found_trees: Vec<(DocumentId, Arc<CaffeTree>)>,
@@ -48,6 +50,7 @@ impl<'p> Loaded<'p> {
         let mut loaded = Self {
             project,
             locator,
+            is_named,
             documents: Vec::new(),
             followed: Vec::new(),
             lost_nets: Vec::new(),

@@ -13,6 +13,7 @@ use crate::disk::Locator;
 use crate::finding::Severity;
 use crate::forks::Fork;
 use crate::graph::{StateChoice, intended_states};
+use crate::layers::is_input;
 use crate::memory::{Budget, Job, Platform};
 use crate::model::{Document, Layer, Net, Phase, Solver};
 use crate::settings::Settings;
@@ -108,6 +109,26 @@ impl<'a> Model<'a> {
             }
         }
         analyses
+    }
+
+    /// The net in TEST, if the user names targets and this is a net to hand to one.
+    pub fn net_for_targets(&self) -> Option<Analysis<'a>> {
+        if self.settings.model.target.is_empty() || self.solver.is_some() {
+            return None;
+        }
+        let first = self.analyses.first()?;
+        let has_input = first.net.layers.iter().any(is_input);
+        let is_for_training = !has_input || self.analyses.iter().any(|net| net.backward.has_loss);
+        if is_for_training && (!self.loaded.is_named || !self.deploy_partners().is_empty()) {
+            return None;
+        }
+        let choice = StateChoice {
+            phase: Some(Phase::Test),
+            stages: Some(self.settings.model.stage.clone()),
+            ..self.state_choice()
+        };
+        let state = intended_states(first.net, &choice).swap_remove(0);
+        Some(analyse(first.net, state, first.overrides.clone()))
     }
 
     /// The nets that are written in a document.

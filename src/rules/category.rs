@@ -12,6 +12,7 @@ pub enum Category {
     Solver,
     Files,
     Drift,
+    Target,
 }
 
 impl Category {
@@ -29,6 +30,7 @@ impl Category {
             "solver",
             "files",
             "drift",
+            "target",
         ][self as usize]
     }
 }

@@ -17,6 +17,7 @@ mod schema;
 mod shape;
 mod solver;
 mod syntax;
+mod target;
 mod training;
 
 use std::sync::LazyLock;
@@ -61,6 +62,7 @@ pub enum Check {
 
 pub enum Extra {
     Budget,
+    Target,
     Weights,
     Data,
 }
@@ -95,6 +97,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         solver::RULES,
         files::RULES,
         drift::RULES,
+        target::RULES,
     ];
     categories.into_iter().flatten().copied()
 }

@@ -11,6 +11,7 @@ use crate::forks::Variant;
 use crate::layers::Engine;
 use crate::memory::{Card, Cuda, Mode};
 use crate::model::Phase;
+use crate::targets::Target;
 
 /// What a command line needs to know to offer an option.
 pub struct Flag {
@@ -98,6 +99,8 @@ options! {
         flag("MODE", "What the memory is for [default: train for a solver or a net with a loss]");
     "batch-size" => batch_size: Option<NonZeroU32>, replace,
         flag("N", "Try another batch size for the training net, or for the only net");
+    "target" => target: Vec<Target>, replace_list,
+        flag("TARGET", "Also check the net for this converter or runtime. Repeatable");
     "weights" => weights: Option<PathBuf>, replace,
         flag("FILE", "A .caffemodel that will be loaded into the net");
     "root" => root: Option<PathBuf>, replace,

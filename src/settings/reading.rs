@@ -11,6 +11,7 @@ use toml::de::DeValue;
 use super::values::{Bytes, DialectChoice, ShapeHint, ThresholdLimits, Vram};
 use crate::keyword::Keyword;
 use crate::memory::{Card, Cuda};
+use crate::targets::Target;
 use crate::wording::{did_you_mean, listed, quoted};
 
 pub type Toml<'a> = Spanned<DeValue<'a>>;
@@ -158,6 +159,16 @@ macro_rules! toml_by {
 toml_by!(deserialize: Vec<String>, i32, NonZeroU32, ThresholdLimits);
 toml_by!(as_in_a_flag: Bytes, Vram, DialectChoice, Card, Cuda);
 toml_by!(each_as_in_a_flag: Vec<ShapeHint>);
+
+/// One name or a list of them.
+impl FromToml for Vec<Target> {
+    fn from_toml(value: &Toml, _: &Path) -> Result<Self, Refusal> {
+        if deserialize::<String>(value).is_ok() {
+            return Ok(vec![as_in_a_flag(value)?]);
+        }
+        each_as_in_a_flag(value)
+    }
+}
 
 fn each_as_in_a_flag<T: FlagValue>(list: &Toml) -> Result<Vec<T>, Refusal> {
     let texts: Vec<String> = deserialize(list)?;

@@ -1,0 +1,31 @@
+//! A net for a target needs no word about the Caffe forks that have its layers.
+
+use super::Diagnostic;
+use crate::finding::Severity;
+use crate::model::Format;
+use crate::project::Model;
+
+const ABOUT_FORKS: [&str; 3] = ["needs-fork", "unknown-field", "unknown-layer-type"];
+
+pub fn drop_fork_warnings(model: &Model, diagnostics: &mut Vec<Diagnostic>) {
+    let Some(net) = model.net_for_targets() else {
+        return;
+    };
+    let layers = &net.net.layers;
+    let targets = &model.settings.model.target;
+    diagnostics.retain(|found| {
+        if found.severity == Severity::Error || !ABOUT_FORKS.contains(&found.rule.name) {
+            return true;
+        }
+        let at = found.finding.span.start();
+        let written = &layers[usize::from(
+            layers
+                .first()
+                .is_some_and(|first| first.format == Format::NetInput),
+        )..];
+        let layer = written.get(written.partition_point(|layer| layer.block.span().end() <= at));
+        !layer.is_some_and(|layer| {
+            layer.block.span().touches(at) && targets.iter().all(|target| target.knows(layer))
+        })
+    });
+}

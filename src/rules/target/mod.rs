@@ -1,0 +1,21 @@
+mod target_differs;
+mod target_refuses;
+
+use crate::rules::prelude::*;
+use crate::targets::Outcome;
+
+pub static RULES: &[&Rule] = &[&target_differs::RULE, &target_refuses::RULE];
+
+fn report(model: &Model, wanted: Outcome, findings: &mut Findings) {
+    let Some(net) = model.net_for_targets() else {
+        return;
+    };
+    for target in &model.settings.model.target {
+        let verdicts = target.check(&net).into_iter();
+        findings.extend(
+            verdicts
+                .filter(|(outcome, _)| *outcome == wanted)
+                .map(|(_, finding)| finding),
+        );
+    }
+}

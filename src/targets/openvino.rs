@@ -1,0 +1,221 @@
+//! OpenVINO's Model Optimizer, in its last release. It refuses on converting.
+
+use super::Importer;
+use super::shared::{self, REWRITE};
+use super::view::View;
+
+pub static IMPORTER: Importer = Importer {
+    title: "OpenVINO 2024.6",
+    types: "ArgMax Axpy BatchNorm Bias BN Concat Convolution ConvolutionBinary Crop CTCGreedyDecoder Deconvolution \
+            DetectionOutput Dropout Eltwise ELU Flatten GRN InnerProduct Input Interp LRN MVN Normalize Permute \
+            Pooling Power PReLU PriorBox PriorBoxClustered Proposal PSROIPooling RegionYolo ReLU ReLU6 ReorgYolo \
+            Resample Reshape ROIPooling Scale ShuffleChannel Sigmoid Slice Softmax Swish TanH Tile",
+    has_any_case: true,
+    classes: &["ProposalLayer"],
+    lacks: &["round_mode", "swish_param", "clip_param"],
+    adds: &["ceil_mode", "scale_train"],
+    skips_unknown_fields: false,
+    v1_layers: None,
+    twins: None,
+    check,
+};
+
+fn check(v: &mut View) {
+    match v.kind() {
+        "Input" => shared::one_input_each(v),
+        "Convolution" | "Deconvolution" => convolution(v),
+        "Pooling" => pooling(v),
+        "InnerProduct"
+            if v.axis(v.settings("inner_product_param"), "axis")
+                .is_some_and(|axis| axis > 1) =>
+        {
+            v.refuses_field(
+                v.settings("inner_product_param"),
+                "axis",
+                "Use a Convolution.",
+            );
+        }
+        "Eltwise"
+            if v.bottoms() > 2
+                && v.settings("eltwise_param")
+                    .floats("coeff")
+                    .any(|factor| factor.value != 1.0) =>
+        {
+            v.ignores(
+                v.settings("eltwise_param"),
+                "coeff",
+                "It reads them only for two bottoms. Sum in pairs.",
+            );
+        }
+        "BatchNorm" => shared::batch_statistics(v),
+        "LRN"
+            if !shared::is_across_channels(v)
+                && v.settings("lrn_param").float_or_default("k") != 1.0 =>
+        {
+            v.differs(
+                v.settings("lrn_param").place_of("k"),
+                "has a k, which Caffe ignores within a channel",
+                "uses it",
+                "Remove it.",
+            );
+        }
+        "MVN" if v.settings("mvn_param").flag_or_default("across_channels") => {
+            v.differs(
+                v.settings("mvn_param").place_of("across_channels"),
+                "normalises across channels",
+                "takes other axes",
+                REWRITE,
+            );
+        }
+        "MVN" => shared::mvn_eps(v),
+        "Scale" => scale(v),
+        "Bias" => bias(v),
+        "Reshape" => {
+            if let Some(field) = shared::partial_reshape(v) {
+                v.refuses_field(
+                    v.settings("reshape_param"),
+                    field,
+                    "Write the whole shape, with 0 for the axes that stay.",
+                );
+            }
+        }
+        "ArgMax" => arg_max(v),
+        _ => {}
+    }
+}
+
+fn convolution(v: &mut View) {
+    let block = v.settings("convolution_param");
+    if shared::is_not_2d(v) || v.bottoms() > 1 {
+        v.refuses(
+            v.layer.kind.span,
+            "is no 2-D layer with one bottom",
+            REWRITE,
+        );
+    }
+    for (field, fix) in shared::uneven_lists(v) {
+        if field == "kernel_size" {
+            v.refuses(
+                block.place_of(field),
+                "has two values of kernel_size",
+                "Write kernel_h and kernel_w.",
+            )
+            .fix = fix;
+        } else {
+            shared::misreads_list(v, field, "uses the first for both", fix);
+        }
+    }
+    let has_wide_groups = v.input().dim(1).differs(block.int_or_default("group"));
+    if v.kind() == "Deconvolution" && has_wide_groups && shared::is_grouped_before_batch_norm(v) {
+        v.differs(
+            block.place_of("group"),
+            "has groups and a BatchNorm after it",
+            "fuses the two wrongly",
+            "Merge them beforehand.",
+        );
+    }
+}
+
+fn pooling(v: &mut View) {
+    if shared::has_kernel_beyond_input(v) {
+        v.refuses(
+            v.layer.kind.span,
+            "has a kernel larger than its input",
+            "Use global_pooling, or a smaller kernel.",
+        );
+    }
+    if let Some(mask) = v.layer.tops.get(1) {
+        v.differs(
+            mask.span,
+            "has a top for its mask",
+            "numbers the positions otherwise",
+            "Do not read it.",
+        );
+    }
+    let overruns = v.on_some_axis(|window, size| {
+        window
+            .pooled(size, true, true)
+            .differs(window.pooled(size, false, false))
+    });
+    if shared::pools(v, "AVE") && shared::is_padded(v) && overruns {
+        let advice = "Use a size that the windows fit evenly.";
+        v.differs(
+            v.layer.kind.span,
+            "has a last window that runs past the padding",
+            "divides it by the whole kernel",
+            advice,
+        );
+    }
+    shared::keeps_last_window(v);
+}
+
+fn scale(v: &mut View) {
+    let block = v.settings("scale_param");
+    if shared::has_bias_and_two_bottoms(v) {
+        v.differs(
+            block.place_of("bias_term"),
+            "has two bottoms and a bias",
+            "loses the bias",
+            "Add it in a Scale of its own.",
+        );
+    }
+    let Some(field) = shared::odd_scale(v) else {
+        return;
+    };
+    let Some(factors) = v.net.plans[v.id]
+        .weights
+        .first()
+        .and_then(|weight| weight.shape.count().get())
+    else {
+        return;
+    };
+    if factors == 1 {
+        return;
+    }
+    if v.input().dim(1).differs(factors) {
+        v.refuses_field(
+            block,
+            field,
+            "It scales only the channels. Move that axis there.",
+        );
+    } else {
+        shared::scales_channels_only(v);
+    }
+}
+
+fn bias(v: &mut View) {
+    let block = v.settings("bias_param");
+    if block.int_or_default("axis") < 0 {
+        let fix = v.positive_axis(block);
+        v.refuses(
+            block.place_of("axis"),
+            "has a negative axis",
+            "Count it from the front.",
+        )
+        .fix = fix;
+    } else if v.bottoms() > 1 || !matches!(block.int_or_default("num_axes"), 0 | 1) {
+        v.refuses(
+            v.layer.kind.span,
+            "has two bottoms or spans several axes",
+            "Use an Eltwise sum.",
+        );
+    }
+}
+
+fn arg_max(v: &mut View) {
+    let block = v.settings("argmax_param");
+    if !block.has("axis") || block.flag_or_default("out_max_val") {
+        v.refuses(
+            v.layer.kind.span,
+            "has no axis or gives the values",
+            "Give an axis, and take only the indices.",
+        );
+    } else if block.int_or_default("top_k") > 1 {
+        v.differs(
+            block.place_of("top_k"),
+            "gives several indices",
+            "orders them otherwise",
+            "Sort in the caller.",
+        );
+    }
+}
