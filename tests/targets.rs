@@ -115,3 +115,16 @@ fn a_training_net_is_checked_only_when_it_is_named() {
         ["target-refuses"]
     );
 }
+
+#[test]
+fn a_detection_output_is_checked_as_each_importer_reads_it() {
+    let folder = support::net(
+        "layer { name: 'x' type: 'Input' top: 'loc' top: 'conf' top: 'priors'
+           input_param { shape { dim: [1, 400] } shape { dim: [1, 300] } shape { dim: [1, 2, 400] } } }
+         layer { name: 'd' type: 'DetectionOutput' bottom: 'loc' bottom: 'conf' bottom: 'priors' top: 'd'
+           detection_output_param { num_classes: 3 code_type: CORNER nms_param { nms_threshold: 0.4 } } }",
+    );
+    let messages = |target| folder.run(&format!("check --format concise --target {target}")).stdout;
+    assert_has(&messages("ncnn"), "codes its boxes by their corners");
+    assert_has(&messages("tensorrt"), "has no second top");
+}

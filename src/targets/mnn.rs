@@ -6,14 +6,16 @@ use super::{Importer, Outcome};
 
 pub static IMPORTER: Importer = Importer {
     title: "MNN 3.6.1",
-    types: "AbsVal ArgMax BatchNorm Bias BNLL Concat Convolution Convolution3D ConvolutionDepthwise Crop Deconvolution \
-            DepthwiseConvolution DetectionOutput Dropout Eltwise ELU Embed Exp Flatten InnerProduct Input Interp Log \
-            LRN MVN Normalize Permute Pooling Pooling3D Power PReLU PriorBox Reduction ReLU ReLU6 Reshape ROIPooling \
-            Scale ShuffleChannel Sigmoid Silence Slice Softmax Split TanH Threshold",
+    types: "AbsVal ArgMax BatchNorm Bias BNLL Concat Convolution Convolution3D ConvolutionDepthwise Crop \
+            CuDNNBatchNorm CuDNNGroupedConvolutionForward CuDNNLRNCrossChannel CuDNNLstmForward Deconvolution \
+            DepthwiseConv DetectionOutput Dropout Eltwise ELU Embed Exp Flatten Im2seq InnerProduct Input Interp Log \
+            LRN Lstm MVN Normalize OCRLSTM OCRLSTMQ Permute Pooling Pooling3D Power PReLU PriorBox Reduction ReLU \
+            ReLU6 Reshape Resize ROIPooling Scale Seq2out ShuffleChannel Sigmoid Silence Slice Softmax SpatialProduct \
+            Split TanH Threshold Upsample",
     has_any_case: false,
     classes: &["ProposalLayer"],
     lacks: &[],
-    adds: &["scale_train"],
+    adds: &["avg_include_pad", "bias_filler", "bias_term", "filler", "scale_filler", "softmax_threshold", "use_weight_bias"],
     skips_unknown_fields: false,
     v1_layers: Some(Outcome::Differs),
     twins: Some(Outcome::Differs),
@@ -69,6 +71,7 @@ fn check(v: &mut View) {
         }
         "Scale" => shared::scales_channels_only(v),
         "Bias" => bias(v),
+        "Python" => { v.differs(kind, "proposes regions as its Python code says", "keeps 32 of the best 300, from anchors of base size 8", "Change the Proposal in the converted model, or propose in the caller."); }
         "Slice" => slice(v),
         "Flatten" => flatten(v),
         "Reshape" => reshape(v),

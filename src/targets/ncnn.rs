@@ -43,17 +43,9 @@ fn check(v: &mut View) {
         "Reshape" => reshape(v),
         "Crop" => crop(v),
         "Reduction" => reduction(v),
-        "Interp"
-            if v.settings("interp_param")
-                .int("shrink_factor")
-                .is_some_and(|given| given.value > 1) =>
-        {
-            v.ignores(
-                v.settings("interp_param"),
-                "shrink_factor",
-                "Give height and width.",
-            );
-        }
+        "Interp" => interp(v),
+        "DetectionOutput" => detection_output(v),
+        "Permute" if shared::moves_the_batch(v) => { v.differs(v.layer.kind.span, "moves the batch", "then moves no axis", "Keep axis 0 first."); }
         "Tile" => {
             v.differs(
                 v.layer.kind.span,
@@ -368,5 +360,36 @@ fn reduction(v: &mut View) {
             field,
             "It sums all of a sample. Set it in the .param file.",
         );
+    }
+}
+
+fn interp(v: &mut View) {
+    let block = v.settings("interp_param");
+    if block.int("shrink_factor").is_some_and(|given| given.value > 1) {
+        v.ignores(block, "shrink_factor", "Give height and width.");
+    } else if v.bottoms() == 1 && v.input().count_from(2).differs(1) {
+        let advice = "Give height and width, and add 6=1 to the layer's line in the .param file.";
+        v.differs(v.layer.kind.span, "interpolates with the corners aligned", "aligns the pixels' centres", advice);
+    }
+}
+
+/// Only the class count, the thresholds and the two limits are converted.
+fn detection_output(v: &mut View) {
+    let block = v.settings("detection_output_param");
+    let advice = "Decode the boxes in the caller.";
+    if !block.exists() || !v.net.plans[v.id].is_known {
+        return;
+    }
+    if block.choice_or_default("code_type") != "CENTER_SIZE" {
+        v.differs(block.place_of("code_type"), "codes its boxes by their corners", "reads a centre and a size", advice);
+    }
+    if !block.flag_or_default("share_location") {
+        v.ignores(block, "share_location", advice);
+    }
+    if block.flag_or_default("variance_encoded_in_target") {
+        v.ignores(block, "variance_encoded_in_target", advice);
+    }
+    if block.int_or_default("background_label_id") != 0 {
+        v.ignores(block, "background_label_id", "It never reports class 0. Make that the background.");
     }
 }

@@ -292,6 +292,10 @@ pub fn reshape_dims(v: &View) -> Vec<i64> {
         .collect()
 }
 
+pub fn moves_the_batch(v: &View) -> bool {
+    v.settings("permute_param").ints("order").next().is_some_and(|first| first.value != 0)
+}
+
 pub fn one_input_each(v: &mut View) {
     let is_readable = v.layer.format == Format::NetInput && !v.layer.block.has("input_dim");
     if v.layer.tops.len() > 1 && !is_readable {

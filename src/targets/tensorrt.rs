@@ -12,8 +12,8 @@ pub static IMPORTER: Importer = Importer {
             RPROI Scale Sigmoid Softmax SoftmaxWithLoss TanH",
     has_any_case: false,
     classes: &[],
-    lacks: &["round_mode"],
-    adds: &[],
+    lacks: &["round_mode", "swish_param"],
+    adds: &["backward_math", "backward_type", "bias_filler", "engine", "forward_math", "forward_type", "scale_bias", "scale_filler", "torch_pooling"],
     skips_unknown_fields: false,
     v1_layers: Some(Outcome::Differs),
     twins: Some(Outcome::Differs),
@@ -76,11 +76,11 @@ fn check(v: &mut View) {
                 "It crops only height and width.",
             );
         }
-        "Permute"
-            if v.settings("permute_param")
-                .int("order")
-                .is_some_and(|first| first.value != 0) =>
-        {
+        "DetectionOutput" if v.layer.tops.len() == 1 => {
+            let advice = "It prints \"Plugin layer output count is not equal to caffe output count\". In a copy for TensorRT, add top: \"keep_count\".";
+            v.refuses(kind, "has no second top for the number of boxes", advice);
+        }
+        "Permute" if shared::moves_the_batch(v) => {
             v.refuses(kind, "moves the batch", "Keep axis 0 first.");
         }
         "Reshape"
