@@ -124,7 +124,11 @@ fn a_detection_output_is_checked_as_each_importer_reads_it() {
          layer { name: 'd' type: 'DetectionOutput' bottom: 'loc' bottom: 'conf' bottom: 'priors' top: 'd'
            detection_output_param { num_classes: 3 code_type: CORNER nms_param { nms_threshold: 0.4 } } }",
     );
-    let messages = |target| folder.run(&format!("check --format concise --target {target}")).stdout;
+    let messages = |target| {
+        folder
+            .run(&format!("check --format concise --target {target}"))
+            .stdout
+    };
     assert_has(&messages("ncnn"), "codes its boxes by their corners");
     assert_has(&messages("tensorrt"), "has no second top");
 }

@@ -126,9 +126,10 @@ fn norm_kind(layer: &Layer) -> Option<NormKind> {
     let fork = layer.fork();
     if layer.block.has("norm_param") {
         Some(NormKind::Scaled)
-    } else if layer.block.has("normalize_param") || layer.tops.len() == 2 {
-        Some(NormKind::Face)
-    } else if fork.schema.has_field("LayerParameter", "normalize_param") {
+    } else if layer.block.has("normalize_param")
+        || layer.tops.len() == 2
+        || fork.schema.has_field("LayerParameter", "normalize_param")
+    {
         Some(NormKind::Face)
     } else if fork.schema.has_field("LayerParameter", "norm_param") {
         Some(NormKind::Scaled)

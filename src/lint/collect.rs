@@ -296,10 +296,10 @@ fn once_for_each_subject(diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
             None => kept.push(diagnostic),
             Some(first) => {
                 *more += 1;
-                if let Some((all, own)) = first.finding.fix.as_mut().zip(diagnostic.finding.fix) {
-                    if own.safe == all.safe {
-                        all.edits.extend(own.edits);
-                    }
+                if let Some((all, own)) = first.finding.fix.as_mut().zip(diagnostic.finding.fix)
+                    && own.safe == all.safe
+                {
+                    all.edits.extend(own.edits);
                 }
             }
         }

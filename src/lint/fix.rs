@@ -82,7 +82,7 @@ pub fn settle(
             });
             edited.set(path, after.clone());
             change.after = after;
-            change.fixes = change.fixes + fixes;
+            change.fixes += fixes;
             has_changed = true;
         }
         if !has_changed {

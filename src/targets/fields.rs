@@ -30,7 +30,10 @@ pub fn refused(importer: &Importer, block: Block, is_layer: bool) -> Vec<Span> {
                     names.filter(|&name| !importer.adds.contains(&&*document.source.text(name))),
                 );
             }
-        } else if !importer.skips_unknown_fields && !importer.adds.contains(&&*name) &&  !is_a_forks_block(importer, block, id) {
+        } else if !importer.skips_unknown_fields
+            && !importer.adds.contains(&&*name)
+            && !is_a_forks_block(importer, block, id)
+        {
             found.push(field.name);
         }
     }

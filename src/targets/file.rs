@@ -24,15 +24,17 @@ pub fn check(importer: &Importer, net: &Analysis) -> Verdicts {
     }
     refuse_fields(importer, net, &mut verdicts);
     let names: FxHashSet<&str> = net.layers().map(|(_, layer)| &*layer.name.value).collect();
+    let made: FxHashSet<&str> = net
+        .layers()
+        .flat_map(|(_, layer)| new_blobs(layer))
+        .collect();
     for layer in layers.iter().filter(|layer| !layer.kind.value.is_empty()) {
         if !importer.has_type_of(layer) {
             verdicts.push((Outcome::Refuses, unknown_type(importer, layer)));
         } else if !layer.is_in(&net.state) {
-            verdicts.extend(left_out(
-                importer,
-                layer,
-                names.contains(&*layer.name.value),
-            ));
+            let has_twin = names.contains(&*layer.name.value)
+                || new_blobs(layer).any(|top| made.contains(top));
+            verdicts.extend(left_out(importer, layer, has_twin));
         }
     }
     let mut weighted = FxHashSet::default();
@@ -53,6 +55,11 @@ pub fn check(importer: &Importer, net: &Analysis) -> Verdicts {
         }
     }
     verdicts
+}
+
+fn new_blobs<'l>(layer: &'l Layer) -> impl Iterator<Item = &'l str> {
+    let tops = layer.tops.iter().map(|top| &*top.value);
+    tops.filter(|top| layer.bottoms.iter().all(|bottom| bottom.value != *top))
 }
 
 fn refuse_fields(importer: &Importer, net: &Analysis, verdicts: &mut Verdicts) {

@@ -15,7 +15,15 @@ pub static IMPORTER: Importer = Importer {
     has_any_case: false,
     classes: &["ProposalLayer"],
     lacks: &[],
-    adds: &["avg_include_pad", "bias_filler", "bias_term", "filler", "scale_filler", "softmax_threshold", "use_weight_bias"],
+    adds: &[
+        "avg_include_pad",
+        "bias_filler",
+        "bias_term",
+        "filler",
+        "scale_filler",
+        "softmax_threshold",
+        "use_weight_bias",
+    ],
     skips_unknown_fields: false,
     v1_layers: Some(Outcome::Differs),
     twins: Some(Outcome::Differs),
@@ -71,7 +79,14 @@ fn check(v: &mut View) {
         }
         "Scale" => shared::scales_channels_only(v),
         "Bias" => bias(v),
-        "Python" => { v.differs(kind, "proposes regions as its Python code says", "keeps 32 of the best 300, from anchors of base size 8", "Change the Proposal in the converted model, or propose in the caller."); }
+        "Python" => {
+            v.differs(
+                kind,
+                "proposes regions as its Python code says",
+                "keeps 32 of the best 300, from anchors of base size 8",
+                "Change the Proposal in the converted model, or propose in the caller.",
+            );
+        }
         "Slice" => slice(v),
         "Flatten" => flatten(v),
         "Reshape" => reshape(v),

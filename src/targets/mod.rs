@@ -67,7 +67,7 @@ struct Importer {
     /// It refuses an unknown field only in a block with a kernel.
     skips_unknown_fields: bool,
     v1_layers: Option<Outcome>,
-    /// For two layers of one name, each for its own phase.
+    /// For two layers of one name or one top, each for its own phase.
     twins: Option<Outcome>,
     check: fn(&mut View),
 }

@@ -45,7 +45,14 @@ fn check(v: &mut View) {
         "Reduction" => reduction(v),
         "Interp" => interp(v),
         "DetectionOutput" => detection_output(v),
-        "Permute" if shared::moves_the_batch(v) => { v.differs(v.layer.kind.span, "moves the batch", "then moves no axis", "Keep axis 0 first."); }
+        "Permute" if shared::moves_the_batch(v) => {
+            v.differs(
+                v.layer.kind.span,
+                "moves the batch",
+                "then moves no axis",
+                "Keep axis 0 first.",
+            );
+        }
         "Tile" => {
             v.differs(
                 v.layer.kind.span,
@@ -243,9 +250,10 @@ fn concat(v: &mut View) {
     axis(v, "concat_param");
     let block = v.settings("concat_param");
     let follows_global_pooling = v.feeder().is_some_and(|(_, above)| {
-        above
-            .settings("pooling_param")
-            .flag_or_default("global_pooling")
+        above.is("Pooling")
+            && above
+                .settings("pooling_param")
+                .flag_or_default("global_pooling")
     });
     if follows_global_pooling && block.int_or_default("axis") > 1 {
         v.differs(
@@ -365,11 +373,19 @@ fn reduction(v: &mut View) {
 
 fn interp(v: &mut View) {
     let block = v.settings("interp_param");
-    if block.int("shrink_factor").is_some_and(|given| given.value > 1) {
+    if block
+        .int("shrink_factor")
+        .is_some_and(|given| given.value > 1)
+    {
         v.ignores(block, "shrink_factor", "Give height and width.");
     } else if v.bottoms() == 1 && v.input().count_from(2).differs(1) {
         let advice = "Give height and width, and add 6=1 to the layer's line in the .param file.";
-        v.differs(v.layer.kind.span, "interpolates with the corners aligned", "aligns the pixels' centres", advice);
+        v.differs(
+            v.layer.kind.span,
+            "interpolates with the corners aligned",
+            "aligns the pixels' centres",
+            advice,
+        );
     }
 }
 
@@ -381,7 +397,12 @@ fn detection_output(v: &mut View) {
         return;
     }
     if block.choice_or_default("code_type") != "CENTER_SIZE" {
-        v.differs(block.place_of("code_type"), "codes its boxes by their corners", "reads a centre and a size", advice);
+        v.differs(
+            block.place_of("code_type"),
+            "codes its boxes by their corners",
+            "reads a centre and a size",
+            advice,
+        );
     }
     if !block.flag_or_default("share_location") {
         v.ignores(block, "share_location", advice);
@@ -390,6 +411,10 @@ fn detection_output(v: &mut View) {
         v.ignores(block, "variance_encoded_in_target", advice);
     }
     if block.int_or_default("background_label_id") != 0 {
-        v.ignores(block, "background_label_id", "It never reports class 0. Make that the background.");
+        v.ignores(
+            block,
+            "background_label_id",
+            "It never reports class 0. Make that the background.",
+        );
     }
 }

@@ -293,7 +293,10 @@ pub fn reshape_dims(v: &View) -> Vec<i64> {
 }
 
 pub fn moves_the_batch(v: &View) -> bool {
-    v.settings("permute_param").ints("order").next().is_some_and(|first| first.value != 0)
+    v.settings("permute_param")
+        .ints("order")
+        .next()
+        .is_some_and(|first| first.value != 0)
 }
 
 pub fn one_input_each(v: &mut View) {
