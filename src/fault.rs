@@ -47,6 +47,7 @@ pub enum FaultKind {
     Syntax,
     Brace,
     Encoding,
+    StandIn,
     Character,
     Comment,
     Backslash,

@@ -226,8 +226,12 @@ fn any_weights_and_data_are_read_or_refused() {
         "v1.caffemodel",
         "mean.binaryproto",
         "red.jpg",
+        "turned.jpg",
         "annotated/data.mdb",
         "png/data.mdb",
+        "hdf5/plain.h5",
+        "hdf5/latest.h5",
+        "hdf5/trained.h5",
     ];
     let files = names.map(|name| std::fs::read(root().join("tests/stored").join(name)).unwrap());
     let changes = vec((any::<Index>(), prop_oneof![any::<u8>(), Just(0xFF)]), 0..6);
@@ -243,9 +247,19 @@ fn any_weights_and_data_are_read_or_refused() {
             changes
                 .into_iter()
                 .for_each(|(at, byte)| bytes[*at.get(&used)] = byte);
-            fuzzing::stored(&bytes[..cut.map_or(bytes.len(), |cut| cut.index(bytes.len()))]);
+            let kept = &bytes[..cut.map_or(bytes.len(), |cut| cut.index(bytes.len()))];
+            fuzzing::stored(kept);
+            fuzzing::hdf5(kept);
         },
     );
+}
+
+#[test]
+fn any_image_list_is_read() {
+    let list = Just("cats/a b.jpg 0\r\nb.png\t1\n\nc.jpg 2 \n".to_owned());
+    check(500, damaged(with_extremes(list)), |bytes| {
+        fuzzing::stored(&bytes)
+    });
 }
 
 #[test]

@@ -172,3 +172,94 @@ fn a_missing_log_is_the_tools_trouble() {
     assert_eq!(outcome.status, 2);
     assert_has(&outcome.stderr, "gone.log");
 }
+
+#[test]
+fn the_details_of_a_line_tell_its_family() {
+    let traceback = "Traceback (most recent call last):\n  File \"lib/rpn/proposal_layer.py\", line 9, in forward\n    x = y\n";
+    let broadcast = "ValueError: could not broadcast input array from shape (2,9) into shape (9,)";
+    let unknown_field = |package| {
+        format!(
+            "Error parsing text-format {package}.NetParameter: 9:4: Message type \"{package}.LayerParameter\" has no field named \"a_param\"."
+        )
+    };
+    let cases = [
+        (format!("{traceback}{broadcast}"), "anchor-count model"),
+        (broadcast.to_owned(), "input-array data"),
+        (unknown_field("caffe"), "fork-mismatch build"),
+        (unknown_field("ditcaffe"), "converter-field model"),
+        (format!("{FATAL}Unknown layer type: Input (known types: Convolution, ReLU)"), "layers-not-linked build"),
+        (format!("{FATAL}Unknown layer type: Axpy (known types: AbsVal, ReLU)"), "fork-mismatch build"),
+        (format!("{FATAL}Check failed: cv_img.data Could not load a.png\t0"), "image-list data"),
+        (format!("{FATAL}Check failed: cv_img.data Could not load a.png"), "missing-file data"),
+        ("F0312 10:04:11 hdf5.cpp:9] Never seen before".to_owned(), "hdf5 data"),
+        ("concat_layer.cpp:42] Check failed: top_shape[j] == b (4 vs. 5)".to_owned(), "layer-setup model"),
+        ("terminate called after throwing an instance of 'std::bad_alloc'\n  what():  std::bad_alloc".to_owned(), "host-out-of-memory machine"),
+        (format!("{traceback}lib.Oops: no"), "unknown unclear"),
+        (traceback.to_owned(), "unknown unclear"),
+    ];
+    for (log, expected) in cases {
+        assert_eq!(causes(&log), [expected], "{log}");
+    }
+}
+
+#[test]
+fn a_converters_failure_comes_with_its_target() {
+    let log = "cv2.error: OpenCV(4.5.1) modules/dnn/src/dnn.cpp:1: error: (-2) Can't create layer \"a\" of type \"Tile\"";
+    let found = &findings(log, "")[0];
+    assert_has(text(&found["message"]), "OpenCV");
+    assert_has(text(&found["next_steps"][0]), "--target opencv");
+}
+
+#[test]
+fn a_layer_is_named_only_if_it_is_the_one_that_failed() {
+    let message = |log: String| text(&findings(log, "")[0]["message"]).to_owned();
+    let failure = format!("{FATAL}{NO_MEMORY}");
+    assert_has(
+        &message(format!("{INFO}Creating layer a\n{failure}")),
+        "\"a\"",
+    );
+    assert!(
+        !message(format!(
+            "{INFO}Creating Layer a\n{INFO}Top shape: 1 (1)\n{failure}"
+        ))
+        .contains("\"a\"")
+    );
+    assert!(
+        !message(format!(
+            "{INFO}Creating Layer a\n{}",
+            failure.replace("4100", "4101")
+        ))
+        .contains("\"a\"")
+    );
+}
+
+#[test]
+fn a_run_that_only_guesses_is_told_from_one_that_levels_off() {
+    let run = |losses: &[f64], step: usize| {
+        let lines = losses
+            .iter()
+            .enumerate()
+            .map(|(index, loss)| format!("{INFO}Iteration {}, loss = {loss}\n", index * step));
+        causes(lines.collect::<String>())
+    };
+    assert_eq!(
+        run(&[2.31, 2.29, 2.32, 2.28, 2.31, 2.29], 500),
+        ["never-learns model"]
+    );
+    assert_eq!(
+        run(&[9.5, 4.1, 1.7918, 1.7917, 1.7918, 1.7918], 500),
+        ["never-learns model"]
+    );
+    assert_eq!(run(&[6.91, 4.2, 2.32, 2.28, 2.31, 2.29], 50_000), [""; 0]);
+    assert_eq!(
+        run(&[6.91, 6.92, 6.9, 6.91, 6.9, 6.91], 100),
+        [""; 0],
+        "a slow start"
+    );
+}
+
+#[test]
+fn error_77_without_a_net_points_to_in_place_layers() {
+    let found = &findings(format!("{FATAL}{ERROR_77}"), "")[0];
+    assert_has(text(&found["next_steps"][0]), "--select in-place");
+}

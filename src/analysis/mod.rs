@@ -19,9 +19,9 @@ pub use shared::WeightId;
 use crate::fault::{Fault, FaultKind};
 use crate::forks::Fork;
 use crate::graph::{Backward, Graph, NodeId, VersionId};
-use crate::layers::facts::DataSource;
+use crate::layers::facts::{DataSource, Sample};
 use crate::layers::plan::Plan;
-use crate::layers::{Dim, Engine, Family, Operation, Shape, data_source};
+use crate::layers::{Engine, Family, Operation, Shape, data_source};
 use crate::model::{Layer, Net, State};
 use crate::source::{Span, Spanned};
 use walk::walk;
@@ -34,8 +34,8 @@ pub struct Overrides {
     pub engine: Option<Engine>,
     pub batch_size: Option<i64>,
     pub assumes_usual_data: bool,
-    /// Channels, height and width of a first record, by the span of its data layer.
-    pub records: FxHashMap<Span, [Dim; 3]>,
+    /// By the span of their data layer.
+    pub samples: FxHashMap<Span, Sample>,
 }
 
 /// The batch of the net's first source.

@@ -113,7 +113,7 @@ impl<'a> Analysis<'a> {
                 .all(|&top| self.graph.versions[top].loss_weight.is_some()),
             batch: self.batch.map(|batch| (batch.written.value, batch.size)),
             hint: tops.first().and_then(|&top| self.hint(top)),
-            record: self.overrides.records.get(&layer.block.span()).copied(),
+            sample: self.overrides.samples.get(&layer.block.span()),
             assumes_usual_data: self.overrides.assumes_usual_data,
         }
     }

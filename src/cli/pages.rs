@@ -127,12 +127,15 @@ pub fn memory(
 
 /// `None` unless the file is named as weights are.
 pub fn stored_layers(path: &Path) -> Result<Option<Vec<StoredLayer>>, String> {
-    if path.extension().is_none_or(|suffix| suffix != "caffemodel") {
+    if path
+        .extension()
+        .is_none_or(|suffix| suffix != "caffemodel" && suffix != "h5")
+    {
         return Ok(None);
     }
     let layers = Disk
         .open(path)
-        .and_then(|opened| weights::layers(&mut Wire::new(opened)));
+        .and_then(|opened| weights::layers(Wire::new(opened)));
     layers
         .map(Some)
         .map_err(|error| format!("cannot read {}: {}", path.display(), disk::reason(&error)))

@@ -99,7 +99,10 @@ impl<'n, 'a> Flow<'n, 'a> {
         if is_first_top && self.first_source == Some(id) && !is_named_so {
             return false;
         }
-        let reads_images = node.layer.and_then(data_source).is_some();
+        let reads_images = node
+            .layer
+            .and_then(data_source)
+            .is_some_and(|source| source.holds_images());
         is_named_so || reads_images && !is_first_top || !self.is_used_by_weights(version)
     }
 

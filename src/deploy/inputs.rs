@@ -155,7 +155,7 @@ fn net_inputs(inputs: &[Input], are_images: bool) -> Vec<NewField> {
 
 fn preprocessing(layer: &Layer, input: &Input) -> String {
     let mut steps = Vec::new();
-    match data_source(layer) {
+    match data_source(layer).filter(|source| source.holds_images()) {
         Some(source) => {
             match input.dims.get(1) {
                 Some(1) => steps.push("read it as grey values from 0 to 255".to_owned()),

@@ -11,15 +11,22 @@ pub struct Locator<'a> {
 }
 
 impl<'a> Locator<'a> {
+    /// Under a `root` that this machine has, a path is looked up there alone.
     pub fn new(files: &'a dyn Files, root: Option<&Path>, file: &Path) -> Self {
-        Self {
-            files,
-            starts: root
-                .map(Path::to_owned)
-                .into_iter()
-                .chain(folders_above(file))
-                .collect(),
+        if let Some(root) = root
+            && files.entry(root).is_ok()
+        {
+            return Self {
+                files,
+                starts: vec![root.to_owned()],
+            };
         }
+        let mut starts: Vec<PathBuf> = folders_above(file).collect();
+        let working_folder = PathBuf::new();
+        if !starts.contains(&working_folder) {
+            starts.push(working_folder);
+        }
+        Self { files, starts }
     }
 
     pub fn find(&self, name: &str) -> Option<PathBuf> {

@@ -18,8 +18,9 @@ use crate::source::Source;
 
 pub const MAX_TEXT_BYTES: u64 = 64 << 20;
 
-pub trait Stream: Read + Seek {}
-impl<T: Read + Seek> Stream for T {}
+pub trait Stream: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Stream for T {}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Entry {

@@ -1,12 +1,12 @@
-//! The size and labels of a database record, and the size of an encoded image.
+//! The size and labels of a database record.
 
 use std::io;
 
+use super::image::{self, Decoding};
 use super::wire::{Extent, Value, Wire};
 use crate::layers::Dim;
 
-/// Enough to get past the thumbnails and colour profiles before a JPEG's frame.
-const IMAGE_HEADER: u64 = 256 << 10;
+const MOST_PIXELS: u64 = 1 << 20;
 
 // Fields of `Datum`. Its height lies between its channels and its width.
 const CHANNELS: u64 = 1;
@@ -18,11 +18,6 @@ const ENCODED: u64 = 7;
 const DATUM: u64 = 1;
 const ANNOTATION_GROUP: u64 = 3;
 const GROUP_LABEL: u64 = 1;
-
-const PNG_COLOUR_TYPE_AT: usize = 25;
-const PNG_GREY: u8 = 0;
-const PNG_RGB: u8 = 2;
-const PNG_RGBA: u8 = 6;
 
 #[derive(Default)]
 pub struct Datum {
@@ -67,57 +62,29 @@ impl Datum {
         Ok(Self { labels, ..datum })
     }
 
+    /// The distinct values of a record that may be a mask: one channel of plain bytes.
+    pub fn mask_values(&self, wire: &mut Wire) -> io::Result<Vec<i64>> {
+        if self.is_encoded || self.size[0] != 1 {
+            return Ok(Vec::new());
+        }
+        let mut occurs = [false; 256];
+        for pixel in wire.bytes(self.data.clone(), MOST_PIXELS)? {
+            occurs[usize::from(pixel)] = true;
+        }
+        Ok((0..=u8::MAX)
+            .filter(|value| occurs[usize::from(*value)])
+            .map(i64::from)
+            .collect())
+    }
+
     /// Channels, height and width.
-    pub fn size(&self, wire: &mut Wire) -> io::Result<[Dim; 3]> {
+    pub fn size(&self, wire: &mut Wire, decoding: Decoding) -> io::Result<[Dim; 3]> {
         match self.size {
-            _ if self.is_encoded => image_size(wire, self.data.clone()),
+            _ if self.is_encoded => image::size(wire, self.data.clone(), decoding),
             size if size.iter().all(|side| *side > 0) => Ok(size.map(Dim::from)),
             _ => Err(io::Error::other(
                 "its first record is not of the kind that this layer reads",
             )),
-        }
-    }
-}
-
-/// Unknown for a format that OpenCV may read and we do not.
-pub fn image_size(wire: &mut Wire, extent: Extent) -> io::Result<[Dim; 3]> {
-    let bytes = wire.bytes(extent, IMAGE_HEADER)?;
-    let side = |pixels: usize| {
-        Dim::from(
-            i32::try_from(pixels)
-                .ok()
-                .filter(|pixels| *pixels > 0)
-                .map(i64::from),
-        )
-    };
-    match imagesize::blob_size(&bytes) {
-        Ok(size) => Ok([channels(&bytes).into(), side(size.height), side(size.width)]),
-        Err(imagesize::ImageError::NotSupported) if !bytes.is_ascii() => Ok([Dim::UNKNOWN; 3]),
-        Err(_) if bytes.len() as u64 == IMAGE_HEADER => Ok([Dim::UNKNOWN; 3]),
-        Err(_) => Err(io::Error::other("its image is truncated, or no image")),
-    }
-}
-
-/// As OpenCV decodes it unchanged.
-fn channels(bytes: &[u8]) -> Option<i64> {
-    if bytes.starts_with(b"\x89PNG") {
-        return match *bytes.get(PNG_COLOUR_TYPE_AT)? {
-            PNG_GREY => Some(1),
-            PNG_RGB => Some(3),
-            PNG_RGBA => Some(4),
-            _ => None,
-        };
-    }
-    let mut rest = bytes.strip_prefix(b"\xFF\xD8")?;
-    loop {
-        match *rest {
-            [0xFF, 0xC0..=0xC2, _, _, _, _, _, _, _, components, ..] => {
-                return Some(if components > 1 { 3 } else { 1 });
-            }
-            [0xFF, _, high, low, ..] => {
-                rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..)?
-            }
-            _ => return None,
         }
     }
 }

@@ -23,6 +23,7 @@ const PAGE_FLAGS: Range<usize> = 10..12;
 const PAGE_SLOTS_END: Range<usize> = 12..14;
 const META_MAGIC: Range<usize> = 16..20;
 const META_PAGE_SIZE: Range<usize> = 40..44;
+const META_ENTRIES: Range<usize> = 120..128;
 const META_ROOT: Range<usize> = 128..136;
 const META_TRANSACTION: Range<usize> = 144..152;
 /// After the header, a slot for each node says where it starts.
@@ -84,6 +85,7 @@ impl Page {
 
 struct Meta {
     page_size: u64,
+    entries: u64,
     root: u64,
     transaction: u64,
 }
@@ -97,6 +99,7 @@ impl Meta {
         }
         Ok(Self {
             page_size,
+            entries: page.number(0, META_ENTRIES)?,
             root: page.number(0, META_ROOT)?,
             transaction: page.number(0, META_TRANSACTION)?,
         })
@@ -112,6 +115,10 @@ impl Meta {
             Ok(first)
         }
     }
+}
+
+pub fn count(wire: &mut Wire) -> io::Result<u64> {
+    Ok(Meta::latest(wire)?.entries)
 }
 
 /// In the order of their keys, which is Caffe's.

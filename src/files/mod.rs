@@ -1,6 +1,9 @@
 //! Reading what a model names: weights, databases, images and label maps.
 
 pub mod datum;
+pub mod hdf5;
+pub mod image;
+pub mod image_list;
 pub mod label_map;
 pub mod lmdb;
 mod reflect;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use protobuf::reflect::MessageDescriptor;
 
+use super::hdf5;
 use super::reflect::{self, StoredSettings};
 use super::wire::{Extent, Value, Wire, foreign};
 use crate::forks::Dialect;
@@ -12,8 +13,6 @@ use crate::layers::{MAX_AXES, Shape};
 
 const MOST_BLOBS: usize = 1 << 10;
 const MOST_LAYERS: usize = 1 << 18;
-/// Enough to tell the other kinds of file that are given as weights.
-const SIGNATURE_BYTES: u64 = 32;
 
 // Fields of `BlobProto`. Those from `num` to `width` are the axes of old files.
 const BLOB_NUM: u64 = 1;
@@ -27,6 +26,7 @@ static NET_TYPE: LazyLock<MessageDescriptor> = LazyLock::new(|| {
         .expect("the built-in schema has a net")
 });
 
+#[derive(Default)]
 pub struct StoredLayer {
     pub name: String,
     pub kind: String,
@@ -56,8 +56,11 @@ impl StoredBlob {
     }
 }
 
-pub fn layers(wire: &mut Wire) -> io::Result<Vec<StoredLayer>> {
-    refuse_other_formats(wire)?;
+pub fn layers(mut wire: Wire) -> io::Result<Vec<StoredLayer>> {
+    wire.refuse_stand_in()?;
+    if wire.starts_with(hdf5::SIGNATURE)? {
+        return hdf5_layers(&hdf5::File::open(wire)?);
+    }
     let mut rest = 0..wire.length;
     let mut layers = Vec::new();
     while let Some((number, value)) = wire.field(&mut rest)? {
@@ -69,7 +72,7 @@ pub fn layers(wire: &mut Wire) -> io::Result<Vec<StoredLayer>> {
             && matches!(field.name(), "layer" | "layers")
             && let Some(kind) = reflect::message_type(&field)
         {
-            let mut stored = layer(wire, extent, &kind)?;
+            let mut stored = layer(&mut wire, extent, &kind)?;
             stored.text = format!("{} {{ {} }}\n", field.name(), stored.text);
             layers.push(stored);
         }
@@ -88,32 +91,40 @@ pub fn net_text(layers: &[StoredLayer]) -> String {
     layers.iter().map(|layer| layer.text.as_str()).collect()
 }
 
-fn refuse_other_formats(wire: &mut Wire) -> io::Result<()> {
-    let start = wire.bytes(0..wire.length, SIGNATURE_BYTES)?;
-    if start.starts_with(b"\x89HDF") {
-        return Err(io::Error::new(
-            io::ErrorKind::Unsupported,
-            "caffelint does not read HDF5",
-        ));
+/// Caffe saves a group for each layer under `data`, and in it a dataset for each blob, named by its number.
+fn hdf5_layers(file: &hdf5::File) -> io::Result<Vec<StoredLayer>> {
+    let (names, _) = file.members("data").map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => {
+            io::Error::other("it is HDF5, but has no group \"data\" as Caffe's weights do")
+        }
+        _ => error,
+    })?;
+    let mut layers = Vec::new();
+    for name in names {
+        let (_, mut numbers) = file.members(&format!("data/{name}"))?;
+        numbers.sort_by_key(|number| number.parse::<usize>().ok());
+        let mut blobs = Vec::new();
+        for number in numbers {
+            let array = file
+                .array(&format!("data/{name}/{number}"))?
+                .ok_or_else(foreign)?;
+            blobs.push(StoredBlob {
+                shape: array.shape,
+                is_legacy: false,
+            });
+        }
+        layers.push(StoredLayer {
+            name,
+            blobs,
+            ..StoredLayer::default()
+        });
     }
-    if start.starts_with(b"version https:") {
-        return Err(io::Error::new(
-            io::ErrorKind::Unsupported,
-            "it is a Git LFS pointer, not the file itself",
-        ));
-    }
-    Ok(())
+    Ok(layers)
 }
 
 /// `kind` is a layer's message in the current, V1 or V0 format.
 fn layer(wire: &mut Wire, mut rest: Extent, kind: &MessageDescriptor) -> io::Result<StoredLayer> {
-    let mut stored = StoredLayer {
-        name: String::new(),
-        kind: String::new(),
-        blobs: Vec::new(),
-        text: String::new(),
-        is_wired: false,
-    };
+    let mut stored = StoredLayer::default();
     let mut settings = StoredSettings::new(kind);
     loop {
         let start = rest.start;
@@ -218,8 +229,8 @@ mod tests {
     /// The name and number of blobs of a file's only layer.
     fn read(file: Vec<u8>) -> (String, usize) {
         let length = file.len() as u64;
-        let mut wire = Wire::new((Box::new(Cursor::new(file)), length));
-        let layer = layers(&mut wire).unwrap().remove(0);
+        let wire = Wire::new((Box::new(Cursor::new(file)), length));
+        let layer = layers(wire).unwrap().remove(0);
         (layer.name, layer.blobs.len())
     }
 

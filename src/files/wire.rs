@@ -4,6 +4,7 @@ use std::io::{self, BufReader, Read};
 use std::ops::Range;
 
 use crate::disk::Stream;
+use crate::source::StandIn;
 
 // A tag is a field's number, and then three bits for one of these types.
 const TYPE_BITS: u32 = 3;
@@ -11,6 +12,9 @@ const VARINT: u64 = 0;
 const FIXED_64: u64 = 1;
 const DELIMITED: u64 = 2;
 const FIXED_32: u64 = 5;
+
+/// Enough to get past the blank lines before a web page.
+const START_BYTES: u64 = 256;
 
 pub type Extent = Range<u64>;
 
@@ -31,7 +35,7 @@ pub fn foreign() -> io::Error {
     io::Error::other("it is damaged, or another kind of file")
 }
 
-fn truncated() -> io::Error {
+pub fn truncated() -> io::Error {
     io::Error::other("it ends too early, so it is truncated or another kind of file")
 }
 
@@ -67,6 +71,25 @@ impl Wire {
         self.stream.read_exact(&mut bytes)?;
         self.position = extent.end;
         Ok(bytes)
+    }
+
+    /// Fails for a web page or a pointer that stands in for the file. A pointer is `Unsupported`: the file exists elsewhere.
+    pub fn refuse_stand_in(&mut self) -> io::Result<()> {
+        let Some(stand_in) = StandIn::of(&self.bytes(0..self.length, START_BYTES)?) else {
+            return Ok(());
+        };
+        let kind = match stand_in {
+            StandIn::WebPage => io::ErrorKind::InvalidData,
+            StandIn::LfsPointer => io::ErrorKind::Unsupported,
+        };
+        Err(io::Error::new(
+            kind,
+            format!("it is {}, not the file itself", stand_in.noun()),
+        ))
+    }
+
+    pub fn starts_with(&mut self, signature: &[u8]) -> io::Result<bool> {
+        Ok(self.bytes(0..self.length, signature.len() as u64)? == signature)
     }
 
     /// Takes a varint off the front of `rest`.

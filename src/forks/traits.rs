@@ -81,6 +81,10 @@ CudnnDeconvolution = "cudnn-deconvolution",
     /// The solver refuses a negative `gamma` or `stepsize`.
     ChecksRateSettings = "checks-rate-settings",
     NeedsSnapshotPrefix = "needs-snapshot-prefix",
+    /// `caffe train` puts its `--level`, 0 by default, in place of the solver's.
+    LevelFromFlag = "level-from-flag",
+    /// An image list is read word by word, and not split at each line's last space.
+    ListsByWords = "lists-by-words",
 }
 
 #[derive(Clone, Copy, Default)]

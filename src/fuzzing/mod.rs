@@ -9,7 +9,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::disk::{self, Overlay};
-use crate::files::datum::{self, Datum};
+use crate::files::datum::Datum;
+use crate::files::image::Decoding;
+use crate::files::image_list::ImageList;
 use crate::files::wire::Wire;
 use crate::files::{self, label_map, lmdb};
 use crate::keyword::Keyword;
@@ -217,14 +219,14 @@ pub fn log(bytes: &[u8]) {
     assert_inert(&out);
 }
 
-/// Reads the bytes as weights, a mean, an image and an LMDB. Any of them may refuse.
+/// Reads the bytes as weights, a mean, an image, an image list and an LMDB. Any of them may refuse.
 pub fn stored(bytes: &[u8]) {
-    let wire = &mut Wire::new((Box::new(Cursor::new(bytes.to_owned())), bytes.len() as u64));
-    let _ = (
-        files::weights::layers(wire),
-        files::weights::mean(wire),
-        datum::image_size(wire, 0..wire.length),
-    );
+    let _ = files::weights::layers(wire_of(bytes));
+    let wire = &mut wire_of(bytes);
+    let _ = files::weights::mean(wire);
+    for decoding in [Decoding::Unchanged, Decoding::To(3)] {
+        let _ = files::image::size(wire, 0..wire.length, decoding);
+    }
     for record in lmdb::first_values(wire, 8).unwrap_or_default() {
         assert!(record.end <= wire.length);
         for datum in [
@@ -234,9 +236,31 @@ pub fn stored(bytes: &[u8]) {
         .into_iter()
         .flatten()
         {
-            let _ = datum.size(wire);
+            let _ = (
+                datum.size(wire, Decoding::Unchanged),
+                datum.mask_values(wire),
+            );
         }
     }
+    let lines = bytes.split(|byte| *byte == b'\n').count();
+    let list = ImageList::by_lines(bytes);
+    assert!(list.count as usize <= lines && list.slip.is_none_or(|(line, _)| line <= lines));
+    assert!(ImageList::by_words(bytes).count as usize <= bytes.len());
+}
+
+/// Reads the bytes as HDF5 data and as HDF5 weights. Either may refuse.
+pub fn hdf5(bytes: &[u8]) {
+    let _ = files::weights::layers(wire_of(bytes));
+    if let Ok(file) = files::hdf5::File::open(wire_of(bytes)) {
+        let (_, datasets) = file.members("/").unwrap_or_default();
+        for name in datasets.iter().map(String::as_str).chain(["data"]) {
+            let _ = file.array(name);
+        }
+    }
+}
+
+fn wire_of(bytes: &[u8]) -> Wire {
+    Wire::new((Box::new(Cursor::new(bytes.to_owned())), bytes.len() as u64))
 }
 
 /// Reads the bytes as `caffelint.toml` and as a label map. Either may refuse.

@@ -48,7 +48,9 @@ pub const TYPES: &[LayerType] = &[
         segmentation,
     )
     .varies(),
-    reader("HDF5Data", &["hdf5_data_param"], hdf5).tops(1, MANY),
+    reader("HDF5Data", &["hdf5_data_param"], hdf5)
+        .tops(1, MANY)
+        .reads(Storage::Hdf5List),
     LayerType::new("HDF5Output", Family::Data, &["hdf5_output_param"], |s| {
         if s.nchw(0)?[0].differs(s.nchw(1)?[0]) {
             Err(s.mismatch(0, 1, Some(0), "Both must have the same batch size."))
@@ -57,7 +59,8 @@ pub const TYPES: &[LayerType] = &[
         }
     })
     .bottoms(2, 2)
-    .tops(0, 0),
+    .tops(0, 0)
+    .computes(Operation::Hdf5Output),
 ];
 
 pub(super) fn batch(s: &mut Setup, settings: Block) -> Dim {
@@ -73,7 +76,10 @@ pub(super) fn batch(s: &mut Setup, settings: Block) -> Dim {
 pub(super) fn transformed(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcome<Shape> {
     let transform = s.settings("transform_param");
     check_transform(s, transform);
-    let record = s.conditions.record.unwrap_or([Dim::UNKNOWN; 3]);
+    let record = s
+        .conditions
+        .sample
+        .map_or([Dim::UNKNOWN; 3], |sample| sample.size);
     let [channels, height, width] = [0, 1, 2].map(|axis| sample[axis].or(record[axis]));
     let resized = after_resizing(s, transform.block("resize_param"), [height, width]);
     let [height, width] = after_cropping(s, transform, resized);
@@ -85,7 +91,12 @@ pub(super) fn transformed(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcom
 
 fn check_transform(s: &mut Setup, transform: Block) {
     s.exclusive(transform, "mean_file", "mean_value");
-    if transform.flag_or_default("force_color") && transform.flag_or_default("force_gray") {
+    // Caffe looks at these only when it decodes a record.
+    let decodes = s.conditions.sample.is_some_and(|sample| sample.is_encoded);
+    if decodes
+        && transform.flag_or_default("force_color")
+        && transform.flag_or_default("force_gray")
+    {
         s.invalid(
             transform.place_of("force_gray"),
             "has both force_color and force_gray",
@@ -297,5 +308,11 @@ fn hdf5(s: &mut Setup) -> Outcome {
             "HDF5 data is used as stored: transform it when you write the files.",
         );
     }
-    (0..s.layer.tops.len()).try_for_each(|_| s.top(shape![batch].opened()))
+    for slot in 0..s.layer.tops.len() {
+        match s.conditions.sample.and_then(|sample| sample.rows.get(slot)) {
+            Some(row) => s.top(shape![batch].then(row))?,
+            None => s.top(shape![batch].opened())?,
+        }
+    }
+    Ok(())
 }

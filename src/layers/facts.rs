@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Dim, Window};
+use super::{Dim, Shape, Window};
 use crate::model::{Block, Text};
 use crate::source::{Span, Spanned};
 
@@ -34,6 +34,8 @@ pub enum Operation {
     BoxLoss,
     /// Reads images with their boxes.
     BoxData,
+    /// Saves its bottoms, and can do so only once.
+    Hdf5Output,
     PriorBox,
     MultiBoxLoss,
     DetectionOutput,
@@ -145,6 +147,19 @@ pub enum Storage {
     /// The same, with boxes.
     AnnotatedDatabase,
     ImageList,
+    /// A list of HDF5 files, each with a dataset for every top.
+    Hdf5List,
+}
+
+/// What a data layer's files show.
+#[derive(Clone)]
+pub struct Sample {
+    /// Channels, height and width of the first record or image.
+    pub size: [Dim; 3],
+    /// The record is a JPEG, a PNG or the like.
+    pub is_encoded: bool,
+    /// The shape of one row of each top's dataset.
+    pub rows: Vec<Shape>,
 }
 
 /// Where a data layer gets its samples. It is known before any set-up, since the samples decide the shapes.
@@ -160,6 +175,10 @@ impl<'a> DataSource<'a> {
     }
 
     pub fn is_database(&self) -> bool {
-        self.storage != Storage::ImageList
+        matches!(self.storage, Storage::Database | Storage::AnnotatedDatabase)
+    }
+
+    pub fn holds_images(&self) -> bool {
+        self.storage != Storage::Hdf5List
     }
 }

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::facts::Sample;
 use super::plan::{Buffer, Plan, Weight, WeightKind, When};
 use super::{Dim, Engine, Shape, filler};
 use crate::fault::{Certainty, Fault, FaultKind};
@@ -31,8 +32,7 @@ pub struct Conditions<'s> {
     pub batch: Option<(i64, i64)>,
     /// What the user says of the first top.
     pub hint: Option<&'s Shape>,
-    /// Channels, height and width of the data layer's first record.
-    pub record: Option<[Dim; 3]>,
+    pub sample: Option<&'s Sample>,
     /// Takes what only the data can tell at a usual value: three channels, one box an image.
     pub assumes_usual_data: bool,
 }

@@ -11,13 +11,14 @@ use super::weights::{self, WeightsFile};
 use crate::analysis::{Analysis, Overrides, analyse};
 use crate::disk::Locator;
 use crate::finding::Severity;
-use crate::forks::Fork;
+use crate::forks::{Fork, Trait};
 use crate::graph::{StateChoice, intended_states};
 use crate::layers::is_input;
 use crate::memory::{Budget, Job, Platform};
-use crate::model::{Document, Layer, Net, Phase, Solver};
+use crate::model::{Document, Layer, Net, Phase, Solver, State};
 use crate::settings::Settings;
 use crate::settings::directives::Directives;
+use crate::source::Spanned;
 
 pub struct Model<'a> {
     pub project: &'a Project<'a>,
@@ -79,8 +80,33 @@ impl<'a> Model<'a> {
             };
             let is_training = used.phase == Phase::Train;
             self.has_training_net |= index == 0 && is_training;
-            let analysis = analyse(net, used.state(net.block), self.overrides(net, is_training));
+            let mut analysis =
+                analyse(net, used.state(net.block), self.overrides(net, is_training));
+            if is_training {
+                analysis = self.as_caffe_train_runs(analysis);
+            }
             self.analyses.push(Rc::new(analysis.with_working_sizes()));
+        }
+    }
+
+    /// `caffe train` overrides the level. A net that works only at the solver's own is one for pycaffe, which does not.
+    fn as_caffe_train_runs(&self, written: Analysis<'a>) -> Analysis<'a> {
+        let given = self.settings.model.level;
+        let level = given.map_or(0, i64::from);
+        if !self.fork().has(Trait::LevelFromFlag) || written.state.level == level {
+            return written;
+        }
+        let state = State {
+            level,
+            ..written.state.clone()
+        };
+        let overridden = analyse(written.net, state, written.overrides.clone());
+        let is_worse = overridden.abort_count() > written.abort_count()
+            || written.trains() && !overridden.trains();
+        if is_worse && given.is_none() {
+            written
+        } else {
+            overridden
         }
     }
 
@@ -188,6 +214,16 @@ impl<'a> Model<'a> {
             .map(Rc::as_ref)
     }
 
+    /// Each test net with its `test_iter`. None if a net is lost, since they go together by their order.
+    pub fn tests_of(&self, solver: Solver<'a>) -> Vec<(&Analysis<'a>, Spanned<i64>)> {
+        if !self.lost_nets.is_empty() {
+            return Vec::new();
+        }
+        self.test_nets()
+            .zip(solver.block.ints("test_iter"))
+            .collect()
+    }
+
     /// Whether the weights have this layer, if that is known.
     pub fn loads(&self, layer: &Layer) -> Option<bool> {
         weights::is_loaded(&self.weights, &layer.name.value)
@@ -272,9 +308,9 @@ impl<'a> Model<'a> {
             shapes: hints.map(|hint| (hint.0.clone(), hint.1.clone())).collect(),
             engine: shared.engine.or(own.model.engine),
             batch_size: batch_size.map(|size| size.get().into()),
-            records: self
+            samples: self
                 .data_in(net)
-                .map(|data| (data.layer.block.span(), data.size()))
+                .map(|data| (data.layer.block.span(), data.sample()))
                 .collect(),
 
             ..Overrides::default()

@@ -23,7 +23,7 @@ pub struct WeightsFile {
     pub layers: io::Result<FxHashMap<String, Vec<StoredBlob>>>,
 }
 
-/// `--weights` replaces a solver's own, as it does in Caffe.
+/// `--weights` replaces a solver's own, and either may list several files with commas, as in Caffe.
 pub fn read(
     files: &dyn Files,
     locator: &Locator,
@@ -34,7 +34,7 @@ pub fn read(
         let opened = path
             .ok_or(io::ErrorKind::NotFound.into())
             .and_then(|path| files.open(&path));
-        let layers = opened.and_then(|opened| weights::layers(&mut Wire::new(opened)));
+        let layers = opened.and_then(|opened| weights::layers(Wire::new(opened)));
         let net_text = layers.as_deref().map(weights::net_text).unwrap_or_default();
         let layers = layers.map(|layers| {
             layers
@@ -50,7 +50,16 @@ pub fn read(
         }
     };
     if let Some(path) = &settings.model.weights {
-        return vec![file(&path.to_string_lossy(), None, Some(path.clone()))];
+        let list = path.to_string_lossy();
+        if files.entry(path).is_ok() {
+            return vec![file(&list, None, Some(path.clone()))];
+        }
+        let find = |name: &str| match files.entry(name.as_ref()) {
+            Ok(_) => Some(name.into()),
+            Err(_) => locator.find(name),
+        };
+        let names = list.split(',').map(str::trim).take(MOST_FILES);
+        return names.map(|name| file(name, None, find(name))).collect();
     }
     let mut read = Vec::new();
     for list in solver

@@ -102,7 +102,7 @@ options! {
     "target" => target: Vec<Target>, replace_list,
         flag("TARGET", "Also check the net for this converter or runtime. Repeatable");
     "weights" => weights: Option<PathBuf>, replace,
-        flag("FILE", "A .caffemodel that will be loaded into the net");
+        flag("FILE", "The .caffemodel or .h5 that will be loaded into the net, or several with commas");
     "root" => root: Option<PathBuf>, replace,
         flag("DIR", "The folder that Caffe is started in, against which paths in the files \
             resolve");

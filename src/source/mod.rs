@@ -2,6 +2,7 @@
 
 mod lines;
 mod span;
+mod stand_in;
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -11,6 +12,7 @@ use std::sync::OnceLock;
 
 pub use lines::{Lines, Position};
 pub use span::{Span, Spanned};
+pub use stand_in::StandIn;
 
 pub const UTF8_BOM: &[u8] = b"\xEF\xBB\xBF";
 

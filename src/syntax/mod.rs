@@ -11,7 +11,7 @@ pub use tree::{Field, FieldId, Siblings, Tree, ValueKind};
 
 use crate::fault::FaultKind;
 use crate::finding::{Finding, Fix};
-use crate::source::{Source, Span, is_binary};
+use crate::source::{Source, Span, StandIn, is_binary};
 
 pub const MAX_DEPTH: usize = 100;
 /// A file with more faults than this is not a prototxt with slips in it, and is read no further.
@@ -19,6 +19,14 @@ pub const MAX_FAULTS: usize = 200_000;
 
 pub fn parse(source: &Source) -> Tree {
     let bytes = &source.bytes[..];
+    if let Some(stand_in) = StandIn::of(bytes) {
+        let finding = Finding::new(
+            Span::at(0),
+            format!("this is {}, not a prototxt", stand_in.noun()),
+        )
+        .help(format!("Caffe cannot parse it. {}", stand_in.remedy()));
+        return Tree::refused(finding.of_kind(FaultKind::StandIn));
+    }
     if is_binary(bytes) {
         let finding = Finding::new(Span::at(0), "this is a binary file, not prototxt text").help(
             "Caffe cannot parse it as text. Trained weights (.caffemodel) go after --weights.",

@@ -2,27 +2,23 @@
 
 use std::sync::Arc;
 
-use super::causes::{self, Cause, Check, Gpu, Process};
+use super::causes::{self, Cause, Check, Converter, Detector, Gpu, Process};
 use super::evidence::{Evidence, Failure};
-use super::has_any;
+use super::learning::Stall;
+use super::refine;
 use crate::finding::Severity;
+use crate::keyword::Keyword;
 use crate::lint::{Diagnostic, FileReport, located};
 use crate::memory::{Card, fastest_first};
 use crate::settings::{Bytes, ModelOptions, Vram};
 use crate::source::Source;
+use crate::targets::Target;
 use crate::wording::{bytes, grouped, listed, quoted};
 
 const MOST_DIAGNOSTICS: usize = 5;
 const MOST_HOLDERS: usize = 5;
-/// The files of Caffe whose checks run while a layer is set up.
-const SET_UP_FILES: [&str; 6] = [
-    "_layer.cpp",
-    "layer.hpp",
-    "blob.",
-    "net.cpp",
-    "filler.hpp",
-    "layer_factory",
-];
+/// A line that says nothing, this near to one that does, is part of the same failure.
+const SAME_FAILURE_LINES: usize = 12;
 /// Once CUDA has failed, so does every later call, on every thread.
 const AFTERMATH: [Cause; 3] = [
     Cause::Gpu(Gpu::DriverShuttingDown),
@@ -50,6 +46,9 @@ impl Evidence {
         options.vram = options
             .vram
             .or(size.filter(|size| *size > 0).map(Vram::Size));
+        if options.target.is_empty() {
+            options.target.extend(self.targets().next());
+        }
         let held = self.held_by_others();
         if options.reserved.is_none() && held > 0 {
             options.reserved = Some(Bytes(held));
@@ -63,6 +62,17 @@ impl Evidence {
                 .rev()
                 .filter_map(|hint| hint.parse().ok()),
         );
+    }
+
+    /// The converters that failed, for which the model is then checked.
+    fn targets(&self) -> impl Iterator<Item = Target> {
+        self.failures
+            .iter()
+            .filter_map(|failure| causes::converter_in(&failure.around())?.target)
+    }
+
+    fn stall(&self) -> Option<Stall> {
+        self.learning.stall(self.printed.classes())
     }
 
     /// The table's row for the card that the run used, if that is clear.
@@ -125,19 +135,42 @@ pub fn diagnose(
         reports,
     };
     let mut found: Vec<Diagnosis> = Vec::new();
-    for failure in &evidence.failures {
-        let cause = context.cause_of(failure);
+    let causes: Vec<(Cause, &Failure)> = evidence
+        .failures
+        .iter()
+        .map(|failure| (context.cause_of(failure), failure))
+        .collect();
+    for &(cause, failure) in &causes {
+        let is_told_nearby = |&(other, near): &(Cause, &Failure)| {
+            !is_vague(other)
+                && !AFTERMATH.contains(&other)
+                && near.line.abs_diff(failure.line) <= SAME_FAILURE_LINES
+        };
+        if is_vague(cause) && causes.iter().any(is_told_nearby) {
+            continue;
+        }
         let is_repeated = cause != Cause::Process(Process::Unknown) && has_cause(&found, cause);
         let is_aftermath = !found.is_empty() && AFTERMATH.contains(&cause);
         if !is_repeated && !is_aftermath {
             found.push(context.diagnosis(cause, failure));
         }
     }
-    if let Some(loss) = &evidence.bad_loss {
+    if let (Some(_), Some(warning)) = (&evidence.bad_loss, &evidence.bad_box) {
+        found.push(context.diagnosis(Cause::Detector(Detector::BadBox), warning));
+    } else if let Some(loss) = &evidence.bad_loss {
         let cause = if loss.iteration == Some(0) {
             Process::BadFirstLoss
         } else {
             Process::Diverged
+        };
+        found.push(context.diagnosis(Cause::Process(cause), loss));
+    } else if let (Some(stall), Some(loss)) = (evidence.stall(), &evidence.last_loss) {
+        let cause = match stall {
+            Stall::Accuracy {
+                has_loss_fallen: true,
+                ..
+            } => Process::TestsAtChance,
+            _ => Process::NeverLearns,
         };
         found.push(context.diagnosis(Cause::Process(cause), loss));
     }
@@ -149,13 +182,32 @@ pub fn diagnose(
     found
 }
 
+fn is_vague(cause: Cause) -> bool {
+    matches!(
+        cause,
+        Cause::Process(Process::Unknown) | Cause::Converter(Converter::Failed)
+    )
+}
+
 fn has_cause(found: &[Diagnosis], cause: Cause) -> bool {
     found.iter().any(|known| known.cause == cause)
 }
 
-fn is_in_layer_set_up(failure: &Failure) -> bool {
-    let is_building_net = failure.layer.is_some() || failure.stack.contains("::Init()");
-    is_building_net && has_any(&failure.text, &SET_UP_FILES)
+fn describe(stall: &Stall) -> String {
+    match stall {
+        Stall::Loss { level, classes } => format!(
+            "The loss stays at {level:.3}, which is ln {classes}: that of equal odds for {classes} classes."
+        ),
+        Stall::Accuracy { level, classes, .. } => {
+            format!("The accuracy stays at {level:.3}, which is chance for {classes} classes.")
+        }
+    }
+}
+
+/// From OpenCV's `Can't create layer "data" of type "WindowData"`.
+fn refused_type(text: &str) -> Option<String> {
+    let kind = text.split_once(" of type \"")?.1.split('"').next()?;
+    Some(format!("Its type is {}.", quoted(kind)))
 }
 
 /// How far the run had come.
@@ -178,7 +230,7 @@ struct Context<'a> {
 
 impl Context<'_> {
     fn cause_of(&self, failure: &Failure) -> Cause {
-        match causes::recognise(&failure.text, &failure.stack) {
+        match refine::cause_of(failure) {
             // Failing to open the device comes before the model has taken anything.
             Cause::Gpu(Gpu::OutOfMemory) if failure.text.contains("common.cpp") => {
                 Cause::Gpu(Gpu::CardTaken)
@@ -205,9 +257,7 @@ impl Context<'_> {
             Cause::Check(Check::ForkMismatch) if self.is_misspelt(failure) => {
                 Cause::Check(Check::MisspeltName)
             }
-            Cause::Process(Process::Unknown) if is_in_layer_set_up(failure) => {
-                Cause::Check(Check::LayerSetup)
-            }
+
             cause => cause,
         }
     }
@@ -243,7 +293,10 @@ impl Context<'_> {
     fn explanations(&self, cause: Cause, failure: &Failure) -> Vec<(Arc<Source>, Diagnostic)> {
         let names = cause.entry().explained_by;
         let explains = |found: &Diagnostic| {
-            names.contains(&found.rule.name) && found.severity > Severity::Note
+            // Weights that start at 0 are only a note, since others may be loaded. The log shows whether they were.
+            let is_confirmed =
+                found.rule.name == "zero-weights" && !self.evidence.has_loaded_weights;
+            names.contains(&found.rule.name) && (found.severity > Severity::Note || is_confirmed)
                 || names.contains(&found.rule.category.name()) && found.severity == Severity::Error
         };
         let mut found: Vec<_> = located(self.reports)
@@ -263,16 +316,19 @@ impl Context<'_> {
 
     fn diagnosis(&self, cause: Cause, failure: &Failure) -> Diagnosis {
         let diagnostics = self.explanations(cause, failure);
-        let mut steps: Vec<String> = cause
-            .entry()
-            .steps
-            .iter()
-            .map(|step| (*step).to_owned())
-            .collect();
+        let converter = causes::converter_in(&failure.around());
+        let mut steps = self.steps(
+            cause,
+            converter.and_then(|converter| converter.target),
+            &diagnostics,
+        );
         if cause == Cause::Gpu(Gpu::OutOfMemory) {
             self.tailor_memory_steps(&mut steps, &diagnostics);
         }
-        let mut message = vec![cause.entry().message.to_owned()];
+        let mut message = vec![cause.entry().message.replace(
+            "{converter}",
+            converter.map_or("The converter", |converter| converter.title),
+        )];
         message.extend(self.detail(cause, failure));
         if self.evidence.shows_a_sick_card() {
             message.push("nvidia-smi reports a fault too.".to_owned());
@@ -285,6 +341,40 @@ impl Context<'_> {
             steps,
             diagnostics,
         }
+    }
+
+    /// Without those that would lead nowhere.
+    fn steps(
+        &self,
+        cause: Cause,
+        target: Option<Target>,
+        diagnostics: &[(Arc<Source>, Diagnostic)],
+    ) -> Vec<String> {
+        // A file that Caffe could not parse is not the one that it printed.
+        let is_about_parsing = matches!(
+            cause,
+            Cause::Check(Check::Syntax | Check::PastedCharacter | Check::ForkMismatch)
+        );
+        let printed = &self.evidence.printed;
+        let lacks_the_net = self.reports.is_empty() || printed.has_solver() && !printed.has_net();
+        let is_checked = !lacks_the_net && !is_about_parsing;
+        let is_clean =
+            is_checked && located(self.reports).all(|(_, found)| found.severity == Severity::Note);
+        let mut steps = Vec::new();
+        for step in cause.entry().steps {
+            if step.starts_with("Run `caffelint check") && is_clean && diagnostics.is_empty() {
+                continue;
+            }
+            match target {
+                Some(target) => steps.push(step.replace("{target}", target.word())),
+                None if step.contains("{target}") => {}
+                None => steps.push((*step).to_owned()),
+            }
+        }
+        if steps.is_empty() {
+            steps.push("caffelint finds no fault in the model, so the cause is a size that comes from the data, or a change in your Caffe. Read the check at the quoted line of its source.".to_owned());
+        }
+        steps
     }
 
     fn tailor_memory_steps(
@@ -311,6 +401,10 @@ impl Context<'_> {
         match cause {
             Cause::Gpu(Gpu::InPlaceShapeChange) => self.shape_change(),
             Cause::Gpu(Gpu::CardTaken) => self.holders(),
+            Cause::Process(Process::NeverLearns | Process::TestsAtChance) => {
+                Some(describe(&self.evidence.stall()?))
+            }
+            Cause::Converter(Converter::LayerType) => refused_type(&failure.text),
             Cause::Gpu(Gpu::OutOfMemory) if failure.stack.contains("::Test") => Some(
                 "It happened in a test, so the test net's batch size is the one to lower."
                     .to_owned(),

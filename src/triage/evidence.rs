@@ -1,7 +1,10 @@
 //! All that one pass over a log keeps: its failures, and the context that decides their causes.
 
+use std::collections::VecDeque;
 use std::io::{self, Read};
 
+use super::learning::Learning;
+use super::marks;
 use super::printed::Printed;
 use super::records::{self, Record};
 use super::smi::Smi;
@@ -11,27 +14,8 @@ use crate::wording::clipped;
 const MOST_FAILURES: usize = 32;
 const MOST_STACK: usize = 16 << 10;
 const LONGEST_QUOTE: usize = 600;
-/// What marks a failure on a line that has no glog prefix.
-const MARKS: [&str; 8] = [
-    "Check failed",
-    "Error parsing text-format",
-    "cudaSuccess",
-    "cudaMalloc failed",
-    "error while loading shared libraries",
-    "symbol lookup error",
-    "what():",
-    "Cannot use GPU",
-];
-/// How a shell or `mpirun` reports a death, which says less than any line before it.
-const OBITUARIES: [&str; 7] = [
-    "Segmentation fault",
-    "Aborted (core",
-    "Floating point exception",
-    "Bus error",
-    "Illegal instruction",
-    "exited on signal",
-    " Killed ",
-];
+const LINES_BEFORE: usize = 24;
+const LINES_AFTER: usize = 8;
 
 /// Where line breaks are lost, these are glued to the message before them.
 const GLUED: [&str; 4] = ["***", "Traceback", "libprotobuf", "core dumped"];
@@ -42,6 +26,10 @@ const BAD_LOSSES: [&str; 4] = ["nan", "inf", "87.3365", "1.#"];
 pub struct Failure {
     pub line: usize,
     pub text: String,
+    /// The lines just before it, such as a traceback's frames.
+    pub before: String,
+    /// The lines just after it, which may go on with its message.
+    pub rest: String,
     pub stack: String,
     pub thread: u64,
     /// The layer that was being set up.
@@ -51,6 +39,11 @@ pub struct Failure {
 }
 
 impl Failure {
+    pub fn around(&self) -> String {
+        [&self.before, &self.text, &self.rest, &self.stack]
+            .map(String::as_str)
+            .join("\n")
+    }
     /// Without the prefix, which differs from thread to thread.
     fn message(&self) -> &str {
         self.text
@@ -64,6 +57,12 @@ pub struct Evidence {
     pub failures: Vec<Failure>,
     pub bad_loss: Option<Failure>,
     pub no_detections: Option<Failure>,
+    /// NumPy's warning that a box had no logarithm.
+    pub bad_box: Option<Failure>,
+    pub learning: Learning,
+    /// The line of the last loss.
+    pub last_loss: Option<Failure>,
+    pub has_loaded_weights: bool,
     pub printed: Printed,
     pub smi: Smi,
     pub device: usize,
@@ -73,7 +72,12 @@ pub struct Evidence {
     pub device_size: Option<u64>,
     iteration: Option<u64>,
     has_passed_test: bool,
-    is_in_traceback: bool,
+    /// The start of a traceback whose exception is still to come.
+    traceback: Option<Failure>,
+    /// The last glog line, and the plain ones since.
+    recent: VecDeque<String>,
+    /// How many more lines belong to the last failure.
+    lines_to_follow: usize,
     /// The run has failed, so a signal or a failed parse that follows is the same failure.
     is_dying: bool,
 }
@@ -82,6 +86,10 @@ impl Evidence {
     pub fn gather(stream: impl Read) -> io::Result<Self> {
         let mut evidence = Self::default();
         records::read(stream, |record| evidence.read(&record))?;
+        if let Some(mut cut_off) = evidence.traceback.take() {
+            cut_off.rest = Vec::from(std::mem::take(&mut evidence.recent)).join("\n");
+            evidence.failures.push(cut_off);
+        }
         Ok(evidence)
     }
 
@@ -91,10 +99,11 @@ impl Evidence {
         }
         let text = record.whole;
         match record.glog {
-            Some(glog)
-                if glog.is_fatal && self.is_dying && text.contains("ReadProtoFromTextFile") => {}
+            Some(glog) if glog.is_fatal && self.is_same_failure(text) => self.follow_failure(text),
             Some(glog) if glog.is_fatal => self.fail(record, text),
             Some(glog) => {
+                self.lines_to_follow = 0;
+                self.recent.clear();
                 self.follow_progress(record, glog.message);
                 if has_any(glog.message, &GLUED) {
                     self.read_plain(record, glog.message, false);
@@ -105,19 +114,79 @@ impl Evidence {
         if has_any(text, &["|", "NV", "GPU is lost"]) {
             self.smi.read(text);
         }
+        if self.recent.len() == LINES_BEFORE {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(clipped(text, LONGEST_QUOTE));
+    }
+
+    /// A failed parse is reported by protobuf, once or more, and then by its caller.
+    fn is_same_failure(&self, text: &str) -> bool {
+        self.is_dying
+            && has_any(
+                text,
+                &[
+                    "ReadProtoFromTextFile",
+                    "Error parsing text-format",
+                    "Could not parse deploy",
+                ],
+            )
+    }
+
+    fn follow_failure(&mut self, text: &str) {
+        if let Some(last) = self.failures.last_mut()
+            && last.rest.len() < MOST_STACK
+        {
+            last.rest.extend([&clipped(text, LONGEST_QUOTE), "\n"]);
+        }
+    }
+
+    fn follow_loss(&mut self, record: &Record, loss: &str) {
+        if self.bad_loss.is_none()
+            && BAD_LOSSES
+                .iter()
+                .any(|bad| loss.trim_start_matches('-').starts_with(bad))
+        {
+            self.bad_loss = Some(self.at(record, record.whole));
+        } else if let (Some(iteration), Some(loss)) = (self.iteration, leading_number(loss)) {
+            self.learning.add_loss(iteration, loss);
+            self.last_loss = Some(self.at(record, record.whole));
+        }
+    }
+
+    /// Of `Test net output #0: accuracy = 0.1`. A top-5 accuracy has another chance level.
+    fn follow_test(&mut self, message: &str) {
+        self.has_passed_test = true;
+        if let Some((name, value)) = message
+            .split_once(": ")
+            .and_then(|(_, output)| output.split_once(" = "))
+            && has_any(&name.to_ascii_lowercase(), &["acc", "top-1", "top1"])
+            && !name.contains('5')
+            && let Some(accuracy) = leading_number(value)
+        {
+            self.learning.add_accuracy(accuracy);
+        }
     }
 
     fn follow_progress(&mut self, record: &Record, message: &str) {
         if message.starts_with("Iteration ") {
             self.iteration = number_after(message, "Iteration ");
-            let loss = message
-                .split_once("loss = ")
-                .map_or("", |(_, loss)| loss.trim_start_matches('-'));
-            if self.bad_loss.is_none() && BAD_LOSSES.iter().any(|bad| loss.starts_with(bad)) {
-                self.bad_loss = Some(self.at(record, record.whole));
+            if let Some((_, loss)) = message.split_once("loss = ") {
+                self.follow_loss(record, loss);
             }
         } else if message.starts_with("Test net output") {
-            self.has_passed_test = true;
+            self.follow_test(message);
+        } else if [
+            "Finetuning from",
+            "Resuming from",
+            "Ignoring source layer",
+            "Copying source layer",
+        ]
+        .iter()
+        .any(|start| message.starts_with(start))
+        {
+            // A test net ignores the training net's layers too, but only once solving has begun.
+            self.has_loaded_weights |= self.iteration.is_none();
         } else if message.starts_with("Couldn't find any detections")
             && self.no_detections.is_none()
         {
@@ -133,42 +202,67 @@ impl Evidence {
             self.iteration = None;
             self.has_passed_test = false;
             self.is_dying = false;
+            self.has_loaded_weights = false;
+            self.learning = Learning::default();
         }
     }
 
     fn read_plain(&mut self, record: &Record, text: &str, is_own_line: bool) {
-        self.is_in_traceback |= text.contains("Traceback (most recent call last)");
+        if let Some(start) = text.find("Traceback (most recent call last)") {
+            self.traceback = Some(self.at(record, &text[start..]));
+        }
         if let Some(start) = self.failure_start(text, is_own_line) {
-            self.is_in_traceback = false;
-            if !(self.is_dying && text.contains("Error parsing text-format")) {
+            self.traceback = None;
+            if self.is_same_failure(text) {
+                self.follow_failure(text);
+            } else {
                 self.fail(record, &text[start..]);
             }
         } else if !self.is_dying
-            && let Some(start) = death_start(text)
+            && let Some(start) = marks::death_start(text)
         {
             self.fail(record, &text[start..]);
         } else if text.contains("0x")
             && let Some(last) = self.failures.last_mut()
-            && last.stack.len() < MOST_STACK
         {
-            last.stack += &clipped(text, MOST_STACK);
+            if last.stack.len() < MOST_STACK {
+                last.stack += &clipped(text, MOST_STACK);
+            }
+        } else if self.lines_to_follow > 0 && marks::death_start(text).is_none() {
+            self.lines_to_follow -= 1;
+            self.follow_failure(text);
         }
         if self.bad_loss.is_none() && text.contains("Epoch[") && text.contains("=nan") {
             self.bad_loss = Some(self.at(record, text));
         }
+        if self.bad_box.is_none()
+            && text.contains("bbox_transform")
+            && text.contains("encountered in log")
+        {
+            self.bad_box = Some(self.at(record, text));
+        }
+        self.has_loaded_weights |= text.starts_with("Loading pretrained model");
     }
 
     fn failure_start(&self, text: &str, is_own_line: bool) -> Option<usize> {
-        if let Some(start) = exception_start(text)
-            && (self.is_in_traceback || start == 0 && is_own_line)
+        let is_in_traceback = self.traceback.is_some();
+        let is_quoted_code =
+            is_in_traceback && (text.starts_with(' ') || text.trim_start().starts_with("raise "));
+        if let Some(start) = marks::exception_start(text)
+            && (is_in_traceback || start == 0 && is_own_line)
         {
-            return Some(start);
+            let is_whole_line = text.len() - start == text.trim_start().len();
+            if !is_quoted_code || is_whole_line || text.contains("File \"") {
+                return Some(start);
+            }
         }
-        let is_quoted_code = self.is_in_traceback && text.starts_with(' ');
         if is_quoted_code {
-            return None;
+            None
+        } else if is_in_traceback && marks::ends_a_traceback(text) {
+            Some(0)
+        } else {
+            marks::failure_start(text)
         }
-        MARKS.iter().filter_map(|mark| text.find(mark)).min()
     }
 
     fn at(&self, record: &Record, text: &str) -> Failure {
@@ -176,13 +270,16 @@ impl Evidence {
             .iter()
             .filter_map(|end| text.find(end))
             .min();
-        let (quote, stack) = text.split_at(end.unwrap_or(text.len()));
+        let thread = record.glog.map_or(0, |glog| glog.thread);
+        let (quote, stack) = text.split_at(end.filter(|end| *end > 0).unwrap_or(text.len()));
         Failure {
             line: record.line,
             text: clipped(quote.trim(), LONGEST_QUOTE),
+            before: String::new(),
+            rest: String::new(),
             stack: clipped(stack, MOST_STACK),
-            thread: record.glog.map_or(0, |glog| glog.thread),
-            layer: self.printed.layer.clone(),
+            thread,
+            layer: self.printed.layer_in_set_up(thread),
             iteration: self.iteration,
             has_passed_test: self.has_passed_test,
         }
@@ -190,7 +287,9 @@ impl Evidence {
 
     fn fail(&mut self, record: &Record, text: &str) {
         self.is_dying = true;
-        let failure = self.at(record, text);
+        self.lines_to_follow = LINES_AFTER;
+        let mut failure = self.at(record, text);
+        failure.before = self.recent.make_contiguous().join("\n");
         let is_new = self
             .failures
             .iter()
@@ -201,26 +300,7 @@ impl Evidence {
     }
 }
 
-/// Where `ValueError: …` or `mxnet.base.MXNetError: …` starts.
-fn exception_start(text: &str) -> Option<usize> {
-    let end = text
-        .find("Error:")
-        .or_else(|| text.find("Exception:"))
-        .or_else(|| text.strip_suffix("Error").map(str::len))?;
-    Some(
-        text[..end]
-            .trim_end_matches(|character: char| {
-                character.is_ascii_alphanumeric() || character == '.'
-            })
-            .len(),
-    )
-}
-
-/// Where the report of a signal starts.
-fn death_start(text: &str) -> Option<usize> {
-    if let Some(start) = text.find("*** SIG") {
-        return Some(start);
-    }
-    let is_obituary = text == "Killed" || text == "Aborted" || has_any(text, &OBITUARIES);
-    is_obituary.then_some(0)
+fn leading_number(text: &str) -> Option<f64> {
+    let number: f64 = text.split([' ', ',']).next()?.parse().ok()?;
+    number.is_finite().then_some(number)
 }

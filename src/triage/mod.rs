@@ -3,8 +3,11 @@
 mod causes;
 mod diagnose;
 mod evidence;
+mod learning;
+mod marks;
 mod printed;
 mod records;
+mod refine;
 mod smi;
 
 pub use diagnose::{Diagnosis, diagnose};

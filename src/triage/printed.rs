@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::records::Record;
+use super::number_after;
+use super::records::{Glog, Record};
 use crate::wording::clipped;
 
 const MOST_TEXT: usize = 8 << 20;
@@ -30,8 +31,10 @@ pub struct Printed {
     solver: Option<Text>,
     nets: Vec<Text>,
     is_printing: bool,
-    /// The layer that is being set up.
-    pub layer: Option<String>,
+    /// The layer that was created last.
+    layer: Option<String>,
+    /// The thread that is setting it up, until that is done.
+    setting_up: Option<u64>,
     has_bottoms: bool,
     /// Its tops that still await their shapes, each with whether it is in place.
     tops: std::collections::VecDeque<(String, bool)>,
@@ -45,7 +48,10 @@ pub struct Printed {
 impl Printed {
     /// Whether the record is a line of a printed text.
     pub fn read(&mut self, record: &Record) -> bool {
-        let Some(message) = record.glog.map(|glog| glog.message) else {
+        let Some(Glog {
+            message, thread, ..
+        }) = record.glog
+        else {
             self.continue_text(record.whole);
             return self.is_printing;
         };
@@ -66,7 +72,7 @@ impl Printed {
             self.is_printing = true;
             self.shapes.clear();
         } else {
-            self.follow_set_up(message);
+            self.follow_set_up(message, thread);
         }
         false
     }
@@ -84,18 +90,55 @@ impl Printed {
         }
     }
 
-    fn follow_set_up(&mut self, message: &str) {
+    /// A data layer's thread may fail while any later layer is set up. 0 is for a line that shows no thread.
+    pub fn layer_in_set_up(&self, thread: u64) -> Option<String> {
+        let own = self.setting_up?;
+        if thread == own || thread == 0 {
+            self.layer.clone()
+        } else {
+            None
+        }
+    }
+
+    pub fn has_solver(&self) -> bool {
+        self.solver.is_some()
+    }
+
+    pub fn has_net(&self) -> bool {
+        !self.nets.is_empty()
+    }
+
+    /// The outputs of the training net's last layer with weights, if it has a softmax loss.
+    pub fn classes(&self) -> Option<u64> {
+        let net = &self.nets.first()?.body;
+        if !net.contains("SoftmaxWithLoss") {
+            return None;
+        }
+        number_after(&net[net.rfind("num_output:")?..], ":")
+    }
+
+    fn follow_set_up(&mut self, message: &str, thread: u64) {
         let name = |text: &str| clipped(text, LONGEST_NAME);
-        if let Some(layer) = message.strip_prefix("Creating Layer ") {
+        if let Some(layer) = message
+            .strip_prefix("Creating Layer ")
+            .or(message.strip_prefix("Creating layer "))
+        {
+            self.setting_up = Some(thread);
             self.layer = Some(name(layer));
             self.has_bottoms = false;
             self.tops.clear();
-        } else if ["Network initialization done", "Iteration ", "Solving "]
-            .iter()
-            .any(|end| message.starts_with(end))
+        } else if [
+            "Network initialization done",
+            "Iteration ",
+            "Solving ",
+            "Memory required for data",
+        ]
+        .iter()
+        .any(|end| message.starts_with(end))
         {
-            self.layer = None;
+            self.setting_up = None;
         } else if let Some(shape) = message.strip_prefix("Top shape: ") {
+            self.setting_up = None;
             self.set_shape(&name(shape.split('(').next().unwrap_or("").trim()));
         } else if let Some((_, top)) = message.split_once(" -> ")
             && self.tops.len() < MOST_TOPS

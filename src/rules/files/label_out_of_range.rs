@@ -4,7 +4,7 @@ pub static RULE: Rule = Rule {
     name: "label-out-of-range",
     category: Category::Files,
     severity: Severity::Warning,
-    summary: "A label among the first records that the classifier has no output for.",
+    summary: "A label or a mask's value among the first records that the classifier has no output for.",
     explanation: "Labels count from 0. For a larger one the loss reads and writes outside its scores: Caffe crashes, fails \
         with CUBLAS_STATUS_MAPPING_ERROR or error 77, or trains on noise.",
     example: Example::new(
@@ -22,51 +22,41 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "
 const LISTED: &str = r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }"#;
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
-    for data in model
-        .data_of(analysis)
-        .filter(|data| !data.labels.is_empty())
-    {
-        let first_reader = analysis.layers().find_map(|(id, layer)| {
-            let scored = analysis.plans[id].facts.classes?;
-            let slot = scored.labels?;
-            let classes = scored.count.get()?;
-            let bottom = layer.bottoms.get(slot).filter(|bottom| {
-                data.layer
-                    .tops
-                    .get(1)
-                    .is_some_and(|top| top.value == bottom.value)
-            })?;
-            analysis
-                .feeder(id, slot)
-                .filter(|(_, feeder)| feeder.block.span() == data.layer.block.span())?;
-
-            let label = data
-                .labels
-                .iter()
-                .filter(|label| {
-                    !(0..classes).contains(label) && Some(**label) != scored.ignored_label
-                })
-                .max()?;
-            Some((layer, bottom.span, classes, label))
-        });
-        if let Some((layer, span, classes, label)) = first_reader {
-            let finding = layer
-                .finding(
-                    span,
-                    format!(
-                        "has classes 0 to {}, but its data has the label {label}",
-                        classes - 1
-                    ),
-                )
-                .related(
-                    data.layer.name.span,
-                    "the label is among this layer's first records",
-                )
-                .help(
-                    "Caffe crashes or trains on noise. Number the labels from 0, add outputs, or \
-                     set ignore_label.",
-                );
-            findings.push(finding);
+    for data in model.data_of(analysis) {
+        findings.extend(first_misfit(analysis, data.layer, 1, &data.labels));
+        let changes_values = ["scale", "mean_file", "mean_value"]
+            .into_iter()
+            .any(|field| data.layer.settings("transform_param").has(field));
+        if !changes_values {
+            findings.extend(first_misfit(analysis, data.layer, 0, &data.mask_values));
         }
     }
+}
+
+/// The first layer that takes the source's top as labels, and has no class for one of them.
+fn first_misfit(
+    analysis: &Analysis,
+    source: &Layer,
+    top: usize,
+    labels: &[i64],
+) -> Option<Finding> {
+    if labels.is_empty() {
+        return None;
+    }
+    let top = source.tops.get(top)?;
+    analysis.layers().find_map(|(id, layer)| {
+        let scored = analysis.plans[id].facts.classes?;
+        let slot = scored.labels?;
+        let classes = scored.count.get()?;
+        let bottom = layer.bottoms.get(slot).filter(|bottom| bottom.value == top.value)?;
+        analysis.feeder(id, slot).filter(|(_, feeder)| feeder.block.span() == source.block.span())?;
+        let is_outside = |label: &&i64| !(0..classes).contains(*label) && Some(**label) != scored.ignored_label;
+        let label = labels.iter().filter(is_outside).max()?;
+        let predicate = format!("has classes 0 to {}, but its data has the label {label}", classes - 1);
+        let finding = layer
+            .finding(bottom.span, predicate)
+            .related(source.name.span, "the label is among this layer's first records")
+            .help("Caffe crashes or trains on noise. Number the labels from 0, add outputs, or set ignore_label.");
+        Some(finding)
+    })
 }

@@ -1,8 +1,13 @@
 mod data_mismatch;
+mod data_source;
 mod database_backend;
+mod hdf5_data;
+mod hdf5_output;
+mod image_list;
 mod label_out_of_range;
 mod net_not_found;
 mod path_escape;
+mod shared_leveldb;
 mod snapshot_folder;
 mod unreadable_data;
 mod weights_mismatch;
@@ -12,10 +17,15 @@ mod weights_unused;
 
 pub static RULES: &[&super::Rule] = &[
     &data_mismatch::RULE,
+    &data_source::RULE,
     &database_backend::RULE,
+    &hdf5_data::RULE,
+    &hdf5_output::RULE,
+    &image_list::RULE,
     &label_out_of_range::RULE,
     &net_not_found::RULE,
     &path_escape::RULE,
+    &shared_leveldb::RULE,
     &snapshot_folder::RULE,
     &unreadable_data::RULE,
     &weights_mismatch::RULE,

@@ -1,3 +1,4 @@
+use crate::disk::Locator;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -5,10 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Note,
     summary: "A net that a solver names and that cannot be read.",
-    explanation: "Caffe resolves paths against the folder that it is started in. caffelint tries \
-                  --root, the solver's folder and the folders above it, and leaves a net that it \
-                  does not find unchecked. Under --root this is a warning. A path that leads to \
-                  something other than a net is an error.",
+    explanation: "Caffe resolves paths against the folder that it is started in. Under --root, \
+                  caffelint looks there alone, and this is a warning. Otherwise it tries the \
+                  solver's folder, those above it and the working folder. A net that is not found \
+                  is not checked. A path that leads to something other than a net is an error.",
     example: Example::new(
         NOTHING,
         r#"net: "nowhere/tiny.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000"#,
@@ -33,11 +34,20 @@ fn check(model: &Model, findings: &mut Findings) {
                 lost.span,
                 format!("the net {name} was not found, so it was not checked"),
             )
-            .help(
-                "Caffe looks for it from the folder that it is started in. Name that folder with \
-                 --root.",
-            )
+            .help(advice(model, &lost.name))
             .severity(model.missing_path_severity()),
         });
+    }
+}
+
+fn advice(model: &Model, name: &str) -> String {
+    let near_the_solver = Locator::new(model.project.files, None, &model.document().source.path);
+    match near_the_solver.find(name) {
+        Some(path) => format!(
+            "Caffe looks only from the folder that it is started in, never from the solver's. There \
+             is one at {}: write its path from the root.",
+            path.display()
+        ),
+        None => "Caffe looks for it from the folder that it is started in. Name that folder with --root.".to_owned(),
     }
 }

@@ -4,7 +4,7 @@ pub static RULE: Rule = Rule {
     name: "unreadable-data",
     category: Category::Files,
     severity: Severity::Warning,
-    summary: "A database, mean file, image list, image or label map that is present but truncated or of another kind.",
+    summary: "A database, HDF5 file, mean file, list, image or label map that is present but truncated or of another kind.",
     explanation: "Caffe aborts, or dies of a bus error on a truncated LMDB. It is a warning because the file beside the net \
         may only stand in for the real one. An absent file is no finding.",
     example: Example::new(
@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "names.txt" } }"#,
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }"#,
     )
-    .with_files(&[("list.txt", "cat.jpg 0"), ("names.txt", "cat.jpg")]),
+    .with_files(&[("list.txt", "cat.jpg 0"), ("names.txt", "<html>Not found</html>")]),
     needs: Some(Extra::Data),
     check: Check::Model(check),
 };
@@ -20,12 +20,7 @@ pub static RULE: Rule = Rule {
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
     for data in &model.data {
         for finding in &data.unreadable {
-            findings.push_in(
-                data.layer.block.document,
-                finding
-                    .clone()
-                    .help("Caffe cannot use it. Copy or write it again."),
-            );
+            findings.push_in(data.layer.block.document, finding.clone());
         }
     }
 }

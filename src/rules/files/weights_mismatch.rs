@@ -35,6 +35,12 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             let Some(blobs) = stored.get(&*layer.name.value) else {
                 continue;
             };
+            // HDF5 leaves out the blobs that a layer takes from another.
+            let borrows =
+                (0..plan.weights.len()).any(|slot| analysis.borrowed.contains_key(&(id, slot)));
+            if borrows && blobs.len() < plan.weights.len() {
+                continue;
+            }
             if blobs.len() == plan.weights.len()
                 && !blobs
                     .iter()

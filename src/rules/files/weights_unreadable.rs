@@ -6,8 +6,8 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Error,
     summary: "A weights file that is truncated or of another kind.",
-    explanation: "Caffe aborts on it, or loads nothing. A file that is absent, a Git LFS pointer and weights in HDF5 cannot be \
-        checked, and are no error.",
+    explanation: "Caffe aborts on it, or loads nothing. A file that is absent and a Git LFS pointer cannot be checked, and are \
+                  no error.",
     example: Example::new(
         NOTHING,
         r#"net: "net.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 weights: "page.caffemodel""#,
@@ -35,6 +35,10 @@ fn check(model: &Model, findings: &mut Findings) {
             ErrorKind::NotFound | ErrorKind::PermissionDenied => {
                 (Severity::Warning, "They are not checked.")
             }
+            ErrorKind::InvalidData => (
+                Severity::Error,
+                "Caffe cannot load them. Download the raw file.",
+            ),
             ErrorKind::Unsupported => (Severity::Note, "They are not checked."),
             _ => (
                 Severity::Error,

@@ -4,6 +4,7 @@ mod engine_mismatch;
 mod invalid_setting;
 mod needs_fork;
 mod param_mismatch;
+mod python_module;
 mod unknown_layer_type;
 
 pub static RULES: &[&super::Rule] = &[
@@ -13,5 +14,6 @@ pub static RULES: &[&super::Rule] = &[
     &invalid_setting::RULE,
     &needs_fork::RULE,
     &param_mismatch::RULE,
+    &python_module::RULE,
     &unknown_layer_type::RULE,
 ];

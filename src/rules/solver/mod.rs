@@ -6,8 +6,10 @@ mod no_loss;
 mod solver_nets;
 mod solver_setting;
 mod solver_tests;
+mod test_coverage;
 mod test_net_weights;
 mod tests_never_run;
+mod train_level;
 
 pub static RULES: &[&super::Rule] = &[
     &ignored_solver_setting::RULE,
@@ -18,6 +20,8 @@ pub static RULES: &[&super::Rule] = &[
     &solver_nets::RULE,
     &solver_setting::RULE,
     &solver_tests::RULE,
+    &test_coverage::RULE,
     &test_net_weights::RULE,
     &tests_never_run::RULE,
+    &train_level::RULE,
 ];

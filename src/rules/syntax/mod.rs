@@ -7,6 +7,7 @@ mod syntax_error;
 mod template_placeholder;
 mod unbalanced_brace;
 mod unused_suppression;
+mod wrong_file;
 
 pub static RULES: &[&super::Rule] = &[
     &file_encoding::RULE,
@@ -18,4 +19,5 @@ pub static RULES: &[&super::Rule] = &[
     &template_placeholder::RULE,
     &unbalanced_brace::RULE,
     &unused_suppression::RULE,
+    &wrong_file::RULE,
 ];

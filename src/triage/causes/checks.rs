@@ -44,7 +44,14 @@ causes!(
     UnreadableWeights = Entry {
         name: "unreadable-weights",
         party: Party::Data,
-        signs: &["ReadProtoFromBinaryFile"],
+        signs: &[
+            "ReadProtoFromBinaryFile",
+            "Error reading weights from",
+            "Error reading history from",
+            "count_ == proto.",
+            "DecodeError",
+            "message was rejected because it was too big"
+        ],
         message: "A binary file, such as the weights or the mean, is truncated or of another kind.",
         steps: &[
             "Compare its size with the original's, and copy it again. A Git LFS pointer is not the file.",
@@ -58,6 +65,23 @@ causes!(
         explained_by: &["syntax", "schema"],
         message: "The prototxt does not parse.",
         steps: &["Run `caffelint check` on the file, which reports every fault at once."],
+        ..Entry::BLANK
+    },
+    LegacyFormat = Entry {
+        name: "legacy-format",
+        party: Party::Model,
+        signs: &[
+            "Refusing to upgrade",
+            "Failed to upgrade solver",
+            "Unknown V1LayerParameter",
+            "Unknown layer name"
+        ],
+        sources: &["upgrade_proto.cpp"],
+        explained_by: &["legacy-format", "schema"],
+        message: "The file mixes an old format with the current one, or cannot be upgraded.",
+        steps: &[
+            "Use only `layer` blocks with quoted types, or only `layers` blocks. In a solver, give `type` and no `solver_type`."
+        ],
         ..Entry::BLANK
     },
     Wiring = Entry {
@@ -83,6 +107,9 @@ causes!(
             "Incompatible number of blobs",
             "Cannot share param",
             "ShapeEquals(proto)",
+            "Cannot load blob from hdf5",
+            "copy blobs of different sizes",
+            "target_blobs[j]",
         ],
         explained_by: &["weights-mismatch", "test-net-weights", "param-mismatch"],
         message: "A layer's weights have other shapes than those that are loaded into it or shared with it.",
@@ -107,7 +134,11 @@ causes!(
     DetectionHead = Entry {
         name: "detection-head",
         party: Party::Model,
-        signs: &["Number of priors must match"],
+        signs: &[
+            "Number of priors must match",
+            "Could not find confidence predictions",
+            "Could not find location predictions"
+        ],
         explained_by: &["detection-head-mismatch", "class-count-mismatch"],
         message: "An SSD head does not agree with its priors or num_classes.",
         steps: &[
@@ -123,7 +154,6 @@ causes!(
             "label_value",
             "label < num_classes",
             "Label is larger than",
-            "Found background label",
             "Unknown name:",
         ],
         explained_by: &["label-out-of-range", "class-count-mismatch"],
@@ -134,10 +164,35 @@ causes!(
         ],
         ..Entry::BLANK
     },
+    TransformSetting = Entry {
+        name: "transform-setting",
+        party: Party::Model,
+        signs: &[
+            "Cannot specify mean_file and mean_value",
+            "Specify either 1 mean_value",
+            "both force_color and force_gray",
+            "does not transform data",
+            "new_height and new_width to be set",
+            "Positive batch size required"
+        ],
+        explained_by: &["invalid-setting"],
+        message: "A data layer's settings do not go together, or do not fit the images' channels.",
+        steps: &[
+            "Change the setting that the line names. Give one mean_value, or one for each channel, or a mean_file."
+        ],
+        ..Entry::BLANK
+    },
     DataSize = Entry {
         name: "data-size",
         party: Party::Data,
-        signs: &["data_transformer.cpp", "datum_channels", "datum_height"],
+        signs: &[
+            "data_transformer.cpp",
+            "datum_channels",
+            "datum_height",
+            "Incorrect data field size",
+            "size_in_datum",
+            "channels of mean file"
+        ],
         explained_by: &["data-mismatch", "invalid-setting"],
         message: "The records do not fit the crop or the mean.",
         steps: &[
@@ -156,6 +211,7 @@ causes!(
             "Unknown database backend",
             "GPU is not enabled",
             "rebuild with USE_NCCL",
+            "has unknown engine",
         ],
         message: "The program was built without something that this run needs.",
         steps: &[
@@ -167,8 +223,9 @@ causes!(
     Database = Entry {
         name: "database",
         party: Party::Data,
-        signs: &["mdb_status", "Failed to open leveldb", "MDB_"],
-        explained_by: &["database-backend", "unreadable-data"],
+        signs: &["mdb_status", "Failed to open leveldb", "MDB_", "lmdb.Error"],
+        sources: &["db_lmdb", "db_leveldb", " db.", "mdb_"],
+        explained_by: &["database-backend", "unreadable-data", "data-source"],
         message: "The database cannot be opened or read.",
         steps: &[
             "Check `source`, which is relative to the folder that Caffe is started in, and that `backend` \
@@ -188,14 +245,27 @@ causes!(
             "Failed opening",
             "Could not open file",
             "File is empty",
+            "Couldn't open solver state",
             "No such file or directory: ",
             "Could not decode",
+            "Unable to open",
+            "Can't open",
+            "Path does not exist",
+            "data not found at",
+            "at least 1 HDF5 filename",
+            "Window file is empty",
+            "FileNotFoundError"
         ],
-        explained_by: &["net-not-found", "path-escape", "unreadable-data"],
+        explained_by: &[
+            "net-not-found",
+            "path-escape",
+            "unreadable-data",
+            "image-list",
+            "data-source"
+        ],
         message: "A file that the run needs is missing or cannot be read.",
         steps: &[
-            "Check the path, which is relative to the folder that Caffe is started in. In a list, look for \
-            CRLF line ends and spaces.",
+            "Check the path, which is relative to the folder that Caffe is started in. For a path in a list, check root_folder too.",
         ],
         ..Entry::BLANK
     },
@@ -205,6 +275,9 @@ causes!(
         signs: &[
             "Cannot write to snapshot prefix",
             "SerializeToOstream",
+            "to save weights",
+            "to save solver state",
+            "Error saving",
             "No space left on device",
         ],
         explained_by: &["snapshot-folder"],
@@ -219,9 +292,9 @@ causes!(
         party: Party::Model,
         signs: &[
             "Unknown learning rate policy",
-            "solver.cpp",
-            "sgd_solvers.hpp",
+            "Unknown regularization type"
         ],
+        sources: &["solver.cpp", "solver.hpp", "sgd_solvers.hpp"],
         explained_by: &["solver"],
         message: "The solver's settings are refused.",
         steps: &["Run `caffelint check` on the solver."],
@@ -230,7 +303,12 @@ causes!(
     NoBackward = Entry {
         name: "no-backward",
         party: Party::Model,
-        signs: &["cannot backpropagate", "Not Implemented Yet"],
+        signs: &[
+            "cannot backpropagate",
+            "Can't backpropagate",
+            "Cannot backprop to",
+            "Not Implemented Yet"
+        ],
         explained_by: &["cannot-backpropagate"],
         message: "The backward pass reaches an input or a layer that has no gradient.",
         steps: &[
@@ -242,7 +320,12 @@ causes!(
     BlobSize = Entry {
         name: "blob-size",
         party: Party::Model,
-        signs: &["exceeds INT_MAX", "Check failed: data_ ", "shape[i] >= 0"],
+        signs: &[
+            "exceeds INT_MAX",
+            "Check failed: data_ ",
+            "Check failed: diff_ ",
+            "shape[i] >= 0"
+        ],
         explained_by: &["empty-blob", "blob-too-large"],
         message: "A blob is empty or too large: a kernel is larger than its input, or a blob has over 2³¹ values.",
         steps: &[
@@ -251,9 +334,28 @@ causes!(
         ],
         ..Entry::BLANK
     },
+    LaterShape = Entry {
+        name: "batch-shape",
+        party: Party::Data,
+        message: "The net was set up and ran, and then a layer refused a later batch: its size or its values differ from the first's.",
+        steps: &[
+            "Print the shapes and labels of the batch at which it stops. `caffelint check NET --shape BLOB=SHAPE` shows what such a size does."
+        ],
+        ..Entry::BLANK
+    },
     LayerSetup = Entry {
         name: "layer-setup",
         party: Party::Model,
+        sources: &[
+            "_layer.c",
+            "layer.hpp",
+            "blob.cpp",
+            "blob.hpp",
+            "net.cpp",
+            "filler.hpp",
+            "layer_factory",
+            "im2col.c"
+        ],
         explained_by: &[
             "graph",
             "layer",

@@ -40,11 +40,15 @@ causes!(
             "illegal memory access",
             "misaligned address",
             "illegal instruction was",
+            "hardware stack error",
+            "invalid program counter",
+            "device-side assert"
         ],
-        cuda_codes: &[77, 700, 74, 716, 73, 715],
+        cuda_codes: &[77, 700, 74, 716, 73, 715, 72, 714, 76, 718, 59, 710],
         message: "A GPU kernel touched memory that is not its own. The error is reported late, and does not show \
             whose fault that is.",
         steps: &[
+            "Run `caffelint check NET --select in-place`, to look for an in-place layer that changes its blob's shape.",
             "Check that every label lies between 0 and the number of classes minus 1.",
             "Run again with CUDA_LAUNCH_BLOCKING=1, or on the CPU, to find the layer.",
             "If it strikes at a different iteration each time, suspect the card: look at its temperature, and \
@@ -69,17 +73,69 @@ causes!(
         party: Party::Machine,
         signs: &[
             "unspecified launch failure",
-            "launch timed out",
             "ECC error",
-            "fallen off the bus",
+            "NVLink error",
+            "fallen off the bus"
         ],
-        cuda_codes: &[719, 6, 702, 39, 214],
+        cuda_codes: &[719, 39, 214, 220],
         message: "A GPU kernel failed for no stated reason. This mostly comes from the driver or the card, and \
             editing the model will not help.",
         steps: &[
             "Reboot.",
             "Run nvidia-smi. If it hangs or prints ERR, reinstall the driver.",
             "If it comes back, check the card's power and cooling, and try another card.",
+        ],
+        ..Entry::BLANK
+    },
+    LaunchTimeout = Entry {
+        name: "launch-timeout",
+        party: Party::Machine,
+        signs: &["launch timed out"],
+        cuda_codes: &[6, 702],
+        message: "A kernel ran past the time limit that the driver's watchdog sets on a card with a display.",
+        steps: &[
+            "Use a card without a display, or raise the limit: TdrDelay on Windows, Option \"Interactive\" \"0\" for X.",
+            "Or lower the batch size, which shortens each kernel."
+        ],
+        ..Entry::BLANK
+    },
+    TooManyThreads = Entry {
+        name: "too-many-threads",
+        party: Party::Build,
+        signs: &["too many resources requested"],
+        cuda_codes: &[7, 701],
+        message: "A kernel needs more registers than this card has for a block of so many threads.",
+        steps: &[
+            "Halve CAFFE_CUDA_NUM_THREADS in device_alternate.hpp, and rebuild without DEBUG for this card's architecture."
+        ],
+        ..Entry::BLANK
+    },
+    OtherContext = Entry {
+        name: "other-device",
+        party: Party::Build,
+        signs: &[
+            "invalid resource handle",
+            "invalid device pointer",
+            "invalid device context",
+            "context is destroyed",
+            "device == device_"
+        ],
+        cuda_codes: &[33, 400, 17, 201, 709],
+        message: "GPU memory or a handle was used from another device, thread or process than made it.",
+        steps: &[
+            "Call set_device and set_mode_gpu in each thread before it builds or runs a net, and do not fork after that."
+        ],
+        ..Entry::BLANK
+    },
+    PeerAccess = Entry {
+        name: "peer-access",
+        party: Party::Machine,
+        signs: &["peer access", "peer mapping"],
+        sources: &["parallel.cpp"],
+        cuda_codes: &[64, 217, 50, 704, 51, 705, 60, 711],
+        message: "The GPUs cannot work together.",
+        steps: &[
+            "Try one GPU, and then cards of one model that `nvidia-smi topo -m` shows on one bridge."
         ],
         ..Entry::BLANK
     },
@@ -92,9 +148,12 @@ causes!(
             "CUBLAS_STATUS_NOT_INITIALIZED",
             "CUDNN_STATUS_NOT_INITIALIZED",
             "CURAND_STATUS_INITIALIZATION_FAILED",
+            "OS call failed",
+            "system not yet initialized",
+            "operation not supported",
         ],
         within: &["cuda", "CUDA", "_STATUS_"],
-        cuda_codes: &[30, 999, 3],
+        cuda_codes: &[30, 999, 3, 63, 304, 802, 71, 801],
         message: "CUDA could not start or lost the card. This comes from the driver or the card, and editing the \
             model will not help.",
         steps: &[
@@ -112,8 +171,11 @@ causes!(
             "driver version is insufficient",
             "unsupported display driver",
             "forward compatibility was attempted",
+            "unsupported toolchain",
+            "stub library",
+            "requires a newer CUDA driver"
         ],
-        cuda_codes: &[35, 803, 804],
+        cuda_codes: &[35, 803, 804, 222, 34, 36],
         message: "The NVIDIA driver is missing, or older than the CUDA that the program was built with.",
         steps: &[
             "Install a newer driver and reboot. In a container, pass the GPU through.",
@@ -121,7 +183,7 @@ causes!(
         ],
         ..Entry::BLANK
     },
-    NoSuchGpu = Entry {
+    NoSuchCard = Entry {
         name: "no-such-gpu",
         party: Party::Machine,
         signs: &[
@@ -147,8 +209,11 @@ causes!(
             "CUDNN_STATUS_ARCH_MISMATCH",
             "CUBLAS_STATUS_ARCH_MISMATCH",
             "PTX JIT",
+            "invalid device symbol",
+            "named symbol not found",
+            "CURAND_STATUS_LAUNCH_FAILURE"
         ],
-        cuda_codes: &[8, 98, 48, 209],
+        cuda_codes: &[8, 98, 48, 209, 13, 500, 47, 200, 78, 218],
         message: "The program was not compiled for this card's architecture.",
         steps: &[
             "Add the card's compute capability to CUDA_ARCH, and rebuild from clean with a CUDA and cuDNN \
@@ -169,11 +234,8 @@ causes!(
     LaunchTooLarge = Entry {
         name: "launch-too-large",
         party: Party::Model,
-        signs: &[
-            "invalid configuration argument",
-            "too many resources requested",
-        ],
-        cuda_codes: &[9, 7, 701],
+        signs: &["invalid configuration argument"],
+        cuda_codes: &[9],
         explained_by: &["empty-blob", "blob-too-large"],
         message: "A kernel was launched over no values, or over too many.",
         steps: &[
@@ -222,7 +284,19 @@ causes!(
         steps: &[
             "Check that every label lies between 0 and num_output minus 1, and set ignore_label for a void \
             label such as 255.",
+            "Run `caffelint check NET --select in-place`, to look for an in-place layer that changes its blob's shape.",
             "Run again with CUDA_LAUNCH_BLOCKING=1, or on the CPU, to find the layer.",
+        ],
+        ..Entry::BLANK
+    },
+    OtherError = Entry {
+        name: "cuda-error",
+        party: Party::Unclear,
+        sources: &["cudaSuccess"],
+        message: "A CUDA call was refused. For an invalid argument, a blob is mostly empty, or was made on another device.",
+        steps: &[
+            "Look for an empty blob with `caffelint summary`.",
+            "Run again with CUDA_LAUNCH_BLOCKING=1, or on the CPU, to find the layer."
         ],
         ..Entry::BLANK
     },

@@ -21,14 +21,24 @@ macro_rules! causes {
 }
 
 mod checks;
+mod converters;
+mod detectors;
 mod gpu;
+mod linking;
 mod process;
+mod scripts;
+mod stored;
 
 use serde::Serialize;
 
 pub use checks::Check;
+pub use converters::{Converter, converter_in};
+pub use detectors::Detector;
 pub use gpu::Gpu;
+pub use linking::Linking;
 pub use process::Process;
+pub use scripts::Script;
+pub use stored::Stored;
 
 /// What has to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -53,11 +63,16 @@ impl Party {
     }
 }
 
-/// Why a run failed: a row of one of the three tables.
+/// Why a run failed: a row of one of the tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
+    Converter(Converter),
+    Linking(Linking),
+    Detector(Detector),
+    Stored(Stored),
     Gpu(Gpu),
     Check(Check),
+    Script(Script),
     Process(Process),
 }
 
@@ -72,6 +87,11 @@ impl Cause {
 
     pub(super) fn entry(self) -> &'static Entry {
         match self {
+            Self::Converter(cause) => cause.entry(),
+            Self::Linking(cause) => cause.entry(),
+            Self::Detector(cause) => cause.entry(),
+            Self::Stored(cause) => cause.entry(),
+            Self::Script(cause) => cause.entry(),
             Self::Gpu(cause) => cause.entry(),
             Self::Check(cause) => cause.entry(),
             Self::Process(cause) => cause.entry(),
@@ -85,8 +105,10 @@ pub(super) struct Entry {
     party: Party,
     /// Words of the failing line. A cause with none is only ever concluded from the context.
     signs: &'static [&'static str],
-    /// If there are any, the line or its stack must hold one of these too.
+    /// If there are any, the line or those around it must hold one of these too.
     within: &'static [&'static str],
+    /// Source files and the like, which decide for a line that no cause has the words of.
+    sources: &'static [&'static str],
     /// Before and since CUDA 10.1, for a line that has lost its words.
     cuda_codes: &'static [u32],
     /// The rules and categories whose findings explain it.
@@ -101,30 +123,48 @@ impl Entry {
         party: Party::Unclear,
         signs: &[],
         within: &[],
+        sources: &[],
         cuda_codes: &[],
         explained_by: &[],
         message: "",
         steps: &[],
     };
 
-    fn matches_words(&self, text: &str, stack: &str) -> bool {
-        let is_at = |place: &&str| stack.contains(place) || text.contains(place);
+    fn matches_words(&self, text: &str, around: &str) -> bool {
+        let is_at = |place: &&str| around.contains(place) || text.contains(place);
         let is_placed = self.within.is_empty() || self.within.iter().any(is_at);
         is_placed && self.signs.iter().any(|sign| text.contains(sign))
     }
 }
 
 fn all() -> impl Iterator<Item = Cause> {
-    [Gpu::ALL, Check::ALL, Process::ALL]
-        .into_iter()
-        .flatten()
-        .copied()
+    [
+        Converter::ALL,
+        Linking::ALL,
+        Detector::ALL,
+        Stored::ALL,
+        Gpu::ALL,
+        Check::ALL,
+        Script::ALL,
+        Process::ALL,
+    ]
+    .into_iter()
+    .flatten()
+    .copied()
 }
 
-pub fn recognise(text: &str, stack: &str) -> Cause {
-    all()
-        .find(|cause| cause.entry().matches_words(text, stack))
+/// `rest` is what follows the failing line, and `around` all the lines near it.
+pub fn recognise(text: &str, rest: &str, around: &str) -> Cause {
+    let by_words = |text: &str| all().find(|cause| cause.entry().matches_words(text, around));
+    // OpenCV's source files are named like Caffe's.
+    let is_opencvs = super::has_any(text, &["error: (-", "OpenCV Error"]);
+    let by_source =
+        |text: &str| all().find(|cause| !is_opencvs && super::has_any(text, cause.entry().sources));
+    by_words(text)
         .or_else(|| by_cuda_code(text))
+        .or_else(|| by_source(text))
+        .or_else(|| by_words(rest))
+        .or_else(|| converter_in(around).map(|_| Cause::Converter(Converter::Failed)))
         .unwrap_or(Cause::Process(Process::Unknown))
 }
 
@@ -160,7 +200,7 @@ mod tests {
             let entry = cause.entry();
             for sign in entry.signs {
                 assert_eq!(
-                    recognise(sign, entry.within.first().unwrap_or(&"")),
+                    recognise(sign, "", entry.within.first().unwrap_or(&"")),
                     cause,
                     "{sign}"
                 );

@@ -1,4 +1,4 @@
-//! Signals, Python exceptions, and runs that go wrong without dying.
+//! Signals, missing libraries, and runs that go wrong without dying.
 
 use super::{Cause, Entry, Party};
 
@@ -20,21 +20,6 @@ causes!(
             "Find it with `ldd` on the program or on _caffe.so, and add its folder to LD_LIBRARY_PATH, or \
             Caffe's python folder to PYTHONPATH.",
             "If only another version is installed, rebuild against that.",
-        ],
-        ..Entry::BLANK
-    },
-    InputArray = Entry {
-        name: "input-array",
-        party: Party::Data,
-        signs: &[
-            "could not broadcast input array",
-            "Mean shape incompatible",
-            "Input is not batch sized",
-            "Input blob arguments do not match",
-        ],
-        message: "An array does not have the shape of the blob that it is meant for.",
-        steps: &[
-            "Caffe takes N×C×H×W: transpose an image with (2, 0, 1) and resize it, or reshape the blob.",
         ],
         ..Entry::BLANK
     },
@@ -82,6 +67,8 @@ causes!(
             "Killed",
             "signal 9",
             "host allocation of size",
+            "Thread exception",
+            "Cannot allocate memory",
         ],
         message: "The machine ran out of main memory, or the process was killed.",
         steps: &[
@@ -93,7 +80,7 @@ causes!(
     Stopped = Entry {
         name: "stopped",
         party: Party::Machine,
-        signs: &["SIGTERM", "SIGHUP", "signal 15"],
+        signs: &["SIGTERM", "SIGHUP", "signal 15", "KeyboardInterrupt"],
         message: "Something outside stopped the process.",
         steps: &["Look at the job's time limit, and run it under nohup or tmux."],
         ..Entry::BLANK
@@ -117,10 +104,13 @@ causes!(
             "Bus error",
             "Aborted",
             "exited on signal",
+            "double free",
+            "free(): invalid",
         ],
         message: "The process died of a signal, and the log does not show why.",
         steps: &[
-            "Run `caffelint check` on the solver, and check the range of the labels.",
+            "Run `caffelint check` on the solver.",
+            "Check the range of the labels.",
             "Run it under gdb for a stack, and look with `ldd` for two versions of protobuf or OpenCV.",
         ],
         ..Entry::BLANK
@@ -180,13 +170,45 @@ causes!(
         ],
         ..Entry::BLANK
     },
+    NeverLearns = Entry {
+        name: "never-learns",
+        party: Party::Model,
+        explained_by: &[
+            "zero-weights",
+            "zero-weight-loss",
+            "lost-gradient",
+            "double-softmax",
+            "single-class-softmax",
+            "in-place-wrong-gradient",
+            "in-place-wrong-output",
+            "batch-norm-mode",
+            "implausible-solver-value",
+            "lr-schedule"
+        ],
+        message: "The net does not learn: it still guesses.",
+        steps: &[
+            "Give every layer that is not loaded a weight_filler such as xavier. The default starts at 0.",
+            "Divide base_lr by 10, and scale the inputs: large first steps leave every ReLU dead.",
+            "Check that the data is shuffled, and that the labels belong to their images.",
+        ],
+        ..Entry::BLANK
+    },
+    TestsAtChance = Entry {
+        name: "tests-at-chance",
+        party: Party::Model,
+        explained_by: &["test-net-weights", "test-net-drift", "batch-norm-mode"],
+        message: "The training loss falls, but the test net does no better than chance.",
+        steps: &[
+            "Give the test net the same layer names, mean and scale as the training net, and leave use_global_stats unset.",
+            "Check that both sets number their classes alike, and are shuffled.",
+        ],
+        ..Entry::BLANK
+    },
     Unknown = Entry {
         name: "unknown",
         party: Party::Unclear,
         message: "The run failed in a way that caffelint does not know.",
-        steps: &[
-            "Search for the quoted line in the source of your Caffe, and run `caffelint check` on the solver.",
-        ],
+        steps: &["Search for the quoted line in the source of your Caffe or script.",],
         ..Entry::BLANK
     },
 );

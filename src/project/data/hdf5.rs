@@ -1,0 +1,199 @@
+//! HDF5Data loads, from each file of its list, the whole dataset that is named like each top.
+
+use std::io;
+
+use super::{ListText, Reader};
+use crate::files::hdf5::{self, File};
+use crate::files::image_list::encoding_slip;
+use crate::finding::Severity;
+use crate::layers::Shape;
+use crate::model::Text;
+use crate::source::{Span, decode};
+use crate::wording::{counted, grouped, listed, quoted};
+
+const MOST_FILES: usize = 32;
+const MOST_TOPS: usize = 64;
+
+impl Reader<'_, '_> {
+    pub(super) fn hdf5_list(&mut self, source: &Text) {
+        let text = self.attempt(
+            &source.value,
+            source.span,
+            "a list of HDF5 files",
+            |_, mut wire| {
+                if wire.starts_with(hdf5::SIGNATURE)? {
+                    return Ok(None);
+                }
+                ListText::read(&mut wire).map(Some)
+            },
+        );
+        match text {
+            Some(Some(text)) => self.listed_files(source, &text),
+            Some(None) => {
+                let predicate =
+                    format!("has the HDF5 file {} as its source", quoted(&source.value));
+                self.refuse(
+                    source.span,
+                    predicate,
+                    "The source is a text file that lists the .h5 files, one on each line.",
+                );
+            }
+            None => {}
+        }
+    }
+
+    fn listed_files(&mut self, source: &Text, text: &ListText) {
+        if let Some((line, slip)) = encoding_slip(&text.bytes) {
+            let finding = self.slip(source, line, slip);
+            return self.data.hdf5_faults.push(finding);
+        }
+        let list = decode(&text.bytes);
+        let names: Vec<&str> = list.split_ascii_whitespace().take(MOST_FILES + 1).collect();
+        if names.is_empty() {
+            return self.refuse(
+                source.span,
+                format!("reads {}, which lists no file", quoted(&source.value)),
+                "List the .h5 files, one on each line.",
+            );
+        }
+        let mut lines = list.lines().map(str::trim).take(MOST_FILES);
+        if let Some(path) =
+            lines.find(|line| line.contains(' ') && self.locator.find(line).is_some())
+        {
+            return self.refuse(
+                source.span,
+                format!("lists {}, which Caffe splits at its spaces", quoted(path)),
+                "Use a path without any.",
+            );
+        }
+        let mut count = (names.len() <= MOST_FILES).then_some(0_i64);
+        for name in names.into_iter().take(MOST_FILES) {
+            let rows = self.attempt(name, source.span, "HDF5", |reader, wire| {
+                reader.datasets(&File::open(wire)?, name)
+            });
+            count = count
+                .zip(rows.flatten())
+                .map(|(before, rows)| before.saturating_add(rows));
+            // The files of one list are mostly made alike, so one fault stands for all.
+            if !self.data.hdf5_faults.is_empty() || !self.data.unreadable.is_empty() {
+                return;
+            }
+        }
+        self.data.count = count;
+    }
+
+    /// Returns the file's number of rows, unless it has a fault.
+    fn datasets(&mut self, file: &File, name: &str) -> io::Result<Option<i64>> {
+        let tops = &self.data.layer.tops;
+        let mut shapes = Vec::new();
+        for top in tops.iter().take(MOST_TOPS) {
+            shapes.extend(self.dataset(file, name, top)?);
+        }
+        if shapes.is_empty() || !self.data.hdf5_faults.is_empty() {
+            return Ok(None);
+        }
+        let first = &shapes[0];
+        for (top, shape) in tops.iter().zip(&shapes) {
+            if shape.dim(0).differs(first.dim(0)) {
+                let predicate = format!(
+                    "finds different numbers of rows in {}: {} is {first}, and {} is {shape}",
+                    quoted(name),
+                    quoted(&tops[0].value),
+                    quoted(&top.value)
+                );
+                self.refuse(
+                    top.span,
+                    predicate,
+                    "The first axis counts the samples. MATLAB writes the axes in reverse.",
+                );
+                return Ok(None);
+            }
+        }
+        self.compare_rows(name, shapes.iter().map(|shape| shape.tail(1)).collect());
+        Ok(first.dim(0).get())
+    }
+
+    fn dataset(&mut self, file: &File, name: &str, top: &Text) -> io::Result<Option<Shape>> {
+        let place = format!("{} in {}", quoted(&top.value), quoted(name));
+        // Caffe looks only among the root's own members, so a path into a group finds nothing.
+        let found = if top.value.contains('/') {
+            None
+        } else {
+            file.array(&top.value)?
+        };
+        let Some(array) = found else {
+            let (groups, datasets) = file.members("/")?;
+            let held = match (&datasets[..], &groups[..]) {
+                ([], []) => "nothing".to_owned(),
+                ([], _) => format!("only {}", counted(groups.len(), "group")),
+                _ => listed(datasets.iter().map(|name| quoted(name)), "and"),
+            };
+            self.refuse(
+                top.span,
+                format!("finds no dataset {place}"),
+                &format!(
+                    "Each top is the name of a dataset at the file's root, which holds {held}."
+                ),
+            );
+            return Ok(None);
+        };
+        let count = array.shape.count();
+        if !array.is_numeric {
+            self.refuse(
+                top.span,
+                format!("finds no numbers in {place}"),
+                "Store floats or integers, not strings, booleans or records.",
+            );
+        } else if array.shape.rank() == Some(0) || count.is_below(1) {
+            self.refuse(
+                top.span,
+                format!("finds no rows of {place}"),
+                "Store an array with a row for each sample.",
+            );
+        } else if count.get().is_none_or(|count| count > i32::MAX.into()) {
+            let predicate = format!(
+                "loads {place} whole, and its {} are over {} values",
+                array.shape,
+                grouped(i32::MAX)
+            );
+            self.refuse(
+                top.span,
+                predicate,
+                "Split it into smaller files; the batch size does not matter.",
+            );
+        }
+        Ok(Some(array.shape))
+    }
+
+    /// The tops get their shapes from the first file, and later ones are copied into them unchecked.
+    fn compare_rows(&mut self, name: &str, rows: Vec<Shape>) {
+        if self.data.rows.is_empty() {
+            self.data.rows = rows;
+            return;
+        }
+        let layer = self.data.layer;
+        for ((top, first), row) in layer.tops.iter().zip(&self.data.rows).zip(&rows) {
+            if first.count().differs(row.count()) {
+                let predicate = format!(
+                    "finds rows of {row} for {} in {}, but of {first} in an earlier file",
+                    quoted(&top.value),
+                    quoted(name)
+                );
+                let help = "Caffe does not check, and reads the wrong values or crashes. Give the rows of all files one shape.";
+                self.data.hdf5_faults.push(
+                    layer
+                        .finding(top.span, predicate)
+                        .help(help)
+                        .severity(Severity::Warning),
+                );
+            }
+        }
+    }
+
+    fn refuse(&mut self, span: Span, predicate: String, remedy: &str) {
+        let finding = self.data.layer.finding(span, predicate);
+        self.data
+            .hdf5_faults
+            .push(finding.help(format!("Caffe aborts. {remedy}")));
+    }
+}

@@ -1,0 +1,121 @@
+use std::io;
+
+use super::{ListText, Reader};
+use crate::files::image::{self, Decoding};
+use crate::files::image_list::{ImageList, Slip};
+use crate::finding::Finding;
+use crate::forks::Trait;
+use crate::layers::{Dim, listed_image_size};
+use crate::model::{Block, Text};
+use crate::wording::{grouped, quoted};
+
+impl Reader<'_, '_> {
+    pub(super) fn image_list(&mut self, source: &Text, settings: Block) {
+        self.data.record = listed_image_size(settings);
+        let Some(list) = self.attempt(
+            &source.value,
+            source.span,
+            "an image list",
+            |reader, mut wire| reader.entries(&ListText::read(&mut wire)?),
+        ) else {
+            return;
+        };
+        self.data.labels = list.labels;
+        if let Some((line, slip)) = list.slip {
+            let finding = self.slip(source, line, slip);
+            self.data.list_faults.push(finding);
+        }
+        let Some(name) = list.first_path else {
+            return;
+        };
+        let folder = settings.text("root_folder");
+        if let Some(folder) = &folder {
+            self.check_root_folder(folder, &name);
+        }
+        let path = folder
+            .map(|folder| folder.value.into_owned())
+            .unwrap_or_default()
+            + &name;
+        let decoding = Decoding::To(if settings.flag_or_default("is_color") {
+            3
+        } else {
+            1
+        });
+        let stored = self.attempt(&path, source.span, "an image", |_, mut wire| {
+            let whole = 0..wire.length;
+            image::size(&mut wire, whole, decoding)
+        });
+        let stored = stored.unwrap_or([Dim::UNKNOWN; 3]);
+        self.data.record = [0, 1, 2].map(|axis| self.data.record[axis].or(stored[axis]));
+    }
+
+    fn entries(&mut self, text: &ListText) -> io::Result<ImageList> {
+        let list = if self.data.layer.fork().has(Trait::ListsByWords) {
+            ImageList::by_words(&text.bytes)
+        } else {
+            ImageList::by_lines(&text.bytes)
+        };
+        if list.count == 0 && list.slip.is_none() {
+            return Err(io::Error::other("it has no line with a path and a label"));
+        }
+        if text.is_whole {
+            self.data.count = Some(list.count);
+        }
+        Ok(list)
+    }
+
+    pub(super) fn slip(&self, source: &Text, line: usize, slip: Slip) -> Finding {
+        let (what, remedy) = match slip {
+            Slip::ByteOrderMark => (
+                "starts with a byte order mark",
+                "Save it as UTF-8 without a BOM.",
+            ),
+            Slip::Utf16 => ("is in UTF-16", "Save it as UTF-8 without a BOM."),
+            Slip::BlankLine => ("is blank", "Remove it."),
+            Slip::Tab => ("has a tab before its label", "Use one space."),
+            Slip::TrailingSpace => ("ends in a space", "Remove it."),
+            Slip::TwoSpaces => ("has two spaces before its label", "Use one."),
+            Slip::CarriageReturn => (
+                "has no label and ends in CRLF",
+                "Add a label, or save it with LF.",
+            ),
+        };
+        let predicate = format!(
+            "reads {}, whose line {} {what}",
+            quoted(&source.value),
+            grouped(line)
+        );
+        let help = format!(
+            "Caffe trims nothing off a path, so it finds no such file, and aborts. {remedy}"
+        );
+        self.data.layer.finding(source.span, predicate).help(help)
+    }
+
+    /// Caffe joins the folder and each path with nothing between them.
+    fn check_root_folder(&mut self, folder: &Text, name: &str) {
+        let exists = |path: &str| self.locator.find(path).is_some();
+        let prefix = &*folder.value;
+        let joined = format!("{prefix}{name}");
+        if prefix.is_empty() || exists(&joined) {
+            return;
+        }
+        let is_doubled = name.starts_with(prefix)
+            && (prefix.trim_matches(['.', '/']).contains('/') || exists(name));
+        let remedy = if is_doubled {
+            "The list's paths already start with root_folder. Remove it."
+        } else if exists(&format!("{prefix}/{name}")) {
+            "End root_folder with a /."
+        } else if exists(name) {
+            "The list's paths are whole without root_folder. Remove it."
+        } else {
+            return;
+        };
+        let finding = self.data.layer.finding(
+            folder.span,
+            format!("looks for its first image at {}", quoted(&joined)),
+        );
+        self.data
+            .list_faults
+            .push(finding.help(format!("Caffe aborts with \"Could not load\". {remedy}")));
+    }
+}

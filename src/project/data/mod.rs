@@ -1,0 +1,180 @@
+//! What the files that a data layer names say, where they are present.
+
+mod database;
+mod hdf5;
+mod images;
+
+use std::io;
+
+use crate::disk::{self, Files, Locator};
+use crate::files::wire::Wire;
+use crate::files::{label_map, weights};
+use crate::finding::{Finding, Severity};
+use crate::layers::facts::{Sample, Storage};
+use crate::layers::{Dim, Shape, data_source};
+use crate::model::{Layer, Net};
+use crate::source::{Source, Span, Spanned, is_binary};
+use crate::wording::quoted;
+
+const MOST_LAYERS: usize = 64;
+/// Of a longer list, only the start is read.
+const MOST_LIST_BYTES: u64 = 4 << 20;
+
+pub struct LayerData<'a> {
+    pub layer: &'a Layer<'a>,
+    /// Channels, height and width of the first record or image.
+    pub record: [Dim; 3],
+    pub mean: Option<Spanned<Shape>>,
+    /// Those of the first records.
+    pub labels: Vec<i64>,
+    /// The pixel values of the first records, if they may be masks.
+    pub mask_values: Vec<i64>,
+    /// How many samples there are.
+    pub count: Option<i64>,
+    pub unreadable: Vec<Finding>,
+    pub list_faults: Vec<Finding>,
+    pub hdf5_faults: Vec<Finding>,
+    is_encoded: bool,
+    rows: Vec<Shape>,
+}
+
+pub fn read<'a>(files: &dyn Files, locator: &Locator, net: &'a Net<'a>) -> Vec<LayerData<'a>> {
+    let reads_files = |layer: &&Layer| data_source(layer).is_some();
+    let read_layer = |layer| {
+        let data = LayerData {
+            layer,
+            record: [Dim::UNKNOWN; 3],
+            mean: None,
+            labels: Vec::new(),
+            mask_values: Vec::new(),
+            count: None,
+            unreadable: Vec::new(),
+            list_faults: Vec::new(),
+            hdf5_faults: Vec::new(),
+            is_encoded: false,
+            rows: Vec::new(),
+        };
+        Reader {
+            files,
+            locator,
+            data,
+        }
+        .read()
+    };
+    net.layers
+        .iter()
+        .filter(reads_files)
+        .take(MOST_LAYERS)
+        .map(read_layer)
+        .collect()
+}
+
+impl LayerData<'_> {
+    pub fn sample(&self) -> Sample {
+        Sample {
+            // Caffe demands a mean of the records' size, so the mean stands in for absent ones.
+            size: [0, 1, 2].map(|axis| self.record[axis].or(self.mean_size(axis))),
+            is_encoded: self.is_encoded,
+            rows: self.rows.clone(),
+        }
+    }
+
+    /// Unknown where it says nothing of the records, since they are resized first.
+    pub fn mean_size(&self, axis: usize) -> Dim {
+        let is_resized = axis > 0 && self.layer.settings("transform_param").has("resize_param");
+        match &self.mean {
+            Some(mean) if !is_resized => mean.value.dim(axis),
+            _ => Dim::UNKNOWN,
+        }
+    }
+}
+
+struct Reader<'r, 'a> {
+    files: &'r dyn Files,
+    locator: &'r Locator<'r>,
+    data: LayerData<'a>,
+}
+
+/// The whole lines at the start of a list.
+struct ListText {
+    bytes: Vec<u8>,
+    is_whole: bool,
+}
+
+impl ListText {
+    fn read(wire: &mut Wire) -> io::Result<Self> {
+        let mut bytes = wire.bytes(0..wire.length, MOST_LIST_BYTES)?;
+        if is_binary(&bytes) {
+            return Err(io::Error::other("it is not text"));
+        }
+        let is_whole = wire.length <= MOST_LIST_BYTES;
+        if !is_whole {
+            bytes.truncate(memchr::memrchr(b'\n', &bytes).unwrap_or(0));
+        }
+        Ok(Self { bytes, is_whole })
+    }
+}
+
+impl<'a> Reader<'_, 'a> {
+    fn read(mut self) -> LayerData<'a> {
+        let layer = self.data.layer;
+        if let Some(source) = data_source(layer)
+            && let Some(path) = source.path()
+        {
+            match source.storage {
+                Storage::ImageList => self.image_list(&path, source.settings),
+                Storage::Hdf5List => self.hdf5_list(&path),
+                storage => self.database(&path, storage),
+            }
+        }
+        if let Some(name) = layer.transform("mean_file").text("mean_file") {
+            let mean = self.attempt(&name.value, name.span, "a mean file", |_, mut wire| {
+                weights::mean(&mut wire)
+            });
+            self.data.mean = mean.map(|value| Spanned {
+                value,
+                span: name.span,
+            });
+        }
+        if let Some(name) = layer
+            .settings("annotated_data_param")
+            .text("label_map_file")
+        {
+            self.attempt(&name.value, name.span, "a label map", |_, mut wire| {
+                let bytes = wire.bytes(0..wire.length, disk::MAX_TEXT_BYTES)?;
+                label_map::class_count(&Source::new(&*name.value, bytes)).map_err(io::Error::other)
+            });
+        }
+        self.data
+    }
+
+    /// A file that is absent is passed over in silence.
+    fn attempt<T>(
+        &mut self,
+        name: &str,
+        span: Span,
+        kind: &str,
+        read: impl FnOnce(&mut Self, Wire) -> io::Result<T>,
+    ) -> Option<T> {
+        let path = self.locator.find(name)?;
+        let result = self.files.open(&path).map(Wire::new).and_then(|mut wire| {
+            wire.refuse_stand_in()?;
+            read(self, wire)
+        });
+        if let Err(error) = &result {
+            let predicate = format!(
+                "cannot read {} as {kind}: {}",
+                quoted(name),
+                disk::reason(error)
+            );
+            let finding = self.data.layer.finding(span, predicate);
+            self.data.unreadable.push(match error.kind() {
+                io::ErrorKind::Unsupported => {
+                    finding.help("It is not checked.").severity(Severity::Note)
+                }
+                _ => finding.help("Caffe cannot use it. Copy or write it again."),
+            });
+        }
+        result.ok()
+    }
+}

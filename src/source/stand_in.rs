@@ -1,0 +1,54 @@
+//! What people get in place of a file that they meant to download.
+
+use super::UTF8_BOM;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StandIn {
+    WebPage,
+    LfsPointer,
+}
+
+impl StandIn {
+    /// By how a file starts.
+    pub fn of(bytes: &[u8]) -> Option<Self> {
+        let start = bytes
+            .strip_prefix(UTF8_BOM)
+            .unwrap_or(bytes)
+            .trim_ascii_start();
+        let starts_with = |mark: &str| {
+            start
+                .get(..mark.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(mark.as_bytes()))
+        };
+        // GitHub sends some clients its pages as JSON.
+        let pages = [
+            "<!doctype html",
+            "<html",
+            "<head",
+            "<?xml",
+            "{\"payload\"",
+            "404: Not Found",
+        ];
+        if pages.into_iter().any(starts_with) {
+            Some(Self::WebPage)
+        } else if starts_with("version https://git-lfs") {
+            Some(Self::LfsPointer)
+        } else {
+            None
+        }
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::WebPage => "a saved web page",
+            Self::LfsPointer => "a Git LFS pointer",
+        }
+    }
+
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::WebPage => "Download the raw file, not the HTML page that shows it.",
+            Self::LfsPointer => "Fetch the file itself with `git lfs pull`.",
+        }
+    }
+}
