@@ -47,7 +47,7 @@ const COMMON: [(&str, &str); 14] = [
     ),
     (
         "$DATABASE",
-        "layer { name: 'data' type: 'Data' top: 'data' top: 'label' data_param { batch_size: 4 } }",
+        "layer { name: 'data' type: 'Data' top: 'data' top: 'label' data_param { source: 'db' batch_size: 4 } }",
     ),
     (
         "$BOXES",

@@ -10,9 +10,9 @@ pub static RULE: Rule = Rule {
                   ratios above 0, and no minimum above its maximum.",
     example: Example::new(
         NOTHING,
-        r#"layer { name: "data" type: "AnnotatedData" top: "data" top: "label" data_param { batch_size: 8 }
+        r#"layer { name: "data" type: "AnnotatedData" top: "data" top: "label" data_param { source: "db" batch_size: 8 }
         annotated_data_param { batch_sampler { sampler { min_scale: 0 } } } }"#,
-        r#"layer { name: "data" type: "AnnotatedData" top: "data" top: "label" data_param { batch_size: 8 }
+        r#"layer { name: "data" type: "AnnotatedData" top: "data" top: "label" data_param { source: "db" batch_size: 8 }
         annotated_data_param { batch_sampler { sampler { min_scale: 0.3 } } } }"#,
     ),
     needs: None,
