@@ -10,6 +10,7 @@ mod fault;
 mod files;
 mod finding;
 mod forks;
+mod format;
 #[doc(hidden)]
 pub mod fuzzing;
 mod graph;

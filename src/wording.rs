@@ -11,6 +11,7 @@ pub fn counted<N: Display + TryInto<u8> + Copy>(number: N, noun: &str) -> String
     };
     match noun {
         "axis" if !plural.is_empty() => format!("{number} axes"),
+        "unneeded entry" if !plural.is_empty() => format!("{number} unneeded entries"),
         "class" | "fix" if !plural.is_empty() => format!("{number} {noun}es"),
         _ => format!("{number} {noun}{plural}"),
     }

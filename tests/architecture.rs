@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use support::{files_under, root};
 
 /// A module may import only those before it.
-const ORDER: [&str; 27] = [
+const ORDER: [&str; 28] = [
     "keyword", "wording", "source", "finding", "fault", "disk", "syntax", "schema", "forks",
     "model", "graph", "layers", "analysis", "compare", "targets", "memory", "files", "settings",
-    "project", "rules", "lint", "classes", "deploy", "triage", "report", "lsp", "cli",
+    "project", "rules", "lint", "format", "classes", "deploy", "triage", "report", "lsp", "cli",
 ];
 /// These drive the whole program.
 const DRIVERS: [&str; 3] = ["lib", "main", "fuzzing"];

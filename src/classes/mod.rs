@@ -198,7 +198,7 @@ fn check_result(
 fn lint_all(project: &Project, sources: &[Arc<Source>]) -> Result<Vec<FileReport>, String> {
     let mut reports = Vec::new();
     for source in sources {
-        reports.extend(lint::lint(project, source.clone(), false)?);
+        reports.extend(lint::lint(project, source.clone(), false, None)?);
     }
     Ok(lint::merge(reports))
 }

@@ -1,6 +1,7 @@
 //! Shows or saves the fixed texts.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use super::remark;
 use crate::disk;
@@ -50,24 +51,25 @@ pub fn write_patch(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
 }
 
 pub fn save(project: &Project, changes: &Changes) {
-    let is_saved = |(path, change): &(&std::path::PathBuf, &Change)| {
-        let result = disk::write_whole(path, &change.after, Some(&change.before));
-        result
-            .map_err(|error| {
-                project.trouble(format!(
-                    "cannot write {}, so it is unchanged: {}",
-                    path.display(),
-                    disk::reason(&error)
-                ))
-            })
-            .is_ok()
-    };
     let saved: Vec<&Change> = changes
         .iter()
-        .filter(is_saved)
+        .filter(|(path, change)| save_one(project, path, change))
         .map(|(_, change)| change)
         .collect();
     remark(&format!("made {}", tally(saved.into_iter())));
+}
+
+/// Returns whether it could.
+pub fn save_one(project: &Project, path: &Path, change: &Change) -> bool {
+    let result = disk::write_whole(path, &change.after, Some(&change.before));
+    if let Err(error) = &result {
+        let reason = disk::reason(error);
+        project.trouble(format!(
+            "cannot write {}, so it is unchanged: {reason}",
+            path.display()
+        ));
+    }
+    result.is_ok()
 }
 
 fn tally<'a>(changes: impl ExactSizeIterator<Item = &'a Change>) -> String {

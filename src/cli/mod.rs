@@ -1,10 +1,12 @@
 //! The command line: a shell around the analysis.
 
+mod baseline;
 mod check;
 mod diff;
 mod explain;
 mod fixes;
 mod flags;
+mod fmt;
 mod inputs;
 mod make_deploy;
 mod pages;
@@ -47,6 +49,8 @@ enum Command {
     /// Lint files and folders. `caffelint PATH` means the same
     #[command(after_help = EXAMPLES)]
     Check(check::Arguments),
+    /// Lay files out as Caffe's examples are
+    Fmt(fmt::Arguments),
     /// Print a net's layers with their shapes, weights and multiply-adds
     Summary(pages::Arguments),
     /// Show the GPU memory that a net or a solver needs, and the largest batch that fits
@@ -114,6 +118,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
     let mut out = BufWriter::with_capacity(1 << 16, Output(io::stdout()));
     let result = match cli.command {
         Command::Check(arguments) => check::run(arguments, &mut out),
+        Command::Fmt(arguments) => fmt::run(arguments, &mut out),
         Command::Summary(arguments) => pages::summary(arguments, &mut out),
         Command::Lsp { .. } => crate::lsp::serve(&mut out)
             .map(|was_shut_down| {
@@ -155,13 +160,20 @@ fn with_default_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
 
 /// Without its path, a command that is newer than `caffelint PATH` still means a folder of that name.
 fn names_a_folder(arguments: &[OsString]) -> bool {
-    const NEWER_COMMANDS: &[&str] = &["diff", "make-deploy", "set-classes"];
+    const NEWER_COMMANDS: &[&str] = &["diff", "fmt", "make-deploy", "set-classes"];
     let Some(first) = arguments.get(1) else {
         return false;
     };
-    NEWER_COMMANDS.iter().any(|name| first == name)
-        && Path::new(first).is_dir()
-        && Cli::try_parse_from(arguments).is_err_and(|error| error.use_stderr())
+    if NEWER_COMMANDS.iter().all(|name| first != name) || !Path::new(first).is_dir() {
+        return false;
+    }
+    match Cli::try_parse_from(arguments) {
+        Ok(Cli {
+            command: Command::Fmt(arguments),
+        }) => arguments.could_lint_a_folder(),
+        Ok(_) => false,
+        Err(error) => error.use_stderr(),
+    }
 }
 
 fn remark(message: &str) {

@@ -72,7 +72,7 @@ pub fn run(
     };
     let mut reports = Vec::new();
     for source in sources {
-        reports.extend(lint::lint(&project, source, true)?);
+        reports.extend(lint::lint(&project, source, true, None)?);
     }
     let found = diagnose(&evidence, &options, &reports);
     report::triage::write(out, &found, format, Terminal::of_stdout())?;

@@ -53,7 +53,7 @@ pub fn make(model: &Model, reports: &[FileReport]) -> Result<Deployed, String> {
 
     let text = editor.finish();
     let source = Source::new(&analysis.net.block.document.source.path, text.clone());
-    let own_reports = lint::lint(model.project, Arc::new(source), true)?;
+    let own_reports = lint::lint(model.project, Arc::new(source), true, None)?;
     let errors = inherited_errors(reports, &own_reports)?;
     Ok(Deployed {
         text,

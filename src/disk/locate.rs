@@ -81,6 +81,18 @@ pub fn tidied(path: &Path) -> PathBuf {
     }
 }
 
+/// The way from a folder to a file, both given in full. It has `/` on every system.
+pub fn relative(folder: &Path, file: &Path) -> String {
+    let shared = folder
+        .iter()
+        .zip(file)
+        .take_while(|(own, other)| own == other)
+        .count();
+    let up = folder.iter().skip(shared).map(|_| "..".into());
+    let down = file.iter().skip(shared).map(|name| name.to_string_lossy());
+    up.chain(down).collect::<Vec<_>>().join("/")
+}
+
 /// The names of the folders in a folder, sorted. None if it cannot be read.
 pub fn folders_in(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();

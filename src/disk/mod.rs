@@ -10,7 +10,7 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 pub use listing::{files_below, levels_below};
-pub use locate::{Locator, absolute, folders_in, tidied};
+pub use locate::{Locator, absolute, folders_in, relative, tidied};
 pub use overlay::Overlay;
 pub use write::{Replacement, write_all_or_none, write_whole};
 

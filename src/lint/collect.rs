@@ -9,10 +9,10 @@ use crate::fault::{Fault, FaultKind};
 use crate::finding::Finding;
 use crate::model::{Document, DocumentId, Kind};
 use crate::project::{Findings, Model};
-use crate::rules::{self, Check, Rule};
+use crate::rules::{Check, Rule};
 use crate::settings::Settings;
 use crate::source::Span;
-use crate::wording::{counted, listed};
+use crate::wording::listed;
 
 /// The states of a finding that is not about a state.
 const NO_STATE: u32 = 0;
@@ -158,14 +158,7 @@ impl<'m, 'a> Collector<'m, 'a> {
 }
 
 /// A report for each of the model's documents.
-pub fn run_rules(model: &Model) -> Vec<FileReport> {
-    run_some(model, rules::all())
-}
-
-pub(super) fn run_some(
-    model: &Model,
-    chosen: impl Iterator<Item = &'static Rule>,
-) -> Vec<FileReport> {
+pub(super) fn run(model: &Model, chosen: impl Iterator<Item = &'static Rule>) -> Vec<FileReport> {
     let mut collector = Collector::new(model);
     if model.document().kind != Kind::Other {
         for rule in chosen {
@@ -205,7 +198,7 @@ fn report(
     FileReport {
         source: document.source.clone(),
         identity: model.project.files.identity(&document.source.path),
-        diagnostics: once_for_each_subject(diagnostics),
+        diagnostics,
         is_model: document.kind != Kind::Other,
         came_through_solver: model.loaded.is_named_by_solver(document.id),
     }
@@ -272,40 +265,4 @@ fn name_layers(model: &Model, document: &Document, diagnostics: &mut [Diagnostic
                 .map(|layer| layer.name.value.to_string());
         }
     }
-}
-
-/// The first finding on a subject stands for the rest, and takes over their edits.
-fn once_for_each_subject(diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
-    if diagnostics
-        .iter()
-        .all(|diagnostic| diagnostic.finding.subject.is_none())
-    {
-        return diagnostics;
-    }
-    let mut kept: Vec<Diagnostic> = Vec::with_capacity(diagnostics.len());
-    let mut firsts: FxHashMap<(&str, String), (usize, usize)> = FxHashMap::default();
-    for diagnostic in diagnostics {
-        let Some(subject) = diagnostic.finding.subject.clone() else {
-            kept.push(diagnostic);
-            continue;
-        };
-        let (first, more) = firsts
-            .entry((diagnostic.rule.name, subject))
-            .or_insert((kept.len(), 0));
-        match kept.get_mut(*first) {
-            None => kept.push(diagnostic),
-            Some(first) => {
-                *more += 1;
-                if let Some((all, own)) = first.finding.fix.as_mut().zip(diagnostic.finding.fix)
-                    && own.safe == all.safe
-                {
-                    all.edits.extend(own.edits);
-                }
-            }
-        }
-    }
-    for (first, more) in firsts.into_values().filter(|(_, more)| *more > 0) {
-        kept[first].finding.message += &format!(" (and in {} below)", counted(more, "more place"));
-    }
-    kept
 }

@@ -1,7 +1,10 @@
 //! From a file to its diagnostics: loads the model, runs the rules, and filters last.
 
+mod baseline;
 mod collect;
 pub mod fix;
+mod fold;
+mod sieve;
 mod suppress;
 mod targeted;
 mod template;
@@ -12,15 +15,16 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use collect::run_rules;
+pub use baseline::Baseline;
+pub use fold::once_a_run;
+pub use sieve::Sieve;
 
 use crate::disk::Files;
 use crate::finding::{Finding, Severity};
 use crate::project::{Loaded, Model, Project};
-use crate::rules::{self, Category, Check, Rule};
+use crate::rules::{self, Category, Check, Extra, Rule};
 use crate::settings::Settings;
 use crate::source::Source;
-use crate::wording::counted;
 
 #[derive(Clone)]
 pub struct Diagnostic {
@@ -58,38 +62,68 @@ pub fn project(files: &dyn Files, flags: Settings) -> Project<'_> {
     Project::new(files, flags, rules::ids())
 }
 
+/// A report for each of the model's documents.
+pub fn run_rules(model: &Model) -> Vec<FileReport> {
+    let mut reports = collect::run(model, rules::all());
+    fold::once_a_file(&mut reports);
+    reports
+}
+
 /// The file's own report, then one for each net that it names. `is_named` if the user gave its path.
 pub fn lint(
     project: &Project,
     source: Arc<Source>,
     is_named: bool,
+    sieve: Option<&Sieve>,
 ) -> Result<Vec<FileReport>, String> {
     let path = source.path.clone();
     contained(&path, || {
         let loaded = Loaded::new(project, source, is_named)?;
         let nets = loaded.nets();
         let model = Model::new(&loaded, &nets);
-        let mut reports = run_rules(&model);
-        reports.extend(drift_of_partners(&model));
+        let mut reports = collect::run(&model, rules::all());
+        let checked = reports[0].identity.clone();
+        let sift = |model: &Model, reports: &mut [FileReport]| {
+            if let Some(sieve) = sieve {
+                sieve.sift(&checked, model, reports);
+            }
+        };
+        sift(&model, &mut reports);
+        reports.extend(drift_of_partners(&model, sift));
+        fold::once_a_file(&mut reports);
         Ok(reports)
     })?
 }
 
 /// A change to a training net shows in its deploy nets, which a hook is not given.
-fn drift_of_partners(model: &Model) -> Vec<FileReport> {
+fn drift_of_partners(model: &Model, sift: impl Fn(&Model, &mut [FileReport])) -> Vec<FileReport> {
     let is_drift = |rule: &Rule| rule.category == Category::Drift && rule.needs.is_none();
-    let drift =
-        |partner: &Model| collect::run_some(partner, rules::all().filter(|rule| is_drift(rule)));
+    let drift = |partner: &Model| {
+        let mut reports = collect::run(partner, rules::all().filter(|rule| is_drift(rule)));
+        for report in &mut reports {
+            report.diagnostics.retain(|found| is_drift(found.rule));
+        }
+        sift(partner, &mut reports);
+        reports
+    };
     let mut reports = Vec::new();
     for path in model.deploy_partners() {
-        for mut report in model.project.with_model(&path, drift).unwrap_or_default() {
-            report.diagnostics.retain(|found| is_drift(found.rule));
-            if !report.diagnostics.is_empty() {
-                reports.push(report);
-            }
-        }
+        reports.extend(model.project.with_model(&path, drift).unwrap_or_default());
     }
+    reports.retain(|report| !report.diagnostics.is_empty());
     reports
+}
+
+/// Whether a rule's silence means that it has nothing to find. Data may be on another machine.
+fn has_run(rule: &Rule, settings: &Settings) -> bool {
+    let has_what_it_needs = match rule.needs {
+        Some(Extra::Target) => !settings.model.target.is_empty(),
+        Some(Extra::Budget) => settings.model.card_size().is_some(),
+        Some(Extra::Weights) => settings.model.weights.is_some(),
+        Some(Extra::Data) => false,
+        None => true,
+    };
+    settings.enables(rule.id()) && has_what_it_needs
 }
 
 /// Keeps a panic over one file from taking the rest of a run, or the editor, with it.
@@ -104,27 +138,6 @@ pub fn contained<T>(path: &Path, work: impl FnOnce() -> T) -> Result<T, String> 
             path.display()
         )
     })
-}
-
-/// Of the findings that are made once a run, keeps the first on each subject, with a count of the other files.
-pub fn once_a_run(reports: &mut [FileReport]) {
-    let key = |found: &Diagnostic| (found.rule.name, found.finding.subject.clone());
-    let mut files: FxHashMap<_, usize> = FxHashMap::default();
-    for (_, found) in located(reports).filter(|(_, found)| found.finding.is_once_a_run) {
-        *files.entry(key(found)).or_default() += 1;
-    }
-    for report in reports {
-        report.diagnostics.retain_mut(|found| {
-            if !found.finding.is_once_a_run {
-                return true;
-            }
-            let count = files.remove(&key(found));
-            if let Some(count @ 2..) = count {
-                found.finding.message += &format!(" (and in {})", counted(count - 1, "more file"));
-            }
-            count.is_some()
-        });
-    }
 }
 
 /// One report for each text of each file, in the order of their paths, with each finding once. A span means nothing in
@@ -221,8 +234,14 @@ mod tests {
     #[test]
     fn a_panic_is_a_trouble_of_its_file_alone() {
         let project = project(&Treacherous, Default::default());
-        let lint =
-            |path: &str, text: &str| lint(&project, Arc::new(Source::new(path, text.into())), true);
+        let lint = |path: &str, text: &str| {
+            lint(
+                &project,
+                Arc::new(Source::new(path, text.into())),
+                true,
+                None,
+            )
+        };
         let trouble = lint("solver.prototxt", "net: 'net.prototxt'")
             .err()
             .unwrap();

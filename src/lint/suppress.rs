@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Diagnostic;
 use crate::finding::Finding;
 use crate::model::Document;
-use crate::rules::{self, Check, Extra};
+use crate::rules::{self, Check};
 use crate::settings::Settings;
 use crate::settings::directives::{Directives, Suppression};
 
@@ -23,17 +23,8 @@ pub(super) fn suppress(
     else {
         return;
     };
-    // A rule that did not run, or had no budget, weights or data to check, may need the comment another time.
-    let has_run = |rule: &rules::Rule| {
-        settings.enables(rule.id())
-            && match rule.needs {
-                Some(Extra::Target) => !settings.model.target.is_empty(),
-                Some(Extra::Budget) => settings.model.card_size().is_some(),
-                Some(Extra::Weights) => settings.model.weights.is_some(),
-                Some(Extra::Data) => false,
-                None => true,
-            }
-    };
+    // A rule that did not run may need the comment another time.
+    let has_run = |rule: &rules::Rule| super::has_run(rule, settings);
     let mut notes = Vec::new();
     for (
         Suppression {

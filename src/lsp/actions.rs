@@ -4,18 +4,33 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::formatting::changed_lines;
 use super::requests::Query;
 use crate::disk::Overlay;
-use crate::lint::{self, FileReport};
+use crate::lint::{self, FileReport, Sieve};
 use crate::report::inert;
 use crate::settings::Settings;
 use crate::source::{Span, UTF8_BOM};
 
 pub const FIX_ALL: &str = "source.fixAll.caffelint";
+/// The command whose one argument is an edit, which the server asks the editor to apply.
+pub const APPLY: &str = "caffelint.apply";
 
 pub fn actions(query: &Query) -> Value {
-    let Some(report) = query.workspace.reports.get(&query.uri) else {
+    let client = query.workspace.client;
+    if client.takes_action_literals {
+        return literals(query).into();
+    }
+    if !client.applies_edits {
         return json!([]);
+    }
+    let command = |action: Value| json!({ "title": action["title"], "command": APPLY, "arguments": [action["edit"]] });
+    literals(query).into_iter().map(command).collect()
+}
+
+fn literals(query: &Query) -> Vec<Value> {
+    let Some(report) = query.workspace.reports.get(&query.uri) else {
+        return Vec::new();
     };
     let is_wanted = |kind: &str| {
         query.context["only"].as_array().is_none_or(|only| {
@@ -87,17 +102,18 @@ pub fn actions(query: &Query) -> Value {
             })
         }));
     }
-    actions.into()
+    actions
 }
 
-/// One edit, from the first byte that changes to the last.
 fn fix_all(query: &Query, report: &FileReport) -> Option<Value> {
     let relint = |files: &Overlay| {
         let project =
             lint::project(files, Settings::default()).with_folders(&query.workspace.folders);
         project
             .read(&query.source.path)
-            .and_then(|source| lint::lint(&project, Arc::new(source), true))
+            .and_then(|source| {
+                lint::lint(&project, Arc::new(source), true, Some(&Sieve::default()))
+            })
             .unwrap_or_default()
     };
     // The file may be open under another name too, with another text.
@@ -118,25 +134,9 @@ fn fix_all(query: &Query, report: &FileReport) -> Option<Value> {
         .into_values()
         .next()
         .filter(|change| !change.has_new_syntax_error())?;
-    let before = String::from_utf8(change.before).ok()?;
-    let after = String::from_utf8(change.after).ok()?;
-    // In whole lines, so that no edit splits a character or a CRLF.
-    let same = |(old, new): &(&str, &str)| old == new;
-    let head: usize = before
-        .split_inclusive('\n')
-        .zip(after.split_inclusive('\n'))
-        .take_while(same)
-        .map(|(line, _)| line.len())
-        .sum();
-    let tail: usize = before[head..]
-        .split_inclusive('\n')
-        .rev()
-        .zip(after[head..].split_inclusive('\n').rev())
-        .take_while(same)
-        .map(|(line, _)| line.len())
-        .sum();
-    Some(query.changes([(
-        Span::new(head, before.len() - tail),
-        &after[head..after.len() - tail],
-    )]))
+    let (span, text) = changed_lines(
+        str::from_utf8(&change.before).ok()?,
+        str::from_utf8(&change.after).ok()?,
+    );
+    Some(query.changes([(span, text)]))
 }

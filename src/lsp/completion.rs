@@ -122,7 +122,7 @@ impl<'a> Completer<'_, 'a> {
         let mut fields = messages.iter().flat_map(|message| message.fields());
         match self.typing.field.map(|name| self.query.source.text(name)) {
             None => fields
-                .filter(|field| field.is_repeated || !block.has(&field.name))
+                .filter(|field| field.is_repeated || !block.has(field.name))
                 .map(|field| self.field(block, field))
                 .collect(),
             Some(name) => fields
@@ -143,11 +143,11 @@ impl<'a> Completer<'_, 'a> {
             self.query.source.bytes[self.typing.span.range()],
             [b'"' | b'\'', ..]
         );
-        let edit =
-            self.query
-                .workspace
-                .encoding
-                .edit(&self.query.source, self.typing.span, &inserted);
+        let edit = self.query.workspace.client.encoding.edit(
+            &self.query.source,
+            self.typing.span,
+            &inserted,
+        );
         json!({
             "label": inert(label),
             "kind": kind,
@@ -173,13 +173,14 @@ impl<'a> Completer<'_, 'a> {
         let is_foreign = field.name.ends_with("_param")
             && own.is_some_and(|own| !own.settings.contains(&field.name));
         let mut item = self.item(
-            &field.name,
+            field.name,
             ItemKind::Field,
             &format!("{}{ending}", field.name),
             &field_type(field),
         );
         item["sortText"] = format!("{}{}", u8::from(is_foreign), field.name).into();
-        item["documentation"] = json!({ "kind": "markdown", "value": field_page(field) });
+        let markup = self.query.workspace.client.completion_markup;
+        item["documentation"] = markup.content(&field_page(field, markup));
         item
     }
 

@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
+use super::client::Markup;
 use super::requests::{Mention, Query};
 use crate::analysis::Analysis;
 use crate::graph::NodeId;
 use crate::layers::{self, Shape};
 use crate::model::Layer;
 use crate::project::Model;
-use crate::report::{markdown, summary};
+use crate::report::summary;
 use crate::schema::{FieldKind, FieldType, union};
 use crate::wording::{bytes, grouped, listed};
 
@@ -81,17 +82,18 @@ pub fn hover(query: &Query, model: &Model) -> Value {
             None
         }
     });
+    let markup = query.workspace.client.hover_markup;
     let text = match (query.mention(model), layer, field) {
-        (Some(mention), ..) => blob(model, &mention),
-        (_, Some(layer), _) => layer_page(model, layer),
-        (_, _, Some(field)) => field_page(field),
+        (Some(mention), ..) => blob(model, &mention, markup),
+        (_, Some(layer), _) => layer_page(model, layer, markup),
+        (_, _, Some(field)) => field_page(field, markup),
         _ => return Value::Null,
     };
-    json!({ "contents": { "kind": "markdown", "value": text } })
+    json!({ "contents": markup.content(&text) })
 }
 
-fn blob(model: &Model, mention: &Mention) -> String {
-    let mut text = format!("**{}**\n", markdown(&mention.name.value));
+fn blob(model: &Model, mention: &Mention, markup: Markup) -> String {
+    let mut text = format!("{}\n", markup.bold(&mention.name.value));
     for (analysis, id) in model
         .analyses
         .iter()
@@ -111,18 +113,18 @@ fn blob(model: &Model, mention: &Mention) -> String {
         });
         text += &format!(
             "\n- {}: {shape}{}",
-            markdown(&analysis.state.to_string()),
+            markup.text(&analysis.state.to_string()),
             size.unwrap_or_default()
         );
     }
     text
 }
 
-fn layer_page(model: &Model, layer: &Layer) -> String {
+fn layer_page(model: &Model, layer: &Layer, markup: Markup) -> String {
     let meaning = layers::meaning(&layer.kind.value)
-        .map(markdown)
+        .map(|meaning| markup.text(meaning))
         .unwrap_or_default();
-    let mut text = format!("**{}**\n\n{meaning}\n", markdown(&layer.title()));
+    let mut text = format!("{}\n\n{meaning}\n", markup.bold(&layer.title()));
     let Some((analysis, id)) = model
         .analyses
         .iter()
@@ -164,7 +166,7 @@ fn layer_page(model: &Model, layer: &Layer) -> String {
             };
             text += &format!(
                 "\n- GPU memory in {}: {bound}{}",
-                markdown(&job.nets[net].state.to_string()),
+                markup.text(&job.nets[net].state.to_string()),
                 bytes(ledger.by_node[net][id])
             );
         }
@@ -180,19 +182,19 @@ pub fn field_type(field: &FieldType) -> String {
     )
 }
 
-pub fn field_page(field: &FieldType) -> String {
+pub fn field_page(field: &FieldType, markup: Markup) -> String {
     let meaning = union::field_comment(field).unwrap_or_default();
     let mut text = format!(
-        "**{}**: `{}`\n\n{}",
-        markdown(&field.name),
-        field_type(field),
-        markdown(meaning)
+        "{}: {}\n\n{}",
+        markup.bold(field.name),
+        markup.text(&field_type(field)),
+        markup.text(meaning)
     );
     if let Some(default) = field.default.as_ref().filter(|default| !default.is_empty()) {
-        text += &format!("\n\nDefault: {}", markdown(default));
+        text += &format!("\n\nDefault: {}", markup.text(default));
     }
     if let FieldKind::Enum(values) = field.kind {
-        text += &format!("\n\nValues: {}", markdown(&listed(values.names(), "or")));
+        text += &format!("\n\nValues: {}", markup.text(&listed(values.names(), "or")));
     }
     text
 }

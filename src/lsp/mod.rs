@@ -1,7 +1,9 @@
 //! The language server: a shell around the same analysis and configuration as the command line.
 
 mod actions;
+mod client;
 mod completion;
+mod formatting;
 mod hover;
 mod navigation;
 mod positions;
@@ -12,12 +14,14 @@ mod transport;
 mod workspace;
 
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use serde_json::{Value, json};
 
+use client::Client;
 use positions::Encoding;
 use transport::Incoming;
 use workspace::Workspace;
@@ -33,7 +37,7 @@ type Refusal = (ErrorCode, String);
 struct Server {
     /// `None` before `initialize`.
     workspace: Option<Workspace>,
-    can_watch_files: bool,
+
     is_shut_down: bool,
 }
 
@@ -87,6 +91,23 @@ fn send(mut out: &mut dyn Write, message: impl Into<Message>) -> io::Result<()> 
     message.into().write(&mut out)
 }
 
+/// Sends the editor a request. No answer of its is needed.
+fn ask(out: &mut dyn Write, method: &str, params: Value) -> io::Result<()> {
+    static LAST_ID: AtomicI32 = AtomicI32::new(0);
+    let id = LAST_ID.fetch_add(1, Ordering::Relaxed) + 1;
+    send(out, Request::new(id.into(), method.to_owned(), params))
+}
+
+fn execute(params: &Value, out: &mut dyn Write) -> io::Result<Result<Value, Refusal>> {
+    let edit = &params["arguments"][0];
+    if params["command"] != actions::APPLY || !edit.is_object() {
+        let reason = format!("the only command is {}, with an edit", actions::APPLY);
+        return Ok(Err((ErrorCode::InvalidParams, reason)));
+    }
+    ask(out, "workspace/applyEdit", json!({ "edit": edit }))?;
+    Ok(Ok(Value::Null))
+}
+
 impl Server {
     fn answer(
         &mut self,
@@ -109,6 +130,8 @@ impl Server {
                 self.is_shut_down = method == "shutdown";
                 if self.is_shut_down {
                     Ok(Value::Null)
+                } else if method == "workspace/executeCommand" {
+                    execute(&params, out)?
                 } else {
                     requests::answer(workspace, &method, params)
                 }
@@ -124,33 +147,30 @@ impl Server {
     }
 
     fn initialize(&mut self, params: &Value) -> Value {
-        let client = &params["capabilities"];
-        let takes_utf8 = client["general"]["positionEncodings"]
-            .as_array()
-            .is_some_and(|offered| offered.contains(&json!("utf-8")));
-        let mut workspace = Workspace::new(if takes_utf8 {
-            Encoding::Utf8
-        } else {
-            Encoding::Utf16
-        });
+        let client = Client::new(&params["capabilities"]);
+        let mut workspace = Workspace::new(client);
         workspace.take_folders(params);
         self.workspace = Some(workspace);
-        self.can_watch_files =
-            client["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
+        let mut capabilities = json!({
+            "positionEncoding": if client.encoding == Encoding::Utf8 { "utf-8" } else { "utf-16" },
+            "textDocumentSync": { "openClose": true, "change": 2, "save": true },
+            "codeActionProvider": { "codeActionKinds": ["quickfix", actions::FIX_ALL] },
+            "completionProvider": { "triggerCharacters": ["\"", ":"] },
+            "hoverProvider": true,
+            "inlayHintProvider": true,
+            "definitionProvider": true,
+            "referencesProvider": true,
+            "renameProvider": { "prepareProvider": true },
+            "documentSymbolProvider": true,
+            "documentFormattingProvider": true,
+        });
+        if !client.takes_action_literals {
+            capabilities["codeActionProvider"] = true.into();
+            capabilities["executeCommandProvider"] = json!({ "commands": [actions::APPLY] });
+        }
         json!({
             "serverInfo": { "name": "caffelint", "version": env!("CARGO_PKG_VERSION") },
-            "capabilities": {
-                "positionEncoding": if takes_utf8 { "utf-8" } else { "utf-16" },
-                "textDocumentSync": { "openClose": true, "change": 2, "save": true },
-                "codeActionProvider": { "codeActionKinds": ["quickfix", actions::FIX_ALL] },
-                "completionProvider": { "triggerCharacters": ["\"", ":"] },
-                "hoverProvider": true,
-                "inlayHintProvider": true,
-                "definitionProvider": true,
-                "referencesProvider": true,
-                "renameProvider": { "prepareProvider": true },
-                "documentSymbolProvider": true,
-            },
+            "capabilities": capabilities,
         })
     }
 
@@ -162,7 +182,7 @@ impl Server {
         let Some(workspace) = &mut self.workspace else {
             return Ok(());
         };
-        if method == "initialized" && self.can_watch_files {
+        if method == "initialized" && workspace.client.watches_files {
             let watchers =
                 json!([{ "globPattern": "**/caffelint.toml" }, { "globPattern": "**/*.prototxt" }]);
             let registration = json!({
@@ -170,13 +190,10 @@ impl Server {
                 "method": "workspace/didChangeWatchedFiles",
                 "registerOptions": { "watchers": watchers },
             });
-            return send(
+            return ask(
                 out,
-                Request::new(
-                    1.into(),
-                    "client/registerCapability".into(),
-                    json!({ "registrations": [registration] }),
-                ),
+                "client/registerCapability",
+                json!({ "registrations": [registration] }),
             );
         }
         match workspace.take_note(&method, params) {

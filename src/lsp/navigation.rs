@@ -148,6 +148,9 @@ pub fn outline(query: &Query, model: &Model) -> Value {
         } else {
             &layer.name.value
         };
+        if !query.workspace.client.takes_nested_symbols {
+            return json!({ "name": inert(name), "kind": CLASS_SYMBOL, "location": location(query, whole) });
+        }
         json!({
             "name": inert(name),
             "detail": inert(&layer.kind.value),

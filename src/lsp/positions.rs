@@ -26,11 +26,10 @@ impl Encoding {
 
     pub fn position(self, source: &Source, offset: usize) -> Position {
         let line = source.lines().line_of(offset);
-        let before = &source.bytes[source.lines().span(line).start()..offset];
-        let character = if before.is_ascii() {
-            before.len()
-        } else {
-            before.iter().map(|&byte| self.units(byte)).sum()
+        let before = source.lines().span(line).start()..offset;
+        let character = match self {
+            Self::Utf8 => before.len(),
+            Self::Utf16 => source.lines().utf16_length(&source.bytes, before),
         };
         Position {
             line: line as u32,

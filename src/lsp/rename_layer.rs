@@ -71,6 +71,14 @@ fn edits(query: &Query, model: &Model, old: &str, new: &str) -> Result<Vec<Value
     let text = literal::quote(new);
     let renamed = names.iter().filter(|name| name.value == old);
     Ok(renamed
-        .map(|name| json!(query.workspace.encoding.edit(source, name.span, &text)))
+        .map(|name| {
+            json!(
+                query
+                    .workspace
+                    .client
+                    .encoding
+                    .edit(source, name.span, &text)
+            )
+        })
         .collect())
 }

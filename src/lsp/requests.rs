@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::protocol::{Position, Range};
 use super::workspace::Workspace;
-use super::{Refusal, actions, completion, hover, navigation};
+use super::{Refusal, actions, completion, formatting, hover, navigation};
 use crate::lint;
 use crate::model::{Layer, Text};
 use crate::project::{Loaded, Model, Project};
@@ -62,13 +62,18 @@ pub fn mentions<'a>(layer: &'a Layer<'a>) -> impl Iterator<Item = Mention<'a>> {
 
 impl Query<'_> {
     pub fn range(&self, span: Span) -> Range {
-        self.workspace.encoding.range(&self.source, span)
+        self.workspace.client.encoding.range(&self.source, span)
     }
 
     pub fn changes<'e>(&self, edits: impl IntoIterator<Item = (Span, &'e str)>) -> Value {
         let edits: Vec<_> = edits
             .into_iter()
-            .map(|(span, text)| self.workspace.encoding.edit(&self.source, span, text))
+            .map(|(span, text)| {
+                self.workspace
+                    .client
+                    .encoding
+                    .edit(&self.source, span, text)
+            })
             .collect();
         json!({ "changes": { &self.uri: edits } })
     }
@@ -93,42 +98,45 @@ pub fn load<'p>(project: &'p Project, source: Arc<Source>) -> Result<Loaded<'p>,
     Loaded::new(project, source, true).map_err(|reason| (ErrorCode::RequestFailed, reason))
 }
 
-type Feature = fn(&Query, &Model) -> Result<Value, Refusal>;
+enum Feature {
+    /// It needs the analysis of the text as it is.
+    OfModel(fn(&Query, &Model) -> Value),
+    OfText(fn(&Query) -> Value),
+    Completion,
+    Rename,
+}
+
+/// With whether its request must have a position.
+fn feature_of(method: &str) -> Option<(Feature, bool)> {
+    Some(match method.strip_prefix("textDocument/")? {
+        "hover" => (Feature::OfModel(hover::hover), true),
+        "inlayHint" => (Feature::OfModel(hover::inlay_hints), false),
+        "definition" => (Feature::OfModel(navigation::definition), true),
+        "references" => (Feature::OfModel(navigation::references), true),
+        "prepareRename" => (Feature::OfModel(navigation::prepare_rename), true),
+        "rename" => (Feature::Rename, true),
+        "documentSymbol" => (Feature::OfModel(navigation::outline), false),
+        "completion" => (Feature::Completion, true),
+        "codeAction" => (Feature::OfText(actions::actions), false),
+        "formatting" => (Feature::OfText(formatting::edits), false),
+        _ => return None,
+    })
+}
+
+fn with_model<T>(query: &Query, look: impl FnOnce(&Query, &Model) -> T) -> Result<T, Refusal> {
+    let project = query.workspace.project();
+    let loaded = load(&project, query.source.clone())?;
+    let nets = loaded.nets();
+    Ok(look(query, &Model::new(&loaded, &nets)))
+}
 
 pub fn answer(workspace: &Workspace, method: &str, params: Value) -> Result<Value, Refusal> {
-    let (feature, needs_position): (Option<Feature>, bool) =
-        match method.strip_prefix("textDocument/").unwrap_or_default() {
-            "hover" => (Some(|query, model| Ok(hover::hover(query, model))), true),
-            "inlayHint" => (
-                Some(|query, model| Ok(hover::inlay_hints(query, model))),
-                false,
-            ),
-            "definition" => (
-                Some(|query, model| Ok(navigation::definition(query, model))),
-                true,
-            ),
-            "references" => (
-                Some(|query, model| Ok(navigation::references(query, model))),
-                true,
-            ),
-            "prepareRename" => (
-                Some(|query, model| Ok(navigation::prepare_rename(query, model))),
-                true,
-            ),
-            "rename" => (Some(navigation::rename), true),
-            "documentSymbol" => (
-                Some(|query, model| Ok(navigation::outline(query, model))),
-                false,
-            ),
-            "completion" => (None, true),
-            "codeAction" => (None, false),
-            _ => {
-                return Err((
-                    ErrorCode::MethodNotFound,
-                    format!("caffelint has no method {method}"),
-                ));
-            }
-        };
+    let Some((feature, needs_position)) = feature_of(method) else {
+        return Err((
+            ErrorCode::MethodNotFound,
+            format!("caffelint has no method {method}"),
+        ));
+    };
     let invalid = |reason: String| (ErrorCode::InvalidParams, reason);
     let Params {
         text_document: Identifier { uri },
@@ -140,29 +148,26 @@ pub fn answer(workspace: &Workspace, method: &str, params: Value) -> Result<Valu
     let source = workspace
         .source(&uri)
         .ok_or_else(|| invalid(format!("{uri} is not open")))?;
+    let encoding = workspace.client.encoding;
     let span = match (position, range) {
-        (Some(position), _) => Span::at(workspace.encoding.offset(&source, position)),
+        (Some(position), _) => Span::at(encoding.offset(&source, position)),
         (None, _) if needs_position => return Err(invalid("missing field `position`".to_owned())),
-        (None, Some(range)) => workspace.encoding.span(&source, range),
+        (None, Some(range)) => encoding.span(&source, range),
         (None, None) => Span::new(0, source.bytes.len()),
     };
     let query = Query {
         workspace,
         uri,
-        source: source.clone(),
+        source,
         span,
         new_name,
         context,
     };
     let answer = || match feature {
-        Some(feature) => {
-            let project = workspace.project();
-            let loaded = load(&project, source)?;
-            let nets = loaded.nets();
-            feature(&query, &Model::new(&loaded, &nets))
-        }
-        None if needs_position => completion::complete(&query),
-        None => Ok(actions::actions(&query)),
+        Feature::OfModel(answer) => with_model(&query, answer),
+        Feature::OfText(answer) => Ok(answer(&query)),
+        Feature::Completion => completion::complete(&query),
+        Feature::Rename => with_model(&query, navigation::rename)?,
     };
     lint::contained(&query.source.path, answer)
         .map_err(|reason| (ErrorCode::InternalError, reason))?

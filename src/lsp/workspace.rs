@@ -10,10 +10,11 @@ use lsp_server::Notification;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::positions::{Encoding, path_of};
+use super::client::Client;
+use super::positions::path_of;
 use super::protocol::{Range, severity_number};
 use crate::disk::{Files, MAX_TEXT_BYTES, Overlay};
-use crate::lint::{self, Diagnostic, FileReport};
+use crate::lint::{self, Diagnostic, FileReport, Sieve};
 use crate::project::Project;
 use crate::report::{file_reference, spelled_out};
 use crate::settings::{Config, Settings};
@@ -30,7 +31,7 @@ struct OpenText {
 }
 
 pub struct Workspace {
-    pub encoding: Encoding,
+    pub client: Client,
     pub files: Overlay,
     /// Those that the editor has open.
     pub folders: Vec<PathBuf>,
@@ -39,11 +40,13 @@ pub struct Workspace {
     /// One for each open file and each net that those name, by URI.
     pub reports: BTreeMap<String, FileReport>,
     unpublished: BTreeSet<String>,
+    /// Something else than a text itself has changed, so the editor will not ask again by itself.
+    are_hints_outdated: bool,
     troubles: BTreeSet<String>,
     shown_troubles: BTreeSet<String>,
     config_stamps: Vec<(PathBuf, Stamp)>,
-    /// Of each `caffe.proto` when it was last read.
-    schema_stamps: BTreeMap<PathBuf, Option<Stamp>>,
+    /// Of each `caffe.proto` and baseline when it was last read.
+    other_stamps: BTreeMap<PathBuf, Option<Stamp>>,
 }
 
 /// When a file last changed, and its length.
@@ -76,9 +79,10 @@ struct Change {
 }
 
 impl Workspace {
-    pub fn new(encoding: Encoding) -> Self {
+    pub fn new(client: Client) -> Self {
         Self {
-            encoding,
+            client,
+            are_hints_outdated: false,
             files: Overlay::default(),
             folders: Vec::new(),
             open: BTreeMap::new(),
@@ -87,7 +91,7 @@ impl Workspace {
             troubles: BTreeSet::new(),
             shown_troubles: BTreeSet::new(),
             config_stamps: Vec::new(),
-            schema_stamps: BTreeMap::new(),
+            other_stamps: BTreeMap::new(),
         }
     }
 
@@ -128,7 +132,7 @@ impl Workspace {
                 };
                 for Change { range, text } in content_changes {
                     let span = range.map_or(0..source.bytes.len(), |range| {
-                        self.encoding.span(&source, range).range()
+                        self.client.encoding.span(&source, range).range()
                     });
                     source = Arc::new(Source::new(
                         &path,
@@ -179,6 +183,7 @@ impl Workspace {
         let changed = changed
             .filter(|path| !path.ends_with(Config::NAME))
             .map(|path| self.files.identity(path));
+        self.are_hints_outdated |= changed.is_none();
         let depends = |report: &FileReport| {
             let has_lost_net = report
                 .diagnostics
@@ -209,8 +214,8 @@ impl Workspace {
             self.forget(None);
         }
         let has_changed = |(path, stamp): (&PathBuf, &Option<Stamp>)| stamp_of(path) != *stamp;
-        if self.schema_stamps.iter().any(has_changed) {
-            self.schema_stamps.clear();
+        if self.other_stamps.iter().any(has_changed) {
+            self.other_stamps.clear();
             self.forget(None);
         }
     }
@@ -264,6 +269,7 @@ impl Workspace {
     /// Returns the new reports.
     fn lint_stale_texts(&mut self, troubles: &mut BTreeSet<String>) -> Vec<FileReport> {
         let project = lint::project(&self.files, Settings::default()).with_folders(&self.folders);
+        let sieve = Sieve::default();
         let mut fresh = Vec::new();
         for (uri, text) in self
             .open
@@ -277,7 +283,7 @@ impl Workspace {
             let reports = if is_skipped {
                 Ok(Vec::new())
             } else {
-                lint::lint(&project, text.source.clone(), true)
+                lint::lint(&project, text.source.clone(), true, Some(&sieve))
             };
             let reports = reports
                 .map_err(|trouble| project.trouble(trouble))
@@ -287,8 +293,8 @@ impl Workspace {
             text.reports = Some(reports);
         }
         troubles.extend(project.take_troubles());
-        for path in project.schemas() {
-            self.schema_stamps
+        for path in project.schemas().into_iter().chain(sieve.baseline_paths()) {
+            self.other_stamps
                 .entry(path)
                 .or_insert_with_key(|path| stamp_of(path));
         }
@@ -322,6 +328,9 @@ impl Workspace {
             )?;
         }
         self.shown_troubles.clone_from(&self.troubles);
+        if std::mem::take(&mut self.are_hints_outdated) && self.client.refreshes_hints {
+            super::ask(out, "workspace/inlayHint/refresh", Value::Null)?;
+        }
         for uri in std::mem::take(&mut self.unpublished) {
             let report = self.reports.get(&uri).into_iter();
             let found = report.flat_map(|report| {
@@ -354,7 +363,7 @@ impl Workspace {
             related.push(json!({ "location": location, "message": spelled_out(&label.text) }));
         }
         json!({
-            "range": self.encoding.range(source, finding.span),
+            "range": self.client.encoding.range(source, finding.span),
             "severity": severity_number(diagnostic.severity),
             "code": diagnostic.rule.name,
             "source": "caffelint",
@@ -364,7 +373,7 @@ impl Workspace {
     }
 
     fn location(&self, uri: &str, source: &Source, span: Span) -> Value {
-        json!({ "uri": uri, "range": self.encoding.range(source, span) })
+        json!({ "uri": uri, "range": self.client.encoding.range(source, span) })
     }
 
     /// The editor's own name for the file, if it has it open.
@@ -386,7 +395,7 @@ mod tests {
     #[test]
     fn a_related_place_in_another_file_has_that_files_uri() {
         let report = crate::report::tests::across_two_files();
-        let workspace = Workspace::new(Encoding::Utf16);
+        let workspace = Workspace::new(Client::new(&Value::Null));
         let found = workspace.diagnostic("untitled:1", &report.source, &report.diagnostics[0]);
         let related = &found["relatedInformation"];
         assert_eq!(related[0]["location"]["uri"], "untitled:1");

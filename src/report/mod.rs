@@ -1,6 +1,7 @@
 //! Findings and tables as text and JSON.
 
 pub mod diff;
+mod drawn;
 mod excerpt;
 mod github;
 pub mod graph;
@@ -8,6 +9,7 @@ mod json;
 mod markup;
 pub mod memory;
 mod pretty;
+mod repeats;
 pub mod rules;
 mod sarif;
 pub mod stored;
@@ -27,7 +29,8 @@ use json::write_json;
 
 use crate::finding::Severity;
 use crate::keyword::Keyword;
-use crate::lint::{FileReport, located};
+use crate::lint::{Diagnostic, FileReport, located};
+use crate::source::Source;
 use crate::wording::counted;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -104,23 +107,30 @@ pub fn diagnostics(
 }
 
 fn concise(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
-    for report in reports {
-        let path = report.source.path.to_string_lossy();
-        for diagnostic in &report.diagnostics {
-            let at = report.source.position(diagnostic.finding.span.start());
-            let severity = diagnostic.severity.name();
-            writeln!(
-                out,
-                "{}:{}:{}: {severity}[{}] {}",
-                inert(&path),
-                at.line,
-                at.column,
-                diagnostic.rule.name,
-                inert(&diagnostic.finding.message)
-            )?;
-        }
+    for (source, diagnostic) in located(reports) {
+        writeln!(out, "{}", concise_line(source, diagnostic))?;
     }
     Ok(())
+}
+
+fn concise_line(source: &Source, diagnostic: &Diagnostic) -> String {
+    format!(
+        "{}: {}[{}] {}",
+        place(source, diagnostic),
+        diagnostic.severity.name(),
+        diagnostic.rule.name,
+        inert(&diagnostic.finding.message)
+    )
+}
+
+fn place(source: &Source, diagnostic: &Diagnostic) -> String {
+    let at = source.position(diagnostic.finding.span.start());
+    format!(
+        "{}:{}:{}",
+        inert(&source.path.to_string_lossy()),
+        at.line,
+        at.column
+    )
 }
 
 pub fn count(reports: &[FileReport], severity: Severity) -> usize {

@@ -1,161 +1,90 @@
-use std::fmt::{self, Display};
+//! The `pretty` format: errors and warnings drawn, notes in brief, and what repeats across files once.
+
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 use rayon::prelude::*;
 
-use super::excerpt::Excerpt;
-use super::{Terminal, inert};
+use super::repeats::{self, Repeated};
+use super::{Terminal, concise_line, drawn, inert, place};
 use crate::finding::Severity;
-use crate::lint::{Diagnostic, FileReport, located};
-use crate::source::{Source, Span};
-use crate::wording::counted;
+use crate::lint::FileReport;
+use crate::wording::{counted, grouped, listed};
 
 const MOST_DRAWN: usize = 500;
+const MOST_NOTES: usize = 8;
+const MOST_PLACES: usize = 5;
 const WORTH_THREADS: usize = 32;
-const MOST_LABELS: usize = 12;
 
-/// The part of a finding that lies in one file.
-struct Drawing<'a> {
-    diagnostic: &'a Diagnostic,
-    /// One for each label of the excerpt.
-    texts: Vec<&'a str>,
-    help: &'a str,
-    excerpt: Excerpt,
-}
-
-impl Display for Drawing<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.diagnostic.rule.name)
-    }
-}
-
-impl fmt::Debug for Drawing<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        Display::fmt(self, f)
-    }
-}
-
-impl std::error::Error for Drawing<'_> {}
-
-impl miette::Diagnostic for Drawing<'_> {
-    fn severity(&self) -> Option<miette::Severity> {
-        Some(match self.diagnostic.severity {
-            Severity::Error => miette::Severity::Error,
-            Severity::Warning => miette::Severity::Warning,
-            Severity::Note => miette::Severity::Advice,
-        })
-    }
-
-    fn help<'a>(&'a self) -> Option<Box<dyn Display + 'a>> {
-        if self.help.is_empty() {
-            return None;
-        }
-        Some(Box::new(inert(self.help)))
-    }
-
-    fn source_code(&self) -> Option<&dyn SourceCode> {
-        Some(&self.excerpt)
-    }
-
-    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        Some(Box::new(
-            self.texts.iter().zip(&self.excerpt.labels).enumerate().map(
-                |(index, (text, &(span, _)))| {
-                    let text = if text.is_empty() {
-                        None
-                    } else {
-                        Some(inert(text).into_owned())
-                    };
-                    if index == 0 {
-                        LabeledSpan::new_primary_with_span(text, span)
-                    } else {
-                        LabeledSpan::new_with_span(text, span)
-                    }
-                },
-            ),
-        ))
-    }
-}
-
-pub fn draw(source: &Source, diagnostic: &Diagnostic, terminal: Terminal) -> String {
-    let finding = &diagnostic.finding;
-    let colour = ["1;36", "1;33", "1;31"][diagnostic.severity as usize];
-    let heading = format!("{}[{}]:", diagnostic.severity.name(), diagnostic.rule.name);
-    let mut drawn = format!(
-        "{} {}\n",
-        terminal.paint(colour, &heading),
-        terminal.paint("1", &inert(&finding.message))
-    );
-    let files = labels_by_file(source, diagnostic);
-    let last = files.len() - 1;
-    for (index, (file, labels)) in files.into_iter().enumerate() {
-        let (spans, texts): (Vec<Span>, Vec<&str>) = labels.into_iter().unzip();
-        let drawing = Drawing {
-            diagnostic,
-            texts,
-            help: if index == last { &finding.help } else { "" },
-            excerpt: Excerpt::new(file, &spans),
-        };
-        drawn += &snippets(&drawing, terminal);
-    }
-    drawn
-}
-
-type Labels<'a> = Vec<(Span, &'a str)>;
-
-/// The finding's own file comes first.
-fn labels_by_file<'a>(
-    source: &'a Source,
-    diagnostic: &'a Diagnostic,
-) -> Vec<(&'a Source, Labels<'a>)> {
-    let finding = &diagnostic.finding;
-    let mut files = vec![(source, vec![(finding.span, finding.label.as_str())])];
-    for label in finding.related.iter().take(MOST_LABELS - 1) {
-        let file = label.file.as_deref().unwrap_or(source);
-        let entry = (label.span, label.text.as_str());
-        match files.iter_mut().find(|(known, _)| known.path == file.path) {
-            Some((_, labels)) => labels.push(entry),
-            None => files.push((file, vec![entry])),
-        }
-    }
-    files
-}
-
-fn snippets(drawing: &Drawing, terminal: Terminal) -> String {
-    let theme = if terminal.has_colour {
-        GraphicalTheme::unicode()
-    } else {
-        GraphicalTheme::unicode_nocolor()
-    };
-    let handler = GraphicalReportHandler::new_themed(theme)
-        .with_width(terminal.width)
-        .with_break_words(false)
-        .with_links(false)
-        .with_word_splitter(textwrap::WordSplitter::NoHyphenation);
-    let mut drawn = String::new();
-    let _ = handler.render_report(&mut drawn, drawing);
-    // Our heading replaces miette's, so that the message stays on one line that can be searched.
-    let lines = drawn.lines().skip_while(|line| !line.contains('╭'));
-    lines.flat_map(|line| [line.trim_end(), "\n"]).collect()
-}
-
-/// Of more findings than anyone reads, the most severe are drawn.
 pub fn write(out: &mut dyn Write, reports: &[FileReport], terminal: Terminal) -> io::Result<()> {
-    let mut room = MOST_DRAWN;
-    let mut quotas = [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
-        let quota = super::count(reports, severity).min(room);
-        room -= quota;
-        quota
-    });
-    let all = located(reports).map(|(source, diagnostic)| (&**source, diagnostic));
-    let has_room = |(_, diagnostic): &(&Source, &Diagnostic)| {
-        let quota = &mut quotas[2 - diagnostic.severity as usize];
-        std::mem::replace(quota, quota.saturating_sub(1)) > 0
-    };
-    let chosen: Vec<_> = all.clone().filter(has_room).collect();
-    let draw_one =
-        |&(source, diagnostic): &(&Source, &Diagnostic)| draw(source, diagnostic, terminal);
+    let (notes, others): (Vec<_>, Vec<_>) = repeats::gather(reports)
+        .into_iter()
+        .partition(|repeated| repeated.severity() == Severity::Note);
+    // Notes come first, so that what matters most is left on the screen.
+    if notes.len() > MOST_NOTES {
+        count_notes(out, &notes)?;
+    } else {
+        list_notes(out, &notes, terminal)?;
+    }
+    if !notes.is_empty() && !others.is_empty() {
+        writeln!(out)?;
+    }
+    draw_most_severe(out, &others, terminal)
+}
+
+fn list_notes(out: &mut dyn Write, notes: &[Repeated], terminal: Terminal) -> io::Result<()> {
+    for note in notes {
+        let (source, diagnostic) = note.first;
+        let mut line = concise_line(source, diagnostic);
+        if !note.others.is_empty() {
+            line += &format!(" (and in {})", counted(note.others.len(), "more file"));
+        }
+        writeln!(
+            out,
+            "{line}. {}",
+            terminal.paint("2", &inert(&diagnostic.finding.help))
+        )?;
+    }
+    Ok(())
+}
+
+fn count_notes(out: &mut dyn Write, notes: &[Repeated]) -> io::Result<()> {
+    let mut by_rule: BTreeMap<&str, usize> = BTreeMap::new();
+    for note in notes {
+        *by_rule.entry(note.first.1.rule.name).or_default() += 1 + note.others.len();
+    }
+    let mut by_rule: Vec<_> = by_rule.into_iter().collect();
+    by_rule.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    let counts = by_rule
+        .iter()
+        .map(|(rule, count)| format!("{} {rule}", grouped(count)));
+    writeln!(
+        out,
+        "Notes: {}. --format concise lists them.",
+        listed(counts, "and")
+    )
+}
+
+/// Of more findings than anyone reads, errors are drawn before warnings.
+fn draw_most_severe(out: &mut dyn Write, all: &[Repeated], terminal: Terminal) -> io::Result<()> {
+    let errors = all
+        .iter()
+        .filter(|found| found.severity() == Severity::Error)
+        .count();
+    let mut room_for_warnings = MOST_DRAWN.saturating_sub(errors);
+    let mut chosen = Vec::new();
+    let mut left_out = 0;
+    for found in all {
+        if found.severity() == Severity::Error && chosen.len() < MOST_DRAWN {
+            chosen.push(found);
+        } else if found.severity() == Severity::Warning && room_for_warnings > 0 {
+            room_for_warnings -= 1;
+            chosen.push(found);
+        } else {
+            left_out += 1 + found.others.len();
+        }
+    }
+    let draw_one = |found: &&Repeated| draw(found, terminal);
     let drawings: Vec<String> = match chosen.len() {
         ..WORTH_THREADS => chosen.iter().map(draw_one).collect(),
         _ => chosen.par_iter().map(draw_one).collect(),
@@ -163,7 +92,6 @@ pub fn write(out: &mut dyn Write, reports: &[FileReport], terminal: Terminal) ->
     for drawing in drawings {
         writeln!(out, "{drawing}")?;
     }
-    let left_out = all.count() - chosen.len();
     if left_out > 0 {
         writeln!(
             out,
@@ -172,4 +100,17 @@ pub fn write(out: &mut dyn Write, reports: &[FileReport], terminal: Terminal) ->
         )?;
     }
     Ok(())
+}
+
+fn draw(found: &Repeated, terminal: Terminal) -> String {
+    let (source, diagnostic) = found.first;
+    let mut drawn = drawn::draw(source, diagnostic, terminal);
+    for (source, diagnostic) in found.others.iter().take(MOST_PLACES) {
+        drawn += &format!("  also: {}\n", place(source, diagnostic));
+    }
+    if found.others.len() > MOST_PLACES {
+        let more = counted(found.others.len() - MOST_PLACES, "more file");
+        drawn += &format!("  and in {more}; --format concise lists them.\n");
+    }
+    drawn
 }

@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use super::json::Entry;
-use super::{PageFormat, Terminal, inert, pretty, write_json};
+use super::{PageFormat, Terminal, drawn, inert, write_json};
 use crate::triage::Diagnosis;
 
 pub fn write(
@@ -65,7 +65,7 @@ pub fn write(
         }
         writeln!(out)?;
         for (source, diagnostic) in &found.diagnostics {
-            writeln!(out, "{}", pretty::draw(source, diagnostic, terminal))?;
+            writeln!(out, "{}", drawn::draw(source, diagnostic, terminal))?;
         }
     }
     if found.is_empty() {

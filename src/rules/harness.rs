@@ -72,6 +72,7 @@ impl Trial {
                     .unwrap(),
             ),
             true,
+            None,
         )
         .unwrap()
     }

@@ -16,7 +16,9 @@ use crate::finding::Severity;
 
 const FORMAT_VERSION: u32 = 1;
 /// Those that `Table::read` takes itself.
-const OWN_KEYS: [&str; 8] = [
+const OWN_KEYS: [&str; 10] = [
+    "min-severity",
+    "baseline",
     "select",
     "ignore",
     "severity",
@@ -125,6 +127,8 @@ impl Table {
                 "select" => settings.select = Some(selectors(value, rules)?),
                 "ignore" => settings.ignore = selectors(value, rules)?,
                 "severity" => settings.severities = severities(value, folder, rules)?,
+                "min-severity" => settings.min_severity = FromToml::from_toml(value, folder)?,
+                "baseline" => settings.baseline = FromToml::from_toml(value, folder)?,
                 "version" => table.version = Some(deserialize(value)?),
                 "include" => table.include = deserialize(value)?,
                 "exclude" => table.exclude = deserialize(value)?,

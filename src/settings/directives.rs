@@ -1,14 +1,18 @@
 //! Comments that start with `caffelint:`.
 
+use std::borrow::Cow;
+
 use super::{RuleId, Selector, ShapeHint};
 use crate::finding::Finding;
 use crate::model::Document;
 
-use crate::source::Span;
+use crate::source::{Source, Span};
 use crate::syntax::{FieldId, Tree, ValueKind};
 use crate::wording::{did_you_mean, quoted};
 
 const WORDS: [&str; 4] = ["ignore", "ignore-layer", "ignore-file", "shape"];
+
+const SEPARATOR: &str = "# caffelint:";
 
 pub struct Suppression {
     pub comment: Span,
@@ -29,16 +33,11 @@ impl Directives {
         let mut directives = Self::default();
         let mut layers = None;
         for &comment in &document.tree.comments {
-            let bytes = &document.source.bytes[comment.range()];
-            // It may follow a remark on the same line.
-            let Some(at) = memchr::memmem::find(bytes, b"caffelint:")
-                .filter(|&at| bytes[..at].trim_ascii_end().ends_with(b"#"))
-            else {
+            let Some(text) = directive_text(&document.source, comment) else {
                 continue;
             };
-            let text = String::from_utf8_lossy(&bytes[at + "caffelint:".len()..]);
             let layers = layers.get_or_insert_with(|| layer_spans(document));
-            for part in text.split("# caffelint:") {
+            for part in text.split(SEPARATOR) {
                 if let Err(reason) = directives.add(document, layers, rules, comment, part.trim()) {
                     directives.mistakes.push(
                         Finding::new(comment, reason)
@@ -58,29 +57,32 @@ impl Directives {
         comment: Span,
         text: &str,
     ) -> Result<(), String> {
-        let (word, rest) = text.split_at(text.find(['[', ' ']).unwrap_or(text.len()));
-        let scope = match word {
-            "shape" => {
-                return rest
-                    .split_whitespace()
-                    .next()
-                    .unwrap_or_default()
-                    .parse()
-                    .map(|hint| self.shapes.push(hint));
-            }
-            "ignore" => line_scope(document, comment),
-            "ignore-layer" => *layers
-                .get(layers.partition_point(|layer| layer.end() <= line_start(document, comment)))
-                .ok_or("ignore-layer stands in no layer, and above none")?,
-            "ignore-file" => Span::new(0, document.source.bytes.len()),
-            _ => {
-                return Err(format!(
-                    "caffelint has no directive {}.{}",
-                    quoted(word),
-                    did_you_mean(word, WORDS)
-                ));
-            }
-        };
+        let (word, rest) = split_word(text);
+        let scope =
+            match word {
+                "shape" => {
+                    return rest
+                        .split_whitespace()
+                        .next()
+                        .unwrap_or_default()
+                        .parse()
+                        .map(|hint| self.shapes.push(hint));
+                }
+                "ignore" => line_scope(&document.source, &document.tree, comment),
+                "ignore-layer" => *layers
+                    .get(layers.partition_point(|layer| {
+                        layer.end() <= line_start(&document.source, comment)
+                    }))
+                    .ok_or("ignore-layer stands in no layer, and above none")?,
+                "ignore-file" => Span::new(0, document.source.bytes.len()),
+                _ => {
+                    return Err(format!(
+                        "caffelint has no directive {}.{}",
+                        quoted(word),
+                        did_you_mean(word, WORDS)
+                    ));
+                }
+            };
         let names = rest
             .trim_start()
             .strip_prefix('[')
@@ -99,16 +101,42 @@ impl Directives {
     }
 }
 
-fn line_start(document: &Document, comment: Span) -> usize {
-    let lines = document.source.lines();
+/// What follows `caffelint:`, which may follow a remark on the same line.
+fn directive_text(source: &Source, comment: Span) -> Option<Cow<'_, str>> {
+    let bytes = &source.bytes[comment.range()];
+    let at = memchr::memmem::find(bytes, b"caffelint:")
+        .filter(|&at| bytes[..at].trim_ascii_end().ends_with(b"#"))?;
+    Some(String::from_utf8_lossy(&bytes[at + "caffelint:".len()..]))
+}
+
+fn split_word(text: &str) -> (&str, &str) {
+    text.split_at(text.find(['[', ' ']).unwrap_or(text.len()))
+}
+
+/// The lines that `ignore` comments silence.
+pub fn silenced_lines(source: &Source, tree: &Tree) -> Vec<Span> {
+    let silences = |comment: &&Span| {
+        directive_text(source, **comment).is_some_and(|text| {
+            text.split(SEPARATOR)
+                .any(|part| split_word(part.trim()).0 == "ignore")
+        })
+    };
+    let comments = tree.comments.iter().filter(silences);
+    comments
+        .map(|&comment| line_scope(source, tree, comment))
+        .collect()
+}
+
+fn line_start(source: &Source, comment: Span) -> usize {
+    let lines = source.lines();
     lines.span(lines.line_of(comment.start())).start()
 }
 
 /// The comment's own line, or if it stands alone, the next that has a field.
-fn line_scope(document: &Document, comment: Span) -> Span {
-    let lines = document.source.lines();
-    let fields = &document.tree.fields;
-    let stands_alone = document.source.bytes[line_start(document, comment)..comment.start()]
+fn line_scope(source: &Source, tree: &Tree, comment: Span) -> Span {
+    let lines = source.lines();
+    let fields = &tree.fields;
+    let stands_alone = source.bytes[line_start(source, comment)..comment.start()]
         .trim_ascii()
         .is_empty();
     let next = fields.get(fields.partition_point(|field| field.name.start() < comment.end()));

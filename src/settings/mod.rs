@@ -14,6 +14,8 @@ pub use reading::Form;
 pub use selector::{RuleId, Selector};
 pub use values::{Bytes, DialectChoice, ShapeHint, Vram};
 
+use std::path::PathBuf;
+
 use crate::finding::Severity;
 
 #[derive(Clone, Default)]
@@ -23,6 +25,8 @@ pub struct Settings {
     pub select: Option<Vec<Selector>>,
     pub ignore: Vec<Selector>,
     pub severities: Vec<(Selector, Severity)>,
+    pub min_severity: Option<Severity>,
+    pub baseline: Option<PathBuf>,
 }
 
 impl Settings {
@@ -35,6 +39,12 @@ impl Settings {
         }
         self.severities.extend_from_slice(&higher.severities);
         self.ignore.extend_from_slice(&higher.ignore);
+        options::replace(&mut self.min_severity, &higher.min_severity);
+        options::replace(&mut self.baseline, &higher.baseline);
+    }
+
+    pub fn shows(&self, severity: Severity) -> bool {
+        self.min_severity.is_none_or(|least| severity >= least)
     }
 
     /// A rule's own name outranks its category, and otherwise ignoring outranks selecting.

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::Span;
@@ -14,7 +15,9 @@ pub struct Position {
 
 pub struct Lines {
     starts: Vec<u32>,
+    /// At each checkpoint.
     characters_before: OnceLock<Vec<usize>>,
+    utf16_units_before: OnceLock<Vec<usize>>,
     length: usize,
 }
 
@@ -26,6 +29,7 @@ impl Lines {
         Self {
             starts,
             characters_before: OnceLock::new(),
+            utf16_units_before: OnceLock::new(),
             length: bytes.len(),
         }
     }
@@ -53,29 +57,44 @@ impl Lines {
 
     pub fn position(&self, bytes: &[u8], offset: usize) -> Position {
         let line = self.line_of(offset);
-        let start = self.span(line).start();
-        let before = |at: usize| {
-            self.characters_before.get_or_init(|| checkpoints(bytes))[at / CHECKPOINT]
-                + count_characters(&bytes[at - at % CHECKPOINT..at])
-        };
-        let characters = if offset - start < CHECKPOINT {
-            count_characters(&bytes[start..offset])
-        } else {
-            before(offset) - before(start)
-        };
+        let before = self.span(line).start()..offset;
+        let characters = measure(bytes, before, count_characters, &self.characters_before);
         Position {
             line: line + 1,
             column: characters + 1,
         }
     }
+
+    pub fn utf16_length(&self, bytes: &[u8], range: Range<usize>) -> usize {
+        measure(bytes, range, count_utf16_units, &self.utf16_units_before)
+    }
 }
 
-fn checkpoints(bytes: &[u8]) -> Vec<usize> {
+fn measure(
+    bytes: &[u8],
+    range: Range<usize>,
+    count: fn(&[u8]) -> usize,
+    known: &OnceLock<Vec<usize>>,
+) -> usize {
+    if range.len() < CHECKPOINT {
+        return count(&bytes[range]);
+    }
+    let totals = known.get_or_init(|| checkpoints(bytes, count));
+    let before = |at: usize| totals[at / CHECKPOINT] + count(&bytes[at - at % CHECKPOINT..at]);
+    before(range.end) - before(range.start)
+}
+
+fn checkpoints(bytes: &[u8], count: fn(&[u8]) -> usize) -> Vec<usize> {
     let totals = bytes.chunks(CHECKPOINT).scan(0, |total, chunk| {
-        *total += count_characters(chunk);
+        *total += count(chunk);
         Some(*total)
     });
     std::iter::once(0).chain(totals).collect()
+}
+
+/// A character of four bytes takes two.
+fn count_utf16_units(bytes: &[u8]) -> usize {
+    count_characters(bytes) + bytes.iter().filter(|&&byte| byte >= 0xF0).count()
 }
 
 fn count_characters(bytes: &[u8]) -> usize {
@@ -85,6 +104,16 @@ fn count_characters(bytes: &[u8]) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn utf16_lengths_hold_across_checkpoints() {
+        let text = "a😀é卷".repeat(1000);
+        let lines = Lines::new(text.as_bytes());
+        for (at, _) in text.char_indices().skip(1).step_by(97) {
+            let expected = text[1..at].encode_utf16().count();
+            assert_eq!(lines.utf16_length(text.as_bytes(), 1..at), expected);
+        }
+    }
 
     #[test]
     fn columns_count_characters_on_short_and_long_lines() {

@@ -105,6 +105,14 @@ impl Utf16 {
         }
     }
 
+    pub fn encode(self, text: &str) -> Vec<u8> {
+        let pair = match self {
+            Self::LittleEndian => u16::to_le_bytes,
+            Self::BigEndian => u16::to_be_bytes,
+        };
+        text.encode_utf16().flat_map(pair).collect()
+    }
+
     fn decode(self, bytes: &[u8]) -> String {
         let units = bytes
             .chunks_exact(2)

@@ -7,6 +7,7 @@ mod parser;
 mod pasted;
 mod tree;
 
+pub use lexer::{Token, TokenKind};
 pub use tree::{Field, FieldId, Siblings, Tree, ValueKind};
 
 use crate::fault::FaultKind;
@@ -48,4 +49,12 @@ pub fn parse(source: &Source) -> Tree {
         tree.faults.push(finding.of_kind(FaultKind::Encoding));
     }
     tree
+}
+
+/// Those of a text that parses, without its comments.
+pub fn tokens(bytes: &[u8]) -> Vec<Token> {
+    let mut lexer = lexer::Lexer::new(bytes);
+    std::iter::repeat_with(|| lexer.next_token())
+        .take_while(|token| token.kind != TokenKind::End)
+        .collect()
 }

@@ -1,0 +1,116 @@
+//! `fmt`: formats files in place. One that it cannot format does not stop the others.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashSet;
+
+use super::{Failure, Status, conclude, fixes, inputs, remark};
+use crate::disk::{self, Disk, Files};
+use crate::lint::fix::{Change, Changes};
+use crate::project::Project;
+use crate::report::inert;
+use crate::settings::Settings;
+use crate::wording::counted;
+use crate::{format, lint};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Files and folders; - formats standard input to standard output [default: .]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Write nothing, and list the files that would change. Exit status 1 if there are any
+    #[arg(long)]
+    check: bool,
+    /// The same, with the changes as a diff
+    #[arg(long)]
+    diff: bool,
+    /// Also format the files that ignore rules hide
+    #[arg(long)]
+    no_ignore: bool,
+}
+
+impl Arguments {
+    /// Whether `caffelint check fmt` could be meant.
+    pub fn could_lint_a_folder(&self) -> bool {
+        self.paths.is_empty() && !self.check
+    }
+}
+
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure> {
+    let Arguments {
+        mut paths,
+        check,
+        diff,
+        no_ignore,
+    } = arguments;
+    let writes = !check && !diff;
+    if paths.is_empty() {
+        paths.push(".".into());
+    }
+    if writes && paths.iter().any(|path| inputs::is_stdin(path)) {
+        if paths.len() > 1 {
+            return Err("fmt takes standard input or paths, not both"
+                .to_owned()
+                .into());
+        }
+        out.write_all(&format::formatted(
+            Path::new(inputs::STDIN),
+            &inputs::read_stdin()?,
+        )?)?;
+        return Ok(Status::Clean);
+    }
+
+    let project = lint::project(&Disk, Settings::default());
+    let (inputs, hidden) = inputs::find(&project, &paths, no_ignore);
+    let mut seen = FxHashSet::default();
+    let mut changed = 0;
+    let mut unchanged = 0;
+    for path in inputs.iter().map(|input| &input.path) {
+        if !seen.insert(Disk.identity(path)) {
+            continue;
+        }
+        let change = match change_of(&project, path) {
+            Ok(change) => change,
+            Err(trouble) => {
+                project.trouble(trouble);
+                continue;
+            }
+        };
+        if change.before == change.after {
+            unchanged += 1;
+        } else if diff {
+            fixes::write_patch(out, &Changes::from([(path.clone(), change)]))?;
+            changed += 1;
+        } else if check {
+            writeln!(out, "{}", inert(&path.to_string_lossy()))?;
+            changed += 1;
+        } else if fixes::save_one(&project, path, &change) {
+            changed += 1;
+        }
+    }
+    out.flush()?;
+    let verb = if writes { "formatted" } else { "would format" };
+    remark(&format!(
+        "{verb} {}; {unchanged} needed no change.{hidden}",
+        counted(changed, "file")
+    ));
+    Ok(conclude(&project, !writes && changed > 0))
+}
+
+fn change_of(project: &Project, path: &Path) -> Result<Change, String> {
+    // A faulty configuration may be the one that excludes the file.
+    project.config_for(path)?;
+    let before = if path == Path::new(inputs::STDIN) {
+        inputs::read_stdin()?
+    } else {
+        Disk.bytes(path)
+            .map_err(|error| format!("cannot read {}: {}", path.display(), disk::reason(&error)))?
+    };
+    let after = lint::contained(path, || format::formatted(path, &before))??;
+    Ok(Change {
+        before,
+        after,
+        fixes: 0,
+    })
+}

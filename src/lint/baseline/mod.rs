@@ -1,0 +1,193 @@
+//! The findings that a project has accepted, so that only new ones are reported.
+//!
+//! Each check of a file is matched by itself, before reports are merged or folded. So a hook that is given a net
+//! without its solver finds nothing new either, and a new finding cannot hide behind an old one's "and in 3 more places".
+
+mod identity;
+mod stored;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use super::{FileReport, has_run};
+use crate::disk::{self, Files};
+use crate::model::Document;
+use crate::project::locked;
+use crate::rules;
+use crate::settings::Settings;
+use crate::wording::quoted;
+use identity::Identity;
+use stored::{Entries, Tally};
+
+pub struct Baseline {
+    pub path: PathBuf,
+    /// The full path from which entries name their files.
+    folder: PathBuf,
+    recorded: Entries,
+    /// It is being written, so it takes every finding.
+    is_recording: bool,
+    run: Mutex<Run>,
+}
+
+#[derive(Default)]
+struct Run {
+    found: Entries,
+    /// The recorded entries that this run would have found if they still held.
+    looked_for: BTreeSet<(String, Identity)>,
+}
+
+impl Baseline {
+    pub fn read(files: &dyn Files, path: &Path) -> Result<Self, String> {
+        let name = path.display();
+        let bytes = files.bytes(path).map_err(|error| {
+            let reason = disk::reason(&error);
+            format!("cannot read the baseline {name}: {reason}. --write-baseline makes one")
+        })?;
+        let recorded = stored::parse(&bytes)
+            .map_err(|reason| format!("cannot read the baseline {name}: {reason}"))?;
+        Ok(Self::new(files, path, recorded))
+    }
+
+    /// Refuses a file that holds something else, which writing would destroy.
+    pub fn for_recording(files: &dyn Files, path: &Path) -> Result<Self, String> {
+        let recorded = match files.bytes(path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Entries::new()),
+            Err(error) => Err(disk::reason(&error)),
+            Ok(bytes) if bytes.is_empty() => Ok(Entries::new()),
+            Ok(bytes) => stored::parse(&bytes),
+        };
+        let recorded = recorded.map_err(|reason| {
+            format!(
+                "--write-baseline will not overwrite {}: {reason}",
+                path.display()
+            )
+        })?;
+        Ok(Self {
+            is_recording: true,
+            ..Self::new(files, path, recorded)
+        })
+    }
+
+    fn new(files: &dyn Files, path: &Path, recorded: Entries) -> Self {
+        Self {
+            path: disk::tidied(path),
+            folder: files.identity(&disk::tidied(path.parent().unwrap_or(path))),
+            recorded,
+            is_recording: false,
+            run: Mutex::default(),
+        }
+    }
+
+    /// Drops the recorded findings from a report that came of checking the file `checked`.
+    pub(super) fn sift(
+        &self,
+        checked: &Path,
+        document: &Document,
+        settings: &Settings,
+        report: &mut FileReport,
+    ) {
+        let file = disk::relative(&self.folder, &report.identity);
+        let checked = disk::relative(&self.folder, checked);
+        let through = if checked == file { None } else { Some(checked) };
+        let none = BTreeMap::new();
+        let recorded = self.recorded.get(&file).unwrap_or(&none);
+
+        let mut found: BTreeMap<Identity, Tally> = BTreeMap::new();
+        report.diagnostics.retain(|diagnostic| {
+            let identity = Identity::of(document, diagnostic);
+            let accepted = recorded.get(&identity);
+            let tally = found.entry(identity).or_insert_with(|| Tally {
+                severity: diagnostic.severity,
+                count: 0,
+                through: through.clone(),
+            });
+            tally.count += 1;
+            tally.severity = tally.severity.max(diagnostic.severity);
+            let is_old = accepted.is_some_and(|accepted| {
+                tally.count <= accepted.count && diagnostic.severity <= accepted.severity
+            });
+            !is_old && !self.is_recording
+        });
+
+        let mut run = locked(&self.run);
+        for (identity, tally) in found {
+            stored::add(&mut run.found, &file, identity, tally);
+        }
+        for (identity, tally) in recorded {
+            let rule = rules::all().find(|rule| rule.name == identity.rule);
+            if tally.through == through
+                && settings.shows(tally.severity)
+                && rule.is_some_and(|rule| has_run(rule, settings))
+            {
+                run.looked_for.insert((file.clone(), identity.clone()));
+            }
+        }
+    }
+
+    /// How many findings of this run it has hidden.
+    pub fn hidden(&self) -> usize {
+        let run = locked(&self.run);
+        let mut hidden = 0;
+        for (file, identity, found) in each(&run.found) {
+            if self.is_recording {
+                hidden += found.count;
+            } else if let Some(accepted) = entry(&self.recorded, file, identity) {
+                hidden += found.count.min(accepted.count);
+            }
+        }
+        hidden
+    }
+
+    /// Whether the run has shown what is true of an entry now.
+    fn is_superseded(&self, files: &dyn Files, run: &Run, (file, identity, tally): Entry) -> bool {
+        let is_gone = |name: &str| files.entry(&self.folder.join(name)).is_err();
+        run.looked_for
+            .contains(&(file.to_owned(), identity.clone()))
+            || is_gone(file)
+            || tally.through.as_deref().is_some_and(is_gone)
+    }
+
+    /// Each entry whose findings, or some of them, are no longer made.
+    pub fn unneeded(&self, files: &dyn Files) -> Vec<String> {
+        let run = locked(&self.run);
+        let mut unneeded = Vec::new();
+        for (file, identity, tally) in each(&self.recorded) {
+            let found = entry(&run.found, file, identity).map_or(0, |found| found.count);
+            if found < tally.count && self.is_superseded(files, &run, (file, identity, tally)) {
+                let mut text = format!("{file}: {}", identity.rule);
+                if !identity.layer.is_empty() {
+                    text += &format!(" in {}", quoted(&identity.layer));
+                }
+                unneeded.push(text);
+            }
+        }
+        unneeded
+    }
+
+    /// The file with this run's findings, and the entries on which the run has no word.
+    pub fn updated_text(&self, files: &dyn Files) -> Result<String, String> {
+        let run = locked(&self.run);
+        let mut entries = run.found.clone();
+        for (file, identity, tally) in each(&self.recorded) {
+            if !self.is_superseded(files, &run, (file, identity, tally)) {
+                stored::add(&mut entries, file, identity.clone(), tally.clone());
+            }
+        }
+        stored::text(entries).map_err(|error| error.to_string())
+    }
+}
+
+type Entry<'e> = (&'e str, &'e Identity, &'e Tally);
+
+fn each(entries: &Entries) -> impl Iterator<Item = Entry<'_>> {
+    entries.iter().flat_map(|(file, of_file)| {
+        of_file
+            .iter()
+            .map(move |(identity, tally)| (file.as_str(), identity, tally))
+    })
+}
+
+fn entry<'e>(entries: &'e Entries, file: &str, identity: &Identity) -> Option<&'e Tally> {
+    entries.get(file)?.get(identity)
+}
