@@ -55,7 +55,7 @@ enum Command {
     Summary(pages::Arguments),
     /// Show the GPU memory that a net or a solver needs, and the largest batch that fits
     Memory(pages::Arguments),
-    /// Draw a net's layers as SVG, DOT or Mermaid
+    /// Draw a net's layers as SVG, DOT, Mermaid or a page to explore
     Graph(pages::GraphArguments),
     /// Write the deploy net of a training net
     MakeDeploy(make_deploy::Arguments),

@@ -53,10 +53,11 @@ pub fn graph(
     let format = format.unwrap_or(
         match output.as_ref().and_then(|path| path.extension()?.to_str()) {
             Some("dot" | "gv") => graph::Format::Dot,
+            Some("html" | "htm") => graph::Format::Html,
             Some("mmd" | "mermaid") => graph::Format::Mermaid,
             Some(suffix @ ("png" | "jpg" | "pdf")) => {
                 return Err(format!(
-                    "graph writes SVG, DOT or Mermaid. For a .{suffix}, convert the SVG, as \
+                    "graph writes SVG, HTML, DOT or Mermaid. For a .{suffix}, convert the SVG, as \
                      rsvg-convert does"
                 )
                 .into());
@@ -65,7 +66,7 @@ pub fn graph(
         },
     );
     describe(&file, model, out, |model, reports, out| {
-        let picture = graph::draw(chosen_net(model)?, reports, format)?;
+        let picture = graph::draw(model, chosen_net(model)?, reports, format)?;
         let Some(path) = &output else {
             return Ok(out.write_all(picture.as_bytes())?);
         };

@@ -145,7 +145,7 @@ fn write_all(
         return Ok(());
     };
     out.extend(
-        graph::draw(analysis, reports, format_for(bytes))
+        graph::draw(model, analysis, reports, format_for(bytes))
             .unwrap_or_default()
             .bytes(),
     );

@@ -52,6 +52,7 @@ fn eltwise(s: &mut Setup) -> Outcome {
     }
     let settings = s.settings("eltwise_param");
     let operation = settings.choice_or_default("operation");
+    s.plan.facts.variety = Some(operation.into());
     let factors = settings.count("coeff");
     if factors > 0 && operation == "PROD" {
         s.invalid(

@@ -1,5 +1,7 @@
 //! What a layer is, in terms that hold for every type and fork that does the same.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use super::{Dim, Shape, Window};
@@ -48,6 +50,8 @@ pub struct Facts {
     pub windows: SmallVec<[Window; 2]>,
     /// Of a convolution.
     pub groups: Option<i64>,
+    /// What else tells it from its type's other layers, in a word or two: a pooling method, a Python class.
+    pub variety: Option<Cow<'static, str>>,
     pub classes: Option<Classes>,
     pub detector: Option<Detector>,
     pub limit: Option<Limit>,

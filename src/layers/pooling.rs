@@ -91,8 +91,13 @@ impl<'a> Pooling<'a> {
     fn read(s: &mut Setup<'a, '_>) -> Outcome<Self> {
         let settings = s.settings("pooling_param");
         let method = settings.choice_or_default("pool");
-        s.arity((1, 1), (1, if method == "MAX" { 2 } else { 1 }))?;
         let is_global = settings.flag_or_default("global_pooling");
+        s.plan.facts.variety = Some(if is_global {
+            format!("global {method}").into()
+        } else {
+            method.into()
+        });
+        s.arity((1, 1), (1, if method == "MAX" { 2 } else { 1 }))?;
         let kernels = kernels(s, settings, is_global)?;
         let strides = sizes(s, settings, "stride", ["stride_h", "stride_w"], true);
         let pads = sizes(s, settings, "pad", ["pad_h", "pad_w"], true);

@@ -48,27 +48,29 @@ pub fn write(
     }
 }
 
-impl Page<'_> {
-    /// The main net's layers in order, with what each holds. A Split's share goes to the layer whose top it splits.
-    fn layers(&self) -> Vec<(&str, &str, u64, bool)> {
-        let net = &self.job.nets[0];
-        let ledger = &self.estimate.ledger;
-        let mut layers: Vec<(&str, &str, u64, bool)> = Vec::new();
-        for id in net.graph.node_ids() {
-            layers.extend(
-                net.graph
-                    .node(id)
-                    .layer
-                    .map(|layer| (&*layer.name.value, &*layer.kind.value, 0, true)),
-            );
-            if let Some((_, _, held, is_known)) = layers.last_mut() {
-                *held = held.saturating_add(ledger.by_node[0][id]);
-                *is_known &= !ledger.unknown.contains(&(0, id));
-            }
+/// The name and type of each layer of one of the job's nets, what it holds, and whether that is all.
+/// A Split's share goes to the layer whose top it splits.
+pub(super) fn held_by_layer<'j>(
+    job: &'j Job,
+    estimate: &Estimate,
+    net: usize,
+) -> Vec<(&'j str, &'j str, u64, bool)> {
+    let graph = &job.nets[net].graph;
+    let ledger = &estimate.ledger;
+    let mut layers: Vec<(&str, &str, u64, bool)> = Vec::new();
+    for id in graph.node_ids() {
+        if let Some(layer) = graph.node(id).layer {
+            layers.push((&layer.name.value, &layer.kind.value, 0, true));
         }
-        layers
+        if let Some((_, _, held, is_known)) = layers.last_mut() {
+            *held = held.saturating_add(ledger.by_node[net][id]);
+            *is_known &= !ledger.unknown.contains(&(net, id));
+        }
     }
+    layers
+}
 
+impl Page<'_> {
     /// The total under a current toolkit, where an older one is only assumed.
     fn current_total(&self) -> Option<(Platform, u64)> {
         let current = self.job.platform.current_alternative()?;
@@ -131,16 +133,16 @@ impl Page<'_> {
                 )
             })
             .collect();
-        let layers = self
-            .layers()
-            .into_iter()
-            .map(|(name, kind, bytes, is_known)| {
-                json!({
-                    "name": name,
-                    "type": kind,
-                    "bytes": is_known.then_some(bytes),
-                })
-            });
+        let layers =
+            held_by_layer(job, estimate, 0)
+                .into_iter()
+                .map(|(name, kind, bytes, is_known)| {
+                    json!({
+                        "name": name,
+                        "type": kind,
+                        "bytes": is_known.then_some(bytes),
+                    })
+                });
         json!({
             "mode": job.mode,
             "engine": job.nets[0].overrides.engine.unwrap_or(crate::layers::Engine::Cudnn),
@@ -263,7 +265,7 @@ impl Page<'_> {
             "\nThe overhead is {}.\n\nThe heaviest layers:",
             listed(parts, "and")
         )?;
-        let mut layers = self.layers();
+        let mut layers = held_by_layer(self.job, &self.estimate, 0);
         layers.sort_by_key(|&(_, _, held, _)| std::cmp::Reverse(held));
         let heaviest = layers
             .into_iter()

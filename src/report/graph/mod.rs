@@ -1,21 +1,21 @@
 //! The layer graph as a picture: what is drawn, whatever the format.
 
+mod caption;
+mod html;
 mod svg;
 mod text;
 
 use rustc_hash::FxHashMap;
 
-use super::spelled_out;
 use crate::analysis::Analysis;
 use crate::finding::Severity;
 use crate::graph::NodeId;
 use crate::keyword::Keyword;
-use crate::layers::{Family, Window};
-use crate::lint::{FileReport, located};
-use crate::model::Layer;
-use crate::wording::clipped;
+use crate::layers::Family;
+use crate::lint::{Diagnostic, FileReport, located};
+use crate::project::Model;
+use crate::source::Source;
 
-const LONGEST_NAME: usize = 48;
 const MOST_FOLDED: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,16 +23,18 @@ pub enum Format {
     Svg,
     Dot,
     Mermaid,
+    Html,
 }
 
 impl Keyword for Format {
-    const ALL: &'static [Self] = &[Self::Svg, Self::Dot, Self::Mermaid];
+    const ALL: &'static [Self] = &[Self::Svg, Self::Dot, Self::Mermaid, Self::Html];
 
     fn word(self) -> &'static str {
         match self {
             Self::Svg => "svg",
             Self::Dot => "dot",
             Self::Mermaid => "mermaid",
+            Self::Html => "html",
         }
     }
 }
@@ -65,94 +67,130 @@ struct Edge {
 struct Drawing {
     nodes: Vec<Node>,
     edges: Vec<Edge>,
+    /// The box of each layer.
+    place_of: FxHashMap<NodeId, usize>,
 }
 
-pub fn draw(analysis: &Analysis, reports: &[FileReport], format: Format) -> Result<String, String> {
-    let drawing = Drawing::new(analysis, reports);
+/// A finding, and its layer if that is in the picture.
+struct Mark<'r> {
+    source: &'r Source,
+    diagnostic: &'r Diagnostic,
+    layer: Option<NodeId>,
+}
+
+pub fn draw(
+    model: &Model,
+    analysis: &Analysis,
+    reports: &[FileReport],
+    format: Format,
+) -> Result<String, String> {
+    let marks = marks(analysis, reports);
+    let drawing = Drawing::new(analysis, &marks);
     match format {
         Format::Svg => svg::draw(&drawing),
         Format::Dot => Ok(text::dot(&drawing)),
         Format::Mermaid => Ok(text::mermaid(&drawing)),
+        Format::Html => html::page(model, analysis, &drawing, &marks),
     }
+}
+
+fn marks<'r>(analysis: &Analysis, reports: &'r [FileReport]) -> Vec<Mark<'r>> {
+    let mut by_name: FxHashMap<&str, Vec<_>> = FxHashMap::default();
+    for (id, layer) in analysis.layers() {
+        by_name
+            .entry(&layer.name.value)
+            .or_default()
+            .push((id, layer.block.span()));
+    }
+    let own_path = &analysis.net.block.document.source.path;
+    // Another state or another net may have a layer of the same name.
+    let layer_of = |source: &Source, diagnostic: &Diagnostic| {
+        let namesakes = by_name.get(diagnostic.finding.layer.as_deref()?)?;
+        let at = diagnostic.finding.span.start();
+        let &(id, span) = namesakes.get(namesakes.partition_point(|(_, span)| span.end() <= at))?;
+        (source.path == *own_path && span.touches(at)).then_some(id)
+    };
+    located(reports)
+        .map(|(source, diagnostic)| Mark {
+            source,
+            diagnostic,
+            layer: layer_of(source, diagnostic),
+        })
+        .collect()
 }
 
 impl Drawing {
-    fn new(analysis: &Analysis, reports: &[FileReport]) -> Self {
-        let mut marks: FxHashMap<&str, (Severity, &str)> = FxHashMap::default();
-        for (_, found) in located(reports).filter(|(_, found)| found.severity > Severity::Note) {
-            if let Some(layer) = &found.finding.layer {
-                let mark = marks
-                    .entry(layer)
-                    .or_insert((found.severity, found.rule.name));
-                *mark = (*mark).max((found.severity, found.rule.name));
+    fn new(analysis: &Analysis, marks: &[Mark]) -> Self {
+        let mut worst: FxHashMap<NodeId, (Severity, &str)> = FxHashMap::default();
+        for Mark {
+            diagnostic, layer, ..
+        } in marks
+        {
+            if let Some(id) = layer
+                && diagnostic.severity > Severity::Note
+            {
+                let own = (diagnostic.severity, diagnostic.rule.name);
+                let known = worst.entry(*id).or_insert(own);
+                *known = own.max(*known);
             }
         }
         let mut drawing = Self::default();
-        let mut place_of: FxHashMap<NodeId, usize> = FxHashMap::default();
         for (id, layer) in analysis.layers() {
-            let feeder = |slot| {
-                analysis
-                    .feeder(id, slot)
-                    .and_then(|(feeder, _)| place_of.get(&feeder).copied())
-            };
-            let mark = marks.get(&*layer.name.value);
+            let mark = worst.get(&id);
             // One with a finding keeps a box of its own, so that the mark is beside its name.
-            let folds = mark.is_none()
-                && layer.bottoms.len() == 1
-                && layer.tops.len() == 1
-                && analysis.graph.is_in_place(id, 0);
-            if let Some(producer) = feeder(0)
-                .filter(|&producer| folds && drawing.nodes[producer].lines.len() < MOST_FOLDED)
-            {
-                drawing.nodes[producer]
+            let folded = if mark.is_none() {
+                drawing.box_to_fold_into(analysis, id)
+            } else {
+                None
+            };
+            let place = folded.unwrap_or(drawing.nodes.len());
+            if folded.is_some() {
+                drawing.nodes[place]
                     .lines
-                    .push(format!("+ {}", shown(&layer.kind.value)));
-                place_of.insert(id, producer);
-                continue;
+                    .push(format!("+ {}", caption::shown(&layer.kind.value)));
+            } else {
+                let mut lines = vec![caption::shown(&layer.name.value)];
+                lines.extend(caption::description(analysis, id, layer));
+                if let Some((severity, rule)) = mark {
+                    lines.push(format!("{}: {rule}", severity.name()));
+                }
+                drawing.nodes.push(Node {
+                    lines,
+                    fill: fill(analysis.plans[id].family),
+                    worst: mark.map(|mark| mark.0),
+                });
+                drawing.connect(analysis, id, place);
             }
-            let to = drawing.nodes.len();
-            for (slot, from) in
-                (0..layer.bottoms.len()).filter_map(|slot| Some((slot, feeder(slot)?)))
-            {
-                let shape = analysis.bottom_shape(id, slot);
-                let shape = if shape.dims().is_empty() {
-                    String::new()
-                } else {
-                    clipped(&shape.to_string(), LONGEST_NAME)
-                };
-                drawing.edges.push(Edge { from, to, shape });
-            }
-            let mut lines = vec![
-                shown(&layer.name.value),
-                description(layer, &analysis.plans[id].facts.windows),
-            ];
-            lines.extend(mark.map(|(severity, rule)| format!("{}: {rule}", severity.name())));
-            drawing.nodes.push(Node {
-                lines,
-                fill: fill(analysis.plans[id].family),
-                worst: mark.map(|mark| mark.0),
-            });
-            place_of.insert(id, to);
+            drawing.nodes[place]
+                .lines
+                .extend(caption::outputs(analysis, id));
+            drawing.place_of.insert(id, place);
         }
         drawing
     }
-}
 
-fn shown(name: &str) -> String {
-    spelled_out(&clipped(name, LONGEST_NAME)).into_owned()
-}
+    fn feeder(&self, analysis: &Analysis, id: NodeId, slot: usize) -> Option<usize> {
+        self.place_of.get(&analysis.feeder(id, slot)?.0).copied()
+    }
 
-fn description(layer: &Layer, windows: &[Window]) -> String {
-    let mut text = shown(&layer.kind.value);
-    if let [first, rest @ ..] = windows {
-        if rest.iter().all(|window| window.kernel == first.kernel) {
-            text += &format!(" {0}×{0}", first.kernel);
+    /// The box of an in-place layer's producer, if that has room.
+    fn box_to_fold_into(&self, analysis: &Analysis, id: NodeId) -> Option<usize> {
+        let node = analysis.graph.node(id);
+        if node.bottoms.len() != 1 || node.tops.len() != 1 || !analysis.graph.is_in_place(id, 0) {
+            return None;
         }
-        if first.stride > 1 && rest.iter().all(|window| window.stride == first.stride) {
-            text += &format!(" /{}", first.stride);
+        self.feeder(analysis, id, 0)
+            .filter(|&producer| self.nodes[producer].lines.len() < MOST_FOLDED)
+    }
+
+    fn connect(&mut self, analysis: &Analysis, id: NodeId, to: usize) {
+        for slot in 0..analysis.graph.node(id).bottoms.len() {
+            if let Some(from) = self.feeder(analysis, id, slot) {
+                let shape = caption::shape(&analysis.bottom_shape(id, slot));
+                self.edges.push(Edge { from, to, shape });
+            }
         }
     }
-    text
 }
 
 fn fill(family: Family) -> u32 {

@@ -2,7 +2,7 @@
 
 use dagre::graph::{Graph, GraphOptions};
 use dagre::layout::types::LabelPos;
-use dagre::{EdgeLabel, GraphLabel, LayoutOptions, NodeLabel, Point};
+use dagre::{EdgeLabel, LayoutOptions, NodeLabel, Point};
 
 use super::{Drawing, Edge, Node, escaped};
 
@@ -13,6 +13,7 @@ const MOST_BOXES: usize = 2000;
 const MOST_ABREAST: usize = 100;
 const CHARACTER_WIDTH: f64 = 8.0;
 const LINE_HEIGHT: f64 = 16.0;
+const MARGIN: f64 = 20.0;
 
 type Layout = Graph<NodeLabel, EdgeLabel>;
 
@@ -24,23 +25,12 @@ pub fn draw(drawing: &Drawing) -> Result<String, String> {
         ));
     }
     let layout = lay_out(drawing);
-    let (width, height) = layout
-        .graph_label::<GraphLabel>()
-        .map_or((1.0, 1.0), |page| (page.width, page.height));
+
     let routes = drawing
         .edges
         .iter()
         .enumerate()
-        .filter_map(|(index, edge)| {
-            Some((
-                edge,
-                layout.edge(
-                    &edge.from.to_string(),
-                    &edge.to.to_string(),
-                    Some(&index.to_string()),
-                )?,
-            ))
-        });
+        .filter_map(|(index, edge)| Some((edge, route_of(&layout, index, edge)?)));
     let place = |index: usize| layout.node(&index.to_string());
     let arrows: String = routes
         .clone()
@@ -54,15 +44,70 @@ pub fn draw(drawing: &Drawing) -> Result<String, String> {
         .nodes
         .iter()
         .enumerate()
-        .filter_map(|(index, node)| layer_box(node, place(index)?))
+        .filter_map(|(index, node)| layer_box(index, node, place(index)?))
         .collect();
+    let Canvas {
+        left,
+        top,
+        right,
+        bottom,
+    } = canvas(drawing, &layout);
+    let width = right - left;
+    let height = bottom - top;
     Ok(format!(
-        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height:.0}" viewBox="0 0 {width:.0} {height:.0}" font-family="monospace" font-size="13" text-anchor="middle">
+        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height:.0}" viewBox="{left:.0} {top:.0} {width:.0} {height:.0}" font-family="monospace" font-size="13" text-anchor="middle">
 <marker id="head" markerWidth="8" markerHeight="7" refX="8" refY="3.5" orient="auto"><path d="M0 0L8 3.5L0 7z" fill="#555"/></marker>
-<rect width="100%" height="100%" fill="#fff"/>
+<rect x="{left:.0}" y="{top:.0}" width="100%" height="100%" fill="#fff"/>
 {arrows}{shapes}{boxes}</svg>
 "##
     ))
+}
+
+fn route_of<'l>(layout: &'l Layout, index: usize, edge: &Edge) -> Option<&'l EdgeLabel> {
+    layout.edge(
+        &edge.from.to_string(),
+        &edge.to.to_string(),
+        Some(&index.to_string()),
+    )
+}
+
+#[derive(Default)]
+struct Canvas {
+    left: f64,
+    top: f64,
+    right: f64,
+    bottom: f64,
+}
+
+impl Canvas {
+    /// Grows to hold a rectangle, given by its centre, and a margin around it.
+    fn hold(&mut self, x: f64, y: f64, width: f64, height: f64) {
+        self.left = self.left.min((x - width / 2.0 - MARGIN).floor());
+        self.top = self.top.min((y - height / 2.0 - MARGIN).floor());
+        self.right = self.right.max(x + width / 2.0 + MARGIN);
+        self.bottom = self.bottom.max(y + height / 2.0 + MARGIN);
+    }
+}
+
+/// dagre's own size leaves out the bends of the edges.
+fn canvas(drawing: &Drawing, layout: &Layout) -> Canvas {
+    let mut canvas = Canvas::default();
+    canvas.hold(MARGIN, MARGIN, 0.0, 0.0);
+    for place in (0..drawing.nodes.len()).filter_map(|index| layout.node(&index.to_string())) {
+        if let (Some(x), Some(y)) = (place.x, place.y) {
+            canvas.hold(x, y, place.width, place.height);
+        }
+    }
+    let edges = drawing.edges.iter().enumerate();
+    for route in edges.filter_map(|(index, edge)| route_of(layout, index, edge)) {
+        for bend in &route.points {
+            canvas.hold(bend.x, bend.y, 0.0, 0.0);
+        }
+        if let (Some(x), Some(y)) = (route.x, route.y) {
+            canvas.hold(x, y, route.width, route.height);
+        }
+    }
+    canvas
 }
 
 /// The limit that the drawing exceeds, if any.
@@ -142,8 +187,8 @@ fn lay_out(drawing: &Drawing) -> Layout {
             nodesep: 24.0,
             edgesep: 14.0,
             ranksep: 44.0,
-            marginx: 20.0,
-            marginy: 20.0,
+            marginx: MARGIN,
+            marginy: MARGIN,
             ..Default::default()
         };
         dagre::layout(&mut layout, Some(options));
@@ -213,7 +258,7 @@ fn shape_label(edge: &Edge, route: &EdgeLabel) -> Option<String> {
     })
 }
 
-fn layer_box(node: &Node, place: &NodeLabel) -> Option<String> {
+fn layer_box(number: usize, node: &Node, place: &NodeLabel) -> Option<String> {
     let x = place.x?;
     let width = place.width;
     let height = place.height;
@@ -222,7 +267,7 @@ fn layer_box(node: &Node, place: &NodeLabel) -> Option<String> {
     let fill = node.fill;
     let (stroke, thickness) = node.border();
     let mut markup = format!(
-        "<rect x=\"{left:.0}\" y=\"{top:.0}\" width=\"{width:.0}\" height=\"{height:.0}\" \
+        "<g id=\"box{number}\">\n<rect x=\"{left:.0}\" y=\"{top:.0}\" width=\"{width:.0}\" height=\"{height:.0}\" \
          rx=\"6\" fill=\"#{fill:06x}\" stroke=\"#{stroke:06x}\" stroke-width=\"{thickness}\"/>\n"
     );
     for (index, line) in node.lines.iter().enumerate() {
@@ -237,5 +282,5 @@ fn layer_box(node: &Node, place: &NodeLabel) -> Option<String> {
             escaped(line, "&#")
         );
     }
-    Some(markup)
+    Some(markup + "</g>\n")
 }

@@ -1,0 +1,90 @@
+"""The JSON's data, for type checkers. At run time these are plain dictionaries."""
+
+from typing import Literal, TypedDict
+
+class Place(TypedDict):
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+class _InOtherFile(TypedDict, total=False):
+    file: str
+
+class Related(Place, _InOtherFile):
+    message: str
+
+class Edit(Place):
+    text: str
+
+class Fix(TypedDict):
+    title: str
+    safe: bool
+    edits: list[Edit]
+
+class Diagnostic(Place):
+    file: str
+    rule: str
+    category: str
+    severity: Literal["error", "warning", "note"]
+    message: str
+    help: str
+    layer: str | None
+    related: list[Related]
+    fix: Fix | None
+
+class Check(TypedDict):
+    diagnostics: list[Diagnostic]
+
+Shape = list[int | None] | None
+
+class Top(TypedDict):
+    name: str
+    shape: Shape
+
+class Layer(TypedDict):
+    name: str
+    type: str
+    tops: list[Top]
+    params: list[Shape] | None
+    macs: int | None
+
+class Summary(TypedDict):
+    phase: str
+    stages: list[str]
+    level: int
+    dialect: str
+    caffe: str
+    layers: list[Layer]
+    total_params: int | None
+    total_macs: int | None
+
+class LayerMemory(TypedDict):
+    name: str
+    type: str
+    bytes: int | None
+
+class Saving(TypedDict):
+    change: str
+    bytes: int
+
+class Memory(TypedDict):
+    mode: str
+    engine: str
+    caffe: str
+    batch_size: int | None
+    buffers_bytes: int | None
+    overhead_bytes: int
+    total_bytes: int | None
+    gpu: str
+    cuda: str
+    current_toolkit_total_bytes: int | None
+    lower_bound_bytes: int | None
+    missing: list[str]
+    budget_bytes: int | None
+    reserved_bytes: int | None
+    max_batch_size: int | None
+    by_kind: dict[str, int | None]
+    layers: list[LayerMemory]
+    assumptions: list[str]
+    savings: list[Saving]
