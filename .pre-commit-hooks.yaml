@@ -23,3 +23,10 @@
   files: \.(prototxt|pt)$
   require_serial: true
   verbose: true
+- id: caffelint-fmt
+  name: caffelint fmt
+  description: Format Caffe nets and solvers. Builds caffelint with cargo.
+  entry: caffelint fmt
+  language: rust
+  files: \.(prototxt|pt)$
+  require_serial: true

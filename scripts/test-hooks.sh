@@ -13,8 +13,9 @@ cd "$scratch/models"
 git config user.name test
 git config user.email test@example.com
 
+# use_hook ID [ARGUMENTS]
 use_hook() {
-  printf 'repos:\n- repo: %s\n  rev: %s\n  hooks:\n  - id: %s\n    args: [--vram, 2GiB]\n' "$root" "$revision" "$1" > .pre-commit-config.yaml
+  printf 'repos:\n- repo: %s\n  rev: %s\n  hooks:\n  - id: %s\n    args: [%s]\n' "$root" "$revision" "$1" "${2---vram, 2GiB}" > .pre-commit-config.yaml
 }
 
 # expect committed|refused TEXT: commits everything, and looks for the text in what the hook printed.
@@ -41,6 +42,12 @@ expect refused in-place-shape-change
 use_hook caffelint-fix
 expect refused "files were modified"
 expect committed "No findings in 1 file"
+
+use_hook caffelint-fmt ""
+echo 'item{name:"cat" label:1}' >> labelmap.prototxt
+expect refused "files were modified"
+expect committed Passed
+grep -qx '  name: "cat"' labelmap.prototxt
 
 use_hook caffelint-system
 cp "$root/samples/faulty/ssd_high_threshold.prototxt" .

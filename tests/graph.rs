@@ -64,3 +64,23 @@ fn sixty_shortcuts_in_a_row_are_laid_out() {
         180
     );
 }
+
+#[test]
+fn boxes_show_what_tells_layers_apart_and_outputs_their_shape() {
+    let folder = net("input: 'data' input_shape { dim: [1, 4, 16, 16] }
+layer { name: 'c' type: 'Convolution' bottom: 'data' top: 'c'
+  convolution_param { num_output: 8 kernel_size: 3 pad: 2 dilation: 2 group: 4 } }
+layer { name: 'p' type: 'Pooling' bottom: 'c' top: 'p' pooling_param { pool: AVE kernel_size: 2 stride: 2 } }
+layer { name: 'own' type: 'Python' bottom: 'c' top: 'own' python_param { module: 'm' layer: 'Anchors' } }");
+    let picture = folder.run("graph net.prototxt").stdout;
+    for part in [
+        "pad 2",
+        "dilation 2",
+        "group 4",
+        "Pooling AVE 2×2",
+        "Anchors",
+        "1×8×8×8",
+    ] {
+        assert_has(&picture, part);
+    }
+}

@@ -203,7 +203,7 @@ fn hints_and_hovers() {
     );
     assert_has(
         &hover("stride: 2", "gro|up: 1"),
-        "`uint32`\n\nSplits the channels into this many independent sets\\.\n\nDefault: 1",
+        "**group**: uint32\n\nSplits the channels into this many independent sets\\.\n\nDefault: 1",
     );
     assert_has(&hover("\"up1\"\n", "\"|[a](b)<i>\"\n"), r"\[a\]\(b\)\<i\>");
 }
@@ -256,6 +256,39 @@ fn definition_references_rename_and_outline() {
     assert_has(
         text(&session.at_cursor("hover")["contents"]["value"]),
         "renamed",
+    );
+}
+
+#[test]
+fn formatting_edits_the_lines_that_change_and_leaves_a_broken_text_alone() {
+    let mut session = Session::new("# 😀\r\nname:'a'|\r\n# end\r\n");
+    let range =
+        json!({ "start": { "line": 1, "character": 0 }, "end": { "line": 2, "character": 0 } });
+    assert_eq!(
+        session.at_cursor("formatting"),
+        json!([{ "range": range, "newText": "name: \"a\"\r\n" }])
+    );
+    assert_eq!(
+        Session::new("layer {|").at_cursor("formatting"),
+        Value::Null
+    );
+}
+
+#[test]
+fn the_editor_obeys_a_baseline() {
+    let folder = support::net(sample(FAULTY));
+    folder.run("check --write-baseline accepted.json");
+    let uri = uri(&folder.path("net.prototxt"));
+    assert!(
+        !Editor::start("utf-16")
+            .open(&uri, &sample(FAULTY))
+            .is_empty()
+    );
+    folder.write("caffelint.toml", "baseline = 'accepted.json'");
+    assert!(
+        Editor::start("utf-16")
+            .open(&uri, &sample(FAULTY))
+            .is_empty()
     );
 }
 

@@ -187,25 +187,50 @@ fn fixing_twice_is_fixing_once() {
     });
 }
 
+/// Each text, and the same words with other spaces and comments between them.
+fn respaced(texts: impl Strategy<Value = String>) -> impl Strategy<Value = (String, String)> {
+    (texts, vec(select(SPACES), 1..8)).prop_map(|(text, spaces)| {
+        let words = text
+            .lines()
+            .flat_map(|line| line.split('#').next().unwrap().split_whitespace());
+        let respaced: String = words
+            .zip(spaces.iter().cycle())
+            .flat_map(|(word, space)| [word, space])
+            .collect();
+        (text, respaced)
+    })
+}
+
 #[test]
-fn reformatting_changes_no_finding() {
+fn respacing_changes_no_finding() {
     check(
         300,
-        (with_extremes(models()), vec(select(SPACES), 1..8)),
-        |(text, spaces)| {
-            let words = text
-                .lines()
-                .flat_map(|line| line.split('#').next().unwrap().split_whitespace());
-            let respaced: String = words
-                .zip(spaces.iter().cycle())
-                .flat_map(|(word, space)| [word, space])
-                .collect();
+        respaced(with_extremes(models())),
+        |(text, respaced)| {
             assert_eq!(
                 fuzzing::findings(respaced.as_bytes()),
                 fuzzing::findings(text.as_bytes())
             );
         },
     );
+}
+
+#[test]
+fn formatting_twice_is_formatting_once() {
+    check(2000, damaged(models()), |bytes| {
+        fuzzing::formatting_settles(&bytes);
+    });
+}
+
+#[test]
+fn formatting_changes_no_finding() {
+    check(300, respaced(with_extremes(models())), |(_, text)| {
+        let formatted = fuzzing::formatting_settles(text.as_bytes()).expect("it parses");
+        assert_eq!(
+            fuzzing::findings(&formatted),
+            fuzzing::findings(text.as_bytes())
+        );
+    });
 }
 
 #[test]
@@ -297,6 +322,7 @@ fn the_server_answers_anywhere_in_any_text() {
                 "documentSymbol",
                 "inlayHint",
                 "codeAction",
+                "formatting",
             ] {
                 let reply = editor.request(&format!("textDocument/{method}"), params.clone());
                 assert!(reply.get("error").is_none(), "{method}: {reply}");

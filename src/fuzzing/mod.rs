@@ -183,6 +183,30 @@ pub fn fixes_settle(bytes: &[u8]) {
     }
 }
 
+/// The text after `fmt`, unless it is refused for a fault of its own.
+pub fn formatting_settles(bytes: &[u8]) -> Option<Vec<u8>> {
+    let path = Path::new(PATH);
+    match crate::format::formatted(path, bytes) {
+        Ok(once) => {
+            let twice = crate::format::formatted(path, &once);
+            assert!(
+                twice.as_ref() == Ok(&once),
+                "a second fmt changes {:?}",
+                String::from_utf8_lossy(&once)
+            );
+            Some(once)
+        }
+        Err(reason) => {
+            assert!(
+                !reason.contains("which is a bug"),
+                "{reason}: {:?}",
+                String::from_utf8_lossy(bytes)
+            );
+            None
+        }
+    }
+}
+
 /// Each finding without its place, sorted.
 pub fn findings(bytes: &[u8]) -> Vec<String> {
     let diagnostics = lint_held(&holding(bytes))

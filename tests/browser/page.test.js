@@ -119,3 +119,16 @@ test("a layer's name stays text", async (context) => {
   assert.equal(await box(page, name).count(), 1);
   assert.equal(await page.locator("img").count(), 0);
 });
+
+test("no edge or label leaves the canvas", async (context) => {
+  // Two inputs that skip most of the net, as the boxes and the image's size do in a detector.
+  const skipping = `layer { name: 'more' type: 'Input' top: 'boxes' top: 'size' input_param { shape { dim: [1, 8, 16, 16] } } }
+    layer { name: 'end' type: 'Concat' bottom: 'boxes' bottom: 'size' bottom: 'sum0' bottom: 'sum2' bottom: 'sum6' top: 'end' }`;
+  const page = await open(context, deepNet(6) + skipping);
+  const canvas = await page.locator("svg").boundingBox();
+  for (const part of await page.locator("svg > path, svg > text, svg > g").all()) {
+    const place = await part.boundingBox();
+    assert.ok(place.x >= canvas.x && place.x + place.width <= canvas.x + canvas.width);
+  }
+  assert.ok((await page.locator("svg > path").count()) > 20);
+});

@@ -27,7 +27,22 @@ pub fn notification(method: &str, params: Value) -> String {
 }
 
 impl Editor {
+    /// One that takes all that a current editor does.
     pub fn start(encoding: &str) -> Self {
+        let capabilities = json!({
+            "general": { "positionEncodings": [encoding] },
+            "textDocument": {
+                "hover": { "contentFormat": ["markdown"] },
+                "completion": { "completionItem": { "documentationFormat": ["markdown"] } },
+                "documentSymbol": { "hierarchicalDocumentSymbolSupport": true },
+                "codeAction": { "codeActionLiteralSupport": {} },
+            },
+        });
+        Self::offering(capabilities, encoding)
+    }
+
+    /// `encoding` is the one that the server must choose.
+    pub fn offering(capabilities: Value, encoding: &str) -> Self {
         let mut server = Command::new(env!("CARGO_BIN_EXE_caffelint"))
             .arg("lsp")
             .stdin(Stdio::piped())
@@ -60,10 +75,7 @@ impl Editor {
             inbox,
             last_id: 0,
         };
-        let reply = editor.request(
-            "initialize",
-            json!({ "capabilities": { "general": { "positionEncodings": [encoding] } } }),
-        );
+        let reply = editor.request("initialize", json!({ "capabilities": capabilities }));
         assert_eq!(
             reply["result"]["capabilities"]["positionEncoding"],
             encoding
@@ -97,7 +109,7 @@ impl Editor {
         self.send(&framed(
             &json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }).to_string(),
         ));
-        self.next(|message| message["id"] == id)
+        self.next(|message| message["id"] == id && message["method"].is_null())
     }
 
     /// The next diagnostics that are published for a file.

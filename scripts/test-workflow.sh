@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Lints the GitHub workflow that the docs give. Needs actionlint on the PATH.
+set -euo pipefail
+root=$(git rev-parse --show-toplevel)
+workflow=$(sed -n '/^name: caffelint$/,/^```/p' "$root/docs/hooks-and-ci.md" | sed '$d')
+grep -q upload-sarif <<< "$workflow"
+actionlint - <<< "$workflow"
+echo "ok: the workflow passes actionlint"
