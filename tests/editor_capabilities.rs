@@ -79,7 +79,9 @@ fn without_action_literals_a_fix_is_a_command() {
 fn a_changed_configuration_refreshes_the_hints() {
     let mut session =
         Session::offering(json!({ "workspace": { "inlayHint": { "refreshSupport": true } } }));
-    session.folder.write("caffelint.toml", "shape = ['data=7x3x16x16']");
+    session
+        .folder
+        .write("caffelint.toml", "shape = ['data=7x3x16x16']");
     let change =
         json!({ "changes": [{ "uri": uri(&session.folder.path("caffelint.toml")), "type": 1 }] });
     session
@@ -89,6 +91,6 @@ fn a_changed_configuration_refreshes_the_hints() {
         .editor
         .next(|message| message["method"] == "workspace/inlayHint/refresh");
     let whole = json!({ "textDocument": { "uri": session.uri } });
-let hints = session.editor.request("textDocument/inlayHint", whole);
-assert_has(&hints.to_string(), "7×16×16×16");
+    let hints = session.editor.request("textDocument/inlayHint", whole);
+    assert_has(&hints.to_string(), "7×16×16×16");
 }

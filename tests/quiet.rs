@@ -59,10 +59,12 @@ fn a_note_is_one_line_and_many_are_a_count() {
     assert_has(&few[0], "net.prototxt:1:");
     assert_eq!(few.len(), 1 + folder.findings("--vram 8GiB").len());
 
-    for copy in 0..20 {
+    // Notes in the same words would fold into one line.
+    for copy in 1..=20 {
+        let outputs = format!("num_output: {}", copy * 1_000_000);
         folder.write(
             &format!("{copy}.prototxt"),
-            noted_net(&format!("data{copy}")),
+            noted_net("data").replace("num_output: 2", &outputs),
         );
     }
     let many = lines();
