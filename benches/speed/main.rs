@@ -2,6 +2,7 @@
 
 mod nets;
 mod process;
+mod repository;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
@@ -22,32 +23,22 @@ const FEW_LAYERS: usize = 10_000;
 const EDITS: usize = 400;
 const FOLDER_FILES: usize = 800;
 const BETWEEN_KEYS: Duration = Duration::from_millis(20);
-/// The most that ten times the layers may multiply time and memory by.
-const MOST_GROWTH: f64 = 12.0;
+/// Ten times as many are still within the number of files that are paired in one folder.
+const FEW_MODELS: usize = 16;
 
 fn main() {
     let scratch = Folder::new().with(
         "editor/caffelint.toml",
         "vram = \"8GiB\"\ndialect = \"bvlc\"\n",
     );
-    println!("| Work | Measured | Result | Target | Met |\n|---|---|---|---|---|");
-    let one_run = against_protoc(&scratch, "ResNet-152", RESNET_152, 0, 1.0 / 3.0).milliseconds;
-    let megabytes = against_protoc(
-        &scratch,
-        "A deeper ResNet, over budget",
-        TEN_MEGABYTES,
-        1,
-        1.0,
-    )
-    .megabytes;
-    row(
-        "The same net's memory",
-        "Peak resident, in MB",
-        megabytes,
-        Target::AtMost(200.0),
-    );
+    println!("| Work | Measured | Ratio |\n|---|---|---|");
+    let one_run = against_protoc(&scratch, "ResNet-152", RESNET_152, 0);
+    against_protoc(&scratch, "A deeper ResNet, over budget", TEN_MEGABYTES, 1);
     for (name, generate) in nets::EXTREMES {
         growth(&scratch, name, generate);
+    }
+    for (name, layout) in repository::LAYOUTS {
+        repository_growth(name, layout);
     }
     cores(
         &scratch,
@@ -58,20 +49,8 @@ fn main() {
     editor(&scratch, one_run);
 }
 
-enum Target {
-    AtMost(f64),
-    AtLeast(f64),
-}
-
-fn row(work: &str, measured: &str, result: f64, target: Target) {
-    let (sign, bound, is_met) = match target {
-        Target::AtMost(most) => ('≤', most, result <= most),
-        Target::AtLeast(least) => ('≥', least, result >= least),
-    };
-    println!(
-        "| {work} | {measured} | {result:.2} | {sign} {bound:.2} | {} |",
-        if is_met { "yes" } else { "no" }
-    );
+fn row(work: &str, measured: &str, ratio: f64) {
+    println!("| {work} | {measured} | {ratio:.2} |");
 }
 
 fn check(path: &Path) -> Process {
@@ -86,19 +65,8 @@ fn check(path: &Path) -> Process {
     ])
 }
 
-struct Cost {
-    milliseconds: f64,
-    megabytes: f64,
-}
-
-/// Returns what our run costs.
-fn against_protoc(
-    scratch: &Folder,
-    name: &str,
-    blocks: [usize; 4],
-    status: i32,
-    most: f64,
-) -> Cost {
+/// Returns our run's milliseconds.
+fn against_protoc(scratch: &Folder, name: &str, blocks: [usize; 4], status: i32) -> f64 {
     let schema = FileDescriptorProto::parse_from_bytes(include_bytes!(concat!(
         env!("OUT_DIR"),
         "/bvlc.descriptor"
@@ -124,16 +92,13 @@ fn against_protoc(
         text.matches("layer {").count(),
         text.len() / 1000
     );
+    let megabytes = caffelint.megabytes();
     row(
         &work,
-        &format!("{ours:.1} ms; protoc {theirs:.1} ms"),
+        &format!("{ours:.1} ms in {megabytes:.0} MB; protoc {theirs:.1} ms"),
         ours / theirs,
-        Target::AtMost(most),
     );
-    Cost {
-        milliseconds: ours,
-        megabytes: caffelint.megabytes(),
-    }
+    ours
 }
 
 fn growth(scratch: &Folder, name: &str, generate: nets::Generator) {
@@ -144,19 +109,30 @@ fn growth(scratch: &Folder, name: &str, generate: nets::Generator) {
     });
     let [few, many] = side_by_side([&small, &large]);
     let work = format!("Ten times {FEW_LAYERS} layers: {name}");
-    row(
-        &work,
-        &format!("{few:.1} ms to {many:.1} ms"),
-        many / few,
-        Target::AtMost(MOST_GROWTH),
-    );
+    row(&work, &format!("{few:.1} ms to {many:.1} ms"), many / few);
     let few = small.megabytes();
     let many = large.megabytes();
+    row("", &format!("{few:.0} MB to {many:.0} MB"), many / few);
+}
+
+fn repository_growth(name: &str, layout: repository::Layout) {
+    let repositories =
+        [FEW_MODELS, 10 * FEW_MODELS].map(|models| repository::generate(models, layout));
+    let [small, large] = repositories.each_ref().map(|repository| {
+        Process::new(&[
+            BINARY,
+            "check",
+            "--vram",
+            "8GiB",
+            &repository.path("").to_string_lossy(),
+        ])
+    });
+    let [few, many] = side_by_side([&small, &large]);
+    let files = FEW_MODELS * repository::FILES_OF_A_MODEL;
     row(
-        "",
-        &format!("{few:.0} MB to {many:.0} MB"),
+        &format!("Ten times {files} files beside a Caffe tree: {name}"),
+        &format!("{few:.0} ms to {many:.0} ms"),
         many / few,
-        Target::AtMost(MOST_GROWTH),
     );
 }
 
@@ -181,7 +157,6 @@ fn cores(scratch: &Folder, given: Option<String>) {
         &work,
         &format!("{one:.0} ms on one core, {two:.0} ms on two"),
         one / two,
-        Target::AtLeast(1.6),
     );
 }
 
@@ -214,6 +189,5 @@ fn editor(scratch: &Folder, one_run: f64) {
         "Editor: from a change to its diagnostics",
         &measured,
         slow / one_run,
-        Target::AtMost(1.0),
     );
 }

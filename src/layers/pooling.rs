@@ -151,8 +151,10 @@ impl<'a> Pooling<'a> {
     }
 
     fn rounds_up(&self) -> bool {
+        // Most forks lack the field, and asking for its default would decode the schema of all the others.
+        let has_switch = self.settings.takes("ceil_mode") || self.settings.has("ceil_mode");
         self.settings.choice_or_default("round_mode") == "CEIL"
-            && self.settings.flag_or_default("ceil_mode")
+            && (!has_switch || self.settings.flag_or_default("ceil_mode"))
     }
 
     fn check_settings(&self, s: &mut Setup) {

@@ -122,8 +122,10 @@ fn training_net_of<'o>(
 ) -> Option<&'o Outline> {
     let is_only_pair = deploys.len() == 1 && trainings.len() == 1;
     let candidates = trainings.iter().filter(|training| {
-        deploy.has_the_layers_of(training)
-            && (is_only_pair || deploy.is_named_like(training) || deploy.distance(training).0 == 0)
+        (is_only_pair
+            || deploy.is_named_like(training)
+            || deploy.fingerprints.is_subset(&training.fingerprints))
+            && deploy.has_the_layers_of(training)
     });
     let closest = candidates.min_by_key(|training| {
         let (own, theirs) = deploy.distance(training);
