@@ -46,7 +46,20 @@ fn main() {
             .skip(1)
             .find(|word| !word.starts_with("--")),
     );
-    editor(&scratch, one_run);
+    editor(
+        &scratch,
+        "Editor: from a change to its diagnostics",
+        one_run,
+    );
+    for model in 0..FEW_MODELS {
+        repository::add_model(&scratch, &format!("editor/m{model}_"), model);
+    }
+    let neighbours = FEW_MODELS * repository::FILES_OF_A_MODEL;
+    editor(
+        &scratch,
+        &format!("The same, in a folder with {neighbours} more files"),
+        one_run,
+    );
 }
 
 fn row(work: &str, measured: &str, ratio: f64) {
@@ -77,8 +90,9 @@ fn against_protoc(scratch: &Folder, name: &str, blocks: [usize; 4], status: i32)
     };
     scratch.write("caffe.descriptors", set.write_to_bytes().unwrap());
     let text = nets::resnet(blocks);
-    let path = scratch.path("resnet.prototxt");
-    scratch.write("resnet.prototxt", &text);
+    let file = format!("{}/resnet.prototxt", text.len());
+    scratch.write(&file, &text);
+    let path = scratch.path(&file);
     let descriptors = format!(
         "--descriptor_set_in={}",
         scratch.path("caffe.descriptors").display()
@@ -103,7 +117,7 @@ fn against_protoc(scratch: &Folder, name: &str, blocks: [usize; 4], status: i32)
 
 fn growth(scratch: &Folder, name: &str, generate: nets::Generator) {
     let [small, large] = [FEW_LAYERS, 10 * FEW_LAYERS].map(|layers| {
-        let file = format!("{layers}.prototxt");
+        let file = format!("{layers}/net.prototxt");
         scratch.write(&file, generate(layers));
         check(&scratch.path(&file)).ending_with(name.contains("fault").into())
     });
@@ -161,8 +175,9 @@ fn cores(scratch: &Folder, given: Option<String>) {
 }
 
 /// Breaks and mends the input's channel count in turn, at a typist's pace.
-fn editor(scratch: &Folder, one_run: f64) {
+fn editor(scratch: &Folder, work: &str, one_run: f64) {
     let text = nets::resnet(RESNET_152);
+    scratch.write("editor/resnet.prototxt", &text);
     let uri = uri(&scratch.path("editor/resnet.prototxt"));
     let (line, column) = text
         .lines()
@@ -185,9 +200,5 @@ fn editor(scratch: &Folder, one_run: f64) {
     }
     let slow = percentile(times, 95);
     let measured = format!("95% within {slow:.1} ms; one run {one_run:.1} ms");
-    row(
-        "Editor: from a change to its diagnostics",
-        &measured,
-        slow / one_run,
-    );
+    row(work, &measured, slow / one_run);
 }

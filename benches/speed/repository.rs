@@ -44,7 +44,7 @@ fn add_layer_class(repository: &Folder, name: &str) {
 }
 
 /// The models share their layers' names, which is what makes pairing hard.
-fn add_model(repository: &Folder, start: &str, model: usize) {
+pub fn add_model(repository: &Folder, start: &str, model: usize) {
     let deploy = nets::resnet([3, 4, 4 + model % 4, 3])
         .replace("num_output: 1000", &format!("num_output: {}", 10 + model))
         + "layer { name: 'own' type: 'Own1' bottom: 'pool5' top: 'own' }\n";

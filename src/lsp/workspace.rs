@@ -15,7 +15,7 @@ use super::positions::path_of;
 use super::protocol::{Range, severity_number};
 use crate::disk::{Files, MAX_TEXT_BYTES, Overlay};
 use crate::lint::{self, Diagnostic, FileReport, Sieve};
-use crate::project::Project;
+use crate::project::{Outlines, Project};
 use crate::report::{file_reference, spelled_out};
 use crate::settings::{Config, Settings};
 use crate::source::{Source, Span};
@@ -35,6 +35,7 @@ pub struct Workspace {
     pub files: Overlay,
     /// Those that the editor has open.
     pub folders: Vec<PathBuf>,
+    outlines: Arc<Outlines>,
     /// By URI.
     open: BTreeMap<String, OpenText>,
     /// One for each open file and each net that those name, by URI.
@@ -85,6 +86,7 @@ impl Workspace {
             are_hints_outdated: false,
             files: Overlay::default(),
             folders: Vec::new(),
+            outlines: Arc::default(),
             open: BTreeMap::new(),
             reports: BTreeMap::new(),
             unpublished: BTreeSet::new(),
@@ -105,7 +107,9 @@ impl Workspace {
     }
 
     pub fn project(&self) -> Project<'_> {
-        lint::project(&self.files, Settings::default()).with_folders(&self.folders)
+        lint::project(&self.files, Settings::default())
+            .with_folders(&self.folders)
+            .with_outlines(self.outlines.clone())
     }
 
     pub fn source(&self, uri: &str) -> Option<Arc<Source>> {
@@ -268,7 +272,9 @@ impl Workspace {
 
     /// Returns the new reports.
     fn lint_stale_texts(&mut self, troubles: &mut BTreeSet<String>) -> Vec<FileReport> {
-        let project = lint::project(&self.files, Settings::default()).with_folders(&self.folders);
+        let project = lint::project(&self.files, Settings::default())
+            .with_folders(&self.folders)
+            .with_outlines(self.outlines.clone());
         let sieve = Sieve::default();
         let mut fresh = Vec::new();
         for (uri, text) in self

@@ -7,19 +7,21 @@ mod data;
 mod findings;
 mod loaded;
 mod model;
+mod outline;
 mod pairing;
 mod partners;
 mod weights;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
 pub use findings::Findings;
 pub use loaded::Loaded;
 pub use model::Model;
+pub use outline::Outlines;
 
 use crate::disk::{self, Entry, Files};
 use crate::forks::Trees;
@@ -29,7 +31,6 @@ use crate::settings::{Config, DialectChoice, RuleId, Settings};
 use crate::source::Source;
 use crate::wording::{did_you_mean, quoted};
 use pairing::Pairs;
-use std::sync::OnceLock;
 
 type Found = Result<Option<Arc<Config>>, String>;
 
@@ -45,6 +46,7 @@ pub struct Project<'a> {
     trees: Trees,
     /// By the full path of their folder.
     pairs: Mutex<FxHashMap<PathBuf, Arc<OnceLock<Arc<Pairs>>>>>,
+    outlines: Arc<Outlines>,
     troubles: Mutex<BTreeSet<String>>,
     remarks: Mutex<BTreeSet<String>>,
     /// The tops of the nets so far. Kept only under `--shape`.
@@ -61,6 +63,7 @@ impl<'a> Project<'a> {
             full_paths: Mutex::default(),
             trees: Trees::new(files),
             pairs: Mutex::default(),
+            outlines: Arc::default(),
             troubles: Mutex::default(),
             remarks: Mutex::default(),
             blobs: Mutex::default(),

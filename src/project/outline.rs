@@ -1,0 +1,153 @@
+//! As much of each net as pairing needs.
+
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use memchr::memmem;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::locked;
+use crate::compare::fingerprint;
+use crate::layers::is_computing;
+use crate::model::{Choice, Document, Kind, Layer, Net};
+use crate::source::Source;
+
+/// The shares of a deploy net's and of a training net's layers that the other must have by name.
+const LEAST_OF_DEPLOY: f64 = 0.7;
+const LEAST_OF_TRAINING: f64 = 0.5;
+/// The words of a file's name that tell its role, and not its model.
+const ROLE_WORDS: [&str; 12] = [
+    "train",
+    "training",
+    "val",
+    "test",
+    "trainval",
+    "traintest",
+    "deploy",
+    "inference",
+    "predict",
+    "net",
+    "model",
+    "and",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Training,
+    Deploy,
+}
+
+pub(super) struct Outline {
+    pub path: PathBuf,
+    pub role: Role,
+    pub words: BTreeSet<String>,
+    names: FxHashSet<String>,
+    fingerprints: FxHashSet<u64>,
+}
+
+fn role_of(net: &Net) -> Option<Role> {
+    let is_loss = |layer: &Layer| {
+        layer.is_named_like_a_loss() || layer.loss_weights.iter().any(|weight| weight.value != 0.0)
+    };
+    let mut sources = net
+        .layers
+        .iter()
+        .filter(|layer| layer.bottoms.is_empty())
+        .peekable();
+    if net.layers.iter().any(is_loss) {
+        Some(Role::Training)
+    } else if sources.peek().is_some() && sources.all(crate::layers::is_input) {
+        Some(Role::Deploy)
+    } else {
+        None
+    }
+}
+
+impl Outline {
+    fn new(path: &Path, document: &Document) -> Option<Self> {
+        if document.kind != Kind::Net || document.faults.iter().any(|fault| fault.aborts()) {
+            return None;
+        }
+        let net = Net::from_file(document.root());
+        let inner = || net.layers.iter().filter(|layer| is_computing(layer));
+        let stem = path.file_stem()?.to_string_lossy().to_lowercase();
+        let words = stem.split(|character: char| !character.is_alphanumeric());
+        Some(Self {
+            path: path.to_owned(),
+            role: role_of(&net)?,
+            words: words
+                .filter(|word| !word.is_empty() && !ROLE_WORDS.contains(word))
+                .map(str::to_owned)
+                .collect(),
+            names: inner().map(|layer| layer.name.value.to_string()).collect(),
+            fingerprints: inner().map(fingerprint).collect(),
+        })
+    }
+
+    pub fn has_the_layers_of(&self, training: &Self) -> bool {
+        let shared = self.names.intersection(&training.names).count() as f64;
+        shared > 0.0
+            && shared >= LEAST_OF_DEPLOY * self.names.len() as f64
+            && shared >= LEAST_OF_TRAINING * training.names.len() as f64
+    }
+
+    /// How many layers of this deploy net the training net lacks or sets up otherwise, and the reverse.
+    pub fn distance(&self, training: &Self) -> (usize, usize) {
+        let shared = self
+            .fingerprints
+            .intersection(&training.fingerprints)
+            .count();
+        (
+            self.fingerprints.len() - shared,
+            training.fingerprints.len() - shared,
+        )
+    }
+
+    pub fn is_part_of(&self, training: &Self) -> bool {
+        self.fingerprints.is_subset(&training.fingerprints)
+    }
+
+    pub fn is_named_like(&self, other: &Self) -> bool {
+        self.words.is_subset(&other.words) || other.words.is_subset(&self.words)
+    }
+}
+
+/// Whether a text could be a training net. This is far quicker than parsing it.
+pub(super) fn mentions_a_loss(source: &Source) -> bool {
+    ["loss", "Loss", "LOSS"]
+        .iter()
+        .any(|word| memmem::find(&source.bytes, word.as_bytes()).is_some())
+}
+
+/// Each file's latest outline. An editor keeps them, so that a keystroke does not parse a whole folder.
+#[derive(Default)]
+pub struct Outlines(Mutex<FxHashMap<PathBuf, Remembered>>);
+
+struct Remembered {
+    text_hash: u64,
+    outline: Option<Arc<Outline>>,
+}
+
+impl Outlines {
+    pub(super) fn of(&self, source: Source) -> Option<Arc<Outline>> {
+        let text_hash = FxBuildHasher.hash_one(&source.bytes[..]);
+        if let Some(known) = locked(&self.0).get(&source.path)
+            && known.text_hash == text_hash
+        {
+            return known.outline.clone();
+        }
+        let path = source.path.clone();
+        let document = Document::new(Arc::new(source), Choice::default())
+            .within_limits()
+            .ok()?;
+        let outline = Outline::new(&path, &document).map(Arc::new);
+        let remembered = Remembered {
+            text_hash,
+            outline: outline.clone(),
+        };
+        locked(&self.0).insert(path, remembered);
+        outline
+    }
+}
