@@ -230,3 +230,26 @@ fn the_editor_renames_a_layer_in_both_files() {
     assert_has(&answer, "train.prototxt");
     assert_has(&rename("pool"), "already has a layer");
 }
+
+#[test]
+fn the_editor_pairs_by_a_neighbours_present_text() {
+    let folder = pair(&[("num_output: 5", "num_output: 6")]);
+    let deploy = uri(&folder.path("deploy.prototxt"));
+    let training = folder.read("train.prototxt");
+    let mut editor = Editor::start("utf-16");
+    let drifts =
+        |found: Vec<serde_json::Value>| found.iter().any(|one| one["code"] == "deploy-drift");
+
+    folder.write(
+        "train.prototxt",
+        format!("{DATA}{}", LOSS.replace("'fc'", "'data'")),
+    );
+    assert!(!drifts(
+        editor.open(&deploy, &folder.read("deploy.prototxt"))
+    ));
+
+    folder.write("train.prototxt", training);
+    let start = json!({ "line": 0, "character": 0 });
+    let keystroke = json!([{ "range": { "start": start, "end": start }, "newText": " " }]);
+    assert!(drifts(editor.apply(&deploy, &keystroke)));
+}
