@@ -83,14 +83,21 @@ pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget
             .filter(|&size| size <= MOST)
             .and_then(&mut total)
     });
+    if largest.is_none() && step == 1 {
+        return Some(Fit {
+            largest,
+            step,
+            is_fixed: false,
+            is_reshapes_doing: false,
+        });
+    }
     let can_double = total(step.saturating_mul(2)).is_some();
     let is_limited = step > 1 || !can_double;
     let refused_size = if step > 1 { 1 } else { 2 };
     let is_reshapes_doing =
         is_limited && has_stubborn_reshape(&at(refused_size).nets[net], &reference.nets[net]);
     // A batch of 1 that cannot be doubled may merely be as large as a blob can be.
-    let is_fixed =
-        step == written && !can_double && (step > 1 || largest.is_some() && is_reshapes_doing);
+    let is_fixed = step == written && !can_double && (step > 1 || is_reshapes_doing);
     Some(Fit {
         largest: largest.map(|multiple| multiple * step),
         step,

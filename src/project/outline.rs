@@ -44,6 +44,8 @@ pub(super) struct Outline {
     pub role: Role,
     pub words: BTreeSet<String>,
     names: FxHashSet<String>,
+    /// The layers that repeat an earlier one with its weights, as a siamese net's second tower does.
+    repeated: usize,
     fingerprints: FxHashSet<u64>,
 }
 
@@ -65,6 +67,14 @@ fn role_of(net: &Net) -> Option<Role> {
     }
 }
 
+fn count_repeated<'a>(layers: impl Iterator<Item = &'a Layer<'a>>) -> usize {
+    let mut seen = FxHashSet::default();
+    let first_weights = layers.filter_map(|layer| layer.params.first()?.shared_name.as_ref());
+    first_weights
+        .filter(|name| !seen.insert(&name.value))
+        .count()
+}
+
 impl Outline {
     fn new(path: &Path, document: &Document) -> Option<Self> {
         if document.kind != Kind::Net || document.faults.iter().any(|fault| fault.aborts()) {
@@ -82,6 +92,7 @@ impl Outline {
                 .map(str::to_owned)
                 .collect(),
             names: inner().map(|layer| layer.name.value.to_string()).collect(),
+            repeated: count_repeated(inner()),
             fingerprints: inner().map(fingerprint).collect(),
         })
     }
@@ -90,7 +101,8 @@ impl Outline {
         let shared = self.names.intersection(&training.names).count() as f64;
         shared > 0.0
             && shared >= LEAST_OF_DEPLOY * self.names.len() as f64
-            && shared >= LEAST_OF_TRAINING * training.names.len() as f64
+            && shared
+                >= LEAST_OF_TRAINING * training.names.len().saturating_sub(training.repeated) as f64
     }
 
     /// How many layers of this deploy net the training net lacks or sets up otherwise, and the reverse.

@@ -8,6 +8,7 @@ use super::{Loaded, Model, Project};
 use crate::analysis::Analysis;
 use crate::layers::{Dim, Shape};
 use crate::memory::Job;
+use crate::model::Layer;
 
 const IMAGE_AXES: usize = 4;
 
@@ -52,30 +53,60 @@ impl<'a> Model<'a> {
             let Some((name, own)) = open_image(net) else {
                 continue;
             };
-            let mut shape = image.with(0, Dim::UNKNOWN);
-            if let Some(channels) = own.dim(1).get() {
-                shape = shape.with(1, channels);
-            }
+            let stacked = stacked_images(net, name, &image.name);
+            let channels = match own.dim(1).get() {
+                Some(channels) => channels.into(),
+                None => image.shape.dim(1) * stacked,
+            };
+            let shape = image.shape.with(0, Dim::UNKNOWN).with(1, channels);
             let resized = net.again(|overrides| {
                 overrides.shapes.insert(name.to_owned(), shape);
             });
             if resized.abort_count() <= net.abort_count() {
                 *net = Rc::new(resized);
-                job.borrowed_size = Some(format!(
+                let mut assumption = format!(
                     "the images are {}, as in {}",
-                    image.tail(1),
+                    image.shape.tail(1),
                     path.display()
-                ));
+                );
+                if stacked > 1 {
+                    assumption += &format!(", with {stacked} stacked in each sample");
+                }
+                job.borrowed_size = Some(assumption);
             }
         }
         job
     }
 }
 
-fn image_of(deploy: &Model) -> Option<Shape> {
+/// A deploy net's input.
+struct Image {
+    name: String,
+    shape: Shape,
+}
+
+fn image_of(deploy: &Model) -> Option<Image> {
     let net = deploy.analyses.first()?;
-    let image = net.top_shape(net.batch?.node, 0);
-    (image.rank() == Some(IMAGE_AXES) && image.count().get().is_some()).then_some(image)
+    let id = net.batch?.node;
+    let shape = net.top_shape(id, 0);
+    let name = net.graph.node(id).layer?.tops.first()?.value.to_string();
+    let is_image = shape.rank() == Some(IMAGE_AXES) && shape.count().get().is_some();
+    is_image.then_some(Image { name, shape })
+}
+
+/// A siamese net reads several images as the channels of one, and cuts the deploy net's input out of that.
+fn stacked_images(net: &Analysis, source: &str, deployed_input: &str) -> i64 {
+    let cuts_it = |(_, layer): &(_, &Layer)| {
+        let settings = layer.settings("slice_param");
+        settings.exists()
+            && settings.int_or_default("axis") == 1
+            && settings.int_or_default("slice_dim") == 1
+            && layer.bottoms.iter().any(|bottom| bottom.value == source)
+            && layer.tops.iter().any(|top| top.value == deployed_input)
+    };
+    net.layers()
+        .find(cuts_it)
+        .map_or(1, |(_, slice)| slice.tops.len() as i64)
 }
 
 /// The name and shape of the first input, if its height or width is open.

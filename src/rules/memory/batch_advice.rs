@@ -32,7 +32,9 @@ impl Advice {
         if let Some(largest) = fit.largest {
             return Self::one_batch(job, net, fit, largest);
         }
-        if let Some(sizes) = fitting_batches(job, budget) {
+        if job.nets.len() > 1
+            && let Some(sizes) = fitting_batches(job, budget)
+        {
             return Self::every_batch(job, &sizes);
         }
         if fit.is_fixed {
