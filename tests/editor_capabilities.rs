@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 use support::editor::{Editor, notification, uri};
 use support::{Folder, assert_has, sample, text};
 
-struct Session {
+struct Client {
     editor: Editor,
     folder: Folder,
     uri: String,
     diagnostics: Vec<Value>,
 }
 
-impl Session {
+impl Client {
     fn offering(capabilities: Value) -> Self {
         let mut editor = Editor::offering(capabilities, "utf-16");
         let folder = Folder::new();
@@ -44,53 +44,53 @@ impl Session {
 
 #[test]
 fn a_bare_client_gets_flat_symbols_plain_text_and_no_action() {
-    let mut session = Session::offering(json!({}));
-    let symbols = session.ask("documentSymbol");
-    assert_eq!(symbols[0]["location"]["uri"], session.uri);
+    let mut client = Client::offering(json!({}));
+    let symbols = client.ask("documentSymbol");
+    assert_eq!(symbols[0]["location"]["uri"], client.uri);
     assert!(symbols[0].get("selectionRange").is_none());
 
-    let hover = session.ask("hover");
+    let hover = client.ask("hover");
     assert_eq!(hover["contents"]["kind"], "plaintext");
     assert_has(text(&hover["contents"]["value"]), "4×16×16×16");
     assert!(!text(&hover["contents"]["value"]).contains("**"));
 
-    assert_eq!(session.ask("codeAction"), json!([]));
+    assert_eq!(client.ask("codeAction"), json!([]));
 }
 
 #[test]
 fn without_action_literals_a_fix_is_a_command() {
-    let mut session = Session::offering(json!({ "workspace": { "applyEdit": true } }));
-    let command = session.ask("codeAction")[0].clone();
+    let mut client = Client::offering(json!({ "workspace": { "applyEdit": true } }));
+    let command = client.ask("codeAction")[0].clone();
     assert_has(text(&command["title"]), "Name the top");
 
     let request = json!({ "jsonrpc": "2.0", "id": "run", "method": "workspace/executeCommand", "params": command });
-    session
+    client
         .editor
         .send(&support::editor::framed(&request.to_string()));
-    let asked = session
+    let asked = client
         .editor
         .next(|message| message["method"] == "workspace/applyEdit");
-    let edits = &asked["params"]["edit"]["changes"][&session.uri];
-    let left = session.editor.apply(&session.uri, edits);
+    let edits = &asked["params"]["edit"]["changes"][&client.uri];
+    let left = client.editor.apply(&client.uri, edits);
     assert!(left.iter().all(|found| found["severity"] != 1), "{left:?}");
 }
 
 #[test]
 fn a_changed_configuration_refreshes_the_hints() {
-    let mut session =
-        Session::offering(json!({ "workspace": { "inlayHint": { "refreshSupport": true } } }));
-    session
+    let mut client =
+        Client::offering(json!({ "workspace": { "inlayHint": { "refreshSupport": true } } }));
+    client
         .folder
         .write("caffelint.toml", "shape = ['data=7x3x16x16']");
     let change =
-        json!({ "changes": [{ "uri": uri(&session.folder.path("caffelint.toml")), "type": 1 }] });
-    session
+        json!({ "changes": [{ "uri": uri(&client.folder.path("caffelint.toml")), "type": 1 }] });
+    client
         .editor
         .send(&notification("workspace/didChangeWatchedFiles", change));
-    session
+    client
         .editor
         .next(|message| message["method"] == "workspace/inlayHint/refresh");
-    let whole = json!({ "textDocument": { "uri": session.uri } });
-    let hints = session.editor.request("textDocument/inlayHint", whole);
+    let whole = json!({ "textDocument": { "uri": client.uri } });
+    let hints = client.editor.request("textDocument/inlayHint", whole);
     assert_has(&hints.to_string(), "7×16×16×16");
 }
