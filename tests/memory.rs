@@ -433,3 +433,14 @@ fn detections_are_an_assumption_only_where_the_gpu_reads_them() {
         "14 rows (keep_top_k)",
     );
 }
+
+#[test]
+fn a_field_that_may_add_weights_leaves_a_lower_bound() {
+    let folder = support::net(
+        "layer { name: 'in' type: 'Input' top: 'x' input_param { shape { dim: [2, 3, 4, 4] } } }
+         layer { name: 'bn' type: 'BatchNorm' bottom: 'x' top: 'y' batch_norm_param { renormalise: true } }",
+    );
+    let page = memory(&folder, "net.prototxt");
+    assert_eq!(page["buffers_bytes"], Value::Null);
+    assert!(page["lower_bound_bytes"].as_u64() > Some(0));
+}

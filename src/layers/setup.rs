@@ -198,6 +198,8 @@ impl<'a, 's> Setup<'a, 's> {
     pub fn unknown_weights(&mut self) {
         self.plan.is_known = false;
         self.plan.weights.clear();
+        let touches = &mut self.plan.traffic.touches;
+        touches.retain(|(_, buffer)| !matches!(buffer, Buffer::Weight(_)));
     }
 
     /// Stops if anything has failed, after checks that were independent of each other.
