@@ -32,7 +32,13 @@ pub struct RegionHeads<'a> {
 impl<'a> Analysis<'a> {
     pub fn detectors(&self) -> impl Iterator<Item = (NodeId, &'a Layer<'a>, Detector)> + '_ {
         let readable = self.layers().filter(|(_, layer)| !layer.is_opaque);
-        readable.filter_map(|(id, layer)| Some((id, layer, self.plans[id].facts.detector?)))
+        readable.filter_map(|(id, layer)| {
+            Some((
+                id,
+                layer,
+                self.plans[id].facts.detector.as_deref().copied()?,
+            ))
+        })
     }
 
     pub fn region_heads(&self) -> Vec<RegionHeads<'a>> {
@@ -53,7 +59,7 @@ impl<'a> Analysis<'a> {
     /// The head whose loss takes a top as its labels.
     fn head_scored_by(&self, id: NodeId, top: usize) -> Option<Head<'a>> {
         self.readers_of(id, top).into_iter().find_map(|reader| {
-            let classes = self.plans[reader].facts.classes?;
+            let classes = self.plans[reader].facts.classes.as_deref().copied()?;
             Some(Head {
                 channels: classes.count,
                 ..self.head_of(reader, 0)?

@@ -202,7 +202,12 @@ fn follow_scores(trace: &mut Trace, is_wanted: impl Fn(NodeId) -> bool) -> Resul
         if !takes_classes || !is_wanted(id) {
             continue;
         }
-        let published = plan.facts.classes.and_then(|classes| classes.count.get());
+        let published = plan
+            .facts
+            .classes
+            .as_deref()
+            .copied()
+            .and_then(|classes| classes.count.get());
         let Some(classes) = published.or_else(|| channels(analysis, analysis.feeder(id, 0)?.0))
         else {
             return Err(trace

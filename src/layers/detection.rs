@@ -259,14 +259,17 @@ fn multibox_loss(s: &mut Setup) -> Outcome {
     let settings = s.settings("multibox_loss_param");
     s.plan.gradient.refuses = (2, 4);
     s.plan.gradient.label = Some(1);
-    s.plan.facts.classes = settings.int("num_classes").map(|given| Classes {
-        count: given.value.into(),
-        labels: Some(3),
-        ignored_label: s
-            .settings("loss_param")
-            .int("ignore_label")
-            .map(|given| given.value),
-    });
+    s.plan.facts.classes = settings
+        .int("num_classes")
+        .map(|given| Classes {
+            count: given.value.into(),
+            labels: Some(3),
+            ignored_label: s
+                .settings("loss_param")
+                .int("ignore_label")
+                .map(|given| given.value),
+        })
+        .map(Box::new);
     let mining = settings.choice_or_default("mining_type");
     let classes = settings.int_or_default("num_classes");
     let background = settings.int_or_default("background_label_id");

@@ -52,9 +52,10 @@ pub struct Facts {
     pub groups: Option<i64>,
     /// What else tells it from its type's other layers, in a word or two: a pooling method, a Python class.
     pub variety: Option<Cow<'static, str>>,
-    pub classes: Option<Classes>,
-    pub detector: Option<Detector>,
-    pub limit: Option<Limit>,
+    // Few layers have these, and unboxed they are a quarter of every plan.
+    pub classes: Option<Box<Classes>>,
+    pub detector: Option<Box<Detector>>,
+    pub limit: Option<Box<Limit>>,
 }
 
 /// The most rows that a top can have, where their number depends on the data.

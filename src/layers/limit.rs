@@ -14,11 +14,14 @@ impl Setup<'_, '_> {
         {
             return hint.dim(axis);
         }
-        self.plan.facts.limit = most.get().map(|rows| Limit {
-            top: self.tops.len(),
-            rows,
-            source,
-        });
+        self.plan.facts.limit = most
+            .get()
+            .map(|rows| Limit {
+                top: self.tops.len(),
+                rows,
+                source,
+            })
+            .map(Box::new);
         self.if_assumed(most)
     }
 

@@ -109,11 +109,11 @@ fn on_labels(s: &mut Setup) -> Outcome {
 /// Publishes that this axis of the first bottom holds the classes, and the second bottom their numbers.
 fn scores_labels(s: &mut Setup, axis: usize, settings: Block) {
     let ignored_label = settings.int("ignore_label").map(|given| given.value);
-    s.plan.facts.classes = Some(Classes {
+    s.plan.facts.classes = Some(Box::new(Classes {
         count: s.input().dim(axis),
         labels: Some(1),
         ignored_label,
-    });
+    }));
 }
 
 fn one_label_a_position(s: &mut Setup, axis: usize) -> Outcome {

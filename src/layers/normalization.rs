@@ -226,11 +226,11 @@ fn softmax(s: &mut Setup) -> Outcome {
     };
     // A negative axis of an unknown shape changes nothing about the top.
     if let Ok(axis) = softmax_axis(s, s.settings("softmax_param")) {
-        s.plan.facts.classes = Some(Classes {
+        s.plan.facts.classes = Some(Box::new(Classes {
             count: s.input().dim(axis),
             labels: None,
             ignored_label: None,
-        });
+        }));
     }
     if s.plan.traffic.cudnn.handles == 0 {
         s.touch(When::BACKWARD, Buffer::BottomDiff(0));

@@ -426,7 +426,7 @@ fn lacks_channels(net: &Analysis, id: usize) -> bool {
 /// The limit on a layer's rows, unless they stay on the host and only a metric reads them.
 fn needed_limit(net: &Analysis, id: usize) -> Option<Limit> {
     let plan = &net.plans[id];
-    let limit = plan.facts.limit?;
+    let limit = plan.facts.limit.as_deref().copied()?;
     let tops = net.graph.node(id).tops.iter();
     let mut readers = tops.flat_map(|&top| net.graph.readers(top));
     if plan.traffic.tops_on_host && readers.all(|reader| net.plans[reader].family == Family::Loss) {

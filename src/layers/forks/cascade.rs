@@ -144,7 +144,7 @@ fn sample(s: &mut Setup) -> Outcome {
         4 * settings.int_or_default("cls_num")
     };
     if let Some(classes) = settings.int("cls_num") {
-        s.plan.facts.detector = Some(Detector::Sampler(Sampler {
+        s.plan.facts.detector = Some(Box::new(Detector::Sampler(Sampler {
             classes,
             setting: "cls_num",
             labels: 1,
@@ -152,7 +152,7 @@ fn sample(s: &mut Setup) -> Outcome {
             box_values,
             may_share_boxes: false,
             is_rescaled_by_name: false,
-        }));
+        })));
     }
     let reason = "The first bottom is the proposed regions.";
     has_size(s, (0, 1), REGION_VALUES.into(), reason)?;

@@ -92,9 +92,9 @@ fn table(s: &Setup, rows: Dim, values: impl Into<Dim>) -> Shape {
 
 /// For a net that proposes its own regions: one image, its size and scale, and its true boxes.
 fn images_with_boxes(s: &mut Setup) -> Outcome {
-    s.plan.facts.detector = Some(Detector::Images {
+    s.plan.facts.detector = Some(Box::new(Detector::Images {
         classes: class_count(s.layer),
-    });
+    }));
     s.source(None);
     s.on_host();
     s.top(shape![1, 3, Dim::UNKNOWN, Dim::UNKNOWN])?;
@@ -121,7 +121,7 @@ fn sampled_regions(s: &mut Setup, may_share_boxes: bool) -> Outcome {
     let mut box_values = Dim::UNKNOWN;
     if let Some(classes) = class_count(s.layer) {
         box_values = Dim::from(4 * classes.value);
-        s.plan.facts.detector = Some(Detector::Sampler(Sampler {
+        s.plan.facts.detector = Some(Box::new(Detector::Sampler(Sampler {
             classes,
             setting: "num_classes",
             labels: first + 1,
@@ -129,7 +129,7 @@ fn sampled_regions(s: &mut Setup, may_share_boxes: bool) -> Outcome {
             box_values: 4 * classes.value,
             may_share_boxes,
             is_rescaled_by_name: true,
-        }));
+        })));
     }
     if may_share_boxes {
         box_values = s.if_assumed(box_values);
@@ -172,10 +172,10 @@ fn anchors(layer: &Layer, shifts: Option<usize>) -> Option<Detector> {
 
 /// People change the anchors in their copy's code, so a count is known only if the scores bear it out.
 fn anchor_target(s: &mut Setup) -> Outcome {
-    s.plan.facts.detector = anchors(s.layer, None);
+    s.plan.facts.detector = anchors(s.layer, None).map(Box::new);
     let [_, scores, height, width] = s.nchw(0)?;
     let mut count = Dim::UNKNOWN;
-    if let Some(Detector::Anchors(stated)) = s.plan.facts.detector
+    if let Some(Detector::Anchors(stated)) = s.plan.facts.detector.as_deref().copied()
         && stated.fits(scores, 2)
     {
         count = scores / 2;
@@ -193,7 +193,7 @@ fn anchor_target(s: &mut Setup) -> Outcome {
 fn proposal(s: &mut Setup) -> Outcome {
     const KEPT_IN_TRAINING: i64 = 2000;
     const KEPT_IN_TESTS: i64 = 300;
-    s.plan.facts.detector = anchors(s.layer, Some(1));
+    s.plan.facts.detector = anchors(s.layer, Some(1)).map(Box::new);
     let rows = if s.is_training() {
         s.at_most(
             0,

@@ -137,12 +137,12 @@ fn proposal(s: &mut Setup) -> Outcome {
     let [images, _, height, width] = s.nchw(0)?;
     let anchors = Dim::from(settings.count("ratio") as i64) * settings.count("scale") as i64;
     if let Some(count) = anchors.get().filter(|&count| count > 0) {
-        s.plan.facts.detector = Some(Detector::Anchors(Anchors {
+        s.plan.facts.detector = Some(Box::new(Detector::Anchors(Anchors {
             count,
             without_ratios: count,
             span: settings.place_of("scale"),
             shifts: Some(1),
-        }));
+        })));
     }
     let kept = settings.int_or_default("post_nms_topn");
     let rows = s.at_most(0, images * kept, "post_nms_topn");

@@ -96,7 +96,7 @@ fn grid(settings: Block, classes: &'static str, anchors: &str, coordinates: i64)
 }
 
 fn loss_on_grid(s: &mut Setup, grid: Grid) -> Outcome {
-    s.plan.facts.detector = Some(Detector::Grid(grid));
+    s.plan.facts.detector = Some(Box::new(Detector::Grid(grid)));
     s.plan.gradient.is_loss = true;
     s.plan.gradient.refuses = (1, MANY);
     s.plan.gradient.label = Some(1);
@@ -150,7 +150,7 @@ fn evaluation(s: &mut Setup) -> Outcome {
 /// Rows of an image's number, a class, a score and two corners, as SSD has them.
 fn detections(s: &mut Setup, settings: Block, grid: Grid) -> Outcome {
     if settings.has("num_classes") {
-        s.plan.facts.detector = Some(Detector::Grid(grid));
+        s.plan.facts.detector = Some(Box::new(Detector::Grid(grid)));
     } else {
         s.lacks(settings, "num_classes", 1);
     }

@@ -29,6 +29,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         if analysis.plans[id]
             .facts
             .classes
+            .as_ref()
             .is_some_and(|classes| classes.count == 1.into())
         {
             let finding = layer
