@@ -1,5 +1,6 @@
 //! What a run takes of the GPU: Caffe's buffers exactly, the overhead by estimate, and the largest batch that fits.
 
+mod assumptions;
 mod budget;
 mod catalog;
 mod job;
