@@ -90,7 +90,8 @@ fn against_protoc(scratch: &Folder, name: &str, blocks: [usize; 4], status: i32)
     };
     scratch.write("caffe.descriptors", set.write_to_bytes().unwrap());
     let text = nets::resnet(blocks);
-    let file = format!("{}/resnet.prototxt", text.len());
+    // Alone in a folder, since a check reads a net's neighbours too.
+    let file = format!("{name}/resnet.prototxt");
     scratch.write(&file, &text);
     let path = scratch.path(&file);
     let descriptors = format!(

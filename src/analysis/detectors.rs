@@ -33,11 +33,8 @@ impl<'a> Analysis<'a> {
     pub fn detectors(&self) -> impl Iterator<Item = (NodeId, &'a Layer<'a>, Detector)> + '_ {
         let readable = self.layers().filter(|(_, layer)| !layer.is_opaque);
         readable.filter_map(|(id, layer)| {
-            Some((
-                id,
-                layer,
-                self.plans[id].facts.detector.as_deref().copied()?,
-            ))
+            let detector = self.plans[id].facts.detector.as_deref()?;
+            Some((id, layer, *detector))
         })
     }
 
@@ -59,7 +56,7 @@ impl<'a> Analysis<'a> {
     /// The head whose loss takes a top as its labels.
     fn head_scored_by(&self, id: NodeId, top: usize) -> Option<Head<'a>> {
         self.readers_of(id, top).into_iter().find_map(|reader| {
-            let classes = self.plans[reader].facts.classes.as_deref().copied()?;
+            let classes = self.plans[reader].facts.classes.as_deref()?;
             Some(Head {
                 channels: classes.count,
                 ..self.head_of(reader, 0)?

@@ -206,7 +206,6 @@ fn follow_scores(trace: &mut Trace, is_wanted: impl Fn(NodeId) -> bool) -> Resul
             .facts
             .classes
             .as_deref()
-            .copied()
             .and_then(|classes| classes.count.get());
         let Some(classes) = published.or_else(|| channels(analysis, analysis.feeder(id, 0)?.0))
         else {

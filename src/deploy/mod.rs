@@ -145,7 +145,7 @@ fn check_readable(analysis: &Analysis) -> Result<(), String> {
             ));
         }
         if matches!(
-            analysis.plans[id].facts.detector.as_deref().copied(),
+            analysis.plans[id].facts.detector.as_deref(),
             Some(Detector::Sampler(_))
         ) {
             return Err(format!(

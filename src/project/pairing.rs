@@ -46,6 +46,7 @@ impl Project<'_> {
     fn configured_partner(&self, deploy: &Path) -> Option<PathBuf> {
         self.settings_for(deploy).ok()?.model.trained_by.clone()
     }
+
     /// The training net of a deploy net.
     pub fn training_partner(&self, deploy: &Path) -> Option<PathBuf> {
         if let Some(configured) = self.configured_partner(deploy) {

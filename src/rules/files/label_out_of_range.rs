@@ -45,7 +45,7 @@ fn first_misfit(
     }
     let top = source.tops.get(top)?;
     analysis.layers().find_map(|(id, layer)| {
-        let scored = analysis.plans[id].facts.classes.as_deref().copied()?;
+        let scored = analysis.plans[id].facts.classes.as_deref()?;
         let slot = scored.labels?;
         let classes = scored.count.get()?;
         let bottom = layer.bottoms.get(slot).filter(|bottom| bottom.value == top.value)?;
