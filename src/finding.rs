@@ -108,10 +108,16 @@ pub struct Finding {
     pub layer: Option<String>,
     /// Where it differs from the rule's own.
     pub severity: Option<Severity>,
-    /// Of a file's findings with one rule and one subject, only the first is shown, with a count of the rest.
+    /// Of a file's findings with one rule and one subject, `pretty` draws the first and counts the rest.
     pub subject: Option<String>,
     /// The same goes for the files of a run.
     pub is_once_a_run: bool,
+    /// Something is absent, which in a template a script may fill in.
+    pub is_omission: bool,
+    /// What tells it from other faults at its place. A baseline stores it, so it is data and never a sentence.
+    pub detail: String,
+    /// How far a budget is exceeded. A baseline hides no more than it has recorded.
+    pub excess_bytes: Option<u64>,
     pub fix: Option<Fix>,
     /// Edits that go with the fix, in other files, where those are being fixed too.
     pub edits_elsewhere: Vec<(PathBuf, Edit)>,
@@ -162,6 +168,24 @@ impl Finding {
     pub fn severity(self, severity: Severity) -> Self {
         Self {
             severity: Some(severity),
+            ..self
+        }
+    }
+
+    pub fn omission_if(self, is_omission: bool) -> Self {
+        Self {
+            is_omission,
+            ..self
+        }
+    }
+
+    pub fn omission(self) -> Self {
+        self.omission_if(true)
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Self {
+        Self {
+            detail: detail.into(),
             ..self
         }
     }

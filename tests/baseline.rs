@@ -130,3 +130,55 @@ fn a_faulty_baseline_is_named_and_never_overwritten() {
     }
     assert_has(&check(&net(INPUT), "").stderr, "--write-baseline makes one");
 }
+
+fn with_width(width: usize) -> String {
+    INPUT
+        .replace("[1, 3, 8, 8]", "[64, 3, 2048, SIDE]")
+        .replace("SIDE", &width.to_string()) + "layer { name: 'relu' type: 'ReLU' bottom: 'data' top: 'relu' }"
+}
+
+#[test]
+fn a_recorded_overrun_hides_no_larger_one() {
+    let folder = net(with_width(2048));
+    folder.run("check --vram 1GiB --write-baseline accepted.json");
+    assert_eq!(check(&folder, "--vram 1GiB").status, 0);
+    folder.write("net.prototxt", with_width(2000));
+    assert_eq!(check(&folder, "--vram 1GiB").status, 0);
+    folder.write("net.prototxt", with_width(4096));
+    assert_eq!(check(&folder, "--vram 1GiB").status, 1);
+}
+
+#[test]
+fn an_entry_without_its_excess_still_hides_and_says_so() {
+    let first_release = r#"{"version": 1, "findings": [
+  {"file":"net.prototxt","rule":"gpu-memory-budget","layer":"data","field":"dim: 64","severity":"error","count":1}
+]}"#;
+    let outcome = check(
+        &net(with_width(2048)).with("accepted.json", first_release),
+        "--vram 1GiB",
+    );
+    assert_eq!(outcome.status, 0, "{}", outcome.stdout);
+    assert_has(&outcome.stderr, "--write-baseline accepted.json adds them");
+}
+
+#[test]
+fn a_recorded_drift_hides_no_other_on_its_layer() {
+    let convolution = |settings: &str| {
+        format!(
+            "{INPUT}layer {{ name: 'conv' type: 'Convolution' bottom: 'data' top: 'conv' convolution_param {{ num_output: 2 kernel_size: 3 {settings} weight_filler {{ type: 'xavier' }} }} }}\n"
+        )
+    };
+    let training = |settings| {
+        convolution(settings)
+            + "layer { name: 'loss' type: 'Reduction' bottom: 'conv' top: 'loss' loss_weight: 1 }"
+    };
+    let folder = Folder::new()
+        .with("deploy.prototxt", convolution(""))
+        .with("train.prototxt", training("pad: 1"));
+    folder.run("check --write-baseline accepted.json");
+    assert_eq!(check(&folder, "--deny-warnings").status, 0);
+    for other in ["stride: 2", "pad: 2"] {
+        folder.write("train.prototxt", training(other));
+        assert_eq!(check(&folder, "--deny-warnings").status, 1, "{other}");
+    }
+}

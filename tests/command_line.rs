@@ -21,7 +21,7 @@ fn the_clean_sample_has_no_finding() {
     assert_eq!(outcome.status, 0);
     assert_has(
         &outcome.stdout,
-        "No findings in 2 files. To check GPU memory too",
+        "No findings in 2 files. The data of 1 net is not here, so it was not checked.",
     );
 }
 

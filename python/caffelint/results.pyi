@@ -34,6 +34,7 @@ class Diagnostic(Place):
     fix: Fix | None
 
 class Check(TypedDict):
+    checked: int
     diagnostics: list[Diagnostic]
 
 Shape = list[int | None] | None

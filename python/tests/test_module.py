@@ -53,7 +53,7 @@ class Module(unittest.TestCase):
         faulty = small_net(kernel_size=31)
         found = caffelint.check(faulty)["diagnostics"]
         self.assertEqual([(one["severity"], one["layer"]) for one in found], [("error", "conv")])
-        self.assertEqual(caffelint.check(small_net(), raise_on_error=True), {"diagnostics": []})
+        self.assertEqual(caffelint.check(small_net(), raise_on_error=True), {"checked": 1, "diagnostics": []})
         for function in [caffelint.check, caffelint.summary, caffelint.memory]:
             with self.assertRaisesRegex(caffelint.ModelError, 'Convolution "conv"') as caught:
                 function(faulty, raise_on_error=True)

@@ -230,5 +230,6 @@ fn change_of(source: &Source, after: Vec<u8>, edits: usize) -> Change {
         before: source.bytes.to_vec(),
         after,
         fixes: edits,
+        is_unfinished: false,
     }
 }

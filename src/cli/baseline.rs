@@ -40,6 +40,12 @@ pub fn remark_on_unneeded_entries(project: &Project, sieve: &Sieve) {
         for entry in unneeded.iter().take(MOST_LISTED) {
             remark(&format!("no longer needed in the baseline: {entry}"));
         }
+        if baseline.vague() > 0 {
+            remark(&format!(
+                "{path} has {} without details, which would hide a worse fault at the same place; --write-baseline {path} adds them",
+                counted(baseline.vague(), "finding")
+            ));
+        }
         if !unneeded.is_empty() {
             remark(&format!(
                 "--write-baseline {path} drops {}",

@@ -138,10 +138,11 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         };
         writeln!(
             out,
-            "{}{}{}{hidden}{hint}",
+            "{}{}{}{hidden}{}{hint}",
             report::closing_count(&reports),
             report::fixable_count(&reports),
-            baseline::hidden_count(&sieve)
+            baseline::hidden_count(&sieve),
+            report::absent_data(&reports)
         )?;
     }
     out.flush()?;
@@ -184,7 +185,5 @@ fn lint_all(project: &Project, inputs: &[Input], sieve: &Sieve) -> Vec<FileRepor
             .flat_map_iter(lint_one)
             .collect(),
     };
-    let mut reports = lint::merge(reports);
-    lint::once_a_run(&mut reports);
-    reports
+    lint::merge(reports)
 }

@@ -1,9 +1,9 @@
 //! Shows or saves the fixed texts.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
-use super::remark;
+use super::{output, remark};
 use crate::disk;
 use crate::lint::fix::{Change, Changes};
 use crate::project::Project;
@@ -12,6 +12,12 @@ use crate::wording::counted;
 
 pub fn drop_harmful(project: &Project, changes: &mut Changes) {
     changes.retain(|path, change| {
+        if change.is_unfinished {
+            remark(&format!(
+                "{} has a longer chain of fixes than one run makes; run --fix again",
+                path.display()
+            ));
+        }
         let is_harmful = change.has_new_syntax_error();
         if is_harmful {
             project.trouble(format!(
@@ -29,9 +35,7 @@ pub fn write_diff(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
     Ok(())
 }
 
-/// Exact bytes for `patch`, unless a terminal would obey them.
 pub fn write_patch(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
-    let is_terminal = io::stdout().is_terminal();
     for (path, change) in changes {
         let name = inert(&path.to_string_lossy()).into_owned();
         let mut diff = Vec::new();
@@ -39,15 +43,9 @@ pub fn write_patch(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
             .unified_diff()
             .header(&name, &name)
             .to_writer(&mut diff)?;
-        if is_terminal {
-            for line in String::from_utf8_lossy(&diff).lines() {
-                writeln!(out, "{}", inert(&line.replace('\t', "    ")))?;
-            }
-        } else {
-            out.write_all(&diff)?;
-        }
+        output::print(out, &diff)?;
     }
-    out.flush()
+    Ok(())
 }
 
 pub fn save(project: &Project, changes: &Changes) {

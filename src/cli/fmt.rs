@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use super::{Failure, Status, conclude, fixes, inputs, remark};
+use super::{Failure, Status, conclude, fixes, inputs, output, remark};
 use crate::disk::{self, Disk, Files};
 use crate::lint::fix::{Change, Changes};
 use crate::project::Project;
@@ -54,10 +54,10 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
                 .to_owned()
                 .into());
         }
-        out.write_all(&format::formatted(
-            Path::new(inputs::STDIN),
-            &inputs::read_stdin()?,
-        )?)?;
+        output::print(
+            out,
+            &format::formatted(Path::new(inputs::STDIN), &inputs::read_stdin()?)?,
+        )?;
         return Ok(Status::Clean);
     }
 
@@ -112,5 +112,6 @@ fn change_of(project: &Project, path: &Path) -> Result<Change, String> {
         before,
         after,
         fixes: 0,
+        is_unfinished: false,
     })
 }

@@ -32,8 +32,14 @@ impl Hidden {
 
 impl fmt::Display for Hidden {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.count == 0 {
-            return Ok(());
+        match (self.count, self.may_be_more) {
+            (0, false) => return Ok(()),
+            (0, true) => {
+                return f.write_str(
+                    " Ignored folders were too large to look through; --no-ignore checks them.",
+                );
+            }
+            _ => {}
         }
         let bound = if self.may_be_more { "at least " } else { "" };
         write!(

@@ -1,25 +1,23 @@
 //! Writes the deploy net of a training net.
 
-use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 
+use super::output::Destination;
 use super::{Failure, Status, conclude, inputs, pages, remark};
 use crate::deploy;
-use crate::disk::{self, Disk, Files};
-use crate::lint::{self, FileReport};
+use crate::disk::Disk;
+use crate::lint;
 use crate::project::{Loaded, Model};
-use crate::report::inert;
 use crate::settings::{ModelOptions, Settings};
-use crate::source::is_binary;
 use crate::wording::counted;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A training net or its solver; - is standard input
     file: PathBuf,
-    /// Write to this file instead of standard output
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: Destination,
     #[command(flatten)]
     model: ModelOptions,
 }
@@ -39,10 +37,9 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     super::remark_on_unused_flags(&project);
     let reports = lint::run_rules(&model);
     let deployed = deploy::make(&model, &reports)?;
-    match &arguments.output {
-        Some(path) => save(path, &deployed.text, &reports)?,
-        None => print(&deployed.text, out)?,
-    }
+    arguments
+        .destination
+        .write(out, &deployed.text, &reports, |_| false)?;
     for note in &deployed.notes {
         remark(note);
     }
@@ -53,29 +50,4 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         ));
     }
     Ok(conclude(&project, deployed.errors > 0))
-}
-
-/// Exact bytes, unless a terminal would obey them.
-fn print(text: &[u8], out: &mut dyn Write) -> io::Result<()> {
-    if io::stdout().is_terminal() {
-        for line in String::from_utf8_lossy(text).lines() {
-            writeln!(out, "{}", inert(&line.replace('\t', "    ")))?;
-        }
-    } else {
-        out.write_all(text)?;
-    }
-    out.flush()
-}
-
-fn save(path: &Path, text: &[u8], inputs: &[FileReport]) -> Result<(), String> {
-    let name = path.display();
-    let identity = Disk.identity(path);
-    if inputs.iter().any(|input| input.identity == identity) {
-        return Err(format!("--output would overwrite the model {name}"));
-    }
-    if Disk.start(path).is_ok_and(|start| is_binary(&start)) {
-        return Err(format!("--output would overwrite the binary file {name}"));
-    }
-    disk::write_whole(path, text, None)
-        .map_err(|error| format!("cannot write {name}: {}", disk::reason(&error)))
 }

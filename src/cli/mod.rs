@@ -9,6 +9,7 @@ mod flags;
 mod fmt;
 mod inputs;
 mod make_deploy;
+mod output;
 mod pages;
 mod set_classes;
 mod triage;

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::flags::keyword;
+use super::output::Destination;
 use super::{Failure, Status, conclude, inputs, remark};
 use crate::analysis::Analysis;
 use crate::disk::{self, Disk, Files};
@@ -14,7 +15,6 @@ use crate::lint::{self, FileReport};
 use crate::project::{Loaded, Model};
 use crate::report::{self, PageFormat, Terminal, graph};
 use crate::settings::{ModelOptions, Settings};
-use crate::source::is_binary;
 use crate::wording::{counted, quoted};
 
 #[derive(clap::Args)]
@@ -34,9 +34,8 @@ pub struct GraphArguments {
     /// [default: by the suffix of --output, or svg]
     #[arg(long, value_parser = keyword::<graph::Format>())]
     format: Option<graph::Format>,
-    /// Write to this file instead of standard output
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: Destination,
     #[command(flatten)]
     model: ModelOptions,
 }
@@ -45,13 +44,17 @@ pub fn graph(
     GraphArguments {
         file,
         format,
-        output,
+        destination,
         model,
     }: GraphArguments,
     out: &mut dyn Write,
 ) -> Result<Status, Failure> {
     let format = format.unwrap_or(
-        match output.as_ref().and_then(|path| path.extension()?.to_str()) {
+        match destination
+            .output
+            .as_ref()
+            .and_then(|path| path.extension()?.to_str())
+        {
             Some("dot" | "gv") => graph::Format::Dot,
             Some("html" | "htm") => graph::Format::Html,
             Some("mmd" | "mermaid") => graph::Format::Mermaid,
@@ -67,24 +70,8 @@ pub fn graph(
     );
     describe(&file, model, out, |model, reports, out| {
         let picture = graph::draw(model, chosen_net(model)?, reports, format)?;
-        let Some(path) = &output else {
-            return Ok(out.write_all(picture.as_bytes())?);
-        };
-        if reports
-            .iter()
-            .any(|report| report.identity == Disk.identity(path))
-        {
-            return Err(format!("--output would overwrite the model {}", path.display()).into());
-        }
-        if Disk.start(path).is_ok_and(|start| is_binary(&start)) {
-            return Err(format!(
-                "--output would overwrite the binary file {}",
-                path.display()
-            )
-            .into());
-        }
-        disk::write_whole(path, picture.as_bytes(), None).map_err(|error| {
-            format!("cannot write {}: {}", path.display(), disk::reason(&error)).into()
+        destination.write(out, picture.as_bytes(), reports, |start| {
+            format.is_format_of(start)
         })
     })
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::flags::keyword;
-use super::{Failure, Status, conclude, inputs};
+use super::{Failure, Status, conclude, inputs, remark};
 use crate::disk::{self, Disk, Files};
 use crate::lint;
 use crate::report::{self, PageFormat, Terminal};
@@ -54,6 +54,17 @@ pub fn run(
         )
     })?;
     evidence.complete(&mut options);
+    if evidence.has_more_failures {
+        remark(&format!(
+            "only the first {} different failures of the log were read",
+            evidence.failures.len()
+        ));
+    }
+    if evidence.printed.is_cut_short && prototxt.is_none() {
+        remark(
+            "the log prints more nets, or a longer one, than were checked; name the model with --model",
+        );
+    }
     let project = lint::project(
         &Disk,
         Settings {

@@ -12,6 +12,8 @@ pub struct Level {
     pub folders: Vec<PathBuf>,
     /// Links count as files, so that no walk follows one.
     pub files: Vec<PathBuf>,
+    /// A limit kept some of it out.
+    pub is_cut_short: bool,
 }
 
 /// The first `depth` levels, the nearest first. Hidden names, overfull folders and the folders that `is_entered`
@@ -25,6 +27,8 @@ pub fn levels_below(folder: &Path, depth: usize, is_entered: impl Fn(&Path) -> b
         for parent in &parents {
             if seen < MOST_IN_ALL {
                 seen += level.add_entries_of(parent);
+            } else {
+                level.is_cut_short = true;
             }
         }
         level.folders.sort();
@@ -52,6 +56,7 @@ impl Level {
         let entries: Vec<_> = entries.take(MOST_IN_A_FOLDER).collect();
         // A part of a folder would differ from one file system to the next.
         if entries.len() == MOST_IN_A_FOLDER {
+            self.is_cut_short = true;
             return MOST_IN_A_FOLDER;
         }
         for entry in &entries {

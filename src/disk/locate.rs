@@ -8,6 +8,8 @@ pub struct Locator<'a> {
     files: &'a dyn Files,
     /// Where Caffe may be started, the likeliest first.
     starts: Vec<PathBuf>,
+    /// The user has said where Caffe is started, so what is not found there is missing.
+    pub is_rooted: bool,
 }
 
 impl<'a> Locator<'a> {
@@ -19,6 +21,7 @@ impl<'a> Locator<'a> {
             return Self {
                 files,
                 starts: vec![root.to_owned()],
+                is_rooted: true,
             };
         }
         let mut starts: Vec<PathBuf> = folders_above(file).collect();
@@ -26,7 +29,11 @@ impl<'a> Locator<'a> {
         if !starts.contains(&working_folder) {
             starts.push(working_folder);
         }
-        Self { files, starts }
+        Self {
+            files,
+            starts,
+            is_rooted: false,
+        }
     }
 
     pub fn find(&self, name: &str) -> Option<PathBuf> {

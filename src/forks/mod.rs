@@ -33,6 +33,8 @@ pub struct Fork {
     pub reason: String,
     /// Nothing shows it to differ from its dialect, so that what aborts there aborts here.
     pub is_exact: bool,
+    /// A limit ended the search for its sources, or in them.
+    pub is_search_cut_short: bool,
     traits: Traits,
     /// The layer types that the user says it has.
     own_layers: Arc<FxHashMap<String, Variant>>,
@@ -86,6 +88,7 @@ impl Fork {
             reason: reason.to_owned(),
             is_exact: matches!(origin, Origin::Named | Origin::Guessed)
                 || dialect.has_nearly(schema),
+            is_search_cut_short: false,
             traits: dialect.traits,
             own_layers: Arc::default(),
             own_fields: Arc::default(),

@@ -7,7 +7,7 @@ use super::{Graph, Node, NodeId, Version, VersionId};
 use crate::model::{Layer, Net, State, Text};
 
 /// Bounds the memory that a net takes which is miswired throughout.
-const MOST_FAULTS: usize = 100_000;
+pub const MOST_FAULTS: usize = 100_000;
 
 /// A top of the file, before splitting.
 struct Written<'a> {

@@ -121,7 +121,7 @@ impl<'a> Search<'a> {
             _ => {
                 let (advice, fix) =
                     self.near_top(bottom).unwrap_or(("Add the layer that makes it, or remove this one.".into(), None));
-                finding.help(format!("{aborts} {advice}")).fix(fix)
+                finding.help(format!("{aborts} {advice}")).omission_if(fix.is_none()).fix(fix)
             }
         };
         Some(finding.of_kind(FaultKind::UnknownBottom))

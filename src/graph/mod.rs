@@ -14,7 +14,8 @@ use petgraph::visit::{Dfs, Reversed, Walker};
 use smallvec::SmallVec;
 
 pub use backward::{Backward, Learning};
-pub use states::{StateChoice, intended_states};
+pub use build::MOST_FAULTS;
+pub use states::{StateChoice, StateLimit, intended_states, state_limit};
 
 use crate::fault::Fault;
 use crate::model::Layer;

@@ -22,18 +22,48 @@ pub struct StateChoice {
     pub level: Option<i64>,
 }
 
+/// What kept some of a net's states from being checked.
+pub enum StateLimit {
+    States(usize),
+    /// Not every combination of its inner layers' stages and levels was tried.
+    Variants,
+}
+
 /// Never empty, and training states come first.
 pub fn intended_states<'a>(net: &'a Net<'a>, choice: &StateChoice) -> Vec<State> {
+    let states = asked_states(net, choice).into_iter().take(MOST_STATES);
+    let mut states: Vec<State> = states.map(|state| completed(net, state, choice)).collect();
+    states.dedup();
+    states
+}
+
+pub fn state_limit<'a>(net: &'a Net<'a>, choice: &StateChoice) -> Option<StateLimit> {
+    let mut sources = sources_with_rules(net).peekable();
+    let has_sources = sources.peek().is_some();
+    let has_unread_rules = sources
+        .enumerate()
+        .any(|(index, source)| index >= MOST_SOURCES || source.include.len() > MOST_STATES);
+    if has_unread_rules || has_sources && asked_states(net, choice).len() > MOST_STATES {
+        return Some(StateLimit::States(MOST_STATES));
+    }
+    let has_too_many = choice.stages.is_none() && free_stages(net).len() > MOST_FREE_STAGES
+        || choice.level.is_none() && free_levels(net).len() > MOST_FREE_LEVELS;
+    has_too_many.then_some(StateLimit::Variants)
+}
+
+fn sources_with_rules<'a>(net: &'a Net<'a>) -> impl Iterator<Item = &'a Layer<'a>> {
+    net.layers
+        .iter()
+        .filter(|layer| layer.bottoms.is_empty() && layer.has_rules())
+}
+
+fn asked_states<'a>(net: &'a Net<'a>, choice: &StateChoice) -> Vec<State> {
     let guesser = Guesser {
         net,
         choice,
         fixed_phase: choice.phase.or(Phase::of(net.block.block("state"))),
     };
-    let sources = net
-        .layers
-        .iter()
-        .filter(|layer| layer.bottoms.is_empty() && layer.has_rules());
-    let mut states: Vec<State> = sources
+    let mut states: Vec<State> = sources_with_rules(net)
         .take(MOST_SOURCES)
         .flat_map(|source| guesser.states_of(source))
         .collect();
@@ -41,12 +71,6 @@ pub fn intended_states<'a>(net: &'a Net<'a>, choice: &StateChoice) -> Vec<State>
         states = guesser.plain_states();
     }
     states.sort();
-    states.dedup();
-    states.truncate(MOST_STATES);
-    let mut states: Vec<State> = states
-        .into_iter()
-        .map(|state| completed(net, state, choice))
-        .collect();
     states.dedup();
     states
 }
@@ -147,16 +171,15 @@ fn is_loss(layer: &Layer) -> bool {
 /// Stages and levels of inner layers choose between variants of a net, and the solver supplies them. If the net does
 /// not connect without any, this adds the fewest with which it does.
 fn completed<'a>(net: &'a Net<'a>, state: State, choice: &StateChoice) -> State {
-    let stages = if choice.stages.is_none() {
+    let mut stages = if choice.stages.is_none() {
         free_stages(net)
     } else {
         Vec::new()
     };
+    stages.truncate(MOST_FREE_STAGES);
     let mut levels = vec![state.level];
     if choice.level.is_none() {
-        let bounds = inner_rules(net).flat_map(|rule| [rule.min_level, rule.max_level]);
-        let written = bounds.filter(|level| i32::try_from(*level).is_ok());
-        levels.extend(written.take(MOST_FREE_LEVELS));
+        levels.extend(free_levels(net).into_iter().take(MOST_FREE_LEVELS));
     }
     if stages.is_empty() && levels.len() == 1 {
         return state;
@@ -195,5 +218,13 @@ fn free_stages<'a>(net: &'a Net<'a>) -> Vec<&'a String> {
         .collect();
     let named = inner_rules(net).flat_map(|rule| rule.stages.iter().chain(&rule.not_stages));
     let free: BTreeSet<&String> = named.filter(|stage| !of_sources.contains(stage)).collect();
-    free.into_iter().take(MOST_FREE_STAGES).collect()
+    free.into_iter().collect()
+}
+
+fn free_levels<'a>(net: &'a Net<'a>) -> Vec<i64> {
+    let bounds = inner_rules(net).flat_map(|rule| [rule.min_level, rule.max_level]);
+    let mut seen = FxHashSet::default();
+    bounds
+        .filter(|level| i32::try_from(*level).is_ok() && seen.insert(*level))
+        .collect()
 }

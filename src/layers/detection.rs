@@ -1,5 +1,7 @@
 //! SSD's layers.
 
+use std::collections::BTreeSet;
+
 use super::facts::Classes;
 use super::loss::scalar_loss;
 use super::plan::{Buffer, Role, When};
@@ -196,22 +198,20 @@ fn check_priors(s: &mut Setup, settings: Block) {
 }
 
 fn priors_per_cell(settings: Block) -> i64 {
-    const MOST_RATIOS: usize = 1000;
     let flips = settings.flag_or_default("flip");
-    let mut ratios = vec![1.0_f32];
-    for ratio in settings
-        .floats("aspect_ratio")
-        .map(|ratio| ratio.value)
-        .take(MOST_RATIOS)
-    {
-        if !ratios.iter().any(|known| (known - ratio).abs() < 1e-6) {
-            ratios.push(ratio);
+    // In millionths, within which Caffe takes two ratios for one.
+    let key = |ratio: f32| (f64::from(ratio) * 1e6).round() as i64;
+    let mut known = BTreeSet::from([key(1.0)]);
+    let mut ratios = 1;
+    for ratio in settings.floats("aspect_ratio").map(|ratio| ratio.value) {
+        if known.insert(key(ratio)) {
+            ratios += 1 + usize::from(flips);
             if flips {
-                ratios.push(1.0 / ratio);
+                known.insert(key(1.0 / ratio));
             }
         }
     }
-    (ratios.len() * settings.count("min_size") + settings.count("max_size")) as i64
+    (ratios * settings.count("min_size") + settings.count("max_size")) as i64
 }
 
 /// Checks that the first two bottoms hold offsets and scores for each prior of the third. Returns the priors' count.

@@ -137,7 +137,7 @@ pub(super) fn geometry(s: &mut Setup, settings: Block) -> Outcome<Geometry> {
             "Give kernel_size, or kernel_h and kernel_w.{}",
             s.misplaced("kernel_size")
         );
-        s.invalid(settings.head(), "has no kernel_size", &advice);
+        s.omits(settings, "kernel_size", &advice);
     }
     if let Some(spatial) = spatial {
         for (field, sizes) in lists {

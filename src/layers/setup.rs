@@ -225,7 +225,15 @@ impl<'a, 's> Setup<'a, 's> {
 
     pub fn lacks(&mut self, block: Block, field: &str, least: i64) {
         let advice = format!("It must be at least {least}.{}", self.misplaced(field));
-        self.invalid(block.head(), format!("has no {field}"), &advice);
+        self.omits(block, field, &advice);
+    }
+
+    pub fn omits(&mut self, block: Block, field: &str, advice: &str) {
+        let earlier = self.faults.len();
+        self.invalid(block.head(), format!("has no {field}"), advice);
+        for reported in &mut self.faults[earlier..] {
+            reported.fault.finding.is_omission = true;
+        }
     }
 
     /// Points out a missing field that stands in the settings of another type.

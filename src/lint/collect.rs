@@ -184,7 +184,7 @@ fn report(
     collected: Collected,
 ) -> FileReport {
     let mut diagnostics = name_states(model, document, collected.entries);
-    template::fold(document, &mut diagnostics);
+    template::excuse_gaps(document, &mut diagnostics);
     targeted::drop_fork_warnings(model, &mut diagnostics);
     suppress(document, settings, &mut diagnostics);
     diagnostics.retain(|diagnostic| settings.enables(diagnostic.rule.id()));
@@ -200,6 +200,10 @@ fn report(
         identity: model.project.files.identity(&document.source.path),
         diagnostics,
         is_model: document.kind != Kind::Other,
+        lacks_data: model
+            .data
+            .iter()
+            .any(|data| data.layer.block.document.id == document.id && !data.absent.is_empty()),
         came_through_solver: model.loaded.is_named_by_solver(document.id),
     }
 }

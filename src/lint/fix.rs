@@ -19,6 +19,8 @@ pub struct Change {
     pub before: Vec<u8>,
     pub after: Vec<u8>,
     pub fixes: usize,
+    /// It was still changing when the rounds ran out.
+    pub is_unfinished: bool,
 }
 
 impl Change {
@@ -55,7 +57,7 @@ pub fn settle(
     let mut edited = files.clone();
     let mut changes = Changes::new();
     let mut later_reports: Option<Vec<FileReport>> = None;
-    for _ in 0..MOST_ROUNDS {
+    for round in 1..=MOST_ROUNDS {
         let mut has_changed = false;
         let current = later_reports.as_deref().unwrap_or(reports).iter();
         let changeable: Vec<_> = current
@@ -79,10 +81,12 @@ pub fn settle(
                 before: original(),
                 after: Vec::new(),
                 fixes: 0,
+                is_unfinished: false,
             });
             edited.set(path, after.clone());
             change.after = after;
             change.fixes += fixes;
+            change.is_unfinished = round == MOST_ROUNDS;
             has_changed = true;
         }
         if !has_changed {
@@ -195,6 +199,7 @@ mod tests {
                 before: before.into(),
                 after: after.into(),
                 fixes: 1,
+                is_unfinished: false,
             }
             .has_new_syntax_error()
         };

@@ -3,7 +3,6 @@
 mod baseline;
 mod collect;
 pub mod fix;
-mod fold;
 mod sieve;
 mod suppress;
 mod targeted;
@@ -16,7 +15,6 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use baseline::Baseline;
-pub use fold::once_a_run;
 pub use sieve::Sieve;
 
 use crate::disk::Files;
@@ -24,7 +22,8 @@ use crate::finding::{Finding, Severity};
 use crate::project::{Loaded, Model, Project};
 use crate::rules::{self, Category, Check, Extra, Rule};
 use crate::settings::Settings;
-use crate::source::Source;
+use crate::source::{Source, Span};
+use crate::wording::counted;
 
 #[derive(Clone)]
 pub struct Diagnostic {
@@ -43,6 +42,8 @@ pub struct FileReport {
     pub diagnostics: Vec<Diagnostic>,
     pub is_model: bool,
     pub came_through_solver: bool,
+    /// It names data that is not on this machine.
+    pub lacks_data: bool,
 }
 
 /// Every diagnostic, with the file that it is in.
@@ -64,9 +65,7 @@ pub fn project(files: &dyn Files, flags: Settings) -> Project<'_> {
 
 /// A report for each of the model's documents.
 pub fn run_rules(model: &Model) -> Vec<FileReport> {
-    let mut reports = collect::run(model, rules::all());
-    fold::once_a_file(&mut reports);
-    reports
+    collect::run(model, rules::all())
 }
 
 /// The file's own report, then one for each net that it names. `is_named` if the user gave its path.
@@ -90,7 +89,6 @@ pub fn lint(
         };
         sift(&model, &mut reports);
         reports.extend(drift_of_partners(&model, sift));
-        fold::once_a_file(&mut reports);
         Ok(reports)
     })?
 }
@@ -166,7 +164,19 @@ pub fn merge(mut reports: Vec<FileReport>) -> Vec<FileReport> {
 }
 
 impl Diagnostic {
-    fn key(&self) -> (&'static str, crate::source::Span) {
+    /// The note that stands for findings that there is no room for.
+    pub fn unshown(count: usize) -> Self {
+        let message = format!("{} not shown", counted(count, "more finding"));
+        Self {
+            rule: rules::NOT_CHECKED,
+            severity: Severity::Note,
+            finding: Finding::new(Span::at(0), message)
+                .help("`caffelint check --format concise` lists them all."),
+            yields_to_solver: false,
+        }
+    }
+
+    fn key(&self) -> (&'static str, Span) {
         (self.rule.name, self.finding.span)
     }
 
@@ -178,6 +188,7 @@ impl Diagnostic {
 impl FileReport {
     /// Takes in another report on the same text.
     fn absorb(&mut self, other: Self) {
+        self.lacks_data |= other.lacks_data;
         if other.came_through_solver && !self.came_through_solver {
             self.came_through_solver = true;
             self.diagnostics.retain(|own| !own.yields_to_solver);

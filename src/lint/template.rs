@@ -1,4 +1,4 @@
-//! A file whose name marks it as a template is not meant to load as it is.
+//! A file whose name marks it as a template may have gaps for a script to fill. What it does hold is checked.
 
 use std::path::Path;
 
@@ -6,49 +6,82 @@ use super::Diagnostic;
 use crate::fault::FaultKind;
 use crate::finding::{Finding, Severity};
 use crate::model::Document;
-use crate::rules::{self, Check};
+use crate::rules::{self, Category, Check};
+use crate::source::{Source, Span};
 use crate::wording::counted;
 
-const MARKS: [&str; 5] = ["template", "templates", "templ", "tmpl", "tpl"];
+const NAMES: [&str; 5] = ["template", "templates", "templ", "tmpl", "tpl"];
+/// Those of the shell, Python, Jinja and CMake, as they show inside a string.
+const PLACEHOLDER_MARKS: [char; 5] = ['$', '{', '%', '@', '<'];
+/// What a template engine makes of a whole line, and no parser can read.
+const ENGINE_MARKS: [&str; 5] = ["{{", "}}", "{%", "<%", "$"];
 
-/// Puts one note in place of a template's errors and warnings.
-pub(super) fn fold(document: &Document, diagnostics: &mut Vec<Diagnostic>) {
-    let faults = || {
-        diagnostics
-            .iter()
-            .filter(|found| found.severity > Severity::Note)
-    };
-    let Some(first) = faults().min_by_key(|found| found.finding.span) else {
-        return;
-    };
-    if !is_template(&document.source.path) {
+/// Puts one note in place of the errors and warnings about a template's gaps.
+pub(super) fn excuse_gaps(document: &Document, diagnostics: &mut Vec<Diagnostic>) {
+    if diagnostics.is_empty() || !is_template(&document.source.path) {
         return;
     }
-    let Some(rule) =
-        rules::all().find(|rule| matches!(rule.check, Check::Faults(FaultKind::Placeholder)))
-    else {
+    let gaps: Vec<Diagnostic> = diagnostics
+        .extract_if(.., |found| {
+            found.severity > Severity::Note && is_gap(&document.source, found)
+        })
+        .collect();
+    let first = gaps
+        .iter()
+        .map(|gap| &gap.finding)
+        .min_by_key(|gap| gap.span);
+    let rule =
+        rules::all().find(|rule| matches!(rule.check, Check::Faults(FaultKind::Placeholder)));
+    let Some((first, rule)) = first.zip(rule) else {
         return;
     };
     let message = format!(
-        "this is a template by its name, so {} in it went unreported",
-        counted(faults().count(), "finding")
+        "this is a template by its name, and has {} for a script to fill",
+        counted(gaps.len(), "gap")
     );
     let help = format!(
         "Lint the file that is generated from it. The first is: {}.",
-        first.finding.message
+        first.message
     );
-    let finding = Finding::new(first.finding.span, message).help(help);
-    *diagnostics = vec![Diagnostic {
+    diagnostics.push(Diagnostic {
         rule,
         severity: Severity::Note,
-        finding,
+        finding: Finding::new(first.span, message).help(help),
         yields_to_solver: false,
-    }];
+    });
+}
+
+fn is_gap(source: &Source, found: &Diagnostic) -> bool {
+    let written = source.text(found.finding.span);
+    let is_open_string = written.starts_with(['"', '\'']) && written.contains(PLACEHOLDER_MARKS);
+    let is_placeholder = match found.rule.check {
+        Check::Faults(FaultKind::Placeholder | FaultKind::MissingField) => true,
+        Check::Faults(FaultKind::ValueType) => written
+            .bytes()
+            .all(|byte| byte.is_ascii_uppercase() || byte == b'_'),
+        _ if found.rule.category == Category::Syntax => {
+            let line = source.text(line_around(source, found.finding.span.start()));
+            ENGINE_MARKS.iter().any(|mark| line.contains(mark))
+        }
+        _ => false,
+    };
+    found.finding.is_omission || is_open_string || is_placeholder
+}
+
+/// No further than a line of ordinary length, since a whole net may stand on one.
+fn line_around(source: &Source, at: usize) -> Span {
+    const REACH: usize = 200;
+    let in_line = |byte: &&u8| **byte != b'\n';
+    let (before, after) = source.bytes.split_at(at);
+    Span::new(
+        at - before.iter().rev().take(REACH).take_while(in_line).count(),
+        at + after.iter().take(REACH).take_while(in_line).count(),
+    )
 }
 
 /// By a word of the file's name, or by the whole name of its folder.
 fn is_template(path: &Path) -> bool {
-    let is_mark = |word: &str| MARKS.iter().any(|mark| word.eq_ignore_ascii_case(mark));
+    let is_mark = |word: &str| NAMES.iter().any(|mark| word.eq_ignore_ascii_case(mark));
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let folder = path
         .parent()

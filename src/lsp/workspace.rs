@@ -338,15 +338,11 @@ impl Workspace {
             super::ask(out, "workspace/inlayHint/refresh", Value::Null)?;
         }
         for uri in std::mem::take(&mut self.unpublished) {
-            let report = self.reports.get(&uri).into_iter();
-            let found = report.flat_map(|report| {
-                report
-                    .diagnostics
-                    .iter()
-                    .take(MOST_DIAGNOSTICS)
-                    .map(|found| self.diagnostic(&uri, &report.source, found))
-            });
-            let mut params = json!({ "uri": uri, "diagnostics": found.collect::<Vec<_>>() });
+            let found = self
+                .reports
+                .get(&uri)
+                .map(|report| self.most_severe(&uri, report));
+            let mut params = json!({ "uri": uri, "diagnostics": found.unwrap_or_default() });
             if let Some(text) = self.open.get(&uri) {
                 params["version"] = text.version.into();
             }
@@ -356,6 +352,20 @@ impl Workspace {
             )?;
         }
         Ok(())
+    }
+
+    fn most_severe(&self, uri: &str, report: &FileReport) -> Vec<Value> {
+        let mut all: Vec<&Diagnostic> = report.diagnostics.iter().collect();
+        let mut overflow = None;
+        if all.len() > MOST_DIAGNOSTICS {
+            all.sort_by_key(|found| std::cmp::Reverse(found.severity));
+            overflow = Some(Diagnostic::unshown(all.len() - MOST_DIAGNOSTICS + 1));
+            all.truncate(MOST_DIAGNOSTICS - 1);
+        }
+        all.extend(&overflow);
+        all.into_iter()
+            .map(|found| self.diagnostic(uri, &report.source, found))
+            .collect()
     }
 
     pub fn diagnostic(&self, uri: &str, source: &Source, diagnostic: &Diagnostic) -> Value {

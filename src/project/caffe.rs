@@ -77,7 +77,8 @@ impl Project<'_> {
     }
 
     fn read_by_search(&self, source: Arc<Source>, choice: Choice) -> Read {
-        let place = self.trees.search.place_of(self.files, &source.path);
+        let searched = self.trees.search.place_of(self.files, &source.path);
+        let place = searched.place;
         let (found, origin) = match &place {
             Place::Inside(root) => (Some(self.trees.at(self.files, root)), Origin::Proto),
             Place::Beside(roots) => (self.tree_that_fits(roots, &source), Origin::Beside),
@@ -97,6 +98,7 @@ impl Project<'_> {
             self.trees
                 .add_loose_layers(self.files, folder, &types, &mut document.fork);
         }
+        document.fork.is_search_cut_short |= searched.is_cut_short;
         Read { document, found }
     }
 

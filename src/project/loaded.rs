@@ -11,7 +11,7 @@ use crate::settings::Settings;
 use crate::source::{Source, Span};
 
 /// A solver with more test nets than this has them checked no further.
-const MOST_NETS: usize = 17;
+pub const MOST_NETS: usize = 17;
 
 pub struct LostNet {
     pub span: Span,

@@ -18,10 +18,12 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+pub use data::MOST_DATA_LAYERS;
 pub use findings::Findings;
-pub use loaded::Loaded;
+pub use loaded::{Loaded, MOST_NETS};
 pub use model::Model;
 pub use outline::Outlines;
+pub use weights::MOST_WEIGHTS_FILES;
 
 use crate::disk::{self, Entry, Files};
 use crate::forks::Trees;

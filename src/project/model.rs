@@ -12,7 +12,7 @@ use crate::analysis::{Analysis, Overrides, analyse};
 use crate::disk::Locator;
 use crate::finding::Severity;
 use crate::forks::{Fork, Trait};
-use crate::graph::{StateChoice, intended_states};
+use crate::graph::{StateChoice, StateLimit, intended_states, state_limit};
 use crate::layers::is_input;
 use crate::memory::{Budget, Job, Platform};
 use crate::model::{Document, Layer, Net, Phase, Solver, State};
@@ -287,6 +287,10 @@ impl<'a> Model<'a> {
             _ => return None,
         };
         Some(self.with_deployed_size(job).on(self.platform()))
+    }
+
+    pub fn state_limit(&self, net: &'a Net<'a>) -> Option<StateLimit> {
+        state_limit(net, &self.state_choice())
     }
 
     fn state_choice(&self) -> StateChoice {

@@ -12,7 +12,13 @@ const MOST_FILES: usize = 500;
 const MOST_BYTES: u64 = 32 << 20;
 
 /// The full paths of a deploy net and of its training net.
-pub(super) type Pairs = Vec<(PathBuf, PathBuf)>;
+type Pair = (PathBuf, PathBuf);
+
+#[derive(Default)]
+pub(super) struct Pairs {
+    found: Vec<Pair>,
+    is_too_large: bool,
+}
 
 /// The closest, unless the files' names or a closer deploy net suggest that it is another variant's.
 fn training_net_of<'o>(
@@ -54,6 +60,7 @@ impl Project<'_> {
         }
         let pairs = self.pairs_beside(deploy);
         let (_, training) = pairs
+            .found
             .iter()
             .find(|(own, _)| own.file_name() == deploy.file_name())?;
         Some(deploy.with_file_name(training.file_name()?))
@@ -63,9 +70,16 @@ impl Project<'_> {
     pub fn deploy_partners(&self, training: &Path) -> Vec<PathBuf> {
         let identity = self.files.identity(training);
         let pairs = self.pairs_beside(training);
-        let own = pairs.iter().filter(|(_, partner)| *partner == identity);
+        let own = pairs
+            .found
+            .iter()
+            .filter(|(_, partner)| *partner == identity);
         own.filter_map(|(deploy, _)| Some(training.with_file_name(deploy.file_name()?)))
             .collect()
+    }
+
+    pub fn is_too_large_to_pair(&self, file: &Path) -> bool {
+        self.pairs_beside(file).is_too_large
     }
 
     fn pairs_beside(&self, file: &Path) -> Arc<Pairs> {
@@ -84,30 +98,38 @@ impl Project<'_> {
     }
 
     fn pairs_in(&self, folder: &Path) -> Pairs {
-        let sources = self.sources_in(folder);
+        let Some(sources) = self.sources_in(folder) else {
+            return Pairs {
+                found: Vec::new(),
+                is_too_large: true,
+            };
+        };
         let may_pair = |source: &Source| {
             mentions_a_loss(source) || self.configured_partner(&source.path).is_some()
         };
         if !sources.iter().any(may_pair) {
-            return Pairs::new();
+            return Pairs::default();
         }
         let (deploys, trainings): (Vec<_>, Vec<_>) = sources
             .into_iter()
             .filter_map(|source| self.outlines.of(source))
             .partition(|outline| outline.role == Role::Deploy);
-        let mut pairs = Pairs::new();
+        let mut pairs = Pairs::default();
         for deploy in &deploys {
             let found = || Some(training_net_of(deploy, &deploys, &trainings)?.path.clone());
             if let Some(training) = self.configured_partner(&deploy.path).or_else(found) {
-                pairs.push((deploy.path.clone(), self.files.identity(&training)));
+                pairs
+                    .found
+                    .push((deploy.path.clone(), self.files.identity(&training)));
             }
         }
         pairs
     }
 
     /// None of a folder that is past the limits, since a part of it could pair wrongly.
-    fn sources_in(&self, folder: &Path) -> Vec<Source> {
-        let mut paths = disk::files_below(folder, 1, |_| false);
+    fn sources_in(&self, folder: &Path) -> Option<Vec<Source>> {
+        let level = disk::levels_below(folder, 1, |_| false).pop()?;
+        let mut paths = level.files;
         paths.retain(|path| {
             path.extension()
                 .is_some_and(|suffix| suffix == "prototxt" || suffix == "pt")
@@ -118,19 +140,24 @@ impl Project<'_> {
                 .start(path)
                 .is_ok_and(|start| !crate::source::is_binary(&start))
         };
-        if !(2..=MOST_FILES).contains(&paths.len()) {
-            return Vec::new();
+        if level.is_cut_short || paths.len() > MOST_FILES {
+            return None;
+        }
+        if paths.len() < 2 {
+            return Some(Vec::new());
         }
         paths.retain(is_text);
         let lengths = paths
             .iter()
             .filter_map(|path| Some(self.files.open(path).ok()?.1));
         if lengths.sum::<u64>() > MOST_BYTES {
-            return Vec::new();
+            return None;
         }
-        paths
-            .iter()
-            .filter_map(|path| self.files.source(path).ok())
-            .collect()
+        Some(
+            paths
+                .iter()
+                .filter_map(|path| self.files.source(path).ok())
+                .collect(),
+        )
     }
 }

@@ -12,7 +12,7 @@ use crate::model::Solver;
 use crate::settings::Settings;
 use crate::source::Span;
 
-const MOST_FILES: usize = 16;
+pub const MOST_WEIGHTS_FILES: usize = 16;
 
 pub struct WeightsFile {
     pub name: String,
@@ -58,7 +58,7 @@ pub fn read(
             Ok(_) => Some(name.into()),
             Err(_) => locator.find(name),
         };
-        let names = list.split(',').map(str::trim).take(MOST_FILES);
+        let names = list.split(',').map(str::trim).take(MOST_WEIGHTS_FILES);
         return names.map(|name| file(name, None, find(name))).collect();
     }
     let mut read = Vec::new();
@@ -70,7 +70,7 @@ pub fn read(
             .value
             .split(',')
             .map(str::trim)
-            .take(MOST_FILES - read.len());
+            .take(MOST_WEIGHTS_FILES - read.len());
         read.extend(names.map(|name| file(name, Some(list.span), locator.find(name))));
     }
     read

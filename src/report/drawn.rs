@@ -75,12 +75,13 @@ impl miette::Diagnostic for Drawing<'_> {
     }
 }
 
-pub fn draw(source: &Source, diagnostic: &Diagnostic, terminal: Terminal) -> String {
+/// `aside` follows the message.
+pub fn draw(source: &Source, diagnostic: &Diagnostic, aside: &str, terminal: Terminal) -> String {
     let finding = &diagnostic.finding;
     let colour = ["1;36", "1;33", "1;31"][diagnostic.severity as usize];
     let heading = format!("{}[{}]:", diagnostic.severity.name(), diagnostic.rule.name);
     let mut drawn = format!(
-        "{} {}\n",
+        "{} {}{aside}\n",
         terminal.paint(colour, &heading),
         terminal.paint("1", &inert(&finding.message))
     );

@@ -116,7 +116,8 @@ impl<'a> Entry<'a> {
 
 /// One diagnostic on each line.
 pub fn write(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
-    write!(out, "{{\"diagnostics\": [")?;
+    let checked = super::checked(reports);
+    write!(out, "{{\"checked\": {checked}, \"diagnostics\": [")?;
     let entries = located(reports).map(|(source, diagnostic)| Entry::new(source, diagnostic));
     for (index, entry) in entries.enumerate() {
         write!(out, "{}\n  ", if index == 0 { "" } else { "," })?;

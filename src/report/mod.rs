@@ -139,9 +139,25 @@ pub fn count(reports: &[FileReport], severity: Severity) -> usize {
         .count()
 }
 
+/// How many nets and solvers there are.
+fn checked(reports: &[FileReport]) -> usize {
+    reports.iter().filter(|report| report.is_model).count()
+}
+
+/// " The data of 2 nets is not here, so it was not checked.", or nothing.
+pub fn absent_data(reports: &[FileReport]) -> String {
+    match reports.iter().filter(|report| report.lacks_data).count() {
+        0 => String::new(),
+        nets => format!(
+            " The data of {} is not here, so it was not checked.",
+            counted(nets, "net")
+        ),
+    }
+}
+
 /// "2 errors and 1 warning in 4 files."
 pub fn closing_count(reports: &[FileReport]) -> String {
-    let models = reports.iter().filter(|report| report.is_model).count();
+    let models = checked(reports);
     let files = counted(models, "file");
     let counts = [Severity::Error, Severity::Warning, Severity::Note]
         .map(|severity| (count(reports, severity), severity.name()));

@@ -35,7 +35,7 @@ pub fn write(out: &mut dyn Write, reports: &[FileReport], terminal: Terminal) ->
 fn list_notes(out: &mut dyn Write, notes: &[Repeated], terminal: Terminal) -> io::Result<()> {
     for note in notes {
         let (source, diagnostic) = note.first;
-        let mut line = concise_line(source, diagnostic);
+        let mut line = concise_line(source, diagnostic) + &places_below(note);
         if !note.others.is_empty() {
             line += &format!(" (and in {})", counted(note.others.len(), "more file"));
         }
@@ -51,7 +51,7 @@ fn list_notes(out: &mut dyn Write, notes: &[Repeated], terminal: Terminal) -> io
 fn count_notes(out: &mut dyn Write, notes: &[Repeated]) -> io::Result<()> {
     let mut by_rule: BTreeMap<&str, usize> = BTreeMap::new();
     for note in notes {
-        *by_rule.entry(note.first.1.rule.name).or_default() += 1 + note.others.len();
+        *by_rule.entry(note.first.1.rule.name).or_default() += note.count;
     }
     let mut by_rule: Vec<_> = by_rule.into_iter().collect();
     by_rule.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
@@ -81,7 +81,7 @@ fn draw_most_severe(out: &mut dyn Write, all: &[Repeated], terminal: Terminal) -
             room_for_warnings -= 1;
             chosen.push(found);
         } else {
-            left_out += 1 + found.others.len();
+            left_out += found.count;
         }
     }
     let draw_one = |found: &&Repeated| draw(found, terminal);
@@ -104,7 +104,7 @@ fn draw_most_severe(out: &mut dyn Write, all: &[Repeated], terminal: Terminal) -
 
 fn draw(found: &Repeated, terminal: Terminal) -> String {
     let (source, diagnostic) = found.first;
-    let mut drawn = drawn::draw(source, diagnostic, terminal);
+    let mut drawn = drawn::draw(source, diagnostic, &places_below(found), terminal);
     for (source, diagnostic) in found.others.iter().take(MOST_PLACES) {
         drawn += &format!("  also: {}\n", place(source, diagnostic));
     }
@@ -113,4 +113,11 @@ fn draw(found: &Repeated, terminal: Terminal) -> String {
         drawn += &format!("  and in {more}; --format concise lists them.\n");
     }
     drawn
+}
+
+fn places_below(found: &Repeated) -> String {
+    match found.below {
+        0 => String::new(),
+        below => format!(" (and in {} below)", counted(below, "more place")),
+    }
 }

@@ -28,6 +28,7 @@ pub fn across_two_files() -> FileReport {
         diagnostics: vec![diagnostic],
         is_model: true,
         came_through_solver: false,
+        lacks_data: false,
     }
 }
 

@@ -65,7 +65,7 @@ pub fn write(
         }
         writeln!(out)?;
         for (source, diagnostic) in &found.diagnostics {
-            writeln!(out, "{}", drawn::draw(source, diagnostic, terminal))?;
+            writeln!(out, "{}", drawn::draw(source, diagnostic, "", terminal))?;
         }
     }
     if found.is_empty() {

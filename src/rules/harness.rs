@@ -57,6 +57,7 @@ impl Trial {
     fn lint(&self, files: &Overlay) -> Vec<FileReport> {
         let mut model = options(self.rule.example.flags);
         model.weights = model.weights.map(|name| self.folder.path().join(name));
+        model.root = model.root.map(|name| self.folder.path().join(name));
         let project = lint::project(
             files,
             Settings {

@@ -32,6 +32,8 @@ use crate::model::Solver;
 use crate::project::{Findings, Model};
 use crate::settings::RuleId;
 
+pub static NOT_CHECKED: &Rule = &files::not_checked::RULE;
+
 pub struct Rule {
     pub name: &'static str,
     pub category: Category,

@@ -55,6 +55,8 @@ impl Failure {
 #[derive(Default)]
 pub struct Evidence {
     pub failures: Vec<Failure>,
+    /// There were more than are kept.
+    pub has_more_failures: bool,
     pub bad_loss: Option<Failure>,
     pub no_detections: Option<Failure>,
     /// NumPy's warning that a box had no logarithm.
@@ -294,6 +296,7 @@ impl Evidence {
             .failures
             .iter()
             .all(|known| known.message() != failure.message());
+        self.has_more_failures |= is_new && self.failures.len() == MOST_FAILURES;
         if is_new && self.failures.len() < MOST_FAILURES {
             self.failures.push(failure);
         }

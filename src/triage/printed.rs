@@ -31,6 +31,8 @@ pub struct Printed {
     solver: Option<Text>,
     nets: Vec<Text>,
     is_printing: bool,
+    /// It printed more nets, or a longer one, than are kept.
+    pub is_cut_short: bool,
     /// The layer that was created last.
     layer: Option<String>,
     /// The thread that is setting it up, until that is done.
@@ -67,6 +69,7 @@ impl Printed {
                 ..Self::default()
             };
         } else if let Some(body) = message.strip_prefix("Initializing net from parameters:") {
+            self.is_cut_short |= self.nets.len() == MOST_NETS;
             self.nets.truncate(MOST_NETS - 1);
             self.nets.push(text(body));
             self.is_printing = true;
@@ -84,9 +87,12 @@ impl Printed {
             .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'}'));
         if self.is_printing
             && let Some(text) = self.nets.last_mut().or(self.solver.as_mut())
-            && text.body.len() < MOST_TEXT
         {
-            text.body.extend(["\n", line]);
+            if text.body.len() < MOST_TEXT {
+                text.body.extend(["\n", line]);
+            } else {
+                self.is_cut_short = true;
+            }
         }
     }
 

@@ -59,6 +59,7 @@ pub struct CaffeTree {
 /// Some sources, and the layer types that have been looked up in them.
 struct Layers {
     listed: Vec<SourceFile>,
+    is_cut_short: bool,
     types: Memo<String, Option<SourceLayer>>,
 }
 
@@ -154,14 +155,17 @@ impl CaffeTree {
 
 impl Layers {
     fn new(files: &dyn Files, paths: Vec<PathBuf>) -> Self {
+        let (listed, is_cut_short) = sources::list(files, paths);
         Self {
-            listed: sources::list(files, paths),
+            listed,
+            is_cut_short,
             types: Memo::default(),
         }
     }
 
     fn add(&self, files: &dyn Files, types: &[String], fork: &mut Fork) {
         let sources = Sources::new(files, &self.listed);
+        fork.is_search_cut_short |= self.is_cut_short || types.len() > MOST_TYPES;
         for name in types.iter().take(MOST_TYPES) {
             if let Some(layer) = self.types.get(name, || layer::read(&sources, name)) {
                 fork.add_source_layer(name, layer);

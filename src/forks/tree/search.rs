@@ -23,15 +23,28 @@ pub enum Place {
     Nowhere,
 }
 
+#[derive(Clone)]
+pub struct Found {
+    pub place: Place,
+    /// An overfull folder may hide a tree.
+    pub is_cut_short: bool,
+}
+
+#[derive(Clone, Default)]
+struct TreesBelow {
+    /// Their roots, at each depth below a folder.
+    levels: Vec<Vec<PathBuf>>,
+    is_cut_short: bool,
+}
+
 pub struct Search {
     working_folder: PathBuf,
     /// Those that the user gave, or that the editor has open.
     named_folders: Vec<PathBuf>,
     /// Those that hold everyone's projects: the home folder and the temporary ones.
     common_folders: Vec<PathBuf>,
-    places: Memo<PathBuf, Place>,
-    /// The roots of the trees at each depth below a folder.
-    trees_below: Memo<PathBuf, Vec<Vec<PathBuf>>>,
+    places: Memo<PathBuf, Found>,
+    trees_below: Memo<PathBuf, TreesBelow>,
 }
 
 impl Search {
@@ -62,13 +75,13 @@ impl Search {
         disk::tidied(path.strip_prefix(&self.working_folder).unwrap_or(path))
     }
 
-    pub fn place_of(&self, files: &dyn Files, file: &Path) -> Place {
+    pub fn place_of(&self, files: &dyn Files, file: &Path) -> Found {
         let folder = disk::tidied(file.parent().unwrap_or(file));
         self.places
             .get(&folder, || self.find(files, &disk::absolute(&folder)))
     }
 
-    fn find(&self, files: &dyn Files, folder: &Path) -> Place {
+    fn find(&self, files: &dyn Files, folder: &Path) -> Found {
         let mut above: Vec<&Path> = folder
             .ancestors()
             .take_while(|above| !self.is_common(above))
@@ -78,7 +91,10 @@ impl Search {
             above.truncate(root + 1);
         }
         if let Some(root) = above.iter().find(|above| is_tree(files, above)) {
-            return Place::Inside(root.to_path_buf());
+            return Found {
+                place: Place::Inside(root.to_path_buf()),
+                is_cut_short: false,
+            };
         }
         if repository.is_none() {
             let given = above.iter().position(|above| self.is_given(above));
@@ -88,21 +104,28 @@ impl Search {
     }
 
     /// `above` runs from the file's folder to its repository's root.
-    fn find_beside(&self, files: &dyn Files, above: &[&Path]) -> Place {
-        let mut place = Place::Nowhere;
+    fn find_beside(&self, files: &dyn Files, above: &[&Path]) -> Found {
+        let mut found = Found {
+            place: Place::Nowhere,
+            is_cut_short: false,
+        };
         for folder in above.iter().map(|folder| folder.to_path_buf()) {
-            let levels = self
+            let below = self
                 .trees_below
                 .get(&folder, || trees_below(files, &folder));
-            if levels.iter().flatten().count() > MOST_TREES {
+            if below.levels.iter().flatten().count() > MOST_TREES {
                 break;
             }
-            if let Some(nearest) = levels.into_iter().find(|roots| !roots.is_empty()) {
-                return Place::Beside(nearest);
+            if let Some(nearest) = below.levels.into_iter().find(|roots| !roots.is_empty()) {
+                return Found {
+                    place: Place::Beside(nearest),
+                    is_cut_short: false,
+                };
             }
-            place = Place::Loose(folder);
+            found.place = Place::Loose(folder);
+            found.is_cut_short |= below.is_cut_short;
         }
-        place
+        found
     }
 
     fn is_common(&self, folder: &Path) -> bool {
@@ -115,12 +138,13 @@ impl Search {
     }
 }
 
-fn trees_below(files: &dyn Files, folder: &Path) -> Vec<Vec<PathBuf>> {
-    let mut trees = Vec::new();
+fn trees_below(files: &dyn Files, folder: &Path) -> TreesBelow {
+    let mut trees = TreesBelow::default();
     for mut level in disk::levels_below(folder, DEPTH, |inner| !is_another_repository(files, inner))
     {
         level.folders.retain(|inner| is_tree(files, inner));
-        trees.push(level.folders);
+        trees.levels.push(level.folders);
+        trees.is_cut_short |= level.is_cut_short;
     }
     trees
 }

@@ -52,8 +52,9 @@ fn readable_length(files: &dyn Files, path: &Path) -> Option<u64> {
     }
 }
 
-/// Those of `paths` that are C++.
-pub fn list(files: &dyn Files, paths: Vec<PathBuf>) -> Vec<SourceFile> {
+/// Those of `paths` that are C++, and whether a limit keeps any from being read.
+pub fn list(files: &dyn Files, paths: Vec<PathBuf>) -> (Vec<SourceFile>, bool) {
+    let mut has_unread = false;
     let mut listed = Vec::new();
     let mut bytes = 0;
     for path in paths {
@@ -62,9 +63,11 @@ pub fn list(files: &dyn Files, paths: Vec<PathBuf>) -> Vec<SourceFile> {
             Some("cpp" | "cc" | "cu") => false,
             _ => continue,
         };
-        bytes += readable_length(files, &path).unwrap_or(0);
+        let length = readable_length(files, &path);
+        has_unread |= length.is_none();
+        bytes += length.unwrap_or(0);
         if listed.len() == MOST_FILES || bytes > MOST_BYTES_IN_ALL {
-            break;
+            return (listed, true);
         }
         listed.push(SourceFile {
             stem: letters(&path.file_stem().unwrap_or_default().to_string_lossy()),
@@ -74,7 +77,7 @@ pub fn list(files: &dyn Files, paths: Vec<PathBuf>) -> Vec<SourceFile> {
             outline: OnceLock::new(),
         });
     }
-    listed
+    (listed, has_unread)
 }
 
 impl<'a> Sources<'a> {

@@ -19,6 +19,9 @@ pub struct Identity {
     /// The field that it points at, with its value.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub field: String,
+    /// Which of several faults at that place it is.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub detail: String,
 }
 
 impl Identity {
@@ -28,6 +31,7 @@ impl Identity {
             rule: diagnostic.rule.name.to_owned(),
             layer: String::new(),
             field: String::new(),
+            detail: clipped(&finding.detail, LONGEST_VALUE),
         };
         // It is about the whole file, and not about whatever stands first in it.
         if finding.span == Span::at(0) {
@@ -38,6 +42,13 @@ impl Identity {
             identity.field = spelling(&document.source.bytes, field);
         }
         identity
+    }
+
+    pub fn without_detail(&self) -> Self {
+        Self {
+            detail: String::new(),
+            ..self.clone()
+        }
     }
 }
 

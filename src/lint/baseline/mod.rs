@@ -1,7 +1,7 @@
 //! The findings that a project has accepted, so that only new ones are reported.
 //!
-//! Each check of a file is matched by itself, before reports are merged or folded. So a hook that is given a net
-//! without its solver finds nothing new either, and a new finding cannot hide behind an old one's "and in 3 more places".
+//! Each check of a file is matched by itself, before reports are merged. So a hook that is given a net without its
+//! solver finds nothing new either.
 
 mod identity;
 mod stored;
@@ -35,6 +35,8 @@ struct Run {
     found: Entries,
     /// The recorded entries that this run would have found if they still held.
     looked_for: BTreeSet<(String, Identity)>,
+    /// The recorded entries that hid a finding though they lack its detail or its excess.
+    vague: BTreeSet<(String, Identity)>,
 }
 
 impl Baseline {
@@ -94,23 +96,39 @@ impl Baseline {
         let recorded = self.recorded.get(&file).unwrap_or(&none);
 
         let mut found: BTreeMap<Identity, Tally> = BTreeMap::new();
+        let mut vague = Vec::new();
         report.diagnostics.retain(|diagnostic| {
-            let identity = Identity::of(document, diagnostic);
-            let accepted = recorded.get(&identity);
-            let tally = found.entry(identity).or_insert_with(|| Tally {
+            let mut identity = Identity::of(document, diagnostic);
+            let lacks_detail = !self.is_recording
+                && !recorded.contains_key(&identity)
+                && recorded.contains_key(&identity.without_detail());
+            if lacks_detail {
+                identity.detail.clear();
+            }
+            let mut own = Tally {
                 severity: diagnostic.severity,
-                count: 0,
+                count: 1,
+                excess_bytes: diagnostic.finding.excess_bytes,
                 through: through.clone(),
-            });
-            tally.count += 1;
-            tally.severity = tally.severity.max(diagnostic.severity);
-            let is_old = accepted.is_some_and(|accepted| {
-                tally.count <= accepted.count && diagnostic.severity <= accepted.severity
-            });
-            !is_old && !self.is_recording
+            };
+            own.count += found.get(&identity).map_or(0, |earlier| earlier.count);
+            let accepted = recorded
+                .get(&identity)
+                .filter(|accepted| accepted.covers(&own));
+            if accepted.is_some_and(|accepted| {
+                lacks_detail || accepted.excess_bytes.is_none() && own.excess_bytes.is_some()
+            }) {
+                vague.push((file.clone(), identity.clone()));
+            }
+            found
+                .entry(identity)
+                .and_modify(|earlier| earlier.merge(&own))
+                .or_insert(own);
+            accepted.is_none() && !self.is_recording
         });
 
         let mut run = locked(&self.run);
+        run.vague.extend(vague);
         for (identity, tally) in found {
             stored::add(&mut run.found, &file, identity, tally);
         }
@@ -133,10 +151,23 @@ impl Baseline {
             if self.is_recording {
                 hidden += found.count;
             } else if let Some(accepted) = entry(&self.recorded, file, identity) {
-                hidden += found.count.min(accepted.count);
+                let as_many = Tally {
+                    count: found.count.min(accepted.count),
+                    ..found.clone()
+                };
+                hidden += if accepted.covers(&as_many) {
+                    as_many.count
+                } else {
+                    0
+                };
             }
         }
         hidden
+    }
+
+    /// How many entries would also hide another drift or a larger overrun, since they do not say which they recorded.
+    pub fn vague(&self) -> usize {
+        locked(&self.run).vague.len()
     }
 
     /// Whether the run has shown what is true of an entry now.

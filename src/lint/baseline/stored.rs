@@ -20,16 +20,29 @@ pub struct Tally {
     /// The highest.
     pub severity: Severity,
     pub count: usize,
+    /// By how much a budget was exceeded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excess_bytes: Option<u64>,
     /// The solver or training net whose check finds them, if the file's own does not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub through: Option<String>,
 }
 
 impl Tally {
+    /// Whether `found` is no worse. An estimate may move a little from one release to the next.
+    pub fn covers(&self, found: &Self) -> bool {
+        let has_grown = self
+            .excess_bytes
+            .zip(found.excess_bytes)
+            .is_some_and(|(recorded, now)| now > recorded.saturating_add(recorded / 10));
+        found.count <= self.count && found.severity <= self.severity && !has_grown
+    }
+
     /// Two checks of one file find the same findings, so their counts are not added.
     pub fn merge(&mut self, other: &Self) {
         self.severity = self.severity.max(other.severity);
         self.count = self.count.max(other.count);
+        self.excess_bytes = self.excess_bytes.max(other.excess_bytes);
         self.through = self.through.take().min(other.through.clone());
     }
 }

@@ -7,16 +7,50 @@ use crate::files::lmdb;
 use crate::files::wire::Wire;
 use crate::layers::facts::Storage;
 use crate::model::Text;
+use crate::wording::{grouped, quoted};
 
 const FIRST_RECORDS: usize = 100;
 const FIRST_MASKS: usize = 8;
 
 impl Reader<'_, '_> {
     pub(super) fn database(&mut self, folder: &Text, storage: Storage) {
-        let file = format!("{}/data.mdb", folder.value.trim_end_matches('/'));
-        self.attempt(&file, folder.span, "an LMDB", |reader, mut wire| {
-            reader.records(&mut wire, storage)
-        });
+        if self.find(&folder.value, folder.span).is_none() {
+            return;
+        }
+        let name = quoted(&folder.value);
+        let inside = |file: &str| format!("{}/{file}", folder.value.trim_end_matches('/'));
+        if self.locator.find(&inside("data.mdb")).is_none()
+            && self.locator.find(&inside("CURRENT")).is_some()
+        {
+            return self.stops_early(
+                folder.span,
+                format!("the records of the LevelDB {name} were not read"),
+            );
+        }
+        // A source that names the file itself has a finding of its own.
+        if folder.value.ends_with(".mdb") {
+            return;
+        }
+        self.attempt(
+            &inside("data.mdb"),
+            folder.span,
+            "an LMDB",
+            |reader, mut wire| reader.records(&mut wire, storage),
+        );
+        let most = if self.data.mask_values.is_empty() || self.data.layer.tops.len() > 1 {
+            FIRST_RECORDS
+        } else {
+            FIRST_MASKS
+        };
+        if let Some(count) = self.data.count.filter(|count| *count > most as i64) {
+            self.stops_early(
+                folder.span,
+                format!(
+                    "only {most} of the {} records of {name} were read",
+                    grouped(count)
+                ),
+            );
+        }
     }
 
     fn records(&mut self, wire: &mut Wire, storage: Storage) -> io::Result<()> {

@@ -66,6 +66,21 @@ impl Reader<'_, '_> {
                 "Use a path without any.",
             );
         }
+        if names.len() > MOST_FILES || !text.is_whole {
+            self.stops_early(
+                source.span,
+                format!(
+                    "only the first {MOST_FILES} files of {} were read",
+                    quoted(&source.value)
+                ),
+            );
+        }
+        if let Some(top) = self.data.layer.tops.get(MOST_TOPS) {
+            self.stops_early(
+                top.span,
+                format!("only the datasets of the first {MOST_TOPS} tops were read"),
+            );
+        }
         let mut count = (names.len() <= MOST_FILES).then_some(0_i64);
         for name in names.into_iter().take(MOST_FILES) {
             let rows = self.attempt(name, source.span, "HDF5", |reader, wire| {

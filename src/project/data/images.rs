@@ -1,13 +1,13 @@
 use std::io;
 
-use super::{ListText, Reader};
+use super::{ListText, MOST_LIST_BYTES, Reader};
 use crate::files::image::{self, Decoding};
 use crate::files::image_list::{ImageList, Slip};
-use crate::finding::Finding;
+use crate::finding::{Finding, Severity};
 use crate::forks::Trait;
 use crate::layers::{Dim, listed_image_size};
 use crate::model::{Block, Text};
-use crate::wording::{grouped, quoted};
+use crate::wording::{bytes, grouped, quoted};
 
 impl Reader<'_, '_> {
     pub(super) fn image_list(&mut self, source: &Text, settings: Block) {
@@ -16,11 +16,11 @@ impl Reader<'_, '_> {
             &source.value,
             source.span,
             "an image list",
-            |reader, mut wire| reader.entries(&ListText::read(&mut wire)?),
+            |reader, mut wire| reader.entries(source, &ListText::read(&mut wire)?),
         ) else {
             return;
         };
-        self.data.labels = list.labels;
+        self.data.labels = Vec::from_iter(list.labels);
         if let Some((line, slip)) = list.slip {
             let finding = self.slip(source, line, slip);
             self.data.list_faults.push(finding);
@@ -49,7 +49,7 @@ impl Reader<'_, '_> {
         self.data.record = [0, 1, 2].map(|axis| self.data.record[axis].or(stored[axis]));
     }
 
-    fn entries(&mut self, text: &ListText) -> io::Result<ImageList> {
+    fn entries(&mut self, source: &Text, text: &ListText) -> io::Result<ImageList> {
         let list = if self.data.layer.fork().has(Trait::ListsByWords) {
             ImageList::by_words(&text.bytes)
         } else {
@@ -60,35 +60,72 @@ impl Reader<'_, '_> {
         }
         if text.is_whole {
             self.data.count = Some(list.count);
+        } else {
+            self.stops_early(
+                source.span,
+                format!(
+                    "only the first {} of {} were read",
+                    bytes(MOST_LIST_BYTES),
+                    quoted(&source.value)
+                ),
+            );
         }
         Ok(list)
     }
 
     pub(super) fn slip(&self, source: &Text, line: usize, slip: Slip) -> Finding {
+        const NO_SUCH_FILE: &str =
+            "Caffe takes all before the last space for the path, finds no such file, and aborts.";
+        const NO_BOM: &str = "Save it as UTF-8 without a BOM.";
+        const ONE_SPACE: &str = "Put one plain space between the path and the label.";
         let (what, remedy) = match slip {
-            Slip::ByteOrderMark => (
-                "starts with a byte order mark",
-                "Save it as UTF-8 without a BOM.",
-            ),
-            Slip::Utf16 => ("is in UTF-16", "Save it as UTF-8 without a BOM."),
+            Slip::ByteOrderMark => ("starts with a byte order mark", NO_BOM),
+            Slip::Utf16 => ("is in UTF-16", NO_BOM),
             Slip::BlankLine => ("is blank", "Remove it."),
-            Slip::Tab => ("has a tab before its label", "Use one space."),
+            Slip::Tab => ("has a tab before its label", ONE_SPACE),
             Slip::TrailingSpace => ("ends in a space", "Remove it."),
-            Slip::TwoSpaces => ("has two spaces before its label", "Use one."),
+            Slip::TwoSpaces => ("has two spaces before its label", ONE_SPACE),
             Slip::CarriageReturn => (
                 "has no label and ends in CRLF",
                 "Add a label, or save it with LF.",
             ),
+            Slip::Csv => ("is CSV", ONE_SPACE),
+            Slip::Header => ("is a header", "Remove it."),
+            Slip::Quotes => ("has its path in quotes", "Remove them."),
+            Slip::NoBreakSpace => ("has a no-break or wide space", ONE_SPACE),
+            Slip::SeveralLabels => (
+                "has several labels",
+                "ImageData takes one; use HDF5Data for more.",
+            ),
+            Slip::WordAsLabel => ("has a word as its label", "Number the classes from 0."),
+            Slip::FractionAsLabel => (
+                "has a fraction as its label",
+                "Use HDF5Data for a regression.",
+            ),
+        };
+        let outcome = match slip {
+            Slip::WordAsLabel => {
+                "Caffe reads a word as the label 0, and older ones stop reading there."
+            }
+            Slip::FractionAsLabel => "Caffe cuts a label to a whole number, without a word.",
+            _ => NO_SUCH_FILE,
         };
         let predicate = format!(
             "reads {}, whose line {} {what}",
             quoted(&source.value),
             grouped(line)
         );
-        let help = format!(
-            "Caffe trims nothing off a path, so it finds no such file, and aborts. {remedy}"
-        );
-        self.data.layer.finding(source.span, predicate).help(help)
+        let layer = self.data.layer;
+        let finding = layer
+            .finding(source.span, predicate)
+            .help(format!("{outcome} {remedy}"))
+            .detail(format!("{slip:?}"));
+        if slip.is_about_labels() && !layer.fork().is_exact {
+            return finding
+                .help(format!("Your fork may read that. {outcome}"))
+                .severity(Severity::Note);
+        }
+        finding
     }
 
     /// Caffe joins the folder and each path with nothing between them.

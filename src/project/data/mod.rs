@@ -5,6 +5,7 @@ mod hdf5;
 mod images;
 
 use std::io;
+use std::path::PathBuf;
 
 use crate::disk::{self, Files, Locator};
 use crate::files::wire::Wire;
@@ -16,7 +17,8 @@ use crate::model::{Layer, Net};
 use crate::source::{Source, Span, Spanned, is_binary};
 use crate::wording::quoted;
 
-const MOST_LAYERS: usize = 64;
+/// In a net with more data layers, the files of the rest are neither read nor compared.
+pub const MOST_DATA_LAYERS: usize = 64;
 /// Of a longer list, only the start is read.
 const MOST_LIST_BYTES: u64 = 4 << 20;
 
@@ -25,12 +27,16 @@ pub struct LayerData<'a> {
     /// Channels, height and width of the first record or image.
     pub record: [Dim; 3],
     pub mean: Option<Spanned<Shape>>,
-    /// Those of the first records.
+    /// Those of a list, or of a database's first records.
     pub labels: Vec<i64>,
     /// The pixel values of the first records, if they may be masks.
     pub mask_values: Vec<i64>,
     /// How many samples there are.
     pub count: Option<i64>,
+    /// The paths that lead nowhere, each with the setting that leads to it.
+    pub absent: Vec<Spanned<String>>,
+    /// Where a limit ended the reading.
+    pub unchecked: Vec<Finding>,
     pub unreadable: Vec<Finding>,
     pub list_faults: Vec<Finding>,
     pub hdf5_faults: Vec<Finding>,
@@ -48,6 +54,8 @@ pub fn read<'a>(files: &dyn Files, locator: &Locator, net: &'a Net<'a>) -> Vec<L
             labels: Vec::new(),
             mask_values: Vec::new(),
             count: None,
+            absent: Vec::new(),
+            unchecked: Vec::new(),
             unreadable: Vec::new(),
             list_faults: Vec::new(),
             hdf5_faults: Vec::new(),
@@ -64,7 +72,7 @@ pub fn read<'a>(files: &dyn Files, locator: &Locator, net: &'a Net<'a>) -> Vec<L
     net.layers
         .iter()
         .filter(reads_files)
-        .take(MOST_LAYERS)
+        .take(MOST_DATA_LAYERS)
         .map(read_layer)
         .collect()
 }
@@ -148,7 +156,25 @@ impl<'a> Reader<'_, 'a> {
         self.data
     }
 
-    /// A file that is absent is passed over in silence.
+    fn stops_early(&mut self, span: Span, what: String) {
+        let finding = Finding::new(span, what).help("A fault in the rest would go unseen.");
+        self.data.unchecked.push(finding);
+    }
+
+    fn find(&mut self, name: &str, span: Span) -> Option<PathBuf> {
+        let path = self.locator.find(name);
+        if path.is_none()
+            && !name.is_empty()
+            && self.data.absent.iter().all(|absent| absent.span != span)
+        {
+            self.data.absent.push(Spanned {
+                value: name.to_owned(),
+                span,
+            });
+        }
+        path
+    }
+
     fn attempt<T>(
         &mut self,
         name: &str,
@@ -156,7 +182,7 @@ impl<'a> Reader<'_, 'a> {
         kind: &str,
         read: impl FnOnce(&mut Self, Wire) -> io::Result<T>,
     ) -> Option<T> {
-        let path = self.locator.find(name)?;
+        let path = self.find(name, span)?;
         let result = self.files.open(&path).map(Wire::new).and_then(|mut wire| {
             wire.refuse_stand_in()?;
             read(self, wire)

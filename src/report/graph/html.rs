@@ -12,6 +12,8 @@ use crate::project::Model;
 use crate::report::{memory, spelled_out, summary};
 use crate::wording::{bytes, clipped, counted, grouped, listed};
 
+/// In the head of every page.
+pub const GENERATOR: &str = r#"<meta name="generator" content="caffelint">"#;
 const LONGEST_SETTINGS: usize = 8000;
 const MOST_FINDINGS: usize = 2000;
 

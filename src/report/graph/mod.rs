@@ -39,6 +39,22 @@ impl Keyword for Format {
     }
 }
 
+impl Format {
+    /// Whether a file that starts like this is a picture in this format. Most HTML is not.
+    pub fn is_format_of(self, start: &[u8]) -> bool {
+        let start = String::from_utf8_lossy(start);
+        let start = start.trim_start();
+        match self {
+            Self::Svg => {
+                start.starts_with("<svg") || start.starts_with("<?xml") && start.contains("<svg")
+            }
+            Self::Dot => start.starts_with("digraph "),
+            Self::Mermaid => start.starts_with("flowchart "),
+            Self::Html => start.contains(html::GENERATOR),
+        }
+    }
+}
+
 struct Node {
     /// The first is the layer's name. None has a control character.
     lines: Vec<String>,

@@ -1,5 +1,6 @@
 use crate::forks::Trait;
 use crate::layers::facts::Storage;
+use crate::project::MOST_DATA_LAYERS;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -21,8 +22,6 @@ layer { name: "test" type: "AnnotatedData" top: "data" include { phase: TEST } d
     check: Check::Model(check),
 };
 
-const MOST_READERS: usize = 64;
-
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
     if !model.fork().has(Trait::SharesDataReaders) {
         return;
@@ -31,7 +30,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         return;
     };
     let readers = |analysis: &Analysis<'a>| {
-        let databases = analysis.databases().take(MOST_READERS);
+        let databases = analysis.databases().take(MOST_DATA_LAYERS);
         databases
             .filter_map(|(layer, database)| Some((layer, database.path()?, database.storage)))
             .collect::<Vec<_>>()

@@ -31,6 +31,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                 layer
                     .finding(source.settings.head(), "has no source")
                     .help(help)
+                    .omission()
                     .once_for("none"),
             );
             continue;

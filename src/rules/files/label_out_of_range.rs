@@ -55,7 +55,7 @@ fn first_misfit(
         let predicate = format!("has classes 0 to {}, but its data has the label {label}", classes - 1);
         let finding = layer
             .finding(bottom.span, predicate)
-            .related(source.name.span, "the label is among this layer's first records")
+            .related(source.name.span, "this layer reads that label")
             .help("Caffe crashes or trains on noise. Number the labels from 0, add outputs, or set ignore_label.");
         Some(finding)
     })

@@ -1,4 +1,5 @@
 mod data_mismatch;
+mod data_not_found;
 mod data_source;
 mod database_backend;
 mod hdf5_data;
@@ -6,6 +7,7 @@ mod hdf5_output;
 mod image_list;
 mod label_out_of_range;
 mod net_not_found;
+pub(super) mod not_checked;
 mod path_escape;
 mod shared_leveldb;
 mod snapshot_folder;
@@ -17,6 +19,7 @@ mod weights_unused;
 
 pub static RULES: &[&super::Rule] = &[
     &data_mismatch::RULE,
+    &data_not_found::RULE,
     &data_source::RULE,
     &database_backend::RULE,
     &hdf5_data::RULE,
@@ -24,6 +27,7 @@ pub static RULES: &[&super::Rule] = &[
     &image_list::RULE,
     &label_out_of_range::RULE,
     &net_not_found::RULE,
+    &not_checked::RULE,
     &path_escape::RULE,
     &shared_leveldb::RULE,
     &snapshot_folder::RULE,

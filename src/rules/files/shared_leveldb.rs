@@ -1,4 +1,5 @@
 use crate::forks::Trait;
+use crate::project::MOST_DATA_LAYERS;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -18,12 +19,10 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-const MOST_READERS: usize = 64;
-
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
     let mut readers = Vec::new();
     for (index, net) in model.analyses.iter().enumerate() {
-        for (layer, database) in net.databases().take(MOST_READERS) {
+        for (layer, database) in net.databases().take(MOST_DATA_LAYERS) {
             let is_leveldb = database.settings.choice_or_default("backend") == "LEVELDB";
             // The backend of one that is named like an LMDB is the fault.
             if is_leveldb

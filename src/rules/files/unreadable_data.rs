@@ -6,7 +6,7 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A database, HDF5 file, mean file, list, image or label map that is present but truncated or of another kind.",
     explanation: "Caffe aborts, or dies of a bus error on a truncated LMDB. It is a warning because the file beside the net \
-        may only stand in for the real one. An absent file is no finding.",
+        may only stand in for the real one.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "names.txt" } }"#,

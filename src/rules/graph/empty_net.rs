@@ -28,8 +28,9 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     } else {
         format!("the net has no layers in {}", analysis.state)
     };
-    let finding =
-        Finding::new(net.block.head(), message).help("Caffe aborts in the first forward pass.");
+    let finding = Finding::new(net.block.head(), message)
+        .help("Caffe aborts in the first forward pass.")
+        .omission();
     findings.push(finding.severity(if is_meant_to_run {
         Severity::Error
     } else {

@@ -101,9 +101,10 @@ fn over_budget(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Findi
         Severity::Warning
     };
     let message = shortfall(&need(job, advice.net, estimate), budget);
-    let finding = at_batch(&job.nets[advice.net], message)
+    let mut finding = at_batch(&job.nets[advice.net], message)
         .help(help.join(" "))
         .severity(severity);
+    finding.excess_bytes = Some(estimate.total().saturating_sub(budget.free()));
     (advice.net, advice.attach_fix(job, finding))
 }
 

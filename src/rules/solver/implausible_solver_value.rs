@@ -66,7 +66,8 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
                 block.place_of("base_lr"),
                 "base_lr is 0 or absent, so nothing is learned",
             )
-            .help("Give base_lr, such as 0.01."),
+            .help("Give base_lr, such as 0.01.")
+            .omission_if(!block.has("base_lr")),
         );
     }
 }

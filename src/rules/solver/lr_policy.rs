@@ -43,7 +43,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
     let Some(policy) = block.text("lr_policy") else {
         if !solver.is_opaque() {
             report(
-                Finding::new(block.place_of("base_lr"), "the solver has no lr_policy"),
+                Finding::new(block.place_of("base_lr"), "the solver has no lr_policy").omission(),
                 "Add lr_policy: \"fixed\" to keep the rate as it is.",
             );
         }
@@ -94,7 +94,8 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             Finding::new(
                 span,
                 format!("lr_policy {} has no stepsize above 0", quoted(name)),
-            ),
+            )
+            .omission_if(!block.has("stepsize")),
             "Give stepsize, in iterations.",
         );
     }

@@ -26,8 +26,11 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
         listed(Solver::TRAIN_SOURCES, "and")
     );
     match given[..] {
-        [] if !solver.is_opaque() => findings
-            .push(Finding::new(solver.block.head(), "the solver names no training net").help(help)),
+        [] if !solver.is_opaque() => findings.push(
+            Finding::new(solver.block.head(), "the solver names no training net")
+                .help(help)
+                .omission(),
+        ),
         [first, second, ..] => findings.push(
             Finding::new(
                 solver.block.place_of(second),

@@ -47,7 +47,8 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
                 first_of(&["test_iter", "test_net", "test_net_param"]),
                 message,
             )
-            .help(format!("Caffe aborts. {advice}")),
+            .help(format!("Caffe aborts. {advice}"))
+            .omission_if(iterations == 0 || named == 0),
         );
         return;
     }
@@ -65,7 +66,8 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
         let finding = Finding::new(
             first_of(&["test_interval", "test_iter"]),
             "the solver has a test net, but no test_interval above 0",
-        );
+        )
+        .omission_if(!block.has("test_interval"));
         findings.push(
             finding.help(
                 "Caffe aborts. Give test_interval, or remove test_iter to train without tests.",

@@ -1,6 +1,7 @@
 mod target_differs;
 mod target_refuses;
 
+use crate::keyword::Keyword;
 use crate::rules::prelude::*;
 use crate::targets::Outcome;
 
@@ -15,7 +16,7 @@ fn report(model: &Model, wanted: Outcome, findings: &mut Findings) {
         findings.extend(
             verdicts
                 .filter(|(outcome, _)| *outcome == wanted)
-                .map(|(_, finding)| finding),
+                .map(|(_, finding)| finding.detail(target.word())),
         );
     }
 }
