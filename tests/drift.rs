@@ -60,6 +60,137 @@ fn each_slip_is_one_finding() {
     }
 }
 
+const STREAMS: &str = "
+layer { name: 'a' type: 'InnerProduct' bottom: 'rgb' top: 'a' inner_product_param { num_output: 4 } }
+layer { name: 'b' type: 'InnerProduct' bottom: 'flow' top: 'b' inner_product_param { num_output: 4 } }
+layer { name: 'k' type: 'DummyData' top: 'k' dummy_data_param { shape { dim: [1, 4] } data_filler { value: 1 } } }
+layer { name: 'sum' type: 'Eltwise' bottom: 'a' bottom: 'b' bottom: 'k' top: 'sum' }
+layer { name: 'cut' type: 'Slice' bottom: 'sum' top: 'left' top: 'right' }
+layer { name: 'join' type: 'Concat' bottom: 'left' bottom: 'right' top: 'join' }
+layer { name: 'grid' type: 'Reshape' bottom: 'join' top: 'grid' reshape_param { shape { dim: [0, 1, 4] } } }
+layer { name: 'own' type: 'Foo' bottom: 'grid' top: 'fc' foo_param { k: 1 } }
+";
+
+/// Each edit is to a deploy net of two streams.
+fn drift_of_streams(edits: &[(&str, &str)]) -> Vec<String> {
+    let input = |tops| {
+        format!(
+            "layer {{ name: 'in' type: 'Input' {tops} input_param {{ shape {{ dim: [1, 6] }} }} }}"
+        )
+    };
+    let mut deploy = input("top: 'rgb' top: 'flow'") + STREAMS;
+    for (old, new) in edits {
+        assert_has(&deploy, old);
+        deploy = deploy.replace(old, new);
+    }
+    let training = input("top: 'rgb' top: 'flow' top: 'label'") + STREAMS + LOSS;
+    let folder = Folder::new()
+        .with("train.prototxt", training)
+        .with("deploy.prototxt", deploy)
+        .with("caffelint.toml", "trained-by = 'train.prototxt'");
+    drift(&folder, "deploy.prototxt")
+}
+
+#[test]
+fn inputs_edges_and_unknown_settings_drift_too() {
+    let cases: [(&[(&str, &str)], &str); 8] = [
+        (
+            &[("bottom: 'flow'", "bottom: 'rgb'")],
+            "reads input \"rgb\", but input \"flow\"",
+        ),
+        (
+            &[("top: 'left' top: 'right'", "top: 'right' top: 'left'")],
+            "reads top 2 of \"cut\" and top 1",
+        ),
+        (
+            &[("value: 1", "value: 2")],
+            "has data_filler.value 2, but 1",
+        ),
+        (&[("k: 1", "k: 2")], "has foo_param.k 2, but 1"),
+        (
+            &[("[0, 1, 4]", "[0, 2, 2]")],
+            "has output shape 2×2, but 1×4",
+        ),
+        (&[("[1, 6]", "[1, 7]")], "needs weights of 4×7, but has 4×6"),
+        (
+            &[(
+                "inner_product_param",
+                "param { name: 'w' } inner_product_param",
+            )],
+            "shares weights with InnerProduct \"a\"",
+        ),
+        (
+            &[("top: 'sum'", "top: 'a'"), ("bottom: 'sum'", "bottom: 'a'")],
+            "overwrites input that it has yet to read",
+        ),
+    ];
+    for (edits, said) in cases {
+        let found = drift_of_streams(edits);
+        assert_eq!(found.len(), 1, "{edits:?}: {found:?}");
+        assert_has(&found[0], said);
+    }
+    let silent: [&[(&str, &str)]; 4] = [
+        &[("'rgb'", "'image'")],
+        &[("bottom: 'a' bottom: 'b'", "bottom: 'b' bottom: 'a'")],
+        &[("[0, 1, 4]", "[-1, 1, 4]")],
+        &[("k: 1", "k: 1.0 weight_filler { std: 2 }")],
+    ];
+    for edits in silent {
+        assert_eq!(drift_of_streams(edits), NONE, "{edits:?}");
+    }
+}
+
+#[test]
+fn a_deploy_net_may_turn_to_stored_statistics_but_not_from_them() {
+    let with = |flag: &str| {
+        let layer = format!("type: 'BatchNorm' batch_norm_param {{ use_global_stats: {flag} }}");
+        drift(&pair(&[("type: 'BatchNorm'", &layer)]), "")
+    };
+    assert_eq!(with("true"), NONE);
+    assert_has(&with("false")[0], "has use_global_stats false, but true");
+}
+
+#[test]
+fn two_slips_in_one_layer_are_two_findings() {
+    let found = drift(&pair(&[("pad: 1", "pad: 2 stride: 2")]), "");
+    assert_eq!(found.len(), 2, "{found:?}");
+    assert_has(&found[0], "has pad 2, but 1");
+    assert_has(&found[1], "has stride 2, but 1");
+}
+
+#[test]
+fn a_frozen_layer_needs_weights_unless_its_filler_is_fixed() {
+    let with = |filler: &str| {
+        let head = format!(
+            "num_output: 5 }} }}
+             layer {{ name: 'extra' type: 'Scale' bottom: 'fc' top: 'extra' param {{ lr_mult: 0 }}
+                      scale_param {{ filler {{ {filler} }} }} }}"
+        );
+        drift(&pair(&[("num_output: 5 } }", &head)]), "")
+    };
+    assert_eq!(with("value: 2"), NONE);
+    assert_has(&with("type: 'gaussian'")[0], "\"extra\" gets no weights");
+}
+
+#[test]
+fn too_many_mistakes_for_one_model_are_a_note() {
+    let chain = |first_slope: usize| -> String {
+        let relu = |index: usize| {
+            let slope = first_slope + index;
+            format!(
+                "layer {{ name: 'r{index}' type: 'ReLU' bottom: 'fc' top: 'fc' relu_param {{ negative_slope: {slope} }} }}\n"
+            )
+        };
+        (0..11).map(relu).collect()
+    };
+    let folder = Folder::new()
+        .with("train.prototxt", format!("{DATA}{BODY}{}{LOSS}", chain(0)))
+        .with("deploy.prototxt", format!("{INPUT}{BODY}{}", chain(1)));
+    assert_eq!(folder.findings("--select drift"), ["note deploy-drift"]);
+    folder.write("caffelint.toml", "trained-by = 'train.prototxt'");
+    assert_eq!(drift(&folder, "").len(), 11);
+}
+
 #[test]
 fn what_rightly_differs_is_silent() {
     let batch_norm = "layer { name: 'bn' type: 'BatchNorm' bottom: 'conv' top: 'conv' }";

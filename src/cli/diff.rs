@@ -5,17 +5,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::flags::keyword;
-use super::pages::{chosen_net, stored_layers};
-use super::{Failure, Status, conclude, inputs};
-use crate::analysis::Analysis;
-use crate::compare::{Pair, Scope};
+use super::pages::{chosen_net, no_net, stored_layers};
+use super::{Failure, Status, conclude, inputs, remark};
+use crate::analysis::{Analysis, analyse};
+use crate::compare::{MOST_STATES, Pair, Scope, aborts, shared_states};
 use crate::disk::Disk;
+use crate::fault::{Fault, FaultKind};
 use crate::files::weights;
+use crate::graph::StateChoice;
 use crate::lint;
+use crate::model::State;
 use crate::project::{Loaded, Model, Project};
-use crate::report::{self, PageFormat};
+use crate::report::PageFormat;
+use crate::report::diff::Page;
 use crate::settings::{ModelOptions, Settings};
 use crate::source::Source;
+use crate::syntax::ValueKind;
+use crate::wording::grouped;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,19 +48,109 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     let nets = [before.nets(), after.nets()];
     let before = Model::new(&before, &nets[0]);
     let after = Model::new(&after, &nets[1]);
-    // Weights hold the net as it was trained, with its data and losses.
-    let scope = if is_before_stored || is_after_stored {
-        Scope::Drift
+    let main = [chosen_net(&before)?, chosen_net(&after)?];
+    for (model, is_stored) in [(&before, is_before_stored), (&after, is_after_stored)] {
+        if !is_stored {
+            check_readable(model)?;
+        }
+    }
+    let mut page = Page::new(main);
+    if is_before_stored || is_after_stored {
+        // Weights hold the net as it was trained, with its data and losses.
+        let [trained, other] = main;
+        page.compare(Pair {
+            trained,
+            other,
+            scope: Scope::Drift,
+        });
     } else {
-        Scope::Whole
+        compare_every_state(&mut page, [&before, &after], main)?;
+    }
+    page.write(out, arguments.format)?;
+    out.flush()?;
+    for (net, is_stored) in main.into_iter().zip([is_before_stored, is_after_stored]) {
+        if !is_stored && aborts(net) {
+            let path = net.net.block.document.source.path.display();
+            remark(&format!(
+                "Caffe aborts on {path}; `caffelint check` explains"
+            ));
+        }
+    }
+    Ok(conclude(&project, page.has_differences()))
+}
+
+/// A solver says in which states its nets run. A net alone may be loaded in any.
+fn compare_every_state(
+    page: &mut Page,
+    models: [&Model; 2],
+    main: [&Analysis; 2],
+) -> Result<(), String> {
+    let mut compare = |trained: &Analysis, other: &Analysis| {
+        page.compare(Pair {
+            trained,
+            other,
+            scope: Scope::Whole,
+        })
     };
-    let pair = Pair {
-        trained: readable_net(&before, scope)?,
-        other: readable_net(&after, scope)?,
-        scope,
+    let in_state = |side: usize, state: &State| {
+        analyse(main[side].net, state.clone(), main[side].overrides.clone())
     };
-    let differs = report::diff::write(out, pair, &pair.compare(), arguments.format)?;
-    Ok(conclude(&project, differs))
+    let beside_solver = |side: usize, state: &State| {
+        let own_stages = main[side].net.block.block("state").texts("stage");
+        in_state(
+            side,
+            &state
+                .clone()
+                .with_stages(own_stages.map(|stage| stage.value.into_owned())),
+        )
+    };
+    match models.map(solver_nets) {
+        [None, None] => {
+            let states = shared_states(main.map(|net| net.net), &state_choice(models[0])).ok_or_else(|| {
+                format!(
+                    "these nets have more than {} states between them; choose among them with --stage, --level or --phase",
+                    grouped(MOST_STATES)
+                )
+            })?;
+            for [before, after] in &states {
+                compare(&in_state(0, before), &in_state(1, after));
+            }
+        }
+        [Some(nets), None] => nets
+            .iter()
+            .for_each(|net| compare(net, &beside_solver(1, &net.state))),
+        [None, Some(nets)] => nets
+            .iter()
+            .for_each(|net| compare(&beside_solver(0, &net.state), net)),
+        [Some(before), Some(after)] => {
+            before
+                .iter()
+                .zip(&after)
+                .for_each(|(before, after)| compare(before, after));
+            page.count_nets([before.len(), after.len()]);
+        }
+    }
+    Ok(())
+}
+
+/// Those in the phase that the user asks for. `None` if the model is a net alone.
+fn solver_nets<'m, 'a>(model: &'m Model<'a>) -> Option<Vec<&'m Analysis<'a>>> {
+    model.solver?;
+    let phase = model.settings.model.phase;
+    let nets = model.analyses.iter().map(|net| &**net);
+    Some(
+        nets.filter(|net| phase.is_none_or(|phase| phase == net.state.phase))
+            .collect(),
+    )
+}
+
+fn state_choice(model: &Model) -> StateChoice {
+    let options = &model.settings.model;
+    StateChoice {
+        phase: options.phase,
+        stages: Some(options.stage.clone()).filter(|stages| !stages.is_empty()),
+        level: options.level.map(i64::from),
+    }
 }
 
 /// With whether it is the net inside a `.caffemodel`.
@@ -82,15 +178,34 @@ fn load<'p>(project: &'p Project, path: &Path) -> Result<(Loaded<'p>, bool), Str
     ))
 }
 
-/// What could not be read would pass for the same.
-fn readable_net<'m, 'a>(model: &'m Model<'a>, scope: Scope) -> Result<&'m Analysis<'a>, String> {
-    let net = chosen_net(model)?;
-    let document = net.net.block.document;
-    if scope == Scope::Whole && net.layers().any(|(_, layer)| layer.block.is_damaged()) {
-        return Err(format!(
-            "part of {} cannot be read; `caffelint check` explains",
-            document.source.path.display()
-        ));
+/// What could not be read would pass for the same. Names that no schema has can be read, as text.
+fn check_readable(model: &Model) -> Result<(), String> {
+    if !model.lost_nets.is_empty() {
+        return Err(no_net(model));
     }
-    Ok(net)
+    let is_unreadable = |fault: &Fault| {
+        fault.aborts()
+            && !matches!(
+                fault.kind,
+                FaultKind::UnknownField | FaultKind::UnknownEnumValue
+            )
+    };
+    for net in model.nets {
+        let document = net.block.document;
+        let path = document.source.path.display();
+        if net.layers.is_empty() {
+            return Err(format!("{path} is no Caffe net: it has no layers"));
+        }
+        let has_broken_value = document
+            .tree
+            .fields
+            .iter()
+            .any(|field| field.kind == ValueKind::Broken);
+        if has_broken_value || document.faults.iter().any(is_unreadable) {
+            return Err(format!(
+                "part of {path} cannot be read; `caffelint check` explains"
+            ));
+        }
+    }
+    Ok(())
 }

@@ -1,282 +1,288 @@
-//! A layer's settings as Caffe reads them, with defaults and spellings resolved.
+//! Which settings of two layers differ. A setting counts unless a list here says that it does not.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, Hash};
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::{Pair, Scope, layer_at};
+use super::fields::{self, GIVEN, Setting, Settings, UNSET, names_in};
+use super::side::{Side, written_settings};
+use super::{Pair, Scope, resolve};
 use crate::analysis::Analysis;
 use crate::graph::NodeId;
-use crate::layers::Operation;
-use crate::model::{Block, Layer};
-use crate::schema::{FieldKind, FieldType};
+use crate::model::Layer;
+use crate::schema::FieldType;
 use crate::source::Span;
-use crate::wording::quoted;
+use crate::wording::clipped;
 
-/// They change how a layer is trained or which library runs it, and not what it computes.
-const WITHOUT_EFFECT: [&str; 9] = [
+/// They choose how a result is reached, and not the result.
+const WITHOUT_EFFECT: [&str; 6] = [
     "engine",
     "force_nd_im2col",
-    "use_global_stats",
-    "moving_average_fraction",
+    "debug_info",
+    "prefetch",
+    "cache_images",
+    "share_in_parallel",
+];
+/// They change what is learned, and not what given weights compute. So do the fillers.
+const FOR_TRAINING: [&str; 8] = [
+    "lr_mult",
+    "decay_mult",
+    "propagate_down",
+    "force_backward",
+    "batch_norm_param.moving_average_fraction",
+    "bn_param.momentum",
+    "eltwise_param.stable_prod_grad",
+    "mem_param",
+];
+/// Fields and blocks that are set otherwise for training than for use, also where no schema has them.
+const RIGHTLY_DIFFER: [&str; 16] = [
+    "bias_filler",
+    "blobs",
     "bn_mode",
+    "engine",
+    "filler",
     "frozen",
+    "loss_weight",
     "momentum",
-    "transform_param",
+    "moving_average_fraction",
+    "param",
+    "phase",
+    "propagate_down",
     "save_output_param",
+    "transform_param",
+    "use_global_stats",
+    "weight_filler",
 ];
-/// Compared through the window that they amount to.
-const WINDOW_STARTS: [&str; 6] = [
-    "kernel_",
-    "stride",
-    "pad",
-    "dilation",
-    "hole",
-    "global_pooling",
+/// Those of a net's own fields that are compared in other ways, and its name.
+const NET_STRUCTURE: [&str; 7] = [
+    "name",
+    "layer",
+    "layers",
+    "state",
+    "input",
+    "input_dim",
+    "input_shape",
 ];
-const WINDOW_PARTS: [&str; 4] = ["kernel_size", "stride", "pad", "dilation"];
-const OLD_AXES: [&str; 2] = ["concat_dim", "slice_dim"];
-const ABSENT: &str = "none";
 
 pub struct Change {
-    pub name: &'static str,
+    pub name: String,
     /// Where it is a field, and not a fact such as a window.
     pub declared: Option<&'static FieldType>,
+    pub only_affects_training: bool,
     pub trained: Value,
     pub other: Value,
 }
 
-#[derive(Clone)]
 pub struct Value {
     pub text: String,
     pub span: Span,
 }
 
-struct Given {
-    declared: &'static FieldType,
-    values: Vec<String>,
-    span: Span,
-}
-
-/// By the name of the block and of the field.
-type Settings = BTreeMap<(&'static str, &'static str), Given>;
-
-fn settings(layer: &Layer) -> Settings {
-    let mut found = Settings::new();
-    for (id, _, declared) in layer.block.fields() {
-        if declared.name.ends_with("_param") && declared.message().is_some() && has_effect(declared)
-        {
-            collect(layer.block.child(id), declared.name, &mut found);
-        }
-    }
-    found
-}
-
-fn has_effect(field: &FieldType) -> bool {
-    !WITHOUT_EFFECT.contains(&field.name) && !field.name.contains("filler")
-}
-
-fn collect(block: Block, holder: &'static str, found: &mut Settings) {
-    for (id, field, declared) in block
-        .fields()
-        .filter(|(_, _, declared)| has_effect(declared))
-    {
-        if declared.message().is_some() {
-            collect(block.child(id), declared.name, found);
-            continue;
-        }
-        let name = if OLD_AXES.contains(&declared.name) {
-            "axis"
-        } else {
-            declared.name
-        };
-        found.entry((holder, name)).or_insert_with(|| Given {
-            declared,
-            values: values(block, declared),
-            span: field.span(),
-        });
-    }
-}
-
-fn values(block: Block, declared: &FieldType) -> Vec<String> {
-    let name = declared.name;
-    match declared.kind {
-        FieldKind::Float => block
-            .floats(name)
-            .map(|given| given.value.to_string())
-            .collect(),
-        FieldKind::Bool => block
-            .flags(name)
-            .map(|given| given.value.to_string())
-            .collect(),
-        FieldKind::Text => block
-            .texts(name)
-            .map(|given| quoted(&given.value))
-            .collect(),
-        FieldKind::Enum(_) => block
-            .choices(name)
-            .map(|given| given.value.to_owned())
-            .collect(),
-        _ => block
-            .ints(name)
-            .map(|given| given.value.to_string())
-            .collect(),
-    }
-}
-
-fn default_of(declared: &FieldType) -> String {
-    let default = declared.value_if_absent();
-    match declared.kind {
-        _ if declared.is_repeated => ABSENT.to_owned(),
-        FieldKind::Float => default.parse::<f32>().unwrap_or_default().to_string(),
-        FieldKind::Bool => (default == "true").to_string(),
-        FieldKind::Text => quoted(default),
-        FieldKind::Enum(_) => default.to_owned(),
-        _ => declared.int_if_absent().to_string(),
-    }
-}
-
-/// Equal for layers of one name and type whose settings are written alike.
-pub fn fingerprint(layer: &Layer) -> u64 {
-    fn hash(value: impl Hash) -> u64 {
-        FxBuildHasher.hash_one(value)
-    }
-    let mut written = settings(layer);
-    written.retain(|_, given| given.values != [default_of(given.declared)]);
-    let settings: Vec<_> = written
-        .iter()
-        .map(|(name, given)| (name, &given.values))
-        .collect();
-    hash((&layer.name.value, &layer.kind.value, settings))
-}
-
-/// One layer's side of a comparison.
-struct Side<'s, 'a> {
-    net: &'s Analysis<'a>,
-    id: NodeId,
-    settings: Settings,
-}
-
-impl<'s, 'a> Side<'s, 'a> {
-    fn new(net: &'s Analysis<'a>, id: NodeId) -> Self {
+impl Value {
+    pub fn new(text: impl ToString, span: Span) -> Self {
         Self {
-            net,
-            id,
-            settings: settings(layer_at(net, id)),
-        }
-    }
-
-    fn value(&self, key: (&'static str, &'static str), declared: &FieldType) -> Value {
-        let given = self.settings.get(&key);
-        let mut text = given.map_or_else(|| default_of(declared), |given| given.values.join(", "));
-        if key.1 == "coeff"
-            && given.is_some_and(|given| given.values.iter().all(|value| value == "1"))
-        {
-            text = ABSENT.to_owned();
-        }
-        if key.1.ends_with("axis")
-            && let Ok(axis @ ..0) = text.parse::<i64>()
-            && let Some(rank) = self.net.bottom_shape(self.id, 0).rank()
-        {
-            text = (axis + rank as i64).to_string();
-        }
-        let span = given.map_or(layer_at(self.net, self.id).name.span, |given| given.span);
-        Value { text, span }
-    }
-
-    /// One of [`WINDOW_PARTS`], once if all axes have the same.
-    fn window(&self, part: usize) -> Value {
-        let windows = &self.net.plans[self.id].facts.windows;
-        let mut sizes: Vec<String> = windows
-            .iter()
-            .map(|window| {
-                [window.kernel, window.stride, window.pad, window.dilation][part].to_string()
-            })
-            .collect();
-        if sizes.iter().all(|size| *size == sizes[0]) {
-            sizes.truncate(1);
-        }
-        let mut fields = self.settings.iter();
-        let given = fields.find(|((_, name), _)| name.starts_with(WINDOW_STARTS[part]));
-        let span = given.map_or(layer_at(self.net, self.id).name.span, |(_, given)| {
-            given.span
-        });
-        Value {
-            text: sizes.join("×"),
+            text: text.to_string(),
             span,
         }
     }
+}
 
-    fn pools_globally(&self) -> bool {
-        let given = self.settings.get(&("pooling_param", "global_pooling"));
-        given.is_some_and(|given| given.values == ["true"])
+impl Change {
+    /// Of something that is no single field.
+    pub fn of_fact(name: &str, trained: Value, other: Value) -> Option<Self> {
+        (trained.text != other.text).then(|| Self {
+            name: name.to_owned(),
+            declared: None,
+            only_affects_training: false,
+            trained,
+            other,
+        })
     }
 
-    /// A window as large as the input is global pooling spelled out.
-    fn may_pool_globally(&self) -> bool {
-        self.pools_globally() || !self.net.top_shape(self.id, 0).count_from(2).differs(1)
+    pub fn was_unset(&self) -> bool {
+        self.trained.text == UNSET
+    }
+
+    /// Both values. Long ones are cut down to where they start to differ.
+    pub fn shown(&self) -> [String; 2] {
+        const LONGEST: usize = 80;
+        const CONTEXT: usize = 20;
+        let texts = [&self.trained.text, &self.other.text];
+        let pairs = texts[0].chars().zip(texts[1].chars());
+        let alike = pairs.take_while(|(left, right)| left == right).count();
+        texts.map(|text| {
+            if alike + CONTEXT <= LONGEST {
+                return clipped(text, LONGEST);
+            }
+            let rest: String = text.chars().skip(alike - CONTEXT).collect();
+            format!("…{}", clipped(&rest, LONGEST))
+        })
     }
 }
 
-pub fn changes(pair: Pair, trained: NodeId, other: NodeId, merges_batch_norm: bool) -> Vec<Change> {
-    let theirs = Side::new(pair.trained, trained);
-    let own = Side::new(pair.other, other);
-    let mut changes = window_changes(&theirs, &own);
-    // A Reshape names the batch and the image's size, which rightly differ.
-    if pair.scope == Scope::Drift && pair.other.computes(other, Operation::Reshape) {
-        return changes;
-    }
-    let keys: BTreeSet<_> = theirs
-        .settings
-        .keys()
-        .chain(own.settings.keys())
-        .copied()
+/// Equal for layers of one name and type whose known settings are written alike.
+pub fn fingerprint(layer: &Layer) -> u64 {
+    let settings = written_settings(layer);
+    let counted: Vec<_> = settings
+        .iter()
+        .filter(|(path, setting)| setting.declared.is_some() && can_drift(path, setting))
+        .filter(|(_, setting)| setting.text != setting.if_absent())
+        .map(|(path, setting)| (path, &setting.text))
         .collect();
-    for key @ (holder, name) in keys {
-        let Some(given) = own.settings.get(&key).or(theirs.settings.get(&key)) else {
-            continue;
+    FxBuildHasher.hash_one((&layer.name.value, &layer.kind.value, counted))
+}
+
+fn has_effect(setting: &Setting) -> bool {
+    !setting
+        .declared
+        .is_some_and(|field| WITHOUT_EFFECT.contains(&field.name))
+}
+
+fn is_for_training(path: &str) -> bool {
+    FOR_TRAINING.contains(&path)
+        || names_in(path)
+            .next()
+            .is_some_and(|first| FOR_TRAINING.contains(&first))
+}
+
+fn can_drift(path: &str, setting: &Setting) -> bool {
+    has_effect(setting)
+        && !setting.is_filler
+        && !is_for_training(path)
+        && !names_in(path).any(|name| RIGHTLY_DIFFER.contains(&name))
+}
+
+pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<Change> {
+    let mut sides = [
+        Side::new(pair.trained, trained),
+        Side::new(pair.other, other),
+    ];
+    resolve::both(&mut sides, pair.scope);
+    let [theirs, own] = sides;
+    let is_known = theirs.is_known() && own.is_known();
+    let is_faulty = theirs.plan.is_known && !theirs.plan.is_sound;
+    let places = [theirs.layer.name.span, own.layer.name.span];
+    let mut changes = Vec::new();
+    for entry in differing([&theirs.settings, &own.settings]) {
+        let Entry { path, given, sides } = entry;
+        let counts = match pair.scope {
+            Scope::Whole => has_effect(given),
+            Scope::Drift => {
+                // Without a schema, nothing says what an absent field stands for.
+                let is_open = given.is_written
+                    && given.declared.is_none()
+                    && sides.iter().any(Option::is_none);
+                let was_never_trained = is_faulty && entry.texts()[0] == UNSET;
+                can_drift(path, given) && !is_open && !was_never_trained
+            }
         };
-        let is_window = matches!(holder, "convolution_param" | "pooling_param")
-            && WINDOW_STARTS.iter().any(|start| name.starts_with(start));
-        if is_window || merges_batch_norm && name == "bias_term" {
-            continue;
+        if counts {
+            // A layer that we do not know may run its filler in every pass.
+            changes
+                .push(entry.change(places, is_for_training(path) || given.is_filler && is_known));
         }
-        changes.push(Change {
+    }
+    if pair.scope == Scope::Drift {
+        changes.extend(batch_statistics(&theirs, &own));
+    }
+    changes
+}
+
+/// A net in use rightly turns from each batch's statistics to the stored ones, but not the other way round.
+fn batch_statistics(theirs: &Side, own: &Side) -> Option<Change> {
+    const PATH: &str = "batch_norm_param.use_global_stats";
+    if own.net.is_training() || own.get(PATH) != Some("false") {
+        return None;
+    }
+    Change::of_fact(
+        "use_global_stats",
+        Value::new(theirs.get(PATH).unwrap_or("true"), theirs.place(&[PATH])),
+        Value::new("false", own.place(&[PATH])),
+    )
+}
+
+/// What differs outside the layers.
+pub fn net_changes(pair: Pair) -> Vec<Change> {
+    let nets = [pair.trained.net.block, pair.other.net.block];
+    let places = nets.map(|net| net.head());
+    let [theirs, own] = nets.map(|net| fields::read(net, &NET_STRUCTURE));
+    let mut changes: Vec<Change> = differing([&theirs, &own])
+        .iter()
+        .filter(|entry| has_effect(entry.given))
+        .map(|entry| entry.change(places, is_for_training(entry.path)))
+        .collect();
+    let fact = |name, of: fn(&Analysis) -> &'static str| {
+        Change::of_fact(
             name,
-            declared: Some(given.declared),
-            trained: theirs.value(key, given.declared),
-            other: own.value(key, given.declared),
-        });
-    }
-    changes.retain(|change| change.trained.text != change.other.text);
+            Value::new(of(pair.trained), places[0]),
+            Value::new(of(pair.other), places[1]),
+        )
+    };
+    changes.extend(fact("phase", |net| {
+        if net.is_training() { "TRAIN" } else { "TEST" }
+    }));
+    changes.extend(fact("Caffe aborts", |net| {
+        if super::aborts(net) { "yes" } else { "no" }
+    }));
     changes
 }
 
-fn window_changes(theirs: &Side, own: &Side) -> Vec<Change> {
-    let change = |name, trained, other| Change {
-        name,
-        declared: None,
-        trained,
-        other,
-    };
-    if theirs.pools_globally() || own.pools_globally() {
-        if theirs.may_pool_globally() && own.may_pool_globally() {
-            return Vec::new();
-        }
-        let flag = |side: &Side| Value {
-            text: side.pools_globally().to_string(),
-            ..side.window(0)
+/// A path that at least one of two blocks gives.
+#[derive(Clone, Copy)]
+struct Entry<'s> {
+    path: &'s str,
+    given: &'s Setting,
+    sides: [Option<&'s Setting>; 2],
+}
+
+fn differing(both: [&Settings; 2]) -> Vec<Entry<'_>> {
+    let paths: BTreeSet<&String> = both.iter().flat_map(|settings| settings.keys()).collect();
+    let mut entries: Vec<Entry> = Vec::new();
+    for path in paths {
+        let sides = both.map(|settings| settings.get(path));
+        let Some(given) = sides[1].or(sides[0]) else {
+            continue;
         };
-        return vec![change("global_pooling", flag(theirs), flag(own))];
+        let entry = Entry { path, given, sides };
+        let [theirs, own] = entry.texts();
+        if theirs == own {
+            continue;
+        }
+        // A field inside a block says more than the block's presence does.
+        let is_holder = |last: &Entry| {
+            let rest = path.strip_prefix(last.path);
+            last.given.text == GIVEN && rest.is_some_and(|rest| rest.starts_with('.'))
+        };
+        if has_effect(given) && !given.is_filler && entries.last().is_some_and(is_holder) {
+            entries.pop();
+        }
+        entries.push(entry);
     }
-    let parts = WINDOW_PARTS.iter().enumerate();
-    let mut changes: Vec<_> = parts
-        .map(|(part, name)| change(*name, theirs.window(part), own.window(part)))
-        .collect();
-    changes.retain(|change| {
-        let [theirs, own] = [&change.trained.text, &change.other.text];
-        theirs != own && !theirs.is_empty() && !own.is_empty()
-    });
-    changes
+    entries
+}
+
+impl Entry<'_> {
+    fn texts(self) -> [String; 2] {
+        self.sides
+            .map(|side| side.map_or_else(|| self.given.if_absent(), |setting| setting.text.clone()))
+    }
+
+    /// `places` are where to point on a side that lacks the field.
+    fn change(self, places: [Span; 2], only_affects_training: bool) -> Change {
+        let value = |side: usize| {
+            let span = self.sides[side].map_or(places[side], |setting| setting.span);
+            Value::new(&self.texts()[side], span)
+        };
+        // A known field needs no block to explain it.
+        let is_known = self.given.declared.is_some() || !self.given.is_written;
+        let inner = self.path.split_once('.').filter(|_| is_known);
+        Change {
+            name: inner.map_or(self.path, |(_, name)| name).to_owned(),
+            declared: self.given.declared,
+            only_affects_training,
+            trained: value(0),
+            other: value(1),
+        }
+    }
 }

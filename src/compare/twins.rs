@@ -1,16 +1,19 @@
 //! Finds the layer of the trained net that each layer of the other stands for.
+//!
+//! A poor match can only add differences, since every pair is then compared in its settings and its wiring.
 
 use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::dataflow::{Dataflow, Origin};
 use super::{Pair, Scope, layer_at};
 use crate::analysis::Analysis;
 use crate::graph::NodeId;
 use crate::layers::Operation;
 
-/// Bounds the walks along a chain, and the search among the readers of one layer.
-pub const MOST_STEPS: usize = 64;
+/// Bounds the search among the readers of one blob. The later ones are matched by name alone.
+const MOST_READERS: usize = 64;
 
 pub struct Twins {
     pub of_other: Vec<Option<NodeId>>,
@@ -21,7 +24,7 @@ pub struct Twins {
 
 impl Twins {
     /// Weights go by name, so a layer that has some does too. The rest go by their place first.
-    pub fn find(pair: Pair) -> Self {
+    pub fn find(pair: Pair, their_flow: &Dataflow, own_flow: &Dataflow) -> Self {
         let Pair { trained, other, .. } = pair;
         let mut twins = Self {
             of_other: vec![None; other.plans.len()],
@@ -30,13 +33,13 @@ impl Twins {
                 && 2 * batch_norms(other) < batch_norms(trained),
         };
         let mut by_name: FxHashMap<&str, VecDeque<NodeId>> = FxHashMap::default();
-        let mut by_feeder: FxHashMap<Option<NodeId>, Vec<NodeId>> = FxHashMap::default();
+        let mut by_feeder: FxHashMap<Option<Origin>, Vec<NodeId>> = FxHashMap::default();
         for (id, layer) in trained.layers().filter(|&(id, _)| pair.counts(trained, id)) {
             by_name.entry(&layer.name.value).or_default().push_back(id);
-            by_feeder
-                .entry(feeder(pair, trained, id, 0))
-                .or_default()
-                .push(id);
+            let feeder = their_flow
+                .origin(id, 0)
+                .filter(|origin| pair.counts(trained, origin.node));
+            by_feeder.entry(feeder).or_default().push(id);
         }
         let other_names: FxHashSet<&str> = other
             .layers()
@@ -44,8 +47,13 @@ impl Twins {
             .collect();
 
         for (id, layer) in other.layers().filter(|&(id, _)| pair.counts(other, id)) {
-            let place = match feeder(pair, other, id, 0) {
-                Some(feeder) => twins.of_other[feeder].map(Some),
+            let place = match own_flow
+                .origin(id, 0)
+                .filter(|origin| pair.counts(other, origin.node))
+            {
+                Some(feeder) => {
+                    twins.of_other[feeder.node].map(|node| Some(Origin { node, ..feeder }))
+                }
                 None => Some(None),
             };
             let neighbours = place
@@ -53,7 +61,7 @@ impl Twins {
                 .into_iter()
                 .flatten();
             let alike: Vec<NodeId> = neighbours
-                .take(MOST_STEPS)
+                .take(MOST_READERS)
                 .copied()
                 .filter(|&twin| {
                     twins.of_trained[twin].is_none()
@@ -93,18 +101,6 @@ impl Twins {
             .enumerate()
             .filter_map(|(other, trained)| Some(((*trained)?, other)))
     }
-}
-
-/// The nearest layer above a bottom that counts. `None` at the net's input.
-pub fn feeder(pair: Pair, net: &Analysis, id: NodeId, slot: usize) -> Option<NodeId> {
-    let (mut above, _) = net.feeder(id, slot)?;
-    for _ in 0..MOST_STEPS {
-        if pair.counts(net, above) {
-            return Some(above);
-        }
-        (above, _) = net.feeder(above, 0)?;
-    }
-    None
 }
 
 fn batch_norms(net: &Analysis) -> usize {

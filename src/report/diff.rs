@@ -1,146 +1,350 @@
 //! What differs between two nets.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::summary::{macs, own_weights, total};
 use super::{PageFormat, inert, table, write_json};
 use crate::analysis::Analysis;
-use crate::compare::{Change, Comparison, Difference, Pair, input_changes, layer_at};
+use crate::compare::{
+    Change, Difference, Origin, Pair, Scope, describe_origins, describe_overwrites, layer_at,
+    preprocessing_changes,
+};
 use crate::graph::NodeId;
-use crate::layers::Dim;
-use crate::wording::{counted, grouped, quoted};
+use crate::layers::{Dim, Operation};
+use crate::model::State;
+use crate::wording::{counted, grouped, listed, quoted};
 
 /// One change of shape runs on through the net.
 const MOST_SHAPES: usize = 10;
+/// In place of a layer's name.
+const WHOLE_NET: &str = "(net)";
 
-/// Returns whether the nets compute differently.
-pub fn write(
-    out: &mut dyn Write,
-    pair: Pair,
-    comparison: &Comparison,
-    format: PageFormat,
-) -> io::Result<bool> {
-    let mut rows = Vec::new();
-    if let Some((_, other, changes)) = input_changes(pair) {
-        rows.extend(
-            changes
+/// A layer, and what has changed in it.
+type Row = [String; 2];
+
+/// Rows in the order in which they were found, each with the indices of the states that have it.
+#[derive(Default)]
+struct Section {
+    rows: Vec<(Row, BTreeSet<usize>)>,
+    places: FxHashMap<Row, usize>,
+}
+
+impl Section {
+    fn add(&mut self, row: Row, state: usize) {
+        let place = *self.places.entry(row.clone()).or_insert(self.rows.len());
+        if place == self.rows.len() {
+            self.rows.push((row, BTreeSet::new()));
+        }
+        self.rows[place].1.insert(state);
+    }
+}
+
+#[derive(Default)]
+pub struct Page {
+    states: Vec<State>,
+    differences: Section,
+    training: Section,
+    shapes: Section,
+    /// The layers that a comparison with stored weights has left out.
+    left_out: Option<BTreeSet<String>>,
+    weights: [Option<i64>; 2],
+    macs: [Option<i64>; 2],
+}
+
+impl Page {
+    /// With the nets whose totals it shows.
+    pub fn new(nets: [&Analysis; 2]) -> Self {
+        let totals = |of: fn(&Analysis, NodeId) -> Dim| {
+            nets.map(|net| total(net, of))
+                .map(|(sum, is_whole)| is_whole.then_some(sum))
+        };
+        Self {
+            weights: totals(own_weights),
+            macs: totals(macs),
+            ..Self::default()
+        }
+    }
+
+    /// Adds what differs in one more state.
+    pub fn compare(&mut self, pair: Pair) {
+        let known = self
+            .states
+            .iter()
+            .position(|state| *state == pair.other.state);
+        let state = known.unwrap_or(self.states.len());
+        if known.is_none() {
+            self.states.push(pair.other.state.clone());
+        }
+        let comparison = pair.compare();
+        if pair.scope == Scope::Drift {
+            for (other, change) in preprocessing_changes(pair) {
+                self.differences
+                    .add([name(pair.other, other), changed(&change)], state);
+            }
+            let (theirs, own): (BTreeSet<_>, BTreeSet<_>) =
+                comparison.twins.iter().copied().unzip();
+            self.left_out = Some(
+                names_outside(pair.trained, &theirs)
+                    .chain(names_outside(pair.other, &own))
+                    .collect(),
+            );
+        }
+        for difference in &comparison.differences {
+            let section = if difference.only_affects_training() {
+                &mut self.training
+            } else {
+                &mut self.differences
+            };
+            section.add(row(pair, difference), state);
+        }
+        for &(trained, other) in &comparison.twins {
+            let before = pair.trained.top_shape(trained, 0).tail(1);
+            let after = pair.other.top_shape(other, 0).tail(1);
+            if before.differs(&after) {
+                let shapes = format!(
+                    "{} → {}",
+                    pair.trained.top_shape(trained, 0),
+                    pair.other.top_shape(other, 0)
+                );
+                self.shapes.add([name(pair.other, other), shapes], state);
+            }
+        }
+    }
+
+    /// Adds how many nets each of two solvers runs.
+    pub fn count_nets(&mut self, [before, after]: [usize; 2]) {
+        if before != after {
+            for state in 0..self.states.len() {
+                let change = format!("nets that the solver runs: {before} → {after}");
+                self.differences.add([WHOLE_NET.to_owned(), change], state);
+            }
+        }
+    }
+
+    pub fn has_differences(&self) -> bool {
+        !self.differences.rows.is_empty()
+    }
+
+    pub fn write(&self, out: &mut dyn Write, format: PageFormat) -> io::Result<()> {
+        if format == PageFormat::Json {
+            return self.write_json(out);
+        }
+        let states = listed(&self.states, "and");
+        if self.has_differences() {
+            writeln!(
+                out,
+                "{}:",
+                counted(self.differences.rows.len(), "difference")
+            )?;
+            self.write_section(out, &self.differences, usize::MAX)?;
+        } else if self.left_out.is_some() {
+            writeln!(out, "No difference in the layers that were compared.")?;
+        } else {
+            writeln!(
+                out,
+                "The nets compute the same from the same weights, in {}.",
+                inert(&states)
+            )?;
+        }
+        if let Some(left_out) = self.left_out.as_ref().filter(|names| !names.is_empty()) {
+            let names: Vec<String> = left_out.iter().map(|name| quoted(name)).collect();
+            writeln!(out, "\nNot compared: {}", inert(&names.join(", ")))?;
+        }
+        if !self.training.rows.is_empty() {
+            writeln!(
+                out,
+                "\nOnly for training, {}:",
+                counted(self.training.rows.len(), "change")
+            )?;
+            self.write_section(out, &self.training, usize::MAX)?;
+        }
+        if !self.shapes.rows.is_empty() {
+            let layers: BTreeSet<&String> = self
+                .shapes
+                .rows
                 .iter()
-                .map(|change| [name(pair.other, other), changed(change)]),
-        );
-    }
-    rows.extend(
-        comparison
-            .differences
-            .iter()
-            .map(|difference| row(pair, difference)),
-    );
-    let shapes = shapes(pair, comparison);
-    let totals = |of: fn(&Analysis, NodeId) -> Dim| {
-        [total(pair.trained, of), total(pair.other, of)]
-            .map(|(sum, is_whole)| is_whole.then_some(sum))
-    };
-    let weights = totals(own_weights);
-    let macs = totals(macs);
-    if format == PageFormat::Json {
-        let differences: Vec<_> = rows
-            .iter()
-            .map(|[layer, change]| json!({ "layer": layer, "change": change }))
-            .collect();
-        let shapes: Vec<_> = shapes
-            .iter()
-            .map(|[layer, change]| json!({ "layer": layer, "change": change }))
-            .collect();
-        write_json(
-            out,
-            &json!({ "differences": differences, "shapes": shapes, "total_params": weights, "total_macs": macs }),
-        )?;
-        return Ok(!rows.is_empty());
-    }
-    if rows.is_empty() {
-        writeln!(out, "The nets compute the same.")?;
-    } else {
-        writeln!(out, "{}:", counted(rows.len(), "difference"))?;
-        table::write(out, "  ", &rows, 2)?;
-    }
-    if !shapes.is_empty() {
+                .map(|([layer, _], _)| layer)
+                .collect();
+            writeln!(
+                out,
+                "\nAnother shape in {}:",
+                counted(layers.len(), "layer")
+            )?;
+            self.write_section(out, &self.shapes, MOST_SHAPES)?;
+        }
         writeln!(
             out,
-            "\nAnother shape in {}:",
-            counted(shapes.len(), "layer")
-        )?;
-        table::write(out, "  ", &shapes[..shapes.len().min(MOST_SHAPES)], 2)?;
+            "\nWeights: {}\nMultiply-adds a batch: {}",
+            from_to(self.weights),
+            from_to(self.macs)
+        )
     }
-    writeln!(
-        out,
-        "\nWeights: {}\nMultiply-adds a batch: {}",
-        from_to(weights),
-        from_to(macs)
-    )?;
-    Ok(!rows.is_empty())
+
+    fn write_section(&self, out: &mut dyn Write, section: &Section, most: usize) -> io::Result<()> {
+        let rows = section.rows.iter().take(most);
+        let rows: Vec<Row> = rows
+            .map(|([layer, change], states)| {
+                [layer.clone(), format!("{change}{}", self.only_in(states))]
+            })
+            .collect();
+        table::write(out, "  ", &rows, 2)
+    }
+
+    /// Nothing for a row that every state has.
+    fn only_in(&self, states: &BTreeSet<usize>) -> String {
+        if states.len() == self.states.len() {
+            return String::new();
+        }
+        format!(
+            " (in {})",
+            listed(states.iter().map(|&index| &self.states[index]), "and")
+        )
+    }
+
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        let states: Vec<String> = self.states.iter().map(State::to_string).collect();
+        let rows = |section: &Section| -> Vec<_> {
+            let row = |([layer, change], indices): &(Row, BTreeSet<usize>)| {
+                let states: Vec<_> = indices.iter().map(|&index| &states[index]).collect();
+                json!({ "layer": layer, "change": change, "states": states })
+            };
+            section.rows.iter().map(row).collect()
+        };
+        let page = json!({
+            "differences": rows(&self.differences),
+            "training": rows(&self.training),
+            "shapes": rows(&self.shapes),
+            "states": states,
+            "not_compared": self.left_out.clone().unwrap_or_default(),
+            "total_params": self.weights,
+            "total_macs": self.macs,
+        });
+        write_json(out, &page)
+    }
 }
 
 fn name(net: &Analysis, id: NodeId) -> String {
     layer_at(net, id).name.value.to_string()
 }
 
-fn changed(change: &Change) -> String {
-    format!(
-        "{}: {} → {}",
-        change.name, change.trained.text, change.other.text
-    )
+/// Stored weights hold the Splits that Caffe has put in, which are none of the user's layers.
+fn names_outside(net: &Analysis, compared: &BTreeSet<NodeId>) -> impl Iterator<Item = String> {
+    let others = net
+        .layers()
+        .filter(|(id, _)| !compared.contains(id) && !net.computes(*id, Operation::Split));
+    others.map(|(id, _)| name(net, id))
 }
 
-fn row(pair: Pair, difference: &Difference) -> [String; 2] {
+fn changed(change: &Change) -> String {
+    let [before, after] = change.shown();
+    format!("{}: {before} → {after}", change.name)
+}
+
+fn row(pair: Pair, difference: &Difference) -> Row {
+    let Pair {
+        trained: before,
+        other: after,
+        ..
+    } = pair;
     let kind = |net: &Analysis, id| inert(&layer_at(net, id).kind.value).into_owned();
     let (other, change) = match *difference {
         Difference::Dropped { trained, .. } => {
             return [
-                name(pair.trained, trained),
-                format!("removed ({})", kind(pair.trained, trained)),
+                name(before, trained),
+                format!("removed ({})", kind(before, trained)),
             ];
         }
+        Difference::Input { trained, other } => return input_row(pair, trained, other),
+        Difference::Net(ref change) => return [WHOLE_NET.to_owned(), changed(change)],
         Difference::Setting {
+            other, ref change, ..
+        }
+        | Difference::Weights {
             other, ref change, ..
         } => (other, changed(change)),
         Difference::Retyped { trained, other } => (
             other,
-            format!(
-                "type: {} → {}",
-                kind(pair.trained, trained),
-                kind(pair.other, other)
-            ),
+            format!("type: {} → {}", kind(before, trained), kind(after, other)),
         ),
         Difference::Unnamed {
             trained: Some(trained),
             other,
+        } => {
+            let old = quoted(&name(before, trained));
+            let loss = if after.plans[other].weights.is_empty() {
+                "any weights that it had"
+            } else {
+                "those weights"
+            };
+            (
+                other,
+                format!("renamed from {old}, so it does not load {loss}"),
+            )
+        }
+        Difference::Unnamed { other, .. } | Difference::Added { other } => {
+            (other, format!("added ({})", kind(after, other)))
+        }
+        Difference::Rewired {
+            other, ref reads, ..
         } => (
             other,
             format!(
-                "renamed from {}, so it does not load those weights",
-                quoted(&name(pair.trained, trained))
+                "reads {} → {}",
+                describe_origins(before, &reads[0]),
+                describe_origins(after, &reads[1])
             ),
         ),
-        Difference::Unnamed { other, .. } | Difference::Added { other } => {
-            (other, format!("added ({})", kind(pair.other, other)))
-        }
-        Difference::Rewired { other, .. } => (other, "reads other layers".to_owned()),
+        Difference::Overwritten {
+            other,
+            ref overwrites,
+            ..
+        } => (
+            other,
+            format!(
+                "{} → {}",
+                describe_overwrites(before, &overwrites[0]),
+                describe_overwrites(after, &overwrites[1])
+            ),
+        ),
+        Difference::Tied { other, owner, .. } => (
+            other,
+            format!("now shares weights with {}", quoted(&name(after, owner))),
+        ),
+        Difference::Untied { other, owner } => (
+            other,
+            format!(
+                "no longer shares weights with {}",
+                quoted(&name(before, owner))
+            ),
+        ),
     };
-    [name(pair.other, other), change]
+    [name(after, other), change]
 }
 
-/// The layers whose first top differs in more than the batch.
-fn shapes(pair: Pair, comparison: &Comparison) -> Vec<[String; 2]> {
-    let mut rows = Vec::new();
-    for &(trained, other) in &comparison.twins {
-        let before = pair.trained.top_shape(trained, 0);
-        let after = pair.other.top_shape(other, 0);
-        if before.tail(1).differs(&after.tail(1)) {
-            rows.push([name(pair.other, other), format!("{before} → {after}")]);
+/// It goes by the blob's name, as the net's caller does.
+fn input_row(pair: Pair, trained: Option<Origin>, other: Option<Origin>) -> Row {
+    let describe = |net: &Analysis, input: Option<Origin>| {
+        input.map(|input| {
+            (
+                input.blob_name(net).to_owned(),
+                net.top_shape(input.node, input.slot),
+            )
+        })
+    };
+    match (describe(pair.trained, trained), describe(pair.other, other)) {
+        (Some((_, before)), Some((name, after))) => {
+            [name, format!("input shape: {before} → {after}")]
+        }
+        (Some((name, shape)), None) => [name, format!("removed (input of {shape})")],
+        (None, added) => {
+            let (name, shape) = added.unwrap_or_default();
+            [name, format!("added (input of {shape})")]
         }
     }
-    rows
 }
 
 fn from_to(counts: [Option<i64>; 2]) -> String {

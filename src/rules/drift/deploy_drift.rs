@@ -3,6 +3,7 @@ use rustc_hash::FxHashSet;
 use super::wording::Wording;
 use crate::compare::{Pair, Scope};
 use crate::rules::prelude::*;
+use crate::source::Span;
 
 pub static RULE: Rule = Rule {
     name: "deploy-drift",
@@ -75,5 +76,17 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         .collect();
     if is_configured || mistakes.len() <= MOST_MISTAKES {
         findings.extend(found);
+        return;
     }
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let message = format!(
+        "this net differs from {name} in {} ways, so it is taken for another model",
+        mistakes.len()
+    );
+    let help = "If that is its training net, name it with trained-by in caffelint.toml to see each difference.";
+    findings.push(
+        Finding::new(Span::at(0), message)
+            .help(help)
+            .severity(Severity::Note),
+    );
 }

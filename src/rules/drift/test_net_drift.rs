@@ -1,5 +1,5 @@
 use super::wording::Wording;
-use crate::compare::{Difference, Pair, Scope, input_changes};
+use crate::compare::{Difference, Pair, Scope, preprocessing_changes};
 use crate::layers::Family;
 use crate::rules::prelude::*;
 
@@ -62,6 +62,7 @@ fn compare(wording: Wording) -> Vec<Finding> {
                 // A layer with a rule for one phase is meant to be that phase's own.
                 _ if is_one_net => false,
                 // test-net-weights has the abort.
+                Difference::Weights { .. } => false,
                 Difference::Setting { trained, other, .. } => {
                     !wording.has_other_weights(trained, other)
                 }
@@ -77,13 +78,10 @@ fn compare(wording: Wording) -> Vec<Finding> {
         plan.weights.first()?.shape.count().get()
     };
     let has_other_weights = dense(pair.trained) != dense(pair.other);
-    if let Some((_, other, changes)) = input_changes(pair) {
-        for change in changes
-            .iter()
-            .filter(|change| change.name != "size" || !has_other_weights)
-        {
+    for (other, change) in preprocessing_changes(pair) {
+        if change.name != "size" || !has_other_weights {
             let help = "The net is tested on other input than it is trained on, which lowers its accuracy. Prepare both alike.";
-            found.push(wording.setting(other, change).help(help));
+            found.push(wording.setting(other, &change).help(help));
         }
     }
     found

@@ -81,7 +81,7 @@ fn is_reported(wording: Wording, difference: &Difference) -> bool {
         ..
     } = wording.pair;
     match *difference {
-        Difference::Unnamed { .. } => false,
+        Difference::Unnamed { .. } | Difference::Weights { .. } => false,
         Difference::Setting {
             trained,
             other,

@@ -1,6 +1,6 @@
 //! Turns a difference into a finding in the net that departs from the trained one.
 
-use crate::compare::{Change, Difference, Pair, layer_at};
+use crate::compare::{Change, Difference, Pair, describe_origins, describe_overwrites, layer_at};
 use crate::graph::NodeId;
 use crate::rules::prelude::*;
 use crate::source::Span;
@@ -33,10 +33,25 @@ impl Wording<'_, '_, '_> {
                 } else {
                     MISCOMPUTES
                 };
-                self.setting(other, change).help(format!(
-                    "{help} Use {}, or train again.",
-                    change.trained.text
-                ))
+                let advice = if change.was_unset() {
+                    "Leave it out".to_owned()
+                } else {
+                    format!("Use {}", change.shown()[0])
+                };
+                self.setting(other, change)
+                    .help(format!("{help} {advice}, or train again."))
+            }
+            Difference::Weights {
+                other, ref change, ..
+            } => {
+                let [theirs, own] = change.shown();
+                let layer = layer_at(self.pair.other, other);
+                let finding = layer.finding(
+                    layer.name.span,
+                    format!("needs weights of {own}, but has {theirs} in {origin}"),
+                );
+                self.labelled(finding, change.trained.span, "as it was trained")
+                    .help("Caffe aborts when it loads the trained weights. Give the net an input with the channels and the size that it was trained on.")
             }
             Difference::Retyped { trained, other } => {
                 let kind = &theirs(trained).kind;
@@ -62,11 +77,17 @@ impl Wording<'_, '_, '_> {
             Difference::Added { other } => own(other)
                 .finding(own(other).name.span, format!("is not in {origin}"))
                 .help(format!("{MISCOMPUTES} Remove it, or train with it.")),
-            Difference::Rewired { trained, other } => {
-                let finding = own(other).finding(
-                    own(other).bottoms.first()?.span,
-                    format!("reads other layers than in {origin}"),
+            Difference::Rewired {
+                trained,
+                other,
+                ref reads,
+            } => {
+                let predicate = format!(
+                    "reads {}, but {} in {origin}",
+                    describe_origins(self.pair.other, &reads[1]),
+                    describe_origins(self.pair.trained, &reads[0]),
                 );
+                let finding = own(other).finding(own(other).bottoms.first()?.span, predicate);
                 self.labelled(
                     finding,
                     theirs(trained).bottoms.first()?.span,
@@ -76,25 +97,50 @@ impl Wording<'_, '_, '_> {
                     "{MISCOMPUTES} Give it the same bottoms, in the same order."
                 ))
             }
+            Difference::Overwritten {
+                trained,
+                other,
+                ref overwrites,
+            } => {
+                let predicate = format!(
+                    "{}, but {} in {origin}",
+                    describe_overwrites(self.pair.other, &overwrites[1]),
+                    describe_overwrites(self.pair.trained, &overwrites[0]),
+                );
+                let finding = own(other).finding(own(other).name.span, predicate);
+                self.labelled(finding, theirs(trained).name.span, "as it was trained")
+                    .help(format!(
+                        "{MISCOMPUTES} Let the same layers work in place in both nets."
+                    ))
+            }
+            Difference::Tied {
+                trained,
+                other,
+                owner,
+            } => {
+                let predicate = format!(
+                    "shares weights with {}, but has its own in {origin}",
+                    own(owner).title()
+                );
+                let finding = own(other).finding(own(other).block.place_of("param"), predicate);
+                self.labelled(finding, theirs(trained).name.span, "as it was trained")
+                    .help("Caffe loads both layers' weights into one blob, and the later ones win. Remove the name from its param.")
+            }
+            // Only a whole comparison has these.
+            Difference::Untied { .. } | Difference::Input { .. } | Difference::Net(_) => {
+                return None;
+            }
         })
     }
 
     /// The same change in many layers is one finding.
     pub fn setting(self, other: NodeId, change: &Change) -> Finding {
-        let Change {
-            name,
-            trained,
-            other: own,
-            ..
-        } = change;
-        let predicate = format!(
-            "has {name} {}, but {} in {}",
-            own.text, trained.text, self.origin
-        );
+        let [theirs, own] = change.shown();
+        let predicate = format!("has {} {own}, but {theirs} in {}", change.name, self.origin);
         let finding = layer_at(self.pair.other, other)
-            .finding(own.span, &predicate)
+            .finding(change.other.span, &predicate)
             .once_for(predicate);
-        self.labelled(finding, trained.span, "as it was trained")
+        self.labelled(finding, change.trained.span, "as it was trained")
     }
 
     pub fn has_other_weights(self, trained: NodeId, other: NodeId) -> bool {
