@@ -1,75 +1,55 @@
-//! Finds what takes the classes in each family of nets, and starts the trace there.
-
-use rustc_hash::FxHashSet;
+//! Starts the trace at the chosen readers, in the way of each family of nets.
 
 use super::draft::{Scale, settings_blocks, stated_count};
-use super::trace::{Trace, channels};
-use crate::analysis::Analysis;
+use super::readers::{AGNOSTIC_CLASSES, Reader, ReaderKind};
+use super::scores::{channels, per_region};
+use super::targets;
+use super::trace::Trace;
 use crate::graph::NodeId;
 use crate::layers::facts::{Detector, Grid};
 use crate::layers::{Family, Operation};
 use crate::model::Layer;
 
 const BOX_VALUES: i64 = 4;
-/// A detector with one box for all classes counts the background and the object.
-const AGNOSTIC_CLASSES: i64 = 2;
-/// RefineDet's second stage reads the offsets of its first here.
-const FIRST_STAGE_OFFSETS: usize = 5;
 
-pub fn follow(trace: &mut Trace) -> Result<(), String> {
-    let analysis = trace.analysis;
-    let mut is_single_shot = follow_ssd(trace)?;
-    for (id, layer, detector) in analysis.detectors() {
-        if let Detector::Grid(grid) = detector {
-            follow_grid(trace, id, layer, grid)?;
-            is_single_shot = true;
+/// `is_default` if the user named no layer.
+pub fn follow(trace: &mut Trace, readers: &[&Reader], is_default: bool) -> Result<(), String> {
+    // Detectors come first, since they state the count that a softmax on their way may not show.
+    for reader in readers {
+        match reader.kind {
+            ReaderKind::Boxes(settings) => follow_ssd(trace, reader, settings)?,
+            ReaderKind::Grid(grid) => follow_grid(trace, reader.id, reader.layer, grid)?,
+            _ => continue,
+        }
+        trace.box_classes = reader.classes;
+    }
+    for reader in readers {
+        trace.tie(reader.layer, reader.classes);
+        if !trace.has_reached(reader.id) {
+            follow_scores(trace, reader)?;
         }
     }
-    if is_single_shot {
-        return Ok(());
+    let region_reader = readers.iter().find(|reader| reader.is_per_region);
+    let region_classes = region_reader.and_then(|reader| reader.classes);
+    if region_classes.is_some() || is_default {
+        follow_samplers(trace, region_classes)?;
     }
-    let is_per_region = per_region(analysis);
-    if is_per_region.contains(&true) || analysis.detectors().next().is_some() {
-        return follow_regions(trace, &is_per_region);
-    }
-    follow_scores(trace, |_| true)
+    region_classes.map_or(Ok(()), |classes| follow_regions(trace, classes))
 }
 
-/// Whether the net is an SSD.
-fn follow_ssd(trace: &mut Trace) -> Result<bool, String> {
-    let analysis = trace.analysis;
-    let mut readers = Vec::new();
-    for (id, layer) in analysis.layers() {
-        match analysis.plans[id].operation {
-            Operation::MultiBoxLoss => readers.push((id, layer, "multibox_loss_param")),
-            Operation::DetectionOutput => readers.push((id, layer, "detection_output_param")),
-            _ => {}
-        }
+fn follow_ssd(trace: &mut Trace, reader: &Reader, settings: &str) -> Result<(), String> {
+    let settings = reader.layer.settings(settings);
+    let Some(classes) = settings.int("num_classes") else {
+        let predicate = "has no number in num_classes, so its heads' sizes cannot be worked out. Write the present count there first";
+        return Err(trace.draft.refusal(reader.layer, predicate));
+    };
+    let scale = trace.scale(reader.layer, classes.value)?;
+    trace.draft.set(classes, scale.new);
+    trace.consume(reader.id, 1, scale)?;
+    if !settings.flag_or_default("share_location") {
+        trace.consume(reader.id, 0, scale)?;
     }
-    let writer = |id, slot| analysis.feeder(id, slot).map(|(writer, _)| writer);
-    let first_stages: FxHashSet<NodeId> = readers
-        .iter()
-        .filter_map(|&(id, ..)| writer(id, FIRST_STAGE_OFFSETS))
-        .collect();
-    for &(id, layer, name) in &readers {
-        let settings = layer.settings(name);
-        let is_first_stage = writer(id, 0).is_some_and(|offsets| first_stages.contains(&offsets));
-        if is_first_stage {
-            continue;
-        }
-        let Some(classes) = settings.int("num_classes") else {
-            return Err(trace
-                .draft
-                .refusal(layer, "has no num_classes that can be read"));
-        };
-        let scale = trace.scale(layer, classes.value)?;
-        trace.draft.set(classes, scale.new);
-        trace.consume(id, 1, scale)?;
-        if !settings.flag_or_default("share_location") {
-            trace.consume(id, 0, scale)?;
-        }
-    }
-    Ok(!readers.is_empty())
+    Ok(())
 }
 
 fn follow_grid(trace: &mut Trace, id: NodeId, layer: &Layer, grid: Grid) -> Result<(), String> {
@@ -100,7 +80,7 @@ fn follow_grid(trace: &mut Trace, id: NodeId, layer: &Layer, grid: Grid) -> Resu
             .dim(1)
             .differs(grid.channels())
         {
-            let predicate = "has a class count that its bottom does not fit. Mend that first";
+            let predicate = "has a class count that its bottom does not fit. Fix that first";
             return Err(trace.draft.refusal(layer, predicate));
         }
         trace.consume(id, slot, scale)?;
@@ -108,26 +88,28 @@ fn follow_grid(trace: &mut Trace, id: NodeId, layer: &Layer, grid: Grid) -> Resu
     Ok(())
 }
 
-/// For each node, whether it works on pooled regions. What lies before those only proposes them.
-fn per_region(analysis: &Analysis) -> Vec<bool> {
-    let mut is_per_region = vec![false; analysis.plans.len()];
-    for (id, layer) in analysis.layers() {
-        let has_regions = layer.block.has("roi_pooling_param")
-            || layer.block.has("psroi_pooling_param")
-            || analysis
-                .feeder(id, 1)
-                .is_some_and(|(writer, _)| analysis.plans[writer].family == Family::Detection);
-        let pools_regions = analysis.plans[id].family == Family::Pooling && has_regions;
-        let mut writers = (0..layer.bottoms.len()).filter_map(|slot| analysis.feeder(id, slot));
-        is_per_region[id] = pools_regions || writers.any(|(writer, _)| is_per_region[writer]);
+fn follow_scores(trace: &mut Trace, reader: &Reader) -> Result<(), String> {
+    let Reader { id, layer, .. } = *reader;
+    let Some(classes) = reader.classes else {
+        // A missing bottom is the better reason.
+        trace.writer(id, 0)?;
+        return Err(trace
+            .draft
+            .refusal(layer, "reads scores whose number is not known"));
+    };
+    let scale = trace.scale(layer, classes)?;
+    if matches!(reader.kind, ReaderKind::Softmax) {
+        return trace.back(id, scale);
     }
-    is_per_region
+    if matches!(reader.kind, ReaderKind::Targets) {
+        targets::resize(trace, id, layer, scale)?;
+    }
+    trace.consume(id, 0, scale)
 }
 
-fn follow_regions(trace: &mut Trace, is_per_region: &[bool]) -> Result<(), String> {
+/// Sets the count in the layers that read a detector's images and sample its regions.
+fn follow_samplers(trace: &mut Trace, scored: Option<i64>) -> Result<(), String> {
     let analysis = trace.analysis;
-    trace.draft.only_proposes = !is_per_region.contains(&true);
-    follow_scores(trace, |id| is_per_region[id])?;
     for (_, layer, detector) in analysis.detectors() {
         let stated = match detector {
             Detector::Images {
@@ -136,16 +118,28 @@ fn follow_regions(trace: &mut Trace, is_per_region: &[bool]) -> Result<(), Strin
             Detector::Sampler(sampler) => sampler.classes,
             _ => continue,
         };
-        // R-FCN tells its sampler of two classes, to get one box for all.
-        if stated.value == AGNOSTIC_CLASSES && trace.draft.counts.last() > Some(&AGNOSTIC_CLASSES) {
-            continue;
+        if let Some(scored) = scored.filter(|scored| *scored != stated.value) {
+            // R-FCN tells its sampler of two classes, to get one box for all.
+            if stated.value == AGNOSTIC_CLASSES {
+                continue;
+            }
+            let predicate = format!(
+                "states {} classes, but the net scores {scored}. Make them agree first",
+                stated.value
+            );
+            return Err(trace.draft.refusal(layer, &predicate));
         }
         let scale = trace.scale(layer, stated.value)?;
         trace.draft.set(stated, scale.new);
     }
-    let Some(&classes) = trace.draft.counts.first() else {
-        return Ok(());
-    };
+    Ok(())
+}
+
+/// Resizes the box predictors beside the scores of regions.
+fn follow_regions(trace: &mut Trace, classes: i64) -> Result<(), String> {
+    let analysis = trace.analysis;
+    let is_per_region = per_region(analysis);
+    trace.box_classes = Some(classes);
     for (id, layer) in analysis.layers() {
         if !is_per_region[id] || trace.has_reached(id) {
             continue;
@@ -160,7 +154,10 @@ fn follow_regions(trace: &mut Trace, is_per_region: &[bool]) -> Result<(), Strin
             if let Some((writer, _)) = analysis.feeder(id, 0) {
                 follow_boxes(trace, writer, layer, classes)?;
             }
-        } else if is_output && analysis.plans[id].family != Family::Loss {
+        } else if is_output
+            && analysis.plans[id].family != Family::Loss
+            && !analysis.computes(id, Operation::Softmax)
+        {
             follow_boxes(trace, id, layer, classes)?;
         }
     }
@@ -186,55 +183,4 @@ fn follow_boxes(trace: &mut Trace, id: NodeId, layer: &Layer, classes: i64) -> R
         return Err(trace.draft.refusal(layer, predicate));
     }
     trace.back(id, scale)
-}
-
-/// Losses and metrics on labels, and each softmax that no further layer learns from.
-fn follow_scores(trace: &mut Trace, is_wanted: impl Fn(NodeId) -> bool) -> Result<(), String> {
-    let analysis = trace.analysis;
-    let is_inner = feeds_weights(analysis);
-    for (id, layer) in analysis.layers() {
-        let plan = &analysis.plans[id];
-        let takes_classes = match plan.operation {
-            Operation::Softmax => !is_inner[id],
-            Operation::SoftmaxLoss => true,
-            _ => plan.facts.classes.is_some(),
-        };
-        if !takes_classes || !is_wanted(id) {
-            continue;
-        }
-        let published = plan
-            .facts
-            .classes
-            .as_deref()
-            .and_then(|classes| classes.count.get());
-        let Some(classes) = published.or_else(|| channels(analysis, analysis.feeder(id, 0)?.0))
-        else {
-            return Err(trace
-                .draft
-                .refusal(layer, "reads scores whose number is not known"));
-        };
-        let scale = trace.scale(layer, classes)?;
-        if plan.operation == Operation::Softmax {
-            trace.back(id, scale)?;
-        } else {
-            trace.consume(id, 0, scale)?;
-        }
-    }
-    Ok(())
-}
-
-/// For each node, whether a convolution or an inner product lies after it.
-fn feeds_weights(analysis: &Analysis) -> Vec<bool> {
-    let mut feeds = vec![false; analysis.plans.len()];
-    for (id, layer) in analysis.layers().rev() {
-        let family = analysis.plans[id].family;
-        let passes_on = feeds[id] && family != Family::Detection;
-        if !passes_on && !matches!(family, Family::Convolution | Family::Dense) {
-            continue;
-        }
-        for (writer, _) in (0..layer.bottoms.len()).filter_map(|slot| analysis.feeder(id, slot)) {
-            feeds[writer] = true;
-        }
-    }
-    feeds
 }

@@ -11,7 +11,7 @@ use crate::source::{Source, Span, Spanned};
 use crate::syntax::ValueKind;
 
 /// What forks call a class count.
-const COUNT_FIELDS: [&str; 3] = ["num_classes", "num_class", "cls_num"];
+pub const COUNT_FIELDS: [&str; 3] = ["num_classes", "num_class", "cls_num"];
 
 /// A blob holds some number of groups of `old` values, and is to hold as many groups of `new`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,8 +48,6 @@ pub struct Draft {
     pub count: i64,
     /// The present counts that the net shows.
     pub counts: BTreeSet<i64>,
-    /// A region proposal net tells objects from the background, and has no classes.
-    pub only_proposes: bool,
     pub edits: BTreeMap<Span, String>,
     pub heads: Heads,
     /// By the span of the name.
@@ -58,7 +56,13 @@ pub struct Draft {
     pub resized_blobs: FxHashSet<String>,
     /// The layers that are in a state that was traced.
     pub traced_layers: FxHashSet<Span>,
+    /// The names of the layers that make or read the chosen scores.
+    pub followed: FxHashSet<String>,
+    /// The same layers by their span, with their present count.
+    pub tied_layers: FxHashMap<Span, i64>,
     pub faults: Vec<Finding>,
+    /// By the place that they are about.
+    pub remarks: BTreeMap<Span, String>,
 }
 
 impl Draft {
@@ -67,14 +71,16 @@ impl Draft {
             source,
             count,
             counts: BTreeSet::new(),
-            only_proposes: false,
             edits: BTreeMap::new(),
             heads: Heads::default(),
             weighted: BTreeMap::new(),
             layer_names: FxHashSet::default(),
             resized_blobs: FxHashSet::default(),
             traced_layers: FxHashSet::default(),
+            followed: FxHashSet::default(),
+            tied_layers: FxHashMap::default(),
             faults: Vec::new(),
+            remarks: BTreeMap::new(),
         }
     }
 
@@ -84,53 +90,51 @@ impl Draft {
         }
     }
 
-    /// Notes a count that a layer shows. A net with two has no one count to change.
-    pub fn found(&mut self, layer: &Layer, classes: i64) -> Result<(), String> {
-        if classes < 1 {
-            return Err(self.refusal(layer, "has no class count to change"));
-        }
-        if let Some(other) = self.counts.iter().find(|other| **other != classes) {
-            let predicate = format!(
-                "has {classes} classes and another layer has {other}, so it is not certain which \
-                 count is meant"
-            );
-            return Err(self.refusal(layer, &predicate));
-        }
-        self.counts.insert(classes);
-        Ok(())
+    pub fn has_edit_in(&self, span: Span) -> bool {
+        let inside = Span::at(span.start())..Span::at(span.end());
+        self.edits.range(inside).next().is_some()
     }
 
     pub fn refusal(&self, layer: &Layer, predicate: &str) -> String {
-        super::described(&self.source, &layer.finding(layer.name.span, predicate))
+        described(&self.source, &layer.finding(layer.name.span, predicate))
     }
 
-    /// Refuses if a layer that the trace did not change may depend on the count too.
-    pub fn check_rest(&mut self, net: &Net) -> Result<(), String> {
+    pub fn remark(&mut self, layer: &Layer, span: Span, predicate: &str) {
+        let remark = described(&self.source, &layer.finding(span, predicate));
+        self.remarks.insert(span, remark);
+    }
+
+    /// The present counts that are not the new one.
+    pub fn changed_counts(&self) -> impl Iterator<Item = i64> + Clone {
+        self.counts.iter().copied().filter(|old| *old != self.count)
+    }
+
+    /// Refuses if a layer that is in no traced state may depend on the count too.
+    pub fn check_untraced(&mut self, net: &Net) -> Result<(), String> {
         self.layer_names = net
             .layers
             .iter()
             .map(|layer| layer.name.value.to_string())
             .collect();
-        let Some(&old) = self.counts.iter().find(|old| **old != self.count) else {
+        if self.changed_counts().next().is_none() {
             return Ok(());
-        };
+        }
         for layer in &net.layers {
-            let span = layer.block.span();
             let mut blobs = layer.bottoms.iter().chain(&layer.tops);
-            if !self.traced_layers.contains(&span)
+            if !self.traced_layers.contains(&layer.block.span())
                 && blobs.any(|blob| self.resized_blobs.contains(&*blob.value))
             {
                 let predicate = "uses a resized blob in a phase or stage that could not be traced";
                 return Err(self.refusal(layer, predicate));
             }
-            let inside = Span::at(span.start())..Span::at(span.end());
-            if self.edits.range(inside).next().is_none() && states_count(layer, old) {
-                let predicate = format!("also states {old} classes, and it is not known what for");
-                return Err(self.refusal(layer, &predicate));
-            }
         }
         Ok(())
     }
+}
+
+pub fn described(source: &Source, finding: &Finding) -> String {
+    let line = source.position(finding.span.start()).line;
+    format!("{}:{line}: {}", source.path.display(), finding.message)
 }
 
 pub fn settings_blocks<'a>(layer: &Layer<'a>) -> impl Iterator<Item = Block<'a>> + use<'a> {
@@ -144,17 +148,4 @@ pub fn settings_blocks<'a>(layer: &Layer<'a>) -> impl Iterator<Item = Block<'a>>
 /// The class count among a layer's settings.
 pub fn stated_count(layer: &Layer) -> Option<Spanned<i64>> {
     settings_blocks(layer).find_map(|block| COUNT_FIELDS.iter().find_map(|name| block.int(name)))
-}
-
-fn states_count(layer: &Layer, count: i64) -> bool {
-    if let Some(text) = layer.settings("python_param").text("param_str") {
-        return text.value.contains("class") && has_number(&text.value, count);
-    }
-    stated_count(layer).is_some_and(|stated| stated.value == count)
-}
-
-pub fn has_number(text: &str, number: i64) -> bool {
-    let mut words =
-        text.split(|character: char| !character.is_alphanumeric() && !"._".contains(character));
-    words.any(|word| word.parse() == Ok(number))
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Outcome;
 use super::draft::Draft;
-use super::{Outcome, change_of};
-use crate::lint::fix::{Changes, edited};
+use crate::lint::fix::{Change, Changes, edited};
 use crate::source::{Source, Span};
 use crate::wording::quoted;
 
@@ -17,7 +17,7 @@ pub fn apply(drafts: &[Draft], count: i64) -> Result<Outcome, String> {
         .filter(|layer| layer.is_resized)
         .map(|layer| &*layer.name)
         .collect();
-    let suffix = format!("_{count}{SUFFIX}");
+    let suffix = suffix(count);
     let mut changes = Changes::new();
     let mut renamed = BTreeSet::new();
     let mut advice = BTreeSet::new();
@@ -73,7 +73,11 @@ pub fn apply(drafts: &[Draft], count: i64) -> Result<Outcome, String> {
         if after != draft.source.bytes[..] {
             changes.insert(
                 draft.source.path.clone(),
-                change_of(&draft.source, after, edit_count),
+                Change {
+                    before: draft.source.bytes.to_vec(),
+                    after,
+                    fixes: edit_count,
+                },
             );
         }
     }
@@ -81,8 +85,12 @@ pub fn apply(drafts: &[Draft], count: i64) -> Result<Outcome, String> {
     Ok(Outcome { changes, remarks })
 }
 
+pub fn suffix(count: i64) -> String {
+    format!("_{count}{SUFFIX}")
+}
+
 /// A name without the suffix of an earlier run.
-fn stem(name: &str) -> &str {
+pub fn stem(name: &str) -> &str {
     match name
         .strip_suffix(SUFFIX)
         .and_then(|rest| rest.rsplit_once('_'))

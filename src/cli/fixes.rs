@@ -51,6 +51,7 @@ pub fn write_patch(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
 }
 
 pub fn save(project: &Project, changes: &Changes) {
+    let _guard = disk::InterruptGuard::hold();
     let saved: Vec<&Change> = changes
         .iter()
         .filter(|(path, change)| save_one(project, path, change))

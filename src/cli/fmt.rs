@@ -66,6 +66,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     let mut seen = FxHashSet::default();
     let mut changed = 0;
     let mut unchanged = 0;
+    let mut to_save = Vec::new();
     for path in inputs.iter().map(|input| &input.path) {
         if !seen.insert(Disk.identity(path)) {
             continue;
@@ -85,11 +86,15 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         } else if check {
             writeln!(out, "{}", inert(&path.to_string_lossy()))?;
             changed += 1;
-        } else if fixes::save_one(&project, path, &change) {
-            changed += 1;
+        } else {
+            to_save.push((path, change));
         }
     }
     out.flush()?;
+    let _guard = crate::disk::InterruptGuard::hold();
+    for (path, change) in to_save {
+        changed += usize::from(fixes::save_one(&project, path, &change));
+    }
     let verb = if writes { "formatted" } else { "would format" };
     remark(&format!(
         "{verb} {}; {unchanged} needed no change.{hidden}",

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashSet;
 
-use super::{Failure, Status, conclude, fixes, inputs, remark};
-use crate::disk::{self, Files, Overlay, Replacement};
+use super::{Failure, Status, complain, conclude, fixes, inputs, remark};
+use crate::disk::{self, Files, InterruptGuard, Overlay, Replacement};
 use crate::lint::fix::Changes;
 use crate::project::Project;
 use crate::settings::Settings;
@@ -21,13 +21,21 @@ pub struct Arguments {
     /// The model's nets, or folders of them
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
+    /// The head to change, where a net has several. Repeatable
+    #[arg(long = "layer", value_name = "NAME")]
+    layers: Vec<String>,
     /// Print the changes as a diff, and write nothing
     #[arg(long)]
     diff: bool,
 }
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure> {
-    let Arguments { count, paths, diff } = arguments;
+    let Arguments {
+        count,
+        paths,
+        layers,
+        diff,
+    } = arguments;
     if paths.iter().any(|path| inputs::is_stdin(path)) {
         return Err(
             "set-classes cannot change standard input. Give the file's path"
@@ -58,6 +66,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         |files| project_of(files, &paths),
         &sources,
         count.into(),
+        &layers,
     )
     .map_err(unchanged)?;
     if let Some(trouble) = project.take_troubles().pop_first() {
@@ -65,13 +74,17 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     let changed = counted(outcome.changes.len(), "file");
     let classes = counted(count, "class");
+    // Held until the closing line, so that an interrupted run still says whether it changed the files.
+    let _guard = (!diff).then(InterruptGuard::hold);
     let closing = if outcome.changes.is_empty() {
         format!("nothing to change for {classes}")
     } else if diff {
         fixes::write_patch(out, &outcome.changes)?;
         format!("would set {classes} in {changed}")
     } else {
-        save(&outcome.changes)?;
+        if let Err(reason) = save(&outcome.changes) {
+            return Ok(complain(&reason));
+        }
         format!("set {classes} in {changed}")
     };
     for message in &outcome.remarks {

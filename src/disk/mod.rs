@@ -1,5 +1,6 @@
 //! Finding, reading and writing files, whatever they hold.
 
+mod interrupt;
 mod listing;
 mod locate;
 mod overlay;
@@ -9,6 +10,7 @@ use std::fs;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
+pub use interrupt::InterruptGuard;
 pub use listing::{files_below, levels_below};
 pub use locate::{Locator, absolute, folders_in, relative, tidied};
 pub use overlay::Overlay;

@@ -1,14 +1,17 @@
+//! Replaces files whole, so that none is ever seen half written.
+
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
-use super::reason;
+use super::{InterruptGuard, reason};
 
 /// Writes a new file beside the one that any link leads to, and renames it over that, if that still holds `expected`.
 /// A file that the new one cannot replace in every respect is left alone.
 pub fn write_whole(path: &Path, bytes: &[u8], expected: Option<&[u8]>) -> io::Result<()> {
+    let _guard = InterruptGuard::hold();
     stage(path, bytes)?.commit(expected)
 }
 
@@ -18,15 +21,20 @@ pub struct Replacement<'a> {
     pub after: &'a [u8],
 }
 
-/// Writes every new file before it renames any, and puts the old texts back if a rename fails.
+/// Writes every new file before it renames any, and puts the old texts back if a rename fails. Ctrl-C
+/// cancels it up to the first rename, and after that waits for the last.
 pub fn write_all_or_none(files: &[Replacement]) -> Result<(), String> {
     let failure = |file: &Replacement, error: io::Error| {
         format!("cannot write {}: {}", file.path.display(), reason(&error))
     };
+    let guard = InterruptGuard::hold();
     let mut staged = Vec::new();
     for file in files {
         let new = stage(file.path, file.after);
         staged.push(new.map_err(|error| format!("nothing was changed: {}", failure(file, error)))?);
+        if guard.is_interrupted() {
+            return Err("nothing was changed: interrupted".to_owned());
+        }
     }
     for (done, (file, new)) in files.iter().zip(staged).enumerate() {
         let Err(error) = new.commit(Some(file.before)) else {
@@ -50,9 +58,9 @@ pub fn write_all_or_none(files: &[Replacement]) -> Result<(), String> {
     Ok(())
 }
 
-/// A complete new file beside the one that it is to replace.
+/// A complete new file beside the one that it is to replace. It is closed, since a run may stage thousands.
 struct Staged {
-    new: NamedTempFile,
+    new: TempPath,
     target: PathBuf,
 }
 
@@ -76,7 +84,10 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<Staged> {
     }
     new.write_all(bytes)?;
     new.as_file().sync_all()?;
-    Ok(Staged { new, target })
+    Ok(Staged {
+        new: new.into_temp_path(),
+        target,
+    })
 }
 
 impl Staged {
@@ -85,7 +96,7 @@ impl Staged {
         if expected.is_some_and(|expected| fs::read(&target).ok().as_deref() != Some(expected)) {
             return Err(io::Error::other("something else changed it meanwhile"));
         }
-        new.persist(&target).map(drop).map_err(|error| error.error)
+        new.persist(&target).map_err(|error| error.error)
     }
 }
 
@@ -108,11 +119,23 @@ fn open_for_replacing(path: &Path, metadata: &Metadata) -> io::Result<File> {
 
 #[cfg(unix)]
 mod unix {
+    use std::ffi::OsStr;
     use std::fs::File;
     use std::io;
     use std::os::unix::fs::{MetadataExt, fchown};
 
     use xattr::FileExt;
+
+    /// macOS keeps these for itself, and lets no program set or remove them.
+    const SYSTEM_ATTRIBUTES: [&str; 3] = [
+        "com.apple.provenance",
+        "com.apple.macl",
+        "com.apple.rootless",
+    ];
+
+    fn is_owned_by_system(name: &OsStr) -> bool {
+        SYSTEM_ATTRIBUTES.iter().any(|own| name == *own)
+    }
 
     pub fn copy_ownership(old: &File, new: &File) -> io::Result<()> {
         let wanted = old.metadata()?;
@@ -132,7 +155,7 @@ mod unix {
             .into_iter()
             .chain(new.list_xattr())
             .flatten();
-        for name in names {
+        for name in names.filter(|name| !is_owned_by_system(name)) {
             let wanted = old.get_xattr(&name)?;
             if new.get_xattr(&name)? == wanted {
                 continue;
@@ -149,5 +172,12 @@ mod unix {
             })?;
         }
         Ok(())
+    }
+
+    #[test]
+    fn only_the_attributes_that_macos_owns_may_be_lost() {
+        assert!(is_owned_by_system("com.apple.provenance".as_ref()));
+        assert!(!is_owned_by_system("com.apple.FinderInfo".as_ref()));
+        assert!(!is_owned_by_system("system.posix_acl_access".as_ref()));
     }
 }

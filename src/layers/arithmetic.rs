@@ -26,7 +26,8 @@ pub const TYPES: &[LayerType] = &[
         batch_reduction,
     )
     .varies(),
-    LayerType::new("ArgMax", Family::Plumbing, &["argmax_param"], arg_max),
+    LayerType::new("ArgMax", Family::Plumbing, &["argmax_param"], arg_max)
+        .computes(Operation::ArgMax),
 ];
 
 /// The FlowNet forks multiply a blob by a constant with an Eltwise of one bottom.

@@ -30,6 +30,7 @@ pub enum Operation {
     Concat,
     Eltwise,
     Reshape,
+    ArgMax,
     SoftmaxLoss,
     SigmoidLoss,
     /// Compares predicted box offsets with their targets.

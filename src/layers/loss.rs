@@ -36,6 +36,7 @@ pub const TYPES: &[LayerType] = &[
     loss("EuclideanLoss", &[], euclidean_loss),
     loss("HingeLoss", &["hinge_loss_param"], |s| {
         on_labels(s)?;
+        scores_whole_samples(s);
         s.on_host();
         s.plan.gradient.litters = true;
         s.nchw(0).map(drop)
@@ -113,6 +114,15 @@ fn scores_labels(s: &mut Setup, axis: usize, settings: Block) {
         count: s.input().dim(axis),
         labels: Some(1),
         ignored_label,
+    }));
+}
+
+/// The same for a loss that takes each of a sample's values for a class, and ignores no label.
+fn scores_whole_samples(s: &mut Setup) {
+    s.plan.facts.classes = Some(Box::new(Classes {
+        count: s.input().count_from(1),
+        labels: Some(1),
+        ignored_label: None,
     }));
 }
 
@@ -230,6 +240,7 @@ fn euclidean_loss(s: &mut Setup) -> Outcome {
 
 fn multinomial_loss(s: &mut Setup) -> Outcome {
     on_labels(s)?;
+    scores_whole_samples(s);
     s.on_host();
     s.plan.flow.needs_input = Need::Each;
     s.nchw(0)?;
@@ -277,6 +288,7 @@ fn infogain_on_scores(s: &mut Setup) -> Outcome {
     on_labels(s)?;
     s.on_host();
     let axis = softmax_axis(s, s.settings("infogain_loss_param"))?;
+    scores_labels(s, axis, s.settings("loss_param"));
     one_label_a_position(s, axis)?;
     s.touch(When::FORWARD, Buffer::BottomData(0));
     s.keep(When::FORWARD, s.input().count() * 2);
@@ -288,6 +300,7 @@ fn infogain_on_scores(s: &mut Setup) -> Outcome {
 fn infogain_on_probabilities(s: &mut Setup) -> Outcome {
     needs_a_gain_matrix(s);
     on_labels(s)?;
+    scores_whole_samples(s);
     s.on_host();
     s.nchw(0)?;
     one_value_a_sample(s, 1, 1)?;
