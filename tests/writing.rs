@@ -1,4 +1,4 @@
-//! What `--fix` keeps of a file beside its text, and the files that it leaves alone.
+//! What a write keeps of a file beside its text, the files that it leaves alone, and what Ctrl-C leaves.
 
 #![cfg(unix)]
 
@@ -6,8 +6,8 @@ mod support;
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus, Stdio};
 
 use support::{Folder, Outcome, assert_has, net, sample};
 
@@ -32,27 +32,26 @@ fn a_file_with_hard_links_is_left_alone() {
 }
 
 #[test]
+#[cfg(any(target_os = "linux", target_os = "macos"))]
 fn extended_attributes_are_kept() {
-    let folder = net(sample(FAULTY));
-    if let Err(error) = xattr::set(folder.path("net.prototxt"), "user.origin", b"zoo") {
-        return eprintln!("skipped, since this file system has no attributes: {error}");
-    }
-    assert_eq!(folder.run("--fix").status, 0);
+    // The system's temporary folder may be a tmpfs, which has no attributes before Linux 6.6.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let file = folder.path().join("net.prototxt");
+    fs::write(&file, sample(FAULTY)).unwrap();
+    xattr::set(&file, "user.origin", b"zoo").unwrap();
     assert_eq!(
-        xattr::get(folder.path("net.prototxt"), "user.origin")
-            .unwrap()
-            .unwrap(),
-        b"zoo"
+        Outcome::of(&mut support::command_in(folder.path(), "--fix")).status,
+        0
     );
+    assert_ne!(fs::read_to_string(&file).unwrap(), sample(FAULTY));
+    assert_eq!(xattr::get(&file, "user.origin").unwrap().unwrap(), b"zoo");
 }
 
 #[test]
+#[ignore = "it takes root to act as other users"]
 fn the_owner_and_group_are_kept_or_the_file_is_left_alone() {
     let folder = net(sample(FAULTY));
     let file = folder.path("net.prototxt");
-    if let Err(error) = chown(&file, Some(OTHER), Some(NOBODY)) {
-        return eprintln!("skipped, since it takes root to act as other users: {error}");
-    }
     fs::set_permissions(folder.path(""), fs::Permissions::from_mode(0o777)).unwrap();
     assert!(
         Command::new("cp")
@@ -92,4 +91,111 @@ fn the_owner_and_group_are_kept_or_the_file_is_left_alone() {
     assert_eq!(folder.run("--fix").status, 0);
     let kept = fs::metadata(&file).unwrap();
     assert_eq!((kept.uid(), kept.gid()), (NOBODY, OTHER));
+}
+
+/// `set-classes` and `fmt` change it.
+const CLASSIFIER: &str = "layer { name: 'in' type: 'Input' top: 'data' input_param { shape { dim: [1, 3] } } }
+layer { name: 'fc' type: 'InnerProduct' bottom: 'data' top: 'fc' inner_product_param { num_output: 10 } }
+layer { name: 'prob' type: 'Softmax' bottom: 'fc' top: 'prob' }";
+const COPIES: usize = 100;
+
+fn copies(text: &str, count: usize) -> Folder {
+    let folder = Folder::new();
+    for number in 0..count {
+        folder.write(&format!("{number}.prototxt"), text);
+    }
+    folder
+}
+
+/// How many of the copies differ from the text. No other file may be there.
+#[track_caller]
+fn count_changed(folder: &Folder, text: &str, count: usize) -> usize {
+    let files = support::files_under(&folder.path(""));
+    assert_eq!(files.len(), count, "a temporary file is left");
+    files
+        .iter()
+        .filter(|path| fs::read_to_string(path).unwrap() != text)
+        .count()
+}
+
+/// Sends the signal when a temporary file shows. `handler` is the one that the program starts with.
+fn signal_while_writing(
+    folder: &Folder,
+    arguments: &str,
+    signal: i32,
+    handler: libc::sighandler_t,
+) -> ExitStatus {
+    let mut command = folder.command(arguments);
+    // SAFETY: signal may be called between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            libc::signal(signal, handler);
+            Ok(())
+        });
+    }
+    let mut child = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    while child.try_wait().unwrap().is_none() {
+        let mut names = fs::read_dir(folder.path(""))
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name());
+        if names.any(|name| name.to_string_lossy().starts_with(".caffelint")) {
+            // SAFETY: kill takes no pointer, and the child has not been waited for, so the id is still its own.
+            unsafe { libc::kill(child.id() as i32, signal) };
+            break;
+        }
+        std::thread::sleep(std::time::Duration::from_micros(200));
+    }
+    child.wait().unwrap()
+}
+
+#[test]
+fn a_signal_leaves_all_files_changed_or_none() {
+    let faulty = sample(FAULTY);
+    for (arguments, text, signal) in [
+        ("set-classes 5 .", CLASSIFIER, libc::SIGINT),
+        ("set-classes 5 .", CLASSIFIER, libc::SIGTERM),
+        ("fmt .", CLASSIFIER, libc::SIGINT),
+        (". --fix", &faulty, libc::SIGINT),
+    ] {
+        // On a busy machine, a run may end before the signal is sent.
+        let was_stopped = (0..20).any(|_| {
+            let folder = copies(text, COPIES);
+            let status = signal_while_writing(&folder, arguments, signal, libc::SIG_DFL);
+            let changed = count_changed(&folder, text, COPIES);
+            assert!(
+                [0, COPIES].contains(&changed),
+                "{arguments} changed {changed}"
+            );
+            status.signal() == Some(signal)
+        });
+        assert!(was_stopped, "{arguments} never ended by the signal");
+    }
+}
+
+#[test]
+fn a_signal_that_is_ignored_stays_so() {
+    let folder = copies(CLASSIFIER, COPIES);
+    let status = signal_while_writing(&folder, "set-classes 5 .", libc::SIGHUP, libc::SIG_IGN);
+    assert!(status.success());
+    assert_eq!(count_changed(&folder, CLASSIFIER, COPIES), COPIES);
+}
+
+#[test]
+fn more_files_than_descriptors_are_written() {
+    let folder = copies(CLASSIFIER, 1100);
+    let outcome = Outcome::of(
+        Command::new("sh")
+            .args([
+                "-c",
+                r#"ulimit -n 256 && exec "$0" set-classes 5 ."#,
+                support::BINARY,
+            ])
+            .current_dir(folder.path("")),
+    );
+    assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+    assert_eq!(count_changed(&folder, CLASSIFIER, 1100), 1100);
 }

@@ -91,8 +91,13 @@ fn follow_grid(trace: &mut Trace, id: NodeId, layer: &Layer, grid: Grid) -> Resu
 fn follow_scores(trace: &mut Trace, reader: &Reader) -> Result<(), String> {
     let Reader { id, layer, .. } = *reader;
     let Some(classes) = reader.classes else {
-        // A missing bottom is the better reason.
-        trace.writer(id, 0)?;
+        // If a layer on the way is at fault, tracing any count names it.
+        let any = Scale {
+            old: 1,
+            new: 1,
+            classes: 1,
+        };
+        trace.consume(id, 0, any)?;
         return Err(trace
             .draft
             .refusal(layer, "reads scores whose number is not known"));

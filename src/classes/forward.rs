@@ -1,7 +1,7 @@
 //! Adapts the other readers of the blobs that the trace has resized.
 
 use super::draft::{Scale, stated_count};
-use super::scores::{channels, is_output, num_output, passes_channels, reads_scores};
+use super::scores::{is_output, num_output, passes_channels, reads_scores};
 use super::targets;
 use super::trace::Trace;
 use crate::graph::NodeId;
@@ -106,33 +106,22 @@ fn adapt(trace: &mut Trace, id: NodeId, layer: &Layer, scale: Scale) -> Result<(
     if scale.old == scale.new || plan.operation == Operation::ArgMax {
         return Ok(());
     }
-    if plan.is_known && matches!(plan.family, Family::Loss | Family::Detection) {
-        if plan.weights.is_empty() {
-            return adapt_targets(trace, id, layer, scale);
-        }
-    } else if is_output(analysis, id) && layer.params.is_empty() && plan.family != Family::Plumbing
+    let is_fed_scores = analysis
+        .feeder(id, 0)
+        .is_some_and(|(writer, _)| trace.scales[writer].is_some());
+    if plan.operation == Operation::EuclideanLoss && is_fed_scores {
+        return targets::resize(trace, id, layer, scale);
+    }
+    let is_indifferent = if plan.is_known && matches!(plan.family, Family::Loss | Family::Detection)
     {
+        plan.weights.is_empty()
+    } else {
         // A metric, a loss or a writer. `leftovers` mentions any setting of it that may be the count.
+        is_output(analysis, id) && layer.params.is_empty() && plan.family != Family::Plumbing
+    };
+    if is_indifferent {
         return Ok(());
     }
     let predicate = "reads a resized blob, and it is not known what it needs of the class count";
     Err(trace.draft.refusal(layer, predicate))
-}
-
-/// A loss such as EuclideanLoss compares the scores with as many targets.
-fn adapt_targets(trace: &mut Trace, id: NodeId, layer: &Layer, scale: Scale) -> Result<(), String> {
-    let analysis = trace.analysis;
-    let (Some((scores, _)), Some((targets, _))) = (analysis.feeder(id, 0), analysis.feeder(id, 1))
-    else {
-        return Ok(());
-    };
-    let takes_targets = analysis.plans[id].family == Family::Loss
-        && !analysis.computes(id, Operation::BoxLoss)
-        && trace.scales[scores].is_some()
-        && trace.scales[targets].is_none();
-    let width = analysis.bottom_shape(id, 1).dim(1);
-    if takes_targets && channels(analysis, scores).is_some_and(|scores| !width.differs(scores)) {
-        return targets::resize(trace, id, layer, scale);
-    }
-    Ok(())
 }

@@ -169,8 +169,8 @@ impl Setting<'_> {
             let text = String::from_utf8_lossy(&literal::string(bytes)).into_owned();
             return self.judge_text(file, &text, old, new, is_tied);
         }
-        let is_from_a_fork = is_tied && union::field(block, name).is_none();
-        if is_from_a_fork && self.times == old && old > 1 {
+        let is_from_a_fork = is_tied && old > 1 && union::field(block, name).is_none();
+        if is_from_a_fork && self.times == old {
             return Some(format!(
                 "keeps its {old} values of {name}, one for each class. It now needs {new}"
             ));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::draft::described;
 use super::readers::{self, Reader};
+use super::scores::sets_channels;
 use crate::analysis::{Analysis, analyse};
 use crate::fault::{Fault, FaultKind};
 use crate::model::{Kind, Layer, Net, Phase, State};
@@ -50,14 +51,15 @@ pub fn with_files<T>(
     for (loaded, nets) in all_loaded.iter().zip(&all_nets) {
         let Some(net) = nets.first() else { continue };
         let model = Model::new(loaded, nets);
-        let with_readers = |analysis: Rc<_>| NetState {
-            readers: readers::find(&analysis),
-            analysis,
-        };
-        let states = analyses_of(&model, net)?
-            .into_iter()
-            .map(with_readers)
-            .collect();
+        let mut states = Vec::new();
+        for (index, analysis) in analyses_of(&model, net)?.into_iter().enumerate() {
+            let mut readers = readers::find(&analysis);
+            // A state of our own making may lack the layers before a loss.
+            if index >= model.analyses.len() {
+                readers.retain(|reader| !reader.heads.is_empty());
+            }
+            states.push(NetState { analysis, readers });
+        }
         files.push(NetFile {
             source: loaded.first().source.clone(),
             net,
@@ -141,7 +143,7 @@ fn first_telling(faults: &[Fault]) -> Option<&Fault> {
     })
 }
 
-/// The net in the soundest state that holds this layer, among those in which every layer has its first bottom.
+/// The net in the soundest state that holds this layer, and gives it the blob that decides its size.
 fn analysis_with<'a>(layer: &Layer, usual: &Analysis<'a>) -> Option<Analysis<'a>> {
     let mut states = Vec::new();
     for phase in [Phase::Test, Phase::Train] {
@@ -171,9 +173,14 @@ fn analysis_with<'a>(layer: &Layer, usual: &Analysis<'a>) -> Option<Analysis<'a>
     states.retain(|state| layer.is_in(state));
     states.dedup();
     let is_connected = |analysis: &Analysis| {
-        analysis
+        let own = analysis
             .layers()
-            .all(|(id, layer)| layer.bottoms.is_empty() || analysis.feeder(id, 0).is_some())
+            .find(|(_, own)| own.block.span() == layer.block.span());
+        own.is_some_and(|(id, _)| {
+            layer.bottoms.is_empty()
+                || sets_channels(analysis, id)
+                || analysis.feeder(id, 0).is_some()
+        })
     };
     states
         .into_iter()

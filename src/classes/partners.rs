@@ -1,6 +1,6 @@
 //! Mentions the files that go with the changed nets, and that were not changed with them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::files::label_map;
 use crate::model::{Kind, Layer};
 use crate::project::{Loaded, Project};
 use crate::source::Source;
-use crate::wording::{counted, quoted};
+use crate::wording::{counted, listed, quoted};
 
 pub fn remarks(
     project: &Project,
@@ -41,19 +41,21 @@ pub fn remarks(
 /// have that head under another name.
 fn nets_left_behind(project: &Project, sources: &[Arc<Source>], drafts: &[Draft]) -> Vec<String> {
     let identity = |path: &Path| project.files.identity(path);
-    let load = |path: &Path| Loaded::new(project, Arc::new(project.read(path).ok()?), false).ok();
     let changed: Vec<&Draft> = drafts
         .iter()
         .filter(|draft| !draft.edits.is_empty())
         .collect();
-    let changed_files: FxHashSet<_> = changed
+    let heads: FxHashSet<(&str, i64)> = changed
         .iter()
-        .map(|draft| identity(&draft.source.path))
+        .flat_map(|draft| &draft.heads)
+        .filter(|(_, scale)| scale.old != scale.new)
+        .map(|((name, outputs), _)| (name.as_str(), *outputs))
         .collect();
-    let given_nets: FxHashSet<_> = drafts
-        .iter()
-        .map(|draft| identity(&draft.source.path))
-        .collect();
+    let is_head = |name: &str, outputs| heads.contains(&(name, outputs));
+    let is_renamed_head = |name: &str, outputs| {
+        heads.iter().any(|(_, old)| *old == outputs)
+            && !changed.iter().any(|draft| draft.layer_names.contains(name))
+    };
 
     let folders: BTreeSet<_> = changed
         .iter()
@@ -64,54 +66,63 @@ fn nets_left_behind(project: &Project, sources: &[Arc<Source>], drafts: &[Draft]
         .flat_map(|folder| prototxts_in(project, folder))
         .collect();
     nearby.extend(sources.iter().map(|source| source.path.clone()));
-    nearby.retain(|path| !given_nets.contains(&identity(path)));
+    let mut seen: FxHashSet<_> = drafts
+        .iter()
+        .map(|draft| identity(&draft.source.path))
+        .collect();
+    nearby.retain(|path| !seen.contains(&identity(path)));
 
+    let changed_files: FxHashSet<_> = changed
+        .iter()
+        .map(|draft| identity(&draft.source.path))
+        .collect();
     let mut partners = BTreeSet::new();
+    let mut lookalikes = Vec::new();
     for draft in &changed {
         partners.extend(project.training_partner(&draft.source.path));
         partners.extend(project.deploy_partners(&draft.source.path));
     }
-    let heads: FxHashSet<(&str, i64)> = changed
-        .iter()
-        .flat_map(|draft| &draft.heads)
-        .filter(|(_, scale)| scale.old != scale.new)
-        .map(|((name, outputs), _)| (name.as_str(), *outputs))
-        .collect();
-    let mut remarks = BTreeMap::new();
-    for path in &nearby {
-        let Some(loaded) = load(path) else { continue };
-        if loaded.first().kind == Kind::Solver {
-            let nets: Vec<_> = loaded
+    for loaded in nearby.iter().filter_map(|path| load(project, path)) {
+        let paths = || {
+            loaded
                 .documents()
-                .skip(1)
-                .map(|(net, _)| net.source.path.clone())
-                .collect();
-            if nets
-                .iter()
-                .any(|net| changed_files.contains(&identity(net)))
-            {
-                partners.extend(nets);
-            }
-        } else if let Some(remark) =
-            old_head(&loaded, |name, outputs| heads.contains(&(name, outputs)))
+                .map(|(document, _)| document.source.path.clone())
+        };
+        if loaded.first().kind != Kind::Solver {
+            lookalikes.extend(paths().filter(|_| last_sized(&loaded, is_head).is_some()));
+        } else if paths().any(|path| changed_files.contains(&identity(&path))) {
+            partners.extend(paths().skip(1));
+        }
+    }
+
+    let mut remarks = Vec::new();
+    for path in partners.iter().filter(|path| seen.insert(identity(path))) {
+        let is_old_head =
+            |name: &str, outputs| is_head(name, outputs) || is_renamed_head(name, outputs);
+        if let Some((name, outputs)) =
+            load(project, path).and_then(|loaded| last_sized(&loaded, is_old_head))
         {
-            remarks.insert(identity(path), remark);
+            remarks.push(format!(
+                "{} goes with these nets but is not among the paths, and still has {} in {}. Run the command on it too",
+                path.display(),
+                counted(outputs, "output"),
+                quoted(&name)
+            ));
         }
     }
-    let is_old_head = |name: &str, outputs| {
-        heads.iter().any(|(_, old)| *old == outputs)
-            && !changed.iter().any(|draft| draft.layer_names.contains(name))
-            || heads.contains(&(name, outputs))
-    };
-    for path in partners
-        .iter()
-        .filter(|path| !given_nets.contains(&identity(path)))
-    {
-        if let Some(remark) = load(path).and_then(|loaded| old_head(&loaded, is_old_head)) {
-            remarks.entry(identity(path)).or_insert(remark);
-        }
+    lookalikes.retain(|path| seen.insert(identity(path)));
+    if !lookalikes.is_empty() {
+        remarks.push(format!(
+            "a head of the old name and size is also in {}. Run the command on any that is of this model",
+            listed(lookalikes.iter().map(|path| path.display()), "and")
+        ));
     }
-    remarks.into_values().collect()
+    remarks
+}
+
+/// `None` if it cannot be loaded, which `check` explains.
+fn load<'p>(project: &'p Project, path: &Path) -> Option<Loaded<'p>> {
+    Loaded::new(project, Arc::new(project.read(path).ok()?), false).ok()
 }
 
 fn prototxts_in(project: &Project, folder: &Path) -> Vec<PathBuf> {
@@ -133,19 +144,11 @@ fn prototxts_in(project: &Project, folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// The remark on a net with a layer whose name and `num_output` are accepted.
-fn old_head(loaded: &Loaded, is_old_head: impl Fn(&str, i64) -> bool) -> Option<String> {
-    let remark = |layer: &Layer| {
+/// The name and `num_output` of the net's last layer for which those are wanted.
+fn last_sized(loaded: &Loaded, is_wanted: impl Fn(&str, i64) -> bool) -> Option<(String, i64)> {
+    let sized = |layer: &Layer| {
         let outputs = sizing_block(layer)?.int("num_output")?.value;
-        is_old_head(&layer.name.value, outputs).then(|| {
-            format!(
-                "{} is not among the paths, and still has {} in {}. If it is of this model, \
-                 run the command on it too",
-                loaded.first().source.path.display(),
-                counted(outputs, "output"),
-                quoted(&layer.name.value)
-            )
-        })
+        is_wanted(&layer.name.value, outputs).then(|| (layer.name.value.to_string(), outputs))
     };
-    loaded.nets().first()?.layers.iter().rev().find_map(remark)
+    loaded.nets().first()?.layers.iter().rev().find_map(sized)
 }

@@ -25,9 +25,13 @@ pub fn resize(trace: &mut Trace, loss: NodeId, layer: &Layer, scale: Scale) -> R
         }
         step = analysis.feeder(id, 0);
     }
-    let Some((_, source)) = step else {
+    let Some((origin, source)) = step else {
         return Ok(());
     };
+    // The targets are scores that have been resized too, such as a teacher's.
+    if trace.scales[origin].is_some() {
+        return Ok(());
+    }
     let dims = declared_dims(source, top);
     if let Some(&dim) = dims.iter().skip(1).find(|dim| dim.value == scale.old) {
         trace.draft.set(dim, scale.new);

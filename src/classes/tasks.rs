@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::draft::Draft;
 use super::names::stem;
 use super::nets::NetFile;
-use super::readers::{Labels, Reader};
+use super::readers::{Labels, Reader, ReaderKind};
 use super::scores::last_heads;
 use crate::source::Span;
 use crate::wording::{counted, did_you_mean, listed, quoted};
@@ -173,6 +173,7 @@ pub fn check_choice(
             return Err(why_no_classes(files));
         }
         check_one_count(drafts)?;
+        check_single_scores(files, drafts)?;
         return check_bare_scores(files, drafts);
     }
     let is_followed = |name: &&String| drafts.iter().any(|draft| draft.followed.contains(*name));
@@ -223,6 +224,30 @@ fn check_one_count(drafts: &[Draft]) -> Result<(), String> {
          Give one model's nets, or name the heads with --layer",
         listed(shown, "and")
     ))
+}
+
+/// One score under a sigmoid loss may stand for one label, or for a choice between two classes.
+fn check_single_scores(files: &[NetFile], drafts: &[Draft]) -> Result<(), String> {
+    for (file, draft) in files.iter().zip(drafts) {
+        let is_single = |reader: &&Reader| {
+            matches!(reader.kind, ReaderKind::Targets)
+                && reader.classes == Some(1)
+                && !reader.is_proposal
+        };
+        if let Some(reader) = file.readers().find(is_single)
+            && draft.count != 1
+        {
+            let predicate = format!(
+                "scores one yes or no. For {} of those, name the head with --layer",
+                draft.count
+            );
+            return Err(draft.refusal(
+                reader.heads.first().map_or(reader.layer, |head| head.0),
+                &predicate,
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// A net without readers may end in features, or in scores that the other nets have under another name or size.

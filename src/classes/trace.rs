@@ -14,6 +14,7 @@ use crate::graph::NodeId;
 use crate::layers::Operation;
 use crate::model::Layer;
 use crate::source::Spanned;
+use crate::wording::counted;
 
 /// py-faster-rcnn and py-R-FCN undo the normalisation of box targets in layers of these names.
 const FIXED_NAMES: [&str; 2] = ["bbox_pred", "rfcn_bbox"];
@@ -114,6 +115,13 @@ impl<'t, 'a> Trace<'t, 'a> {
         for (id, layer, outputs) in last_heads(analysis) {
             if self.scales[id].is_none() && named.contains(&*layer.name.value) {
                 let scale = self.scale(layer, outputs)?;
+                if scale.old != scale.new {
+                    let predicate = format!(
+                        "leads to no layer that shows its classes, so each of its {} is taken for one",
+                        counted(outputs, "output")
+                    );
+                    self.draft.remark(layer, layer.name.span, &predicate);
+                }
                 self.back(id, scale)?;
             }
         }

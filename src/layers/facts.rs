@@ -33,6 +33,7 @@ pub enum Operation {
     ArgMax,
     SoftmaxLoss,
     SigmoidLoss,
+    EuclideanLoss,
     /// Compares predicted box offsets with their targets.
     BoxLoss,
     /// Reads images with their boxes.

@@ -33,7 +33,7 @@ pub const TYPES: &[LayerType] = &[
     .tops(1, 2)
     .computes(Operation::SoftmaxLoss),
     loss("SigmoidCrossEntropyLoss", &["loss_param"], sigmoid_loss).computes(Operation::SigmoidLoss),
-    loss("EuclideanLoss", &[], euclidean_loss),
+    loss("EuclideanLoss", &[], euclidean_loss).computes(Operation::EuclideanLoss),
     loss("HingeLoss", &["hinge_loss_param"], |s| {
         on_labels(s)?;
         scores_whole_samples(s);
