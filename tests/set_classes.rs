@@ -365,6 +365,23 @@ fn a_second_task_beside_a_detector_is_not_passed_over() {
 }
 
 #[test]
+fn two_classes_of_whole_images_are_no_proposals() {
+    let marked = [
+        input("rois", "1, 5"),
+        layer(
+            "ROIPooling",
+            "data rois pool",
+            "roi_pooling_param { pooled_h: 2 pooled_w: 2 }",
+        ),
+        dense("objects", "pool", "21"),
+        layer("Softmax", "objects prob", ""),
+        dense("night", "data", "2"),
+        loss("night", "label"),
+    ];
+    assert_refused_alone("", &marked.concat(), "Say with --layer");
+}
+
+#[test]
 fn features_as_wide_as_the_classes_stay() {
     let up = |bottom: &str| {
         layer(

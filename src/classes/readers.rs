@@ -109,7 +109,7 @@ pub fn find<'a>(analysis: &Analysis<'a>) -> Vec<Reader<'a>> {
                 writer(id, 0).is_some_and(|offsets| first_stages.contains(&offsets))
             }
             ReaderKind::Grid(_) => false,
-            _ if is_per_region[id] => false,
+            _ if is_per_region[id] || classifies_images(analysis, id, &heads) => false,
             ReaderKind::Targets => has_regions,
             _ if has_regions => classes.is_none_or(|classes| classes == AGNOSTIC_CLASSES),
             _ => classes == Some(AGNOSTIC_CLASSES) && heads.iter().any(scores_anchors),
@@ -132,6 +132,15 @@ pub fn find<'a>(analysis: &Analysis<'a>) -> Vec<Reader<'a>> {
         });
     }
     readers
+}
+
+/// Whether inner products score labels that come straight from the data. An anchor's label is worked out in the net.
+fn classifies_images(analysis: &Analysis, id: NodeId, heads: &[(NodeId, &Layer)]) -> bool {
+    let is_source = |(source, _)| analysis.graph.node(source).bottoms.is_empty();
+    heads
+        .iter()
+        .all(|&(head, _)| analysis.plans[head].family == Family::Dense)
+        && label_origin(analysis, id, 1).is_some_and(is_source)
 }
 
 fn box_settings(analysis: &Analysis, id: NodeId) -> Option<&'static str> {
