@@ -30,8 +30,10 @@ pub enum Operation {
     Concat,
     Eltwise,
     Reshape,
+    ArgMax,
     SoftmaxLoss,
     SigmoidLoss,
+    EuclideanLoss,
     /// Compares predicted box offsets with their targets.
     BoxLoss,
     /// Reads images with their boxes.

@@ -1,0 +1,154 @@
+//! Mentions the files that go with the changed nets, and that were not changed with them.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::draft::Draft;
+use super::scores::sizing_block;
+use crate::disk;
+use crate::files::label_map;
+use crate::model::{Kind, Layer};
+use crate::project::{Loaded, Project};
+use crate::source::Source;
+use crate::wording::{counted, listed, quoted};
+
+pub fn remarks(
+    project: &Project,
+    sources: &[Arc<Source>],
+    drafts: &[Draft],
+    count: i64,
+) -> Vec<String> {
+    let mut remarks = nets_left_behind(project, sources, drafts);
+    let nets: FxHashSet<&PathBuf> = drafts.iter().map(|draft| &draft.source.path).collect();
+    for source in sources.iter().filter(|source| !nets.contains(&source.path)) {
+        if let Ok(mapped) = label_map::class_count(source)
+            && mapped != count
+        {
+            remarks.push(format!(
+                "{} is left as it is: edit this label map, which has {}",
+                source.path.display(),
+                counted(mapped, "class")
+            ));
+        }
+    }
+    remarks
+}
+
+/// A net beside a changed one is left behind if it has a resized head. One that is known to be of the same model may
+/// have that head under another name.
+fn nets_left_behind(project: &Project, sources: &[Arc<Source>], drafts: &[Draft]) -> Vec<String> {
+    let identity = |path: &Path| project.files.identity(path);
+    let changed: Vec<&Draft> = drafts
+        .iter()
+        .filter(|draft| !draft.edits.is_empty())
+        .collect();
+    let heads: FxHashSet<(&str, i64)> = changed
+        .iter()
+        .flat_map(|draft| &draft.heads)
+        .filter(|(_, scale)| scale.old != scale.new)
+        .map(|((name, outputs), _)| (name.as_str(), *outputs))
+        .collect();
+    let is_head = |name: &str, outputs| heads.contains(&(name, outputs));
+    let is_renamed_head = |name: &str, outputs| {
+        heads.iter().any(|(_, old)| *old == outputs)
+            && !changed.iter().any(|draft| draft.layer_names.contains(name))
+    };
+
+    let folders: BTreeSet<_> = changed
+        .iter()
+        .filter_map(|draft| draft.source.path.parent())
+        .collect();
+    let mut nearby: BTreeSet<PathBuf> = folders
+        .into_iter()
+        .flat_map(|folder| prototxts_in(project, folder))
+        .collect();
+    nearby.extend(sources.iter().map(|source| source.path.clone()));
+    let mut seen: FxHashSet<_> = drafts
+        .iter()
+        .map(|draft| identity(&draft.source.path))
+        .collect();
+    nearby.retain(|path| !seen.contains(&identity(path)));
+
+    let changed_files: FxHashSet<_> = changed
+        .iter()
+        .map(|draft| identity(&draft.source.path))
+        .collect();
+    let mut partners = BTreeSet::new();
+    let mut lookalikes = Vec::new();
+    for draft in &changed {
+        partners.extend(project.training_partner(&draft.source.path));
+        partners.extend(project.deploy_partners(&draft.source.path));
+    }
+    for loaded in nearby.iter().filter_map(|path| load(project, path)) {
+        let paths = || {
+            loaded
+                .documents()
+                .map(|(document, _)| document.source.path.clone())
+        };
+        if loaded.first().kind != Kind::Solver {
+            lookalikes.extend(paths().filter(|_| last_sized(&loaded, is_head).is_some()));
+        } else if paths().any(|path| changed_files.contains(&identity(&path))) {
+            partners.extend(paths().skip(1));
+        }
+    }
+
+    let mut remarks = Vec::new();
+    for path in partners.iter().filter(|path| seen.insert(identity(path))) {
+        let is_old_head =
+            |name: &str, outputs| is_head(name, outputs) || is_renamed_head(name, outputs);
+        if let Some((name, outputs)) =
+            load(project, path).and_then(|loaded| last_sized(&loaded, is_old_head))
+        {
+            remarks.push(format!(
+                "{} goes with these nets but is not among the paths, and still has {} in {}. Run the command on it too",
+                path.display(),
+                counted(outputs, "output"),
+                quoted(&name)
+            ));
+        }
+    }
+    lookalikes.retain(|path| seen.insert(identity(path)));
+    if !lookalikes.is_empty() {
+        remarks.push(format!(
+            "a head of the old name and size is also in {}. Run the command on any that is of this model",
+            listed(lookalikes.iter().map(|path| path.display()), "and")
+        ));
+    }
+    remarks
+}
+
+/// `None` if it cannot be loaded, which `check` explains.
+fn load<'p>(project: &'p Project, path: &Path) -> Option<Loaded<'p>> {
+    Loaded::new(project, Arc::new(project.read(path).ok()?), false).ok()
+}
+
+fn prototxts_in(project: &Project, folder: &Path) -> Vec<PathBuf> {
+    let is_text = |path: &Path| {
+        project
+            .files
+            .start(path)
+            .is_ok_and(|start| !crate::source::is_binary(&start))
+    };
+    let paths = disk::files_below(&disk::tidied(folder), 1, |_| false);
+    paths
+        .iter()
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|suffix| suffix == "prototxt" || suffix == "pt")
+                && is_text(path)
+        })
+        .map(|path| disk::tidied(path))
+        .collect()
+}
+
+/// The name and `num_output` of the net's last layer for which those are wanted.
+fn last_sized(loaded: &Loaded, is_wanted: impl Fn(&str, i64) -> bool) -> Option<(String, i64)> {
+    let sized = |layer: &Layer| {
+        let outputs = sizing_block(layer)?.int("num_output")?.value;
+        is_wanted(&layer.name.value, outputs).then(|| (layer.name.value.to_string(), outputs))
+    };
+    loaded.nets().first()?.layers.iter().rev().find_map(sized)
+}
