@@ -202,3 +202,42 @@ fn no_input_layer_is_written_for_a_caffe_that_may_lack_it() {
         "\"Input\"",
     );
 }
+
+#[test]
+fn a_top_is_not_renamed_safely_while_another_blob_shows_its_memory() {
+    let spoiled = |view: &str, more: &str| {
+        format!(
+            "{INPUT}layer {{ name: 'fc' type: 'InnerProduct' bottom: 'data' top: 'fc' inner_product_param {{ num_output: 4 }} }}
+            layer {{ name: 'view' bottom: 'fc' top: 'view' {view} }}
+            layer {{ name: 'log' type: 'BNLL' bottom: 'view' top: 'view' }}
+            layer {{ name: 'exp' type: 'Exp' bottom: 'view' top: 'view' }}
+            layer {{ name: 'loss' type: 'HingeLoss' bottom: 'view' bottom: 'label' top: 'loss' }}\n{more}"
+        )
+    };
+    let reader = "layer { name: 'late' type: 'TanH' bottom: 'fc' top: 'late' }";
+    let in_test = reader.replace(" }", " include { stage: 'other' } }");
+    for (view, more) in [
+        ("type: 'Flatten'", reader),
+        ("type: 'Flatten'", &in_test),
+        ("type: 'Concat'", reader),
+        ("type: 'Split' top: 'output'", ""),
+    ] {
+        assert_left_alone(&spoiled(view, more));
+    }
+    for (view, more) in [("type: 'Flatten'", ""), ("type: 'Power'", reader)] {
+        support::assert_has(&fixed(&spoiled(view, more), ""), "top: \"log\"");
+    }
+}
+
+#[test]
+fn a_default_is_written_safely_only_for_a_caffe_that_has_it() {
+    let crop = layer("type: 'Crop' bottom: 'data'");
+    assert_eq!(fixed(&crop, "--target mnn"), crop);
+    for flags in ["--unsafe-fixes", "--dialect bvlc"] {
+        support::assert_has(&fixed(&crop, &format!("--target mnn {flags}")), "offset: 0");
+    }
+    let with_settings = layer("type: 'Crop' bottom: 'data' crop_param { axis: 2 }");
+    support::assert_has(&fixed(&with_settings, "--target mnn"), "offset: 0");
+    let of_a_fork = with_settings.replace("axis: 2", "centred_jitter: true");
+    assert_eq!(fixed(&of_a_fork, "--target mnn"), of_a_fork);
+}

@@ -3,6 +3,7 @@
 use super::shared::{self, REWRITE};
 use super::view::View;
 use super::{Importer, Outcome};
+use crate::finding::Fix;
 
 pub static IMPORTER: Importer = Importer {
     title: "MNN 3.6.1",
@@ -253,14 +254,25 @@ fn reshape(v: &mut View) {
 fn crop(v: &mut View) {
     let block = v.settings("crop_param");
     if !block.has("offset") {
+        // The Crop of HED and the first fully convolutional nets has no settings, and works its offset out.
+        let has_settings = block.exists() || v.layer.fork().has_sure_schema();
         let fix = v.explicit("crop_param", "offset", "0");
+        let advice = if has_settings && fix.is_some() {
+            "Write offset: 0."
+        } else {
+            "Write the offset that your Caffe cuts at. That is 0 in BVLC's, but one without \
+             crop_param, such as HED's, aligns the two maps."
+        };
         v.differs(
             v.layer.kind.span,
             "has no offset",
             "then drops the layer",
-            "Write offset: 0.",
+            advice,
         )
-        .fix = fix;
+        .fix = fix.map(|fix| Fix {
+            safe: fix.safe && has_settings,
+            ..fix
+        });
     } else if block.int_or_default("axis") == -1 {
         v.differs(
             block.place_of("axis"),

@@ -38,7 +38,10 @@ pub fn old_axis(v: &mut View, holder: &str, field: &str) {
     let block = v.settings(holder);
     if block.int(field).is_some_and(|given| given.value != 1) {
         let start = block.place_of(field).start();
-        let fix = Fix::replace(Span::new(start, start + field.len()), "axis", "Write axis");
+        // A Caffe as old as the V1 format has no axis.
+        let has_axis = v.layer.format != Format::V1 || v.layer.fork().has_sure_schema();
+        let name = Span::new(start, start + field.len());
+        let fix = Fix::replace(name, "axis", "Write axis").safe_if(has_axis);
         let is_plain = block.takes("axis") && !block.has("axis") && names(block, field).len() == 1;
         v.ignores(block, field, "Write axis.").fix = is_plain.then_some(fix);
     }

@@ -103,18 +103,18 @@ impl<'a> View<'_, 'a> {
         self.refuses(block.place_of(field), &format!("has this {field}"), advice)
     }
 
-    /// The fix that writes out a default.
+    /// The fix that writes out a default. Beside a fork's own settings, that may not be the default.
     pub fn explicit(&self, holder: &str, field: &str, value: &str) -> Option<Fix> {
         let block = self.settings(holder);
+        let is_understood = !self.layer.is_opaque && self.layer.block.strangers().is_empty();
         if block.exists() {
-            return Some(block.insertion(field, value)?.safe_if(true));
+            return Some(block.insertion(field, value)?.safe_if(is_understood));
         }
         let end = Span::at(self.layer.kind.span.end());
         let text = format!(" {holder} {{ {field}: {value} }}");
-        self.layer
-            .block
-            .takes(holder)
-            .then(|| Fix::replace(end, text, format!("Add {field}: {value}")))
+        self.layer.block.takes(holder).then(|| {
+            Fix::replace(end, text, format!("Add {field}: {value}")).safe_if(is_understood)
+        })
     }
 
     /// The fix that counts a negative axis from the front.

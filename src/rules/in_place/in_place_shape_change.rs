@@ -1,3 +1,6 @@
+use std::cell::LazyCell;
+
+use super::aliases::Aliases;
 use super::hazards::changes_shape;
 use super::rename::Renamer;
 
@@ -24,6 +27,7 @@ pub static RULE: Rule = Rule {
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     let mut renamer = Renamer::new(analysis.net);
+    let aliases = LazyCell::new(|| Aliases::new(analysis));
     for (id, layer) in analysis.layers() {
         if analysis.plans[id].refuses_in_place {
             continue;
@@ -52,7 +56,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                     "Caffe loads this, then computes wrong values or stops with CUDA error 77 \
                      (illegal memory access).",
                 );
-            findings.push(renamer.cure(finding, layer, slot, false));
+            let changes_values = aliases.is_seen_elsewhere(layer, slot);
+            findings.push(renamer.cure(finding, layer, slot, changes_values));
         }
     }
 }

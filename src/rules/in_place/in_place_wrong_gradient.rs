@@ -1,3 +1,6 @@
+use std::cell::LazyCell;
+
+use super::aliases::Aliases;
 use super::hazards::{Harm, harms};
 use super::rename::Renamer;
 use crate::rules::prelude::*;
@@ -30,6 +33,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         return;
     }
     let mut renamer = Renamer::new(analysis.net);
+    let aliases = LazyCell::new(|| Aliases::new(analysis));
     for (id, harm) in harms(analysis) {
         let Some(layer) = analysis.graph.node(id).layer else {
             continue;
@@ -64,11 +68,12 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             }
             Harm::OwnOutput(_) | Harm::OtherReader(_) => continue,
         };
+        let changes_values = aliases.is_seen_elsewhere(layer, 0);
         findings.push(renamer.cure(
             finding.help("Caffe trains on wrong gradients and says nothing."),
             layer,
             0,
-            false,
+            changes_values,
         ));
     }
 }

@@ -1,3 +1,4 @@
+mod aliases;
 mod hazards;
 mod in_place_refused;
 mod in_place_shape_change;
