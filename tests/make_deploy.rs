@@ -78,6 +78,7 @@ fn an_auxiliary_head_goes_with_its_accuracy() {
         dense("side", "data"),
         scorer("SoftmaxWithLoss", "side", "loss_weight: 0.3"),
         scorer("Accuracy", "side", ""),
+        scorer("Accuracy", "fc", ""),
     ];
     assert_eq!(
         deployed(&(classifier() + &auxiliary.concat())),
@@ -172,10 +173,11 @@ fn an_open_size_is_asked_for() {
 
 #[test]
 fn a_new_error_stops_the_writing() {
-    let reshape = "layer { name: 'r' type: 'Reshape' bottom: 'data' top: 'r' reshape_param { shape { dim: [8, 192] } } }\n";
+    let constant = "layer { name: 'c' type: 'DummyData' top: 'c' dummy_data_param { shape { dim: [8, 3, 8, 8] } } }
+        layer { name: 'r' type: 'Eltwise' bottom: 'data' bottom: 'c' top: 'r' }\n";
     let folder = net([
         DATA,
-        reshape,
+        constant,
         &dense("fc", "r"),
         &scorer("SoftmaxWithLoss", "fc", ""),
     ]
@@ -276,4 +278,80 @@ fn losses_of_equal_weight_on_the_same_boxes_keep_their_branches() {
         deployed(&text.concat()),
         [INPUT, &dense("coarse", "data"), &dense("fine", "data")].concat()
     );
+}
+
+fn remarks(data: &str, flags: &str) -> String {
+    let data = format!("layer {{ name: 'data' top: 'data' top: 'label' {data} }}\n");
+    let outcome =
+        net(classifier().replace(DATA, &data)).run(&format!("make-deploy net.prototxt {flags}"));
+    assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+    outcome.stderr
+}
+
+const LIST: &str =
+    "type: 'ImageData' image_data_param { source: 'list' new_height: 11 new_width: 14 }";
+const DATABASE: &str = "type: 'Data' data_param { source: 'db' batch_size: 2 }";
+const BOXES: &str = "type: 'AnnotatedData' data_param { source: 'db' batch_size: 1 }";
+
+#[test]
+fn the_line_for_opencv_gives_caffes_values() {
+    for (data, transform, line) in [
+        (
+            LIST,
+            "mean_value: 127.5 scale: 0.5",
+            "blobFromImage(image, scalefactor=0.5, size=(14, 11), mean=(127.5, 127.5, 127.5), swapRB=False, crop=False)",
+        ),
+        (
+            LIST,
+            "crop_size: 8 mean_value: [1, 2, 3]",
+            "blobFromImage(cv2.resize(image, (14, 11))[1:9, 3:11], scalefactor=1, size=(8, 8), mean=(1, 2, 3),",
+        ),
+        (
+            DATABASE,
+            "crop_size: 8 force_gray: true",
+            "(image[(image.shape[0] - 8) // 2:, (image.shape[1] - 8) // 2:][:8, :8], scalefactor=1, size=(8, 8), mean=0,",
+        ),
+        (
+            LIST,
+            "crop_size: 8 mean_file: 'mean' scale: 0.5",
+            "crop=False) - mean_image[:, :, (mean_image.shape[2] - 8) // 2:, (mean_image.shape[3] - 8) // 2:][:, :, :8, :8]) * 0.5",
+        ),
+        (
+            BOXES,
+            "resize_param { height: 6 width: 9 interp_mode: AREA }",
+            "(cv2.resize(image, (9, 6), interpolation=cv2.INTER_AREA), scalefactor=1, size=(9, 6),",
+        ),
+        (
+            "type: 'WindowData' window_data_param { source: 'list' batch_size: 2 }",
+            "crop_size: 8 scale: 0.5",
+            "blobFromImage(image, scalefactor=1, size=(8, 8),",
+        ),
+    ] {
+        assert_has(
+            &remarks(&format!("{data} transform_param {{ {transform} }}"), ""),
+            line,
+        );
+    }
+}
+
+#[test]
+fn no_line_is_given_that_may_be_wrong() {
+    let memory =
+        "type: 'MemoryData' memory_data_param { batch_size: 1 channels: 3 height: 8 width: 8 }";
+    for (data, transform, reason) in [
+        (memory, "scale: 0.5", "set_input_arrays"),
+        (LIST, "contrast_jitter: 2 std_value: 58", "std_value"),
+        (
+            BOXES,
+            "resize_param { height: 8 width: 8 resize_mode: FIT_LARGE_SIZE_AND_PAD }",
+            "it has no FIT_LARGE_SIZE_AND_PAD",
+        ),
+    ] {
+        let said = remarks(
+            &format!("{data} transform_param {{ {transform} }}"),
+            "--shape data=Nx3x8x8",
+        );
+        assert_has(&said, reason);
+        assert!(!said.contains("blobFromImage("), "{said}");
+    }
 }

@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Write to this file instead of standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// End the net in this layer, or in what this loss scores. Repeatable
+    #[arg(long, value_name = "NAME")]
+    layer: Vec<String>,
     #[command(flatten)]
     model: ModelOptions,
 }
@@ -38,7 +41,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     super::remark_on_unused_flags(&project);
     let reports = lint::run_rules(&model);
-    let deployed = deploy::make(&model, &reports)?;
+    let deployed = deploy::make(&model, &reports, &arguments.layer)?;
     match &arguments.output {
         Some(path) => save(path, &deployed.text, &reports)?,
         None => print(&deployed.text, out)?,

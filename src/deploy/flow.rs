@@ -1,21 +1,21 @@
-//! Tells what a net predicts from what needs the labels.
+//! Questions about a net's graph that need no knowledge of its labels.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
 
 use crate::analysis::Analysis;
 use crate::graph::{NodeId, VersionId};
-use crate::layers::{Family, Operation, data_source};
-use crate::model::Layer;
+use crate::layers::plan::WeightKind;
+use crate::layers::{Family, Operation};
 
-/// Each list has an item for each node.
+/// Each list has an item for each version.
 pub struct Flow<'n, 'a> {
     pub analysis: &'n Analysis<'a>,
-    /// It has weights, or follows a layer that has.
-    is_learned: Vec<bool>,
-    /// It is a loss or a metric, or follows one or a label.
-    pub needs_labels: Vec<bool>,
-    /// It has weights, or feeds a layer that has.
-    feeds_weights: Vec<bool>,
-    /// The most layers on a path to it.
-    pub depth: Vec<usize>,
+    /// A layer with weights makes it, or something that it is made from.
+    follows_weights: Vec<bool>,
+    /// The same, for weights that are not frozen.
+    follows_learning: Vec<bool>,
     /// The first layer without bottoms or weights.
     first_source: Option<NodeId>,
 }
@@ -23,37 +23,25 @@ pub struct Flow<'n, 'a> {
 impl<'n, 'a> Flow<'n, 'a> {
     pub fn new(analysis: &'n Analysis<'a>) -> Self {
         let graph = &analysis.graph;
-        let count = graph.node_ids().len();
+        let count = graph.versions.len();
         let mut flow = Self {
             analysis,
-            is_learned: vec![false; count],
-            needs_labels: vec![false; count],
-            feeds_weights: vec![false; count],
-            depth: vec![0; count],
+            follows_weights: vec![false; count],
+            follows_learning: vec![false; count],
             first_source: None,
         };
         flow.first_source = graph
             .node_ids()
             .find(|&id| graph.node(id).bottoms.is_empty() && !flow.has_weights(id));
-        for id in graph.node_ids().rev() {
-            let feeds = graph
-                .node(id)
-                .tops
-                .iter()
-                .any(|&top| flow.is_used_by_weights(top));
-            flow.feeds_weights[id] = !flow.scores(id) && (flow.has_weights(id) || feeds);
-        }
         for id in graph.node_ids() {
-            let bottoms = &graph.node(id).bottoms;
-            flow.is_learned[id] =
-                flow.has_weights(id) || bottoms.iter().any(|&bottom| flow.is_prediction(bottom));
-            flow.needs_labels[id] =
-                flow.scores(id) || bottoms.iter().any(|&bottom| flow.comes_of_labels(bottom));
-            let deepest = bottoms
-                .iter()
-                .map(|&bottom| flow.depth[flow.producer(bottom)])
-                .max();
-            flow.depth[id] = deepest.unwrap_or(0) + usize::from(graph.node(id).layer.is_some());
+            let (has_weights, learns) = (flow.has_weights(id), flow.learns(id));
+            for &top in flow.tops(id) {
+                let bottoms = flow.made_from(top);
+                flow.follows_weights[top] =
+                    has_weights || bottoms.iter().any(|&bottom| flow.is_prediction(bottom));
+                flow.follows_learning[top] =
+                    learns || bottoms.iter().any(|&bottom| flow.is_trained(bottom));
+            }
         }
         flow
     }
@@ -63,18 +51,68 @@ impl<'n, 'a> Flow<'n, 'a> {
         self.analysis.graph.versions[version].producer.unwrap_or(0)
     }
 
+    pub fn bottoms(&self, id: NodeId) -> &'n [VersionId] {
+        &self.analysis.graph.node(id).bottoms
+    }
+
+    pub fn tops(&self, id: NodeId) -> &'n [VersionId] {
+        &self.analysis.graph.node(id).tops
+    }
+
+    /// The bottoms that have a part in a version. TSN's Gather hands each bottom on to its own top.
+    pub fn made_from(&self, version: VersionId) -> &'n [VersionId] {
+        let id = self.producer(version);
+        let (bottoms, tops) = (self.bottoms(id), self.tops(id));
+        if self.analysis.computes(id, Operation::Split)
+            && bottoms.len() == tops.len()
+            && let Ok(slot) = tops.binary_search(&version)
+        {
+            return &bottoms[slot..=slot];
+        }
+        bottoms
+    }
+
+    pub fn name(&self, version: VersionId) -> &'a str {
+        self.analysis.graph.versions[version].name
+    }
+
+    pub fn is_unread(&self, version: VersionId) -> bool {
+        self.analysis.graph.versions[version].reader.is_none()
+    }
+
+    /// Whether it is a convolution or an InnerProduct, which no loss is made of.
+    pub fn makes_features(&self, id: NodeId) -> bool {
+        let family = self.analysis.plans[id].family;
+        matches!(family, Family::Convolution | Family::Dense)
+    }
+
     pub fn has_weights(&self, id: NodeId) -> bool {
-        let plan = &self.analysis.plans[id];
-        !plan.weights.is_empty() || matches!(plan.family, Family::Convolution | Family::Dense)
+        !self.analysis.plans[id].weights.is_empty() || self.makes_features(id)
     }
 
+    fn learns(&self, id: NodeId) -> bool {
+        let Some(layer) = self.analysis.graph.node(id).layer else {
+            return false;
+        };
+        let weights = &self.analysis.plans[id].weights;
+        if weights.is_empty() {
+            // They may be unknown, and not absent.
+            return (self.makes_features(id) || !layer.params.is_empty())
+                && layer.lr_mult(0) != 0.0;
+        }
+        (0..weights.len()).any(|index| {
+            weights[index].kind != WeightKind::Statistic && layer.lr_mult(index) != 0.0
+        })
+    }
+
+    /// Whether weights have a part in it.
     pub fn is_prediction(&self, version: VersionId) -> bool {
-        self.is_learned[self.producer(version)]
+        self.follows_weights[version]
     }
 
-    fn is_used_by_weights(&self, version: VersionId) -> bool {
-        let reader = self.analysis.graph.versions[version].reader;
-        reader.is_some_and(|reader| self.feeds_weights[reader])
+    /// Whether weights that learn have a part in it.
+    pub fn is_trained(&self, version: VersionId) -> bool {
+        self.follows_learning[version]
     }
 
     /// Whether it brings data in, as a layer that holds a constant or a parameter does not.
@@ -87,58 +125,40 @@ impl<'n, 'a> Flow<'n, 'a> {
         node.bottoms.is_empty() && !self.has_weights(id) && !is_constant
     }
 
-    pub fn comes_of_labels(&self, version: VersionId) -> bool {
-        let id = self.producer(version);
-        if !self.is_source(id) {
-            return self.needs_labels[id];
+    /// For each version, whether it is one of `ends` or feeds one, through versions that `passes` all accepts.
+    pub fn upstream(
+        &self,
+        ends: impl IntoIterator<Item = VersionId>,
+        passes: impl Fn(VersionId) -> bool,
+    ) -> Vec<bool> {
+        let mut is_found = vec![false; self.analysis.graph.versions.len()];
+        let mut pending: Vec<VersionId> = ends.into_iter().collect();
+        while let Some(version) = pending.pop() {
+            if !is_found[version] && passes(version) {
+                is_found[version] = true;
+                pending.extend(self.made_from(version));
+            }
         }
-        let graph = &self.analysis.graph;
-        let node = graph.node(id);
-        let is_first_top = node.tops.first() == Some(&version);
-        let is_named_so = is_named_like_labels(graph.versions[version].name);
-        if is_first_top && self.first_source == Some(id) && !is_named_so {
-            return false;
+        is_found
+    }
+
+    /// The layers that make a version, back to and with the last convolutions and InnerProducts.
+    pub fn last_layers(&self, version: VersionId) -> FxHashSet<NodeId> {
+        let mut found = FxHashSet::default();
+        let mut pending = vec![version];
+        while let Some(version) = pending.pop() {
+            let id = self.producer(version);
+            if found.insert(id) && !self.makes_features(id) {
+                pending.extend(self.bottoms(id));
+            }
         }
-        let reads_images = node
-            .layer
-            .and_then(data_source)
-            .is_some_and(|source| source.holds_images());
-        is_named_so || reads_images && !is_first_top || !self.is_used_by_weights(version)
+        found
     }
 
-    pub fn is_loss(&self, id: NodeId) -> bool {
-        let Some(layer) = self.analysis.graph.node(id).layer else {
-            return false;
-        };
-        self.analysis.plans[id].gradient.is_loss
-            || layer.loss_weights.iter().any(|weight| weight.value != 0.0)
-            || self.is_undescribed_and_named(id, layer, &["loss"])
-    }
-
-    /// Whether it is a loss or a metric.
-    fn scores(&self, id: NodeId) -> bool {
-        let Some(layer) = self.analysis.graph.node(id).layer else {
-            return false;
-        };
-        self.is_loss(id)
-            || self.analysis.plans[id].family == Family::Loss
-            || self.analysis.computes(id, Operation::DetectionEvaluate)
-            || self.is_undescribed_and_named(id, layer, &["accuracy", "evaluate"])
-    }
-
-    /// Of a Python layer or a type that nothing describes, there is only the name to go by.
-    fn is_undescribed_and_named(&self, id: NodeId, layer: &Layer, words: &[&str]) -> bool {
-        let name = if self.analysis.computes(id, Operation::Python) {
-            layer
-                .settings("python_param")
-                .text_or_default("layer")
-                .to_lowercase()
-        } else if self.analysis.plans[id].is_known {
-            return false;
-        } else {
-            layer.kind.value.to_lowercase()
-        };
-        !layer.bottoms.is_empty() && words.iter().any(|word| name.contains(word))
+    /// Those convolutions and InnerProducts alone. Two versions with the same are forms of one prediction.
+    pub fn classifiers(&self, version: VersionId) -> BTreeSet<NodeId> {
+        let layers = self.last_layers(version).into_iter();
+        layers.filter(|&id| self.makes_features(id)).collect()
     }
 
     /// For each version, the one that it is merely a resized or reshaped copy of.
@@ -146,20 +166,15 @@ impl<'n, 'a> Flow<'n, 'a> {
         let graph = &self.analysis.graph;
         let mut origins: Vec<VersionId> = (0..graph.versions.len()).collect();
         for id in graph.node_ids() {
-            let node = graph.node(id);
-            if node.bottoms.len() == 1 && (node.tops.len() == 1 || node.layer.is_none()) {
-                for &top in &node.tops {
-                    origins[top] = origins[node.bottoms[0]];
+            let copies = self.tops(id).len() == 1
+                || graph.node(id).layer.is_none()
+                || self.analysis.computes(id, Operation::Split);
+            for &top in self.tops(id) {
+                if copies && let [bottom] = *self.made_from(top) {
+                    origins[top] = origins[bottom];
                 }
             }
         }
         origins
     }
-}
-
-/// As `label` and `labels_2` are, and `labeled_data` is not.
-fn is_named_like_labels(name: &str) -> bool {
-    let mut words = name.split(|character: char| !character.is_alphabetic());
-    let first = words.next().unwrap_or_default().to_lowercase();
-    first == "label" || first == "labels"
 }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::flow::Flow;
 use super::outputs::Outputs;
 use super::text::{Editor, NewField};
 use crate::analysis::Analysis;
@@ -38,11 +39,12 @@ impl Names {
     }
 }
 
-pub fn replace(analysis: &Analysis, outputs: &Outputs, editor: &mut Editor) {
-    let mut names = Names::of(analysis);
+pub fn replace(flow: &Flow, outputs: &Outputs, editor: &mut Editor) {
+    let mut names = Names::of(flow.analysis);
     for head in &outputs.heads {
-        let loss = head.layer;
-        let scores = &*loss.bottoms[0].value;
+        let Some(place) = head.place else { continue };
+        let loss = head.loss.layer;
+        let scores = flow.name(head.scores[0]);
         let mut output_name = |usual: &str| {
             if outputs.heads.len() == 1 {
                 names.fresh(usual)
@@ -50,7 +52,7 @@ pub fn replace(analysis: &Analysis, outputs: &Outputs, editor: &mut Editor) {
                 names.fresh(&format!("{scores}_{usual}"))
             }
         };
-        let layers = match head.operation {
+        let layers = match head.loss.operation {
             Operation::MultiBoxLoss => detections(loss, &output_name("detection_out"), &mut names),
             Operation::SigmoidLoss => {
                 vec![layer(
@@ -73,7 +75,7 @@ pub fn replace(analysis: &Analysis, outputs: &Outputs, editor: &mut Editor) {
                 )]
             }
         };
-        editor.replace(loss, &layers);
+        editor.replace(place, &layers);
     }
 }
 

@@ -1,22 +1,22 @@
-//! Writes the inputs that take the place of the data layers, and says what those did to the data.
+//! Writes the inputs that take the place of the data layers.
 
 use super::flow::Flow;
 use super::outputs::Outputs;
 use super::text::{Editor, NewField};
+use super::{batch, preprocessing};
 use crate::analysis::Analysis;
 use crate::graph::{NodeId, VersionId};
-use crate::layers::facts::Storage;
+use crate::layers::Shape;
 use crate::layers::plan::Role;
-use crate::layers::{Operation, Shape, data_source};
 use crate::model::{Format, Layer};
 use crate::wording::{listed, quoted};
 
 const USUAL_CHANNELS: i64 = 3;
 const IMAGE_AXES: usize = 4;
 
-struct Input<'a> {
-    name: &'a str,
-    dims: Vec<i64>,
+pub struct Input<'a> {
+    pub name: &'a str,
+    pub dims: Vec<i64>,
 }
 
 pub fn replace(
@@ -28,6 +28,8 @@ pub fn replace(
     let analysis = flow.analysis;
     let mut sources = Vec::new();
     let mut flags = Vec::new();
+    let mut first_batch = None;
+    let as_written = batch::as_written(analysis, &[]);
     for (id, layer) in analysis.layers() {
         if !flow.is_source(id) || !outputs.is_live[id] {
             continue;
@@ -38,14 +40,23 @@ pub fn replace(
                 continue;
             }
             let name = analysis.graph.versions[top].name;
-            let shape = input_shape(analysis, id, top, notes);
+            let mut shape = input_shape(analysis, id, top, notes);
+            // A declared input of another length, such as a list of regions, does not count samples.
+            let length = as_written.shapes[top].dim(0);
+            let is_given = analysis.overrides.shapes.contains_key(name);
+            if length.differs(*first_batch.get_or_insert(length))
+                && analysis.plans[id].is_declared
+                && !is_given
+            {
+                shape = shape.with(0, length);
+            }
             match known_dims(&shape) {
                 Some(dims) => inputs.push(Input { name, dims }),
                 None => flags.push(shape_flag(name, &shape)),
             }
         }
-        if !analysis.computes(id, Operation::Input) {
-            notes.extend(inputs.iter().map(|input| preprocessing(layer, input)));
+        for input in &inputs {
+            notes.extend(preprocessing::describe(analysis, layer, input));
         }
         sources.push((layer, inputs));
     }
@@ -55,9 +66,12 @@ pub fn replace(
             listed(flags, "and")
         ));
     }
+    let all_inputs: Vec<&Input> = sources.iter().flat_map(|(_, inputs)| inputs).collect();
+    batch::check(analysis, outputs, &all_inputs)?;
     // Caffe takes either input_dim or input_shape for all of a net's inputs.
-    let mut all_inputs = sources.iter().flat_map(|(_, inputs)| inputs);
-    let are_images = all_inputs.all(|input| input.dims.len() == IMAGE_AXES);
+    let are_images = all_inputs
+        .iter()
+        .all(|input| input.dims.len() == IMAGE_AXES);
     for (layer, inputs) in &sources {
         if layer.format == Format::Current && analysis.fork().has_layer_type("Input") {
             editor.replace(layer, &[input_layer(layer, inputs)]);
@@ -151,80 +165,4 @@ fn net_inputs(inputs: &[Input], are_images: bool) -> Vec<NewField> {
         }
     }
     fields
-}
-
-fn preprocessing(layer: &Layer, input: &Input) -> String {
-    let mut steps = Vec::new();
-    match data_source(layer).filter(|source| source.holds_images()) {
-        Some(source) => {
-            match input.dims.get(1) {
-                Some(1) => steps.push("read it as grey values from 0 to 255".to_owned()),
-                Some(3) => steps.push("read it as BGR values from 0 to 255".to_owned()),
-                _ => steps.push("order its channels as in the training data".to_owned()),
-            }
-            let is_listed = source.storage == Storage::ImageList;
-            if is_listed && source.settings.int_or_default("new_height") > 0 {
-                steps.push(resizing(
-                    source.settings.int_or_default("new_height"),
-                    source.settings.int_or_default("new_width"),
-                ));
-            } else if !layer.settings("transform_param").has("resize_param") {
-                steps.push("size it like the images that were trained on".to_owned());
-            }
-        }
-        None => steps.push(format!("prepare it as for {}", layer.title())),
-    }
-    steps.extend(transformations(layer));
-    let shape: Shape = input.dims.iter().copied().collect();
-    format!(
-        "to feed {} ({shape}): {}",
-        quoted(input.name),
-        steps.join("; ")
-    )
-}
-
-fn resizing(height: i64, width: i64) -> String {
-    format!("resize it to height {height} and width {width}")
-}
-
-/// What `transform_param` does in TEST, in an order that gives the same values.
-fn transformations(layer: &Layer) -> Vec<String> {
-    let mut steps = Vec::new();
-    let transform = layer.settings("transform_param");
-    let resize = transform.block("resize_param");
-    if resize.exists() {
-        let step = resizing(
-            resize.int_or_default("height"),
-            resize.int_or_default("width"),
-        );
-        match resize.choice_or_default("resize_mode") {
-            "WARP" => steps.push(step),
-            mode => steps.push(format!("{step} by {mode}")),
-        }
-    }
-    // The mean image has the size of the image before its crop.
-    if let Some(file) = layer.transform("mean_file").text("mean_file") {
-        steps.push(format!("subtract the mean image {}", file.value));
-    }
-    let square = layer.transform("crop_size").int("crop_size");
-    let height = square.or(transform.int("crop_h"));
-    let width = square.or(transform.int("crop_w"));
-    if let (Some(height), Some(width)) = (height, width)
-        && height.value > 0
-    {
-        steps.push(format!("crop the central {}×{}", height.value, width.value));
-    }
-    let means: Vec<String> = transform
-        .floats("mean_value")
-        .map(|mean| mean.value.to_string())
-        .collect();
-    if !means.is_empty() {
-        steps.push(format!("subtract the mean {}", means.join(", ")));
-    }
-    if let Some(scale) = layer.transform("scale").float("scale")
-        && scale.value != 1.0
-    {
-        steps.push(format!("multiply by {}", scale.value));
-    }
-    steps
 }

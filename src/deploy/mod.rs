@@ -1,23 +1,29 @@
 //! Makes a deploy net by editing the text of a training net.
 
+mod batch;
 mod flow;
 mod heads;
 mod inputs;
+mod labels;
+mod opencv;
 mod outputs;
+mod preprocessing;
+mod scorers;
+mod state;
 mod strip;
+mod tasks;
 mod text;
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::{Analysis, analyse};
-use crate::fault::{Fault, FaultKind};
+use crate::analysis::Analysis;
+
 use crate::finding::Severity;
 use crate::layers::facts::Detector;
 use crate::lint::{self, Diagnostic, FileReport};
-use crate::model::{Format, Phase, State};
+use crate::model::Format;
 use crate::project::Model;
 use crate::rules::Category;
 use crate::source::Source;
@@ -34,20 +40,19 @@ pub struct Deployed {
     pub errors: usize,
 }
 
-/// `reports` are those of the model itself.
-pub fn make(model: &Model, reports: &[FileReport]) -> Result<Deployed, String> {
-    let analysis = chosen_net(model)?;
+/// `reports` are those of the model itself, and `ends` the layers that the user wants the net to end in.
+pub fn make(model: &Model, reports: &[FileReport], ends: &[String]) -> Result<Deployed, String> {
+    let mut notes = Vec::new();
+    let analysis = state::chosen_net(model, &mut notes)?;
     check_readable(&analysis)?;
     let flow = Flow::new(&analysis);
-    let outputs = Outputs::choose(&flow)?;
+    let training = state::training_net(model, &analysis);
+    let scorers = scorers::find(&flow, &training);
+    let outputs = Outputs::choose(&flow, &scorers, &training, ends)?;
 
-    let mut notes = Vec::new();
-    if analysis.state != State::new(Phase::Test) {
-        notes.push(format!("made from the layers of {}", analysis.state));
-    }
     let mut editor = Editor::new(analysis.net);
     inputs::replace(&flow, &outputs, &mut editor, &mut notes)?;
-    heads::replace(&analysis, &outputs, &mut editor);
+    heads::replace(&flow, &outputs, &mut editor);
     strip::strip(&analysis, &outputs, &mut editor, &mut notes);
     notes.extend(outputs.notes);
 
@@ -62,66 +67,21 @@ pub fn make(model: &Model, reports: &[FileReport]) -> Result<Deployed, String> {
     })
 }
 
-/// The net in TEST, or in TRAIN if that is asked for or TEST has no data.
-fn chosen_net<'a>(model: &Model<'a>) -> Result<Rc<Analysis<'a>>, String> {
-    let options = &model.settings.model;
-    let phase = options.phase.unwrap_or(Phase::Test);
-    let in_phase = |analysis: &&Rc<Analysis>| analysis.state.phase == phase;
-    let mut analyses = model.analyses.clone();
-    let has_own_state = !options.stage.is_empty() || options.level.is_some();
-    if model.solver.is_some()
-        && has_own_state
-        && let Some(named) = model
-            .analyses
-            .iter()
-            .find(in_phase)
-            .or(model.analyses.first())
-    {
-        analyses = model.analyse_alone(named.net);
-    }
-    let mut candidates = analyses.iter().filter(in_phase);
-    if let Some(found) = candidates.find(|analysis| is_fed(analysis)) {
-        return Ok(found.clone());
-    }
-    let first = analyses.first().ok_or("there is no net to deploy")?;
-    let state = State {
-        phase,
-        ..first.state.clone()
-    };
-    let other = analyse(first.net, state, first.overrides.clone());
-    if is_fed(&other) {
-        return Ok(Rc::new(other));
-    }
-    Ok(first.clone())
-}
-
-/// Whether it has layers, and every bottom of theirs is made by one.
-fn is_fed(analysis: &Analysis) -> bool {
-    analysis.layers().next().is_some() && unmade_blob(analysis).is_none()
-}
-
-fn unmade_blob<'a>(analysis: &Analysis<'a>) -> Option<&'a str> {
-    let mut versions = analysis.graph.versions.iter();
-    Some(versions.find(|version| version.producer.is_none())?.name)
-}
-
 fn check_readable(analysis: &Analysis) -> Result<(), String> {
     let net = analysis.net;
     let path = net.block.document.source.path.display();
     // What only a fork can read is passed on as it is.
-    let is_beyond_any_fork = |fault: &Fault| {
-        fault.aborts()
-            || !matches!(
-                fault.kind,
-                FaultKind::UnknownField | FaultKind::UnknownEnumValue | FaultKind::DuplicateField
-            )
-    };
-    if net.block.is_damaged() && net.block.document.faults.iter().any(is_beyond_any_fork) {
+    let document = net.block.document;
+    if net.block.is_damaged()
+        && let Some(fault) = document.faults.iter().find(|fault| fault.aborts())
+    {
+        let line = document.source.lines().line_of(fault.finding.span.start()) + 1;
         return Err(format!(
-            "part of {path} cannot be read; `caffelint check` explains"
+            "line {line} of {path} cannot be read: {}",
+            fault.finding.message
         ));
     }
-    if let Some(name) = unmade_blob(analysis) {
+    if let Some(name) = state::unmade_blob(analysis) {
         return Err(format!(
             "no layer of {path} makes {} in {}; choose other layers with --phase or --stage, or \
              see `caffelint check`",

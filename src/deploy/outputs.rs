@@ -1,307 +1,288 @@
 //! Chooses what the deploy net puts out, and so which layers stay.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::flow::Flow;
-use crate::graph::VersionId;
-use crate::layers::{Family, LayerType, Operation};
+use super::labels::Labels;
+use super::scorers::Scorer;
+use super::tasks::{Head, Tasks, layer_flag};
+use crate::analysis::Analysis;
+use crate::graph::{NodeId, VersionId};
 use crate::model::Layer;
-use crate::wording::listed;
-
-/// Locations, scores, priors and true boxes.
-const MULTIBOX_BOTTOMS: usize = 4;
-
-pub struct Loss<'a> {
-    pub layer: &'a Layer<'a>,
-    pub operation: Operation,
-    /// As their layers wrote them, before any Split of Caffe's.
-    bottoms: Vec<VersionId>,
-    /// A YOLO has a loss for each scale, all on the same boxes, and none is auxiliary.
-    is_of_one_scale: bool,
-}
+use crate::wording::{did_you_mean, listed, quoted};
 
 pub struct Outputs<'a> {
     /// For each node, whether the deploy net needs it.
     pub is_live: Vec<bool>,
     /// For each version, the same.
     pub is_needed: Vec<bool>,
-    /// The losses that become activations.
-    pub heads: Vec<Loss<'a>>,
+    /// The heads that get an activation.
+    pub heads: Vec<Head<'a>>,
     pub notes: Vec<String>,
 }
 
 impl<'a> Outputs<'a> {
-    pub fn choose(flow: &Flow<'_, 'a>) -> Result<Self, String> {
-        check_labels_stay_out(flow)?;
+    /// `named` are the layers that the user wants the net to end in.
+    pub fn choose(
+        flow: &Flow<'_, 'a>,
+        scorers: &[Scorer<'a>],
+        training: &Analysis,
+        named: &[String],
+    ) -> Result<Self, String> {
         let graph = &flow.analysis.graph;
+        let labels = Labels::find(flow, scorers);
+        let tasks = Tasks::new(flow, scorers);
         let mut outputs = Self {
             is_live: vec![false; graph.node_ids().len()],
             is_needed: vec![false; graph.versions.len()],
             heads: Vec::new(),
             notes: Vec::new(),
         };
-        let mut losses = own_losses(flow);
-        if losses.is_empty() {
-            losses = losses_of_other_states(flow);
+        let mut heads;
+        if named.is_empty() {
+            check_labels_stay_out(flow, &labels)?;
+            heads = tasks.main_heads(&mut outputs.notes)?;
+            let scores = heads.iter().flat_map(|head| head.scores.clone());
+            outputs.keep(flow, labels.before(flow, scores));
+            outputs.check_masks(flow, &labels)?;
+            outputs.keep(flow, labels.before(flow, tasks.measured_alone()));
+            let scored = scorers
+                .iter()
+                .flat_map(|scorer| scorer.scores.iter().chain(&scorer.targets));
+            let is_scored = flow.upstream(scored.copied(), |_| true);
+            let wanted = wanted_branches(flow, training, &is_scored);
+            outputs.keep(flow, outputs.other_ends(flow, &labels, scorers, &wanted));
+            outputs.note_unscored_branches(flow, &is_scored);
+        } else {
+            let mut ends = Vec::new();
+            for name in named {
+                ends.extend(named_ends(flow, &labels, scorers, name)?);
+            }
+            heads = tasks.all_heads();
+            heads.retain(|head| head.scores.iter().any(|scores| ends.contains(scores)));
+            ends.extend(heads.iter().flat_map(|head| head.scores.clone()));
+            outputs.keep(flow, labels.before(flow, ends));
         }
-        let losses = outputs.without_auxiliaries(flow, losses);
-        let scored = losses.iter().flat_map(|loss| loss.predictions(flow));
-        outputs.keep(flow, before_labels(flow, scored));
-        outputs.keep(flow, outputs.other_ends(flow));
         if !outputs.is_live.contains(&true) {
             return Err("the net computes nothing without its labels".to_owned());
         }
-        outputs.choose_heads(flow, losses);
+        outputs.choose_activations(flow, &labels, heads);
         Ok(outputs)
-    }
-
-    /// Of the losses of one type on the same labels, the main one weighs most, or for classes, lies deepest.
-    fn without_auxiliaries(&mut self, flow: &Flow, mut losses: Vec<Loss<'a>>) -> Vec<Loss<'a>> {
-        losses.sort_by(|left, right| right.weight().total_cmp(&left.weight()));
-        let origins = flow.origins();
-        let mut main_losses: Vec<Loss> = Vec::new();
-        let mut places = FxHashMap::default();
-        let mut dropped = Vec::new();
-        for mut loss in losses {
-            let labels: Vec<VersionId> = loss
-                .bottoms
-                .iter()
-                .filter(|&&bottom| !flow.is_prediction(bottom))
-                .map(|&bottom| origins[bottom])
-                .collect();
-            if labels.is_empty() || loss.is_of_one_scale {
-                main_losses.push(loss);
-                continue;
-            }
-            let task = (&*loss.layer.kind.value, labels);
-            let place = *places.entry(task).or_insert(main_losses.len());
-            let Some(rival) = main_losses.get_mut(place) else {
-                main_losses.push(loss);
-                continue;
-            };
-            if loss.weight() == rival.weight() {
-                if !matches!(
-                    loss.operation,
-                    Operation::SoftmaxLoss | Operation::SigmoidLoss
-                ) {
-                    main_losses.push(loss);
-                    continue;
-                }
-                if loss.depth(flow) >= rival.depth(flow) {
-                    std::mem::swap(rival, &mut loss);
-                }
-            }
-            dropped.push(loss.layer.title());
-        }
-        if !dropped.is_empty() {
-            self.notes.push(format!(
-                "dropped as auxiliary, for a later or heavier loss on the same labels: {}",
-                listed(dropped, "and")
-            ));
-        }
-        main_losses
     }
 
     /// Keeps these versions and all that they are computed from.
     fn keep(&mut self, flow: &Flow, versions: Vec<VersionId>) {
         let mut pending = versions;
         while let Some(version) = pending.pop() {
-            self.is_needed[version] = true;
-            let id = flow.producer(version);
-            if !self.is_live[id] {
-                self.is_live[id] = true;
-                pending.extend(&flow.analysis.graph.node(id).bottoms);
+            if !self.is_needed[version] {
+                self.is_needed[version] = true;
+                self.is_live[flow.producer(version)] = true;
+                pending.extend(flow.made_from(version));
             }
         }
     }
 
+    /// An input that multiplies or picks the last scores may be part of the net, or only of its loss.
+    fn check_masks(&self, flow: &Flow, labels: &Labels) -> Result<(), String> {
+        let live = || flow.analysis.layers().filter(|&(id, _)| self.is_live[id]);
+        let inputs = live()
+            .filter(|&(id, _)| flow.makes_features(id))
+            .flat_map(|(id, _)| flow.bottoms(id));
+        let feeds_features = flow.upstream(inputs.copied(), |_| true);
+        for (id, layer) in live() {
+            if let Some((prediction, mask)) = labels.possible_mask(flow, id)
+                && let Some(&top) = flow.tops(id).first()
+                && !flow.has_weights(id)
+                && !flow.tops(id).iter().any(|&top| feeds_features[top])
+            {
+                return Err(format!(
+                    "{} applies {} to the scores, which may be an input or only mask the loss; \
+                     give {} to leave it out, or {} to keep it",
+                    layer.title(),
+                    quoted(flow.name(mask)),
+                    layer_flag(flow, prediction),
+                    layer_flag(flow, top),
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// What only a metric reads, or nothing does. Beside a loss, a branch with weights of its own is left out, since
-    /// it is auxiliary or was never trained.
-    fn other_ends(&self, flow: &Flow) -> Vec<VersionId> {
+    /// it is auxiliary or was never trained, unless it is `wanted`.
+    fn other_ends(
+        &self,
+        flow: &Flow,
+        labels: &Labels,
+        scorers: &[Scorer],
+        wanted: &FxHashSet<NodeId>,
+    ) -> Vec<VersionId> {
         let graph = &flow.analysis.graph;
         let has_trunk = self.is_live.contains(&true);
+        let scoring: FxHashSet<NodeId> = scorers.iter().filter_map(|scorer| scorer.node).collect();
+        let metrics = scorers.iter().filter(|scorer| !scorer.is_loss);
+        let mut ends: Vec<VersionId> = metrics.flat_map(|metric| metric.scores.clone()).collect();
         let mut is_aside = vec![false; self.is_live.len()];
-        let mut ends = Vec::new();
         for id in graph.node_ids() {
             let node = graph.node(id);
             let follows = node
                 .bottoms
                 .iter()
                 .any(|&bottom| is_aside[flow.producer(bottom)]);
-            is_aside[id] = has_trunk && !self.is_live[id] && (flow.has_weights(id) || follows);
-            if flow.is_loss(id) || node.bottoms.is_empty() {
-                continue;
+
+            let starts_branch = flow.has_weights(id) && !wanted.contains(&id);
+            is_aside[id] = has_trunk && !self.is_live[id] && (starts_branch || follows);
+            if !scoring.contains(&id) && !node.bottoms.is_empty() {
+                ends.extend(node.tops.iter().filter(|&&top| flow.is_unread(top)));
             }
-            ends.extend(
-                node.tops
-                    .iter()
-                    .filter(|&&top| graph.versions[top].reader.is_none()),
-            );
         }
         if has_trunk {
             ends.retain(|&end| flow.is_prediction(end));
         }
-        let mut ends = before_labels(flow, ends);
+        let mut ends = labels.before(flow, ends);
         ends.retain(|&end| !is_aside[flow.producer(end)]);
         ends
     }
 
-    fn choose_heads(&mut self, flow: &Flow, losses: Vec<Loss<'a>>) {
-        let analysis = flow.analysis;
-        let mut with_softmax = FxHashSet::default();
-        let mut with_sigmoid = FxHashSet::default();
-        let mut with_detections = FxHashSet::default();
-        for (id, _) in analysis.layers().filter(|&(id, _)| self.is_live[id]) {
-            let Some(&first) = analysis.graph.node(id).bottoms.first() else {
-                continue;
-            };
-            let readers = match analysis.plans[id].operation {
-                Operation::Softmax => &mut with_softmax,
-                Operation::Sigmoid => &mut with_sigmoid,
-                Operation::DetectionOutput => &mut with_detections,
-                _ => continue,
-            };
-            readers.insert(analysis.graph.unsplit(first));
+    fn note_unscored_branches(&mut self, flow: &Flow, is_scored: &[bool]) {
+        let dropped: Vec<String> = (flow.analysis.layers())
+            .filter(|&(id, _)| !self.is_live[id] && flow.makes_features(id))
+            .filter(|&(id, _)| !flow.tops(id).iter().any(|&top| is_scored[top]))
+            .map(|(_, layer)| layer.title())
+            .collect();
+        if !dropped.is_empty() {
+            self.notes.push(format!(
+                "dropped, since no loss trains them here: {}; --layer chooses otherwise",
+                listed(dropped, "and")
+            ));
         }
-        for loss in losses {
-            let Some(&scores) = loss.bottoms.first() else {
-                continue;
-            };
-            let title = loss.layer.title();
-            if flow.is_prediction(scores) && flow.comes_of_labels(scores) {
+    }
+
+    fn choose_activations(&mut self, flow: &Flow, labels: &Labels, heads: Vec<Head<'a>>) {
+        let analysis = flow.analysis;
+        // Each version with what is already computed from it, or has been for this state alone.
+        let mut applied = Vec::new();
+        for (id, layer) in analysis.layers().filter(|&(id, _)| self.is_live[id]) {
+            let operation = analysis.plans[id].operation;
+            let read = flow.bottoms(id).first();
+            let written = flow.tops(id).first().filter(|_| layer.has_rules());
+            for &version in read.into_iter().chain(written) {
+                applied.push((analysis.graph.unsplit(version), operation));
+            }
+        }
+        for head in heads {
+            let scores = head.scores[0];
+            let title = head.loss.layer.title();
+            if labels.are_needed_for(scores) {
                 self.notes.push(format!(
                     "the scores of {title} depend on the labels, so the net ends before those are used"
                 ));
                 continue;
             }
-            let is_plain_multibox = loss.bottoms.len() == MULTIBOX_BOTTOMS;
-            let activated = match loss.operation {
-                Operation::SoftmaxLoss => &mut with_softmax,
-                Operation::SigmoidLoss => &mut with_sigmoid,
-                Operation::MultiBoxLoss if is_plain_multibox => &mut with_detections,
-                _ => {
-                    self.notes.push(format!(
-                        "{title} is dropped, and the values that it scored are left as they are"
-                    ));
-                    continue;
-                }
+            let Some(activation) = head.loss.activation() else {
+                self.notes.push(format!(
+                    "{title} is dropped, and the values that it scored are left as they are"
+                ));
+                continue;
             };
-            if self.is_live[flow.producer(scores)] && activated.insert(scores) {
-                self.heads.push(loss);
+            if head.place.is_some() && !applied.contains(&(scores, activation)) {
+                let loss = head.loss.layer;
+                if head.loss.is_plain_multibox()
+                    && (loss.is_opaque || !loss.block.strangers().is_empty())
+                {
+                    self.notes.push(format!("{title} has settings of a fork, but its boxes and scores are decoded as in SSD; check that they fit"));
+                }
+                applied.push((scores, activation));
+                self.heads.push(head);
             }
         }
     }
 }
 
-impl Loss<'_> {
-    /// The bottoms that weights have a part in, or else the first.
-    fn predictions(&self, flow: &Flow) -> Vec<VersionId> {
-        let mut predictions = self.bottoms.clone();
-        if self.operation == Operation::MultiBoxLoss && predictions.len() == MULTIBOX_BOTTOMS {
-            // The priors are needed too, though no weights need have a part in them.
-            predictions.pop();
-            return predictions;
-        }
-        predictions.retain(|&bottom| flow.is_prediction(bottom));
-        if predictions.is_empty() {
-            predictions.extend(self.bottoms.first());
-        }
-        predictions
-    }
+/// The layers that nothing scores here, but that are written for this very stage, or trained by a loss of which this
+/// state has no trace.
+fn wanted_branches(flow: &Flow, training: &Analysis, is_scored: &[bool]) -> FxHashSet<NodeId> {
+    let trained: FxHashSet<&str> = (training.layers())
+        .filter(|&(id, _)| training.backward.runs[id])
+        .map(|(_, layer)| &*layer.name.value)
+        .collect();
+    let is_wanted = |layer: &Layer| {
+        layer.include.iter().any(|rule| !rule.stages.is_empty())
+            || trained.contains(&*layer.name.value)
+    };
+    (flow.analysis.layers())
+        .filter(|&(id, layer)| is_wanted(layer) && !flow.tops(id).iter().any(|&top| is_scored[top]))
+        .map(|(id, _)| id)
+        .collect()
+}
 
-    fn weight(&self) -> f32 {
-        self.layer
-            .loss_weights
-            .first()
-            .map_or(1.0, |given| given.value)
+/// What a loss or a metric of this name scores, or else the tops of such a layer after what works in place on them.
+/// A name that no layer has may be a blob's.
+fn named_ends(
+    flow: &Flow,
+    labels: &Labels,
+    scorers: &[Scorer],
+    name: &str,
+) -> Result<Vec<VersionId>, String> {
+    let analysis = flow.analysis;
+    let graph = &analysis.graph;
+    if let Some(scorer) = scorers
+        .iter()
+        .find(|scorer| scorer.layer.name.value == name)
+    {
+        return Ok(scorer.scores.clone());
     }
-
-    fn depth(&self, flow: &Flow) -> Option<usize> {
-        let producers = self.bottoms.iter().map(|&bottom| flow.producer(bottom));
-        producers.map(|id| flow.depth[id]).max()
+    let layer = analysis
+        .layers()
+        .rfind(|(_, layer)| layer.name.value == name);
+    let mut ends = match layer {
+        Some((id, _)) => flow.tops(id).to_vec(),
+        None => {
+            let mut tops = analysis.layers().flat_map(|(id, _)| flow.tops(id));
+            Vec::from_iter(tops.rfind(|&&top| flow.name(top) == name).copied())
+        }
+    };
+    if ends.is_empty() {
+        let names = analysis.layers().map(|(_, layer)| &*layer.name.value);
+        let message = format!(
+            "--layer names {}, but no layer of that name has a top in {}. {}",
+            quoted(name),
+            analysis.state,
+            did_you_mean(name, names).trim()
+        );
+        return Err(message.trim_end().to_owned());
     }
+    for end in &mut ends {
+        if labels.are_needed_for(*end) {
+            return Err(format!(
+                "--layer names {}, which needs the labels; name a layer before those are used",
+                quoted(name)
+            ));
+        }
+        while let Some(next) = graph.versions[*end].reader
+            && graph.is_in_place(next, 0)
+            && flow.bottoms(next) == [*end]
+        {
+            *end = flow.tops(next)[0];
+        }
+    }
+    Ok(ends)
 }
 
 /// Ending the net before the labels join it would cut off such a layer, which is no part of a loss.
-fn check_labels_stay_out(flow: &Flow) -> Result<(), String> {
+fn check_labels_stay_out(flow: &Flow, labels: &Labels) -> Result<(), String> {
     for (id, layer) in flow.analysis.layers() {
-        let family = flow.analysis.plans[id].family;
-        let is_main = matches!(family, Family::Convolution | Family::Dense);
-        if is_main && layer.bottoms.len() == 1 && flow.needs_labels[id] {
+        if let [bottom] = *flow.bottoms(id)
+            && flow.makes_features(id)
+            && labels.are_needed_for(bottom)
+            && !flow.tops(id).iter().any(|&top| labels.is_target(top))
+        {
             return Err(format!(
-                "{} follows a layer that reads the labels; take the labels out of that layer first",
+                "{} follows a layer that reads the labels; take the labels out of that layer \
+                 first, or end the net before it with --layer",
                 layer.title()
             ));
         }
     }
     Ok(())
-}
-
-fn own_losses<'a>(flow: &Flow<'_, 'a>) -> Vec<Loss<'a>> {
-    let analysis = flow.analysis;
-    let graph = &analysis.graph;
-    let mut losses = Vec::new();
-    for (id, layer) in analysis.layers().filter(|&(id, _)| flow.is_loss(id)) {
-        let bottoms = graph.node(id).bottoms.iter();
-        losses.push(Loss {
-            layer,
-            operation: analysis.plans[id].operation,
-            is_of_one_scale: analysis.plans[id].facts.detector.is_some(),
-            bottoms: bottoms.map(|&bottom| graph.unsplit(bottom)).collect(),
-        });
-    }
-    losses
-}
-
-/// Where only TRAIN has a loss, that still says which activation the scores need.
-fn losses_of_other_states<'a>(flow: &Flow<'_, 'a>) -> Vec<Loss<'a>> {
-    let analysis = flow.analysis;
-    let mut nodes = analysis.layers().peekable();
-    let mut latest: FxHashMap<&str, VersionId> = FxHashMap::default();
-    let mut losses = Vec::new();
-    for layer in &analysis.net.layers {
-        if let Some((id, _)) = nodes.next_if(|(_, next)| std::ptr::eq(*next, layer)) {
-            for &top in &analysis.graph.node(id).tops {
-                latest.insert(analysis.graph.versions[top].name, top);
-            }
-            continue;
-        }
-        let operation = LayerType::of(layer).map_or(Operation::Other, |known| known.operation);
-        let bottoms: Option<Vec<VersionId>> = layer
-            .bottoms
-            .iter()
-            .map(|bottom| latest.get(&*bottom.value).copied())
-            .collect();
-        if let Some(bottoms) = bottoms
-            && matches!(
-                operation,
-                Operation::SoftmaxLoss | Operation::SigmoidLoss | Operation::MultiBoxLoss
-            )
-        {
-            losses.push(Loss {
-                layer,
-                operation,
-                bottoms,
-                is_of_one_scale: false,
-            });
-        }
-    }
-    losses
-}
-
-/// These versions, or for one that needs the labels, the last predictions on the way to it that do not.
-fn before_labels(flow: &Flow, versions: impl IntoIterator<Item = VersionId>) -> Vec<VersionId> {
-    let mut pending: Vec<VersionId> = versions.into_iter().collect();
-    let mut seen = FxHashSet::default();
-    let mut found = Vec::new();
-    while let Some(version) = pending.pop() {
-        let id = flow.producer(version);
-        if !flow.comes_of_labels(version) {
-            found.push(version);
-        } else if seen.insert(id) {
-            let bottoms = flow.analysis.graph.node(id).bottoms.iter();
-            pending.extend(bottoms.filter(|&&bottom| flow.is_prediction(bottom)));
-        }
-    }
-    found
 }

@@ -30,6 +30,10 @@ pub fn strip(analysis: &Analysis, outputs: &Outputs, editor: &mut Editor, notes:
         }
         kept.insert(layer.block.span());
         editor.remove_fields(layer.block, &LAYER_FIELDS);
+        if analysis.computes(id, Operation::Split) && layer.bottoms.len() == layer.tops.len() {
+            let tops = &analysis.graph.node(id).tops;
+            strip_unused_pairs(layer, |slot| outputs.is_needed[tops[slot]], editor);
+        }
         editor.remove_fields(
             layer.settings("detection_output_param"),
             &["save_output_param"],
@@ -63,6 +67,21 @@ pub fn strip(analysis: &Analysis, outputs: &Outputs, editor: &mut Editor, notes:
              statistics; you may want to remove it from {}",
             listed(on_batch_statistics, "and")
         ));
+    }
+}
+
+/// TSN's Gather hands the labels on beside the features.
+fn strip_unused_pairs(layer: &Layer, is_needed: impl Fn(usize) -> bool, editor: &mut Editor) {
+    for name in ["bottom", "top"] {
+        let fields = layer
+            .block
+            .fields()
+            .filter(|(.., declared)| declared.name == name);
+        for (slot, (_, field, _)) in fields.take(layer.tops.len()).enumerate() {
+            if !is_needed(slot) && !field.in_list {
+                editor.remove(field);
+            }
+        }
     }
 }
 

@@ -53,6 +53,7 @@ fn eltwise(s: &mut Setup) -> Outcome {
     let settings = s.settings("eltwise_param");
     let operation = settings.choice_or_default("operation");
     s.plan.facts.variety = Some(operation.into());
+    s.plan.facts.masks = operation == "PROD";
     let factors = settings.count("coeff");
     if factors > 0 && operation == "PROD" {
         s.invalid(
@@ -177,6 +178,7 @@ fn operand(s: &mut Setup, settings: Block) -> Outcome<Broadcast> {
 fn scale(s: &mut Setup) -> Outcome {
     let settings = s.settings("scale_param");
     let is_learned = s.inputs.len() == 1;
+    s.plan.facts.masks = !is_learned;
     let has_bias = settings.flag_or_default("bias_term");
     let filler = settings.block("filler");
     if is_learned {

@@ -50,6 +50,8 @@ pub struct Facts {
     pub windows: SmallVec<[Window; 2]>,
     /// Of a convolution.
     pub groups: Option<i64>,
+    /// One of its bottoms multiplies or picks the values of another.
+    pub masks: bool,
     /// What else tells it from its type's other layers, in a word or two: a pooling method, a Python class.
     pub variety: Option<Cow<'static, str>>,
     // Few layers have these, and unboxed they are a quarter of every plan.

@@ -204,6 +204,7 @@ fn tile(s: &mut Setup) -> Outcome {
 }
 
 fn batch_reindex(s: &mut Setup) -> Outcome {
+    s.plan.facts.masks = true;
     s.plan.gradient.refuses = (1, 2);
     s.rank_within(0, 1, MANY)?;
     s.rank_within(1, 1, 1)?;
@@ -217,6 +218,7 @@ fn batch_reindex(s: &mut Setup) -> Outcome {
 
 /// Its tops have the shape that they have at set-up, when every sample passes.
 fn filter(s: &mut Setup) -> Outcome {
+    s.plan.facts.masks = true;
     s.tops_match_bottoms(1)?;
     let last = s.inputs.len() - 1;
     s.plan.gradient.refuses = (last, last + 1);
