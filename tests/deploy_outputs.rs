@@ -115,6 +115,15 @@ fn equal_heads_are_left_to_the_user() {
 }
 
 #[test]
+fn a_sum_of_losses_fuses_no_heads() {
+    let parts = two_heads(&[
+        plain("Accuracy acc a y"),
+        plain("Eltwise total loss_a loss_b"),
+    ]);
+    assert_eq!(kept(&parts, ""), "x a prob");
+}
+
+#[test]
 fn a_named_layer_ends_the_net() {
     let relu = "layer { name: \"relu\" type: \"ReLU\" bottom: \"hidden\" top: \"hidden\" }\n";
     let mut parts = two_heads(&[]);
@@ -298,6 +307,18 @@ fn a_branch_stays_whose_loss_the_state_has_no_trace_of() {
         &run(&parts, "").stderr,
         "no loss trains them here: InnerProduct \"unused\"",
     );
+}
+
+#[test]
+fn a_variant_that_uses_more_layers_is_left_to_the_user() {
+    let parts = regression(&[
+        dense("second", "fc"),
+        layer("EuclideanLoss loss fc y", "exclude { stage: \"deep\" }"),
+        layer("EuclideanLoss loss second y", "include { stage: \"deep\" }"),
+    ]);
+    assert_has(&refusal(&parts, ""), "only used in stage \"deep\"");
+    assert_eq!(kept(&parts, "--stage deep"), "x fc second");
+    assert_eq!(kept(&parts, "--stage shallow"), "x fc");
 }
 
 #[test]

@@ -49,6 +49,7 @@ pub fn make(model: &Model, reports: &[FileReport], ends: &[String]) -> Result<De
     let training = state::training_net(model, &analysis);
     let scorers = scorers::find(&flow, &training);
     let outputs = Outputs::choose(&flow, &scorers, &training, ends)?;
+    state::check_variants(model, &analysis, &outputs.unscored)?;
 
     let mut editor = Editor::new(analysis.net);
     inputs::replace(&flow, &outputs, &mut editor, &mut notes)?;

@@ -18,6 +18,8 @@ pub struct Outputs<'a> {
     pub is_needed: Vec<bool>,
     /// The heads that get an activation.
     pub heads: Vec<Head<'a>>,
+    /// The layers with weights that go because nothing scores them.
+    pub unscored: Vec<NodeId>,
     pub notes: Vec<String>,
 }
 
@@ -31,11 +33,12 @@ impl<'a> Outputs<'a> {
     ) -> Result<Self, String> {
         let graph = &flow.analysis.graph;
         let labels = Labels::find(flow, scorers);
-        let tasks = Tasks::new(flow, scorers);
+        let tasks = Tasks::new(flow, &labels, scorers);
         let mut outputs = Self {
             is_live: vec![false; graph.node_ids().len()],
             is_needed: vec![false; graph.versions.len()],
             heads: Vec::new(),
+            unscored: Vec::new(),
             notes: Vec::new(),
         };
         let mut heads;
@@ -145,11 +148,12 @@ impl<'a> Outputs<'a> {
     }
 
     fn note_unscored_branches(&mut self, flow: &Flow, is_scored: &[bool]) {
-        let dropped: Vec<String> = (flow.analysis.layers())
+        let (unscored, dropped): (Vec<NodeId>, Vec<String>) = (flow.analysis.layers())
             .filter(|&(id, _)| !self.is_live[id] && flow.makes_features(id))
             .filter(|&(id, _)| !flow.tops(id).iter().any(|&top| is_scored[top]))
-            .map(|(_, layer)| layer.title())
-            .collect();
+            .map(|(id, layer)| (id, layer.title()))
+            .unzip();
+        self.unscored = unscored;
         if !dropped.is_empty() {
             self.notes.push(format!(
                 "dropped, since no loss trains them here: {}; --layer chooses otherwise",

@@ -1,11 +1,15 @@
 //! Chooses the state whose layers the deploy net is made from.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use crate::analysis::{Analysis, analyse};
-use crate::graph::{StateChoice, intended_states};
+use crate::graph::{NodeId, StateChoice, intended_states};
 use crate::model::{Layer, Phase, State};
 use crate::project::Model;
+use crate::wording::{listed, quoted};
 
 /// The stage in which a file for training and deployment at once has its deploy net, as in DIGITS and Caffe's tests.
 const DEPLOY_STAGE: &str = "deploy";
@@ -53,6 +57,39 @@ pub fn training_net<'a>(model: &Model<'a>, chosen: &Rc<Analysis<'a>>) -> Rc<Anal
         let state = intended_states(chosen.net, &choice).swap_remove(0);
         Rc::new(analyse(chosen.net, state, chosen.overrides.clone()))
     })
+}
+
+/// Refuses to drop layers that a stage would put to use, if nothing says which stages were trained.
+pub fn check_variants(
+    model: &Model,
+    analysis: &Analysis,
+    unscored: &[NodeId],
+) -> Result<(), String> {
+    if model.solver.is_some() || !model.settings.model.stage.is_empty() {
+        return Ok(());
+    }
+    let graph = &analysis.graph;
+    let tops = unscored.iter().flat_map(|&id| &graph.node(id).tops);
+    let blobs: FxHashSet<&str> = tops.map(|&top| graph.versions[top].name).collect();
+    let layers = analysis.net.layers.iter();
+    let stages: BTreeSet<&String> = layers
+        .filter(|layer| !layer.is_in(&analysis.state))
+        .filter(|layer| {
+            layer
+                .bottoms
+                .iter()
+                .any(|bottom| blobs.contains(&*bottom.value))
+        })
+        .flat_map(|layer| layer.include.iter().flat_map(|rule| &rule.stages))
+        .collect();
+    if stages.is_empty() {
+        return Ok(());
+    }
+    Err(format!(
+        "the net has variants, and some of its layers are only used in stage {}; give the stages \
+         that you trained with --stage, or name the solver",
+        listed(stages.iter().map(|stage| quoted(stage)), "or")
+    ))
 }
 
 fn knows_deploy_stage(layer: &Layer) -> bool {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::Flow;
+use super::labels::Labels;
 use super::scorers::Scorer;
 use crate::graph::{NodeId, VersionId};
 use crate::layers::Operation;
@@ -47,7 +48,7 @@ pub struct Tasks<'f, 'a> {
 }
 
 impl<'f, 'a> Tasks<'f, 'a> {
-    pub fn new(flow: &'f Flow<'f, 'a>, scorers: &'f [Scorer<'a>]) -> Self {
+    pub fn new(flow: &'f Flow<'f, 'a>, labels: &Labels, scorers: &'f [Scorer<'a>]) -> Self {
         let mut places = FxHashMap::default();
         let mut losses: Vec<Vec<&Scorer>> = Vec::new();
         for loss in scorers.iter().filter(|scorer| scorer.is_loss) {
@@ -63,12 +64,11 @@ impl<'f, 'a> Tasks<'f, 'a> {
             }
         }
 
-        let scoring: FxHashSet<NodeId> = scorers.iter().filter_map(|scorer| scorer.node).collect();
         let metrics = scorers.iter().filter(|scorer| !scorer.is_loss);
         let measured = metrics.map(|metric| (metric.scores[0], Some(metric.layer)));
         let unread = (0..flow.analysis.graph.versions.len())
             .filter(|&version| flow.is_unread(version))
-            .filter(|&version| !scoring.contains(&flow.producer(version)))
+            .filter(|&version| !labels.are_needed_for(version))
             .map(|version| (version, None));
         let ends = measured.chain(unread).map(|(version, metric)| End {
             version,
@@ -97,6 +97,10 @@ impl<'f, 'a> Tasks<'f, 'a> {
         for losses in &self.losses {
             let mut left = losses.clone();
             if let Some((head, others)) = self.fusion(losses) {
+                notes.push(format!(
+                    "{} merges several heads, so it is the output",
+                    quoted(self.flow.name(head.scores[0]))
+                ));
                 heads.push(head);
                 left = others;
                 narrow(
