@@ -134,7 +134,8 @@ fn a_faulty_baseline_is_named_and_never_overwritten() {
 fn with_width(width: usize) -> String {
     INPUT
         .replace("[1, 3, 8, 8]", "[64, 3, 2048, SIDE]")
-        .replace("SIDE", &width.to_string()) + "layer { name: 'relu' type: 'ReLU' bottom: 'data' top: 'relu' }"
+        .replace("SIDE", &width.to_string())
+        + "layer { name: 'relu' type: 'ReLU' bottom: 'data' top: 'relu' }"
 }
 
 #[test]

@@ -77,6 +77,7 @@ pub fn apply(drafts: &[Draft], count: i64) -> Result<Outcome, String> {
                     before: draft.source.bytes.to_vec(),
                     after,
                     fixes: edit_count,
+                    is_unfinished: false,
                 },
             );
         }

@@ -18,6 +18,9 @@ pub struct Arguments {
     file: PathBuf,
     #[command(flatten)]
     destination: Destination,
+    /// End the net in this layer, or in what this loss scores. Repeatable
+    #[arg(long, value_name = "NAME")]
+    layer: Vec<String>,
     #[command(flatten)]
     model: ModelOptions,
 }
@@ -36,7 +39,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     super::remark_on_unused_flags(&project);
     let reports = lint::run_rules(&model);
-    let deployed = deploy::make(&model, &reports)?;
+    let deployed = deploy::make(&model, &reports, &arguments.layer)?;
     arguments
         .destination
         .write(out, &deployed.text, &reports, |_| false)?;

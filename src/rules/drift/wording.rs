@@ -46,19 +46,23 @@ impl Wording<'_, '_, '_> {
             } => {
                 let [theirs, own] = change.shown();
                 let layer = layer_at(self.pair.other, other);
-                let finding = layer.finding(
-                    layer.name.span,
-                    format!("needs weights of {own}, but has {theirs} in {origin}"),
-                );
+                let finding = layer
+                    .finding(
+                        layer.name.span,
+                        format!("needs weights of {own}, but has {theirs} in {origin}"),
+                    )
+                    .detail(format!("weights: {theirs} / {own}"));
                 self.labelled(finding, change.trained.span, "as it was trained")
                     .help("Caffe aborts when it loads the trained weights. Give the net an input with the channels and the size that it was trained on.")
             }
             Difference::Retyped { trained, other } => {
                 let kind = &theirs(trained).kind;
-                let finding = own(other).finding(
-                    own(other).kind.span,
-                    format!("is of type {} in {origin}", quoted(&kind.value)),
-                );
+                let finding = own(other)
+                    .finding(
+                        own(other).kind.span,
+                        format!("is of type {} in {origin}", quoted(&kind.value)),
+                    )
+                    .detail(format!("type: {}", kind.value));
                 self.labelled(finding, kind.span, "as it was trained")
                     .help(format!("{MISCOMPUTES} Use the same type."))
             }
@@ -70,12 +74,15 @@ impl Wording<'_, '_, '_> {
                     "comes after {} in {origin}, which this net lacks",
                     lost.title()
                 );
-                let finding = reader.finding(reader.bottoms.first()?.span, predicate);
+                let finding = reader
+                    .finding(reader.bottoms.first()?.span, predicate)
+                    .detail(format!("dropped: {}", lost.name.value));
                 self.labelled(finding, lost.name.span, "the missing layer")
                     .help(format!("{MISCOMPUTES} Add that layer here."))
             }
             Difference::Added { other } => own(other)
                 .finding(own(other).name.span, format!("is not in {origin}"))
+                .detail("added")
                 .help(format!("{MISCOMPUTES} Remove it, or train with it.")),
             Difference::Rewired {
                 trained,
@@ -87,7 +94,13 @@ impl Wording<'_, '_, '_> {
                     describe_origins(self.pair.other, &reads[1]),
                     describe_origins(self.pair.trained, &reads[0]),
                 );
-                let finding = own(other).finding(own(other).bottoms.first()?.span, predicate);
+                let finding = own(other)
+                    .finding(own(other).bottoms.first()?.span, predicate)
+                    .detail(format!(
+                        "bottoms: {} / {}",
+                        bottoms(theirs(trained)),
+                        bottoms(own(other))
+                    ));
                 self.labelled(
                     finding,
                     theirs(trained).bottoms.first()?.span,
@@ -107,7 +120,9 @@ impl Wording<'_, '_, '_> {
                     describe_overwrites(self.pair.other, &overwrites[1]),
                     describe_overwrites(self.pair.trained, &overwrites[0]),
                 );
-                let finding = own(other).finding(own(other).name.span, predicate);
+                let finding = own(other)
+                    .finding(own(other).name.span, predicate)
+                    .detail("in-place");
                 self.labelled(finding, theirs(trained).name.span, "as it was trained")
                     .help(format!(
                         "{MISCOMPUTES} Let the same layers work in place in both nets."
@@ -122,7 +137,9 @@ impl Wording<'_, '_, '_> {
                     "shares weights with {}, but has its own in {origin}",
                     own(owner).title()
                 );
-                let finding = own(other).finding(own(other).block.place_of("param"), predicate);
+                let finding = own(other)
+                    .finding(own(other).block.place_of("param"), predicate)
+                    .detail(format!("shares: {}", own(owner).name.value));
                 self.labelled(finding, theirs(trained).name.span, "as it was trained")
                     .help("Caffe loads both layers' weights into one blob, and the later ones win. Remove the name from its param.")
             }
@@ -139,6 +156,7 @@ impl Wording<'_, '_, '_> {
         let predicate = format!("has {} {own}, but {theirs} in {}", change.name, self.origin);
         let finding = layer_at(self.pair.other, other)
             .finding(change.other.span, &predicate)
+            .detail(format!("{}: {theirs} / {own}", change.name))
             .once_for(predicate);
         self.labelled(finding, change.trained.span, "as it was trained")
     }
@@ -161,13 +179,16 @@ impl Wording<'_, '_, '_> {
         let Some(trained) = trained else {
             return layer
                 .finding(layer.name.span, lacks)
+                .detail("untrained")
                 .help(format!("{UNTRAINED} Name it as in training, or remove it."));
         };
         let name = &layer_at(self.pair.trained, trained).name;
-        let finding = layer.finding(
-            layer.name.span,
-            format!("{lacks}, but {} in its place", quoted(&name.value)),
-        );
+        let finding = layer
+            .finding(
+                layer.name.span,
+                format!("{lacks}, but {} in its place", quoted(&name.value)),
+            )
+            .detail("untrained");
         self.labelled(finding, name.span, "the trained layer")
             .help(format!("{UNTRAINED} Name it {}.", quoted(&name.value)))
     }
@@ -182,4 +203,9 @@ impl Wording<'_, '_, '_> {
             finding.related_in(&theirs.source, span, text)
         }
     }
+}
+
+fn bottoms(layer: &Layer) -> String {
+    let names: Vec<&str> = layer.bottoms.iter().map(|bottom| &*bottom.value).collect();
+    names.join(" ")
 }
