@@ -1,34 +1,22 @@
-//! caffelint is a command-line program. This library is its body, and [`run`] is all that it promises.
+//! caffelint is a command-line program. This library is its body, and `run` is all that it promises.
+
+// Without the host, what only a command calls is unused.
+#![cfg_attr(not(feature = "host"), allow(dead_code, unused_imports))]
 
 mod analysis;
-mod classes;
-mod cli;
-mod compare;
-mod deploy;
-mod disk;
-mod fault;
-mod files;
-mod finding;
-mod forks;
-mod format;
+mod artifacts;
+mod base;
+mod caffe;
 #[doc(hidden)]
 pub mod fuzzing;
-mod graph;
-mod keyword;
-mod layers;
+#[cfg(feature = "host")]
+mod host;
 mod lint;
-mod lsp;
-mod memory;
-mod model;
 mod project;
 mod report;
-mod rules;
-mod schema;
-mod settings;
-mod source;
-mod syntax;
-mod targets;
+mod rewrite;
+mod text;
 mod triage;
-mod wording;
 
-pub use cli::run;
+#[cfg(feature = "host")]
+pub use host::cli::run;

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{held_text, holding, load};
-use crate::finding::Severity;
-use crate::graph::Graph;
+use crate::base::finding::Severity;
+use crate::base::source::decode;
+use crate::caffe::graph::Graph;
+use crate::caffe::model::{Document, Phase, State};
+use crate::lint::rules::Category;
 use crate::lint::{self, Diagnostic};
-use crate::model::{Document, Phase, State};
 use crate::project::Model;
-use crate::rules::Category;
-use crate::settings::Settings;
-use crate::source::decode;
-use crate::syntax::{FieldId, ValueKind, literal};
+use crate::project::settings::Settings;
+use crate::text::syntax::{FieldId, ValueKind, literal};
 
 #[derive(Debug, Default, PartialEq)]
 struct Meaning {
@@ -74,11 +74,11 @@ fn read(text: &[u8], phase: Option<Phase>) -> Reading {
     let mut settings = Settings::default();
     settings.model.phase = phase;
     let project = lint::project(&files, settings);
-    let Some(loaded) = load(&project, held_text(&project)) else {
+    let Some(set) = load(&project, held_text(&project)) else {
         return Reading::default();
     };
-    let nets = loaded.nets();
-    let model = Model::new(&loaded, &nets);
+    let nets = set.nets();
+    let model = Model::new(&set, &nets);
     Reading {
         meaning: meaning(&model),
         diagnostics: lint::run_rules(&model).swap_remove(0).diagnostics,
@@ -88,7 +88,7 @@ fn read(text: &[u8], phase: Option<Phase>) -> Reading {
 fn meaning(model: &Model) -> Meaning {
     let mut meaning = Meaning::default();
     add_values(model.document(), None, "", &mut meaning.values);
-    for net in model.nets {
+    for &net in &model.nets {
         for phase in [Phase::Train, Phase::Test] {
             let graph = Graph::new(net, &State::new(phase));
             for version in &graph.versions {

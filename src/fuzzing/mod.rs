@@ -8,18 +8,18 @@ use std::io::Cursor;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::disk::{self, Overlay};
-use crate::files::datum::Datum;
-use crate::files::image::Decoding;
-use crate::files::image_list::ImageList;
-use crate::files::wire::Wire;
-use crate::files::{self, label_map, lmdb};
-use crate::keyword::Keyword;
+use crate::artifacts::datum::Datum;
+use crate::artifacts::image::Decoding;
+use crate::artifacts::image_list::ImageList;
+use crate::artifacts::wire::Wire;
+use crate::artifacts::{self, label_map, lmdb};
+use crate::base::files::{InMemory, Overlay};
+use crate::base::keyword::Keyword;
+use crate::base::source::Source;
 use crate::lint::{self, FileReport};
-use crate::project::{Loaded, Model, Project};
+use crate::project::settings::{Config, Settings};
+use crate::project::{Model, ModelSet, Project};
 use crate::report::{self, Terminal, graph};
-use crate::settings::{Config, Settings};
-use crate::source::Source;
 use crate::triage::{Evidence, diagnose};
 
 pub use meaning::safe_fixes_keep_the_meaning;
@@ -37,15 +37,15 @@ fn with_budget() -> Settings {
 }
 
 fn holding(bytes: &[u8]) -> Overlay {
-    let mut files = Overlay::default();
+    let mut files = InMemory::default();
     files.set(Path::new(PATH), bytes.to_owned());
-    files
+    Overlay::on(files)
 }
 
 /// Fails on any refusal but those that a text can rightly cause: it is beyond the limits, or names
 /// a file that is, or one under a faulty `caffelint.toml` or `caffe.proto`.
-fn load<'p>(project: &'p Project, source: Source) -> Option<Loaded<'p>> {
-    match Loaded::new(project, Arc::new(source), true) {
+fn load<'p>(project: &'p Project, source: Source) -> Option<ModelSet<'p>> {
+    match ModelSet::alone(project, Arc::new(source)) {
         Ok(loaded) => Some(loaded),
         Err(reason) => {
             let causes = [", the limit", Config::NAME, "caffe.proto"];
@@ -64,11 +64,11 @@ fn held_text(project: &Project) -> Source {
 
 /// Unlike `lint::lint`, it lets a panic through.
 fn reports_on(project: &Project, source: Source) -> Vec<FileReport> {
-    let Some(loaded) = load(project, source) else {
+    let Some(set) = load(project, source) else {
         return Vec::new();
     };
-    let nets = loaded.nets();
-    lint::run_rules(&Model::new(&loaded, &nets))
+    let nets = set.nets();
+    lint::run_rules(&Model::new(&set, &nets))
 }
 
 fn lint_held(files: &Overlay) -> Vec<FileReport> {
@@ -120,11 +120,11 @@ fn format_for<F: Keyword>(bytes: &[u8]) -> F {
 pub fn prototxt(bytes: &[u8]) {
     let files = holding(bytes);
     let project = lint::project(&files, with_budget());
-    let Some(loaded) = load(&project, held_text(&project)) else {
+    let Some(set) = load(&project, held_text(&project)) else {
         return;
     };
-    let nets = loaded.nets();
-    let model = Model::new(&loaded, &nets);
+    let nets = set.nets();
+    let model = Model::new(&set, &nets);
     let reports = lint::run_rules(&model);
     for report in &reports {
         assert_spans_lie_inside(report);
@@ -140,7 +140,13 @@ fn write_all(
     reports: &[FileReport],
     bytes: &[u8],
 ) -> std::io::Result<()> {
-    report::diagnostics(out, reports, format_for(bytes), TERMINAL)?;
+    report::diagnostics(
+        out,
+        reports,
+        format_for(bytes),
+        TERMINAL,
+        model.project.workers,
+    )?;
     let Some(analysis) = model.analyses.first() else {
         return Ok(());
     };
@@ -186,9 +192,9 @@ pub fn fixes_settle(bytes: &[u8]) {
 /// The text after `fmt`, unless it is refused for a fault of its own.
 pub fn formatting_settles(bytes: &[u8]) -> Option<Vec<u8>> {
     let path = Path::new(PATH);
-    match crate::format::formatted(path, bytes) {
+    match crate::text::format::formatted(path, bytes) {
         Ok(once) => {
-            let twice = crate::format::formatted(path, &once);
+            let twice = crate::text::format::formatted(path, &once);
             assert!(
                 twice.as_ref() == Ok(&once),
                 "a second fmt changes {:?}",
@@ -228,7 +234,8 @@ pub fn log(bytes: &[u8]) {
     let evidence = Evidence::gather(bytes).expect("memory can be read");
     let mut settings = with_budget();
     evidence.complete(&mut settings.model);
-    let project = lint::project(&disk::Disk, settings.clone());
+    let files = InMemory::default();
+    let project = lint::project(&files, settings.clone());
     let lint = |text: String| reports_on(&project, Source::new(PATH, text.into()));
     let reports: Vec<FileReport> = evidence
         .printed
@@ -245,11 +252,11 @@ pub fn log(bytes: &[u8]) {
 
 /// Reads the bytes as weights, a mean, an image, an image list and an LMDB. Any of them may refuse.
 pub fn stored(bytes: &[u8]) {
-    let _ = files::weights::layers(wire_of(bytes));
+    let _ = artifacts::weights::layers(wire_of(bytes));
     let wire = &mut wire_of(bytes);
-    let _ = files::weights::mean(wire);
+    let _ = artifacts::weights::mean(wire);
     for decoding in [Decoding::Unchanged, Decoding::To(3)] {
-        let _ = files::image::size(wire, 0..wire.length, decoding);
+        let _ = artifacts::image::size(wire, 0..wire.length, decoding);
     }
     for record in lmdb::first_values(wire, 8).unwrap_or_default() {
         assert!(record.end <= wire.length);
@@ -274,8 +281,8 @@ pub fn stored(bytes: &[u8]) {
 
 /// Reads the bytes as HDF5 data and as HDF5 weights. Either may refuse.
 pub fn hdf5(bytes: &[u8]) {
-    let _ = files::weights::layers(wire_of(bytes));
-    if let Ok(file) = files::hdf5::File::open(wire_of(bytes)) {
+    let _ = artifacts::weights::layers(wire_of(bytes));
+    if let Ok(file) = artifacts::hdf5::File::open(wire_of(bytes)) {
         let (_, datasets) = file.members("/").unwrap_or_default();
         for name in datasets.iter().map(String::as_str).chain(["data"]) {
             let _ = file.array(name);
@@ -291,6 +298,6 @@ fn wire_of(bytes: &[u8]) -> Wire {
 pub fn settings(bytes: &[u8]) {
     let source = Source::new(PATH, bytes.to_owned());
     let _ = label_map::class_count(&source);
-    let _ = Config::parse(bytes, Path::new("/nowhere"), crate::rules::ids())
+    let _ = Config::parse(bytes, Path::new("/nowhere"), crate::lint::rules::ids())
         .map(|config| config.settings_for(&source.path));
 }

@@ -5,43 +5,55 @@ use rustc_hash::FxHashMap;
 use super::suppress::suppress;
 use super::{Diagnostic, FileReport};
 use super::{targeted, template};
-use crate::fault::{Fault, FaultKind};
-use crate::finding::Finding;
-use crate::model::{Document, DocumentId, Kind};
-use crate::project::{Findings, Model};
-use crate::rules::{Check, Rule};
-use crate::settings::Settings;
-use crate::source::Span;
-use crate::wording::listed;
+use crate::base::fault::{Fault, FaultKind};
+use crate::base::finding::Finding;
+use crate::base::source::Span;
+use crate::base::wording::listed;
+use crate::caffe::model::{Document, DocumentId, Kind};
+use crate::lint::rules::{Check, Findings, Rule};
+use crate::project::{Model, ModelFile};
 
-/// The states of a finding that is not about a state.
-const NO_STATE: u32 = 0;
+/// A set of a model's analyses. It is empty for a finding that is not about a state.
+#[derive(Clone, Copy, Default)]
+struct States(u32);
 
-struct Entry {
+impl States {
+    fn only(analysis: usize) -> Self {
+        Self(1 << analysis)
+    }
+
+    fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    fn is_disjoint(self, other: Self) -> bool {
+        self.0 & other.0 == 0
+    }
+}
+
+struct InStates {
     diagnostic: Diagnostic,
-    /// A bit for each analysis in which it holds, or none if it is not about a state.
-    states: u32,
+    states: States,
 }
 
 #[derive(Default)]
 struct Collected {
-    entries: Vec<Entry>,
+    entries: Vec<InStates>,
     latest_at: FxHashMap<(&'static str, Span), usize>,
 }
 
 impl Collected {
     /// The same rule at the same place in another state is the same mistake, whatever its numbers.
-    fn add(&mut self, rule: &'static Rule, finding: Finding, state: u32, yields_to_solver: bool) {
+    fn add(&mut self, rule: &'static Rule, finding: Finding, states: States) {
         let severity = finding.severity.unwrap_or(rule.severity);
         let diagnostic = Diagnostic {
             rule,
             severity,
             finding,
-            yields_to_solver,
         };
         let key = (rule.name, diagnostic.finding.span);
-        let is_same = |entry: &&mut Entry| {
-            entry.states & state == 0 && state != 0
+        let is_same = |entry: &&mut InStates| {
+            !states.is_empty() && entry.states.is_disjoint(states)
                 || entry.diagnostic.finding.message == diagnostic.finding.message
         };
         if let Some(entry) = self
@@ -50,16 +62,13 @@ impl Collected {
             .map(|&at| &mut self.entries[at])
             .filter(is_same)
         {
-            entry.states |= state;
+            entry.states.0 |= states.0;
             if entry.diagnostic.severity < severity {
                 entry.diagnostic = diagnostic;
             }
         } else {
             self.latest_at.insert(key, self.entries.len());
-            self.entries.push(Entry {
-                diagnostic,
-                states: state,
-            });
+            self.entries.push(InStates { diagnostic, states });
         }
     }
 }
@@ -67,19 +76,16 @@ impl Collected {
 /// Gathers what the rules find in each document of a model.
 struct Collector<'m, 'a> {
     model: &'m Model<'a>,
-    /// By document id.
-    collected: Vec<Collected>,
+    collected: FxHashMap<DocumentId, Collected>,
     faults: Faults<'m>,
-    /// No layer without bottoms has a rule that says how the net is run.
-    are_states_guessed: bool,
 }
 
 /// Each with its document and its states.
-type Faults<'m> = FxHashMap<FaultKind, Vec<(DocumentId, &'m Fault, u32)>>;
+type Faults<'m> = FxHashMap<FaultKind, Vec<(DocumentId, &'m Fault, States)>>;
 
 fn faults_by_kind<'m>(model: &'m Model) -> Faults<'m> {
     let mut by_kind = Faults::default();
-    let mut add = |document: &Document, faults: &'m [Fault], states: u32| {
+    let mut add = |document: &Document, faults: &'m [Fault], states: States| {
         for fault in faults {
             by_kind
                 .entry(fault.kind)
@@ -87,33 +93,23 @@ fn faults_by_kind<'m>(model: &'m Model) -> Faults<'m> {
                 .push((document.id, fault, states));
         }
     };
-    for (document, _) in &model.documents {
-        add(document, &document.faults, NO_STATE);
+    for document in model.documents() {
+        add(document, &document.faults, States::default());
     }
-    for net in model.nets {
-        add(net.block.document, &net.faults, NO_STATE);
+    for net in &model.nets {
+        add(net.block.document, &net.faults, States::default());
     }
     for (index, analysis) in model.analyses.iter().enumerate() {
-        add(analysis.net.block.document, &analysis.faults, 1 << index);
+        add(
+            analysis.net.block.document,
+            &analysis.faults,
+            States::only(index),
+        );
     }
     by_kind
 }
 
-impl<'m, 'a> Collector<'m, 'a> {
-    fn new(model: &'m Model<'a>) -> Self {
-        let mut layers = model.nets.iter().flat_map(|net| &net.layers);
-        Self {
-            model,
-            collected: model
-                .documents
-                .iter()
-                .map(|_| Collected::default())
-                .collect(),
-            faults: faults_by_kind(model),
-            are_states_guessed: !layers.any(|layer| layer.bottoms.is_empty() && layer.has_rules()),
-        }
-    }
-
+impl Collector<'_, '_> {
     fn run(&mut self, rule: &'static Rule) {
         let model = self.model;
         let mut findings = Findings::new(model.document());
@@ -123,10 +119,10 @@ impl<'m, 'a> Collector<'m, 'a> {
                 for (index, analysis) in model.analyses.iter().enumerate() {
                     let mut in_state = Findings::new(analysis.net.block.document);
                     check(model, analysis, &mut in_state);
-                    self.keep(rule, in_state, 1 << index, self.are_states_guessed);
+                    self.keep(rule, in_state, States::only(index));
                 }
             }
-            Check::Solver(check) => {
+            Check::Solver(check) | Check::SolverAndNets(check) => {
                 if let Some(solver) = model.solver {
                     check(model, solver, &mut findings);
                 }
@@ -134,57 +130,63 @@ impl<'m, 'a> Collector<'m, 'a> {
             Check::Model(check) => check(model, &mut findings),
             Check::UnusedSuppression => {}
         }
-        self.keep(rule, findings, NO_STATE, true);
+        self.keep(rule, findings, States::default());
     }
 
     fn claim(&mut self, rule: &'static Rule, kind: FaultKind) {
         for &(id, fault, states) in self.faults.get(&kind).into_iter().flatten() {
-            let yields_to_solver = states != NO_STATE && self.are_states_guessed;
-            self.collected[id.0].add(rule, fault.to_finding(), states, yields_to_solver);
+            self.collected
+                .entry(id)
+                .or_default()
+                .add(rule, fault.to_finding(), states);
         }
     }
 
-    fn keep(
-        &mut self,
-        rule: &'static Rule,
-        findings: Findings,
-        states: u32,
-        yields_to_solver: bool,
-    ) {
+    fn keep(&mut self, rule: &'static Rule, findings: Findings, states: States) {
         for (id, finding) in findings.into_found() {
-            self.collected[id.0].add(rule, finding, states, yields_to_solver);
+            self.collected
+                .entry(id)
+                .or_default()
+                .add(rule, finding, states);
         }
     }
 }
 
-/// A report for each of the model's documents.
+/// A report for each of the model's files.
 pub(super) fn run(model: &Model, chosen: impl Iterator<Item = &'static Rule>) -> Vec<FileReport> {
-    let mut collector = Collector::new(model);
+    let mut collector = Collector {
+        model,
+        collected: FxHashMap::default(),
+        faults: faults_by_kind(model),
+    };
     if model.document().kind != Kind::Other {
         for rule in chosen {
             if model
-                .documents
+                .files
                 .iter()
-                .any(|(_, settings)| settings.enables(rule.id()))
+                .any(|file| file.settings().enables(rule.id()))
             {
                 collector.run(rule);
             }
         }
     }
-    let documents = model.documents.iter().zip(collector.collected);
-    documents
-        .map(|(&(document, settings), collected)| report(model, document, settings, collected))
-        .collect()
+    let report_on = |file: &&ModelFile| {
+        report(
+            model,
+            file,
+            collector
+                .collected
+                .remove(&file.document().id)
+                .unwrap_or_default(),
+        )
+    };
+    model.files.iter().map(report_on).collect()
 }
 
-fn report(
-    model: &Model,
-    document: &Document,
-    settings: &Settings,
-    collected: Collected,
-) -> FileReport {
+fn report(model: &Model, file: &ModelFile, collected: Collected) -> FileReport {
+    let (document, settings) = (file.document(), file.settings());
     let mut diagnostics = name_states(model, document, collected.entries);
-    template::excuse_gaps(document, &mut diagnostics);
+    template::excuse_gaps(file, &mut diagnostics);
     targeted::drop_fork_warnings(model, &mut diagnostics);
     suppress(document, settings, &mut diagnostics);
     diagnostics.retain(|diagnostic| settings.enables(diagnostic.rule.id()));
@@ -197,14 +199,14 @@ fn report(
     sort(&mut diagnostics);
     FileReport {
         source: document.source.clone(),
-        identity: model.project.files.identity(&document.source.path),
+        identity: file.identity().to_owned(),
         diagnostics,
         is_model: document.kind != Kind::Other,
         lacks_data: model
             .data
             .iter()
             .any(|data| data.layer.block.document.id == document.id && !data.absent.is_empty()),
-        came_through_solver: model.loaded.is_named_by_solver(document.id),
+        is_whole: true,
     }
 }
 
@@ -219,9 +221,9 @@ pub(super) fn sort(diagnostics: &mut [Diagnostic]) {
 }
 
 /// Says in which states a finding holds, unless it holds in all that its net is loaded in.
-fn name_states(model: &Model, document: &Document, entries: Vec<Entry>) -> Vec<Diagnostic> {
+fn name_states(model: &Model, document: &Document, entries: Vec<InStates>) -> Vec<Diagnostic> {
     let named = entries.into_iter().map(
-        |Entry {
+        |InStates {
              mut diagnostic,
              states,
          }| {
@@ -232,9 +234,9 @@ fn name_states(model: &Model, document: &Document, entries: Vec<Entry>) -> Vec<D
             });
             let holding = of_its_net
                 .clone()
-                .filter(|(index, _)| states >> index & 1 == 1)
+                .filter(|(index, _)| !states.is_disjoint(States::only(*index)))
                 .map(|(_, analysis)| &analysis.state);
-            if states != 0
+            if !states.is_empty()
                 && of_its_net
                     .clone()
                     .any(|(_, analysis)| holding.clone().all(|state| *state != analysis.state))
@@ -255,7 +257,7 @@ fn name_layers(model: &Model, document: &Document, diagnostics: &mut [Diagnostic
         let layers = &net.layers[net
             .layers
             .iter()
-            .take_while(|layer| layer.format == crate::model::Format::NetInput)
+            .take_while(|layer| layer.format == crate::caffe::model::Format::NetInput)
             .count()..];
         for finding in diagnostics
             .iter_mut()

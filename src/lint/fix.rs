@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::FileReport;
-use crate::disk::{Files, Overlay};
-use crate::fault::FaultKind;
-use crate::finding::{Edit, Finding};
-use crate::source::{Source, Span};
-use crate::syntax;
+use super::{Diagnostic, FileReport};
+use crate::base::fault::FaultKind;
+use crate::base::files::{Files, Overlay};
+use crate::base::finding::{Edit, Finding};
+use crate::base::source::{Source, Span};
+use crate::text::syntax;
 
 /// Fixes that overlap wait for the next round. Real files settle in a few.
 const MOST_ROUNDS: usize = 250;
@@ -63,18 +64,34 @@ pub fn settle(
         let changeable: Vec<_> = current
             .filter(|report| may_change(&report.source.path))
             .collect();
-        let due = edits_elsewhere(files, &changeable, allows_unsafe);
-        for report in changeable {
-            let path = &report.source.path;
-            let due = due.get(&report.identity).map_or(&[][..], Vec::as_slice);
-            let Some((after, fixes)) = one_round(report, due, allows_unsafe) else {
+        let mut due = edits_elsewhere(&changeable, allows_unsafe);
+        // A solver that was not asked for still gets the iter_size that goes with its net's batch.
+        let own = changeable
+            .iter()
+            .map(|report| (&report.source, &report.diagnostics[..]));
+        let mut work: Vec<_> = own
+            .map(|(source, diagnostics)| {
+                (
+                    source,
+                    diagnostics,
+                    due.remove(&*source.path).unwrap_or_default().1,
+                )
+            })
+            .collect();
+        work.extend(
+            due.into_values()
+                .filter_map(|(source, edits)| Some((source?, &[][..], edits))),
+        );
+        for (source, diagnostics, due) in work {
+            let path = &source.path;
+            let Some((after, fixes)) = one_round(source, diagnostics, &due, allows_unsafe) else {
                 continue;
             };
             let original = || {
-                if report.source.was_utf16 {
+                if source.was_utf16 {
                     files.bytes(path).unwrap_or_default()
                 } else {
-                    report.source.bytes.to_vec()
+                    source.bytes.to_vec()
                 }
             };
             let change = changes.entry(path.clone()).or_insert_with(|| Change {
@@ -97,17 +114,18 @@ pub fn settle(
     changes
 }
 
-/// What this round's fixes ask of other files, by their identity.
-fn edits_elsewhere<'r>(
-    files: &Overlay,
-    reports: &[&'r FileReport],
-    allows_unsafe: bool,
-) -> FxHashMap<PathBuf, Vec<&'r Edit>> {
-    let mut due: FxHashMap<_, Vec<_>> = FxHashMap::default();
+type Due<'r> = FxHashMap<&'r Path, (Option<&'r Arc<Source>>, Vec<&'r Edit>)>;
+
+/// What this round's fixes ask of other files.
+fn edits_elsewhere<'r>(reports: &[&'r FileReport], allows_unsafe: bool) -> Due<'r> {
+    let mut due = Due::default();
     for report in reports.iter().filter(|report| !report.source.was_utf16) {
-        for finding in choose(report, &[], allows_unsafe).findings {
-            for (path, edit) in &finding.edits_elsewhere {
-                due.entry(files.identity(path)).or_default().push(edit);
+        for finding in choose(&report.diagnostics, &[], allows_unsafe).findings {
+            for (source, edit) in &finding.edits_elsewhere {
+                due.entry(&source.path)
+                    .or_insert((Some(source), Vec::new()))
+                    .1
+                    .push(edit);
             }
         }
     }
@@ -139,12 +157,12 @@ impl<'r> Chosen<'r> {
 }
 
 /// The edits that are `due` come first, since the fixes that they belong to will not be offered again.
-fn choose<'r>(report: &'r FileReport, due: &[&'r Edit], allows_unsafe: bool) -> Chosen<'r> {
+fn choose<'r>(diagnostics: &'r [Diagnostic], due: &[&'r Edit], allows_unsafe: bool) -> Chosen<'r> {
     let mut chosen = Chosen::default();
     for edit in due {
         chosen.take(std::slice::from_ref(edit));
     }
-    for diagnostic in &report.diagnostics {
+    for diagnostic in diagnostics {
         if let Some(fix) = &diagnostic.finding.fix
             && (fix.safe || allows_unsafe)
             && chosen.take(&fix.edits)
@@ -156,20 +174,24 @@ fn choose<'r>(report: &'r FileReport, due: &[&'r Edit], allows_unsafe: bool) -> 
 }
 
 /// The text with every fix that touches no earlier one, and how many those are.
-fn one_round(report: &FileReport, due: &[&Edit], allows_unsafe: bool) -> Option<(Vec<u8>, usize)> {
+fn one_round(
+    source: &Source,
+    diagnostics: &[Diagnostic],
+    due: &[&Edit],
+    allows_unsafe: bool,
+) -> Option<(Vec<u8>, usize)> {
     // The text has been decoded, so any edit would also change the encoding.
-    if report.source.was_utf16
-        && report
-            .diagnostics
+    if source.was_utf16
+        && diagnostics
             .iter()
             .all(|diagnostic| diagnostic.rule.name != "file-encoding")
     {
         return None;
     }
-    let chosen = choose(report, due, allows_unsafe);
+    let chosen = choose(diagnostics, due, allows_unsafe);
     let count = chosen.findings.len();
-    let fixed = edited(&report.source.bytes, chosen.edits);
-    let is_changed = fixed != report.source.bytes[..] || report.source.was_utf16;
+    let fixed = edited(&source.bytes, chosen.edits);
+    let is_changed = fixed != source.bytes[..] || source.was_utf16;
     if count == 0 && due.is_empty() || !is_changed {
         return None;
     }

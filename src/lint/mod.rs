@@ -1,37 +1,39 @@
-//! From a file to its diagnostics: loads the model, runs the rules, and filters last.
+//! The second step of a run: checks each model once, and keeps the findings that involve a file that was asked for.
 
 mod baseline;
 mod collect;
+mod filter;
 pub mod fix;
-mod sieve;
+mod merge;
+pub mod rules;
 mod suppress;
 mod targeted;
 mod template;
+mod verdict;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 pub use baseline::Baseline;
-pub use sieve::Sieve;
+pub use filter::Filter;
+pub use merge::merge;
+pub use verdict::check_set;
 
-use crate::disk::Files;
-use crate::finding::{Finding, Severity};
-use crate::project::{Loaded, Model, Project};
-use crate::rules::{self, Category, Check, Extra, Rule};
-use crate::settings::Settings;
-use crate::source::{Source, Span};
-use crate::wording::counted;
+use crate::base::files::Files;
+use crate::base::finding::{Finding, Severity};
+use crate::base::source::{Source, Span};
+use crate::base::wording::counted;
+use crate::base::workers;
+use crate::project::settings::Settings;
+use crate::project::{Finder, Input, Model, ModelSet, Project};
+use rules::{Extra, Rule};
 
 #[derive(Clone)]
 pub struct Diagnostic {
     pub rule: &'static Rule,
     pub severity: Severity,
     pub finding: Finding,
-    /// It rests on a guess at how the net is run, which a solver that names the net replaces.
-    pub yields_to_solver: bool,
 }
 
 #[derive(Clone)]
@@ -41,9 +43,23 @@ pub struct FileReport {
     pub identity: PathBuf,
     pub diagnostics: Vec<Diagnostic>,
     pub is_model: bool,
-    pub came_through_solver: bool,
+    /// It has all of the file's findings. Otherwise only those that involve another file, which was asked for.
+    pub is_whole: bool,
     /// It names data that is not on this machine.
     pub lacks_data: bool,
+}
+
+impl Diagnostic {
+    /// The note that stands for findings that there is no room for.
+    pub fn unshown(count: usize) -> Self {
+        let message = format!("{} not shown", counted(count, "more finding"));
+        Self {
+            rule: rules::NOT_CHECKED,
+            severity: Severity::Note,
+            finding: Finding::new(Span::at(0), message)
+                .help("`caffelint check --format concise` lists them all."),
+        }
+    }
 }
 
 /// Every diagnostic, with the file that it is in.
@@ -63,53 +79,56 @@ pub fn project(files: &dyn Files, flags: Settings) -> Project<'_> {
     Project::new(files, flags, rules::ids())
 }
 
-/// A report for each of the model's documents.
-pub fn run_rules(model: &Model) -> Vec<FileReport> {
-    collect::run(model, rules::all())
+/// Finds the models of these files, and checks them. What cannot be checked is an error of the project's.
+pub fn check(project: &Project, inputs: &[Input], filter: &Filter) -> Vec<FileReport> {
+    let finder = Finder::new(project, inputs);
+    let check_batch = |batch: &Vec<&Path>| {
+        finder.read_ahead(batch, |identity, read| drop(contained(identity, read)));
+        let take_set = |identity: &&Path| {
+            let found = contained(&finder.shown_path(identity), || finder.take_set(identity))
+                .and_then(|set| set);
+            found.map_err(|error| project.report_error(error)).ok()?
+        };
+        let sets: Vec<ModelSet> = batch.iter().filter_map(take_set).collect();
+        let check_one = |set: &ModelSet| {
+            let reports = contained(&set.first().source.path, || {
+                check_set(set, &set.nets(), Some(filter))
+            });
+            reports
+                .map_err(|error| project.report_error(error))
+                .unwrap_or_default()
+        };
+        let reports = workers::map(project.workers, &sets, check_one);
+        finder.release(batch.iter().copied());
+        reports
+    };
+    let reports = workers::map(project.workers, &finder.batches(), check_batch);
+    merge(reports.into_iter().flatten().flatten().collect())
 }
 
-/// The file's own report, then one for each net that it names. `is_named` if the user gave its path.
+/// The findings that involve one file, with this as its text. Its own report comes first.
 pub fn lint(
     project: &Project,
     source: Arc<Source>,
-    is_named: bool,
-    sieve: Option<&Sieve>,
+    filter: Option<&Filter>,
 ) -> Result<Vec<FileReport>, String> {
-    let path = source.path.clone();
-    contained(&path, || {
-        let loaded = Loaded::new(project, source, is_named)?;
-        let nets = loaded.nets();
-        let model = Model::new(&loaded, &nets);
-        let mut reports = collect::run(&model, rules::all());
-        let checked = reports[0].identity.clone();
-        let sift = |model: &Model, reports: &mut [FileReport]| {
-            if let Some(sieve) = sieve {
-                sieve.sift(&checked, model, reports);
-            }
-        };
-        sift(&model, &mut reports);
-        reports.extend(drift_of_partners(&model, sift));
-        Ok(reports)
+    contained(&source.path.clone(), || {
+        let set = ModelSet::around(project, source)?;
+        Ok(check_set(&set, &set.nets(), filter))
     })?
 }
 
-/// A change to a training net shows in its deploy nets, which a hook is not given.
-fn drift_of_partners(model: &Model, sift: impl Fn(&Model, &mut [FileReport])) -> Vec<FileReport> {
-    let is_drift = |rule: &Rule| rule.category == Category::Drift && rule.needs.is_none();
-    let drift = |partner: &Model| {
-        let mut reports = collect::run(partner, rules::all().filter(|rule| is_drift(rule)));
-        for report in &mut reports {
-            report.diagnostics.retain(|found| is_drift(found.rule));
-        }
-        sift(partner, &mut reports);
-        reports
-    };
-    let mut reports = Vec::new();
-    for path in model.deploy_partners() {
-        reports.extend(model.project.with_model(&path, drift).unwrap_or_default());
-    }
-    reports.retain(|report| !report.diagnostics.is_empty());
-    reports
+/// The same for a text that is no file of the project, and so has no solver or partner.
+pub fn lint_alone(project: &Project, source: Arc<Source>) -> Result<Vec<FileReport>, String> {
+    contained(&source.path.clone(), || {
+        let set = ModelSet::alone(project, source)?;
+        Ok(check_set(&set, &set.nets(), None))
+    })?
+}
+
+/// A report for each file of one model.
+pub fn run_rules(model: &Model) -> Vec<FileReport> {
+    collect::run(model, rules::all())
 }
 
 /// Whether a rule's silence means that it has nothing to find. Data may be on another machine.
@@ -138,133 +157,54 @@ pub fn contained<T>(path: &Path, work: impl FnOnce() -> T) -> Result<T, String> 
     })
 }
 
-/// One report for each text of each file, in the order of their paths, with each finding once. A span means nothing in
-/// another text, so two versions of a file stay apart.
-pub fn merge(mut reports: Vec<FileReport>) -> Vec<FileReport> {
-    reports.sort_by(|left, right| {
-        (left.came_through_solver, &left.source.path)
-            .cmp(&(right.came_through_solver, &right.source.path))
-    });
-    let mut merged: Vec<FileReport> = Vec::new();
-    let mut places: FxHashMap<PathBuf, Vec<usize>> = FxHashMap::default();
-    for report in reports {
-        let versions = places.entry(report.identity.clone()).or_default();
-        let Some(&place) = versions
-            .iter()
-            .find(|&&place| merged[place].source.has_text_of(&report.source))
-        else {
-            versions.push(merged.len());
-            merged.push(report);
-            continue;
-        };
-        merged[place].absorb(report);
-    }
-    merged.sort_by(|left, right| left.source.path.cmp(&right.source.path));
-    merged
-}
-
-impl Diagnostic {
-    /// The note that stands for findings that there is no room for.
-    pub fn unshown(count: usize) -> Self {
-        let message = format!("{} not shown", counted(count, "more finding"));
-        Self {
-            rule: rules::NOT_CHECKED,
-            severity: Severity::Note,
-            finding: Finding::new(Span::at(0), message)
-                .help("`caffelint check --format concise` lists them all."),
-            yields_to_solver: false,
-        }
-    }
-
-    fn key(&self) -> (&'static str, Span) {
-        (self.rule.name, self.finding.span)
-    }
-
-    fn is_unused_suppression(&self) -> bool {
-        matches!(self.rule.check, Check::UnusedSuppression)
-    }
-}
-
-impl FileReport {
-    /// Takes in another report on the same text.
-    fn absorb(&mut self, other: Self) {
-        self.lacks_data |= other.lacks_data;
-        if other.came_through_solver && !self.came_through_solver {
-            self.came_through_solver = true;
-            self.diagnostics.retain(|own| !own.yields_to_solver);
-        }
-        // A suppression is in use if any way of loading the file needs it.
-        let unused: FxHashSet<_> = other
-            .diagnostics
-            .iter()
-            .filter(|found| found.is_unused_suppression())
-            .map(Diagnostic::key)
-            .collect();
-        self.diagnostics
-            .retain(|own| !own.is_unused_suppression() || unused.contains(&own.key()));
-        let known: FxHashMap<_, usize> = self
-            .diagnostics
-            .iter()
-            .map(Diagnostic::key)
-            .zip(0..)
-            .collect();
-        for diagnostic in other.diagnostics {
-            match known.get(&diagnostic.key()) {
-                Some(&at) if self.diagnostics[at].severity < diagnostic.severity => {
-                    self.diagnostics[at] = diagnostic;
-                }
-                None if !diagnostic.is_unused_suppression() => self.diagnostics.push(diagnostic),
-                _ => {}
-            }
-        }
-        collect::sort(&mut self.diagnostics);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::io;
 
     use super::*;
-    use crate::disk::{Entry, Files, Stream};
+    use crate::base::files::{FileKind, InMemory, Listed, Stream};
 
     /// Panics when a solver asks for its net.
-    struct Treacherous;
+    struct Treacherous(InMemory);
 
     impl Files for Treacherous {
-        fn entry(&self, path: &Path) -> io::Result<Entry> {
+        fn kind(&self, path: &Path) -> io::Result<FileKind> {
             assert!(!path.ends_with("net.prototxt"), "a planted fault");
-            Err(io::ErrorKind::NotFound.into())
+            self.0.kind(path)
         }
 
-        fn open_file(&self, _: &Path) -> io::Result<Box<dyn Stream>> {
-            Err(io::ErrorKind::NotFound.into())
+        fn open_file(&self, path: &Path) -> io::Result<Box<dyn Stream>> {
+            self.0.open_file(path)
+        }
+
+        fn list(&self, folder: &Path, most: usize) -> io::Result<Vec<Listed>> {
+            self.0.list(folder, most)
+        }
+
+        fn working_folder(&self) -> &Path {
+            self.0.working_folder()
         }
     }
 
     #[test]
-    fn a_panic_is_a_trouble_of_its_file_alone() {
-        let project = project(&Treacherous, Default::default());
-        let lint = |path: &str, text: &str| {
-            lint(
-                &project,
-                Arc::new(Source::new(path, text.into())),
-                true,
-                None,
-            )
-        };
-        let trouble = lint("solver.prototxt", "net: 'net.prototxt'")
-            .err()
-            .unwrap();
+    fn a_panic_is_an_error_of_its_model_alone() {
+        let mut files = InMemory::default();
+        files.set("a/solver.prototxt".as_ref(), b"net: 'net.prototxt'".into());
+        files.set("b/other.prototxt".as_ref(), b"name: 'empty'".into());
+        let files = Treacherous(files);
+        let project = project(&files, Settings::default());
+        let inputs = ["a/solver.prototxt", "b/other.prototxt"].map(|path| Input {
+            path: path.into(),
+            is_named: true,
+        });
+        let reports = check(&project, &inputs, &Filter::default());
+        let errors = Vec::from_iter(project.take_errors());
         assert!(
-            trouble.contains("solver.prototxt") && trouble.contains("a planted fault"),
-            "{trouble}"
+            errors.len() == 1
+                && errors[0].contains("solver.prototxt")
+                && errors[0].contains("a planted fault"),
+            "{errors:?}"
         );
-        assert_eq!(
-            lint("other.prototxt", "name: 'empty'").unwrap()[0].diagnostics[0]
-                .rule
-                .name,
-            "empty-net"
-        );
+        assert_eq!(reports[0].diagnostics[0].rule.name, "empty-net");
     }
 }

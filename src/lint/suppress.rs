@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::Diagnostic;
-use crate::finding::Finding;
-use crate::model::Document;
-use crate::rules::{self, Check};
-use crate::settings::Settings;
-use crate::settings::directives::{Directives, Suppression};
+use crate::base::finding::Finding;
+use crate::caffe::model::Document;
+use crate::lint::rules::{self, Check};
+use crate::project::settings::Settings;
+use crate::project::settings::directives::{Directives, Suppression};
 
 pub(super) fn suppress(
     document: &Document,
@@ -50,7 +50,6 @@ pub(super) fn suppress(
                 rule,
                 severity: rule.severity,
                 finding,
-                yields_to_solver: false,
             });
         }
     }

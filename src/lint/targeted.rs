@@ -1,8 +1,8 @@
 //! A net for a target needs no word about the Caffe forks that have its layers.
 
 use super::Diagnostic;
-use crate::finding::Severity;
-use crate::model::Format;
+use crate::base::finding::Severity;
+use crate::caffe::model::Format;
 use crate::project::Model;
 
 const ABOUT_FORKS: [&str; 3] = ["needs-fork", "unknown-field", "unknown-layer-type"];

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::Diagnostic;
-use crate::fault::FaultKind;
-use crate::finding::{Finding, Severity};
-use crate::model::Document;
-use crate::rules::{self, Category, Check};
-use crate::source::{Source, Span};
-use crate::wording::counted;
+use crate::base::fault::FaultKind;
+use crate::base::finding::{Finding, Severity};
+use crate::base::source::{Source, Span};
+use crate::base::wording::counted;
+use crate::lint::rules::{self, Category, Check};
+use crate::project::ModelFile;
 
 const NAMES: [&str; 5] = ["template", "templates", "templ", "tmpl", "tpl"];
 /// Those of the shell, Python, Jinja and CMake, as they show inside a string.
@@ -17,13 +17,13 @@ const PLACEHOLDER_MARKS: [char; 5] = ['$', '{', '%', '@', '<'];
 const ENGINE_MARKS: [&str; 5] = ["{{", "}}", "{%", "<%", "$"];
 
 /// Puts one note in place of the errors and warnings about a template's gaps.
-pub(super) fn excuse_gaps(document: &Document, diagnostics: &mut Vec<Diagnostic>) {
-    if diagnostics.is_empty() || !is_template(&document.source.path) {
+pub(super) fn excuse_gaps(file: &ModelFile, diagnostics: &mut Vec<Diagnostic>) {
+    if diagnostics.is_empty() || !is_template(file.identity()) {
         return;
     }
     let gaps: Vec<Diagnostic> = diagnostics
         .extract_if(.., |found| {
-            found.severity > Severity::Note && is_gap(&document.source, found)
+            found.severity > Severity::Note && is_gap(&file.document().source, found)
         })
         .collect();
     let first = gaps
@@ -47,7 +47,6 @@ pub(super) fn excuse_gaps(document: &Document, diagnostics: &mut Vec<Diagnostic>
         rule,
         severity: Severity::Note,
         finding: Finding::new(first.span, message).help(help),
-        yields_to_solver: false,
     });
 }
 

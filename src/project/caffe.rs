@@ -4,51 +4,57 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Project;
-use crate::forks::{CaffeTree, Dialect, Fork, Origin, OwnSchema, Place};
-use crate::model::{Choice, Document, Kind, Net};
-use crate::schema::{self, Root};
-use crate::settings::{DialectChoice, Settings};
-use crate::source::Source;
-use crate::syntax;
+use crate::base::files::folder_of;
+use crate::base::source::Source;
+use crate::caffe::forks::{CaffeTree, Dialect, Fork, Origin, OwnSchema, Place};
+use crate::caffe::model::{Choice, Document, Kind, Net};
+use crate::project::settings::{DialectChoice, Settings};
+use crate::text::schema::{self, Root};
+use crate::text::syntax;
 
-/// A document, and the tree that was found for it without the user's word.
-pub(super) struct Read {
+/// A parsed file, with what governs it.
+pub(super) struct ReadFile {
     pub document: Document,
-    pub found: Option<Arc<CaffeTree>>,
+    pub identity: PathBuf,
+    pub settings: Arc<Settings>,
+    /// The tree that was found for it without the user's word.
+    pub found_tree: Option<Arc<CaffeTree>>,
 }
 
 impl Project<'_> {
-    /// Outside a repository, the search for a file's Caffe ends at these folders, or else at the working folder.
-    pub fn with_folders(mut self, folders: &[PathBuf]) -> Self {
-        for folder in folders {
-            self.trees.search.name_folder(folder);
-        }
-        self
-    }
-
     /// The `caffe.proto` files that the run has read.
     pub fn schemas(&self) -> Vec<PathBuf> {
         self.trees.schemas()
     }
 
-    pub(super) fn read_document(
+    /// `is_named` if the user gave its path. `preferred` is its solver's dialect.
+    pub(super) fn read_file(
         &self,
         source: Arc<Source>,
-        settings: &Settings,
-        choice: Choice,
-    ) -> Result<Read, String> {
+        identity: &Path,
+        is_named: bool,
+        preferred: Option<&'static Dialect>,
+    ) -> Result<ReadFile, String> {
+        let settings = self.settings_for(identity)?;
+        self.check_root(&settings);
+        let choice = Choice {
+            preferred,
+            ..self.choice(&settings, is_named)
+        };
         let dialect = settings.model.dialect.and_then(DialectChoice::named);
-        let document = match (&settings.model.proto, dialect) {
-            (None, None) => return Ok(self.read_by_search(source, choice)),
+        let (document, found_tree) = match (&settings.model.proto, dialect) {
+            (None, None) => self.read_by_search(source, &folder_of(identity), choice),
             (None, Some(dialect)) => {
                 let fork = Some(Fork::built_in(dialect, Origin::Named));
-                Document::new(source, Choice { fork, ..choice })
+                (Document::new(source, Choice { fork, ..choice }), None)
             }
-            (Some(proto), _) => self.read_by_proto(source, choice, proto, dialect)?,
+            (Some(proto), _) => (self.read_by_proto(source, choice, proto, dialect)?, None),
         };
-        Ok(Read {
-            document,
-            found: None,
+        Ok(ReadFile {
+            document: document.within_limits()?,
+            identity: identity.to_owned(),
+            settings,
+            found_tree,
         })
     }
 
@@ -76,8 +82,13 @@ impl Project<'_> {
         Ok(self.read_in_tree(source, choice, Some(fork), &tree))
     }
 
-    fn read_by_search(&self, source: Arc<Source>, choice: Choice) -> Read {
-        let searched = self.trees.search.place_of(self.files, &source.path);
+    fn read_by_search(
+        &self,
+        source: Arc<Source>,
+        folder: &Path,
+        choice: Choice,
+    ) -> (Document, Option<Arc<CaffeTree>>) {
+        let searched = self.trees.search.place_of(self.files, folder);
         let place = searched.place;
         let (found, origin) = match &place {
             Place::Inside(root) => (Some(self.trees.at(self.files, root)), Origin::Proto),
@@ -99,7 +110,7 @@ impl Project<'_> {
                 .add_loose_layers(self.files, folder, &types, &mut document.fork);
         }
         document.fork.is_search_cut_short |= searched.is_cut_short;
-        Read { document, found }
+        (document, found)
     }
 
     /// Of several that are equally near, the only one that has every field of the file.

@@ -1,55 +1,59 @@
-//! What the files of a run share, and the loading of a file with all that it names.
+//! What the files of a run share, and the first step of a run: finding its models.
 //!
-//! A [`Loaded`] owns documents. A [`Model`] borrows them and their nets, and is what a rule sees.
+//! A [`Finder`] makes [`ModelSet`]s, which own documents. A [`Model`] borrows some of those, and is what a rule sees.
 
 mod caffe;
 mod data;
-mod findings;
-mod loaded;
+mod find;
 mod model;
-mod outline;
-mod pairing;
-mod partners;
+mod model_set;
+pub mod settings;
+mod sizes;
 mod weights;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
 pub use data::MOST_DATA_LAYERS;
-pub use findings::Findings;
-pub use loaded::{Loaded, MOST_NETS};
+pub use find::{Finder, Input, Misdirected, Outlines, Unpaired};
 pub use model::Model;
-pub use outline::Outlines;
+pub use model_set::{FileId, LostNetCause, MOST_NETS, ModelFile, ModelSet, Nets};
 pub use weights::MOST_WEIGHTS_FILES;
 
-use crate::disk::{self, Entry, Files};
-use crate::forks::Trees;
-use crate::memory::{Budget, Cards};
-use crate::model::{Choice, Net};
-use crate::settings::{Config, DialectChoice, RuleId, Settings};
-use crate::source::Source;
-use crate::wording::{did_you_mean, quoted};
-use pairing::Pairs;
+use crate::analysis::memory::Budget;
+use crate::base::files::{self, FileKind, Files, Locator, folder_of};
+use crate::base::memo::{Memo, locked};
+use crate::base::source::Source;
+use crate::base::wording::{did_you_mean, quoted};
+use crate::base::workers::{OneThread, Workers};
+use crate::caffe::forks::Trees;
+use crate::caffe::model::{Choice, DocumentId, Net};
+use settings::{Config, DialectChoice, RuleId, Settings};
 
 type Found = Result<Option<Arc<Config>>, String>;
+/// What the card with this number has free now.
+type AskCard = fn(usize) -> Result<Budget, String>;
 
 /// What the files of one run have in common.
 pub struct Project<'a> {
     pub files: &'a dyn Files,
+    pub workers: &'a dyn Workers,
+    ask_card: AskCard,
     /// The rules that settings and comments may name.
     pub rules: &'static [RuleId],
     flags: Arc<Settings>,
     /// By folder.
     configs: Mutex<FxHashMap<PathBuf, Found>>,
-    full_paths: Mutex<FxHashMap<PathBuf, PathBuf>>,
+    full_folders: Memo<PathBuf, PathBuf>,
     trees: Trees,
-    /// By the full path of their folder.
-    pairs: Mutex<FxHashMap<PathBuf, Arc<OnceLock<Arc<Pairs>>>>>,
-    outlines: Arc<Outlines>,
-    troubles: Mutex<BTreeSet<String>>,
+    /// Only an editor keeps them.
+    outlines: Option<Arc<Outlines>>,
+    documents_read: AtomicUsize,
+    errors: Mutex<BTreeSet<String>>,
     remarks: Mutex<BTreeSet<String>>,
     /// The tops of the nets so far. Kept only under `--shape`.
     blobs: Mutex<BTreeSet<String>>,
@@ -59,17 +63,48 @@ impl<'a> Project<'a> {
     pub fn new(files: &'a dyn Files, flags: Settings, rules: &'static [RuleId]) -> Self {
         Self {
             files,
+            workers: &OneThread,
+            ask_card: |_| {
+                Err(
+                    "--vram auto: there is no card to ask here. Give its size, as in 8GiB"
+                        .to_owned(),
+                )
+            },
             rules,
             flags: Arc::new(flags),
             configs: Mutex::default(),
-            full_paths: Mutex::default(),
-            trees: Trees::new(files),
-            pairs: Mutex::default(),
-            outlines: Arc::default(),
-            troubles: Mutex::default(),
+            full_folders: Memo::default(),
+            trees: Trees::default(),
+            outlines: None,
+            documents_read: AtomicUsize::new(0),
+            errors: Mutex::default(),
             remarks: Mutex::default(),
             blobs: Mutex::default(),
         }
+    }
+
+    pub fn on_machine(self, workers: &'a dyn Workers, ask_card: AskCard) -> Self {
+        Self {
+            workers,
+            ask_card,
+            ..self
+        }
+    }
+
+    /// Takes the outlines that earlier projects have made.
+    pub fn with_outlines(self, outlines: Arc<Outlines>) -> Self {
+        Self {
+            outlines: Some(outlines),
+            ..self
+        }
+    }
+
+    pub fn identity(&self, path: &Path) -> PathBuf {
+        self.files.identity(path)
+    }
+
+    fn locator(&self, settings: &Settings, identities: &[&Path]) -> Locator<'a> {
+        Locator::new(self.files, settings.model.root.as_deref(), identities)
     }
 
     /// The nearest `caffelint.toml` at or above a folder, given by its full path.
@@ -78,7 +113,7 @@ impl<'a> Project<'a> {
             return known.clone();
         }
         let path = folder.join(Config::NAME);
-        let found = match (self.files.entry(&path), folder.parent()) {
+        let found = match (self.files.kind(&path), folder.parent()) {
             (Ok(_), _) => self
                 .files
                 .bytes(&path)
@@ -94,13 +129,10 @@ impl<'a> Project<'a> {
 
     /// The configuration that governs a file, and the file's full path.
     pub fn config_for(&self, path: &Path) -> Result<Option<(Arc<Config>, PathBuf)>, String> {
-        let folder = disk::tidied(path.parent().unwrap_or(path));
-        let known = locked(&self.full_paths).get(&folder).cloned();
-        let folder = known.unwrap_or_else(|| {
-            let full = self.files.identity(&folder);
-            locked(&self.full_paths).insert(folder, full.clone());
-            full
-        });
+        let folder = folder_of(path);
+        let folder = self
+            .full_folders
+            .get(&folder, || self.files.identity(&folder));
         Ok(self
             .config_in(&folder)?
             .map(|config| (config, folder.join(path.file_name().unwrap_or_default()))))
@@ -119,6 +151,24 @@ impl<'a> Project<'a> {
         matches!(self.config_for(path), Ok(Some((config, full_path))) if config.excludes(&full_path))
     }
 
+    /// Whether a folder yields it: by its suffix or by `include`, and unless it is excluded.
+    pub fn is_prototxt(&self, path: &Path) -> bool {
+        let has_suffix = path
+            .extension()
+            .is_some_and(|suffix| suffix == "prototxt" || suffix == "pt");
+        match self.config_for(path) {
+            Ok(Some((config, full_path))) => {
+                (has_suffix || config.includes(&full_path)) && !config.excludes(&full_path)
+            }
+            _ => has_suffix,
+        }
+    }
+
+    fn trained_by(&self, deploy: &Path) -> Option<PathBuf> {
+        let (config, full_path) = self.config_for(deploy).ok()??;
+        config.settings_for(&full_path).model.trained_by
+    }
+
     pub fn read(&self, path: &Path) -> Result<Source, String> {
         self.files
             .source(path)
@@ -126,12 +176,12 @@ impl<'a> Project<'a> {
     }
 
     /// Notes something that the tool could not do. The run goes on, and ends with status 2.
-    pub fn trouble(&self, message: String) {
-        locked(&self.troubles).insert(message);
+    pub fn report_error(&self, message: String) {
+        locked(&self.errors).insert(message);
     }
 
-    pub fn take_troubles(&self) -> BTreeSet<String> {
-        std::mem::take(&mut locked(&self.troubles))
+    pub fn take_errors(&self) -> BTreeSet<String> {
+        std::mem::take(&mut locked(&self.errors))
     }
 
     /// What the user should know, and that changes no exit status.
@@ -139,7 +189,7 @@ impl<'a> Project<'a> {
         std::mem::take(&mut locked(&self.remarks))
     }
 
-    fn note_blobs(&self, nets: &[Net]) {
+    fn note_blobs(&self, nets: &[&Net]) {
         if !self.flags.model.shape.is_empty() {
             let tops = nets
                 .iter()
@@ -176,16 +226,16 @@ impl<'a> Project<'a> {
         };
         if self
             .files
-            .entry(root)
-            .is_ok_and(|entry| entry == Entry::Folder)
+            .kind(root)
+            .is_ok_and(|entry| entry == FileKind::Folder)
         {
             return;
         }
-        let siblings = disk::folders_in(&disk::tidied(root.parent().unwrap_or(root)));
+        let siblings = files::names_in(self.files, &folder_of(root));
         let name = root.file_name().unwrap_or_default().to_string_lossy();
         let suggestion = did_you_mean(&name, siblings.iter().map(String::as_str));
         if self.flags.model.root.is_some() {
-            self.trouble(format!(
+            self.report_error(format!(
                 "--root names {}, which is no folder.{suggestion}",
                 root.display()
             ));
@@ -204,6 +254,7 @@ impl<'a> Project<'a> {
         let names_a_caffe =
             flags.proto.is_some() || flags.dialect.and_then(DialectChoice::named).is_some();
         Choice {
+            id: DocumentId(self.documents_read.fetch_add(1, Ordering::Relaxed)),
             own_types: settings.model.own_types(),
             own_fields: settings.model.own_fields(),
             is_model: is_named && names_a_caffe,
@@ -221,9 +272,8 @@ impl<'a> Project<'a> {
                 size_as_sold: vram.size_as_sold(),
                 ..Budget::default()
             },
-            None => Cards::recent()
-                .and_then(|cards| cards.budget(device))
-                .map_err(|reason| self.trouble(reason))
+            None => (self.ask_card)(device)
+                .map_err(|reason| self.report_error(reason))
                 .ok()?,
         };
         if let Some(reserved) = reserved {
@@ -235,9 +285,5 @@ impl<'a> Project<'a> {
 }
 
 fn unreadable(path: &Path, error: &std::io::Error) -> String {
-    format!("cannot read {}: {}", path.display(), disk::reason(error))
-}
-
-pub fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
+    format!("cannot read {}: {}", path.display(), files::reason(error))
 }

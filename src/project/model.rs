@@ -1,4 +1,4 @@
-//! A file with everything that it leads to: a net in each of its states, or a solver and its nets.
+//! What Caffe loads together: a solver and its nets, or a net in each of its states.
 
 use std::rc::Rc;
 
@@ -6,30 +6,31 @@ use rustc_hash::FxHashSet;
 
 use super::Project;
 use super::data::{self, LayerData};
-use super::loaded::{Loaded, LostNet};
+use super::model_set::{FileId, LostNet, ModelFile, ModelSet, Nets};
 use super::weights::{self, WeightsFile};
-use crate::analysis::{Analysis, Overrides, analyse};
-use crate::disk::Locator;
-use crate::finding::Severity;
-use crate::forks::{Fork, Trait};
-use crate::graph::{StateChoice, StateLimit, intended_states, state_limit};
-use crate::layers::is_input;
-use crate::memory::{Budget, Job, Platform};
-use crate::model::{Document, Layer, Net, Phase, Solver, State};
-use crate::settings::Settings;
-use crate::settings::directives::Directives;
-use crate::source::Spanned;
+use crate::analysis::memory::{Budget, Job, Mode, Platform};
+use crate::analysis::shapes::{Analysis, Overrides, analyse};
+use crate::base::files::Locator;
+use crate::base::finding::Severity;
+use crate::base::source::Spanned;
+use crate::caffe::forks::{Fork, Trait};
+use crate::caffe::graph::{StateChoice, StateLimit, intended_states, state_limit};
+use crate::caffe::layers::is_input;
+use crate::caffe::model::{Document, Layer, Net, NetSource, Phase, Solver, SolverNet, State};
+use crate::project::settings::Settings;
+use crate::project::settings::directives::Directives;
 
 pub struct Model<'a> {
     pub project: &'a Project<'a>,
-    pub loaded: &'a Loaded<'a>,
-    /// Those of the first document.
+    pub set: &'a ModelSet<'a>,
+    all_nets: &'a Nets<'a>,
+    /// The solver or the net, then each net file that the solver names.
+    pub files: Vec<&'a ModelFile>,
+    /// Those of the first file.
     pub settings: &'a Settings,
-    pub locator: &'a Locator<'a>,
-    /// In the order of their ids: the file itself, then each net file that was loaded with it.
-    pub documents: Vec<(&'a Document, &'a Settings)>,
+    pub locator: Locator<'a>,
     pub solver: Option<Solver<'a>>,
-    pub nets: &'a [Net<'a>],
+    pub nets: Vec<&'a Net<'a>>,
     /// What the first file runs. Under a solver, those of its nets that could be read, the training net first.
     pub analyses: Vec<Rc<Analysis<'a>>>,
     /// Whether the first analysis is a solver's training net.
@@ -40,42 +41,111 @@ pub struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    /// `nets` are those of `loaded.nets()`, which the analyses borrow.
-    pub fn new(loaded: &'a Loaded<'a>, nets: &'a [Net<'a>]) -> Self {
-        let project = loaded.project;
-        let locator = &loaded.locator;
-        let documents: Vec<_> = loaded.documents().collect();
-        let settings = documents[0].1;
-        let solver = loaded.solver();
-        project.note_blobs(nets);
+    /// That of the file which the set was found from. `nets` are `set.nets()`, which the analyses borrow.
+    pub fn new(set: &'a ModelSet<'a>, nets: &'a Nets<'a>) -> Self {
+        Self::of(set, nets, 0)
+    }
+
+    pub fn of(set: &'a ModelSet<'a>, all_nets: &'a Nets<'a>, first: FileId) -> Self {
+        let project = set.project;
+        let file = &set.files[first];
+        let mut ids = vec![first];
+        for named in &file.named_nets {
+            if !ids.contains(&named.file) {
+                ids.push(named.file);
+            }
+        }
+        let files: Vec<&ModelFile> = ids.iter().map(|&id| &set.files[id]).collect();
+        let nets: Vec<&Net> = ids.iter().flat_map(|&id| all_nets.of(id)).collect();
+        let settings = file.settings();
+        let locator = project.locator(
+            settings,
+            &Vec::from_iter(files.iter().map(|file| file.identity())),
+        );
+        let solver = file.solver();
+        project.note_blobs(&nets);
         let mut model = Self {
             project,
-            loaded,
+            set,
+            all_nets,
+            files,
             settings,
-            locator,
-            documents,
             solver,
-            nets,
             analyses: Vec::new(),
             has_training_net: false,
-            lost_nets: &loaded.lost_nets,
-            weights: weights::read(project.files, locator, settings, solver),
+            lost_nets: &file.lost_nets,
+            weights: weights::read(project.files, &locator, settings, solver),
             data: nets
                 .iter()
-                .flat_map(|net| data::read(project.files, locator, net))
+                .flat_map(|net| data::read(project.files, &locator, net))
                 .collect(),
+            locator,
+            nets,
         };
         if solver.is_some() {
             model.analyse_solver_nets();
-        } else if let Some(net) = model.nets_in(loaded.first()).next() {
+        } else if let Some(&net) = model.nets.first() {
             model.analyses = model.analyse_alone(net);
         }
         model
     }
 
+    /// The model of another file of the set.
+    pub fn related(&self, file: FileId) -> Self {
+        Self::of(self.set, self.all_nets, file)
+    }
+
+    pub fn file(&self) -> &'a ModelFile {
+        self.files[0]
+    }
+
+    /// The file that holds a net.
+    pub fn file_of(&self, document: &Document) -> &'a ModelFile {
+        let mut files = self.files.iter().copied();
+        files
+            .find(|file| file.document().id == document.id)
+            .unwrap_or(self.file())
+    }
+
+    pub fn documents(&self) -> impl Iterator<Item = &'a Document> + '_ {
+        self.files.iter().map(|file| file.document())
+    }
+
+    /// The net as it is evaluated, or else as it is trained.
+    pub fn evaluated_net(&self) -> Option<&Analysis<'a>> {
+        let mut nets = self.analyses.iter().map(Rc::as_ref);
+        let first = nets.clone().next();
+        nets.find(|net| !net.is_training() && net.abort_count() == 0)
+            .or(first)
+    }
+
+    /// The deploy nets of the net that it trains.
+    pub fn deploy_nets(&self) -> &'a [FileId] {
+        match self.analyses.first() {
+            Some(net) => &self.file_of(net.net.block.document).deploy_nets,
+            None => &[],
+        }
+    }
+
+    fn net_of(&self, used: &SolverNet) -> Option<&'a Net<'a>> {
+        match &used.source {
+            NetSource::File(name) => {
+                let named = self
+                    .file()
+                    .named_nets
+                    .iter()
+                    .find(|named| named.span == name.span)?;
+                self.all_nets.of(named.file).first()
+            }
+            NetSource::Inline(block) => self
+                .nets_in(block.document)
+                .find(|net| net.block.span() == block.span()),
+        }
+    }
+
     fn analyse_solver_nets(&mut self) {
-        for (index, used) in self.loaded.uses().iter().enumerate() {
-            let Some(net) = self.loaded.net_of(used, self.nets) else {
+        for (index, used) in self.file().uses().iter().enumerate() {
+            let Some(net) = self.net_of(used) else {
                 continue;
             };
             let is_training = used.phase == Phase::Train;
@@ -145,7 +215,7 @@ impl<'a> Model<'a> {
         let first = self.analyses.first()?;
         let has_input = first.net.layers.iter().any(is_input);
         let is_for_training = !has_input || self.analyses.iter().any(|net| net.backward.has_loss);
-        if is_for_training && (!self.loaded.is_named || !self.deploy_partners().is_empty()) {
+        if is_for_training && !(self.file().solvers.is_empty() && self.deploy_nets().is_empty()) {
             return None;
         }
         let choice = StateChoice {
@@ -161,21 +231,22 @@ impl<'a> Model<'a> {
     pub fn nets_in(&self, document: &Document) -> impl Iterator<Item = &'a Net<'a>> + use<'a> {
         let id = document.id;
         self.nets
-            .iter()
+            .clone()
+            .into_iter()
             .filter(move |net| net.block.document.id == id)
     }
 
     pub fn document(&self) -> &'a Document {
-        self.documents[0].0
+        self.file().document()
     }
 
     pub fn settings_of(&self, document: &Document) -> &'a Settings {
-        self.documents[document.id.0].1
+        self.file_of(document).settings()
     }
 
     /// A solver's own fields rarely show its fork, but its nets do.
     pub fn fork(&self) -> &'a Fork {
-        let mut forks = self.documents.iter().map(|(document, _)| &document.fork);
+        let mut forks = self.documents().map(|document| &document.fork);
         forks
             .find(|fork| !fork.dialect.is_stock())
             .unwrap_or(&self.document().fork)
@@ -276,6 +347,32 @@ impl<'a> Model<'a> {
         Platform::new(card, options.cuda)
     }
 
+    /// Of the solvers that train this net on a GPU, the one that needs the most. None if the user asks for another use.
+    pub fn heaviest_trainer(&self) -> Option<Self> {
+        let options = &self.settings.model;
+        if options.phase.is_some()
+            || !options.stage.is_empty()
+            || options.mode == Some(Mode::Inference)
+        {
+            return None;
+        }
+        let need = |solver: Self| {
+            let trains_it = solver.training_net()?.net.block.document.id == self.document().id;
+            let job = solver.job().filter(|job| trains_it && !job.is_on_cpu())?;
+            Some((job.with_usual_data().estimate().total(), solver))
+        };
+        let solvers = self
+            .file()
+            .solvers
+            .iter()
+            .rev()
+            .map(|&solver| self.related(solver));
+        solvers
+            .filter_map(need)
+            .max_by_key(|(total, _)| *total)
+            .map(|(_, solver)| solver)
+    }
+
     /// What would run on the GPU.
     pub fn job(&self) -> Option<Job<'a>> {
         let mode = self.settings.model.mode;
@@ -293,7 +390,7 @@ impl<'a> Model<'a> {
         state_limit(net, &self.state_choice())
     }
 
-    fn state_choice(&self) -> StateChoice {
+    pub fn state_choice(&self) -> StateChoice {
         let options = &self.settings.model;
         StateChoice {
             phase: options.phase,

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use crate::disk::{Files, Locator};
-use crate::files::weights::{self, StoredBlob};
-use crate::files::wire::Wire;
-use crate::model::Solver;
-use crate::settings::Settings;
-use crate::source::Span;
+use crate::artifacts::weights::{self, StoredBlob};
+use crate::artifacts::wire::Wire;
+use crate::base::files::{Files, Locator};
+use crate::base::source::Span;
+use crate::caffe::model::Solver;
+use crate::project::settings::Settings;
 
 pub const MOST_WEIGHTS_FILES: usize = 16;
 
@@ -51,10 +51,10 @@ pub fn read(
     };
     if let Some(path) = &settings.model.weights {
         let list = path.to_string_lossy();
-        if files.entry(path).is_ok() {
+        if files.kind(path).is_ok() {
             return vec![file(&list, None, Some(path.clone()))];
         }
-        let find = |name: &str| match files.entry(name.as_ref()) {
+        let find = |name: &str| match files.kind(name.as_ref()) {
             Ok(_) => Some(name.into()),
             Err(_) => locator.find(name),
         };

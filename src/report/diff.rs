@@ -8,15 +8,16 @@ use serde_json::json;
 
 use super::summary::{macs, own_weights, total};
 use super::{PageFormat, inert, table, write_json};
-use crate::analysis::Analysis;
-use crate::compare::{
+use crate::analysis::compare::{
     Change, Difference, Origin, Pair, Scope, describe_origins, describe_overwrites, layer_at,
     preprocessing_changes,
 };
-use crate::graph::NodeId;
-use crate::layers::{Dim, Operation};
-use crate::model::State;
-use crate::wording::{counted, grouped, listed, quoted};
+use crate::analysis::shapes::Analysis;
+use crate::base::shape::Dim;
+use crate::base::wording::{counted, grouped, listed, quoted};
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::Operation;
+use crate::caffe::model::State;
 
 /// One change of shape runs on through the net.
 const MOST_SHAPES: usize = 10;

@@ -6,9 +6,9 @@ use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 
 use super::excerpt::Excerpt;
 use super::{Terminal, inert};
-use crate::finding::Severity;
+use crate::base::finding::Severity;
+use crate::base::source::{Source, Span};
 use crate::lint::Diagnostic;
-use crate::source::{Source, Span};
 
 const MOST_LABELS: usize = 12;
 

@@ -3,7 +3,7 @@
 use miette::{MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
 use super::terminal::{acts, inert};
-use crate::source::{Position, Source, Span};
+use crate::base::source::{Position, Source, Span};
 
 /// Bytes of a line that are shown on each side of a label's start.
 const REACH: usize = 100;

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::acts;
-use crate::finding::Severity;
+use crate::base::finding::Severity;
+use crate::base::source::{Source, Span};
 use crate::lint::{Diagnostic, FileReport, located};
-use crate::source::{Source, Span};
 
 #[derive(Serialize)]
 pub struct Place {
@@ -78,7 +78,7 @@ impl<'a> Entry<'a> {
             ..
         }: &'a Diagnostic,
     ) -> Self {
-        let edits = |fix: &'a crate::finding::Fix| {
+        let edits = |fix: &'a crate::base::finding::Fix| {
             fix.edits
                 .iter()
                 .map(|edit| Edit {

@@ -1,8 +1,6 @@
 //! A user's text, made plain for formats that would otherwise interpret it.
 
-use std::path::Path;
-
-use url::{Url, form_urlencoded};
+use std::path::{Component, Path, Prefix};
 
 use super::spelled_out;
 
@@ -19,20 +17,27 @@ pub fn markdown(text: &str) -> String {
 
 /// A URI for an absolute path, and a relative reference for a relative one.
 pub fn file_reference(path: &Path) -> String {
-    if let Ok(url) = Url::from_file_path(path) {
-        // A URL may hold these, but a URI may not.
-        return url
-            .as_str()
-            .replace('[', "%5B")
-            .replace(']', "%5D")
-            .replace('|', "%7C")
-            .replace('^', "%5E");
-    }
+    // Only a form writes a space as a plus.
+    let encoded = |name: &std::ffi::OsStr| {
+        String::from_iter(form_urlencoded::byte_serialize(name.as_encoded_bytes()))
+            .replace('+', "%20")
+    };
+    let mut start = String::from(if path.has_root() { "file:///" } else { "" });
     let mut segments = Vec::new();
-    for segment in path {
-        let encoded: String = form_urlencoded::byte_serialize(segment.as_encoded_bytes()).collect();
-        // Only a form writes a space as a plus.
-        segments.push(encoded.replace('+', "%20"));
+    for part in path.components() {
+        match part {
+            Component::Prefix(prefix) => match prefix.kind() {
+                Prefix::Disk(drive) | Prefix::VerbatimDisk(drive) => {
+                    segments.push(format!("{}:", char::from(drive)))
+                }
+                Prefix::UNC(host, share) | Prefix::VerbatimUNC(host, share) => {
+                    start = format!("file://{}/{}/", encoded(host), encoded(share))
+                }
+                _ => {}
+            },
+            Component::RootDir => {}
+            name => segments.push(encoded(name.as_os_str())),
+        }
     }
-    segments.join("/")
+    start + &segments.join("/")
 }

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use super::{PageFormat, Terminal, inert, table, write_json};
-use crate::memory::{
+use crate::analysis::memory::{
     Budget, Estimate, Fit, Job, Kind, Mode, Platform, fitting_batches, largest_batch, savings,
 };
-use crate::wording::{bytes, listed};
+use crate::base::wording::{bytes, listed};
 
 const BAR_WIDTH: u64 = 40;
 const HEAVIEST: usize = 10;
@@ -145,7 +145,7 @@ impl Page<'_> {
                 });
         json!({
             "mode": job.mode,
-            "engine": job.nets[0].overrides.engine.unwrap_or(crate::layers::Engine::Cudnn),
+            "engine": job.nets[0].overrides.engine.unwrap_or(crate::caffe::layers::Engine::Cudnn),
             "caffe": job.nets[0].fork().explain(),
             "batch_size": job.nets[0].batch.map(|batch| batch.size),
             "buffers_bytes": exact(estimate.buffers()),

@@ -27,11 +27,12 @@ pub use terminal::{Terminal, acts, inert, spelled_out};
 
 use json::write_json;
 
-use crate::finding::Severity;
-use crate::keyword::Keyword;
+use crate::base::finding::Severity;
+use crate::base::keyword::Keyword;
+use crate::base::source::Source;
+use crate::base::wording::counted;
+use crate::base::workers::Workers;
 use crate::lint::{Diagnostic, FileReport, located};
-use crate::source::Source;
-use crate::wording::counted;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Format {
@@ -96,9 +97,10 @@ pub fn diagnostics(
     reports: &[FileReport],
     format: Format,
     terminal: Terminal,
+    workers: &dyn Workers,
 ) -> io::Result<()> {
     match format {
-        Format::Pretty => pretty::write(out, reports, terminal),
+        Format::Pretty => pretty::write(out, reports, terminal, workers),
         Format::Concise => concise(out, reports),
         Format::Json => json::write(out, reports),
         Format::Sarif => sarif::write(out, reports),
@@ -171,7 +173,7 @@ pub fn closing_count(reports: &[FileReport]) -> String {
     } else if found.is_empty() {
         format!("No findings in {files}.")
     } else {
-        format!("{} in {files}.", crate::wording::listed(found, "and"))
+        format!("{} in {files}.", crate::base::wording::listed(found, "and"))
     }
 }
 

@@ -3,20 +3,24 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use rayon::prelude::*;
-
 use super::repeats::{self, Repeated};
 use super::{Terminal, concise_line, drawn, inert, place};
-use crate::finding::Severity;
+use crate::base::finding::Severity;
+use crate::base::wording::{counted, grouped, listed};
+use crate::base::workers::{self, Workers};
 use crate::lint::FileReport;
-use crate::wording::{counted, grouped, listed};
 
 const MOST_DRAWN: usize = 500;
 const MOST_NOTES: usize = 8;
 const MOST_PLACES: usize = 5;
 const WORTH_THREADS: usize = 32;
 
-pub fn write(out: &mut dyn Write, reports: &[FileReport], terminal: Terminal) -> io::Result<()> {
+pub fn write(
+    out: &mut dyn Write,
+    reports: &[FileReport],
+    terminal: Terminal,
+    workers: &dyn Workers,
+) -> io::Result<()> {
     let (notes, others): (Vec<_>, Vec<_>) = repeats::gather(reports)
         .into_iter()
         .partition(|repeated| repeated.severity() == Severity::Note);
@@ -29,7 +33,7 @@ pub fn write(out: &mut dyn Write, reports: &[FileReport], terminal: Terminal) ->
     if !notes.is_empty() && !others.is_empty() {
         writeln!(out)?;
     }
-    draw_most_severe(out, &others, terminal)
+    draw_most_severe(out, &others, terminal, workers)
 }
 
 fn list_notes(out: &mut dyn Write, notes: &[Repeated], terminal: Terminal) -> io::Result<()> {
@@ -66,7 +70,12 @@ fn count_notes(out: &mut dyn Write, notes: &[Repeated]) -> io::Result<()> {
 }
 
 /// Of more findings than anyone reads, errors are drawn before warnings.
-fn draw_most_severe(out: &mut dyn Write, all: &[Repeated], terminal: Terminal) -> io::Result<()> {
+fn draw_most_severe(
+    out: &mut dyn Write,
+    all: &[Repeated],
+    terminal: Terminal,
+    workers: &dyn Workers,
+) -> io::Result<()> {
     let errors = all
         .iter()
         .filter(|found| found.severity() == Severity::Error)
@@ -87,7 +96,7 @@ fn draw_most_severe(out: &mut dyn Write, all: &[Repeated], terminal: Terminal) -
     let draw_one = |found: &&Repeated| draw(found, terminal);
     let drawings: Vec<String> = match chosen.len() {
         ..WORTH_THREADS => chosen.iter().map(draw_one).collect(),
-        _ => chosen.par_iter().map(draw_one).collect(),
+        _ => workers::map(workers, &chosen, draw_one),
     };
     for drawing in drawings {
         writeln!(out, "{drawing}")?;

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::finding::Severity;
+use crate::base::finding::Severity;
+use crate::base::source::Source;
 use crate::lint::{Diagnostic, FileReport};
-use crate::source::Source;
 
 pub type Located<'a> = (&'a Source, &'a Diagnostic);
 

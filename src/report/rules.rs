@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::table;
-use crate::rules::{self, Rule};
+use crate::lint::rules::{self, Rule};
 
 const WIDTH: usize = 110;
 

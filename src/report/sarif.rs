@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::json::Place;
 use super::{file_reference, spelled_out, write_json};
+use crate::base::source::{Source, Span};
+use crate::lint::rules::{self, Rule};
 use crate::lint::{Diagnostic, FileReport, located};
-use crate::rules::{self, Rule};
-use crate::source::{Source, Span};
 
 #[derive(Serialize)]
 struct Log<'a> {

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use super::{PageFormat, table, write_json};
-use crate::files::weights::StoredLayer;
-use crate::layers::Dim;
-use crate::wording::{counted, grouped};
+use crate::artifacts::weights::StoredLayer;
+use crate::base::shape::Dim;
+use crate::base::wording::{counted, grouped};
 
 fn count(layer: &StoredLayer) -> i64 {
     let values = layer

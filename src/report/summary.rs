@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use super::{PageFormat, inert, table, write_json};
-use crate::analysis::Analysis;
-use crate::graph::NodeId;
-use crate::layers::{Dim, Operation};
-use crate::wording::{bytes, counted, grouped};
+use crate::analysis::shapes::Analysis;
+use crate::base::shape::Dim;
+use crate::base::wording::{bytes, counted, grouped};
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::Operation;
 
 pub fn write(out: &mut dyn Write, analysis: &Analysis, format: PageFormat) -> io::Result<()> {
     match format {

@@ -1,5 +1,4 @@
 use std::borrow::Cow;
-use std::io::IsTerminal;
 
 #[derive(Clone, Copy)]
 pub struct Terminal {
@@ -8,22 +7,6 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn of_stdout() -> Self {
-        let is_terminal = std::io::stdout().is_terminal();
-        let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
-            || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-        let size = if is_terminal {
-            terminal_size::terminal_size()
-        } else {
-            None
-        };
-        let width = size.map_or(120, |(width, _)| usize::from(width.0).clamp(40, 160));
-        Self {
-            has_colour: is_terminal && !is_refused,
-            width,
-        }
-    }
-
     /// `style` is an SGR code, such as 1 for bold.
     pub fn paint(self, style: &str, text: &str) -> String {
         if self.has_colour {

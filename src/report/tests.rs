@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Format, Terminal};
-use crate::finding::{Finding, Severity};
+use crate::base::finding::{Finding, Severity};
+use crate::base::source::{Source, Span};
 use crate::lint::{Diagnostic, FileReport};
-use crate::source::{Source, Span};
 
 pub fn across_two_files() -> FileReport {
     let source = Arc::new(Source::new("deploy.prototxt", "own: 1\nnear: 2\n".into()));
@@ -17,17 +17,16 @@ pub fn across_two_files() -> FileReport {
         .related_in(&other, Span::new(2, 5), "over there")
         .help("Make them agree.");
     let diagnostic = Diagnostic {
-        rule: crate::rules::all().next().unwrap(),
+        rule: crate::lint::rules::all().next().unwrap(),
         severity: Severity::Warning,
         finding,
-        yields_to_solver: false,
     };
     FileReport {
         identity: source.path.clone(),
         source,
         diagnostics: vec![diagnostic],
         is_model: true,
-        came_through_solver: false,
+        is_whole: true,
         lacks_data: false,
     }
 }
@@ -38,7 +37,14 @@ fn written(format: Format) -> String {
         width: 100,
     };
     let mut out = Vec::new();
-    super::diagnostics(&mut out, &[across_two_files()], format, terminal).unwrap();
+    super::diagnostics(
+        &mut out,
+        &[across_two_files()],
+        format,
+        terminal,
+        &crate::base::workers::OneThread,
+    )
+    .unwrap();
     String::from_utf8(out).unwrap()
 }
 

@@ -9,7 +9,7 @@ use super::printed::Printed;
 use super::records::{self, Record};
 use super::smi::Smi;
 use super::{has_any, number_after};
-use crate::wording::clipped;
+use crate::base::wording::clipped;
 
 const MOST_FAILURES: usize = 32;
 const MOST_STACK: usize = 16 << 10;

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::number_after;
 use super::records::{Glog, Record};
-use crate::wording::clipped;
+use crate::base::wording::clipped;
 
 const MOST_TEXT: usize = 8 << 20;
 const MOST_NETS: usize = 4;

@@ -1,7 +1,7 @@
 //! What a pasted `nvidia-smi` table says. It is read cell by cell, since its line breaks may be lost.
 
 use super::has_any;
-use crate::wording::clipped;
+use crate::base::wording::clipped;
 
 const MOST_ROWS: usize = 256;
 const LONGEST_NAME: usize = 60;

@@ -3,11 +3,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::source::{Span, decode};
+use crate::base::wording::clipped;
+use crate::caffe::model::Document;
 use crate::lint::Diagnostic;
-use crate::model::Document;
-use crate::source::{Span, decode};
-use crate::syntax::{Field, ValueKind, literal};
-use crate::wording::clipped;
+use crate::text::syntax::{Field, ValueKind, literal};
 
 const LONGEST_VALUE: usize = 200;
 

@@ -1,7 +1,4 @@
 //! The findings that a project has accepted, so that only new ones are reported.
-//!
-//! Each check of a file is matched by itself, before reports are merged. So a hook that is given a net without its
-//! solver finds nothing new either.
 
 mod identity;
 mod stored;
@@ -11,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::{FileReport, has_run};
-use crate::disk::{self, Files};
-use crate::model::Document;
-use crate::project::locked;
-use crate::rules;
-use crate::settings::Settings;
-use crate::wording::quoted;
+use crate::base::files::{self, Files};
+use crate::base::memo::locked;
+use crate::base::wording::quoted;
+use crate::caffe::model::Document;
+use crate::lint::rules;
+use crate::project::settings::Settings;
 use identity::Identity;
 use stored::{Entries, Tally};
 
@@ -43,7 +40,7 @@ impl Baseline {
     pub fn read(files: &dyn Files, path: &Path) -> Result<Self, String> {
         let name = path.display();
         let bytes = files.bytes(path).map_err(|error| {
-            let reason = disk::reason(&error);
+            let reason = files::reason(&error);
             format!("cannot read the baseline {name}: {reason}. --write-baseline makes one")
         })?;
         let recorded = stored::parse(&bytes)
@@ -55,7 +52,7 @@ impl Baseline {
     pub fn for_recording(files: &dyn Files, path: &Path) -> Result<Self, String> {
         let recorded = match files.bytes(path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Entries::new()),
-            Err(error) => Err(disk::reason(&error)),
+            Err(error) => Err(files::reason(&error)),
             Ok(bytes) if bytes.is_empty() => Ok(Entries::new()),
             Ok(bytes) => stored::parse(&bytes),
         };
@@ -73,25 +70,17 @@ impl Baseline {
 
     fn new(files: &dyn Files, path: &Path, recorded: Entries) -> Self {
         Self {
-            path: disk::tidied(path),
-            folder: files.identity(&disk::tidied(path.parent().unwrap_or(path))),
+            path: files::tidied(path),
+            folder: files.identity(&files::tidied(path.parent().unwrap_or(path))),
             recorded,
             is_recording: false,
             run: Mutex::default(),
         }
     }
 
-    /// Drops the recorded findings from a report that came of checking the file `checked`.
-    pub(super) fn sift(
-        &self,
-        checked: &Path,
-        document: &Document,
-        settings: &Settings,
-        report: &mut FileReport,
-    ) {
-        let file = disk::relative(&self.folder, &report.identity);
-        let checked = disk::relative(&self.folder, checked);
-        let through = if checked == file { None } else { Some(checked) };
+    /// Drops the recorded findings from a report.
+    pub(super) fn apply(&self, document: &Document, settings: &Settings, report: &mut FileReport) {
+        let file = files::relative(&self.folder, &report.identity);
         let none = BTreeMap::new();
         let recorded = self.recorded.get(&file).unwrap_or(&none);
 
@@ -109,7 +98,6 @@ impl Baseline {
                 severity: diagnostic.severity,
                 count: 1,
                 excess_bytes: diagnostic.finding.excess_bytes,
-                through: through.clone(),
             };
             own.count += found.get(&identity).map_or(0, |earlier| earlier.count);
             let accepted = recorded
@@ -134,7 +122,7 @@ impl Baseline {
         }
         for (identity, tally) in recorded {
             let rule = rules::all().find(|rule| rule.name == identity.rule);
-            if tally.through == through
+            if report.is_whole
                 && settings.shows(tally.severity)
                 && rule.is_some_and(|rule| has_run(rule, settings))
             {
@@ -171,12 +159,10 @@ impl Baseline {
     }
 
     /// Whether the run has shown what is true of an entry now.
-    fn is_superseded(&self, files: &dyn Files, run: &Run, (file, identity, tally): Entry) -> bool {
-        let is_gone = |name: &str| files.entry(&self.folder.join(name)).is_err();
+    fn is_superseded(&self, files: &dyn Files, run: &Run, file: &str, identity: &Identity) -> bool {
         run.looked_for
             .contains(&(file.to_owned(), identity.clone()))
-            || is_gone(file)
-            || tally.through.as_deref().is_some_and(is_gone)
+            || files.kind(&self.folder.join(file)).is_err()
     }
 
     /// Each entry whose findings, or some of them, are no longer made.
@@ -185,7 +171,7 @@ impl Baseline {
         let mut unneeded = Vec::new();
         for (file, identity, tally) in each(&self.recorded) {
             let found = entry(&run.found, file, identity).map_or(0, |found| found.count);
-            if found < tally.count && self.is_superseded(files, &run, (file, identity, tally)) {
+            if found < tally.count && self.is_superseded(files, &run, file, identity) {
                 let mut text = format!("{file}: {}", identity.rule);
                 if !identity.layer.is_empty() {
                     text += &format!(" in {}", quoted(&identity.layer));
@@ -201,7 +187,7 @@ impl Baseline {
         let run = locked(&self.run);
         let mut entries = run.found.clone();
         for (file, identity, tally) in each(&self.recorded) {
-            if !self.is_superseded(files, &run, (file, identity, tally)) {
+            if !self.is_superseded(files, &run, file, identity) {
                 stored::add(&mut entries, file, identity.clone(), tally.clone());
             }
         }
@@ -209,9 +195,7 @@ impl Baseline {
     }
 }
 
-type Entry<'e> = (&'e str, &'e Identity, &'e Tally);
-
-fn each(entries: &Entries) -> impl Iterator<Item = Entry<'_>> {
+fn each(entries: &Entries) -> impl Iterator<Item = (&str, &Identity, &Tally)> {
     entries.iter().flat_map(|(file, of_file)| {
         of_file
             .iter()

@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::identity::Identity;
-use crate::finding::Severity;
+use crate::base::finding::Severity;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -23,9 +23,6 @@ pub struct Tally {
     /// By how much a budget was exceeded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub excess_bytes: Option<u64>,
-    /// The solver or training net whose check finds them, if the file's own does not.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub through: Option<String>,
 }
 
 impl Tally {
@@ -43,7 +40,6 @@ impl Tally {
         self.severity = self.severity.max(other.severity);
         self.count = self.count.max(other.count);
         self.excess_bytes = self.excess_bytes.max(other.excess_bytes);
-        self.through = self.through.take().min(other.through.clone());
     }
 }
 

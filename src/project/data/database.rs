@@ -1,13 +1,13 @@
 use std::io;
 
 use super::Reader;
-use crate::files::datum::Datum;
-use crate::files::image::Decoding;
-use crate::files::lmdb;
-use crate::files::wire::Wire;
-use crate::layers::facts::Storage;
-use crate::model::Text;
-use crate::wording::{grouped, quoted};
+use crate::artifacts::datum::Datum;
+use crate::artifacts::image::Decoding;
+use crate::artifacts::lmdb;
+use crate::artifacts::wire::Wire;
+use crate::base::wording::{grouped, quoted};
+use crate::caffe::layers::facts::Storage;
+use crate::caffe::model::Text;
 
 const FIRST_RECORDS: usize = 100;
 const FIRST_MASKS: usize = 8;

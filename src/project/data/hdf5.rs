@@ -3,13 +3,13 @@
 use std::io;
 
 use super::{ListText, Reader};
-use crate::files::hdf5::{self, File};
-use crate::files::image_list::encoding_slip;
-use crate::finding::Severity;
-use crate::layers::Shape;
-use crate::model::Text;
-use crate::source::{Span, decode};
-use crate::wording::{counted, grouped, listed, quoted};
+use crate::artifacts::hdf5::{self, File};
+use crate::artifacts::image_list::encoding_slip;
+use crate::base::finding::Severity;
+use crate::base::shape::Shape;
+use crate::base::source::{Span, decode};
+use crate::base::wording::{counted, grouped, listed, quoted};
+use crate::caffe::model::Text;
 
 const MOST_FILES: usize = 32;
 const MOST_TOPS: usize = 64;

@@ -1,13 +1,14 @@
 use std::io;
 
 use super::{ListText, MOST_LIST_BYTES, Reader};
-use crate::files::image::{self, Decoding};
-use crate::files::image_list::{ImageList, Slip};
-use crate::finding::{Finding, Severity};
-use crate::forks::Trait;
-use crate::layers::{Dim, listed_image_size};
-use crate::model::{Block, Text};
-use crate::wording::{bytes, grouped, quoted};
+use crate::artifacts::image::{self, Decoding};
+use crate::artifacts::image_list::{ImageList, Slip};
+use crate::base::finding::{Finding, Severity};
+use crate::base::shape::Dim;
+use crate::base::wording::{bytes, grouped, quoted};
+use crate::caffe::forks::Trait;
+use crate::caffe::layers::listed_image_size;
+use crate::caffe::model::{Block, Text};
 
 impl Reader<'_, '_> {
     pub(super) fn image_list(&mut self, source: &Text, settings: Block) {

@@ -7,15 +7,16 @@ mod images;
 use std::io;
 use std::path::PathBuf;
 
-use crate::disk::{self, Files, Locator};
-use crate::files::wire::Wire;
-use crate::files::{label_map, weights};
-use crate::finding::{Finding, Severity};
-use crate::layers::facts::{Sample, Storage};
-use crate::layers::{Dim, Shape, data_source};
-use crate::model::{Layer, Net};
-use crate::source::{Source, Span, Spanned, is_binary};
-use crate::wording::quoted;
+use crate::artifacts::wire::Wire;
+use crate::artifacts::{label_map, weights};
+use crate::base::files::{self, Files, Locator};
+use crate::base::finding::{Finding, Severity};
+use crate::base::shape::{Dim, Shape};
+use crate::base::source::{Source, Span, Spanned, is_binary};
+use crate::base::wording::quoted;
+use crate::caffe::layers::data_source;
+use crate::caffe::layers::facts::{Sample, Storage};
+use crate::caffe::model::{Layer, Net};
 
 /// In a net with more data layers, the files of the rest are neither read nor compared.
 pub const MOST_DATA_LAYERS: usize = 64;
@@ -149,7 +150,7 @@ impl<'a> Reader<'_, 'a> {
             .text("label_map_file")
         {
             self.attempt(&name.value, name.span, "a label map", |_, mut wire| {
-                let bytes = wire.bytes(0..wire.length, disk::MAX_TEXT_BYTES)?;
+                let bytes = wire.bytes(0..wire.length, files::MAX_TEXT_BYTES)?;
                 label_map::class_count(&Source::new(&*name.value, bytes)).map_err(io::Error::other)
             });
         }
@@ -191,7 +192,7 @@ impl<'a> Reader<'_, 'a> {
             let predicate = format!(
                 "cannot read {} as {kind}: {}",
                 quoted(name),
-                disk::reason(error)
+                files::reason(error)
             );
             let finding = self.data.layer.finding(span, predicate);
             self.data.unreadable.push(match error.kind() {

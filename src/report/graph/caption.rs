@@ -1,11 +1,12 @@
 //! The lines in a layer's box.
 
-use crate::analysis::Analysis;
-use crate::graph::NodeId;
-use crate::layers::{Shape, Window};
-use crate::model::Layer;
+use crate::analysis::shapes::Analysis;
+use crate::base::shape::Shape;
+use crate::base::wording::clipped;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::Window;
+use crate::caffe::model::Layer;
 use crate::report::spelled_out;
-use crate::wording::clipped;
 
 const LONGEST_NAME: usize = 48;
 const MOST_OUTPUTS: usize = 6;

@@ -4,13 +4,13 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::{Drawing, Mark, escaped, svg};
-use crate::analysis::Analysis;
-use crate::graph::NodeId;
-use crate::layers::Dim;
-use crate::model::{Format, Layer};
+use crate::analysis::shapes::Analysis;
+use crate::base::shape::Dim;
+use crate::base::wording::{bytes, clipped, counted, grouped, listed};
+use crate::caffe::graph::NodeId;
+use crate::caffe::model::{Format, Layer};
 use crate::project::Model;
 use crate::report::{memory, spelled_out, summary};
-use crate::wording::{bytes, clipped, counted, grouped, listed};
 
 /// In the head of every page.
 pub const GENERATOR: &str = r#"<meta name="generator" content="caffelint">"#;

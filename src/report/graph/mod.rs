@@ -7,14 +7,14 @@ mod text;
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::Analysis;
-use crate::finding::Severity;
-use crate::graph::NodeId;
-use crate::keyword::Keyword;
-use crate::layers::Family;
+use crate::analysis::shapes::Analysis;
+use crate::base::finding::Severity;
+use crate::base::keyword::Keyword;
+use crate::base::source::Source;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::Family;
 use crate::lint::{Diagnostic, FileReport, located};
 use crate::project::Model;
-use crate::source::Source;
 
 const MOST_FOLDED: usize = 8;
 

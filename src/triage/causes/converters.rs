@@ -1,7 +1,7 @@
 //! Converters and runtimes. In a message or a step, `{converter}` is the one in the log, and `{target}` its `--target`.
 
 use super::{Cause, Entry, Party};
-use crate::targets::Target;
+use crate::analysis::targets::Target;
 use crate::triage::has_any;
 
 pub struct Program {

@@ -212,7 +212,7 @@ mod tests {
     fn explanations_name_rules_or_categories() {
         for name in all().flat_map(|cause| cause.entry().explained_by) {
             assert!(
-                crate::settings::Selector::parse(name, crate::rules::ids()).is_ok(),
+                crate::project::settings::Selector::parse(name, crate::lint::rules::ids()).is_ok(),
                 "{name}"
             );
         }

@@ -1,0 +1,232 @@
+//! What two nets are fed.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::dataflow::Origin;
+use super::settings::{Change, Value, layer_changes};
+use super::{Difference, Pair, Scope, layer_at};
+use crate::analysis::shapes::Analysis;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::{Family, Operation};
+use crate::caffe::model::Layer;
+use crate::text::syntax::literal;
+
+/// The tops of the sources that are not compared as layers. The caller finds them by name.
+pub struct Inputs {
+    theirs: Vec<Origin>,
+    own: Vec<Origin>,
+    /// For an input of the other net, that of the trained one.
+    pub twins: FxHashMap<Origin, Origin>,
+    /// The inputs of the trained net that have a twin.
+    taken: FxHashSet<Origin>,
+}
+
+impl Inputs {
+    pub fn new(pair: Pair) -> Self {
+        let [theirs, own] = [inputs_of(pair, pair.trained), inputs_of(pair, pair.other)];
+        let mut by_name: FxHashMap<&str, Origin> = theirs
+            .iter()
+            .map(|&input| (input.blob_name(pair.trained), input))
+            .collect();
+        let mut twins = FxHashMap::default();
+        for &input in &own {
+            twins.extend(
+                by_name
+                    .remove(input.blob_name(pair.other))
+                    .map(|twin| (input, twin)),
+            );
+        }
+        // The rest were renamed, and go by their order.
+        if pair.scope == Scope::Whole {
+            let taken: FxHashSet<Origin> = twins.values().copied().collect();
+            let spare = theirs.iter().filter(|input| !taken.contains(input));
+            let renamed = own.iter().filter(|input| !twins.contains_key(input));
+            let pairs: Vec<_> = renamed.copied().zip(spare.copied()).collect();
+            twins.extend(pairs);
+        }
+        let taken = twins.values().copied().collect();
+        Self {
+            theirs,
+            own,
+            twins,
+            taken,
+        }
+    }
+
+    pub fn has_twin(&self, trained: Origin) -> bool {
+        self.taken.contains(&trained)
+    }
+
+    pub fn differences(&self, pair: Pair) -> Vec<Difference> {
+        let mut found = Vec::new();
+        let mut seen = FxHashSet::default();
+        for own in &self.own {
+            let Some(theirs) = self.twins.get(own) else {
+                continue;
+            };
+            let (trained, other) = (theirs.node, own.node);
+            if seen.insert((trained, other))
+                && (pair.scope == Scope::Whole || are_constants(pair, trained, other))
+            {
+                let changes = layer_changes(pair, trained, other).into_iter();
+                let counted =
+                    changes.filter(|change| pair.scope == Scope::Whole || is_of_filler(change));
+                found.extend(counted.map(|change| Difference::Setting {
+                    trained,
+                    other,
+                    change,
+                }));
+            }
+        }
+        if pair.scope == Scope::Whole {
+            let own = self
+                .own
+                .iter()
+                .map(|own| (self.twins.get(own).copied(), Some(*own)));
+            let lost = self.theirs.iter().filter(|&&input| !self.has_twin(input));
+            for (trained, other) in own.chain(lost.map(|&input| (Some(input), None))) {
+                let shape = |net: &Analysis, input: Origin| net.top_shape(input.node, input.slot);
+                if trained.map(|input| shape(pair.trained, input))
+                    != other.map(|input| shape(pair.other, input))
+                {
+                    found.push(Difference::Input { trained, other });
+                }
+            }
+        }
+        found
+    }
+}
+
+fn inputs_of(pair: Pair, net: &Analysis) -> Vec<Origin> {
+    let sources = net
+        .layers()
+        .filter(|&(id, layer)| layer.bottoms.is_empty() && !pair.counts(net, id));
+    sources
+        .flat_map(|(node, layer)| (0..layer.tops.len()).map(move |slot| Origin { node, slot }))
+        .collect()
+}
+
+/// Both fill their tops themselves, and do not just stand in for the images.
+fn are_constants(pair: Pair, trained: NodeId, other: NodeId) -> bool {
+    let is_constant = |net: &Analysis, id: NodeId| {
+        layer_at(net, id).block.has("dummy_data_param")
+            && !net.computes(id, Operation::Input)
+            && net.batch.is_none_or(|batch| batch.node != id)
+    };
+    is_constant(pair.trained, trained) && is_constant(pair.other, other)
+}
+
+fn is_of_filler(change: &Change) -> bool {
+    change
+        .declared
+        .is_some_and(|field| field.owner == "FillerParameter")
+}
+
+/// What the other net's data layers do differently to a sample, each with its layer.
+pub fn preprocessing_changes(pair: Pair) -> Vec<(NodeId, Change)> {
+    let mut found = Vec::new();
+    let mut sources = Vec::new();
+    if let Some((trained, other)) = pair.trained.batch.zip(pair.other.batch) {
+        sources.push((trained.node, other.node));
+    }
+    let inputs = Inputs::new(pair);
+    let namesakes: Vec<_> = inputs
+        .own
+        .iter()
+        .filter(|own| own.slot == 0)
+        .filter_map(|own| Some((inputs.twins.get(own)?.node, own.node)))
+        .collect();
+    // The first sources stand for each other, unless a name says otherwise.
+    sources.retain(|&(_, first)| namesakes.iter().all(|&(_, other)| other != first));
+    for (trained, other) in sources.into_iter().chain(namesakes) {
+        found.extend(
+            sample_changes(pair, trained, other)
+                .into_iter()
+                .map(|change| (other, change)),
+        );
+    }
+    found
+}
+
+fn sample_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<Change> {
+    let theirs = layer_at(pair.trained, trained);
+    let own = layer_at(pair.other, other);
+    let mut changes = Vec::new();
+    let has_fixed_size = pair
+        .other
+        .plans
+        .iter()
+        .any(|plan| plan.family == Family::Dense);
+    if has_fixed_size
+        && let Some((theirs, own)) = size(pair.trained, trained).zip(size(pair.other, other))
+    {
+        changes.extend(Change::of_fact("size", theirs, own));
+    }
+    let transforms =
+        |net: &Analysis, id: NodeId| net.plans[id].is_sound && !net.plans[id].is_declared;
+    if transforms(pair.trained, trained)
+        && transforms(pair.other, other)
+        && theirs.kind.value == own.kind.value
+    {
+        changes.extend(Change::of_fact("scale", scale(theirs), scale(own)));
+        // A file may well hold the values that the other gives.
+        let has = |layer: &Layer, field| layer.transform(field).has(field);
+        let mixes = |left, right| has(left, "mean_file") && has(right, "mean_value");
+        if !mixes(theirs, own) && !mixes(own, theirs) {
+            changes.extend(Change::of_fact("mean", mean(theirs), mean(own)));
+        }
+    }
+    changes
+}
+
+fn size(net: &Analysis, id: NodeId) -> Option<Value> {
+    let sides = net.top_shape(id, 0).tail(2);
+    sides.count().get()?;
+    let span = layer_at(net, id)
+        .transform("crop_size")
+        .place_of("crop_size");
+    Some(Value {
+        text: sides.to_string(),
+        span,
+    })
+}
+
+fn scale(layer: &Layer) -> Value {
+    let block = layer.transform("scale");
+    Value {
+        text: block.float_or_default("scale").to_string(),
+        span: block.place_of("scale"),
+    }
+}
+
+fn mean(layer: &Layer) -> Value {
+    const MOST_CHANNELS: usize = 4;
+    if let Some(file) = layer.transform("mean_file").text("mean_file") {
+        return Value {
+            text: literal::quote(&file.value),
+            span: file.span,
+        };
+    }
+    let block = layer.transform("mean_value");
+    let mut values: Vec<String> = block
+        .floats("mean_value")
+        .map(|given| given.value.to_string())
+        .collect();
+    // A video layer repeats one frame's values, and may be tested on more frames.
+    let repeats = |period: &usize| {
+        values
+            .chunks(*period)
+            .all(|chunk| chunk == &values[..*period])
+    };
+    let period = (1..=MOST_CHANNELS.min(values.len())).find(repeats);
+    values.truncate(period.unwrap_or(values.len()));
+    let text = if values.is_empty() {
+        "0".to_owned()
+    } else {
+        values.join(", ")
+    };
+    Value {
+        text,
+        span: block.place_of("mean_value"),
+    }
+}

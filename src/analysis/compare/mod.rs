@@ -1,0 +1,357 @@
+//! What differs in meaning between two nets: the one that was trained, and another that is to run its weights.
+//!
+//! In a whole comparison, no difference means that this was shown: every layer has a twin of its type, with the same
+//! settings, that reads the same values.
+
+mod dataflow;
+mod fields;
+mod input;
+mod resolve;
+mod settings;
+mod sharing;
+mod side;
+mod states;
+mod structure;
+mod twins;
+mod windows;
+
+pub use dataflow::{Origin, Overwrite, describe_origins, describe_overwrites};
+pub use input::preprocessing_changes;
+pub use settings::{Change, fingerprint};
+pub use states::{MOST_STATES, shared_states};
+
+use crate::analysis::shapes::Analysis;
+use crate::base::fault::Fault;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::plan::Weight;
+use crate::caffe::layers::{Family, Operation};
+use crate::caffe::model::{Layer, Phase};
+use dataflow::Dataflow;
+use input::Inputs;
+use settings::Value;
+use twins::Twins;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// Leaves out what rightly differs between training and use, such as losses, Dropout and auxiliary heads.
+    Drift,
+    Whole,
+}
+
+#[derive(Clone, Copy)]
+pub struct Pair<'p, 'a, 'b> {
+    pub trained: &'p Analysis<'a>,
+    pub other: &'p Analysis<'b>,
+    pub scope: Scope,
+}
+
+/// `trained` is a node of the trained net, and the other fields are nodes of the other net.
+pub enum Difference {
+    Setting {
+        trained: NodeId,
+        other: NodeId,
+        change: Change,
+    },
+    Retyped {
+        trained: NodeId,
+        other: NodeId,
+    },
+    /// It has weights, and no namesake to get them from. `trained` is the layer in its place.
+    Unnamed {
+        trained: Option<NodeId>,
+        other: NodeId,
+    },
+    /// `reader` would have read it.
+    Dropped {
+        trained: NodeId,
+        reader: Option<NodeId>,
+    },
+    Added {
+        other: NodeId,
+    },
+    /// With what each bottom reads, in the trained net and in the other.
+    Rewired {
+        trained: NodeId,
+        other: NodeId,
+        reads: [Vec<Option<Origin>>; 2],
+    },
+    /// Working in place does other harm to it in the trained net than in the other.
+    Overwritten {
+        trained: NodeId,
+        other: NodeId,
+        overwrites: [Vec<Overwrite>; 2],
+    },
+    /// Only in the other net does it share the weights of `owner`.
+    Tied {
+        trained: NodeId,
+        other: NodeId,
+        owner: NodeId,
+    },
+    /// Only in the trained net does it share the weights of `owner`, which is a node of that net.
+    Untied {
+        other: NodeId,
+        owner: NodeId,
+    },
+    /// Its weights have another shape, though it and the layers above it are set up alike.
+    Weights {
+        other: NodeId,
+        change: Change,
+    },
+    /// An input of another shape, or one that a net lacks.
+    Input {
+        trained: Option<Origin>,
+        other: Option<Origin>,
+    },
+    /// It belongs to no layer.
+    Net(Change),
+}
+
+impl Difference {
+    /// The layer of the other net from which on it has an effect.
+    fn start(&self) -> Option<NodeId> {
+        match *self {
+            Self::Setting { other, .. }
+            | Self::Retyped { other, .. }
+            | Self::Unnamed { other, .. }
+            | Self::Added { other }
+            | Self::Rewired { other, .. }
+            | Self::Overwritten { other, .. }
+            | Self::Weights { other, .. }
+            | Self::Tied { other, .. }
+            | Self::Untied { other, .. } => Some(other),
+            Self::Dropped { reader, .. } => reader,
+            Self::Input { .. } | Self::Net(_) => None,
+        }
+    }
+
+    pub fn only_affects_training(&self) -> bool {
+        matches!(self, Self::Setting { change, .. } | Self::Net(change) if change.only_affects_training)
+    }
+}
+
+pub struct Comparison {
+    pub differences: Vec<Difference>,
+    /// The nodes that stand for each other and were compared, the trained one first.
+    pub twins: Vec<(NodeId, NodeId)>,
+}
+
+impl Pair<'_, '_, '_> {
+    pub fn compare(self) -> Comparison {
+        let their_flow = Dataflow::new(self, self.trained);
+        let own_flow = Dataflow::new(self, self.other);
+        let twins = Twins::find(self, &their_flow, &own_flow);
+        let inputs = Inputs::new(self);
+        let mut differences = inputs.differences(self);
+        for (other, _) in self
+            .other
+            .layers()
+            .filter(|&(id, _)| self.counts(self.other, id))
+        {
+            differences.extend(self.layer_differences(&twins, other));
+        }
+        differences.extend(structure::differences(
+            self,
+            &twins,
+            &inputs,
+            &their_flow,
+            &own_flow,
+        ));
+        differences.extend(sharing::differences(self, &twins));
+        let compared: Vec<_> = twins
+            .pairs()
+            .filter(|&(trained, other)| self.is_compared(trained, other))
+            .collect();
+        differences.extend(self.unexplained_weights(&compared, &differences));
+        if self.scope == Scope::Whole {
+            differences.extend(settings::net_changes(self).into_iter().map(Difference::Net));
+        }
+        Comparison {
+            differences,
+            twins: compared,
+        }
+    }
+
+    /// In a layer's name, type and settings.
+    fn layer_differences(self, twins: &Twins, other: NodeId) -> Vec<Difference> {
+        let mut found = Vec::new();
+        let layer = layer_at(self.other, other);
+        let trained = twins.of_other[other];
+        let has_namesake =
+            trained.is_some_and(|id| layer_at(self.trained, id).name.value == layer.name.value);
+        if !has_namesake && self.needs_trained_weights(other) {
+            found.push(Difference::Unnamed { trained, other });
+        }
+        let Some(trained) = trained.filter(|&trained| self.is_compared(trained, other)) else {
+            return found;
+        };
+        if layer_at(self.trained, trained).kind.value != layer.kind.value
+            && !self.are_one_convolution(trained, other)
+        {
+            found.push(Difference::Retyped { trained, other });
+            return found;
+        }
+        for change in settings::layer_changes(self, trained, other) {
+            let gains_merged_bias = twins.merges_batch_norm
+                && change
+                    .declared
+                    .is_some_and(|field| field.name == "bias_term");
+            if !gains_merged_bias {
+                found.push(Difference::Setting {
+                    trained,
+                    other,
+                    change,
+                });
+            }
+        }
+        found
+    }
+
+    /// The first weights of another shape, if nothing before them differs: then the input is of another size.
+    fn unexplained_weights(
+        self,
+        twins: &[(NodeId, NodeId)],
+        differences: &[Difference],
+    ) -> Option<Difference> {
+        let counted = differences
+            .iter()
+            .filter(|difference| !difference.only_affects_training());
+        let first = counted
+            .map(|difference| difference.start().unwrap_or(0))
+            .min();
+        let mut before = twins
+            .iter()
+            .filter(|&&(_, other)| first.is_none_or(|first| other < first));
+        before.find_map(|&(trained, other)| {
+            let theirs = &self.trained.plans[trained].weights.first()?.shape;
+            let own = &self.other.plans[other].weights.first()?.shape;
+            // One layer's forks store the same numbers on other axes.
+            if !theirs.count().differs(own.count()) {
+                return None;
+            }
+            let change = Change::of_fact(
+                "weights",
+                Value::new(theirs, layer_at(self.trained, trained).name.span),
+                Value::new(own, layer_at(self.other, other).name.span),
+            )?;
+            Some(Difference::Weights { other, change })
+        })
+    }
+
+    /// Whether a layer is part of what the net computes from its input.
+    fn counts(self, net: &Analysis, id: NodeId) -> bool {
+        let Some(layer) = net.graph.node(id).layer else {
+            return false;
+        };
+        let hands_on = net.computes(id, Operation::Split);
+        let drops_out = net.computes(id, Operation::Dropout);
+        let is_left_out = match self.scope {
+            Scope::Drift => {
+                // Without `scale_train`, it scales its input in use.
+                let scales = || {
+                    layer
+                        .settings("dropout_param")
+                        .flag("scale_train")
+                        .is_some_and(|flag| !flag.value)
+                };
+                layer.bottoms.is_empty() || hands_on || drops_out && !scales() || is_loss(net, id)
+            }
+            Scope::Whole => {
+                let is_idle = hands_on || drops_out && phase_of(net, layer) == Phase::Test;
+                let has_other_settings = || {
+                    let settings = side::written_settings(layer);
+                    settings.iter().any(|(path, setting)| {
+                        path != "dropout_param.dropout_ratio"
+                            && path != "phase"
+                            && setting.text != setting.if_absent()
+                    })
+                };
+                net.computes(id, Operation::Input) && layer.bottoms.is_empty()
+                    || is_idle && layer.bottoms.len() == 1 && !has_other_settings()
+            }
+        };
+        !is_left_out
+    }
+
+    /// Forks have faster layers for a depthwise convolution, under other names.
+    fn are_one_convolution(self, trained: NodeId, other: NodeId) -> bool {
+        let convolves = |net: &Analysis, id: NodeId| {
+            let plan = &net.plans[id];
+            plan.family == Family::Convolution
+                && plan.operation != Operation::Deconvolution
+                && plan.facts.groups.is_some_and(|groups| groups > 1)
+        };
+        convolves(self.trained, trained) && convolves(self.other, other)
+    }
+
+    /// Python layers and those that pick boxes are set up differently for training on purpose.
+    fn is_compared(self, trained: NodeId, other: NodeId) -> bool {
+        let is_alike_in_use =
+            |net: &Analysis, id: NodeId| !layer_at(net, id).is_opaque && !differs_in_use(net, id);
+        // A layer that we do not know may read labels in training, and then has other work to do.
+        let are_plain = is_plain(self.trained, trained) && is_plain(self.other, other);
+        let [theirs, own] = [layer_at(self.trained, trained), layer_at(self.other, other)];
+        let is_wired_alike =
+            theirs.kind.value == own.kind.value && theirs.bottoms.len() == own.bottoms.len();
+        self.scope == Scope::Whole
+            || is_alike_in_use(self.trained, trained)
+                && is_alike_in_use(self.other, other)
+                && (are_plain || is_wired_alike)
+    }
+
+    /// A filler that a deploy net keeps for a fixed layer, as for bilinear upsampling, gives it all that it needs.
+    /// A random one does not.
+    fn needs_trained_weights(self, other: NodeId) -> bool {
+        let plan = &self.other.plans[other];
+        if self.scope == Scope::Whole {
+            // A layer that we do not know may have weights.
+            return !plan.weights.is_empty() || !plan.is_known;
+        }
+        let is_fixed = |(index, weight): (usize, &Weight)| {
+            let filler = weight.filler.filter(|filler| filler.exists());
+            let fills =
+                |kind: &str| filler.is_some_and(|filler| filler.text_or_default("type") == kind);
+            fills("bilinear")
+                || fills("constant") && !self.other.learns(other, index)
+                || self.other.borrowed.contains_key(&(other, index))
+        };
+        plan.weights
+            .iter()
+            .enumerate()
+            .next()
+            .is_some_and(|first| !is_fixed(first))
+    }
+}
+
+/// Of a node that is no Split of Caffe's.
+pub fn layer_at<'a>(net: &Analysis<'a>, id: NodeId) -> &'a Layer<'a> {
+    net.graph
+        .node(id)
+        .layer
+        .expect("only the file's layers are compared")
+}
+
+fn is_loss(net: &Analysis, id: NodeId) -> bool {
+    net.plans[id].family == Family::Loss || net.plans[id].gradient.is_loss
+}
+
+fn phase_of(net: &Analysis, layer: &Layer) -> Phase {
+    Phase::of(layer.block).unwrap_or(net.state.phase)
+}
+
+/// Whether Caffe is sure to give up on the net.
+pub fn aborts(net: &Analysis) -> bool {
+    net.abort_count() > 0 || net.net.faults.iter().any(Fault::aborts)
+}
+
+/// Whether it is known to compute the same in training and in use.
+fn is_plain(net: &Analysis, id: NodeId) -> bool {
+    let plan = &net.plans[id];
+    plan.is_known && !plan.is_approximate && !differs_in_use(net, id)
+}
+
+fn differs_in_use(net: &Analysis, id: NodeId) -> bool {
+    let plan = &net.plans[id];
+    let picks_boxes = plan.family == Family::Detection && !net.computes(id, Operation::PriorBox);
+    let reads_labels = plan.family == Family::Dense && net.graph.node(id).bottoms.len() > 1;
+    picks_boxes || reads_labels || net.computes(id, Operation::Python)
+}

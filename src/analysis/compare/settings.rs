@@ -1,0 +1,288 @@
+//! Which settings of two layers differ. A setting counts unless a list here says that it does not.
+
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::fields::{self, GIVEN, Setting, Settings, UNSET, names_in};
+use super::side::{Side, written_settings};
+use super::{Pair, Scope, resolve};
+use crate::analysis::shapes::Analysis;
+use crate::base::source::Span;
+use crate::base::wording::clipped;
+use crate::caffe::graph::NodeId;
+use crate::caffe::model::Layer;
+use crate::text::schema::FieldType;
+
+/// They choose how a result is reached, and not the result.
+const WITHOUT_EFFECT: [&str; 6] = [
+    "engine",
+    "force_nd_im2col",
+    "debug_info",
+    "prefetch",
+    "cache_images",
+    "share_in_parallel",
+];
+/// They change what is learned, and not what given weights compute. So do the fillers.
+const FOR_TRAINING: [&str; 8] = [
+    "lr_mult",
+    "decay_mult",
+    "propagate_down",
+    "force_backward",
+    "batch_norm_param.moving_average_fraction",
+    "bn_param.momentum",
+    "eltwise_param.stable_prod_grad",
+    "mem_param",
+];
+/// Fields and blocks that are set otherwise for training than for use, also where no schema has them.
+const RIGHTLY_DIFFER: [&str; 16] = [
+    "bias_filler",
+    "blobs",
+    "bn_mode",
+    "engine",
+    "filler",
+    "frozen",
+    "loss_weight",
+    "momentum",
+    "moving_average_fraction",
+    "param",
+    "phase",
+    "propagate_down",
+    "save_output_param",
+    "transform_param",
+    "use_global_stats",
+    "weight_filler",
+];
+/// Those of a net's own fields that are compared in other ways, and its name.
+const NET_STRUCTURE: [&str; 7] = [
+    "name",
+    "layer",
+    "layers",
+    "state",
+    "input",
+    "input_dim",
+    "input_shape",
+];
+
+pub struct Change {
+    pub name: String,
+    /// Where it is a field, and not a fact such as a window.
+    pub declared: Option<&'static FieldType>,
+    pub only_affects_training: bool,
+    pub trained: Value,
+    pub other: Value,
+}
+
+pub struct Value {
+    pub text: String,
+    pub span: Span,
+}
+
+impl Value {
+    pub fn new(text: impl ToString, span: Span) -> Self {
+        Self {
+            text: text.to_string(),
+            span,
+        }
+    }
+}
+
+impl Change {
+    /// Of something that is no single field.
+    pub fn of_fact(name: &str, trained: Value, other: Value) -> Option<Self> {
+        (trained.text != other.text).then(|| Self {
+            name: name.to_owned(),
+            declared: None,
+            only_affects_training: false,
+            trained,
+            other,
+        })
+    }
+
+    pub fn was_unset(&self) -> bool {
+        self.trained.text == UNSET
+    }
+
+    /// Both values. Long ones are cut down to where they start to differ.
+    pub fn shown(&self) -> [String; 2] {
+        const LONGEST: usize = 80;
+        const CONTEXT: usize = 20;
+        let texts = [&self.trained.text, &self.other.text];
+        let pairs = texts[0].chars().zip(texts[1].chars());
+        let alike = pairs.take_while(|(left, right)| left == right).count();
+        texts.map(|text| {
+            if alike + CONTEXT <= LONGEST {
+                return clipped(text, LONGEST);
+            }
+            let rest: String = text.chars().skip(alike - CONTEXT).collect();
+            format!("…{}", clipped(&rest, LONGEST))
+        })
+    }
+}
+
+/// Equal for layers of one name and type whose known settings are written alike.
+pub fn fingerprint(layer: &Layer) -> u64 {
+    let settings = written_settings(layer);
+    let counted: Vec<_> = settings
+        .iter()
+        .filter(|(path, setting)| setting.declared.is_some() && can_drift(path, setting))
+        .filter(|(_, setting)| setting.text != setting.if_absent())
+        .map(|(path, setting)| (path, &setting.text))
+        .collect();
+    FxBuildHasher.hash_one((&layer.name.value, &layer.kind.value, counted))
+}
+
+fn has_effect(setting: &Setting) -> bool {
+    !setting
+        .declared
+        .is_some_and(|field| WITHOUT_EFFECT.contains(&field.name))
+}
+
+fn is_for_training(path: &str) -> bool {
+    FOR_TRAINING.contains(&path)
+        || names_in(path)
+            .next()
+            .is_some_and(|first| FOR_TRAINING.contains(&first))
+}
+
+fn can_drift(path: &str, setting: &Setting) -> bool {
+    has_effect(setting)
+        && !setting.is_filler
+        && !is_for_training(path)
+        && !names_in(path).any(|name| RIGHTLY_DIFFER.contains(&name))
+}
+
+pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<Change> {
+    let mut sides = [
+        Side::new(pair.trained, trained),
+        Side::new(pair.other, other),
+    ];
+    resolve::both(&mut sides, pair.scope);
+    let [theirs, own] = sides;
+    let is_known = theirs.is_known() && own.is_known();
+    let is_faulty = theirs.plan.is_known && !theirs.plan.is_sound;
+    let places = [theirs.layer.name.span, own.layer.name.span];
+    let mut changes = Vec::new();
+    for entry in differing([&theirs.settings, &own.settings]) {
+        let Entry { path, given, sides } = entry;
+        let counts = match pair.scope {
+            Scope::Whole => has_effect(given),
+            Scope::Drift => {
+                // Without a schema, nothing says what an absent field stands for.
+                let is_open = given.is_written
+                    && given.declared.is_none()
+                    && sides.iter().any(Option::is_none);
+                let was_never_trained = is_faulty && entry.texts()[0] == UNSET;
+                can_drift(path, given) && !is_open && !was_never_trained
+            }
+        };
+        if counts {
+            // A layer that we do not know may run its filler in every pass.
+            changes
+                .push(entry.change(places, is_for_training(path) || given.is_filler && is_known));
+        }
+    }
+    if pair.scope == Scope::Drift {
+        changes.extend(batch_statistics(&theirs, &own));
+    }
+    changes
+}
+
+/// A net in use rightly turns from each batch's statistics to the stored ones, but not the other way round.
+fn batch_statistics(theirs: &Side, own: &Side) -> Option<Change> {
+    const PATH: &str = "batch_norm_param.use_global_stats";
+    if own.net.is_training() || own.get(PATH) != Some("false") {
+        return None;
+    }
+    Change::of_fact(
+        "use_global_stats",
+        Value::new(theirs.get(PATH).unwrap_or("true"), theirs.place(&[PATH])),
+        Value::new("false", own.place(&[PATH])),
+    )
+}
+
+/// What differs outside the layers.
+pub fn net_changes(pair: Pair) -> Vec<Change> {
+    let nets = [pair.trained.net.block, pair.other.net.block];
+    let places = nets.map(|net| net.head());
+    let [theirs, own] = nets.map(|net| fields::read(net, &NET_STRUCTURE));
+    let mut changes: Vec<Change> = differing([&theirs, &own])
+        .iter()
+        .filter(|entry| has_effect(entry.given))
+        .map(|entry| entry.change(places, is_for_training(entry.path)))
+        .collect();
+    let fact = |name, of: fn(&Analysis) -> &'static str| {
+        Change::of_fact(
+            name,
+            Value::new(of(pair.trained), places[0]),
+            Value::new(of(pair.other), places[1]),
+        )
+    };
+    changes.extend(fact("phase", |net| {
+        if net.is_training() { "TRAIN" } else { "TEST" }
+    }));
+    changes.extend(fact("Caffe aborts", |net| {
+        if super::aborts(net) { "yes" } else { "no" }
+    }));
+    changes
+}
+
+/// A path that at least one of two blocks gives.
+#[derive(Clone, Copy)]
+struct Entry<'s> {
+    path: &'s str,
+    given: &'s Setting,
+    sides: [Option<&'s Setting>; 2],
+}
+
+fn differing(both: [&Settings; 2]) -> Vec<Entry<'_>> {
+    let paths: BTreeSet<&String> = both.iter().flat_map(|settings| settings.keys()).collect();
+    let mut entries: Vec<Entry> = Vec::new();
+    for path in paths {
+        let sides = both.map(|settings| settings.get(path));
+        let Some(given) = sides[1].or(sides[0]) else {
+            continue;
+        };
+        let entry = Entry { path, given, sides };
+        let [theirs, own] = entry.texts();
+        if theirs == own {
+            continue;
+        }
+        // A field inside a block says more than the block's presence does.
+        let is_holder = |last: &Entry| {
+            let rest = path.strip_prefix(last.path);
+            last.given.text == GIVEN && rest.is_some_and(|rest| rest.starts_with('.'))
+        };
+        if has_effect(given) && !given.is_filler && entries.last().is_some_and(is_holder) {
+            entries.pop();
+        }
+        entries.push(entry);
+    }
+    entries
+}
+
+impl Entry<'_> {
+    fn texts(self) -> [String; 2] {
+        self.sides
+            .map(|side| side.map_or_else(|| self.given.if_absent(), |setting| setting.text.clone()))
+    }
+
+    /// `places` are where to point on a side that lacks the field.
+    fn change(self, places: [Span; 2], only_affects_training: bool) -> Change {
+        let value = |side: usize| {
+            let span = self.sides[side].map_or(places[side], |setting| setting.span);
+            Value::new(&self.texts()[side], span)
+        };
+        // A known field needs no block to explain it.
+        let is_known = self.given.declared.is_some() || !self.given.is_written;
+        let inner = self.path.split_once('.').filter(|_| is_known);
+        Change {
+            name: inner.map_or(self.path, |(_, name)| name).to_owned(),
+            declared: self.given.declared,
+            only_affects_training,
+            trained: value(0),
+            other: value(1),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Every state in which two nets can be loaded, and which their rules can tell from the others.
+
+use std::collections::BTreeSet;
+
+use crate::caffe::graph::{Graph, StateChoice};
+use crate::caffe::model::{Net, Phase, State, StateRule};
+
+/// Each stage doubles the number.
+pub const MOST_STATES: usize = 4096;
+
+/// The state of each net, for each way to load both. `None` if there are more than [`MOST_STATES`].
+pub fn shared_states(nets: [&Net; 2], choice: &StateChoice) -> Option<Vec<[State; 2]>> {
+    let mut states = Vec::new();
+    let mut seen = BTreeSet::new();
+    for asked in asked_states(nets, choice)? {
+        // A net's own `state` adds its stages. Its phase and level hold under a solver, and yield to any other caller.
+        let under_solver = nets.map(|net| {
+            let own = asked.clone().merged(net.block.block("state"));
+            State {
+                phase: choice.phase.unwrap_or(own.phase),
+                level: choice.level.unwrap_or(own.level),
+                ..own
+            }
+        });
+        let under_caller = under_solver.clone().map(|own| State {
+            stages: own.stages,
+            ..asked.clone()
+        });
+        for both in [under_caller, under_solver] {
+            if seen.insert([0, 1].map(|side| selection(nets[side], &both[side]))) {
+                states.push(both);
+            }
+        }
+    }
+    // In a state for which neither file is written, neither computes anything.
+    let connects = |both: &[State; 2]| {
+        [0, 1]
+            .iter()
+            .any(|&side| is_connected(nets[side], &both[side]))
+    };
+    let loadable: Vec<_> = states
+        .iter()
+        .filter(|both| connects(both))
+        .cloned()
+        .collect();
+    Some(if loadable.is_empty() {
+        states
+    } else {
+        loadable
+    })
+}
+
+/// The plainest come first, to stand for all that select the same layers.
+fn asked_states(nets: [&Net; 2], choice: &StateChoice) -> Option<Vec<State>> {
+    let layers = nets.iter().flat_map(|net| &net.layers);
+    let rules: Vec<&StateRule> = layers
+        .flat_map(|layer| layer.include.iter().chain(&layer.exclude))
+        .collect();
+    let phases = choice
+        .phase
+        .map_or(vec![Phase::Train, Phase::Test], |phase| vec![phase]);
+    let levels = choice
+        .level
+        .map_or_else(|| levels(&rules), |level| vec![level]);
+    let mut stage_sets = vec![choice.stages.clone().unwrap_or_default()];
+    let named = rules
+        .iter()
+        .flat_map(|rule| rule.stages.iter().chain(&rule.not_stages));
+    let mut free = named
+        .filter(|_| choice.stages.is_none())
+        .collect::<BTreeSet<_>>()
+        .into_iter();
+    loop {
+        if phases.len() * levels.len() * stage_sets.len() > MOST_STATES {
+            return None;
+        }
+        let Some(stage) = free.next() else { break };
+        for mut set in stage_sets.clone() {
+            set.push(stage.clone());
+            stage_sets.push(set);
+        }
+    }
+    stage_sets.sort_by_key(Vec::len);
+    let mut states = Vec::new();
+    for &phase in &phases {
+        for stages in &stage_sets {
+            for &level in &levels {
+                states.push(
+                    State {
+                        level,
+                        ..State::new(phase)
+                    }
+                    .with_stages(stages.clone()),
+                );
+            }
+        }
+    }
+    Some(states)
+}
+
+/// 0, and the levels on both sides of each bound.
+fn levels(rules: &[&StateRule]) -> Vec<i64> {
+    let mut levels = BTreeSet::from([0]);
+    for rule in rules {
+        let (least, most) = (rule.min_level, rule.max_level);
+        let near = [least.saturating_sub(1), least, most, most.saturating_add(1)];
+        levels.extend(
+            near.into_iter()
+                .filter(|&level| i32::try_from(level).is_ok()),
+        );
+    }
+    let mut levels = Vec::from_iter(levels);
+    levels.sort_by_key(|level| level.abs());
+    levels
+}
+
+/// All that a state decides.
+fn selection(net: &Net, state: &State) -> (Phase, Vec<bool>) {
+    let ruled = net.layers.iter().filter(|layer| layer.has_rules());
+    (state.phase, ruled.map(|layer| layer.is_in(state)).collect())
+}
+
+fn is_connected(net: &Net, state: &State) -> bool {
+    let graph = Graph::new(net, state);
+    !graph.node_ids().is_empty() && !graph.faults.iter().any(|fault| fault.aborts())
+}

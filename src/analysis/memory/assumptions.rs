@@ -1,0 +1,173 @@
+//! What an estimate takes for granted where the files are silent, and what it still lacks.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::{Estimate, Job, Mode};
+use crate::analysis::shapes::Analysis;
+use crate::base::wording::{listed, quoted};
+use crate::caffe::layers::facts::Limit;
+use crate::caffe::layers::plan::Role;
+use crate::caffe::layers::{Family, Operation};
+
+impl<'a> Job<'a> {
+    /// With what only the data can tell taken at its usual value.
+    pub fn with_usual_data(&self) -> Self {
+        let is_open = |net: &Analysis| {
+            net.layers().any(|(id, _)| {
+                lacks_channels(net, id)
+                    || net.computes(id, Operation::BoxData)
+                    || net.plans[id].is_approximate
+                    || needed_limit(net, id).is_some()
+            })
+        };
+        let completed = |net: &Rc<Analysis<'a>>| {
+            if is_open(net) {
+                Rc::new(net.again(|overrides| overrides.assumes_usual_data = true))
+            } else {
+                net.clone()
+            }
+        };
+        Self {
+            nets: self.nets.iter().map(completed).collect(),
+            ..self.clone()
+        }
+    }
+
+    pub fn assumes_test_net(&self) -> bool {
+        self.solver.is_none() && self.nets.len() > 1
+    }
+
+    /// With nothing that could make the figure too high. `None` if it is so already.
+    pub fn without_assumptions(&self) -> Option<Self> {
+        if !self.assumes_test_net()
+            && self
+                .nets
+                .iter()
+                .all(|net| !net.overrides.assumes_usual_data)
+        {
+            return None;
+        }
+        let certain = self.nets.iter().take(if self.assumes_test_net() {
+            1
+        } else {
+            self.nets.len()
+        });
+        let plain = |net: &Rc<Analysis<'a>>| {
+            if net.overrides.assumes_usual_data {
+                Rc::new(net.again(|overrides| overrides.assumes_usual_data = false))
+            } else {
+                net.clone()
+            }
+        };
+        Some(Self {
+            nets: certain.map(plain).collect(),
+            ..self.clone()
+        })
+    }
+
+    pub fn assumptions(&self) -> Vec<String> {
+        let mut assumptions = Vec::from_iter(self.borrowed_size.clone());
+        for net in &self.nets {
+            let open = net
+                .layers()
+                .filter(|&(id, layer)| lacks_channels(net, id) && !layer.tops.is_empty());
+            assumptions.extend(
+                open.map(|(_, layer)| format!("{} has 3 channels", quoted(&layer.tops[0].value))),
+            );
+        }
+        assumptions.dedup();
+        for limit in self.nets.iter().flat_map(|net| assumed_limits(net)) {
+            if !assumptions.contains(&limit) {
+                assumptions.push(limit);
+            }
+        }
+        assumptions.extend(self.approximated_types());
+        if self.mode == Mode::Train && self.solver.is_none() {
+            assumptions.push("the solver is SGD".to_owned());
+        }
+        if self.assumes_test_net() {
+            assumptions.push("the solver tests on the file's TEST net".to_owned());
+        }
+        if self.nets[0].overrides.engine.is_none() {
+            assumptions.push("Caffe was built with cuDNN".to_owned());
+        }
+        if self.is_on_cpu() {
+            assumptions
+                .push("the solver runs on the GPU, though it says solver_mode: CPU".to_owned());
+        }
+        assumptions
+    }
+
+    /// The layers of which only the tops are known.
+    fn approximated_types(&self) -> Option<String> {
+        let mut types = BTreeSet::new();
+        for net in &self.nets {
+            let approximate = net.layers().filter(|&(id, _)| net.plans[id].is_approximate);
+            types.extend(approximate.map(|(_, layer)| quoted(&layer.kind.value)));
+        }
+        if types.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "layers of type {} keep no buffers of their own",
+            listed(types, "and")
+        ))
+    }
+
+    /// What to tell caffelint so that a lower bound becomes a figure.
+    pub fn missing(&self, estimate: &Estimate) -> Vec<String> {
+        let is_affected =
+            |index: usize| estimate.ledger.unknown.iter().any(|(net, _)| *net == index);
+        let mut missing: Vec<String> = Vec::new();
+        for flag in (0..self.nets.len())
+            .filter(|&index| is_affected(index))
+            .flat_map(|index| self.nets[index].missing_shapes())
+        {
+            if !missing.contains(&flag) {
+                missing.push(flag);
+            }
+        }
+        missing
+    }
+}
+
+fn lacks_channels(net: &Analysis, id: usize) -> bool {
+    matches!(
+        net.plans[id].role,
+        Role::Source {
+            lacks_channels: true,
+            ..
+        }
+    )
+}
+
+/// The limit on a layer's rows, unless they stay on the host and only a metric reads them.
+fn needed_limit(net: &Analysis, id: usize) -> Option<Limit> {
+    let plan = &net.plans[id];
+    let limit = plan.facts.limit.as_deref().copied()?;
+    let tops = net.graph.node(id).tops.iter();
+    let mut readers = tops.flat_map(|&top| net.graph.readers(top));
+    if plan.traffic.tops_on_host && readers.all(|reader| net.plans[reader].family == Family::Loss) {
+        return None;
+    }
+    Some(limit)
+}
+
+fn assumed_limits(net: &Analysis) -> Vec<String> {
+    /// A feature pyramid has a limit for each of its levels and stages.
+    const MOST_LISTED: usize = 32;
+    let mut limits = Vec::new();
+    if !net.overrides.assumes_usual_data {
+        return limits;
+    }
+    for (id, layer) in net.layers() {
+        if let Some(Limit { top, rows, source }) = needed_limit(net, id)
+            && let Some(top) = layer.tops.get(top)
+            && limits.len() < MOST_LISTED
+        {
+            limits.push(format!("{} has {rows} rows ({source})", quoted(&top.value)));
+        }
+    }
+    limits
+}

@@ -1,0 +1,290 @@
+//! The nets that share a card in one run, and the order in which they take its memory.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::Platform;
+use super::ledger::{Kind, Ledger, Moment};
+use super::overhead::Overhead;
+use super::passes::Passes;
+use crate::analysis::shapes::{Analysis, WeightId, analyse};
+use crate::base::keyword::Keyword;
+use crate::caffe::forks::Trait;
+use crate::caffe::graph::{StateChoice, intended_states};
+use crate::caffe::layers::{Engine, Operation};
+use crate::caffe::model::{Phase, Solver};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Train,
+    Inference,
+}
+
+impl Keyword for Mode {
+    const ALL: &'static [Self] = &[Self::Train, Self::Inference];
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Train => "train",
+            Self::Inference => "inference",
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Job<'a> {
+    pub mode: Mode,
+    /// The training net and then the test nets, or the only net.
+    pub nets: Vec<Rc<Analysis<'a>>>,
+    pub solver: Option<Solver<'a>>,
+    pub platform: Platform,
+    /// The assumption, if the images' size is taken from another file.
+    pub borrowed_size: Option<String>,
+}
+
+pub struct Estimate {
+    pub ledger: Ledger,
+    pub overhead: Overhead,
+}
+
+impl Estimate {
+    pub fn buffers(&self) -> u64 {
+        self.ledger.peak()
+    }
+
+    pub fn total(&self) -> u64 {
+        self.buffers().saturating_add(self.overhead.total())
+    }
+
+    pub fn is_lower_bound(&self) -> bool {
+        !self.ledger.unknown.is_empty()
+    }
+}
+
+impl<'a> Job<'a> {
+    pub fn of_solver(solver: Solver<'a>, nets: &[Rc<Analysis<'a>>], mode: Option<Mode>) -> Self {
+        match mode {
+            Some(Mode::Inference) => Self {
+                mode: Mode::Inference,
+                nets: vec![nets.get(1).unwrap_or(&nets[0]).clone()],
+                solver: None,
+                platform: Platform::default(),
+                borrowed_size: None,
+            },
+            _ => Self {
+                mode: Mode::Train,
+                nets: nets.to_vec(),
+                solver: Some(solver),
+                platform: Platform::default(),
+                borrowed_size: None,
+            },
+        }
+    }
+
+    /// `states` are those that the file is meant for, training first.
+    pub fn of_net(states: &[Rc<Analysis<'a>>], choice: &StateChoice, mode: Option<Mode>) -> Self {
+        let first = &states[0];
+        let mode = mode.unwrap_or(if first.trains() {
+            Mode::Train
+        } else {
+            Mode::Inference
+        });
+        let phase = choice.phase.unwrap_or(if mode == Mode::Train {
+            Phase::Train
+        } else {
+            Phase::Test
+        });
+        let main = in_phase(first, phase, choice);
+        let reads_data = |analysis: &Analysis| {
+            analysis.layers().any(|(id, layer)| {
+                layer.bottoms.is_empty()
+                    && layer.has_rules()
+                    && !analysis.computes(id, Operation::Input)
+            })
+        };
+        let test = states
+            .iter()
+            .skip(1)
+            .find(|other| mode == Mode::Train && !other.is_training() && reads_data(other));
+        Self {
+            mode,
+            nets: std::iter::once(main).chain(test.cloned()).collect(),
+            solver: None,
+            platform: Platform::default(),
+            borrowed_size: None,
+        }
+    }
+
+    pub fn on(self, platform: Platform) -> Self {
+        Self { platform, ..self }
+    }
+
+    pub fn without_cudnn(&self) -> Self {
+        let rebuilt = |net: &Rc<Analysis<'a>>| {
+            Rc::new(net.again(|overrides| overrides.engine = Some(Engine::Caffe)))
+        };
+        Self {
+            nets: self.nets.iter().map(rebuilt).collect(),
+            ..self.clone()
+        }
+    }
+
+    /// Whether the solver ever comes to a test. One with no `max_iter` is stepped by a script, for any time.
+    fn reaches_a_test(&self) -> bool {
+        let Some(Solver { block, .. }) = self.solver else {
+            return true;
+        };
+        let last = block.int_or_default("max_iter");
+        block.flag_or_default("test_initialization")
+            || last <= 0
+            || block.int_or_default("test_interval") <= last
+    }
+
+    pub fn with_batch(&self, net: usize, size: i64) -> Self {
+        let mut job = self.clone();
+        job.nets[net] =
+            Rc::new(self.nets[net].again(|overrides| overrides.batch_size = Some(size)));
+        job
+    }
+
+    pub fn is_on_cpu(&self) -> bool {
+        self.solver
+            .is_some_and(|solver| solver.block.choice_or_default("solver_mode") == "CPU")
+    }
+
+    pub fn estimate(&self) -> Estimate {
+        let mut ledger = Ledger::default();
+        let mut main = Passes::new(&self.nets[0], 0, FxHashSet::default(), &mut ledger);
+        let mut tests = self.test_passes(&mut ledger);
+        let learned = self.learned_weights();
+        // Each step starts by clearing every weight's gradient, frozen ones too.
+        for &weight in &learned {
+            self.allocate_like(weight, Kind::Gradients, &mut ledger);
+        }
+        ledger.end(Moment::Setup);
+
+        let tests_first = self
+            .solver
+            .is_none_or(|solver| solver.block.flag_or_default("test_initialization"));
+        if tests_first && !tests.is_empty() {
+            for &weight in &learned {
+                main.touch_weight(weight, &mut ledger);
+            }
+            run_tests(&mut tests, &mut ledger);
+        }
+        main.forward(&mut ledger);
+        ledger.end(Moment::Forward);
+        if self.mode == Mode::Train {
+            main.backward(&mut ledger);
+            ledger.end(Moment::Backward);
+            self.update(&learned, &mut main, &mut ledger);
+        }
+        if !tests_first && !tests.is_empty() && self.reaches_a_test() {
+            run_tests(&mut tests, &mut ledger);
+        }
+        Estimate {
+            overhead: Overhead::new(self, ledger.rounding),
+            ledger,
+        }
+    }
+
+    /// Sets up the test nets, whose layers use the weights of their namesakes in the training net.
+    fn test_passes(&self, ledger: &mut Ledger) -> Vec<Passes<'_>> {
+        let mut tests = Vec::new();
+        if self.nets.len() == 1 {
+            return tests;
+        }
+        let trained: FxHashSet<&str> = self.nets[0]
+            .layers()
+            .map(|(_, layer)| &*layer.name.value)
+            .collect();
+        for (index, net) in self.nets.iter().enumerate().skip(1) {
+            let shared = net
+                .layers()
+                .filter(|(_, layer)| trained.contains(&*layer.name.value))
+                .map(|(id, _)| id);
+            tests.push(Passes::new(net, index, shared.collect(), ledger));
+        }
+        tests
+    }
+
+    /// The weights that the solver updates, with shared ones once.
+    fn learned_weights(&self) -> Vec<WeightId> {
+        if self.mode != Mode::Train {
+            return Vec::new();
+        }
+        let main = &self.nets[0];
+        main.layers()
+            .flat_map(|(id, _)| (0..main.plans[id].weights.len()).map(move |index| (id, index)))
+            .filter(|weight| !main.borrowed.contains_key(weight))
+            .collect()
+    }
+
+    /// Allocates a buffer as large as a weight blob of the main net.
+    fn allocate_like(&self, (node, index): WeightId, kind: Kind, ledger: &mut Ledger) {
+        let values = self.nets[0].plans[node].weights[index].shape.count();
+        ledger.allocate((0, node), kind, values);
+    }
+
+    fn update(&self, learned: &[WeightId], main: &mut Passes, ledger: &mut Ledger) {
+        let copies = self.solver_copies();
+        for &weight in learned {
+            main.touch_weight(weight, ledger);
+            for _ in 0..copies {
+                self.allocate_like(weight, Kind::Solver, ledger);
+            }
+        }
+        ledger.end(Moment::Update);
+    }
+
+    /// How many copies of the weights the solver keeps.
+    fn solver_copies(&self) -> usize {
+        let Some(solver) = self.solver else { return 1 };
+        let is_l1 = solver
+            .block
+            .text("regularization_type")
+            .is_some_and(|kind| kind.value == "L1")
+            && solver.block.float_or_default("weight_decay") != 0.0;
+        let method = solver.method();
+        // The older forks compute an update in two more copies, where BVLC has one kernel for it.
+        let working = match (&*method, self.nets[0].fork().has(Trait::UpdatesInCopies)) {
+            ("SGD", _) | (_, false) => usize::from(is_l1),
+            ("AdaDelta", true) => 2,
+            ("Adam", true) => 1,
+            (_, true) => 1 + usize::from(is_l1),
+        };
+        let history = if matches!(&*method, "Adam" | "AdaDelta") {
+            2
+        } else {
+            1
+        };
+        working + history
+    }
+}
+
+/// The same net in a phase, unless it would have more faults there.
+fn in_phase<'a>(net: &Rc<Analysis<'a>>, phase: Phase, choice: &StateChoice) -> Rc<Analysis<'a>> {
+    if net.state.phase == phase {
+        return net.clone();
+    }
+    let choice = StateChoice {
+        phase: Some(phase),
+        ..choice.clone()
+    };
+    let state = intended_states(net.net, &choice).swap_remove(0);
+    let other = analyse(net.net, state, net.overrides.clone());
+    if other.abort_count() > net.abort_count() {
+        net.clone()
+    } else {
+        Rc::new(other)
+    }
+}
+
+fn run_tests(tests: &mut [Passes], ledger: &mut Ledger) {
+    for test in tests {
+        test.forward(ledger);
+    }
+    ledger.end(Moment::Test);
+}

@@ -1,0 +1,157 @@
+//! The TSN fork's `mem_param`: blobs whose lifetimes do not overlap take turns in one slot, as large as the largest.
+
+use crate::caffe::forks::Trait;
+use std::collections::BTreeSet;
+
+use super::ledger::Kind;
+use super::storage::{Storage, Storages};
+use crate::analysis::shapes::Analysis;
+use crate::caffe::layers::plan::Sharing;
+
+#[derive(Default)]
+struct Slots {
+    /// For each slot, how many writers and sharers still hold it.
+    holds: Vec<usize>,
+    free: BTreeSet<usize>,
+    /// For each original storage.
+    slot_of: Vec<Option<usize>>,
+}
+
+impl Slots {
+    fn hold(&mut self, storage: usize) {
+        let held = self.slot_of[storage].filter(|slot| !self.free.contains(slot));
+        let slot = held
+            .or_else(|| self.free.pop_first())
+            .unwrap_or(self.holds.len());
+        self.holds.resize(self.holds.len().max(slot + 1), 0);
+        self.holds[slot] += 1;
+        self.slot_of[storage] = Some(slot);
+    }
+
+    fn release(&mut self, storage: usize) {
+        if let Some(slot) = self.slot_of[storage].filter(|&slot| self.holds[slot] > 0) {
+            self.holds[slot] -= 1;
+            if self.holds[slot] == 0 {
+                self.free.insert(slot);
+            }
+        }
+    }
+}
+
+/// Points the blobs' data and diffs at pooled storages, where the net pools them.
+pub(super) fn pool(analysis: &Analysis, storages: &mut Storages) {
+    if !is_pooled(analysis) {
+        return;
+    }
+    for id in analysis.graph.node_ids() {
+        let sharing = analysis.plans[id].traffic.sharing;
+        if sharing == Sharing::None {
+            continue;
+        }
+        for (top, bottom) in analysis.graph.blob_pairs(id) {
+            storages.data[top] = storages.data[bottom];
+            if sharing != Sharing::Data {
+                storages.diff[top] = storages.diff[bottom];
+            }
+        }
+    }
+    let slots = assign(analysis, storages);
+    move_into(&slots, storages);
+}
+
+fn is_pooled(analysis: &Analysis) -> bool {
+    let net = analysis.net.block;
+    if !analysis.fork().has(Trait::SharesBlobMemory) {
+        return false;
+    }
+    let settings = net.block("mem_param");
+    let is_on = if analysis.is_training() {
+        settings.flag_or_default("optimize_train")
+    } else {
+        settings.flag_or_default("optimize_test")
+    };
+    is_on && !net.flag_or_default("debug_info")
+}
+
+/// For each storage, whether it stays out of the pool: inputs, outputs, losses and what the net names.
+fn excluded(analysis: &Analysis, storages: &Storages) -> Vec<bool> {
+    let graph = &analysis.graph;
+    let settings = analysis.net.block.block("mem_param");
+    let named: Vec<_> = settings.texts("exclude_blob").collect();
+    let mut is_excluded = vec![false; storages.all.len()];
+    for (index, version) in graph.versions.iter().enumerate() {
+        let is_input = version
+            .producer
+            .is_none_or(|id| graph.node(id).bottoms.is_empty());
+        if is_input
+            || version.reader.is_none()
+            || analysis.backward.is_loss[index]
+            || named.iter().any(|name| name.value == version.name)
+        {
+            is_excluded[storages.data[version.blob]] = true;
+            is_excluded[storages.diff[version.blob]] = true;
+        }
+    }
+    is_excluded
+}
+
+/// Walks forward and then backward, and holds a slot for each storage while it is needed.
+fn assign(analysis: &Analysis, storages: &Storages) -> Slots {
+    let graph = &analysis.graph;
+    let is_excluded = excluded(analysis, storages);
+    let pooled = |side: &[usize], versions: &[usize]| -> Vec<usize> {
+        versions
+            .iter()
+            .map(|&version| side[graph.versions[version].blob])
+            .filter(|&storage| !is_excluded[storage])
+            .collect()
+    };
+    let mut slots = Slots {
+        slot_of: vec![None; storages.all.len()],
+        ..Slots::default()
+    };
+    for id in graph.node_ids() {
+        let node = graph.node(id);
+        for storage in pooled(&storages.data, &node.tops) {
+            slots.hold(storage);
+        }
+        let is_needed_backward = analysis.is_training() && analysis.backward.runs[id];
+        if !is_needed_backward {
+            for storage in pooled(&storages.data, &node.bottoms) {
+                slots.release(storage);
+            }
+        }
+    }
+    for id in graph.node_ids().rev() {
+        let node = graph.node(id);
+        for storage in pooled(&storages.diff, &node.bottoms) {
+            slots.hold(storage);
+        }
+        for storage in pooled(&storages.diff, &node.tops) {
+            slots.release(storage);
+        }
+    }
+    slots
+}
+
+/// Adds a storage for each slot, as large as its largest holder, and points the holders at it.
+fn move_into(slots: &Slots, storages: &mut Storages) {
+    let all = &mut storages.all;
+    let first = all.len();
+    all.resize(
+        first + slots.holds.len(),
+        Storage::new(0.into(), 0, Kind::Blobs),
+    );
+    for (original, slot) in slots.slot_of.iter().enumerate() {
+        let Some(slot) = slot else { continue };
+        let values = all[original].values;
+        if all[first + slot].values.is_below(values) || values.get().is_none() {
+            all[first + slot] = all[original];
+        }
+    }
+    for storage in storages.data.iter_mut().chain(&mut storages.diff) {
+        if let Some(slot) = slots.slot_of[*storage] {
+            *storage = first + slot;
+        }
+    }
+}

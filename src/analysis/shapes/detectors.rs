@@ -1,0 +1,107 @@
+//! Finds the layers whose outputs must agree with the classes and anchors that a Faster R-CNN or a YOLO states.
+
+use super::Analysis;
+use crate::base::shape::Dim;
+use crate::base::source::Span;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::facts::{Detector, Sampler};
+use crate::caffe::layers::{Family, Operation};
+use crate::caffe::model::Layer;
+
+/// A head is never further than this from the layer that reads it.
+const MOST_STEPS: usize = 8;
+
+/// The convolution or inner product whose output a layer reads, perhaps pooled or reshaped.
+#[derive(Clone, Copy)]
+pub struct Head<'a> {
+    pub id: NodeId,
+    pub layer: &'a Layer<'a>,
+    pub num_output: Span,
+    /// The layer that reads it, and the channels that arrive there.
+    pub reader: NodeId,
+    pub channels: Dim,
+}
+
+/// A layer that samples regions, and the heads that learn from its labels and its box targets.
+pub struct RegionHeads<'a> {
+    pub layer: &'a Layer<'a>,
+    pub sampler: Sampler,
+    pub scores: Option<Head<'a>>,
+    pub boxes: Option<Head<'a>>,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn detectors(&self) -> impl Iterator<Item = (NodeId, &'a Layer<'a>, Detector)> + '_ {
+        let readable = self.layers().filter(|(_, layer)| !layer.is_opaque);
+        readable.filter_map(|(id, layer)| {
+            let detector = self.plans[id].facts.detector.as_deref()?;
+            Some((id, layer, *detector))
+        })
+    }
+
+    pub fn region_heads(&self) -> Vec<RegionHeads<'a>> {
+        let mut found = Vec::new();
+        for (id, layer, detector) in self.detectors() {
+            if let Detector::Sampler(sampler) = detector {
+                found.push(RegionHeads {
+                    layer,
+                    sampler,
+                    scores: self.head_scored_by(id, sampler.labels),
+                    boxes: self.head_regressed_to(id, sampler.targets),
+                });
+            }
+        }
+        found
+    }
+
+    /// The head whose loss takes a top as its labels.
+    fn head_scored_by(&self, id: NodeId, top: usize) -> Option<Head<'a>> {
+        self.readers_of(id, top).into_iter().find_map(|reader| {
+            let classes = self.plans[reader].facts.classes.as_deref()?;
+            Some(Head {
+                channels: classes.count,
+                ..self.head_of(reader, 0)?
+            })
+        })
+    }
+
+    /// The head whose loss takes a top as its box targets.
+    pub fn head_regressed_to(&self, id: NodeId, top: usize) -> Option<Head<'a>> {
+        let mut readers = self.readers_of(id, top).into_iter();
+        let loss = readers.find(|&reader| self.computes(reader, Operation::BoxLoss))?;
+        self.head_of(loss, 0)
+    }
+
+    fn readers_of(&self, id: NodeId, top: usize) -> Vec<NodeId> {
+        match self.graph.node(id).tops.get(top) {
+            Some(&version) => self.graph.readers(version),
+            None => Vec::new(),
+        }
+    }
+
+    /// `None` if anything but a chain of known layers lies between the bottom and a head.
+    pub fn head_of(&self, reader: NodeId, slot: usize) -> Option<Head<'a>> {
+        let (mut id, mut layer) = self.feeder(reader, slot)?;
+        for _ in 0..MOST_STEPS {
+            let settings = match self.plans[id].family {
+                Family::Convolution => "convolution_param",
+                Family::Dense => "inner_product_param",
+                Family::Pooling | Family::Activation | Family::Normalization | Family::Plumbing
+                    if !self.computes(id, Operation::Concat) =>
+                {
+                    (id, layer) = self.feeder(id, 0)?;
+                    continue;
+                }
+                _ => return None,
+            };
+            return Some(Head {
+                id,
+                layer,
+                num_output: layer.settings(settings).int("num_output")?.span,
+                reader,
+                channels: self.bottom_shape(reader, slot).dim(1),
+            });
+        }
+        None
+    }
+}

@@ -1,0 +1,83 @@
+//! Layers and inputs that a training net's backward pass reaches, but cannot go through.
+
+use super::Analysis;
+use crate::base::fault::{Certainty, Fault, FaultKind};
+use crate::base::wording::quoted;
+use crate::caffe::graph::NodeId;
+use crate::caffe::model::Layer;
+
+const ABORTS: &str = "Caffe loads the net, and aborts in the first backward pass.";
+
+pub(super) fn check(analysis: &mut Analysis) {
+    // A broken link or an unread field may be what would have stopped the gradient.
+    let is_wired = !analysis.faults.iter().any(|fault| {
+        matches!(
+            fault.kind,
+            FaultKind::UnknownBottom | FaultKind::DuplicateTop
+        )
+    });
+    if analysis.is_training() && is_wired {
+        let faults: Vec<Fault> = analysis
+            .layers()
+            .filter_map(|(id, layer)| refusal(analysis, id, layer))
+            .collect();
+        analysis.faults.extend(faults);
+    }
+}
+
+fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
+    let plan = &analysis.plans[id];
+    let bottoms = &analysis.graph.node(id).bottoms;
+    if !analysis.backward.runs[id] || !plan.is_sound {
+        return None;
+    }
+    let advice = if analysis.net.forces_backward() {
+        "force_backward runs every layer backward: remove it, or this layer."
+    } else {
+        "Stop the gradient with propagate_down: false on the bottom that reads it."
+    };
+    let finding = if plan.gradient.is_absent {
+        layer
+            .finding(
+                layer.kind.span,
+                "has no backward pass, but lies between learned weights and a loss",
+            )
+            .help(format!("{ABORTS} {advice}"))
+    } else {
+        let (first, end) = plan.gradient.refuses;
+        let slot = (first..end.min(bottoms.len()))
+            .find(|&slot| analysis.backward.reaches[bottoms[slot]])?;
+        let bottom = &layer.bottoms[slot];
+        let made = &analysis.graph.versions[analysis.graph.unsplit(bottoms[slot])];
+        let advice = match (
+            layer.propagate_down.get(slot),
+            analysis.net.forces_backward(),
+        ) {
+            (Some(_), false) => "Set propagate_down to false for this bottom.",
+            (None, false) => {
+                "Check the order of the bottoms, or give one propagate_down for each with false for this one."
+            }
+            (_, true) => advice,
+        };
+        layer
+            .finding(
+                bottom.span,
+                format!(
+                    "cannot send a gradient to {}, which asks for one",
+                    quoted(&bottom.value)
+                ),
+            )
+            .related(made.span, "made here")
+            .help(format!("{ABORTS} {advice}"))
+    };
+    if analysis.fork().is_exact {
+        return Some(finding.of_kind(FaultKind::Backward));
+    }
+    let help = format!("{} Your fork may have added that gradient.", finding.help);
+    Some(
+        finding
+            .help(help)
+            .of_kind(FaultKind::Backward)
+            .with_certainty(Certainty::Depends),
+    )
+}

@@ -1,0 +1,270 @@
+//! Compares the heads of a Faster R-CNN or a YOLO with its classes and anchors.
+//!
+//! One such mistake often stops a later set-up too. The fault found here names the cause, and takes that one's place.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Analysis;
+use super::detectors::{Head, RegionHeads};
+use crate::base::fault::{Certainty, Fault, FaultKind};
+use crate::base::finding::{Finding, Severity};
+use crate::base::shape::Dim;
+use crate::base::wording::{counted, listed, quoted};
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::facts::{Anchors, Detector, Grid};
+use crate::caffe::layers::{LayerFault, Operation};
+use crate::caffe::model::Layer;
+
+/// With one box for all objects, the classes of the box targets are those and the background.
+const SHARED_BOX_CLASSES: i64 = 2;
+
+struct Misfit {
+    fault: Fault,
+    /// The layers whose faults of shape follow from it.
+    explains: Vec<NodeId>,
+}
+
+/// Returns the misfits, and removes the set-ups' faults that they explain.
+pub(super) fn find(analysis: &Analysis, faults: &mut Vec<(NodeId, LayerFault)>) -> Vec<Fault> {
+    let mut misfits = Vec::new();
+    let mut reported_heads = FxHashSet::default();
+    for (id, layer, detector) in analysis.detectors() {
+        match detector {
+            Detector::Grid(grid) => misfits.extend(of_grid(analysis, id, layer, grid)),
+            Detector::Anchors(anchors) => {
+                misfits.extend(of_anchors(
+                    analysis,
+                    id,
+                    layer,
+                    anchors,
+                    &mut reported_heads,
+                ));
+            }
+            Detector::Sampler(_) | Detector::Images { .. } => {}
+        }
+    }
+    let regions = analysis.region_heads();
+    misfits.extend(regions.iter().filter_map(of_classes));
+    if let [heads] = &regions[..]
+        && of_classes(heads).is_none()
+    {
+        misfits.extend(of_images(analysis, heads));
+    }
+
+    let mut causes = FxHashMap::default();
+    for (index, misfit) in misfits.iter().enumerate() {
+        causes.extend(misfit.explains.iter().map(|&id| (id, index)));
+    }
+    faults.retain(|(id, LayerFault { fault, .. })| {
+        let Some(&index) = causes.get(id) else {
+            return true;
+        };
+        // A Python layer is the user's own code, so only a named dialect or a stock Reshape makes the abort certain.
+        let is_certain = analysis.fork().is_named() || analysis.computes(*id, Operation::Reshape);
+        if fault.kind == FaultKind::Shape && fault.aborts() && is_certain {
+            let cause = &mut misfits[index].fault;
+            cause.certainty = Certainty::Aborts;
+            cause.finding = cause.finding.clone().severity(Severity::Error);
+        }
+        fault.kind != FaultKind::Shape
+    });
+    misfits.into_iter().map(|misfit| misfit.fault).collect()
+}
+
+impl Misfit {
+    fn new(finding: Finding, kind: FaultKind, explains: Vec<NodeId>) -> Self {
+        Self {
+            fault: finding.of_kind(kind).with_certainty(Certainty::Depends),
+            explains,
+        }
+    }
+}
+
+fn name(head: &Head) -> String {
+    quoted(&head.layer.name.value)
+}
+
+fn of_classes(heads: &RegionHeads) -> Option<Misfit> {
+    let sampler = heads.sampler;
+    let classes = sampler.classes.value;
+    let shared_box = 4 * SHARED_BOX_CLASSES;
+    let has_shared_box = heads
+        .boxes
+        .is_some_and(|head| head.channels == shared_box.into());
+    // R-FCN asks for one box for all objects by stating two classes, whatever it scores.
+    let states_box_classes = classes == SHARED_BOX_CLASSES && has_shared_box;
+
+    let mut wrong = Vec::new();
+    if let Some(head) = heads.scores
+        && head.channels.differs(classes)
+        && !states_box_classes
+    {
+        wrong.push((head, classes, "class scores"));
+    }
+    if let Some(head) = heads.boxes
+        && head.channels.differs(sampler.box_values)
+        && !(sampler.may_share_boxes && has_shared_box)
+    {
+        wrong.push((head, sampler.box_values, "box values"));
+    }
+    if wrong.is_empty() {
+        return None;
+    }
+    let given = wrong
+        .iter()
+        .map(|(head, _, what)| format!("{} gives {} {what}", name(head), head.channels));
+    let needed = wrong
+        .iter()
+        .map(|(_, count, what)| format!("{count} {what}"));
+    let setting = sampler.setting;
+    let predicate = format!("has {setting} {classes}, but {}", listed(given, "and"));
+    let mut finding = heads
+        .layer
+        .finding(sampler.classes.span, predicate)
+        .help(format!(
+            "Training aborts, or learns the wrong classes. With {classes} classes, the background \
+         among them, each region needs {}. Change num_output, or correct {setting}.",
+            listed(needed, "and")
+        ));
+    for (head, count, _) in &wrong {
+        finding = finding.related(head.num_output, format!("must give {count}"));
+    }
+    let readers = wrong.iter().map(|(head, ..)| head.reader).collect();
+    Some(Misfit::new(finding, FaultKind::RegionClasses, readers))
+}
+
+/// A data layer's class count, where the sampler and its heads agree on another.
+fn of_images(analysis: &Analysis, heads: &RegionHeads) -> Option<Misfit> {
+    let (layer, classes) =
+        analysis
+            .detectors()
+            .find_map(|(_, layer, detector)| match detector {
+                Detector::Images { classes } => Some((layer, classes?)),
+                _ => None,
+            })?;
+    let scores = heads.scores?;
+    if !scores.channels.differs(classes.value) {
+        return None;
+    }
+    let predicate = format!(
+        "has num_classes {}, but {} gives {} class scores",
+        classes.value,
+        name(&scores),
+        scores.channels
+    );
+    let finding = layer
+        .finding(classes.span, predicate)
+        .related(scores.num_output, "the other count")
+        .help(
+            "If the data have more classes than the net, training reads past the scores. If not, \
+             this count is only stale. Use one count everywhere, with the background.",
+        );
+    Some(Misfit::new(finding, FaultKind::RegionClasses, Vec::new()))
+}
+
+/// The anchor target and the proposal layer read the same heads, so a head that is in `reported` is left out.
+fn of_anchors(
+    analysis: &Analysis,
+    id: NodeId,
+    layer: &Layer,
+    anchors: Anchors,
+    reported: &mut FxHashSet<NodeId>,
+) -> Option<Misfit> {
+    let scores = analysis.head_of(id, 0);
+    let shifts = match anchors.shifts {
+        Some(slot) => analysis.head_of(id, slot),
+        None => analysis.head_regressed_to(id, 1),
+    };
+    // Each with the place of its count, what is wrong, and the count that it needs.
+    let mut wrong = Vec::new();
+    let mut explains = Vec::new();
+    let mut is_new = false;
+    for (head, each, what) in [(scores, 2, "scores"), (shifts, 4, "shifts")] {
+        let Some(head) = head else { continue };
+        let outputs = analysis.top_shape(head.id, 0).dim(1);
+        if !anchors.fits(outputs, each) {
+            wrong.push((
+                head.num_output,
+                format!("{} gives {outputs} {what}", name(&head)),
+                each,
+            ));
+            explains.push(head.reader);
+            is_new |= reported.insert(head.id);
+        }
+    }
+    if let Some((reshape_id, reshape)) = analysis.feeder(id, 0)
+        && analysis.computes(reshape_id, Operation::Reshape)
+    {
+        let dims = reshape.settings("reshape_param").block("shape");
+        if let Some(channels) = dims.ints("dim").nth(1)
+            && channels.value > 0
+            && !anchors.fits(channels.value.into(), 2)
+        {
+            let title = quoted(&reshape.name.value);
+            wrong.push((
+                channels.span,
+                format!("{title} makes {} channels", channels.value),
+                2,
+            ));
+            explains.push(reshape_id);
+            is_new |= reported.insert(reshape_id);
+        }
+    }
+    if !is_new {
+        return None;
+    }
+    let count = Dim::from(anchors.count);
+    let given = listed(wrong.iter().map(|(_, given, _)| given), "and");
+    let predicate = format!(
+        "has {} for each cell, but {given}",
+        counted(anchors.count, "anchor")
+    );
+    let mut finding = layer.finding(anchors.span, predicate).help(format!(
+        "The first pass fails, or pairs scores with the wrong anchors. Scales times ratios make \
+         {count} anchors, which need {} scores, a Reshape back to as many channels, and {} shifts. \
+         Change those, or the scales.",
+        count * 2,
+        count * 4
+    ));
+    for (span, _, each) in wrong {
+        finding = finding.related(span, format!("needs {}", count * each));
+    }
+    Some(Misfit::new(finding, FaultKind::Anchors, explains))
+}
+
+fn of_grid(analysis: &Analysis, id: NodeId, layer: &Layer, grid: Grid) -> Option<Misfit> {
+    let wanted = grid.channels();
+    let mut wrong = Vec::new();
+    for slot in 0..grid.heads {
+        // A flattened head has the same values on other axes.
+        if let Some(head) = analysis.head_of(id, slot)
+            && analysis.bottom_shape(id, slot).rank() == Some(4)
+            && head.channels.differs(wanted)
+        {
+            wrong.push(head);
+        }
+    }
+    let first = wrong.first()?;
+    let Grid {
+        anchors,
+        other_values,
+        setting,
+        ..
+    } = grid;
+    let classes = grid.classes.value;
+    let predicate = format!(
+        "needs {wanted} channels, {anchors} anchors × ({other_values} + {}), but {} gives {}",
+        counted(classes, "class"),
+        name(first),
+        first.channels
+    );
+    let mut finding = layer.finding(grid.classes.span, predicate).help(format!(
+        "Caffe aborts, or reads the boxes from the wrong channels. Set num_output to {wanted} in \
+         {}, or correct {setting}, which counts no background.",
+        listed(wrong.iter().map(name), "and")
+    ));
+    for head in &wrong {
+        finding = finding.related(head.num_output, format!("needs {wanted}"));
+    }
+    Some(Misfit::new(finding, FaultKind::YoloHead, Vec::new()))
+}

@@ -1,0 +1,161 @@
+//! The input sizes at which a net's branches agree, for a net in which they clash.
+
+use rustc_hash::FxHashMap;
+
+use super::Analysis;
+use crate::base::fault::FaultKind;
+use crate::base::shape::{Dim, Shape};
+use crate::base::wording::listed;
+use crate::caffe::layers::{Family, Operation};
+
+const HEIGHT: usize = 2;
+const WIDTH: usize = 3;
+/// Enough for a net that halves its input six times.
+const REACH: i64 = 64;
+/// Each try analyses the whole net.
+const MOST_NODES: usize = 3000;
+
+impl Analysis<'_> {
+    /// Adds the nearest sizes that work to the first clash, if the input's size is its cause.
+    pub fn with_working_sizes(mut self) -> Self {
+        if let Some(first) = self
+            .faults
+            .iter()
+            .position(|fault| fault.kind == FaultKind::Shape)
+            && let Some(advice) = Search::new(&self).and_then(Search::advice)
+        {
+            self.faults[first].finding.help += &advice;
+        }
+        self
+    }
+
+    fn has_clash_in_size(&self) -> bool {
+        self.layers().any(|(id, layer)| {
+            let sides = |slot| self.bottom_shape(id, slot).tail(HEIGHT);
+            let joins =
+                self.plans[id].family == Family::Plumbing || self.computes(id, Operation::Eltwise);
+            joins
+                && !self.plans[id].is_sound
+                && (1..layer.bottoms.len()).any(|slot| sides(slot).differs(&sides(0)))
+        })
+    }
+}
+
+struct Search<'s, 'a> {
+    net: &'s Analysis<'a>,
+    height: i64,
+    width: i64,
+    /// The image, and the maps of its size.
+    inputs: Vec<&'a str>,
+    squares: FxHashMap<i64, bool>,
+}
+
+impl<'s, 'a> Search<'s, 'a> {
+    fn new(net: &'s Analysis<'a>) -> Option<Self> {
+        let image = net.top_shape(net.batch?.node, 0);
+        if net.plans.len() > MOST_NODES
+            || image.rank() != Some(WIDTH + 1)
+            || !net.has_clash_in_size()
+        {
+            return None;
+        }
+        let mut inputs = Vec::new();
+        for (id, layer) in net.layers().filter(|(_, layer)| layer.bottoms.is_empty()) {
+            for (slot, top) in layer.tops.iter().enumerate() {
+                let shape = net.top_shape(id, slot);
+                if shape.rank() == image.rank() && !shape.tail(HEIGHT).differs(&image.tail(HEIGHT))
+                {
+                    inputs.push(&*top.value);
+                }
+            }
+        }
+        Some(Self {
+            net,
+            height: image.dim(HEIGHT).get()?,
+            width: image.dim(WIDTH).get()?,
+            inputs,
+            squares: FxHashMap::default(),
+        })
+    }
+
+    fn works(&self, height: i64, width: i64) -> bool {
+        let shape: Shape = [Dim::UNKNOWN, Dim::UNKNOWN, height.into(), width.into()]
+            .into_iter()
+            .collect();
+        let resized = self.net.again(|overrides| {
+            for name in &self.inputs {
+                overrides.shapes.insert((*name).to_owned(), shape.clone());
+            }
+        });
+        resized.abort_count() == 0
+            && resized
+                .faults
+                .iter()
+                .all(|fault| fault.kind != FaultKind::Shape)
+    }
+
+    /// The first size from `start` on, upwards or downwards, at which a square works.
+    fn nearest(&mut self, start: i64, step: i64) -> Option<i64> {
+        for size in (0..REACH)
+            .map(|distance| start + distance * step)
+            .take_while(|size| *size > 0)
+        {
+            let works = self
+                .squares
+                .get(&size)
+                .copied()
+                .unwrap_or_else(|| self.works(size, size));
+            self.squares.insert(size, works);
+            if works {
+                return Some(size);
+            }
+        }
+        None
+    }
+
+    fn around(&mut self, size: i64) -> Vec<i64> {
+        let mut sizes: Vec<i64> = [self.nearest(size, -1), self.nearest(size, 1)]
+            .into_iter()
+            .flatten()
+            .collect();
+        sizes.dedup();
+        sizes
+    }
+
+    /// What four sizes in a row that work have in common.
+    fn rule(&mut self, first: i64) -> Option<String> {
+        let step = self.nearest(first + 1, 1)? - first;
+        let holds = (1..3).all(|count| {
+            self.nearest(first + count * step + 1, 1) == Some(first + (count + 1) * step)
+        });
+        if step == 1 || !holds {
+            return None;
+        }
+        Some(match first % step {
+            0 => format!(" It takes multiples of {step}."),
+            rest => format!(" It takes multiples of {step}, plus {rest}."),
+        })
+    }
+
+    fn advice(mut self) -> Option<String> {
+        let heights = self.around(self.height);
+        let widths = self.around(self.width);
+        if !self.works(*heights.first()?, *widths.first()?) {
+            return None;
+        }
+        let sizes = if self.height == self.width {
+            format!("a side of {}", listed(&heights, "or"))
+        } else {
+            format!(
+                "a height of {} and a width of {}",
+                listed(&heights, "or"),
+                listed(&widths, "or")
+            )
+        };
+        let rule = self.rule(heights[0]).unwrap_or_default();
+        Some(format!(
+            " The net works with {sizes}, in place of {}×{}.{rule}",
+            self.height, self.width
+        ))
+    }
+}

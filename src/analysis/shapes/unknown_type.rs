@@ -1,0 +1,176 @@
+//! Layer types that the fork lacks. Caffe minds only those in the state that it loads.
+
+use rustc_hash::FxHashMap;
+
+use crate::base::fault::{Certainty, Fault, FaultKind};
+use crate::base::finding::Fix;
+use crate::base::wording::{nearest, quoted};
+use crate::caffe::forks::{Dialect, Elsewhere, Fork, LAYER_TYPE, known_layer_types};
+use crate::caffe::layers::LayerType;
+use crate::caffe::model::{Format, Layer};
+use crate::text::syntax::literal;
+
+#[derive(Default)]
+pub(super) struct Reporter<'a> {
+    /// Looking a name up is slow, and a fork's type may come a thousand times.
+    verdicts: FxHashMap<&'a str, Verdict>,
+}
+
+struct Verdict {
+    advice: String,
+    certainty: Certainty,
+    meant: Option<&'static str>,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn check(&mut self, layer: &'a Layer<'a>) -> Option<Fault> {
+        let fork = layer.fork();
+        let name = &*layer.kind.value;
+        // V1's types are values of an enum, which the schema has checked.
+        let is_enum_value = layer.format == Format::V1 && !name.is_empty() && !fork.is_named();
+        if fork.has_layer_type(name)
+            || is_enum_value
+            || layer.format == Format::NetInput
+            || is_reported(layer)
+        {
+            return None;
+        }
+        if name.is_empty() {
+            let is_v0 = layer.format == Format::V1 && layer.block.has("layer");
+            let help = "Caffe aborts while it loads the net. Add a type.";
+            return (!is_v0).then(|| {
+                layer
+                    .finding(layer.kind.span, "has no type")
+                    .help(help)
+                    .of_kind(FaultKind::UnknownType)
+            });
+        }
+
+        if let Some(known) = LayerType::of(layer) {
+            return of_another_fork(layer, known);
+        }
+
+        let Verdict {
+            advice,
+            certainty,
+            meant,
+        } = self
+            .verdicts
+            .entry(name)
+            .or_insert_with(|| judge(fork, name));
+        let mut finding = layer.finding(layer.kind.span, "");
+        finding.message = format!(
+            "layer {} has the type {}, which {} does not have",
+            quoted(&layer.name.value),
+            quoted(name),
+            fork.title()
+        );
+        if layer.format == Format::Current {
+            finding.fix =
+                meant.map(|meant| Fix::near_spelling(layer.kind.span, literal::quote(meant)));
+        }
+        let finding = match certainty {
+            Certainty::Aborts => finding.help(format!("Caffe aborts while it loads the net. {advice}")),
+            Certainty::Depends => finding
+                .help(format!("A Caffe without it aborts; caffelint takes the layer's tops as unknown. {advice}"))
+                .once_for(name),
+        };
+        Some(
+            finding
+                .of_kind(FaultKind::UnknownType)
+                .with_certainty(*certainty),
+        )
+    }
+}
+
+/// Nothing if the fork's own schema has the type's settings.
+fn of_another_fork(layer: &Layer, known: &LayerType) -> Option<Fault> {
+    let fork = layer.fork();
+    let name = known.name();
+    let has_settings = |settings: &&str| fork.schema.has_field("LayerParameter", settings);
+    let is_stock = |settings: &&str| {
+        Dialect::stock()
+            .schema()
+            .has_field("LayerParameter", settings)
+    };
+    if !fork.is_guessed()
+        && known
+            .settings
+            .first()
+            .is_some_and(|own| has_settings(own) && (!is_stock(own) || known.fork.is_none()))
+    {
+        return None;
+    }
+    let elsewhere = || Elsewhere::find(LAYER_TYPE, name).map(|found| found.forks());
+    let owner = known
+        .fork
+        .map(str::to_owned)
+        .or_else(elsewhere)
+        .unwrap_or_else(|| "other forks".to_owned());
+    let finding = layer
+        .finding(
+            layer.kind.span,
+            format!("needs a fork that has this type, as {owner} does"),
+        )
+        .help("A Caffe without it aborts. It is checked as it works in that fork.")
+        .once_a_run_for(name);
+    Some(
+        finding
+            .of_kind(FaultKind::OtherForks)
+            .with_certainty(Certainty::Depends),
+    )
+}
+
+/// A type that could not be read has a fault of the syntax or the schema.
+fn is_reported(layer: &Layer) -> bool {
+    let is_quoted = layer
+        .block
+        .document
+        .source
+        .text(layer.kind.span)
+        .ends_with(['"', '\'']);
+    layer.block.has_damage_in_own_fields() && (layer.kind.value.is_empty() || !is_quoted)
+}
+
+fn judge(fork: &Fork, name: &str) -> Verdict {
+    const DECLARE_IT: &str =
+        "If your Caffe has it, describe it under own-layers in caffelint.toml.";
+    let certainty = Certainty::of(fork.is_named());
+    if let Some(elsewhere) = Elsewhere::find(LAYER_TYPE, name) {
+        let advice = if !fork.is_guessed() && !fork.is_named() {
+            DECLARE_IT.to_owned()
+        } else {
+            elsewhere.advice()
+        };
+        return Verdict {
+            advice,
+            certainty,
+            meant: None,
+        };
+    }
+    if known_layer_types().contains_key(name) {
+        let advice = if fork.is_named() {
+            "Other forks have it."
+        } else {
+            "Forks mean different layers by it."
+        };
+        return Verdict {
+            advice: format!("{advice} {DECLARE_IT}"),
+            certainty,
+            meant: None,
+        };
+    }
+    let Some(meant) = nearest(name, fork.dialect.layer_types.iter().copied()) else {
+        return Verdict {
+            advice: DECLARE_IT.to_owned(),
+            certainty,
+            meant: None,
+        };
+    };
+    let is_sure = fork.is_named() || meant.is_slip && fork.is_guessed();
+    Verdict {
+        advice: format!("Did you mean {}?", quoted(meant.name)),
+        certainty: Certainty::of(is_sure),
+        meant: (is_sure && meant.is_unambiguous).then_some(meant.name),
+    }
+}

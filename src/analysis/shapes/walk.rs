@@ -1,0 +1,214 @@
+//! Sets the layers up, one after the other.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Analysis, Batch, Overrides, gradient, heads, misfits, origin, shared, unknown_type};
+use crate::base::shape::{Dim, Shape};
+use crate::base::source::Spanned;
+use crate::caffe::graph::{Backward, Graph, Learning, NodeId, VersionId};
+use crate::caffe::layers::plan::{Plan, Role};
+use crate::caffe::layers::{self, Conditions, Family, LayerFault};
+use crate::caffe::model::{Layer, Net, Phase, State};
+
+pub(super) fn walk<'a>(
+    net: &'a Net<'a>,
+    graph: Rc<Graph<'a>>,
+    state: State,
+    overrides: Overrides,
+) -> Analysis<'a> {
+    let mut analysis = Analysis {
+        plans: Vec::with_capacity(graph.node_ids().len()),
+        shapes: vec![Shape::unknown(); graph.versions.len()],
+        faults: graph.faults.clone(),
+        backward: Backward::default(),
+        batch: None,
+        borrowed: FxHashMap::default(),
+        net,
+        state,
+        overrides,
+        graph,
+    };
+    let mut unknown_types = unknown_type::Reporter::default();
+    let mut layer_faults = Vec::new();
+    for id in analysis.graph.node_ids() {
+        let Some(layer) = analysis.graph.node(id).layer else {
+            analysis.split(id);
+            continue;
+        };
+        analysis.faults.extend(unknown_types.check(layer));
+        layer_faults.extend(
+            analysis
+                .set_up(id, layer)
+                .into_iter()
+                .map(|fault| (id, fault)),
+        );
+    }
+    let misfits = misfits::find(&analysis, &mut layer_faults);
+    analysis.faults.extend(misfits);
+    analysis.explain(layer_faults);
+    analysis.backward = Backward::new(&analysis.graph, net.forces_backward(), |id| {
+        analysis.learning(id)
+    });
+    shared::check(&mut analysis);
+    gradient::check(&mut analysis);
+    analysis
+}
+
+impl<'a> Analysis<'a> {
+    /// Adds what the rest of the net shows about each fault of a set-up.
+    fn explain(&mut self, layer_faults: Vec<(NodeId, LayerFault)>) {
+        if layer_faults.is_empty() {
+            return;
+        }
+        let wrong_heads = heads::find(self, &layer_faults);
+        for (index, (id, fault)) in layer_faults.into_iter().enumerate() {
+            let traced = origin::trace(self, id, fault);
+            self.faults.push(match wrong_heads.get(&index) {
+                Some(heads) => heads.explain(traced),
+                None => traced,
+            });
+        }
+    }
+
+    fn learning(&self, id: NodeId) -> Learning {
+        let plan = &self.plans[id];
+        let learns = |layer: &Layer| {
+            let stored = if plan.is_known {
+                plan.weights.len()
+            } else {
+                layer.params.len()
+            };
+            (0..stored).any(|weight| layer.lr_mult(weight) != 0.0)
+        };
+        Learning {
+            learns: self.graph.node(id).layer.is_some_and(learns),
+            is_loss: plan.gradient.is_loss,
+            is_transparent: plan.gradient.is_transparent,
+            label: plan.gradient.label,
+        }
+    }
+
+    fn split(&mut self, id: NodeId) {
+        let node = self.graph.node(id);
+        for &top in &node.tops {
+            self.shapes[top] = self.shapes[node.bottoms[0]].clone();
+        }
+        self.plans.push(layers::split_plan());
+    }
+
+    fn hint(&self, version: VersionId) -> Option<&Shape> {
+        self.overrides.shapes.get(self.graph.versions[version].name)
+    }
+
+    fn conditions(&self, id: NodeId, layer: &Layer) -> Conditions<'_> {
+        let tops = &self.graph.node(id).tops;
+        let mut weighted_tops = tops.iter().take(layer.loss_weights.len());
+        Conditions {
+            phase: Phase::of(layer.block).unwrap_or(self.state.phase),
+            engine: self.overrides.engine,
+            in_place: self.graph.is_in_place(id, 0),
+            keeps_loss_weights: weighted_tops
+                .all(|&top| self.graph.versions[top].loss_weight.is_some()),
+            batch: self.batch.map(|batch| (batch.written.value, batch.size)),
+            hint: tops.first().and_then(|&top| self.hint(top)),
+            sample: self.overrides.samples.get(&layer.block.span()),
+            assumes_usual_data: self.overrides.assumes_usual_data,
+        }
+    }
+
+    fn set_up(&mut self, id: NodeId, layer: &'a Layer<'a>) -> Vec<LayerFault> {
+        let run = |analysis: &Self| {
+            let bottoms = &analysis.graph.node(id).bottoms;
+            let inputs: SmallVec<[&Shape; 4]> = bottoms
+                .iter()
+                .map(|&bottom| &analysis.shapes[bottom])
+                .collect();
+            layers::set_up(layer, &inputs, analysis.conditions(id, layer))
+        };
+        let mut set_up = run(self);
+        if self.batch.is_none() && layer.bottoms.is_empty() {
+            self.batch = self.batch_of(id, layer, &set_up.plan);
+            if self
+                .batch
+                .is_some_and(|batch| batch.size != batch.written.value)
+            {
+                set_up = run(self);
+            }
+        }
+        for (slot, mut own) in set_up.tops.into_iter().enumerate() {
+            let top = self.graph.node(id).tops[slot];
+            if slot > 0 && self.may_be_vector_labels(top, &set_up.plan) {
+                own = own.opened();
+            }
+            self.shapes[top] = self.with_hint(id, slot, own, &set_up.plan);
+        }
+        self.plans.push(set_up.plan);
+        set_up.faults
+    }
+
+    /// Some forks' data layers give several labels for each sample, which the net then cuts apart.
+    fn may_be_vector_labels(&self, labels: VersionId, plan: &Plan) -> bool {
+        let cuts = |reader: &NodeId| {
+            self.graph
+                .node(*reader)
+                .layer
+                .is_some_and(|layer| layer.block.has("slice_param"))
+        };
+        let is_read_from_files = plan.family == Family::Data && !plan.is_declared;
+        is_read_from_files && !self.fork().is_exact && self.graph.readers(labels).iter().any(cuts)
+    }
+
+    /// The batch of a layer without bottoms, if it or the user gives one.
+    fn batch_of(&self, id: NodeId, layer: &Layer, plan: &Plan) -> Option<Batch> {
+        let hint = self
+            .graph
+            .node(id)
+            .tops
+            .first()
+            .and_then(|&top| self.hint(top));
+        let hinted = hint.and_then(|shape| shape.dim(0).get());
+        let written = match plan.role {
+            Role::Source { batch, .. } => batch?,
+            _ if plan.is_known => return None,
+            _ => Spanned {
+                value: hinted?,
+                span: layer.tops[0].span,
+            },
+        };
+        let size = self
+            .overrides
+            .batch_size
+            .or(hinted)
+            .unwrap_or(written.value);
+        Some(Batch {
+            node: id,
+            size,
+            written,
+        })
+    }
+
+    /// A top's shape, with what the user says of it.
+    fn with_hint(&self, id: NodeId, slot: usize, own: Shape, plan: &Plan) -> Shape {
+        let Some(mut hint) = self.hint(self.graph.node(id).tops[slot]).cloned() else {
+            return own;
+        };
+        // The hint is for the blob's first version, unless a layer that we do not know has lost its shape.
+        if self.graph.is_in_place(id, slot) && own != Shape::unknown() {
+            return own;
+        }
+        if let Some(batch) = self.batch
+            && batch.node == id
+            && (slot == 0 || hint.dim(0) == batch.written.value.into())
+        {
+            hint = hint.with(0, Dim::from(batch.size));
+        }
+        if plan.is_declared {
+            hint.merged(&own)
+        } else {
+            own.merged(&hint)
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! What holds of a file as a whole. No importer leaves a layer out for its rules, so this looks at them all.
+
+use rustc_hash::FxHashSet;
+
+use super::{Importer, Outcome, Verdicts, fields};
+use crate::analysis::shapes::Analysis;
+use crate::base::finding::Finding;
+use crate::base::wording::quoted;
+use crate::caffe::layers::{LayerType, Operation};
+use crate::caffe::model::{Format, Layer};
+
+pub fn check(importer: &Importer, net: &Analysis) -> Verdicts {
+    let mut verdicts = Verdicts::new();
+    let layers = &net.net.layers;
+    if let Some(outcome) = importer.v1_layers
+        && let Some(old) = layers.iter().find(|layer| layer.format == Format::V1)
+    {
+        let finding = Finding::new(
+            old.block.head(),
+            format!("{} does not read the old layers blocks", importer.title),
+        );
+        let help = "Upgrade the net and its weights with Caffe's upgrade_net_proto_text and upgrade_net_proto_binary.";
+        verdicts.push((outcome, finding.help(help)));
+    }
+    refuse_fields(importer, net, &mut verdicts);
+    let names: FxHashSet<&str> = net.layers().map(|(_, layer)| &*layer.name.value).collect();
+    let made: FxHashSet<&str> = net
+        .layers()
+        .flat_map(|(_, layer)| new_blobs(layer))
+        .collect();
+    for layer in layers.iter().filter(|layer| !layer.kind.value.is_empty()) {
+        if !importer.has_type_of(layer) {
+            verdicts.push((Outcome::Refuses, unknown_type(importer, layer)));
+        } else if !layer.is_in(&net.state) {
+            let has_twin = names.contains(&*layer.name.value)
+                || new_blobs(layer).any(|top| made.contains(top));
+            verdicts.extend(left_out(importer, layer, has_twin));
+        }
+    }
+    let mut weighted = FxHashSet::default();
+    for (_, layer) in net
+        .layers()
+        .filter(|&(id, _)| !net.plans[id].weights.is_empty())
+    {
+        if !weighted.insert(&layer.name.value) {
+            let predicate = format!(
+                "has an earlier layer's name, and {} fills the two otherwise than Caffe",
+                importer.title
+            );
+            let help = "Caffe gives the stored weights only to the first. Give each layer a name of its own.";
+            verdicts.push((
+                Outcome::Differs,
+                layer.finding(layer.name.span, predicate).help(help),
+            ));
+        }
+    }
+    verdicts
+}
+
+fn new_blobs<'l>(layer: &'l Layer) -> impl Iterator<Item = &'l str> {
+    let tops = layer.tops.iter().map(|top| &*top.value);
+    tops.filter(|top| layer.bottoms.iter().all(|bottom| bottom.value != *top))
+}
+
+fn refuse_fields(importer: &Importer, net: &Analysis, verdicts: &mut Verdicts) {
+    let root = net.net.block;
+    let mut names = fields::refused(importer, root, false);
+    for layer in &net.net.layers {
+        if layer.format != Format::NetInput && importer.has_type_of(layer) {
+            names.extend(fields::refused(importer, layer.block, true));
+        }
+    }
+    let symptom = if importer.skips_unknown_fields {
+        "It loses the block's other settings, and fails on \"kernel[i] > 0\"."
+    } else {
+        "It cannot parse the file."
+    };
+    for span in names {
+        let message = format!(
+            "{} has no field {}",
+            importer.title,
+            quoted(&root.document.source.text(span))
+        );
+        let finding = Finding::new(span, &message).help(format!(
+            "{symptom} Remove the field, or get its effect another way."
+        ));
+        verdicts.push((Outcome::Refuses, finding.once_for(message)));
+    }
+}
+
+fn unknown_type(importer: &Importer, layer: &Layer) -> Finding {
+    let advice = match &*layer.kind.value {
+        _ if layer.bottoms.is_empty() => {
+            "Use an Input layer; `caffelint make-deploy` writes the net with one."
+        }
+        _ if layer.is_named_like_a_loss() || layer.is("Accuracy") => {
+            "Remove it; `caffelint make-deploy` writes the net without."
+        }
+        "ArgMax" => "Remove it, and take the maximum in the caller.",
+        "Bias" => "Fold the bias into the layer before it, or use a Scale with bias_term.",
+        "Split" | "Silence" => {
+            "Remove it: several layers may read one blob, and a blob may stay unread."
+        }
+        "DepthwiseConvolution" | "ConvolutionDepthwise" => {
+            "Use a Convolution with as many groups as channels."
+        }
+        _ => "Write it with layers that the target has, or register a layer of your own there.",
+    };
+    let predicate = format!("is of a type that {} does not have", importer.title);
+    layer
+        .finding(layer.kind.span, predicate)
+        .help(advice)
+        .once_for(format!("{} {}", importer.title, layer.kind.value))
+}
+
+/// A layer that Caffe does not run in TEST.
+fn left_out(importer: &Importer, layer: &Layer, has_twin: bool) -> Option<(Outcome, Finding)> {
+    if LayerType::of(layer).is_some_and(|known| known.operation == Operation::Dropout) {
+        return None;
+    }
+    let outcome = if has_twin {
+        importer.twins?
+    } else {
+        Outcome::Differs
+    };
+    let predicate = format!(
+        "is not meant for TEST, but {} ignores include and exclude",
+        importer.title
+    );
+    let help = "It takes the layer as part of the net. Remove it, as `caffelint make-deploy` does.";
+    Some((
+        outcome,
+        layer
+            .finding(layer.name.span, &predicate)
+            .help(help)
+            .once_for(predicate),
+    ))
+}

@@ -1,0 +1,284 @@
+//! MNN's converter.
+
+use super::shared::{self, REWRITE};
+use super::view::View;
+use super::{Importer, Outcome};
+use crate::base::finding::Fix;
+
+pub static IMPORTER: Importer = Importer {
+    title: "MNN 3.6.1",
+    types: "AbsVal ArgMax BatchNorm Bias BNLL Concat Convolution Convolution3D ConvolutionDepthwise Crop \
+            CuDNNBatchNorm CuDNNGroupedConvolutionForward CuDNNLRNCrossChannel CuDNNLstmForward Deconvolution \
+            DepthwiseConv DetectionOutput Dropout Eltwise ELU Embed Exp Flatten Im2seq InnerProduct Input Interp Log \
+            LRN Lstm MVN Normalize OCRLSTM OCRLSTMQ Permute Pooling Pooling3D Power PReLU PriorBox Reduction ReLU \
+            ReLU6 Reshape Resize ROIPooling Scale Seq2out ShuffleChannel Sigmoid Silence Slice Softmax SpatialProduct \
+            Split TanH Threshold Upsample",
+    has_any_case: false,
+    classes: &["ProposalLayer"],
+    lacks: &[],
+    adds: &[
+        "avg_include_pad",
+        "bias_filler",
+        "bias_term",
+        "filler",
+        "scale_filler",
+        "softmax_threshold",
+        "use_weight_bias",
+    ],
+    skips_unknown_fields: false,
+    v1_layers: Some(Outcome::Differs),
+    twins: Some(Outcome::Differs),
+    check,
+};
+
+fn check(v: &mut View) {
+    let kind = v.layer.kind.span;
+    match v.kind() {
+        "Input" => shared::one_input_each(v),
+        "Convolution" | "Deconvolution" => convolution(v),
+        "Pooling" => pooling(v),
+        "InnerProduct" => negative_axis(v, "inner_product_param"),
+        "Embed" => {
+            v.refuses(
+                kind,
+                "looks up rows by index",
+                "Use an InnerProduct on one-hot vectors.",
+            );
+        }
+        "Log" if v.settings("log_param").float_or_default("base") == -1.0 => {
+            let fix = v
+                .explicit("log_param", "base", "2.7182818")
+                .filter(|_| !v.settings("log_param").has("base"));
+            v.differs(
+                kind,
+                "has the default base",
+                "then takes no logarithm",
+                "Write base: 2.7182818.",
+            )
+            .fix = fix.map(|fix| fix.safe_if(false));
+        }
+        "Eltwise" => eltwise(v),
+        "BatchNorm" => shared::batch_statistics(v),
+        "LRN" => shared::lrn_offset(v),
+        "MVN"
+            if v.settings("mvn_param")
+                .flag_or_default("normalize_variance") =>
+        {
+            v.differs(
+                kind,
+                "subtracts the mean and divides by the deviation",
+                "only divides",
+                "Put an MVN with normalize_variance: false before it.",
+            );
+        }
+        "Scale" if v.bottoms() > 1 => {
+            v.refuses(
+                v.layer.bottoms[1].span,
+                "has two bottoms",
+                "The converter crashes. Use an Eltwise product of blobs of one shape.",
+            );
+        }
+        "Scale" => shared::scales_channels_only(v),
+        "Bias" => bias(v),
+        "Python" => {
+            v.differs(
+                kind,
+                "proposes regions as its Python code says",
+                "keeps 32 of the best 300, from anchors of base size 8",
+                "Change the Proposal in the converted model, or propose in the caller.",
+            );
+        }
+        "Slice" => slice(v),
+        "Flatten" => flatten(v),
+        "Reshape" => reshape(v),
+        "Crop" => crop(v),
+        "Reduction" if v.settings("reduction_param").float_or_default("coeff") != 1.0 => {
+            v.ignores(
+                v.settings("reduction_param"),
+                "coeff",
+                "Scale the top with a Power layer.",
+            );
+        }
+        "ArgMax"
+            if v.input().rank() != Some(2)
+                || v.settings("argmax_param")
+                    .int("axis")
+                    .is_none_or(|axis| axis.value != 1) =>
+        {
+            v.differs(
+                kind,
+                "is not on axis 1 of a matrix",
+                "lays its result out otherwise",
+                "Take the maximum in the caller.",
+            );
+        }
+        _ => {}
+    }
+}
+
+fn convolution(v: &mut View) {
+    if shared::is_not_2d(v) || v.bottoms() > 1 {
+        v.differs(
+            v.layer.kind.span,
+            "is no 2-D layer with one bottom",
+            "takes it for one",
+            REWRITE,
+        );
+    }
+    for (field, fix) in shared::uneven_lists(v) {
+        shared::misreads_list(v, field, "swaps them", fix);
+    }
+}
+
+fn pooling(v: &mut View) {
+    let block = v.settings("pooling_param");
+    let fits_evenly = v.input().count_from(2).get().is_some()
+        && !v.on_some_axis(|window, size| {
+            window
+                .pooled(size, true, false)
+                .differs(window.pooled(size, false, false))
+        });
+    if block
+        .choice("round_mode")
+        .is_some_and(|mode| mode.value == "FLOOR")
+        && !fits_evenly
+    {
+        v.ignores(
+            block,
+            "round_mode",
+            "It rounds up. Use a size that the windows fit evenly.",
+        );
+    }
+    shared::keeps_last_window(v);
+    shared::empty_window(v);
+}
+
+fn negative_axis(v: &mut View, holder: &str) {
+    let block = v.settings(holder);
+    if block.int_or_default("axis") < 0 {
+        let fix = v.positive_axis(block);
+        v.refuses(
+            block.place_of("axis"),
+            "has a negative axis",
+            "Count it from the front.",
+        )
+        .fix = fix;
+    }
+}
+
+fn eltwise(v: &mut View) {
+    let block = v.settings("eltwise_param");
+    let factors: Vec<f32> = block.floats("coeff").map(|given| given.value).collect();
+    if !factors.is_empty() && factors != [1.0, -1.0] {
+        v.refuses_field(
+            block,
+            "coeff",
+            "It runs only 1, -1. Scale the bottoms with Power layers.",
+        );
+    }
+    if v.is_in_place() && block.choice_or_default("operation") != "SUM" {
+        v.differs(
+            v.layer.tops[0].span,
+            "works in place",
+            "wires it wrongly",
+            "Give the top a name of its own.",
+        );
+    }
+}
+
+fn bias(v: &mut View) {
+    let block = v.settings("bias_param");
+    negative_axis(v, "bias_param");
+    let is_fused_wrongly = shared::follows_convolution(v) && block.int_or_default("axis") > 1;
+    if v.bottoms() == 1 && block.int_or_default("num_axes") == 0 {
+        v.refuses_field(block, "num_axes", "Use a Power layer with a shift.");
+    } else if v.bottoms() > 1 || v.input().rank() == Some(2) || is_fused_wrongly {
+        v.differs(
+            v.layer.kind.span,
+            "adds no stored bias to an image's channels",
+            "takes it to",
+            REWRITE,
+        );
+    }
+}
+
+fn slice(v: &mut View) {
+    shared::old_axis(v, "slice_param", "slice_dim");
+    if !v.settings("slice_param").has("slice_point") {
+        let fix = shared::slice_points(v);
+        v.refuses(
+            v.layer.kind.span,
+            "has no slice_point",
+            "The converter crashes. Write the points out.",
+        )
+        .fix = fix;
+    }
+}
+
+fn flatten(v: &mut View) {
+    let block = v.settings("flatten_param");
+    let end = block.int_or_default("end_axis");
+    if end < -1 {
+        v.refuses_field(block, "end_axis", "Use a Reshape.");
+    } else if block.int_or_default("axis") < 0 {
+        let fix = v.positive_axis(block);
+        v.differs(
+            block.place_of("axis"),
+            "has a negative axis",
+            "misreads it",
+            "Count it from the front.",
+        )
+        .fix = fix;
+    } else if end >= 0 && block.int_or_default("axis") > 0 {
+        v.differs(
+            block.place_of("end_axis"),
+            "sets end_axis",
+            "misreads it",
+            "Use a Reshape.",
+        );
+    }
+}
+
+fn reshape(v: &mut View) {
+    let block = v.settings("reshape_param");
+    let Some(field) = shared::partial_reshape(v) else {
+        return;
+    };
+    if shared::reshape_dims(v) != [-1] {
+        v.refuses_field(block, field, "It fails on running. Write the whole shape.");
+    } else if block.int_or_default("axis") != 1 {
+        v.ignores(block, field, "Write the whole shape.");
+    }
+}
+
+fn crop(v: &mut View) {
+    let block = v.settings("crop_param");
+    if !block.has("offset") {
+        // The Crop of HED and the first fully convolutional nets has no settings, and works its offset out.
+        let has_settings = block.exists() || v.layer.fork().has_sure_schema();
+        let fix = v.explicit("crop_param", "offset", "0");
+        let advice = if has_settings && fix.is_some() {
+            "Write offset: 0."
+        } else {
+            "Write the offset that your Caffe cuts at. That is 0 in BVLC's, but one without \
+             crop_param, such as HED's, aligns the two maps."
+        };
+        v.differs(
+            v.layer.kind.span,
+            "has no offset",
+            "then drops the layer",
+            advice,
+        )
+        .fix = fix.map(|fix| Fix {
+            safe: fix.safe && has_settings,
+            ..fix
+        });
+    } else if block.int_or_default("axis") == -1 {
+        v.differs(
+            block.place_of("axis"),
+            "crops only the last axis",
+            "crops the height too",
+            "Use a Slice.",
+        );
+    }
+}

@@ -1,0 +1,145 @@
+//! What a converter or runtime will do with a net. An importer goes by a type's name, so these files do too.
+
+mod fields;
+mod file;
+mod mnn;
+mod ncnn;
+mod opencv;
+mod openvino;
+mod shared;
+mod tensorrt;
+mod view;
+
+use crate::analysis::shapes::Analysis;
+use crate::base::finding::Finding;
+use crate::base::keyword::Keyword;
+use crate::caffe::model::Layer;
+use view::View;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    OpenCv,
+    Ncnn,
+    Mnn,
+    OpenVino,
+    TensorRt,
+}
+
+impl Keyword for Target {
+    const ALL: &'static [Self] = &[
+        Self::OpenCv,
+        Self::Ncnn,
+        Self::Mnn,
+        Self::OpenVino,
+        Self::TensorRt,
+    ];
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::OpenCv => "opencv",
+            Self::Ncnn => "ncnn",
+            Self::Mnn => "mnn",
+            Self::OpenVino => "openvino",
+            Self::TensorRt => "tensorrt",
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Refuses,
+    Differs,
+}
+
+pub type Verdicts = Vec<(Outcome, Finding)>;
+
+struct Importer {
+    /// With the version that is described.
+    title: &'static str,
+    /// Separated by spaces.
+    types: &'static str,
+    has_any_case: bool,
+    /// The Python classes that it has a layer for.
+    classes: &'static [&'static str],
+    /// The fields of BVLC Caffe that it lacks, and those of forks that it has in BVLC's blocks.
+    lacks: &'static [&'static str],
+    adds: &'static [&'static str],
+    /// It refuses an unknown field only in a block with a kernel.
+    skips_unknown_fields: bool,
+    v1_layers: Option<Outcome>,
+    /// For two layers of one name or one top, each for its own phase.
+    twins: Option<Outcome>,
+    check: fn(&mut View),
+}
+
+impl Importer {
+    fn has_type_of(&self, layer: &Layer) -> bool {
+        let kind = &*layer.kind.value;
+        if kind == "Python" {
+            return self
+                .classes
+                .contains(&&*layer.settings("python_param").text_or_default("layer"));
+        }
+        self.types
+            .split(' ')
+            .any(|known| known == kind || self.has_any_case && known.eq_ignore_ascii_case(kind))
+    }
+}
+
+impl Target {
+    fn importer(self) -> &'static Importer {
+        match self {
+            Self::OpenCv => &opencv::IMPORTER,
+            Self::Ncnn => &ncnn::IMPORTER,
+            Self::Mnn => &mnn::IMPORTER,
+            Self::OpenVino => &openvino::IMPORTER,
+            Self::TensorRt => &tensorrt::IMPORTER,
+        }
+    }
+
+    /// Whether it has the layer's type and all of its fields.
+    pub fn knows(self, layer: &Layer) -> bool {
+        self.importer().has_type_of(layer)
+            && fields::refused(self.importer(), layer.block, true).is_empty()
+    }
+
+    /// `net` is in the TEST phase.
+    pub fn check(self, net: &Analysis) -> Verdicts {
+        let importer = self.importer();
+        let mut verdicts = file::check(importer, net);
+        for (id, layer) in net
+            .layers()
+            .filter(|(_, layer)| importer.has_type_of(layer) && !layer.is_opaque)
+        {
+            let mut view = View {
+                importer,
+                net,
+                id,
+                layer,
+                verdicts: &mut verdicts,
+            };
+            shared::check(&mut view);
+            (importer.check)(&mut view);
+        }
+        verdicts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_each_targets_types() {
+        let manual = include_str!("../../../docs/targets.md");
+        for target in Target::ALL {
+            let Importer { title, types, .. } = target.importer();
+            let row = format!(
+                "| `{}` | {title} | {} |",
+                target.word(),
+                types.replace(' ', ", ")
+            );
+            assert!(manual.contains(&row), "docs/targets.md lacks\n{row}");
+        }
+    }
+}

@@ -1,0 +1,420 @@
+//! `caffe2ncnn`. It writes out any type, so most refusals come when ncnn loads the result. Its blobs have no batch axis.
+
+use super::shared::{self, REWRITE};
+use super::view::View;
+use super::{Importer, Outcome};
+use crate::base::finding::{Edit, Fix};
+use crate::caffe::model::Format;
+
+pub static IMPORTER: Importer = Importer {
+    title: "ncnn 1.0.20261020",
+    types: "AbsVal BatchNorm BN BNLL Concat Convolution ConvolutionDepthwise Crop Deconvolution DepthwiseConvolution \
+            DetectionOutput Dropout Eltwise ELU Embed Exp Flatten HardSigmoid HardSwish InnerProduct Input Interp Log \
+            LRN LSTM MemoryData Mish MVN Normalize Permute Pooling Power PReLU PriorBox PSROIPooling Reduction ReLU \
+            ReLU6 Reorg Reshape ROIAlign ROIPooling Scale ShuffleChannel Sigmoid Silence Slice Softmax Split Swish \
+            TanH Threshold Tile YoloDetectionOutput Yolov3DetectionOutput",
+    has_any_case: false,
+    classes: &["ProposalLayer"],
+    lacks: &["round_mode", "swish_param", "clip_param"],
+    adds: &["scale_train"],
+    skips_unknown_fields: false,
+    v1_layers: Some(Outcome::Refuses),
+    twins: Some(Outcome::Refuses),
+    check,
+};
+
+const LONGEST_NAME: usize = 255;
+
+fn check(v: &mut View) {
+    wiring(v);
+    match v.kind() {
+        "Convolution" | "Deconvolution" => convolution(v),
+        "Pooling" => pooling(v),
+        "InnerProduct" => inner_product(v),
+        "Exp" => shared::function_settings(v, "exp_param"),
+        "Log" => shared::function_settings(v, "log_param"),
+        "BatchNorm" => shared::batch_statistics(v),
+        "LRN" => shared::lrn_offset(v),
+        "Softmax" => axis(v, "softmax_param"),
+        "Slice" => axis(v, "slice_param"),
+        "Concat" => concat(v),
+        "Scale" => scale(v),
+        "Flatten" => flatten(v),
+        "Reshape" => reshape(v),
+        "Crop" => crop(v),
+        "Reduction" => reduction(v),
+        "Interp" => interp(v),
+        "DetectionOutput" => detection_output(v),
+        "Permute" if shared::moves_the_batch(v) => {
+            v.differs(
+                v.layer.kind.span,
+                "moves the batch",
+                "then moves no axis",
+                "Keep axis 0 first.",
+            );
+        }
+        "Tile" => {
+            v.differs(
+                v.layer.kind.span,
+                "repeats its input",
+                "hands it on as it is",
+                "Use a Concat of the same bottom.",
+            );
+        }
+        "LSTM" => {
+            v.differs(
+                v.layer.kind.span,
+                "has Caffe's layout of steps and weights",
+                "reads another",
+                REWRITE,
+            );
+        }
+        _ => {}
+    }
+}
+
+fn wiring(v: &mut View) {
+    let layer = v.layer;
+    if layer.format == Format::NetInput {
+        if let Some(slot) = (0..layer.tops.len()).find(|&slot| v.readers(slot).len() > 1) {
+            let fix = input_layer(v);
+            let advice = "It fails in find_blob_index_by_name. Declare it in an Input layer.";
+            v.refuses(layer.tops[slot].span, "is read by several layers", advice)
+                .fix = fix;
+        }
+        return;
+    }
+    let name = &layer.name.value;
+    if name.is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_whitespace) {
+        v.refuses(
+            layer.name.span,
+            "has a name that is empty, very long or has a space",
+            "Rename it, in the weights too.",
+        );
+    }
+    if !v.is_in_place() {
+        return;
+    }
+    let follows_namesake = v
+        .feeder()
+        .is_some_and(|(id, above)| above.name.value == *name && v.net.graph.is_in_place(id, 0));
+    if v.bottoms() > 1 {
+        v.refuses(
+            layer.tops[0].span,
+            "has several bottoms and works in place",
+            "Give the top a name of its own.",
+        );
+    } else if follows_namesake {
+        v.refuses(
+            layer.name.span,
+            "works in place after a layer of the same name",
+            "Rename one.",
+        );
+    }
+}
+
+/// The fix that turns a net's only `input` into an Input layer, as Caffe's upgrade does.
+fn input_layer(v: &View) -> Option<Fix> {
+    let net = v.layer.block;
+    let [name] = &v.layer.tops[..] else {
+        return None;
+    };
+    let place = net.place_of("input");
+    let dims: Option<Vec<String>> = v
+        .output()
+        .dims()
+        .iter()
+        .map(|dim| Some(format!("dim: {}", dim.get()?)))
+        .collect();
+    let is_as_written = v.net.overrides.shapes.is_empty() && v.net.overrides.batch_size.is_none();
+    let has_list = net.fields().any(|(_, field, _)| field.in_list);
+    if !is_as_written
+        || has_list
+        || v.output().rank().is_none()
+        || net.place_of("layer").start() < place.start()
+    {
+        return None;
+    }
+    let text = format!(
+        "layer {{ name: \"input\" type: \"Input\" top: {} input_param {{ shape {{ {} }} }} }}",
+        net.document.source.text(name.span),
+        dims?.join(" ")
+    );
+    let sizes = net
+        .fields()
+        .filter(|(_, _, declared)| matches!(declared.name, "input_dim" | "input_shape"));
+    let mut edits: Vec<Edit> = sizes
+        .map(|(_, field, _)| Edit::new(field.span(), ""))
+        .collect();
+    edits.push(Edit::new(place, text));
+    edits.sort();
+    // An older fork has no Input layer, and a comment inside the old fields goes with them.
+    Some(Fix {
+        title: "Declare it in an Input layer".to_owned(),
+        safe: false,
+        edits,
+    })
+}
+
+fn convolution(v: &mut View) {
+    let block = v.settings("convolution_param");
+    if v.bottoms() > 1 || v.windows().len() == 1 {
+        v.refuses(
+            v.layer.kind.span,
+            "has several bottoms or one spatial axis",
+            "Use a 2-D layer for each bottom.",
+        );
+    } else if shared::is_not_2d(v) {
+        v.differs(
+            v.layer.kind.span,
+            "is not two-dimensional",
+            "takes it to be",
+            REWRITE,
+        );
+    }
+    let is_tall = matches!(v.windows(), [height, width] if height.kernel > width.kernel);
+    for (field, fix) in shared::uneven_lists(v) {
+        if field == "kernel_size" && is_tall && v.kind() == "Deconvolution" {
+            v.refuses(
+                block.place_of(field),
+                "has two values of kernel_size",
+                "Write kernel_h and kernel_w.",
+            )
+            .fix = fix;
+        } else {
+            shared::misreads_list(v, field, "uses the first for both", fix);
+        }
+    }
+    shared::lone_pad(v);
+}
+
+fn pooling(v: &mut View) {
+    if let Some(mask) = v.layer.tops.get(1) {
+        v.refuses(mask.span, "has a top for its mask", REWRITE);
+    }
+    if shared::pools(v, "AVE") && shared::is_padded(v) {
+        let advice = "Add 6=1 to the layer's line in the .param file.";
+        v.differs(
+            v.settings("pooling_param").place_of("pad"),
+            "counts its padding in the mean",
+            "leaves it out",
+            advice,
+        );
+    }
+    if shared::has_kernel_beyond_input(v) {
+        v.differs(
+            v.layer.kind.span,
+            "has a kernel larger than its input",
+            "gives another size",
+            "Use global_pooling.",
+        );
+    }
+    shared::keeps_last_window(v);
+}
+
+fn inner_product(v: &mut View) {
+    let block = v.settings("inner_product_param");
+    if v.axis(block, "axis").is_some_and(|axis| axis > 1) {
+        v.ignores(block, "axis", "Use a Convolution.");
+    }
+    shared::transposed(v);
+}
+
+/// The converter subtracts 1 for the batch, from a negative axis too.
+fn axis(v: &mut View, holder: &str) {
+    let block = v.settings(holder);
+    let span = block.place_of("axis");
+    let given = block.int_or_default("axis");
+    if given > 0 || v.input().rank() == Some(2) && given == -1 {
+        return;
+    }
+    let fix = v.positive_axis(block);
+    match v.axis(block, "axis") {
+        Some(0) => v.differs(span, "works along the batch", "has no such axis", REWRITE),
+        Some(1) => v.refuses(
+            span,
+            "names the channels by a negative axis",
+            "Write axis: 1.",
+        ),
+        _ => v.differs(
+            span,
+            "has a negative axis",
+            "takes the one before it",
+            "Count it from the front.",
+        ),
+    }
+    .fix = fix;
+}
+
+fn concat(v: &mut View) {
+    axis(v, "concat_param");
+    let block = v.settings("concat_param");
+    let follows_global_pooling = v.feeder().is_some_and(|(_, above)| {
+        above.is("Pooling")
+            && above
+                .settings("pooling_param")
+                .flag_or_default("global_pooling")
+    });
+    if follows_global_pooling && block.int_or_default("axis") > 1 {
+        v.differs(
+            block.place_of("axis"),
+            "joins global poolings on a spatial axis",
+            "gives those no such axis",
+            "Reshape them first.",
+        );
+    }
+}
+
+fn scale(v: &mut View) {
+    let factors = v.net.bottom_shape(v.id, 1);
+    if shared::has_bias_and_two_bottoms(v) {
+        v.refuses(
+            v.settings("scale_param").place_of("bias_term"),
+            "has two bottoms and a bias",
+            "Add the bias in a Scale of its own.",
+        );
+    } else if v.bottoms() > 1 && factors.rank() > Some(2) && factors.count_from(2).differs(1) {
+        v.differs(
+            v.layer.bottoms[1].span,
+            "has a factor for each position",
+            "takes one for each channel",
+            "Use an Eltwise product.",
+        );
+    }
+    shared::scales_channels_only(v);
+}
+
+fn flatten(v: &mut View) {
+    let block = v.settings("flatten_param");
+    if v.output().rank().is_some_and(|rank| rank > 2) {
+        let field = if block.int_or_default("axis") > 1 || !block.has("end_axis") {
+            "axis"
+        } else {
+            "end_axis"
+        };
+        v.ignores(block, field, "It flattens all of a sample. Use a Reshape.");
+    }
+}
+
+fn reshape(v: &mut View) {
+    let block = v.settings("reshape_param");
+    let dims = shared::reshape_dims(v);
+    let span = block.place_of("shape");
+    let flattens = dims == [-1] && block.int_or_default("axis") == 1;
+    if let Some(field) = shared::partial_reshape(v) {
+        if !flattens {
+            v.ignores(block, field, "Write the whole shape.");
+        }
+    } else if dims.len() > 4 {
+        v.differs(
+            span,
+            "makes more than four axes",
+            "reads at most four",
+            REWRITE,
+        );
+    } else if dims.len() > 1 && v.output().dim(0).differs(v.input().dim(0)) {
+        v.differs(
+            span,
+            "changes the batch",
+            "has no such axis",
+            "Keep the first dimension.",
+        );
+    } else if dims.len() == 3 && dims[1..].contains(&0) && v.input().rank() == Some(4) {
+        v.differs(
+            span,
+            "copies an axis with 0",
+            "counts those from the end",
+            "Write the size out.",
+        );
+    }
+}
+
+fn crop(v: &mut View) {
+    let block = v.settings("crop_param");
+    if block.int_or_default("axis") <= 0 {
+        let fix = v.positive_axis(block);
+        v.differs(
+            block.place_of("axis"),
+            "counts its axis from the end or the batch",
+            "misplaces the offsets",
+            "Use a positive axis.",
+        )
+        .fix = fix;
+    } else if v.bottoms() > 1
+        && v.output()
+            .tail(1)
+            .differs(&v.net.bottom_shape(v.id, 1).tail(1))
+    {
+        let advice = "Crop against a blob that has the same channels.";
+        v.differs(
+            v.layer.bottoms[1].span,
+            "leaves some axes whole",
+            "crops them all to this blob's, the channels too",
+            advice,
+        );
+    }
+}
+
+fn reduction(v: &mut View) {
+    let block = v.settings("reduction_param");
+    let changed = [
+        ("axis", v.axis(block, "axis").is_some_and(|axis| axis > 1)),
+        ("operation", block.choice_or_default("operation") != "SUM"),
+        ("coeff", block.float_or_default("coeff") != 1.0),
+    ];
+    for (field, _) in changed.into_iter().filter(|(_, is_changed)| *is_changed) {
+        v.ignores(
+            block,
+            field,
+            "It sums all of a sample. Set it in the .param file.",
+        );
+    }
+}
+
+fn interp(v: &mut View) {
+    let block = v.settings("interp_param");
+    if block
+        .int("shrink_factor")
+        .is_some_and(|given| given.value > 1)
+    {
+        v.ignores(block, "shrink_factor", "Give height and width.");
+    } else if v.bottoms() == 1 && v.input().count_from(2).differs(1) {
+        let advice = "Give height and width, and add 6=1 to the layer's line in the .param file.";
+        v.differs(
+            v.layer.kind.span,
+            "interpolates with the corners aligned",
+            "aligns the pixels' centres",
+            advice,
+        );
+    }
+}
+
+/// Only the class count, the thresholds and the two limits are converted.
+fn detection_output(v: &mut View) {
+    let block = v.settings("detection_output_param");
+    let advice = "Decode the boxes in the caller.";
+    if !block.exists() || !v.net.plans[v.id].is_known {
+        return;
+    }
+    if block.choice_or_default("code_type") != "CENTER_SIZE" {
+        v.differs(
+            block.place_of("code_type"),
+            "codes its boxes by their corners",
+            "reads a centre and a size",
+            advice,
+        );
+    }
+    if !block.flag_or_default("share_location") {
+        v.ignores(block, "share_location", advice);
+    }
+    if block.flag_or_default("variance_encoded_in_target") {
+        v.ignores(block, "variance_encoded_in_target", advice);
+    }
+    if block.int_or_default("background_label_id") != 0 {
+        v.ignores(
+            block,
+            "background_label_id",
+            "It never reports class 0. Make that the background.",
+        );
+    }
+}

@@ -1,0 +1,218 @@
+//! OpenCV's `dnn` module. Most of its refusals come at `forward()`, and not on reading.
+
+use super::shared::{self, REWRITE};
+use super::view::View;
+use super::{Importer, Outcome};
+use crate::caffe::layers::Operation;
+
+pub static IMPORTER: Importer = Importer {
+    title: "OpenCV 4.14",
+    types: "AbsVal Accum Axpy BatchNorm BNLL ChannelsPReLU Concat Convolution ConvolutionDepthwise Correlation Crop \
+            DataAugmentation Deconvolution DetectionOutput Dropout Eltwise ELU Exp Flatten FlowWarp HardSigmoid \
+            HardSwish Identity InnerProduct Input Interp Log LRN Mish MVN Normalize Padding Permute Pooling Power \
+            PReLU PriorBox Proposal PSROIPooling Region ReLU ReLU6 Reorg Resample Reshape Resize ROIPooling Scale \
+            ShuffleChannel Sigmoid Silence Slice Softmax Split Swish TanH",
+    has_any_case: false,
+    classes: &[],
+    lacks: &["round_mode"],
+    adds: &["ceil_mode"],
+    skips_unknown_fields: true,
+    v1_layers: None,
+    twins: Some(Outcome::Refuses),
+    check,
+};
+
+fn check(v: &mut View) {
+    match v.kind() {
+        "Input" => input(v),
+        "Convolution" => convolution(v),
+        "Deconvolution" => deconvolution(v),
+        "Pooling" if shared::has_kernel_beyond_input(v) => {
+            v.refuses(
+                v.layer.kind.span,
+                "has a kernel larger than its input",
+                "Use global_pooling, or a smaller kernel.",
+            );
+        }
+        "Pooling" => shared::empty_window(v),
+        "InnerProduct" => shared::transposed(v),
+        "Log" => shared::function_settings(v, "log_param"),
+        "Swish" if v.settings("swish_param").float_or_default("beta") != 1.0 => {
+            v.ignores(
+                v.settings("swish_param"),
+                "beta",
+                "Scale the input by beta, and the output by its inverse.",
+            );
+        }
+        "Eltwise" => eltwise(v),
+        "BatchNorm"
+            if shared::uses_batch_statistics(v) && v.input().dim(0).is(|batch| batch > 1) =>
+        {
+            v.refuses_field(
+                v.settings("batch_norm_param"),
+                "use_global_stats",
+                "It takes that only for a batch of 1. Remove the field.",
+            );
+        }
+        "LRN" => lrn(v),
+        "MVN" => shared::mvn_eps(v),
+        "Scale" => scale(v),
+        "Concat"
+            if v.bottoms() == 1
+                && v.feeder()
+                    .is_some_and(|(id, _)| v.net.computes(id, Operation::Input)) =>
+        {
+            v.differs(
+                v.layer.kind.span,
+                "has only the input as its bottom",
+                "fuses it away wrongly",
+                "Remove the layer.",
+            );
+        }
+        "Slice" => slice(v),
+        "Reshape" => reshape(v),
+        _ => {}
+    }
+}
+
+fn input(v: &mut View) {
+    let tops = &v.layer.tops;
+    if tops.len() > 1 && v.settings("input_param").count("shape") == 1 {
+        v.refuses(
+            tops[1].span,
+            "has one shape for several tops",
+            "Give each top a shape.",
+        );
+    }
+    let has_other_layers = v.net.layers().any(|(_, layer)| !layer.bottoms.is_empty());
+    for (slot, top) in tops.iter().enumerate() {
+        if has_other_layers && v.readers(slot).is_empty() {
+            v.refuses(
+                top.span,
+                "declares an input that nothing reads",
+                "Remove it.",
+            );
+        }
+    }
+}
+
+fn convolution(v: &mut View) {
+    let block = v.settings("convolution_param");
+    if v.input().rank() == Some(5) && block.count("kernel_size") == 1 {
+        v.refuses(
+            block.place_of("kernel_size"),
+            "has one kernel_size for a blob of five axes",
+            "Give one for each of three spatial axes.",
+        );
+    } else if block.int_or_default("axis") != 1 {
+        v.ignores(block, "axis", "Move that axis to the channels.");
+    }
+    shared::lone_pad(v);
+}
+
+fn deconvolution(v: &mut View) {
+    let block = v.settings("convolution_param");
+    if shared::is_not_2d(v) {
+        v.refuses(v.layer.kind.span, "is not two-dimensional", REWRITE);
+    }
+    if v.windows().iter().any(|window| window.dilation > 1) {
+        v.ignores(
+            block,
+            "dilation",
+            "Use a larger kernel, with zeros between the weights.",
+        );
+    }
+    if shared::is_padded(v) && v.windows().iter().all(|window| window.kernel == 1) {
+        v.differs(
+            block.place_of("pad"),
+            "pads a 1×1 kernel",
+            "skips the padding",
+            "Use a Crop for it.",
+        );
+    }
+    if shared::is_grouped_before_batch_norm(v) {
+        v.differs(
+            block.place_of("group"),
+            "has groups and a BatchNorm after it",
+            "fuses the two wrongly",
+            "Call enableFusion(false), or merge them beforehand.",
+        );
+    }
+    shared::lone_pad(v);
+}
+
+fn eltwise(v: &mut View) {
+    let block = v.settings("eltwise_param");
+    if block.has("coeff") && block.choice_or_default("operation") != "SUM" {
+        v.refuses_field(block, "coeff", "Only a sum takes it. Remove it.");
+    }
+}
+
+fn lrn(v: &mut View) {
+    if !v.settings("lrn_param").has("alpha") {
+        let fix = v.explicit("lrn_param", "alpha", "1");
+        v.differs(
+            v.layer.kind.span,
+            "leaves alpha at Caffe's default of 1",
+            "uses 0.0001",
+            "Write alpha: 1.",
+        )
+        .fix = fix;
+    }
+    shared::lrn_offset(v);
+}
+
+fn scale(v: &mut View) {
+    let block = v.settings("scale_param");
+    if block.int_or_default("axis") < 0 {
+        let fix = v.positive_axis(block);
+        v.refuses(
+            block.place_of("axis"),
+            "has a negative axis",
+            "Count it from the front.",
+        )
+        .fix = fix;
+    } else if shared::has_bias_and_two_bottoms(v) {
+        v.differs(
+            block.place_of("bias_term"),
+            "has two bottoms and a bias",
+            "mixes the bias up with the factors",
+            "Add the bias in a Scale of its own.",
+        );
+    } else if v.bottoms() == 1 && block.int_or_default("axis") > 1 && shared::follows_convolution(v)
+    {
+        v.differs(
+            block.place_of("axis"),
+            "scales a spatial axis after a convolution",
+            "fuses it as one for the channels",
+            "Call enableFusion(false).",
+        );
+    }
+}
+
+fn slice(v: &mut View) {
+    shared::old_axis(v, "slice_param", "slice_dim");
+    let is_read = (0..v.layer.tops.len()).any(|slot| !v.readers(slot).is_empty());
+    if !is_read && !v.settings("slice_param").has("slice_point") {
+        let fix = shared::slice_points(v);
+        v.refuses(
+            v.layer.kind.span,
+            "has no slice_point, and tops that nothing reads",
+            "Write the points out.",
+        )
+        .fix = fix;
+    }
+}
+
+fn reshape(v: &mut View) {
+    let block = v.settings("reshape_param");
+    if block.int_or_default("axis") < 0 {
+        v.refuses(
+            block.place_of("axis"),
+            "has a negative axis",
+            "Write the whole shape, with 0 for the axes that stay.",
+        );
+    } else if block.int_or_default("num_axes") == 0 {
+        v.refuses_field(block, "num_axes", "Write the whole shape.");
+    }
+}

@@ -1,0 +1,334 @@
+//! The mistakes that several importers make.
+
+use super::view::View;
+use crate::base::finding::{Edit, Fix};
+use crate::base::source::Span;
+use crate::caffe::layers::{Family, Operation};
+use crate::caffe::model::{Block, Format};
+
+pub const REWRITE: &str = "Write the same with other layers, or compute it in the caller.";
+const WINDOW_LISTS: [(&str, &str); 4] = [
+    ("kernel_size", "kernel"),
+    ("pad", "pad"),
+    ("stride", "stride"),
+    ("dilation", ""),
+];
+/// Below this, it hardly matters where `eps` is added.
+const SMALL_EPS: f32 = 1e-4;
+
+/// Those of every importer.
+pub fn check(v: &mut View) {
+    if v.kind() == "Concat" {
+        old_axis(v, "concat_param", "concat_dim");
+    }
+    let eltwise = v.settings("eltwise_param");
+    if v.kind() == "Eltwise" && v.is_in_place() && eltwise.choice_or_default("operation") == "SUM" {
+        let advice =
+            "Caffe loses the first bottom here. Give the top a name of its own, and train again.";
+        v.differs(
+            v.layer.tops[0].span,
+            "sums in place",
+            "does not copy Caffe's fault",
+            advice,
+        );
+    }
+}
+
+pub fn old_axis(v: &mut View, holder: &str, field: &str) {
+    let block = v.settings(holder);
+    if block.int(field).is_some_and(|given| given.value != 1) {
+        let start = block.place_of(field).start();
+        // A Caffe as old as the V1 format has no axis.
+        let has_axis = v.layer.format != Format::V1 || v.layer.fork().has_sure_schema();
+        let name = Span::new(start, start + field.len());
+        let fix = Fix::replace(name, "axis", "Write axis").safe_if(has_axis);
+        let is_plain = block.takes("axis") && !block.has("axis") && names(block, field).len() == 1;
+        v.ignores(block, field, "Write axis.").fix = is_plain.then_some(fix);
+    }
+}
+
+/// Where a field's name stands, each time that it is given outside a list.
+fn names(block: Block, name: &str) -> Vec<Span> {
+    let fields = block
+        .fields()
+        .filter(|(_, field, declared)| declared.name == name && !field.in_list);
+    fields.map(|(_, field, _)| field.name).collect()
+}
+
+/// The settings of a convolution that are given as two different values, each with the fix that names the axes.
+pub fn uneven_lists(v: &View) -> Vec<(&'static str, Option<Fix>)> {
+    let block = v.settings("convolution_param");
+    let mut found = Vec::new();
+    for (field, stem) in WINDOW_LISTS {
+        let values: Vec<i64> = block.ints(field).map(|given| given.value).collect();
+        if !matches!(values[..], [height, width] if height != width) {
+            continue;
+        }
+        let fix = match names(block, field)[..] {
+            [height, width] if !stem.is_empty() && v.net.plans[v.id].is_sound => Some(Fix {
+                title: format!("Write {stem}_h and {stem}_w"),
+                safe: true,
+                edits: vec![
+                    Edit::new(height, format!("{stem}_h")),
+                    Edit::new(width, format!("{stem}_w")),
+                ],
+            }),
+            _ => None,
+        };
+        found.push((field, fix));
+    }
+    found
+}
+
+pub fn misreads_list(v: &mut View, field: &str, how: &str, fix: Option<Fix>) {
+    let span = v.settings("convolution_param").place_of(field);
+    let advice = if field == "dilation" {
+        "Use one dilation for both axes."
+    } else {
+        "Use the fields that end in _h and _w."
+    };
+    v.differs(
+        span,
+        &format!("has a {field} for the height and one for the width"),
+        how,
+        advice,
+    )
+    .fix = fix;
+}
+
+pub fn lone_pad(v: &mut View) {
+    let block = v.settings("convolution_param");
+    for (given, absent) in [("pad_h", "pad_w"), ("pad_w", "pad_h")] {
+        if block.int(given).is_some_and(|pad| pad.value > 0) && !block.has(absent) {
+            let fix = v.explicit("convolution_param", absent, "0");
+            let what = format!("has {given} without {absent}");
+            v.differs(
+                block.place_of(given),
+                &what,
+                "then pads neither",
+                &format!("Add {absent}: 0."),
+            )
+            .fix = fix;
+        }
+    }
+}
+
+/// Whether a convolution has other than two spatial axes after the channels.
+pub fn is_not_2d(v: &View) -> bool {
+    v.input().rank().is_some_and(|rank| rank != 4)
+        || v.settings("convolution_param").int_or_default("axis") != 1
+}
+
+pub fn is_grouped_before_batch_norm(v: &View) -> bool {
+    v.net.plans[v.id]
+        .facts
+        .groups
+        .is_some_and(|groups| groups > 1)
+        && v.readers(0)
+            .iter()
+            .any(|&reader| v.net.computes(reader, Operation::BatchNorm))
+}
+
+pub fn follows_convolution(v: &View) -> bool {
+    v.feeder()
+        .is_some_and(|(id, _)| v.net.plans[id].family == Family::Convolution)
+}
+
+pub fn is_padded(v: &View) -> bool {
+    v.windows().iter().any(|window| window.pad > 0)
+}
+
+pub fn pools(v: &View, method: &str) -> bool {
+    v.settings("pooling_param").choice_or_default("pool") == method
+}
+
+pub fn has_kernel_beyond_input(v: &View) -> bool {
+    v.on_some_axis(|window, size| (size + 2 * window.pad).is_below(window.kernel))
+}
+
+pub fn keeps_last_window(v: &mut View) {
+    let rounds_down = v
+        .settings("pooling_param")
+        .flag("ceil_mode")
+        .is_some_and(|given| !given.value);
+    let is_dropped = v.on_some_axis(|window, size| {
+        window
+            .pooled(size, true, true)
+            .differs(window.pooled(size, true, false))
+    });
+    if is_padded(v) && is_dropped && !rounds_down {
+        let what = "has a last window that starts in the padding, which Caffe drops";
+        v.differs(
+            v.layer.kind.span,
+            what,
+            "keeps it",
+            "Change the pad or the input's size.",
+        );
+    }
+}
+
+pub fn empty_window(v: &mut View) {
+    if pools(v, "MAX")
+        && !is_padded(v)
+        && v.on_some_axis(|window, size| {
+            window.starts_outside(window.pooled(size, true, false), size)
+        })
+    {
+        let advice = "Use a kernel that is at least the stride, or change the input's size.";
+        v.differs(
+            v.layer.kind.span,
+            "has a last window wholly outside the input",
+            "fills it otherwise",
+            advice,
+        );
+    }
+}
+
+pub fn uses_batch_statistics(v: &View) -> bool {
+    v.settings("batch_norm_param")
+        .flag("use_global_stats")
+        .is_some_and(|given| !given.value)
+}
+
+pub fn batch_statistics(v: &mut View) {
+    if uses_batch_statistics(v) {
+        let advice =
+            "It uses the stored statistics, where Caffe uses the batch's. Remove the field.";
+        v.ignores(v.settings("batch_norm_param"), "use_global_stats", advice);
+    }
+}
+
+pub fn is_across_channels(v: &View) -> bool {
+    v.settings("lrn_param").choice_or_default("norm_region") == "ACROSS_CHANNELS"
+}
+
+pub fn lrn_offset(v: &mut View) {
+    let block = v.settings("lrn_param");
+    if is_across_channels(v) && block.float_or_default("k") != 1.0 {
+        v.ignores(
+            block,
+            "k",
+            "It uses 1. Divide alpha by k, and scale the top by k to the power of -beta.",
+        );
+    }
+}
+
+pub fn transposed(v: &mut View) {
+    let block = v.settings("inner_product_param");
+    if block.flag_or_default("transpose") {
+        v.ignores(
+            block,
+            "transpose",
+            "Store the weights transposed, and remove the field.",
+        );
+    }
+}
+
+/// Of Exp and Log.
+pub fn function_settings(v: &mut View, holder: &str) {
+    let block = v.settings(holder);
+    for (field, default) in [("base", -1.0), ("scale", 1.0), ("shift", 0.0)] {
+        if block.float_or_default(field) != default {
+            v.ignores(
+                block,
+                field,
+                "Use the plain function, with a Power layer to scale and shift.",
+            );
+        }
+    }
+}
+
+pub fn mvn_eps(v: &mut View) {
+    let block = v.settings("mvn_param");
+    if block.flag_or_default("normalize_variance") && block.float_or_default("eps") > SMALL_EPS {
+        v.differs(
+            block.place_of("eps"),
+            "has a large eps, which Caffe adds to the deviation",
+            "adds it to the variance",
+            "Use a smaller one.",
+        );
+    }
+}
+
+/// The field by which a Scale with weights of its own departs from one factor for each channel.
+pub fn odd_scale(v: &View) -> Option<&'static str> {
+    let block = v.settings("scale_param");
+    if v.bottoms() > 1 {
+        None
+    } else if v.axis(block, "axis").is_some_and(|axis| axis != 1) {
+        Some("axis")
+    } else {
+        let is_one_axis = block.int_or_default("num_axes") == 1
+            || block.int_or_default("num_axes") == -1 && v.input().rank() == Some(2);
+        (!is_one_axis).then_some("num_axes")
+    }
+}
+
+pub fn scales_channels_only(v: &mut View) {
+    if let Some(field) = odd_scale(v) {
+        v.ignores(
+            v.settings("scale_param"),
+            field,
+            "It scales each channel. Move that axis to the channels, or use Power for one factor.",
+        );
+    }
+}
+
+pub fn has_bias_and_two_bottoms(v: &View) -> bool {
+    v.bottoms() > 1 && v.settings("scale_param").flag_or_default("bias_term")
+}
+
+/// The field by which a Reshape leaves some axes alone.
+pub fn partial_reshape(v: &View) -> Option<&'static str> {
+    let block = v.settings("reshape_param");
+    [("axis", 0), ("num_axes", -1)]
+        .into_iter()
+        .find(|&(field, default)| block.int_or_default(field) != default)
+        .map(|(field, _)| field)
+}
+
+pub fn reshape_dims(v: &View) -> Vec<i64> {
+    v.settings("reshape_param")
+        .block("shape")
+        .ints("dim")
+        .map(|dim| dim.value)
+        .collect()
+}
+
+pub fn moves_the_batch(v: &View) -> bool {
+    v.settings("permute_param")
+        .ints("order")
+        .next()
+        .is_some_and(|first| first.value != 0)
+}
+
+pub fn one_input_each(v: &mut View) {
+    let is_readable = v.layer.format == Format::NetInput && !v.layer.block.has("input_dim");
+    if v.layer.tops.len() > 1 && !is_readable {
+        v.refuses(
+            v.layer.tops[1].span,
+            "declares several inputs at once",
+            "Give each an Input layer of its own.",
+        );
+    }
+}
+
+/// The fix that writes out an even Slice's points. They hold only for this size of input.
+pub fn slice_points(v: &View) -> Option<Fix> {
+    let block = v.settings("slice_param");
+    let axis = block
+        .int("slice_dim")
+        .map(|given| given.value)
+        .or(v.axis(block, "axis"))?;
+    let size = v.output().dim(usize::try_from(axis).ok()?).get()?;
+    let parts = i64::try_from(v.layer.tops.len())
+        .ok()
+        .filter(|parts| *parts > 1)?;
+    let points: Vec<String> = (1..parts)
+        .map(|part| size.saturating_mul(part).to_string())
+        .collect();
+    Some(
+        v.explicit("slice_param", "slice_point", &points.join(" slice_point: "))?
+            .safe_if(false),
+    )
+}

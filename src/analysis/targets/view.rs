@@ -1,0 +1,142 @@
+//! One layer as an importer meets it, and the ways to say what comes of that.
+
+use super::{Importer, Outcome, Verdicts};
+use crate::analysis::shapes::Analysis;
+use crate::base::finding::{Finding, Fix};
+use crate::base::shape::{Dim, Shape};
+use crate::base::source::Span;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::Window;
+use crate::caffe::model::{Block, Layer};
+
+pub struct View<'v, 'a> {
+    pub importer: &'static Importer,
+    pub net: &'v Analysis<'a>,
+    pub id: NodeId,
+    pub layer: &'a Layer<'a>,
+    pub verdicts: &'v mut Verdicts,
+}
+
+impl<'a> View<'_, 'a> {
+    pub fn kind(&self) -> &'a str {
+        &self.layer.kind.value
+    }
+
+    pub fn settings(&self, name: &str) -> Block<'a> {
+        self.layer.settings(name)
+    }
+
+    pub fn input(&self) -> Shape {
+        self.net.bottom_shape(self.id, 0)
+    }
+
+    pub fn output(&self) -> Shape {
+        self.net.top_shape(self.id, 0)
+    }
+
+    pub fn bottoms(&self) -> usize {
+        self.layer.bottoms.len()
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        self.net.graph.is_in_place(self.id, 0)
+    }
+
+    pub fn windows(&self) -> &[Window] {
+        &self.net.plans[self.id].facts.windows
+    }
+
+    /// Whether the test holds for the window and the input's size on some axis.
+    pub fn on_some_axis(&self, test: impl Fn(Window, Dim) -> bool) -> bool {
+        let input = self.input();
+        self.windows()
+            .iter()
+            .enumerate()
+            .any(|(axis, window)| test(*window, input.dim(axis + 2)))
+    }
+
+    /// Counted from the front. `None` if it is negative and the input's axes are not known.
+    pub fn axis(&self, block: Block, field: &str) -> Option<i64> {
+        match block.int_or_default(field) {
+            axis @ 0.. => Some(axis),
+            axis => Some(axis + i64::try_from(self.input().rank()?).ok()?),
+        }
+    }
+
+    pub fn feeder(&self) -> Option<(NodeId, &'a Layer<'a>)> {
+        self.net.feeder(self.id, 0)
+    }
+
+    pub fn readers(&self, slot: usize) -> Vec<NodeId> {
+        let graph = &self.net.graph;
+        graph
+            .node(self.id)
+            .tops
+            .get(slot)
+            .map(|&top| graph.readers(top))
+            .unwrap_or_default()
+    }
+
+    /// `what` reads after "has" or the like, and ends before "which".
+    pub fn refuses(&mut self, span: Span, what: &str, advice: &str) -> &mut Finding {
+        let predicate = format!("{what}, which {} refuses", self.importer.title);
+        self.say(Outcome::Refuses, span, &predicate, advice)
+    }
+
+    /// `how` goes on from the importer's name.
+    pub fn differs(&mut self, span: Span, what: &str, how: &str, advice: &str) -> &mut Finding {
+        let predicate = format!("{what}, but {} {how}", self.importer.title);
+        let advice = format!("It gives other results than Caffe, with no message. {advice}");
+        self.say(Outcome::Differs, span, &predicate, &advice)
+    }
+
+    /// For a field that the file sets, and the importer never reads.
+    pub fn ignores(&mut self, block: Block, field: &str, advice: &str) -> &mut Finding {
+        self.differs(
+            block.place_of(field),
+            &format!("sets {field}"),
+            "ignores it",
+            advice,
+        )
+    }
+
+    pub fn refuses_field(&mut self, block: Block, field: &str, advice: &str) -> &mut Finding {
+        self.refuses(block.place_of(field), &format!("has this {field}"), advice)
+    }
+
+    /// The fix that writes out a default. Beside a fork's own settings, that may not be the default.
+    pub fn explicit(&self, holder: &str, field: &str, value: &str) -> Option<Fix> {
+        let block = self.settings(holder);
+        let is_understood = !self.layer.is_opaque && self.layer.block.strangers().is_empty();
+        if block.exists() {
+            return Some(block.insertion(field, value)?.safe_if(is_understood));
+        }
+        let end = Span::at(self.layer.kind.span.end());
+        let text = format!(" {holder} {{ {field}: {value} }}");
+        self.layer.block.takes(holder).then(|| {
+            Fix::replace(end, text, format!("Add {field}: {value}")).safe_if(is_understood)
+        })
+    }
+
+    /// The fix that counts a negative axis from the front.
+    pub fn positive_axis(&self, block: Block) -> Option<Fix> {
+        let axis = self.axis(block, "axis").filter(|axis| *axis >= 0)?;
+        let given = block.int("axis").filter(|given| given.value < 0)?;
+        Some(Fix::replace(
+            given.span,
+            axis.to_string(),
+            format!("Write axis: {axis}"),
+        ))
+    }
+
+    fn say(&mut self, outcome: Outcome, span: Span, predicate: &str, advice: &str) -> &mut Finding {
+        let finding = self
+            .layer
+            .finding(span, predicate)
+            .help(advice)
+            .once_for(predicate);
+        let index = self.verdicts.len();
+        self.verdicts.push((outcome, finding));
+        &mut self.verdicts[index].1
+    }
+}

@@ -1,0 +1,104 @@
+//! The size of an encoded image, as OpenCV decodes it.
+
+use std::io::{self, Cursor};
+
+use super::wire::{Extent, Wire};
+use crate::base::shape::Dim;
+
+/// Enough to get past the thumbnails and colour profiles before a JPEG's frame.
+const HEADER: u64 = 256 << 10;
+
+const JPEG_SIGNATURE: &[u8] = b"\xFF\xD8";
+const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1A\n";
+const PNG_COLOUR_TYPE_AT: usize = 25;
+const PNG_GREY: u8 = 0;
+const PNG_RGB: u8 = 2;
+const PNG_PALETTE: u8 = 3;
+const PNG_GREY_ALPHA: u8 = 4;
+const PNG_RGBA: u8 = 6;
+/// Its length, name and checksum.
+const PNG_CHUNK_FRAME: usize = 12;
+
+#[derive(Clone, Copy)]
+pub enum Decoding {
+    /// With its own channels, and as it is stored.
+    Unchanged,
+    /// To so many channels, and upright by its EXIF tag.
+    To(i64),
+}
+
+/// Channels, height and width. Unknown for a format that OpenCV may read and we do not.
+pub fn size(wire: &mut Wire, extent: Extent, decoding: Decoding) -> io::Result<[Dim; 3]> {
+    let bytes = wire.bytes(extent, HEADER)?;
+    let side = |pixels: usize| {
+        Dim::from(
+            i32::try_from(pixels)
+                .ok()
+                .filter(|pixels| *pixels > 0)
+                .map(i64::from),
+        )
+    };
+    let [height, width] = match imagesize::blob_size(&bytes) {
+        Ok(size) => [side(size.height), side(size.width)],
+        Err(imagesize::ImageError::NotSupported) if !bytes.is_ascii() => [Dim::UNKNOWN; 2],
+        Err(_) if bytes.len() as u64 == HEADER => [Dim::UNKNOWN; 2],
+        Err(_) => return Err(io::Error::other("its image is truncated, or no image")),
+    };
+    Ok(match decoding {
+        Decoding::To(channels) if lies_on_its_side(&bytes) => [channels.into(), width, height],
+        Decoding::To(channels) => [channels.into(), height, width],
+        Decoding::Unchanged => [
+            png_channels(&bytes).or(jpeg_channels(&bytes)).into(),
+            height,
+            width,
+        ],
+    })
+}
+
+fn lies_on_its_side(bytes: &[u8]) -> bool {
+    const QUARTER_TURNS: std::ops::RangeInclusive<u32> = 5..=8;
+    let Ok(tags) = exif::Reader::new().read_from_container(&mut Cursor::new(bytes)) else {
+        return false;
+    };
+    let orientation = tags.get_field(exif::Tag::Orientation, exif::In::PRIMARY);
+    orientation
+        .and_then(|field| field.value.get_uint(0))
+        .is_some_and(|turn| QUARTER_TURNS.contains(&turn))
+}
+
+fn png_channels(bytes: &[u8]) -> Option<i64> {
+    let mut chunks = bytes.strip_prefix(PNG_SIGNATURE)?;
+    match *bytes.get(PNG_COLOUR_TYPE_AT)? {
+        PNG_GREY => Some(1),
+        PNG_GREY_ALPHA | PNG_RGBA => Some(4),
+        // A transparent colour, which is named before the pixels, becomes a fourth channel.
+        PNG_RGB | PNG_PALETTE => loop {
+            let (length, rest) = chunks.split_first_chunk()?;
+            match rest.first_chunk()? {
+                b"tRNS" => return Some(4),
+                b"IDAT" => return Some(3),
+                _ => {
+                    chunks = chunks
+                        .get(PNG_CHUNK_FRAME..)?
+                        .get(u32::from_be_bytes(*length) as usize..)?
+                }
+            }
+        },
+        _ => None,
+    }
+}
+
+fn jpeg_channels(bytes: &[u8]) -> Option<i64> {
+    let mut rest = bytes.strip_prefix(JPEG_SIGNATURE)?;
+    loop {
+        match *rest {
+            [0xFF, 0xC0..=0xC2, _, _, _, _, _, _, _, components, ..] => {
+                return Some(if components > 1 { 3 } else { 1 });
+            }
+            [0xFF, _, high, low, ..] => {
+                rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..)?
+            }
+            _ => return None,
+        }
+    }
+}

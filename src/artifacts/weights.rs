@@ -1,0 +1,264 @@
+//! The names and shapes in a `.caffemodel`, and the shape in a mean file.
+
+use std::io;
+use std::sync::LazyLock;
+
+use protobuf::reflect::MessageDescriptor;
+
+use super::hdf5;
+use super::reflect::{self, StoredSettings};
+use super::wire::{Extent, Value, Wire, foreign};
+use crate::base::shape::Shape;
+use crate::caffe::forks::Dialect;
+use crate::caffe::layers::MAX_AXES;
+
+const MOST_BLOBS: usize = 1 << 10;
+const MOST_LAYERS: usize = 1 << 18;
+
+// Fields of `BlobProto`. Those from `num` to `width` are the axes of old files.
+const BLOB_NUM: u64 = 1;
+const BLOB_WIDTH: u64 = 4;
+const BLOB_SHAPE: u64 = 7;
+/// The only field of `BlobShape`.
+const SHAPE_DIM: u64 = 1;
+
+static NET_TYPE: LazyLock<MessageDescriptor> = LazyLock::new(|| {
+    reflect::net_type(Dialect::stock().schema().files[0].clone())
+        .expect("the built-in schema has a net")
+});
+
+#[derive(Default)]
+pub struct StoredLayer {
+    pub name: String,
+    pub kind: String,
+    pub blobs: Vec<StoredBlob>,
+    /// The rest of it as a block of a prototxt, less what BVLC Caffe does not know.
+    text: String,
+    is_wired: bool,
+}
+
+pub struct StoredBlob {
+    pub shape: Shape,
+    /// It has the four fixed axes of old files.
+    is_legacy: bool,
+}
+
+impl StoredBlob {
+    /// Whether Caffe certainly refuses to copy it into a blob of this shape.
+    pub fn differs(&self, target: &Shape) -> bool {
+        match target.rank() {
+            Some(rank @ ..4) if self.is_legacy => self.shape.differs(
+                &std::iter::repeat_n(1, 4 - rank)
+                    .collect::<Shape>()
+                    .then(target),
+            ),
+            _ => self.shape.differs(target),
+        }
+    }
+}
+
+pub fn layers(mut wire: Wire) -> io::Result<Vec<StoredLayer>> {
+    wire.refuse_stand_in()?;
+    if wire.starts_with(hdf5::SIGNATURE)? {
+        return hdf5_layers(&hdf5::File::open(wire)?);
+    }
+    let mut rest = 0..wire.length;
+    let mut layers = Vec::new();
+    while let Some((number, value)) = wire.field(&mut rest)? {
+        if layers.len() == MOST_LAYERS {
+            return Err(foreign());
+        }
+        if let Value::Bytes(extent) = value
+            && let Some(field) = reflect::field_of(&NET_TYPE, number)
+            && matches!(field.name(), "layer" | "layers")
+            && let Some(kind) = reflect::message_type(&field)
+        {
+            let mut stored = layer(&mut wire, extent, &kind)?;
+            stored.text = format!("{} {{ {} }}\n", field.name(), stored.text);
+            layers.push(stored);
+        }
+    }
+    if layers.iter().all(|layer| layer.name.is_empty()) {
+        return Err(io::Error::other("it holds no layers"));
+    }
+    Ok(layers)
+}
+
+/// The net that the layers were saved from, as a prototxt. Empty for a file that a converter wrote with no wiring.
+pub fn net_text(layers: &[StoredLayer]) -> String {
+    if !layers.iter().any(|layer| layer.is_wired) {
+        return String::new();
+    }
+    layers.iter().map(|layer| layer.text.as_str()).collect()
+}
+
+/// Caffe saves a group for each layer under `data`, and in it a dataset for each blob, named by its number.
+fn hdf5_layers(file: &hdf5::File) -> io::Result<Vec<StoredLayer>> {
+    let (names, _) = file.members("data").map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => {
+            io::Error::other("it is HDF5, but has no group \"data\" as Caffe's weights do")
+        }
+        _ => error,
+    })?;
+    let mut layers = Vec::new();
+    for name in names {
+        let (_, mut numbers) = file.members(&format!("data/{name}"))?;
+        numbers.sort_by_key(|number| number.parse::<usize>().ok());
+        let mut blobs = Vec::new();
+        for number in numbers {
+            let array = file
+                .array(&format!("data/{name}/{number}"))?
+                .ok_or_else(foreign)?;
+            blobs.push(StoredBlob {
+                shape: array.shape,
+                is_legacy: false,
+            });
+        }
+        layers.push(StoredLayer {
+            name,
+            blobs,
+            ..StoredLayer::default()
+        });
+    }
+    Ok(layers)
+}
+
+/// `kind` is a layer's message in the current, V1 or V0 format.
+fn layer(wire: &mut Wire, mut rest: Extent, kind: &MessageDescriptor) -> io::Result<StoredLayer> {
+    let mut stored = StoredLayer::default();
+    let mut settings = StoredSettings::new(kind);
+    loop {
+        let start = rest.start;
+        let Some((number, value)) = wire.field(&mut rest)? else {
+            break;
+        };
+        if stored.blobs.len() > MOST_BLOBS {
+            return Err(foreign());
+        }
+        let Some(field) = reflect::field_of(kind, number) else {
+            continue;
+        };
+        match (field.name(), value, reflect::message_type(&field)) {
+            ("blobs", Value::Bytes(extent), _) => stored.blobs.push(blob(wire, extent)?),
+            // A V1 layer wraps a V0 one, blobs and all.
+            ("layer", Value::Bytes(extent), Some(v0)) => stored = layer(wire, extent, &v0)?,
+            // Only the layers of one state are stored.
+            ("include" | "exclude" | "phase", ..) => {}
+            _ => settings.add(wire, &field, start..rest.start)?,
+        }
+    }
+    if let Some(name) = settings.text("name") {
+        stored.name = name;
+        stored.kind = settings
+            .text("type")
+            .or_else(|| settings.choice("type"))
+            .unwrap_or_default();
+        stored.is_wired = settings.has("bottom");
+        stored.text = settings.printed();
+    }
+    Ok(stored)
+}
+
+/// Channels, height and width.
+pub fn mean(wire: &mut Wire) -> io::Result<Shape> {
+    let shape = blob(wire, 0..wire.length)?.shape;
+    if shape.rank() == Some(4) && !shape.count().is_below(1) {
+        Ok(shape.tail(1))
+    } else {
+        Err(foreign())
+    }
+}
+
+fn blob(wire: &mut Wire, mut rest: Extent) -> io::Result<StoredBlob> {
+    let mut legacy = None;
+    let mut dims = Vec::new();
+    while let Some(field) = wire.field(&mut rest)? {
+        match field {
+            (axis @ BLOB_NUM..=BLOB_WIDTH, Value::Number(size)) => {
+                legacy.get_or_insert([0; 4])[(axis - BLOB_NUM) as usize] = size
+            }
+            (BLOB_SHAPE, Value::Bytes(shape)) => dims = axes(wire, shape)?,
+            _ => {}
+        }
+    }
+    let sizes = legacy
+        .map_or(dims, Vec::from)
+        .into_iter()
+        .map(|size| i32::try_from(size).map(i64::from));
+    Ok(StoredBlob {
+        shape: sizes.collect::<Result<_, _>>().map_err(|_| foreign())?,
+        is_legacy: legacy.is_some(),
+    })
+}
+
+fn axes(wire: &mut Wire, mut rest: Extent) -> io::Result<Vec<u64>> {
+    let mut dims = Vec::new();
+    while let Some(field) = wire.field(&mut rest)? {
+        match field {
+            (SHAPE_DIM, Value::Number(size)) => dims.push(size),
+            (SHAPE_DIM, Value::Bytes(mut packed)) => {
+                while !packed.is_empty() && dims.len() <= MAX_AXES {
+                    dims.push(wire.number(&mut packed)?);
+                }
+            }
+            _ => {}
+        }
+        if dims.len() > MAX_AXES {
+            return Err(foreign());
+        }
+    }
+    Ok(dims)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use protobuf::CodedOutputStream;
+
+    use super::*;
+
+    fn field(number: u32, content: &[u8]) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        let mut stream = CodedOutputStream::vec(&mut bytes);
+        stream.write_bytes(number, content).unwrap();
+        stream.flush().unwrap();
+        drop(stream);
+        bytes
+    }
+
+    /// The name and number of blobs of a file's only layer.
+    fn read(file: Vec<u8>) -> (String, usize) {
+        let length = file.len() as u64;
+        let wire = Wire::new((Box::new(Cursor::new(file)), length));
+        let layer = layers(wire).unwrap().remove(0);
+        (layer.name, layer.blobs.len())
+    }
+
+    #[test]
+    fn each_format_gives_its_name_and_blobs() {
+        let current = field(100, &[field(1, b"a"), field(7, b"")].concat());
+        let v1 = field(2, &[field(4, b"a"), field(6, b"")].concat());
+        let v0 = field(2, &field(1, &[field(1, b"a"), field(50, b"")].concat()));
+        for file in [current, v1, v0] {
+            assert_eq!(read(file), ("a".to_owned(), 1));
+        }
+    }
+
+    #[test]
+    fn a_forks_clashing_fields_are_passed_over() {
+        let layer = [
+            field(10, b"text where the phase is"),
+            field(106, b"\xFF\xFF no convolution_param"),
+            field(100, &vec![0; 1 << 20]),
+            field(1, b"a"),
+            field(7, b""),
+        ];
+        assert_eq!(read(field(100, &layer.concat())), ("a".to_owned(), 1));
+    }
+
+    #[test]
+    fn a_name_need_not_be_utf8() {
+        assert_eq!(read(field(100, &field(1, b"caf\xE9"))).0, "caf\\xe9");
+    }
+}

@@ -1,0 +1,89 @@
+//! What the passes that build the analysis find.
+
+use crate::base::finding::{Finding, Severity};
+
+/// A finding of one of the passes that build the analysis. The rule that claims its kind reports it.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub finding: Finding,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Certainty {
+    /// The Caffe that the file is for aborts.
+    Aborts,
+    /// It may load the file: forks and builds differ here, or it reads the text otherwise than was meant.
+    Depends,
+}
+
+impl Certainty {
+    pub fn of(is_sure: bool) -> Self {
+        if is_sure { Self::Aborts } else { Self::Depends }
+    }
+}
+
+impl Fault {
+    pub fn with_certainty(self, certainty: Certainty) -> Self {
+        Self { certainty, ..self }
+    }
+
+    pub fn aborts(&self) -> bool {
+        self.certainty == Certainty::Aborts
+    }
+
+    pub fn to_finding(&self) -> Finding {
+        match self.certainty {
+            _ if self.kind == FaultKind::OtherForks => self.finding.clone(),
+            Certainty::Aborts => self.finding.clone(),
+            Certainty::Depends => self.finding.clone().severity(Severity::Warning),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FaultKind {
+    Syntax,
+    Brace,
+    Encoding,
+    StandIn,
+    Character,
+    Comment,
+    Backslash,
+    Placeholder,
+    UnknownField,
+    UnknownEnumValue,
+    ValueType,
+    DuplicateField,
+    MissingField,
+    LegacyFormat,
+    StateRule,
+    UnknownBottom,
+    DuplicateTop,
+    UnknownType,
+    /// A layer type or field that caffelint knows from another fork.
+    OtherForks,
+    BlobCount,
+    Setting,
+    Engine,
+    Weights,
+    Backward,
+    Shape,
+    EmptyBlob,
+    HugeBlob,
+    DetectionHead,
+    RegionClasses,
+    Anchors,
+    YoloHead,
+}
+
+impl Finding {
+    pub fn of_kind(self, kind: FaultKind) -> Fault {
+        Fault {
+            kind,
+            finding: self,
+            certainty: Certainty::Aborts,
+        }
+    }
+}

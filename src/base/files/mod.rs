@@ -1,0 +1,117 @@
+//! The way to files, wherever they are kept.
+
+mod in_memory;
+mod listing;
+mod locate;
+mod overlay;
+mod paths;
+
+use std::ffi::OsString;
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+
+pub use in_memory::InMemory;
+pub use listing::{files_below, levels_below, names_in};
+pub use locate::Locator;
+pub use overlay::Overlay;
+pub use paths::{folder_of, normalized, relative, shortened, tidied};
+
+use crate::base::source::Source;
+
+pub const MAX_TEXT_BYTES: u64 = 64 << 20;
+
+pub trait Stream: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Stream for T {}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileKind {
+    File {
+        length: u64,
+    },
+    Folder,
+    /// A pipe, socket or device, which could block for ever or never end.
+    Special,
+}
+
+pub struct Listed {
+    pub name: OsString,
+    /// A link is none, so that no walk follows one.
+    pub is_folder: bool,
+    pub is_link: bool,
+}
+
+/// The core's only way to files: the disk, an editor's unsaved texts, or a browser's memory.
+pub trait Files: Send + Sync {
+    fn kind(&self, path: &Path) -> io::Result<FileKind>;
+
+    /// Only called for a [`FileKind::File`].
+    fn open_file(&self, path: &Path) -> io::Result<Box<dyn Stream>>;
+
+    /// At most `most` of a folder's entries, in any order.
+    fn list(&self, folder: &Path, most: usize) -> io::Result<Vec<Listed>>;
+
+    /// Where relative paths start, as an identity.
+    fn working_folder(&self) -> &Path;
+
+    /// The one full path of a file that may be reached by several.
+    fn identity(&self, path: &Path) -> PathBuf {
+        normalized(&self.working_folder().join(path))
+    }
+
+    /// Those that hold everyone's projects, such as the home folder.
+    fn common_folders(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// The file and its length.
+    fn open(&self, path: &Path) -> io::Result<(Box<dyn Stream>, u64)> {
+        match self.kind(path)? {
+            FileKind::File { length } => Ok((self.open_file(path)?, length)),
+            FileKind::Folder => Err(io::Error::other("it is a folder, not a file")),
+            FileKind::Special => Err(io::Error::other("it is a pipe or device, not a file")),
+        }
+    }
+
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let (stream, length) = self.open(path)?;
+        read_limited(stream, length)
+    }
+
+    /// Enough of a file to tell its kind.
+    fn start(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let mut start = Vec::new();
+        self.open(path)?
+            .0
+            .take(1024)
+            .read_to_end(&mut start)
+            .map(|_| start)
+    }
+
+    fn source(&self, path: &Path) -> io::Result<Source> {
+        Ok(Source::new(path, self.bytes(path)?))
+    }
+}
+
+pub fn read_limited(stream: impl Read, expected_length: u64) -> io::Result<Vec<u8>> {
+    let too_large = || {
+        io::Error::other(format!(
+            "it is larger than {} MiB, the limit for a text file",
+            MAX_TEXT_BYTES >> 20
+        ))
+    };
+    if expected_length > MAX_TEXT_BYTES {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(expected_length as usize + 1);
+    match stream.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64 {
+        ..=MAX_TEXT_BYTES => Ok(bytes),
+        _ => Err(too_large()),
+    }
+}
+
+/// An error without its "(os error 2)".
+pub fn reason(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or(&text).to_owned()
+}

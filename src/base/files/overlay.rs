@@ -1,0 +1,88 @@
+use std::io::{self, Cursor};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{FileKind, Files, Listed, Stream};
+
+/// Files under texts that are not saved: an editor's, standard input, or fixes that are being tried.
+#[derive(Clone)]
+pub struct Overlay {
+    saved: Arc<dyn Files>,
+    /// By identity.
+    texts: FxHashMap<PathBuf, Arc<[u8]>>,
+}
+
+impl Overlay {
+    pub fn on(saved: impl Files + 'static) -> Self {
+        Self {
+            saved: Arc::new(saved),
+            texts: FxHashMap::default(),
+        }
+    }
+
+    pub fn set(&mut self, path: &Path, bytes: Vec<u8>) {
+        self.texts.insert(self.identity(path), bytes.into());
+    }
+
+    pub fn remove(&mut self, path: &Path) {
+        self.texts.remove(&self.identity(path));
+    }
+
+    fn text(&self, path: &Path) -> Option<&Arc<[u8]>> {
+        if self.texts.is_empty() {
+            None
+        } else {
+            self.texts.get(&self.identity(path))
+        }
+    }
+}
+
+impl Files for Overlay {
+    fn kind(&self, path: &Path) -> io::Result<FileKind> {
+        match self.text(path) {
+            Some(text) => Ok(FileKind::File {
+                length: text.len() as u64,
+            }),
+            None => self.saved.kind(path),
+        }
+    }
+
+    fn open_file(&self, path: &Path) -> io::Result<Box<dyn Stream>> {
+        match self.text(path) {
+            Some(text) => Ok(Box::new(Cursor::new(text.clone()))),
+            None => self.saved.open_file(path),
+        }
+    }
+
+    fn list(&self, folder: &Path, most: usize) -> io::Result<Vec<Listed>> {
+        let mut listed = self.saved.list(folder, most)?;
+        let unsaved = self
+            .texts
+            .keys()
+            .filter(|path| path.parent() == Some(folder));
+        for name in unsaved.filter_map(|path| path.file_name()) {
+            if listed.len() < most && listed.iter().all(|known| known.name != name) {
+                listed.push(Listed {
+                    name: name.to_owned(),
+                    is_folder: false,
+                    is_link: false,
+                });
+            }
+        }
+        Ok(listed)
+    }
+
+    fn working_folder(&self) -> &Path {
+        self.saved.working_folder()
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        self.saved.identity(path)
+    }
+
+    fn common_folders(&self) -> Vec<PathBuf> {
+        self.saved.common_folders()
+    }
+}

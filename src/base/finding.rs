@@ -1,0 +1,204 @@
+//! What every pass has to say: a message at a place, and perhaps how to mend it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::keyword::Keyword;
+use crate::base::source::{Source, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl Keyword for Severity {
+    const ALL: &'static [Self] = &[Self::Note, Self::Warning, Self::Error];
+
+    fn word(self) -> &'static str {
+        self.name()
+    }
+}
+
+/// A place that helps to explain a finding.
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub span: Span,
+    pub text: String,
+    /// The file that `span` lies in, if that is not the finding's own.
+    pub file: Option<Arc<Source>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edit {
+    pub span: Span,
+    pub text: String,
+}
+
+impl Edit {
+    pub fn new(span: Span, text: impl Into<String>) -> Self {
+        Self {
+            span,
+            text: text.into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fix {
+    pub title: String,
+    /// Whether no reader could have meant anything else: the net computes the same, or the text had one possible meaning.
+    pub safe: bool,
+    pub edits: Vec<Edit>,
+}
+
+impl Fix {
+    pub fn replace(span: Span, text: impl Into<String>, title: impl Into<String>) -> Self {
+        Self {
+            title: title.into(),
+            safe: true,
+            edits: vec![Edit::new(span, text)],
+        }
+    }
+
+    /// Writes a name that is only spelled nearly like the one in the file, which may be a fork's: GELU is no ELU.
+    pub fn near_spelling(span: Span, text: impl Into<String>) -> Self {
+        let text = text.into();
+        let title = format!("Write {text}");
+        Self::replace(span, text, title).safe_if(false)
+    }
+
+    pub fn safe_if(self, safe: bool) -> Self {
+        Self { safe, ..self }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Finding {
+    pub span: Span,
+    /// What is wrong, in the user's names and numbers.
+    pub message: String,
+    /// What Caffe will do, and what to change.
+    pub help: String,
+    /// Drawn under `span`.
+    pub label: String,
+    pub related: Vec<Label>,
+    pub layer: Option<String>,
+    /// Where it differs from the rule's own.
+    pub severity: Option<Severity>,
+    /// Of a file's findings with one rule and one subject, `pretty` draws the first and counts the rest.
+    pub subject: Option<String>,
+    /// The same goes for the files of a run.
+    pub is_once_a_run: bool,
+    /// Something is absent, which in a template a script may fill in.
+    pub is_omission: bool,
+    /// What tells it from other faults at its place. A baseline stores it, so it is data and never a sentence.
+    pub detail: String,
+    /// How far a budget is exceeded. A baseline hides no more than it has recorded.
+    pub excess_bytes: Option<u64>,
+    pub fix: Option<Fix>,
+    /// Edits that go with the fix, in other files of the model.
+    pub edits_elsewhere: Vec<(Arc<Source>, Edit)>,
+}
+
+impl Finding {
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
+        Self {
+            span,
+            message: message.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self {
+            help: help.into(),
+            ..self
+        }
+    }
+
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self {
+            label: label.into(),
+            ..self
+        }
+    }
+
+    pub fn related(mut self, span: Span, text: impl Into<String>) -> Self {
+        self.related.push(Label {
+            span,
+            text: text.into(),
+            file: None,
+        });
+        self
+    }
+
+    /// A related place in another file than the finding's own.
+    pub fn related_in(mut self, file: &Arc<Source>, span: Span, text: impl Into<String>) -> Self {
+        self.related.push(Label {
+            span,
+            text: text.into(),
+            file: Some(file.clone()),
+        });
+        self
+    }
+
+    pub fn severity(self, severity: Severity) -> Self {
+        Self {
+            severity: Some(severity),
+            ..self
+        }
+    }
+
+    pub fn omission_if(self, is_omission: bool) -> Self {
+        Self {
+            is_omission,
+            ..self
+        }
+    }
+
+    pub fn omission(self) -> Self {
+        self.omission_if(true)
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Self {
+        Self {
+            detail: detail.into(),
+            ..self
+        }
+    }
+
+    pub fn once_for(self, subject: impl Into<String>) -> Self {
+        Self {
+            subject: Some(subject.into()),
+            ..self
+        }
+    }
+
+    pub fn once_a_run_for(self, subject: impl Into<String>) -> Self {
+        Self {
+            is_once_a_run: true,
+            ..self.once_for(subject)
+        }
+    }
+
+    pub fn fix(self, fix: impl Into<Option<Fix>>) -> Self {
+        Self {
+            fix: fix.into(),
+            ..self
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! State that threads share.
+
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+/// Works each value out once, however many threads ask for it.
+pub struct Memo<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
+    /// `work_out` must hand no work to other threads, since one of them may be waiting for this value.
+    pub fn get(&self, key: &K, work_out: impl FnOnce() -> V) -> V {
+        let cell = locked(&self.0).entry(key.clone()).or_default().clone();
+        cell.get_or_init(work_out).clone()
+    }
+
+    pub fn keys(&self) -> Vec<K> {
+        locked(&self.0).keys().cloned().collect()
+    }
+
+    pub fn forget(&self, key: &K) {
+        // Freed once the lock is given back.
+        let _cell = locked(&self.0).remove(key);
+    }
+}
+
+/// A panic over one file leaves the others to be checked.
+pub fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,11 @@
+//! What every room shares: spans, findings, shapes, wording, and the way to other files.
+
+pub mod fault;
+pub mod files;
+pub mod finding;
+pub mod keyword;
+pub mod memo;
+pub mod shape;
+pub mod source;
+pub mod wording;
+pub mod workers;

@@ -1,0 +1,83 @@
+//! Which other Caffes have a name that a file's own lacks.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::Dialect;
+use crate::base::wording::listed;
+
+/// The owner of layer types in the index of forks.
+pub const LAYER_TYPE: &str = "type";
+
+/// By owner and name, the repositories that have it.
+static OTHER_FORKS: LazyLock<FxHashMap<(&str, &str), Vec<&str>>> = LazyLock::new(|| {
+    let mut index = FxHashMap::<_, Vec<_>>::default();
+    for row in include_str!("../../../grammar/other-forks.tsv")
+        .lines()
+        .skip(1)
+    {
+        if let [fork, owner, names] = row.split('\t').collect::<Vec<_>>()[..] {
+            for name in names.split(' ') {
+                index.entry((owner, name)).or_default().push(fork);
+            }
+        }
+    }
+    index
+});
+
+/// Every type that has a set-up, with a sentence on what it does.
+pub fn known_layer_types() -> &'static FxHashMap<&'static str, &'static str> {
+    static TYPES: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
+        let rows = include_str!("../../../grammar/layer-types.tsv")
+            .lines()
+            .skip(1);
+        rows.filter_map(|row| row.split_once('\t')).collect()
+    });
+    &TYPES
+}
+
+pub struct Elsewhere {
+    dialects: Vec<&'static Dialect>,
+    forks: Vec<&'static str>,
+}
+
+impl Elsewhere {
+    /// `owner` is a message, an enum or [`LAYER_TYPE`].
+    pub fn find(owner: &str, name: &str) -> Option<Self> {
+        let dialects: Vec<_> = Dialect::all()
+            .iter()
+            .filter(|dialect| has_name(dialect, owner, name))
+            .collect();
+        let forks = OTHER_FORKS.get(&(owner, name)).cloned().unwrap_or_default();
+        (!dialects.is_empty() || !forks.is_empty()).then_some(Self { dialects, forks })
+    }
+
+    pub fn forks(&self) -> String {
+        let built_in = self.dialects.iter().map(|dialect| dialect.repository);
+        listed(built_in.chain(self.forks.iter().copied()), "and")
+    }
+
+    /// Who has it, and how to lint for them.
+    pub fn advice(&self) -> String {
+        let flag = self
+            .dialects
+            .first()
+            .map(|dialect| format!("--dialect {}, or ", dialect.name));
+        format!(
+            "It exists in {}. If that is your Caffe, pass {}its schema with --proto src/caffe/proto/caffe.proto.",
+            self.forks(),
+            flag.unwrap_or_default()
+        )
+    }
+}
+
+fn has_name(dialect: &Dialect, owner: &str, name: &str) -> bool {
+    if owner == LAYER_TYPE {
+        return dialect.variant(name).is_some();
+    }
+    let schema = dialect.schema();
+    let values = schema.enums.iter().find(|values| values.name == owner);
+    schema.has_field(owner, name)
+        || values.is_some_and(|values| values.names().any(|value| value == name))
+}

@@ -1,0 +1,100 @@
+//! Which built-in dialect a text is for, where nothing else says.
+
+use rustc_hash::FxHashSet;
+
+use super::{Dialect, Fork, Origin};
+use crate::base::source::decode;
+use crate::base::wording::listed;
+use crate::text::schema::{self, Binding, FieldType, Root};
+use crate::text::syntax::{Tree, ValueKind, literal};
+
+/// A text, read as one fork would.
+pub struct Fit {
+    pub fork: Fork,
+    pub binding: Binding,
+    /// Distinct fields that the fork does not take.
+    pub strange_fields: usize,
+    pub strange_types: usize,
+}
+
+/// `first`, unless the text has a sign of another dialect and fits that better.
+pub fn best_fit(tree: &Tree, bytes: &[u8], root: Root, first: Fork) -> Fit {
+    let tried = first.dialect;
+    let mut best = Fit::new(tree, bytes, root, first);
+    if best.strange_names() == 0 {
+        return best;
+    }
+    let names = names_in(tree, bytes);
+    for dialect in Dialect::all().iter().filter(|dialect| *dialect != tried) {
+        let is_shown = |sign: &&Vec<&str>| sign.iter().all(|part| names.contains(part.as_bytes()));
+        let reason = match dialect.signs.iter().find(is_shown) {
+            Some(sign) => format!("the file has {}", listed(sign, "and")),
+            None if dialect.is_stock() => "the file fits it best".to_owned(),
+            None => continue,
+        };
+        let fork = Fork {
+            reason,
+            ..Fork::built_in(dialect, Origin::Guessed)
+        };
+        let fit = Fit::new(tree, bytes, root, fork);
+        if fit.strange_names() < best.strange_names() {
+            best = fit;
+        }
+    }
+    best
+}
+
+/// Those of fields, of layer types and of Python modules.
+fn names_in<'a>(tree: &Tree, bytes: &'a [u8]) -> FxHashSet<&'a [u8]> {
+    let mut names = FxHashSet::default();
+    for field in &tree.fields {
+        let name = &bytes[field.name.range()];
+        names.insert(name);
+        if let (b"type" | b"module", ValueKind::Text, [_, value @ .., _]) =
+            (name, field.kind, &bytes[field.value.range()])
+        {
+            names.insert(value);
+        }
+    }
+    names
+}
+
+impl Fit {
+    pub fn new(tree: &Tree, bytes: &[u8], root: Root, fork: Fork) -> Self {
+        let binding = schema::bind(tree, bytes, fork.schema, root, !fork.is_named());
+        let name_of = |misfit: &schema::Misfit| &bytes[tree.field(misfit.field).name.range()];
+        let fields: FxHashSet<&[u8]> = binding.misfits.iter().map(name_of).collect();
+        let strange_types = layer_types(tree, bytes, &binding.types)
+            .filter(|name| fork.dialect.variant(name).is_none())
+            .count();
+        Self {
+            strange_fields: fields.len(),
+            strange_types,
+            fork,
+            binding,
+        }
+    }
+
+    pub fn strange_names(&self) -> usize {
+        self.strange_fields + self.strange_types
+    }
+}
+
+/// The distinct types of a text's `layer` blocks.
+pub fn layer_types(
+    tree: &Tree,
+    bytes: &[u8],
+    types: &[Option<&FieldType>],
+) -> impl Iterator<Item = String> {
+    let mut written = FxHashSet::default();
+    for (field, declared) in tree.fields.iter().zip(types) {
+        let is_type = declared
+            .is_some_and(|declared| declared.name == "type" && declared.owner == "LayerParameter");
+        if is_type && field.kind == ValueKind::Text {
+            written.insert(&bytes[field.value.range()]);
+        }
+    }
+    written
+        .into_iter()
+        .map(|text| decode(&literal::string(text)).into_owned())
+}

@@ -1,0 +1,207 @@
+//! Which Caffe a file is for, as a value. The rest of the program asks it for a trait, never for its name.
+
+mod dialect;
+mod elsewhere;
+mod guess;
+mod own_schema;
+mod source_layer;
+mod traits;
+mod tree;
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use dialect::Dialect;
+pub use elsewhere::{Elsewhere, LAYER_TYPE, known_layer_types};
+pub use guess::{Fit, best_fit, layer_types};
+pub use own_schema::{OwnSchema, load_proto};
+pub use source_layer::{Base, SourceLayer};
+pub use traits::Trait;
+pub use tree::{CaffeTree, Place, Trees, is_another_repository};
+
+use crate::text::schema::Schema;
+use traits::Traits;
+
+#[derive(Clone)]
+pub struct Fork {
+    pub schema: &'static Schema,
+    /// The built-in dialect that it is, or else the closest.
+    pub dialect: &'static Dialect,
+    pub origin: Origin,
+    /// Why this one, as it reads after "because".
+    pub reason: String,
+    /// Nothing shows it to differ from its dialect, so that what aborts there aborts here.
+    pub is_exact: bool,
+    /// A limit ended the search for its sources, or in them.
+    pub is_search_cut_short: bool,
+    traits: Traits,
+    /// The layer types that the user says it has.
+    own_layers: Arc<FxHashMap<String, Variant>>,
+    /// The fields that the user says it has, each with the block that holds it.
+    own_fields: Arc<Vec<(String, String)>>,
+    /// The layer types that its source registers.
+    source_layers: Arc<FxHashMap<String, SourceLayer>>,
+    /// The strings that its source compares a field with, by field.
+    words: Arc<FxHashMap<&'static str, FxHashSet<String>>>,
+}
+
+/// How we know the fork, and so how sure we are of it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// The user named the dialect.
+    Named,
+    /// A fork's own `caffe.proto`: the user named it, or the file sits in its tree.
+    Proto,
+    /// A tree next to the file or a fragment of a schema, which need not be all that the file is for.
+    Beside,
+    Guessed,
+}
+
+/// What a layer type's name means in one fork.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variant {
+    /// A set-up of `layers/`, by its key: a type's name, and after a slash which of its meanings, if not the usual.
+    Known(&'static str),
+    /// Each top has the shape of the first bottom.
+    KeepsShape,
+    Loss,
+    /// The fork has it, and nothing more is known.
+    Undescribed,
+}
+
+impl Fork {
+    pub fn built_in(dialect: &'static Dialect, origin: Origin) -> Self {
+        Self::with_schema(dialect, dialect.schema(), origin)
+    }
+
+    pub fn with_schema(dialect: &'static Dialect, schema: &'static Schema, origin: Origin) -> Self {
+        let reason = match origin {
+            Origin::Named => "you named that dialect",
+            Origin::Proto | Origin::Beside => "you named its caffe.proto",
+            Origin::Guessed => "nothing in the file or beside it shows another",
+        };
+        Self {
+            schema,
+            dialect,
+            origin,
+            reason: reason.to_owned(),
+            is_exact: matches!(origin, Origin::Named | Origin::Guessed)
+                || dialect.has_nearly(schema),
+            is_search_cut_short: false,
+            traits: dialect.traits,
+            own_layers: Arc::default(),
+            own_fields: Arc::default(),
+            source_layers: Arc::default(),
+            words: Arc::default(),
+        }
+    }
+
+    pub fn set_trait(&mut self, changed: Trait, is_present: bool) {
+        self.traits.set(changed, is_present);
+    }
+
+    /// Whether a name that its schema lacks certainly stops the Caffe that the file is for.
+    pub fn has_sure_schema(&self) -> bool {
+        matches!(self.origin, Origin::Named | Origin::Proto)
+    }
+
+    pub fn has(&self, wanted: Trait) -> bool {
+        self.traits.has(wanted)
+    }
+
+    pub fn is_named(&self) -> bool {
+        self.origin == Origin::Named
+    }
+
+    pub fn is_guessed(&self) -> bool {
+        self.origin == Origin::Guessed
+    }
+
+    /// What the user or else its dialect says of a layer type.
+    pub fn variant(&self, layer_type: &str) -> Option<&Variant> {
+        match self.own_layers.get(layer_type) {
+            Some(own) if *own != Variant::Undescribed => Some(own),
+            own => self.dialect.variant(layer_type).or(own),
+        }
+    }
+
+    /// What the user says of a layer type or of a Python class.
+    pub fn declared(&self, name: &str) -> Option<Variant> {
+        self.own_layers.get(name).copied()
+    }
+
+    pub fn has_layer_type(&self, name: &str) -> bool {
+        self.variant(name).is_some() || self.source_layers.contains_key(name)
+    }
+
+    pub fn source_layer(&self, name: &str) -> Option<&SourceLayer> {
+        self.source_layers.get(name)
+    }
+
+    pub fn add_source_layer(&mut self, name: &str, layer: SourceLayer) {
+        Arc::make_mut(&mut self.source_layers).insert(name.to_owned(), layer);
+    }
+
+    pub fn add_words(&mut self, field: &'static str, words: impl IntoIterator<Item = String>) {
+        Arc::make_mut(&mut self.words)
+            .entry(field)
+            .or_default()
+            .extend(words);
+    }
+
+    pub fn knows_word(&self, field: &str, word: &str) -> bool {
+        self.words
+            .get(field)
+            .is_some_and(|words| words.contains(word))
+    }
+
+    pub fn add_own_field(&mut self, holder: &str, name: &str) {
+        Arc::make_mut(&mut self.own_fields).push((holder.to_owned(), name.to_owned()));
+    }
+
+    pub fn has_own_field(&self, holder: &str, name: &[u8]) -> bool {
+        self.own_fields
+            .iter()
+            .any(|(own_holder, own)| own_holder == holder && own.as_bytes() == name)
+    }
+
+    /// How messages name it.
+    pub fn title(&self) -> &'static str {
+        match self.origin {
+            Origin::Proto | Origin::Beside => "this fork",
+            Origin::Named | Origin::Guessed => self.dialect.title,
+        }
+    }
+
+    /// Which Caffe it is and why, as it reads after "as".
+    pub fn explain(&self) -> String {
+        match self.origin {
+            Origin::Proto | Origin::Beside => format!(
+                "a fork close to {}, because {}",
+                self.dialect.title, self.reason
+            ),
+            Origin::Guessed if !self.source_layers.is_empty() => {
+                format!(
+                    "{} with more layers, because their sources lie beside the file",
+                    self.dialect.title
+                )
+            }
+            Origin::Named | Origin::Guessed => {
+                format!("{}, because {}", self.dialect.title, self.reason)
+            }
+        }
+    }
+
+    pub fn add_layer_type(&mut self, name: &str, variant: Variant) {
+        Arc::make_mut(&mut self.own_layers).insert(name.to_owned(), variant);
+    }
+
+    /// Whose fields these are, as it reads after "in" or before "has".
+    pub fn describe(&self) -> &'static str {
+        match self.origin {
+            Origin::Proto | Origin::Beside => "this fork's caffe.proto",
+            _ => self.dialect.title,
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What a fork's sources state plainly of one layer type.
+
+use super::lineage::{CONVOLUTION, LAYER, LOSS, Lineage, Member, NEURON};
+use super::outline::Maker;
+use super::reshape::{self, Top};
+use super::sources::Sources;
+use super::tokens::is_word_character;
+use crate::caffe::forks::{Base, SourceLayer};
+
+/// What a count's member returns to set no limit.
+const ANY: i64 = -1;
+const WEIGHT_MARKS: [&str; 3] = ["blobs_", "blobs()", ".attr("];
+
+const ONLY_REGISTERED: SourceLayer = SourceLayer {
+    base: Base::Other,
+    bottoms: None,
+    tops: None,
+    copies_bottom: None,
+    is_weightless: false,
+};
+
+/// `None` if the sources do not register the type.
+pub fn read(sources: &Sources, layer_type: &str) -> Option<SourceLayer> {
+    let makers = sources.makers(layer_type);
+    let first = *makers.first()?;
+    if makers.iter().any(|maker| *maker != first) {
+        return Some(ONLY_REGISTERED);
+    }
+    let lineage = class_of(sources, first).and_then(|class| Lineage::of(sources, class));
+    Some(lineage.as_ref().map_or(ONLY_REGISTERED, describe))
+}
+
+/// Of a creator, the one class that it makes without cuDNN.
+fn class_of<'s>(sources: &'s Sources, maker: &'s Maker) -> Option<&'s str> {
+    let body = match maker {
+        Maker::Class(class) => return Some(class),
+        Maker::Creator(name) => sources.creator(name)?.body.as_deref()?,
+    };
+    let mut classes = Vec::new();
+    for word in body.split(|character| !is_word_character(character)) {
+        let class = word.trim_start_matches("return").trim_start_matches("new");
+        if class.ends_with(LAYER) && class != LAYER && !class.starts_with("CuDNN") {
+            classes.push(class);
+        }
+    }
+    classes.dedup();
+    (classes.len() == 1).then(|| classes[0])
+}
+
+fn describe(lineage: &Lineage) -> SourceLayer {
+    let top = reshape::first_top(lineage);
+    // A base class is named only where the layer's top is still that class's.
+    let base = match top {
+        Some(Top::Copy(0)) if lineage.place_of(NEURON).is_some() => Base::Neuron,
+        Some(Top::Scalar) => Base::Loss,
+        Some(Top::Convolved) => Base::Convolution,
+        _ => Base::Other,
+    };
+    let copies_bottom = match top {
+        Some(Top::Copy(index)) => Some(index),
+        _ => None,
+    };
+    SourceLayer {
+        base,
+        bottoms: range(lineage, "Bottom"),
+        tops: tops(lineage),
+        copies_bottom,
+        is_weightless: is_weightless(lineage),
+    }
+}
+
+/// Caffe makes up the tops that a loss lacks, so a net need not write any.
+fn tops(lineage: &Lineage) -> Option<(usize, usize)> {
+    let (least, most) = range(lineage, "Top")?;
+    let has_automatic_tops = match lineage.member("AutoTopBlobs") {
+        Member::Plain(_, body) => body != "returnfalse;",
+        Member::Inherited => lineage.root == LOSS,
+        Member::Unclear => true,
+    };
+    Some((if has_automatic_tops { 0 } else { least }, most))
+}
+
+/// `side` is `Bottom` or `Top`.
+fn range(lineage: &Lineage, side: &str) -> Option<(usize, usize)> {
+    let exact = count(lineage, &format!("ExactNum{side}Blobs"))?;
+    if let Ok(exact) = usize::try_from(exact) {
+        return Some((exact, exact));
+    }
+    let least = count(lineage, &format!("Min{side}Blobs"))?;
+    let most = count(lineage, &format!("Max{side}Blobs"))?;
+    Some((
+        usize::try_from(least).unwrap_or(0),
+        usize::try_from(most).unwrap_or(usize::MAX),
+    ))
+}
+
+fn count(lineage: &Lineage, member: &str) -> Option<i64> {
+    match lineage.member(member) {
+        Member::Plain(_, body) => body.strip_prefix("return")?.strip_suffix(';')?.parse().ok(),
+        Member::Unclear => None,
+        Member::Inherited => Some(match (lineage.root, member) {
+            (NEURON, "ExactNumBottomBlobs") | (NEURON | LOSS, "ExactNumTopBlobs") => 1,
+            (LOSS, "ExactNumBottomBlobs") => 2,
+            (CONVOLUTION, "MinBottomBlobs" | "MinTopBlobs") => 1,
+            _ => ANY,
+        }),
+    }
+}
+
+/// A layer's weights are its `blobs_`, which a Python object that it calls may fill too.
+fn is_weightless(lineage: &Lineage) -> bool {
+    let is_unclear = |member| matches!(lineage.member(member), Member::Unclear);
+    if lineage.root == CONVOLUTION || is_unclear("LayerSetUp") || is_unclear("Reshape") {
+        return false;
+    }
+    let mut bodies = lineage
+        .functions()
+        .filter_map(|function| function.body.as_deref());
+    !bodies.any(|body| WEIGHT_MARKS.iter().any(|mark| body.contains(mark)))
+}

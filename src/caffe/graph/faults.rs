@@ -1,0 +1,208 @@
+//! Explains bottoms that nothing makes and tops that several layers make.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::base::fault::{Fault, FaultKind};
+use crate::base::finding::Fix;
+use crate::base::wording::{nearest, quoted};
+use crate::caffe::model::{Layer, Net, State, Text};
+use crate::text::syntax::{ValueKind, literal};
+
+/// Looking for a near name reads every name, so a net that is broken throughout gets only so many suggestions.
+const MOST_SUGGESTIONS: usize = 50;
+
+type Mention<'a> = (&'a Layer<'a>, &'a Text<'a>);
+
+pub(super) struct Search<'a> {
+    net: &'a Net<'a>,
+    state: State,
+    /// The first layer with each top, one of this state if there is any.
+    makers: FxHashMap<&'a str, Mention<'a>>,
+    by_name: FxHashMap<&'a str, &'a Layer<'a>>,
+    read: FxHashSet<&'a str>,
+    /// Values in parts of the file that could not be read, any of which may have been meant as a top.
+    unreadable: FxHashSet<Vec<u8>>,
+    /// Recovery from a syntax fault may have dropped a top from here on.
+    lost_from: usize,
+    reported: FxHashSet<&'a str>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(net: &'a Net<'a>, state: &State) -> Self {
+        let document = net.block.document;
+        let (active, inactive): (Vec<_>, Vec<_>) = net
+            .layers
+            .iter()
+            .rev()
+            .partition(|layer| layer.is_in(state));
+        let tops = inactive.iter().chain(&active).flat_map(|&layer| {
+            layer
+                .tops
+                .iter()
+                .map(move |top| (&*top.value, (layer, top)))
+        });
+        let unbound = document
+            .tree
+            .fields
+            .iter()
+            .zip(&document.types)
+            .filter(|(field, declared)| declared.is_none() && field.kind == ValueKind::Text);
+        let is_lossy = |fault: &&Fault| {
+            matches!(
+                fault.kind,
+                FaultKind::Syntax | FaultKind::Placeholder | FaultKind::Character
+            ) && fault.finding.fix.is_none()
+        };
+        let lost = document
+            .faults
+            .iter()
+            .filter(is_lossy)
+            .map(|fault| fault.finding.span)
+            .chain(document.tree.misnested.iter().copied());
+        let lost_from = lost.map(|span| span.start()).min().unwrap_or(usize::MAX);
+        Self {
+            net,
+            state: state.clone(),
+            makers: tops.collect(),
+            by_name: active
+                .iter()
+                .map(|&layer| (&*layer.name.value, layer))
+                .collect(),
+            read: net
+                .layers
+                .iter()
+                .flat_map(|layer| &layer.bottoms)
+                .map(|bottom| &*bottom.value)
+                .collect(),
+            unreadable: unbound
+                .map(|(field, _)| {
+                    literal::string(&document.source.bytes[field.value.range()]).into_owned()
+                })
+                .collect(),
+            lost_from,
+            reported: FxHashSet::default(),
+        }
+    }
+
+    /// Only the first reader of a name is at fault: the others follow from it.
+    pub fn unknown_bottom(&mut self, layer: &'a Layer<'a>, bottom: &'a Text<'a>) -> Option<Fault> {
+        let name = &*bottom.value;
+        if !self.reported.insert(name)
+            || self.lost_from <= bottom.span.end()
+            || self.unreadable.contains(name.as_bytes())
+        {
+            return None;
+        }
+        let finding = layer.finding(
+            bottom.span,
+            format!("reads {}, which no layer before it makes", quoted(name)),
+        );
+        let aborts = "Caffe aborts while it loads the net.";
+        let namesake = self.by_name.get(name).and_then(|other| other.tops.first());
+        let finding = match (self.makers.get(name), namesake) {
+            (Some(&(maker, top)), _) if !maker.is_in(&self.state) => {
+                finding.related(top.span, format!("made here, but not in {}", self.state)).help(format!(
+                    "{aborts} Give {} a counterpart in this state, or this layer the same include rule.",
+                    maker.title()
+                ))
+            }
+            (Some(&(maker, top)), _)
+                if !std::ptr::eq(maker, layer) && maker.bottoms.iter().all(|read| read.value != name) =>
+            {
+                finding
+                    .related(top.span, "made only later")
+                    .help(format!("{aborts} Layers run in file order: move {} above this one.", maker.title()))
+            }
+            (_, Some(top)) if top.span < bottom.span => finding.related(top.span, "that layer's top").help(format!(
+                "{aborts} {} is the name of a layer, and a bottom names a top. Did you mean {}?",
+                quoted(name),
+                quoted(&top.value)
+            )),
+            _ => {
+                let (advice, fix) =
+                    self.near_top(bottom).unwrap_or(("Add the layer that makes it, or remove this one.".into(), None));
+                finding.help(format!("{aborts} {advice}")).omission_if(fix.is_none()).fix(fix)
+            }
+        };
+        Some(finding.of_kind(FaultKind::UnknownBottom))
+    }
+
+    fn near_top(&self, bottom: &Text) -> Option<(String, Option<Fix>)> {
+        if self.reported.len() > MOST_SUGGESTIONS {
+            return None;
+        }
+        let layers = self
+            .net
+            .layers
+            .iter()
+            .filter(|layer| layer.is_in(&self.state));
+        let earlier = layers
+            .flat_map(|layer| &layer.tops)
+            .take_while(|top| top.span < bottom.span)
+            .map(|top| &*top.value);
+        let earlier = earlier.filter(|name| *name != bottom.value);
+        let meant = nearest(&bottom.value, earlier)?;
+        // conv3 is one edit from conv2, so only a top that nothing else reads is likely to be the one. Even then, the
+        // layer between the two may be what is missing.
+        let title = format!("Read {}", quoted(meant.name));
+        let fix = Fix::replace(bottom.span, literal::quote(meant.name), title).safe_if(false);
+        let is_sure =
+            meant.name.eq_ignore_ascii_case(&bottom.value) || !self.read.contains(meant.name);
+        Some((
+            format!("Did you mean {}?", quoted(meant.name)),
+            (meant.is_unambiguous && is_sure).then_some(fix),
+        ))
+    }
+}
+
+/// `reader` is given where the layer is meant to work in place.
+pub(super) fn duplicate_top(
+    layer: &Layer,
+    top: &Text,
+    (maker, made): Mention,
+    reader: Option<Mention>,
+) -> Option<Fault> {
+    // What could not be read may be the bottom that makes it in place, or the rule that sets the two apart.
+    if [layer, maker]
+        .iter()
+        .any(|layer| layer.block.has_damage_in_own_fields())
+    {
+        return None;
+    }
+    let name = quoted(&top.value);
+    let aborts = "Caffe aborts while it loads the net (\"produced by multiple sources\").";
+    let finding = match reader {
+        Some((reader, read)) if !std::ptr::eq(reader, layer) => layer
+            .finding(
+                top.span,
+                format!(
+                    "works in place on {name}, which {} has already read",
+                    reader.title()
+                ),
+            )
+            .related(read.span, "read here")
+            .help(format!(
+                "{aborts} Give this top a new name, or move this layer above that one."
+            )),
+        _ => {
+            let advice = if layer.bottoms.is_empty()
+                && maker.bottoms.is_empty()
+                && !std::ptr::eq(layer, maker)
+            {
+                "If one is for training and one for testing, give each an include { phase: … }."
+            } else if layer.bottoms.iter().any(|bottom| bottom.value == top.value) {
+                "To work in place, the top must stand in the same position as its bottom, and have no other use."
+            } else {
+                "Give this top a new name."
+            };
+            layer
+                .finding(
+                    top.span,
+                    format!("makes {name}, which {} already makes", maker.title()),
+                )
+                .related(made.span, "first made here")
+                .help(format!("{aborts} {advice}"))
+        }
+    };
+    Some(finding.of_kind(FaultKind::DuplicateTop))
+}

@@ -1,0 +1,118 @@
+//! One state's graph: layers are nodes, and versions of blobs are edges.
+//!
+//! Nodes are numbered in Caffe's order, which is the file's. As in Caffe, a Split follows every version with several
+//! readers, so that each version has at most one.
+
+mod backward;
+mod build;
+mod faults;
+mod states;
+
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, Reversed, Walker};
+use smallvec::SmallVec;
+
+pub use backward::{Backward, Learning};
+pub use build::MOST_FAULTS;
+pub use states::{StateChoice, StateLimit, intended_states, state_limit};
+
+use crate::base::fault::Fault;
+use crate::base::source::Span;
+use crate::caffe::model::Layer;
+
+pub type NodeId = usize;
+pub type VersionId = usize;
+/// Shared by the versions that in-place layers write.
+pub type BlobId = usize;
+
+pub struct Node<'a> {
+    /// `None` for a Split that Caffe inserts.
+    pub layer: Option<&'a Layer<'a>>,
+    /// A bottom that nothing made is a version without a producer.
+    pub bottoms: SmallVec<[VersionId; 2]>,
+    pub tops: SmallVec<[VersionId; 2]>,
+}
+
+pub struct Version<'a> {
+    pub name: &'a str,
+    pub span: Span,
+    pub blob: BlobId,
+    pub producer: Option<NodeId>,
+    pub reader: Option<NodeId>,
+    /// As the file gives it. Caffe moves it to the Split, if there is one.
+    pub loss_weight: Option<f32>,
+}
+
+pub struct Graph<'a> {
+    pub dag: DiGraph<Node<'a>, VersionId>,
+    pub versions: Vec<Version<'a>>,
+    pub blob_count: usize,
+    pub faults: Vec<Fault>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn node(&self, id: NodeId) -> &Node<'a> {
+        &self.dag[NodeIndex::new(id)]
+    }
+
+    pub fn node_ids(&self) -> std::ops::Range<NodeId> {
+        0..self.dag.node_count()
+    }
+
+    pub fn is_in_place(&self, id: NodeId, slot: usize) -> bool {
+        let node = self.node(id);
+        let blob = |version: &VersionId| self.versions[*version].blob;
+        node.tops
+            .get(slot)
+            .is_some_and(|top| node.bottoms.get(slot).map(blob) == Some(blob(top)))
+    }
+
+    /// The blob of each top, with that of the bottom whose memory it can share.
+    pub fn blob_pairs(&self, id: NodeId) -> impl Iterator<Item = (BlobId, BlobId)> {
+        let node = self.node(id);
+        let pairs = node.tops.iter().zip(node.bottoms.iter().cycle());
+        pairs.map(|(&top, &bottom)| (self.versions[top].blob, self.versions[bottom].blob))
+    }
+
+    /// For each node, whether it is one of `ends` or feeds one, however indirectly.
+    fn upstream(&self, ends: &[NodeId]) -> Vec<bool> {
+        let reversed = Reversed(&self.dag);
+        let mut search = Dfs::empty(reversed);
+        search
+            .stack
+            .extend(ends.iter().copied().map(NodeIndex::new));
+        let mut is_upstream = vec![false; self.dag.node_count()];
+        for node in search.iter(reversed) {
+            is_upstream[node.index()] = true;
+        }
+        is_upstream
+    }
+
+    /// The version as its layer wrote it, before any Split of Caffe's.
+    pub fn unsplit(&self, version: VersionId) -> VersionId {
+        match self.versions[version].producer.map(|id| self.node(id)) {
+            Some(split) if split.layer.is_none() => split.bottoms[0],
+            _ => version,
+        }
+    }
+
+    /// The layer of the file that wrote a version.
+    pub fn writer(&self, version: VersionId) -> Option<NodeId> {
+        self.versions[self.unsplit(version)].producer
+    }
+
+    /// The layers of the file that read a version, in order.
+    pub fn readers(&self, version: VersionId) -> Vec<NodeId> {
+        let mut readers: Vec<NodeId> = match self.versions[version].reader {
+            Some(split) if self.node(split).layer.is_none() => self
+                .dag
+                .neighbors_directed(NodeIndex::new(split), Direction::Outgoing)
+                .map(NodeIndex::index)
+                .collect(),
+            reader => reader.into_iter().collect(),
+        };
+        readers.sort_unstable();
+        readers
+    }
+}

@@ -1,0 +1,277 @@
+//! Layers that work on each value by itself.
+
+use super::plan::{Buffer, Change, Flow, Need, Values, WeightKind, When};
+use super::setup::{Outcome, Setup};
+use super::{Engine, Family, LayerType, MANY, Operation, shape};
+use crate::caffe::forks::Trait;
+
+pub(super) const fn activation(
+    name: &'static str,
+    settings: &'static [&'static str],
+    setup: fn(&mut Setup) -> Outcome,
+) -> LayerType {
+    LayerType::new(name, Family::Activation, settings, setup)
+}
+
+pub const TYPES: &[LayerType] = &[
+    activation("ReLU", &["relu_param"], relu).computes(Operation::Rectifier),
+    activation("PReLU", &["prelu_param"], prelu),
+    activation("ELU", &["elu_param"], |s| {
+        // Only a negative input makes it read its output, and then the sign of that tells as much.
+        flows(
+            s,
+            Flow {
+                needs_input: Need::Sign,
+                needs_output: Need::Each,
+                ..rectifier(Change::KeepsSign)
+            },
+        )
+    }),
+    activation("Sigmoid", &["sigmoid_param"], |s| {
+        engine(s, "sigmoid_param");
+        flows(
+            s,
+            Flow {
+                needs_output: Need::Each,
+                yields: Values::NonNegative,
+                ..Flow::default()
+            },
+        )
+    })
+    .computes(Operation::Sigmoid),
+    activation("TanH", &["tanh_param"], |s| {
+        engine(s, "tanh_param");
+        flows(
+            s,
+            Flow {
+                needs_output: Need::Each,
+                change: Change::KeepsSign,
+                keeps_range: true,
+                ..Flow::default()
+            },
+        )
+    }),
+    activation("AbsVal", &[], |s| {
+        s.plan.refuses_in_place = true;
+        s.touch(When::BACKWARD, Buffer::TopDiff(0));
+        flows(
+            s,
+            Flow {
+                needs_input: Need::Sign,
+                yields: Values::NonNegative,
+                ..Flow::default()
+            },
+        )
+    }),
+    activation("BNLL", &[], |s| {
+        flows(
+            s,
+            Flow {
+                needs_input: Need::Each,
+                yields: Values::NonNegative,
+                ..Flow::default()
+            },
+        )
+    }),
+    activation("Clip", &["clip_param"], |s| {
+        flows(
+            s,
+            Flow {
+                needs_input: Need::Each,
+                ..Flow::default()
+            },
+        )
+    })
+    .computes(Operation::Clip),
+    activation("Dropout", &["dropout_param"], dropout).computes(Operation::Dropout),
+    activation("Exp", &["exp_param"], |s| {
+        s.require(
+            s.settings("exp_param"),
+            "base",
+            is_base,
+            "above 0, or -1 for e",
+        );
+        flows(
+            s,
+            Flow {
+                needs_output: Need::Each,
+                yields: Values::NonNegative,
+                ..Flow::default()
+            },
+        )
+    }),
+    activation("Log", &["log_param"], |s| {
+        s.require(
+            s.settings("log_param"),
+            "base",
+            |base| is_base(base) && base != 1.0,
+            "above 0 and not 1, or -1 for e",
+        );
+        flows(
+            s,
+            Flow {
+                needs_input: Need::Each,
+                clobbers_gradient: true,
+                ..Flow::default()
+            },
+        )
+    }),
+    activation("Power", &["power_param"], power),
+    activation("Swish", &["swish_param"], |s| {
+        s.keep(When::FORWARD, s.input().count() * 2);
+        flows(
+            s,
+            Flow {
+                needs_output: Need::Each,
+                change: Change::KeepsSign,
+                keeps_range: true,
+                ..Flow::default()
+            },
+        )
+    }),
+    activation("Threshold", &["threshold_param"], |s| {
+        s.plan.gradient.is_absent = true;
+        flows(
+            s,
+            Flow {
+                yields: Values::NonNegative,
+                ..Flow::default()
+            },
+        )
+    }),
+];
+
+pub(super) fn flows(s: &mut Setup, flow: Flow) -> Outcome {
+    s.plan.flow = flow;
+    s.same_shape()
+}
+
+pub(super) fn rectifier(change: Change) -> Flow {
+    Flow {
+        change,
+        passes: Some(Values::NonNegative),
+        keeps_range: true,
+        ..Flow::default()
+    }
+}
+
+fn is_base(base: f32) -> bool {
+    base == -1.0 || base > 0.0 && base.is_finite()
+}
+
+fn engine(s: &mut Setup, settings: &str) {
+    let takes_any_axes = s.fork.has(Trait::CudnnAnyAxisActivations);
+    if s.uses_cudnn(s.settings(settings), true) && s.input().dims().len() > 4 && !takes_any_axes {
+        let advice = format!("Add {settings} {{ engine: CAFFE }}.");
+        s.only_with(
+            Engine::Cudnn,
+            s.layer.kind.span,
+            "reads a blob of more than four axes",
+            &advice,
+        );
+    }
+}
+
+fn relu(s: &mut Setup) -> Outcome {
+    engine(s, "relu_param");
+    let flow = match s.settings("relu_param").float_or_default("negative_slope") {
+        0.0 => Flow {
+            yields: Values::NonNegative,
+            ..rectifier(Change::Masks)
+        },
+        slope if slope > 0.0 => rectifier(Change::KeepsSign),
+        _ => Flow {
+            yields: Values::NonNegative,
+            ..rectifier(Change::Anything)
+        },
+    };
+    flows(
+        s,
+        Flow {
+            needs_input: Need::Sign,
+            ..flow
+        },
+    )
+}
+
+fn prelu(s: &mut Setup) -> Outcome {
+    let settings = s.settings("prelu_param");
+    let input = s.input();
+    s.store(WeightKind::Other, Some(settings.block("filler")));
+    s.rank_within(0, 2, MANY)?;
+    let channels = s.nchw(0)?[1];
+    s.size_weights([if settings.flag_or_default("channel_shared") {
+        shape![]
+    } else {
+        shape![channels]
+    }]);
+    s.keep(When::WEIGHT, input.count_from(1) * 2);
+    if s.conditions.in_place {
+        s.keep(When::FORWARD, input.count());
+    }
+    flows(
+        s,
+        Flow {
+            needs_input: Need::Sign,
+            weights_need_input: true,
+            saves_input: true,
+            ..rectifier(Change::KeepsSign)
+        },
+    )
+}
+
+fn dropout(s: &mut Setup) -> Outcome {
+    let settings = s.settings("dropout_param");
+    if s.surely_has(Trait::FourAxisBlobs) {
+        s.nchw(0)?;
+    }
+    if s.is_training() {
+        s.keep(When::FORWARD, s.input().count());
+    }
+    let change = match (s.is_training(), settings.flag_or_default("scale_train")) {
+        _ if settings.float_or_default("dropout_ratio") == 0.0 => Change::Nothing,
+        (true, true) | (false, false) => Change::KeepsSign,
+        (true, false) => Change::Masks,
+        (false, true) => Change::Nothing,
+    };
+    flows(
+        s,
+        Flow {
+            change,
+            keeps_range: true,
+            ..Flow::default()
+        },
+    )
+}
+
+fn power(s: &mut Setup) -> Outcome {
+    let settings = s.settings("power_param");
+    let power = settings.float_or_default("power");
+    let scale = settings.float_or_default("scale");
+    let shift = settings.float_or_default("shift");
+    let is_constant = power * scale == 0.0;
+    let is_linear = is_constant || power == 1.0;
+    s.plan.traffic.bottoms_on_host = is_constant;
+    let flow = Flow {
+        needs_input: if is_linear { Need::Nothing } else { Need::Each },
+        needs_output: if is_linear || power == 2.0 {
+            Need::Nothing
+        } else {
+            Need::Each
+        },
+        clobbers_gradient: !is_constant,
+        change: match (power, scale, shift) {
+            (1.0, 1.0, 0.0) => Change::Nothing,
+            (1.0, _, 0.0) if scale > 0.0 => Change::KeepsSign,
+            _ => Change::Anything,
+        },
+        yields: if power == 2.0 {
+            Values::NonNegative
+        } else {
+            Values::Any
+        },
+        keeps_range: scale >= 0.0 && shift >= 0.0,
+        ..Flow::default()
+    };
+    flows(s, flow)
+}

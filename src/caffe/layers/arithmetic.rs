@@ -1,0 +1,368 @@
+//! Layers that combine blobs, or reduce one.
+
+use super::plan::{Buffer, Change, Need, Overlap, WeightKind, When};
+use super::setup::{Outcome, Setup, Stop};
+use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
+use crate::base::wording::counted;
+use crate::caffe::forks::Trait;
+use crate::caffe::model::Block;
+
+pub const TYPES: &[LayerType] = &[
+    LayerType::new("Eltwise", Family::Plumbing, &["eltwise_param"], eltwise)
+        .bottoms(1, MANY)
+        .computes(Operation::Eltwise),
+    LayerType::new("Scale", Family::Normalization, &["scale_param"], scale).bottoms(1, 2),
+    LayerType::new("Bias", Family::Normalization, &["bias_param"], bias).bottoms(1, 2),
+    LayerType::new(
+        "Reduction",
+        Family::Plumbing,
+        &["reduction_param"],
+        reduction,
+    ),
+    LayerType::new(
+        "BatchReduction",
+        Family::Plumbing,
+        &["batch_reduction_param"],
+        batch_reduction,
+    )
+    .varies(),
+    LayerType::new("ArgMax", Family::Plumbing, &["argmax_param"], arg_max)
+        .computes(Operation::ArgMax),
+];
+
+/// The FlowNet forks multiply a blob by a constant with an Eltwise of one bottom.
+fn may_scale_one_bottom(s: &Setup) -> bool {
+    if let Some((least, _)) = s
+        .fork
+        .source_layer("Eltwise")
+        .and_then(|source| source.bottoms)
+    {
+        return least <= 1;
+    }
+    let is_flownets = s
+        .fork
+        .schema
+        .has_field("LayerParameter", "correlation_param");
+    let has_factor = s.settings("eltwise_param").has("coeff");
+    is_flownets || has_factor && !s.fork.is_named() && s.layer.block.document.is_foreign
+}
+
+fn eltwise(s: &mut Setup) -> Outcome {
+    if s.inputs.len() == 1 && !may_scale_one_bottom(s) {
+        s.arity((2, MANY), (1, 1))?;
+    }
+    let settings = s.settings("eltwise_param");
+    let operation = settings.choice_or_default("operation");
+    s.plan.facts.variety = Some(operation.into());
+    s.plan.facts.masks = operation == "PROD";
+    let factors = settings.count("coeff");
+    if factors > 0 && operation == "PROD" {
+        s.invalid(
+            settings.place_of("coeff"),
+            "has coeff with operation: PROD",
+            "Only a sum takes factors.",
+        );
+    } else if factors > 0 && factors != s.inputs.len() {
+        let predicate = format!(
+            "has {factors} coeff for {}",
+            counted(s.inputs.len(), "bottom")
+        );
+        s.invalid(
+            settings.place_of("coeff"),
+            predicate,
+            "Give one for each bottom, or none.",
+        );
+    }
+    let mut top = s.input().clone();
+    for (slot, &other) in s.inputs.iter().enumerate().skip(1) {
+        if top.differs(other) {
+            let first = s
+                .inputs
+                .iter()
+                .position(|earlier| earlier.differs(other))
+                .unwrap_or(0);
+            return Err(s.mismatch(
+                first,
+                slot,
+                top.first_difference(other),
+                "All of its bottoms must have one shape.",
+            ));
+        }
+        top = top.merged(other);
+    }
+    let flow = &mut s.plan.flow;
+    flow.keeps_range = settings.floats("coeff").all(|factor| factor.value >= 0.0);
+    match operation {
+        "PROD" if settings.flag_or_default("stable_prod_grad") => {
+            flow.needs_input = Need::Each;
+            flow.clobbers_gradient = true;
+        }
+        "PROD" => {
+            flow.needs_input = Need::Each;
+            flow.needs_output = Need::Each;
+            flow.clobbers_gradient = true;
+        }
+        "MAX" => {
+            flow.overlap = Overlap::DestroysOnCpu;
+            flow.clobbers_gradient = true;
+            s.keep(When::FORWARD, top.count());
+        }
+        _ => flow.overlap = Overlap::Destroys,
+    }
+    s.touch(When::BACKWARD, Buffer::TopDiff(0));
+    s.top(top)
+}
+
+/// A blob that is repeated over the other axes of the first bottom.
+struct Broadcast {
+    shape: Shape,
+    outer: Dim,
+    inner: Dim,
+}
+
+/// The operand of Scale or Bias: the second bottom, or else a learned blob.
+fn operand(s: &mut Setup, settings: Block) -> Outcome<Broadcast> {
+    let input = s.input();
+    let shape = match s.inputs.get(1) {
+        Some(&given) => given.clone(),
+        None => {
+            let axes = s.at_least(settings, "num_axes", -1);
+            let axis = s.axis(settings, "axis")?;
+            s.checkpoint()?;
+            match usize::try_from(axes) {
+                Ok(axes) if input.rank().unwrap_or(super::MAX_AXES) < axis + axes => {
+                    let predicate = format!(
+                        "covers {} from axis {axis}, which {} does not have",
+                        counted(axes, "axis"),
+                        s.bottom(0)
+                    );
+                    return Err(s.unfit(
+                        settings.place_of("num_axes"),
+                        None,
+                        predicate,
+                        "Lower num_axes or axis.",
+                    ));
+                }
+                Ok(axes) => input.tail(axis).head(axes),
+                Err(_) => input.tail(axis),
+            }
+        }
+    };
+    let rank = shape.rank().ok_or(Stop)?;
+    let axis = if rank == 0 {
+        0
+    } else {
+        s.axis(settings, "axis")?
+    };
+    let covered = input.tail(axis);
+    let difference = covered.first_difference(&shape);
+    if difference.is_some() || covered.rank().is_some_and(|left| left < rank) {
+        let predicate = format!(
+            "cannot line {} up with {} from axis {axis}",
+            s.bottom(1),
+            s.bottom(0)
+        );
+        let involves = [(0, difference.map(|at| at + axis)), (1, difference)];
+        return Err(s.misfit(
+            &involves,
+            predicate,
+            "The second bottom's axes must equal those of the first, starting at axis.",
+        ));
+    }
+    Ok(Broadcast {
+        shape,
+        outer: input.count_of(0..axis),
+        inner: input.count_from(axis + rank),
+    })
+}
+
+fn scale(s: &mut Setup) -> Outcome {
+    let settings = s.settings("scale_param");
+    let is_learned = s.inputs.len() == 1;
+    s.plan.facts.masks = !is_learned;
+    let has_bias = settings.flag_or_default("bias_term");
+    let filler = settings.block("filler");
+    if is_learned {
+        s.store(WeightKind::Other, Some(filler));
+    }
+    if has_bias {
+        s.store(WeightKind::Other, Some(settings.block("bias_filler")));
+        s.axis(settings, "axis")
+            .map(drop)
+            .or_else(|Stop| s.checkpoint())?;
+    }
+    let starts_positive = !filler.exists()
+        || filler.text_or_default("type") == "constant" && filler.float_or_default("value") > 0.0;
+    let flow = &mut s.plan.flow;
+    flow.weights_need_input = is_learned;
+    flow.saves_input = true;
+    if is_learned && !has_bias && starts_positive {
+        flow.change = Change::KeepsSign;
+        flow.keeps_range = true;
+    }
+    s.same_shape()?;
+    let Broadcast {
+        shape,
+        outer,
+        inner,
+    } = operand(s, settings)?;
+    let count = s.input().count();
+    let factors = shape.count();
+    s.size_weights([shape.clone(), shape]);
+    let (of_scale, of_bias) = if is_learned {
+        (When::WEIGHT, When::SECOND_WEIGHT)
+    } else {
+        (When::SECOND_INPUT, When::WEIGHT)
+    };
+    if s.conditions.in_place {
+        s.keep(When::FORWARD, count);
+    }
+    if count.differs(factors) {
+        s.touch(of_scale, Buffer::BottomDiff(0));
+        s.keep(of_scale, if outer.is_below(inner) { inner } else { outer });
+        if inner.differs(1) && outer.differs(1) {
+            s.keep(of_scale, outer * factors);
+        }
+    }
+    if has_bias {
+        s.keep(of_bias, inner);
+    }
+    Ok(())
+}
+
+fn bias(s: &mut Setup) -> Outcome {
+    let settings = s.settings("bias_param");
+    let is_learned = s.inputs.len() == 1;
+    if is_learned {
+        s.store(WeightKind::Other, Some(settings.block("filler")));
+    }
+    s.same_shape()?;
+    let Broadcast { shape, inner, .. } = operand(s, settings)?;
+    s.size_weights([shape]);
+    s.keep(
+        if is_learned {
+            When::WEIGHT
+        } else {
+            When::SECOND_INPUT
+        },
+        inner,
+    );
+    Ok(())
+}
+
+fn reduction(s: &mut Setup) -> Outcome {
+    let settings = s.settings("reduction_param");
+    let input = s.input();
+    let axis = s.axis(settings, "axis")?;
+    let operation = settings.choice_or_default("operation");
+    let is_linear = matches!(operation, "SUM" | "MEAN");
+    if is_linear {
+        s.keep(When::FORWARD, input.count_from(axis));
+    }
+    s.plan.flow.needs_input = if is_linear { Need::Nothing } else { Need::Each };
+    s.plan.always_resizes = true;
+    let is_scaled = settings.float_or_default("coeff") != 1.0
+        || operation == "MEAN" && input.count_from(axis) != 1.into();
+    s.plan.traffic.tops_on_host = !is_scaled;
+    s.plan.traffic.backward_on_host = true;
+    s.touch(When::INPUT, Buffer::BottomDiff(0));
+    s.top(input.head(axis))
+}
+
+fn batch_reduction(s: &mut Setup) -> Outcome {
+    let settings = s.settings("batch_reduction_param");
+    let reduction = settings.block("reduction_param");
+    let input = s.input();
+    let axis = s.axis(reduction, "axis")?;
+    let levels: Vec<i64> = settings.ints("level").map(|level| level.value).collect();
+    let operation = reduction.choice_or_default("operation");
+    let is_positional = settings.flag_or_default("pos");
+    if matches!(operation, "ASUM" | "SUMSQ") {
+        s.invalid(
+            reduction.place_of("operation"),
+            format!("has operation: {operation}"),
+            "It implements SUM, MEAN and TOPK.",
+        );
+    }
+    if levels.len() > 1 && (is_positional || operation == "TOPK") {
+        s.invalid(
+            settings.place_of("level"),
+            "has several levels with pos or TOPK",
+            "Those take one level.",
+        );
+    }
+    let mut top = input.head(axis);
+    if !matches!(levels[..], [] | [1]) {
+        let cells = levels
+            .iter()
+            .fold(Dim::from(0), |sum, &level| sum + Dim::from(level) * level);
+        if cells.differs(input.dim(axis)) {
+            let predicate = format!(
+                "has levels with {cells} cells for axis {axis} of {}",
+                s.bottom(0)
+            );
+            s.unfit(
+                settings.place_of("level"),
+                Some(axis),
+                predicate,
+                "The squares of the levels must add up to that axis.",
+            );
+        }
+        top = top.then(&shape![levels.len() as i64]);
+    }
+    if is_positional {
+        s.rank_within(0, axis + 2, MANY)?;
+    }
+    if operation == "TOPK" {
+        s.on_host();
+    }
+    s.touch(When::BACKWARD, Buffer::BottomDiff(0));
+    s.top(top.then(&input.tail(axis + 1 + usize::from(is_positional))))
+}
+
+fn arg_max(s: &mut Setup) -> Outcome {
+    let settings = s.settings("argmax_param");
+    let input = s.input();
+    s.plan.gradient.is_absent = true;
+    s.on_host();
+    let best = s.at_least(settings, "top_k", 1);
+    let axis = if settings.has("axis") {
+        Some(s.axis(settings, "axis")?)
+    } else {
+        None
+    };
+    s.rank_within(
+        0,
+        1,
+        if s.fork.has(Trait::FourAxisArgMax) {
+            4
+        } else {
+            MANY
+        },
+    )?;
+    let candidates = axis.map_or(input.count_from(1), |axis| input.dim(axis));
+    if candidates.is_below(best) {
+        let predicate = format!(
+            "has top_k: {best}, but {} offers only {candidates} to choose from",
+            s.bottom(0)
+        );
+        s.unfit(settings.place_of("top_k"), axis, predicate, "Lower top_k.");
+    }
+    let rows = if settings.flag_or_default("out_max_val") {
+        2
+    } else {
+        1
+    };
+    let rank = if s.fork.has(Trait::FourAxisArgMax) {
+        Some(4)
+    } else {
+        input.rank()
+    };
+    let padding = rank.map_or_else(Shape::unknown, |rank| {
+        std::iter::repeat_n(1, rank.saturating_sub(3)).collect()
+    });
+    s.top(axis.map_or_else(
+        || shape![input.dim(0), rows, best].then(&padding),
+        |axis| input.with(axis, best),
+    ))
+}

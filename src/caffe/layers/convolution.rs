@@ -1,0 +1,278 @@
+//! Convolution, Deconvolution and Im2col, in any number of dimensions.
+
+use super::geometry::{Geometry, geometry};
+use super::plan::{Buffer, Overlap, When};
+use super::run::{empty_axis, is_huge};
+use super::setup::{Outcome, Setup};
+use super::window::Window;
+use super::{Dim, Engine, Family, LayerType, MANY, MAX_AXES, Operation, Shape, shape};
+use crate::base::fault::FaultKind;
+use crate::caffe::forks::Trait;
+use crate::caffe::model::Block;
+
+const SETTINGS: &[&str] = &["convolution_param"];
+const BYTES_PER_VALUE: i64 = 4;
+/// One each for the forward pass, the weights' gradient and the input's.
+const HANDLES_PER_GROUP: i64 = 3;
+
+pub const TYPES: &[LayerType] = &[
+    LayerType::new("Convolution", Family::Convolution, SETTINGS, |s| {
+        convolve(s, false)
+    })
+    .bottoms(1, MANY)
+    .tops(1, MANY),
+    LayerType::new("Deconvolution", Family::Convolution, SETTINGS, |s| {
+        convolve(s, true)
+    })
+    .computes(Operation::Deconvolution)
+    .bottoms(1, MANY)
+    .tops(1, MANY),
+    LayerType::new("Im2col", Family::Convolution, SETTINGS, im2col),
+];
+
+/// A Convolution or Deconvolution whose settings have passed their checks.
+pub(super) struct Convolution<'a> {
+    settings: Block<'a>,
+    geometry: Geometry,
+    outputs: i64,
+    groups: i64,
+    has_bias: bool,
+    /// A Deconvolution is a Convolution run from its output to its input.
+    is_transposed: bool,
+}
+
+/// What a convolution makes of one bottom.
+pub(super) struct Output {
+    pub top: Shape,
+    /// The values of one image's column buffer.
+    pub columns: Dim,
+    /// The places of the kernel on one image.
+    pub positions: Dim,
+}
+
+fn convolve(s: &mut Setup, is_transposed: bool) -> Outcome {
+    s.tops_match_bottoms(0)?;
+    let convolution = Convolution::read(s, s.settings("convolution_param"), is_transposed)?;
+    check_bottoms_agree(s);
+    let output = convolution.size(s)?;
+    convolution.choose_engine(s, output.columns, output.positions);
+    (0..s.inputs.len()).try_for_each(|_| s.top(output.top.clone()))
+}
+
+pub(super) fn check_bottoms_agree(s: &mut Setup) {
+    let input = s.input();
+    if let Some(slot) = s.inputs.iter().position(|other| other.differs(input)) {
+        s.mismatch(
+            0,
+            slot,
+            input.first_difference(s.inputs[slot]),
+            "All of its bottoms must have one shape.",
+        );
+    }
+}
+
+impl<'a> Convolution<'a> {
+    pub fn read(s: &mut Setup<'a, '_>, settings: Block<'a>, is_transposed: bool) -> Outcome<Self> {
+        let has_bias = s.store_matrix_and_bias(settings);
+        let outputs = s.at_least(settings, "num_output", 1);
+        if !settings.exists() {
+            s.checkpoint()?;
+        }
+        let groups = s.at_least(settings, "group", 1);
+        s.plan.facts.groups = Some(groups);
+        // The geometry's faults are independent of those above.
+        let had_failed = std::mem::take(&mut s.has_failed);
+        let geometry = geometry(s, settings);
+        s.has_failed |= had_failed;
+        s.checkpoint()?;
+        Ok(Self {
+            settings,
+            geometry: geometry?,
+            outputs,
+            groups,
+            has_bias,
+            is_transposed,
+        })
+    }
+
+    fn check_groups(&self, s: &mut Setup) -> Outcome {
+        let Self {
+            outputs, groups, ..
+        } = *self;
+        let input = s.input();
+        let channels = input.dim(self.geometry.axis);
+        let advice = "group must divide both the input's channels and num_output.";
+        if outputs % groups != 0 {
+            let predicate = format!("cannot divide num_output: {outputs} into {groups} groups");
+            s.invalid(self.settings.place_of("group"), predicate, advice);
+        } else if channels.is(|channels| channels % groups != 0) {
+            let predicate = format!(
+                "cannot divide the {channels} channels of {} into {groups} groups",
+                s.bottom(0)
+            );
+            s.unfit(
+                self.settings.place_of("group"),
+                Some(self.geometry.axis),
+                predicate,
+                advice,
+            );
+        }
+        s.checkpoint()
+    }
+
+    fn resized(&self, window: Window, size: Dim) -> Dim {
+        if self.is_transposed {
+            window.deconvolved(size)
+        } else {
+            window.convolved(size)
+        }
+    }
+
+    /// Sizes the weights and the output.
+    pub fn size(&self, s: &mut Setup) -> Outcome<Output> {
+        self.check_groups(s)?;
+        let input = s.input();
+        let axis = self.geometry.axis;
+        let output = self
+            .geometry
+            .each(|window, axis| self.resized(window, input.dim(axis)));
+        let kernel = self.geometry.each(|window, _| window.kernel.into());
+        let (wide, narrow, positions) = if self.is_transposed {
+            (self.outputs.into(), input.dim(axis), input.tail(axis + 1))
+        } else {
+            (input.dim(axis), self.outputs.into(), output.clone())
+        };
+
+        let weights = shape![narrow, wide / self.groups].then(&kernel);
+        let images = input.count_of(0..axis) * s.layer.tops.len() as i64;
+        s.plan.macs = Some(weights.count() * positions.count() * images);
+        s.size_weights([weights, shape![self.outputs]]);
+        let always_resizes =
+            |&window: &Window| window.always_resizes(|size| self.resized(window, size));
+        s.plan.always_resizes =
+            s.conditions.in_place && self.geometry.all().iter().any(always_resizes);
+
+        let top = input.head(axis).then(&shape![self.outputs]).then(&output);
+        let columns = shape![wide].then(&kernel).then(&positions);
+        check_columns(s, &columns, &top)?;
+        Ok(Output {
+            top,
+            columns: columns.count(),
+            positions: output.count(),
+        })
+    }
+
+    fn is_plain_1x1(&self) -> bool {
+        self.geometry
+            .all()
+            .iter()
+            .all(|window| (window.kernel, window.stride, window.pad) == (1, 1, 0))
+    }
+
+    fn choose_engine(&self, s: &mut Setup, columns: Dim, positions: Dim) {
+        let engine = self.settings.choice_or_default("engine");
+        let has_engines = !self.is_transposed || s.fork.has(Trait::CudnnDeconvolution);
+        let is_dilated = self.geometry.all().iter().any(|window| window.dilation > 1);
+        let suits_cudnn = !is_dilated || s.fork.has(Trait::CudnnDilation);
+        if has_engines && !suits_cudnn && engine == "CUDNN" {
+            let advice = "No build runs that. Leave engine out.";
+            s.invalid(
+                self.settings.place_of("engine"),
+                "asks for engine: CUDNN and has a dilation",
+                advice,
+            );
+            return;
+        }
+        let may_use_cudnn = has_engines && suits_cudnn && engine != "CAFFE";
+        s.plan.flow.overlap = match s.conditions.engine {
+            _ if self.is_plain_1x1() => Overlap::Destroys,
+            Some(Engine::Cudnn) if may_use_cudnn => Overlap::Destroys,
+            None if may_use_cudnn => Overlap::DestroysWithCudnn,
+            _ => Overlap::Safe,
+        };
+        if has_engines && s.uses_cudnn(self.settings, suits_cudnn) {
+            self.cudnn_buffers(s, columns);
+        } else {
+            self.own_buffers(s, columns, positions);
+        }
+    }
+
+    fn cudnn_buffers(&self, s: &mut Setup, columns: Dim) {
+        if self
+            .geometry
+            .windows
+            .as_ref()
+            .is_some_and(|windows| windows.len() != 2)
+            && !s.fork.has(Trait::CudnnAnyAxisConvolution)
+        {
+            let advice = "Add engine: CAFFE to its convolution_param.";
+            s.only_with(
+                Engine::Cudnn,
+                s.layer.kind.span,
+                "does not have exactly two spatial axes",
+                advice,
+            );
+        }
+        let column_bytes = (columns / self.groups * BYTES_PER_VALUE).get().unwrap_or(0);
+        let wanted = if self.is_plain_1x1() { 0 } else { column_bytes };
+        s.plan.traffic.cudnn.handles =
+            u32::try_from(self.groups * HANDLES_PER_GROUP).unwrap_or(u32::MAX);
+        s.plan.traffic.cudnn.workspace_wanted = u32::try_from(wanted).unwrap_or(u32::MAX);
+    }
+
+    pub fn own_buffers(&self, s: &mut Setup, columns: Dim, positions: Dim) {
+        // Going from output to input asks for the column buffer before it looks whether the kernel needs one.
+        let is_needed_late = self.is_plain_1x1() && !self.is_transposed;
+        s.keep(
+            if is_needed_late {
+                When::INPUT
+            } else {
+                When::FORWARD
+            },
+            columns,
+        );
+        if self.has_bias {
+            s.keep(When::FORWARD, positions);
+        }
+        for slot in 0..s.inputs.len() {
+            s.touch(
+                if self.is_transposed {
+                    When::BACKWARD
+                } else {
+                    When::WEIGHT
+                },
+                Buffer::BottomDiff(slot),
+            );
+        }
+    }
+}
+
+fn check_columns(s: &mut Setup, columns: &Shape, top: &Shape) -> Outcome {
+    let has_too_many_axes = columns.dims().len() > MAX_AXES;
+    if !is_huge(columns) || has_too_many_axes || empty_axis(columns).is_some() || is_huge(top) {
+        return Ok(());
+    }
+    let predicate = format!(
+        "needs a column buffer of {columns} values for one image of {}",
+        s.bottom(0)
+    );
+    let advice = "That is over INT_MAX, and it is sized under cuDNN too. A smaller batch does not help: use a smaller image.";
+    Err(s.fail(FaultKind::HugeBlob, s.layer.kind.span, predicate, advice))
+}
+
+fn im2col(s: &mut Setup) -> Outcome {
+    let geometry = geometry(s, s.settings("convolution_param"))?;
+    s.rank_within(0, geometry.axis + 2, MANY)?;
+    let input = s.input();
+    let channels =
+        input.dim(geometry.axis) * geometry.each(|window, _| window.kernel.into()).count();
+    s.plan.flow.overlap = Overlap::Destroys;
+    s.plan.always_resizes = geometry.all().iter().any(|window| window.kernel > 1);
+    s.touch(When::BACKWARD, Buffer::BottomDiff(0));
+    s.top(
+        input
+            .head(geometry.axis)
+            .then(&shape![channels])
+            .then(&geometry.each(|window, axis| window.convolved(input.dim(axis)))),
+    )
+}

@@ -1,0 +1,110 @@
+//! Layers that cut a part out of a blob.
+
+use super::plan::{Buffer, Overlap, When};
+use super::rearrange::{copies, plumbing};
+use super::setup::{Outcome, Setup};
+use super::{LayerType, MANY, Shape, shape};
+use crate::base::wording::counted;
+use crate::caffe::forks::Trait;
+use crate::caffe::model::{Format, Layer};
+
+pub const TYPES: &[LayerType] = &[
+    plumbing("Crop", &["crop_param"], crop).bottoms(2, 2),
+    plumbing("AutoCrop", &[], crop_to_fit)
+        .bottoms(2, 2)
+        .from_fork("yun-liu/RCF"),
+    plumbing("CropCenter", &["crop_center_param"], crop_center).from_fork("lltcggie/caffe"),
+];
+
+/// Whether its Crop is that of the first fully convolutional nets, which has no settings.
+fn predates_crop_settings(layer: &Layer) -> bool {
+    layer.format == Format::V1
+        || !layer
+            .fork()
+            .schema
+            .has_field("LayerParameter", "crop_param")
+}
+
+/// Takes the height and width of the second bottom, at offsets that it works out from the layers above.
+fn crop_to_fit(s: &mut Setup) -> Outcome {
+    let [images, channels, ..] = s.nchw(0)?;
+    let [.., height, width] = s.nchw(1)?;
+    s.plan.flow.overlap = Overlap::Destroys;
+    s.plan.flow.keeps_range = true;
+    s.plan.flow.shape_only_from = Some(1);
+    s.top(shape![images, channels, height, width])
+}
+
+fn crop_center(s: &mut Setup) -> Outcome {
+    let settings = s.settings("crop_center_param");
+    let input = s.input();
+    let axes = settings.count("crop_size");
+    s.rank_within(0, axes, axes)?;
+    let top: Shape = settings
+        .ints("crop_size")
+        .enumerate()
+        .map(|(axis, margin)| input.dim(axis) - 2 * margin.value)
+        .collect();
+    copies(s);
+    s.plan.always_resizes = settings.ints("crop_size").any(|margin| margin.value > 0);
+    s.top(top)
+}
+
+fn crop(s: &mut Setup) -> Outcome {
+    let settings = s.settings("crop_param");
+    if !settings.exists() && predates_crop_settings(s.layer) {
+        return crop_to_fit(s);
+    }
+    let input = s.input();
+    let model = s.inputs[1];
+    let start = s.axis(settings, "axis")?;
+    let offsets: Vec<i64> = settings.ints("offset").map(|offset| offset.value).collect();
+    s.plan.traffic.bottoms_on_host = true;
+    s.plan.traffic.backward_on_host = true;
+    s.plan.flow.keeps_range = true;
+    s.plan.flow.shape_only_from = Some(1);
+    s.touch(When::FORWARD, Buffer::BottomData(0));
+    s.touch(When::BACKWARD, Buffer::BottomDiff(0));
+    s.touch(When::BACKWARD, Buffer::TopDiff(0));
+    let Some(rank) = input.rank() else {
+        return s.top(input.head(start).opened());
+    };
+    if offsets.len() > 1 && offsets.len() != rank - start {
+        let predicate = format!(
+            "has {} for the {} that it crops of {}",
+            counted(offsets.len(), "offset"),
+            counted(rank - start, "axis"),
+            s.bottom(0)
+        );
+        return Err(s.unfit(
+            settings.place_of("offset"),
+            None,
+            predicate,
+            "Give one offset, or one for each axis from axis on.",
+        ));
+    }
+    s.rank_within(1, rank, MANY)?;
+    for axis in start..rank {
+        let offset = offsets
+            .get(axis - start)
+            .or(offsets.first())
+            .copied()
+            .unwrap_or(0);
+        if (input.dim(axis) - offset).is_below(model.dim(axis)) {
+            let predicate = format!(
+                "cannot cut the size of {} out of {} at offset {offset}",
+                s.bottom(1),
+                s.bottom(0)
+            );
+            return Err(s.misfit(
+                &[(1, Some(axis)), (0, Some(axis))],
+                predicate,
+                "The first bottom is the one that is cut, and must be the larger.",
+            ));
+        }
+    }
+    if s.fork.has(Trait::CropsOnGpu) {
+        s.keep(When::FORWARD, 3 * rank as i64);
+    }
+    s.top(input.head(start).then(&model.head(rank).tail(start)))
+}

@@ -1,0 +1,405 @@
+//! SSD's layers.
+
+use std::collections::BTreeSet;
+
+use super::facts::Classes;
+use super::loss::scalar_loss;
+use super::plan::{Buffer, Role, When};
+use super::setup::{Outcome, Setup};
+use super::{Dim, Family, LayerType, MANY, Operation, shape};
+use crate::base::fault::FaultKind;
+use crate::caffe::model::{Block, Layer};
+
+pub const TYPES: &[LayerType] = &[
+    LayerType::new(
+        "PriorBox",
+        Family::Detection,
+        &["prior_box_param"],
+        prior_box,
+    )
+    .computes(Operation::PriorBox)
+    .bottoms(1, MANY)
+    .varies(),
+    LayerType::new(
+        "MultiBoxLoss",
+        Family::Loss,
+        &["multibox_loss_param", "loss_param"],
+        multibox_loss,
+    )
+    .computes(Operation::MultiBoxLoss)
+    .bottoms(4, 4)
+    .varies(),
+    LayerType::new(
+        "DetectionOutput",
+        Family::Detection,
+        &["detection_output_param", "transform_param"],
+        detection_output,
+    )
+    .computes(Operation::DetectionOutput)
+    .bottoms(3, 4)
+    .varies(),
+    LayerType::new(
+        "MultiBoxLoss/refined",
+        Family::Loss,
+        &["multibox_loss_param", "loss_param"],
+        multibox_loss,
+    )
+    .computes(Operation::MultiBoxLoss)
+    .bottoms(4, 6)
+    .varies()
+    .shown_by(|layer| is_refined(layer, "multibox_loss_param")),
+    LayerType::new(
+        "DetectionOutput/refined",
+        Family::Detection,
+        &["detection_output_param", "transform_param"],
+        detection_output,
+    )
+    .computes(Operation::DetectionOutput)
+    .bottoms(3, 5)
+    .varies()
+    .shown_by(|layer| is_refined(layer, "detection_output_param")),
+    LayerType::new(
+        "DetectionEvaluate",
+        Family::Loss,
+        &["detection_evaluate_param"],
+        detection_evaluate,
+    )
+    .computes(Operation::DetectionEvaluate)
+    .bottoms(2, MANY)
+    .varies(),
+];
+
+/// RefineDet's second stage also reads the scores and offsets of its first.
+fn is_refined(layer: &Layer, settings: &str) -> bool {
+    layer.settings(settings).has("objectness_score")
+}
+
+/// What is predicted of an object's place. TextBoxes++ adds to the upright box.
+#[derive(Clone, Copy, PartialEq)]
+enum Outline {
+    Upright,
+    Rotated,
+    Quadrilateral,
+}
+
+impl Outline {
+    fn of(settings: Block) -> Self {
+        if settings.flag_or_default("use_polygon") {
+            Self::Quadrilateral
+        } else if settings.has("use_polygon") {
+            Self::Rotated
+        } else {
+            Self::Upright
+        }
+    }
+
+    fn values(self) -> i64 {
+        match self {
+            Self::Upright => 4,
+            Self::Rotated => 4 + 5,
+            Self::Quadrilateral => 4 + 8,
+        }
+    }
+
+    /// A detection has an image's number, a class and a score before it.
+    fn columns(self) -> i64 {
+        3 + self.values()
+    }
+}
+
+/// The values of one true box. TextBoxes++, whose schema has quadrilaterals by default, adds their corners.
+pub(super) fn label_columns(s: &Setup) -> i64 {
+    let schema_has_corners = s
+        .settings("multibox_loss_param")
+        .flag_or_default("use_polygon");
+    if schema_has_corners { 16 } else { 8 }
+}
+
+/// FaceBoxes tiles the smaller of exactly these sizes more densely, with no sign in the net or the schema.
+fn may_be_densified(settings: Block, per_cell: i64) -> bool {
+    let sizes = settings.floats("min_size").map(|size| size.value);
+    per_cell == 3 && sizes.eq([32.0, 64.0, 128.0])
+}
+
+fn prior_box(s: &mut Setup) -> Outcome {
+    let settings = s.settings("prior_box_param");
+    // Caffe does not count its bottoms, but reads the image's size from the second unless it is given.
+    s.arity(
+        (
+            if settings.has("img_size") || settings.has("img_h") {
+                1
+            } else {
+                2
+            },
+            MANY,
+        ),
+        (1, 1),
+    )?;
+    check_priors(s, settings);
+    let [.., height, width] = s.nchw(0)?;
+    s.checkpoint()?;
+    let mut per_cell = priors_per_cell(settings);
+    if settings.flag_or_default("denser_prior_boxes") {
+        per_cell *= 2;
+    }
+    s.plan.flow.shape_only_from = Some(0);
+    s.on_host();
+    if may_be_densified(settings, per_cell) && !s.fork.is_named() {
+        return s.top(shape![1, 2, Dim::UNKNOWN]);
+    }
+    s.plan.role = Role::Priors { per_cell };
+    s.top(shape![1, 2, height * width * per_cell * 4])
+}
+
+fn check_priors(s: &mut Setup, settings: Block) {
+    let smallest = settings.count("min_size");
+    let largest = settings.count("max_size");
+    if smallest == 0 {
+        s.invalid(
+            settings.head(),
+            "has no min_size",
+            "Give the side of the smallest prior, in input pixels.",
+        );
+    } else if largest > 0 && largest != smallest {
+        s.invalid(
+            settings.place_of("max_size"),
+            format!("has {largest} max_size for {smallest} min_size"),
+            "Give one for each, or none.",
+        );
+    } else if let Some((min, max)) = settings
+        .floats("min_size")
+        .zip(settings.floats("max_size"))
+        .find(|(min, max)| max.value <= min.value)
+    {
+        s.invalid(
+            max.span,
+            format!("has max_size: {} for min_size: {}", max.value, min.value),
+            "max_size must be the larger.",
+        );
+    }
+    if !matches!(settings.count("variance"), 0 | 1 | 4) {
+        s.invalid(
+            settings.place_of("variance"),
+            format!("has {} variance", settings.count("variance")),
+            "Give one, or four.",
+        );
+    }
+    for field in [
+        "min_size", "variance", "img_size", "img_h", "img_w", "step", "step_h", "step_w",
+    ] {
+        s.require(settings, field, |value| value > 0.0, "above 0");
+    }
+    for (both, parts) in [
+        ("img_size", ["img_h", "img_w"]),
+        ("step", ["step_h", "step_w"]),
+    ] {
+        super::geometry::sizes(s, settings, both, parts, true);
+    }
+}
+
+fn priors_per_cell(settings: Block) -> i64 {
+    let flips = settings.flag_or_default("flip");
+    // In millionths, within which Caffe takes two ratios for one.
+    let key = |ratio: f32| (f64::from(ratio) * 1e6).round() as i64;
+    let mut known = BTreeSet::from([key(1.0)]);
+    let mut ratios = 1;
+    for ratio in settings.floats("aspect_ratio").map(|ratio| ratio.value) {
+        if known.insert(key(ratio)) {
+            ratios += 1 + usize::from(flips);
+            if flips {
+                known.insert(key(1.0 / ratio));
+            }
+        }
+    }
+    (ratios * settings.count("min_size") + settings.count("max_size")) as i64
+}
+
+/// Checks that the first two bottoms hold offsets and scores for each prior of the third. Returns the priors' count.
+fn reads_boxes(s: &mut Setup, settings: Block) -> Outcome<Dim> {
+    let classes = s.at_least(settings, "num_classes", 1);
+    let mut offsets = Outline::of(settings).values();
+    if !settings.flag_or_default("share_location") {
+        offsets *= classes;
+    }
+    let [images, given_offsets, ..] = s.nchw(0)?;
+    let [other_images, given_scores, ..] = s.nchw(1)?;
+    let priors = s.nchw(2)?[2] / 4;
+    s.checkpoint()?;
+    s.plan.role = Role::BoxReader {
+        offsets,
+        scores: classes,
+    };
+    if images.differs(other_images) {
+        return Err(s.mismatch(0, 1, Some(0), "Both must have the same batch size."));
+    }
+    for (slot, what, given, each) in [
+        (0, "box offsets", given_offsets, offsets),
+        (1, "class scores", given_scores, classes),
+    ] {
+        if given.differs(priors * each) {
+            let predicate = format!(
+                "needs {} {what} ({each} for each of {priors} priors), but {} has {given}",
+                priors * each,
+                s.bottom(slot)
+            );
+            let span = s.layer.bottoms[slot].span;
+            s.fail_on(
+                &[(slot, Some(1))],
+                FaultKind::DetectionHead,
+                span,
+                predicate,
+                "",
+            );
+        }
+    }
+    s.checkpoint().map(|()| priors)
+}
+
+fn multibox_loss(s: &mut Setup) -> Outcome {
+    let settings = s.settings("multibox_loss_param");
+    s.plan.gradient.refuses = (2, 4);
+    s.plan.gradient.label = Some(1);
+    s.plan.facts.classes = settings
+        .int("num_classes")
+        .map(|given| Classes {
+            count: given.value.into(),
+            labels: Some(3),
+            ignored_label: s
+                .settings("loss_param")
+                .int("ignore_label")
+                .map(|given| given.value),
+        })
+        .map(Box::new);
+    let mining = settings.choice_or_default("mining_type");
+    let classes = settings.int_or_default("num_classes");
+    let background = settings.int_or_default("background_label_id");
+    if settings
+        .flag("do_neg_mining")
+        .is_some_and(|mines| mines.value == (mining == "NONE"))
+    {
+        s.invalid(
+            settings.place_of("do_neg_mining"),
+            format!("has a do_neg_mining that contradicts mining_type: {mining}"),
+            "Remove do_neg_mining.",
+        );
+    }
+    if mining != "NONE" && !settings.flag_or_default("share_location") {
+        s.invalid(
+            settings.place_of("share_location"),
+            "mines negatives without share_location",
+            "Share the locations, or set mining_type: NONE.",
+        );
+    }
+    if classes > 0
+        && background >= classes
+        && settings.choice_or_default("conf_loss_type") == "SOFTMAX"
+    {
+        let predicate = format!("has background_label_id: {background} with {classes} classes");
+        s.invalid(
+            settings.place_of("background_label_id"),
+            predicate,
+            "It must be below num_classes.",
+        );
+    }
+    if mining == "HARD_EXAMPLE" {
+        s.at_least(settings, "sample_size", 1);
+    }
+    let priors = reads_boxes(s, settings)?;
+    scalar_loss(s)?;
+    s.on_host();
+    if mining != "NONE" {
+        s.touch(When::FORWARD, Buffer::BottomData(1));
+        let probabilities = if settings.choice_or_default("conf_loss_type") == "SOFTMAX" {
+            classes
+        } else {
+            0
+        };
+        s.touch(
+            When::FORWARD,
+            Buffer::Temporary(s.input().dim(0) * priors * (2 + probabilities)),
+        );
+    }
+    Ok(())
+}
+
+fn detection_output(s: &mut Setup) -> Outcome {
+    let settings = s.settings("detection_output_param");
+    s.plan.gradient.is_absent = true;
+    s.require(
+        settings.block("nms_param"),
+        "nms_threshold",
+        |threshold| threshold >= 0.0,
+        "0 or more",
+    );
+    s.require(
+        settings.block("nms_param"),
+        "eta",
+        |eta| eta > 0.0 && eta <= 1.0,
+        "above 0 and at most 1",
+    );
+    reads_boxes(s, settings)?;
+    s.on_host();
+    for slot in 0..3 {
+        s.touch(When::FORWARD, Buffer::BottomData(slot));
+    }
+    s.keep(
+        When::FORWARD,
+        s.input().count()
+            * if settings.flag_or_default("share_location") {
+                1
+            } else {
+                2
+            }
+            + s.inputs[1].count(),
+    );
+    let mut rows = Dim::UNKNOWN;
+    let kept = settings.int_or_default("keep_top_k");
+    if kept > 0 {
+        rows = s.at_most(2, s.input().dim(0) * kept, "keep_top_k");
+    }
+    s.top(shape![1, 1, rows, Outline::of(settings).columns()])
+}
+
+fn detection_evaluate(s: &mut Setup) -> Outcome {
+    let settings = s.settings("detection_evaluate_param");
+    s.plan.gradient.is_absent = true;
+    s.on_host();
+    // Other forks have other layers of this name: without these settings, or with Cascade R-CNN's rows.
+    let has_settings = settings.exists() || s.layer.block.takes("detection_evaluate_param");
+    let has_other_rows = s.input().tail(1) == shape![7, 1, 1];
+    if !s.fork.is_named() && (!has_settings || has_other_rows) {
+        return Ok(());
+    }
+    if !settings.has("num_classes") {
+        s.lacks(settings, "num_classes", 0);
+    }
+    s.require(
+        settings,
+        "overlap_threshold",
+        |overlap| overlap > 0.0,
+        "above 0",
+    );
+    let outline = Outline::of(settings);
+    let mut label_columns = Dim::from(8);
+    if outline != Outline::Upright {
+        label_columns = Dim::UNKNOWN;
+    }
+    let sources = [
+        (
+            outline.columns().into(),
+            "The first bottom is a DetectionOutput's top.",
+        ),
+        (
+            label_columns,
+            "The second bottom is the boxes of an AnnotatedData layer, not class labels.",
+        ),
+    ];
+    for (slot, (columns, advice)) in sources.into_iter().enumerate() {
+        let wanted = shape![1, 1, Dim::UNKNOWN, columns];
+        if let Some(axis) = wanted.first_difference(&s.nchw(slot)?.into_iter().collect()) {
+            let predicate = format!("takes rows of shape {wanted} here, not {}", s.bottom(slot));
+            s.misfit(&[(slot, Some(axis))], predicate, advice);
+        }
+    }
+    s.top(shape![1, 1, Dim::UNKNOWN, 5])
+}

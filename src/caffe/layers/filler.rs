@@ -1,0 +1,114 @@
+//! Caffe's checks on the blocks that give weights their first values.
+
+use super::Shape;
+use super::setup::Setup;
+use crate::base::fault::{Certainty, Fault, FaultKind};
+use crate::base::finding::Fix;
+use crate::base::wording::{listed, nearest, quoted};
+use crate::caffe::forks::{Dialect, Trait};
+use crate::caffe::model::Block;
+use crate::text::syntax::literal;
+
+/// The value of `sparse` that turns it off.
+const DENSE: i64 = -1;
+
+fn refusal(s: &Setup, block: Block, field: &str, predicate: String, advice: &str) -> Fault {
+    let help = format!("Caffe aborts while it fills the blob. {advice}");
+    s.layer
+        .finding(block.place_of(field), predicate)
+        .help(help)
+        .of_kind(FaultKind::Setting)
+}
+
+pub(super) fn check_settings(s: &mut Setup, block: Block) {
+    if !block.exists() {
+        return;
+    }
+    let kind = block.text_or_default("type");
+    if s.fork.knows_word("filler", &kind) && !Dialect::stock().fillers.contains(&&*kind) {
+        return;
+    }
+    if !s.fork.dialect.fillers.contains(&&*kind) {
+        return s.report(unknown_type(s, block, &kind));
+    }
+    let sparse = block.int_or_default("sparse");
+    let [std, min, max] = ["std", "min", "max"].map(|field| block.float_or_default(field));
+    let (field, predicate, advice) = match &*kind {
+        "gaussian" if std <= 0.0 || std.is_nan() => (
+            "std",
+            format!("has a gaussian filler with std: {std}"),
+            "It must be above 0.",
+        ),
+        "gaussian" if sparse < DENSE => (
+            "sparse",
+            format!("has sparse: {sparse}"),
+            "It must be -1 or more.",
+        ),
+        "gaussian" => return,
+        "uniform" if min > max => (
+            "min",
+            format!("has a uniform filler from {min} down to {max}"),
+            "min must not exceed max.",
+        ),
+        _ if sparse != DENSE => (
+            "sparse",
+            format!("has sparse on a {kind} filler"),
+            "Only gaussian can be sparse.",
+        ),
+        _ => return,
+    };
+    s.report(refusal(s, block, field, predicate, advice));
+}
+
+fn unknown_type(s: &Setup, block: Block, kind: &str) -> Fault {
+    let known = &Dialect::stock().fillers;
+    let meant = nearest(kind, known.iter().copied());
+    let advice = match meant {
+        Some(meant) => format!("Did you mean {}?", quoted(meant.name)),
+        None => format!("It has {}.", listed(known, "and")),
+    };
+    let mut fault = refusal(
+        s,
+        block,
+        "type",
+        format!("has the unknown filler type {}", quoted(kind)),
+        &advice,
+    );
+    if let Some((meant, given)) = meant.zip(block.text("type"))
+        && meant.is_unambiguous
+    {
+        fault.finding.fix = Some(Fix::near_spelling(given.span, literal::quote(meant.name)));
+    }
+    fault.with_certainty(Certainty::of(
+        s.fork.is_named() || meant.is_some_and(|meant| meant.is_slip),
+    ))
+}
+
+pub(super) fn check_shape(s: &mut Setup, block: Block, shape: &Shape) {
+    let Some(kind) = block.text("type") else {
+        return;
+    };
+    let sparse = block.int_or_default("sparse");
+    let takes_any_axes = s.fork.has(Trait::AnyAxisFillers);
+    let advice = match &*kind.value {
+        "bilinear" if shape.rank().is_some_and(|rank| rank != 4) => {
+            "bilinear needs a blob of four axes."
+        }
+        "bilinear" if shape.dim(2).differs(shape.dim(3)) => "bilinear needs a square kernel.",
+        "gaussian" if sparse >= 0 && (shape.rank() == Some(0) || shape.dim(0).is_below(sparse)) => {
+            "sparse may not exceed the first dimension."
+        }
+        "xavier" | "msra" | "positive_unitball" if takes_any_axes && shape.rank() == Some(0) => {
+            "This filler needs at least one axis."
+        }
+        "xavier" | "msra" | "positive_unitball"
+            if !takes_any_axes && s.fork.is_exact && shape.dims().len() > 4 =>
+        {
+            "In this fork the filler takes at most four axes."
+        }
+        _ => return,
+    };
+    let predicate = format!("has a {} filler for a blob of shape {shape}", kind.value);
+    s.report(refusal(s, block, "type", predicate, advice));
+    s.doubt_last_fault();
+}

@@ -1,0 +1,214 @@
+//! The four Python layers of py-faster-rcnn.
+//!
+//! Every project has its own copy, and some give a row of values two more axes of size 1. Their counts come from a
+//! configuration file, so only its defaults are known.
+
+use super::param_str::ParamStr;
+use super::regions::REGION_VALUES;
+use crate::base::shape::{Dim, Shape};
+use crate::base::source::Spanned;
+use crate::caffe::layers::facts::{Anchors, Detector, Sampler};
+use crate::caffe::layers::setup::{Outcome, Setup};
+use crate::caffe::layers::{Family, LayerType, Operation, shape};
+use crate::caffe::model::Layer;
+
+const DEFAULT_SCALES: i64 = 3;
+const DEFAULT_RATIOS: i64 = 3;
+
+const fn python(
+    key: &'static str,
+    family: Family,
+    setup: fn(&mut Setup) -> Outcome,
+    shown_by: fn(&Layer) -> bool,
+) -> LayerType {
+    LayerType::new(key, family, &["python_param"], setup)
+        .computes(Operation::Python)
+        .shown_by(shown_by)
+}
+
+/// A copy with other blob counts is another layer, and stays unknown.
+pub const TYPES: &[LayerType] = &[
+    python("Python/images", Family::Data, images_with_boxes, |layer| {
+        is(layer, "roi_data_layer.layer", "RoIDataLayer") && counts(layer) == (0, 3)
+    })
+    .bottoms(0, 0)
+    .tops(3, 3),
+    python(
+        "Python/regions",
+        Family::Data,
+        images_with_regions,
+        |layer| is(layer, "roi_data_layer.layer", "RoIDataLayer") && counts(layer) == (0, 6),
+    )
+    .bottoms(0, 0)
+    .tops(6, 6),
+    python(
+        "Python/anchor-target",
+        Family::Detection,
+        anchor_target,
+        |layer| {
+            is(layer, "rpn.anchor_target_layer", "AnchorTargetLayer") && counts(layer) == (4, 4)
+        },
+    )
+    .bottoms(4, 4)
+    .tops(4, 4),
+    python("Python/proposal", Family::Detection, proposal, |layer| {
+        is(layer, "rpn.proposal_layer", "ProposalLayer") && matches!(counts(layer), (3, 1 | 2))
+    })
+    .bottoms(3, 3)
+    .tops(1, 2),
+    python(
+        "Python/proposal-target",
+        Family::Detection,
+        proposal_target,
+        |layer| {
+            is(layer, "rpn.proposal_target_layer", "ProposalTargetLayer") && counts(layer) == (2, 5)
+        },
+    )
+    .bottoms(2, 2)
+    .tops(5, 5),
+];
+
+fn is(layer: &Layer, module: &str, class: &str) -> bool {
+    let settings = layer.settings("python_param");
+    settings.text_or_default("module") == module && settings.text_or_default("layer") == class
+}
+
+fn counts(layer: &Layer) -> (usize, usize) {
+    (layer.bottoms.len(), layer.tops.len())
+}
+
+fn class_count(layer: &Layer) -> Option<Spanned<i64>> {
+    ParamStr::of(layer)?.value_of("num_classes")?.whole_number()
+}
+
+/// Rows of values, after which the copies differ only in axes of size 1. Memory needs no more than the count.
+fn table(s: &Setup, rows: Dim, values: impl Into<Dim>) -> Shape {
+    let values: Dim = values.into();
+    if s.conditions.assumes_usual_data {
+        shape![rows, values, 1, 1]
+    } else {
+        shape![rows, values].opened()
+    }
+}
+
+/// For a net that proposes its own regions: one image, its size and scale, and its true boxes.
+fn images_with_boxes(s: &mut Setup) -> Outcome {
+    s.plan.facts.detector = Some(Box::new(Detector::Images {
+        classes: class_count(s.layer),
+    }));
+    s.source(None);
+    s.on_host();
+    s.top(shape![1, 3, Dim::UNKNOWN, Dim::UNKNOWN])?;
+    s.top(shape![1, Dim::UNKNOWN])?;
+    s.top(Shape::unknown())
+}
+
+fn images_with_regions(s: &mut Setup) -> Outcome {
+    s.source(None);
+    s.top(shape![Dim::UNKNOWN, 3, Dim::UNKNOWN, Dim::UNKNOWN])?;
+    // R-FCN's copy has one box for all classes if its configuration says so.
+    let may_share_boxes = true;
+    sampled_regions(s, may_share_boxes)
+}
+
+fn proposal_target(s: &mut Setup) -> Outcome {
+    sampled_regions(s, false)
+}
+
+/// Adds the tops for regions, their labels, their box targets and two weights for those.
+fn sampled_regions(s: &mut Setup, may_share_boxes: bool) -> Outcome {
+    const SAMPLED: i64 = 128;
+    let first = s.tops.len();
+    let mut box_values = Dim::UNKNOWN;
+    if let Some(classes) = class_count(s.layer) {
+        box_values = Dim::from(4 * classes.value);
+        s.plan.facts.detector = Some(Box::new(Detector::Sampler(Sampler {
+            classes,
+            setting: "num_classes",
+            labels: first + 1,
+            targets: first + 2,
+            box_values: 4 * classes.value,
+            may_share_boxes,
+            is_rescaled_by_name: true,
+        })));
+    }
+    if may_share_boxes {
+        box_values = s.if_assumed(box_values);
+    }
+    let rows = s.at_most(0, SAMPLED.into(), "py-faster-rcnn's TRAIN.BATCH_SIZE");
+    s.on_host();
+    for values in [
+        REGION_VALUES.into(),
+        1.into(),
+        box_values,
+        box_values,
+        box_values,
+    ] {
+        s.top(table(s, rows, values))?;
+    }
+    Ok(())
+}
+
+/// `None` if `param_str` has scales or ratios that cannot be read.
+fn anchors(layer: &Layer, shifts: Option<usize>) -> Option<Detector> {
+    let text = ParamStr::of(layer)?;
+    let mut span = layer.settings("python_param").place_of("param_str");
+    let mut scales = DEFAULT_SCALES;
+    if let Some(value) = text.value_of("scales") {
+        let list = value.list_length()?;
+        scales = list.value;
+        span = list.span;
+    }
+    let ratios = match text.value_of("ratios") {
+        Some(value) => value.list_length()?.value,
+        None => DEFAULT_RATIOS,
+    };
+    Some(Detector::Anchors(Anchors {
+        count: scales.saturating_mul(ratios),
+        without_ratios: scales * DEFAULT_RATIOS,
+        span,
+        shifts,
+    }))
+}
+
+/// People change the anchors in their copy's code, so a count is known only if the scores bear it out.
+fn anchor_target(s: &mut Setup) -> Outcome {
+    s.plan.facts.detector = anchors(s.layer, None).map(Box::new);
+    let [_, scores, height, width] = s.nchw(0)?;
+    let mut count = Dim::UNKNOWN;
+    if let Some(Detector::Anchors(stated)) = s.plan.facts.detector.as_deref().copied()
+        && stated.fits(scores, 2)
+    {
+        count = scores / 2;
+    }
+    let count = count.or(s.if_assumed(scores / 2));
+    s.plan.flow.shape_only_from = Some(0);
+    s.on_host();
+    s.top(shape![1, 1, count * height, width])?;
+    for _ in 1..s.layer.tops.len() {
+        s.top(shape![1, count * 4, height, width])?;
+    }
+    Ok(())
+}
+
+fn proposal(s: &mut Setup) -> Outcome {
+    const KEPT_IN_TRAINING: i64 = 2000;
+    const KEPT_IN_TESTS: i64 = 300;
+    s.plan.facts.detector = anchors(s.layer, Some(1)).map(Box::new);
+    let rows = if s.is_training() {
+        s.at_most(
+            0,
+            KEPT_IN_TRAINING.into(),
+            "py-faster-rcnn's TRAIN.RPN_POST_NMS_TOP_N",
+        )
+    } else {
+        s.at_most(
+            0,
+            KEPT_IN_TESTS.into(),
+            "py-faster-rcnn's TEST.RPN_POST_NMS_TOP_N",
+        )
+    };
+    s.on_host();
+    s.top(shape![rows, REGION_VALUES])?;
+    s.top(table(s, rows, 1))
+}

@@ -1,0 +1,90 @@
+//! Reads single settings from a Python layer's `param_str`, which is YAML or a Python literal inside a quoted string.
+//!
+//! It works on the text as written, so that each value has its place in the file. What is not plain is not read.
+
+use crate::base::source::{Span, Spanned};
+use crate::caffe::model::Layer;
+
+/// The text of a `param_str` from some place on.
+#[derive(Clone, Copy)]
+pub(super) struct ParamStr<'a> {
+    rest: &'a [u8],
+    /// Of `rest`, in the file.
+    start: usize,
+}
+
+impl<'a> ParamStr<'a> {
+    pub fn of(layer: &Layer<'a>) -> Option<Self> {
+        let span = layer.settings("python_param").text("param_str")?.span;
+        Some(Self {
+            rest: &layer.block.document.source.bytes[span.range()],
+            start: span.start(),
+        })
+    }
+
+    /// The text after a key and its colon.
+    pub fn value_of(self, key: &str) -> Option<Self> {
+        let key = key.as_bytes();
+        for at in 0..self.rest.len() {
+            if !self.rest[at..].starts_with(key) || ends_in_word(&self.rest[..at]) {
+                continue;
+            }
+            let after = self.skip(at + key.len()).skip_any(b"\\'\" ");
+            if after.rest.starts_with(b":") {
+                return Some(after.skip(1).skip_any(b" "));
+            }
+        }
+        None
+    }
+
+    pub fn whole_number(self) -> Option<Spanned<i64>> {
+        let after = self.skip_any(b"0123456789");
+        if !b" ,}\\'\"".contains(after.rest.first()?) {
+            return None;
+        }
+        let digits = str::from_utf8(&self.rest[..after.start - self.start]).ok()?;
+        Some(Spanned {
+            value: digits.parse::<i32>().ok()?.into(),
+            span: Span::new(self.start, after.start),
+        })
+    }
+
+    /// The length of a list of numbers in brackets.
+    pub fn list_length(self) -> Option<Spanned<i64>> {
+        const TUPLE: &[u8] = b"!!python/tuple";
+        let mut list = self;
+        if list.rest.starts_with(TUPLE) {
+            list = list.skip(TUPLE.len()).skip_any(b" ");
+        }
+        let inside = list.rest.strip_prefix(b"[")?;
+        let length = inside.iter().position(|&byte| byte == b']')?;
+        let items = str::from_utf8(&inside[..length]).ok()?;
+        let mut count = 0;
+        for item in items.trim_end_matches([' ', ',']).split(',') {
+            item.trim().parse::<f64>().ok()?;
+            count += 1;
+        }
+        Some(Spanned {
+            value: count,
+            span: Span::new(list.start, list.start + length + "[]".len()),
+        })
+    }
+
+    fn skip(self, bytes: usize) -> Self {
+        Self {
+            rest: &self.rest[bytes..],
+            start: self.start + bytes,
+        }
+    }
+
+    fn skip_any(self, skipped: &[u8]) -> Self {
+        let bytes = self.rest.iter().take_while(|byte| skipped.contains(byte));
+        self.skip(bytes.count())
+    }
+}
+
+/// The `n` of an escaped line break is no letter.
+fn ends_in_word(text: &[u8]) -> bool {
+    let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    text.last().is_some_and(is_letter) && !text.ends_with(b"\\n")
+}

@@ -1,0 +1,185 @@
+//! Layers that propose regions, pool over them, and pick the hard ones: R-FCN's, PVANet's and RRPN's.
+
+use crate::base::shape::Dim;
+use crate::caffe::layers::facts::{Anchors, Detector};
+use crate::caffe::layers::loss::{box_loss_for_each, softmax_against_labels};
+use crate::caffe::layers::plan::{Buffer, Overlap, When};
+use crate::caffe::layers::setup::{Outcome, Setup};
+use crate::caffe::layers::{Family, LayerType, Operation, shape};
+
+const R_FCN: &str = "bharatsingh430/py-R-FCN-multiGPU";
+const RRPN: &str = "mjq11302010044/RRPN";
+
+/// An image's number, and two corners.
+pub(super) const REGION_VALUES: i64 = 5;
+
+pub const TYPES: &[LayerType] = &[
+    LayerType::new(
+        "PSROIPooling",
+        Family::Pooling,
+        &["psroi_pooling_param"],
+        position_sensitive,
+    )
+    .bottoms(2, 2)
+    .from_fork(R_FCN),
+    LayerType::new(
+        "RotateROIPooling",
+        Family::Pooling,
+        &["rotate_pooling_param"],
+        |s| rotated(s, "rotate_pooling_param", 1),
+    )
+    .bottoms(2, 3)
+    .from_fork(RRPN),
+    LayerType::new(
+        "RotateROIAlign",
+        Family::Pooling,
+        &["rotate_align_param"],
+        |s| rotated(s, "rotate_align_param", 2),
+    )
+    .bottoms(2, 3)
+    .from_fork(RRPN),
+    LayerType::new("Proposal", Family::Detection, &["proposal_param"], proposal)
+        .bottoms(3, 3)
+        .tops(1, 2)
+        .from_fork("sanghoon/caffe"),
+    LayerType::new(
+        "BoxAnnotatorOHEM",
+        Family::Detection,
+        &["box_annotator_ohem_param"],
+        hard_examples,
+    )
+    .bottoms(4, 4)
+    .tops(2, 2)
+    .from_fork(R_FCN),
+    LayerType::new(
+        "SmoothL1LossOHEM",
+        Family::Loss,
+        &["loss_param"],
+        box_loss_for_each,
+    )
+    .computes(Operation::BoxLoss)
+    .bottoms(2, 3)
+    .tops(0, 2)
+    .from_fork(R_FCN),
+    LayerType::new(
+        "SoftmaxWithLossOHEM",
+        Family::Loss,
+        &["loss_param", "softmax_param"],
+        softmax_loss_for_each,
+    )
+    .bottoms(2, 2)
+    .tops(0, 3)
+    .from_fork(R_FCN),
+];
+
+/// One map for each region of the second bottom, and so many buffers as large for the backward pass.
+pub(super) fn pool_regions(s: &mut Setup, map: [Dim; 3], buffers: i64) -> Outcome {
+    let [channels, height, width] = map;
+    let top = shape![s.nchw(1)?[0], channels, height, width];
+    s.plan.flow.overlap = Overlap::Destroys;
+    s.plan.always_resizes = true;
+    s.keep(When::FORWARD, top.count() * buffers);
+    s.top(top)
+}
+
+/// Requires one axis of a bottom to have a size. `reason` is a sentence on why.
+pub(super) fn has_size(
+    s: &mut Setup,
+    (slot, axis): (usize, usize),
+    wanted: Dim,
+    reason: &str,
+) -> Outcome {
+    if s.nchw(slot)?[axis].differs(wanted) {
+        let predicate = format!(
+            "needs size {wanted} on axis {axis}, but reads {}",
+            s.bottom(slot)
+        );
+        return Err(s.misfit(&[(slot, Some(axis))], predicate, reason));
+    }
+    Ok(())
+}
+
+/// Requires as many rows in each of the first `bottoms`.
+pub(super) fn same_rows(s: &mut Setup, bottoms: usize) -> Outcome {
+    let rows = s.nchw(0)?[0];
+    for slot in 1..bottoms {
+        if rows.differs(s.nchw(slot)?[0]) {
+            return Err(s.mismatch(0, slot, Some(0), "Both need one row for each region."));
+        }
+    }
+    Ok(())
+}
+
+fn position_sensitive(s: &mut Setup) -> Outcome {
+    let settings = s.settings("psroi_pooling_param");
+    let outputs = Dim::from(s.at_least(settings, "output_dim", 1));
+    let side = Dim::from(s.at_least(settings, "group_size", 1));
+    s.checkpoint()?;
+    let reason = format!(
+        "It takes output_dim × group_size² channels: {outputs} × {side} × {side}. \
+         Set num_output to that in the layer before it."
+    );
+    has_size(s, (0, 1), outputs * side * side, &reason)?;
+    pool_regions(s, [outputs, side, side], 1)
+}
+
+fn rotated(s: &mut Setup, settings: &str, buffers: i64) -> Outcome {
+    let settings = s.settings(settings);
+    let height = s.at_least(settings, "pooled_h", 1);
+    let width = s.at_least(settings, "pooled_w", 1);
+    let channels = s.nchw(0)?[1];
+    pool_regions(s, [channels, height.into(), width.into()], buffers)
+}
+
+fn proposal(s: &mut Setup) -> Outcome {
+    /// NMS compares boxes in groups of this many, with 64 bits for each.
+    const NMS_GROUP: i64 = 64;
+    let settings = s.settings("proposal_param");
+    let [images, _, height, width] = s.nchw(0)?;
+    let anchors = Dim::from(settings.count("ratio") as i64) * settings.count("scale") as i64;
+    if let Some(count) = anchors.get().filter(|&count| count > 0) {
+        s.plan.facts.detector = Some(Box::new(Detector::Anchors(Anchors {
+            count,
+            without_ratios: count,
+            span: settings.place_of("scale"),
+            shifts: Some(1),
+        })));
+    }
+    let kept = settings.int_or_default("post_nms_topn");
+    let rows = s.at_most(0, images * kept, "post_nms_topn");
+
+    let candidates = anchors * height * width;
+    let compared = candidates.map(|all| all.min(settings.int_or_default("pre_nms_topn")));
+    let overlap_bits = compared * ((compared + NMS_GROUP - 1) / NMS_GROUP) * 2;
+    s.keep(When::FORWARD, candidates * REGION_VALUES);
+    s.keep(When::FORWARD, overlap_bits);
+    s.keep(When::FORWARD, anchors * 4 + kept);
+    s.plan.traffic.bottoms_on_host = true;
+    s.plan.traffic.backward_on_host = true;
+    s.touch(When::FORWARD, Buffer::BottomData(0));
+    s.touch(When::FORWARD, Buffer::BottomData(1));
+    s.top(shape![rows, REGION_VALUES])?;
+    s.top(shape![rows])
+}
+
+/// Reads regions, their losses, their labels and their box weights, and blanks the last two for the easy regions.
+fn hard_examples(s: &mut Setup) -> Outcome {
+    s.at_least(s.settings("box_annotator_ohem_param"), "roi_per_img", 1);
+    let reason = "The first bottom is the regions.";
+    has_size(s, (0, 1), REGION_VALUES.into(), reason)?;
+    same_rows(s, 4)?;
+    let [rows, _, height, width] = s.nchw(0)?;
+    let weights = s.nchw(3)?[1];
+    s.on_host();
+    s.top(shape![rows, 1, height, width])?;
+    s.top(shape![rows, weights, height, width])
+}
+
+/// Its further tops are the probabilities, and the loss of each label.
+fn softmax_loss_for_each(s: &mut Setup) -> Outcome {
+    s.plan.gradient.is_loss = true;
+    softmax_against_labels(s)?;
+    s.plan.gradient.litters = false;
+    s.same_shape()?;
+    s.top(s.inputs[1].clone())
+}

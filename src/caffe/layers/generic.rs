@@ -1,0 +1,74 @@
+//! Layers of which only the kind is known: from the user, or from their fork's source.
+
+use super::plan::Change;
+use super::setup::{Outcome, Setup};
+use super::{Family, LayerType, MANY, shape};
+use crate::caffe::forks::{Base, SourceLayer};
+
+pub static KEEPS_SHAPE: LayerType = LayerType::new("", Family::Other, &[], keeps_shape)
+    .bottoms(1, MANY)
+    .tops(1, MANY)
+    .reads_unknown_settings();
+
+pub static LOSS: LayerType = LayerType::new("", Family::Loss, &[], loss)
+    .bottoms(1, MANY)
+    .tops(0, MANY)
+    .reads_unknown_settings();
+
+static FROM_SOURCE: LayerType = LayerType::new("", Family::Other, &[], from_source)
+    .bottoms(0, MANY)
+    .tops(0, MANY)
+    .reads_unknown_settings();
+
+pub fn of_source(source: &SourceLayer) -> Option<&'static LayerType> {
+    match source.base {
+        Base::Loss => Some(&LOSS),
+        Base::Convolution => LayerType::with_key("Convolution"),
+        Base::Neuron | Base::Other => Some(&FROM_SOURCE),
+    }
+}
+
+/// Nothing is known of what it overwrites, so it gets no blame for it.
+fn is_described_in_part(s: &mut Setup, is_weightless: bool) {
+    s.plan.flow.change = Change::Nothing;
+    s.plan.is_approximate = true;
+    if !is_weightless {
+        s.unknown_weights();
+    }
+}
+
+fn keeps_shape(s: &mut Setup) -> Outcome {
+    is_described_in_part(s, s.layer.params.is_empty());
+    (0..s.layer.tops.len()).try_for_each(|_| s.same_shape())
+}
+
+fn loss(s: &mut Setup) -> Outcome {
+    is_described_in_part(s, s.layer.params.is_empty());
+    // Some forks' losses give a few numbers, which memory can neglect.
+    let is_declared = s.fork.source_layer(&s.layer.kind.value).is_none();
+    s.plan.gradient.is_loss = true;
+    if is_declared || s.conditions.assumes_usual_data {
+        s.top(shape![])
+    } else {
+        Ok(())
+    }
+}
+
+fn from_source(s: &mut Setup) -> Outcome {
+    let source = s
+        .fork
+        .source_layer(&s.layer.kind.value)
+        .copied()
+        .unwrap_or_default();
+    s.plan.gradient.is_loss = s.layer.is_named_like_a_loss();
+    match source.copies_bottom.and_then(|slot| s.inputs.get(slot)) {
+        Some(&bottom) => {
+            is_described_in_part(s, source.is_weightless);
+            s.top(bottom.clone())
+        }
+        None => {
+            s.unknown_weights();
+            Ok(())
+        }
+    }
+}

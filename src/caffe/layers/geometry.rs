@@ -1,0 +1,204 @@
+//! Reads the kernel, stride, padding and dilation of each spatial axis.
+
+use smallvec::SmallVec;
+
+use super::setup::{Outcome, Setup};
+use super::window::Window;
+use super::{Dim, Shape};
+use crate::base::wording::counted;
+use crate::caffe::forks::Trait;
+use crate::caffe::model::Block;
+
+/// The values of a setting such as `stride`, or of `stride_h` and `stride_w`.
+pub(super) struct Sizes {
+    pub values: SmallVec<[i64; 3]>,
+    /// Given as height and width, which only two dimensions can have.
+    is_pair: bool,
+}
+
+impl Sizes {
+    pub fn listed(settings: Block, field: &str) -> Self {
+        Self {
+            values: settings.ints(field).map(|given| given.value).collect(),
+            is_pair: false,
+        }
+    }
+
+    fn pair(settings: Block, parts: [&str; 2]) -> Self {
+        Self {
+            values: parts
+                .into_iter()
+                .map(|part| settings.int_or_default(part))
+                .collect(),
+            is_pair: true,
+        }
+    }
+
+    /// One value stands for every axis.
+    pub fn on_axis(&self, index: usize) -> Option<i64> {
+        self.values.get(index).or(self.values.first()).copied()
+    }
+}
+
+pub(super) struct Geometry {
+    /// The channel axis.
+    pub axis: usize,
+    /// One for each spatial axis. `None` if the number of those is unknown.
+    pub windows: Option<SmallVec<[Window; 3]>>,
+    /// The first axis's window, which is known in any case.
+    first: Window,
+}
+
+/// Reads `field`, or its two parts for height and width.
+pub(super) fn sizes(
+    s: &mut Setup,
+    settings: Block,
+    field: &str,
+    parts: [&str; 2],
+    needs_both: bool,
+) -> Sizes {
+    let (given, other) = match parts {
+        [height, width] if settings.has(height) => (height, width),
+        [height, width] if settings.has(width) => (width, height),
+        _ => return Sizes::listed(settings, field),
+    };
+    if settings.has(field) {
+        s.exclusive(settings, field, given);
+    } else if needs_both && !settings.has(other) {
+        let advice = format!("Give both, or {field} alone.");
+        s.invalid(
+            settings.place_of(given),
+            format!("has {given} but no {other}"),
+            &advice,
+        );
+    }
+    Sizes::pair(settings, parts)
+}
+
+/// Whether the fork's schema takes a size for each axis in this message.
+pub(super) fn repeats_kernel_size(s: &Setup, message: &str) -> bool {
+    let field = s.fork.schema.field(message, "kernel_size");
+    field.is_some_and(|field| field.is_repeated)
+}
+
+/// The first DeepLab calls a dilation a hole.
+fn dilations(settings: Block) -> Sizes {
+    if settings.has("dilation_h") {
+        Sizes::pair(settings, ["dilation_h", "dilation_w"])
+    } else if settings.has("hole_h") {
+        Sizes::pair(settings, ["hole_h", "hole_w"])
+    } else if settings.has("hole") {
+        Sizes::listed(settings, "hole")
+    } else {
+        Sizes::listed(settings, "dilation")
+    }
+}
+
+pub(super) fn geometry(s: &mut Setup, settings: Block) -> Outcome<Geometry> {
+    let is_2d =
+        s.fork.has(Trait::FourAxisConvolution) && !repeats_kernel_size(s, "ConvolutionParameter");
+    let kernels = sizes(s, settings, "kernel_size", ["kernel_h", "kernel_w"], true);
+    let strides = sizes(s, settings, "stride", ["stride_h", "stride_w"], true);
+    let pads = sizes(s, settings, "pad", ["pad_h", "pad_w"], is_2d);
+    let dilations = dilations(settings);
+    s.checkpoint()?;
+    let lists = [
+        ("kernel_size", &kernels),
+        ("stride", &strides),
+        ("pad", &pads),
+        ("dilation", &dilations),
+    ];
+    for (field, sizes) in &lists[..2] {
+        if sizes.values.contains(&0) {
+            s.invalid(
+                settings.place_of(field),
+                format!("has a {field} of 0"),
+                "It must be at least 1.",
+            );
+        }
+    }
+    if is_2d {
+        s.rank_within(0, 4, 4)?;
+    }
+
+    let axis = s.axis(settings, "axis")?;
+    let implied = lists
+        .iter()
+        .map(|(_, sizes)| sizes.values.len())
+        .find(|count| *count > 1);
+    let spatial = s
+        .input()
+        .rank()
+        .map(|rank| rank - axis - 1)
+        .or(implied)
+        .or(is_2d.then_some(2));
+    if kernels.values.is_empty() && spatial != Some(0) {
+        let advice = format!(
+            "Give kernel_size, or kernel_h and kernel_w.{}",
+            s.misplaced("kernel_size")
+        );
+        s.omits(settings, "kernel_size", &advice);
+    }
+    if let Some(spatial) = spatial {
+        for (field, sizes) in lists {
+            fits_the_axes(s, settings, field, sizes, spatial)?;
+        }
+    }
+    s.checkpoint()?;
+
+    // These are lists in the schema, which cannot have a default.
+    let window = |index| Window {
+        kernel: kernels.on_axis(index).unwrap_or(1),
+        stride: strides.on_axis(index).unwrap_or(1),
+        pad: pads.on_axis(index).unwrap_or(0),
+        dilation: dilations.on_axis(index).unwrap_or(1),
+    };
+    let geometry = Geometry {
+        axis,
+        windows: spatial.map(|count| (0..count).map(window).collect()),
+        first: window(0),
+    };
+    s.plan.facts.windows = geometry.all().into();
+    Ok(geometry)
+}
+
+pub(super) fn fits_the_axes(
+    s: &mut Setup,
+    settings: Block,
+    field: &str,
+    sizes: &Sizes,
+    spatial: usize,
+) -> Outcome {
+    let given = sizes.values.len();
+    if given == spatial || given <= 1 && !sizes.is_pair {
+        return Ok(());
+    }
+    let predicate = format!(
+        "gives {field} for {}, but {} has {spatial} after the channels",
+        counted(given, "axis"),
+        s.bottom(0)
+    );
+    Err(s.unfit(
+        settings.place_of(field),
+        None,
+        predicate,
+        "Give one value, or one for each of those axes.",
+    ))
+}
+
+impl Geometry {
+    pub fn each(&self, size: impl Fn(Window, usize) -> Dim) -> Shape {
+        let sized = |(index, window): (usize, &Window)| size(*window, self.axis + 1 + index);
+        self.windows
+            .as_ref()
+            .map_or_else(Shape::unknown, |windows| {
+                windows.iter().enumerate().map(sized).collect()
+            })
+    }
+
+    pub fn all(&self) -> &[Window] {
+        self.windows
+            .as_deref()
+            .unwrap_or(std::slice::from_ref(&self.first))
+    }
+}

@@ -1,0 +1,419 @@
+//! Losses and Accuracy.
+
+use super::facts::Classes;
+use super::normalization::softmax_axis;
+use super::plan::{Buffer, Need, When};
+use super::setup::{Outcome, Setup};
+use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
+use crate::base::fault::FaultKind;
+use crate::caffe::forks::Trait;
+use crate::caffe::model::Block;
+
+const fn loss(
+    name: &'static str,
+    settings: &'static [&'static str],
+    setup: fn(&mut Setup) -> Outcome,
+) -> LayerType {
+    LayerType::new(name, Family::Loss, settings, setup).bottoms(2, 2)
+}
+
+const fn box_loss(key: &'static str, setup: fn(&mut Setup) -> Outcome) -> LayerType {
+    loss(key, &["smooth_l1_loss_param", "loss_param"], setup)
+        .computes(Operation::BoxLoss)
+        .bottoms(2, 4)
+        .varies()
+}
+
+pub const TYPES: &[LayerType] = &[
+    loss(
+        "SoftmaxWithLoss",
+        &["loss_param", "softmax_param"],
+        softmax_loss,
+    )
+    .tops(1, 2)
+    .computes(Operation::SoftmaxLoss),
+    loss("SigmoidCrossEntropyLoss", &["loss_param"], sigmoid_loss).computes(Operation::SigmoidLoss),
+    loss("EuclideanLoss", &[], euclidean_loss).computes(Operation::EuclideanLoss),
+    loss("HingeLoss", &["hinge_loss_param"], |s| {
+        on_labels(s)?;
+        scores_whole_samples(s);
+        s.on_host();
+        s.plan.gradient.litters = true;
+        s.nchw(0).map(drop)
+    }),
+    loss("MultinomialLogisticLoss", &[], multinomial_loss),
+    loss(
+        "InfogainLoss",
+        &["infogain_loss_param", "loss_param"],
+        infogain_on_scores,
+    )
+    .bottoms(2, 3)
+    .tops(1, 2),
+    loss(
+        "InfogainLoss/probabilities",
+        &["infogain_loss_param", "loss_param"],
+        infogain_on_probabilities,
+    )
+    .bottoms(2, 3),
+    loss(
+        "ContrastiveLoss",
+        &["contrastive_loss_param"],
+        contrastive_loss,
+    )
+    .bottoms(3, 3),
+    box_loss("SmoothL1Loss", |s| smooth_l1_loss(s, 1)).shown_by(|layer| {
+        let has_own = layer.fork().dialect.variant("SmoothL1Loss").is_some();
+        !has_own && layer.bottoms.len() < 4 && layer.tops.len() < 2
+    }),
+    box_loss("SmoothL1Loss/unweighted", |s| {
+        has_no_loss_weight(s);
+        smooth_l1_loss(s, 1)
+    }),
+    box_loss("SmoothL1Loss/two-weights", |s| {
+        has_no_loss_weight(s);
+        smooth_l1_loss(s, 2)
+    })
+    .shown_by(|layer| layer.bottoms.len() >= 4 && layer.tops.len() < 2),
+    box_loss("SmoothL1Loss/for-each", box_loss_for_each)
+        .tops(2, 2)
+        .shown_by(|layer| layer.tops.len() >= 2),
+    loss("L1Loss", &["l1_loss_param"], |s| s.top(shape![]))
+        .bottoms(1, 2)
+        .varies(),
+    loss("Accuracy", &["accuracy_param"], accuracy_on_gpu).tops(1, 2),
+    loss("Accuracy/host", &["accuracy_param"], accuracy).tops(1, 2),
+    loss("Accuracy/one-top", &["accuracy_param"], accuracy),
+];
+
+/// What every loss has: one number out, and as many targets as predictions.
+pub(super) fn scalar_loss(s: &mut Setup) -> Outcome {
+    s.plan.traffic.tops_on_host = true;
+    s.plan.always_resizes = true;
+    let (least, most) = if s.fork.has(Trait::FourAxisBlobs) {
+        (0, 4)
+    } else {
+        (1, MANY)
+    };
+    (0..2).try_for_each(|slot| s.rank_within(slot, least, most))?;
+    if s.input().legacy()[0].differs(s.inputs[1].legacy()[0]) {
+        return Err(s.mismatch(0, 1, Some(0), "Both must have the same batch size."));
+    }
+    s.top(shape![])
+}
+
+fn on_labels(s: &mut Setup) -> Outcome {
+    s.plan.gradient.refuses = (1, MANY);
+    s.plan.gradient.label = Some(1);
+    scalar_loss(s)
+}
+
+/// Publishes that this axis of the first bottom holds the classes, and the second bottom their numbers.
+fn scores_labels(s: &mut Setup, axis: usize, settings: Block) {
+    let ignored_label = settings.int("ignore_label").map(|given| given.value);
+    s.plan.facts.classes = Some(Box::new(Classes {
+        count: s.input().dim(axis),
+        labels: Some(1),
+        ignored_label,
+    }));
+}
+
+/// The same for a loss that takes each of a sample's values for a class, and ignores no label.
+fn scores_whole_samples(s: &mut Setup) {
+    s.plan.facts.classes = Some(Box::new(Classes {
+        count: s.input().count_from(1),
+        labels: Some(1),
+        ignored_label: None,
+    }));
+}
+
+fn one_label_a_position(s: &mut Setup, axis: usize) -> Outcome {
+    let positions = s.input().with(axis, 1).count();
+    let labels = s.inputs[1].count();
+    if positions.differs(labels) {
+        let predicate = format!(
+            "has {positions} predictions in {} for {labels} labels in {}",
+            s.bottom(0),
+            s.bottom(1)
+        );
+        let advice = format!(
+            "Axis {axis} holds the classes, and every other position needs one label: a class number, not a one-hot vector."
+        );
+        let differing = s
+            .input()
+            .with(axis, super::Dim::UNKNOWN)
+            .first_difference(s.inputs[1]);
+        return Err(s.misfit(&[(0, differing), (1, differing)], predicate, &advice));
+    }
+    Ok(())
+}
+
+fn one_value_a_sample(s: &mut Setup, slot: usize, from_axis: usize) -> Outcome {
+    match s
+        .nchw(slot)?
+        .iter()
+        .skip(from_axis)
+        .position(|dim| dim.differs(1))
+    {
+        Some(at) => {
+            let predicate = format!(
+                "takes size 1 from axis {from_axis} on, but reads {}",
+                s.bottom(slot)
+            );
+            Err(s.misfit(
+                &[(slot, Some(from_axis + at))],
+                predicate,
+                "It has no form for maps or for several labels.",
+            ))
+        }
+        None => Ok(()),
+    }
+}
+
+fn softmax_loss(s: &mut Setup) -> Outcome {
+    if let Some(second) = s.layer.tops.get(1) {
+        let advice = "No count of loss_weight suits both it and the Softmax inside it. Get the probabilities from a Softmax layer.";
+        s.fail(
+            FaultKind::BlobCount,
+            second.span,
+            "has a second top",
+            advice,
+        );
+    }
+    softmax_against_labels(s)
+}
+
+pub(super) fn softmax_against_labels(s: &mut Setup) -> Outcome {
+    on_labels(s)?;
+    let axis = softmax_axis(s, s.settings("softmax_param"))?;
+    scores_labels(s, axis, s.settings("loss_param"));
+    s.keep(When::FORWARD, s.input().count() * 2);
+    s.touch(When::FORWARD, Buffer::BottomDiff(0));
+    s.touch(When::INPUT, Buffer::TopData(0));
+    s.plan.traffic.backward_on_host = true;
+    s.plan.gradient.litters = !s.fork.has(Trait::ClearsLossScratch);
+    one_label_a_position(s, axis)
+}
+
+fn sigmoid_loss(s: &mut Setup) -> Outcome {
+    on_labels(s)?;
+    if s.input().count().differs(s.inputs[1].count()) {
+        return Err(s.mismatch(
+            0,
+            1,
+            s.input().first_difference(s.inputs[1]),
+            "It needs one target for each prediction.",
+        ));
+    }
+    s.keep(When::FORWARD, s.input().count());
+    s.plan.traffic.backward_on_host = true;
+    if s.fork.has(Trait::SigmoidLossOnHost) {
+        s.touch(When::INPUT, Buffer::BottomDiff(0));
+    } else {
+        s.plan.gradient.litters = !s.fork.has(Trait::ClearsLossScratch);
+        s.touch(When::FORWARD, Buffer::BottomDiff(0));
+        s.touch(When::FORWARD, Buffer::BottomDiff(1));
+    }
+    Ok(())
+}
+
+/// A loss that sends a gradient to both of its first two bottoms, and reads its own on the host.
+fn symmetric(s: &mut Setup) {
+    s.plan.traffic.backward_on_host = true;
+    s.touch(When::INPUT, Buffer::BottomDiff(0));
+    s.touch(When::SECOND_INPUT, Buffer::BottomDiff(1));
+}
+
+fn euclidean_loss(s: &mut Setup) -> Outcome {
+    scalar_loss(s)?;
+    if s.input().count_from(1).differs(s.inputs[1].count_from(1)) {
+        return Err(s.mismatch(
+            0,
+            1,
+            s.input().first_difference(s.inputs[1]),
+            "Both must have as many values for each sample.",
+        ));
+    }
+    symmetric(s);
+    s.keep(When::FORWARD, s.input().count());
+    s.nchw(0).map(drop)
+}
+
+fn multinomial_loss(s: &mut Setup) -> Outcome {
+    on_labels(s)?;
+    scores_whole_samples(s);
+    s.on_host();
+    s.plan.flow.needs_input = Need::Each;
+    s.nchw(0)?;
+    one_value_a_sample(s, 1, 1)
+}
+
+fn needs_a_gain_matrix(s: &mut Setup) {
+    let settings = s.settings("infogain_loss_param");
+    if s.inputs.len() == 2 && !settings.has("source") {
+        let advice = "Give source in infogain_loss_param, or the matrix as a third bottom.";
+        s.invalid(settings.head(), "has no gain matrix", advice);
+    }
+}
+
+/// Checks a third bottom, if there is one, against the shape that it should have.
+fn gain_matrix(s: &mut Setup, classes: Dim, differs: fn(&Shape, &Shape) -> bool) -> Outcome {
+    let wanted = shape![1, 1, classes, classes];
+    if s.inputs
+        .get(2)
+        .is_some_and(|matrix| differs(matrix, &wanted))
+    {
+        return Err(s.mismatch(0, 2, None, &format!("The gain matrix must be {wanted}.")));
+    }
+    s.same_shape()
+}
+
+/// Since 2017 it has a Softmax inside.
+fn infogain_on_scores(s: &mut Setup) -> Outcome {
+    needs_a_gain_matrix(s);
+    if s.layer.tops.len() == 2 && s.layer.loss_weights.is_empty() {
+        s.invalid(
+            s.layer.tops[1].span,
+            "has two tops and no loss_weight",
+            "Give one for each top: 1 and 0.",
+        );
+    }
+    let normalize = s.settings("loss_param");
+    if normalize.has("normalize") {
+        s.invalid(
+            normalize.place_of("normalize"),
+            "has normalize",
+            "This loss takes only normalization.",
+        );
+    }
+    on_labels(s)?;
+    s.on_host();
+    let axis = softmax_axis(s, s.settings("infogain_loss_param"))?;
+    scores_labels(s, axis, s.settings("loss_param"));
+    one_label_a_position(s, axis)?;
+    s.touch(When::FORWARD, Buffer::BottomData(0));
+    s.keep(When::FORWARD, s.input().count() * 2);
+    gain_matrix(s, s.input().dim(axis), |matrix, wanted| {
+        matrix.count().differs(wanted.count())
+    })
+}
+
+fn infogain_on_probabilities(s: &mut Setup) -> Outcome {
+    needs_a_gain_matrix(s);
+    on_labels(s)?;
+    scores_whole_samples(s);
+    s.on_host();
+    s.nchw(0)?;
+    one_value_a_sample(s, 1, 1)?;
+    gain_matrix(s, s.input().count_from(1), |matrix, wanted| {
+        matrix.dims().len() > 4 || Shape::from_iter(matrix.legacy()).differs(wanted)
+    })
+}
+
+fn contrastive_loss(s: &mut Setup) -> Outcome {
+    s.plan.gradient.label = Some(2);
+    scalar_loss(s)?;
+    let [images, channels, ..] = s.nchw(0)?;
+    if channels.differs(s.nchw(1)?[1]) {
+        return Err(s.mismatch(0, 1, Some(1), "Both must have as many features."));
+    }
+    [(0, 2), (1, 2), (2, 1)]
+        .into_iter()
+        .try_for_each(|(slot, from_axis)| one_value_a_sample(s, slot, from_axis))?;
+    symmetric(s);
+    s.plan.traffic.bottoms_on_host = true;
+    for slot in 0..2 {
+        s.touch(When::FORWARD, Buffer::BottomData(slot));
+    }
+    s.touch(When::INPUT | When::SECOND_INPUT, Buffer::BottomData(2));
+    s.keep(When::FORWARD, images * channels * 2 + images + channels);
+    Ok(())
+}
+
+/// A set-up that skips its base class's gives a named top no weight.
+fn has_no_loss_weight(s: &mut Setup) {
+    s.plan.gradient.is_loss = s.layer.tops.is_empty();
+}
+
+/// It takes either no bottoms of weights, or `weights` of them.
+fn smooth_l1_loss(s: &mut Setup, weights: usize) -> Outcome {
+    // Under a guess, any fork's count may be meant.
+    if s.fork.is_named() {
+        let least = if weights > 1 && s.inputs.len() > 2 {
+            2 + weights
+        } else {
+            2
+        };
+        s.arity((least, 2 + weights), (1, 1))?;
+    }
+    box_distance(s, weights)
+}
+
+/// For picking hard examples, a second top has the loss of each box.
+pub(super) fn box_loss_for_each(s: &mut Setup) -> Outcome {
+    has_no_loss_weight(s);
+    box_distance(s, s.inputs.len().max(3) - 2)?;
+    let [rows, _, height, width] = s.nchw(0)?;
+    s.touch(When::FORWARD, Buffer::TopData(1));
+    s.top(shape![rows, 1, height, width])
+}
+
+fn box_distance(s: &mut Setup, weights: usize) -> Outcome {
+    scalar_loss(s)?;
+    let predicted = s.nchw(0)?;
+    for slot in 1..s.inputs.len() {
+        let other = s.nchw(slot)?;
+        // The width of a Python layer's targets may be an assumption, which is no ground for a fault.
+        if let Some(axis) = (1..4).find(|&axis| predicted[axis].differs(other[axis]))
+            && !s.conditions.assumes_usual_data
+        {
+            return Err(s.mismatch(
+                0,
+                slot,
+                Some(axis),
+                "All of its bottoms must have one shape.",
+            ));
+        }
+    }
+    symmetric(s);
+    s.keep(When::FORWARD, s.input().count() * (1 + weights as i64));
+    Ok(())
+}
+
+fn accuracy(s: &mut Setup) -> Outcome {
+    let settings = s.settings("accuracy_param");
+    s.plan.gradient.refuses = (0, 2);
+    s.plan.always_resizes = true;
+    s.on_host();
+    let axis = s.axis(settings, "axis")?;
+    scores_labels(s, axis, settings);
+    one_label_a_position(s, axis)?;
+    let best = settings.int_or_default("top_k");
+    let classes = s.input().dim(axis);
+    if classes.is_below(best) {
+        let predicate = format!(
+            "has top_k: {best}, but {} scores only {classes} classes",
+            s.bottom(0)
+        );
+        return Err(s.unfit(
+            settings.place_of("top_k"),
+            Some(axis),
+            predicate,
+            "Lower top_k, or remove the layer.",
+        ));
+    }
+    s.top(shape![])?;
+    s.top(shape![classes])
+}
+
+fn accuracy_on_gpu(s: &mut Setup) -> Outcome {
+    accuracy(s)?;
+    s.plan.gradient.refuses = (1, 2);
+    s.plan.traffic.bottoms_on_host = false;
+    s.touch(When::FORWARD, Buffer::BottomDiff(0));
+    if s.layer.tops.len() == 2 {
+        s.keep(When::FORWARD, s.input().count());
+    } else {
+        s.touch(When::FORWARD, Buffer::BottomDiff(1));
+    }
+    Ok(())
+}

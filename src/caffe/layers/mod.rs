@@ -1,0 +1,111 @@
+//! All that is known of each layer type: arity, settings, shapes, weights, buffers and in-place behaviour.
+
+mod activation;
+mod arithmetic;
+mod batch_norm;
+mod convolution;
+mod crop;
+mod data;
+mod dense;
+mod detection;
+pub mod facts;
+mod filler;
+mod forks;
+mod generic;
+mod geometry;
+mod input;
+mod limit;
+mod loss;
+mod normalization;
+pub mod plan;
+mod pooling;
+mod rearrange;
+mod recurrent;
+mod registry;
+mod resample;
+mod reshape;
+mod run;
+mod setup;
+mod strangers;
+mod video;
+mod window;
+
+pub use data::listed_image_size;
+pub use facts::Operation;
+pub use registry::{LayerType, data_source, is_computing, is_input, meaning};
+pub use run::{set_up, split_plan};
+pub use setup::{Conditions, LayerFault};
+pub use window::Window;
+
+use crate::base::keyword::Keyword;
+use crate::base::shape::{Dim, Shape, shape};
+
+pub const MAX_AXES: usize = 32;
+/// No upper limit on a count of blobs.
+const MANY: usize = usize::MAX;
+
+/// How Caffe was built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Engine {
+    Cudnn,
+    Caffe,
+}
+
+impl Keyword for Engine {
+    const ALL: &'static [Self] = &[Self::Cudnn, Self::Caffe];
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Cudnn => "cudnn",
+            Self::Caffe => "caffe",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Family {
+    Data,
+    Convolution,
+    Dense,
+    Pooling,
+    Activation,
+    Normalization,
+    /// Moves or combines values.
+    Plumbing,
+    Detection,
+    /// Losses and metrics.
+    Loss,
+    #[default]
+    Other,
+}
+
+const FAMILIES: &[&[LayerType]] = &[
+    activation::TYPES,
+    arithmetic::TYPES,
+    batch_norm::TYPES,
+    convolution::TYPES,
+    crop::TYPES,
+    data::TYPES,
+    dense::TYPES,
+    detection::TYPES,
+    input::TYPES,
+    loss::TYPES,
+    normalization::TYPES,
+    pooling::TYPES,
+    rearrange::TYPES,
+    recurrent::TYPES,
+    resample::TYPES,
+    reshape::TYPES,
+    video::TYPES,
+    forks::activations::TYPES,
+    forks::convolutions::TYPES,
+    forks::flow::TYPES,
+    forks::recognition::TYPES,
+    forks::segmentation::TYPES,
+    forks::sequences::TYPES,
+    forks::cascade::TYPES,
+    forks::faster_rcnn::TYPES,
+    forks::regions::TYPES,
+    forks::yolo::TYPES,
+];

@@ -1,0 +1,239 @@
+//! Layers that scale values by statistics of their neighbours.
+
+use super::facts::Classes;
+use super::plan::{Buffer, Change, Flow, Need, Overlap, Values, WeightKind, When};
+use super::setup::{Outcome, Setup};
+use super::{Family, LayerType, MANY, Operation, shape};
+use crate::caffe::forks::{Trait, Variant};
+use crate::caffe::model::{Block, Layer};
+
+const fn divider(
+    key: &'static str,
+    settings: &'static [&'static str],
+    setup: fn(&mut Setup) -> Outcome,
+) -> LayerType {
+    LayerType::new(key, Family::Normalization, settings, setup).varies()
+}
+
+pub const TYPES: &[LayerType] = &[
+    LayerType::new("LRN", Family::Normalization, &["lrn_param"], local_response),
+    LayerType::new("MVN", Family::Normalization, &["mvn_param"], mean_variance),
+    divider("Normalize", &["norm_param"], normalize)
+        .shown_by(|layer| norm_kind(layer) == Some(NormKind::Scaled)),
+    divider("Normalize/unscaled", &["norm_param"], normalize_unscaled)
+        .shown_by(|layer| norm_kind(layer) == Some(NormKind::Unscaled)),
+    divider("Normalize/face", &["normalize_param"], normalize_features)
+        .tops(1, 2)
+        .shown_by(|layer| norm_kind(layer) == Some(NormKind::Face))
+        .from_fork("happynear/caffe-windows"),
+    divider("Normalize/any", &[], any_normalization),
+    LayerType::new("L2Normalize", Family::Normalization, &[], |s| {
+        s.plan.refuses_in_place = true;
+        normalize_unscaled(s)
+    })
+    .from_fork("gy20073/compact_bilinear_pooling"),
+    LayerType::new("Softmax", Family::Activation, &["softmax_param"], softmax)
+        .computes(Operation::Softmax),
+];
+
+fn local_response(s: &mut Setup) -> Outcome {
+    let settings = s.settings("lrn_param");
+    let size = settings.int_or_default("local_size");
+    if size % 2 == 0 {
+        s.invalid(
+            settings.place_of("local_size"),
+            format!("has local_size: {size}"),
+            "It must be odd.",
+        );
+    }
+    s.rank_within(0, 4, 4)?;
+    let count = s.input().count();
+    let is_spatial = settings.choice_or_default("norm_region") == "WITHIN_CHANNEL";
+    let uses_cudnn = s.uses_cudnn(
+        settings,
+        !s.fork.has(Trait::NoCudnnLrn) && (is_spatial || size <= 16),
+    );
+    match (is_spatial, uses_cudnn) {
+        (true, true) => s.keep(When::SETUP, count * 2),
+        (true, false) => {
+            s.keep(When::FORWARD, count * 3);
+            s.keep(When::INPUT, count * 5);
+        }
+        (false, true) => {}
+        (false, false) => s.keep(When::FORWARD, count),
+    }
+    if uses_cudnn || !is_spatial {
+        s.touch(When::BACKWARD, Buffer::BottomDiff(0));
+    }
+    s.plan.flow = Flow {
+        overlap: if is_spatial {
+            Overlap::Safe
+        } else {
+            Overlap::DestroysOnCpu
+        },
+        needs_input: Need::All,
+        needs_output: if is_spatial {
+            Need::Nothing
+        } else {
+            Need::Each
+        },
+        change: Change::KeepsSign,
+        keeps_range: true,
+        ..Flow::default()
+    };
+    s.same_shape()
+}
+
+fn mean_variance(s: &mut Setup) -> Outcome {
+    let settings = s.settings("mvn_param");
+    let dims @ [images, channels, height, width] = s.nchw(0)?;
+    let scales = settings.flag_or_default("normalize_variance");
+    let is_across = settings.flag_or_default("across_channels");
+    let ones = height * width * if is_across { channels } else { 1.into() };
+    s.keep(
+        When::FORWARD,
+        s.input().count() + ones + images * channels * if scales { 2 } else { 1 },
+    );
+    s.touch(When::BACKWARD, Buffer::BottomDiff(0));
+    if scales {
+        let yields = if is_across {
+            Values::Any
+        } else {
+            Values::Standardised
+        };
+        s.plan.flow = Flow {
+            needs_output: Need::All,
+            clobbers_gradient: true,
+            yields,
+            ..Flow::default()
+        };
+    }
+    s.top(dims.into_iter().collect())
+}
+
+/// The layers that forks call Normalize.
+#[derive(PartialEq)]
+enum NormKind {
+    /// SSD's, with a learned factor.
+    Scaled,
+    /// TSN's.
+    Unscaled,
+    /// That of the face recognition nets, which can also output the norm.
+    Face,
+}
+
+fn norm_kind(layer: &Layer) -> Option<NormKind> {
+    let fork = layer.fork();
+    if layer.block.has("norm_param") {
+        Some(NormKind::Scaled)
+    } else if layer.block.has("normalize_param")
+        || layer.tops.len() == 2
+        || fork.schema.has_field("LayerParameter", "normalize_param")
+    {
+        Some(NormKind::Face)
+    } else if fork.schema.has_field("LayerParameter", "norm_param") {
+        Some(NormKind::Scaled)
+    } else if matches!(
+        fork.variant("Normalize"),
+        Some(Variant::Known("Normalize/unscaled"))
+    ) {
+        Some(NormKind::Unscaled)
+    } else {
+        None
+    }
+}
+
+/// Of the meanings of Normalize, and of BN, some keep their bottom's shape and some give it four axes.
+pub(super) fn any_normalization(s: &mut Setup) -> Outcome {
+    s.unknown_weights();
+    match s.input().rank() {
+        Some(rank) if rank >= 4 => s.same_shape(),
+        _ => s.top(s.input().head(2).opened()),
+    }
+}
+
+fn normalize_features(s: &mut Setup) -> Outcome {
+    let [images, channels, height, width] = s.nchw(0)?;
+    let norms = shape![images, 1, height, width];
+    divides_by_a_norm(s);
+    s.plan.flow.needs_input = Need::Nothing;
+    s.plan.flow.needs_output = Need::All;
+    s.keep(When::FORWARD, s.input().count());
+    if s.layer.tops.len() == 1 {
+        s.keep(When::FORWARD, norms.count());
+    }
+    s.keep(When::BACKWARD, norms.count());
+    s.top(shape![images, channels, height, width])?;
+    s.top(norms)
+}
+
+/// What every kind of Normalize reads and writes.
+fn divides_by_a_norm(s: &mut Setup) {
+    s.plan.flow = Flow {
+        needs_input: Need::All,
+        clobbers_gradient: true,
+        change: Change::KeepsSign,
+        keeps_range: true,
+        ..Flow::default()
+    };
+    s.touch(When::BACKWARD, Buffer::BottomDiff(0));
+}
+
+fn normalize_unscaled(s: &mut Setup) -> Outcome {
+    let dims = s.nchw(0)?;
+    divides_by_a_norm(s);
+    s.keep(When::FORWARD, s.input().count());
+    s.top(dims.into_iter().collect())
+}
+
+fn normalize(s: &mut Setup) -> Outcome {
+    let settings = s.settings("norm_param");
+    s.store(WeightKind::Other, Some(settings.block("scale_filler")));
+    s.rank_within(0, 2, MANY)?;
+    let [images, channels, height, width] = s.nchw(0)?;
+    divides_by_a_norm(s);
+    let is_shared = settings.flag_or_default("channel_shared");
+    s.size_weights([if is_shared {
+        shape![]
+    } else {
+        shape![channels]
+    }]);
+    s.plan.traffic.weights_on_host = is_shared;
+    let norms = if settings.flag_or_default("across_spatial") {
+        0.into()
+    } else {
+        images * height * width
+    };
+    s.keep(When::FORWARD, channels * height * width + channels + norms);
+    s.keep(When::BACKWARD, channels + height * width * 2);
+    s.same_shape()
+}
+
+/// The checks and buffers of a softmax over the axis in `settings`, alone or inside a loss. Returns the axis.
+pub(super) fn softmax_axis(s: &mut Setup, settings: Block) -> Outcome<usize> {
+    let axis = s.axis(settings, "axis")?;
+    if !s.uses_cudnn(s.settings("softmax_param"), true) {
+        s.keep(When::FORWARD, s.input().with(axis, 1).count());
+    }
+    Ok(axis)
+}
+
+fn softmax(s: &mut Setup) -> Outcome {
+    s.plan.flow = Flow {
+        needs_output: Need::All,
+        yields: Values::NonNegative,
+        ..Flow::default()
+    };
+    // A negative axis of an unknown shape changes nothing about the top.
+    if let Ok(axis) = softmax_axis(s, s.settings("softmax_param")) {
+        s.plan.facts.classes = Some(Box::new(Classes {
+            count: s.input().dim(axis),
+            labels: None,
+            ignored_label: None,
+        }));
+    }
+    if s.plan.traffic.cudnn.handles == 0 {
+        s.touch(When::BACKWARD, Buffer::BottomDiff(0));
+    }
+    s.same_shape()
+}

@@ -1,0 +1,256 @@
+//! Layers that join, cut, repeat or select values without changing them.
+
+use super::plan::{Buffer, Change, Overlap, Sharing, When};
+use super::setup::{Outcome, Setup};
+use super::{Dim, Family, LayerType, MANY, Operation};
+use crate::base::wording::counted;
+use crate::caffe::forks::Trait;
+use crate::caffe::model::Block;
+
+pub(super) const fn plumbing(
+    name: &'static str,
+    settings: &'static [&'static str],
+    setup: fn(&mut Setup) -> Outcome,
+) -> LayerType {
+    LayerType::new(name, Family::Plumbing, settings, setup)
+}
+
+pub const TYPES: &[LayerType] = &[
+    plumbing("Concat", &["concat_param"], concat)
+        .bottoms(1, MANY)
+        .computes(Operation::Concat),
+    plumbing("Slice", &["slice_param"], slice).tops(1, MANY),
+    plumbing("Split", &[], split)
+        .tops(1, MANY)
+        .computes(Operation::Split),
+    plumbing("Tile", &["tile_param"], tile),
+    plumbing("BatchReindex", &[], batch_reindex).bottoms(2, 2),
+    plumbing("Filter", &[], filter)
+        .bottoms(2, MANY)
+        .tops(1, MANY),
+    plumbing("Gather", &[], one_rank)
+        .computes(Operation::Split)
+        .bottoms(1, MANY)
+        .tops(1, MANY)
+        .varies(),
+    plumbing("Scatter", &[], one_rank)
+        .computes(Operation::Split)
+        .bottoms(1, MANY)
+        .tops(1, MANY)
+        .varies(),
+    plumbing("Silence", &[], |s| {
+        s.plan.traffic.bottoms_on_host = true;
+        s.plan.flow.shape_only_from = Some(0);
+        Ok(())
+    })
+    .bottoms(1, MANY)
+    .tops(0, 0),
+];
+
+pub(super) fn shares(s: &mut Setup, sharing: Sharing) {
+    s.plan.traffic.sharing = sharing;
+    s.plan.flow.change = Change::Nothing;
+    s.plan.flow.keeps_range = true;
+}
+
+pub(super) fn copies(s: &mut Setup) {
+    s.plan.flow.overlap = Overlap::Destroys;
+    s.plan.flow.keeps_range = true;
+}
+
+/// Concat and Slice take their axis under an older name too.
+fn axis_or_older(s: &mut Setup, settings: Block, older: &str) -> Outcome<usize> {
+    s.exclusive(settings, "axis", older);
+    s.checkpoint()?;
+    s.axis(settings, if settings.has(older) { older } else { "axis" })
+}
+
+fn concat(s: &mut Setup) -> Outcome {
+    s.arity(
+        (
+            if s.surely_has(Trait::JoinsNeedTwo) {
+                2
+            } else {
+                1
+            },
+            MANY,
+        ),
+        (1, 1),
+    )?;
+    let axis = axis_or_older(s, s.settings("concat_param"), "concat_dim")?;
+    let mut rest = s.input().with(axis, Dim::UNKNOWN);
+    let mut length = s.input().dim(axis);
+    for (slot, &other) in s.inputs.iter().enumerate().skip(1) {
+        if rest.differs(other) {
+            let first = s
+                .inputs
+                .iter()
+                .position(|earlier| earlier.with(axis, Dim::UNKNOWN).differs(other))
+                .unwrap_or(0);
+            return Err(s.mismatch(
+                first,
+                slot,
+                rest.first_difference(other),
+                &format!("Its bottoms may differ only on axis {axis}."),
+            ));
+        }
+        rest = rest.merged(&other.with(axis, Dim::UNKNOWN));
+        length = length + other.dim(axis);
+    }
+    s.plan.always_resizes = s.inputs.len() > 1;
+    if s.inputs.len() == 1 {
+        shares(s, Sharing::DataAndDiff)
+    } else {
+        copies(s)
+    }
+    s.top(rest.with(axis, length))
+}
+
+fn slice(s: &mut Setup) -> Outcome {
+    s.arity(
+        (1, 1),
+        (
+            if s.surely_has(Trait::JoinsNeedTwo) {
+                2
+            } else {
+                1
+            },
+            MANY,
+        ),
+    )?;
+    let settings = s.settings("slice_param");
+    let input = s.input();
+    let parts = s.layer.tops.len() as i64;
+    let axis = axis_or_older(s, settings, "slice_dim")?;
+    let length = input.dim(axis);
+    let points = settings.count("slice_point") as i64;
+    if parts == 1 {
+        shares(s, Sharing::DataAndDiff)
+    } else {
+        copies(s)
+    }
+    s.plan.always_resizes = parts > 1;
+    if points == 0 {
+        if length.is(|length| length % parts != 0) {
+            let predicate = format!(
+                "cannot cut axis {axis} of {} into {parts} equal parts",
+                s.bottom(0)
+            );
+            return Err(s.misfit(
+                &[(0, Some(axis))],
+                predicate,
+                "Give a slice_point for each cut.",
+            ));
+        }
+        return (0..parts).try_for_each(|_| s.top(input.with(axis, length / parts)));
+    }
+    if points != parts - 1 {
+        let predicate = format!("has {points} slice_point for {}", counted(parts, "top"));
+        return Err(s.invalid(
+            settings.place_of("slice_point"),
+            predicate,
+            "Give one fewer than there are tops.",
+        ));
+    }
+    let mut start = 0;
+    for point in settings.ints("slice_point") {
+        if point.value <= start {
+            return Err(s.invalid(
+                point.span,
+                format!("cuts at {} after {start}", point.value),
+                "Each slice_point must be above the one before, and above 0.",
+            ));
+        }
+        if length.is_below(point.value + 1) {
+            let predicate = format!(
+                "cuts at {}, but axis {axis} of {} ends at {length}",
+                point.value,
+                s.bottom(0)
+            );
+            return Err(s.unfit(
+                point.span,
+                Some(axis),
+                predicate,
+                "Each slice_point must lie inside the axis.",
+            ));
+        }
+        s.top(input.with(axis, point.value - start))?;
+        start = point.value;
+    }
+    s.top(input.with(axis, length - start))
+}
+
+fn split(s: &mut Setup) -> Outcome {
+    s.plan.refuses_in_place = true;
+    shares(s, Sharing::Data);
+    (0..s.layer.tops.len()).try_for_each(|_| s.same_shape())
+}
+
+/// Gather and Scatter, as they are without MPI.
+fn one_rank(s: &mut Setup) -> Outcome {
+    s.tops_match_bottoms(0)?;
+    s.plan.gradient.is_transparent = true;
+    shares(s, Sharing::DataAndDiff);
+    s.inputs.iter().try_for_each(|&input| s.top(input.clone()))
+}
+
+fn tile(s: &mut Setup) -> Outcome {
+    let settings = s.settings("tile_param");
+    let tiles = s.at_least(settings, "tiles", 1);
+    let axis = s.axis(settings, "axis")?;
+    s.plan.always_resizes = tiles > 1;
+    s.plan.flow.keeps_range = true;
+    s.top(s.input().with(axis, s.input().dim(axis) * tiles))
+}
+
+fn batch_reindex(s: &mut Setup) -> Outcome {
+    s.plan.facts.masks = true;
+    s.plan.gradient.refuses = (1, 2);
+    s.rank_within(0, 1, MANY)?;
+    s.rank_within(1, 1, 1)?;
+    copies(s);
+    s.touch(
+        When::INPUT,
+        Buffer::Temporary(s.inputs[1].dim(0) + s.input().dim(0) * 2),
+    );
+    s.top(s.input().with(0, s.inputs[1].dim(0)))
+}
+
+/// Its tops have the shape that they have at set-up, when every sample passes.
+fn filter(s: &mut Setup) -> Outcome {
+    s.plan.facts.masks = true;
+    s.tops_match_bottoms(1)?;
+    let last = s.inputs.len() - 1;
+    s.plan.gradient.refuses = (last, last + 1);
+    (0..=last).try_for_each(|slot| s.rank_within(slot, 1, MANY))?;
+    let selector = s.inputs[last];
+    if let Some(axis) = selector
+        .dims()
+        .iter()
+        .skip(1)
+        .position(|dim| dim.differs(1))
+    {
+        let predicate = format!(
+            "selects by {}, which has more than one value a sample",
+            s.bottom(last)
+        );
+        return Err(s.misfit(
+            &[(last, Some(axis + 1))],
+            predicate,
+            "The last bottom is the selector.",
+        ));
+    }
+    for slot in 0..last {
+        if s.inputs[slot].dim(0).differs(selector.dim(0)) {
+            return Err(s.mismatch(
+                slot,
+                last,
+                Some(0),
+                "The selector needs one value for each sample.",
+            ));
+        }
+        s.top(s.inputs[slot].clone())?;
+    }
+    s.plan.flow.keeps_range = true;
+    Ok(())
+}

@@ -1,0 +1,106 @@
+//! Layers that resize, compare or warp whole feature maps.
+
+use super::plan::{Overlap, Sharing};
+use super::setup::{Outcome, Setup};
+use super::{Dim, Family, LayerType, MANY, shape};
+use crate::caffe::model::Block;
+
+pub const TYPES: &[LayerType] = &[
+    LayerType::new("Interp", Family::Pooling, &["interp_param"], interpolate)
+        .bottoms(1, 2)
+        .varies(),
+    LayerType::new(
+        "Downsample",
+        Family::Pooling,
+        &["downsample_param"],
+        downsample,
+    )
+    .bottoms(1, 2)
+    .varies(),
+    LayerType::new("Diff", Family::Other, &["diff_param"], super::input::opaque)
+        .bottoms(2, MANY)
+        .varies(),
+    LayerType::new("Edge", Family::Other, &["edge_param"], super::input::opaque)
+        .bottoms(0, MANY)
+        .tops(0, MANY)
+        .varies(),
+    LayerType::new("FlowWarp", Family::Other, &["flow_warp_param"], |s| {
+        s.same_shape()
+    })
+    .bottoms(2, 2)
+    .varies(),
+];
+
+fn interpolate(s: &mut Setup) -> Outcome {
+    let settings = s.settings("interp_param");
+    let [images, channels, height, width] = s.nchw(0)?;
+    let zooms = settings.has("zoom_factor");
+    let shrinks = settings.has("shrink_factor");
+    let has_size = settings.has("height") && settings.has("width");
+    let has_model = s.inputs.len() == 2;
+    let ways = [zooms, shrinks, has_size, has_model]
+        .into_iter()
+        .filter(|&is_given| is_given)
+        .count();
+    // DeepLab takes several, and chooses among them.
+    if ways == 0 || ways > 1 && s.fork.is_named() {
+        let advice =
+            "Give just one of zoom_factor, shrink_factor, height with width, and a second bottom.";
+        return Err(s.invalid(
+            settings.head(),
+            "does not give its output's size in exactly one way",
+            advice,
+        ));
+    }
+    let trimmed = trimmed(s, settings);
+    let [zoom, shrink] =
+        ["zoom_factor", "shrink_factor"].map(|field| s.at_least(settings, field, 1));
+    let [height, width] = if has_model && ways > 1 {
+        [Dim::UNKNOWN; 2]
+    } else if has_model {
+        let [.., height, width] = s.nchw(1)?;
+        [height, width]
+    } else if has_size && zooms == shrinks {
+        ["height", "width"].map(|field| settings.int_or_default(field).into())
+    } else {
+        s.plan.always_resizes = zoom != shrink;
+        [height, width].map(|size| (size + trimmed - 1) / shrink * zoom + 1)
+    };
+    s.plan.flow.keeps_range = true;
+    s.plan.flow.shape_only_from = Some(1);
+    s.top(shape![images, channels, height, width])
+}
+
+/// What Interp adds to each side's length before it resizes, which is 0 or less.
+fn trimmed(s: &mut Setup, settings: Block) -> i64 {
+    let mut trimmed = 0;
+    for field in ["pad_beg", "pad_end"] {
+        trimmed += settings.int_or_default(field);
+        if settings.int_or_default(field) > 0 {
+            s.invalid(
+                settings.place_of(field),
+                format!("has a positive {field}"),
+                "It can only cut, with 0 or less.",
+            );
+        }
+    }
+    trimmed
+}
+
+fn downsample(s: &mut Setup) -> Outcome {
+    let settings = s.settings("downsample_param");
+    let [images, channels, ..] = s.nchw(0)?;
+    let [height, width]: [Dim; 2] = match s.inputs.len() {
+        1 => ["top_height", "top_width"].map(|field| s.at_least(settings, field, 1).into()),
+        _ => s.nchw(1).map(|[_, _, height, width]| [height, width])?,
+    };
+    let top = shape![images, channels, height, width];
+    s.plan.gradient.refuses = (0, 2);
+    s.plan.flow.shape_only_from = Some(1);
+    if top == *s.input() && top.count().get().is_some() {
+        s.plan.traffic.sharing = Sharing::DataAndDiff;
+    } else {
+        s.plan.flow.overlap = Overlap::Destroys;
+    }
+    s.top(top)
+}

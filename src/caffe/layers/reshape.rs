@@ -1,0 +1,181 @@
+//! Layers that lay a blob's values out on other axes.
+
+use super::plan::{Buffer, Sharing, When};
+use super::rearrange::{copies, plumbing, shares};
+use super::setup::{Outcome, Setup, Stop};
+use super::{Dim, LayerType, MANY, MAX_AXES, Operation, Shape, shape};
+use crate::caffe::forks::Trait;
+use crate::caffe::model::Block;
+
+pub const TYPES: &[LayerType] = &[
+    plumbing("Flatten", &["flatten_param"], flatten),
+    plumbing("Reshape", &["reshape_param"], reshape).computes(Operation::Reshape),
+    plumbing("Permute", &["permute_param"], permute),
+];
+
+fn flatten(s: &mut Setup) -> Outcome {
+    let settings = s.settings("flatten_param");
+    let input = s.input();
+    s.plan.refuses_in_place = !s.fork.has(Trait::ReshapesInPlace);
+    shares(s, Sharing::DataThenDiff);
+    let start = s.axis(settings, "axis")?;
+    if input.rank().is_none() && settings.int_or_default("end_axis") == -1 {
+        return s.top(input.head(start).then(&shape![Dim::UNKNOWN]));
+    }
+    let end = s.axis(settings, "end_axis")? + 1;
+    if end < start {
+        return Err(s.invalid(
+            settings.place_of("end_axis"),
+            format!("flattens from axis {start} back to axis {}", end - 1),
+            "end_axis must not come before axis.",
+        ));
+    }
+    s.top(
+        input
+            .head(start)
+            .then(&shape![input.count_of(start..end)])
+            .then(&input.tail(end)),
+    )
+}
+
+fn reshape(s: &mut Setup) -> Outcome {
+    let settings = s.settings("reshape_param");
+    let input = s.input();
+    s.plan.refuses_in_place = !s.fork.has(Trait::ReshapesInPlace);
+    shares(s, Sharing::DataAndDiff);
+    let wanted: Vec<_> = settings.block("shape").ints("dim").collect();
+    let mut negative = wanted.iter().filter(|dim| dim.value < 0);
+    if let Some(bad) = negative
+        .clone()
+        .find(|dim| dim.value < -1)
+        .or(negative.nth(1))
+    {
+        s.invalid(
+            bad.span,
+            format!("has dim: {} that cannot be worked out", bad.value),
+            "One dim may be -1, and no other may be negative.",
+        );
+    }
+    let axis = settings.int_or_default("axis");
+    let axes = s.at_least(settings, "num_axes", -1);
+    s.checkpoint()?;
+    let rank = input.rank().map(|rank| rank as i64);
+    let start = if axis < 0 {
+        rank.ok_or(Stop)? + axis + 1
+    } else {
+        axis
+    };
+    let copied_end = wanted
+        .iter()
+        .rposition(|dim| dim.value == 0)
+        .map_or(0, |last| last as i64 + 1);
+    if start < 0 || start + axes.max(copied_end) > rank.unwrap_or(MAX_AXES as i64) {
+        let predicate = format!("reads axes that {} does not have", s.bottom(0));
+        return Err(s.unfit(
+            settings.place_of("shape"),
+            None,
+            predicate,
+            "axis, num_axes and each dim: 0 must lie within the input's axes.",
+        ));
+    }
+    let start = start as usize;
+    let rest = usize::try_from(axes).map_or(shape![], |axes| input.tail(start + axes));
+    let built = |inferred: Dim| {
+        let new = wanted
+            .iter()
+            .enumerate()
+            .map(|(index, dim)| match dim.value {
+                0 => input.dim(start + index),
+                -1 => inferred,
+                size => size.into(),
+            });
+        input.head(start).then(&new.collect()).then(&rest)
+    };
+    // Axes that are copied cancel out, so the batch need not be known.
+    let is_copied =
+        |axis: usize| axis < start || wanted.get(axis - start).is_some_and(|dim| dim.value == 0);
+    let product = |shape: &Shape, end: Option<usize>| {
+        end.map_or(Dim::UNKNOWN, |end| {
+            (0..end)
+                .filter(|&axis| !is_copied(axis))
+                .fold(Dim::from(1), |product, axis| product * shape.dim(axis))
+        })
+    };
+    let fixed = built(1.into());
+    let (available, taken) = match input.count().get() {
+        None if axes == -1 => (product(input, input.rank()), product(&fixed, fixed.rank())),
+        _ => (input.count(), fixed.count()),
+    };
+    let infers = wanted.iter().any(|dim| dim.value == -1);
+    let inferred = if infers { available / taken } else { 1.into() };
+    if (inferred * taken).differs(available) {
+        let target = built(Dim::UNKNOWN).to_string().replace('?', "-1");
+        let advice = if infers {
+            "The other dimensions must divide the number of values."
+        } else {
+            "Both must hold the same number of values; dim: 0 copies an axis and dim: -1 takes the rest."
+        };
+        return Err(s.unfit(
+            settings.place_of("shape"),
+            None,
+            format!("cannot lay {} out as {target}", s.bottom(0)),
+            advice,
+        ));
+    }
+    s.top(built(inferred))
+}
+
+fn permute(s: &mut Setup) -> Outcome {
+    let input = s.input();
+    let mut order = named_axes(s, s.settings("permute_param"), "order")?;
+    let named = order.iter().max().map_or(0, |last| last + 1);
+    order.extend(
+        (0..named)
+            .filter(|axis| !order.contains(axis))
+            .collect::<Vec<_>>(),
+    );
+    if order.is_sorted() {
+        shares(s, Sharing::DataThenDiff);
+    } else {
+        copies(s);
+        s.keep(When::FORWARD, 3 * input.dims().len() as i64);
+        s.touch(When::BACKWARD, Buffer::BottomDiff(0));
+    }
+    s.top(
+        order
+            .iter()
+            .map(|&axis| input.dim(axis))
+            .collect::<Shape>()
+            .then(&input.tail(named)),
+    )
+}
+
+/// The values of a list of the first bottom's axes, none of which may come twice.
+pub(super) fn named_axes(s: &mut Setup, settings: Block, field: &str) -> Outcome<Vec<usize>> {
+    let input = s.input();
+    let mut order: Vec<usize> = Vec::new();
+    for axis in settings.ints(field) {
+        let index = usize::try_from(axis.value).unwrap_or(MANY);
+        if index >= input.rank().unwrap_or(MAX_AXES) {
+            return Err(s.unfit(
+                axis.span,
+                None,
+                format!(
+                    "names axis {}, which {} does not have",
+                    axis.value,
+                    s.bottom(0)
+                ),
+                "Axes are counted from 0.",
+            ));
+        }
+        if order.contains(&index) {
+            return Err(s.invalid(
+                axis.span,
+                format!("names axis {index} twice"),
+                "Name each axis at most once.",
+            ));
+        }
+        order.push(index);
+    }
+    Ok(order)
+}

@@ -1,0 +1,361 @@
+//! Sets one layer up: the checks that every type has, around the type's own.
+
+use smallvec::SmallVec;
+
+use super::plan::{Change, Flow, Plan, Sharing, Traffic};
+use super::setup::{Conditions, LayerFault, Outcome, Setup};
+use super::strangers::{Doubt, doubt};
+use super::{Family, LayerType, MANY, MAX_AXES, Operation, Shape};
+use crate::base::fault::{Certainty, FaultKind};
+use crate::base::source::Span;
+use crate::base::wording::{counted, grouped, quoted};
+use crate::caffe::forks::Trait;
+use crate::caffe::model::Layer;
+
+pub struct SetUp<'a> {
+    /// One for each top.
+    pub tops: SmallVec<[Shape; 2]>,
+    pub plan: Plan<'a>,
+    pub faults: Vec<LayerFault>,
+}
+
+pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Conditions) -> SetUp<'a> {
+    let mut s = Setup {
+        layer,
+        fork: layer.fork(),
+        conditions,
+        inputs,
+        tops: SmallVec::new(),
+        plan: Plan::default(),
+        faults: Vec::new(),
+        has_failed: false,
+        has_counts_of_its_source: false,
+    };
+    let known = LayerType::of(layer);
+    match known {
+        Some(known) => s.run(known),
+        None => s.plan.gradient.is_loss = layer.is_named_like_a_loss(),
+    }
+    let doubt = if layer.is_opaque {
+        Doubt::Shapes
+    } else {
+        known.map_or(Doubt::None, |known| doubt(layer, known))
+    };
+    if doubt != Doubt::None {
+        s.faults.clear();
+    }
+    if doubt == Doubt::Weights && s.plan.family != Family::Loss && !s.plan.weights.is_empty() {
+        s.unknown_weights();
+    }
+    let has_shapes = doubt != Doubt::Shapes && !s.has_failed;
+    s.plan.is_sound = s.plan.is_known && has_shapes;
+    if !has_shapes {
+        s.tops.clear();
+        s.plan.macs = s.plan.macs.map(|_| super::Dim::UNKNOWN);
+        for weight in &mut s.plan.weights {
+            weight.shape = Shape::unknown();
+        }
+    }
+    s.tops.resize(layer.tops.len(), Shape::unknown());
+    SetUp {
+        tops: s.tops,
+        plan: s.plan,
+        faults: s.faults,
+    }
+}
+
+/// Of a Split that Caffe inserts.
+pub fn split_plan<'a>() -> Plan<'a> {
+    Plan {
+        family: Family::Plumbing,
+        is_known: true,
+        is_sound: true,
+        flow: Flow {
+            change: Change::Nothing,
+            keeps_range: true,
+            ..Flow::default()
+        },
+        traffic: Traffic {
+            sharing: Sharing::Data,
+            ..Traffic::default()
+        },
+        ..Plan::default()
+    }
+}
+
+impl Setup<'_, '_> {
+    fn run(&mut self, known: &LayerType) {
+        self.plan.family = known.family;
+        self.plan.operation = known.operation;
+        self.plan.is_known = true;
+        self.plan.gradient.is_loss = known.name().ends_with("Loss");
+        // A set-up that stops has left its faults and what it knows.
+        let _ = self.check_counts(known).and_then(|()| (known.setup)(self));
+        self.check_lists();
+        self.check_params();
+        self.check_sizes();
+        if !self.faults.is_empty() {
+            self.weigh_faults(known);
+        }
+    }
+
+    /// The counts in the fork's own source outrank ours. Where only ours are missed, the set-up cannot go on.
+    fn check_counts(&mut self, known: &LayerType) -> Outcome {
+        if let Some(source) = self.fork.source_layer(&self.layer.kind.value) {
+            self.arity(
+                source.bottoms.unwrap_or((0, MANY)),
+                source.tops.unwrap_or((0, MANY)),
+            )?;
+            self.has_counts_of_its_source = source.bottoms.is_some() && source.tops.is_some();
+        }
+        self.arity(known.bottoms, known.tops)
+    }
+
+    /// Softens a clash in height or width, which the repository's own layers may compute differently.
+    fn doubt_sizes(&mut self) {
+        const FIRST_SPATIAL_AXIS: usize = 2;
+        for found in &mut self.faults {
+            let mut axes = found.involves.iter().filter_map(|&(_, axis)| axis);
+            if found.fault.kind == FaultKind::Shape && axes.any(|axis| axis >= FIRST_SPATIAL_AXIS) {
+                found.fault.certainty = Certainty::Depends;
+                found.fault.finding.help += " The repository has its own source of pooling or convolution, \
+                                             which may give other sizes.";
+            }
+        }
+    }
+
+    /// Softens what the fork that the file is for may well have changed.
+    fn weigh_faults(&mut self, known: &LayerType) {
+        if self.has_counts_of_its_source {
+            self.faults
+                .retain(|found| found.fault.kind != FaultKind::BlobCount);
+        }
+        if self.fork.has(Trait::OwnWindows) && !self.fork.is_named() {
+            self.doubt_sizes();
+        }
+        let is_another_forks = self.fork.dialect.variant(known.name()).is_none();
+        if self.fork.is_named() || self.fork.is_exact && !is_another_forks && known.fork.is_none() {
+            return;
+        }
+        let is_often_changed = known.varies
+            || known.fork.is_some()
+            || is_another_forks
+            || matches!(
+                known.family,
+                Family::Loss | Family::Data | Family::Detection
+            );
+        let caveat = match known.fork {
+            _ if known.reads_unknown_settings => {
+                " That is so in the source that was found; yours may differ.".to_owned()
+            }
+            Some(repository) => format!(
+                " That is so in {repository}; your fork's {} may differ.",
+                known.name()
+            ),
+            None if is_another_forks => format!(" Your fork's {} may differ.", known.name()),
+            None => format!(
+                " That is so in {}; your fork's {} may differ.",
+                self.fork.dialect.title,
+                known.name()
+            ),
+        };
+        for found in &mut self.faults {
+            if (is_often_changed || found.forks_differ) && found.fault.aborts() {
+                found.fault.certainty = Certainty::Depends;
+                found.fault.finding.help += &caveat;
+            }
+        }
+    }
+
+    /// Checks the counts of bottoms and tops, each given as least and most.
+    pub(super) fn arity(&mut self, bottoms: (usize, usize), tops: (usize, usize)) -> Outcome {
+        let layer = self.layer;
+        // A loss may leave its top unnamed.
+        let tops = if self.plan.gradient.is_loss {
+            (0, tops.1)
+        } else {
+            tops
+        };
+        for (noun, given, (least, most)) in [
+            ("bottom", &layer.bottoms, bottoms),
+            ("top", &layer.tops, tops),
+        ] {
+            if (least..=most).contains(&given.len()) {
+                continue;
+            }
+            let takes = match (least, most) {
+                (_, 0) => "none".to_owned(),
+                _ if least == most => least.to_string(),
+                (_, MANY) => format!("at least {least}"),
+                _ if given.len() > most => format!("at most {most}"),
+                _ => format!("{least} or {most}"),
+            };
+            let advice = match (self.plan.operation, noun) {
+                (Operation::Softmax, "bottom") if given.len() == 2 => {
+                    "For a loss against labels, use SoftmaxWithLoss."
+                }
+                _ if given.len() > most => "Remove the spare one, or check the layer's type.",
+                _ => "Add what is missing, or check the layer's type.",
+            };
+            let span = given.get(most).map_or(layer.kind.span, |spare| spare.span);
+            self.fail(
+                FaultKind::BlobCount,
+                span,
+                format!("has {}, but takes {takes}", counted(given.len(), noun)),
+                advice,
+            );
+            self.plan.is_known = false;
+        }
+        self.checkpoint()
+    }
+
+    pub(super) fn tops_match_bottoms(&mut self, spare_bottoms: usize) -> Outcome {
+        let wanted = self.layer.bottoms.len() - spare_bottoms;
+        self.arity((0, MANY), (wanted, wanted))
+    }
+
+    /// The fields that come once for each bottom, top or weight blob.
+    fn check_lists(&mut self) {
+        let layer = self.layer;
+        let tops = layer.tops.len().max(self.plan.gradient.is_loss.into());
+        let loss_weights = if self.conditions.keeps_loss_weights {
+            layer.loss_weights.len()
+        } else {
+            0
+        };
+        let lists = [
+            (
+                "propagate_down",
+                layer.propagate_down.len(),
+                "bottom",
+                layer.bottoms.len(),
+            ),
+            ("loss_weight", loss_weights, "top", tops),
+        ];
+        for (field, given, noun, wanted) in lists {
+            if given != 0 && given != wanted && self.plan.is_known {
+                let finding = layer
+                    .finding(
+                        layer.block.place_of(field),
+                        format!("has {given} {field} for {}", counted(wanted, noun)),
+                    )
+                    .help(format!(
+                        "Caffe aborts while it loads the net. Give one for each {noun}, or none."
+                    ));
+                self.report(finding.of_kind(FaultKind::Setting));
+            }
+        }
+    }
+
+    fn check_params(&mut self) {
+        let layer = self.layer;
+        let stored = self.plan.weights.len();
+        let Some(spare) = layer.params.get(stored) else {
+            return;
+        };
+        if !self.plan.is_known || layer.block.has("blobs") {
+            return;
+        }
+        let advice = if stored == 1 && layer.params.len() == 2 {
+            " Without a bias there is nothing for the second to set."
+        } else {
+            ""
+        };
+        let predicate = format!(
+            "has learning settings for {}, but stores {stored}",
+            counted(layer.params.len(), "blob")
+        );
+        let help = format!(
+            "Caffe aborts while it loads the net (\"Too many params\"). Remove the spare ones.{advice}"
+        );
+        self.report(
+            layer
+                .finding(spare.span, predicate)
+                .help(help)
+                .of_kind(FaultKind::Weights),
+        );
+    }
+
+    /// Reports the first top or weight blob that is empty or too large.
+    fn check_sizes(&mut self) {
+        if self.has_failed {
+            return;
+        }
+        let tops = self
+            .tops
+            .iter()
+            .zip(&self.layer.tops)
+            .map(|(shape, top)| (shape, Some(top)));
+        let mut blobs = tops.chain(self.plan.weights.iter().map(|weight| (&weight.shape, None)));
+        let Some((shape, top)) =
+            blobs.find(|(shape, _)| empty_axis(shape).is_some() || is_huge(shape))
+        else {
+            return;
+        };
+        let what = top.map_or("weights".to_owned(), |top| quoted(&top.value));
+        let span = top.map_or(self.layer.kind.span, |top| top.span);
+        let made = format!("makes {what} of shape {shape}");
+        let fault = match empty_axis(shape) {
+            Some(axis) => self.empty_blob(span, &made, axis),
+            None => self.huge_blob(span, &made),
+        };
+        self.faults.push(fault);
+        self.has_failed = true;
+    }
+
+    fn empty_blob(&self, span: Span, made: &str, axis: usize) -> LayerFault {
+        let mut involves = Vec::new();
+        let mut from = String::new();
+        if !self.inputs.is_empty() {
+            involves.push((0, Some(axis)));
+            from = format!(" from {}", self.bottom(0));
+        }
+        let advice = match self.plan.family {
+            Family::Convolution | Family::Pooling => {
+                "The window is larger than its input: use a smaller kernel, more padding or a larger input."
+            }
+            _ => "Every dimension must be at least 1.",
+        };
+        let help = format!(
+            "Caffe aborts here or in a later layer, when the blob is sized or first used. {advice}"
+        );
+        let finding = self
+            .layer
+            .finding(span, format!("{made}{from}, which holds nothing"))
+            .help(help);
+        LayerFault::new(finding.of_kind(FaultKind::EmptyBlob), &involves)
+    }
+
+    fn huge_blob(&self, span: Span, made: &str) -> LayerFault {
+        let help = format!(
+            "Caffe aborts: a blob holds at most {} values in {MAX_AXES} axes. Use a smaller batch or input.",
+            grouped(i32::MAX)
+        );
+        let finding = self
+            .layer
+            .finding(span, format!("{made}, which is too large for a blob"))
+            .help(help);
+        // NVCaffe divides the batch among the GPUs.
+        LayerFault {
+            forks_differ: true,
+            ..LayerFault::new(finding.of_kind(FaultKind::HugeBlob), &[])
+        }
+    }
+}
+
+pub(super) fn empty_axis(shape: &Shape) -> Option<usize> {
+    shape.dims().iter().position(|dim| dim.is_below(1))
+}
+
+pub(super) fn is_huge(shape: &Shape) -> bool {
+    known_count(shape) > i32::MAX.into() || shape.dims().len() > MAX_AXES
+}
+
+/// The least that a shape can hold.
+fn known_count(shape: &Shape) -> i64 {
+    shape
+        .dims()
+        .iter()
+        .filter_map(|dim| dim.get())
+        .fold(1, i64::saturating_mul)
+}

@@ -1,0 +1,428 @@
+//! What a layer type's set-up function works with.
+
+use smallvec::SmallVec;
+
+use super::facts::Sample;
+use super::plan::{Buffer, Plan, Weight, WeightKind, When};
+use super::{Dim, Engine, Shape, filler};
+use crate::base::fault::{Certainty, Fault, FaultKind};
+
+use crate::base::source::Span;
+use crate::base::wording::{counted, quoted};
+use crate::caffe::forks::{Fork, Trait};
+use crate::caffe::model::{Block, Layer, Phase};
+
+const ABORTS: &str = "Caffe aborts while it sets the layer up.";
+
+/// The set-up cannot go on: a fault was reported, or too little is known.
+pub struct Stop;
+pub type Outcome<T = ()> = Result<T, Stop>;
+
+/// What a layer is set up with, beside its bottoms.
+#[derive(Clone, Copy)]
+pub struct Conditions<'s> {
+    pub phase: Phase,
+    /// `None` if the user has not said how Caffe was built.
+    pub engine: Option<Engine>,
+    /// Whether the first top is the first bottom.
+    pub in_place: bool,
+    /// Caffe moves a weight to the Split after its top, and drops the layer's whole list unchecked.
+    pub keeps_loss_weights: bool,
+    /// A batch size of the file, and what to use in its place.
+    pub batch: Option<(i64, i64)>,
+    /// What the user says of the first top.
+    pub hint: Option<&'s Shape>,
+    pub sample: Option<&'s Sample>,
+    /// Takes what only the data can tell at a usual value: three channels, one box an image.
+    pub assumes_usual_data: bool,
+}
+
+pub struct LayerFault {
+    pub fault: Fault,
+    /// Bottoms whose shape is part of it, each with the axis that matters.
+    pub involves: SmallVec<[(usize, Option<usize>); 2]>,
+    /// Forks are known to differ in this check, so it is sure only of a fork that is known exactly.
+    pub forks_differ: bool,
+}
+
+impl LayerFault {
+    pub(super) fn new(fault: Fault, involves: &[(usize, Option<usize>)]) -> Self {
+        let forks_differ = matches!(
+            fault.kind,
+            FaultKind::BlobCount | FaultKind::Weights | FaultKind::DetectionHead
+        );
+        Self {
+            fault,
+            involves: involves.into(),
+            forks_differ,
+        }
+    }
+}
+
+pub struct Setup<'a, 's> {
+    pub layer: &'a Layer<'a>,
+    pub fork: &'a Fork,
+    pub conditions: Conditions<'s>,
+    pub inputs: &'s [&'s Shape],
+    pub tops: SmallVec<[Shape; 2]>,
+    pub plan: Plan<'a>,
+    pub faults: Vec<LayerFault>,
+    /// Whether a fault leaves the tops unknown.
+    pub has_failed: bool,
+    /// The fork's own source takes these many bottoms and tops.
+    pub has_counts_of_its_source: bool,
+}
+
+impl<'a, 's> Setup<'a, 's> {
+    pub fn input(&self) -> &'s Shape {
+        self.inputs[0]
+    }
+
+    pub fn settings(&self, name: &str) -> Block<'a> {
+        self.layer.settings(name)
+    }
+
+    pub fn is_training(&self) -> bool {
+        self.conditions.phase == Phase::Train
+    }
+
+    /// Whether the user has named a fork with this trait. Otherwise, the file may be for a descendant without it.
+    pub fn surely_has(&self, wanted: Trait) -> bool {
+        self.fork.is_named() && self.fork.has(wanted)
+    }
+
+    pub fn top(&mut self, shape: Shape) -> Outcome {
+        self.tops.push(shape);
+        Ok(())
+    }
+
+    pub fn same_shape(&mut self) -> Outcome {
+        self.top(self.input().clone())
+    }
+
+    /// `"conv1" (1×3×8×8)`.
+    pub fn bottom(&self, slot: usize) -> String {
+        format!(
+            "{} ({})",
+            quoted(&self.layer.bottoms[slot].value),
+            self.inputs[slot]
+        )
+    }
+
+    /// Records a fault that says nothing against the tops' shapes.
+    pub fn report(&mut self, fault: Fault) {
+        self.faults.push(LayerFault::new(fault, &[]));
+    }
+
+    /// Records a fault that leaves the tops unknown.
+    pub fn fail_on(
+        &mut self,
+        involves: &[(usize, Option<usize>)],
+        kind: FaultKind,
+        span: Span,
+        predicate: impl AsRef<str>,
+        advice: &str,
+    ) -> Stop {
+        let finding = self
+            .layer
+            .finding(span, predicate)
+            .help(format!("{ABORTS} {advice}").trim_end());
+        self.faults
+            .push(LayerFault::new(finding.of_kind(kind), involves));
+        self.has_failed = true;
+        Stop
+    }
+
+    pub fn fail(
+        &mut self,
+        kind: FaultKind,
+        span: Span,
+        predicate: impl AsRef<str>,
+        advice: &str,
+    ) -> Stop {
+        self.fail_on(&[], kind, span, predicate, advice)
+    }
+
+    pub fn invalid(&mut self, span: Span, predicate: impl AsRef<str>, advice: &str) -> Stop {
+        self.fail(FaultKind::Setting, span, predicate, advice)
+    }
+
+    /// A fault of shapes, which shows where each of these bottoms got its size on the given axis.
+    pub fn misfit(
+        &mut self,
+        involves: &[(usize, Option<usize>)],
+        predicate: impl AsRef<str>,
+        advice: &str,
+    ) -> Stop {
+        let span = involves.last().map_or(self.layer.kind.span, |&(slot, _)| {
+            self.layer.bottoms[slot].span
+        });
+        self.fail_on(involves, FaultKind::Shape, span, predicate, advice)
+    }
+
+    /// Two bottoms that do not go together.
+    pub fn mismatch(
+        &mut self,
+        first: usize,
+        second: usize,
+        axis: Option<usize>,
+        advice: &str,
+    ) -> Stop {
+        let predicate = format!(
+            "cannot combine {} with {}",
+            self.bottom(first),
+            self.bottom(second)
+        );
+        self.misfit(&[(first, axis), (second, axis)], predicate, advice)
+    }
+
+    /// A setting that does not go with the first bottom.
+    pub fn unfit(
+        &mut self,
+        span: Span,
+        axis: Option<usize>,
+        predicate: impl AsRef<str>,
+        advice: &str,
+    ) -> Stop {
+        self.fail_on(&[(0, axis)], FaultKind::Shape, span, predicate, advice)
+    }
+
+    /// Forks are known to differ in the check that has just failed.
+    pub fn doubt_last_fault(&mut self) {
+        if let Some(last) = self.faults.last_mut() {
+            last.forks_differ = true;
+        }
+    }
+
+    /// Its tops may be known, but what it stores is not.
+    pub fn unknown_weights(&mut self) {
+        self.plan.is_known = false;
+        self.plan.weights.clear();
+        let touches = &mut self.plan.traffic.touches;
+        touches.retain(|(_, buffer)| !matches!(buffer, Buffer::Weight(_)));
+    }
+
+    /// Stops if anything has failed, after checks that were independent of each other.
+    pub fn checkpoint(&self) -> Outcome {
+        if self.has_failed { Err(Stop) } else { Ok(()) }
+    }
+
+    /// Checks a whole number against its least value.
+    pub fn at_least(&mut self, block: Block, field: &str, least: i64) -> i64 {
+        let value = block.int_or_default(field);
+        if value < least && block.has(field) {
+            let advice = format!("It must be at least {least}.");
+            self.invalid(
+                block.place_of(field),
+                format!("has {field}: {value}"),
+                &advice,
+            );
+        } else if value < least {
+            self.lacks(block, field, least);
+        }
+        value
+    }
+
+    pub fn lacks(&mut self, block: Block, field: &str, least: i64) {
+        let advice = format!("It must be at least {least}.{}", self.misplaced(field));
+        self.omits(block, field, &advice);
+    }
+
+    pub fn omits(&mut self, block: Block, field: &str, advice: &str) {
+        let earlier = self.faults.len();
+        self.invalid(block.head(), format!("has no {field}"), advice);
+        for reported in &mut self.faults[earlier..] {
+            reported.fault.finding.is_omission = true;
+        }
+    }
+
+    /// Points out a missing field that stands in the settings of another type.
+    pub fn misplaced(&self, field: &str) -> String {
+        let block = self.layer.block;
+        let holder = block.fields().find(|&(id, _, declared)| {
+            declared.name.ends_with("_param") && block.child(id).has(field)
+        });
+        holder
+            .map(|(.., declared)| {
+                format!(
+                    " The one in {} does not count for this type.",
+                    declared.name
+                )
+            })
+            .unwrap_or_default()
+    }
+
+    /// Checks each value of a real field. `must` finishes "It must be".
+    pub fn require(
+        &mut self,
+        block: Block,
+        field: &str,
+        is_valid: impl Fn(f32) -> bool,
+        must: &str,
+    ) {
+        if let Some(bad) = block.floats(field).find(|given| !is_valid(given.value)) {
+            self.invalid(
+                bad.span,
+                format!("has {field}: {}", bad.value),
+                &format!("It must be {must}."),
+            );
+        }
+    }
+
+    pub fn exclusive(&mut self, block: Block, first: &str, second: &str) {
+        if block.has(first) && block.has(second) {
+            self.invalid(
+                block.place_of(second),
+                format!("has both {first} and {second}"),
+                "Keep one of them.",
+            );
+        }
+    }
+
+    /// An axis of the first bottom, which counts from the end if negative.
+    pub fn axis(&mut self, block: Block, field: &str) -> Outcome<usize> {
+        let axis = block.int_or_default(field);
+        match self.input().rank().map(|rank| rank as i64) {
+            Some(rank) if (-rank..rank).contains(&axis) => Ok(((axis + rank) % rank) as usize),
+            Some(rank) => {
+                let predicate = format!(
+                    "works on {field} {axis}, but {} has {}",
+                    self.bottom(0),
+                    counted(rank, "axis")
+                );
+                Err(self.unfit(
+                    block.place_of(field),
+                    None,
+                    predicate,
+                    "Axes are counted from 0, or back from -1.",
+                ))
+            }
+            None => usize::try_from(axis)
+                .ok()
+                .filter(|axis| *axis < super::MAX_AXES)
+                .ok_or(Stop),
+        }
+    }
+
+    pub fn rank_within(&mut self, slot: usize, least: usize, most: usize) -> Outcome {
+        let shape = self.inputs[slot];
+        if shape.dims().len() <= most && shape.rank().is_none_or(|rank| rank >= least) {
+            return Ok(());
+        }
+        let bound = if least == most {
+            counted(least, "axis")
+        } else if shape.dims().len() > most {
+            format!("at most {}", counted(most, "axis"))
+        } else {
+            format!("at least {}", counted(least, "axis"))
+        };
+        let predicate = format!("takes a blob of {bound}, not {}", self.bottom(slot));
+        self.misfit(
+            &[(slot, None)],
+            predicate,
+            "A Reshape layer can change the number of axes.",
+        );
+        self.doubt_last_fault();
+        Err(Stop)
+    }
+
+    /// A bottom's number, channels, height and width, which only a blob of up to four axes has.
+    pub fn nchw(&mut self, slot: usize) -> Outcome<[Dim; 4]> {
+        self.rank_within(slot, 0, 4)
+            .map(|()| self.inputs[slot].legacy())
+    }
+
+    /// Declares the next stored blob. Its filler is checked even if the set-up goes no further.
+    pub fn store(&mut self, kind: WeightKind, filler: Option<Block<'a>>) {
+        if let Some(block) = filler {
+            filler::check_settings(self, block);
+        }
+        if self.plan.weights.is_empty() {
+            self.plan.weights.reserve_exact(2);
+        }
+        self.plan.weights.push(Weight {
+            shape: Shape::unknown(),
+            filler,
+            kind,
+        });
+    }
+
+    /// Declares a matrix, and a bias unless `bias_term` is false. Returns whether there is one.
+    pub fn store_matrix_and_bias(&mut self, settings: Block<'a>) -> bool {
+        self.store(WeightKind::Matrix, Some(settings.block("weight_filler")));
+        let has_bias = settings.flag_or_default("bias_term");
+        if has_bias {
+            self.store(WeightKind::Other, Some(settings.block("bias_filler")));
+        }
+        self.plan.flow.weights_need_input = true;
+        has_bias
+    }
+
+    /// Gives the declared blobs their shapes. Spare ones are ignored.
+    pub fn size_weights(&mut self, shapes: impl IntoIterator<Item = Shape>) {
+        for (index, shape) in (0..self.plan.weights.len()).zip(shapes) {
+            if let Some(block) = self.plan.weights[index].filler {
+                filler::check_shape(self, block, &shape);
+            }
+            self.plan.weights[index].shape = shape;
+        }
+    }
+
+    pub fn touch(&mut self, when: When, buffer: Buffer) {
+        self.plan.traffic.touches.push((when, buffer));
+    }
+
+    pub fn keep(&mut self, when: When, values: impl Into<Dim>) {
+        self.touch(when, Buffer::Private(values.into()));
+    }
+
+    /// The layer has no GPU code.
+    pub fn on_host(&mut self) {
+        let traffic = &mut self.plan.traffic;
+        traffic.bottoms_on_host = true;
+        traffic.tops_on_host = true;
+        traffic.backward_on_host = true;
+    }
+
+    /// Whether cuDNN runs the layer, which it does by default where `suits` it. Memory assumes a cuDNN build.
+    pub fn uses_cudnn(&mut self, settings: Block, suits: bool) -> bool {
+        let choice = settings.choice_or_default("engine");
+        if choice == "CUDNN" {
+            let advice = "Leave engine out, and Caffe uses cuDNN where it has it.";
+            self.only_with(
+                Engine::Caffe,
+                settings.place_of("engine"),
+                "asks for engine: CUDNN",
+                advice,
+            );
+        }
+        let is_used = suits && choice != "CAFFE" && self.conditions.engine != Some(Engine::Caffe);
+        self.plan.traffic.cudnn.handles = is_used.into();
+        is_used
+    }
+
+    /// A fault in one build of Caffe only: a warning, unless the user has said which build it is.
+    pub fn only_with(&mut self, build: Engine, span: Span, predicate: &str, advice: &str) {
+        let name = if build == Engine::Cudnn {
+            "with"
+        } else {
+            "without"
+        };
+        let finding = self
+            .layer
+            .finding(span, predicate)
+            .help(format!("A Caffe built {name} cuDNN aborts here. {advice}"));
+        match self.conditions.engine {
+            Some(engine) if engine != build => {}
+            Some(_) => self.report(finding.of_kind(FaultKind::Engine)),
+            None => {
+                let help = format!("{} --engine says which build you have.", finding.help);
+                let fault = finding
+                    .help(help)
+                    .once_for(predicate)
+                    .of_kind(FaultKind::Engine);
+                self.report(fault.with_certainty(Certainty::Depends));
+            }
+        }
+    }
+}

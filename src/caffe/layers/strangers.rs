@@ -1,0 +1,88 @@
+//! Whether a field that caffelint does not know could change a layer's shapes.
+
+use super::{Family, LayerType};
+use crate::caffe::model::{Format, Layer, Stranger};
+
+/// Parts of names that are about how a layer runs, learns or colours an image, and never about a size.
+const HARMLESS: [&str; 36] = [
+    "algo",
+    "bits",
+    "brightness",
+    "cache",
+    "contrast",
+    "cudnn",
+    "debug",
+    "decay",
+    "display",
+    "engine",
+    "filler",
+    "flip",
+    "gamma",
+    "gpu",
+    "hue",
+    "jitter",
+    "lr_mult",
+    "math",
+    "mean",
+    "mirror",
+    "noise",
+    "normalization",
+    "precision",
+    "prefetch",
+    "prun",
+    "quant",
+    "regulariz",
+    "saturation",
+    "seed",
+    "shuffle",
+    "smooth",
+    "sparse",
+    "thread",
+    "threshold",
+    "verbose",
+    "workspace",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Doubt {
+    None,
+    /// The layer may have other weights and checks, but its tops are as usual.
+    Weights,
+    Shapes,
+}
+
+pub(super) fn doubt(layer: &Layer, known: &LayerType) -> Doubt {
+    if layer.format == Format::NetInput || known.reads_unknown_settings {
+        return Doubt::None;
+    }
+    let strangers = layer.block.strangers();
+    strangers
+        .iter()
+        .map(|stranger| doubt_from(stranger, known))
+        .max()
+        .unwrap_or(Doubt::None)
+}
+
+fn doubt_from(stranger: &Stranger, known: &LayerType) -> Doubt {
+    let is_harmless = |name: &str| {
+        HARMLESS
+            .iter()
+            .any(|part| name.to_ascii_lowercase().contains(part))
+    };
+    let is_read = match stranger.within {
+        Some(block) => known.settings.contains(&block),
+        // A block of settings that we do not know may be that of another layer of this name.
+        None => {
+            stranger.is_block
+                && (known.varies || known.fork.is_some() || known.family == Family::Data)
+        }
+    };
+    if !is_read || is_harmless(stranger.name) || stranger.parent.is_some_and(is_harmless) {
+        return Doubt::None;
+    }
+    match known.family {
+        Family::Activation | Family::Normalization if known.fork.is_none() => Doubt::Weights,
+        Family::Loss if known.fork.is_none() && !known.varies => Doubt::Weights,
+        _ => Doubt::Shapes,
+    }
+}

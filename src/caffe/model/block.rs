@@ -1,0 +1,428 @@
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::Document;
+use crate::base::finding::Fix;
+use crate::base::source::{Span, Spanned, decode};
+use crate::text::schema::{FieldKind, FieldType, MessageType, integer_value, union};
+use crate::text::syntax::{Field, FieldId, Siblings, ValueKind, literal};
+
+pub type Text<'a> = Spanned<Cow<'a, str>>;
+
+#[derive(Clone, Copy)]
+enum Place {
+    File,
+    Field(FieldId),
+    /// Left out, as any block may be. Findings about it point at the span.
+    Absent(Span, Option<&'static FieldType>),
+}
+
+/// A typed view of one block. Fields that the schema lacks and values of the wrong type are absent.
+/// `int` and its kin give what the file says, and `int_or_default` and its kin what Caffe reads.
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    pub document: &'a Document,
+    place: Place,
+}
+
+impl<'a> Block<'a> {
+    pub(super) fn file(document: &'a Document) -> Self {
+        Self {
+            document,
+            place: Place::File,
+        }
+    }
+
+    pub fn exists(self) -> bool {
+        !matches!(self.place, Place::Absent(..))
+    }
+
+    /// Its name: a short place to point at.
+    pub fn head(self) -> Span {
+        match self.place {
+            Place::File => self
+                .document
+                .tree
+                .fields
+                .first()
+                .map_or(Span::at(0), |first| first.name),
+            Place::Field(id) => self.document.tree.field(id).name,
+            Place::Absent(span, _) => span,
+        }
+    }
+
+    /// From its name to its closing brace.
+    pub fn span(self) -> Span {
+        match self.place {
+            Place::File => Span::new(0, self.document.source.bytes.len()),
+            Place::Field(id) => {
+                let field = self.document.tree.field(id);
+                if field.in_list {
+                    field.value
+                } else {
+                    field.span()
+                }
+            }
+            Place::Absent(span, _) => span,
+        }
+    }
+
+    pub fn fields(self) -> impl Iterator<Item = (FieldId, &'a Field, &'static FieldType)> + Clone {
+        let Document { tree, types, .. } = self.document;
+        tree.siblings(self.inside())
+            .filter_map(move |id| Some((id, tree.field(id), types[id as usize]?)))
+    }
+
+    /// Those that no schema has too.
+    pub fn field_ids(self) -> impl Iterator<Item = FieldId> {
+        self.document.tree.siblings(self.inside())
+    }
+
+    pub(super) fn inside(self) -> Range<FieldId> {
+        match self.place {
+            Place::File => self.document.tree.descendants(None),
+            Place::Field(id) => self.document.tree.descendants(Some(id)),
+            Place::Absent(..) => 0..0,
+        }
+    }
+
+    #[inline]
+    fn named<'n>(self, name: &'n str) -> Named<'a, 'n> {
+        debug_assert!(
+            union::has_field_named(name) || self.takes(name),
+            "no schema has a field {name}"
+        );
+        let range = match self.place {
+            Place::File => self.document.stretch_of(name),
+            _ => self.inside(),
+        };
+        Named {
+            document: self.document,
+            siblings: self.document.tree.siblings(range),
+            name,
+        }
+    }
+
+    /// The field that holds this block, if it is not the file.
+    pub(super) fn holder(self) -> Option<&'static FieldType> {
+        match self.place {
+            Place::File => None,
+            Place::Field(id) => self.document.types[id as usize],
+            Place::Absent(_, holder) => holder,
+        }
+    }
+
+    fn message(self) -> Option<&'static MessageType> {
+        match self.place {
+            Place::File => Some(self.document.root_kind().message(self.document.fork.schema)),
+            _ => self.holder()?.message(),
+        }
+    }
+
+    /// As the file's fork declares a field of this block, or else as another does.
+    fn declaration(self, name: &str) -> Option<&'static FieldType> {
+        let own = self.message().and_then(|message| message.field(name));
+        own.or_else(|| match self.place {
+            Place::File => union::field(self.document.root_kind().holder(), name),
+            _ => union::field(self.holder()?.name, name),
+        })
+    }
+
+    fn default_of(self, name: &str) -> &'static str {
+        let declared = self.declaration(name);
+        debug_assert!(
+            declared.is_some(),
+            "this block has no field {name} in any schema"
+        );
+        declared.map_or("", FieldType::value_if_absent)
+    }
+
+    pub fn has(self, name: &str) -> bool {
+        self.named(name).next().is_some()
+    }
+
+    pub fn count(self, name: &str) -> usize {
+        self.named(name).count()
+    }
+
+    /// The field with its value, or where it is absent or a block, the nearest name.
+    pub fn place_of(self, name: &str) -> Span {
+        let short = |field: &Field| {
+            if field.kind == ValueKind::Block {
+                field.name
+            } else {
+                field.span()
+            }
+        };
+        self.named(name)
+            .next()
+            .map_or_else(|| self.head(), |(_, field, _)| short(field))
+    }
+
+    pub fn child(self, id: FieldId) -> Self {
+        Self {
+            place: Place::Field(id),
+            ..self
+        }
+    }
+
+    pub fn blocks(self, name: &str) -> impl Iterator<Item = Self> + Clone {
+        self.named(name)
+            .filter(|(_, field, _)| field.kind == ValueKind::Block)
+            .map(move |(id, ..)| self.child(id))
+    }
+
+    pub fn block(self, name: &str) -> Self {
+        self.block_or(name, self.head())
+    }
+
+    pub(super) fn block_or(self, name: &str, if_absent: Span) -> Self {
+        self.blocks(name)
+            .next()
+            .unwrap_or_else(|| self.absent(name, if_absent))
+    }
+
+    /// A block of this name in this one, as if it were left out.
+    pub(super) fn absent(self, name: &str, span: Span) -> Self {
+        Self {
+            place: Place::Absent(span, self.declaration(name)),
+            ..self
+        }
+    }
+
+    fn values<T>(
+        self,
+        name: &str,
+        read: impl Fn(&'a [u8], &Field, &FieldType) -> Option<T>,
+    ) -> impl Iterator<Item = Spanned<T>> {
+        self.named(name).filter_map(move |(_, field, declared)| {
+            let value = read(
+                &self.document.source.bytes[field.value.range()],
+                field,
+                declared,
+            )?;
+            Some(Spanned {
+                value,
+                span: field.value,
+            })
+        })
+    }
+
+    pub fn ints(self, name: &str) -> impl Iterator<Item = Spanned<i64>> {
+        self.values(name, |text, _, declared| {
+            integer_value(declared.kind, text)?.try_into().ok()
+        })
+    }
+
+    pub fn int(self, name: &str) -> Option<Spanned<i64>> {
+        self.ints(name).next()
+    }
+
+    pub fn int_or_default(self, name: &str) -> i64 {
+        match self.int(name) {
+            Some(given) => given.value,
+            None => self.default_of(name).parse().unwrap_or_default(),
+        }
+    }
+
+    /// In single precision, as Caffe holds them.
+    pub fn floats(self, name: &str) -> impl Iterator<Item = Spanned<f32>> {
+        self.values(name, |text, _, _| {
+            literal::float(text).map(|value| value as f32)
+        })
+    }
+
+    pub fn float(self, name: &str) -> Option<Spanned<f32>> {
+        self.floats(name).next()
+    }
+
+    pub fn float_or_default(self, name: &str) -> f32 {
+        match self.float(name) {
+            Some(given) => given.value,
+            None => self.default_of(name).parse().unwrap_or_default(),
+        }
+    }
+
+    pub fn flags(self, name: &str) -> impl Iterator<Item = Spanned<bool>> {
+        self.values(name, |text, _, _| literal::boolean(text))
+    }
+
+    pub fn flag(self, name: &str) -> Option<Spanned<bool>> {
+        self.flags(name).next()
+    }
+
+    pub fn flag_or_default(self, name: &str) -> bool {
+        match self.flag(name) {
+            Some(given) => given.value,
+            None => self.default_of(name) == "true",
+        }
+    }
+
+    pub fn texts(self, name: &str) -> impl Iterator<Item = Text<'a>> {
+        self.named(name)
+            .filter_map(move |(_, field, _)| self.text_of(field))
+    }
+
+    /// A name that lacks its quotes has been reported, and is taken as meant.
+    pub(super) fn text_of(self, field: &Field) -> Option<Text<'a>> {
+        let source = &self.document.source;
+        let span = field.value;
+        let value = match field.kind {
+            ValueKind::Text if field.is_plain => {
+                source.text(Span::new(span.start() + 1, span.end() - 1))
+            }
+            ValueKind::Text => {
+                Cow::Owned(decode(&literal::string(&source.bytes[span.range()])).into_owned())
+            }
+            ValueKind::Block | ValueKind::EmptyList => return None,
+            _ => source.text(span),
+        };
+        Some(Spanned { value, span })
+    }
+
+    pub fn text(self, name: &str) -> Option<Text<'a>> {
+        self.texts(name).next()
+    }
+
+    /// Enum values by name, however they are written.
+    pub fn choices(self, name: &str) -> impl Iterator<Item = Spanned<&'static str>> {
+        self.values(name, move |text, _, declared| match declared.kind {
+            FieldKind::Enum(values) => values.value(text),
+            _ => None,
+        })
+    }
+
+    pub fn choice(self, name: &str) -> Option<Spanned<&'static str>> {
+        self.choices(name).next()
+    }
+
+    pub fn choice_or_default(self, name: &str) -> &'static str {
+        match self.choice(name) {
+            Some(given) => given.value,
+            None => self.default_of(name),
+        }
+    }
+
+    pub fn text_or_default(self, name: &str) -> Cow<'a, str> {
+        match self.text(name) {
+            Some(given) => given.value,
+            None => Cow::Borrowed(self.default_of(name)),
+        }
+    }
+
+    /// Whether the file's Caffe has such a field in this block.
+    pub fn takes(self, name: &str) -> bool {
+        self.exists()
+            && self
+                .message()
+                .is_some_and(|message| message.field(name).is_some())
+    }
+
+    /// The unsafe fix that adds a field at the start of this block, laid out like the field that is there. `None` if
+    /// the file's Caffe has no such field.
+    pub fn insertion(self, name: &str, value: &str) -> Option<Fix> {
+        if !self.takes(name) {
+            return None;
+        }
+        let source = &self.document.source;
+        let field = format!("{name}: {value}");
+        let title = format!("Add {field}");
+        let Some((_, first, _)) = self.fields().next() else {
+            let end = Span::at(self.span().end().saturating_sub(1));
+            return Some(Fix::replace(end, format!("{field} "), title).safe_if(false));
+        };
+        let line = source
+            .lines()
+            .span(source.lines().line_of(first.name.start()));
+        let before = &source.bytes[line.start()..first.name.start()];
+        let gap = if before.trim_ascii().is_empty() {
+            format!("{}{}", source.newline(), decode(before))
+        } else {
+            " ".to_owned()
+        };
+        Some(
+            Fix::replace(Span::at(first.name.start()), format!("{field}{gap}"), title)
+                .safe_if(false),
+        )
+    }
+
+    /// Whether something in it could not be read, so that its meaning is not known.
+    pub fn is_damaged(self) -> bool {
+        self.damage() > 0
+    }
+
+    /// The same, leaving aside its blocks of these names.
+    pub fn has_damage_outside(self, names: &[&str]) -> bool {
+        self.is_damaged()
+            && self.damage()
+                > names
+                    .iter()
+                    .flat_map(|name| self.blocks(name))
+                    .map(Self::damage)
+                    .sum()
+    }
+
+    /// The same, leaving aside the blocks of settings in it.
+    pub fn has_damage_in_own_fields(self) -> bool {
+        let settings = self.fields().filter(|(_, field, declared)| {
+            field.kind == ValueKind::Block && declared.name.ends_with("_param")
+        });
+        self.is_damaged() && self.damage() > settings.map(|(id, ..)| self.child(id).damage()).sum()
+    }
+
+    fn damage(self) -> usize {
+        let before = |offset| self.document.damage.partition_point(|&at| at < offset);
+        if self.exists() {
+            before(self.span().end()) - before(self.span().start())
+        } else {
+            0
+        }
+    }
+}
+
+/// The fields of one name in a block. Most of a layer's set-up is spent here, hence the plain loop.
+#[derive(Clone)]
+struct Named<'a, 'n> {
+    document: &'a Document,
+    siblings: Siblings<'a>,
+    name: &'n str,
+}
+
+impl<'a> Iterator for Named<'a, '_> {
+    type Item = (FieldId, &'a Field, &'static FieldType);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let id = self.siblings.next()?;
+            let field = self.document.tree.field(id);
+            if field.name.range().len() == self.name.len()
+                && let Some(declared) = self.document.types[id as usize]
+                && declared.name == self.name
+                && field.kind != ValueKind::EmptyList
+            {
+                return Some((id, field, declared));
+            }
+        }
+    }
+}
+
+#[cfg(all(test, debug_assertions))]
+mod tests {
+    use std::sync::Arc;
+
+    use crate::base::source::Source;
+    use crate::caffe::model::{Choice, Document};
+
+    #[test]
+    #[should_panic(expected = "no schema has a field kernal_size")]
+    fn a_misspelt_name_in_our_code_is_caught() {
+        let source = Source::new("net.prototxt", b"layer {}".to_vec());
+        let document = Document::new(Arc::new(source), Choice::default());
+        document
+            .root()
+            .block("layer")
+            .block("pooling_param")
+            .has("kernal_size");
+    }
+}

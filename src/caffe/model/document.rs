@@ -1,0 +1,240 @@
+//! A parsed file, with the schema that fits it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Block, misfits, strangers};
+use crate::base::fault::{Fault, FaultKind};
+use crate::base::source::Source;
+use crate::base::wording::grouped;
+use crate::caffe::forks::{self, Dialect, Fit, Fork, Origin, Variant};
+use crate::text::schema::{FieldType, Root, Schema};
+use crate::text::syntax::{self, FieldId, Tree, ValueKind};
+
+const MOST_LAYERS: usize = 200_000;
+const MOST_BLOBS: usize = 500_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Net,
+    Solver,
+    /// A label map, or not Caffe's at all.
+    Other,
+}
+
+/// Tells apart the documents that are loaded together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct DocumentId(pub usize);
+
+/// What the caller knows before the file is read.
+#[derive(Clone, Default)]
+pub struct Choice {
+    pub id: DocumentId,
+    /// `None` leaves it to a guess.
+    pub fork: Option<Fork>,
+    /// Of dialects that fit equally well, this one.
+    pub preferred: Option<&'static Dialect>,
+    /// Layer types and Python classes that the user's own Caffe has.
+    pub own_types: Vec<(String, Variant)>,
+    /// Its fields, each with the block that holds it.
+    pub own_fields: Vec<(String, String)>,
+    /// The user says that it is a net or a solver.
+    pub is_model: bool,
+}
+
+pub struct Document {
+    pub id: DocumentId,
+    pub source: Arc<Source>,
+    pub tree: Tree,
+    pub kind: Kind,
+    pub fork: Fork,
+    /// Of the syntax and the schema.
+    pub faults: Vec<Fault>,
+    /// The declaration of each field of the tree.
+    pub types: Vec<Option<&'static FieldType>>,
+    /// Whether it has names that its dialect lacks, so that it is for some other Caffe.
+    pub is_foreign: bool,
+    /// Sorted offsets of what could not be read.
+    pub(super) damage: Vec<usize>,
+    /// Sorted fields whose effect is not known.
+    pub(super) strangers: Vec<FieldId>,
+    /// For each name at the top of the file, from its first field to its last, so that finding one passes no layers.
+    stretches: FxHashMap<&'static str, Range<FieldId>>,
+}
+
+impl Document {
+    pub fn new(source: Arc<Source>, choice: Choice) -> Self {
+        let tree = syntax::parse(&source);
+        let dialect = choice.preferred.unwrap_or(Dialect::stock());
+        let mut fork = choice
+            .fork
+            .unwrap_or_else(|| Fork::built_in(dialect, Origin::Guessed));
+        if fork.is_guessed() && !dialect.is_stock() {
+            fork.reason = "its solver is for that one".to_owned();
+        }
+        let mut document = Self {
+            id: choice.id,
+            kind: classify(&tree, &source.bytes, fork.schema, choice.is_model),
+            types: vec![None; tree.fields.len()],
+            source,
+            tree,
+            fork,
+            faults: Vec::new(),
+            is_foreign: false,
+            damage: Vec::new(),
+            strangers: Vec::new(),
+            stretches: FxHashMap::default(),
+        };
+        if document.kind != Kind::Other {
+            document.bind(&choice.own_fields);
+        }
+        for (name, variant) in &choice.own_types {
+            document.fork.add_layer_type(name, *variant);
+        }
+        document
+    }
+
+    /// Settles the fork, and reads the tree by its schema.
+    fn bind(&mut self, own_fields: &[(String, String)]) {
+        let root = self.root_kind();
+        let read = if self.fork.is_guessed() {
+            forks::best_fit
+        } else {
+            Fit::new
+        };
+        let mut fit = read(&self.tree, &self.source.bytes, root, self.fork.clone());
+        for (holder, name) in own_fields {
+            fit.fork.add_own_field(holder, name);
+        }
+
+        let explained = misfits::explain(&self.source, &self.tree, root, &fit);
+        self.faults = std::mem::take(&mut self.tree.faults);
+        self.faults.extend(explained.faults);
+        self.damage = std::mem::take(&mut self.tree.damage);
+        self.damage.extend(explained.damage);
+        self.damage.sort_unstable();
+
+        self.is_foreign = fit.strange_names() > 0;
+        let has_other_forks_names = fit.strange_types > 0
+            || self
+                .faults
+                .iter()
+                .any(|fault| !fault.aborts() && fault.kind != FaultKind::Encoding);
+        self.fork = fit.fork;
+        self.fork.is_exact &= self.fork.is_named() || !has_other_forks_names;
+        self.types = fit.binding.types;
+        self.doubt_missing_colons();
+        if self.is_foreign || !self.fork.is_exact {
+            let mut found = Vec::new();
+            strangers::find(self, None, root.holder(), &mut found);
+            self.strangers = found;
+        }
+        for id in self.tree.children(None) {
+            if let Some(declared) = self.types[id as usize] {
+                self.stretches.entry(declared.name).or_insert(id..id).end = id + 1;
+            }
+        }
+    }
+
+    /// What lacks a colon and is no field either may be a remark.
+    fn doubt_missing_colons(&mut self) {
+        for fault in self
+            .faults
+            .iter_mut()
+            .filter(|fault| fault.kind == FaultKind::Syntax)
+        {
+            if let Some(fix) = &mut fault.finding.fix {
+                let fields = &self.tree.fields;
+                let at =
+                    fields.partition_point(|field| field.name.start() < fault.finding.span.start());
+                let is_unknown = fields
+                    .get(at)
+                    .is_some_and(|field| field.name == fault.finding.span)
+                    && self.types[at].is_none();
+                fix.safe &= !is_unknown
+                    && self
+                        .damage
+                        .binary_search(&fault.finding.span.start())
+                        .is_err();
+            }
+        }
+    }
+
+    /// Refuses a file of so many small layers that analysing it would exhaust the memory.
+    pub fn within_limits(self) -> Result<Self, String> {
+        if self.tree.fields.len() <= MOST_LAYERS {
+            return Ok(self);
+        }
+        let limits = [
+            (["layer", "layers"], MOST_LAYERS, "layers"),
+            (["top", "bottom"], MOST_BLOBS, "tops and bottoms"),
+        ];
+        for (names, most, noun) in limits {
+            let given = self
+                .types
+                .iter()
+                .flatten()
+                .filter(|declared| names.contains(&declared.name));
+            if given.count() > most {
+                let path = self.source.path.display();
+                return Err(format!(
+                    "cannot check {path}: it has more than {} {noun}, the limit",
+                    grouped(most)
+                ));
+            }
+        }
+        Ok(self)
+    }
+
+    pub(super) fn stretch_of(&self, name: &str) -> Range<FieldId> {
+        self.stretches.get(name).cloned().unwrap_or(0..0)
+    }
+
+    pub(super) fn root_kind(&self) -> Root {
+        if self.kind == Kind::Solver {
+            Root::Solver
+        } else {
+            Root::Net
+        }
+    }
+
+    /// The distinct types of its `layer` blocks.
+    pub fn layer_types(&self) -> Vec<String> {
+        forks::layer_types(&self.tree, &self.source.bytes, &self.types).collect()
+    }
+
+    pub fn root(&self) -> Block<'_> {
+        Block::file(self)
+    }
+}
+
+/// Counts the distinct names at the top of the file that only a net, only a solver or neither has.
+fn classify(tree: &Tree, bytes: &[u8], schema: &Schema, is_model: bool) -> Kind {
+    let mut seen = FxHashSet::default();
+    let mut has_layers = false;
+    let [mut of_net, mut of_solver, mut of_neither] = [0; 3];
+    for field in tree.children(None).map(|id| tree.field(id)) {
+        let name = &bytes[field.name.range()];
+        if !seen.insert(name) {
+            continue;
+        }
+        let is_layer = name.eq_ignore_ascii_case(b"layer") || name.eq_ignore_ascii_case(b"layers");
+        has_layers |= is_layer && field.kind == ValueKind::Block;
+        match (schema.net.field(name), schema.solver.field(name)) {
+            // Too common in other formats to tell anything.
+            _ if matches!(name, b"name" | b"type" | b"debug_info") => {}
+            (Some(_), _) => of_net += 1,
+            (_, Some(_)) => of_solver += 1,
+            _ => of_neither += 1,
+        }
+    }
+    if of_solver > of_net && (is_model || of_solver >= of_neither) {
+        Kind::Solver
+    } else if is_model || has_layers || of_neither == 0 {
+        Kind::Net
+    } else {
+        Kind::Other
+    }
+}

@@ -1,0 +1,185 @@
+use std::borrow::Cow;
+
+use super::{Block, State, StateRule, Text, legacy};
+use crate::base::finding::Finding;
+use crate::base::source::{Span, Spanned};
+use crate::base::wording::{clipped, quoted};
+use crate::caffe::forks::Fork;
+use crate::text::syntax::ValueKind;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Current,
+    V1,
+    /// The net's `input` fields, which Caffe turns into an Input layer.
+    NetInput,
+}
+
+/// A `param` block, or what V1 writes in its place.
+#[derive(Clone, Default)]
+pub struct ParamSpec<'a> {
+    pub span: Span,
+    pub shared_name: Option<Text<'a>>,
+    pub is_permissive: bool,
+    pub lr_mult: Option<Spanned<f32>>,
+    pub decay_mult: Option<Spanned<f32>>,
+}
+
+pub struct Layer<'a> {
+    pub block: Block<'a>,
+    pub format: Format,
+    pub name: Text<'a>,
+    /// As the current format spells it. Empty if the layer has none that can be read.
+    pub kind: Text<'a>,
+    pub bottoms: Box<[Text<'a>]>,
+    pub tops: Box<[Text<'a>]>,
+    pub params: Box<[ParamSpec<'a>]>,
+    pub loss_weights: Box<[Spanned<f32>]>,
+    pub propagate_down: Box<[Spanned<bool>]>,
+    pub include: Box<[StateRule]>,
+    pub exclude: Box<[StateRule]>,
+    /// Something in it could not be read, so nothing is said of its settings and its tops are unknown.
+    pub is_opaque: bool,
+}
+
+impl<'a> ParamSpec<'a> {
+    fn new(param: Block<'a>) -> Self {
+        Self {
+            span: param.head(),
+            shared_name: param.text("name").filter(|name| !name.value.is_empty()),
+            is_permissive: param.choice_or_default("share_mode") == "PERMISSIVE",
+            lr_mult: param.float("lr_mult"),
+            decay_mult: param.float("decay_mult"),
+        }
+    }
+}
+
+/// Most lists of a layer hold one item, where a `Vec` would take room for four.
+fn push<T>(list: &mut Vec<T>, item: Option<T>) {
+    let Some(item) = item else { return };
+    if list.is_empty() {
+        list.reserve_exact(1);
+    }
+    list.push(item);
+}
+
+impl<'a> Layer<'a> {
+    pub(super) fn new(block: Block<'a>) -> Self {
+        let mut name = None;
+        let mut kind = None;
+        let mut bottoms = Vec::new();
+        let mut tops = Vec::new();
+        let mut params = Vec::new();
+        let mut has_rare_fields = false;
+        for (id, field, declared) in block.fields() {
+            match declared.name {
+                "name" => name = name.or_else(|| block.text_of(field)),
+                "type" => kind = kind.or_else(|| block.text_of(field)),
+                "bottom" => push(&mut bottoms, block.text_of(field)),
+                "top" => push(&mut tops, block.text_of(field)),
+                "param" if field.kind == ValueKind::Block => {
+                    push(&mut params, Some(ParamSpec::new(block.child(id))))
+                }
+                "loss_weight" | "propagate_down" | "include" | "exclude" => has_rare_fields = true,
+                _ => {}
+            }
+        }
+        let or_empty = |text: Option<Text<'a>>| {
+            text.unwrap_or(Spanned {
+                value: Cow::Borrowed(""),
+                span: block.head(),
+            })
+        };
+        let mut layer = Self {
+            block,
+            format: Format::Current,
+            name: or_empty(name),
+            kind: or_empty(kind),
+            bottoms: bottoms.into(),
+            tops: tops.into(),
+            params: params.into(),
+            loss_weights: Box::default(),
+            propagate_down: Box::default(),
+            include: Box::default(),
+            exclude: Box::default(),
+            is_opaque: block.is_damaged(),
+        };
+        if has_rare_fields {
+            layer.loss_weights = block.floats("loss_weight").collect();
+            layer.propagate_down = block.flags("propagate_down").collect();
+            layer.include = block.blocks("include").map(StateRule::new).collect();
+            layer.exclude = block.blocks("exclude").map(StateRule::new).collect();
+        }
+        layer
+    }
+
+    pub fn is(&self, kind: &str) -> bool {
+        self.kind.value == kind
+    }
+
+    /// All that is known of a type that no dialect has.
+    pub fn is_named_like_a_loss(&self) -> bool {
+        self.kind
+            .value
+            .as_bytes()
+            .last_chunk::<4>()
+            .is_some_and(|end| end.eq_ignore_ascii_case(b"loss"))
+    }
+
+    pub fn is_in(&self, state: &State) -> bool {
+        match self.include[..] {
+            [] => !self.exclude.iter().any(|rule| rule.is_met_by(state)),
+            _ => self.include.iter().any(|rule| rule.is_met_by(state)),
+        }
+    }
+
+    pub fn has_rules(&self) -> bool {
+        !self.include.is_empty() || !self.exclude.is_empty()
+    }
+
+    /// A block such as `convolution_param`. Findings about an absent one point at the layer's type.
+    pub fn settings(&self, name: &str) -> Block<'a> {
+        self.block.block_or(name, self.kind.span)
+    }
+
+    /// The block that gives a field of `transform_param`: V1 also takes it among the data layer's own settings.
+    pub fn transform(&self, field: &str) -> Block<'a> {
+        if self.format == Format::V1 {
+            let mut old_places = legacy::TRANSFORMING.iter().map(|name| self.settings(name));
+            if let Some(block) = old_places.find(|block| block.has(field)) {
+                return block;
+            }
+        }
+        self.settings("transform_param")
+    }
+
+    pub fn fork(&self) -> &'a Fork {
+        &self.block.document.fork
+    }
+
+    pub fn lr_mult(&self, weight: usize) -> f32 {
+        self.params
+            .get(weight)
+            .and_then(|spec| spec.lr_mult)
+            .map_or(1.0, |given| given.value)
+    }
+
+    /// `Convolution "conv1"`.
+    pub fn title(&self) -> String {
+        match (self.format, &*self.kind.value, &*self.name.value) {
+            (Format::NetInput, ..) => "the net's input".to_owned(),
+            (_, "", name) => format!("layer {}", quoted(name)),
+            (_, kind, "") => format!("an unnamed {}", clipped(kind, 60)),
+            (_, kind, name) => format!("{} {}", clipped(kind, 60), quoted(name)),
+        }
+    }
+
+    /// A finding whose message goes on from this layer's title.
+    pub fn finding(&self, span: Span, predicate: impl AsRef<str>) -> Finding {
+        let message = format!("{} {}", self.title(), predicate.as_ref());
+        Finding {
+            layer: Some(self.name.value.to_string()),
+            ..Finding::new(span, message)
+        }
+    }
+}

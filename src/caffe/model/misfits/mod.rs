@@ -1,0 +1,139 @@
+//! Says what each misfit between a text and its schema is, how sure that is, and what was probably meant.
+
+mod names;
+mod repeats;
+mod values;
+
+use rustc_hash::FxHashMap;
+
+use crate::base::fault::{Fault, FaultKind};
+use crate::base::finding::Finding;
+use crate::base::source::Source;
+use crate::caffe::forks::{Elsewhere, Fit, Fork, Origin};
+use crate::text::schema::{Binding, FieldType, MessageType, Misfit, MisfitKind, Root};
+use crate::text::syntax::{Field, MAX_FAULTS, Tree};
+use names::UnknownName;
+
+/// Looking a name up in other forks is slow.
+const MOST_TRIED: usize = 200;
+const REFUSES: &str = "Caffe refuses to parse the file.";
+
+struct Explainer<'a> {
+    source: &'a Source,
+    tree: &'a Tree,
+    binding: &'a Binding,
+    fork: &'a Fork,
+    root: Root,
+    /// It shows itself to be for a fork that is not built in, which may also repeat a field or have it elsewhere.
+    is_for_a_fork: bool,
+}
+
+#[derive(Default)]
+pub struct Explained {
+    pub faults: Vec<Fault>,
+    /// Where a field starts whose meaning is not known, though it is no fork's.
+    pub damage: Vec<usize>,
+}
+
+pub fn explain(source: &Source, tree: &Tree, root: Root, fit: &Fit) -> Explained {
+    let Fit { fork, binding, .. } = fit;
+    let is_a_forks = |misfit: &Misfit| match misfit.kind {
+        MisfitKind::UnknownName(owner) => {
+            misfit.is_understood
+                || Elsewhere::find(owner.name, &source.text(tree.field(misfit.field).name))
+                    .is_some()
+        }
+        _ => false,
+    };
+    let shows_a_fork =
+        || fit.strange_types > 0 || binding.misfits.iter().take(MOST_TRIED).any(is_a_forks);
+    let is_for_a_fork = fork.origin == Origin::Beside || fork.is_guessed() && shows_a_fork();
+    let explainer = Explainer {
+        source,
+        tree,
+        binding,
+        fork,
+        root,
+        is_for_a_fork,
+    };
+
+    // Looking for a near name is slow, and a fork's field may come in every layer.
+    let mut unknown: FxHashMap<(&str, &[u8], bool), UnknownName> = FxHashMap::default();
+    let mut explained = Explained::default();
+    for misfit in &binding.misfits {
+        let field = tree.field(misfit.field);
+        if explained.faults.len() >= MAX_FAULTS || is_misnested(tree, field) {
+            explained.damage.push(field.name.start());
+            continue;
+        }
+        let name = &source.bytes[field.name.range()];
+        let (fault, is_readable) = match (misfit.kind, binding.types[misfit.field as usize]) {
+            _ if fork.has_own_field(explainer.holder(misfit), name) => continue,
+            (MisfitKind::UnknownName(owner), _) => {
+                let verdict = unknown.entry((owner.name, name, misfit.is_understood));
+                let verdict = verdict.or_insert_with(|| explainer.unknown_field(misfit, owner));
+                (verdict.at(field.name, FaultKind::UnknownField), true)
+            }
+            (_, Some(declared)) => (
+                explainer.known_field(misfit, field, declared),
+                misfit.is_understood,
+            ),
+            (_, None) => continue,
+        };
+        if fault.aborts() || !is_readable {
+            explained.damage.push(field.name.start());
+        }
+        explained.faults.push(fault);
+    }
+    explained
+}
+
+/// Where the place of a brace was guessed, a field may only seem to be in the wrong block.
+fn is_misnested(tree: &Tree, field: &Field) -> bool {
+    let start = field.name.start();
+    let around = tree
+        .misnested
+        .get(tree.misnested.partition_point(|span| span.end() <= start));
+    around.is_some_and(|span| span.start() <= start)
+}
+
+impl Explainer<'_> {
+    fn holder(&self, misfit: &Misfit) -> &'static str {
+        let parent = misfit
+            .parent
+            .and_then(|parent| self.binding.types[parent as usize]);
+        parent.map_or(self.root.holder(), |parent| parent.name)
+    }
+
+    fn known_field(&self, misfit: &Misfit, field: &Field, declared: &FieldType) -> Fault {
+        let name = declared.name;
+        match misfit.kind {
+            MisfitKind::UnknownEnumValue(values) => self
+                .unknown_enum_value(misfit, declared, values)
+                .at(field.value, FaultKind::UnknownEnumValue),
+            MisfitKind::NotRepeated => {
+                let finding =
+                    Finding::new(field.span(), format!("{name} takes one value, not a list"));
+                self.repeated(finding.of_kind(FaultKind::ValueType), misfit, declared)
+            }
+            MisfitKind::Duplicate { first } => {
+                let finding = Finding::new(field.name, format!("{name} is given twice"))
+                    .label("given again here")
+                    .related(self.tree.field(first).name, "first given here");
+                self.repeated(finding.of_kind(FaultKind::DuplicateField), misfit, declared)
+            }
+            MisfitKind::Lacks(lacking) => {
+                Finding::new(field.name, format!("{name} needs {}", lacking.name))
+                    .help(format!("{REFUSES} The field is required."))
+                    .of_kind(FaultKind::MissingField)
+            }
+            MisfitKind::WrongValue | MisfitKind::UnknownName(_) => {
+                self.wrong_value(field, declared)
+            }
+        }
+    }
+
+    fn is_solver(&self, message: &MessageType) -> bool {
+        message.name == self.fork.schema.solver.name
+    }
+}

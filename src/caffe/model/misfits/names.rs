@@ -1,0 +1,217 @@
+//! Fields and enum values that the schema lacks.
+
+use super::{Explainer, REFUSES};
+use crate::base::fault::{Certainty, Fault, FaultKind};
+use crate::base::finding::{Finding, Fix};
+use crate::base::source::Span;
+use crate::base::wording::{Suggestion, clipped, listed, nearest, quoted};
+use crate::caffe::forks::{Elsewhere, Origin};
+use crate::text::schema::{EnumType, FieldType, MessageType, Misfit};
+use crate::text::syntax::ValueKind;
+
+/// What is said of a name, wherever it stands.
+pub(super) struct UnknownName {
+    name: String,
+    message: String,
+    advice: String,
+    certainty: Certainty,
+    meant: Option<&'static str>,
+    /// Whether `meant` is the only thing that it can mean.
+    is_safe: bool,
+    /// It has been read as the fork that has it would.
+    is_understood: bool,
+}
+
+impl UnknownName {
+    fn refused(name: &str, message: String, advice: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            message,
+            advice: advice.to_owned(),
+            certainty: Certainty::Aborts,
+            meant: None,
+            is_safe: false,
+            is_understood: false,
+        }
+    }
+
+    fn meaning(self, meant: Suggestion<'static>) -> Self {
+        Self {
+            meant: meant.is_unambiguous.then_some(meant.name),
+            ..self
+        }
+    }
+
+    pub fn at(&self, span: Span, kind: FaultKind) -> Fault {
+        if self.is_understood {
+            let help = format!(
+                "A Caffe without it refuses to parse the file. {}",
+                self.advice
+            );
+            let finding = Finding::new(span, &self.message)
+                .help(help)
+                .once_a_run_for(&self.name);
+            return finding
+                .of_kind(FaultKind::OtherForks)
+                .with_certainty(Certainty::Depends);
+        }
+        let fix = self
+            .meant
+            .map(|meant| Fix::near_spelling(span, meant).safe_if(self.is_safe));
+        let finding = Finding::new(span, &self.message).fix(fix);
+        let finding = match self.certainty {
+            Certainty::Aborts => finding.help(format!("{REFUSES} {}", self.advice).trim_end()),
+            Certainty::Depends => finding
+                .help(format!(
+                    "A Caffe without it refuses to parse the file. {}",
+                    self.advice
+                ))
+                .once_for(&self.name),
+        };
+        finding.of_kind(kind).with_certainty(self.certainty)
+    }
+}
+
+impl Explainer<'_> {
+    pub(super) fn unknown_field(&self, misfit: &Misfit, owner: &MessageType) -> UnknownName {
+        let name = self.source.text(self.tree.field(misfit.field).name);
+        let place = match misfit
+            .parent
+            .and_then(|parent| self.binding.types[parent as usize])
+        {
+            Some(parent) => parent.name,
+            None if self.is_solver(owner) => "a solver",
+            None => "a net",
+        };
+        let message = format!("{place} has no field {}", quoted(&name));
+        if misfit.is_understood && !self.fork.has_sure_schema() {
+            return self.understood(owner.name, &name, message);
+        }
+        if let Some(elsewhere) = Elsewhere::find(owner.name, &name) {
+            return self.foreign(&name, message, &elsewhere.advice());
+        }
+        let suggestion = |meant: Suggestion| format!("Did you mean {}?", quoted(meant.name));
+        match (
+            self.proper_place(&name, owner),
+            nearest(&name, owner.field_names()),
+        ) {
+            (_, Some(meant)) if meant.is_slip => {
+                UnknownName::refused(&name, message, &suggestion(meant)).meaning(meant)
+            }
+            (Some(advice), _) if self.is_for_a_fork => self.foreign(
+                &name,
+                message,
+                &format!("{advice} If your fork has it here, pass its caffe.proto with --proto."),
+            ),
+            (Some(advice), _) => UnknownName::refused(&name, message, &advice),
+            (None, Some(meant)) => self.foreign(&name, message, &suggestion(meant)),
+            (None, None) if self.fork.origin == Origin::Proto => {
+                UnknownName::refused(&name, message, "")
+            }
+            (None, None) => self.foreign(
+                &name,
+                message,
+                "If your fork adds it, pass that fork's caffe.proto with --proto.",
+            ),
+        }
+    }
+
+    pub(super) fn unknown_enum_value(
+        &self,
+        misfit: &Misfit,
+        declared: &FieldType,
+        known: &EnumType,
+    ) -> UnknownName {
+        let field = self.tree.field(misfit.field);
+        let value = self.source.text(field.value);
+        let message = format!("{} has no value {}", declared.name, clipped(&value, 60));
+        if misfit.is_understood && !self.fork.has_sure_schema() {
+            return self.understood(&known.name, &value, message);
+        }
+        if let Some(elsewhere) = Elsewhere::find(&known.name, &value) {
+            return self.foreign(&value, message, &elsewhere.advice());
+        }
+        let choices = format!("It takes {}.", listed(known.names(), "or"));
+        if field.kind == ValueKind::Number {
+            return UnknownName::refused(&value, message, &choices);
+        }
+        let Some(meant) = nearest(&value, known.names()) else {
+            return self.foreign(&value, message, &choices);
+        };
+        let advice = format!("Did you mean {}?", meant.name);
+        if !meant.is_slip {
+            return self.foreign(&value, message, &advice);
+        }
+        let is_safe = meant.name.eq_ignore_ascii_case(&value);
+        UnknownName {
+            is_safe,
+            ..UnknownName::refused(&value, message, &advice).meaning(meant)
+        }
+    }
+
+    fn understood(&self, owner: &str, name: &str, message: String) -> UnknownName {
+        let forks =
+            Elsewhere::find(owner, name).map_or("other forks".to_owned(), |found| found.forks());
+        let advice = format!("It exists in {forks}, and is checked as it works there.");
+        UnknownName {
+            is_understood: true,
+            ..self.foreign(name, message, &advice)
+        }
+    }
+
+    /// A name that some other Caffe may well have.
+    fn foreign(&self, name: &str, message: String, advice: &str) -> UnknownName {
+        let message = format!("{message} in {}", self.fork.describe());
+        UnknownName {
+            certainty: Certainty::of(self.fork.has_sure_schema()),
+            ..UnknownName::refused(name, message, advice)
+        }
+    }
+
+    /// Where a field of this name does belong.
+    fn proper_place(&self, name: &str, owner: &MessageType) -> Option<String> {
+        let advice = match (owner.name, name) {
+            ("LayerParameter", "blobs_lr") => {
+                "That is V1's spelling; layer takes param { lr_mult: … }."
+            }
+            ("LayerParameter", "weight_decay") => {
+                "That is V1's spelling; layer takes param { decay_mult: … }."
+            }
+            (_, "layer" | "layers") if !self.is_solver(owner) => {
+                "A layer belongs at the top of the net: is a closing brace missing above?"
+            }
+            ("V1LayerParameter", _) if self.fork.schema.has_field("LayerParameter", name) => {
+                "The V1 format (layers) is older than this field. Convert the net to layer blocks."
+            }
+            _ => {
+                let places = self.blocks_with(name);
+                return (!places.is_empty())
+                    .then(|| format!("It belongs in {}.", listed(places, "or")));
+            }
+        };
+        Some(advice.to_owned())
+    }
+
+    fn blocks_with(&self, name: &str) -> Vec<&'static str> {
+        let schema = self.fork.schema;
+        let mut places = Vec::new();
+        for holder in schema.fields() {
+            let is_current = !["layers", "blobs", "datum"].contains(&holder.name)
+                && !holder.owner.starts_with("V1");
+            let holds_it = holder
+                .message()
+                .is_some_and(|message| message.field(name).is_some());
+            if holds_it && is_current && !holder.name.ends_with("net_param") {
+                places.push(holder.name);
+            }
+        }
+        for (root, place) in [(schema.net, "a net"), (schema.solver, "a solver")] {
+            if root.field(name).is_some() {
+                places.push(place);
+            }
+        }
+        places.sort_unstable();
+        places.dedup();
+        places
+    }
+}

@@ -1,0 +1,64 @@
+//! Several values for a field that takes one.
+
+use super::{Explainer, REFUSES};
+use crate::base::fault::{Certainty, Fault};
+use crate::caffe::forks::Dialect;
+use crate::caffe::forks::Origin;
+use crate::text::schema::Root;
+use crate::text::schema::{FieldType, Misfit};
+
+impl Explainer<'_> {
+    /// A file can mix what only different dialects allow, and then its fork is simply not a built-in one.
+    pub(super) fn repeated(
+        &self,
+        mut fault: Fault,
+        misfit: &Misfit,
+        declared: &FieldType,
+    ) -> Fault {
+        let repeats = |dialect: &&Dialect| {
+            dialect
+                .schema()
+                .field(declared.owner, declared.name)
+                .is_some_and(|field| field.is_repeated)
+        };
+        if let Some(other) = Dialect::all().iter().find(repeats) {
+            fault.finding.help = format!(
+                "Only {} and its like take several values; {} takes one.",
+                other.title,
+                self.fork.describe()
+            );
+            fault.certainty = Certainty::of(self.fork.has_sure_schema());
+        } else if !self.fork.has_sure_schema() && self.may_repeat(misfit, declared) {
+            let help = "The file seems to be for a fork that takes several. Pass its caffe.proto with --proto to be sure.";
+            fault.finding = fault.finding.help(help).once_for(declared.name);
+            fault.certainty = Certainty::Depends;
+        } else {
+            fault.finding.help = format!("{REFUSES} Keep one value.");
+        }
+        fault
+    }
+
+    fn may_repeat(&self, misfit: &Misfit, declared: &FieldType) -> bool {
+        // eric612/MobileNet-YOLO trains at several sizes, with no field of its own to show it.
+        let is_resizing =
+            declared.owner == "TransformationParameter" && declared.name == "resize_param";
+        let is_a_setting = !declared.owner.ends_with("LayerParameter");
+        // No fork that we have read repeats a solver's number, and this one's schema does not.
+        let is_shown_single = self.fork.origin == Origin::Beside && self.root == Root::Solver;
+        is_resizing
+            || self.is_for_a_fork && is_a_setting && !is_shown_single
+            || misfit.is_understood && self.is_meant_as_a_list(misfit)
+    }
+
+    /// A line that is there twice is more likely a slip.
+    fn is_meant_as_a_list(&self, misfit: &Misfit) -> bool {
+        const MOST_SEARCHED: usize = 64;
+        let name_of = |id| &self.source.bytes[self.tree.field(id).name.range()];
+        let siblings = self.tree.children(misfit.parent).take(MOST_SEARCHED);
+        self.tree.field(misfit.field).in_list
+            || siblings
+                .filter(|&id| name_of(id) == name_of(misfit.field))
+                .count()
+                > 2
+    }
+}

@@ -1,0 +1,100 @@
+use super::{Block, Layer, legacy};
+use crate::base::fault::{Fault, FaultKind};
+use crate::base::finding::Finding;
+use crate::caffe::forks::Trait;
+
+pub struct Net<'a> {
+    pub block: Block<'a>,
+    /// In file order, after Caffe's upgrades.
+    pub layers: Vec<Layer<'a>>,
+    pub faults: Vec<Fault>,
+}
+
+impl<'a> Net<'a> {
+    /// A net that has a file of its own.
+    pub fn from_file(block: Block<'a>) -> Self {
+        let mut net = Self::read(block);
+        for layer in &mut net.layers {
+            legacy::batch_norm(layer);
+        }
+        if block.has("layer") && block.has("layers") {
+            let (odd, usual) = if block.count("layer") < block.count("layers") {
+                ("layer", "layers")
+            } else {
+                ("layers", "layer")
+            };
+            let finding = Finding::new(
+                block.place_of(odd),
+                "the net mixes layer blocks with V1's layers blocks",
+            )
+            .related(block.place_of(usual), format!("{usual} is used here"))
+            .help(
+                "Caffe refuses to upgrade such a net, and aborts. \
+                 Write every block as layer, with its type in quotes.",
+            );
+            net.faults.push(finding.of_kind(FaultKind::LegacyFormat));
+        }
+        net
+    }
+
+    /// A net inside a solver, which Caffe does not upgrade.
+    pub fn inline(block: Block<'a>) -> Self {
+        let mut net = Self::read(block);
+        let fork = &block.document.fork;
+        // In 2014, layers was the only form.
+        let forms = [
+            ("layers", fork.schema.net.field("layer").is_none()),
+            ("input", fork.has(Trait::NetInputs)),
+        ];
+        for (old, is_native) in forms {
+            if is_native || !block.has(old) {
+                continue;
+            }
+            let finding = Finding::new(block.place_of(old), format!("{old} is a legacy form, and this net is inside a solver"))
+                .help(format!(
+                "Caffe upgrades only nets in their own files. Here it ignores {old}, and aborts on what is left. \
+                 Use layer blocks, or move the net to a file."
+            ));
+            net.faults.push(finding.of_kind(FaultKind::LegacyFormat));
+        }
+        net
+    }
+
+    fn read(block: Block<'a>) -> Self {
+        let mut faults = Vec::new();
+        let mut layers = Vec::with_capacity(block.fields().count());
+        layers.extend(legacy::input_layer(block, &mut faults));
+        for (id, _, declared) in block
+            .fields()
+            .filter(|(_, field, _)| field.kind == crate::text::syntax::ValueKind::Block)
+        {
+            match declared.name {
+                "layer" => layers.push(Layer::new(block.child(id))),
+                "layers" => layers.push(legacy::v1_layer(block.child(id))),
+                _ => {}
+            }
+        }
+        for layer in layers
+            .iter()
+            .filter(|layer| !layer.include.is_empty() && !layer.exclude.is_empty())
+        {
+            let finding = layer
+                .finding(
+                    layer.block.place_of("exclude"),
+                    "has both include and exclude rules",
+                )
+                .related(layer.block.place_of("include"), "included here")
+                .help("Caffe aborts while it loads the net. Keep one kind.");
+            faults.push(finding.of_kind(FaultKind::StateRule));
+        }
+        Self {
+            block,
+            layers,
+            faults,
+        }
+    }
+
+    pub fn forces_backward(&self) -> bool {
+        self.block.flag_or_default("force_backward")
+    }
+}

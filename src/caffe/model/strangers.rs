@@ -1,0 +1,83 @@
+//! Fields that some Caffe may take, and whose effect caffelint does not know.
+
+use super::{Block, Document};
+use crate::text::schema::union;
+use crate::text::syntax::{FieldId, ValueKind};
+
+/// In file order. What is inside a stranger is not listed.
+pub(super) fn find(
+    document: &Document,
+    block: Option<FieldId>,
+    holder: &str,
+    strangers: &mut Vec<FieldId>,
+) {
+    for id in document.tree.children(block) {
+        let field = document.tree.field(id);
+        if document
+            .fork
+            .has_own_field(holder, &document.source.bytes[field.name.range()])
+        {
+            continue;
+        }
+        match document.types[id as usize] {
+            Some(declared) if union::field(holder, declared.name).is_some() => {
+                if field.kind == ValueKind::Block {
+                    find(document, Some(id), declared.name, strangers);
+                }
+            }
+            _ => strangers.push(id),
+        }
+    }
+}
+
+pub struct Stranger<'a> {
+    pub name: &'a str,
+    pub is_block: bool,
+    /// The block's own field that it lies in. `None` if it is one of those.
+    pub within: Option<&'static str>,
+    /// The block that it is directly in, if that is not the block itself.
+    pub parent: Option<&'static str>,
+}
+
+impl<'a> Block<'a> {
+    pub fn strangers(self) -> Vec<Stranger<'a>> {
+        let all = &self.document.strangers;
+        let inside = self.inside();
+        let own = &all[all.partition_point(|&id| id < inside.start)
+            ..all.partition_point(|&id| id < inside.end)];
+        if own.is_empty() {
+            return Vec::new();
+        }
+        let mut found = Vec::new();
+        self.add_strangers(own, None, &mut found);
+        found
+    }
+
+    fn add_strangers(
+        self,
+        wanted: &[FieldId],
+        within: Option<&'static str>,
+        found: &mut Vec<Stranger<'a>>,
+    ) {
+        let Document {
+            tree,
+            types,
+            source,
+            ..
+        } = self.document;
+        for id in tree.siblings(self.inside()) {
+            let field = tree.field(id);
+            if wanted.binary_search(&id).is_ok() {
+                found.push(Stranger {
+                    name: str::from_utf8(&source.bytes[field.name.range()]).unwrap_or_default(),
+                    is_block: field.kind == ValueKind::Block,
+                    within,
+                    parent: within.and(self.holder()).map(|holder| holder.name),
+                });
+            } else if let (ValueKind::Block, Some(declared)) = (field.kind, types[id as usize]) {
+                self.child(id)
+                    .add_strangers(wanted, within.or(Some(declared.name)), found);
+            }
+        }
+    }
+}

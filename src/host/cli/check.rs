@@ -1,0 +1,171 @@
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::flags::{keyword, selector};
+use super::inputs;
+use super::{Failure, Status, baseline, conclude, fixes};
+use crate::base::files::Overlay;
+use crate::base::finding::Severity;
+use crate::host;
+use crate::host::disk::Disk;
+use crate::host::terminal;
+use crate::lint::{self, Baseline, FileReport, Filter};
+use crate::project::Project;
+use crate::project::settings::{ModelOptions, Selector, Settings};
+use crate::report::{self, Format};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Files and folders; - is standard input
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    #[arg(long, default_value = "pretty", value_parser = keyword::<Format>())]
+    format: Format,
+    /// Run only these rules or categories, separated by commas
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = selector)]
+    select: Option<Vec<Selector>>,
+    /// Leave out these rules or categories
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = selector)]
+    ignore: Vec<Selector>,
+    /// Apply the fixes that cannot change what the file means
+    #[arg(long)]
+    fix: bool,
+    /// With --fix or --diff, also those that guess, or that change its behaviour
+    #[arg(long)]
+    unsafe_fixes: bool,
+    /// Print the fixes as a diff, and write nothing
+    #[arg(long)]
+    diff: bool,
+    /// Exit with status 1 on a warning too
+    #[arg(long)]
+    deny_warnings: bool,
+    /// Hide the findings below this severity
+    #[arg(long, value_name = "SEVERITY", value_parser = keyword::<Severity>(), ignore_case = true)]
+    min_severity: Option<Severity>,
+    /// Report only the findings that are not in this file
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Record the findings in this file, in place of reporting them
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["fix", "diff"])]
+    write_baseline: Option<PathBuf>,
+    /// Also check the files that ignore rules hide
+    #[arg(long)]
+    no_ignore: bool,
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure> {
+    let Arguments {
+        paths,
+        format,
+        select,
+        ignore,
+        fix,
+        unsafe_fixes,
+        diff,
+        deny_warnings,
+        min_severity,
+        baseline,
+        write_baseline,
+        no_ignore,
+        model,
+    } = arguments;
+    let flags = Settings {
+        model,
+        select,
+        ignore,
+        min_severity,
+        baseline,
+        ..Settings::default()
+    };
+    let mut files = Overlay::on(Disk);
+    if paths.iter().any(|path| inputs::is_stdin(path)) {
+        if fix && !diff {
+            return Err(
+                "--fix cannot write to standard input. Give the file's path, or use --diff"
+                    .to_owned()
+                    .into(),
+            );
+        }
+        files.set(Path::new(inputs::STDIN), inputs::read_stdin()?);
+    }
+    let project = host::project(&files, flags.clone());
+    let (inputs, hidden) = inputs::find(&project, &paths, no_ignore);
+    let recording = match &write_baseline {
+        Some(path) => Some(Arc::new(Baseline::for_recording(&files, path)?)),
+        None => None,
+    };
+    let mut filter = recording.clone().map(Filter::recording).unwrap_or_default();
+    let mut reports = lint::check(&project, &inputs, &filter);
+    if let Some(recorded) = &recording {
+        baseline::save(&project, recorded)?;
+    }
+    if fix || diff {
+        let relint = |files: &Overlay, filter: &Filter| {
+            let project = host::project(files, flags.clone());
+            lint::check(&project, &inputs, filter)
+        };
+        let mut changes = lint::fix::settle(
+            &files,
+            &reports,
+            unsafe_fixes,
+            |path| !project.is_excluded(path),
+            |files| relint(files, &Filter::default()),
+        );
+        fixes::drop_harmful(&project, &mut changes);
+        if diff {
+            fixes::write_diff(out, &changes)?;
+        } else if !changes.is_empty() {
+            fixes::save(&project, &changes);
+            filter = Filter::default();
+            reports = relint(&files, &filter);
+        }
+    }
+    if !diff {
+        report::diagnostics(
+            out,
+            &reports,
+            format,
+            terminal::of_stdout(),
+            project.workers,
+        )?;
+    }
+    if !diff && recording.is_none() && matches!(format, Format::Pretty | Format::Concise) {
+        let hint = if format == Format::Pretty {
+            budget_hint(&project, &reports)
+        } else {
+            ""
+        };
+        writeln!(
+            out,
+            "{}{}{}{hidden}{}{hint}",
+            report::closing_count(&reports),
+            report::fixable_count(&reports),
+            baseline::hidden_count(&filter),
+            report::absent_data(&reports)
+        )?;
+    }
+    out.flush()?;
+    baseline::remark_on_unneeded_entries(&project, &filter);
+    let has_failed = report::count(&reports, Severity::Error) > 0
+        || deny_warnings && report::count(&reports, Severity::Warning) > 0;
+    // The process is about to end, which frees them faster.
+    std::mem::forget(reports);
+    super::remark_on_unused_flags(&project);
+    Ok(conclude(&project, has_failed))
+}
+
+fn budget_hint(project: &Project, reports: &[FileReport]) -> &'static str {
+    let lacks_budget = |report: &FileReport| {
+        project
+            .settings_for(&report.source.path)
+            .is_ok_and(|settings| settings.model.card_size().is_none())
+    };
+    if reports.iter().any(|report| report.is_model) && reports.iter().all(lacks_budget) {
+        " To check GPU memory too, set a budget: --vram 8GiB, or --vram auto."
+    } else {
+        ""
+    }
+}

@@ -1,0 +1,118 @@
+//! `fmt`: formats files in place. One that it cannot format does not stop the others.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashSet;
+
+use super::{Failure, Status, conclude, fixes, inputs, output, remark};
+use crate::base::files::{self, Files};
+use crate::base::wording::counted;
+use crate::host;
+use crate::host::disk::{self, Disk};
+use crate::lint;
+use crate::lint::fix::{Change, Changes};
+use crate::project::Project;
+use crate::project::settings::Settings;
+use crate::report::inert;
+use crate::text::format;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Files and folders; - formats standard input to standard output [default: .]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Write nothing, and list the files that would change. Exit status 1 if there are any
+    #[arg(long)]
+    check: bool,
+    /// The same, with the changes as a diff
+    #[arg(long)]
+    diff: bool,
+    /// Also format the files that ignore rules hide
+    #[arg(long)]
+    no_ignore: bool,
+}
+
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure> {
+    let Arguments {
+        mut paths,
+        check,
+        diff,
+        no_ignore,
+    } = arguments;
+    let writes = !check && !diff;
+    if paths.is_empty() {
+        paths.push(".".into());
+    }
+    if writes && paths.iter().any(|path| inputs::is_stdin(path)) {
+        if paths.len() > 1 {
+            return Err("fmt takes standard input or paths, not both"
+                .to_owned()
+                .into());
+        }
+        output::print(
+            out,
+            &format::formatted(Path::new(inputs::STDIN), &inputs::read_stdin()?)?,
+        )?;
+        return Ok(Status::Clean);
+    }
+
+    let project = host::project(&Disk, Settings::default());
+    let (inputs, hidden) = inputs::find(&project, &paths, no_ignore);
+    let mut seen = FxHashSet::default();
+    let mut changed = 0;
+    let mut unchanged = 0;
+    let mut to_save = Vec::new();
+    for path in inputs.iter().map(|input| &input.path) {
+        if !seen.insert(Disk.identity(path)) {
+            continue;
+        }
+        let change = match change_of(&project, path) {
+            Ok(change) => change,
+            Err(error) => {
+                project.report_error(error);
+                continue;
+            }
+        };
+        if change.before == change.after {
+            unchanged += 1;
+        } else if diff {
+            fixes::write_patch(out, &Changes::from([(path.clone(), change)]))?;
+            changed += 1;
+        } else if check {
+            writeln!(out, "{}", inert(&path.to_string_lossy()))?;
+            changed += 1;
+        } else {
+            to_save.push((path, change));
+        }
+    }
+    out.flush()?;
+    let _guard = disk::InterruptGuard::hold();
+    for (path, change) in to_save {
+        changed += usize::from(fixes::save_one(&project, path, &change));
+    }
+    let verb = if writes { "formatted" } else { "would format" };
+    remark(&format!(
+        "{verb} {}; {unchanged} needed no change.{hidden}",
+        counted(changed, "file")
+    ));
+    Ok(conclude(&project, !writes && changed > 0))
+}
+
+fn change_of(project: &Project, path: &Path) -> Result<Change, String> {
+    // A faulty configuration may be the one that excludes the file.
+    project.config_for(path)?;
+    let before = if path == Path::new(inputs::STDIN) {
+        inputs::read_stdin()?
+    } else {
+        Disk.bytes(path)
+            .map_err(|error| format!("cannot read {}: {}", path.display(), files::reason(&error)))?
+    };
+    let after = lint::contained(path, || format::formatted(path, &before))??;
+    Ok(Change {
+        before,
+        after,
+        fixes: 0,
+        is_unfinished: false,
+    })
+}

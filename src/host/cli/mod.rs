@@ -1,0 +1,217 @@
+//! The command line: a shell around the analysis.
+
+mod baseline;
+mod check;
+mod diff;
+mod explain;
+mod fixes;
+mod flags;
+mod fmt;
+mod inputs;
+mod make_deploy;
+mod output;
+mod pages;
+mod set_classes;
+mod triage;
+mod walk;
+
+use std::ffi::OsString;
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::project::Project;
+use crate::report::inert;
+
+const EXAMPLES: &str = "\
+Examples:
+  caffelint models/                        Lint every prototxt in a folder
+  caffelint solver.prototxt --vram 8GiB    Follow a solver to its nets, and check that training \
+                        fits
+  caffelint deploy.prototxt --fix          Mend what can be mended safely
+  caffelint summary train.prototxt --shape data=Nx3x224x224
+  caffelint triage train.log --model solver.prototxt
+  caffelint explain in-place-shape-change
+
+Exit status: 0 no error found, 1 an error found, 2 caffelint could not do its job.";
+
+#[derive(Parser)]
+#[command(version, about, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Lint files and folders. `caffelint PATH` means the same, and `caffelint` alone lints this folder
+    #[command(after_help = EXAMPLES)]
+    Check(check::Arguments),
+    /// Lay files out as Caffe's examples are
+    Fmt(fmt::Arguments),
+    /// Print a net's layers with their shapes, weights and multiply-adds
+    Summary(pages::Arguments),
+    /// Show the GPU memory that a net or a solver needs, and the largest batch that fits
+    Memory(pages::Arguments),
+    /// Draw a net's layers as SVG, DOT, Mermaid or a page to explore
+    Graph(pages::GraphArguments),
+    /// Write the deploy net of a training net
+    MakeDeploy(make_deploy::Arguments),
+    /// Change the number of classes throughout a model's nets
+    SetClasses(set_classes::Arguments),
+    /// Show what differs in meaning between two nets, or a net and its weights
+    Diff(diff::Arguments),
+    /// Say why a run died, from its log
+    Triage(triage::Arguments),
+    /// Print a rule's page, or the list of rules
+    Explain(explain::Arguments),
+    /// Run the language server on standard input and output
+    Lsp {
+        /// Changes nothing; some editors always pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Clean = 0,
+    Found = 1,
+    /// The tool could not do all of its job.
+    Failed = 2,
+}
+
+/// Why a command could not go on.
+struct Failure(String);
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self(message)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self(format!("cannot write the output: {error}"))
+    }
+}
+
+/// Runs caffelint with these arguments, of which the first is the program's name.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    let cli = match Cli::try_parse_from(with_default_command(
+        arguments.into_iter().map(Into::into).collect(),
+    )) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() {
+                Status::Failed
+            } else {
+                Status::Clean
+            } as u8);
+        }
+    };
+    let mut out = BufWriter::with_capacity(1 << 16, Output(io::stdout()));
+    let result = match cli.command {
+        Command::Check(arguments) => check::run(arguments, &mut out),
+        Command::Fmt(arguments) => fmt::run(arguments, &mut out),
+        Command::Summary(arguments) => pages::summary(arguments, &mut out),
+        Command::Lsp { .. } => crate::host::lsp::serve(&mut out)
+            .map(|was_shut_down| {
+                if was_shut_down {
+                    Status::Clean
+                } else {
+                    Status::Found
+                }
+            })
+            .map_err(Failure::from),
+        Command::Completions { shell } => {
+            clap_complete::generate(shell, &mut Cli::command(), "caffelint", &mut out);
+            Ok(Status::Clean)
+        }
+        Command::MakeDeploy(arguments) => make_deploy::run(arguments, &mut out),
+        Command::SetClasses(arguments) => set_classes::run(arguments, &mut out),
+        Command::Diff(arguments) => diff::run(arguments, &mut out),
+        Command::Triage(arguments) => triage::run(arguments, &mut out),
+        Command::Graph(arguments) => pages::graph(arguments, &mut out),
+        Command::Explain(arguments) => explain::run(arguments, &mut out),
+        Command::Memory(arguments) => pages::memory(arguments, &mut out),
+    };
+    let result = result.and_then(|status| Ok(out.flush().map(|()| status)?));
+    ExitCode::from(result.unwrap_or_else(|failure| complain(&failure.0)) as u8)
+}
+
+fn with_default_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let is_command = |word: &OsString| {
+        ["help", "-h", "--help", "-V", "--version"]
+            .iter()
+            .any(|own| word == own)
+            || word.to_str().is_some_and(Command::has_subcommand)
+    };
+    if arguments.get(1).is_none_or(|first| !is_command(first)) {
+        arguments.insert(arguments.len().min(1), "check".into());
+    }
+    arguments
+}
+
+fn remark(message: &str) {
+    let _ = writeln!(io::stderr(), "caffelint: {}", inert(message));
+}
+
+/// A hook passes the same flags for every file, so one that does not apply changes no exit status.
+fn remark_on_unused_flags(project: &Project) {
+    for message in project.unused_shapes() {
+        remark(&message);
+    }
+}
+
+fn complain(message: &str) -> Status {
+    remark(message);
+    Status::Failed
+}
+
+/// Reports what the tool could not do, which outranks what it found.
+fn conclude(project: &Project, has_found: bool) -> Status {
+    for message in project.take_remarks() {
+        remark(&message);
+    }
+    let errors = project
+        .take_errors()
+        .iter()
+        .map(|error| complain(error))
+        .max();
+    errors.unwrap_or(if has_found {
+        Status::Found
+    } else {
+        Status::Clean
+    })
+}
+
+/// A reader that stops early, as `head` does, changes neither the work nor the exit status.
+struct Output(io::Stdout);
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).or_else(|error| {
+            if error.kind() == io::ErrorKind::BrokenPipe {
+                Ok(bytes.len())
+            } else {
+                Err(error)
+            }
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush().or_else(|error| {
+            if error.kind() == io::ErrorKind::BrokenPipe {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })
+    }
+}

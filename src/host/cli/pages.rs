@@ -1,0 +1,202 @@
+//! The commands that describe one model. They print what they know of a faulty one too.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::flags::keyword;
+use super::output::Destination;
+use super::{Failure, Status, conclude, inputs, remark};
+use crate::analysis::shapes::Analysis;
+use crate::artifacts::weights::{self, StoredLayer};
+use crate::artifacts::wire::Wire;
+use crate::base::files::{self, Files};
+use crate::base::finding::Severity;
+use crate::base::wording::{counted, quoted};
+use crate::host;
+use crate::host::disk::Disk;
+use crate::host::terminal;
+use crate::lint::{self, FileReport};
+use crate::project::settings::{ModelOptions, Settings};
+use crate::project::{Model, ModelSet};
+use crate::report::{self, PageFormat, graph};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A net or a solver; - is standard input
+    file: PathBuf,
+    #[arg(long, default_value = "pretty", value_parser = keyword::<PageFormat>())]
+    format: PageFormat,
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+#[derive(clap::Args)]
+pub struct GraphArguments {
+    /// A net or a solver; - is standard input
+    file: PathBuf,
+    /// [default: by the suffix of --output, or svg]
+    #[arg(long, value_parser = keyword::<graph::Format>())]
+    format: Option<graph::Format>,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+pub fn graph(
+    GraphArguments {
+        file,
+        format,
+        destination,
+        model,
+    }: GraphArguments,
+    out: &mut dyn Write,
+) -> Result<Status, Failure> {
+    let format = format.unwrap_or(
+        match destination
+            .output
+            .as_ref()
+            .and_then(|path| path.extension()?.to_str())
+        {
+            Some("dot" | "gv") => graph::Format::Dot,
+            Some("html" | "htm") => graph::Format::Html,
+            Some("mmd" | "mermaid") => graph::Format::Mermaid,
+            Some(suffix @ ("png" | "jpg" | "pdf")) => {
+                return Err(format!(
+                    "graph writes SVG, HTML, DOT or Mermaid. For a .{suffix}, convert the SVG, as \
+                     rsvg-convert does"
+                )
+                .into());
+            }
+            _ => graph::Format::Svg,
+        },
+    );
+    describe(&file, model, out, |model, reports, out| {
+        let picture = graph::draw(model, chosen_net(model)?, reports, format)?;
+        destination.write(out, picture.as_bytes(), reports, |start| {
+            format.is_format_of(start)
+        })
+    })
+}
+
+pub fn summary(
+    Arguments {
+        file,
+        format,
+        model,
+    }: Arguments,
+    out: &mut dyn Write,
+) -> Result<Status, Failure> {
+    if let Some(layers) = stored_layers(&file)? {
+        report::stored::write(out, &layers, format)?;
+        return Ok(Status::Clean);
+    }
+    describe(&file, model, out, |model, _, out| {
+        Ok(report::summary::write(out, chosen_net(model)?, format)?)
+    })
+}
+
+pub fn memory(
+    Arguments {
+        file,
+        format,
+        model,
+    }: Arguments,
+    out: &mut dyn Write,
+) -> Result<Status, Failure> {
+    describe(&file, model, out, |model, _, out| {
+        let trainer = model.heaviest_trainer();
+        if let Some(trainer) = &trainer {
+            remark(&format!(
+                "this is the run of {}, which trains the net",
+                trainer.document().source.path.display()
+            ));
+        }
+        let model = trainer.as_ref().unwrap_or(model);
+        let job = model.job().ok_or_else(|| no_net(model))?.with_usual_data();
+        Ok(report::memory::write(
+            out,
+            &job,
+            model.budget(),
+            format,
+            terminal::of_stdout(),
+        )?)
+    })
+}
+
+/// `None` unless the file is named as weights are.
+pub fn stored_layers(path: &Path) -> Result<Option<Vec<StoredLayer>>, String> {
+    if path
+        .extension()
+        .is_none_or(|suffix| suffix != "caffemodel" && suffix != "h5")
+    {
+        return Ok(None);
+    }
+    let layers = Disk
+        .open(path)
+        .and_then(|opened| weights::layers(Wire::new(opened)));
+    layers
+        .map(Some)
+        .map_err(|error| format!("cannot read {}: {}", path.display(), files::reason(&error)))
+}
+
+/// Of a solver's nets, the first in the phase that the user asks for.
+pub fn chosen_net<'m, 'a>(model: &'m Model<'a>) -> Result<&'m Analysis<'a>, String> {
+    let is_wanted = |analysis: &&Analysis| {
+        model
+            .settings
+            .model
+            .phase
+            .is_none_or(|phase| phase == analysis.state.phase)
+    };
+    model
+        .analyses
+        .iter()
+        .map(|analysis| &**analysis)
+        .find(is_wanted)
+        .ok_or_else(|| no_net(model))
+}
+
+pub(super) fn no_net(model: &Model) -> String {
+    let path = model.document().source.path.display();
+    match (model.solver, model.lost_nets.first()) {
+        (_, Some(lost)) => {
+            let reason = lost.cause.reason().unwrap_or(
+                "it was not found; name the folder that Caffe is started in with --root",
+            );
+            format!("{path} names the net {}, but {reason}", quoted(&lost.name))
+        }
+        (Some(_), None) => format!("{path} names no such net"),
+        (None, None) => format!("{path} is neither a Caffe net nor a solver"),
+    }
+}
+
+fn describe(
+    file: &Path,
+    options: ModelOptions,
+    out: &mut dyn Write,
+    write: impl FnOnce(&Model, &[FileReport], &mut dyn Write) -> Result<(), Failure>,
+) -> Result<Status, Failure> {
+    let project = host::project(
+        &Disk,
+        Settings {
+            model: options,
+            ..Settings::default()
+        },
+    );
+    let set = ModelSet::around(&project, inputs::read(&project, file)?)?;
+    let nets = set.nets();
+    let model = Model::new(&set, &nets);
+    let reports = lint::check_set(&set, &nets, None);
+    write(&model, &reports, out)?;
+    out.flush()?;
+    let errors = report::count(&reports, Severity::Error);
+    super::remark_on_unused_flags(&project);
+    if errors > 0 {
+        remark(&format!(
+            "this model has {}; `caffelint check` explains",
+            counted(errors, "error")
+        ));
+    }
+    Ok(conclude(&project, errors > 0))
+}

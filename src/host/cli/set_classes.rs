@@ -1,0 +1,117 @@
+//! `set-classes`: changes all of the files, or none.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use rustc_hash::FxHashSet;
+
+use super::{Failure, Status, complain, conclude, fixes, inputs, remark};
+use crate::base::files::{Files, Overlay};
+use crate::base::wording::counted;
+use crate::host;
+use crate::host::disk;
+use crate::host::disk::Disk;
+use crate::host::disk::InterruptGuard;
+use crate::host::disk::Replacement;
+use crate::lint::fix::Changes;
+use crate::project::Project;
+use crate::project::settings::Settings;
+use crate::rewrite::classes;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The new count: with the background for SSD and Faster R-CNN, without it for YOLO
+    #[arg(value_name = "N", value_parser = clap::value_parser!(i32).range(1..))]
+    count: i32,
+    /// The model's nets, or folders of them
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// The head to change, where a net has several. Repeatable
+    #[arg(long = "layer", value_name = "NAME")]
+    layers: Vec<String>,
+    /// Print the changes as a diff, and write nothing
+    #[arg(long)]
+    diff: bool,
+}
+
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure> {
+    let Arguments {
+        count,
+        paths,
+        layers,
+        diff,
+    } = arguments;
+    if paths.iter().any(|path| inputs::is_stdin(path)) {
+        return Err(
+            "set-classes cannot change standard input. Give the file's path"
+                .to_owned()
+                .into(),
+        );
+    }
+    let files = Overlay::on(Disk);
+    let project = project_of(&files);
+    let (inputs, hidden) = inputs::find(&project, &paths, false);
+    let hidden = hidden.count();
+    if hidden > 0 {
+        remark(&format!(
+            "ignore rules hid {}; name a file to change it too",
+            counted(hidden, "file")
+        ));
+    }
+    let unchanged = |reason: String| format!("nothing was changed: {reason}");
+    let mut seen = FxHashSet::default();
+    let mut sources = Vec::new();
+    for input in inputs {
+        if seen.insert(files.identity(&input.path)) {
+            sources.push(inputs::read(&project, &input.path).map_err(unchanged)?);
+        }
+    }
+    let outcome = classes::set(
+        &project,
+        &files,
+        project_of,
+        &sources,
+        count.into(),
+        &layers,
+    )
+    .map_err(unchanged)?;
+    if let Some(error) = project.take_errors().pop_first() {
+        return Err(unchanged(error).into());
+    }
+    let changed = counted(outcome.changes.len(), "file");
+    let classes = counted(count, "class");
+    // Held until the closing line, so that an interrupted run still says whether it changed the files.
+    let _guard = (!diff).then(InterruptGuard::hold);
+    let closing = if outcome.changes.is_empty() {
+        format!("nothing to change for {classes}")
+    } else if diff {
+        fixes::write_patch(out, &outcome.changes)?;
+        format!("would set {classes} in {changed}")
+    } else {
+        if let Err(reason) = save(&outcome.changes) {
+            return Ok(complain(&reason));
+        }
+        format!("set {classes} in {changed}")
+    };
+    for message in &outcome.remarks {
+        remark(message);
+    }
+    remark(&closing);
+    Ok(conclude(&project, false))
+}
+
+fn project_of(files: &Overlay) -> Project<'_> {
+    host::project(files, Settings::default())
+}
+
+fn save(changes: &Changes) -> Result<(), String> {
+    let mut replacements = Vec::new();
+    for (path, change) in changes {
+        replacements.push(Replacement {
+            path,
+            before: &change.before,
+            after: &change.after,
+        });
+    }
+    disk::write_all_or_none(&replacements)
+}

@@ -1,0 +1,70 @@
+//! The real files.
+
+mod interrupt;
+mod write;
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, fs, io};
+
+pub use interrupt::InterruptGuard;
+pub use write::{Replacement, write_all_or_none, write_whole};
+
+use crate::base::files::{FileKind, Files, Listed, Stream, normalized};
+
+pub struct Disk;
+
+impl Files for Disk {
+    fn kind(&self, path: &Path) -> io::Result<FileKind> {
+        fs::metadata(path).map(|found| match found.file_type() {
+            kind if kind.is_file() => FileKind::File {
+                length: found.len(),
+            },
+            kind if kind.is_dir() => FileKind::Folder,
+            _ => FileKind::Special,
+        })
+    }
+
+    fn open_file(&self, path: &Path) -> io::Result<Box<dyn Stream>> {
+        Ok(Box::new(fs::File::open(path)?))
+    }
+
+    fn list(&self, folder: &Path, most: usize) -> io::Result<Vec<Listed>> {
+        let listed = |entry: fs::DirEntry| Listed {
+            is_folder: entry.file_type().is_ok_and(|kind| kind.is_dir()),
+            is_link: entry.file_type().is_ok_and(|kind| kind.is_symlink()),
+            name: entry.file_name(),
+        };
+        Ok(fs::read_dir(folder)?
+            .flatten()
+            .take(most)
+            .map(listed)
+            .collect())
+    }
+
+    fn working_folder(&self) -> &Path {
+        static FOLDER: LazyLock<PathBuf> =
+            LazyLock::new(|| fs::canonicalize(".").unwrap_or_default());
+        &FOLDER
+    }
+
+    /// A file that does not exist, such as an editor's new one, is named from its folder's identity.
+    fn identity(&self, path: &Path) -> PathBuf {
+        let in_its_folder = || {
+            Some(
+                fs::canonicalize(path.parent()?)
+                    .ok()?
+                    .join(path.file_name()?),
+            )
+        };
+        let real = fs::canonicalize(path).ok().or_else(in_its_folder);
+        real.unwrap_or_else(|| normalized(&self.working_folder().join(path)))
+    }
+
+    fn common_folders(&self) -> Vec<PathBuf> {
+        let folders = [env::temp_dir(), "/tmp".into()]
+            .into_iter()
+            .chain(env::home_dir());
+        folders.map(|folder| self.identity(&folder)).collect()
+    }
+}

@@ -1,0 +1,184 @@
+//! Replaces files whole, so that none is ever seen half written.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+use super::InterruptGuard;
+use crate::base::files::reason;
+
+/// Writes a new file beside the one that any link leads to, and renames it over that, if that still holds `expected`.
+/// A file that the new one cannot replace in every respect is left alone.
+pub fn write_whole(path: &Path, bytes: &[u8], expected: Option<&[u8]>) -> io::Result<()> {
+    let _guard = InterruptGuard::hold();
+    stage(path, bytes)?.commit(expected)
+}
+
+pub struct Replacement<'a> {
+    pub path: &'a Path,
+    pub before: &'a [u8],
+    pub after: &'a [u8],
+}
+
+/// Writes every new file before it renames any, and puts the old texts back if a rename fails. Ctrl-C
+/// cancels it up to the first rename, and after that waits for the last.
+pub fn write_all_or_none(files: &[Replacement]) -> Result<(), String> {
+    let failure = |file: &Replacement, error: io::Error| {
+        format!("cannot write {}: {}", file.path.display(), reason(&error))
+    };
+    let guard = InterruptGuard::hold();
+    let mut staged = Vec::new();
+    for file in files {
+        let new = stage(file.path, file.after);
+        staged.push(new.map_err(|error| format!("nothing was changed: {}", failure(file, error)))?);
+        if guard.is_interrupted() {
+            return Err("nothing was changed: interrupted".to_owned());
+        }
+    }
+    for (done, (file, new)) in files.iter().zip(staged).enumerate() {
+        let Err(error) = new.commit(Some(file.before)) else {
+            continue;
+        };
+        let mut stuck = Vec::new();
+        for earlier in &files[..done] {
+            if write_whole(earlier.path, earlier.before, Some(earlier.after)).is_err() {
+                stuck.push(earlier.path.display().to_string());
+            }
+        }
+        let failure = failure(file, error);
+        if stuck.is_empty() {
+            return Err(format!("nothing was changed: {failure}"));
+        }
+        return Err(format!(
+            "{failure}. These were changed, and could not be put back: {}",
+            stuck.join(", ")
+        ));
+    }
+    Ok(())
+}
+
+/// A complete new file beside the one that it is to replace. It is closed, since a run may stage thousands.
+struct Staged {
+    new: TempPath,
+    target: PathBuf,
+}
+
+fn stage(path: &Path, bytes: &[u8]) -> io::Result<Staged> {
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let old = match fs::metadata(&target) {
+        Ok(metadata) => Some(open_for_replacing(&target, &metadata)?),
+        Err(_) => None,
+    };
+    let create = |path: &Path| File::create_new(path);
+    let mut new = tempfile::Builder::new()
+        .prefix(".caffelint")
+        .make_in(target.parent().unwrap_or(&target), create)?;
+    if let Some(old) = old {
+        #[cfg(unix)]
+        unix::copy_ownership(&old, new.as_file())?;
+        new.as_file()
+            .set_permissions(old.metadata()?.permissions())?;
+        #[cfg(unix)]
+        unix::copy_attributes(&old, new.as_file())?;
+    }
+    new.write_all(bytes)?;
+    new.as_file().sync_all()?;
+    Ok(Staged {
+        new: new.into_temp_path(),
+        target,
+    })
+}
+
+impl Staged {
+    fn commit(self, expected: Option<&[u8]>) -> io::Result<()> {
+        let Self { new, target } = self;
+        if expected.is_some_and(|expected| fs::read(&target).ok().as_deref() != Some(expected)) {
+            return Err(io::Error::other("something else changed it meanwhile"));
+        }
+        new.persist(&target).map_err(|error| error.error)
+    }
+}
+
+fn open_for_replacing(path: &Path, metadata: &Metadata) -> io::Result<File> {
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a plain file"));
+    }
+    if metadata.permissions().readonly() {
+        return Err(io::Error::other("it is read-only"));
+    }
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::nlink(metadata) > 1 {
+        return Err(io::Error::other(
+            "it has other hard links, which would keep the old text",
+        ));
+    }
+    // A rename asks only for the right to write the folder.
+    File::options().write(true).open(path)
+}
+
+#[cfg(unix)]
+mod unix {
+    use std::ffi::OsStr;
+    use std::fs::File;
+    use std::io;
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    use xattr::FileExt;
+
+    /// macOS keeps these for itself, and lets no program set or remove them.
+    const SYSTEM_ATTRIBUTES: [&str; 3] = [
+        "com.apple.provenance",
+        "com.apple.macl",
+        "com.apple.rootless",
+    ];
+
+    fn is_owned_by_system(name: &OsStr) -> bool {
+        SYSTEM_ATTRIBUTES.iter().any(|own| name == *own)
+    }
+
+    pub fn copy_ownership(old: &File, new: &File) -> io::Result<()> {
+        let wanted = old.metadata()?;
+        let given = new.metadata()?;
+        if (wanted.uid(), wanted.gid()) == (given.uid(), given.gid()) {
+            return Ok(());
+        }
+        fchown(new, Some(wanted.uid()), Some(wanted.gid()))
+            .map_err(|_| io::Error::other("its owner and group could not be kept"))
+    }
+
+    /// Access control lists are among them, and the new file may have inherited one from its folder.
+    pub fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
+        // A file system without them refuses to list them.
+        let names = old
+            .list_xattr()
+            .into_iter()
+            .chain(new.list_xattr())
+            .flatten();
+        for name in names.filter(|name| !is_owned_by_system(name)) {
+            let wanted = old.get_xattr(&name)?;
+            if new.get_xattr(&name)? == wanted {
+                continue;
+            }
+            let copied = match wanted {
+                Some(value) => new.set_xattr(&name, &value),
+                None => new.remove_xattr(&name),
+            };
+            copied.map_err(|_| {
+                io::Error::other(format!(
+                    "its attribute {} could not be kept",
+                    name.display()
+                ))
+            })?;
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn only_the_attributes_that_macos_owns_may_be_lost() {
+        assert!(is_owned_by_system("com.apple.provenance".as_ref()));
+        assert!(!is_owned_by_system("com.apple.FinderInfo".as_ref()));
+        assert!(!is_owned_by_system("system.posix_acl_access".as_ref()));
+    }
+}

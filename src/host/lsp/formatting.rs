@@ -1,0 +1,47 @@
+//! Formats an open text.
+
+use serde_json::{Value, json};
+
+use super::requests::Query;
+use crate::base::source::Span;
+use crate::text::format;
+
+/// A text that does not parse gets no edit and no error, since its diagnostics say why and editors format on save.
+pub fn edits(query: &Query) -> Value {
+    let source = &query.source;
+    if query.workspace.project().is_excluded(&source.path) {
+        return Value::Null;
+    }
+    let Ok(formatted) = format::formatted(&source.path, &source.bytes) else {
+        return Value::Null;
+    };
+    if formatted == source.bytes[..] {
+        return json!([]);
+    }
+    let before = String::from_utf8_lossy(&source.bytes);
+    let after = String::from_utf8_lossy(&formatted);
+    let (span, text) = changed_lines(&before, &after);
+    json!([query.workspace.client.encoding.edit(source, span, text)])
+}
+
+/// One edit from the first line that changes to the last. Whole lines split no character and no CRLF.
+pub fn changed_lines<'a>(before: &str, after: &'a str) -> (Span, &'a str) {
+    let same = |(old, new): &(&str, &str)| old == new;
+    let head: usize = before
+        .split_inclusive('\n')
+        .zip(after.split_inclusive('\n'))
+        .take_while(same)
+        .map(|(line, _)| line.len())
+        .sum();
+    let tail: usize = before[head..]
+        .split_inclusive('\n')
+        .rev()
+        .zip(after[head..].split_inclusive('\n').rev())
+        .take_while(same)
+        .map(|(line, _)| line.len())
+        .sum();
+    (
+        Span::new(head, before.len() - tail),
+        &after[head..after.len() - tail],
+    )
+}

@@ -1,0 +1,202 @@
+//! What the editor shows beside the text: hovers and inlay hints.
+
+use serde_json::{Value, json};
+
+use super::client::Markup;
+use super::requests::{Mention, Query};
+use crate::analysis::shapes::Analysis;
+use crate::base::shape::Shape;
+use crate::base::wording::{bytes, grouped, listed};
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers;
+use crate::caffe::model::Layer;
+use crate::project::Model;
+use crate::report::summary;
+use crate::text::schema::{FieldKind, FieldType, union};
+
+pub fn node_of(analysis: &Analysis, layer: &Layer) -> Option<NodeId> {
+    analysis
+        .layers()
+        .find(|(_, other)| {
+            other.block.document.id == layer.block.document.id
+                && other.block.span() == layer.block.span()
+        })
+        .map(|(id, _)| id)
+}
+
+pub fn inlay_hints(query: &Query, model: &Model) -> Value {
+    let mut shapes = std::collections::BTreeMap::<_, Vec<&Shape>>::new();
+    for analysis in model
+        .analyses
+        .iter()
+        .filter(|analysis| analysis.net.block.document.id == model.document().id)
+    {
+        for (id, layer) in analysis.layers() {
+            for (top, &version) in layer
+                .tops
+                .iter()
+                .zip(&analysis.graph.node(id).tops)
+                .filter(|(top, _)| query.span.touches(top.span.end()))
+            {
+                let known = shapes.entry(top.span).or_default();
+                let shape = &analysis.shapes[version];
+                if *shape != Shape::unknown() && !known.contains(&shape) {
+                    known.push(shape);
+                }
+            }
+        }
+    }
+    let hint = |(span, shapes): (_, Vec<&Shape>)| {
+        let label = shapes
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(" | ");
+        if label.is_empty() {
+            return None;
+        }
+        let position = query.range(span).end;
+        Some(json!({ "position": position, "label": label, "kind": 1, "paddingLeft": true }))
+    };
+    shapes.into_iter().filter_map(hint).collect()
+}
+
+pub fn hover(query: &Query, model: &Model) -> Value {
+    let document = model.document();
+    let at = query.span.start();
+    let is_its_heading = |layer: &&Layer| {
+        [layer.name.span, layer.kind.span, layer.block.head()]
+            .iter()
+            .any(|span| span.touches(at))
+    };
+    let layer = query
+        .own_nets(model)
+        .flat_map(|net| &net.layers)
+        .filter(|layer| layer.format != crate::caffe::model::Format::NetInput)
+        .find(is_its_heading);
+    let field = document.tree.path_to(at).last().and_then(|&id| {
+        let field = document.tree.field(id);
+        let is_on_it =
+            field.name.touches(at) || field.kind != crate::text::syntax::ValueKind::Block;
+        if is_on_it {
+            document.types[id as usize]
+        } else {
+            None
+        }
+    });
+    let markup = query.workspace.client.hover_markup;
+    let text = match (query.mention(model), layer, field) {
+        (Some(mention), ..) => blob(model, &mention, markup),
+        (_, Some(layer), _) => layer_page(model, layer, markup),
+        (_, _, Some(field)) => field_page(field, markup),
+        _ => return Value::Null,
+    };
+    json!({ "contents": markup.content(&text) })
+}
+
+fn blob(model: &Model, mention: &Mention, markup: Markup) -> String {
+    let mut text = format!("{}\n", markup.bold(&mention.name.value));
+    for (analysis, id) in model
+        .analyses
+        .iter()
+        .filter_map(|analysis| Some((analysis, node_of(analysis, mention.layer)?)))
+    {
+        let shape = if mention.is_top {
+            analysis.top_shape(id, mention.slot)
+        } else {
+            analysis.bottom_shape(id, mention.slot)
+        };
+        let size = shape.count().get().map(|count| {
+            format!(
+                ", {} values, {}",
+                grouped(count),
+                bytes(count.unsigned_abs().saturating_mul(4))
+            )
+        });
+        text += &format!(
+            "\n- {}: {shape}{}",
+            markup.text(&analysis.state.to_string()),
+            size.unwrap_or_default()
+        );
+    }
+    text
+}
+
+fn layer_page(model: &Model, layer: &Layer, markup: Markup) -> String {
+    let meaning = layers::meaning(&layer.kind.value)
+        .map(|meaning| markup.text(meaning))
+        .unwrap_or_default();
+    let mut text = format!("{}\n\n{meaning}\n", markup.bold(&layer.title()));
+    let Some((analysis, id)) = model
+        .analyses
+        .iter()
+        .find_map(|analysis| Some((analysis, node_of(analysis, layer)?)))
+    else {
+        return text;
+    };
+    if let Some(count) = summary::own_weights(analysis, id)
+        .get()
+        .filter(|count| *count > 0)
+    {
+        text += &format!(
+            "\n- Weights: {} ({})",
+            grouped(count),
+            listed(
+                analysis.plans[id]
+                    .weights
+                    .iter()
+                    .map(|weight| &weight.shape),
+                "and"
+            )
+        );
+    }
+    if let Some(count) = summary::macs(analysis, id).get().filter(|count| *count > 0) {
+        text += &format!("\n- Multiply-adds: {} a batch", grouped(count));
+    }
+    if let Some(job) = model.job().map(|job| job.with_usual_data()) {
+        let ledger = job.estimate().ledger;
+        for (net, id) in job
+            .nets
+            .iter()
+            .enumerate()
+            .filter_map(|(net, analysis)| Some((net, node_of(analysis, layer)?)))
+        {
+            let bound = if ledger.unknown.contains(&(net, id)) {
+                "at least "
+            } else {
+                ""
+            };
+            text += &format!(
+                "\n- GPU memory in {}: {bound}{}",
+                markup.text(&job.nets[net].state.to_string()),
+                bytes(ledger.by_node[net][id])
+            );
+        }
+    }
+    text
+}
+
+pub fn field_type(field: &FieldType) -> String {
+    format!(
+        "{}{}",
+        if field.is_repeated { "repeated " } else { "" },
+        field.kind.name()
+    )
+}
+
+pub fn field_page(field: &FieldType, markup: Markup) -> String {
+    let meaning = union::field_comment(field).unwrap_or_default();
+    let mut text = format!(
+        "{}: {}\n\n{}",
+        markup.bold(field.name),
+        markup.text(&field_type(field)),
+        markup.text(meaning)
+    );
+    if let Some(default) = field.default.as_ref().filter(|default| !default.is_empty()) {
+        text += &format!("\n\nDefault: {}", markup.text(default));
+    }
+    if let FieldKind::Enum(values) = field.kind {
+        text += &format!("\n\nValues: {}", markup.text(&listed(values.names(), "or")));
+    }
+    text
+}

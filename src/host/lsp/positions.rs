@@ -1,0 +1,83 @@
+//! Between byte offsets and the protocol's positions, and between paths and its URIs.
+
+use std::path::PathBuf;
+
+use url::Url;
+
+use super::protocol::{Position, Range, TextEdit};
+use crate::base::source::{Source, Span};
+
+/// What a position's `character` counts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Encoding {
+    Utf8,
+    Utf16,
+}
+
+impl Encoding {
+    /// The units that a byte adds: none if it continues a character, and two if it starts one beyond the BMP.
+    fn units(self, byte: u8) -> usize {
+        match (self, byte) {
+            (Self::Utf16, 0x80..=0xBF) => 0,
+            (Self::Utf16, 0xF0..) => 2,
+            _ => 1,
+        }
+    }
+
+    pub fn position(self, source: &Source, offset: usize) -> Position {
+        let line = source.lines().line_of(offset);
+        let before = source.lines().span(line).start()..offset;
+        let character = match self {
+            Self::Utf8 => before.len(),
+            Self::Utf16 => source.lines().utf16_length(&source.bytes, before),
+        };
+        Position {
+            line: line as u32,
+            character: character as u32,
+        }
+    }
+
+    pub fn range(self, source: &Source, span: Span) -> Range {
+        Range {
+            start: self.position(source, span.start()),
+            end: self.position(source, span.end()),
+        }
+    }
+
+    pub fn edit(self, source: &Source, span: Span, text: &str) -> TextEdit {
+        TextEdit {
+            range: self.range(source, span),
+            new_text: text.to_owned(),
+        }
+    }
+
+    /// A position beyond its line means the line's end.
+    pub fn offset(self, source: &Source, position: Position) -> usize {
+        let line = source.lines().span(position.line as usize);
+        let bytes = &source.bytes[line.range()];
+        let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
+        let mut units = 0;
+        let is_reached = |&byte: &u8| {
+            let is_reached = units >= position.character as usize && byte & 0xC0 != 0x80;
+            units += self.units(byte);
+            is_reached
+        };
+        line.start() + bytes.iter().position(is_reached).unwrap_or(bytes.len())
+    }
+
+    pub fn span(self, source: &Source, range: Range) -> Span {
+        let start = self.offset(source, range.start);
+        Span::new(start, self.offset(source, range.end).max(start))
+    }
+}
+
+/// A text without a file, such as `untitled:1`, counts as one in the current folder.
+pub fn path_of(uri: &str) -> PathBuf {
+    if let Ok(url) = Url::parse(uri)
+        && url.scheme() == "file"
+        && let Ok(path) = url.to_file_path()
+    {
+        return path;
+    }
+    uri.replace(['/', ':'], "_").into()
+}

@@ -1,0 +1,78 @@
+//! Reads messages on a thread of its own. Unlike `lsp_server::Connection`, it outlives one that is not JSON.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::mpsc::{self, Receiver};
+
+use lsp_server::{ErrorCode, Message};
+use serde_json::json;
+
+/// Room for the largest text, however it is escaped.
+const MOST_BYTES: u64 = 8 * crate::base::files::MAX_TEXT_BYTES;
+
+pub struct Incoming {
+    pub message: Result<Message, String>,
+    /// The next message had begun to arrive when this one was read.
+    pub has_more: bool,
+}
+
+impl Incoming {
+    pub fn is_edit(&self) -> bool {
+        matches!(&self.message, Ok(Message::Notification(notification)) if notification.method == "textDocument/didChange")
+    }
+}
+
+pub fn listen() -> Receiver<Incoming> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut input = BufReader::with_capacity(1 << 16, io::stdin());
+        while let Some(body) = next_body(&mut input) {
+            let message = serde_json::from_slice(&body).map_err(|error| error.to_string());
+            if sender
+                .send(Incoming {
+                    message,
+                    has_more: !input.buffer().is_empty(),
+                })
+                .is_err()
+            {
+                break;
+            }
+        }
+    });
+    receiver
+}
+
+fn next_body(input: &mut impl BufRead) -> Option<Vec<u8>> {
+    let mut length = None;
+    let mut line = Vec::new();
+    while length.is_none() || !line.trim_ascii().is_empty() {
+        line.clear();
+        input
+            .take(1024)
+            .read_until(b'\n', &mut line)
+            .ok()
+            .filter(|read| *read > 0)?;
+        let header = String::from_utf8_lossy(&line).to_ascii_lowercase();
+        length = header
+            .split_once("content-length:")
+            .and_then(|(_, value)| value.trim().parse::<u64>().ok())
+            .or(length);
+    }
+    let mut body = Vec::new();
+    input
+        .take(length?.min(MOST_BYTES))
+        .read_to_end(&mut body)
+        .ok()?;
+    Some(body)
+}
+
+/// The reply to a message whose id is not known.
+pub fn refuse_unreadable(out: &mut impl Write, reason: &str) -> io::Result<()> {
+    let reply = json!({
+        "jsonrpc": "2.0",
+        "id": null,
+        "error": { "code": ErrorCode::ParseError as i32, "message": reason },
+    })
+    .to_string();
+    write!(out, "Content-Length: {}\r\n\r\n{reply}", reply.len())?;
+    out.flush()
+}

@@ -1,0 +1,33 @@
+//! The only room that touches the machine: its disk, threads, terminal and `nvidia-smi`, and the two front ends.
+
+pub mod cli;
+mod disk;
+mod lsp;
+mod nvidia_smi;
+mod terminal;
+
+use rayon::prelude::*;
+
+use crate::base::files::Files;
+use crate::base::workers::Workers;
+use crate::lint;
+use crate::project::Project;
+use crate::project::settings::Settings;
+
+struct Threads;
+
+impl Workers for Threads {
+    fn run_each(&self, count: usize, job: &(dyn Fn(usize) + Sync)) {
+        // Starting the threads would take longer than one file does.
+        if count < 2 {
+            (0..count).for_each(job);
+        } else {
+            (0..count).into_par_iter().with_max_len(1).for_each(job);
+        }
+    }
+}
+
+/// A project that may use this machine's threads and ask for its cards.
+fn project(files: &dyn Files, flags: Settings) -> Project<'_> {
+    lint::project(files, flags).on_machine(&Threads, nvidia_smi::budget)
+}

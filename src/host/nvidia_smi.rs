@@ -1,0 +1,211 @@
+//! Asks `nvidia-smi` for the cards' sizes and who holds them.
+
+use std::io::{ErrorKind, Read};
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+
+use crate::analysis::memory::{Budget, Card, fastest_first};
+use crate::base::wording::{bytes, clipped, counted};
+
+const TIME_LIMIT: Duration = Duration::from_secs(5);
+const FRESH_FOR: Duration = Duration::from_secs(60);
+const BY_HAND: &str = "Meanwhile, give the card's size yourself, as in --vram 8GiB.";
+const LONGEST_QUOTE: usize = 200;
+/// What a sound driver says under MIG, in a container or on a card with shared memory.
+const HEALTHY_GAPS: [&str; 3] = ["N/A", "Insufficient Permissions", "Not Supported"];
+const SICK_CARD: &str = "That points to the driver or the card: reboot, then reinstall the driver.";
+
+/// What the card with CUDA's number `device` has, and who holds it.
+pub fn budget(device: usize) -> Result<Budget, String> {
+    Cards::recent()?.budget(device)
+}
+
+#[derive(Clone)]
+struct Cards {
+    /// In the order of the bus.
+    gpus: Vec<Gpu>,
+    /// The card's UUID, the process's number and name, and its MiB.
+    processes: Vec<Vec<String>>,
+}
+
+/// A row of `nvidia-smi`, whose sizes are MiB or else say why they are missing.
+#[derive(Clone)]
+struct Gpu {
+    uuid: String,
+    name: String,
+    total: String,
+    free: String,
+}
+
+impl Cards {
+    /// One reading serves a whole run, and an editor's many keystrokes.
+    fn recent() -> Result<Self, String> {
+        static LAST: Mutex<Option<(Instant, Result<Cards, String>)>> = Mutex::new(None);
+        let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+        last.take_if(|(taken, _)| taken.elapsed() > FRESH_FOR);
+        last.get_or_insert_with(|| (Instant::now(), Self::read()))
+            .1
+            .clone()
+    }
+
+    fn read() -> Result<Self, String> {
+        let rows = query("--query-gpu=uuid,name,memory.total,memory.free")?;
+        let gpu = |row: &Vec<String>| Gpu {
+            uuid: row[0].clone(),
+            name: row[1].clone(),
+            total: row[2].clone(),
+            free: row[3].clone(),
+        };
+        Ok(Self {
+            gpus: rows.iter().map(gpu).collect(),
+            processes: query("--query-compute-apps=gpu_uuid,pid,process_name,used_memory")
+                .unwrap_or_default(),
+        })
+    }
+
+    /// The card that CUDA gives this number when all are visible.
+    fn numbered(&self, number: usize) -> Result<&Gpu, String> {
+        if number >= self.gpus.len() {
+            return Err(format!(
+                "there is no device {number} among {}.",
+                counted(self.gpus.len(), "card")
+            ));
+        }
+        if std::env::var("CUDA_DEVICE_ORDER").is_ok_and(|order| order == "PCI_BUS_ID") {
+            return Ok(&self.gpus[number]);
+        }
+        let names: Vec<&str> = self.gpus.iter().map(|gpu| gpu.name.as_str()).collect();
+        let place = fastest_first(&names, number).ok_or_else(|| format!(
+"CUDA numbers cards by speed and nvidia-smi by bus, so it is not clear which of these \
+                 is device {number}. Set CUDA_DEVICE_ORDER=PCI_BUS_ID for Caffe and caffelint."))?;
+        Ok(&self.gpus[place])
+    }
+
+    /// `device` counts among the cards that `CUDA_VISIBLE_DEVICES` leaves.
+    fn visible(&self, device: usize) -> Result<&Gpu, String> {
+        let Ok(list) = std::env::var("CUDA_VISIBLE_DEVICES") else {
+            return self.numbered(device);
+        };
+        let lacking = || {
+            format!(
+                "there is no device {device} under CUDA_VISIBLE_DEVICES={}.",
+                clipped(&list, LONGEST_QUOTE)
+            )
+        };
+        let name = list.split(',').nth(device).ok_or_else(lacking)?.trim();
+        if name.starts_with("MIG-") {
+            return Err("the run gets a MIG instance, whose size could not be read; `nvidia-smi -L` shows it.".to_owned());
+        }
+        if name.starts_with("GPU-") {
+            return self
+                .gpus
+                .iter()
+                .find(|gpu| gpu.uuid.starts_with(name))
+                .ok_or_else(lacking);
+        }
+        self.numbered(name.parse().map_err(|_| lacking())?)
+    }
+
+    fn budget(&self, device: usize) -> Result<Budget, String> {
+        let explained = |reason| format!("--vram auto: {reason} {BY_HAND}");
+        let gpu = self.visible(device).map_err(explained)?;
+        let size = gpu.read("size", &gpu.total).map_err(explained)?;
+        let free = gpu.read("free memory", &gpu.free).map_err(explained)?;
+        Ok(Budget {
+            size,
+            reserved: size.saturating_sub(free),
+            holders: Some(self.holders(gpu)),
+            card: Card::named(&gpu.name),
+            size_as_sold: None,
+        })
+    }
+
+    /// The largest first.
+    fn holders(&self, gpu: &Gpu) -> Vec<String> {
+        let mut holders: Vec<_> = self
+            .processes
+            .iter()
+            .filter(|process| process[0] == gpu.uuid)
+            .collect();
+        holders.sort_by_key(|process| std::cmp::Reverse(mebibytes(process.last())));
+        let describe = |process: &Vec<String>| {
+            let held = mebibytes(process.last())
+                .map(|held| format!(", {}", bytes(held)))
+                .unwrap_or_default();
+            format!("{} (pid {}{held})", process[2], process[1])
+        };
+        holders.into_iter().map(describe).collect()
+    }
+}
+
+impl Gpu {
+    fn read(&self, what: &str, cell: &String) -> Result<u64, String> {
+        mebibytes(Some(cell)).ok_or_else(|| {
+            let is_healthy = HEALTHY_GAPS.iter().any(|gap| cell.contains(gap));
+            let meaning = if is_healthy {
+                "That is no fault of the card."
+            } else {
+                SICK_CARD
+            };
+            format!(
+                "nvidia-smi could not read the card's {what}, and says \"{}\". {meaning}",
+                clipped(cell, LONGEST_QUOTE)
+            )
+        })
+    }
+}
+
+fn mebibytes(cell: Option<&String>) -> Option<u64> {
+    cell?
+        .trim_end_matches("MiB")
+        .trim()
+        .parse::<u32>()
+        .ok()
+        .map(|count| u64::from(count) << 20)
+}
+
+fn query(what: &str) -> Result<Vec<Vec<String>>, String> {
+    let mut command = Command::new("nvidia-smi");
+    command
+        .args([what, "--format=csv,noheader,nounits"])
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let mut child = command.spawn().map_err(|error| match error.kind() {
+        ErrorKind::NotFound => {
+            format!("--vram auto: nvidia-smi is not on the PATH. It comes with NVIDIA's driver. {BY_HAND}")
+        }
+        _ => format!("--vram auto: nvidia-smi does not start: {error}. {BY_HAND}"),
+    })?;
+    let (sender, receiver) = mpsc::channel();
+    let stdout = child.stdout.take();
+    std::thread::spawn(move || {
+        let mut output = Vec::new();
+        let _ = stdout.map(|stdout| stdout.take(1 << 20).read_to_end(&mut output));
+        sender.send(output)
+    });
+    let answer = receiver.recv_timeout(TIME_LIMIT);
+    // One that is stuck in the driver cannot be killed, so nothing waits for it.
+    let _ = child.kill();
+    std::thread::spawn(move || child.wait());
+    let output = answer.map_err(|_| {
+        format!(
+            "--vram auto: nvidia-smi gave no answer in {} seconds. {SICK_CARD} {BY_HAND}",
+            TIME_LIMIT.as_secs()
+        )
+    })?;
+    let text = String::from_utf8_lossy(&output);
+    let rows: Vec<Vec<String>> = text
+        .lines()
+        .map(|line| line.split(',').map(|cell| cell.trim().to_owned()).collect())
+        .filter(|row: &Vec<_>| row.len() >= 4)
+        .collect();
+    if rows.is_empty() {
+        return Err(format!(
+            "--vram auto: nvidia-smi lists no card, and says \"{}\". {SICK_CARD} {BY_HAND}",
+            clipped(text.trim(), LONGEST_QUOTE)
+        ));
+    }
+    Ok(rows)
+}

@@ -1,0 +1,67 @@
+//! Hides what the user does not want to be told again: findings below `min-severity`, and those of a baseline.
+//!
+//! Only `check` and the editor use it. A command that explains a crash or guards an edit needs every finding.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use super::{Baseline, FileReport};
+use crate::base::memo::locked;
+use crate::project::{ModelFile, Project};
+
+#[derive(Default)]
+pub struct Filter {
+    /// It stands in for every other baseline.
+    recording: Option<Arc<Baseline>>,
+    /// Each is read when a file first names it. `None` if it could not be.
+    baselines: Mutex<BTreeMap<PathBuf, Option<Arc<Baseline>>>>,
+}
+
+impl Filter {
+    pub fn recording(baseline: Arc<Baseline>) -> Self {
+        Self {
+            recording: Some(baseline),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn apply(&self, project: &Project, file: &ModelFile, report: &mut FileReport) {
+        let settings = file.settings();
+        report
+            .diagnostics
+            .retain(|found| settings.shows(found.severity));
+        let configured = || self.baseline(project, settings.baseline.as_deref()?);
+        if let Some(baseline) = self.recording.clone().or_else(configured) {
+            baseline.apply(file.document(), settings, report);
+        }
+    }
+
+    fn baseline(&self, project: &Project, path: &Path) -> Option<Arc<Baseline>> {
+        let read = || {
+            Baseline::read(project.files, path)
+                .map(Arc::new)
+                .map_err(|error| project.report_error(error))
+                .ok()
+        };
+        let identity = project.files.identity(path);
+        locked(&self.baselines)
+            .entry(identity)
+            .or_insert_with(read)
+            .clone()
+    }
+
+    /// Those that were read.
+    pub fn baselines(&self) -> Vec<Arc<Baseline>> {
+        locked(&self.baselines)
+            .values()
+            .flatten()
+            .cloned()
+            .collect()
+    }
+
+    /// Those that were asked for, readable or not.
+    pub fn baseline_paths(&self) -> Vec<PathBuf> {
+        locked(&self.baselines).keys().cloned().collect()
+    }
+}

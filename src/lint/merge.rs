@@ -1,0 +1,105 @@
+//! Makes one report of those that several models give on a file.
+
+use std::path::PathBuf;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::rules::Check;
+use super::{Diagnostic, FileReport, collect};
+use crate::base::source::Span;
+
+/// One report for each text of each file, in the order of their paths, with each finding once. A span means nothing in
+/// another text, so two versions of a file stay apart.
+pub fn merge(mut reports: Vec<FileReport>) -> Vec<FileReport> {
+    reports.sort_by(|left, right| {
+        (!left.is_whole, &left.source.path).cmp(&(!right.is_whole, &right.source.path))
+    });
+    let mut merged: Vec<FileReport> = Vec::new();
+    let mut places: FxHashMap<PathBuf, Vec<usize>> = FxHashMap::default();
+    for report in reports {
+        let versions = places.entry(report.identity.clone()).or_default();
+        match versions
+            .iter()
+            .find(|&&place| merged[place].source.has_text_of(&report.source))
+        {
+            Some(&place) => merged[place].absorb(report),
+            None => {
+                versions.push(merged.len());
+                merged.push(report);
+            }
+        }
+    }
+    merged.sort_by(|left, right| left.source.path.cmp(&right.source.path));
+    merged
+}
+
+impl Diagnostic {
+    fn key(&self) -> (&'static str, Span, String) {
+        (
+            self.rule.name,
+            self.finding.span,
+            self.finding.detail.clone(),
+        )
+    }
+
+    fn is_unused_suppression(&self) -> bool {
+        matches!(self.rule.check, Check::UnusedSuppression)
+    }
+
+    fn is_worse_than(&self, other: &Self) -> bool {
+        (self.severity, self.finding.excess_bytes) > (other.severity, other.finding.excess_bytes)
+    }
+}
+
+impl FileReport {
+    pub fn says_the_same(&self, other: &Self) -> bool {
+        let words = |found: &Diagnostic| {
+            let finding = &found.finding;
+            let related: Vec<Span> = finding.related.iter().map(|label| label.span).collect();
+            (
+                found.key(),
+                found.severity,
+                finding.message.clone(),
+                finding.help.clone(),
+                related,
+            )
+        };
+        self.source.has_text_of(&other.source)
+            && self
+                .diagnostics
+                .iter()
+                .map(words)
+                .eq(other.diagnostics.iter().map(words))
+    }
+
+    /// Takes in another report on the same text.
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.lacks_data |= other.lacks_data;
+        if other.is_whole {
+            // A suppression is in use if any way of loading the file needs it.
+            let unused = other
+                .diagnostics
+                .iter()
+                .filter(|found| found.is_unused_suppression());
+            let unused: FxHashSet<_> = unused.map(Diagnostic::key).collect();
+            self.diagnostics
+                .retain(|own| !own.is_unused_suppression() || unused.contains(&own.key()));
+        }
+        let known: FxHashMap<_, usize> = self
+            .diagnostics
+            .iter()
+            .map(Diagnostic::key)
+            .zip(0..)
+            .collect();
+        for diagnostic in other.diagnostics {
+            match known.get(&diagnostic.key()) {
+                Some(&at) if diagnostic.is_worse_than(&self.diagnostics[at]) => {
+                    self.diagnostics[at] = diagnostic
+                }
+                None if !diagnostic.is_unused_suppression() => self.diagnostics.push(diagnostic),
+                _ => {}
+            }
+        }
+        collect::sort(&mut self.diagnostics);
+    }
+}

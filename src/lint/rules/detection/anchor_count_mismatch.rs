@@ -1,0 +1,26 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "anchor-count-mismatch",
+    category: Category::Detection,
+    severity: Severity::Warning,
+    summary: "A region proposal network whose outputs disagree with its anchors.",
+    explanation: "Each cell has scales × ratios anchors, 3 × 3 unless param_str says otherwise. The \
+                  scores and the Reshape after their softmax need 2 channels for each, and the \
+                  shifts 4. If you changed the anchors in the Python code, state as many scales \
+                  and ratios in param_str.",
+    example: Example::new(
+        r#"layer { name: "in" type: "Input" top: "map" top: "scores" top: "im_info"
+        input_param { shape { dim: [1, 8, 6, 6] } shape { dim: [1, 24, 6, 6] } shape { dim: [1, 3] } } }
+layer { name: "shifts" type: "Convolution" bottom: "map" top: "shifts"
+        convolution_param { num_output: 48 kernel_size: 1 } }"#,
+        r#"layer { name: "proposal" type: "Python" bottom: "scores" bottom: "shifts" bottom: "im_info" top: "rois"
+        python_param { module: "rpn.proposal_layer" layer: "ProposalLayer"
+                       param_str: "'feat_stride': 16" } }"#,
+        r#"layer { name: "proposal" type: "Python" bottom: "scores" bottom: "shifts" bottom: "im_info" top: "rois"
+        python_param { module: "rpn.proposal_layer" layer: "ProposalLayer"
+                       param_str: "{'feat_stride': 16, 'scales': [4, 8, 16, 32]}" } }"#,
+    ),
+    needs: None,
+    check: Check::Faults(FaultKind::Anchors),
+};

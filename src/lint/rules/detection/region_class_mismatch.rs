@@ -1,0 +1,23 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "region-class-mismatch",
+    category: Category::Detection,
+    severity: Severity::Warning,
+    summary: "A Faster R-CNN whose num_classes disagrees with cls_score or bbox_pred.",
+    explanation: "The layer that samples regions has its own num_classes, in a param_str. cls_score \
+                  needs as many outputs, and bbox_pred four times as many; the background counts. \
+                  R-FCN's one box for all classes, with 8 values, is accepted. Cascade R-CNN's \
+                  cls_num is checked in the same way.",
+    example: Example::new(
+        super::REGIONS,
+        r#"layer { name: "bbox_pred" type: "InnerProduct" bottom: "pooled" top: "boxes"
+        inner_product_param { num_output: 84 weight_filler { type: "xavier" } } }
+layer { name: "loss" type: "SmoothL1Loss" bottom: "boxes" bottom: "targets" top: "loss" loss_weight: 1 }"#,
+        r#"layer { name: "bbox_pred" type: "InnerProduct" bottom: "pooled" top: "boxes"
+        inner_product_param { num_output: 12 weight_filler { type: "xavier" } } }
+layer { name: "loss" type: "SmoothL1Loss" bottom: "boxes" bottom: "targets" top: "loss" loss_weight: 1 }"#,
+    ),
+    needs: None,
+    check: Check::Faults(FaultKind::RegionClasses),
+};

@@ -1,0 +1,48 @@
+use crate::caffe::layers::Family;
+use crate::lint::rules::prelude::*;
+
+const EXPECTED_NAME: &str = "bbox_pred";
+
+pub static RULE: Rule = Rule {
+    name: "renamed-bbox-pred",
+    category: Category::Detection,
+    severity: Severity::Warning,
+    summary: "A Faster R-CNN whose box predictor is not named bbox_pred.",
+    explanation: "py-faster-rcnn trains on normalised box targets, and undoes that in each snapshot, \
+                  but only for a layer named bbox_pred. Under another name, as fine-tuning often \
+                  gives it, training looks fine and the saved model draws wrong boxes. Keep the \
+                  name, or change it in lib/fast_rcnn/train.py too and turn this rule off.",
+    example: Example::new(
+        super::REGIONS,
+        r#"layer { name: "bbox_pred_pets" type: "InnerProduct" bottom: "pooled" top: "boxes"
+        inner_product_param { num_output: 12 weight_filler { type: "xavier" } } }
+layer { name: "loss" type: "SmoothL1Loss" bottom: "boxes" bottom: "targets" top: "loss" loss_weight: 1 }"#,
+        r#"layer { name: "bbox_pred" type: "InnerProduct" bottom: "pooled" top: "boxes"
+        inner_product_param { num_output: 12 weight_filler { type: "xavier" } } }
+layer { name: "loss" type: "SmoothL1Loss" bottom: "boxes" bottom: "targets" top: "loss" loss_weight: 1 }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check<'a>(_: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>) {
+    // A net with several predictors has its own train.py.
+    let [heads] = &analysis.region_heads()[..] else {
+        return;
+    };
+    let Some(head) = heads.boxes else { return };
+    // R-FCN predicts boxes with a convolution, and its train.py looks for another name.
+    let is_dense = analysis.plans[head.id].family == Family::Dense;
+    if !heads.sampler.is_rescaled_by_name || !is_dense || head.layer.name.value == EXPECTED_NAME {
+        return;
+    }
+    let predicate = format!(
+        "predicts the boxes, but is not named {}",
+        quoted(EXPECTED_NAME)
+    );
+    let finding = head.layer.finding(head.layer.name.span, predicate).help(
+        "py-faster-rcnn undoes the normalisation of box targets only for that name, so its \
+         snapshots will draw wrong boxes. Use the name, or change it in lib/fast_rcnn/train.py too.",
+    );
+    findings.push_in(head.layer.block.document, finding);
+}

@@ -1,0 +1,66 @@
+use crate::caffe::forks::Trait;
+use crate::caffe::layers::facts::Storage;
+use crate::lint::rules::prelude::*;
+use crate::project::MOST_DATA_LAYERS;
+
+pub static RULE: Rule = Rule {
+    name: "shared-data-reader",
+    category: Category::Detection,
+    severity: Severity::Error,
+    summary: "Training and test data layers with one name and one source.",
+    explanation: "The SSD and R-CNN forks keep one reader for each layer name and source, and \
+                  abort or hang when a second net asks for it. Without a solver to say that both \
+                  nets are built, this is a warning.",
+    example: Example::new(
+        NOTHING,
+        r#"layer { name: "data" type: "AnnotatedData" top: "data" include { phase: TRAIN } data_param { source: "all" batch_size: 8 } }
+layer { name: "data" type: "AnnotatedData" top: "data" include { phase: TEST } data_param { source: "all" batch_size: 8 } }"#,
+        r#"layer { name: "data" type: "AnnotatedData" top: "data" include { phase: TRAIN } data_param { source: "all" batch_size: 8 } }
+layer { name: "test" type: "AnnotatedData" top: "data" include { phase: TEST } data_param { source: "all" batch_size: 8 } }"#,
+    ),
+    needs: None,
+    check: Check::Model(check),
+};
+
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+    if !model.fork().has(Trait::SharesDataReaders) {
+        return;
+    }
+    let Some(train) = model.training_net() else {
+        return;
+    };
+    let readers = |analysis: &Analysis<'a>| {
+        let databases = analysis.databases().take(MOST_DATA_LAYERS);
+        databases
+            .filter_map(|(layer, database)| Some((layer, database.path()?, database.storage)))
+            .collect::<Vec<_>>()
+    };
+    let trained = readers(train);
+    for (layer, source, storage) in model.test_nets().flat_map(readers) {
+        if trained.iter().any(|(other, theirs, their_storage)| {
+            other.name.value == layer.name.value
+                && theirs.value == source.value
+                && *their_storage == storage
+        }) {
+            let finding = layer
+                .finding(
+                    source.span,
+                    "has the same name and source in the test net as in the training net",
+                )
+                .help(
+                    "This fork gives both one reader, and aborts or hangs. Test on other data, or \
+                     give this layer another name.",
+                );
+            let is_sure = model.solver.is_some()
+                && (model.is_dialect_named() || storage == Storage::AnnotatedDatabase);
+            findings.push_in(
+                layer.block.document,
+                if is_sure {
+                    finding
+                } else {
+                    finding.severity(Severity::Warning)
+                },
+            );
+        }
+    }
+}

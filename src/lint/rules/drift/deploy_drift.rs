@@ -1,0 +1,83 @@
+use rustc_hash::FxHashSet;
+
+use super::wording::Wording;
+use crate::analysis::compare::{Pair, Scope};
+use crate::base::source::Span;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "deploy-drift",
+    category: Category::Drift,
+    severity: Severity::Warning,
+    summary: "A deploy net that computes something else than its training net.",
+    explanation: "Caffe copies weights by name and checks only their shapes. A renamed layer stays \
+                  untrained, and another pad, pooling method or activation goes unnoticed: the \
+                  net just predicts badly. The training net is found in the same folder, or named \
+                  by trained-by in caffelint.toml.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 1000 } }"#,
+        r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 10 } }"#,
+    )
+    .with_files(&[("train.prototxt", TRAINING_NET)]),
+    needs: None,
+    check: Check::Model(check),
+};
+
+/// With more mistakes than this, two nets that only their likeness paired are taken for two models.
+const MOST_MISTAKES: usize = 10;
+
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+    let Some(other) = model.evaluated_net() else {
+        return;
+    };
+    if model.solver.is_some() || other.backward.has_loss {
+        return;
+    }
+    let Some(partner) = model.file().training_net else {
+        return;
+    };
+    let training = model.related(partner.file);
+    let Some(trained) = training.evaluated_net() else {
+        return;
+    };
+    let name = training
+        .file()
+        .identity()
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let pair = Pair {
+        trained,
+        other,
+        scope: Scope::Drift,
+    };
+    let wording = Wording {
+        pair,
+        origin: &name,
+        is_text: true,
+    };
+    let differences = pair.compare().differences;
+    let found: Vec<Finding> = differences
+        .iter()
+        .filter_map(|difference| wording.finding(difference))
+        .collect();
+    let mistakes: FxHashSet<_> = found
+        .iter()
+        .map(|found| found.subject.as_ref().unwrap_or(&found.message))
+        .collect();
+    if partner.is_sure || mistakes.len() <= MOST_MISTAKES {
+        findings.extend(found);
+        return;
+    }
+    let message = format!(
+        "this net differs from {name} in {} ways, so it is taken for another model",
+        mistakes.len()
+    );
+    let help = "If that is its training net, name it with trained-by in caffelint.toml to see each difference.";
+    findings.push(
+        Finding::new(Span::at(0), message)
+            .help(help)
+            .severity(Severity::Note),
+    );
+}

@@ -1,0 +1,88 @@
+use super::wording::Wording;
+use crate::analysis::compare::{Difference, Pair, Scope, preprocessing_changes};
+use crate::caffe::layers::Family;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "test-net-drift",
+    category: Category::Drift,
+    severity: Severity::Warning,
+    summary: "A test net that computes something else than the net being trained.",
+    explanation: "The test net borrows the training net's weights by name. With a renamed layer, \
+                  another setting, or images of another mean, scale or size, its accuracy says \
+                  little of the model. A fully convolutional net may be tested at any size.",
+    example: Example::new(
+        r#"layer { name: "data" type: "Data" top: "data" top: "label" include { phase: TRAIN }
+        transform_param { scale: 0.004 } data_param { source: "train" backend: LMDB batch_size: 8 } }"#,
+        r#"layer { name: "data" type: "Data" top: "data" top: "label" include { phase: TEST }
+        data_param { source: "test" backend: LMDB batch_size: 8 } }"#,
+        r#"layer { name: "data" type: "Data" top: "data" top: "label" include { phase: TEST }
+        transform_param { scale: 0.004 } data_param { source: "test" backend: LMDB batch_size: 8 } }"#,
+    ),
+    needs: None,
+    check: Check::Model(check),
+};
+
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+    let Some(trained) = model.training_net() else {
+        return;
+    };
+    for other in model.test_nets().filter(|net| !net.is_training()) {
+        let pair = Pair {
+            trained,
+            other,
+            scope: Scope::Drift,
+        };
+        let wording = Wording {
+            pair,
+            origin: "the training net",
+            is_text: true,
+        };
+        for finding in compare(wording) {
+            findings.push_in(other.net.block.document, finding);
+        }
+    }
+}
+
+fn compare(wording: Wording) -> Vec<Finding> {
+    let pair = wording.pair;
+    let is_one_net = pair.trained.net.block.span() == pair.other.net.block.span()
+        && pair.trained.net.block.document.id == pair.other.net.block.document.id;
+    let has_own_layers = |net: &Analysis| {
+        net.layers()
+            .any(|(_, layer)| layer.has_rules() && !layer.bottoms.is_empty())
+    };
+    let mut found = Vec::new();
+
+    if !is_one_net || has_own_layers(pair.other) {
+        let comparison = pair.compare();
+        for difference in &comparison.differences {
+            let is_reported = match *difference {
+                Difference::Unnamed { .. } => true,
+                // A layer with a rule for one phase is meant to be that phase's own.
+                _ if is_one_net => false,
+                // test-net-weights has the abort.
+                Difference::Weights { .. } => false,
+                Difference::Setting { trained, other, .. } => {
+                    !wording.has_other_weights(trained, other)
+                }
+                _ => true,
+            };
+            if is_reported {
+                found.extend(wording.finding(difference));
+            }
+        }
+    }
+    let dense = |net: &Analysis| {
+        let plan = net.plans.iter().find(|plan| plan.family == Family::Dense)?;
+        plan.weights.first()?.shape.count().get()
+    };
+    let has_other_weights = dense(pair.trained) != dense(pair.other);
+    for (other, change) in preprocessing_changes(pair) {
+        if change.name != "size" || !has_other_weights {
+            let help = "The net is tested on other input than it is trained on, which lowers its accuracy. Prepare both alike.";
+            found.push(wording.setting(other, &change).help(help));
+        }
+    }
+    found
+}

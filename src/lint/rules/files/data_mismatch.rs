@@ -1,0 +1,34 @@
+use crate::base::shape::Shape;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "data-mismatch",
+    category: Category::Files,
+    severity: Severity::Error,
+    summary: "A mean file of another size than the images.",
+    explanation: "Caffe subtracts the mean before it crops, and aborts unless channels, height and width all agree. The \
+        example's mean is 3×8×8.",
+    example: Example::new(NOTHING, r#"layer { name: "data" type: "ImageData" top: "data" top: "label" transform_param { mean_file: "mean.binaryproto" }
+        image_data_param { source: "list.txt" new_height: 16 new_width: 16 } }"#, r#"layer { name: "data" type: "ImageData" top: "data" top: "label" transform_param { mean_file: "mean.binaryproto" }
+        image_data_param { source: "list.txt" new_height: 8 new_width: 8 } }"#)
+        .with_files(&[("mean.binaryproto", "\x08\x01\x10\x03\x18\x08\x20\x08")]),
+    needs: Some(Extra::Data),
+    check: Check::Net(check),
+};
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    for data in model.data_of(analysis) {
+        if let Some(mean) = &data.mean
+            && (0..3).any(|axis| data.record[axis].differs(data.mean_size(axis)))
+        {
+            let predicate = format!(
+                "subtracts a mean of {} from images of {}",
+                mean.value,
+                Shape::from_iter(data.record)
+            );
+            let help = "Caffe aborts on the first batch. Compute the mean from these images, or \
+                        use mean_value.";
+            findings.push(data.layer.finding(mean.span, predicate).help(help));
+        }
+    }
+}

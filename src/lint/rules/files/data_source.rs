@@ -1,0 +1,48 @@
+use crate::caffe::layers::data_source;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "data-source",
+    category: Category::Files,
+    severity: Severity::Warning,
+    summary: "A data layer without a source, or whose source is a file inside its database.",
+    explanation: "Caffe aborts when it opens it. A database's source is its folder. It is a warning \
+                  because DIGITS and other tools fill the source in later.",
+    example: Example::new(
+        NOTHING,
+        r#"layer { name: "data" type: "Data" top: "data" data_param { source: "train/data.mdb" backend: LMDB batch_size: 8 } }"#,
+        r#"layer { name: "data" type: "Data" top: "data" data_param { source: "train" backend: LMDB batch_size: 8 } }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+    for (id, layer) in analysis.layers() {
+        let Some(source) = data_source(layer) else {
+            continue;
+        };
+        if layer.is_opaque || !analysis.plans[id].is_sound {
+            continue;
+        }
+        let Some(path) = source.path().filter(|path| !path.value.is_empty()) else {
+            let help = "Caffe aborts when it opens it. Give the path of the data as source.";
+            findings.push(
+                layer
+                    .finding(source.settings.head(), "has no source")
+                    .help(help)
+                    .omission()
+                    .once_for("none"),
+            );
+            continue;
+        };
+        let file = path.value.rsplit(['/', '\\']).next().unwrap_or_default();
+        if source.is_database() && matches!(file, "data.mdb" | "lock.mdb") {
+            let finding = layer.finding(path.span, format!("has the file {file} as its source"));
+            findings.push(
+                finding
+                    .help("Caffe aborts with \"Not a directory\". Name the folder that holds it."),
+            );
+        }
+    }
+}

@@ -1,0 +1,65 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "database-backend",
+    category: Category::Files,
+    severity: Severity::Warning,
+    summary: "An LMDB's path with the default backend, which is LevelDB.",
+    explanation: "Caffe does not look at the folder: it opens it as a LevelDB, and aborts with \
+                  \"Failed to open leveldb\".",
+    example: Example::new(
+        NOTHING,
+        r#"layer { name: "data" type: "Data" top: "data" data_param { source: "train_lmdb" batch_size: 8 } }"#,
+        r#"layer { name: "data" type: "Data" top: "data" data_param { backend: LMDB source: "train_lmdb" batch_size: 8 } }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    for (layer, database) in analysis.databases() {
+        let settings = database.settings;
+        if settings.has("backend") || settings.choice_or_default("backend") != "LEVELDB" {
+            continue;
+        }
+        let Some(source) = database.path() else {
+            continue;
+        };
+        let folder = source
+            .value
+            .trim_end_matches(['/', '\\'])
+            .rsplit(['/', '\\'])
+            .next()
+            .unwrap_or_default()
+            .to_lowercase();
+        let holds = |file: &str| {
+            model
+                .locator
+                .find(&format!("{}/{file}", source.value))
+                .is_some()
+        };
+        let is_there = holds("data.mdb");
+        let is_named_so = folder.contains("lmdb") && !folder.contains("leveldb");
+        if (is_there || is_named_so) && !holds("CURRENT") {
+            let finding = layer
+                .finding(
+                    source.span,
+                    format!(
+                        "reads {} as a LevelDB, the default backend",
+                        quoted(&source.value)
+                    ),
+                )
+                .help(
+                    "If it is an LMDB, Caffe aborts with \"Failed to open leveldb\". Add backend: \
+                     LMDB.",
+                );
+            findings.push(
+                finding.fix(
+                    settings
+                        .insertion("backend", "LMDB")
+                        .map(|fix| fix.safe_if(is_there)),
+                ),
+            );
+        }
+    }
+}

@@ -1,0 +1,30 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "hdf5-data",
+    category: Category::Files,
+    severity: Severity::Error,
+    summary: "HDF5 files, or a list of them, that do not fit their HDF5Data layer.",
+    explanation: "The source is a text list of .h5 files. At its root, each needs a dataset of \
+                  numbers for every top, named like it, all with the same number of rows. Caffe \
+                  loads a dataset whole, so it may hold at most 2³¹ − 1 values. In a fork that \
+                  caffelint does not know exactly, this is a warning.",
+    example: Example::new(
+        NOTHING,
+        r#"layer { name: "data" type: "HDF5Data" top: "data" hdf5_data_param { source: "empty.txt" batch_size: 8 } }"#,
+        r#"layer { name: "data" type: "HDF5Data" top: "data" hdf5_data_param { source: "list.txt" batch_size: 8 } }"#,
+    )
+    .with_files(&[("list.txt", "train.h5"), ("empty.txt", "")]),
+    needs: Some(Extra::Data),
+    check: Check::Net(check),
+};
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    for fault in model.data_of(analysis).flat_map(|data| &data.hdf5_faults) {
+        if analysis.fork().is_exact {
+            findings.push(fault.clone());
+        } else {
+            findings.push(fault.clone().severity(Severity::Warning));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+use crate::base::wording::grouped;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "hdf5-output",
+    category: Category::Files,
+    severity: Severity::Error,
+    summary: "An HDF5Output that a solver runs on a second batch, or builds in two nets.",
+    explanation: "The layer creates its file when the net is built, and its two datasets on each \
+                  batch. HDF5 refuses to create either a second time, and Caffe aborts. In a fork \
+                  that caffelint does not know exactly, this is a warning.",
+    example: Example::new(
+        r#"base_lr: 0.01 lr_policy: "fixed" net_param {
+  layer { name: "data" type: "Input" top: "data" top: "label" input_param { shape { dim: 4 } } }
+  layer { name: "dump" type: "HDF5Output" bottom: "data" bottom: "label" hdf5_output_param { file_name: "dump.h5" } }
+}"#,
+        "max_iter: 100",
+        "max_iter: 1",
+    ),
+    needs: None,
+    check: Check::SolverAndNets(check),
+};
+
+fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) {
+    let mut open_files = Vec::new();
+    for (net, batches) in batches_of_each_net(model, solver) {
+        for (_, layer) in net.layers_of(Operation::Hdf5Output) {
+            let settings = layer.settings("hdf5_output_param");
+            let file = settings.text_or_default("file_name");
+            let span = settings.place_of("file_name");
+            let finding = if open_files.contains(&file) {
+                layer.finding(span, format!("creates {}, which another net or layer has open", quoted(&file)))
+                    .help("Caffe aborts with \"Failed to open HDF5 file\". Keep the layer to one phase, or give each its own file.")
+            } else if batches > 1 {
+                layer.finding(layer.kind.span, format!("can save one batch, but the solver gives it {}", grouped(batches)))
+                    .help("Caffe aborts on the second with \"Failed to make float dataset\". Run a single batch, or save the blobs from Python.")
+            } else {
+                open_files.push(file);
+                continue;
+            };
+            open_files.push(file);
+            let severity = if net.fork().is_exact {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
+            findings.push_in(layer.block.document, finding.severity(severity));
+        }
+    }
+}
+
+fn batches_of_each_net<'m, 'a>(
+    model: &'m Model<'a>,
+    solver: Solver<'a>,
+) -> Vec<(&'m Analysis<'a>, i64)> {
+    let block = solver.block;
+    let steps = block.int_or_default("max_iter");
+    let later_tests = steps
+        .checked_div(block.int_or_default("test_interval"))
+        .unwrap_or(0);
+    let tests = later_tests + i64::from(block.flag_or_default("test_initialization"));
+    let mut nets = Vec::new();
+    if let Some(net) = model.training_net() {
+        nets.push((net, steps.saturating_mul(block.int_or_default("iter_size"))));
+    }
+    for (net, batches) in model.tests_of(solver) {
+        nets.push((net, tests.saturating_mul(batches.value)));
+    }
+    nets
+}

@@ -1,0 +1,62 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "label-out-of-range",
+    category: Category::Files,
+    severity: Severity::Warning,
+    summary: "A label or a mask's value among the first records that the classifier has no output for.",
+    explanation: "Labels count from 0. For a larger one the loss reads and writes outside its scores: Caffe crashes, fails \
+        with CUBLAS_STATUS_MAPPING_ERROR or error 77, or trains on noise.",
+    example: Example::new(
+        LISTED,
+        r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 } }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
+        r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 3 } }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
+    )
+    .with_files(&[("list.txt", "cat.jpg 1\ndog.jpg 2")]),
+    needs: Some(Extra::Data),
+    check: Check::Net(check),
+};
+
+const LISTED: &str = r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }"#;
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    for data in model.data_of(analysis) {
+        findings.extend(first_misfit(analysis, data.layer, 1, &data.labels));
+        let changes_values = ["scale", "mean_file", "mean_value"]
+            .into_iter()
+            .any(|field| data.layer.settings("transform_param").has(field));
+        if !changes_values {
+            findings.extend(first_misfit(analysis, data.layer, 0, &data.mask_values));
+        }
+    }
+}
+
+/// The first layer that takes the source's top as labels, and has no class for one of them.
+fn first_misfit(
+    analysis: &Analysis,
+    source: &Layer,
+    top: usize,
+    labels: &[i64],
+) -> Option<Finding> {
+    if labels.is_empty() {
+        return None;
+    }
+    let top = source.tops.get(top)?;
+    analysis.layers().find_map(|(id, layer)| {
+        let scored = analysis.plans[id].facts.classes.as_deref()?;
+        let slot = scored.labels?;
+        let classes = scored.count.get()?;
+        let bottom = layer.bottoms.get(slot).filter(|bottom| bottom.value == top.value)?;
+        analysis.feeder(id, slot).filter(|(_, feeder)| feeder.block.span() == source.block.span())?;
+        let is_outside = |label: &&i64| !(0..classes).contains(*label) && Some(**label) != scored.ignored_label;
+        let label = labels.iter().filter(is_outside).max()?;
+        let predicate = format!("has classes 0 to {}, but its data has the label {label}", classes - 1);
+        let finding = layer
+            .finding(bottom.span, predicate)
+            .related(source.name.span, "this layer reads that label")
+            .help("Caffe crashes or trains on noise. Number the labels from 0, add outputs, or set ignore_label.");
+        Some(finding)
+    })
+}

@@ -1,0 +1,54 @@
+use crate::lint::rules::path_fix::{is_path, mend_separators};
+use crate::lint::rules::prelude::*;
+use crate::text::syntax::literal;
+
+pub static RULE: Rule = Rule {
+    name: "path-escape",
+    category: Category::Files,
+    severity: Severity::Error,
+    summary: "A path in which a backslash has become a tab, a line break or the like.",
+    explanation: "\"data\\train.txt\" parses, because \\t is a valid escape. Caffe then looks for \
+                  a file with a tab in its name, and aborts or reads nothing.",
+    example: Example::new(
+        FIXED_SOLVER,
+        r#"snapshot_prefix: "runs\tiny""#,
+        r#"snapshot_prefix: "runs/tiny""#,
+    ),
+    needs: None,
+    check: Check::Model(check),
+};
+
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+    for document in model
+        .documents()
+        .filter(|document| document.source.bytes.contains(&b'\\'))
+    {
+        for (field, declared) in document.tree.fields.iter().zip(&document.types) {
+            let text = &document.source.bytes[field.value.range()];
+            let Some(declared) = declared else {
+                continue;
+            };
+            if !is_path(&document.source, field) {
+                continue;
+            }
+            if text.contains(&b'\\')
+                && !literal::has_bad_escape(text)
+                && literal::string(text).iter().any(u8::is_ascii_control)
+            {
+                let finding = Finding::new(
+                    field.value,
+                    format!(
+                        "a backslash in {} is read as an escape, and gives a control character",
+                        declared.name
+                    ),
+                )
+                .help(
+                    "Caffe looks for a file of that name, and finds none. Write the path with /, \
+                     which works on Windows too.",
+                )
+                .fix(mend_separators(&document.source, field.value));
+                findings.push_in(document, finding);
+            }
+        }
+    }
+}

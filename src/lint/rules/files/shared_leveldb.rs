@@ -1,0 +1,63 @@
+use crate::caffe::forks::Trait;
+use crate::lint::rules::prelude::*;
+use crate::project::MOST_DATA_LAYERS;
+
+pub static RULE: Rule = Rule {
+    name: "shared-leveldb",
+    category: Category::Files,
+    severity: Severity::Warning,
+    summary: "One LevelDB that two layers or two nets open.",
+    explanation: "A LevelDB is locked by whoever opens it first, so Caffe aborts with \"already \
+                  held by process\". It is an error where a solver builds the nets and the database \
+                  is there. An LMDB may be opened any number of times.",
+    example: Example::new(
+        r#"layer { name: "left" type: "Data" top: "left" data_param { source: "faces" batch_size: 8 } }"#,
+        r#"layer { name: "right" type: "Data" top: "right" data_param { source: "faces" batch_size: 8 } }"#,
+        r#"layer { name: "right" type: "Data" top: "right" data_param { source: "faces_copy" batch_size: 8 } }"#,
+    ),
+    needs: None,
+    check: Check::Model(check),
+};
+
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+    let mut readers = Vec::new();
+    for (index, net) in model.analyses.iter().enumerate() {
+        for (layer, database) in net.databases().take(MOST_DATA_LAYERS) {
+            let is_leveldb = database.settings.choice_or_default("backend") == "LEVELDB";
+            // The backend of one that is named like an LMDB is the fault.
+            if is_leveldb
+                && let Some(path) = database.path()
+                && !path.value.to_lowercase().contains("lmdb")
+            {
+                readers.push((index, layer, path));
+            }
+        }
+    }
+    for (place, (net, layer, path)) in readers.iter().enumerate() {
+        let Some((_, first, _)) = readers[..place].iter().find(|(other_net, _, other)| {
+            let are_built_together = model.solver.is_some() || other_net == net;
+            are_built_together
+                && other.value.trim_end_matches('/') == path.value.trim_end_matches('/')
+        }) else {
+            continue;
+        };
+        if model.fork().has(Trait::SharesDataReaders) && first.name.value == layer.name.value {
+            continue;
+        }
+        let mut finding = layer
+            .finding(
+                path.span,
+                format!("opens the LevelDB {} a second time", quoted(&path.value)),
+            )
+            .help("Caffe aborts on its lock. Read a copy of it here, or use an LMDB.");
+        if model.solver.is_some()
+            && model
+                .locator
+                .find(&format!("{}/CURRENT", path.value))
+                .is_some()
+        {
+            finding = finding.severity(Severity::Error);
+        }
+        findings.push_in(layer.block.document, finding);
+    }
+}

@@ -1,0 +1,71 @@
+use crate::caffe::layers::plan::describe_weights;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "weights-mismatch",
+    category: Category::Files,
+    severity: Severity::Error,
+    summary: "A layer whose stored weights differ from its own in count or shape.",
+    explanation: "Caffe copies weights by layer name, and aborts with \"Cannot copy param\" or \"Incompatible number of \
+        blobs\". To train the layer afresh, as for a new number of classes, rename it. The example's file holds 2×4 \
+        weights for \"fc\".",
+    example: Example::new(VECTORS, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 3 bias_term: false } }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
+        .with_flags("--weights fc.caffemodel")
+        .with_files(&[FC_WEIGHTS]),
+    needs: Some(Extra::Weights),
+    check: Check::Net(check),
+};
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    for (file, stored) in model
+        .weights
+        .iter()
+        .filter_map(|file| Some((file, file.layers.as_ref().ok()?)))
+    {
+        let mut names = rustc_hash::FxHashSet::default();
+        // Of layers with one name, Caffe fills only the first.
+        for (id, layer) in analysis
+            .layers()
+            .filter(|(_, layer)| names.insert(&layer.name.value))
+        {
+            let plan = &analysis.plans[id];
+            if !plan.is_known || !plan.is_sound {
+                continue;
+            }
+            let Some(blobs) = stored.get(&*layer.name.value) else {
+                continue;
+            };
+            // HDF5 leaves out the blobs that a layer takes from another.
+            let borrows =
+                (0..plan.weights.len()).any(|slot| analysis.borrowed.contains_key(&(id, slot)));
+            if borrows && blobs.len() < plan.weights.len() {
+                continue;
+            }
+            if blobs.len() == plan.weights.len()
+                && !blobs
+                    .iter()
+                    .zip(&plan.weights)
+                    .any(|(blob, own)| blob.differs(&own.shape))
+            {
+                continue;
+            }
+            let own = describe_weights(plan.weights.iter().map(|weight| &weight.shape));
+            let theirs = describe_weights(blobs.iter().map(|blob| &blob.shape));
+            findings.push(
+                layer
+                    .finding(
+                        layer.name.span,
+                        format!(
+                            "has {own}, but {} holds {theirs} for it",
+                            quoted(&file.name)
+                        ),
+                    )
+                    .help(
+                        "Caffe aborts when it loads them. To train this layer afresh, rename it. \
+                         Otherwise give it the settings and the input size that it was trained \
+                         with.",
+                    ),
+            );
+        }
+    }
+}

@@ -1,0 +1,64 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "weights-missing",
+    category: Category::Files,
+    severity: Severity::Warning,
+    summary: "A layer that keeps its initial values because the weights have no layer of its name.",
+    explanation: "Caffe says nothing. In a net that only runs forward, or a frozen layer, the outputs are then noise. A layer \
+        that is being trained may be new on purpose, so there it is a note. The example's file holds \"fc\".",
+    example: Example::new(VECTORS, r#"layer { name: "FC" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
+        .with_flags("--weights fc.caffemodel")
+        .with_files(&[FC_WEIGHTS]),
+    needs: Some(Extra::Weights),
+    check: Check::Net(check),
+};
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    let mut unused = None;
+    let is_trained = model.training_net().is_some_and(Analysis::trains);
+    for (id, layer) in analysis
+        .layers()
+        .filter(|(_, layer)| model.loads(layer) == Some(false))
+    {
+        if analysis.borrowed.contains_key(&(id, 0)) {
+            continue;
+        }
+        let Some(first) = analysis.plans[id].weights.first() else {
+            continue;
+        };
+        let is_frozen = layer.lr_mult(0) == 0.0
+            && first.kind != crate::caffe::layers::plan::WeightKind::Statistic;
+        // Such as the bilinear filler of a fixed upsampling.
+        let is_set_by_filler = is_frozen
+            && first.filler.is_some_and(|filler| {
+                filler
+                    .text("type")
+                    .is_some_and(|kind| kind.value == "bilinear" || kind.value == "constant")
+            });
+        let is_meant = is_set_by_filler || is_trained && !is_frozen;
+        let unused: &Vec<&str> = unused.get_or_insert_with(|| {
+            model
+                .weights
+                .iter()
+                .flat_map(|file| model.unused_weights(file))
+                .take(200)
+                .collect()
+        });
+        let finding = layer
+            .finding(
+                layer.name.span,
+                "is not in the weights, so it keeps its initial values",
+            )
+            .help(format!(
+                "Caffe matches layers by name, and says nothing. That is right only for a new \
+                 layer.{}",
+                did_you_mean(&layer.name.value, unused.iter().copied())
+            ));
+        findings.push(finding.severity(if is_meant {
+            Severity::Note
+        } else {
+            Severity::Warning
+        }));
+    }
+}

@@ -1,0 +1,61 @@
+use crate::lint::rules::prelude::*;
+use std::io::ErrorKind;
+
+pub static RULE: Rule = Rule {
+    name: "weights-unreadable",
+    category: Category::Files,
+    severity: Severity::Error,
+    summary: "A weights file that is truncated or of another kind.",
+    explanation: "Caffe aborts on it, or loads nothing. A file that is absent and a Git LFS pointer cannot be checked, and are \
+                  no error.",
+    example: Example::new(
+        NOTHING,
+        r#"net: "net.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 weights: "page.caffemodel""#,
+        r#"net: "net.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 weights: "fc.caffemodel""#,
+    )
+    .with_files(&[
+        ("fc.caffemodel", FC_WEIGHTS.1),
+        ("page.caffemodel", "<html>Not found</html>"),
+        ("net.prototxt", VECTORS),
+    ]),
+    needs: Some(Extra::Weights),
+    check: Check::Model(check),
+};
+
+fn check(model: &Model, findings: &mut Findings) {
+    for (file, error) in model
+        .weights
+        .iter()
+        .filter_map(|file| Some((file, file.layers.as_ref().err()?)))
+    {
+        let (severity, help) = match error.kind() {
+            ErrorKind::NotFound if file.span.is_some() => {
+                (model.missing_path_severity(), "They are not checked.")
+            }
+            ErrorKind::NotFound | ErrorKind::PermissionDenied => {
+                (Severity::Warning, "They are not checked.")
+            }
+            ErrorKind::InvalidData => (
+                Severity::Error,
+                "Caffe cannot load them. Download the raw file.",
+            ),
+            ErrorKind::Unsupported => (Severity::Note, "They are not checked."),
+            _ => (
+                Severity::Error,
+                "Caffe cannot load them. Compare the file's size with the original's, and copy it \
+                 again.",
+            ),
+        };
+        let reason = if error.kind() == ErrorKind::NotFound {
+            "there is no such file".to_owned()
+        } else {
+            crate::base::files::reason(error)
+        };
+        let message = format!("cannot read the weights {}: {reason}", quoted(&file.name));
+        findings.push(
+            Finding::new(file.span.unwrap_or(model.document().root().head()), message)
+                .help(help)
+                .severity(severity),
+        );
+    }
+}

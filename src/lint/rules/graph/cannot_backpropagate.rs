@@ -1,0 +1,19 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "cannot-backpropagate",
+    category: Category::Graph,
+    severity: Severity::Error,
+    summary: "A gradient that is asked of a layer or an input which has none.",
+    explanation: "Labels and indices have no gradient, and ArgMax and Threshold have no backward \
+                  pass. The net loads, and Caffe aborts in its first backward pass. Often the \
+                  bottoms of a loss are the wrong way round.",
+    example: Example::new(
+        SCORES,
+        r#"layer { name: "step" type: "Threshold" bottom: "fc" top: "step" }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "step" bottom: "label" top: "loss" }"#,
+        r#"layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
+    ),
+    needs: None,
+    check: Check::Faults(FaultKind::Backward),
+};

@@ -1,0 +1,39 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "empty-net",
+    category: Category::Graph,
+    severity: Severity::Error,
+    summary: "A net without a layer.",
+    explanation: "Caffe loads it and aborts in the first forward pass. An empty file is only a \
+                  warning, since it may be a net that is yet to be written.",
+    example: Example::new(
+        NOTHING,
+        r#"name: "tiny""#,
+        r#"name: "tiny"
+layer { name: "data" type: "Input" top: "data" input_param { shape { dim: 1 } } }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    let net = analysis.net;
+    if analysis.graph.dag.node_count() > 0 || !net.block.document.faults.is_empty() {
+        return;
+    }
+    let is_meant_to_run = model.solver.is_some() || model.is_dialect_named();
+    let message = if net.layers.is_empty() {
+        "the net has no layers".to_owned()
+    } else {
+        format!("the net has no layers in {}", analysis.state)
+    };
+    let finding = Finding::new(net.block.head(), message)
+        .help("Caffe aborts in the first forward pass.")
+        .omission();
+    findings.push(finding.severity(if is_meant_to_run {
+        Severity::Error
+    } else {
+        Severity::Warning
+    }));
+}

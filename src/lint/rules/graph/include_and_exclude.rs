@@ -1,0 +1,17 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "include-and-exclude",
+    category: Category::Graph,
+    severity: Severity::Error,
+    summary: "A layer with both include and exclude rules.",
+    explanation: "Caffe aborts. One rule can hold several conditions, and not_stage negates a \
+                  stage.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" include { phase: TEST } exclude { stage: "a" } }"#,
+        r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" include { phase: TEST not_stage: "a" } }"#,
+    ),
+    needs: None,
+    check: Check::Faults(FaultKind::StateRule),
+};

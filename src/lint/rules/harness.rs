@@ -1,0 +1,160 @@
+//! Runs every rule's examples. Its fixes must settle and bring no new error, and the safe ones keep the meaning.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Category, Rule};
+use crate::base::files::{InMemory, Overlay};
+use crate::base::finding::Severity;
+use crate::lint::{self, Diagnostic, FileReport};
+use crate::project::settings::{ModelOptions, Settings};
+
+/// From pairs of a flag and its value.
+fn options(flags: &str) -> ModelOptions {
+    let mut options = ModelOptions::default();
+    let known = ModelOptions::flags();
+    let words: Vec<&str> = flags.split_whitespace().collect();
+    for pair in words.chunks(2) {
+        let name = pair[0].strip_prefix("--").unwrap();
+        let flag = known.iter().find(|flag| flag.name == name).unwrap();
+        (flag.set)(&mut options, pair[1].as_ref()).unwrap();
+    }
+    options
+}
+
+const EXAMPLE: &str = "/nets/example.prototxt";
+
+struct Trial {
+    rule: &'static Rule,
+}
+
+impl Trial {
+    fn new(rule: &'static Rule) -> Self {
+        Self { rule }
+    }
+
+    fn files(&self, text: &str) -> Overlay {
+        let example = &self.rule.example;
+        let separator = if example.context.is_empty() { "" } else { "\n" };
+        let mut files = InMemory::default();
+        for (name, content) in example.files {
+            files.set(
+                &Path::new(EXAMPLE).with_file_name(name),
+                content.as_bytes().into(),
+            );
+        }
+        files.set(
+            Path::new(EXAMPLE),
+            format!("{}{separator}{text}\n", example.context).into(),
+        );
+        Overlay::on(files)
+    }
+
+    fn lint(&self, files: &Overlay) -> Vec<FileReport> {
+        let mut model = options(self.rule.example.flags);
+        let beside = |name| Path::new(EXAMPLE).with_file_name(name);
+        model.weights = model.weights.map(beside);
+        model.root = model.root.map(beside);
+        let project = lint::project(
+            files,
+            Settings {
+                model,
+                ..Settings::default()
+            },
+        );
+        let source = project.read(Path::new(EXAMPLE)).unwrap();
+        lint::lint(&project, Arc::new(source), None).unwrap()
+    }
+}
+
+fn diagnostics(reports: &[FileReport]) -> impl Iterator<Item = &Diagnostic> {
+    reports.iter().flat_map(|report| &report.diagnostics)
+}
+
+fn described(reports: &[FileReport]) -> Vec<String> {
+    diagnostics(reports)
+        .map(|found| format!("{}: {}", found.rule.name, found.finding.message))
+        .collect()
+}
+
+#[test]
+fn each_bad_example_fires_its_rule_alone_and_each_good_one_is_clean() {
+    for rule in super::all() {
+        let trial = Trial::new(rule);
+        let bad = trial.lint(&trial.files(rule.example.bad));
+        let good = trial.lint(&trial.files(rule.example.good));
+        let is_own = |found: &Diagnostic| found.rule.name == rule.name;
+        assert!(
+            diagnostics(&bad).any(is_own),
+            "{} does not fire: {:?}",
+            rule.name,
+            described(&bad)
+        );
+        assert!(
+            diagnostics(&bad).all(|found| is_own(found) || found.severity == Severity::Note),
+            "{}: {:?}",
+            rule.name,
+            described(&bad)
+        );
+        assert!(
+            diagnostics(&good).all(|found| !is_own(found) && found.severity == Severity::Note),
+            "{}: {:?}",
+            rule.name,
+            described(&good)
+        );
+    }
+}
+
+#[test]
+fn fixes_settle_and_bring_no_new_error() {
+    let mut rules_with_fixes = 0;
+    for rule in super::all() {
+        let trial = Trial::new(rule);
+        let fixed = |files: &Overlay| {
+            lint::fix::settle(
+                files,
+                &trial.lint(files),
+                true,
+                |_: &Path| true,
+                |files| trial.lint(files),
+            )
+        };
+        let mut files = trial.files(rule.example.bad);
+        if !diagnostics(&trial.lint(&files))
+            .any(|found| found.rule.name == rule.name && found.finding.fix.is_some())
+        {
+            continue;
+        }
+        rules_with_fixes += 1;
+        for (path, change) in fixed(&files) {
+            files.set(&path, change.after);
+        }
+        let after = trial.lint(&files);
+        let is_left = |found: &Diagnostic| {
+            found.rule.name == rule.name
+                || found.severity == Severity::Error
+                || found.rule.category == Category::Syntax
+        };
+        assert!(
+            !diagnostics(&after).any(is_left),
+            "{} leaves {:?}",
+            rule.name,
+            described(&after)
+        );
+        assert!(fixed(&files).is_empty(), "{} does not settle", rule.name);
+    }
+    assert!(
+        rules_with_fixes >= 20,
+        "only {rules_with_fixes} examples have a fix"
+    );
+}
+
+#[test]
+fn safe_fixes_keep_the_meaning() {
+    let prove = |rule: &Rule| {
+        let text = format!("{}\n{}\n", rule.example.context, rule.example.bad);
+        crate::fuzzing::safe_fixes_keep_the_meaning(text.trim_start().as_bytes())
+    };
+    let proven: usize = super::all().map(prove).sum();
+    assert!(proven >= 9, "only {proven} examples have a safe fix");
+}

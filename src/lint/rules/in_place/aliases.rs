@@ -1,0 +1,80 @@
+//! Finds out whether a blob's memory is also seen under another name, in any state of the net.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::shapes::Analysis;
+use crate::base::source::Span;
+use crate::caffe::layers::plan::Sharing;
+use crate::caffe::model::Layer;
+
+/// A blob with more names than this is taken to be seen.
+const MOST_NAMES: usize = 200;
+
+pub struct Aliases<'a> {
+    /// By blob, the layers of every state that make it, other than in place.
+    makers: FxHashMap<&'a str, Vec<&'a Layer<'a>>>,
+    readers: FxHashMap<&'a str, Vec<&'a Layer<'a>>>,
+    /// The layers that are known to give their tops memory of their own.
+    copying: FxHashSet<Span>,
+}
+
+impl<'a> Aliases<'a> {
+    pub fn new(analysis: &Analysis<'a>) -> Self {
+        let copying = analysis.layers().filter(|&(id, _)| {
+            let plan = &analysis.plans[id];
+            plan.is_sound && !plan.is_approximate && plan.traffic.sharing == Sharing::None
+        });
+        let mut aliases = Self {
+            makers: FxHashMap::default(),
+            readers: FxHashMap::default(),
+            copying: copying.map(|(_, layer)| layer.block.span()).collect(),
+        };
+        for layer in &analysis.net.layers {
+            for bottom in &layer.bottoms {
+                aliases
+                    .readers
+                    .entry(&bottom.value)
+                    .or_default()
+                    .push(layer);
+            }
+            for (slot, top) in layer.tops.iter().enumerate() {
+                let bottom = layer.bottoms.get(slot);
+                if bottom.is_none_or(|bottom| bottom.value != top.value) {
+                    aliases.makers.entry(&top.value).or_default().push(layer);
+                }
+            }
+        }
+        aliases
+    }
+
+    /// Whether what an in-place layer writes may reach a later layer or an output through another blob.
+    pub fn is_seen_elsewhere(&self, layer: &'a Layer<'a>, slot: usize) -> bool {
+        let own = &*layer.tops[slot].value;
+        let mut names = vec![own];
+        let mut next = 0;
+        while let Some(&name) = names.get(next) {
+            next += 1;
+            let makers = self.makers.get(name).map_or(&[][..], Vec::as_slice);
+            let mut readers = self.readers.get(name).map_or(&[][..], Vec::as_slice);
+            let is_later = |reader: &&Layer| reader.block.span() >= layer.block.span();
+            if name == own {
+                // Its own readers follow a new name.
+                readers = &[];
+            } else if readers.last().is_none_or(is_later) {
+                return true;
+            }
+            let sharing = (makers.iter().chain(readers)).filter(|other| {
+                !other.bottoms.is_empty() && !self.copying.contains(&other.block.span())
+            });
+            for blob in sharing.flat_map(|other| other.bottoms.iter().chain(&other.tops)) {
+                if !names.contains(&&*blob.value) {
+                    names.push(&blob.value);
+                }
+                if names.len() > MOST_NAMES {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+}

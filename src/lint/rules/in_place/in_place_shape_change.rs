@@ -1,0 +1,63 @@
+use std::cell::LazyCell;
+
+use super::aliases::Aliases;
+use super::hazards::changes_shape;
+use super::rename::Renamer;
+
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "in-place-shape-change",
+    category: Category::InPlace,
+    severity: Severity::Error,
+    summary: "A layer whose top is its bottom, and has another shape.",
+    explanation: "Top and bottom are then one blob, which the layer resizes before it has read \
+                  it. Caffe usually loads this without a word, and then computes wrong values on \
+                  the CPU or stops with CUDA error 77 (700 since CUDA 10.1) on the GPU.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "up" type: "Deconvolution" bottom: "data" top: "data"
+        convolution_param { num_output: 3 kernel_size: 2 stride: 2 } }"#,
+        r#"layer { name: "up" type: "Deconvolution" bottom: "data" top: "up"
+        convolution_param { num_output: 3 kernel_size: 2 stride: 2 } }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+    let mut renamer = Renamer::new(analysis.net);
+    let aliases = LazyCell::new(|| Aliases::new(analysis));
+    for (id, layer) in analysis.layers() {
+        if analysis.plans[id].refuses_in_place {
+            continue;
+        }
+        for slot in (0..layer.tops.len()).filter(|&slot| {
+            analysis.graph.is_in_place(id, slot) && changes_shape(analysis, id, slot)
+        }) {
+            let before = analysis.bottom_shape(id, slot);
+            let after = analysis.top_shape(id, slot);
+            let goes_out = if before.differs(&after) {
+                after.to_string()
+            } else {
+                "another size".to_owned()
+            };
+            let finding = layer
+                .finding(
+                    layer.tops[slot].span,
+                    format!(
+                        "writes over its input {} with another shape",
+                        quoted(&layer.tops[slot].value)
+                    ),
+                )
+                .label(format!("{goes_out} goes out, into the same memory"))
+                .related(layer.bottoms[slot].span, format!("{before} comes in"))
+                .help(
+                    "Caffe loads this, then computes wrong values or stops with CUDA error 77 \
+                     (illegal memory access).",
+                );
+            let changes_values = aliases.is_seen_elsewhere(layer, slot);
+            findings.push(renamer.cure(finding, layer, slot, changes_values));
+        }
+    }
+}

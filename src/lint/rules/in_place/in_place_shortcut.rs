@@ -1,0 +1,72 @@
+use crate::caffe::layers::Family;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "in-place-shortcut",
+    category: Category::InPlace,
+    severity: Severity::Note,
+    summary: "An in-place normalisation that changes a shortcut too.",
+    explanation: "In a pre-activation ResNet or a DenseNet, BatchNorm, Scale and ReLU belong to \
+                  the branch alone. In place on the sum or concatenation, they also change what \
+                  the shortcut carries. The net trains, but is not the one in the paper.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "cat1" type: "Concat" bottom: "data" bottom: "data" top: "cat1" }
+layer { name: "bn" type: "BatchNorm" bottom: "cat1" top: "cat1" }
+layer { name: "conv" type: "Convolution" bottom: "cat1" top: "conv" convolution_param { num_output: 4 kernel_size: 1 } }
+layer { name: "cat2" type: "Concat" bottom: "cat1" bottom: "conv" top: "cat2" }"#,
+        r#"layer { name: "cat1" type: "Concat" bottom: "data" bottom: "data" top: "cat1" }
+layer { name: "bn" type: "BatchNorm" bottom: "cat1" top: "bn" }
+layer { name: "conv" type: "Convolution" bottom: "bn" top: "conv" convolution_param { num_output: 4 kernel_size: 1 } }
+layer { name: "cat2" type: "Concat" bottom: "cat1" bottom: "conv" top: "cat2" }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+    let graph = &analysis.graph;
+    let normalisations = analysis
+        .layers_of(Operation::BatchNorm)
+        .chain(analysis.layers_of(Operation::FusedBatchNorm));
+    for (id, layer) in normalisations.filter(|&(id, _)| graph.is_in_place(id, 0)) {
+        let merge = analysis
+            .feeder(id, 0)
+            .map(|(feeder, _)| analysis.plans[feeder].operation);
+        let Some(merge @ (Operation::Concat | Operation::Eltwise)) = merge else {
+            continue;
+        };
+        let mut version = graph.node(id).tops[0];
+        while let Some(next) = graph.versions[version]
+            .reader
+            .filter(|&next| graph.is_in_place(next, 0))
+        {
+            version = graph.node(next).tops[0];
+        }
+        let readers = graph.readers(version);
+        let has_branch = readers
+            .iter()
+            .any(|&reader| analysis.plans[reader].family == Family::Convolution);
+        let shortcut = readers
+            .iter()
+            .find(|&&reader| analysis.computes(reader, merge))
+            .and_then(|&reader| graph.node(reader).layer);
+        if has_branch && let Some(shortcut) = shortcut {
+            let finding = layer
+                .finding(
+                    layer.tops[0].span,
+                    format!(
+                        "works in place on {}, so the shortcut to {} is normalised too",
+                        quoted(&layer.tops[0].value),
+                        shortcut.title()
+                    ),
+                )
+                .related(shortcut.name.span, "gets the normalised values")
+                .help(
+                    "If only the branch is meant to be, give this top a name of its own and read \
+                     that in the branch.",
+                );
+            findings.push(finding.once_for("shortcut"));
+        }
+    }
+}

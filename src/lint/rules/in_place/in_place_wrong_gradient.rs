@@ -1,0 +1,79 @@
+use std::cell::LazyCell;
+
+use super::aliases::Aliases;
+use super::hazards::{Harm, harms};
+use super::rename::Renamer;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "in-place-wrong-gradient",
+    category: Category::InPlace,
+    severity: Severity::Error,
+    summary: "An in-place layer that overwrites values which the backward pass needs.",
+    explanation: "Convolution, Power, Log and others need their input for their gradient. \
+                  Sigmoid, TanH, Softmax, LRN and an in-place ReLU need their output, which the \
+                  next in-place layer may change. The loss looks plausible, and the net learns \
+                  from wrong gradients. Harmless chains, such as ReLU and then Dropout, and \
+                  layers that no backward pass reaches are not reported.",
+    example: Example::new(
+        SCORES,
+        r#"layer { name: "gate" type: "Sigmoid" bottom: "fc" top: "fc" }
+layer { name: "drop" type: "Dropout" bottom: "fc" top: "fc" }
+layer { name: "loss" type: "HingeLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
+        r#"layer { name: "gate" type: "Sigmoid" bottom: "fc" top: "fc" }
+layer { name: "drop" type: "Dropout" bottom: "fc" top: "drop" }
+layer { name: "loss" type: "HingeLoss" bottom: "drop" bottom: "label" top: "loss" }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+    if !analysis.backward.runs.contains(&true) {
+        return;
+    }
+    let mut renamer = Renamer::new(analysis.net);
+    let aliases = LazyCell::new(|| Aliases::new(analysis));
+    for (id, harm) in harms(analysis) {
+        let Some(layer) = analysis.graph.node(id).layer else {
+            continue;
+        };
+        let span = layer.tops[0].span;
+        let name = quoted(&layer.tops[0].value);
+        let finding = match harm {
+            Harm::OwnGradient => layer.finding(
+                span,
+                format!(
+                    "works in place on {name}, and overwrites what its own backward pass needs"
+                ),
+            ),
+            Harm::OtherGradient { victim, is_output } => {
+                let Some(victim) = analysis.graph.node(victim).layer else {
+                    continue;
+                };
+                let side = if is_output { "output" } else { "input" };
+                layer
+                    .finding(
+                        span,
+                        format!(
+                            "works in place on {name}, and overwrites the {side} that {} needs \
+                             for its gradient",
+                            victim.title()
+                        ),
+                    )
+                    .related(
+                        victim.name.span,
+                        format!("reads its {side} again in the backward pass"),
+                    )
+            }
+            Harm::OwnOutput(_) | Harm::OtherReader(_) => continue,
+        };
+        let changes_values = aliases.is_seen_elsewhere(layer, 0);
+        findings.push(renamer.cure(
+            finding.help("Caffe trains on wrong gradients and says nothing."),
+            layer,
+            0,
+            changes_values,
+        ));
+    }
+}

@@ -1,0 +1,73 @@
+use super::hazards::{Harm, harms};
+use super::rename::Renamer;
+use crate::caffe::layers::plan::Overlap;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "in-place-wrong-output",
+    category: Category::InPlace,
+    severity: Severity::Error,
+    summary: "An in-place layer that makes the forward pass compute wrong values.",
+    explanation: "Some layers overwrite input that they have yet to read: Pooling, LRN, Eltwise, \
+                  InnerProduct and some convolutions. Others are safe alone, but write to memory \
+                  that Split, Flatten or Reshape shares with a blob that a later layer reads. \
+                  Caffe says nothing.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "lrn" type: "LRN" bottom: "data" top: "data" }"#,
+        r#"layer { name: "lrn" type: "LRN" bottom: "data" top: "lrn" }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+    let mut renamer = Renamer::new(analysis.net);
+    for (id, harm) in harms(analysis) {
+        let Some(layer) = analysis.graph.node(id).layer else {
+            continue;
+        };
+        let span = layer.tops[0].span;
+        let name = quoted(&layer.tops[0].value);
+        let finding = match harm {
+            Harm::OwnOutput(overlap) => {
+                let finding = layer.finding(
+                    span,
+                    format!(
+                        "works in place on {name}, and overwrites values that it has yet to read"
+                    ),
+                );
+                match overlap {
+                    Overlap::DestroysOnCpu => finding.help(
+                        "Caffe says nothing. Its output is wrong on the CPU, and its gradient on \
+                         the GPU too.",
+                    ),
+                    Overlap::DestroysWithCudnn => finding
+                        .help("With cuDNN, Caffe computes wrong values and says nothing.")
+                        .severity(Severity::Warning),
+                    _ => finding.help("Caffe computes wrong values and says nothing."),
+                }
+            }
+            Harm::OtherReader(reader) => {
+                let Some(reader) = analysis.graph.node(reader).layer else {
+                    continue;
+                };
+                layer
+                    .finding(
+                        span,
+                        format!(
+                            "works in place on {name}, which shares its memory with an input of {}",
+                            reader.title()
+                        ),
+                    )
+                    .related(reader.name.span, "reads the changed values")
+                    .help(
+                        "Split, Flatten and Reshape do not copy, so that layer silently gets this \
+                         one's output.",
+                    )
+            }
+            Harm::OwnGradient | Harm::OtherGradient { .. } => continue,
+        };
+        findings.push(renamer.cure(finding, layer, 0, true));
+    }
+}

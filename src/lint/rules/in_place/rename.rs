@@ -1,0 +1,176 @@
+//! The fix for an in-place layer: a top of its own, which every later use of the name follows.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::base::finding::{Edit, Finding, Fix};
+use crate::base::source::decode;
+use crate::base::wording::quoted;
+use crate::caffe::model::{Layer, Net, Phase, State, Text};
+use crate::text::syntax::{ValueKind, literal};
+
+/// A longer chain is mended from its end, over several rounds.
+const MOST_EDITS: usize = 200;
+
+struct Mention<'a> {
+    layer: &'a Layer<'a>,
+    name: &'a Text<'a>,
+    is_top: bool,
+}
+
+pub struct Renamer<'a> {
+    net: &'a Net<'a>,
+    /// By blob, in the order of layers. Built at the first finding.
+    mentions: Option<FxHashMap<&'a str, Vec<Mention<'a>>>>,
+    /// Names that earlier fixes take.
+    given: FxHashSet<String>,
+    /// See [`names_elsewhere`].
+    unbound: Option<FxHashSet<String>>,
+}
+
+impl<'a> Renamer<'a> {
+    pub fn new(net: &'a Net<'a>) -> Self {
+        Self {
+            net,
+            mentions: None,
+            given: FxHashSet::default(),
+            unbound: None,
+        }
+    }
+
+    /// Unsafe if it `changes_values` that trained weights may rely on, or the name of one of the net's outputs.
+    fn own_top(
+        &mut self,
+        layer: &Layer,
+        slot: usize,
+        changes_values: bool,
+    ) -> Option<(String, Fix)> {
+        let mentions = self.mentions.get_or_insert_with(|| {
+            let mut mentions: FxHashMap<_, Vec<_>> = FxHashMap::default();
+            for layer in &self.net.layers {
+                for (name, is_top) in layer
+                    .bottoms
+                    .iter()
+                    .map(|name| (name, false))
+                    .chain(layer.tops.iter().map(|name| (name, true)))
+                {
+                    mentions.entry(&*name.value).or_default().push(Mention {
+                        layer,
+                        name,
+                        is_top,
+                    });
+                }
+            }
+            mentions
+        });
+        let top = &layer.tops[slot];
+        let all = mentions.get(&*top.value)?;
+        let later = &all
+            [all.partition_point(|mention| mention.name.span.start() < layer.block.span().end())..];
+        // In a state without this layer, the later ones must go on reading the old name.
+        let follows = |mention: &Mention| {
+            let is_always_with_it = !layer.has_rules()
+                || (&mention.layer.include, &mention.layer.exclude)
+                    == (&layer.include, &layer.exclude);
+            is_always_with_it
+                && (!mention.is_top
+                    || mention
+                        .layer
+                        .bottoms
+                        .iter()
+                        .any(|bottom| bottom.value == top.value))
+        };
+        if later.len() > MOST_EDITS || !later.iter().all(follows) {
+            return None;
+        }
+        let stem = if layer.name.value.is_empty() {
+            &top.value
+        } else {
+            &layer.name.value
+        };
+        let numbered = (2..100).map(|number| format!("{stem}_out{number}"));
+        let name = [stem.to_string(), format!("{stem}_out")]
+            .into_iter()
+            .chain(numbered)
+            .find(|name| {
+                !mentions.contains_key(name.as_str()) && self.given.insert(name.clone())
+            })?;
+        let edits = std::iter::once(top)
+            .chain(later.iter().map(|mention| mention.name))
+            .map(|old| Edit::new(old.span, literal::quote(&name)));
+        let is_hidden = self
+            .unbound
+            .get_or_insert_with(|| names_elsewhere(self.net))
+            .contains(&*top.value);
+        let fix = Fix {
+            title: format!("Name the top {}", quoted(&name)),
+            safe: !changes_values && !is_hidden && !may_be_output(layer, later),
+            edits: edits.collect(),
+        };
+        let flag = if fix.safe {
+            "--fix"
+        } else {
+            "--fix --unsafe-fixes"
+        };
+        Some((
+            format!(
+                "Name the top {} and read that in the layers below; {flag} does both.",
+                quoted(&name)
+            ),
+            fix,
+        ))
+    }
+
+    /// Adds the cure to a finding's help.
+    pub fn cure(
+        &mut self,
+        finding: Finding,
+        layer: &Layer,
+        slot: usize,
+        changes_values: bool,
+    ) -> Finding {
+        let (advice, fix) = self.own_top(layer, slot, changes_values).unzip();
+        let advice = advice.unwrap_or_else(|| {
+            "Give the top a name of its own, and read that in the layers below.".to_owned()
+        });
+        let help = format!("{} {advice}", finding.help);
+        finding.help(help).fix(fix)
+    }
+}
+
+/// Whether there may be a state that has the layer and no reader of the blob's last version.
+fn may_be_output(layer: &Layer, later: &[Mention]) -> bool {
+    let readers = later
+        .iter()
+        .rev()
+        .take_while(|mention| !mention.is_top)
+        .map(|mention| mention.layer);
+    let is_read_in = |phase: Phase| {
+        readers.clone().any(|reader| {
+            let mut rules = reader.include.iter().chain(&reader.exclude);
+            let has_same_rules =
+                (&reader.include, &reader.exclude) == (&layer.include, &layer.exclude);
+            has_same_rules
+                || rules.all(|rule| rule.is_only_a_phase()) && reader.is_in(&State::new(phase))
+        })
+    };
+    !is_read_in(Phase::Train) || !is_read_in(Phase::Test)
+}
+
+/// Strings that may name a blob, and that a rename would not follow: in a misspelt field, a fork's, or `exclude_blob`.
+fn names_elsewhere(net: &Net) -> FxHashSet<String> {
+    let document = net.block.document;
+    let mut names = FxHashSet::default();
+    for (field, declared) in document.tree.fields.iter().zip(&document.types) {
+        if field.kind == ValueKind::Text
+            && declared.is_none_or(|declared| declared.name.ends_with("_blob"))
+        {
+            names.insert(
+                decode(&literal::string(
+                    &document.source.bytes[field.value.range()],
+                ))
+                .into_owned(),
+            );
+        }
+    }
+    names
+}

@@ -1,0 +1,50 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "disallowed-layer-type",
+    category: Category::Layer,
+    severity: Severity::Error,
+    summary: "A layer type that the deployment target does not have.",
+    explanation: "Only with allowed-layer-types in caffelint.toml. Converters for chips and \
+                  phones take a part of Caffe's layers, and often fail late and obscurely on the \
+                  rest. Training states are not checked.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "act" type: "ELU" bottom: "data" top: "act" }"#,
+        r#"layer { name: "act" type: "ReLU" bottom: "data" top: "act" }"#,
+    )
+    .with_files(&[(
+        "caffelint.toml",
+        r#"allowed-layer-types = ["Input", "ReLU"]"#,
+    )]),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    let Some(allowed) = &model
+        .settings_of(analysis.net.block.document)
+        .model
+        .allowed_layer_types
+    else {
+        return;
+    };
+    // The test net of a training file is not what gets deployed.
+    let is_deployed =
+        !analysis.is_training() && !analysis.backward.has_loss && model.solver.is_none();
+    for (_, layer) in analysis
+        .layers()
+        .filter(|(_, layer)| is_deployed && layer.format != crate::caffe::model::Format::NetInput)
+    {
+        if !layer.kind.value.is_empty() && !allowed.iter().any(|kind| layer.is(kind)) {
+            let finding = layer.finding(
+                layer.kind.span,
+                "is of a type that allowed-layer-types does not list",
+            );
+            findings.push(finding.help(
+                "The deployment target cannot run it. Replace the layer, or add its type in \
+                 caffelint.toml.",
+            ));
+        }
+    }
+}

@@ -1,0 +1,18 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "unknown-layer-type",
+    category: Category::Layer,
+    severity: Severity::Error,
+    summary: "A layer type that the dialect does not have.",
+    explanation: "Caffe aborts with \"Unknown layer type\". Without --dialect, a type that may be \
+                  another fork's is only a warning, once for each type, and its tops are unknown. \
+                  Describe your own types under own-layers in caffelint.toml.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "relu" type: "Relu" bottom: "data" top: "data" }"#,
+        r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "data" }"#,
+    ),
+    needs: None,
+    check: Check::Faults(FaultKind::UnknownType),
+};

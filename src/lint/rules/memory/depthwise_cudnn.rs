@@ -1,0 +1,79 @@
+use crate::analysis::memory::{Platform, saved_without_cudnn};
+use crate::base::wording::{bytes, grouped};
+use crate::caffe::layers::Engine;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "depthwise-cudnn",
+    category: Category::Memory,
+    severity: Severity::Note,
+    summary: "A convolution of 32 or more groups that is left to cuDNN.",
+    explanation: "Caffe gives a cuDNN convolution three handles and three workspaces for each \
+                  group, and runs the groups one by one. A MobileNet then takes gigabytes, or \
+                  fails with CUDNN_STATUS_INTERNAL_ERROR. Under --engine cudnn this is a warning.",
+    example: Example::new(
+        NOTHING,
+        r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 512, 14, 14] } } }
+layer { name: "dw" type: "Convolution" bottom: "data" top: "dw"
+        convolution_param { num_output: 512 group: 512 kernel_size: 3 } }"#,
+        r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 512, 14, 14] } } }
+layer { name: "dw" type: "Convolution" bottom: "data" top: "dw"
+        convolution_param { engine: CAFFE num_output: 512 group: 512 kernel_size: 3 } }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+/// What `engine: CAFFE` in all of these layers saves.
+fn amount(analysis: &Analysis, layers: &[(usize, &Layer)], platform: Platform) -> String {
+    let on = |platform| {
+        let each = layers
+            .iter()
+            .map(|(id, _)| saved_without_cudnn(&analysis.plans[*id], platform));
+        format!("{} ({platform})", bytes(each.fold(0, u64::saturating_add)))
+    };
+    match platform.current_alternative() {
+        Some(current) => format!("{} or {}", on(platform), on(current)),
+        None => on(platform),
+    }
+}
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    let depthwise: Vec<_> = analysis
+        .layers()
+        .filter(|&(id, _)| analysis.plans[id].traffic.cudnn.is_depthwise())
+        .collect();
+    if depthwise.is_empty() {
+        return;
+    }
+    let amount = amount(analysis, &depthwise, model.platform());
+    for (id, layer) in depthwise {
+        let settings = layer.settings("convolution_param");
+        let handles = analysis.plans[id].traffic.cudnn.handles;
+        let Some(groups) = analysis.plans[id].facts.groups else {
+            continue;
+        };
+        let fix = match settings.choice("engine") {
+            Some(given) => {
+                Some(Fix::replace(given.span, "CAFFE", "Use engine: CAFFE").safe_if(false))
+            }
+            None => settings.insertion("engine", "CAFFE"),
+        };
+        let finding = layer
+            .finding(
+                settings.place_of("group"),
+                format!("has {groups} groups and is left to cuDNN"),
+            )
+            .help(format!(
+                "A cuDNN build makes {} handles and workspaces for it, which is slow and can fill \
+                 the card. Add engine: CAFFE; in all of the net's, that saves about {amount}.",
+                grouped(handles)
+            ))
+            .severity(if analysis.overrides.engine == Some(Engine::Cudnn) {
+                Severity::Warning
+            } else {
+                Severity::Note
+            });
+        findings.push(finding.once_for("depthwise").fix(fix));
+    }
+}

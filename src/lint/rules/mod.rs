@@ -1,0 +1,121 @@
+//! A file for each rule and a folder for each category: its name, its page, its check and its fix.
+
+mod category;
+mod detection;
+mod drift;
+mod example;
+mod files;
+mod findings;
+mod graph;
+#[cfg(test)]
+mod harness;
+mod in_place;
+mod layer;
+mod memory;
+mod path_fix;
+mod schema;
+
+mod shape;
+mod solver;
+mod syntax;
+mod target;
+mod training;
+
+use std::sync::LazyLock;
+
+pub use category::Category;
+pub use example::Example;
+pub use findings::Findings;
+
+use crate::analysis::shapes::Analysis;
+use crate::base::fault::FaultKind;
+use crate::base::finding::Severity;
+use crate::caffe::model::Solver;
+use crate::project::Model;
+use crate::project::settings::RuleId;
+
+pub static DEPLOY_DRIFT: &Rule = &drift::deploy_drift::RULE;
+pub static NOT_CHECKED: &Rule = &files::not_checked::RULE;
+
+pub struct Rule {
+    pub name: &'static str,
+    pub category: Category,
+    /// The usual one. A finding may be more or less sure.
+    pub severity: Severity,
+    /// What it finds.
+    pub summary: &'static str,
+    /// What Caffe does, and what to do about it.
+    pub explanation: &'static str,
+    pub example: Example,
+    /// The rule is silent without this, which the prototxt does not hold.
+    pub needs: Option<Extra>,
+    pub check: Check,
+}
+
+pub enum Check {
+    /// Reports the faults of this kind that parsing and the analysis found.
+    Faults(FaultKind),
+    /// Runs on each net in each of its states.
+    Net(for<'a> fn(&Model<'a>, &Analysis<'a>, &mut Findings<'a>)),
+    Solver(for<'a> fn(&Model<'a>, Solver<'a>, &mut Findings<'a>)),
+    /// Holds a solver against its nets, so a finding involves them all.
+    SolverAndNets(for<'a> fn(&Model<'a>, Solver<'a>, &mut Findings<'a>)),
+    /// Comes of the filtering, after every other rule has run.
+    UnusedSuppression,
+    /// Runs once on a model, and reports in any of its documents with `Findings::push_in`. A finding involves them all.
+    Model(for<'a> fn(&Model<'a>, &mut Findings<'a>)),
+}
+
+pub enum Extra {
+    Budget,
+    Target,
+    Weights,
+    Data,
+}
+
+impl Rule {
+    pub fn id(&self) -> RuleId {
+        RuleId {
+            name: self.name,
+            category: self.category.name(),
+        }
+    }
+}
+
+/// What settings need to know of the rules.
+pub fn ids() -> &'static [RuleId] {
+    static IDS: LazyLock<Vec<RuleId>> = LazyLock::new(|| all().map(Rule::id).collect());
+    &IDS
+}
+
+/// By category, and then by name.
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    let categories = [
+        syntax::RULES,
+        schema::RULES,
+        graph::RULES,
+        layer::RULES,
+        shape::RULES,
+        in_place::RULES,
+        memory::RULES,
+        detection::RULES,
+        training::RULES,
+        solver::RULES,
+        files::RULES,
+        drift::RULES,
+        target::RULES,
+    ];
+    categories.into_iter().flatten().copied()
+}
+
+mod prelude {
+    pub use super::example::*;
+    pub use super::{Category, Check, Extra, Findings, Rule};
+    pub use crate::analysis::shapes::Analysis;
+    pub use crate::base::fault::FaultKind;
+    pub use crate::base::finding::{Finding, Fix, Severity};
+    pub use crate::base::wording::{counted, did_you_mean, listed, quoted};
+    pub use crate::caffe::layers::Operation;
+    pub use crate::caffe::model::{Block, Layer, Solver};
+    pub use crate::project::Model;
+}

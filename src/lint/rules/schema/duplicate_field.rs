@@ -1,0 +1,17 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "duplicate-field",
+    category: Category::Schema,
+    severity: Severity::Error,
+    summary: "A field that takes one value and is given twice.",
+    explanation: "Caffe refuses the whole file: the later value does not win.",
+    example: Example::new(
+        FIXED_SOLVER,
+        "display: 20
+display: 100",
+        "display: 100",
+    ),
+    needs: None,
+    check: Check::Faults(FaultKind::DuplicateField),
+};

@@ -1,0 +1,54 @@
+use crate::base::source::Span;
+use crate::caffe::forks::OwnSchema;
+use crate::caffe::model::Kind;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "incomplete-schema",
+    category: Category::Schema,
+    severity: Severity::Note,
+    summary: "A Caffe tree whose caffe.proto is broken, or is only a fragment.",
+    explanation: "caffelint checks a file against the schema of the Caffe tree around or beside \
+                  it. A fragment is added to the built-in dialect that fits the file best. A \
+                  schema that does not compile is left aside, and the dialect is guessed. Either \
+                  way, a field that the real Caffe lacks may pass. Give the whole schema with \
+                  --proto.",
+    example: Example::new(
+        NOTHING,
+        r#"net: "vendor/forks/old/tiny.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000"#,
+        r#"net: "tiny.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000"#,
+    )
+    .with_files(&[
+        ("tiny.prototxt", IMAGES),
+        ("vendor/forks/old/tiny.prototxt", IMAGES),
+        (
+            "vendor/forks/old/src/caffe/proto/caffe.proto",
+            "message NetParameter {",
+        ),
+    ]),
+    needs: None,
+    check: Check::Model(check),
+};
+
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+    for file in &model.files {
+        let Some(tree) = file.found_tree() else {
+            continue;
+        };
+        let document = file.document();
+        let path = tree.schema_path.display();
+        let message = match &tree.schema {
+            _ if document.kind == Kind::Other => continue,
+            Ok(OwnSchema::Whole(_)) => continue,
+            Ok(OwnSchema::Fragment(_)) => {
+                format!("{path} is only a fragment of a schema, so it was added to a built-in one")
+            }
+            Err(reason) => format!("the Caffe tree's schema was left aside: {reason}"),
+        };
+        let finding = Finding::new(Span::default(), message).help(
+            "A field that your Caffe lacks may pass unnoticed. Give the whole schema that it is \
+             built with: --proto FILE.",
+        );
+        findings.push_in(document, finding.once_a_run_for(path.to_string()));
+    }
+}

@@ -1,0 +1,17 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "empty-blob",
+    category: Category::Shape,
+    severity: Severity::Error,
+    summary: "A layer whose output has a dimension of 0 or less.",
+    explanation: "Usually the input has shrunk below the kernel. Caffe aborts, often several \
+                  layers later and with a check that names no layer.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "pool" type: "Pooling" bottom: "data" top: "pool" pooling_param { kernel_size: 9 } }"#,
+        r#"layer { name: "pool" type: "Pooling" bottom: "data" top: "pool" pooling_param { global_pooling: true } }"#,
+    ),
+    needs: None,
+    check: Check::Faults(FaultKind::EmptyBlob),
+};

@@ -1,0 +1,20 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "shape-mismatch",
+    category: Category::Shape,
+    severity: Severity::Error,
+    summary: "Blobs whose shapes do not go together, or with the layer's settings.",
+    explanation: "Caffe aborts while it sets the layer up. The finding shows the layers at which \
+                  each shape was decided. Convolution rounds its size down and Pooling rounds up, \
+                  so branches that agree on one input size may not on another.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "pool" type: "Pooling" bottom: "data" top: "pool" pooling_param { kernel_size: 3 } }
+layer { name: "sum" type: "Eltwise" bottom: "data" bottom: "pool" top: "sum" }"#,
+        r#"layer { name: "pool" type: "Pooling" bottom: "data" top: "pool" pooling_param { kernel_size: 3 pad: 1 } }
+layer { name: "sum" type: "Eltwise" bottom: "data" bottom: "pool" top: "sum" }"#,
+    ),
+    needs: None,
+    check: Check::Faults(FaultKind::Shape),
+};

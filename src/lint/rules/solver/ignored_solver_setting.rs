@@ -1,0 +1,57 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "ignored-solver-setting",
+    category: Category::Solver,
+    severity: Severity::Note,
+    summary: "A setting that the solver's policy or type does not read.",
+    explanation: "Caffe ignores it without a word. It is often left over from another policy, but \
+                  may show that the wrong one is named.",
+    example: Example::new(FIXED_SOLVER, "stepsize: 400", "# a fixed rate has no steps"),
+    needs: None,
+    check: Check::Solver(check),
+};
+
+fn check(_: &Model, solver: Solver, findings: &mut Findings) {
+    let Some(policy) = solver.block.text("lr_policy") else {
+        return;
+    };
+    let unread: &[&str] = match &*policy.value {
+        "fixed" => &["gamma", "power", "stepsize", "stepvalue"],
+        "step" | "sigmoid" => &["power", "stepvalue"],
+        "exp" => &["power", "stepsize", "stepvalue"],
+        "inv" => &["stepsize", "stepvalue"],
+        "multistep" => &["power", "stepsize"],
+        "poly" => &["gamma", "stepsize", "stepvalue"],
+        _ => &[],
+    };
+    let method = solver.method();
+    let of_others = [("momentum2", "Adam"), ("rms_decay", "RMSProp")]
+        .into_iter()
+        .filter(|(_, owner)| *owner != method)
+        .map(|(field, _)| field);
+    for (reader, fields) in [
+        (
+            format!("lr_policy {}", quoted(&policy.value)),
+            unread.to_vec(),
+        ),
+        (
+            format!("the {} solver", quoted(&method)),
+            of_others.collect(),
+        ),
+    ] {
+        let given: Vec<&str> = fields
+            .into_iter()
+            .filter(|field| solver.block.has(field))
+            .collect();
+        if let Some(first) = given.first() {
+            let finding = Finding::new(
+                solver.block.place_of(first),
+                format!("{reader} ignores {}", listed(&given, "and")),
+            );
+            findings.push(
+                finding.help("Remove what is left over, or name the policy or type that you mean."),
+            );
+        }
+    }
+}

@@ -1,0 +1,73 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "implausible-solver-value",
+    category: Category::Solver,
+    severity: Severity::Warning,
+    summary: "A solver's value that Caffe accepts, and that no net trains with.",
+    explanation: "These are usually a slipped decimal point or two swapped lines. A weight_decay \
+                  of 0.1 or more pulls the weights to 0, a momentum of 1 or more diverges, and a \
+                  base_lr of 0 learns nothing.",
+    example: Example::new(FIXED_SOLVER, "weight_decay: 5", "weight_decay: 0.0005"),
+    needs: None,
+    check: Check::Solver(check),
+};
+
+/// A field, whether a value of it is plausible, and what happens otherwise.
+type Limit = (&'static str, fn(f32) -> bool, &'static str);
+
+fn check(_: &Model, solver: Solver, findings: &mut Findings) {
+    let block = solver.block;
+    let limits: [Limit; 5] = [
+        (
+            "weight_decay",
+            |decay| (0.0..0.1).contains(&decay),
+            "It then outweighs the loss. Usual values are near 0.0005.",
+        ),
+        (
+            "momentum",
+            |momentum| (0.0..1.0).contains(&momentum),
+            "The updates then grow without bound. The usual value is 0.9.",
+        ),
+        (
+            "momentum2",
+            |momentum| (0.0..1.0).contains(&momentum),
+            "It must be below 1. The usual value is 0.999.",
+        ),
+        (
+            "base_lr",
+            |rate| (0.0..=10.0).contains(&rate),
+            "Training then diverges. Usual values are from 0.0001 to 0.1.",
+        ),
+        (
+            "iter_size",
+            |batches| batches >= 1.0,
+            "No batch is then run, and the loss is NaN.",
+        ),
+    ];
+    // Forks with layer-wise rates, such as LARS, use a base_lr far above 1.
+    let limits = limits
+        .into_iter()
+        .filter(|(field, ..)| *field != "base_lr" || !block.document.is_foreign);
+    for (field, is_plausible, help) in limits {
+        let bad = block
+            .float(field)
+            .filter(|given| !is_plausible(given.value));
+        findings.extend(
+            bad.map(|bad| Finding::new(bad.span, format!("{field} is {}", bad.value)).help(help)),
+        );
+    }
+    if block.float_or_default("base_lr") == 0.0
+        && block.int_or_default("max_iter") > 1
+        && !solver.is_opaque()
+    {
+        findings.push(
+            Finding::new(
+                block.place_of("base_lr"),
+                "base_lr is 0 or absent, so nothing is learned",
+            )
+            .help("Give base_lr, such as 0.01.")
+            .omission_if(!block.has("base_lr")),
+        );
+    }
+}

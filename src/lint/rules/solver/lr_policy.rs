@@ -1,0 +1,111 @@
+use crate::base::wording::nearest;
+use crate::caffe::forks::Trait;
+use crate::lint::rules::prelude::*;
+use crate::text::syntax::literal;
+
+pub static RULE: Rule = Rule {
+    name: "lr-policy",
+    category: Category::Solver,
+    severity: Severity::Error,
+    summary: "A learning-rate policy that is missing, unknown or lacks what it needs.",
+    explanation: "Caffe aborts in its first update, after the first test and the first passes. In \
+                  the forks, step without stepsize dies with SIGFPE.",
+    example: Example::new(
+        SOLVER,
+        r#"lr_policy: "step"
+gamma: 0.1"#,
+        r#"lr_policy: "step"
+gamma: 0.1
+stepsize: 400"#,
+    ),
+    needs: None,
+    check: Check::Solver(check),
+};
+
+fn check(model: &Model, solver: Solver, findings: &mut Findings) {
+    let block = solver.block;
+    let known = &model.fork().dialect.policies;
+    // A solver that never updates, or that Python steps, may do without.
+    let severity = if block.int_or_default("max_iter") > 0 {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
+    let mut report = |finding: Finding, advice: &str| {
+        findings.push(
+            Finding {
+                severity: finding.severity.or(Some(severity)),
+                ..finding
+            }
+            .help(format!("Caffe aborts in its first update. {advice}")),
+        );
+    };
+    let Some(policy) = block.text("lr_policy") else {
+        if !solver.is_opaque() {
+            report(
+                Finding::new(block.place_of("base_lr"), "the solver has no lr_policy").omission(),
+                "Add lr_policy: \"fixed\" to keep the rate as it is.",
+            );
+        }
+        return;
+    };
+    let name = &*policy.value;
+    if !known.contains(&name) {
+        // A policy of a fork's own comes with fields of its own.
+        let has_own_fields = solver.has_strangers() && !block.document.is_foreign;
+        if has_own_fields || model.fork().knows_word("lr_policy", name) {
+            return;
+        }
+        let meant = nearest(name, known.iter().copied());
+        let is_sure =
+            model.is_dialect_named() || name.is_empty() || meant.is_some_and(|meant| meant.is_slip);
+        let fix = meant
+            .filter(|meant| is_sure && meant.is_unambiguous)
+            .map(|meant| Fix::near_spelling(policy.span, literal::quote(meant.name)));
+        let finding = Finding::new(
+            policy.span,
+            format!("{} has no lr_policy {}", model.fork().title(), quoted(name)),
+        )
+        .fix(fix);
+        let advice = format!(
+            "It has {}.{}",
+            listed(known, "and"),
+            did_you_mean(name, known.iter().copied())
+        );
+        return report(
+            if is_sure {
+                finding
+            } else {
+                finding.severity(Severity::Warning)
+            },
+            &advice,
+        );
+    }
+    let is_strict = model.fork().has(Trait::ChecksRateSettings) && model.is_dialect_named();
+    let step = block.int_or_default("stepsize");
+    if !solver.is_opaque()
+        && (name == "step" && step == 0
+            || is_strict && matches!(name, "step" | "sigmoid") && step <= 0)
+    {
+        let span = block
+            .int("stepsize")
+            .map_or(policy.span, |given| given.span);
+        report(
+            Finding::new(
+                span,
+                format!("lr_policy {} has no stepsize above 0", quoted(name)),
+            )
+            .omission_if(!block.has("stepsize")),
+            "Give stepsize, in iterations.",
+        );
+    }
+    if let Some(gamma) = block
+        .float("gamma")
+        .filter(|gamma| is_strict && gamma.value < 0.0 && !matches!(name, "fixed" | "poly"))
+    {
+        report(
+            Finding::new(gamma.span, format!("gamma is {}", gamma.value)),
+            "It may not be negative.",
+        );
+    }
+}

@@ -1,0 +1,128 @@
+use crate::base::wording::nearest;
+use crate::caffe::forks::Trait;
+use crate::lint::rules::prelude::*;
+use crate::text::syntax::literal;
+
+pub static RULE: Rule = Rule {
+    name: "solver-setting",
+    category: Category::Solver,
+    severity: Severity::Error,
+    summary: "A solver's setting on which Caffe aborts.",
+    explanation: "That is an unknown type, regularization_type, eval_type or ap_version; both \
+                  type and solver_type; momentum with AdaGrad or RMSProp; an rms_decay outside 0 \
+                  to 1; an average_loss below 1; or, in the forks, snapshot without \
+                  snapshot_prefix.",
+    example: Example::new(
+        FIXED_SOLVER,
+        r#"type: "RMSProp"
+momentum: 0.9"#,
+        r#"type: "RMSProp""#,
+    ),
+    needs: None,
+    check: Check::Solver(check),
+};
+
+fn check(model: &Model, solver: Solver, findings: &mut Findings) {
+    let block = solver.block;
+    let method = solver.method();
+    let tests = block.has("test_iter");
+    let detects = tests
+        && block
+            .text("eval_type")
+            .is_some_and(|kind| kind.value == "detection");
+    let choices: [(&str, &[&str], bool); 4] = [
+        ("type", &Solver::TYPES, true),
+        (
+            "regularization_type",
+            &["L1", "L2"],
+            block.float_or_default("weight_decay") != 0.0,
+        ),
+        ("eval_type", &["classification", "detection"], tests),
+        (
+            "ap_version",
+            &["11point", "MaxIntegral", "Integral"],
+            detects,
+        ),
+    ];
+    for (field, known, is_used) in choices {
+        let Some(given) = block
+            .text(field)
+            .filter(|given| is_used && !known.contains(&&*given.value))
+        else {
+            continue;
+        };
+        if model.fork().knows_word(field, &given.value) {
+            continue;
+        }
+        let meant = nearest(&given.value, known.iter().copied());
+        let is_sure = model.is_dialect_named() || meant.is_some_and(|meant| meant.is_slip);
+        let fix = meant
+            .filter(|meant| is_sure && meant.is_unambiguous)
+            .map(|meant| Fix::near_spelling(given.span, literal::quote(meant.name)));
+        let finding = Finding::new(
+            given.span,
+            format!(
+                "{} has no {field} {}",
+                model.fork().title(),
+                quoted(&given.value)
+            ),
+        )
+        .help(format!("Caffe aborts. It has {}.", listed(known, "and")));
+        findings.push(
+            finding
+                .severity(if is_sure {
+                    Severity::Error
+                } else {
+                    Severity::Warning
+                })
+                .fix(fix),
+        );
+    }
+    let mut refuse = |field: &str, message: String, advice: &str| {
+        findings.push(
+            Finding::new(block.place_of(field), message).help(format!("Caffe aborts. {advice}")),
+        )
+    };
+    if block.has("type") && block.has("solver_type") {
+        refuse(
+            "solver_type",
+            "the solver has both type and solver_type".into(),
+            "Keep type.",
+        );
+    }
+    let momentum = block.float_or_default("momentum");
+    let decay = block.float_or_default("rms_decay");
+    if momentum != 0.0 && matches!(&*method, "AdaGrad" | "RMSProp") {
+        refuse(
+            "momentum",
+            format!("{method} cannot have momentum: {momentum}"),
+            "Remove momentum.",
+        );
+    }
+    if method == "RMSProp" && !(0.0..1.0).contains(&decay) {
+        refuse(
+            "rms_decay",
+            format!("rms_decay is {decay}"),
+            "It must be at least 0 and below 1.",
+        );
+    }
+    if block.int_or_default("average_loss") < 1 {
+        refuse(
+            "average_loss",
+            "average_loss is below 1".into(),
+            "Use 1 for no averaging.",
+        );
+    }
+    if model.fork().has(Trait::NeedsSnapshotPrefix)
+        && model.fork().is_exact
+        && block.int_or_default("snapshot") != 0
+        && !block.has("snapshot_prefix")
+        && !solver.is_opaque()
+    {
+        refuse(
+            "snapshot",
+            "the solver has snapshot but no snapshot_prefix".into(),
+            "Give the start of the snapshots' path.",
+        );
+    }
+}

@@ -1,0 +1,77 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "solver-tests",
+    category: Category::Solver,
+    severity: Severity::Error,
+    summary: "Test settings that do not go with the test nets.",
+    explanation: "Each test net needs one test_iter, and with any test net test_interval must be \
+                  above 0. net is tested once for each spare test_iter; train_net never is. \
+                  Otherwise Caffe aborts.",
+    example: Example::new(
+        FIXED_SOLVER,
+        "test_iter: 100",
+        "test_iter: 100
+test_interval: 500",
+    ),
+    needs: None,
+    check: Check::Solver(check),
+};
+
+fn check(_: &Model, solver: Solver, findings: &mut Findings) {
+    let block = solver.block;
+    if solver.is_opaque() || !Solver::TRAIN_SOURCES.iter().any(|field| block.has(field)) {
+        return;
+    }
+    let named = block.count("test_net") + block.count("test_net_param");
+    let iterations = block.count("test_iter");
+    let states = block.count("test_state");
+    let first_of = |fields: &[&str]| {
+        fields
+            .iter()
+            .find(|field| block.has(field))
+            .map_or(block.head(), |field| block.place_of(field))
+    };
+    if iterations < named || iterations > named && !block.has("net") && !block.has("net_param") {
+        let advice = if named == 0 {
+            "train_net is never tested: use net, add a test_net, or remove test_iter."
+        } else {
+            "Give one test_iter for each test net."
+        };
+        let message = format!(
+            "the solver has {iterations} test_iter for {}",
+            counted(named, "test net")
+        );
+        findings.push(
+            Finding::new(
+                first_of(&["test_iter", "test_net", "test_net_param"]),
+                message,
+            )
+            .help(format!("Caffe aborts. {advice}"))
+            .omission_if(iterations == 0 || named == 0),
+        );
+        return;
+    }
+    if states > 0 && states != iterations {
+        let message = format!(
+            "the solver has {states} test_state for {}",
+            counted(iterations, "test net")
+        );
+        findings.push(
+            Finding::new(block.place_of("test_state"), message)
+                .help("Caffe aborts. Give one for each test_iter, or none."),
+        );
+    }
+    if iterations > 0 && block.int_or_default("test_interval") <= 0 {
+        let finding = Finding::new(
+            first_of(&["test_interval", "test_iter"]),
+            "the solver has a test net, but no test_interval above 0",
+        )
+        .omission_if(!block.has("test_interval"));
+        findings.push(
+            finding.help(
+                "Caffe aborts. Give test_interval, or remove test_iter to train without tests.",
+            ),
+        );
+    }
+}

@@ -1,0 +1,50 @@
+use crate::base::wording::grouped;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "test-coverage",
+    category: Category::Solver,
+    severity: Severity::Note,
+    summary: "A test_iter with which each test sees under half of the test set.",
+    explanation: "A test takes test_iter batches, and the next one goes on where it stopped. So \
+                  each score comes from other samples, and jumps about.",
+    example: Example::new(
+        r#"net: "net.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 test_interval: 100"#,
+        "test_iter: 1",
+        "test_iter: 3",
+    )
+    .with_files(&[
+        ("list.txt", "a.jpg 0\nb.jpg 1\nc.jpg 0"),
+        (
+            "net.prototxt",
+            r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }"#,
+        ),
+    ]),
+    needs: Some(Extra::Data),
+    check: Check::SolverAndNets(check),
+};
+
+fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings) {
+    for (net, batches) in model.tests_of(solver) {
+        let Some(batch) = net.batch else {
+            continue;
+        };
+        let Some(samples) = model.data_of(net).next().and_then(|data| data.count) else {
+            continue;
+        };
+        let seen = batches.value.saturating_mul(batch.size);
+        if seen > 0 && seen < samples - seen {
+            let message = format!(
+                "each test sees {} of the {} samples",
+                grouped(seen),
+                grouped(samples)
+            );
+            let whole = (samples - 1) / batch.size + 1;
+            let help = format!(
+                "Each score then comes from other samples. With a batch of {}, test_iter: {whole} covers them all.",
+                batch.size
+            );
+            findings.push(Finding::new(batches.span, message).help(help));
+        }
+    }
+}

@@ -1,0 +1,85 @@
+use crate::lint::rules::prelude::*;
+use rustc_hash::FxHashMap;
+
+pub static RULE: Rule = Rule {
+    name: "test-net-weights",
+    category: Category::Solver,
+    severity: Severity::Error,
+    summary: "A test net that cannot share the training net's weights.",
+    explanation: "Before each test, Caffe hands every layer the weights of the training layer of \
+                  the same name, and aborts if they differ in count or shape. Usually the two \
+                  nets' inputs differ in size. Without a solver to say that the net is tested, \
+                  this is a warning.",
+    example: Example::new(
+        NOTHING,
+        r#"layer { name: "data" type: "Input" top: "data" include { phase: TRAIN } input_param { shape { dim: [4, 16] } } }
+layer { name: "data" type: "Input" top: "data" include { phase: TEST } input_param { shape { dim: [4, 32] } } }
+layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 } }"#,
+        r#"layer { name: "data" type: "Input" top: "data" include { phase: TRAIN } input_param { shape { dim: [4, 16] } } }
+layer { name: "data" type: "Input" top: "data" include { phase: TEST } input_param { shape { dim: [8, 16] } } }
+layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 } }"#,
+    ),
+    needs: None,
+    check: Check::Model(check),
+};
+
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+    let Some(train) = model.training_net() else {
+        return;
+    };
+    for test in model
+        .test_nets()
+        .filter(|test| model.solver.is_some() || !test.is_training())
+    {
+        let first_by_name: FxHashMap<_, _> = test
+            .layers()
+            .rev()
+            .map(|(id, layer)| (&*layer.name.value, (id, layer)))
+            .collect();
+        // After one layer that differs, the later ones may differ because of it.
+        let mismatch = train.layers().find_map(|(id, trained)| {
+            let &(test_id, layer) = first_by_name.get(&*trained.name.value)?;
+            let theirs = &train.plans[id];
+            let own = &test.plans[test_id];
+            let differs = theirs.weights.len() != own.weights.len()
+                || theirs
+                    .weights
+                    .iter()
+                    .zip(&own.weights)
+                    .any(|(left, right)| left.shape.differs(&right.shape));
+            (theirs.is_sound && own.is_sound && differs).then_some((layer, trained, own, theirs))
+        });
+        let Some((layer, trained, own, theirs)) = mismatch else {
+            continue;
+        };
+        let document = test.net.block.document;
+        let mut finding = layer
+            .finding(
+                layer.name.span,
+                format!(
+                    "has {} in the test net, but its namesake has {} in the training net",
+                    own.describe_weights(),
+                    theirs.describe_weights()
+                ),
+            )
+            .help(
+                "Caffe aborts before its first test. Give both nets inputs of one size and the \
+                 layer the same settings, or give the layers different names.",
+            );
+        if document.id != train.net.block.document.id {
+            let source = &train.net.block.document.source;
+            finding.message += &format!(" ({})", source.path.display());
+            finding = finding.related_in(source, trained.name.span, "the training net's layer");
+        } else if trained.name.span != layer.name.span {
+            finding = finding.related(trained.name.span, "the training net's layer");
+        }
+        findings.push_in(
+            document,
+            if model.solver.is_some() {
+                finding
+            } else {
+                finding.severity(Severity::Warning)
+            },
+        );
+    }
+}

@@ -1,0 +1,63 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "tests-never-run",
+    category: Category::Solver,
+    severity: Severity::Warning,
+    summary: "Test settings that lead to no test.",
+    explanation: "test_interval without test_iter builds no test net, and a test_iter of 0 tests \
+                  nothing. An interval beyond max_iter is a note, since that is a common way to \
+                  turn tests off.",
+    example: Example::new(
+        FIXED_SOLVER,
+        "test_interval: 500",
+        "test_interval: 500
+test_iter: 100",
+    ),
+    needs: None,
+    check: Check::Solver(check),
+};
+
+fn check(_: &Model, solver: Solver, findings: &mut Findings) {
+    let block = solver.block;
+    let interval = block.int_or_default("test_interval");
+    let last = block.int_or_default("max_iter");
+    if solver.is_opaque()
+        || interval <= 0
+        || block.count("test_iter") < block.count("test_net") + block.count("test_net_param")
+    {
+        return;
+    }
+    if interval > last && last > 0 {
+        let finding = Finding::new(
+            block.place_of("test_interval"),
+            format!(
+                "test_interval: {interval} is beyond max_iter: {last}, so the trained net is \
+                 never tested"
+            ),
+        );
+        if block.has("test_iter") {
+            findings.push(
+                finding
+                    .help("Lower it, if you want tests.")
+                    .severity(Severity::Note),
+            );
+        }
+    } else if !block.has("test_iter") {
+        let finding = Finding::new(
+            block.place_of("test_interval"),
+            "the solver has test_interval but no test_iter, so it never tests",
+        );
+        findings.push(finding.help(
+            "Caffe builds a test net only for a test_iter. Add one, or remove test_interval.",
+        ));
+    } else if let Some(none) = block.ints("test_iter").find(|batches| batches.value <= 0) {
+        findings.push(
+            Finding::new(
+                none.span,
+                format!("test_iter: {} tests nothing", none.value),
+            )
+            .help("It is the number of batches in a test."),
+        );
+    }
+}

@@ -1,0 +1,27 @@
+use crate::lint::rules::prelude::*;
+use crate::project::settings::directives::Directives;
+
+pub static RULE: Rule = Rule {
+    name: "invalid-directive",
+    category: Category::Syntax,
+    severity: Severity::Error,
+    summary: "A caffelint comment that cannot be understood.",
+    explanation: "The comments are `# caffelint: ignore[RULE]`, `ignore-layer[RULE]`, \
+                  `ignore-file[RULE]` and `shape BLOB=Nx3x224x224`. A misspelt one would silently \
+                  do nothing, so it is refused.",
+    example: Example::new(
+        IMAGES,
+        "# caffelint: ignore-file[unused-tops]",
+        "# caffelint: shape data=Nx3x16x16",
+    ),
+    needs: None,
+    check: Check::Model(check),
+};
+
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+    for document in model.documents() {
+        for mistake in Directives::read(document, model.project.rules).mistakes {
+            findings.push_in(document, mistake);
+        }
+    }
+}

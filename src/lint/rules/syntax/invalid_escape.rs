@@ -1,0 +1,40 @@
+use crate::lint::rules::path_fix::{is_path, mend_separators};
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "invalid-escape",
+    category: Category::Syntax,
+    severity: Severity::Error,
+    summary: "A backslash that starts no escape, as in a Windows path.",
+    explanation: "Caffe stops with \"Invalid escape sequence\". Forward slashes work on Windows \
+                  too. Only a path has a fix: in any other string, write a backslash twice.",
+    example: Example::new(
+        FIXED_SOLVER,
+        r#"snapshot_prefix: "D:\models\tiny""#,
+        r#"snapshot_prefix: "D:/models/tiny""#,
+    ),
+    needs: None,
+    check: Check::Model(check),
+};
+
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+    for document in model.documents() {
+        let fields = &document.tree.fields;
+        for fault in document
+            .faults
+            .iter()
+            .filter(|fault| fault.kind == FaultKind::Backslash)
+        {
+            let string = fault.finding.span;
+            let holder =
+                fields.get(fields.partition_point(|field| field.value.start() < string.start()));
+            let fix = match holder {
+                Some(field) if field.value == string && is_path(&document.source, field) => {
+                    mend_separators(&document.source, string)
+                }
+                _ => None,
+            };
+            findings.push_in(document, fault.finding.clone().fix(fix));
+        }
+    }
+}

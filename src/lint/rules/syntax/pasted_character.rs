@@ -1,0 +1,13 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "pasted-character",
+    category: Category::Syntax,
+    severity: Severity::Error,
+    summary: "Full-width punctuation, typographic quotes, no-break spaces and control characters.",
+    explanation: "Blogs, word processors and input methods put these in place of ASCII, and they \
+                  look the same. Caffe stops with \"Interpreting non ascii codepoint\".",
+    example: Example::new(IMAGES, "name：“tiny”", r#"name: "tiny""#),
+    needs: None,
+    check: Check::Faults(FaultKind::Character),
+};

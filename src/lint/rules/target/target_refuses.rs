@@ -1,0 +1,19 @@
+use crate::analysis::targets::Outcome;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "target-refuses",
+    category: Category::Target,
+    severity: Severity::Error,
+    summary: "A type, field, setting or form of file that the named converter or runtime does not take.",
+    explanation: "Needs --target, or target in caffelint.toml. Caffe runs such a net, but the \
+                  target fails on it, often late and with a message about something else.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "halves" type: "Slice" bottom: "data" top: "a" top: "b" slice_param { axis: 2 } }"#,
+        r#"layer { name: "halves" type: "Slice" bottom: "data" top: "a" top: "b" slice_param { axis: 2 slice_point: 4 } }"#,
+    )
+    .with_flags("--target mnn"),
+    needs: Some(Extra::Target),
+    check: Check::Model(|model, findings| super::report(model, Outcome::Refuses, findings)),
+};

@@ -1,0 +1,52 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "batch-norm-mode",
+    category: Category::Training,
+    severity: Severity::Warning,
+    summary: "A use_global_stats that goes against the phase.",
+    explanation: "With false in TEST, a sample's result depends on the rest of its batch. With \
+                  true in TRAIN, the statistics are never gathered, and new ones stay 0; that is \
+                  right when fine-tuning with frozen statistics, so it is a note. Leave the field \
+                  out and Caffe picks by phase.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "bn" type: "BatchNorm" bottom: "data" top: "bn" batch_norm_param { use_global_stats: false } }"#,
+        r#"layer { name: "bn" type: "BatchNorm" bottom: "data" top: "bn" }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+    for (_, layer) in analysis.layers_of(Operation::BatchNorm) {
+        let Some(given) = layer.settings("batch_norm_param").flag("use_global_stats") else {
+            continue;
+        };
+        let advice = "Remove use_global_stats, and Caffe picks by phase.";
+        if !given.value && !analysis.is_training() {
+            let finding = layer.finding(
+                given.span,
+                "normalises by the batch's own statistics while testing",
+            );
+            findings.push(
+                finding
+                    .help(format!(
+                        "A sample's result then depends on the rest of its batch. {advice}"
+                    ))
+                    .once_for("test"),
+            );
+        } else if given.value && analysis.trains() {
+            let finding = layer
+                .finding(
+                    given.span,
+                    "uses stored statistics while training, and never updates them",
+                )
+                .help(format!(
+                    "Unless you load trained ones, they stay 0 and the activations blow up. \
+                     {advice}"
+                ));
+            findings.push(finding.severity(Severity::Note).once_for("train"));
+        }
+    }
+}

@@ -1,0 +1,43 @@
+use crate::lint::rules::prelude::*;
+use rustc_hash::FxHashMap;
+
+pub static RULE: Rule = Rule {
+    name: "duplicate-layer-name",
+    category: Category::Training,
+    severity: Severity::Warning,
+    summary: "Two layers of one name, of which one has weights.",
+    explanation: "Caffe runs the net, but matches weights to layers by name when it loads a \
+                  snapshot and before each test. The first layer gets the second's weights and \
+                  the second keeps its initial ones, or Caffe aborts if their shapes differ.",
+    example: Example::new(
+        SCORES,
+        r#"layer { name: "fc" type: "InnerProduct" bottom: "fc" top: "fc2" inner_product_param { num_output: 10 } }"#,
+        r#"layer { name: "fc2" type: "InnerProduct" bottom: "fc" top: "fc2" inner_product_param { num_output: 10 } }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+    let mut firsts = FxHashMap::with_capacity_and_hasher(analysis.plans.len(), Default::default());
+    for (id, layer) in analysis.layers().filter(|(_, layer)| !layer.is_opaque) {
+        let (first_id, first) = *firsts.entry(&*layer.name.value).or_insert((id, layer));
+        let has_weights = |id: usize| !analysis.plans[id].weights.is_empty();
+        let is_tied = has_weights(id)
+            && (0..analysis.plans[id].weights.len())
+                .all(|index| analysis.borrowed.get(&(id, index)) == Some(&(first_id, index)));
+        if first_id != id && (has_weights(id) || has_weights(first_id)) && !is_tied {
+            let finding = layer
+                .finding(
+                    layer.name.span,
+                    format!("has the same name as {}", first.title()),
+                )
+                .related(first.name.span, "first used here")
+                .help(
+                    "Caffe matches saved weights by name, so testing or reloading gives the wrong \
+                     layer the weights, or aborts. Give each layer its own name.",
+                );
+            findings.push(finding);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+use crate::caffe::layers::{Family, LayerType};
+use crate::caffe::model::Format;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "ignored-settings",
+    category: Category::Training,
+    severity: Severity::Warning,
+    summary: "Settings that the layer's type does not read.",
+    explanation: "Every block parses in every layer, and Caffe silently uses the defaults of the \
+                  block that it does read. So too for crop_size, scale, mirror and mean_file \
+                  outside transform_param, except in V1 layers.",
+    example: Example::new(
+        IMAGES,
+        r#"layer { name: "relu" type: "ELU" bottom: "data" top: "data" relu_param { negative_slope: 0.1 } }"#,
+        r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "data" relu_param { negative_slope: 0.1 } }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+    for (id, layer) in analysis.layers() {
+        if !analysis.plans[id].is_sound || layer.format == Format::NetInput {
+            continue;
+        }
+        let Some(known) = LayerType::of(layer).filter(|known| !known.reads_unknown_settings) else {
+            continue;
+        };
+        for (field, _, declared) in layer.block.fields() {
+            let name = declared.name;
+            if !name.ends_with("_param") {
+                continue;
+            }
+            let block = layer.block.child(field);
+            if !known.settings.contains(&name) {
+                findings.extend(unread_block(layer, known, name, block));
+            } else if layer.format == Format::Current && name.ends_with("data_param") {
+                findings.extend(old_transforms(layer, name, block));
+            }
+        }
+    }
+}
+
+fn unread_block(layer: &Layer, known: &LayerType, name: &str, block: Block) -> Option<Finding> {
+    // A fork's own block may be for this very type, and an engine alone changes no result.
+    let is_forks = !layer
+        .fork()
+        .dialect
+        .schema()
+        .has_field("LayerParameter", name);
+    if is_forks || block.fields().all(|(.., inner)| inner.name == "engine") {
+        return None;
+    }
+    let own = match known.settings.first() {
+        Some(own) => format!("Its settings go in {own}."),
+        None => "It has no settings.".to_owned(),
+    };
+    let finding = layer
+        .finding(block.head(), format!("ignores its {name}"))
+        .help(format!(
+            "Caffe says nothing. {own} Check the type, or remove the block."
+        ))
+        .once_for(format!("{} {name}", known.name()));
+    // A loss that became a Softmax for deployment often keeps its loss_param.
+    if name == "loss_param" && known.family != Family::Loss {
+        return Some(finding.severity(Severity::Note));
+    }
+    Some(finding)
+}
+
+fn old_transforms(layer: &Layer, name: &str, block: Block) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for moved in ["crop_size", "scale", "mirror", "mean_file"] {
+        if block.has(moved) {
+            let finding =
+                layer.finding(block.place_of(moved), format!("ignores {moved} in {name}"));
+            findings.push(
+                finding.help("Caffe reads it there only in V1 layers. Move it to transform_param."),
+            );
+        }
+    }
+    findings
+}

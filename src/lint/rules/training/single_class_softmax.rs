@@ -1,0 +1,47 @@
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "single-class-softmax",
+    category: Category::Training,
+    severity: Severity::Warning,
+    summary: "A softmax over one class.",
+    explanation: "Its output is always 1, so the loss is 0 from the start and nothing is learned. \
+                  Two classes need two outputs, or one with a sigmoid. On a map, the axis may be \
+                  wrong.",
+    example: Example::new(
+        SCORES,
+        r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out" inner_product_param { num_output: 1 } }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: "loss" }"#,
+        r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out" inner_product_param { num_output: 2 } }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: "loss" }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+    let softmaxes = analysis
+        .layers_of(Operation::Softmax)
+        .chain(analysis.layers_of(Operation::SoftmaxLoss));
+    for (id, layer) in softmaxes.filter(|&(id, _)| analysis.plans[id].is_sound) {
+        let input = analysis.bottom_shape(id, 0);
+        let axis = layer.settings("softmax_param").int_or_default("axis");
+        if analysis.plans[id]
+            .facts
+            .classes
+            .as_ref()
+            .is_some_and(|classes| classes.count == 1.into())
+        {
+            let finding = layer
+                .finding(
+                    layer.bottoms[0].span,
+                    format!("takes the softmax of one class: axis {axis} of {input} has size 1"),
+                )
+                .help(
+                    "The result is always 1, so nothing is learned. Use num_output: 2 for two \
+                     classes, or a sigmoid, or correct axis.",
+                );
+            findings.push(finding);
+        }
+    }
+}

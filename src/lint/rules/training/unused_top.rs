@@ -1,0 +1,115 @@
+use crate::caffe::layers::Family;
+use crate::caffe::layers::plan::Values;
+use crate::lint::rules::prelude::*;
+use rustc_hash::FxHashSet;
+
+pub static RULE: Rule = Rule {
+    name: "unused-top",
+    category: Category::Training,
+    severity: Severity::Warning,
+    summary: "A top that nothing reads, such as an activation that the next layer bypasses.",
+    explanation: "Caffe takes it for an output of the net: it is computed, printed value by value \
+                  in the log, and has no effect on the loss. A bypassed ReLU leaves the net \
+                  linear there. Other unread tops of a training net are notes.",
+    example: Example::new(
+        SCORES,
+        r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "relu" }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
+        r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "relu" }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "relu" bottom: "label" top: "loss" }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+    let graph = &analysis.graph;
+    // A misspelt or unreadable bottom leaves its top unread, and has its own finding.
+    if analysis.faults.iter().any(|fault| {
+        matches!(
+            fault.kind,
+            FaultKind::UnknownBottom | FaultKind::DuplicateTop
+        )
+    }) || analysis
+        .net
+        .layers
+        .iter()
+        .any(|layer| layer.is_opaque && layer.block.has_damage_in_own_fields())
+    {
+        return;
+    }
+    let elsewhere = analysis
+        .net
+        .layers
+        .iter()
+        .filter(|layer| !layer.is_in(&analysis.state));
+    let read_elsewhere: FxHashSet<&str> = elsewhere
+        .flat_map(|layer| &layer.bottoms)
+        .map(|bottom| &*bottom.value)
+        .collect();
+    // For each version, the next layer other than an activation that reads it.
+    let mut next_readers: Vec<Option<&Layer>> = vec![None; graph.versions.len()];
+    for (id, layer) in analysis.layers().rev() {
+        let node = graph.node(id);
+        let plan = &analysis.plans[id];
+        let next_reader = node
+            .bottoms
+            .first()
+            .and_then(|&bottom| next_readers[graph.unsplit(bottom)]);
+        if plan.family != Family::Activation {
+            for &bottom in &node.bottoms {
+                next_readers[graph.unsplit(bottom)] = Some(layer);
+            }
+        }
+        let is_unread = |&top: &usize| {
+            graph.versions[top].reader.is_none()
+                && !analysis.backward.is_loss[top]
+                && !read_elsewhere.contains(graph.versions[top].name)
+        };
+        if !plan.is_sound
+            || matches!(plan.family, Family::Data | Family::Loss | Family::Detection)
+            || node.tops.is_empty()
+            || !node.tops.iter().all(is_unread)
+        {
+            continue;
+        }
+        let top = &layer.tops[0];
+        let is_rectifier = plan.flow.passes == Some(Values::NonNegative);
+        if is_rectifier && let Some(reader) = next_reader {
+            let finding = layer
+                .finding(
+                    top.span,
+                    format!("is bypassed: nothing reads {}", quoted(&top.value)),
+                )
+                .related(
+                    reader.name.span,
+                    format!(
+                        "reads {}, from before the activation",
+                        quoted(&layer.bottoms[0].value)
+                    ),
+                )
+                .help(format!(
+                    "The activation has no effect, and Caffe logs its every value. Read {} there, \
+                     or make this layer work in place.",
+                    quoted(&top.value)
+                ));
+            findings.push(finding);
+        } else if analysis.trains()
+            && analysis.shapes[node.tops[0]]
+                .count()
+                .get()
+                .is_none_or(|count| count > 100)
+        {
+            let finding = layer
+                .finding(
+                    top.span,
+                    format!("makes {}, which nothing reads", quoted(&top.value)),
+                )
+                .help(
+                    "It has no effect on training, and Caffe logs its every value. Connect it, \
+                     remove it, or read it with a Silence layer.",
+                );
+            findings.push(finding.severity(Severity::Note).once_for("unread"));
+        }
+    }
+}

@@ -1,0 +1,76 @@
+use crate::caffe::layers::plan::{Buffer, When};
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "zero-weight-loss",
+    category: Category::Training,
+    severity: Severity::Warning,
+    summary: "A loss with loss_weight: 0 that still disturbs the gradient.",
+    explanation: "On the GPU, these losses use their input's gradient as scratch space in the \
+                  forward pass. With weight 0 no backward pass overwrites it, and it is added to \
+                  the real gradient. BVLC's master clears it, but release 1.0 and the forks do \
+                  not; under bvlc this is a note.",
+    example: Example::new(
+        SCORES,
+        r#"layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }
+layer { name: "aux" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "aux" loss_weight: 0 }"#,
+        r#"layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }
+layer { name: "aux" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "aux" include { phase: TEST } }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+    let is_idle_loss = |id: usize| {
+        analysis.plans[id].gradient.is_loss
+            && analysis.plans[id].is_sound
+            && !analysis.backward.runs[id]
+    };
+    for (id, layer) in analysis
+        .layers()
+        .filter(|&(id, _)| analysis.trains() && is_idle_loss(id))
+    {
+        let plan = &analysis.plans[id];
+        let graph = &analysis.graph;
+        let Some(weight) = layer
+            .loss_weights
+            .first()
+            .filter(|weight| weight.value == 0.0)
+        else {
+            continue;
+        };
+        let uses_diff = plan
+            .traffic
+            .touches
+            .iter()
+            .any(|touch| matches!(touch, (When::FORWARD, Buffer::BottomDiff(0))));
+        let is_summed = graph.versions[graph.node(id).bottoms[0]]
+            .producer
+            .is_some_and(|producer| analysis.backward.runs[producer]);
+        if is_summed && (plan.gradient.litters || uses_diff) {
+            let which = if plan.gradient.litters {
+                "This Caffe"
+            } else {
+                "Caffe up to release 1.0"
+            };
+            let finding = layer
+                .finding(
+                    weight.span,
+                    format!(
+                        "has loss_weight: 0, but may still change the gradient of {}",
+                        quoted(&layer.bottoms[0].value)
+                    ),
+                )
+                .help(format!(
+                    "{which} leaves the layer's scratch values in that gradient. Remove the \
+                     layer, or keep it to TEST."
+                ));
+            findings.push(if plan.gradient.litters {
+                finding
+            } else {
+                finding.severity(Severity::Note)
+            });
+        }
+    }
+}

@@ -1,0 +1,90 @@
+use crate::caffe::layers::plan::WeightKind;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "zero-weights",
+    category: Category::Training,
+    severity: Severity::Note,
+    summary: "Weights that start at 0 for lack of a filler.",
+    explanation: "The default filler is the constant 0. All of a layer's outputs then stay alike \
+                  and no gradient gets past it, so the loss does not fall. A frozen Deconvolution \
+                  outputs 0 for ever. This is right when trained weights are loaded over it, so \
+                  it is a note. With weights given, it is a warning, for the layers that they \
+                  lack.",
+    example: Example::new(
+        SCORES,
+        r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out" inner_product_param { num_output: 2 } }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: "loss" }"#,
+        r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out"
+        inner_product_param { num_output: 2 weight_filler { type: "xavier" } } }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: "loss" }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    for (id, layer) in analysis
+        .layers()
+        .filter(|&(id, _)| analysis.trains() && analysis.plans[id].is_sound)
+    {
+        let matrix = analysis.plans[id]
+            .weights
+            .first()
+            .filter(|weight| weight.kind == WeightKind::Matrix);
+        let Some(filler) = matrix.and_then(|weight| weight.filler) else {
+            continue;
+        };
+        // An explicit constant 0 is a choice.
+        let is_zero = !filler.has("type") && filler.float_or_default("value") == 0.0;
+        let is_loaded = model.loads(layer);
+        if !is_zero
+            || analysis.borrowed.contains_key(&(id, 0))
+            || layer.block.has("blobs")
+            || is_loaded == Some(true)
+        {
+            continue;
+        }
+        let lacks = if filler.exists() {
+            "a weight_filler without a type"
+        } else {
+            "no weight_filler"
+        };
+        let is_left_out = is_loaded == Some(false);
+        let unless = if is_left_out {
+            "The weights do not have it. Unless you load others for it,"
+        } else {
+            "Unless you load trained weights for it,"
+        };
+        let finding = match (
+            layer.lr_mult(0) == 0.0,
+            analysis.computes(id, Operation::Deconvolution),
+        ) {
+            (true, true) => layer
+                .finding(
+                    filler.head(),
+                    format!("is frozen and has {lacks}, so it outputs 0 for ever"),
+                )
+                .help(format!(
+                    "{unless} or set them from a script, add weight_filler {{ type: \"bilinear\" \
+                     }}."
+                ))
+                .once_for("frozen"),
+            (true, false) => continue,
+            (false, _) => layer
+                .finding(
+                    filler.head(),
+                    format!("has {lacks}, so its weights start at 0"),
+                )
+                .help(format!(
+                    "{unless} the net will not learn. Add weight_filler {{ type: \"xavier\" }}."
+                ))
+                .once_for("learned"),
+        };
+        findings.push(if is_left_out {
+            finding.severity(Severity::Warning)
+        } else {
+            finding
+        });
+    }
+}

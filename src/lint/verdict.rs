@@ -1,0 +1,136 @@
+//! Gives each file of a set one verdict, whichever of them were asked for.
+
+use rustc_hash::FxHashMap;
+
+use super::rules::{self, Check, Rule};
+use super::{FileReport, Filter, collect};
+use crate::caffe::graph::intended_states;
+use crate::caffe::model::{DocumentId, Net, State};
+use crate::project::{FileId, Model, ModelFile, ModelSet, Nets};
+
+#[derive(Default)]
+struct Verdicts {
+    reports: FxHashMap<DocumentId, FileReport>,
+    /// The states in which solvers load each net.
+    loaded_in: FxHashMap<DocumentId, Vec<State>>,
+}
+
+/// The reports on the files that were asked for, and on those with a finding that involves one. In the set's order.
+pub fn check_set(set: &ModelSet, nets: &Nets, filter: Option<&Filter>) -> Vec<FileReport> {
+    // Of several solvers that find the same, the first has the word, so their order must be fixed.
+    let mut order: Vec<FileId> = (0..set.files.len()).collect();
+    order.sort_by_key(|&id| (set.files[id].solver().is_none(), set.files[id].identity()));
+    let mut verdicts = Verdicts::default();
+    for id in order {
+        let file = &set.files[id];
+        let is_asked = |other: FileId| set.files[other].is_asked;
+        let is_partner_asked = file
+            .training_net
+            .is_some_and(|partner| is_asked(partner.file));
+        let is_model_asked =
+            file.is_asked || file.named_nets.iter().any(|named| is_asked(named.file));
+        if is_model_asked && file.solvers.is_empty() || file.is_asked && chooses_a_state(file) {
+            verdicts.add(&Model::of(set, nets, id), |_| true);
+        } else if file.is_asked && nets.of(id).iter().any(|net| verdicts.has_other_states(net)) {
+            verdicts.add(&Model::of(set, nets, id), |rule| {
+                !involves_the_model(rule) || is_deploy_drift(rule)
+            });
+        } else if is_partner_asked || file.is_asked && file.training_net.is_some() {
+            verdicts.add_drift(&Model::of(set, nets, id));
+        }
+    }
+    let mut reports = Vec::new();
+    for file in &set.files {
+        let Some(mut report) = verdicts.reports.remove(&file.document().id) else {
+            continue;
+        };
+        if let Some(filter) = filter {
+            filter.apply(set.project, file, &mut report);
+        }
+        if report.is_whole || !report.diagnostics.is_empty() {
+            reports.push(report);
+        }
+    }
+    reports
+}
+
+fn involves_the_model(rule: &Rule) -> bool {
+    matches!(rule.check, Check::Model(_) | Check::SolverAndNets(_))
+}
+
+fn is_deploy_drift(rule: &Rule) -> bool {
+    std::ptr::eq(rule, rules::DEPLOY_DRIFT)
+}
+
+/// The user has said how the net is run, so it is checked that way too.
+fn chooses_a_state(file: &ModelFile) -> bool {
+    let options = &file.settings().model;
+    options.phase.is_some() || !options.stage.is_empty()
+}
+
+impl Verdicts {
+    fn add(&mut self, model: &Model, is_chosen: impl Fn(&Rule) -> bool) {
+        if model.solver.is_some() {
+            for analysis in &model.analyses {
+                let states = self
+                    .loaded_in
+                    .entry(analysis.net.block.document.id)
+                    .or_default();
+                if !states.contains(&analysis.state) {
+                    states.push(analysis.state.clone());
+                }
+            }
+        }
+        let reports = collect::run(model, rules::all().filter(|rule| is_chosen(rule)));
+        for (file, mut report) in model.files.iter().zip(reports) {
+            if !file.is_asked {
+                report.keep_only(involves_the_model);
+            }
+            self.keep(file, report);
+        }
+    }
+
+    fn add_drift(&mut self, deploy: &Model) {
+        let drifts = rules::all().filter(|rule| is_deploy_drift(rule));
+        for mut report in collect::run(deploy, drifts) {
+            report.keep_only(is_deploy_drift);
+            self.keep(deploy.file(), report);
+        }
+    }
+
+    fn keep(&mut self, file: &ModelFile, report: FileReport) {
+        match self.reports.get_mut(&file.document().id) {
+            Some(earlier) => earlier.absorb(report),
+            None => drop(self.reports.insert(file.document().id, report)),
+        }
+    }
+
+    /// Whether the net's own rules ask for a state that no solver loads. Without such rules, the solvers know better.
+    fn has_other_states<'a>(&self, net: &'a Net<'a>) -> bool {
+        let loaded = self
+            .loaded_in
+            .get(&net.block.document.id)
+            .map_or(&[][..], Vec::as_slice);
+        let has_rules = net
+            .layers
+            .iter()
+            .any(|layer| layer.bottoms.is_empty() && layer.has_rules());
+        loaded.is_empty()
+            || has_rules
+                && intended_states(net, &Default::default())
+                    .iter()
+                    .any(|state| !loaded.contains(state))
+    }
+}
+
+impl FileReport {
+    /// A file that was not asked for is not changed, so it is offered no fix.
+    fn keep_only(&mut self, is_kept: impl Fn(&Rule) -> bool) {
+        self.is_whole = false;
+        self.lacks_data = false;
+        self.diagnostics.retain(|found| is_kept(found.rule));
+        for found in &mut self.diagnostics {
+            found.finding.fix = None;
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! As much of each net as pairing needs.
+
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use memchr::memmem;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use crate::analysis::compare::fingerprint;
+use crate::base::memo::locked;
+use crate::base::source::Source;
+use crate::caffe::layers::is_computing;
+use crate::caffe::model::{Document, Kind, Layer, Net};
+
+/// The shares of a deploy net's and of a training net's layers that the other must have by name.
+const LEAST_OF_DEPLOY: f64 = 0.7;
+const LEAST_OF_TRAINING: f64 = 0.5;
+/// The words of a file's name that tell its role, and not its model.
+const ROLE_WORDS: [&str; 12] = [
+    "train",
+    "training",
+    "val",
+    "test",
+    "trainval",
+    "traintest",
+    "deploy",
+    "inference",
+    "predict",
+    "net",
+    "model",
+    "and",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Training,
+    Deploy,
+}
+
+pub(super) struct Outline {
+    pub path: PathBuf,
+    pub role: Role,
+    pub words: BTreeSet<String>,
+    names: FxHashSet<String>,
+    /// The layers that repeat an earlier one with its weights, as a siamese net's second tower does.
+    repeated: usize,
+    fingerprints: FxHashSet<u64>,
+    /// How many layers it has of each type.
+    types: FxHashMap<String, usize>,
+}
+
+fn role_of(net: &Net) -> Option<Role> {
+    let is_loss = |layer: &Layer| {
+        layer.is_named_like_a_loss() || layer.loss_weights.iter().any(|weight| weight.value != 0.0)
+    };
+    let mut sources = net
+        .layers
+        .iter()
+        .filter(|layer| layer.bottoms.is_empty())
+        .peekable();
+    if net.layers.iter().any(is_loss) {
+        Some(Role::Training)
+    } else if sources.peek().is_some() && sources.all(crate::caffe::layers::is_input) {
+        Some(Role::Deploy)
+    } else {
+        None
+    }
+}
+
+fn count_repeated<'a>(layers: impl Iterator<Item = &'a Layer<'a>>) -> usize {
+    let mut seen = FxHashSet::default();
+    let first_weights = layers.filter_map(|layer| layer.params.first()?.shared_name.as_ref());
+    first_weights
+        .filter(|name| !seen.insert(&name.value))
+        .count()
+}
+
+impl Outline {
+    pub fn new(path: &Path, document: &Document) -> Option<Self> {
+        if document.kind != Kind::Net || document.faults.iter().any(|fault| fault.aborts()) {
+            return None;
+        }
+        let net = Net::from_file(document.root());
+        let inner = || net.layers.iter().filter(|layer| is_computing(layer));
+        let stem = path.file_stem()?.to_string_lossy().to_lowercase();
+        let words = stem.split(|character: char| !character.is_alphanumeric());
+        let mut types: FxHashMap<&str, usize> = FxHashMap::default();
+        for layer in inner() {
+            *types.entry(&layer.kind.value).or_default() += 1;
+        }
+        Some(Self {
+            types: types
+                .into_iter()
+                .map(|(name, count)| (name.to_owned(), count))
+                .collect(),
+            path: path.to_owned(),
+            role: role_of(&net)?,
+            words: words
+                .filter(|word| !word.is_empty() && !ROLE_WORDS.contains(word))
+                .map(str::to_owned)
+                .collect(),
+            names: inner().map(|layer| layer.name.value.to_string()).collect(),
+            repeated: count_repeated(inner()),
+            fingerprints: inner().map(fingerprint).collect(),
+        })
+    }
+
+    pub fn has_the_layers_of(&self, training: &Self) -> bool {
+        let shared = self.names.intersection(&training.names).count() as f64;
+        shared > 0.0
+            && shared >= LEAST_OF_DEPLOY * self.names.len() as f64
+            && shared
+                >= LEAST_OF_TRAINING * training.names.len().saturating_sub(training.repeated) as f64
+    }
+
+    /// Enough for a folder's only pair: half of the layers' names, or else the same kinds of layers under other names.
+    pub fn resembles(&self, training: &Self) -> bool {
+        let shared_names = self.names.intersection(&training.names).count() as f64;
+        let count = |net: &Self| net.types.values().sum::<usize>() as f64;
+        let shared_types: usize = self
+            .types
+            .iter()
+            .filter_map(|(name, own)| Some(own.min(training.types.get(name)?)))
+            .sum();
+        shared_names > 0.0
+            && shared_names >= LEAST_OF_TRAINING * self.names.len().max(training.names.len()) as f64
+            || self.has_the_layers_of(training)
+            || shared_types > 0
+                && shared_types as f64 >= LEAST_OF_DEPLOY * count(self).max(count(training))
+    }
+
+    /// How many layers of this deploy net the training net lacks or sets up otherwise, and the reverse.
+    pub fn distance(&self, training: &Self) -> (usize, usize) {
+        let shared = self
+            .fingerprints
+            .intersection(&training.fingerprints)
+            .count();
+        (
+            self.fingerprints.len() - shared,
+            training.fingerprints.len() - shared,
+        )
+    }
+
+    pub fn is_part_of(&self, training: &Self) -> bool {
+        self.fingerprints.is_subset(&training.fingerprints)
+    }
+
+    pub fn is_named_like(&self, other: &Self) -> bool {
+        self.words.is_subset(&other.words) || other.words.is_subset(&self.words)
+    }
+}
+
+/// Whether a text could be a training net. This is far quicker than parsing it.
+pub(super) fn mentions_a_loss(source: &Source) -> bool {
+    ["loss", "Loss", "LOSS"]
+        .iter()
+        .any(|word| memmem::find(&source.bytes, word.as_bytes()).is_some())
+}
+
+/// Each file's latest outline. An editor keeps them, so that a keystroke does not parse a whole folder.
+#[derive(Default)]
+pub struct Outlines(Mutex<FxHashMap<PathBuf, Remembered>>);
+
+struct Remembered {
+    text_hash: u64,
+    outline: Option<Arc<Outline>>,
+}
+
+impl Outlines {
+    pub(super) fn of(
+        &self,
+        identity: &Path,
+        source: &Source,
+        make: impl FnOnce() -> Option<Arc<Outline>>,
+    ) -> Option<Arc<Outline>> {
+        let text_hash = FxBuildHasher.hash_one(&source.bytes[..]);
+        if let Some(known) = locked(&self.0).get(identity)
+            && known.text_hash == text_hash
+        {
+            return known.outline.clone();
+        }
+        let outline = make();
+        let remembered = Remembered {
+            text_hash,
+            outline: outline.clone(),
+        };
+        locked(&self.0).insert(identity.to_owned(), remembered);
+        outline
+    }
+}

@@ -1,0 +1,264 @@
+//! Which training net each deploy net of a folder belongs to.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Finder;
+use super::outline::{Outline, Role, mentions_a_loss};
+use crate::base::files::FileKind;
+use crate::base::source::is_binary;
+
+const MOST_FILES: usize = 500;
+const MOST_BYTES: u64 = 32 << 20;
+
+/// Why a net was compared with no other.
+#[derive(Clone)]
+pub enum Unpaired {
+    /// A part of the folder could pair wrongly.
+    FolderTooLarge,
+    /// It has too little in common with the only training net beside it.
+    Unlike(PathBuf),
+}
+
+#[derive(Default)]
+pub(super) struct Pairs {
+    /// By deploy net: its training net, and whether more than their likeness says so.
+    training_nets: FxHashMap<PathBuf, (PathBuf, bool)>,
+    deploy_nets: FxHashMap<PathBuf, Vec<PathBuf>>,
+    unlike: Option<(PathBuf, PathBuf)>,
+    is_too_large: bool,
+}
+
+struct Candidate {
+    outline: Arc<Outline>,
+    /// A solver trains it.
+    is_trained: bool,
+    /// Its distance from the closest of the folder's deploy nets.
+    least_distance: OnceCell<Option<usize>>,
+}
+
+impl Finder<'_> {
+    pub(super) fn configured_training_net(&self, deploy: &Path) -> Option<PathBuf> {
+        Some(self.project.identity(&self.project.trained_by(deploy)?))
+            .filter(|training| training != deploy)
+    }
+
+    /// With whether more than their likeness says so.
+    pub(super) fn training_net_of(&self, deploy: &Path) -> Option<(PathBuf, bool)> {
+        match self.configured_training_net(deploy) {
+            Some(configured) => self
+                .outline(deploy)
+                .is_none_or(|own| own.role != Role::Training)
+                .then_some((configured, true)),
+            None => self.pairs_beside(deploy).training_nets.get(deploy).cloned(),
+        }
+    }
+
+    /// They lie beside it, or beside one of its solvers, or name it in `trained-by`.
+    pub(super) fn deploy_nets_of(&self, training: &Path) -> Vec<PathBuf> {
+        let solvers = self.solvers_of(training);
+        let mut beside: Vec<&Path> = solvers
+            .iter()
+            .map(|link| &*link.solver)
+            .chain([training])
+            .collect();
+        beside.dedup_by_key(|file| file.parent());
+        let mut deploys = self.configured_deploy_nets(training);
+        for file in beside {
+            deploys.extend(
+                self.pairs_beside(file)
+                    .deploy_nets
+                    .get(training)
+                    .into_iter()
+                    .flatten()
+                    .cloned(),
+            );
+        }
+        deploys
+    }
+
+    pub(super) fn why_unpaired(&self, net: &Path) -> Option<Unpaired> {
+        if self.configured_training_net(net).is_some() {
+            return None;
+        }
+        let pairs = self.pairs_beside(net);
+        match &pairs.unlike {
+            Some((deploy, training)) if deploy == net => {
+                Some(Unpaired::Unlike(self.shown_path(training)))
+            }
+            _ => pairs.is_too_large.then_some(Unpaired::FolderTooLarge),
+        }
+    }
+
+    pub(super) fn pairs_in(&self, folder: &Path) -> Pairs {
+        let Some(mut paths) = self.texts_in(folder) else {
+            return Pairs {
+                is_too_large: true,
+                ..Pairs::default()
+            };
+        };
+        let solvers = self.solvers_in(folder);
+        let mut elsewhere: Vec<&PathBuf> = solvers
+            .links()
+            .filter(|link| link.is_trained)
+            .map(|link| &link.net)
+            .collect();
+        elsewhere.retain(|net| !paths.contains(net));
+        elsewhere.sort();
+        elsewhere.dedup();
+        let own_count = paths.len();
+        paths.extend(elsewhere.into_iter().cloned());
+        let may_train = |path: &PathBuf| {
+            self.source(path)
+                .is_ok_and(|source| mentions_a_loss(&source))
+        };
+        if paths.len() < 2 || !paths.iter().any(may_train) {
+            return Pairs::default();
+        }
+        let (mut deploys, mut trainings) = (Vec::new(), Vec::new());
+        for (index, outline) in paths.iter().map(|path| self.outline(path)).enumerate() {
+            match outline {
+                Some(outline) if outline.role == Role::Training => trainings.push(outline),
+                Some(outline) if index < own_count => deploys.push(outline),
+                _ => {}
+            }
+        }
+        deploys.retain(|deploy| self.configured_training_net(&deploy.path).is_none());
+        if deploys.is_empty() {
+            return Pairs::default();
+        }
+        let candidate = |outline: Arc<Outline>| Candidate {
+            is_trained: self
+                .solvers_of(&outline.path)
+                .iter()
+                .any(|link| link.is_trained),
+            outline,
+            least_distance: OnceCell::new(),
+        };
+        pair(
+            &deploys,
+            &Vec::from_iter(trainings.into_iter().map(candidate)),
+        )
+    }
+
+    /// `None` past the limits.
+    fn texts_in(&self, folder: &Path) -> Option<Vec<PathBuf>> {
+        let files = self.project.files;
+        let (mut paths, is_cut_short) = self.prototxts_below(folder, 1);
+        if is_cut_short || paths.len() > MOST_FILES {
+            return None;
+        }
+        if paths.len() < 2 {
+            return Some(paths);
+        }
+        let mut bytes = 0;
+        paths.retain(|path| {
+            let Ok(FileKind::File { length }) = files.kind(path) else {
+                return false;
+            };
+            // PyTorch's checkpoints have the suffix `.pt` too.
+            let is_text =
+                length < 1 << 20 || files.start(path).is_ok_and(|start| !is_binary(&start));
+            bytes += if is_text { length } else { 0 };
+            is_text
+        });
+        (bytes <= MOST_BYTES).then_some(paths)
+    }
+
+    fn outline(&self, identity: &Path) -> Option<Arc<Outline>> {
+        let make = || Outline::new(identity, &self.file(identity).ok()?.document).map(Arc::new);
+        match &self.project.outlines {
+            Some(kept) => kept.of(identity, &*self.source(identity).ok()?, make),
+            None => make(),
+        }
+    }
+}
+
+fn pair(deploys: &[Arc<Outline>], trainings: &[Candidate]) -> Pairs {
+    let mut pairs = Pairs::default();
+    let trained: Vec<&Candidate> = trainings
+        .iter()
+        .filter(|training| training.is_trained)
+        .collect();
+    let only_training = match (deploys, trainings, &trained[..]) {
+        ([_], [only], _) | ([_], _, &[only]) => Some(&*only.outline),
+        _ => None,
+    };
+    for deploy in deploys {
+        let closest = closest_training_net(deploy, deploys, trainings);
+        // A name such as deploy_bn beside train_bn says more than a solver that trains another variant.
+        let is_named_for_another = closest
+            .is_some_and(|closest| !deploy.words.is_empty() && deploy.words == closest.words);
+        let (training, is_sure) = match (only_training, closest) {
+            (Some(only), _) if trainings.len() == 1 && deploy.resembles(only) => (only, true),
+            (Some(only), _) if !is_named_for_another && deploy.has_the_layers_of(only) => {
+                (only, true)
+            }
+            (_, Some(closest)) => (closest, false),
+            (Some(only), None) if deploy.is_named_like(only) && deploy.resembles(only) => {
+                (only, true)
+            }
+            (only, None) => {
+                pairs.unlike = only.map(|only| (deploy.path.clone(), only.path.clone()));
+                continue;
+            }
+        };
+        pairs
+            .training_nets
+            .insert(deploy.path.clone(), (training.path.clone(), is_sure));
+        pairs
+            .deploy_nets
+            .entry(training.path.clone())
+            .or_default()
+            .push(deploy.path.clone());
+    }
+    pairs
+}
+
+/// Unless the files' names or a closer deploy net suggest that it is another variant's. A solver's word outranks likeness.
+fn closest_training_net<'o>(
+    deploy: &Outline,
+    deploys: &[Arc<Outline>],
+    trainings: &'o [Candidate],
+) -> Option<&'o Outline> {
+    let is_namesake =
+        |training: &&Candidate| !deploy.words.is_empty() && deploy.words == training.outline.words;
+    let fits = |training: &&Candidate| {
+        let training = &training.outline;
+        (deploy.is_named_like(training) || deploy.is_part_of(training))
+            && deploy.has_the_layers_of(training)
+    };
+    let rank = |training: &&Candidate| {
+        let (own, theirs) = deploy.distance(&training.outline);
+        let has_same_words = deploy.words == training.outline.words;
+        (
+            !(training.is_trained && has_same_words),
+            own,
+            !training.is_trained,
+            !has_same_words,
+            theirs,
+        )
+    };
+    let namesake = trainings
+        .iter()
+        .filter(is_namesake)
+        .filter(fits)
+        .min_by_key(rank);
+    let closest = match namesake {
+        Some(namesake) if namesake.is_trained || deploy.is_part_of(&namesake.outline) => namesake,
+        _ => trainings.iter().filter(fits).min_by_key(rank)?,
+    };
+    let training = &*closest.outline;
+    let least_distance = || {
+        let rivals = deploys
+            .iter()
+            .filter(|other| other.has_the_layers_of(training));
+        rivals.map(|other| other.distance(training).0).min()
+    };
+    let is_clear = deploy.words == training.words
+        || *closest.least_distance.get_or_init(least_distance) == Some(deploy.distance(training).0);
+    is_clear.then_some(training)
+}

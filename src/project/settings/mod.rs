@@ -1,0 +1,70 @@
+//! What the user says about a file, beyond its text.
+
+mod config;
+pub mod directives;
+mod options;
+mod own_layers;
+mod reading;
+mod selector;
+mod values;
+
+pub use config::Config;
+pub use options::{Flag, ModelOptions};
+pub use reading::Form;
+pub use selector::{RuleId, Selector};
+pub use values::{Bytes, DialectChoice, ShapeHint, Vram};
+
+use std::path::PathBuf;
+
+use crate::base::finding::Severity;
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub model: ModelOptions,
+    /// `None` selects every rule.
+    pub select: Option<Vec<Selector>>,
+    pub ignore: Vec<Selector>,
+    pub severities: Vec<(Selector, Severity)>,
+    pub min_severity: Option<Severity>,
+    pub baseline: Option<PathBuf>,
+}
+
+impl Settings {
+    /// Takes over what a source of higher rank gives.
+    pub fn lay_over(&mut self, higher: &Self) {
+        self.model.lay_over(&higher.model);
+        if higher.select.is_some() {
+            self.select.clone_from(&higher.select);
+            self.ignore.clear();
+        }
+        self.severities.extend_from_slice(&higher.severities);
+        self.ignore.extend_from_slice(&higher.ignore);
+        options::replace(&mut self.min_severity, &higher.min_severity);
+        options::replace(&mut self.baseline, &higher.baseline);
+    }
+
+    pub fn shows(&self, severity: Severity) -> bool {
+        self.min_severity.is_none_or(|least| severity >= least)
+    }
+
+    /// A rule's own name outranks its category, and otherwise ignoring outranks selecting.
+    pub fn enables(&self, rule: RuleId) -> bool {
+        let strength = |selectors: &[Selector]| {
+            selectors
+                .iter()
+                .filter_map(|selector| selector.strength(rule))
+                .max()
+        };
+        self.select.as_deref().map_or(Some(0), strength) > strength(&self.ignore)
+    }
+
+    pub fn severity(&self, rule: RuleId) -> Option<Severity> {
+        let matching = self
+            .severities
+            .iter()
+            .filter_map(|(selector, severity)| Some((selector.strength(rule)?, *severity)));
+        matching
+            .max_by_key(|(strength, _)| *strength)
+            .map(|(_, severity)| severity)
+    }
+}

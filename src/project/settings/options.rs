@@ -1,0 +1,177 @@
+//! The options. An entry here makes the field, the key in `caffelint.toml` and, if it has one, the flag.
+
+use std::ffi::OsStr;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use super::own_layers::{OwnField, OwnLayer};
+use super::reading::{Form, FromFlag, FromToml, Refusal, Toml};
+use super::values::{Bytes, DialectChoice, ShapeHint, ThresholdLimits, Vram};
+use crate::analysis::memory::{Card, Cuda, Mode};
+use crate::analysis::targets::Target;
+use crate::caffe::forks::Variant;
+use crate::caffe::layers::Engine;
+use crate::caffe::model::Phase;
+
+/// What a command line needs to know to offer an option.
+pub struct Flag {
+    pub name: &'static str,
+    pub value_name: &'static str,
+    pub help: &'static str,
+    pub form: Form,
+    pub is_repeatable: bool,
+    pub set: fn(&mut ModelOptions, &OsStr) -> Result<(), String>,
+}
+
+/// An entry reads `"key" => field: Type, how sources merge[, flag("VALUE", "help")];`.
+macro_rules! options {
+    ($(
+        $(#[$doc:meta])*
+        $key:literal => $field:ident: $type:ty, $merge:path $(, flag($value:literal, $help:literal))?;
+    )*) => {
+        #[derive(Clone, Default)]
+        pub struct ModelOptions {
+            $($(#[$doc])* pub $field: $type,)*
+        }
+
+        impl ModelOptions {
+            pub(super) const KEYS: &[&str] = &[$($key),*];
+
+            pub fn flags() -> Vec<Flag> {
+                vec![$($(Flag {
+                    name: $key,
+                    value_name: $value,
+                    help: $help,
+                    form: <$type>::form(),
+                    is_repeatable: <$type>::IS_REPEATABLE,
+                    set: |options, text| options.$field.take_flag(text),
+                },)?)*]
+            }
+
+            /// Returns whether the key is an option's.
+            pub(super) fn read_key(
+                &mut self,
+                key: &str,
+                value: &Toml,
+                folder: &Path,
+            ) -> Result<bool, Refusal> {
+                match key {
+                    $($key => self.$field = FromToml::from_toml(value, folder)?,)*
+                    _ => return Ok(false),
+                }
+                Ok(true)
+            }
+
+            fn merge(&mut self, higher: &Self) {
+                $($merge(&mut self.$field, &higher.$field);)*
+            }
+        }
+    };
+}
+
+options! {
+    "dialect" => dialect: Option<DialectChoice>, replace,
+        flag("DIALECT", "Which Caffe will load the file [default: auto]");
+    "proto" => proto: Option<PathBuf>, replace,
+        flag("FILE", "A fork's own caffe.proto, in place of a built-in schema");
+    "phase" => phase: Option<Phase>, replace,
+        flag("PHASE", "The net's phase [default: those that the file is written for]");
+    "stage" => stage: Vec<String>, replace_list,
+        flag("NAME", "A stage of the net's state. Repeatable");
+    "level" => level: Option<i32>, replace,
+        flag("N", "The level of the net's state");
+    "shape" => shape: Vec<ShapeHint>, append,
+        flag("BLOB=Nx3x224x224", "The shape of a blob that the file leaves open; N keeps the \
+            layer's batch size. Repeatable");
+    "engine" => engine: Option<Engine>, replace,
+        flag("ENGINE", "How Caffe was built [default: memory assumes cuDNN, and what aborts in \
+            only one build is a warning]");
+    "vram" => vram: Option<Vram>, replace,
+        flag("SIZE", "The GPU's memory, such as 8GiB, or auto to ask nvidia-smi");
+    "gpu" => gpu: Option<Card>, replace,
+        flag("NAME", "The card, such as gtx1080ti or a100: its overhead, and its size unless \
+            --vram is given");
+    "cuda" => cuda: Option<Cuda>, replace,
+        flag("VERSION", "The CUDA that Caffe was built with [default: the usual one for the card]");
+    "reserved" => reserved: Option<Bytes>, replace,
+        flag("SIZE", "GPU memory that other processes hold, such as 300MiB");
+    "mode" => mode: Option<Mode>, replace,
+        flag("MODE", "What the memory is for [default: train for a solver or a net with a loss]");
+    "batch-size" => batch_size: Option<NonZeroU32>, replace,
+        flag("N", "Try another batch size for the training net, or for the only net");
+    "target" => target: Vec<Target>, replace_list,
+        flag("TARGET", "Also check the net for this converter or runtime. Repeatable");
+    "weights" => weights: Option<PathBuf>, replace,
+        flag("FILE", "The .caffemodel or .h5 that will be loaded into the net, or several with commas");
+    "root" => root: Option<PathBuf>, replace,
+        flag("DIR", "The folder that Caffe is started in, against which paths in the files \
+            resolve");
+    "confidence-threshold" => confidence_threshold: ThresholdLimits, ThresholdLimits::lay_over;
+    /// The training net of a deploy net.
+    "trained-by" => trained_by: Option<PathBuf>, replace;
+    /// Types that the user's own Caffe has.
+    "layer-types" => layer_types: Vec<String>, append;
+    "own-layers" => own_layers: Vec<OwnLayer>, append;
+    "own-fields" => own_fields: Vec<OwnField>, append;
+    /// If given, the only types that the deployment target has.
+    "allowed-layer-types" => allowed_layer_types: Option<Vec<String>>, replace;
+}
+
+impl ModelOptions {
+    /// The size that is given, or else the named card's.
+    pub fn card_size(&self) -> Option<Vram> {
+        self.vram.or(self.gpu.map(|card| Vram::Size(card.size())))
+    }
+
+    /// Later entries outrank earlier ones.
+    pub fn own_types(&self) -> Vec<(String, Variant)> {
+        let listed = self
+            .layer_types
+            .iter()
+            .map(|name| (name.clone(), Variant::Undescribed));
+        listed
+            .chain(
+                self.own_layers
+                    .iter()
+                    .map(|OwnLayer(name, variant)| (name.clone(), *variant)),
+            )
+            .collect()
+    }
+
+    pub fn own_fields(&self) -> Vec<(String, String)> {
+        self.own_fields
+            .iter()
+            .map(|OwnField(holder, name)| (holder.clone(), name.clone()))
+            .collect()
+    }
+
+    /// Takes over what a source of higher rank gives.
+    pub(super) fn lay_over(&mut self, higher: &Self) {
+        // Either one says which Caffe it is, so it replaces both.
+        if higher.dialect.is_some() || higher.proto.is_some() {
+            self.dialect = None;
+            self.proto = None;
+        }
+        // A size that was meant for another card does not hold for this one.
+        if higher.gpu.is_some() {
+            self.vram = None;
+        }
+        self.merge(higher);
+    }
+}
+
+pub(super) fn replace<T: Clone>(lower: &mut Option<T>, higher: &Option<T>) {
+    if higher.is_some() {
+        lower.clone_from(higher);
+    }
+}
+
+fn replace_list<T: Clone>(lower: &mut Vec<T>, higher: &[T]) {
+    if !higher.is_empty() {
+        *lower = higher.to_vec();
+    }
+}
+
+fn append<T: Clone>(lower: &mut Vec<T>, higher: &[T]) {
+    lower.extend_from_slice(higher);
+}

@@ -1,0 +1,191 @@
+//! Starts the trace at the chosen readers, in the way of each family of nets.
+
+use super::draft::{Scale, settings_blocks, stated_count};
+use super::readers::{AGNOSTIC_CLASSES, Reader, ReaderKind};
+use super::scores::{channels, per_region};
+use super::targets;
+use super::trace::Trace;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::facts::{Detector, Grid};
+use crate::caffe::layers::{Family, Operation};
+use crate::caffe::model::Layer;
+
+const BOX_VALUES: i64 = 4;
+
+/// `is_default` if the user named no layer.
+pub fn follow(trace: &mut Trace, readers: &[&Reader], is_default: bool) -> Result<(), String> {
+    // Detectors come first, since they state the count that a softmax on their way may not show.
+    for reader in readers {
+        match reader.kind {
+            ReaderKind::Boxes(settings) => follow_ssd(trace, reader, settings)?,
+            ReaderKind::Grid(grid) => follow_grid(trace, reader.id, reader.layer, grid)?,
+            _ => continue,
+        }
+        trace.box_classes = reader.classes;
+    }
+    for reader in readers {
+        trace.tie(reader.layer, reader.classes);
+        if !trace.has_reached(reader.id) {
+            follow_scores(trace, reader)?;
+        }
+    }
+    let region_reader = readers.iter().find(|reader| reader.is_per_region);
+    let region_classes = region_reader.and_then(|reader| reader.classes);
+    if region_classes.is_some() || is_default {
+        follow_samplers(trace, region_classes)?;
+    }
+    region_classes.map_or(Ok(()), |classes| follow_regions(trace, classes))
+}
+
+fn follow_ssd(trace: &mut Trace, reader: &Reader, settings: &str) -> Result<(), String> {
+    let settings = reader.layer.settings(settings);
+    let Some(classes) = settings.int("num_classes") else {
+        let predicate = "has no number in num_classes, so its heads' sizes cannot be worked out. Write the present count there first";
+        return Err(trace.draft.refusal(reader.layer, predicate));
+    };
+    let scale = trace.scale(reader.layer, classes.value)?;
+    trace.draft.set(classes, scale.new);
+    trace.consume(reader.id, 1, scale)?;
+    if !settings.flag_or_default("share_location") {
+        trace.consume(reader.id, 0, scale)?;
+    }
+    Ok(())
+}
+
+fn follow_grid(trace: &mut Trace, id: NodeId, layer: &Layer, grid: Grid) -> Result<(), String> {
+    let classes = trace.scale(layer, grid.classes.value)?;
+    if let Some(stated) = stated_count(layer) {
+        trace.draft.set(stated, classes.new);
+    } else if classes.new != classes.old {
+        let block = settings_blocks(layer).find(|block| block.head() == grid.classes.span);
+        let Some(fix) =
+            block.and_then(|block| block.insertion(grid.setting, &classes.new.to_string()))
+        else {
+            let predicate = format!("has no {}. Write it out first", grid.setting);
+            return Err(trace.draft.refusal(layer, &predicate));
+        };
+        for edit in fix.edits {
+            trace.draft.edits.insert(edit.span, edit.text);
+        }
+    }
+    let scale = Scale {
+        old: classes.old + grid.other_values,
+        new: classes.new + grid.other_values,
+        ..classes
+    };
+    for slot in 0..grid.heads {
+        if trace
+            .analysis
+            .bottom_shape(id, slot)
+            .dim(1)
+            .differs(grid.channels())
+        {
+            let predicate = "has a class count that its bottom does not fit. Fix that first";
+            return Err(trace.draft.refusal(layer, predicate));
+        }
+        trace.consume(id, slot, scale)?;
+    }
+    Ok(())
+}
+
+fn follow_scores(trace: &mut Trace, reader: &Reader) -> Result<(), String> {
+    let Reader { id, layer, .. } = *reader;
+    let Some(classes) = reader.classes else {
+        // If a layer on the way is at fault, tracing any count names it.
+        let any = Scale {
+            old: 1,
+            new: 1,
+            classes: 1,
+        };
+        trace.consume(id, 0, any)?;
+        return Err(trace
+            .draft
+            .refusal(layer, "reads scores whose number is not known"));
+    };
+    let scale = trace.scale(layer, classes)?;
+    if matches!(reader.kind, ReaderKind::Softmax) {
+        return trace.back(id, scale);
+    }
+    if matches!(reader.kind, ReaderKind::Targets) {
+        targets::resize(trace, id, layer, scale)?;
+    }
+    trace.consume(id, 0, scale)
+}
+
+/// Sets the count in the layers that read a detector's images and sample its regions.
+fn follow_samplers(trace: &mut Trace, scored: Option<i64>) -> Result<(), String> {
+    let analysis = trace.analysis;
+    for (_, layer, detector) in analysis.detectors() {
+        let stated = match detector {
+            Detector::Images {
+                classes: Some(classes),
+            } => classes,
+            Detector::Sampler(sampler) => sampler.classes,
+            _ => continue,
+        };
+        if let Some(scored) = scored.filter(|scored| *scored != stated.value) {
+            // R-FCN tells its sampler of two classes, to get one box for all.
+            if stated.value == AGNOSTIC_CLASSES {
+                continue;
+            }
+            let predicate = format!(
+                "states {} classes, but the net scores {scored}. Make them agree first",
+                stated.value
+            );
+            return Err(trace.draft.refusal(layer, &predicate));
+        }
+        let scale = trace.scale(layer, stated.value)?;
+        trace.draft.set(stated, scale.new);
+    }
+    Ok(())
+}
+
+/// Resizes the box predictors beside the scores of regions.
+fn follow_regions(trace: &mut Trace, classes: i64) -> Result<(), String> {
+    let analysis = trace.analysis;
+    let is_per_region = per_region(analysis);
+    trace.box_classes = Some(classes);
+    for (id, layer) in analysis.layers() {
+        if !is_per_region[id] || trace.has_reached(id) {
+            continue;
+        }
+        let graph = &analysis.graph;
+        let is_output = graph
+            .node(id)
+            .tops
+            .iter()
+            .any(|&top| graph.versions[top].reader.is_none());
+        if analysis.computes(id, Operation::BoxLoss) {
+            if let Some((writer, _)) = analysis.feeder(id, 0) {
+                follow_boxes(trace, writer, layer, classes)?;
+            }
+        } else if is_output
+            && analysis.plans[id].family != Family::Loss
+            && !analysis.computes(id, Operation::Softmax)
+        {
+            follow_boxes(trace, id, layer, classes)?;
+        }
+    }
+    Ok(())
+}
+
+/// Resizes what a node writes, if that is a box for each class.
+fn follow_boxes(trace: &mut Trace, id: NodeId, layer: &Layer, classes: i64) -> Result<(), String> {
+    let scale = Scale {
+        old: classes.saturating_mul(BOX_VALUES),
+        new: trace.draft.count * BOX_VALUES,
+        classes,
+    };
+    if channels(trace.analysis, id) != Some(scale.old) {
+        return Ok(());
+    }
+    if classes == AGNOSTIC_CLASSES && trace.analysis.plans[id].family != Family::Dense {
+        if scale.old == scale.new {
+            return Ok(());
+        }
+        let predicate = "has two boxes for each region, which may be one for each class or one for \
+                         all. With two classes, the net does not show which";
+        return Err(trace.draft.refusal(layer, predicate));
+    }
+    trace.back(id, scale)
+}

@@ -1,0 +1,243 @@
+//! Mentions the values in the nets that are tied to the count, and that only the user can change.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::draft::{COUNT_FIELDS, Draft, described};
+use super::nets::NetFile;
+use super::scores::last_heads;
+use crate::artifacts::label_map;
+use crate::base::source::Span;
+use crate::base::wording::{counted, quoted};
+use crate::caffe::model::{Format, Layer};
+use crate::text::schema::union;
+use crate::text::syntax::{Field, FieldId, ValueKind, literal};
+
+/// Settings that hold the number of one class.
+const LABEL_FIELDS: [&str; 4] = [
+    "ignore_label",
+    "background_label_id",
+    "blank_label",
+    "blank_index",
+];
+/// Settings that name a file with an entry for each class, by their block and their own name.
+const FILE_FIELDS: [(&str, &str); 3] = [
+    ("infogain_loss_param", "source"),
+    ("region_loss_param", "softmax_tree"),
+    ("region_loss_param", "class_map"),
+];
+/// Settings outside `COUNT_FIELDS` that often are the count.
+const SIZE_FIELDS: [(&str, &str); 2] = [
+    ("embed_param", "input_dim"),
+    ("ctc_loss_param", "alphabet_size"),
+];
+
+pub fn remarks(files: &[NetFile], drafts: &[Draft]) -> Vec<String> {
+    let mut all = Vec::new();
+    for (file, draft) in files.iter().zip(drafts) {
+        if draft.counts.is_empty() {
+            all.push(left_alone(file));
+            continue;
+        }
+        let mut remarks = draft.remarks.clone();
+        let mut say = |layer: &Layer, span: Span, predicate: String| {
+            remarks.insert(
+                span,
+                described(&file.source, &layer.finding(span, predicate)),
+            );
+        };
+        let labels = label_counts(file, draft);
+        for layer in &file.net.layers {
+            let mut blobs = layer.bottoms.iter().chain(&layer.tops);
+            let tied = draft.tied_layers.get(&layer.block.span()).copied();
+            let tied = tied.or_else(|| blobs.find_map(|blob| labels.get(&*blob.value).copied()));
+            for setting in settings_of(layer) {
+                if draft.has_edit_in(setting.first.value) {
+                    continue;
+                }
+                let judge = |old| setting.judge(file, old, draft.count, tied == Some(old));
+                if let Some(predicate) = draft.changed_counts().find_map(judge) {
+                    say(layer, setting.first.value, predicate);
+                }
+            }
+        }
+        for (layer, outputs) in equally_wide_heads(file, draft) {
+            let predicate = format!(
+                "also has {}, and is left as it is. If those are the same classes, name both heads with --layer",
+                counted(outputs, "output")
+            );
+            say(layer, layer.name.span, predicate);
+        }
+        all.extend(remarks.into_values());
+    }
+    all
+}
+
+fn left_alone(file: &NetFile) -> String {
+    let mut readers = file.readers().peekable();
+    let reason = if readers.peek().is_none() {
+        "it has none of the layers that make the class scores"
+    } else if readers.all(|reader| reader.is_proposal) {
+        "it only tells objects from the background"
+    } else {
+        "none of its heads is named by --layer"
+    };
+    format!("{} is left as it is: {reason}", file.source.path.display())
+}
+
+/// The blobs with the labels of the changed classes, and their present count.
+fn label_counts<'a>(file: &NetFile<'a>, draft: &Draft) -> FxHashMap<&'a str, i64> {
+    let mut labels = FxHashMap::default();
+    for reader in file.readers() {
+        if let Some(&classes) = draft.tied_layers.get(&reader.layer.block.span())
+            && let Some(bottom) = reader.label_bottom()
+        {
+            labels.insert(&*bottom.value, classes);
+        }
+    }
+    labels
+}
+
+/// Last layers with an output for each old class, which a loss of an unknown type or the caller may take for scores.
+fn equally_wide_heads<'a>(file: &NetFile<'a>, draft: &Draft) -> Vec<(&'a Layer<'a>, i64)> {
+    if file.readers().any(|reader| reader.is_detector()) {
+        return Vec::new();
+    }
+    let heads = file
+        .states
+        .iter()
+        .flat_map(|state| last_heads(&state.analysis));
+    heads
+        .map(|(_, layer, outputs)| (layer, outputs))
+        .filter(|(layer, outputs)| {
+            draft.changed_counts().any(|old| old == *outputs)
+                && !draft.followed.contains(&*layer.name.value)
+        })
+        .collect()
+}
+
+/// A value in one of a layer's blocks. It is read from the text, since a fork's settings are in no schema.
+struct Setting<'a> {
+    block: &'a str,
+    name: &'a str,
+    first: &'a Field,
+    /// How often the block gives it.
+    times: i64,
+}
+
+fn settings_of<'a>(layer: &Layer<'a>) -> Vec<Setting<'a>> {
+    let document = layer.block.document;
+    let name_of = |field: &Field| {
+        str::from_utf8(&document.source.bytes[field.name.range()]).unwrap_or_default()
+    };
+    let is_block = |id: &FieldId| document.tree.field(*id).kind == ValueKind::Block;
+    let mut settings = BTreeMap::new();
+    // The block of the net's own inputs is the whole file.
+    let mut blocks: Vec<FieldId> = match layer.format {
+        Format::NetInput => Vec::new(),
+        _ => layer.block.field_ids().filter(is_block).collect(),
+    };
+    while let Some(block) = blocks.pop() {
+        for id in document.tree.children(Some(block)) {
+            if is_block(&id) {
+                blocks.push(id);
+                continue;
+            }
+            let first = document.tree.field(id);
+            let setting = Setting {
+                block: name_of(document.tree.field(block)),
+                name: name_of(first),
+                first,
+                times: 0,
+            };
+            settings
+                .entry((block, setting.name))
+                .or_insert(setting)
+                .times += 1;
+        }
+    }
+    settings.into_values().collect()
+}
+
+impl Setting<'_> {
+    /// What to say of it, if it depends on the count. `is_tied` if its layer handles these classes' scores or labels.
+    fn judge(&self, file: &NetFile, old: i64, new: i64, is_tied: bool) -> Option<String> {
+        let Self { block, name, .. } = *self;
+        let bytes = &file.source.bytes[self.first.value.range()];
+        if self.first.kind == ValueKind::Text {
+            let text = String::from_utf8_lossy(&literal::string(bytes)).into_owned();
+            return self.judge_text(file, &text, old, new, is_tied);
+        }
+        let is_from_a_fork = is_tied && old > 1 && union::field(block, name).is_none();
+        if is_from_a_fork && self.times == old {
+            return Some(format!(
+                "keeps its {old} values of {name}, one for each class. It now needs {new}"
+            ));
+        }
+        let value = i64::try_from(literal::integer(bytes)?).ok()?;
+        if LABEL_FIELDS.contains(&name) {
+            let change = label_change(value, old, new).filter(|_| is_tied)?;
+            return Some(format!(
+                "keeps {name}: {value}, {change}. Change it together with the labels"
+            ));
+        }
+        let may_be_count =
+            is_from_a_fork || COUNT_FIELDS.contains(&name) || SIZE_FIELDS.contains(&(block, name));
+        (may_be_count && value == old)
+            .then(|| format!("keeps {name}: {old}. If that is the class count, make it {new}"))
+    }
+
+    fn judge_text(
+        &self,
+        file: &NetFile,
+        text: &str,
+        old: i64,
+        new: i64,
+        is_tied: bool,
+    ) -> Option<String> {
+        let Self { block, name, .. } = *self;
+        if name == "param_str" {
+            return has_number(text, old).then(|| {
+                format!("keeps {old} in its param_str. If that is the class count, make it {new}")
+            });
+        }
+        if name == "label_map_file" {
+            let path = file.model.locator.find(text);
+            let source = path.and_then(|path| file.model.project.read(&path).ok());
+            if source.is_some_and(|source| label_map::class_count(&source) == Ok(new)) {
+                return None;
+            }
+        } else if !is_tied || !FILE_FIELDS.contains(&(block, name)) {
+            return None;
+        }
+        Some(format!(
+            "keeps {name}: {}. That file must fit the {}",
+            quoted(text),
+            counted(new, "class")
+        ))
+    }
+}
+
+/// How the meaning of a class number changes with the count, if it does.
+fn label_change(label: i64, old: i64, new: i64) -> Option<String> {
+    if (old..new).contains(&label) {
+        Some(
+            "which lay outside the classes and is now a real one that would be left out".to_owned(),
+        )
+    } else if (new..old).contains(&label) {
+        Some("which is no longer a class".to_owned())
+    } else if label == old {
+        Some(format!("which followed the last class, as {new} now does"))
+    } else if label == old - 1 && label > 0 {
+        Some(format!("which was the last class, as {} now is", new - 1))
+    } else {
+        None
+    }
+}
+
+fn has_number(text: &str, number: i64) -> bool {
+    let mut words =
+        text.split(|character: char| !character.is_alphanumeric() && !"._".contains(character));
+    words.any(|word| word.parse() == Ok(number))
+}

@@ -1,0 +1,122 @@
+//! Changes the class count of a model's nets, as edits to their text.
+//!
+//! `readers` finds the layers that take class scores, and `tasks` groups them by their labels and chooses among the
+//! groups. `consumers` starts at the chosen ones, `trace` goes back to the heads that make the scores, and `forward`
+//! goes on to whatever else reads the resized blobs. `leftovers` and `partners` say what the user must still change.
+
+mod consumers;
+mod draft;
+mod forward;
+mod leftovers;
+mod names;
+mod nets;
+mod partners;
+mod readers;
+mod scores;
+mod targets;
+mod tasks;
+mod trace;
+mod verify;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::base::files::Overlay;
+use crate::base::source::Source;
+use crate::lint::fix::Changes;
+use crate::project::Project;
+use draft::{Draft, Heads};
+use nets::NetFile;
+use tasks::Chosen;
+use trace::Trace;
+
+/// The new texts, and what the user should know of them.
+pub struct Outcome {
+    pub changes: Changes,
+    pub remarks: Vec<String>,
+}
+
+/// `project` reads the files as they are `saved`, and `project_of` gives its like for other texts. `layers` are the heads that
+/// the user named.
+pub fn set(
+    project: &Project,
+    saved: &Overlay,
+    project_of: impl Fn(&Overlay) -> Project<'_>,
+    sources: &[Arc<Source>],
+    count: i64,
+    layers: &[String],
+) -> Result<Outcome, String> {
+    let (drafts, mut named, left) = nets::with_files(project, sources, |files| {
+        let named = tasks::resolve_names(files, layers)?;
+        let drafts = draft_all(files, count, &named)?;
+        tasks::check_choice(files, &drafts, &named)?;
+        let left = leftovers::remarks(files, &drafts);
+        Ok((drafts, named, left))
+    })?;
+    let mut outcome = names::apply(&drafts, count)?;
+    let mut edited = saved.clone();
+    for (path, change) in &outcome.changes {
+        edited.set(path, change.after.clone());
+    }
+    let renamed = |name: &String| format!("{}{}", names::stem(name), names::suffix(count));
+    named.extend(named.iter().map(renamed).collect::<Vec<_>>());
+    verify::check_result(
+        project,
+        &project_of(&edited),
+        sources,
+        &drafts,
+        count,
+        &named,
+    )?;
+    outcome.remarks.extend(left);
+    outcome
+        .remarks
+        .extend(partners::remarks(project, sources, &drafts, count));
+    Ok(outcome)
+}
+
+/// A deploy net may end in bare scores, so a first round learns from the other nets which layers make those.
+fn draft_all(
+    files: &[NetFile],
+    count: i64,
+    named: &BTreeSet<String>,
+) -> Result<Vec<Draft>, String> {
+    let chosen = tasks::choose(files, named)?;
+    let mut known = Heads::default();
+    for (file, chosen) in files.iter().zip(&chosen) {
+        known.extend(draft_file(file, chosen, count, &Heads::default(), &BTreeSet::new())?.heads);
+    }
+    files
+        .iter()
+        .zip(&chosen)
+        .map(|(file, chosen)| draft_file(file, chosen, count, &known, named))
+        .collect()
+}
+
+fn draft_file(
+    file: &NetFile,
+    chosen: &Chosen,
+    count: i64,
+    known: &Heads,
+    named: &BTreeSet<String>,
+) -> Result<Draft, String> {
+    let mut draft = Draft::new(file.source.clone(), count);
+    for state in &file.states {
+        let faults = state.analysis.faults.iter();
+        draft
+            .faults
+            .extend(faults.map(|fault| fault.finding.clone()));
+        let readers: Vec<_> = state
+            .readers
+            .iter()
+            .filter(|reader| chosen.has(reader))
+            .collect();
+        let mut trace = Trace::new(&state.analysis, &mut draft);
+        consumers::follow(&mut trace, &readers, chosen.is_default)?;
+        trace.follow_known(known, !readers.is_empty())?;
+        trace.follow_named(named)?;
+        forward::adapt_readers(&mut trace)?;
+    }
+    draft.check_untraced(file.net)?;
+    Ok(draft)
+}

@@ -1,0 +1,112 @@
+//! Renames the resized layers, since Caffe loads weights by name and aborts on a stored layer of another size.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Outcome;
+use super::draft::Draft;
+use crate::base::source::{Source, Span};
+use crate::base::wording::quoted;
+use crate::lint::fix::{Change, Changes, edited};
+
+const SUFFIX: &str = "classes";
+
+/// The drafts' texts, in which a layer that is resized in any file has the same new name in all.
+pub fn apply(drafts: &[Draft], count: i64) -> Result<Outcome, String> {
+    let all = drafts.iter().flat_map(|draft| draft.weighted.values());
+    let resized: BTreeSet<&str> = all
+        .filter(|layer| layer.is_resized)
+        .map(|layer| &*layer.name)
+        .collect();
+    let suffix = suffix(count);
+    let mut changes = Changes::new();
+    let mut renamed = BTreeSet::new();
+    let mut advice = BTreeSet::new();
+    for draft in drafts {
+        let mut edits: BTreeMap<Span, &str> = draft
+            .edits
+            .iter()
+            .map(|(span, text)| (*span, &**text))
+            .collect();
+        let mut old_names = BTreeMap::new();
+        for (&span, layer) in &draft.weighted {
+            if !resized.contains(&*layer.name) {
+                continue;
+            }
+            let old = quoted(&layer.name);
+            if layer.keeps_name {
+                advice.insert(format!(
+                    "{old} is resized but keeps its name, by which the training code finds it. \
+                     Weights that have this layer at the old size will not load: load them once \
+                     into a copy of the net in which it has another name, and save them from there"
+                ));
+                continue;
+            }
+            let stem = stem(&layer.name);
+            let name = format!("{stem}{suffix}");
+            let is_taken = name != layer.name && draft.layer_names.contains(&name);
+            let is_shared = old_names
+                .insert(name.clone(), &layer.name)
+                .is_some_and(|other| *other != layer.name);
+            let path = draft.source.path.display();
+            if is_taken || is_shared {
+                return Err(format!(
+                    "{path}: {old} would become {}, another layer's name",
+                    quoted(&name)
+                ));
+            }
+            let Some(ending) = ending(&draft.source, span, &layer.name[stem.len()..]) else {
+                return Err(format!(
+                    "{path}: write the name {old} as one plain string in quotes first"
+                ));
+            };
+            edits.insert(ending, &suffix);
+            renamed.insert(format!("{old} becomes {}", quoted(&name)));
+            if layer.is_frozen {
+                advice.insert(format!(
+                    "{} neither learns nor has a weight_filler, so it stays zero unless a script fills it",
+                    quoted(&name)
+                ));
+            }
+        }
+        let edit_count = edits.len();
+        let after = edited(&draft.source.bytes, edits);
+        if after != draft.source.bytes[..] {
+            changes.insert(
+                draft.source.path.clone(),
+                Change {
+                    before: draft.source.bytes.to_vec(),
+                    after,
+                    fixes: edit_count,
+                    is_unfinished: false,
+                },
+            );
+        }
+    }
+    let remarks = renamed.into_iter().chain(advice).collect();
+    Ok(Outcome { changes, remarks })
+}
+
+pub fn suffix(count: i64) -> String {
+    format!("_{count}{SUFFIX}")
+}
+
+/// A name without the suffix of an earlier run.
+pub fn stem(name: &str) -> &str {
+    match name
+        .strip_suffix(SUFFIX)
+        .and_then(|rest| rest.rsplit_once('_'))
+    {
+        Some((stem, count)) if count.parse::<u32>().is_ok() => stem,
+        _ => name,
+    }
+}
+
+/// The place of the old suffix, just before the closing quote. The rest of the name keeps its bytes.
+fn ending(source: &Source, name: Span, old_suffix: &str) -> Option<Span> {
+    let (quote, inside) = source.bytes[name.range()].split_last()?;
+    if !b"\"'".contains(quote) || !inside.ends_with(old_suffix.as_bytes()) {
+        return None;
+    }
+    let end = name.end() - 1;
+    Some(Span::new(end - old_suffix.len(), end))
+}

@@ -1,0 +1,208 @@
+//! Finds the layers that take class scores: losses, metrics, a last softmax, and the outputs of detectors.
+
+use rustc_hash::FxHashSet;
+
+use super::scores::{
+    channels, feeds_weights, heads_of, label_origin, num_output, origin, per_region,
+};
+use crate::analysis::shapes::Analysis;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::facts::{Detector, Grid};
+use crate::caffe::layers::{Family, Operation};
+use crate::caffe::model::{Layer, Text};
+
+/// The background and the object.
+pub const AGNOSTIC_CLASSES: i64 = 2;
+/// RefineDet's second stage reads the offsets of its first here.
+const FIRST_STAGE_OFFSETS: usize = 5;
+
+pub struct Reader<'a> {
+    pub id: NodeId,
+    pub layer: &'a Layer<'a>,
+    pub kind: ReaderKind,
+    pub classes: Option<i64>,
+    pub labels: Option<Labels>,
+    /// The layers that make its scores, each with its `num_output`.
+    pub heads: Vec<(&'a Layer<'a>, Option<i64>)>,
+    pub is_per_region: bool,
+    /// It tells objects from the background for each anchor, whatever their class.
+    pub is_proposal: bool,
+}
+
+impl<'a> Reader<'a> {
+    pub fn is_detector(&self) -> bool {
+        self.is_per_region || matches!(self.kind, ReaderKind::Boxes(_) | ReaderKind::Grid(_))
+    }
+
+    pub fn label_bottom(&self) -> Option<&'a Text<'a>> {
+        self.labels
+            .as_ref()
+            .and(self.layer.bottoms.get(self.kind.label_slot()?))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum ReaderKind {
+    /// An SSD's loss or output, with the name of its settings.
+    Boxes(&'static str),
+    Grid(Grid),
+    Softmax,
+    /// It compares the scores with class numbers.
+    Labels,
+    /// It compares each score with a target of its own.
+    Targets,
+}
+
+impl ReaderKind {
+    fn label_slot(self) -> Option<usize> {
+        match self {
+            Self::Softmax => None,
+            Self::Boxes(_) => Some(3),
+            Self::Grid(grid) => Some(grid.heads),
+            Self::Labels | Self::Targets => Some(1),
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Labels {
+    /// By the name that they first have, which is the same in every state.
+    Blob(String),
+    /// The classes of the true boxes, which each stage of a detector samples anew.
+    Regions,
+}
+
+pub fn find<'a>(analysis: &Analysis<'a>) -> Vec<Reader<'a>> {
+    let is_inner = feeds_weights(analysis);
+    let is_per_region = per_region(analysis);
+    let has_regions = is_per_region.contains(&true)
+        || analysis
+            .detectors()
+            .any(|(.., detector)| !matches!(detector, Detector::Grid(_)));
+    let writer = |id, slot| analysis.feeder(id, slot).map(|(writer, _)| writer);
+    let first_stages: FxHashSet<NodeId> = analysis
+        .layers()
+        .filter(|&(id, _)| box_settings(analysis, id).is_some())
+        .filter_map(|(id, _)| writer(id, FIRST_STAGE_OFFSETS))
+        .collect();
+    let mut readers = Vec::new();
+    for (id, layer) in analysis.layers() {
+        let Some(kind) = kind_of(analysis, id, is_inner[id]) else {
+            continue;
+        };
+        let score_slots = match kind {
+            ReaderKind::Boxes(_) => 1..2,
+            ReaderKind::Grid(grid) => 0..grid.heads,
+            _ => 0..1,
+        };
+        let heads: Vec<_> = score_slots
+            .flat_map(|slot| heads_of(analysis, id, slot))
+            .collect();
+        let classes = classes_of(analysis, id, layer, kind);
+        let scores_anchors = |&(head, _): &(NodeId, &Layer)| {
+            analysis.plans[head].family == Family::Convolution
+                && num_output(analysis, head)
+                    .is_some_and(|outputs| outputs.value > AGNOSTIC_CLASSES)
+        };
+        let is_proposal = match kind {
+            ReaderKind::Boxes(_) => {
+                writer(id, 0).is_some_and(|offsets| first_stages.contains(&offsets))
+            }
+            ReaderKind::Grid(_) => false,
+            _ if is_per_region[id] || classifies_images(analysis, id, &heads) => false,
+            ReaderKind::Targets => has_regions,
+            _ if has_regions => classes.is_none_or(|classes| classes == AGNOSTIC_CLASSES),
+            _ => classes == Some(AGNOSTIC_CLASSES) && heads.iter().any(scores_anchors),
+        };
+        let with_outputs = |&(head, layer)| {
+            (
+                layer,
+                num_output(analysis, head).map(|outputs| outputs.value),
+            )
+        };
+        readers.push(Reader {
+            id,
+            layer,
+            kind,
+            classes,
+            labels: labels_of(analysis, id, kind, is_per_region[id]),
+            heads: heads.iter().map(with_outputs).collect(),
+            is_per_region: is_per_region[id],
+            is_proposal,
+        });
+    }
+    readers
+}
+
+/// Whether inner products score labels that come straight from the data. An anchor's label is worked out in the net.
+fn classifies_images(analysis: &Analysis, id: NodeId, heads: &[(NodeId, &Layer)]) -> bool {
+    let is_source = |(source, _)| analysis.graph.node(source).bottoms.is_empty();
+    heads
+        .iter()
+        .all(|&(head, _)| analysis.plans[head].family == Family::Dense)
+        && label_origin(analysis, id, 1).is_some_and(is_source)
+}
+
+fn box_settings(analysis: &Analysis, id: NodeId) -> Option<&'static str> {
+    match analysis.plans[id].operation {
+        Operation::MultiBoxLoss => Some("multibox_loss_param"),
+        Operation::DetectionOutput => Some("detection_output_param"),
+        _ => None,
+    }
+}
+
+fn kind_of(analysis: &Analysis, id: NodeId, is_inner: bool) -> Option<ReaderKind> {
+    let plan = &analysis.plans[id];
+    if let Some(settings) = box_settings(analysis, id) {
+        return Some(ReaderKind::Boxes(settings));
+    }
+    if let Some(&Detector::Grid(grid)) = plan.facts.detector.as_deref() {
+        return Some(ReaderKind::Grid(grid));
+    }
+    match plan.operation {
+        Operation::Softmax => (!is_inner).then_some(ReaderKind::Softmax),
+        Operation::SoftmaxLoss => Some(ReaderKind::Labels),
+        Operation::SigmoidLoss => (!reconstructs(analysis, id)).then_some(ReaderKind::Targets),
+        _ => plan.facts.classes.is_some().then_some(ReaderKind::Labels),
+    }
+}
+
+/// An autoencoder's targets are its own input.
+fn reconstructs(analysis: &Analysis, loss: NodeId) -> bool {
+    let start = |slot| origin(analysis, loss, slot, |_, layer| layer.tops.len() == 1);
+    start(0).is_some() && start(0) == start(1)
+}
+
+fn classes_of(analysis: &Analysis, id: NodeId, layer: &Layer, kind: ReaderKind) -> Option<i64> {
+    match kind {
+        ReaderKind::Boxes(settings) => Some(layer.settings(settings).int("num_classes")?.value),
+        ReaderKind::Grid(grid) => Some(grid.classes.value),
+        _ => {
+            let published = analysis.plans[id].facts.classes.as_deref();
+            published
+                .and_then(|classes| classes.count.get())
+                .or_else(|| channels(analysis, analysis.feeder(id, 0)?.0))
+        }
+    }
+}
+
+fn labels_of(
+    analysis: &Analysis,
+    id: NodeId,
+    kind: ReaderKind,
+    is_per_region: bool,
+) -> Option<Labels> {
+    let slot = kind
+        .label_slot()
+        .filter(|_| !analysis.computes(id, Operation::DetectionOutput));
+    let Some(slot) = slot else {
+        return is_per_region.then_some(Labels::Regions);
+    };
+    let (source, top) = label_origin(analysis, id, slot)?;
+    let plan = &analysis.plans[source];
+    if is_per_region && (plan.family == Family::Detection || plan.facts.detector.is_some()) {
+        return Some(Labels::Regions);
+    }
+    let name = &analysis.graph.node(source).layer?.tops.get(top)?.value;
+    Some(Labels::Blob(name.to_string()))
+}

@@ -1,0 +1,70 @@
+//! Resizes the targets of a loss that takes one for each score, where the net declares their shape.
+
+use super::draft::Scale;
+use super::scores::label_origin;
+use super::trace::Trace;
+use crate::base::source::Spanned;
+use crate::base::wording::{counted, quoted};
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::Operation;
+use crate::caffe::model::{Format, Layer};
+
+/// So many `input_dim` belong to each input.
+const LEGACY_AXES: usize = 4;
+
+pub fn resize(trace: &mut Trace, loss: NodeId, layer: &Layer, scale: Scale) -> Result<(), String> {
+    let analysis = trace.analysis;
+    let Some((source, top)) = label_origin(analysis, loss, 1).filter(|_| scale.old != scale.new)
+    else {
+        return Ok(());
+    };
+    let mut step = analysis.feeder(loss, 1);
+    while let Some((id, passing)) = step.filter(|(id, _)| *id != source) {
+        if analysis.computes(id, Operation::Reshape) {
+            trace.resize_reshape(passing, scale)?;
+        }
+        step = analysis.feeder(id, 0);
+    }
+    let Some((origin, source)) = step else {
+        return Ok(());
+    };
+    // The targets are scores that have been resized too, such as a teacher's.
+    if trace.scales[origin].is_some() {
+        return Ok(());
+    }
+    let dims = declared_dims(source, top);
+    if let Some(&dim) = dims.iter().skip(1).find(|dim| dim.value == scale.old) {
+        trace.draft.set(dim, scale.new);
+    }
+    if let Some(bottom) = layer.bottoms.get(1) {
+        let predicate = format!(
+            "takes a target for each class: the data in {} must now have {} where it had {}",
+            quoted(&bottom.value),
+            counted(scale.new, "value"),
+            scale.old
+        );
+        trace.draft.remark(layer, bottom.span, &predicate);
+    }
+    Ok(())
+}
+
+/// The dims that an Input or a DummyData gives to this top alone.
+fn declared_dims(source: &Layer, top: usize) -> Vec<Spanned<i64>> {
+    let shapes: Vec<_> = if source.format == Format::NetInput {
+        if source.block.has("input_dim") {
+            let dims = source.block.ints("input_dim");
+            return dims.skip(top * LEGACY_AXES).take(LEGACY_AXES).collect();
+        }
+        source.block.blocks("input_shape").collect()
+    } else {
+        let settings = ["input_param", "dummy_data_param"].map(|name| source.settings(name));
+        settings
+            .iter()
+            .flat_map(|block| block.blocks("shape"))
+            .collect()
+    };
+    let own = shapes
+        .get(top)
+        .filter(|_| shapes.len() == source.tops.len());
+    own.map_or(Vec::new(), |shape| shape.ints("dim").collect())
+}

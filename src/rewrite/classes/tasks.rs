@@ -1,0 +1,281 @@
+//! Chooses the heads to change. Readers that share scores, weights or labels make one task, which changes as a whole.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use petgraph::unionfind::UnionFind;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::draft::Draft;
+use super::names::stem;
+use super::nets::NetFile;
+use super::readers::{Labels, Reader, ReaderKind};
+use super::scores::last_heads;
+use crate::base::source::Span;
+use crate::base::wording::{counted, did_you_mean, listed, quoted};
+
+/// The readers of one file whose classes are to change.
+pub struct Chosen {
+    readers: FxHashSet<Span>,
+    /// The user named no layer.
+    pub is_default: bool,
+}
+
+impl Chosen {
+    pub fn has(&self, reader: &Reader) -> bool {
+        self.readers.contains(&reader.layer.block.span())
+    }
+}
+
+/// What two readers of one task may have in common. The number is that of their file.
+#[derive(PartialEq, Eq, Hash)]
+enum Link<'a> {
+    /// By name and `num_output`, in any file: a training net shows which outputs of its deploy net belong together.
+    Head(&'a str, Option<i64>),
+    Layer(usize, Span),
+    Weights(usize, &'a str),
+    Labels(usize, &'a Labels, Option<i64>),
+}
+
+fn links<'a>(file: usize, reader: &'a Reader) -> Vec<Link<'a>> {
+    let mut links = vec![Link::Layer(file, reader.layer.block.span())];
+    for (head, outputs) in &reader.heads {
+        if head.name.value.is_empty() {
+            links.push(Link::Layer(file, head.block.span()));
+        } else {
+            links.push(Link::Head(&head.name.value, *outputs));
+        }
+        let shared = head
+            .params
+            .iter()
+            .filter_map(|spec| spec.shared_name.as_ref());
+        links.extend(shared.map(|name| Link::Weights(file, &name.value)));
+    }
+    // RefineDet's first stage reads the same boxes as its second, and ignores their classes.
+    if let Some(labels) = reader.labels.as_ref().filter(|_| !reader.is_proposal) {
+        links.push(Link::Labels(file, labels, reader.classes));
+    }
+    links
+}
+
+/// For each file, its readers by the number of their task.
+fn group<'f, 'a>(files: &'f [NetFile<'a>]) -> Vec<BTreeMap<usize, Vec<&'f Reader<'a>>>> {
+    let mut all = Vec::new();
+    for (index, file) in files.iter().enumerate() {
+        all.extend(file.readers().map(|reader| (index, reader)));
+    }
+    let mut tasks = UnionFind::new(all.len());
+    let mut first_with = FxHashMap::default();
+    for (at, &(file, reader)) in all.iter().enumerate() {
+        for link in links(file, reader) {
+            tasks.union(at, *first_with.entry(link).or_insert(at));
+        }
+    }
+    let mut grouped = vec![BTreeMap::<usize, Vec<_>>::new(); files.len()];
+    for (at, (file, reader)) in all.into_iter().enumerate() {
+        grouped[file]
+            .entry(tasks.find(at))
+            .or_default()
+            .push(reader);
+    }
+    grouped
+}
+
+/// For each file, the tasks with a named layer, or else its only task.
+pub fn choose(files: &[NetFile], named: &BTreeSet<String>) -> Result<Vec<Chosen>, String> {
+    let grouped = group(files);
+    let is_wanted = |reader: &&Reader| {
+        if named.is_empty() {
+            return !reader.is_proposal;
+        }
+        let mut layers = reader
+            .heads
+            .iter()
+            .map(|(head, _)| head)
+            .chain([&reader.layer]);
+        layers.any(|layer| named.contains(&*layer.name.value))
+    };
+    let wanted: FxHashSet<usize> = grouped
+        .iter()
+        .flatten()
+        .filter(|(_, readers)| readers.iter().any(is_wanted))
+        .map(|(task, _)| *task)
+        .collect();
+    let mut all_chosen = Vec::new();
+    for (file, mut tasks) in files.iter().zip(grouped) {
+        tasks.retain(|task, _| wanted.contains(task));
+        if named.is_empty() && tasks.len() > 1 {
+            return Err(format!(
+                "{} has {} with classes of their own: {}. Say with --layer which to change",
+                file.source.path.display(),
+                counted(tasks.len(), "head"),
+                listed(tasks.values().map(|readers| describe(readers)), "and")
+            ));
+        }
+        let readers = tasks.values().flatten();
+        all_chosen.push(Chosen {
+            readers: readers.map(|reader| reader.layer.block.span()).collect(),
+            is_default: named.is_empty(),
+        });
+    }
+    Ok(all_chosen)
+}
+
+/// `"fc8" (10 classes, labels in "label")`.
+fn describe(task: &[&Reader]) -> String {
+    let last_head = task
+        .iter()
+        .rev()
+        .find_map(|reader| Some(reader.heads.first()?.0));
+    let layer = last_head.or(task.first().map(|reader| reader.layer));
+    let name = layer.map_or(String::new(), |layer| quoted(&layer.name.value));
+    let classes = task.iter().find_map(|reader| reader.classes);
+    let classes = classes.map_or("an unknown number of classes".to_owned(), |count| {
+        counted(count, "class")
+    });
+    let labels = task.iter().find_map(|reader| match &reader.labels {
+        Some(Labels::Blob(blob)) => Some(format!(", labels in {}", quoted(blob))),
+        _ => None,
+    });
+    format!("{name} ({classes}{})", labels.unwrap_or_default())
+}
+
+/// The layers that `--layer` means. A name still finds the layer that an earlier run renamed.
+pub fn resolve_names(files: &[NetFile], given: &[String]) -> Result<BTreeSet<String>, String> {
+    let layers = files.iter().flat_map(|file| &file.net.layers);
+    let all: BTreeSet<&str> = layers.map(|layer| &*layer.name.value).collect();
+    let mut named = BTreeSet::new();
+    for name in given {
+        if all.contains(name.as_str()) {
+            named.insert(name.clone());
+            continue;
+        }
+        let renamed: Vec<_> = all.iter().filter(|own| stem(own) == name).collect();
+        let [only] = renamed[..] else {
+            let suggestion = did_you_mean(name, all.iter().copied());
+            return Err(format!(
+                "--layer names {}, which is no layer of these nets.{suggestion}",
+                quoted(name)
+            ));
+        };
+        named.insert((*only).to_owned());
+    }
+    Ok(named)
+}
+
+/// Refuses drafts that rest on a guess about which heads are meant.
+pub fn check_choice(
+    files: &[NetFile],
+    drafts: &[Draft],
+    named: &BTreeSet<String>,
+) -> Result<(), String> {
+    if named.is_empty() {
+        if drafts.iter().all(|draft| draft.counts.is_empty()) {
+            return Err(why_no_classes(files));
+        }
+        check_one_count(drafts)?;
+        check_single_scores(files, drafts)?;
+        return check_bare_scores(files, drafts);
+    }
+    let is_followed = |name: &&String| drafts.iter().any(|draft| draft.followed.contains(*name));
+    match named.iter().find(|name| !is_followed(name)) {
+        Some(name) => Err(format!(
+            "--layer names {}, which makes no class scores. Name the last convolution or inner \
+             product before the loss",
+            quoted(name)
+        )),
+        None => Ok(()),
+    }
+}
+
+fn why_no_classes(files: &[NetFile]) -> String {
+    let Some(file) = files.first() else {
+        return "no net is among the paths. Name the nets' own files".to_owned();
+    };
+    let path = file.source.path.display();
+    if let Some((head, _)) = file.readers().find_map(|reader| reader.heads.first()) {
+        return format!(
+            "{path}: {} scores two classes for each anchor, as a region proposal net does for the \
+             object and the background. If those are the classes to change, name it with --layer",
+            quoted(&head.name.value)
+        );
+    }
+    format!(
+        "{path}: no softmax, classification loss or detection layer shows which outputs are classes. \
+         Give its training net too, or name the head with --layer"
+    )
+}
+
+/// Nets with different counts are for different tasks. One that has the new count already is no rival.
+fn check_one_count(drafts: &[Draft]) -> Result<(), String> {
+    let mut by_count = BTreeMap::new();
+    for draft in drafts {
+        for old in draft.changed_counts() {
+            by_count.entry(old).or_insert(&draft.source.path);
+        }
+    }
+    if by_count.len() < 2 {
+        return Ok(());
+    }
+    let shown = by_count
+        .iter()
+        .map(|(old, path)| format!("{old} in {}", path.display()));
+    Err(format!(
+        "the nets have different class counts, {}, so it is not certain which count is meant. \
+         Give one model's nets, or name the heads with --layer",
+        listed(shown, "and")
+    ))
+}
+
+/// One score under a sigmoid loss may stand for one label, or for a choice between two classes.
+fn check_single_scores(files: &[NetFile], drafts: &[Draft]) -> Result<(), String> {
+    for (file, draft) in files.iter().zip(drafts) {
+        let is_single = |reader: &&Reader| {
+            matches!(reader.kind, ReaderKind::Targets)
+                && reader.classes == Some(1)
+                && !reader.is_proposal
+        };
+        if let Some(reader) = file.readers().find(is_single)
+            && draft.count != 1
+        {
+            let predicate = format!(
+                "scores one yes or no. For {} of those, name the head with --layer",
+                draft.count
+            );
+            return Err(draft.refusal(
+                reader.heads.first().map_or(reader.layer, |head| head.0),
+                &predicate,
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A net without readers may end in features, or in scores that the other nets have under another name or size.
+fn check_bare_scores(files: &[NetFile], drafts: &[Draft]) -> Result<(), String> {
+    let with_classes = || drafts.iter().filter(|draft| !draft.counts.is_empty());
+    for (file, draft) in files.iter().zip(drafts) {
+        if !draft.counts.is_empty() || file.readers().next().is_some() {
+            continue;
+        }
+        for (_, layer, outputs) in file
+            .states
+            .iter()
+            .flat_map(|state| last_heads(&state.analysis))
+        {
+            let name = &*layer.name.value;
+            let is_head_elsewhere = with_classes()
+                .any(|other| other.heads.keys().any(|(head, _)| stem(head) == stem(name)));
+            let is_as_wide = with_classes().any(|other| other.counts.contains(&outputs));
+            let is_feature = with_classes().any(|other| other.layer_names.contains(name));
+            if is_head_elsewhere || is_as_wide && !is_feature {
+                let predicate = format!(
+                    "has {}, and nothing shows whether those are classes. Name it and the other \
+                     nets' head with --layer, or leave the file out",
+                    counted(outputs, "output")
+                );
+                return Err(draft.refusal(layer, &predicate));
+            }
+        }
+    }
+    Ok(())
+}

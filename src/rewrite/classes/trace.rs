@@ -1,0 +1,285 @@
+//! Follows the class count back through one state's graph, to the layers that set it.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::draft::{Draft, Heads, Scale, Weighted};
+use super::scores::{
+    feeds_weights, is_depthwise, last_heads, merged_bottoms, num_output, passes_channels,
+    reads_scores, sets_channels, sizing_block,
+};
+use crate::analysis::shapes::Analysis;
+use crate::base::source::Spanned;
+use crate::base::wording::counted;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::Operation;
+use crate::caffe::model::Layer;
+
+/// py-faster-rcnn and py-R-FCN undo the normalisation of box targets in layers of these names.
+const FIXED_NAMES: [&str; 2] = ["bbox_pred", "rfcn_bbox"];
+
+pub struct Trace<'t, 'a> {
+    pub analysis: &'t Analysis<'a>,
+    pub draft: &'t mut Draft,
+    /// For each node whose first top depends on the count, how.
+    pub scales: Vec<Option<Scale>>,
+    /// The same for the weights that layers share, by their name.
+    pub shared_weights: FxHashMap<String, Scale>,
+    /// The present count of the detector that is being changed.
+    pub box_classes: Option<i64>,
+    /// The losses and detectors that the trace started from.
+    is_consumer: Vec<bool>,
+    /// A Faster R-CNN or a YOLO.
+    pub is_detector: bool,
+}
+
+impl<'t, 'a> Trace<'t, 'a> {
+    pub fn new(analysis: &'t Analysis<'a>, draft: &'t mut Draft) -> Self {
+        let nodes = analysis.plans.len();
+        let mut is_detector = analysis.detectors().next().is_some();
+        for (_, layer) in analysis.layers() {
+            draft.traced_layers.insert(layer.block.span());
+            is_detector |=
+                layer.block.has("roi_pooling_param") || layer.block.has("psroi_pooling_param");
+        }
+        Self {
+            analysis,
+            draft,
+            scales: vec![None; nodes],
+            shared_weights: FxHashMap::default(),
+            box_classes: None,
+            is_consumer: vec![false; nodes],
+            is_detector,
+        }
+    }
+
+    /// From a count that a layer shows to the new one.
+    pub fn scale(&mut self, layer: &Layer, classes: i64) -> Result<Scale, String> {
+        if classes < 1 {
+            return Err(self.draft.refusal(layer, "has no class count to change"));
+        }
+        self.draft.counts.insert(classes);
+        Ok(Scale {
+            old: classes,
+            new: self.draft.count,
+            classes,
+        })
+    }
+
+    pub fn has_reached(&self, id: NodeId) -> bool {
+        self.scales[id].is_some() || self.is_consumer[id]
+    }
+
+    /// Resizes a bottom of a layer that is content with the new size.
+    pub fn consume(&mut self, id: NodeId, slot: usize, scale: Scale) -> Result<(), String> {
+        self.is_consumer[id] = true;
+        self.back(self.writer(id, slot)?, scale)
+    }
+
+    /// Notes that a layer's settings may depend on this count.
+    pub fn tie(&mut self, layer: &Layer, classes: Option<i64>) {
+        self.draft.followed.insert(layer.name.value.to_string());
+        if let Some(classes) = classes {
+            self.draft.tied_layers.insert(layer.block.span(), classes);
+        }
+    }
+
+    /// Resizes the layers that another file has shown to make scores. In a net with readers of its own, an inner
+    /// layer of that name is another model's.
+    pub fn follow_known(&mut self, known: &Heads, has_readers: bool) -> Result<(), String> {
+        let analysis = self.analysis;
+        let is_inner = feeds_weights(analysis);
+        for (id, layer) in analysis.layers() {
+            if self.scales[id].is_none()
+                && !(has_readers && is_inner[id])
+                && let Some(outputs) = num_output(analysis, id)
+                && let Some(&scale) = known.get(&(layer.name.value.to_string(), outputs.value))
+            {
+                self.draft.counts.insert(scale.classes);
+                self.back(id, scale)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Resizes the named heads that no reader led to, taking each output for a class. A detector's are not that.
+    pub fn follow_named(&mut self, named: &BTreeSet<String>) -> Result<(), String> {
+        let analysis = self.analysis;
+        if named.is_empty()
+            || self.is_detector
+            || analysis.layers_of(Operation::PriorBox).next().is_some()
+        {
+            return Ok(());
+        }
+        for (id, layer, outputs) in last_heads(analysis) {
+            if self.scales[id].is_none() && named.contains(&*layer.name.value) {
+                let scale = self.scale(layer, outputs)?;
+                if scale.old != scale.new {
+                    let predicate = format!(
+                        "leads to no layer that shows its classes, so each of its {} is taken for one",
+                        counted(outputs, "output")
+                    );
+                    self.draft.remark(layer, layer.name.span, &predicate);
+                }
+                self.back(id, scale)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Resizes what a node writes, by changing the layers that decide its size.
+    pub fn back(&mut self, start: NodeId, scale: Scale) -> Result<(), String> {
+        let mut pending = vec![start];
+        while let Some(id) = pending.pop() {
+            let Some(layer) = self.analysis.graph.node(id).layer else {
+                continue;
+            };
+            if let Some(earlier) = self.scales[id] {
+                if earlier.classes == scale.classes {
+                    continue;
+                }
+                let predicate = format!(
+                    "makes scores that are read as {} classes and as {}, so it is not certain \
+                     which count is meant",
+                    earlier.classes, scale.classes
+                );
+                return Err(self.draft.refusal(layer, &predicate));
+            }
+            for slot in 0..self.resize(id, layer, scale)? {
+                pending.push(self.writer(id, slot)?);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn writer(&self, id: NodeId, slot: usize) -> Result<NodeId, String> {
+        match (
+            self.analysis.feeder(id, slot),
+            self.analysis.graph.node(id).layer,
+        ) {
+            (Some((writer, _)), _) => Ok(writer),
+            (None, Some(layer)) => Err(self.draft.refusal(layer, "lacks a bottom. Fix that first")),
+            (None, None) => Err("a blob has no layer that makes it".to_owned()),
+        }
+    }
+
+    /// Changes one layer. Returns how many of its bottoms, from the first on, must change with it.
+    pub fn resize(&mut self, id: NodeId, layer: &Layer, scale: Scale) -> Result<usize, String> {
+        let analysis = self.analysis;
+        self.scales[id] = Some(scale);
+        self.tie(layer, Some(scale.classes));
+        if let Some(top) = layer.tops.first() {
+            self.draft.resized_blobs.insert(top.value.to_string());
+        }
+        if let Some(outputs) = num_output(analysis, id) {
+            self.resize_head(id, layer, outputs, scale)?;
+            return Ok(reads_scores(analysis, id, layer).into());
+        }
+        if sets_channels(analysis, id) {
+            let predicate = "makes the class scores, but has no number in num_output. Write the present size there first";
+            return Err(self.draft.refusal(layer, predicate));
+        }
+        if !passes_channels(analysis, id, layer) {
+            let predicate = "handles the class scores in a way that cannot be traced";
+            return Err(self.draft.refusal(layer, predicate));
+        }
+        if !analysis.plans[id].weights.is_empty() {
+            self.note_weights(id, layer, scale)?;
+        }
+        if let Some(outputs) = layer.settings("psroi_pooling_param").int("output_dim") {
+            self.multiply(layer, outputs, scale)?;
+        }
+        if analysis.computes(id, Operation::Reshape) {
+            self.resize_reshape(layer, scale)?;
+        }
+        Ok(merged_bottoms(analysis, id, layer))
+    }
+
+    fn resize_head(
+        &mut self,
+        id: NodeId,
+        layer: &Layer,
+        outputs: Spanned<i64>,
+        scale: Scale,
+    ) -> Result<(), String> {
+        self.multiply(layer, outputs, scale)?;
+        self.note_weights(id, layer, scale)?;
+        self.draft
+            .heads
+            .insert((layer.name.value.to_string(), outputs.value), scale);
+        for name in layer
+            .params
+            .iter()
+            .filter_map(|spec| spec.shared_name.as_ref())
+        {
+            self.shared_weights.insert(name.value.to_string(), scale);
+        }
+        match layer.settings("convolution_param").int("group") {
+            Some(groups) if is_depthwise(layer, outputs.value) => {
+                self.multiply(layer, groups, scale)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn resize_reshape(&mut self, layer: &Layer, scale: Scale) -> Result<(), String> {
+        let dims: Vec<_> = layer
+            .settings("reshape_param")
+            .block("shape")
+            .ints("dim")
+            .collect();
+        let mut candidates = dims.clone();
+        if dims
+            .iter()
+            .any(|dim| dim.value == scale.old || dim.value <= 0)
+        {
+            candidates.retain(|dim| dim.value == scale.old);
+        } else {
+            candidates.retain(|dim| scale.apply(dim.value).is_some());
+        }
+        match candidates[..] {
+            [] => Ok(()),
+            [dim] => self.multiply(layer, dim, scale),
+            _ if scale.old == scale.new => Ok(()),
+            _ => Err(self
+                .draft
+                .refusal(layer, "has several dims that may be the class count")),
+        }
+    }
+
+    fn multiply(
+        &mut self,
+        layer: &Layer,
+        number: Spanned<i64>,
+        scale: Scale,
+    ) -> Result<(), String> {
+        let Some(value) = scale.apply(number.value) else {
+            let predicate = format!(
+                "has a size of {}, which does not follow from {} classes",
+                number.value, scale.classes
+            );
+            return Err(self.draft.refusal(layer, &predicate));
+        };
+        self.draft.set(number, value);
+        Ok(())
+    }
+
+    pub fn note_weights(&mut self, id: NodeId, layer: &Layer, scale: Scale) -> Result<(), String> {
+        if layer.name.value.is_empty() {
+            return Err(self
+                .draft
+                .refusal(layer, "must be resized, and needs a name for that"));
+        }
+        let is_matrix = num_output(self.analysis, id).is_some();
+        let has_filler = sizing_block(layer).is_some_and(|block| block.has("weight_filler"));
+        let weighted = Weighted {
+            name: layer.name.value.to_string(),
+            is_resized: scale.old != scale.new,
+            keeps_name: self.is_detector && FIXED_NAMES.contains(&&*layer.name.value),
+            is_frozen: is_matrix && layer.lr_mult(0) == 0.0 && !has_filler,
+        };
+        self.draft.weighted.insert(layer.name.span, weighted);
+        Ok(())
+    }
+}

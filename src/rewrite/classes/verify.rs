@@ -1,0 +1,84 @@
+//! Checks the new texts before any is written.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::draft::{Draft, described};
+use super::{draft_all, nets};
+use crate::base::finding::{Finding, Severity};
+use crate::base::source::Source;
+use crate::lint::{self, FileReport};
+use crate::project::Project;
+
+/// The new texts must have no new error, and must show the new count when they are traced afresh.
+pub fn check_result(
+    before: &Project,
+    after: &Project,
+    sources: &[Arc<Source>],
+    drafts: &[Draft],
+    count: i64,
+    named: &BTreeSet<String>,
+) -> Result<(), String> {
+    let mut new_sources = Vec::new();
+    for source in sources {
+        new_sources.push(Arc::new(after.read(&source.path)?));
+    }
+    refuse_new_errors(&lint_all(before, sources)?, &lint_all(after, &new_sources)?)?;
+    let again = nets::with_files(after, &new_sources, |files| draft_all(files, count, named))
+        .map_err(|reason| format!("the result would not be sound: {reason}"))?;
+    for (old, new) in drafts.iter().zip(&again) {
+        // The settings may hide a rule, or a fork may soften it.
+        let lines: FxHashSet<_> = old
+            .faults
+            .iter()
+            .map(|fault| old.source.position(fault.span.start()).line)
+            .collect();
+        let is_new =
+            |fault: &&Finding| !lines.contains(&new.source.position(fault.span.start()).line);
+        if new.faults.len() > old.faults.len()
+            && let Some(fault) = new.faults.iter().find(is_new)
+        {
+            return Err(format!(
+                "the result would have a new fault: {}",
+                described(&new.source, fault)
+            ));
+        }
+        if let Some(span) = new.edits.keys().next() {
+            let finding = Finding::new(*span, "it is not certain how this depends on the classes");
+            return Err(described(&new.source, &finding));
+        }
+    }
+    Ok(())
+}
+
+fn lint_all(project: &Project, sources: &[Arc<Source>]) -> Result<Vec<FileReport>, String> {
+    let mut reports = Vec::new();
+    for source in sources {
+        reports.extend(lint::lint_alone(project, source.clone())?);
+    }
+    Ok(lint::merge(reports))
+}
+
+fn refuse_new_errors(before: &[FileReport], after: &[FileReport]) -> Result<(), String> {
+    let errors =
+        |reports| lint::located(reports).filter(|(_, found)| found.severity == Severity::Error);
+    let mut excused: FxHashMap<_, usize> = FxHashMap::default();
+    for (source, found) in errors(before) {
+        *excused.entry((&source.path, found.rule.name)).or_default() += 1;
+    }
+    for (source, found) in errors(after) {
+        match excused.get_mut(&(&source.path, found.rule.name)) {
+            Some(left) if *left > 0 => *left -= 1,
+            _ => {
+                return Err(format!(
+                    "the result would have a new error: {} ({}). Change that first",
+                    described(source, &found.finding),
+                    found.rule.name
+                ));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Refuses a batch size at which the net would not compute what it was trained to.
+
+use super::inputs::Input;
+use super::outputs::Outputs;
+use crate::analysis::shapes::{Analysis, Overrides};
+use crate::base::shape::{Dim, Shape};
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::Operation;
+
+/// The net with these inputs, at the batch size that its file gives.
+pub fn as_written<'a>(analysis: &Analysis<'a>, inputs: &[&Input]) -> Analysis<'a> {
+    let mut overrides = sized(analysis, inputs);
+    overrides.batch_size = None;
+    for shape in overrides.shapes.values_mut() {
+        *shape = shape.with(0, Dim::UNKNOWN);
+    }
+    analysis.again(|own| *own = overrides)
+}
+
+fn sized(analysis: &Analysis, inputs: &[&Input]) -> Overrides {
+    let mut overrides = analysis.overrides.clone();
+    for input in inputs {
+        let shape: Shape = input.dims.iter().copied().collect();
+        overrides.shapes.insert(input.name.to_owned(), shape);
+    }
+    overrides.batch_size = inputs.first().and_then(|first| first.dims.first().copied());
+    overrides
+}
+
+pub fn check(analysis: &Analysis, outputs: &Outputs, inputs: &[&Input]) -> Result<(), String> {
+    let trained = as_written(analysis, inputs);
+    let deployed = analysis.again(|own| *own = sized(analysis, inputs));
+    let (Some(old), Some(new)) = (trained.batch, deployed.batch) else {
+        return Ok(());
+    };
+    let mut live = analysis.layers().filter(|&(id, _)| outputs.is_live[id]);
+    match live.find(|&(id, _)| depends_on_batch(&trained, &deployed, id)) {
+        Some((_, layer)) if old.size != new.size => Err(format!(
+            "nothing is written, since {} is made for a batch of {old}, not {new}; give \
+             --batch-size {old}, or make that layer independent of the batch, as dim: 0 does in a \
+             Reshape",
+            layer.title(),
+            old = old.size,
+            new = new.size
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn depends_on_batch(trained: &Analysis, deployed: &Analysis, id: NodeId) -> bool {
+    let (before, after) = (&trained.plans[id], &deployed.plans[id]);
+    let mut weights = before.weights.iter().zip(&after.weights);
+    before.is_sound && !after.is_sound
+        || weights.any(|(before, after)| before.shape.differs(&after.shape))
+        || trained.computes(id, Operation::Reshape) && mixes_samples(trained, deployed, id)
+}
+
+/// A Reshape that states its first axis still loads if a -1 takes up the rest, but cuts the samples at other places.
+fn mixes_samples(trained: &Analysis, deployed: &Analysis, id: NodeId) -> bool {
+    let sizes = [
+        trained.bottom_shape(id, 0),
+        deployed.bottom_shape(id, 0),
+        trained.top_shape(id, 0),
+        deployed.top_shape(id, 0),
+    ];
+    let [Some(old_samples), Some(samples), Some(old_rows), Some(rows)] =
+        sizes.map(|shape| shape.dim(0).get())
+    else {
+        return false;
+    };
+    // Time steps by streams, say: each row still holds whole samples.
+    let groups_samples = rows < old_samples && samples.checked_rem(rows) == Some(0);
+    samples != old_samples && rows == old_rows && !groups_samples
+}

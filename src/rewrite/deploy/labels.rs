@@ -1,0 +1,217 @@
+//! Tells a net's labels from its inputs, by where each top of a data layer leads.
+
+use rustc_hash::FxHashSet;
+
+use super::flow::Flow;
+use super::scorers::Scorer;
+use crate::caffe::graph::{NodeId, VersionId};
+use crate::caffe::layers::{Operation, data_source};
+
+/// Each list has an item for each version.
+pub struct Labels {
+    /// It is a label, or follows one, a loss or a metric.
+    is_needed_for: Vec<bool>,
+    /// It only helps to make the targets of a loss or a metric.
+    is_target: Vec<bool>,
+    /// It is an input that no layer with weights reads before it meets a prediction, or is made from one.
+    is_side_input: Vec<bool>,
+}
+
+impl Labels {
+    pub fn find(flow: &Flow, scorers: &[Scorer]) -> Self {
+        let graph = &flow.analysis.graph;
+        let paths = Paths::new(flow, scorers);
+        let scoring: FxHashSet<NodeId> = scorers.iter().filter_map(|scorer| scorer.node).collect();
+        let mut labels = Self {
+            is_needed_for: vec![false; graph.versions.len()],
+            is_target: (0..graph.versions.len())
+                .map(|version| paths.to_targets[version] && !paths.to_scores[version])
+                .collect(),
+            is_side_input: vec![false; graph.versions.len()],
+        };
+        for id in graph.node_ids() {
+            for (slot, &top) in flow.tops(id).iter().enumerate() {
+                let follows =
+                    |marks: &[bool]| flow.made_from(top).iter().any(|&bottom| marks[bottom]);
+                if flow.is_source(id) {
+                    labels.is_needed_for[top] = paths.is_label(flow, id, slot);
+                    labels.is_side_input[top] = !paths.to_weights[top];
+                } else {
+                    labels.is_needed_for[top] =
+                        scoring.contains(&id) || follows(&labels.is_needed_for);
+                    labels.is_side_input[top] =
+                        follows(&labels.is_side_input) && !flow.is_prediction(top);
+                }
+            }
+        }
+        labels
+    }
+
+    pub fn are_needed_for(&self, version: VersionId) -> bool {
+        self.is_needed_for[version]
+    }
+
+    pub fn is_target(&self, version: VersionId) -> bool {
+        self.is_target[version]
+    }
+
+    /// These versions, or for one that needs the labels, the last predictions on the way to it that do not.
+    pub fn before(
+        &self,
+        flow: &Flow,
+        versions: impl IntoIterator<Item = VersionId>,
+    ) -> Vec<VersionId> {
+        let mut pending: Vec<VersionId> = versions.into_iter().collect();
+        let mut seen = FxHashSet::default();
+        let mut found = Vec::new();
+        while let Some(version) = pending.pop() {
+            if !self.are_needed_for(version) {
+                found.push(version);
+            } else if seen.insert(version) {
+                let bottoms = flow.made_from(version).iter();
+                pending.extend(bottoms.filter(|&&bottom| flow.is_prediction(bottom)));
+            }
+        }
+        found
+    }
+
+    /// A prediction that the layer reads, and an input with which it may only weigh or pick that for a loss.
+    pub fn possible_mask(&self, flow: &Flow, id: NodeId) -> Option<(VersionId, VersionId)> {
+        if !may_mask(flow, id) {
+            return None;
+        }
+        let bottoms = || flow.bottoms(id).iter().copied();
+        let prediction = bottoms().find(|&bottom| flow.is_prediction(bottom))?;
+        let mask = bottoms().find(|&bottom| self.is_side_input[bottom])?;
+        Some((prediction, mask))
+    }
+}
+
+fn may_mask(flow: &Flow, id: NodeId) -> bool {
+    let plan = &flow.analysis.plans[id];
+    plan.facts.masks || !plan.is_known || plan.is_approximate
+}
+
+/// For each version, where it leads.
+struct Paths {
+    to_scores: Vec<bool>,
+    to_targets: Vec<bool>,
+    /// To a layer with weights, before it meets any prediction.
+    to_weights: Vec<bool>,
+    /// To a layer that may mask a prediction with it, in a net that has a loss or a metric.
+    to_masks: Vec<bool>,
+    /// The blobs that a loss or a metric reads as class numbers.
+    class_numbers: FxHashSet<VersionId>,
+    /// Whether anything else leads to weights.
+    has_other_input: bool,
+}
+
+impl Paths {
+    fn new(flow: &Flow, scorers: &[Scorer]) -> Self {
+        let graph = &flow.analysis.graph;
+        let is_data = |version: VersionId| !flow.is_prediction(version);
+        let scores = scorers.iter().flat_map(|scorer| scorer.scores.clone());
+        let to_scores = flow.upstream(scores, |_| true);
+        let targets = scorers.iter().flat_map(|scorer| scorer.targets.clone());
+        let to_targets = flow.upstream(targets.chain(inner_targets(flow, scorers)), |version| {
+            is_data(version) || !to_scores[version]
+        });
+
+        let makes_targets = |&top: &VersionId| to_targets[top] && !to_scores[top];
+        let weighted = graph
+            .node_ids()
+            .filter(|&id| flow.has_weights(id) && !flow.tops(id).iter().any(makes_targets));
+        let inputs = weighted.filter_map(|id| flow.bottoms(id).first().copied());
+        let mut to_weights = flow.upstream(inputs, is_data);
+        if !to_weights.contains(&true) {
+            to_weights.clone_from(&to_scores);
+        }
+
+        let masking = graph
+            .node_ids()
+            .filter(|&id| !scorers.is_empty() && may_mask(flow, id));
+        let to_masks = flow.upstream(masking.flat_map(|id| flow.bottoms(id)).copied(), is_data);
+
+        let origins = flow.origins();
+        let class_numbers: FxHashSet<VersionId> = scorers
+            .iter()
+            .filter(|scorer| scorer.has_classes)
+            .filter_map(|scorer| Some(origins[*scorer.targets.first()?]))
+            .collect();
+        let has_other_input = graph
+            .node_ids()
+            .filter(|&id| flow.is_source(id))
+            .flat_map(|id| flow.tops(id))
+            .any(|top| to_weights[*top] && !class_numbers.contains(top));
+        Self {
+            to_scores,
+            to_targets,
+            to_weights,
+            to_masks,
+            class_numbers,
+            has_other_input,
+        }
+    }
+
+    fn is_label(&self, flow: &Flow, source: NodeId, slot: usize) -> bool {
+        let top = flow.tops(source)[slot];
+        let layer = flow.analysis.graph.node(source).layer;
+        let reads_images = layer
+            .and_then(data_source)
+            .is_some_and(|source| source.holds_images());
+        if reads_images && slot > 0 || self.class_numbers.contains(&top) && self.has_other_input {
+            return true;
+        }
+        // An autoencoder's input is its target too.
+        !self.to_weights[top]
+            && (self.to_targets[top] || self.to_masks[top] && !self.to_scores[top])
+    }
+}
+
+/// The targets of losses that are built from plain layers, as a difference, a Power and a Reduction are: what joins
+/// the prediction in the last sum before the loss, or after that.
+fn inner_targets(flow: &Flow, scorers: &[Scorer]) -> Vec<VersionId> {
+    let scores = |has_labels: bool| {
+        let chosen = scorers
+            .iter()
+            .filter(move |scorer| scorer.label_names.is_empty() != has_labels);
+        chosen.flat_map(|scorer| scorer.scores.clone())
+    };
+    let is_compared_later = flow.upstream(scores(true), |_| true);
+    let mut pending: Vec<VersionId> = scores(false).collect();
+    let mut seen = FxHashSet::default();
+    let mut targets = Vec::new();
+    while let Some(version) = pending.pop() {
+        let id = flow.producer(version);
+        if is_compared_later[version] || flow.makes_features(id) || !seen.insert(id) {
+            continue;
+        }
+        let (predictions, mut others): (Vec<VersionId>, Vec<VersionId>) = flow
+            .bottoms(id)
+            .iter()
+            .partition(|&&bottom| flow.is_prediction(bottom));
+        let is_sum = flow.analysis.computes(id, Operation::Eltwise) && !may_mask(flow, id);
+        if !is_sum || others.is_empty() {
+            pending.extend(predictions);
+        } else if let Some(subtracted) = subtracted(flow, id) {
+            others = subtracted;
+        }
+        targets.extend(others);
+    }
+    targets
+}
+
+/// The terms of a sum whose sign is not that of its prediction, if it has any.
+fn subtracted(flow: &Flow, id: NodeId) -> Option<Vec<VersionId>> {
+    let layer = flow.analysis.graph.node(id).layer?;
+    let factors = layer.settings("eltwise_param").floats("coeff");
+    let signs = factors.map(|factor| factor.value < 0.0);
+    let terms: Vec<(VersionId, bool)> = flow.bottoms(id).iter().copied().zip(signs).collect();
+    let (_, own_sign) = terms.iter().find(|(term, _)| flow.is_prediction(*term))?;
+    let opposite: Vec<VersionId> = terms
+        .iter()
+        .filter(|(term, sign)| sign != own_sign && !flow.is_prediction(*term))
+        .map(|&(term, _)| term)
+        .collect();
+    (!opposite.is_empty()).then_some(opposite)
+}

@@ -1,0 +1,145 @@
+//! Makes a deploy net by editing the text of a training net.
+
+mod batch;
+mod flow;
+mod heads;
+mod inputs;
+mod labels;
+mod opencv;
+mod outputs;
+mod preprocessing;
+mod scorers;
+mod state;
+mod strip;
+mod tasks;
+mod text;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use crate::analysis::shapes::Analysis;
+
+use crate::base::finding::Severity;
+use crate::base::source::Source;
+use crate::base::wording::quoted;
+use crate::caffe::layers::facts::Detector;
+use crate::caffe::model::Format;
+use crate::lint::rules::Category;
+use crate::lint::{self, Diagnostic, FileReport};
+use crate::project::Model;
+use flow::Flow;
+use outputs::Outputs;
+use text::Editor;
+
+pub struct Deployed {
+    pub text: Vec<u8>,
+    /// What the caller must now do, and what was decided for them.
+    pub notes: Vec<String>,
+    /// How many of the training net's errors it still has.
+    pub errors: usize,
+}
+
+/// `reports` are those of the model itself, and `ends` the layers that the user wants the net to end in.
+pub fn make(model: &Model, reports: &[FileReport], ends: &[String]) -> Result<Deployed, String> {
+    let mut notes = Vec::new();
+    let analysis = state::chosen_net(model, &mut notes)?;
+    check_readable(&analysis)?;
+    let flow = Flow::new(&analysis);
+    let training = state::training_net(model, &analysis);
+    let scorers = scorers::find(&flow, &training);
+    let outputs = Outputs::choose(&flow, &scorers, &training, ends)?;
+    state::check_variants(model, &analysis, &outputs.unscored)?;
+
+    let mut editor = Editor::new(analysis.net);
+    inputs::replace(&flow, &outputs, &mut editor, &mut notes)?;
+    heads::replace(&flow, &outputs, &mut editor);
+    strip::strip(&analysis, &outputs, &mut editor, &mut notes);
+    notes.extend(outputs.notes);
+
+    let text = editor.finish();
+    let source = Source::new(&analysis.net.block.document.source.path, text.clone());
+    let own_reports = lint::lint_alone(model.project, Arc::new(source))?;
+    let errors = inherited_errors(reports, &own_reports)?;
+    Ok(Deployed {
+        text,
+        notes,
+        errors,
+    })
+}
+
+fn check_readable(analysis: &Analysis) -> Result<(), String> {
+    let net = analysis.net;
+    let path = net.block.document.source.path.display();
+    // What only a fork can read is passed on as it is.
+    let document = net.block.document;
+    if net.block.is_damaged()
+        && let Some(fault) = document.faults.iter().find(|fault| fault.aborts())
+    {
+        let line = document.source.lines().line_of(fault.finding.span.start()) + 1;
+        return Err(format!(
+            "line {line} of {path} cannot be read: {}",
+            fault.finding.message
+        ));
+    }
+    if let Some(name) = state::unmade_blob(analysis) {
+        return Err(format!(
+            "no layer of {path} makes {} in {}; choose other layers with --phase or --stage, or \
+             see `caffelint check`",
+            quoted(name),
+            analysis.state
+        ));
+    }
+    let has_list = net
+        .block
+        .fields()
+        .any(|(_, field, declared)| field.in_list && matches!(declared.name, "layer" | "layers"));
+    if has_list {
+        return Err(format!(
+            "{path} gives its layers as a list in [ ]; write each as a block of its own"
+        ));
+    }
+    for (id, layer) in analysis.layers() {
+        if layer.format == Format::V1 && layer.block.has("layer") {
+            return Err(format!(
+                "{path} is in the V0 format; convert it with Caffe's upgrade_net_proto_text first"
+            ));
+        }
+        if matches!(
+            analysis.plans[id].facts.detector.as_deref(),
+            Some(Detector::Sampler(_))
+        ) {
+            return Err(format!(
+                "{} picks its regions by the true boxes, so this net cannot run without them; \
+                 start from the model's test net",
+                layer.title()
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn errors(reports: &[FileReport]) -> impl Iterator<Item = &Diagnostic> {
+    lint::located(reports)
+        .map(|(_, found)| found)
+        .filter(|found| found.severity == Severity::Error)
+}
+
+/// Counts the errors of the deploy net, and refuses one that the training net lacks.
+fn inherited_errors(before: &[FileReport], after: &[FileReport]) -> Result<usize, String> {
+    let known: FxHashSet<_> = errors(before)
+        .map(|found| (found.rule.name, &found.finding.layer))
+        .collect();
+    let is_new = |found: &&Diagnostic| !known.contains(&(found.rule.name, &found.finding.layer));
+    let Some(new) = errors(after).find(is_new) else {
+        return Ok(errors(after).count());
+    };
+    let mut message = format!(
+        "nothing is written, since the deploy net would have a new error: {} [{}]",
+        new.finding.message, new.rule.name
+    );
+    if matches!(new.rule.category, Category::Shape) {
+        message += ". If the net needs a certain batch, give it with --batch-size";
+    }
+    Err(message)
+}

@@ -1,0 +1,206 @@
+//! Finds a net's losses and metrics, and tells what each scores from what it scores that against.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::flow::Flow;
+use crate::analysis::shapes::Analysis;
+use crate::caffe::graph::{NodeId, VersionId};
+use crate::caffe::layers::plan::Plan;
+use crate::caffe::layers::{Family, Operation};
+use crate::caffe::model::Layer;
+
+/// Locations, scores, priors and true boxes.
+const MULTIBOX_BOTTOMS: usize = 4;
+
+/// A loss or a metric. Its versions are as their layers wrote them, before any Split of Caffe's.
+#[derive(Clone)]
+pub struct Scorer<'a> {
+    pub layer: &'a Layer<'a>,
+    /// `None` for a loss that only the training net has.
+    pub node: Option<NodeId>,
+    pub operation: Operation,
+    pub is_loss: bool,
+    pub scores: Vec<VersionId>,
+    /// Those of its targets that this state has.
+    pub targets: Vec<VersionId>,
+    /// The blobs that its targets are copies of.
+    pub label_names: Vec<&'a str>,
+    /// Its targets are class numbers.
+    pub has_classes: bool,
+    /// A YOLO has a loss for each scale, all on the same boxes, and none is auxiliary.
+    pub is_of_one_scale: bool,
+}
+
+/// In file order. A loss that only `training` has still says what is scored, and which activation that needs.
+pub fn find<'a>(flow: &Flow<'_, 'a>, training: &Analysis<'a>) -> Vec<Scorer<'a>> {
+    let analysis = flow.analysis;
+    let origins = flow.origins();
+    let training_losses: FxHashMap<_, _> = training
+        .layers()
+        .filter(|&(id, layer)| is_loss(layer, &training.plans[id]))
+        .map(|(id, layer)| (layer.block.span(), &training.plans[id]))
+        .collect();
+    let mut nodes = analysis.layers().peekable();
+    let mut latest: FxHashMap<&str, VersionId> = FxHashMap::default();
+    let mut scorers = Vec::new();
+    for layer in &analysis.net.layers {
+        let node = nodes.next_if(|(_, next)| std::ptr::eq(*next, layer));
+        let node = node.map(|(id, _)| id);
+        let plan = match node {
+            Some(id) => Some(&analysis.plans[id]),
+            None => training_losses.get(&layer.block.span()).copied(),
+        };
+        if let Some(plan) = plan.filter(|plan| is_loss(layer, plan) || is_metric(layer, plan)) {
+            let names = layer.bottoms.iter();
+            let bottoms: Vec<_> = names
+                .map(|name| latest.get(&*name.value).copied())
+                .collect();
+            scorers.extend(Scorer::new(flow, &origins, layer, node, plan, &bottoms));
+        }
+        for &top in node.map_or(&[][..], |id| flow.tops(id)) {
+            latest.insert(flow.name(top), top);
+        }
+    }
+    // Each phase may have its own copy of a loss.
+    let own: FxHashSet<_> = scorers
+        .iter()
+        .filter(|scorer| scorer.node.is_some())
+        .map(|scorer| (&*scorer.layer.kind.value, scorer.scores.clone()))
+        .collect();
+    scorers.retain(|scorer| {
+        scorer.node.is_some() || !own.contains(&(&*scorer.layer.kind.value, scorer.scores.clone()))
+    });
+    scorers
+}
+
+impl<'a> Scorer<'a> {
+    /// `None` if this state lacks what it scores.
+    fn new(
+        flow: &Flow<'_, 'a>,
+        origins: &[VersionId],
+        layer: &'a Layer<'a>,
+        node: Option<NodeId>,
+        plan: &Plan,
+        bottoms: &[Option<VersionId>],
+    ) -> Option<Self> {
+        let mut scorer = Self {
+            layer,
+            node,
+            operation: plan.operation,
+            is_loss: is_loss(layer, plan),
+            scores: Vec::new(),
+            targets: Vec::new(),
+            label_names: Vec::new(),
+            has_classes: plan.facts.classes.is_some() || plan.operation == Operation::SoftmaxLoss,
+            is_of_one_scale: plan.facts.detector.is_some(),
+        };
+        for (slot, &bottom) in bottoms.iter().enumerate() {
+            match bottom {
+                Some(version) if is_target(flow, plan, bottoms, slot, version) => {
+                    scorer.targets.push(version);
+                    scorer.label_names.push(flow.name(origins[version]));
+                }
+                Some(version) => scorer.scores.push(version),
+                None if slot == 0 || slot < 3 && scorer.is_plain_multibox() => return None,
+                None => scorer.label_names.push(&layer.bottoms[slot].value),
+            }
+        }
+        (!scorer.scores.is_empty()).then_some(scorer)
+    }
+
+    pub fn weight(&self) -> f32 {
+        let given = self.layer.loss_weights.first();
+        given.map_or(1.0, |given| given.value)
+    }
+
+    pub fn is_plain_multibox(&self) -> bool {
+        self.operation == Operation::MultiBoxLoss && self.layer.bottoms.len() == MULTIBOX_BOTTOMS
+    }
+
+    /// The layer that turns its scores into what a caller wants.
+    pub fn activation(&self) -> Option<Operation> {
+        match self.operation {
+            Operation::SoftmaxLoss => Some(Operation::Softmax),
+            Operation::SigmoidLoss => Some(Operation::Sigmoid),
+            _ if self.is_plain_multibox() => Some(Operation::DetectionOutput),
+            _ => None,
+        }
+    }
+}
+
+fn is_target(
+    flow: &Flow,
+    plan: &Plan,
+    bottoms: &[Option<VersionId>],
+    slot: usize,
+    version: VersionId,
+) -> bool {
+    if plan.operation == Operation::MultiBoxLoss && bottoms.len() == MULTIBOX_BOTTOMS {
+        // The priors are needed too, though no weights need have a part in them.
+        return slot == MULTIBOX_BOTTOMS - 1;
+    }
+    let mut present = bottoms.iter().flatten();
+    if !flow.is_prediction(version) {
+        return slot > 0 || present.any(|&bottom| flow.is_prediction(bottom));
+    }
+    let Some(first) = bottoms[0].filter(|&first| slot > 0 && flow.is_prediction(first)) else {
+        return false;
+    };
+    // Weights have a part in the targets that a region sampler or a frozen teacher makes.
+    let is_frozen = bottoms.len() == 2 && flow.is_trained(first) && !flow.is_trained(version);
+    is_frozen
+        || plan.gradient.label == Some(slot)
+        || plan
+            .facts
+            .classes
+            .as_ref()
+            .and_then(|classes| classes.labels)
+            == Some(slot)
+        || matches!(plan.operation, Operation::BoxLoss | Operation::SoftmaxLoss)
+}
+
+fn is_loss(layer: &Layer, plan: &Plan) -> bool {
+    plan.gradient.is_loss
+        || layer.loss_weights.iter().any(|weight| weight.value != 0.0)
+        || is_undescribed_and_named(layer, plan, "loss")
+}
+
+fn is_metric(layer: &Layer, plan: &Plan) -> bool {
+    plan.family == Family::Loss
+        || plan.operation == Operation::DetectionEvaluate
+        || ["accuracy", "evaluate"]
+            .iter()
+            .any(|word| is_undescribed_and_named(layer, plan, word))
+}
+
+/// Of a Python layer or a type that nothing describes, there are only the words of its name to go by.
+fn is_undescribed_and_named(layer: &Layer, plan: &Plan, word: &str) -> bool {
+    let name = if plan.operation == Operation::Python {
+        layer.settings("python_param").text_or_default("layer")
+    } else if plan.is_known {
+        return false;
+    } else {
+        layer.kind.value.clone()
+    };
+    !layer.bottoms.is_empty() && words(&name).iter().any(|own| own == word)
+}
+
+/// In lower case: `CTCLoss`, `ctc_loss` and `CTC_LOSS` have the same two.
+fn words(name: &str) -> Vec<String> {
+    let characters: Vec<char> = name.chars().collect();
+    let mut spaced = String::new();
+    for (index, character) in characters.iter().enumerate() {
+        let follows_lower = index > 0 && characters[index - 1].is_lowercase();
+        let precedes_lower = characters
+            .get(index + 1)
+            .is_some_and(|next| next.is_lowercase());
+        if character.is_uppercase() && (follows_lower || precedes_lower) {
+            spaced.push(' ');
+        }
+        spaced.extend(character.to_lowercase());
+    }
+    spaced
+        .split(|character: char| !character.is_alphabetic())
+        .map(str::to_owned)
+        .collect()
+}

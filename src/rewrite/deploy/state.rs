@@ -1,0 +1,159 @@
+//! Chooses the state whose layers the deploy net is made from.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use crate::analysis::shapes::{Analysis, analyse};
+use crate::base::wording::{listed, quoted};
+use crate::caffe::graph::{NodeId, StateChoice, intended_states};
+use crate::caffe::model::{Layer, Phase, State};
+use crate::project::Model;
+
+/// The stage in which a file for training and deployment at once has its deploy net, as in DIGITS and Caffe's tests.
+const DEPLOY_STAGE: &str = "deploy";
+/// Bounds the work on a file with very many data layers.
+const MOST_TRIED: usize = 16;
+
+/// The net in its deploy stage, or else in TEST, or in TRAIN if that is asked for or TEST has no data.
+pub fn chosen_net<'a>(
+    model: &Model<'a>,
+    notes: &mut Vec<String>,
+) -> Result<Rc<Analysis<'a>>, String> {
+    let options = &model.settings.model;
+    let usual = usual_net(model)?;
+    let mut chosen = None;
+    if options.stage.is_empty() && options.phase != Some(Phase::Train) {
+        let mut state = State::new(Phase::Test).with_stages([DEPLOY_STAGE.to_owned()]);
+        state.level = usual.state.level;
+        if usual.net.layers.iter().any(knows_deploy_stage) {
+            chosen = fed_net(&usual, &state);
+            if chosen.is_none() {
+                notes.push(format!(
+                    "no layer brings data into {state}, so the layers of that stage are not used"
+                ));
+            }
+        }
+    } else if !is_fed(&usual) {
+        chosen = fed_net(&usual, &usual.state);
+    }
+    let chosen = chosen.map_or(usual, Rc::new);
+    if chosen.state != State::new(Phase::Test) {
+        notes.push(format!("made from the layers of {}", chosen.state));
+    }
+    Ok(chosen)
+}
+
+/// The same net as it is trained, which may have losses that `chosen` lacks.
+pub fn training_net<'a>(model: &Model<'a>, chosen: &Rc<Analysis<'a>>) -> Rc<Analysis<'a>> {
+    let mut known = std::iter::once(chosen).chain(&model.analyses);
+    let found = known.find(|other| std::ptr::eq(other.net, chosen.net) && other.trains());
+    found.cloned().unwrap_or_else(|| {
+        let choice = StateChoice {
+            phase: Some(Phase::Train),
+            ..StateChoice::default()
+        };
+        let state = intended_states(chosen.net, &choice).swap_remove(0);
+        Rc::new(analyse(chosen.net, state, chosen.overrides.clone()))
+    })
+}
+
+/// Refuses to drop layers that a stage would put to use, if nothing says which stages were trained.
+pub fn check_variants(
+    model: &Model,
+    analysis: &Analysis,
+    unscored: &[NodeId],
+) -> Result<(), String> {
+    if model.solver.is_some() || !model.settings.model.stage.is_empty() {
+        return Ok(());
+    }
+    let graph = &analysis.graph;
+    let tops = unscored.iter().flat_map(|&id| &graph.node(id).tops);
+    let blobs: FxHashSet<&str> = tops.map(|&top| graph.versions[top].name).collect();
+    let layers = analysis.net.layers.iter();
+    let stages: BTreeSet<&String> = layers
+        .filter(|layer| !layer.is_in(&analysis.state))
+        .filter(|layer| {
+            layer
+                .bottoms
+                .iter()
+                .any(|bottom| blobs.contains(&*bottom.value))
+        })
+        .flat_map(|layer| layer.include.iter().flat_map(|rule| &rule.stages))
+        .collect();
+    if stages.is_empty() {
+        return Ok(());
+    }
+    Err(format!(
+        "the net has variants, and some of its layers are only used in stage {}; give the stages \
+         that you trained with --stage, or name the solver",
+        listed(stages.iter().map(|stage| quoted(stage)), "or")
+    ))
+}
+
+fn knows_deploy_stage(layer: &Layer) -> bool {
+    let rules = layer.include.iter().chain(&layer.exclude);
+    rules
+        .flat_map(|rule| rule.stages.iter().chain(&rule.not_stages))
+        .any(|stage| stage == DEPLOY_STAGE)
+}
+
+/// The net in a state, with the stages of a data layer added if it has no data of its own.
+fn fed_net<'a>(usual: &Analysis<'a>, state: &State) -> Option<Analysis<'a>> {
+    let sources = usual.net.layers.iter();
+    let rules = sources
+        .filter(|layer| layer.bottoms.is_empty())
+        .flat_map(|layer| &layer.include)
+        .filter(|rule| rule.phase.is_none_or(|phase| phase == state.phase));
+    let tested = (usual.state.phase == state.phase).then_some(&usual.state.stages);
+    let added = tested.into_iter().chain(rules.map(|rule| &rule.stages));
+    let widened = added.map(|stages| state.clone().with_stages(stages.clone()));
+    std::iter::once(state.clone())
+        .chain(widened)
+        .take(MOST_TRIED)
+        .map(|state| analyse(usual.net, state, usual.overrides.clone()))
+        .find(|analysis| is_fed(analysis) && analysis.graph.faults.is_empty())
+}
+
+fn usual_net<'a>(model: &Model<'a>) -> Result<Rc<Analysis<'a>>, String> {
+    let options = &model.settings.model;
+    let phase = options.phase.unwrap_or(Phase::Test);
+    let in_phase = |analysis: &&Rc<Analysis>| analysis.state.phase == phase;
+    let mut analyses = model.analyses.clone();
+    let has_own_state = !options.stage.is_empty() || options.level.is_some();
+    if model.solver.is_some()
+        && has_own_state
+        && let Some(named) = model
+            .analyses
+            .iter()
+            .find(in_phase)
+            .or(model.analyses.first())
+    {
+        analyses = model.analyse_alone(named.net);
+    }
+    let mut candidates = analyses.iter().filter(in_phase);
+    if let Some(found) = candidates.find(|analysis| is_fed(analysis)) {
+        return Ok(found.clone());
+    }
+    let first = analyses.first().ok_or("there is no net to deploy")?;
+    let state = State {
+        phase,
+        ..first.state.clone()
+    };
+    let other = analyse(first.net, state, first.overrides.clone());
+    if is_fed(&other) {
+        return Ok(Rc::new(other));
+    }
+    Ok(first.clone())
+}
+
+/// Whether it has layers, and every bottom of theirs is made by one.
+fn is_fed(analysis: &Analysis) -> bool {
+    analysis.layers().next().is_some() && unmade_blob(analysis).is_none()
+}
+
+pub fn unmade_blob<'a>(analysis: &Analysis<'a>) -> Option<&'a str> {
+    let mut versions = analysis.graph.versions.iter();
+    Some(versions.find(|version| version.producer.is_none())?.name)
+}

@@ -1,0 +1,295 @@
+//! Where several heads learn one task, tells the main one from the auxiliaries.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::flow::Flow;
+use super::labels::Labels;
+use super::scorers::Scorer;
+use crate::base::wording::{listed, quoted};
+use crate::caffe::graph::{NodeId, VersionId};
+use crate::caffe::layers::Operation;
+use crate::caffe::model::Layer;
+
+/// Scores that the deploy net puts out.
+#[derive(Clone)]
+pub struct Head<'a> {
+    /// It says which activation they need.
+    pub loss: Scorer<'a>,
+    pub scores: Vec<VersionId>,
+    /// The layer that the activation takes the place of, if they need one.
+    pub place: Option<&'a Layer<'a>>,
+}
+
+impl<'a> Head<'a> {
+    pub fn of(loss: &Scorer<'a>) -> Self {
+        Self {
+            loss: loss.clone(),
+            scores: loss.scores.clone(),
+            place: Some(loss.layer),
+        }
+    }
+}
+
+/// A blob that may be meant as an output: one that a metric scores, or that nothing reads.
+struct End<'a> {
+    version: VersionId,
+    metric: Option<&'a Layer<'a>>,
+    classifiers: BTreeSet<NodeId>,
+}
+
+pub struct Tasks<'f, 'a> {
+    flow: &'f Flow<'f, 'a>,
+    /// The losses of each task: of one type, with as many classes, and on the same labels.
+    losses: Vec<Vec<&'f Scorer<'a>>>,
+    /// Those of metrics first.
+    ends: Vec<End<'a>>,
+}
+
+impl<'f, 'a> Tasks<'f, 'a> {
+    pub fn new(flow: &'f Flow<'f, 'a>, labels: &Labels, scorers: &'f [Scorer<'a>]) -> Self {
+        let mut places = FxHashMap::default();
+        let mut losses: Vec<Vec<&Scorer>> = Vec::new();
+        for loss in scorers.iter().filter(|scorer| scorer.is_loss) {
+            let mut place = losses.len();
+            if !loss.label_names.is_empty() && !loss.is_of_one_scale {
+                let classes = flow.analysis.shapes[loss.scores[0]].dim(1).get();
+                let task = (&*loss.layer.kind.value, classes, &loss.label_names);
+                place = *places.entry(task).or_insert(place);
+            }
+            match losses.get_mut(place) {
+                Some(rivals) => rivals.push(loss),
+                None => losses.push(vec![loss]),
+            }
+        }
+
+        let metrics = scorers.iter().filter(|scorer| !scorer.is_loss);
+        let measured = metrics.map(|metric| (metric.scores[0], Some(metric.layer)));
+        let unread = (0..flow.analysis.graph.versions.len())
+            .filter(|&version| flow.is_unread(version))
+            .filter(|&version| !labels.are_needed_for(version))
+            .map(|version| (version, None));
+        let ends = measured.chain(unread).map(|(version, metric)| End {
+            version,
+            metric,
+            classifiers: flow.classifiers(version),
+        });
+        Self {
+            flow,
+            losses,
+            ends: ends.collect(),
+        }
+    }
+
+    /// Every head that `--layer` may name.
+    pub fn all_heads(&self) -> Vec<Head<'a>> {
+        let mut heads = Vec::new();
+        for losses in &self.losses {
+            heads.extend(losses.iter().copied().map(Head::of));
+            heads.extend(self.fusion(losses).map(|(head, _)| head));
+        }
+        heads
+    }
+
+    pub fn main_heads(&self, notes: &mut Vec<String>) -> Result<Vec<Head<'a>>, String> {
+        let mut heads = Vec::new();
+        for losses in &self.losses {
+            let mut left = losses.clone();
+            if let Some((head, others)) = self.fusion(losses) {
+                notes.push(format!(
+                    "{} merges several heads, so it is the output",
+                    quoted(self.flow.name(head.scores[0]))
+                ));
+                heads.push(head);
+                left = others;
+                narrow(
+                    &mut left,
+                    notes,
+                    "the fused scores are the output",
+                    |loss| self.is_measured(loss) || loss.weight() >= heaviest(losses),
+                );
+            } else if left.len() > 1 {
+                let unmeasured = self.take_heavier_than_measured(&mut left, notes);
+                self.drop_auxiliaries(&mut left, notes)?;
+                left.extend(unmeasured);
+            }
+            heads.extend(left.into_iter().map(Head::of));
+        }
+        Ok(heads)
+    }
+
+    /// What a metric scores and no loss does, in any form.
+    pub fn measured_alone(&self) -> Vec<VersionId> {
+        let trained: FxHashSet<_> = (self.losses.iter().flatten())
+            .map(|loss| self.flow.classifiers(loss.scores[0]))
+            .collect();
+        let ends = self.ends.iter();
+        ends.filter(|end| end.metric.is_some() && !trained.contains(&end.classifiers))
+            .map(|end| end.version)
+            .collect()
+    }
+
+    fn is_measured(&self, loss: &Scorer) -> bool {
+        let classifiers = self.flow.classifiers(loss.scores[0]);
+        let mut ends = self.ends.iter();
+        ends.any(|end| end.metric.is_some() && end.classifiers == classifiers)
+    }
+
+    /// The head that merges the scores of several of these losses and has none of its own, with the other losses.
+    fn fusion(&self, losses: &[&'f Scorer<'a>]) -> Option<(Head<'a>, Vec<&'f Scorer<'a>>)> {
+        if losses.len() < 2 || losses[0].scores.len() > 1 {
+            return None;
+        }
+        let flow = self.flow;
+        let own: Vec<_> = losses
+            .iter()
+            .map(|loss| flow.classifiers(loss.scores[0]))
+            .collect();
+        let merged = |end: &End| -> FxHashSet<_> {
+            let parts = own.iter().filter(|part| part.is_subset(&end.classifiers));
+            parts.collect()
+        };
+        let end = self
+            .ends
+            .iter()
+            .filter(|end| end.classifiers.len() > 1 && !own.contains(&end.classifiers))
+            .filter(|end| merged(end).len() > 1)
+            .min_by_key(|end| std::cmp::Reverse(merged(end).len()))?;
+        let is_activated = flow.last_layers(end.version).into_iter().any(|id| {
+            let operation = flow.analysis.plans[id].operation;
+            matches!(operation, Operation::Softmax | Operation::Sigmoid)
+        });
+        let head = Head {
+            loss: losses[0].clone(),
+            scores: vec![end.version],
+            place: end.metric.filter(|_| !is_activated),
+        };
+        let parts = merged(end);
+        let others = losses.iter().zip(&own);
+        let others = others.filter(|(_, own)| !parts.contains(own));
+        Some((head, others.map(|(loss, _)| *loss).collect()))
+    }
+
+    /// Where the weights speak for one head and the metrics for another, neither may go.
+    fn take_heavier_than_measured(
+        &self,
+        losses: &mut Vec<&'f Scorer<'a>>,
+        notes: &mut Vec<String>,
+    ) -> Vec<&'f Scorer<'a>> {
+        let most = heaviest(losses);
+        let (heavy, light): (Vec<&Scorer>, Vec<&Scorer>) =
+            losses.iter().partition(|loss| loss.weight() >= most);
+        let has_metric = |losses: &[&Scorer]| losses.iter().any(|loss| self.is_measured(loss));
+        if has_metric(&heavy) || !has_metric(&light) {
+            return Vec::new();
+        }
+        notes.push(format!(
+        "kept for its weight, beside the head that a metric scores: {}; --layer chooses between them",
+        listed(heavy.iter().map(|loss| loss.layer.title()), "and")
+    ));
+        *losses = light;
+        heavy
+    }
+
+    fn drop_auxiliaries(
+        &self,
+        losses: &mut Vec<&Scorer>,
+        notes: &mut Vec<String>,
+    ) -> Result<(), String> {
+        let flow = self.flow;
+        if losses.iter().any(|loss| self.is_measured(loss)) {
+            narrow(losses, notes, "a metric scores another head", |loss| {
+                self.is_measured(loss)
+            });
+        }
+
+        // A head that refines the heaviest one's scores may weigh less, as FlowNet's finer scales do.
+        let most = heaviest(losses);
+        let heavy = losses.iter().filter(|loss| loss.weight() >= most);
+        let refines = self.downstream(heavy.map(|loss| loss.scores[0]));
+        narrow(losses, notes, "another loss weighs more", |loss| {
+            loss.weight() >= most || refines[loss.scores[0]]
+        });
+
+        // Other losses have no one answer for the same labels: each may be for another scale or part.
+        let is_for_classes = |loss: &&Scorer| loss.activation().is_some() && loss.scores.len() == 1;
+        if !losses.iter().all(is_for_classes) {
+            return Ok(());
+        }
+        losses.dedup_by_key(|loss| loss.scores[0]);
+        let equals = |loss: &&&Scorer| loss.weight() >= most;
+        let before = losses.iter().filter(equals).flat_map(|loss| {
+            let producer = flow.producer(loss.scores[0]);
+            flow.bottoms(producer).iter().copied()
+        });
+        let feeds_another = flow.upstream(before, |_| true);
+        narrow(losses, notes, "another head is made from it", |loss| {
+            !feeds_another[loss.scores[0]]
+        });
+
+        let tied: Vec<&&Scorer> = losses.iter().filter(equals).collect();
+        if tied.len() < 2 {
+            return Ok(());
+        }
+        let flags = tied.iter().map(|loss| layer_flag(flow, loss.scores[0]));
+        Err(format!(
+            "{} weigh the same on the same labels, and no metric shows which is the main one; \
+             choose with {}, or give several",
+            listed(tied.iter().map(|loss| loss.layer.title()), "and"),
+            listed(flags, "or")
+        ))
+    }
+
+    /// For each version, whether it is one of these or is made from one.
+    fn downstream(&self, starts: impl Iterator<Item = VersionId>) -> Vec<bool> {
+        let graph = &self.flow.analysis.graph;
+        let mut is_found = vec![false; graph.versions.len()];
+        for start in starts {
+            is_found[start] = true;
+        }
+        for node in graph.node_ids().map(|id| graph.node(id)) {
+            if node.bottoms.iter().any(|&bottom| is_found[bottom]) {
+                for &top in &node.tops {
+                    is_found[top] = true;
+                }
+            }
+        }
+        is_found
+    }
+}
+
+fn heaviest(losses: &[&Scorer]) -> f32 {
+    let weights = losses.iter().map(|loss| loss.weight());
+    weights.fold(f32::NEG_INFINITY, f32::max)
+}
+
+/// Keeps the losses that `stays` accepts, and tells the user of the others.
+fn narrow(
+    losses: &mut Vec<&Scorer>,
+    notes: &mut Vec<String>,
+    reason: &str,
+    stays: impl Fn(&Scorer) -> bool,
+) {
+    let (kept, dropped): (Vec<&Scorer>, Vec<&Scorer>) = losses.iter().partition(|loss| stays(loss));
+    if !dropped.is_empty() {
+        notes.push(format!(
+            "dropped as auxiliary, since {reason}: {}; --layer chooses otherwise",
+            listed(dropped.iter().map(|loss| loss.layer.title()), "and")
+        ));
+    }
+    *losses = kept;
+}
+
+/// The flag that makes the net end in this version.
+pub fn layer_flag(flow: &Flow, version: VersionId) -> String {
+    let graph = &flow.analysis.graph;
+    let writer = graph.writer(version).and_then(|id| graph.node(id).layer);
+    let name = writer.map_or("", |layer| &layer.name.value);
+    let is_plain = |character: char| character.is_alphanumeric() || "_-./".contains(character);
+    match name {
+        "" => format!("--layer {}", flow.name(version)),
+        _ if name.chars().all(is_plain) => format!("--layer {name}"),
+        _ => format!("--layer {}", quoted(name)),
+    }
+}

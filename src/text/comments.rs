@@ -1,0 +1,54 @@
+//! Finds the comments that start with `caffelint:`, and the lines that they are about.
+
+use std::borrow::Cow;
+
+use super::syntax::Tree;
+use crate::base::source::{Source, Span};
+
+pub const SEPARATOR: &str = "# caffelint:";
+
+/// What follows `caffelint:`, which may follow a remark on the same line.
+pub fn directive_text(source: &Source, comment: Span) -> Option<Cow<'_, str>> {
+    let bytes = &source.bytes[comment.range()];
+    let at = memchr::memmem::find(bytes, b"caffelint:")
+        .filter(|&at| bytes[..at].trim_ascii_end().ends_with(b"#"))?;
+    Some(String::from_utf8_lossy(&bytes[at + "caffelint:".len()..]))
+}
+
+pub fn split_word(text: &str) -> (&str, &str) {
+    text.split_at(text.find(['[', ' ']).unwrap_or(text.len()))
+}
+
+/// The lines that `ignore` comments silence.
+pub fn silenced_lines(source: &Source, tree: &Tree) -> Vec<Span> {
+    let silences = |comment: &&Span| {
+        directive_text(source, **comment).is_some_and(|text| {
+            text.split(SEPARATOR)
+                .any(|part| split_word(part.trim()).0 == "ignore")
+        })
+    };
+    let comments = tree.comments.iter().filter(silences);
+    comments
+        .map(|&comment| line_scope(source, tree, comment))
+        .collect()
+}
+
+pub fn line_start(source: &Source, comment: Span) -> usize {
+    let lines = source.lines();
+    lines.span(lines.line_of(comment.start())).start()
+}
+
+/// The comment's own line, or if it stands alone, the next that has a field.
+pub fn line_scope(source: &Source, tree: &Tree, comment: Span) -> Span {
+    let lines = source.lines();
+    let fields = &tree.fields;
+    let stands_alone = source.bytes[line_start(source, comment)..comment.start()]
+        .trim_ascii()
+        .is_empty();
+    let next = fields.get(fields.partition_point(|field| field.name.start() < comment.end()));
+    let offset = match next {
+        Some(field) if stands_alone => field.name.start(),
+        _ => comment.start(),
+    };
+    lines.span(lines.line_of(offset))
+}

@@ -1,0 +1,95 @@
+//! Lays a prototxt out as Caffe's examples are. It needs no schema, so it takes any fork's file.
+
+mod layout;
+mod writer;
+
+use std::path::Path;
+
+use crate::base::fault::FaultKind;
+use crate::base::source::{Source, Span, UTF8_BOM, Utf16};
+use crate::text::syntax::{self, Field, Tree, ValueKind, literal};
+
+/// The file's new bytes, in its own encoding and with its own line ends.
+pub fn formatted(path: &Path, bytes: &[u8]) -> Result<Vec<u8>, String> {
+    let refusal = |reason: &str| format!("cannot format {}: {reason}", path.display());
+    let source = Source::new(path, bytes.to_owned());
+    let tree = syntax::parse(&source);
+    if let Some(reason) = first_fault(&source, &tree) {
+        return Err(refusal(&reason));
+    }
+
+    let mut text = layout::lay_out(&source, &tree);
+    if source.bytes.starts_with(UTF8_BOM) {
+        text.splice(..0, UTF8_BOM.iter().copied());
+    }
+    if let Some(order) = Utf16::detect(bytes) {
+        let mark = order.encode("\u{FEFF}");
+        let mark = if bytes.starts_with(&mark) {
+            mark
+        } else {
+            Vec::new()
+        };
+        let encoded =
+            |text: &[u8]| [&mark[..], &order.encode(&String::from_utf8_lossy(text))].concat();
+        if encoded(&source.bytes) != bytes {
+            return Err(refusal("its UTF-16 is damaged"));
+        }
+        text = encoded(&text);
+    }
+
+    if text != bytes && !says_the_same(&source, &tree, &Source::new(path, text.clone())) {
+        return Err(refusal(
+            "the result would not say the same, which is a bug. Please report it, with the file",
+        ));
+    }
+    Ok(text)
+}
+
+/// A BOM and UTF-16 are kept, so they do not count here, though Caffe takes neither.
+fn first_fault(source: &Source, tree: &Tree) -> Option<String> {
+    let faults = tree.faults.iter().filter(|fault| {
+        let is_kept =
+            fault.kind == FaultKind::Encoding && fault.aborts() && fault.finding.fix.is_some();
+        !is_kept
+    });
+    let first = &faults.min_by_key(|fault| fault.finding.span)?.finding;
+    let line = source.position(first.span.start()).line;
+    Some(format!("line {line}: {}", first.message))
+}
+
+/// The last guard against a fault in the layout: the same fields in the same blocks, and the same comments.
+fn says_the_same(old: &Source, old_tree: &Tree, new: &Source) -> bool {
+    let new_tree = syntax::parse(new);
+    let old_fields = old_tree.fields.iter().map(|field| meaning(old, field));
+    let new_fields = new_tree.fields.iter().map(|field| meaning(new, field));
+    let text =
+        |source: &Source, span: &Span| source.bytes[span.range()].trim_ascii_end().to_owned();
+    let old_comments = old_tree.comments.iter().map(|span| text(old, span));
+    let new_comments = new_tree.comments.iter().map(|span| text(new, span));
+    first_fault(new, &new_tree).is_none()
+        && old_fields.eq(new_fields)
+        && old_comments.eq(new_comments)
+}
+
+/// Its name, its value, and where its descendants end.
+fn meaning<'s>(source: &'s Source, field: &Field) -> (&'s [u8], ValueKind, Vec<u8>, u32) {
+    let mut value = Vec::new();
+    if !matches!(field.kind, ValueKind::Block | ValueKind::EmptyList) {
+        // A sign may stand apart from its number, and a comment between two strings.
+        let written = &source.bytes[field.value.range()];
+        for token in syntax::tokens(written) {
+            let part = &written[token.span.range()];
+            if field.kind == ValueKind::Text {
+                value.extend_from_slice(&literal::string(part));
+            } else {
+                value.extend_from_slice(part);
+            }
+        }
+    }
+    (
+        &source.bytes[field.name.range()],
+        field.kind,
+        value,
+        field.next,
+    )
+}

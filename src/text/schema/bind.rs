@@ -1,0 +1,225 @@
+//! Matches each field of a tree with its declaration, and lists what does not fit.
+
+use smallvec::SmallVec;
+
+use super::{EnumType, FieldKind, FieldType, MessageType, Schema, union};
+use crate::text::syntax::{Field, FieldId, Tree, ValueKind, literal};
+
+pub struct Binding {
+    /// For each field of the tree.
+    pub types: Vec<Option<&'static FieldType>>,
+    pub misfits: Vec<Misfit>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Root {
+    Net,
+    Solver,
+}
+
+impl Root {
+    pub fn message(self, schema: &Schema) -> &'static MessageType {
+        match self {
+            Self::Net => schema.net,
+            Self::Solver => schema.solver,
+        }
+    }
+
+    /// As the union of the schemas names it.
+    pub fn holder(self) -> &'static str {
+        match self {
+            Self::Net => union::NET,
+            Self::Solver => union::SOLVER,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Misfit {
+    pub field: FieldId,
+    pub parent: Option<FieldId>,
+    pub kind: MisfitKind,
+    /// Another fork takes it so, and it has been read as that fork would.
+    pub is_understood: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum MisfitKind {
+    UnknownName(&'static MessageType),
+    UnknownEnumValue(&'static EnumType),
+    WrongValue,
+    NotRepeated,
+    Duplicate { first: FieldId },
+    Lacks(&'static FieldType),
+}
+
+/// With `knows_other_forks`, what the schema lacks is read by the union of all schemas where that has it.
+pub fn bind(
+    tree: &Tree,
+    bytes: &[u8],
+    schema: &Schema,
+    root: Root,
+    knows_other_forks: bool,
+) -> Binding {
+    let binding = Binding {
+        types: vec![None; tree.fields.len()],
+        misfits: Vec::new(),
+    };
+    let mut binder = Binder {
+        tree,
+        bytes,
+        binding,
+        knows_other_forks,
+    };
+    binder.block(None, root.holder(), root.message(schema));
+    binder.binding
+}
+
+struct Binder<'a> {
+    tree: &'a Tree,
+    bytes: &'a [u8],
+    binding: Binding,
+    knows_other_forks: bool,
+}
+
+/// The fields of a block that take one value: each one's number, and where it is first given.
+type Given = SmallVec<[(u32, FieldId); 16]>;
+
+impl Binder<'_> {
+    fn block(&mut self, parent: Option<FieldId>, holder: &str, message: &'static MessageType) {
+        let mut given = Given::new();
+        for id in self.tree.children(parent) {
+            let field = self.tree.field(id);
+            let name = &self.bytes[field.name.range()];
+            let Some(declared) = message.field(name) else {
+                let is_understood = self
+                    .elsewhere(holder, name)
+                    .is_some_and(|declared| self.foreign(id, declared));
+                self.report(id, parent, MisfitKind::UnknownName(message), is_understood);
+                continue;
+            };
+            self.binding.types[id as usize] = Some(declared);
+            if let Some(kind) = self.repetition(id, declared, &mut given) {
+                let is_understood = self
+                    .elsewhere(holder, name)
+                    .is_some_and(|other| other.is_repeated);
+                self.report(id, parent, kind, is_understood);
+            }
+            if let (FieldKind::Message(inner), ValueKind::Block) = (declared.kind, field.kind) {
+                self.block(Some(id), declared.name, inner);
+            } else if let Some(kind) = self.value(field, declared.kind) {
+                let is_understood = matches!(kind, MisfitKind::UnknownEnumValue(_))
+                    && field.kind == ValueKind::Word
+                    && self
+                        .elsewhere(holder, name)
+                        .is_some_and(|other| self.foreign(id, other));
+                self.report(id, parent, kind, is_understood);
+            }
+        }
+        if let Some(block) = parent {
+            for required in message.fields().iter().filter(|field| field.is_required) {
+                if given.iter().all(|(number, _)| *number != required.number) {
+                    self.report(block, parent, MisfitKind::Lacks(required), false);
+                }
+            }
+        }
+    }
+
+    fn elsewhere(&self, holder: &str, name: &[u8]) -> Option<&'static FieldType> {
+        if self.knows_other_forks {
+            union::held_by(holder)?.field(name)
+        } else {
+            None
+        }
+    }
+
+    /// Binds what fits of another fork's field, and returns whether the field itself does. What does not is no
+    /// fault, since forks give one name to different things.
+    fn foreign(&mut self, id: FieldId, declared: &'static FieldType) -> bool {
+        let field = self.tree.field(id);
+        if let (FieldKind::Message(message), ValueKind::Block) = (declared.kind, field.kind) {
+            for inner in self.tree.children(Some(id)) {
+                if let Some(declared) =
+                    message.field(&self.bytes[self.tree.field(inner).name.range()])
+                {
+                    self.foreign(inner, declared);
+                }
+            }
+        } else if self.value(field, declared.kind).is_some() {
+            return false;
+        }
+        self.binding.types[id as usize] = Some(declared);
+        true
+    }
+
+    fn report(
+        &mut self,
+        field: FieldId,
+        parent: Option<FieldId>,
+        kind: MisfitKind,
+        is_understood: bool,
+    ) {
+        self.binding.misfits.push(Misfit {
+            field,
+            parent,
+            kind,
+            is_understood,
+        });
+    }
+
+    fn repetition(
+        &self,
+        id: FieldId,
+        declared: &FieldType,
+        given: &mut Given,
+    ) -> Option<MisfitKind> {
+        if declared.is_repeated {
+            return None;
+        }
+        let field = self.tree.field(id);
+        match given.iter().find(|(number, _)| *number == declared.number) {
+            // A later element of a list that has been reported.
+            Some(&(_, first)) if self.tree.field(first).name == field.name => None,
+            Some(&(_, first)) => Some(MisfitKind::Duplicate { first }),
+            None => {
+                given.push((declared.number, id));
+                field.in_list.then_some(MisfitKind::NotRepeated)
+            }
+        }
+    }
+
+    fn value(&self, field: &Field, kind: FieldKind) -> Option<MisfitKind> {
+        let text = &self.bytes[field.value.range()];
+        let fits = match (kind, field.kind) {
+            (_, ValueKind::Broken | ValueKind::EmptyList) | (FieldKind::Text, ValueKind::Text) => {
+                true
+            }
+            (FieldKind::Float, ValueKind::Number | ValueKind::Word) => {
+                literal::float(text).is_some()
+            }
+            (FieldKind::Bool, ValueKind::Number | ValueKind::Word) => {
+                literal::boolean(text).is_some()
+            }
+            (FieldKind::Enum(values), ValueKind::Number | ValueKind::Word) => {
+                return values
+                    .value(text)
+                    .is_none()
+                    .then_some(MisfitKind::UnknownEnumValue(values));
+            }
+            (_, ValueKind::Number) => kind.integer_range().is_some_and(|(least, _)| {
+                (least < 0 || text[0] != b'-') && integer_value(kind, text).is_some()
+            }),
+            _ => false,
+        };
+        (!fits).then_some(MisfitKind::WrongValue)
+    }
+}
+
+/// A whole number, unless it is out of its field's range.
+pub fn integer_value(kind: FieldKind, text: &[u8]) -> Option<i128> {
+    let is_in_range = |value: &i128| {
+        kind.integer_range()
+            .is_none_or(|(least, most)| (least..=most).contains(value))
+    };
+    literal::integer(text).filter(is_in_range)
+}

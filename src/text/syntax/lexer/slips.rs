@@ -1,0 +1,233 @@
+//! Comments, strings and characters that Caffe may not take. What has an obvious meaning, such as a full-width colon, is
+//! reported and then taken as meant.
+
+use super::{Lexer, TokenKind, is_word_byte, length, punctuation, rest_of_line};
+use crate::base::fault::{Certainty, FaultKind};
+use crate::base::finding::{Edit, Finding, Fix};
+use crate::base::source::Span;
+use crate::base::wording::clipped;
+use crate::text::syntax::literal::{self, Quoted};
+use crate::text::syntax::pasted::{self, Pasted};
+
+impl Lexer<'_> {
+    pub(super) fn comment(&mut self, input: &[u8]) -> Option<TokenKind> {
+        let span = self.take(length(rest_of_line(input)));
+        self.comments.push(span);
+        let text = self.bytes[span.range()].trim_ascii_end();
+        if text.contains(&b'\r') && !self.bytes.contains(&b'\n') {
+            let line_ends = memchr::memchr_iter(b'\r', self.bytes)
+                .map(|at| Edit::new(Span::new(at, at + 1), "\n"));
+            let finding = Finding::new(
+                Span::new(span.start(), span.start() + 1),
+                "lines end in a lone carriage return",
+            )
+            .help(
+                "Only a line feed ends a comment, so Caffe ignores the rest of the file. \
+                       Save it with LF or CRLF line ends.",
+            )
+            .fix(Fix {
+                title: "Use LF line ends".into(),
+                safe: true,
+                edits: line_ends.collect(),
+            });
+            self.faults.push(
+                finding
+                    .of_kind(FaultKind::Encoding)
+                    .with_certainty(Certainty::Depends),
+            );
+        }
+        None
+    }
+
+    /// Whether the marker of a comment cannot be part of a path without quotes, or of a division.
+    fn starts_a_remark(&self, marker: Span) -> bool {
+        let clings = self.bytes[..marker.start()]
+            .last()
+            .is_some_and(|byte| !byte.is_ascii_whitespace());
+        let rest = length(rest_of_line(&self.bytes[marker.end()..]));
+        let first_word = self.bytes[marker.end()..][..rest]
+            .trim_ascii()
+            .split(u8::is_ascii_whitespace)
+            .next();
+        match self.previous {
+            _ if self.starts_line => true,
+            TokenKind::Colon => false,
+            TokenKind::Word | TokenKind::Junk => !clings,
+            TokenKind::Number => !first_word.is_some_and(literal::is_number),
+            _ => true,
+        }
+    }
+
+    #[cold]
+    pub(super) fn foreign_line_comment(
+        &mut self,
+        input: &[u8],
+        marker: usize,
+        message: &str,
+    ) -> Option<TokenKind> {
+        let start = self.take(length(rest_of_line(input))).start();
+        let span = Span::new(start, start + marker);
+        let finding = Finding::new(span, message)
+            .help("Caffe stops here with a parse error. Comments start with #.")
+            .fix(
+                Fix::replace(span, "#", "Start the comment with #")
+                    .safe_if(self.starts_a_remark(span)),
+            );
+        self.faults.push(finding.of_kind(FaultKind::Comment));
+        None
+    }
+
+    #[cold]
+    pub(super) fn block_comment(&mut self, input: &[u8]) -> Option<TokenKind> {
+        let end = memchr::memmem::find(&input[2..], b"*/").map(|at| at + 4);
+        let span = self.take(end.unwrap_or(input.len()));
+        let opener = Span::new(span.start(), span.start() + 2);
+        let fix = end.map(|end| {
+            let mut edits = vec![Edit::new(opener, "#")];
+            let line_starts =
+                memchr::memchr_iter(b'\n', &input[..end]).map(|at| Span::at(span.start() + at + 1));
+            edits.extend(line_starts.map(|start| Edit::new(start, "#")));
+            let next = input[end..]
+                .iter()
+                .find(|byte| !matches!(byte, b' ' | b'\t' | b'\r'));
+            let closer = if next.is_none_or(|&byte| byte == b'\n') {
+                ""
+            } else {
+                "\n"
+            };
+            edits.push(Edit::new(Span::new(span.end() - 2, span.end()), closer));
+            Fix {
+                title: "Start each line of the comment with #".into(),
+                safe: self.starts_a_remark(opener),
+                edits,
+            }
+        });
+        let finding = Finding::new(opener, "/* does not start a comment in a prototxt")
+            .help("Caffe stops here with a parse error. Start each line of a comment with #.")
+            .fix(fix);
+        self.faults.push(finding.of_kind(FaultKind::Comment));
+        None
+    }
+
+    #[cold]
+    pub(super) fn control_characters(&mut self, input: &[u8]) -> Option<TokenKind> {
+        let span = self.take(input.iter().take_while(|&&byte| byte == input[0]).count());
+        // Deleting it must not join two words, and a run of them may stand where text was lost.
+        let touches_word = |byte: Option<&u8>| byte.is_some_and(|&byte| is_word_byte(byte));
+        let joins_words = touches_word(self.bytes[..span.start()].last())
+            && touches_word(self.bytes.get(span.end()));
+        let is_safe = !joins_words && span.range().len() == 1;
+        let finding = Finding::new(
+            span,
+            format!("the control character 0x{:02X} is in the text", input[0]),
+        )
+        .help("Caffe stops here with a parse error. Delete it.")
+        .fix(Fix::replace(span, "", "Delete it").safe_if(is_safe));
+        self.faults.push(finding.of_kind(FaultKind::Character));
+        let in_comment = self
+            .comments
+            .last()
+            .is_some_and(|comment| comment.end() == span.start());
+        if in_comment {
+            self.take(length(rest_of_line(&self.bytes[self.at..])));
+        }
+        None
+    }
+
+    #[cold]
+    pub(super) fn placeholder(&mut self, length: usize) -> Option<TokenKind> {
+        let span = self.take(length);
+        let text = clipped(&String::from_utf8_lossy(&self.bytes[span.range()]), 60);
+        let finding = Finding::new(span, format!("{text} is a template's placeholder"))
+            .help("Caffe cannot parse it. Lint the file that is generated from this one, and exclude the template.");
+        self.faults.push(finding.of_kind(FaultKind::Placeholder));
+        Some(TokenKind::Reported)
+    }
+
+    #[cold]
+    pub(super) fn non_ascii(&mut self, input: &[u8]) -> Option<TokenKind> {
+        if pasted::quote_length(input).is_some() {
+            return self.string(input);
+        }
+        let (found, width) = pasted::character(input);
+        match pasted::classify(found) {
+            Pasted::Space(name, ascii) => {
+                let count = input
+                    .chunks(width)
+                    .take_while(|chunk| **chunk == input[..width])
+                    .count();
+                let span = self.take(width * count);
+                let finding = Finding::new(span, format!("{name} (U+{:04X}) stands between the fields", u32::from(found)))
+                    .help("Caffe takes only ASCII outside strings and comments. Text copied from a web page often has these; use plain spaces.")
+                    .once_for(name)
+                    .fix(Fix::replace(span, ascii.repeat(count), "Use plain spaces"));
+                self.faults.push(finding.of_kind(FaultKind::Character));
+                None
+            }
+            Pasted::Lookalike(_, b'#') => self.foreign_line_comment(
+                input,
+                width,
+                "the full-width ＃ does not start a comment",
+            ),
+            Pasted::Lookalike(kind, ascii) => {
+                let span = self.take(width);
+                let plain = char::from(ascii);
+                let finding = Finding::new(span, format!("the {kind} {found} stands where {plain} is meant"))
+                    .help(format!("Caffe takes only ASCII outside strings and comments. Type a plain {plain} here."))
+                    .fix(Fix::replace(span, plain, format!("Write {plain}")));
+                self.faults.push(finding.of_kind(FaultKind::Character));
+                Some(punctuation(ascii).unwrap_or(TokenKind::Reported))
+            }
+            Pasted::Other => {
+                let span = self.take(input.iter().take_while(|byte| !byte.is_ascii()).count());
+                let finding = Finding::new(span, "text that is not ASCII stands outside a string or comment")
+                    .help("Caffe stops here with a parse error. Put # in front of a remark, and quotes around a name.");
+                self.faults.push(finding.of_kind(FaultKind::Character));
+                Some(TokenKind::Reported)
+            }
+        }
+    }
+
+    #[cold]
+    pub(super) fn string(&mut self, input: &[u8]) -> Option<TokenKind> {
+        let Some(quoted) = Quoted::scan(input) else {
+            return self.token(1, TokenKind::Junk);
+        };
+        let span = self.take(quoted.len());
+        if quoted.closing == 0 {
+            let finding = Finding::new(span, "this string has no closing quote")
+                .help("Caffe stops here with a parse error. A string must end on the line where it starts.");
+            self.faults.push(finding.of_kind(FaultKind::Syntax));
+            self.damage.push(span.start());
+            return Some(TokenKind::Text);
+        }
+        if quoted.opening + quoted.closing > 2 {
+            let edits = vec![
+                Edit::new(Span::new(span.start(), span.start() + quoted.opening), "\""),
+                Edit::new(Span::new(span.end() - quoted.closing, span.end()), "\""),
+            ];
+            // An apostrophe inside the string looks like its end.
+            let is_ended = self
+                .bytes
+                .get(span.end())
+                .is_none_or(|&next| !is_word_byte(next));
+            let is_safe = is_ended && !quoted.content.contains(&b'"');
+            let finding = Finding::new(span, "this string has typographic quotes")
+                .help("Caffe takes only \" and '. Blogs and word processors curl them.")
+                .fix(Fix {
+                    title: "Use plain quotes".into(),
+                    safe: is_safe,
+                    edits,
+                });
+            self.faults.push(finding.of_kind(FaultKind::Character));
+        }
+        if quoted.has_bad_escape {
+            let finding = Finding::new(span, "a backslash in this string starts no valid escape").help(
+                "Caffe stops here with a parse error. Write a path with /, which works on Windows too, and any other \
+                 backslash twice.",
+            );
+            self.faults.push(finding.of_kind(FaultKind::Backslash));
+        }
+        Some(TokenKind::Text)
+    }
+}

@@ -1,0 +1,60 @@
+//! Bytes to a tree with spans. Always returns a tree, and knows nothing of Caffe.
+
+mod braces;
+mod lexer;
+pub mod literal;
+mod parser;
+mod pasted;
+mod tree;
+
+pub use lexer::{Token, TokenKind};
+pub use tree::{Field, FieldId, Siblings, Tree, ValueKind};
+
+use crate::base::fault::FaultKind;
+use crate::base::finding::{Finding, Fix};
+use crate::base::source::{Source, Span, StandIn, is_binary};
+
+pub const MAX_DEPTH: usize = 100;
+/// A file with more faults than this is not a prototxt with slips in it, and is read no further.
+pub const MAX_FAULTS: usize = 200_000;
+
+pub fn parse(source: &Source) -> Tree {
+    let bytes = &source.bytes[..];
+    if let Some(stand_in) = StandIn::of(bytes) {
+        let finding = Finding::new(
+            Span::at(0),
+            format!("this is {}, not a prototxt", stand_in.noun()),
+        )
+        .help(format!("Caffe cannot parse it. {}", stand_in.remedy()));
+        return Tree::refused(finding.of_kind(FaultKind::StandIn));
+    }
+    if is_binary(bytes) {
+        let finding = Finding::new(Span::at(0), "this is a binary file, not prototxt text").help(
+            "Caffe cannot parse it as text. Trained weights (.caffemodel) go after --weights.",
+        );
+        return Tree::refused(finding.of_kind(FaultKind::Encoding));
+    }
+    let mut tree = parser::parse(bytes, &[]);
+    if !tree.is_balanced {
+        tree = parser::parse(bytes, &braces::repairs(bytes));
+    }
+    if source.was_utf16 {
+        let is_whole = !source
+            .text(Span::new(0, bytes.len()))
+            .contains(char::REPLACEMENT_CHARACTER);
+        // What is read is already UTF-8, so writing it back unchanged is the fix.
+        let finding = Finding::new(Span::at(0), "the file is saved as UTF-16")
+            .help("Caffe reads bytes, and stops at the first one. Save it as UTF-8 without a BOM; PowerShell's > writes UTF-16.")
+            .fix(Fix::replace(Span::at(0), "", "Save as UTF-8").safe_if(is_whole));
+        tree.faults.push(finding.of_kind(FaultKind::Encoding));
+    }
+    tree
+}
+
+/// Those of a text that parses, without its comments.
+pub fn tokens(bytes: &[u8]) -> Vec<Token> {
+    let mut lexer = lexer::Lexer::new(bytes);
+    std::iter::repeat_with(|| lexer.next_token())
+        .take_while(|token| token.kind != TokenKind::End)
+        .collect()
+}

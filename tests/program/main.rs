@@ -1,0 +1,36 @@
+//! The tests that drive the real program. They are one crate, since each crate is linked by itself.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod architecture;
+mod baseline;
+mod cases;
+mod command_line;
+mod configuration;
+mod data;
+mod deploy_outputs;
+mod diff;
+mod drift;
+mod editor_capabilities;
+mod fixes;
+mod fmt;
+mod forks;
+mod graph;
+mod inert;
+mod language_server;
+mod layers;
+mod limits;
+mod make_deploy;
+mod memory;
+mod output;
+mod quiet;
+mod safe_fixes;
+mod saved;
+mod set_classes;
+mod silence;
+mod stored;
+mod targets;
+mod trees;
+mod triage;
+mod writing;

@@ -1,0 +1,225 @@
+//! Nothing is passed in silence that was not looked at.
+
+use std::fs;
+
+use crate::support::{Folder, assert_has, net, root, sample, text};
+
+const INPUT: &str = "layer { name: 'data' type: 'Input' top: 'data' input_param { shape { dim: [1, 3, 8, 8] } } }\n";
+const LISTED: &str = "layer { name: 'data' type: 'ImageData' top: 'data' top: 'label' image_data_param { source: 'list.txt' } }
+layer { name: 'fc' type: 'InnerProduct' bottom: 'data' top: 'fc' inner_product_param { num_output: 2 weight_filler { type: 'xavier' } } }
+layer { name: 'loss' type: 'SoftmaxWithLoss' bottom: 'fc' bottom: 'label' top: 'loss' }
+";
+
+fn messages(folder: &Folder, arguments: &str) -> String {
+    let found = folder.diagnostics(arguments);
+    found
+        .iter()
+        .map(|found| format!("{} {}\n", text(&found["message"]), text(&found["help"])))
+        .collect()
+}
+
+#[track_caller]
+fn assert_noted(folder: &Folder, arguments: &str, part: &str) {
+    assert_has(
+        &messages(folder, &format!("--select not-checked {arguments}")),
+        part,
+    );
+}
+
+fn repeated(count: usize, one: impl Fn(usize) -> String) -> String {
+    (0..count).map(one).collect()
+}
+
+#[test]
+fn a_templates_name_excuses_its_gaps_and_not_its_faults() {
+    let gaps = "layer { name: 'fc' type: 'InnerProduct' bottom: 'features' top: 'fc' inner_product_param { num_output: CLASSES } }
+        layer { name: 'more' type: 'Convolution' bottom: 'data' top: 'more' }";
+    let faulty = sample("faulty/in_place_deconvolution.prototxt") + gaps;
+    let folder = Folder::new().with("template_branch.prototxt", faulty);
+    let mut findings = folder.findings("");
+    findings.retain(|found| found.starts_with("error") || found.contains("template"));
+    assert_eq!(
+        findings,
+        ["error in-place-shape-change", "note template-placeholder"]
+    );
+}
+
+#[test]
+fn only_pretty_folds_repeats() {
+    let layer = |index| {
+        format!("layer {{ name: 'l{index}' type: 'Mystery' bottom: 'data' top: 'l{index}' }}\n")
+    };
+    let folder = net(INPUT.to_owned() + &repeated(3, layer));
+    let only = "--select unknown-layer-type";
+    assert_eq!(folder.diagnostics(only).len(), 3);
+    for format in ["concise", "github"] {
+        let listed = folder
+            .run(&format!("check {only} --format {format}"))
+            .stdout;
+        assert_eq!(listed.matches("Mystery").count(), 3);
+    }
+    let sarif = folder.run(&format!("check {only} --format sarif")).json();
+    assert_eq!(sarif["runs"][0]["results"].as_array().unwrap().len(), 3);
+    let drawn = folder.run(&format!("check {only}")).stdout;
+    assert_eq!(drawn.matches("[unknown-layer-type]").count(), 1);
+    assert_has(&drawn, "(and in 2 more places below)");
+}
+
+#[test]
+fn json_counts_what_was_checked() {
+    let folder = Folder::new().with("labels.prototxt", "item { name: 'cat' label: 1 }");
+    assert_eq!(folder.run("check --format json").json()["checked"], 0);
+    folder.write("net.prototxt", INPUT);
+    assert_eq!(folder.run("check --format json").json()["checked"], 1);
+}
+
+#[test]
+fn a_list_that_caffe_misreads_is_named_with_its_cause() {
+    for (list, cause) in [
+        ("a.jpg,0", "line 1 is CSV"),
+        ("a.jpg, 0", "is CSV"),
+        ("a.jpg;cat", "is CSV"),
+        ("file label\na.jpg 0", "line 1 is a header"),
+        ("a.jpg 0\nb.jpg dog", "line 2 has a word as its label"),
+        ("a.jpg 0 1 1", "several labels"),
+        ("a.jpg 0,1", "several labels"),
+        ("a.jpg 0.5", "a fraction"),
+        ("\"a b.jpg\" 0", "in quotes"),
+        ("a.jpg\u{A0}0", "no-break"),
+    ] {
+        for dialect in ["bvlc", "rcnn"] {
+            let folder = net(LISTED).with("list.txt", list);
+            assert_has(
+                &messages(&folder, &format!("--select image-list --dialect {dialect}")),
+                cause,
+            );
+        }
+    }
+    for list in [
+        "a,b.jpg 0",
+        "my cat 2.jpg 1",
+        "a.jpg",
+        "a,1.jpg",
+        "a.jpg 1.0\r\n",
+        "猫.jpg 0",
+        "0001 1",
+    ] {
+        assert_eq!(
+            messages(&net(LISTED).with("list.txt", list), "--select image-list"),
+            "",
+            "{list}"
+        );
+    }
+}
+
+#[test]
+fn every_label_of_a_list_counts() {
+    let list = "a.jpg 1\n".repeat(500) + "a.jpg 2\n";
+    assert_has(
+        &messages(
+            &net(LISTED).with("list.txt", list),
+            "--select label-out-of-range",
+        ),
+        "the label 2",
+    );
+}
+
+#[test]
+fn absent_data_is_a_warning_under_a_root_and_otherwise_said_at_the_end() {
+    let folder = net(LISTED).with("lists.txt", "a.jpg 0");
+    assert_eq!(folder.findings("--root ."), ["warning data-not-found"]);
+    assert_has(
+        &messages(&folder, "--root ."),
+        "Did you mean \"lists.txt\"?",
+    );
+    assert_eq!(folder.findings("").len(), 0);
+    assert_has(&folder.run("check").stdout, "The data of 1 net is not here");
+}
+
+#[test]
+fn a_training_net_that_a_target_skips_is_told_so() {
+    let deploy = INPUT.to_owned() + LISTED.lines().nth(1).unwrap();
+    let folder = net(LISTED).with("deploy.prototxt", deploy);
+    assert_noted(
+        &folder,
+        "net.prototxt --target opencv",
+        "not checked for --target",
+    );
+    assert_eq!(
+        messages(
+            &folder,
+            "deploy.prototxt --target opencv --select not-checked"
+        ),
+        ""
+    );
+}
+
+#[test]
+fn limits_on_data_are_noted() {
+    let long = net(LISTED).with("list.txt", "a.jpg 1\n".repeat(600_000));
+    assert_noted(&long, "", "only the first 4.0 MiB");
+
+    let hdf5 = net("layer { name: 'data' type: 'HDF5Data' top: 'data' hdf5_data_param { source: 'list.txt' batch_size: 1 } }")
+        .with("list.txt", "plain.h5\n".repeat(33))
+        .with("plain.h5", fs::read(root().join("tests/stored/hdf5/plain.h5")).unwrap());
+    assert_noted(&hdf5, "", "only the first 32 files");
+
+    let reader = |index| {
+        format!(
+            "layer {{ name: 'd{index}' type: 'Data' top: 'd{index}' data_param {{ source: 'db{index}' batch_size: 1 }} }}\n"
+        )
+    };
+    assert_noted(&net(repeated(65, reader)), "", "first 64 data layers");
+    assert_noted(
+        &net(reader(0)).with("db0/CURRENT", ""),
+        "",
+        "LevelDB \"db0\" were not read",
+    );
+    assert_noted(
+        &net(INPUT),
+        &format!("--weights a{}", ",a".repeat(16)),
+        "first 16 of 17 weights files",
+    );
+}
+
+#[test]
+fn limits_on_states_are_noted() {
+    let source = |index| INPUT.replace("top:", &format!("include {{ stage: 's{index}' }} top:"));
+    assert_noted(
+        &net(repeated(17, source)),
+        "",
+        "only 16 of the net's states",
+    );
+    assert_eq!(
+        messages(&net(repeated(16, source)), "--select not-checked"),
+        ""
+    );
+
+    let inner = |index| {
+        format!(
+            "layer {{ name: 'r{index}' type: 'ReLU' bottom: 'data' top: 'r{index}' include {{ stage: 's{index}' }} }}\n"
+        )
+    };
+    assert_noted(
+        &net(INPUT.to_owned() + &repeated(7, inner)),
+        "",
+        "too many stages",
+    );
+
+    let solver = "net: 'net.prototxt' test_interval: 1 ".to_owned() + &"test_iter: 1 ".repeat(17);
+    assert_noted(
+        &net(INPUT).with("solver.prototxt", solver),
+        "",
+        "only the first 16 test nets",
+    );
+}
+
+#[test]
+fn an_overfull_folder_is_noted() {
+    let folder =
+        net(INPUT.to_owned() + "layer { name: 'own' type: 'Mystery' bottom: 'data' top: 'own' }");
+    for index in 0..5000 {
+        fs::write(folder.path(&format!("{index}.jpg")), "").unwrap();
+    }
+    assert_noted(&folder, "net.prototxt", "too many files near this one");
+}

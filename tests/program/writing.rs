@@ -1,0 +1,199 @@
+//! What a write keeps of a file beside its text, the files that it leaves alone, and what Ctrl-C leaves.
+
+#![cfg(unix)]
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus, Stdio};
+
+use crate::support::{Folder, Outcome, assert_has, net, sample};
+
+const FAULTY: &str = "faulty/in_place_deconvolution.prototxt";
+const NOBODY: u32 = 65534;
+const OTHER: u32 = 4242;
+
+#[track_caller]
+fn assert_refused(folder: &Folder, outcome: &Outcome, reason: &str) {
+    assert_eq!(
+        (outcome.status, folder.read("net.prototxt")),
+        (2, sample(FAULTY))
+    );
+    assert_has(&outcome.stderr, reason);
+}
+
+#[test]
+fn a_file_with_hard_links_is_left_alone() {
+    let folder = net(sample(FAULTY));
+    fs::hard_link(folder.path("net.prototxt"), folder.path("twin.txt")).unwrap();
+    assert_refused(&folder, &folder.run("--fix"), "hard links");
+}
+
+#[test]
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn extended_attributes_are_kept() {
+    // The system's temporary folder may be a tmpfs, which has no attributes before Linux 6.6.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let file = folder.path().join("net.prototxt");
+    fs::write(&file, sample(FAULTY)).unwrap();
+    xattr::set(&file, "user.origin", b"zoo").unwrap();
+    assert_eq!(
+        Outcome::of(&mut crate::support::command_in(folder.path(), "--fix")).status,
+        0
+    );
+    assert_ne!(fs::read_to_string(&file).unwrap(), sample(FAULTY));
+    assert_eq!(xattr::get(&file, "user.origin").unwrap().unwrap(), b"zoo");
+}
+
+#[test]
+#[ignore = "it takes root to act as other users"]
+fn the_owner_and_group_are_kept_or_the_file_is_left_alone() {
+    let folder = net(sample(FAULTY));
+    let file = folder.path("net.prototxt");
+    fs::set_permissions(folder.path(""), fs::Permissions::from_mode(0o777)).unwrap();
+    assert!(
+        Command::new("cp")
+            .arg(crate::support::BINARY)
+            .arg(folder.path("caffelint"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    let fix_as_nobody = |owner, group, mode| {
+        chown(&file, Some(owner), Some(group)).unwrap();
+        fs::set_permissions(&file, fs::Permissions::from_mode(mode)).unwrap();
+        let mut command = Command::new(folder.path("caffelint"));
+        Outcome::of(
+            command
+                .arg("--fix")
+                .current_dir(folder.path(""))
+                .uid(NOBODY)
+                .gid(NOBODY),
+        )
+    };
+    assert_refused(
+        &folder,
+        &fix_as_nobody(OTHER, OTHER, 0o644),
+        "Permission denied",
+    );
+    assert_refused(
+        &folder,
+        &fix_as_nobody(OTHER, NOBODY, 0o664),
+        "owner and group",
+    );
+    assert_refused(
+        &folder,
+        &fix_as_nobody(NOBODY, OTHER, 0o664),
+        "owner and group",
+    );
+    assert_eq!(folder.run("--fix").status, 0);
+    let kept = fs::metadata(&file).unwrap();
+    assert_eq!((kept.uid(), kept.gid()), (NOBODY, OTHER));
+}
+
+/// `set-classes` and `fmt` change it.
+const CLASSIFIER: &str = "layer { name: 'in' type: 'Input' top: 'data' input_param { shape { dim: [1, 3] } } }
+layer { name: 'fc' type: 'InnerProduct' bottom: 'data' top: 'fc' inner_product_param { num_output: 10 } }
+layer { name: 'prob' type: 'Softmax' bottom: 'fc' top: 'prob' }";
+const COPIES: usize = 100;
+
+fn copies(text: &str, count: usize) -> Folder {
+    let folder = Folder::new();
+    for number in 0..count {
+        folder.write(&format!("{number}.prototxt"), text);
+    }
+    folder
+}
+
+/// How many of the copies differ from the text. No other file may be there.
+#[track_caller]
+fn count_changed(folder: &Folder, text: &str, count: usize) -> usize {
+    let files = crate::support::files_under(&folder.path(""));
+    assert_eq!(files.len(), count, "a temporary file is left");
+    files
+        .iter()
+        .filter(|path| fs::read_to_string(path).unwrap() != text)
+        .count()
+}
+
+/// Sends the signal when a temporary file shows. `handler` is the one that the program starts with.
+fn signal_while_writing(
+    folder: &Folder,
+    arguments: &str,
+    signal: i32,
+    handler: libc::sighandler_t,
+) -> ExitStatus {
+    let mut command = folder.command(arguments);
+    // SAFETY: signal may be called between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            libc::signal(signal, handler);
+            Ok(())
+        });
+    }
+    let mut child = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    while child.try_wait().unwrap().is_none() {
+        let mut names = fs::read_dir(folder.path(""))
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name());
+        if names.any(|name| name.to_string_lossy().starts_with(".caffelint")) {
+            // SAFETY: kill takes no pointer, and the child has not been waited for, so the id is still its own.
+            unsafe { libc::kill(child.id() as i32, signal) };
+            break;
+        }
+        std::thread::sleep(std::time::Duration::from_micros(200));
+    }
+    child.wait().unwrap()
+}
+
+#[test]
+fn a_signal_leaves_all_files_changed_or_none() {
+    let faulty = sample(FAULTY);
+    for (arguments, text, signal) in [
+        ("set-classes 5 .", CLASSIFIER, libc::SIGINT),
+        ("set-classes 5 .", CLASSIFIER, libc::SIGTERM),
+        ("fmt .", CLASSIFIER, libc::SIGINT),
+        (". --fix", &faulty, libc::SIGINT),
+    ] {
+        // On a busy machine, a run may end before the signal is sent.
+        let was_stopped = (0..20).any(|_| {
+            let folder = copies(text, COPIES);
+            let status = signal_while_writing(&folder, arguments, signal, libc::SIG_DFL);
+            let changed = count_changed(&folder, text, COPIES);
+            assert!(
+                [0, COPIES].contains(&changed),
+                "{arguments} changed {changed}"
+            );
+            status.signal() == Some(signal)
+        });
+        assert!(was_stopped, "{arguments} never ended by the signal");
+    }
+}
+
+#[test]
+fn a_signal_that_is_ignored_stays_so() {
+    let folder = copies(CLASSIFIER, COPIES);
+    let status = signal_while_writing(&folder, "set-classes 5 .", libc::SIGHUP, libc::SIG_IGN);
+    assert!(status.success());
+    assert_eq!(count_changed(&folder, CLASSIFIER, COPIES), COPIES);
+}
+
+#[test]
+fn more_files_than_descriptors_are_written() {
+    let folder = copies(CLASSIFIER, 1100);
+    let outcome = Outcome::of(
+        Command::new("sh")
+            .args([
+                "-c",
+                r#"ulimit -n 256 && exec "$0" set-classes 5 ."#,
+                crate::support::BINARY,
+            ])
+            .current_dir(folder.path("")),
+    );
+    assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+    assert_eq!(count_changed(&folder, CLASSIFIER, 1100), 1100);
+}
