@@ -38,8 +38,17 @@ fn main() {
         growth(&scratch, name, generate);
     }
     for (name, layout) in repository::LAYOUTS {
-        repository_growth(name, layout);
+        let files = FEW_MODELS * repository::FILES_OF_A_MODEL;
+        let work = format!("Ten times {files} files beside a Caffe tree: {name}");
+        folder_growth(
+            &work,
+            [FEW_MODELS, 10 * FEW_MODELS].map(|models| repository::generate(models, layout)),
+        );
     }
+    folder_growth(
+        "Ten times 10 solvers and 10 deploy nets of one training net",
+        [10, 100].map(repository::variants),
+    );
     cores(
         &scratch,
         std::env::args()
@@ -130,9 +139,7 @@ fn growth(scratch: &Folder, name: &str, generate: nets::Generator) {
     row("", &format!("{few:.0} MB to {many:.0} MB"), many / few);
 }
 
-fn repository_growth(name: &str, layout: repository::Layout) {
-    let repositories =
-        [FEW_MODELS, 10 * FEW_MODELS].map(|models| repository::generate(models, layout));
+fn folder_growth(work: &str, repositories: [Folder; 2]) {
     let [small, large] = repositories.each_ref().map(|repository| {
         Process::new(&[
             BINARY,
@@ -143,12 +150,7 @@ fn repository_growth(name: &str, layout: repository::Layout) {
         ])
     });
     let [few, many] = side_by_side([&small, &large]);
-    let files = FEW_MODELS * repository::FILES_OF_A_MODEL;
-    row(
-        &format!("Ten times {files} files beside a Caffe tree: {name}"),
-        &format!("{few:.0} ms to {many:.0} ms"),
-        many / few,
-    );
+    row(work, &format!("{few:.0} ms to {many:.0} ms"), many / few);
 }
 
 fn cores(scratch: &Folder, given: Option<String>) {

@@ -31,6 +31,22 @@ pub fn generate(models: usize, layout: Layout) -> Folder {
     repository
 }
 
+/// One training net with so many solvers, and as many deploy nets.
+pub fn variants(count: usize) -> Folder {
+    let folder = Folder::new();
+    add_model(&folder, "", 0);
+    for variant in 1..count {
+        for name in ["solver", "deploy"] {
+            let text = folder.read(&format!("{name}.prototxt"));
+            folder.write(
+                &format!("{name}_{variant}.prototxt"),
+                format!("{text}\n# {variant}\n"),
+            );
+        }
+    }
+    folder
+}
+
 fn add_layer_class(repository: &Folder, name: &str) {
     let file = format!("{}_layer", name.to_lowercase());
     repository.write(

@@ -5,6 +5,7 @@ pub mod files;
 pub mod finding;
 pub mod keyword;
 pub mod memo;
+pub mod panics;
 pub mod shape;
 pub mod source;
 pub mod wording;

@@ -75,7 +75,7 @@ impl FileReport {
     /// Takes in another report on the same text.
     pub(super) fn absorb(&mut self, other: Self) {
         self.lacks_data |= other.lacks_data;
-        if other.is_whole {
+        if other.is_whole || !self.is_whole {
             // A suppression is in use if any way of loading the file needs it.
             let unused = other
                 .diagnostics

@@ -11,10 +11,10 @@ mod targeted;
 mod template;
 mod verdict;
 
-use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use crate::base::panics::contained;
 pub use baseline::Baseline;
 pub use filter::Filter;
 pub use merge::merge;
@@ -43,7 +43,7 @@ pub struct FileReport {
     pub identity: PathBuf,
     pub diagnostics: Vec<Diagnostic>,
     pub is_model: bool,
-    /// It has all of the file's findings. Otherwise only those that involve another file, which was asked for.
+    /// It has all of the file's findings, as the file was asked for. Otherwise only those that involve another file, which was asked for.
     pub is_whole: bool,
     /// It names data that is not on this machine.
     pub lacks_data: bool,
@@ -83,7 +83,7 @@ pub fn project(files: &dyn Files, flags: Settings) -> Project<'_> {
 pub fn check(project: &Project, inputs: &[Input], filter: &Filter) -> Vec<FileReport> {
     let finder = Finder::new(project, inputs);
     let check_batch = |batch: &Vec<&Path>| {
-        finder.read_ahead(batch, |identity, read| drop(contained(identity, read)));
+        finder.read_ahead(batch);
         let take_set = |identity: &&Path| {
             let found = contained(&finder.shown_path(identity), || finder.take_set(identity))
                 .and_then(|set| set);
@@ -141,20 +141,6 @@ fn has_run(rule: &Rule, settings: &Settings) -> bool {
         None => true,
     };
     settings.enables(rule.id()) && has_what_it_needs
-}
-
-/// Keeps a panic over one file from taking the rest of a run, or the editor, with it.
-pub fn contained<T>(path: &Path, work: impl FnOnce() -> T) -> Result<T, String> {
-    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
-        let formatted = payload.downcast_ref::<String>().map(String::as_str);
-        let reason = formatted
-            .or(payload.downcast_ref::<&str>().copied())
-            .unwrap_or("no reason given");
-        format!(
-            "cannot check {}: caffelint has a bug ({reason}). Please report it, with the file",
-            path.display()
-        )
-    })
 }
 
 #[cfg(test)]

@@ -22,9 +22,7 @@ pub(super) fn excuse_gaps(file: &ModelFile, diagnostics: &mut Vec<Diagnostic>) {
         return;
     }
     let gaps: Vec<Diagnostic> = diagnostics
-        .extract_if(.., |found| {
-            found.severity > Severity::Note && is_gap(&file.document().source, found)
-        })
+        .extract_if(.., |found| is_gap(&file.document().source, found))
         .collect();
     let first = gaps
         .iter()

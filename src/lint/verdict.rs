@@ -26,7 +26,7 @@ pub fn check_set(set: &ModelSet, nets: &Nets, filter: Option<&Filter>) -> Vec<Fi
         let is_asked = |other: FileId| set.files[other].is_asked;
         let is_partner_asked = file
             .training_net
-            .is_some_and(|partner| is_asked(partner.file));
+            .is_some_and(|partner| set.is_involved(partner.file));
         let is_model_asked =
             file.is_asked || file.named_nets.iter().any(|named| is_asked(named.file));
         if is_model_asked && file.solvers.is_empty() || file.is_asked && chooses_a_state(file) {
@@ -35,19 +35,19 @@ pub fn check_set(set: &ModelSet, nets: &Nets, filter: Option<&Filter>) -> Vec<Fi
             verdicts.add(&Model::of(set, nets, id), |rule| {
                 !involves_the_model(rule) || is_deploy_drift(rule)
             });
-        } else if is_partner_asked || file.is_asked && file.training_net.is_some() {
+        } else if is_partner_asked || file.training_net.is_some() && set.is_involved(id) {
             verdicts.add_drift(&Model::of(set, nets, id));
         }
     }
     let mut reports = Vec::new();
-    for file in &set.files {
+    for (id, file) in set.files.iter().enumerate() {
         let Some(mut report) = verdicts.reports.remove(&file.document().id) else {
             continue;
         };
         if let Some(filter) = filter {
             filter.apply(set.project, file, &mut report);
         }
-        if report.is_whole || !report.diagnostics.is_empty() {
+        if set.is_involved(id) || !report.diagnostics.is_empty() {
             reports.push(report);
         }
     }
@@ -83,7 +83,8 @@ impl Verdicts {
         }
         let reports = collect::run(model, rules::all().filter(|rule| is_chosen(rule)));
         for (file, mut report) in model.files.iter().zip(reports) {
-            if !file.is_asked {
+            report.is_whole = file.is_asked;
+            if !file.is_asked && !model.file().is_asked {
                 report.keep_only(involves_the_model);
             }
             self.keep(file, report);

@@ -29,7 +29,7 @@ pub struct Nets<'a>(pub(super) Vec<Vec<Net<'a>>>);
 
 pub struct ModelFile {
     pub(super) read: Arc<ReadFile>,
-    /// The user asked for it, or for a solver that names it.
+    /// The user asked for it, by its path or by its folder.
     pub is_asked: bool,
 
     // Of a solver.
@@ -98,6 +98,16 @@ impl<'p> ModelSet<'p> {
 
     pub fn first(&self) -> &Document {
         self.files[0].document()
+    }
+
+    /// A solver involves its nets.
+    pub fn is_involved(&self, file: FileId) -> bool {
+        let file = &self.files[file];
+        file.is_asked
+            || file
+                .solvers
+                .iter()
+                .any(|&solver| self.files[solver].is_asked)
     }
 
     pub fn nets(&self) -> Nets<'_> {

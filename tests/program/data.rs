@@ -175,9 +175,12 @@ fn under_a_root_a_path_is_looked_up_there_alone() {
         .with("models/solver.prototxt", SOLVER)
         .with("models/net.prototxt", LISTED);
     assert_eq!(folder.findings("--select files"), NONE);
-    assert_eq!(folder.findings("--select files --root models"), NONE);
     assert_eq!(
-        folder.findings("--select files --root ."),
+        folder.findings("--select net-not-found --root models"),
+        NONE
+    );
+    assert_eq!(
+        folder.findings("--select net-not-found --root ."),
         ["warning net-not-found"]
     );
 }
@@ -201,7 +204,7 @@ fn a_solver_shows_what_its_nets_do_with_their_files() {
     );
     assert_eq!(
         shared.with("db/CURRENT", "").findings("--select files"),
-        ["error shared-leveldb"]
+        ["error shared-leveldb", "note not-checked"]
     );
 
     let dump = format!(

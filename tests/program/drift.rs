@@ -184,6 +184,12 @@ fn too_many_mistakes_for_one_model_are_a_note() {
     let folder = Folder::new()
         .with("train.prototxt", format!("{DATA}{BODY}{}{LOSS}", chain(0)))
         .with("deploy.prototxt", format!("{INPUT}{BODY}{}", chain(1)));
+    assert_eq!(
+        drift(&folder, "").len(),
+        11,
+        "a folder's only pair stays one"
+    );
+    folder.write("train_other.prototxt", format!("{DATA}{LOSS}"));
     assert_eq!(folder.findings("--select drift"), ["note deploy-drift"]);
     folder.write("caffelint.toml", "trained-by = 'train.prototxt'");
     assert_eq!(drift(&folder, "").len(), 11);
@@ -283,33 +289,6 @@ fn an_open_image_size_is_the_deploy_nets() {
         &page["assumptions"].to_string(),
         "3×16×16, as in deploy.prototxt",
     );
-}
-
-#[test]
-fn a_siamese_net_stacks_its_deploy_nets_images() {
-    let tower = |end: &str| {
-        format!(
-            "
-layer {{ name: 'fc{end}' type: 'InnerProduct' bottom: 'data{end}' top: 'fc{end}'
-        param {{ name: 'w' }} inner_product_param {{ num_output: 5 }} }}"
-        )
-    };
-    let training = format!("{}
-layer {{ name: 'cut' type: 'Slice' bottom: 'pair' top: 'data' top: 'data2' slice_param {{ slice_point: 3 }} }}{}{}
-layer {{ name: 'loss' type: 'ContrastiveLoss' bottom: 'fc' bottom: 'fc2' bottom: 'label' top: 'loss' }}",
-        DATA.replace("top: 'data'", "top: 'pair'"), tower(""), tower("2"));
-    let folder = Folder::new()
-        .with("train.prototxt", training)
-        .with("deploy.prototxt", format!("{INPUT}{}", tower("")));
-    let buffers = |flags: &str| {
-        let page = folder
-            .run(&format!("memory train.prototxt --format json {flags}"))
-            .json();
-        page["buffers_bytes"].as_u64().unwrap()
-    };
-    assert_eq!(buffers(""), buffers("--shape pair=Nx6x16x16"));
-    assert_has(&folder.run("memory train.prototxt").stdout, "2 stacked");
-    assert_eq!(drift(&folder, ""), NONE);
 }
 
 #[test]

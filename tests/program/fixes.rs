@@ -84,14 +84,6 @@ fn input_fields_become_a_layer() {
     assert_eq!(net(after).findings(""), [""; 0]);
 }
 
-#[test]
-fn a_net_that_only_a_solver_names_is_left_alone() {
-    let folder =
-        net(sample(FAULTY)).with("solver.prototxt", "net: 'net.prototxt' lr_policy: 'fixed'");
-    assert_eq!(folder.run("solver.prototxt --fix").status, 1);
-    assert_eq!(folder.read("net.prototxt"), sample(FAULTY));
-}
-
 #[cfg(unix)]
 #[test]
 fn links_and_permissions_are_kept() {

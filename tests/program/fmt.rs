@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 
-use crate::support::{Folder, Outcome, assert_has, net};
+use crate::support::{Outcome, assert_has, net};
 
 /// Also asserts that a second run changes nothing.
 #[track_caller]
@@ -124,11 +124,4 @@ fn excluded_files_and_checkpoints_are_left_alone() {
     let outcome = folder.run("fmt net.prototxt checkpoint.pt");
     assert_eq!(outcome.status, 0, "{}", outcome.stderr);
     assert_eq!(folder.read("net.prototxt"), "a:1");
-}
-
-#[test]
-fn a_folder_named_fmt_is_still_linted() {
-    let folder = Folder::new().with("fmt/net.prototxt", "layer{");
-    assert_eq!(folder.run("fmt").status, 1);
-    assert_eq!(folder.read("fmt/net.prototxt"), "layer{");
 }

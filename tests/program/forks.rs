@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Folder, assert_has, net, sample, text};
+use crate::support::{Folder, assert_has, net, sample};
 use serde_json::{Value, json};
 
 const INPUT: &str =
@@ -40,11 +40,10 @@ fn a_known_layer_is_one_note_for_the_run() {
     let folder = net(&turned)
         .with("b.prototxt", &turned)
         .with("c.prototxt", &turned);
-    assert_eq!(folder.findings(""), ["note needs-fork"]);
-    assert_has(
-        text(&folder.diagnostics("")[0]["message"]),
-        "(and in 2 more files)",
-    );
+    assert_eq!(folder.findings(""), ["note needs-fork"; 3]);
+    let shown = folder.run("check").stdout;
+    assert_eq!(shown.matches("[needs-fork]").count(), 1);
+    assert_has(&shown, "(and in 2 more files)");
 }
 
 #[test]

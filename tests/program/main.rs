@@ -23,6 +23,7 @@ mod layers;
 mod limits;
 mod make_deploy;
 mod memory;
+mod models;
 mod output;
 mod quiet;
 mod safe_fixes;

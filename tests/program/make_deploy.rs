@@ -1,6 +1,6 @@
 //! `make-deploy`, through the real program.
 
-use crate::support::{Folder, assert_has, net, sample};
+use crate::support::{assert_has, net};
 
 const DATA: &str = r#"layer { name: "data" type: "Data" top: "data" top: "label" data_param { source: "db" batch_size: 8 } transform_param { crop_size: 8 mean_value: [104, 117, 123] scale: 0.5 } }
 "#;
@@ -228,16 +228,6 @@ fn a_stage_chooses_the_layers() {
         &outcome.stdout,
         &(dense("extra", "fc") + &activation("Softmax", "extra")),
     );
-}
-
-#[test]
-fn a_folder_of_the_commands_name_is_still_linted() {
-    let text = sample("faulty/in_place_deconvolution.prototxt");
-    let outcome = Folder::new()
-        .with("make-deploy/net.prototxt", text)
-        .run("make-deploy");
-    assert_eq!(outcome.status, 1);
-    assert_has(&outcome.stdout, "net.prototxt");
 }
 
 #[test]

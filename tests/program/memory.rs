@@ -257,13 +257,7 @@ fn the_fix_writes_both_batches_and_the_solvers_steps() {
     );
 
     let fix = "check --select gpu-memory-budget --vram 2GiB --fix --unsafe-fixes";
-    folder.run(&format!("{fix} solver.prototxt"));
-    assert_eq!(
-        folder.read("solver.prototxt"),
-        settings,
-        "its net is not being fixed"
-    );
-    folder.run(fix);
+    folder.run(&format!("{fix} net.prototxt"));
     assert_eq!(
         folder.findings("--select gpu-memory-budget --vram 2GiB"),
         [""; 0]

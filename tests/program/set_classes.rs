@@ -219,13 +219,6 @@ fn a_file_that_cannot_be_written_keeps_the_others_unchanged() {
     assert_eq!(crate::support::files_under(&folder.path("")).len(), 2);
 }
 
-#[test]
-fn alone_it_lints_a_folder_of_that_name() {
-    assert_eq!(Folder::new().run("set-classes").status, 2);
-    let folder = Folder::new().with("set-classes/net.prototxt", "layer {");
-    assert_eq!(folder.run("set-classes").status, 1);
-}
-
 fn two_tasks(first: &str, second: &str) -> String {
     [
         input("sexes", "1"),

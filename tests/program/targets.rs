@@ -105,9 +105,12 @@ fn a_forks_layer_that_the_target_has_needs_no_note() {
 }
 
 #[test]
-fn a_training_net_is_checked_only_when_it_is_named() {
+fn a_training_net_with_no_solver_or_deploy_net_is_checked() {
     let folder = net("bottom: 'x' type: 'EuclideanLoss'");
-    assert_eq!(rules(&folder, "--target opencv --select target"), NONE);
+    assert_eq!(
+        rules(&folder, "--target opencv --select target"),
+        ["target-refuses"]
+    );
     assert_eq!(
         rules(&folder, "net.prototxt --target opencv --select target"),
         ["target-refuses"]

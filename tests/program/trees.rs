@@ -62,13 +62,16 @@ fn a_tree_is_found_one_or_two_folders_down() {
 }
 
 #[test]
-fn the_search_goes_above_the_working_folder_only_in_a_repository() {
-    let folder = beside(&["caffe"]);
-    assert!(!finds_the_tree(&folder, "models", "check"));
-    assert!(!finds_the_tree(&folder, ".", "check models"));
-    folder.write(".git/HEAD", "");
-    assert!(finds_the_tree(&folder, "models", "check"));
-    assert!(finds_the_tree(&folder, ".", "check models"));
+fn the_same_tree_is_found_from_anywhere() {
+    for folder in [beside(&["caffe"]), beside(&["caffe"]).with(".git/HEAD", "")] {
+        assert!(finds_the_tree(&folder, "models", "check"));
+        assert!(finds_the_tree(&folder, ".", "check models"));
+        assert!(finds_the_tree(
+            &folder,
+            "caffe/src",
+            "check ../../models/net.prototxt"
+        ));
+    }
 }
 
 #[test]
@@ -118,7 +121,15 @@ fn a_broken_schema_is_one_note_unless_the_user_named_it() {
         .with("a.prototxt", INPUT)
         .with("b.prototxt", INPUT);
     let found = folder.diagnostics("");
-    assert_eq!(folder.findings(""), ["note incomplete-schema"]);
+    assert_eq!(folder.findings(""), ["note incomplete-schema"; 2]);
+    assert_eq!(
+        folder
+            .run("check")
+            .stdout
+            .matches("[incomplete-schema]")
+            .count(),
+        1
+    );
     assert_has(text(&found[0]["message"]), "caffe.proto:2");
     assert_eq!(folder.run("check").status, 0);
     assert_eq!(folder.run(&format!("check --proto {PROTO}")).status, 2);

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use net_path::Misdirected;
@@ -20,10 +21,12 @@ pub use pairing::Unpaired;
 
 use super::caffe::ReadFile;
 use super::{ModelSet, Project};
-use crate::base::files::{self, folder_of};
+use crate::base::files::{self, Files, folder_of};
 use crate::base::memo::{Memo, locked};
+use crate::base::panics::contained;
 use crate::base::source::Source;
 use crate::base::workers;
+use crate::caffe::forks::is_another_repository;
 use pairing::Pairs;
 use solvers::SolverIndex;
 
@@ -132,10 +135,10 @@ impl<'p> Finder<'p> {
         batches
     }
 
-    /// Parses a batch on all threads. `guard` wraps the work on each file.
-    pub fn read_ahead(&self, batch: &[&Path], guard: impl Fn(&Path, &dyn Fn()) + Sync) {
+    /// Parses a batch on all threads.
+    pub fn read_ahead(&self, batch: &[&Path]) {
         workers::map(self.project.workers, batch, |identity| {
-            guard(identity, &|| drop(self.file(identity)))
+            drop(self.file(identity))
         });
     }
 
@@ -187,18 +190,29 @@ impl<'p> Finder<'p> {
                 .inputs
                 .get(identity)
                 .is_some_and(|input| input.is_named);
-            let read = self
-                .project
-                .read_file(self.source(identity)?, identity, is_named, None);
-            read.map(Arc::new).map_err(ReadError::Refused)
+            let source = self.source(identity)?;
+            let read = contained(&source.path, || {
+                self.project
+                    .read_file(source.clone(), identity, is_named, None)
+            });
+            read.and_then(|read| read)
+                .map(Arc::new)
+                .map_err(ReadError::Refused)
         })
     }
 
     /// The prototxt files at most `depth` levels below a folder, and whether a limit may hide some.
     fn prototxts_below(&self, folder: &Path, depth: usize) -> (Vec<PathBuf>, bool) {
         let project = self.project;
+        let ignored = if depth > 1 {
+            ignored_in(project.files, folder)
+        } else {
+            Gitignore::empty()
+        };
         let is_entered = |inner: &Path| {
-            depth > 1 && !crate::caffe::forks::is_another_repository(project.files, inner)
+            let is_ignored =
+                || inner.parent() == Some(folder) && ignored.matched(inner, true).is_ignore();
+            depth > 1 && !is_ignored() && !is_another_repository(project.files, inner)
         };
         let levels = files::levels_below(project.files, folder, depth, is_entered);
         let is_cut_short = levels.iter().any(|level| level.is_cut_short);
@@ -222,4 +236,18 @@ impl<'p> Finder<'p> {
         let folder = folder_of(identity);
         self.pairs.get(&folder, || Arc::new(self.pairs_in(&folder)))
     }
+}
+
+/// The rules of a folder's `.gitignore`. They count only for its own subfolders, such as `build`, since Caffe's lists
+/// `models/*` and people commit there all the same.
+fn ignored_in(files: &dyn Files, folder: &Path) -> Gitignore {
+    let mut rules = GitignoreBuilder::new(folder);
+    for line in
+        String::from_utf8_lossy(&files.bytes(&folder.join(".gitignore")).unwrap_or_default())
+            .lines()
+    {
+        // Git passes over a line that is no pattern, too.
+        let _ = rules.add_line(None, line);
+    }
+    rules.build().unwrap_or_else(|_| Gitignore::empty())
 }

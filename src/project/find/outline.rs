@@ -115,17 +115,20 @@ impl Outline {
                 >= LEAST_OF_TRAINING * training.names.len().saturating_sub(training.repeated) as f64
     }
 
+    pub fn shares_half_of_the_names(&self, training: &Self) -> bool {
+        let shared = self.names.intersection(&training.names).count();
+        shared > 0 && 2 * shared >= self.names.len().max(training.names.len())
+    }
+
     /// Enough for a folder's only pair: half of the layers' names, or else the same kinds of layers under other names.
     pub fn resembles(&self, training: &Self) -> bool {
-        let shared_names = self.names.intersection(&training.names).count() as f64;
         let count = |net: &Self| net.types.values().sum::<usize>() as f64;
         let shared_types: usize = self
             .types
             .iter()
             .filter_map(|(name, own)| Some(own.min(training.types.get(name)?)))
             .sum();
-        shared_names > 0.0
-            && shared_names >= LEAST_OF_TRAINING * self.names.len().max(training.names.len()) as f64
+        self.shares_half_of_the_names(training)
             || self.has_the_layers_of(training)
             || shared_types > 0
                 && shared_types as f64 >= LEAST_OF_DEPLOY * count(self).max(count(training))

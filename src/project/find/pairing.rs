@@ -230,6 +230,7 @@ fn closest_training_net<'o>(
         let training = &training.outline;
         (deploy.is_named_like(training) || deploy.is_part_of(training))
             && deploy.has_the_layers_of(training)
+            || deploy.words == training.words && deploy.shares_half_of_the_names(training)
     };
     let rank = |training: &&Candidate| {
         let (own, theirs) = deploy.distance(&training.outline);

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Finder, net_path};
 use crate::base::files::{FileKind, folder_of};
+use crate::base::panics::contained;
 use crate::base::source::{Source, decode};
 use crate::text::syntax::{self, ValueKind, literal};
 
@@ -106,9 +107,12 @@ impl Finder<'_> {
     fn index<'i>(&self, identities: impl Iterator<Item = &'i PathBuf>) -> SolverIndex {
         let mut index = SolverIndex::default();
         for identity in identities {
-            let known = self
-                .links
-                .get(identity, || self.links_from(identity).into());
+            let known = self.links.get(identity, || {
+                // Its own check reports a bug, and other models need not suffer from it.
+                contained(identity, || self.links_from(identity))
+                    .unwrap_or_default()
+                    .into()
+            });
             for link in known.iter() {
                 index
                     .by_net

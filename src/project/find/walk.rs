@@ -191,11 +191,11 @@ impl<'f, 'p> Walk<'f, 'p> {
                 .solvers
                 .iter()
                 .map(|&solver| &self.files[solver]);
-            let is_asked = solvers.clone().any(|solver| solver.is_asked);
+
             let dialect = solvers
                 .map(|solver| solver.document().fork.dialect)
                 .find(|dialect| !dialect.is_stock());
-            self.files[id].is_asked |= is_asked;
+
             if let Some(dialect) = dialect {
                 self.prefer(id, dialect);
             }

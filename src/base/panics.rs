@@ -1,0 +1,16 @@
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+
+/// Keeps a panic over one file from taking the rest of a run, or the editor, with it.
+pub fn contained<T>(path: &Path, work: impl FnOnce() -> T) -> Result<T, String> {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let reason = formatted
+            .or(payload.downcast_ref::<&str>().copied())
+            .unwrap_or("no reason given");
+        format!(
+            "cannot check {}: caffelint has a bug ({reason}). Please report it, with the file",
+            path.display()
+        )
+    })
+}
