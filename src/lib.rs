@@ -20,3 +20,5 @@ mod triage;
 
 #[cfg(feature = "host")]
 pub use host::cli::run;
+#[doc(hidden)]
+pub use triage::causes;

@@ -73,7 +73,5 @@ def _run(command: str, net: "Net", arguments: List[str]) -> Tuple[Any, bool]:
     if done.returncode not in (0, _FOUND_ERRORS):
         raise ToolError(remarks or "caffelint ended with status {}".format(done.returncode))
     for remark in remarks.splitlines():
-        # That one is for a terminal. Here raise_on_error tells of errors.
-        if not remark.startswith("caffelint: this model has"):
-            warnings.warn(remark, stacklevel=3)
+        warnings.warn(remark, stacklevel=3)
     return json.loads(done.stdout.decode("utf-8")), done.returncode == _FOUND_ERRORS

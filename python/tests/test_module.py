@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import warnings
 
 import caffe
 import caffelint
@@ -58,6 +59,12 @@ class Module(unittest.TestCase):
             with self.assertRaisesRegex(caffelint.ModelError, 'Convolution "conv"') as caught:
                 function(faulty, raise_on_error=True)
             self.assertEqual(caught.exception.diagnostics, found)
+
+    def test_a_faulty_model_gives_no_python_warning(self):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            for function in [caffelint.check, caffelint.summary, caffelint.memory]:
+                function(SAMPLES / "faulty/in_place_deconvolution.prototxt")
 
     def test_a_warning_raises_only_if_denied(self):
         path = SAMPLES / "faulty/ssd_high_threshold.prototxt"

@@ -1,3 +1,5 @@
+//! The output of `triage`.
+
 use std::io::{self, Write};
 
 use serde_json::json;
@@ -20,7 +22,7 @@ pub fn write(
                 .map(|(source, one)| Entry::new(source, one))
                 .collect();
             json!({
-                "cause": found.cause.name(), "fault": found.cause.party(), "message": found.message, "log_line": found.line,
+                "cause": found.cause.name, "fault": found.cause.fault, "message": found.message, "log_line": found.line,
                 "log_text": found.quote, "next_steps": found.steps, "diagnostics": diagnostics,
             })
         };
@@ -39,11 +41,7 @@ pub fn write(
         )
     };
     for found in found {
-        let heading = format!(
-            "{} (fault: {})",
-            found.cause.name(),
-            found.cause.party().name()
-        );
+        let heading = format!("{} (fault: {})", found.cause.name, found.cause.fault.name());
         writeln!(
             out,
             "{}\n{}\n",

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 
 use super::learning::Learning;
-use super::marks;
+use super::markers;
 use super::printed::Printed;
 use super::records::{self, Record};
 use super::smi::Smi;
@@ -17,8 +17,8 @@ const LONGEST_QUOTE: usize = 600;
 const LINES_BEFORE: usize = 24;
 const LINES_AFTER: usize = 8;
 
-/// Where line breaks are lost, these are glued to the message before them.
-const GLUED: [&str; 4] = ["***", "Traceback", "libprotobuf", "core dumped"];
+/// Where line breaks are lost, these are appended to the message before them.
+const APPENDED: [&str; 4] = ["***", "Traceback", "libprotobuf", "core dumped"];
 /// SoftmaxWithLoss clamps at -ln(FLT_MIN), so its NaN shows as 87.3365.
 const BAD_LOSSES: [&str; 4] = ["nan", "inf", "87.3365", "1.#"];
 
@@ -81,7 +81,7 @@ pub struct Evidence {
     /// How many more lines belong to the last failure.
     lines_to_follow: usize,
     /// The run has failed, so a signal or a failed parse that follows is the same failure.
-    is_dying: bool,
+    has_failed: bool,
 }
 
 impl Evidence {
@@ -107,7 +107,7 @@ impl Evidence {
                 self.lines_to_follow = 0;
                 self.recent.clear();
                 self.follow_progress(record, glog.message);
-                if has_any(glog.message, &GLUED) {
+                if has_any(glog.message, &APPENDED) {
                     self.read_plain(record, glog.message, false);
                 }
             }
@@ -124,7 +124,7 @@ impl Evidence {
 
     /// A failed parse is reported by protobuf, once or more, and then by its caller.
     fn is_same_failure(&self, text: &str) -> bool {
-        self.is_dying
+        self.has_failed
             && has_any(
                 text,
                 &[
@@ -203,7 +203,7 @@ impl Evidence {
         } else if message.starts_with("Initializing solver") {
             self.iteration = None;
             self.has_passed_test = false;
-            self.is_dying = false;
+            self.has_failed = false;
             self.has_loaded_weights = false;
             self.learning = Learning::default();
         }
@@ -220,8 +220,8 @@ impl Evidence {
             } else {
                 self.fail(record, &text[start..]);
             }
-        } else if !self.is_dying
-            && let Some(start) = marks::death_start(text)
+        } else if !self.has_failed
+            && let Some(start) = markers::signal_start(text)
         {
             self.fail(record, &text[start..]);
         } else if text.contains("0x")
@@ -230,7 +230,7 @@ impl Evidence {
             if last.stack.len() < MOST_STACK {
                 last.stack += &clipped(text, MOST_STACK);
             }
-        } else if self.lines_to_follow > 0 && marks::death_start(text).is_none() {
+        } else if self.lines_to_follow > 0 && markers::signal_start(text).is_none() {
             self.lines_to_follow -= 1;
             self.follow_failure(text);
         }
@@ -250,7 +250,7 @@ impl Evidence {
         let is_in_traceback = self.traceback.is_some();
         let is_quoted_code =
             is_in_traceback && (text.starts_with(' ') || text.trim_start().starts_with("raise "));
-        if let Some(start) = marks::exception_start(text)
+        if let Some(start) = markers::exception_start(text)
             && (is_in_traceback || start == 0 && is_own_line)
         {
             let is_whole_line = text.len() - start == text.trim_start().len();
@@ -260,10 +260,10 @@ impl Evidence {
         }
         if is_quoted_code {
             None
-        } else if is_in_traceback && marks::ends_a_traceback(text) {
+        } else if is_in_traceback && markers::ends_a_traceback(text) {
             Some(0)
         } else {
-            marks::failure_start(text)
+            markers::failure_start(text)
         }
     }
 
@@ -288,7 +288,7 @@ impl Evidence {
     }
 
     fn fail(&mut self, record: &Record, text: &str) {
-        self.is_dying = true;
+        self.has_failed = true;
         self.lines_to_follow = LINES_AFTER;
         let mut failure = self.at(record, text);
         failure.before = self.recent.make_contiguous().join("\n");

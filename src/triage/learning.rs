@@ -1,9 +1,9 @@
-//! Whether a run's loss and accuracy ever get better than a guess.
+//! Whether a run's loss and accuracy ever get better than chance.
 
 const MOST_POINTS: usize = 4096;
 const FEWEST_LOSSES: usize = 4;
 const FEWEST_TESTS: usize = 3;
-/// A healthy run may guess for a while, and for longer the more classes it has.
+/// A healthy run may stay at chance for a while, and for longer the more classes it has.
 const PATIENCE: u64 = 500;
 const PATIENCE_PER_CLASS: u64 = 5;
 /// How far from ln(classes) a noisy loss may be, as a share of it.
@@ -11,7 +11,7 @@ const NEAR: f64 = 0.02;
 /// A loss this close to ln(classes) at every step is no coincidence.
 const EXACT: f64 = 0.002;
 /// With more classes, every number is that close to some logarithm.
-const MOST_EVIDENT_CLASSES: u64 = 50;
+const MOST_INFERRED_CLASSES: u64 = 50;
 
 #[derive(Default)]
 pub struct Learning {
@@ -56,18 +56,18 @@ impl Learning {
     fn flat_loss(&self, stated: Option<u64>) -> Option<Stall> {
         let late = &self.losses[self.losses.len() / 2..];
         let level = mean(late);
-        let evident = level.exp().round() as u64;
-        let is_exact = evident <= MOST_EVIDENT_CLASSES
+        let inferred = level.exp().round() as u64;
+        let is_exact = inferred <= MOST_INFERRED_CLASSES
             && late
                 .iter()
-                .all(|loss| (loss - (evident as f64).ln()).abs() < EXACT);
+                .all(|loss| (loss - (inferred as f64).ln()).abs() < EXACT);
         let classes = if is_exact {
-            evident
+            inferred
         } else {
-            stated.unwrap_or(evident)
+            stated.unwrap_or(inferred)
         };
-        let guess = (classes as f64).ln();
-        let is_near = |loss: f64| (loss - guess).abs() <= NEAR * guess;
+        let chance_loss = (classes as f64).ln();
+        let is_near = |loss: f64| (loss - chance_loss).abs() <= NEAR * chance_loss;
         let (earlier, later) = late.split_at(late.len() / 2);
         if !self.has_had_time(classes) || !is_near(mean(earlier)) || !is_near(mean(later)) {
             return None;
@@ -77,9 +77,8 @@ impl Learning {
         let last_accuracy = self.accuracies.last();
         let is_at_chance = last_accuracy.is_some_and(|accuracy| is_chance(*accuracy, classes));
         let is_better = last_accuracy.is_some_and(|accuracy| *accuracy > 1.25 / classes as f64);
-        let is_guessing =
-            is_exact || !is_better && (stated.is_some() || never_fell || is_at_chance);
-        is_guessing.then_some(Stall::Loss { level, classes })
+        let is_stalled = is_exact || !is_better && (stated.is_some() || never_fell || is_at_chance);
+        is_stalled.then_some(Stall::Loss { level, classes })
     }
 
     fn chance_accuracy(&self, stated: Option<u64>) -> Option<Stall> {
@@ -119,7 +118,7 @@ impl Learning {
     }
 }
 
-/// Thins a long run out, and keeps its first point.
+/// Downsamples a long run, and keeps its first point.
 fn add(points: &mut Vec<f64>, point: f64) {
     if points.len() == MOST_POINTS {
         *points = points.iter().copied().step_by(2).collect();

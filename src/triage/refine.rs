@@ -1,47 +1,40 @@
-//! Causes that the words alone do not tell apart, and that the failing line's own details do.
+//! Tells apart causes that share their patterns, by the details of the failing line.
 
-use super::causes::{self, Cause, Check, Converter, Linking, Process, Stored};
 use super::evidence::Failure;
 use super::has_any;
+use super::{causes, names};
 
-pub fn cause_of(failure: &Failure) -> Cause {
+/// The name of the failure's cause.
+pub fn cause_of(failure: &Failure) -> &'static str {
     let text = &failure.text;
     let around = failure.around();
     match causes::recognise(text, &failure.rest, &around) {
-        Cause::Check(Check::PastedCharacter | Check::Syntax) if is_binary_as_text(&around) => {
-            Cause::Stored(Stored::Swapped)
+        names::PASTED_CHARACTER | names::SYNTAX if is_binary_as_text(&around) => {
+            names::SWAPPED_FILES
         }
-        Cause::Check(Check::UnreadableWeights) if refused_file(&around).ends_with(".prototxt") => {
-            Cause::Stored(Stored::Swapped)
+        names::UNREADABLE_WEIGHTS if refused_file(&around).ends_with(".prototxt") => {
+            names::SWAPPED_FILES
         }
         // NVCaffe keeps the values in a field that other Caffes do not read.
-        Cause::Check(Check::UnreadableWeights)
+        names::UNREADABLE_WEIGHTS
             if text.contains("proto.data_size()") && text.contains(" vs. 0)") =>
         {
-            Cause::Linking(Linking::NvidiaWeights)
+            names::NVCAFFE_WEIGHTS
         }
-        Cause::Check(Check::ForkMismatch) if lacks_stock_layers(text) => {
-            Cause::Linking(Linking::EmptyRegistry)
-        }
-        Cause::Check(Check::ForkMismatch) if causes::converter_in(&around).is_some() => {
+        names::FORK_MISMATCH if lacks_stock_layers(text) => names::LAYERS_NOT_LINKED,
+        names::FORK_MISMATCH if causes::converter_in(&around).is_some() => {
             let is_a_type = text.contains("Unknown layer type");
-            Cause::Converter(if is_a_type {
-                Converter::LayerType
+            if is_a_type {
+                names::CONVERTER_LAYER_TYPE
             } else {
-                Converter::Field
-            })
+                names::CONVERTER_FIELD
+            }
         }
-        Cause::Check(Check::MissingFile) if is_a_wrongly_split_line(text) => {
-            Cause::Stored(Stored::ListLine)
+        names::MISSING_FILE if is_a_wrongly_split_line(text) => names::IMAGE_LIST,
+        names::LAYER_SETUP if failure.iteration.is_some_and(|iteration| iteration > 0) => {
+            names::BATCH_SHAPE
         }
-        Cause::Check(Check::LayerSetup)
-            if failure.iteration.is_some_and(|iteration| iteration > 0) =>
-        {
-            Cause::Check(Check::LaterShape)
-        }
-        Cause::Process(Process::Unknown) if failure.stack.contains("LayerSetUp") => {
-            Cause::Check(Check::LayerSetup)
-        }
+        names::UNKNOWN if failure.stack.contains("LayerSetUp") => names::LAYER_SETUP,
         cause => cause,
     }
 }

@@ -33,4 +33,5 @@ mod stored;
 mod targets;
 mod trees;
 mod triage;
+mod triage_causes;
 mod writing;

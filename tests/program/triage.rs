@@ -165,7 +165,7 @@ fn a_failure_is_found_at_the_end_of_one_endless_line() {
 }
 
 #[test]
-fn a_missing_log_is_the_tools_trouble() {
+fn a_missing_log_is_an_error_of_the_tool() {
     let outcome = Folder::new().run("triage gone.log");
     assert_eq!(outcome.status, 2);
     assert_has(&outcome.stderr, "gone.log");
@@ -232,7 +232,7 @@ fn a_layer_is_named_only_if_it_is_the_one_that_failed() {
 }
 
 #[test]
-fn a_run_that_only_guesses_is_told_from_one_that_levels_off() {
+fn a_run_that_stays_at_chance_is_told_from_one_that_levels_off() {
     let run = |losses: &[f64], step: usize| {
         let lines = losses
             .iter()
@@ -260,4 +260,56 @@ fn a_run_that_only_guesses_is_told_from_one_that_levels_off() {
 fn error_77_without_a_net_points_to_in_place_layers() {
     let found = &findings(format!("{FATAL}{ERROR_77}"), "")[0];
     assert_has(text(&found["next_steps"][0]), "--select in-place");
+}
+
+#[test]
+fn a_finding_that_repeats_takes_one_slot() {
+    let mut net = "layer { name: 'in' type: 'Input' top: 'b0' top: 'label' \
+        input_param { shape { dim: 2 dim: 3 } shape { dim: 2 } } }\n"
+        .to_owned();
+    for layer in 1..8 {
+        net += &format!(
+            "layer {{ name: 'fc{layer}' type: 'InnerProduct' bottom: 'b{}' top: 'b{layer}' \
+             inner_product_param {{ num_output: 10 }} }}\n",
+            layer - 1
+        );
+    }
+    net += "layer { name: 'prob' type: 'Softmax' bottom: 'b7' top: 'prob' }\n\
+        layer { name: 'loss' type: 'SoftmaxWithLoss' bottom: 'prob' bottom: 'label' top: 'loss' }\n";
+    let mut log = format!(
+        "{INFO}Initializing solver from parameters: \nbase_lr: 0.01\nmax_iter: 9000\nlr_policy: 'fixed'\n\
+         net: 'net.prototxt'\n{INFO}Initializing net from parameters: \n{net}"
+    );
+    for step in 0..6 {
+        log += &format!("{INFO}Iteration {}, loss = 2.3026\n", step * 500);
+    }
+    let found = &findings(log, "")[0];
+    let diagnostics = found["diagnostics"].as_array().unwrap();
+    let rules: Vec<&str> = diagnostics.iter().map(|one| text(&one["rule"])).collect();
+    assert_eq!(rules, ["zero-weights", "double-softmax"]);
+}
+
+#[test]
+fn a_step_is_left_out_if_triage_has_taken_it() {
+    let net = "layer { name: 'in' type: 'Input' top: 'x' input_param { shape { dim: 1 } } }";
+    let failure = format!("{FATAL}{ERROR_77}");
+    let log = format!("{INFO}Initializing net from parameters: \n{net}\n{failure}");
+    let steps = |log| {
+        findings(log, "")[0]["next_steps"]
+            .as_array()
+            .unwrap()
+            .clone()
+    };
+    assert_eq!(steps(log), steps(failure)[1..]);
+}
+
+#[test]
+fn json_leaves_a_models_errors_to_the_exit_status() {
+    let folder = Folder::new().with(
+        "net.prototxt",
+        sample("faulty/in_place_deconvolution.prototxt"),
+    );
+    let outcome = folder.run("summary net.prototxt --format json");
+    assert_eq!((outcome.status, outcome.stderr.as_str()), (1, ""));
+    assert_has(&folder.run("summary net.prototxt").stderr, "1 error");
 }

@@ -71,12 +71,18 @@ pub fn graph(
             _ => graph::Format::Svg,
         },
     );
-    describe(&file, model, out, |model, reports, out| {
-        let picture = graph::draw(model, chosen_net(model)?, reports, format)?;
-        destination.write(out, picture.as_bytes(), reports, |start| {
-            format.is_format_of(start)
-        })
-    })
+    describe(
+        &file,
+        model,
+        PageFormat::Pretty,
+        out,
+        |model, reports, out| {
+            let picture = graph::draw(model, chosen_net(model)?, reports, format)?;
+            destination.write(out, picture.as_bytes(), reports, |start| {
+                format.is_format_of(start)
+            })
+        },
+    )
 }
 
 pub fn summary(
@@ -91,7 +97,7 @@ pub fn summary(
         report::stored::write(out, &layers, format)?;
         return Ok(Status::Clean);
     }
-    describe(&file, model, out, |model, _, out| {
+    describe(&file, model, format, out, |model, _, out| {
         Ok(report::summary::write(out, chosen_net(model)?, format)?)
     })
 }
@@ -104,7 +110,7 @@ pub fn memory(
     }: Arguments,
     out: &mut dyn Write,
 ) -> Result<Status, Failure> {
-    describe(&file, model, out, |model, _, out| {
+    describe(&file, model, format, out, |model, _, out| {
         let trainer = model.heaviest_trainer();
         if let Some(trainer) = &trainer {
             remark(&format!(
@@ -174,6 +180,7 @@ pub(super) fn no_net(model: &Model) -> String {
 fn describe(
     file: &Path,
     options: ModelOptions,
+    format: PageFormat,
     out: &mut dyn Write,
     write: impl FnOnce(&Model, &[FileReport], &mut dyn Write) -> Result<(), Failure>,
 ) -> Result<Status, Failure> {
@@ -192,7 +199,8 @@ fn describe(
     out.flush()?;
     let errors = report::count(&reports, Severity::Error);
     super::remark_on_unused_flags(&project);
-    if errors > 0 {
+    // A program that reads the JSON learns of errors from the exit status.
+    if errors > 0 && format != PageFormat::Json {
         remark(&format!(
             "this model has {}; `caffelint check` explains",
             counted(errors, "error")

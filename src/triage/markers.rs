@@ -2,8 +2,8 @@
 
 use super::has_any;
 
-/// The quote starts at the mark.
-const MARKS: [&str; 8] = [
+/// The quote starts at the marker.
+const MARKERS: [&str; 8] = [
     "Check failed",
     "Error parsing text-format",
     "cudaSuccess",
@@ -15,7 +15,7 @@ const MARKS: [&str; 8] = [
 ];
 
 /// The errors of converters, compilers and the C++ runtime, whose lines are quoted whole.
-const LINE_MARKS: &[&str] = &[
+const LINE_MARKERS: &[&str] = &[
     "error: (-",
     "OpenCV Error:",
     "find_blob_index_by_name",
@@ -56,8 +56,8 @@ const LINE_MARKS: &[&str] = &[
     "ld: cannot find",
 ];
 
-/// How a shell or `mpirun` reports a death, which says less than any line before it.
-const OBITUARIES: [&str; 8] = [
+/// How a shell or `mpirun` reports that a process died, which says less than any line before it.
+const EXIT_REPORTS: [&str; 8] = [
     "Segmentation fault",
     "Aborted (core",
     "Floating point exception",
@@ -68,14 +68,14 @@ const OBITUARIES: [&str; 8] = [
     "*** Check failure stack trace",
 ];
 
-/// Where line breaks are lost, a mark this far in belongs to a later line.
+/// Where line breaks are lost, a marker this far in belongs to a later line.
 const LONGEST_LEAD: usize = 300;
 
 pub fn failure_start(text: &str) -> Option<usize> {
-    if is_mangled_fatal_line(text) {
+    if is_shortened_fatal_line(text) {
         return Some(0);
     }
-    if let Some(start) = MARKS.iter().filter_map(|mark| text.find(mark)).min() {
+    if let Some(start) = MARKERS.iter().filter_map(|marker| text.find(marker)).min() {
         let source = text[..start]
             .trim_end()
             .strip_suffix(']')
@@ -87,12 +87,15 @@ pub fn failure_start(text: &str) -> Option<usize> {
                 .len()
         }));
     }
-    let start = LINE_MARKS.iter().filter_map(|mark| text.find(mark)).min()?;
+    let start = LINE_MARKERS
+        .iter()
+        .filter_map(|marker| text.find(marker))
+        .min()?;
     Some(if start < LONGEST_LEAD { 0 } else { start })
 }
 
 /// `F0312 10:04:11 net.cpp:84] …`, as people shorten it.
-fn is_mangled_fatal_line(text: &str) -> bool {
+fn is_shortened_fatal_line(text: &str) -> bool {
     matches!(
         text.trim_start().as_bytes(),
         [b'F', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', ..]
@@ -122,10 +125,10 @@ fn is_in_a_name(character: char) -> bool {
 }
 
 /// Where the report of a signal starts.
-pub fn death_start(text: &str) -> Option<usize> {
+pub fn signal_start(text: &str) -> Option<usize> {
     if let Some(start) = text.find("*** SIG") {
         return Some(start);
     }
-    let is_obituary = text == "Killed" || text == "Aborted" || has_any(text, &OBITUARIES);
-    is_obituary.then_some(0)
+    let is_exit_report = text == "Killed" || text == "Aborted" || has_any(text, &EXIT_REPORTS);
+    is_exit_report.then_some(0)
 }

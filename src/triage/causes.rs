@@ -1,0 +1,249 @@
+//! The table of causes, `grammar/causes.toml`, and how a failing line is matched against it.
+
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::{has_any, names, number_after};
+use crate::analysis::targets::Target;
+use crate::base::keyword::Keyword;
+
+/// Parsed on first use, so no other command pays for it.
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../grammar/causes.toml")).expect("the tests parse the table")
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Table {
+    group: Vec<Group>,
+    converter: Vec<Converter>,
+}
+
+/// A section of the manual.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Group {
+    pub title: String,
+    #[serde(rename = "cause")]
+    pub causes: Vec<Cause>,
+}
+
+/// Why a run failed. `grammar/README.md` explains the fields.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cause {
+    pub name: String,
+    pub fault: Fault,
+    #[serde(default)]
+    patterns: Vec<String>,
+    #[serde(default)]
+    context: Vec<String>,
+    #[serde(default)]
+    sources: Vec<String>,
+    #[serde(default)]
+    cuda_codes: Vec<u64>,
+    #[serde(default)]
+    pub explained_by: Vec<String>,
+    #[serde(default)]
+    pub is_follow_on: bool,
+    #[serde(default)]
+    pub is_generic: bool,
+    #[serde(default)]
+    pub is_parse_error: bool,
+    message: String,
+    pub steps: Vec<Step>,
+}
+
+impl Cause {
+    pub fn message_for(&self, converter: Option<&Converter>) -> String {
+        let title = converter.map_or("The converter", |converter| &converter.title);
+        self.message.replace("{converter}", title)
+    }
+
+    fn matches(&self, text: &str, around: &str) -> bool {
+        has_any(text, &self.patterns)
+            && (self.context.is_empty()
+                || has_any(around, &self.context)
+                || has_any(text, &self.context))
+    }
+}
+
+/// What has to change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fault {
+    Model,
+    Data,
+    Machine,
+    Build,
+    Unclear,
+}
+
+impl Fault {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::Data => "data",
+            Self::Machine => "machine",
+            Self::Build => "build",
+            Self::Unclear => "unclear",
+        }
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(from = "WrittenStep")]
+pub struct Step {
+    pub kind: StepKind,
+    pub text: String,
+}
+
+impl Step {
+    pub fn advice(text: impl Into<String>) -> Self {
+        Self {
+            kind: StepKind::Advice,
+            text: text.into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StepKind {
+    Advice,
+    /// Left out if triage has linted the model and found nothing.
+    RunCheck,
+    /// Left out unless the log's converter has a `--target`.
+    CheckTarget,
+    /// Replaced by the batch that fits, where that is known.
+    LowerBatch,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum WrittenStep {
+    Advice(String),
+    WithKind { kind: StepKind, text: String },
+}
+
+impl From<WrittenStep> for Step {
+    fn from(written: WrittenStep) -> Self {
+        match written {
+            WrittenStep::Advice(text) => Self::advice(text),
+            WrittenStep::WithKind { kind, text } => Self { kind, text },
+        }
+    }
+}
+
+/// A converter or runtime that reads Caffe models.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Converter {
+    title: String,
+    target: Option<String>,
+    patterns: Vec<String>,
+}
+
+impl Converter {
+    pub fn target(&self) -> Option<Target> {
+        Target::from_word(self.target.as_ref()?)
+    }
+}
+
+pub fn groups() -> &'static [Group] {
+    &TABLE.group
+}
+
+pub fn all() -> impl Iterator<Item = &'static Cause> {
+    groups().iter().flat_map(|group| &group.causes)
+}
+
+/// `name` comes from the table or from [`names`].
+pub(super) fn named(name: &str) -> &'static Cause {
+    all()
+        .find(|cause| cause.name == name)
+        .expect("the tests find each of `names` in the table")
+}
+
+/// The converter that a part of a log comes from.
+pub(super) fn converter_in(text: &str) -> Option<&'static Converter> {
+    let mut converters = TABLE.converter.iter();
+    converters.find(|converter| has_any(text, &converter.patterns))
+}
+
+/// The name of a failing line's cause. `rest` is what follows the line, and `around` all the lines near it.
+pub(super) fn recognise(text: &str, rest: &str, around: &str) -> &'static str {
+    let by_pattern = |text: &str| all().find(|cause| cause.matches(text, around));
+    // The line was trimmed, and a pattern may end in a space to match a whole word.
+    let cause = by_pattern(&format!("{text} "))
+        .or_else(|| by_cuda_code(text))
+        .or_else(|| by_source(text))
+        .or_else(|| by_pattern(rest));
+    match cause {
+        Some(cause) => &cause.name,
+        None if converter_in(around).is_some() => names::CONVERTER_FAILURE,
+        None => names::UNKNOWN,
+    }
+}
+
+fn by_cuda_code(text: &str) -> Option<&'static Cause> {
+    let code = number_after(text, "cudaSuccess (")?;
+    all().find(|cause| cause.cuda_codes.contains(&code))
+}
+
+fn by_source(text: &str) -> Option<&'static Cause> {
+    // OpenCV's source files are named like Caffe's.
+    if has_any(text, &["error: (-", "OpenCV Error"]) {
+        return None;
+    }
+    all().find(|cause| has_any(text, &cause.sources))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lint::rules;
+    use crate::project::settings::Selector;
+
+    #[test]
+    fn no_pattern_or_code_is_hidden_by_an_earlier_cause() {
+        for cause in all() {
+            let around = cause.context.first().map_or("", String::as_str);
+            let codes = cause.cuda_codes.iter();
+            let codes = codes.map(|code| format!("cudaSuccess ({code} vs. 0)"));
+            for line in codes.chain(cause.patterns.iter().cloned()) {
+                assert_eq!(recognise(&line, "", around), cause.name, "{line}");
+            }
+        }
+    }
+
+    #[test]
+    fn each_entry_is_well_formed() {
+        for cause in all() {
+            let name = &cause.name;
+            assert!(std::ptr::eq(named(name), cause), "{name} is there twice");
+            assert!(!cause.steps.is_empty(), "{name}");
+            for selector in &cause.explained_by {
+                assert!(
+                    Selector::parse(selector, rules::ids()).is_ok(),
+                    "{selector}"
+                );
+            }
+            for step in &cause.steps {
+                let has_target = step.text.contains("{target}");
+                assert_eq!(has_target, step.kind == StepKind::CheckTarget, "{name}");
+            }
+        }
+        for converter in &TABLE.converter {
+            assert_eq!(converter.target().is_some(), converter.target.is_some());
+        }
+    }
+
+    #[test]
+    fn the_causes_that_code_names_are_in_the_table() {
+        for name in include_str!("names.rs").split('"').skip(1).step_by(2) {
+            assert!(all().any(|cause| cause.name == name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The causes of the table that code refines or concludes from context. All others are data alone.
+
+pub const BAD_BOX: &str = "bad-box";
+pub const BAD_FIRST_LOSS: &str = "bad-first-loss";
+pub const BATCH_SHAPE: &str = "batch-shape";
+pub const CARD_TAKEN: &str = "card-taken";
+pub const CONVERTER_FAILURE: &str = "converter-failure";
+pub const CONVERTER_FIELD: &str = "converter-field";
+pub const CONVERTER_LAYER_TYPE: &str = "converter-layer-type";
+pub const CRASH: &str = "crash";
+pub const CUDNN_SETUP: &str = "cudnn-setup";
+pub const DETECTIONS_OVERRUN: &str = "detections-overrun";
+pub const DIVERGED: &str = "diverged";
+pub const DRIVER_STATE: &str = "driver-state";
+pub const FORK_MISMATCH: &str = "fork-mismatch";
+pub const GPU_OUT_OF_MEMORY: &str = "gpu-out-of-memory";
+pub const ILLEGAL_ACCESS: &str = "illegal-access";
+pub const IMAGE_LIST: &str = "image-list";
+pub const IN_PLACE_SHAPE_CHANGE: &str = "in-place-shape-change";
+pub const LAYER_SETUP: &str = "layer-setup";
+pub const LAYERS_NOT_LINKED: &str = "layers-not-linked";
+pub const LIBRARY_FAILURE: &str = "library-failure";
+pub const MAPPING_ERROR: &str = "mapping-error";
+pub const MISSING_FILE: &str = "missing-file";
+pub const MISSPELT_NAME: &str = "misspelt-name";
+pub const NEVER_LEARNS: &str = "never-learns";
+pub const NO_DETECTIONS: &str = "no-detections";
+pub const NVCAFFE_WEIGHTS: &str = "nvcaffe-weights";
+pub const PASTED_CHARACTER: &str = "pasted-character";
+pub const SWAPPED_FILES: &str = "swapped-files";
+pub const SYNTAX: &str = "syntax";
+pub const TESTS_AT_CHANCE: &str = "tests-at-chance";
+pub const UNKNOWN: &str = "unknown";
+pub const UNREADABLE_WEIGHTS: &str = "unreadable-weights";

@@ -1,0 +1,95 @@
+//! What a log shows of its run: the GPU, the memory that other processes hold, the converter and the input shapes.
+
+use super::causes;
+use super::evidence::Evidence;
+use super::learning::Stall;
+use crate::analysis::memory::{Card, fastest_first};
+use crate::analysis::targets::Target;
+use crate::project::settings::{Bytes, ModelOptions, Vram};
+
+impl Evidence {
+    /// Fills in what the user left open and the log shows.
+    pub fn complete(&self, options: &mut ModelOptions) {
+        let row = self.card().map(|place| &self.smi.cards[place]);
+        let size = row.map(|card| card.size).or(self.device_size);
+        let name = self.device_name.as_ref().or(row.map(|card| &card.name));
+        options.gpu = options.gpu.or(name.and_then(|name| Card::named(name)));
+        options.vram = options
+            .vram
+            .or(size.filter(|size| *size > 0).map(Vram::Size));
+        if options.target.is_empty() {
+            options.target.extend(self.targets().next());
+        }
+        let held = self.held_by_others();
+        if options.reserved.is_none() && held > 0 {
+            options.reserved = Some(Bytes(held));
+        }
+        // The last hint for a blob holds: the user's, or else the training net's.
+        options.shape.splice(
+            0..0,
+            self.printed
+                .source_shapes
+                .iter()
+                .rev()
+                .filter_map(|hint| hint.parse().ok()),
+        );
+    }
+
+    /// The converters that failed, for which the model is then checked.
+    fn targets(&self) -> impl Iterator<Item = Target> {
+        self.failures
+            .iter()
+            .filter_map(|failure| causes::converter_in(&failure.around())?.target())
+    }
+
+    pub(super) fn stall(&self) -> Option<Stall> {
+        self.learning.stall(self.printed.classes())
+    }
+
+    /// The table's row for the card that the run used, if that is clear.
+    pub(super) fn card(&self) -> Option<usize> {
+        let cards = &self.smi.cards;
+        if let Some(own) = self
+            .smi
+            .processes
+            .iter()
+            .find(|process| self.is_own(process.pid) && process.card < cards.len())
+        {
+            return Some(own.card);
+        }
+        let may_be_it = |&place: &usize| {
+            self.device_name
+                .as_ref()
+                .is_none_or(|name| cards[place].may_be(name))
+        };
+        let candidates: Vec<usize> = (0..cards.len()).filter(may_be_it).collect();
+        if let [only] = candidates[..] {
+            return Some(only);
+        }
+        let names: Vec<&str> = cards.iter().map(|card| card.name.as_str()).collect();
+        fastest_first(&names, self.device).filter(may_be_it)
+    }
+
+    /// A fan that cannot be read on another card says nothing of this run.
+    pub(super) fn shows_a_gpu_fault(&self) -> bool {
+        self.smi.is_broken
+            || self
+                .card()
+                .is_some_and(|place| self.smi.cards[place].has_fan_error)
+    }
+
+    /// The table may have been taken while the run itself was on the card.
+    pub(super) fn is_own(&self, pid: u64) -> bool {
+        self.failures.iter().any(|failure| failure.thread == pid)
+    }
+
+    fn held_by_others(&self) -> u64 {
+        let own = self
+            .smi
+            .processes
+            .iter()
+            .filter(|process| Some(process.card) == self.card() && self.is_own(process.pid));
+        let used = self.card().map_or(0, |place| self.smi.cards[place].used);
+        used.saturating_sub(own.map(|process| process.used).sum())
+    }
+}
