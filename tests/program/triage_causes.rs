@@ -69,13 +69,14 @@ fn each_log_yields_its_cause_and_no_other() {
     assert!(wrong.is_empty(), "\n{wrong}");
 }
 
-fn manual() -> String {
-    let mut page = "# Triage's causes\n\nEvery cause that [`triage`](triage.md) reports. \
-        This page is generated from `grammar/causes.toml`.\n"
-        .to_owned();
+const HEADING: &str = "\n## Causes\n";
+
+/// The last section of `docs/triage.md`.
+fn list_of_causes() -> String {
+    let mut page = "\nThis list is generated from `grammar/causes.toml`.\n".to_owned();
     for group in causes::groups() {
         let head = "| Cause | Fault | What happened | What to try |\n|---|---|---|---|";
-        writeln!(page, "\n## {}\n\n{head}", group.title).unwrap();
+        writeln!(page, "\n### {}\n\n{head}", group.title).unwrap();
         for cause in &group.causes {
             let steps: Vec<&str> = cause.steps.iter().map(|step| step.text.as_str()).collect();
             let steps = steps.join("<br>").replace("{target}", "TARGET");
@@ -89,15 +90,15 @@ fn manual() -> String {
 
 #[test]
 fn the_manual_is_the_table() {
-    let path = root().join("docs/triage-causes.md");
+    let path = root().join("docs/triage.md");
+    let manual = fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
+    let (prose, listed) = manual.split_once(HEADING).unwrap();
     if std::env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(&path, manual()).unwrap();
+        fs::write(&path, [prose, HEADING, &list_of_causes()].concat()).unwrap();
+    } else {
+        assert!(
+            listed == list_of_causes(),
+            "run `UPDATE_DOCS=1 cargo test --test program triage_causes`"
+        );
     }
-    assert!(
-        fs::read_to_string(path)
-            .unwrap()
-            .lines()
-            .eq(manual().lines()),
-        "run `UPDATE_DOCS=1 cargo test --test program the_manual_is_the_table`"
-    );
 }
