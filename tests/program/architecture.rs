@@ -211,3 +211,43 @@ fn only_the_command_line_names_clap() {
     }
     assert!(faults.is_empty(), "clap is named in {faults:?}");
 }
+
+#[test]
+fn the_language_servers_files_import_each_other_in_one_direction() {
+    let mut left = files();
+    left.retain(|file| file.module.starts_with("host::lsp::"));
+    let name = |file: &File| file.module.trim_start_matches("host::lsp::").to_owned();
+    let names: Vec<String> = left.iter().map(name).collect();
+    let imported = |file: &File| {
+        let paths = ["super::", "lsp::"]
+            .into_iter()
+            .flat_map(|start| file.code.split(start).skip(1));
+        let heads = paths.flat_map(|path| match path.strip_prefix('{') {
+            Some(group) => group.split('}').next().unwrap().split(',').collect(),
+            None => vec![path],
+        });
+        let first_words =
+            heads.filter_map(|head| head.split(is_separator).find(|word| !word.is_empty()));
+        Vec::from_iter(first_words.map(str::to_owned))
+    };
+    assert!(left.iter().any(|file| !imported(file).is_empty()));
+    for file in &left {
+        // `mod.rs` imports the others, so nothing may come from it.
+        for word in imported(file) {
+            assert!(
+                names.contains(&word),
+                "{} imports {word} from mod.rs",
+                file.path
+            );
+        }
+    }
+    // Taking away each file that imports none of the rest leaves only circles, and what leads into them.
+    while let Some(leaf) = left.iter().position(|file| {
+        left.iter()
+            .all(|other| !imported(file).contains(&name(other)))
+    }) {
+        left.remove(leaf);
+    }
+    let circle = Vec::from_iter(left.iter().map(name));
+    assert!(circle.is_empty(), "there is a circle among {circle:?}");
+}

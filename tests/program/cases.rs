@@ -3,12 +3,22 @@
 //! A case starts with `== title [flags]`. `-- name` starts another file, and the first is `main.prototxt`. A line that
 //! ends in `#! severity rule` must get that finding, and `#~ text` says that some finding's message or help has the text.
 //! Notes count only in a case that expects one, or whose title starts with their rule and a colon.
-//! `$NAME` stands for a common piece of text.
+//! `$NAME` stands for a common piece of text, and `-- name <- other` is a copy of `stored/other`.
 
-use crate::support::{Folder, files_under, root, text};
+use crate::support::{Folder, root, text};
 use serde_json::Value;
 
-const COMMON: [(&str, &str); 14] = [
+const COMMON: [(&str, &str); 17] = [
+    ("$BOM", "\u{feff}"),
+    (
+        "$VECTORS",
+        "layer { name: 'data' type: 'Input' top: 'data' input_param { shape { dim: [1, 4] } } }",
+    ),
+    // A V1 caffemodel with one layer, "fc", that has one blob of 2×4. Its last field, the net's name, takes the line break.
+    (
+        "$FC_WEIGHTS",
+        "\x12\x0c\x22\x02fc\x32\x06\x3a\x04\x0a\x02\x02\x04\n\x01",
+    ),
     (
         "$REGIONS",
         "layer { name: 'in' type: 'Input' top: 'map' top: 'found' top: 'truth' top: 'info' \
@@ -80,7 +90,14 @@ fn expanded(line: &str) -> String {
 fn write_files(folder: &Folder, body: &str) -> Vec<String> {
     let mut expected = Vec::new();
     for file in format!("main.prototxt\n{body}").split("\n-- ") {
-        let (name, content) = file.split_once('\n').unwrap();
+        let (name, content) = file.split_once('\n').unwrap_or((file, ""));
+        if let Some((name, stored)) = name.split_once(" <- ") {
+            folder.write(
+                name,
+                std::fs::read(root().join("tests/stored").join(stored)).unwrap(),
+            );
+            continue;
+        }
         let mut written = String::new();
         for (index, line) in content.lines().enumerate() {
             let mut parts = line.split("#! ");
@@ -137,14 +154,17 @@ fn check_case(case: &str) -> Result<(), String> {
 }
 
 macro_rules! case_files {
-    ($($name:ident),*) => {$(
+    ($($name:ident),*) => {
+        const CASE_FILES: &[&str] = &[$(include_str!(concat!("../cases/", stringify!($name), ".txt"))),*];
+        $(
         #[test]
         fn $name() {
             let cases = include_str!(concat!("../cases/", stringify!($name), ".txt")).strip_prefix("== ").unwrap().split("\n== ");
             let failures: Vec<String> = cases.filter_map(|case| check_case(case).err()).collect();
             assert!(failures.is_empty(), "\n{}", failures.join("\n"));
         }
-    )*};
+        )*
+    };
 }
 
 case_files!(
@@ -159,17 +179,17 @@ case_files!(
     training,
     solvers,
     detection,
-    detectors
+    detectors,
+    data,
+    models
 );
 
 #[test]
-fn every_rule_is_named_in_a_test() {
-    let mut tests = String::new();
-    for path in files_under(&root().join("tests")) {
-        tests += &String::from_utf8_lossy(&std::fs::read(path).unwrap());
-    }
-    let words: Vec<&str> = tests
-        .split(|character: char| !character.is_ascii_alphanumeric() && character != '-')
+fn every_rule_has_a_case_that_must_raise_it() {
+    let lines = CASE_FILES.iter().flat_map(|cases| cases.lines());
+    let marks = lines.flat_map(|line| line.split("#! ").skip(1));
+    let raised: Vec<&str> = marks
+        .filter_map(|mark| mark.split_whitespace().nth(1))
         .collect();
     let list = crate::support::run("explain").stdout;
     let rules: Vec<&str> = list
@@ -180,9 +200,9 @@ fn every_rule_is_named_in_a_test() {
         rules.contains(&"unknown-bottom"),
         "not a list of rules: {list}"
     );
-    let unnamed: Vec<&str> = rules
+    let missing: Vec<&str> = rules
         .into_iter()
-        .filter(|rule| !words.contains(rule))
+        .filter(|rule| !raised.contains(rule))
         .collect();
-    assert!(unnamed.is_empty(), "no test names {unnamed:?}");
+    assert!(missing.is_empty(), "no case is marked with {missing:?}");
 }

@@ -120,6 +120,26 @@ impl Editor {
             .clone()
     }
 
+    /// Waits until the server has dealt with all that was sent. Returns what it has published meanwhile, with each URI.
+    pub fn settle(&mut self) -> Vec<(String, Vec<Value>)> {
+        // The server publishes before it responds, even to a method that it lacks.
+        let request = json!({ "jsonrpc": "2.0", "id": "settle", "method": "settle" });
+        self.send(&framed(&request.to_string()));
+        let mut published = Vec::new();
+        loop {
+            let message = self.next(|_| true);
+            if message["id"] == "settle" {
+                return published;
+            }
+            let params = &message["params"];
+            if let (Some(uri), Some(found)) =
+                (params["uri"].as_str(), params["diagnostics"].as_array())
+            {
+                published.push((uri.to_owned(), found.clone()));
+            }
+        }
+    }
+
     pub fn open(&mut self, uri: &str, text: &str) -> Vec<Value> {
         self.send(&notification(
             "textDocument/didOpen",

@@ -2,43 +2,46 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
+use super::diagnostics;
 use super::formatting::changed_lines;
-use super::requests::Query;
+use super::protocol::{CodeAction, CodeActions, Command, WorkspaceEdit};
+use super::query::Query;
 use crate::base::files::Overlay;
+use crate::base::finding::{Finding, Fix};
 use crate::base::source::{Span, UTF8_BOM};
 use crate::host;
 use crate::lint::{self, FileReport, Filter};
 use crate::project::settings::Settings;
 use crate::report::inert;
 
+pub const QUICK_FIX: &str = "quickfix";
 pub const FIX_ALL: &str = "source.fixAll.caffelint";
 /// The command whose one argument is an edit, which the server asks the editor to apply.
 pub const APPLY: &str = "caffelint.apply";
 
-pub fn actions(query: &Query) -> Value {
+pub fn actions(query: &Query) -> CodeActions {
     let client = query.workspace.client;
     if client.takes_action_literals {
-        return literals(query).into();
+        return CodeActions::Literals(literals(query));
     }
     if !client.applies_edits {
-        return json!([]);
+        return CodeActions::Commands(Vec::new());
     }
-    let command = |action: Value| json!({ "title": action["title"], "command": APPLY, "arguments": [action["edit"]] });
-    literals(query).into_iter().map(command).collect()
+    let command = |action: CodeAction| Command {
+        title: action.title,
+        command: APPLY,
+        arguments: [action.edit],
+    };
+    CodeActions::Commands(literals(query).into_iter().map(command).collect())
 }
 
-fn literals(query: &Query) -> Vec<Value> {
+fn literals(query: &Query) -> Vec<CodeAction> {
     let Some(report) = query.workspace.reports.get(&query.uri) else {
         return Vec::new();
     };
     let is_wanted = |kind: &str| {
-        query.context["only"].as_array().is_none_or(|only| {
-            only.iter()
-                .filter_map(Value::as_str)
-                .any(|wanted| kind.starts_with(wanted))
-        })
+        let only = query.context.only.as_ref();
+        only.is_none_or(|only| only.iter().any(|wanted| kind.starts_with(wanted)))
     };
     let source = &query.source;
     let lines = query.source.lines();
@@ -48,38 +51,35 @@ fn literals(query: &Query) -> Vec<Value> {
         .diagnostics
         .iter()
         .filter(|found| {
-            is_wanted("quickfix") && asked.contains(&lines.line_of(found.finding.span.start()))
+            is_wanted(QUICK_FIX) && asked.contains(&lines.line_of(found.finding.span.start()))
         })
         .take(50)
     {
-        let diagnostics = [query.workspace.diagnostic(&query.uri, source, found)];
-        let action = |title: String, edit: Value, is_preferred: bool| {
-            json!({
-                "title": inert(&title),
-                "kind": "quickfix",
-                "diagnostics": diagnostics,
-                "isPreferred": is_preferred,
-                "edit": edit,
-            })
+        let workspace = query.workspace;
+        let diagnostic = diagnostics::convert(&workspace.documents, &query.uri, source, found);
+        let action = |title: String, edit: WorkspaceEdit, is_preferred: bool| CodeAction {
+            title: inert(&title).to_string(),
+            kind: QUICK_FIX,
+            diagnostics: vec![diagnostic.clone()],
+            is_preferred,
+            edit,
         };
-        if let Some(fix) = &found.finding.fix {
+        if let Some(fix) = &found.finding.fix
+            && let Some(edit) = quick_fix(query, &found.finding, fix)
+        {
             let title = if fix.safe {
                 fix.title.clone()
             } else {
                 format!("{} (may change behaviour)", fix.title)
             };
-            actions.push(action(
-                title,
-                query.changes(fix.edits.iter().map(|edit| (edit.span, edit.text.as_str()))),
-                fix.safe,
-            ));
+            actions.push(action(title, edit, fix.safe));
         }
         let rule = found.rule.name;
         let line = lines.span(lines.line_of(found.finding.span.start()));
         let end = Span::at(line.start() + source.bytes[line.range()].trim_ascii_end().len());
         actions.push(action(
             format!("Silence {rule} here"),
-            query.changes([(end, &*format!("  # caffelint: ignore[{rule}]"))]),
+            query.edit([(end, &*format!("  # caffelint: ignore[{rule}]"))]),
             false,
         ));
         let start = Span::at(if source.bytes.starts_with(UTF8_BOM) {
@@ -90,23 +90,37 @@ fn literals(query: &Query) -> Vec<Value> {
         let comment = format!("# caffelint: ignore-file[{rule}]{}", source.newline());
         actions.push(action(
             format!("Silence {rule} in this file"),
-            query.changes([(start, &*comment)]),
+            query.edit([(start, &*comment)]),
             false,
         ));
     }
     if is_wanted(FIX_ALL) {
-        actions.extend(fix_all(query, report).map(|edit| {
-            json!({
-                "title": "Apply all of caffelint's safe fixes",
-                "kind": FIX_ALL,
-                "edit": edit,
-            })
+        actions.extend(fix_all(query, report).map(|edit| CodeAction {
+            title: "Apply all of caffelint's safe fixes".to_owned(),
+            kind: FIX_ALL,
+            diagnostics: Vec::new(),
+            is_preferred: false,
+            edit,
         }));
     }
     actions
 }
 
-fn fix_all(query: &Query, report: &FileReport) -> Option<Value> {
+/// With its edits in other files. Half of a fix is not offered.
+fn quick_fix(query: &Query, finding: &Finding, fix: &Fix) -> Option<WorkspaceEdit> {
+    let documents = &query.workspace.documents;
+    let mut whole = query.edit(fix.edits.iter().map(|edit| (edit.span, edit.text.as_str())));
+    for (source, edit) in &finding.edits_elsewhere {
+        let edits = whole
+            .changes
+            .entry(documents.uri_to_edit(source)?)
+            .or_default();
+        edits.push(documents.encoding.edit(source, edit.span, &edit.text));
+    }
+    Some(whole)
+}
+
+fn fix_all(query: &Query, report: &FileReport) -> Option<WorkspaceEdit> {
     let relint = |files: &Overlay| {
         let project = host::project(files, Settings::default());
         project
@@ -115,7 +129,7 @@ fn fix_all(query: &Query, report: &FileReport) -> Option<Value> {
             .unwrap_or_default()
     };
     // The file may be open under another name too, with another text.
-    let mut files = query.workspace.files.clone();
+    let mut files = query.workspace.documents.files.clone();
     files.set(&query.source.path, query.source.bytes.to_vec());
     let report = FileReport {
         source: query.source.clone(),
@@ -129,12 +143,11 @@ fn fix_all(query: &Query, report: &FileReport) -> Option<Value> {
         relint,
     );
     let change = changes
-        .into_values()
-        .next()
+        .get(&query.source.path)
         .filter(|change| !change.has_new_syntax_error())?;
     let (span, text) = changed_lines(
         str::from_utf8(&change.before).ok()?,
         str::from_utf8(&change.after).ok()?,
     );
-    Some(query.changes([(span, text)]))
+    Some(query.edit([(span, text)]))
 }

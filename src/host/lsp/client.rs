@@ -1,8 +1,8 @@
 //! What the editor has said that it can take.
 
-use serde_json::{Value, json};
-
+use super::params::ClientCapabilities;
 use super::positions::Encoding;
+use super::protocol::{MarkupContent, MarkupKind};
 use crate::report::{markdown, spelled_out};
 
 #[derive(Clone, Copy)]
@@ -18,34 +18,41 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(capabilities: &Value) -> Self {
-        let text = &capabilities["textDocument"];
-        let workspace = &capabilities["workspace"];
-        let takes_utf8 = lists(&capabilities["general"]["positionEncodings"], "utf-8");
+    pub fn new(capabilities: &ClientCapabilities) -> Self {
+        let ClientCapabilities {
+            general,
+            text_document,
+            workspace,
+        } = capabilities;
+        let takes_utf8 = general
+            .position_encodings
+            .iter()
+            .any(|name| name == "utf-8");
         Self {
             encoding: if takes_utf8 {
                 Encoding::Utf8
             } else {
                 Encoding::Utf16
             },
-            hover_markup: Markup::among(&text["hover"]["contentFormat"]),
+            hover_markup: Markup::among(&text_document.hover.content_format),
             completion_markup: Markup::among(
-                &text["completion"]["completionItem"]["documentationFormat"],
+                &text_document
+                    .completion
+                    .completion_item
+                    .documentation_format,
             ),
-            takes_nested_symbols: text["documentSymbol"]["hierarchicalDocumentSymbolSupport"]
-                == true,
-            takes_action_literals: text["codeAction"]["codeActionLiteralSupport"].is_object(),
-            applies_edits: workspace["applyEdit"] == true,
-            refreshes_hints: workspace["inlayHint"]["refreshSupport"] == true,
-            watches_files: workspace["didChangeWatchedFiles"]["dynamicRegistration"] == true,
+            takes_nested_symbols: text_document
+                .document_symbol
+                .hierarchical_document_symbol_support,
+            takes_action_literals: text_document
+                .code_action
+                .code_action_literal_support
+                .is_some(),
+            applies_edits: workspace.apply_edit,
+            refreshes_hints: workspace.inlay_hint.refresh_support,
+            watches_files: workspace.did_change_watched_files.dynamic_registration,
         }
     }
-}
-
-fn lists(offered: &Value, word: &str) -> bool {
-    offered
-        .as_array()
-        .is_some_and(|words| words.iter().any(|known| known == word))
 }
 
 #[derive(Clone, Copy)]
@@ -55,8 +62,8 @@ pub enum Markup {
 }
 
 impl Markup {
-    fn among(offered: &Value) -> Self {
-        if lists(offered, "markdown") {
+    fn among(offered: &[String]) -> Self {
+        if offered.iter().any(|name| name == "markdown") {
             Self::Markdown
         } else {
             Self::Plain
@@ -78,11 +85,11 @@ impl Markup {
         }
     }
 
-    pub fn content(self, page: &str) -> Value {
+    pub fn content(self, value: String) -> MarkupContent {
         let kind = match self {
-            Self::Plain => "plaintext",
-            Self::Markdown => "markdown",
+            Self::Plain => MarkupKind::PlainText,
+            Self::Markdown => MarkupKind::Markdown,
         };
-        json!({ "kind": kind, "value": page })
+        MarkupContent { kind, value }
     }
 }

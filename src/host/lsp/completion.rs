@@ -3,16 +3,14 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use serde_json::{Value, json};
 
-use super::Refusal;
 use super::hover::{field_page, field_type};
-use super::protocol::ItemKind;
-use super::requests::Query;
+use super::protocol::{CompletionItem, CompletionItemKind, RequestError};
+use super::query::Query;
 use crate::base::source::{Source, Span};
 use crate::caffe::layers::{self, LayerType};
 use crate::caffe::model::{Block, Kind, Solver};
-use crate::project::Model;
+use crate::project::{Model, ModelSet};
 use crate::report::inert;
 use crate::text::schema::{FieldKind, FieldType, MessageType};
 use crate::text::syntax::literal;
@@ -65,14 +63,15 @@ impl Typing {
     }
 }
 
-pub fn complete(query: &Query) -> Result<Value, Refusal> {
+pub fn complete(query: &Query) -> Result<Vec<CompletionItem>, RequestError> {
     let Some(typing) = Typing::at(&query.source, query.span.start()) else {
-        return Ok(json!([]));
+        return Ok(Vec::new());
     };
     let mut bytes = query.source.bytes.to_vec();
     bytes[typing.field.unwrap_or(typing.span).to(typing.span).range()].fill(b' ');
     let project = query.workspace.project();
-    let set = super::requests::load(&project, Arc::new(Source::new(&query.source.path, bytes)))?;
+    let source = Arc::new(Source::new(&query.source.path, bytes));
+    let set = ModelSet::around(&project, source).map_err(RequestError::failed)?;
     let nets = set.nets();
     let model = &Model::new(&set, &nets);
     Ok(Completer {
@@ -80,8 +79,7 @@ pub fn complete(query: &Query) -> Result<Value, Refusal> {
         model,
         typing,
     }
-    .items()
-    .into())
+    .items())
 }
 
 struct Completer<'c, 'a> {
@@ -91,7 +89,7 @@ struct Completer<'c, 'a> {
 }
 
 impl<'a> Completer<'_, 'a> {
-    fn items(&self) -> Vec<Value> {
+    fn items(&self) -> Vec<CompletionItem> {
         let document = self.model.document();
         let at = self.typing.span.start();
         let schema = document.fork.schema;
@@ -132,7 +130,13 @@ impl<'a> Completer<'_, 'a> {
         }
     }
 
-    fn item(&self, label: &str, kind: ItemKind, text: &str, detail: &str) -> Value {
+    fn item(
+        &self,
+        label: &str,
+        kind: CompletionItemKind,
+        text: &str,
+        detail: &str,
+    ) -> CompletionItem {
         let before = self.query.source.bytes[..self.typing.span.start()].last();
         let inserted = if before == Some(&b':') {
             format!(" {text}")
@@ -148,17 +152,19 @@ impl<'a> Completer<'_, 'a> {
             self.typing.span,
             &inserted,
         );
-        json!({
-            "label": inert(label),
-            "kind": kind,
-            "detail": inert(detail),
-            "filterText": if is_quoted { text } else { label },
-            "textEdit": edit,
-        })
+        CompletionItem {
+            label: inert(label).to_string(),
+            kind,
+            detail: inert(detail).to_string(),
+            filter_text: if is_quoted { text } else { label }.to_owned(),
+            text_edit: edit,
+            sort_text: None,
+            documentation: None,
+        }
     }
 
     /// The settings of other layer types come last.
-    fn field(&self, block: Block, field: &FieldType) -> Value {
+    fn field(&self, block: Block, field: &FieldType) -> CompletionItem {
         let follows = self.query.source.bytes[self.typing.span.end()..]
             .trim_ascii_start()
             .first();
@@ -174,24 +180,29 @@ impl<'a> Completer<'_, 'a> {
             && own.is_some_and(|own| !own.settings.contains(&field.name));
         let mut item = self.item(
             field.name,
-            ItemKind::Field,
+            CompletionItemKind::Field,
             &format!("{}{ending}", field.name),
             &field_type(field),
         );
-        item["sortText"] = format!("{}{}", u8::from(is_foreign), field.name).into();
+        item.sort_text = Some(format!("{}{}", u8::from(is_foreign), field.name));
         let markup = self.query.workspace.client.completion_markup;
-        item["documentation"] = markup.content(&field_page(field, markup));
+        item.documentation = Some(markup.content(field_page(field, markup)));
         item
     }
 
-    fn string(&self, text: &str, detail: &str) -> Value {
-        self.item(text, ItemKind::Value, &literal::quote(text), detail)
+    fn string(&self, text: &str, detail: &str) -> CompletionItem {
+        self.item(
+            text,
+            CompletionItemKind::Value,
+            &literal::quote(text),
+            detail,
+        )
     }
 
-    fn values(&self, field: &FieldType) -> Vec<Value> {
+    fn values(&self, field: &FieldType) -> Vec<CompletionItem> {
         let dialect = self.model.document().fork.dialect;
         let strings = |names: &[&str]| names.iter().map(|name| self.string(name, "")).collect();
-        let word = |word: &str| self.item(word, ItemKind::EnumMember, word, "");
+        let word = |word: &str| self.item(word, CompletionItemKind::EnumMember, word, "");
 
         match (field.kind, field.owner, field.name) {
             (FieldKind::Enum(values), ..) => values.names().map(word).collect(),
@@ -210,7 +221,7 @@ impl<'a> Completer<'_, 'a> {
                 .enumerate()
                 .map(|(rank, (name, detail))| {
                     let mut item = self.string(name, &detail);
-                    item["sortText"] = format!("{rank:06}").into();
+                    item.sort_text = Some(format!("{rank:06}"));
                     item
                 })
                 .collect(),

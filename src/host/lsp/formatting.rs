@@ -1,27 +1,26 @@
 //! Formats an open text.
 
-use serde_json::{Value, json};
-
-use super::requests::Query;
+use super::protocol::TextEdit;
+use super::query::Query;
 use crate::base::source::Span;
 use crate::text::format;
 
 /// A text that does not parse gets no edit and no error, since its diagnostics say why and editors format on save.
-pub fn edits(query: &Query) -> Value {
+pub fn edits(query: &Query) -> Option<Vec<TextEdit>> {
     let source = &query.source;
     if query.workspace.project().is_excluded(&source.path) {
-        return Value::Null;
+        return None;
     }
-    let Ok(formatted) = format::formatted(&source.path, &source.bytes) else {
-        return Value::Null;
-    };
+    let formatted = format::formatted(&source.path, &source.bytes).ok()?;
     if formatted == source.bytes[..] {
-        return json!([]);
+        return Some(Vec::new());
     }
     let before = String::from_utf8_lossy(&source.bytes);
     let after = String::from_utf8_lossy(&formatted);
     let (span, text) = changed_lines(&before, &after);
-    json!([query.workspace.client.encoding.edit(source, span, text)])
+    Some(vec![
+        query.workspace.client.encoding.edit(source, span, text),
+    ])
 }
 
 /// One edit from the first line that changes to the last. Whole lines split no character and no CRLF.

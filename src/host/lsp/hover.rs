@@ -1,30 +1,17 @@
 //! What the editor shows beside the text: hovers and inlay hints.
 
-use serde_json::{Value, json};
-
 use super::client::Markup;
-use super::requests::{Mention, Query};
-use crate::analysis::shapes::Analysis;
+use super::protocol::{Hover, InlayHint, InlayHintKind};
+use super::query::{BlobUse, Query, node_of};
 use crate::base::shape::Shape;
 use crate::base::wording::{bytes, grouped, listed};
-use crate::caffe::graph::NodeId;
 use crate::caffe::layers;
 use crate::caffe::model::Layer;
 use crate::project::Model;
 use crate::report::summary;
 use crate::text::schema::{FieldKind, FieldType, union};
 
-pub fn node_of(analysis: &Analysis, layer: &Layer) -> Option<NodeId> {
-    analysis
-        .layers()
-        .find(|(_, other)| {
-            other.block.document.id == layer.block.document.id
-                && other.block.span() == layer.block.span()
-        })
-        .map(|(id, _)| id)
-}
-
-pub fn inlay_hints(query: &Query, model: &Model) -> Value {
+pub fn inlay_hints(query: &Query, model: &Model) -> Vec<InlayHint> {
     let mut shapes = std::collections::BTreeMap::<_, Vec<&Shape>>::new();
     for analysis in model
         .analyses
@@ -56,12 +43,17 @@ pub fn inlay_hints(query: &Query, model: &Model) -> Value {
             return None;
         }
         let position = query.range(span).end;
-        Some(json!({ "position": position, "label": label, "kind": 1, "paddingLeft": true }))
+        Some(InlayHint {
+            position,
+            label,
+            kind: InlayHintKind::Type,
+            padding_left: true,
+        })
     };
     shapes.into_iter().filter_map(hint).collect()
 }
 
-pub fn hover(query: &Query, model: &Model) -> Value {
+pub fn hover(query: &Query, model: &Model) -> Option<Hover> {
     let document = model.document();
     let at = query.span.start();
     let is_its_heading = |layer: &&Layer| {
@@ -85,26 +77,28 @@ pub fn hover(query: &Query, model: &Model) -> Value {
         }
     });
     let markup = query.workspace.client.hover_markup;
-    let text = match (query.mention(model), layer, field) {
-        (Some(mention), ..) => blob(model, &mention, markup),
+    let text = match (query.blob_at_cursor(model), layer, field) {
+        (Some(blob), ..) => blob_page(model, &blob, markup),
         (_, Some(layer), _) => layer_page(model, layer, markup),
         (_, _, Some(field)) => field_page(field, markup),
-        _ => return Value::Null,
+        _ => return None,
     };
-    json!({ "contents": markup.content(&text) })
+    Some(Hover {
+        contents: markup.content(text),
+    })
 }
 
-fn blob(model: &Model, mention: &Mention, markup: Markup) -> String {
-    let mut text = format!("{}\n", markup.bold(&mention.name.value));
+fn blob_page(model: &Model, blob: &BlobUse, markup: Markup) -> String {
+    let mut text = format!("{}\n", markup.bold(&blob.name.value));
     for (analysis, id) in model
         .analyses
         .iter()
-        .filter_map(|analysis| Some((analysis, node_of(analysis, mention.layer)?)))
+        .filter_map(|analysis| Some((analysis, node_of(analysis, blob.layer)?)))
     {
-        let shape = if mention.is_top {
-            analysis.top_shape(id, mention.slot)
+        let shape = if blob.is_top {
+            analysis.top_shape(id, blob.slot)
         } else {
-            analysis.bottom_shape(id, mention.slot)
+            analysis.bottom_shape(id, blob.slot)
         };
         let size = shape.count().get().map(|count| {
             format!(

@@ -1,28 +1,35 @@
 //! The language server: a shell around the same analysis and configuration as the command line.
 
 mod actions;
+mod capabilities;
+mod checks;
 mod client;
 mod completion;
+mod diagnostics;
+mod documents;
 mod formatting;
 mod hover;
 mod navigation;
+mod params;
 mod positions;
 mod protocol;
+mod query;
 mod rename_layer;
 mod requests;
 mod transport;
+mod watch;
 mod workspace;
 
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use client::Client;
-use positions::Encoding;
+use params::{ExecuteCommandParams, InitializeParams};
+use protocol::{ApplyWorkspaceEditParams, MessageParams, MessageType, RequestError};
 use transport::Incoming;
 use workspace::Workspace;
 
@@ -30,8 +37,6 @@ use workspace::Workspace;
 const PAUSE: Duration = Duration::from_millis(30);
 /// Not every editor watches files for us.
 const CONFIG_POLL: Duration = Duration::from_secs(1);
-
-type Refusal = (ErrorCode, String);
 
 #[derive(Default)]
 struct Server {
@@ -42,21 +47,21 @@ struct Server {
 }
 
 /// Returns whether the client asked for a shutdown before it left.
-pub fn serve(mut out: &mut dyn Write) -> io::Result<bool> {
+pub fn serve(out: &mut dyn Write) -> io::Result<bool> {
     let mut server = Server::default();
     let inbox = transport::listen();
     let mut is_bursting = false;
     let mut waiting = None;
     loop {
         let is_stale = server.workspace.as_ref().is_some_and(Workspace::is_stale);
-        let patience = match (is_stale, is_bursting) {
+        let timeout = match (is_stale, is_bursting) {
             (false, _) => CONFIG_POLL,
             (true, true) => PAUSE,
             (true, false) => Duration::ZERO,
         };
         let Incoming { message, has_more } = match waiting
             .take()
-            .map_or_else(|| inbox.recv_timeout(patience), Ok)
+            .map_or_else(|| inbox.recv_timeout(timeout), Ok)
         {
             Ok(incoming) => incoming,
             Err(RecvTimeoutError::Disconnected) => return Ok(server.is_shut_down),
@@ -64,7 +69,7 @@ pub fn serve(mut out: &mut dyn Write) -> io::Result<bool> {
                 let Some(workspace) = &mut server.workspace else {
                     continue;
                 };
-                workspace.notice_configs();
+                workspace.poll_files();
                 workspace.analyse();
                 waiting = inbox.try_recv().ok();
                 is_bursting = waiting.is_some();
@@ -76,105 +81,83 @@ pub fn serve(mut out: &mut dyn Write) -> io::Result<bool> {
         };
         is_bursting |= has_more;
         match message {
-            Ok(Message::Request(request)) => server.answer(request, out)?,
+            Ok(Message::Request(request)) => server.handle_request(request, out)?,
             Ok(Message::Notification(notification)) if notification.method == "exit" => {
                 return Ok(server.is_shut_down);
             }
-            Ok(Message::Notification(notification)) => server.take_note(notification, out)?,
+            Ok(Message::Notification(notification)) => {
+                server.handle_notification(notification, out)?
+            }
             Ok(Message::Response(_)) => {}
-            Err(reason) => transport::refuse_unreadable(&mut out, &reason)?,
+            Err(reason) => transport::send_parse_error(out, reason)?,
         }
     }
 }
 
-fn send(mut out: &mut dyn Write, message: impl Into<Message>) -> io::Result<()> {
-    message.into().write(&mut out)
-}
-
-/// Sends the editor a request. No answer of its is needed.
-fn ask(out: &mut dyn Write, method: &str, params: Value) -> io::Result<()> {
-    static LAST_ID: AtomicI32 = AtomicI32::new(0);
-    let id = LAST_ID.fetch_add(1, Ordering::Relaxed) + 1;
-    send(out, Request::new(id.into(), method.to_owned(), params))
-}
-
-fn execute(params: &Value, out: &mut dyn Write) -> io::Result<Result<Value, Refusal>> {
-    let edit = &params["arguments"][0];
-    if params["command"] != actions::APPLY || !edit.is_object() {
-        let reason = format!("the only command is {}, with an edit", actions::APPLY);
-        return Ok(Err((ErrorCode::InvalidParams, reason)));
+fn edit_to_apply(params: Value) -> Result<ApplyWorkspaceEditParams, RequestError> {
+    match params::decode(params) {
+        Ok(ExecuteCommandParams {
+            command,
+            arguments: [edit],
+        }) if command == actions::APPLY => Ok(ApplyWorkspaceEditParams { edit }),
+        _ => Err(RequestError::invalid_params(format!(
+            "the only command is {}, with an edit",
+            actions::APPLY
+        ))),
     }
-    ask(out, "workspace/applyEdit", json!({ "edit": edit }))?;
-    Ok(Ok(Value::Null))
 }
 
 impl Server {
-    fn answer(
+    fn handle_request(
         &mut self,
         Request { id, method, params }: Request,
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let result = match (method.as_str(), &mut self.workspace) {
-            _ if self.is_shut_down => Err((
+            _ if self.is_shut_down => Err(RequestError::new(
                 ErrorCode::InvalidRequest,
-                "the server has been shut down".to_owned(),
+                "the server has been shut down",
             )),
-            ("initialize", None) => Ok(self.initialize(&params)),
-            (_, None) => Err((
+            ("initialize", None) => self.initialize(params),
+            (_, None) => Err(RequestError::new(
                 ErrorCode::ServerNotInitialized,
-                "initialize must come first".to_owned(),
+                "initialize must come first",
             )),
             (_, Some(workspace)) => {
                 workspace.analyse();
                 workspace.publish(out)?;
-                self.is_shut_down = method == "shutdown";
-                if self.is_shut_down {
-                    Ok(Value::Null)
-                } else if method == "workspace/executeCommand" {
-                    execute(&params, out)?
-                } else {
-                    requests::answer(workspace, &method, params)
+                match method.as_str() {
+                    "shutdown" => {
+                        self.is_shut_down = true;
+                        Ok(Value::Null)
+                    }
+                    "workspace/executeCommand" => match edit_to_apply(params) {
+                        Ok(edit) => {
+                            transport::request(out, "workspace/applyEdit", edit)?;
+                            Ok(Value::Null)
+                        }
+                        Err(error) => Err(error),
+                    },
+                    _ => requests::handle(workspace, &method, params),
                 }
             }
         };
-        send(
-            out,
-            result.map_or_else(
-                |(code, reason)| Response::new_err(id.clone(), code as i32, reason),
-                |value| Response::new_ok(id.clone(), value),
-            ),
-        )
+        let response = match result {
+            Ok(value) => Response::new_ok(id, value),
+            Err(error) => Response::new_err(id, error.code as i32, error.message),
+        };
+        transport::send(out, response)
     }
 
-    fn initialize(&mut self, params: &Value) -> Value {
-        let client = Client::new(&params["capabilities"]);
-        let mut workspace = Workspace::new(client);
-        workspace.take_folders(params);
-        self.workspace = Some(workspace);
-        let mut capabilities = json!({
-            "positionEncoding": if client.encoding == Encoding::Utf8 { "utf-8" } else { "utf-16" },
-            "textDocumentSync": { "openClose": true, "change": 2, "save": true },
-            "codeActionProvider": { "codeActionKinds": ["quickfix", actions::FIX_ALL] },
-            "completionProvider": { "triggerCharacters": ["\"", ":"] },
-            "hoverProvider": true,
-            "inlayHintProvider": true,
-            "definitionProvider": true,
-            "referencesProvider": true,
-            "renameProvider": { "prepareProvider": true },
-            "documentSymbolProvider": true,
-            "documentFormattingProvider": true,
-        });
-        if !client.takes_action_literals {
-            capabilities["codeActionProvider"] = true.into();
-            capabilities["executeCommandProvider"] = json!({ "commands": [actions::APPLY] });
-        }
-        json!({
-            "serverInfo": { "name": "caffelint", "version": env!("CARGO_PKG_VERSION") },
-            "capabilities": capabilities,
-        })
+    fn initialize(&mut self, params: Value) -> Result<Value, RequestError> {
+        let params: Option<InitializeParams> =
+            params::decode(params).map_err(RequestError::invalid_params)?;
+        let client = Client::new(&params.unwrap_or_default().capabilities);
+        self.workspace = Some(Workspace::new(client));
+        requests::encode(capabilities::initialize_result(client))
     }
 
-    fn take_note(
+    fn handle_notification(
         &mut self,
         Notification { method, params }: Notification,
         out: &mut dyn Write,
@@ -183,28 +166,19 @@ impl Server {
             return Ok(());
         };
         if method == "initialized" && workspace.client.watches_files {
-            let watchers =
-                json!([{ "globPattern": "**/caffelint.toml" }, { "globPattern": "**/*.prototxt" }]);
-            let registration = json!({
-                "id": "files",
-                "method": "workspace/didChangeWatchedFiles",
-                "registerOptions": { "watchers": watchers },
-            });
-            return ask(
+            return transport::request(
                 out,
                 "client/registerCapability",
-                json!({ "registrations": [registration] }),
+                capabilities::file_watchers(),
             );
         }
-        match workspace.take_note(&method, params) {
-            Ok(()) => Ok(()),
-            Err(error) => send(
-                out,
-                Notification::new(
-                    "window/logMessage".into(),
-                    json!({ "type": 1, "message": format!("{method}: {error}") }),
-                ),
-            ),
-        }
+        let Err(error) = workspace.handle_notification(&method, params) else {
+            return Ok(());
+        };
+        let message = MessageParams {
+            level: MessageType::Error,
+            message: format!("{method}: {error}"),
+        };
+        transport::notify(out, "window/logMessage", message)
     }
 }

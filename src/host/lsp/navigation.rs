@@ -1,13 +1,11 @@
 //! Definitions, references, renaming and the outline.
 
-use lsp_server::ErrorCode;
-use serde_json::{Value, json};
-
-use super::Refusal;
-use super::hover::node_of;
-use super::protocol::CLASS_SYMBOL;
+use super::protocol::{
+    DocumentSymbol, Location, PrepareRenameResult, RequestError, Symbol, SymbolInformation,
+    SymbolKind, WorkspaceEdit,
+};
+use super::query::{BlobUse, Query, blob_uses, node_of};
 use super::rename_layer;
-use super::requests::{Mention, Query, mentions};
 use crate::base::files::Files;
 use crate::base::source::Span;
 use crate::base::wording::quoted;
@@ -16,21 +14,24 @@ use crate::project::Model;
 use crate::report::{file_reference, inert};
 use crate::text::syntax::literal;
 
-fn location(query: &Query, span: Span) -> Value {
-    json!({ "uri": query.uri, "range": query.range(span) })
+fn location(query: &Query, span: Span) -> Location {
+    Location {
+        uri: query.uri.clone(),
+        range: query.range(span),
+    }
 }
 
-/// A bottom may have another maker in each state.
-pub fn definition(query: &Query, model: &Model) -> Value {
-    if let Some(Mention {
+/// A bottom may have another producer in each state.
+pub fn definition(query: &Query, model: &Model) -> Option<Vec<Location>> {
+    if let Some(BlobUse {
         layer,
         name,
         slot,
         is_top,
-    }) = query.mention(model)
+    }) = query.blob_at_cursor(model)
     {
         if is_top {
-            return json!([location(query, name.span)]);
+            return Some(vec![location(query, name.span)]);
         }
         let made = model.analyses.iter().filter_map(|analysis| {
             let bottom = analysis.graph.node(node_of(analysis, layer)?).bottoms[slot];
@@ -38,10 +39,12 @@ pub fn definition(query: &Query, model: &Model) -> Value {
             version.producer.map(|_| version.span)
         });
         let spans: std::collections::BTreeSet<Span> = made.collect();
-        return spans
-            .into_iter()
-            .map(|span| location(query, span))
-            .collect();
+        return Some(
+            spans
+                .into_iter()
+                .map(|span| location(query, span))
+                .collect(),
+        );
     }
     let file = model
         .solver
@@ -54,31 +57,29 @@ pub fn definition(query: &Query, model: &Model) -> Value {
             }
             _ => None,
         });
-    let Some(path) = file else {
-        return Value::Null;
-    };
-    let uri = file_reference(&query.workspace.files.identity(&path));
-    json!([{ "uri": uri, "range": query.range(Span::at(0)) }])
+    let uri = file_reference(&query.workspace.documents.files.identity(&file?));
+    Some(vec![Location {
+        uri,
+        range: query.range(Span::at(0)),
+    }])
 }
 
 /// Every top and bottom of the net that the cursor's blob is in.
-fn of_its_net<'a>(query: &Query, model: &Model<'a>) -> impl Iterator<Item = Mention<'a>> + use<'a> {
+fn of_its_net<'a>(query: &Query, model: &Model<'a>) -> impl Iterator<Item = BlobUse<'a>> + use<'a> {
     let at = query.span.start();
     query
         .own_nets(model)
         .filter(move |net| net.block.span().touches(at))
         .flat_map(|net| &net.layers)
-        .flat_map(mentions)
+        .flat_map(blob_uses)
 }
 
-pub fn references(query: &Query, model: &Model) -> Value {
-    let Some(own) = query.mention(model) else {
-        return Value::Null;
-    };
-    let mut found: Vec<Mention> = of_its_net(query, model)
+pub fn references(query: &Query, model: &Model) -> Option<Vec<Location>> {
+    let own = query.blob_at_cursor(model)?;
+    let mut found: Vec<BlobUse> = of_its_net(query, model)
         .filter(|other| other.name.value == own.name.value)
         .collect();
-    if query.context["includeDeclaration"] == false {
+    if query.context.include_declaration == Some(false) {
         found.retain(|other| {
             !other.is_top
                 || other
@@ -88,49 +89,51 @@ pub fn references(query: &Query, model: &Model) -> Value {
                     .any(|bottom| bottom.value == own.name.value)
         });
     }
-    found
-        .iter()
-        .map(|other| location(query, other.name.span))
-        .collect()
+    Some(
+        found
+            .iter()
+            .map(|other| location(query, other.name.span))
+            .collect(),
+    )
 }
 
-pub fn prepare_rename(query: &Query, model: &Model) -> Value {
-    let blob = query.mention(model).map(|own| own.name);
-    let name = blob.or_else(|| rename_layer::name_at(query, model));
-    name.map(|name| json!({ "range": query.range(name.span), "placeholder": name.value }))
-        .into()
+pub fn prepare_rename(query: &Query, model: &Model) -> Option<PrepareRenameResult> {
+    let blob = query.blob_at_cursor(model).map(|own| own.name);
+    let name = blob.or_else(|| rename_layer::name_at(query, model))?;
+    Some(PrepareRenameResult {
+        range: query.range(name.span),
+        placeholder: name.value.to_string(),
+    })
 }
 
-pub fn rename(query: &Query, model: &Model) -> Result<Value, Refusal> {
-    let refuse = |reason: String| (ErrorCode::RequestFailed, reason);
-
+pub fn rename(query: &Query, model: &Model) -> Result<WorkspaceEdit, RequestError> {
     let name = query
         .new_name
         .as_deref()
         .map(|name| name.trim_matches('"'))
         .filter(|name| !name.is_empty())
-        .ok_or_else(|| refuse("the new name is empty".into()))?;
+        .ok_or_else(|| RequestError::failed("the new name is empty"))?;
     if let Some(old) = rename_layer::name_at(query, model) {
-        return rename_layer::rename(query, model, &old.value, name).map_err(refuse);
+        return rename_layer::rename(query, model, &old.value, name).map_err(RequestError::failed);
     }
-    let own = query
-        .mention(model)
-        .ok_or_else(|| refuse("only a layer's name, a top or a bottom can be renamed".into()))?;
+    let own = query.blob_at_cursor(model).ok_or_else(|| {
+        RequestError::failed("only a layer's name, a top or a bottom can be renamed")
+    })?;
     if name != own.name.value && of_its_net(query, model).any(|other| other.name.value == name) {
-        return Err(refuse(format!(
+        return Err(RequestError::failed(format!(
             "the net already has a blob {}",
             quoted(name)
         )));
     }
     let text = literal::quote(name);
-    Ok(query.changes(
+    Ok(query.edit(
         of_its_net(query, model)
             .filter(|other| other.name.value == own.name.value)
             .map(|other| (other.name.span, &*text)),
     ))
 }
 
-pub fn outline(query: &Query, model: &Model) -> Value {
+pub fn outline(query: &Query, model: &Model) -> Vec<Symbol> {
     let layers = query.own_nets(model).flat_map(|net| &net.layers);
     let symbol = |layer: &crate::caffe::model::Layer| {
         let whole = if layer.format == Format::NetInput {
@@ -149,14 +152,18 @@ pub fn outline(query: &Query, model: &Model) -> Value {
             &layer.name.value
         };
         if !query.workspace.client.takes_nested_symbols {
-            return json!({ "name": inert(name), "kind": CLASS_SYMBOL, "location": location(query, whole) });
+            return Symbol::Flat(SymbolInformation {
+                name: inert(name).to_string(),
+                kind: SymbolKind::Class,
+                location: location(query, whole),
+            });
         }
-        json!({
-            "name": inert(name),
-            "detail": inert(&layer.kind.value),
-            "kind": CLASS_SYMBOL,
-            "range": query.range(whole),
-            "selectionRange": query.range(heading),
+        Symbol::Nested(DocumentSymbol {
+            name: inert(name).to_string(),
+            detail: inert(&layer.kind.value).to_string(),
+            kind: SymbolKind::Class,
+            range: query.range(whole),
+            selection_range: query.range(heading),
         })
     };
     layers.map(symbol).collect()

@@ -2,15 +2,18 @@
 
 use std::path::PathBuf;
 
+use serde::Serialize;
 use url::Url;
 
 use super::protocol::{Position, Range, TextEdit};
 use crate::base::source::{Source, Span};
 
 /// What a position's `character` counts.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 pub enum Encoding {
+    #[serde(rename = "utf-8")]
     Utf8,
+    #[serde(rename = "utf-16")]
     Utf16,
 }
 
@@ -80,4 +83,15 @@ pub fn path_of(uri: &str) -> PathBuf {
         return path;
     }
     uri.replace(['/', ':'], "_").into()
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_uri_of_another_machine_is_no_local_path() {
+        assert_eq!(path_of("file:///a%20b/net"), PathBuf::from("/a b/net"));
+        assert!(path_of("file://server/share/net").is_relative());
+    }
 }

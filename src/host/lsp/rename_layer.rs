@@ -1,13 +1,18 @@
 //! Renames a layer in every net of its model, since weights go by that name.
 
-use serde_json::{Map, Value, json};
+use std::collections::BTreeSet;
+use std::path::Path;
 
-use super::requests::Query;
+use memchr::memmem;
+
+use super::protocol::WorkspaceEdit;
+use super::query::Query;
 use crate::base::fault::FaultKind;
-use crate::base::source::Source;
+use crate::base::files::{folder_of, names_in};
+use crate::base::source::Span;
 use crate::base::wording::quoted;
-use crate::caffe::model::{Format, Net, Text};
-use crate::project::{Model, ModelFile, Unpaired};
+use crate::caffe::model::{Format, Kind, Net, Text};
+use crate::project::{Finder, MOST_NETS, Model, ModelFile, ModelSet, Unpaired};
 use crate::text::syntax::literal;
 
 pub fn name_at<'a>(query: &Query, model: &Model<'a>) -> Option<&'a Text<'a>> {
@@ -20,23 +25,46 @@ pub fn name_at<'a>(query: &Query, model: &Model<'a>) -> Option<&'a Text<'a>> {
     Some(&layer.name)
 }
 
-pub fn rename(query: &Query, model: &Model, old: &str, new: &str) -> Result<Value, String> {
+pub fn rename(query: &Query, model: &Model, old: &str, new: &str) -> Result<WorkspaceEdit, String> {
+    let documents = &query.workspace.documents;
     let all_nets = model.set.nets();
-    let mut changes = Map::new();
+    let text = literal::quote(new);
+    let mut rename = WorkspaceEdit::default();
     for (id, file) in model.set.files.iter().enumerate() {
         check_reach(file)?;
         let source = &file.document().source;
-        let edits = edits(query, source, all_nets.of(id), old, new)?;
-        let uri = if id == 0 {
-            query.uri.clone()
-        } else {
-            query.workspace.uri_of(source)
-        };
-        if !edits.is_empty() {
-            changes.insert(uri, edits.into());
+        let path = source.path.display();
+        // Even in a net without the old name, the two would come to share their weights.
+        if old != new && !places_of(all_nets.of(id), new).is_empty() {
+            return Err(format!("{path} already has a layer {}", quoted(new)));
         }
+        let places = places_of(all_nets.of(id), old);
+        if places.is_empty() {
+            continue;
+        }
+        let uri = if id == 0 {
+            Some(query.uri.clone())
+        } else {
+            documents.uri_to_edit(source)
+        };
+        let uri =
+            uri.ok_or_else(|| format!("{path} is not plain UTF-8, and would keep the old name"))?;
+        let edits = places
+            .into_iter()
+            .map(|span| documents.encoding.edit(source, span, &text));
+        rename.changes.insert(uri, edits.collect());
     }
-    Ok(json!({ "changes": changes }))
+    check_neighbours(model.set, old)?;
+    Ok(rename)
+}
+
+/// Where layers are given this name.
+fn places_of(nets: &[Net], name: &str) -> Vec<Span> {
+    let layers = nets.iter().flat_map(|net| &net.layers);
+    layers
+        .filter(|layer| layer.format != Format::NetInput && layer.name.value == name)
+        .map(|layer| layer.name.span)
+        .collect()
 }
 
 /// A net that keeps the old name would silently lose its weights.
@@ -47,6 +75,19 @@ fn check_reach(file: &ModelFile) -> Result<(), String> {
         return Err(format!(
             "{path} names the net {}, which could not be read and would keep the old name",
             quoted(&lost.name)
+        ));
+    }
+    if file
+        .solver()
+        .is_some_and(|solver| solver.nets().len() > MOST_NETS)
+    {
+        return Err(format!(
+            "{path} has too many nets to rename the layer in all"
+        ));
+    }
+    if file.may_lack_a_solver {
+        return Err(format!(
+            "the project of {path} holds too much to find its solver's other nets"
         ));
     }
     if matches!(file.unpaired, Some(Unpaired::FolderTooLarge)) {
@@ -66,37 +107,58 @@ fn check_reach(file: &ModelFile) -> Result<(), String> {
     Ok(())
 }
 
-fn edits(
-    query: &Query,
-    source: &Source,
-    nets: &[Net],
-    old: &str,
-    new: &str,
-) -> Result<Vec<Value>, String> {
-    let layers = nets.iter().flat_map(|net| &net.layers);
-    let names: Vec<_> = layers
-        .filter(|layer| layer.format != Format::NetInput)
-        .map(|layer| &layer.name)
+/// A file beside the model may be part of it though pairing cannot tell.
+fn check_neighbours(set: &ModelSet, old: &str) -> Result<(), String> {
+    let project = set.project;
+    let finder = Finder::new(project, &[]);
+    let has_old_name = |path: &Path| {
+        let bytes = project.files.bytes(path).unwrap_or_default();
+        let is_quoted_in =
+            |quote: char| memmem::find(&bytes, format!("{quote}{old}{quote}").as_bytes()).is_some();
+        is_quoted_in('"') || is_quoted_in('\'')
+    };
+    let folders: BTreeSet<_> = set
+        .files
+        .iter()
+        .map(|file| folder_of(file.identity()))
         .collect();
-    let has = |wanted: &str| names.iter().any(|name| name.value == wanted);
-    if old != new && has(old) && has(new) {
-        return Err(format!(
-            "{} already has a layer {}",
-            source.path.display(),
-            quoted(new)
-        ));
+    for folder in folders {
+        for name in names_in(project.files, &folder) {
+            let path = folder.join(name);
+            let identity = project.identity(&path);
+            if project.is_prototxt(&path)
+                && !contains(set, &identity)
+                && has_old_name(&path)
+                && let Ok(Some(other)) = finder.take_set(&identity)
+                && may_belong_to(&other, set)
+            {
+                return Err(format!(
+                    "{} may be part of the model, and would keep the old name",
+                    path.display()
+                ));
+            }
+        }
     }
-    let text = literal::quote(new);
-    let renamed = names.iter().filter(|name| name.value == old);
-    Ok(renamed
-        .map(|name| {
-            json!(
-                query
-                    .workspace
-                    .client
-                    .encoding
-                    .edit(source, name.span, &text)
-            )
-        })
-        .collect())
+    Ok(())
+}
+
+fn contains(set: &ModelSet, identity: &Path) -> bool {
+    set.files.iter().any(|file| file.identity() == identity)
+}
+
+/// Pairing skips a net that Caffe cannot parse and one inside a solver, and a net does not find a very long solver.
+fn may_belong_to(other: &ModelSet, set: &ModelSet) -> bool {
+    let is_lone_net = |set: &ModelSet| set.files.len() == 1 && set.first().kind == Kind::Net;
+    let has_inline_net = |set: &ModelSet| {
+        let nets = set.nets();
+        let mut files = set.files.iter().enumerate();
+        files.any(|(id, file)| file.solver().is_some() && !nets.of(id).is_empty())
+    };
+    let is_unparsable = other.first().faults.iter().any(|fault| fault.aborts());
+    is_lone_net(other) && (is_unparsable || has_inline_net(set))
+        || is_lone_net(set) && has_inline_net(other)
+        || other
+            .files
+            .iter()
+            .any(|file| contains(set, file.identity()))
 }

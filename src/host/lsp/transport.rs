@@ -1,10 +1,11 @@
-//! Reads messages on a thread of its own. Unlike `lsp_server::Connection`, it outlives one that is not JSON.
+//! Writes messages, and reads them on a thread of its own. Unlike `lsp_server::Connection`, it outlives one that is not JSON.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::mpsc::{self, Receiver};
 
-use lsp_server::{ErrorCode, Message};
-use serde_json::json;
+use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, ResponseError};
+use serde::Serialize;
 
 /// Room for the largest text, however it is escaped.
 const MOST_BYTES: u64 = 8 * crate::base::files::MAX_TEXT_BYTES;
@@ -65,14 +66,41 @@ fn next_body(input: &mut impl BufRead) -> Option<Vec<u8>> {
     Some(body)
 }
 
-/// The reply to a message whose id is not known.
-pub fn refuse_unreadable(out: &mut impl Write, reason: &str) -> io::Result<()> {
-    let reply = json!({
-        "jsonrpc": "2.0",
-        "id": null,
-        "error": { "code": ErrorCode::ParseError as i32, "message": reason },
-    })
-    .to_string();
+pub fn send(mut out: &mut dyn Write, message: impl Into<Message>) -> io::Result<()> {
+    message.into().write(&mut out)
+}
+
+pub fn notify(out: &mut dyn Write, method: &str, params: impl Serialize) -> io::Result<()> {
+    send(out, Notification::new(method.to_owned(), params))
+}
+
+/// The editor's response is not needed.
+pub fn request(out: &mut dyn Write, method: &str, params: impl Serialize) -> io::Result<()> {
+    static LAST_ID: AtomicI32 = AtomicI32::new(0);
+    let id = LAST_ID.fetch_add(1, Ordering::Relaxed) + 1;
+    send(out, Request::new(id.into(), method.to_owned(), params))
+}
+
+/// `lsp_server::Response` cannot have a null id.
+#[derive(Serialize)]
+struct ErrorResponse {
+    jsonrpc: &'static str,
+    id: Option<RequestId>,
+    error: ResponseError,
+}
+
+/// The response to a message whose id is not known.
+pub fn send_parse_error(out: &mut dyn Write, message: String) -> io::Result<()> {
+    let error = ResponseError {
+        code: ErrorCode::ParseError as i32,
+        message,
+        data: None,
+    };
+    let reply = serde_json::to_string(&ErrorResponse {
+        jsonrpc: "2.0",
+        id: None,
+        error,
+    })?;
     write!(out, "Content-Length: {}\r\n\r\n{reply}", reply.len())?;
     out.flush()
 }

@@ -1,0 +1,224 @@
+//! Checks the model set of each open document once, and again only when an edit may have changed its verdict.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::documents::{Documents, OpenDocument};
+use crate::caffe::model::Kind;
+use crate::lint::{self, FileReport, Filter};
+use crate::project::settings::Config;
+use crate::project::{Finder, ModelFile, ModelSet, Project};
+
+/// How a file is tied to the others of its set. An edit outside the set can change only this.
+#[derive(PartialEq)]
+struct Links {
+    kind: Kind,
+    named_nets: Vec<PathBuf>,
+    /// Why each is of no use, if it exists.
+    lost_nets: Vec<Option<String>>,
+    /// With whether the pair is sure.
+    training_net: Option<(PathBuf, bool)>,
+    is_unpaired: bool,
+}
+
+impl Links {
+    fn of(set: &ModelSet, file: &ModelFile) -> Self {
+        let identity = |id: usize| set.files[id].identity().to_owned();
+        Self {
+            kind: file.document().kind,
+            named_nets: file
+                .named_nets
+                .iter()
+                .map(|net| identity(net.file))
+                .collect(),
+            lost_nets: file
+                .lost_nets
+                .iter()
+                .map(|net| net.cause.reason().map(str::to_owned))
+                .collect(),
+            training_net: file
+                .training_net
+                .map(|partner| (identity(partner.file), partner.is_sure)),
+            is_unpaired: file.unpaired.is_some(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct CheckedSet {
+    /// By identity. Empty if the set could not be found.
+    members: BTreeMap<PathBuf, Links>,
+    pub reports: Vec<FileReport>,
+    pub errors: BTreeSet<String>,
+}
+
+impl CheckedSet {
+    fn folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.members
+            .keys()
+            .filter_map(|member| Some(member.parent()?.to_owned()))
+    }
+
+    /// Nets are paired within a folder, and a missing net may appear anywhere.
+    fn may_have_other_links(&self, edited_folders: &BTreeSet<PathBuf>) -> bool {
+        self.members.is_empty()
+            || self
+                .members
+                .values()
+                .any(|links| !links.lost_nets.is_empty())
+            || self
+                .folders()
+                .any(|folder| edited_folders.contains(&folder))
+    }
+}
+
+#[derive(Default)]
+pub struct Checks {
+    /// By URI. The documents of one set share it.
+    sets: BTreeMap<String, Rc<CheckedSet>>,
+    /// The identities of the files that were edited since the last update.
+    edited: BTreeSet<PathBuf>,
+    is_stale: bool,
+}
+
+impl Checks {
+    pub fn is_stale(&self) -> bool {
+        self.is_stale
+    }
+
+    pub fn invalidate(&mut self, identity: &Path) {
+        self.edited.insert(identity.to_owned());
+        self.is_stale = true;
+    }
+
+    pub fn invalidate_all(&mut self) {
+        self.sets.clear();
+        self.is_stale = true;
+    }
+
+    /// Each once.
+    pub fn sets(&self) -> Vec<&CheckedSet> {
+        let mut seen = BTreeSet::new();
+        let distinct = self
+            .sets
+            .values()
+            .filter(|set| seen.insert(Rc::as_ptr(set)));
+        distinct.map(|set| &**set).collect()
+    }
+
+    pub fn update(&mut self, documents: &Documents, project: &Project, filter: &Filter) {
+        self.is_stale = false;
+        let edited = std::mem::take(&mut self.edited);
+        let mut earlier = std::mem::take(&mut self.sets);
+        let mut edited_folders: BTreeSet<PathBuf> = edited
+            .iter()
+            .filter_map(|file| Some(file.parent()?.to_owned()))
+            .collect();
+        earlier.retain(|_, set| {
+            let is_outdated = edited.iter().any(|file| set.members.contains_key(file));
+            if is_outdated {
+                edited_folders.extend(set.folders());
+            }
+            !is_outdated
+        });
+        if edited.iter().any(|file| file.ends_with(Config::NAME)) {
+            earlier.clear();
+        }
+
+        let mut run = Run {
+            project,
+            filter,
+            finder: documents.finder(project),
+            found: Vec::new(),
+        };
+        let checked = documents
+            .open
+            .iter()
+            .filter(|(_, document)| document.is_checked(project));
+        let (first, rest): (Vec<_>, Vec<_>) =
+            checked.partition(|(_, document)| edited.contains(&document.identity));
+        for (uri, document) in first {
+            let set = run.check(document, None);
+            edited_folders.extend(set.folders());
+            // What is neither net nor solver may be any model's label map.
+            if set
+                .members
+                .get(&document.identity)
+                .is_some_and(|links| links.kind == Kind::Other)
+            {
+                earlier.clear();
+            }
+            self.sets.insert(uri.clone(), set);
+        }
+        for (uri, document) in rest {
+            let set = match earlier.remove(uri) {
+                Some(set) if !set.may_have_other_links(&edited_folders) => set,
+                set => run.check(document, set),
+            };
+            self.sets.insert(uri.clone(), set);
+        }
+    }
+}
+
+/// One update's work.
+struct Run<'p> {
+    project: &'p Project<'p>,
+    filter: &'p Filter,
+    finder: Finder<'p>,
+    found: Vec<Rc<CheckedSet>>,
+}
+
+impl Run<'_> {
+    /// `earlier` is a result whose files have not been edited. It stands if they are still linked as they were.
+    fn check(
+        &mut self,
+        document: &OpenDocument,
+        earlier: Option<Rc<CheckedSet>>,
+    ) -> Rc<CheckedSet> {
+        let is_its_set = |set: &&Rc<CheckedSet>| set.members.contains_key(&document.identity);
+        if !document.is_shadowed
+            && let Some(set) = self.found.iter().find(is_its_set)
+        {
+            return set.clone();
+        }
+        let checked = lint::contained(&document.source.path, || self.check_anew(document, earlier));
+        let checked = checked.and_then(|checked| checked).unwrap_or_else(|error| {
+            self.project.report_error(error);
+            Rc::new(CheckedSet {
+                errors: self.project.take_errors(),
+                ..CheckedSet::default()
+            })
+        });
+        if !document.is_shadowed {
+            self.found.push(checked.clone());
+        }
+        checked
+    }
+
+    fn check_anew(
+        &self,
+        document: &OpenDocument,
+        earlier: Option<Rc<CheckedSet>>,
+    ) -> Result<Rc<CheckedSet>, String> {
+        let found = if document.is_shadowed {
+            None
+        } else {
+            self.finder.take_set(&document.identity)?
+        };
+        let set = found.map_or_else(
+            || ModelSet::around(self.project, document.source.clone()),
+            Ok,
+        )?;
+        let member = |file: &ModelFile| (file.identity().to_owned(), Links::of(&set, file));
+        let members = set.files.iter().map(member).collect();
+        if let Some(earlier) = earlier.filter(|earlier| earlier.members == members) {
+            return Ok(earlier);
+        }
+        Ok(Rc::new(CheckedSet {
+            members,
+            reports: lint::check_set(&set, &set.nets(), Some(self.filter)),
+            errors: self.project.take_errors(),
+        }))
+    }
+}

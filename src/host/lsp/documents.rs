@@ -1,0 +1,145 @@
+//! The documents that the editor has open, laid over the disk.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::params::SyncParams;
+use super::positions::{Encoding, path_of};
+use crate::base::files::{Files, MAX_TEXT_BYTES, Overlay};
+use crate::base::source::{Source, UTF8_BOM};
+use crate::host::disk::Disk;
+use crate::project::settings::Config;
+use crate::project::{Finder, Input, ModelSet, Project};
+use crate::report::file_reference;
+
+pub struct OpenDocument {
+    pub source: Arc<Source>,
+    pub identity: PathBuf,
+    pub version: i64,
+    /// The file is open under another URI too, and other files see the text of that one.
+    pub is_shadowed: bool,
+}
+
+impl OpenDocument {
+    pub fn is_checked(&self, project: &Project) -> bool {
+        let path = &self.source.path;
+        !path.ends_with(Config::NAME)
+            && !project.is_excluded(path)
+            && self.source.bytes.len() as u64 <= MAX_TEXT_BYTES
+    }
+}
+
+pub struct Documents {
+    pub encoding: Encoding,
+    pub files: Overlay,
+    /// By URI.
+    pub open: BTreeMap<String, OpenDocument>,
+}
+
+impl Documents {
+    pub fn new(encoding: Encoding) -> Self {
+        Self {
+            encoding,
+            files: Overlay::on(Disk),
+            open: BTreeMap::new(),
+        }
+    }
+
+    /// Opens or changes one. `None` for a change to one that is not open.
+    pub fn update(&mut self, params: SyncParams) -> Option<&OpenDocument> {
+        let item = params.text_document;
+        let path = path_of(&item.uri);
+        let mut source = match item.text {
+            Some(text) => Arc::new(Source::new(&path, text.into_bytes())),
+            None => self.open.get(&item.uri)?.source.clone(),
+        };
+        for change in params.content_changes {
+            let span = change.range.map_or(0..source.bytes.len(), |range| {
+                self.encoding.span(&source, range).range()
+            });
+            let parts = [
+                &source.bytes[..span.start],
+                change.text.as_bytes(),
+                &source.bytes[span.end..],
+            ];
+            source = Arc::new(Source::new(&path, parts.concat()));
+        }
+        self.files.set(&path, source.bytes.to_vec());
+        let identity = self.files.identity(&path);
+        for other in self.open.values_mut() {
+            other.is_shadowed |= other.identity == identity;
+        }
+        let document = OpenDocument {
+            source,
+            identity,
+            version: item.version.unwrap_or(0),
+            is_shadowed: false,
+        };
+        self.open.insert(item.uri.clone(), document);
+        self.open.get(&item.uri)
+    }
+
+    pub fn close(&mut self, uri: &str) {
+        let Some(closed) = self.open.remove(uri).filter(|closed| !closed.is_shadowed) else {
+            return;
+        };
+        self.files.remove(&closed.identity);
+        if let Some(other) = self
+            .open
+            .values_mut()
+            .find(|other| other.identity == closed.identity)
+        {
+            other.is_shadowed = false;
+            self.files.set(&other.identity, other.source.bytes.to_vec());
+        }
+    }
+
+    /// Finds models as `check` does when it is given every open file.
+    pub fn finder<'p>(&self, project: &'p Project<'p>) -> Finder<'p> {
+        let checked = self
+            .open
+            .values()
+            .filter(|document| !document.is_shadowed && document.is_checked(project));
+        let input = |document: &OpenDocument| Input {
+            path: document.source.path.clone(),
+            is_named: true,
+        };
+        Finder::new(project, &Vec::from_iter(checked.map(input)))
+    }
+
+    /// The models of an open document. It is the set's first file.
+    pub fn set_around<'p>(
+        &self,
+        project: &'p Project<'p>,
+        source: &Arc<Source>,
+    ) -> Result<ModelSet<'p>, String> {
+        let document = self
+            .open
+            .values()
+            .find(|document| Arc::ptr_eq(&document.source, source));
+        let set = match document
+            .filter(|document| !document.is_shadowed && document.is_checked(project))
+        {
+            Some(document) => self.finder(project).take_set(&document.identity)?,
+            None => None,
+        };
+        set.map_or_else(|| ModelSet::around(project, source.clone()), Ok)
+    }
+
+    /// The editor's own URI for the file, if it has it open.
+    pub fn uri_of(&self, file: &Source) -> String {
+        let identity = self.files.identity(&file.path);
+        let mut open = self.open.iter();
+        open.find(|(_, document)| document.identity == identity && !document.is_shadowed)
+            .map_or_else(|| file_reference(&identity), |(uri, _)| uri.clone())
+    }
+
+    /// `None` if the editor would apply an edit to other bytes than these: the file has changed, or is not plain UTF-8.
+    pub fn uri_to_edit(&self, file: &Source) -> Option<String> {
+        let bytes = self.files.bytes(&file.path).ok()?;
+        let uri = self.uri_of(file);
+        let is_plain = !bytes.starts_with(UTF8_BOM) && str::from_utf8(&bytes).is_ok();
+        (bytes == file.bytes[..] && (is_plain || self.open.contains_key(&uri))).then_some(uri)
+    }
+}

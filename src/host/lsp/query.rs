@@ -1,0 +1,82 @@
+//! A request about an open document, and what lies at its cursor.
+
+use std::sync::Arc;
+
+use super::params::RequestContext;
+use super::protocol::{Range, WorkspaceEdit};
+use super::workspace::Workspace;
+use crate::analysis::shapes::Analysis;
+use crate::base::source::{Source, Span};
+use crate::caffe::graph::NodeId;
+use crate::caffe::model::{Layer, Net, Text};
+use crate::project::Model;
+
+pub struct Query<'w> {
+    pub workspace: &'w Workspace,
+    pub uri: String,
+    pub source: Arc<Source>,
+    /// The request's range or position, or else the whole text.
+    pub span: Span,
+    pub new_name: Option<String>,
+    pub context: RequestContext,
+}
+
+/// A top or bottom in the text.
+pub struct BlobUse<'a> {
+    pub layer: &'a Layer<'a>,
+    pub name: &'a Text<'a>,
+    pub slot: usize,
+    pub is_top: bool,
+}
+
+pub fn blob_uses<'a>(layer: &'a Layer<'a>) -> impl Iterator<Item = BlobUse<'a>> {
+    let of = move |names: &'a [Text<'a>], is_top| {
+        names.iter().enumerate().map(move |(slot, name)| BlobUse {
+            layer,
+            name,
+            slot,
+            is_top,
+        })
+    };
+    of(&layer.bottoms, false).chain(of(&layer.tops, true))
+}
+
+impl Query<'_> {
+    pub fn range(&self, span: Span) -> Range {
+        self.workspace.client.encoding.range(&self.source, span)
+    }
+
+    /// Of this document alone.
+    pub fn edit<'e>(&self, edits: impl IntoIterator<Item = (Span, &'e str)>) -> WorkspaceEdit {
+        let encoding = self.workspace.client.encoding;
+        let edits = edits
+            .into_iter()
+            .map(|(span, text)| encoding.edit(&self.source, span, text));
+        WorkspaceEdit {
+            changes: [(self.uri.clone(), edits.collect())].into(),
+        }
+    }
+
+    /// The nets that are written in this text.
+    pub fn own_nets<'a>(&self, model: &Model<'a>) -> impl Iterator<Item = &'a Net<'a>> + use<'a> {
+        model.nets_in(model.document())
+    }
+
+    pub fn blob_at_cursor<'a>(&self, model: &Model<'a>) -> Option<BlobUse<'a>> {
+        self.own_nets(model)
+            .flat_map(|net| &net.layers)
+            .flat_map(blob_uses)
+            .find(|blob| blob.name.span.touches(self.span.start()))
+    }
+}
+
+pub fn node_of(analysis: &Analysis, layer: &Layer) -> Option<NodeId> {
+    let is_same = |other: &Layer| {
+        other.block.document.id == layer.block.document.id
+            && other.block.span() == layer.block.span()
+    };
+    analysis
+        .layers()
+        .find(|(_, other)| is_same(other))
+        .map(|(id, _)| id)
+}

@@ -1,0 +1,45 @@
+//! Polls the files that settings come from, since not every editor watches files for us.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::project::settings::Config;
+
+/// When a file last changed, and its length.
+type Stamp = (Option<SystemTime>, u64);
+
+fn stamp_of(path: &Path) -> Option<Stamp> {
+    let found = path.metadata().ok()?;
+    Some((found.modified().ok(), found.len()))
+}
+
+/// Each file as it was when it was last read, or `None` if it was absent.
+#[derive(Default)]
+pub struct Watcher(BTreeMap<PathBuf, Option<Stamp>>);
+
+impl Watcher {
+    pub fn watch(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        for path in paths {
+            self.0.entry(path).or_insert_with_key(|path| stamp_of(path));
+        }
+    }
+
+    /// Every place where a configuration for the file could be.
+    pub fn watch_configs_of(&mut self, file: &Path) {
+        self.watch(
+            file.ancestors()
+                .skip(1)
+                .map(|folder| folder.join(Config::NAME)),
+        );
+    }
+
+    /// Whether any has changed. If so, none is watched until it is read again.
+    pub fn take_change(&mut self) -> bool {
+        let has_changed = self.0.iter().any(|(path, stamp)| stamp_of(path) != *stamp);
+        if has_changed {
+            self.0.clear();
+        }
+        has_changed
+    }
+}
