@@ -219,9 +219,10 @@ fn the_language_servers_files_import_each_other_in_one_direction() {
     let name = |file: &File| file.module.trim_start_matches("host::lsp::").to_owned();
     let names: Vec<String> = left.iter().map(name).collect();
     let imported = |file: &File| {
+        let code = file.code.split("mod tests {").next().unwrap();
         let paths = ["super::", "lsp::"]
             .into_iter()
-            .flat_map(|start| file.code.split(start).skip(1));
+            .flat_map(|start| code.split(start).skip(1));
         let heads = paths.flat_map(|path| match path.strip_prefix('{') {
             Some(group) => group.split('}').next().unwrap().split(',').collect(),
             None => vec![path],

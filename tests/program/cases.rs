@@ -8,7 +8,7 @@
 use crate::support::{Folder, root, text};
 use serde_json::Value;
 
-const COMMON: [(&str, &str); 17] = [
+const COMMON: [(&str, &str); 18] = [
     ("$BOM", "\u{feff}"),
     (
         "$VECTORS",
@@ -18,6 +18,11 @@ const COMMON: [(&str, &str); 17] = [
     (
         "$FC_WEIGHTS",
         "\x12\x0c\x22\x02fc\x32\x06\x3a\x04\x0a\x02\x02\x04\n\x01",
+    ),
+    // The same with one layer, the ReLU "r", that reads "data".
+    (
+        "$RELU_WEIGHTS",
+        "\x12\x0e\x12\x04data\x1a\x01r\x22\x01r\x28\x12\n\x01",
     ),
     (
         "$REGIONS",

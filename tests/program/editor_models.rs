@@ -267,8 +267,10 @@ fn a_rename_that_could_miss_a_net_is_refused() {
 
 #[test]
 fn a_smaller_batch_comes_with_its_solvers_iter_size() {
-    let input = "layer { name: 'data' type: 'DummyData' top: 'data' top: 'label' \
-                 dummy_data_param { shape { dim: [512, 3, 512, 512] } shape { dim: 512 } } }";
+    let input = DATA.replace(
+        "batch_size: 4 }",
+        "batch_size: 2048 } transform_param { crop_size: 512 }",
+    );
     let folder = Folder::new()
         .with("caffelint.toml", "gpu = 'gtx960'")
         .with("net.prototxt", format!("{input}\n{BODY}\n{LOSS}\n"))
