@@ -344,7 +344,9 @@ fn a_file_and_a_link_to_it_each_get_the_findings_of_their_own_text() {
             .collect::<Vec<_>>(),
         ["empty-net"]
     );
-    let other = editor.diagnostics(&file);
+    let published = editor.settle();
+    assert!(published.is_empty(), "{published:?}");
+    let other = editor.apply(&file, &json!([]));
     assert_eq!(
         other.iter().map(|found| &found["code"]).collect::<Vec<_>>(),
         ["in-place-shape-change"]
@@ -359,8 +361,8 @@ fn two_solvers_follow_their_net_when_it_changes_on_disk() {
         ["a.prototxt", "b.prototxt", "net.prototxt"].map(|name| uri(&folder.path(name)));
     let mut editor = Editor::start("utf-16");
     editor.open(&first, solver);
-    editor.open(&second, solver);
     assert_eq!(editor.diagnostics(&net).len(), 1);
+    editor.open(&second, solver);
     folder.write("net.prototxt", "name: 'empty'");
     let start = json!({ "line": 0, "character": 0 });
     editor.apply(
