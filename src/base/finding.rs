@@ -1,4 +1,4 @@
-//! What every pass has to say: a message at a place, and perhaps how to mend it.
+//! What every pass has to say: a message at a place, and perhaps how to fix it.
 
 use std::sync::Arc;
 

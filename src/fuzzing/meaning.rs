@@ -46,7 +46,7 @@ pub fn safe_fixes_keep_the_meaning(text: &[u8]) -> usize {
         for phase in [None, Some(Phase::Train), Some(Phase::Test)] {
             let before = read(text, phase);
             let mut after = read(&fixed, phase);
-            // A path can be looked up only once it is mended.
+            // A path can be looked up only once it is fixed.
             after.diagnostics.retain(|later| {
                 later.rule.category != Category::Files
                     || later.finding.span.start() != found.finding.span.start()

@@ -34,7 +34,7 @@ impl Change {
     }
 }
 
-/// How many there are of each kind, with those that have a fix apart, so that mending one does not excuse another.
+/// How many there are of each kind, with those that have a fix apart, so that fixing one does not excuse another.
 fn syntax_faults(bytes: &[u8]) -> FxHashMap<(FaultKind, bool), usize> {
     let mut counts = FxHashMap::default();
     for fault in syntax::parse(&Source::new("", bytes.to_owned())).faults {

@@ -123,7 +123,7 @@ impl Project<'_> {
             let text = syntax::parse(source);
             let takes = |fork: &Fork, root| {
                 let binding = schema::bind(&text, &source.bytes, fork.schema, root, false);
-                binding.misfits.is_empty()
+                binding.violations.is_empty()
             };
             trees.retain(|tree| match &tree.schema {
                 Ok(OwnSchema::Whole(fork)) => takes(fork, Root::Net) || takes(fork, Root::Solver),

@@ -252,10 +252,6 @@ impl<'a> Model<'a> {
             .unwrap_or(&self.document().fork)
     }
 
-    pub fn is_dialect_named(&self) -> bool {
-        self.document().fork.is_named()
-    }
-
     /// Only `--root` says for certain where a path leads.
     pub fn missing_path_severity(&self) -> Severity {
         if self.settings.model.root.is_some() {

@@ -177,11 +177,11 @@ pub fn closing_count(reports: &[FileReport]) -> String {
     }
 }
 
-/// " --fix mends 2.", or nothing.
+/// " --fix fixes 2.", or nothing.
 pub fn fixable_count(reports: &[FileReport]) -> String {
     let fixes = located(reports).filter_map(|(_, diagnostic)| diagnostic.finding.fix.as_ref());
     match fixes.filter(|fix| fix.safe).count() {
         0 => String::new(),
-        safe => format!(" --fix mends {safe}."),
+        safe => format!(" --fix fixes {safe}."),
     }
 }

@@ -39,7 +39,7 @@ fn assert_left_alone(text: &str) {
 }
 
 #[test]
-fn text_with_one_meaning_is_mended() {
+fn text_with_one_meaning_is_fixed() {
     let cases = [
         (layer as fn(&str) -> String, "type: ReLU", "type: \"ReLU\""),
         (layer, "type: ABSVAL", "type: \"AbsVal\""),

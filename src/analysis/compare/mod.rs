@@ -253,7 +253,10 @@ impl Pair<'_, '_, '_> {
                         .flag("scale_train")
                         .is_some_and(|flag| !flag.value)
                 };
-                layer.bottoms.is_empty() || hands_on || drops_out && !scales() || is_loss(net, id)
+                layer.bottoms.is_empty()
+                    || hands_on
+                    || drops_out && !scales()
+                    || net.plans[id].has_scoring_type()
             }
             Scope::Whole => {
                 let is_idle = hands_on || drops_out && phase_of(net, layer) == Phase::Test;
@@ -328,10 +331,6 @@ pub fn layer_at<'a>(net: &Analysis<'a>, id: NodeId) -> &'a Layer<'a> {
         .node(id)
         .layer
         .expect("only the file's layers are compared")
-}
-
-fn is_loss(net: &Analysis, id: NodeId) -> bool {
-    net.plans[id].family == Family::Loss || net.plans[id].gradient.is_loss
 }
 
 fn phase_of(net: &Analysis, layer: &Layer) -> Phase {

@@ -6,7 +6,7 @@
 use super::fields::{UNSET, float, names_in};
 use super::side::{Side, are_equal};
 use super::{Scope, phase_of, windows};
-use crate::caffe::forks::Dialect;
+use crate::caffe::forks::{Dialect, Stability};
 use crate::caffe::layers::facts::Storage;
 use crate::caffe::layers::{Family, LayerType, Operation, data_source};
 use crate::caffe::model::{Format, Phase};
@@ -83,7 +83,7 @@ fn unread(side: &mut Side) {
     // A fork may make any layer read any block.
     let layer = side.layer;
     let stock = Dialect::stock();
-    let is_stock = layer.fork().is_exact
+    let is_stock = layer.is_sure_of(Stability::Stable)
         && stock.variant(&layer.kind.value).is_some()
         && side.plan.family != Family::Data;
     let Some(known) = LayerType::of(layer).filter(|_| is_stock) else {

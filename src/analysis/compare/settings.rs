@@ -165,7 +165,7 @@ pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<Change> 
     let places = [theirs.layer.name.span, own.layer.name.span];
     let mut changes = Vec::new();
     for entry in differing([&theirs.settings, &own.settings]) {
-        let Entry { path, given, sides } = entry;
+        let SettingPair { path, given, sides } = entry;
         let counts = match pair.scope {
             Scope::Whole => has_effect(given),
             Scope::Drift => {
@@ -230,27 +230,27 @@ pub fn net_changes(pair: Pair) -> Vec<Change> {
 
 /// A path that at least one of two blocks gives.
 #[derive(Clone, Copy)]
-struct Entry<'s> {
+struct SettingPair<'s> {
     path: &'s str,
     given: &'s Setting,
     sides: [Option<&'s Setting>; 2],
 }
 
-fn differing(both: [&Settings; 2]) -> Vec<Entry<'_>> {
+fn differing(both: [&Settings; 2]) -> Vec<SettingPair<'_>> {
     let paths: BTreeSet<&String> = both.iter().flat_map(|settings| settings.keys()).collect();
-    let mut entries: Vec<Entry> = Vec::new();
+    let mut entries: Vec<SettingPair> = Vec::new();
     for path in paths {
         let sides = both.map(|settings| settings.get(path));
         let Some(given) = sides[1].or(sides[0]) else {
             continue;
         };
-        let entry = Entry { path, given, sides };
+        let entry = SettingPair { path, given, sides };
         let [theirs, own] = entry.texts();
         if theirs == own {
             continue;
         }
         // A field inside a block says more than the block's presence does.
-        let is_holder = |last: &Entry| {
+        let is_holder = |last: &SettingPair| {
             let rest = path.strip_prefix(last.path);
             last.given.text == GIVEN && rest.is_some_and(|rest| rest.starts_with('.'))
         };
@@ -262,7 +262,7 @@ fn differing(both: [&Settings; 2]) -> Vec<Entry<'_>> {
     entries
 }
 
-impl Entry<'_> {
+impl SettingPair<'_> {
     fn texts(self) -> [String; 2] {
         self.sides
             .map(|side| side.map_or_else(|| self.given.if_absent(), |setting| setting.text.clone()))

@@ -246,7 +246,7 @@ fn has_no_order(net: &Analysis, id: NodeId) -> bool {
     let first = settings.float("coeff").map(|factor| factor.value);
     net.computes(id, Operation::Eltwise)
         && !net.graph.is_in_place(id, 0)
-        && layer.block.strangers().is_empty()
+        && layer.block.unknown_fields().is_empty()
         && matches!(
             settings.choice_or_default("operation"),
             "SUM" | "PROD" | "MAX"

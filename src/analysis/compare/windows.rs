@@ -68,7 +68,7 @@ pub fn resolve(sides: &mut [Side; 2], scope: Scope) {
     };
     let is_global = |side: &Side| side.get(GLOBAL) == Some("true");
     let has_global = sides.iter().any(is_global);
-    // A training net often leaves the image's size open, and then has the benefit of the doubt.
+    // A training net often leaves the image's size open, and then any size may match.
     let if_unknown = scope == Scope::Drift && has_global;
     let pool_everything = sides
         .iter()

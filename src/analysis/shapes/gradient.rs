@@ -3,6 +3,7 @@
 use super::Analysis;
 use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::wording::quoted;
+use crate::caffe::forks::Stability;
 use crate::caffe::graph::NodeId;
 use crate::caffe::model::Layer;
 
@@ -36,13 +37,19 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
     } else {
         "Stop the gradient with propagate_down: false on the bottom that reads it."
     };
+    let is_sure = layer.is_sure_of(Stability::Stable);
+    let caveat = if is_sure {
+        ""
+    } else {
+        " Your fork may have added that gradient."
+    };
     let finding = if plan.gradient.is_absent {
         layer
             .finding(
                 layer.kind.span,
                 "has no backward pass, but lies between learned weights and a loss",
             )
-            .help(format!("{ABORTS} {advice}"))
+            .help(format!("{ABORTS} {advice}{caveat}"))
     } else {
         let (first, end) = plan.gradient.refuses;
         let slot = (first..end.min(bottoms.len()))
@@ -68,16 +75,11 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
                 ),
             )
             .related(made.span, "made here")
-            .help(format!("{ABORTS} {advice}"))
+            .help(format!("{ABORTS} {advice}{caveat}"))
     };
-    if analysis.fork().is_exact {
-        return Some(finding.of_kind(FaultKind::Backward));
-    }
-    let help = format!("{} Your fork may have added that gradient.", finding.help);
     Some(
         finding
-            .help(help)
             .of_kind(FaultKind::Backward)
-            .with_certainty(Certainty::Depends),
+            .with_certainty(Certainty::of(is_sure)),
     )
 }

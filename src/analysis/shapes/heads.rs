@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::Analysis;
-use crate::base::fault::{Fault, FaultKind};
+use crate::base::fault::FaultKind;
 use crate::base::shape::Dim;
-use crate::base::wording::{listed, quoted};
+
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::plan::Role;
 use crate::caffe::layers::{Family, LayerFault, Operation};
@@ -19,9 +19,9 @@ const MOST_DETECTORS: usize = 64;
 /// Heads whose `num_output` explains why a detector's bottom has the wrong size.
 pub(super) struct WrongHeads<'a> {
     /// Each with the priors for one cell of its map.
-    heads: Vec<(&'a Layer<'a>, i64)>,
-    values_per_prior: i64,
-    are_scores: bool,
+    pub heads: Vec<(&'a Layer<'a>, i64)>,
+    pub values_per_prior: i64,
+    pub are_scores: bool,
 }
 
 /// For each of the set-ups' faults that is about a detector's heads, by its place in `faults`, the heads to change.
@@ -42,14 +42,9 @@ pub(super) fn find<'a>(
         for (slot, each) in wanted.into_iter().enumerate() {
             let mut on_the_way = Vec::new();
             let heads = ends(analysis, detector, slot, &mut on_the_way);
-            let is_about_them = |(
-                id,
-                LayerFault {
-                    fault, involves, ..
-                },
-            ): &(NodeId, LayerFault)| match fault.kind {
+            let is_about_them = |(id, fault): &(NodeId, LayerFault)| match fault.kind {
                 FaultKind::DetectionHead => {
-                    *id == detector && involves.iter().any(|(bottom, _)| *bottom == slot)
+                    *id == detector && fault.involves.iter().any(|(bottom, _)| *bottom == slot)
                 }
                 // Caffe stops at the Reshape before the softmax, if the scores do not divide by the classes.
                 FaultKind::Shape => {
@@ -74,37 +69,9 @@ pub(super) fn find<'a>(
 }
 
 impl WrongHeads<'_> {
-    pub fn explain(&self, fault: Fault) -> Fault {
-        let mut finding = fault.finding;
-        if self.heads.is_empty() {
-            if fault.kind == FaultKind::DetectionHead {
-                finding.help += " Each head needs one PriorBox on a map of its size, and num_classes counts the background.";
-            }
-            return Fault { finding, ..fault };
-        }
-        let each = self.values_per_prior;
-        let mut settings = Vec::new();
-        finding.related.clear();
-        for &(head, per_cell) in &self.heads {
-            let outputs = per_cell.saturating_mul(each);
-            let span = head.settings("convolution_param").place_of("num_output");
-            finding = finding.related(span, format!("needs {outputs}: {per_cell} priors × {each}"));
-            settings.push(format!("{outputs} in {}", quoted(&head.name.value)));
-        }
-        let other_way = if self.are_scores {
-            "num_classes"
-        } else {
-            "the PriorBox layers"
-        };
-        finding.help = format!(
-            "Caffe aborts while it sets the layer up. Set num_output to {}, or correct {other_way}.",
-            listed(settings, "and")
-        );
-        Fault {
-            finding,
-            kind: FaultKind::DetectionHead,
-            ..fault
-        }
+    /// The `num_output` of a head with so many priors for each cell.
+    pub fn outputs(&self, per_cell: i64) -> i64 {
+        per_cell.saturating_mul(self.values_per_prior)
     }
 }
 

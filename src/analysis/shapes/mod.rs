@@ -1,14 +1,16 @@
 //! Walks one state's graph in Caffe's order, and gives every blob its shape.
 
 pub mod detectors;
+mod diagnosis;
 mod gradient;
+mod head_counts;
 mod heads;
-mod misfits;
 mod origin;
 mod shared;
 mod sizes;
 mod unknown_type;
 mod walk;
+mod wording;
 
 use std::rc::Rc;
 
@@ -25,6 +27,7 @@ use crate::caffe::layers::facts::{DataSource, Sample};
 use crate::caffe::layers::plan::Plan;
 use crate::caffe::layers::{Engine, Family, Operation, data_source};
 use crate::caffe::model::{Layer, Net, State};
+use diagnosis::Diagnosis;
 use walk::walk;
 
 /// What the user, or a file that the net names, adds to the net's text.
@@ -62,6 +65,8 @@ pub struct Analysis<'a> {
     /// Weight blobs that are an earlier layer's, each with its owner.
     pub borrowed: FxHashMap<WeightId, WeightId>,
     pub faults: Vec<Fault>,
+    /// The first shape mismatch and its index in `faults`, until the working sizes are added to it.
+    first_mismatch: Option<(usize, Box<Diagnosis<'a>>)>,
 }
 
 pub fn analyse<'a>(net: &'a Net<'a>, state: State, overrides: Overrides) -> Analysis<'a> {
@@ -172,7 +177,7 @@ impl<'a> Analysis<'a> {
     /// The `--shape` flags for the blobs at which unknown sizes start, with a letter for each size to fill in.
     pub fn missing_shapes(&self) -> Vec<String> {
         let is_sized = |version: &VersionId| self.shapes[*version].count().get().is_some();
-        // The number of boxes varies from batch to batch, and a faulty layer needs mending instead.
+        // The number of boxes varies from batch to batch, and a faulty layer needs fixing instead.
         let is_open = |&(id, layer): &(NodeId, &Layer)| {
             let plan = &self.plans[id];
             plan.family != Family::Detection

@@ -1,51 +1,26 @@
 //! Follows a size upstream to the layer that decided it.
 
 use super::Analysis;
-use crate::base::fault::Fault;
-use crate::base::wording::quoted;
+
 use crate::caffe::graph::{NodeId, VersionId};
-use crate::caffe::layers::LayerFault;
+use crate::caffe::layers::fault::{BottomAxis, LayerFault};
 
 /// Keeps a fault in every layer of a long chain from costing quadratic time.
 const MOST_STEPS: usize = 64;
 
-/// Adds labels for the shapes that the fault involves, and for where each was decided.
-pub(super) fn trace(
-    analysis: &Analysis,
-    id: NodeId,
-    LayerFault {
-        fault, involves, ..
-    }: LayerFault,
-) -> Fault {
-    let node = analysis.graph.node(id);
-    let mut finding = fault.finding;
-    for (slot, axis) in involves {
-        let bottom = node.bottoms[slot];
-        let shape = analysis.shapes[bottom].to_string();
-        match node.layer.map(|layer| layer.bottoms[slot].span) {
-            Some(span) if span == finding.span => finding.label = shape,
-            Some(span) => finding = finding.related(span, shape),
-            None => {}
-        }
-        let version = decided_by(analysis, bottom, axis);
-        let made = &analysis.graph.versions[version];
-        let maker = analysis
-            .graph
-            .writer(version)
-            .and_then(|id| analysis.graph.node(id).layer);
-        if let Some(layer) = maker
-            && finding.related.iter().all(|label| label.span != made.span)
-        {
-            let text = format!(
-                "{} makes {} {}",
-                layer.title(),
-                quoted(made.name),
-                analysis.shapes[version]
-            );
-            finding = finding.related(made.span, text);
-        }
-    }
-    Fault { finding, ..fault }
+/// Where a bottom got the size that a fault is about.
+pub(super) struct Origin {
+    pub slot: usize,
+    pub version: VersionId,
+}
+
+pub(super) fn trace(analysis: &Analysis, id: NodeId, fault: &LayerFault) -> Vec<Origin> {
+    let bottoms = &analysis.graph.node(id).bottoms;
+    let origin = |&(slot, axis): &BottomAxis| Origin {
+        slot,
+        version: decided_by(analysis, bottoms[slot], axis),
+    };
+    fault.involves.iter().map(origin).collect()
 }
 
 /// The earliest version upstream from which this axis, or the whole shape, comes through unchanged.

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Analysis;
+use super::{Analysis, wording};
 use crate::base::fault::FaultKind;
 use crate::base::shape::{Dim, Shape};
-use crate::base::wording::listed;
+
 use crate::caffe::layers::{Family, Operation};
 
 const HEIGHT: usize = 2;
@@ -15,16 +15,22 @@ const REACH: i64 = 64;
 /// Each try analyses the whole net.
 const MOST_NODES: usize = 3000;
 
+/// The input sizes nearest to the given one at which the net works.
+pub(super) struct WorkingSizes {
+    /// Height and width.
+    pub given: (i64, i64),
+    pub heights: Vec<i64>,
+    pub widths: Vec<i64>,
+    /// The step between sizes that work, and their remainder by it.
+    pub pattern: Option<(i64, i64)>,
+}
+
 impl Analysis<'_> {
     /// Adds the nearest sizes that work to the first clash, if the input's size is its cause.
     pub fn with_working_sizes(mut self) -> Self {
-        if let Some(first) = self
-            .faults
-            .iter()
-            .position(|fault| fault.kind == FaultKind::Shape)
-            && let Some(advice) = Search::new(&self).and_then(Search::advice)
-        {
-            self.faults[first].finding.help += &advice;
+        if let Some((index, mut diagnosis)) = self.first_mismatch.take() {
+            diagnosis.working_sizes = Search::new(&self).and_then(Search::working_sizes);
+            self.faults[index] = wording::word(&self, &diagnosis);
         }
         self
     }
@@ -123,7 +129,7 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     /// What four sizes in a row that work have in common.
-    fn rule(&mut self, first: i64) -> Option<String> {
+    fn pattern(&mut self, first: i64) -> Option<(i64, i64)> {
         let step = self.nearest(first + 1, 1)? - first;
         let holds = (1..3).all(|count| {
             self.nearest(first + count * step + 1, 1) == Some(first + (count + 1) * step)
@@ -131,31 +137,20 @@ impl<'s, 'a> Search<'s, 'a> {
         if step == 1 || !holds {
             return None;
         }
-        Some(match first % step {
-            0 => format!(" It takes multiples of {step}."),
-            rest => format!(" It takes multiples of {step}, plus {rest}."),
-        })
+        Some((step, first % step))
     }
 
-    fn advice(mut self) -> Option<String> {
+    fn working_sizes(mut self) -> Option<WorkingSizes> {
         let heights = self.around(self.height);
         let widths = self.around(self.width);
         if !self.works(*heights.first()?, *widths.first()?) {
             return None;
         }
-        let sizes = if self.height == self.width {
-            format!("a side of {}", listed(&heights, "or"))
-        } else {
-            format!(
-                "a height of {} and a width of {}",
-                listed(&heights, "or"),
-                listed(&widths, "or")
-            )
-        };
-        let rule = self.rule(heights[0]).unwrap_or_default();
-        Some(format!(
-            " The net works with {sizes}, in place of {}×{}.{rule}",
-            self.height, self.width
-        ))
+        Some(WorkingSizes {
+            given: (self.height, self.width),
+            pattern: self.pattern(heights[0]),
+            heights,
+            widths,
+        })
     }
 }

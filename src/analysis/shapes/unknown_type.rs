@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::finding::Fix;
 use crate::base::wording::{nearest, quoted};
-use crate::caffe::forks::{Dialect, Elsewhere, Fork, LAYER_TYPE, known_layer_types};
+use crate::caffe::forks::{Claim, Dialect, Elsewhere, Fork, LAYER_TYPE, Origin, known_layer_types};
 use crate::caffe::layers::LayerType;
 use crate::caffe::model::{Format, Layer};
 use crate::text::syntax::literal;
@@ -27,7 +27,9 @@ impl<'a> Reporter<'a> {
         let fork = layer.fork();
         let name = &*layer.kind.value;
         // V1's types are values of an enum, which the schema has checked.
-        let is_enum_value = layer.format == Format::V1 && !name.is_empty() && !fork.is_named();
+        let is_enum_value = layer.format == Format::V1
+            && !name.is_empty()
+            && !fork.is_sure_of(Claim::UnknownLayerType { is_slip: false });
         if fork.has_layer_type(name)
             || is_enum_value
             || layer.format == Format::NetInput
@@ -93,7 +95,7 @@ fn of_another_fork(layer: &Layer, known: &LayerType) -> Option<Fault> {
             .schema()
             .has_field("LayerParameter", settings)
     };
-    if !fork.is_guessed()
+    if fork.is_sure_of(Claim::Ancestry)
         && known
             .settings
             .first()
@@ -135,9 +137,9 @@ fn is_reported(layer: &Layer) -> bool {
 fn judge(fork: &Fork, name: &str) -> Verdict {
     const DECLARE_IT: &str =
         "If your Caffe has it, describe it under own-layers in caffelint.toml.";
-    let certainty = Certainty::of(fork.is_named());
+    let certainty = fork.certainty(Claim::UnknownLayerType { is_slip: false });
     if let Some(elsewhere) = Elsewhere::find(LAYER_TYPE, name) {
-        let advice = if !fork.is_guessed() && !fork.is_named() {
+        let advice = if matches!(fork.origin, Origin::Proto | Origin::Beside) {
             DECLARE_IT.to_owned()
         } else {
             elsewhere.advice()
@@ -149,7 +151,7 @@ fn judge(fork: &Fork, name: &str) -> Verdict {
         };
     }
     if known_layer_types().contains_key(name) {
-        let advice = if fork.is_named() {
+        let advice = if certainty == Certainty::Aborts {
             "Other forks have it."
         } else {
             "Forks mean different layers by it."
@@ -167,7 +169,9 @@ fn judge(fork: &Fork, name: &str) -> Verdict {
             meant: None,
         };
     };
-    let is_sure = fork.is_named() || meant.is_slip && fork.is_guessed();
+    let is_sure = fork.is_sure_of(Claim::UnknownLayerType {
+        is_slip: meant.is_slip,
+    });
     Verdict {
         advice: format!("Did you mean {}?", quoted(meant.name)),
         certainty: Certainty::of(is_sure),

@@ -5,9 +5,14 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Analysis, Batch, Overrides, gradient, heads, misfits, origin, shared, unknown_type};
+use super::diagnosis::Diagnosis;
+use super::{
+    Analysis, Batch, Overrides, gradient, head_counts, heads, origin, shared, unknown_type, wording,
+};
+use crate::base::fault::FaultKind;
 use crate::base::shape::{Dim, Shape};
 use crate::base::source::Spanned;
+use crate::caffe::forks::Stability;
 use crate::caffe::graph::{Backward, Graph, Learning, NodeId, VersionId};
 use crate::caffe::layers::plan::{Plan, Role};
 use crate::caffe::layers::{self, Conditions, Family, LayerFault};
@@ -25,6 +30,7 @@ pub(super) fn walk<'a>(
         faults: graph.faults.clone(),
         backward: Backward::default(),
         batch: None,
+        first_mismatch: None,
         borrowed: FxHashMap::default(),
         net,
         state,
@@ -46,8 +52,8 @@ pub(super) fn walk<'a>(
                 .map(|fault| (id, fault)),
         );
     }
-    let misfits = misfits::find(&analysis, &mut layer_faults);
-    analysis.faults.extend(misfits);
+    let causes = head_counts::find(&analysis, &mut layer_faults);
+    analysis.faults.extend(causes);
     analysis.explain(layer_faults);
     analysis.backward = Backward::new(&analysis.graph, net.forces_backward(), |id| {
         analysis.learning(id)
@@ -63,13 +69,23 @@ impl<'a> Analysis<'a> {
         if layer_faults.is_empty() {
             return;
         }
-        let wrong_heads = heads::find(self, &layer_faults);
-        for (index, (id, fault)) in layer_faults.into_iter().enumerate() {
-            let traced = origin::trace(self, id, fault);
-            self.faults.push(match wrong_heads.get(&index) {
-                Some(heads) => heads.explain(traced),
-                None => traced,
-            });
+        let mut wrong_heads = heads::find(self, &layer_faults);
+        for (index, (node, fault)) in layer_faults.into_iter().enumerate() {
+            let Some(layer) = self.graph.node(node).layer else {
+                continue;
+            };
+            let diagnosis = Diagnosis {
+                node,
+                layer,
+                origins: origin::trace(self, node, &fault),
+                fault,
+                wrong_heads: wrong_heads.remove(&index),
+                working_sizes: None,
+            };
+            self.faults.push(wording::word(self, &diagnosis));
+            if self.first_mismatch.is_none() && diagnosis.kind() == FaultKind::Shape {
+                self.first_mismatch = Some((self.faults.len() - 1, Box::new(diagnosis)));
+            }
         }
     }
 
@@ -140,7 +156,7 @@ impl<'a> Analysis<'a> {
         }
         for (slot, mut own) in set_up.tops.into_iter().enumerate() {
             let top = self.graph.node(id).tops[slot];
-            if slot > 0 && self.may_be_vector_labels(top, &set_up.plan) {
+            if slot > 0 && self.may_be_vector_labels(layer, top, &set_up.plan) {
                 own = own.opened();
             }
             self.shapes[top] = self.with_hint(id, slot, own, &set_up.plan);
@@ -150,7 +166,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// Some forks' data layers give several labels for each sample, which the net then cuts apart.
-    fn may_be_vector_labels(&self, labels: VersionId, plan: &Plan) -> bool {
+    fn may_be_vector_labels(&self, source: &Layer, labels: VersionId, plan: &Plan) -> bool {
         let cuts = |reader: &NodeId| {
             self.graph
                 .node(*reader)
@@ -158,7 +174,9 @@ impl<'a> Analysis<'a> {
                 .is_some_and(|layer| layer.block.has("slice_param"))
         };
         let is_read_from_files = plan.family == Family::Data && !plan.is_declared;
-        is_read_from_files && !self.fork().is_exact && self.graph.readers(labels).iter().any(cuts)
+        is_read_from_files
+            && !source.is_sure_of(Stability::Stable)
+            && self.graph.readers(labels).iter().any(cuts)
     }
 
     /// The batch of a layer without bottoms, if it or the user gives one.

@@ -93,7 +93,7 @@ fn unknown_type(importer: &Importer, layer: &Layer) -> Finding {
         _ if layer.bottoms.is_empty() => {
             "Use an Input layer; `caffelint make-deploy` writes the net with one."
         }
-        _ if layer.is_named_like_a_loss() || layer.is("Accuracy") => {
+        _ if layer.has_loss_type() || layer.is("Accuracy") => {
             "Remove it; `caffelint make-deploy` writes the net without."
         }
         "ArgMax" => "Remove it, and take the maximum in the caller.",

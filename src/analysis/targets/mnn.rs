@@ -4,6 +4,7 @@ use super::shared::{self, REWRITE};
 use super::view::View;
 use super::{Importer, Outcome};
 use crate::base::finding::Fix;
+use crate::caffe::forks::Claim;
 
 pub static IMPORTER: Importer = Importer {
     title: "MNN 3.6.1",
@@ -255,7 +256,7 @@ fn crop(v: &mut View) {
     let block = v.settings("crop_param");
     if !block.has("offset") {
         // The Crop of HED and the first fully convolutional nets has no settings, and works its offset out.
-        let has_settings = block.exists() || v.layer.fork().has_sure_schema();
+        let has_settings = block.exists() || v.layer.fork().is_sure_of(Claim::Schema);
         let fix = v.explicit("crop_param", "offset", "0");
         let advice = if has_settings && fix.is_some() {
             "Write offset: 0."

@@ -3,6 +3,7 @@
 use super::view::View;
 use crate::base::finding::{Edit, Fix};
 use crate::base::source::Span;
+use crate::caffe::forks::Claim;
 use crate::caffe::layers::{Family, Operation};
 use crate::caffe::model::{Block, Format};
 
@@ -39,7 +40,7 @@ pub fn old_axis(v: &mut View, holder: &str, field: &str) {
     if block.int(field).is_some_and(|given| given.value != 1) {
         let start = block.place_of(field).start();
         // A Caffe as old as the V1 format has no axis.
-        let has_axis = v.layer.format != Format::V1 || v.layer.fork().has_sure_schema();
+        let has_axis = v.layer.format != Format::V1 || v.layer.fork().is_sure_of(Claim::Schema);
         let name = Span::new(start, start + field.len());
         let fix = Fix::replace(name, "axis", "Write axis").safe_if(has_axis);
         let is_plain = block.takes("axis") && !block.has("axis") && names(block, field).len() == 1;

@@ -107,7 +107,7 @@ impl<'a> View<'_, 'a> {
     /// The fix that writes out a default. Beside a fork's own settings, that may not be the default.
     pub fn explicit(&self, holder: &str, field: &str, value: &str) -> Option<Fix> {
         let block = self.settings(holder);
-        let is_understood = !self.layer.is_opaque && self.layer.block.strangers().is_empty();
+        let is_understood = !self.layer.is_opaque && self.layer.block.unknown_fields().is_empty();
         if block.exists() {
             return Some(block.insertion(field, value)?.safe_if(is_understood));
         }

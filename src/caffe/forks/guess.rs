@@ -13,15 +13,15 @@ pub struct Fit {
     pub fork: Fork,
     pub binding: Binding,
     /// Distinct fields that the fork does not take.
-    pub strange_fields: usize,
-    pub strange_types: usize,
+    pub unknown_fields: usize,
+    pub unknown_types: usize,
 }
 
 /// `first`, unless the text has a sign of another dialect and fits that better.
 pub fn best_fit(tree: &Tree, bytes: &[u8], root: Root, first: Fork) -> Fit {
     let tried = first.dialect;
     let mut best = Fit::new(tree, bytes, root, first);
-    if best.strange_names() == 0 {
+    if best.unknown_names() == 0 {
         return best;
     }
     let names = names_in(tree, bytes);
@@ -37,7 +37,7 @@ pub fn best_fit(tree: &Tree, bytes: &[u8], root: Root, first: Fork) -> Fit {
             ..Fork::built_in(dialect, Origin::Guessed)
         };
         let fit = Fit::new(tree, bytes, root, fork);
-        if fit.strange_names() < best.strange_names() {
+        if fit.unknown_names() < best.unknown_names() {
             best = fit;
         }
     }
@@ -61,22 +61,24 @@ fn names_in<'a>(tree: &Tree, bytes: &'a [u8]) -> FxHashSet<&'a [u8]> {
 
 impl Fit {
     pub fn new(tree: &Tree, bytes: &[u8], root: Root, fork: Fork) -> Self {
-        let binding = schema::bind(tree, bytes, fork.schema, root, !fork.is_named());
-        let name_of = |misfit: &schema::Misfit| &bytes[tree.field(misfit.field).name.range()];
-        let fields: FxHashSet<&[u8]> = binding.misfits.iter().map(name_of).collect();
-        let strange_types = layer_types(tree, bytes, &binding.types)
+        let may_borrow_fields = fork.origin != Origin::Named;
+        let binding = schema::bind(tree, bytes, fork.schema, root, may_borrow_fields);
+        let name_of =
+            |violation: &schema::Violation| &bytes[tree.field(violation.field).name.range()];
+        let fields: FxHashSet<&[u8]> = binding.violations.iter().map(name_of).collect();
+        let unknown_types = layer_types(tree, bytes, &binding.types)
             .filter(|name| fork.dialect.variant(name).is_none())
             .count();
         Self {
-            strange_fields: fields.len(),
-            strange_types,
+            unknown_fields: fields.len(),
+            unknown_types,
             fork,
             binding,
         }
     }
 
-    pub fn strange_names(&self) -> usize {
-        self.strange_fields + self.strange_types
+    pub fn unknown_names(&self) -> usize {
+        self.unknown_fields + self.unknown_types
     }
 }
 

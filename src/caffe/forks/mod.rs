@@ -1,5 +1,6 @@
 //! Which Caffe a file is for, as a value. The rest of the program asks it for a trait, never for its name.
 
+mod certainty;
 mod dialect;
 mod elsewhere;
 mod guess;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use certainty::{Claim, Stability};
 pub use dialect::Dialect;
 pub use elsewhere::{Elsewhere, LAYER_TYPE, known_layer_types};
 pub use guess::{Fit, best_fit, layer_types};
@@ -32,7 +34,9 @@ pub struct Fork {
     /// Why this one, as it reads after "because".
     pub reason: String,
     /// Nothing shows it to differ from its dialect, so that what aborts there aborts here.
-    pub is_exact: bool,
+    matches_dialect: bool,
+    /// The file has names that its schema or dialect lacks.
+    has_unknown_names: bool,
     /// A limit ended the search for its sources, or in them.
     pub is_search_cut_short: bool,
     traits: Traits,
@@ -86,7 +90,8 @@ impl Fork {
             dialect,
             origin,
             reason: reason.to_owned(),
-            is_exact: matches!(origin, Origin::Named | Origin::Guessed)
+            has_unknown_names: false,
+            matches_dialect: matches!(origin, Origin::Named | Origin::Guessed)
                 || dialect.has_nearly(schema),
             is_search_cut_short: false,
             traits: dialect.traits,
@@ -101,19 +106,11 @@ impl Fork {
         self.traits.set(changed, is_present);
     }
 
-    /// Whether a name that its schema lacks certainly stops the Caffe that the file is for.
-    pub fn has_sure_schema(&self) -> bool {
-        matches!(self.origin, Origin::Named | Origin::Proto)
-    }
-
     pub fn has(&self, wanted: Trait) -> bool {
         self.traits.has(wanted)
     }
 
-    pub fn is_named(&self) -> bool {
-        self.origin == Origin::Named
-    }
-
+    /// Whether a better fit may replace it. For how sure a fault is, ask `certainty`.
     pub fn is_guessed(&self) -> bool {
         self.origin == Origin::Guessed
     }

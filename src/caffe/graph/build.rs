@@ -165,10 +165,7 @@ impl<'a> Graph<'a> {
             }
             for (slot, top) in layer.tops.iter().enumerate() {
                 let earlier = latest.insert(&top.value, written.len());
-                let is_loss = layer
-                    .loss_weights
-                    .get(slot)
-                    .is_some_and(|weight| weight.value != 0.0);
+                let is_loss = layer.has_loss_weight_on(slot);
                 written.push(Written {
                     layer,
                     top,

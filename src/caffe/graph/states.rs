@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::Graph;
-use crate::caffe::forks::Variant;
+
 use crate::caffe::model::{Layer, Net, Phase, State, StateRule};
 
 /// Bounds the work on a file with very many stages.
@@ -129,7 +129,7 @@ impl Guesser<'_, '_> {
             .net
             .layers
             .iter()
-            .any(|layer| is_loss(layer) && layer.is_in(&state));
+            .any(|layer| layer.is_active_loss() && layer.is_in(&state));
         if has_loss && !state.stages.iter().any(|stage| is_for_testing(stage)) {
             Phase::Train
         } else {
@@ -156,16 +156,6 @@ fn is_for_testing(stage: &str) -> bool {
     ["val", "test", "deploy"]
         .iter()
         .any(|word| stage.starts_with(word))
-}
-
-fn is_loss(layer: &Layer) -> bool {
-    match layer.loss_weights[..] {
-        [] => {
-            layer.is_named_like_a_loss()
-                || layer.fork().declared(&layer.kind.value) == Some(Variant::Loss)
-        }
-        _ => layer.loss_weights.iter().any(|weight| weight.value != 0.0),
-    }
 }
 
 /// Stages and levels of inner layers choose between variants of a net, and the solver supplies them. If the net does

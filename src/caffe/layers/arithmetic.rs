@@ -4,7 +4,8 @@ use super::plan::{Buffer, Change, Need, Overlap, WeightKind, When};
 use super::setup::{Outcome, Setup, Stop};
 use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
 use crate::base::wording::counted;
-use crate::caffe::forks::Trait;
+use crate::caffe::forks::{Claim, Stability, Trait};
+use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::model::Block;
 
 pub const TYPES: &[LayerType] = &[
@@ -44,7 +45,10 @@ fn may_scale_one_bottom(s: &Setup) -> bool {
         .schema
         .has_field("LayerParameter", "correlation_param");
     let has_factor = s.settings("eltwise_param").has("coeff");
-    is_flownets || has_factor && !s.fork.is_named() && s.layer.block.document.is_foreign
+    is_flownets
+        || has_factor
+            && !s.layer.is_sure_of(Stability::Varying)
+            && !s.fork.is_sure_of(Claim::NoExtensions)
 }
 
 fn eltwise(s: &mut Setup) -> Outcome {
@@ -81,11 +85,11 @@ fn eltwise(s: &mut Setup) -> Outcome {
                 .iter()
                 .position(|earlier| earlier.differs(other))
                 .unwrap_or(0);
-            return Err(s.mismatch(
+            return Err(s.bottoms_differ(
                 first,
                 slot,
                 top.first_difference(other),
-                "All of its bottoms must have one shape.",
+                Agreement::Shape,
             ));
         }
         top = top.merged(other);
@@ -131,17 +135,8 @@ fn operand(s: &mut Setup, settings: Block) -> Outcome<Broadcast> {
             s.checkpoint()?;
             match usize::try_from(axes) {
                 Ok(axes) if input.rank().unwrap_or(super::MAX_AXES) < axis + axes => {
-                    let predicate = format!(
-                        "covers {} from axis {axis}, which {} does not have",
-                        counted(axes, "axis"),
-                        s.bottom(0)
-                    );
-                    return Err(s.unfit(
-                        settings.place_of("num_axes"),
-                        None,
-                        predicate,
-                        "Lower num_axes or axis.",
-                    ));
+                    let mismatch = ShapeMismatch::CoveredAxes { axis, axes };
+                    return Err(s.mismatch_at(settings.place_of("num_axes"), None, mismatch));
                 }
                 Ok(axes) => input.tail(axis).head(axes),
                 Err(_) => input.tail(axis),
@@ -157,17 +152,9 @@ fn operand(s: &mut Setup, settings: Block) -> Outcome<Broadcast> {
     let covered = input.tail(axis);
     let difference = covered.first_difference(&shape);
     if difference.is_some() || covered.rank().is_some_and(|left| left < rank) {
-        let predicate = format!(
-            "cannot line {} up with {} from axis {axis}",
-            s.bottom(1),
-            s.bottom(0)
-        );
         let involves = [(0, difference.map(|at| at + axis)), (1, difference)];
-        return Err(s.misfit(
-            &involves,
-            predicate,
-            "The second bottom's axes must equal those of the first, starting at axis.",
-        ));
+        let mismatch = ShapeMismatch::Broadcast { axis };
+        return Err(s.mismatch_in(&involves, mismatch));
     }
     Ok(Broadcast {
         shape,
@@ -297,16 +284,8 @@ fn batch_reduction(s: &mut Setup) -> Outcome {
             .iter()
             .fold(Dim::from(0), |sum, &level| sum + Dim::from(level) * level);
         if cells.differs(input.dim(axis)) {
-            let predicate = format!(
-                "has levels with {cells} cells for axis {axis} of {}",
-                s.bottom(0)
-            );
-            s.unfit(
-                settings.place_of("level"),
-                Some(axis),
-                predicate,
-                "The squares of the levels must add up to that axis.",
-            );
+            let mismatch = ShapeMismatch::Levels { cells, axis };
+            s.mismatch_at(settings.place_of("level"), Some(axis), mismatch);
         }
         top = top.then(&shape![levels.len() as i64]);
     }
@@ -342,11 +321,11 @@ fn arg_max(s: &mut Setup) -> Outcome {
     )?;
     let candidates = axis.map_or(input.count_from(1), |axis| input.dim(axis));
     if candidates.is_below(best) {
-        let predicate = format!(
-            "has top_k: {best}, but {} offers only {candidates} to choose from",
-            s.bottom(0)
-        );
-        s.unfit(settings.place_of("top_k"), axis, predicate, "Lower top_k.");
+        let mismatch = ShapeMismatch::FewCandidates {
+            top_k: best,
+            candidates,
+        };
+        s.mismatch_at(settings.place_of("top_k"), axis, mismatch);
     }
     let rows = if settings.flag_or_default("out_max_val") {
         2

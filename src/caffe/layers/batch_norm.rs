@@ -1,11 +1,12 @@
 //! Batch normalisation, as stock Caffe and its forks each have it.
 
+use super::fault::{LayerFault, Stage};
 use super::normalization::any_normalization;
 use super::plan::{Buffer, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
 use crate::base::fault::FaultKind;
-use crate::caffe::forks::Trait;
+use crate::caffe::forks::{Stability, Trait};
 use crate::caffe::model::{Block, Layer};
 
 const fn fused(key: &'static str, setup: fn(&mut Setup) -> Outcome) -> LayerType {
@@ -45,19 +46,18 @@ fn check_rates_are_zero(s: &mut Setup) {
         let span = layer.params[index]
             .lr_mult
             .map_or(layer.params[index].span, |given| given.span);
-        let finding = layer
-            .finding(
-                span,
-                format!(
-                    "has lr_mult: {} on a running statistic",
-                    layer.lr_mult(index)
-                ),
-            )
-            .help(
-                "Caffe aborts while it sets the layer up. Remove its param blocks; \
-                 the learned factor and bias are a Scale layer's.",
-            );
-        s.report(finding.of_kind(FaultKind::Weights));
+        let predicate = format!(
+            "has lr_mult: {} on a running statistic",
+            layer.lr_mult(index)
+        );
+        let advice = "Remove its param blocks; the learned factor and bias are a Scale layer's.";
+        s.report(LayerFault::refused(
+            FaultKind::Weights,
+            span,
+            Stage::SetUp,
+            predicate,
+            advice,
+        ));
     }
 }
 
@@ -199,7 +199,7 @@ fn fused_batch_norm(s: &mut Setup, is_synchronised: bool) -> Outcome {
     }
     let input = s.input();
     // The forks for video take five axes.
-    if s.fork.is_named() {
+    if s.layer.is_sure_of(Stability::Varying) {
         s.rank_within(0, 0, 4)?;
     }
     let channels = input.legacy()[1];

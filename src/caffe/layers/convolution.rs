@@ -1,5 +1,6 @@
 //! Convolution, Deconvolution and Im2col, in any number of dimensions.
 
+use super::fault::{LayerFault, Problem};
 use super::geometry::{Geometry, geometry};
 use super::plan::{Buffer, Overlap, When};
 use super::run::{empty_axis, is_huge};
@@ -8,6 +9,7 @@ use super::window::Window;
 use super::{Dim, Engine, Family, LayerType, MANY, MAX_AXES, Operation, Shape, shape};
 use crate::base::fault::FaultKind;
 use crate::caffe::forks::Trait;
+use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::model::Block;
 
 const SETTINGS: &[&str] = &["convolution_param"];
@@ -62,11 +64,11 @@ fn convolve(s: &mut Setup, is_transposed: bool) -> Outcome {
 pub(super) fn check_bottoms_agree(s: &mut Setup) {
     let input = s.input();
     if let Some(slot) = s.inputs.iter().position(|other| other.differs(input)) {
-        s.mismatch(
+        s.bottoms_differ(
             0,
             slot,
             input.first_difference(s.inputs[slot]),
-            "All of its bottoms must have one shape.",
+            Agreement::Shape,
         );
     }
 }
@@ -106,15 +108,11 @@ impl<'a> Convolution<'a> {
             let predicate = format!("cannot divide num_output: {outputs} into {groups} groups");
             s.invalid(self.settings.place_of("group"), predicate, advice);
         } else if channels.is(|channels| channels % groups != 0) {
-            let predicate = format!(
-                "cannot divide the {channels} channels of {} into {groups} groups",
-                s.bottom(0)
-            );
-            s.unfit(
+            let mismatch = ShapeMismatch::Groups { channels, groups };
+            s.mismatch_at(
                 self.settings.place_of("group"),
                 Some(self.geometry.axis),
-                predicate,
-                advice,
+                mismatch,
             );
         }
         s.checkpoint()
@@ -252,12 +250,14 @@ fn check_columns(s: &mut Setup, columns: &Shape, top: &Shape) -> Outcome {
     if !is_huge(columns) || has_too_many_axes || empty_axis(columns).is_some() || is_huge(top) {
         return Ok(());
     }
-    let predicate = format!(
-        "needs a column buffer of {columns} values for one image of {}",
-        s.bottom(0)
-    );
-    let advice = "That is over INT_MAX, and it is sized under cuDNN too. A smaller batch does not help: use a smaller image.";
-    Err(s.fail(FaultKind::HugeBlob, s.layer.kind.span, predicate, advice))
+    let problem = Problem::HugeColumns {
+        columns: columns.clone(),
+    };
+    Err(s.fail_with(LayerFault::new(
+        FaultKind::HugeBlob,
+        s.layer.kind.span,
+        problem,
+    )))
 }
 
 fn im2col(s: &mut Setup) -> Outcome {

@@ -4,8 +4,9 @@ use super::plan::{Buffer, Overlap, When};
 use super::rearrange::{copies, plumbing};
 use super::setup::{Outcome, Setup};
 use super::{LayerType, MANY, Shape, shape};
-use crate::base::wording::counted;
+
 use crate::caffe::forks::Trait;
+use crate::caffe::layers::mismatch::ShapeMismatch;
 use crate::caffe::model::{Format, Layer};
 
 pub const TYPES: &[LayerType] = &[
@@ -70,18 +71,11 @@ fn crop(s: &mut Setup) -> Outcome {
         return s.top(input.head(start).opened());
     };
     if offsets.len() > 1 && offsets.len() != rank - start {
-        let predicate = format!(
-            "has {} for the {} that it crops of {}",
-            counted(offsets.len(), "offset"),
-            counted(rank - start, "axis"),
-            s.bottom(0)
-        );
-        return Err(s.unfit(
-            settings.place_of("offset"),
-            None,
-            predicate,
-            "Give one offset, or one for each axis from axis on.",
-        ));
+        let mismatch = ShapeMismatch::CropOffsets {
+            offsets: offsets.len(),
+            axes: rank - start,
+        };
+        return Err(s.mismatch_at(settings.place_of("offset"), None, mismatch));
     }
     s.rank_within(1, rank, MANY)?;
     for axis in start..rank {
@@ -91,16 +85,8 @@ fn crop(s: &mut Setup) -> Outcome {
             .copied()
             .unwrap_or(0);
         if (input.dim(axis) - offset).is_below(model.dim(axis)) {
-            let predicate = format!(
-                "cannot cut the size of {} out of {} at offset {offset}",
-                s.bottom(1),
-                s.bottom(0)
-            );
-            return Err(s.misfit(
-                &[(1, Some(axis)), (0, Some(axis))],
-                predicate,
-                "The first bottom is the one that is cut, and must be the larger.",
-            ));
+            let mismatch = ShapeMismatch::CropOutside { offset };
+            return Err(s.mismatch_in(&[(1, Some(axis)), (0, Some(axis))], mismatch));
         }
     }
     if s.fork.has(Trait::CropsOnGpu) {

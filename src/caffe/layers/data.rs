@@ -6,6 +6,7 @@ use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
 use crate::base::source::Spanned;
 use crate::caffe::forks::Trait;
+use crate::caffe::layers::mismatch::Agreement;
 use crate::caffe::model::Block;
 
 pub(super) const fn reader(
@@ -53,7 +54,7 @@ pub const TYPES: &[LayerType] = &[
         .reads(Storage::Hdf5List),
     LayerType::new("HDF5Output", Family::Data, &["hdf5_output_param"], |s| {
         if s.nchw(0)?[0].differs(s.nchw(1)?[0]) {
-            Err(s.mismatch(0, 1, Some(0), "Both must have the same batch size."))
+            Err(s.bottoms_differ(0, 1, Some(0), Agreement::Batch))
         } else {
             Ok(())
         }

@@ -7,7 +7,9 @@ use super::loss::scalar_loss;
 use super::plan::{Buffer, Role, When};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, Operation, shape};
-use crate::base::fault::FaultKind;
+
+use crate::caffe::forks::Stability;
+use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::model::{Block, Layer};
 
 pub const TYPES: &[LayerType] = &[
@@ -144,7 +146,7 @@ fn prior_box(s: &mut Setup) -> Outcome {
     }
     s.plan.flow.shape_only_from = Some(0);
     s.on_host();
-    if may_be_densified(settings, per_cell) && !s.fork.is_named() {
+    if may_be_densified(settings, per_cell) && !s.layer.is_sure_of(Stability::Varying) {
         return s.top(shape![1, 2, Dim::UNKNOWN]);
     }
     s.plan.role = Role::Priors { per_cell };
@@ -230,26 +232,17 @@ fn reads_boxes(s: &mut Setup, settings: Block) -> Outcome<Dim> {
         scores: classes,
     };
     if images.differs(other_images) {
-        return Err(s.mismatch(0, 1, Some(0), "Both must have the same batch size."));
+        return Err(s.bottoms_differ(0, 1, Some(0), Agreement::Batch));
     }
-    for (slot, what, given, each) in [
-        (0, "box offsets", given_offsets, offsets),
-        (1, "class scores", given_scores, classes),
-    ] {
+    for (slot, given, each) in [(0, given_offsets, offsets), (1, given_scores, classes)] {
         if given.differs(priors * each) {
-            let predicate = format!(
-                "needs {} {what} ({each} for each of {priors} priors), but {} has {given}",
-                priors * each,
-                s.bottom(slot)
-            );
-            let span = s.layer.bottoms[slot].span;
-            s.fail_on(
-                &[(slot, Some(1))],
-                FaultKind::DetectionHead,
-                span,
-                predicate,
-                "",
-            );
+            let mismatch = ShapeMismatch::Predictions {
+                are_scores: slot == 1,
+                given,
+                each,
+                priors,
+            };
+            s.mismatch_in(&[(slot, Some(1))], mismatch);
         }
     }
     s.checkpoint().map(|()| priors)
@@ -367,7 +360,7 @@ fn detection_evaluate(s: &mut Setup) -> Outcome {
     // Other forks have other layers of this name: without these settings, or with Cascade R-CNN's rows.
     let has_settings = settings.exists() || s.layer.block.takes("detection_evaluate_param");
     let has_other_rows = s.input().tail(1) == shape![7, 1, 1];
-    if !s.fork.is_named() && (!has_settings || has_other_rows) {
+    if !s.layer.is_sure_of(Stability::Varying) && (!has_settings || has_other_rows) {
         return Ok(());
     }
     if !settings.has("num_classes") {
@@ -384,21 +377,11 @@ fn detection_evaluate(s: &mut Setup) -> Outcome {
     if outline != Outline::Upright {
         label_columns = Dim::UNKNOWN;
     }
-    let sources = [
-        (
-            outline.columns().into(),
-            "The first bottom is a DetectionOutput's top.",
-        ),
-        (
-            label_columns,
-            "The second bottom is the boxes of an AnnotatedData layer, not class labels.",
-        ),
-    ];
-    for (slot, (columns, advice)) in sources.into_iter().enumerate() {
+    for (slot, columns) in [(0, outline.columns().into()), (1, label_columns)] {
         let wanted = shape![1, 1, Dim::UNKNOWN, columns];
         if let Some(axis) = wanted.first_difference(&s.nchw(slot)?.into_iter().collect()) {
-            let predicate = format!("takes rows of shape {wanted} here, not {}", s.bottom(slot));
-            s.misfit(&[(slot, Some(axis))], predicate, advice);
+            let mismatch = ShapeMismatch::DetectionRows { wanted };
+            s.mismatch_in(&[(slot, Some(axis))], mismatch);
         }
     }
     s.top(shape![1, 1, Dim::UNKNOWN, 5])

@@ -1,23 +1,26 @@
 //! Caffe's checks on the blocks that give weights their first values.
 
 use super::Shape;
+use super::fault::{LayerFault, Stage};
 use super::setup::Setup;
-use crate::base::fault::{Certainty, Fault, FaultKind};
+use crate::base::fault::FaultKind;
 use crate::base::finding::Fix;
 use crate::base::wording::{listed, nearest, quoted};
-use crate::caffe::forks::{Dialect, Trait};
+use crate::caffe::forks::{Claim, Dialect, Stability, Trait};
 use crate::caffe::model::Block;
 use crate::text::syntax::literal;
 
 /// The value of `sparse` that turns it off.
 const DENSE: i64 = -1;
 
-fn refusal(s: &Setup, block: Block, field: &str, predicate: String, advice: &str) -> Fault {
-    let help = format!("Caffe aborts while it fills the blob. {advice}");
-    s.layer
-        .finding(block.place_of(field), predicate)
-        .help(help)
-        .of_kind(FaultKind::Setting)
+fn refusal(block: Block, field: &str, predicate: String, advice: &str) -> LayerFault {
+    LayerFault::refused(
+        FaultKind::Setting,
+        block.place_of(field),
+        Stage::Filling,
+        predicate,
+        advice,
+    )
 }
 
 pub(super) fn check_settings(s: &mut Setup, block: Block) {
@@ -57,10 +60,10 @@ pub(super) fn check_settings(s: &mut Setup, block: Block) {
         ),
         _ => return,
     };
-    s.report(refusal(s, block, field, predicate, advice));
+    s.report(refusal(block, field, predicate, advice));
 }
 
-fn unknown_type(s: &Setup, block: Block, kind: &str) -> Fault {
+fn unknown_type(s: &Setup, block: Block, kind: &str) -> LayerFault {
     let known = &Dialect::stock().fillers;
     let meant = nearest(kind, known.iter().copied());
     let advice = match meant {
@@ -68,7 +71,6 @@ fn unknown_type(s: &Setup, block: Block, kind: &str) -> Fault {
         None => format!("It has {}.", listed(known, "and")),
     };
     let mut fault = refusal(
-        s,
         block,
         "type",
         format!("has the unknown filler type {}", quoted(kind)),
@@ -77,11 +79,11 @@ fn unknown_type(s: &Setup, block: Block, kind: &str) -> Fault {
     if let Some((meant, given)) = meant.zip(block.text("type"))
         && meant.is_unambiguous
     {
-        fault.finding.fix = Some(Fix::near_spelling(given.span, literal::quote(meant.name)));
+        fault.fix = Some(Fix::near_spelling(given.span, literal::quote(meant.name)));
     }
-    fault.with_certainty(Certainty::of(
-        s.fork.is_named() || meant.is_some_and(|meant| meant.is_slip),
-    ))
+    let is_slip = meant.is_some_and(|meant| meant.is_slip);
+    fault.certainty = s.fork.certainty(Claim::UnknownString { is_slip });
+    fault
 }
 
 pub(super) fn check_shape(s: &mut Setup, block: Block, shape: &Shape) {
@@ -102,13 +104,15 @@ pub(super) fn check_shape(s: &mut Setup, block: Block, shape: &Shape) {
             "This filler needs at least one axis."
         }
         "xavier" | "msra" | "positive_unitball"
-            if !takes_any_axes && s.fork.is_exact && shape.dims().len() > 4 =>
+            if !takes_any_axes
+                && s.layer.is_sure_of(Stability::Stable)
+                && shape.dims().len() > 4 =>
         {
             "In this fork the filler takes at most four axes."
         }
         _ => return,
     };
     let predicate = format!("has a {} filler for a blob of shape {shape}", kind.value);
-    s.report(refusal(s, block, "type", predicate, advice));
-    s.doubt_last_fault();
+    s.report(refusal(block, "type", predicate, advice));
+    s.mark_last_fault_varying();
 }

@@ -28,7 +28,7 @@ pub fn of_source(source: &SourceLayer) -> Option<&'static LayerType> {
     }
 }
 
-/// Nothing is known of what it overwrites, so it gets no blame for it.
+/// Marks the plan as approximate, and keeps the in-place checks from reporting the layer.
 fn is_described_in_part(s: &mut Setup, is_weightless: bool) {
     s.plan.flow.change = Change::Nothing;
     s.plan.is_approximate = true;
@@ -60,7 +60,7 @@ fn from_source(s: &mut Setup) -> Outcome {
         .source_layer(&s.layer.kind.value)
         .copied()
         .unwrap_or_default();
-    s.plan.gradient.is_loss = s.layer.is_named_like_a_loss();
+    s.plan.gradient.is_loss = s.layer.has_loss_type();
     match source.copies_bottom.and_then(|slot| s.inputs.get(slot)) {
         Some(&bottom) => {
             is_described_in_part(s, source.is_weightless);

@@ -5,8 +5,9 @@ use smallvec::SmallVec;
 use super::setup::{Outcome, Setup};
 use super::window::Window;
 use super::{Dim, Shape};
-use crate::base::wording::counted;
+
 use crate::caffe::forks::Trait;
+use crate::caffe::layers::mismatch::ShapeMismatch;
 use crate::caffe::model::Block;
 
 /// The values of a setting such as `stride`, or of `stride_h` and `stride_w`.
@@ -173,17 +174,12 @@ pub(super) fn fits_the_axes(
     if given == spatial || given <= 1 && !sizes.is_pair {
         return Ok(());
     }
-    let predicate = format!(
-        "gives {field} for {}, but {} has {spatial} after the channels",
-        counted(given, "axis"),
-        s.bottom(0)
-    );
-    Err(s.unfit(
-        settings.place_of(field),
-        None,
-        predicate,
-        "Give one value, or one for each of those axes.",
-    ))
+    let mismatch = ShapeMismatch::SpatialValues {
+        field: field.to_owned(),
+        given,
+        spatial,
+    };
+    Err(s.mismatch_at(settings.place_of(field), None, mismatch))
 }
 
 impl Geometry {

@@ -6,7 +6,8 @@ use super::plan::{Buffer, Need, When};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
 use crate::base::fault::FaultKind;
-use crate::caffe::forks::Trait;
+use crate::caffe::forks::{Stability, Trait};
+use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::model::Block;
 
 const fn loss(
@@ -96,7 +97,7 @@ pub(super) fn scalar_loss(s: &mut Setup) -> Outcome {
     };
     (0..2).try_for_each(|slot| s.rank_within(slot, least, most))?;
     if s.input().legacy()[0].differs(s.inputs[1].legacy()[0]) {
-        return Err(s.mismatch(0, 1, Some(0), "Both must have the same batch size."));
+        return Err(s.bottoms_differ(0, 1, Some(0), Agreement::Batch));
     }
     s.top(shape![])
 }
@@ -130,19 +131,16 @@ fn one_label_a_position(s: &mut Setup, axis: usize) -> Outcome {
     let positions = s.input().with(axis, 1).count();
     let labels = s.inputs[1].count();
     if positions.differs(labels) {
-        let predicate = format!(
-            "has {positions} predictions in {} for {labels} labels in {}",
-            s.bottom(0),
-            s.bottom(1)
-        );
-        let advice = format!(
-            "Axis {axis} holds the classes, and every other position needs one label: a class number, not a one-hot vector."
-        );
         let differing = s
             .input()
             .with(axis, super::Dim::UNKNOWN)
             .first_difference(s.inputs[1]);
-        return Err(s.misfit(&[(0, differing), (1, differing)], predicate, &advice));
+        let mismatch = ShapeMismatch::LabelCount {
+            positions,
+            labels,
+            axis,
+        };
+        return Err(s.mismatch_in(&[(0, differing), (1, differing)], mismatch));
     }
     Ok(())
 }
@@ -155,15 +153,8 @@ fn one_value_a_sample(s: &mut Setup, slot: usize, from_axis: usize) -> Outcome {
         .position(|dim| dim.differs(1))
     {
         Some(at) => {
-            let predicate = format!(
-                "takes size 1 from axis {from_axis} on, but reads {}",
-                s.bottom(slot)
-            );
-            Err(s.misfit(
-                &[(slot, Some(from_axis + at))],
-                predicate,
-                "It has no form for maps or for several labels.",
-            ))
+            let mismatch = ShapeMismatch::SeveralValues { from_axis };
+            Err(s.mismatch_in(&[(slot, Some(from_axis + at))], mismatch))
         }
         None => Ok(()),
     }
@@ -197,11 +188,11 @@ pub(super) fn softmax_against_labels(s: &mut Setup) -> Outcome {
 fn sigmoid_loss(s: &mut Setup) -> Outcome {
     on_labels(s)?;
     if s.input().count().differs(s.inputs[1].count()) {
-        return Err(s.mismatch(
+        return Err(s.bottoms_differ(
             0,
             1,
             s.input().first_difference(s.inputs[1]),
-            "It needs one target for each prediction.",
+            Agreement::Targets,
         ));
     }
     s.keep(When::FORWARD, s.input().count());
@@ -226,11 +217,11 @@ fn symmetric(s: &mut Setup) {
 fn euclidean_loss(s: &mut Setup) -> Outcome {
     scalar_loss(s)?;
     if s.input().count_from(1).differs(s.inputs[1].count_from(1)) {
-        return Err(s.mismatch(
+        return Err(s.bottoms_differ(
             0,
             1,
             s.input().first_difference(s.inputs[1]),
-            "Both must have as many values for each sample.",
+            Agreement::SampleSize,
         ));
     }
     symmetric(s);
@@ -262,7 +253,7 @@ fn gain_matrix(s: &mut Setup, classes: Dim, differs: fn(&Shape, &Shape) -> bool)
         .get(2)
         .is_some_and(|matrix| differs(matrix, &wanted))
     {
-        return Err(s.mismatch(0, 2, None, &format!("The gain matrix must be {wanted}.")));
+        return Err(s.bottoms_differ(0, 2, None, Agreement::GainMatrix { wanted }));
     }
     s.same_shape()
 }
@@ -314,7 +305,7 @@ fn contrastive_loss(s: &mut Setup) -> Outcome {
     scalar_loss(s)?;
     let [images, channels, ..] = s.nchw(0)?;
     if channels.differs(s.nchw(1)?[1]) {
-        return Err(s.mismatch(0, 1, Some(1), "Both must have as many features."));
+        return Err(s.bottoms_differ(0, 1, Some(1), Agreement::Features));
     }
     [(0, 2), (1, 2), (2, 1)]
         .into_iter()
@@ -337,7 +328,7 @@ fn has_no_loss_weight(s: &mut Setup) {
 /// It takes either no bottoms of weights, or `weights` of them.
 fn smooth_l1_loss(s: &mut Setup, weights: usize) -> Outcome {
     // Under a guess, any fork's count may be meant.
-    if s.fork.is_named() {
+    if s.layer.is_sure_of(Stability::Varying) {
         let least = if weights > 1 && s.inputs.len() > 2 {
             2 + weights
         } else {
@@ -366,12 +357,7 @@ fn box_distance(s: &mut Setup, weights: usize) -> Outcome {
         if let Some(axis) = (1..4).find(|&axis| predicted[axis].differs(other[axis]))
             && !s.conditions.assumes_usual_data
         {
-            return Err(s.mismatch(
-                0,
-                slot,
-                Some(axis),
-                "All of its bottoms must have one shape.",
-            ));
+            return Err(s.bottoms_differ(0, slot, Some(axis), Agreement::Shape));
         }
     }
     symmetric(s);
@@ -390,16 +376,11 @@ fn accuracy(s: &mut Setup) -> Outcome {
     let best = settings.int_or_default("top_k");
     let classes = s.input().dim(axis);
     if classes.is_below(best) {
-        let predicate = format!(
-            "has top_k: {best}, but {} scores only {classes} classes",
-            s.bottom(0)
-        );
-        return Err(s.unfit(
-            settings.place_of("top_k"),
-            Some(axis),
-            predicate,
-            "Lower top_k, or remove the layer.",
-        ));
+        let mismatch = ShapeMismatch::FewClasses {
+            top_k: best,
+            classes,
+        };
+        return Err(s.mismatch_at(settings.place_of("top_k"), Some(axis), mismatch));
     }
     s.top(shape![])?;
     s.top(shape![classes])

@@ -8,6 +8,7 @@ use super::setup::{Outcome, Setup, Stop};
 use super::window::Window;
 use super::{Dim, Engine, Family, LayerType, MANY, Shape, shape};
 use crate::caffe::forks::Trait;
+use crate::caffe::layers::mismatch::ShapeMismatch;
 use crate::caffe::model::Block;
 
 pub const TYPES: &[LayerType] = &[
@@ -215,13 +216,8 @@ impl<'a> Pooling<'a> {
         for (axis, &window) in (2..).zip(&self.windows) {
             let size = pooled(window, input.dim(axis));
             if self.clips(window) && window.starts_outside(size, input.dim(axis)) {
-                let predicate = format!("has a window that lies wholly outside {}", s.bottom(0));
-                return Err(s.unfit(
-                    self.settings.place_of("stride"),
-                    Some(axis),
-                    predicate,
-                    "Use a smaller stride.",
-                ));
+                let mismatch = ShapeMismatch::WindowOutside;
+                return Err(s.mismatch_at(self.settings.place_of("stride"), Some(axis), mismatch));
             }
             top = top.then(&shape![size]);
         }
@@ -290,13 +286,8 @@ fn pyramid(s: &mut Setup) -> Outcome {
             .any(|(window, _)| window.pad >= window.kernel)
             || is_padded && method == "STOCHASTIC"
         {
-            let predicate = format!("cannot cut {} into {bins}×{bins} bins", s.bottom(0));
-            return Err(s.unfit(
-                settings.place_of("pyramid_height"),
-                Some(2),
-                predicate,
-                "Lower pyramid_height, or use a larger input.",
-            ));
+            let mismatch = ShapeMismatch::PyramidBins { bins };
+            return Err(s.mismatch_at(settings.place_of("pyramid_height"), Some(2), mismatch));
         }
         let [height, width] = windows.map(|(window, size)| {
             if level == 0 {

@@ -5,6 +5,7 @@ use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, Operation};
 use crate::base::wording::counted;
 use crate::caffe::forks::Trait;
+use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::model::Block;
 
 pub(super) const fn plumbing(
@@ -87,11 +88,11 @@ fn concat(s: &mut Setup) -> Outcome {
                 .iter()
                 .position(|earlier| earlier.with(axis, Dim::UNKNOWN).differs(other))
                 .unwrap_or(0);
-            return Err(s.mismatch(
+            return Err(s.bottoms_differ(
                 first,
                 slot,
                 rest.first_difference(other),
-                &format!("Its bottoms may differ only on axis {axis}."),
+                Agreement::OtherAxes { axis },
             ));
         }
         rest = rest.merged(&other.with(axis, Dim::UNKNOWN));
@@ -132,15 +133,8 @@ fn slice(s: &mut Setup) -> Outcome {
     s.plan.always_resizes = parts > 1;
     if points == 0 {
         if length.is(|length| length % parts != 0) {
-            let predicate = format!(
-                "cannot cut axis {axis} of {} into {parts} equal parts",
-                s.bottom(0)
-            );
-            return Err(s.misfit(
-                &[(0, Some(axis))],
-                predicate,
-                "Give a slice_point for each cut.",
-            ));
+            let mismatch = ShapeMismatch::UnequalSlices { axis, parts };
+            return Err(s.mismatch_in(&[(0, Some(axis))], mismatch));
         }
         return (0..parts).try_for_each(|_| s.top(input.with(axis, length / parts)));
     }
@@ -162,17 +156,12 @@ fn slice(s: &mut Setup) -> Outcome {
             ));
         }
         if length.is_below(point.value + 1) {
-            let predicate = format!(
-                "cuts at {}, but axis {axis} of {} ends at {length}",
-                point.value,
-                s.bottom(0)
-            );
-            return Err(s.unfit(
-                point.span,
-                Some(axis),
-                predicate,
-                "Each slice_point must lie inside the axis.",
-            ));
+            let mismatch = ShapeMismatch::SliceOutside {
+                point: point.value,
+                axis,
+                length,
+            };
+            return Err(s.mismatch_at(point.span, Some(axis), mismatch));
         }
         s.top(input.with(axis, point.value - start))?;
         start = point.value;
@@ -230,24 +219,12 @@ fn filter(s: &mut Setup) -> Outcome {
         .skip(1)
         .position(|dim| dim.differs(1))
     {
-        let predicate = format!(
-            "selects by {}, which has more than one value a sample",
-            s.bottom(last)
-        );
-        return Err(s.misfit(
-            &[(last, Some(axis + 1))],
-            predicate,
-            "The last bottom is the selector.",
-        ));
+        let mismatch = ShapeMismatch::WideSelector;
+        return Err(s.mismatch_in(&[(last, Some(axis + 1))], mismatch));
     }
     for slot in 0..last {
         if s.inputs[slot].dim(0).differs(selector.dim(0)) {
-            return Err(s.mismatch(
-                slot,
-                last,
-                Some(0),
-                "The selector needs one value for each sample.",
-            ));
+            return Err(s.bottoms_differ(slot, last, Some(0), Agreement::Selector));
         }
         s.top(s.inputs[slot].clone())?;
     }

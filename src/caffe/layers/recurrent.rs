@@ -3,6 +3,7 @@
 use super::plan::{Buffer, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, shape};
+use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 
 /// The shape of one kind of unrolled net. Its buffers are counted in hidden states.
 struct Cell {
@@ -147,37 +148,20 @@ impl Unrolled {
 
     fn check_bottoms(&self, s: &mut Setup) -> Outcome {
         if let Some(axis) = s.input().head(2).first_difference(s.inputs[1]) {
-            return Err(s.mismatch(
-                0,
-                1,
-                Some(axis),
-                "Both start with the time steps and then the streams.",
-            ));
+            return Err(s.bottoms_differ(0, 1, Some(axis), Agreement::StepsAndStreams));
         }
         if self.has_static {
             s.rank_within(2, 2, MANY)?;
             if s.inputs[2].dim(0).differs(self.streams) {
-                return Err(s.mismatch(
-                    0,
-                    2,
-                    None,
-                    "The static input has one row for each stream.",
-                ));
+                return Err(s.bottoms_differ(0, 2, None, Agreement::StaticInput));
             }
         }
         let state = shape![1, self.streams, self.hidden];
         for slot in s.inputs.len() - self.exposed..s.inputs.len() {
             if s.inputs[slot].differs(&state) {
-                let predicate = format!(
-                    "takes a first state of shape {state}, not {}",
-                    s.bottom(slot)
-                );
                 let axis = state.first_difference(s.inputs[slot]);
-                return Err(s.misfit(
-                    &[(slot, axis)],
-                    predicate,
-                    "That is 1, the streams and num_output.",
-                ));
+                let mismatch = ShapeMismatch::FirstState { wanted: state };
+                return Err(s.mismatch_in(&[(slot, axis)], mismatch));
             }
         }
         Ok(())
@@ -258,16 +242,10 @@ fn lstm_unit(s: &mut Setup) -> Outcome {
     .enumerate()
     {
         if s.inputs[slot].differs(wanted) {
-            let predicate = format!(
-                "takes a blob of shape {wanted} here, not {}",
-                s.bottom(slot)
-            );
-            let advice = "Its bottoms are the cell (1×N×D), the gates (1×N×4D) and the continuation flags (1×N).";
-            return Err(s.misfit(
-                &[(slot, wanted.first_difference(s.inputs[slot]))],
-                predicate,
-                advice,
-            ));
+            let mismatch = ShapeMismatch::LstmUnit {
+                wanted: wanted.clone(),
+            };
+            return Err(s.mismatch_in(&[(slot, wanted.first_difference(s.inputs[slot]))], mismatch));
         }
     }
     let either = When::INPUT | When::SECOND_INPUT;

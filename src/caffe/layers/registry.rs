@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::facts::{DataSource, Operation, Storage};
 use super::setup::{Outcome, Setup};
 use super::{FAMILIES, Family, generic};
-use crate::caffe::forks::{Fork, Variant, known_layer_types};
+use crate::caffe::forks::{Fork, Stability, Variant, known_layer_types};
 use crate::caffe::model::{Format, Layer};
 
 /// One meaning of a type's name.
@@ -179,7 +179,7 @@ impl LayerType {
                 .or_else(|| Self::shown_in(layer))
                 .or(usual),
             Some(known) if !known.varies => usual,
-            _ if fork.is_named() => usual,
+            _ if layer.is_sure_of(Stability::Varying) => usual,
             _ => Self::among_meanings(layer, usual)
                 .or_else(|| fork.source_layer(name).and_then(generic::of_source)),
         }
@@ -222,7 +222,7 @@ impl LayerType {
             [only] => Some(*only),
             _ => None,
         };
-        let unshown = if layer.fork().is_exact {
+        let unshown = if layer.is_sure_of(Stability::Stable) {
             usual.or(shared)
         } else {
             shared.or(usual)

@@ -3,6 +3,7 @@
 use super::plan::{Overlap, Sharing};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, shape};
+use crate::caffe::forks::Stability;
 use crate::caffe::model::Block;
 
 pub const TYPES: &[LayerType] = &[
@@ -43,7 +44,7 @@ fn interpolate(s: &mut Setup) -> Outcome {
         .filter(|&is_given| is_given)
         .count();
     // DeepLab takes several, and chooses among them.
-    if ways == 0 || ways > 1 && s.fork.is_named() {
+    if ways == 0 || ways > 1 && s.layer.is_sure_of(Stability::Varying) {
         let advice =
             "Give just one of zoom_factor, shrink_factor, height with width, and a second bottom.";
         return Err(s.invalid(

@@ -5,6 +5,7 @@ use super::rearrange::{copies, plumbing, shares};
 use super::setup::{Outcome, Setup, Stop};
 use super::{Dim, LayerType, MANY, MAX_AXES, Operation, Shape, shape};
 use crate::caffe::forks::Trait;
+use crate::caffe::layers::mismatch::ShapeMismatch;
 use crate::caffe::model::Block;
 
 pub const TYPES: &[LayerType] = &[
@@ -70,13 +71,8 @@ fn reshape(s: &mut Setup) -> Outcome {
         .rposition(|dim| dim.value == 0)
         .map_or(0, |last| last as i64 + 1);
     if start < 0 || start + axes.max(copied_end) > rank.unwrap_or(MAX_AXES as i64) {
-        let predicate = format!("reads axes that {} does not have", s.bottom(0));
-        return Err(s.unfit(
-            settings.place_of("shape"),
-            None,
-            predicate,
-            "axis, num_axes and each dim: 0 must lie within the input's axes.",
-        ));
+        let mismatch = ShapeMismatch::ReshapeAxes;
+        return Err(s.mismatch_at(settings.place_of("shape"), None, mismatch));
     }
     let start = start as usize;
     let rest = usize::try_from(axes).map_or(shape![], |axes| input.tail(start + axes));
@@ -109,18 +105,9 @@ fn reshape(s: &mut Setup) -> Outcome {
     let infers = wanted.iter().any(|dim| dim.value == -1);
     let inferred = if infers { available / taken } else { 1.into() };
     if (inferred * taken).differs(available) {
-        let target = built(Dim::UNKNOWN).to_string().replace('?', "-1");
-        let advice = if infers {
-            "The other dimensions must divide the number of values."
-        } else {
-            "Both must hold the same number of values; dim: 0 copies an axis and dim: -1 takes the rest."
-        };
-        return Err(s.unfit(
-            settings.place_of("shape"),
-            None,
-            format!("cannot lay {} out as {target}", s.bottom(0)),
-            advice,
-        ));
+        let target = built(Dim::UNKNOWN);
+        let mismatch = ShapeMismatch::ReshapeCount { target, infers };
+        return Err(s.mismatch_at(settings.place_of("shape"), None, mismatch));
     }
     s.top(built(inferred))
 }
@@ -157,16 +144,8 @@ pub(super) fn named_axes(s: &mut Setup, settings: Block, field: &str) -> Outcome
     for axis in settings.ints(field) {
         let index = usize::try_from(axis.value).unwrap_or(MANY);
         if index >= input.rank().unwrap_or(MAX_AXES) {
-            return Err(s.unfit(
-                axis.span,
-                None,
-                format!(
-                    "names axis {}, which {} does not have",
-                    axis.value,
-                    s.bottom(0)
-                ),
-                "Axes are counted from 0.",
-            ));
+            let mismatch = ShapeMismatch::NamedAxis { axis: axis.value };
+            return Err(s.mismatch_at(axis.span, None, mismatch));
         }
         if order.contains(&index) {
             return Err(s.invalid(

@@ -2,15 +2,16 @@
 
 use smallvec::SmallVec;
 
+use super::fault::{Caveat, LayerFault, Problem, Stage};
 use super::plan::{Change, Flow, Plan, Sharing, Traffic};
-use super::setup::{Conditions, LayerFault, Outcome, Setup};
-use super::strangers::{Doubt, doubt};
+use super::setup::{Conditions, Outcome, Setup};
+use super::uncertainty::{Uncertainty, uncertainty};
 use super::{Family, LayerType, MANY, MAX_AXES, Operation, Shape};
-use crate::base::fault::{Certainty, FaultKind};
-use crate::base::source::Span;
-use crate::base::wording::{counted, grouped, quoted};
-use crate::caffe::forks::Trait;
-use crate::caffe::model::Layer;
+use crate::base::fault::FaultKind;
+
+use crate::base::wording::counted;
+use crate::caffe::forks::{Claim, Stability};
+use crate::caffe::model::{Layer, is_loss_name};
 
 pub struct SetUp<'a> {
     /// One for each top.
@@ -34,20 +35,23 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
     let known = LayerType::of(layer);
     match known {
         Some(known) => s.run(known),
-        None => s.plan.gradient.is_loss = layer.is_named_like_a_loss(),
+        None => s.plan.gradient.is_loss = layer.has_loss_type(),
     }
-    let doubt = if layer.is_opaque {
-        Doubt::Shapes
+    let uncertainty = if layer.is_opaque {
+        Uncertainty::Shapes
     } else {
-        known.map_or(Doubt::None, |known| doubt(layer, known))
+        known.map_or(Uncertainty::None, |known| uncertainty(layer, known))
     };
-    if doubt != Doubt::None {
+    if uncertainty != Uncertainty::None {
         s.faults.clear();
     }
-    if doubt == Doubt::Weights && s.plan.family != Family::Loss && !s.plan.weights.is_empty() {
+    if uncertainty == Uncertainty::Weights
+        && s.plan.family != Family::Loss
+        && !s.plan.weights.is_empty()
+    {
         s.unknown_weights();
     }
-    let has_shapes = doubt != Doubt::Shapes && !s.has_failed;
+    let has_shapes = uncertainty != Uncertainty::Shapes && !s.has_failed;
     s.plan.is_sound = s.plan.is_known && has_shapes;
     if !has_shapes {
         s.tops.clear();
@@ -88,7 +92,7 @@ impl Setup<'_, '_> {
         self.plan.family = known.family;
         self.plan.operation = known.operation;
         self.plan.is_known = true;
-        self.plan.gradient.is_loss = known.name().ends_with("Loss");
+        self.plan.gradient.is_loss = is_loss_name(known.name());
         // A set-up that stops has left its faults and what it knows.
         let _ = self.check_counts(known).and_then(|()| (known.setup)(self));
         self.check_lists();
@@ -112,14 +116,12 @@ impl Setup<'_, '_> {
     }
 
     /// Softens a clash in height or width, which the repository's own layers may compute differently.
-    fn doubt_sizes(&mut self) {
+    fn soften_size_faults(&mut self) {
         const FIRST_SPATIAL_AXIS: usize = 2;
-        for found in &mut self.faults {
-            let mut axes = found.involves.iter().filter_map(|&(_, axis)| axis);
-            if found.fault.kind == FaultKind::Shape && axes.any(|axis| axis >= FIRST_SPATIAL_AXIS) {
-                found.fault.certainty = Certainty::Depends;
-                found.fault.finding.help += " The repository has its own source of pooling or convolution, \
-                                             which may give other sizes.";
+        for fault in &mut self.faults {
+            let mut axes = fault.involves.iter().filter_map(|&(_, axis)| axis);
+            if fault.kind == FaultKind::Shape && axes.any(|axis| axis >= FIRST_SPATIAL_AXIS) {
+                fault.soften(Caveat::OwnWindows);
             }
         }
     }
@@ -128,13 +130,18 @@ impl Setup<'_, '_> {
     fn weigh_faults(&mut self, known: &LayerType) {
         if self.has_counts_of_its_source {
             self.faults
-                .retain(|found| found.fault.kind != FaultKind::BlobCount);
+                .retain(|fault| fault.kind != FaultKind::BlobCount);
         }
-        if self.fork.has(Trait::OwnWindows) && !self.fork.is_named() {
-            self.doubt_sizes();
+        if !self.fork.is_sure_of(Claim::WindowSizes) {
+            self.soften_size_faults();
         }
         let is_another_forks = self.fork.dialect.variant(known.name()).is_none();
-        if self.fork.is_named() || self.fork.is_exact && !is_another_forks && known.fork.is_none() {
+        let stability = if is_another_forks || known.fork.is_some() {
+            Stability::Varying
+        } else {
+            Stability::Stable
+        };
+        if self.layer.is_sure_of(stability) {
             return;
         }
         let is_often_changed = known.varies
@@ -144,25 +151,18 @@ impl Setup<'_, '_> {
                 known.family,
                 Family::Loss | Family::Data | Family::Detection
             );
-        let caveat = match known.fork {
-            _ if known.reads_unknown_settings => {
-                " That is so in the source that was found; yours may differ.".to_owned()
+        let caveat = if known.reads_unknown_settings {
+            Caveat::FoundSource
+        } else {
+            let dialect = (!is_another_forks).then_some(self.fork.dialect.title);
+            Caveat::ChangedType {
+                name: known.name(),
+                known_from: known.fork.or(dialect),
             }
-            Some(repository) => format!(
-                " That is so in {repository}; your fork's {} may differ.",
-                known.name()
-            ),
-            None if is_another_forks => format!(" Your fork's {} may differ.", known.name()),
-            None => format!(
-                " That is so in {}; your fork's {} may differ.",
-                self.fork.dialect.title,
-                known.name()
-            ),
         };
-        for found in &mut self.faults {
-            if (is_often_changed || found.forks_differ) && found.fault.aborts() {
-                found.fault.certainty = Certainty::Depends;
-                found.fault.finding.help += &caveat;
+        for fault in &mut self.faults {
+            if (is_often_changed || fault.forks_differ) && fault.aborts() {
+                fault.soften(caveat);
             }
         }
     }
@@ -234,15 +234,13 @@ impl Setup<'_, '_> {
         ];
         for (field, given, noun, wanted) in lists {
             if given != 0 && given != wanted && self.plan.is_known {
-                let finding = layer
-                    .finding(
-                        layer.block.place_of(field),
-                        format!("has {given} {field} for {}", counted(wanted, noun)),
-                    )
-                    .help(format!(
-                        "Caffe aborts while it loads the net. Give one for each {noun}, or none."
-                    ));
-                self.report(finding.of_kind(FaultKind::Setting));
+                self.report(LayerFault::refused(
+                    FaultKind::Setting,
+                    layer.block.place_of(field),
+                    Stage::Loading,
+                    format!("has {given} {field} for {}", counted(wanted, noun)),
+                    format!("Give one for each {noun}, or none."),
+                ));
             }
         }
     }
@@ -257,23 +255,21 @@ impl Setup<'_, '_> {
             return;
         }
         let advice = if stored == 1 && layer.params.len() == 2 {
-            " Without a bias there is nothing for the second to set."
+            "Remove the spare ones. Without a bias there is nothing for the second to set."
         } else {
-            ""
+            "Remove the spare ones."
         };
         let predicate = format!(
             "has learning settings for {}, but stores {stored}",
             counted(layer.params.len(), "blob")
         );
-        let help = format!(
-            "Caffe aborts while it loads the net (\"Too many params\"). Remove the spare ones.{advice}"
-        );
-        self.report(
-            layer
-                .finding(spare.span, predicate)
-                .help(help)
-                .of_kind(FaultKind::Weights),
-        );
+        self.report(LayerFault::refused(
+            FaultKind::Weights,
+            spare.span,
+            Stage::Params,
+            predicate,
+            advice,
+        ));
     }
 
     /// Reports the first top or weight blob that is empty or too large.
@@ -281,65 +277,37 @@ impl Setup<'_, '_> {
         if self.has_failed {
             return;
         }
-        let tops = self
-            .tops
-            .iter()
-            .zip(&self.layer.tops)
-            .map(|(shape, top)| (shape, Some(top)));
+        let named = self.tops.iter().take(self.layer.tops.len());
+        let tops = named.enumerate().map(|(slot, shape)| (shape, Some(slot)));
         let mut blobs = tops.chain(self.plan.weights.iter().map(|weight| (&weight.shape, None)));
         let Some((shape, top)) =
             blobs.find(|(shape, _)| empty_axis(shape).is_some() || is_huge(shape))
         else {
             return;
         };
-        let what = top.map_or("weights".to_owned(), |top| quoted(&top.value));
-        let span = top.map_or(self.layer.kind.span, |top| top.span);
-        let made = format!("makes {what} of shape {shape}");
-        let fault = match empty_axis(shape) {
-            Some(axis) => self.empty_blob(span, &made, axis),
-            None => self.huge_blob(span, &made),
+        let span = top.map_or(self.layer.kind.span, |slot| self.layer.tops[slot].span);
+        let shape = shape.clone();
+        let fault = match empty_axis(&shape) {
+            Some(axis) => LayerFault {
+                involves: self
+                    .inputs
+                    .first()
+                    .map(|_| (0, Some(axis)))
+                    .into_iter()
+                    .collect(),
+                ..LayerFault::new(
+                    FaultKind::EmptyBlob,
+                    span,
+                    Problem::EmptyBlob { top, shape },
+                )
+            },
+            // NVCaffe divides the batch among the GPUs.
+            None => LayerFault {
+                forks_differ: true,
+                ..LayerFault::new(FaultKind::HugeBlob, span, Problem::HugeBlob { top, shape })
+            },
         };
-        self.faults.push(fault);
-        self.has_failed = true;
-    }
-
-    fn empty_blob(&self, span: Span, made: &str, axis: usize) -> LayerFault {
-        let mut involves = Vec::new();
-        let mut from = String::new();
-        if !self.inputs.is_empty() {
-            involves.push((0, Some(axis)));
-            from = format!(" from {}", self.bottom(0));
-        }
-        let advice = match self.plan.family {
-            Family::Convolution | Family::Pooling => {
-                "The window is larger than its input: use a smaller kernel, more padding or a larger input."
-            }
-            _ => "Every dimension must be at least 1.",
-        };
-        let help = format!(
-            "Caffe aborts here or in a later layer, when the blob is sized or first used. {advice}"
-        );
-        let finding = self
-            .layer
-            .finding(span, format!("{made}{from}, which holds nothing"))
-            .help(help);
-        LayerFault::new(finding.of_kind(FaultKind::EmptyBlob), &involves)
-    }
-
-    fn huge_blob(&self, span: Span, made: &str) -> LayerFault {
-        let help = format!(
-            "Caffe aborts: a blob holds at most {} values in {MAX_AXES} axes. Use a smaller batch or input.",
-            grouped(i32::MAX)
-        );
-        let finding = self
-            .layer
-            .finding(span, format!("{made}, which is too large for a blob"))
-            .help(help);
-        // NVCaffe divides the batch among the GPUs.
-        LayerFault {
-            forks_differ: true,
-            ..LayerFault::new(finding.of_kind(FaultKind::HugeBlob), &[])
-        }
+        self.fail_with(fault);
     }
 }
 

@@ -3,16 +3,16 @@
 use smallvec::SmallVec;
 
 use super::facts::Sample;
+use super::fault::{BottomAxis, Caveat, LayerFault, Problem, Stage};
+use super::mismatch::{Agreement, ShapeMismatch};
 use super::plan::{Buffer, Plan, Weight, WeightKind, When};
 use super::{Dim, Engine, Shape, filler};
-use crate::base::fault::{Certainty, Fault, FaultKind};
+use crate::base::fault::FaultKind;
 
 use crate::base::source::Span;
-use crate::base::wording::{counted, quoted};
-use crate::caffe::forks::{Fork, Trait};
-use crate::caffe::model::{Block, Layer, Phase};
 
-const ABORTS: &str = "Caffe aborts while it sets the layer up.";
+use crate::caffe::forks::{Fork, Stability, Trait};
+use crate::caffe::model::{Block, Layer, Phase};
 
 /// The set-up cannot go on: a fault was reported, or too little is known.
 pub struct Stop;
@@ -35,28 +35,6 @@ pub struct Conditions<'s> {
     pub sample: Option<&'s Sample>,
     /// Takes what only the data can tell at a usual value: three channels, one box an image.
     pub assumes_usual_data: bool,
-}
-
-pub struct LayerFault {
-    pub fault: Fault,
-    /// Bottoms whose shape is part of it, each with the axis that matters.
-    pub involves: SmallVec<[(usize, Option<usize>); 2]>,
-    /// Forks are known to differ in this check, so it is sure only of a fork that is known exactly.
-    pub forks_differ: bool,
-}
-
-impl LayerFault {
-    pub(super) fn new(fault: Fault, involves: &[(usize, Option<usize>)]) -> Self {
-        let forks_differ = matches!(
-            fault.kind,
-            FaultKind::BlobCount | FaultKind::Weights | FaultKind::DetectionHead
-        );
-        Self {
-            fault,
-            involves: involves.into(),
-            forks_differ,
-        }
-    }
 }
 
 pub struct Setup<'a, 's> {
@@ -88,7 +66,7 @@ impl<'a, 's> Setup<'a, 's> {
 
     /// Whether the user has named a fork with this trait. Otherwise, the file may be for a descendant without it.
     pub fn surely_has(&self, wanted: Trait) -> bool {
-        self.fork.is_named() && self.fork.has(wanted)
+        self.layer.is_sure_of(Stability::Varying) && self.fork.has(wanted)
     }
 
     pub fn top(&mut self, shape: Shape) -> Outcome {
@@ -100,35 +78,14 @@ impl<'a, 's> Setup<'a, 's> {
         self.top(self.input().clone())
     }
 
-    /// `"conv1" (1×3×8×8)`.
-    pub fn bottom(&self, slot: usize) -> String {
-        format!(
-            "{} ({})",
-            quoted(&self.layer.bottoms[slot].value),
-            self.inputs[slot]
-        )
-    }
-
     /// Records a fault that says nothing against the tops' shapes.
-    pub fn report(&mut self, fault: Fault) {
-        self.faults.push(LayerFault::new(fault, &[]));
+    pub fn report(&mut self, fault: LayerFault) {
+        self.faults.push(fault);
     }
 
     /// Records a fault that leaves the tops unknown.
-    pub fn fail_on(
-        &mut self,
-        involves: &[(usize, Option<usize>)],
-        kind: FaultKind,
-        span: Span,
-        predicate: impl AsRef<str>,
-        advice: &str,
-    ) -> Stop {
-        let finding = self
-            .layer
-            .finding(span, predicate)
-            .help(format!("{ABORTS} {advice}").trim_end());
-        self.faults
-            .push(LayerFault::new(finding.of_kind(kind), involves));
+    pub fn fail_with(&mut self, fault: LayerFault) -> Stop {
+        self.faults.push(fault);
         self.has_failed = true;
         Stop
     }
@@ -137,58 +94,69 @@ impl<'a, 's> Setup<'a, 's> {
         &mut self,
         kind: FaultKind,
         span: Span,
-        predicate: impl AsRef<str>,
+        predicate: impl Into<String>,
         advice: &str,
     ) -> Stop {
-        self.fail_on(&[], kind, span, predicate, advice)
+        self.fail_with(LayerFault::refused(
+            kind,
+            span,
+            Stage::SetUp,
+            predicate,
+            advice,
+        ))
     }
 
-    pub fn invalid(&mut self, span: Span, predicate: impl AsRef<str>, advice: &str) -> Stop {
+    pub fn invalid(&mut self, span: Span, predicate: impl Into<String>, advice: &str) -> Stop {
         self.fail(FaultKind::Setting, span, predicate, advice)
     }
 
-    /// A fault of shapes, which shows where each of these bottoms got its size on the given axis.
-    pub fn misfit(
+    fn fail_on_shapes(
         &mut self,
-        involves: &[(usize, Option<usize>)],
-        predicate: impl AsRef<str>,
-        advice: &str,
+        span: Span,
+        involves: &[BottomAxis],
+        mismatch: ShapeMismatch,
     ) -> Stop {
+        let kind = match mismatch {
+            ShapeMismatch::Predictions { .. } => FaultKind::DetectionHead,
+            _ => FaultKind::Shape,
+        };
+        self.fail_with(LayerFault {
+            involves: involves.into(),
+            ..LayerFault::new(kind, span, Problem::Shape(mismatch))
+        })
+    }
+
+    /// A mismatch in these bottoms, which points at the last of them.
+    pub fn mismatch_in(&mut self, involves: &[BottomAxis], mismatch: ShapeMismatch) -> Stop {
         let span = involves.last().map_or(self.layer.kind.span, |&(slot, _)| {
             self.layer.bottoms[slot].span
         });
-        self.fail_on(involves, FaultKind::Shape, span, predicate, advice)
+        self.fail_on_shapes(span, involves, mismatch)
     }
 
-    /// Two bottoms that do not go together.
-    pub fn mismatch(
+    /// A mismatch between the setting at `span` and the first bottom.
+    pub fn mismatch_at(
+        &mut self,
+        span: Span,
+        axis: Option<usize>,
+        mismatch: ShapeMismatch,
+    ) -> Stop {
+        self.fail_on_shapes(span, &[(0, axis)], mismatch)
+    }
+
+    pub fn bottoms_differ(
         &mut self,
         first: usize,
         second: usize,
         axis: Option<usize>,
-        advice: &str,
+        agreement: Agreement,
     ) -> Stop {
-        let predicate = format!(
-            "cannot combine {} with {}",
-            self.bottom(first),
-            self.bottom(second)
-        );
-        self.misfit(&[(first, axis), (second, axis)], predicate, advice)
-    }
-
-    /// A setting that does not go with the first bottom.
-    pub fn unfit(
-        &mut self,
-        span: Span,
-        axis: Option<usize>,
-        predicate: impl AsRef<str>,
-        advice: &str,
-    ) -> Stop {
-        self.fail_on(&[(0, axis)], FaultKind::Shape, span, predicate, advice)
+        let mismatch = ShapeMismatch::Bottoms { first, agreement };
+        self.mismatch_in(&[(first, axis), (second, axis)], mismatch)
     }
 
     /// Forks are known to differ in the check that has just failed.
-    pub fn doubt_last_fault(&mut self) {
+    pub fn mark_last_fault_varying(&mut self) {
         if let Some(last) = self.faults.last_mut() {
             last.forks_differ = true;
         }
@@ -232,7 +200,7 @@ impl<'a, 's> Setup<'a, 's> {
         let earlier = self.faults.len();
         self.invalid(block.head(), format!("has no {field}"), advice);
         for reported in &mut self.faults[earlier..] {
-            reported.fault.finding.is_omission = true;
+            reported.is_omission = true;
         }
     }
 
@@ -285,17 +253,12 @@ impl<'a, 's> Setup<'a, 's> {
         match self.input().rank().map(|rank| rank as i64) {
             Some(rank) if (-rank..rank).contains(&axis) => Ok(((axis + rank) % rank) as usize),
             Some(rank) => {
-                let predicate = format!(
-                    "works on {field} {axis}, but {} has {}",
-                    self.bottom(0),
-                    counted(rank, "axis")
-                );
-                Err(self.unfit(
-                    block.place_of(field),
-                    None,
-                    predicate,
-                    "Axes are counted from 0, or back from -1.",
-                ))
+                let mismatch = ShapeMismatch::MissingAxis {
+                    field: field.to_owned(),
+                    axis,
+                    rank,
+                };
+                Err(self.mismatch_at(block.place_of(field), None, mismatch))
             }
             None => usize::try_from(axis)
                 .ok()
@@ -309,20 +272,9 @@ impl<'a, 's> Setup<'a, 's> {
         if shape.dims().len() <= most && shape.rank().is_none_or(|rank| rank >= least) {
             return Ok(());
         }
-        let bound = if least == most {
-            counted(least, "axis")
-        } else if shape.dims().len() > most {
-            format!("at most {}", counted(most, "axis"))
-        } else {
-            format!("at least {}", counted(least, "axis"))
-        };
-        let predicate = format!("takes a blob of {bound}, not {}", self.bottom(slot));
-        self.misfit(
-            &[(slot, None)],
-            predicate,
-            "A Reshape layer can change the number of axes.",
-        );
-        self.doubt_last_fault();
+        let given = shape.dims().len();
+        self.mismatch_in(&[(slot, None)], ShapeMismatch::Rank { given, least, most });
+        self.mark_last_fault_varying();
         Err(Stop)
     }
 
@@ -403,26 +355,18 @@ impl<'a, 's> Setup<'a, 's> {
 
     /// A fault in one build of Caffe only: a warning, unless the user has said which build it is.
     pub fn only_with(&mut self, build: Engine, span: Span, predicate: &str, advice: &str) {
-        let name = if build == Engine::Cudnn {
-            "with"
-        } else {
-            "without"
-        };
-        let finding = self
-            .layer
-            .finding(span, predicate)
-            .help(format!("A Caffe built {name} cuDNN aborts here. {advice}"));
+        let mut fault = LayerFault::refused(
+            FaultKind::Engine,
+            span,
+            Stage::Build(build),
+            predicate,
+            advice,
+        );
         match self.conditions.engine {
-            Some(engine) if engine != build => {}
-            Some(_) => self.report(finding.of_kind(FaultKind::Engine)),
-            None => {
-                let help = format!("{} --engine says which build you have.", finding.help);
-                let fault = finding
-                    .help(help)
-                    .once_for(predicate)
-                    .of_kind(FaultKind::Engine);
-                self.report(fault.with_certainty(Certainty::Depends));
-            }
+            Some(engine) if engine != build => return,
+            Some(_) => {}
+            None => fault.soften(Caveat::UnknownBuild),
         }
+        self.report(fault);
     }
 }

@@ -3,6 +3,7 @@
 use super::data::{batch, labelled, listed_image_size, prefetched, reader, resized, transformed};
 use super::setup::{Outcome, Setup};
 use super::{Dim, LayerType, MANY, shape};
+use crate::caffe::forks::Claim;
 use crate::caffe::model::Layer;
 
 const SETTINGS: &[&str] = &["video_data_param", "data_param", "transform_param"];
@@ -58,7 +59,7 @@ fn kind(layer: &Layer) -> Option<Kind> {
     let settings = layer.settings("video_data_param");
     let written = marked_by(&|field| settings.has(field));
     // The fields that TSN shares with the C3D forks may be all that the guess rests on.
-    if written.is_some() || layer.fork().is_guessed() && settings.exists() {
+    if written.is_some() || !layer.fork().is_sure_of(Claim::Ancestry) && settings.exists() {
         return written;
     }
     marked_by(&|field| layer.fork().schema.has_field("VideoDataParameter", field))

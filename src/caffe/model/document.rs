@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Block, misfits, strangers};
+use super::{Block, unknown_fields, violations};
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::source::Source;
 use crate::base::wording::grouped;
-use crate::caffe::forks::{self, Dialect, Fit, Fork, Origin, Variant};
+use crate::caffe::forks::{self, Claim, Dialect, Fit, Fork, Origin, Stability, Variant};
 use crate::text::schema::{FieldType, Root, Schema};
 use crate::text::syntax::{self, FieldId, Tree, ValueKind};
 
@@ -54,12 +54,11 @@ pub struct Document {
     pub faults: Vec<Fault>,
     /// The declaration of each field of the tree.
     pub types: Vec<Option<&'static FieldType>>,
-    /// Whether it has names that its dialect lacks, so that it is for some other Caffe.
-    pub is_foreign: bool,
+
     /// Sorted offsets of what could not be read.
     pub(super) damage: Vec<usize>,
     /// Sorted fields whose effect is not known.
-    pub(super) strangers: Vec<FieldId>,
+    pub(super) unknown_fields: Vec<FieldId>,
     /// For each name at the top of the file, from its first field to its last, so that finding one passes no layers.
     stretches: FxHashMap<&'static str, Range<FieldId>>,
 }
@@ -82,9 +81,9 @@ impl Document {
             tree,
             fork,
             faults: Vec::new(),
-            is_foreign: false,
+
             damage: Vec::new(),
-            strangers: Vec::new(),
+            unknown_fields: Vec::new(),
             stretches: FxHashMap::default(),
         };
         if document.kind != Kind::Other {
@@ -109,27 +108,28 @@ impl Document {
             fit.fork.add_own_field(holder, name);
         }
 
-        let explained = misfits::explain(&self.source, &self.tree, root, &fit);
+        let explained = violations::explain(&self.source, &self.tree, root, &fit);
         self.faults = std::mem::take(&mut self.tree.faults);
         self.faults.extend(explained.faults);
         self.damage = std::mem::take(&mut self.tree.damage);
         self.damage.extend(explained.damage);
         self.damage.sort_unstable();
 
-        self.is_foreign = fit.strange_names() > 0;
-        let has_other_forks_names = fit.strange_types > 0
+        let has_unknown_names = fit.unknown_names() > 0;
+        let has_other_forks_names = fit.unknown_types > 0
             || self
                 .faults
                 .iter()
                 .any(|fault| !fault.aborts() && fault.kind != FaultKind::Encoding);
         self.fork = fit.fork;
-        self.fork.is_exact &= self.fork.is_named() || !has_other_forks_names;
+        self.fork
+            .note_names(has_unknown_names, has_other_forks_names);
         self.types = fit.binding.types;
-        self.doubt_missing_colons();
-        if self.is_foreign || !self.fork.is_exact {
+        self.weigh_colon_fixes();
+        if has_unknown_names || !self.fork.is_sure_of(Claim::Framework(Stability::Stable)) {
             let mut found = Vec::new();
-            strangers::find(self, None, root.holder(), &mut found);
-            self.strangers = found;
+            unknown_fields::find(self, None, root.holder(), &mut found);
+            self.unknown_fields = found;
         }
         for id in self.tree.children(None) {
             if let Some(declared) = self.types[id as usize] {
@@ -138,8 +138,8 @@ impl Document {
         }
     }
 
-    /// What lacks a colon and is no field either may be a remark.
-    fn doubt_missing_colons(&mut self) {
+    /// Adding a colon is unsafe after a word that is no field: the line may be a comment without its `#`.
+    fn weigh_colon_fixes(&mut self) {
         for fault in self
             .faults
             .iter_mut()

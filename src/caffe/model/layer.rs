@@ -4,7 +4,7 @@ use super::{Block, State, StateRule, Text, legacy};
 use crate::base::finding::Finding;
 use crate::base::source::{Span, Spanned};
 use crate::base::wording::{clipped, quoted};
-use crate::caffe::forks::Fork;
+use crate::caffe::forks::{Claim, Fork, Stability};
 use crate::text::syntax::ValueKind;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -117,15 +117,6 @@ impl<'a> Layer<'a> {
         self.kind.value == kind
     }
 
-    /// All that is known of a type that no dialect has.
-    pub fn is_named_like_a_loss(&self) -> bool {
-        self.kind
-            .value
-            .as_bytes()
-            .last_chunk::<4>()
-            .is_some_and(|end| end.eq_ignore_ascii_case(b"loss"))
-    }
-
     pub fn is_in(&self, state: &State) -> bool {
         match self.include[..] {
             [] => !self.exclude.iter().any(|rule| rule.is_met_by(state)),
@@ -155,6 +146,12 @@ impl<'a> Layer<'a> {
 
     pub fn fork(&self) -> &'a Fork {
         &self.block.document.fork
+    }
+
+    /// Whether the file's Caffe surely has such a check of this layer type as we know it.
+    pub fn is_sure_of(&self, stability: Stability) -> bool {
+        self.fork()
+            .is_sure_of(Claim::Layer(stability, &self.kind.value))
     }
 
     pub fn lr_mult(&self, weight: usize) -> f32 {

@@ -8,7 +8,7 @@ use crate::base::fault::{Fault, FaultKind};
 use crate::base::finding::Finding;
 use crate::base::source::Spanned;
 use crate::base::wording::counted;
-use crate::caffe::forks::{Trait, known_layer_types};
+use crate::caffe::forks::{Claim, Trait, known_layer_types};
 
 pub(super) const TRANSFORMING: [&str; 3] = ["data_param", "image_data_param", "window_data_param"];
 
@@ -127,7 +127,7 @@ fn miscounted_inputs(net: Block) -> Option<String> {
     let [inputs, dims, shapes] =
         ["input", "input_dim", "input_shape"].map(|field| net.count(field));
     let fork = &net.document.fork;
-    let is_strict = fork.has(Trait::NetInputs) && fork.has_sure_schema();
+    let is_strict = fork.has(Trait::NetInputs) && fork.is_sure_of(Claim::Schema);
     let (field, given, needed) = match (dims, shapes) {
         (0, 0) => return Some("input has no input_shape or input_dim".to_owned()),
         (1.., 1..) if is_strict => {

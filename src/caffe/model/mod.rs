@@ -4,17 +4,19 @@ mod block;
 mod document;
 mod layer;
 mod legacy;
-mod misfits;
+mod loss;
 mod net;
 mod solver;
 mod state;
-mod strangers;
+mod unknown_fields;
+mod violations;
 
 pub use block::{Block, Text};
 pub use document::{Choice, Document, DocumentId, Kind};
 pub use layer::{Format, Layer};
+pub use loss::is_loss_name;
 pub use net::Net;
 pub use solver::{NetSource, Solver, SolverNet};
 pub use state::{Phase, State, StateRule};
 
-pub use strangers::Stranger;
+pub use unknown_fields::UnknownField;

@@ -93,14 +93,14 @@ impl<'a> Solver<'a> {
     pub fn is_opaque(self) -> bool {
         self.block
             .has_damage_outside(&["net_param", "train_net_param", "test_net_param"])
-            || self.has_strangers()
+            || self.has_unknown_fields()
     }
 
     /// Whether it has a fork's field whose effect is not known.
-    pub fn has_strangers(self) -> bool {
+    pub fn has_unknown_fields(self) -> bool {
         self.block
-            .strangers()
+            .unknown_fields()
             .iter()
-            .any(|stranger| stranger.within.is_none())
+            .any(|unknown_field| unknown_field.within.is_none())
     }
 }

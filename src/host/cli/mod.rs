@@ -29,7 +29,7 @@ Examples:
   caffelint models/                        Lint every prototxt in a folder
   caffelint solver.prototxt --vram 8GiB    Follow a solver to its nets, and check that training \
                         fits
-  caffelint deploy.prototxt --fix          Mend what can be mended safely
+  caffelint deploy.prototxt --fix          Fix what can be fixed safely
   caffelint summary train.prototxt --shape data=Nx3x224x224
   caffelint triage train.log --model solver.prototxt
   caffelint explain in-place-shape-change

@@ -23,7 +23,7 @@ pub fn is_path(source: &Source, field: &Field) -> bool {
 }
 
 /// `None` if a backslash in the string may be something other than a separator or an escaped character.
-pub fn mend_separators(source: &Source, string: Span) -> Option<Fix> {
+pub fn fix_separators(source: &Source, string: Span) -> Option<Fix> {
     let [quote @ (b'"' | b'\''), path @ .., closing] = &source.bytes[string.range()] else {
         return None;
     };

@@ -6,7 +6,7 @@ use crate::artifacts::image_list::{ImageList, Slip};
 use crate::base::finding::{Finding, Severity};
 use crate::base::shape::Dim;
 use crate::base::wording::{bytes, grouped, quoted};
-use crate::caffe::forks::Trait;
+use crate::caffe::forks::{Stability, Trait};
 use crate::caffe::layers::listed_image_size;
 use crate::caffe::model::{Block, Text};
 
@@ -121,7 +121,7 @@ impl Reader<'_, '_> {
             .finding(source.span, predicate)
             .help(format!("{outcome} {remedy}"))
             .detail(format!("{slip:?}"));
-        if slip.is_about_labels() && !layer.fork().is_exact {
+        if slip.is_about_labels() && !layer.is_sure_of(Stability::Stable) {
             return finding
                 .help(format!("Your fork may read that. {outcome}"))
                 .severity(Severity::Note);

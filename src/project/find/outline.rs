@@ -52,15 +52,12 @@ pub(super) struct Outline {
 }
 
 fn role_of(net: &Net) -> Option<Role> {
-    let is_loss = |layer: &Layer| {
-        layer.is_named_like_a_loss() || layer.loss_weights.iter().any(|weight| weight.value != 0.0)
-    };
     let mut sources = net
         .layers
         .iter()
         .filter(|layer| layer.bottoms.is_empty())
         .peekable();
-    if net.layers.iter().any(is_loss) {
+    if net.layers.iter().any(Layer::is_loss) {
         Some(Role::Training)
     } else if sources.peek().is_some() && sources.all(crate::caffe::layers::is_input) {
         Some(Role::Deploy)

@@ -130,7 +130,7 @@ fn analyses_of<'a>(model: &Model<'a>, net: &'a Net<'a>) -> Result<Vec<Rc<Analysi
     Ok(analyses)
 }
 
-/// Sizes that disagree, or text that cannot be read, leave the present count in doubt.
+/// Sizes that disagree, or text that cannot be read, leave the present count uncertain.
 fn first_telling(faults: &[Fault]) -> Option<&Fault> {
     faults.iter().find(|fault| {
         let is_telling = matches!(

@@ -192,7 +192,7 @@ impl<'a> Outputs<'a> {
             if head.place.is_some() && !applied.contains(&(scores, activation)) {
                 let loss = head.loss.layer;
                 if head.loss.is_plain_multibox()
-                    && (loss.is_opaque || !loss.block.strangers().is_empty())
+                    && (loss.is_opaque || !loss.block.unknown_fields().is_empty())
                 {
                     self.notes.push(format!("{title} has settings of a fork, but its boxes and scores are decoded as in SSD; check that they fit"));
                 }

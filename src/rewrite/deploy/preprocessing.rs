@@ -60,8 +60,8 @@ pub fn describe(analysis: &Analysis, source: &Layer, input: &Input) -> Vec<Strin
     let name = quoted(input.name);
     let mut notes = vec![format!("to feed {name} ({shape}): {}", steps.join("; "))];
 
-    let mut unknown: Vec<&str> = (layer.block.strangers().iter())
-        .map(|stranger| stranger.name)
+    let mut unknown: Vec<&str> = (layer.block.unknown_fields().iter())
+        .map(|unknown_field| unknown_field.name)
         .collect();
     unknown.dedup();
     if layer.block.has("memory_data_param") && layer.block.has("transform_param") {

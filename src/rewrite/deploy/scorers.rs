@@ -6,7 +6,7 @@ use super::flow::Flow;
 use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::plan::Plan;
-use crate::caffe::layers::{Family, Operation};
+use crate::caffe::layers::{Operation, Scoring};
 use crate::caffe::model::Layer;
 
 /// Locations, scores, priors and true boxes.
@@ -37,7 +37,7 @@ pub fn find<'a>(flow: &Flow<'_, 'a>, training: &Analysis<'a>) -> Vec<Scorer<'a>>
     let origins = flow.origins();
     let training_losses: FxHashMap<_, _> = training
         .layers()
-        .filter(|&(id, layer)| is_loss(layer, &training.plans[id]))
+        .filter(|&(id, layer)| Scoring::of(layer, &training.plans[id]) == Some(Scoring::Loss))
         .map(|(id, layer)| (layer.block.span(), &training.plans[id]))
         .collect();
     let mut nodes = analysis.layers().peekable();
@@ -50,7 +50,7 @@ pub fn find<'a>(flow: &Flow<'_, 'a>, training: &Analysis<'a>) -> Vec<Scorer<'a>>
             Some(id) => Some(&analysis.plans[id]),
             None => training_losses.get(&layer.block.span()).copied(),
         };
-        if let Some(plan) = plan.filter(|plan| is_loss(layer, plan) || is_metric(layer, plan)) {
+        if let Some(plan) = plan.filter(|plan| Scoring::of(layer, plan).is_some()) {
             let names = layer.bottoms.iter();
             let bottoms: Vec<_> = names
                 .map(|name| latest.get(&*name.value).copied())
@@ -87,7 +87,7 @@ impl<'a> Scorer<'a> {
             layer,
             node,
             operation: plan.operation,
-            is_loss: is_loss(layer, plan),
+            is_loss: Scoring::of(layer, plan) == Some(Scoring::Loss),
             scores: Vec::new(),
             targets: Vec::new(),
             label_names: Vec::new(),
@@ -157,50 +157,4 @@ fn is_target(
             .and_then(|classes| classes.labels)
             == Some(slot)
         || matches!(plan.operation, Operation::BoxLoss | Operation::SoftmaxLoss)
-}
-
-fn is_loss(layer: &Layer, plan: &Plan) -> bool {
-    plan.gradient.is_loss
-        || layer.loss_weights.iter().any(|weight| weight.value != 0.0)
-        || is_undescribed_and_named(layer, plan, "loss")
-}
-
-fn is_metric(layer: &Layer, plan: &Plan) -> bool {
-    plan.family == Family::Loss
-        || plan.operation == Operation::DetectionEvaluate
-        || ["accuracy", "evaluate"]
-            .iter()
-            .any(|word| is_undescribed_and_named(layer, plan, word))
-}
-
-/// Of a Python layer or a type that nothing describes, there are only the words of its name to go by.
-fn is_undescribed_and_named(layer: &Layer, plan: &Plan, word: &str) -> bool {
-    let name = if plan.operation == Operation::Python {
-        layer.settings("python_param").text_or_default("layer")
-    } else if plan.is_known {
-        return false;
-    } else {
-        layer.kind.value.clone()
-    };
-    !layer.bottoms.is_empty() && words(&name).iter().any(|own| own == word)
-}
-
-/// In lower case: `CTCLoss`, `ctc_loss` and `CTC_LOSS` have the same two.
-fn words(name: &str) -> Vec<String> {
-    let characters: Vec<char> = name.chars().collect();
-    let mut spaced = String::new();
-    for (index, character) in characters.iter().enumerate() {
-        let follows_lower = index > 0 && characters[index - 1].is_lowercase();
-        let precedes_lower = characters
-            .get(index + 1)
-            .is_some_and(|next| next.is_lowercase());
-        if character.is_uppercase() && (follows_lower || precedes_lower) {
-            spaced.push(' ');
-        }
-        spaced.extend(character.to_lowercase());
-    }
-    spaced
-        .split(|character: char| !character.is_alphabetic())
-        .map(str::to_owned)
-        .collect()
 }

@@ -8,7 +8,7 @@ use crate::text::syntax::{Field, FieldId, Tree, ValueKind, literal};
 pub struct Binding {
     /// For each field of the tree.
     pub types: Vec<Option<&'static FieldType>>,
-    pub misfits: Vec<Misfit>,
+    pub violations: Vec<Violation>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,16 +35,16 @@ impl Root {
 }
 
 #[derive(Clone, Copy)]
-pub struct Misfit {
+pub struct Violation {
     pub field: FieldId,
     pub parent: Option<FieldId>,
-    pub kind: MisfitKind,
+    pub kind: ViolationKind,
     /// Another fork takes it so, and it has been read as that fork would.
     pub is_understood: bool,
 }
 
 #[derive(Clone, Copy)]
-pub enum MisfitKind {
+pub enum ViolationKind {
     UnknownName(&'static MessageType),
     UnknownEnumValue(&'static EnumType),
     WrongValue,
@@ -63,7 +63,7 @@ pub fn bind(
 ) -> Binding {
     let binding = Binding {
         types: vec![None; tree.fields.len()],
-        misfits: Vec::new(),
+        violations: Vec::new(),
     };
     let mut binder = Binder {
         tree,
@@ -95,7 +95,12 @@ impl Binder<'_> {
                 let is_understood = self
                     .elsewhere(holder, name)
                     .is_some_and(|declared| self.foreign(id, declared));
-                self.report(id, parent, MisfitKind::UnknownName(message), is_understood);
+                self.report(
+                    id,
+                    parent,
+                    ViolationKind::UnknownName(message),
+                    is_understood,
+                );
                 continue;
             };
             self.binding.types[id as usize] = Some(declared);
@@ -108,7 +113,7 @@ impl Binder<'_> {
             if let (FieldKind::Message(inner), ValueKind::Block) = (declared.kind, field.kind) {
                 self.block(Some(id), declared.name, inner);
             } else if let Some(kind) = self.value(field, declared.kind) {
-                let is_understood = matches!(kind, MisfitKind::UnknownEnumValue(_))
+                let is_understood = matches!(kind, ViolationKind::UnknownEnumValue(_))
                     && field.kind == ValueKind::Word
                     && self
                         .elsewhere(holder, name)
@@ -119,7 +124,7 @@ impl Binder<'_> {
         if let Some(block) = parent {
             for required in message.fields().iter().filter(|field| field.is_required) {
                 if given.iter().all(|(number, _)| *number != required.number) {
-                    self.report(block, parent, MisfitKind::Lacks(required), false);
+                    self.report(block, parent, ViolationKind::Lacks(required), false);
                 }
             }
         }
@@ -156,10 +161,10 @@ impl Binder<'_> {
         &mut self,
         field: FieldId,
         parent: Option<FieldId>,
-        kind: MisfitKind,
+        kind: ViolationKind,
         is_understood: bool,
     ) {
-        self.binding.misfits.push(Misfit {
+        self.binding.violations.push(Violation {
             field,
             parent,
             kind,
@@ -172,7 +177,7 @@ impl Binder<'_> {
         id: FieldId,
         declared: &FieldType,
         given: &mut Given,
-    ) -> Option<MisfitKind> {
+    ) -> Option<ViolationKind> {
         if declared.is_repeated {
             return None;
         }
@@ -180,15 +185,15 @@ impl Binder<'_> {
         match given.iter().find(|(number, _)| *number == declared.number) {
             // A later element of a list that has been reported.
             Some(&(_, first)) if self.tree.field(first).name == field.name => None,
-            Some(&(_, first)) => Some(MisfitKind::Duplicate { first }),
+            Some(&(_, first)) => Some(ViolationKind::Duplicate { first }),
             None => {
                 given.push((declared.number, id));
-                field.in_list.then_some(MisfitKind::NotRepeated)
+                field.in_list.then_some(ViolationKind::NotRepeated)
             }
         }
     }
 
-    fn value(&self, field: &Field, kind: FieldKind) -> Option<MisfitKind> {
+    fn value(&self, field: &Field, kind: FieldKind) -> Option<ViolationKind> {
         let text = &self.bytes[field.value.range()];
         let fits = match (kind, field.kind) {
             (_, ValueKind::Broken | ValueKind::EmptyList) | (FieldKind::Text, ValueKind::Text) => {
@@ -204,14 +209,14 @@ impl Binder<'_> {
                 return values
                     .value(text)
                     .is_none()
-                    .then_some(MisfitKind::UnknownEnumValue(values));
+                    .then_some(ViolationKind::UnknownEnumValue(values));
             }
             (_, ValueKind::Number) => kind.integer_range().is_some_and(|(least, _)| {
                 (least < 0 || text[0] != b'-') && integer_value(kind, text).is_some()
             }),
             _ => false,
         };
-        (!fits).then_some(MisfitKind::WrongValue)
+        (!fits).then_some(ViolationKind::WrongValue)
     }
 }
 

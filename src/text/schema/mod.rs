@@ -6,6 +6,6 @@ mod fragment;
 mod proto;
 pub mod union;
 
-pub use bind::{Binding, Misfit, MisfitKind, Root, bind, integer_value};
+pub use bind::{Binding, Root, Violation, ViolationKind, bind, integer_value};
 pub use descriptor::{EnumType, FieldKind, FieldType, MessageType, Schema};
 pub use proto::{compile, compile_fragment};

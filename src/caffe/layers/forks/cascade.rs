@@ -3,6 +3,7 @@
 use super::regions::{REGION_VALUES, has_size, pool_regions, same_rows};
 use crate::base::shape::Dim;
 use crate::caffe::layers::facts::{Detector, Sampler};
+use crate::caffe::layers::mismatch::Content;
 use crate::caffe::layers::plan::{Buffer, When};
 use crate::caffe::layers::setup::{Outcome, Setup};
 use crate::caffe::layers::{Family, LayerType, MANY, shape};
@@ -155,8 +156,7 @@ fn sample(s: &mut Setup) -> Outcome {
             is_rescaled_by_name: false,
         })));
     }
-    let reason = "The first bottom is the proposed regions.";
-    has_size(s, (0, 1), REGION_VALUES.into(), reason)?;
+    has_size(s, (0, 1), REGION_VALUES.into(), Content::Proposals)?;
     let rows = match settings.int_or_default("batch_size") {
         -1 => s.if_assumed(s.input().dim(0)),
         _ => {
@@ -173,10 +173,8 @@ fn sample(s: &mut Setup) -> Outcome {
 
 /// Moves regions by their predicted shifts. In training it drops the malformed ones.
 fn decode(s: &mut Setup) -> Outcome {
-    let reason = "It takes one box for all classes (cls_aware: false).";
-    has_size(s, (0, 1), SHARED_BOX_VALUES.into(), reason)?;
-    let reason = "The second bottom is the regions.";
-    has_size(s, (1, 1), REGION_VALUES.into(), reason)?;
+    has_size(s, (0, 1), SHARED_BOX_VALUES.into(), Content::SharedBox)?;
+    has_size(s, (1, 1), REGION_VALUES.into(), Content::Regions)?;
     same_rows(s, s.inputs.len())?;
     let mut rows = s.inputs[1].dim(0);
     if s.is_training() {
@@ -215,8 +213,8 @@ fn box_accuracy(s: &mut Setup) -> Outcome {
 /// Checks scores, shifts and targets, and returns the number of anchors in the batch.
 fn reads_anchors(s: &mut Setup, settings: &str) -> Outcome<Dim> {
     let classes = s.settings(settings).int_or_default("cls_num");
-    has_size(s, (0, 1), classes.into(), "That is its cls_num.")?;
-    has_size(s, (1, 1), 4.into(), "The second bottom is the shifts.")?;
+    has_size(s, (0, 1), classes.into(), Content::AnchorScores)?;
+    has_size(s, (1, 1), 4.into(), Content::Shifts)?;
     let [rows, _, height, width] = s.nchw(0)?;
     Ok(rows * height * width)
 }

@@ -4,6 +4,7 @@ use crate::base::shape::{Dim, Shape};
 use crate::base::wording::counted;
 use crate::caffe::layers::convolution::{Convolution, check_bottoms_agree};
 use crate::caffe::layers::geometry::geometry;
+use crate::caffe::layers::mismatch::ShapeMismatch;
 use crate::caffe::layers::plan::{Overlap, WeightKind, When};
 use crate::caffe::layers::setup::{Outcome, Setup};
 use crate::caffe::layers::{Family, LayerType, MANY, Window, shape};
@@ -91,9 +92,8 @@ fn deformable(s: &mut Setup) -> Outcome {
     let taps = s.plan.weights[0].shape.count_from(2);
     let offsets = taps * 2 * settings.int_or_default("deformable_group");
     if offsets.differs(s.inputs[1].dim(1)) {
-        let predicate = format!("takes offsets of {offsets} channels, not {}", s.bottom(1));
-        let advice = "That is two for each tap of the kernel, times deformable_group.";
-        return Err(s.misfit(&[(1, Some(1))], predicate, advice));
+        let mismatch = ShapeMismatch::DeformableOffsets { offsets };
+        return Err(s.mismatch_in(&[(1, Some(1))], mismatch));
     }
     convolution.own_buffers(s, output.columns, output.positions);
     s.top(output.top)

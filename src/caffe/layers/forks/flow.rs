@@ -1,6 +1,7 @@
 //! The layers of FlowNet and its descendants, for optical flow.
 
 use crate::base::shape::Dim;
+use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::layers::plan::{Overlap, WeightKind, When};
 use crate::caffe::layers::setup::{Outcome, Setup};
 use crate::caffe::layers::{Family, LayerType, shape};
@@ -59,12 +60,8 @@ fn map_of(s: &mut Setup, channels: i64) -> Outcome {
 
 fn is_flow(s: &mut Setup, slot: usize) -> Outcome {
     if s.nchw(slot)?[1].differs(2) {
-        let predicate = format!("takes a flow of 2 channels, not {}", s.bottom(slot));
-        return Err(s.misfit(
-            &[(slot, Some(1))],
-            predicate,
-            "Those are the steps in x and y.",
-        ));
+        let mismatch = ShapeMismatch::FlowChannels;
+        return Err(s.mismatch_in(&[(slot, Some(1))], mismatch));
     }
     Ok(())
 }
@@ -87,12 +84,7 @@ fn correlation(s: &mut Setup) -> Outcome {
     let first @ [images, channels, height, width] = s.nchw(0)?;
     let second = s.nchw(1)?;
     if let Some(axis) = (1..4).find(|&axis| first[axis].differs(second[axis])) {
-        s.mismatch(
-            0,
-            1,
-            Some(axis),
-            "Both must have the same channels, height and width.",
-        );
+        s.bottoms_differ(0, 1, Some(axis), Agreement::Image);
     }
     s.checkpoint()?;
     let reach = settings.int_or_default("max_displacement");
@@ -129,7 +121,7 @@ fn warp(s: &mut Setup) -> Outcome {
     let [images, channels, ..] = s.nchw(0)?;
     let [flows, _, height, width] = s.nchw(1)?;
     if images.differs(flows) {
-        return Err(s.mismatch(0, 1, Some(0), "Both must have the same batch size."));
+        return Err(s.bottoms_differ(0, 1, Some(0), Agreement::Batch));
     }
     is_flow(s, 1)?;
     s.plan.flow.overlap = Overlap::Destroys;
@@ -150,18 +142,11 @@ fn augment_images(s: &mut Setup) -> Outcome {
     let [images, channels, mut height, mut width] = s.nchw(0)?;
     if let (Some(rows), Some(columns)) = (settings.int("crop_height"), settings.int("crop_width")) {
         if height.is_below(rows.value) || width.is_below(columns.value) {
-            let predicate = format!(
-                "crops {}×{} out of {}",
-                rows.value,
-                columns.value,
-                s.bottom(0)
-            );
-            return Err(s.unfit(
-                rows.span,
-                None,
-                predicate,
-                "The crop may not exceed the image.",
-            ));
+            let mismatch = ShapeMismatch::CropTooLarge {
+                rows: rows.value,
+                columns: columns.value,
+            };
+            return Err(s.mismatch_at(rows.span, None, mismatch));
         }
         height = rows.value.into();
         width = columns.value.into();

@@ -1,5 +1,6 @@
 //! Forks' layers for classifying images and faces.
 
+use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::layers::plan::{Need, Overlap, WeightKind, When};
 use crate::caffe::layers::rearrange::{copies, plumbing};
 use crate::caffe::layers::setup::{Outcome, Setup};
@@ -37,16 +38,8 @@ fn shuffle_channels(s: &mut Setup) -> Outcome {
     let dims @ [_, channels, ..] = s.nchw(0)?;
     s.checkpoint()?;
     if channels.is(|channels| channels % groups != 0) {
-        let predicate = format!(
-            "cannot divide the {channels} channels of {} into {groups} groups",
-            s.bottom(0)
-        );
-        s.unfit(
-            settings.place_of("group"),
-            Some(1),
-            predicate,
-            "group must divide the channels.",
-        );
+        let mismatch = ShapeMismatch::ShuffleGroups { channels, groups };
+        s.mismatch_at(settings.place_of("group"), Some(1), mismatch);
     }
     copies(s);
     s.top(dims.into_iter().collect())
@@ -62,12 +55,10 @@ fn scale_and_add(s: &mut Setup) -> Outcome {
         wanted = scaled.head(2).then(&shape![1, 1]);
     }
     if let Some(axis) = factors.first_difference(&wanted) {
-        let advice = "The first bottom needs one factor for each image and channel of the second.";
-        return Err(s.mismatch(0, 1, Some(axis), advice));
+        return Err(s.bottoms_differ(0, 1, Some(axis), Agreement::ChannelFactors));
     }
     if scaled.differs(added) {
-        let advice = "The second and third bottom must have one shape.";
-        return Err(s.mismatch(1, 2, scaled.first_difference(added), advice));
+        return Err(s.bottoms_differ(1, 2, scaled.first_difference(added), Agreement::Addends));
     }
     s.plan.flow.overlap = Overlap::Destroys;
     s.plan.flow.needs_input = Need::Each;
@@ -82,7 +73,7 @@ fn large_margin(s: &mut Setup) -> Outcome {
     let axis = s.axis(settings, "axis")?;
     let input = s.input();
     if input.dim(0).differs(s.inputs[1].dim(0)) {
-        return Err(s.mismatch(0, 1, Some(0), "Both must have the same batch size."));
+        return Err(s.bottoms_differ(0, 1, Some(0), Agreement::Batch));
     }
     let top = input.head(axis).then(&shape![outputs]);
     s.size_weights([shape![outputs, input.count_from(axis)]]);

@@ -3,6 +3,7 @@
 use crate::base::shape::Dim;
 use crate::caffe::layers::facts::{Anchors, Detector};
 use crate::caffe::layers::loss::{box_loss_for_each, softmax_against_labels};
+use crate::caffe::layers::mismatch::{Agreement, Content, ShapeMismatch};
 use crate::caffe::layers::plan::{Buffer, Overlap, When};
 use crate::caffe::layers::setup::{Outcome, Setup};
 use crate::caffe::layers::{Family, LayerType, Operation, shape};
@@ -82,19 +83,20 @@ pub(super) fn pool_regions(s: &mut Setup, map: [Dim; 3], buffers: i64) -> Outcom
     s.top(top)
 }
 
-/// Requires one axis of a bottom to have a size. `reason` is a sentence on why.
+/// Requires one axis of a bottom to have a size.
 pub(super) fn has_size(
     s: &mut Setup,
     (slot, axis): (usize, usize),
     wanted: Dim,
-    reason: &str,
+    content: Content,
 ) -> Outcome {
     if s.nchw(slot)?[axis].differs(wanted) {
-        let predicate = format!(
-            "needs size {wanted} on axis {axis}, but reads {}",
-            s.bottom(slot)
-        );
-        return Err(s.misfit(&[(slot, Some(axis))], predicate, reason));
+        let mismatch = ShapeMismatch::AxisSize {
+            axis,
+            wanted,
+            content,
+        };
+        return Err(s.mismatch_in(&[(slot, Some(axis))], mismatch));
     }
     Ok(())
 }
@@ -104,7 +106,7 @@ pub(super) fn same_rows(s: &mut Setup, bottoms: usize) -> Outcome {
     let rows = s.nchw(0)?[0];
     for slot in 1..bottoms {
         if rows.differs(s.nchw(slot)?[0]) {
-            return Err(s.mismatch(0, slot, Some(0), "Both need one row for each region."));
+            return Err(s.bottoms_differ(0, slot, Some(0), Agreement::Regions));
         }
     }
     Ok(())
@@ -115,11 +117,12 @@ fn position_sensitive(s: &mut Setup) -> Outcome {
     let outputs = Dim::from(s.at_least(settings, "output_dim", 1));
     let side = Dim::from(s.at_least(settings, "group_size", 1));
     s.checkpoint()?;
-    let reason = format!(
-        "It takes output_dim × group_size² channels: {outputs} × {side} × {side}. \
-         Set num_output to that in the layer before it."
-    );
-    has_size(s, (0, 1), outputs * side * side, &reason)?;
+    has_size(
+        s,
+        (0, 1),
+        outputs * side * side,
+        Content::PositionScores { outputs, side },
+    )?;
     pool_regions(s, [outputs, side, side], 1)
 }
 
@@ -165,8 +168,8 @@ fn proposal(s: &mut Setup) -> Outcome {
 /// Reads regions, their losses, their labels and their box weights, and blanks the last two for the easy regions.
 fn hard_examples(s: &mut Setup) -> Outcome {
     s.at_least(s.settings("box_annotator_ohem_param"), "roi_per_img", 1);
-    let reason = "The first bottom is the regions.";
-    has_size(s, (0, 1), REGION_VALUES.into(), reason)?;
+
+    has_size(s, (0, 1), REGION_VALUES.into(), Content::Regions)?;
     same_rows(s, 4)?;
     let [rows, _, height, width] = s.nchw(0)?;
     let weights = s.nchw(3)?[1];

@@ -4,6 +4,7 @@ use crate::base::shape::Dim;
 use crate::caffe::layers::data::{
     batch, listed_image_size, prefetched, reader, resized, transformed,
 };
+use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::layers::plan::{Need, Overlap, WeightKind, When};
 use crate::caffe::layers::rearrange::copies;
 use crate::caffe::layers::setup::{Outcome, Setup, Stop};
@@ -118,9 +119,7 @@ fn place_by_mask(s: &mut Setup) -> Outcome {
     let input = s.input();
     let mask = s.inputs[1];
     if input.differs(mask) {
-        let advice =
-            "The second bottom is the mask of a pooling whose output had the first one's shape.";
-        return Err(s.mismatch(0, 1, input.first_difference(mask), advice));
+        return Err(s.bottoms_differ(0, 1, input.first_difference(mask), Agreement::PoolingMask));
     }
     let mut top = input.head(2);
     let has_size = settings.has("upsample_h") && settings.has("upsample_w");
@@ -181,9 +180,8 @@ fn attention(s: &mut Setup) -> Outcome {
     let offsets = side("attention_mask_height", height) * side("attention_mask_width", width);
     let wanted = shape![images, offsets, height, width];
     if let Some(axis) = wanted.first_difference(s.inputs[1]) {
-        let predicate = format!("takes weights of shape {wanted}, not {}", s.bottom(1));
-        let advice = "They need a channel for each offset in the attention mask, which by default follows the input's size.";
-        return Err(s.misfit(&[(1, Some(axis))], predicate, advice));
+        let mismatch = ShapeMismatch::AttentionWeights { wanted };
+        return Err(s.mismatch_in(&[(1, Some(axis))], mismatch));
     }
     let pairs = images * height * width * height * width;
     let masks = if settings.flag_or_default("is_softmax") {

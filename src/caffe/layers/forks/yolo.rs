@@ -6,6 +6,7 @@ use crate::base::source::Spanned;
 use crate::base::wording::counted;
 use crate::caffe::layers::facts::{Detector, Grid};
 use crate::caffe::layers::loss::scalar_loss;
+use crate::caffe::layers::mismatch::Agreement;
 use crate::caffe::layers::plan::{Buffer, When};
 use crate::caffe::layers::setup::{Outcome, Setup};
 use crate::caffe::layers::{Family, LayerType, MANY, shape};
@@ -132,7 +133,7 @@ fn mask_loss(s: &mut Setup) -> Outcome {
     scalar_loss(s)?;
     if s.input().count().differs(s.inputs[1].count()) {
         let axis = s.input().first_difference(s.inputs[1]);
-        return Err(s.mismatch(0, 1, axis, "It needs one target for each prediction."));
+        return Err(s.bottoms_differ(0, 1, axis, Agreement::Targets));
     }
     s.on_host();
     activates_on_gpu(s);

@@ -1,4 +1,5 @@
 use crate::base::source::Span;
+use crate::caffe::forks::{Claim, Stability};
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::model::Document;
 use crate::lint::rules::prelude::*;
@@ -49,8 +50,15 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
             && test.abort_count() == 0
             && let Some(finding) = stray_output(test)
         {
-            let is_sure = model.is_dialect_named()
-                || model.documents().all(|document| document.fork.is_exact);
+            let is_sure = model
+                .document()
+                .fork
+                .is_sure_of(Claim::Framework(Stability::Varying))
+                || model.documents().all(|document| {
+                    document
+                        .fork
+                        .is_sure_of(Claim::Framework(Stability::Stable))
+                });
             let severity = if is_sure {
                 Severity::Error
             } else {

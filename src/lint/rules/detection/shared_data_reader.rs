@@ -1,4 +1,4 @@
-use crate::caffe::forks::Trait;
+use crate::caffe::forks::{Claim, Stability, Trait};
 use crate::caffe::layers::facts::Storage;
 use crate::lint::rules::prelude::*;
 use crate::project::MOST_DATA_LAYERS;
@@ -52,7 +52,11 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
                      give this layer another name.",
                 );
             let is_sure = model.solver.is_some()
-                && (model.is_dialect_named() || storage == Storage::AnnotatedDatabase);
+                && (model
+                    .document()
+                    .fork
+                    .is_sure_of(Claim::Framework(Stability::Varying))
+                    || storage == Storage::AnnotatedDatabase);
             findings.push_in(
                 layer.block.document,
                 if is_sure {

@@ -1,3 +1,4 @@
+use crate::caffe::forks::{Claim, Stability};
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -21,7 +22,10 @@ pub static RULE: Rule = Rule {
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     for fault in model.data_of(analysis).flat_map(|data| &data.hdf5_faults) {
-        if analysis.fork().is_exact {
+        if analysis
+            .fork()
+            .is_sure_of(Claim::Layer(Stability::Stable, "HDF5Data"))
+        {
             findings.push(fault.clone());
         } else {
             findings.push(fault.clone().severity(Severity::Warning));

@@ -1,4 +1,5 @@
 use crate::base::wording::grouped;
+use crate::caffe::forks::Stability;
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -39,7 +40,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
                 continue;
             };
             open_files.push(file);
-            let severity = if net.fork().is_exact {
+            let severity = if layer.is_sure_of(Stability::Stable) {
                 Severity::Error
             } else {
                 Severity::Warning

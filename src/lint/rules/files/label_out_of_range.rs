@@ -23,18 +23,23 @@ const LISTED: &str = r#"layer { name: "data" type: "ImageData" top: "data" top: 
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     for data in model.data_of(analysis) {
-        findings.extend(first_misfit(analysis, data.layer, 1, &data.labels));
+        findings.extend(first_out_of_range(analysis, data.layer, 1, &data.labels));
         let changes_values = ["scale", "mean_file", "mean_value"]
             .into_iter()
             .any(|field| data.layer.settings("transform_param").has(field));
         if !changes_values {
-            findings.extend(first_misfit(analysis, data.layer, 0, &data.mask_values));
+            findings.extend(first_out_of_range(
+                analysis,
+                data.layer,
+                0,
+                &data.mask_values,
+            ));
         }
     }
 }
 
 /// The first layer that takes the source's top as labels, and has no class for one of them.
-fn first_misfit(
+fn first_out_of_range(
     analysis: &Analysis,
     source: &Layer,
     top: usize,

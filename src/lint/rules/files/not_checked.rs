@@ -1,4 +1,5 @@
 use crate::base::wording::grouped;
+use crate::caffe::forks::Claim;
 use crate::caffe::graph::{MOST_FAULTS, StateLimit};
 use crate::caffe::layers::data_source;
 use crate::lint::rules::prelude::*;
@@ -135,7 +136,7 @@ fn neighbours<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
                     .once_a_run_for(subject),
             );
         };
-        if document.fork.is_search_cut_short && document.is_foreign {
+        if document.fork.is_search_cut_short && !document.fork.is_sure_of(Claim::NoExtensions) {
             note(
                 "caffe",
                 "there are too many files near this one to search them all for its Caffe",

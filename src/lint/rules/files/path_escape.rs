@@ -1,4 +1,4 @@
-use crate::lint::rules::path_fix::{is_path, mend_separators};
+use crate::lint::rules::path_fix::{fix_separators, is_path};
 use crate::lint::rules::prelude::*;
 use crate::text::syntax::literal;
 
@@ -46,7 +46,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
                     "Caffe looks for a file of that name, and finds none. Write the path with /, \
                      which works on Windows too.",
                 )
-                .fix(mend_separators(&document.source, field.value));
+                .fix(fix_separators(&document.source, field.value));
                 findings.push_in(document, finding);
             }
         }

@@ -1,3 +1,4 @@
+use crate::caffe::forks::{Claim, Stability};
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -22,7 +23,11 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     if analysis.graph.dag.node_count() > 0 || !net.block.document.faults.is_empty() {
         return;
     }
-    let is_meant_to_run = model.solver.is_some() || model.is_dialect_named();
+    let is_meant_to_run = model.solver.is_some()
+        || model
+            .document()
+            .fork
+            .is_sure_of(Claim::Framework(Stability::Varying));
     let message = if net.layers.is_empty() {
         "the net has no layers".to_owned()
     } else {

@@ -23,9 +23,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         .layers()
         .filter(|&(id, _)| analysis.plans[id].refuses_in_place && analysis.graph.is_in_place(id, 0))
     {
-        let finding = layer
-            .finding(layer.tops[0].span, "cannot work in place")
-            .help("Caffe aborts while it sets the layer up.");
-        findings.push(renamer.cure(finding, layer, 0, false));
+        let finding = layer.finding(layer.tops[0].span, "cannot work in place");
+        let consequence = "Caffe aborts while it sets the layer up.";
+        findings.push(renamer.cure(finding, consequence, layer, 0, false));
     }
 }

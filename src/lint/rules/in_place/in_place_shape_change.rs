@@ -51,13 +51,11 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                     ),
                 )
                 .label(format!("{goes_out} goes out, into the same memory"))
-                .related(layer.bottoms[slot].span, format!("{before} comes in"))
-                .help(
-                    "Caffe loads this, then computes wrong values or stops with CUDA error 77 \
-                     (illegal memory access).",
-                );
+                .related(layer.bottoms[slot].span, format!("{before} comes in"));
+            let consequence = "Caffe loads this, then computes wrong values or stops with CUDA error 77 \
+                     (illegal memory access).";
             let changes_values = aliases.is_seen_elsewhere(layer, slot);
-            findings.push(renamer.cure(finding, layer, slot, changes_values));
+            findings.push(renamer.cure(finding, consequence, layer, slot, changes_values));
         }
     }
 }

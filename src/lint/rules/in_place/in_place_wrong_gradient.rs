@@ -70,7 +70,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         };
         let changes_values = aliases.is_seen_elsewhere(layer, 0);
         findings.push(renamer.cure(
-            finding.help("Caffe trains on wrong gradients and says nothing."),
+            finding,
+            "Caffe trains on wrong gradients and says nothing.",
             layer,
             0,
             changes_values,

@@ -29,7 +29,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         };
         let span = layer.tops[0].span;
         let name = quoted(&layer.tops[0].value);
-        let finding = match harm {
+        let (finding, consequence) = match harm {
             Harm::OwnOutput(overlap) => {
                 let finding = layer.finding(
                     span,
@@ -38,21 +38,23 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                     ),
                 );
                 match overlap {
-                    Overlap::DestroysOnCpu => finding.help(
+                    Overlap::DestroysOnCpu => (
+                        finding,
                         "Caffe says nothing. Its output is wrong on the CPU, and its gradient on \
                          the GPU too.",
                     ),
-                    Overlap::DestroysWithCudnn => finding
-                        .help("With cuDNN, Caffe computes wrong values and says nothing.")
-                        .severity(Severity::Warning),
-                    _ => finding.help("Caffe computes wrong values and says nothing."),
+                    Overlap::DestroysWithCudnn => (
+                        finding.severity(Severity::Warning),
+                        "With cuDNN, Caffe computes wrong values and says nothing.",
+                    ),
+                    _ => (finding, "Caffe computes wrong values and says nothing."),
                 }
             }
             Harm::OtherReader(reader) => {
                 let Some(reader) = analysis.graph.node(reader).layer else {
                     continue;
                 };
-                layer
+                let finding = layer
                     .finding(
                         span,
                         format!(
@@ -60,14 +62,15 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                             reader.title()
                         ),
                     )
-                    .related(reader.name.span, "reads the changed values")
-                    .help(
-                        "Split, Flatten and Reshape do not copy, so that layer silently gets this \
+                    .related(reader.name.span, "reads the changed values");
+                (
+                    finding,
+                    "Split, Flatten and Reshape do not copy, so that layer silently gets this \
                          one's output.",
-                    )
+                )
             }
             Harm::OwnGradient | Harm::OtherGradient { .. } => continue,
         };
-        findings.push(renamer.cure(finding, layer, 0, true));
+        findings.push(renamer.cure(finding, consequence, layer, 0, true));
     }
 }

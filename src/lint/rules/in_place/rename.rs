@@ -8,7 +8,7 @@ use crate::base::wording::quoted;
 use crate::caffe::model::{Layer, Net, Phase, State, Text};
 use crate::text::syntax::{ValueKind, literal};
 
-/// A longer chain is mended from its end, over several rounds.
+/// A longer chain is fixed from its end, over several rounds.
 const MOST_EDITS: usize = 200;
 
 struct Mention<'a> {
@@ -120,10 +120,11 @@ impl<'a> Renamer<'a> {
         ))
     }
 
-    /// Adds the cure to a finding's help.
+    /// Gives a finding its help, which is `consequence` and then the cure, and its fix.
     pub fn cure(
         &mut self,
         finding: Finding,
+        consequence: &str,
         layer: &Layer,
         slot: usize,
         changes_values: bool,
@@ -132,8 +133,7 @@ impl<'a> Renamer<'a> {
         let advice = advice.unwrap_or_else(|| {
             "Give the top a name of its own, and read that in the layers below.".to_owned()
         });
-        let help = format!("{} {advice}", finding.help);
-        finding.help(help).fix(fix)
+        finding.help(format!("{consequence} {advice}")).fix(fix)
     }
 }
 

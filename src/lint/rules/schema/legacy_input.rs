@@ -1,6 +1,6 @@
 use crate::base::finding::Edit;
 use crate::base::source::{Source, Span};
-use crate::caffe::forks::Trait;
+use crate::caffe::forks::{Claim, Trait};
 use crate::caffe::layers::LayerType;
 use crate::caffe::model::{Format, Net};
 use crate::lint::rules::prelude::*;
@@ -44,8 +44,8 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             continue;
         };
         // Faster R-CNN's nets may show their fork by nothing but a Python layer.
-        let may_lack_it =
-            document.fork.is_guessed() && (document.is_foreign || net.layers.iter().any(is_python));
+        let may_lack_it = !document.fork.is_sure_of(Claim::Ancestry)
+            && (!document.fork.is_sure_of(Claim::NoExtensions) || net.layers.iter().any(is_python));
         let fix = if may_lack_it {
             None
         } else {

@@ -1,3 +1,4 @@
+use crate::caffe::forks::Claim;
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -46,9 +47,9 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
         ),
     ];
     // Forks with layer-wise rates, such as LARS, use a base_lr far above 1.
-    let limits = limits
-        .into_iter()
-        .filter(|(field, ..)| *field != "base_lr" || !block.document.is_foreign);
+    let limits = limits.into_iter().filter(|(field, ..)| {
+        *field != "base_lr" || block.document.fork.is_sure_of(Claim::NoExtensions)
+    });
     for (field, is_plausible, help) in limits {
         let bad = block
             .float(field)

@@ -1,5 +1,5 @@
 use crate::base::wording::nearest;
-use crate::caffe::forks::Trait;
+use crate::caffe::forks::{Claim, Stability, Trait};
 use crate::lint::rules::prelude::*;
 use crate::text::syntax::literal;
 
@@ -52,13 +52,17 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
     let name = &*policy.value;
     if !known.contains(&name) {
         // A policy of a fork's own comes with fields of its own.
-        let has_own_fields = solver.has_strangers() && !block.document.is_foreign;
+        let has_own_fields =
+            solver.has_unknown_fields() && block.document.fork.is_sure_of(Claim::NoExtensions);
         if has_own_fields || model.fork().knows_word("lr_policy", name) {
             return;
         }
         let meant = nearest(name, known.iter().copied());
-        let is_sure =
-            model.is_dialect_named() || name.is_empty() || meant.is_some_and(|meant| meant.is_slip);
+        let is_slip = name.is_empty() || meant.is_some_and(|meant| meant.is_slip);
+        let is_sure = model
+            .document()
+            .fork
+            .is_sure_of(Claim::UnknownString { is_slip });
         let fix = meant
             .filter(|meant| is_sure && meant.is_unambiguous)
             .map(|meant| Fix::near_spelling(policy.span, literal::quote(meant.name)));
@@ -81,7 +85,11 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             &advice,
         );
     }
-    let is_strict = model.fork().has(Trait::ChecksRateSettings) && model.is_dialect_named();
+    let is_strict = model.fork().has(Trait::ChecksRateSettings)
+        && model
+            .document()
+            .fork
+            .is_sure_of(Claim::Framework(Stability::Varying));
     let step = block.int_or_default("stepsize");
     if !solver.is_opaque()
         && (name == "step" && step == 0

@@ -1,5 +1,5 @@
 use crate::base::wording::nearest;
-use crate::caffe::forks::Trait;
+use crate::caffe::forks::{Claim, Stability, Trait};
 use crate::lint::rules::prelude::*;
 use crate::text::syntax::literal;
 
@@ -55,7 +55,11 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             continue;
         }
         let meant = nearest(&given.value, known.iter().copied());
-        let is_sure = model.is_dialect_named() || meant.is_some_and(|meant| meant.is_slip);
+        let is_slip = meant.is_some_and(|meant| meant.is_slip);
+        let is_sure = model
+            .document()
+            .fork
+            .is_sure_of(Claim::UnknownString { is_slip });
         let fix = meant
             .filter(|meant| is_sure && meant.is_unambiguous)
             .map(|meant| Fix::near_spelling(given.span, literal::quote(meant.name)));
@@ -114,7 +118,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
         );
     }
     if model.fork().has(Trait::NeedsSnapshotPrefix)
-        && model.fork().is_exact
+        && model.fork().is_sure_of(Claim::Framework(Stability::Stable))
         && block.int_or_default("snapshot") != 0
         && !block.has("snapshot_prefix")
         && !solver.is_opaque()

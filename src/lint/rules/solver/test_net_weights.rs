@@ -53,11 +53,18 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             continue;
         };
         let document = test.net.block.document;
+        let source = &train.net.block.document.source;
+        let is_in_another_file = document.id != train.net.block.document.id;
+        let file = if is_in_another_file {
+            format!(" ({})", source.path.display())
+        } else {
+            String::new()
+        };
         let mut finding = layer
             .finding(
                 layer.name.span,
                 format!(
-                    "has {} in the test net, but its namesake has {} in the training net",
+                    "has {} in the test net, but its namesake has {} in the training net{file}",
                     own.describe_weights(),
                     theirs.describe_weights()
                 ),
@@ -66,9 +73,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
                 "Caffe aborts before its first test. Give both nets inputs of one size and the \
                  layer the same settings, or give the layers different names.",
             );
-        if document.id != train.net.block.document.id {
-            let source = &train.net.block.document.source;
-            finding.message += &format!(" ({})", source.path.display());
+        if is_in_another_file {
             finding = finding.related_in(source, trained.name.span, "the training net's layer");
         } else if trained.name.span != layer.name.span {
             finding = finding.related(trained.name.span, "the training net's layer");

@@ -1,4 +1,4 @@
-use crate::lint::rules::path_fix::{is_path, mend_separators};
+use crate::lint::rules::path_fix::{fix_separators, is_path};
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -30,7 +30,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
                 fields.get(fields.partition_point(|field| field.value.start() < string.start()));
             let fix = match holder {
                 Some(field) if field.value == string && is_path(&document.source, field) => {
-                    mend_separators(&document.source, string)
+                    fix_separators(&document.source, string)
                 }
                 _ => None,
             };

@@ -5,7 +5,7 @@ pub static RULE: Rule = Rule {
     category: Category::Syntax,
     severity: Severity::Note,
     summary: "A comment that silences nothing.",
-    explanation: "The finding has been mended or has moved, and the comment would hide the next \
+    explanation: "The finding has been fixed or has moved, and the comment would hide the next \
                   one. Comments for rules that did not run are left alone.",
     example: Example::new(
         IMAGES,

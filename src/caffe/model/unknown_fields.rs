@@ -4,12 +4,12 @@ use super::{Block, Document};
 use crate::text::schema::union;
 use crate::text::syntax::{FieldId, ValueKind};
 
-/// In file order. What is inside a stranger is not listed.
+/// In file order. What is inside an unknown field is not listed.
 pub(super) fn find(
     document: &Document,
     block: Option<FieldId>,
     holder: &str,
-    strangers: &mut Vec<FieldId>,
+    unknown_fields: &mut Vec<FieldId>,
 ) {
     for id in document.tree.children(block) {
         let field = document.tree.field(id);
@@ -22,15 +22,15 @@ pub(super) fn find(
         match document.types[id as usize] {
             Some(declared) if union::field(holder, declared.name).is_some() => {
                 if field.kind == ValueKind::Block {
-                    find(document, Some(id), declared.name, strangers);
+                    find(document, Some(id), declared.name, unknown_fields);
                 }
             }
-            _ => strangers.push(id),
+            _ => unknown_fields.push(id),
         }
     }
 }
 
-pub struct Stranger<'a> {
+pub struct UnknownField<'a> {
     pub name: &'a str,
     pub is_block: bool,
     /// The block's own field that it lies in. `None` if it is one of those.
@@ -40,8 +40,8 @@ pub struct Stranger<'a> {
 }
 
 impl<'a> Block<'a> {
-    pub fn strangers(self) -> Vec<Stranger<'a>> {
-        let all = &self.document.strangers;
+    pub fn unknown_fields(self) -> Vec<UnknownField<'a>> {
+        let all = &self.document.unknown_fields;
         let inside = self.inside();
         let own = &all[all.partition_point(|&id| id < inside.start)
             ..all.partition_point(|&id| id < inside.end)];
@@ -49,15 +49,15 @@ impl<'a> Block<'a> {
             return Vec::new();
         }
         let mut found = Vec::new();
-        self.add_strangers(own, None, &mut found);
+        self.add_unknown_fields(own, None, &mut found);
         found
     }
 
-    fn add_strangers(
+    fn add_unknown_fields(
         self,
         wanted: &[FieldId],
         within: Option<&'static str>,
-        found: &mut Vec<Stranger<'a>>,
+        found: &mut Vec<UnknownField<'a>>,
     ) {
         let Document {
             tree,
@@ -68,7 +68,7 @@ impl<'a> Block<'a> {
         for id in tree.siblings(self.inside()) {
             let field = tree.field(id);
             if wanted.binary_search(&id).is_ok() {
-                found.push(Stranger {
+                found.push(UnknownField {
                     name: str::from_utf8(&source.bytes[field.name.range()]).unwrap_or_default(),
                     is_block: field.kind == ValueKind::Block,
                     within,
@@ -76,7 +76,7 @@ impl<'a> Block<'a> {
                 });
             } else if let (ValueKind::Block, Some(declared)) = (field.kind, types[id as usize]) {
                 self.child(id)
-                    .add_strangers(wanted, within.or(Some(declared.name)), found);
+                    .add_unknown_fields(wanted, within.or(Some(declared.name)), found);
             }
         }
     }

@@ -5,8 +5,8 @@ use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::finding::{Finding, Fix};
 use crate::base::source::Span;
 use crate::base::wording::{Suggestion, clipped, listed, nearest, quoted};
-use crate::caffe::forks::{Elsewhere, Origin};
-use crate::text::schema::{EnumType, FieldType, MessageType, Misfit};
+use crate::caffe::forks::{Claim, Elsewhere, Origin};
+use crate::text::schema::{EnumType, FieldType, MessageType, Violation};
 use crate::text::syntax::ValueKind;
 
 /// What is said of a name, wherever it stands.
@@ -73,9 +73,9 @@ impl UnknownName {
 }
 
 impl Explainer<'_> {
-    pub(super) fn unknown_field(&self, misfit: &Misfit, owner: &MessageType) -> UnknownName {
-        let name = self.source.text(self.tree.field(misfit.field).name);
-        let place = match misfit
+    pub(super) fn unknown_field(&self, violation: &Violation, owner: &MessageType) -> UnknownName {
+        let name = self.source.text(self.tree.field(violation.field).name);
+        let place = match violation
             .parent
             .and_then(|parent| self.binding.types[parent as usize])
         {
@@ -84,7 +84,7 @@ impl Explainer<'_> {
             None => "a net",
         };
         let message = format!("{place} has no field {}", quoted(&name));
-        if misfit.is_understood && !self.fork.has_sure_schema() {
+        if violation.is_understood && !self.fork.is_sure_of(Claim::Schema) {
             return self.understood(owner.name, &name, message);
         }
         if let Some(elsewhere) = Elsewhere::find(owner.name, &name) {
@@ -118,14 +118,14 @@ impl Explainer<'_> {
 
     pub(super) fn unknown_enum_value(
         &self,
-        misfit: &Misfit,
+        violation: &Violation,
         declared: &FieldType,
         known: &EnumType,
     ) -> UnknownName {
-        let field = self.tree.field(misfit.field);
+        let field = self.tree.field(violation.field);
         let value = self.source.text(field.value);
         let message = format!("{} has no value {}", declared.name, clipped(&value, 60));
-        if misfit.is_understood && !self.fork.has_sure_schema() {
+        if violation.is_understood && !self.fork.is_sure_of(Claim::Schema) {
             return self.understood(&known.name, &value, message);
         }
         if let Some(elsewhere) = Elsewhere::find(&known.name, &value) {
@@ -163,7 +163,7 @@ impl Explainer<'_> {
     fn foreign(&self, name: &str, message: String, advice: &str) -> UnknownName {
         let message = format!("{message} in {}", self.fork.describe());
         UnknownName {
-            certainty: Certainty::of(self.fork.has_sure_schema()),
+            certainty: self.fork.certainty(Claim::Schema),
             ..UnknownName::refused(name, message, advice)
         }
     }

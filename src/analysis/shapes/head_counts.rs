@@ -10,6 +10,7 @@ use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::finding::{Finding, Severity};
 use crate::base::shape::Dim;
 use crate::base::wording::{counted, listed, quoted};
+use crate::caffe::forks::Stability;
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::facts::{Anchors, Detector, Grid};
 use crate::caffe::layers::{LayerFault, Operation};
@@ -18,21 +19,21 @@ use crate::caffe::model::Layer;
 /// With one box for all objects, the classes of the box targets are those and the background.
 const SHARED_BOX_CLASSES: i64 = 2;
 
-struct Misfit {
+struct HeadMismatch {
     fault: Fault,
     /// The layers whose faults of shape follow from it.
     explains: Vec<NodeId>,
 }
 
-/// Returns the misfits, and removes the set-ups' faults that they explain.
+/// Returns the mismatches, and removes the set-ups' faults that they explain.
 pub(super) fn find(analysis: &Analysis, faults: &mut Vec<(NodeId, LayerFault)>) -> Vec<Fault> {
-    let mut misfits = Vec::new();
+    let mut mismatches = Vec::new();
     let mut reported_heads = FxHashSet::default();
     for (id, layer, detector) in analysis.detectors() {
         match detector {
-            Detector::Grid(grid) => misfits.extend(of_grid(analysis, id, layer, grid)),
+            Detector::Grid(grid) => mismatches.extend(of_grid(analysis, id, layer, grid)),
             Detector::Anchors(anchors) => {
-                misfits.extend(of_anchors(
+                mismatches.extend(of_anchors(
                     analysis,
                     id,
                     layer,
@@ -44,34 +45,39 @@ pub(super) fn find(analysis: &Analysis, faults: &mut Vec<(NodeId, LayerFault)>) 
         }
     }
     let regions = analysis.region_heads();
-    misfits.extend(regions.iter().filter_map(of_classes));
+    mismatches.extend(regions.iter().filter_map(of_classes));
     if let [heads] = &regions[..]
         && of_classes(heads).is_none()
     {
-        misfits.extend(of_images(analysis, heads));
+        mismatches.extend(of_images(analysis, heads));
     }
 
     let mut causes = FxHashMap::default();
-    for (index, misfit) in misfits.iter().enumerate() {
-        causes.extend(misfit.explains.iter().map(|&id| (id, index)));
+    for (index, mismatch) in mismatches.iter().enumerate() {
+        causes.extend(mismatch.explains.iter().map(|&id| (id, index)));
     }
-    faults.retain(|(id, LayerFault { fault, .. })| {
+    faults.retain(|(id, fault)| {
         let Some(&index) = causes.get(id) else {
             return true;
         };
         // A Python layer is the user's own code, so only a named dialect or a stock Reshape makes the abort certain.
-        let is_certain = analysis.fork().is_named() || analysis.computes(*id, Operation::Reshape);
+        let layer = analysis.graph.node(*id).layer;
+        let is_certain = layer.is_some_and(|layer| layer.is_sure_of(Stability::Varying))
+            || analysis.computes(*id, Operation::Reshape);
         if fault.kind == FaultKind::Shape && fault.aborts() && is_certain {
-            let cause = &mut misfits[index].fault;
+            let cause = &mut mismatches[index].fault;
             cause.certainty = Certainty::Aborts;
             cause.finding = cause.finding.clone().severity(Severity::Error);
         }
         fault.kind != FaultKind::Shape
     });
-    misfits.into_iter().map(|misfit| misfit.fault).collect()
+    mismatches
+        .into_iter()
+        .map(|mismatch| mismatch.fault)
+        .collect()
 }
 
-impl Misfit {
+impl HeadMismatch {
     fn new(finding: Finding, kind: FaultKind, explains: Vec<NodeId>) -> Self {
         Self {
             fault: finding.of_kind(kind).with_certainty(Certainty::Depends),
@@ -84,7 +90,7 @@ fn name(head: &Head) -> String {
     quoted(&head.layer.name.value)
 }
 
-fn of_classes(heads: &RegionHeads) -> Option<Misfit> {
+fn of_classes(heads: &RegionHeads) -> Option<HeadMismatch> {
     let sampler = heads.sampler;
     let classes = sampler.classes.value;
     let shared_box = 4 * SHARED_BOX_CLASSES;
@@ -130,11 +136,15 @@ fn of_classes(heads: &RegionHeads) -> Option<Misfit> {
         finding = finding.related(head.num_output, format!("must give {count}"));
     }
     let readers = wrong.iter().map(|(head, ..)| head.reader).collect();
-    Some(Misfit::new(finding, FaultKind::RegionClasses, readers))
+    Some(HeadMismatch::new(
+        finding,
+        FaultKind::RegionClasses,
+        readers,
+    ))
 }
 
 /// A data layer's class count, where the sampler and its heads agree on another.
-fn of_images(analysis: &Analysis, heads: &RegionHeads) -> Option<Misfit> {
+fn of_images(analysis: &Analysis, heads: &RegionHeads) -> Option<HeadMismatch> {
     let (layer, classes) =
         analysis
             .detectors()
@@ -159,7 +169,11 @@ fn of_images(analysis: &Analysis, heads: &RegionHeads) -> Option<Misfit> {
             "If the data have more classes than the net, training reads past the scores. If not, \
              this count is only stale. Use one count everywhere, with the background.",
         );
-    Some(Misfit::new(finding, FaultKind::RegionClasses, Vec::new()))
+    Some(HeadMismatch::new(
+        finding,
+        FaultKind::RegionClasses,
+        Vec::new(),
+    ))
 }
 
 /// The anchor target and the proposal layer read the same heads, so a head that is in `reported` is left out.
@@ -169,7 +183,7 @@ fn of_anchors(
     layer: &Layer,
     anchors: Anchors,
     reported: &mut FxHashSet<NodeId>,
-) -> Option<Misfit> {
+) -> Option<HeadMismatch> {
     let scores = analysis.head_of(id, 0);
     let shifts = match anchors.shifts {
         Some(slot) => analysis.head_of(id, slot),
@@ -229,10 +243,10 @@ fn of_anchors(
     for (span, _, each) in wrong {
         finding = finding.related(span, format!("needs {}", count * each));
     }
-    Some(Misfit::new(finding, FaultKind::Anchors, explains))
+    Some(HeadMismatch::new(finding, FaultKind::Anchors, explains))
 }
 
-fn of_grid(analysis: &Analysis, id: NodeId, layer: &Layer, grid: Grid) -> Option<Misfit> {
+fn of_grid(analysis: &Analysis, id: NodeId, layer: &Layer, grid: Grid) -> Option<HeadMismatch> {
     let wanted = grid.channels();
     let mut wrong = Vec::new();
     for slot in 0..grid.heads {
@@ -266,5 +280,5 @@ fn of_grid(analysis: &Analysis, id: NodeId, layer: &Layer, grid: Grid) -> Option
     for head in &wrong {
         finding = finding.related(head.num_output, format!("needs {wanted}"));
     }
-    Some(Misfit::new(finding, FaultKind::YoloHead, Vec::new()))
+    Some(HeadMismatch::new(finding, FaultKind::YoloHead, Vec::new()))
 }

@@ -2,17 +2,17 @@
 
 use super::{Explainer, REFUSES};
 use crate::base::fault::{Certainty, Fault};
-use crate::caffe::forks::Dialect;
 use crate::caffe::forks::Origin;
+use crate::caffe::forks::{Claim, Dialect};
 use crate::text::schema::Root;
-use crate::text::schema::{FieldType, Misfit};
+use crate::text::schema::{FieldType, Violation};
 
 impl Explainer<'_> {
     /// A file can mix what only different dialects allow, and then its fork is simply not a built-in one.
     pub(super) fn repeated(
         &self,
         mut fault: Fault,
-        misfit: &Misfit,
+        violation: &Violation,
         declared: &FieldType,
     ) -> Fault {
         let repeats = |dialect: &&Dialect| {
@@ -27,8 +27,8 @@ impl Explainer<'_> {
                 other.title,
                 self.fork.describe()
             );
-            fault.certainty = Certainty::of(self.fork.has_sure_schema());
-        } else if !self.fork.has_sure_schema() && self.may_repeat(misfit, declared) {
+            fault.certainty = self.fork.certainty(Claim::Schema);
+        } else if !self.fork.is_sure_of(Claim::Schema) && self.may_repeat(violation, declared) {
             let help = "The file seems to be for a fork that takes several. Pass its caffe.proto with --proto to be sure.";
             fault.finding = fault.finding.help(help).once_for(declared.name);
             fault.certainty = Certainty::Depends;
@@ -38,7 +38,7 @@ impl Explainer<'_> {
         fault
     }
 
-    fn may_repeat(&self, misfit: &Misfit, declared: &FieldType) -> bool {
+    fn may_repeat(&self, violation: &Violation, declared: &FieldType) -> bool {
         // eric612/MobileNet-YOLO trains at several sizes, with no field of its own to show it.
         let is_resizing =
             declared.owner == "TransformationParameter" && declared.name == "resize_param";
@@ -47,17 +47,17 @@ impl Explainer<'_> {
         let is_shown_single = self.fork.origin == Origin::Beside && self.root == Root::Solver;
         is_resizing
             || self.is_for_a_fork && is_a_setting && !is_shown_single
-            || misfit.is_understood && self.is_meant_as_a_list(misfit)
+            || violation.is_understood && self.is_meant_as_a_list(violation)
     }
 
     /// A line that is there twice is more likely a slip.
-    fn is_meant_as_a_list(&self, misfit: &Misfit) -> bool {
+    fn is_meant_as_a_list(&self, violation: &Violation) -> bool {
         const MOST_SEARCHED: usize = 64;
         let name_of = |id| &self.source.bytes[self.tree.field(id).name.range()];
-        let siblings = self.tree.children(misfit.parent).take(MOST_SEARCHED);
-        self.tree.field(misfit.field).in_list
+        let siblings = self.tree.children(violation.parent).take(MOST_SEARCHED);
+        self.tree.field(violation.field).in_list
             || siblings
-                .filter(|&id| name_of(id) == name_of(misfit.field))
+                .filter(|&id| name_of(id) == name_of(violation.field))
                 .count()
                 > 2
     }

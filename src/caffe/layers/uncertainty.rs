@@ -1,7 +1,7 @@
 //! Whether a field that caffelint does not know could change a layer's shapes.
 
 use super::{Family, LayerType};
-use crate::caffe::model::{Format, Layer, Stranger};
+use crate::caffe::model::{Format, Layer, UnknownField};
 
 /// Parts of names that are about how a layer runs, learns or colours an image, and never about a size.
 const HARMLESS: [&str; 36] = [
@@ -44,45 +44,46 @@ const HARMLESS: [&str; 36] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Doubt {
+pub(super) enum Uncertainty {
     None,
     /// The layer may have other weights and checks, but its tops are as usual.
     Weights,
     Shapes,
 }
 
-pub(super) fn doubt(layer: &Layer, known: &LayerType) -> Doubt {
+pub(super) fn uncertainty(layer: &Layer, known: &LayerType) -> Uncertainty {
     if layer.format == Format::NetInput || known.reads_unknown_settings {
-        return Doubt::None;
+        return Uncertainty::None;
     }
-    let strangers = layer.block.strangers();
-    strangers
+    let unknown_fields = layer.block.unknown_fields();
+    unknown_fields
         .iter()
-        .map(|stranger| doubt_from(stranger, known))
+        .map(|unknown_field| uncertainty_from(unknown_field, known))
         .max()
-        .unwrap_or(Doubt::None)
+        .unwrap_or(Uncertainty::None)
 }
 
-fn doubt_from(stranger: &Stranger, known: &LayerType) -> Doubt {
+fn uncertainty_from(unknown_field: &UnknownField, known: &LayerType) -> Uncertainty {
     let is_harmless = |name: &str| {
         HARMLESS
             .iter()
             .any(|part| name.to_ascii_lowercase().contains(part))
     };
-    let is_read = match stranger.within {
+    let is_read = match unknown_field.within {
         Some(block) => known.settings.contains(&block),
         // A block of settings that we do not know may be that of another layer of this name.
         None => {
-            stranger.is_block
+            unknown_field.is_block
                 && (known.varies || known.fork.is_some() || known.family == Family::Data)
         }
     };
-    if !is_read || is_harmless(stranger.name) || stranger.parent.is_some_and(is_harmless) {
-        return Doubt::None;
+    if !is_read || is_harmless(unknown_field.name) || unknown_field.parent.is_some_and(is_harmless)
+    {
+        return Uncertainty::None;
     }
     match known.family {
-        Family::Activation | Family::Normalization if known.fork.is_none() => Doubt::Weights,
-        Family::Loss if known.fork.is_none() && !known.varies => Doubt::Weights,
-        _ => Doubt::Shapes,
+        Family::Activation | Family::Normalization if known.fork.is_none() => Uncertainty::Weights,
+        Family::Loss if known.fork.is_none() && !known.varies => Uncertainty::Weights,
+        _ => Uncertainty::Shapes,
     }
 }

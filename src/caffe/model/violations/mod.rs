@@ -1,4 +1,4 @@
-//! Says what each misfit between a text and its schema is, how sure that is, and what was probably meant.
+//! Says what each violation of the schema is, how sure that is, and what was probably meant.
 
 mod names;
 mod repeats;
@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::finding::Finding;
 use crate::base::source::Source;
-use crate::caffe::forks::{Elsewhere, Fit, Fork, Origin};
-use crate::text::schema::{Binding, FieldType, MessageType, Misfit, MisfitKind, Root};
+use crate::caffe::forks::{Claim, Elsewhere, Fit, Fork};
+use crate::text::schema::{Binding, FieldType, MessageType, Root, Violation, ViolationKind};
 use crate::text::syntax::{Field, MAX_FAULTS, Tree};
 use names::UnknownName;
 
@@ -37,17 +37,18 @@ pub struct Explained {
 
 pub fn explain(source: &Source, tree: &Tree, root: Root, fit: &Fit) -> Explained {
     let Fit { fork, binding, .. } = fit;
-    let is_a_forks = |misfit: &Misfit| match misfit.kind {
-        MisfitKind::UnknownName(owner) => {
-            misfit.is_understood
-                || Elsewhere::find(owner.name, &source.text(tree.field(misfit.field).name))
+    let is_a_forks = |violation: &Violation| match violation.kind {
+        ViolationKind::UnknownName(owner) => {
+            violation.is_understood
+                || Elsewhere::find(owner.name, &source.text(tree.field(violation.field).name))
                     .is_some()
         }
         _ => false,
     };
     let shows_a_fork =
-        || fit.strange_types > 0 || binding.misfits.iter().take(MOST_TRIED).any(is_a_forks);
-    let is_for_a_fork = fork.origin == Origin::Beside || fork.is_guessed() && shows_a_fork();
+        || fit.unknown_types > 0 || binding.violations.iter().take(MOST_TRIED).any(is_a_forks);
+    let is_for_a_fork =
+        !fork.is_sure_of(Claim::Schema) && (fork.is_sure_of(Claim::Ancestry) || shows_a_fork());
     let explainer = Explainer {
         source,
         tree,
@@ -60,23 +61,23 @@ pub fn explain(source: &Source, tree: &Tree, root: Root, fit: &Fit) -> Explained
     // Looking for a near name is slow, and a fork's field may come in every layer.
     let mut unknown: FxHashMap<(&str, &[u8], bool), UnknownName> = FxHashMap::default();
     let mut explained = Explained::default();
-    for misfit in &binding.misfits {
-        let field = tree.field(misfit.field);
+    for violation in &binding.violations {
+        let field = tree.field(violation.field);
         if explained.faults.len() >= MAX_FAULTS || is_misnested(tree, field) {
             explained.damage.push(field.name.start());
             continue;
         }
         let name = &source.bytes[field.name.range()];
-        let (fault, is_readable) = match (misfit.kind, binding.types[misfit.field as usize]) {
-            _ if fork.has_own_field(explainer.holder(misfit), name) => continue,
-            (MisfitKind::UnknownName(owner), _) => {
-                let verdict = unknown.entry((owner.name, name, misfit.is_understood));
-                let verdict = verdict.or_insert_with(|| explainer.unknown_field(misfit, owner));
+        let (fault, is_readable) = match (violation.kind, binding.types[violation.field as usize]) {
+            _ if fork.has_own_field(explainer.holder(violation), name) => continue,
+            (ViolationKind::UnknownName(owner), _) => {
+                let verdict = unknown.entry((owner.name, name, violation.is_understood));
+                let verdict = verdict.or_insert_with(|| explainer.unknown_field(violation, owner));
                 (verdict.at(field.name, FaultKind::UnknownField), true)
             }
             (_, Some(declared)) => (
-                explainer.known_field(misfit, field, declared),
-                misfit.is_understood,
+                explainer.known_field(violation, field, declared),
+                violation.is_understood,
             ),
             (_, None) => continue,
         };
@@ -98,36 +99,40 @@ fn is_misnested(tree: &Tree, field: &Field) -> bool {
 }
 
 impl Explainer<'_> {
-    fn holder(&self, misfit: &Misfit) -> &'static str {
-        let parent = misfit
+    fn holder(&self, violation: &Violation) -> &'static str {
+        let parent = violation
             .parent
             .and_then(|parent| self.binding.types[parent as usize]);
         parent.map_or(self.root.holder(), |parent| parent.name)
     }
 
-    fn known_field(&self, misfit: &Misfit, field: &Field, declared: &FieldType) -> Fault {
+    fn known_field(&self, violation: &Violation, field: &Field, declared: &FieldType) -> Fault {
         let name = declared.name;
-        match misfit.kind {
-            MisfitKind::UnknownEnumValue(values) => self
-                .unknown_enum_value(misfit, declared, values)
+        match violation.kind {
+            ViolationKind::UnknownEnumValue(values) => self
+                .unknown_enum_value(violation, declared, values)
                 .at(field.value, FaultKind::UnknownEnumValue),
-            MisfitKind::NotRepeated => {
+            ViolationKind::NotRepeated => {
                 let finding =
                     Finding::new(field.span(), format!("{name} takes one value, not a list"));
-                self.repeated(finding.of_kind(FaultKind::ValueType), misfit, declared)
+                self.repeated(finding.of_kind(FaultKind::ValueType), violation, declared)
             }
-            MisfitKind::Duplicate { first } => {
+            ViolationKind::Duplicate { first } => {
                 let finding = Finding::new(field.name, format!("{name} is given twice"))
                     .label("given again here")
                     .related(self.tree.field(first).name, "first given here");
-                self.repeated(finding.of_kind(FaultKind::DuplicateField), misfit, declared)
+                self.repeated(
+                    finding.of_kind(FaultKind::DuplicateField),
+                    violation,
+                    declared,
+                )
             }
-            MisfitKind::Lacks(lacking) => {
+            ViolationKind::Lacks(lacking) => {
                 Finding::new(field.name, format!("{name} needs {}", lacking.name))
                     .help(format!("{REFUSES} The field is required."))
                     .of_kind(FaultKind::MissingField)
             }
-            MisfitKind::WrongValue | MisfitKind::UnknownName(_) => {
+            ViolationKind::WrongValue | ViolationKind::UnknownName(_) => {
                 self.wrong_value(field, declared)
             }
         }

@@ -1,0 +1,35 @@
+//! A set-up's fault, with what the rest of the net shows about it.
+
+use super::heads::WrongHeads;
+use super::origin::Origin;
+use super::sizes::WorkingSizes;
+use crate::base::fault::FaultKind;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::LayerFault;
+use crate::caffe::model::Layer;
+
+pub(super) struct Diagnosis<'a> {
+    pub node: NodeId,
+    pub layer: &'a Layer<'a>,
+    pub fault: LayerFault,
+    /// One for each bottom that the fault involves.
+    pub origins: Vec<Origin>,
+    pub wrong_heads: Option<WrongHeads<'a>>,
+    pub working_sizes: Option<WorkingSizes>,
+}
+
+impl<'a> Diagnosis<'a> {
+    /// The heads to change, if they are the cause.
+    pub fn heads_to_change(&self) -> Option<&WrongHeads<'a>> {
+        self.wrong_heads
+            .as_ref()
+            .filter(|wrong| !wrong.heads.is_empty())
+    }
+
+    pub fn kind(&self) -> FaultKind {
+        match self.heads_to_change() {
+            Some(_) => FaultKind::DetectionHead,
+            None => self.fault.kind,
+        }
+    }
+}
