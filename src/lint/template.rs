@@ -50,7 +50,8 @@ pub(super) fn excuse_gaps(file: &ModelFile, diagnostics: &mut Vec<Diagnostic>) {
 
 fn is_gap(source: &Source, found: &Diagnostic) -> bool {
     let written = source.text(found.finding.span);
-    let is_open_string = written.starts_with(['"', '\'']) && written.contains(PLACEHOLDER_MARKS);
+    let is_open_string =
+        written.starts_with(['"', '\'', '$']) && written.contains(PLACEHOLDER_MARKS);
     let is_placeholder = match found.rule.check {
         Check::Faults(FaultKind::Placeholder | FaultKind::MissingField) => true,
         Check::Faults(FaultKind::ValueType) => written

@@ -99,8 +99,17 @@ impl<'a> Project<'a> {
         }
     }
 
+    /// The way to a folder is followed once for all of its files.
     pub fn identity(&self, path: &Path) -> PathBuf {
-        self.files.identity(path)
+        match path.file_name() {
+            Some(name) if !self.files.is_link(path) => {
+                let folder = folder_of(path);
+                self.full_folders
+                    .get(&folder, || self.files.identity(&folder))
+                    .join(name)
+            }
+            _ => self.files.identity(path),
+        }
     }
 
     fn locator(&self, settings: &Settings, identities: &[&Path]) -> Locator<'a> {

@@ -54,7 +54,7 @@ struct Fix<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Entry<'a> {
+pub struct JsonFinding<'a> {
     file: Cow<'a, str>,
     rule: &'a str,
     category: &'a str,
@@ -68,7 +68,7 @@ pub struct Entry<'a> {
     fix: Option<Fix<'a>>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> JsonFinding<'a> {
     pub fn new(
         source: &'a Source,
         Diagnostic {
@@ -118,7 +118,7 @@ impl<'a> Entry<'a> {
 pub fn write(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
     let checked = super::checked(reports);
     write!(out, "{{\"checked\": {checked}, \"diagnostics\": [")?;
-    let entries = located(reports).map(|(source, diagnostic)| Entry::new(source, diagnostic));
+    let entries = located(reports).map(|(source, diagnostic)| JsonFinding::new(source, diagnostic));
     for (index, entry) in entries.enumerate() {
         write!(out, "{}\n  ", if index == 0 { "" } else { "," })?;
         write_value(out, &entry)?;

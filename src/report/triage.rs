@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::json::Entry;
+use super::json::JsonFinding;
 use super::{PageFormat, Terminal, drawn, inert, write_json};
 use crate::triage::Diagnosis;
 
@@ -16,10 +16,10 @@ pub fn write(
 ) -> io::Result<()> {
     if format == PageFormat::Json {
         let entry = |found: &Diagnosis| {
-            let diagnostics: Vec<Entry> = found
+            let diagnostics: Vec<JsonFinding> = found
                 .diagnostics
                 .iter()
-                .map(|(source, one)| Entry::new(source, one))
+                .map(|(source, one)| JsonFinding::new(source, one))
                 .collect();
             json!({
                 "cause": found.cause.name, "fault": found.cause.fault, "message": found.message, "log_line": found.line,

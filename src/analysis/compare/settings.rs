@@ -6,14 +6,16 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::fields::{self, GIVEN, Setting, Settings, UNSET, names_in};
-use super::side::{Side, written_settings};
-use super::{Pair, Scope, resolve};
+use super::side::{STRUCTURE, Side};
+use super::{Pair, Scope, layer_at, resolve};
 use crate::analysis::shapes::Analysis;
 use crate::base::source::Span;
 use crate::base::wording::clipped;
 use crate::caffe::graph::NodeId;
-use crate::caffe::model::Layer;
+use crate::caffe::layers::{Family, Operation};
+use crate::caffe::model::{Block, Layer};
 use crate::text::schema::FieldType;
+use crate::text::syntax::{ValueKind, literal};
 
 /// They choose how a result is reached, and not the result.
 const WITHOUT_EFFECT: [&str; 6] = [
@@ -123,14 +125,78 @@ impl Change {
 
 /// Equal for layers of one name and type whose known settings are written alike.
 pub fn fingerprint(layer: &Layer) -> u64 {
-    let settings = written_settings(layer);
-    let counted: Vec<_> = settings
-        .iter()
-        .filter(|(path, setting)| setting.declared.is_some() && can_drift(path, setting))
-        .filter(|(_, setting)| setting.text != setting.if_absent())
-        .map(|(path, setting)| (path, &setting.text))
-        .collect();
-    FxBuildHasher.hash_one((&layer.name.value, &layer.kind.value, counted))
+    FxBuildHasher.hash_one((
+        &layer.name.value,
+        &layer.kind.value,
+        digest(layer.block, false),
+    ))
+}
+
+/// Of the fields that can drift, in any order and spelling of numbers. It allocates nothing, and most layers of a pair
+/// need no more. `is_strict` takes in the order, written defaults and the fields that no schema has.
+fn digest(block: Block, is_strict: bool) -> u64 {
+    let document = block.document;
+    let mut sum = 0_u64;
+    for id in block.field_ids() {
+        let field = document.tree.field(id);
+        let written = &document.source.bytes[field.value.range()];
+        let own = match document.types[id as usize] {
+            None if is_strict => {
+                FxBuildHasher.hash_one(&document.source.bytes[field.span().range()])
+            }
+            None => continue,
+            Some(declared) if cannot_drift(declared) => continue,
+            Some(declared) if field.kind == ValueKind::Block => {
+                match digest(block.child(id), is_strict) {
+                    0 if !is_strict => continue,
+                    inner => FxBuildHasher.hash_one((declared.name, inner)),
+                }
+            }
+            Some(declared) if is_strict => FxBuildHasher.hash_one((declared.name, written)),
+            Some(declared) => {
+                let value = |text: &[u8]| {
+                    literal::float(text).map_or_else(|| FxBuildHasher.hash_one(text), f64::to_bits)
+                };
+                if declared
+                    .default
+                    .is_some_and(|default| value(default.as_bytes()) == value(written))
+                {
+                    continue;
+                }
+                FxBuildHasher.hash_one((declared.name, value(written)))
+            }
+        };
+        sum = if is_strict {
+            FxBuildHasher.hash_one((sum, own))
+        } else {
+            sum.wrapping_add(own)
+        };
+    }
+    sum
+}
+
+fn cannot_drift(field: &FieldType) -> bool {
+    let is_structure = field.owner.ends_with("LayerParameter") && STRUCTURE.contains(&field.name);
+    is_structure || RIGHTLY_DIFFER.contains(&field.name) || WITHOUT_EFFECT.contains(&field.name)
+}
+
+/// Whether two twins say the same in the same words, and no shape can give that two meanings.
+fn are_written_alike(pair: Pair, trained: NodeId, other: NodeId) -> bool {
+    let [theirs, own] = [layer_at(pair.trained, trained), layer_at(pair.other, other)];
+    let plan = &pair.other.plans[other];
+    let goes_by_shapes = matches!(plan.family, Family::Plumbing | Family::Data)
+        && plan.operation != Operation::Concat
+        || pair.trained.bottom_shape(trained, 0).rank() != pair.other.bottom_shape(other, 0).rank();
+    let uses_batch_statistics = || {
+        own.settings("batch_norm_param")
+            .flag("use_global_stats")
+            .is_some_and(|given| !given.value)
+    };
+    !goes_by_shapes
+        && theirs.format == own.format
+        && std::ptr::eq(theirs.fork().schema, own.fork().schema)
+        && digest(theirs.block, true) == digest(own.block, true)
+        && !(plan.operation == Operation::BatchNorm && uses_batch_statistics())
 }
 
 fn has_effect(setting: &Setting) -> bool {
@@ -154,6 +220,9 @@ fn can_drift(path: &str, setting: &Setting) -> bool {
 }
 
 pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<Change> {
+    if pair.scope == Scope::Drift && are_written_alike(pair, trained, other) {
+        return Vec::new();
+    }
     let mut sides = [
         Side::new(pair.trained, trained),
         Side::new(pair.other, other),

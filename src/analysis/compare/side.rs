@@ -10,7 +10,7 @@ use crate::caffe::layers::plan::Plan;
 use crate::caffe::model::{Format, Layer};
 
 /// Fields that are compared in other ways: as wiring, as states, or once their legacy forms are upgraded.
-const STRUCTURE: [&str; 9] = [
+pub const STRUCTURE: [&str; 9] = [
     "name",
     "type",
     "bottom",

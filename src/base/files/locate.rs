@@ -37,6 +37,14 @@ impl<'a> Locator<'a> {
         }
     }
 
+    /// The working folder counts only if it lies above the file.
+    pub fn regardless_of_working_folder(mut self, file: &Path) -> Self {
+        if !self.is_rooted && !file.starts_with(self.files.working_folder()) {
+            self.starts.retain(|start| start != Path::new("."));
+        }
+        self
+    }
+
     pub fn find(&self, name: &str) -> Option<PathBuf> {
         if name.is_empty() {
             return None;

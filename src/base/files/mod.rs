@@ -59,6 +59,10 @@ pub trait Files: Send + Sync {
         normalized(&self.working_folder().join(path))
     }
 
+    fn is_link(&self, _: &Path) -> bool {
+        false
+    }
+
     /// Those that hold everyone's projects, such as the home folder.
     fn common_folders(&self) -> Vec<PathBuf> {
         Vec::new()

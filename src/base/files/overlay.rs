@@ -82,6 +82,10 @@ impl Files for Overlay {
         self.saved.identity(path)
     }
 
+    fn is_link(&self, path: &Path) -> bool {
+        self.saved.is_link(path)
+    }
+
     fn common_folders(&self) -> Vec<PathBuf> {
         self.saved.common_folders()
     }

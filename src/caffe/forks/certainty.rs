@@ -17,10 +17,7 @@ pub enum Claim<'a> {
     /// A string that we do not know it to take is refused: a filler, a solver type, an `lr_policy`.
     UnknownString { is_slip: bool },
     /// The code of this layer type works as in the dialect.
-    Layer(
-        Stability,
-        #[expect(dead_code, reason = "a fork's layer types are all equally certain")] &'a str,
-    ),
+    Layer(Stability, &'a str),
     /// The code of the net or the solver works as in the dialect.
     Framework(Stability),
     /// Pooling and convolution give the dialect's heights and widths.

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use smallvec::SmallVec;
-
 use super::{Dim, Shape, Window};
 use crate::base::source::{Span, Spanned};
 use crate::caffe::model::{Block, Text};
@@ -49,7 +47,7 @@ pub enum Operation {
 #[derive(Default)]
 pub struct Facts {
     /// For each spatial axis.
-    pub windows: SmallVec<[Window; 2]>,
+    pub windows: Box<[Window]>,
     /// Of a convolution.
     pub groups: Option<i64>,
     /// One of its bottoms multiplies or picks the values of another.

@@ -123,7 +123,7 @@ impl<'a> Pooling<'a> {
         };
         let windows: SmallVec<[Window; 2]> = (0..axes).map(window).collect();
         if !is_global {
-            s.plan.facts.windows = windows.clone();
+            s.plan.facts.windows = windows[..].into();
         }
         Ok(Self {
             settings,

@@ -142,11 +142,11 @@ impl LayerType {
     }
 
     pub fn with_key(key: &str) -> Option<&'static Self> {
-        BY_NAME
-            .get(name_in(key))?
-            .iter()
-            .copied()
-            .find(|known| known.key == key)
+        static BY_KEY: LazyLock<FxHashMap<&str, &LayerType>> = LazyLock::new(|| {
+            let all = FAMILIES.iter().copied().flatten();
+            all.map(|known| (known.key, known)).collect()
+        });
+        BY_KEY.get(key).copied()
     }
 
     fn of_variant(variant: Variant) -> Option<&'static Self> {
@@ -165,6 +165,11 @@ impl LayerType {
 
     /// What the user says it is; else what its fork, its own settings or its fork's source show.
     pub fn of(layer: &Layer) -> Option<&'static Self> {
+        let known = layer.known_type.get_or_init(|| Some(Self::look_up(layer)?));
+        (*known)?.downcast_ref()
+    }
+
+    fn look_up(layer: &Layer) -> Option<&'static Self> {
         let name = &*layer.kind.value;
         if layer.format == Format::NetInput {
             return Self::with_key(name);
@@ -243,7 +248,8 @@ pub fn data_source<'a>(layer: &Layer<'a>) -> Option<DataSource<'a>> {
 }
 
 pub fn is_input(layer: &Layer) -> bool {
-    LayerType::of(layer).is_some_and(|known| known.operation == Operation::Input)
+    layer.bottoms.is_empty()
+        && LayerType::of(layer).is_some_and(|known| known.operation == Operation::Input)
 }
 
 /// Whether a layer is one that a training net and its deploy net should both have.

@@ -289,9 +289,7 @@ impl<'a, 's> Setup<'a, 's> {
         if let Some(block) = filler {
             filler::check_settings(self, block);
         }
-        if self.plan.weights.is_empty() {
-            self.plan.weights.reserve_exact(2);
-        }
+        self.plan.weights.reserve_exact(1);
         self.plan.weights.push(Weight {
             shape: Shape::unknown(),
             filler,

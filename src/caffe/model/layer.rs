@@ -1,4 +1,6 @@
+use std::any::Any;
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use super::{Block, State, StateRule, Text, legacy};
 use crate::base::finding::Finding;
@@ -40,6 +42,8 @@ pub struct Layer<'a> {
     pub exclude: Box<[StateRule]>,
     /// Something in it could not be read, so nothing is said of its settings and its tops are unknown.
     pub is_opaque: bool,
+    /// What `layers/` has found its type to be, since every pass asks.
+    pub known_type: OnceCell<Option<&'static dyn Any>>,
 }
 
 impl<'a> ParamSpec<'a> {
@@ -103,6 +107,7 @@ impl<'a> Layer<'a> {
             include: Box::default(),
             exclude: Box::default(),
             is_opaque: block.is_damaged(),
+            known_type: OnceCell::new(),
         };
         if has_rare_fields {
             layer.loss_weights = block.floats("loss_weight").collect();

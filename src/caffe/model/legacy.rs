@@ -111,6 +111,7 @@ pub(super) fn input_layer<'a>(net: Block<'a>, faults: &mut Vec<Fault>) -> Option
         },
         tops: net.texts("input").collect(),
         is_opaque: problem.is_some() || is_damaged,
+        known_type: Default::default(),
         ..Layer::new(net.absent("layer", span))
     })
 }

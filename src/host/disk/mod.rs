@@ -61,6 +61,10 @@ impl Files for Disk {
         real.unwrap_or_else(|| normalized(&self.working_folder().join(path)))
     }
 
+    fn is_link(&self, path: &Path) -> bool {
+        path.is_symlink()
+    }
+
     fn common_folders(&self) -> Vec<PathBuf> {
         let folders = [env::temp_dir(), "/tmp".into()]
             .into_iter()

@@ -20,8 +20,9 @@ pub use outline::Outlines;
 pub use pairing::Unpaired;
 
 use super::caffe::ReadFile;
+use super::settings::Settings;
 use super::{ModelSet, Project};
-use crate::base::files::{self, Files, folder_of};
+use crate::base::files::{self, Files, Locator, folder_of};
 use crate::base::memo::{Memo, locked};
 use crate::base::panics::contained;
 use crate::base::source::Source;
@@ -73,6 +74,7 @@ pub struct Finder<'p> {
     files: Memo<PathBuf, Result<Arc<ReadFile>, ReadError>>,
     /// By folder, and by how deep below it solvers are looked for.
     solver_indexes: Memo<(PathBuf, usize), Arc<SolverIndex>>,
+    indexes_by_net: Memo<PathBuf, Vec<Arc<SolverIndex>>>,
     named_solvers: Memo<(), Arc<SolverIndex>>,
     /// What each file names, if it is a solver.
     links: Memo<PathBuf, Arc<[solvers::Link]>>,
@@ -97,6 +99,7 @@ impl<'p> Finder<'p> {
             sources: Memo::default(),
             files: Memo::default(),
             solver_indexes: Memo::default(),
+            indexes_by_net: Memo::default(),
             named_solvers: Memo::default(),
             links: Memo::default(),
             pairs: Memo::default(),
@@ -230,6 +233,16 @@ impl<'p> Finder<'p> {
         paths.sort();
         paths.dedup();
         (paths, is_cut_short)
+    }
+
+    /// Only a user who asks for a solver says by their working folder where it is started.
+    fn locator_of(&self, solver: &Path, settings: &Settings) -> Locator<'p> {
+        let locator = self.project.locator(settings, &[solver]);
+        if self.inputs.contains_key(solver) {
+            locator
+        } else {
+            locator.regardless_of_working_folder(solver)
+        }
     }
 
     fn pairs_beside(&self, identity: &Path) -> Arc<Pairs> {

@@ -43,7 +43,8 @@ pub(super) struct Outline {
     pub path: PathBuf,
     pub role: Role,
     pub words: BTreeSet<String>,
-    names: FxHashSet<String>,
+    /// Hashed, as only their overlap counts.
+    names: FxHashSet<u64>,
     /// The layers that repeat an earlier one with its weights, as a siamese net's second tower does.
     repeated: usize,
     fingerprints: FxHashSet<u64>,
@@ -80,7 +81,13 @@ impl Outline {
             return None;
         }
         let net = Net::from_file(document.root());
-        let inner = || net.layers.iter().filter(|layer| is_computing(layer));
+        let role = role_of(&net)?;
+        let computing: Vec<&Layer> = net
+            .layers
+            .iter()
+            .filter(|layer| is_computing(layer))
+            .collect();
+        let inner = || computing.iter().copied();
         let stem = path.file_stem()?.to_string_lossy().to_lowercase();
         let words = stem.split(|character: char| !character.is_alphanumeric());
         let mut types: FxHashMap<&str, usize> = FxHashMap::default();
@@ -93,12 +100,14 @@ impl Outline {
                 .map(|(name, count)| (name.to_owned(), count))
                 .collect(),
             path: path.to_owned(),
-            role: role_of(&net)?,
+            role,
             words: words
                 .filter(|word| !word.is_empty() && !ROLE_WORDS.contains(word))
                 .map(str::to_owned)
                 .collect(),
-            names: inner().map(|layer| layer.name.value.to_string()).collect(),
+            names: inner()
+                .map(|layer| FxBuildHasher.hash_one(&layer.name.value))
+                .collect(),
             repeated: count_repeated(inner()),
             fingerprints: inner().map(fingerprint).collect(),
         })

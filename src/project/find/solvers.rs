@@ -72,8 +72,13 @@ impl Finder<'_> {
         self.index_below(folder, 1)
     }
 
-    /// A net with neither data nor a loss is no reason to go through a whole project.
     fn indexes_for(&self, net: &Path) -> Vec<Arc<SolverIndex>> {
+        self.indexes_by_net
+            .get(&net.to_owned(), || self.find_indexes(net))
+    }
+
+    /// A net with neither data nor a loss is no reason to go through a whole project.
+    fn find_indexes(&self, net: &Path) -> Vec<Arc<SolverIndex>> {
         let folder = folder_of(net);
         let mut indexes = vec![self.index_of_inputs(), self.solvers_in(&folder)];
         if self
@@ -156,7 +161,7 @@ impl Finder<'_> {
             return Vec::new();
         }
         let tree = syntax::parse(&source);
-        let locator = self.project.locator(&settings, &[solver]);
+        let locator = self.locator_of(solver, &settings);
         let link = |id| {
             let field = tree.field(id);
             let is_trained = match &bytes[field.name.range()] {

@@ -105,7 +105,7 @@ impl<'f, 'p> Walk<'f, 'p> {
         let Self { finder, .. } = *self;
         let project = finder.project;
         let solver = self.files[solver].read.clone();
-        let locator = project.locator(&solver.settings, &[&solver.identity]);
+        let locator = finder.locator_of(&solver.identity, &solver.settings);
         let Some((path, misdirected)) =
             net_path::locate(project.files, &locator, &solver.identity, name)
         else {

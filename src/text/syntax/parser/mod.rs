@@ -33,7 +33,8 @@ pub fn parse(bytes: &[u8], repairs: &[Repair]) -> Tree {
     let token = lexer.next_token();
     let lookahead = lexer.next_token();
     let tree = Tree {
-        fields: Vec::with_capacity(bytes.len() / 16),
+        // Room that is never touched costs nothing, and growing would copy it all.
+        fields: Vec::with_capacity(bytes.len() / 10),
         is_balanced: true,
         ..Tree::default()
     };
