@@ -2,6 +2,8 @@
 
 pub mod cli;
 mod disk;
+#[cfg(target_os = "linux")]
+mod heap;
 mod lsp;
 mod nvidia_smi;
 mod terminal;

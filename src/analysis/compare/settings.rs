@@ -184,17 +184,15 @@ fn cannot_drift(field: &FieldType) -> bool {
 fn are_written_alike(pair: Pair, trained: NodeId, other: NodeId) -> bool {
     let [theirs, own] = [layer_at(pair.trained, trained), layer_at(pair.other, other)];
     let plan = &pair.other.plans[other];
-    let goes_by_shapes = matches!(plan.family, Family::Plumbing | Family::Data)
-        && plan.operation != Operation::Concat
-        || pair.trained.bottom_shape(trained, 0).rank() != pair.other.bottom_shape(other, 0).rank();
+    let rank = |net: &Analysis, id| net.bottom_shape(id, 0).rank();
     let uses_batch_statistics = || {
         own.settings("batch_norm_param")
             .flag("use_global_stats")
             .is_some_and(|given| !given.value)
     };
-    !goes_by_shapes
-        && theirs.format == own.format
-        && std::ptr::eq(theirs.fork().schema, own.fork().schema)
+    plan.family != Family::Data
+        && rank(pair.trained, trained) == rank(pair.other, other)
+        && (theirs.format, theirs.tops.len()) == (own.format, own.tops.len())
         && digest(theirs.block, true) == digest(own.block, true)
         && !(plan.operation == Operation::BatchNorm && uses_batch_statistics())
 }
