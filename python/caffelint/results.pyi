@@ -78,7 +78,9 @@ class Memory(TypedDict):
     overhead_bytes: int
     total_bytes: int | None
     gpu: str
+    gpu_is_assumed: bool
     cuda: str
+    current_toolkit: str | None
     current_toolkit_total_bytes: int | None
     lower_bound_bytes: int | None
     missing: list[str]

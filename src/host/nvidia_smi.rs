@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
-use crate::analysis::memory::{Budget, Card, fastest_first};
+use crate::analysis::memory::{Budget, Card, Generation, fastest_first};
 use crate::base::wording::{bytes, clipped, counted};
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
@@ -36,6 +36,8 @@ struct Gpu {
     name: String,
     total: String,
     free: String,
+    /// Sought only for a card that is not in the table.
+    generation: Option<Generation>,
 }
 
 impl Cards {
@@ -56,6 +58,7 @@ impl Cards {
             name: row[1].clone(),
             total: row[2].clone(),
             free: row[3].clone(),
+            generation: unlisted_generation(&row[0], &row[1]),
         };
         Ok(Self {
             gpus: rows.iter().map(gpu).collect(),
@@ -116,8 +119,8 @@ impl Cards {
             size,
             reserved: size.saturating_sub(free),
             holders: Some(self.holders(gpu)),
-            card: Card::named(&gpu.name),
-            size_as_sold: None,
+            card: Card::named(&gpu.name).or_else(|| Card::unlisted(gpu.generation?, size)),
+            ..Budget::default()
         })
     }
 
@@ -154,6 +157,18 @@ impl Gpu {
             )
         })
     }
+}
+
+/// A query of its own, since a driver that has no `compute_cap` refuses the whole query.
+fn unlisted_generation(uuid: &str, name: &str) -> Option<Generation> {
+    if Card::named(name).is_some() {
+        return None;
+    }
+    let rows = query("--query-gpu=uuid,compute_cap").unwrap_or_default();
+    rows.iter()
+        .find(|row| row[0] == uuid)
+        .and_then(|row| Generation::of_capability(&row[1]))
+        .or_else(|| Generation::of_product(name))
 }
 
 fn mebibytes(cell: Option<&String>) -> Option<u64> {
@@ -199,7 +214,7 @@ fn query(what: &str) -> Result<Vec<Vec<String>>, String> {
     let rows: Vec<Vec<String>> = text
         .lines()
         .map(|line| line.split(',').map(|cell| cell.trim().to_owned()).collect())
-        .filter(|row: &Vec<_>| row.len() >= 4)
+        .filter(|row: &Vec<_>| row.len() >= what.split(',').count())
         .collect();
     if rows.is_empty() {
         return Err(format!(

@@ -9,6 +9,7 @@ pub mod rules;
 mod suppress;
 mod targeted;
 mod template;
+mod training;
 mod verdict;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ pub use crate::base::panics::contained;
 pub use baseline::Baseline;
 pub use filter::Filter;
 pub use merge::merge;
+pub use training::TrainingNeed;
 pub use verdict::check_set;
 
 use crate::base::files::Files;
@@ -79,8 +81,15 @@ pub fn project(files: &dyn Files, flags: Settings) -> Project<'_> {
     Project::new(files, flags, rules::ids())
 }
 
+#[derive(Default)]
+pub struct Checked {
+    pub reports: Vec<FileReport>,
+    /// For each training job that runs a file that was asked for, if they were wanted.
+    pub needs: Vec<TrainingNeed>,
+}
+
 /// Finds the models of these files, and checks them. What cannot be checked is an error of the project's.
-pub fn check(project: &Project, inputs: &[Input], filter: &Filter) -> Vec<FileReport> {
+pub fn check(project: &Project, inputs: &[Input], filter: &Filter, wants_needs: bool) -> Checked {
     let finder = Finder::new(project, inputs);
     let check_batch = |batch: &Vec<&Path>| {
         finder.read_ahead(batch);
@@ -91,19 +100,32 @@ pub fn check(project: &Project, inputs: &[Input], filter: &Filter) -> Vec<FileRe
         };
         let sets: Vec<ModelSet> = batch.iter().filter_map(take_set).collect();
         let check_one = |set: &ModelSet| {
-            let reports = contained(&set.first().source.path, || {
-                check_set(set, &set.nets(), Some(filter))
+            let checked = contained(&set.first().source.path, || {
+                let mut needs = Vec::new();
+                let reports =
+                    verdict::check_set_and_visit(set, &set.nets(), Some(filter), |model| {
+                        if wants_needs {
+                            needs.extend(TrainingNeed::of(model));
+                        }
+                    });
+                Checked { reports, needs }
             });
-            reports
+            checked
                 .map_err(|error| project.report_error(error))
                 .unwrap_or_default()
         };
-        let reports = workers::map(project.workers, &sets, check_one);
+        let checked = workers::map(project.workers, &sets, check_one);
         finder.release(batch.iter().copied());
-        reports
+        checked
     };
-    let reports = workers::map(project.workers, &finder.batches(), check_batch);
-    merge(reports.into_iter().flatten().flatten().collect())
+    let batches = workers::map(project.workers, &finder.batches(), check_batch);
+    let mut all = Checked::default();
+    for checked in batches.into_iter().flatten() {
+        all.reports.extend(checked.reports);
+        all.needs.extend(checked.needs);
+    }
+    all.reports = merge(all.reports);
+    all
 }
 
 /// The findings that involve one file, with this as its text. Its own report comes first.
@@ -183,7 +205,7 @@ mod tests {
             path: path.into(),
             is_named: true,
         });
-        let reports = check(&project, &inputs, &Filter::default());
+        let reports = check(&project, &inputs, &Filter::default(), false).reports;
         let errors = Vec::from_iter(project.take_errors());
         assert!(
             errors.len() == 1

@@ -17,6 +17,16 @@ struct Verdicts {
 
 /// The reports on the files that were asked for, and on those with a finding that involves one. In the set's order.
 pub fn check_set(set: &ModelSet, nets: &Nets, filter: Option<&Filter>) -> Vec<FileReport> {
+    check_set_and_visit(set, nets, filter, |_| {})
+}
+
+/// The same, and shows `visit` each model that runs a file that was asked for.
+pub(super) fn check_set_and_visit(
+    set: &ModelSet,
+    nets: &Nets,
+    filter: Option<&Filter>,
+    mut visit: impl FnMut(&Model),
+) -> Vec<FileReport> {
     // Of several solvers that find the same, the first has the word, so their order must be fixed.
     let mut order: Vec<FileId> = (0..set.files.len()).collect();
     order.sort_by_key(|&id| (set.files[id].solver().is_none(), set.files[id].identity()));
@@ -30,7 +40,9 @@ pub fn check_set(set: &ModelSet, nets: &Nets, filter: Option<&Filter>) -> Vec<Fi
         let is_model_asked =
             file.is_asked || file.named_nets.iter().any(|named| is_asked(named.file));
         if is_model_asked && file.solvers.is_empty() || file.is_asked && chooses_a_state(file) {
-            verdicts.add(&Model::of(set, nets, id), |_| true);
+            let model = Model::of(set, nets, id);
+            verdicts.add(&model, |_| true);
+            visit(&model);
         } else if file.is_asked && nets.of(id).iter().any(|net| verdicts.has_other_states(net)) {
             verdicts.add(&Model::of(set, nets, id), |rule| {
                 !involves_the_model(rule) || is_deploy_drift(rule)

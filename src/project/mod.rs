@@ -24,7 +24,7 @@ pub use model::Model;
 pub use model_set::{FileId, LostNetCause, MOST_NETS, ModelFile, ModelSet, Nets};
 pub use weights::MOST_WEIGHTS_FILES;
 
-use crate::analysis::memory::Budget;
+use crate::analysis::memory::{Budget, Card};
 use crate::base::files::{self, FileKind, Files, Locator, folder_of};
 use crate::base::memo::{Memo, locked};
 use crate::base::source::Source;
@@ -279,6 +279,11 @@ impl<'a> Project<'a> {
             Some(size) => Budget {
                 size,
                 size_as_sold: vram.size_as_sold(),
+                larger_card: settings
+                    .model
+                    .gpu
+                    .filter(|_| settings.model.vram.is_none())
+                    .and_then(Card::larger),
                 ..Budget::default()
             },
             None => (self.ask_card)(device)

@@ -70,11 +70,16 @@ pub(super) fn held_by_layer<'j>(
     layers
 }
 
+/// ", or 9 GiB under a current toolkit (RTX 3090 with CUDA 11.1)", or nothing.
+pub(super) fn or_current(current: Option<(Platform, u64)>) -> String {
+    current.map_or_else(String::new, |(platform, total)| {
+        format!(", or {} under a current toolkit ({platform})", bytes(total))
+    })
+}
+
 impl Page<'_> {
-    /// The total under a current toolkit, where an older one is only assumed.
     fn current_total(&self) -> Option<(Platform, u64)> {
-        let current = self.job.platform.current_alternative()?;
-        Some((current, self.job.clone().on(current).estimate().total()))
+        self.job.current_total(&self.estimate)
     }
 
     fn platform(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -85,6 +90,10 @@ impl Page<'_> {
                 "That is under an older toolkit ({platform}); under a current one ({current}) it \
                  is {}. Name your card with --gpu.",
                 bytes(total)
+            ),
+            None if platform.is_assumed => writeln!(
+                out,
+                "The overhead is for an assumed card: {platform}. Name yours with --gpu."
             ),
             None => writeln!(
                 out,
@@ -120,6 +129,22 @@ impl Page<'_> {
         }
     }
 
+    /// The batch that fits once the depthwise convolutions are taken from cuDNN.
+    fn depthwise_cure(&self, out: &mut dyn Write, budget: &Budget) -> io::Result<()> {
+        let Some((fit, lighter)) = self.fit.zip(self.job.without_depthwise_cudnn()) else {
+            return Ok(());
+        };
+        let then =
+            largest_batch(&lighter, &lighter.estimate(), 0, budget).and_then(|fit| fit.largest);
+        match then {
+            Some(largest) if then > fit.largest => writeln!(
+                out,
+                "With engine: CAFFE in the depthwise convolutions, the largest batch that fits is {largest}."
+            ),
+            _ => Ok(()),
+        }
+    }
+
     fn as_json(&self) -> serde_json::Value {
         let job = self.job;
         let estimate = &self.estimate;
@@ -152,8 +177,10 @@ impl Page<'_> {
             "overhead_bytes": estimate.overhead.total(),
             "total_bytes": exact(estimate.total()),
             "gpu": job.platform.card.title,
+            "gpu_is_assumed": job.platform.is_assumed,
             "cuda": job.platform.cuda.to_string(),
             "current_toolkit_total_bytes": self.current_total().and_then(|(_, total)| exact(total)),
+            "current_toolkit": self.current_total().map(|(platform, _)| platform.to_string()),
             "lower_bound_bytes": estimate.is_lower_bound().then_some(estimate.buffers()),
             "missing": job.missing(estimate),
             "budget_bytes": self.budget.as_ref().map(|budget| budget.size),
@@ -178,11 +205,7 @@ impl Page<'_> {
             .batch
             .map(|batch| format!(" at batch size {}", batch.size))
             .unwrap_or_default();
-        let bound = if estimate.is_lower_bound() {
-            "at least"
-        } else {
-            "about"
-        };
+        let bound = estimate.nearness();
         let total = terminal.paint("1", &bytes(estimate.total()));
         let buffers = bytes(estimate.buffers());
         writeln!(
@@ -195,8 +218,7 @@ impl Page<'_> {
         let Some(budget) = &self.budget else {
             return writeln!(
                 out,
-                "Give the card's size with --vram 8GiB or --vram auto to see the largest batch \
-                 that fits."
+                "To see the largest batch that fits, add --gpu NAME, --vram 8GiB or --vram auto."
             );
         };
         let room = match budget.reserved {
@@ -215,11 +237,24 @@ impl Page<'_> {
                 terminal.paint("1;31", "exceeds"),
                 moment.name()
             )?,
+            _ if self
+                .current_total()
+                .is_some_and(|(_, total)| total > budget.free()) =>
+            {
+                writeln!(
+                    out,
+                    "Under the current toolkit that {} {room}, so the verdict depends on your card.",
+                    terminal.paint("1;33", "exceeds")
+                )?
+            }
             _ if estimate.is_lower_bound() => writeln!(
                 out,
                 "Whether it fits in {room} depends on the sizes that are missing."
             )?,
             _ => writeln!(out, "That {} in {room}.", terminal.paint("1;32", "fits"))?,
+        }
+        if let Some(other_size) = budget.other_size(estimate) {
+            writeln!(out, "{other_size}")?;
         }
         if let Some(holders) = budget
             .holders
@@ -228,7 +263,8 @@ impl Page<'_> {
         {
             writeln!(out, "On the card now: {}.", inert(&listed(holders, "and")))?;
         }
-        self.batch_that_fits(out, budget)
+        self.batch_that_fits(out, budget)?;
+        self.depthwise_cure(out, budget)
     }
 
     fn bars(&self, out: &mut dyn Write, terminal: Terminal) -> io::Result<()> {

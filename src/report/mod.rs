@@ -18,12 +18,14 @@ mod table;
 mod terminal;
 #[cfg(test)]
 pub mod tests;
+mod training;
 pub mod triage;
 
 use std::io::{self, Write};
 
 pub use markup::{file_reference, markdown};
 pub use terminal::{Terminal, acts, inert, spelled_out};
+pub use training::heaviest_training;
 
 use json::write_json;
 

@@ -3,7 +3,7 @@
 use super::causes;
 use super::evidence::Evidence;
 use super::learning::Stall;
-use crate::analysis::memory::{Card, fastest_first};
+use crate::analysis::memory::{Card, Generation, fastest_first};
 use crate::analysis::targets::Target;
 use crate::project::settings::{Bytes, ModelOptions, Vram};
 
@@ -13,7 +13,15 @@ impl Evidence {
         let row = self.card().map(|place| &self.smi.cards[place]);
         let size = row.map(|card| card.size).or(self.device_size);
         let name = self.device_name.as_ref().or(row.map(|card| &card.name));
-        options.gpu = options.gpu.or(name.and_then(|name| Card::named(name)));
+        let card = |name: &String| {
+            Card::named(name).or_else(|| {
+                Card::unlisted(
+                    Generation::of_product(name)?,
+                    size.filter(|size| *size > 0)?,
+                )
+            })
+        };
+        options.gpu = options.gpu.or(name.and_then(card));
         options.vram = options
             .vram
             .or(size.filter(|size| *size > 0).map(Vram::Size));

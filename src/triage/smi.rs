@@ -67,7 +67,10 @@ impl Smi {
                 self.cards.clear();
                 self.processes.clear();
             }
-            [index, name @ .., "On" | "Off"] if index.parse::<u8>().is_ok() => {
+            // Linux ends the cell with the persistence mode, and Windows with the driver model.
+            [index, name @ .., "On" | "Off" | "WDDM" | "TCC" | "MCDM"]
+                if index.parse::<u8>().is_ok() =>
+            {
                 self.next.name = clipped(&name.join(" "), LONGEST_NAME);
             }
             [used, "/", size] if self.cards.len() < MOST_ROWS => {

@@ -24,6 +24,8 @@ mod layers;
 mod limits;
 mod make_deploy;
 mod memory;
+mod memory_advice;
+mod memory_cards;
 mod models;
 mod output;
 mod quiet;

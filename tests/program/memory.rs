@@ -328,6 +328,24 @@ mod live {
     }
 
     #[test]
+    fn an_unlisted_card_has_the_overhead_of_its_generation() {
+        let newer_driver = "case $1 in
+            *compute_cap) echo 'GPU-a, 8.9';;
+            --query-gpu*) echo 'GPU-a, Graphics Device, 1000, 1000';;
+            esac";
+        let older_driver = "case $1 in
+            *compute_cap) echo 'Field \"compute_cap\" is not a valid field to query.';;
+            --query-gpu*) echo 'GPU-a, Quadro RTX 4000, 1000, 1000';;
+            esac";
+        for (script, said) in [
+            (newer_driver, "(unlisted Ada card with CUDA 11.8)"),
+            (older_driver, "(unlisted Turing card with CUDA 10.1)"),
+        ] {
+            assert_has(&with_nvidia_smi(Some(script), "", None).stdout, said);
+        }
+    }
+
+    #[test]
     fn the_device_counts_among_the_visible_cards() {
         let is_short = |settings, visible| {
             with_nvidia_smi(Some(TWO_CARDS), settings, visible)

@@ -152,7 +152,7 @@ fn out_of_memory_comes_with_the_batch_that_fits() {
     ] {
         assert_has(
             text(&found[0]["next_steps"][0]),
-            "The largest batch that fits is 3",
+            "Batch size 32 with iter_size: 4",
         );
         assert_eq!(found[0]["diagnostics"][0]["file"], "big.prototxt");
     }

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use super::Cuda;
 use crate::base::wording::{did_you_mean, quoted};
 use Generation::{Ada, Ampere, Hopper, Kepler, Maxwell, Pascal, Turing, Volta};
 
@@ -38,6 +39,10 @@ pub struct Card {
     pub multiprocessors: u32,
     /// What a process can have, which is less than the size on the box.
     mebibytes: u64,
+    /// The toolkit that comes with a Jetson.
+    pub(super) own_cuda: Option<Cuda>,
+    /// The title of a card with more memory that is sold under the same name.
+    larger: Option<&'static str>,
 }
 
 const fn card(
@@ -53,8 +58,22 @@ const fn card(
         generation,
         multiprocessors,
         mebibytes,
+        own_cuda: None,
+        larger: None,
     }
 }
+
+const JETPACK_4: Cuda = Cuda(10, 2);
+const JETPACK_5: Cuda = Cuda(11, 4);
+
+/// Names that cover two sizes, with the smaller and the larger card. `nvidia-smi` does not tell them apart.
+const TWO_SIZES: [(&str, &str, &str); 5] = [
+    ("GTX 960", "GTX 960 2GB", "GTX 960 4GB"),
+    ("GTX 1050", "GTX 1050 2GB", "GTX 1050 4GB"),
+    ("RTX 2060", "RTX 2060 6GB", "RTX 2060 12GB"),
+    ("RTX 3080", "RTX 3080 10GB", "RTX 3080 12GB"),
+    ("RTX 4060 Ti", "RTX 4060 Ti 8GB", "RTX 4060 Ti 16GB"),
+];
 
 pub const GTX_1080: Card = card("GTX 1080", &[], Pascal, 20, 8119);
 pub const RTX_3090: Card = card("RTX 3090", &[], Ampere, 82, 24268);
@@ -69,7 +88,8 @@ const CARDS: &[Card] = &[
     card("K40", &["k40c", "k40m"], Kepler, 15, 11439),
     card("K80", &[], Kepler, 13, 11439),
     card("GTX 750 Ti", &[], Maxwell, 5, 1998),
-    card("GTX 960", &[], Maxwell, 8, 1993),
+    card("GTX 960 2GB", &[], Maxwell, 8, 1993),
+    card("GTX 960 4GB", &[], Maxwell, 8, 4096),
     card("GTX 970", &[], Maxwell, 13, 4036),
     card("GTX 980", &[], Maxwell, 16, 4036),
     card("GTX 980 Ti", &[], Maxwell, 22, 6077),
@@ -77,7 +97,8 @@ const CARDS: &[Card] = &[
     card("M40", &[], Maxwell, 24, 11443),
     card("M60", &[], Maxwell, 16, 7612),
     card("GT 1030", &[], Pascal, 3, 1998),
-    card("GTX 1050", &[], Pascal, 5, 1997),
+    card("GTX 1050 2GB", &[], Pascal, 5, 1997),
+    card("GTX 1050 4GB", &[], Pascal, 5, 4096),
     card("GTX 1050 Ti", &[], Pascal, 6, 4038),
     card("GTX 1060 3GB", &[], Pascal, 9, 3013),
     card("GTX 1060", &["gtx10606gb"], Pascal, 10, 6072),
@@ -92,41 +113,103 @@ const CARDS: &[Card] = &[
     card("P100", &["p10016gb"], Pascal, 56, 16280),
     card("Titan V", &[], Volta, 80, 12066),
     card("V100", &["v10016gb"], Volta, 80, 16160),
-    card("V100 32GB", &[], Volta, 80, 32510),
+    card("V100 32GB", &["v100s", "v100s32gb"], Volta, 80, 32510),
     card("GTX 1650", &[], Turing, 14, 3911),
     card("GTX 1660 Ti", &[], Turing, 24, 5944),
-    card("RTX 2060", &[], Turing, 30, 5934),
+    card("RTX 2060 6GB", &[], Turing, 30, 5934),
+    card("RTX 2060 12GB", &[], Turing, 34, 12288),
     card("RTX 2070", &[], Turing, 36, 7982),
     card("RTX 2080", &[], Turing, 46, 7982),
+    card("RTX 2080 SUPER", &[], Turing, 48, 7784),
     card("RTX 2080 Ti", &[], Turing, 68, 11019),
     card("Titan RTX", &[], Turing, 72, 24220),
     card("T4", &[], Turing, 40, 15109),
     card("RTX 3060", &[], Ampere, 28, 12053),
+    card("RTX 3060 Ti", &[], Ampere, 38, 8192),
     card("RTX 3070", &[], Ampere, 46, 7982),
-    card("RTX 3080", &[], Ampere, 68, 10018),
+    card("RTX 3080 10GB", &[], Ampere, 68, 10018),
+    card("RTX 3080 12GB", &[], Ampere, 70, 12117),
     RTX_3090,
+    card("RTX 3090 Ti", &[], Ampere, 84, 24214),
     card("A10", &[], Ampere, 72, 22731),
     card("A40", &[], Ampere, 84, 45634),
+    card("RTX A5000", &["a5000"], Ampere, 64, 24248),
     card("RTX A6000", &["a6000"], Ampere, 84, 48685),
     card("A100", &["a10040gb"], Ampere, 108, 40536),
     card("A100 80GB", &[], Ampere, 108, 81251),
-    card("RTX 4060 Ti", &[], Ada, 34, 7940),
+    card("RTX 4060 Ti 8GB", &[], Ada, 34, 7806),
+    card("RTX 4060 Ti 16GB", &[], Ada, 34, 16380),
     card("RTX 4070", &[], Ada, 46, 12002),
     card("RTX 4080", &[], Ada, 76, 16072),
+    card("RTX 4080 SUPER", &[], Ada, 80, 15942),
     card("RTX 4090", &[], Ada, 128, 24217),
     card("L4", &[], Ada, 58, 22700),
+    card("L40S", &[], Ada, 142, 45460),
     card("RTX 6000 Ada", &[], Ada, 142, 48640),
     card("H100", &["h10080gb"], Hopper, 132, 81008),
     card("H200", &[], Hopper, 132, 143_156),
+    card("Jetson TK1", &["tk1", "gk20a"], Kepler, 1, 1892).with(Cuda(6, 5)),
+    card("Jetson Nano 2GB", &[], Maxwell, 1, 1972).with(JETPACK_4),
+    card("Jetson Nano", &["jetsonnano4gb"], Maxwell, 1, 3956).with(JETPACK_4),
+    card("Jetson TX1", &["tx1", "tegrax1"], Maxwell, 2, 3956).with(JETPACK_4),
+    card("Jetson TX2", &["tx2", "tegrax2"], Pascal, 2, 7850).with(JETPACK_4),
+    card("Jetson Xavier NX", &["xaviernx"], Volta, 6, 7765).with(JETPACK_4),
+    card("Jetson AGX Xavier 16GB", &[], Volta, 8, 15690).with(JETPACK_4),
+    card("Jetson AGX Xavier", &["agxxavier"], Volta, 8, 31920).with(JETPACK_4),
+    card("Jetson Orin Nano", &["orinnano"], Ampere, 8, 7620).with(JETPACK_5),
+    card("Jetson Orin NX", &["orinnx"], Ampere, 8, 15388).with(JETPACK_5),
+    card("Jetson AGX Orin 32GB", &[], Ampere, 14, 30536).with(JETPACK_5),
+    card("Jetson AGX Orin", &["agxorin"], Ampere, 16, 62796).with(JETPACK_5),
 ];
 
 impl Card {
-    /// By a name as a user, `nvidia-smi` or Caffe's log writes it.
+    const fn with(self, cuda: Cuda) -> Self {
+        Self {
+            own_cuda: Some(cuda),
+            ..self
+        }
+    }
+
+    /// By a name as a user, `nvidia-smi` or Caffe's log writes it. Of two sizes, the smaller.
     pub fn named(name: &str) -> Option<Self> {
         let wanted = key(name);
+        if let Some(&(title, smaller, larger)) =
+            TWO_SIZES.iter().find(|(title, ..)| key(title) == wanted)
+        {
+            return Some(Self {
+                title,
+                larger: Some(larger),
+                ..Self::named(smaller)?
+            });
+        }
         let has_it =
             |card: &&Self| key(card.title) == wanted || card.other_names.contains(&&*wanted);
         CARDS.iter().find(has_it).copied()
+    }
+
+    /// Stands for a card that is not in the table, with the overhead of the one of its generation that is nearest in size.
+    pub fn unlisted(generation: Generation, size: u64) -> Option<Self> {
+        let nearest = CARDS
+            .iter()
+            .filter(|card| card.generation == generation && card.own_cuda.is_none())
+            .min_by_key(|card| card.size().abs_diff(size))?;
+        Some(card(
+            generation.any_card(),
+            &[],
+            generation,
+            nearest.multiprocessors,
+            size >> 20,
+        ))
+    }
+
+    /// The other card that its name may mean.
+    pub fn larger(self) -> Option<Self> {
+        Self::named(self.larger?)
+    }
+
+    /// As `--gpu` takes it.
+    pub fn key(self) -> String {
+        key(self.title)
     }
 
     pub fn size(self) -> u64 {
@@ -144,8 +227,9 @@ impl FromStr for Card {
 
     fn from_str(name: &str) -> Result<Self, String> {
         Self::named(name).ok_or_else(|| {
-            let keys: Vec<String> = CARDS.iter().map(|card| key(card.title)).collect();
-            let hint = did_you_mean(&key(name), keys.iter().map(String::as_str));
+            let keys: Vec<String> = CARDS.iter().map(|card| card.key()).collect();
+            let shared = TWO_SIZES.map(|(title, ..)| key(title));
+            let hint = did_you_mean(&key(name), keys.iter().chain(&shared).map(String::as_str));
             format!(
                 "{} is no card that caffelint knows. {} Name the nearest one, and give the size with --vram: {}",
                 quoted(name),

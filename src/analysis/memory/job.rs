@@ -8,7 +8,7 @@ use super::Platform;
 use super::ledger::{Kind, Ledger, Moment};
 use super::overhead::Overhead;
 use super::passes::Passes;
-use crate::analysis::shapes::{Analysis, WeightId, analyse};
+use crate::analysis::shapes::{Analysis, Overrides, WeightId, analyse};
 use crate::base::keyword::Keyword;
 use crate::caffe::forks::Trait;
 use crate::caffe::graph::{StateChoice, intended_states};
@@ -39,6 +39,8 @@ pub struct Job<'a> {
     /// The training net and then the test nets, or the only net.
     pub nets: Vec<Rc<Analysis<'a>>>,
     pub solver: Option<Solver<'a>>,
+    /// As if each depthwise convolution said `engine: CAFFE`.
+    pub(super) depthwise_avoids_cudnn: bool,
     pub platform: Platform,
     /// The assumption, if the images' size is taken from another file.
     pub borrowed_size: Option<String>,
@@ -58,6 +60,15 @@ impl Estimate {
         self.buffers().saturating_add(self.overhead.total())
     }
 
+    /// How near the total is: "about" or "at least".
+    pub fn nearness(&self) -> &'static str {
+        if self.is_lower_bound() {
+            "at least"
+        } else {
+            "about"
+        }
+    }
+
     pub fn is_lower_bound(&self) -> bool {
         !self.ledger.unknown.is_empty()
     }
@@ -70,6 +81,7 @@ impl<'a> Job<'a> {
                 mode: Mode::Inference,
                 nets: vec![nets.get(1).unwrap_or(&nets[0]).clone()],
                 solver: None,
+                depthwise_avoids_cudnn: false,
                 platform: Platform::default(),
                 borrowed_size: None,
             },
@@ -77,6 +89,7 @@ impl<'a> Job<'a> {
                 mode: Mode::Train,
                 nets: nets.to_vec(),
                 solver: Some(solver),
+                depthwise_avoids_cudnn: false,
                 platform: Platform::default(),
                 borrowed_size: None,
             },
@@ -112,6 +125,7 @@ impl<'a> Job<'a> {
             mode,
             nets: std::iter::once(main).chain(test.cloned()).collect(),
             solver: None,
+            depthwise_avoids_cudnn: false,
             platform: Platform::default(),
             borrowed_size: None,
         }
@@ -119,6 +133,42 @@ impl<'a> Job<'a> {
 
     pub fn on(self, platform: Platform) -> Self {
         Self { platform, ..self }
+    }
+
+    /// The total under a current toolkit, where an older one is only assumed. The buffers are the same.
+    pub fn current_total(&self, estimate: &Estimate) -> Option<(Platform, u64)> {
+        let current = self.platform.current_alternative()?;
+        let overhead = Overhead::new(&self.clone().on(current), estimate.ledger.rounding);
+        Some((current, estimate.buffers().saturating_add(overhead.total())))
+    }
+
+    /// With `engine: CAFFE` in the depthwise convolutions that are left to cuDNN. `None` if there are none.
+    pub fn without_depthwise_cudnn(&self) -> Option<Self> {
+        let mut plans = self.nets.iter().flat_map(|net| &net.plans);
+        plans.find(|plan| plan.traffic.cudnn.is_depthwise())?;
+        let mut job = Self {
+            depthwise_avoids_cudnn: true,
+            ..self.clone()
+        };
+        job.nets = self
+            .nets
+            .iter()
+            .map(|net| job.rebuilt(net, |_| {}))
+            .collect();
+        Some(job)
+    }
+
+    fn rebuilt(&self, net: &Analysis<'a>, change: impl FnOnce(&mut Overrides)) -> Rc<Analysis<'a>> {
+        let mut net = net.again(change);
+        if self.depthwise_avoids_cudnn {
+            let plain = net.again(|overrides| overrides.engine = Some(Engine::Caffe));
+            for (plan, plain) in net.plans.iter_mut().zip(plain.plans) {
+                if plan.traffic.cudnn.is_depthwise() {
+                    *plan = plain;
+                }
+            }
+        }
+        Rc::new(net)
     }
 
     pub fn without_cudnn(&self) -> Self {
@@ -144,8 +194,9 @@ impl<'a> Job<'a> {
 
     pub fn with_batch(&self, net: usize, size: i64) -> Self {
         let mut job = self.clone();
-        job.nets[net] =
-            Rc::new(self.nets[net].again(|overrides| overrides.batch_size = Some(size)));
+        job.nets[net] = self.rebuilt(&self.nets[net], |overrides| {
+            overrides.batch_size = Some(size)
+        });
         job
     }
 

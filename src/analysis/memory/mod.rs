@@ -10,11 +10,12 @@ mod passes;
 mod platform;
 mod savings;
 mod search;
+mod series;
 mod slots;
 mod storage;
 
 pub use budget::Budget;
-pub use catalog::{Card, fastest_first};
+pub use catalog::{Card, Generation, fastest_first};
 pub use job::{Estimate, Job, Mode};
 pub use ledger::{Kind, Moment};
 pub use platform::{Cuda, Platform};

@@ -14,7 +14,7 @@ const SHARE_WITHOUT_CUDNN: f64 = 0.54;
 
 /// A version of the toolkit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Cuda(u8, u8);
+pub struct Cuda(pub(super) u8, pub(super) u8);
 
 impl FromStr for Cuda {
     type Err = String;
@@ -90,6 +90,7 @@ pub struct Platform {
     pub cuda: Cuda,
     /// Nothing named the card.
     pub is_assumed: bool,
+    is_cuda_given: bool,
 }
 
 impl Platform {
@@ -98,14 +99,23 @@ impl Platform {
         let card = named.unwrap_or(if runs_ampere { RTX_3090 } else { GTX_1080 });
         Self {
             card,
-            cuda: cuda.unwrap_or(costs(card.generation).usual_cuda),
+            cuda: cuda
+                .or(card.own_cuda)
+                .unwrap_or(costs(card.generation).usual_cuda),
             is_assumed: named.is_none(),
+            is_cuda_given: cuda.is_some(),
         }
     }
 
-    /// What a user who names no card may have in place of the older one that is assumed.
+    /// What a user who names neither card nor toolkit may have in place of the older ones that are assumed.
     pub fn current_alternative(self) -> Option<Self> {
-        (self.is_assumed && !self.is_current()).then(|| Self::new(Some(RTX_3090), None))
+        (self.is_assumed && !self.is_cuda_given).then(|| Self::new(Some(RTX_3090), None))
+    }
+
+    /// What stands beside every total.
+    pub fn caption(self) -> String {
+        let assumed = if self.is_assumed { "assumed: " } else { "" };
+        format!("({assumed}{self})")
     }
 
     pub fn is_current(self) -> bool {

@@ -63,21 +63,18 @@ pub fn savings(job: &Job, estimate: &Estimate) -> Vec<Saving> {
         ),
         bytes,
     });
-    let (names, bytes) = in_each_net(&|net, id, _| {
-        let plan = &net.plans[id];
-        plan.traffic
-            .cudnn
-            .is_depthwise()
-            .then(|| saved_without_cudnn(plan, job.platform))
-    });
-    savings.push(Saving {
-        change: format!(
-            "add engine: CAFFE to {}: {}",
-            counted(names.len(), "depthwise convolution"),
-            listed(names, "and")
-        ),
-        bytes,
-    });
+    if let Some(lighter) = job.without_depthwise_cudnn() {
+        let (names, _) =
+            in_each_net(&|net, id, _| net.plans[id].traffic.cudnn.is_depthwise().then_some(0));
+        savings.push(Saving {
+            change: format!(
+                "add engine: CAFFE to {}: {}",
+                counted(names.len(), "depthwise convolution"),
+                listed(names, "and")
+            ),
+            bytes: estimate.total().saturating_sub(lighter.estimate().total()),
+        });
+    }
     if job.platform.is_current() && estimate.overhead.handles > 0 {
         savings.push(Saving {
 change: "add engine: CAFFE to every layer that cuDNN runs, or build Caffe without it, which is slower".to_owned(),

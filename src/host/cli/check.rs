@@ -10,7 +10,7 @@ use crate::base::finding::Severity;
 use crate::host;
 use crate::host::disk::Disk;
 use crate::host::terminal;
-use crate::lint::{self, Baseline, FileReport, Filter};
+use crate::lint::{self, Baseline, Checked, FileReport, Filter};
 use crate::project::Project;
 use crate::project::settings::{ModelOptions, Selector, Settings};
 use crate::report::{self, Format};
@@ -98,21 +98,23 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         None => None,
     };
     let mut filter = recording.clone().map(Filter::recording).unwrap_or_default();
-    let mut reports = lint::check(&project, &inputs, &filter);
+    let has_closing_lines =
+        !diff && recording.is_none() && matches!(format, Format::Pretty | Format::Concise);
+    let mut checked = lint::check(&project, &inputs, &filter, has_closing_lines);
     if let Some(recorded) = &recording {
         baseline::save(&project, recorded)?;
     }
     if fix || diff {
-        let relint = |files: &Overlay, filter: &Filter| {
+        let relint = |files: &Overlay, filter: &Filter, wants_needs| {
             let project = host::project(files, flags.clone());
-            lint::check(&project, &inputs, filter)
+            lint::check(&project, &inputs, filter, wants_needs)
         };
         let mut changes = lint::fix::settle(
             &files,
-            &reports,
+            &checked.reports,
             unsafe_fixes,
             |path| !project.is_excluded(path),
-            |files| relint(files, &Filter::default()),
+            |files| relint(files, &Filter::default(), false).reports,
         );
         fixes::drop_harmful(&project, &mut changes);
         if diff {
@@ -120,9 +122,10 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         } else if !changes.is_empty() {
             fixes::save(&project, &changes);
             filter = Filter::default();
-            reports = relint(&files, &filter);
+            checked = relint(&files, &filter, has_closing_lines);
         }
     }
+    let Checked { reports, needs } = checked;
     if !diff {
         report::diagnostics(
             out,
@@ -132,8 +135,11 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
             project.workers,
         )?;
     }
-    if !diff && recording.is_none() && matches!(format, Format::Pretty | Format::Concise) {
-        let hint = if format == Format::Pretty {
+    if has_closing_lines {
+        if let Some(lines) = report::heaviest_training(&needs) {
+            writeln!(out, "{lines}")?;
+        }
+        let hint = if format == Format::Pretty && needs.is_empty() {
             budget_hint(&project, &reports)
         } else {
             ""
@@ -164,7 +170,7 @@ fn budget_hint(project: &Project, reports: &[FileReport]) -> &'static str {
             .is_ok_and(|settings| settings.model.card_size().is_none())
     };
     if reports.iter().any(|report| report.is_model) && reports.iter().all(lacks_budget) {
-        " To check GPU memory too, set a budget: --vram 8GiB, or --vram auto."
+        " To check GPU memory too, add --gpu NAME or --vram auto."
     } else {
         ""
     }

@@ -35,6 +35,7 @@ use crate::project::Model;
 use crate::project::settings::RuleId;
 
 pub static DEPLOY_DRIFT: &Rule = &drift::deploy_drift::RULE;
+pub static GPU_MEMORY_BUDGET: &Rule = &memory::gpu_memory_budget::RULE;
 pub static NOT_CHECKED: &Rule = &files::not_checked::RULE;
 
 pub struct Rule {

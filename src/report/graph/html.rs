@@ -151,14 +151,12 @@ impl Memory {
             return Self::default();
         };
         let estimate = job.estimate();
-        let bound = if estimate.is_lower_bound() {
-            "at least"
-        } else {
-            "about"
-        };
         let mut sentence = format!(
-            "The run needs {bound} {} of GPU memory.",
-            bytes(estimate.total())
+            "The run needs {} {} of GPU memory {}{}.",
+            estimate.nearness(),
+            bytes(estimate.total()),
+            job.platform.caption(),
+            memory::or_current(job.current_total(&estimate))
         );
         let assumptions = job.assumptions();
         if !assumptions.is_empty() {

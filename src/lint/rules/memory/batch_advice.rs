@@ -1,41 +1,43 @@
 //! Which batches to change when a run does not fit, and the edits that do it.
 
+use super::advice::Edits;
 use crate::analysis::memory::{Budget, Estimate, Fit, Job, Mode, fitting_batches, largest_batch};
 use crate::base::finding::Edit;
-use crate::caffe::model::Document;
+use crate::base::source::Spanned;
 use crate::lint::rules::prelude::*;
 
-#[derive(Default)]
-pub struct Advice {
+pub struct BatchAdvice {
     /// The net whose batch the finding points at.
     pub net: usize,
     pub text: String,
-    /// The new size for each net that is to change, that net first.
+    /// The new size for each net that is to change.
     batches: Vec<(usize, i64)>,
-    /// What then keeps the effective batch.
-    iter_size: Option<i64>,
 }
 
-impl Advice {
+impl BatchAdvice {
     pub fn new(job: &Job, estimate: &Estimate, budget: &Budget) -> Self {
         let (net, fit) = batch_to_change(job, estimate, budget);
-        let fit = match fit {
-            Some(fit) if !estimate.is_lower_bound() => fit,
-            _ => {
-                return Self::saying(
-                    net,
-                    "Some sizes are unknown, so no batch size can be recommended: `caffelint memory` \
+        let Some(fit) = fit.filter(|_| !estimate.is_lower_bound()) else {
+            return Self::saying(
+                net,
+                "Some sizes are unknown, so no batch size can be recommended: `caffelint memory` \
                  says what is missing.",
-                );
-            }
+            );
         };
         if let Some(largest) = fit.largest {
-            return Self::one_batch(job, net, fit, largest);
+            let size = samples(job, net).and_then(|samples| fit.keeping(samples));
+            let mut advice = Self::lowering(job, &[(net, size.map_or(largest, |(size, _)| size))]);
+            advice.text += &multiples(fit);
+            return advice;
         }
         if job.nets.len() > 1
             && let Some(sizes) = fitting_batches(job, budget)
         {
-            return Self::every_batch(job, &sizes);
+            let mut advice = Self::lowering(job, &Vec::from_iter(sizes.into_iter().enumerate()));
+            advice
+                .text
+                .insert_str(0, "No one batch is small enough alone. ");
+            return advice;
         }
         if fit.is_fixed {
             let remedy = if fit.is_reshapes_doing {
@@ -48,10 +50,18 @@ impl Advice {
                 format!("The batch size is tied to {}: {remedy}.", fit.tie()),
             );
         }
+        let plain = job.without_cudnn();
+        let remedy =
+            match largest_batch(&plain, &plain.estimate(), 0, budget).and_then(|fit| fit.largest) {
+                Some(largest) => {
+                    format!("in a Caffe built without cuDNN, which is slower, {largest} does")
+                }
+                None => "use smaller inputs, a smaller net or a larger card".to_owned(),
+            };
         Self::saying(
             net,
             format!(
-                "Even batch size {} does not fit: use smaller inputs, a smaller net or a larger card.{}",
+                "Even batch size {} does not fit: {remedy}.{}",
                 fit.step,
                 multiples(fit)
             ),
@@ -62,100 +72,120 @@ impl Advice {
         Self {
             net,
             text: text.into(),
-            ..Self::default()
+            batches: Vec::new(),
         }
     }
 
-    fn one_batch(job: &Job, net: usize, fit: Fit, largest: i64) -> Self {
-        let mut advice = Self::saying(net, format!("The largest batch that fits is {largest}."));
-        advice.batches = vec![(net, largest)];
-        let effective = effective_batch(job);
-        if net > 0 {
-            advice.text += " Raise test_iter to test as many samples.";
-        } else if job.mode == Mode::Train
-            && let Some((size, steps)) = fit.keeping(effective)
-        {
-            advice.text += &format!(
-                " Batch size {size} with iter_size: {steps} in the solver keeps the effective \
-                 batch of {effective}."
-            );
-            advice.batches = vec![(net, size)];
-            advice.iter_size = Some(steps);
-        }
-        advice.text += &multiples(fit);
-        advice
-    }
-
-    fn every_batch(job: &Job, sizes: &[i64]) -> Self {
-        let effective = effective_batch(job);
-        let steps = effective / sizes[0];
-        Self {
-            net: 0,
-            text: format!(
-                "No one batch is small enough alone. Batch size {} fits with a test batch size {}. \
-                 In the solver, iter_size: {steps} keeps the effective batch of {effective}; raise \
-                 test_iter to test as many samples.",
-                sizes[0],
-                listed(&sizes[1..], "and")
-            ),
-            batches: sizes.iter().copied().enumerate().collect(),
-            iter_size: Some(steps),
-        }
-    }
-
-    pub fn attach_fix(&self, job: &Job, finding: Finding) -> Finding {
-        let Some(&(_, size)) = self.batches.first() else {
-            return finding;
+    fn lowering(job: &Job, wanted: &[(usize, i64)]) -> Self {
+        // Nets that share a data layer have one number between them.
+        let place = |net: usize| {
+            let net = &job.nets[net];
+            Some((net.net.block.document.id, net.batch?.written.span))
         };
-        let mut finding = finding.label(format!("{size} fits"));
-        let Some(edits) = self.edits(job) else {
-            return finding;
-        };
-        let own = job.nets[self.net].net.block.document.id;
-        let mut fix = Fix {
-            title: format!("Use batch size {size}"),
-            safe: false,
-            edits: Vec::new(),
-        };
-        for (document, edit) in edits {
-            if document.id == own {
-                fix.edits.push(edit);
-            } else {
-                finding
-                    .edits_elsewhere
-                    .push((document.source.clone(), edit));
-            }
-        }
-        finding.fix(fix)
-    }
-
-    fn edits<'a>(&self, job: &Job<'a>) -> Option<Vec<(&'a Document, Edit)>> {
-        let mut edits: Vec<(&Document, Edit)> = Vec::new();
-        for &(net, size) in &self.batches {
-            let document = job.nets[net].net.block.document;
-            let edit = new_batch(&job.nets[net], size)?;
-            // Nets that share a data layer have one number between them.
-            if edits
+        let new_size = |net: usize| {
+            let shared = wanted
                 .iter()
-                .any(|(other, earlier)| other.id == document.id && earlier.span == edit.span)
-            {
-                return None;
-            }
-            edits.push((document, edit));
+                .filter(|&&(other, _)| place(other) == place(net));
+            let size = shared.map(|&(_, size)| size).min()?;
+            (size < job.nets[net].batch?.size).then_some((net, size))
+        };
+        let batches: Vec<_> = (0..job.nets.len()).filter_map(new_size).collect();
+        let sentences: Vec<_> = batches
+            .iter()
+            .map(|&(net, size)| sentence(job, net, size))
+            .collect();
+        Self {
+            net: batches.first().map_or(0, |&(net, _)| net),
+            text: sentences.join(" "),
+            batches,
         }
-        if let Some((solver, steps)) = job.solver.zip(self.iter_size) {
-            let edit = match solver.block.int("iter_size") {
-                Some(given) => Edit::new(given.span, steps.to_string()),
-                None => solver
-                    .block
-                    .insertion("iter_size", &steps.to_string())?
-                    .edits
-                    .pop()?,
+    }
+
+    /// The new size of the batch that the finding points at.
+    pub fn size(&self) -> Option<i64> {
+        self.batches.first().map(|&(_, size)| size)
+    }
+
+    /// Each batch, and the solver's setting that makes up for it.
+    pub fn edits<'a>(&self, job: &Job<'a>) -> Option<Edits<'a>> {
+        let mut edits = Edits::new();
+        for &(net, size) in &self.batches {
+            edits.push((
+                job.nets[net].net.block.document,
+                new_batch(&job.nets[net], size)?,
+            ));
+            let Some((solver, steps)) = job.solver.zip(steps(job, net, size)) else {
+                continue;
+            };
+            let steps = steps.to_string();
+            let edit = match (net, solver.block.int("iter_size")) {
+                (0, Some(given)) => Edit::new(given.span, steps),
+                (0, None) => solver.block.insertion("iter_size", &steps)?.edits.pop()?,
+                _ => Edit::new(test_iter(job, net)?.span, steps),
             };
             edits.push((solver.block.document, edit));
         }
         Some(edits)
     }
+}
+
+fn sentence(job: &Job, net: usize, size: i64) -> String {
+    let Some(steps) = steps(job, net, size) else {
+        return format!("The largest batch that fits is {size}.");
+    };
+    if net > 0 {
+        let setting = match test_iter(job, net) {
+            Some(_) => format!("test_iter: {steps}"),
+            None => format!("a test_iter {steps} times as large"),
+        };
+        return format!(
+            "A run with a test batch size {size} fits, and {setting} in the solver tests as many samples."
+        );
+    }
+    let effective = effective_batch(job);
+    let keeps = if effective % size == 0 {
+        "keeps"
+    } else {
+        "comes near to"
+    };
+    let mut text = format!(
+        "Batch size {size} with iter_size: {steps} in the solver fits, and {keeps} the effective batch of {effective}."
+    );
+    if normalises_by_batch(&job.nets[0]) {
+        text += " BatchNorm will take its statistics from the smaller batch, and iter_size does not make up for that.";
+    }
+    text
+}
+
+fn normalises_by_batch(net: &Analysis) -> bool {
+    net.layers_of(Operation::BatchNorm)
+        .chain(net.layers_of(Operation::FusedBatchNorm))
+        .any(|(_, layer)| {
+            let stored = layer.settings("batch_norm_param").flag("use_global_stats");
+            stored.is_none_or(|stored| !stored.value)
+        })
+}
+
+/// What a smaller batch should keep: the samples of one update, or of one test. Inference has none.
+fn samples(job: &Job, net: usize) -> Option<i64> {
+    if net == 0 {
+        return (job.mode == Mode::Train).then(|| effective_batch(job));
+    }
+    let batches = test_iter(job, net).map_or(1, |given| given.value.max(1));
+    Some(job.nets[net].batch?.size.saturating_mul(batches))
+}
+
+/// The `iter_size` or `test_iter` with which a batch of `size` sees as many samples.
+fn steps(job: &Job, net: usize, size: i64) -> Option<i64> {
+    Some((samples(job, net)? - 1) / size + 1)
+}
+
+/// `None` if a test net could not be read, since it is then unclear whose each one is.
+fn test_iter(job: &Job, net: usize) -> Option<Spanned<i64>> {
+    let solver = job
+        .solver
+        .filter(|solver| solver.nets().len() == job.nets.len())?;
+    solver.block.ints("test_iter").nth(net.checked_sub(1)?)
 }
 
 fn effective_batch(job: &Job) -> i64 {

@@ -1,3 +1,4 @@
+use super::engine_advice::use_own_engine;
 use crate::analysis::memory::{Platform, saved_without_cudnn};
 use crate::base::wording::{bytes, grouped};
 use crate::caffe::layers::Engine;
@@ -53,12 +54,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         let Some(groups) = analysis.plans[id].facts.groups else {
             continue;
         };
-        let fix = match settings.choice("engine") {
-            Some(given) => {
-                Some(Fix::replace(given.span, "CAFFE", "Use engine: CAFFE").safe_if(false))
-            }
-            None => settings.insertion("engine", "CAFFE"),
-        };
+        let fix = use_own_engine(layer);
         let finding = layer
             .finding(
                 settings.place_of("group"),

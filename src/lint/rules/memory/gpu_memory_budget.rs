@@ -1,5 +1,5 @@
-use super::batch_advice::Advice;
-use crate::analysis::memory::{Budget, Estimate, Job, Mode, Moment};
+use super::advice::Advice;
+use crate::analysis::memory::{Budget, Estimate, Job, Mode, Moment, Platform};
 use crate::base::fault::Fault;
 use crate::base::wording::bytes;
 use crate::lint::rules::prelude::*;
@@ -10,7 +10,9 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A run that does not fit the GPU's memory.",
     explanation: "Needs a budget: --gpu or --vram, or those keys in caffelint.toml. It is an error if Caffe's own buffers and --reserved \
-        exceed it, and a warning if it takes the estimated overhead, an assumption or a live reading to do so. Caffe \
+        exceed it, and a warning if it takes the estimated overhead, an assumption or a live reading to do so, or if the \
+        run fits the larger of two cards of one name. With no card named, it also warns of a run that fits only under \
+        an older toolkit. Caffe \
         allocates a buffer when it is first used, so a run can pass its first test and die in its first backward \
         pass. `caffelint memory` shows where the memory goes.",
     example: Example::new(
@@ -40,6 +42,11 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
     if !budget.holds(&estimate) {
         let (net, finding) = over_budget(&job, &estimate, &budget);
         findings.push_in(job.nets[net].net.block.document, finding);
+    } else if let Some((current, total)) = job.current_total(&estimate)
+        && total > budget.free()
+    {
+        let (net, finding) = over_budget_if_current(&job, &estimate, current, &budget);
+        findings.push_in(job.nets[net].net.block.document, finding);
     } else if estimate.is_lower_bound() && is_free_of_faults(&job) {
         let finding = unknown_size(&job, &estimate, &budget);
         findings.push_in(job.nets[0].net.block.document, finding);
@@ -63,8 +70,9 @@ fn at_batch(net: &Analysis, message: String) -> Finding {
 
 fn unknown_size(job: &Job, estimate: &Estimate, budget: &Budget) -> Finding {
     let message = format!(
-        "the run needs at least {} of the {} that it may take, and some sizes are unknown",
+        "the run needs at least {} {} of the {} that it may take, and some sizes are unknown",
         bytes(estimate.total()),
+        job.platform.caption(),
         bytes(budget.free())
     );
     let help = match job.missing(estimate)[..] {
@@ -82,15 +90,19 @@ fn unknown_size(job: &Job, estimate: &Estimate, budget: &Budget) -> Finding {
 fn over_budget(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Finding) {
     let advice = Advice::new(job, estimate, budget);
     let is_certain = is_certain(job, estimate, budget);
-    let mut help = vec![story(&budget.story(estimate), is_certain)];
-    help.extend(size_as_sold(estimate, budget));
-    help.extend(freeing_the_card(estimate, budget));
+    let mut help = Vec::from_iter(freeing_the_card(estimate, budget));
     help.push(advice.text.clone());
-    if job.platform.is_assumed {
+    help.push(story(&budget.story(estimate), is_certain));
+    help.extend(size_as_sold(estimate, budget));
+    help.extend(budget.other_size(estimate));
+    if let Some((current, total)) = job.current_total(estimate) {
         help.push(format!(
-            "This is for the overhead of a {}; name your card with --gpu.",
-            job.platform
+            "Under a current toolkit ({current}) it needs {}.",
+            bytes(total)
         ));
+    }
+    if job.platform.is_assumed {
+        help.push("Name your card with --gpu.".to_owned());
     }
     if !is_certain {
         help.push(what_is_estimated(job, estimate));
@@ -108,6 +120,39 @@ fn over_budget(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Findi
     (advice.net, advice.attach_fix(job, finding))
 }
 
+/// The run fits the older toolkit that is assumed, and not a current one.
+fn over_budget_if_current(
+    older: &Job,
+    older_estimate: &Estimate,
+    current: Platform,
+    budget: &Budget,
+) -> (usize, Finding) {
+    let job = older.clone().on(current);
+    let estimate = job.estimate();
+    let advice = Advice::new(&job, &estimate, budget);
+    let need = format!(
+        "under a current toolkit, {}",
+        need(&job, advice.net, &estimate)
+    );
+    let message = format!(
+        "{}; under an older one it needs {} {} ({})",
+        shortfall(&need, budget),
+        older_estimate.nearness(),
+        bytes(older_estimate.total()),
+        older.platform
+    );
+    let help = format!(
+        "Name your card with --gpu, or your toolkit with --cuda, to settle which holds. Under a current toolkit: {}",
+        advice.text
+    );
+    let mut finding = at_batch(&job.nets[advice.net], message)
+        .help(help)
+        .detail("current-toolkit")
+        .severity(Severity::Warning);
+    finding.excess_bytes = Some(estimate.total().saturating_sub(budget.free()));
+    (advice.net, advice.attach_fix(&job, finding))
+}
+
 /// Where it takes the difference between GB and GiB to exceed the budget.
 fn size_as_sold(estimate: &Estimate, budget: &Budget) -> Option<String> {
     let size = budget.size_as_sold?;
@@ -120,7 +165,7 @@ fn size_as_sold(estimate: &Estimate, budget: &Budget) -> Option<String> {
     ))
 }
 
-/// "training at batch size 32 needs about 9 GiB"
+/// "training at batch size 32 needs about 9 GiB (GTX 960 with CUDA 8.0)"
 fn need(job: &Job, net: usize, estimate: &Estimate) -> String {
     let activity = if job.mode == Mode::Train {
         "training"
@@ -132,14 +177,11 @@ fn need(job: &Job, net: usize, estimate: &Estimate) -> String {
         Some(batch) => format!(" with a test batch size {}", batch.size),
         None => String::new(),
     };
-    let how_near = if estimate.is_lower_bound() {
-        "at least"
-    } else {
-        "about"
-    };
     format!(
-        "{activity}{size} needs {how_near} {}",
-        bytes(estimate.total())
+        "{activity}{size} needs {} {} {}",
+        estimate.nearness(),
+        bytes(estimate.total()),
+        job.platform.caption()
     )
 }
 
@@ -160,7 +202,7 @@ fn shortfall(need: &str, budget: &Budget) -> String {
 
 /// Whether it takes no overhead, assumption or live reading to exceed the budget.
 fn is_certain(job: &Job, estimate: &Estimate, budget: &Budget) -> bool {
-    let size = budget.size_as_sold.unwrap_or(budget.size);
+    let size = budget.largest_size();
     let stated_free = if budget.holders.is_some() {
         size
     } else {

@@ -1,0 +1,46 @@
+//! What a model's training needs of the GPU, where there is no budget to hold it against.
+
+use std::path::PathBuf;
+
+use super::rules;
+use crate::analysis::memory::{Mode, Platform};
+use crate::project::Model;
+
+pub struct TrainingNeed {
+    /// The solver, or a training net that has none.
+    pub path: PathBuf,
+    pub batch: Option<i64>,
+    pub total: u64,
+    pub is_lower_bound: bool,
+    pub platform: Platform,
+    /// The total under a current toolkit, where an older one is only assumed.
+    pub current: Option<(Platform, u64)>,
+}
+
+impl TrainingNeed {
+    /// Costs one estimate. `None` if the model does not train on a GPU, or the budget's rule is off or has the word.
+    pub(super) fn of(model: &Model) -> Option<Self> {
+        let settings = model.settings;
+        let is_wanted =
+            settings.model.card_size().is_none() && settings.enables(rules::GPU_MEMORY_BUDGET.id());
+        let may_train = model.solver.is_some()
+            || settings.model.mode == Some(Mode::Train)
+            || model.analyses.first()?.trains();
+        if !is_wanted || !may_train {
+            return None;
+        }
+        let job = model
+            .job()
+            .filter(|job| job.mode == Mode::Train && !job.is_on_cpu())?
+            .with_usual_data();
+        let estimate = job.estimate();
+        Some(Self {
+            path: model.document().source.path.clone(),
+            batch: job.nets[0].batch.map(|batch| batch.size),
+            total: estimate.total(),
+            is_lower_bound: estimate.is_lower_bound(),
+            platform: job.platform,
+            current: job.current_total(&estimate),
+        })
+    }
+}

@@ -1,0 +1,45 @@
+//! The closing lines on GPU memory, for a check without a budget.
+
+use super::inert;
+use super::memory::or_current;
+use crate::base::wording::{bytes, counted};
+use crate::lint::TrainingNeed;
+
+/// What the heaviest job needs, and how to check it. `None` if nothing trains.
+pub fn heaviest_training(needs: &[TrainingNeed]) -> Option<String> {
+    let heaviest = needs
+        .iter()
+        .max_by_key(|need| (need.total, std::cmp::Reverse(&need.path)))?;
+    let path = heaviest.path.to_string_lossy();
+    let path = inert(&path);
+    let batch = heaviest
+        .batch
+        .map(|size| format!(" at batch size {size}"))
+        .unwrap_or_default();
+    let job = match needs.len() {
+        1 => format!("Training with {path}{batch}"),
+        jobs => format!("The heaviest of {jobs} training jobs, {path}{batch},"),
+    };
+    let nearness = if heaviest.is_lower_bound {
+        "at least"
+    } else {
+        "about"
+    };
+    let unknown = match needs.iter().filter(|need| need.is_lower_bound).count() {
+        0 => String::new(),
+        _ if needs.len() == 1 => {
+            "Some sizes are unknown: `caffelint memory` says which. ".to_owned()
+        }
+        jobs => format!(
+            "{} may need more, as some sizes are unknown. ",
+            counted(jobs, "job")
+        ),
+    };
+    Some(format!(
+        "{job} needs {nearness} {} of GPU memory {}{}.\n\
+         {unknown}To check it against your card, add --gpu NAME or --vram auto.",
+        bytes(heaviest.total),
+        heaviest.platform.caption(),
+        or_current(heaviest.current)
+    ))
+}
