@@ -37,14 +37,14 @@ fn phases(training: u32, test: u32) -> String {
 }
 
 fn help(folder: &Folder) -> String {
-    let found = folder.diagnostics(&format!("{RULE} --gpu gtx9602gb"));
+    let found = folder.diagnostics(&format!("{RULE} --gpu gtx960-2gb"));
     assert_eq!(found.len(), 1, "{found:?}");
     text(&found[0]["help"]).to_owned()
 }
 
 fn cure(folder: &Folder) {
     let outcome = folder.run(&format!(
-        "check {RULE} --gpu gtx9602gb --fix --unsafe-fixes"
+        "check {RULE} --gpu gtx960-2gb --fix --unsafe-fixes"
     ));
     assert_has(&outcome.stderr, "made 1 fix");
     assert_has(&outcome.stdout, "No findings");
@@ -62,7 +62,7 @@ fn the_engine_comes_first_where_it_is_enough() {
     assert!(help.starts_with("Add engine: CAFFE"), "{help}");
     cure(&folder);
     assert_has(&folder.read("net.prototxt"), "[4, 1024");
-    let page = folder.run("memory net.prototxt --gpu gtx9602gb").stdout;
+    let page = folder.run("memory net.prototxt --gpu gtx960-2gb").stdout;
     let total = page
         .split_once("needs ")
         .unwrap()
@@ -99,9 +99,12 @@ fn a_smaller_test_batch_tests_as_many_samples() {
         let folder =
             net(sources + &body(RELU)).with("solver.prototxt", format!("{SOLVER} test_iter: 7"));
         folder.run(&format!(
-            "check {RULE} --gpu gtx9602gb --fix --unsafe-fixes"
+            "check {RULE} --gpu gtx960-2gb --fix --unsafe-fixes"
         ));
-        assert_eq!(folder.findings(&format!("{RULE} --gpu gtx9602gb")), [""; 0]);
+        assert_eq!(
+            folder.findings(&format!("{RULE} --gpu gtx960-2gb")),
+            [""; 0]
+        );
         let batch = number_after(&folder.read("net.prototxt"), "batch_size:");
         assert_eq!(
             batch * number_after(&folder.read("solver.prototxt"), "test_iter:"),
@@ -113,7 +116,7 @@ fn a_smaller_test_batch_tests_as_many_samples() {
 #[test]
 fn the_label_and_the_help_name_one_batch() {
     let page = net(images(50, "") + &body(RELU))
-        .run(&format!("check {RULE} --gpu gtx9602gb"))
+        .run(&format!("check {RULE} --gpu gtx960-2gb"))
         .stdout;
     assert_has(&page, "10 fits");
     assert_has(&page, "Batch size 10 with");

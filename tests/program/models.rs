@@ -53,7 +53,10 @@ fn a_net_alone_is_checked_with_its_solver() {
     };
     let with_adam = total("runs/adam/solver.prototxt");
     assert_eq!(total("nets/train.prototxt"), with_adam);
-    let budget = format!("nets/train.prototxt --vram {}MiB", (with_adam >> 20) - 100);
+    let budget = format!(
+        "nets/train.prototxt --gpu gtx1080 --vram {}MiB",
+        (with_adam >> 20) - 100
+    );
     assert_eq!(
         files_with(&folder, &budget, "gpu-memory-budget"),
         ["nets/train.prototxt"]

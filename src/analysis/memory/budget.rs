@@ -44,7 +44,7 @@ impl Budget {
         Some(format!(
             "The card is sold in two sizes, and the smaller is taken; the {} (--gpu {}) {outcome}.",
             larger.title,
-            larger.key()
+            larger.flag_value()
         ))
     }
 

@@ -207,9 +207,12 @@ impl Card {
         Self::named(self.larger?)
     }
 
-    /// As `--gpu` takes it.
-    pub fn key(self) -> String {
-        key(self.title)
+    /// As `--gpu` takes it, with a size set apart: "gtx960-4gb".
+    pub fn flag_value(self) -> String {
+        match self.title.rsplit_once(' ') {
+            Some((name, size)) if size.ends_with("GB") => format!("{}-{}", key(name), key(size)),
+            _ => key(self.title),
+        }
     }
 
     pub fn size(self) -> u64 {
@@ -227,7 +230,7 @@ impl FromStr for Card {
 
     fn from_str(name: &str) -> Result<Self, String> {
         Self::named(name).ok_or_else(|| {
-            let keys: Vec<String> = CARDS.iter().map(|card| card.key()).collect();
+            let keys: Vec<String> = CARDS.iter().map(|card| card.flag_value()).collect();
             let shared = TWO_SIZES.map(|(title, ..)| key(title));
             let hint = did_you_mean(&key(name), keys.iter().chain(&shared).map(String::as_str));
             format!(

@@ -248,11 +248,14 @@ fn story(moments: &[Moment], is_certain: bool) -> String {
     match moments {
         [.., last] if *last != Moment::Test && moments.contains(&Moment::Test) => {
             format!(
-                "Caffe {will} pass its first test, and then run out of memory in its {}.",
+                "As it is, Caffe {will} pass its first test, and then run out of memory in its {}.",
                 last.name()
             )
         }
-        [.., last] => format!("Caffe {will} run out of memory in its {}.", last.name()),
+        [.., last] => format!(
+            "As it is, Caffe {will} run out of memory in its {}.",
+            last.name()
+        ),
         [] => String::new(),
     }
 }
