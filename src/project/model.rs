@@ -379,7 +379,7 @@ impl<'a> Model<'a> {
             }
             _ => return None,
         };
-        Some(self.with_deployed_size(job).on(self.platform()))
+        Some(self.with_found_sizes(job).on(self.platform()))
     }
 
     pub fn state_limit(&self, net: &'a Net<'a>) -> Option<StateLimit> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Project;
 use super::caffe::ReadFile;
-use super::find::{Finder, Misdirected, Unpaired};
+use super::find::{Finder, LentSize, Misdirected, Unpaired};
 use super::settings::Settings;
 use crate::base::source::{Source, Span};
 use crate::caffe::forks::CaffeTree;
@@ -41,6 +41,7 @@ pub struct ModelFile {
     /// None names it, but a limit ended the search.
     pub may_lack_a_solver: bool,
     pub deploy_nets: Vec<FileId>,
+    pub lent_sizes: Vec<LentSize>,
     pub training_net: Option<Partner>,
     pub unpaired: Option<Unpaired>,
 }
@@ -131,6 +132,7 @@ impl ModelFile {
             solvers: Vec::new(),
             may_lack_a_solver: false,
             deploy_nets: Vec::new(),
+            lent_sizes: Vec::new(),
             training_net: None,
             unpaired: None,
         }

@@ -1,65 +1,261 @@
-//! Sizes that a net leaves open, and that its model's other files state.
+//! Sizes that a net's data layers leave open, and that their own settings or the model's other files state.
 
+use std::cell::OnceCell;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::Model;
 use crate::analysis::memory::Job;
-use crate::analysis::shapes::Analysis;
-use crate::base::shape::{Dim, Shape};
+use crate::analysis::shapes::{Analysis, AssumedSize, AssumedSizes, SizeSource};
+use crate::base::shape::{Dim, Shape, shape};
+use crate::caffe::graph::{NodeId, VersionId};
+use crate::caffe::layers::plan::Role;
+use crate::caffe::layers::{Family, stated_size};
 
 const IMAGE_AXES: usize = 4;
+const USUAL_CHANNELS: i64 = 3;
+/// Fast R-CNN's `TRAIN.SCALES` and `TRAIN.MAX_SIZE`, which its descendants keep.
+const RCNN_IMAGE: [i64; 2] = [600, 1000];
+
+/// A top of a layer without bottoms.
+#[derive(Clone, Copy)]
+struct Input<'a> {
+    node: NodeId,
+    slot: usize,
+    version: VersionId,
+    name: &'a str,
+    /// It is the net's first that is no label.
+    is_main: bool,
+}
+
+struct DeployNet<'a> {
+    path: PathBuf,
+    net: Rc<Analysis<'a>>,
+}
+
+struct Search<'m, 'a> {
+    model: &'m Model<'a>,
+    /// They are analysed only when a size is sought there.
+    deploy_nets: OnceCell<Vec<DeployNet<'a>>>,
+}
 
 impl<'a> Model<'a> {
-    /// Gives the nets that leave their images' size open that of their deploy net.
-    pub(super) fn with_deployed_size(&self, mut job: Job<'a>) -> Job<'a> {
-        if job.nets.iter().all(|net| open_image(net).is_none()) {
-            return job;
-        }
-        let sized = |&file: &usize| {
-            Some((
-                image_of(&self.related(file))?,
-                &self.set.files[file].document().source.path,
-            ))
+    pub(super) fn with_found_sizes(&self, mut job: Job<'a>) -> Job<'a> {
+        let search = Search {
+            model: self,
+            deploy_nets: OnceCell::new(),
         };
-        let Some((image, path)) = self.deploy_nets().iter().find_map(sized) else {
-            return job;
-        };
-        for net in &mut job.nets {
-            let Some((name, own)) = open_image(net) else {
-                continue;
-            };
-            let shape = image
-                .with(0, Dim::UNKNOWN)
-                .with(1, own.dim(1).or(image.dim(1)));
-            let resized = net.again(|overrides| {
-                overrides.shapes.insert(name.to_owned(), shape);
-            });
-            if resized.abort_count() <= net.abort_count() {
-                *net = Rc::new(resized);
-                job.borrowed_size = Some(format!(
-                    "the images are {}, as in {}",
-                    image.tail(1),
-                    path.display()
-                ));
+        for index in 0..job.nets.len() {
+            let training = (index > 0).then(|| &*job.nets[0]);
+            if let Some(sized) = search.sized(&job.nets[index], training) {
+                job.nets[index] = Rc::new(sized);
             }
         }
         job
     }
 }
 
-fn image_of(deploy: &Model) -> Option<Shape> {
-    let net = deploy.analyses.first()?;
-    let shape = net.top_shape(net.batch?.node, 0);
-    let is_image = shape.rank() == Some(IMAGE_AXES) && shape.count().get().is_some();
-    is_image.then_some(shape)
+impl<'a> Search<'_, 'a> {
+    /// `None` if no size is open, none is found, or the net fails at those that are.
+    fn sized(&self, net: &Analysis<'a>, training: Option<&Analysis>) -> Option<Analysis<'a>> {
+        let mut sizes = AssumedSizes::default();
+        for input in inputs(net).filter(|input| is_open(&net.shapes[input.version])) {
+            let mut size = self.size_of(net, input, training);
+            if input.is_main && lacks_sides(&size.shape) {
+                self.add_size_from_weights(net, input, &mut size);
+            }
+            if !size.sources.is_empty() {
+                sizes.insert(input.version, size);
+            }
+        }
+        if sizes.is_empty() {
+            return None;
+        }
+        Some(assuming(net, sizes)).filter(|sized| sized.abort_count() <= net.abort_count())
+    }
+
+    /// Each source, from the surest on, fills in what is still open.
+    fn size_of(&self, net: &Analysis, input: Input, training: Option<&Analysis>) -> AssumedSize {
+        let plan = &net.plans[input.node];
+        let mut size = AssumedSize {
+            shape: net.shapes[input.version].clone(),
+            sources: Vec::new(),
+        };
+        if input.slot == 0 && plan.facts.has_rcnn_scale {
+            let [height, width] = RCNN_IMAGE;
+            add(
+                &mut size,
+                &shape![Dim::UNKNOWN, Dim::UNKNOWN, height, width],
+                SizeSource::RcnnDefaults,
+            );
+        } else if input.slot == 0
+            && !plan.is_sound
+            && let Some(stated) = net.graph.node(input.node).layer.and_then(stated_size)
+        {
+            let source = if stated.is_in_param_str {
+                SizeSource::ParamStr
+            } else {
+                SizeSource::LayerFields
+            };
+            add(&mut size, &stated.shape, source);
+        }
+        if input.is_main
+            && let Some(batch) = net.overrides.batch_size
+        {
+            size.shape = size.shape.with(0, size.shape.dim(0).or(batch.into()));
+        }
+        if is_open(&size.shape)
+            && let Some(trained) = training.and_then(|training| counterpart(training, input))
+        {
+            add(&mut size, &trained, SizeSource::TrainingNet);
+        }
+        // Such a framework's other inputs vary with each image, and its deploy nets hold placeholders.
+        if lacks_sides(&size.shape)
+            && !plan.facts.has_rcnn_scale
+            && let Some((shape, source)) = self.in_other_files(net, input)
+        {
+            add(&mut size, &shape.with(0, Dim::UNKNOWN), source);
+        }
+        let assumes_its_own = plan.is_sound
+            && matches!(
+                plan.role,
+                Role::Source {
+                    lacks_channels: true,
+                    ..
+                }
+            );
+        if !size.sources.is_empty() && size.shape.rank() == Some(IMAGE_AXES) && !assumes_its_own {
+            let usual = shape![Dim::UNKNOWN, USUAL_CHANNELS].opened();
+            add(&mut size, &usual, SizeSource::UsualChannels);
+        }
+        size
+    }
+
+    fn in_other_files(&self, net: &Analysis, input: Input) -> Option<(Shape, SizeSource)> {
+        let model = self.model;
+        let deploy_nets = self.deploy_nets.get_or_init(|| {
+            let analysed = |&file: &usize| {
+                Some(DeployNet {
+                    path: model.set.files[file].document().source.path.clone(),
+                    net: model.related(file).analyses.first()?.clone(),
+                })
+            };
+            model.deploy_nets().iter().filter_map(analysed).collect()
+        });
+        let deployed = deploy_nets.iter().find_map(|deploy| {
+            Some((
+                counterpart(&deploy.net, input)?,
+                SizeSource::DeployNet(deploy.path.clone()),
+            ))
+        });
+        deployed.or_else(|| {
+            let lent = &model.file_of(net.net.block.document).lent_sizes;
+            let lent = lent.iter().find(|lent| lent.blob == input.name)?;
+            let source = if lent.is_deploy_net {
+                SizeSource::DeployNet
+            } else {
+                SizeSource::Sibling
+            };
+            Some((lent.image.clone(), source(lent.lender.clone())))
+        })
+    }
+
+    /// The smallest square image at which the first InnerProduct has as many weights as are stored for it.
+    fn add_size_from_weights(&self, net: &Analysis, input: Input, size: &mut AssumedSize) {
+        const LARGEST_SIDE: i64 = 1024;
+        let weight_count =
+            |net: &Analysis, id: NodeId| net.plans[id].weights.first()?.shape.count().get();
+        let mut dense = net
+            .layers()
+            .filter(|&(id, _)| net.plans[id].family == Family::Dense);
+        let Some((id, layer)) = dense.find(|&(id, _)| weight_count(net, id).is_none()) else {
+            return;
+        };
+        let stored = self.model.weights.iter().find_map(|file| {
+            let blobs = file.layers.as_ref().ok()?.get(&*layer.name.value)?;
+            Some((file, blobs.first()?.shape.count().get()?))
+        });
+        let Some((file, stored)) = stored else {
+            return;
+        };
+        let square = |side: i64| shape![Dim::UNKNOWN, USUAL_CHANNELS, side, side];
+        let count_at = |side: i64| {
+            // One image at a time, so that no blob is too large.
+            let shape = size.shape.merged(&square(side));
+            let tried = net.again(|overrides| {
+                overrides
+                    .shapes
+                    .insert(input.name.to_owned(), shape.with(0, 1));
+                overrides.batch_size = Some(1);
+            });
+            weight_count(&tried, id)
+        };
+        let sides = Vec::from_iter(1..=LARGEST_SIDE);
+        let first =
+            sides.partition_point(|&side| count_at(side).is_none_or(|count| count < stored));
+        if let Some(&side) = sides.get(first)
+            && count_at(side) == Some(stored)
+        {
+            let source = SizeSource::StoredWeights {
+                file: file.name.clone(),
+                layer: layer.name.value.to_string(),
+            };
+            add(size, &square(side).with(1, Dim::UNKNOWN), source);
+            add(size, &square(side), SizeSource::UsualChannels);
+        }
+    }
 }
 
-/// The name and shape of the first input, if its height or width is open.
-fn open_image<'a>(net: &Analysis<'a>) -> Option<(&'a str, Shape)> {
-    let id = net.batch?.node;
-    let shape = net.top_shape(id, 0);
-    let name = &net.graph.node(id).layer?.tops.first()?.value;
-    let is_open =
-        shape.rank().is_none_or(|rank| rank == IMAGE_AXES) && shape.count_from(2).get().is_none();
-    is_open.then_some((name, shape))
+fn assuming<'a>(net: &Analysis<'a>, sizes: AssumedSizes) -> Analysis<'a> {
+    net.again(|overrides| {
+        overrides.assumed = sizes;
+        overrides.assumes_usual_data = true;
+    })
+}
+
+/// Fills in what is open, and notes the source if it gave anything.
+fn add(size: &mut AssumedSize, found: &Shape, source: SizeSource) {
+    let merged = size.shape.merged(found);
+    if merged != size.shape && !size.shape.rank_differs(found) {
+        size.shape = merged;
+        size.sources.push(source);
+    }
+}
+
+/// Without labels and targets, which the losses settle.
+fn inputs<'n, 'a>(net: &'n Analysis<'a>) -> impl Iterator<Item = Input<'a>> + 'n {
+    let sources = net.layers().filter(|(_, layer)| layer.bottoms.is_empty());
+    let tops = sources.flat_map(|(node, _)| {
+        let tops = net.graph.node(node).tops.iter().enumerate();
+        tops.map(move |(slot, &version)| (node, slot, version))
+    });
+    let fed = tops.filter(|&(.., version)| !net.is_target(version));
+    fed.enumerate().map(|(index, (node, slot, version))| Input {
+        node,
+        slot,
+        version,
+        name: net.graph.versions[version].name,
+        is_main: index == 0,
+    })
+}
+
+/// The shape of another net's input of the same name, or else of its main image for the main one.
+fn counterpart(other: &Analysis, input: Input) -> Option<Shape> {
+    let is_image = |theirs: &Input| other.shapes[theirs.version].rank() == Some(IMAGE_AXES);
+    let namesake = inputs(other).find(|theirs| theirs.name == input.name);
+    let found = namesake.or_else(|| {
+        inputs(other)
+            .next()
+            .filter(|main| input.is_main && is_image(main))
+    })?;
+    Some(other.shapes[found.version].clone()).filter(|shape| !lacks_sides(shape))
+}
+
+fn lacks_sides(shape: &Shape) -> bool {
+    shape.count_from(2).get().is_none()
+}
+
+/// An unknown channel count alone is no reason to search.
+fn is_open(shape: &Shape) -> bool {
+    lacks_sides(shape) || shape.dim(0).get().is_none()
 }

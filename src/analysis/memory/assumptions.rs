@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::{Estimate, Job, Mode};
-use crate::analysis::shapes::Analysis;
+use crate::analysis::shapes::{Analysis, SizeSource};
 use crate::base::wording::{listed, quoted};
 use crate::caffe::layers::facts::Limit;
 use crate::caffe::layers::plan::Role;
@@ -14,15 +14,17 @@ impl<'a> Job<'a> {
     /// With what only the data can tell taken at its usual value.
     pub fn with_usual_data(&self) -> Self {
         let is_open = |net: &Analysis| {
-            net.layers().any(|(id, _)| {
-                lacks_channels(net, id)
-                    || net.computes(id, Operation::BoxData)
-                    || net.plans[id].is_approximate
-                    || needed_limit(net, id).is_some()
-            })
+            (0..net.shapes.len()).any(|version| !net.is_sized(version))
+                || net.layers().any(|(id, _)| {
+                    !net.plans[id].is_sound
+                        || lacks_channels(net, id)
+                        || net.computes(id, Operation::BoxData)
+                        || net.plans[id].is_approximate
+                        || needed_limit(net, id).is_some()
+                })
         };
         let completed = |net: &Rc<Analysis<'a>>| {
-            if is_open(net) {
+            if !net.overrides.assumes_usual_data && is_open(net) {
                 Rc::new(net.again(|overrides| overrides.assumes_usual_data = true))
             } else {
                 net.clone()
@@ -55,7 +57,10 @@ impl<'a> Job<'a> {
         });
         let plain = |net: &Rc<Analysis<'a>>| {
             if net.overrides.assumes_usual_data {
-                Rc::new(net.again(|overrides| overrides.assumes_usual_data = false))
+                Rc::new(net.again(|overrides| {
+                    overrides.assumes_usual_data = false;
+                    overrides.assumed.clear();
+                }))
             } else {
                 net.clone()
             }
@@ -67,7 +72,17 @@ impl<'a> Job<'a> {
     }
 
     pub fn assumptions(&self) -> Vec<String> {
-        let mut assumptions = Vec::from_iter(self.borrowed_size.clone());
+        let mut assumptions = Vec::new();
+        for size in self
+            .nets
+            .iter()
+            .enumerate()
+            .flat_map(|(index, net)| assumed_sizes(net, index > 0))
+        {
+            if !assumptions.contains(&size) {
+                assumptions.push(size);
+            }
+        }
         for net in &self.nets {
             let open = net
                 .layers()
@@ -119,16 +134,70 @@ impl<'a> Job<'a> {
     pub fn missing(&self, estimate: &Estimate) -> Vec<String> {
         let is_affected =
             |index: usize| estimate.ledger.unknown.iter().any(|(net, _)| *net == index);
-        let mut missing: Vec<String> = Vec::new();
-        for flag in (0..self.nets.len())
-            .filter(|&index| is_affected(index))
-            .flat_map(|index| self.nets[index].missing_shapes())
-        {
-            if !missing.contains(&flag) {
-                missing.push(flag);
+        let mut open: Vec<(&Analysis, usize)> = Vec::new();
+        for index in (0..self.nets.len()).filter(|&index| is_affected(index)) {
+            let net = &*self.nets[index];
+            for blob in net.open_blobs() {
+                // One flag serves every net that has the blob.
+                let name = net.graph.versions[blob].name;
+                if open
+                    .iter()
+                    .all(|(net, listed)| net.graph.versions[*listed].name != name)
+                {
+                    open.push((net, blob));
+                }
             }
         }
-        missing
+        // The losses will settle their targets once the other sizes are given.
+        if open.iter().any(|(net, blob)| !net.is_target(*blob)) {
+            open.retain(|(net, blob)| !net.is_target(*blob));
+        }
+        open.iter()
+            .map(|(net, blob)| net.shape_flag(*blob))
+            .collect()
+    }
+}
+
+/// A sentence for each size that was found, in the net's order.
+fn assumed_sizes(net: &Analysis, is_test_net: bool) -> Vec<String> {
+    let mut sizes = Vec::from_iter(net.overrides.assumed.iter().chain(&net.targets));
+    sizes.sort_by_key(|(blob, _)| **blob);
+    let worded = sizes.into_iter().map(|(&blob, size)| {
+        let sources = size.sources.iter().map(|source| word_source(net, source));
+        format!(
+            "{}{} is {} ({})",
+            if is_test_net { "the test net's " } else { "" },
+            quoted(net.graph.versions[blob].name),
+            net.shapes[blob],
+            Vec::from_iter(sources).join("; ")
+        )
+    });
+    worded.collect()
+}
+
+fn word_source(net: &Analysis, source: &SizeSource) -> String {
+    match source {
+        SizeSource::Loss(id) => {
+            let name = net
+                .graph
+                .node(*id)
+                .layer
+                .map_or("", |layer| &layer.name.value);
+            format!("as {} needs", quoted(name))
+        }
+        SizeSource::ParamStr => "from its param_str".to_owned(),
+        SizeSource::LayerFields => "from its layer's fields".to_owned(),
+        SizeSource::RcnnDefaults => {
+            "the R-CNN defaults of TRAIN.SCALES, MAX_SIZE and IMS_PER_BATCH".to_owned()
+        }
+        SizeSource::TrainingNet => "as in training".to_owned(),
+        SizeSource::DeployNet(path) => format!("as in {}", path.display()),
+        SizeSource::Sibling(path) => format!("as in {}, which reads the same data", path.display()),
+        SizeSource::StoredWeights { file, layer } => format!(
+            "the smallest square that fits the weights of {} in {file}",
+            quoted(layer)
+        ),
+        SizeSource::UsualChannels => "3 channels are usual".to_owned(),
     }
 }
 

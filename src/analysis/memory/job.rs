@@ -40,8 +40,6 @@ pub struct Job<'a> {
     pub nets: Vec<Rc<Analysis<'a>>>,
     pub solver: Option<Solver<'a>>,
     pub platform: Platform,
-    /// The assumption, if the images' size is taken from another file.
-    pub borrowed_size: Option<String>,
 }
 
 pub struct Estimate {
@@ -71,14 +69,12 @@ impl<'a> Job<'a> {
                 nets: vec![nets.get(1).unwrap_or(&nets[0]).clone()],
                 solver: None,
                 platform: Platform::default(),
-                borrowed_size: None,
             },
             _ => Self {
                 mode: Mode::Train,
                 nets: nets.to_vec(),
                 solver: Some(solver),
                 platform: Platform::default(),
-                borrowed_size: None,
             },
         }
     }
@@ -113,7 +109,6 @@ impl<'a> Job<'a> {
             nets: std::iter::once(main).chain(test.cloned()).collect(),
             solver: None,
             platform: Platform::default(),
-            borrowed_size: None,
         }
     }
 

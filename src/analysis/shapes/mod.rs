@@ -1,5 +1,6 @@
 //! Walks one state's graph in Caffe's order, and gives every blob its shape.
 
+mod assumed;
 pub mod detectors;
 mod diagnosis;
 mod gradient;
@@ -16,6 +17,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+pub use assumed::{AssumedSize, AssumedSizes, SizeSource};
 pub use shared::WeightId;
 
 use crate::base::fault::{Fault, FaultKind};
@@ -38,6 +40,8 @@ pub struct Overrides {
     pub engine: Option<Engine>,
     pub batch_size: Option<i64>,
     pub assumes_usual_data: bool,
+    /// For the tops of data layers. They fit only the graph that they were found for.
+    pub assumed: AssumedSizes,
     /// By the span of their data layer.
     pub samples: FxHashMap<Span, Sample>,
 }
@@ -60,6 +64,8 @@ pub struct Analysis<'a> {
     pub plans: Vec<Plan<'a>>,
     /// For each version.
     pub shapes: Vec<Shape>,
+    /// What the losses settle, if the data are taken to be the usual.
+    pub targets: AssumedSizes,
     pub backward: Backward,
     pub batch: Option<Batch>,
     /// Weight blobs that are an earlier layer's, each with its owner.
@@ -174,9 +180,16 @@ impl<'a> Analysis<'a> {
             .count()
     }
 
-    /// The `--shape` flags for the blobs at which unknown sizes start, with a letter for each size to fill in.
     pub fn missing_shapes(&self) -> Vec<String> {
-        let is_sized = |version: &VersionId| self.shapes[*version].count().get().is_some();
+        self.open_blobs()
+            .into_iter()
+            .map(|top| self.shape_flag(top))
+            .collect()
+    }
+
+    /// The blobs at which unknown sizes start.
+    pub fn open_blobs(&self) -> Vec<VersionId> {
+        let is_sized = |version: &VersionId| self.is_sized(*version);
         // The number of boxes varies from batch to batch, and a faulty layer needs fixing instead.
         let is_open = |&(id, layer): &(NodeId, &Layer)| {
             let plan = &self.plans[id];
@@ -186,7 +199,9 @@ impl<'a> Analysis<'a> {
         };
         let tops = self.layers().filter(is_open).flat_map(|(id, _)| {
             self.graph.node(id).tops.iter().take(
-                if self.computes(id, Operation::BoxData) || self.plans[id].facts.detector.is_some()
+                if self.computes(id, Operation::BoxData)
+                    || self.plans[id].facts.detector.is_some()
+                    || self.plans[id].facts.has_rcnn_scale
                 {
                     1
                 } else {
@@ -194,30 +209,32 @@ impl<'a> Analysis<'a> {
                 },
             )
         });
-        let flag = |&top: &VersionId| {
-            let shape = &self.shapes[top];
-            let size = |axis: usize, letter: &str| {
-                shape
-                    .dim(axis)
-                    .get()
-                    .map_or(letter.to_owned(), |size| size.to_string())
-            };
-            let batch = if shape.dim(0).get().is_some() {
-                "N"
-            } else {
-                "BATCH"
-            };
-            format!(
-                "--shape {}={batch}x{}x{}x{}",
-                self.graph.versions[top].name,
-                size(1, "C"),
-                size(2, "H"),
-                size(3, "W")
-            )
-        };
         tops.filter(|top| !is_sized(top) && self.graph.versions[**top].reader.is_some())
             .take(10)
-            .map(flag)
+            .copied()
             .collect()
+    }
+
+    /// The `--shape` for a blob, with a letter for each size to fill in.
+    pub fn shape_flag(&self, top: VersionId) -> String {
+        let shape = &self.shapes[top];
+        let size = |axis: usize, letter: &str| {
+            shape
+                .dim(axis)
+                .get()
+                .map_or(letter.to_owned(), |size| size.to_string())
+        };
+        let batch = if shape.dim(0).get().is_some() {
+            "N"
+        } else {
+            "BATCH"
+        };
+        format!(
+            "--shape {}={batch}x{}x{}x{}",
+            self.graph.versions[top].name,
+            size(1, "C"),
+            size(2, "H"),
+            size(3, "W")
+        )
     }
 }

@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 
 use super::diagnosis::Diagnosis;
 use super::{
-    Analysis, Batch, Overrides, gradient, head_counts, heads, origin, shared, unknown_type, wording,
+    Analysis, AssumedSizes, Batch, Overrides, gradient, head_counts, heads, origin, shared,
+    unknown_type, wording,
 };
 use crate::base::fault::FaultKind;
 use crate::base::shape::{Dim, Shape};
@@ -24,7 +25,38 @@ pub(super) fn walk<'a>(
     state: State,
     overrides: Overrides,
 ) -> Analysis<'a> {
+    let first = walk_once(net, graph, state, overrides, AssumedSizes::default());
+    if !first.overrides.assumes_usual_data {
+        return first;
+    }
+    // The targets follow from the predictions, so they are found anew for each batch size.
+    let targets = first.targets_of_losses();
+    if targets.is_empty() {
+        return first;
+    }
+    let second = walk_once(
+        net,
+        first.graph.clone(),
+        first.state.clone(),
+        first.overrides.clone(),
+        targets,
+    );
+    if second.abort_count() > first.abort_count() {
+        first
+    } else {
+        second
+    }
+}
+
+fn walk_once<'a>(
+    net: &'a Net<'a>,
+    graph: Rc<Graph<'a>>,
+    state: State,
+    overrides: Overrides,
+    targets: AssumedSizes,
+) -> Analysis<'a> {
     let mut analysis = Analysis {
+        targets,
         plans: Vec::with_capacity(graph.node_ids().len()),
         shapes: vec![Shape::unknown(); graph.versions.len()],
         faults: graph.faults.clone(),
@@ -116,7 +148,12 @@ impl<'a> Analysis<'a> {
     }
 
     fn hint(&self, version: VersionId) -> Option<&Shape> {
-        self.overrides.shapes.get(self.graph.versions[version].name)
+        let assumed = self
+            .targets
+            .get(&version)
+            .or(self.overrides.assumed.get(&version));
+        let given = || self.overrides.shapes.get(self.graph.versions[version].name);
+        assumed.map(|size| &size.shape).or_else(given)
     }
 
     fn conditions(&self, id: NodeId, layer: &Layer) -> Conditions<'_> {
@@ -153,6 +190,9 @@ impl<'a> Analysis<'a> {
             {
                 set_up = run(self);
             }
+        }
+        if self.overrides.assumes_usual_data {
+            self.approximate(id, layer, &mut set_up);
         }
         for (slot, mut own) in set_up.tops.into_iter().enumerate() {
             let top = self.graph.node(id).tops[slot];
@@ -219,6 +259,7 @@ impl<'a> Analysis<'a> {
         }
         if let Some(batch) = self.batch
             && batch.node == id
+            && !self.targets.contains_key(&self.graph.node(id).tops[slot])
             && (slot == 0 || hint.dim(0) == batch.written.value.into())
         {
             hint = hint.with(0, Dim::from(batch.size));

@@ -1,6 +1,7 @@
 //! What a layer is, in terms that hold for every type and fork that does the same.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::{Dim, Shape, Window};
 use crate::base::source::{Span, Spanned};
@@ -54,10 +55,21 @@ pub struct Facts {
     pub masks: bool,
     /// What else tells it from its type's other layers, in a word or two: a pooling method, a Python class.
     pub variety: Option<Cow<'static, str>>,
+    /// The axis along which its tops are the parts of its bottom.
+    pub cut_axis: Option<usize>,
+    /// Its images are scaled as a Fast R-CNN's configuration says.
+    pub has_rcnn_scale: bool,
     // Few layers have these, and unboxed they are a quarter of every plan.
     pub classes: Option<Box<Classes>>,
     pub detector: Option<Box<Detector>>,
     pub limit: Option<Box<Limit>>,
+    pub targets: Option<Box<Targets>>,
+}
+
+/// The shape that a loss or a metric needs of the bottoms that it compares its prediction with.
+pub struct Targets {
+    pub bottoms: Range<usize>,
+    pub shape: Shape,
 }
 
 /// The most rows that a top can have, where their number depends on the data.

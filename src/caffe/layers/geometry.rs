@@ -96,8 +96,12 @@ fn dilations(settings: Block) -> Sizes {
 }
 
 pub(super) fn geometry(s: &mut Setup, settings: Block) -> Outcome<Geometry> {
-    let is_2d =
-        s.fork.has(Trait::FourAxisConvolution) && !repeats_kernel_size(s, "ConvolutionParameter");
+    // A size for each axis shows a descendant of the guessed fork that has them.
+    let shows_more_axes =
+        settings.count("kernel_size") > 2 && !s.surely_has(Trait::FourAxisConvolution);
+    let is_2d = s.fork.has(Trait::FourAxisConvolution)
+        && !repeats_kernel_size(s, "ConvolutionParameter")
+        && !shows_more_axes;
     let kernels = sizes(s, settings, "kernel_size", ["kernel_h", "kernel_w"], true);
     let strides = sizes(s, settings, "stride", ["stride_h", "stride_w"], true);
     let pads = sizes(s, settings, "pad", ["pad_h", "pad_w"], is_2d);

@@ -1,6 +1,8 @@
 //! Losses and Accuracy.
 
-use super::facts::Classes;
+use std::ops::Range;
+
+use super::facts::{Classes, Targets};
 use super::normalization::softmax_axis;
 use super::plan::{Buffer, Need, When};
 use super::setup::{Outcome, Setup};
@@ -78,9 +80,12 @@ pub const TYPES: &[LayerType] = &[
     box_loss("SmoothL1Loss/for-each", box_loss_for_each)
         .tops(2, 2)
         .shown_by(|layer| layer.tops.len() >= 2),
-    loss("L1Loss", &["l1_loss_param"], |s| s.top(shape![]))
-        .bottoms(1, 2)
-        .varies(),
+    loss("L1Loss", &["l1_loss_param"], |s| {
+        needs_targets(s, 1..2, s.input().clone());
+        s.top(shape![])
+    })
+    .bottoms(1, 2)
+    .varies(),
     loss("Accuracy", &["accuracy_param"], accuracy_on_gpu).tops(1, 2),
     loss("Accuracy/host", &["accuracy_param"], accuracy).tops(1, 2),
     loss("Accuracy/one-top", &["accuracy_param"], accuracy),
@@ -108,8 +113,13 @@ fn on_labels(s: &mut Setup) -> Outcome {
     scalar_loss(s)
 }
 
+fn needs_targets(s: &mut Setup, bottoms: Range<usize>, shape: Shape) {
+    s.plan.facts.targets = Some(Box::new(Targets { bottoms, shape }));
+}
+
 /// Publishes that this axis of the first bottom holds the classes, and the second bottom their numbers.
 fn scores_labels(s: &mut Setup, axis: usize, settings: Block) {
+    needs_targets(s, 1..2, s.input().with(axis, 1));
     let ignored_label = settings.int("ignore_label").map(|given| given.value);
     s.plan.facts.classes = Some(Box::new(Classes {
         count: s.input().dim(axis),
@@ -120,6 +130,7 @@ fn scores_labels(s: &mut Setup, axis: usize, settings: Block) {
 
 /// The same for a loss that takes each of a sample's values for a class, and ignores no label.
 fn scores_whole_samples(s: &mut Setup) {
+    needs_targets(s, 1..2, s.input().head(1));
     s.plan.facts.classes = Some(Box::new(Classes {
         count: s.input().count_from(1),
         labels: Some(1),
@@ -186,6 +197,7 @@ pub(super) fn softmax_against_labels(s: &mut Setup) -> Outcome {
 }
 
 fn sigmoid_loss(s: &mut Setup) -> Outcome {
+    needs_targets(s, 1..2, s.input().clone());
     on_labels(s)?;
     if s.input().count().differs(s.inputs[1].count()) {
         return Err(s.bottoms_differ(
@@ -215,6 +227,9 @@ fn symmetric(s: &mut Setup) {
 }
 
 fn euclidean_loss(s: &mut Setup) -> Outcome {
+    // Either bottom may be the prediction.
+    let sized = usize::from(s.input().count().get().is_none());
+    needs_targets(s, 0..2, s.inputs[sized].clone());
     scalar_loss(s)?;
     if s.input().count_from(1).differs(s.inputs[1].count_from(1)) {
         return Err(s.bottoms_differ(
@@ -302,6 +317,7 @@ fn infogain_on_probabilities(s: &mut Setup) -> Outcome {
 
 fn contrastive_loss(s: &mut Setup) -> Outcome {
     s.plan.gradient.label = Some(2);
+    needs_targets(s, 2..3, s.input().head(1));
     scalar_loss(s)?;
     let [images, channels, ..] = s.nchw(0)?;
     if channels.differs(s.nchw(1)?[1]) {
@@ -350,6 +366,7 @@ pub(super) fn box_loss_for_each(s: &mut Setup) -> Outcome {
 
 fn box_distance(s: &mut Setup, weights: usize) -> Outcome {
     scalar_loss(s)?;
+    needs_targets(s, 1..s.inputs.len(), s.input().clone());
     let predicted = s.nchw(0)?;
     for slot in 1..s.inputs.len() {
         let other = s.nchw(slot)?;

@@ -123,6 +123,7 @@ fn slice(s: &mut Setup) -> Outcome {
     let input = s.input();
     let parts = s.layer.tops.len() as i64;
     let axis = axis_or_older(s, settings, "slice_dim")?;
+    s.plan.facts.cut_axis = Some(axis);
     let length = input.dim(axis);
     let points = settings.count("slice_point") as i64;
     if parts == 1 {

@@ -37,6 +37,22 @@ pub struct Conditions<'s> {
     pub assumes_usual_data: bool,
 }
 
+impl Default for Conditions<'_> {
+    /// Training, with nothing said beside the layer's text.
+    fn default() -> Self {
+        Self {
+            phase: Phase::Train,
+            engine: None,
+            in_place: false,
+            keeps_loss_weights: true,
+            batch: None,
+            hint: None,
+            sample: None,
+            assumes_usual_data: false,
+        }
+    }
+}
+
 pub struct Setup<'a, 's> {
     pub layer: &'a Layer<'a>,
     pub fork: &'a Fork,

@@ -2,6 +2,7 @@
 //!
 //! Every link is looked for from both of its ends, and by identities, so that any file of a model leads to the same one.
 
+mod lent_sizes;
 mod net_path;
 mod outline;
 mod pairing;
@@ -15,6 +16,7 @@ use std::sync::{Arc, Mutex};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use lent_sizes::LentSize;
 pub use net_path::Misdirected;
 pub use outline::Outlines;
 pub use pairing::Unpaired;

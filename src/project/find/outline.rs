@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use memchr::memmem;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::lent_sizes::{Feed, feeds, is_dense};
 use crate::analysis::compare::fingerprint;
 use crate::base::memo::locked;
 use crate::base::source::Source;
@@ -43,6 +44,8 @@ pub(super) struct Outline {
     pub path: PathBuf,
     pub role: Role,
     pub words: BTreeSet<String>,
+    pub feeds: Vec<Feed>,
+    pub has_dense_layer: bool,
     /// Hashed, as only their overlap counts.
     names: FxHashSet<u64>,
     /// The layers that repeat an earlier one with its weights, as a siamese net's second tower does.
@@ -101,6 +104,8 @@ impl Outline {
                 .collect(),
             path: path.to_owned(),
             role,
+            feeds: feeds(&net),
+            has_dense_layer: inner().any(is_dense),
             words: words
                 .filter(|word| !word.is_empty() && !ROLE_WORDS.contains(word))
                 .map(str::to_owned)

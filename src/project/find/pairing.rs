@@ -30,6 +30,8 @@ pub(super) struct Pairs {
     deploy_nets: FxHashMap<PathBuf, Vec<PathBuf>>,
     unlike: Option<(PathBuf, PathBuf)>,
     is_too_large: bool,
+    /// Of the folder's nets, and of those that its solvers train.
+    pub outlines: Vec<Arc<Outline>>,
 }
 
 struct Candidate {
@@ -126,9 +128,13 @@ impl Finder<'_> {
                 _ => {}
             }
         }
+        let outlines = Vec::from_iter(trainings.iter().chain(&deploys).cloned());
         deploys.retain(|deploy| self.configured_training_net(&deploy.path).is_none());
         if deploys.is_empty() {
-            return Pairs::default();
+            return Pairs {
+                outlines,
+                ..Pairs::default()
+            };
         }
         let candidate = |outline: Arc<Outline>| Candidate {
             is_trained: self
@@ -138,10 +144,11 @@ impl Finder<'_> {
             outline,
             least_distance: OnceCell::new(),
         };
-        pair(
-            &deploys,
-            &Vec::from_iter(trainings.into_iter().map(candidate)),
-        )
+        let trainings = Vec::from_iter(trainings.into_iter().map(candidate));
+        Pairs {
+            outlines,
+            ..pair(&deploys, &trainings)
+        }
     }
 
     /// `None` past the limits.

@@ -156,6 +156,7 @@ impl<'f, 'p> Walk<'f, 'p> {
         let finder = self.finder;
         let identity = self.files[net].identity().to_owned();
         self.files[net].unpaired = finder.why_unpaired(&identity);
+        self.files[net].lent_sizes = finder.sizes_lent_to(&identity);
         if let Some((training, is_sure)) = finder.training_net_of(&identity) {
             match self.add_if(Kind::Net, &training) {
                 Some(file) if file != net => {

@@ -29,7 +29,11 @@ const fn python(
 /// A copy with other blob counts is another layer, and stays unknown.
 pub const TYPES: &[LayerType] = &[
     python("Python/images", Family::Data, images_with_boxes, |layer| {
-        is(layer, "roi_data_layer.layer", "RoIDataLayer") && counts(layer) == (0, 3)
+        // Single-shot detectors have a copy with the boxes second, which reads many images at once.
+        is_roi_data(layer)
+            && counts(layer) == (0, 3)
+            && !gives_regions(layer)
+            && layer.tops[2].value != "im_info"
     })
     .bottoms(0, 0)
     .tops(3, 3),
@@ -37,10 +41,10 @@ pub const TYPES: &[LayerType] = &[
         "Python/regions",
         Family::Data,
         images_with_regions,
-        |layer| is(layer, "roi_data_layer.layer", "RoIDataLayer") && counts(layer) == (0, 6),
+        |layer| is_roi_data(layer) && gives_regions(layer),
     )
     .bottoms(0, 0)
-    .tops(6, 6),
+    .tops(3, 6),
     python(
         "Python/anchor-target",
         Family::Detection,
@@ -73,6 +77,18 @@ fn is(layer: &Layer, module: &str, class: &str) -> bool {
     settings.text_or_default("module") == module && settings.text_or_default("layer") == class
 }
 
+fn is_roi_data(layer: &Layer) -> bool {
+    is(layer, "roi_data_layer.layer", "RoIDataLayer")
+}
+
+/// Fast R-CNN's own has one top of box weights, or no box targets at all.
+fn gives_regions(layer: &Layer) -> bool {
+    match counts(layer) {
+        (0, 3 | 5) => layer.tops[1].value == "rois",
+        counts => counts == (0, 6),
+    }
+}
+
 fn counts(layer: &Layer) -> (usize, usize) {
     (layer.bottoms.len(), layer.tops.len())
 }
@@ -96,6 +112,7 @@ fn images_with_boxes(s: &mut Setup) -> Outcome {
     s.plan.facts.detector = Some(Box::new(Detector::Images {
         classes: class_count(s.layer),
     }));
+    s.plan.facts.has_rcnn_scale = true;
     s.source(None);
     s.on_host();
     s.top(shape![1, 3, Dim::UNKNOWN, Dim::UNKNOWN])?;
@@ -104,8 +121,17 @@ fn images_with_boxes(s: &mut Setup) -> Outcome {
 }
 
 fn images_with_regions(s: &mut Setup) -> Outcome {
+    /// The default of `TRAIN.IMS_PER_BATCH`.
+    const IMAGES: i64 = 2;
+    s.plan.facts.has_rcnn_scale = true;
     s.source(None);
-    s.top(shape![Dim::UNKNOWN, 3, Dim::UNKNOWN, Dim::UNKNOWN])?;
+    let given = s.conditions.hint.map_or(Dim::UNKNOWN, |hint| hint.dim(0));
+    s.top(shape![
+        given.or(IMAGES.into()),
+        3,
+        Dim::UNKNOWN,
+        Dim::UNKNOWN
+    ])?;
     // R-FCN's copy has one box for all classes if its configuration says so.
     let may_share_boxes = true;
     sampled_regions(s, may_share_boxes)
@@ -120,7 +146,8 @@ fn sampled_regions(s: &mut Setup, may_share_boxes: bool) -> Outcome {
     const SAMPLED: i64 = 128;
     let first = s.tops.len();
     let mut box_values = Dim::UNKNOWN;
-    if let Some(classes) = class_count(s.layer) {
+    let has_targets = s.layer.tops.len() > first + 2;
+    if let Some(classes) = class_count(s.layer).filter(|_| has_targets) {
         box_values = Dim::from(4 * classes.value);
         s.plan.facts.detector = Some(Box::new(Detector::Sampler(Sampler {
             classes,

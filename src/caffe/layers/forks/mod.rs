@@ -5,7 +5,7 @@ pub(super) mod cascade;
 pub(super) mod convolutions;
 pub(super) mod faster_rcnn;
 pub(super) mod flow;
-mod param_str;
+pub(super) mod param_str;
 pub(super) mod recognition;
 pub(super) mod regions;
 pub(super) mod segmentation;

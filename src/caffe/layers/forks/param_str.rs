@@ -7,7 +7,7 @@ use crate::caffe::model::Layer;
 
 /// The text of a `param_str` from some place on.
 #[derive(Clone, Copy)]
-pub(super) struct ParamStr<'a> {
+pub struct ParamStr<'a> {
     rest: &'a [u8],
     /// Of `rest`, in the file.
     start: usize,
@@ -47,6 +47,19 @@ impl<'a> ParamStr<'a> {
             value: digits.parse::<i32>().ok()?.into(),
             span: Span::new(self.start, after.start),
         })
+    }
+
+    /// One whole number, or several in brackets or parentheses.
+    pub fn whole_numbers(self) -> Option<Vec<i64>> {
+        let Some((b'[' | b'(', inside)) = self.rest.split_first() else {
+            return Some(vec![self.whole_number()?.value]);
+        };
+        let length = inside.iter().position(|byte| b"])".contains(byte))?;
+        let items = str::from_utf8(&inside[..length]).ok()?;
+        let items = items.trim_end_matches([' ', ',']).split(',');
+        items
+            .map(|item| Some(item.trim().parse::<i32>().ok()?.into()))
+            .collect()
     }
 
     /// The length of a list of numbers in brackets.

@@ -167,7 +167,6 @@ fn is_certain(job: &Job, estimate: &Estimate, budget: &Budget) -> bool {
         size.saturating_sub(budget.reserved)
     };
     estimate.buffers() > stated_free
-        && job.borrowed_size.is_none()
         && job
             .without_assumptions()
             .is_none_or(|certain| certain.estimate().buffers() > stated_free)

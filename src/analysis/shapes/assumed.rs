@@ -1,0 +1,137 @@
+//! Sizes that only an estimate of memory takes, each with where it comes from.
+
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+
+use super::Analysis;
+use crate::base::shape::{Dim, Shape};
+use crate::caffe::graph::{NodeId, VersionId};
+use crate::caffe::layers::{Scoring, SetUp};
+use crate::caffe::model::Layer;
+
+#[derive(Clone)]
+pub struct AssumedSize {
+    pub shape: Shape,
+    /// More than one if each gives a part.
+    pub sources: Vec<SizeSource>,
+}
+
+#[derive(Clone)]
+pub enum SizeSource {
+    /// The layer that compares it with a prediction.
+    Loss(NodeId),
+    ParamStr,
+    LayerFields,
+    RcnnDefaults,
+    TrainingNet,
+    DeployNet(PathBuf),
+    /// A training net that reads the same data.
+    Sibling(PathBuf),
+    StoredWeights {
+        file: String,
+        layer: String,
+    },
+    UsualChannels,
+}
+
+pub type AssumedSizes = FxHashMap<VersionId, AssumedSize>;
+
+impl Analysis<'_> {
+    pub fn is_sized(&self, version: VersionId) -> bool {
+        self.shapes[version].count().get().is_some()
+    }
+
+    /// The open labels and targets whose shape a loss or a metric settles.
+    pub(super) fn targets_of_losses(&self) -> AssumedSizes {
+        let mut wanted: FxHashMap<VersionId, (Shape, NodeId)> = FxHashMap::default();
+        let mut settled = AssumedSizes::default();
+        for (id, layer) in self.layers().rev() {
+            let (node, plan) = (self.graph.node(id), &self.plans[id]);
+            if let Some(targets) = &plan.facts.targets {
+                let bottoms = targets
+                    .bottoms
+                    .clone()
+                    .filter_map(|slot| node.bottoms.get(slot));
+                for &bottom in bottoms.filter(|&&bottom| !self.is_sized(bottom)) {
+                    if targets.shape.count().get().is_some() {
+                        wanted.insert(self.graph.unsplit(bottom), (targets.shape.clone(), id));
+                    }
+                }
+            } else if let Some(axis) = plan.facts.cut_axis {
+                let parts: Option<Vec<_>> = node.tops.iter().map(|top| wanted.get(top)).collect();
+                if let Some(parts @ [(first, loss), ..]) = parts.as_deref() {
+                    let length = parts
+                        .iter()
+                        .fold(Dim::from(0), |sum, (part, _)| sum + part.dim(axis));
+                    let whole = (first.with(axis, length), *loss);
+                    wanted.insert(self.graph.unsplit(node.bottoms[0]), whole);
+                }
+            } else if layer.bottoms.is_empty() || !plan.is_known {
+                for top in &node.tops {
+                    if let Some((shape, loss)) = wanted.get(top) {
+                        let shape = padded(shape, self.shapes[*top].dims().len());
+                        let sources = vec![SizeSource::Loss(*loss)];
+                        settled.insert(*top, AssumedSize { shape, sources });
+                    }
+                }
+            }
+        }
+        settled
+    }
+
+    /// Whether only losses and metrics read it, whole or in slices, and none as its prediction.
+    pub fn is_target(&self, version: VersionId) -> bool {
+        let scores = |reader: NodeId, version: VersionId| {
+            let node = self.graph.node(reader);
+            let is_scoring = node
+                .layer
+                .and_then(|layer| Scoring::of(layer, &self.plans[reader]));
+            is_scoring.is_some() && self.graph.unsplit(node.bottoms[0]) != version
+        };
+        let is_scored = |&part: &VersionId| {
+            self.graph
+                .readers(part)
+                .into_iter()
+                .all(|reader| scores(reader, part))
+        };
+        self.graph.readers(version).into_iter().all(|reader| {
+            scores(reader, version)
+                || self.plans[reader].facts.cut_axis.is_some()
+                    && self.graph.node(reader).tops.iter().all(is_scored)
+        })
+    }
+
+    /// Lets an estimate pass a layer that nothing describes, where its place in the net shows that it needs little.
+    pub(super) fn approximate(&self, id: NodeId, layer: &Layer, set_up: &mut SetUp) {
+        let node = self.graph.node(id);
+        let plan = &mut set_up.plan;
+        if plan.is_sound || !set_up.faults.is_empty() {
+            return;
+        }
+        let is_last = node
+            .tops
+            .iter()
+            .all(|&top| self.graph.readers(top).is_empty());
+        let only_alters =
+            node.tops.len() == 1 && self.graph.is_in_place(id, 0) && layer.params.is_empty();
+        if layer.bottoms.is_empty() {
+            // Its tops count when another layer reads them.
+        } else if is_last && Scoring::of(layer, plan).is_some() {
+            set_up.tops.fill(Shape::from_iter([1]));
+            plan.traffic.bottoms_on_host = true;
+        } else if only_alters && !plan.is_known {
+            set_up.tops[0] = self.shapes[node.bottoms[0]].clone();
+        } else {
+            return;
+        }
+        plan.traffic.tops_on_host = true;
+        plan.is_approximate = true;
+    }
+}
+
+/// With axes of size 1 added, up to a rank.
+fn padded(shape: &Shape, rank: usize) -> Shape {
+    let ones = std::iter::repeat_n(1, rank.saturating_sub(shape.dims().len()));
+    shape.clone().then(&ones.collect())
+}

@@ -1,0 +1,102 @@
+//! The image sizes that a folder's nets state for a training net with which they are not paired.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Finder;
+use super::outline::{Outline, Role};
+use crate::base::shape::Shape;
+use crate::caffe::layers::{Conditions, Family, LayerType, data_source, set_up};
+use crate::caffe::model::{Layer, Net};
+
+/// The images that a layer without bottoms gives, by the net's text alone.
+pub(super) struct Feed {
+    blob: String,
+    /// The database or list that it reads.
+    data: Option<String>,
+    /// `None` if the height or width is open.
+    image: Option<Shape>,
+}
+
+#[derive(Clone)]
+pub struct LentSize {
+    pub blob: String,
+    pub image: Shape,
+    pub lender: PathBuf,
+    /// Or else the lender is a training net that reads the same data.
+    pub is_deploy_net: bool,
+}
+
+pub(super) fn feeds(net: &Net) -> Vec<Feed> {
+    const MOST_FEEDS: usize = 16;
+    let feed = |layer| {
+        let shape = set_up(layer, &[], Conditions::default())
+            .tops
+            .into_iter()
+            .next()?;
+        let is_image = shape.rank() == Some(4) && shape.count_from(2).get().is_some();
+        let path = data_source(layer).and_then(|source| source.path());
+        Some(Feed {
+            blob: layer.tops[0].value.to_string(),
+            data: path.map(|path| path.value.into_owned()),
+            image: is_image.then_some(shape),
+        })
+    };
+    let sources = net.layers.iter().filter(|layer| layer.bottoms.is_empty());
+    sources.take(MOST_FEEDS).filter_map(feed).collect()
+}
+
+/// A net without such a layer takes images of any size, and is often deployed at another than it was trained at.
+pub(super) fn is_dense(layer: &Layer) -> bool {
+    LayerType::of(layer).is_some_and(|known| known.family == Family::Dense)
+}
+
+impl Finder<'_> {
+    pub(super) fn sizes_lent_to(&self, net: &Path) -> Vec<LentSize> {
+        let pairs = self.pairs_beside(net);
+        let outlines = &pairs.outlines;
+        let Some(own) = outlines
+            .iter()
+            .find(|own| own.path == net && own.role == Role::Training)
+        else {
+            return Vec::new();
+        };
+        let open = own.feeds.iter().filter(|feed| feed.image.is_none());
+        let lent = |feed: &Feed| {
+            let is_same_data =
+                |_: &Outline, other: &Feed| feed.data.is_some() && other.data == feed.data;
+            let is_same_input = |deploy: &Outline, other: &Feed| {
+                deploy.role == Role::Deploy
+                    && deploy.has_dense_layer
+                    && other.blob == feed.blob
+                    && deploy.has_the_layers_of(own)
+            };
+            let (lender, image) =
+                agreed(outlines, is_same_input).or_else(|| agreed(outlines, is_same_data))?;
+            Some(LentSize {
+                blob: feed.blob.clone(),
+                image: image.clone(),
+                lender: self.shown_path(&lender.path),
+                is_deploy_net: lender.role == Role::Deploy,
+            })
+        };
+        open.filter_map(lent).collect()
+    }
+}
+
+/// The first net with a size for the feed, unless another gives another.
+fn agreed(
+    outlines: &[Arc<Outline>],
+    is_alike: impl Fn(&Outline, &Feed) -> bool,
+) -> Option<(&Outline, &Shape)> {
+    let feeds = outlines
+        .iter()
+        .flat_map(|net| net.feeds.iter().map(move |feed| (&**net, feed)));
+    let mut sizes = feeds.filter_map(|(net, feed)| {
+        Some((net, feed.image.as_ref().filter(|_| is_alike(net, feed))?))
+    });
+    let (lender, image) = sizes.next()?;
+    sizes
+        .all(|(_, other)| !other.tail(1).differs(&image.tail(1)))
+        .then_some((lender, image))
+}
