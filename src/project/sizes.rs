@@ -109,7 +109,7 @@ impl<'a> Search<'_, 'a> {
         {
             add(&mut size, &trained, SizeSource::TrainingNet);
         }
-        // Such a framework's other inputs vary with each image, and its deploy nets hold placeholders.
+        // An R-CNN's other inputs vary with each image, and its deploy nets hold placeholders.
         if lacks_sides(&size.shape)
             && !plan.facts.has_rcnn_scale
             && let Some((shape, source)) = self.in_other_files(net, input)
@@ -241,14 +241,14 @@ fn inputs<'n, 'a>(net: &'n Analysis<'a>) -> impl Iterator<Item = Input<'a>> + 'n
 
 /// The shape of another net's input of the same name, or else of its main image for the main one.
 fn counterpart(other: &Analysis, input: Input) -> Option<Shape> {
-    let is_image = |theirs: &Input| other.shapes[theirs.version].rank() == Some(IMAGE_AXES);
-    let namesake = inputs(other).find(|theirs| theirs.name == input.name);
-    let found = namesake.or_else(|| {
-        inputs(other)
-            .next()
-            .filter(|main| input.is_main && is_image(main))
-    })?;
-    Some(other.shapes[found.version].clone()).filter(|shape| !lacks_sides(shape))
+    let sources = other.layers().filter(|(_, layer)| layer.bottoms.is_empty());
+    let mut tops = sources.flat_map(|(id, _)| other.graph.node(id).tops.iter().copied());
+    let namesake = tops.find(|&top| other.graph.versions[top].name == input.name);
+    let main_image = || {
+        let main = inputs(other).next().filter(|_| input.is_main)?.version;
+        (other.shapes[main].rank() == Some(IMAGE_AXES)).then_some(main)
+    };
+    Some(other.shapes[namesake.or_else(main_image)?].clone()).filter(|shape| !lacks_sides(shape))
 }
 
 fn lacks_sides(shape: &Shape) -> bool {

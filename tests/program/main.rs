@@ -31,6 +31,7 @@ mod safe_fixes;
 mod saved;
 mod set_classes;
 mod silence;
+mod sizes;
 mod stored;
 mod target_verdicts;
 mod targets;

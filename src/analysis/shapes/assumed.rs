@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Analysis;
 use crate::base::shape::{Dim, Shape};
 use crate::caffe::graph::{NodeId, VersionId};
-use crate::caffe::layers::{Scoring, SetUp};
+use crate::caffe::layers::{Operation, Scoring, SetUp};
 use crate::caffe::model::Layer;
 
 #[derive(Clone)]
@@ -19,7 +19,7 @@ pub struct AssumedSize {
 
 #[derive(Clone)]
 pub enum SizeSource {
-    /// The layer that compares it with a prediction.
+    /// The layer that needs this shape of it: as a rule a loss.
     Loss(NodeId),
     ParamStr,
     LayerFields,
@@ -67,7 +67,10 @@ impl Analysis<'_> {
                     let whole = (first.with(axis, length), *loss);
                     wanted.insert(self.graph.unsplit(node.bottoms[0]), whole);
                 }
-            } else if layer.bottoms.is_empty() || !plan.is_known {
+            } else if layer.bottoms.is_empty()
+                || !plan.is_known
+                || plan.operation == Operation::Python
+            {
                 for top in &node.tops {
                     if let Some((shape, loss)) = wanted.get(top) {
                         let shape = padded(shape, self.shapes[*top].dims().len());

@@ -217,6 +217,7 @@ impl<'a> Analysis<'a> {
 
     /// The `--shape` for a blob, with a letter for each size to fill in.
     pub fn shape_flag(&self, top: VersionId) -> String {
+        const LETTERS: [&str; 4] = ["N", "C", "H", "W"];
         let shape = &self.shapes[top];
         let size = |axis: usize, letter: &str| {
             shape
@@ -229,12 +230,14 @@ impl<'a> Analysis<'a> {
         } else {
             "BATCH"
         };
+        let mut sizes = vec![batch.to_owned()];
+        for axis in 1..shape.rank().unwrap_or(LETTERS.len()) {
+            sizes.push(size(axis, LETTERS.get(axis).unwrap_or(&"D")));
+        }
         format!(
-            "--shape {}={batch}x{}x{}x{}",
+            "--shape {}={}",
             self.graph.versions[top].name,
-            size(1, "C"),
-            size(2, "H"),
-            size(3, "W")
+            sizes.join("x")
         )
     }
 }

@@ -66,7 +66,7 @@ pub struct Facts {
     pub targets: Option<Box<Targets>>,
 }
 
-/// The shape that a loss or a metric needs of the bottoms that it compares its prediction with.
+/// The shape that a layer needs of some bottoms: a loss of its labels or targets, a pooling of its regions.
 pub struct Targets {
     pub bottoms: Range<usize>,
     pub shape: Shape,

@@ -113,7 +113,7 @@ fn on_labels(s: &mut Setup) -> Outcome {
     scalar_loss(s)
 }
 
-fn needs_targets(s: &mut Setup, bottoms: Range<usize>, shape: Shape) {
+pub(super) fn needs_targets(s: &mut Setup, bottoms: Range<usize>, shape: Shape) {
     s.plan.facts.targets = Some(Box::new(Targets { bottoms, shape }));
 }
 

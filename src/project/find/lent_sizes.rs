@@ -9,10 +9,10 @@ use crate::base::shape::Shape;
 use crate::caffe::layers::{Conditions, Family, LayerType, data_source, set_up};
 use crate::caffe::model::{Layer, Net};
 
-/// The images that a layer without bottoms gives, by the net's text alone.
+/// A top of a layer without bottoms, by the net's text alone.
 pub(super) struct Feed {
     blob: String,
-    /// The database or list that it reads.
+    /// The database or list that it comes from, for a layer's first top.
     data: Option<String>,
     /// `None` if the height or width is open.
     image: Option<Shape>,
@@ -29,21 +29,25 @@ pub struct LentSize {
 
 pub(super) fn feeds(net: &Net) -> Vec<Feed> {
     const MOST_FEEDS: usize = 16;
-    let feed = |layer| {
-        let shape = set_up(layer, &[], Conditions::default())
-            .tops
-            .into_iter()
-            .next()?;
-        let is_image = shape.rank() == Some(4) && shape.count_from(2).get().is_some();
-        let path = data_source(layer).and_then(|source| source.path());
-        Some(Feed {
-            blob: layer.tops[0].value.to_string(),
-            data: path.map(|path| path.value.into_owned()),
-            image: is_image.then_some(shape),
-        })
-    };
-    let sources = net.layers.iter().filter(|layer| layer.bottoms.is_empty());
-    sources.take(MOST_FEEDS).filter_map(feed).collect()
+    let mut feeds = Vec::new();
+    for layer in net
+        .layers
+        .iter()
+        .filter(|layer| layer.bottoms.is_empty())
+        .take(MOST_FEEDS)
+    {
+        let shapes = set_up(layer, &[], Conditions::default()).tops;
+        let mut path = data_source(layer).and_then(|source| source.path());
+        for (top, shape) in layer.tops.iter().zip(shapes).take(MOST_FEEDS) {
+            let is_image = shape.rank() == Some(4) && shape.count_from(2).get().is_some();
+            feeds.push(Feed {
+                blob: top.value.to_string(),
+                data: path.take().map(|path| path.value.into_owned()),
+                image: is_image.then_some(shape),
+            });
+        }
+    }
+    feeds
 }
 
 /// A net without such a layer takes images of any size, and is often deployed at another than it was trained at.
@@ -61,13 +65,24 @@ impl Finder<'_> {
         else {
             return Vec::new();
         };
+        // Of several nets with the very same layers, pairing takes only one.
+        let is_paired_with_a_twin = |deploy: &Outline| {
+            pairs
+                .training_nets
+                .get(&deploy.path)
+                .is_some_and(|(paired, _)| {
+                    outlines
+                        .iter()
+                        .any(|twin| twin.path == *paired && twin.distance(own) == (0, 0))
+                })
+        };
         let open = own.feeds.iter().filter(|feed| feed.image.is_none());
         let lent = |feed: &Feed| {
             let is_same_data =
                 |_: &Outline, other: &Feed| feed.data.is_some() && other.data == feed.data;
             let is_same_input = |deploy: &Outline, other: &Feed| {
                 deploy.role == Role::Deploy
-                    && deploy.has_dense_layer
+                    && (deploy.has_dense_layer || is_paired_with_a_twin(deploy))
                     && other.blob == feed.blob
                     && deploy.has_the_layers_of(own)
             };

@@ -26,7 +26,7 @@ pub enum Unpaired {
 #[derive(Default)]
 pub(super) struct Pairs {
     /// By deploy net: its training net, and whether more than their likeness says so.
-    training_nets: FxHashMap<PathBuf, (PathBuf, bool)>,
+    pub training_nets: FxHashMap<PathBuf, (PathBuf, bool)>,
     deploy_nets: FxHashMap<PathBuf, Vec<PathBuf>>,
     unlike: Option<(PathBuf, PathBuf)>,
     is_too_large: bool,

@@ -9,7 +9,7 @@ use crate::base::shape::{Dim, Shape};
 use crate::base::source::Spanned;
 use crate::caffe::layers::facts::{Anchors, Detector, Sampler};
 use crate::caffe::layers::setup::{Outcome, Setup};
-use crate::caffe::layers::{Family, LayerType, Operation, shape};
+use crate::caffe::layers::{Family, LayerType, MANY, Operation, shape};
 use crate::caffe::model::Layer;
 
 const DEFAULT_SCALES: i64 = 3;
@@ -26,17 +26,13 @@ const fn python(
         .shown_by(shown_by)
 }
 
-/// A copy with other blob counts is another layer, and stays unknown.
+/// A copy with other blob counts stays unknown, unless its tops' names show that it only adds some.
 pub const TYPES: &[LayerType] = &[
     python("Python/images", Family::Data, images_with_boxes, |layer| {
-        // Single-shot detectors have a copy with the boxes second, which reads many images at once.
-        is_roi_data(layer)
-            && counts(layer) == (0, 3)
-            && !gives_regions(layer)
-            && layer.tops[2].value != "im_info"
+        is_roi_data(layer) && gives_boxes(layer)
     })
     .bottoms(0, 0)
-    .tops(3, 3),
+    .tops(3, MANY),
     python(
         "Python/regions",
         Family::Data,
@@ -70,6 +66,18 @@ pub const TYPES: &[LayerType] = &[
     )
     .bottoms(2, 2)
     .tops(5, 5),
+    python(
+        "Python/proposal-target-extended",
+        Family::Detection,
+        extended_proposal_target,
+        |layer| {
+            is(layer, "rpn.proposal_target_layer", "ProposalTargetLayer")
+                && matches!(counts(layer), (2.., 6..))
+                && layer.tops[0].value == "rois"
+        },
+    )
+    .bottoms(2, MANY)
+    .tops(6, MANY),
 ];
 
 fn is(layer: &Layer, module: &str, class: &str) -> bool {
@@ -81,11 +89,20 @@ fn is_roi_data(layer: &Layer) -> bool {
     is(layer, "roi_data_layer.layer", "RoIDataLayer")
 }
 
+fn gives_boxes(layer: &Layer) -> bool {
+    match counts(layer) {
+        // Single-shot detectors have a copy with the boxes second, which reads many images at once.
+        (0, 3) => !gives_regions(layer) && layer.tops[2].value != "im_info",
+        (0, 4..) => layer.tops[1].value == "im_info" && layer.tops[2].value == "gt_boxes",
+        _ => false,
+    }
+}
+
 /// Fast R-CNN's own has one top of box weights, or no box targets at all.
 fn gives_regions(layer: &Layer) -> bool {
     match counts(layer) {
         (0, 3 | 5) => layer.tops[1].value == "rois",
-        counts => counts == (0, 6),
+        counts => counts == (0, 6) && layer.tops[1].value != "im_info",
     }
 }
 
@@ -141,9 +158,20 @@ fn proposal_target(s: &mut Setup) -> Outcome {
     sampled_regions(s, false)
 }
 
+/// Only the layers that read its tops tell how many values a region has in each.
+fn extended_proposal_target(s: &mut Setup) -> Outcome {
+    let rows = sampled_rows(s);
+    s.on_host();
+    (0..s.layer.tops.len()).try_for_each(|_| s.top(shape![rows].opened()))
+}
+
+fn sampled_rows(s: &mut Setup) -> Dim {
+    const SAMPLED: i64 = 128;
+    s.at_most(0, SAMPLED.into(), "py-faster-rcnn's TRAIN.BATCH_SIZE")
+}
+
 /// Adds the tops for regions, their labels, their box targets and two weights for those.
 fn sampled_regions(s: &mut Setup, may_share_boxes: bool) -> Outcome {
-    const SAMPLED: i64 = 128;
     let first = s.tops.len();
     let mut box_values = Dim::UNKNOWN;
     let has_targets = s.layer.tops.len() > first + 2;
@@ -162,7 +190,7 @@ fn sampled_regions(s: &mut Setup, may_share_boxes: bool) -> Outcome {
     if may_share_boxes {
         box_values = s.if_assumed(box_values);
     }
-    let rows = s.at_most(0, SAMPLED.into(), "py-faster-rcnn's TRAIN.BATCH_SIZE");
+    let rows = sampled_rows(s);
     s.on_host();
     for values in [
         REGION_VALUES.into(),

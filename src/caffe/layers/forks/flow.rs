@@ -39,6 +39,14 @@ pub const TYPES: &[LayerType] = &[
     flownet("Warp", &[], warp)
         .bottoms(2, 2)
         .from_fork("twhui/LiteFlowNet"),
+    flownet("FlowTransformer", &[], |s| {
+        // Each pixel's place before and after the flow.
+        s.keep(When::FORWARD, s.input().with(1, 2).count() * 2);
+        s.plan.flow.overlap = Overlap::Destroys;
+        s.same_shape()
+    })
+    .bottoms(2, 2)
+    .from_fork("bryanyzhu/Hidden-Two-Stream"),
     flownet("Grid", &[], |s| {
         s.plan.flow.shape_only_from = Some(0);
         map_of(s, 2)

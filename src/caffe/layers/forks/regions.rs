@@ -2,6 +2,7 @@
 
 use crate::base::shape::Dim;
 use crate::caffe::layers::facts::{Anchors, Detector};
+use crate::caffe::layers::loss::needs_targets;
 use crate::caffe::layers::loss::{box_loss_for_each, softmax_against_labels};
 use crate::caffe::layers::mismatch::{Agreement, Content, ShapeMismatch};
 use crate::caffe::layers::plan::{Buffer, Overlap, When};
@@ -77,6 +78,7 @@ pub const TYPES: &[LayerType] = &[
 pub(super) fn pool_regions(s: &mut Setup, map: [Dim; 3], buffers: i64) -> Outcome {
     let [channels, height, width] = map;
     let top = shape![s.nchw(1)?[0], channels, height, width];
+    needs_targets(s, 1..2, shape![top.dim(0), REGION_VALUES]);
     s.plan.flow.overlap = Overlap::Destroys;
     s.plan.always_resizes = true;
     s.keep(When::FORWARD, top.count() * buffers);

@@ -1,6 +1,7 @@
 //! Forks' layers for reading text and other sequences, whose first axis is time.
 
 use crate::base::shape::Dim;
+use crate::caffe::layers::input::opaque;
 use crate::caffe::layers::plan::{Overlap, WeightKind, When};
 use crate::caffe::layers::rearrange::{copies, plumbing};
 use crate::caffe::layers::reshape::named_axes;
@@ -14,6 +15,9 @@ const OCR: &str = "senlinuc/caffe_ocr";
 pub const TYPES: &[LayerType] = &[
     plumbing("Transpose", &["transpose_param"], transpose).from_fork(CTPN),
     plumbing("Reverse", &["reverse_param"], reverse).from_fork(CTPN),
+    plumbing("Convert", &[], to_sequence)
+        .tops(1, 2)
+        .from_fork("Yuliang-Liu/Curve-Text-Detector"),
     LayerType::new("Lstm", Family::Dense, &["lstm_param"], lstm)
         .bottoms(1, 2)
         .from_fork(CTPN),
@@ -56,6 +60,17 @@ pub const TYPES: &[LayerType] = &[
     .tops(1, 3)
     .from_fork(OCR),
 ];
+
+/// Makes the last axis the time, and adds the markers that an LSTM needs.
+fn to_sequence(s: &mut Setup) -> Outcome {
+    // The name is so common that only the markers show which layer is meant.
+    if s.layer.tops.len() == 1 {
+        return opaque(s);
+    }
+    let [streams, values, _, steps] = s.nchw(0)?;
+    s.top(shape![steps, streams, values])?;
+    s.top(shape![steps, streams])
+}
 
 fn transpose(s: &mut Setup) -> Outcome {
     let input = s.input();
