@@ -162,7 +162,7 @@ impl<'a> Search<'_, 'a> {
 
     /// The smallest square image at which the first InnerProduct has as many weights as are stored for it.
     fn add_size_from_weights(&self, net: &Analysis, input: Input, size: &mut AssumedSize) {
-        const LARGEST_SIDE: i64 = 1024;
+        const UPPER_BOUNDS: [i64; 6] = [32, 64, 128, 256, 512, 1024];
         let weight_count =
             |net: &Analysis, id: NodeId| net.plans[id].weights.first()?.shape.count().get();
         let mut dense = net
@@ -190,9 +190,13 @@ impl<'a> Search<'_, 'a> {
             });
             weight_count(&tried, id)
         };
-        let sides = Vec::from_iter(1..=LARGEST_SIDE);
-        let first =
-            sides.partition_point(|&side| count_at(side).is_none_or(|count| count < stored));
+        let is_too_small = |side: &i64| count_at(*side).is_none_or(|count| count < stored);
+        // From below, since far too large an image gives no count either.
+        let Some(most) = UPPER_BOUNDS.into_iter().find(|side| !is_too_small(side)) else {
+            return;
+        };
+        let sides = Vec::from_iter(1..=most);
+        let first = sides.partition_point(is_too_small);
         if let Some(&side) = sides.get(first)
             && count_at(side) == Some(stored)
         {

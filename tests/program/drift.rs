@@ -287,7 +287,7 @@ fn an_open_image_size_is_the_deploy_nets() {
     assert!(page["total_bytes"].is_u64());
     assert_has(
         &page["assumptions"].to_string(),
-        "3×16×16, as in deploy.prototxt",
+        "4×3×16×16 (as in deploy.prototxt)",
     );
 }
 

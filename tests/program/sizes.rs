@@ -115,7 +115,7 @@ fn a_test_layer_has_the_training_size() {
     let folder = net(training + &classifier(&format!("{HDF5} include {{ phase: TEST }}")));
     assert_has(
         &assumed(&folder, ""),
-        "the test net's \"data\" is 8×3×12×12 (as in training)",
+        "the test net's \"data\" is 8×3×12×12 (as in training;",
     );
 }
 
@@ -164,15 +164,21 @@ fn siblings_that_read_the_same_data_lend_a_size_on_which_they_agree() {
 }
 
 #[test]
-fn stored_weights_imply_a_size() {
-    let stored = |name: &str| std::fs::read(root().join("tests/stored").join(name)).unwrap();
-    let folder =
-        net(stored("net.prototxt")).with("trained.caffemodel", stored("trained.caffemodel"));
-    assert!(memory(&folder, "")["total_bytes"].is_null());
+fn stored_weights_imply_a_square_size() {
+    // The stored "fc" takes 16 values for each of 3 classes.
+    let weights = std::fs::read(root().join("tests/stored/trained.caffemodel")).unwrap();
+    let layers = classifier(DATABASE).replace("num_output: 10", "num_output: 3");
+    let folder = net(&layers).with("w.caffemodel", weights);
+    assert_lacks(&folder, "--shape data=Nx3xHxW");
     assert_has(
-        &assumed(&folder, "--weights trained.caffemodel"),
-        "the smallest square that fits the weights of",
+        &assumed(&folder, "--weights w.caffemodel"),
+        "8×3×4×4 (the smallest square that fits the weights of \"fc\" in w.caffemodel",
     );
+    folder.write(
+        "net.prototxt",
+        layers.replace("num_output: 4", "num_output: 2"),
+    );
+    assert!(memory(&folder, "--weights w.caffemodel")["total_bytes"].is_null());
 }
 
 #[test]
@@ -213,4 +219,14 @@ fn an_assumed_size_raises_no_error() {
     let too_small = net(python("{'batch_size': 64, 'crop_size': 1}"));
     let found = too_small.diagnostics("--vram 1GiB");
     assert!(found.iter().all(|one| one["severity"] != "error"));
+}
+
+#[test]
+fn a_copy_of_the_region_sampler_with_more_tops_keeps_its_limit() {
+    let layers = "layer { name: 'feed' type: 'Python' top: 'data' top: 'im_info' top: 'gt_boxes' top: 'more' python_param { module: 'roi_data_layer.layer' layer: 'RoIDataLayer' } }
+        layer { name: 'pick' type: 'Python' bottom: 'gt_boxes' bottom: 'more' top: 'rois' top: 'labels' top: 'bbox_targets' top: 'bbox_inside_weights' top: 'bbox_outside_weights' top: 'label' python_param { module: 'm' layer: 'Pick' } }
+        layer { name: 'pool' type: 'ROIPooling' bottom: 'data' bottom: 'rois' top: 'c' roi_pooling_param { pooled_h: 2 pooled_w: 2 } }";
+    let said = assumed(&net([layers, DENSE, LOSS].concat()), "");
+    assert_has(&said, "1×3×600×1000");
+    assert_has(&said, "\"rois\" is 128×5 (as \"pool\" needs)");
 }

@@ -70,11 +70,7 @@ pub const TYPES: &[LayerType] = &[
         "Python/proposal-target-extended",
         Family::Detection,
         extended_proposal_target,
-        |layer| {
-            is(layer, "rpn.proposal_target_layer", "ProposalTargetLayer")
-                && matches!(counts(layer), (2.., 6..))
-                && layer.tops[0].value == "rois"
-        },
+        extends_proposal_target,
     )
     .bottoms(2, MANY)
     .tops(6, MANY),
@@ -87,6 +83,23 @@ fn is(layer: &Layer, module: &str, class: &str) -> bool {
 
 fn is_roi_data(layer: &Layer) -> bool {
     is(layer, "roi_data_layer.layer", "RoIDataLayer")
+}
+
+/// Such a copy is often renamed, but keeps the original's tops.
+fn extends_proposal_target(layer: &Layer) -> bool {
+    const TOPS: [&str; 5] = [
+        "rois",
+        "labels",
+        "bbox_targets",
+        "bbox_inside_weights",
+        "bbox_outside_weights",
+    ];
+    matches!(counts(layer), (2.., 6..))
+        && layer
+            .tops
+            .iter()
+            .zip(TOPS)
+            .all(|(top, name)| top.value == name)
 }
 
 fn gives_boxes(layer: &Layer) -> bool {
