@@ -230,3 +230,15 @@ fn a_copy_of_the_region_sampler_with_more_tops_keeps_its_limit() {
     assert_has(&said, "1×3×600×1000");
     assert_has(&said, "\"rois\" is 128×5 (as \"pool\" needs)");
 }
+
+#[test]
+fn a_kernel_of_three_axes_shows_a_descendant_of_the_guessed_fork() {
+    let folder = net("mem_param { optimize_train: true }
+        layer { name: 'feed' type: 'DummyData' top: 'data' dummy_data_param { shape { dim: [2, 3, 4, 8, 8] } } }
+        layer { name: 'c' type: 'Convolution' bottom: 'data' top: 'c' convolution_param { num_output: 4 kernel_size: [3, 3, 3] } }");
+    assert_has(&folder.run("summary net.prototxt").stdout, "2×4×2×6×6");
+    assert_eq!(
+        folder.findings("--select shape-mismatch,engine-mismatch"),
+        [""; 0]
+    );
+}

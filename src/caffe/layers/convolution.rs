@@ -202,6 +202,8 @@ impl<'a> Convolution<'a> {
             .as_ref()
             .is_some_and(|windows| windows.len() != 2)
             && !s.fork.has(Trait::CudnnAnyAxisConvolution)
+            // A fork with no such convolutions stands for a descendant, whose cuDNN code is not known.
+            && !s.fork.has(Trait::FourAxisConvolution)
         {
             let advice = "Add engine: CAFFE to its convolution_param.";
             s.only_with(

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
+use super::forks::regions::REGION_VALUES;
 use super::geometry::{Sizes, fits_the_axes, repeats_kernel_size, sizes};
+use super::loss::needs_targets;
 use super::plan::{Buffer, Overlap, When};
 use super::setup::{Outcome, Setup, Stop};
 use super::window::Window;
@@ -316,6 +318,7 @@ fn regions(s: &mut Setup) -> Outcome {
     let settings = s.settings("roi_pooling_param");
     let [height, width] = ["pooled_h", "pooled_w"].map(|field| s.at_least(settings, field, 1));
     let top = shape![s.nchw(1)?[0], s.nchw(0)?[1], height, width];
+    needs_targets(s, 1..2, shape![top.dim(0), REGION_VALUES]);
     s.plan.flow.overlap = Overlap::Destroys;
     s.keep(When::FORWARD, top.count());
     s.top(top)

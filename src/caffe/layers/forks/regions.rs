@@ -13,7 +13,7 @@ const R_FCN: &str = "bharatsingh430/py-R-FCN-multiGPU";
 const RRPN: &str = "mjq11302010044/RRPN";
 
 /// An image's number, and two corners.
-pub(super) const REGION_VALUES: i64 = 5;
+pub const REGION_VALUES: i64 = 5;
 
 pub const TYPES: &[LayerType] = &[
     LayerType::new(
