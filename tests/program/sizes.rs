@@ -234,7 +234,8 @@ fn a_copy_of_the_region_sampler_with_more_tops_keeps_its_limit() {
 #[test]
 fn a_kernel_of_three_axes_shows_a_descendant_of_the_guessed_fork() {
     let folder = net("mem_param { optimize_train: true }
-        layer { name: 'feed' type: 'DummyData' top: 'data' dummy_data_param { shape { dim: [2, 3, 4, 8, 8] } } }
+        layer { name: 'feed' type: 'VideoData' top: 'frames' top: 'label' transform_param { crop_size: 8 fix_crop: true } video_data_param { source: 'list' batch_size: 2 new_length: 4 num_segments: 1 modality: RGB } }
+        layer { name: 'clip' type: 'Reshape' bottom: 'frames' top: 'data' reshape_param { shape { dim: [2, 3, 4, 8, 8] } } }
         layer { name: 'c' type: 'Convolution' bottom: 'data' top: 'c' convolution_param { num_output: 4 kernel_size: [3, 3, 3] } }");
     assert_has(&folder.run("summary net.prototxt").stdout, "2×4×2×6×6");
     assert_eq!(
