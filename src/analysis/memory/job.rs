@@ -42,8 +42,6 @@ pub struct Job<'a> {
     /// As if each depthwise convolution said `engine: CAFFE`.
     pub(super) depthwise_avoids_cudnn: bool,
     pub platform: Platform,
-    /// The assumption, if the images' size is taken from another file.
-    pub borrowed_size: Option<String>,
 }
 
 pub struct Estimate {
@@ -83,7 +81,6 @@ impl<'a> Job<'a> {
                 solver: None,
                 depthwise_avoids_cudnn: false,
                 platform: Platform::default(),
-                borrowed_size: None,
             },
             _ => Self {
                 mode: Mode::Train,
@@ -91,7 +88,6 @@ impl<'a> Job<'a> {
                 solver: Some(solver),
                 depthwise_avoids_cudnn: false,
                 platform: Platform::default(),
-                borrowed_size: None,
             },
         }
     }
@@ -127,7 +123,6 @@ impl<'a> Job<'a> {
             solver: None,
             depthwise_avoids_cudnn: false,
             platform: Platform::default(),
-            borrowed_size: None,
         }
     }
 

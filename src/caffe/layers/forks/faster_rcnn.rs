@@ -9,7 +9,7 @@ use crate::base::shape::{Dim, Shape};
 use crate::base::source::Spanned;
 use crate::caffe::layers::facts::{Anchors, Detector, Sampler};
 use crate::caffe::layers::setup::{Outcome, Setup};
-use crate::caffe::layers::{Family, LayerType, Operation, shape};
+use crate::caffe::layers::{Family, LayerType, MANY, Operation, shape};
 use crate::caffe::model::Layer;
 
 const DEFAULT_SCALES: i64 = 3;
@@ -26,21 +26,21 @@ const fn python(
         .shown_by(shown_by)
 }
 
-/// A copy with other blob counts is another layer, and stays unknown.
+/// A copy with other blob counts stays unknown, unless its tops' names show that it only adds some.
 pub const TYPES: &[LayerType] = &[
     python("Python/images", Family::Data, images_with_boxes, |layer| {
-        is(layer, "roi_data_layer.layer", "RoIDataLayer") && counts(layer) == (0, 3)
+        is_roi_data(layer) && gives_boxes(layer)
     })
     .bottoms(0, 0)
-    .tops(3, 3),
+    .tops(3, MANY),
     python(
         "Python/regions",
         Family::Data,
         images_with_regions,
-        |layer| is(layer, "roi_data_layer.layer", "RoIDataLayer") && counts(layer) == (0, 6),
+        |layer| is_roi_data(layer) && gives_regions(layer),
     )
     .bottoms(0, 0)
-    .tops(6, 6),
+    .tops(3, 6),
     python(
         "Python/anchor-target",
         Family::Detection,
@@ -66,11 +66,57 @@ pub const TYPES: &[LayerType] = &[
     )
     .bottoms(2, 2)
     .tops(5, 5),
+    python(
+        "Python/proposal-target-extended",
+        Family::Detection,
+        extended_proposal_target,
+        extends_proposal_target,
+    )
+    .bottoms(2, MANY)
+    .tops(6, MANY),
 ];
 
 fn is(layer: &Layer, module: &str, class: &str) -> bool {
     let settings = layer.settings("python_param");
     settings.text_or_default("module") == module && settings.text_or_default("layer") == class
+}
+
+fn is_roi_data(layer: &Layer) -> bool {
+    is(layer, "roi_data_layer.layer", "RoIDataLayer")
+}
+
+/// Such a copy is often renamed, but keeps the original's tops.
+fn extends_proposal_target(layer: &Layer) -> bool {
+    const TOPS: [&str; 5] = [
+        "rois",
+        "labels",
+        "bbox_targets",
+        "bbox_inside_weights",
+        "bbox_outside_weights",
+    ];
+    matches!(counts(layer), (2.., 6..))
+        && layer
+            .tops
+            .iter()
+            .zip(TOPS)
+            .all(|(top, name)| top.value == name)
+}
+
+fn gives_boxes(layer: &Layer) -> bool {
+    match counts(layer) {
+        // Single-shot detectors have a copy with the boxes second, which reads many images at once.
+        (0, 3) => !gives_regions(layer) && layer.tops[2].value != "im_info",
+        (0, 4..) => layer.tops[1].value == "im_info" && layer.tops[2].value == "gt_boxes",
+        _ => false,
+    }
+}
+
+/// Fast R-CNN's own has one top of box weights, or no box targets at all.
+fn gives_regions(layer: &Layer) -> bool {
+    match counts(layer) {
+        (0, 3 | 5) => layer.tops[1].value == "rois",
+        counts => counts == (0, 6) && layer.tops[1].value != "im_info",
+    }
 }
 
 fn counts(layer: &Layer) -> (usize, usize) {
@@ -96,6 +142,7 @@ fn images_with_boxes(s: &mut Setup) -> Outcome {
     s.plan.facts.detector = Some(Box::new(Detector::Images {
         classes: class_count(s.layer),
     }));
+    s.plan.facts.has_rcnn_scale = true;
     s.source(None);
     s.on_host();
     s.top(shape![1, 3, Dim::UNKNOWN, Dim::UNKNOWN])?;
@@ -104,8 +151,17 @@ fn images_with_boxes(s: &mut Setup) -> Outcome {
 }
 
 fn images_with_regions(s: &mut Setup) -> Outcome {
+    /// The default of `TRAIN.IMS_PER_BATCH`.
+    const IMAGES: i64 = 2;
+    s.plan.facts.has_rcnn_scale = true;
     s.source(None);
-    s.top(shape![Dim::UNKNOWN, 3, Dim::UNKNOWN, Dim::UNKNOWN])?;
+    let given = s.conditions.hint.map_or(Dim::UNKNOWN, |hint| hint.dim(0));
+    s.top(shape![
+        given.or(IMAGES.into()),
+        3,
+        Dim::UNKNOWN,
+        Dim::UNKNOWN
+    ])?;
     // R-FCN's copy has one box for all classes if its configuration says so.
     let may_share_boxes = true;
     sampled_regions(s, may_share_boxes)
@@ -115,12 +171,24 @@ fn proposal_target(s: &mut Setup) -> Outcome {
     sampled_regions(s, false)
 }
 
+/// Only the layers that read its tops tell how many values a region has in each.
+fn extended_proposal_target(s: &mut Setup) -> Outcome {
+    let rows = sampled_rows(s);
+    s.on_host();
+    (0..s.layer.tops.len()).try_for_each(|_| s.top(shape![rows].opened()))
+}
+
+fn sampled_rows(s: &mut Setup) -> Dim {
+    const SAMPLED: i64 = 128;
+    s.at_most(0, SAMPLED.into(), "py-faster-rcnn's TRAIN.BATCH_SIZE")
+}
+
 /// Adds the tops for regions, their labels, their box targets and two weights for those.
 fn sampled_regions(s: &mut Setup, may_share_boxes: bool) -> Outcome {
-    const SAMPLED: i64 = 128;
     let first = s.tops.len();
     let mut box_values = Dim::UNKNOWN;
-    if let Some(classes) = class_count(s.layer) {
+    let has_targets = s.layer.tops.len() > first + 2;
+    if let Some(classes) = class_count(s.layer).filter(|_| has_targets) {
         box_values = Dim::from(4 * classes.value);
         s.plan.facts.detector = Some(Box::new(Detector::Sampler(Sampler {
             classes,
@@ -135,7 +203,7 @@ fn sampled_regions(s: &mut Setup, may_share_boxes: bool) -> Outcome {
     if may_share_boxes {
         box_values = s.if_assumed(box_values);
     }
-    let rows = s.at_most(0, SAMPLED.into(), "py-faster-rcnn's TRAIN.BATCH_SIZE");
+    let rows = sampled_rows(s);
     s.on_host();
     for values in [
         REGION_VALUES.into(),
