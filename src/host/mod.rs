@@ -2,8 +2,6 @@
 
 pub mod cli;
 mod disk;
-#[cfg(target_os = "linux")]
-mod heap;
 mod lsp;
 mod nvidia_smi;
 mod terminal;

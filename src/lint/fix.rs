@@ -82,6 +82,7 @@ pub fn settle(
             due.into_values()
                 .filter_map(|(source, edits)| Some((source?, &[][..], edits))),
         );
+        work.retain(|(source, ..)| may_change(&source.path));
         for (source, diagnostics, due) in work {
             let path = &source.path;
             let Some((after, fixes)) = one_round(source, diagnostics, &due, allows_unsafe) else {

@@ -93,12 +93,6 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     let project = host::project(&files, flags.clone());
     let (inputs, hidden) = inputs::find(&project, &paths, no_ignore);
-    #[cfg(target_os = "linux")]
-    if let [only] = &inputs[..]
-        && let Ok(found) = only.path.metadata()
-    {
-        host::heap::prepare_for(found.len());
-    }
     let recording = match &write_baseline {
         Some(path) => Some(Arc::new(Baseline::for_recording(&files, path)?)),
         None => None,
