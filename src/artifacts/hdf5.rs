@@ -4,6 +4,7 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hdf5_reader::error::Error;
+use hdf5_reader::messages::HdfMessage;
 use hdf5_reader::{
     Dataset, Datatype, ExternalLinkResolver, Hdf5File, OpenOptions, RangeRequestStorage,
 };
@@ -12,7 +13,11 @@ use super::wire::{Wire, foreign, truncated};
 use crate::base::shape::Shape;
 use crate::caffe::layers::MAX_AXES;
 
-pub const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1A\n";
+const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1A\n";
+const SMALLEST_USER_BLOCK: u64 = 512;
+/// Filters with lower numbers are the library's own.
+const FIRST_PLUGIN: u16 = 256;
+const LZF: u16 = 32000;
 
 /// Ends the reading of a damaged file whose headers are endless or refer to each other.
 const MOST_HEADER_BYTES: u64 = 64 << 20;
@@ -24,6 +29,20 @@ pub struct Array {
     pub shape: Shape,
     /// Caffe reads only integers and floats.
     pub is_numeric: bool,
+    /// The name of a filter on its values that the HDF5 library lacks.
+    pub plugin: Option<String>,
+}
+
+/// The signature comes first, or after a user block whose length is a power of two.
+pub fn is_hdf5(wire: &mut Wire) -> io::Result<bool> {
+    let mut start = 0;
+    while start < wire.length {
+        if wire.bytes(start..wire.length, SIGNATURE.len() as u64)? == SIGNATURE {
+            return Ok(true);
+        }
+        start = start.saturating_mul(2).max(SMALLEST_USER_BLOCK);
+    }
+    Ok(false)
 }
 
 /// Without this, a link to another file would read as a dataset that is absent.
@@ -63,10 +82,26 @@ impl File {
     /// `None` if there is no dataset of that name.
     pub fn array(&self, name: &str) -> io::Result<Option<Array>> {
         match self.0.dataset(name).map_err(reason) {
-            Ok(dataset) => describe(&dataset).map(Some),
+            Ok(dataset) => describe(&dataset, self.plugin(&dataset)).map(Some),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    fn plugin(&self, dataset: &Dataset) -> Option<String> {
+        let header = self.0.get_or_parse_header(dataset.address()).ok()?;
+        let pipeline = header.messages.iter().find_map(|message| match message {
+            HdfMessage::FilterPipeline(pipeline) => Some(pipeline),
+            _ => None,
+        })?;
+        let filter = pipeline
+            .filters
+            .iter()
+            .find(|filter| filter.id >= FIRST_PLUGIN)?;
+        Some(match filter.id {
+            LZF => "lzf".to_owned(),
+            number => format!("number {number}"),
+        })
     }
 
     /// The groups, and then the datasets, that a group holds. The root is `/`.
@@ -78,7 +113,7 @@ impl File {
     }
 }
 
-fn describe(dataset: &Dataset) -> io::Result<Array> {
+fn describe(dataset: &Dataset, plugin: Option<String>) -> io::Result<Array> {
     if dataset.ndim() > MAX_AXES {
         return Err(foreign());
     }
@@ -88,6 +123,7 @@ fn describe(dataset: &Dataset) -> io::Result<Array> {
         .map(|size| i64::try_from(*size))
         .collect();
     Ok(Array {
+        plugin,
         shape: sizes.map_err(|_| foreign())?,
         is_numeric: matches!(
             dataset.dtype(),

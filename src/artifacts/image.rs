@@ -10,6 +10,7 @@ const HEADER: u64 = 256 << 10;
 
 const JPEG_SIGNATURE: &[u8] = b"\xFF\xD8";
 const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1A\n";
+const PNG_BIT_DEPTH_AT: usize = 24;
 const PNG_COLOUR_TYPE_AT: usize = 25;
 const PNG_GREY: u8 = 0;
 const PNG_RGB: u8 = 2;
@@ -45,6 +46,13 @@ pub fn size(wire: &mut Wire, extent: Extent, decoding: Decoding) -> io::Result<[
         Err(_) => return Err(io::Error::other("its image is truncated, or no image")),
     };
     Ok(match decoding {
+        Decoding::Unchanged
+            if bytes.starts_with(PNG_SIGNATURE) && bytes.get(PNG_BIT_DEPTH_AT) == Some(&16) =>
+        {
+            return Err(io::Error::other(
+                "its image is a 16-bit PNG, which Caffe takes only under force_color or force_gray",
+            ));
+        }
         Decoding::To(channels) if lies_on_its_side(&bytes) => [channels.into(), width, height],
         Decoding::To(channels) => [channels.into(), height, width],
         Decoding::Unchanged => [

@@ -59,7 +59,7 @@ impl StoredBlob {
 
 pub fn layers(mut wire: Wire) -> io::Result<Vec<StoredLayer>> {
     wire.refuse_stand_in()?;
-    if wire.starts_with(hdf5::SIGNATURE)? {
+    if hdf5::is_hdf5(&mut wire)? {
         return hdf5_layers(&hdf5::File::open(wire)?);
     }
     let mut rest = 0..wire.length;
@@ -162,10 +162,15 @@ fn layer(wire: &mut Wire, mut rest: Extent, kind: &MessageDescriptor) -> io::Res
 /// Channels, height and width.
 pub fn mean(wire: &mut Wire) -> io::Result<Shape> {
     let shape = blob(wire, 0..wire.length)?.shape;
-    if shape.rank() == Some(4) && !shape.count().is_below(1) {
-        Ok(shape.tail(1))
-    } else {
-        Err(foreign())
+    match shape.rank() {
+        _ if shape.count().is_below(1) => Err(foreign()),
+        Some(4) => Ok(shape.tail(1)),
+        Some(rank @ 2..=3) => Err(io::Error::other(format!(
+            "it is {shape} and lacks its leading {}: Caffe needs {}{shape}",
+            if rank == 3 { "axis" } else { "axes" },
+            "1×".repeat(4 - rank)
+        ))),
+        _ => Err(foreign()),
     }
 }
 

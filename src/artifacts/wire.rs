@@ -88,10 +88,6 @@ impl Wire {
         ))
     }
 
-    pub fn starts_with(&mut self, signature: &[u8]) -> io::Result<bool> {
-        Ok(self.bytes(0..self.length, signature.len() as u64)? == signature)
-    }
-
     /// Takes a varint off the front of `rest`.
     pub fn number(&mut self, rest: &mut Extent) -> io::Result<u64> {
         self.go(rest.start)?;

@@ -140,13 +140,7 @@ fn write_all(
     reports: &[FileReport],
     bytes: &[u8],
 ) -> std::io::Result<()> {
-    report::diagnostics(
-        out,
-        reports,
-        format_for(bytes),
-        TERMINAL,
-        model.project.workers,
-    )?;
+    report::diagnostics(out, reports, format_for(bytes), TERMINAL)?;
     let Some(analysis) = model.analyses.first() else {
         return Ok(());
     };

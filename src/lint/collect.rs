@@ -1,17 +1,20 @@
 //! Runs every rule over a model, and makes one diagnostic of each mistake.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::suppress::suppress;
+use super::template::FormatTemplate;
 use super::{Diagnostic, FileReport};
 use super::{targeted, template};
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::finding::Finding;
-use crate::base::source::Span;
+use crate::base::source::{Source, Span};
 use crate::base::wording::listed;
 use crate::caffe::model::{Document, DocumentId, Kind};
 use crate::lint::rules::{Check, Findings, Rule};
-use crate::project::{Model, ModelFile};
+use crate::project::{Model, ModelFile, ModelSet};
 
 /// A set of a model's analyses. It is empty for a finding that is not about a state.
 #[derive(Clone, Copy, Default)]
@@ -154,6 +157,25 @@ impl Collector<'_, '_> {
 
 /// A report for each of the model's files.
 pub(super) fn run(model: &Model, chosen: impl Iterator<Item = &'static Rule>) -> Vec<FileReport> {
+    let chosen: Vec<&Rule> = chosen.collect();
+    let report_on = |(file, found): (&&ModelFile, Vec<Diagnostic>)| {
+        let mut format = FormatTemplate::of(file.document());
+        let undoubled = format.as_mut().and_then(|format| format.undoubled.take());
+        let in_its_place = undoubled.and_then(|source| find_in_copy(model, source, &chosen));
+        let mut found = in_its_place.unwrap_or(found);
+        template::excuse_gaps(model, file, format.as_ref(), &mut found);
+        report(model, file, found)
+    };
+    model
+        .files
+        .iter()
+        .zip(find(model, &chosen))
+        .map(report_on)
+        .collect()
+}
+
+/// What the rules find in each of the model's files.
+fn find(model: &Model, chosen: &[&'static Rule]) -> Vec<Vec<Diagnostic>> {
     let mut collector = Collector {
         model,
         collected: FxHashMap::default(),
@@ -170,23 +192,26 @@ pub(super) fn run(model: &Model, chosen: impl Iterator<Item = &'static Rule>) ->
             }
         }
     }
-    let report_on = |file: &&ModelFile| {
-        report(
-            model,
-            file,
-            collector
-                .collected
-                .remove(&file.document().id)
-                .unwrap_or_default(),
-        )
+    let found_in = |document: &Document| {
+        let collected = collector.collected.remove(&document.id).unwrap_or_default();
+        name_states(model, document, collected.entries)
     };
-    model.files.iter().map(report_on).collect()
+    model.documents().map(found_in).collect()
 }
 
-fn report(model: &Model, file: &ModelFile, collected: Collected) -> FileReport {
+/// What they find in a readable copy of a template. A fix for the copy could break the template, so there are none.
+fn find_in_copy(model: &Model, copy: Source, chosen: &[&'static Rule]) -> Option<Vec<Diagnostic>> {
+    let set = ModelSet::alone(model.project, Arc::new(copy)).ok()?;
+    let nets = set.nets();
+    let mut found = find(&Model::new(&set, &nets), chosen).into_iter().next()?;
+    for diagnostic in &mut found {
+        diagnostic.finding.fix = None;
+    }
+    Some(found)
+}
+
+fn report(model: &Model, file: &ModelFile, mut diagnostics: Vec<Diagnostic>) -> FileReport {
     let (document, settings) = (file.document(), file.settings());
-    let mut diagnostics = name_states(model, document, collected.entries);
-    template::excuse_gaps(file, &mut diagnostics);
     targeted::drop_fork_warnings(model, &mut diagnostics);
     suppress(document, settings, &mut diagnostics);
     diagnostics.retain(|diagnostic| settings.enables(diagnostic.rule.id()));

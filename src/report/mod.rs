@@ -33,7 +33,6 @@ use crate::base::finding::Severity;
 use crate::base::keyword::Keyword;
 use crate::base::source::Source;
 use crate::base::wording::counted;
-use crate::base::workers::Workers;
 use crate::lint::{Diagnostic, FileReport, located};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -99,10 +98,9 @@ pub fn diagnostics(
     reports: &[FileReport],
     format: Format,
     terminal: Terminal,
-    workers: &dyn Workers,
 ) -> io::Result<()> {
     match format {
-        Format::Pretty => pretty::write(out, reports, terminal, workers),
+        Format::Pretty => pretty::write(out, reports, terminal),
         Format::Concise => concise(out, reports),
         Format::Json => json::write(out, reports),
         Format::Sarif => sarif::write(out, reports),

@@ -1,127 +1,161 @@
-//! The `pretty` format: errors and warnings drawn, notes in brief, and what repeats across files once.
+//! The `pretty` format: errors, then warnings, then notes, with what repeats said once.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 use std::io::{self, Write};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::repeats::{self, Repeated};
 use super::{Terminal, concise_line, drawn, inert, place};
 use crate::base::finding::Severity;
 use crate::base::wording::{counted, grouped, listed};
-use crate::base::workers::{self, Workers};
 use crate::lint::FileReport;
 
-const MOST_DRAWN: usize = 500;
+/// The lines that drawings may take together, so that a run fits about one screen.
+const ROOM: usize = 48;
+/// When they need more, this much goes to the first finding of each rule, and the others get a line each.
+const ROOM_WHEN_CROWDED: usize = 32;
+const MOST_LISTED: usize = 500;
+const MOST_WARNINGS_OF_A_RULE: usize = 10;
 const MOST_NOTES: usize = 8;
-const MOST_PLACES: usize = 5;
-const WORTH_THREADS: usize = 32;
+const MOST_NOTES_OF_A_RULE: usize = 2;
+const MOST_PLACES: usize = 3;
 
-pub fn write(
-    out: &mut dyn Write,
-    reports: &[FileReport],
-    terminal: Terminal,
-    workers: &dyn Workers,
-) -> io::Result<()> {
-    let (notes, others): (Vec<_>, Vec<_>) = repeats::gather(reports)
-        .into_iter()
-        .partition(|repeated| repeated.severity() == Severity::Note);
-    // Notes come first, so that what matters most is left on the screen.
-    if notes.len() > MOST_NOTES {
-        count_notes(out, &notes)?;
-    } else {
-        list_notes(out, &notes, terminal)?;
+pub fn write(out: &mut dyn Write, reports: &[FileReport], terminal: Terminal) -> io::Result<()> {
+    let mut all = repeats::gather(reports);
+    all.sort_by_key(|found| Reverse(found.severity()));
+    let (faults, notes) =
+        all.split_at(all.partition_point(|found| found.severity() > Severity::Note));
+    match draw_all(faults, terminal) {
+        Some(drawings) => write!(out, "{drawings}")?,
+        None => write_crowded(out, faults, terminal)?,
     }
-    if !notes.is_empty() && !others.is_empty() {
-        writeln!(out)?;
-    }
-    draw_most_severe(out, &others, terminal, workers)
+    write_notes(out, notes, terminal)
 }
 
-fn list_notes(out: &mut dyn Write, notes: &[Repeated], terminal: Terminal) -> io::Result<()> {
-    for note in notes {
-        let (source, diagnostic) = note.first;
-        let mut line = concise_line(source, diagnostic) + &places_below(note);
-        if !note.others.is_empty() {
-            line += &format!(" (and in {})", counted(note.others.len(), "more file"));
+/// `None` if they do not fit.
+fn draw_all(faults: &[Repeated], terminal: Terminal) -> Option<String> {
+    let mut drawings = String::new();
+    for found in faults {
+        drawings += &draw(found, terminal);
+        if faults.len() > 1 && drawings.lines().count() > ROOM {
+            return None;
         }
-        writeln!(
-            out,
-            "{line}. {}",
-            terminal.paint("2", &inert(&diagnostic.finding.help))
-        )?;
+    }
+    Some(drawings)
+}
+
+fn write_crowded(out: &mut dyn Write, faults: &[Repeated], terminal: Terminal) -> io::Result<()> {
+    let mut drawn_lines = 0;
+    let mut turns: FxHashMap<&str, usize> = FxHashMap::default();
+    let mut said_helps = FxHashSet::default();
+    let mut left_out = Vec::new();
+    let mut follows_a_line = false;
+    for (index, found) in faults.iter().enumerate() {
+        let turn = turns.entry(found.rule().name).or_default();
+        *turn += 1;
+        let is_surplus = found.severity() == Severity::Warning && *turn > MOST_WARNINGS_OF_A_RULE;
+        if is_surplus || index - left_out.len() >= MOST_LISTED {
+            left_out.push(found);
+            continue;
+        }
+        let has_new_help = said_helps.insert(&found.first.1.finding.help);
+        let drawing = (*turn == 1)
+            .then(|| draw(found, terminal))
+            .filter(|drawing| {
+                index == 0 || drawn_lines + drawing.lines().count() <= ROOM_WHEN_CROWDED
+            });
+        match &drawing {
+            Some(drawing) => {
+                drawn_lines += drawing.lines().count();
+                write!(out, "{}{drawing}", if follows_a_line { "\n" } else { "" })?;
+            }
+            None => writeln!(out, "{}", brief(found, has_new_help, terminal))?,
+        }
+        follows_a_line = drawing.is_none();
+    }
+    write_counts(out, "Not shown", &left_out)?;
+    if follows_a_line || !left_out.is_empty() {
+        writeln!(out)?;
     }
     Ok(())
 }
 
-fn count_notes(out: &mut dyn Write, notes: &[Repeated]) -> io::Result<()> {
-    let mut by_rule: BTreeMap<&str, usize> = BTreeMap::new();
+/// Of many notes, those on housekeeping are counted, and so is what repeats the point of another.
+fn write_notes(out: &mut dyn Write, notes: &[Repeated], terminal: Terminal) -> io::Result<()> {
+    let mut points: FxHashMap<&str, Vec<&Option<String>>> = FxHashMap::default();
+    let mut left_out = Vec::new();
     for note in notes {
-        *by_rule.entry(note.first.1.rule.name).or_default() += note.count;
+        let subject = &note.first.1.finding.subject;
+        let made = points.entry(note.rule().name).or_default();
+        let is_new =
+            made.len() < MOST_NOTES_OF_A_RULE && (subject.is_none() || !made.contains(&subject));
+        if notes.len() <= MOST_NOTES || is_new && !note.rule().is_housekeeping() {
+            made.push(subject);
+            writeln!(out, "{}", brief(note, true, terminal))?;
+        } else {
+            left_out.push(note);
+        }
+    }
+    let title = if left_out.len() < notes.len() {
+        "More notes"
+    } else {
+        "Notes"
+    };
+    write_counts(out, title, &left_out)
+}
+
+fn write_counts(out: &mut dyn Write, title: &str, left_out: &[&Repeated]) -> io::Result<()> {
+    if left_out.is_empty() {
+        return Ok(());
+    }
+    let mut by_rule: FxHashMap<&str, usize> = FxHashMap::default();
+    for found in left_out {
+        *by_rule.entry(found.rule().name).or_default() += found.count;
     }
     let mut by_rule: Vec<_> = by_rule.into_iter().collect();
-    by_rule.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    by_rule.sort_by_key(|&(rule, count)| (Reverse(count), rule));
     let counts = by_rule
         .iter()
         .map(|(rule, count)| format!("{} {rule}", grouped(count)));
     writeln!(
         out,
-        "Notes: {}. --format concise lists them.",
+        "{title}: {}. --format concise lists them.",
         listed(counts, "and")
     )
 }
 
-/// Of more findings than anyone reads, errors are drawn before warnings.
-fn draw_most_severe(
-    out: &mut dyn Write,
-    all: &[Repeated],
-    terminal: Terminal,
-    workers: &dyn Workers,
-) -> io::Result<()> {
-    let errors = all
-        .iter()
-        .filter(|found| found.severity() == Severity::Error)
-        .count();
-    let mut room_for_warnings = MOST_DRAWN.saturating_sub(errors);
-    let mut chosen = Vec::new();
-    let mut left_out = 0;
-    for found in all {
-        if found.severity() == Severity::Error && chosen.len() < MOST_DRAWN {
-            chosen.push(found);
-        } else if found.severity() == Severity::Warning && room_for_warnings > 0 {
-            room_for_warnings -= 1;
-            chosen.push(found);
-        } else {
-            left_out += found.count;
-        }
+/// One line.
+fn brief(found: &Repeated, has_help: bool, terminal: Terminal) -> String {
+    let (source, diagnostic) = found.first;
+    let mut line = concise_line(source, diagnostic) + &places_below(found);
+    if !found.others.is_empty() {
+        line += &format!(" (and in {})", counted(found.others.len(), "more file"));
     }
-    let draw_one = |found: &&Repeated| draw(found, terminal);
-    let drawings: Vec<String> = match chosen.len() {
-        ..WORTH_THREADS => chosen.iter().map(draw_one).collect(),
-        _ => workers::map(workers, &chosen, draw_one),
-    };
-    for drawing in drawings {
-        writeln!(out, "{drawing}")?;
+    if has_help {
+        line += &format!(
+            ". {}",
+            terminal.paint("2", &inert(&diagnostic.finding.help))
+        );
     }
-    if left_out > 0 {
-        writeln!(
-            out,
-            "{} not drawn; --format concise lists them all.",
-            counted(left_out, "more finding")
-        )?;
-    }
-    Ok(())
+    line
 }
 
+/// Ends in a blank line.
 fn draw(found: &Repeated, terminal: Terminal) -> String {
     let (source, diagnostic) = found.first;
     let mut drawn = drawn::draw(source, diagnostic, &places_below(found), terminal);
-    for (source, diagnostic) in found.others.iter().take(MOST_PLACES) {
-        drawn += &format!("  also: {}\n", place(source, diagnostic));
+    if !found.others.is_empty() {
+        let shown = found.others.iter().take(MOST_PLACES);
+        let places = Vec::from_iter(shown.map(|(source, diagnostic)| place(source, diagnostic)));
+        drawn += &format!("  also: {}", places.join(", "));
+        if found.others.len() > MOST_PLACES {
+            let more = counted(found.others.len() - MOST_PLACES, "more file");
+            drawn += &format!(", and in {more}; --format concise lists them.");
+        }
+        drawn.push('\n');
     }
-    if found.others.len() > MOST_PLACES {
-        let more = counted(found.others.len() - MOST_PLACES, "more file");
-        drawn += &format!("  and in {more}; --format concise lists them.\n");
-    }
-    drawn
+    drawn + "\n"
 }
 
 fn places_below(found: &Repeated) -> String {

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::finding::Severity;
 use crate::base::source::Source;
+use crate::lint::rules::Rule;
 use crate::lint::{Diagnostic, FileReport};
 
 pub type Located<'a> = (&'a Source, &'a Diagnostic);
@@ -19,6 +20,10 @@ pub struct Repeated<'a> {
 }
 
 impl Repeated<'_> {
+    pub fn rule(&self) -> &'static Rule {
+        self.first.1.rule
+    }
+
     pub fn severity(&self) -> Severity {
         self.first.1.severity
     }

@@ -37,14 +37,7 @@ fn written(format: Format) -> String {
         width: 100,
     };
     let mut out = Vec::new();
-    super::diagnostics(
-        &mut out,
-        &[across_two_files()],
-        format,
-        terminal,
-        &crate::base::workers::OneThread,
-    )
-    .unwrap();
+    super::diagnostics(&mut out, &[across_two_files()], format, terminal).unwrap();
     String::from_utf8(out).unwrap()
 }
 

@@ -186,7 +186,8 @@ case_files!(
     detection,
     detectors,
     data,
-    models
+    models,
+    templates
 );
 
 #[test]

@@ -76,7 +76,7 @@ fn what_changes_behaviour_needs_the_flag() {
 #[test]
 fn input_fields_become_a_layer() {
     let before = "name: 'n'\ninput: 'a'\ninput_dim: [1, 2, 3, 4];\ninput: 'b' # second\ninput_dim: 5 input_dim: 6\ninput_dim: 7\ninput_dim: 8\n";
-    let after = String::from_utf8(fixed(before, "--unsafe-fixes")).unwrap();
+    let after = String::from_utf8(fixed(before, "--select legacy-input --unsafe-fixes")).unwrap();
     assert_has(
         &after,
         "  top: 'a'\n  top: 'b'\n  input_param {\n    shape { dim: 1 dim: 2 dim: 3 dim: 4 }\n    shape { dim: 5 dim: 6 dim: 7 dim: 8 }\n  }\n}\n# second\n",

@@ -193,10 +193,19 @@ fn every_safe_fix_of_the_samples_keeps_the_meaning() {
 fn no_input_layer_is_written_for_a_caffe_that_may_lack_it() {
     let input = "input: 'data' input_shape { dim: [1, 3, 8, 8] }\n";
     let python = format!("{input}layer {{ name: 'p' type: 'Python' bottom: 'data' top: 'p' }}");
-    assert_eq!(fixed(&python, "--unsafe-fixes"), python);
-    assert_eq!(fixed(input, "--unsafe-fixes --dialect rcnn"), input);
+    assert_eq!(
+        fixed(&python, "--select legacy-input --unsafe-fixes"),
+        python
+    );
+    assert_eq!(
+        fixed(input, "--select legacy-input --unsafe-fixes --dialect rcnn"),
+        input
+    );
     crate::support::assert_has(
-        &fixed(&python, "--unsafe-fixes --dialect bvlc"),
+        &fixed(
+            &python,
+            "--select legacy-input --unsafe-fixes --dialect bvlc",
+        ),
         "\"Input\"",
     );
 }

@@ -204,6 +204,8 @@ fn fused_batch_norm(s: &mut Setup, is_synchronised: bool) -> Outcome {
     }
     let channels = input.legacy()[1];
     s.size_weights(std::iter::repeat(shape![1, channels]));
+    // TSN's are 1×C, and PSPNet's 1×C×1×1.
+    s.plan.may_pad_weights = !s.layer.is_sure_of(Stability::Varying);
     let learns = s.is_training() && !is_frozen;
     let own_buffers = input.count() + statistics_buffers(input, 1);
     if is_synchronised || s.uses_cudnn(settings, true) {

@@ -18,6 +18,8 @@ pub enum Operation {
     Split,
     Dropout,
     Deconvolution,
+    /// Puts each value back where the mask of a max pooling says.
+    Unpooling,
     Rectifier,
     Sigmoid,
     Softmax,

@@ -3,9 +3,12 @@
 use super::facts::Classes;
 use super::plan::{Buffer, Change, Flow, Need, Overlap, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
-use super::{Family, LayerType, MANY, Operation, shape};
+use super::{Engine, Family, LayerType, MANY, Operation, shape};
 use crate::caffe::forks::{Trait, Variant};
 use crate::caffe::model::{Block, Layer};
+
+/// The largest `local_size` that cuDNN takes.
+const CUDNN_LRN_SIZE: i64 = 16;
 
 const fn divider(
     key: &'static str,
@@ -51,8 +54,11 @@ fn local_response(s: &mut Setup) -> Outcome {
     let is_spatial = settings.choice_or_default("norm_region") == "WITHIN_CHANNEL";
     let uses_cudnn = s.uses_cudnn(
         settings,
-        !s.fork.has(Trait::NoCudnnLrn) && (is_spatial || size <= 16),
+        !s.fork.has(Trait::NoCudnnLrn) && (is_spatial || size <= CUDNN_LRN_SIZE),
     );
+    if uses_cudnn {
+        check_cudnn_limits(s, settings);
+    }
     match (is_spatial, uses_cudnn) {
         (true, true) => s.keep(When::SETUP, count * 2),
         (true, false) => {
@@ -82,6 +88,31 @@ fn local_response(s: &mut Setup) -> Outcome {
         ..Flow::default()
     };
     s.same_shape()
+}
+
+fn check_cudnn_limits(s: &mut Setup, settings: Block) {
+    let mut refuse = |field: &str, value: String, limit: String| {
+        s.only_with(
+            Engine::Cudnn,
+            settings.place_of(field),
+            &format!("has {field}: {value}, and cuDNN takes {limit}"),
+            "Change it, or add engine: CAFFE to its lrn_param.",
+        );
+    };
+    for (field, least) in [("k", 1e-5), ("beta", 0.01)] {
+        let value = settings.float_or_default(field);
+        if value < least {
+            refuse(field, value.to_string(), format!("at least {least}"));
+        }
+    }
+    let size = settings.int_or_default("local_size");
+    if size > CUDNN_LRN_SIZE {
+        refuse(
+            "local_size",
+            size.to_string(),
+            format!("at most {CUDNN_LRN_SIZE}"),
+        );
+    }
 }
 
 fn mean_variance(s: &mut Setup) -> Outcome {

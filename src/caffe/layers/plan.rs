@@ -23,6 +23,8 @@ pub struct Plan<'a> {
     /// Its tops' shapes are simply declared, so the user may try others.
     pub is_declared: bool,
     pub weights: Vec<Weight<'a>>,
+    /// Some forks store them with four axes, of which the added ones have size 1.
+    pub may_pad_weights: bool,
     /// Multiply-adds of one forward pass, for layers that have any to speak of.
     pub macs: Option<Dim>,
     /// Its output is of another size than any real input, whatever that is.

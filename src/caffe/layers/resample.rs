@@ -1,5 +1,6 @@
 //! Layers that resize, compare or warp whole feature maps.
 
+use super::mismatch::{Agreement, ShapeMismatch};
 use super::plan::{Overlap, Sharing};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, shape};
@@ -25,12 +26,26 @@ pub const TYPES: &[LayerType] = &[
         .bottoms(0, MANY)
         .tops(0, MANY)
         .varies(),
-    LayerType::new("FlowWarp", Family::Other, &["flow_warp_param"], |s| {
-        s.same_shape()
-    })
-    .bottoms(2, 2)
-    .varies(),
+    LayerType::new("FlowWarp", Family::Other, &["flow_warp_param"], flow_warp)
+        .bottoms(2, 2)
+        .varies(),
 ];
+
+fn flow_warp(s: &mut Setup) -> Outcome {
+    let image = s.nchw(0)?;
+    let flow = s.nchw(1)?;
+    if flow[1].differs(2) {
+        return Err(s.mismatch_in(&[(1, Some(1))], ShapeMismatch::FlowChannels));
+    }
+    if let Some(axis) = [0, 2, 3]
+        .into_iter()
+        .find(|&axis| image[axis].differs(flow[axis]))
+    {
+        return Err(s.bottoms_differ(0, 1, Some(axis), Agreement::OtherAxes { axis: 1 }));
+    }
+    s.plan.flow.overlap = Overlap::Destroys;
+    s.same_shape()
+}
 
 fn interpolate(s: &mut Setup) -> Outcome {
     let settings = s.settings("interp_param");
@@ -38,13 +53,24 @@ fn interpolate(s: &mut Setup) -> Outcome {
     let zooms = settings.has("zoom_factor");
     let shrinks = settings.has("shrink_factor");
     let has_size = settings.has("height") && settings.has("width");
-    let has_model = s.inputs.len() == 2;
+    // py-RFCN-priv reads a second bottom only under use_blob_size, and then nothing else.
+    let by_blob = settings.flag("use_blob_size");
+    let must_use_blob = by_blob.is_some_and(|given| given.value);
+    let has_model = s.inputs.len() == 2 && (by_blob.is_none() || must_use_blob);
+    if must_use_blob && !has_model {
+        return Err(s.invalid(
+            settings.place_of("use_blob_size"),
+            "has use_blob_size: true, but no second bottom",
+            "Add the bottom whose size it takes.",
+        ));
+    }
     let ways = [zooms, shrinks, has_size, has_model]
         .into_iter()
         .filter(|&is_given| is_given)
         .count();
+    let is_ambiguous = ways > 1 && !must_use_blob;
     // DeepLab takes several, and chooses among them.
-    if ways == 0 || ways > 1 && s.layer.is_sure_of(Stability::Varying) {
+    if ways == 0 || is_ambiguous && s.layer.is_sure_of(Stability::Varying) {
         let advice =
             "Give just one of zoom_factor, shrink_factor, height with width, and a second bottom.";
         return Err(s.invalid(
@@ -56,7 +82,7 @@ fn interpolate(s: &mut Setup) -> Outcome {
     let trimmed = trimmed(s, settings);
     let [zoom, shrink] =
         ["zoom_factor", "shrink_factor"].map(|field| s.at_least(settings, field, 1));
-    let [height, width] = if has_model && ways > 1 {
+    let [height, width] = if has_model && is_ambiguous {
         [Dim::UNKNOWN; 2]
     } else if has_model {
         let [.., height, width] = s.nchw(1)?;

@@ -353,7 +353,8 @@ impl<'a, 's> Setup<'a, 's> {
     /// Whether cuDNN runs the layer, which it does by default where `suits` it. Memory assumes a cuDNN build.
     pub fn uses_cudnn(&mut self, settings: Block, suits: bool) -> bool {
         let choice = settings.choice_or_default("engine");
-        if choice == "CUDNN" {
+        // Whoever writes that has cuDNN, unless the user says otherwise.
+        if choice == "CUDNN" && self.conditions.engine.is_some() {
             let advice = "Leave engine out, and Caffe uses cuDNN where it has it.";
             self.only_with(
                 Engine::Caffe,

@@ -127,13 +127,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     let Checked { reports, needs } = checked;
     if !diff {
-        report::diagnostics(
-            out,
-            &reports,
-            format,
-            terminal::of_stdout(),
-            project.workers,
-        )?;
+        report::diagnostics(out, &reports, format, terminal::of_stdout())?;
     }
     if has_closing_lines {
         if let Some(lines) = report::heaviest_training(&needs) {

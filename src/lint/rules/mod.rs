@@ -37,6 +37,22 @@ use crate::project::settings::RuleId;
 pub static DEPLOY_DRIFT: &Rule = &drift::deploy_drift::RULE;
 pub static GPU_MEMORY_BUDGET: &Rule = &memory::gpu_memory_budget::RULE;
 pub static NOT_CHECKED: &Rule = &files::not_checked::RULE;
+pub static TEMPLATE_PLACEHOLDER: &Rule = &syntax::template_placeholder::RULE;
+
+/// The rules whose notes are about tidiness, speed or this machine's folders, and never say that a net will not work.
+const HOUSEKEEPING: [&str; 11] = [
+    "depthwise-cudnn",
+    "ignored-settings",
+    "ignored-solver-setting",
+    "legacy-input",
+    "lr-schedule",
+    "net-not-found",
+    "snapshot-folder",
+    "test-coverage",
+    "tests-never-run",
+    "unused-suppression",
+    "unused-top",
+];
 
 pub struct Rule {
     pub name: &'static str,
@@ -75,6 +91,10 @@ pub enum Extra {
 }
 
 impl Rule {
+    pub fn is_housekeeping(&self) -> bool {
+        HOUSEKEEPING.contains(&self.name)
+    }
+
     pub fn id(&self) -> RuleId {
         RuleId {
             name: self.name,

@@ -5,6 +5,7 @@ use crate::artifacts::datum::Datum;
 use crate::artifacts::image::Decoding;
 use crate::artifacts::lmdb;
 use crate::artifacts::wire::Wire;
+use crate::base::files::FileKind;
 use crate::base::wording::{grouped, quoted};
 use crate::caffe::layers::facts::Storage;
 use crate::caffe::model::Text;
@@ -14,9 +15,9 @@ const FIRST_MASKS: usize = 8;
 
 impl Reader<'_, '_> {
     pub(super) fn database(&mut self, folder: &Text, storage: Storage) {
-        if self.find(&folder.value, folder.span).is_none() {
+        let Some(path) = self.find(&folder.value, folder.span) else {
             return;
-        }
+        };
         let name = quoted(&folder.value);
         let inside = |file: &str| format!("{}/{file}", folder.value.trim_end_matches('/'));
         if self.locator.find(&inside("data.mdb")).is_none()
@@ -28,8 +29,18 @@ impl Reader<'_, '_> {
             );
         }
         // A source that names the file itself has a finding of its own.
-        if folder.value.ends_with(".mdb") {
+        if path.ends_with("data.mdb") || path.ends_with("lock.mdb") {
             return;
+        }
+        if matches!(self.files.kind(&path), Ok(FileKind::File { .. })) {
+            let finding = self.data.layer.finding(
+                folder.span,
+                format!("has the file {name} as its source, where a database is a folder"),
+            );
+            return self.data.unreadable.push(finding.help(
+                "Caffe aborts with \"Not a directory\". If it is an LMDB written with subdir=False, \
+                 move it into a folder as data.mdb, and name that folder.",
+            ));
         }
         self.attempt(
             &inside("data.mdb"),

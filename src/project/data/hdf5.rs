@@ -21,7 +21,7 @@ impl Reader<'_, '_> {
             source.span,
             "a list of HDF5 files",
             |_, mut wire| {
-                if wire.starts_with(hdf5::SIGNATURE)? {
+                if hdf5::is_hdf5(&mut wire)? {
                     return Ok(None);
                 }
                 ListText::read(&mut wire).map(Some)
@@ -152,6 +152,14 @@ impl Reader<'_, '_> {
             );
             return Ok(None);
         };
+        if let Some(plugin) = &array.plugin {
+            let predicate = format!("reads {place}, which is compressed by the filter {plugin}");
+            let help = "Caffe aborts, unless that filter is installed as an HDF5 plugin. Write it with gzip, or uncompressed.";
+            let finding = self.data.layer.finding(top.span, predicate);
+            self.data
+                .unreadable
+                .push(finding.help(help).once_for(plugin));
+        }
         let count = array.shape.count();
         if !array.is_numeric {
             self.refuse(

@@ -58,6 +58,13 @@ impl Settings {
         self.select.as_deref().map_or(Some(0), strength) > strength(&self.ignore)
     }
 
+    /// Whether the user has selected the rule, or given it a severity, by its own name.
+    pub fn asks_for(&self, rule: RuleId) -> bool {
+        let rated = self.severities.iter().map(|(selector, _)| selector);
+        let mut selectors = self.select.iter().flatten().chain(rated);
+        selectors.any(|selector| selector.0 == rule.name)
+    }
+
     pub fn severity(&self, rule: RuleId) -> Option<Severity> {
         let matching = self
             .severities

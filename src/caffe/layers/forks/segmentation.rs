@@ -8,7 +8,7 @@ use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::layers::plan::{Need, Overlap, WeightKind, When};
 use crate::caffe::layers::rearrange::copies;
 use crate::caffe::layers::setup::{Outcome, Setup, Stop};
-use crate::caffe::layers::{Family, LayerType, MANY, shape};
+use crate::caffe::layers::{Family, LayerType, MANY, Operation, shape};
 use crate::caffe::model::Block;
 
 const fn enlarger(
@@ -25,6 +25,7 @@ pub const TYPES: &[LayerType] = &[
         .shown_by(|layer| layer.bottoms.len() != 2)
         .from_fork("eric612/MobileNet-YOLO"),
     enlarger("Upsample/masked", &["upsample_param"], place_by_mask)
+        .computes(Operation::Unpooling)
         .bottoms(2, 2)
         .varies()
         .shown_by(|layer| layer.bottoms.len() == 2)

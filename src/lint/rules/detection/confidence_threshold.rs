@@ -25,6 +25,9 @@ const NO_DETECTIONS: &str = "When no box in a batch passes, Caffe logs \"Couldn'
                              detections\" and the number of output rows changes, which crashes \
                              `caffe test` and a solver without eval_type: \"detection\".";
 
+const EMPTY_ROWS: &str = "When no box passes, the caller gets a row for each image whose label and \
+                          score are -1.";
+
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     let limits = model
         .settings_of(analysis.net.block.document)
@@ -45,6 +48,11 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             .flat_map(|&top| analysis.graph.readers(top));
         let is_evaluated = is_tested
             || readers.any(|reader| analysis.computes(reader, Operation::DetectionEvaluate));
+        let when_empty = if is_evaluated {
+            NO_DETECTIONS
+        } else {
+            EMPTY_ROWS
+        };
         let given = settings.float("confidence_threshold");
         let floods = "Nearly every prior of every class then goes into sorting and NMS, which is \
                       slow and keeps boxes that mean nothing.";
@@ -56,7 +64,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             ),
             Some(value) if value >= 1.0 => (
                 format!("has confidence_threshold: {value}, so nothing can ever be detected"),
-                format!("No score is above 1. {NO_DETECTIONS}"),
+                format!("No score is above 1. {when_empty}"),
             ),
             Some(value)
                 if is_evaluated && value >= limits.too_high_when_evaluated.min(limits.too_high) =>
@@ -74,8 +82,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             Some(value) if value >= limits.too_high => (
                 format!("drops every box that scores {value} or less"),
                 format!(
-                    "Faint objects are lost, and the calling code cannot get them back. \
-                     {NO_DETECTIONS}"
+                    "Faint objects are lost, and the calling code cannot get them back. {when_empty}"
                 ),
             ),
             Some(value) if value < limits.too_low => (
@@ -87,7 +94,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         let advice = if is_evaluated {
             "Use 0.01."
         } else {
-            "Use 0.01, and filter by score in your own code."
+            "Use 0.01. The caller then gets many faint boxes too, and must filter them by score."
         };
         let fix = match given {
             Some(given) => Some(Fix::replace(given.span, "0.01", "Use 0.01").safe_if(false)),

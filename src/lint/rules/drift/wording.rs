@@ -9,6 +9,8 @@ use crate::lint::rules::prelude::*;
 
 const MISCOMPUTES: &str = "Caffe loads the weights without a word, and the net then computes something that they were \
                            not trained for.";
+const RENAMED: &str = "No weights are copied while the two layers' names differ, and under one name the trained ones \
+                       would not fit. Make the two nets agree.";
 
 #[derive(Clone, Copy)]
 pub struct Wording<'w, 'a, 'b> {
@@ -24,7 +26,15 @@ impl Wording<'_, '_, '_> {
         let origin = self.origin;
         let theirs = |id| layer_at(self.pair.trained, id);
         let own = |id| layer_at(self.pair.other, id);
+        let is_renamed = |trained, other| theirs(trained).name.value != own(other).name.value;
         Some(match *difference {
+            Difference::Setting {
+                trained,
+                other,
+                ref change,
+            } if is_renamed(trained, other) && self.has_other_weights(trained, other) => {
+                self.setting(other, change).help(RENAMED)
+            }
             Difference::Setting {
                 trained,
                 other,

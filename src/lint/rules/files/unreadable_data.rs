@@ -5,7 +5,8 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Warning,
     summary: "A database, HDF5 file, mean file, list, image or label map that is present but truncated or of another kind.",
-    explanation: "Caffe aborts, or dies of a bus error on a truncated LMDB. It is a warning because the file beside the net \
+    explanation: "Caffe aborts, or dies of a bus error on a truncated LMDB. Nor does it read an LMDB that is a single \
+        file, a record that is a 16-bit PNG, a mean without four axes, or HDF5 under a filter such as lzf. It is a warning because the file beside the net \
         may only stand in for the real one.",
     example: Example::new(
         NOTHING,

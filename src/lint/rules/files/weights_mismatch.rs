@@ -1,3 +1,5 @@
+use crate::artifacts::weights::StoredBlob;
+use crate::base::shape::Shape;
 use crate::caffe::layers::plan::describe_weights;
 use crate::lint::rules::prelude::*;
 
@@ -41,11 +43,15 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             if borrows && blobs.len() < plan.weights.len() {
                 continue;
             }
+            let differs = |blob: &StoredBlob, own: &Shape| {
+                blob.differs(own)
+                    && (!plan.may_pad_weights || blob.differs(&own.legacy().into_iter().collect()))
+            };
             if blobs.len() == plan.weights.len()
                 && !blobs
                     .iter()
                     .zip(&plan.weights)
-                    .any(|(blob, own)| blob.differs(&own.shape))
+                    .any(|(blob, own)| differs(blob, &own.shape))
             {
                 continue;
             }

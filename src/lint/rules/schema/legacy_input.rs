@@ -11,7 +11,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Note,
     summary: "input fields in place of an Input layer.",
     explanation: "Caffe upgrades them as it loads the net, but several chip vendors' converters \
-                  take only an Input layer. The fix is unsafe because Caffe from before 2016, and \
+                  take only an Input layer. So it is said under --target, or where the rule is \
+                  selected by its name or given a severity. The fix is unsafe because Caffe from before 2016, and \
                   the R-CNN and TSN forks, have no such layer. A net that may be for one of those \
                   gets none.",
     example: Example::new(
@@ -19,12 +20,16 @@ pub static RULE: Rule = Rule {
         r#"input: "data"
 input_shape { dim: [1, 3, 8, 8] }"#,
         r#"layer { name: "input" type: "Input" top: "data" input_param { shape { dim: [1, 3, 8, 8] } } }"#,
-    ),
-    needs: None,
+    )
+    .with_flags("--target opencv"),
+    needs: Some(Extra::Target),
     check: Check::Model(check),
 };
 
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+    if model.settings.model.target.is_empty() && !model.settings.asks_for(RULE.id()) {
+        return;
+    }
     for net in model
         .nets
         .iter()

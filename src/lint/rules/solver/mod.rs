@@ -1,3 +1,4 @@
+mod hdf5_snapshot;
 mod ignored_solver_setting;
 mod implausible_solver_value;
 mod lr_policy;
@@ -12,6 +13,7 @@ mod tests_never_run;
 mod train_level;
 
 pub static RULES: &[&super::Rule] = &[
+    &hdf5_snapshot::RULE,
     &ignored_solver_setting::RULE,
     &implausible_solver_value::RULE,
     &lr_policy::RULE,

@@ -6,8 +6,9 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "Test settings that lead to no test.",
     explanation: "test_interval without test_iter builds no test net, and a test_iter of 0 tests \
-                  nothing. An interval beyond max_iter is a note, since that is a common way to \
-                  turn tests off.",
+                  nothing. An interval beyond max_iter is a note, unless it is plainly there \
+                  to turn tests off: max_iter plus 1, twice max_iter or more, or with \
+                  test_initialization: false.",
     example: Example::new(
         FIXED_SOLVER,
         "test_interval: 500",
@@ -36,7 +37,10 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
                  never tested"
             ),
         );
-        if block.has("test_iter") {
+        let turns_tests_off = interval == last + 1
+            || interval / 2 >= last
+            || !block.flag_or_default("test_initialization");
+        if block.has("test_iter") && !turns_tests_off {
             findings.push(
                 finding
                     .help("Lower it, if you want tests.")

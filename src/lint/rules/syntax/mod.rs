@@ -4,7 +4,7 @@ mod invalid_directive;
 mod invalid_escape;
 mod pasted_character;
 mod syntax_error;
-mod template_placeholder;
+pub(super) mod template_placeholder;
 mod unbalanced_brace;
 mod unused_suppression;
 mod wrong_file;

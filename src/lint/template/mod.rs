@@ -1,0 +1,93 @@
+//! A file that is not meant to load as it is gets one finding for its gaps. What it does hold is checked.
+
+mod digits;
+mod format;
+mod head;
+mod named;
+
+pub(super) use format::FormatTemplate;
+
+use super::Diagnostic;
+use crate::base::fault::FaultKind;
+use crate::base::finding::{Finding, Severity};
+use crate::base::source::{Source, Span};
+use crate::base::wording::counted;
+use crate::lint::rules::{Check, TEMPLATE_PLACEHOLDER};
+use crate::project::{Model, ModelFile};
+
+/// Those of the shell, Python, Jinja and CMake, as they show inside a string.
+const PLACEHOLDER_MARKS: [char; 5] = ['$', '{', '%', '@', '<'];
+
+/// Puts one finding in place of those about the file's gaps.
+pub(super) fn excuse_gaps(
+    model: &Model,
+    file: &ModelFile,
+    format: Option<&FormatTemplate>,
+    diagnostics: &mut Vec<Diagnostic>,
+) {
+    let source = &file.document().source;
+    let summary = if let Some(format) = format {
+        take(diagnostics, |found| format.is_gap(source, found));
+        Some(note(format.finding()))
+    } else if diagnostics.is_empty() {
+        None
+    } else if named::is_template(file.identity()) {
+        let gaps = take(diagnostics, |found| named::is_gap(source, found));
+        gaps.first().map(|first| {
+            let message = format!(
+                "this is a template by its name, and has {} for a script to fill",
+                counted(gaps.len(), "gap")
+            );
+            note(Finding::new(first.finding.span, message).help(format!(
+                "Lint the file that is generated from it. The first is: {}.",
+                first.finding.message
+            )))
+        })
+    } else {
+        model.nets_in(file.document()).next().and_then(|net| {
+            digits::excuse(net, diagnostics).or_else(|| head::excuse(file, net, diagnostics))
+        })
+    };
+    diagnostics.extend(summary);
+}
+
+/// Removes the gaps, and returns them in the file's order.
+fn take(
+    diagnostics: &mut Vec<Diagnostic>,
+    is_gap: impl Fn(&Diagnostic) -> bool,
+) -> Vec<Diagnostic> {
+    let mut gaps: Vec<_> = diagnostics.extract_if(.., |found| is_gap(found)).collect();
+    gaps.sort_by_key(|gap| gap.finding.span);
+    gaps
+}
+
+fn note(finding: Finding) -> Diagnostic {
+    Diagnostic {
+        rule: TEMPLATE_PLACEHOLDER,
+        severity: Severity::Note,
+        finding,
+    }
+}
+
+/// Whether the finding is about a placeholder, bare or inside a string.
+fn has_placeholder(source: &Source, found: &Diagnostic) -> bool {
+    let written = source.text(found.finding.span);
+    matches!(found.rule.check, Check::Faults(FaultKind::Placeholder))
+        || written.starts_with(['"', '\'', '$']) && written.contains(PLACEHOLDER_MARKS)
+}
+
+/// Whether it is about a bottom that nothing makes, and that is no slip for another name.
+fn is_missing_blob(found: &Diagnostic) -> bool {
+    found.finding.is_omission && matches!(found.rule.check, Check::Faults(FaultKind::UnknownBottom))
+}
+
+/// No further than a line of ordinary length, since a whole net may stand on one.
+fn line_around(source: &Source, at: usize) -> Span {
+    const REACH: usize = 200;
+    let in_line = |byte: &&u8| **byte != b'\n';
+    let (before, after) = source.bytes.split_at(at);
+    Span::new(
+        at - before.iter().rev().take(REACH).take_while(in_line).count(),
+        at + after.iter().take(REACH).take_while(in_line).count(),
+    )
+}

@@ -1,0 +1,43 @@
+//! Templates that their name marks as such, for any engine.
+
+use std::path::Path;
+
+use super::{has_placeholder, line_around};
+use crate::base::fault::FaultKind;
+use crate::base::source::Source;
+use crate::lint::Diagnostic;
+use crate::lint::rules::{Category, Check};
+
+const NAMES: [&str; 5] = ["template", "templates", "templ", "tmpl", "tpl"];
+/// What a template engine makes of a whole line, and no parser can read.
+const ENGINE_MARKS: [&str; 5] = ["{{", "}}", "{%", "<%", "$"];
+
+pub(super) fn is_gap(source: &Source, found: &Diagnostic) -> bool {
+    let written = source.text(found.finding.span);
+    let is_placeholder = match found.rule.check {
+        Check::Faults(FaultKind::MissingField) => true,
+        Check::Faults(FaultKind::ValueType) => written
+            .bytes()
+            .all(|byte| byte.is_ascii_uppercase() || byte == b'_'),
+        _ if found.rule.category == Category::Syntax => {
+            let line = source.text(line_around(source, found.finding.span.start()));
+            ENGINE_MARKS.iter().any(|mark| line.contains(mark))
+        }
+        _ => false,
+    };
+    found.finding.is_omission || has_placeholder(source, found) || is_placeholder
+}
+
+/// By a word of the file's name, or by the whole name of its folder.
+pub(super) fn is_template(path: &Path) -> bool {
+    let is_mark = |word: &str| NAMES.iter().any(|mark| word.eq_ignore_ascii_case(mark));
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let folder = path
+        .parent()
+        .and_then(Path::file_name)
+        .unwrap_or_default()
+        .to_string_lossy();
+    name.split(|character: char| !character.is_ascii_alphabetic())
+        .any(is_mark)
+        || is_mark(&folder)
+}
