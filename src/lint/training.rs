@@ -36,7 +36,10 @@ impl TrainingNeed {
         let estimate = job.estimate();
         Some(Self {
             path: model.document().source.path.clone(),
-            batch: job.nets[0].batch.map(|batch| batch.size),
+            batch: job.nets[0]
+                .batch
+                .map(|batch| batch.size)
+                .filter(|&size| size > 0),
             total: estimate.total(),
             is_lower_bound: estimate.is_lower_bound(),
             platform: job.platform,

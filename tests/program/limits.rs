@@ -71,7 +71,7 @@ fn of_100_000_findings_the_first_are_drawn_and_the_rest_counted() {
         outcome.stdout.matches("error[foreign-comment]").count(),
         500
     );
-    assert_has(&outcome.stdout, "99500 more findings not drawn");
+    assert_has(&outcome.stdout, "Not shown: 99,500 foreign-comment");
     assert_eq!(
         folder
             .run("net.prototxt --select syntax --format concise")

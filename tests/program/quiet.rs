@@ -76,6 +76,19 @@ fn a_note_is_one_line_and_many_are_a_count() {
 }
 
 #[test]
+fn a_batch_size_that_digits_fills_in_is_not_given_as_0() {
+    let folder = net(
+        "layer { name: 'data' type: 'Data' top: 'data' top: 'label' }
+        layer { name: 'fc' type: 'InnerProduct' bottom: 'data' top: 'fc' }
+        layer { name: 'loss' type: 'SoftmaxWithLoss' bottom: 'fc' bottom: 'label' top: 'loss' }",
+    );
+    assert_has(
+        &folder.run("check").stdout,
+        "Training with net.prototxt needs",
+    );
+}
+
+#[test]
 fn errors_come_first_then_warnings_then_notes() {
     let folder = Folder::new()
         .with("a.prototxt", noted_net("data"))

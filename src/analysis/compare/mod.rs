@@ -94,6 +94,7 @@ pub enum Difference {
     },
     /// Its weights have another shape, though it and the layers above it are set up alike.
     Weights {
+        trained: NodeId,
         other: NodeId,
         change: Change,
     },
@@ -233,7 +234,11 @@ impl Pair<'_, '_, '_> {
                 Value::new(theirs, layer_at(self.trained, trained).name.span),
                 Value::new(own, layer_at(self.other, other).name.span),
             )?;
-            Some(Difference::Weights { other, change })
+            Some(Difference::Weights {
+                trained,
+                other,
+                change,
+            })
         })
     }
 

@@ -54,8 +54,15 @@ impl Wording<'_, '_, '_> {
                     .help(format!("{help} {advice}, or train again."))
             }
             Difference::Weights {
-                other, ref change, ..
+                trained,
+                other,
+                ref change,
             } => {
+                let help = if is_renamed(trained, other) {
+                    RENAMED
+                } else {
+                    "Caffe aborts when it loads the trained weights. Give the net an input with the channels and the size that it was trained on."
+                };
                 let [theirs, own] = change.shown();
                 let layer = layer_at(self.pair.other, other);
                 let finding = layer
@@ -65,7 +72,7 @@ impl Wording<'_, '_, '_> {
                     )
                     .detail(format!("weights: {theirs} / {own}"));
                 self.labelled(finding, change.trained.span, "as it was trained")
-                    .help("Caffe aborts when it loads the trained weights. Give the net an input with the channels and the size that it was trained on.")
+                    .help(help)
             }
             Difference::Retyped { trained, other } => {
                 let kind = &theirs(trained).kind;
