@@ -1,61 +1,120 @@
 //! The fields that an importer's own schema lacks.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
 use super::Importer;
+use crate::base::keyword::Keyword;
 use crate::base::source::Span;
 use crate::caffe::forks::Dialect;
 use crate::caffe::model::{Block, Document};
 use crate::text::syntax::{FieldId, ValueKind};
 
 const WITH_KERNELS: [&str; 2] = ["convolution_param", "pooling_param"];
+const CANNOT_PARSE: &str = "It cannot parse the file.";
+const LOSES_KERNEL: &str = "It loses the block's other settings, and fails on \"kernel[i] > 0\".";
+const FAILS_ON_TEXT: &str =
+    "It skips an unknown number, but fails on a text in extractCustomParams.";
 
-/// The names of those in a layer, or with `is_layer` false, of the net's own.
-pub fn refused(importer: &Importer, block: Block, is_layer: bool) -> Vec<Span> {
-    let document = block.document;
+/// Each target, block and field of `importers.txt`.
+static ADDED: LazyLock<FxHashSet<[&str; 3]>> = LazyLock::new(|| {
+    let mut added = FxHashSet::default();
+    let mut target = "";
+    for line in include_str!("../../../grammar/importers.txt").lines() {
+        if let Some(name) = line.strip_prefix('[') {
+            target = name.trim_end_matches(']');
+        } else if let Some((holder, names)) = line.split_once(": ") {
+            added.extend(names.split(' ').map(|name| [target, holder, name]));
+        }
+    }
+    added
+});
+
+/// What an importer does with a field that neither BVLC Caffe nor `importers.txt` has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unlisted {
+    Refused,
+    /// Its blocks for forks' layers are not listed, so any block passes in such a layer.
+    RefusedInStockLayers,
+    /// Except for a text, and in a block with a kernel.
+    Skipped,
+}
+
+pub struct Refused {
+    pub name: Span,
+    pub symptom: &'static str,
+}
+
+pub fn refused_in_net(importer: &Importer, net: Block) -> Vec<Refused> {
+    if importer.unlisted_fields == Unlisted::Skipped {
+        return Vec::new();
+    }
+    net.field_ids()
+        .filter(|&id| !has(importer, net.document, "net", id))
+        .map(|id| Refused {
+            name: net.document.tree.field(id).name,
+            symptom: CANNOT_PARSE,
+        })
+        .collect()
+}
+
+pub fn refused_in_layer(importer: &Importer, layer: Block) -> Vec<Refused> {
+    let document = layer.document;
+    let takes_any_block = importer.unlisted_fields == Unlisted::RefusedInStockLayers
+        && layer
+            .text("type")
+            .is_some_and(|kind| Dialect::stock().variant(&kind.value).is_none());
     let mut found = Vec::new();
-    for id in block.field_ids() {
-        let field = document.tree.field(id);
-        let name = document.source.text(field.name);
-        let is_block = field.kind == ValueKind::Block;
-        if is_stock(importer, document, id) {
-            if is_layer
-                && is_block
-                && (!importer.skips_unknown_fields || WITH_KERNELS.contains(&&*name))
-            {
-                let inner = document
-                    .tree
-                    .children(Some(id))
-                    .filter(|&inner| !is_stock(importer, document, inner));
-                let names = inner.map(|inner| document.tree.field(inner).name);
-                found.extend(
-                    names.filter(|&name| !importer.adds.contains(&&*document.source.text(name))),
-                );
-            }
-        } else if !importer.skips_unknown_fields
-            && !importer.adds.contains(&&*name)
-            && !is_a_forks_block(importer, block, id)
-        {
-            found.push(field.name);
+    for id in layer.field_ids() {
+        let is_block = document.tree.field(id).kind == ValueKind::Block;
+        if !(takes_any_block && is_block) || has(importer, document, "layer", id) {
+            add_refused(importer, document, "layer", id, &mut found);
         }
     }
     found
 }
 
-fn is_stock(importer: &Importer, document: &Document, id: FieldId) -> bool {
-    document.types[id as usize].is_some_and(|declared| {
+fn add_refused(
+    importer: &Importer,
+    document: &Document,
+    holder: &str,
+    id: FieldId,
+    found: &mut Vec<Refused>,
+) {
+    let field = document.tree.field(id);
+    let mut refuse = |symptom| {
+        found.push(Refused {
+            name: field.name,
+            symptom,
+        })
+    };
+    if !has(importer, document, holder, id) {
+        if importer.unlisted_fields != Unlisted::Skipped {
+            return refuse(CANNOT_PARSE);
+        } else if WITH_KERNELS.contains(&holder) {
+            return refuse(LOSES_KERNEL);
+        } else if field.kind == ValueKind::Text {
+            return refuse(FAILS_ON_TEXT);
+        } else if holder != "layer" {
+            return;
+        }
+    }
+    let name = document.source.text(field.name);
+    for inner in document.tree.children(Some(id)) {
+        add_refused(importer, document, &name, inner, found);
+    }
+}
+
+fn has(importer: &Importer, document: &Document, holder: &str, id: FieldId) -> bool {
+    let is_stock = document.types[id as usize].is_some_and(|declared| {
         !importer.lacks.contains(&declared.name)
             && Dialect::stock()
                 .schema()
                 .field(declared.owner, declared.name)
                 .is_some()
-    })
-}
-
-/// An importer that has a fork's layer has its block of settings, whatever that is called.
-fn is_a_forks_block(importer: &Importer, layer: Block, id: FieldId) -> bool {
-    let document = layer.document;
+    });
     let name = document.source.text(document.tree.field(id).name);
-    let is_a_forks_type = layer
-        .text("type")
-        .is_some_and(|kind| Dialect::stock().variant(&kind.value).is_none());
-    is_a_forks_type && name.ends_with("_param") && !importer.lacks.contains(&&*name)
+    let added: &FxHashSet<[&str; 3]> = &ADDED;
+    is_stock || added.contains(&[importer.target.word(), holder, &name])
 }

@@ -64,18 +64,17 @@ fn new_blobs<'l>(layer: &'l Layer) -> impl Iterator<Item = &'l str> {
 
 fn refuse_fields(importer: &Importer, net: &Analysis, verdicts: &mut Verdicts) {
     let root = net.net.block;
-    let mut names = fields::refused(importer, root, false);
+    let mut names = fields::refused_in_net(importer, root);
     for layer in &net.net.layers {
         if layer.format != Format::NetInput && importer.has_type_of(layer) {
-            names.extend(fields::refused(importer, layer.block, true));
+            names.extend(fields::refused_in_layer(importer, layer.block));
         }
     }
-    let symptom = if importer.skips_unknown_fields {
-        "It loses the block's other settings, and fails on \"kernel[i] > 0\"."
-    } else {
-        "It cannot parse the file."
-    };
-    for span in names {
+    for fields::Refused {
+        name: span,
+        symptom,
+    } in names
+    {
         let message = format!(
             "{} has no field {}",
             importer.title,

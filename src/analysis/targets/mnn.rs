@@ -1,12 +1,14 @@
 //! MNN's converter.
 
+use super::fields::Unlisted;
 use super::shared::{self, REWRITE};
 use super::view::View;
-use super::{Importer, Outcome};
+use super::{Importer, Outcome, Target, mnn_forks};
 use crate::base::finding::Fix;
 use crate::caffe::forks::Claim;
 
 pub static IMPORTER: Importer = Importer {
+    target: Target::Mnn,
     title: "MNN 3.6.1",
     types: "AbsVal ArgMax BatchNorm Bias BNLL Concat Convolution Convolution3D ConvolutionDepthwise Crop \
             CuDNNBatchNorm CuDNNGroupedConvolutionForward CuDNNLRNCrossChannel CuDNNLstmForward Deconvolution \
@@ -16,17 +18,8 @@ pub static IMPORTER: Importer = Importer {
             Split TanH Threshold Upsample",
     has_any_case: false,
     classes: &["ProposalLayer"],
-    lacks: &[],
-    adds: &[
-        "avg_include_pad",
-        "bias_filler",
-        "bias_term",
-        "filler",
-        "scale_filler",
-        "softmax_threshold",
-        "use_weight_bias",
-    ],
-    skips_unknown_fields: false,
+    lacks: &["swish_param"],
+    unlisted_fields: Unlisted::Refused,
     v1_layers: Some(Outcome::Differs),
     twins: Some(Outcome::Differs),
     check,
@@ -36,7 +29,7 @@ fn check(v: &mut View) {
     let kind = v.layer.kind.span;
     match v.kind() {
         "Input" => shared::one_input_each(v),
-        "Convolution" | "Deconvolution" => convolution(v),
+        "Convolution" | "ConvolutionDepthwise" | "Deconvolution" => convolution(v),
         "Pooling" => pooling(v),
         "InnerProduct" => negative_axis(v, "inner_product_param"),
         "Embed" => {
@@ -113,7 +106,7 @@ fn check(v: &mut View) {
                 "Take the maximum in the caller.",
             );
         }
-        _ => {}
+        _ => mnn_forks::check(v),
     }
 }
 
@@ -189,8 +182,23 @@ fn eltwise(v: &mut View) {
 
 fn bias(v: &mut View) {
     let block = v.settings("bias_param");
-    negative_axis(v, "bias_param");
-    let is_fused_wrongly = shared::follows_convolution(v) && block.int_or_default("axis") > 1;
+    let is_per_channel = v.axis(block, "axis") == Some(1) && block.int_or_default("num_axes") == 1;
+    if is_per_channel && block.int_or_default("axis") < 0 {
+        let fix = v.positive_axis(block);
+        v.differs(
+            block.place_of("axis"),
+            "names the channels by a negative axis",
+            "misplaces the bias",
+            "Write axis: 1.",
+        )
+        .fix = fix;
+    } else {
+        negative_axis(v, "bias_param");
+    }
+    let biases = v.net.plans[v.id].weights.first();
+    let is_fused_wrongly = shared::follows_convolution(v)
+        && block.int_or_default("axis") > 1
+        && !biases.is_some_and(|biases| biases.shape.count().differs(v.input().dim(1)));
     if v.bottoms() == 1 && block.int_or_default("num_axes") == 0 {
         v.refuses_field(block, "num_axes", "Use a Power layer with a shift.");
     } else if v.bottoms() > 1 || v.input().rank() == Some(2) || is_fused_wrongly {
@@ -219,9 +227,9 @@ fn slice(v: &mut View) {
 fn flatten(v: &mut View) {
     let block = v.settings("flatten_param");
     let end = block.int_or_default("end_axis");
-    if end < -1 {
+    if end < -1 || matches!((v.input().rank(), end), (Some(2), 1) | (Some(3), 2)) {
         v.refuses_field(block, "end_axis", "Use a Reshape.");
-    } else if block.int_or_default("axis") < 0 {
+    } else if block.int_or_default("axis") < 0 && (end >= 0 || v.axis(block, "axis") != Some(1)) {
         let fix = v.positive_axis(block);
         v.differs(
             block.place_of("axis"),
@@ -242,7 +250,7 @@ fn flatten(v: &mut View) {
 
 fn reshape(v: &mut View) {
     let block = v.settings("reshape_param");
-    let Some(field) = shared::partial_reshape(v) else {
+    let Some(field) = shared::truly_partial_reshape(v) else {
         return;
     };
     if shared::reshape_dims(v) != [-1] {

@@ -3,10 +3,14 @@
 mod fields;
 mod file;
 mod mnn;
+mod mnn_forks;
 mod ncnn;
+mod ncnn_forks;
 mod opencv;
+mod opencv_forks;
 mod openvino;
 mod shared;
+mod shared_forks;
 mod tensorrt;
 mod view;
 
@@ -54,6 +58,7 @@ pub enum Outcome {
 pub type Verdicts = Vec<(Outcome, Finding)>;
 
 struct Importer {
+    target: Target,
     /// With the version that is described.
     title: &'static str,
     /// Separated by spaces.
@@ -61,11 +66,9 @@ struct Importer {
     has_any_case: bool,
     /// The Python classes that it has a layer for.
     classes: &'static [&'static str],
-    /// The fields of BVLC Caffe that it lacks, and those of forks that it has in BVLC's blocks.
+    /// The fields of BVLC Caffe that it lacks. Those that it adds are in `grammar/importers.txt`.
     lacks: &'static [&'static str],
-    adds: &'static [&'static str],
-    /// It refuses an unknown field only in a block with a kernel.
-    skips_unknown_fields: bool,
+    unlisted_fields: fields::Unlisted,
     v1_layers: Option<Outcome>,
     /// For two layers of one name or one top, each for its own phase.
     twins: Option<Outcome>,
@@ -100,7 +103,7 @@ impl Target {
     /// Whether it has the layer's type and all of its fields.
     pub fn knows(self, layer: &Layer) -> bool {
         self.importer().has_type_of(layer)
-            && fields::refused(self.importer(), layer.block, true).is_empty()
+            && fields::refused_in_layer(self.importer(), layer.block).is_empty()
     }
 
     /// `net` is in the TEST phase.

@@ -1,12 +1,14 @@
 //! `caffe2ncnn`. It writes out any type, so most refusals come when ncnn loads the result. Its blobs have no batch axis.
 
+use super::fields::Unlisted;
 use super::shared::{self, REWRITE};
 use super::view::View;
-use super::{Importer, Outcome};
+use super::{Importer, Outcome, Target, ncnn_forks};
 use crate::base::finding::{Edit, Fix};
 use crate::caffe::model::Format;
 
 pub static IMPORTER: Importer = Importer {
+    target: Target::Ncnn,
     title: "ncnn 1.0.20261020",
     types: "AbsVal BatchNorm BN BNLL Concat Convolution ConvolutionDepthwise Crop Deconvolution DepthwiseConvolution \
             DetectionOutput Dropout Eltwise ELU Embed Exp Flatten HardSigmoid HardSwish InnerProduct Input Interp Log \
@@ -15,9 +17,8 @@ pub static IMPORTER: Importer = Importer {
             TanH Threshold Tile YoloDetectionOutput Yolov3DetectionOutput",
     has_any_case: false,
     classes: &["ProposalLayer"],
-    lacks: &["round_mode", "swish_param", "clip_param"],
-    adds: &["scale_train"],
-    skips_unknown_fields: false,
+    lacks: &["round_mode", "swish_param", "clip_param", "parameter_param"],
+    unlisted_fields: Unlisted::Refused,
     v1_layers: Some(Outcome::Refuses),
     twins: Some(Outcome::Refuses),
     check,
@@ -28,7 +29,9 @@ const LONGEST_NAME: usize = 255;
 fn check(v: &mut View) {
     wiring(v);
     match v.kind() {
-        "Convolution" | "Deconvolution" => convolution(v),
+        "Convolution" | "ConvolutionDepthwise" | "DepthwiseConvolution" | "Deconvolution" => {
+            convolution(v)
+        }
         "Pooling" => pooling(v),
         "InnerProduct" => inner_product(v),
         "Exp" => shared::function_settings(v, "exp_param"),
@@ -43,16 +46,6 @@ fn check(v: &mut View) {
         "Reshape" => reshape(v),
         "Crop" => crop(v),
         "Reduction" => reduction(v),
-        "Interp" => interp(v),
-        "DetectionOutput" => detection_output(v),
-        "Permute" if shared::moves_the_batch(v) => {
-            v.differs(
-                v.layer.kind.span,
-                "moves the batch",
-                "then moves no axis",
-                "Keep axis 0 first.",
-            );
-        }
         "Tile" => {
             v.differs(
                 v.layer.kind.span,
@@ -69,7 +62,7 @@ fn check(v: &mut View) {
                 REWRITE,
             );
         }
-        _ => {}
+        _ => ncnn_forks::check(v),
     }
 }
 
@@ -172,6 +165,15 @@ fn convolution(v: &mut View) {
             REWRITE,
         );
     }
+    if v.kind() == "DepthwiseConvolution"
+        && block.int_or_default("group") != block.int_or_default("num_output")
+    {
+        v.refuses(
+            block.place_of("group"),
+            "has not one group for each output",
+            "It crashes. Use a Convolution.",
+        );
+    }
     let is_tall = matches!(v.windows(), [height, width] if height.kernel > width.kernel);
     for (field, fix) in shared::uneven_lists(v) {
         if field == "kernel_size" && is_tall && v.kind() == "Deconvolution" {
@@ -231,7 +233,7 @@ fn axis(v: &mut View, holder: &str) {
     let fix = v.positive_axis(block);
     match v.axis(block, "axis") {
         Some(0) => v.differs(span, "works along the batch", "has no such axis", REWRITE),
-        Some(1) => v.refuses(
+        Some(1) if v.kind() != "Softmax" => v.refuses(
             span,
             "names the channels by a negative axis",
             "Write axis: 1.",
@@ -301,7 +303,7 @@ fn reshape(v: &mut View) {
     let dims = shared::reshape_dims(v);
     let span = block.place_of("shape");
     let flattens = dims == [-1] && block.int_or_default("axis") == 1;
-    if let Some(field) = shared::partial_reshape(v) {
+    if let Some(field) = shared::truly_partial_reshape(v) {
         if !flattens {
             v.ignores(block, field, "Write the whole shape.");
         }
@@ -331,7 +333,8 @@ fn reshape(v: &mut View) {
 
 fn crop(v: &mut View) {
     let block = v.settings("crop_param");
-    if block.int_or_default("axis") <= 0 {
+    let has_both_offsets = v.axis(block, "axis") == Some(2) && block.count("offset") == 2;
+    if block.int_or_default("axis") <= 0 && !has_both_offsets {
         let fix = v.positive_axis(block);
         v.differs(
             block.place_of("axis"),
@@ -367,54 +370,6 @@ fn reduction(v: &mut View) {
             block,
             field,
             "It sums all of a sample. Set it in the .param file.",
-        );
-    }
-}
-
-fn interp(v: &mut View) {
-    let block = v.settings("interp_param");
-    if block
-        .int("shrink_factor")
-        .is_some_and(|given| given.value > 1)
-    {
-        v.ignores(block, "shrink_factor", "Give height and width.");
-    } else if v.bottoms() == 1 && v.input().count_from(2).differs(1) {
-        let advice = "Give height and width, and add 6=1 to the layer's line in the .param file.";
-        v.differs(
-            v.layer.kind.span,
-            "interpolates with the corners aligned",
-            "aligns the pixels' centres",
-            advice,
-        );
-    }
-}
-
-/// Only the class count, the thresholds and the two limits are converted.
-fn detection_output(v: &mut View) {
-    let block = v.settings("detection_output_param");
-    let advice = "Decode the boxes in the caller.";
-    if !block.exists() || !v.net.plans[v.id].is_known {
-        return;
-    }
-    if block.choice_or_default("code_type") != "CENTER_SIZE" {
-        v.differs(
-            block.place_of("code_type"),
-            "codes its boxes by their corners",
-            "reads a centre and a size",
-            advice,
-        );
-    }
-    if !block.flag_or_default("share_location") {
-        v.ignores(block, "share_location", advice);
-    }
-    if block.flag_or_default("variance_encoded_in_target") {
-        v.ignores(block, "variance_encoded_in_target", advice);
-    }
-    if block.int_or_default("background_label_id") != 0 {
-        v.ignores(
-            block,
-            "background_label_id",
-            "It never reports class 0. Make that the background.",
         );
     }
 }

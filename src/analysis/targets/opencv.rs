@@ -1,11 +1,13 @@
 //! OpenCV's `dnn` module. Most of its refusals come at `forward()`, and not on reading.
 
+use super::fields::Unlisted;
 use super::shared::{self, REWRITE};
 use super::view::View;
-use super::{Importer, Outcome};
+use super::{Importer, Outcome, Target, opencv_forks};
 use crate::caffe::layers::Operation;
 
 pub static IMPORTER: Importer = Importer {
+    target: Target::OpenCv,
     title: "OpenCV 4.14",
     types: "AbsVal Accum Axpy BatchNorm BNLL ChannelsPReLU Concat Convolution ConvolutionDepthwise Correlation Crop \
             DataAugmentation Deconvolution DetectionOutput Dropout Eltwise ELU Exp Flatten FlowWarp HardSigmoid \
@@ -15,8 +17,7 @@ pub static IMPORTER: Importer = Importer {
     has_any_case: false,
     classes: &[],
     lacks: &["round_mode"],
-    adds: &["ceil_mode"],
-    skips_unknown_fields: true,
+    unlisted_fields: Unlisted::Skipped,
     v1_layers: None,
     twins: Some(Outcome::Refuses),
     check,
@@ -25,7 +26,7 @@ pub static IMPORTER: Importer = Importer {
 fn check(v: &mut View) {
     match v.kind() {
         "Input" => input(v),
-        "Convolution" => convolution(v),
+        "Convolution" | "ConvolutionDepthwise" => convolution(v),
         "Deconvolution" => deconvolution(v),
         "Pooling" if shared::has_kernel_beyond_input(v) => {
             v.refuses(
@@ -34,7 +35,7 @@ fn check(v: &mut View) {
                 "Use global_pooling, or a smaller kernel.",
             );
         }
-        "Pooling" => shared::empty_window(v),
+        "Pooling" => pooling(v),
         "InnerProduct" => shared::transposed(v),
         "Log" => shared::function_settings(v, "log_param"),
         "Swish" if v.settings("swish_param").float_or_default("beta") != 1.0 => {
@@ -71,7 +72,7 @@ fn check(v: &mut View) {
         }
         "Slice" => slice(v),
         "Reshape" => reshape(v),
-        _ => {}
+        _ => opencv_forks::check(v),
     }
 }
 
@@ -104,7 +105,7 @@ fn convolution(v: &mut View) {
             "has one kernel_size for a blob of five axes",
             "Give one for each of three spatial axes.",
         );
-    } else if block.int_or_default("axis") != 1 {
+    } else if shared::has_other_channel_axis(v) {
         v.ignores(block, "axis", "Move that axis to the channels.");
     }
     shared::lone_pad(v);
@@ -141,6 +142,25 @@ fn deconvolution(v: &mut View) {
     shared::lone_pad(v);
 }
 
+fn pooling(v: &mut View) {
+    let block = v.settings("pooling_param");
+    if block.flag_or_default("global_pooling") && !block.has("pool") {
+        v.needs("pooling_param", "pool", "MAX");
+    }
+    shared::empty_window(v);
+}
+
+/// Whether the layer is all that reads a convolution, so that OpenCV merges the two.
+fn is_fused(v: &View) -> bool {
+    let graph = &v.net.graph;
+    let top = v
+        .feeder()
+        .and_then(|(id, _)| graph.node(id).tops.first().copied());
+    v.bottoms() == 1
+        && shared::follows_convolution(v)
+        && top.is_some_and(|top| graph.readers(top).len() == 1)
+}
+
 fn eltwise(v: &mut View) {
     let block = v.settings("eltwise_param");
     if block.has("coeff") && block.choice_or_default("operation") != "SUM" {
@@ -164,7 +184,18 @@ fn lrn(v: &mut View) {
 
 fn scale(v: &mut View) {
     let block = v.settings("scale_param");
-    if block.int_or_default("axis") < 0 {
+    let weights = v.net.plans[v.id].weights.first();
+    let is_misfit = weights.is_some_and(|factors| {
+        factors.shape.count().differs(v.input().dim(1)) && factors.shape.count().differs(1)
+    });
+    if is_fused(v) && is_misfit {
+        v.refuses(
+            block.head(),
+            "follows a convolution without one factor for each channel",
+            "It fails in fuseWeights. Call enableFusion(false).",
+        );
+    } else if block.int_or_default("axis") < 0 && !(is_fused(v) && v.axis(block, "axis") == Some(1))
+    {
         let fix = v.positive_axis(block);
         v.refuses(
             block.place_of("axis"),

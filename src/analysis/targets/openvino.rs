@@ -1,10 +1,12 @@
 //! OpenVINO's Model Optimizer, in its last release. It refuses on converting.
 
-use super::Importer;
+use super::fields::Unlisted;
 use super::shared::{self, REWRITE};
 use super::view::View;
+use super::{Importer, Target};
 
 pub static IMPORTER: Importer = Importer {
+    target: Target::OpenVino,
     title: "OpenVINO 2024.6",
     types: "ArgMax Axpy BatchNorm Bias BN Concat Convolution ConvolutionBinary Crop CTCGreedyDecoder Deconvolution \
             DetectionOutput Dropout Eltwise ELU Flatten GRN InnerProduct Input Interp LRN MVN Normalize Permute \
@@ -13,8 +15,7 @@ pub static IMPORTER: Importer = Importer {
     has_any_case: true,
     classes: &["ProposalLayer"],
     lacks: &["round_mode", "swish_param", "clip_param"],
-    adds: &["ceil_mode", "scale_train"],
-    skips_unknown_fields: false,
+    unlisted_fields: Unlisted::RefusedInStockLayers,
     v1_layers: None,
     twins: None,
     check,

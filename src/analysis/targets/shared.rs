@@ -116,8 +116,12 @@ pub fn lone_pad(v: &mut View) {
 
 /// Whether a convolution has other than two spatial axes after the channels.
 pub fn is_not_2d(v: &View) -> bool {
-    v.input().rank().is_some_and(|rank| rank != 4)
-        || v.settings("convolution_param").int_or_default("axis") != 1
+    v.input().rank().is_some_and(|rank| rank != 4) || has_other_channel_axis(v)
+}
+
+pub fn has_other_channel_axis(v: &View) -> bool {
+    v.axis(v.settings("convolution_param"), "axis")
+        .is_some_and(|axis| axis != 1)
 }
 
 pub fn is_grouped_before_batch_norm(v: &View) -> bool {
@@ -266,9 +270,13 @@ pub fn odd_scale(v: &View) -> Option<&'static str> {
 }
 
 pub fn scales_channels_only(v: &mut View) {
-    if let Some(field) = odd_scale(v) {
+    let block = v.settings("scale_param");
+    let spans_one_sample = v.axis(block, "axis") == Some(0)
+        && block.int_or_default("num_axes") == 2
+        && v.input().dim(0).is(|batch| batch == 1);
+    if let Some(field) = odd_scale(v).filter(|_| !spans_one_sample) {
         v.ignores(
-            v.settings("scale_param"),
+            block,
             field,
             "It scales each channel. Move that axis to the channels, or use Power for one factor.",
         );
@@ -286,6 +294,16 @@ pub fn partial_reshape(v: &View) -> Option<&'static str> {
         .into_iter()
         .find(|&(field, default)| block.int_or_default(field) != default)
         .map(|(field, _)| field)
+}
+
+/// As `partial_reshape`, for an importer that takes a negative axis that names the first.
+pub fn truly_partial_reshape(v: &View) -> Option<&'static str> {
+    let block = v.settings("reshape_param");
+    // Reshape counts a negative axis from one past the last.
+    let is_whole = block.int_or_default("axis") < 0
+        && v.axis(block, "axis") == Some(-1)
+        && block.int_or_default("num_axes") == -1;
+    partial_reshape(v).filter(|_| !is_whole)
 }
 
 pub fn reshape_dims(v: &View) -> Vec<i64> {

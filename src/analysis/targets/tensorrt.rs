@@ -1,30 +1,26 @@
 //! TensorRT's Caffe parser with its standard plug-ins and an implicit batch. None of this was run.
 
+use super::fields::Unlisted;
 use super::shared::{self, REWRITE};
 use super::view::View;
-use super::{Importer, Outcome};
+use super::{Importer, Outcome, Target};
 use crate::caffe::layers::{Family, Operation};
 
 pub static IMPORTER: Importer = Importer {
+    target: Target::TensorRt,
     title: "TensorRT 8.6",
     types: "AbsVal BatchNorm BNLL Clip Concat Convolution Crop Deconvolution DetectionOutput Dropout Eltwise ELU \
             Flatten InnerProduct Input LRN Normalize Permute Pooling Power PReLU PriorBox Reduction ReLU Reshape \
             RPROI Scale Sigmoid Softmax SoftmaxWithLoss TanH",
     has_any_case: false,
     classes: &[],
-    lacks: &["round_mode", "swish_param"],
-    adds: &[
-        "backward_math",
-        "backward_type",
-        "bias_filler",
-        "engine",
-        "forward_math",
-        "forward_type",
-        "scale_bias",
-        "scale_filler",
-        "torch_pooling",
+    lacks: &[
+        "round_mode",
+        "swish_param",
+        "parameter_param",
+        "recurrent_param",
     ],
-    skips_unknown_fields: false,
+    unlisted_fields: Unlisted::Refused,
     v1_layers: Some(Outcome::Differs),
     twins: Some(Outcome::Differs),
     check,
@@ -64,7 +60,14 @@ fn check(v: &mut View) {
         "BatchNorm" => shared::batch_statistics(v),
         "LRN" => lrn(v),
         "Concat" => axis(v, "concat_param"),
-        "Softmax" => axis(v, "softmax_param"),
+        "SoftmaxWithLoss" if v.bottoms() > 1 => {
+            v.refuses(
+                v.layer.bottoms[1].span,
+                "has a bottom for its labels",
+                "It reads the layer as a Softmax. Write one, without the labels.",
+            );
+        }
+        "Softmax" | "SoftmaxWithLoss" => axis(v, "softmax_param"),
         "Reduction" if v.settings("reduction_param").int_or_default("axis") == 0 => {
             v.refuses(kind, "works along the batch", REWRITE);
         }
@@ -174,11 +177,6 @@ fn scale(v: &mut View) {
             "has two bottoms",
             "Use an Eltwise product.",
         );
-    } else if !v.settings("scale_param").has("bias_term") {
-        let fix = v.explicit("scale_param", "bias_term", "false");
-        let advice = "It then looks for a bias, and misses its weights. Write bias_term: false.";
-        v.refuses(v.layer.kind.span, "leaves bias_term unsaid", advice)
-            .fix = fix;
     }
     shared::scales_channels_only(v);
 }

@@ -104,6 +104,18 @@ impl<'a> View<'_, 'a> {
         self.refuses(block.place_of(field), &format!("has this {field}"), advice)
     }
 
+    /// For a field that the file leaves at its default of `value`, and the importer must be told.
+    pub fn needs(&mut self, holder: &str, field: &str, value: &str) {
+        let fix = self.explicit(holder, field, value);
+        let what = format!("leaves {field} unsaid");
+        self.refuses(
+            self.settings(holder).head(),
+            &what,
+            &format!("Write {field}: {value}."),
+        )
+        .fix = fix;
+    }
+
     /// The fix that writes out a default. Beside a fork's own settings, that may not be the default.
     pub fn explicit(&self, holder: &str, field: &str, value: &str) -> Option<Fix> {
         let block = self.settings(holder);

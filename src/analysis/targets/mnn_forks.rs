@@ -1,0 +1,174 @@
+//! What MNN does with forks' layers.
+
+use super::shared::REWRITE;
+use super::shared_forks::{self, DECODE, GIVE_SIZE};
+use super::view::View;
+
+pub fn check(v: &mut View) {
+    let kind = v.layer.kind.span;
+    match v.kind() {
+        "Interp" => interp(v),
+        "Upsample" => upsample(v),
+        "PriorBox" => prior_box(v),
+        "DetectionOutput" if shared_forks::is_ssd_output(v) => detection_output(v),
+        "Permute" if shared_forks::has_short_order(v) && v.input().rank() > Some(3) => {
+            let fix = shared_forks::whole_order(v);
+            v.differs(
+                kind,
+                "leaves axes out of its order",
+                "fills them in wrongly",
+                "Name them all.",
+            )
+            .fix = fix;
+        }
+        "Normalize"
+            if v.settings("norm_param").flag_or_default("channel_shared")
+                && !v.layer.block.has("normalize_param")
+                && !v.input().dim(1).is(|channels| channels == 1) =>
+        {
+            v.differs(
+                kind,
+                "has one factor for all channels",
+                "reads one for each",
+                "Store it once for each channel, and write channel_shared: false.",
+            );
+        }
+        "DepthwiseConv" => depthwise(v),
+        "Convolution3D" => {
+            v.differs(
+                kind,
+                "convolves three axes",
+                "gives its top another size",
+                REWRITE,
+            );
+        }
+        _ => {}
+    }
+}
+
+fn depthwise(v: &mut View) {
+    let block = v.settings("convolution_param");
+    let channels = v.input().dim(1);
+    if block.has("num_output") && channels.differs(block.int_or_default("num_output")) {
+        v.refuses_field(
+            block,
+            "num_output",
+            "It makes one output of each channel. Use a Convolution.",
+        );
+    } else if block.has("group") && channels.differs(block.int_or_default("group")) {
+        v.ignores(
+            block,
+            "group",
+            "It filters each channel alone. Use a Convolution.",
+        );
+    }
+}
+
+fn interp(v: &mut View) {
+    let block = v.settings("interp_param");
+    if shared_forks::refuses_interp(v) {
+        return;
+    }
+    let Some(field) = ["zoom_factor", "shrink_factor"]
+        .into_iter()
+        .find(|field| block.has(field))
+    else {
+        return;
+    };
+    // The converter adds the inverse of the zoom to that of the shrinking.
+    let inverse = |field| block.int(field).map(|factor| 1.0 / factor.value as f64);
+    let factor = inverse("shrink_factor").unwrap_or(1.0) + inverse("zoom_factor").unwrap_or(0.0);
+    let agrees = [(2, "height"), (3, "width")]
+        .into_iter()
+        .all(|(axis, side)| {
+            let scaled = v
+                .input()
+                .dim(axis)
+                .get()
+                .map(|size| (size as f64 * factor) as i64);
+            let size = block.int(side).map(|given| given.value).or(scaled);
+            size.is_some() && size == v.output().dim(axis).get()
+        });
+    if !agrees {
+        v.differs(
+            block.place_of(field),
+            &format!("gives its size by {field}"),
+            "works out another size",
+            GIVE_SIZE,
+        );
+    }
+}
+
+fn upsample(v: &mut View) {
+    let block = v.settings("upsample_param");
+    if !block.has("scale") {
+        v.refuses(
+            block.head(),
+            "has no scale",
+            "Its top is then empty. Write the scale.",
+        );
+    } else if let Some(mask) = v.layer.bottoms.get(1) {
+        v.differs(
+            mask.span,
+            "puts each value where its mask says",
+            "interpolates bilinearly",
+            REWRITE,
+        );
+    } else if block.float_or_default("scale") != 1.0 && !shared_forks::is_one_pixel(v) {
+        v.differs(
+            v.layer.kind.span,
+            "repeats each pixel",
+            "interpolates bilinearly",
+            "Use a Deconvolution with a group for each channel and weights of 1.",
+        );
+    }
+}
+
+fn prior_box(v: &mut View) {
+    let block = v.settings("prior_box_param");
+    if shared_forks::lacks_variance(v) {
+        v.refuses(
+            block.head(),
+            "leaves variance unsaid",
+            "It crashes. Write variance: 0.1 four times.",
+        );
+    } else if block.count("variance") == 1 {
+        v.differs(
+            block.place_of("variance"),
+            "has one variance for all four offsets",
+            "reads four",
+            "Write it four times.",
+        );
+    }
+    for field in ["step", "step_h", "step_w"] {
+        if block.float_or_default(field).fract() != 0.0 {
+            v.differs(
+                block.place_of(field),
+                "has a step with a fraction",
+                "takes only whole steps",
+                "Compute the priors in the caller.",
+            );
+        }
+    }
+}
+
+fn detection_output(v: &mut View) {
+    let block = v.settings("detection_output_param");
+    if !block.flag_or_default("share_location") {
+        v.refuses_field(block, "share_location", DECODE);
+    }
+    // A higher limit seldom changes which boxes are kept.
+    let nms = block.block("nms_param");
+    if nms
+        .int("top_k")
+        .is_some_and(|limit| (0..block.int_or_default("keep_top_k")).contains(&limit.value))
+    {
+        v.ignores(
+            nms,
+            "top_k",
+            "It limits only the boxes that it keeps. Lower keep_top_k.",
+        );
+    }
+    shared_forks::box_limits(v);
+    shared_forks::fixed_box_coding(v);
+}

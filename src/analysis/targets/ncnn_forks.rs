@@ -1,0 +1,185 @@
+//! What ncnn does with forks' layers.
+
+use super::shared::{self, REWRITE};
+use super::shared_forks::{self, DECODE};
+use super::view::View;
+
+pub fn check(v: &mut View) {
+    let kind = v.layer.kind.span;
+    match v.kind() {
+        "Interp" => interp(v),
+        "Permute" => permute(v),
+        "PriorBox" => prior_box(v),
+        "DetectionOutput" if shared_forks::is_ssd_output(v) => detection_output(v),
+        "Normalize" if v.input().rank() == Some(2) => normalize_vector(v),
+        "BN" if v.settings("bn_param").choice_or_default("bn_mode") != "INFERENCE" => {
+            v.differs(
+                kind,
+                "normalises by a mean and a variance",
+                "only scales and shifts",
+                "Fold the statistics into the factors, or use BatchNorm and Scale.",
+            );
+        }
+        "HardSwish" => {
+            v.differs(
+                kind,
+                "has a gate with a slope of 1/6",
+                "uses 0.2",
+                "Add 0=0.1666667 to the layer's line in the .param file.",
+            );
+        }
+        "Reorg" => {
+            v.differs(
+                kind,
+                "orders its cells as Darknet does",
+                "takes another order",
+                REWRITE,
+            );
+        }
+        "ROIPooling" | "PSROIPooling" | "ROIAlign" => {
+            v.differs(
+                kind,
+                "pools many regions, each after its image's index",
+                "pools one, and reads no index",
+                "Extract the top once for each region, given as four numbers.",
+            );
+        }
+        "Yolov3DetectionOutput" => {
+            v.differs(
+                kind,
+                "scores a box by the product of two sigmoids",
+                "gives it a higher score",
+                DECODE,
+            );
+        }
+        "Python" if has_own_anchors(v) => {
+            v.differs(
+                v.settings("python_param").place_of("param_str"),
+                "has anchors of its own",
+                "uses scales of 8, 16 and 32 and ratios of 0.5, 1 and 2",
+                "Propose the regions in the caller.",
+            );
+        }
+        _ => {}
+    }
+}
+
+/// Whether a ProposalLayer's `param_str`, which is YAML, gives other scales or ratios than Faster R-CNN's.
+fn has_own_anchors(v: &View) -> bool {
+    let settings = v.settings("python_param").text_or_default("param_str");
+    [("scales", [8.0, 16.0, 32.0]), ("ratios", [0.5, 1.0, 2.0])]
+        .into_iter()
+        .any(|(key, usual)| {
+            settings.split_once(key).is_some_and(|(_, rest)| {
+                let list = rest
+                    .split(|c| matches!(c, ']' | ')'))
+                    .next()
+                    .unwrap_or(rest);
+                let numbers = list
+                    .split(|c: char| !c.is_ascii_digit() && c != '.')
+                    .filter_map(|word| word.parse::<f32>().ok());
+                !numbers.eq(usual)
+            })
+        })
+}
+
+fn interp(v: &mut View) {
+    if shared_forks::refuses_interp(v) {
+        return;
+    }
+    let block = v.settings("interp_param");
+    let is_resized = v.output().differs(&v.input()) || v.input().count_from(2).get().is_none();
+    if block.int_or_default("shrink_factor") > 1 {
+        v.ignores(block, "shrink_factor", "Give height and width.");
+    } else if block.int_or_default("zoom_factor") > 1
+        || block.has("height") && is_resized && !shared_forks::is_one_pixel(v)
+    {
+        let advice = "Give height and width, and add 6=1 to the layer's line in the .param file.";
+        v.differs(
+            v.layer.kind.span,
+            "interpolates with the corners aligned",
+            "aligns the pixels' centres",
+            advice,
+        );
+    }
+}
+
+fn permute(v: &mut View) {
+    let kind = v.layer.kind.span;
+    let rank = v.input().rank().filter(|_| shared_forks::permutes(v));
+    if shared::moves_the_batch(v) {
+        v.differs(
+            kind,
+            "moves the batch",
+            "then moves no axis",
+            "Keep axis 0 first.",
+        );
+    } else if rank == Some(3) {
+        v.refuses(
+            kind,
+            "permutes a blob of three axes",
+            "It fails on running. Write 0=1 in the layer's line in the .param file.",
+        );
+    } else if rank > Some(4) {
+        v.differs(
+            kind,
+            "permutes more than four axes",
+            "then moves none",
+            REWRITE,
+        );
+    }
+}
+
+fn normalize_vector(v: &mut View) {
+    let block = v.settings("norm_param");
+    if !block.flag_or_default("across_spatial") || !block.flag_or_default("channel_shared") {
+        v.differs(
+            v.layer.kind.span,
+            "normalises the channels of a vector",
+            "takes a vector for one channel",
+            "Reshape it to four axes first.",
+        );
+    }
+}
+
+fn prior_box(v: &mut View) {
+    let block = v.settings("prior_box_param");
+    let mut seen: Vec<f32> = Vec::new();
+    for ratio in block
+        .floats("aspect_ratio")
+        .filter(|ratio| ratio.value != 1.0)
+    {
+        if seen
+            .iter()
+            .any(|earlier| (earlier - ratio.value).abs() < 1e-6)
+        {
+            v.differs(
+                ratio.span,
+                "repeats an aspect ratio, which SSD counts once",
+                "makes priors for it again",
+                "Remove it.",
+            );
+            return;
+        }
+        seen.push(ratio.value);
+        seen.extend(block.flag_or_default("flip").then(|| ratio.value.recip()));
+    }
+}
+
+/// Only the class count, the thresholds and the two limits are converted.
+fn detection_output(v: &mut View) {
+    let block = v.settings("detection_output_param");
+    let nms = block.block("nms_param");
+    if nms.int("top_k").is_none_or(|limit| limit.value < 0) {
+        v.refuses(
+            nms.place_of("top_k"),
+            "lets any number of boxes into NMS",
+            "It finds no boxes, or crashes. Give nms_param a top_k above 0.",
+        );
+    }
+    if !block.flag_or_default("share_location") {
+        v.ignores(block, "share_location", DECODE);
+    }
+    shared_forks::box_limits(v);
+    shared_forks::fixed_box_coding(v);
+}

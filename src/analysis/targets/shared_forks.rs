@@ -1,0 +1,103 @@
+//! The mistakes that several importers make with forks' layers.
+
+use super::view::View;
+use crate::base::finding::Fix;
+use crate::base::source::Span;
+
+pub const DECODE: &str = "Decode the boxes in the caller.";
+pub const GIVE_SIZE: &str = "Give height and width instead.";
+
+/// Says what no importer does with an Interp, and whether the layer is refused.
+pub fn refuses_interp(v: &mut View) -> bool {
+    if let Some(model) = v.layer.bottoms.get(1) {
+        v.refuses(model.span, "takes its size from a second bottom", GIVE_SIZE);
+        return true;
+    }
+    let block = v.settings("interp_param");
+    for field in ["pad_beg", "pad_end"] {
+        if block.int_or_default(field) != 0 {
+            v.ignores(block, field, "Cut the border off with a Crop or Slice.");
+        }
+    }
+    false
+}
+
+pub fn is_one_pixel(v: &View) -> bool {
+    v.input().count_from(2).is(|pixels| pixels == 1)
+}
+
+/// Whether a Permute's order moves any axis.
+pub fn permutes(v: &View) -> bool {
+    let order = v.settings("permute_param").ints("order");
+    order.zip(0..).any(|(given, axis)| given.value != axis)
+}
+
+pub fn has_short_order(v: &View) -> bool {
+    let given = v.settings("permute_param").count("order");
+    v.input().rank().is_some_and(|rank| given < rank)
+}
+
+/// The fix that adds the axes which Caffe puts last by itself.
+pub fn whole_order(v: &View) -> Option<Fix> {
+    let block = v.settings("permute_param");
+    let (_, last, _) = block.fields().last()?;
+    let separator = if last.in_list { ", " } else { " order: " };
+    let mut text = String::new();
+    for axis in 0..i64::try_from(v.input().rank()?).ok()? {
+        if block.ints("order").all(|given| given.value != axis) {
+            text += &format!("{separator}{axis}");
+        }
+    }
+    let fix = Fix::replace(Span::at(last.value.end()), text, "Write the whole order");
+    Some(fix.safe_if(v.net.plans[v.id].is_sound))
+}
+
+/// Whether the file has a DetectionOutput's settings, with SSD's meanings.
+pub fn is_ssd_output(v: &View) -> bool {
+    v.settings("detection_output_param").exists() && v.net.plans[v.id].is_known
+}
+
+/// No importer runs without a limit on the boxes, and none adapts its threshold.
+pub fn box_limits(v: &mut View) {
+    let block = v.settings("detection_output_param");
+    if block.int_or_default("keep_top_k") < 0 {
+        v.refuses(
+            block.place_of("keep_top_k"),
+            "keeps any number of boxes",
+            "Give a keep_top_k above 0.",
+        );
+    }
+    let nms = block.block("nms_param");
+    if nms.float_or_default("eta") < 1.0 && nms.float_or_default("nms_threshold") > 0.5 {
+        v.ignores(nms, "eta", DECODE);
+    }
+}
+
+/// For an importer that decodes boxes only as the published SSD nets do.
+pub fn fixed_box_coding(v: &mut View) {
+    let block = v.settings("detection_output_param");
+    if block.choice_or_default("code_type") != "CENTER_SIZE" {
+        v.differs(
+            block.place_of("code_type"),
+            "codes its boxes by their corners",
+            "reads a centre and a size",
+            DECODE,
+        );
+    }
+    if block.flag_or_default("variance_encoded_in_target") {
+        v.ignores(block, "variance_encoded_in_target", DECODE);
+    }
+    if block.int_or_default("background_label_id") != 0 {
+        v.ignores(
+            block,
+            "background_label_id",
+            "It never reports class 0. Make that the background.",
+        );
+    }
+}
+
+/// Whether a PriorBox leaves its variance at SSD's 0.1.
+pub fn lacks_variance(v: &View) -> bool {
+    let block = v.settings("prior_box_param");
+    block.exists() && !block.has("variance")
+}
