@@ -47,11 +47,12 @@ fn a_safe_fix_gives_a_spelling_that_both_read_alike() {
             "target-refuses",
             "kernel_h: 2 kernel_w: 3",
         ),
+        ("tensorrt", "type: 'LRN'", "target-differs", "beta: 0.75"),
         (
-            "tensorrt",
-            "type: 'Scale'",
+            "opencv",
+            "type: 'Pooling' pooling_param { global_pooling: true }",
             "target-refuses",
-            "bias_term: false",
+            "pool: MAX",
         ),
     ];
     for (target, layer, rule, fixed) in cases {
@@ -132,4 +133,17 @@ fn a_detection_output_is_checked_as_each_importer_reads_it() {
     };
     assert_has(&messages("ncnn"), "codes its boxes by their corners");
     assert_has(&messages("tensorrt"), "has no second top");
+}
+
+#[test]
+fn a_short_order_is_completed_in_its_own_spelling() {
+    for (order, whole) in [
+        ("order: 0 order: 2", "order: 0 order: 2 order: 1 order: 3"),
+        ("order: [0, 2]", "order: [0, 2, 1, 3]"),
+    ] {
+        let folder = net(&format!("type: 'Permute' permute_param {{ {order} }}"));
+        folder.run("check --fix --target opencv --target mnn");
+        assert_has(&folder.read("net.prototxt"), whole);
+        assert_eq!(rules(&folder, "--target opencv --target mnn"), NONE);
+    }
 }

@@ -71,10 +71,7 @@ fn has_own_anchors(v: &View) -> bool {
         .into_iter()
         .any(|(key, usual)| {
             settings.split_once(key).is_some_and(|(_, rest)| {
-                let list = rest
-                    .split(|c| matches!(c, ']' | ')'))
-                    .next()
-                    .unwrap_or(rest);
+                let list = rest.split([']', ')']).next().unwrap_or(rest);
                 let numbers = list
                     .split(|c: char| !c.is_ascii_digit() && c != '.')
                     .filter_map(|word| word.parse::<f32>().ok());
