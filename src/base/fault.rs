@@ -33,9 +33,17 @@ impl Fault {
         self.certainty == Certainty::Aborts
     }
 
+    /// The kind whose rule reports it.
+    pub fn reported_as(&self) -> FaultKind {
+        match self.finding.need {
+            Some(_) => FaultKind::OtherForks,
+            None => self.kind,
+        }
+    }
+
     pub fn to_finding(&self) -> Finding {
         match self.certainty {
-            _ if self.kind == FaultKind::OtherForks => self.finding.clone(),
+            _ if self.reported_as() == FaultKind::OtherForks => self.finding.clone(),
             Certainty::Aborts => self.finding.clone(),
             Certainty::Depends => self.finding.clone().severity(Severity::Warning),
         }

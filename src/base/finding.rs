@@ -86,6 +86,15 @@ impl Fix {
     }
 }
 
+/// Something that a file takes from a fork. All of a file's needs make one note.
+#[derive(Clone, Debug)]
+pub struct Need {
+    /// As it reads after "a fork with".
+    pub what: String,
+    /// The forks that are known to have it.
+    pub known_in: Option<String>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Finding {
     pub span: Span,
@@ -109,6 +118,7 @@ pub struct Finding {
     pub detail: String,
     /// How far a budget is exceeded. A baseline hides no more than it has recorded.
     pub excess_bytes: Option<u64>,
+    pub need: Option<Need>,
     pub fix: Option<Fix>,
     /// Edits that go with the fix, in other files of the model.
     pub edits_elsewhere: Vec<(Arc<Source>, Edit)>,
@@ -192,6 +202,16 @@ impl Finding {
         Self {
             is_once_a_run: true,
             ..self.once_for(subject)
+        }
+    }
+
+    pub fn needs(self, what: String, known_in: Option<String>) -> Self {
+        Self {
+            need: Some(Need {
+                what: what.clone(),
+                known_in,
+            }),
+            ..self.once_a_run_for(what)
         }
     }
 

@@ -48,6 +48,14 @@ pub fn clipped(text: &str, most_characters: usize) -> String {
     }
 }
 
+/// Why a fault is not certain where a fork has changed the code that it rests on.
+pub fn changed_source(source: &std::path::Path) -> String {
+    format!(
+        "That is so upstream, but your Caffe has changed {}.",
+        source.display()
+    )
+}
+
 /// "1,234,567".
 pub fn grouped(number: impl Display) -> String {
     let digits = number.to_string();

@@ -88,7 +88,7 @@ fn faults_by_kind<'m>(model: &'m Model) -> Faults<'m> {
     let mut add = |document: &Document, faults: &'m [Fault], states: States| {
         for fault in faults {
             by_kind
-                .entry(fault.kind)
+                .entry(fault.reported_as())
                 .or_default()
                 .push((document.id, fault, states));
         }
@@ -189,6 +189,7 @@ fn report(model: &Model, file: &ModelFile, collected: Collected) -> FileReport {
     template::excuse_gaps(file, &mut diagnostics);
     targeted::drop_fork_warnings(model, &mut diagnostics);
     suppress(document, settings, &mut diagnostics);
+    super::fork_needs::gather(&mut diagnostics);
     diagnostics.retain(|diagnostic| settings.enables(diagnostic.rule.id()));
     for diagnostic in &mut diagnostics {
         if let Some(severity) = settings.severity(diagnostic.rule.id()) {

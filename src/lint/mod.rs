@@ -4,6 +4,7 @@ mod baseline;
 mod collect;
 mod filter;
 pub mod fix;
+mod fork_needs;
 mod merge;
 pub mod rules;
 mod suppress;

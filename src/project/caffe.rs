@@ -79,7 +79,7 @@ impl Project<'_> {
             }
         };
         fork.reason = format!("you named {} as its schema", proto.display());
-        Ok(self.read_in_tree(source, choice, Some(fork), &tree))
+        Ok(self.read_in_tree(source, choice, Some(fork), &tree, dialect))
     }
 
     fn read_by_search(
@@ -98,7 +98,7 @@ impl Project<'_> {
         let mut document = match &found {
             Some(tree) => {
                 let fork = fork_of(tree, origin, &source, &choice);
-                self.read_in_tree(source, choice, fork, tree)
+                self.read_in_tree(source, choice, fork, tree, None)
             }
             None => Document::new(source, choice),
         };
@@ -139,10 +139,15 @@ impl Project<'_> {
         choice: Choice,
         fork: Option<Fork>,
         tree: &CaffeTree,
+        named: Option<&Dialect>,
     ) -> Document {
         let mut document = Document::new(source, Choice { fork, ..choice });
         let types = layer_types(&document);
         tree.add_layers(self.files, &types, &mut document.fork);
+        // The user's word on how the stock layers work outranks the sources.
+        if named.is_none() {
+            tree.add_changes(self.files, &types, &mut document.fork);
+        }
         if document.kind == Kind::Solver {
             tree.add_solver_words(self.files, &mut document.fork);
         }

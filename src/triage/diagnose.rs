@@ -161,7 +161,8 @@ impl Context<'_> {
             // Weights that start at 0 are only a note, since others may be loaded. The log shows whether they were.
             let is_confirmed =
                 found.rule.name == "zero-weights" && !self.evidence.has_loaded_weights;
-            is_listed(found.rule.name) && (found.severity > Severity::Note || is_confirmed)
+            is_listed(found.rule.name)
+                && (found.severity > Severity::Note || found.finding.need.is_some() || is_confirmed)
                 || is_listed(found.rule.category.name()) && found.severity == Severity::Error
         };
         let mut found: Vec<_> = located(self.reports)

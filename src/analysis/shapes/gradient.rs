@@ -29,7 +29,8 @@ pub(super) fn check(analysis: &mut Analysis) {
 fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
     let plan = &analysis.plans[id];
     let bottoms = &analysis.graph.node(id).bottoms;
-    if !analysis.backward.runs[id] || !plan.is_sound {
+    let lenient = &layer.fork().changes().with_every_gradient;
+    if !analysis.backward.runs[id] || !plan.is_sound || lenient.contains(&*layer.kind.value) {
         return None;
     }
     let advice = if analysis.net.forces_backward() {

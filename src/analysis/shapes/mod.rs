@@ -1,6 +1,7 @@
 //! Walks one state's graph in Caffe's order, and gives every blob its shape.
 
 mod assumed;
+mod changed_sources;
 pub mod detectors;
 mod diagnosis;
 mod gradient;

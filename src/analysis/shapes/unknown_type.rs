@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::finding::Fix;
 use crate::base::wording::{nearest, quoted};
-use crate::caffe::forks::{Claim, Dialect, Elsewhere, Fork, LAYER_TYPE, Origin, known_layer_types};
+use crate::caffe::forks::{
+    Claim, Dialect, Elsewhere, Fork, LAYER_TYPE, Origin, known_layer_types, synonyms,
+};
 use crate::caffe::layers::LayerType;
 use crate::caffe::model::{Format, Layer};
 use crate::text::syntax::literal;
@@ -20,6 +22,9 @@ struct Verdict {
     advice: String,
     certainty: Certainty,
     meant: Option<&'static str>,
+    /// If it is not certain, it is still more likely a slip than a fork's type.
+    may_be_a_slip: bool,
+    known_in: Option<String>,
 }
 
 impl<'a> Reporter<'a> {
@@ -56,6 +61,8 @@ impl<'a> Reporter<'a> {
             advice,
             certainty,
             meant,
+            may_be_a_slip,
+            known_in,
         } = self
             .verdicts
             .entry(name)
@@ -77,12 +84,21 @@ impl<'a> Reporter<'a> {
                 .help(format!("A Caffe without it aborts; caffelint takes the layer's tops as unknown. {advice}"))
                 .once_for(name),
         };
+        let finding = if *certainty == Certainty::Depends && !*may_be_a_slip {
+            finding.needs(need(name), known_in.clone())
+        } else {
+            finding
+        };
         Some(
             finding
                 .of_kind(FaultKind::UnknownType)
                 .with_certainty(*certainty),
         )
     }
+}
+
+fn need(name: &str) -> String {
+    format!("the layer type {}", quoted(name))
 }
 
 /// Nothing if the fork's own schema has the type's settings.
@@ -104,18 +120,15 @@ fn of_another_fork(layer: &Layer, known: &LayerType) -> Option<Fault> {
         return None;
     }
     let elsewhere = || Elsewhere::find(LAYER_TYPE, name).map(|found| found.forks());
-    let owner = known
-        .fork
-        .map(str::to_owned)
-        .or_else(elsewhere)
-        .unwrap_or_else(|| "other forks".to_owned());
+    let known_in = known.fork.map(str::to_owned).or_else(elsewhere);
+    let owner = known_in.as_deref().unwrap_or("other forks");
     let finding = layer
         .finding(
             layer.kind.span,
             format!("needs a fork that has this type, as {owner} does"),
         )
         .help("A Caffe without it aborts. It is checked as it works in that fork.")
-        .once_a_run_for(name);
+        .needs(need(name), known_in);
     Some(
         finding
             .of_kind(FaultKind::OtherForks)
@@ -138,6 +151,22 @@ fn judge(fork: &Fork, name: &str) -> Verdict {
     const DECLARE_IT: &str =
         "If your Caffe has it, describe it under own-layers in caffelint.toml.";
     let certainty = fork.certainty(Claim::UnknownLayerType { is_slip: false });
+    let of_a_fork = |advice: String| Verdict {
+        advice,
+        certainty,
+        meant: None,
+        may_be_a_slip: false,
+        known_in: None,
+    };
+    if let Some(meant) = synonyms::of_layer_type(name) {
+        let is_sure = fork.is_sure_of(Claim::NoSynonyms);
+        return Verdict {
+            certainty: Certainty::of(is_sure),
+            meant: is_sure.then_some(meant),
+            may_be_a_slip: true,
+            ..of_a_fork(format!("Caffe calls it {}.", quoted(meant)))
+        };
+    }
     if let Some(elsewhere) = Elsewhere::find(LAYER_TYPE, name) {
         let advice = if matches!(fork.origin, Origin::Proto | Origin::Beside) {
             DECLARE_IT.to_owned()
@@ -145,9 +174,8 @@ fn judge(fork: &Fork, name: &str) -> Verdict {
             elsewhere.advice()
         };
         return Verdict {
-            advice,
-            certainty,
-            meant: None,
+            known_in: Some(elsewhere.forks()),
+            ..of_a_fork(advice)
         };
     }
     if known_layer_types().contains_key(name) {
@@ -156,18 +184,10 @@ fn judge(fork: &Fork, name: &str) -> Verdict {
         } else {
             "Forks mean different layers by it."
         };
-        return Verdict {
-            advice: format!("{advice} {DECLARE_IT}"),
-            certainty,
-            meant: None,
-        };
+        return of_a_fork(format!("{advice} {DECLARE_IT}"));
     }
     let Some(meant) = nearest(name, fork.dialect.layer_types.iter().copied()) else {
-        return Verdict {
-            advice: DECLARE_IT.to_owned(),
-            certainty,
-            meant: None,
-        };
+        return of_a_fork(DECLARE_IT.to_owned());
     };
     let is_sure = fork.is_sure_of(Claim::UnknownLayerType {
         is_slip: meant.is_slip,
@@ -176,5 +196,7 @@ fn judge(fork: &Fork, name: &str) -> Verdict {
         advice: format!("Did you mean {}?", quoted(meant.name)),
         certainty: Certainty::of(is_sure),
         meant: (is_sure && meant.is_unambiguous).then_some(meant.name),
+        may_be_a_slip: meant.is_slip || !fork.has_several_signs(),
+        known_in: None,
     }
 }

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 
 use super::diagnosis::Diagnosis;
 use super::{
-    Analysis, AssumedSizes, Batch, Overrides, gradient, head_counts, heads, origin, shared,
-    unknown_type, wording,
+    Analysis, AssumedSizes, Batch, Overrides, changed_sources, gradient, head_counts, heads,
+    origin, shared, unknown_type, wording,
 };
 use crate::base::fault::FaultKind;
 use crate::base::shape::{Dim, Shape};
@@ -84,6 +84,7 @@ fn walk_once<'a>(
                 .map(|fault| (id, fault)),
         );
     }
+    changed_sources::soften(&analysis, &mut layer_faults);
     let causes = head_counts::find(&analysis, &mut layer_faults);
     analysis.faults.extend(causes);
     analysis.explain(layer_faults);

@@ -14,6 +14,8 @@ pub enum Claim<'a> {
     NoExtensions,
     /// A layer type that we do not know it to have is missing. A slip is a near miss of a known name.
     UnknownLayerType { is_slip: bool },
+    /// Another framework's name for a layer type, such as `Conv`, is not one of its own.
+    NoSynonyms,
     /// A string that we do not know it to take is refused: a filler, a solver type, an `lr_policy`.
     UnknownString { is_slip: bool },
     /// The code of this layer type works as in the dialect.
@@ -44,13 +46,36 @@ impl Fork {
             Claim::Ancestry => !self.is_guessed(),
             Claim::Schema => is_named || self.origin == Origin::Proto,
             Claim::NoExtensions => !self.has_unknown_names,
-            Claim::UnknownLayerType { is_slip } => is_named || is_slip && self.is_guessed(),
+            Claim::UnknownLayerType { is_slip } => {
+                is_named || is_slip && (self.is_guessed() || self.has_asked_its_tree())
+            }
+            Claim::NoSynonyms => {
+                is_named
+                    || self.has_asked_its_tree()
+                    || self.is_guessed() && self.foreign_names == 0
+            }
             Claim::UnknownString { is_slip } => is_named || is_slip,
+            Claim::Layer(_, name) if self.changes.set_ups.contains_key(name) => is_named,
             Claim::Layer(stability, _) | Claim::Framework(stability) => {
                 is_named || stability == Stability::Stable && self.matches_dialect
             }
             Claim::WindowSizes => is_named || !self.has(Trait::OwnWindows),
         }
+    }
+
+    /// Whether all the sources of a tree that fits the file were searched for its layer types.
+    fn has_asked_its_tree(&self) -> bool {
+        let is_its_tree = self.origin == Origin::Proto || self.foreign_names == 0;
+        self.has_sources && !self.is_search_cut_short && is_its_tree
+    }
+
+    /// Whether a name that it lacks is not alone in showing the file to be for a fork.
+    pub fn has_several_signs(&self) -> bool {
+        self.foreign_names > 1
+    }
+
+    pub fn note_foreign_names(&mut self, count: usize) {
+        self.foreign_names = count;
     }
 
     /// Records what the file shows: names that the schema or dialect lacks, and whether any may be another fork's.

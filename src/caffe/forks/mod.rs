@@ -1,11 +1,13 @@
 //! Which Caffe a file is for, as a value. The rest of the program asks it for a trait, never for its name.
 
 mod certainty;
+mod changes;
 mod dialect;
 mod elsewhere;
 mod guess;
 mod own_schema;
 mod source_layer;
+pub mod synonyms;
 mod traits;
 mod tree;
 
@@ -14,6 +16,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use certainty::{Claim, Stability};
+pub use changes::Changes;
 pub use dialect::Dialect;
 pub use elsewhere::{Elsewhere, LAYER_TYPE, known_layer_types};
 pub use guess::{Fit, best_fit, layer_types};
@@ -37,6 +40,11 @@ pub struct Fork {
     matches_dialect: bool,
     /// The file has names that its schema or dialect lacks.
     has_unknown_names: bool,
+    /// How many of those no slip accounts for. A tree's own layer types are not among them.
+    foreign_names: usize,
+    /// Its tree has sources, in which its layer types were looked for.
+    has_sources: bool,
+    changes: Arc<Changes>,
     /// A limit ended the search for its sources, or in them.
     pub is_search_cut_short: bool,
     traits: Traits,
@@ -91,6 +99,9 @@ impl Fork {
             origin,
             reason: reason.to_owned(),
             has_unknown_names: false,
+            foreign_names: 0,
+            has_sources: false,
+            changes: Arc::default(),
             matches_dialect: matches!(origin, Origin::Named | Origin::Guessed)
                 || dialect.has_nearly(schema),
             is_search_cut_short: false,
@@ -134,6 +145,19 @@ impl Fork {
 
     pub fn source_layer(&self, name: &str) -> Option<&SourceLayer> {
         self.source_layers.get(name)
+    }
+
+    pub fn changes(&self) -> &Changes {
+        &self.changes
+    }
+
+    /// Takes it for a variant whose convolution is N-D. Whoever made that had to do the same for what goes with it.
+    pub fn allow_any_axes(&mut self) {
+        self.set_trait(Trait::FourAxisConvolution, false);
+        self.set_trait(Trait::FourAxisBlobs, false);
+        self.set_trait(Trait::AnyAxisFillers, true);
+        self.set_trait(Trait::CudnnAnyAxisConvolution, true);
+        self.set_trait(Trait::CudnnAnyAxisActivations, true);
     }
 
     pub fn add_source_layer(&mut self, name: &str, layer: SourceLayer) {

@@ -1,5 +1,7 @@
 //! What a set-up finds wrong with its layer. Later passes add to it, and `analysis::shapes` words it last.
 
+use std::path::PathBuf;
+
 use smallvec::SmallVec;
 
 use super::mismatch::ShapeMismatch;
@@ -25,6 +27,8 @@ pub struct LayerFault {
     pub forks_differ: bool,
     /// A setting is absent.
     pub is_omission: bool,
+    /// What a fork would have to have, if the file shows one that more likely has it than not.
+    pub need: Option<String>,
     pub fix: Option<Fix>,
 }
 
@@ -64,8 +68,10 @@ pub enum Stage {
     Build(Engine),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Caveat {
+    /// It rests on a set-up that the net's own Caffe has changed, in this file.
+    ChangedSource(PathBuf),
     /// The user has not said how Caffe was built.
     UnknownBuild,
     /// The repository has its own pooling or convolution.
@@ -93,6 +99,7 @@ impl LayerFault {
                 FaultKind::BlobCount | FaultKind::Weights | FaultKind::DetectionHead
             ),
             is_omission: false,
+            need: None,
             fix: None,
         }
     }
@@ -116,7 +123,7 @@ impl LayerFault {
         self.certainty == Certainty::Aborts
     }
 
-    pub(super) fn soften(&mut self, caveat: Caveat) {
+    pub fn soften(&mut self, caveat: Caveat) {
         self.certainty = Certainty::Depends;
         self.caveat = Some(caveat);
     }

@@ -83,6 +83,9 @@ fn unknown_type(s: &Setup, block: Block, kind: &str) -> LayerFault {
     }
     let is_slip = meant.is_some_and(|meant| meant.is_slip);
     fault.certainty = s.fork.certainty(Claim::UnknownString { is_slip });
+    if !fault.aborts() && s.fork.is_guessed() && !s.fork.is_sure_of(Claim::NoExtensions) {
+        fault.need = Some(format!("the filler {}", quoted(kind)));
+    }
     fault
 }
 

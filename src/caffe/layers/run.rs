@@ -9,7 +9,7 @@ use super::uncertainty::{Uncertainty, uncertainty};
 use super::{Family, LayerType, MANY, MAX_AXES, Operation, Shape};
 use crate::base::fault::FaultKind;
 
-use crate::base::wording::counted;
+use crate::base::wording::{clipped, counted};
 use crate::caffe::forks::{Claim, Stability};
 use crate::caffe::model::{Layer, is_loss_name};
 
@@ -162,7 +162,7 @@ impl Setup<'_, '_> {
         };
         for fault in &mut self.faults {
             if (is_often_changed || fault.forks_differ) && fault.aborts() {
-                fault.soften(caveat);
+                fault.soften(caveat.clone());
             }
         }
     }
@@ -204,6 +204,16 @@ impl Setup<'_, '_> {
                 format!("has {}, but takes {takes}", counted(given.len(), noun)),
                 advice,
             );
+            // A bottom too many is seldom an accident in a net that is plainly for a fork that we cannot see.
+            if given.len() > most
+                && most > 0
+                && self.fork.is_guessed()
+                && self.fork.has_several_signs()
+                && let Some(fault) = self.faults.last_mut()
+            {
+                let kind = clipped(&layer.kind.value, 60);
+                fault.need = Some(format!("{} for {kind}", counted(given.len(), noun)));
+            }
             self.plan.is_known = false;
         }
         self.checkpoint()

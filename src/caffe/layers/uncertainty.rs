@@ -3,44 +3,54 @@
 use super::{Family, LayerType};
 use crate::caffe::model::{Format, Layer, UnknownField};
 
-/// Parts of names that are about how a layer runs, learns or colours an image, and never about a size.
-const HARMLESS: [&str; 36] = [
-    "algo",
-    "bits",
-    "brightness",
+/// Fields of known forks that are about how a layer runs, learns or colours an image, and never about a size. So is
+/// all that is inside them.
+const HARMLESS: [&str; 45] = [
+    "backward_math",
+    "bias_filler",
+    "blob_filler",
     "cache",
-    "contrast",
-    "cudnn",
+    "contrast_brightness_adjustment",
+    "conv_algos_override",
+    "cudnn_convolution_algo_seeker",
+    "cudnn_math_override",
     "debug",
-    "decay",
+    "disable_mean",
+    "disk_reader_threads",
     "display",
     "engine",
+    "face_mirror",
     "filler",
-    "flip",
-    "gamma",
-    "gpu",
-    "hue",
-    "jitter",
-    "lr_mult",
-    "math",
-    "mean",
+    "forward_math",
+    "interpolation_algo_down",
+    "interpolation_algo_up",
+    "label_smooth_factor",
+    "label_smoothing",
+    "max_brightness_shift",
+    "max_contrast",
+    "max_smooth",
+    "mean_file",
+    "mean_value",
+    "min_contrast",
     "mirror",
-    "noise",
+    "noise_param",
     "normalization",
-    "precision",
+    "parser_threads",
+    "precache",
     "prefetch",
-    "prun",
-    "quant",
-    "regulariz",
-    "saturation",
-    "seed",
+    "quantization_param",
+    "rand_permute_seed",
+    "random_seed",
+    "scale_filler",
+    "shift_filler",
     "shuffle",
-    "smooth",
-    "sparse",
-    "thread",
-    "threshold",
+    "smooth_filtering",
+    "threads",
+    "use_gpu_transform",
+    "use_sampling_rate_jitter",
+    "use_temporal_jitter",
     "verbose",
-    "workspace",
+    "weight_filler",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,11 +74,7 @@ pub(super) fn uncertainty(layer: &Layer, known: &LayerType) -> Uncertainty {
 }
 
 fn uncertainty_from(unknown_field: &UnknownField, known: &LayerType) -> Uncertainty {
-    let is_harmless = |name: &str| {
-        HARMLESS
-            .iter()
-            .any(|part| name.to_ascii_lowercase().contains(part))
-    };
+    let is_harmless = |name: &str| HARMLESS.contains(&name);
     let is_read = match unknown_field.within {
         Some(block) => known.settings.contains(&block),
         // A block of settings that we do not know may be that of another layer of this name.

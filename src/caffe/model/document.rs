@@ -9,7 +9,9 @@ use super::{Block, unknown_fields, violations};
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::source::Source;
 use crate::base::wording::grouped;
-use crate::caffe::forks::{self, Claim, Dialect, Fit, Fork, Origin, Stability, Variant};
+use crate::caffe::forks::{
+    self, Claim, Dialect, Fit, Fork, Origin, Stability, Trait, Variant, synonyms,
+};
 use crate::text::schema::{FieldType, Root, Schema};
 use crate::text::syntax::{self, FieldId, Tree, ValueKind};
 
@@ -125,6 +127,13 @@ impl Document {
         self.fork
             .note_names(has_unknown_names, has_other_forks_names);
         self.types = fit.binding.types;
+        if has_unknown_names {
+            let count = fit.unknown_fields + self.count_foreign_types();
+            self.fork.note_foreign_names(count);
+        }
+        if has_other_forks_names && self.shows_an_nd_variant() {
+            self.fork.allow_any_axes();
+        }
         self.weigh_colon_fixes();
         if has_unknown_names || !self.fork.is_sure_of(Claim::Framework(Stability::Stable)) {
             let mut found = Vec::new();
@@ -136,6 +145,31 @@ impl Document {
                 self.stretches.entry(declared.name).or_insert(id..id).end = id + 1;
             }
         }
+    }
+
+    /// Those that a guessed dialect lacks, and that are not another framework's names for its own.
+    fn count_foreign_types(&self) -> usize {
+        if !self.fork.is_guessed() {
+            return 0;
+        }
+        let is_foreign = |name: &&String| {
+            self.fork.dialect.variant(name).is_none() && synonyms::of_layer_type(name).is_none()
+        };
+        self.layer_types().iter().filter(is_foreign).count()
+    }
+
+    /// Whether a file for some fork has a kernel of three axes, with no N-D tree at hand to say how that works.
+    fn shows_an_nd_variant(&self) -> bool {
+        let is_kernel_size = |declared: &Option<&FieldType>| {
+            declared.is_some_and(|declared| declared.name == "kernel_size")
+        };
+        let is_unseen = self.fork.is_guessed() || self.fork.has(Trait::FourAxisConvolution);
+        is_unseen
+            && !self.fork.is_sure_of(Claim::Schema)
+            && self
+                .types
+                .windows(3)
+                .any(|run| run.iter().all(is_kernel_size))
     }
 
     /// Adding a colon is unsafe after a word that is no field: the line may be a comment without its `#`.

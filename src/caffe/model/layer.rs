@@ -1,6 +1,7 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
 
 use super::{Block, State, StateRule, Text, legacy};
 use crate::base::finding::Finding;
@@ -157,6 +158,12 @@ impl<'a> Layer<'a> {
     pub fn is_sure_of(&self, stability: Stability) -> bool {
         self.fork()
             .is_sure_of(Claim::Layer(stability, &self.kind.value))
+    }
+
+    /// The source in which the file's own Caffe has changed this stock layer's set-up.
+    pub fn changed_source(&self) -> Option<&'a Path> {
+        let set_ups = &self.fork().changes().set_ups;
+        set_ups.get(&*self.kind.value).map(PathBuf::as_path)
     }
 
     pub fn lr_mult(&self, weight: usize) -> f32 {

@@ -9,7 +9,7 @@ use super::sizes::WorkingSizes;
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::finding::Finding;
 use crate::base::shape::Shape;
-use crate::base::wording::{grouped, listed, quoted};
+use crate::base::wording::{changed_source, grouped, listed, quoted};
 use crate::caffe::layers::fault::{Caveat, Problem, Stage};
 use crate::caffe::layers::{Engine, Family, MAX_AXES};
 
@@ -30,15 +30,21 @@ pub(super) fn word(analysis: &Analysis, diagnosis: &Diagnosis) -> Fault {
     if matches!(fault.caveat, Some(Caveat::UnknownBuild)) {
         finding = finding.once_for(predicate);
     }
+    if let Some(need) = fault.need.as_ref().filter(|_| !fault.aborts()) {
+        finding = finding.needs(need.clone(), None);
+    }
     finding = with_shapes(finding, analysis, diagnosis);
 
     let mut sentences = vec![consequence];
     if let Some(wrong) = diagnosis.heads_to_change() {
         finding = with_heads(finding, wrong);
         sentences.push(head_advice(wrong));
+        if let Some(Caveat::ChangedSource(source)) = &fault.caveat {
+            sentences.push(changed_source(source));
+        }
     } else {
         sentences.push(advice);
-        sentences.extend(fault.caveat.map(caveat));
+        sentences.extend(fault.caveat.as_ref().map(caveat));
         if diagnosis.wrong_heads.is_some() && fault.kind == FaultKind::DetectionHead {
             sentences.push(HEADS_NEED_PRIORS.to_owned());
         }
@@ -141,8 +147,9 @@ fn consequence(stage: Stage) -> String {
     sentence.to_owned()
 }
 
-fn caveat(caveat: Caveat) -> String {
+fn caveat(caveat: &Caveat) -> String {
     match caveat {
+        Caveat::ChangedSource(source) => changed_source(source),
         Caveat::UnknownBuild => "--engine says which build you have.".to_owned(),
         Caveat::OwnWindows => "The repository has its own source of pooling or convolution, \
                                which may give other sizes."

@@ -8,6 +8,7 @@ mod reshape;
 mod search;
 mod sources;
 mod tokens;
+mod upstream;
 mod words;
 
 use std::path::{Path, PathBuf};
@@ -54,6 +55,7 @@ pub struct CaffeTree {
     layers: OnceLock<Layers>,
     fillers: OnceLock<Words>,
     solver_words: OnceLock<Words>,
+    comparison: upstream::Comparison,
 }
 
 /// Some sources, and the layer types that have been looked up in them.
@@ -120,6 +122,7 @@ impl CaffeTree {
             layers: OnceLock::new(),
             fillers: OnceLock::new(),
             solver_words: OnceLock::new(),
+            comparison: upstream::Comparison::default(),
         }
     }
 
@@ -130,11 +133,20 @@ impl CaffeTree {
             return;
         }
         let list = || Layers::new(files, tree_sources(files, root));
-        self.layers.get_or_init(list).add(files, types, fork);
+        let layers = self.layers.get_or_init(list);
+        layers.add(files, types, fork);
+        fork.has_sources = !layers.listed.is_empty();
         add_words(
             self.fillers.get_or_init(|| words::of_fillers(files, root)),
             fork,
         );
+    }
+
+    /// Tells `fork` which of these stock layers the tree has changed.
+    pub fn add_changes(&self, files: &dyn Files, types: &[String], fork: &mut Fork) {
+        if let Some(root) = self.root.as_ref().filter(|_| !types.is_empty()) {
+            fork.changes = Arc::new(self.comparison.changes(files, root, types));
+        }
     }
 
     pub fn add_solver_words(&self, files: &dyn Files, fork: &mut Fork) {

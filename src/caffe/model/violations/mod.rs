@@ -26,6 +26,10 @@ struct Explainer<'a> {
     root: Root,
     /// It shows itself to be for a fork that is not built in, which may also repeat a field or have it elsewhere.
     is_for_a_fork: bool,
+    /// Two of the names that the schema lacks and that are no slips, if there are so many.
+    signs: Vec<String>,
+    /// With no tree to ask, it has a layer type that its dialect lacks.
+    has_foreign_types: bool,
 }
 
 #[derive(Default)]
@@ -49,14 +53,17 @@ pub fn explain(source: &Source, tree: &Tree, root: Root, fit: &Fit) -> Explained
         || fit.unknown_types > 0 || binding.violations.iter().take(MOST_TRIED).any(is_a_forks);
     let is_for_a_fork =
         !fork.is_sure_of(Claim::Schema) && (fork.is_sure_of(Claim::Ancestry) || shows_a_fork());
-    let explainer = Explainer {
+    let mut explainer = Explainer {
         source,
         tree,
         binding,
         fork,
         root,
         is_for_a_fork,
+        signs: Vec::new(),
+        has_foreign_types: fork.is_guessed() && fit.unknown_types > 0,
     };
+    explainer.signs = explainer.find_signs();
 
     // Looking for a near name is slow, and a fork's field may come in every layer.
     let mut unknown: FxHashMap<(&str, &[u8], bool), UnknownName> = FxHashMap::default();
@@ -99,6 +106,31 @@ fn is_misnested(tree: &Tree, field: &Field) -> bool {
 }
 
 impl Explainer<'_> {
+    fn find_signs(&self) -> Vec<String> {
+        let mut signs = Vec::new();
+        for violation in self.binding.violations.iter().take(MOST_TRIED) {
+            let ViolationKind::UnknownName(owner) = violation.kind else {
+                continue;
+            };
+            let name = self
+                .source
+                .text(self.tree.field(violation.field).name)
+                .to_string();
+            if signs.len() < 2
+                && !signs.contains(&name)
+                && (violation.is_understood || self.is_no_slip(&name, owner))
+            {
+                signs.push(name);
+            }
+        }
+        signs
+    }
+
+    /// Whether anything but this name shows the file to be for another fork than the one that was taken.
+    fn has_other_signs(&self, name: &str) -> bool {
+        self.has_foreign_types || self.signs.iter().any(|sign| sign != name)
+    }
+
     fn holder(&self, violation: &Violation) -> &'static str {
         let parent = violation
             .parent

@@ -5,7 +5,7 @@ use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::finding::{Finding, Fix};
 use crate::base::source::Span;
 use crate::base::wording::{Suggestion, clipped, listed, nearest, quoted};
-use crate::caffe::forks::{Claim, Elsewhere, Origin};
+use crate::caffe::forks::{Claim, Elsewhere, Origin, synonyms};
 use crate::text::schema::{EnumType, FieldType, MessageType, Violation};
 use crate::text::syntax::ValueKind;
 
@@ -20,7 +20,13 @@ pub(super) struct UnknownName {
     is_safe: bool,
     /// It has been read as the fork that has it would.
     is_understood: bool,
+    /// It is taken for a fork's, and not for a slip.
+    is_a_forks: bool,
+    known_in: Option<String>,
 }
+
+/// Forks add values to these, often a letter away from Caffe's own: SUB beside SUM.
+const OPEN_ENUMS: [&str; 2] = ["EltwiseOp", "LayerType"];
 
 impl UnknownName {
     fn refused(name: &str, message: String, advice: &str) -> Self {
@@ -32,6 +38,8 @@ impl UnknownName {
             meant: None,
             is_safe: false,
             is_understood: false,
+            is_a_forks: false,
+            known_in: None,
         }
     }
 
@@ -42,17 +50,34 @@ impl UnknownName {
         }
     }
 
+    fn of_a_fork_if(self, is_a_forks: bool) -> Self {
+        Self {
+            is_a_forks: is_a_forks && self.certainty == Certainty::Depends,
+            ..self
+        }
+    }
+
     pub fn at(&self, span: Span, kind: FaultKind) -> Fault {
-        if self.is_understood {
+        if self.is_a_forks {
             let help = format!(
                 "A Caffe without it refuses to parse the file. {}",
                 self.advice
             );
-            let finding = Finding::new(span, &self.message)
+            let noun = if kind == FaultKind::UnknownField {
+                "field"
+            } else {
+                "value"
+            };
+            let what = format!("the {noun} {}", clipped(&self.name, 60));
+            let kind = if self.is_understood {
+                FaultKind::OtherForks
+            } else {
+                kind
+            };
+            return Finding::new(span, &self.message)
                 .help(help)
-                .once_a_run_for(&self.name);
-            return finding
-                .of_kind(FaultKind::OtherForks)
+                .needs(what, self.known_in.clone())
+                .of_kind(kind)
                 .with_certainty(Certainty::Depends);
         }
         let fix = self
@@ -88,8 +113,10 @@ impl Explainer<'_> {
             return self.understood(owner.name, &name, message);
         }
         if let Some(elsewhere) = Elsewhere::find(owner.name, &name) {
-            return self.foreign(&name, message, &elsewhere.advice());
+            return self.known_elsewhere(&name, message, &elsewhere);
         }
+        let has_other_signs = self.has_other_signs(&name);
+        let is_block = self.tree.field(violation.field).kind == ValueKind::Block;
         let suggestion = |meant: Suggestion| format!("Did you mean {}?", quoted(meant.name));
         match (
             self.proper_place(&name, owner),
@@ -98,21 +125,25 @@ impl Explainer<'_> {
             (_, Some(meant)) if meant.is_slip => {
                 UnknownName::refused(&name, message, &suggestion(meant)).meaning(meant)
             }
-            (Some(advice), _) if self.is_for_a_fork => self.foreign(
+            (Some(advice), _) if has_other_signs => self.foreign(
                 &name,
                 message,
                 &format!("{advice} If your fork has it here, pass its caffe.proto with --proto."),
             ),
             (Some(advice), _) => UnknownName::refused(&name, message, &advice),
-            (None, Some(meant)) => self.foreign(&name, message, &suggestion(meant)),
+            (None, Some(meant)) => self
+                .foreign(&name, message, &suggestion(meant))
+                .of_a_fork_if(has_other_signs),
             (None, None) if self.fork.origin == Origin::Proto => {
                 UnknownName::refused(&name, message, "")
             }
-            (None, None) => self.foreign(
-                &name,
-                message,
-                "If your fork adds it, pass that fork's caffe.proto with --proto.",
-            ),
+            (None, None) => self
+                .foreign(
+                    &name,
+                    message,
+                    "If your fork adds it, pass that fork's caffe.proto with --proto.",
+                )
+                .of_a_fork_if(has_other_signs || is_block),
         }
     }
 
@@ -129,18 +160,34 @@ impl Explainer<'_> {
             return self.understood(&known.name, &value, message);
         }
         if let Some(elsewhere) = Elsewhere::find(&known.name, &value) {
-            return self.foreign(&value, message, &elsewhere.advice());
+            return self.known_elsewhere(&value, message, &elsewhere);
         }
         let choices = format!("It takes {}.", listed(known.names(), "or"));
         if field.kind == ValueKind::Number {
             return UnknownName::refused(&value, message, &choices);
         }
-        let Some(meant) = nearest(&value, known.names()) else {
-            return self.foreign(&value, message, &choices);
+        let has_other_signs = self.has_other_signs(&value);
+        let synonym = synonyms::of_enum_value(&known.name, &value).map(|name| Suggestion {
+            name,
+            is_slip: !has_other_signs,
+            is_unambiguous: true,
+        });
+        let Some(meant) = synonym.or_else(|| nearest(&value, known.names())) else {
+            return self
+                .foreign(&value, message, &choices)
+                .of_a_fork_if(has_other_signs);
         };
         let advice = format!("Did you mean {}?", meant.name);
-        if !meant.is_slip {
-            return self.foreign(&value, message, &advice);
+        let may_be_added = self.fork.is_guessed()
+            && known
+                .name
+                .rsplit('.')
+                .next()
+                .is_some_and(|name| OPEN_ENUMS.contains(&name));
+        if !meant.is_slip && (has_other_signs || may_be_added) {
+            return self
+                .foreign(&value, message, &advice)
+                .of_a_fork_if(has_other_signs && synonym.is_none());
         }
         let is_safe = meant.name.eq_ignore_ascii_case(&value);
         UnknownName {
@@ -150,13 +197,31 @@ impl Explainer<'_> {
     }
 
     fn understood(&self, owner: &str, name: &str, message: String) -> UnknownName {
-        let forks =
-            Elsewhere::find(owner, name).map_or("other forks".to_owned(), |found| found.forks());
+        let known_in = Elsewhere::find(owner, name).map(|found| found.forks());
+        let forks = known_in.as_deref().unwrap_or("other forks");
         let advice = format!("It exists in {forks}, and is checked as it works there.");
         UnknownName {
             is_understood: true,
+            is_a_forks: true,
+            known_in,
             ..self.foreign(name, message, &advice)
         }
+    }
+
+    fn known_elsewhere(&self, name: &str, message: String, elsewhere: &Elsewhere) -> UnknownName {
+        UnknownName {
+            known_in: Some(elsewhere.forks()),
+            ..self
+                .foreign(name, message, &elsewhere.advice())
+                .of_a_fork_if(true)
+        }
+    }
+
+    /// Whether a field that its block lacks is a known fork's, or else neither misplaced nor near a known name.
+    pub(super) fn is_no_slip(&self, name: &str, owner: &MessageType) -> bool {
+        Elsewhere::find(owner.name, name).is_some()
+            || nearest(name, owner.field_names()).is_none()
+                && self.proper_place(name, owner).is_none()
     }
 
     /// A name that some other Caffe may well have.

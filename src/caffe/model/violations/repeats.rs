@@ -35,6 +35,10 @@ impl Explainer<'_> {
         } else {
             fault.finding.help = format!("{REFUSES} Keep one value.");
         }
+        if !fault.aborts() && self.is_meant_as_a_list(violation) {
+            let what = format!("several values for {}", declared.name);
+            fault.finding = fault.finding.needs(what, None);
+        }
         fault
     }
 

@@ -4,14 +4,15 @@ pub static RULE: Rule = Rule {
     name: "database-backend",
     category: Category::Files,
     severity: Severity::Warning,
-    summary: "An LMDB's path with the default backend, which is LevelDB.",
+    summary: "An LMDB that is read with the default backend, which is LevelDB.",
     explanation: "Caffe does not look at the folder: it opens it as a LevelDB, and aborts with \
-                  \"Failed to open leveldb\".",
+                  \"Failed to open leveldb\". caffelint goes by what the folder holds, never by its name.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Data" top: "data" data_param { source: "train_lmdb" batch_size: 8 } }"#,
         r#"layer { name: "data" type: "Data" top: "data" data_param { backend: LMDB source: "train_lmdb" batch_size: 8 } }"#,
-    ),
+    )
+    .with_files(&[("train_lmdb/data.mdb", "")]),
     needs: None,
     check: Check::Net(check),
 };
@@ -25,22 +26,13 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         let Some(source) = database.path() else {
             continue;
         };
-        let folder = source
-            .value
-            .trim_end_matches(['/', '\\'])
-            .rsplit(['/', '\\'])
-            .next()
-            .unwrap_or_default()
-            .to_lowercase();
         let holds = |file: &str| {
             model
                 .locator
                 .find(&format!("{}/{file}", source.value))
                 .is_some()
         };
-        let is_there = holds("data.mdb");
-        let is_named_so = folder.contains("lmdb") && !folder.contains("leveldb");
-        if (is_there || is_named_so) && !holds("CURRENT") {
+        if holds("data.mdb") && !holds("CURRENT") {
             let finding = layer
                 .finding(
                     source.span,
@@ -50,16 +42,9 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                     ),
                 )
                 .help(
-                    "If it is an LMDB, Caffe aborts with \"Failed to open leveldb\". Add backend: \
-                     LMDB.",
+                    "It is an LMDB, so Caffe aborts with \"Failed to open leveldb\". Add backend: LMDB.",
                 );
-            findings.push(
-                finding.fix(
-                    settings
-                        .insertion("backend", "LMDB")
-                        .map(|fix| fix.safe_if(is_there)),
-                ),
-            );
+            findings.push(finding.fix(settings.insertion("backend", "LMDB")));
         }
     }
 }

@@ -24,10 +24,13 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
     for (index, net) in model.analyses.iter().enumerate() {
         for (layer, database) in net.databases().take(MOST_DATA_LAYERS) {
             let is_leveldb = database.settings.choice_or_default("backend") == "LEVELDB";
-            // The backend of one that is named like an LMDB is the fault.
+            // The backend of one that is an LMDB is the fault.
             if is_leveldb
                 && let Some(path) = database.path()
-                && !path.value.to_lowercase().contains("lmdb")
+                && model
+                    .locator
+                    .find(&format!("{}/data.mdb", path.value))
+                    .is_none()
             {
                 readers.push((index, layer, path));
             }

@@ -1,4 +1,6 @@
 use super::rename::Renamer;
+use crate::base::wording::changed_source;
+use crate::caffe::forks::Stability;
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -23,8 +25,17 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         .layers()
         .filter(|&(id, _)| analysis.plans[id].refuses_in_place && analysis.graph.is_in_place(id, 0))
     {
-        let finding = layer.finding(layer.tops[0].span, "cannot work in place");
-        let consequence = "Caffe aborts while it sets the layer up.";
-        findings.push(renamer.cure(finding, consequence, layer, 0, false));
+        let mut finding = layer.finding(layer.tops[0].span, "cannot work in place");
+        let mut consequence = "Caffe aborts while it sets the layer up.".to_owned();
+        let is_unseen_fork = layer.fork().is_guessed() && !layer.is_sure_of(Stability::Stable);
+        let caveat = layer.changed_source().map(changed_source).or_else(|| {
+            is_unseen_fork
+                .then(|| "The file is for a fork, which may be older than that check.".to_owned())
+        });
+        if let Some(caveat) = caveat {
+            finding = finding.severity(Severity::Warning);
+            consequence = format!("{consequence} {caveat}");
+        }
+        findings.push(renamer.cure(finding, &consequence, layer, 0, false));
     }
 }

@@ -4,6 +4,7 @@ use super::aliases::Aliases;
 use super::hazards::changes_shape;
 use super::rename::Renamer;
 
+use crate::base::wording::changed_source;
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -55,7 +56,12 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             let consequence = "Caffe loads this, then computes wrong values or stops with CUDA error 77 \
                      (illegal memory access).";
             let changes_values = aliases.is_seen_elsewhere(layer, slot);
-            findings.push(renamer.cure(finding, consequence, layer, slot, changes_values));
+            let mut finding = renamer.cure(finding, consequence, layer, slot, changes_values);
+            if let Some(source) = layer.changed_source() {
+                finding.help = format!("{} {}", finding.help, changed_source(source));
+                finding = finding.severity(Severity::Warning);
+            }
+            findings.push(finding);
         }
     }
 }

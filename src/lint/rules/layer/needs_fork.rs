@@ -4,9 +4,10 @@ pub static RULE: Rule = Rule {
     name: "needs-fork",
     category: Category::Layer,
     severity: Severity::Note,
-    summary: "A layer type or field that caffelint knows from another fork.",
-    explanation: "Stock Caffe aborts on it. caffelint checks it as it works in the fork that the note names, and says \
-                  so once for a run. Under --dialect it is an error of unknown-layer-type or unknown-field instead.",
+    summary: "Layer types, fields or values that only a fork of Caffe has.",
+    explanation: "Stock Caffe aborts on them. A file gets one note, which lists them and labels the first place of each. \
+                  What caffelint knows from a fork is checked as it works there, and the rest is not checked. Under \
+                  --dialect each is an error of its own rule instead, such as unknown-layer-type or unknown-field.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "turn" type: "Permute" bottom: "data" top: "turn" permute_param { order: [0, 2, 3, 1] } }"#,

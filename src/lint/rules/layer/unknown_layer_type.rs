@@ -6,7 +6,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A layer type that the dialect does not have.",
     explanation: "Caffe aborts with \"Unknown layer type\". Without --dialect, a type that may be \
-                  another fork's is only a warning, once for each type, and its tops are unknown. \
+                  another fork's goes into the needs-fork note, and its tops are unknown; one that \
+                  may as well be a slip is a warning. \
                   Describe your own types under own-layers in caffelint.toml.",
     example: Example::new(
         IMAGES,

@@ -6,7 +6,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A field that the block does not have.",
     explanation: "Caffe refuses the whole file. Unless you name the Caffe or the file sits in its \
-                  tree, a name that may be another fork's is only a warning, once for each name; a \
+                  tree, a name that is likely another fork's goes into the needs-fork note, and a \
+                  lone one is a warning. A \
                   slip of one letter, or a known field in the wrong block, is an error. Declare \
                   your own under own-fields in caffelint.toml.",
     example: Example::new(

@@ -1,0 +1,121 @@
+//! Whether a tree's stock layers are still set up as in some version of upstream's sources.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use super::outline::{Function, Outline};
+use super::sources::text_of;
+use crate::base::files::{self, Files};
+use crate::base::memo::Memo;
+use crate::caffe::forks::Changes;
+
+/// The members that check a layer's settings and size its blobs, as they have been named over the years.
+const SET_UP: [&str; 7] = [
+    "DataLayerSetUp",
+    "FurtherSetUp",
+    "InferBlobShape",
+    "LayerSetUp",
+    "Reshape",
+    "SetUp",
+    "compute_output_shape",
+];
+/// How a backward pass refuses to give a gradient.
+const REFUSALS: [&str; 3] = ["LOG(FATAL)", "NOT_IMPLEMENTED", "CHECK(!propagate_down"];
+const BLOB: &str = "blob.cpp";
+
+/// A row of `grammar/upstream-set-ups.tsv`.
+struct StockSource {
+    /// From `src/caffe`.
+    path: &'static str,
+    types: Vec<&'static str>,
+    digests: &'static str,
+}
+
+static STOCK_SOURCES: LazyLock<Vec<StockSource>> = LazyLock::new(|| {
+    let rows = include_str!("../../../../grammar/upstream-set-ups.tsv").lines();
+    let read = |row: &'static str| {
+        let mut cells = row.split('\t');
+        Some(StockSource {
+            path: cells.next()?,
+            types: cells.next()?.split(' ').collect(),
+            digests: cells.next()?,
+        })
+    };
+    rows.skip(1).filter_map(read).collect()
+});
+
+/// What a tree's copy of a stock source shows. One that the tree lacks shows nothing.
+#[derive(Clone, Copy)]
+struct Reading {
+    has_own_set_up: bool,
+    /// Its backward pass is there, and refuses nothing.
+    gives_every_gradient: bool,
+}
+
+/// The stock sources of one tree that have been read.
+#[derive(Default)]
+pub struct Comparison {
+    readings: Memo<&'static str, Reading>,
+}
+
+impl Comparison {
+    pub fn changes(&self, files: &dyn Files, root: &Path, types: &[String]) -> Changes {
+        let mut changes = Changes::default();
+        for source in STOCK_SOURCES.iter() {
+            let is_used = |name: &&&str| types.iter().any(|used| used == **name);
+            let used: Vec<&str> = source.types.iter().filter(is_used).copied().collect();
+            if used.is_empty() && source.path != BLOB {
+                continue;
+            }
+            let path = root.join("src/caffe").join(source.path);
+            let reading = self
+                .readings
+                .get(&source.path, || source.read(&text_of(files, &path)));
+            if reading.gives_every_gradient {
+                changes.with_every_gradient.extend(&used);
+            }
+            if reading.has_own_set_up {
+                let shown = files::shortened(files.working_folder(), &path);
+                if source.path == BLOB {
+                    changes.blob = Some(shown.clone());
+                }
+                changes
+                    .set_ups
+                    .extend(used.into_iter().map(|name| (name, shown.clone())));
+            }
+        }
+        changes
+    }
+}
+
+impl StockSource {
+    fn read(&self, text: &str) -> Reading {
+        let functions = Outline::of(text).functions;
+        let mut set_ups = bodies(&functions, &SET_UP);
+        let mut backward = bodies(&functions, &["Backward_cpu"]);
+        let refuses = |body: &str| REFUSALS.iter().any(|refusal| body.contains(refusal));
+        Reading {
+            has_own_set_up: set_ups.any(|body| !self.has(body)),
+            gives_every_gradient: backward.next().is_some_and(|body| !refuses(body)),
+        }
+    }
+
+    fn has(&self, body: &str) -> bool {
+        let wanted = format!("{:08x}", digest(body));
+        self.digests.split(' ').any(|known| known == wanted)
+    }
+}
+
+fn bodies<'f>(functions: &'f [Function], names: &'f [&str]) -> impl Iterator<Item = &'f str> {
+    functions
+        .iter()
+        .filter(|function| function.owner.is_some() && names.contains(&function.name.as_str()))
+        .filter_map(|function| function.body.as_deref())
+}
+
+/// FNV-1a, in 32 bits.
+fn digest(body: &str) -> u32 {
+    body.bytes().fold(0x811c_9dc5, |digest, byte| {
+        (digest ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    })
+}

@@ -1,0 +1,57 @@
+//! Makes one note of all that a file needs of a fork.
+
+use rustc_hash::FxHashSet;
+
+use super::Diagnostic;
+use crate::base::finding::{Finding, Need};
+use crate::base::wording::listed;
+
+const MOST_LABELS: usize = 50;
+
+pub(super) fn gather(diagnostics: &mut Vec<Diagnostic>) {
+    let mut notes: Vec<Diagnostic> = diagnostics
+        .extract_if(.., |found| found.finding.need.is_some())
+        .collect();
+    notes.sort_by_key(|note| note.finding.span.start());
+    let mut seen = FxHashSet::default();
+    notes.retain(|note| seen.insert(note.finding.need.as_ref().map(|need| need.what.clone())));
+    if notes.len() > 1 {
+        notes[0].finding = listing(&notes);
+    }
+    diagnostics.extend(notes.into_iter().next());
+}
+
+/// Each of `notes` is the first place of one need.
+fn listing(notes: &[Diagnostic]) -> Finding {
+    let places: Vec<(&Finding, &Need)> = notes
+        .iter()
+        .filter_map(|note| Some((&note.finding, note.finding.need.as_ref()?)))
+        .collect();
+    let needs = listed(places.iter().map(|(_, need)| &need.what), "and");
+    let mut forks: Vec<&str> = places
+        .iter()
+        .filter_map(|(_, need)| need.known_in.as_deref())
+        .collect();
+    forks.sort_unstable();
+    forks.dedup();
+    let known = match forks[..] {
+        [] => String::new(),
+        _ => format!(" Some of it is in {}.", forks.join("; ")),
+    };
+    let help = format!(
+        "A Caffe without all of it aborts.{known} What caffelint does not know is not checked: pass the \
+         fork's caffe.proto with --proto, or use own-layers and own-fields in caffelint.toml."
+    );
+    let message = format!("this file needs a fork of Caffe with {needs}");
+    let mut finding = Finding::new(notes[0].finding.span, message)
+        .help(help)
+        .needs(needs, None);
+    for (place, need) in places.into_iter().take(MOST_LABELS) {
+        finding = if place.span == finding.span {
+            finding.label(&need.what)
+        } else {
+            finding.related(place.span, &need.what)
+        };
+    }
+    finding
+}
