@@ -74,11 +74,16 @@ fn a_slip_is_an_error_unless_something_else_shows_a_fork() {
 }
 
 #[test]
-fn a_reshape_in_place_is_an_error_only_in_stock_caffe() {
+fn a_reshape_in_place_is_a_warning_in_an_unseen_fork() {
     let layer = "layer { name: 'r' type: 'Reshape' bottom: 'x' top: 'x' reshape_param { shape { dim: [2, -1] } } }";
     assert_eq!(findings(layer), ["error in-place-refused"]);
     let in_a_fork = findings(&format!("{}{layer}", OWN.replace("top: 'w'", "top: 'x'")));
     assert_eq!(in_a_fork, [NOTE, "warning in-place-refused"]);
+    let known = "layer { name: 'i' type: 'Insanity' bottom: 'x' top: 'x' }";
+    assert_eq!(
+        findings(&format!("{known}{layer}")),
+        [NOTE, "error in-place-refused"]
+    );
 }
 
 #[test]
@@ -89,7 +94,7 @@ fn lists_in_a_tsn_net_are_one_need() {
           convolution_param { num_output: 4 kernel_size: [3, 3, 3] pad: [1, 1, 1] } }
         layer { name: 'r' type: 'ReLU' bottom: 'c' top: 'c' }",
     );
-    assert_eq!(folder.findings(""), [NOTE]);
+    assert_eq!(folder.findings("--ignore legacy-input"), [NOTE]);
     assert!(
         folder
             .findings("--dialect tsn")

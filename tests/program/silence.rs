@@ -47,7 +47,7 @@ fn a_templates_name_excuses_its_gaps_and_not_its_faults() {
 #[test]
 fn only_pretty_folds_repeats() {
     let layer = |index| {
-        format!("layer {{ name: 'l{index}' type: 'Mystery' bottom: 'data' top: 'l{index}' }}\n")
+        format!("layer {{ name: 'l{index}' type: 'GELU' bottom: 'data' top: 'l{index}' }}\n")
     };
     let folder = net(INPUT.to_owned() + &repeated(3, layer));
     let only = "--select unknown-layer-type";
@@ -56,7 +56,7 @@ fn only_pretty_folds_repeats() {
         let listed = folder
             .run(&format!("check {only} --format {format}"))
             .stdout;
-        assert_eq!(listed.matches("Mystery").count(), 3);
+        assert_eq!(listed.matches("GELU").count(), 3);
     }
     let sarif = folder.run(&format!("check {only} --format sarif")).json();
     assert_eq!(sarif["runs"][0]["results"].as_array().unwrap().len(), 3);

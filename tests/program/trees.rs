@@ -201,11 +201,7 @@ fn a_registered_type_raises_nothing() {
         "REGISTER_LAYER_CLASS(OWN);",
     ] {
         folder.write("caffe/src/caffe/layers/own_layer.cpp", source);
-        assert_eq!(
-            folder.findings(""),
-            ["warning unknown-layer-type"],
-            "{source}"
-        );
+        assert_eq!(folder.findings(""), ["note needs-fork"], "{source}");
     }
 }
 

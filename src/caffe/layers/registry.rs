@@ -22,7 +22,7 @@ pub struct LayerType {
     pub(super) bottoms: (usize, usize),
     pub(super) tops: (usize, usize),
     /// Forks have given this name to layers that differ, so its checks are sure only in a named dialect.
-    pub(super) varies: bool,
+    pub varies: bool,
     /// Whether a layer's own settings and blob counts show that it has this meaning and no other.
     shown_by: fn(&Layer) -> bool,
     /// The repository that it comes from, unless a built-in dialect has it.

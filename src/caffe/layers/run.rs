@@ -209,6 +209,7 @@ impl Setup<'_, '_> {
                 && most > 0
                 && self.fork.is_guessed()
                 && self.fork.has_several_signs()
+                && self.fork.dialect.variant(&layer.kind.value).is_some()
                 && let Some(fault) = self.faults.last_mut()
             {
                 let kind = clipped(&layer.kind.value, 60);

@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
         r#"layer { name: "data" type: "Data" top: "data" data_param { source: "train_lmdb" batch_size: 8 } }"#,
         r#"layer { name: "data" type: "Data" top: "data" data_param { backend: LMDB source: "train_lmdb" batch_size: 8 } }"#,
     )
-    .with_files(&[("train_lmdb/data.mdb", "")]),
+    .with_files(&[("train_lmdb/lock.mdb", "")]),
     needs: None,
     check: Check::Net(check),
 };
@@ -32,7 +32,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                 .find(&format!("{}/{file}", source.value))
                 .is_some()
         };
-        if holds("data.mdb") && !holds("CURRENT") {
+        if (holds("data.mdb") || holds("lock.mdb")) && !holds("CURRENT") {
             let finding = layer
                 .finding(
                     source.span,
@@ -44,7 +44,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                 .help(
                     "It is an LMDB, so Caffe aborts with \"Failed to open leveldb\". Add backend: LMDB.",
                 );
-            findings.push(finding.fix(settings.insertion("backend", "LMDB")));
+            let fix = settings.insertion("backend", "LMDB");
+            findings.push(finding.fix(fix.map(|fix| fix.safe_if(true))));
         }
     }
 }

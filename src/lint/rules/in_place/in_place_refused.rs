@@ -1,6 +1,9 @@
+use std::cell::LazyCell;
+
 use super::rename::Renamer;
 use crate::base::wording::changed_source;
 use crate::caffe::forks::Stability;
+use crate::caffe::layers::LayerType;
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -21,13 +24,19 @@ pub static RULE: Rule = Rule {
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
     let mut renamer = Renamer::new(analysis.net);
+    // A layer that only one known fork has shows which fork it is, so that it is not unseen.
+    let names_its_fork = LazyCell::new(|| {
+        let mut types = analysis.net.layers.iter().filter_map(LayerType::of);
+        types.any(|known| known.fork.is_some() && !known.varies)
+    });
     for (_, layer) in analysis
         .layers()
         .filter(|&(id, _)| analysis.plans[id].refuses_in_place && analysis.graph.is_in_place(id, 0))
     {
         let mut finding = layer.finding(layer.tops[0].span, "cannot work in place");
         let mut consequence = "Caffe aborts while it sets the layer up.".to_owned();
-        let is_unseen_fork = layer.fork().is_guessed() && !layer.is_sure_of(Stability::Stable);
+        let is_unseen_fork =
+            layer.fork().is_guessed() && !layer.is_sure_of(Stability::Stable) && !*names_its_fork;
         let caveat = layer.changed_source().map(changed_source).or_else(|| {
             is_unseen_fork
                 .then(|| "The file is for a fork, which may be older than that check.".to_owned())
