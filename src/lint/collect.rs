@@ -91,7 +91,7 @@ fn faults_by_kind<'m>(model: &'m Model) -> Faults<'m> {
     let mut add = |document: &Document, faults: &'m [Fault], states: States| {
         for fault in faults {
             by_kind
-                .entry(fault.kind)
+                .entry(fault.reported_as())
                 .or_default()
                 .push((document.id, fault, states));
         }
@@ -214,6 +214,7 @@ fn report(model: &Model, file: &ModelFile, mut diagnostics: Vec<Diagnostic>) -> 
     let (document, settings) = (file.document(), file.settings());
     targeted::drop_fork_warnings(model, &mut diagnostics);
     suppress(document, settings, &mut diagnostics);
+    super::fork_needs::gather(&mut diagnostics);
     diagnostics.retain(|diagnostic| settings.enables(diagnostic.rule.id()));
     for diagnostic in &mut diagnostics {
         if let Some(severity) = settings.severity(diagnostic.rule.id()) {
