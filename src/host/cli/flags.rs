@@ -54,6 +54,10 @@ fn argument(flag: Flag) -> Arg {
         .action(action);
     let set = flag.set;
     match flag.form {
+        Form::Switch => argument
+            .value_name(None)
+            .num_args(0)
+            .default_missing_value("true"),
         Form::Text => argument
             .value_parser(move |text: &str| set(&mut ModelOptions::default(), text.as_ref())),
         Form::Integer => argument

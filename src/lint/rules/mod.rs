@@ -11,6 +11,7 @@ mod graph;
 mod harness;
 mod in_place;
 mod layer;
+mod learning;
 mod memory;
 mod path_fix;
 mod schema;
@@ -121,6 +122,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         memory::RULES,
         detection::RULES,
         training::RULES,
+        learning::RULES,
         solver::RULES,
         files::RULES,
         drift::RULES,

@@ -103,6 +103,8 @@ options! {
         flag("TARGET", "Also check the net for this converter or runtime. Repeatable");
     "weights" => weights: Option<PathBuf>, replace,
         flag("FILE", "The .caffemodel or .h5 that will be loaded into the net, or several with commas");
+    "from-scratch" => from_scratch: Option<bool>, replace,
+        flag("", "No weights will be loaded, so the fillers matter");
     "root" => root: Option<PathBuf>, replace,
         flag("DIR", "The folder that Caffe is started in, against which paths in the files \
             resolve");

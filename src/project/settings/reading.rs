@@ -20,6 +20,8 @@ pub type Refusal = (usize, String);
 
 /// What a flag's value looks like, for help and completion.
 pub enum Form {
+    /// It takes none.
+    Switch,
     Text,
     Integer,
     Path,
@@ -95,6 +97,22 @@ impl<K: Keyword> FlagValue for K {
 impl<K: Keyword> FromToml for K {
     fn from_toml(value: &Toml, _: &Path) -> Result<Self, Refusal> {
         as_in_a_flag(value)
+    }
+}
+
+impl FlagValue for bool {
+    fn form() -> Form {
+        Form::Switch
+    }
+
+    fn parse(_: &OsStr) -> Result<Self, String> {
+        Ok(true)
+    }
+}
+
+impl FromToml for bool {
+    fn from_toml(value: &Toml, _: &Path) -> Result<Self, Refusal> {
+        deserialize(value)
     }
 }
 

@@ -1,0 +1,3 @@
+//! The net runs, and will not learn.
+
+pub static RULES: &[&super::Rule] = &[];
