@@ -388,3 +388,22 @@ fn the_editor_pairs_by_a_neighbours_present_text() {
     let keystroke = json!([{ "range": { "start": start, "end": start }, "newText": " " }]);
     assert!(drifts(editor.apply(&deploy, &keystroke)));
 }
+
+#[test]
+fn an_unknown_decoder_may_read_the_labels_in_training_only() {
+    let decoder =
+        |bottoms: &str| format!("layer {{ name: 'text' type: 'Decoder' {bottoms} top: 'text' }}\n");
+    let folder = Folder::new()
+        .with(
+            "train.prototxt",
+            format!(
+                "{DATA}{BODY}{}{LOSS}",
+                decoder("bottom: 'fc' bottom: 'label'")
+            ),
+        )
+        .with(
+            "deploy.prototxt",
+            format!("{INPUT}{BODY}{}", decoder("bottom: 'fc'")),
+        );
+    assert_eq!(drift(&folder, "").len(), 0);
+}

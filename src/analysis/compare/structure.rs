@@ -127,7 +127,7 @@ pub fn differences(
         .pairs()
         .filter(|&(trained, other)| pair.is_compared(trained, other))
     {
-        let (wanted, read) = (theirs.ends_above(trained), own.ends_above(other));
+        let (mut wanted, read) = (theirs.ends_above(trained), own.ends_above(other));
         for (slot, ends) in wanted.iter().zip(&read).enumerate() {
             match ends {
                 (End::Twin(_), End::Twin(_)) => {
@@ -142,6 +142,15 @@ pub fn differences(
                 }
                 _ => {}
             }
+        }
+        // A decoder of unknown type may take the labels too, to score itself while it is tested.
+        let is_label = |end: &End| matches!(end, End::Input(input) if !inputs.has_twin(*input));
+        if pair.scope == Scope::Drift
+            && !pair.trained.plans[trained].is_known
+            && wanted.len() > read.len()
+            && wanted[read.len()..].iter().all(is_label)
+        {
+            wanted.truncate(read.len());
         }
         let has_no_order = has_no_order(pair.trained, trained) && has_no_order(pair.other, other);
         let misses_other_blobs =

@@ -32,7 +32,7 @@ fn check(model: &Model, findings: &mut Findings) {
             "the net {} was not found, so the one of that name beside the solver was checked",
             quoted(&named.name)
         );
-        let finding = Finding::new(named.span, message);
+        let finding = Finding::new(named.span, message).omission();
         findings.push(match misdirected {
             Misdirected::WrongFolder if !model.locator.is_rooted => finding
                 .help("Caffe aborts, since that folder is here and has no such file. Write the path of the solver's own folder.")

@@ -1,5 +1,6 @@
-use crate::caffe::forks::Claim;
+use crate::caffe::forks::{Claim, Dialect};
 use crate::lint::rules::prelude::*;
+use crate::text::schema::FieldType;
 
 pub static RULE: Rule = Rule {
     name: "implausible-solver-value",
@@ -47,9 +48,17 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
         ),
     ];
     // Forks with layer-wise rates, such as LARS, use a base_lr far above 1.
-    let limits = limits.into_iter().filter(|(field, ..)| {
-        *field != "base_lr" || block.document.fork.is_sure_of(Claim::NoExtensions)
-    });
+    let is_forks_own = |(_, _, declared): (_, _, &FieldType)| {
+        Dialect::stock()
+            .schema()
+            .field(declared.owner, declared.name)
+            .is_none()
+    };
+    let sets_rates_by_layer =
+        !block.document.fork.is_sure_of(Claim::NoExtensions) || block.fields().any(is_forks_own);
+    let limits = limits
+        .into_iter()
+        .filter(|(field, ..)| *field != "base_lr" || !sets_rates_by_layer);
     for (field, is_plausible, help) in limits {
         let bad = block
             .float(field)

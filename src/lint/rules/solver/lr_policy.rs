@@ -63,6 +63,8 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             .document()
             .fork
             .is_sure_of(Claim::UnknownString { is_slip });
+        // The solver's needs-fork note already says that it is for a Caffe that we do not know.
+        let is_for_a_fork = !block.document.fork.is_sure_of(Claim::NoExtensions);
         let fix = meant
             .filter(|meant| is_sure && meant.is_unambiguous)
             .map(|meant| Fix::near_spelling(policy.span, literal::quote(meant.name)));
@@ -80,7 +82,11 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             if is_sure {
                 finding
             } else {
-                finding.severity(Severity::Warning)
+                finding.severity(if is_for_a_fork {
+                    Severity::Note
+                } else {
+                    Severity::Warning
+                })
             },
             &advice,
         );
