@@ -143,10 +143,10 @@ pub fn differences(
                 _ => {}
             }
         }
-        // A decoder of unknown type may take the labels too, to score itself while it is tested.
+        // A decoder may take the labels too, to score itself while it is tested.
         let is_label = |end: &End| matches!(end, End::Input(input) if !inputs.has_twin(*input));
         if pair.scope == Scope::Drift
-            && !pair.trained.plans[trained].is_known
+            && pair.trained.plans[trained].family == Family::Other
             && wanted.len() > read.len()
             && wanted[read.len()..].iter().all(is_label)
         {
