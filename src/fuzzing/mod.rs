@@ -20,7 +20,7 @@ use crate::lint::{self, FileReport};
 use crate::project::settings::{Config, Settings};
 use crate::project::{Model, ModelSet, Project};
 use crate::report::{self, Terminal, graph};
-use crate::triage::{Evidence, diagnose};
+use crate::triage::{Evidence, Linted, diagnose};
 
 pub use meaning::safe_fixes_keep_the_meaning;
 
@@ -230,17 +230,22 @@ pub fn log(bytes: &[u8]) {
     evidence.complete(&mut settings.model);
     let files = InMemory::default();
     let project = lint::project(&files, settings.clone());
-    let lint = |text: String| reports_on(&project, Source::new(PATH, text.into()));
-    let reports: Vec<FileReport> = evidence
-        .printed
-        .prototxts()
-        .into_iter()
-        .flat_map(lint)
-        .collect();
-    let found = diagnose(&evidence, &settings.model, &reports);
+    let texts = evidence.printed.prototxts().into_iter();
+    let sources = texts.map(|text| Arc::new(Source::new(PATH, text.into())));
+    let linted = Linted::of(&project, sources.collect()).expect("a printed text can be checked");
+    let found = diagnose(&evidence, &settings.model, &linted);
+    if let Some(picture) = report::chart::svg::draw(&evidence.curves, &found) {
+        assert!(picture.ends_with("</svg>\n"));
+    }
     let mut out = Vec::new();
-    report::triage::write(&mut out, &found, format_for(bytes), TERMINAL)
-        .expect("memory takes any output");
+    report::triage::write(
+        &mut out,
+        &found,
+        &evidence.curves,
+        format_for(bytes),
+        TERMINAL,
+    )
+    .expect("memory takes any output");
     assert_inert(&out);
 }
 

@@ -41,3 +41,18 @@ pub fn file_reference(path: &Path) -> String {
     }
     start + &segments.join("/")
 }
+
+/// As numeric references, which XML, HTML and Mermaid (with no `&`) all show as the character.
+pub fn escaped(text: &str, opening: &str) -> String {
+    let is_plain =
+        |character: char| !character.is_ascii_punctuation() || "_-./+".contains(character);
+    text.chars()
+        .map(|one| {
+            if is_plain(one) {
+                one.to_string()
+            } else {
+                format!("{opening}{};", u32::from(one))
+            }
+        })
+        .collect()
+}

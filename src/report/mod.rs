@@ -1,5 +1,6 @@
 //! Findings and tables as text and JSON.
 
+pub mod chart;
 pub mod diff;
 mod drawn;
 mod excerpt;

@@ -2,40 +2,65 @@
 
 use std::sync::Arc;
 
-use super::causes::{self, Cause, Converter, Step, StepKind};
+use super::causes::{self, Cause, Converter, Fault, Step, StepKind};
 use super::diagnose::{Context, Diagnosis};
-use super::evidence::Failure;
-use super::learning::Stall;
+use super::evidence::{Failure, Start};
+use super::learning::vanished_rate;
 use super::names;
-use crate::analysis::targets::Target;
 use crate::base::finding::Severity;
 use crate::base::keyword::Keyword;
 use crate::base::source::Source;
 use crate::base::wording::{bytes, grouped, listed, quoted};
+use crate::lint::rules::Extra;
 use crate::lint::{Diagnostic, located};
 use crate::project::settings::Bytes;
 
 const MOST_PROCESSES: usize = 5;
+/// No net diverges or dies of a rate below this.
+const TINY_RATE: f64 = 1e-12;
 const MODEL_IS_CLEAN: &str = "caffelint finds no fault in the model, so the cause is a size that comes from the data, or a change in your Caffe. Read the check at the quoted line of its source.";
 const NAME_THE_MODEL: &str =
     "For Caffe, add --model SOLVER and --vram SIZE to learn the batch that fits.";
 
 impl Context<'_> {
     pub fn diagnosis(&self, name: &str, failure: &Failure) -> Diagnosis {
+        self.detailed(name, failure, self.detail(name, failure))
+    }
+
+    /// `detail` follows the cause's message.
+    pub fn detailed(&self, name: &str, failure: &Failure, detail: Option<String>) -> Diagnosis {
         let cause = causes::named(name);
         let diagnostics = self.explanations(name, failure);
         let converter = causes::converter_in(&failure.around());
-        let mut steps = self.steps(cause, converter.and_then(Converter::target), &diagnostics);
+        let mut steps = self.steps(cause, converter, &diagnostics);
         if name == names::GPU_OUT_OF_MEMORY {
             self.adapt_memory_steps(&mut steps, &diagnostics);
         }
         let mut message = vec![cause.message_for(converter)];
-        message.extend(self.detail(name, failure));
+        message.extend(detail);
+        let mut fault = cause.fault;
+        if cause.is_symptom {
+            message.extend(self.rate_detail().filter(|_| name == names::NEVER_LEARNS));
+            if let Some((_, lead)) = diagnostics.first() {
+                message.push(format!("The likely cause: {}.", lead.finding.message));
+                fault = if matches!(lead.rule.needs, Some(Extra::Data)) {
+                    Fault::Data
+                } else {
+                    Fault::Model
+                };
+            }
+            let cures = diagnostics.iter().map(|(_, found)| &found.finding.help);
+            let mut cures: Vec<_> = cures.filter(|help| !help.is_empty()).collect();
+            cures.dedup();
+            steps.splice(0..0, cures.into_iter().map(Step::advice));
+        }
         if self.evidence.shows_a_gpu_fault() {
             message.push("nvidia-smi reports a fault too.".to_owned());
         }
         Diagnosis {
             cause,
+            fault,
+            iteration: failure.iteration,
             message: message.join(" "),
             line: failure.line,
             quote: failure.text.clone(),
@@ -48,21 +73,40 @@ impl Context<'_> {
     fn steps(
         &self,
         cause: &Cause,
-        target: Option<Target>,
+        converter: Option<&Converter>,
         diagnostics: &[(Arc<Source>, Diagnostic)],
     ) -> Vec<Step> {
         let printed = &self.evidence.printed;
-        let lacks_the_net = self.reports.is_empty() || printed.has_solver() && !printed.has_net();
+        let lacks_the_net =
+            self.linted.reports.is_empty() || printed.has_solver() && !printed.has_net();
         // A file that Caffe could not parse is not the one that it printed.
         let is_checked = !lacks_the_net && !cause.is_parse_error;
         let is_clean = is_checked
             && diagnostics.is_empty()
-            && located(self.reports).all(|(_, found)| found.severity == Severity::Note);
+            && located(&self.linted.reports).all(|(_, found)| found.severity == Severity::Note);
+        let (net, start) = (&self.linted.net, self.evidence.start());
+        let is_settled = diagnostics
+            .iter()
+            .any(|(_, found)| found.severity > Severity::Note || start == Start::Scratch);
+        let rates = &self.evidence.curves.rate.points;
+        let is_rate_tiny = !rates.is_empty() && rates.iter().all(|rate| rate.value < TINY_RATE);
+        let has_no_rate = is_rate_tiny
+            || cause.name != names::DIVERGED && vanished_rate(&self.evidence.curves).is_some();
+        let may_be_fillers = start != Start::Loaded && !is_settled && !has_no_rate;
         let adapted = |step: &Step| match step.kind {
             StepKind::RunCheck if is_clean => None,
+            StepKind::ForConverter if converter.is_none() => None,
+            StepKind::AddFiller if !may_be_fillers || net.is_known() => None,
+            StepKind::ScaleFiller
+                if !may_be_fillers || net.is_known() && !net.has_unscaled_filler =>
+            {
+                None
+            }
+            StepKind::LowerRate if is_settled || has_no_rate => None,
+            StepKind::RaiseRate if is_settled || !has_no_rate => None,
             StepKind::CheckTarget => Some(Step {
                 kind: step.kind,
-                text: step.text.replace("{target}", target?.word()),
+                text: step.text.replace("{target}", converter?.target()?.word()),
             }),
             _ => Some(step.clone()),
         };
@@ -84,7 +128,7 @@ impl Context<'_> {
             {
                 step.text.clone_from(&budget.finding.help);
             }
-        } else if self.reports.is_empty() || self.options.card_size().is_none() {
+        } else if self.linted.reports.is_empty() || self.options.card_size().is_none() {
             steps.push(Step::advice(NAME_THE_MODEL));
         } else {
             // The model fits, so other processes are the likelier cause.
@@ -96,7 +140,6 @@ impl Context<'_> {
         match cause {
             names::IN_PLACE_SHAPE_CHANGE => self.shape_change(),
             names::CARD_TAKEN => self.other_processes(),
-            names::NEVER_LEARNS | names::TESTS_AT_CHANCE => Some(describe(&self.evidence.stall()?)),
             names::CONVERTER_LAYER_TYPE => refused_type(&failure.text),
             names::GPU_OUT_OF_MEMORY if failure.stack.contains("::Test") => Some(
                 "It happened in a test, so the test net's batch size is the one to lower."
@@ -113,6 +156,19 @@ impl Context<'_> {
             }
             _ => progress(failure),
         }
+    }
+
+    fn rate_detail(&self) -> Option<String> {
+        let rate = vanished_rate(&self.evidence.curves)?;
+        let iteration = grouped(rate.iteration);
+        Some(if rate.value == 0.0 {
+            format!("The learning rate is 0 from iteration {iteration} on.")
+        } else {
+            format!(
+                "The learning rate is down to {:e} by iteration {iteration}.",
+                rate.value
+            )
+        })
     }
 
     fn shape_change(&self) -> Option<String> {
@@ -146,17 +202,6 @@ impl Context<'_> {
                 bytes(held),
                 listed(processes, "and")
             ))
-        }
-    }
-}
-
-fn describe(stall: &Stall) -> String {
-    match stall {
-        Stall::Loss { level, classes } => format!(
-            "The loss stays at {level:.3}, which is ln {classes}: that of equal odds for {classes} classes."
-        ),
-        Stall::Accuracy { level, classes, .. } => {
-            format!("The accuracy stays at {level:.3}, which is chance for {classes} classes.")
         }
     }
 }

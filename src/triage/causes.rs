@@ -51,6 +51,8 @@ pub struct Cause {
     pub is_generic: bool,
     #[serde(default)]
     pub is_parse_error: bool,
+    #[serde(default)]
+    pub is_symptom: bool,
     message: String,
     pub steps: Vec<Step>,
 }
@@ -118,6 +120,16 @@ pub enum StepKind {
     CheckTarget,
     /// Replaced by the batch that fits, where that is known.
     LowerBatch,
+    /// Only if a converter wrote the log.
+    ForConverter,
+    /// Left out if the net is known, since a finding then names the layers, or if weights were loaded.
+    AddFiller,
+    /// Left out if weights were loaded, a finding leads, or the net's fillers all scale with their layers.
+    ScaleFiller,
+    /// Left out if a finding leads, or the log's rate is next to nothing.
+    LowerRate,
+    /// Only if the log's rate is next to nothing.
+    RaiseRate,
 }
 
 #[derive(Deserialize)]

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::causes::{self, Cause};
-use super::evidence::{Evidence, Failure};
-use super::learning::Stall;
+use super::causes::{self, Cause, Fault};
+use super::evidence::{Evidence, Failure, Start};
+use super::learning::vanished_rate;
+use super::linted::Linted;
 use super::{names, refine};
 use crate::base::finding::Severity;
 use crate::base::source::Source;
-use crate::lint::{Diagnostic, FileReport, located};
+use crate::lint::rules::Category;
+use crate::lint::{Diagnostic, located};
 use crate::project::settings::{Bytes, ModelOptions, Vram};
 
 const MOST_DIAGNOSTICS: usize = 5;
@@ -19,7 +21,11 @@ const SAME_FAILURE_LINES: usize = 12;
 
 pub struct Diagnosis {
     pub cause: &'static Cause,
+    /// The cause's own, unless a finding settles an unclear one.
+    pub fault: Fault,
     pub message: String,
+    /// How far training had come.
+    pub iteration: Option<u64>,
     pub line: usize,
     pub quote: String,
     pub steps: Vec<String>,
@@ -28,15 +34,11 @@ pub struct Diagnosis {
 }
 
 /// The failure that ended the run comes first. `options` have been through [`Evidence::complete`].
-pub fn diagnose(
-    evidence: &Evidence,
-    options: &ModelOptions,
-    reports: &[FileReport],
-) -> Vec<Diagnosis> {
+pub fn diagnose(evidence: &Evidence, options: &ModelOptions, linted: &Linted) -> Vec<Diagnosis> {
     let context = Context {
         evidence,
         options,
-        reports,
+        linted,
     };
     let mut found: Vec<Diagnosis> = Vec::new();
     let failures: Vec<(&Cause, &Failure)> = evidence
@@ -59,29 +61,14 @@ pub fn diagnose(
             found.push(context.diagnosis(&cause.name, failure));
         }
     }
-    if let (Some(_), Some(warning)) = (&evidence.bad_loss, &evidence.bad_box) {
-        found.push(context.diagnosis(names::BAD_BOX, warning));
-    } else if let Some(loss) = &evidence.bad_loss {
-        let cause = if loss.iteration == Some(0) {
-            names::BAD_FIRST_LOSS
-        } else {
-            names::DIVERGED
-        };
-        found.push(context.diagnosis(cause, loss));
-    } else if let (Some(stall), Some(loss)) = (evidence.stall(), &evidence.last_loss) {
-        let cause = match stall {
-            Stall::Accuracy {
-                has_loss_fallen: true,
-                ..
-            } => names::TESTS_AT_CHANCE,
-            _ => names::NEVER_LEARNS,
-        };
-        found.push(context.diagnosis(cause, loss));
-    }
+    found.extend(context.training_symptom());
     if let Some(warning) = &evidence.no_detections
         && !has_cause(&found, names::DETECTIONS_OVERRUN)
     {
         found.push(context.diagnosis(names::NO_DETECTIONS, warning));
+    }
+    if found.is_empty() {
+        found.extend(context.quiet_symptom());
     }
     found
 }
@@ -93,7 +80,7 @@ fn has_cause(found: &[Diagnosis], name: &str) -> bool {
 pub(super) struct Context<'a> {
     pub evidence: &'a Evidence,
     pub options: &'a ModelOptions,
-    pub reports: &'a [FileReport],
+    pub linted: &'a Linted,
 }
 
 impl Context<'_> {
@@ -120,6 +107,10 @@ impl Context<'_> {
                 names::DRIVER_STATE
             }
             names::CRASH if self.follows_no_detections(failure) => names::DETECTIONS_OVERRUN,
+            // A whole iteration has run, with the same settings.
+            names::DIVISION_BY_ZERO if !self.evidence.curves.rate.points.is_empty() => {
+                names::EMPTY_BATCH
+            }
             names::FORK_MISMATCH if self.is_misspelt(failure) => names::MISSPELT_NAME,
             cause => cause,
         }
@@ -153,25 +144,58 @@ impl Context<'_> {
         }
     }
 
+    /// Whether the log leaves room for a finding to be the cause of a bad loss or accuracy.
+    fn may_cause(&self, symptom: &str, found: &Diagnostic) -> bool {
+        let curves = &self.evidence.curves;
+        let is_of_training = symptom != names::TESTS_AT_CHANCE;
+        let has_learned = is_of_training && self.learning().has_learned();
+        let fits_the_log = match found.rule.name {
+            "lr-schedule" | "vanishing-rate" => {
+                curves.rate.points.is_empty() || vanished_rate(curves).is_some()
+            }
+            // Its warning is about the test net, and its note about the training net.
+            "batch-norm-mode" if is_of_training => found.severity == Severity::Note && !has_learned,
+            // What is wrong from the first iteration on does not end a run that was going well.
+            _ if found.rule.category == Category::Learning => {
+                symptom != names::DIVERGED || !has_learned
+            }
+            _ => true,
+        };
+        // These are only notes since weights may be loaded, and the log shows whether they were.
+        let is_about_fresh_weights = found.rule.category == Category::Learning
+            || ["zero-weights", "batch-norm-mode"].contains(&found.rule.name);
+        let is_confirmed = is_about_fresh_weights && self.evidence.start() != Start::Loaded;
+        fits_the_log && (found.severity > Severity::Note || is_confirmed)
+    }
+
     /// The lint findings that explain a failure, one for each subject.
     pub fn explanations(&self, cause: &str, failure: &Failure) -> Vec<(Arc<Source>, Diagnostic)> {
-        let selectors = &causes::named(cause).explained_by;
+        let entry = causes::named(cause);
+        let selectors = &entry.explained_by;
         let is_listed = |name: &str| selectors.iter().any(|selector| selector == name);
         let explains = |found: &Diagnostic| {
-            // Weights that start at 0 are only a note, since others may be loaded. The log shows whether they were.
-            let is_confirmed =
-                found.rule.name == "zero-weights" && !self.evidence.has_loaded_weights;
+            if entry.is_symptom {
+                return (is_listed(found.rule.name) || is_listed(found.rule.category.name()))
+                    && self.may_cause(cause, found);
+            }
             is_listed(found.rule.name)
-                && (found.severity > Severity::Note || found.finding.need.is_some() || is_confirmed)
+                && (found.severity > Severity::Note || found.finding.need.is_some())
                 || is_listed(found.rule.category.name()) && found.severity == Severity::Error
         };
-        let mut found: Vec<_> = located(self.reports)
+        let mut found: Vec<_> = located(&self.linted.reports)
             .filter(|(_, found)| explains(found))
             .collect();
         let is_at_the_layer =
             |found: &Diagnostic| failure.layer.is_some() && found.finding.layer == failure.layer;
         if found.iter().any(|(_, found)| is_at_the_layer(found)) {
             found.retain(|(_, found)| is_at_the_layer(found));
+        }
+        if entry.is_symptom {
+            // The table lists the surest explanation first.
+            found.sort_by_key(|(_, found)| {
+                let place = |name: &str| selectors.iter().position(|selector| selector == name);
+                place(found.rule.name).or(place(found.rule.category.name()))
+            });
         }
         let mut subjects = FxHashSet::default();
         found.retain(|&(source, found)| {

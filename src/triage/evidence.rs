@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
-use super::learning::Learning;
+use super::curves::{self, Curves};
 use super::markers;
 use super::printed::Printed;
 use super::records::{self, Record};
@@ -12,6 +12,7 @@ use super::{has_any, number_after};
 use crate::base::wording::clipped;
 
 const MOST_FAILURES: usize = 32;
+const MOST_IGNORED_LAYERS: usize = 256;
 const MOST_STACK: usize = 16 << 10;
 const LONGEST_QUOTE: usize = 600;
 const LINES_BEFORE: usize = 24;
@@ -19,6 +20,7 @@ const LINES_AFTER: usize = 8;
 
 /// Where line breaks are lost, these are appended to the message before them.
 const APPENDED: [&str; 4] = ["***", "Traceback", "libprotobuf", "core dumped"];
+const WAITS: [&str; 2] = ["prefetch queue empty", "Waiting for data"];
 /// SoftmaxWithLoss clamps at -ln(FLT_MIN), so its NaN shows as 87.3365.
 const BAD_LOSSES: [&str; 4] = ["nan", "inf", "87.3365", "1.#"];
 
@@ -52,6 +54,15 @@ impl Failure {
     }
 }
 
+/// Where the weights came from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    Scratch,
+    Loaded,
+    /// A script can load weights without a word in the log.
+    Unknown,
+}
+
 #[derive(Default)]
 pub struct Evidence {
     pub failures: Vec<Failure>,
@@ -61,10 +72,22 @@ pub struct Evidence {
     pub no_detections: Option<Failure>,
     /// NumPy's warning that a box had no logarithm.
     pub bad_box: Option<Failure>,
-    pub learning: Learning,
+    /// Of the last solver in the log.
+    pub curves: Curves,
     /// The line of the last loss.
     pub last_loss: Option<Failure>,
     pub has_loaded_weights: bool,
+    /// The run is `caffe train`, which says so when it loads weights.
+    pub is_caffe_train: bool,
+    /// The stored layers that a net had no use for.
+    pub ignored_layers: Vec<(String, Failure)>,
+    /// The line that created the last layer.
+    pub last_set_up: Option<Failure>,
+    /// How many batches `caffe test` ran.
+    pub test_batches: Option<(i64, Failure)>,
+    /// How many lines say that training waited for data, and the first.
+    pub data_waits: Option<(u64, Failure)>,
+    is_testing: bool,
     pub printed: Printed,
     pub smi: Smi,
     pub device: usize,
@@ -111,7 +134,17 @@ impl Evidence {
                     self.read_plain(record, glog.message, false);
                 }
             }
-            None => self.read_plain(record, text, true),
+            None => {
+                // DIGITS drops the prefix, and people shorten it.
+                let message = text
+                    .split_once("] ")
+                    .map_or(text, |(_, rest)| rest)
+                    .trim_start();
+                if curves::is_progress(message) {
+                    self.follow_solver(record, message);
+                }
+                self.read_plain(record, text, true);
+            }
         }
         if has_any(text, &["|", "NV", "GPU is lost"]) {
             self.smi.read(text);
@@ -143,6 +176,17 @@ impl Evidence {
         }
     }
 
+    /// An uncaught exception is reported in two lines, its type and its `what()`, which share the stack.
+    fn follow_stack(&mut self, frame: &str) {
+        let is_second_line = |last: &Failure| last.text.starts_with("what():");
+        let owners = 1 + usize::from(self.failures.last().is_some_and(is_second_line));
+        for failure in self.failures.iter_mut().rev().take(owners) {
+            if failure.stack.len() < MOST_STACK {
+                failure.stack += &clipped(frame, MOST_STACK);
+            }
+        }
+    }
+
     fn follow_loss(&mut self, record: &Record, loss: &str) {
         if self.bad_loss.is_none()
             && BAD_LOSSES
@@ -150,34 +194,38 @@ impl Evidence {
                 .any(|bad| loss.trim_start_matches('-').starts_with(bad))
         {
             self.bad_loss = Some(self.at(record, record.whole));
-        } else if let (Some(iteration), Some(loss)) = (self.iteration, leading_number(loss)) {
-            self.learning.add_loss(iteration, loss);
+        } else {
             self.last_loss = Some(self.at(record, record.whole));
         }
     }
 
-    /// Of `Test net output #0: accuracy = 0.1`. A top-5 accuracy has another chance level.
-    fn follow_test(&mut self, message: &str) {
-        self.has_passed_test = true;
-        if let Some((name, value)) = message
-            .split_once(": ")
-            .and_then(|(_, output)| output.split_once(" = "))
-            && has_any(&name.to_ascii_lowercase(), &["acc", "top-1", "top1"])
-            && !name.contains('5')
-            && let Some(accuracy) = leading_number(value)
-        {
-            self.learning.add_accuracy(accuracy);
+    fn follow_solver(&mut self, record: &Record, message: &str) {
+        self.curves
+            .read(message, record.glog.and_then(|glog| glog.time));
+        self.has_passed_test |= message.starts_with("Test net output");
+        if let Some(iteration) = curves::iteration_of(message) {
+            self.iteration = Some(iteration);
+            self.is_testing = message.contains("Testing net");
+            if let Some((_, loss)) = message.split_once("loss = ") {
+                self.follow_loss(record, loss);
+            }
         }
     }
 
     fn follow_progress(&mut self, record: &Record, message: &str) {
-        if message.starts_with("Iteration ") {
-            self.iteration = number_after(message, "Iteration ");
-            if let Some((_, loss)) = message.split_once("loss = ") {
-                self.follow_loss(record, loss);
-            }
-        } else if message.starts_with("Test net output") {
-            self.follow_test(message);
+        let here = || self.at(record, record.whole);
+        if curves::is_progress(message) {
+            self.follow_solver(record, message);
+        } else if message.starts_with("Creating Layer ") || message.starts_with("Creating layer ") {
+            self.last_set_up = Some(here());
+        } else if message.starts_with("Starting Optimization") {
+            self.is_caffe_train = true;
+        } else if message.starts_with("Running for ") {
+            let batches = number_after(message, "for").and_then(|count| count.try_into().ok());
+            self.test_batches = batches.map(|batches| (batches, here()));
+        } else if has_any(message, &WAITS) && !self.is_testing {
+            let line = here();
+            self.data_waits.get_or_insert((0, line)).0 += 1;
         } else if [
             "Finetuning from",
             "Resuming from",
@@ -188,6 +236,12 @@ impl Evidence {
         .any(|start| message.starts_with(start))
         {
             // A test net ignores the training net's layers too, but only once solving has begun.
+            if let Some(name) = message.strip_prefix("Ignoring source layer ")
+                && self.ignored_layers.len() < MOST_IGNORED_LAYERS
+            {
+                let ignored = (clipped(name, LONGEST_QUOTE), here());
+                self.ignored_layers.push(ignored);
+            }
             self.has_loaded_weights |= self.iteration.is_none();
         } else if message.starts_with("Couldn't find any detections")
             && self.no_detections.is_none()
@@ -205,7 +259,9 @@ impl Evidence {
             self.has_passed_test = false;
             self.has_failed = false;
             self.has_loaded_weights = false;
-            self.learning = Learning::default();
+            self.is_caffe_train = false;
+            self.data_waits = None;
+            self.curves = Curves::default();
         }
     }
 
@@ -224,12 +280,8 @@ impl Evidence {
             && let Some(start) = markers::signal_start(text)
         {
             self.fail(record, &text[start..]);
-        } else if text.contains("0x")
-            && let Some(last) = self.failures.last_mut()
-        {
-            if last.stack.len() < MOST_STACK {
-                last.stack += &clipped(text, MOST_STACK);
-            }
+        } else if text.contains("0x") && !self.failures.is_empty() {
+            self.follow_stack(text);
         } else if self.lines_to_follow > 0 && markers::signal_start(text).is_none() {
             self.lines_to_follow -= 1;
             self.follow_failure(text);
@@ -301,9 +353,4 @@ impl Evidence {
             self.failures.push(failure);
         }
     }
-}
-
-fn leading_number(text: &str) -> Option<f64> {
-    let number: f64 = text.split([' ', ',']).next()?.parse().ok()?;
-    number.is_finite().then_some(number)
 }

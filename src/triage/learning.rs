@@ -1,26 +1,32 @@
-//! Whether a run's loss and accuracy ever get better than chance.
+//! Whether a run's loss and accuracy ever get better than guessing.
 
-const MOST_POINTS: usize = 4096;
+use super::curves::{Curves, Point};
+use super::has_any;
+use super::linted::NetFacts;
+
 const FEWEST_LOSSES: usize = 4;
+/// Without a known level to hold them against, it takes more to see through the noise.
+const FEWEST_FLAT_LOSSES: usize = 8;
 const FEWEST_TESTS: usize = 3;
 /// A healthy run may stay at chance for a while, and for longer the more classes it has.
 const PATIENCE: u64 = 500;
 const PATIENCE_PER_CLASS: u64 = 5;
+/// Even a healthy net with small weights has left ln(classes) in the fifth place by then.
+const PATIENCE_WHEN_EQUAL: u64 = 50;
 /// How far from ln(classes) a noisy loss may be, as a share of it.
 const NEAR: f64 = 0.02;
 /// A loss this close to ln(classes) at every step is no coincidence.
 const EXACT: f64 = 0.002;
+/// The rounding of the six digits that Caffe prints, and of a float.
+const EQUAL: f64 = 1.1e-5;
 /// With more classes, every number is that close to some logarithm.
 const MOST_INFERRED_CLASSES: u64 = 50;
+/// A loss that falls by less than this share is flat.
+const FLAT: f64 = 0.03;
+/// A rate that has fallen to this share of the first moves no weight.
+const VANISHED: f64 = 1e-5;
 
-#[derive(Default)]
-pub struct Learning {
-    losses: Vec<f64>,
-    accuracies: Vec<f64>,
-    first_iteration: Option<u64>,
-    last_iteration: u64,
-}
-
+#[derive(Clone, Copy)]
 pub enum Stall {
     Loss {
         level: f64,
@@ -31,49 +37,116 @@ pub enum Stall {
         classes: u64,
         has_loss_fallen: bool,
     },
+    /// Every test gives one accuracy, and the loss is that of knowing only how common each class is.
+    LargestClass {
+        level: f64,
+    },
+    /// The loss stops falling at the very start. A run that has converged may look the same.
+    Flat {
+        level: f64,
+        first: f64,
+    },
 }
 
-impl Learning {
-    pub fn add_loss(&mut self, iteration: u64, loss: f64) {
-        self.first_iteration.get_or_insert(iteration);
-        self.last_iteration = iteration;
-        add(&mut self.losses, loss);
+pub struct Learning<'a> {
+    net: &'a NetFacts,
+    losses: Vec<f64>,
+    accuracies: Vec<f64>,
+    starts_at_zero: bool,
+    last_iteration: u64,
+}
+
+impl<'a> Learning<'a> {
+    pub fn new(curves: &Curves, net: &'a NetFacts) -> Self {
+        // A log does not give an output's type. A top-5 accuracy has another chance level.
+        let accuracy = curves.test.iter().find(|output| {
+            has_any(&output.name.to_ascii_lowercase(), &["acc", "top-1", "top1"])
+                && !output.name.contains('5')
+        });
+        let first = curves.loss.points.first();
+        Self {
+            net,
+            losses: curves.loss.values(),
+            accuracies: accuracy.map_or(Vec::new(), |output| output.curve.values()),
+            starts_at_zero: first.is_some_and(|first| first.iteration == 0),
+            last_iteration: curves.loss.last_iteration().unwrap_or(0),
+        }
     }
 
-    pub fn add_accuracy(&mut self, accuracy: f64) {
-        add(&mut self.accuracies, accuracy);
-    }
-
-    /// `stated` is the number of classes, if the log shows the net.
-    pub fn stall(&self, stated: Option<u64>) -> Option<Stall> {
+    pub fn stall(&self) -> Option<Stall> {
         if self.losses.len() < FEWEST_LOSSES {
             return None;
         }
-        self.flat_loss(stated)
-            .or_else(|| self.chance_accuracy(stated))
+        self.equal_odds()
+            .or_else(|| self.chance_loss())
+            .or_else(|| self.chance_accuracy())
+            .or_else(|| self.largest_class())
+            .or_else(|| self.flat_loss())
     }
 
-    fn flat_loss(&self, stated: Option<u64>) -> Option<Stall> {
-        let late = &self.losses[self.losses.len() / 2..];
+    /// Whether the loss was ever well below both its start and chance.
+    pub fn has_learned(&self) -> bool {
+        let chance = self
+            .net
+            .classes
+            .map(|classes| self.loss_of_guessing(classes));
+        let start = self.losses.first().copied().unwrap_or(0.0);
+        let bar = 0.5 * chance.map_or(start, |chance| chance.min(start));
+        self.losses.iter().any(|loss| *loss < bar)
+    }
+
+    fn late_losses(&self) -> &[f64] {
+        &self.losses[self.losses.len() / 2..]
+    }
+
+    fn loss_weight(&self) -> f64 {
+        self.net.loss_weight.unwrap_or(1.0)
+    }
+
+    fn loss_of_guessing(&self, classes: u64) -> f64 {
+        self.loss_weight() * (classes as f64).ln()
+    }
+
+    /// For how many classes this would be the loss of guessing.
+    fn classes_for(&self, loss: f64) -> u64 {
+        (loss / self.loss_weight()).exp().round() as u64
+    }
+
+    fn stays_within(&self, margin: f64, classes: u64) -> bool {
+        let chance = self.loss_of_guessing(classes);
+        let mut late = self.late_losses().iter();
+        late.all(|loss| (loss - chance).abs() < margin)
+    }
+
+    fn equal_odds(&self) -> Option<Stall> {
+        let level = mean(self.late_losses());
+        let classes = self.net.classes.unwrap_or(self.classes_for(level));
+        let is_stalled = classes >= 2
+            && !self.net.is_regression
+            && self.last_iteration >= PATIENCE_WHEN_EQUAL
+            && (self.net.classes.is_some() || classes <= 1000)
+            && self.stays_within(EQUAL, classes);
+        is_stalled.then_some(Stall::Loss { level, classes })
+    }
+
+    fn chance_loss(&self) -> Option<Stall> {
+        let (stated, late) = (self.net.classes, self.late_losses());
         let level = mean(late);
-        let inferred = level.exp().round() as u64;
-        let is_exact = inferred <= MOST_INFERRED_CLASSES
-            && late
-                .iter()
-                .all(|loss| (loss - (inferred as f64).ln()).abs() < EXACT);
-        let classes = if is_exact {
-            inferred
-        } else {
-            stated.unwrap_or(inferred)
-        };
-        let chance_loss = (classes as f64).ln();
-        let is_near = |loss: f64| (loss - chance_loss).abs() <= NEAR * chance_loss;
+        let inferred = self.classes_for(level);
+        let is_exact = inferred <= MOST_INFERRED_CLASSES && self.stays_within(EXACT, inferred);
+        let classes = stated.filter(|_| !is_exact).unwrap_or(inferred);
+        let chance = self.loss_of_guessing(classes);
+        let is_near = |loss: f64| (loss - chance).abs() <= NEAR * chance;
         let (earlier, later) = late.split_at(late.len() / 2);
-        if !self.has_had_time(classes) || !is_near(mean(earlier)) || !is_near(mean(later)) {
+        if self.net.is_regression
+            || !self.has_had_time(classes)
+            || !is_near(mean(earlier))
+            || !is_near(mean(later))
+        {
             return None;
         }
         // A loss that fell to this level from the start may be a healthy plateau, at the logarithm of fewer classes.
-        let never_fell = self.first_iteration == Some(0) && is_near(self.losses[0]);
+        let never_fell = self.starts_at_zero && is_near(self.losses[0]);
         let last_accuracy = self.accuracies.last();
         let is_at_chance = last_accuracy.is_some_and(|accuracy| is_chance(*accuracy, classes));
         let is_better = last_accuracy.is_some_and(|accuracy| *accuracy > 1.25 / classes as f64);
@@ -81,35 +154,68 @@ impl Learning {
         is_stalled.then_some(Stall::Loss { level, classes })
     }
 
-    fn chance_accuracy(&self, stated: Option<u64>) -> Option<Stall> {
+    fn chance_accuracy(&self) -> Option<Stall> {
         if self.accuracies.len() < FEWEST_TESTS {
             return None;
         }
         let level = mean(&self.accuracies);
-        let is_constant = self
-            .accuracies
-            .iter()
-            .all(|accuracy| (accuracy - level).abs() < EXACT);
-        let classes = match stated {
+        let classes = match self.net.classes {
             Some(classes) => classes,
-            None if is_constant && level > 0.0 => level.recip().round() as u64,
+            None if is_constant(&self.accuracies) && level > 0.0 => level.recip().round() as u64,
             None => return None,
         };
-        if !self.has_had_time(classes)
-            || !self
-                .accuracies
-                .iter()
-                .all(|accuracy| is_chance(*accuracy, classes))
-        {
+        let mut accuracies = self.accuracies.iter();
+        if !self.has_had_time(classes) || !accuracies.all(|one| is_chance(*one, classes)) {
             return None;
         }
-        let has_loss_fallen =
-            mean(&self.losses[self.losses.len() / 2..]) < 0.8 * (classes as f64).ln();
         Some(Stall::Accuracy {
             level,
             classes,
-            has_loss_fallen,
+            has_loss_fallen: mean(self.late_losses()) < 0.8 * self.loss_of_guessing(classes),
         })
+    }
+
+    fn largest_class(&self) -> Option<Stall> {
+        // The first test may come before any training.
+        let tests = self.accuracies.get(1..)?;
+        if tests.len() < FEWEST_TESTS
+            || !is_constant(tests)
+            || !self.has_had_time(self.net.classes.unwrap_or(2))
+        {
+            return None;
+        }
+        let level = mean(tests);
+        // No net that ignores its input has a lower loss than this entropy.
+        let entropy = -level * level.ln() - (1.0 - level) * (1.0 - level).ln();
+        let is_stalled = level < 0.995
+            && mean(self.late_losses()) >= 0.9 * entropy * self.loss_weight()
+            && self.late_fall() < 0.15;
+        is_stalled.then_some(Stall::LargestClass { level })
+    }
+
+    fn flat_loss(&self) -> Option<Stall> {
+        if self.losses.len() < FEWEST_FLAT_LOSSES || !self.starts_at_zero {
+            return None;
+        }
+        let (first, level) = (self.losses[0], mean(self.late_losses()));
+        // With no net to say otherwise, the loss may be that of a slow start over many classes.
+        let inferred = self.classes_for(level);
+        let may_be_classes = !self.net.is_regression && inferred <= 100_000;
+        let classes = self.net.classes.or(may_be_classes.then_some(inferred));
+        let tests = &self.accuracies;
+        let is_improving = tests.len() >= 2 && tests[tests.len() - 1] > tests[0] + 0.1;
+        let is_stalled = self.has_had_time(classes.unwrap_or(2).max(2))
+            && level > 0.05 * first
+            && first > 0.0
+            && self.late_fall() < FLAT
+            && !is_improving;
+        is_stalled.then_some(Stall::Flat { level, first })
+    }
+
+    /// By what share the second half is below the first fifth. The first loss is left out, since biases alone lower it.
+    fn late_fall(&self) -> f64 {
+        let early = &self.losses[1..=(self.losses.len() / 5).max(1)];
+        1.0 - mean(self.late_losses()) / mean(early)
     }
 
     fn has_had_time(&self, classes: u64) -> bool {
@@ -118,16 +224,22 @@ impl Learning {
     }
 }
 
-/// Downsamples a long run, and keeps its first point.
-fn add(points: &mut Vec<f64>, point: f64) {
-    if points.len() == MOST_POINTS {
-        *points = points.iter().copied().step_by(2).collect();
-    }
-    points.push(point);
+/// Where the rate fell to nothing for good, if that was in the first half of the run.
+pub fn vanished_rate(curves: &Curves) -> Option<Point> {
+    let rates = &curves.rate.points;
+    let highest = rates.iter().map(|rate| rate.value).fold(0.0, f64::max);
+    let is_nothing = |rate: &&Point| rate.value <= 1.01 * VANISHED * highest;
+    let first = rates.iter().rev().take_while(is_nothing).last()?;
+    (first.iteration <= rates.last()?.iteration / 2).then_some(*first)
 }
 
 fn mean(points: &[f64]) -> f64 {
     points.iter().sum::<f64>() / points.len() as f64
+}
+
+fn is_constant(points: &[f64]) -> bool {
+    let level = mean(points);
+    points.iter().all(|point| (point - level).abs() < EXACT)
 }
 
 fn is_chance(accuracy: f64, classes: u64) -> bool {

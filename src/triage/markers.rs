@@ -56,8 +56,9 @@ const LINE_MARKERS: &[&str] = &[
     "ld: cannot find",
 ];
 
-/// How a shell or `mpirun` reports that a process died, which says less than any line before it.
-const EXIT_REPORTS: [&str; 8] = [
+/// How a shell, DIGITS or `mpirun` reports that a process died, which says less than any line before it.
+const EXIT_REPORTS: [&str; 9] = [
+    "task failed with error code -",
     "Segmentation fault",
     "Aborted (core",
     "Floating point exception",

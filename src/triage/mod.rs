@@ -2,9 +2,11 @@
 
 mod advice;
 pub mod causes;
+mod curves;
 mod diagnose;
 mod evidence;
 mod learning;
+mod linted;
 mod markers;
 mod names;
 mod printed;
@@ -12,9 +14,12 @@ mod records;
 mod refine;
 mod run;
 mod smi;
+mod symptoms;
 
+pub use curves::{Curve, Curves, Output};
 pub use diagnose::{Diagnosis, diagnose};
 pub use evidence::Evidence;
+pub use linted::Linted;
 
 fn number_after(text: &str, marker: &str) -> Option<u64> {
     let rest = text.split_once(marker)?.1.trim_start();

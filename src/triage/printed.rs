@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashMap;
 
-use super::number_after;
 use super::records::{Glog, Record};
 use crate::base::wording::clipped;
 
@@ -114,13 +113,8 @@ impl Printed {
         !self.nets.is_empty()
     }
 
-    /// The outputs of the training net's last layer with weights, if it has a softmax loss.
-    pub fn classes(&self) -> Option<u64> {
-        let net = &self.nets.first()?.body;
-        if !net.contains("SoftmaxWithLoss") {
-            return None;
-        }
-        number_after(&net[net.rfind("num_output:")?..], ":")
+    pub fn net_count(&self) -> usize {
+        self.nets.len()
     }
 
     fn follow_set_up(&mut self, message: &str, thread: u64) {

@@ -21,6 +21,8 @@ pub struct Record<'a> {
 pub struct Glog<'a> {
     pub is_fatal: bool,
     pub thread: u64,
+    /// The second of the day.
+    pub time: Option<f64>,
     /// What follows `file:line]`.
     pub message: &'a str,
 }
@@ -122,6 +124,14 @@ fn glog(text: &str) -> Option<Glog<'_>> {
     Some(Glog {
         is_fatal: prefix.starts_with('F'),
         thread: thread.and_then(|thread| thread.parse().ok()).unwrap_or(0),
+        time: prefix.split_ascii_whitespace().nth(1).and_then(seconds),
         message: message.trim_start(),
+    })
+}
+
+/// Of `10:04:11.104233`.
+fn seconds(time: &str) -> Option<f64> {
+    time.split(':').try_fold(0.0, |sum, part| {
+        Some(60.0 * sum + part.parse::<f64>().ok()?)
     })
 }

@@ -34,6 +34,10 @@ pub fn cause_of(failure: &Failure) -> &'static str {
         names::LAYER_SETUP if failure.iteration.is_some_and(|iteration| iteration > 0) => {
             names::BATCH_SHAPE
         }
+        // It had records to read until then.
+        names::EMPTY_DATABASE if failure.iteration.is_some_and(|iteration| iteration > 0) => {
+            names::HOST_OUT_OF_MEMORY
+        }
         names::UNKNOWN if failure.stack.contains("LayerSetUp") => names::LAYER_SETUP,
         cause => cause,
     }

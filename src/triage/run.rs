@@ -1,8 +1,7 @@
-//! What a log shows of its run: the GPU, the memory that other processes hold, the converter and the input shapes.
+//! What a log shows of its run: the GPU, the memory that other processes hold, the converter, the weights and the input shapes.
 
 use super::causes;
-use super::evidence::Evidence;
-use super::learning::Stall;
+use super::evidence::{Evidence, Start};
 use crate::analysis::memory::{Card, Generation, fastest_first};
 use crate::analysis::targets::Target;
 use crate::project::settings::{Bytes, ModelOptions, Vram};
@@ -28,6 +27,9 @@ impl Evidence {
         if options.target.is_empty() {
             options.target.extend(self.targets().next());
         }
+        if self.start() == Start::Scratch && options.weights.is_none() {
+            options.from_scratch.get_or_insert(true);
+        }
         let held = self.held_by_others();
         if options.reserved.is_none() && held > 0 {
             options.reserved = Some(Bytes(held));
@@ -50,8 +52,17 @@ impl Evidence {
             .filter_map(|failure| causes::converter_in(&failure.around())?.target())
     }
 
-    pub(super) fn stall(&self) -> Option<Stall> {
-        self.learning.stall(self.printed.classes())
+    pub(super) fn start(&self) -> Start {
+        let first = self.curves.loss.points.first();
+        if self.has_loaded_weights
+            || first.is_some_and(|first| first.iteration > 0) && self.printed.has_solver()
+        {
+            Start::Loaded
+        } else if self.is_caffe_train && self.printed.has_solver() {
+            Start::Scratch
+        } else {
+            Start::Unknown
+        }
     }
 
     /// The table's row for the card that the run used, if that is clear.

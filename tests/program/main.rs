@@ -42,4 +42,5 @@ mod targets;
 mod trees;
 mod triage;
 mod triage_causes;
+mod triage_learning;
 mod writing;

@@ -43,7 +43,7 @@ fn every_cause_has_a_log() {
 
 #[test]
 fn each_log_yields_its_cause_and_no_other() {
-    let folder = Folder::new();
+    let folder = Folder::new().with("200-images.txt", "a.jpg 0\nb.jpg 1\n".repeat(100));
     let mut wrong = String::new();
     for Case { cause, fault, log } in cases() {
         folder.write("run.log", &log);

@@ -1,7 +1,7 @@
 //! Where a command's result goes: to standard output, or to a file that it may replace.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Failure;
 use crate::base::files::{self, Files};
@@ -32,23 +32,32 @@ impl Destination {
         let Some(path) = &self.output else {
             return Ok(print(out, text)?);
         };
-        let name = path.display();
         let identity = Disk.identity(path);
         if inputs.iter().any(|input| input.identity == identity) {
-            return Err(format!("--output would overwrite the model {name}").into());
+            return Err(format!("--output would overwrite the model {}", path.display()).into());
         }
-        let is_free = match Disk.start(path) {
-            Ok(start) => start.is_empty() || is_replaceable(&start),
-            Err(error) => error.kind() != io::ErrorKind::PermissionDenied,
-        };
-        if !is_free && !self.force {
-            return Err(
-                format!("--output would overwrite {name}. Add --force to replace it").into(),
-            );
-        }
-        disk::write_whole(path, text, None)
-            .map_err(|error| format!("cannot write {name}: {}", files::reason(&error)).into())
+        write_file("--output", path, text, self.force, is_replaceable)
     }
+}
+
+/// Writes the file that `flag` names. `is_replaceable` sees the start of an existing one.
+pub fn write_file(
+    flag: &str,
+    path: &Path,
+    text: &[u8],
+    is_forced: bool,
+    is_replaceable: impl Fn(&[u8]) -> bool,
+) -> Result<(), Failure> {
+    let name = path.display();
+    let is_free = match Disk.start(path) {
+        Ok(start) => start.is_empty() || is_replaceable(&start),
+        Err(error) => error.kind() != io::ErrorKind::PermissionDenied,
+    };
+    if !is_free && !is_forced {
+        return Err(format!("{flag} would overwrite {name}. Add --force to replace it").into());
+    }
+    disk::write_whole(path, text, None)
+        .map_err(|error| format!("cannot write {name}: {}", files::reason(&error)).into())
 }
 
 /// Exact bytes, unless a terminal would obey them.

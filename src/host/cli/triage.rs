@@ -1,18 +1,17 @@
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::flags::keyword;
-use super::{Failure, Status, conclude, inputs, remark};
+use super::{Failure, Status, conclude, inputs, output, remark};
 use crate::base::files::{self, Files};
 use crate::base::source::Source;
 use crate::host;
 use crate::host::disk::Disk;
 use crate::host::terminal;
-use crate::lint;
 use crate::project::settings::{ModelOptions, Settings};
-use crate::report::{self, PageFormat};
-use crate::triage::{Evidence, diagnose};
+use crate::report::{self, PageFormat, chart, graph};
+use crate::triage::{Evidence, Linted, diagnose};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,6 +22,12 @@ pub struct Arguments {
     prototxt: Option<PathBuf>,
     #[arg(long, default_value = "pretty", value_parser = keyword::<PageFormat>())]
     format: PageFormat,
+    /// Draw the loss, the test outputs and the learning rate into this SVG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    /// Let --plot replace an existing file
+    #[arg(long, requires = "plot")]
+    force: bool,
     #[command(flatten)]
     options: ModelOptions,
 }
@@ -32,6 +37,8 @@ pub fn run(
         log,
         prototxt,
         format,
+        plot,
+        force,
         mut options,
     }: Arguments,
     out: &mut dyn Write,
@@ -68,6 +75,9 @@ pub fn run(
             "the log prints more nets, or a longer one, than were checked; name the model with --model",
         );
     }
+    if evidence.curves.has_more_outputs && plot.is_some() {
+        remark("the log has more outputs than are drawn");
+    }
     let project = host::project(
         &Disk,
         Settings {
@@ -84,11 +94,45 @@ pub fn run(
             .map(|text| Arc::new(Source::new(&name, text.into())))
             .collect(),
     };
-    let mut reports = Vec::new();
-    for source in sources {
-        reports.extend(lint::lint_alone(&project, source)?);
+    let linted = Linted::of(&project, sources)?;
+    let found = diagnose(&evidence, &options, &linted);
+    report::triage::write(out, &found, &evidence.curves, format, terminal::of_stdout())?;
+    if let Some(path) = plot {
+        let picture = chart::svg::draw(&evidence.curves, &found).ok_or_else(|| {
+            format!(
+                "--plot: {} has no loss, test output or rate to draw",
+                name.display()
+            )
+        })?;
+        let mut inputs = vec![Disk.identity(&log)];
+        inputs.extend(linted.reports.into_iter().map(|report| report.identity));
+        write_plot(&path, &picture, &inputs, force)?;
     }
-    let found = diagnose(&evidence, &options, &reports);
-    report::triage::write(out, &found, format, terminal::of_stdout())?;
     Ok(conclude(&project, !found.is_empty()))
+}
+
+/// `inputs` are the identities of the files that were read, which are never replaced.
+fn write_plot(
+    path: &Path,
+    picture: &str,
+    inputs: &[PathBuf],
+    is_forced: bool,
+) -> Result<(), Failure> {
+    let name = path.display();
+    if inputs.contains(&Disk.identity(path)) {
+        return Err(format!("--plot would overwrite the input {name}").into());
+    }
+    let is_other_picture = |suffix: &&str| {
+        path.extension()
+            .is_some_and(|own| own.eq_ignore_ascii_case(suffix))
+    };
+    if ["png", "jpg", "jpeg", "pdf"].iter().any(is_other_picture) {
+        return Err(format!(
+            "--plot writes SVG, which {name} is not. Name a .svg file, and convert that"
+        )
+        .into());
+    }
+    output::write_file("--plot", path, picture.as_bytes(), is_forced, |start| {
+        graph::Format::Svg.is_format_of(start)
+    })
 }

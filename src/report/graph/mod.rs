@@ -7,6 +7,7 @@ mod text;
 
 use rustc_hash::FxHashMap;
 
+use super::markup::escaped;
 use crate::analysis::shapes::Analysis;
 use crate::base::finding::Severity;
 use crate::base::keyword::Keyword;
@@ -222,19 +223,4 @@ fn fill(family: Family) -> u32 {
         Family::Loss => 0xf9_d2d0,
         Family::Other => 0xff_ffff,
     }
-}
-
-/// As numeric references, which XML, HTML and Mermaid (with no `&`) all show as the character.
-fn escaped(text: &str, opening: &str) -> String {
-    let is_plain =
-        |character: char| !character.is_ascii_punctuation() || "_-./+".contains(character);
-    text.chars()
-        .map(|one| {
-            if is_plain(one) {
-                one.to_string()
-            } else {
-                format!("{opening}{};", u32::from(one))
-            }
-        })
-        .collect()
 }

@@ -1,0 +1,160 @@
+//! What went wrong in a run that printed no error.
+
+use super::diagnose::{Context, Diagnosis};
+use super::evidence::Start;
+use super::learning::{Learning, Stall, vanished_rate};
+use super::names;
+use crate::base::wording::{grouped, quoted};
+
+/// What `caffe test` runs without `--iterations`.
+const DEFAULT_TEST_BATCHES: i64 = 50;
+/// Caffe logs the first wait for data, and then every thousandth.
+const WAITS_PER_LINE: u64 = 1000;
+const FEWEST_WAIT_LINES: u64 = 5;
+
+impl Context<'_> {
+    pub fn learning(&self) -> Learning<'_> {
+        Learning::new(&self.evidence.curves, &self.linted.net)
+    }
+
+    /// A loss that is no number, or that does not fall.
+    pub fn training_symptom(&self) -> Option<Diagnosis> {
+        let evidence = self.evidence;
+        if let Some(loss) = &evidence.bad_loss {
+            return Some(match &evidence.bad_box {
+                Some(warning) => self.diagnosis(names::BAD_BOX, warning),
+                None if loss.iteration == Some(0) => self.diagnosis(names::BAD_FIRST_LOSS, loss),
+                None => self.diagnosis(names::DIVERGED, loss),
+            });
+        }
+        let (stall, loss) = (self.learning().stall()?, evidence.last_loss.as_ref()?);
+        let is_explained = vanished_rate(&evidence.curves).is_some()
+            || !self.explanations(names::NEVER_LEARNS, loss).is_empty();
+        let cause = match stall {
+            Stall::Accuracy {
+                has_loss_fallen: true,
+                ..
+            } => names::TESTS_AT_CHANCE,
+            Stall::Flat { level, first } if !is_explained => self.flat_cause(level, first)?,
+            _ => names::NEVER_LEARNS,
+        };
+        Some(self.detailed(cause, loss, Some(describe(stall))))
+    }
+
+    /// For a flat loss that nothing in the model explains.
+    fn flat_cause(&self, level: f64, first: f64) -> Option<&'static str> {
+        let net = &self.linted.net;
+        // Trained weights may have nothing left to learn.
+        if self.evidence.start() == Start::Loaded || !net.is_known() {
+            None
+        } else if level > 0.95 * first && self.evidence.start() == Start::Scratch {
+            Some(names::NEVER_LEARNS)
+        } else {
+            // A linear model does converge at once.
+            let is_suspect = net.is_regression && net.weighted.len() > 1 && level > 0.2 * first;
+            is_suspect.then_some(names::FLAT_LOSS)
+        }
+    }
+
+    /// What is only worth saying of a run with no other failure.
+    pub fn quiet_symptom(&self) -> Option<Diagnosis> {
+        self.hung_reader()
+            .or_else(|| self.renamed_layer())
+            .or_else(|| self.partial_test())
+            .or_else(|| self.slow_data())
+    }
+
+    fn hung_reader(&self) -> Option<Diagnosis> {
+        let printed = &self.evidence.printed;
+        let layer = printed.layer_in_set_up(0)?;
+        let databases = self.linted.databases.iter();
+        let sources: Vec<_> = databases.filter(|(name, _)| *name == layer).collect();
+        let (last, earlier) = sources.split_last()?;
+        if printed.net_count() < 2 || !earlier.contains(last) {
+            return None;
+        }
+        let detail = format!(
+            "The log ends while layer {} opens {} again, which is where such a Caffe hangs. If the log was only cut there, nothing is wrong.",
+            quoted(&layer),
+            quoted(&last.1)
+        );
+        let line = self.evidence.last_set_up.as_ref()?;
+        Some(self.detailed(names::SHARED_DATA_READER, line, Some(detail)))
+    }
+
+    /// Every deploy net ignores the stored data and loss layers, and the log gives only names.
+    /// So it takes a layer with weights that looks like the ignored one under a new name.
+    fn renamed_layer(&self) -> Option<Diagnosis> {
+        let (evidence, net) = (self.evidence, &self.linted.net);
+        if evidence.printed.has_solver() || !evidence.curves.is_empty() {
+            return None;
+        }
+        let (head, head_top) = net.weighted.last()?;
+        let extends = |long: &str, short: &str| {
+            long.strip_prefix(short)
+                .is_some_and(|rest| rest.starts_with(['_', '-', '/']))
+        };
+        let ignored = &evidence.ignored_layers;
+        let (stored, line) = ignored.iter().enumerate().find_map(|(place, one)| {
+            let stored = &one.0;
+            // A trained classifier has its loss after it. Caffe names its own Split layers after their blob.
+            let may_be_classifier =
+                net.has_softmax && place + 1 < ignored.len() && !stored.ends_with("_split");
+            let is_renamed = stored == head_top
+                || extends(head, stored)
+                || extends(stored, head) && may_be_classifier;
+            is_renamed.then_some(one)
+        })?;
+        let detail = format!(
+            "The stored layer is {}, and the net's last layer with weights is {}.",
+            quoted(stored),
+            quoted(head)
+        );
+        Some(self.detailed(names::IGNORED_WEIGHTS, line, Some(detail)))
+    }
+
+    fn partial_test(&self) -> Option<Diagnosis> {
+        let (batches, line) = self.evidence.test_batches.as_ref()?;
+        let (batch, samples) = self.linted.test_set.filter(|(batch, _)| *batch > 0)?;
+        let seen = batches.saturating_mul(batch);
+        // Another number was the user's choice.
+        if *batches != DEFAULT_TEST_BATCHES || seen >= samples {
+            return None;
+        }
+        let detail = format!(
+            "{batches} batches of {batch} are {} of the {} samples; --iterations {} covers them all.",
+            grouped(seen),
+            grouped(samples),
+            (samples - 1) / batch + 1
+        );
+        Some(self.detailed(names::PARTIAL_TEST, line, Some(detail)))
+    }
+
+    fn slow_data(&self) -> Option<Diagnosis> {
+        let (lines, line) = self.evidence.data_waits.as_ref()?;
+        let loss = &self.evidence.curves.loss;
+        let iterations = loss
+            .last_iteration()?
+            .saturating_sub(loss.points.first()?.iteration);
+        let is_mostly_waiting = (lines - 1) * WAITS_PER_LINE >= iterations / 2;
+        (*lines >= FEWEST_WAIT_LINES && is_mostly_waiting)
+            .then(|| self.detailed(names::SLOW_DATA, line, None))
+    }
+}
+
+fn describe(stall: Stall) -> String {
+    match stall {
+        Stall::Loss { level, classes } => format!(
+            "The loss stays at {level:.3}, which is that of equal odds for {classes} classes (ln {classes})."
+        ),
+        Stall::Accuracy { level, classes, .. } => {
+            format!("The accuracy stays at {level:.3}, which is chance for {classes} classes.")
+        }
+        Stall::LargestClass { level } => format!(
+            "The accuracy is {level:.3} in every test, as when the net always answers the largest class."
+        ),
+        Stall::Flat { level, first } => {
+            format!("The loss starts at {first:.4}, and stays near {level:.4}.")
+        }
+    }
+}
