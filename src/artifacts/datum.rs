@@ -30,7 +30,11 @@ pub struct Datum {
 
 impl Datum {
     pub fn read(wire: &mut Wire, mut rest: Extent) -> io::Result<Self> {
-        let mut datum = Self::default();
+        // An absent label is 0.
+        let mut datum = Self {
+            labels: vec![0],
+            ..Self::default()
+        };
         while let Some(field) = wire.field(&mut rest)? {
             match field {
                 (axis @ CHANNELS..=WIDTH, Value::Number(size)) => {
@@ -75,6 +79,15 @@ impl Datum {
             .filter(|value| occurs[usize::from(*value)])
             .map(i64::from)
             .collect())
+    }
+
+    /// As `size` gives them, from less of the image.
+    pub fn channels(&self, wire: &mut Wire, decoding: Decoding) -> io::Result<Option<i64>> {
+        match decoding {
+            _ if !self.is_encoded => Ok(Some(self.size[0]).filter(|channels| *channels > 0)),
+            Decoding::To(channels) => Ok(Some(channels)),
+            Decoding::Unchanged => image::channels(wire, self.data.clone()),
+        }
     }
 
     /// Channels, height and width.

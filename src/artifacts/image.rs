@@ -8,6 +8,9 @@ use crate::base::shape::Dim;
 /// Enough to get past the thumbnails and colour profiles before a JPEG's frame.
 const HEADER: u64 = 256 << 10;
 
+/// Enough for most JPEGs and PNGs.
+const SHORT_HEADER: u64 = 4 << 10;
+
 const JPEG_SIGNATURE: &[u8] = b"\xFF\xD8";
 const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1A\n";
 const PNG_BIT_DEPTH_AT: usize = 24;
@@ -61,6 +64,19 @@ pub fn size(wire: &mut Wire, extent: Extent, decoding: Decoding) -> io::Result<[
             width,
         ],
     })
+}
+
+/// Those that it is stored with, if it is a JPEG or a PNG.
+pub fn channels(wire: &mut Wire, extent: Extent) -> io::Result<Option<i64>> {
+    for most in [SHORT_HEADER, HEADER] {
+        let bytes = wire.bytes(extent.clone(), most)?;
+        let channels = png_channels(&bytes).or(jpeg_channels(&bytes));
+        let may_come_later = bytes.starts_with(JPEG_SIGNATURE) || bytes.starts_with(PNG_SIGNATURE);
+        if channels.is_some() || !may_come_later {
+            return Ok(channels);
+        }
+    }
+    Ok(None)
 }
 
 fn lies_on_its_side(bytes: &[u8]) -> bool {

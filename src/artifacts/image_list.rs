@@ -1,9 +1,28 @@
 //! The lists of images and labels that ImageData reads.
 
-use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+use std::io;
 use std::str::FromStr;
 
-use crate::base::source::{UTF8_BOM, Utf16, decode};
+use rustc_hash::FxBuildHasher;
+
+use super::labels::Labels;
+use super::wire::Wire;
+use crate::base::source::{UTF8_BOM, Utf16, decode, is_binary};
+
+/// Some twenty million lines. Of a longer list, only the start is read.
+pub const MOST_BYTES: u64 = 1 << 30;
+/// How much is in memory at a time.
+const CHUNK_BYTES: u64 = 1 << 20;
+
+/// How a Caffe splits a list.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Splitting {
+    /// As BVLC Caffe does: each line at its last space, and it trims nothing.
+    Lines,
+    /// As older forks do: a word for the path and one for the label, until a label is no number.
+    Words,
+}
 
 /// What makes Caffe read a line otherwise than it is meant. Baselines store these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,60 +58,112 @@ impl Slip {
 #[derive(Default)]
 pub struct ImageList {
     pub first_path: Option<String>,
-    pub labels: BTreeSet<i64>,
+    pub labels: Labels,
     pub count: i64,
     /// The first, with its line counted from 1.
     pub slip: Option<(usize, Slip)>,
+    pub is_whole: bool,
+    /// The same for lists of the same images, in any order.
+    pub fingerprint: u64,
+    lines: usize,
+    /// Caffe has met a label that is no number, and reads no further.
+    has_stopped: bool,
 }
 
 impl ImageList {
-    /// As BVLC Caffe does: it splits each line at its last space, and trims nothing.
-    pub fn by_lines(bytes: &[u8]) -> Self {
-        let mut list = Self {
-            slip: encoding_slip(bytes),
-            ..Self::default()
-        };
-        for (number, line) in lines(bytes) {
-            if let Some(slip) = content_slip(number, line).or_else(|| spacing_slip(line)) {
-                list.slip.get_or_insert((number, slip));
-            } else if let Some(space) = memchr::memrchr(b' ', line) {
-                list.add(&line[..space], &line[space + 1..]);
-            } else {
-                list.add(line, b"");
+    pub fn read(wire: &mut Wire, splitting: Splitting) -> io::Result<Self> {
+        let mut list = Self::default();
+        let mut start = 0;
+        while start < wire.length.min(MOST_BYTES) {
+            let mut chunk = wire.bytes(start..wire.length, CHUNK_BYTES)?;
+            if start == 0 {
+                if is_binary(&chunk) {
+                    return Err(io::Error::other("it is not text"));
+                }
+                list.slip = encoding_slip(&chunk);
+            }
+            if wire.length - start > CHUNK_BYTES
+                && let Some(end) = memchr::memrchr(b'\n', &chunk)
+            {
+                chunk.truncate(end + 1);
+            }
+            start += chunk.len() as u64;
+            match splitting {
+                Splitting::Lines => list.add_lines(&chunk),
+                Splitting::Words => list.add_words(&chunk),
             }
         }
-        list
+        list.is_whole = start == wire.length;
+        Ok(list)
     }
 
-    /// As older forks do: a word for the path and one for the label, until a label is no number.
-    pub fn by_words(bytes: &[u8]) -> Self {
-        let first_slip =
-            || lines(bytes).find_map(|(number, line)| Some((number, content_slip(number, line)?)));
-        let mut list = Self {
-            slip: encoding_slip(bytes).or_else(first_slip),
-            ..Self::default()
-        };
-        let mut words = words(bytes);
-        while let (Some(path), Some(label)) = (words.next(), words.next())
-            && parsed::<i64>(label).is_some()
-        {
-            list.add(path, label);
+    fn add_lines(&mut self, bytes: &[u8]) {
+        for line in lines(bytes) {
+            self.lines += 1;
+            if let Some((path, label)) = plain_entry(line) {
+                self.add(path, label);
+            } else if let Some(slip) = content_slip(self.lines, line).or_else(|| spacing_slip(line))
+            {
+                self.slip.get_or_insert((self.lines, slip));
+            } else if let Some(space) = memchr::memrchr(b' ', line) {
+                self.add(&line[..space], &line[space + 1..]);
+            } else {
+                self.add(line, b"");
+            }
         }
-        list
+    }
+
+    fn add_words(&mut self, bytes: &[u8]) {
+        for line in lines(bytes) {
+            self.lines += 1;
+            if self.slip.is_none() && plain_entry(line).is_none() {
+                self.slip = content_slip(self.lines, line).map(|slip| (self.lines, slip));
+            }
+        }
+        let mut words = words(bytes);
+        while !self.has_stopped
+            && let (Some(path), Some(label)) = (words.next(), words.next())
+        {
+            match parsed::<i64>(label) {
+                Some(_) => self.add(path, label),
+                None => self.has_stopped = true,
+            }
+        }
     }
 
     fn add(&mut self, path: &[u8], label: &[u8]) {
         self.count += 1;
+        self.fingerprint = self.fingerprint.wrapping_add(FxBuildHasher.hash_one(path));
         if self.first_path.is_none() {
             self.first_path = Some(decode(path).into_owned());
         }
-        self.labels.extend(parsed::<i64>(label));
+        if let Some(label) = parsed(label) {
+            self.labels.add(label);
+        }
     }
 }
 
-fn lines(bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
-    let lines = bytes.split_inclusive(|byte| *byte == b'\n');
-    (1..).zip(lines.map(|line| line.strip_suffix(b"\n").unwrap_or(line)))
+/// A path, one space and digits. Nearly every line is so, and needs no search for slips.
+fn plain_entry(line: &[u8]) -> Option<(&[u8], &[u8])> {
+    let line = line.strip_suffix(b"\r").unwrap_or(line);
+    let (path, rest) = line.split_at(memchr::memchr2(b' ', b'\t', line)?);
+    let label = rest.strip_prefix(b" ")?;
+    let is_plain = !matches!(path.first()?, b'"' | b'\'')
+        && !matches!(path.last()?, b',' | b';')
+        && !label.is_empty()
+        && label.iter().all(u8::is_ascii_digit);
+    is_plain.then_some((path, label))
+}
+
+fn lines(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        if bytes.is_empty() {
+            return None;
+        }
+        let (line, rest) = bytes.split_at(memchr::memchr(b'\n', bytes).unwrap_or(bytes.len()));
+        bytes = rest.get(1..).unwrap_or_default();
+        Some(line)
+    })
 }
 
 fn words(bytes: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {

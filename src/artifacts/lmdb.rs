@@ -1,4 +1,4 @@
-//! Finds the first values in an LMDB's `data.mdb`, as 64-bit little-endian machines write it.
+//! Finds values in an LMDB's `data.mdb`, as 64-bit little-endian machines write it.
 //!
 //! The LMDB library maps the file, and dies of SIGBUS on a truncated one. This checks every offset, and takes no lock.
 
@@ -13,7 +13,9 @@ const BRANCH: u64 = 1;
 const LEAF: u64 = 2;
 const VALUE_OVERFLOWS: u64 = 1;
 /// Ends the walk of a damaged tree that has a cycle.
-const MOST_PAGES: usize = 512;
+const MOST_PAGES: usize = 2048;
+/// No real tree is deeper.
+const MOST_LEVELS: usize = 32;
 
 const PAGE_SIZES: RangeInclusive<u64> = 512..=1 << 16;
 const NO_ROOT: u64 = u64::MAX;
@@ -119,6 +121,30 @@ impl Meta {
 
 pub fn count(wire: &mut Wire) -> io::Result<u64> {
     Ok(Meta::latest(wire)?.entries)
+}
+
+/// At most `most` neighbours from about `share` of the way through, which is from 0 to 1. It reads one page of each level.
+pub fn values_at(wire: &mut Wire, mut share: f64, most: usize) -> io::Result<Vec<Extent>> {
+    let meta = Meta::latest(wire)?;
+    let mut number = meta.root;
+    for _ in 0..MOST_LEVELS {
+        let page = Page::read(wire, number.saturating_mul(meta.page_size), meta.page_size)?;
+        let nodes = page.nodes(usize::MAX)?;
+        let last = nodes.len().checked_sub(1).ok_or_else(foreign)?;
+        let place = share * nodes.len() as f64;
+        let index = (place as usize).min(last);
+        share = place - index as f64;
+        match page.number(0, PAGE_FLAGS)? & (BRANCH | LEAF) {
+            BRANCH => number = page.number(nodes[index], BRANCH_CHILD)?,
+            LEAF => {
+                let first = index.min(nodes.len().saturating_sub(most));
+                let chosen = nodes[first..].iter().take(most);
+                return chosen.map(|&node| page.value(wire, node)).collect();
+            }
+            _ => break,
+        }
+    }
+    Err(foreign())
 }
 
 /// In the order of their keys, which is Caffe's.

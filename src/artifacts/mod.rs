@@ -5,6 +5,7 @@ pub mod hdf5;
 pub mod image;
 pub mod image_list;
 pub mod label_map;
+pub mod labels;
 pub mod lmdb;
 mod reflect;
 pub mod weights;

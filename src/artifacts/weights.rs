@@ -13,12 +13,16 @@ use crate::caffe::forks::Dialect;
 use crate::caffe::layers::MAX_AXES;
 
 const MOST_BLOBS: usize = 1 << 10;
+/// How much of a blob's values is read.
+const FIRST_VALUE_BYTES: u64 = 256;
 const MOST_LAYERS: usize = 1 << 18;
 
 // Fields of `BlobProto`. Those from `num` to `width` are the axes of old files.
 const BLOB_NUM: u64 = 1;
 const BLOB_WIDTH: u64 = 4;
+const BLOB_DATA: u64 = 5;
 const BLOB_SHAPE: u64 = 7;
+const BLOB_DOUBLE_DATA: u64 = 8;
 /// The only field of `BlobShape`.
 const SHAPE_DIM: u64 = 1;
 
@@ -39,6 +43,8 @@ pub struct StoredLayer {
 
 pub struct StoredBlob {
     pub shape: Shape,
+    /// Whether its first values are all 0, if they were read.
+    pub starts_with_zeros: Option<bool>,
     /// It has the four fixed axes of old files.
     is_legacy: bool,
 }
@@ -111,6 +117,7 @@ fn hdf5_layers(file: &hdf5::File) -> io::Result<Vec<StoredLayer>> {
                 .ok_or_else(foreign)?;
             blobs.push(StoredBlob {
                 shape: array.shape,
+                starts_with_zeros: None,
                 is_legacy: false,
             });
         }
@@ -176,11 +183,16 @@ pub fn mean(wire: &mut Wire) -> io::Result<Shape> {
 
 fn blob(wire: &mut Wire, mut rest: Extent) -> io::Result<StoredBlob> {
     let mut legacy = None;
+    let mut starts_with_zeros = None;
     let mut dims = Vec::new();
     while let Some(field) = wire.field(&mut rest)? {
         match field {
             (axis @ BLOB_NUM..=BLOB_WIDTH, Value::Number(size)) => {
                 legacy.get_or_insert([0; 4])[(axis - BLOB_NUM) as usize] = size
+            }
+            (BLOB_DATA | BLOB_DOUBLE_DATA, Value::Bytes(values)) if !values.is_empty() => {
+                let first = wire.bytes(values, FIRST_VALUE_BYTES)?;
+                starts_with_zeros = Some(first.iter().all(|byte| *byte == 0));
             }
             (BLOB_SHAPE, Value::Bytes(shape)) => dims = axes(wire, shape)?,
             _ => {}
@@ -192,6 +204,7 @@ fn blob(wire: &mut Wire, mut rest: Extent) -> io::Result<StoredBlob> {
         .map(|size| i32::try_from(size).map(i64::from));
     Ok(StoredBlob {
         shape: sizes.collect::<Result<_, _>>().map_err(|_| foreign())?,
+        starts_with_zeros,
         is_legacy: legacy.is_some(),
     })
 }

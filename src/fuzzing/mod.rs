@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::artifacts::datum::Datum;
 use crate::artifacts::image::Decoding;
-use crate::artifacts::image_list::ImageList;
+use crate::artifacts::image_list::{ImageList, Splitting};
 use crate::artifacts::wire::Wire;
 use crate::artifacts::{self, label_map, lmdb};
 use crate::base::files::{InMemory, Overlay};
@@ -252,7 +252,9 @@ pub fn stored(bytes: &[u8]) {
     for decoding in [Decoding::Unchanged, Decoding::To(3)] {
         let _ = artifacts::image::size(wire, 0..wire.length, decoding);
     }
-    for record in lmdb::first_values(wire, 8).unwrap_or_default() {
+    let mut records = lmdb::first_values(wire, 8).unwrap_or_default();
+    records.extend(lmdb::values_at(wire, 0.7, 4).unwrap_or_default());
+    for record in records {
         assert!(record.end <= wire.length);
         for datum in [
             Datum::read(wire, record.clone()),
@@ -268,9 +270,10 @@ pub fn stored(bytes: &[u8]) {
         }
     }
     let lines = bytes.split(|byte| *byte == b'\n').count();
-    let list = ImageList::by_lines(bytes);
+    let read = |splitting| ImageList::read(&mut wire_of(bytes), splitting).unwrap_or_default();
+    let list = read(Splitting::Lines);
     assert!(list.count as usize <= lines && list.slip.is_none_or(|(line, _)| line <= lines));
-    assert!(ImageList::by_words(bytes).count as usize <= bytes.len());
+    assert!(read(Splitting::Words).count as usize <= bytes.len());
 }
 
 /// Reads the bytes as HDF5 data and as HDF5 weights. Either may refuse.

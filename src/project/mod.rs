@@ -18,6 +18,7 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
+pub use data::LayerData;
 pub use data::MOST_DATA_LAYERS;
 pub use find::{Finder, Input, Misdirected, Outlines, Unpaired};
 pub use model::Model;
@@ -50,6 +51,7 @@ pub struct Project<'a> {
     configs: Mutex<FxHashMap<PathBuf, Found>>,
     full_folders: Memo<PathBuf, PathBuf>,
     trees: Trees,
+    image_lists: data::ImageLists,
     /// Only an editor keeps them.
     outlines: Option<Arc<Outlines>>,
     documents_read: AtomicUsize,
@@ -75,6 +77,7 @@ impl<'a> Project<'a> {
             configs: Mutex::default(),
             full_folders: Memo::default(),
             trees: Trees::default(),
+            image_lists: Memo::default(),
             outlines: None,
             documents_read: AtomicUsize::new(0),
             errors: Mutex::default(),

@@ -10,6 +10,7 @@ use super::model_set::{FileId, LostNet, ModelFile, ModelSet, Nets};
 use super::weights::{self, WeightsFile};
 use crate::analysis::memory::{Budget, Job, Mode, Platform};
 use crate::analysis::shapes::{Analysis, Overrides, analyse};
+use crate::artifacts::weights::StoredBlob;
 use crate::base::files::Locator;
 use crate::base::finding::Severity;
 use crate::base::source::Spanned;
@@ -77,7 +78,7 @@ impl<'a> Model<'a> {
             weights: weights::read(project.files, &locator, settings, solver),
             data: nets
                 .iter()
-                .flat_map(|net| data::read(project.files, &locator, net))
+                .flat_map(|net| data::read(project.files, &project.image_lists, &locator, net))
                 .collect(),
             locator,
             nets,
@@ -294,6 +295,11 @@ impl<'a> Model<'a> {
     /// Whether the weights have this layer, if that is known.
     pub fn loads(&self, layer: &Layer) -> Option<bool> {
         weights::is_loaded(&self.weights, &layer.name.value)
+    }
+
+    /// What the weights hold for this layer, and in which file.
+    pub fn stored(&self, layer: &Layer) -> Option<(&WeightsFile, &[StoredBlob])> {
+        weights::stored(&self.weights, &layer.name.value)
     }
 
     /// The stored layers with weights that no net takes, by name.

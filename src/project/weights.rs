@@ -76,6 +76,16 @@ pub fn read(
     read
 }
 
+/// The blobs that a layer ends up with, and their file: a later file overwrites an earlier one.
+pub fn stored<'f>(
+    files: &'f [WeightsFile],
+    layer: &str,
+) -> Option<(&'f WeightsFile, &'f [StoredBlob])> {
+    let blobs_in =
+        |file: &'f WeightsFile| Some((file, &file.layers.as_ref().ok()?.get(layer)?[..]));
+    files.iter().rev().find_map(blobs_in)
+}
+
 /// Whether one of the files has the layer. Unknown if there are none, or one could not be read.
 pub fn is_loaded(files: &[WeightsFile], layer: &str) -> Option<bool> {
     if files.is_empty() {

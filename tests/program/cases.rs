@@ -186,6 +186,7 @@ case_files!(
     detection,
     detectors,
     data,
+    never_learns,
     models,
     templates
 );

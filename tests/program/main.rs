@@ -10,6 +10,7 @@ mod changed_layers;
 mod command_line;
 mod configuration;
 mod data;
+mod data_throughout;
 mod deploy_outputs;
 mod diff;
 mod drift;

@@ -156,9 +156,6 @@ fn a_training_net_that_a_target_skips_is_told_so() {
 
 #[test]
 fn limits_on_data_are_noted() {
-    let long = net(LISTED).with("list.txt", "a.jpg 1\n".repeat(600_000));
-    assert_noted(&long, "", "only the first 4.0 MiB");
-
     let hdf5 = net("layer { name: 'data' type: 'HDF5Data' top: 'data' hdf5_data_param { source: 'list.txt' batch_size: 1 } }")
         .with("list.txt", "plain.h5\n".repeat(33))
         .with("plain.h5", fs::read(root().join("tests/stored/hdf5/plain.h5")).unwrap());

@@ -8,6 +8,7 @@ pub struct Example {
     pub flags: &'static str,
     /// Other files beside it, by name.
     pub files: &'static [(&'static str, &'static str)],
+    pub binary_files: &'static [(&'static str, &'static [u8])],
 }
 
 impl Example {
@@ -18,6 +19,7 @@ impl Example {
             good,
             flags: "",
             files: &[],
+            binary_files: &[],
         }
     }
 
@@ -27,6 +29,16 @@ impl Example {
 
     pub const fn with_files(self, files: &'static [(&'static str, &'static str)]) -> Self {
         Self { files, ..self }
+    }
+
+    pub const fn with_binary_files(
+        self,
+        binary_files: &'static [(&'static str, &'static [u8])],
+    ) -> Self {
+        Self {
+            binary_files,
+            ..self
+        }
     }
 }
 

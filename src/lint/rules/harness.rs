@@ -43,6 +43,9 @@ impl Trial {
                 content.as_bytes().into(),
             );
         }
+        for (name, content) in example.binary_files {
+            files.set(&Path::new(EXAMPLE).with_file_name(name), content.to_vec());
+        }
         files.set(
             Path::new(EXAMPLE),
             format!("{}{separator}{text}\n", example.context).into(),

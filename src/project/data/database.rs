@@ -1,17 +1,27 @@
+use std::hash::BuildHasher;
 use std::io;
 
-use super::Reader;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::{OddRecord, Reader};
 use crate::artifacts::datum::Datum;
 use crate::artifacts::image::Decoding;
 use crate::artifacts::lmdb;
-use crate::artifacts::wire::Wire;
+use crate::artifacts::wire::{Extent, Wire};
 use crate::base::files::FileKind;
 use crate::base::wording::{grouped, quoted};
 use crate::caffe::layers::facts::Storage;
 use crate::caffe::model::Text;
 
+/// A database of up to so many records is read whole.
+const FEW_RECORDS: usize = 1000;
+/// Of a larger one, the first are read, and then a few neighbours at each of many places up to its end.
 const FIRST_RECORDS: usize = 100;
+const PLACES: u32 = 128;
+const NEIGHBOURS: usize = 4;
 const FIRST_MASKS: usize = 8;
+/// How much of each of the first and last few records tells a copy of a database.
+const FINGERPRINT_BYTES: u64 = 16 << 10;
 
 impl Reader<'_, '_> {
     pub(super) fn database(&mut self, folder: &Text, storage: Storage) {
@@ -42,14 +52,15 @@ impl Reader<'_, '_> {
                  move it into a folder as data.mdb, and name that folder.",
             ));
         }
-        self.attempt(
+        let read = self.attempt(
             &inside("data.mdb"),
             folder.span,
             "an LMDB",
             |reader, mut wire| reader.records(&mut wire, storage),
         );
+        let Some(read) = read else { return };
         let most = if self.data.mask_values.is_empty() || self.data.layer.tops.len() > 1 {
-            FIRST_RECORDS
+            read
         } else {
             FIRST_MASKS
         };
@@ -64,27 +75,63 @@ impl Reader<'_, '_> {
         }
     }
 
-    fn records(&mut self, wire: &mut Wire, storage: Storage) -> io::Result<()> {
-        let read = if storage == Storage::AnnotatedDatabase {
-            Datum::read_annotated
-        } else {
-            Datum::read
-        };
-        for (index, value) in lmdb::first_values(wire, FIRST_RECORDS)?
-            .into_iter()
-            .enumerate()
-        {
-            let datum = read(wire, value)?;
-            if index == 0 {
-                self.data.record = datum.size(wire, self.decoding())?;
-                self.data.is_encoded = datum.is_encoded;
-            }
-            if index < FIRST_MASKS {
-                self.data.mask_values.extend(datum.mask_values(wire)?);
-            }
-            self.data.labels.extend(datum.labels);
+    /// Returns how many were read.
+    fn records(&mut self, wire: &mut Wire, storage: Storage) -> io::Result<usize> {
+        let count = lmdb::count(wire)?;
+        let is_small = count <= FEW_RECORDS as u64;
+        let first = lmdb::first_values(wire, if is_small { FEW_RECORDS } else { FIRST_RECORDS })?;
+        for (index, value) in first.iter().enumerate() {
+            self.record(wire, value.clone(), storage, Some(index))?;
         }
-        self.data.count = i64::try_from(lmdb::count(wire)?).ok();
+        let mut seen: FxHashSet<u64> = first.iter().map(|value| value.start).collect();
+        for place in (1..=PLACES).filter(|_| !is_small) {
+            self.data.labels.skip();
+            for value in lmdb::values_at(wire, f64::from(place) / f64::from(PLACES), NEIGHBOURS)? {
+                if seen.insert(value.start) {
+                    self.record(wire, value, storage, None)?;
+                }
+            }
+        }
+        let mut ends = Vec::new();
+        let last = lmdb::values_at(wire, 1.0, 1)?;
+        for value in first.iter().take(NEIGHBOURS).chain(&last) {
+            ends.extend(wire.bytes(value.clone(), FINGERPRINT_BYTES)?);
+        }
+        self.data.fingerprint = Some(FxBuildHasher.hash_one((count, ends)));
+        self.data.count = i64::try_from(count).ok();
+        Ok(seen.len())
+    }
+
+    fn record(
+        &mut self,
+        wire: &mut Wire,
+        value: Extent,
+        storage: Storage,
+        index: Option<usize>,
+    ) -> io::Result<()> {
+        let datum = match storage {
+            Storage::AnnotatedDatabase => Datum::read_annotated(wire, value)?,
+            _ => Datum::read(wire, value)?,
+        };
+        if index == Some(0) {
+            self.data.record = datum.size(wire, self.decoding())?;
+            self.data.is_encoded = datum.is_encoded;
+        } else if self.data.odd_record.is_none()
+            && let Some(channels) = datum.channels(wire, self.decoding())?
+            && self.data.record[0].differs(channels)
+        {
+            self.data.odd_record = Some(OddRecord {
+                number: index.map(|index| index + 1),
+                channels,
+                is_encoded: datum.is_encoded && self.data.is_encoded,
+            });
+        }
+        if index.is_some_and(|index| index < FIRST_MASKS) {
+            self.data.mask_values.extend(datum.mask_values(wire)?);
+        }
+        for label in datum.labels {
+            self.data.labels.add(label);
+        }
         Ok(())
     }
 

@@ -1,14 +1,22 @@
 use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::{ListText, MOST_LIST_BYTES, Reader};
+use super::Reader;
 use crate::artifacts::image::{self, Decoding};
-use crate::artifacts::image_list::{ImageList, Slip};
+use crate::artifacts::image_list::{ImageList, MOST_BYTES, Slip, Splitting};
+use crate::artifacts::wire::Wire;
+use crate::base::files;
 use crate::base::finding::{Finding, Severity};
+use crate::base::memo::Memo;
 use crate::base::shape::Dim;
 use crate::base::wording::{bytes, grouped, quoted};
 use crate::caffe::forks::{Stability, Trait};
 use crate::caffe::layers::listed_image_size;
 use crate::caffe::model::{Block, Text};
+
+/// A list can have millions of lines, so a run reads each once, however many models name it.
+pub type ImageLists = Memo<(PathBuf, Splitting), Result<Arc<ImageList>, String>>;
 
 impl Reader<'_, '_> {
     pub(super) fn image_list(&mut self, source: &Text, settings: Block) {
@@ -17,26 +25,27 @@ impl Reader<'_, '_> {
             &source.value,
             source.span,
             "an image list",
-            |reader, mut wire| reader.entries(source, &ListText::read(&mut wire)?),
+            |reader, mut wire| reader.entries(source, &mut wire),
         ) else {
             return;
         };
-        self.data.labels = Vec::from_iter(list.labels);
+        self.data.labels = list.labels.clone();
+        self.data.fingerprint = Some(list.fingerprint);
         if let Some((line, slip)) = list.slip {
             let finding = self.slip(source, line, slip);
             self.data.list_faults.push(finding);
         }
-        let Some(name) = list.first_path else {
+        let Some(name) = &list.first_path else {
             return;
         };
         let folder = settings.text("root_folder");
         if let Some(folder) = &folder {
-            self.check_root_folder(folder, &name);
+            self.check_root_folder(folder, name);
         }
         let path = folder
             .map(|folder| folder.value.into_owned())
             .unwrap_or_default()
-            + &name;
+            + name;
         let decoding = Decoding::To(if settings.flag_or_default("is_color") {
             3
         } else {
@@ -50,23 +59,33 @@ impl Reader<'_, '_> {
         self.data.record = [0, 1, 2].map(|axis| self.data.record[axis].or(stored[axis]));
     }
 
-    fn entries(&mut self, source: &Text, text: &ListText) -> io::Result<ImageList> {
-        let list = if self.data.layer.fork().has(Trait::ListsByWords) {
-            ImageList::by_words(&text.bytes)
+    fn entries(&mut self, source: &Text, wire: &mut Wire) -> io::Result<Arc<ImageList>> {
+        let splitting = if self.data.layer.fork().has(Trait::ListsByWords) {
+            Splitting::Words
         } else {
-            ImageList::by_lines(&text.bytes)
+            Splitting::Lines
         };
+        let path = self.data.identity.clone().ok_or(io::ErrorKind::NotFound)?;
+        let read = || {
+            ImageList::read(wire, splitting)
+                .map(Arc::new)
+                .map_err(|error| files::reason(&error).to_string())
+        };
+        let list = self
+            .lists
+            .get(&(path, splitting), read)
+            .map_err(io::Error::other)?;
         if list.count == 0 && list.slip.is_none() {
             return Err(io::Error::other("it has no line with a path and a label"));
         }
-        if text.is_whole {
+        if list.is_whole {
             self.data.count = Some(list.count);
         } else {
             self.stops_early(
                 source.span,
                 format!(
                     "only the first {} of {} were read",
-                    bytes(MOST_LIST_BYTES),
+                    bytes(MOST_BYTES),
                     quoted(&source.value)
                 ),
             );

@@ -7,6 +7,7 @@ mod images;
 use std::io;
 use std::path::PathBuf;
 
+use crate::artifacts::labels::Labels;
 use crate::artifacts::wire::Wire;
 use crate::artifacts::{label_map, weights};
 use crate::base::files::{self, Files, Locator};
@@ -18,9 +19,11 @@ use crate::caffe::layers::data_source;
 use crate::caffe::layers::facts::{Sample, Storage};
 use crate::caffe::model::{Layer, Net};
 
+pub use images::ImageLists;
+
 /// In a net with more data layers, the files of the rest are neither read nor compared.
 pub const MOST_DATA_LAYERS: usize = 64;
-/// Of a longer list, only the start is read.
+/// Of a longer list of HDF5 files, only the start is read.
 const MOST_LIST_BYTES: u64 = 4 << 20;
 
 pub struct LayerData<'a> {
@@ -28,8 +31,14 @@ pub struct LayerData<'a> {
     /// Channels, height and width of the first record or image.
     pub record: [Dim; 3],
     pub mean: Option<Spanned<Shape>>,
-    /// Those of a list, or of a database's first records.
-    pub labels: Vec<i64>,
+    /// Those of a list, or of the records that were read.
+    pub labels: Labels,
+    /// The first record that was found with other channels than the very first.
+    pub odd_record: Option<OddRecord>,
+    /// The full path of its source, if that is present.
+    pub identity: Option<PathBuf>,
+    /// The same for copies of a list or a database.
+    pub fingerprint: Option<u64>,
     /// The pixel values of the first records, if they may be masks.
     pub mask_values: Vec<i64>,
     /// How many samples there are.
@@ -45,14 +54,29 @@ pub struct LayerData<'a> {
     rows: Vec<Shape>,
 }
 
-pub fn read<'a>(files: &dyn Files, locator: &Locator, net: &'a Net<'a>) -> Vec<LayerData<'a>> {
+pub struct OddRecord {
+    /// From 1. Unknown for one that was reached by a jump.
+    pub number: Option<usize>,
+    pub channels: i64,
+    pub is_encoded: bool,
+}
+
+pub fn read<'a>(
+    files: &dyn Files,
+    lists: &ImageLists,
+    locator: &Locator,
+    net: &'a Net<'a>,
+) -> Vec<LayerData<'a>> {
     let reads_files = |layer: &&Layer| data_source(layer).is_some();
     let read_layer = |layer| {
         let data = LayerData {
             layer,
             record: [Dim::UNKNOWN; 3],
             mean: None,
-            labels: Vec::new(),
+            labels: Labels::default(),
+            odd_record: None,
+            identity: None,
+            fingerprint: None,
             mask_values: Vec::new(),
             count: None,
             absent: Vec::new(),
@@ -65,6 +89,7 @@ pub fn read<'a>(files: &dyn Files, locator: &Locator, net: &'a Net<'a>) -> Vec<L
         };
         Reader {
             files,
+            lists,
             locator,
             data,
         }
@@ -100,6 +125,7 @@ impl LayerData<'_> {
 
 struct Reader<'r, 'a> {
     files: &'r dyn Files,
+    lists: &'r ImageLists,
     locator: &'r Locator<'r>,
     data: LayerData<'a>,
 }
@@ -130,6 +156,10 @@ impl<'a> Reader<'_, 'a> {
         if let Some(source) = data_source(layer)
             && let Some(path) = source.path()
         {
+            self.data.identity = self
+                .locator
+                .find(&path.value)
+                .map(|found| self.files.identity(&found));
             match source.storage {
                 Storage::ImageList => self.image_list(&path, source.settings),
                 Storage::Hdf5List => self.hdf5_list(&path),

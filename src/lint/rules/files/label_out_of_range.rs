@@ -4,7 +4,7 @@ pub static RULE: Rule = Rule {
     name: "label-out-of-range",
     category: Category::Files,
     severity: Severity::Warning,
-    summary: "A label or a mask's value among the first records that the classifier has no output for.",
+    summary: "A label or a mask's value that the classifier has no output for.",
     explanation: "Labels count from 0. For a larger one the loss reads and writes outside its scores: Caffe crashes, fails \
         with CUBLAS_STATUS_MAPPING_ERROR or error 77, or trains on noise.",
     example: Example::new(
@@ -23,7 +23,12 @@ const LISTED: &str = r#"layer { name: "data" type: "ImageData" top: "data" top: 
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     for data in model.data_of(analysis) {
-        findings.extend(first_out_of_range(analysis, data.layer, 1, &data.labels));
+        findings.extend(first_out_of_range(
+            analysis,
+            data.layer,
+            1,
+            &data.labels.distinct(),
+        ));
         let changes_values = ["scale", "mean_file", "mean_value"]
             .into_iter()
             .any(|field| data.layer.settings("transform_param").has(field));

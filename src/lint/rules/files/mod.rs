@@ -6,6 +6,7 @@ mod hdf5_data;
 mod hdf5_output;
 mod image_list;
 mod label_out_of_range;
+mod merged_batch_norm;
 mod net_not_found;
 pub(super) mod not_checked;
 mod path_escape;

@@ -1,3 +1,4 @@
+use super::merged_batch_norm;
 use crate::artifacts::weights::StoredBlob;
 use crate::base::shape::Shape;
 use crate::caffe::layers::plan::describe_weights;
@@ -57,6 +58,13 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             }
             let own = describe_weights(plan.weights.iter().map(|weight| &weight.shape));
             let theirs = describe_weights(blobs.iter().map(|blob| &blob.shape));
+            let help = if merged_batch_norm::adds_bias(model, analysis, id) {
+                "Caffe aborts when it loads them. The weights have an extra bias and lack the BatchNorm that follows, so \
+                 that was merged into this layer. Use the prototxt that was written with them, or the weights from before the merge."
+            } else {
+                "Caffe aborts when it loads them. To train this layer afresh, rename it. Otherwise give it the settings and \
+                 the input size that it was trained with."
+            };
             findings.push(
                 layer
                     .finding(
@@ -66,11 +74,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                             quoted(&file.name)
                         ),
                     )
-                    .help(
-                        "Caffe aborts when it loads them. To train this layer afresh, rename it. \
-                         Otherwise give it the settings and the input size that it was trained \
-                         with.",
-                    ),
+                    .help(help),
             );
         }
     }

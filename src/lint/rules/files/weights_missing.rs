@@ -1,3 +1,4 @@
+use super::merged_batch_norm;
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -27,6 +28,11 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         let Some(first) = analysis.plans[id].weights.first() else {
             continue;
         };
+        let merged_into = merged_batch_norm::merged_into(model, analysis, id);
+        // `weights-mismatch` says so.
+        if merged_into.is_some_and(|host| merged_batch_norm::adds_bias(model, analysis, host)) {
+            continue;
+        }
         let is_frozen = layer.lr_mult(0) == 0.0
             && first.kind != crate::caffe::layers::plan::WeightKind::Statistic;
         // Such as the bilinear filler of a fixed upsampling.
@@ -45,6 +51,12 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                 .take(200)
                 .collect()
         });
+        let hint = if merged_into.is_some() && !is_trained {
+            " The weights have the layer before it and no BatchNorm at all, so it may have been merged into that. If so, use the \
+             prototxt that was written with them.".to_owned()
+        } else {
+            did_you_mean(&layer.name.value, unused.iter().copied())
+        };
         let finding = layer
             .finding(
                 layer.name.span,
@@ -52,8 +64,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             )
             .help(format!(
                 "Caffe matches layers by name, and says nothing. That is right only for a new \
-                 layer.{}",
-                did_you_mean(&layer.name.value, unused.iter().copied())
+                 layer.{hint}"
             ));
         findings.push(finding.severity(if is_meant {
             Severity::Note

@@ -1,3 +1,26 @@
 //! The net runs, and will not learn.
 
-pub static RULES: &[&super::Rule] = &[];
+mod batch_norm_factor;
+mod batch_norm_too_few;
+mod classified;
+mod frozen_net;
+mod mixed_channels;
+mod relu_on_scores;
+mod single_class_data;
+mod sorted_data;
+mod tests_on_training_data;
+mod unused_classes;
+mod vanishing_rate;
+
+pub static RULES: &[&super::Rule] = &[
+    &batch_norm_factor::RULE,
+    &batch_norm_too_few::RULE,
+    &frozen_net::RULE,
+    &mixed_channels::RULE,
+    &relu_on_scores::RULE,
+    &single_class_data::RULE,
+    &sorted_data::RULE,
+    &tests_on_training_data::RULE,
+    &unused_classes::RULE,
+    &vanishing_rate::RULE,
+];

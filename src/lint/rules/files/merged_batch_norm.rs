@@ -1,0 +1,32 @@
+//! Tells weights in which a tool has merged each BatchNorm and Scale into the layer before them.
+
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::plan::WeightKind;
+use crate::lint::rules::prelude::*;
+
+/// The layer that this BatchNorm, or this Scale after one, seems to have been merged into.
+pub fn merged_into(model: &Model, analysis: &Analysis, id: NodeId) -> Option<NodeId> {
+    let is_norm = |id: &NodeId| analysis.computes(*id, Operation::BatchNorm);
+    let has_matrix = |id: NodeId| {
+        let first = analysis.plans[id].weights.first();
+        first.is_some_and(|weight| weight.kind == WeightKind::Matrix)
+    };
+    let norm = [id, analysis.feeder(id, 0)?.0].into_iter().find(is_norm)?;
+    let (host, layer) = analysis.feeder(norm, 0)?;
+    let has_bias = model.stored(layer)?.1.len() == 2;
+    // A BatchNorm is stored with three blobs, under whatever name.
+    let mut stored = model
+        .weights
+        .iter()
+        .flat_map(|file| file.layers.iter().flatten());
+    (has_matrix(host) && !has_matrix(id) && has_bias && stored.all(|(_, blobs)| blobs.len() < 3))
+        .then_some(host)
+}
+
+/// Whether such a merge has left this layer a bias that the net does not give it.
+pub fn adds_bias(model: &Model, analysis: &Analysis, id: NodeId) -> bool {
+    let tops = analysis.graph.node(id).tops.iter();
+    let mut readers = tops.flat_map(|&top| analysis.graph.readers(top));
+    analysis.plans[id].weights.len() == 1
+        && readers.any(|reader| merged_into(model, analysis, reader) == Some(id))
+}

@@ -1,0 +1,66 @@
+use crate::caffe::layers::plan::Values;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "batch-norm-factor",
+    category: Category::Learning,
+    severity: Severity::Warning,
+    summary: "A BatchNorm whose stored factor is 0.",
+    explanation: "Caffe divides the stored mean and variance by the layer's third blob. Where that is 0 it takes both as 0, \
+        and the layer multiplies its input by about 316. A converter must set it to 1. In the example's \
+        file it is 0 for \"zero\" and 2 for \"sound\".",
+    example: Example::new(
+        r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 1] } } }"#,
+        r#"layer { name: "zero" type: "BatchNorm" bottom: "data" top: "bn" }"#,
+        r#"layer { name: "sound" type: "BatchNorm" bottom: "data" top: "bn" }"#,
+    )
+    .with_flags("--weights bn.caffemodel")
+    .with_files(&[("bn.caffemodel", WEIGHTS)]),
+    needs: Some(Extra::Weights),
+    check: Check::Net(check),
+};
+
+/// A V1 file with two layers of three single values: 2, 2 and 0 in "zero", and 2, 2 and 2 in "sound".
+const WEIGHTS: &str = "\x12\x2d\x22\x04\x7a\x65\x72\x6f\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\
+        \x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x00\x12\
+        \x2e\x22\x05\x73\x6f\x75\x6e\x64\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\
+        \x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40";
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    // Training gathers the statistics that the test nets then share.
+    let gathers = |net: &Analysis, name: &str| {
+        net.layers_of(Operation::BatchNorm).any(|(id, layer)| {
+            layer.name.value == name && net.plans[id].flow.passes == Some(Values::Standardised)
+        })
+    };
+    for (id, layer) in analysis.layers_of(Operation::BatchNorm) {
+        let Some((file, [_, variance, factor])) = model.stored(layer) else {
+            continue;
+        };
+        if factor.starts_with_zeros != Some(true)
+            || analysis.plans[id].flow.passes == Some(Values::Standardised)
+            // NVCaffe's does not divide by it.
+            || layer.settings("batch_norm_param").takes("scale_bias")
+            || model.training_net().is_some_and(|net| net.trains() && gathers(net, &layer.name.value))
+        {
+            continue;
+        }
+        let remedy = if variance.starts_with_zeros == Some(true) {
+            "They were never gathered: train with use_global_stats left out, or load trained ones."
+        } else {
+            "The statistics are filled, so set the third blob of each BatchNorm to 1 in the script that wrote them."
+        };
+        let predicate = format!(
+            "has a factor of 0 in {}, so Caffe takes its mean and variance as 0",
+            quoted(&file.name)
+        );
+        findings.push(
+            layer
+                .finding(layer.name.span, predicate)
+                .help(format!(
+                    "The layer then multiplies its input by hundreds. {remedy}"
+                ))
+                .once_for(remedy),
+        );
+    }
+}

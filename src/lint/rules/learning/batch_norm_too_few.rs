@@ -1,0 +1,92 @@
+use crate::caffe::layers::plan::Values;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "batch-norm-too-few",
+    category: Category::Learning,
+    severity: Severity::Warning,
+    summary: "A BatchNorm that trains on one value for each channel, or on a batch of one.",
+    explanation: "It subtracts the batch's mean, so one value becomes 0 and nothing of the input gets past it. Over one \
+        image it removes what tells that image from others, which the stored statistics do not do in TEST. That \
+        is a warning in a classifier of whole images, and otherwise a note. iter_size does not help, since each \
+        batch is normalised alone.",
+    example: Example::new(
+        NOTHING,
+        r#"layer { name: "data" type: "DummyData" top: "data" dummy_data_param { shape { dim: [1, 4] } } }
+layer { name: "bn" type: "BatchNorm" bottom: "data" top: "bn" }
+layer { name: "loss" type: "EuclideanLoss" bottom: "bn" bottom: "data" top: "loss" }"#,
+        r#"layer { name: "data" type: "DummyData" top: "data" dummy_data_param { shape { dim: [16, 4] } } }
+layer { name: "bn" type: "BatchNorm" bottom: "data" top: "bn" }
+layer { name: "loss" type: "EuclideanLoss" bottom: "bn" bottom: "data" top: "loss" }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+/// The batch that the fix writes.
+const ENOUGH: i64 = 16;
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    if !analysis.trains() {
+        return;
+    }
+    let single = analysis.batch.filter(|batch| batch.size == 1);
+    // A script may reshape a declared input.
+    let may_be_reshaped = single.is_some_and(|batch| analysis.plans[batch.node].is_declared)
+        && model.solver.is_none()
+        && model.file().solvers.is_empty();
+    let classifies_images = analysis.layers_of(Operation::SoftmaxLoss).any(|(id, _)| {
+        let scores = analysis.bottom_shape(id, 0);
+        (scores.dim(0) * scores.count_from(2)).get() == Some(1)
+    });
+    let mut worst = None;
+    for (id, layer) in analysis.layers_of(Operation::BatchNorm) {
+        let input = analysis.bottom_shape(id, 0);
+        if analysis.plans[id].flow.passes != Some(Values::Standardised)
+            || input.dim(0).get() != Some(1)
+        {
+            continue;
+        }
+        if input.count_from(2).get() == Some(1) {
+            let predicate =
+                format!("normalises {input}, one value for each channel, so it always outputs 0");
+            worst = Some((layer.finding(layer.name.span, predicate), true));
+            break;
+        }
+        if single.is_some() && worst.is_none() {
+            let predicate =
+                "trains on a batch of 1, so it normalises each image by itself, as TEST will not";
+            let is_unlike_test = !layer.settings("batch_norm_param").has("use_global_stats");
+            worst = is_unlike_test
+                .then(|| (layer.finding(layer.name.span, predicate), classifies_images));
+        }
+    }
+    let Some((mut finding, is_harmful)) = worst else {
+        return;
+    };
+    finding = finding.help(
+        "Train with a larger batch; iter_size does not count. Or load trained statistics, and set use_global_stats: true.",
+    );
+    if let Some(batch) = single.filter(|batch| is_harmful && batch.written.value == 1) {
+        let span = batch.written.span;
+        finding = finding.related(span, "the batch is set here");
+        // A default has no place to write to, and other sources would have to change with this one.
+        let sources = analysis
+            .layers()
+            .filter(|(_, layer)| layer.bottoms.is_empty());
+        if analysis.net.block.document.source.text(span) == "1"
+            && sources.count() == 1
+            && !analysis.plans[batch.node].is_declared
+        {
+            finding = finding.fix(
+                Fix::replace(span, ENOUGH.to_string(), format!("Use a batch of {ENOUGH}"))
+                    .safe_if(false),
+            );
+        }
+    }
+    findings.push(if is_harmful && !may_be_reshaped {
+        finding
+    } else {
+        finding.severity(Severity::Note)
+    });
+}

@@ -1,0 +1,68 @@
+//! The data that a classifier is trained on, for the rules that judge its labels.
+
+use crate::caffe::forks::Stability;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::data_source;
+use crate::caffe::layers::facts::Storage;
+use crate::caffe::model::Text;
+use crate::lint::rules::prelude::*;
+use crate::project::LayerData;
+
+/// Fewer are a trial of the pipeline, and say nothing of the classes.
+const FEWEST_LABELS: u64 = 10;
+
+pub const LISTED: &str = r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }"#;
+
+pub const MIXED_LIST: &str =
+    "a.jpg 0\nb.jpg 1\nc.jpg 0\nd.jpg 1\ne.jpg 0\nf.jpg 1\ng.jpg 0\nh.jpg 1\ni.jpg 0\nj.jpg 1";
+
+pub struct Classified<'m, 'a> {
+    pub data: &'m LayerData<'a>,
+    pub storage: Storage,
+    /// The block that names the source.
+    pub settings: Block<'a>,
+    pub source: Text<'a>,
+    /// The first loss that takes its labels, as they are, for class numbers.
+    pub loss: NodeId,
+}
+
+pub fn classified<'m, 'a>(
+    model: &'m Model<'a>,
+    analysis: &Analysis<'a>,
+) -> Vec<Classified<'m, 'a>> {
+    let of_data = |data: &'m LayerData<'a>| {
+        let source = data_source(data.layer)?;
+        let is_understood = data.labels.total() >= FEWEST_LABELS
+            && data.list_faults.is_empty()
+            && data.unreadable.is_empty()
+            && source.storage != Storage::AnnotatedDatabase
+            // A fork's own setting may shuffle the data, or take the labels from elsewhere.
+            && data.layer.block.unknown_fields().is_empty()
+            && !data.layer.is_opaque
+            && data.layer.is_sure_of(Stability::Stable);
+        if !is_understood {
+            return None;
+        }
+        let mut layers = analysis.layers();
+        let (id, _) = layers.find(|(_, layer)| layer.block.span() == data.layer.block.span())?;
+        let labels = *analysis.graph.node(id).tops.get(1)?;
+        let is_loss = |&reader: &NodeId| {
+            let node = analysis.graph.node(reader);
+            let classes = analysis.plans[reader].facts.classes.as_deref();
+            let bottom = classes.and_then(|classes| node.bottoms.get(classes.labels?));
+            bottom.is_some_and(|&bottom| analysis.graph.unsplit(bottom) == labels)
+                && analysis.backward.runs[reader]
+        };
+        Some(Classified {
+            data,
+            storage: source.storage,
+            settings: source.settings,
+            source: source.path()?,
+            loss: analysis.graph.readers(labels).into_iter().find(is_loss)?,
+        })
+    };
+    if !analysis.trains() {
+        return Vec::new();
+    }
+    model.data_of(analysis).filter_map(of_data).collect()
+}

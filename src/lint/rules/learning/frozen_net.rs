@@ -1,0 +1,118 @@
+use crate::base::finding::Edit;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::plan::WeightKind;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "frozen-net",
+    category: Category::Learning,
+    severity: Severity::Warning,
+    summary: "A training net in which every weight is frozen, or whose classifier is frozen at 0.",
+    explanation: "With lr_mult: 0 on every weight, Caffe runs each iteration and changes nothing. That is a note in a net \
+        that no solver names, which may only be evaluated. A frozen classifier without a filler scores every \
+        class alike and passes no gradient back. Loaded weights cure that, so it is a note unless you give \
+        --from-scratch.",
+    example: Example::new(
+        r#"layer { name: "data" type: "Input" top: "data" top: "label" input_param { shape { dim: [4, 8] } shape { dim: 4 } } }"#,
+        r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" param { lr_mult: 0 } param { lr_mult: 0 }
+        inner_product_param { num_output: 10 weight_filler { type: "xavier" } } }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
+        r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc"
+        inner_product_param { num_output: 10 weight_filler { type: "xavier" } } }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+    // Such a solver only tests, and with force_backward a script may train the input.
+    let only_tests = model.solver.is_some_and(|solver| {
+        solver
+            .block
+            .int("max_iter")
+            .is_some_and(|last| last.value <= 1)
+    });
+    if !analysis.trains() || only_tests || analysis.net.forces_backward() {
+        return;
+    }
+    findings.extend(all_frozen(model, analysis).or_else(|| frozen_at_zero(model, analysis)));
+}
+
+/// The blobs that a gradient could change.
+fn trainable<'a>(analysis: &'a Analysis, id: NodeId) -> impl Iterator<Item = usize> + 'a {
+    let weights = &analysis.plans[id].weights;
+    (0..weights.len()).filter(move |&slot| {
+        weights[slot].kind != WeightKind::Statistic && !analysis.borrowed.contains_key(&(id, slot))
+    })
+}
+
+fn all_frozen(model: &Model, analysis: &Analysis) -> Option<Finding> {
+    let may_learn = |(id, layer): (NodeId, &Layer)| {
+        let plan = &analysis.plans[id];
+        let may_hide_weights = !plan.is_known
+            || plan.is_approximate
+            || !plan.is_sound
+            || analysis.computes(id, Operation::Python);
+        layer.is_opaque
+            || may_hide_weights && !layer.bottoms.is_empty()
+            || trainable(analysis, id).any(|slot| analysis.learns(id, slot))
+    };
+    if analysis.layers().any(may_learn) {
+        return None;
+    }
+    let (id, last) = analysis
+        .layers()
+        .rfind(|&(id, _)| trainable(analysis, id).next().is_some())?;
+    let rates: Vec<_> = trainable(analysis, id)
+        .filter_map(|slot| last.params.get(slot)?.lr_mult)
+        .collect();
+    let finding = last
+        .finding(rates.first()?.span, "is frozen, and so is every other weight, so the net learns nothing")
+        .help("Caffe runs every iteration, and says nothing. Give the layers that should learn an lr_mult above 0.")
+        .fix(Fix {
+            title: format!("Let {} learn", quoted(&last.name.value)),
+            safe: false,
+            edits: rates.iter().map(|rate| Edit::new(rate.span, "1")).collect(),
+        });
+    let is_trained = model.solver.is_some() || model.settings.model.from_scratch == Some(true);
+    if !is_trained && !model.file().solvers.is_empty() {
+        // Its solvers' models say it.
+        return None;
+    }
+    Some(if is_trained {
+        finding
+    } else {
+        finding.severity(Severity::Note)
+    })
+}
+
+fn frozen_at_zero(model: &Model, analysis: &Analysis) -> Option<Finding> {
+    let losses = [
+        Operation::SoftmaxLoss,
+        Operation::SigmoidLoss,
+        Operation::EuclideanLoss,
+    ];
+    let mut losses = losses.into_iter().flat_map(|loss| analysis.layers_of(loss));
+    losses.find_map(|(loss, _)| {
+        let (id, head) = analysis.feeder(loss, 0)?;
+        let matrix = analysis.plans[id].weights.first().filter(|weight| weight.kind == WeightKind::Matrix)?;
+        let filler = matrix.filler?;
+        let is_stuck = head.lr_mult(0) == 0.0
+            && !filler.has("type")
+            && filler.float_or_default("value") == 0.0
+            && trainable(analysis, id).next() == Some(0)
+            && !head.block.has("blobs");
+        // `weights-missing` speaks where weights are given, and `zero-weights` of a Deconvolution.
+        if !is_stuck || !model.weights.is_empty() || analysis.computes(id, Operation::Deconvolution) {
+            return None;
+        }
+        let finding = head
+            .finding(head.params.first()?.lr_mult?.span, "is frozen and has no weight_filler, so its weights stay 0")
+            .help(
+                "Unless you load trained weights for it, its output ignores the input and no gradient gets past it. \
+                 Remove lr_mult: 0, and add weight_filler { type: \"xavier\" }.",
+            );
+        Some(if model.settings.model.from_scratch == Some(true) { finding } else { finding.severity(Severity::Note) })
+    })
+}

@@ -1,0 +1,86 @@
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::plan::{Values, WeightKind};
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "relu-on-scores",
+    category: Category::Learning,
+    severity: Severity::Warning,
+    summary: "A ReLU between the class scores and their loss.",
+    explanation: "A score below 0 gets no gradient, so its class can die for good. When all have, the loss stays at exactly \
+        ln(classes). With many classes a net often learns in spite of it, so above 20 it is a note. Before a \
+        sigmoid loss, no probability can fall below 0.5.",
+    example: Example::new(
+        SCORES,
+        r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "fc" }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
+        r#"layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+const FEW_CLASSES: i64 = 20;
+
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+    if !analysis.trains() {
+        return;
+    }
+    for operation in [Operation::SoftmaxLoss, Operation::SigmoidLoss] {
+        findings.extend(
+            analysis
+                .layers_of(operation)
+                .filter_map(|(id, loss)| rectified(analysis, id, loss)),
+        );
+    }
+}
+
+fn rectified(analysis: &Analysis, loss_id: NodeId, loss: &Layer) -> Option<Finding> {
+    let before = |id: NodeId| {
+        std::iter::successors(analysis.feeder(id, 0), |&(id, _)| analysis.feeder(id, 0))
+            .find(|&(id, _)| !analysis.computes(id, Operation::Dropout))
+    };
+    let (id, relu) = before(loss_id)?;
+    if !analysis.computes(id, Operation::Rectifier)
+        || analysis.plans[id].flow.yields != Values::NonNegative
+    {
+        return None;
+    }
+    let (head_id, head) = before(id)?;
+    if analysis.plans[head_id].weights.first()?.kind != WeightKind::Matrix
+        || !analysis.backward.runs[head_id]
+    {
+        return None;
+    }
+    let (harm, is_likely) = match analysis.plans[loss_id].facts.classes.as_deref() {
+        Some(classes) if analysis.computes(loss_id, Operation::SoftmaxLoss) => (
+            "A class whose score falls below 0 gets no gradient, and may never come back.",
+            classes.count.is(|count| count <= FEW_CLASSES),
+        ),
+        _ => (
+            "No probability can then fall below 0.5.",
+            analysis.computes(loss_id, Operation::SigmoidLoss),
+        ),
+    };
+    let fix = analysis.graph.is_in_place(id, 0).then(|| {
+        Fix::replace(relu.block.span(), "", format!("Remove {}", relu.title())).safe_if(false)
+    });
+    let finding = relu
+        .finding(
+            relu.kind.span,
+            format!(
+                "cuts off the scores of {} before {}",
+                head.title(),
+                loss.title()
+            ),
+        )
+        .help(format!(
+            "{harm} Remove the ReLU, here and in the deploy net."
+        ))
+        .fix(fix);
+    Some(if is_likely {
+        finding
+    } else {
+        finding.severity(Severity::Note)
+    })
+}

@@ -1,0 +1,74 @@
+use crate::caffe::layers::data_source;
+use crate::lint::rules::prelude::*;
+use crate::project::LayerData;
+
+pub static RULE: Rule = Rule {
+    name: "tests-on-training-data",
+    category: Category::Learning,
+    severity: Severity::Warning,
+    summary: "A solver that tests only on the data that it trains on.",
+    explanation: "The test's accuracy then shows what the net has memorised, and hides overfitting. The same list or \
+        database counts, and so does a copy. A further test net on other data makes it right.",
+    example: Example::new(
+        r#"train_net: "train.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 test_interval: 100 test_iter: 1"#,
+        r#"test_net: "train.prototxt""#,
+        r#"test_net: "val.prototxt""#,
+    )
+    .with_files(&[
+        ("train.txt", "a.jpg 0"),
+        ("val.txt", "b.jpg 0"),
+        ("train.prototxt", r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "train.txt" } }"#),
+        ("val.prototxt", r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "val.txt" } }"#),
+    ]),
+    needs: Some(Extra::Data),
+    check: Check::SolverAndNets(check),
+};
+
+fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) {
+    let Some(training) = model.training_net() else {
+        return;
+    };
+    let trained_on = |tested: &LayerData| {
+        model
+            .data_of(training)
+            .find(|trained| is_same(trained, tested))
+    };
+    let repeats_training = |net: &Analysis| {
+        model.data_of(net).next().is_some()
+            && model.data_of(net).all(|data| trained_on(data).is_some())
+    };
+    let tests = model.tests_of(solver);
+    if !tests.iter().all(|(net, _)| repeats_training(net)) {
+        return;
+    }
+    if let Some((net, _)) = tests.first()
+        && let Some(tested) = model.data_of(net).next()
+        && let Some(trained) = trained_on(tested)
+        && let Some(source) = data_source(tested.layer).and_then(|source| source.path())
+    {
+        let predicate = format!(
+            "tests on {}, which holds the training data",
+            quoted(&source.value)
+        );
+        let finding = tested.layer.finding(source.span, predicate).help(
+            "The test then shows what the net has memorised, and hides overfitting. Give TEST samples that were kept out of training.",
+        );
+        // One layer for both phases is how a quick trial is written.
+        let severity = if std::ptr::eq(trained, tested) {
+            Severity::Note
+        } else {
+            Severity::Warning
+        };
+        findings.push_in(tested.layer.block.document, finding.severity(severity));
+    }
+}
+
+fn is_same(one: &LayerData, other: &LayerData) -> bool {
+    let folder = |data: &LayerData| {
+        let settings = data.layer.settings("image_data_param");
+        settings.text_or_default("root_folder").into_owned()
+    };
+    let is_one_file = one.identity.is_some() && one.identity == other.identity;
+    let is_copy = one.fingerprint.is_some() && one.fingerprint == other.fingerprint;
+    (is_one_file || is_copy) && folder(one) == folder(other)
+}

@@ -1,0 +1,151 @@
+use crate::base::finding::Edit;
+use crate::base::wording::grouped;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "vanishing-rate",
+    category: Category::Learning,
+    severity: Severity::Warning,
+    summary: "A learning rate that falls to almost nothing early in the run.",
+    explanation: "stepsize and stepvalue count iterations, not epochs. The rate is taken to be gone at a 100,000th of \
+        base_lr. That is a warning within 5,000 iterations and the first half of the run, and so is a fall to a \
+        100th within 500 iterations and the first 100th of the run. Later in the first quarter it is a note, \
+        since max_iter may only be generous.",
+    example: Example::new(
+        SOLVER,
+        r#"lr_policy: "step"
+gamma: 0.1
+stepsize: 10"#,
+        r#"lr_policy: "step"
+gamma: 0.1
+stepsize: 400"#,
+    ),
+    needs: None,
+    check: Check::Solver(check),
+};
+
+// Shares of base_lr, with room for gamma's rounding.
+const GONE: f64 = 1.01e-5;
+const LOW: f64 = 1.01e-2;
+
+/// The policies that can fall early. `lr-schedule` speaks of exp, and of a gamma that is no drop.
+enum Schedule {
+    Step { gamma: f64, size: i64 },
+    Multistep { gamma: f64, drops: Vec<i64> },
+    Inverse { gamma: f64, power: f64 },
+}
+
+impl Schedule {
+    fn of(block: Block) -> Option<Self> {
+        let gamma = f64::from(block.float_or_default("gamma"));
+        let power = f64::from(block.float_or_default("power"));
+        let size = block.int_or_default("stepsize");
+        let drops: Vec<i64> = block.ints("stepvalue").map(|drop| drop.value).collect();
+        let falls = gamma > 0.0 && gamma < 1.0;
+        match &*block.text("lr_policy")?.value {
+            "step" if falls && size > 0 => Some(Self::Step { gamma, size }),
+            "multistep" if falls && drops.is_sorted() => Some(Self::Multistep { gamma, drops }),
+            "inv" if gamma > 0.0 && power > 0.0 => Some(Self::Inverse { gamma, power }),
+            _ => None,
+        }
+    }
+
+    /// The first iteration at which the rate is at most this share of base_lr.
+    fn reaches(&self, share: f64) -> Option<i64> {
+        match self {
+            Self::Step { gamma, size } => size.checked_mul(drops_to(share, *gamma)),
+            Self::Multistep { gamma, drops } => {
+                drops.get(drops_to(share, *gamma) as usize - 1).copied()
+            }
+            Self::Inverse { gamma, power } => {
+                Some(((share.powf(-1.0 / power) - 1.0) / gamma).ceil() as i64)
+            }
+        }
+    }
+}
+
+fn drops_to(share: f64, gamma: f64) -> i64 {
+    (share.log(gamma).ceil() as i64).max(1)
+}
+
+fn check(_: &Model, solver: Solver, findings: &mut Findings) {
+    let block = solver.block;
+    let last = block.int_or_default("max_iter");
+    let rate = f64::from(block.float_or_default("base_lr"));
+    let Some(schedule) = Schedule::of(block).filter(|_| !solver.is_opaque() && rate > 0.0) else {
+        return;
+    };
+    let limits = [
+        (GONE, 5000.min(last / 2), Severity::Warning),
+        (LOW, 500.min(last / 100), Severity::Warning),
+        (GONE, last / 4, Severity::Note),
+    ];
+    let Some((share, iteration, severity)) =
+        limits.into_iter().find_map(|(share, limit, severity)| {
+            let iteration = schedule
+                .reaches(share)
+                .filter(|iteration| (1..=limit).contains(iteration))?;
+            Some((share, iteration, severity))
+        })
+    else {
+        return;
+    };
+    let (field, advice, fix) = match &schedule {
+        Schedule::Step { gamma, .. } => {
+            let size = last / drops_to(1.01e-3, *gamma) + 1;
+            let fix = block.int("stepsize").map(|given| {
+                Fix::replace(
+                    given.span,
+                    size.to_string(),
+                    format!("Set stepsize: {size}"),
+                )
+                .safe_if(false)
+            });
+            (
+                "stepsize",
+                "stepsize counts iterations, not epochs. Raise it, or lower max_iter.",
+                fix,
+            )
+        }
+        Schedule::Multistep { .. } => (
+            "stepvalue",
+            "stepvalue counts iterations, not epochs. Raise each, or lower max_iter.",
+            spread_drops(block, last),
+        ),
+        Schedule::Inverse { .. } => (
+            "gamma",
+            "Usual values for inv are gamma: 0.0001 and power: 0.75.",
+            None,
+        ),
+    };
+    let message = format!(
+        "the learning rate is down to {:.0e} or less by iteration {} of {}",
+        rate * share,
+        grouped(iteration),
+        grouped(last)
+    );
+    findings.push(
+        Finding::new(block.place_of(field), message)
+            .help(format!(
+                "The rest of the run learns almost nothing. {advice}"
+            ))
+            .severity(severity)
+            .fix(fix),
+    );
+}
+
+/// Keeps their proportions, and puts the last at three quarters of the run.
+fn spread_drops(block: Block, last: i64) -> Option<Fix> {
+    let latest = block.ints("stepvalue").last()?.value;
+    let factor = (last / 4 * 3)
+        .checked_div(latest)
+        .filter(|factor| *factor > 1)?;
+    Some(Fix {
+        title: format!("Multiply each stepvalue by {factor}"),
+        safe: false,
+        edits: block
+            .ints("stepvalue")
+            .map(|drop| Edit::new(drop.span, drop.value.saturating_mul(factor).to_string()))
+            .collect(),
+    })
+}
