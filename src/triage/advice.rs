@@ -42,7 +42,12 @@ impl Context<'_> {
         if cause.is_symptom {
             message.extend(self.rate_detail().filter(|_| name == names::NEVER_LEARNS));
             if let Some((_, lead)) = diagnostics.first() {
-                message.push(format!("The likely cause: {}.", lead.finding.message));
+                let odds = if self.is_sure(lead) {
+                    "The likely"
+                } else {
+                    "A possible"
+                };
+                message.push(format!("{odds} cause: {}.", lead.finding.message));
                 fault = if matches!(lead.rule.needs, Some(Extra::Data)) {
                     Fault::Data
                 } else {
@@ -85,9 +90,7 @@ impl Context<'_> {
             && diagnostics.is_empty()
             && located(&self.linted.reports).all(|(_, found)| found.severity == Severity::Note);
         let (net, start) = (&self.linted.net, self.evidence.start());
-        let is_settled = diagnostics
-            .iter()
-            .any(|(_, found)| found.severity > Severity::Note || start == Start::Scratch);
+        let is_settled = diagnostics.iter().any(|(_, found)| self.is_sure(found));
         let rates = &self.evidence.curves.rate.points;
         let is_rate_tiny = !rates.is_empty() && rates.iter().all(|rate| rate.value < TINY_RATE);
         let has_no_rate = is_rate_tiny

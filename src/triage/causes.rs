@@ -46,6 +46,8 @@ pub struct Cause {
     #[serde(default)]
     pub explained_by: Vec<String>,
     #[serde(default)]
+    pub not_explained_by: Vec<String>,
+    #[serde(default)]
     pub is_follow_on: bool,
     #[serde(default)]
     pub is_generic: bool,
@@ -236,7 +238,7 @@ mod tests {
             let name = &cause.name;
             assert!(std::ptr::eq(named(name), cause), "{name} is there twice");
             assert!(!cause.steps.is_empty(), "{name}");
-            for selector in &cause.explained_by {
+            for selector in cause.explained_by.iter().chain(&cause.not_explained_by) {
                 assert!(
                     Selector::parse(selector, rules::ids()).is_ok(),
                     "{selector}"

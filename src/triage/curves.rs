@@ -1,6 +1,7 @@
 //! The numbers that a solver prints as it goes: its loss, its rate and its nets' outputs.
 
 use super::number_after;
+use crate::base::wording::clipped;
 
 /// A longer curve keeps every second point, then every fourth, and so on.
 const MOST_POINTS: usize = 1 << 16;
@@ -116,7 +117,7 @@ impl Curves {
     fn add_output(&mut self, message: &str, point: Point) -> Option<()> {
         let index = number_after(message, " net output #")?;
         let name = message.split_once(": ")?.1.split_once(" = ")?.0;
-        let name = crate::base::wording::clipped(name, LONGEST_NAME);
+        let name = clipped(name, LONGEST_NAME);
         let (outputs, net) = if message.starts_with("Test") {
             (&mut self.test, self.test_net)
         } else {
@@ -163,8 +164,9 @@ impl Curves {
 }
 
 pub(super) fn iteration_of(message: &str) -> Option<u64> {
-    number_after(message.strip_prefix("Iteration")?, " ")
-        .filter(|_| message.starts_with("Iteration "))
+    message
+        .starts_with("Iteration ")
+        .then(|| number_after(message, " "))?
 }
 
 pub(super) fn is_progress(message: &str) -> bool {

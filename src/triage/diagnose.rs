@@ -24,7 +24,7 @@ pub struct Diagnosis {
     /// The cause's own, unless a finding settles an unclear one.
     pub fault: Fault,
     pub message: String,
-    /// How far training had come.
+    /// Where training failed, or began to stall.
     pub iteration: Option<u64>,
     pub line: usize,
     pub quote: String,
@@ -144,6 +144,12 @@ impl Context<'_> {
         }
     }
 
+    /// Whether a finding of `explanations` rests on no guess. Rules of `learning` warn by themselves when they are sure.
+    pub fn is_sure(&self, found: &Diagnostic) -> bool {
+        found.severity > Severity::Note
+            || found.rule.category != Category::Learning && self.evidence.start() == Start::Scratch
+    }
+
     /// Whether the log leaves room for a finding to be the cause of a bad loss or accuracy.
     fn may_cause(&self, symptom: &str, found: &Diagnostic) -> bool {
         let curves = &self.evidence.curves;
@@ -176,6 +182,10 @@ impl Context<'_> {
         let explains = |found: &Diagnostic| {
             if entry.is_symptom {
                 return (is_listed(found.rule.name) || is_listed(found.rule.category.name()))
+                    && !entry
+                        .not_explained_by
+                        .iter()
+                        .any(|name| name == found.rule.name)
                     && self.may_cause(cause, found);
             }
             is_listed(found.rule.name)
@@ -194,7 +204,10 @@ impl Context<'_> {
             // The table lists the surest explanation first.
             found.sort_by_key(|(_, found)| {
                 let place = |name: &str| selectors.iter().position(|selector| selector == name);
-                place(found.rule.name).or(place(found.rule.category.name()))
+                (
+                    !self.is_sure(found),
+                    place(found.rule.name).or(place(found.rule.category.name())),
+                )
             });
         }
         let mut subjects = FxHashSet::default();

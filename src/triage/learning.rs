@@ -95,6 +95,11 @@ impl<'a> Learning<'a> {
         self.losses.iter().any(|loss| *loss < bar)
     }
 
+    /// The mean loss of the second half.
+    pub fn level(&self) -> f64 {
+        mean(self.late_losses())
+    }
+
     fn late_losses(&self) -> &[f64] {
         &self.losses[self.losses.len() / 2..]
     }
@@ -119,7 +124,7 @@ impl<'a> Learning<'a> {
     }
 
     fn equal_odds(&self) -> Option<Stall> {
-        let level = mean(self.late_losses());
+        let level = self.level();
         let classes = self.net.classes.unwrap_or(self.classes_for(level));
         let is_stalled = classes >= 2
             && !self.net.is_regression
@@ -171,7 +176,7 @@ impl<'a> Learning<'a> {
         Some(Stall::Accuracy {
             level,
             classes,
-            has_loss_fallen: mean(self.late_losses()) < 0.8 * self.loss_of_guessing(classes),
+            has_loss_fallen: self.level() < 0.8 * self.loss_of_guessing(classes),
         })
     }
 
@@ -188,7 +193,7 @@ impl<'a> Learning<'a> {
         // No net that ignores its input has a lower loss than this entropy.
         let entropy = -level * level.ln() - (1.0 - level) * (1.0 - level).ln();
         let is_stalled = level < 0.995
-            && mean(self.late_losses()) >= 0.9 * entropy * self.loss_weight()
+            && self.level() >= 0.9 * entropy * self.loss_weight()
             && self.late_fall() < 0.15;
         is_stalled.then_some(Stall::LargestClass { level })
     }
@@ -197,7 +202,7 @@ impl<'a> Learning<'a> {
         if self.losses.len() < FEWEST_FLAT_LOSSES || !self.starts_at_zero {
             return None;
         }
-        let (first, level) = (self.losses[0], mean(self.late_losses()));
+        let (first, level) = (self.losses[0], self.level());
         // With no net to say otherwise, the loss may be that of a slow start over many classes.
         let inferred = self.classes_for(level);
         let may_be_classes = !self.net.is_regression && inferred <= 100_000;
@@ -215,7 +220,7 @@ impl<'a> Learning<'a> {
     /// By what share the second half is below the first fifth. The first loss is left out, since biases alone lower it.
     fn late_fall(&self) -> f64 {
         let early = &self.losses[1..=(self.losses.len() / 5).max(1)];
-        1.0 - mean(self.late_losses()) / mean(early)
+        1.0 - self.level() / mean(early)
     }
 
     fn has_had_time(&self, classes: u64) -> bool {

@@ -6,6 +6,7 @@ use crate::analysis::shapes::Analysis;
 use crate::base::source::Source;
 use crate::caffe::layers::facts::Operation;
 use crate::caffe::layers::plan::WeightKind;
+use crate::caffe::model::Text;
 use crate::lint::{self, FileReport};
 use crate::project::{Model, ModelSet, Project};
 
@@ -55,9 +56,7 @@ impl Linted {
             self.net = NetFacts::of(net);
         }
         for (layer, database) in model.analyses.iter().flat_map(|net| net.databases()) {
-            let named = |path: crate::caffe::model::Text| {
-                (layer.name.value.to_string(), path.value.to_string())
-            };
+            let named = |path: Text| (layer.name.value.to_string(), path.value.to_string());
             self.databases.extend(database.path().map(named));
         }
         self.test_set = model

@@ -29,7 +29,10 @@ impl Context<'_> {
         }
         let (stall, loss) = (self.learning().stall()?, evidence.last_loss.as_ref()?);
         let is_explained = vanished_rate(&evidence.curves).is_some()
-            || !self.explanations(names::NEVER_LEARNS, loss).is_empty();
+            || self
+                .explanations(names::NEVER_LEARNS, loss)
+                .iter()
+                .any(|(_, found)| self.is_sure(found));
         let cause = match stall {
             Stall::Accuracy {
                 has_loss_fallen: true,
@@ -38,7 +41,14 @@ impl Context<'_> {
             Stall::Flat { level, first } if !is_explained => self.flat_cause(level, first)?,
             _ => names::NEVER_LEARNS,
         };
-        Some(self.detailed(cause, loss, Some(describe(stall))))
+        let mut found = self.detailed(cause, loss, Some(describe(stall)));
+        if cause != names::TESTS_AT_CHANCE {
+            let level = self.learning().level();
+            let mut losses = evidence.curves.loss.finite();
+            let arrival = losses.find(|loss| loss.value <= 1.05 * level);
+            found.iteration = arrival.map(|loss| loss.iteration).or(found.iteration);
+        }
+        Some(found)
     }
 
     /// For a flat loss that nothing in the model explains.

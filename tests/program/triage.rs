@@ -286,7 +286,7 @@ fn a_finding_that_repeats_takes_one_slot() {
     let found = &findings(log, "")[0];
     let diagnostics = found["diagnostics"].as_array().unwrap();
     let rules: Vec<&str> = diagnostics.iter().map(|one| text(&one["rule"])).collect();
-    assert_eq!(rules, ["zero-weights", "double-softmax"]);
+    assert_eq!(rules, ["double-softmax", "zero-weights"]);
 }
 
 #[test]

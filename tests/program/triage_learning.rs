@@ -203,3 +203,18 @@ fn a_plot_replaces_only_a_picture_unless_forced() {
     assert_eq!(status("run.log --plot notes.svg --force"), 0);
     assert_eq!(status("run.log --plot notes.svg"), 0);
 }
+
+#[test]
+fn frozen_layers_lead_with_or_without_loaded_weights() {
+    let start = start(&net(
+        XAVIER,
+        "param { lr_mult: 0 } param { lr_mult: 0 }",
+        SOFTMAX,
+    ));
+    for loading in [String::new(), said(FINE_TUNING)] {
+        let found = lead(&(start.clone() + &loading + &losses(100, 1.7, 1.7)));
+        assert_eq!(found["diagnostics"][0]["rule"], "frozen-net");
+        assert_eq!(found["iteration"], 0);
+        assert!(!found["next_steps"].to_string().contains("Divide base_lr"));
+    }
+}
