@@ -40,8 +40,13 @@ impl Context<'_> {
         message.extend(detail);
         let mut fault = cause.fault;
         if cause.is_symptom {
-            message.extend(self.rate_detail().filter(|_| name == names::NEVER_LEARNS));
-            if let Some((_, lead)) = diagnostics.first() {
+            let lead = diagnostics.first().map(|(_, found)| found);
+            if name == names::NEVER_LEARNS
+                && lead.is_none_or(|lead| lead.rule.name != "vanishing-rate")
+            {
+                message.extend(self.rate_detail());
+            }
+            if let Some(lead) = lead {
                 let odds = if self.is_sure(lead) {
                     "The likely"
                 } else {
