@@ -100,6 +100,14 @@ impl<'a> Learning<'a> {
         mean(self.late_losses())
     }
 
+    /// Whether the loss of the second half hardly differs from batch to batch.
+    pub fn is_steady(&self) -> bool {
+        let level = self.level();
+        self.late_losses()
+            .iter()
+            .all(|loss| (loss - level).abs() <= 2.0 * FLAT * level)
+    }
+
     fn late_losses(&self) -> &[f64] {
         &self.losses[self.losses.len() / 2..]
     }
@@ -184,7 +192,8 @@ impl<'a> Learning<'a> {
         // The first test may come before any training.
         let tests = self.accuracies.get(1..)?;
         if tests.len() < FEWEST_TESTS
-            || !is_constant(tests)
+            || !self.starts_at_zero
+            || tests.iter().any(|test| (test - tests[0]).abs() > EQUAL)
             || !self.has_had_time(self.net.classes.unwrap_or(2))
         {
             return None;
@@ -192,9 +201,7 @@ impl<'a> Learning<'a> {
         let level = mean(tests);
         // No net that ignores its input has a lower loss than this entropy.
         let entropy = -level * level.ln() - (1.0 - level) * (1.0 - level).ln();
-        let is_stalled = level < 0.995
-            && self.level() >= 0.9 * entropy * self.loss_weight()
-            && self.late_fall() < 0.15;
+        let is_stalled = level < 0.995 && self.level() >= 0.8 * entropy * self.loss_weight();
         is_stalled.then_some(Stall::LargestClass { level })
     }
 

@@ -60,8 +60,11 @@ impl Context<'_> {
         } else if level > 0.95 * first && self.evidence.start() == Start::Scratch {
             Some(names::NEVER_LEARNS)
         } else {
-            // A linear model does converge at once.
-            let is_suspect = net.is_regression && net.weighted.len() > 1 && level > 0.2 * first;
+            // A linear model does converge at once, and noisy targets leave a healthy net a noisy loss.
+            let is_suspect = net.is_regression
+                && net.weighted.len() > 1
+                && level > 0.2 * first
+                && self.learning().is_steady();
             is_suspect.then_some(names::FLAT_LOSS)
         }
     }

@@ -80,10 +80,23 @@ fn a_flat_regression_is_told_from_one_that_converged() {
     );
     let falling = lines(100, |place| format!("loss = {}", 1.0 - 0.02 * place as f64));
     assert_eq!(cause(falling), Value::Null);
+    let noisy = |place: usize| {
+        if place == 0 {
+            1.5
+        } else {
+            [0.4, 0.6][place % 2]
+        }
+    };
+    assert_eq!(
+        cause(lines(100, |place| format!("loss = {}", noisy(place)))),
+        Value::Null
+    );
 }
 
 #[test]
 fn an_accuracy_at_the_largest_class_is_a_stall() {
+    let plateau = tests(&[0.57, 0.571, 0.57, 0.572, 0.571]);
+    assert_eq!(lead(&(losses(100, 1.5, 1.5) + &plateau)), Value::Null);
     let stuck = tests(&[0.2, 0.9, 0.9, 0.9, 0.9]);
     let found = lead(&(losses(100, 0.69, 0.33) + &stuck));
     assert_has(text(&found["message"]), "largest class");
