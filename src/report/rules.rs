@@ -51,6 +51,9 @@ pub fn page(rule: &Rule, heading: &str) -> String {
         .iter()
         .filter(|(_, text)| text.bytes().all(|byte| byte >= b' ' || byte == b'\n'));
     page.extend(texts.map(|(name, text)| code(&format!("With `{name}`"), text)));
+    for (name, _) in example.binary_files {
+        page += &format!("\nWith the binary file `{name}`.\n");
+    }
     if !example.context.is_empty() {
         page += &code("In a file that starts", example.context);
     }

@@ -8,7 +8,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A database with grey images among colour ones, or the reverse.",
     explanation: "Caffe decodes each record with the channels that it was saved with, and aborts when it comes to one that \
-        differs, which may be hours into the run. force_color decodes them all to three.",
+        differs, which may be hours into the run. force_color decodes them all to three. \
+        The example's database holds a colour PNG and then a grey one.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Data" top: "data" transform_param { mirror: true }

@@ -14,9 +14,13 @@ pub static RULE: Rule = Rule {
     example: Example::new(
         SCORES,
         r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "relu" }
-layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }"#,
+layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out"
+        inner_product_param { num_output: 2 weight_filler { type: "xavier" } } }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: "loss" }"#,
         r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "relu" }
-layer { name: "loss" type: "SoftmaxWithLoss" bottom: "relu" bottom: "label" top: "loss" }"#,
+layer { name: "out" type: "InnerProduct" bottom: "relu" top: "out"
+        inner_product_param { num_output: 2 weight_filler { type: "xavier" } } }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: "loss" }"#,
     ),
     needs: None,
     check: Check::Net(check),
