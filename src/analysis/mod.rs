@@ -3,4 +3,5 @@
 pub mod compare;
 pub mod memory;
 pub mod shapes;
+pub mod signal;
 pub mod targets;

@@ -69,6 +69,17 @@ pub fn grouped(number: impl Display) -> String {
     text
 }
 
+/// An estimate to two digits: "0.031", "70", "1,200", "4e-9".
+pub fn roughly(value: f64) -> String {
+    let rounded: f64 = format!("{value:.1e}").parse().unwrap_or(value);
+    match rounded.abs() {
+        0.0 => "0".to_owned(),
+        0.001..1000.0 => rounded.to_string(),
+        1000.0..1e6 => grouped(rounded),
+        _ => format!("{value:.0e}"),
+    }
+}
+
 /// "512 B", "3.5 MiB", "1,993 MiB", "12.20 GiB".
 pub fn bytes(count: u64) -> String {
     let mebibytes = count as f64 / f64::from(1 << 20);

@@ -149,7 +149,7 @@ fn write_all(
             .unwrap_or_default()
             .bytes(),
     );
-    report::summary::write(out, analysis, format_for(bytes))?;
+    report::summary::write(out, analysis, true, format_for(bytes))?;
     if let Some(job) = model.job().map(|job| job.with_usual_data()) {
         report::memory::write(out, &job, model.budget(), format_for(bytes), TERMINAL)?;
     }

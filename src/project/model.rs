@@ -291,6 +291,11 @@ impl<'a> Model<'a> {
             .collect()
     }
 
+    /// Whether it is known that no weights will be loaded.
+    pub fn is_from_scratch(&self) -> bool {
+        self.settings.model.from_scratch == Some(true)
+    }
+
     /// Whether the weights have this layer, if that is known.
     pub fn loads(&self, layer: &Layer) -> Option<bool> {
         weights::is_loaded(&self.weights, &layer.name.value)

@@ -6,15 +6,26 @@ use serde_json::json;
 
 use super::{PageFormat, inert, table, write_json};
 use crate::analysis::shapes::Analysis;
+use crate::analysis::signal::{self, Moments, PIXEL_MEAN, PIXEL_SPREAD};
 use crate::base::shape::Dim;
-use crate::base::wording::{bytes, counted, grouped};
+use crate::base::wording::{bytes, counted, grouped, roughly};
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::Operation;
+use crate::caffe::layers::effect::Effect;
 
-pub fn write(out: &mut dyn Write, analysis: &Analysis, format: PageFormat) -> io::Result<()> {
+/// The values of each version, if they were asked for.
+type Signal<'s> = Option<&'s [Option<Moments>]>;
+
+pub fn write(
+    out: &mut dyn Write,
+    analysis: &Analysis,
+    shows_signal: bool,
+    format: PageFormat,
+) -> io::Result<()> {
+    let signal = shows_signal.then(|| signal::from_scratch(analysis));
     match format {
-        PageFormat::Pretty => page(out, analysis),
-        PageFormat::Json => write_json(out, &as_json(analysis)),
+        PageFormat::Pretty => page(out, analysis, signal.as_deref()),
+        PageFormat::Json => write_json(out, &as_json(analysis, signal.as_deref())),
     }
 }
 
@@ -65,12 +76,15 @@ pub fn total(analysis: &Analysis, of: fn(&Analysis, NodeId) -> Dim) -> (i64, boo
     })
 }
 
-fn as_json(analysis: &Analysis) -> serde_json::Value {
+fn as_json(analysis: &Analysis, signal: Signal) -> serde_json::Value {
     let layers = analysis.layers().map(|(id, layer)| {
         let tops = layer.tops.iter().enumerate().map(|(slot, top)| {
+            let values = values_of(analysis, signal, id, slot);
             json!({
                 "name": top.value,
                 "shape": analysis.top_shape(id, slot),
+                "rms": values.map(Moments::rms),
+                "rms_from_input": values.map(Moments::signal),
             })
         });
         let weights = analysis.plans[id].weights.iter();
@@ -101,7 +115,7 @@ fn as_json(analysis: &Analysis) -> serde_json::Value {
     })
 }
 
-fn page(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
+fn page(out: &mut dyn Write, analysis: &Analysis, signal: Signal) -> io::Result<()> {
     let document = analysis.net.block.document;
     writeln!(
         out,
@@ -110,45 +124,13 @@ fn page(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
         inert(&analysis.state.to_string()),
         inert(&document.fork.explain())
     )?;
-    let number = |count: Dim| {
-        count.get().map_or("?".to_owned(), |count| {
-            if count == 0 {
-                String::new()
-            } else {
-                grouped(count)
-            }
-        })
-    };
-    let mut rows =
-        vec![["Layer", "Type", "Top", "Shape", "Weights", "Multiply-adds"].map(str::to_owned)];
-    for (id, layer) in analysis.layers() {
-        let mut tops = layer.tops.iter().enumerate().map(|(slot, top)| {
-            (
-                top.value.to_string(),
-                analysis.top_shape(id, slot).to_string(),
-            )
-        });
-        let (top, shape) = tops.next().unwrap_or_default();
-        rows.push([
-            layer.name.value.to_string(),
-            layer.kind.value.to_string(),
-            top,
-            shape,
-            number(own_weights(analysis, id)),
-            number(macs(analysis, id)),
-        ]);
-        rows.extend(tops.map(|(top, shape)| {
-            [
-                String::new(),
-                String::new(),
-                top,
-                shape,
-                String::new(),
-                String::new(),
-            ]
-        }));
+    let rows = rows(analysis, signal);
+    if signal.is_some() {
+        table::write(out, "", &rows, 4)?;
+    } else {
+        let narrow = rows.into_iter().map(|[row @ .., _, _]| row);
+        table::write(out, "", &narrow.collect::<Vec<_>>(), 4)?;
     }
-    table::write(out, "", &rows, 4)?;
     let (weights, all_weights) = total(analysis, own_weights);
     let (macs, all_macs) = total(analysis, macs);
     let bound = |is_whole| if is_whole { "" } else { "at least " };
@@ -162,12 +144,81 @@ fn page(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
         bound(all_macs),
         grouped(macs)
     )?;
+    if signal.is_some() {
+        explain_signal(out, analysis)?;
+    }
     let missing = analysis.missing_shapes();
     if !missing.is_empty() && analysis.abort_count() == 0 {
         writeln!(
             out,
             "The file leaves some sizes open. Add {} with the real ones.",
             inert(&missing.join(" "))
+        )?;
+    }
+    Ok(())
+}
+
+/// A row for each top. The last two columns are the signal's.
+fn rows(analysis: &Analysis, signal: Signal) -> Vec<[String; 8]> {
+    let number = |count: Dim| match count.get() {
+        None => "?".to_owned(),
+        Some(0) => String::new(),
+        Some(count) => grouped(count),
+    };
+    let head = [
+        "Layer",
+        "Type",
+        "Top",
+        "Shape",
+        "Weights",
+        "Multiply-adds",
+        "RMS",
+        "From input",
+    ];
+    let mut rows = vec![head.map(str::to_owned)];
+    for (id, layer) in analysis.layers() {
+        for slot in 0..layer.tops.len().max(1) {
+            let mut row: [String; 8] = Default::default();
+            if slot == 0 {
+                row[0] = layer.name.value.to_string();
+                row[1] = layer.kind.value.to_string();
+                row[4] = number(own_weights(analysis, id));
+                row[5] = number(macs(analysis, id));
+            }
+            if let Some(top) = layer.tops.get(slot) {
+                let values = values_of(analysis, signal, id, slot);
+                let size = |of: fn(Moments) -> f64| values.map(of).map_or("?".to_owned(), roughly);
+                row[2] = top.value.to_string();
+                row[3] = analysis.top_shape(id, slot).to_string();
+                row[6] = size(Moments::rms);
+                row[7] = size(Moments::signal);
+            }
+            rows.push(row);
+        }
+    }
+    rows
+}
+
+fn values_of(analysis: &Analysis, signal: Signal, id: NodeId, slot: usize) -> Option<Moments> {
+    signal?[*analysis.graph.node(id).tops.get(slot)?]
+}
+
+fn explain_signal(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
+    let has = |effect| analysis.plans.iter().any(|plan| plan.effect == effect);
+    writeln!(
+        out,
+        "RMS estimates each top's size in the first forward pass, and From input the part that depends on the data."
+    )?;
+    if has(Effect::Pixels) {
+        writeln!(
+            out,
+            "Pixels are taken to have a mean of {PIXEL_MEAN} and a spread of {PIXEL_SPREAD}."
+        )?;
+    }
+    if has(Effect::Unstated) {
+        writeln!(
+            out,
+            "The net does not state the size of its input, which is taken to be 1."
         )?;
     }
     Ok(())

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::support::{files_under, root};
 
 /// A module may import only those before it. One that is not listed goes by its room.
-const ORDER: [&str; 24] = [
+const ORDER: [&str; 25] = [
     "base",
     "text::syntax",
     "text::comments",
@@ -18,6 +18,7 @@ const ORDER: [&str; 24] = [
     "caffe::layers",
     "artifacts",
     "analysis::shapes",
+    "analysis::signal",
     "analysis::compare",
     "analysis::targets",
     "analysis::memory",

@@ -1,5 +1,6 @@
 //! Layers that work on each value by itself.
 
+use super::effect::{Curve, Effect};
 use super::plan::{Buffer, Change, Flow, Need, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Engine, Family, LayerType, MANY, Operation, shape};
@@ -17,6 +18,8 @@ pub const TYPES: &[LayerType] = &[
     activation("ReLU", &["relu_param"], relu).computes(Operation::Rectifier),
     activation("PReLU", &["prelu_param"], prelu),
     activation("ELU", &["elu_param"], |s| {
+        let alpha = s.settings("elu_param").float_or_default("alpha");
+        s.plan.effect = Effect::Bends(Curve::Elu { alpha });
         // Only a negative input makes it read its output, and then the sign of that tells as much.
         flows(
             s,
@@ -29,6 +32,7 @@ pub const TYPES: &[LayerType] = &[
     }),
     activation("Sigmoid", &["sigmoid_param"], |s| {
         engine(s, "sigmoid_param");
+        s.plan.effect = Effect::Bends(Curve::Sigmoid);
         flows(
             s,
             Flow {
@@ -41,6 +45,7 @@ pub const TYPES: &[LayerType] = &[
     .computes(Operation::Sigmoid),
     activation("TanH", &["tanh_param"], |s| {
         engine(s, "tanh_param");
+        s.plan.effect = Effect::Bends(Curve::Tanh);
         flows(
             s,
             Flow {
@@ -52,6 +57,7 @@ pub const TYPES: &[LayerType] = &[
         )
     }),
     activation("AbsVal", &[], |s| {
+        s.plan.effect = Effect::Bends(Curve::Absolute);
         s.plan.refuses_in_place = true;
         s.touch(When::BACKWARD, Buffer::TopDiff(0));
         flows(
@@ -64,6 +70,7 @@ pub const TYPES: &[LayerType] = &[
         )
     }),
     activation("BNLL", &[], |s| {
+        s.plan.effect = Effect::Bends(Curve::Softplus);
         flows(
             s,
             Flow {
@@ -174,12 +181,14 @@ fn engine(s: &mut Setup, settings: &str) {
 
 fn relu(s: &mut Setup) -> Outcome {
     engine(s, "relu_param");
-    let flow = match s.settings("relu_param").float_or_default("negative_slope") {
+    let slope = s.settings("relu_param").float_or_default("negative_slope");
+    s.plan.effect = Effect::Bends(Curve::Rectifier { slope });
+    let flow = match slope {
         0.0 => Flow {
             yields: Values::NonNegative,
             ..rectifier(Change::Masks)
         },
-        slope if slope > 0.0 => rectifier(Change::KeepsSign),
+        _ if slope > 0.0 => rectifier(Change::KeepsSign),
         _ => Flow {
             yields: Values::NonNegative,
             ..rectifier(Change::Anything)
@@ -198,6 +207,7 @@ fn prelu(s: &mut Setup) -> Outcome {
     let settings = s.settings("prelu_param");
     let input = s.input();
     s.store(WeightKind::Other, Some(settings.block("filler")));
+    s.plan.effect = Effect::LearnedRectifier;
     s.rank_within(0, 2, MANY)?;
     let channels = s.nchw(0)?[1];
     s.size_weights([if settings.flag_or_default("channel_shared") {
@@ -228,8 +238,15 @@ fn dropout(s: &mut Setup) -> Outcome {
     if s.is_training() {
         s.keep(When::FORWARD, s.input().count());
     }
-    let change = match (s.is_training(), settings.flag_or_default("scale_train")) {
-        _ if settings.float_or_default("dropout_ratio") == 0.0 => Change::Nothing,
+    let ratio = settings.float_or_default("dropout_ratio");
+    let scales_in_training = settings.flag_or_default("scale_train");
+    s.plan.effect = match (s.is_training(), scales_in_training) {
+        (true, true) if (0.0..1.0).contains(&ratio) => Effect::Drops(ratio),
+        (false, true) => Effect::Keeps,
+        _ => Effect::Unknown,
+    };
+    let change = match (s.is_training(), scales_in_training) {
+        _ if ratio == 0.0 => Change::Nothing,
         (true, true) | (false, false) => Change::KeepsSign,
         (true, false) => Change::Masks,
         (false, true) => Change::Nothing,
@@ -251,6 +268,9 @@ fn power(s: &mut Setup) -> Outcome {
     let shift = settings.float_or_default("shift");
     let is_constant = power * scale == 0.0;
     let is_linear = is_constant || power == 1.0;
+    if power == 1.0 {
+        s.plan.effect = Effect::Linear { scale, shift };
+    }
     s.plan.traffic.bottoms_on_host = is_constant;
     let flow = Flow {
         needs_input: if is_linear { Need::Nothing } else { Need::Each },

@@ -1,5 +1,6 @@
 //! Layers that combine blobs, or reduce one.
 
+use super::effect::Effect;
 use super::plan::{Buffer, Change, Need, Overlap, WeightKind, When};
 use super::setup::{Outcome, Setup, Stop};
 use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
@@ -59,6 +60,11 @@ fn eltwise(s: &mut Setup) -> Outcome {
     let operation = settings.choice_or_default("operation");
     s.plan.facts.variety = Some(operation.into());
     s.plan.facts.masks = operation == "PROD";
+    s.plan.effect = match operation {
+        "PROD" => Effect::Product,
+        "MAX" => Effect::Maximum,
+        _ => Effect::Sum,
+    };
     let factors = settings.count("coeff");
     if factors > 0 && operation == "PROD" {
         s.invalid(
@@ -168,6 +174,11 @@ fn scale(s: &mut Setup) -> Outcome {
     let is_learned = s.inputs.len() == 1;
     s.plan.facts.masks = !is_learned;
     let has_bias = settings.flag_or_default("bias_term");
+    s.plan.effect = match (is_learned, has_bias) {
+        (true, _) => Effect::Scales,
+        (false, false) => Effect::Product,
+        (false, true) => Effect::Unknown,
+    };
     let filler = settings.block("filler");
     if is_learned {
         s.store(WeightKind::Other, Some(filler));
@@ -220,6 +231,11 @@ fn scale(s: &mut Setup) -> Outcome {
 fn bias(s: &mut Setup) -> Outcome {
     let settings = s.settings("bias_param");
     let is_learned = s.inputs.len() == 1;
+    s.plan.effect = if is_learned {
+        Effect::Shifts
+    } else {
+        Effect::Sum
+    };
     if is_learned {
         s.store(WeightKind::Other, Some(settings.block("filler")));
     }

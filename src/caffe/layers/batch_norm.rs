@@ -1,5 +1,6 @@
 //! Batch normalisation, as stock Caffe and its forks each have it.
 
+use super::effect::Effect;
 use super::fault::{LayerFault, Stage};
 use super::normalization::any_normalization;
 use super::plan::{Buffer, Values, WeightKind, When};
@@ -8,6 +9,9 @@ use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
 use crate::base::fault::FaultKind;
 use crate::caffe::forks::{Stability, Trait};
 use crate::caffe::model::{Block, Layer};
+
+/// About what the layers called BN add to a variance. Forks differ.
+const FUSED_EPS: f32 = 1e-5;
 
 const fn fused(key: &'static str, setup: fn(&mut Setup) -> Outcome) -> LayerType {
     LayerType::new(key, Family::Normalization, &["bn_param"], setup).varies()
@@ -69,6 +73,12 @@ fn is_nvcaffes(s: &Setup, settings: Block) -> bool {
     is_written || s.fork.schema.has_field("BatchNormParameter", "scale_bias")
 }
 
+fn uses_batch(s: &Setup, settings: Block) -> bool {
+    settings
+        .flag("use_global_stats")
+        .map_or(s.is_training(), |given| !given.value)
+}
+
 fn batch_norm(s: &mut Setup) -> Outcome {
     let settings = s.settings("batch_norm_param");
     for _ in 0..3 {
@@ -83,9 +93,13 @@ fn batch_norm(s: &mut Setup) -> Outcome {
     s.rank_within(0, 2, MANY)?;
     let input = s.input();
     s.size_weights([shape![input.dim(1)], shape![input.dim(1)], shape![1]]);
-    let uses_batch = settings
-        .flag("use_global_stats")
-        .map_or(s.is_training(), |given| !given.value);
+    let uses_batch = uses_batch(s, settings);
+    let eps = settings.float_or_default("eps");
+    s.plan.effect = if uses_batch {
+        Effect::Standardises { eps }
+    } else {
+        Effect::UsesStatistics { eps }
+    };
     s.plan.flow.passes = uses_batch.then_some(Values::Standardised);
     s.plan.traffic.weights_on_host = true;
     s.touch(When::FORWARD, Buffer::Weight(0));
@@ -103,6 +117,11 @@ fn batch_norm(s: &mut Setup) -> Outcome {
 
 /// It sets the rates of its blobs itself, whatever the file says.
 fn nvcaffe_batch_norm(s: &mut Setup, settings: Block) -> Outcome {
+    if uses_batch(s, settings) {
+        s.plan.effect = Effect::Standardises {
+            eps: settings.float_or_default("eps"),
+        };
+    }
     let has_fillers = settings.has("scale_filler") || settings.has("bias_filler");
     if has_fillers || settings.flag_or_default("scale_bias") {
         for filler in ["scale_filler", "bias_filler"] {
@@ -173,6 +192,7 @@ fn segnet_batch_norm(s: &mut Setup) -> Outcome {
     s.size_weights(std::iter::repeat(per_channel.clone()));
     s.keep(When::FORWARD, top.count() + statistics_buffers(&top, 2));
     if learns {
+        s.plan.effect = Effect::Standardises { eps: FUSED_EPS };
         s.keep(When::FORWARD, top.count());
     }
     s.touch(When::BACKWARD, Buffer::BottomDiff(0));
@@ -207,6 +227,9 @@ fn fused_batch_norm(s: &mut Setup, is_synchronised: bool) -> Outcome {
     // TSN's are 1×C, and PSPNet's 1×C×1×1.
     s.plan.may_pad_weights = !s.layer.is_sure_of(Stability::Varying);
     let learns = s.is_training() && !is_frozen;
+    if learns {
+        s.plan.effect = Effect::Standardises { eps: FUSED_EPS };
+    }
     let own_buffers = input.count() + statistics_buffers(input, 1);
     if is_synchronised || s.uses_cudnn(settings, true) {
         s.keep(

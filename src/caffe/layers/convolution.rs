@@ -1,5 +1,6 @@
 //! Convolution, Deconvolution and Im2col, in any number of dimensions.
 
+use super::effect::Effect;
 use super::fault::{LayerFault, Problem};
 use super::geometry::{Geometry, geometry};
 use super::plan::{Buffer, Overlap, When};
@@ -57,6 +58,7 @@ fn convolve(s: &mut Setup, is_transposed: bool) -> Outcome {
     let convolution = Convolution::read(s, s.settings("convolution_param"), is_transposed)?;
     check_bottoms_agree(s);
     let output = convolution.size(s)?;
+    s.plan.effect = Effect::weighs(convolution.outputs);
     convolution.choose_engine(s, output.columns, output.positions);
     (0..s.inputs.len()).try_for_each(|_| s.top(output.top.clone()))
 }

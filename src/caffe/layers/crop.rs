@@ -1,5 +1,6 @@
 //! Layers that cut a part out of a blob.
 
+use super::effect::Effect;
 use super::plan::{Buffer, Overlap, When};
 use super::rearrange::{copies, plumbing};
 use super::setup::{Outcome, Setup};
@@ -32,6 +33,7 @@ fn crop_to_fit(s: &mut Setup) -> Outcome {
     let [.., height, width] = s.nchw(1)?;
     s.plan.flow.overlap = Overlap::Destroys;
     s.plan.flow.keeps_range = true;
+    s.plan.effect = Effect::Keeps;
     s.plan.flow.shape_only_from = Some(1);
     s.top(shape![images, channels, height, width])
 }
@@ -63,6 +65,7 @@ fn crop(s: &mut Setup) -> Outcome {
     s.plan.traffic.bottoms_on_host = true;
     s.plan.traffic.backward_on_host = true;
     s.plan.flow.keeps_range = true;
+    s.plan.effect = Effect::Keeps;
     s.plan.flow.shape_only_from = Some(1);
     s.touch(When::FORWARD, Buffer::BottomData(0));
     s.touch(When::BACKWARD, Buffer::BottomDiff(0));

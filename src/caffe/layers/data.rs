@@ -1,5 +1,6 @@
 //! Layers that read their tops from files. The prototxt gives only part of their shape.
 
+use super::effect::Effect;
 use super::facts::Storage;
 use super::plan::{Role, When};
 use super::setup::{Outcome, Setup};
@@ -77,6 +78,7 @@ pub(super) fn batch(s: &mut Setup, settings: Block) -> Dim {
 pub(super) fn transformed(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcome<Shape> {
     let transform = s.settings("transform_param");
     check_transform(s, transform);
+    s.plan.effect = Effect::Pixels;
     let record = s
         .conditions
         .sample
@@ -309,6 +311,7 @@ fn hdf5(s: &mut Setup) -> Outcome {
             "HDF5 data is used as stored: transform it when you write the files.",
         );
     }
+    s.plan.effect = Effect::Unstated;
     for slot in 0..s.layer.tops.len() {
         match s.conditions.sample.and_then(|sample| sample.rows.get(slot)) {
             Some(row) => s.top(shape![batch].then(row))?,

@@ -1,5 +1,6 @@
 //! Layers that are a matrix of weights.
 
+use super::effect::Effect;
 use super::plan::{Overlap, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Family, LayerType, input, shape};
@@ -31,6 +32,7 @@ fn inner_product(s: &mut Setup) -> Outcome {
         shape![outputs, inputs]
     };
     s.size_weights([matrix, shape![outputs]]);
+    s.plan.effect = Effect::weighs(outputs);
     s.plan.macs = Some(rows * inputs * outputs);
     s.plan.flow.overlap = Overlap::Destroys;
     if has_bias {

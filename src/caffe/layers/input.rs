@@ -1,5 +1,6 @@
 //! Layers whose tops are declared in the file or by the calling program.
 
+use super::effect::Effect;
 use super::plan::Role;
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, Operation, Shape, filler, shape};
@@ -93,6 +94,7 @@ impl Setup<'_, '_> {
 }
 
 fn input(s: &mut Setup) -> Outcome {
+    s.plan.effect = Effect::Unstated;
     let net = s.layer.block;
     let (settings, field) = if s.layer.format == Format::NetInput {
         (net, "input_shape")
@@ -159,6 +161,7 @@ fn dummy_data(s: &mut Setup) -> Outcome {
 
 fn memory_data(s: &mut Setup) -> Outcome {
     let settings = s.settings("memory_data_param");
+    s.plan.effect = Effect::Unstated;
     let sizes =
         ["batch_size", "channels", "height", "width"].map(|field| s.at_least(settings, field, 1));
     s.exclusive(s.settings("transform_param"), "mean_file", "mean_value");

@@ -8,6 +8,7 @@ mod crop;
 mod data;
 mod dense;
 mod detection;
+pub mod effect;
 pub mod facts;
 pub mod fault;
 mod filler;

@@ -1,5 +1,6 @@
 //! Layers that scale values by statistics of their neighbours.
 
+use super::effect::Effect;
 use super::facts::Classes;
 use super::plan::{Buffer, Change, Flow, Need, Overlap, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
@@ -52,6 +53,10 @@ fn local_response(s: &mut Setup) -> Outcome {
     s.rank_within(0, 4, 4)?;
     let count = s.input().count();
     let is_spatial = settings.choice_or_default("norm_region") == "WITHIN_CHANNEL";
+    let [k, alpha, beta] = ["k", "alpha", "beta"].map(|field| settings.float_or_default(field));
+    // Within a channel, Caffe ignores k.
+    let k = if is_spatial { 1.0 } else { k };
+    s.plan.effect = Effect::Damps { k, alpha, beta };
     let uses_cudnn = s.uses_cudnn(
         settings,
         !s.fork.has(Trait::NoCudnnLrn) && (is_spatial || size <= CUDNN_LRN_SIZE),
@@ -127,6 +132,9 @@ fn mean_variance(s: &mut Setup) -> Outcome {
     );
     s.touch(When::BACKWARD, Buffer::BottomDiff(0));
     if scales {
+        s.plan.effect = Effect::Standardises {
+            eps: settings.float_or_default("eps").powi(2),
+        };
         let yields = if is_across {
             Values::Any
         } else {

@@ -4,6 +4,7 @@ use std::ops::BitOr;
 
 use smallvec::SmallVec;
 
+use super::effect::Effect;
 use super::facts::{Facts, Operation};
 use super::{Dim, Family, Shape};
 use crate::base::source::Spanned;
@@ -34,6 +35,7 @@ pub struct Plan<'a> {
     pub role: Role,
     pub gradient: Gradient,
     pub flow: Flow,
+    pub effect: Effect,
     pub traffic: Traffic,
 }
 

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::effect::Effect;
 use super::forks::regions::REGION_VALUES;
 use super::geometry::{Sizes, fits_the_axes, repeats_kernel_size, sizes};
 use super::loss::needs_targets;
@@ -45,6 +46,9 @@ fn pooling(s: &mut Setup) -> Outcome {
     let top = pooling.top(s)?;
     s.plan.flow.overlap = Overlap::Destroys;
     s.plan.flow.keeps_range = true;
+    s.plan.effect = Effect::Pools {
+        takes_largest: pooling.method != "AVE",
+    };
     pooling.buffers(s, &top);
     s.top(top.clone())?;
     s.top(top)

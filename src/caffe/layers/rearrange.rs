@@ -1,5 +1,6 @@
 //! Layers that join, cut, repeat or select values without changing them.
 
+use super::effect::Effect;
 use super::plan::{Buffer, Change, Overlap, Sharing, When};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, Operation};
@@ -49,12 +50,14 @@ pub const TYPES: &[LayerType] = &[
 ];
 
 pub(super) fn shares(s: &mut Setup, sharing: Sharing) {
+    s.plan.effect = Effect::Keeps;
     s.plan.traffic.sharing = sharing;
     s.plan.flow.change = Change::Nothing;
     s.plan.flow.keeps_range = true;
 }
 
 pub(super) fn copies(s: &mut Setup) {
+    s.plan.effect = Effect::Keeps;
     s.plan.flow.overlap = Overlap::Destroys;
     s.plan.flow.keeps_range = true;
 }
@@ -104,6 +107,7 @@ fn concat(s: &mut Setup) -> Outcome {
     } else {
         copies(s)
     }
+    s.plan.effect = Effect::Joins;
     s.top(rest.with(axis, length))
 }
 

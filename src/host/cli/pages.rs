@@ -98,7 +98,13 @@ pub fn summary(
         return Ok(Status::Clean);
     }
     describe(&file, model, format, out, |model, _, out| {
-        Ok(report::summary::write(out, chosen_net(model)?, format)?)
+        let shows_signal = model.is_from_scratch();
+        Ok(report::summary::write(
+            out,
+            chosen_net(model)?,
+            shows_signal,
+            format,
+        )?)
     })
 }
 
