@@ -177,6 +177,10 @@ impl<'a> Learning<'a> {
             None if is_constant(&self.accuracies) && level > 0.0 => level.recip().round() as u64,
             None => return None,
         };
+        // Any plateau is roughly chance for some number of classes.
+        if self.net.classes.is_none() && (level * classes as f64 - 1.0).abs() > NEAR {
+            return None;
+        }
         let mut accuracies = self.accuracies.iter();
         if !self.has_had_time(classes) || !accuracies.all(|one| is_chance(*one, classes)) {
             return None;

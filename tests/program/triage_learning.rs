@@ -231,3 +231,31 @@ fn frozen_layers_lead_with_or_without_loaded_weights() {
         assert!(!found["next_steps"].to_string().contains("Divide base_lr"));
     }
 }
+
+#[test]
+fn fillers_lead_only_where_no_weights_were_loaded() {
+    let source = "layer { name: 'in' type: 'DummyData' top: 'x' top: 'y' dummy_data_param { shape { dim: 8 dim: 64 } shape { dim: 8 } \
+        data_filler { type: 'gaussian' } data_filler { type: 'constant' } } }";
+    let cases = [
+        ("0.00001", losses(100, 1.0987, 1.0987), "dead-signal"),
+        (
+            "100",
+            said("Iteration 0, loss = 87.3365"),
+            "exploding-signal",
+        ),
+    ];
+    for (std, rest, rule) in cases {
+        let net = net(
+            &format!("weight_filler {{ type: 'gaussian' std: {std} }}"),
+            "",
+            SOFTMAX,
+        );
+        let start = start(&net.replace(net.lines().next().unwrap(), source));
+        let found = lead(&(start.clone() + &rest));
+        assert_eq!(found["fault"], "model");
+        assert_eq!(found["diagnostics"][0]["rule"], rule);
+        assert_eq!(found["diagnostics"][0]["severity"], "warning");
+        let tuned = lead(&(start + &said(FINE_TUNING) + &rest));
+        assert_eq!(tuned["diagnostics"], json!([]));
+    }
+}
