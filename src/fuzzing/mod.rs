@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::artifacts::datum::Datum;
 use crate::artifacts::image::Decoding;
-use crate::artifacts::image_list::ImageList;
+use crate::artifacts::image_list::{ImageList, Splitting};
 use crate::artifacts::wire::Wire;
 use crate::artifacts::{self, label_map, lmdb};
 use crate::base::files::{InMemory, Overlay};
@@ -20,7 +20,7 @@ use crate::lint::{self, FileReport};
 use crate::project::settings::{Config, Settings};
 use crate::project::{Model, ModelSet, Project};
 use crate::report::{self, Terminal, graph};
-use crate::triage::{Evidence, diagnose};
+use crate::triage::{Evidence, Linted, diagnose};
 
 pub use meaning::safe_fixes_keep_the_meaning;
 
@@ -149,7 +149,7 @@ fn write_all(
             .unwrap_or_default()
             .bytes(),
     );
-    report::summary::write(out, analysis, format_for(bytes))?;
+    report::summary::write(out, analysis, true, format_for(bytes))?;
     if let Some(job) = model.job().map(|job| job.with_usual_data()) {
         report::memory::write(out, &job, model.budget(), format_for(bytes), TERMINAL)?;
     }
@@ -230,17 +230,22 @@ pub fn log(bytes: &[u8]) {
     evidence.complete(&mut settings.model);
     let files = InMemory::default();
     let project = lint::project(&files, settings.clone());
-    let lint = |text: String| reports_on(&project, Source::new(PATH, text.into()));
-    let reports: Vec<FileReport> = evidence
-        .printed
-        .prototxts()
-        .into_iter()
-        .flat_map(lint)
-        .collect();
-    let found = diagnose(&evidence, &settings.model, &reports);
+    let texts = evidence.printed.prototxts().into_iter();
+    let sources = texts.map(|text| Arc::new(Source::new(PATH, text.into())));
+    let linted = Linted::of(&project, sources.collect()).expect("a printed text can be checked");
+    let found = diagnose(&evidence, &settings.model, &linted);
+    if let Some(picture) = report::chart::svg::draw(&evidence.curves, &found) {
+        assert!(picture.ends_with("</svg>\n"));
+    }
     let mut out = Vec::new();
-    report::triage::write(&mut out, &found, format_for(bytes), TERMINAL)
-        .expect("memory takes any output");
+    report::triage::write(
+        &mut out,
+        &found,
+        &evidence.curves,
+        format_for(bytes),
+        TERMINAL,
+    )
+    .expect("memory takes any output");
     assert_inert(&out);
 }
 
@@ -252,7 +257,9 @@ pub fn stored(bytes: &[u8]) {
     for decoding in [Decoding::Unchanged, Decoding::To(3)] {
         let _ = artifacts::image::size(wire, 0..wire.length, decoding);
     }
-    for record in lmdb::first_values(wire, 8).unwrap_or_default() {
+    let mut records = lmdb::first_values(wire, 8).unwrap_or_default();
+    records.extend(lmdb::values_at(wire, 0.7, 4).unwrap_or_default());
+    for record in records {
         assert!(record.end <= wire.length);
         for datum in [
             Datum::read(wire, record.clone()),
@@ -268,9 +275,10 @@ pub fn stored(bytes: &[u8]) {
         }
     }
     let lines = bytes.split(|byte| *byte == b'\n').count();
-    let list = ImageList::by_lines(bytes);
+    let read = |splitting| ImageList::read(&mut wire_of(bytes), splitting).unwrap_or_default();
+    let list = read(Splitting::Lines);
     assert!(list.count as usize <= lines && list.slip.is_none_or(|(line, _)| line <= lines));
-    assert!(ImageList::by_words(bytes).count as usize <= bytes.len());
+    assert!(read(Splitting::Words).count as usize <= bytes.len());
 }
 
 /// Reads the bytes as HDF5 data and as HDF5 weights. Either may refuse.

@@ -46,11 +46,15 @@ pub struct Cause {
     #[serde(default)]
     pub explained_by: Vec<String>,
     #[serde(default)]
+    pub not_explained_by: Vec<String>,
+    #[serde(default)]
     pub is_follow_on: bool,
     #[serde(default)]
     pub is_generic: bool,
     #[serde(default)]
     pub is_parse_error: bool,
+    #[serde(default)]
+    pub is_symptom: bool,
     message: String,
     pub steps: Vec<Step>,
 }
@@ -118,6 +122,16 @@ pub enum StepKind {
     CheckTarget,
     /// Replaced by the batch that fits, where that is known.
     LowerBatch,
+    /// Only if a converter wrote the log.
+    ForConverter,
+    /// Left out if the net is known, since a finding then names the layers, or if weights were loaded.
+    AddFiller,
+    /// Left out if weights were loaded, a finding leads, or the net's fillers all scale with their layers.
+    ScaleFiller,
+    /// Left out if a finding leads, or the log's rate is next to nothing.
+    LowerRate,
+    /// Only if the log's rate is next to nothing.
+    RaiseRate,
 }
 
 #[derive(Deserialize)]
@@ -224,7 +238,7 @@ mod tests {
             let name = &cause.name;
             assert!(std::ptr::eq(named(name), cause), "{name} is there twice");
             assert!(!cause.steps.is_empty(), "{name}");
-            for selector in &cause.explained_by {
+            for selector in cause.explained_by.iter().chain(&cause.not_explained_by) {
                 assert!(
                     Selector::parse(selector, rules::ids()).is_ok(),
                     "{selector}"
