@@ -34,6 +34,7 @@ mod quiet;
 mod safe_fixes;
 mod saved;
 mod set_classes;
+mod signal;
 mod silence;
 mod sizes;
 mod stored;

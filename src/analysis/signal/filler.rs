@@ -24,6 +24,10 @@ impl Draw {
         }
     }
 
+    pub fn rms(self) -> f64 {
+        (self.mean * self.mean + self.variance).sqrt()
+    }
+
     pub fn is_zero(self) -> bool {
         self == Self::constant(0.0)
     }

@@ -1,14 +1,18 @@
 //! The size of a net's values in its first forward pass, from the input's scale and the fillers.
 
+mod cause;
 mod filler;
 mod matrix;
 mod moments;
 mod pixels;
+mod verdict;
 mod walk;
 
+pub use cause::Causes;
 pub use matrix::{Filler, Matrix};
 pub use moments::Moments;
 pub use pixels::{PIXEL_MEAN, PIXEL_SPREAD, UNIT_SCALE, pixel_scale};
+pub use verdict::{Failure, Start, Verdict};
 pub use walk::Changes;
 
 use super::shapes::Analysis;

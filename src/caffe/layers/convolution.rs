@@ -37,7 +37,7 @@ pub const TYPES: &[LayerType] = &[
 pub(super) struct Convolution<'a> {
     settings: Block<'a>,
     geometry: Geometry,
-    outputs: i64,
+    pub outputs: i64,
     groups: i64,
     has_bias: bool,
     /// A Deconvolution is a Convolution run from its output to its input.

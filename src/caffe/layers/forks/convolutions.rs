@@ -3,6 +3,7 @@
 use crate::base::shape::{Dim, Shape};
 use crate::base::wording::counted;
 use crate::caffe::layers::convolution::{Convolution, check_bottoms_agree};
+use crate::caffe::layers::effect::Effect;
 use crate::caffe::layers::geometry::geometry;
 use crate::caffe::layers::mismatch::ShapeMismatch;
 use crate::caffe::layers::plan::{Overlap, WeightKind, When};
@@ -46,6 +47,7 @@ fn depthwise_by_groups(s: &mut Setup) -> Outcome {
     let convolution = Convolution::read(s, s.settings("convolution_param"), false)?;
     check_bottoms_agree(s);
     let output = convolution.size(s)?;
+    s.plan.effect = Effect::weighs(convolution.outputs);
     s.plan.flow.overlap = Overlap::Destroys;
     (0..s.inputs.len()).try_for_each(|_| s.top(output.top.clone()))
 }

@@ -1,3 +1,8 @@
 //! The net runs, and will not learn.
 
-pub static RULES: &[&super::Rule] = &[];
+mod dead_signal;
+mod exploding_signal;
+mod signal;
+mod signal_fix;
+
+pub static RULES: &[&super::Rule] = &[&dead_signal::RULE, &exploding_signal::RULE];

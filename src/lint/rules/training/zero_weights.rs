@@ -9,8 +9,8 @@ pub static RULE: Rule = Rule {
     explanation: "The default filler is the constant 0. All of a layer's outputs then stay alike \
                   and no gradient gets past it, so the loss does not fall. A frozen Deconvolution \
                   outputs 0 for ever. This is right when trained weights are loaded over it, so \
-                  it is a note. With weights given, it is a warning, for the layers that they \
-                  lack.",
+                  it is a note. It is a warning with --from-scratch, and for layers that the \
+                  given weights lack.",
     example: Example::new(
         SCORES,
         r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out" inner_product_param { num_output: 2 } }
@@ -37,7 +37,11 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         };
         // An explicit constant 0 is a choice.
         let is_zero = !filler.has("type") && filler.float_or_default("value") == 0.0;
-        let is_loaded = model.loads(layer);
+        let is_loaded = if model.is_from_scratch() {
+            Some(false)
+        } else {
+            model.loads(layer)
+        };
         if !is_zero
             || analysis.borrowed.contains_key(&(id, 0))
             || layer.block.has("blobs")
@@ -51,7 +55,9 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             "no weight_filler"
         };
         let is_left_out = is_loaded == Some(false);
-        let unless = if is_left_out {
+        let unless = if model.is_from_scratch() {
+            "No weights are loaded. Unless you load some for it,"
+        } else if is_left_out {
             "The weights do not have it. Unless you load others for it,"
         } else {
             "Unless you load trained weights for it,"

@@ -1,0 +1,202 @@
+//! Whether the values that reach a loss are of a size that a solver can work with.
+
+use super::walk::{Changes, Walk};
+use super::{Filler, Matrix, Moments, PIXEL_SPREAD};
+use crate::analysis::shapes::Analysis;
+use crate::caffe::graph::{NodeId, VersionId};
+use crate::caffe::layers::effect::Effect;
+use crate::caffe::layers::{Family, Operation};
+use crate::caffe::model::{Layer, Solver};
+
+/// The targets of a regression may themselves be large.
+const REGRESSION_ALLOWANCE: f64 = 100.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    Dies,
+    Explodes,
+}
+
+/// The sizes between which small nets were seen to learn.
+#[derive(Clone, Copy)]
+struct Limits {
+    least_signal: f64,
+    most_rms: f64,
+}
+
+impl Limits {
+    const SGD: Self = Self {
+        least_signal: 1e-5,
+        most_rms: 300.0,
+    };
+    const FAST_SGD: Self = Self {
+        most_rms: 50.0,
+        ..Self::SGD
+    };
+    const FAST_RATE: f32 = 0.001;
+    /// Under BatchNorm, or a solver that scales each weight's step.
+    const NORMALISED: Self = Self {
+        least_signal: 1e-10,
+        most_rms: 1e5,
+    };
+
+    fn of(analysis: &Analysis, solver: Option<Solver>) -> Self {
+        let mut effects = analysis.plans.iter().map(|plan| plan.effect);
+        let is_normalised = effects.any(|effect| matches!(effect, Effect::Standardises { .. }));
+        let is_adaptive = |solver: Solver| !matches!(&*solver.method(), "SGD" | "Nesterov");
+        let is_fast = |solver: Solver| solver.block.float_or_default("base_lr") >= Self::FAST_RATE;
+        if is_normalised || solver.is_some_and(is_adaptive) {
+            Self::NORMALISED
+        } else if solver.is_some_and(is_fast) {
+            Self::FAST_SGD
+        } else {
+            Self::SGD
+        }
+    }
+}
+
+/// A training net as it starts.
+pub struct Start<'s, 'a> {
+    pub analysis: &'s Analysis<'a>,
+    pub solver: Option<Solver<'a>>,
+    /// Whether trained weights replace what a layer's fillers draw.
+    pub is_loaded: &'s dyn Fn(&Layer) -> bool,
+}
+
+pub struct Verdict {
+    pub failure: Failure,
+    pub loss: NodeId,
+    /// The bottom of that loss which the net computes.
+    pub scores: VersionId,
+    /// Of the scores: their signal if it dies, and else their root mean square.
+    pub size: f64,
+    /// What that size has passed.
+    pub limit: f64,
+    /// For each version.
+    pub values: Vec<Option<Moments>>,
+}
+
+impl Failure {
+    /// The size that it goes by.
+    pub fn size(self, values: Moments) -> f64 {
+        match self {
+            Self::Dies => values.signal(),
+            Self::Explodes => values.rms(),
+        }
+    }
+}
+
+impl Start<'_, '_> {
+    /// `None` if nothing is known to be wrong.
+    pub fn verdict(&self) -> Option<Verdict> {
+        let changes = self.first_step();
+        let values = self.values(&changes, 1.0);
+        let limits = Limits::of(self.analysis, self.solver);
+        let (failure, loss, scores, limit) = self.failure(&values, limits)?;
+        // Data of unstated size may be raw pixels, which bear more shrinking.
+        if failure == Failure::Dies {
+            let (with_pixels, ..) = self.failure(&self.values(&changes, PIXEL_SPREAD), limits)?;
+            if with_pixels != failure {
+                return None;
+            }
+        }
+        let size = failure.size(values[scores]?);
+        Some(Verdict {
+            failure,
+            loss,
+            scores,
+            size,
+            limit,
+            values,
+        })
+    }
+
+    /// Whether the net is well within what any solver bears, once it is changed so.
+    pub(super) fn is_cured_by(&self, changes: &Changes) -> bool {
+        const COMFORTABLE: Limits = Limits {
+            least_signal: 0.02,
+            most_rms: 10.0,
+        };
+        self.failure(&self.values(changes, 1.0), COMFORTABLE)
+            .is_none()
+    }
+
+    fn values(&self, changes: &Changes, unstated: f64) -> Vec<Option<Moments>> {
+        Walk {
+            analysis: self.analysis,
+            is_loaded: self.is_loaded,
+            unstated,
+            changes,
+        }
+        .run()
+    }
+
+    /// Weights of 0 get a gradient if no activation stands between them and the loss, and so do not stay 0.
+    pub(super) fn first_step(&self) -> Changes {
+        let analysis = self.analysis;
+        let is_linear = |reader: NodeId| {
+            let plan = &analysis.plans[reader];
+            plan.family == Family::Loss
+                || plan.operation == Operation::Deconvolution
+                || matches!(plan.effect, Effect::Keeps | Effect::Joins | Effect::Sum)
+        };
+        let recovers = |&id: &NodeId| {
+            let mut tops = analysis.graph.node(id).tops.iter();
+            matches!(analysis.plans[id].effect, Effect::Weighs { .. })
+                && tops.all(|&top| analysis.graph.readers(top).into_iter().all(is_linear))
+                && analysis.learns(id, 0)
+                && Matrix::of(analysis, id).is_some_and(|matrix| matrix.weight.is_zero())
+        };
+        let recovering = analysis.graph.node_ids().filter(recovers);
+        Changes {
+            fillers: recovering.map(|id| (id, Filler::Xavier)).collect(),
+            ..Changes::default()
+        }
+    }
+
+    /// Each loss that trains something, with the bottom that it trains.
+    fn scores(&self) -> impl Iterator<Item = (NodeId, VersionId)> {
+        let analysis = self.analysis;
+        let losses = analysis.layers().filter(|&(id, layer)| {
+            let plan = &analysis.plans[id];
+            plan.family == Family::Loss && plan.is_sound && layer.is_active_loss()
+        });
+        losses.filter_map(|(id, _)| {
+            let mut bottoms = analysis.graph.node(id).bottoms.iter();
+            Some((
+                id,
+                *bottoms.find(|&&bottom| analysis.backward.reaches[bottom])?,
+            ))
+        })
+    }
+
+    /// One loss that explodes spoils the net, and one that is alive can train it.
+    fn failure(
+        &self,
+        values: &[Option<Moments>],
+        limits: Limits,
+    ) -> Option<(Failure, NodeId, VersionId, f64)> {
+        let mut dead = None;
+        let mut may_be_alive = false;
+        for (loss, scores) in self.scores() {
+            let classifies = self.analysis.plans[loss].facts.classes.is_some()
+                || self.analysis.computes(loss, Operation::SigmoidLoss);
+            let most = limits.most_rms
+                * if classifies {
+                    1.0
+                } else {
+                    REGRESSION_ALLOWANCE
+                };
+            match values[scores] {
+                Some(known) if known.rms() > most => {
+                    return Some((Failure::Explodes, loss, scores, most));
+                }
+                Some(known) if known.signal() < limits.least_signal => {
+                    dead = Some((Failure::Dies, loss, scores, limits.least_signal));
+                }
+                _ => may_be_alive = true,
+            }
+        }
+        dead.filter(|_| !may_be_alive)
+    }
+}

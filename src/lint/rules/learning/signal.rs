@@ -1,0 +1,282 @@
+//! Words a signal that dies or explodes.
+
+use super::signal_fix::{filler_of, with_fix};
+use crate::analysis::signal::{Causes, Failure, Matrix, PIXEL_SPREAD, Start, Verdict, pixel_scale};
+use crate::base::source::Span;
+use crate::base::wording::roughly;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::effect::Effect;
+use crate::lint::rules::prelude::*;
+
+/// A cause in words, and where it is written.
+struct Blame {
+    layer: NodeId,
+    span: Span,
+    text: String,
+}
+
+pub(super) fn finding(model: &Model, analysis: &Analysis, failure: Failure) -> Option<Finding> {
+    if !analysis.trains() || analysis.abort_count() > 0 {
+        return None;
+    }
+    let is_from_scratch = model.is_from_scratch();
+    let has_weights = !is_from_scratch && !model.weights.is_empty();
+    let start = Start {
+        analysis,
+        solver: model.solver,
+        is_loaded: &|layer| has_weights && model.loads(layer) != Some(false),
+    };
+    let verdict = start
+        .verdict()
+        .filter(|verdict| verdict.failure == failure)?;
+    let path = start.path_to(&verdict);
+    let is_certain = is_from_scratch || has_weights;
+    if !is_certain && path.iter().any(|&id| expects_weights(analysis, id)) {
+        return None;
+    }
+    let causes = start.causes(&verdict);
+    // `zero-weights` reports these.
+    let lacks_filler = |&(id, matrix): &(NodeId, Matrix)| {
+        matrix.weight.is_zero()
+            && filler_of(analysis, id, 0).is_some_and(|filler| !filler.has("type"))
+    };
+    if causes.fillers.iter().any(lacks_filler) {
+        return None;
+    }
+
+    let mut blames = blames(analysis, &causes);
+    if blames.is_empty() {
+        blames.extend(steepest(analysis, &verdict, &path));
+    }
+    let first = blames.first()?;
+    let cure = start.cure(&verdict);
+    let mut help = consequence(analysis, &verdict, &path, is_certain);
+    help += &hiding_biases(&causes);
+    let mut finding = Finding {
+        layer: Some(name(analysis, first.layer).to_owned()),
+        ..Finding::new(first.span, message(analysis, &verdict, &blames))
+    };
+    for blame in &blames[1..] {
+        finding = finding.related(blame.span, &blame.text);
+    }
+    if is_certain {
+        finding = finding.severity(Severity::Warning);
+    }
+    Some(match cure {
+        Some(changes) => with_fix(finding.help(help), model, analysis, &changes),
+        None => {
+            finding.help(help + " `caffelint summary --from-scratch` shows the size of each top.")
+        }
+    })
+}
+
+/// Frozen weights and stored statistics show that the net is meant to be fine-tuned.
+fn expects_weights(analysis: &Analysis, id: NodeId) -> bool {
+    match analysis.plans[id].effect {
+        Effect::Weighs { .. } => {
+            !analysis.learns(id, 0) && !analysis.computes(id, Operation::Deconvolution)
+        }
+        Effect::UsesStatistics { .. } => true,
+        _ => false,
+    }
+}
+
+fn name<'a>(analysis: &Analysis<'a>, id: NodeId) -> &'a str {
+    analysis
+        .graph
+        .node(id)
+        .layer
+        .map_or("", |layer| &layer.name.value)
+}
+
+/// `"conv1" and 6 more layers`.
+fn names(analysis: &Analysis, ids: &[NodeId]) -> String {
+    match ids {
+        [first, rest @ ..] if rest.len() > 2 => {
+            format!(
+                "{} and {} more layers",
+                quoted(name(analysis, *first)),
+                rest.len()
+            )
+        }
+        _ => listed(ids.iter().map(|&id| quoted(name(analysis, id))), "and"),
+    }
+}
+
+fn message(analysis: &Analysis, verdict: &Verdict, blames: &[Blame]) -> String {
+    let scores = quoted(analysis.graph.versions[analysis.graph.unsplit(verdict.scores)].name);
+    let causes = listed(blames.iter().map(|blame| &blame.text), "and");
+    let size = roughly(verdict.size);
+    match verdict.failure {
+        Failure::Dies => {
+            format!("the signal shrinks to about {size} by {scores}, because of {causes}")
+        }
+        Failure::Explodes => {
+            format!("the values grow to about {size} by {scores}, because of {causes}")
+        }
+    }
+}
+
+fn consequence(
+    analysis: &Analysis,
+    verdict: &Verdict,
+    path: &[NodeId],
+    is_certain: bool,
+) -> String {
+    let limit = roughly(verdict.limit);
+    let (bound, outcome) = match verdict.failure {
+        Failure::Dies => ("below", "stay where it starts"),
+        Failure::Explodes if analysis.computes(verdict.loss, Operation::SoftmaxLoss) => {
+            ("above", "go to 87.3365 or NaN, or stay at that of guessing")
+        }
+        Failure::Explodes => ("above", "go to NaN, or stall"),
+    };
+    let unless = if is_certain {
+        "The"
+    } else {
+        "Unless you load trained weights, the"
+    };
+    let mut text = format!("A size of about 1 is sound, and few such nets learn {bound} {limit}");
+    if let Some(id) = first_beyond_limit(analysis, verdict, path) {
+        text += &format!(", which this one passes at {}", quoted(name(analysis, id)));
+    }
+    text += &format!(". {unless} loss is likely to {outcome}.");
+    if path
+        .iter()
+        .any(|&id| analysis.plans[id].effect == Effect::Unstated)
+    {
+        text += " The input's size is not stated, and is taken to be 1.";
+    }
+    text
+}
+
+fn size_after(analysis: &Analysis, verdict: &Verdict, id: NodeId) -> Option<f64> {
+    let values = verdict.values[*analysis.graph.node(id).tops.first()?]?;
+    Some(verdict.failure.size(values))
+}
+
+fn first_beyond_limit(analysis: &Analysis, verdict: &Verdict, path: &[NodeId]) -> Option<NodeId> {
+    let is_beyond = |size| match verdict.failure {
+        Failure::Dies => size < verdict.limit,
+        Failure::Explodes => size > verdict.limit,
+    };
+    let from_the_end = path.iter().copied().rev();
+    from_the_end
+        .take_while(|&id| size_after(analysis, verdict, id).is_none_or(is_beyond))
+        .last()
+}
+
+fn hiding_biases(causes: &Causes) -> String {
+    causes
+        .biases
+        .first()
+        .map_or_else(String::new, |(_, matrix)| {
+            format!(
+                " A bias of {} keeps the outputs large, but they are the same for every input.",
+                roughly(matrix.bias.rms())
+            )
+        })
+}
+
+fn blames(analysis: &Analysis, causes: &Causes) -> Vec<Blame> {
+    const MOST_FILLERS: usize = 3;
+    let layer = |id: NodeId| analysis.graph.node(id).layer;
+    let mut groups: Vec<(String, Span, Vec<NodeId>)> = Vec::new();
+    for &(id, _) in &causes.fillers {
+        let Some(filler) = filler_of(analysis, id, 0) else {
+            continue;
+        };
+        let text = describe_filler(filler);
+        match groups.iter().position(|(other, ..)| *other == text) {
+            Some(index) => groups[index].2.push(id),
+            None if groups.len() < MOST_FILLERS => groups.push((text, filler.head(), vec![id])),
+            None => {}
+        }
+    }
+    for source in causes.scales.iter().take(1) {
+        let Some(layer) = layer(*source) else {
+            continue;
+        };
+        let transform = layer.transform("scale");
+        let text = match transform.float("scale") {
+            Some(given) => {
+                let spread = roughly(pixel_scale(layer).abs() * PIXEL_SPREAD);
+                format!(
+                    "scale: {}, which leaves pixels a spread of {spread},",
+                    given.value
+                )
+            }
+            None => "pixels of 0 to 255 with no scale".to_owned(),
+        };
+        groups.push((text, transform.place_of("scale"), causes.scales.clone()));
+    }
+    let others = [
+        (
+            "stored statistics that are still 0",
+            &causes.stored_statistics,
+        ),
+        (
+            "a Sigmoid, which passes on a quarter at most,",
+            &causes.sigmoids,
+        ),
+    ];
+    for (text, ids) in others {
+        if let Some(first) = ids.first().and_then(|&id| layer(id)) {
+            groups.push((text.to_owned(), first.kind.span, ids.clone()));
+        }
+    }
+    let blame = |(text, span, ids): (String, Span, Vec<NodeId>)| Blame {
+        layer: ids[0],
+        span,
+        text: format!("{text} in {}", names(analysis, &ids)),
+    };
+    groups.into_iter().map(blame).collect()
+}
+
+fn describe_filler(filler: Block) -> String {
+    let number = |field| filler.float_or_default(field);
+    match &*filler.text_or_default("type") {
+        "gaussian" if !filler.has("std") => {
+            "a gaussian filler with the default std of 1".to_owned()
+        }
+        "gaussian" if number("mean") != 0.0 => {
+            format!(
+                "a gaussian filler with mean: {} and std: {}",
+                number("mean"),
+                number("std")
+            )
+        }
+        "gaussian" => format!("a gaussian filler with std: {}", number("std")),
+        "uniform" => format!(
+            "a uniform filler from {} to {}",
+            number("min"),
+            number("max")
+        ),
+        "constant" => format!("a constant filler of {}", number("value")),
+        kind => format!("the filler {}", quoted(kind)),
+    }
+}
+
+/// Where no setting stands out, the layer that changes the size most.
+fn steepest(analysis: &Analysis, verdict: &Verdict, path: &[NodeId]) -> Option<Blame> {
+    let factor = |id: NodeId| {
+        let before = verdict.values[*analysis.graph.node(id).bottoms.first()?]?;
+        let factor = size_after(analysis, verdict, id)? / verdict.failure.size(before);
+        factor.is_finite().then_some((id, factor))
+    };
+    let factors = path.iter().filter_map(|&id| factor(id));
+    let (id, factor) = match verdict.failure {
+        Failure::Dies => factors.min_by(|a, b| a.1.total_cmp(&b.1)),
+        Failure::Explodes => factors.max_by(|a, b| a.1.total_cmp(&b.1)),
+    }?;
+    let layer = analysis.graph.node(id).layer?;
+    Some(Blame {
+        layer: id,
+        span: layer.name.span,
+        text: format!(
+            "what its layers and their fillers add up to: {} alone multiplies by {}",
+            layer.title(),
+            roughly(factor)
+        ),
+    })
+}

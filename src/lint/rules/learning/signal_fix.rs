@@ -1,0 +1,171 @@
+//! Writes the changes that bring a signal back into range.
+
+use crate::analysis::signal::{Changes, Filler, UNIT_SCALE, pixel_scale};
+use crate::base::finding::Edit;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::effect::Effect;
+use crate::caffe::model::Format;
+use crate::lint::rules::prelude::*;
+
+/// The one that fills a layer's blob, which for shared weights is their owner's.
+pub(super) fn filler_of<'a>(
+    analysis: &Analysis<'a>,
+    id: NodeId,
+    index: usize,
+) -> Option<Block<'a>> {
+    let (owner, index) = *analysis.borrowed.get(&(id, index)).unwrap_or(&(id, index));
+    analysis.plans[owner].weights.get(index)?.filler
+}
+
+/// Adds the fix, and says in the help what it does.
+pub(super) fn with_fix(
+    mut finding: Finding,
+    model: &Model,
+    analysis: &Analysis,
+    changes: &Changes,
+) -> Finding {
+    let mut edits = Vec::new();
+    for (id, layer) in analysis.layers() {
+        if let Some(filler) = changes.fillers.get(&id) {
+            edits.extend(refill(analysis, id, layer, *filler));
+        }
+        if changes.zeroed_biases.contains(&id) {
+            let text = "bias_filler { type: \"constant\" value: 0 }";
+            edits.extend(filler_of(analysis, id, 1).map(|filler| Edit::new(filler.span(), text)));
+        }
+        if changes.batch_statistics.contains(&id) {
+            let settings = layer.settings("batch_norm_param");
+            edits.extend(
+                settings
+                    .has("use_global_stats")
+                    .then(|| Edit::new(settings.place_of("use_global_stats"), "")),
+            );
+        }
+        if changes.rectified.contains(&id) {
+            let relu = if layer.format == Format::V1 {
+                "RELU"
+            } else {
+                "\"ReLU\""
+            };
+            edits.push(Edit::new(layer.kind.span, relu));
+        }
+    }
+    for layer in rescaled_layers(model, analysis, changes) {
+        let document = layer.block.document;
+        for edit in rescale(layer) {
+            if document.id == analysis.net.block.document.id {
+                edits.push(edit);
+            } else {
+                finding
+                    .edits_elsewhere
+                    .push((document.source.clone(), edit));
+            }
+        }
+    }
+    edits.sort();
+    edits.dedup();
+    if edits.is_empty() {
+        return finding;
+    }
+    let title = format!("Use {}", listed(describe(changes), "and"));
+    finding.help += &format!(" {title}.");
+    if !changes.rescaled.is_empty() || !changes.rectified.is_empty() {
+        finding.help += " Do the same wherever the net is deployed.";
+    }
+    finding.fix(Fix {
+        title,
+        safe: false,
+        edits,
+    })
+}
+
+fn describe(changes: &Changes) -> Vec<String> {
+    let mut parts = Vec::new();
+    for filler in [Filler::Msra, Filler::Xavier] {
+        let count = changes
+            .fillers
+            .values()
+            .filter(|&&used| used == filler)
+            .count();
+        if count > 0 {
+            parts.push(format!(
+                "the {} filler in {}",
+                filler.name(),
+                counted(count, "layer")
+            ));
+        }
+    }
+    let others = [
+        (&changes.zeroed_biases, "a bias of 0".to_owned()),
+        (&changes.rescaled, format!("scale: {UNIT_SCALE}")),
+        (
+            &changes.batch_statistics,
+            "the batch's own statistics".to_owned(),
+        ),
+        (&changes.rectified, "ReLU for Sigmoid".to_owned()),
+    ];
+    let made = others.into_iter().filter(|(layers, _)| !layers.is_empty());
+    parts.extend(made.map(|(_, text)| text));
+    parts
+}
+
+fn refill(analysis: &Analysis, id: NodeId, layer: &Layer, filler: Filler) -> Vec<Edit> {
+    let Some(old) =
+        filler_of(analysis, id, 0).filter(|_| !analysis.borrowed.contains_key(&(id, 0)))
+    else {
+        return Vec::new();
+    };
+    let body = format!("{{ type: \"{}\" }}", filler.name());
+    if old.exists() {
+        return vec![Edit::new(old.span(), format!("weight_filler {body}"))];
+    }
+    // An absent block points at the one that would hold it.
+    let mut blocks = layer
+        .block
+        .fields()
+        .map(|(field, ..)| layer.block.child(field));
+    let settings = blocks.find(|block| block.head() == old.head());
+    edits_of(settings.and_then(|settings| settings.insertion("weight_filler", &body)))
+}
+
+/// The data layers to rescale, with those of the test nets that have the same scale.
+fn rescaled_layers<'m>(
+    model: &'m Model,
+    analysis: &Analysis,
+    changes: &Changes,
+) -> Vec<&'m Layer<'m>> {
+    let trained = changes
+        .rescaled
+        .iter()
+        .filter_map(|&id| analysis.graph.node(id).layer);
+    let scales: Vec<f64> = trained.map(pixel_scale).collect();
+    let mut layers: Vec<&Layer> = Vec::new();
+    for net in &model.analyses {
+        for (id, layer) in net.layers() {
+            let is_alike =
+                net.plans[id].effect == Effect::Pixels && scales.contains(&pixel_scale(layer));
+            if is_alike && !layers.iter().any(|&other| std::ptr::eq(other, layer)) {
+                layers.push(layer);
+            }
+        }
+    }
+    layers
+}
+
+fn rescale(layer: &Layer) -> Vec<Edit> {
+    let transform = layer.transform("scale");
+    let scale = UNIT_SCALE.to_string();
+    match transform.float("scale") {
+        Some(given) => vec![Edit::new(given.span, scale)],
+        None if transform.exists() => edits_of(transform.insertion("scale", &scale)),
+        None => edits_of(
+            layer
+                .block
+                .insertion("transform_param", &format!("{{ scale: {scale} }}")),
+        ),
+    }
+}
+
+fn edits_of(fix: Option<Fix>) -> Vec<Edit> {
+    fix.map_or_else(Vec::new, |fix| fix.edits)
+}
