@@ -35,6 +35,7 @@ mod quiet;
 mod safe_fixes;
 mod saved;
 mod set_classes;
+mod signal;
 mod silence;
 mod sizes;
 mod stored;

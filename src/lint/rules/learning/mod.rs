@@ -3,9 +3,13 @@
 mod batch_norm_factor;
 mod batch_norm_too_few;
 mod classified;
+mod dead_signal;
+mod exploding_signal;
 mod frozen_net;
 mod mixed_channels;
 mod relu_on_scores;
+mod signal;
+mod signal_fix;
 mod single_class_data;
 mod sorted_data;
 mod tests_on_training_data;
@@ -15,6 +19,8 @@ mod vanishing_rate;
 pub static RULES: &[&super::Rule] = &[
     &batch_norm_factor::RULE,
     &batch_norm_too_few::RULE,
+    &dead_signal::RULE,
+    &exploding_signal::RULE,
     &frozen_net::RULE,
     &mixed_channels::RULE,
     &relu_on_scores::RULE,
