@@ -234,12 +234,10 @@ fn frozen_layers_lead_with_or_without_loaded_weights() {
 
 #[test]
 fn fillers_lead_only_where_no_weights_were_loaded() {
-    let source = "layer { name: 'in' type: 'DummyData' top: 'x' top: 'y' dummy_data_param { shape { dim: 8 dim: 64 } shape { dim: 8 } \
-        data_filler { type: 'gaussian' } data_filler { type: 'constant' } } }";
     let cases = [
-        ("0.00001", losses(100, 1.0987, 1.0987), "dead-signal"),
+        ("1e-8", losses(100, 1.0987, 1.0987), "dead-signal"),
         (
-            "100",
+            "1000",
             said("Iteration 0, loss = 87.3365"),
             "exploding-signal",
         ),
@@ -250,7 +248,7 @@ fn fillers_lead_only_where_no_weights_were_loaded() {
             "",
             SOFTMAX,
         );
-        let start = start(&net.replace(net.lines().next().unwrap(), source));
+        let start = start(&net);
         let found = lead(&(start.clone() + &rest));
         assert_eq!(found["fault"], "model");
         assert_eq!(found["diagnostics"][0]["rule"], rule);
