@@ -6,6 +6,8 @@
 mod analysis;
 mod artifacts;
 mod base;
+#[doc(hidden)]
+pub mod browser;
 mod caffe;
 #[doc(hidden)]
 pub mod fuzzing;

@@ -28,7 +28,7 @@ pub use weights::MOST_WEIGHTS_FILES;
 use crate::analysis::memory::{Budget, Card};
 use crate::base::files::{self, FileKind, Files, Locator, folder_of};
 use crate::base::memo::{Memo, locked};
-use crate::base::source::Source;
+use crate::base::source::{Source, is_binary};
 use crate::base::wording::{did_you_mean, quoted};
 use crate::base::workers::{OneThread, Workers};
 use crate::caffe::forks::Trees;
@@ -174,6 +174,15 @@ impl<'a> Project<'a> {
             }
             _ => has_suffix,
         }
+    }
+
+    /// PyTorch's checkpoints have the suffix `.pt` too. They are zip archives or pickles.
+    pub fn is_pytorch(&self, path: &Path) -> bool {
+        let is_checkpoint = |start: Vec<u8>| {
+            start.starts_with(b"PK\x03\x04") || start.starts_with(b"\x80") || is_binary(&start)
+        };
+        path.extension().is_some_and(|suffix| suffix == "pt")
+            && self.files.start(path).is_ok_and(is_checkpoint)
     }
 
     fn trained_by(&self, deploy: &Path) -> Option<PathBuf> {

@@ -13,11 +13,11 @@ use crate::base::wording::{bytes, listed};
 const BAR_WIDTH: u64 = 40;
 const HEAVIEST: usize = 10;
 
-struct Page<'a> {
+pub struct Page<'a> {
     job: &'a Job<'a>,
-    estimate: Estimate,
-    budget: Option<Budget>,
-    fit: Option<Fit>,
+    pub estimate: Estimate,
+    pub budget: Option<Budget>,
+    pub fit: Option<Fit>,
 }
 
 pub fn write(
@@ -27,24 +27,10 @@ pub fn write(
     format: PageFormat,
     terminal: Terminal,
 ) -> io::Result<()> {
-    let estimate = job.estimate();
-    let fit = match &budget {
-        Some(budget) if !estimate.is_lower_bound() => largest_batch(job, &estimate, 0, budget),
-        _ => None,
-    };
-    let page = Page {
-        job,
-        estimate,
-        budget,
-        fit,
-    };
+    let page = Page::new(job, budget);
     match format {
         PageFormat::Json => write_json(out, &page.as_json()),
-        PageFormat::Pretty => {
-            page.verdict(out, terminal)?;
-            page.bars(out, terminal)?;
-            page.advice(out)
-        }
+        PageFormat::Pretty => page.write_pretty(out, terminal),
     }
 }
 
@@ -77,7 +63,36 @@ pub(super) fn or_current(current: Option<(Platform, u64)>) -> String {
     })
 }
 
-impl Page<'_> {
+impl<'a> Page<'a> {
+    pub fn new(job: &'a Job<'a>, budget: Option<Budget>) -> Self {
+        let estimate = job.estimate();
+        let fit = match &budget {
+            Some(budget) if !estimate.is_lower_bound() => largest_batch(job, &estimate, 0, budget),
+            _ => None,
+        };
+        Self {
+            job,
+            estimate,
+            budget,
+            fit,
+        }
+    }
+
+    pub fn write_pretty(&self, out: &mut dyn Write, terminal: Terminal) -> io::Result<()> {
+        self.verdict(out, terminal)?;
+        self.bars(out, terminal)?;
+        self.advice(out)
+    }
+
+    /// What the total is made of, without the parts that are empty.
+    pub fn parts(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        Kind::ALL
+            .map(|kind| (kind.name(), self.estimate.ledger.of_kind(kind)))
+            .into_iter()
+            .chain([("overhead", self.estimate.overhead.total())])
+            .filter(|(_, held)| *held > 0)
+    }
+
     fn current_total(&self) -> Option<(Platform, u64)> {
         self.job.current_total(&self.estimate)
     }
@@ -268,15 +283,10 @@ impl Page<'_> {
     }
 
     fn bars(&self, out: &mut dyn Write, terminal: Terminal) -> io::Result<()> {
-        let estimate = &self.estimate;
         let overhead = self.estimate.overhead;
-        let kinds = Kind::ALL
-            .map(|kind| (kind.name(), estimate.ledger.of_kind(kind)))
-            .into_iter()
-            .chain([("overhead", overhead.total())]);
-        let largest = kinds.clone().map(|(_, bytes)| bytes).max().unwrap_or(1);
+        let largest = self.parts().map(|(_, bytes)| bytes).max().unwrap_or(1);
         writeln!(out)?;
-        for (name, held) in kinds.filter(|(_, held)| *held > 0) {
+        for (name, held) in self.parts() {
             let length =
                 (u128::from(held) * u128::from(BAR_WIDTH)).div_ceil(largest.into()) as usize;
             writeln!(

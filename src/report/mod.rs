@@ -19,6 +19,7 @@ mod table;
 mod terminal;
 #[cfg(test)]
 pub mod tests;
+mod top_shapes;
 mod training;
 pub mod triage;
 
@@ -26,6 +27,7 @@ use std::io::{self, Write};
 
 pub use markup::{file_reference, markdown};
 pub use terminal::{Terminal, acts, inert, spelled_out};
+pub use top_shapes::top_shapes;
 pub use training::heaviest_training;
 
 use json::write_json;

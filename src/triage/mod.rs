@@ -20,6 +20,7 @@ pub use curves::{Curve, Curves, Output};
 pub use diagnose::{Diagnosis, diagnose};
 pub use evidence::Evidence;
 pub use linted::Linted;
+pub use records::has_glog_line;
 
 fn number_after(text: &str, marker: &str) -> Option<u64> {
     let rest = text.split_once(marker)?.1.trim_start();

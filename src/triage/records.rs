@@ -60,6 +60,17 @@ pub fn read(stream: impl Read, mut visit: impl FnMut(Record)) -> io::Result<()> 
     }
 }
 
+/// Whether a line starts with a glog prefix, as none of a prototxt can.
+pub fn has_glog_line(text: &[u8]) -> bool {
+    let mut last_line = 0;
+    let mut has_one = false;
+    let outcome = read(text, |record| {
+        has_one |= record.glog.is_some() && record.line != last_line;
+        last_line = record.line;
+    });
+    outcome.is_ok() && has_one
+}
+
 /// Without a terminal's colours, and with a web page's no-break spaces as plain ones.
 fn undecorated(mut rest: &[u8]) -> Vec<u8> {
     let mut plain = Vec::with_capacity(rest.len());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::support::{files_under, root};
 
 /// A module may import only those before it. One that is not listed goes by its room.
-const ORDER: [&str; 25] = [
+const ORDER: [&str; 26] = [
     "base",
     "text::syntax",
     "text::comments",
@@ -30,6 +30,7 @@ const ORDER: [&str; 25] = [
     "rewrite::deploy",
     "triage",
     "report",
+    "browser",
     "host::lsp",
     "host",
 ];

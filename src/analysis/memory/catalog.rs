@@ -163,6 +163,8 @@ const CARDS: &[Card] = &[
 ];
 
 impl Card {
+    pub const ALL: &[Self] = CARDS;
+
     const fn with(self, cuda: Cuda) -> Self {
         Self {
             own_cuda: Some(cuda),

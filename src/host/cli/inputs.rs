@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::walk;
 use crate::base::files::{self, FileKind, Files};
-use crate::base::source::{Source, is_binary};
+use crate::base::source::Source;
 use crate::base::wording::counted;
 use crate::host::disk::Disk;
 use crate::project::{Input, Project};
@@ -104,7 +104,7 @@ pub fn find(project: &Project, paths: &[PathBuf], takes_ignored: bool) -> (Vec<I
                 let ignored = listing
                     .ignored
                     .iter()
-                    .filter(|path| is_wanted(project, path) && !is_pytorch(project, path));
+                    .filter(|path| is_wanted(project, path) && !project.is_pytorch(path));
                 hidden.count += ignored.count();
                 hidden.may_be_more |= listing.is_cut_short;
             }
@@ -127,7 +127,7 @@ pub fn find(project: &Project, paths: &[PathBuf], takes_ignored: bool) -> (Vec<I
             input.path.display()
         ));
     }
-    inputs.retain(|input| !is_pytorch(project, &input.path));
+    inputs.retain(|input| !project.is_pytorch(&input.path));
     inputs.sort_by(|left, right| (&left.path, right.is_named).cmp(&(&right.path, left.is_named)));
     inputs.dedup_by(|later, earlier| later.path == earlier.path);
     (inputs, hidden)
@@ -139,13 +139,4 @@ fn is_wanted(project: &Project, path: &Path) -> bool {
             project.files.kind(path),
             Ok(FileKind::Folder | FileKind::Special)
         )
-}
-
-/// PyTorch's checkpoints have the suffix `.pt` too. They are zip archives or pickles.
-fn is_pytorch(project: &Project, path: &Path) -> bool {
-    let is_checkpoint = |start: Vec<u8>| {
-        start.starts_with(b"PK\x03\x04") || start.starts_with(b"\x80") || is_binary(&start)
-    };
-    path.extension().is_some_and(|suffix| suffix == "pt")
-        && project.files.start(path).is_ok_and(is_checkpoint)
 }

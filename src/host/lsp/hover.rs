@@ -3,54 +3,24 @@
 use super::client::Markup;
 use super::protocol::{Hover, InlayHint, InlayHintKind};
 use super::query::{BlobUse, Query, node_of};
-use crate::base::shape::Shape;
 use crate::base::wording::{bytes, grouped, listed};
 use crate::caffe::layers;
 use crate::caffe::model::Layer;
 use crate::project::Model;
-use crate::report::summary;
+use crate::report::{summary, top_shapes};
 use crate::text::schema::{FieldKind, FieldType, union};
 
 pub fn inlay_hints(query: &Query, model: &Model) -> Vec<InlayHint> {
-    let mut shapes = std::collections::BTreeMap::<_, Vec<&Shape>>::new();
-    for analysis in model
-        .analyses
-        .iter()
-        .filter(|analysis| analysis.net.block.document.id == model.document().id)
-    {
-        for (id, layer) in analysis.layers() {
-            for (top, &version) in layer
-                .tops
-                .iter()
-                .zip(&analysis.graph.node(id).tops)
-                .filter(|(top, _)| query.span.touches(top.span.end()))
-            {
-                let known = shapes.entry(top.span).or_default();
-                let shape = &analysis.shapes[version];
-                if *shape != Shape::unknown() && !known.contains(&shape) {
-                    known.push(shape);
-                }
-            }
-        }
-    }
-    let hint = |(span, shapes): (_, Vec<&Shape>)| {
-        let label = shapes
-            .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join(" | ");
-        if label.is_empty() {
-            return None;
-        }
-        let position = query.range(span).end;
-        Some(InlayHint {
-            position,
+    let shapes = top_shapes(model).into_iter();
+    shapes
+        .filter(|(top, _)| query.span.touches(top.end()))
+        .map(|(top, label)| InlayHint {
+            position: query.range(top).end,
             label,
             kind: InlayHintKind::Type,
             padding_left: true,
         })
-    };
-    shapes.into_iter().filter_map(hint).collect()
+        .collect()
 }
 
 pub fn hover(query: &Query, model: &Model) -> Option<Hover> {

@@ -1,0 +1,59 @@
+//! What WebAssembly exports. The page fills the input buffer, calls a function, and reads the output buffer.
+
+use std::sync::{LazyLock, Mutex};
+
+use super::Engine;
+use crate::base::memo::locked;
+
+static ENGINE: LazyLock<Mutex<Engine>> = LazyLock::new(Mutex::default);
+static INPUT: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+static OUTPUT: Mutex<String> = Mutex::new(String::new());
+
+fn take_input() -> Vec<u8> {
+    std::mem::take(&mut locked(&INPUT))
+}
+
+/// A panic cannot be caught here. It ends the instance, and leaves its message as the output.
+#[unsafe(no_mangle)]
+pub extern "C" fn caffelint_start() {
+    std::panic::set_hook(Box::new(|panic| *locked(&OUTPUT) = panic.to_string()));
+}
+
+/// Makes room for the next call's input.
+#[unsafe(no_mangle)]
+pub extern "C" fn caffelint_input(length: usize) -> *mut u8 {
+    locked(&OUTPUT).clear();
+    let mut input = locked(&INPUT);
+    *input = vec![0; length];
+    input.as_mut_ptr()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn caffelint_output() -> *const u8 {
+    locked(&OUTPUT).as_ptr()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn caffelint_output_length() -> usize {
+    locked(&OUTPUT).len()
+}
+
+/// The input is a request.
+#[unsafe(no_mangle)]
+pub extern "C" fn caffelint_answer() {
+    let answer = locked(&ENGINE).answer(&take_input());
+    *locked(&OUTPUT) = answer;
+}
+
+/// The input is a file's bytes, and then its path.
+#[unsafe(no_mangle)]
+pub extern "C" fn caffelint_keep_binary(file_length: usize) {
+    let mut bytes = take_input();
+    let path = bytes.split_off(file_length.min(bytes.len()));
+    locked(&ENGINE).keep_binary(&String::from_utf8_lossy(&path), bytes);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn caffelint_forget_binaries() {
+    *locked(&ENGINE) = Engine::default();
+}
