@@ -30,7 +30,7 @@ impl Limits {
         most_rms: 300.0,
     };
     const FAST_SGD: Self = Self {
-        most_rms: 50.0,
+        most_rms: 60.0,
         ..Self::SGD
     };
     const FAST_RATE: f32 = 0.001;
