@@ -1,0 +1,39 @@
+// Asks the engine about each version of the work, and passes on only the answer for the latest.
+
+import type { Checked, Engine } from "../engine/api";
+import { reasonOf } from "./wording";
+import { readable } from "./work/encoding";
+import { contentOf, mainFile, type Work } from "./work/work";
+
+export type Outcome = { work: Work; checked: Checked } | { work: Work; failure: string };
+
+export class Checker {
+  private latest: Work | null = null;
+  /** Null while the latest work is being checked, and if that failed. */
+  fresh: Checked | null = null;
+
+  constructor(
+    private engine: Engine,
+    private onOutcome: (outcome: Outcome) => void,
+  ) {}
+
+  async check(work: Work): Promise<void> {
+    this.latest = work;
+    this.fresh = null;
+    const outcome = await this.ask(work);
+    if (work !== this.latest || !outcome) return;
+    if ("checked" in outcome) this.fresh = outcome.checked;
+    this.onOutcome(outcome);
+  }
+
+  private async ask(work: Work): Promise<Outcome | null> {
+    const isBinary = readable(contentOf(work, work.active)) === null;
+    const active = isBinary ? mainFile(work.files) : work.active;
+    try {
+      const checked = await this.engine.check({ ...work, active });
+      return checked && { work, checked: active === work.active ? checked : { ...checked, shapes: [], layers: [] } };
+    } catch (error) {
+      return { work, failure: reasonOf(error) };
+    }
+  }
+}

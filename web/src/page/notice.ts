@@ -1,0 +1,25 @@
+import { byId } from "./dom";
+import { reasonOf } from "./wording";
+
+const SHOWN_FOR_MS = 6000;
+const notice = byId("notice");
+let timer = 0;
+
+byId("notice-close").onclick = () => (notice.hidden = true);
+
+function show(text: string, className: string): void {
+  clearTimeout(timer);
+  notice.className = className;
+  notice.hidden = false;
+  byId("notice-text").textContent = text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+export function tell(text: string): void {
+  show(text, "");
+  timer = window.setTimeout(() => (notice.hidden = true), SHOWN_FOR_MS);
+}
+
+/** It stays until it is closed. */
+export function complain(error: unknown): void {
+  show(reasonOf(error), "error");
+}

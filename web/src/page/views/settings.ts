@@ -1,0 +1,73 @@
+// The controls of the settings, and a chip for each one in force, which is in sight whatever pane is open.
+
+import type { Choices, Settings } from "../../engine/api";
+import { button, byId } from "../dom";
+import type { Session } from "../work/session";
+
+/** The slider's stops. */
+const BATCHES = [1, 2, 3, 4, 6, 8, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 160, 192, 256, 384, 512, 768, 1024];
+
+const select = (id: string) => byId<HTMLSelectElement>(id);
+const input = (id: string) => byId<HTMLInputElement>(id);
+
+export function offerChoices({ cards, cudas, targets, version }: Choices): void {
+  select("gpu").append(...cards.map((card) => new Option(`${card.name} (${Math.round(card.bytes / 2 ** 30)} GB)`, card.id)));
+  select("cuda").append(...cudas.map((cuda) => new Option(cuda, cuda)));
+  select("target").append(...targets.map((target) => new Option(target, target)));
+  byId("version").textContent = `caffelint ${version}.`;
+}
+
+export function listenToSettings(session: Session): void {
+  const on = (id: string, type: string, read: (value: string | undefined) => Settings) =>
+    byId(id).addEventListener(type, () => session.set(read(input(id).value.trim() || undefined)));
+  // A size that was given for another card would overrule this one's.
+  on("gpu", "change", (gpu) => ({ gpu, vram: undefined }));
+  on("vram", "change", (vram) => ({ vram }));
+  on("cuda", "change", (cuda) => ({ cuda }));
+  on("mode", "change", (mode) => ({ mode: mode as Settings["mode"] }));
+  on("target", "change", (target) => ({ targets: target ? [target] : undefined }));
+  on("shapes", "change", (shapes) => ({ shapes: shapes?.split(/\s+/) }));
+  on("from-scratch", "change", () => ({ fromScratch: input("from-scratch").checked || undefined }));
+  on("batch-slider", "input", (stop) => ({ batchSize: BATCHES[Number(stop)] }));
+  on("batch", "change", (batch) => ({ batchSize: batch ? Math.round(Number(batch)) : undefined }));
+}
+
+let shown: Settings | null = null;
+
+/** Call it with `again` once the menus have their choices. */
+export function showSettings(session: Session, again = false): void {
+  const { settings } = session.work;
+  if (settings === shown && !again) return;
+  shown = settings;
+  const { gpu, vram, cuda, mode, targets, shapes, fromScratch, batchSize } = settings;
+  const values = { gpu, vram, cuda, mode, target: targets?.[0], shapes: shapes?.join(" "), batch: batchSize?.toString() };
+  for (const [id, value] of Object.entries(values)) input(id).value = value ?? "";
+  input("from-scratch").checked = fromScratch ?? false;
+  if (batchSize !== undefined) showBatch(batchSize);
+
+  const labels: Record<keyof Settings, string | false | undefined> = {
+    gpu: gpu && (select("gpu").selectedOptions[0]?.text ?? gpu),
+    vram: vram && `card of ${vram}`,
+    cuda: cuda && `CUDA ${cuda}`,
+    batchSize: batchSize !== undefined && `batch size ${batchSize}`,
+    mode,
+    shapes: shapes?.join(" "),
+    fromScratch: fromScratch && "from scratch",
+    targets: targets && targets.join() !== select("target").value && targets.join(", "),
+  };
+  const chips = Object.entries(labels).flatMap(([name, label]) => {
+    if (!label) return [];
+    const chip = button(label, "chip", () => session.set({ [name]: undefined }));
+    chip.title = "Remove this setting";
+    return [chip];
+  });
+  byId("chips").replaceChildren(...chips);
+}
+
+/** The batch size in force, which is the file's unless one is set. */
+export function showBatch(batch: number | null): void {
+  const slider = input("batch-slider");
+  slider.max = String(BATCHES.length - 1);
+  slider.value = String(BATCHES.findLastIndex((stop) => stop <= (batch ?? 1)));
+  slider.ariaValueText = input("batch").placeholder = String(batch ?? "");
+}

@@ -1,0 +1,21 @@
+/** The library refuses a larger prototxt. */
+export const LARGEST_TEXT = 64 * 2 ** 20;
+
+/** Text only if it gives the same bytes when it is saved again, so a BOM is kept. */
+export function textOrBytes(bytes: Uint8Array): string | Uint8Array {
+  if (bytes.length > LARGEST_TEXT || bytes.includes(0)) return bytes;
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return bytes;
+  }
+}
+
+/** What can be shown of a file in any encoding. Null for a binary file. */
+export function readable(content: string | Uint8Array | undefined): string | null {
+  if (typeof content === "string") return content;
+  if (!content || content.length > LARGEST_TEXT) return null;
+  if (content[0] === 0xff && content[1] === 0xfe) return new TextDecoder("utf-16le").decode(content);
+  if (content[0] === 0xfe && content[1] === 0xff) return new TextDecoder("utf-16be").decode(content);
+  return content.includes(0) ? null : new TextDecoder("utf-8", { ignoreBOM: true }).decode(content);
+}

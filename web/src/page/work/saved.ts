@@ -1,0 +1,76 @@
+// The works that this browser keeps. Each has a record, and an entry for each file so that typing rewrites only one.
+
+import { createStore, delMany, get, getMany, keys, setMany } from "idb-keyval";
+import type { ProjectFile, Settings } from "../../engine/api";
+import { mainFile, type Work } from "./work";
+
+export interface WorkRecord {
+  id: string;
+  savedAt: number;
+  paths: string[];
+  active: string;
+  settings: Settings;
+}
+
+const store = createStore("caffelint", "works");
+const fileKey = (id: string, path: string) => `${id}/${path}`;
+const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
+
+/** The latest first. */
+export async function savedWorks(): Promise<WorkRecord[]> {
+  const ids = (await keys<string>(store)).filter((key) => !key.includes("/"));
+  return (await getMany<WorkRecord>(ids, store)).sort((one, other) => other.savedAt - one.savedAt);
+}
+
+export function forget({ id, paths }: WorkRecord): Promise<void> {
+  return delMany([id, ...paths.map((path) => fileKey(id, path))], store);
+}
+
+/** One work's place in the store. */
+export class Slot {
+  constructor(
+    public id = newId(),
+    private savedAt?: number,
+    private written = new Map<string, ProjectFile["content"]>(),
+  ) {}
+
+  static async load(id: string): Promise<{ slot: Slot; work: Work } | null> {
+    const record = await get<WorkRecord>(id, store);
+    if (!record) return null;
+    const contents = await getMany<ProjectFile["content"] | undefined>(record.paths.map((path) => fileKey(id, path)), store);
+    const files = record.paths.flatMap((path, index) => {
+      const content = contents[index];
+      return content === undefined ? [] : [{ path, content }];
+    });
+    if (files.length === 0) return null;
+    const active = files.some((file) => file.path === record.active) ? record.active : mainFile(files);
+    const slot = new Slot(id, record.savedAt, new Map(files.map((file) => [file.path, file.content])));
+    return { slot, work: { files, active, settings: record.settings } };
+  }
+
+  /** Call it again only once it has ended. */
+  async save({ files, active, settings }: Work): Promise<void> {
+    const anotherTabWrote = (await get<WorkRecord>(this.id, store))?.savedAt !== this.savedAt;
+    if (anotherTabWrote) {
+      this.id = newId();
+      this.savedAt = undefined;
+      this.written.clear();
+    }
+    const record: WorkRecord = { id: this.id, savedAt: Date.now(), paths: files.map((file) => file.path), active, settings };
+    const changed = files.filter((file) => this.written.get(file.path) !== file.content);
+    // The texts go first, so that weights for which there is no room do not take them along.
+    await this.write(changed.filter((file) => typeof file.content === "string"), [[this.id, record]]);
+    this.savedAt = record.savedAt;
+    await this.write(changed.filter((file) => typeof file.content !== "string"));
+    const kept = new Set(record.paths);
+    const removed = [...this.written.keys()].filter((path) => !kept.has(path));
+    for (const path of removed) this.written.delete(path);
+    if (removed.length > 0) await delMany(removed.map((path) => fileKey(this.id, path)), store);
+  }
+
+  private async write(files: ProjectFile[], others: [string, unknown][] = []): Promise<void> {
+    const entries = files.map((file): [string, unknown] => [fileKey(this.id, file.path), file.content]).concat(others);
+    if (entries.length > 0) await setMany(entries, store);
+    for (const file of files) this.written.set(file.path, file.content);
+  }
+}

@@ -1,0 +1,131 @@
+// The open work, and its place in the browser's history. An example or a link stays in the address until it is changed.
+// It then gets a slot of its own, so opening one never writes over saved work.
+
+import type { Settings } from "../../engine/api";
+import { complain } from "../notice";
+import { reasonOf } from "../wording";
+import { EXAMPLES, FIRST_EXAMPLE } from "./examples";
+import { LINK_PREFIX, workOf } from "./link";
+import { savedWorks, Slot } from "./saved";
+import type { Work } from "./work";
+
+export type Keeping = "untouched" | "saving" | "saved" | "failed";
+
+interface Listener {
+  /** Another work has taken the place of the last. */
+  onOpen(): void;
+  onChange(): void;
+  onKeeping(keeping: Keeping): void;
+}
+
+export class Session {
+  work: Work = { files: [], settings: {}, active: "" };
+  /** Of the example or link that is open and unchanged. */
+  fragment = "";
+  private slot: Slot | null = null;
+  private unsaved = new Map<Slot, Work>();
+  private saving = Promise.resolve();
+  private hasFailedToSave = false;
+
+  constructor(private listener: Listener) {
+    addEventListener("popstate", () => void this.openAddress());
+    addEventListener("beforeunload", (event) => {
+      if (this.unsaved.size > 0) event.preventDefault();
+    });
+  }
+
+  get isExample(): boolean {
+    return EXAMPLES.has(this.fragment);
+  }
+
+  get savedId(): string | undefined {
+    return this.slot?.id;
+  }
+
+  async openAddress(): Promise<void> {
+    const fragment = location.hash;
+    try {
+      const given = fragment.startsWith(LINK_PREFIX) ? await workOf(fragment) : EXAMPLES.get(fragment);
+      if (given) return this.open(given, null, fragment);
+    } catch (error) {
+      complain(error);
+      if (this.work.files.length > 0) return this.writeAddress();
+    }
+    // A browser that refuses storage says so at the first save.
+    const saved = await this.load(history.state?.id).catch(() => null);
+    if (saved) this.open(saved.work, saved.slot, "");
+    else this.open(EXAMPLES.get(FIRST_EXAMPLE) as Work, null, FIRST_EXAMPLE);
+  }
+
+  openSaved(id: string): Promise<void> {
+    history.pushState({ id }, "", location.pathname);
+    return this.openAddress();
+  }
+
+  /** Opens the user's own files as a new work. */
+  start(work: Work): void {
+    history.pushState(null, "");
+    this.open(work, new Slot(), "");
+    this.save();
+  }
+
+  change(part: Partial<Work>): void {
+    this.work = { ...this.work, ...part };
+    if (this.slot || part.files || part.settings) this.save();
+    this.listener.onChange();
+  }
+
+  set(settings: Settings): void {
+    this.change({ settings: { ...this.work.settings, ...settings } });
+  }
+
+  /** The latest work, if there is none of this id. */
+  private async load(id: string | undefined): Promise<{ slot: Slot; work: Work } | null> {
+    await this.saving;
+    for (const [slot, work] of this.unsaved) if (slot.id === id) return { slot, work };
+    const records = await savedWorks();
+    const record = records.find((record) => record.id === id) ?? records[0];
+    return record ? Slot.load(record.id) : null;
+  }
+
+  private open(work: Work, slot: Slot | null, fragment: string): void {
+    this.work = work;
+    this.slot = slot;
+    this.fragment = fragment;
+    this.writeAddress();
+    this.listener.onKeeping(!slot ? "untouched" : this.unsaved.has(slot) ? "failed" : "saved");
+    this.listener.onOpen();
+    this.listener.onChange();
+  }
+
+  private writeAddress(): void {
+    if (history.state?.id === this.slot?.id && location.hash === this.fragment) return;
+    history.replaceState({ id: this.slot?.id }, "", location.pathname + this.fragment);
+  }
+
+  private save(): void {
+    const slot = (this.slot ??= new Slot());
+    const work = this.work;
+    this.fragment = "";
+    this.writeAddress();
+    this.unsaved.set(slot, work);
+    this.listener.onKeeping("saving");
+    this.saving = this.saving.then(() => this.write(slot, work));
+  }
+
+  private async write(slot: Slot, work: Work): Promise<void> {
+    const isLatest = () => this.unsaved.get(slot) === work;
+    if (!isLatest()) return;
+    try {
+      await slot.save(work);
+      if (isLatest()) this.unsaved.delete(slot);
+      if (slot !== this.slot) return;
+      if (!location.hash) this.writeAddress();
+      if (!this.unsaved.has(slot)) this.listener.onKeeping("saved");
+    } catch (error) {
+      if (slot === this.slot) this.listener.onKeeping("failed");
+      if (!this.hasFailedToSave) complain(`This browser cannot keep your files, so download them before you leave. ${reasonOf(error)}`);
+      this.hasFailedToSave = true;
+    }
+  }
+}
