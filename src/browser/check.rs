@@ -1,83 +1,94 @@
 //! The answer to a keystroke: the project's findings, and all that is shown of the file in the editor.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::workspace::Workspace;
-use super::{findings, memory};
-use crate::base::source::Source;
-use crate::caffe::model::Kind;
-use crate::lint::{self, FileReport, Filter};
-use crate::project::{Model, ModelSet};
+use super::findings::{Finding, utf16_offset};
+use super::memory::Memory;
+use super::workspace::{Contents, Workspace};
+use crate::lint::{self, Filter, located};
+use crate::project::Model;
 use crate::report;
-use crate::triage::{Evidence, has_glog_line};
 
-pub fn run(workspace: &Workspace, active: &Path) -> Result<Value, String> {
-    let project = workspace.project();
-    let source = Arc::new(project.read(active)?);
-    let mut is_log = has_glog_line(&source.bytes);
-    let set = if is_log {
-        None
-    } else {
-        let set = ModelSet::around(&project, source.clone());
-        set.map_err(|error| project.report_error(error)).ok()
-    };
-    let set = set.filter(|set| set.first().kind != Kind::Other);
-    is_log = is_log || set.is_none() && tells_of_a_run(&source);
-
-    let mut inputs = workspace.inputs(&project, set.is_some().then_some(active));
-    inputs.retain(|input| !is_log || input.path != active);
-    let reports = lint::check(&project, &inputs, &Filter::default(), false).reports;
-
-    let mut answer = json!({
-        "kind": if is_log { "log" } else { "other" },
-        "shapes": [], "layers": [], "memory": null, "picture": null,
-    });
-    if let Some(set) = &set {
-        let nets = set.nets();
-        describe(&Model::new(set, &nets), &reports, &mut answer)?;
-    }
-    answer["findings"] = findings::all(&reports);
-    let errors = project.take_errors().into_iter();
-    let problems = errors
-        .chain(project.take_remarks())
-        .chain(project.unused_shapes());
-    answer["problems"] = problems.collect();
-    Ok(answer)
+#[derive(Serialize)]
+pub struct Checked {
+    findings: Vec<Finding>,
+    problems: Vec<String>,
+    kind: Contents,
+    shapes: Vec<TopShape>,
+    layers: Vec<LayerPlace>,
+    memory: Option<Memory>,
+    picture: Option<()>,
 }
 
-/// A traceback, or a log whose prefixes were cut off.
-fn tells_of_a_run(source: &Source) -> bool {
-    Evidence::gather(&source.bytes[..]).is_ok_and(|evidence| {
-        !evidence.failures.is_empty() || !evidence.curves.loss.points.is_empty()
+#[derive(Serialize)]
+struct TopShape {
+    at: usize,
+    label: String,
+}
+
+#[derive(Serialize)]
+struct LayerPlace {
+    name: String,
+    from: usize,
+    to: usize,
+}
+
+pub fn run(workspace: &Workspace, active: &Path) -> Result<Checked, String> {
+    let project = workspace.project();
+    let (kind, set) = Contents::of(&project, active)?;
+    if project.is_excluded(active) {
+        project.report_error(format!(
+            "{} is excluded by caffelint.toml",
+            active.display()
+        ));
+    }
+    let inputs = workspace.inputs(&project, Some((active, kind)));
+    let reports = lint::check(&project, &inputs, &Filter::default(), false).reports;
+    let nets = set.as_ref().map(|set| set.nets());
+    let model = set
+        .as_ref()
+        .zip(nets.as_ref())
+        .map(|(set, nets)| Model::new(set, nets));
+    let model = model.as_ref();
+    let memory = model.and_then(Memory::of);
+    let problems = project.take_errors().into_iter();
+    Ok(Checked {
+        findings: located(&reports)
+            .map(|(source, diagnostic)| Finding::new(source, diagnostic))
+            .collect(),
+        problems: problems
+            .chain(project.take_remarks())
+            .chain(project.unused_shapes())
+            .collect(),
+        kind,
+        shapes: model.map(top_shapes).unwrap_or_default(),
+        layers: model.map(layer_places).unwrap_or_default(),
+        memory,
+        picture: None,
     })
 }
 
-fn describe(model: &Model, reports: &[FileReport], answer: &mut Value) -> Result<(), String> {
+fn top_shapes(model: &Model) -> Vec<TopShape> {
     let source = &model.document().source;
-    let at = |offset| findings::utf16_offset(source, offset);
-    answer["kind"] = json!(if model.solver.is_some() {
-        "solver"
-    } else {
-        "net"
-    });
-    answer["shapes"] = report::top_shapes(model)
-        .into_iter()
-        .map(|(top, label)| json!({ "at": at(top.end()), "label": label }))
-        .collect();
-    answer["layers"] = model
-        .nets_in(model.document())
-        .flat_map(|net| &net.layers)
-        .map(|layer| {
-            let span = layer.block.span();
-            json!({ "name": &*layer.name.value, "from": at(span.start()), "to": at(span.end()) })
+    let shapes = report::top_shapes(model).into_iter();
+    shapes
+        .map(|(top, label)| TopShape {
+            at: utf16_offset(source, top.end()),
+            label,
         })
-        .collect();
-    answer["memory"] = memory::of(model).map_err(|error| error.to_string())?;
-    if !model.analyses.is_empty() {
-        answer["picture"] = report::graph::picture_data(model, reports);
-    }
-    Ok(())
+        .collect()
+}
+
+fn layer_places(model: &Model) -> Vec<LayerPlace> {
+    let source = &model.document().source;
+    let layers = model.nets_in(model.document()).flat_map(|net| &net.layers);
+    layers
+        .map(|layer| LayerPlace {
+            name: layer.name.value.to_string(),
+            from: utf16_offset(source, layer.block.span().start()),
+            to: utf16_offset(source, layer.block.span().end()),
+        })
+        .collect()
 }

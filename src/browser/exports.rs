@@ -49,11 +49,6 @@ pub extern "C" fn caffelint_answer() {
 #[unsafe(no_mangle)]
 pub extern "C" fn caffelint_keep_binary(file_length: usize) {
     let mut bytes = take_input();
-    let path = bytes.split_off(file_length.min(bytes.len()));
+    let path = bytes.split_off(file_length);
     locked(&ENGINE).keep_binary(&String::from_utf8_lossy(&path), bytes);
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn caffelint_forget_binaries() {
-    *locked(&ENGINE) = Engine::default();
 }

@@ -1,56 +1,111 @@
 //! Findings with their places as a JavaScript string counts them.
 
-use serde_json::{Value, json};
+use std::path::PathBuf;
 
-use crate::base::finding::Edit;
+use serde::Serialize;
+
+use crate::base::finding::{self, Severity};
 use crate::base::source::{Source, Span};
-use crate::lint::{Diagnostic, FileReport, located};
+use crate::lint::Diagnostic;
 
-pub fn all(reports: &[FileReport]) -> Value {
-    located(reports)
-        .map(|(source, diagnostic)| one(source, diagnostic))
-        .collect()
+#[derive(Serialize)]
+pub struct Finding {
+    #[serde(flatten)]
+    range: Range,
+    line: usize,
+    column: usize,
+    rule: &'static str,
+    category: &'static str,
+    severity: Severity,
+    message: String,
+    help: String,
+    layer: Option<String>,
+    related: Vec<Related>,
+    fix: Option<Fix>,
+}
+
+#[derive(Serialize)]
+struct Range {
+    path: PathBuf,
+    from: usize,
+    to: usize,
+}
+
+#[derive(Serialize)]
+struct Related {
+    #[serde(flatten)]
+    range: Range,
+    message: String,
+}
+
+#[derive(Serialize)]
+struct Fix {
+    title: String,
+    safe: bool,
+    edits: Vec<Edit>,
+}
+
+#[derive(Serialize)]
+struct Edit {
+    #[serde(flatten)]
+    range: Range,
+    text: String,
 }
 
 pub fn utf16_offset(source: &Source, offset: usize) -> usize {
-    source
-        .lines()
-        .utf16_length(&source.bytes, 0..offset.min(source.bytes.len()))
+    source.lines().utf16_length(&source.bytes, 0..offset)
 }
 
-/// Adds `path`, `from` and `to` to an object.
-fn placed(source: &Source, span: Span, mut object: Value) -> Value {
-    object["path"] = json!(source.path.to_string_lossy());
-    object["from"] = json!(utf16_offset(source, span.start()));
-    object["to"] = json!(utf16_offset(source, span.end()));
-    object
+impl Range {
+    fn new(source: &Source, span: Span) -> Self {
+        Self {
+            path: source.path.clone(),
+            from: utf16_offset(source, span.start()),
+            to: utf16_offset(source, span.end()),
+        }
+    }
 }
 
-fn one(source: &Source, diagnostic: &Diagnostic) -> Value {
-    let finding = &diagnostic.finding;
-    let related = finding.related.iter().map(|label| {
-        let file = label.file.as_deref().unwrap_or(source);
-        placed(file, label.span, json!({ "message": label.text }))
-    });
-    let edit_in =
-        |file: &Source, edit: &Edit| placed(file, edit.span, json!({ "text": edit.text }));
-    let fix = finding.fix.as_ref().map(|fix| {
-        let here = fix.edits.iter().map(|edit| edit_in(source, edit));
-        let elsewhere = finding.edits_elsewhere.iter().map(|(file, edit)| edit_in(file, edit));
-        json!({ "title": fix.title, "safe": fix.safe, "edits": Value::from_iter(here.chain(elsewhere)) })
-    });
-    let start = source.position(finding.span.start());
-    let fields = json!({
-        "line": start.line,
-        "column": start.column,
-        "rule": diagnostic.rule.name,
-        "category": diagnostic.rule.category.name(),
-        "severity": diagnostic.severity,
-        "message": finding.message,
-        "help": finding.help,
-        "layer": finding.layer,
-        "related": Value::from_iter(related),
-        "fix": fix,
-    });
-    placed(source, finding.span, fields)
+impl Edit {
+    fn new(source: &Source, edit: &finding::Edit) -> Self {
+        Self {
+            range: Range::new(source, edit.span),
+            text: edit.text.clone(),
+        }
+    }
+}
+
+impl Finding {
+    pub fn new(source: &Source, diagnostic: &Diagnostic) -> Self {
+        let finding = &diagnostic.finding;
+        let related = finding.related.iter().map(|label| Related {
+            range: Range::new(label.file.as_deref().unwrap_or(source), label.span),
+            message: label.text.to_string(),
+        });
+        let fix = finding.fix.as_ref().map(|fix| {
+            let here = fix.edits.iter().map(|edit| Edit::new(source, edit));
+            let elsewhere = finding.edits_elsewhere.iter();
+            Fix {
+                title: fix.title.to_string(),
+                safe: fix.safe,
+                edits: here
+                    .chain(elsewhere.map(|(file, edit)| Edit::new(file, edit)))
+                    .collect(),
+            }
+        });
+        let start = source.position(finding.span.start());
+        Self {
+            range: Range::new(source, finding.span),
+            line: start.line,
+            column: start.column,
+            rule: diagnostic.rule.name,
+            category: diagnostic.rule.category.name(),
+            severity: diagnostic.severity,
+            message: finding.message.clone(),
+            help: finding.help.clone(),
+            layer: finding.layer.clone(),
+            related: related.collect(),
+            fix,
+        }
+    }
 }

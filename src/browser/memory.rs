@@ -1,37 +1,54 @@
 //! What `caffelint memory` says of a model, as figures and as its text.
 
-use std::io;
+use serde::Serialize;
 
-use serde_json::{Value, json};
-
-use super::workspace::PLAIN_TEXT;
+use super::plain_text;
+use crate::analysis::memory::Mode;
 use crate::project::Model;
 use crate::report::memory::Page;
 
-/// Null if the model runs no net.
-pub fn of(model: &Model) -> io::Result<Value> {
-    let trainer = model.heaviest_trainer();
-    let model = trainer.as_ref().unwrap_or(model);
-    let Some(job) = model.job() else {
-        return Ok(Value::Null);
-    };
-    let job = job.with_usual_data();
-    let page = Page::new(&job, model.budget());
-    let mut text = Vec::new();
-    page.write_pretty(&mut text, PLAIN_TEXT)?;
-    let parts = page
-        .parts()
-        .map(|(name, bytes)| json!({ "name": name, "bytes": bytes }));
-    Ok(json!({
-        "mode": job.mode,
-        "batchSize": job.nets[0].batch.map(|batch| batch.size),
-        "totalBytes": (!page.estimate.is_lower_bound()).then(|| page.estimate.total()),
-        "parts": Value::from_iter(parts),
-        "card": job.platform.card.title,
-        "cardIsAssumed": job.platform.is_assumed,
-        "cuda": job.platform.cuda.to_string(),
-        "budgetBytes": page.budget.as_ref().map(|budget| budget.free()),
-        "largestBatch": page.fit.map(|fit| fit.largest.unwrap_or(0)),
-        "text": String::from_utf8_lossy(&text),
-    }))
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Memory {
+    mode: Mode,
+    batch_size: Option<i64>,
+    total_bytes: Option<u64>,
+    parts: Vec<Part>,
+    card: &'static str,
+    card_is_assumed: bool,
+    cuda: String,
+    budget_bytes: Option<u64>,
+    largest_batch: Option<i64>,
+    text: String,
+}
+
+#[derive(Serialize)]
+struct Part {
+    name: &'static str,
+    bytes: u64,
+}
+
+impl Memory {
+    /// `None` if the model runs no net.
+    pub fn of(model: &Model) -> Option<Self> {
+        let trainer = model.heaviest_trainer();
+        let model = trainer.as_ref().unwrap_or(model);
+        let job = model.job()?.with_usual_data();
+        let page = Page::new(&job, model.budget());
+        Some(Self {
+            mode: job.mode,
+            batch_size: job.nets[0].batch.map(|batch| batch.size),
+            total_bytes: (!page.estimate.is_lower_bound()).then(|| page.estimate.total()),
+            parts: page
+                .parts()
+                .map(|(name, bytes)| Part { name, bytes })
+                .collect(),
+            card: job.platform.card.title,
+            card_is_assumed: job.platform.is_assumed,
+            cuda: job.platform.cuda.to_string(),
+            budget_bytes: page.budget.as_ref().map(|budget| budget.free()),
+            largest_batch: page.fit.map(|fit| fit.largest.unwrap_or(0)),
+            text: plain_text(|out, terminal| page.write_pretty(out, terminal)),
+        })
+    }
 }

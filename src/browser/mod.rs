@@ -14,16 +14,16 @@ mod tests;
 mod triage;
 mod workspace;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use crate::base::files::InMemory;
-use workspace::{Given, Workspace};
+use crate::report::Terminal;
+use workspace::{Binaries, Given, Workspace};
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(tag = "name", rename_all = "camelCase")]
 enum Command {
     Choices,
     Check {
@@ -34,6 +34,7 @@ enum Command {
     },
     FixAll {
         active: Option<PathBuf>,
+        #[serde(rename = "unsafe")]
         allows_unsafe: bool,
     },
     Triage {
@@ -49,39 +50,68 @@ struct Request {
     project: Given,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Reply<T> {
+    Value(T),
+    /// A message for the user.
+    Error(String),
+}
+
 /// Keeps the binary files, which are too large to send with each request.
 #[derive(Default)]
 pub struct Engine {
-    binaries: InMemory,
+    binaries: Binaries,
 }
 
 impl Engine {
     pub fn keep_binary(&mut self, path: &str, bytes: Vec<u8>) {
-        self.binaries.set(path.as_ref(), bytes);
+        self.binaries.add(path.into(), bytes);
     }
 
-    /// `{"value": ...}`, or `{"error": "..."}` with a message for the user.
     pub fn answer(&self, request: &[u8]) -> String {
-        let (key, content) = match self.run(request) {
-            Ok(value) => ("value", value),
-            Err(message) => ("error", json!(message)),
-        };
-        Value::from_iter([(key, content)]).to_string()
+        self.run(request)
+            .unwrap_or_else(|message| to_json(&Reply::<()>::Error(message)))
     }
 
-    fn run(&self, request: &[u8]) -> Result<Value, String> {
+    fn run(&self, request: &[u8]) -> Result<String, String> {
         let Request { command, project } = serde_json::from_slice(request)
             .map_err(|error| format!("the page sent a faulty request: {error}"))?;
         let workspace = Workspace::new(project, &self.binaries)?;
-        match command {
-            Command::Choices => Ok(choices::all()),
-            Command::Check { active } => check::run(&workspace, &active),
-            Command::Format { active } => rewrite::format(&workspace, &active),
+        Ok(match command {
+            Command::Choices => reply(choices::all()),
+            Command::Check { active } => reply(check::run(&workspace, &active)?),
+            Command::Format { active } => reply(rewrite::format(&workspace, &active)?),
             Command::FixAll {
                 active,
                 allows_unsafe,
-            } => rewrite::fix_all(&workspace, active.as_deref(), allows_unsafe),
-            Command::Triage { log, model } => triage::run(&workspace, &log, model.as_deref()),
-        }
+            } => reply(rewrite::fix_all(
+                &workspace,
+                active.as_deref(),
+                allows_unsafe,
+            )?),
+            Command::Triage { log, model } => {
+                reply(triage::run(&workspace, &log, model.as_deref())?)
+            }
+        })
     }
+}
+
+fn reply(value: impl Serialize) -> String {
+    to_json(&Reply::Value(value))
+}
+
+fn to_json(reply: &impl Serialize) -> String {
+    serde_json::to_string(reply).expect("a reply's keys are strings, and its paths came as UTF-8")
+}
+
+/// What a command prints, without colour.
+fn plain_text(write: impl FnOnce(&mut dyn Write, Terminal) -> io::Result<()>) -> String {
+    let terminal = Terminal {
+        has_colour: false,
+        width: 88,
+    };
+    let mut text = Vec::new();
+    write(&mut text, terminal).expect("writing to memory cannot fail");
+    String::from_utf8_lossy(&text).into_owned()
 }

@@ -1,56 +1,63 @@
 //! The requests that change texts: `fmt` and `check --fix`.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::workspace::Workspace;
+use super::workspace::{Contents, Workspace};
 use crate::base::files::Overlay;
-use crate::caffe::model::Kind;
 use crate::lint::{self, Filter};
-use crate::project::ModelSet;
 use crate::text::format;
-use crate::triage::has_glog_line;
 
-pub fn format(workspace: &Workspace, path: &Path) -> Result<Value, String> {
+#[derive(Default, Serialize)]
+pub struct Fixed {
+    files: Vec<ChangedFile>,
+    count: usize,
+}
+
+#[derive(Serialize)]
+struct ChangedFile {
+    path: PathBuf,
+    content: String,
+}
+
+pub fn format(workspace: &Workspace, path: &Path) -> Result<String, String> {
     let source = workspace.project().read(path)?;
-    as_text(path, format::formatted(path, &source.bytes)?).map(Value::String)
+    as_text(path, format::formatted(path, &source.bytes)?)
 }
 
 pub fn fix_all(
     workspace: &Workspace,
     active: Option<&Path>,
     allows_unsafe: bool,
-) -> Result<Value, String> {
+) -> Result<Fixed, String> {
     let project = workspace.project();
-    let is_model = |path: &&Path| {
-        let source = project
-            .read(path)
-            .ok()
-            .filter(|source| !has_glog_line(&source.bytes));
-        let set = source.and_then(|source| ModelSet::alone(&project, Arc::new(source)).ok());
-        set.is_some_and(|set| set.first().kind != Kind::Other)
+    let active = match active {
+        Some(path) => Some((path, Contents::of(&project, path)?.0)),
+        None => None,
     };
-    let inputs = workspace.inputs(&project, active.filter(is_model));
+    let inputs = workspace.inputs(&project, active);
     let check = |files: &Overlay| {
         let project = lint::project(files, workspace.settings.clone());
         lint::check(&project, &inputs, &Filter::default(), false).reports
     };
     let files = Overlay::on(workspace.files.clone());
     let may_change = |path: &Path| workspace.is_text(path) && !project.is_excluded(path);
-    let changes = lint::fix::settle(&files, &check(&files), allows_unsafe, may_change, check);
-    let mut count = 0;
-    let mut changed = Vec::new();
-    for (path, change) in changes {
-        if !change.has_new_syntax_error() {
-            count += change.fixes;
-            changed.push(
-                json!({ "path": path.to_string_lossy(), "content": as_text(&path, change.after)? }),
-            );
+    let mut fixed = Fixed::default();
+    for (path, change) in
+        lint::fix::settle(&files, &check(&files), allows_unsafe, may_change, check)
+    {
+        if change.has_new_syntax_error() {
+            return Err(format!(
+                "nothing was changed: the fixes would give {} a new syntax error",
+                path.display()
+            ));
         }
+        fixed.count += change.fixes;
+        let content = as_text(&path, change.after)?;
+        fixed.files.push(ChangedFile { path, content });
     }
-    Ok(json!({ "files": changed, "count": count }))
+    Ok(fixed)
 }
 
 fn as_text(path: &Path, bytes: Vec<u8>) -> Result<String, String> {

@@ -3,16 +3,25 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::workspace::{PLAIN_TEXT, Workspace};
+use super::plain_text;
+use super::workspace::Workspace;
 use crate::base::source::Source;
 use crate::lint;
 use crate::report::{self, PageFormat, chart};
 use crate::triage::{Evidence, Linted, diagnose};
 
-pub fn run(workspace: &Workspace, log: &str, model: Option<&Path>) -> Result<Value, String> {
-    let evidence = Evidence::gather(log.as_bytes()).map_err(|error| error.to_string())?;
+#[derive(Serialize)]
+pub struct Triaged {
+    causes: Vec<&'static str>,
+    text: String,
+    curves: Option<String>,
+}
+
+pub fn run(workspace: &Workspace, log: &str, model: Option<&Path>) -> Result<Triaged, String> {
+    let evidence = Evidence::gather(log.as_bytes())
+        .map_err(|error| format!("cannot read the log: {error}"))?;
     let mut settings = workspace.settings.clone();
     evidence.complete(&mut settings.model);
     let project = lint::project(&workspace.files, settings.clone());
@@ -27,18 +36,16 @@ pub fn run(workspace: &Workspace, log: &str, model: Option<&Path>) -> Result<Val
             .collect(),
     };
     let found = diagnose(&evidence, &settings.model, &Linted::of(&project, sources)?);
-    let mut text = Vec::new();
-    report::triage::write(
-        &mut text,
-        &found,
-        &evidence.curves,
-        PageFormat::Pretty,
-        PLAIN_TEXT,
-    )
-    .map_err(|error| error.to_string())?;
-    Ok(json!({
-        "causes": Value::from_iter(found.iter().map(|one| json!(one.cause.name))),
-        "text": String::from_utf8_lossy(&text),
-        "curves": chart::svg::draw(&evidence.curves, &found),
-    }))
+    let mut text = plain_text(|out, terminal| {
+        report::triage::write(out, &found, &evidence.curves, PageFormat::Pretty, terminal)
+    });
+    let left_out = evidence.left_out(model.is_some(), true).into_iter();
+    for remark in left_out.chain(project.take_errors()) {
+        text += &format!("\nnote: {}\n", report::inert(&remark));
+    }
+    Ok(Triaged {
+        causes: found.iter().map(|one| one.cause.name).collect(),
+        text,
+        curves: chart::svg::draw(&evidence.curves, &found),
+    })
 }

@@ -118,6 +118,26 @@ impl Evidence {
         Ok(evidence)
     }
 
+    /// What limits have kept out of the diagnosis and the plot.
+    pub fn left_out(&self, is_model_named: bool, is_plotted: bool) -> Vec<String> {
+        let mut remarks = Vec::new();
+        if self.has_more_failures {
+            remarks.push(format!(
+                "only the first {} different failures of the log were read",
+                self.failures.len()
+            ));
+        }
+        if self.printed.is_cut_short && !is_model_named {
+            remarks.push(
+                "the log prints more nets, or a longer one, than were checked; name the model with --model".to_owned(),
+            );
+        }
+        if self.curves.has_more_outputs && is_plotted {
+            remarks.push("the log has more outputs than are drawn".to_owned());
+        }
+        remarks
+    }
+
     fn read(&mut self, record: &Record) {
         if self.printed.read(record) {
             return;

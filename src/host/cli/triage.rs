@@ -64,19 +64,8 @@ pub fn run(
         )
     })?;
     evidence.complete(&mut options);
-    if evidence.has_more_failures {
-        remark(&format!(
-            "only the first {} different failures of the log were read",
-            evidence.failures.len()
-        ));
-    }
-    if evidence.printed.is_cut_short && prototxt.is_none() {
-        remark(
-            "the log prints more nets, or a longer one, than were checked; name the model with --model",
-        );
-    }
-    if evidence.curves.has_more_outputs && plot.is_some() {
-        remark("the log has more outputs than are drawn");
+    for part in evidence.left_out(prototxt.is_some(), plot.is_some()) {
+        remark(&part);
     }
     let project = host::project(
         &Disk,

@@ -124,6 +124,8 @@ export interface Choices {
 }
 
 export interface FixAllRequest extends Project {
+  /** The path of the file in the editor, which is then fixed whatever its name. */
+  active?: string;
   /** Also apply the fixes that are not safe. */
   unsafe?: boolean;
 }
@@ -155,9 +157,9 @@ export interface Triaged {
  */
 export interface Engine {
   choices(): Promise<Choices>;
-  /** Null if a later `check` has replaced this one. */
+  /** Null if a later `check` came before this one had started. */
   check(request: CheckRequest): Promise<Checked | null>;
-  /** Null if a later `triage` has replaced this one. */
+  /** Null if a later `triage` came before this one had started. */
   triage(request: TriageRequest): Promise<Triaged | null>;
   /** The formatted text of the active file. Rejects if it has a syntax error. */
   format(request: CheckRequest): Promise<string>;

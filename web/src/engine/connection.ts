@@ -1,0 +1,50 @@
+// The main thread's end of the worker. It starts a fresh one after a crash.
+
+import type { Binary, FromWorker, ToWorker } from "./messages";
+
+type Reply<T> = { value: T } | { error: string };
+
+export class Connection {
+  private worker: Worker | null = null;
+  /** What the worker holds, by path. */
+  private binaries = new Map<string, Uint8Array>();
+
+  constructor(private readonly scriptUrl: string) {}
+
+  /** One at a time. */
+  async ask<T>(request: string, binaries: Binary[]): Promise<T> {
+    const wanted = new Map(binaries.map(({ path, content }) => [path, content]));
+    // WebAssembly never gives memory back, so only a fresh worker is rid of a large file.
+    if ([...this.binaries].some(([path, content]) => wanted.get(path) !== content)) this.stop();
+    const added = binaries.filter(({ path }) => !this.binaries.has(path));
+    const message = await this.exchange({ request, binaries: added });
+    if ("crash" in message) {
+      this.stop();
+      throw new Error(message.crash);
+    }
+    this.binaries = wanted;
+    const reply = JSON.parse(message.reply) as Reply<T>;
+    if ("error" in reply) throw new Error(reply.error);
+    return reply.value;
+  }
+
+  private exchange(message: ToWorker): Promise<FromWorker> {
+    const worker = (this.worker ??= new Worker(this.scriptUrl));
+    return new Promise((resolve) => {
+      worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
+        resolve(data);
+      };
+      worker.onerror = (event) => {
+        event.preventDefault();
+        resolve({ crash: `this browser cannot run caffelint (${event.message || "its worker did not start"})` });
+      };
+      worker.postMessage(message);
+    });
+  }
+
+  private stop(): void {
+    this.worker?.terminate();
+    this.worker = null;
+    this.binaries = new Map();
+  }
+}

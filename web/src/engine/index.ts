@@ -1,0 +1,29 @@
+// The library as the page sees it.
+
+import type { Engine, Project } from "./api";
+import { Connection } from "./connection";
+import { Queue } from "./queue";
+import { binariesOf, type Command, requestJson } from "./request";
+
+export type * from "./api";
+
+/** `worker.ts`, bundled. A page that is opened from the disk may load no worker from a file. `build.mjs` defines it. */
+declare const WORKER_SCRIPT: string;
+
+export function createEngine(): Engine {
+  const connection = new Connection(URL.createObjectURL(new Blob([WORKER_SCRIPT], { type: "text/javascript" })));
+  const queue = new Queue();
+  const task =
+    <T>(command: Command, project: Project) =>
+    async () =>
+      connection.ask<T>(requestJson(command, project), binariesOf(project));
+  return {
+    choices: () => queue.add(task({ name: "choices" }, { files: [], settings: {} })),
+    check: (request) => queue.addReplaceable("check", task({ name: "check", active: request.active }, request)),
+    triage: (request) =>
+      queue.addReplaceable("triage", task({ name: "triage", log: request.log, model: request.model }, request)),
+    format: (request) => queue.add(task({ name: "format", active: request.active }, request)),
+    fixAll: (request) =>
+      queue.add(task({ name: "fixAll", active: request.active, unsafe: request.unsafe ?? false }, request)),
+  };
+}

@@ -1,0 +1,66 @@
+// One instance of the WebAssembly module. `src/browser/exports.rs` is the other side.
+
+interface Exports {
+  memory: WebAssembly.Memory;
+  caffelint_start(): void;
+  caffelint_input(length: number): number;
+  caffelint_output(): number;
+  caffelint_output_length(): number;
+  caffelint_answer(): void;
+  caffelint_keep_binary(fileLength: number): void;
+}
+
+const encoder = new TextEncoder();
+
+/** WebAssembly hands over an address past 2 GiB as a negative number. */
+const unsigned = (address: number): number => address >>> 0;
+
+export class Library {
+  private constructor(private readonly exports: Exports) {
+    exports.caffelint_start();
+  }
+
+  static async load(module: BufferSource): Promise<Library> {
+    const { instance } = await WebAssembly.instantiate(module);
+    return new Library(instance.exports as unknown as Exports);
+  }
+
+  /** JSON in, and JSON out. After it has thrown, the instance is good only for `explain`. */
+  answer(request: string): string {
+    this.fillInput(encoder.encode(request));
+    this.exports.caffelint_answer();
+    return this.output();
+  }
+
+  keepBinary(path: string, content: Uint8Array): void {
+    this.fillInput(content, encoder.encode(path));
+    this.exports.caffelint_keep_binary(content.length);
+  }
+
+  /** Says for the user why a call has thrown. */
+  explain(trap: unknown): string {
+    const bug = (reason: string) => `caffelint has a bug (${reason}). Please report it, with the file`;
+    if (!(trap instanceof WebAssembly.RuntimeError && /unreachable/i.test(trap.message))) {
+      return /stack|recursion|out of bounds/i.test(String(trap))
+        ? "the browser's stack is too small for these files. The command line may manage them"
+        : bug(String(trap));
+    }
+    // Rust aborts after a panic, which leaves its message, and when it gets no memory, which leaves none.
+    const panic = this.output().replaceAll("\n", " ");
+    return panic ? bug(panic) : "the browser has too little memory for these files. The command line may manage them";
+  }
+
+  private fillInput(...parts: Uint8Array[]): void {
+    let at = unsigned(this.exports.caffelint_input(parts.reduce((length, part) => length + part.length, 0)));
+    for (const part of parts) {
+      new Uint8Array(this.exports.memory.buffer).set(part, at);
+      at += part.length;
+    }
+  }
+
+  private output(): string {
+    const at = unsigned(this.exports.caffelint_output());
+    const length = this.exports.caffelint_output_length();
+    return new TextDecoder().decode(new Uint8Array(this.exports.memory.buffer, at, length));
+  }
+}

@@ -1,0 +1,16 @@
+// What passes between the main thread and the worker.
+
+export interface Binary {
+  path: string;
+  content: Uint8Array;
+}
+
+export interface ToWorker {
+  /** JSON for `src/browser/mod.rs`. */
+  request: string;
+  /** Those that this worker has not been given yet. */
+  binaries: Binary[];
+}
+
+/** After a crash the worker takes no more requests. */
+export type FromWorker = { reply: string } | { crash: string };
