@@ -1,1 +1,231 @@
+use serde_json::{Value, json};
 
+use super::Engine;
+
+const NET: &str = include_str!("../../samples/classifier/train_val.prototxt");
+const SOLVER: &str = include_str!("../../samples/classifier/solver.prototxt");
+const FAULTY: &str = include_str!("../../samples/faulty/in_place_deconvolution.prototxt");
+const CRASH: &str = "F0102 10:00:00.000000  17 syncedmem.cpp:71] Check failed: error == cudaSuccess (2 vs. 0)  out of memory\n";
+
+fn ask(engine: &Engine, command: Value, project: Value) -> Result<Value, String> {
+    let request = json!({ "command": command, "project": project }).to_string();
+    let mut reply: Value = serde_json::from_str(&engine.answer(request.as_bytes())).unwrap();
+    match reply["error"].as_str() {
+        Some(message) => Err(message.to_owned()),
+        None => Ok(reply["value"].take()),
+    }
+}
+
+fn check(active: &str, texts: Value, flags: Value) -> Result<Value, String> {
+    let command = json!({ "name": "check", "active": active });
+    ask(
+        &Engine::default(),
+        command,
+        json!({ "texts": texts, "flags": flags }),
+    )
+}
+
+fn check_alone(path: &str, text: &str) -> Value {
+    check(path, json!({ path: text }), json!([])).unwrap()
+}
+
+fn each<'v>(list: &'v Value, field: &str) -> Vec<&'v Value> {
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| &item[field])
+        .collect()
+}
+
+/// As JavaScript's `slice` takes it.
+fn slice(text: &str, range: &Value) -> String {
+    let units = Vec::from_iter(text.encode_utf16());
+    let offset = |end: &str| range[end].as_u64().unwrap() as usize;
+    String::from_utf16(&units[offset("from")..offset("to")]).unwrap()
+}
+
+#[test]
+fn places_index_a_javascript_string() {
+    let text = format!("\u{FEFF}# é卷😀\n{FAULTY}").replace('\n', "\r\n");
+    let checked = check_alone("net.prototxt", &text);
+    assert_eq!(
+        each(&checked["findings"], "rule"),
+        ["in-place-shape-change"]
+    );
+    assert_eq!(slice(&text, &checked["findings"][0]), "\"conv1\"");
+    let layer = slice(&text, &checked["layers"][1]);
+    assert!(
+        layer.starts_with("layer {\r\n  name: \"conv1\"") && layer.ends_with('}'),
+        "{layer}"
+    );
+    let shape = &checked["shapes"][0];
+    assert!(slice(&text, &json!({ "from": 0, "to": shape["at"] })).ends_with("top: \"data\""));
+    assert_eq!(shape["label"], "4x3x16x16");
+}
+
+#[test]
+fn the_active_file_is_known_by_what_it_holds() {
+    for (text, kind) in [
+        (NET, "net"),
+        (SOLVER, "solver"),
+        (CRASH, "log"),
+        ("a.jpg 3\n", "other"),
+    ] {
+        assert_eq!(check_alone("pasted.txt", text)["kind"], kind);
+    }
+    assert_eq!(
+        each(&check_alone("pasted.txt", FAULTY)["findings"], "rule"),
+        ["in-place-shape-change"]
+    );
+    assert_eq!(check_alone("list.txt", "a.jpg 3\n")["findings"], json!([]));
+    assert_eq!(check_alone("net.prototxt", CRASH)["findings"], json!([]));
+}
+
+#[test]
+fn a_prototxt_that_is_no_model_is_not_passed_in_silence() {
+    for text in ["", "some words", "item { id: 1 }"] {
+        assert_ne!(
+            check_alone("net.prototxt", text)["findings"],
+            json!([]),
+            "{text}"
+        );
+    }
+    let texts = json!({ "net.prototxt": FAULTY, "caffelint.toml": "exclude = ['net.*']" });
+    let checked = check("net.prototxt", texts, json!([])).unwrap();
+    assert_eq!(
+        checked["problems"],
+        json!(["net.prototxt is excluded by caffelint.toml"])
+    );
+}
+
+#[test]
+fn every_prototxt_is_checked_but_the_hidden() {
+    let texts = json!({ "a/net.prototxt": FAULTY, ".old/net.prototxt": FAULTY, "notes.txt": "" });
+    let checked = check("notes.txt", texts, json!([])).unwrap();
+    assert_eq!(each(&checked["findings"], "path"), ["a/net.prototxt"]);
+    assert!(checked["memory"].is_null() && checked["picture"].is_null());
+}
+
+#[test]
+fn memory_adds_up_and_its_largest_batch_fits() {
+    let memory = |batch: u64| {
+        let texts = json!({ "train_val.prototxt": NET, "solver.prototxt": SOLVER });
+        let flags = json!([["gpu", "gtx1080"], ["batch-size", batch.to_string()]]);
+        check("train_val.prototxt", texts, flags).unwrap()["memory"].take()
+    };
+    let fits = |memory: Value| {
+        memory["totalBytes"].as_u64().unwrap() <= memory["budgetBytes"].as_u64().unwrap()
+    };
+    let small = memory(8);
+    assert_eq!(small["batchSize"], 8);
+    assert_eq!(small["card"], "GTX 1080");
+    let parts = each(&small["parts"], "bytes").into_iter();
+    assert_eq!(
+        small["totalBytes"],
+        parts.filter_map(Value::as_u64).sum::<u64>()
+    );
+    let largest = small["largestBatch"].as_u64().unwrap();
+    assert!(fits(memory(largest)) && !fits(memory(largest + 1)));
+}
+
+#[test]
+fn each_choice_is_a_valid_setting() {
+    let choices = ask(&Engine::default(), json!({ "name": "choices" }), json!({})).unwrap();
+    let with = |flag: &str, value: &Value| {
+        check("net", json!({ "net": FAULTY }), json!([[flag, value]])).unwrap()
+    };
+    for card in choices["cards"].as_array().unwrap() {
+        assert_eq!(with("gpu", &card["id"])["memory"]["card"], card["name"]);
+    }
+    for cuda in choices["cudas"].as_array().unwrap() {
+        assert_eq!(with("cuda", cuda)["memory"]["cuda"], *cuda);
+    }
+    assert!(
+        choices["targets"]
+            .as_array()
+            .unwrap()
+            .contains(&json!("ncnn"))
+    );
+}
+
+#[test]
+fn bad_input_names_its_cause() {
+    let with = |flag, value| check("net", json!({ "net": FAULTY }), json!([[flag, value]]));
+    assert!(
+        with("vram", "lots")
+            .unwrap_err()
+            .starts_with("invalid value 'lots' for --vram")
+    );
+    let problem = |flag, value| with(flag, value).unwrap()["problems"][0].to_string();
+    assert!(problem("vram", "auto").contains("no card to ask"));
+    assert!(problem("shape", "dota=1x3x8x8").contains("no blob of a checked net"));
+    assert!(
+        check("lost", json!({}), json!([]))
+            .unwrap_err()
+            .starts_with("cannot read lost")
+    );
+    assert!(Engine::default().answer(b"{").contains("faulty request"));
+}
+
+#[test]
+fn formatting_refuses_a_syntax_error() {
+    let format = |text: &str| {
+        let command = json!({ "name": "format", "active": "net" });
+        ask(
+            &Engine::default(),
+            command,
+            json!({ "texts": { "net": text } }),
+        )
+    };
+    assert_eq!(format("name:\"a\"\r\n").unwrap(), "name: \"a\"\r\n");
+    assert!(
+        format("layer {")
+            .unwrap_err()
+            .starts_with("cannot format net")
+    );
+}
+
+#[test]
+fn fixes_go_to_texts_and_never_to_binaries() {
+    let mut engine = Engine::default();
+    engine.keep_binary(
+        "latin/net.prototxt",
+        [b"# \xE9\n", FAULTY.as_bytes()].concat(),
+    );
+    let project = json!({ "texts": { "pasted": FAULTY } });
+    let checked = ask(
+        &engine,
+        json!({ "name": "check", "active": "pasted" }),
+        project.clone(),
+    )
+    .unwrap();
+    assert_eq!(
+        each(&checked["findings"], "path"),
+        ["latin/net.prototxt", "pasted"]
+    );
+    let command = json!({ "name": "fixAll", "active": "pasted", "unsafe": false });
+    let fixed = ask(&engine, command, project).unwrap();
+    assert_eq!(fixed["count"], 1);
+    assert_eq!(each(&fixed["files"], "path"), ["pasted"]);
+    let content = fixed["files"][0]["content"].as_str().unwrap();
+    assert_eq!(check_alone("pasted", content)["findings"], json!([]));
+}
+
+#[test]
+fn triage_gives_the_cause_and_the_curves() {
+    let triage = |log: &str| {
+        ask(
+            &Engine::default(),
+            json!({ "name": "triage", "log": log }),
+            json!({}),
+        )
+        .unwrap()
+    };
+    let crashed = triage(CRASH);
+    assert_eq!(crashed["causes"], json!(["out-of-memory"]));
+    assert!(crashed["curves"].is_null());
+    let step =
+        |at| format!("I0102 10:00:00.000000  17 solver.cpp:218] Iteration {at}, loss = 2.{at}\n");
+    let running = triage(&(step(3) + &step(4)));
+    assert!(running["curves"].as_str().unwrap().contains("<svg"));
+}

@@ -14,7 +14,7 @@ use crate::triage::{Evidence, Linted, diagnose};
 
 #[derive(Serialize)]
 pub struct Triaged {
-    causes: Vec<&'static str>,
+    causes: Vec<String>,
     text: String,
     curves: Option<String>,
 }
@@ -44,7 +44,7 @@ pub fn run(workspace: &Workspace, log: &str, model: Option<&Path>) -> Result<Tri
         text += &format!("\nnote: {}\n", report::inert(&remark));
     }
     Ok(Triaged {
-        causes: found.iter().map(|one| one.cause.name).collect(),
+        causes: found.iter().map(|one| one.cause.name.clone()).collect(),
         text,
         curves: chart::svg::draw(&evidence.curves, &found),
     })
