@@ -106,6 +106,8 @@ pub struct Finding {
     pub label: String,
     pub related: Vec<Label>,
     pub layer: Option<String>,
+    /// The names of the states in which it holds. Empty if it holds in all that its net is loaded in.
+    pub states: Vec<String>,
     /// Where it differs from the rule's own.
     pub severity: Option<Severity>,
     /// Of a file's findings with one rule and one subject, `pretty` draws the first and counts the rest.

@@ -267,9 +267,10 @@ fn name_states(model: &Model, document: &Document, entries: Vec<InStates>) -> Ve
                     .clone()
                     .any(|(_, analysis)| holding.clone().all(|state| *state != analysis.state))
             {
-                let mut holding: Vec<_> = holding.collect();
+                let mut holding: Vec<_> = holding.map(ToString::to_string).collect();
                 holding.dedup();
-                diagnostic.finding.message += &format!(" (in {})", listed(holding, "and"));
+                diagnostic.finding.message += &format!(" (in {})", listed(&holding, "and"));
+                diagnostic.finding.states = holding;
             }
             diagnostic
         },

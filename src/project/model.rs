@@ -393,6 +393,22 @@ impl<'a> Model<'a> {
         Some(self.with_found_sizes(job).on(self.platform()))
     }
 
+    /// The run that is for one of its states, whatever `--mode` says: training, or that net alone.
+    pub fn job_for(&self, net: &Rc<Analysis<'a>>) -> Job<'a> {
+        let job = match self.solver {
+            Some(solver) if net.is_training() => Job::of_solver(solver, &self.analyses, None),
+            _ => {
+                let states = Vec::from_iter([net].into_iter().chain(&self.analyses).cloned());
+                let choice = StateChoice {
+                    phase: Some(net.state.phase),
+                    ..self.state_choice()
+                };
+                Job::of_net(&states, &choice, None)
+            }
+        };
+        self.with_found_sizes(job).on(self.platform())
+    }
+
     pub fn state_limit(&self, net: &'a Net<'a>) -> Option<StateLimit> {
         state_limit(net, &self.state_choice())
     }

@@ -26,10 +26,7 @@ impl Overhead {
             all_handles = all_handles.saturating_add(handles(plan, job.platform));
             all_workspaces = all_workspaces.saturating_add(workspaces(plan, job.platform));
         }
-        if all_workspaces > 0
-            && job.mode == Mode::Train
-            && job.nets[0].fork().has(Trait::WorkspaceBudget)
-        {
+        if all_workspaces > 0 && job.shares_workspace() {
             all_workspaces = workspace_budget(job);
         }
         Self {
@@ -49,6 +46,22 @@ impl Overhead {
 
     pub fn total(&self) -> u64 {
         self.at_start().saturating_add(self.rounding)
+    }
+}
+
+impl Job<'_> {
+    /// The handles and workspaces that are one layer's own.
+    pub fn cudnn_share(&self, plan: &Plan) -> u64 {
+        let own_workspaces = if self.shares_workspace() {
+            0
+        } else {
+            workspaces(plan, self.platform)
+        };
+        handles(plan, self.platform).saturating_add(own_workspaces)
+    }
+
+    fn shares_workspace(&self) -> bool {
+        self.mode == Mode::Train && self.nets[0].fork().has(Trait::WorkspaceBudget)
     }
 }
 

@@ -2,10 +2,13 @@
 
 mod caption;
 mod html;
+mod picture;
 mod svg;
 mod text;
 
 use rustc_hash::FxHashMap;
+
+pub use picture::picture_data;
 
 use super::markup::escaped;
 use crate::analysis::shapes::Analysis;
@@ -88,9 +91,8 @@ struct Drawing {
     place_of: FxHashMap<NodeId, usize>,
 }
 
-/// A finding, and its layer if that is in the picture.
+/// A finding, and its layer if it holds for a layer of the state that is drawn.
 struct Mark<'r> {
-    source: &'r Source,
     diagnostic: &'r Diagnostic,
     layer: Option<NodeId>,
 }
@@ -101,13 +103,12 @@ pub fn draw(
     reports: &[FileReport],
     format: Format,
 ) -> Result<String, String> {
-    let marks = marks(analysis, reports);
-    let drawing = Drawing::new(analysis, &marks);
+    let drawing = || Drawing::new(analysis, &marks(analysis, reports));
     match format {
-        Format::Svg => svg::draw(&drawing),
-        Format::Dot => Ok(text::dot(&drawing)),
-        Format::Mermaid => Ok(text::mermaid(&drawing)),
-        Format::Html => html::page(model, analysis, &drawing, &marks),
+        Format::Svg => svg::draw(&drawing()),
+        Format::Dot => Ok(text::dot(&drawing())),
+        Format::Mermaid => Ok(text::mermaid(&drawing())),
+        Format::Html => html::page(model, reports),
     }
 }
 
@@ -120,8 +121,13 @@ fn marks<'r>(analysis: &Analysis, reports: &'r [FileReport]) -> Vec<Mark<'r>> {
             .push((id, layer.block.span()));
     }
     let own_path = &analysis.net.block.document.source.path;
+    let state = analysis.state.to_string();
     // Another state or another net may have a layer of the same name.
     let layer_of = |source: &Source, diagnostic: &Diagnostic| {
+        let states = &diagnostic.finding.states;
+        if !states.is_empty() && !states.contains(&state) {
+            return None;
+        }
         let namesakes = by_name.get(diagnostic.finding.layer.as_deref()?)?;
         let at = diagnostic.finding.span.start();
         let &(id, span) = namesakes.get(namesakes.partition_point(|(_, span)| span.end() <= at))?;
@@ -129,7 +135,6 @@ fn marks<'r>(analysis: &Analysis, reports: &'r [FileReport]) -> Vec<Mark<'r>> {
     };
     located(reports)
         .map(|(source, diagnostic)| Mark {
-            source,
             diagnostic,
             layer: layer_of(source, diagnostic),
         })
@@ -139,10 +144,7 @@ fn marks<'r>(analysis: &Analysis, reports: &'r [FileReport]) -> Vec<Mark<'r>> {
 impl Drawing {
     fn new(analysis: &Analysis, marks: &[Mark]) -> Self {
         let mut worst: FxHashMap<NodeId, (Severity, &str)> = FxHashMap::default();
-        for Mark {
-            diagnostic, layer, ..
-        } in marks
-        {
+        for Mark { diagnostic, layer } in marks {
             if let Some(id) = layer
                 && diagnostic.severity > Severity::Note
             {

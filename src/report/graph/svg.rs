@@ -44,7 +44,7 @@ pub fn draw(drawing: &Drawing) -> Result<String, String> {
         .nodes
         .iter()
         .enumerate()
-        .filter_map(|(index, node)| layer_box(index, node, place(index)?))
+        .filter_map(|(index, node)| layer_box(node, place(index)?))
         .collect();
     let Canvas {
         left,
@@ -258,7 +258,7 @@ fn shape_label(edge: &Edge, route: &EdgeLabel) -> Option<String> {
     })
 }
 
-fn layer_box(number: usize, node: &Node, place: &NodeLabel) -> Option<String> {
+fn layer_box(node: &Node, place: &NodeLabel) -> Option<String> {
     let x = place.x?;
     let width = place.width;
     let height = place.height;
@@ -267,7 +267,7 @@ fn layer_box(number: usize, node: &Node, place: &NodeLabel) -> Option<String> {
     let fill = node.fill;
     let (stroke, thickness) = node.border();
     let mut markup = format!(
-        "<g id=\"box{number}\">\n<rect x=\"{left:.0}\" y=\"{top:.0}\" width=\"{width:.0}\" height=\"{height:.0}\" \
+        "<g>\n<rect x=\"{left:.0}\" y=\"{top:.0}\" width=\"{width:.0}\" height=\"{height:.0}\" \
          rx=\"6\" fill=\"#{fill:06x}\" stroke=\"#{stroke:06x}\" stroke-width=\"{thickness}\"/>\n"
     );
     for (index, line) in node.lines.iter().enumerate() {

@@ -1,0 +1,77 @@
+//! A run's memory, as `caffelint memory` counts it, shared out among the layers of its main net.
+
+use serde_json::{Value, json};
+
+use crate::analysis::memory::{Estimate, Job};
+use crate::report::memory::held_by_layer;
+use crate::report::spelled_out;
+
+/// What one layer takes of the card.
+#[derive(Clone, Copy, Default)]
+pub struct Share {
+    pub buffers: u64,
+    pub cudnn: u64,
+    pub is_whole: bool,
+}
+
+/// For each layer of the main net.
+pub fn shares(job: &Job, estimate: &Estimate) -> Vec<Share> {
+    let net = &job.nets[0];
+    let layers = net.layers().zip(held_by_layer(job, estimate, 0));
+    layers
+        .map(|((id, _), (_, _, buffers, is_whole))| Share {
+            buffers,
+            cudnn: job.cudnn_share(&net.plans[id]),
+            is_whole,
+        })
+        .collect()
+}
+
+pub fn total(job: &Job, estimate: &Estimate) -> Value {
+    let rest = rest(job, estimate)
+        .into_iter()
+        .filter(|(_, bytes)| *bytes > 0)
+        .map(|(name, bytes)| json!({ "name": name, "bytes": bytes }));
+    let current = job
+        .current_total(estimate)
+        .map(|(platform, bytes)| json!({ "card": platform.to_string(), "bytes": bytes }));
+    let assumptions = job.assumptions();
+    json!({
+        "mode": job.mode,
+        "batchSize": job.nets[0].batch.map(|batch| batch.size),
+        "bytes": estimate.total(),
+        "isLowerBound": estimate.is_lower_bound(),
+        "card": job.platform.to_string(),
+        "isCardAssumed": job.platform.is_assumed,
+        "currentToolkit": current,
+        "rest": Value::from_iter(rest),
+        "assumptions": Vec::from_iter(assumptions.iter().map(|text| spelled_out(text))),
+    })
+}
+
+/// What the total holds beside the layers' shares.
+fn rest(job: &Job, estimate: &Estimate) -> [(&'static str, u64); 5] {
+    let overhead = estimate.overhead;
+    let buffers = |first: usize| sum(estimate.ledger.by_node[first..].iter().flatten().copied());
+    let cudnn = |first: usize| {
+        let plans = job.nets[first..].iter().flat_map(|net| &net.plans);
+        sum(plans.map(|plan| job.cudnn_share(plan)))
+    };
+    [
+        ("The test net", sum([buffers(1), cudnn(1)])),
+        ("The CUDA context", overhead.context),
+        (
+            "The largest temporary buffer",
+            estimate.buffers().saturating_sub(buffers(0)),
+        ),
+        (
+            "cuDNN's shared workspace",
+            sum([overhead.handles, overhead.workspaces]).saturating_sub(cudnn(0)),
+        ),
+        ("The allocator's rounding", overhead.rounding),
+    ]
+}
+
+fn sum(bytes: impl IntoIterator<Item = u64>) -> u64 {
+    bytes.into_iter().fold(0, u64::saturating_add)
+}

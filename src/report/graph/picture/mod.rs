@@ -1,0 +1,94 @@
+//! All that the browser's picture shows of a model, without any layout. `web/src/picture/data.ts` has the types.
+
+mod findings;
+mod layers;
+mod memory;
+
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use crate::analysis::memory::Job;
+use crate::analysis::shapes::Analysis;
+use crate::base::wording::grouped;
+use crate::lint::{FileReport, located};
+use crate::project::Model;
+use crate::report::spelled_out;
+
+/// In all states together.
+const MOST_LAYERS: usize = 20_000;
+
+/// Why the model is not drawn, if it is not.
+pub fn refusal(model: &Model) -> Option<String> {
+    let layers: usize = model.analyses.iter().map(|net| net.layers().count()).sum();
+    (layers > MOST_LAYERS).then(|| {
+        format!(
+            "this net is too large for a page, with more than {} layers in its states: use graph \
+             --format dot, and draw that with Graphviz",
+            grouped(MOST_LAYERS)
+        )
+    })
+}
+
+pub fn picture_data(model: &Model, reports: &[FileReport]) -> Value {
+    if let Some(refusal) = refusal(model) {
+        return json!({ "refusal": refusal });
+    }
+    let trainer = model.heaviest_trainer();
+    let job = trainer.as_ref().unwrap_or(model).job();
+    let (states, asked) = states(model, job.as_ref());
+    let entries = states.iter().enumerate().map(|(index, net)| {
+        let job = match &job {
+            Some(job) if asked == Some(index) => job.clone(),
+            _ => model.job_for(net),
+        };
+        state_entry(net, &job.with_usual_data())
+    });
+    let phase = model.settings.model.phase;
+    let in_phase = states.iter().position(|net| Some(net.state.phase) == phase);
+    let mut data = json!({
+        "caffe": spelled_out(&model.fork().explain()),
+        "firstState": in_phase.or(asked).unwrap_or(0),
+        "findingCount": located(reports).count(),
+    });
+    // `json!` would copy these.
+    data["states"] = entries.collect();
+    data["findings"] = findings::entries(&states, reports);
+    data
+}
+
+/// The states to draw, and which of them is the main net of the job that the user asks about.
+fn states<'a>(model: &Model<'a>, job: Option<&Job<'a>>) -> (Vec<Rc<Analysis<'a>>>, Option<usize>) {
+    let mut states = model.analyses.clone();
+    let Some(main) = job.map(|job| &job.nets[0]) else {
+        return (states, None);
+    };
+    let place = |net: &Analysis| (net.net.block.document.id, net.net.block.span());
+    let known = states
+        .iter()
+        .position(|net| net.state == main.state && place(net) == place(main));
+    if known == Some(0) || model.settings.model.mode.is_none() {
+        return (states, known);
+    }
+    // `--mode` chose another phase, and `--batch-size` went with it. Only the memory assumes sizes.
+    let asked = known.unwrap_or(states.len());
+    let drawn = Rc::new(main.again(|overrides| overrides.assumed.clear()));
+    match states.get_mut(asked) {
+        Some(state) => *state = drawn,
+        None => states.push(drawn),
+    }
+    (states, Some(asked))
+}
+
+fn state_entry(net: &Analysis, job: &Job) -> Value {
+    let flags = net.missing_shapes();
+    let mut entry = json!({
+        "name": spelled_out(&net.state.to_string()),
+        "shapeFlags": Vec::from_iter(flags.iter().map(|flag| spelled_out(flag))),
+    });
+    let estimate = job.estimate();
+    let shares = memory::shares(job, &estimate);
+    entry["memory"] = memory::total(job, &estimate);
+    entry["layers"] = layers::entries(net, &shares);
+    entry
+}
