@@ -40,7 +40,7 @@ function onOpen(): void {
   isJustOpened = true;
   editor.forgetFiles();
   graph.clear();
-  panes.choose("text");
+  panes.reset(session.isExample && session.work.settings.vram ? "memory" : "graph");
 }
 
 function onChange(): void {

@@ -19,7 +19,13 @@ export class Panes {
     this.arrange();
   }
 
-  choose(pane: Pane): void {
+  reset(beside: Pane): void {
+    this.isLog = false;
+    this.beside = beside;
+    this.choose("text");
+  }
+
+  private choose(pane: Pane): void {
     this.chosen = pane;
     if (pane !== "text") this.beside = pane;
     this.arrange();

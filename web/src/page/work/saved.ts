@@ -19,7 +19,8 @@ const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 /** The latest first. */
 export async function savedWorks(): Promise<WorkRecord[]> {
   const ids = (await keys<string>(store)).filter((key) => !key.includes("/"));
-  return (await getMany<WorkRecord>(ids, store)).sort((one, other) => other.savedAt - one.savedAt);
+  const records = await getMany<WorkRecord>(ids, store);
+  return records.filter((record) => record !== undefined).sort((one, other) => other.savedAt - one.savedAt);
 }
 
 export function forget({ id, paths }: WorkRecord): Promise<void> {
