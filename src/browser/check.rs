@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::findings::{Finding, utf16_offset};
 use super::memory::Memory;
 use super::workspace::{Contents, Workspace};
-use crate::lint::{self, Filter, located};
+use crate::lint::{self, FileReport, Filter, located};
 use crate::project::Model;
 use crate::report;
 
@@ -19,7 +20,7 @@ pub struct Checked {
     shapes: Vec<TopShape>,
     layers: Vec<LayerPlace>,
     memory: Option<Memory>,
-    picture: Option<()>,
+    picture: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -66,7 +67,7 @@ pub fn run(workspace: &Workspace, active: &Path) -> Result<Checked, String> {
         shapes: model.map(top_shapes).unwrap_or_default(),
         layers: model.map(layer_places).unwrap_or_default(),
         memory,
-        picture: None,
+        picture: model.and_then(|model| picture(model, reports)),
     })
 }
 
@@ -91,4 +92,17 @@ fn layer_places(model: &Model) -> Vec<LayerPlace> {
             to: utf16_offset(source, layer.block.span().end()),
         })
         .collect()
+}
+
+/// Without the findings of the project's other models.
+fn picture(model: &Model, mut reports: Vec<FileReport>) -> Option<Value> {
+    let is_related = |report: &FileReport| {
+        model
+            .set
+            .files
+            .iter()
+            .any(|file| file.identity() == report.identity)
+    };
+    reports.retain(is_related);
+    (!model.analyses.is_empty()).then(|| report::graph::picture_data(model, &reports))
 }

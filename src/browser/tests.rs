@@ -107,6 +107,14 @@ fn every_prototxt_is_checked_but_the_hidden() {
 }
 
 #[test]
+fn the_picture_has_only_its_own_models_findings() {
+    let texts = json!({ "a/net.prototxt": FAULTY, "b/net.prototxt": FAULTY });
+    let checked = check("b/net.prototxt", texts, json!([])).unwrap();
+    assert_eq!(each(&checked["findings"], "path").len(), 2);
+    assert_eq!(checked["picture"]["findingCount"], 1);
+}
+
+#[test]
 fn memory_adds_up_and_its_largest_batch_fits() {
     let memory = |batch: u64| {
         let texts = json!({ "train_val.prototxt": NET, "solver.prototxt": SOLVER });
