@@ -455,3 +455,16 @@ fn a_field_that_may_add_weights_leaves_a_lower_bound() {
     assert_eq!(page["buffers_bytes"], Value::Null);
     assert!(page["lower_bound_bytes"].as_u64() > Some(0));
 }
+
+#[test]
+fn every_blob_of_a_layer_with_hundreds_is_counted() {
+    let folder = crate::support::net(
+        "layer { name: 'in' type: 'Input' top: 'in' input_param { shape { dim: [1, 16, 8, 8] } } }
+         layer { name: 'dense' type: 'DenseBlock' bottom: 'in' top: 'dense'
+                 denseblock_param { numTransition: 40 growthRate: 12 } }",
+    );
+    // Each step has 3x3 filters, and four values for each channel that it normalises. One counter serves all.
+    let channels: u64 = (0..40).map(|step| 16 + 12 * step).sum();
+    let values = channels * (12 * 9 + 4) + 1;
+    assert_eq!(memory(&folder, "net.prototxt")["by_kind"]["weights"], 4 * values);
+}

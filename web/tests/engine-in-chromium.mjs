@@ -1,25 +1,15 @@
 // The engine alone, in a page that Chromium opens from the disk. It needs the module that `npm run build` compiles.
 
-import { execSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-import { chromium } from "playwright-core";
-
 import { bundled, engineDefinitions, web } from "../build-engine.mjs";
+import { startChromium } from "./chromium.mjs";
 
 /** @param {string} path */
 export const sample = (path) => readFileSync(join(web, "../samples", path), "utf8");
-
-/** @param {string[]} flags */
-export function launchChromium(flags = []) {
-  return chromium.launch({
-    executablePath: execSync("command -v chromium", { encoding: "utf8" }).trim(),
-    args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", ...flags],
-  });
-}
 
 /**
  * @param {{ flags?: string[], prelude?: () => void }} options Chromium's flags, and what each worker runs first.
@@ -31,7 +21,7 @@ export async function openEngine({ flags, prelude } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "caffelint-"));
   writeFileSync(join(folder, "engine.js"), script);
   writeFileSync(join(folder, "index.html"), '<!doctype html><script src="engine.js"></script>');
-  const browser = await launchChromium(flags);
+  const browser = await startChromium(flags);
   const page = await browser.newPage();
   await page.goto(pathToFileURL(join(folder, "index.html")).href);
   /** @type {import("playwright-core").JSHandle<import("../src/engine/api").Engine>} */

@@ -76,7 +76,7 @@ test("formatting, fixing and triage", async () => {
   const fixed = await engine.fixAll({ ...editing(FAULTY), unsafe: true });
   assert.deepEqual(errorsIn(await engine.check(editing(fixed.files[0]?.content ?? FAULTY))), []);
   const log = "F0102 10:00:00.000000  17 syncedmem.cpp:71] Check failed: error == cudaSuccess (2 vs. 0)  out of memory\n";
-  assert.deepEqual((await engine.triage({ files: [], settings: {}, log }))?.causes, ["out-of-memory"]);
+  assert.deepEqual((await engine.triage({ files: [], settings: {}, log }))?.causes, ["gpu-out-of-memory"]);
 });
 
 test("half of a surrogate pair shifts no offset", async () => {

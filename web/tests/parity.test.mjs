@@ -61,7 +61,10 @@ function checkOnDisk(files, words) {
   const run = spawnSync(program, ["check", "--format=json", ...words], { cwd: folder, maxBuffer: Infinity });
   rmSync(parent, { recursive: true });
   assert.ok(run.stdout?.length, `${program} failed: ${run.error ?? run.stderr}`);
-  return { diagnostics: JSON.parse(run.stdout.toString()).diagnostics, stderr: run.stderr.toString() };
+  assert.doesNotMatch(run.stderr.toString(), /caffelint has a bug/);
+  // A few messages give a full path, and the engine's folder is the root.
+  const [stdout = "", stderr = ""] = [run.stdout, run.stderr].map((bytes) => bytes.toString().replaceAll(folder, ""));
+  return { diagnostics: JSON.parse(stdout).diagnostics, stderr };
 }
 
 /**
@@ -100,10 +103,8 @@ function asPrinted(finding, texts) {
  * @param {Choice} choice
  */
 async function assertParity(files, { settings, flags }, active = files.find(isPrototxt)?.path ?? "") {
-  const [checked, printed] = await Promise.all([
-    engine.check({ files, settings, active }),
-    Promise.resolve().then(() => checkOnDisk(files, [...flags, ".", active])),
-  ]);
+  const printed = checkOnDisk(files, [...flags, ".", active]);
+  const checked = await engine.check({ files, settings, active });
   assert.ok(checked);
   const texts = new Map(files.flatMap(({ path, content }) => (typeof content === "string" ? [[path, content]] : [])));
   assert.equal(checked.findings.length, printed.diagnostics.length);

@@ -1,6 +1,7 @@
 //! Replays one net's passes. A buffer is allocated when GPU code first touches it, and then stays.
 
 use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
 
 use super::ledger::{Kind, Ledger};
 use super::slots;
@@ -16,8 +17,8 @@ pub(super) struct Passes<'a> {
     storages: Storages,
     /// Layers whose weights are the training net's.
     shared_layers: FxHashSet<NodeId>,
-    /// For each node, a bit for each weight blob. No layer type has more than a few.
-    allocated_weights: Vec<u32>,
+    /// For each weight blob of each node.
+    allocated_weights: Vec<SmallVec<[bool; 8]>>,
     /// For each node, the moments that have passed.
     passed: Vec<Option<When>>,
 }
@@ -39,7 +40,10 @@ impl<'a> Passes<'a> {
             net,
             storages,
             shared_layers,
-            allocated_weights: vec![0; node_count],
+            allocated_weights: graph
+                .node_ids()
+                .map(|id| smallvec![false; analysis.plans[id].weights.len()])
+                .collect(),
             passed: vec![None; node_count],
         };
         for id in graph.node_ids() {
@@ -69,8 +73,9 @@ impl<'a> Passes<'a> {
 
     pub fn touch_weight(&mut self, id: WeightId, ledger: &mut Ledger) {
         let (node, index) = self.analysis.borrowed.get(&id).copied().unwrap_or(id);
-        if !self.shared_layers.contains(&node) && self.allocated_weights[node] >> index & 1 == 0 {
-            self.allocated_weights[node] |= 1 << index;
+        if !self.shared_layers.contains(&node)
+            && !std::mem::replace(&mut self.allocated_weights[node][index], true)
+        {
             ledger.allocate(
                 (self.net, node),
                 Kind::Weights,
