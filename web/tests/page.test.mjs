@@ -99,14 +99,15 @@ describe("editing", () => {
   });
 
   visit("Format lays the text out, and refuses a syntax error", async (visitor) => {
-    await visitor.open({ "net.prototxt": IN_PLACE.replaceAll("  name: ", "name:") });
+    await visitor.open({ "net.prototxt": withCrlf('layer{\nname:"a"   type:"ReLU"}') });
+    const formatted = withCrlf('layer {\n  name: "a"\n  type: "ReLU"\n}\n');
     await visitor.press("Format");
     await visitor.page.locator("#undo:enabled").waitFor();
-    assert.deepEqual(await visitor.texts(), { "net.prototxt": IN_PLACE });
+    assert.deepEqual(await visitor.texts(), { "net.prototxt": formatted });
     await visitor.typeAtEnd("layer {");
     await visitor.press("Format");
     await visitor.sees("#notice.error", /syntax/);
-    assert.deepEqual(await visitor.texts(), { "net.prototxt": `${IN_PLACE}layer {` });
+    assert.deepEqual(await visitor.texts(), { "net.prototxt": `${formatted}layer {` });
   });
 
   visit("the graph and the text lead to each other", async (visitor) => {
@@ -161,6 +162,18 @@ describe("files", () => {
     await visitor.page.locator(".finding", { hasText: "in-place-shape-change" }).locator(".message").click();
     await visitor.seesFile("nets/train_val.prototxt");
     assert.deepEqual(await visitor.texts(), files);
+  });
+
+  test("so is one in a browser without file handles, from a server", async (context) => {
+    const server = createServer((request, response) => response.end(bytesOf(`web/dist${request.url}`))).listen(0, "127.0.0.1");
+    context.after(() => server.close());
+    await once(server, "listening");
+    const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
+    const prelude = () => void Reflect.deleteProperty(DataTransferItem.prototype, "getAsFileSystemHandle");
+    const visitor = await Visitor.arrive(browser, context, { address: `http://127.0.0.1:${port}/index.html`, prelude });
+    await visitor.drop([visitor.folderOf({ "nets/net.prototxt": FIXED, ".git/HEAD": "ref" })]);
+    await visitor.seesFile("nets/net.prototxt");
+    assert.deepEqual(await visitor.texts(), { "net.prototxt": FIXED });
   });
 
   visit("a chosen folder of many files gets a menu", async (visitor) => {

@@ -12,7 +12,6 @@ import { unzipSync } from "fflate";
 /** @typedef {Record<string, string | Buffer>} Files */
 
 export const ADDRESS = new URL("../dist/index.html", import.meta.url).href;
-const OWN_FOLDER = new URL(".", ADDRESS).href;
 
 export class Visitor {
   /**
@@ -36,9 +35,10 @@ export class Visitor {
     if (prelude) await context.addInitScript(prelude);
     /** @type {string[]} */
     const faults = [];
+    const ownFiles = ["index.html", "main.js", "main.css"].map((name) => new URL(name, address).href);
     context.on("request", (request) => {
       const url = request.url();
-      if (!url.startsWith(OWN_FOLDER) && !/^(blob|data):/.test(url)) faults.push(url);
+      if (!ownFiles.some((own) => url.startsWith(own)) && !/^(blob|data):/.test(url)) faults.push(url);
     });
     context.on("weberror", (error) => faults.push(String(error.error())));
     context.on("console", (message) => message.type() === "error" && faults.push(message.text()));

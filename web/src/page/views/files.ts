@@ -16,7 +16,7 @@ export function showFiles(session: Session): void {
   if (JSON.stringify(paths) !== shownPaths) {
     shownPaths = JSON.stringify(paths);
     const open = (path: string) => session.change({ active: path });
-    if (paths.length <= MOST_TABS) row.replaceChildren(...paths.map((path) => button(path, "tab", () => open(path))));
+    if (paths.length <= MOST_TABS) row.replaceChildren(...paths.map((path) => Object.assign(button(path, "tab", () => open(path)), { title: path })));
     else {
       const menu = element("select", { ariaLabel: "File", onchange: () => open(menu.value) }, ...paths.map((path) => new Option(path, path)));
       row.replaceChildren(menu);

@@ -26,27 +26,40 @@ export function readChosen(files: File[]): Promise<Received> {
 
 /** Call it during the event, after which the browser empties `transfer`. */
 export async function readTransferred(transfer: DataTransfer): Promise<Received> {
-  const items = [...transfer.items].map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
   const found: Found[] = [];
-  for (const { entry, file } of items) {
-    if (entry?.isDirectory) await walk(entry, found);
-    else if (file) found.push({ path: file.name, file });
+  for (const files of [...transfer.items].map(filesIn)) {
+    for await (const one of files) {
+      if (found.push(one) > MOST_FILES) break;
+    }
   }
   return read(found);
 }
 
-async function walk(entry: FileSystemEntry, found: Found[]): Promise<void> {
-  if (found.length > MOST_FILES || VERSION_CONTROL.test(entry.name)) return;
-  if (entry.isFile) {
-    const file = await new Promise<File>((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject));
-    found.push({ path: entry.fullPath.slice(1), file });
-    return;
+/** Only Chromium has handles, and it cannot read entries in a page that was opened from the disk. */
+function filesIn(item: DataTransferItem & { getAsFileSystemHandle?(): Promise<FileSystemHandle> }): AsyncIterable<Found> | Found[] {
+  const entry = item.webkitGetAsEntry();
+  const file = item.getAsFile();
+  if (!entry?.isDirectory) return file ? [{ path: file.name, file }] : [];
+  return item.getAsFileSystemHandle ? belowHandle(item.getAsFileSystemHandle(), entry.name) : belowEntry(entry);
+}
+
+async function* belowHandle(given: FileSystemHandle | Promise<FileSystemHandle>, path: string): AsyncIterable<Found> {
+  const handle = await given;
+  if (handle instanceof FileSystemFileHandle) yield { path, file: await handle.getFile() };
+  else if (!VERSION_CONTROL.test(path)) {
+    for await (const child of (handle as FileSystemDirectoryHandle).values()) yield* belowHandle(child, `${path}/${child.name}`);
   }
-  const reader = (entry as FileSystemDirectoryEntry).createReader();
-  while (found.length <= MOST_FILES) {
-    const batch = await new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject));
-    if (batch.length === 0) return;
-    for (const child of batch) await walk(child, found);
+}
+
+async function* belowEntry(entry: FileSystemEntry): AsyncIterable<Found> {
+  const path = entry.fullPath.slice(1);
+  if (entry.isFile) yield { path, file: await new Promise((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject)) };
+  else if (!VERSION_CONTROL.test(path)) {
+    const reader = (entry as FileSystemDirectoryEntry).createReader();
+    const nextBatch = () => new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject));
+    for (let batch = await nextBatch(); batch.length > 0; batch = await nextBatch()) {
+      for (const child of batch) yield* belowEntry(child);
+    }
   }
 }
 
