@@ -1,6 +1,7 @@
 // The built page in Chromium. Run `npm run build` first.
 
 import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -278,6 +279,31 @@ describe("links and saved work", () => {
     assert.deepEqual(await other.texts(), files);
     assert.equal(await other.page.inputValue("#target"), "opencv");
     assert.deepEqual(await other.rules(), await visitor.rules());
+  });
+
+  visit("a text too large for a link is refused", async (visitor) => {
+    await visitor.open({ "noise.txt": randomBytes(800_000).toString("base64").replace(/.{80}/g, "$&\n") });
+    await visitor.press("Share");
+    await visitor.sees("#notice.error", "too much for a link");
+  });
+
+  visit("a file can be added and removed, and saved work deleted", async (visitor) => {
+    const { page } = visitor;
+    page.on("dialog", (dialog) => dialog.accept());
+    await page.click("#files");
+    await visitor.press("New file…");
+    await page.keyboard.press("Enter");
+    await visitor.seesFile("solver.prototxt");
+    await visitor.press("in_place_deconvolution.prototxt");
+    await page.click("#files");
+    await visitor.press("Remove this file…");
+    await visitor.reload();
+    assert.deepEqual(await visitor.texts(), { "solver.prototxt": "" });
+    await visitor.press("Open");
+    await visitor.press("Delete");
+    await visitor.seesFile("net.prototxt");
+    await visitor.goTo(ADDRESS);
+    await visitor.seesFile("in_place_deconvolution.prototxt");
   });
 
   visit("a reload, an example and a link lose no work", async (visitor) => {

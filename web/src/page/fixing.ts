@@ -2,7 +2,7 @@
 
 import type { Edit, Engine, Finding } from "../engine/api";
 import type { Editor } from "./editor/editor";
-import { tell } from "./notice";
+import { reporting, tell } from "./notice";
 import { counted } from "./wording";
 import type { Session } from "./work/session";
 import { contentOf, type Work } from "./work/work";
@@ -30,7 +30,7 @@ export class Fixing {
     const { fix } = finding;
     const paths = [...new Set(fix?.edits.map((edit) => edit.path))];
     if (!fix || paths.some((path) => typeof contentOf(work, path) !== "string")) return null;
-    return () => {
+    return reporting(() => {
       const files = paths.map((path) => {
         const edits = fix.edits.filter((edit) => edit.path === path);
         return { path, content: edited(contentOf(work, path) as string, edits) };
@@ -38,7 +38,7 @@ export class Fixing {
       this.apply(work, files);
       this.editor.focus();
       if (paths.some((path) => path !== work.active)) tell(`Changed ${paths.join(" and ")}.`);
-    };
+    });
   }
 
   async fixAll(): Promise<void> {

@@ -7,7 +7,7 @@ import { Checker, type Outcome } from "./checker";
 import { byId } from "./dom";
 import { Editor } from "./editor/editor";
 import { Fixing } from "./fixing";
-import { complain } from "./notice";
+import { complain, reporting } from "./notice";
 import { listenToFileCommands, showFiles } from "./views/files";
 import { showChecking, showFindings, worstFirst } from "./views/findings";
 import { Graph } from "./views/graph";
@@ -18,10 +18,6 @@ import { listenToSettings, offerChoices, showBatch, showSettings } from "./views
 import { Triage } from "./views/triage";
 import { receiveFiles } from "./work/receiving";
 import { Session } from "./work/session";
-
-// Whatever a command throws is shown, so no button fails in silence.
-addEventListener("error", (event) => event.error && complain(event.error));
-addEventListener("unhandledrejection", (event) => complain(event.reason));
 
 const engine = createEngine();
 const session = new Session({ onOpen, onChange, onKeeping: showKeeping });
@@ -44,7 +40,7 @@ function onOpen(): void {
 }
 
 function onChange(): void {
-  void checker.check(session.work);
+  checker.check(session.work).catch(complain);
   editor.showActiveFile();
   showChecking();
   graph.markStale();
@@ -102,16 +98,16 @@ async function onLayerChosen(name: string): Promise<void> {
   if (layer) editor.goTo(layer.from);
 }
 
-command("fix-all").onclick = () => fixing.fixAll();
-command("format").onclick = () => fixing.format();
+command("fix-all").onclick = reporting(() => fixing.fixAll());
+command("format").onclick = reporting(() => fixing.format());
 command("undo").onclick = () => editor.undo();
 listenToHeader(session);
 listenToFileCommands(session);
 listenToSettings(session);
 receiveFiles(session, () => editor.isAllSelected);
 
-void session.openAddress();
+session.openAddress().catch(complain);
 void engine.choices().then((choices) => {
   offerChoices(choices);
   showSettings(session, true);
-});
+}, complain);

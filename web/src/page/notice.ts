@@ -23,3 +23,8 @@ export function tell(text: string): void {
 export function complain(error: unknown): void {
   show(reasonOf(error), "error");
 }
+
+/** Shows what a command throws. A page that is opened from the disk gets no "unhandledrejection" event to do that. */
+export function reporting(command: () => unknown): () => void {
+  return () => void (async () => command())().catch(complain);
+}

@@ -2,6 +2,7 @@
 
 import { mountPicture, type PictureData } from "../../picture/index";
 import { byId } from "../dom";
+import { reporting } from "../notice";
 
 /** A large net takes a while to lay out, so the picture waits for a pause in the typing. */
 const PAUSE_MS = 250;
@@ -37,7 +38,7 @@ export class Graph {
   show(data: PictureData | null): void {
     this.waiting = data;
     clearTimeout(this.timer);
-    this.timer = window.setTimeout(() => this.draw(), this.isDrawn ? PAUSE_MS : 0);
+    this.timer = window.setTimeout(reporting(() => this.draw()), this.isDrawn ? PAUSE_MS : 0);
   }
 
   reveal(layer: string): void {

@@ -1,7 +1,7 @@
 // The commands on the whole work: the examples, earlier work, Download and Share.
 
 import { button, byId, element } from "../dom";
-import { complain } from "../notice";
+import { reporting } from "../notice";
 import { counted } from "../wording";
 import { download } from "../work/download";
 import { fragmentOf } from "../work/link";
@@ -26,9 +26,9 @@ export function markExample({ fragment }: Session): void {
 
 export function listenToHeader(session: Session): void {
   for (const opener of document.querySelectorAll<HTMLButtonElement>("[popovertarget]")) attachMenu(opener);
-  byId("open").addEventListener("click", () => void listSaved(session).catch(complain));
-  byId("download").onclick = () => download(session.work.files);
-  byId("share").onclick = () => share(session);
+  byId("open").addEventListener("click", reporting(() => listSaved(session)));
+  byId("download").onclick = reporting(() => download(session.work.files));
+  byId("share").onclick = reporting(() => share(session));
 }
 
 function attachMenu(opener: HTMLButtonElement): void {
@@ -47,12 +47,12 @@ async function listSaved(session: Session): Promise<void> {
     const when = new Date(savedAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
     const open = button(active, "item", () => void session.openSaved(id));
     open.append(element("small", {}, `${counted(paths.length, "file")}, ${when}`));
-    const remove = button("Delete", "quiet", async () => {
+    const remove = button("Delete", "quiet", reporting(async () => {
       if (!confirm(`Delete ${active} of ${when} from this browser?`)) return;
       await forget(record);
       if (id === session.savedId) location.hash = "#new";
       await listSaved(session);
-    });
+    }));
     return element("li", {}, open, remove);
   };
   const records = await savedWorks();
@@ -69,10 +69,10 @@ async function share({ work }: Session): Promise<void> {
   byId("link-omits").textContent = leftOut.length > 0 ? `It leaves out ${counted(leftOut.length, "file")} that ${leftOut.length > 1 ? "are" : "is"} not UTF-8 text.` : "";
   byId("link-is-local").hidden = location.protocol !== "file:";
   copy.textContent = "Copy";
-  copy.onclick = async () => {
+  copy.onclick = reporting(async () => {
     await navigator.clipboard.writeText(link);
     copy.textContent = "Copied";
-  };
+  });
   byId<HTMLDialogElement>("share-dialog").showModal();
   field.select();
 }
