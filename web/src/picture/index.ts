@@ -1,32 +1,36 @@
+// The picture of a net, for the web page and for `caffelint graph --format html`.
+
 import type { PictureData } from "./data";
+import { tag } from "./dom";
+import { Explorer, type PictureOptions } from "./explorer";
+import style from "./picture.css" with { type: "text" };
 
-export type { PictureData };
-
-export interface PictureOptions {
-  onSelect?: (layerName: string) => void;
-  keepsPlaceInUrl?: boolean;
-}
+export type { PictureData, PictureOptions };
 
 export interface Picture {
+  /** New data for the same net keeps the user's place, folds and state. Null says that there is no net. */
   show(data: PictureData | null): void;
+  /** Selects a layer and brings it into sight, in another state if need be. */
   reveal(layerName: string): void;
 }
 
+/** The picture fills `element`, which needs a height of its own. */
 export function mountPicture(element: HTMLElement, options: PictureOptions = {}): Picture {
-  return {
-    show(data) {
-      const layers = data && "states" in data ? (data.states[data.firstState]?.layers ?? []) : [];
-      element.replaceChildren(
-        ...layers.map(({ name }) => {
-          const button = document.createElement("button");
-          button.textContent = name;
-          button.onclick = () => options.onSelect?.(name);
-          return button;
-        }),
-      );
-    },
-    reveal(layerName) {
-      [...element.children].find((child) => child.textContent === layerName)?.scrollIntoView();
-    },
-  };
+  const explorer = new Explorer(options);
+  const message = tag("p", { class: "message quiet" });
+  const host = tag("div", { class: "picture" });
+  host.attachShadow({ mode: "open" }).append(tag("style", {}, style), message, explorer.element);
+  element.replaceChildren(host);
+
+  function show(data: PictureData | null): void {
+    const model = data && "states" in data && data.states.some((state) => state.layers.length > 0) ? data : null;
+    const refusal = data && "refusal" in data ? `No picture: ${data.refusal}.` : null;
+    message.textContent = refusal ?? "There is no net to draw.";
+    message.hidden = model !== null;
+    explorer.element.hidden = model === null;
+    if (model) explorer.show(model);
+  }
+
+  show(null);
+  return { show, reveal: (layerName) => explorer.reveal(layerName) };
 }

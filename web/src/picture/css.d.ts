@@ -1,0 +1,4 @@
+declare module "*/picture.css" {
+  const text: string;
+  export default text;
+}

@@ -1,0 +1,196 @@
+// Joins the toolbar, the canvas and the panel. Each action changes the place, and all three then show that place.
+
+import { type Address, followAddress } from "./address";
+import { Canvas } from "./canvas/canvas";
+import { sizeOf } from "./canvas/faces";
+import type { Finding, Model, NetState } from "./data";
+import { tag } from "./dom";
+import { type Placed, layOut } from "./layout/layout";
+import { type Net, netOf } from "./net/net";
+import { type Group, type NetLayer, lineage } from "./net/parts";
+import { Panel } from "./panel/panel";
+import { type Place, START, type Tab, isOpenIn, toggling } from "./place";
+import { matches, searchField } from "./search";
+import { Toolbar } from "./toolbar";
+
+export interface PictureOptions {
+  /** The user chose a layer in the picture. `reveal` does not call it. */
+  onSelect?: (layerName: string) => void;
+  /** For a page whose URL has no other use. */
+  keepsPlaceInUrl?: boolean;
+}
+
+export class Explorer {
+  readonly element: HTMLElement;
+  private readonly canvas: Canvas;
+  private readonly toolbar: Toolbar;
+  private readonly panel: Panel;
+  private readonly address: Address | undefined;
+  private place = START;
+  private model: Model | undefined;
+  private net: Net | undefined;
+  /** What the canvas was drawn from. */
+  private drawn: unknown[] = [];
+  /** A layer was revealed while the picture was hidden, and had no size to scroll in. */
+  private owesScrolling = false;
+
+  constructor(private readonly options: PictureOptions) {
+    this.canvas = new Canvas({
+      select: (layer) => this.choose(layer, "layer"),
+      toggle: (group) => this.step(() => this.holding(this.canvas.placeOf(group.key), { toggled: toggling(this.place, [group]) })),
+      move: (view) => this.update({ view }),
+      resize: () => (this.owesScrolling ? this.scrollToSelected() : this.look()),
+    });
+    const search = searchField(
+      (query) => (this.model && this.net ? matches(this.model, this.net.state, query) : []),
+      ({ state, index }) => this.chooseIn(state, index),
+    );
+    this.toolbar = new Toolbar(search, {
+      chooseState: ({ name }) => this.step(() => this.holding(this.canvas.anchor(this.selected), { state: name })),
+      shade: (shading) => this.update({ shading }),
+      showWhole: () => this.step(() => this.showWhole()),
+      openAll: () => this.step(() => this.openAll()),
+      zoomBy: (factor) => this.canvas.zoomBy(factor),
+    });
+    this.panel = new Panel({
+      chooseTab: (tab) => this.update(tab === "memory" || tab === "work" ? { tab, shading: tab } : { tab }),
+      select: (layer, tab) => this.choose(layer, tab),
+      follow: (finding) => this.follow(finding),
+    });
+    this.element = tag("div", { class: "explorer" }, this.toolbar.element, this.canvas.element, this.panel.element);
+    this.element.addEventListener("keydown", (event) => {
+      if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
+      event.preventDefault();
+      search.querySelector("input")?.select();
+    });
+    this.address = options.keepsPlaceInUrl ? followAddress((place) => this.update(place)) : undefined;
+  }
+
+  show(model: Model): void {
+    const isAnother = this.model && !isSameNet(this.model, model);
+    const anchor = this.canvas.anchor(this.selected);
+    this.model = model;
+    if (isAnother) this.update(START);
+    else if (this.place.view) this.holding(anchor, {});
+    else this.update({});
+  }
+
+  reveal(layerName: string): void {
+    const has = (state: NetState | undefined) => state?.layers.some(({ name }) => name === layerName);
+    const state = [this.net?.state, ...(this.model?.states ?? [])].find(has);
+    if (!state) return;
+    this.update({ state: state.name });
+    const layer = this.net?.layers.find(({ name }) => name === layerName);
+    if (layer) this.select(layer, this.place.tab);
+  }
+
+  private get selected(): NetLayer | undefined {
+    return this.net?.layers.find(({ id }) => id === this.place.layer);
+  }
+
+  private update(change: Partial<Place>): void {
+    const place = (this.place = { ...this.place, ...change });
+    const { model } = this;
+    const state = model?.states.find(({ name }) => name === place.state) ?? model?.states[model.firstState];
+    if (!model || !state) return;
+    if (this.net?.state !== state) {
+      this.net = netOf(model, state);
+      this.toolbar.showNet(model, this.net);
+    }
+    const wanted = [this.net, place.isAllOpen, place.toggled.join("\n"), place.shading];
+    if (wanted.some((value, at) => value !== this.drawn[at])) {
+      this.drawn = wanted;
+      this.canvas.draw(layOut(this.net, (group) => isOpenIn(place, group), sizeOf), place.shading);
+    }
+    this.canvas.mark(this.selected);
+    this.panel.show(model, this.net, place.tab, this.selected);
+    this.look();
+    this.address?.replace(place);
+  }
+
+  private look(): void {
+    this.canvas.look(this.place.view);
+    this.toolbar.showView(this.canvas.view.zoom, this.place.shading);
+  }
+
+  /** Does something that Back undoes. */
+  private step(action: () => void): void {
+    const before = this.place;
+    action();
+    this.address?.push(before, this.place);
+  }
+
+  /** Makes a change to the layout, and keeps one part still on the screen. */
+  private holding(anchor: Placed | undefined, change: Partial<Place>): void {
+    const { x, y, zoom } = this.canvas.view;
+    this.update(change);
+    const moved = anchor && this.canvas.placeOf(anchor.part.key);
+    if (!anchor || !moved) return;
+    const right = moved.left + moved.width / 2 - anchor.left - anchor.width / 2;
+    this.update({ view: { x: x + right, y: y + moved.top - anchor.top, zoom } });
+    // A group may be folded from inside, with its top out of sight.
+    if ("toggled" in change && !moved.isOpen && anchor.top < y) this.update({ view: this.canvas.viewShowing(moved) });
+  }
+
+  private showWhole(): void {
+    this.update({ isAllOpen: false, toggled: [] });
+    this.update({ view: this.canvas.viewOfAll() });
+  }
+
+  private openAll(): void {
+    const isAtStart = this.canvas.view.y <= 0;
+    const change = { isAllOpen: true, toggled: [] };
+    if (isAtStart) this.update({ ...change, view: null });
+    else this.holding(this.canvas.anchor(this.selected), change);
+  }
+
+  /** Stays in the drawn state if the finding holds there. */
+  private follow(finding: Finding): void {
+    const places = (this.model?.states ?? []).flatMap((state, at) => {
+      const index = finding.layers[at];
+      return typeof index === "number" ? [{ state, index }] : [];
+    });
+    const target = places.find(({ state }) => state === this.net?.state) ?? places[0];
+    if (target) this.chooseIn(target.state, target.index);
+  }
+
+  private chooseIn(state: NetState, index: number): void {
+    this.step(() => {
+      this.update({ state: state.name });
+      const layer = this.net?.layers[index];
+      if (layer) this.select(layer, "layer");
+    });
+    if (this.selected) this.options.onSelect?.(this.selected.name);
+  }
+
+  private choose(layer: NetLayer, tab: Tab): void {
+    this.step(() => this.select(layer, tab));
+    this.options.onSelect?.(layer.name);
+  }
+
+  private select(layer: NetLayer, tab: Tab | null): void {
+    const isFolded = (group: Group) => group.kind !== "net" && !isOpenIn(this.place, group);
+    const folded = lineage(layer.box).filter((part) => part.kind !== "box").filter(isFolded);
+    const view = this.canvas.isVisible ? this.canvas.view : null;
+    this.update({ layer: layer.id, tab, view, toggled: toggling(this.place, folded) });
+    this.canvas.putCursor(layer.id);
+    this.scrollToSelected();
+  }
+
+  private scrollToSelected(): void {
+    // The panel may just have opened.
+    this.canvas.measure();
+    this.owesScrolling = !this.canvas.isVisible;
+    this.look();
+    const target = this.selected && this.canvas.placeOf(this.selected.box.key);
+    if (target && this.canvas.isVisible) this.update({ view: this.canvas.viewShowing(target) });
+  }
+}
+
+/** An edit leaves most names as they were, even if a syntax error hides the rest of the file. */
+function isSameNet(first: Model, second: Model): boolean {
+  const names = (model: Model) => new Set(model.states.flatMap((state) => state.layers.map(({ name }) => name)));
+  const [before, now] = [names(first), names(second)];
+  const shared = [...now].filter((name) => before.has(name)).length;
+  return 2 * shared >= Math.min(before.size, now.size);
+}

@@ -1,0 +1,61 @@
+// The tabs beside the canvas. In a narrow pane they lie below it, and a page opens only when it is asked for.
+
+import type { Finding, Model } from "../data";
+import { type Content, button, fill, oneTabStop, refill, tag } from "../dom";
+import type { Net } from "../net/net";
+import type { NetLayer } from "../net/parts";
+import { TABS, type Tab } from "../place";
+import { detailsPage } from "./details";
+import { findingsPage } from "./findings";
+import { legendPage } from "./legend";
+import { rankingPage } from "./ranking";
+
+const NAMES: Record<Tab, string> = { findings: "Findings", layer: "Layer", memory: "Memory", work: "Work", legend: "Legend" };
+
+export interface PanelActions {
+  /** Null closes the page. */
+  chooseTab(tab: Tab | null): void;
+  select(layer: NetLayer, tab: Tab): void;
+  follow(finding: Finding): void;
+}
+
+export class Panel {
+  private readonly tabs = tag("nav", { "aria-label": "Pages" });
+  private readonly page = tag("div", { class: "page", tabindex: "-1" });
+  readonly element = tag("aside", {}, this.tabs, this.page);
+  private shown: { net: Net; chosen: Tab | null; layer: NetLayer | undefined } | undefined;
+
+  constructor(private readonly actions: PanelActions) {}
+
+  show(model: Model, net: Net, chosen: Tab | null, selected: NetLayer | undefined): void {
+    const layer = chosen === "layer" ? selected : undefined;
+    const before = this.shown;
+    if (before?.net === net && before.chosen === chosen && before.layer === layer) return;
+    this.shown = { net, chosen, layer };
+    const tab = chosen ?? (model.findingCount > 0 ? "findings" : "memory");
+    this.element.classList.toggle("closed", chosen === null);
+    refill(this.tabs, [this.tabButtons(model, tab)]);
+
+    const hadFocus = this.page.matches(":focus-within");
+    fill(this.page, this.content(tab, model, net, layer));
+    if (before?.chosen !== chosen || before.layer?.id !== layer?.id) this.page.scrollTop = 0;
+    if (hadFocus) this.page.focus();
+  }
+
+  private tabButtons(model: Model, current: Tab): HTMLElement {
+    const count = tag("span", { class: `badge ${model.findings[0]?.severity}` }, String(model.findingCount));
+    const buttons = TABS.map((tab) => {
+      const badge = tab === "findings" && model.findingCount > 0 ? count : null;
+      return button({ "aria-pressed": String(tab === current) }, () => this.actions.chooseTab(tab), NAMES[tab], badge);
+    });
+    const close = button({ class: "close", "aria-label": "Close the page" }, () => this.actions.chooseTab(null), "×");
+    return oneTabStop(tag("div", { class: "tabs" }, ...buttons, close));
+  }
+
+  private content(tab: Tab, model: Model, net: Net, layer: NetLayer | undefined): Content[] {
+    const go = (other: NetLayer) => this.actions.select(other, tab);
+    if (tab === "findings") return findingsPage(model, (finding) => this.actions.follow(finding));
+    if (tab === "layer") return detailsPage(net, layer, go);
+    return tab === "legend" ? legendPage() : rankingPage(tab, net, go);
+  }
+}
