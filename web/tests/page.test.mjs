@@ -17,7 +17,9 @@ const sample = (/** @type {string} */ path) => bytesOf(`samples/${path}`).toStri
 const withCrlf = (/** @type {string} */ text) => text.replaceAll("\n", "\r\n");
 
 const IN_PLACE = sample("faulty/in_place_deconvolution.prototxt");
-const FIXED = IN_PLACE.replace(/top: "conv1"\n {2}convolution_param \{\n {4}num_output: 16[^]*/, (rest) => rest.replaceAll('"conv1"', '"up1"'));
+const FIXED = IN_PLACE.replace(/top: "conv1"\n {2}convolution_param \{\n {4}num_output: 16[^]*/, (rest) =>
+  rest.replaceAll('"conv1"', '"up1"'),
+);
 const CLASSIFIER = sample("classifier/train_val.prototxt");
 const SOLVER = sample("classifier/solver.prototxt");
 const MARKUP = "<img src=x onerror=alert(1)>";
@@ -46,7 +48,11 @@ describe("editing", () => {
   });
 
   visit("the founding faults are a click away", async (visitor) => {
-    const faults = { "Batch too large": "gpu-memory-budget", "SSD threshold": "confidence-threshold", "In-place layer": "in-place-shape-change" };
+    const faults = {
+      "Batch too large": "gpu-memory-budget",
+      "SSD threshold": "confidence-threshold",
+      "In-place layer": "in-place-shape-change",
+    };
     for (const [name, rule] of Object.entries(faults)) {
       await visitor.page.getByRole("link", { name }).click();
       await visitor.sees("#finding-list .rule", rule);
@@ -81,12 +87,15 @@ describe("editing", () => {
   });
 
   visit("a fix in two files is undone and redone in both", async (visitor) => {
-    const files = { "train_val.prototxt": sample("faulty/batch_too_large.prototxt"), "solver.prototxt": withCrlf(SOLVER) };
+    const files = {
+      "train_val.prototxt": sample("faulty/batch_too_large.prototxt"),
+      "solver.prototxt": withCrlf(SOLVER),
+    };
     await visitor.open(files);
     await visitor.page.click("#memory-tab");
     await visitor.page.fill("#vram", "2GiB");
     await visitor.page.keyboard.press("Enter");
-    await visitor.page.locator(".finding", { hasText: "gpu-memory-budget" }).locator(".fix").click();
+    await visitor.page.locator("#finding-list .finding", { hasText: "gpu-memory-budget" }).locator(".fix").click();
     const fixed = await visitor.texts();
     assert.match(fixed["train_val.prototxt"] ?? "", /batch_size: 32/);
     assert.match(fixed["solver.prototxt"] ?? "", /iter_size: 4\r\n/);
@@ -107,23 +116,32 @@ describe("editing", () => {
     assert.deepEqual(await visitor.texts(), { "net.prototxt": formatted });
     await visitor.typeAtEnd("layer {");
     await visitor.press("Format");
-    await visitor.sees("#notice.error", /syntax/);
+    await visitor.sees("#notice.error", "no closing }");
     assert.deepEqual(await visitor.texts(), { "net.prototxt": `${formatted}layer {` });
   });
 
   visit("the graph and the text lead to each other", async (visitor) => {
     const { page } = visitor;
     await page.locator("#picture").getByText("score", { exact: true }).first().click();
-    await page.keyboard.press("Escape");
     await visitor.sees(".cm-activeLineGutter", "45");
     await page.locator(".cm-line", { hasText: '"Deconvolution"' }).click();
     await visitor.sees("#picture", 'name: "up1"');
   });
 
+  visit("a name that is pasted into the picture's search is searched for", async (visitor) => {
+    const search = visitor.page.getByPlaceholder("Find a layer");
+    await search.click();
+    await visitor.paste("relu2");
+    await search.press("Enter");
+    await visitor.sees(".cm-activeLineGutter", "39");
+    assert.deepEqual(Object.values(await visitor.texts()), [IN_PLACE]);
+  });
+
   visit("the keyboard reaches a fix and the panes, and the editor does not trap it", async (visitor) => {
     const { page } = visitor;
     await page.locator(".cm-content").focus();
-    for (let presses = 0; presses < 8 && (await page.locator(".fix:focus").count()) === 0; presses++) await page.keyboard.press("Tab");
+    for (let presses = 0; presses < 8 && (await page.locator(".fix:focus").count()) === 0; presses++)
+      await page.keyboard.press("Tab");
     await page.keyboard.press("Enter");
     await visitor.sees("#verdict", "No findings");
     await page.locator("#graph-tab").press("ArrowRight");
@@ -136,7 +154,7 @@ describe("files", () => {
     const saved = (/** @type {string} */ text) => `\uFEFF# 😀 网络\r\n# lone LF\n${withCrlf(text)}`;
     await visitor.open({ "net.prototxt": saved(IN_PLACE) });
     assert.deepEqual(await visitor.texts(), { "net.prototxt": saved(IN_PLACE) });
-    const finding = visitor.page.locator(".finding", { hasText: "in-place-shape-change" });
+    const finding = visitor.page.locator("#finding-list .finding", { hasText: "in-place-shape-change" });
     await finding.locator(".message").click();
     await visitor.sees(".cm-activeLine .cm-lintRange-error", /^"conv1"$/);
     await finding.locator(".fix").click();
@@ -155,18 +173,30 @@ describe("files", () => {
   });
 
   visit("a dropped folder is one model, and comes back as an archive", async (visitor) => {
-    const files = { "nets/train_val.prototxt": IN_PLACE, "solver.prototxt": SOLVER.replace("train_val", "nets/train_val") };
+    const files = {
+      "nets/train_val.prototxt": IN_PLACE,
+      "solver.prototxt": SOLVER.replace("train_val", "nets/train_val"),
+    };
     await visitor.drop([visitor.folderOf({ ...files, ".git/HEAD": "ref" })]);
     await visitor.seesFile("nets/train_val.prototxt");
     await visitor.press("solver.prototxt");
-    await visitor.sees("#picture", "up1");
-    await visitor.page.locator(".finding", { hasText: "in-place-shape-change" }).locator(".message").click();
+    await visitor.page
+      .locator("#finding-list .finding", { hasText: "in-place-shape-change" })
+      .locator(".message")
+      .click();
     await visitor.seesFile("nets/train_val.prototxt");
+    await visitor.press("solver.prototxt");
+    await visitor.page.locator('#graph[aria-busy="false"]').getByText("score", { exact: true }).first().click();
+    await visitor.seesFile("nets/train_val.prototxt");
+    await visitor.sees(".cm-activeLineGutter", "45");
     assert.deepEqual(await visitor.texts(), files);
   });
 
   test("so is one in a browser without file handles, from a server", async (context) => {
-    const server = createServer((request, response) => response.end(bytesOf(`web/dist${request.url}`))).listen(0, "127.0.0.1");
+    const server = createServer((request, response) => response.end(bytesOf(`web/dist${request.url}`))).listen(
+      0,
+      "127.0.0.1",
+    );
     context.after(() => server.close());
     await once(server, "listening");
     const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
@@ -214,14 +244,20 @@ describe("files", () => {
     await visitor.page.locator(".cm-content").focus();
     await visitor.paste(LOG);
     await visitor.seesFile("train.log");
-    assert.deepEqual(await visitor.texts(), { "train_val.prototxt": CLASSIFIER, "solver.prototxt": SOLVER, "train.log": LOG });
+    assert.deepEqual(await visitor.texts(), {
+      "train_val.prototxt": CLASSIFIER,
+      "solver.prototxt": SOLVER,
+      "train.log": LOG,
+    });
   });
 
   visit("a dropped log gets triage and its curves, also in UTF-16", async (visitor) => {
     await visitor.drop([join(visitor.folderOf({ "run.txt": Buffer.from(`\uFEFF${LOG}`, "utf16le") }), "run.txt")]);
     await visitor.sees("#triage pre", /iteration 300/);
     const curves = visitor.page.getByAltText("Training curves");
-    assert.ok(await curves.evaluate((/** @type {HTMLImageElement} */ image) => image.decode().then(() => image.naturalWidth)));
+    assert.ok(
+      await curves.evaluate((/** @type {HTMLImageElement} */ image) => image.decode().then(() => image.naturalWidth)),
+    );
     assert.equal(await visitor.verdict(), "A log");
   });
 
@@ -236,7 +272,9 @@ describe("files", () => {
   });
 
   visit("too many files are refused", async (visitor) => {
-    await visitor.drop([visitor.folderOf(Object.fromEntries(Array.from({ length: 5001 }, (_, number) => [`${number}.jpg`, ""])))]);
+    await visitor.drop([
+      visitor.folderOf(Object.fromEntries(Array.from({ length: 5001 }, (_, number) => [`${number}.jpg`, ""]))),
+    ]);
     await visitor.sees("#notice.error", "up to 5,000 files");
     assert.deepEqual(Object.values(await visitor.texts()), [IN_PLACE]);
   });
@@ -263,10 +301,12 @@ describe("settings", () => {
   );
 
   visit("a target adds its findings", async (visitor) => {
-    await visitor.open({ "deploy.prototxt": `${FIXED}layer { name: "spp" type: "SPP" bottom: "score" top: "spp" spp_param { pyramid_height: 2 } }` });
+    await visitor.open({
+      "deploy.prototxt": `${FIXED}layer { name: "spp" type: "SPP" bottom: "score" top: "spp" spp_param { pyramid_height: 2 } }`,
+    });
     assert.equal(await visitor.verdict(), "No findings");
     await visitor.page.selectOption("#target", "ncnn");
-    await visitor.sees(".finding", "ncnn");
+    await visitor.sees("#finding-list .finding", "ncnn");
   });
 });
 
@@ -342,10 +382,17 @@ describe("links and saved work", () => {
 
   visit("a damaged link gets a message, and the text stays", async (visitor) => {
     const link = await visitor.link();
-    const linkOf = (/** @type {unknown} */ work) => `${ADDRESS}#net=${gzipSync(JSON.stringify(work)).toString("base64url")}`;
+    const linkOf = (/** @type {unknown} */ work) =>
+      `${ADDRESS}#net=${gzipSync(JSON.stringify(work)).toString("base64url")}`;
     const fileAt = (/** @type {string} */ path) => [{ path, content: "" }];
     await visitor.typeAtEnd("# mine");
-    const damaged = [link.slice(0, -9), `${link}%`, linkOf(null), linkOf({ files: fileAt("../up"), settings: {} }), linkOf({ files: fileAt("a"), settings: { shapes: 1 } })];
+    const damaged = [
+      link.slice(0, -9),
+      `${link}%`,
+      linkOf(null),
+      linkOf({ files: fileAt("../up"), settings: {} }),
+      linkOf({ files: fileAt("a"), settings: { shapes: 1 } }),
+    ];
     for (const address of damaged) {
       await visitor.goTo(address);
       await visitor.sees("#notice.error", "link is damaged");
@@ -381,7 +428,8 @@ describe("links and saved work", () => {
 function failOnRequest() {
   const post = Worker.prototype.postMessage;
   Worker.prototype.postMessage = function (/** @type {{ request: string }} */ message) {
-    if (message.request.includes("PANIC")) this.dispatchEvent(new MessageEvent("message", { data: { crash: "caffelint has a bug" } }));
+    if (message.request.includes("PANIC"))
+      this.dispatchEvent(new MessageEvent("message", { data: { crash: "caffelint has a bug" } }));
     else if (!message.request.includes("HANG")) post.call(this, message);
   };
 }
@@ -441,7 +489,7 @@ describe("safety and small screens", () => {
     const { page } = visitor;
     const log = `${LOG}F0102 10:00:09.000000  100 net.cpp:1] Check failed: ${MARKUP}\n`;
     await visitor.open({ [`${MARKUP}.prototxt`]: IN_PLACE.replaceAll('"up1"', `"${MARKUP}"`), "run.log": log });
-    await visitor.sees(".message", MARKUP);
+    await visitor.sees("#finding-list .message", MARKUP);
     await page.hover(".cm-lintRange-error");
     await visitor.sees(".cm-diagnostic", MARKUP);
     await visitor.sees("#picture", "<img");

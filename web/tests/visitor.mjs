@@ -122,7 +122,10 @@ export class Visitor {
   async open(files) {
     const folder = this.folderOf(files);
     const names = Object.keys(files);
-    await this.choose("Files…", names.map((name) => join(folder, name)));
+    await this.choose(
+      "Files…",
+      names.map((name) => join(folder, name)),
+    );
     await this.seesFile(names[0] ?? "");
   }
 
@@ -143,7 +146,12 @@ export class Visitor {
   async drop(files) {
     const devtools = await this.page.context().newCDPSession(this.page);
     for (const type of /** @type {const} */ (["dragEnter", "dragOver", "drop"])) {
-      await devtools.send("Input.dispatchDragEvent", { type, x: 200, y: 200, data: { items: [], files, dragOperationsMask: 1 } });
+      await devtools.send("Input.dispatchDragEvent", {
+        type,
+        x: 200,
+        y: 200,
+        data: { items: [], files, dragOperationsMask: 1 },
+      });
     }
   }
 

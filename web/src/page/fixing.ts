@@ -57,7 +57,10 @@ export class Fixing {
   }
 
   private apply(basis: Work, files: { path: string; content: string }[]): void {
-    if (basis.files !== this.session.work.files) throw new Error("The text changed meanwhile, so it was left as it is. Try again.");
-    this.editor.rewrite(files.map(({ path, content }) => ({ path, before: contentOf(basis, path) as string, after: content })));
+    if (basis.files !== this.session.work.files)
+      throw new Error("The text changed meanwhile, so it was left as it is. Try again.");
+    this.editor.rewrite(
+      files.map(({ path, content }) => ({ path, before: contentOf(basis, path) as string, after: content })),
+    );
   }
 }

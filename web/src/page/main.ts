@@ -35,7 +35,7 @@ let isJustOpened = false;
 function onOpen(): void {
   isJustOpened = true;
   editor.forgetFiles();
-  graph.clear();
+  graph.hide();
   panes.reset(session.isExample && session.work.settings.vram ? "memory" : "graph");
 }
 
@@ -60,16 +60,19 @@ function onOutcome(outcome: Outcome): void {
   showFindings(outcome, { onGoTo, fixer });
   editor.annotate(findings, checked?.shapes ?? [], isLog);
   command("fix-all").disabled = !findings.some((finding) => finding.fix?.safe);
-  command("format").disabled = isLog || work.files.some((file) => file.path === work.active && typeof file.content !== "string");
+  command("format").disabled =
+    isLog || work.files.some((file) => file.path === work.active && typeof file.content !== "string");
   panes.setIsLog(isLog);
   if (isLog) void triage.show(work);
-  const memory = "failure" in outcome ? outcome.failure : (outcome.checked.memory ?? "There is no net here to measure.");
+  const memory =
+    "failure" in outcome ? outcome.failure : (outcome.checked.memory ?? "There is no net here to measure.");
   showMemory(memory, (batchSize) => session.set({ batchSize }));
   showBatch(work.settings.batchSize ?? checked?.memory?.batchSize ?? null);
   graph.show(checked?.picture ?? null);
 
   const [worst] = isJustOpened ? worstFirst(findings, work.active) : [];
-  if (worst?.path === work.active && worst.severity !== "note" && editor.hasCursorIn({ from: 0, to: 0 })) editor.goTo(worst.from);
+  if (worst?.path === work.active && worst.severity !== "note" && editor.hasCursorIn({ from: 0, to: 0 }))
+    editor.goTo(worst.from);
   isJustOpened = false;
 }
 
@@ -89,7 +92,9 @@ function onCursor(): void {
 async function onLayerChosen(name: string): Promise<void> {
   // A solver's picture is of a net in another file.
   const { files, active } = session.work;
-  const net = files.find((file) => file.path !== active && typeof file.content === "string" && file.content.includes(`"${name}"`));
+  const net = files.find(
+    (file) => file.path !== active && typeof file.content === "string" && file.content.includes(`"${name}"`),
+  );
   if (checker.fresh?.kind === "solver" && checker.fresh.layers.length === 0 && net) {
     session.change({ active: net.path });
     await checker.check(session.work);

@@ -75,7 +75,10 @@ export class Editor {
     const text = withPlainBreaks(this.saved.text);
     const left = typeof content === "string" ? this.states.get(this.path) : undefined;
     // A fix in another file may have changed this one meanwhile.
-    const state = left?.update({ changes: changesBetween(left.doc.toString(), text), annotations: Transaction.addToHistory.of(false) }).state;
+    const state = left?.update({
+      changes: changesBetween(left.doc.toString(), text),
+      annotations: Transaction.addToHistory.of(false),
+    }).state;
     this.view.setState(state && !state.readOnly ? state : this.newState(text));
     this.view.dispatch({ effects: EditorView.scrollIntoView(this.view.state.selection.main.head, { y: "center" }) });
   }
@@ -85,7 +88,10 @@ export class Editor {
     const placed = tops.map(({ at, label }) => ({ at: this.saved.toEditor(at), label }));
     const wanted = isLog ? EditorView.lineWrapping : prototxt;
     this.view.dispatch(
-      setDiagnostics(this.view.state, marks.map((finding) => this.diagnostic(finding))),
+      setDiagnostics(
+        this.view.state,
+        marks.map((finding) => this.diagnostic(finding)),
+      ),
       { effects: setShapes.of(placed) },
       language.get(this.view.state) === wanted ? {} : { effects: language.reconfigure(wanted) },
     );

@@ -18,7 +18,9 @@ export const rewriteFiles = StateEffect.define<Rewrite[]>();
 export const undoableRewrites = invertedEffects.of((transaction) =>
   transaction.effects
     .filter((effect) => effect.is(rewriteFiles))
-    .map((effect) => rewriteFiles.of(effect.value.map(({ path, before, after }) => ({ path, before: after, after: before })))),
+    .map((effect) =>
+      rewriteFiles.of(effect.value.map(({ path, before, after }) => ({ path, before: after, after: before }))),
+    ),
 );
 
 /** Small changes leave the cursor and the scroll where they were. */

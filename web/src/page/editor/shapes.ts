@@ -26,7 +26,8 @@ export const shapes = StateField.define({
   update(shown, transaction) {
     const given = transaction.effects.find((effect) => effect.is(setShapes));
     if (!given) return shown.map(transaction.changes);
-    const widget = ({ at, label }: TopShape) => Decoration.widget({ widget: new ShapeWidget(label), side: 1 }).range(at);
+    const widget = ({ at, label }: TopShape) =>
+      Decoration.widget({ widget: new ShapeWidget(label), side: 1 }).range(at);
     return Decoration.set(given.value.map(widget), true);
   },
   provide: (field) => EditorView.decorations.from(field),

@@ -16,9 +16,21 @@ export function showFiles(session: Session): void {
   if (JSON.stringify(paths) !== shownPaths) {
     shownPaths = JSON.stringify(paths);
     const open = (path: string) => session.change({ active: path });
-    if (paths.length <= MOST_TABS) row.replaceChildren(...paths.map((path) => Object.assign(button(path, "tab", () => open(path)), { title: path })));
+    if (paths.length <= MOST_TABS)
+      row.replaceChildren(
+        ...paths.map((path) =>
+          Object.assign(
+            button(path, "tab", () => open(path)),
+            { title: path },
+          ),
+        ),
+      );
     else {
-      const menu = element("select", { ariaLabel: "File", onchange: () => open(menu.value) }, ...paths.map((path) => new Option(path, path)));
+      const menu = element(
+        "select",
+        { ariaLabel: "File", onchange: () => open(menu.value) },
+        ...paths.map((path) => new Option(path, path)),
+      );
       row.replaceChildren(menu);
     }
   }
@@ -51,7 +63,13 @@ function askName(session: Session, question: string, suggestion: string, onName:
   const field = byId<HTMLInputElement>("name");
   const validate = () => {
     const isTaken = field.value !== suggestion && contentOf(session.work, field.value) !== undefined;
-    field.setCustomValidity(isTaken ? "Another file has this name." : isPlainPath(field.value) ? "" : "Give a name such as models/deploy.prototxt.");
+    field.setCustomValidity(
+      isTaken
+        ? "Another file has this name."
+        : isPlainPath(field.value)
+          ? ""
+          : "Give a name such as models/deploy.prototxt.",
+    );
   };
   byId("name-question").textContent = question;
   field.value = suggestion;

@@ -49,14 +49,28 @@ export function showFindings(outcome: Outcome, listener: Listener): void {
   const showFrom = (start: number): HTMLElement[] => {
     const end = start + MOST_LISTED;
     const showMore = () => more.replaceWith(...showFrom(end));
-    const more = element("li", { className: "more" }, button(`Show more of the other ${counted(findings.length - end, "finding")}`, "", showMore));
+    const more = element(
+      "li",
+      { className: "more" },
+      button(`Show more of the other ${counted(findings.length - end, "finding")}`, "", showMore),
+    );
     return [...rows(findings.slice(start, end)), ...(findings.length > end ? [more] : [])];
   };
-  list.replaceChildren(...(remark ? [row("remark", remark)] : []), ...checked.problems.map((text) => row("problem", text)), ...showFrom(0));
+  list.replaceChildren(
+    ...(remark ? [row("remark", remark)] : []),
+    ...checked.problems.map((text) => row("problem", text)),
+    ...showFrom(0),
+  );
 }
 
-function verdictOf({ findings, problems, kind }: Checked, isEmpty: boolean): [verdict: string, tone: string, remark: string] {
-  const counts = SEVERITIES.map((severity) => ({ severity, count: findings.filter((finding) => finding.severity === severity).length }));
+function verdictOf(
+  { findings, problems, kind }: Checked,
+  isEmpty: boolean,
+): [verdict: string, tone: string, remark: string] {
+  const counts = SEVERITIES.map((severity) => ({
+    severity,
+    count: findings.filter((finding) => finding.severity === severity).length,
+  }));
   const found = counts.filter(({ count }) => count > 0);
   const unchecked = {
     log: "This is a log. Triage says what it shows.",
@@ -64,28 +78,40 @@ function verdictOf({ findings, problems, kind }: Checked, isEmpty: boolean): [ve
     net: "",
     solver: "",
   }[kind];
-  if (found[0]) return [found.map(({ count, severity }) => counted(count, severity)).join(", "), found[0].severity, unchecked];
+  if (found[0])
+    return [found.map(({ count, severity }) => counted(count, severity)).join(", "), found[0].severity, unchecked];
   if (unchecked) return [kind === "log" ? "A log" : "Not checked", "none", unchecked];
   if (problems.length > 0) return ["Not all was checked", "warning", ""];
-  return ["No findings", "clean", "Nothing is wrong in what is here. Weights and data are checked only if you add them."];
+  return ["No findings", "clean", "No rule found a fault. Weights and data are checked only if you add them."];
 }
 
 function findingRow(finding: Finding, namesFile: boolean, listener: Listener): HTMLElement {
   const { severity, message, path, line, rule, help, related, fix } = finding;
   const fixer = listener.fixer(finding);
   const place = namesFile ? `${path}:${line}` : `line ${line}`;
-  const labels = related.filter((label) => label.message).map((label) => button(label.message, "link", () => listener.onGoTo(label, null)));
+  const labels = related
+    .filter((label) => label.message)
+    .map((label) => button(label.message, "link", () => listener.onGoTo(label, null)));
   return element(
     "li",
     { className: `finding ${severity}` },
     button(message, "message", () => listener.onGoTo(finding, finding.layer)),
-    element("p", { className: "about" }, element("span", { className: "severity" }, severity), element("span", {}, place), element("code", { className: "rule" }, rule), ...labels),
-    help !== "" && element("p", { className: "help" }, help),
-    fix && fixer && element(
+    element(
       "p",
-      { className: "fixes" },
-      button(`Fix: ${fix.title}`, "fix", fixer),
-      !fix.safe && element("span", {}, "This may change what the net computes."),
+      { className: "about" },
+      element("span", { className: "severity" }, severity),
+      element("span", {}, place),
+      element("code", { className: "rule" }, rule),
+      ...labels,
     ),
+    help !== "" && element("p", { className: "help" }, help),
+    fix &&
+      fixer &&
+      element(
+        "p",
+        { className: "fixes" },
+        button(`Fix: ${fix.title}`, "fix", fixer),
+        !fix.safe && element("span", {}, "This may change what the net computes."),
+      ),
   );
 }

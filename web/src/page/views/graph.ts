@@ -1,6 +1,6 @@
 // The picture beside the text.
 
-import { mountPicture, type PictureData } from "../../picture/index";
+import { mountPicture, type Picture, type PictureData } from "../../picture/index";
 import { byId } from "../dom";
 import { reporting } from "../notice";
 
@@ -8,26 +8,23 @@ import { reporting } from "../notice";
 const PAUSE_MS = 250;
 
 export class Graph {
-  private picture: ReturnType<typeof mountPicture>;
+  private picture: Picture;
   private pane = byId("graph");
   private waiting: PictureData | null | undefined;
   private layer: string | null = null;
   private timer = 0;
   private isDrawn = false;
-  private isRevealing = false;
 
   constructor(onSelect: (layer: string) => void) {
-    this.picture = mountPicture(byId("picture"), {
-      onSelect: (layer) => {
-        if (!this.isRevealing) onSelect(layer);
-      },
-    });
+    this.picture = mountPicture(byId("picture"), { onSelect });
   }
 
-  clear(): void {
+  /** Until the next net is drawn. */
+  hide(): void {
     this.layer = null;
-    this.waiting = null;
-    this.draw();
+    this.waiting = undefined;
+    this.isDrawn = false;
+    byId("picture").style.visibility = "hidden";
   }
 
   markStale(): void {
@@ -38,7 +35,10 @@ export class Graph {
   show(data: PictureData | null): void {
     this.waiting = data;
     clearTimeout(this.timer);
-    this.timer = window.setTimeout(reporting(() => this.draw()), this.isDrawn ? PAUSE_MS : 0);
+    this.timer = window.setTimeout(
+      reporting(() => this.draw()),
+      this.isDrawn ? PAUSE_MS : 0,
+    );
   }
 
   reveal(layer: string): void {
@@ -51,14 +51,12 @@ export class Graph {
     if (this.pane.hidden) return;
     if (this.waiting !== undefined) {
       this.isDrawn = this.waiting !== null;
-      byId("no-picture").hidden = this.isDrawn;
+      byId("picture").style.visibility = "";
       this.picture.show(this.waiting);
       this.waiting = undefined;
       this.pane.ariaBusy = "false";
     }
-    this.isRevealing = true;
     if (this.layer !== null) this.picture.reveal(this.layer);
-    this.isRevealing = false;
     this.layer = null;
   }
 }

@@ -26,7 +26,10 @@ export function markExample({ fragment }: Session): void {
 
 export function listenToHeader(session: Session): void {
   for (const opener of document.querySelectorAll<HTMLButtonElement>("[popovertarget]")) attachMenu(opener);
-  byId("open").addEventListener("click", reporting(() => listSaved(session)));
+  byId("open").addEventListener(
+    "click",
+    reporting(() => listSaved(session)),
+  );
   byId("download").onclick = reporting(() => download(session.work.files));
   byId("share").onclick = reporting(() => share(session));
 }
@@ -47,12 +50,16 @@ async function listSaved(session: Session): Promise<void> {
     const when = new Date(savedAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
     const open = button(active, "item", () => void session.openSaved(id));
     open.append(element("small", {}, `${counted(paths.length, "file")}, ${when}`));
-    const remove = button("Delete", "quiet", reporting(async () => {
-      if (!confirm(`Delete ${active} of ${when} from this browser?`)) return;
-      await forget(record);
-      if (id === session.savedId) location.hash = "#new";
-      await listSaved(session);
-    }));
+    const remove = button(
+      "Delete",
+      "quiet",
+      reporting(async () => {
+        if (!confirm(`Delete ${active} of ${when} from this browser?`)) return;
+        await forget(record);
+        if (id === session.savedId) location.hash = "#new";
+        await listSaved(session);
+      }),
+    );
     return element("li", {}, open, remove);
   };
   const records = await savedWorks();
@@ -66,7 +73,10 @@ async function share({ work }: Session): Promise<void> {
   const field = byId<HTMLInputElement>("link");
   const copy = byId("copy-link");
   field.value = link;
-  byId("link-omits").textContent = leftOut.length > 0 ? `It leaves out ${counted(leftOut.length, "file")} that ${leftOut.length > 1 ? "are" : "is"} not UTF-8 text.` : "";
+  byId("link-omits").textContent =
+    leftOut.length > 0
+      ? `It leaves out ${counted(leftOut.length, "file")} that ${leftOut.length > 1 ? "are" : "is"} not UTF-8 text.`
+      : "";
   byId("link-is-local").hidden = location.protocol !== "file:";
   copy.textContent = "Copy";
   copy.onclick = reporting(async () => {

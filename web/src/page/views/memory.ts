@@ -24,7 +24,9 @@ export function showMemory(memory: Memory | string, onBatch: (batch: number) => 
   byId("memory-details").hidden = !known;
   byId("memory-text").textContent = known?.text ?? "";
   if (!known || total === null) {
-    const reason = known ? "Some sizes are unknown, so there is no total. The full report says which; give an input's shape under Settings." : String(memory);
+    const reason = known
+      ? "Some sizes are unknown, so there is no total. The full report says which; give an input's shape under Settings."
+      : String(memory);
     byId("memory-total").replaceChildren(element("p", { className: "muted" }, reason));
     byId("memory-parts").replaceChildren();
     return;
@@ -33,7 +35,11 @@ export function showMemory(memory: Memory | string, onBatch: (batch: number) => 
   const card = `${known.cardIsAssumed ? "an assumed " : ""}${known.card} with CUDA ${known.cuda}`;
   byId("memory-total").replaceChildren(
     element("p", { className: "total" }, size(total)),
-    element("p", { className: "muted" }, `Estimated for ${known.mode === "train" ? "training" : "inference"}${batch}, on ${card}`),
+    element(
+      "p",
+      { className: "muted" },
+      `Estimated for ${known.mode === "train" ? "training" : "inference"}${batch}, on ${card}`,
+    ),
     bar(known, total),
     fit(known, total, onBatch),
   );
@@ -52,14 +58,27 @@ function bar({ parts, budgetBytes }: Memory, total: number): HTMLElement {
   return element("div", { className: "bar", ariaHidden: "true" }, ...pieces, budgetBytes !== null && limit);
 }
 
-function fit({ budgetBytes, largestBatch, batchSize }: Memory, total: number, onBatch: (batch: number) => void): HTMLElement {
+function fit(
+  { budgetBytes, largestBatch, batchSize }: Memory,
+  total: number,
+  onBatch: (batch: number) => void,
+): HTMLElement {
   if (budgetBytes === null) return element("p", { className: "fit muted" }, "Choose a card to see what fits.");
   const fits = total <= budgetBytes;
-  const largest = largestBatch === null ? "" : largestBatch === 0 ? "No batch fits." : `The largest batch that fits is ${largestBatch}.`;
+  const largest =
+    largestBatch === null
+      ? ""
+      : largestBatch === 0
+        ? "No batch fits."
+        : `The largest batch that fits is ${largestBatch}.`;
   return element(
     "p",
     { className: "fit" },
-    element("strong", { className: fits ? "fits" : "overflows" }, `${fits ? "Fits" : "Does not fit"} in ${size(budgetBytes)}.`),
+    element(
+      "strong",
+      { className: fits ? "fits" : "overflows" },
+      `${fits ? "Fits" : "Does not fit"} in ${size(budgetBytes)}.`,
+    ),
     element("span", {}, largest),
     !!largestBatch && largestBatch !== batchSize && button(`Try ${largestBatch}`, "link", () => onBatch(largestBatch)),
   );
@@ -69,5 +88,11 @@ function partRow({ name, bytes }: Memory["parts"][number], total: number): HTMLE
   const swatch = element("span", { className: "swatch" });
   swatch.style.background = colour(name);
   const percent = Math.round((100 * bytes) / total);
-  return element("tr", {}, element("th", { scope: "row" }, swatch, name), element("td", {}, size(bytes)), element("td", { className: "muted" }, `${percent || "<1"}%`));
+  return element(
+    "tr",
+    {},
+    element("th", { scope: "row" }, swatch, name),
+    element("td", {}, size(bytes)),
+    element("td", { className: "muted" }, `${percent || "<1"}%`),
+  );
 }

@@ -51,7 +51,11 @@ export class Panes {
   private arrange(): void {
     for (const pane of PANES) {
       const isCurrent = pane === this.current;
-      Object.assign(byId(`${pane}-tab`), { hidden: !this.offered().includes(pane), ariaSelected: String(isCurrent), tabIndex: isCurrent ? 0 : -1 });
+      Object.assign(byId(`${pane}-tab`), {
+        hidden: !this.offered().includes(pane),
+        ariaSelected: String(isCurrent),
+        tabIndex: isCurrent ? 0 : -1,
+      });
       if (pane !== "text") byId(pane).hidden = !isCurrent;
     }
     // The editor keeps its size while it is covered, so that it can still scroll to a layer.

@@ -11,7 +11,9 @@ const select = (id: string) => byId<HTMLSelectElement>(id);
 const input = (id: string) => byId<HTMLInputElement>(id);
 
 export function offerChoices({ cards, cudas, targets, version }: Choices): void {
-  select("gpu").append(...cards.map((card) => new Option(`${card.name} (${Math.round(card.bytes / 2 ** 30)} GB)`, card.id)));
+  select("gpu").append(
+    ...cards.map((card) => new Option(`${card.name} (${Math.round(card.bytes / 2 ** 30)} GB)`, card.id)),
+  );
   select("cuda").append(...cudas.map((cuda) => new Option(cuda, cuda)));
   select("target").append(...targets.map((target) => new Option(target, target)));
   byId("version").textContent = `caffelint ${version}.`;
@@ -40,7 +42,15 @@ export function showSettings(session: Session, again = false): void {
   if (settings === shown && !again) return;
   shown = settings;
   const { gpu, vram, cuda, mode, targets, shapes, fromScratch, batchSize } = settings;
-  const values = { gpu, vram, cuda, mode, target: targets?.[0], shapes: shapes?.join(" "), batch: batchSize?.toString() };
+  const values = {
+    gpu,
+    vram,
+    cuda,
+    mode,
+    target: targets?.[0],
+    shapes: shapes?.join(" "),
+    batch: batchSize?.toString(),
+  };
   for (const [id, value] of Object.entries(values)) input(id).value = value ?? "";
   input("from-scratch").checked = fromScratch ?? false;
   if (batchSize !== undefined) showBatch(batchSize);

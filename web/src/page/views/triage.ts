@@ -36,14 +36,20 @@ export class Triage {
   private offerModels({ files, active }: Work): void {
     const chosen = this.model.value;
     const paths = files.map((file) => file.path).filter((path) => path !== active && /\.(prototxt|pt)$/.test(path));
-    this.model.replaceChildren(new Option("The one that the log prints", ""), ...paths.map((path) => new Option(path, path, false, path === chosen)));
+    this.model.replaceChildren(
+      new Option("The one that the log prints", ""),
+      ...paths.map((path) => new Option(path, path, false, path === chosen)),
+    );
     byId("triage-model-field").hidden = paths.length === 0;
   }
 }
 
 function described({ causes, text, curves }: Triaged): HTMLElement[] {
-  const title = causes.length > 0 ? `${counted(causes.length, "cause")}: ${causes.join(", ")}` : "No known failure in this log";
+  const title =
+    causes.length > 0 ? `${counted(causes.length, "cause")}: ${causes.join(", ")}` : "No known failure in this log";
   const parts = [element("h2", {}, title), element("pre", {}, text)];
   // As an image, the drawing can run nothing.
-  return curves ? [...parts, element("img", { alt: "Training curves", src: `data:image/svg+xml,${encodeURIComponent(curves)}` })] : parts;
+  return curves
+    ? [...parts, element("img", { alt: "Training curves", src: `data:image/svg+xml,${encodeURIComponent(curves)}` })]
+    : parts;
 }

@@ -36,7 +36,9 @@ export async function readTransferred(transfer: DataTransfer): Promise<Received>
 }
 
 /** Only Chromium has handles, and it cannot read entries in a page that was opened from the disk. */
-function filesIn(item: DataTransferItem & { getAsFileSystemHandle?(): Promise<FileSystemHandle> }): AsyncIterable<Found> | Found[] {
+function filesIn(
+  item: DataTransferItem & { getAsFileSystemHandle?(): Promise<FileSystemHandle> },
+): AsyncIterable<Found> | Found[] {
   const entry = item.webkitGetAsEntry();
   const file = item.getAsFile();
   if (!entry?.isDirectory) return file ? [{ path: file.name, file }] : [];
@@ -47,13 +49,15 @@ async function* belowHandle(given: FileSystemHandle | Promise<FileSystemHandle>,
   const handle = await given;
   if (handle instanceof FileSystemFileHandle) yield { path, file: await handle.getFile() };
   else if (!VERSION_CONTROL.test(path)) {
-    for await (const child of (handle as FileSystemDirectoryHandle).values()) yield* belowHandle(child, `${path}/${child.name}`);
+    for await (const child of (handle as FileSystemDirectoryHandle).values())
+      yield* belowHandle(child, `${path}/${child.name}`);
   }
 }
 
 async function* belowEntry(entry: FileSystemEntry): AsyncIterable<Found> {
   const path = entry.fullPath.slice(1);
-  if (entry.isFile) yield { path, file: await new Promise((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject)) };
+  if (entry.isFile)
+    yield { path, file: await new Promise((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject)) };
   else if (!VERSION_CONTROL.test(path)) {
     const reader = (entry as FileSystemDirectoryEntry).createReader();
     const nextBatch = () => new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject));
@@ -68,7 +72,9 @@ async function read(found: Found[]): Promise<Received> {
   if (!first) throw new Error("There is no file in that folder.");
   const bytes = found.reduce((sum, { file }) => sum + file.size, 0);
   if (found.length > MOST_FILES || bytes > MOST_BYTES) {
-    throw new Error(`The page takes up to ${MOST_FILES.toLocaleString("en")} files and ${size(MOST_BYTES)} at once. Leave the data out.`);
+    throw new Error(
+      `The page takes up to ${MOST_FILES.toLocaleString("en")} files and ${size(MOST_BYTES)} at once. Leave the data out.`,
+    );
   }
   const folder = first.path.slice(0, first.path.indexOf("/") + 1);
   const isFolder = folder !== "" && found.every(({ path }) => path.startsWith(folder));

@@ -25,11 +25,17 @@ export function receiveFiles(session: Session, isAllSelected: () => boolean): vo
     tell("A file of the same name was replaced. The browser's Back button leads to the earlier version.");
   }
 
-  for (const [id, take] of [["open-files", start], ["open-folder", start], ["add-files", add]] as const) {
+  for (const [id, take] of [
+    ["open-files", start],
+    ["open-folder", start],
+    ["add-files", add],
+  ] as const) {
     const input = byId<HTMLInputElement>(`${id}-input`);
     byId(id).addEventListener("click", () => input.click());
     input.onchange = () => {
-      readChosen([...(input.files ?? [])]).then(take).catch(complain);
+      readChosen([...(input.files ?? [])])
+        .then(take)
+        .catch(complain);
       input.value = "";
     };
   }
@@ -53,12 +59,15 @@ export function receiveFiles(session: Session, isAllSelected: () => boolean): vo
     const isOwnFile = !isInEditor || (session.isExample && isAllSelected()) || (isLog && !isLogOpen);
     if (!isOwnFile || text.trim() === "") return null;
     const others = session.isExample ? { ...work, files: [] } : work;
-    return isLog ? unusedName(others, "train", "log") : unusedName(others, SOLVER_FIELD.test(text) ? "solver" : "net", "prototxt");
+    return isLog
+      ? unusedName(others, "train", "log")
+      : unusedName(others, SOLVER_FIELD.test(text) ? "solver" : "net", "prototxt");
   }
 
   function onPaste(event: ClipboardEvent): void {
-    const { clipboardData: clipboard, target } = event;
-    if (!clipboard || target instanceof HTMLInputElement) return;
+    const clipboard = event.clipboardData;
+    // The picture's search field is in a shadow tree, which `event.target` does not enter.
+    if (!clipboard || event.composedPath()[0] instanceof HTMLInputElement) return;
     const content = clipboard.getData("text/plain");
     const path = nameOfPasted(content, document.activeElement?.closest(".cm-editor") != null);
     if (clipboard.files.length > 0) readTransferred(clipboard).then(add).catch(complain);

@@ -38,7 +38,10 @@ export class Slot {
   static async load(id: string): Promise<{ slot: Slot; work: Work } | null> {
     const record = await get<WorkRecord>(id, store);
     if (!record) return null;
-    const contents = await getMany<ProjectFile["content"] | undefined>(record.paths.map((path) => fileKey(id, path)), store);
+    const contents = await getMany<ProjectFile["content"] | undefined>(
+      record.paths.map((path) => fileKey(id, path)),
+      store,
+    );
     const files = record.paths.flatMap((path, index) => {
       const content = contents[index];
       return content === undefined ? [] : [{ path, content }];
@@ -57,16 +60,29 @@ export class Slot {
       this.savedAt = undefined;
       this.written.clear();
     }
-    const record: WorkRecord = { id: this.id, savedAt: Date.now(), paths: files.map((file) => file.path), active, settings };
+    const record: WorkRecord = {
+      id: this.id,
+      savedAt: Date.now(),
+      paths: files.map((file) => file.path),
+      active,
+      settings,
+    };
     const changed = files.filter((file) => this.written.get(file.path) !== file.content);
     // The texts go first, so that weights for which there is no room do not take them along.
-    await this.write(changed.filter((file) => typeof file.content === "string"), [[this.id, record]]);
+    await this.write(
+      changed.filter((file) => typeof file.content === "string"),
+      [[this.id, record]],
+    );
     this.savedAt = record.savedAt;
     await this.write(changed.filter((file) => typeof file.content !== "string"));
     const kept = new Set(record.paths);
     const removed = [...this.written.keys()].filter((path) => !kept.has(path));
     for (const path of removed) this.written.delete(path);
-    if (removed.length > 0) await delMany(removed.map((path) => fileKey(this.id, path)), store);
+    if (removed.length > 0)
+      await delMany(
+        removed.map((path) => fileKey(this.id, path)),
+        store,
+      );
   }
 
   private async write(files: ProjectFile[], others: [string, unknown][] = []): Promise<void> {

@@ -124,7 +124,8 @@ export class Session {
       if (!this.unsaved.has(slot)) this.listener.onKeeping("saved");
     } catch (error) {
       if (slot === this.slot) this.listener.onKeeping("failed");
-      if (!this.hasFailedToSave) complain(`This browser cannot keep your files, so download them before you leave. ${reasonOf(error)}`);
+      if (!this.hasFailedToSave)
+        complain(`This browser cannot keep your files, so download them before you leave. ${reasonOf(error)}`);
       this.hasFailedToSave = true;
     }
   }
