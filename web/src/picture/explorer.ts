@@ -37,7 +37,7 @@ export class Explorer {
   constructor(private readonly options: PictureOptions) {
     this.canvas = new Canvas({
       select: (layer) => this.choose(layer, "layer"),
-      toggle: (group) => this.step(() => this.holding(this.canvas.placeOf(group.key), { toggled: toggling(this.place, [group]) })),
+      toggle: (group) => this.step(() => this.toggle(group)),
       move: (view) => this.update({ view }),
       resize: () => (this.owesScrolling ? this.scrollToSelected() : this.look()),
     });
@@ -128,8 +128,12 @@ export class Explorer {
     if (!anchor || !moved) return;
     const right = moved.left + moved.width / 2 - anchor.left - anchor.width / 2;
     this.update({ view: { x: x + right, y: y + moved.top - anchor.top, zoom } });
-    // A group may be folded from inside, with its top out of sight.
-    if ("toggled" in change && !moved.isOpen && anchor.top < y) this.update({ view: this.canvas.viewShowing(moved) });
+  }
+
+  private toggle(group: Group): void {
+    this.holding(this.canvas.placeOf(group.key), { toggled: toggling(this.place, [group]) });
+    const placed = this.canvas.placeOf(group.key);
+    if (placed) this.update({ view: placed.isOpen ? this.canvas.viewAcross(placed) : this.canvas.viewShowing(placed) });
   }
 
   private showWhole(): void {

@@ -4,6 +4,7 @@ import type { Memory } from "./data";
 
 const GROUPED = new Intl.NumberFormat("en-US");
 const SHORT = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+const NO_BREAK_SPACE = "\u00a0";
 const MEBIBYTE = 2 ** 20;
 
 export function grouped(number: number): string {
@@ -37,6 +38,6 @@ export function percent(share: number): string {
 export function memorySentence(memory: Memory): string {
   const activity = memory.mode === "train" ? "Training" : "Inference";
   const batch = memory.batchSize === null ? "" : ` at batch size ${memory.batchSize}`;
-  const need = `${memory.isLowerBound ? "at least" : "about"} ${bytes(memory.bytes)}`;
+  const need = `${memory.isLowerBound ? "at least" : "about"} ${bytes(memory.bytes).replace(" ", NO_BREAK_SPACE)}`;
   return `${activity}${batch} needs ${need} (${memory.isCardAssumed ? "assumed: " : ""}${memory.card}).`;
 }

@@ -179,6 +179,7 @@ function followGestures(element2, gestures) {
 // src/picture/wording.ts
 var GROUPED = new Intl.NumberFormat("en-US");
 var SHORT = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+var NO_BREAK_SPACE = " ";
 var MEBIBYTE = 2 ** 20;
 function grouped(number) {
   return GROUPED.format(number);
@@ -205,7 +206,7 @@ function percent(share) {
 function memorySentence(memory) {
   const activity = memory.mode === "train" ? "Training" : "Inference";
   const batch = memory.batchSize === null ? "" : ` at batch size ${memory.batchSize}`;
-  const need = `${memory.isLowerBound ? "at least" : "about"} ${bytes(memory.bytes)}`;
+  const need = `${memory.isLowerBound ? "at least" : "about"} ${bytes(memory.bytes).replace(" ", NO_BREAK_SPACE)}`;
   return `${activity}${batch} needs ${need} (${memory.isCardAssumed ? "assumed: " : ""}${memory.card}).`;
 }
 
@@ -361,14 +362,15 @@ function withoutLastHead(path) {
 
 // src/picture/net/stages.ts
 var RESIZING = 1.4;
-var FEWEST_SIDE_BOXES = 3;
+var SMALLEST_GROUP = 3;
 function withStages(parts) {
   const end = markSides(parts);
   const standsAlone = (part) => part.kind === "box" && (part.head.bottoms.length === 0 || part === end && ["loss", "detection"].includes(part.head.family));
   const startsStage = (part, previous) => standsAlone(part) || standsAlone(previous) || part.isSide !== previous.isSide || !part.isSide && resizes(part, previous);
   return runs(parts, startsStage).flatMap((run) => {
     const isSide = run.some((part) => part.isSide);
-    if (run.length === 1 || isSide && run.flatMap(boxesOf).length < FEWEST_SIDE_BOXES) return run;
+    const size = isSide ? run.flatMap(boxesOf).length : run.flatMap((part) => part.layers).length;
+    if (run.length === 1 || size < SMALLEST_GROUP) return run;
     const stage = group("stage", isSide ? withHeads(run) : run, `${run[0]?.title} … ${run.at(-1)?.title}`);
     stage.isSide = isSide;
     for (const child of stage.children) child.isSide = false;
@@ -390,7 +392,7 @@ function withHeads(run) {
   }
   const heads = runs(run, (part, previous) => !roots.get(part) || roots.get(part) !== roots.get(previous));
   if (heads.length === 1) return run;
-  return heads.flatMap((head) => head.length < FEWEST_SIDE_BOXES ? head : [block(head.flatMap(boxesOf))]);
+  return heads.flatMap((head) => head.length < SMALLEST_GROUP ? head : [block(head.flatMap(boxesOf))]);
 }
 
 // src/picture/net/net.ts
@@ -410,7 +412,7 @@ function faultsOf(part) {
 
 // src/picture/canvas/faces.ts
 var BOX_WIDTH = 236;
-var GROUP_WIDTH = 276;
+var GROUP_WIDTH = 300;
 var LINE_HEIGHT = 16;
 var PADDING = 6;
 var MOST_FAULT_LINES = 3;
@@ -438,7 +440,7 @@ function contents(group2) {
 function boxLines(box, amount, leading) {
   const inPlace = box.layers.slice(1).flatMap((layer) => [" ", leading(tag("span", { class: "in-place", title: layer.name }, `+ ${layer.type}`), layer)]);
   const tops = box.layers.at(-1)?.tops ?? [];
-  const more = tops.length > 1 ? `and ${tops.length - 1} more` : "";
+  const more = tops.length > 1 ? `and ${tops.slice(1).map(({ name }) => name).join(", ")}` : "";
   return [
     line(title(box), amount),
     line(tag("span", { title: box.head.caption }, box.head.caption)),
@@ -541,7 +543,8 @@ function positioned(element2, { left, top, width, height }) {
 var middle = (placed) => placed.left + placed.width / 2;
 function step(key, from, all) {
   if (key === "End") return all.at(-1);
-  if (key === "Home" || !from) return all[0];
+  if (key === "Home") return all[0];
+  if (!from) return void 0;
   const sign2 = key === "ArrowDown" || key === "ArrowRight" ? 1 : -1;
   const sideways = (other) => middle(other) - middle(from);
   const gap = (other) => sign2 > 0 ? other.top - from.top - from.height : from.top - other.top - other.height;
@@ -563,7 +566,7 @@ function least(items, cost) {
 var READABLE_ZOOM = 0.7;
 var SMALLEST_ZOOM = 5e-3;
 var LARGEST_ZOOM = 3;
-var MARGIN = 12;
+var MARGIN = 22;
 function fitting(bounds, screen) {
   const zoom = within(Math.min(screen.width / bounds.width, screen.height / bounds.height), SMALLEST_ZOOM, 1);
   return { x: bounds.left + bounds.width / 2, y: bounds.top, zoom };
@@ -586,6 +589,12 @@ function showing(view, target, screen) {
     y: keepsY ? view.y : Math.max(0, target.top - Math.max(0, height - target.height) / 2),
     zoom
   };
+}
+function across(view, frame, screen) {
+  const middle2 = frame.left + frame.width / 2;
+  if (Math.abs(middle2 - view.x) + frame.width / 2 <= screen.width / view.zoom / 2) return view;
+  const zoom = Math.min(view.zoom, Math.max(READABLE_ZOOM, screen.width / (frame.width + MARGIN)));
+  return { x: middle2, y: frame.top - (frame.top - view.y) * view.zoom / zoom, zoom };
 }
 function panned(view, right, down) {
   return { ...view, x: view.x + right / view.zoom, y: view.y + down / view.zoom };
@@ -627,6 +636,12 @@ var Canvas = class {
     this.element.addEventListener("keydown", (event) => {
       if (!event.altKey && !event.ctrlKey && !event.metaKey && this.press(event.key)) event.preventDefault();
     });
+    this.element.addEventListener("keyup", (event) => {
+      if (event.key === "Tab" && !this.underCursor()) this.putCursor(this.firstInSight()?.part.layers[0]?.id);
+    });
+    for (const type of ["keydown", "keyup", "pointerdown"]) {
+      this.element.addEventListener(type, () => this.element.classList.toggle("keyed", type !== "pointerdown"));
+    }
     new ResizeObserver(() => {
       this.measure();
       actions.resize();
@@ -705,6 +720,9 @@ var Canvas = class {
   viewShowing(target) {
     return showing(this.view, target, this.screen);
   }
+  viewAcross(frame) {
+    return across(this.view, frame, this.screen);
+  }
   zoomBy(factor) {
     const down = this.view.y <= 0 ? -this.view.y * this.view.zoom : this.screen.height / 2;
     this.move(zoomed(this.view, factor, 0, down));
@@ -714,6 +732,9 @@ var Canvas = class {
   }
   closed() {
     return this.layout.placed.filter((placed) => !placed.isOpen);
+  }
+  firstInSight() {
+    return this.closed().find(({ top }) => top >= this.view.y);
   }
   underCursor() {
     return this.closed().find(({ part }) => part.layers.some((layer) => layer.id === this.cursor));
@@ -729,7 +750,7 @@ var Canvas = class {
     const current = this.underCursor();
     const around = current?.part.parent;
     if (MOVING_KEYS.includes(key)) {
-      const next = step(key, current, this.closed()) ?? current;
+      const next = step(key, current, this.closed()) ?? current ?? this.firstInSight();
       this.putCursor(next?.part.layers[0]?.id);
       if (next) this.move(this.viewShowing(next));
     } else if ((key === "Enter" || key === " ") && current) this.activate(current.part);
@@ -763,6 +784,8 @@ function arrange(children, links) {
   const inlets = /* @__PURE__ */ new Map();
   const outlets = /* @__PURE__ */ new Map();
   const courses = /* @__PURE__ */ new Map();
+  const readers = /* @__PURE__ */ new Map();
+  for (const { source } of links) readers.set(source, (readers.get(source) ?? 0) + 1);
   let lanes = 0;
   for (const { source, from, to } of links) {
     const start = (from ? cellOf.get(from) : inlets.get(source)) ?? add(null, 0, []);
@@ -772,11 +795,14 @@ function arrange(children, links) {
     const course = courses.get(source) ?? [start];
     courses.set(source, course);
     for (; course.length < end.row - start.row && lanes < MOST_LANES; lanes++) {
-      course.push(add(null, start.row + course.length, [{ source, from: course.at(-1) ?? start }]));
+      const lane = add(null, start.row + course.length, [{ source, from: course.at(-1) ?? start }]);
+      if (readers.get(source) === 1) lane.weight = start.weight;
+      course.push(lane);
     }
     end.inputs.push({ source, from: course[end.row - start.row - 1] ?? start });
   }
   for (const { cells } of rows.slice(1)) spread(cells);
+  straighten(rows);
   for (const [source, inlet] of inlets) {
     const fed = rows[1]?.cells.filter((cell) => cell.inputs.some(({ from }) => from === inlet)) ?? [];
     inlet.x = mean(fed.map((cell) => ({ x: cell.x + inletOffset(cell, source), weight: cell.weight })));
@@ -809,6 +835,9 @@ function mean(points) {
   const weight = points.reduce((sum, point) => sum + point.weight, 0);
   return weight === 0 ? 0 : points.reduce((sum, point) => sum + point.x * point.weight, 0) / weight;
 }
+function room(cell) {
+  return cell.child ? cell.child.width + CELL_GAP : LANE_GAP;
+}
 function spread(cells) {
   for (const cell of cells) {
     const pulls = cell.inputs.map(({ source, from }) => ({
@@ -817,13 +846,15 @@ function spread(cells) {
     }));
     cell.x = mean(pulls);
   }
-  cells.sort((left, right) => Math.round(left.x) - Math.round(right.x) || right.weight - left.weight);
+  const origin = (cell) => cell.inputs[0]?.source.layers[0]?.box.index ?? 0;
+  cells.sort(
+    (left, right) => Math.round(left.x) - Math.round(right.x) || right.weight - left.weight || origin(right) - origin(left)
+  );
   const pools = [];
   let packedEnd = 0;
   const packed = cells.map((cell) => {
-    const room = cell.child ? cell.child.width + CELL_GAP : LANE_GAP;
-    const middle2 = packedEnd + room / 2;
-    packedEnd += room;
+    const middle2 = packedEnd + room(cell) / 2;
+    packedEnd += room(cell);
     let pool = { x: cell.x - middle2, weight: cell.weight, count: 1 };
     for (let left = pools.at(-1); left && left.x > pool.x; left = pools.at(-1)) {
       pool = { x: mean([left, pool]), weight: left.weight + pool.weight, count: left.count + pool.count };
@@ -834,6 +865,20 @@ function spread(cells) {
   });
   const shifts = pools.flatMap(({ x, count }) => Array(count).fill(x));
   cells.forEach((cell, at) => cell.x = Math.round((packed[at] ?? 0) + (shifts[at] ?? 0)));
+}
+function straighten(rows) {
+  const below = /* @__PURE__ */ new Map();
+  for (const { cells } of rows.slice(1).reverse()) {
+    for (const direction of [1, -1]) {
+      const outsideIn = direction > 0 ? cells.toReversed() : cells;
+      outsideIn.forEach((lane, at) => {
+        const [next, neighbour] = [below.get(lane), outsideIn[at - 1]];
+        if (lane.child || !next || direction * (next.x - lane.x) <= 0) return;
+        if (!neighbour || direction * (neighbour.x - next.x) >= (room(neighbour) + room(lane)) / 2) lane.x = next.x;
+      });
+    }
+    for (const lane of cells) if (!lane.child && lane.inputs[0]) below.set(lane.inputs[0].from, lane);
+  }
 }
 function stack(rows) {
   let bottom = 0;
@@ -923,7 +968,7 @@ function sheetOf(arranged) {
     left = Math.min(left, cell.x - half);
     right = Math.max(right, cell.x + half);
   }
-  const middle2 = (left + right) / 2;
+  const middle2 = Math.round((left + right) / 2);
   const offsets = (cells) => new Map([...cells].map(([source, cell]) => [source, cell.x - middle2]));
   return {
     ...arranged,
@@ -1003,7 +1048,7 @@ function detailsPage(net, layer, go) {
   const blob = ({ name, shape }, word, neighbours) => {
     const links = neighbours.flatMap((other) => [" ", button({ class: "link" }, () => go(other), other.name)]);
     const ends = links.length > 0 ? tag("div", { class: "quiet" }, word, ...links) : null;
-    return tag("div", {}, `${name} `, tag("span", { class: "shape" }, shape), ends);
+    return tag("div", {}, `${name}: `, tag("span", { class: "shape" }, shape), ends);
   };
   const writers = (writer) => writer === null ? [] : net.layers.slice(writer, writer + 1);
   const weightShapes = layer.weightShapes.flatMap((shape) => [" ", tag("span", { class: "shape quiet" }, shape)]);
@@ -1303,7 +1348,7 @@ var Explorer = class {
     this.options = options;
     this.canvas = new Canvas({
       select: (layer) => this.choose(layer, "layer"),
-      toggle: (group2) => this.step(() => this.holding(this.canvas.placeOf(group2.key), { toggled: toggling(this.place, [group2]) })),
+      toggle: (group2) => this.step(() => this.toggle(group2)),
       move: (view) => this.update({ view }),
       resize: () => this.owesScrolling ? this.scrollToSelected() : this.look()
     });
@@ -1400,7 +1445,11 @@ var Explorer = class {
     if (!anchor || !moved2) return;
     const right = moved2.left + moved2.width / 2 - anchor.left - anchor.width / 2;
     this.update({ view: { x: x + right, y: y + moved2.top - anchor.top, zoom } });
-    if ("toggled" in change && !moved2.isOpen && anchor.top < y) this.update({ view: this.canvas.viewShowing(moved2) });
+  }
+  toggle(group2) {
+    this.holding(this.canvas.placeOf(group2.key), { toggled: toggling(this.place, [group2]) });
+    const placed = this.canvas.placeOf(group2.key);
+    if (placed) this.update({ view: placed.isOpen ? this.canvas.viewAcross(placed) : this.canvas.viewShowing(placed) });
   }
   showWhole() {
     this.update({ isAllOpen: false, toggled: [] });
@@ -1550,7 +1599,6 @@ input, select { height: 30px; padding: 0 6px; border: 1px solid var(--rule); bor
 
 .canvas { position: relative; isolation: isolate; overflow: clip; background: var(--ground); cursor: grab; touch-action: none; user-select: none; }
 .canvas:focus-visible { outline: none; }
-.canvas:focus-visible:not(:has(.cursor)) { box-shadow: inset 0 2px 0 var(--accent); }
 .world { position: absolute; transform-origin: 0 0; font-size: 12px; line-height: 16px; }
 .world > * { position: absolute; }
 .world svg { width: 1px; height: 1px; overflow: visible; pointer-events: none; }
@@ -1575,8 +1623,8 @@ input, select { height: 30px; padding: 0 6px; border: 1px solid var(--rule); bor
 .shaded .fault { padding: 0 3px; border-radius: 3px; background: var(--surface); }
 .world > .has-warning { --edge: var(--warning); outline: 1.5px solid var(--edge); }
 .world > .has-error { --edge: var(--error); outline: 1.5px solid var(--edge); }
-.world > [aria-selected] { box-shadow: 0 0 0 3px var(--ground), 0 0 0 5.5px var(--accent); }
-.canvas:focus-visible .cursor { outline: 2px dashed var(--text); outline-offset: 6px; }
+.world > [aria-selected] { box-shadow: 0 0 0 3px var(--accent), 0 0 12px 4px color-mix(in srgb, var(--accent) 45%, transparent); }
+.canvas.keyed:focus .cursor { outline: 2px dashed var(--text); outline-offset: 4px; }
 
 .line, .header { display: flex; justify-content: space-between; gap: 8px; white-space: nowrap; }
 .line { height: 16px; }
@@ -1592,7 +1640,7 @@ input, select { height: 30px; padding: 0 6px; border: 1px solid var(--rule); bor
 .in-place[aria-selected] { background: var(--accent); color: var(--surface); }
 .folded:hover .sign, .header:hover .sign { background: var(--accent); color: var(--surface); }
 
-.frame { border: 1px solid var(--rule); border-radius: 9px; background: color-mix(in srgb, var(--wire) 7%, transparent); }
+.frame { border: 1px solid var(--rule); border-radius: 9px; background: color-mix(in srgb, var(--wire) 4%, transparent); }
 .header {
   position: relative;
   z-index: 1;

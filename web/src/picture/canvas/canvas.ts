@@ -8,7 +8,7 @@ import type { View } from "../place";
 import { followGestures } from "./gestures";
 import { type Scene, drawScene } from "./scene";
 import { least, step } from "./steps";
-import { READABLE_ZOOM, confined, fitting, opening, panned, showing, zoomed } from "./views";
+import { READABLE_ZOOM, across, confined, fitting, opening, panned, showing, zoomed } from "./views";
 
 export const ZOOM_STEP = 1.25;
 const MOVING_KEYS = ["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight", "Home", "End"];
@@ -48,6 +48,13 @@ export class Canvas {
     this.element.addEventListener("keydown", (event) => {
       if (!event.altKey && !event.ctrlKey && !event.metaKey && this.press(event.key)) event.preventDefault();
     });
+    this.element.addEventListener("keyup", (event) => {
+      if (event.key === "Tab" && !this.underCursor()) this.putCursor(this.firstInSight()?.part.layers[0]?.id);
+    });
+    // The cursor shows only to one who uses the keys.
+    for (const type of ["keydown", "keyup", "pointerdown"]) {
+      this.element.addEventListener(type, () => this.element.classList.toggle("keyed", type !== "pointerdown"));
+    }
     new ResizeObserver(() => {
       this.measure();
       actions.resize();
@@ -126,6 +133,10 @@ export class Canvas {
     return showing(this.view, target, this.screen);
   }
 
+  viewAcross(frame: Placed): View {
+    return across(this.view, frame, this.screen);
+  }
+
   zoomBy(factor: number): void {
     // While the net's start is in sight, it stays in sight.
     const down = this.view.y <= 0 ? -this.view.y * this.view.zoom : this.screen.height / 2;
@@ -138,6 +149,10 @@ export class Canvas {
 
   private closed(): Placed[] {
     return this.layout.placed.filter((placed) => !placed.isOpen);
+  }
+
+  private firstInSight(): Placed | undefined {
+    return this.closed().find(({ top }) => top >= this.view.y);
   }
 
   private underCursor(): Placed | undefined {
@@ -156,7 +171,7 @@ export class Canvas {
     const current = this.underCursor();
     const around = current?.part.parent;
     if (MOVING_KEYS.includes(key)) {
-      const next = step(key, current, this.closed()) ?? current;
+      const next = step(key, current, this.closed()) ?? current ?? this.firstInSight();
       this.putCursor(next?.part.layers[0]?.id);
       if (next) this.move(this.viewShowing(next));
     } else if ((key === "Enter" || key === " ") && current) this.activate(current.part);

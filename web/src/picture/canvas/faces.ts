@@ -8,7 +8,7 @@ import { type Box, type Group, type NetLayer, type Part, outputShape } from "../
 import { counted } from "../wording";
 
 const BOX_WIDTH = 236;
-const GROUP_WIDTH = 276;
+const GROUP_WIDTH = 300;
 /** As in the style sheet. */
 const LINE_HEIGHT = 16;
 const PADDING = 6;
@@ -48,7 +48,7 @@ function boxLines(box: Box, amount: Content, leading: Leading): Content[] {
     .slice(1)
     .flatMap((layer) => [" ", leading(tag("span", { class: "in-place", title: layer.name }, `+ ${layer.type}`), layer)]);
   const tops = box.layers.at(-1)?.tops ?? [];
-  const more = tops.length > 1 ? `and ${tops.length - 1} more` : "";
+  const more = tops.length > 1 ? `and ${tops.slice(1).map(({ name }) => name).join(", ")}` : "";
   return [
     line(title(box), amount),
     line(tag("span", { title: box.head.caption }, box.head.caption)),

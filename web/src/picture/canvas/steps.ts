@@ -7,7 +7,8 @@ const middle = (placed: Placed) => placed.left + placed.width / 2;
 /** `all` is in the file's order. Where nothing lies to that side, left and right follow that order, so all is reached. */
 export function step(key: string, from: Placed | undefined, all: Placed[]): Placed | undefined {
   if (key === "End") return all.at(-1);
-  if (key === "Home" || !from) return all[0];
+  if (key === "Home") return all[0];
+  if (!from) return undefined;
   const sign = key === "ArrowDown" || key === "ArrowRight" ? 1 : -1;
   const sideways = (other: Placed) => middle(other) - middle(from);
   const gap = (other: Placed) => (sign > 0 ? other.top - from.top - from.height : from.top - other.top - other.height);

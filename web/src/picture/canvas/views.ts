@@ -7,7 +7,7 @@ import type { View } from "../place";
 export const READABLE_ZOOM = 0.7;
 const SMALLEST_ZOOM = 0.005;
 const LARGEST_ZOOM = 3;
-const MARGIN = 12;
+const MARGIN = 22;
 
 export function fitting(bounds: Rectangle, screen: Size): View {
   const zoom = within(Math.min(screen.width / bounds.width, screen.height / bounds.height), SMALLEST_ZOOM, 1);
@@ -35,6 +35,14 @@ export function showing(view: View, target: Rectangle, screen: Size): View {
     y: keepsY ? view.y : Math.max(0, target.top - Math.max(0, height - target.height) / 2),
     zoom,
   };
+}
+
+/** Brings in as much of a frame's width as can be read, and keeps its top at the same height. */
+export function across(view: View, frame: Rectangle, screen: Size): View {
+  const middle = frame.left + frame.width / 2;
+  if (Math.abs(middle - view.x) + frame.width / 2 <= screen.width / view.zoom / 2) return view;
+  const zoom = Math.min(view.zoom, Math.max(READABLE_ZOOM, screen.width / (frame.width + MARGIN)));
+  return { x: middle, y: frame.top - ((frame.top - view.y) * view.zoom) / zoom, zoom };
 }
 
 export function panned(view: View, right: number, down: number): View {

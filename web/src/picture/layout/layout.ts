@@ -120,7 +120,7 @@ function sheetOf(arranged: Rows): Sheet {
     left = Math.min(left, cell.x - half);
     right = Math.max(right, cell.x + half);
   }
-  const middle = (left + right) / 2;
+  const middle = Math.round((left + right) / 2);
   const offsets = (cells: Map<Part, Cell>) => new Map([...cells].map(([source, cell]) => [source, cell.x - middle]));
   return {
     ...arranged,

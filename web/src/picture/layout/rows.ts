@@ -65,6 +65,8 @@ export function arrange(children: Child[], links: Link[]): Rows {
   const inlets = new Map<Part, Cell>();
   const outlets = new Map<Part, Cell>();
   const courses = new Map<Part, Cell[]>();
+  const readers = new Map<Part, number>();
+  for (const { source } of links) readers.set(source, (readers.get(source) ?? 0) + 1);
   let lanes = 0;
 
   for (const { source, from, to } of links) {
@@ -75,12 +77,16 @@ export function arrange(children: Child[], links: Link[]): Rows {
     const course = courses.get(source) ?? [start];
     courses.set(source, course);
     for (; course.length < end.row - start.row && lanes < MOST_LANES; lanes++) {
-      course.push(add(null, start.row + course.length, [{ source, from: course.at(-1) ?? start }]));
+      const lane = add(null, start.row + course.length, [{ source, from: course.at(-1) ?? start }]);
+      // A short branch goes on as a lane, and counts as much as the others where they join. A shortcut does not.
+      if (readers.get(source) === 1) lane.weight = start.weight;
+      course.push(lane);
     }
     end.inputs.push({ source, from: course[end.row - start.row - 1] ?? start });
   }
 
   for (const { cells } of rows.slice(1)) spread(cells);
+  straighten(rows);
   for (const [source, inlet] of inlets) {
     const fed = rows[1]?.cells.filter((cell) => cell.inputs.some(({ from }) => from === inlet)) ?? [];
     inlet.x = mean(fed.map((cell) => ({ x: cell.x + inletOffset(cell, source), weight: cell.weight })));
@@ -119,6 +125,10 @@ function mean(points: { x: number; weight: number }[]): number {
   return weight === 0 ? 0 : points.reduce((sum, point) => sum + point.x * point.weight, 0) / weight;
 }
 
+function room(cell: Cell): number {
+  return cell.child ? cell.child.width + CELL_GAP : LANE_GAP;
+}
+
 /** Cells that would overlap are pooled, and a pool lies where its cells are least displaced. */
 function spread(cells: Cell[]): void {
   for (const cell of cells) {
@@ -128,14 +138,17 @@ function spread(cells: Cell[]): void {
     }));
     cell.x = mean(pulls);
   }
-  cells.sort((left, right) => Math.round(left.x) - Math.round(right.x) || right.weight - left.weight);
+  // Lanes from further up lie further to the right, so in this order they enter a group without crossing.
+  const origin = (cell: Cell) => cell.inputs[0]?.source.layers[0]?.box.index ?? 0;
+  cells.sort(
+    (left, right) => Math.round(left.x) - Math.round(right.x) || right.weight - left.weight || origin(right) - origin(left),
+  );
 
   const pools: { x: number; weight: number; count: number }[] = [];
   let packedEnd = 0;
   const packed = cells.map((cell) => {
-    const room = cell.child ? cell.child.width + CELL_GAP : LANE_GAP;
-    const middle = packedEnd + room / 2;
-    packedEnd += room;
+    const middle = packedEnd + room(cell) / 2;
+    packedEnd += room(cell);
     let pool = { x: cell.x - middle, weight: cell.weight, count: 1 };
     for (let left = pools.at(-1); left && left.x > pool.x; left = pools.at(-1)) {
       pool = { x: mean([left, pool]), weight: left.weight + pool.weight, count: left.count + pool.count };
@@ -146,6 +159,22 @@ function spread(cells: Cell[]): void {
   });
   const shifts = pools.flatMap(({ x, count }) => Array<number>(count).fill(x));
   cells.forEach((cell, at) => (cell.x = Math.round((packed[at] ?? 0) + (shifts[at] ?? 0))));
+}
+
+/** A lane that is pushed aside further down starts there at once, if its row has room. */
+function straighten(rows: Rows["rows"]): void {
+  const below = new Map<Cell, Cell>();
+  for (const { cells } of rows.slice(1).reverse()) {
+    for (const direction of [1, -1]) {
+      const outsideIn = direction > 0 ? cells.toReversed() : cells;
+      outsideIn.forEach((lane, at) => {
+        const [next, neighbour] = [below.get(lane), outsideIn[at - 1]];
+        if (lane.child || !next || direction * (next.x - lane.x) <= 0) return;
+        if (!neighbour || direction * (neighbour.x - next.x) >= (room(neighbour) + room(lane)) / 2) lane.x = next.x;
+      });
+    }
+    for (const lane of cells) if (!lane.child && lane.inputs[0]) below.set(lane.inputs[0].from, lane);
+  }
 }
 
 /** Lines that travel far sideways get more room to turn. */

@@ -6,7 +6,7 @@ import { markSides } from "./trunk";
 
 /** Unpadded convolutions shrink a blob by less than this, and pooling by more. */
 const RESIZING = 1.4;
-const FEWEST_SIDE_BOXES = 3;
+const SMALLEST_GROUP = 3;
 
 /** The parts, with each stage in place of its own. */
 export function withStages(parts: Part[]): Part[] {
@@ -22,7 +22,8 @@ export function withStages(parts: Part[]): Part[] {
 
   return runs(parts, startsStage).flatMap((run) => {
     const isSide = run.some((part) => part.isSide);
-    if (run.length === 1 || (isSide && run.flatMap(boxesOf).length < FEWEST_SIDE_BOXES)) return run;
+    const size = isSide ? run.flatMap(boxesOf).length : run.flatMap((part) => part.layers).length;
+    if (run.length === 1 || size < SMALLEST_GROUP) return run;
     const stage = group("stage", isSide ? withHeads(run) : run, `${run[0]?.title} … ${run.at(-1)?.title}`);
     stage.isSide = isSide;
     for (const child of stage.children) child.isSide = false;
@@ -47,5 +48,5 @@ function withHeads(run: Part[]): Part[] {
   }
   const heads = runs(run, (part, previous) => !roots.get(part) || roots.get(part) !== roots.get(previous));
   if (heads.length === 1) return run;
-  return heads.flatMap((head) => (head.length < FEWEST_SIDE_BOXES ? head : [block(head.flatMap(boxesOf))]));
+  return heads.flatMap((head) => (head.length < SMALLEST_GROUP ? head : [block(head.flatMap(boxesOf))]));
 }

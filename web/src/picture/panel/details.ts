@@ -14,7 +14,7 @@ export function detailsPage(net: Net, layer: NetLayer | undefined, go: (layer: N
   const blob = ({ name, shape }: Top, word: string, neighbours: NetLayer[]) => {
     const links = neighbours.flatMap((other) => [" ", button({ class: "link" }, () => go(other), other.name)]);
     const ends = links.length > 0 ? tag("div", { class: "quiet" }, word, ...links) : null;
-    return tag("div", {}, `${name} `, tag("span", { class: "shape" }, shape), ends);
+    return tag("div", {}, `${name}: `, tag("span", { class: "shape" }, shape), ends);
   };
   const writers = (writer: number | null) => (writer === null ? [] : net.layers.slice(writer, writer + 1));
   const weightShapes = layer.weightShapes.flatMap((shape) => [" ", tag("span", { class: "shape quiet" }, shape)]);
