@@ -1,6 +1,7 @@
 // The built page in Chromium. Run `npm run build` first.
 
 import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -99,14 +100,15 @@ describe("editing", () => {
   });
 
   visit("Format lays the text out, and refuses a syntax error", async (visitor) => {
-    await visitor.open({ "net.prototxt": IN_PLACE.replaceAll("  name: ", "name:") });
+    await visitor.open({ "net.prototxt": withCrlf('layer{\nname:"a"   type:"ReLU"}') });
+    const formatted = withCrlf('layer {\n  name: "a"\n  type: "ReLU"\n}\n');
     await visitor.press("Format");
     await visitor.page.locator("#undo:enabled").waitFor();
-    assert.deepEqual(await visitor.texts(), { "net.prototxt": IN_PLACE });
+    assert.deepEqual(await visitor.texts(), { "net.prototxt": formatted });
     await visitor.typeAtEnd("layer {");
     await visitor.press("Format");
     await visitor.sees("#notice.error", /syntax/);
-    assert.deepEqual(await visitor.texts(), { "net.prototxt": `${IN_PLACE}layer {` });
+    assert.deepEqual(await visitor.texts(), { "net.prototxt": `${formatted}layer {` });
   });
 
   visit("the graph and the text lead to each other", async (visitor) => {
@@ -161,6 +163,18 @@ describe("files", () => {
     await visitor.page.locator(".finding", { hasText: "in-place-shape-change" }).locator(".message").click();
     await visitor.seesFile("nets/train_val.prototxt");
     assert.deepEqual(await visitor.texts(), files);
+  });
+
+  test("so is one in a browser without file handles, from a server", async (context) => {
+    const server = createServer((request, response) => response.end(bytesOf(`web/dist${request.url}`))).listen(0, "127.0.0.1");
+    context.after(() => server.close());
+    await once(server, "listening");
+    const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
+    const prelude = () => void Reflect.deleteProperty(DataTransferItem.prototype, "getAsFileSystemHandle");
+    const visitor = await Visitor.arrive(browser, context, { address: `http://127.0.0.1:${port}/index.html`, prelude });
+    await visitor.drop([visitor.folderOf({ "nets/net.prototxt": FIXED, ".git/HEAD": "ref" })]);
+    await visitor.seesFile("nets/net.prototxt");
+    assert.deepEqual(await visitor.texts(), { "net.prototxt": FIXED });
   });
 
   visit("a chosen folder of many files gets a menu", async (visitor) => {
@@ -265,6 +279,31 @@ describe("links and saved work", () => {
     assert.deepEqual(await other.texts(), files);
     assert.equal(await other.page.inputValue("#target"), "opencv");
     assert.deepEqual(await other.rules(), await visitor.rules());
+  });
+
+  visit("a text too large for a link is refused", async (visitor) => {
+    await visitor.open({ "noise.txt": randomBytes(800_000).toString("base64").replace(/.{80}/g, "$&\n") });
+    await visitor.press("Share");
+    await visitor.sees("#notice.error", "too much for a link");
+  });
+
+  visit("a file can be added and removed, and saved work deleted", async (visitor) => {
+    const { page } = visitor;
+    page.on("dialog", (dialog) => dialog.accept());
+    await page.click("#files");
+    await visitor.press("New file…");
+    await page.keyboard.press("Enter");
+    await visitor.seesFile("solver.prototxt");
+    await visitor.press("in_place_deconvolution.prototxt");
+    await page.click("#files");
+    await visitor.press("Remove this file…");
+    await visitor.reload();
+    assert.deepEqual(await visitor.texts(), { "solver.prototxt": "" });
+    await visitor.press("Open");
+    await visitor.press("Delete");
+    await visitor.seesFile("net.prototxt");
+    await visitor.goTo(ADDRESS);
+    await visitor.seesFile("in_place_deconvolution.prototxt");
   });
 
   visit("a reload, an example and a link lose no work", async (visitor) => {
