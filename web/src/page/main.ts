@@ -7,7 +7,7 @@ import { Checker, type Outcome } from "./checker";
 import { byId } from "./dom";
 import { Editor } from "./editor/editor";
 import { Fixing } from "./fixing";
-import { complain } from "./notice";
+import { complain, reporting } from "./notice";
 import { listenToFileCommands, showFiles } from "./views/files";
 import { showChecking, showFindings, worstFirst } from "./views/findings";
 import { Graph } from "./views/graph";
@@ -18,10 +18,6 @@ import { listenToSettings, offerChoices, showBatch, showSettings } from "./views
 import { Triage } from "./views/triage";
 import { receiveFiles } from "./work/receiving";
 import { Session } from "./work/session";
-
-// Whatever a command throws is shown, so no button fails in silence.
-addEventListener("error", (event) => event.error && complain(event.error));
-addEventListener("unhandledrejection", (event) => complain(event.reason));
 
 const engine = createEngine();
 const session = new Session({ onOpen, onChange, onKeeping: showKeeping });
@@ -39,12 +35,12 @@ let isJustOpened = false;
 function onOpen(): void {
   isJustOpened = true;
   editor.forgetFiles();
-  graph.clear();
+  graph.hide();
   panes.reset(session.isExample && session.work.settings.vram ? "memory" : "graph");
 }
 
 function onChange(): void {
-  void checker.check(session.work);
+  checker.check(session.work).catch(complain);
   editor.showActiveFile();
   showChecking();
   graph.markStale();
@@ -64,16 +60,19 @@ function onOutcome(outcome: Outcome): void {
   showFindings(outcome, { onGoTo, fixer });
   editor.annotate(findings, checked?.shapes ?? [], isLog);
   command("fix-all").disabled = !findings.some((finding) => finding.fix?.safe);
-  command("format").disabled = isLog || work.files.some((file) => file.path === work.active && typeof file.content !== "string");
+  command("format").disabled =
+    isLog || work.files.some((file) => file.path === work.active && typeof file.content !== "string");
   panes.setIsLog(isLog);
   if (isLog) void triage.show(work);
-  const memory = "failure" in outcome ? outcome.failure : (outcome.checked.memory ?? "There is no net here to measure.");
+  const memory =
+    "failure" in outcome ? outcome.failure : (outcome.checked.memory ?? "There is no net here to measure.");
   showMemory(memory, (batchSize) => session.set({ batchSize }));
   showBatch(work.settings.batchSize ?? checked?.memory?.batchSize ?? null);
   graph.show(checked?.picture ?? null);
 
   const [worst] = isJustOpened ? worstFirst(findings, work.active) : [];
-  if (worst?.path === work.active && worst.severity !== "note" && editor.hasCursorIn({ from: 0, to: 0 })) editor.goTo(worst.from);
+  if (worst?.path === work.active && worst.severity !== "note" && editor.hasCursorIn({ from: 0, to: 0 }))
+    editor.goTo(worst.from);
   isJustOpened = false;
 }
 
@@ -93,7 +92,9 @@ function onCursor(): void {
 async function onLayerChosen(name: string): Promise<void> {
   // A solver's picture is of a net in another file.
   const { files, active } = session.work;
-  const net = files.find((file) => file.path !== active && typeof file.content === "string" && file.content.includes(`"${name}"`));
+  const net = files.find(
+    (file) => file.path !== active && typeof file.content === "string" && file.content.includes(`"${name}"`),
+  );
   if (checker.fresh?.kind === "solver" && checker.fresh.layers.length === 0 && net) {
     session.change({ active: net.path });
     await checker.check(session.work);
@@ -102,16 +103,16 @@ async function onLayerChosen(name: string): Promise<void> {
   if (layer) editor.goTo(layer.from);
 }
 
-command("fix-all").onclick = () => fixing.fixAll();
-command("format").onclick = () => fixing.format();
+command("fix-all").onclick = reporting(() => fixing.fixAll());
+command("format").onclick = reporting(() => fixing.format());
 command("undo").onclick = () => editor.undo();
 listenToHeader(session);
 listenToFileCommands(session);
 listenToSettings(session);
 receiveFiles(session, () => editor.isAllSelected);
 
-void session.openAddress();
+session.openAddress().catch(complain);
 void engine.choices().then((choices) => {
   offerChoices(choices);
   showSettings(session, true);
-});
+}, complain);
