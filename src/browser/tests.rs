@@ -60,7 +60,7 @@ fn places_index_a_javascript_string() {
     );
     let shape = &checked["shapes"][0];
     assert!(slice(&text, &json!({ "from": 0, "to": shape["at"] })).ends_with("top: \"data\""));
-    assert_eq!(shape["label"], "4x3x16x16");
+    assert_eq!(shape["label"], "4×3×16×16");
 }
 
 #[test]

@@ -466,5 +466,8 @@ fn every_blob_of_a_layer_with_hundreds_is_counted() {
     // Each step has 3x3 filters, and four values for each channel that it normalises. One counter serves all.
     let channels: u64 = (0..40).map(|step| 16 + 12 * step).sum();
     let values = channels * (12 * 9 + 4) + 1;
-    assert_eq!(memory(&folder, "net.prototxt")["by_kind"]["weights"], 4 * values);
+    assert_eq!(
+        memory(&folder, "net.prototxt")["by_kind"]["weights"],
+        4 * values
+    );
 }
