@@ -122,9 +122,10 @@ describe("editing", () => {
 
   visit("the graph and the text lead to each other", async (visitor) => {
     const { page } = visitor;
-    await page.locator("#picture").getByText("score", { exact: true }).first().click();
+    await visitor.open({ "net.prototxt": `${IN_PLACE}input: "old" input_shape { dim: 1 }\n` });
+    await page.locator('#graph[aria-busy="false"]').getByText("score", { exact: true }).first().click();
     await visitor.sees(".cm-activeLineGutter", "45");
-    await page.locator(".cm-line", { hasText: '"Deconvolution"' }).click();
+    await page.locator(".cm-line", { hasText: "num_output: 16" }).click();
     await visitor.sees("#picture", 'name: "up1"');
   });
 

@@ -85,7 +85,9 @@ function onGoTo({ path, from }: Range, layer: string | null): void {
 }
 
 function onCursor(): void {
-  const layer = checker.fresh?.layers.find((layer) => editor.hasCursorIn(layer));
+  const layers = checker.fresh?.layers ?? [];
+  // The layer that stands for a net's `input` fields has the whole file as its place.
+  const layer = layers.find((layer, at) => editor.hasCursorIn(layer) && layer.to <= (layers[at + 1]?.to ?? Infinity));
   if (layer) graph.reveal(layer.name);
 }
 
