@@ -14,6 +14,7 @@ export interface Model {
 }
 
 export interface NetState {
+  /** No other state has it. */
   name: string;
   /** In the file's order, so a layer comes after those that feed it. */
   layers: Layer[];

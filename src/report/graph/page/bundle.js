@@ -328,10 +328,13 @@ function intoBoxes(source) {
 
 // src/picture/net/trunk.ts
 var HEAVY = ["convolution", "dense", "pooling"];
+var ENDINGS = ["loss", "detection"];
+var MOST_HEAVY_IN_A_HEAD = 2;
 function markSides(parts) {
   const path = deepestPath(parts);
   const trunk = new Set(withoutLastHead(path).map(({ part }) => part));
-  const end = path.at(-1)?.part;
+  const last = path.at(-1)?.part;
+  const end = last?.kind === "box" && ENDINGS.includes(last.head.family) ? last : void 0;
   for (const part of parts) part.isSide = !trunk.has(part) && part !== end;
   return end;
 }
@@ -354,10 +357,14 @@ function deepestPath(parts) {
   return path.reverse();
 }
 function withoutLastHead(path) {
-  const lastHeavy = path.findLastIndex((step3) => step3.heavyBoxes > 0);
-  const step2 = path[lastHeavy];
-  const isHead = step2?.heavyBoxes === 1 && step2.previous && step2.position - step2.previous.position > 1;
-  return isHead ? path.slice(0, lastHeavy) : path;
+  let heavyBoxes = 0;
+  for (const [at, step2] of [...path.entries()].reverse()) {
+    heavyBoxes += step2.heavyBoxes;
+    if (heavyBoxes > MOST_HEAVY_IN_A_HEAD) break;
+    const followsOtherHeads = step2.previous && step2.position - step2.previous.position > 1;
+    if (heavyBoxes > 0 && followsOtherHeads) return path.slice(0, at);
+  }
+  return path;
 }
 
 // src/picture/net/stages.ts
@@ -365,7 +372,8 @@ var RESIZING = 1.4;
 var SMALLEST_GROUP = 3;
 function withStages(parts) {
   const end = markSides(parts);
-  const standsAlone = (part) => part.kind === "box" && (part.head.bottoms.length === 0 || part === end && ["loss", "detection"].includes(part.head.family));
+  const firstConvolution = parts.find((part) => !part.isSide && part.layers[0]?.family === "convolution");
+  const standsAlone = (part) => part.kind === "box" && (part.head.bottoms.length === 0 || part === firstConvolution || part === end);
   const startsStage = (part, previous) => standsAlone(part) || standsAlone(previous) || part.isSide !== previous.isSide || !part.isSide && resizes(part, previous);
   return runs(parts, startsStage).flatMap((run) => {
     const isSide = run.some((part) => part.isSide);

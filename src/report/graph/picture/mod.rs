@@ -42,7 +42,7 @@ pub fn picture_data(model: &Model, reports: &[FileReport]) -> Value {
             Some(job) if asked == Some(index) => job.clone(),
             _ => model.job_for(net),
         };
-        state_entry(net, &job.with_usual_data())
+        state_entry(name(net, &states[..index]), net, &job.with_usual_data())
     });
     let phase = model.settings.model.phase;
     let in_phase = states.iter().position(|net| Some(net.state.phase) == phase);
@@ -67,10 +67,10 @@ fn states<'a>(model: &Model<'a>, job: Option<&Job<'a>>) -> (Vec<Rc<Analysis<'a>>
     let known = states
         .iter()
         .position(|net| net.state == main.state && place(net) == place(main));
-    if known == Some(0) || model.settings.model.mode.is_none() {
+    if known == Some(0) {
         return (states, known);
     }
-    // `--mode` chose another phase, and `--batch-size` went with it. Only the memory assumes sizes.
+    // `--mode` or a solver chose another state, and `--batch-size` went with it. Only the memory assumes sizes.
     let asked = known.unwrap_or(states.len());
     let drawn = Rc::new(main.again(|overrides| overrides.assumed.clear()));
     match states.get_mut(asked) {
@@ -80,10 +80,22 @@ fn states<'a>(model: &Model<'a>, job: Option<&Job<'a>>) -> (Vec<Rc<Analysis<'a>>
     (states, Some(asked))
 }
 
-fn state_entry(net: &Analysis, job: &Job) -> Value {
+/// A solver may test several nets in the same state.
+fn name(net: &Analysis, earlier: &[Rc<Analysis>]) -> String {
+    match earlier
+        .iter()
+        .filter(|other| other.state == net.state)
+        .count()
+    {
+        0 => net.state.to_string(),
+        namesakes => format!("{} ({})", net.state, namesakes + 1),
+    }
+}
+
+fn state_entry(name: String, net: &Analysis, job: &Job) -> Value {
     let flags = net.missing_shapes();
     let mut entry = json!({
-        "name": spelled_out(&net.state.to_string()),
+        "name": spelled_out(&name),
         "shapeFlags": Vec::from_iter(flags.iter().map(|flag| spelled_out(flag))),
     });
     let estimate = job.estimate();

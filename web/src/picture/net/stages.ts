@@ -11,9 +11,10 @@ const SMALLEST_GROUP = 3;
 /** The parts, with each stage in place of its own. */
 export function withStages(parts: Part[]): Part[] {
   const end = markSides(parts);
+  const firstConvolution = parts.find((part) => !part.isSide && part.layers[0]?.family === "convolution");
+  // The overview shows how the net begins and ends.
   const standsAlone = (part: Part) =>
-    part.kind === "box" &&
-    (part.head.bottoms.length === 0 || (part === end && ["loss", "detection"].includes(part.head.family)));
+    part.kind === "box" && (part.head.bottoms.length === 0 || part === firstConvolution || part === end);
   const startsStage = (part: Part, previous: Part) =>
     standsAlone(part) ||
     standsAlone(previous) ||

@@ -4,6 +4,8 @@ import type { Family } from "../data";
 import { type Box, type Part, boxesOf } from "./parts";
 
 const HEAVY: Family[] = ["convolution", "dense", "pooling"];
+const ENDINGS: Family[] = ["loss", "detection"];
+const MOST_HEAVY_IN_A_HEAD = 2;
 
 interface Step {
   part: Part;
@@ -14,11 +16,12 @@ interface Step {
   previous: Step | undefined;
 }
 
-/** Sets `isSide` in all that lies off the deepest path, and returns that path's end. */
+/** Sets `isSide` in all that lies off the deepest path, and returns the loss or the detections in which that path ends. */
 export function markSides(parts: Part[]): Part | undefined {
   const path = deepestPath(parts);
   const trunk = new Set(withoutLastHead(path).map(({ part }) => part));
-  const end = path.at(-1)?.part;
+  const last = path.at(-1)?.part;
+  const end = last?.kind === "box" && ENDINGS.includes(last.head.family) ? last : undefined;
   for (const part of parts) part.isSide = !trunk.has(part) && part !== end;
   return end;
 }
@@ -46,8 +49,12 @@ function deepestPath(parts: Part[]): Step[] {
 
 /** In a detector the deepest path ends through one of the heads, which belongs with the others. */
 function withoutLastHead(path: Step[]): Step[] {
-  const lastHeavy = path.findLastIndex((step) => step.heavyBoxes > 0);
-  const step = path[lastHeavy];
-  const isHead = step?.heavyBoxes === 1 && step.previous && step.position - step.previous.position > 1;
-  return isHead ? path.slice(0, lastHeavy) : path;
+  let heavyBoxes = 0;
+  for (const [at, step] of [...path.entries()].reverse()) {
+    heavyBoxes += step.heavyBoxes;
+    if (heavyBoxes > MOST_HEAVY_IN_A_HEAD) break;
+    const followsOtherHeads = step.previous && step.position - step.previous.position > 1;
+    if (heavyBoxes > 0 && followsOtherHeads) return path.slice(0, at);
+  }
+  return path;
 }
