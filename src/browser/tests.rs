@@ -82,6 +82,14 @@ fn the_active_file_is_known_by_what_it_holds() {
 }
 
 #[test]
+fn a_log_without_prefixes_is_a_log_under_a_nets_name_too() {
+    let (_, bare) = CRASH.split_once("] ").unwrap();
+    for log in [bare, "Segmentation fault (core dumped)\n"] {
+        assert_eq!(check_alone("net.prototxt", log)["kind"], "log", "{log}");
+    }
+}
+
+#[test]
 fn a_prototxt_that_is_no_model_is_not_passed_in_silence() {
     let empty = check_alone("net.prototxt", "");
     assert_eq!(each(&empty["findings"], "rule"), ["empty-net"]);

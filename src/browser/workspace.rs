@@ -65,14 +65,13 @@ impl Contents {
         let set = ModelSet::around(project, source.clone())
             .map_err(|error| project.report_error(error))
             .ok();
-        // A list of images or an empty note has no field that a net lacks, and so would pass for one.
-        let is_net = |set: &ModelSet| {
-            project.is_prototxt(path) || set.nets().of(0).iter().any(|net| !net.layers.is_empty())
-        };
+        let has_layers = |set: &ModelSet| set.nets().of(0).iter().any(|net| !net.layers.is_empty());
         Ok(match set.as_ref().map(|set| set.first().kind) {
-            Some(Kind::Net) if set.as_ref().is_some_and(is_net) => (Self::Net, set),
             Some(Kind::Solver) => (Self::Solver, set),
+            Some(Kind::Net) if set.as_ref().is_some_and(has_layers) => (Self::Net, set),
             _ if tells_of_a_run(&source) => (Self::Log, None),
+            // Any text without fields passes for a net, a list of images too. So the name decides.
+            Some(Kind::Net) if project.is_prototxt(path) => (Self::Net, set),
             _ => (Self::Other, None),
         })
     }
