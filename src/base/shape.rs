@@ -6,7 +6,7 @@ use std::ops::{Add, Div, Mul, Range, Sub};
 use smallvec::SmallVec;
 
 /// A size, or unknown. Arithmetic saturates, and anything with an unknown is unknown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Dim(i64);
 
 impl Dim {
@@ -87,7 +87,7 @@ impl fmt::Display for Dim {
 }
 
 /// Dimensions, after which an open shape may have any number more. Wholly unknown is open and has none.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     dims: SmallVec<[Dim; 4]>,
     is_open: bool,

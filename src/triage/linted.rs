@@ -98,7 +98,7 @@ impl NetFacts {
             if let (Some(matrix), Some(top)) = (matrix, layer.tops.first()) {
                 let name = layer.name.value.to_string();
                 facts.weighted.push((name, top.value.to_string()));
-                facts.has_unscaled_filler |= matrix.filler.is_some_and(|filler| {
+                facts.has_unscaled_filler |= matrix.filler_in(layer).is_some_and(|filler| {
                     matches!(&*filler.text_or_default("type"), "gaussian" | "uniform")
                 });
             }

@@ -191,3 +191,30 @@ fn what_a_forks_layer_aborts_on_is_a_warning() {
         assert!(!has("error"), "{row:?}: {findings:?}");
     }
 }
+
+#[test]
+fn repeated_layers_keep_their_own_places_and_shapes() {
+    let layer = |name: &str, bottom: &str, settings: &str| {
+        format!(
+            "layer {{ name: '{name}' type: 'Convolution' bottom: '{bottom}' top: '{name}' \
+             convolution_param {{ num_output: 3 kernel_size: 3 {settings} }} }}\n"
+        )
+    };
+    let input =
+        "layer { name: 'a' type: 'Input' top: 'a' input_param { shape { dim: [1, 3, 9, 9] } } }\n";
+    let faulty = "weight_filler { type: 'gaussian' std: 0 }";
+    let layers = [
+        layer("b", "a", ""),
+        layer("c", "a", ""),
+        layer("d", "c", ""),
+        layer("e", "a", faulty),
+        layer("f", "a", faulty),
+    ];
+    let folder = crate::support::net(input.to_owned() + &layers.concat());
+    let findings = folder.diagnostics("check net.prototxt");
+    let errors = findings.iter().filter(|found| found["severity"] == "error");
+    assert_eq!(Vec::from_iter(errors.map(|error| &error["line"])), [5, 6]);
+    let summary = folder.run("summary net.prototxt --format json").json();
+    let height = |layer: usize| &summary["layers"][layer]["tops"][0]["shape"][2];
+    assert_eq!([height(1), height(2), height(3)], [7, 7, 5]);
+}

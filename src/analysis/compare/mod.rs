@@ -23,7 +23,6 @@ pub use states::{MOST_STATES, shared_states};
 use crate::analysis::shapes::Analysis;
 use crate::base::fault::Fault;
 use crate::caffe::graph::NodeId;
-use crate::caffe::layers::plan::Weight;
 use crate::caffe::layers::{Family, Operation};
 use crate::caffe::model::{Layer, Phase};
 use dataflow::Dataflow;
@@ -314,19 +313,13 @@ impl Pair<'_, '_, '_> {
             // A layer that we do not know may have weights.
             return !plan.weights.is_empty() || !plan.is_known;
         }
-        let is_fixed = |(index, weight): (usize, &Weight)| {
-            let filler = weight.filler.filter(|filler| filler.exists());
-            let fills =
-                |kind: &str| filler.is_some_and(|filler| filler.text_or_default("type") == kind);
-            fills("bilinear")
-                || fills("constant") && !self.other.learns(other, index)
-                || self.other.borrowed.contains_key(&(other, index))
-        };
-        plan.weights
-            .iter()
-            .enumerate()
-            .next()
-            .is_some_and(|first| !is_fixed(first))
+        let filler = self.other.filler(other, 0).filter(|filler| filler.exists());
+        let fills =
+            |kind: &str| filler.is_some_and(|filler| filler.text_or_default("type") == kind);
+        let is_fixed = fills("bilinear")
+            || fills("constant") && !self.other.learns(other, 0)
+            || self.other.borrowed.contains_key(&(other, 0));
+        !plan.weights.is_empty() && !is_fixed
     }
 }
 

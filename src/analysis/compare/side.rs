@@ -46,7 +46,7 @@ pub struct Side<'s, 'a> {
     pub net: &'s Analysis<'a>,
     pub id: NodeId,
     pub layer: &'s Layer<'s>,
-    pub plan: &'s Plan<'a>,
+    pub plan: &'s Plan,
     pub settings: Settings,
 }
 

@@ -1,5 +1,7 @@
 //! Sizes that only an estimate of memory takes, each with where it comes from.
 
+use std::rc::Rc;
+
 use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
@@ -108,10 +110,13 @@ impl Analysis<'_> {
     /// Lets an estimate pass a layer that nothing describes, where its place in the net shows that it needs little.
     pub(super) fn approximate(&self, id: NodeId, layer: &Layer, set_up: &mut SetUp) {
         let node = self.graph.node(id);
-        let plan = &mut set_up.plan;
-        if plan.is_sound || !set_up.faults.is_empty() {
+        if set_up.plan.is_sound || !set_up.faults.is_empty() {
             return;
         }
+        // Only sound plans are shared.
+        let Some(plan) = Rc::get_mut(&mut set_up.plan) else {
+            return;
+        };
         let is_last = node
             .tops
             .iter()

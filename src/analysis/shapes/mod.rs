@@ -29,7 +29,7 @@ use crate::caffe::graph::{Backward, Graph, NodeId, VersionId};
 use crate::caffe::layers::facts::{DataSource, Sample};
 use crate::caffe::layers::plan::Plan;
 use crate::caffe::layers::{Engine, Family, Operation, data_source};
-use crate::caffe::model::{Layer, Net, State};
+use crate::caffe::model::{Block, Layer, Net, State};
 use diagnosis::Diagnosis;
 use walk::walk;
 
@@ -61,8 +61,8 @@ pub struct Analysis<'a> {
     pub state: State,
     pub overrides: Overrides,
     pub graph: Rc<Graph<'a>>,
-    /// For each node.
-    pub plans: Vec<Plan<'a>>,
+    /// For each node. Layers that are alike share one.
+    pub plans: Vec<Rc<Plan>>,
     /// For each version.
     pub shapes: Vec<Shape>,
     /// What the losses settle, if the data are taken to be the usual.
@@ -114,6 +114,12 @@ impl<'a> Analysis<'a> {
 
     pub fn computes(&self, id: NodeId, operation: Operation) -> bool {
         self.plans[id].operation == operation
+    }
+
+    /// The block that gives one of a layer's blobs its first values, whether or not it is written.
+    pub fn filler(&self, id: NodeId, index: usize) -> Option<Block<'a>> {
+        let weight = self.plans[id].weights.get(index)?;
+        weight.filler_in(self.graph.node(id).layer?)
     }
 
     pub fn fork(&self) -> &'a Fork {

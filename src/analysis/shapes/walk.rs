@@ -16,7 +16,7 @@ use crate::base::source::Spanned;
 use crate::caffe::forks::Stability;
 use crate::caffe::graph::{Backward, Graph, Learning, NodeId, VersionId};
 use crate::caffe::layers::plan::{Plan, Role};
-use crate::caffe::layers::{self, Conditions, Family, LayerFault};
+use crate::caffe::layers::{self, Conditions, Family, LayerFault, Repeats};
 use crate::caffe::model::{Layer, Net, Phase, State};
 
 pub(super) fn walk<'a>(
@@ -71,15 +71,18 @@ fn walk_once<'a>(
     };
     let mut unknown_types = unknown_type::Reporter::default();
     let mut layer_faults = Vec::new();
+    let mut repeats = Repeats::default();
+    let split = Rc::new(layers::split_plan());
     for id in analysis.graph.node_ids() {
         let Some(layer) = analysis.graph.node(id).layer else {
             analysis.split(id);
+            analysis.plans.push(split.clone());
             continue;
         };
         analysis.faults.extend(unknown_types.check(layer));
         layer_faults.extend(
             analysis
-                .set_up(id, layer)
+                .set_up(id, layer, &mut repeats)
                 .into_iter()
                 .map(|fault| (id, fault)),
         );
@@ -145,7 +148,6 @@ impl<'a> Analysis<'a> {
         for &top in &node.tops {
             self.shapes[top] = self.shapes[node.bottoms[0]].clone();
         }
-        self.plans.push(layers::split_plan());
     }
 
     fn hint(&self, version: VersionId) -> Option<&Shape> {
@@ -173,14 +175,19 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    fn set_up(&mut self, id: NodeId, layer: &'a Layer<'a>) -> Vec<LayerFault> {
-        let run = |analysis: &Self| {
+    fn set_up(
+        &mut self,
+        id: NodeId,
+        layer: &'a Layer<'a>,
+        repeats: &mut Repeats<'a>,
+    ) -> Vec<LayerFault> {
+        let mut run = |analysis: &Self| {
             let bottoms = &analysis.graph.node(id).bottoms;
             let inputs: SmallVec<[&Shape; 4]> = bottoms
                 .iter()
                 .map(|&bottom| &analysis.shapes[bottom])
                 .collect();
-            layers::set_up(layer, &inputs, analysis.conditions(id, layer))
+            repeats.set_up(layer, &inputs, analysis.conditions(id, layer))
         };
         let mut set_up = run(self);
         if self.batch.is_none() && layer.bottoms.is_empty() {

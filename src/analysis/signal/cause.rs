@@ -136,10 +136,7 @@ impl Start<'_, '_> {
     /// Those whose filler is there to be chosen: not a fixed upsampling.
     fn matrices(&self, path: &[NodeId]) -> Vec<(NodeId, Matrix)> {
         let is_bilinear = |id: NodeId| {
-            let filler = self.analysis.plans[id]
-                .weights
-                .first()
-                .and_then(|weight| weight.filler);
+            let filler = self.analysis.filler(id, 0);
             filler.is_some_and(|filler| filler.text_or_default("type") == "bilinear")
         };
         let all = path

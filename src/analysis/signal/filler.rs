@@ -2,6 +2,7 @@
 
 use crate::base::shape::Dim;
 use crate::caffe::layers::plan::Weight;
+use crate::caffe::model::Layer;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Draw {
@@ -34,8 +35,13 @@ impl Draw {
 
     /// `usual` is the constant that stands in for a filler that is left out. `count` is that of the blob's values.
     /// `None` for a fork's filler, and for one that needs a size that is not known.
-    pub(super) fn of(weight: &Weight, usual: f64, count: Option<f64>) -> Option<Self> {
-        let Some(filler) = weight.filler.filter(|filler| filler.exists()) else {
+    pub(super) fn of(
+        weight: &Weight,
+        layer: &Layer,
+        usual: f64,
+        count: Option<f64>,
+    ) -> Option<Self> {
+        let Some(filler) = weight.filler_in(layer).filter(|filler| filler.exists()) else {
             return Some(Self::constant(usual));
         };
         let number = |field| f64::from(filler.float_or_default(field));

@@ -31,22 +31,25 @@ impl Matrix {
         // Shared weights are filled by their owner.
         let blob = |index: usize| {
             let (owner, index) = *analysis.borrowed.get(&(id, index)).unwrap_or(&(id, index));
-            analysis.plans[owner].weights.get(index)
+            analysis.plans[owner]
+                .weights
+                .get(index)
+                .zip(analysis.graph.node(owner).layer)
         };
-        let matrix = blob(0)?;
+        let (matrix, owner) = blob(0)?;
         let rows = size(matrix.shape.dim(0));
         let (count, weight) = match weight_count(analysis, id) {
-            Some(count) => (count, Draw::of(matrix, 0.0, Some(count))?),
+            Some(count) => (count, Draw::of(matrix, owner, 0.0, Some(count))?),
             None => {
-                let [weight, halved] =
-                    [ANY_COUNT, ANY_COUNT * 2.0].map(|count| Draw::of(matrix, 0.0, Some(count)));
+                let [weight, halved] = [ANY_COUNT, ANY_COUNT * 2.0]
+                    .map(|count| Draw::of(matrix, owner, 0.0, Some(count)));
                 let (weight, halved) = (weight?, halved?);
                 let cancels = weight.mean == 0.0 && weight.variance == halved.variance * 2.0;
                 cancels.then_some((ANY_COUNT, weight))?
             }
         };
         let bias = match blob(1) {
-            Some(bias) => Draw::of(bias, 0.0, size(bias.shape.count()))?,
+            Some((bias, owner)) => Draw::of(bias, owner, 0.0, size(bias.shape.count()))?,
             None => Draw::constant(0.0),
         };
         Some(Self {

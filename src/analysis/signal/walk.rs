@@ -155,7 +155,10 @@ impl Walk<'_, '_> {
     fn drawn(&self, id: NodeId, index: usize, usual: f64) -> Option<Draw> {
         let weights = self.analysis.plans[id].weights.iter();
         match weights.filter(|weight| weight.filler.is_some()).nth(index) {
-            Some(weight) => Draw::of(weight, usual, size(weight.shape.count())),
+            Some(weight) => {
+                let layer = self.analysis.graph.node(id).layer?;
+                Draw::of(weight, layer, usual, size(weight.shape.count()))
+            }
             None => Some(Draw::constant(usual)),
         }
     }

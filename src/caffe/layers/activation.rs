@@ -206,7 +206,7 @@ fn relu(s: &mut Setup) -> Outcome {
 fn prelu(s: &mut Setup) -> Outcome {
     let settings = s.settings("prelu_param");
     let input = s.input();
-    s.store(WeightKind::Other, Some(settings.block("filler")));
+    s.store(WeightKind::Other, Some((settings, "filler")));
     s.plan.effect = Effect::LearnedRectifier;
     s.rank_within(0, 2, MANY)?;
     let channels = s.nchw(0)?[1];

@@ -181,10 +181,10 @@ fn scale(s: &mut Setup) -> Outcome {
     };
     let filler = settings.block("filler");
     if is_learned {
-        s.store(WeightKind::Other, Some(filler));
+        s.store(WeightKind::Other, Some((settings, "filler")));
     }
     if has_bias {
-        s.store(WeightKind::Other, Some(settings.block("bias_filler")));
+        s.store(WeightKind::Other, Some((settings, "bias_filler")));
         s.axis(settings, "axis")
             .map(drop)
             .or_else(|Stop| s.checkpoint())?;
@@ -237,7 +237,7 @@ fn bias(s: &mut Setup) -> Outcome {
         Effect::Sum
     };
     if is_learned {
-        s.store(WeightKind::Other, Some(settings.block("filler")));
+        s.store(WeightKind::Other, Some((settings, "filler")));
     }
     s.same_shape()?;
     let Broadcast { shape, inner, .. } = operand(s, settings)?;

@@ -127,7 +127,7 @@ fn nvcaffe_batch_norm(s: &mut Setup, settings: Block) -> Outcome {
         for filler in ["scale_filler", "bias_filler"] {
             s.store(
                 WeightKind::Other,
-                Some(s.settings("batch_norm_param").block(filler)),
+                Some((s.settings("batch_norm_param"), filler)),
             );
         }
         s.plan.operation = Operation::FusedBatchNorm;
@@ -184,8 +184,8 @@ fn kind(layer: &Layer) -> Option<Kind> {
 fn segnet_batch_norm(s: &mut Setup) -> Outcome {
     let settings = s.settings("bn_param");
     let learns = settings.choice_or_default("bn_mode") == "LEARN";
-    s.store(WeightKind::Other, Some(settings.block("scale_filler")));
-    s.store(WeightKind::Other, Some(settings.block("shift_filler")));
+    s.store(WeightKind::Other, Some((settings, "scale_filler")));
+    s.store(WeightKind::Other, Some((settings, "shift_filler")));
     s.arity((1, 1), (1, if learns { 3 } else { 1 }))?;
     let top: Shape = s.nchw(0)?.into_iter().collect();
     let per_channel = shape![1, top.dim(1), 1, 1];
@@ -211,7 +211,7 @@ fn fused_batch_norm(s: &mut Setup, is_synchronised: bool) -> Outcome {
             } else {
                 WeightKind::Other
             },
-            Some(settings.block(filler)),
+            Some((settings, filler)),
         );
     }
     for _ in 0..2 {

@@ -227,7 +227,7 @@ fn normalize_unscaled(s: &mut Setup) -> Outcome {
 
 fn normalize(s: &mut Setup) -> Outcome {
     let settings = s.settings("norm_param");
-    s.store(WeightKind::Other, Some(settings.block("scale_filler")));
+    s.store(WeightKind::Other, Some((settings, "scale_filler")));
     s.rank_within(0, 2, MANY)?;
     let [images, channels, height, width] = s.nchw(0)?;
     divides_by_a_norm(s);

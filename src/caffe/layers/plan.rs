@@ -8,10 +8,10 @@ use super::effect::Effect;
 use super::facts::{Facts, Operation};
 use super::{Dim, Family, Shape};
 use crate::base::source::Spanned;
-use crate::caffe::model::Block;
+use crate::caffe::model::{Block, Layer};
 
 #[derive(Default)]
-pub struct Plan<'a> {
+pub struct Plan {
     pub family: Family,
     pub operation: Operation,
     pub facts: Facts,
@@ -23,7 +23,7 @@ pub struct Plan<'a> {
     pub is_approximate: bool,
     /// Its tops' shapes are simply declared, so the user may try others.
     pub is_declared: bool,
-    pub weights: Vec<Weight<'a>>,
+    pub weights: Vec<Weight>,
     /// Some forks store them with four axes, of which the added ones have size 1.
     pub may_pad_weights: bool,
     /// Multiply-adds of one forward pass, for layers that have any to speak of.
@@ -39,7 +39,7 @@ pub struct Plan<'a> {
     pub traffic: Traffic,
 }
 
-impl Plan<'_> {
+impl Plan {
     /// "weights of 96×3×11×11 and 96".
     pub fn describe_weights(&self) -> String {
         describe_weights(self.weights.iter().map(|weight| &weight.shape))
@@ -54,11 +54,21 @@ pub fn describe_weights<'s>(shapes: impl ExactSizeIterator<Item = &'s Shape>) ->
     }
 }
 
-pub struct Weight<'a> {
+pub struct Weight {
     pub shape: Shape,
     /// How it starts. `None` for what the layer sets itself.
-    pub filler: Option<Block<'a>>,
+    pub filler: Option<FillerField>,
     pub kind: WeightKind,
+}
+
+/// The names of a layer's block of settings, and of the filler in it.
+pub type FillerField = (&'static str, &'static str);
+
+impl Weight {
+    pub fn filler_in<'a>(&self, layer: &Layer<'a>) -> Option<Block<'a>> {
+        let (settings, field) = self.filler?;
+        Some(layer.settings(settings).block(field))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -107,13 +107,13 @@ impl Unrolled {
         let matrix = |s: &mut Setup| {
             s.store(
                 WeightKind::Matrix,
-                Some(s.settings("recurrent_param").block("weight_filler")),
+                Some((s.settings("recurrent_param"), "weight_filler")),
             )
         };
         let bias = |s: &mut Setup| {
             s.store(
                 WeightKind::Other,
-                Some(s.settings("recurrent_param").block("bias_filler")),
+                Some((s.settings("recurrent_param"), "bias_filler")),
             )
         };
         matrix(s);

@@ -1,5 +1,7 @@
 //! Sets one layer up: the checks that every type has, around the type's own.
 
+use std::rc::Rc;
+
 use smallvec::SmallVec;
 
 use super::fault::{Caveat, LayerFault, Problem, Stage};
@@ -13,14 +15,14 @@ use crate::base::wording::{clipped, counted};
 use crate::caffe::forks::{Claim, Stability};
 use crate::caffe::model::{Layer, is_loss_name};
 
-pub struct SetUp<'a> {
+pub struct SetUp {
     /// One for each top.
     pub tops: SmallVec<[Shape; 2]>,
-    pub plan: Plan<'a>,
+    pub plan: Rc<Plan>,
     pub faults: Vec<LayerFault>,
 }
 
-pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Conditions) -> SetUp<'a> {
+pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Conditions) -> SetUp {
     let mut s = Setup {
         layer,
         fork: layer.fork(),
@@ -63,13 +65,13 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
     s.tops.resize(layer.tops.len(), Shape::unknown());
     SetUp {
         tops: s.tops,
-        plan: s.plan,
+        plan: Rc::new(s.plan),
         faults: s.faults,
     }
 }
 
 /// Of a Split that Caffe inserts.
-pub fn split_plan<'a>() -> Plan<'a> {
+pub fn split_plan() -> Plan {
     Plan {
         family: Family::Plumbing,
         is_known: true,

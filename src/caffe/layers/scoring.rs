@@ -26,7 +26,7 @@ impl Scoring {
     }
 }
 
-impl Plan<'_> {
+impl Plan {
     /// Its type is a loss or a metric. A `loss_weight` on any other layer does not make it one.
     pub fn has_scoring_type(&self) -> bool {
         self.family == Family::Loss || self.gradient.is_loss

@@ -59,7 +59,7 @@ pub struct Setup<'a, 's> {
     pub conditions: Conditions<'s>,
     pub inputs: &'s [&'s Shape],
     pub tops: SmallVec<[Shape; 2]>,
-    pub plan: Plan<'a>,
+    pub plan: Plan,
     pub faults: Vec<LayerFault>,
     /// Whether a fault leaves the tops unknown.
     pub has_failed: bool,
@@ -301,24 +301,24 @@ impl<'a, 's> Setup<'a, 's> {
     }
 
     /// Declares the next stored blob. Its filler is checked even if the set-up goes no further.
-    pub fn store(&mut self, kind: WeightKind, filler: Option<Block<'a>>) {
-        if let Some(block) = filler {
-            filler::check_settings(self, block);
+    pub fn store(&mut self, kind: WeightKind, filler: Option<(Block<'a>, &'static str)>) {
+        if let Some((settings, field)) = filler {
+            filler::check_settings(self, settings.block(field));
         }
         self.plan.weights.reserve_exact(1);
         self.plan.weights.push(Weight {
             shape: Shape::unknown(),
-            filler,
+            filler: filler.map(|(settings, field)| (settings.field_name(), field)),
             kind,
         });
     }
 
     /// Declares a matrix, and a bias unless `bias_term` is false. Returns whether there is one.
     pub fn store_matrix_and_bias(&mut self, settings: Block<'a>) -> bool {
-        self.store(WeightKind::Matrix, Some(settings.block("weight_filler")));
+        self.store(WeightKind::Matrix, Some((settings, "weight_filler")));
         let has_bias = settings.flag_or_default("bias_term");
         if has_bias {
-            self.store(WeightKind::Other, Some(settings.block("bias_filler")));
+            self.store(WeightKind::Other, Some((settings, "bias_filler")));
         }
         self.plan.flow.weights_need_input = true;
         has_bias
@@ -327,7 +327,7 @@ impl<'a, 's> Setup<'a, 's> {
     /// Gives the declared blobs their shapes. Spare ones are ignored.
     pub fn size_weights(&mut self, shapes: impl IntoIterator<Item = Shape>) {
         for (index, shape) in (0..self.plan.weights.len()).zip(shapes) {
-            if let Some(block) = self.plan.weights[index].filler {
+            if let Some(block) = self.plan.weights[index].filler_in(self.layer) {
                 filler::check_shape(self, block, &shape);
             }
             self.plan.weights[index].shape = shape;

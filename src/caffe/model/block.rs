@@ -112,6 +112,11 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// Such as `convolution_param`. Empty for the file.
+    pub fn field_name(self) -> &'static str {
+        self.holder().map_or("", |holder| holder.name)
+    }
+
     fn message(self) -> Option<&'static MessageType> {
         match self.place {
             Place::File => Some(self.document.root_kind().message(self.document.fork.schema)),

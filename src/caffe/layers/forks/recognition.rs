@@ -68,7 +68,7 @@ fn scale_and_add(s: &mut Setup) -> Outcome {
 /// An InnerProduct without a bias that lowers the score of the labelled class. Its second top says by how much.
 fn large_margin(s: &mut Setup) -> Outcome {
     let settings = s.settings("largemargin_inner_product_param");
-    s.store(WeightKind::Matrix, Some(settings.block("weight_filler")));
+    s.store(WeightKind::Matrix, Some((settings, "weight_filler")));
     let outputs = s.at_least(settings, "num_output", 1);
     let axis = s.axis(settings, "axis")?;
     let input = s.input();

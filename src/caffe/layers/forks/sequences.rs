@@ -97,9 +97,9 @@ fn lstm(s: &mut Setup) -> Outcome {
     const GATES: i64 = 4;
     let settings = s.settings("lstm_param");
     for _ in 0..2 {
-        s.store(WeightKind::Matrix, Some(settings.block("weight_filler")));
+        s.store(WeightKind::Matrix, Some((settings, "weight_filler")));
     }
-    s.store(WeightKind::Other, Some(settings.block("bias_filler")));
+    s.store(WeightKind::Other, Some((settings, "bias_filler")));
     let hidden = s.at_least(settings, "num_output", 1);
     let input = s.input();
     // Rows of features with four axes are N×C×1×1, or whole maps.

@@ -37,7 +37,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             && first.kind != crate::caffe::layers::plan::WeightKind::Statistic;
         // Such as the bilinear filler of a fixed upsampling.
         let is_set_by_filler = is_frozen
-            && first.filler.is_some_and(|filler| {
+            && first.filler_in(layer).is_some_and(|filler| {
                 filler
                     .text("type")
                     .is_some_and(|kind| kind.value == "bilinear" || kind.value == "constant")

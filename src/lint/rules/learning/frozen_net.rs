@@ -97,7 +97,7 @@ fn frozen_at_zero(model: &Model, analysis: &Analysis) -> Option<Finding> {
     losses.find_map(|(loss, _)| {
         let (id, head) = analysis.feeder(loss, 0)?;
         let matrix = analysis.plans[id].weights.first().filter(|weight| weight.kind == WeightKind::Matrix)?;
-        let filler = matrix.filler?;
+        let filler = matrix.filler_in(head)?;
         let is_stuck = head.lr_mult(0) == 0.0
             && !filler.has("type")
             && filler.float_or_default("value") == 0.0

@@ -14,7 +14,7 @@ pub(super) fn filler_of<'a>(
     index: usize,
 ) -> Option<Block<'a>> {
     let (owner, index) = *analysis.borrowed.get(&(id, index)).unwrap_or(&(id, index));
-    analysis.plans[owner].weights.get(index)?.filler
+    analysis.filler(owner, index)
 }
 
 /// Adds the fix, and says in the help what it does.

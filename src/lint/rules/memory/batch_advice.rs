@@ -1,7 +1,9 @@
 //! Which batches to change when a run does not fit, and the edits that do it.
 
 use super::advice::Edits;
-use crate::analysis::memory::{Budget, Estimate, Fit, Job, Mode, fitting_batches, largest_batch};
+use crate::analysis::memory::{
+    Budget, Estimate, Fit, Job, Kind, Mode, fitting_batches, largest_batch,
+};
 use crate::base::finding::Edit;
 use crate::base::source::Spanned;
 use crate::lint::rules::prelude::*;
@@ -50,14 +52,12 @@ impl BatchAdvice {
                 format!("The batch size is tied to {}: {remedy}.", fit.tie()),
             );
         }
-        let plain = job.without_cudnn();
-        let remedy =
-            match largest_batch(&plain, &plain.estimate(), 0, budget).and_then(|fit| fit.largest) {
-                Some(largest) => {
-                    format!("in a Caffe built without cuDNN, which is slower, {largest} does")
-                }
-                None => "use smaller inputs, a smaller net or a larger card".to_owned(),
-            };
+        let remedy = match largest_without_cudnn(job, estimate, budget) {
+            Some(largest) => {
+                format!("in a Caffe built without cuDNN, which is slower, {largest} does")
+            }
+            None => "use smaller inputs, a smaller net or a larger card".to_owned(),
+        };
         Self::saying(
             net,
             format!(
@@ -127,6 +127,15 @@ impl BatchAdvice {
         }
         Some(edits)
     }
+}
+
+fn largest_without_cudnn(job: &Job, estimate: &Estimate, budget: &Budget) -> Option<i64> {
+    // No build and no batch makes the weights smaller.
+    if estimate.ledger.of_kind(Kind::Weights) > budget.free() {
+        return None;
+    }
+    let plain = job.without_cudnn();
+    largest_batch(&plain, &plain.estimate(), 0, budget)?.largest
 }
 
 fn sentence(job: &Job, net: usize, size: i64) -> String {

@@ -32,7 +32,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             .weights
             .first()
             .filter(|weight| weight.kind == WeightKind::Matrix);
-        let Some(filler) = matrix.and_then(|weight| weight.filler) else {
+        let Some(filler) = matrix.and_then(|weight| weight.filler_in(layer)) else {
             continue;
         };
         // An explicit constant 0 is a choice.

@@ -1,0 +1,87 @@
+//! Sets a repeated layer up once. A deep net has hundreds of layers that differ only in their names.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::plan::{Plan, Role};
+use super::run::{SetUp, set_up};
+use super::{Conditions, LayerType, Shape};
+use crate::caffe::model::Layer;
+
+/// For the layers of one net under one set of overrides.
+#[derive(Default)]
+pub struct Repeats<'a> {
+    seen: FxHashMap<Likeness<'a>, (SmallVec<[Shape; 2]>, Rc<Plan>)>,
+}
+
+/// All that a set-up reads, but for what is the same throughout the net.
+#[derive(PartialEq, Eq, Hash)]
+struct Likeness<'a> {
+    /// The names of its tops can decide this.
+    layer_type: *const LayerType,
+    /// The text of each field that is no name.
+    settings: SmallVec<[&'a [u8]; 4]>,
+    inputs: SmallVec<[Shape; 2]>,
+    tops: usize,
+    in_place: bool,
+    keeps_loss_weights: bool,
+    batch: Option<(i64, i64)>,
+}
+
+impl<'a> Repeats<'a> {
+    pub fn set_up(
+        &mut self,
+        layer: &'a Layer<'a>,
+        inputs: &[&Shape],
+        conditions: Conditions,
+    ) -> SetUp {
+        let Some(likeness) = Likeness::of(layer, inputs, conditions) else {
+            return set_up(layer, inputs, conditions);
+        };
+        if let Some((tops, plan)) = self.seen.get(&likeness) {
+            return SetUp {
+                tops: tops.clone(),
+                plan: plan.clone(),
+                faults: Vec::new(),
+            };
+        }
+        let first = set_up(layer, inputs, conditions);
+        // Faults, sources and detectors hold places in their own layer's text.
+        let plan = &first.plan;
+        let holds_places = !first.faults.is_empty()
+            || matches!(plan.role, Role::Source { .. })
+            || plan.facts.detector.is_some();
+        if plan.is_sound && !holds_places {
+            self.seen
+                .insert(likeness, (first.tops.clone(), plan.clone()));
+        }
+        first
+    }
+}
+
+impl<'a> Likeness<'a> {
+    /// `None` for a layer that rests on more than its text and its bottoms.
+    fn of(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Conditions) -> Option<Self> {
+        let is_told_more = conditions.hint.is_some() || conditions.sample.is_some();
+        if inputs.is_empty() || layer.is_opaque || is_told_more {
+            return None;
+        }
+        let document = layer.block.document;
+        let bytes = &document.source.bytes;
+        let fields = layer.block.field_ids().map(|id| document.tree.field(id));
+        let settings = fields
+            .filter(|field| !matches!(&bytes[field.name.range()], b"name" | b"bottom" | b"top"))
+            .map(|field| &bytes[field.span().range()]);
+        Some(Self {
+            layer_type: LayerType::of(layer)?,
+            settings: settings.collect(),
+            inputs: inputs.iter().copied().cloned().collect(),
+            tops: layer.tops.len(),
+            in_place: conditions.in_place,
+            keeps_loss_weights: conditions.keeps_loss_weights,
+            batch: conditions.batch,
+        })
+    }
+}
