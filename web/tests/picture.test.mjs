@@ -241,6 +241,22 @@ test("a click shows a layer, and its links work inside its box and out of it", a
   assert.ok(await isInSight(box(page, "res2b0_a")));
 });
 
+test("a convolution has a box of its own, even in place", async (context) => {
+  const inPlace = layer("up", "Deconvolution", ["conv1"], "convolution_param { num_output: 4 kernel_size: 2 stride: 2 }", "conv1");
+  const page = await visit(context, html(input("1, 3, 8, 8") + convolution("conv1", "data", 8) + inPlace));
+  assert.match(await box(page, "conv1").innerText(), /1×8×8×8$/);
+  assert.match(await box(page, "up").innerText(), /1×4×16×16.*in-place-shape-change/s);
+});
+
+test("a wide stage at the foot of the canvas opens into sight", async (context) => {
+  const page = await visit(context, html(detectorNet()), { viewport: { width: 700, height: 800 } });
+  await press(page, "Whole net");
+  await box(page, "conv2_loc … priors").click();
+  const opened = await placeOf(page.locator(".frame"));
+  assert.ok(opened.x >= 0 && opened.width > 700);
+  assert.ok(await isInSight(box(page, "conv6")));
+});
+
 test("the zoom buttons stay under the pointer", async (context) => {
   const page = await visit(context, html(residualNet()));
   const minus = page.getByRole("button", { name: "Zoom out" });

@@ -112,6 +112,9 @@ function group(kind, children, title2) {
   for (const child of children) child.parent = made;
   return made;
 }
+function isHeavy({ family }) {
+  return family === "convolution" || family === "dense" || family === "pooling";
+}
 function boxesOf(part) {
   return part.kind === "box" ? [part] : part.children.flatMap(boxesOf);
 }
@@ -310,7 +313,7 @@ function intoBoxes(source) {
   }
   function boxToJoin(layer) {
     const writer = layers[layer.bottoms[0]?.writer ?? -1];
-    if (!layer.isInPlace || writer?.tops.length !== 1 || feeding.has(writer.box)) return null;
+    if (!layer.isInPlace || isHeavy(layer) || writer?.tops.length !== 1 || feeding.has(writer.box)) return null;
     return writer.box.layers.length < MOST_IN_A_BOX ? writer.box : null;
   }
   for (const layer of source) {
@@ -327,7 +330,6 @@ function intoBoxes(source) {
 }
 
 // src/picture/net/trunk.ts
-var HEAVY = ["convolution", "dense", "pooling"];
 var ENDINGS = ["loss", "detection"];
 var MOST_HEAVY_IN_A_HEAD = 2;
 function markSides(parts) {
@@ -346,7 +348,7 @@ function deepestPath(parts) {
     const boxes = boxesOf(part);
     const feeders = boxes.flatMap((box) => box.feeders).map((feeder) => stepOf.get(feeder));
     const previous = feeders.reduce(deeper, void 0);
-    const heavyBoxes = boxes.filter((box) => HEAVY.includes(box.head.family)).length;
+    const heavyBoxes = boxes.filter((box) => isHeavy(box.head)).length;
     const depth = (previous?.depth ?? 0) + heavyBoxes + 1 / (parts.length + 1);
     const step2 = { part, position, heavyBoxes, depth, previous };
     for (const box of boxes) stepOf.set(box, step2);
@@ -600,9 +602,11 @@ function showing(view, target, screen) {
 }
 function across(view, frame, screen) {
   const middle2 = frame.left + frame.width / 2;
-  if (Math.abs(middle2 - view.x) + frame.width / 2 <= screen.width / view.zoom / 2) return view;
-  const zoom = Math.min(view.zoom, Math.max(READABLE_ZOOM, screen.width / (frame.width + MARGIN)));
-  return { x: middle2, y: frame.top - (frame.top - view.y) * view.zoom / zoom, zoom };
+  const isAcross = Math.abs(middle2 - view.x) + frame.width / 2 <= screen.width / view.zoom / 2;
+  const zoom = isAcross ? view.zoom : Math.min(view.zoom, Math.max(READABLE_ZOOM, screen.width / (frame.width + MARGIN)));
+  const x = isAcross ? view.x : Math.min(middle2, frame.left - MARGIN / 2 + screen.width / zoom / 2);
+  const lowest = screen.height - Math.min(screen.height / 2, (frame.height + MARGIN) * zoom);
+  return { x, y: frame.top - Math.min(lowest, (frame.top - view.y) * view.zoom) / zoom, zoom };
 }
 function panned(view, right, down) {
   return { ...view, x: view.x + right / view.zoom, y: view.y + down / view.zoom };

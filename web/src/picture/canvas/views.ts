@@ -37,12 +37,14 @@ export function showing(view: View, target: Rectangle, screen: Size): View {
   };
 }
 
-/** Brings in as much of a frame's width as can be read, and keeps its top at the same height. */
+/** For a frame that was just opened: as much of its width as can be read, from the left, and its first rows. */
 export function across(view: View, frame: Rectangle, screen: Size): View {
   const middle = frame.left + frame.width / 2;
-  if (Math.abs(middle - view.x) + frame.width / 2 <= screen.width / view.zoom / 2) return view;
-  const zoom = Math.min(view.zoom, Math.max(READABLE_ZOOM, screen.width / (frame.width + MARGIN)));
-  return { x: middle, y: frame.top - ((frame.top - view.y) * view.zoom) / zoom, zoom };
+  const isAcross = Math.abs(middle - view.x) + frame.width / 2 <= screen.width / view.zoom / 2;
+  const zoom = isAcross ? view.zoom : Math.min(view.zoom, Math.max(READABLE_ZOOM, screen.width / (frame.width + MARGIN)));
+  const x = isAcross ? view.x : Math.min(middle, frame.left - MARGIN / 2 + screen.width / zoom / 2);
+  const lowest = screen.height - Math.min(screen.height / 2, (frame.height + MARGIN) * zoom);
+  return { x, y: frame.top - Math.min(lowest, (frame.top - view.y) * view.zoom) / zoom, zoom };
 }
 
 export function panned(view: View, right: number, down: number): View {

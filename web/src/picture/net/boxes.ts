@@ -1,7 +1,7 @@
 // Links a state's layers to each other, and puts each into a box.
 
 import type { Layer } from "../data";
-import type { Box, NetLayer } from "./parts";
+import { type Box, type NetLayer, isHeavy } from "./parts";
 
 const MOST_IN_A_BOX = 6;
 /** A line from a data layer may pass this many boxes. */
@@ -42,7 +42,7 @@ export function intoBoxes(source: Layer[]): { layers: NetLayer[]; boxes: Box[] }
 
   function boxToJoin(layer: Layer): Box | null {
     const writer = layers[layer.bottoms[0]?.writer ?? -1];
-    if (!layer.isInPlace || writer?.tops.length !== 1 || feeding.has(writer.box)) return null;
+    if (!layer.isInPlace || isHeavy(layer) || writer?.tops.length !== 1 || feeding.has(writer.box)) return null;
     return writer.box.layers.length < MOST_IN_A_BOX ? writer.box : null;
   }
 

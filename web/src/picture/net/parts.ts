@@ -47,6 +47,11 @@ export function group(kind: Group["kind"], children: Part[], title: string): Gro
   return made;
 }
 
+/** The layers that give a net its depth. */
+export function isHeavy({ family }: Layer): boolean {
+  return family === "convolution" || family === "dense" || family === "pooling";
+}
+
 export function boxesOf(part: Part): Box[] {
   return part.kind === "box" ? [part] : part.children.flatMap(boxesOf);
 }

@@ -1,9 +1,8 @@
 // Tells the trunk of a net from what branches off it.
 
 import type { Family } from "../data";
-import { type Box, type Part, boxesOf } from "./parts";
+import { type Box, type Part, boxesOf, isHeavy } from "./parts";
 
-const HEAVY: Family[] = ["convolution", "dense", "pooling"];
 const ENDINGS: Family[] = ["loss", "detection"];
 const MOST_HEAVY_IN_A_HEAD = 2;
 
@@ -35,7 +34,7 @@ function deepestPath(parts: Part[]): Step[] {
     const boxes = boxesOf(part);
     const feeders = boxes.flatMap((box) => box.feeders).map((feeder) => stepOf.get(feeder));
     const previous = feeders.reduce(deeper, undefined);
-    const heavyBoxes = boxes.filter((box) => HEAVY.includes(box.head.family)).length;
+    const heavyBoxes = boxes.filter((box) => isHeavy(box.head)).length;
     // The light boxes only settle a tie.
     const depth = (previous?.depth ?? 0) + heavyBoxes + 1 / (parts.length + 1);
     const step = { part, position, heavyBoxes, depth, previous };
