@@ -60,7 +60,7 @@ fn database(count: usize, label: impl Fn(usize) -> usize) -> Folder {
         meta[120..128].copy_from_slice(&(count as u64).to_le_bytes());
         meta[128..136].copy_from_slice(&nodes[0]);
     }
-    net(&format!("{DATABASE}{HEAD}")).with("db/data.mdb", file)
+    net(format!("{DATABASE}{HEAD}")).with("db/data.mdb", file)
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn a_sorted_database_is_told_with_more_classes_than_places() {
 #[test]
 fn the_last_line_of_a_long_list_is_read() {
     let lines = "a.jpg 1\nb.jpg 999\n".repeat(250_000);
-    let folder = net(&format!("{LISTED}{HEAD}")).with("list.txt", format!("{lines}c.jpg 1000"));
+    let folder = net(format!("{LISTED}{HEAD}")).with("list.txt", format!("{lines}c.jpg 1000"));
     assert_eq!(folder.findings(""), ["warning label-out-of-range"]);
     folder.write("list.txt", lines + "c.jpg\t1\n");
     assert_has(
@@ -111,7 +111,7 @@ fn the_last_line_of_a_long_list_is_read() {
 fn a_grey_record_is_cured_by_its_fix() {
     let records =
         std::fs::read(root().join("src/lint/rules/learning/grey_and_colour.mdb")).unwrap();
-    let folder = net(&DATABASE.replace("top: 'label'", "")).with("db/data.mdb", records);
+    let folder = net(DATABASE.replace("top: 'label'", "")).with("db/data.mdb", records);
     assert_eq!(
         folder.findings("--select learning"),
         ["warning mixed-channels"]

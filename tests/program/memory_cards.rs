@@ -72,13 +72,12 @@ fn a_verdict_that_depends_on_the_toolkit_is_a_warning_with_both_totals() {
 #[test]
 fn every_total_names_its_card() {
     let folder = training();
-    for command in [
-        "check",
-        "check --vram 2GiB --format concise",
-        "graph net.prototxt --format html",
-    ] {
+    for command in ["check", "check --vram 2GiB --format concise"] {
         assert_has(&folder.run(command).stdout, ASSUMED);
     }
+    let picture = folder.run("graph net.prototxt --format html").stdout;
+    assert_has(&picture, r#""isCardAssumed":true"#);
+    assert_has(&picture, "GTX 1080 with CUDA 8.0");
     let page = folder.run("memory net.prototxt --format json").json();
     assert_eq!(page["gpu_is_assumed"], true);
     assert_eq!(page["current_toolkit"], "RTX 3090 with CUDA 11.1");

@@ -12,11 +12,12 @@ mod make_deploy;
 mod output;
 mod pages;
 mod set_classes;
+mod stdout;
 mod triage;
 mod walk;
 
 use std::ffi::OsString;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -115,7 +116,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
             } as u8);
         }
     };
-    let mut out = BufWriter::with_capacity(1 << 16, Output(io::stdout()));
+    let mut out = stdout::buffered();
     let result = match cli.command {
         Command::Check(arguments) => check::run(arguments, &mut out),
         Command::Fmt(arguments) => fmt::run(arguments, &mut out),
@@ -189,29 +190,4 @@ fn conclude(project: &Project, has_found: bool) -> Status {
     } else {
         Status::Clean
     })
-}
-
-/// A reader that stops early, as `head` does, changes neither the work nor the exit status.
-struct Output(io::Stdout);
-
-impl Write for Output {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).or_else(|error| {
-            if error.kind() == io::ErrorKind::BrokenPipe {
-                Ok(bytes.len())
-            } else {
-                Err(error)
-            }
-        })
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush().or_else(|error| {
-            if error.kind() == io::ErrorKind::BrokenPipe {
-                Ok(())
-            } else {
-                Err(error)
-            }
-        })
-    }
 }
