@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::findings::{Finding, utf16_offset};
 use super::memory::Memory;
 use super::workspace::{Contents, Workspace};
+use crate::caffe::model::{Format, Layer};
 use crate::lint::{self, FileReport, Filter, located};
 use crate::project::Model;
 use crate::report;
@@ -32,6 +33,8 @@ struct TopShape {
 #[derive(Serialize)]
 struct LayerPlace {
     name: String,
+    /// Of its name, as in the picture.
+    line: usize,
     from: usize,
     to: usize,
 }
@@ -85,13 +88,20 @@ fn top_shapes(model: &Model) -> Vec<TopShape> {
 fn layer_places(model: &Model) -> Vec<LayerPlace> {
     let source = &model.document().source;
     let layers = model.nets_in(model.document()).flat_map(|net| &net.layers);
-    layers
-        .map(|layer| LayerPlace {
+    let place = |layer: &Layer| {
+        // The layer that stands for a net's `input` fields has no block of its own.
+        let span = match layer.tops.first().zip(layer.tops.last()) {
+            Some((first, last)) if layer.format == Format::NetInput => first.span.to(last.span),
+            _ => layer.block.span(),
+        };
+        LayerPlace {
             name: layer.name.value.to_string(),
-            from: utf16_offset(source, layer.block.span().start()),
-            to: utf16_offset(source, layer.block.span().end()),
-        })
-        .collect()
+            line: source.position(layer.name.span.start()).line,
+            from: utf16_offset(source, span.start()),
+            to: utf16_offset(source, span.end()),
+        }
+    };
+    layers.map(place).collect()
 }
 
 /// Without the findings of the project's other models.

@@ -10,7 +10,7 @@ use super::workspace::Workspace;
 use crate::base::source::Source;
 use crate::lint;
 use crate::report::{self, PageFormat, chart};
-use crate::triage::{Evidence, Linted, diagnose};
+use crate::triage::{Curves, Evidence, Linted, diagnose};
 
 #[derive(Serialize)]
 pub struct Triaged {
@@ -36,8 +36,15 @@ pub fn run(workspace: &Workspace, log: &str, model: Option<&Path>) -> Result<Tri
             .collect(),
     };
     let found = diagnose(&evidence, &settings.model, &Linted::of(&project, sources)?);
+    // The page draws the curves, so the text goes without its chart.
     let mut text = plain_text(|out, terminal| {
-        report::triage::write(out, &found, &evidence.curves, PageFormat::Pretty, terminal)
+        report::triage::write(
+            out,
+            &found,
+            &Curves::default(),
+            PageFormat::Pretty,
+            terminal,
+        )
     });
     let left_out = evidence.left_out(model.is_some(), true).into_iter();
     for remark in left_out.chain(project.take_errors()) {

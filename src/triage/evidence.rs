@@ -127,6 +127,11 @@ impl Evidence {
                 self.failures.len()
             ));
         }
+        if self.failures.is_empty() && self.curves.all().all(|curve| curve.points.is_empty()) {
+            remarks.push(
+                "the log has no loss or test result, so learning was not judged; Caffe writes them to standard error, which 2>&1 saves".to_owned(),
+            );
+        }
         if self.printed.is_cut_short && !is_model_named {
             remarks.push(
                 "the log prints more nets, or a longer one, than were checked; name the model with --model".to_owned(),

@@ -129,6 +129,21 @@ describe("editing", () => {
     await visitor.sees("#picture", 'name: "up1"');
   });
 
+  visit("layers of one name lead to their own text and state", async (visitor) => {
+    const { page } = visitor;
+    const data = (/** @type {string} */ phase) =>
+      `layer { name: "data" type: "Input" top: "data" include { phase: ${phase} } input_param { shape { dim: 1 } } }\n`;
+    await visitor.open({ "net.prototxt": `name: "twins"\n${data("TRAIN")}${data("TEST")}` });
+    const box = page.locator('#graph[aria-busy="false"]').getByText("data", { exact: true }).first();
+    await box.click();
+    await visitor.sees(".cm-activeLineGutter", "3");
+    await page.locator(".cm-line", { hasText: "TRAIN" }).click({ position: { x: 80, y: 5 } });
+    await visitor.sees("#picture", "line 2");
+    await page.locator(".cm-line", { hasText: "twins" }).click();
+    await box.click();
+    await visitor.sees(".cm-activeLineGutter", "2");
+  });
+
   visit("a name that is pasted into the picture's search is searched for", async (visitor) => {
     const search = visitor.page.getByPlaceholder("Find a layer");
     await search.click();

@@ -75,6 +75,8 @@ export interface TopShape {
 /** A layer's place in the active file. */
 export interface LayerPlace {
   name: string;
+  /** Of its name, as in the picture. */
+  line: number;
   from: number;
   to: number;
 }

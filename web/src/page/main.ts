@@ -85,13 +85,11 @@ function onGoTo({ path, from }: Range, layer: string | null): void {
 }
 
 function onCursor(): void {
-  const layers = checker.fresh?.layers ?? [];
-  // The layer that stands for a net's `input` fields has the whole file as its place.
-  const layer = layers.find((layer, at) => editor.hasCursorIn(layer) && layer.to <= (layers[at + 1]?.to ?? Infinity));
-  if (layer) graph.reveal(layer.name);
+  const layer = checker.fresh?.layers.find((layer) => editor.hasCursorIn(layer));
+  if (layer) graph.reveal(layer.name, layer.line);
 }
 
-async function onLayerChosen(name: string): Promise<void> {
+async function onLayerChosen(name: string, line: number): Promise<void> {
   // A solver's picture is of a net in another file.
   const { files, active } = session.work;
   const net = files.find(
@@ -101,7 +99,9 @@ async function onLayerChosen(name: string): Promise<void> {
     session.change({ active: net.path });
     await checker.check(session.work);
   }
-  const layer = checker.fresh?.layers.find((layer) => layer.name === name);
+  const namesakes = checker.fresh?.layers.filter((layer) => layer.name === name) ?? [];
+  // The picture may be a few keystrokes behind the text.
+  const layer = namesakes.find((layer) => layer.line === line) ?? namesakes[0];
   if (layer) editor.goTo(layer.from);
 }
 

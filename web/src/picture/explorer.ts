@@ -15,7 +15,7 @@ import { Toolbar } from "./toolbar";
 
 export interface PictureOptions {
   /** The user chose a layer in the picture. `reveal` does not call it. */
-  onSelect?: (layerName: string) => void;
+  onSelect?: (layerName: string, line: number) => void;
   /** For a page whose URL has no other use. */
   keepsPlaceInUrl?: boolean;
 }
@@ -75,12 +75,12 @@ export class Explorer {
     else this.update({});
   }
 
-  reveal(layerName: string): void {
-    const has = (state: NetState | undefined) => state?.layers.some(({ name }) => name === layerName);
-    const state = [this.net?.state, ...(this.model?.states ?? [])].find(has);
+  reveal(layerName: string, line?: number): void {
+    const isMeant = (layer: { name: string; line: number }) => layer.name === layerName && layer.line === (line ?? layer.line);
+    const state = [this.net?.state, ...(this.model?.states ?? [])].find((state) => state?.layers.some(isMeant));
     if (!state) return;
     this.update({ state: state.name });
-    const layer = this.net?.layers.find(({ name }) => name === layerName);
+    const layer = this.net?.layers.find(isMeant);
     if (layer) this.select(layer, this.place.tab);
   }
 
@@ -164,12 +164,12 @@ export class Explorer {
       const layer = this.net?.layers[index];
       if (layer) this.select(layer, "layer");
     });
-    if (this.selected) this.options.onSelect?.(this.selected.name);
+    if (this.selected) this.options.onSelect?.(this.selected.name, this.selected.line);
   }
 
   private choose(layer: NetLayer, tab: Tab): void {
     this.step(() => this.select(layer, tab));
-    this.options.onSelect?.(layer.name);
+    this.options.onSelect?.(layer.name, layer.line);
   }
 
   private select(layer: NetLayer, tab: Tab | null): void {

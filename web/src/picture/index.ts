@@ -10,8 +10,8 @@ export type { PictureData, PictureOptions };
 export interface Picture {
   /** New data for the same net keeps the user's place, folds and state. Null says that there is no net. */
   show(data: PictureData | null): void;
-  /** Selects a layer and brings it into sight, in another state if need be. */
-  reveal(layerName: string): void;
+  /** Selects a layer and brings it into sight, in another state if need be. `line` tells namesakes apart. */
+  reveal(layerName: string, line?: number): void;
 }
 
 /** The picture fills `element`, which needs a height of its own. */
@@ -32,5 +32,5 @@ export function mountPicture(element: HTMLElement, options: PictureOptions = {})
   }
 
   show(null);
-  return { show, reveal: (layerName) => explorer.reveal(layerName) };
+  return { show, reveal: (layerName, line) => explorer.reveal(layerName, line) };
 }

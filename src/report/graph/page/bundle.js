@@ -1409,12 +1409,12 @@ var Explorer = class {
     else if (this.place.view) this.holding(anchor, {});
     else this.update({});
   }
-  reveal(layerName) {
-    const has = (state2) => state2?.layers.some(({ name }) => name === layerName);
-    const state = [this.net?.state, ...this.model?.states ?? []].find(has);
+  reveal(layerName, line2) {
+    const isMeant = (layer2) => layer2.name === layerName && layer2.line === (line2 ?? layer2.line);
+    const state = [this.net?.state, ...this.model?.states ?? []].find((state2) => state2?.layers.some(isMeant));
     if (!state) return;
     this.update({ state: state.name });
-    const layer = this.net?.layers.find(({ name }) => name === layerName);
+    const layer = this.net?.layers.find(isMeant);
     if (layer) this.select(layer, this.place.tab);
   }
   get selected() {
@@ -1488,11 +1488,11 @@ var Explorer = class {
       const layer = this.net?.layers[index];
       if (layer) this.select(layer, "layer");
     });
-    if (this.selected) this.options.onSelect?.(this.selected.name);
+    if (this.selected) this.options.onSelect?.(this.selected.name, this.selected.line);
   }
   choose(layer, tab) {
     this.step(() => this.select(layer, tab));
-    this.options.onSelect?.(layer.name);
+    this.options.onSelect?.(layer.name, layer.line);
   }
   select(layer, tab) {
     const isFolded = (group2) => group2.kind !== "net" && !isOpenIn(this.place, group2);
@@ -1744,7 +1744,7 @@ function mountPicture(element2, options = {}) {
     if (model) explorer.show(model);
   }
   show(null);
-  return { show, reveal: (layerName) => explorer.reveal(layerName) };
+  return { show, reveal: (layerName, line2) => explorer.reveal(layerName, line2) };
 }
 
 // src/picture/standalone.ts

@@ -11,11 +11,11 @@ export class Graph {
   private picture: Picture;
   private pane = byId("graph");
   private waiting: PictureData | null | undefined;
-  private layer: string | null = null;
+  private layer: { name: string; line: number | undefined } | null = null;
   private timer = 0;
   private isDrawn = false;
 
-  constructor(onSelect: (layer: string) => void) {
+  constructor(onSelect: (layer: string, line: number) => void) {
     this.picture = mountPicture(byId("picture"), { onSelect });
   }
 
@@ -41,8 +41,8 @@ export class Graph {
     );
   }
 
-  reveal(layer: string): void {
-    this.layer = layer;
+  reveal(name: string, line?: number): void {
+    this.layer = { name, line };
     if (this.waiting === undefined) this.draw();
   }
 
@@ -56,7 +56,7 @@ export class Graph {
       this.waiting = undefined;
       this.pane.ariaBusy = "false";
     }
-    if (this.layer !== null) this.picture.reveal(this.layer);
+    if (this.layer !== null) this.picture.reveal(this.layer.name, this.layer.line);
     this.layer = null;
   }
 }
