@@ -6,8 +6,11 @@ vim.lsp.config("caffelint", {
   cmd = { "caffelint", "lsp" },
   filetypes = { "pbtxt", "prototxt" },
   root_markers = { "caffelint.toml", ".git" },
+  ---@param client vim.lsp.Client
   ---@param buffer integer
-  on_attach = function(_, buffer)
+  on_attach = function(client, buffer)
+    -- Lets CTRL-X CTRL-O expand a snippet.
+    vim.lsp.completion.enable(true, client.id, buffer)
     vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
   end,
 })

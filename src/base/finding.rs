@@ -122,6 +122,8 @@ pub struct Finding {
     pub excess_bytes: Option<u64>,
     pub need: Option<Need>,
     pub fix: Option<Fix>,
+    /// Adds what is missing, with a value that is made up. Only an editor offers it, where the user sees the value.
+    pub guess: Option<Box<Fix>>,
     /// Edits that go with the fix, in other files of the model.
     pub edits_elsewhere: Vec<(Arc<Source>, Edit)>,
 }
@@ -214,6 +216,13 @@ impl Finding {
                 known_in,
             }),
             ..self.once_a_run_for(what)
+        }
+    }
+
+    pub fn guess(self, guess: Option<Fix>) -> Self {
+        Self {
+            guess: guess.map(Box::new),
+            ..self
         }
     }
 

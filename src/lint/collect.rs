@@ -206,6 +206,7 @@ fn find_in_copy(model: &Model, copy: Source, chosen: &[&'static Rule]) -> Option
     let mut found = find(&Model::new(&set, &nets), chosen).into_iter().next()?;
     for diagnostic in &mut found {
         diagnostic.finding.fix = None;
+        diagnostic.finding.guess = None;
     }
     Some(found)
 }

@@ -16,6 +16,7 @@ mod diff;
 mod drift;
 mod editor_capabilities;
 mod editor_models;
+mod editor_writing;
 mod fixes;
 mod fmt;
 mod fork_needs;

@@ -45,6 +45,10 @@ impl<'a> Locator<'a> {
         self
     }
 
+    pub fn starts(&self) -> &[PathBuf] {
+        &self.starts
+    }
+
     pub fn find(&self, name: &str) -> Option<PathBuf> {
         if name.is_empty() {
             return None;

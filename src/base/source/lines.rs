@@ -23,8 +23,21 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(bytes: &[u8]) -> Self {
+        Self::ending_at(bytes, memchr::memchr_iter(b'\n', bytes))
+    }
+
+    /// A CR without an LF ends a line too.
+    pub fn of_an_editor(bytes: &[u8]) -> Self {
+        let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes);
+        Self::ending_at(
+            bytes,
+            breaks.filter(|&at| !bytes[at..].starts_with(b"\r\n")),
+        )
+    }
+
+    fn ending_at(bytes: &[u8], ends: impl Iterator<Item = usize>) -> Self {
         let starts = std::iter::once(0)
-            .chain(memchr::memchr_iter(b'\n', bytes).map(|at| at as u32 + 1))
+            .chain(ends.map(|at| at as u32 + 1))
             .collect();
         Self {
             starts,
@@ -41,7 +54,12 @@ impl Lines {
             - 1
     }
 
-    /// Without its line feed. A line past the end is empty.
+    /// The line that holds an offset.
+    pub fn around(&self, offset: usize) -> Span {
+        self.span(self.line_of(offset))
+    }
+
+    /// Without the byte that ends it. A line past the end is empty.
     pub fn span(&self, line: usize) -> Span {
         let start = self
             .starts

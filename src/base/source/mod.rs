@@ -22,6 +22,7 @@ pub struct Source {
     pub bytes: Bytes,
     pub was_utf16: bool,
     lines: OnceLock<Lines>,
+    editor_lines: OnceLock<Lines>,
 }
 
 /// Held as text if the whole file is UTF-8, so that no name in it has to be checked again.
@@ -54,6 +55,7 @@ impl Source {
                 Ok,
             )),
             lines: OnceLock::new(),
+            editor_lines: OnceLock::new(),
         }
     }
 
@@ -63,6 +65,12 @@ impl Source {
 
     pub fn lines(&self) -> &Lines {
         self.lines.get_or_init(|| Lines::new(&self.bytes))
+    }
+
+    /// Caffe counts line feeds alone, and an editor lone CRs too.
+    pub fn editor_lines(&self) -> &Lines {
+        self.editor_lines
+            .get_or_init(|| Lines::of_an_editor(&self.bytes))
     }
 
     pub fn position(&self, offset: usize) -> Position {

@@ -30,6 +30,7 @@ pub struct LayerFault {
     /// What a fork would have to have, if the file shows one that more likely has it than not.
     pub need: Option<String>,
     pub fix: Option<Fix>,
+    pub guess: Option<Fix>,
 }
 
 #[derive(Clone)]
@@ -101,6 +102,7 @@ impl LayerFault {
             is_omission: false,
             need: None,
             fix: None,
+            guess: None,
         }
     }
 

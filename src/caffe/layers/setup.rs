@@ -9,6 +9,7 @@ use super::plan::{Buffer, Plan, Weight, WeightKind, When};
 use super::{Dim, Engine, Shape, filler};
 use crate::base::fault::FaultKind;
 
+use crate::base::finding::Fix;
 use crate::base::source::Span;
 
 use crate::caffe::forks::{Fork, Stability, Trait};
@@ -213,11 +214,27 @@ impl<'a, 's> Setup<'a, 's> {
     }
 
     pub fn omits(&mut self, block: Block, field: &str, advice: &str) {
+        let guess = match field {
+            "num_output" => self.guess_outputs(block),
+            _ => None,
+        };
         let earlier = self.faults.len();
         self.invalid(block.head(), format!("has no {field}"), advice);
         for reported in &mut self.faults[earlier..] {
             reported.is_omission = true;
+            reported.guess.clone_from(&guess);
         }
+    }
+
+    fn guess_outputs(&self, settings: Block) -> Option<Fix> {
+        const USUAL: i64 = 64;
+        let groups = settings.int("group").map_or(1, |given| given.value.max(1));
+        let outputs = (USUAL + groups - 1) / groups * groups;
+        if settings.exists() {
+            return settings.insertion("num_output", &outputs.to_string());
+        }
+        let body = format!("{{ num_output: {outputs} }}");
+        self.layer.block.appended(settings.field_name(), &body)
     }
 
     /// Points out a missing field that stands in the settings of another type.

@@ -2,7 +2,6 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Document;
-use crate::base::finding::Fix;
 use crate::base::source::{Span, Spanned, decode};
 use crate::text::schema::{FieldKind, FieldType, MessageType, integer_value, union};
 use crate::text::syntax::{Field, FieldId, Siblings, ValueKind, literal};
@@ -321,34 +320,6 @@ impl<'a> Block<'a> {
             && self
                 .message()
                 .is_some_and(|message| message.field(name).is_some())
-    }
-
-    /// The unsafe fix that adds a field at the start of this block, laid out like the field that is there. `None` if
-    /// the file's Caffe has no such field.
-    pub fn insertion(self, name: &str, value: &str) -> Option<Fix> {
-        if !self.takes(name) {
-            return None;
-        }
-        let source = &self.document.source;
-        let field = format!("{name}: {value}");
-        let title = format!("Add {field}");
-        let Some((_, first, _)) = self.fields().next() else {
-            let end = Span::at(self.span().end().saturating_sub(1));
-            return Some(Fix::replace(end, format!("{field} "), title).safe_if(false));
-        };
-        let line = source
-            .lines()
-            .span(source.lines().line_of(first.name.start()));
-        let before = &source.bytes[line.start()..first.name.start()];
-        let gap = if before.trim_ascii().is_empty() {
-            format!("{}{}", source.newline(), decode(before))
-        } else {
-            " ".to_owned()
-        };
-        Some(
-            Fix::replace(Span::at(first.name.start()), format!("{field}{gap}"), title)
-                .safe_if(false),
-        )
     }
 
     /// Whether something in it could not be read, so that its meaning is not known.

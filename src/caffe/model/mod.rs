@@ -2,6 +2,7 @@
 
 mod block;
 mod document;
+mod insertion;
 mod layer;
 mod legacy;
 mod loss;

@@ -7,10 +7,11 @@ use super::formatting::changed_lines;
 use super::protocol::{CodeAction, CodeActions, Command, WorkspaceEdit};
 use super::query::Query;
 use crate::base::files::Overlay;
-use crate::base::finding::{Finding, Fix};
-use crate::base::source::{Span, UTF8_BOM};
+use crate::base::finding::{Finding, Fix, Severity};
+use crate::base::source::{Source, Span, UTF8_BOM};
 use crate::host;
-use crate::lint::{self, FileReport, Filter};
+use crate::lint::rules::Category;
+use crate::lint::{self, Diagnostic, FileReport, Filter};
 use crate::project::settings::Settings;
 use crate::report::inert;
 
@@ -44,7 +45,7 @@ fn literals(query: &Query) -> Vec<CodeAction> {
         only.is_none_or(|only| only.iter().any(|wanted| kind.starts_with(wanted)))
     };
     let source = &query.source;
-    let lines = query.source.lines();
+    let lines = query.source.editor_lines();
     let asked = lines.line_of(query.span.start())..=lines.line_of(query.span.end());
     let mut actions = Vec::new();
     for found in report
@@ -74,25 +75,18 @@ fn literals(query: &Query) -> Vec<CodeAction> {
             };
             actions.push(action(title, edit, fix.safe));
         }
-        let rule = found.rule.name;
-        let line = lines.span(lines.line_of(found.finding.span.start()));
-        let end = Span::at(line.start() + source.bytes[line.range()].trim_ascii_end().len());
-        actions.push(action(
-            format!("Silence {rule} here"),
-            query.edit([(end, &*format!("  # caffelint: ignore[{rule}]"))]),
-            false,
-        ));
-        let start = Span::at(if source.bytes.starts_with(UTF8_BOM) {
-            UTF8_BOM.len()
-        } else {
-            0
-        });
-        let comment = format!("# caffelint: ignore-file[{rule}]{}", source.newline());
-        actions.push(action(
-            format!("Silence {rule} in this file"),
-            query.edit([(start, &*comment)]),
-            false,
-        ));
+        if let Some(guess) = &found.finding.guess
+            && let Some(edit) = quick_fix(query, &found.finding, guess)
+        {
+            actions.push(action(format!("{} (a guess)", guess.title), edit, false));
+        }
+        for (title, at, comment) in silencing_comments(source, found) {
+            actions.push(action(
+                title,
+                query.edit([(Span::at(at), &*comment)]),
+                false,
+            ));
+        }
     }
     if is_wanted(FIX_ALL) {
         actions.extend(fix_all(query, report).map(|edit| CodeAction {
@@ -104,6 +98,37 @@ fn literals(query: &Query) -> Vec<CodeAction> {
         }));
     }
     actions
+}
+
+/// Each with its title and its offset.
+fn silencing_comments(source: &Source, found: &Diagnostic) -> Vec<(String, usize, String)> {
+    // No comment makes Caffe read the file, and in a broken text it may not even be read as a comment.
+    let is_in_the_text = found.rule.category == Category::Syntax;
+    if is_in_the_text && found.rule.severity == Severity::Error {
+        return Vec::new();
+    }
+    let rule = found.rule.name;
+    let mut comments = Vec::new();
+    let line = source.lines().around(found.finding.span.start());
+    let text = source.bytes[line.range()].trim_ascii_end();
+    // A comment on a line of its own is about the next one, and to Caffe a lone CR ends no line.
+    let takes_a_comment =
+        !matches!(text.trim_ascii_start(), [] | [b'#', ..]) && !text.contains(&b'\r');
+    // That note stands for many places, and would move on to the next.
+    if takes_a_comment && found.finding.need.is_none() {
+        comments.push((
+            format!("Silence {rule} here"),
+            line.start() + text.len(),
+            format!("  # caffelint: ignore[{rule}]"),
+        ));
+    }
+    let has_bom = source.bytes.starts_with(UTF8_BOM);
+    comments.push((
+        format!("Silence {rule} in this file"),
+        if has_bom { UTF8_BOM.len() } else { 0 },
+        format!("# caffelint: ignore-file[{rule}]{}", source.newline()),
+    ));
+    comments
 }
 
 /// With its edits in other files. Half of a fix is not offered.

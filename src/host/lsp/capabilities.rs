@@ -31,7 +31,7 @@ pub fn initialize_result(client: Client) -> impl Serialize {
             execute_command_provider: (!has_literals)
                 .then_some(CommandOptions { commands: [APPLY] }),
             completion_provider: CompletionOptions {
-                trigger_characters: ['"', ':'],
+                trigger_characters: ['"', ':', '/', '['],
             },
             rename_provider: RenameOptions {
                 prepare_provider: true,
@@ -118,7 +118,7 @@ struct CommandOptions {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct CompletionOptions {
-    trigger_characters: [char; 2],
+    trigger_characters: [char; 4],
 }
 
 #[derive(Serialize)]

@@ -10,6 +10,7 @@ pub struct Client {
     pub encoding: Encoding,
     pub hover_markup: Markup,
     pub completion_markup: Markup,
+    pub takes_snippets: bool,
     pub takes_nested_symbols: bool,
     pub takes_action_literals: bool,
     pub applies_edits: bool,
@@ -41,6 +42,7 @@ impl Client {
                     .completion_item
                     .documentation_format,
             ),
+            takes_snippets: text_document.completion.completion_item.snippet_support,
             takes_nested_symbols: text_document
                 .document_symbol
                 .hierarchical_document_symbol_support,

@@ -1,71 +1,26 @@
-//! Fields, enum values, layer types and the blobs that exist at the cursor.
+//! Completion: finds what may stand at the cursor, and offers fields and their values.
 
 use std::sync::Arc;
-
-use rustc_hash::FxHashSet;
 
 use super::hover::{field_page, field_type};
 use super::protocol::{CompletionItem, CompletionItemKind, RequestError};
 use super::query::Query;
-use crate::base::source::{Source, Span};
+use super::typing::{Place, Typing};
+use super::wiring::tops_above;
+use super::{complete_comments, complete_paths, snippets, values};
+use crate::base::source::Source;
 use crate::caffe::layers::{self, LayerType};
 use crate::caffe::model::{Block, Kind, Solver};
+use crate::lint::rules::holds_a_path;
 use crate::project::{Model, ModelSet};
-use crate::report::inert;
 use crate::text::schema::{FieldKind, FieldType, MessageType};
 use crate::text::syntax::literal;
 
-/// What is being typed, read from the cursor's line since the parser can make little of it.
-struct Typing {
-    /// The field whose value it is, if it is one.
-    field: Option<Span>,
-    /// What a completion replaces, quotes included.
-    span: Span,
-}
-
-impl Typing {
-    fn at(source: &Source, cursor: usize) -> Option<Self> {
-        let bytes = &source.bytes;
-        let line = source.lines().span(source.lines().line_of(cursor));
-        let mut open_quote = None;
-        for at in line.start()..cursor {
-            match (bytes[at], open_quote) {
-                (b'#', None) => return None,
-                (b'"' | b'\'', None) => open_quote = Some(at),
-                (byte, Some(opened)) if byte == bytes[opened] => open_quote = None,
-                _ => {}
-            }
-        }
-        let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
-        let word_start = |end: usize| {
-            end - bytes[line.start()..end]
-                .iter()
-                .rev()
-                .take_while(is_word)
-                .count()
-        };
-        let word_end = cursor + bytes[cursor..line.end()].iter().take_while(is_word).count();
-        let span = match open_quote {
-            Some(opened) => Span::new(
-                opened,
-                word_end + usize::from(bytes.get(word_end) == Some(&bytes[opened])),
-            ),
-            None => Span::new(word_start(cursor), word_end),
-        };
-        let name_end = bytes[line.start()..span.start()]
-            .trim_ascii_end()
-            .strip_suffix(b":")
-            .map(|before| line.start() + before.trim_ascii_end().len());
-        Some(Self {
-            field: name_end.map(|end| Span::new(word_start(end), end)),
-            span,
-        })
-    }
-}
-
 pub fn complete(query: &Query) -> Result<Vec<CompletionItem>, RequestError> {
-    let Some(typing) = Typing::at(&query.source, query.span.start()) else {
-        return Ok(Vec::new());
+    let typing = match Place::of(&query.source, query.span.start()) {
+        Place::Code(typing) => typing,
+        Place::Comment(start) => return Ok(complete_comments::items(query, start)),
+        Place::Elsewhere => return Ok(Vec::new()),
     };
     let mut bytes = query.source.bytes.to_vec();
     bytes[typing.field.unwrap_or(typing.span).to(typing.span).range()].fill(b' ');
@@ -88,7 +43,7 @@ struct Completer<'c, 'a> {
     typing: Typing,
 }
 
-impl<'a> Completer<'_, 'a> {
+impl Completer<'_, '_> {
     fn items(&self) -> Vec<CompletionItem> {
         let document = self.model.document();
         let at = self.typing.span.start();
@@ -119,10 +74,18 @@ impl<'a> Completer<'_, 'a> {
             };
         let mut fields = messages.iter().flat_map(|message| message.fields());
         match self.typing.field.map(|name| self.query.source.text(name)) {
-            None => fields
-                .filter(|field| field.is_repeated || !block.has(field.name))
-                .map(|field| self.field(block, field))
-                .collect(),
+            None => {
+                let is_in_a_net = messages
+                    .iter()
+                    .any(|&message| std::ptr::eq(message, schema.net));
+                let net = is_in_a_net.then_some(block);
+                let mut items = net.map_or_else(Vec::new, |net| {
+                    snippets::items(self.query, self.model, net, self.typing.span)
+                });
+                let missing = fields.filter(|field| field.is_repeated || !block.has(field.name));
+                items.extend(missing.map(|field| self.field(block, field)));
+                items
+            }
             Some(name) => fields
                 .find(|field| field.name == name)
                 .map(|field| self.values(field))
@@ -137,29 +100,13 @@ impl<'a> Completer<'_, 'a> {
         text: &str,
         detail: &str,
     ) -> CompletionItem {
-        let before = self.query.source.bytes[..self.typing.span.start()].last();
-        let inserted = if before == Some(&b':') {
-            format!(" {text}")
-        } else {
-            text.to_owned()
-        };
-        let is_quoted = matches!(
-            self.query.source.bytes[self.typing.span.range()],
-            [b'"' | b'\'', ..]
-        );
-        let edit = self.query.workspace.client.encoding.edit(
-            &self.query.source,
-            self.typing.span,
-            &inserted,
-        );
+        let inserted = self.typing.spaced(&self.query.source, text);
+        let is_quoted = self.typing.quote.is_some();
         CompletionItem {
-            label: inert(label).to_string(),
-            kind,
-            detail: inert(detail).to_string(),
             filter_text: if is_quoted { text } else { label }.to_owned(),
-            text_edit: edit,
-            sort_text: None,
-            documentation: None,
+            ..self
+                .query
+                .completion(label, kind, self.typing.span, &inserted, detail)
         }
     }
 
@@ -201,11 +148,18 @@ impl<'a> Completer<'_, 'a> {
 
     fn values(&self, field: &FieldType) -> Vec<CompletionItem> {
         let dialect = self.model.document().fork.dialect;
-        let strings = |names: &[&str]| names.iter().map(|name| self.string(name, "")).collect();
-        let word = |word: &str| self.item(word, CompletionItemKind::EnumMember, word, "");
+        let meaning = |value: &str| values::meaning(field, value).unwrap_or_default();
+        let strings = |names: &[&str]| {
+            names
+                .iter()
+                .map(|name| self.string(name, meaning(name)))
+                .collect()
+        };
+        let word =
+            |word: &str| self.item(word, CompletionItemKind::EnumMember, word, meaning(word));
 
         match (field.kind, field.owner, field.name) {
-            (FieldKind::Enum(values), ..) => values.names().map(word).collect(),
+            (FieldKind::Enum(known), ..) => known.names().map(word).collect(),
             (FieldKind::Bool, ..) => ["true", "false"].map(word).into(),
             (_, "LayerParameter", "type") => dialect
                 .layer_types
@@ -215,48 +169,19 @@ impl<'a> Completer<'_, 'a> {
             (_, "FillerParameter", "type") => strings(&dialect.fillers),
             (_, "SolverParameter", "type") => strings(&Solver::TYPES),
             (_, "SolverParameter", "lr_policy") => strings(&self.model.fork().dialect.policies),
-            (_, _, "bottom" | "top") => self
-                .blobs()
+            (_, _, "bottom" | "top") => tops_above(self.model, self.typing.span.start())
                 .into_iter()
                 .enumerate()
-                .map(|(rank, (name, detail))| {
-                    let mut item = self.string(name, &detail);
+                .map(|(rank, top)| {
+                    let mut item = self.string(top.name, &top.shape.to_string());
                     item.sort_text = Some(format!("{rank:06}"));
                     item
                 })
                 .collect(),
+            (_, _, name) if holds_a_path(name) => {
+                complete_paths::items(self.query, self.model, &self.typing, name)
+            }
             _ => Vec::new(),
         }
-    }
-
-    /// The tops of the layers above, the nearest first, each with its shape.
-    fn blobs(&self) -> Vec<(&'a str, String)> {
-        let at = self.typing.span.start();
-        let mut seen = FxHashSet::default();
-        let mut blobs = Vec::new();
-        let is_own = |net: &crate::caffe::model::Net| {
-            net.block.document.id == self.model.document().id && net.block.span().touches(at)
-        };
-        for analysis in self
-            .model
-            .analyses
-            .iter()
-            .filter(|analysis| is_own(analysis.net))
-        {
-            for (id, layer) in analysis.layers().rev().filter(|(_, layer)| {
-                layer.format == crate::caffe::model::Format::NetInput
-                    || layer.block.span().end() <= at
-            }) {
-                let new = layer
-                    .tops
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, top)| seen.insert(&*top.value));
-                blobs.extend(
-                    new.map(|(slot, top)| (&*top.value, analysis.top_shape(id, slot).to_string())),
-                );
-            }
-        }
-        blobs
     }
 }

@@ -33,7 +33,7 @@ pub fn convert(
     let finding = &found.finding;
     let related = |label: &Label| {
         let (uri, source) = match &label.file {
-            Some(file) => (documents.uri_of(file), &**file),
+            Some(file) => (documents.uri_of(&file.path), &**file),
             None => (uri.to_owned(), source),
         };
         RelatedInformation {

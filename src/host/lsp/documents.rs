@@ -1,7 +1,7 @@
 //! The documents that the editor has open, laid over the disk.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::params::SyncParams;
@@ -127,18 +127,37 @@ impl Documents {
         set.map_or_else(|| ModelSet::around(project, source.clone()), Ok)
     }
 
-    /// The editor's own URI for the file, if it has it open.
-    pub fn uri_of(&self, file: &Source) -> String {
-        let identity = self.files.identity(&file.path);
+    /// The URI by which the editor knows a file, or will once the user opens it.
+    pub fn uri_of(&self, file: &Path) -> String {
+        let identity = self.files.identity(file);
         let mut open = self.open.iter();
         open.find(|(_, document)| document.identity == identity && !document.is_shadowed)
-            .map_or_else(|| file_reference(&identity), |(uri, _)| uri.clone())
+            .map(|(uri, _)| uri.clone())
+            .or_else(|| self.uri_from_a_neighbour(&identity))
+            .unwrap_or_else(|| file_reference(&identity))
+    }
+
+    /// The editor may have reached the project through a link. So this starts from the nearest folder that the file
+    /// shares with an open one, as the editor spells that.
+    fn uri_from_a_neighbour(&self, identity: &Path) -> Option<String> {
+        let folders = self
+            .open
+            .keys()
+            .flat_map(|uri| uri.rmatch_indices('/').map(|(slash, _)| &uri[..=slash]));
+        let way_from = |folder: &str| {
+            let path = Some(path_of(folder)).filter(|path| path.is_absolute())?;
+            identity.strip_prefix(self.files.identity(&path)).ok()
+        };
+        let (folder, way) = folders
+            .filter_map(|folder| Some((folder, way_from(folder)?)))
+            .min_by_key(|(_, way)| way.iter().count())?;
+        Some(format!("{folder}{}", file_reference(way)))
     }
 
     /// `None` if the editor would apply an edit to other bytes than these: the file has changed, or is not plain UTF-8.
     pub fn uri_to_edit(&self, file: &Source) -> Option<String> {
         let bytes = self.files.bytes(&file.path).ok()?;
-        let uri = self.uri_of(file);
+        let uri = self.uri_of(&file.path);
         let is_plain = !bytes.starts_with(UTF8_BOM) && str::from_utf8(&bytes).is_ok();
         (bytes == file.bytes[..] && (is_plain || self.open.contains_key(&uri))).then_some(uri)
     }

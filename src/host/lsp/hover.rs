@@ -3,12 +3,15 @@
 use super::client::Markup;
 use super::protocol::{Hover, InlayHint, InlayHintKind};
 use super::query::{BlobUse, Query, node_of};
+use super::values;
+use crate::base::source::decode;
 use crate::base::wording::{bytes, grouped, listed};
 use crate::caffe::layers;
 use crate::caffe::model::Layer;
 use crate::project::Model;
 use crate::report::{summary, top_shapes};
 use crate::text::schema::{FieldKind, FieldType, union};
+use crate::text::syntax::literal;
 
 pub fn inlay_hints(query: &Query, model: &Model) -> Vec<InlayHint> {
     let shapes = top_shapes(model).into_iter();
@@ -40,17 +43,21 @@ pub fn hover(query: &Query, model: &Model) -> Option<Hover> {
         let field = document.tree.field(id);
         let is_on_it =
             field.name.touches(at) || field.kind != crate::text::syntax::ValueKind::Block;
-        if is_on_it {
-            document.types[id as usize]
-        } else {
-            None
-        }
+        Some((field, document.types[id as usize].filter(|_| is_on_it)?))
     });
     let markup = query.workspace.client.hover_markup;
     let text = match (query.blob_at_cursor(model), layer, field) {
         (Some(blob), ..) => blob_page(model, &blob, markup),
         (_, Some(layer), _) => layer_page(model, layer, markup),
-        (_, _, Some(field)) => field_page(field, markup),
+        (_, _, Some((field, declared))) => {
+            let value = field
+                .value
+                .touches(at)
+                .then(|| &document.source.bytes[field.value.range()]);
+            value
+                .and_then(|value| value_page(declared, value, markup))
+                .unwrap_or_else(|| field_page(declared, markup))
+        }
         _ => return None,
     };
     Some(Hover {
@@ -138,6 +145,20 @@ fn layer_page(model: &Model, layer: &Layer, markup: Markup) -> String {
         }
     }
     text
+}
+
+fn value_page(field: &FieldType, written: &[u8], markup: Markup) -> Option<String> {
+    let value = match (field.kind, written) {
+        (FieldKind::Enum(known), _) => known.value(written)?.to_owned(),
+        (_, [b'"' | b'\'', ..]) => decode(&literal::string(written)).into_owned(),
+        _ => return None,
+    };
+    let meaning = values::meaning(field, &value)?;
+    Some(format!(
+        "{}\n\n{}",
+        markup.bold(&value),
+        markup.text(meaning)
+    ))
 }
 
 pub fn field_type(field: &FieldType) -> String {

@@ -6,12 +6,11 @@ use super::protocol::{
 };
 use super::query::{BlobUse, Query, blob_uses, node_of};
 use super::rename_layer;
-use crate::base::files::Files;
 use crate::base::source::Span;
 use crate::base::wording::quoted;
 use crate::caffe::model::{Format, NetSource, Solver};
 use crate::project::Model;
-use crate::report::{file_reference, inert};
+use crate::report::inert;
 use crate::text::syntax::literal;
 
 fn location(query: &Query, span: Span) -> Location {
@@ -57,7 +56,7 @@ pub fn definition(query: &Query, model: &Model) -> Option<Vec<Location>> {
             }
             _ => None,
         });
-    let uri = file_reference(&query.workspace.documents.files.identity(&file?));
+    let uri = query.workspace.documents.uri_of(&file?);
     Some(vec![Location {
         uri,
         range: query.range(Span::at(0)),

@@ -116,6 +116,7 @@ pub struct CompletionCapabilities {
 #[serde(default, rename_all = "camelCase")]
 pub struct CompletionItemCapabilities {
     pub documentation_format: Vec<String>,
+    pub snippet_support: bool,
 }
 
 #[derive(Default, Deserialize)]

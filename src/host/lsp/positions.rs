@@ -28,11 +28,11 @@ impl Encoding {
     }
 
     pub fn position(self, source: &Source, offset: usize) -> Position {
-        let line = source.lines().line_of(offset);
-        let before = source.lines().span(line).start()..offset;
+        let line = source.editor_lines().line_of(offset);
+        let before = source.editor_lines().span(line).start()..offset;
         let character = match self {
             Self::Utf8 => before.len(),
-            Self::Utf16 => source.lines().utf16_length(&source.bytes, before),
+            Self::Utf16 => source.editor_lines().utf16_length(&source.bytes, before),
         };
         Position {
             line: line as u32,
@@ -56,7 +56,7 @@ impl Encoding {
 
     /// A position beyond its line means the line's end.
     pub fn offset(self, source: &Source, position: Position) -> usize {
-        let line = source.lines().span(position.line as usize);
+        let line = source.editor_lines().span(position.line as usize);
         let bytes = &source.bytes[line.range()];
         let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
         let mut units = 0;

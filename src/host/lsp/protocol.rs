@@ -44,7 +44,16 @@ pub enum MessageType {
 pub enum CompletionItemKind {
     Field = 5,
     Value = 12,
+    Keyword = 14,
+    Snippet = 15,
+    File = 17,
+    Folder = 19,
     EnumMember = 20,
+}
+
+#[derive(Clone, Copy)]
+pub enum InsertTextFormat {
+    Snippet = 2,
 }
 
 #[derive(Clone, Copy)]
@@ -76,6 +85,7 @@ serialize_as_number!(
     DiagnosticSeverity,
     MessageType,
     CompletionItemKind,
+    InsertTextFormat,
     InlayHintKind,
     SymbolKind,
     TextDocumentSyncKind
@@ -209,6 +219,8 @@ pub struct CompletionItem {
     pub detail: String,
     pub filter_text: String,
     pub text_edit: TextEdit,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub insert_text_format: Option<InsertTextFormat>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sort_text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

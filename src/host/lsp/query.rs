@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::params::RequestContext;
-use super::protocol::{Range, WorkspaceEdit};
+use super::protocol::{CompletionItem, CompletionItemKind, Range, WorkspaceEdit};
 use super::workspace::Workspace;
 use crate::analysis::shapes::Analysis;
 use crate::base::source::{Source, Span};
 use crate::caffe::graph::NodeId;
 use crate::caffe::model::{Layer, Net, Text};
 use crate::project::Model;
+use crate::report::inert;
 
 pub struct Query<'w> {
     pub workspace: &'w Workspace,
@@ -54,6 +55,31 @@ impl Query<'_> {
             .map(|(span, text)| encoding.edit(&self.source, span, text));
         WorkspaceEdit {
             changes: [(self.uri.clone(), edits.collect())].into(),
+        }
+    }
+
+    /// One that replaces `span` with `text`.
+    pub fn completion(
+        &self,
+        label: &str,
+        kind: CompletionItemKind,
+        span: Span,
+        text: &str,
+        detail: &str,
+    ) -> CompletionItem {
+        CompletionItem {
+            label: inert(label).to_string(),
+            kind,
+            detail: inert(detail).to_string(),
+            filter_text: text.to_owned(),
+            text_edit: self
+                .workspace
+                .client
+                .encoding
+                .edit(&self.source, span, text),
+            insert_text_format: None,
+            sort_text: None,
+            documentation: None,
         }
     }
 

@@ -17,7 +17,7 @@ use crate::host;
 use crate::lint::{self, FileReport, Filter};
 use crate::project::settings::{Config, Settings};
 use crate::project::{Outlines, Project};
-use crate::report::{file_reference, spelled_out};
+use crate::report::spelled_out;
 
 pub struct Workspace {
     pub client: Client,
@@ -146,7 +146,7 @@ impl Workspace {
             .filter(|(_, document)| document.identity == report.identity)
             .peekable();
         if of_the_file.peek().is_none() {
-            return vec![file_reference(&report.identity)];
+            return vec![self.documents.uri_of(&report.identity)];
         }
         of_the_file
             .filter(|(_, document)| document.source.has_text_of(&report.source))
@@ -166,7 +166,10 @@ impl Workspace {
         if std::mem::take(&mut self.are_hints_outdated) && self.client.refreshes_hints {
             transport::request(out, "workspace/inlayHint/refresh", ())?;
         }
-        for uri in std::mem::take(&mut self.unpublished) {
+        // The editor may take two spellings for one file, so what is withdrawn must go before what replaces it.
+        let mut uris = Vec::from_iter(std::mem::take(&mut self.unpublished));
+        uris.sort_by_key(|uri| self.reports.contains_key(uri));
+        for uri in uris {
             let found = self
                 .reports
                 .get(&uri)

@@ -27,6 +27,7 @@ use std::sync::LazyLock;
 pub use category::Category;
 pub use example::Example;
 pub use findings::Findings;
+pub use path_fix::holds_a_path;
 
 use crate::analysis::shapes::Analysis;
 use crate::base::fault::FaultKind;

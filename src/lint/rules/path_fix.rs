@@ -5,6 +5,10 @@ use crate::base::source::{Source, Span};
 use crate::text::syntax::{Field, ValueKind};
 
 pub fn is_path(source: &Source, field: &Field) -> bool {
+    field.kind == ValueKind::Text && holds_a_path(&source.text(field.name))
+}
+
+pub fn holds_a_path(field: &str) -> bool {
     const NAMES: [&str; 7] = [
         "source",
         "net",
@@ -15,11 +19,7 @@ pub fn is_path(source: &Source, field: &Field) -> bool {
         "file_name",
     ];
     const ENDINGS: [&str; 5] = ["_file", "_folder", "_dir", "_directory", "_path"];
-    if field.kind != ValueKind::Text {
-        return false;
-    }
-    let name = source.text(field.name);
-    NAMES.contains(&&*name) || ENDINGS.iter().any(|ending| name.ends_with(ending))
+    NAMES.contains(&field) || ENDINGS.iter().any(|ending| field.ends_with(ending))
 }
 
 /// `None` if a backslash in the string may be something other than a separator or an escaped character.

@@ -9,7 +9,7 @@ use crate::base::wording::{did_you_mean, quoted};
 use crate::text::comments::{SEPARATOR, directive_text, line_scope, line_start, split_word};
 use crate::text::syntax::{FieldId, Tree, ValueKind};
 
-const WORDS: [&str; 4] = ["ignore", "ignore-layer", "ignore-file", "shape"];
+pub const WORDS: [&str; 4] = ["ignore", "ignore-layer", "ignore-file", "shape"];
 
 pub struct Suppression {
     pub comment: Span,

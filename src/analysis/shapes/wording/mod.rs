@@ -26,7 +26,8 @@ pub(super) fn word(analysis: &Analysis, diagnosis: &Diagnosis) -> Fault {
     let mut finding = layer
         .finding(fault.span, &predicate)
         .omission_if(fault.is_omission)
-        .fix(fault.fix.clone());
+        .fix(fault.fix.clone())
+        .guess(fault.guess.clone());
     if matches!(fault.caveat, Some(Caveat::UnknownBuild)) {
         finding = finding.once_for(predicate);
     }

@@ -43,7 +43,9 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
     let Some(policy) = block.text("lr_policy") else {
         if !solver.is_opaque() {
             report(
-                Finding::new(block.place_of("base_lr"), "the solver has no lr_policy").omission(),
+                Finding::new(block.place_of("base_lr"), "the solver has no lr_policy")
+                    .omission()
+                    .guess(block.insertion_after("base_lr", "lr_policy", "\"fixed\"")),
                 "Add lr_policy: \"fixed\" to keep the rate as it is.",
             );
         }
@@ -109,7 +111,8 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
                 span,
                 format!("lr_policy {} has no stepsize above 0", quoted(name)),
             )
-            .omission_if(!block.has("stepsize")),
+            .omission_if(!block.has("stepsize"))
+            .guess(guess_stepsize(block)),
             "Give stepsize, in iterations.",
         );
     }
@@ -122,4 +125,16 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             "It may not be negative.",
         );
     }
+}
+
+/// Two drops within the run.
+fn guess_stepsize(solver: Block) -> Option<Fix> {
+    if solver.has("stepsize") {
+        return None;
+    }
+    let step = match solver.int_or_default("max_iter") {
+        ..=0 => 10_000,
+        last => (last * 2 / 5).max(1),
+    };
+    solver.insertion_after("lr_policy", "stepsize", &step.to_string())
 }

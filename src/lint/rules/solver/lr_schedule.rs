@@ -50,6 +50,11 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
             format!("lr_policy {} {given} {effect}", quoted(name)),
         )
         .help(format!("Caffe says nothing. {advice}"))
+        .guess(
+            usual_value(name, field, last)
+                .filter(|_| !block.has(field))
+                .and_then(|value| block.insertion_after("lr_policy", field, &value.to_string())),
+        )
     };
     let drops: Vec<_> = block
         .ints(if name == "step" {
@@ -128,4 +133,15 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
         _ => None,
     };
     findings.extend(finding);
+}
+
+fn usual_value(policy: &str, field: &str, max_iter: i64) -> Option<f32> {
+    match (policy, field) {
+        ("step" | "multistep", "gamma") => Some(0.1),
+        // The rate ends at a hundredth.
+        ("exp", "gamma") if max_iter > 0 => Some(0.01_f32.powf(1.0 / max_iter as f32)),
+        ("inv" | "sigmoid", "gamma") => Some(0.0001),
+        (_, "power") => Some(0.75),
+        _ => None,
+    }
 }

@@ -1,4 +1,4 @@
-use crate::caffe::layers::plan::WeightKind;
+use crate::caffe::layers::plan::{FillerField, WeightKind};
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -32,9 +32,10 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             .weights
             .first()
             .filter(|weight| weight.kind == WeightKind::Matrix);
-        let Some(filler) = matrix.and_then(|weight| weight.filler_in(layer)) else {
+        let Some(place @ (settings, field)) = matrix.and_then(|weight| weight.filler) else {
             continue;
         };
+        let filler = layer.settings(settings).block(field);
         // An explicit constant 0 is a choice.
         let is_zero = !filler.has("type") && filler.float_or_default("value") == 0.0;
         let is_loaded = if model.is_from_scratch() {
@@ -75,6 +76,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                     "{unless} or set them from a script, add weight_filler {{ type: \"bilinear\" \
                      }}."
                 ))
+                .guess(with_filler(layer, place, "bilinear"))
                 .once_for("frozen"),
             (true, false) => continue,
             (false, _) => layer
@@ -85,6 +87,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                 .help(format!(
                     "{unless} the net will not learn. Add weight_filler {{ type: \"xavier\" }}."
                 ))
+                .guess(with_filler(layer, place, "xavier"))
                 .once_for("learned"),
         };
         findings.push(if is_left_out {
@@ -93,4 +96,21 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             finding
         });
     }
+}
+
+/// A filler that only lacks its type gets the one that reads its settings.
+fn with_filler(layer: &Layer, (settings, field): FillerField, usual: &str) -> Option<Fix> {
+    let settings = layer.settings(settings);
+    let filler = settings.block(field);
+    if !filler.exists() {
+        return settings.appended(field, &format!("{{ type: \"{usual}\" }}"));
+    }
+    let kind = if filler.has("std") {
+        "gaussian"
+    } else if filler.has("min") || filler.has("max") {
+        "uniform"
+    } else {
+        usual
+    };
+    filler.insertion("type", &format!("\"{kind}\""))
 }

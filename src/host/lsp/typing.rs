@@ -1,0 +1,85 @@
+//! What is being typed, read from the cursor's line since the parser can make little of it.
+
+use crate::base::source::{Source, Span};
+
+pub enum Place {
+    Code(Typing),
+    /// With the offset of its `#`.
+    Comment(usize),
+    /// Where neither a field nor its value starts.
+    Elsewhere,
+}
+
+pub struct Typing {
+    /// The field whose value it is, if it is one.
+    pub field: Option<Span>,
+    /// What a completion replaces, quotes included.
+    pub span: Span,
+    pub quote: Option<Quote>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Quote {
+    pub mark: u8,
+    pub is_closed: bool,
+}
+
+impl Place {
+    pub fn of(source: &Source, cursor: usize) -> Self {
+        let bytes = &source.bytes;
+        let line = source.editor_lines().around(cursor);
+        let mut open_quote = None;
+        let mut offsets = line.start()..cursor;
+        while let Some(at) = offsets.next() {
+            match (bytes[at], open_quote) {
+                (b'#', None) => return Self::Comment(at),
+                (b'"' | b'\'', None) => open_quote = Some(at),
+                (b'\\', Some(_)) => drop(offsets.next()),
+                (byte, Some(opened)) if byte == bytes[opened] => open_quote = None,
+                _ => {}
+            }
+        }
+        let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+        let word_start = |end: usize| {
+            end - bytes[line.start()..end]
+                .iter()
+                .rev()
+                .take_while(is_word)
+                .count()
+        };
+        let rest = &bytes[cursor..line.end()];
+        let word_end = cursor + rest.iter().take_while(is_word).count();
+        let (span, quote) = match open_quote {
+            Some(opened) => {
+                let mark = bytes[opened];
+                // An even number of quotes are those of later strings.
+                let marks = Vec::from_iter(memchr::memchr_iter(mark, rest));
+                let is_closed = marks.len() % 2 == 1;
+                let end = if is_closed {
+                    cursor + marks[0] + 1
+                } else {
+                    word_end
+                };
+                (Span::new(opened, end), Some(Quote { mark, is_closed }))
+            }
+            None => (Span::new(word_start(cursor), word_end), None),
+        };
+        let before = bytes[line.start()..span.start()].trim_ascii_end();
+        let field = before.strip_suffix(b":").map(|name| {
+            let end = line.start() + name.trim_ascii_end().len();
+            Span::new(word_start(end), end)
+        });
+        if field.is_none() && (quote.is_some() || matches!(before, [.., b'[' | b'/'])) {
+            return Self::Elsewhere;
+        }
+        Self::Code(Typing { field, span, quote })
+    }
+}
+
+impl Typing {
+    /// With the space that the colon before it lacks.
+    pub fn spaced(&self, source: &Source, text: &str) -> String {
+        let follows_a_colon = source.bytes[..self.span.start()].ends_with(b":");
+        format!("{}{text}", if follows_a_colon { " " } else { "" })
+    }
+}
