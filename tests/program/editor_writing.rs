@@ -231,7 +231,7 @@ fn a_snippet_reads_the_top_above_it_and_takes_a_free_name() {
 #[test]
 fn snippets_are_offered_only_where_a_layer_can_stand() {
     let mut buffer = Buffer::of(INPUT);
-    assert!(buffer.offers("ReLU"));
+    assert!(buffer.offers("ReLU") && buffer.set("Conv+B").offers("Conv+BatchNorm+Scale+ReLU"));
     for marked in [
         "layer {\n  |\n}",
         "layer {\n  name: 'a'\n  |",

@@ -39,7 +39,8 @@ impl Place {
                 _ => {}
             }
         }
-        let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+        // A snippet's label may have a plus.
+        let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'+');
         let word_start = |end: usize| {
             end - bytes[line.start()..end]
                 .iter()
