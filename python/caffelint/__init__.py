@@ -2,7 +2,7 @@
 
 Each function takes a NetSpec, a protobuf message such as a NetParameter, prototxt text or a path, and returns the data
 of the command's JSON. Options are the command's flags: vram="8GiB", batch_size=4, target=["opencv"],
-shape={"data": "Nx3x224x224"}.
+shape={"data": "Nx3x224x224"}, weights=["base.caffemodel", "head.caffemodel"].
 """
 
 import json

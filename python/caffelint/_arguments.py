@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
     Net = Union[NetSpec, Message, str, bytes, os.PathLike[str]]
     Shape = Union[str, Sequence[Union[int, str, None]]]
-    Option = Union[None, bool, int, float, str, os.PathLike[str], Sequence[str], Mapping[str, Shape]]
+    Text = Union[str, os.PathLike[str]]
+    Option = Union[None, bool, int, float, Text, Sequence[Text], Mapping[str, Shape]]
 
 _STANDARD_INPUT = "-"
 # A line break, a block or a field.
@@ -54,8 +55,19 @@ def flags(options: "Mapping[str, Option]") -> List[str]:
         if value is True:
             words.append(flag)
         elif value is not None and value is not False:
-            words.extend("{}={}".format(flag, text) for text in _values(value))
+            values = _joined_weights(_values(value)) if name == "weights" else _values(value)
+            words.extend("{}={}".format(flag, text) for text in values)
     return words
+
+
+def _joined_weights(paths: List[str]) -> List[str]:
+    """The program takes several files as Caffe does: in one flag, with commas."""
+    if len(paths) < 2:
+        return paths
+    for path in paths:
+        if "," in path:
+            raise ValueError("one of several weights cannot have a comma in its path: {}".format(path))
+    return [",".join(paths)]
 
 
 def _values(value: "Option") -> List[str]:
@@ -64,7 +76,7 @@ def _values(value: "Option") -> List[str]:
     if isinstance(value, os.PathLike):
         return [os.fspath(value)]
     if isinstance(value, (list, tuple)):
-        return [str(item) for item in value]
+        return [text for item in value for text in _values(item)]
     return [str(value)]
 
 

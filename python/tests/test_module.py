@@ -80,6 +80,24 @@ class Module(unittest.TestCase):
         self.assertEqual(layer["tops"][0]["shape"], [4, 3, 8, 8])
         self.assertEqual(caffelint.check(small_net(31), ignore=["shape", "memory"])["diagnostics"], [])
 
+    def saved_weights(self, name, net):
+        prototxt, weights = self.path.with_name("saved.prototxt"), self.path.with_name(name)
+        prototxt.write_text(str(net.to_proto()))
+        caffe.Net(str(prototxt), caffe.TEST).save(str(weights))
+        return weights
+
+    def test_weights_are_one_path_or_several(self):
+        fitting = self.saved_weights("fitting.caffemodel", small_net())
+        wider = self.saved_weights("wider.caffemodel", small_net(kernel_size=4))
+        with_comma = self.saved_weights("a,b.caffemodel", small_net(kernel_size=4))
+        for weights in [fitting, str(fitting), [fitting], (fitting, str(fitting)), []]:
+            caffelint.check(small_net(), weights=weights, raise_on_error=True)
+        for weights in [wider, [fitting, wider], [str(wider), fitting], [with_comma]]:
+            with self.assertRaisesRegex(caffelint.ModelError, '"conv"'):
+                caffelint.check(small_net(), weights=weights, raise_on_error=True)
+        with self.assertRaisesRegex(ValueError, "comma"):
+            caffelint.check(small_net(), weights=[fitting, with_comma])
+
     def test_a_solver_is_a_message_too(self):
         solver = caffe_pb2.SolverParameter(net=str(self.path), base_lr=0.1, max_iter=10, lr_policy="stepp")
         with self.assertRaisesRegex(caffelint.ModelError, "stepp"):

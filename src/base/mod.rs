@@ -1,5 +1,6 @@
 //! What every room shares: spans, findings, shapes, wording, and the way to other files.
 
+pub mod digest;
 pub mod fault;
 pub mod files;
 pub mod finding;

@@ -7,6 +7,7 @@ mod data;
 mod find;
 mod model;
 mod model_set;
+pub mod set_up;
 pub mod settings;
 mod sizes;
 mod weights;

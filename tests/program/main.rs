@@ -22,6 +22,7 @@ mod fork_needs;
 mod forks;
 mod graph;
 mod inert;
+mod init;
 mod language_server;
 mod layers;
 mod limits;

@@ -7,6 +7,7 @@ mod explain;
 mod fixes;
 mod flags;
 mod fmt;
+mod init;
 mod inputs;
 mod make_deploy;
 mod output;
@@ -31,6 +32,7 @@ Examples:
   caffelint solver.prototxt --vram 8GiB    Follow a solver to its nets, and check that training \
                         fits
   caffelint deploy.prototxt --fix          Fix what can be fixed safely
+  caffelint init --gpu gtx1080ti           Set this repository up, so that each commit is checked
   caffelint summary train.prototxt --shape data=Nx3x224x224
   caffelint triage train.log --model solver.prototxt
   caffelint explain in-place-shape-change
@@ -50,6 +52,8 @@ enum Command {
     /// Lint files and folders. `caffelint PATH` means the same, and `caffelint` alone lints this folder
     #[command(after_help = EXAMPLES)]
     Check(check::Arguments),
+    /// Set this repository up: caffelint.toml, the pre-commit hook, and a baseline of today's findings
+    Init(init::Arguments),
     /// Lay files out as Caffe's examples are
     Fmt(fmt::Arguments),
     /// Print a net's layers with their shapes, weights and multiply-adds
@@ -119,6 +123,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
     let mut out = stdout::buffered();
     let result = match cli.command {
         Command::Check(arguments) => check::run(arguments, &mut out),
+        Command::Init(arguments) => init::run(arguments, &mut out),
         Command::Fmt(arguments) => fmt::run(arguments, &mut out),
         Command::Summary(arguments) => pages::summary(arguments, &mut out),
         Command::Lsp { .. } => crate::host::lsp::serve(&mut out)

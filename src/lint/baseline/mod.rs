@@ -9,6 +9,7 @@ use std::sync::Mutex;
 
 use super::{FileReport, has_run};
 use crate::base::files::{self, Files};
+use crate::base::finding::Severity;
 use crate::base::memo::locked;
 use crate::base::wording::quoted;
 use crate::caffe::model::Document;
@@ -151,6 +152,14 @@ impl Baseline {
             }
         }
         hidden
+    }
+
+    /// How many findings of this severity the run has made.
+    pub fn found(&self, severity: Severity) -> usize {
+        each(&locked(&self.run).found)
+            .filter(|(.., tally)| tally.severity == severity)
+            .map(|(.., tally)| tally.count)
+            .sum()
     }
 
     /// How many entries would also hide another drift or a larger overrun, since they do not say which they recorded.

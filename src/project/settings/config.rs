@@ -14,9 +14,9 @@ use super::reading::{FromToml, Refusal, Toml, deserialize, items, unknown_key};
 use super::{ModelOptions, RuleId, Selector, Settings};
 use crate::base::finding::Severity;
 
-const FORMAT_VERSION: u32 = 1;
+pub(super) const FORMAT_VERSION: u32 = 1;
 /// Those that `Table::read` takes itself.
-const OWN_KEYS: [&str; 10] = [
+pub(super) const OWN_KEYS: [&str; 10] = [
     "min-severity",
     "baseline",
     "select",
@@ -87,6 +87,10 @@ impl Config {
             top: top.settings,
             overrides,
         })
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.folder.join(Self::NAME)
     }
 
     pub fn includes(&self, full_path: &Path) -> bool {

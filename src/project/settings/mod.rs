@@ -5,12 +5,14 @@ pub mod directives;
 mod options;
 mod own_layers;
 mod reading;
+mod schema;
 mod selector;
 mod values;
 
 pub use config::Config;
 pub use options::{Flag, ModelOptions};
 pub use reading::Form;
+pub use schema::json_schema;
 pub use selector::{RuleId, Selector};
 pub use values::{Bytes, DialectChoice, ShapeHint, Vram};
 

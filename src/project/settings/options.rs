@@ -1,4 +1,4 @@
-//! The options. An entry here makes the field, the key in `caffelint.toml` and, if it has one, the flag.
+//! The options. An entry here makes the field, the key in `caffelint.toml` and its schema and, if it has one, the flag.
 
 use std::ffi::OsStr;
 use std::num::NonZeroU32;
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::own_layers::{OwnField, OwnLayer};
 use super::reading::{Form, FromFlag, FromToml, Refusal, Toml};
+use super::schema::{Described, Key};
 use super::values::{Bytes, DialectChoice, ShapeHint, ThresholdLimits, Vram};
 use crate::analysis::memory::{Card, Cuda, Mode};
 use crate::analysis::targets::Target;
@@ -23,15 +24,16 @@ pub struct Flag {
     pub set: fn(&mut ModelOptions, &OsStr) -> Result<(), String>,
 }
 
-/// An entry reads `"key" => field: Type, how sources merge[, flag("VALUE", "help")];`.
+/// An entry reads `"key" => field: Type, how sources merge[, flag("VALUE", "help")];`. One without a flag has a
+/// doc comment, which is its help.
 macro_rules! options {
     ($(
-        $(#[$doc:meta])*
+        $(#[doc = $doc:literal])*
         $key:literal => $field:ident: $type:ty, $merge:path $(, flag($value:literal, $help:literal))?;
     )*) => {
         #[derive(Clone, Default)]
         pub struct ModelOptions {
-            $($(#[$doc])* pub $field: $type,)*
+            $($(#[doc = $doc])* pub $field: $type,)*
         }
 
         impl ModelOptions {
@@ -46,6 +48,10 @@ macro_rules! options {
                     is_repeatable: <$type>::IS_REPEATABLE,
                     set: |options, text| options.$field.take_flag(text),
                 },)?)*]
+            }
+
+            pub(super) fn schemas() -> Vec<Key> {
+                vec![$(($key, concat!($($doc,)* $($help)?), <$type>::schema())),*]
             }
 
             /// Returns whether the key is an option's.
@@ -108,12 +114,15 @@ options! {
     "root" => root: Option<PathBuf>, replace,
         flag("DIR", "The folder that Caffe is started in, against which paths in the files \
             resolve");
+    /// The bounds of the rule of this name.
     "confidence-threshold" => confidence_threshold: ThresholdLimits, ThresholdLimits::lay_over;
     /// The training net of a deploy net.
     "trained-by" => trained_by: Option<PathBuf>, replace;
-    /// Types that the user's own Caffe has.
+    /// Layer types that your own Caffe has.
     "layer-types" => layer_types: Vec<String>, append;
+    /// What each layer type or Python class of your own is: keeps-shape, loss, or a known type.
     "own-layers" => own_layers: Vec<OwnLayer>, append;
+    /// Fields that your own Caffe has, each with its block, as in convolution_param.quantize.
     "own-fields" => own_fields: Vec<OwnField>, append;
     /// If given, the only types that the deployment target has.
     "allowed-layer-types" => allowed_layer_types: Option<Vec<String>>, replace;

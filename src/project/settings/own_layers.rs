@@ -11,7 +11,7 @@ use crate::caffe::forks::{Variant, known_layer_types};
 use crate::caffe::layers::LayerType;
 use crate::text::schema::union;
 
-const KINDS: [(&str, Variant); 2] = [
+pub(super) const KINDS: [(&str, Variant); 2] = [
     ("keeps-shape", Variant::KeepsShape),
     ("loss", Variant::Loss),
 ];

@@ -25,7 +25,7 @@ use sources::{SourceFile, Sources};
 use words::Words;
 
 /// Where a tree keeps its schema.
-const SCHEMA: &str = "src/caffe/proto/caffe.proto";
+pub const SCHEMA: &str = "src/caffe/proto/caffe.proto";
 /// From `src/caffe`, enough for `ristretto/layers/fc.cpp`.
 const SOURCE_DEPTH: usize = 3;
 /// From a repository's root, enough for `caffe/src/caffe/layers/own_layer.cpp`.

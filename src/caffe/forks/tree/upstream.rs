@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use super::outline::{Function, Outline};
 use super::sources::text_of;
+use crate::base::digest::digest;
 use crate::base::files::{self, Files};
 use crate::base::memo::Memo;
 use crate::caffe::forks::Changes;
@@ -101,7 +102,7 @@ impl StockSource {
     }
 
     fn has(&self, body: &str) -> bool {
-        let wanted = format!("{:08x}", digest(body));
+        let wanted = format!("{:08x}", digest(body.bytes()));
         self.digests.split(' ').any(|known| known == wanted)
     }
 }
@@ -111,11 +112,4 @@ fn bodies<'f>(functions: &'f [Function], names: &'f [&str]) -> impl Iterator<Ite
         .iter()
         .filter(|function| function.owner.is_some() && names.contains(&function.name.as_str()))
         .filter_map(|function| function.body.as_deref())
-}
-
-/// FNV-1a, in 32 bits.
-fn digest(body: &str) -> u32 {
-    body.bytes().fold(0x811c_9dc5, |digest, byte| {
-        (digest ^ u32::from(byte)).wrapping_mul(0x0100_0193)
-    })
 }

@@ -1,0 +1,398 @@
+//! Plans the new files in memory, checks the repository with them, and only then writes.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Failure, Status, inputs};
+use crate::analysis::memory::Card;
+use crate::base::files::{self, Files, Overlay};
+use crate::base::finding::Severity;
+use crate::base::wording::{counted, listed};
+use crate::host::disk::{self, Disk, InterruptGuard};
+use crate::host::{self, nvidia_smi};
+use crate::lint::{self, Baseline, Filter, rules};
+use crate::project::set_up::{self, ChosenCard, StockFiles, hook};
+use crate::project::settings::{Config, Settings, Vram, json_schema};
+use crate::project::{Input, Project};
+use crate::report::{self, inert};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The card that the nets are for, such as gtx1080ti or a100 [default: ask nvidia-smi, and then you]
+    #[arg(long, value_name = "NAME")]
+    gpu: Option<Card>,
+    /// Its memory, such as 8GiB, or auto for this machine's
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| text.parse::<Vram>().map(|_| text.to_owned()))]
+    vram: Option<String>,
+    /// Print the JSON Schema of caffelint.toml, and write nothing
+    #[arg(long, exclusive = true)]
+    print_schema: bool,
+}
+
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure> {
+    if arguments.print_schema {
+        writeln!(out, "{:#}", json_schema(rules::ids()))?;
+        return Ok(Status::Clean);
+    }
+    let unchanged = |reason| format!("nothing was changed: {reason}");
+    let plan = Plan::make(arguments).map_err(unchanged)?;
+    plan.write().map_err(unchanged)?;
+    for line in &plan.account {
+        writeln!(out, "{}", inert(line))?;
+    }
+    Ok(Status::Clean)
+}
+
+/// Its paths start at the working folder.
+struct Plan {
+    top: PathBuf,
+    /// The disk as it will be.
+    files: Overlay,
+    new_files: Vec<(PathBuf, String)>,
+    /// The text of pre-commit's configuration, and what is added to it.
+    extended_hooks: Option<(String, String)>,
+    /// What the user is told, line by line.
+    account: Vec<String>,
+}
+
+impl Plan {
+    fn make(arguments: Arguments) -> Result<Self, String> {
+        let mut plan = Self {
+            top: shown(set_up::top_folder(&Disk)),
+            files: Overlay::on(Disk),
+            new_files: Vec::new(),
+            extended_hooks: None,
+            account: Vec::new(),
+        };
+        let card = given_card(arguments)?;
+        let project = host::project(&Disk, Settings::default());
+        let config_path = plan.path(Config::NAME);
+        let named_baseline = match project.config_for(&config_path)? {
+            Some((config, full_path)) => {
+                let settings = config.settings_for(&full_path);
+                plan.keep_config(&shown(&config.path()), &settings, &card)?;
+                settings.baseline.map(|path| shown(&path))
+            }
+            None => plan.add_config(&project, card)?,
+        };
+        plan.add_hook()?;
+        plan.tell_what_remains(named_baseline.as_deref());
+        plan.tell_next_steps();
+        Ok(plan)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        files::tidied(&self.top.join(name))
+    }
+
+    fn inputs(&self, project: &Project) -> Vec<Input> {
+        inputs::find(project, std::slice::from_ref(&self.top), false).0
+    }
+
+    fn add_file(&mut self, path: &Path, text: String) {
+        self.files.set(path, text.clone().into_bytes());
+        self.new_files.push((path.to_owned(), text));
+    }
+
+    fn say(&mut self, line: impl Into<String>) {
+        self.account.push(line.into());
+    }
+
+    fn keep_config(
+        &mut self,
+        path: &Path,
+        settings: &Settings,
+        given: &ChosenCard,
+    ) -> Result<(), String> {
+        self.say(format!("Kept {} as it is.", path.display()));
+        if !given.is_none() {
+            self.say("  The card that you gave was not written. To use it, put this at the file's top, in place of any other:");
+            for line in given.config_lines() {
+                self.say(format!("    {line}"));
+            }
+        } else if settings.model.card_size().is_none() {
+            self.say(NO_CARD);
+        }
+        match settings.baseline.as_deref().map(shown) {
+            Some(baseline) if Disk.kind(&baseline).is_ok() => self.keep_baseline(&baseline),
+            Some(baseline) => self.add_baseline(&*self.record(&baseline)?),
+            None => Ok(()),
+        }
+    }
+
+    /// Returns the baseline that it names.
+    fn add_config(
+        &mut self,
+        project: &Project,
+        given: ChosenCard,
+    ) -> Result<Option<PathBuf>, String> {
+        let (card, origin) = match given {
+            given if !given.is_none() => (given, ""),
+            _ => match nvidia_smi::budget(0) {
+                Ok(budget) => (ChosenCard::of_machine(&budget), ", as nvidia-smi reports"),
+                Err(_) => (ask_for_card()?, ""),
+            },
+        };
+        let stock = StockFiles::among(project, &self.inputs(project), &Disk.identity(&self.top));
+        let path = self.path(Config::NAME);
+        self.say(format!("Wrote {}.", path.display()));
+        if card.is_none() {
+            self.say(NO_CARD);
+        } else {
+            let keys = listed(card.config_lines(), "and");
+            self.say(format!("  GPU memory is checked against {keys}{origin}."));
+        }
+        if stock.count() > 0 {
+            self.say(format!(
+                "  It excludes {} that came with Caffe, by name. Take one off the list when you change it.",
+                counted(stock.count(), "unchanged file")
+            ));
+        }
+
+        self.files.set(
+            &path,
+            set_up::config_text(&card, &stock, false).into_bytes(),
+        );
+        let baseline = self.path(set_up::BASELINE_NAME);
+        if Disk.kind(&baseline).is_ok() {
+            self.keep_baseline(&baseline)?;
+        } else {
+            let recorded = self.record(&baseline)?;
+            if recorded.hidden() > 0 {
+                self.add_baseline(&recorded)?;
+            }
+        }
+        let has_baseline = self.files.kind(&baseline).is_ok();
+        self.add_file(&path, set_up::config_text(&card, &stock, has_baseline));
+        Ok(has_baseline.then_some(baseline))
+    }
+
+    /// Leaves out the folders with a `caffelint.toml` of their own, since they would not read the baseline.
+    fn record(&self, path: &Path) -> Result<Arc<Baseline>, String> {
+        let project = host::project(&self.files, Settings::default());
+        let own = config_of(&project, &self.path(Config::NAME));
+        let mut inputs = self.inputs(&project);
+        inputs.retain(|input| config_of(&project, &input.path) == own);
+        let baseline = Arc::new(Baseline::for_recording(&self.files, path)?);
+        lint::check(
+            &project,
+            &inputs,
+            &Filter::recording(baseline.clone()),
+            false,
+        );
+        Ok(baseline)
+    }
+
+    fn add_baseline(&mut self, recorded: &Baseline) -> Result<(), String> {
+        self.add_file(&recorded.path, recorded.updated_text(&self.files)?);
+        let counts = [Severity::Error, Severity::Warning, Severity::Note]
+            .map(|severity| counted(recorded.found(severity), severity.name()));
+        self.say(format!(
+            "Wrote {}, which hides today's {}. Only new findings are reported.",
+            recorded.path.display(),
+            listed(counts, "and")
+        ));
+        if recorded.found(Severity::Error) > 0 {
+            self.say("  To see them, comment out the line `baseline` in caffelint.toml and run `caffelint check`.");
+        }
+        Ok(())
+    }
+
+    fn keep_baseline(&mut self, path: &Path) -> Result<(), String> {
+        Baseline::read(&Disk, path)?;
+        self.say(format!("Kept {} as it is.", path.display()));
+        Ok(())
+    }
+
+    fn add_hook(&mut self) -> Result<(), String> {
+        let path = self.path(hook::CONFIG_NAME);
+        let name = path.display();
+        let bytes = match Disk.bytes(&path) {
+            Ok(bytes) => bytes,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                self.add_file(&path, hook::new_config());
+                self.say(format!(
+                    "Wrote {name}, with a hook that runs `caffelint check`."
+                ));
+                return Ok(());
+            }
+            Err(error) => return Err(format!("cannot read {name}: {}", files::reason(&error))),
+        };
+        let text = String::from_utf8(bytes).unwrap_or_default();
+        if hook::is_in(&text) {
+            self.say(format!("Kept {name} as it is, which has the hook."));
+            if hook::names_a_card(&text) {
+                self.say("  A --vram or --gpu there outranks caffelint.toml. Remove it, so that the hook agrees with the baseline.");
+            }
+        } else if let Some(addition) = hook::addition(&text) {
+            self.say(format!(
+                "Added a hook that runs `caffelint check` to the end of {name}."
+            ));
+            self.extended_hooks = Some((text.clone(), addition));
+        } else {
+            self.say(format!(
+                "Kept {name} as it is, so there is no hook yet. Add this to its `repos`:"
+            ));
+            for line in hook::ITEM.lines() {
+                self.say(format!("  {line}"));
+            }
+        }
+        if let Some(key) = hook::narrowing_key(&text) {
+            self.say(format!(
+                "  Its `{key}` holds for this hook too. See that it lets your nets be checked."
+            ));
+        }
+        Ok(())
+    }
+
+    /// Runs what `caffelint check` will.
+    fn tell_what_remains(&mut self, baseline: Option<&Path>) {
+        let files = self.files.clone();
+        let project = host::project(&files, Settings::default());
+        let (inputs, hidden) = inputs::find(&project, std::slice::from_ref(&self.top), false);
+        let reports = lint::check(&project, &inputs, &Filter::default(), false).reports;
+        self.say("");
+        self.say(format!(
+            "`caffelint check` now says: {}{hidden}",
+            report::closing_count(&reports)
+        ));
+
+        let own = config_of(&project, &self.path(Config::NAME));
+        let mut configs: Vec<_> = lint::located(&reports)
+            .filter(|(_, found)| found.severity == Severity::Error)
+            .map(|(source, _)| config_of(&project, &source.path))
+            .collect();
+        configs.sort();
+        configs.dedup();
+        if configs.contains(&own) {
+            let new = self.path(set_up::BASELINE_NAME);
+            self.say(format!(
+                "  No baseline hides these errors, so they stop a commit. Fix them, or accept them with `caffelint check {} --write-baseline {}`.",
+                self.top.display(),
+                baseline.unwrap_or(&new).display()
+            ));
+            if baseline.is_none() {
+                self.say(format!(
+                    "  Then put `baseline = \"{}\"` at the top of caffelint.toml.",
+                    set_up::BASELINE_NAME
+                ));
+            }
+        }
+        for other in configs.iter().filter(|config| **config != own).flatten() {
+            self.say(format!(
+                "  Files under {} have errors, and follow only that file. Fix them, or give it a baseline of its own.",
+                shown(other).display()
+            ));
+        }
+        for error in project.take_errors() {
+            self.say(format!(
+                "  It ends with status 2 until this is fixed: {error}"
+            ));
+        }
+    }
+
+    fn tell_next_steps(&mut self) {
+        let extended = self
+            .extended_hooks
+            .as_ref()
+            .map(|_| self.path(hook::CONFIG_NAME));
+        let new = self.new_files.iter().map(|(path, _)| path.clone());
+        let changed: Vec<_> = new
+            .chain(extended)
+            .map(|path| path.display().to_string())
+            .collect();
+        self.say("");
+        if changed.is_empty() {
+            self.say("Nothing was changed. `pre-commit install` makes the hook run in this clone.");
+            return;
+        }
+        self.say("Next, to check each commit (`pip install pre-commit` gets the tool that runs the hook):");
+        if set_up::repository(&Disk).is_none() {
+            self.say(format!("  git init {}", self.top.display()));
+        }
+        self.say(format!("  git add {}", changed.join(" ")));
+        self.say("  pre-commit install");
+    }
+
+    /// All or none. The one file that exists already comes last, so that there are only new ones to take back.
+    fn write(&self) -> Result<(), String> {
+        let _guard = InterruptGuard::hold();
+        let mut created = Vec::new();
+        let mut create = |(path, text): &(PathBuf, String)| {
+            let written = File::create_new(path).and_then(|mut file| {
+                created.push(path.clone());
+                file.write_all(text.as_bytes())?;
+                file.sync_all()
+            });
+            written.map_err(|error| unwritable(path, &error))
+        };
+        let outcome = self
+            .new_files
+            .iter()
+            .try_for_each(&mut create)
+            .and_then(|()| self.extend_hooks());
+        if outcome.is_err() {
+            for path in created {
+                let _ = fs::remove_file(path);
+            }
+        }
+        outcome
+    }
+
+    fn extend_hooks(&self) -> Result<(), String> {
+        let Some((before, addition)) = &self.extended_hooks else {
+            return Ok(());
+        };
+        let path = self.path(hook::CONFIG_NAME);
+        let after = format!("{before}{addition}");
+        disk::write_whole(&path, after.as_bytes(), Some(before.as_bytes()))
+            .map_err(|error| unwritable(&path, &error))
+    }
+}
+
+const NO_CARD: &str = "  It names no card, so GPU memory is not checked against one. \
+                       Add a line such as `gpu = \"gtx1080ti\"` or `vram = \"8GiB\"` at its top.";
+
+fn given_card(Arguments { gpu, vram, .. }: Arguments) -> Result<ChosenCard, String> {
+    if vram.as_deref().map(str::parse) != Some(Ok(Vram::Auto)) {
+        return Ok(ChosenCard { gpu, vram });
+    }
+    let mut budget = nvidia_smi::budget(0)?;
+    budget.card = gpu.or(budget.card);
+    Ok(ChosenCard::of_machine(&budget))
+}
+
+fn ask_for_card() -> Result<ChosenCard, String> {
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return Ok(ChosenCard::default());
+    }
+    loop {
+        eprint!(
+            "Which GPU are the nets for? Give a name (gtx1080ti), a size (8GiB), or nothing to skip: "
+        );
+        let mut answer = String::new();
+        io::stdin()
+            .read_line(&mut answer)
+            .map_err(|error| format!("cannot read the answer: {}", files::reason(&error)))?;
+        match ChosenCard::of_answer(&answer) {
+            Ok(card) => return Ok(card),
+            Err(reason) => eprintln!("{}", inert(&reason)),
+        }
+    }
+}
+
+/// The `caffelint.toml` that a file follows.
+fn config_of(project: &Project, path: &Path) -> Option<PathBuf> {
+    let (config, _) = project.config_for(path).ok()??;
+    Some(config.path())
+}
+
+fn shown(full_path: &Path) -> PathBuf {
+    files::tidied(files::relative(Disk.working_folder(), full_path).as_ref())
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> String {
+    format!("cannot write {}: {}", path.display(), files::reason(error))
+}

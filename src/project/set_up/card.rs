@@ -1,0 +1,85 @@
+//! The card that a new `caffelint.toml` names.
+
+use crate::analysis::memory::{Budget, Card};
+use crate::project::settings::Vram;
+
+/// It never holds `auto`, since the file is shared with machines that have another card or none.
+#[derive(Default)]
+pub struct ChosenCard {
+    pub gpu: Option<Card>,
+    /// As the user wrote it.
+    pub vram: Option<String>,
+}
+
+impl ChosenCard {
+    /// From what `nvidia-smi` says. The size is left out where the name tells it.
+    pub fn of_machine(budget: &Budget) -> Self {
+        let gpu = budget.card.and_then(|card| Card::named(card.title));
+        // A card reports a little more than the table's size, which is what a process can have.
+        let is_usual =
+            |card: Card| (card.size() * 49 / 50..card.size() * 11 / 10).contains(&budget.size);
+        Self {
+            gpu,
+            vram: (!gpu.is_some_and(is_usual)).then(|| format!("{}MiB", budget.size >> 20)),
+        }
+    }
+
+    /// From a card's name, a size, or nothing.
+    pub fn of_answer(answer: &str) -> Result<Self, String> {
+        let answer = answer.trim();
+        if answer.is_empty() {
+            return Ok(Self::default());
+        }
+        if !answer.starts_with(|first: char| first.is_ascii_digit()) {
+            return Ok(Self {
+                gpu: Some(answer.parse()?),
+                vram: None,
+            });
+        }
+        answer.parse::<Vram>().map_err(
+            |_| "Give a whole name, as in gtx1080ti, or a size with its unit, as in 8GiB.",
+        )?;
+        Ok(Self {
+            gpu: None,
+            vram: Some(answer.to_owned()),
+        })
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.gpu.is_none() && self.vram.is_none()
+    }
+
+    pub fn config_lines(&self) -> Vec<String> {
+        let gpu = self.gpu.map(|card| ("gpu", card.flag_value()));
+        let vram = self.vram.as_ref();
+        let vram = vram.map(|size| ("vram", size.replace(char::is_whitespace, "")));
+        let line = |(key, value)| format!("{key} = \"{value}\"");
+        gpu.into_iter().chain(vram).map(line).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_card_is_read_back_as_it_is_written() {
+        for card in Card::ALL {
+            assert_eq!(card.flag_value().parse(), Ok(*card));
+        }
+    }
+
+    #[test]
+    fn an_answer_is_a_name_a_size_or_nothing() {
+        let lines = |answer| ChosenCard::of_answer(answer).map(|card| card.config_lines().concat());
+        assert_eq!(
+            lines("GeForce GTX 1080 Ti\r\n").unwrap(),
+            "gpu = \"gtx1080ti\""
+        );
+        assert_eq!(lines(" 7.5 GB\n").unwrap(), "vram = \"7.5GB\"");
+        assert_eq!(lines("\n").unwrap(), "");
+        for refused in ["8", "1080ti", "0GiB", "auto", "gtx9"] {
+            assert!(lines(refused).is_err(), "{refused}");
+        }
+    }
+}

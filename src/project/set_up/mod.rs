@@ -1,0 +1,62 @@
+//! What `caffelint init` writes, and where.
+
+mod card;
+pub mod hook;
+mod stock;
+
+use std::path::Path;
+
+pub use card::ChosenCard;
+pub use stock::StockFiles;
+
+use super::settings::Config;
+use crate::base::files::Files;
+
+pub const BASELINE_NAME: &str = "caffelint-baseline.json";
+
+/// The top of the Git repository. A home folder that is kept in Git is not the repository of the projects in it.
+pub fn repository(files: &dyn Files) -> Option<&Path> {
+    nearest_with(files, ".git")
+}
+
+/// The repository, or outside Git the folder that is set up already, or else the working folder.
+pub fn top_folder(files: &dyn Files) -> &Path {
+    repository(files)
+        .or_else(|| nearest_with(files, Config::NAME))
+        .unwrap_or(files.working_folder())
+}
+
+fn nearest_with<'f>(files: &'f dyn Files, name: &str) -> Option<&'f Path> {
+    let common = files.common_folders();
+    files
+        .working_folder()
+        .ancestors()
+        .take_while(|folder| !common.iter().any(|shared| shared == folder))
+        .find(|folder| files.kind(&folder.join(name)).is_ok())
+}
+
+/// A new `caffelint.toml`.
+pub fn config_text(card: &ChosenCard, stock: &StockFiles, has_baseline: bool) -> String {
+    let mut lines = vec!["version = 1".to_owned()];
+    lines.extend(card.config_lines());
+    if card.is_none() {
+        lines.push("# To check GPU memory, name the card or give its size:".to_owned());
+        lines.push("# gpu = \"gtx1080ti\"".to_owned());
+        lines.push("# vram = \"8GiB\"".to_owned());
+    }
+    if has_baseline {
+        lines.push(format!("baseline = \"{BASELINE_NAME}\""));
+    }
+    if stock.count() > 0 {
+        lines.push(
+            "\n# Caffe's own examples and models. Take a file off this list when you change it."
+                .to_owned(),
+        );
+        lines.push("exclude = [".to_owned());
+        // JSON's strings are TOML's too.
+        let quoted = stock.globs().map(serde_json::Value::from);
+        lines.extend(quoted.map(|glob| format!("  {glob},")));
+        lines.push("]".to_owned());
+    }
+    lines.join("\n") + "\n"
+}
