@@ -188,11 +188,16 @@ impl Plan {
     fn add_baseline(&mut self, recorded: &Baseline) -> Result<(), String> {
         self.add_file(&recorded.path, recorded.updated_text(&self.files)?);
         let counts = [Severity::Error, Severity::Warning, Severity::Note]
+            .into_iter()
+            .filter(|severity| recorded.found(*severity) > 0)
             .map(|severity| counted(recorded.found(severity), severity.name()));
+        let found = match recorded.hidden() {
+            0 => "is empty".to_owned(),
+            _ => format!("hides today's {}", listed(counts, "and")),
+        };
         self.say(format!(
-            "Wrote {}, which hides today's {}. Only new findings are reported.",
-            recorded.path.display(),
-            listed(counts, "and")
+            "Wrote {}, which {found}. Only new findings are reported.",
+            recorded.path.display()
         ));
         if recorded.found(Severity::Error) > 0 {
             self.say("  To see them, comment out the line `baseline` in caffelint.toml and run `caffelint check`.");
@@ -252,11 +257,13 @@ impl Plan {
         let files = self.files.clone();
         let project = host::project(&files, Settings::default());
         let (inputs, hidden) = inputs::find(&project, std::slice::from_ref(&self.top), false);
-        let reports = lint::check(&project, &inputs, &Filter::default(), false).reports;
+        let filter = Filter::default();
+        let reports = lint::check(&project, &inputs, &filter, false).reports;
         self.say("");
         self.say(format!(
-            "`caffelint check` now says: {}{hidden}",
-            report::closing_count(&reports)
+            "`caffelint check` now says: {}{}{hidden}",
+            report::closing_count(&reports),
+            super::baseline::hidden_count(&filter)
         ));
 
         let own = config_of(&project, &self.path(Config::NAME));

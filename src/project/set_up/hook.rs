@@ -48,12 +48,14 @@ pub fn addition(config: &str) -> Option<String> {
     let mut lines = code_lines(config)
         .skip_while(|line| *line != "repos:")
         .skip(1);
-    let (indent, _) = lines.next()?.split_once("- repo: ")?;
+    let (indent, first_key) = lines.next()?.split_once("- ")?;
     let is_in_list = |line: &str| {
         line.strip_prefix(indent)
             .is_some_and(|rest| rest.starts_with(' ') || rest.starts_with("- "))
     };
-    let is_plain = indent.bytes().all(|byte| byte == b' ') && lines.all(is_in_list);
+    let is_plain = first_key.trim_start().starts_with("repo:")
+        && indent.bytes().all(|byte| byte == b' ')
+        && lines.all(is_in_list);
     // A last line without its end may be in a block of text, which a line break would change.
     let line_end = if config.ends_with("\r\n") {
         "\r\n"
@@ -91,6 +93,10 @@ mod tests {
     #[test]
     fn the_hook_is_added_in_the_lists_own_layout() {
         assert_eq!(addition(OTHER).unwrap(), ITEM);
+        assert_eq!(
+            addition("repos:\n-   repo: meta\n    hooks: []\n").unwrap(),
+            ITEM
+        );
         let wide = "fail_fast: true\r\nrepos: # ours\r\n\r\n    - repo: meta\r\n      hooks: []\r\n# end\r\n";
         assert!(
             addition(wide)
