@@ -8,10 +8,11 @@ import tempfile
 import unittest
 import warnings
 
-import caffe
 import caffelint
-from caffe import layers as L
 from caffe.proto import caffe_pb2
+
+import caffe
+from caffe import layers as L
 
 SAMPLES = pathlib.Path(__file__).resolve().parents[2] / "samples"
 
