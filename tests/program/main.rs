@@ -23,6 +23,7 @@ mod fork_needs;
 mod forks;
 mod graph;
 mod inert;
+mod init;
 mod language_server;
 mod layers;
 mod limits;
