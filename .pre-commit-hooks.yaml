@@ -1,9 +1,13 @@
 # pre-commit has no file type for prototxt, so the hooks match by name. `verbose` shows warnings on a passing commit.
+#
+# `language: rust` would ignore Cargo.lock. pip builds through maturin, which obeys it, and takes
+# `additional_dependencies` as its arguments. Hooks with the same ones share a build.
 - id: caffelint
   name: caffelint
   description: Lint Caffe nets and solvers. Builds caffelint with cargo.
   entry: caffelint check
-  language: rust
+  language: python
+  additional_dependencies: [--config-settings=maturin.build-args=--profile=quick]
   files: \.(prototxt|pt)$
   require_serial: true
   verbose: true
@@ -19,7 +23,8 @@
   name: caffelint --fix
   description: Apply caffelint's safe fixes, and lint. Builds caffelint with cargo.
   entry: caffelint check --fix
-  language: rust
+  language: python
+  additional_dependencies: [--config-settings=maturin.build-args=--profile=quick]
   files: \.(prototxt|pt)$
   require_serial: true
   verbose: true
@@ -27,6 +32,7 @@
   name: caffelint fmt
   description: Format Caffe nets and solvers. Builds caffelint with cargo.
   entry: caffelint fmt
-  language: rust
+  language: python
+  additional_dependencies: [--config-settings=maturin.build-args=--profile=quick]
   files: \.(prototxt|pt)$
   require_serial: true

@@ -13,7 +13,7 @@ fn main() -> Outcome {
     println!("cargo::rerun-if-changed=grammar/schema");
     println!("cargo::rerun-if-changed=grammar/forks.txt");
     // Relocating a position-independent program would take a fifteenth of a run.
-    if env::var("TARGET")?.ends_with("linux-gnu") && env::var("PROFILE")? == "release" {
+    if env::var("TARGET")?.ends_with("linux-gnu") {
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);

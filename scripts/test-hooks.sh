@@ -2,20 +2,19 @@
 # Runs the committed hooks under the real pre-commit, in a scratch repository. Needs pre-commit and caffelint on the PATH.
 set -euo pipefail
 root=$(git rev-parse --show-toplevel)
-revision=$(git rev-parse HEAD)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export PRE_COMMIT_HOME=$scratch/cache CARGO_TARGET_DIR=$root/target/installs
-# What is tested is the packaging, so the optimiser would only cost time.
-export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off
+export GIT_AUTHOR_NAME=test GIT_AUTHOR_EMAIL=test@example.com GIT_COMMITTER_NAME=test GIT_COMMITTER_EMAIL=test@example.com
+git clone --quiet "$root" "$scratch/caffelint"
 git init --quiet "$scratch/models"
 cd "$scratch/models"
-git config user.name test
-git config user.email test@example.com
 
 # use_hook ID [ARGUMENTS]
 use_hook() {
-  printf 'repos:\n- repo: %s\n  rev: %s\n  hooks:\n  - id: %s\n    args: [%s]\n' "$root" "$revision" "$1" "${2---vram, 2GiB}" > .pre-commit-config.yaml
+  local revision
+  revision=$(git -C "$scratch/caffelint" rev-parse HEAD)
+  printf 'repos:\n- repo: %s\n  rev: %s\n  hooks:\n  - id: %s\n    args: [%s]\n' "$scratch/caffelint" "$revision" "$1" "${2---vram, 2GiB}" > .pre-commit-config.yaml
 }
 
 # expect committed|refused TEXT: commits everything, and looks for the text in what the hook printed.
@@ -37,7 +36,9 @@ echo 'item { name: "background" label: 0 }' > labelmap.prototxt
 echo 'ir_version: 3 graph { name: "g" }' > onnx.prototxt
 printf 'PK\3\4\0\0\0\0' > checkpoint.pt
 cp "$root/samples/faulty/in_place_deconvolution.prototxt" net.prototxt
+rm -f "$CARGO_TARGET_DIR/quick/caffelint"
 expect refused in-place-shape-change
+[[ -f $CARGO_TARGET_DIR/quick/caffelint ]] || { echo "the hook was not built with the quick profile" >&2; exit 1; }
 
 use_hook caffelint-fix
 expect refused "files were modified"
@@ -54,3 +55,11 @@ cp "$root/samples/faulty/ssd_high_threshold.prototxt" .
 expect committed confidence-threshold
 cp "$root/samples/faulty/batch_too_large.prototxt" .
 expect refused gpu-memory-budget
+
+# A build that did not hold to the lock file would complete it, and succeed.
+sed -i '/^ "strsim",$/d' "$scratch/caffelint/Cargo.lock"
+git -C "$scratch/caffelint" commit --quiet --all --message "Outdate the lock file"
+for hook in caffelint caffelint-fix caffelint-fmt; do
+  use_hook $hook ""
+  expect refused "--locked was passed"
+done

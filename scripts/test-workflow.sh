@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Lints the GitHub workflow that the docs give. Needs actionlint on the PATH.
+# Lints the project's GitHub workflows, and the one that the docs give. Needs actionlint on the PATH.
 set -euo pipefail
 root=$(git rev-parse --show-toplevel)
 workflow=$(sed -n '/^name: caffelint$/,/^```/p' "$root/docs/hooks-and-ci.md" | sed '$d')
 grep -q upload-sarif <<< "$workflow"
 actionlint - <<< "$workflow"
-echo "ok: the workflow passes actionlint"
+(cd "$root" && actionlint)
+echo "ok: the workflows pass actionlint"
