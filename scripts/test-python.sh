@@ -6,8 +6,6 @@ caffe=$root/target/tools/caffe
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export CARGO_TARGET_DIR=$root/target/installs
-# What is tested is the module, so the optimiser would only cost time.
-export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off
 
 if [[ ! -x $caffe/bin/caffe ]]; then
   micromamba create --quiet --yes --prefix "$caffe" --channel conda-forge caffe pip
@@ -17,7 +15,7 @@ for library in core imgcodecs imgproc; do
   ln -sf "libopencv_$library.so.4.5" "$caffe/lib/libopencv_$library.so.4.2"
 done
 
-(cd "$root" && maturin build --quiet --release --locked --out "$scratch")
+(cd "$root" && maturin build --quiet --profile quick --out "$scratch")
 "$caffe/bin/python" -m pip install --quiet --no-index --force-reinstall "$scratch"/*.whl
 cd "$scratch"
 GLOG_minloglevel=2 "$caffe/bin/python" -B -m unittest discover --start-directory "$root/python/tests"
