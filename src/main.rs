@@ -3,5 +3,6 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    caffelint::run(std::env::args_os())
+    // No shell on Windows expands wildcards.
+    caffelint::run(wild::args_os())
 }

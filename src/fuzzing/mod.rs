@@ -140,7 +140,13 @@ fn write_all(
     reports: &[FileReport],
     bytes: &[u8],
 ) -> std::io::Result<()> {
-    report::diagnostics(out, reports, format_for(bytes), TERMINAL)?;
+    report::diagnostics(
+        out,
+        reports,
+        format_for(bytes),
+        TERMINAL,
+        &std::path::Path::to_owned,
+    )?;
     let Some(analysis) = model.analyses.first() else {
         return Ok(());
     };

@@ -1,7 +1,8 @@
 //! Asks `nvidia-smi` for the cards' sizes and who holds them.
 
-use std::io::{ErrorKind, Read};
-use std::process::{Command, Stdio};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
@@ -180,14 +181,25 @@ fn mebibytes(cell: Option<&String>) -> Option<u64> {
         .map(|count| u64::from(count) << 20)
 }
 
-fn query(what: &str) -> Result<Vec<Vec<String>>, String> {
-    let mut command = Command::new("nvidia-smi");
-    command
+fn start(program: &Path, what: &str) -> io::Result<Child> {
+    Command::new(program)
         .args([what, "--format=csv,noheader,nounits"])
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
-        .stderr(Stdio::null());
-    let mut child = command.spawn().map_err(|error| match error.kind() {
+        .stderr(Stdio::null())
+        .spawn()
+}
+
+/// Where older Windows drivers put the program. That folder is not on the PATH.
+fn in_program_files() -> Option<PathBuf> {
+    let folder = PathBuf::from(std::env::var_os("ProgramW6432")?);
+    Some(folder.join("NVIDIA Corporation/NVSMI/nvidia-smi.exe"))
+}
+
+fn query(what: &str) -> Result<Vec<Vec<String>>, String> {
+    let started = start("nvidia-smi".as_ref(), what)
+        .or_else(|error| start(&in_program_files().ok_or(error)?, what));
+    let mut child = started.map_err(|error| match error.kind() {
         ErrorKind::NotFound => {
             format!("--vram auto: nvidia-smi is not on the PATH. It comes with NVIDIA's driver. {BY_HAND}")
         }

@@ -35,6 +35,9 @@ use crate::caffe::forks::Trees;
 use crate::caffe::model::{Choice, DocumentId, Net};
 use settings::{Config, DialectChoice, RuleId, Settings};
 
+/// There, `NET.prototxt` opens `net.prototxt`, and only the disk knows which it is called.
+const IGNORES_CASE: bool = cfg!(any(windows, target_os = "macos"));
+
 type Found = Result<Option<Arc<Config>>, String>;
 /// What the card with this number has free now.
 type AskCard = fn(usize) -> Result<Budget, String>;
@@ -102,17 +105,21 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// The way to a folder is followed once for all of its files.
+    /// As `Files::identity`, and quicker where a name has one spelling.
     pub fn identity(&self, path: &Path) -> PathBuf {
         match path.file_name() {
-            Some(name) if !self.files.is_link(path) => {
-                let folder = folder_of(path);
-                self.full_folders
-                    .get(&folder, || self.files.identity(&folder))
-                    .join(name)
+            Some(name) if !IGNORES_CASE && !self.files.is_link(path) => {
+                self.full_folder_of(path).join(name)
             }
             _ => self.files.identity(path),
         }
+    }
+
+    /// The way to a folder is followed once for all of its files.
+    fn full_folder_of(&self, path: &Path) -> PathBuf {
+        let folder = folder_of(path);
+        self.full_folders
+            .get(&folder, || self.files.identity(&folder))
     }
 
     fn locator(&self, settings: &Settings, identities: &[&Path]) -> Locator<'a> {
@@ -139,12 +146,21 @@ impl<'a> Project<'a> {
         found
     }
 
-    /// The configuration that governs a file, and the file's full path.
+    /// The configuration that governs a file, and the full path that its globs see. A link keeps its own name.
     pub fn config_for(&self, path: &Path) -> Result<Option<(Arc<Config>, PathBuf)>, String> {
-        let folder = folder_of(path);
-        let folder = self
-            .full_folders
-            .get(&folder, || self.files.identity(&folder));
+        let mut found = self.config_for_listed(path)?;
+        if let Some((_, full_path)) = &mut found
+            && IGNORES_CASE
+            && !self.files.is_link(path)
+        {
+            *full_path = self.files.identity(path);
+        }
+        Ok(found)
+    }
+
+    /// The same for a name from a folder's listing, which has the right case already.
+    fn config_for_listed(&self, path: &Path) -> Result<Option<(Arc<Config>, PathBuf)>, String> {
+        let folder = self.full_folder_of(path);
         Ok(self
             .config_in(&folder)?
             .map(|config| (config, folder.join(path.file_name().unwrap_or_default()))))
@@ -168,7 +184,7 @@ impl<'a> Project<'a> {
         let has_suffix = path
             .extension()
             .is_some_and(|suffix| suffix == "prototxt" || suffix == "pt");
-        match self.config_for(path) {
+        match self.config_for_listed(path) {
             Ok(Some((config, full_path))) => {
                 (has_suffix || config.includes(&full_path)) && !config.excludes(&full_path)
             }

@@ -1,45 +1,51 @@
 //! Workflow commands, which GitHub Actions shows as annotations.
 
 use std::io::{self, Write};
+use std::path::MAIN_SEPARATOR;
 
 use super::json::Place;
-use super::spelled_out;
+use super::{InRepository, errors_first, spelled_out};
 use crate::lint::{Diagnostic, FileReport};
 
-pub fn write(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
-    for report in reports {
-        let file = data(&report.source.path.to_string_lossy())
-            .replace(':', "%3A")
-            .replace(',', "%2C");
-        for Diagnostic {
+pub fn write(
+    out: &mut dyn Write,
+    reports: &[FileReport],
+    in_repository: InRepository,
+) -> io::Result<()> {
+    for (source, diagnostic) in errors_first(reports) {
+        let Diagnostic {
             rule,
             severity,
             finding,
-            ..
-        } in &report.diagnostics
-        {
-            let command = ["notice", "warning", "error"][*severity as usize];
-            let Place {
-                line,
-                column,
-                end_line,
-                end_column,
-            } = Place::new(&report.source, finding.span);
-            // GitHub takes columns only within one line.
-            let columns = if line == end_line {
-                format!(",col={column},endColumn={end_column}")
-            } else {
-                String::new()
-            };
-            let title = rule.name;
-            let message = data(&finding.message);
-            let help = data(&finding.help);
-            writeln!(
-                out,
-                "::{command} file={file},line={line},endLine={end_line}{columns},title=caffelint \
-                 ({title})::{message}%0A{help}"
-            )?;
-        }
+        } = diagnostic;
+        let file = data(
+            &in_repository(&source.path)
+                .to_string_lossy()
+                .replace(MAIN_SEPARATOR, "/"),
+        )
+        .replace(':', "%3A")
+        .replace(',', "%2C");
+        let command = ["notice", "warning", "error"][*severity as usize];
+        let Place {
+            line,
+            column,
+            end_line,
+            end_column,
+        } = Place::new(source, finding.span);
+        // GitHub takes columns only within one line.
+        let columns = if line == end_line {
+            format!(",col={column},endColumn={end_column}")
+        } else {
+            String::new()
+        };
+        let title = rule.name;
+        let message = data(&finding.message);
+        let help = data(&finding.help);
+        writeln!(
+            out,
+            "::{command} file={file},line={line},endLine={end_line}{columns},title=caffelint \
+             ({title})::{message}%0A{help}"
+        )?;
     }
     Ok(())
 }

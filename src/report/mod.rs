@@ -23,7 +23,10 @@ mod top_shapes;
 mod training;
 pub mod triage;
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use markup::{file_reference, markdown};
 pub use terminal::{Terminal, acts, inert, spelled_out};
@@ -96,19 +99,30 @@ impl Keyword for PageFormat {
     }
 }
 
+/// Gives a file's path from the root of its repository.
+type InRepository<'a> = &'a dyn Fn(&Path) -> PathBuf;
+
 pub fn diagnostics(
     out: &mut dyn Write,
     reports: &[FileReport],
     format: Format,
     terminal: Terminal,
+    in_repository: InRepository,
 ) -> io::Result<()> {
     match format {
         Format::Pretty => pretty::write(out, reports, terminal),
         Format::Concise => concise(out, reports),
         Format::Json => json::write(out, reports),
-        Format::Sarif => sarif::write(out, reports),
-        Format::Github => github::write(out, reports),
+        Format::Sarif => sarif::write(out, reports, in_repository),
+        Format::Github => github::write(out, reports, in_repository),
     }
+}
+
+/// GitHub shows only the first findings.
+fn errors_first(reports: &[FileReport]) -> Vec<(&Arc<Source>, &Diagnostic)> {
+    let mut found: Vec<_> = located(reports).collect();
+    found.sort_by_key(|(_, diagnostic)| Reverse(diagnostic.severity));
+    found
 }
 
 fn concise(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {

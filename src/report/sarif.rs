@@ -6,10 +6,10 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::json::Place;
-use super::{file_reference, spelled_out, write_json};
+use super::{InRepository, errors_first, file_reference, spelled_out, write_json};
 use crate::base::source::{Source, Span};
 use crate::lint::rules::{self, Rule};
-use crate::lint::{Diagnostic, FileReport, located};
+use crate::lint::{Diagnostic, FileReport};
 
 #[derive(Serialize)]
 struct Log<'a> {
@@ -24,18 +24,29 @@ struct Log<'a> {
 struct Run<'a> {
     tool: Value,
     column_kind: &'a str,
-    #[serde(serialize_with = "results")]
-    results: &'a [FileReport],
+    results: Results<'a>,
 }
 
-pub fn write(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
+struct Results<'a> {
+    reports: &'a [FileReport],
+    in_repository: InRepository<'a>,
+}
+
+pub fn write(
+    out: &mut dyn Write,
+    reports: &[FileReport],
+    in_repository: InRepository,
+) -> io::Result<()> {
     let rules: Vec<Value> = rules::all().map(descriptor).collect();
     let version = env!("CARGO_PKG_VERSION");
     let tool = json!({ "driver": { "name": "caffelint", "version": version, "rules": rules } });
     let runs = [Run {
         tool,
         column_kind: "unicodeCodePoints",
-        results: reports,
+        results: Results {
+            reports,
+            in_repository,
+        },
     }];
     write_json(
         out,
@@ -47,9 +58,13 @@ pub fn write(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
     )
 }
 
-/// One at a time, since each takes kilobytes as a `Value`.
-fn results<S: Serializer>(reports: &[FileReport], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(located(reports).map(|(source, found)| result(source, found)))
+impl Serialize for Results<'_> {
+    /// One at a time, since each takes kilobytes as a `Value`.
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let found = errors_first(self.reports).into_iter();
+        serializer
+            .collect_seq(found.map(|(source, found)| result(source, found, self.in_repository)))
+    }
 }
 
 fn descriptor(rule: &Rule) -> Value {
@@ -90,11 +105,6 @@ fn region(source: &Source, span: Span) -> Value {
     })
 }
 
-fn place(source: &Source, span: Span) -> Value {
-    let artifact = json!({ "uri": file_reference(&source.path) });
-    json!({ "artifactLocation": artifact, "region": region(source, span) })
-}
-
 fn result(
     source: &Source,
     Diagnostic {
@@ -103,8 +113,11 @@ fn result(
         finding,
         ..
     }: &Diagnostic,
+    in_repository: InRepository,
 ) -> Value {
-    let artifact = json!({ "uri": file_reference(&source.path) });
+    let artifact = |file: &Source| json!({ "uri": file_reference(&in_repository(&file.path)) });
+    let place =
+        |file, span| json!({ "artifactLocation": artifact(file), "region": region(file, span) });
     let related = finding.related.iter().enumerate().map(|(id, label)| {
         let place = place(label.file.as_deref().unwrap_or(source), label.span);
         json!({ "id": id, "physicalLocation": place, "message": message(&label.text) })
@@ -120,7 +133,7 @@ fn result(
             .collect();
         json!({
             "description": message(&fix.title),
-            "artifactChanges": [{ "artifactLocation": artifact, "replacements": replacements }],
+            "artifactChanges": [{ "artifactLocation": artifact(source), "replacements": replacements }],
             "properties": { "safe": fix.safe },
         })
     });

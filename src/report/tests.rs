@@ -1,5 +1,6 @@
 //! A related place in another file, in each format.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -37,7 +38,14 @@ fn written(format: Format) -> String {
         width: 100,
     };
     let mut out = Vec::new();
-    super::diagnostics(&mut out, &[across_two_files()], format, terminal).unwrap();
+    super::diagnostics(
+        &mut out,
+        &[across_two_files()],
+        format,
+        terminal,
+        &Path::to_owned,
+    )
+    .unwrap();
     String::from_utf8(out).unwrap()
 }
 
@@ -67,7 +75,6 @@ fn json_names_only_the_other_file() {
 }
 
 #[test]
-#[cfg(unix)]
 fn sarif_locates_each_place_in_its_file() {
     let json: Value = serde_json::from_str(&written(Format::Sarif)).unwrap();
     let related = &json["runs"][0]["results"][0]["relatedLocations"];

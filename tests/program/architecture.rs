@@ -79,7 +79,7 @@ fn files() -> Vec<File> {
         let relative = path.strip_prefix(&src).unwrap();
         let steps: Vec<_> = relative.iter().map(|step| step.to_string_lossy()).collect();
         files.push(File {
-            path: relative.display().to_string(),
+            path: steps.join("/"),
             module: steps.join("::").trim_end_matches(".rs").to_owned(),
             code: product_code(&fs::read_to_string(&path).unwrap()),
         });

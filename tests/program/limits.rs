@@ -1,10 +1,15 @@
 //! Files and surroundings at the extremes end cleanly.
 
 use std::fs;
-use std::process::{Command, Stdio};
+#[cfg(unix)]
+use std::process::Command;
+use std::process::Stdio;
 
-use crate::support::{Folder, assert_has, net, sample};
+#[cfg(unix)]
+use crate::support::{Folder, sample};
+use crate::support::{assert_has, net};
 
+#[cfg(unix)]
 const FAULTY: &str = "faulty/in_place_deconvolution.prototxt";
 
 #[cfg(target_os = "linux")]

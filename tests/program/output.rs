@@ -1,6 +1,6 @@
 //! `--output` destroys nothing, and a terminal obeys nothing from a file.
 
-use crate::support::{Folder, assert_has, net};
+use crate::support::{assert_has, net};
 
 const TRAINING: &str = "layer { name: 'data' type: 'DummyData' top: 'data' top: 'label' dummy_data_param { shape { dim: [2, 3, 4, 4] } shape { dim: 2 } } }
 layer { name: 'fc' type: 'InnerProduct' bottom: 'data' top: 'fc' inner_product_param { num_output: 2 } }
@@ -57,8 +57,8 @@ fn not_even_force_replaces_the_model() {
 #[test]
 #[cfg(target_os = "linux")]
 fn fmt_spells_out_escapes_on_a_terminal_only() {
-    let folder = Folder::new().with("in", "# \x1b]0;title\x07\nname: \"n\"\n");
-    let fmt = format!("{} fmt - < in", crate::support::BINARY);
+    let folder = net("# \x1b]0;title\x07\nname: \"n\"\n");
+    let fmt = format!("{} fmt - < net.prototxt", crate::support::BINARY);
     let run = |program: &str, arguments: &[&str]| {
         let mut command = std::process::Command::new(program);
         crate::support::Outcome::of(command.args(arguments).current_dir(folder.path(""))).stdout
@@ -67,5 +67,5 @@ fn fmt_spells_out_escapes_on_a_terminal_only() {
         &run("script", &["-qc", &fmt, "/dev/null"]),
         r"# \u{1b}]0;title",
     );
-    assert_eq!(run("sh", &["-c", &fmt]), folder.read("in"));
+    assert_eq!(run("sh", &["-c", &fmt]), folder.read("net.prototxt"));
 }

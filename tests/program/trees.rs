@@ -92,11 +92,11 @@ fn another_repositorys_tree_is_never_taken() {
     assert!(!finds_the_tree(&many, ".", "check"));
 }
 
-#[cfg(unix)]
 #[test]
 fn the_home_folder_is_no_project() {
     let folder = beside(&["caffe"]).with(".git/HEAD", "");
-    let outcome = Outcome::of(folder.command("check").env("HOME", folder.path("")));
+    let home = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
+    let outcome = Outcome::of(folder.command("check").env(home, folder.path("")));
     assert_has(&outcome.stdout, "wobble");
 }
 

@@ -15,7 +15,7 @@ pub struct Editor {
 }
 
 pub fn uri(path: &Path) -> String {
-    format!("file://{}", path.display()).replace(' ', "%20")
+    url::Url::from_file_path(path).unwrap().into()
 }
 
 pub fn framed(body: &str) -> String {

@@ -6,7 +6,7 @@ pub mod editor;
 pub mod layer_table;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
@@ -61,11 +61,20 @@ impl Outcome {
     }
 }
 
-pub struct Folder(tempfile::TempDir);
+pub struct Folder {
+    /// Its real path. On macOS, the temporary folder is behind a link, and on Windows it may have a short name.
+    root: PathBuf,
+    _remover: tempfile::TempDir,
+}
 
 impl Folder {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        let folder = tempfile::tempdir().unwrap();
+        let real = fs::canonicalize(folder.path()).unwrap();
+        Self {
+            root: real.to_str().unwrap().trim_start_matches(r"\\?\").into(),
+            _remover: folder,
+        }
     }
 
     pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
@@ -83,12 +92,12 @@ impl Folder {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.root.join(name.replace('/', MAIN_SEPARATOR_STR))
     }
 
     /// `arguments` are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
-        command_in(self.0.path(), arguments)
+        command_in(&self.root, arguments)
     }
 
     pub fn run(&self, arguments: &str) -> Outcome {
@@ -117,7 +126,8 @@ pub fn command_in(folder: &Path, arguments: &str) -> Command {
         .args(arguments.split_whitespace())
         .current_dir(folder)
         .stdin(Stdio::null())
-        .env_remove("CUDA_VISIBLE_DEVICES");
+        .env_remove("CUDA_VISIBLE_DEVICES")
+        .env_remove("GITHUB_WORKSPACE");
     command
 }
 

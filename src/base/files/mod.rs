@@ -114,8 +114,11 @@ pub fn read_limited(stream: impl Read, expected_length: u64) -> io::Result<Vec<u
     }
 }
 
-/// An error without its "(os error 2)".
+/// An error without its "(os error 2)", or the full stop that Windows ends it with.
 pub fn reason(error: &io::Error) -> String {
     let text = error.to_string();
-    text.split(" (os error").next().unwrap_or(&text).to_owned()
+    match text.split_once(" (os error") {
+        Some((words, _)) => words.trim_end_matches('.').to_owned(),
+        None => text,
+    }
 }

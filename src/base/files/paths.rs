@@ -1,17 +1,41 @@
 //! Paths as text. Nothing here looks at a file.
 
-use std::path::{Component, Path, PathBuf};
+use std::ffi::OsString;
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf, Prefix};
 
-/// Without `.`, unless that is all of it.
+/// A path as messages give it: without `.`, unless that is all of it, and with `/` on every system.
+/// One that starts at a Windows drive or share is written as Windows does, and without `\\?\`.
 pub fn tidied(path: &Path) -> PathBuf {
-    let tidy: PathBuf = path
-        .components()
-        .filter(|part| *part != Component::CurDir)
-        .collect();
-    if tidy.as_os_str().is_empty() {
-        ".".into()
-    } else {
-        tidy
+    let mut parts = path.components().filter(|part| *part != Component::CurDir);
+    let mut tidy = match parts.next() {
+        None => return ".".into(),
+        Some(Component::Prefix(prefix)) => {
+            let mut full = plain(prefix.kind()).unwrap_or_else(|| prefix.as_os_str().into());
+            full.extend(parts);
+            return full;
+        }
+        Some(Component::RootDir) => OsString::from("/"),
+        Some(name) => name.as_os_str().to_owned(),
+    };
+    for part in parts {
+        if tidy != "/" {
+            tidy.push("/");
+        }
+        tidy.push(part);
+    }
+    tidy.into()
+}
+
+/// A drive or share in its everyday spelling. To `Path`, `\\?\C:` is another place than `C:`.
+fn plain(prefix: Prefix) -> Option<PathBuf> {
+    match prefix {
+        Prefix::Disk(drive) | Prefix::VerbatimDisk(drive) => {
+            Some(format!("{}:", char::from(drive)).into())
+        }
+        Prefix::UNC(host, share) | Prefix::VerbatimUNC(host, share) => {
+            Some(format!(r"\\{}\{}", host.display(), share.display()).into())
+        }
+        _ => None,
     }
 }
 
@@ -25,7 +49,7 @@ pub fn normalized(path: &Path) -> PathBuf {
             normal.push(part);
         }
     }
-    normal
+    tidied(&normal)
 }
 
 pub fn folder_of(file: &Path) -> PathBuf {
@@ -38,13 +62,65 @@ pub fn shortened(working_folder: &Path, path: &Path) -> PathBuf {
 }
 
 /// The way from a folder to a file, both given in full. It has `/` on every system.
+/// No way leads to another Windows drive, so a file there keeps its full path.
 pub fn relative(folder: &Path, file: &Path) -> String {
     let shared = folder
         .iter()
         .zip(file)
         .take_while(|(own, other)| own == other)
         .count();
+    if shared == 0 {
+        return file.to_string_lossy().replace(MAIN_SEPARATOR, "/");
+    }
     let up = folder.iter().skip(shared).map(|_| "..".into());
     let down = file.iter().skip(shared).map(|name| name.to_string_lossy());
     up.chain(down).collect::<Vec<_>>().join("/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As text, since two spellings of a path are equal.
+    fn tidy(path: &str) -> String {
+        tidied(path.as_ref()).display().to_string()
+    }
+
+    #[test]
+    fn a_tidy_path_has_no_dots_or_doubled_separators() {
+        for (path, expected) in [
+            ("", "."),
+            ("./", "."),
+            ("/", "/"),
+            ("/a/./b/", "/a/b"),
+            ("./../a//b", "../a/b"),
+        ] {
+            assert_eq!(tidy(path), expected);
+        }
+    }
+
+    #[test]
+    #[cfg(windows)]
+    fn a_windows_path_has_one_spelling() {
+        for (path, expected) in [
+            (r".\a\b", "a/b"),
+            (r"c:/a\b", r"C:\a\b"),
+            (r"C:a", r"C:a"),
+            (r"\\?\C:\", r"C:\"),
+            (r"\\?\C:\a\b", r"C:\a\b"),
+            (r"\\?\UNC\host\share\a", r"\\host\share\a"),
+            ("//host/share/a", r"\\host\share\a"),
+        ] {
+            assert_eq!(tidy(path), expected);
+        }
+    }
+
+    #[test]
+    #[cfg(windows)]
+    fn no_relative_path_leads_to_another_drive() {
+        let from = |file: &str| relative(r"C:\a\b".as_ref(), file.as_ref());
+        assert_eq!(from(r"C:\a\c\net"), "../c/net");
+        assert_eq!(from(r"D:\a\net"), "D:/a/net");
+        assert_eq!(from(r"\\host\share\net"), "//host/share/net");
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::flags::{keyword, selector};
 use super::inputs;
-use super::{Failure, Status, baseline, conclude, fixes};
+use super::{Failure, Status, baseline, conclude, fixes, repository};
 use crate::base::files::Overlay;
 use crate::base::finding::Severity;
 use crate::host;
@@ -127,7 +127,9 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     let Checked { reports, needs } = checked;
     if !diff {
-        report::diagnostics(out, &reports, format, terminal::of_stdout())?;
+        let root = repository::root(&project, &reports);
+        let in_repository = |path: &Path| repository::path_from(root.as_deref(), &project, path);
+        report::diagnostics(out, &reports, format, terminal::of_stdout(), &in_repository)?;
     }
     if has_closing_lines {
         if let Some(lines) = report::heaviest_training(&needs) {

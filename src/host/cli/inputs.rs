@@ -113,6 +113,9 @@ pub fn find(project: &Project, paths: &[PathBuf], takes_ignored: bool) -> (Vec<I
                 path.display(),
                 pipe_advice(path)
             )),
+            Err(_) if is_unmatched_wildcard(path) => {
+                project.report_error(format!("no file matches {}", path.display()));
+            }
             _ => inputs.push(Input {
                 path: files::tidied(path),
                 is_named: true,
@@ -131,6 +134,11 @@ pub fn find(project: &Project, paths: &[PathBuf], takes_ignored: bool) -> (Vec<I
     inputs.sort_by(|left, right| (&left.path, right.is_named).cmp(&(&right.path, left.is_named)));
     inputs.dedup_by(|later, earlier| later.path == earlier.path);
     (inputs, hidden)
+}
+
+/// Windows allows `*` and `?` in no name, and would only say that the syntax is wrong.
+fn is_unmatched_wildcard(path: &Path) -> bool {
+    cfg!(windows) && files::tidied(path).to_string_lossy().contains(['*', '?'])
 }
 
 fn is_wanted(project: &Project, path: &Path) -> bool {

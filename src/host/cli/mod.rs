@@ -11,6 +11,7 @@ mod inputs;
 mod make_deploy;
 mod output;
 mod pages;
+mod repository;
 mod set_classes;
 mod stdout;
 mod triage;

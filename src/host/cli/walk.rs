@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::repository::repository_of;
 use crate::base::files;
 use crate::project::Project;
 
@@ -78,10 +79,6 @@ pub fn files_below(project: &Project, folder: &Path, takes_ignored: bool) -> Lis
     }
     listing.is_cut_short = room == 0;
     listing
-}
-
-fn repository_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|above| above.join(".git").exists())
 }
 
 fn is_dotted(path: &Path) -> bool {

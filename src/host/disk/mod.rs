@@ -1,6 +1,9 @@
 //! The real files.
 
 mod interrupt;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -10,7 +13,7 @@ use std::{env, fs, io};
 pub use interrupt::InterruptGuard;
 pub use write::{Replacement, write_all_or_none, write_whole};
 
-use crate::base::files::{FileKind, Files, Listed, Stream, normalized};
+use crate::base::files::{FileKind, Files, Listed, Stream, normalized, tidied};
 
 pub struct Disk;
 
@@ -44,20 +47,14 @@ impl Files for Disk {
 
     fn working_folder(&self) -> &Path {
         static FOLDER: LazyLock<PathBuf> =
-            LazyLock::new(|| fs::canonicalize(".").unwrap_or_default());
+            LazyLock::new(|| real_path(".".as_ref()).unwrap_or_default());
         &FOLDER
     }
 
     /// A file that does not exist, such as an editor's new one, is named from its folder's identity.
     fn identity(&self, path: &Path) -> PathBuf {
-        let in_its_folder = || {
-            Some(
-                fs::canonicalize(path.parent()?)
-                    .ok()?
-                    .join(path.file_name()?),
-            )
-        };
-        let real = fs::canonicalize(path).ok().or_else(in_its_folder);
+        let in_its_folder = || Some(real_path(path.parent()?)?.join(path.file_name()?));
+        let real = real_path(path).or_else(in_its_folder);
         real.unwrap_or_else(|| normalized(&self.working_folder().join(path)))
     }
 
@@ -71,4 +68,8 @@ impl Files for Disk {
             .chain(env::home_dir());
         folders.map(|folder| self.identity(&folder)).collect()
     }
+}
+
+fn real_path(path: &Path) -> Option<PathBuf> {
+    fs::canonicalize(path).ok().map(|real| tidied(&real))
 }

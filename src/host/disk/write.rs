@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use super::InterruptGuard;
+use super::{InterruptGuard, system};
 use crate::base::files::reason;
 
 /// Writes a new file beside the one that any link leads to, and renames it over that, if that still holds `expected`.
@@ -72,18 +72,13 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<Staged> {
         Err(_) => None,
     };
     let create = |path: &Path| File::create_new(path);
-    let mut new = tempfile::Builder::new()
+    let new = tempfile::Builder::new()
         .prefix(".caffelint")
         .make_in(target.parent().unwrap_or(&target), create)?;
     if let Some(old) = old {
-        #[cfg(unix)]
-        unix::copy_ownership(&old, new.as_file())?;
-        new.as_file()
-            .set_permissions(old.metadata()?.permissions())?;
-        #[cfg(unix)]
-        unix::copy_attributes(&old, new.as_file())?;
+        system::copy_metadata(&old, new.as_file())?;
     }
-    new.write_all(bytes)?;
+    new.as_file().write_all(bytes)?;
     new.as_file().sync_all()?;
     Ok(Staged {
         new: new.into_temp_path(),
@@ -93,11 +88,14 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<Staged> {
 
 impl Staged {
     fn commit(self, expected: Option<&[u8]>) -> io::Result<()> {
-        let Self { new, target } = self;
+        let Self { mut new, target } = self;
         if expected.is_some_and(|expected| fs::read(&target).ok().as_deref() != Some(expected)) {
             return Err(io::Error::other("something else changed it meanwhile"));
         }
-        new.persist(&target).map_err(|error| error.error)
+        // On Windows, `persist` would clear the attributes, and fail on a long path or a file that is being read.
+        fs::rename(&new, &target)?;
+        new.disable_cleanup(true);
+        Ok(())
     }
 }
 
@@ -108,77 +106,12 @@ fn open_for_replacing(path: &Path, metadata: &Metadata) -> io::Result<File> {
     if metadata.permissions().readonly() {
         return Err(io::Error::other("it is read-only"));
     }
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::nlink(metadata) > 1 {
+    // A rename asks only for the right to write the folder.
+    let file = system::open_for_writing(path)?;
+    if system::hard_links(&file)? > 1 {
         return Err(io::Error::other(
             "it has other hard links, which would keep the old text",
         ));
     }
-    // A rename asks only for the right to write the folder.
-    File::options().write(true).open(path)
-}
-
-#[cfg(unix)]
-mod unix {
-    use std::ffi::OsStr;
-    use std::fs::File;
-    use std::io;
-    use std::os::unix::fs::{MetadataExt, fchown};
-
-    use xattr::FileExt;
-
-    /// macOS keeps these for itself, and lets no program set or remove them.
-    const SYSTEM_ATTRIBUTES: [&str; 3] = [
-        "com.apple.provenance",
-        "com.apple.macl",
-        "com.apple.rootless",
-    ];
-
-    fn is_owned_by_system(name: &OsStr) -> bool {
-        SYSTEM_ATTRIBUTES.iter().any(|own| name == *own)
-    }
-
-    pub fn copy_ownership(old: &File, new: &File) -> io::Result<()> {
-        let wanted = old.metadata()?;
-        let given = new.metadata()?;
-        if (wanted.uid(), wanted.gid()) == (given.uid(), given.gid()) {
-            return Ok(());
-        }
-        fchown(new, Some(wanted.uid()), Some(wanted.gid()))
-            .map_err(|_| io::Error::other("its owner and group could not be kept"))
-    }
-
-    /// Access control lists are among them, and the new file may have inherited one from its folder.
-    pub fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
-        // A file system without them refuses to list them.
-        let names = old
-            .list_xattr()
-            .into_iter()
-            .chain(new.list_xattr())
-            .flatten();
-        for name in names.filter(|name| !is_owned_by_system(name)) {
-            let wanted = old.get_xattr(&name)?;
-            if new.get_xattr(&name)? == wanted {
-                continue;
-            }
-            let copied = match wanted {
-                Some(value) => new.set_xattr(&name, &value),
-                None => new.remove_xattr(&name),
-            };
-            copied.map_err(|_| {
-                io::Error::other(format!(
-                    "its attribute {} could not be kept",
-                    name.display()
-                ))
-            })?;
-        }
-        Ok(())
-    }
-
-    #[test]
-    fn only_the_attributes_that_macos_owns_may_be_lost() {
-        assert!(is_owned_by_system("com.apple.provenance".as_ref()));
-        assert!(!is_owned_by_system("com.apple.FinderInfo".as_ref()));
-        assert!(!is_owned_by_system("system.posix_acl_access".as_ref()));
-    }
+    Ok(file)
 }

@@ -85,13 +85,27 @@ pub fn path_of(uri: &str) -> PathBuf {
     uri.replace(['/', ':'], "_").into()
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
+    #[cfg(unix)]
     fn a_uri_of_another_machine_is_no_local_path() {
         assert_eq!(path_of("file:///a%20b/net"), PathBuf::from("/a b/net"));
         assert!(path_of("file://server/share/net").is_relative());
+    }
+
+    #[test]
+    #[cfg(windows)]
+    fn a_uri_names_a_drive_or_a_share() {
+        for (uri, path) in [
+            ("file:///C:/a%20b/net", r"C:\a b\net"),
+            ("file://server/share/net", r"\\server\share\net"),
+        ] {
+            assert_eq!(path_of(uri), PathBuf::from(path));
+            assert_eq!(crate::report::file_reference(path.as_ref()), uri);
+        }
+        assert_eq!(path_of("file:///c%3A/net"), PathBuf::from(r"C:\net"));
     }
 }

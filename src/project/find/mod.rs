@@ -171,8 +171,10 @@ impl<'p> Finder<'p> {
     pub fn shown_path(&self, identity: &Path) -> PathBuf {
         match self.inputs.get(identity) {
             Some(input) => input.path.clone(),
-            None if self.shows_full_paths => identity.to_owned(),
-            None => files::relative(self.project.files.working_folder(), identity).into(),
+            None if self.shows_full_paths => files::tidied(identity),
+            None => files::tidied(
+                files::relative(self.project.files.working_folder(), identity).as_ref(),
+            ),
         }
     }
 

@@ -28,7 +28,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
     };
     let Some((folder, _)) = prefix
         .value
-        .rsplit_once('/')
+        .rsplit_once(std::path::is_separator)
         .filter(|(folder, _)| !folder.is_empty())
     else {
         return;

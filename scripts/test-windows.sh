@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Builds for Windows, and runs the tests of paths, writing and URIs under Wine. Arguments replace that choice of tests.
+# Needs wine, x86_64-w64-mingw32-gcc, and conda-forge's rust and rust-src in target/tools/cross.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export PATH=$PWD/target/tools/cross/bin:$PATH
+export CARGO_TARGET_DIR=$PWD/target/windows
+export WINEPREFIX=$CARGO_TARGET_DIR/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' LC_ALL=C.UTF-8
+
+# Rust's standard library gets random bytes from a DLL that Wine 8 lacks.
+shim=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+if [[ ! -f $shim ]]; then
+  mkdir -p "$WINEPREFIX"
+  wine wineboot --init
+  x86_64-w64-mingw32-gcc -shared -o "$shim" -x c - -ladvapi32 << 'C'
+#include <windows.h>
+#include <ntsecapi.h>
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE bytes, SIZE_T count) { return RtlGenRandom(bytes, count); }
+C
+fi
+
+tests=("$@")
+((${#tests[@]})) || tests=(base::files host:: report:: baseline:: configuration:: fixes:: fmt:: github:: output:: paths:: saved:: uris:: windows::)
+
+# conda-forge has no standard library for this target, so cargo builds one.
+RUSTC_BOOTSTRAP=1 cargo test --locked --no-fail-fast -Zbuild-std --target x86_64-pc-windows-gnu --lib --test program \
+  --config 'target.x86_64-pc-windows-gnu.runner="wine"' \
+  --config profile.dev.debug=false --config profile.dev.package.dagre.opt-level=0 \
+  -- "${tests[@]}"
