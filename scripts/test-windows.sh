@@ -23,7 +23,18 @@ tests=("$@")
 ((${#tests[@]})) || tests=(base::files host:: report:: baseline:: configuration:: fixes:: fmt:: github:: output:: paths:: saved:: uris:: windows::)
 
 # conda-forge has no standard library for this target, so cargo builds one.
-RUSTC_BOOTSTRAP=1 cargo test --locked --no-fail-fast -Zbuild-std --target x86_64-pc-windows-gnu --lib --test program \
-  --config 'target.x86_64-pc-windows-gnu.runner="wine"' \
+# With random addresses, Debian's Wine now and then fails to start a process.
+target=x86_64-pc-windows-gnu
+RUSTC_BOOTSTRAP=1 cargo test --locked --no-fail-fast -Zbuild-std --target $target --lib --test program \
+  --config "target.$target.runner='setarch --addr-no-randomize wine'" \
   --config profile.dev.debug=false --config profile.dev.package.dagre.opt-level=0 \
   -- "${tests[@]}"
+
+# Old drivers keep nvidia-smi off the PATH. A test cannot move Program Files, but this one is ours to write in.
+program=$CARGO_TARGET_DIR/$target/debug/caffelint.exe
+nvidia="$WINEPREFIX/drive_c/Program Files/NVIDIA Corporation"
+trap 'rm -rf "$nvidia"' EXIT
+install -D "$program" "$nvidia/NVSMI/nvidia-smi.exe"
+said=$(setarch --addr-no-randomize wine "$program" samples/classifier --vram auto 2>&1) || true
+grep -q 'nvidia-smi lists no card' <<< "$said" || { echo "nvidia-smi was not started: $said"; exit 1; }
+echo "ok: nvidia-smi is found in Program Files"

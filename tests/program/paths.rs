@@ -49,6 +49,11 @@ fn a_full_path_is_printed_as_the_system_writes_it() {
         folder.path(NET).to_str().unwrap()
     );
 
+    folder.write("caffelint.toml", "root = 'no/where'");
+    assert_has(
+        &folder.run("check").stderr,
+        folder.path("no/where").to_str().unwrap(),
+    );
     folder.write("caffelint.toml", "wobble = 1");
     let place = format!("caffelint: {}:1:", folder.path("caffelint.toml").display());
     assert_has(&folder.run("check").stderr, &place);

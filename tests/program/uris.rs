@@ -32,17 +32,18 @@ fn every_spelling_finds_the_configuration() {
 }
 
 #[test]
-fn a_solver_leads_to_the_uri_of_its_net() {
+fn a_solver_leads_to_its_net_in_the_same_spelling() {
     let folder = Folder::new()
         .with(NET, sample("classifier/train_val.prototxt"))
         .with("solver.prototxt", SOLVER);
-    for solver in spellings(&folder, "solver.prototxt") {
+    let solvers = spellings(&folder, "solver.prototxt");
+    for (solver, net) in solvers.into_iter().zip(spellings(&folder, NET)) {
         let mut editor = Editor::start("utf-16");
         editor.open(&solver, SOLVER);
         let place =
             json!({ "textDocument": { "uri": solver }, "position": { "line": 0, "character": 8 } });
         let reply = editor.request("textDocument/definition", place);
         let found = reply["result"].get(0).unwrap_or(&reply["result"]);
-        assert_eq!(text(&found["uri"]), uri(&folder.path(NET)));
+        assert_eq!(text(&found["uri"]), net);
     }
 }

@@ -95,22 +95,12 @@ fn a_rewritten_net_keeps_its_line_ends() {
     }
 }
 
+/// Any program stands in for it, since only starting it is tested.
 #[test]
-fn nvidia_smi_is_found_on_the_path_and_where_old_drivers_put_it() {
-    for place in ["bin", "programs/NVIDIA Corporation/NVSMI"] {
-        let folder = net(CLASSIFIER.replace("//", "#"));
-        // Any program stands in for it, since only starting it is tested.
-        folder.write(
-            &format!("{place}/nvidia-smi.exe"),
-            fs::read(BINARY).unwrap(),
-        );
-        let mut command = folder.command("net.prototxt --vram auto");
-        command
-            .env("PATH", folder.path("bin"))
-            .env("ProgramW6432", folder.path("programs"));
-        assert_has(
-            &Outcome::of(&mut command).stderr,
-            "nvidia-smi lists no card",
-        );
-    }
+fn nvidia_smi_is_found_on_the_path() {
+    let folder =
+        net(CLASSIFIER.replace("//", "#")).with("bin/nvidia-smi.exe", fs::read(BINARY).unwrap());
+    let mut command = folder.command("net.prototxt --vram auto");
+    let outcome = Outcome::of(command.env("PATH", folder.path("bin")));
+    assert_has(&outcome.stderr, "nvidia-smi lists no card");
 }

@@ -62,7 +62,7 @@ pub fn convert(
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
     use crate::host::lsp::positions::Encoding;
@@ -79,7 +79,9 @@ mod tests {
         );
         let related = &found.related_information;
         assert_eq!(related[0].location.uri, "untitled:1");
-        assert_eq!(related[1].location.uri, "file:///nets/train.prototxt");
+        // Windows has a drive in between.
+        let uri = &related[1].location.uri;
+        assert!(uri.starts_with("file:///") && uri.ends_with("/nets/train.prototxt"));
         assert_eq!(related[1].location.range.start.line, 2);
     }
 }

@@ -11,6 +11,7 @@ use toml::de::DeValue;
 use super::values::{Bytes, DialectChoice, ShapeHint, ThresholdLimits, Vram};
 use crate::analysis::memory::{Card, Cuda};
 use crate::analysis::targets::Target;
+use crate::base::files::tidied;
 use crate::base::keyword::Keyword;
 use crate::base::wording::{did_you_mean, listed, quoted};
 
@@ -144,7 +145,7 @@ impl FlagValue for PathBuf {
 
 impl FromToml for PathBuf {
     fn from_toml(value: &Toml, folder: &Path) -> Result<Self, Refusal> {
-        Ok(folder.join(deserialize::<Self>(value)?))
+        Ok(tidied(&folder.join(deserialize::<Self>(value)?)))
     }
 }
 
