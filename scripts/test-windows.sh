@@ -23,10 +23,12 @@ tests=("$@")
 ((${#tests[@]})) || tests=(base::files host:: report:: baseline:: configuration:: fixes:: fmt:: github:: output:: paths:: saved:: uris:: windows::)
 
 # conda-forge has no standard library for this target, so cargo builds one.
+# The stack is as small as Microsoft's linker makes it.
 # With random addresses, Debian's Wine now and then fails to start a process.
 target=x86_64-pc-windows-gnu
 RUSTC_BOOTSTRAP=1 cargo test --locked --no-fail-fast -Zbuild-std --target $target --lib --test program \
   --config "target.$target.runner='setarch --addr-no-randomize wine'" \
+  --config "target.$target.rustflags=['-Clink-arg=-Wl,--stack,1048576']" \
   --config profile.dev.debug=false --config profile.dev.package.dagre.opt-level=0 \
   -- "${tests[@]}"
 

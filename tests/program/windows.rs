@@ -1,4 +1,4 @@
-//! What differs on Windows: wildcards, files that are open, and where `nvidia-smi` lies.
+//! What differs on Windows: wildcards, files that are open, the stack, and where `nvidia-smi` lies.
 
 #![cfg(windows)]
 
@@ -93,6 +93,21 @@ fn a_rewritten_net_keeps_its_line_ends() {
         assert_eq!(after.matches('\n').count(), after.matches("\r\n").count());
         assert_eq!(files_under(&folder.path("")).len(), 1);
     }
+}
+
+#[test]
+fn the_stack_suffices_to_lay_out_a_long_net() {
+    let layer = |at: usize| {
+        format!(
+            "layer {{ name: 'l{at}' type: 'ReLU' bottom: 'b{at}' top: 'b{}' }}\n",
+            at + 1
+        )
+    };
+    let layers: String = (0..1800).map(layer).collect();
+    let folder = net(format!(
+        "input: 'b0' input_shape {{ dim: [1, 3, 8, 8] }}\n{layers}"
+    ));
+    assert_has(&folder.run("graph net.prototxt").stdout, "</svg>");
 }
 
 /// Any program stands in for it, since only starting it is tested.
