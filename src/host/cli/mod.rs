@@ -12,6 +12,7 @@ mod inputs;
 mod make_deploy;
 mod output;
 mod pages;
+mod repository;
 mod set_classes;
 mod stdout;
 mod triage;
