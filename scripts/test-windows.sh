@@ -20,7 +20,7 @@ C
 fi
 
 tests=("$@")
-((${#tests[@]})) || tests=(base::files host:: report:: baseline:: configuration:: fixes:: fmt:: github:: output:: paths:: saved:: uris:: windows::)
+((${#tests[@]})) || tests=(base::files host:: report:: baseline:: configuration:: fixes:: fmt:: github:: init:: output:: paths:: saved:: uris:: windows:: writing::)
 
 # conda-forge has no standard library for this target, so cargo builds one.
 # The stack is as small as Microsoft's linker makes it.
