@@ -143,8 +143,12 @@ fn largest_within(
     let mut low = (1, cost(1).filter(|&cost| cost <= limit)?);
     let mut high = (first_try, cost(first_try));
     while let Some(fitting) = high.1.filter(|&cost| cost <= limit) {
+        // Just past where the line through the last two tries meets the limit.
+        let slope = fitting.saturating_sub(low.1) as f64 / (high.0 - low.0) as f64;
+        let room = ((limit - fitting) as f64 / slope).min(MOST as f64) as i64;
         low = (high.0, fitting);
-        high = (low.0 * 2, cost(low.0 * 2));
+        let next = low.0 + room.max(low.0) + 1;
+        high = (next, cost(next));
     }
     for tries in 0.. {
         // Memory is nearly linear in the batch, so the first guesses follow the line. Halving bounds the rest.
