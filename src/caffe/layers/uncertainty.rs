@@ -79,8 +79,12 @@ fn uncertainty_from(unknown_field: &UnknownField, known: &LayerType) -> Uncertai
         Some(block) => known.settings.contains(&block),
         // A block of settings that we do not know may be that of another layer of this name.
         None => {
-            unknown_field.is_block
-                && (known.varies || known.fork.is_some() || known.family == Family::Data)
+            let is_its_own = unknown_field
+                .name
+                .strip_suffix("_param")
+                .is_some_and(|kind| kind.replace('_', "").eq_ignore_ascii_case(known.name()));
+            let may_differ = known.varies || known.fork.is_some() || known.family == Family::Data;
+            unknown_field.is_block && (may_differ || is_its_own)
         }
     };
     if !is_read || is_harmless(unknown_field.name) || unknown_field.parent.is_some_and(is_harmless)
