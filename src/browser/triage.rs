@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use super::plain_text;
 use super::workspace::Workspace;
-use crate::base::source::Source;
 use crate::lint;
 use crate::report::{self, PageFormat, chart};
 use crate::triage::{Curves, Evidence, Linted, diagnose};
@@ -25,15 +24,9 @@ pub fn run(workspace: &Workspace, log: &str, model: Option<&Path>) -> Result<Tri
     let mut settings = workspace.settings.clone();
     evidence.complete(&mut settings.model);
     let project = lint::project(&workspace.files, settings.clone());
-    let printed = |text: String| Arc::new(Source::new("log", text.into()));
     let sources = match model {
         Some(path) => vec![Arc::new(project.read(path)?)],
-        None => evidence
-            .printed
-            .prototxts()
-            .into_iter()
-            .map(printed)
-            .collect(),
+        None => evidence.printed.sources("log".as_ref()),
     };
     let found = diagnose(&evidence, &settings.model, &Linted::of(&project, sources)?);
     // The page draws the curves, so the text goes without its chart.

@@ -236,9 +236,8 @@ pub fn log(bytes: &[u8]) {
     evidence.complete(&mut settings.model);
     let files = InMemory::default();
     let project = lint::project(&files, settings.clone());
-    let texts = evidence.printed.prototxts().into_iter();
-    let sources = texts.map(|text| Arc::new(Source::new(PATH, text.into())));
-    let linted = Linted::of(&project, sources.collect()).expect("a printed text can be checked");
+    let sources = evidence.printed.sources(PATH.as_ref());
+    let linted = Linted::of(&project, sources).expect("a printed text can be checked");
     let found = diagnose(&evidence, &settings.model, &linted);
     if let Some(picture) = report::chart::svg::draw(&evidence.curves, &found) {
         assert!(picture.ends_with("</svg>\n"));

@@ -34,13 +34,11 @@ pub fn silenced_lines(source: &Source, tree: &Tree) -> Vec<Span> {
 }
 
 pub fn line_start(source: &Source, comment: Span) -> usize {
-    let lines = source.lines();
-    lines.span(lines.line_of(comment.start())).start()
+    source.lines().around(comment.start()).start()
 }
 
 /// The comment's own line, or if it stands alone, the next that has a field.
 pub fn line_scope(source: &Source, tree: &Tree, comment: Span) -> Span {
-    let lines = source.lines();
     let fields = &tree.fields;
     let stands_alone = source.bytes[line_start(source, comment)..comment.start()]
         .trim_ascii()
@@ -50,5 +48,5 @@ pub fn line_scope(source: &Source, tree: &Tree, comment: Span) -> Span {
         Some(field) if stands_alone => field.name.start(),
         _ => comment.start(),
     };
-    lines.span(lines.line_of(offset))
+    source.lines().around(offset)
 }

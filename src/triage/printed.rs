@@ -1,8 +1,12 @@
 //! The solver and the nets that Caffe prints, and the shapes that it logs while it sets them up.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::records::{Glog, Record};
+use crate::base::source::Source;
 use crate::base::wording::clipped;
 
 const MOST_TEXT: usize = 8 << 20;
@@ -178,8 +182,14 @@ impl Printed {
         }
     }
 
+    /// Its prototxts, as files that have the log's name.
+    pub fn sources(&self, log: &Path) -> Vec<Arc<Source>> {
+        let source = |text: String| Arc::new(Source::new(log, text.into()));
+        self.prototxts().into_iter().map(source).collect()
+    }
+
     /// Prototxts whose lines are those of the log: the solver with its nets inline, or else each net.
-    pub fn prototxts(&self) -> Vec<String> {
+    fn prototxts(&self) -> Vec<String> {
         let Some(solver) = &self.solver else {
             return self
                 .nets

@@ -1,8 +1,7 @@
 //! Sizes that only an estimate of memory takes, each with where it comes from.
 
-use std::rc::Rc;
-
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 

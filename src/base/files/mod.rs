@@ -14,7 +14,7 @@ pub use in_memory::InMemory;
 pub use listing::{files_below, levels_below, names_in};
 pub use locate::Locator;
 pub use overlay::Overlay;
-pub use paths::{folder_of, normalized, relative, shortened, tidied};
+pub use paths::{folder_of, normalized, relative, shortened, shown_from, tidied};
 
 use crate::base::source::Source;
 
@@ -112,6 +112,10 @@ pub fn read_limited(stream: impl Read, expected_length: u64) -> io::Result<Vec<u
         ..=MAX_TEXT_BYTES => Ok(bytes),
         _ => Err(too_large()),
     }
+}
+
+pub fn cannot_write(path: &Path, error: &io::Error) -> String {
+    format!("cannot write {}: {}", path.display(), reason(error))
 }
 
 /// An error without its "(os error 2)", or the full stop that Windows ends it with.

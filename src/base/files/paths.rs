@@ -77,6 +77,11 @@ pub fn relative(folder: &Path, file: &Path) -> String {
     up.chain(down).collect::<Vec<_>>().join("/")
 }
 
+/// That way, as messages give it.
+pub fn shown_from(folder: &Path, file: &Path) -> PathBuf {
+    tidied(relative(folder, file).as_ref())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

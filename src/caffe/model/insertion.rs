@@ -19,9 +19,7 @@ impl Block<'_> {
             let end = Span::at(self.span().end().saturating_sub(1));
             return Some(Fix::replace(end, format!("{field} "), title).safe_if(false));
         };
-        let line = source
-            .lines()
-            .span(source.lines().line_of(first.name.start()));
+        let line = source.lines().around(first.name.start());
         let before = &source.bytes[line.start()..first.name.start()];
         let gap = if before.trim_ascii().is_empty() {
             format!("{}{}", source.newline(), decode(before))

@@ -13,7 +13,7 @@ pub fn save(project: &Project, baseline: &Baseline) -> Result<(), String> {
     let text = baseline.updated_text(project.files)?;
     let path = baseline.path.display();
     disk::write_whole(&baseline.path, text.as_bytes(), None)
-        .map_err(|error| format!("cannot write {path}: {}", files::reason(&error)))?;
+        .map_err(|error| files::cannot_write(&baseline.path, &error))?;
     remark(&format!(
         "recorded {} in {path}",
         counted(baseline.hidden(), "finding")

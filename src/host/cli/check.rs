@@ -1,3 +1,4 @@
+use std::cell::LazyCell;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -127,7 +128,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     let Checked { reports, needs } = checked;
     if !diff {
-        let root = repository::root(&project, &reports);
+        // Only the formats for GitHub ask.
+        let root = LazyCell::new(|| repository::root(&project, &reports));
         let in_repository = |path: &Path| repository::path_from(root.as_deref(), &project, path);
         report::diagnostics(out, &reports, format, terminal::of_stdout(), &in_repository)?;
     }

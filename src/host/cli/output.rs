@@ -56,8 +56,7 @@ pub fn write_file(
     if !is_free && !is_forced {
         return Err(format!("{flag} would overwrite {name}. Add --force to replace it").into());
     }
-    disk::write_whole(path, text, None)
-        .map_err(|error| format!("cannot write {name}: {}", files::reason(&error)).into())
+    disk::write_whole(path, text, None).map_err(|error| files::cannot_write(path, &error).into())
 }
 
 /// Exact bytes, unless a terminal would obey them.

@@ -1,11 +1,9 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::flags::keyword;
 use super::{Failure, Status, conclude, inputs, output, remark};
 use crate::base::files::{self, Files};
-use crate::base::source::Source;
 use crate::host;
 use crate::host::disk::Disk;
 use crate::host::terminal;
@@ -76,12 +74,7 @@ pub fn run(
     );
     let sources = match prototxt {
         Some(path) => vec![inputs::read(&project, &path)?],
-        None => evidence
-            .printed
-            .prototxts()
-            .into_iter()
-            .map(|text| Arc::new(Source::new(&name, text.into())))
-            .collect(),
+        None => evidence.printed.sources(&name),
     };
     let linted = Linted::of(&project, sources)?;
     let found = diagnose(&evidence, &options, &linted);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
 use super::{InterruptGuard, system};
-use crate::base::files::reason;
+use crate::base::files::cannot_write;
 
 /// Writes a new file beside the one that any link leads to, and renames it over that, if that still holds `expected`.
 /// A file that the new one cannot replace in every respect is left alone.
@@ -25,9 +25,7 @@ pub struct Replacement<'a> {
 /// Writes every new file before it renames any, and puts the old texts back if a rename fails. Ctrl-C
 /// cancels it up to the first rename, and after that waits for the last.
 pub fn write_all_or_none(files: &[Replacement]) -> Result<(), String> {
-    let failure = |file: &Replacement, error: io::Error| {
-        format!("cannot write {}: {}", file.path.display(), reason(&error))
-    };
+    let failure = |file: &Replacement, error: io::Error| cannot_write(file.path, &error);
     let guard = InterruptGuard::hold();
     let mut staged = Vec::new();
     for file in files {

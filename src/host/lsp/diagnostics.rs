@@ -82,6 +82,8 @@ mod tests {
         // Windows has a drive in between.
         let uri = &related[1].location.uri;
         assert!(uri.starts_with("file:///") && uri.ends_with("/nets/train.prototxt"));
+        #[cfg(unix)]
+        assert_eq!(uri, "file:///nets/train.prototxt");
         assert_eq!(related[1].location.range.start.line, 2);
     }
 }

@@ -172,9 +172,7 @@ impl<'p> Finder<'p> {
         match self.inputs.get(identity) {
             Some(input) => input.path.clone(),
             None if self.shows_full_paths => files::tidied(identity),
-            None => files::tidied(
-                files::relative(self.project.files.working_folder(), identity).as_ref(),
-            ),
+            None => files::shown_from(self.project.files.working_folder(), identity),
         }
     }
 

@@ -12,7 +12,7 @@ export function grouped(number: number): string {
 }
 
 export function counted(number: number, noun: string): string {
-  return `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+  return `${grouped(number)} ${noun}${number === 1 ? "" : noun.endsWith("x") ? "es" : "s"}`;
 }
 
 export function bytes(count: number): string {

@@ -190,7 +190,7 @@ fn removal(source: &Source, field: Span, is_list: bool) -> Span {
     } else {
         end
     };
-    let line = source.lines().span(source.lines().line_of(field.start()));
+    let line = source.lines().around(field.start());
     let starts_line = bytes[line.start()..field.start()].trim_ascii().is_empty();
     if starts_line && bytes.get(end) == Some(&b'\n') {
         Span::new(line.start(), end + 1)

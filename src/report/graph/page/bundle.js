@@ -188,7 +188,7 @@ function grouped(number) {
   return GROUPED.format(number);
 }
 function counted(number, noun) {
-  return `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+  return `${grouped(number)} ${noun}${number === 1 ? "" : noun.endsWith("x") ? "es" : "s"}`;
 }
 function bytes(count) {
   const mebibytes = count / MEBIBYTE;

@@ -82,7 +82,6 @@ fn number(input: &[u8]) -> Lexed<'_> {
 }
 
 /// Nearly every string: in double quotes, and with no escape, space or character beyond ASCII.
-#[inline]
 fn plain_string(input: &[u8]) -> Lexed<'_> {
     let content = take_while(|byte| (b'#'..=b'~').contains(&byte) && byte != b'\\');
     recognize((char('"'), content, char('"'))).parse(input)

@@ -1,7 +1,9 @@
 //! Plans the new files in memory, checks the repository with them, and only then writes.
 
-use std::fs::{self, File};
-use std::io::{self, IsTerminal, Write};
+mod card;
+mod write;
+
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,13 +12,14 @@ use crate::analysis::memory::Card;
 use crate::base::files::{self, Files, Overlay};
 use crate::base::finding::Severity;
 use crate::base::wording::{counted, listed};
-use crate::host::disk::{self, Disk, InterruptGuard};
+use crate::host::disk::Disk;
 use crate::host::{self, nvidia_smi};
 use crate::lint::{self, Baseline, Filter, rules};
 use crate::project::set_up::{self, ChosenCard, StockFiles, hook};
 use crate::project::settings::{Config, Settings, Vram, json_schema};
 use crate::project::{Input, Project};
 use crate::report::{self, inert};
+use card::{ask_for_card, given_card};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -322,73 +325,10 @@ impl Plan {
         self.say(format!("  git add {}", changed.join(" ")));
         self.say("  pre-commit install");
     }
-
-    /// All or none. The one file that exists already comes last, so that there are only new ones to take back.
-    fn write(&self) -> Result<(), String> {
-        let _guard = InterruptGuard::hold();
-        let mut created = Vec::new();
-        let mut create = |(path, text): &(PathBuf, String)| {
-            let written = File::create_new(path).and_then(|mut file| {
-                created.push(path.clone());
-                file.write_all(text.as_bytes())?;
-                file.sync_all()
-            });
-            written.map_err(|error| unwritable(path, &error))
-        };
-        let outcome = self
-            .new_files
-            .iter()
-            .try_for_each(&mut create)
-            .and_then(|()| self.extend_hooks());
-        if outcome.is_err() {
-            for path in created {
-                let _ = fs::remove_file(path);
-            }
-        }
-        outcome
-    }
-
-    fn extend_hooks(&self) -> Result<(), String> {
-        let Some((before, addition)) = &self.extended_hooks else {
-            return Ok(());
-        };
-        let path = self.path(hook::CONFIG_NAME);
-        let after = format!("{before}{addition}");
-        disk::write_whole(&path, after.as_bytes(), Some(before.as_bytes()))
-            .map_err(|error| unwritable(&path, &error))
-    }
 }
 
 const NO_CARD: &str = "  It names no card, so GPU memory is not checked against one. \
                        Add a line such as `gpu = \"gtx1080ti\"` or `vram = \"8GiB\"` at its top.";
-
-fn given_card(Arguments { gpu, vram, .. }: Arguments) -> Result<ChosenCard, String> {
-    if vram.as_deref().map(str::parse) != Some(Ok(Vram::Auto)) {
-        return Ok(ChosenCard { gpu, vram });
-    }
-    let mut budget = nvidia_smi::budget(0)?;
-    budget.card = gpu.or(budget.card);
-    Ok(ChosenCard::of_machine(&budget))
-}
-
-fn ask_for_card() -> Result<ChosenCard, String> {
-    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-        return Ok(ChosenCard::default());
-    }
-    loop {
-        eprint!(
-            "Which GPU are the nets for? Give a name (gtx1080ti), a size (8GiB), or nothing to skip: "
-        );
-        let mut answer = String::new();
-        io::stdin()
-            .read_line(&mut answer)
-            .map_err(|error| format!("cannot read the answer: {}", files::reason(&error)))?;
-        match ChosenCard::of_answer(&answer) {
-            Ok(card) => return Ok(card),
-            Err(reason) => eprintln!("{}", inert(&reason)),
-        }
-    }
-}
 
 /// The `caffelint.toml` that a file follows.
 fn config_of(project: &Project, path: &Path) -> Option<PathBuf> {
@@ -397,9 +337,5 @@ fn config_of(project: &Project, path: &Path) -> Option<PathBuf> {
 }
 
 fn shown(full_path: &Path) -> PathBuf {
-    files::tidied(files::relative(Disk.working_folder(), full_path).as_ref())
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> String {
-    format!("cannot write {}: {}", path.display(), files::reason(error))
+    files::shown_from(Disk.working_folder(), full_path)
 }
