@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Analysis;
 use crate::base::shape::{Dim, Shape};
 use crate::caffe::graph::{NodeId, VersionId};
-use crate::caffe::layers::{Operation, Scoring, SetUp};
+use crate::caffe::layers::{Operation, Planned, Scoring};
 use crate::caffe::model::Layer;
 
 #[derive(Clone)]
@@ -107,7 +107,7 @@ impl Analysis<'_> {
     }
 
     /// Lets an estimate pass a layer that nothing describes, where its place in the net shows that it needs little.
-    pub(super) fn approximate(&self, id: NodeId, layer: &Layer, set_up: &mut SetUp) {
+    pub(super) fn approximate(&self, id: NodeId, layer: &Layer, set_up: &mut Planned) {
         let node = self.graph.node(id);
         if set_up.plan.is_sound || !set_up.faults.is_empty() {
             return;

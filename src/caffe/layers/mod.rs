@@ -41,7 +41,7 @@ pub use facts::Operation;
 pub use fault::LayerFault;
 pub use registry::{LayerType, data_source, is_computing, is_input, meaning};
 pub use repeats::Repeats;
-pub use run::{SetUp, set_up, split_plan};
+pub use run::{Planned, set_up, split_plan};
 pub use scoring::Scoring;
 pub use setup::Conditions;
 pub use stated::stated_size;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::plan::{Plan, Role};
-use super::run::{SetUp, set_up};
+use super::run::{Planned, set_up};
 use super::{Conditions, LayerType, Shape};
 use crate::caffe::model::Layer;
 
@@ -36,12 +36,12 @@ impl<'a> Repeats<'a> {
         layer: &'a Layer<'a>,
         inputs: &[&Shape],
         conditions: Conditions,
-    ) -> SetUp {
+    ) -> Planned {
         let Some(likeness) = Likeness::of(layer, inputs, conditions) else {
             return set_up(layer, inputs, conditions);
         };
         if let Some((tops, plan)) = self.seen.get(&likeness) {
-            return SetUp {
+            return Planned {
                 tops: tops.clone(),
                 plan: plan.clone(),
                 faults: Vec::new(),

@@ -15,14 +15,15 @@ use crate::base::wording::{clipped, counted};
 use crate::caffe::forks::{Claim, Stability};
 use crate::caffe::model::{Layer, is_loss_name};
 
-pub struct SetUp {
+/// The result of setting one layer up.
+pub struct Planned {
     /// One for each top.
     pub tops: SmallVec<[Shape; 2]>,
     pub plan: Rc<Plan>,
     pub faults: Vec<LayerFault>,
 }
 
-pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Conditions) -> SetUp {
+pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Conditions) -> Planned {
     let mut s = Setup {
         layer,
         fork: layer.fork(),
@@ -63,7 +64,7 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
         }
     }
     s.tops.resize(layer.tops.len(), Shape::unknown());
-    SetUp {
+    Planned {
         tops: s.tops,
         plan: Rc::new(s.plan),
         faults: s.faults,
