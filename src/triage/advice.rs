@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::causes::{self, Cause, Converter, Fault, Step, StepKind};
+use super::causes::{self, Cause, Converter, Culprit, Step, StepKind};
 use super::diagnose::{Context, Diagnosis};
 use super::evidence::{Failure, Start};
 use super::learning::vanished_rate;
@@ -54,9 +54,9 @@ impl Context<'_> {
                 };
                 message.push(format!("{odds} cause: {}.", lead.finding.message));
                 fault = if matches!(lead.rule.needs, Some(Extra::Data)) {
-                    Fault::Data
+                    Culprit::Data
                 } else {
-                    Fault::Model
+                    Culprit::Model
                 };
             }
             let cures = diagnostics.iter().map(|(_, found)| &found.finding.help);

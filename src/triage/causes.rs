@@ -34,7 +34,7 @@ pub struct Group {
 #[serde(deny_unknown_fields)]
 pub struct Cause {
     pub name: String,
-    pub fault: Fault,
+    pub fault: Culprit,
     #[serde(default)]
     patterns: Vec<String>,
     #[serde(default)]
@@ -76,7 +76,7 @@ impl Cause {
 /// What has to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Fault {
+pub enum Culprit {
     Model,
     Data,
     Machine,
@@ -84,7 +84,7 @@ pub enum Fault {
     Unclear,
 }
 
-impl Fault {
+impl Culprit {
     pub fn name(self) -> &'static str {
         match self {
             Self::Model => "model",

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::causes::{self, Cause, Fault};
+use super::causes::{self, Cause, Culprit};
 use super::evidence::{Evidence, Failure, Start};
 use super::learning::vanished_rate;
 use super::linted::Linted;
@@ -22,7 +22,7 @@ const SAME_FAILURE_LINES: usize = 12;
 pub struct Diagnosis {
     pub cause: &'static Cause,
     /// The cause's own, unless a finding settles an unclear one.
-    pub fault: Fault,
+    pub fault: Culprit,
     pub message: String,
     /// Where training failed, or began to stall.
     pub iteration: Option<u64>,
