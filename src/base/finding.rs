@@ -88,7 +88,7 @@ impl Fix {
 
 /// Something that a file takes from a fork. All of a file's needs make one note.
 #[derive(Clone, Debug)]
-pub struct Need {
+pub struct ForkNeed {
     /// As it reads after "a fork with".
     pub what: String,
     /// The forks that are known to have it.
@@ -120,7 +120,7 @@ pub struct Finding {
     pub detail: String,
     /// How far a budget is exceeded. A baseline hides no more than it has recorded.
     pub excess_bytes: Option<u64>,
-    pub need: Option<Need>,
+    pub need: Option<ForkNeed>,
     pub fix: Option<Fix>,
     /// Adds what is missing, with a value that is made up. Only an editor offers it, where the user sees the value.
     pub guess: Option<Box<Fix>>,
@@ -211,7 +211,7 @@ impl Finding {
 
     pub fn needs(self, what: String, known_in: Option<String>) -> Self {
         Self {
-            need: Some(Need {
+            need: Some(ForkNeed {
                 what: what.clone(),
                 known_in,
             }),

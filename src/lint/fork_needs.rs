@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Diagnostic;
-use crate::base::finding::{Finding, Need};
+use crate::base::finding::{Finding, ForkNeed};
 use crate::base::wording::listed;
 
 const MOST_LABELS: usize = 50;
@@ -23,7 +23,7 @@ pub(super) fn gather(diagnostics: &mut Vec<Diagnostic>) {
 
 /// Each of `notes` is the first place of one need.
 fn listing(notes: &[Diagnostic]) -> Finding {
-    let places: Vec<(&Finding, &Need)> = notes
+    let places: Vec<(&Finding, &ForkNeed)> = notes
         .iter()
         .filter_map(|note| Some((&note.finding, note.finding.need.as_ref()?)))
         .collect();
