@@ -9,8 +9,8 @@ use serde_json::json;
 use super::summary::{macs, own_weights, total};
 use super::{PageFormat, inert, table, write_json};
 use crate::analysis::compare::{
-    Change, Difference, Origin, Pair, Scope, describe_origins, describe_overwrites, layer_at,
-    preprocessing_changes,
+    Difference, Origin, Pair, Scope, SettingChange, describe_origins, describe_overwrites,
+    layer_at, preprocessing_changes,
 };
 use crate::analysis::shapes::Analysis;
 use crate::base::shape::Dim;
@@ -240,7 +240,7 @@ fn names_outside(net: &Analysis, compared: &BTreeSet<NodeId>) -> impl Iterator<I
     others.map(|(id, _)| name(net, id))
 }
 
-fn changed(change: &Change) -> String {
+fn changed(change: &SettingChange) -> String {
     let [before, after] = change.shown();
     format!("{}: {before} → {after}", change.name)
 }

@@ -4,7 +4,7 @@ use super::{Pair, Scope, layer_at};
 use crate::analysis::shapes::Analysis;
 use crate::base::wording::{listed, quoted};
 use crate::caffe::graph::{NodeId, VersionId};
-use crate::caffe::layers::plan::{Change, Overlap, Sharing};
+use crate::caffe::layers::plan::{Overlap, Sharing, ValueChange};
 
 /// One top of one layer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -163,7 +163,7 @@ fn overwrites(net: &Analysis, scope: Scope) -> Vec<Vec<Overwrite>> {
                 continue;
             }
             found[id].extend(own_overwrite(net, id, slot, scope));
-            if plan.flow.change != Change::Nothing || plan.is_approximate {
+            if plan.flow.change != ValueChange::Nothing || plan.is_approximate {
                 last_writer[memory[top]] = Some(id);
                 expected_writer[top] = Some(id);
             }

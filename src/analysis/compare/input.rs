@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dataflow::Origin;
-use super::settings::{Change, Value, layer_changes};
+use super::settings::{SettingChange, Value, layer_changes};
 use super::{Difference, Pair, Scope, layer_at};
 use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::NodeId;
@@ -116,14 +116,14 @@ fn are_constants(pair: Pair, trained: NodeId, other: NodeId) -> bool {
     is_constant(pair.trained, trained) && is_constant(pair.other, other)
 }
 
-fn is_of_filler(change: &Change) -> bool {
+fn is_of_filler(change: &SettingChange) -> bool {
     change
         .declared
         .is_some_and(|field| field.owner == "FillerParameter")
 }
 
 /// What the other net's data layers do differently to a sample, each with its layer.
-pub fn preprocessing_changes(pair: Pair) -> Vec<(NodeId, Change)> {
+pub fn preprocessing_changes(pair: Pair) -> Vec<(NodeId, SettingChange)> {
     let mut found = Vec::new();
     let mut sources = Vec::new();
     if let Some((trained, other)) = pair.trained.batch.zip(pair.other.batch) {
@@ -148,7 +148,7 @@ pub fn preprocessing_changes(pair: Pair) -> Vec<(NodeId, Change)> {
     found
 }
 
-fn sample_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<Change> {
+fn sample_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<SettingChange> {
     let theirs = layer_at(pair.trained, trained);
     let own = layer_at(pair.other, other);
     let mut changes = Vec::new();
@@ -160,7 +160,7 @@ fn sample_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<Change> {
     if has_fixed_size
         && let Some((theirs, own)) = size(pair.trained, trained).zip(size(pair.other, other))
     {
-        changes.extend(Change::of_fact("size", theirs, own));
+        changes.extend(SettingChange::of_fact("size", theirs, own));
     }
     let transforms =
         |net: &Analysis, id: NodeId| net.plans[id].is_sound && !net.plans[id].is_declared;
@@ -168,12 +168,12 @@ fn sample_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<Change> {
         && transforms(pair.other, other)
         && theirs.kind.value == own.kind.value
     {
-        changes.extend(Change::of_fact("scale", scale(theirs), scale(own)));
+        changes.extend(SettingChange::of_fact("scale", scale(theirs), scale(own)));
         // A file may well hold the values that the other gives.
         let has = |layer: &Layer, field| layer.transform(field).has(field);
         let mixes = |left, right| has(left, "mean_file") && has(right, "mean_value");
         if !mixes(theirs, own) && !mixes(own, theirs) {
-            changes.extend(Change::of_fact("mean", mean(theirs), mean(own)));
+            changes.extend(SettingChange::of_fact("mean", mean(theirs), mean(own)));
         }
     }
     changes

@@ -17,7 +17,7 @@ mod windows;
 
 pub use dataflow::{Origin, Overwrite, describe_origins, describe_overwrites};
 pub use input::preprocessing_changes;
-pub use settings::{Change, fingerprint};
+pub use settings::{SettingChange, fingerprint};
 pub use states::{MOST_STATES, shared_states};
 
 use crate::analysis::shapes::Analysis;
@@ -49,7 +49,7 @@ pub enum Difference {
     Setting {
         trained: NodeId,
         other: NodeId,
-        change: Change,
+        change: SettingChange,
     },
     Retyped {
         trained: NodeId,
@@ -95,7 +95,7 @@ pub enum Difference {
     Weights {
         trained: NodeId,
         other: NodeId,
-        change: Change,
+        change: SettingChange,
     },
     /// An input of another shape, or one that a net lacks.
     Input {
@@ -103,7 +103,7 @@ pub enum Difference {
         other: Option<Origin>,
     },
     /// It belongs to no layer.
-    Net(Change),
+    Net(SettingChange),
 }
 
 impl Difference {
@@ -228,7 +228,7 @@ impl Pair<'_, '_, '_> {
             if !theirs.count().differs(own.count()) {
                 return None;
             }
-            let change = Change::of_fact(
+            let change = SettingChange::of_fact(
                 "weights",
                 Value::new(theirs, layer_at(self.trained, trained).name.span),
                 Value::new(own, layer_at(self.other, other).name.span),

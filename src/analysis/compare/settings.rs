@@ -67,7 +67,7 @@ const NET_STRUCTURE: [&str; 7] = [
     "input_shape",
 ];
 
-pub struct Change {
+pub struct SettingChange {
     pub name: String,
     /// Where it is a field, and not a fact such as a window.
     pub declared: Option<&'static FieldType>,
@@ -90,7 +90,7 @@ impl Value {
     }
 }
 
-impl Change {
+impl SettingChange {
     /// Of something that is no single field.
     pub fn of_fact(name: &str, trained: Value, other: Value) -> Option<Self> {
         (trained.text != other.text).then(|| Self {
@@ -217,7 +217,7 @@ fn can_drift(path: &str, setting: &Setting) -> bool {
         && !names_in(path).any(|name| RIGHTLY_DIFFER.contains(&name))
 }
 
-pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<Change> {
+pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<SettingChange> {
     if pair.scope == Scope::Drift && are_written_alike(pair, trained, other) {
         return Vec::new();
     }
@@ -257,12 +257,12 @@ pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<Change> 
 }
 
 /// A net in use rightly turns from each batch's statistics to the stored ones, but not the other way round.
-fn batch_statistics(theirs: &Side, own: &Side) -> Option<Change> {
+fn batch_statistics(theirs: &Side, own: &Side) -> Option<SettingChange> {
     const PATH: &str = "batch_norm_param.use_global_stats";
     if own.net.is_training() || own.get(PATH) != Some("false") {
         return None;
     }
-    Change::of_fact(
+    SettingChange::of_fact(
         "use_global_stats",
         Value::new(theirs.get(PATH).unwrap_or("true"), theirs.place(&[PATH])),
         Value::new("false", own.place(&[PATH])),
@@ -270,17 +270,17 @@ fn batch_statistics(theirs: &Side, own: &Side) -> Option<Change> {
 }
 
 /// What differs outside the layers.
-pub fn net_changes(pair: Pair) -> Vec<Change> {
+pub fn net_changes(pair: Pair) -> Vec<SettingChange> {
     let nets = [pair.trained.net.block, pair.other.net.block];
     let places = nets.map(|net| net.head());
     let [theirs, own] = nets.map(|net| fields::read(net, &NET_STRUCTURE));
-    let mut changes: Vec<Change> = differing([&theirs, &own])
+    let mut changes: Vec<SettingChange> = differing([&theirs, &own])
         .iter()
         .filter(|entry| has_effect(entry.given))
         .map(|entry| entry.change(places, is_for_training(entry.path)))
         .collect();
     let fact = |name, of: fn(&Analysis) -> &'static str| {
-        Change::of_fact(
+        SettingChange::of_fact(
             name,
             Value::new(of(pair.trained), places[0]),
             Value::new(of(pair.other), places[1]),
@@ -336,7 +336,7 @@ impl SettingPair<'_> {
     }
 
     /// `places` are where to point on a side that lacks the field.
-    fn change(self, places: [Span; 2], only_affects_training: bool) -> Change {
+    fn change(self, places: [Span; 2], only_affects_training: bool) -> SettingChange {
         let value = |side: usize| {
             let span = self.sides[side].map_or(places[side], |setting| setting.span);
             Value::new(&self.texts()[side], span)
@@ -344,7 +344,7 @@ impl SettingPair<'_> {
         // A known field needs no block to explain it.
         let is_known = self.given.declared.is_some() || !self.given.is_written;
         let inner = self.path.split_once('.').filter(|_| is_known);
-        Change {
+        SettingChange {
             name: inner.map_or(self.path, |(_, name)| name).to_owned(),
             declared: self.given.declared,
             only_affects_training,

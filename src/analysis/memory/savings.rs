@@ -8,7 +8,7 @@ use crate::analysis::shapes::Analysis;
 use crate::base::wording::{counted, listed, quoted};
 use crate::caffe::layers::Operation;
 use crate::caffe::layers::plan::Plan;
-use crate::caffe::layers::plan::{Change, Sharing};
+use crate::caffe::layers::plan::{Sharing, ValueChange};
 
 /// Less than this is not worth an edit.
 const LEAST: u64 = 1 << 20;
@@ -94,7 +94,7 @@ fn relu_in_place(net: &Analysis, id: usize, trains: bool) -> Option<u64> {
     let before = &net.plans[feeder];
     let is_safe = graph.unsplit(bottom) == bottom
         && before.traffic.sharing == Sharing::None
-        && !Change::KeepsSign.harms(before.flow.needs_output);
+        && !ValueChange::KeepsSign.harms(before.flow.needs_output);
     // In place it would need its own output, which a later in-place layer may change.
     let is_last_writer = node
         .tops

@@ -1,7 +1,7 @@
 //! Layers that work on each value by itself.
 
 use super::effect::{Curve, Effect};
-use super::plan::{Buffer, Change, Flow, Need, Values, WeightKind, When};
+use super::plan::{Buffer, Flow, Need, ValueChange, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Engine, Family, LayerType, MANY, Operation, shape};
 use crate::caffe::forks::Trait;
@@ -26,7 +26,7 @@ pub const TYPES: &[LayerType] = &[
             Flow {
                 needs_input: Need::Sign,
                 needs_output: Need::Each,
-                ..rectifier(Change::KeepsSign)
+                ..rectifier(ValueChange::KeepsSign)
             },
         )
     }),
@@ -50,7 +50,7 @@ pub const TYPES: &[LayerType] = &[
             s,
             Flow {
                 needs_output: Need::Each,
-                change: Change::KeepsSign,
+                change: ValueChange::KeepsSign,
                 keeps_range: true,
                 ..Flow::default()
             },
@@ -130,7 +130,7 @@ pub const TYPES: &[LayerType] = &[
             s,
             Flow {
                 needs_output: Need::Each,
-                change: Change::KeepsSign,
+                change: ValueChange::KeepsSign,
                 keeps_range: true,
                 ..Flow::default()
             },
@@ -153,7 +153,7 @@ pub(super) fn flows(s: &mut Setup, flow: Flow) -> Outcome {
     s.same_shape()
 }
 
-pub(super) fn rectifier(change: Change) -> Flow {
+pub(super) fn rectifier(change: ValueChange) -> Flow {
     Flow {
         change,
         passes: Some(Values::NonNegative),
@@ -186,12 +186,12 @@ fn relu(s: &mut Setup) -> Outcome {
     let flow = match slope {
         0.0 => Flow {
             yields: Values::NonNegative,
-            ..rectifier(Change::Masks)
+            ..rectifier(ValueChange::Masks)
         },
-        _ if slope > 0.0 => rectifier(Change::KeepsSign),
+        _ if slope > 0.0 => rectifier(ValueChange::KeepsSign),
         _ => Flow {
             yields: Values::NonNegative,
-            ..rectifier(Change::Anything)
+            ..rectifier(ValueChange::Anything)
         },
     };
     flows(
@@ -225,7 +225,7 @@ fn prelu(s: &mut Setup) -> Outcome {
             needs_input: Need::Sign,
             weights_need_input: true,
             saves_input: true,
-            ..rectifier(Change::KeepsSign)
+            ..rectifier(ValueChange::KeepsSign)
         },
     )
 }
@@ -246,10 +246,10 @@ fn dropout(s: &mut Setup) -> Outcome {
         _ => Effect::Unknown,
     };
     let change = match (s.is_training(), scales_in_training) {
-        _ if ratio == 0.0 => Change::Nothing,
-        (true, true) | (false, false) => Change::KeepsSign,
-        (true, false) => Change::Masks,
-        (false, true) => Change::Nothing,
+        _ if ratio == 0.0 => ValueChange::Nothing,
+        (true, true) | (false, false) => ValueChange::KeepsSign,
+        (true, false) => ValueChange::Masks,
+        (false, true) => ValueChange::Nothing,
     };
     flows(
         s,
@@ -281,9 +281,9 @@ fn power(s: &mut Setup) -> Outcome {
         },
         clobbers_gradient: !is_constant,
         change: match (power, scale, shift) {
-            (1.0, 1.0, 0.0) => Change::Nothing,
-            (1.0, _, 0.0) if scale > 0.0 => Change::KeepsSign,
-            _ => Change::Anything,
+            (1.0, 1.0, 0.0) => ValueChange::Nothing,
+            (1.0, _, 0.0) if scale > 0.0 => ValueChange::KeepsSign,
+            _ => ValueChange::Anything,
         },
         yields: if power == 2.0 {
             Values::NonNegative

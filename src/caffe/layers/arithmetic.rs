@@ -1,7 +1,7 @@
 //! Layers that combine blobs, or reduce one.
 
 use super::effect::Effect;
-use super::plan::{Buffer, Change, Need, Overlap, WeightKind, When};
+use super::plan::{Buffer, Need, Overlap, ValueChange, WeightKind, When};
 use super::setup::{Outcome, Setup, Stop};
 use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
 use crate::base::wording::counted;
@@ -195,7 +195,7 @@ fn scale(s: &mut Setup) -> Outcome {
     flow.weights_need_input = is_learned;
     flow.saves_input = true;
     if is_learned && !has_bias && starts_positive {
-        flow.change = Change::KeepsSign;
+        flow.change = ValueChange::KeepsSign;
         flow.keeps_range = true;
     }
     s.same_shape()?;

@@ -1,6 +1,6 @@
 //! Layers of which only the kind is known: from the user, or from their fork's source.
 
-use super::plan::Change;
+use super::plan::ValueChange;
 use super::setup::{Outcome, Setup};
 use super::{Family, LayerType, MANY, shape};
 use crate::caffe::forks::{Base, SourceLayer};
@@ -30,7 +30,7 @@ pub fn of_source(source: &SourceLayer) -> Option<&'static LayerType> {
 
 /// Marks the plan as approximate, and keeps the in-place checks from reporting the layer.
 fn is_described_in_part(s: &mut Setup, is_weightless: bool) {
-    s.plan.flow.change = Change::Nothing;
+    s.plan.flow.change = ValueChange::Nothing;
     s.plan.is_approximate = true;
     if !is_weightless {
         s.unknown_weights();

@@ -2,7 +2,7 @@
 
 use super::effect::Effect;
 use super::facts::Classes;
-use super::plan::{Buffer, Change, Flow, Need, Overlap, Values, WeightKind, When};
+use super::plan::{Buffer, Flow, Need, Overlap, ValueChange, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Engine, Family, LayerType, MANY, Operation, shape};
 use crate::caffe::forks::{Trait, Variant};
@@ -88,7 +88,7 @@ fn local_response(s: &mut Setup) -> Outcome {
         } else {
             Need::Each
         },
-        change: Change::KeepsSign,
+        change: ValueChange::KeepsSign,
         keeps_range: true,
         ..Flow::default()
     };
@@ -211,7 +211,7 @@ fn divides_by_a_norm(s: &mut Setup) {
     s.plan.flow = Flow {
         needs_input: Need::All,
         clobbers_gradient: true,
-        change: Change::KeepsSign,
+        change: ValueChange::KeepsSign,
         keeps_range: true,
         ..Flow::default()
     };

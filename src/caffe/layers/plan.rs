@@ -130,7 +130,7 @@ pub struct Flow {
     pub clobbers_gradient: bool,
     /// From this bottom on, it reads only the shape.
     pub shape_only_from: Option<usize>,
-    pub change: Change,
+    pub change: ValueChange,
     /// Inputs of this kind pass through unchanged.
     pub passes: Option<Values>,
     pub yields: Values,
@@ -162,7 +162,7 @@ pub enum Need {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Change {
+pub enum ValueChange {
     Nothing = 0,
     /// It changes only values whose gradient it sets to 0.
     Masks = 1,
@@ -171,7 +171,7 @@ pub enum Change {
     Anything = 3,
 }
 
-impl Change {
+impl ValueChange {
     pub fn harms(self, need: Need) -> bool {
         need != Need::Nothing && self as u8 >= need as u8
     }

@@ -1,7 +1,7 @@
 //! Layers that join, cut, repeat or select values without changing them.
 
 use super::effect::Effect;
-use super::plan::{Buffer, Change, Overlap, Sharing, When};
+use super::plan::{Buffer, Overlap, Sharing, ValueChange, When};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, Operation};
 use crate::base::wording::counted;
@@ -52,7 +52,7 @@ pub const TYPES: &[LayerType] = &[
 pub(super) fn shares(s: &mut Setup, sharing: Sharing) {
     s.plan.effect = Effect::Keeps;
     s.plan.traffic.sharing = sharing;
-    s.plan.flow.change = Change::Nothing;
+    s.plan.flow.change = ValueChange::Nothing;
     s.plan.flow.keeps_range = true;
 }
 

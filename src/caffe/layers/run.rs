@@ -5,7 +5,7 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::fault::{Caveat, LayerFault, Problem, Stage};
-use super::plan::{Change, Flow, Plan, Sharing, Traffic};
+use super::plan::{Flow, Plan, Sharing, Traffic, ValueChange};
 use super::setup::{Conditions, Outcome, Setup};
 use super::uncertainty::{Uncertainty, uncertainty};
 use super::{Family, LayerType, MANY, MAX_AXES, Operation, Shape};
@@ -78,7 +78,7 @@ pub fn split_plan() -> Plan {
         is_known: true,
         is_sound: true,
         flow: Flow {
-            change: Change::Nothing,
+            change: ValueChange::Nothing,
             keeps_range: true,
             ..Flow::default()
         },

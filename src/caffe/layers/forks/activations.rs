@@ -1,7 +1,7 @@
 //! Forks' layers that work on each value by itself.
 
 use crate::caffe::layers::activation::{activation, flows, rectifier};
-use crate::caffe::layers::plan::{Change, Flow, Need, Values, When};
+use crate::caffe::layers::plan::{Flow, Need, ValueChange, Values, When};
 use crate::caffe::layers::setup::{Outcome, Setup};
 use crate::caffe::layers::{LayerType, MANY};
 
@@ -41,12 +41,12 @@ pub const TYPES: &[LayerType] = &[
 fn relu6(s: &mut Setup) -> Outcome {
     let mut flow = Flow {
         needs_input: Need::Sign,
-        change: Change::KeepsSign,
+        change: ValueChange::KeepsSign,
         keeps_range: true,
         ..Flow::default()
     };
     if s.settings("relu6_param").float_or_default("negative_slope") == 0.0 {
-        flow.change = Change::Masks;
+        flow.change = ValueChange::Masks;
         flow.yields = Values::NonNegative;
     }
     flows(s, flow)
@@ -59,14 +59,14 @@ fn hard_sigmoid(s: &mut Setup) -> Outcome {
 }
 
 fn hard_swish(s: &mut Setup) -> Outcome {
-    s.plan.flow.change = Change::KeepsSign;
+    s.plan.flow.change = ValueChange::KeepsSign;
     s.plan.flow.keeps_range = true;
     s.same_shape()
 }
 
 fn mish(s: &mut Setup) -> Outcome {
     s.plan.flow.needs_output = Need::Each;
-    s.plan.flow.change = Change::KeepsSign;
+    s.plan.flow.change = ValueChange::KeepsSign;
     s.plan.flow.keeps_range = true;
     s.same_shape()
 }
@@ -81,7 +81,7 @@ fn insanity(s: &mut Setup) -> Outcome {
         s,
         Flow {
             needs_input: Need::Sign,
-            ..rectifier(Change::KeepsSign)
+            ..rectifier(ValueChange::KeepsSign)
         },
     )
 }
@@ -95,7 +95,7 @@ fn signed_root(s: &mut Setup) -> Outcome {
 
 /// It changes only the gradient.
 fn identity(s: &mut Setup) -> Outcome {
-    s.plan.flow.change = Change::Nothing;
+    s.plan.flow.change = ValueChange::Nothing;
     s.plan.flow.keeps_range = true;
     s.same_shape()
 }

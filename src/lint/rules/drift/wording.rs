@@ -1,7 +1,7 @@
 //! Turns a difference into a finding in the net that departs from the trained one.
 
 use crate::analysis::compare::{
-    Change, Difference, Pair, describe_origins, describe_overwrites, layer_at,
+    Difference, Pair, SettingChange, describe_origins, describe_overwrites, layer_at,
 };
 use crate::base::source::Span;
 use crate::caffe::graph::NodeId;
@@ -170,7 +170,7 @@ impl Wording<'_, '_, '_> {
     }
 
     /// The same change in many layers is one finding.
-    pub fn setting(self, other: NodeId, change: &Change) -> Finding {
+    pub fn setting(self, other: NodeId, change: &SettingChange) -> Finding {
         let [theirs, own] = change.shown();
         let predicate = format!("has {} {own}, but {theirs} in {}", change.name, self.origin);
         let finding = layer_at(self.pair.other, other)

@@ -2,7 +2,7 @@
 
 use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::{NodeId, VersionId};
-use crate::caffe::layers::plan::{Change, Need, Overlap, Sharing, Values, WeightKind};
+use crate::caffe::layers::plan::{Need, Overlap, Sharing, ValueChange, Values, WeightKind};
 
 #[derive(Clone, Copy)]
 pub enum Harm {
@@ -182,7 +182,7 @@ impl<'t, 'a> Trace<'t, 'a> {
 
     fn check_reads(&mut self, id: NodeId) {
         let plans = &self.analysis.plans;
-        let masks = |id: NodeId| plans[id].flow.change == Change::Masks;
+        let masks = |id: NodeId| plans[id].flow.change == ValueChange::Masks;
         for &bottom in self.read_bottoms(id) {
             let view = self.views[bottom];
             let memory = &self.memories[view.memory];
@@ -196,7 +196,7 @@ impl<'t, 'a> Trace<'t, 'a> {
     fn overwrite(&mut self, id: NodeId, backward: Backward) {
         let flow = self.analysis.plans[id].flow;
         let change = if self.passes(id) {
-            Change::Nothing
+            ValueChange::Nothing
         } else {
             flow.change
         };
@@ -210,7 +210,7 @@ impl<'t, 'a> Trace<'t, 'a> {
         }
         let place = self.input(id, 0).memory;
         let memory = &mut self.memories[place];
-        if change != Change::Nothing {
+        if change != ValueChange::Nothing {
             memory.writes += 1;
             memory.last_writer = id;
         }
