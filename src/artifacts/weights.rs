@@ -20,9 +20,9 @@ const MOST_LAYERS: usize = 1 << 18;
 // Fields of `BlobProto`. Those from `num` to `width` are the axes of old files.
 const BLOB_NUM: u64 = 1;
 const BLOB_WIDTH: u64 = 4;
-const BLOB_DATA: u64 = 5;
+pub(super) const BLOB_DATA: u64 = 5;
 const BLOB_SHAPE: u64 = 7;
-const BLOB_DOUBLE_DATA: u64 = 8;
+pub(super) const BLOB_DOUBLE_DATA: u64 = 8;
 /// The only field of `BlobShape`.
 const SHAPE_DIM: u64 = 1;
 
@@ -47,6 +47,14 @@ pub struct StoredBlob {
     pub starts_with_zeros: Option<bool>,
     /// It has the four fixed axes of old files.
     is_legacy: bool,
+    pub place: Place,
+}
+
+/// Where in its file a blob is.
+#[derive(Clone)]
+pub enum Place {
+    Message(Extent),
+    Dataset(Box<str>),
 }
 
 impl StoredBlob {
@@ -112,13 +120,13 @@ fn hdf5_layers(file: &hdf5::File) -> io::Result<Vec<StoredLayer>> {
         numbers.sort_by_key(|number| number.parse::<usize>().ok());
         let mut blobs = Vec::new();
         for number in numbers {
-            let array = file
-                .array(&format!("data/{name}/{number}"))?
-                .ok_or_else(foreign)?;
+            let dataset = format!("data/{name}/{number}");
+            let array = file.array(&dataset)?.ok_or_else(foreign)?;
             blobs.push(StoredBlob {
                 shape: array.shape,
                 starts_with_zeros: None,
                 is_legacy: false,
+                place: Place::Dataset(dataset.into()),
             });
         }
         layers.push(StoredLayer {
@@ -182,6 +190,7 @@ pub fn mean(wire: &mut Wire) -> io::Result<Shape> {
 }
 
 fn blob(wire: &mut Wire, mut rest: Extent) -> io::Result<StoredBlob> {
+    let place = Place::Message(rest.clone());
     let mut legacy = None;
     let mut starts_with_zeros = None;
     let mut dims = Vec::new();
@@ -206,6 +215,7 @@ fn blob(wire: &mut Wire, mut rest: Extent) -> io::Result<StoredBlob> {
         shape: sizes.collect::<Result<_, _>>().map_err(|_| foreign())?,
         starts_with_zeros,
         is_legacy: legacy.is_some(),
+        place,
     })
 }
 

@@ -16,6 +16,8 @@ pub const MOST_WEIGHTS_FILES: usize = 16;
 
 pub struct WeightsFile {
     pub name: String,
+    /// Empty if the file was not found.
+    pub path: PathBuf,
     /// Where the solver names it.
     pub span: Option<Span>,
     /// The net that it was saved from, as a prototxt. Empty if it does not hold one.
@@ -32,8 +34,9 @@ pub fn read(
 ) -> Vec<WeightsFile> {
     let file = |name: &str, span, path: Option<PathBuf>| {
         let opened = path
+            .as_ref()
             .ok_or(io::ErrorKind::NotFound.into())
-            .and_then(|path| files.open(&path));
+            .and_then(|path| files.open(path));
         let layers = opened.and_then(|opened| weights::layers(Wire::new(opened)));
         let net_text = layers.as_deref().map(weights::net_text).unwrap_or_default();
         let layers = layers.map(|layers| {
@@ -44,6 +47,7 @@ pub fn read(
         });
         WeightsFile {
             name: name.to_owned(),
+            path: path.unwrap_or_default(),
             span,
             net_text,
             layers,

@@ -1,10 +1,12 @@
 //! Layers that work on each value by itself.
 
 use super::effect::{Curve, Effect};
+use super::formula::{Formula, Linear};
 use super::plan::{Buffer, Flow, Need, ValueChange, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Engine, Family, LayerType, MANY, Operation, shape};
 use crate::caffe::forks::Trait;
+use crate::caffe::model::Block;
 
 pub(super) const fn activation(
     name: &'static str,
@@ -19,7 +21,7 @@ pub const TYPES: &[LayerType] = &[
     activation("PReLU", &["prelu_param"], prelu),
     activation("ELU", &["elu_param"], |s| {
         let alpha = s.settings("elu_param").float_or_default("alpha");
-        s.plan.effect = Effect::Bends(Curve::Elu { alpha });
+        bends(s, Curve::Elu { alpha });
         // Only a negative input makes it read its output, and then the sign of that tells as much.
         flows(
             s,
@@ -32,7 +34,7 @@ pub const TYPES: &[LayerType] = &[
     }),
     activation("Sigmoid", &["sigmoid_param"], |s| {
         engine(s, "sigmoid_param");
-        s.plan.effect = Effect::Bends(Curve::Sigmoid);
+        bends(s, Curve::Sigmoid);
         flows(
             s,
             Flow {
@@ -45,7 +47,7 @@ pub const TYPES: &[LayerType] = &[
     .computes(Operation::Sigmoid),
     activation("TanH", &["tanh_param"], |s| {
         engine(s, "tanh_param");
-        s.plan.effect = Effect::Bends(Curve::Tanh);
+        bends(s, Curve::Tanh);
         flows(
             s,
             Flow {
@@ -57,7 +59,7 @@ pub const TYPES: &[LayerType] = &[
         )
     }),
     activation("AbsVal", &[], |s| {
-        s.plan.effect = Effect::Bends(Curve::Absolute);
+        bends(s, Curve::Absolute);
         s.plan.refuses_in_place = true;
         s.touch(When::BACKWARD, Buffer::TopDiff(0));
         flows(
@@ -70,7 +72,7 @@ pub const TYPES: &[LayerType] = &[
         )
     }),
     activation("BNLL", &[], |s| {
-        s.plan.effect = Effect::Bends(Curve::Softplus);
+        bends(s, Curve::Softplus);
         flows(
             s,
             Flow {
@@ -81,6 +83,9 @@ pub const TYPES: &[LayerType] = &[
         )
     }),
     activation("Clip", &["clip_param"], |s| {
+        let [min, max] =
+            ["min", "max"].map(|field| s.settings("clip_param").float_or_default(field));
+        s.plan.formula = Formula::Clip { min, max };
         flows(
             s,
             Flow {
@@ -92,12 +97,9 @@ pub const TYPES: &[LayerType] = &[
     .computes(Operation::Clip),
     activation("Dropout", &["dropout_param"], dropout).computes(Operation::Dropout),
     activation("Exp", &["exp_param"], |s| {
-        s.require(
-            s.settings("exp_param"),
-            "base",
-            is_base,
-            "above 0, or -1 for e",
-        );
+        let settings = s.settings("exp_param");
+        s.plan.formula = Formula::Exp(linear(settings), log_of_base(settings));
+        s.require(settings, "base", is_base, "above 0, or -1 for e");
         flows(
             s,
             Flow {
@@ -108,8 +110,10 @@ pub const TYPES: &[LayerType] = &[
         )
     }),
     activation("Log", &["log_param"], |s| {
+        let settings = s.settings("log_param");
+        s.plan.formula = Formula::Log(linear(settings), log_of_base(settings));
         s.require(
-            s.settings("log_param"),
+            settings,
             "base",
             |base| is_base(base) && base != 1.0,
             "above 0 and not 1, or -1 for e",
@@ -125,6 +129,8 @@ pub const TYPES: &[LayerType] = &[
     }),
     activation("Power", &["power_param"], power),
     activation("Swish", &["swish_param"], |s| {
+        let beta = s.settings("swish_param").float_or_default("beta");
+        s.plan.formula = Formula::Swish { beta };
         s.keep(When::FORWARD, s.input().count() * 2);
         flows(
             s,
@@ -137,6 +143,8 @@ pub const TYPES: &[LayerType] = &[
         )
     }),
     activation("Threshold", &["threshold_param"], |s| {
+        let threshold = s.settings("threshold_param").float_or_default("threshold");
+        s.plan.formula = Formula::Threshold(threshold);
         s.plan.gradient.is_absent = true;
         flows(
             s,
@@ -162,6 +170,23 @@ pub(super) fn rectifier(change: ValueChange) -> Flow {
     }
 }
 
+fn bends(s: &mut Setup, curve: Curve) {
+    s.plan.effect = Effect::Bends(curve);
+    s.plan.formula = Formula::Curve(curve);
+}
+
+fn linear(settings: Block) -> Linear {
+    let [scale, shift] = ["scale", "shift"].map(|field| settings.float_or_default(field));
+    Linear { scale, shift }
+}
+
+fn log_of_base(settings: Block) -> f32 {
+    match settings.float_or_default("base") {
+        -1.0 => 1.0,
+        base => base.ln(),
+    }
+}
+
 fn is_base(base: f32) -> bool {
     base == -1.0 || base > 0.0 && base.is_finite()
 }
@@ -182,7 +207,7 @@ fn engine(s: &mut Setup, settings: &str) {
 fn relu(s: &mut Setup) -> Outcome {
     engine(s, "relu_param");
     let slope = s.settings("relu_param").float_or_default("negative_slope");
-    s.plan.effect = Effect::Bends(Curve::Rectifier { slope });
+    bends(s, Curve::Rectifier { slope });
     let flow = match slope {
         0.0 => Flow {
             yields: Values::NonNegative,
@@ -208,6 +233,7 @@ fn prelu(s: &mut Setup) -> Outcome {
     let input = s.input();
     s.store(WeightKind::Other, Some((settings, "filler")));
     s.plan.effect = Effect::LearnedRectifier;
+    s.plan.formula = Formula::LearnedRectifier;
     s.rank_within(0, 2, MANY)?;
     let channels = s.nchw(0)?[1];
     s.size_weights([if settings.flag_or_default("channel_shared") {
@@ -251,6 +277,17 @@ fn dropout(s: &mut Setup) -> Outcome {
         (true, false) => ValueChange::Masks,
         (false, true) => ValueChange::Nothing,
     };
+    s.plan.formula = match change {
+        ValueChange::Nothing => Formula::Copy,
+        _ if s.is_training() => Formula::Random { setting: "phase" },
+        _ => Formula::Power(
+            Linear {
+                scale: 1.0 - ratio,
+                shift: 0.0,
+            },
+            1.0,
+        ),
+    };
     flows(
         s,
         Flow {
@@ -264,8 +301,8 @@ fn dropout(s: &mut Setup) -> Outcome {
 fn power(s: &mut Setup) -> Outcome {
     let settings = s.settings("power_param");
     let power = settings.float_or_default("power");
-    let scale = settings.float_or_default("scale");
-    let shift = settings.float_or_default("shift");
+    let inner @ Linear { scale, shift } = linear(settings);
+    s.plan.formula = Formula::Power(inner, power);
     let is_constant = power * scale == 0.0;
     let is_linear = is_constant || power == 1.0;
     if power == 1.0 {

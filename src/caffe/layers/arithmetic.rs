@@ -1,6 +1,7 @@
 //! Layers that combine blobs, or reduce one.
 
 use super::effect::Effect;
+use super::formula::{Formula, Reducer};
 use super::plan::{Buffer, Need, Overlap, ValueChange, WeightKind, When};
 use super::setup::{Outcome, Setup, Stop};
 use super::{Dim, Family, LayerType, MANY, Operation, Shape, shape};
@@ -65,6 +66,17 @@ fn eltwise(s: &mut Setup) -> Outcome {
         "MAX" => Effect::Maximum,
         _ => Effect::Sum,
     };
+    s.plan.formula = match operation {
+        "PROD" => Formula::Product,
+        "MAX" => Formula::Maximum,
+        "SUM" => Formula::Sum(
+            settings
+                .floats("coeff")
+                .map(|factor| factor.value)
+                .collect(),
+        ),
+        _ => Formula::Unknown,
+    };
     let factors = settings.count("coeff");
     if factors > 0 && operation == "PROD" {
         s.invalid(
@@ -125,6 +137,7 @@ fn eltwise(s: &mut Setup) -> Outcome {
 
 /// A blob that is repeated over the other axes of the first bottom.
 struct Broadcast {
+    axis: usize,
     shape: Shape,
     outer: Dim,
     inner: Dim,
@@ -163,6 +176,7 @@ fn operand(s: &mut Setup, settings: Block) -> Outcome<Broadcast> {
         return Err(s.mismatch_in(&involves, mismatch));
     }
     Ok(Broadcast {
+        axis,
         shape,
         outer: input.count_of(0..axis),
         inner: input.count_from(axis + rank),
@@ -200,10 +214,12 @@ fn scale(s: &mut Setup) -> Outcome {
     }
     s.same_shape()?;
     let Broadcast {
+        axis,
         shape,
         outer,
         inner,
     } = operand(s, settings)?;
+    s.plan.formula = Formula::Scale { axis };
     let count = s.input().count();
     let factors = shape.count();
     s.size_weights([shape.clone(), shape]);
@@ -240,7 +256,10 @@ fn bias(s: &mut Setup) -> Outcome {
         s.store(WeightKind::Other, Some((settings, "filler")));
     }
     s.same_shape()?;
-    let Broadcast { shape, inner, .. } = operand(s, settings)?;
+    let Broadcast {
+        axis, shape, inner, ..
+    } = operand(s, settings)?;
+    s.plan.formula = Formula::Bias { axis };
     s.size_weights([shape]);
     s.keep(
         if is_learned {
@@ -258,14 +277,26 @@ fn reduction(s: &mut Setup) -> Outcome {
     let input = s.input();
     let axis = s.axis(settings, "axis")?;
     let operation = settings.choice_or_default("operation");
+    let factor = settings.float_or_default("coeff");
+    let reduces = |reducer| Formula::Reduction {
+        axis,
+        reducer,
+        factor,
+    };
+    s.plan.formula = match operation {
+        "SUM" => reduces(Reducer::Sum),
+        "ASUM" => reduces(Reducer::AbsoluteSum),
+        "SUMSQ" => reduces(Reducer::SquareSum),
+        "MEAN" => reduces(Reducer::Mean),
+        _ => Formula::Unknown,
+    };
     let is_linear = matches!(operation, "SUM" | "MEAN");
     if is_linear {
         s.keep(When::FORWARD, input.count_from(axis));
     }
     s.plan.flow.needs_input = if is_linear { Need::Nothing } else { Need::Each };
     s.plan.always_resizes = true;
-    let is_scaled = settings.float_or_default("coeff") != 1.0
-        || operation == "MEAN" && input.count_from(axis) != 1.into();
+    let is_scaled = factor != 1.0 || operation == "MEAN" && input.count_from(axis) != 1.into();
     s.plan.traffic.tops_on_host = !is_scaled;
     s.plan.traffic.backward_on_host = true;
     s.touch(When::INPUT, Buffer::BottomDiff(0));
@@ -343,11 +374,13 @@ fn arg_max(s: &mut Setup) -> Outcome {
         };
         s.mismatch_at(settings.place_of("top_k"), axis, mismatch);
     }
-    let rows = if settings.flag_or_default("out_max_val") {
-        2
-    } else {
-        1
+    let gives_values = settings.flag_or_default("out_max_val");
+    s.plan.formula = Formula::ArgMax {
+        axis,
+        count: best,
+        gives_values,
     };
+    let rows = if gives_values { 2 } else { 1 };
     let rank = if s.fork.has(Trait::FourAxisArgMax) {
         Some(4)
     } else {

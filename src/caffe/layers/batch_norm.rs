@@ -2,6 +2,7 @@
 
 use super::effect::Effect;
 use super::fault::{LayerFault, Stage};
+use super::formula::Formula;
 use super::normalization::any_normalization;
 use super::plan::{Buffer, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
@@ -95,6 +96,7 @@ fn batch_norm(s: &mut Setup) -> Outcome {
     s.size_weights([shape![input.dim(1)], shape![input.dim(1)], shape![1]]);
     let uses_batch = uses_batch(s, settings);
     let eps = settings.float_or_default("eps");
+    s.plan.formula = Formula::BatchNorm { eps, uses_batch };
     s.plan.effect = if uses_batch {
         Effect::Standardises { eps }
     } else {

@@ -2,6 +2,7 @@
 
 use super::effect::Effect;
 use super::fault::{LayerFault, Problem};
+use super::formula::Formula;
 use super::geometry::{Geometry, geometry};
 use super::plan::{Buffer, Overlap, When};
 use super::run::{empty_axis, is_huge};
@@ -133,6 +134,10 @@ impl<'a> Convolution<'a> {
         self.check_groups(s)?;
         let input = s.input();
         let axis = self.geometry.axis;
+        s.plan.formula = Formula::Convolution {
+            axis,
+            is_transposed: self.is_transposed,
+        };
         let output = self
             .geometry
             .each(|window, axis| self.resized(window, input.dim(axis)));
@@ -267,6 +272,9 @@ fn check_columns(s: &mut Setup, columns: &Shape, top: &Shape) -> Outcome {
 fn im2col(s: &mut Setup) -> Outcome {
     let geometry = geometry(s, s.settings("convolution_param"))?;
     s.rank_within(0, geometry.axis + 2, MANY)?;
+    s.plan.formula = Formula::Im2col {
+        axis: geometry.axis,
+    };
     let input = s.input();
     let channels =
         input.dim(geometry.axis) * geometry.each(|window, _| window.kernel.into()).count();

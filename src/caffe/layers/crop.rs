@@ -1,6 +1,7 @@
 //! Layers that cut a part out of a blob.
 
 use super::effect::Effect;
+use super::formula::Formula;
 use super::plan::{Buffer, Overlap, When};
 use super::rearrange::{copies, plumbing};
 use super::setup::{Outcome, Setup};
@@ -56,12 +57,13 @@ fn crop_center(s: &mut Setup) -> Outcome {
 fn crop(s: &mut Setup) -> Outcome {
     let settings = s.settings("crop_param");
     if !settings.exists() && predates_crop_settings(s.layer) {
+        s.plan.formula = Formula::AlignedCrop;
         return crop_to_fit(s);
     }
     let input = s.input();
     let model = s.inputs[1];
     let start = s.axis(settings, "axis")?;
-    let offsets: Vec<i64> = settings.ints("offset").map(|offset| offset.value).collect();
+    let mut offsets: Vec<i64> = settings.ints("offset").map(|offset| offset.value).collect();
     s.plan.traffic.bottoms_on_host = true;
     s.plan.traffic.backward_on_host = true;
     s.plan.flow.keeps_range = true;
@@ -81,17 +83,18 @@ fn crop(s: &mut Setup) -> Outcome {
         return Err(s.mismatch_at(settings.place_of("offset"), None, mismatch));
     }
     s.rank_within(1, rank, MANY)?;
-    for axis in start..rank {
-        let offset = offsets
-            .get(axis - start)
-            .or(offsets.first())
-            .copied()
-            .unwrap_or(0);
+    let for_all = offsets.first().copied().unwrap_or(0);
+    offsets.resize(rank - start, for_all);
+    for (axis, &offset) in (start..).zip(&offsets) {
         if (input.dim(axis) - offset).is_below(model.dim(axis)) {
             let mismatch = ShapeMismatch::CropOutside { offset };
             return Err(s.mismatch_in(&[(1, Some(axis)), (0, Some(axis))], mismatch));
         }
     }
+    s.plan.formula = Formula::Crop {
+        axis: start,
+        offsets: offsets.into(),
+    };
     if s.fork.has(Trait::CropsOnGpu) {
         s.keep(When::FORWARD, 3 * rank as i64);
     }

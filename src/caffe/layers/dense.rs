@@ -1,6 +1,7 @@
 //! Layers that are a matrix of weights.
 
 use super::effect::Effect;
+use super::formula::Formula;
 use super::plan::{Overlap, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Family, LayerType, input, shape};
@@ -26,7 +27,12 @@ fn inner_product(s: &mut Setup) -> Outcome {
     s.checkpoint()?;
     let rows = input.count_of(0..axis);
     let inputs = input.count_from(axis);
-    let matrix = if settings.flag_or_default("transpose") {
+    let is_transposed = settings.flag_or_default("transpose");
+    s.plan.formula = Formula::InnerProduct {
+        axis,
+        is_transposed,
+    };
+    let matrix = if is_transposed {
         shape![inputs, outputs]
     } else {
         shape![outputs, inputs]
@@ -53,6 +59,7 @@ fn embed(s: &mut Setup) -> Outcome {
     let has_bias = s.store_matrix_and_bias(settings);
     let [outputs, words] = ["num_output", "input_dim"].map(|field| s.at_least(settings, field, 1));
     s.plan.gradient.refuses = (0, 1);
+    s.plan.formula = Formula::Embed;
     s.checkpoint()?;
     s.size_weights([shape![words, outputs], shape![outputs]]);
     s.plan.flow.overlap = Overlap::Destroys;
@@ -67,6 +74,7 @@ fn parameter(s: &mut Setup) -> Outcome {
     let shape = input::dims_of(s.settings("parameter_param").block("shape"));
     s.store(WeightKind::Other, None);
     s.size_weights([shape.clone()]);
+    s.plan.formula = Formula::Parameter;
     s.plan.traffic.lends_tops = true;
     s.plan.traffic.lends_diffs = true;
     s.top(shape)

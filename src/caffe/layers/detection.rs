@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::facts::Classes;
+use super::formula::{BoxCoding, Detections, Formula, Priors};
 use super::loss::scalar_loss;
 use super::plan::{Buffer, Role, When};
 use super::setup::{Outcome, Setup};
@@ -11,6 +12,11 @@ use super::{Dim, Family, LayerType, MANY, Operation, shape};
 use crate::caffe::forks::Stability;
 use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::model::{Block, Layer};
+
+/// What PriorBox takes if the file gives no variance.
+const USUAL_VARIANCE: f32 = 0.1;
+/// Far more than any net has in a cell. Beyond it, the sizes are not listed.
+const MOST_LISTED_PRIORS: i64 = 4096;
 
 pub const TYPES: &[LayerType] = &[
     LayerType::new(
@@ -140,7 +146,9 @@ fn prior_box(s: &mut Setup) -> Outcome {
     check_priors(s, settings);
     let [.., height, width] = s.nchw(0)?;
     s.checkpoint()?;
-    let mut per_cell = priors_per_cell(settings);
+    let ratios = aspect_ratios(settings);
+    let mut per_cell =
+        ((1 + ratios.len()) * settings.count("min_size") + settings.count("max_size")) as i64;
     if settings.flag_or_default("denser_prior_boxes") {
         per_cell *= 2;
     }
@@ -150,6 +158,9 @@ fn prior_box(s: &mut Setup) -> Outcome {
         return s.top(shape![1, 2, Dim::UNKNOWN]);
     }
     s.plan.role = Role::Priors { per_cell };
+    if per_cell <= MOST_LISTED_PRIORS {
+        s.plan.formula = Formula::Priors(Box::new(priors(settings, &ratios)));
+    }
     s.top(shape![1, 2, height * width * per_cell * 4])
 }
 
@@ -199,21 +210,90 @@ fn check_priors(s: &mut Setup, settings: Block) {
     }
 }
 
-fn priors_per_cell(settings: Block) -> i64 {
+/// The aspect ratios other than 1, in Caffe's order.
+fn aspect_ratios(settings: Block) -> Vec<f32> {
     let flips = settings.flag_or_default("flip");
     // In millionths, within which Caffe takes two ratios for one.
     let key = |ratio: f32| (f64::from(ratio) * 1e6).round() as i64;
     let mut known = BTreeSet::from([key(1.0)]);
-    let mut ratios = 1;
+    let mut ratios = Vec::new();
     for ratio in settings.floats("aspect_ratio").map(|ratio| ratio.value) {
         if known.insert(key(ratio)) {
-            ratios += 1 + usize::from(flips);
+            ratios.push(ratio);
             if flips {
                 known.insert(key(1.0 / ratio));
+                ratios.push(1.0 / ratio);
             }
         }
     }
-    (ratios * settings.count("min_size") + settings.count("max_size")) as i64
+    ratios
+}
+
+fn priors(settings: Block, ratios: &[f32]) -> Priors {
+    let values = |field| settings.floats(field).map(|given| given.value);
+    let mut sizes = Vec::new();
+    let mut largest = values("max_size").map(f32::trunc);
+    for side in values("min_size").map(f32::trunc) {
+        sizes.push([side; 2]);
+        sizes.extend(largest.next().map(|large| [(side * large).sqrt(); 2]));
+        sizes.extend(
+            ratios
+                .iter()
+                .map(|ratio| [side * ratio.sqrt(), side / ratio.sqrt()]),
+        );
+    }
+    let pair = |both, width, height| {
+        let side = |own| values(own).chain(values(both)).next();
+        Some([side(width)?, side(height)?])
+    };
+    let variances: Vec<f32> = values("variance").collect();
+    Priors {
+        sizes,
+        drops_fractions: values("min_size")
+            .chain(values("max_size"))
+            .any(|size| size.fract() != 0.0),
+        image: pair("img_size", "img_w", "img_h"),
+        step: pair("step", "step_w", "step_h"),
+        offset: settings.float_or_default("offset"),
+        clips: settings.flag_or_default("clip"),
+        variances: match variances[..] {
+            [x, y, width, height] => [x, y, width, height],
+            [all] => [all; 4],
+            _ => [USUAL_VARIANCE; 4],
+        },
+    }
+}
+
+fn detections(settings: Block) -> Formula {
+    let coding = match settings.choice_or_default("code_type") {
+        "CORNER" => BoxCoding::Corner,
+        "CENTER_SIZE" => BoxCoding::CenterSize,
+        "CORNER_SIZE" => BoxCoding::CornerSize,
+        _ => return Formula::Unknown,
+    };
+    let suppression = settings.block("nms_param");
+    let most_overlap = suppression.float_or_default("nms_threshold");
+    let limit = |block: Block, field| {
+        block
+            .int(field)
+            .map(|given| given.value)
+            .filter(|most| *most >= 0)
+    };
+    Formula::Detections(Box::new(Detections {
+        classes: settings.int_or_default("num_classes"),
+        background: settings.int_or_default("background_label_id"),
+        shares_boxes: settings.flag_or_default("share_location"),
+        coding,
+        applies_variances: !settings.flag_or_default("variance_encoded_in_target"),
+        clips: settings.flag("clip").is_some_and(|given| given.value),
+        least_score: settings
+            .float("confidence_threshold")
+            .map(|given| given.value),
+        most_overlap,
+        adapts_overlap: suppression.float_or_default("eta") < 1.0 && most_overlap > 0.5,
+        top_k: limit(suppression, "top_k"),
+        keep_top_k: limit(settings, "keep_top_k"),
+    }))
 }
 
 /// Checks that the first two bottoms hold offsets and scores for each prior of the third. Returns the priors' count.
@@ -330,6 +410,7 @@ fn detection_output(s: &mut Setup) -> Outcome {
         |eta| eta > 0.0 && eta <= 1.0,
         "above 0 and at most 1",
     );
+    s.plan.formula = detections(settings);
     reads_boxes(s, settings)?;
     s.on_host();
     for slot in 0..3 {

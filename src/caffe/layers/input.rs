@@ -1,6 +1,7 @@
 //! Layers whose tops are declared in the file or by the calling program.
 
 use super::effect::Effect;
+use super::formula::Formula;
 use super::plan::Role;
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, Operation, Shape, filler, shape};
@@ -95,6 +96,7 @@ impl Setup<'_, '_> {
 
 fn input(s: &mut Setup) -> Outcome {
     s.plan.effect = Effect::Unstated;
+    s.plan.formula = Formula::Input;
     let net = s.layer.block;
     let (settings, field) = if s.layer.format == Format::NetInput {
         (net, "input_shape")
@@ -153,10 +155,25 @@ fn dummy_data(s: &mut Setup) -> Outcome {
             filler::check_shape(s, block, shape);
         }
     }
+    s.plan.formula = dummy_values(settings, s.layer.tops.len());
     s.declare(
         &shapes,
         settings.int("num").or(settings.block("shape").int("dim")),
     )
+}
+
+fn dummy_values(settings: Block, tops: usize) -> Formula {
+    let fillers = || settings.blocks("data_filler");
+    if fillers().any(|filler| filler.text_or_default("type") != "constant") {
+        return Formula::Random {
+            setting: "data_filler",
+        };
+    }
+    let mut values: Vec<f32> = fillers()
+        .map(|filler| filler.float_or_default("value"))
+        .collect();
+    values.resize(tops, values.first().copied().unwrap_or(0.0));
+    Formula::Constants(values.into())
 }
 
 fn memory_data(s: &mut Setup) -> Outcome {

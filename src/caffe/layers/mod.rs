@@ -13,6 +13,7 @@ pub mod facts;
 pub mod fault;
 mod filler;
 mod forks;
+pub mod formula;
 mod generic;
 mod geometry;
 mod input;

@@ -2,6 +2,7 @@
 
 use super::effect::Effect;
 use super::facts::Classes;
+use super::formula::{Formula, LocalResponse};
 use super::plan::{Buffer, Flow, Need, Overlap, ValueChange, Values, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Engine, Family, LayerType, MANY, Operation, shape};
@@ -57,6 +58,13 @@ fn local_response(s: &mut Setup) -> Outcome {
     // Within a channel, Caffe ignores k.
     let k = if is_spatial { 1.0 } else { k };
     s.plan.effect = Effect::Damps { k, alpha, beta };
+    s.plan.formula = Formula::LocalResponse(Box::new(LocalResponse {
+        within_channel: is_spatial,
+        size,
+        k,
+        alpha,
+        beta,
+    }));
     let uses_cudnn = s.uses_cudnn(
         settings,
         !s.fork.has(Trait::NoCudnnLrn) && (is_spatial || size <= CUDNN_LRN_SIZE),
@@ -125,6 +133,11 @@ fn mean_variance(s: &mut Setup) -> Outcome {
     let dims @ [images, channels, height, width] = s.nchw(0)?;
     let scales = settings.flag_or_default("normalize_variance");
     let is_across = settings.flag_or_default("across_channels");
+    let eps = settings.float_or_default("eps");
+    s.plan.formula = Formula::MeanVariance {
+        across_channels: is_across,
+        eps: scales.then_some(eps),
+    };
     let ones = height * width * if is_across { channels } else { 1.into() };
     s.keep(
         When::FORWARD,
@@ -132,9 +145,7 @@ fn mean_variance(s: &mut Setup) -> Outcome {
     );
     s.touch(When::BACKWARD, Buffer::BottomDiff(0));
     if scales {
-        s.plan.effect = Effect::Standardises {
-            eps: settings.float_or_default("eps").powi(2),
-        };
+        s.plan.effect = Effect::Standardises { eps: eps.powi(2) };
         let yields = if is_across {
             Values::Any
         } else {
@@ -238,7 +249,12 @@ fn normalize(s: &mut Setup) -> Outcome {
         shape![channels]
     }]);
     s.plan.traffic.weights_on_host = is_shared;
-    let norms = if settings.flag_or_default("across_spatial") {
+    let across_spatial = settings.flag_or_default("across_spatial");
+    s.plan.formula = Formula::Normalize {
+        across_spatial,
+        eps: settings.float_or_default("eps"),
+    };
+    let norms = if across_spatial {
         0.into()
     } else {
         images * height * width
@@ -265,6 +281,7 @@ fn softmax(s: &mut Setup) -> Outcome {
     };
     // A negative axis of an unknown shape changes nothing about the top.
     if let Ok(axis) = softmax_axis(s, s.settings("softmax_param")) {
+        s.plan.formula = Formula::Softmax { axis };
         s.plan.facts.classes = Some(Box::new(Classes {
             count: s.input().dim(axis),
             labels: None,

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::effect::Effect;
 use super::facts::{Facts, Operation};
+use super::formula::Formula;
 use super::{Dim, Family, Shape};
 use crate::base::source::Spanned;
 use crate::caffe::model::{Block, Layer};
@@ -36,6 +37,7 @@ pub struct Plan {
     pub gradient: Gradient,
     pub flow: Flow,
     pub effect: Effect,
+    pub formula: Formula,
     pub traffic: Traffic,
 }
 

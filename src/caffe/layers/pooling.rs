@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::effect::Effect;
 use super::forks::regions::REGION_VALUES;
+use super::formula::{Formula, PoolMethod};
 use super::geometry::{Sizes, fits_the_axes, repeats_kernel_size, sizes};
 use super::loss::needs_targets;
 use super::plan::{Buffer, Overlap, When};
@@ -49,9 +50,30 @@ fn pooling(s: &mut Setup) -> Outcome {
     s.plan.effect = Effect::Pools {
         takes_largest: pooling.method != "AVE",
     };
+    // Stock Caffe takes one value of each setting, and the forks that take more differ in what they compute.
+    let has_lists = ["stride", "pad"]
+        .iter()
+        .any(|field| pooling.settings.count(field) > 1);
+    if !pooling.is_nd && !has_lists {
+        let rounds_up = pooling.rounds_up();
+        s.plan.formula = formula(s, pooling.method, |method| Formula::Pooling {
+            method,
+            rounds_up,
+        });
+    }
     pooling.buffers(s, &top);
     s.top(top.clone())?;
     s.top(top)
+}
+
+fn formula(s: &Setup, method: &str, with: impl FnOnce(PoolMethod) -> Formula) -> Formula {
+    match method {
+        "MAX" => with(PoolMethod::Max),
+        "AVE" => with(PoolMethod::Average),
+        "STOCHASTIC" if s.is_training() => Formula::Random { setting: "phase" },
+        "STOCHASTIC" => with(PoolMethod::Stochastic),
+        _ => Formula::Unknown,
+    }
 }
 
 fn kernels(s: &mut Setup, settings: Block, is_global: bool) -> Outcome<Sizes> {
@@ -271,6 +293,7 @@ fn pyramid(s: &mut Setup) -> Outcome {
     let input = s.input();
     let method = settings.choice_or_default("pool");
     let mut cells = Dim::from(0);
+    let mut all_windows = Vec::new();
     for level in 0..levels.min(31) {
         let bins = 1_i64 << level;
         let windows = [2, 3].map(|axis| {
@@ -303,6 +326,12 @@ fn pyramid(s: &mut Setup) -> Outcome {
             }
         });
         cells = cells + height * width;
+        all_windows.push(windows.map(|(window, _)| window));
+    }
+    if input.count_from(2).get().is_some() {
+        s.plan.formula = formula(s, method, |method| {
+            Formula::Pyramid(method, all_windows.into())
+        });
     }
     let is_plain_pooling = levels == 1 && !s.fork.has(Trait::FlattensOneLevel);
     let pooled = input.count_of(0..2) * cells;

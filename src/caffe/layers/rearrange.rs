@@ -1,6 +1,7 @@
 //! Layers that join, cut, repeat or select values without changing them.
 
 use super::effect::Effect;
+use super::formula::Formula;
 use super::plan::{Buffer, Overlap, Sharing, ValueChange, When};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, Operation};
@@ -43,6 +44,7 @@ pub const TYPES: &[LayerType] = &[
     plumbing("Silence", &[], |s| {
         s.plan.traffic.bottoms_on_host = true;
         s.plan.flow.shape_only_from = Some(0);
+        s.plan.formula = Formula::Copy;
         Ok(())
     })
     .bottoms(1, MANY)
@@ -108,6 +110,7 @@ fn concat(s: &mut Setup) -> Outcome {
         copies(s)
     }
     s.plan.effect = Effect::Joins;
+    s.plan.formula = Formula::Concat { axis };
     s.top(rest.with(axis, length))
 }
 
@@ -129,6 +132,11 @@ fn slice(s: &mut Setup) -> Outcome {
     let axis = axis_or_older(s, settings, "slice_dim")?;
     s.plan.facts.cut_axis = Some(axis);
     let length = input.dim(axis);
+    let points = settings
+        .ints("slice_point")
+        .map(|point| point.value)
+        .collect();
+    s.plan.formula = Formula::Slice { axis, points };
     let points = settings.count("slice_point") as i64;
     if parts == 1 {
         shares(s, Sharing::DataAndDiff)
@@ -177,6 +185,7 @@ fn slice(s: &mut Setup) -> Outcome {
 fn split(s: &mut Setup) -> Outcome {
     s.plan.refuses_in_place = true;
     shares(s, Sharing::Data);
+    s.plan.formula = Formula::Copy;
     (0..s.layer.tops.len()).try_for_each(|_| s.same_shape())
 }
 
@@ -192,6 +201,7 @@ fn tile(s: &mut Setup) -> Outcome {
     let settings = s.settings("tile_param");
     let tiles = s.at_least(settings, "tiles", 1);
     let axis = s.axis(settings, "axis")?;
+    s.plan.formula = Formula::Tile { axis, tiles };
     s.plan.always_resizes = tiles > 1;
     s.plan.flow.keeps_range = true;
     s.top(s.input().with(axis, s.input().dim(axis) * tiles))
@@ -199,6 +209,7 @@ fn tile(s: &mut Setup) -> Outcome {
 
 fn batch_reindex(s: &mut Setup) -> Outcome {
     s.plan.facts.masks = true;
+    s.plan.formula = Formula::Reindex;
     s.plan.gradient.refuses = (1, 2);
     s.rank_within(0, 1, MANY)?;
     s.rank_within(1, 1, 1)?;
@@ -213,6 +224,7 @@ fn batch_reindex(s: &mut Setup) -> Outcome {
 /// Its tops have the shape that they have at set-up, when every sample passes.
 fn filter(s: &mut Setup) -> Outcome {
     s.plan.facts.masks = true;
+    s.plan.formula = Formula::Filter;
     s.tops_match_bottoms(1)?;
     let last = s.inputs.len() - 1;
     s.plan.gradient.refuses = (last, last + 1);

@@ -1,5 +1,6 @@
 //! Recurrent layers, which Caffe unrolls over their first axis into a net of their own.
 
+use super::formula::{CellKind, Formula};
 use super::plan::{Buffer, WeightKind, When};
 use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, shape};
@@ -7,6 +8,7 @@ use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 
 /// The shape of one kind of unrolled net. Its buffers are counted in hidden states.
 struct Cell {
+    kind: CellKind,
     /// Hidden states in the vector of its gates.
     gates: i64,
     /// Blobs that carry over from one step to the next.
@@ -29,6 +31,7 @@ const LSTM: Cell = {
     // Both readers of a hidden state get a gradient of their own.
     const SPLITS: i64 = 2;
     Cell {
+        kind: CellKind::Lstm,
         gates: GATES,
         states: 2,
         has_output_layer: false,
@@ -45,6 +48,7 @@ const RNN: Cell = {
     const OUTPUT: i64 = 2;
     const SPLITS: i64 = 2;
     Cell {
+        kind: CellKind::Rnn,
         gates: 1,
         states: 1,
         has_output_layer: true,
@@ -86,6 +90,11 @@ struct Unrolled {
 
 fn recurrent(s: &mut Setup, cell: &'static Cell) -> Outcome {
     let net = Unrolled::read(s, cell)?;
+    s.plan.formula = Formula::Recurrent {
+        cell: cell.kind,
+        has_static: net.has_static,
+        exposes_state: net.exposed > 0,
+    };
     net.size_weights(s);
     net.buffers(s);
     s.top(shape![net.steps, net.streams, net.hidden])?;
@@ -228,6 +237,7 @@ impl Unrolled {
 }
 
 fn lstm_unit(s: &mut Setup) -> Outcome {
+    s.plan.formula = Formula::LstmUnit;
     s.plan.gradient.refuses = (2, 3);
     s.plan.gradient.label = Some(2);
     let cell = s.input();

@@ -1,5 +1,6 @@
 //! Layers that resize, compare or warp whole feature maps.
 
+use super::formula::{Formula, Interpolation, NewSize};
 use super::mismatch::{Agreement, ShapeMismatch};
 use super::plan::{Overlap, Sharing};
 use super::setup::{Outcome, Setup};
@@ -82,17 +83,28 @@ fn interpolate(s: &mut Setup) -> Outcome {
     let trimmed = trimmed(s, settings);
     let [zoom, shrink] =
         ["zoom_factor", "shrink_factor"].map(|field| s.at_least(settings, field, 1));
-    let [height, width] = if has_model && is_ambiguous {
-        [Dim::UNKNOWN; 2]
-    } else if has_model {
-        let [.., height, width] = s.nchw(1)?;
-        [height, width]
+    let size = if has_model {
+        (!is_ambiguous).then_some(NewSize::OfSecondBottom)
     } else if has_size && zooms == shrinks {
-        ["height", "width"].map(|field| settings.int_or_default(field).into())
+        Some(NewSize::Stated)
     } else {
-        s.plan.always_resizes = zoom != shrink;
-        [height, width].map(|size| (size + trimmed - 1) / shrink * zoom + 1)
+        Some(NewSize::Scaled { shrink, zoom })
     };
+    let [height, width] = match size {
+        None => [Dim::UNKNOWN; 2],
+        Some(NewSize::OfSecondBottom) => s.nchw(1).map(|[.., height, width]| [height, width])?,
+        Some(NewSize::Stated) => {
+            ["height", "width"].map(|field| settings.int_or_default(field).into())
+        }
+        Some(NewSize::Scaled { .. }) => {
+            s.plan.always_resizes = zoom != shrink;
+            [height, width].map(|size| (size + trimmed - 1) / shrink * zoom + 1)
+        }
+    };
+    if let Some(size) = size {
+        let cuts = ["pad_beg", "pad_end"].map(|field| -settings.int_or_default(field));
+        s.plan.formula = Formula::Interpolate(Box::new(Interpolation { cuts, size }));
+    }
     s.plan.flow.keeps_range = true;
     s.plan.flow.shape_only_from = Some(1);
     s.top(shape![images, channels, height, width])

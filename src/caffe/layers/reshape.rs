@@ -1,5 +1,6 @@
 //! Layers that lay a blob's values out on other axes.
 
+use super::formula::Formula;
 use super::plan::{Buffer, Sharing, When};
 use super::rearrange::{copies, plumbing, shares};
 use super::setup::{Outcome, Setup, Stop};
@@ -31,6 +32,11 @@ fn flatten(s: &mut Setup) -> Outcome {
             "end_axis must not come before axis.",
         ));
     }
+    s.plan.formula = Formula::Reshape {
+        start,
+        dims: [-1].into(),
+        kept: input.tail(end).dims().len(),
+    };
     s.top(
         input
             .head(start)
@@ -76,6 +82,11 @@ fn reshape(s: &mut Setup) -> Outcome {
     }
     let start = start as usize;
     let rest = usize::try_from(axes).map_or(shape![], |axes| input.tail(start + axes));
+    s.plan.formula = Formula::Reshape {
+        start,
+        dims: wanted.iter().map(|dim| dim.value).collect(),
+        kept: rest.dims().len(),
+    };
     let built = |inferred: Dim| {
         let new = wanted
             .iter()
@@ -121,6 +132,7 @@ fn permute(s: &mut Setup) -> Outcome {
             .filter(|axis| !order.contains(axis))
             .collect::<Vec<_>>(),
     );
+    s.plan.formula = Formula::Permute(order[..].into());
     if order.is_sorted() {
         shares(s, Sharing::DataThenDiff);
     } else {

@@ -1,6 +1,7 @@
 //! Forks' layers that work on each value by itself.
 
 use crate::caffe::layers::activation::{activation, flows, rectifier};
+use crate::caffe::layers::formula::Formula;
 use crate::caffe::layers::plan::{Flow, Need, ValueChange, Values, When};
 use crate::caffe::layers::setup::{Outcome, Setup};
 use crate::caffe::layers::{LayerType, MANY};
@@ -45,7 +46,9 @@ fn relu6(s: &mut Setup) -> Outcome {
         keeps_range: true,
         ..Flow::default()
     };
-    if s.settings("relu6_param").float_or_default("negative_slope") == 0.0 {
+    let slope = s.settings("relu6_param").float_or_default("negative_slope");
+    s.plan.formula = Formula::Relu6 { slope };
+    if slope == 0.0 {
         flow.change = ValueChange::Masks;
         flow.yields = Values::NonNegative;
     }

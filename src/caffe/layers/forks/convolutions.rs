@@ -4,6 +4,7 @@ use crate::base::shape::{Dim, Shape};
 use crate::base::wording::counted;
 use crate::caffe::layers::convolution::{Convolution, check_bottoms_agree};
 use crate::caffe::layers::effect::Effect;
+use crate::caffe::layers::formula::Formula;
 use crate::caffe::layers::geometry::geometry;
 use crate::caffe::layers::mismatch::ShapeMismatch;
 use crate::caffe::layers::plan::{Overlap, WeightKind, When};
@@ -62,6 +63,12 @@ fn depthwise_by_channels(s: &mut Setup) -> Outcome {
     let channels = input.dim(1);
     let windows = [0, 1].map(|axis| *geometry.all().get(axis).unwrap_or(&geometry.all()[0]));
     let [down, across] = windows;
+    if geometry.axis == 1 {
+        s.plan.formula = Formula::Convolution {
+            axis: 1,
+            is_transposed: false,
+        };
+    }
     let top = shape![
         input.dim(0),
         channels,
@@ -98,6 +105,7 @@ fn deformable(s: &mut Setup) -> Outcome {
         return Err(s.mismatch_in(&[(1, Some(1))], mismatch));
     }
     convolution.own_buffers(s, output.columns, output.positions);
+    s.plan.formula = Formula::Unknown;
     s.top(output.top)
 }
 

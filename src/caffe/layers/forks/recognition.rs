@@ -1,5 +1,6 @@
 //! Forks' layers for classifying images and faces.
 
+use crate::caffe::layers::formula::Formula;
 use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::layers::plan::{Need, Overlap, WeightKind, When};
 use crate::caffe::layers::rearrange::{copies, plumbing};
@@ -42,6 +43,7 @@ fn shuffle_channels(s: &mut Setup) -> Outcome {
         s.mismatch_at(settings.place_of("group"), Some(1), mismatch);
     }
     copies(s);
+    s.plan.formula = Formula::ShuffleChannels { groups };
     s.top(dims.into_iter().collect())
 }
 
@@ -62,6 +64,7 @@ fn scale_and_add(s: &mut Setup) -> Outcome {
     }
     s.plan.flow.overlap = Overlap::Destroys;
     s.plan.flow.needs_input = Need::Each;
+    s.plan.formula = Formula::ScaleAndAdd;
     s.top(scaled.merged(added))
 }
 

@@ -4,6 +4,7 @@ use crate::base::shape::Dim;
 use crate::caffe::layers::data::{
     batch, listed_image_size, prefetched, reader, resized, transformed,
 };
+use crate::caffe::layers::formula::Formula;
 use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::layers::plan::{Need, Overlap, WeightKind, When};
 use crate::caffe::layers::rearrange::copies;
@@ -104,6 +105,7 @@ fn repeat_pixels(s: &mut Setup) -> Outcome {
         scale = Dim::UNKNOWN;
     }
     s.plan.always_resizes = scale.is(|scale| scale > 1);
+    s.plan.formula = scale.get().map_or(Formula::Unknown, Formula::Enlarge);
     let mut top = s.input().clone();
     let rank = top.rank().ok_or(Stop)?;
     for axis in rank - 2..rank {
