@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::base::fix::{Edit, Fix};
 use crate::base::keyword::Keyword;
 use crate::base::source::{Source, Span};
 
@@ -40,50 +41,6 @@ pub struct Label {
     pub text: String,
     /// The file that `span` lies in, if that is not the finding's own.
     pub file: Option<Arc<Source>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Edit {
-    pub span: Span,
-    pub text: String,
-}
-
-impl Edit {
-    pub fn new(span: Span, text: impl Into<String>) -> Self {
-        Self {
-            span,
-            text: text.into(),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fix {
-    pub title: String,
-    /// Whether no reader could have meant anything else: the net computes the same, or the text had one possible meaning.
-    pub safe: bool,
-    pub edits: Vec<Edit>,
-}
-
-impl Fix {
-    pub fn replace(span: Span, text: impl Into<String>, title: impl Into<String>) -> Self {
-        Self {
-            title: title.into(),
-            safe: true,
-            edits: vec![Edit::new(span, text)],
-        }
-    }
-
-    /// Writes a name that is only spelled nearly like the one in the file, which may be a fork's: GELU is no ELU.
-    pub fn near_spelling(span: Span, text: impl Into<String>) -> Self {
-        let text = text.into();
-        let title = format!("Write {text}");
-        Self::replace(span, text, title).safe_if(false)
-    }
-
-    pub fn safe_if(self, safe: bool) -> Self {
-        Self { safe, ..self }
-    }
 }
 
 /// Something that a file takes from a fork. All of a file's needs make one note.
@@ -124,8 +81,6 @@ pub struct Finding {
     pub fix: Option<Fix>,
     /// Adds what is missing, with a value that is made up. Only an editor offers it, where the user sees the value.
     pub guess: Option<Box<Fix>>,
-    /// Edits that go with the fix, in other files of the model.
-    pub edits_elsewhere: Vec<(Arc<Source>, Edit)>,
 }
 
 impl Finding {

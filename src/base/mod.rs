@@ -4,6 +4,7 @@ pub mod digest;
 pub mod fault;
 pub mod files;
 pub mod finding;
+pub mod fix;
 pub mod keyword;
 pub mod memo;
 pub mod panics;

@@ -1,6 +1,7 @@
 //! Findings with their places as a JavaScript string counts them.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -76,21 +77,21 @@ impl Edit {
 }
 
 impl Finding {
-    pub fn new(source: &Source, diagnostic: &Diagnostic) -> Self {
+    pub fn new(source: &Arc<Source>, diagnostic: &Diagnostic) -> Self {
         let finding = &diagnostic.finding;
         let related = finding.related.iter().map(|label| Related {
             range: Range::new(label.file.as_deref().unwrap_or(source), label.span),
             message: label.text.to_string(),
         });
         let fix = finding.fix.as_ref().map(|fix| {
-            let here = fix.edits.iter().map(|edit| Edit::new(source, edit));
-            let elsewhere = finding.edits_elsewhere.iter();
+            let parts = fix.by_file(source);
+            let edits = parts
+                .iter()
+                .flat_map(|part| part.edits.iter().map(|edit| Edit::new(part.source, edit)));
             Fix {
                 title: fix.title.to_string(),
                 safe: fix.safe,
-                edits: here
-                    .chain(elsewhere.map(|(file, edit)| Edit::new(file, edit)))
-                    .collect(),
+                edits: edits.collect(),
             }
         });
         let start = source.position(finding.span.start());

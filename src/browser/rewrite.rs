@@ -44,18 +44,20 @@ pub fn fix_all(
     let files = Overlay::on(workspace.files.clone());
     let may_change = |path: &Path| workspace.is_text(path) && !project.is_excluded(path);
     let mut fixed = Fixed::default();
-    for (path, change) in
-        lint::fix::settle(&files, &check(&files), allows_unsafe, may_change, check)
-    {
-        if change.has_new_syntax_error() {
+    let relint = |files: &Overlay, _: Option<&_>| check(files);
+    let settled = lint::fix::settle(&files, &check(&files), allows_unsafe, may_change, relint);
+    for transaction in settled.transactions {
+        if let Some(path) = transaction.file_with_new_syntax_error() {
             return Err(format!(
                 "nothing was changed: the fixes would give {} a new syntax error",
                 path.display()
             ));
         }
-        fixed.count += change.fixes;
-        let content = as_text(&path, change.after)?;
-        fixed.files.push(ChangedFile { path, content });
+        fixed.count += transaction.fixes.len();
+        for (path, change) in transaction.changes {
+            let content = as_text(&path, change.after)?;
+            fixed.files.push(ChangedFile { path, content });
+        }
     }
     Ok(fixed)
 }

@@ -1,6 +1,6 @@
 //! The proof that a safe fix is safe: the file means the same before and after it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{held_text, holding, load};
 use crate::base::finding::Severity;
@@ -36,8 +36,8 @@ pub fn safe_fixes_keep_the_meaning(text: &[u8]) -> usize {
         let Some(fix) = found.finding.fix.as_ref().filter(|fix| fix.safe) else {
             continue;
         };
-        let edits: BTreeMap<_, _> = fix
-            .edits
+        let edits = fix.clone().into_edits();
+        let edits = edits
             .iter()
             .map(|edit| (edit.span, edit.text.as_str()))
             .collect();

@@ -90,14 +90,17 @@ fn assert_spans_lie_inside(report: &FileReport) {
         .iter()
         .map(|diagnostic| &diagnostic.finding)
     {
-        let edits = finding
+        let parts = finding
             .fix
             .iter()
-            .flat_map(|fix| &fix.edits)
-            .map(|edit| edit.span);
-        let own = edits
-            .chain([finding.span])
-            .map(|span| (&report.source, span));
+            .flat_map(|fix| fix.by_file(&report.source));
+        let own = parts
+            .flat_map(|part| {
+                part.edits
+                    .into_iter()
+                    .map(move |edit| (part.source, edit.span))
+            })
+            .chain([(&report.source, finding.span)]);
         let related = finding
             .related
             .iter()
@@ -165,15 +168,15 @@ fn write_all(
 /// The text after `--fix`.
 fn fixed(bytes: &[u8], allows_unsafe: bool) -> Vec<u8> {
     let files = holding(bytes);
-    let changes = lint::fix::settle(
+    let settled = lint::fix::settle(
         &files,
         &lint_held(&files),
         allows_unsafe,
         |path| path == Path::new(PATH),
-        lint_held,
+        |files, _| lint_held(files),
     );
-    changes
-        .into_values()
+    (settled.transactions.into_iter())
+        .flat_map(|transaction| transaction.changes.into_values())
         .next()
         .map_or(bytes.to_owned(), |change| change.after)
 }

@@ -1,10 +1,11 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::acts;
-use crate::base::finding::Severity;
+use crate::base::finding::{self, Severity};
 use crate::base::source::{Source, Span};
 use crate::lint::{Diagnostic, FileReport, located};
 
@@ -41,6 +42,9 @@ struct Related<'a> {
 
 #[derive(Serialize)]
 struct Edit<'a> {
+    /// Only in a `multi_file_fix`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<Cow<'a, str>>,
     text: &'a str,
     #[serde(flatten)]
     place: Place,
@@ -66,11 +70,36 @@ pub struct JsonFinding<'a> {
     layer: Option<&'a str>,
     related: Vec<Related<'a>>,
     fix: Option<Fix<'a>>,
+    /// A fix that edits other files too. It is not in `fix`, whose readers would apply only part of it.
+    multi_file_fix: Option<Fix<'a>>,
+}
+
+impl<'a> Fix<'a> {
+    fn new(fix: &'a finding::Fix, own: &'a Arc<Source>) -> Self {
+        let parts = fix.by_file(own);
+        let names_files = parts.iter().any(|part| part.source.path != own.path);
+        let edits = parts.iter().flat_map(|part| {
+            part.edits.iter().map(|edit| Edit {
+                file: names_files.then(|| part.source.path.to_string_lossy()),
+                text: &edit.text,
+                place: Place::new(part.source, edit.span),
+            })
+        });
+        Self {
+            title: &fix.title,
+            safe: fix.safe,
+            edits: edits.collect(),
+        }
+    }
+
+    fn is_multi_file(&self) -> bool {
+        self.edits.iter().any(|edit| edit.file.is_some())
+    }
 }
 
 impl<'a> JsonFinding<'a> {
     pub fn new(
-        source: &'a Source,
+        source: &'a Arc<Source>,
         Diagnostic {
             rule,
             severity,
@@ -78,15 +107,8 @@ impl<'a> JsonFinding<'a> {
             ..
         }: &'a Diagnostic,
     ) -> Self {
-        let edits = |fix: &'a crate::base::finding::Fix| {
-            fix.edits
-                .iter()
-                .map(|edit| Edit {
-                    text: &edit.text,
-                    place: Place::new(source, edit.span),
-                })
-                .collect()
-        };
+        let mut fix = finding.fix.as_ref().map(|fix| Fix::new(fix, source));
+        let multi_file_fix = fix.take_if(|fix| fix.is_multi_file());
         Self {
             file: source.path.to_string_lossy(),
             rule: rule.name,
@@ -105,11 +127,8 @@ impl<'a> JsonFinding<'a> {
                     place: Place::new(label.file.as_deref().unwrap_or(source), label.span),
                 })
                 .collect(),
-            fix: finding.fix.as_ref().map(|fix| Fix {
-                title: &fix.title,
-                safe: fix.safe,
-                edits: edits(fix),
-            }),
+            fix,
+            multi_file_fix,
         }
     }
 }

@@ -1,12 +1,14 @@
 //! SARIF 2.1.0.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::json::Place;
 use super::{InRepository, errors_first, file_reference, spelled_out, write_json};
+use crate::base::fix::FileEdits;
 use crate::base::source::{Source, Span};
 use crate::lint::rules::{self, Rule};
 use crate::lint::{Diagnostic, FileReport};
@@ -106,7 +108,7 @@ fn region(source: &Source, span: Span) -> Value {
 }
 
 fn result(
-    source: &Source,
+    source: &Arc<Source>,
     Diagnostic {
         rule,
         severity,
@@ -123,17 +125,16 @@ fn result(
         json!({ "id": id, "physicalLocation": place, "message": message(&label.text) })
     });
     let fixes = finding.fix.iter().map(|fix| {
-        let replacements: Vec<_> = fix
-            .edits
-            .iter()
-            .map(|edit| {
-                let deleted = region(source, edit.span);
+        let change = |part: FileEdits| {
+            let replacements = part.edits.iter().map(|edit| {
+                let deleted = region(part.source, edit.span);
                 json!({ "deletedRegion": deleted, "insertedContent": { "text": edit.text } })
-            })
-            .collect();
+            });
+            json!({ "artifactLocation": artifact(part.source), "replacements": Vec::from_iter(replacements) })
+        };
         json!({
             "description": message(&fix.title),
-            "artifactChanges": [{ "artifactLocation": artifact(source), "replacements": replacements }],
+            "artifactChanges": Vec::from_iter(fix.by_file(source).into_iter().map(change)),
             "properties": { "safe": fix.safe },
         })
     });

@@ -4,7 +4,6 @@ use super::fields::Unlisted;
 use super::shared::{self, REWRITE};
 use super::view::View;
 use super::{Importer, Outcome, Target, mnn_forks};
-use crate::base::finding::Fix;
 use crate::caffe::forks::Claim;
 
 pub static IMPORTER: Importer = Importer {
@@ -278,9 +277,9 @@ fn crop(v: &mut View) {
             "then drops the layer",
             advice,
         )
-        .fix = fix.map(|fix| Fix {
-            safe: fix.safe && has_settings,
-            ..fix
+        .fix = fix.map(|fix| {
+            let is_safe = fix.safe && has_settings;
+            fix.safe_if(is_safe)
         });
     } else if block.int_or_default("axis") == -1 {
         v.differs(

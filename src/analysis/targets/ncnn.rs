@@ -142,11 +142,7 @@ fn input_layer(v: &View) -> Option<Fix> {
     edits.push(Edit::new(place, text));
     edits.sort();
     // An older fork has no Input layer, and a comment inside the old fields goes with them.
-    Some(Fix {
-        title: "Declare it in an Input layer".to_owned(),
-        safe: false,
-        edits,
-    })
+    Some(Fix::new("Declare it in an Input layer", edits))
 }
 
 fn convolution(v: &mut View) {

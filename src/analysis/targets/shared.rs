@@ -66,14 +66,16 @@ pub fn uneven_lists(v: &View) -> Vec<(&'static str, Option<Fix>)> {
             continue;
         }
         let fix = match names(block, field)[..] {
-            [height, width] if !stem.is_empty() && v.net.plans[v.id].is_sound => Some(Fix {
-                title: format!("Write {stem}_h and {stem}_w"),
-                safe: true,
-                edits: vec![
-                    Edit::new(height, format!("{stem}_h")),
-                    Edit::new(width, format!("{stem}_w")),
-                ],
-            }),
+            [height, width] if !stem.is_empty() && v.net.plans[v.id].is_sound => Some(
+                Fix::new(
+                    format!("Write {stem}_h and {stem}_w"),
+                    [
+                        Edit::new(height, format!("{stem}_h")),
+                        Edit::new(width, format!("{stem}_w")),
+                    ],
+                )
+                .safe_if(true),
+            ),
             _ => None,
         };
         found.push((field, fix));

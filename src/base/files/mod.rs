@@ -1,5 +1,6 @@
 //! The way to files, wherever they are kept.
 
+mod boundary;
 mod in_memory;
 mod listing;
 mod locate;
@@ -10,6 +11,7 @@ use std::ffi::OsString;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
+pub use boundary::{Boundary, nearest_with};
 pub use in_memory::InMemory;
 pub use listing::{files_below, levels_below, names_in};
 pub use locate::Locator;

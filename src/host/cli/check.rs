@@ -1,4 +1,5 @@
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,8 +13,8 @@ use crate::host;
 use crate::host::disk::Disk;
 use crate::host::terminal;
 use crate::lint::{self, Baseline, Checked, FileReport, Filter};
-use crate::project::Project;
 use crate::project::settings::{ModelOptions, Selector, Settings};
+use crate::project::{Input, Project};
 use crate::report::{self, Format};
 
 #[derive(clap::Args)]
@@ -106,24 +107,41 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         baseline::save(&project, recorded)?;
     }
     if fix || diff {
-        let relint = |files: &Overlay, filter: &Filter, wants_needs| {
+        let permission = fixes::Permission::new(&project, &paths);
+        let check_again = |files: &Overlay, inputs: &[Input], wants_needs| {
             let project = host::project(files, flags.clone());
-            lint::check(&project, &inputs, filter, wants_needs)
+            let filter = Filter::default();
+            (lint::check(&project, inputs, &filter, wants_needs), filter)
         };
-        let mut changes = lint::fix::settle(
-            &files,
-            &checked.reports,
-            unsafe_fixes,
-            |path| !project.is_excluded(path),
-            |files| relint(files, &Filter::default(), false).reports,
-        );
-        fixes::drop_harmful(&project, &mut changes);
+        let identities = LazyCell::new(|| {
+            Vec::from_iter(inputs.iter().map(|input| project.identity(&input.path)))
+        });
+        let mut after_fixes = None;
+        let relint = |files: &Overlay, changed: Option<&BTreeSet<PathBuf>>| {
+            let Some(changed) = changed else {
+                let (checked, _) =
+                    after_fixes.insert(check_again(files, &inputs, has_closing_lines));
+                return checked.reports.clone();
+            };
+            after_fixes = None;
+            let paired = inputs.iter().zip(identities.iter());
+            let chosen = paired.filter(|(_, identity)| changed.contains(*identity));
+            let chosen: Vec<Input> = chosen.map(|(input, _)| input.clone()).collect();
+            check_again(files, &chosen, false).0.reports
+        };
+        let may_change = |path: &Path| permission.refusal(path).is_none();
+        let settled = lint::fix::settle(&files, &checked.reports, unsafe_fixes, may_change, relint);
+        let planned = settled.transactions.len();
+        let is_finished = settled.unfinished.is_empty();
+        let transactions = fixes::harmless(&permission, settled);
         if diff {
-            fixes::write_diff(out, &changes)?;
-        } else if !changes.is_empty() {
-            fixes::save(&project, &changes);
-            filter = Filter::default();
-            checked = relint(&files, &filter, has_closing_lines);
+            fixes::write_diff(out, &transactions)?;
+        } else if !transactions.is_empty() {
+            let is_as_planned =
+                (transactions.len() == planned) & fixes::save(&project, transactions);
+            (checked, filter) = after_fixes
+                .filter(|_| is_as_planned && is_finished)
+                .unwrap_or_else(|| check_again(&files, &inputs, has_closing_lines));
         }
     }
     let Checked { reports, needs } = checked;

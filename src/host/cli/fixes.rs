@@ -1,38 +1,86 @@
-//! Shows or saves the fixed texts.
+//! Shows or saves the fixed texts, and lists what was changed.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
 
 use super::{output, remark};
-use crate::base::files;
-use crate::base::wording::counted;
-use crate::host::disk;
-use crate::lint::fix::{Change, Changes};
+use crate::base::files::{self, Boundary};
+use crate::base::wording::{counted, listed};
+use crate::host::disk::{self, Replacement};
+use crate::lint::fix::{Changes, Replaced, Settled, Transaction};
 use crate::project::Project;
 use crate::report::inert;
 
-pub fn drop_harmful(project: &Project, changes: &mut Changes) {
-    changes.retain(|path, change| {
-        if change.is_unfinished {
-            remark(&format!(
-                "{} has a longer chain of fixes than one run makes; run --fix again",
-                path.display()
-            ));
-        }
-        let is_harmful = change.has_new_syntax_error();
-        if is_harmful {
-            project.report_error(format!(
-                "{} is left unchanged: its fixes would give it a new syntax error",
-                path.display()
-            ));
-        }
-        !is_harmful
-    });
+/// Decides which files a run may change.
+pub struct Permission<'a> {
+    project: &'a Project<'a>,
+    boundaries: Vec<Boundary>,
 }
 
-pub fn write_diff(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
-    write_patch(out, changes)?;
-    remark(&format!("would make {}", tally(changes.values())));
+impl<'a> Permission<'a> {
+    pub fn new(project: &'a Project<'a>, named: &[PathBuf]) -> Self {
+        let around =
+            |path: &PathBuf| Boundary::around(project.files, &project.files.identity(path));
+        Self {
+            project,
+            boundaries: named.iter().map(around).collect(),
+        }
+    }
+
+    /// Why the file may not be changed, or `None` if it may.
+    pub fn refusal(&self, path: &Path) -> Option<&'static str> {
+        let files = self.project.files;
+        let identity = files.identity(path);
+        let mut boundaries = self.boundaries.iter();
+        if self.project.is_excluded(path) {
+            Some("which caffelint.toml excludes")
+        } else if !boundaries.any(|boundary| boundary.contains(files, &identity)) {
+            Some("which is outside this repository. Name that file too, to allow the change")
+        } else {
+            None
+        }
+    }
+}
+
+/// Says which fixes cannot be made, and returns the others.
+pub fn harmless(permission: &Permission, settled: Settled) -> Vec<Transaction> {
+    for (path, title) in &settled.refused {
+        remark(&format!(
+            "skipped the fix \"{title}\". It would change {}, {}",
+            path.display(),
+            permission.refusal(path).unwrap_or_default()
+        ));
+    }
+    for path in &settled.unfinished {
+        remark(&format!(
+            "{} has a longer chain of fixes than one run makes; run --fix again",
+            path.display()
+        ));
+    }
+    let is_harmless = |transaction: &Transaction| {
+        let Some(path) = transaction.file_with_new_syntax_error() else {
+            return true;
+        };
+        permission.project.report_error(format!(
+            "{} is left unchanged: its fixes would give it a new syntax error",
+            path.display()
+        ));
+        false
+    };
+    settled
+        .transactions
+        .into_iter()
+        .filter(is_harmless)
+        .collect()
+}
+
+pub fn write_diff(out: &mut dyn Write, transactions: &[Transaction]) -> io::Result<()> {
+    for transaction in transactions {
+        write_patch(out, &transaction.changes)?;
+    }
+    remark(&format!("would make {}", tally(transactions)));
     Ok(())
 }
 
@@ -49,33 +97,81 @@ pub fn write_patch(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
     Ok(())
 }
 
-pub fn save(project: &Project, changes: &Changes) {
+/// Returns true if every transaction was saved.
+pub fn save(project: &Project, mut transactions: Vec<Transaction>) -> bool {
     let _guard = disk::InterruptGuard::hold();
-    let saved: Vec<&Change> = changes
-        .iter()
-        .filter(|(path, change)| save_one(project, path, change))
-        .map(|(_, change)| change)
-        .collect();
-    remark(&format!("made {}", tally(saved.into_iter())));
-}
-
-/// Returns whether it could.
-pub fn save_one(project: &Project, path: &Path, change: &Change) -> bool {
-    let result = disk::write_whole(path, &change.after, Some(&change.before));
-    if let Err(error) = &result {
-        let reason = files::reason(error);
-        project.report_error(format!(
-            "cannot write {}, so it is unchanged: {reason}",
-            path.display()
-        ));
+    let wanted = transactions.len();
+    transactions.retain(|transaction| save_together(project, &transaction.changes));
+    for transaction in &transactions {
+        list_changes(transaction);
     }
-    result.is_ok()
+    remark(&format!("made {}", tally(&transactions)));
+    transactions.len() == wanted
 }
 
-fn tally<'a>(changes: impl ExactSizeIterator<Item = &'a Change>) -> String {
-    let files = counted(changes.len(), "file");
-    format!(
-        "{} in {files}",
-        counted(changes.map(|change| change.fixes).sum::<usize>(), "fix")
-    )
+/// Writes all of the files or none. Returns true on success.
+pub fn save_together(project: &Project, changes: &Changes) -> bool {
+    let files = replacements(changes);
+    let result = match &files[..] {
+        [file] => disk::write_whole(file.path, file.after, Some(file.before)).map_err(|error| {
+            let reason = files::reason(&error);
+            format!(
+                "cannot write {}, so it is unchanged: {reason}",
+                file.path.display()
+            )
+        }),
+        _ => disk::write_all_or_none(&files).map_err(|reason| {
+            let names = changes.keys().map(|path| path.display().to_string());
+            let names = listed(names, "and");
+            format!("{names} must change together, and {reason}")
+        }),
+    };
+    result.map_err(|error| project.report_error(error)).is_ok()
+}
+
+pub fn replacements(changes: &Changes) -> Vec<Replacement<'_>> {
+    changes
+        .iter()
+        .map(|(path, change)| Replacement {
+            path,
+            before: &change.before,
+            after: &change.after,
+        })
+        .collect()
+}
+
+/// Prints one line for each different change in each file.
+fn list_changes(transaction: &Transaction) {
+    let mut lines = Vec::new();
+    let mut counts: FxHashMap<(&Path, String), usize> = FxHashMap::default();
+    for fix in &transaction.fixes {
+        for (path, Replaced { old, new }) in &fix.edits {
+            let what = match (old.as_str(), new.as_str()) {
+                _ if old == new => fix.title.clone(),
+                ("", _) => format!("added `{new}`"),
+                (_, "") => format!("removed `{old}`"),
+                _ => format!("`{old}` -> `{new}`"),
+            };
+            let line = (path.as_path(), format!("{what} [{}]", fix.rule));
+            let count = counts.entry(line.clone()).or_default();
+            *count += 1;
+            if *count == 1 {
+                lines.push(line);
+            }
+        }
+    }
+    lines.sort_by_key(|&(path, _)| path);
+    for line in &lines {
+        let times = match counts[line] {
+            1 => String::new(),
+            count => format!(" ({count} times)"),
+        };
+        remark(&format!("changed {}: {}{times}", line.0.display(), line.1));
+    }
+}
+
+fn tally(transactions: &[Transaction]) -> String {
+    let fixes: usize = transactions.iter().map(|each| each.fixes.len()).sum();
+    let files: usize = transactions.iter().map(|each| each.changes.len()).sum();
+    format!("{} in {}", counted(fixes, "fix"), counted(files, "file"))
 }

@@ -89,7 +89,10 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     out.flush()?;
     let _guard = disk::InterruptGuard::hold();
     for (path, change) in to_save {
-        changed += usize::from(fixes::save_one(&project, path, &change));
+        changed += usize::from(fixes::save_together(
+            &project,
+            &Changes::from([(path.clone(), change)]),
+        ));
     }
     let verb = if writes { "formatted" } else { "would format" };
     remark(&format!(
@@ -109,10 +112,5 @@ fn change_of(project: &Project, path: &Path) -> Result<Change, String> {
             .map_err(|error| format!("cannot read {}: {}", path.display(), files::reason(&error)))?
     };
     let after = lint::contained(path, || format::formatted(path, &before))??;
-    Ok(Change {
-        before,
-        after,
-        fixes: 0,
-        is_unfinished: false,
-    })
+    Ok(Change { before, after })
 }

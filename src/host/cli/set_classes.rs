@@ -12,8 +12,6 @@ use crate::host;
 use crate::host::disk;
 use crate::host::disk::Disk;
 use crate::host::disk::InterruptGuard;
-use crate::host::disk::Replacement;
-use crate::lint::fix::Changes;
 use crate::project::Project;
 use crate::project::settings::Settings;
 use crate::rewrite::classes;
@@ -88,7 +86,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         fixes::write_patch(out, &outcome.changes)?;
         format!("would set {classes} in {changed}")
     } else {
-        if let Err(reason) = save(&outcome.changes) {
+        if let Err(reason) = disk::write_all_or_none(&fixes::replacements(&outcome.changes)) {
             return Ok(complain(&reason));
         }
         format!("set {classes} in {changed}")
@@ -102,16 +100,4 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
 
 fn project_of(files: &Overlay) -> Project<'_> {
     host::project(files, Settings::default())
-}
-
-fn save(changes: &Changes) -> Result<(), String> {
-    let mut replacements = Vec::new();
-    for (path, change) in changes {
-        replacements.push(Replacement {
-            path,
-            before: &change.before,
-            after: &change.after,
-        });
-    }
-    disk::write_all_or_none(&replacements)
 }

@@ -70,6 +70,10 @@ impl Files for Disk {
     }
 }
 
+pub fn is_read_only(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| found.permissions().readonly())
+}
+
 fn real_path(path: &Path) -> Option<PathBuf> {
     fs::canonicalize(path).ok().map(|real| tidied(&real))
 }

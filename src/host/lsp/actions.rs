@@ -1,13 +1,14 @@
 //! Quick fixes, fix-all, and silencing a rule.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::diagnostics;
 use super::formatting::changed_lines;
 use super::protocol::{CodeAction, CodeActions, Command, WorkspaceEdit};
 use super::query::Query;
-use crate::base::files::Overlay;
-use crate::base::finding::{Finding, Fix, Severity};
+use crate::base::files::{Boundary, Files, Overlay};
+use crate::base::finding::{Edit, Fix, Severity};
 use crate::base::source::{Source, Span, UTF8_BOM};
 use crate::host;
 use crate::lint::rules::Category;
@@ -66,7 +67,7 @@ fn literals(query: &Query) -> Vec<CodeAction> {
             edit,
         };
         if let Some(fix) = &found.finding.fix
-            && let Some(edit) = quick_fix(query, &found.finding, fix)
+            && let Some(edit) = quick_fix(query, fix)
         {
             let title = if fix.safe {
                 fix.title.clone()
@@ -76,7 +77,7 @@ fn literals(query: &Query) -> Vec<CodeAction> {
             actions.push(action(title, edit, fix.safe));
         }
         if let Some(guess) = &found.finding.guess
-            && let Some(edit) = quick_fix(query, &found.finding, guess)
+            && let Some(edit) = quick_fix(query, guess)
         {
             actions.push(action(format!("{} (a guess)", guess.title), edit, false));
         }
@@ -131,22 +132,35 @@ fn silencing_comments(source: &Source, found: &Diagnostic) -> Vec<(String, usize
     comments
 }
 
-/// With its edits in other files. Half of a fix is not offered.
-fn quick_fix(query: &Query, finding: &Finding, fix: &Fix) -> Option<WorkspaceEdit> {
+/// Returns `None` if one of the files cannot or should not be edited. Half of a fix is not offered.
+fn quick_fix(query: &Query, fix: &Fix) -> Option<WorkspaceEdit> {
     let documents = &query.workspace.documents;
-    let mut whole = query.edit(fix.edits.iter().map(|edit| (edit.span, edit.text.as_str())));
-    for (source, edit) in &finding.edits_elsewhere {
-        let edits = whole
+    let files = &documents.files;
+    let may_change = |path: &Path| {
+        let boundary = Boundary::around(files, &files.identity(&query.source.path));
+        boundary.contains(files, &files.identity(path))
+            && !host::project(files, Settings::default()).is_excluded(path)
+            && !host::disk::is_read_only(path)
+    };
+    let mut whole = WorkspaceEdit::default();
+    for part in fix.by_file(&query.source) {
+        let uri = if part.source.path == query.source.path {
+            query.uri.clone()
+        } else if may_change(&part.source.path) {
+            documents.uri_to_edit(part.source)?
+        } else {
+            return None;
+        };
+        let convert = |edit: &&Edit| documents.encoding.edit(part.source, edit.span, &edit.text);
+        whole
             .changes
-            .entry(documents.uri_to_edit(source)?)
-            .or_default();
-        edits.push(documents.encoding.edit(source, edit.span, &edit.text));
+            .insert(uri, part.edits.iter().map(convert).collect());
     }
     Some(whole)
 }
 
 fn fix_all(query: &Query, report: &FileReport) -> Option<WorkspaceEdit> {
-    let relint = |files: &Overlay| {
+    let relint = |files: &Overlay, _: Option<&_>| {
         let project = host::project(files, Settings::default());
         project
             .read(&query.source.path)
@@ -160,14 +174,14 @@ fn fix_all(query: &Query, report: &FileReport) -> Option<WorkspaceEdit> {
         source: query.source.clone(),
         ..report.clone()
     };
-    let changes = lint::fix::settle(
+    let settled = lint::fix::settle(
         &files,
         &[report],
         false,
         |path| path == query.source.path,
         relint,
     );
-    let change = changes
+    let change = (settled.transactions.first()?.changes)
         .get(&query.source.path)
         .filter(|change| !change.has_new_syntax_error())?;
     let (span, text) = changed_lines(

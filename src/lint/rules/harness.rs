@@ -119,8 +119,12 @@ fn fixes_settle_and_bring_no_new_error() {
                 &trial.lint(files),
                 true,
                 |_: &Path| true,
-                |files| trial.lint(files),
+                |files, _| trial.lint(files),
             )
+            .transactions
+            .into_iter()
+            .flat_map(|transaction| transaction.changes)
+            .collect::<lint::fix::Changes>()
         };
         let mut files = trial.files(rule.example.bad);
         if !diagnostics(&trial.lint(&files))

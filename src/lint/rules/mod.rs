@@ -37,6 +37,8 @@ use crate::project::Model;
 use crate::project::settings::RuleId;
 
 pub static DEPLOY_DRIFT: &Rule = &drift::deploy_drift::RULE;
+
+pub static FILE_ENCODING: &Rule = &syntax::file_encoding::RULE;
 pub static GPU_MEMORY_BUDGET: &Rule = &memory::gpu_memory_budget::RULE;
 pub static NOT_CHECKED: &Rule = &files::not_checked::RULE;
 pub static TEMPLATE_PLACEHOLDER: &Rule = &syntax::template_placeholder::RULE;

@@ -39,15 +39,11 @@ pub fn fix_separators(source: &Source, string: Span) -> Option<Fix> {
         )
     };
     if !path.starts_with(br"\\") {
-        let edits = separators
+        let edits: Vec<_> = separators
             .iter()
             .map(|separator| edit(separator, "/"))
             .collect();
-        return Some(Fix {
-            title: "Use forward slashes".into(),
-            safe: true,
-            edits,
-        });
+        return Some(Fix::new("Use forward slashes", edits).safe_if(true));
     }
 
     // A network path keeps its backslashes, since some forms of it take no others.
@@ -58,11 +54,7 @@ pub fn fix_separators(source: &Source, string: Span) -> Option<Fix> {
         edits.push(edit(start, r"\\\\"));
     }
     edits.extend(single.iter().map(|separator| edit(separator, r"\\")));
-    Some(Fix {
-        title: "Double the backslashes".into(),
-        safe: true,
-        edits,
-    })
+    Some(Fix::new("Double the backslashes", edits).safe_if(true))
 }
 
 /// As a script leaves it that did not trim a line.

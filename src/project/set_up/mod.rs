@@ -10,29 +10,20 @@ pub use card::ChosenCard;
 pub use stock::StockFiles;
 
 use super::settings::Config;
-use crate::base::files::Files;
+use crate::base::files::{Files, nearest_with};
 
 pub const BASELINE_NAME: &str = "caffelint-baseline.json";
 
 /// The top of the Git repository. A home folder that is kept in Git is not the repository of the projects in it.
 pub fn repository(files: &dyn Files) -> Option<&Path> {
-    nearest_with(files, ".git")
+    nearest_with(files, files.working_folder(), ".git")
 }
 
 /// The repository, or outside Git the folder that is set up already, or else the working folder.
 pub fn top_folder(files: &dyn Files) -> &Path {
     repository(files)
-        .or_else(|| nearest_with(files, Config::NAME))
+        .or_else(|| nearest_with(files, files.working_folder(), Config::NAME))
         .unwrap_or(files.working_folder())
-}
-
-fn nearest_with<'f>(files: &'f dyn Files, name: &str) -> Option<&'f Path> {
-    let common = files.common_folders();
-    files
-        .working_folder()
-        .ancestors()
-        .take_while(|folder| !common.iter().any(|shared| shared == folder))
-        .find(|folder| files.kind(&folder.join(name)).is_ok())
 }
 
 /// A new `caffelint.toml`.

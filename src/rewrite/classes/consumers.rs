@@ -64,7 +64,7 @@ fn follow_grid(trace: &mut Trace, id: NodeId, layer: &Layer, grid: Grid) -> Resu
             let predicate = format!("has no {}. Write it out first", grid.setting);
             return Err(trace.draft.refusal(layer, &predicate));
         };
-        for edit in fix.edits {
+        for edit in fix.into_edits() {
             trace.draft.edits.insert(edit.span, edit.text);
         }
     }

@@ -68,7 +68,6 @@ pub fn apply(drafts: &[Draft], count: i64) -> Result<Outcome, String> {
                 ));
             }
         }
-        let edit_count = edits.len();
         let after = edited(&draft.source.bytes, edits);
         if after != draft.source.bytes[..] {
             changes.insert(
@@ -76,8 +75,6 @@ pub fn apply(drafts: &[Draft], count: i64) -> Result<Outcome, String> {
                 Change {
                     before: draft.source.bytes.to_vec(),
                     after,
-                    fixes: edit_count,
-                    is_unfinished: false,
                 },
             );
         }

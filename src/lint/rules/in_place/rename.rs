@@ -101,11 +101,8 @@ impl<'a> Renamer<'a> {
             .unbound
             .get_or_insert_with(|| names_elsewhere(self.net))
             .contains(&*top.value);
-        let fix = Fix {
-            title: format!("Name the top {}", quoted(&name)),
-            safe: !changes_values && !is_hidden && !may_be_output(layer, later),
-            edits: edits.collect(),
-        };
+        let fix = Fix::new(format!("Name the top {}", quoted(&name)), edits)
+            .safe_if(!changes_values && !is_hidden && !may_be_output(layer, later));
         let flag = if fix.safe {
             "--fix"
         } else {

@@ -70,11 +70,7 @@ fn all_frozen(model: &Model, analysis: &Analysis) -> Option<Finding> {
     let finding = last
         .finding(rates.first()?.span, "is frozen, and so is every other weight, so the net learns nothing")
         .help("Caffe runs every iteration, and says nothing. Give the layers that should learn an lr_mult above 0.")
-        .fix(Fix {
-            title: format!("Let {} learn", quoted(&last.name.value)),
-            safe: false,
-            edits: rates.iter().map(|rate| Edit::new(rate.span, "1")).collect(),
-        });
+        .fix(Fix::new(format!("Let {} learn", quoted(&last.name.value)), rates.iter().map(|rate| Edit::new(rate.span, "1"))));
     let is_trained = model.solver.is_some() || model.settings.model.from_scratch == Some(true);
     if !is_trained && !model.file().solvers.is_empty() {
         // Its solvers' models say it.

@@ -50,20 +50,12 @@ pub(super) fn with_fix(
             edits.push(Edit::new(layer.kind.span, relu));
         }
     }
+    let own = &analysis.net.block.document.source;
+    let mut edits: Vec<_> = edits.into_iter().map(|edit| (own, edit)).collect();
     for layer in rescaled_layers(model, analysis, changes) {
-        let document = layer.block.document;
-        for edit in rescale(layer) {
-            if document.id == analysis.net.block.document.id {
-                edits.push(edit);
-            } else {
-                finding
-                    .edits_elsewhere
-                    .push((document.source.clone(), edit));
-            }
-        }
+        let source = &layer.block.document.source;
+        edits.extend(rescale(layer).into_iter().map(|edit| (source, edit)));
     }
-    edits.sort();
-    edits.dedup();
     if edits.is_empty() {
         return finding;
     }
@@ -72,11 +64,7 @@ pub(super) fn with_fix(
     if !changes.rescaled.is_empty() || !changes.rectified.is_empty() {
         finding.help += " Do the same wherever the net is deployed.";
     }
-    finding.fix(Fix {
-        title,
-        safe: false,
-        edits,
-    })
+    finding.fix(Fix::in_files(title, edits))
 }
 
 fn describe(changes: &Changes) -> Vec<String> {
@@ -167,5 +155,5 @@ fn rescale(layer: &Layer) -> Vec<Edit> {
 }
 
 fn edits_of(fix: Option<Fix>) -> Vec<Edit> {
-    fix.map_or_else(Vec::new, |fix| fix.edits)
+    fix.map_or_else(Vec::new, Fix::into_edits)
 }

@@ -140,12 +140,10 @@ fn spread_drops(block: Block, last: i64) -> Option<Fix> {
     let factor = (last / 4 * 3)
         .checked_div(latest)
         .filter(|factor| *factor > 1)?;
-    Some(Fix {
-        title: format!("Multiply each stepvalue by {factor}"),
-        safe: false,
-        edits: block
+    Some(Fix::new(
+        format!("Multiply each stepvalue by {factor}"),
+        block
             .ints("stepvalue")
-            .map(|drop| Edit::new(drop.span, drop.value.saturating_mul(factor).to_string()))
-            .collect(),
-    })
+            .map(|drop| Edit::new(drop.span, drop.value.saturating_mul(factor).to_string())),
+    ))
 }

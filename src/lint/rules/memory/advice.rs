@@ -79,32 +79,14 @@ impl<'a> Advice<'a> {
         }
     }
 
-    pub fn attach_fix(self, job: &Job, finding: Finding) -> Finding {
+    pub fn attach_fix(self, finding: Finding) -> Finding {
         let Some(cure) = self.cure else {
             return finding;
         };
-        let mut finding = finding.label(cure.label);
-        let Some(mut edits) = cure.edits else {
-            return finding;
-        };
-        // Nets of one file share their layers, and so their edits.
-        edits.sort_by_key(|(document, edit)| (document.source.path.clone(), edit.span));
-        edits.dedup_by_key(|(document, edit)| (document.id, edit.span));
-        let own = job.nets[self.net].net.block.document.id;
-        let mut fix = Fix {
-            title: cure.title,
-            safe: false,
-            edits: Vec::new(),
-        };
-        for (document, edit) in edits {
-            if document.id == own {
-                fix.edits.push(edit);
-            } else {
-                finding
-                    .edits_elsewhere
-                    .push((document.source.clone(), edit));
-            }
-        }
-        finding.fix(fix)
+        let fix = cure.edits.map(|edits| {
+            let in_file = |(document, edit): (&'a Document, Edit)| (&document.source, edit);
+            Fix::in_files(cure.title, edits.into_iter().map(in_file))
+        });
+        finding.label(cure.label).fix(fix)
     }
 }

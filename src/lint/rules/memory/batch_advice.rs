@@ -120,7 +120,11 @@ impl BatchAdvice {
             let steps = steps.to_string();
             let edit = match (net, solver.block.int("iter_size")) {
                 (0, Some(given)) => Edit::new(given.span, steps),
-                (0, None) => solver.block.insertion("iter_size", &steps)?.edits.pop()?,
+                (0, None) => solver
+                    .block
+                    .insertion("iter_size", &steps)?
+                    .into_edits()
+                    .pop()?,
                 _ => Edit::new(test_iter(job, net)?.span, steps),
             };
             edits.push((solver.block.document, edit));

@@ -51,7 +51,10 @@ fn depthwise<'a>(net: &Analysis<'a>) -> impl Iterator<Item = &'a Layer<'a>> {
 fn edits<'a>(job: &Job<'a>) -> Option<Edits<'a>> {
     let mut edits = Edits::new();
     for layer in job.nets.iter().flat_map(|net| depthwise(net)) {
-        edits.push((layer.block.document, use_own_engine(layer)?.edits.pop()?));
+        edits.push((
+            layer.block.document,
+            use_own_engine(layer)?.into_edits().pop()?,
+        ));
     }
     Some(edits)
 }

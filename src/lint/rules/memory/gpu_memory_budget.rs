@@ -117,7 +117,7 @@ fn over_budget(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Findi
         .help(help.join(" "))
         .severity(severity);
     finding.excess_bytes = Some(estimate.total().saturating_sub(budget.free()));
-    (advice.net, advice.attach_fix(job, finding))
+    (advice.net, advice.attach_fix(finding))
 }
 
 /// The run fits the older toolkit that is assumed, and not a current one.
@@ -150,7 +150,7 @@ fn over_budget_if_current(
         .detail("current-toolkit")
         .severity(Severity::Warning);
     finding.excess_bytes = Some(estimate.total().saturating_sub(budget.free()));
-    (advice.net, advice.attach_fix(&job, finding))
+    (advice.net, advice.attach_fix(finding))
 }
 
 /// Where it takes the difference between GB and GiB to exceed the budget.

@@ -163,11 +163,7 @@ fn as_layer(net: &Net, input: &Layer) -> Option<Fix> {
         .map(|&comment| source.text(comment).trim_end().to_owned());
     lines.splice(..0, comments);
     edits.push(Edit::new(Span::at(start), lines.join(source.newline())));
-    Some(Fix {
-        title: "Write an Input layer".into(),
-        safe: false,
-        edits,
-    })
+    Some(Fix::new("Write an Input layer", edits))
 }
 
 /// A field with its closing bracket and separator, and its line if it has that to itself.

@@ -1,4 +1,4 @@
-mod file_encoding;
+pub(super) mod file_encoding;
 mod foreign_comment;
 mod invalid_directive;
 mod invalid_escape;

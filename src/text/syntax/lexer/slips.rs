@@ -25,11 +25,7 @@ impl Lexer<'_> {
                 "Only a line feed ends a comment, so Caffe ignores the rest of the file. \
                        Save it with LF or CRLF line ends.",
             )
-            .fix(Fix {
-                title: "Use LF line ends".into(),
-                safe: true,
-                edits: line_ends.collect(),
-            });
+            .fix(Fix::new("Use LF line ends", line_ends).safe_if(true));
             self.faults.push(
                 finding
                     .of_kind(FaultKind::Encoding)
@@ -96,11 +92,8 @@ impl Lexer<'_> {
                 "\n"
             };
             edits.push(Edit::new(Span::new(span.end() - 2, span.end()), closer));
-            Fix {
-                title: "Start each line of the comment with #".into(),
-                safe: self.starts_a_remark(opener),
-                edits,
-            }
+            Fix::new("Start each line of the comment with #", edits)
+                .safe_if(self.starts_a_remark(opener))
         });
         let finding = Finding::new(opener, "/* does not start a comment in a prototxt")
             .help("Caffe stops here with a parse error. Start each line of a comment with #.")
@@ -214,11 +207,7 @@ impl Lexer<'_> {
             let is_safe = is_ended && !quoted.content.contains(&b'"');
             let finding = Finding::new(span, "this string has typographic quotes")
                 .help("Caffe takes only \" and '. Blogs and word processors curl them.")
-                .fix(Fix {
-                    title: "Use plain quotes".into(),
-                    safe: is_safe,
-                    edits,
-                });
+                .fix(Fix::new("Use plain quotes", edits).safe_if(is_safe));
             self.faults.push(finding.of_kind(FaultKind::Character));
         }
         if quoted.has_bad_escape {

@@ -1,0 +1,53 @@
+//! Where the user's project ends. caffelint does not change or quote a file outside it just because a prototxt names it.
+
+use std::path::{Path, PathBuf};
+
+use super::{FileKind, Files};
+
+/// The nearest folder at or above `start` that holds `name`. The search stops below a folder of many projects, such as
+/// a home folder that is kept in Git.
+pub fn nearest_with<'p>(files: &dyn Files, start: &'p Path, name: &str) -> Option<&'p Path> {
+    let common = files.common_folders();
+    start
+        .ancestors()
+        .take_while(|folder| !common.iter().any(|shared| shared == folder))
+        .find(|folder| files.kind(&folder.join(name)).is_ok())
+}
+
+/// The project around a file or folder that the user named.
+pub struct Boundary {
+    named: PathBuf,
+    repository: Option<PathBuf>,
+    top: PathBuf,
+}
+
+impl Boundary {
+    /// `named` is an identity. Outside Git, the project is the working folder, or else the named file's own folder.
+    pub fn around(files: &dyn Files, named: &Path) -> Self {
+        let folder = match files.kind(named) {
+            Ok(FileKind::Folder) => named,
+            _ => named.parent().unwrap_or(named),
+        };
+        let repository = nearest_with(files, folder, ".git");
+        let working = Some(files.working_folder()).filter(|working| {
+            folder.starts_with(working)
+                && !files
+                    .common_folders()
+                    .iter()
+                    .any(|common| common == working)
+        });
+        Self {
+            named: named.to_owned(),
+            repository: repository.map(Path::to_owned),
+            top: repository.or(working).unwrap_or(folder).to_owned(),
+        }
+    }
+
+    /// Whether the file with this identity belongs to the project. A file of a nested repository does not, unless it
+    /// lies in the named folder.
+    pub fn contains(&self, files: &dyn Files, identity: &Path) -> bool {
+        identity.starts_with(&self.named)
+            || identity.starts_with(&self.top)
+                && nearest_with(files, identity, ".git") == self.repository.as_deref()
+    }
+}
