@@ -14,8 +14,8 @@ const ORDER: [&str; 26] = [
     "text::format",
     "caffe::forks",
     "caffe::model",
-    "caffe::graph",
     "caffe::layers",
+    "caffe::graph",
     "artifacts",
     "analysis::shapes",
     "analysis::signal",
@@ -143,6 +143,8 @@ fn imports(code: &str) -> Vec<&str> {
 }
 
 fn rank(module: &str) -> Option<usize> {
+    // These are the two halves of `Analysis`: roles need shapes, and a shape's fault is explained by roles.
+    let module = module.replace("analysis::roles", "analysis::shapes");
     let is_in = |listed: &&str| {
         module
             .strip_prefix(listed)

@@ -4,7 +4,7 @@ use super::{Pair, Scope, layer_at};
 use crate::analysis::shapes::Analysis;
 use crate::base::wording::{listed, quoted};
 use crate::caffe::graph::{NodeId, VersionId};
-use crate::caffe::layers::plan::{Overlap, Sharing, ValueChange};
+use crate::caffe::layers::plan::{Overlap, ValueChange};
 
 /// One top of one layer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -88,21 +88,14 @@ pub struct Dataflow<'d, 'a> {
 
 impl<'d, 'a> Dataflow<'d, 'a> {
     pub fn new(pair: Pair, net: &'d Analysis<'a>) -> Self {
-        let mut origins = vec![None; net.graph.versions.len()];
-        for id in net.graph.node_ids() {
-            let node = net.graph.node(id);
-            let is_origin = node.bottoms.is_empty() || pair.counts(net, id);
-            for (slot, &top) in node.tops.iter().enumerate() {
-                origins[top] = if is_origin {
-                    Some(Origin { node: id, slot })
-                } else {
-                    bottom_for(net, id, slot).and_then(|bottom| origins[bottom])
-                };
-            }
-        }
+        let origin = |version| {
+            let (node, slot) = net.graph.place(version)?;
+            Some(Origin { node, slot })
+        };
+        let origins = net.origins(|id, _| !pair.counts(net, id));
         Self {
             net,
-            origins,
+            origins: origins.into_iter().map(origin).collect(),
             overwrites: overwrites(net, pair.scope),
         }
     }
@@ -122,61 +115,42 @@ impl<'d, 'a> Dataflow<'d, 'a> {
     }
 }
 
-/// The bottom that a top hands on: its own, or else the first.
-fn bottom_for(net: &Analysis, id: NodeId, slot: usize) -> Option<VersionId> {
-    let bottoms = &net.graph.node(id).bottoms;
-    bottoms.get(slot).or(bottoms.first()).copied()
-}
-
 /// Split, Flatten and Reshape do not copy, so a layer in place may change what others read.
 fn overwrites(net: &Analysis, scope: Scope) -> Vec<Vec<Overwrite>> {
     let graph = &net.graph;
-    // By version: the version that owns its memory, and the in-place layer whose values it stands for.
-    let mut memory: Vec<VersionId> = (0..graph.versions.len()).collect();
-    let mut expected_writer: Vec<Option<NodeId>> = vec![None; memory.len()];
-    // By owner.
-    let mut last_writer = expected_writer.clone();
+    let memory = net.memory_owners();
+    // By version: the version whose values it should hold.
+    let expected = net.origins(|id, slot| {
+        let plan = &net.plans[id];
+        let changes_values = plan.flow.change != ValueChange::Nothing || plan.is_approximate;
+        net.shares_memory(id) || graph.is_in_place(id, slot) && !changes_values
+    });
+    // By owner: the version whose values its memory holds now.
+    let mut held: Vec<VersionId> = (0..memory.len()).collect();
+    let overwriter = |held: &[VersionId], version: VersionId| {
+        let now = held[memory[version]];
+        graph.versions[now]
+            .producer
+            .filter(|_| now != expected[version])
+    };
     let mut found = vec![Vec::new(); net.plans.len()];
-    for id in graph.node_ids() {
-        let (node, plan) = (graph.node(id), &net.plans[id]);
-        let shares = plan.traffic.sharing != Sharing::None;
-        let read = if shares {
-            0
-        } else {
-            plan.flow.shape_only_from.unwrap_or(usize::MAX)
-        };
-        for (slot, &bottom) in node.bottoms.iter().enumerate().take(read) {
-            if let Some(by) =
-                last_writer[memory[bottom]].filter(|&by| Some(by) != expected_writer[bottom])
-            {
-                found[id].push(Overwrite::Input { slot, by });
-            }
+    for id in graph.node_ids().filter(|&id| !net.shares_memory(id)) {
+        for (slot, &bottom) in net.read_bottoms(id).iter().enumerate() {
+            found[id].extend(overwriter(&held, bottom).map(|by| Overwrite::Input { slot, by }));
         }
-        for (slot, &top) in node.tops.iter().enumerate() {
-            let is_in_place = graph.is_in_place(id, slot);
-            let Some(bottom) = bottom_for(net, id, slot).filter(|_| shares || is_in_place) else {
-                continue;
-            };
-            memory[top] = memory[bottom];
-            expected_writer[top] = expected_writer[bottom];
-            if shares {
-                continue;
+        for (slot, &top) in graph.node(id).tops.iter().enumerate() {
+            if graph.is_in_place(id, slot) {
+                found[id].extend(own_overwrite(net, id, slot, scope));
             }
-            found[id].extend(own_overwrite(net, id, slot, scope));
-            if plan.flow.change != ValueChange::Nothing || plan.is_approximate {
-                last_writer[memory[top]] = Some(id);
-                expected_writer[top] = Some(id);
+            if expected[top] == top {
+                held[memory[top]] = top;
             }
         }
     }
     for (id, _) in net.layers() {
         for (slot, &top) in graph.node(id).tops.iter().enumerate() {
-            let is_output = graph.versions[top].reader.is_none();
-            if let Some(by) =
-                last_writer[memory[top]].filter(|&by| is_output && Some(by) != expected_writer[top])
-            {
-                found[id].push(Overwrite::Output { slot, by });
-            }
+            let by = overwriter(&held, top).filter(|_| graph.versions[top].reader.is_none());
+            found[id].extend(by.map(|by| Overwrite::Output { slot, by }));
         }
     }
     found

@@ -260,7 +260,8 @@ impl Pair<'_, '_, '_> {
                 layer.bottoms.is_empty()
                     || hands_on
                     || drops_out && !scales()
-                    || net.plans[id].has_scoring_type()
+                    || net.plans[id].family == Family::Loss
+                    || net.plans[id].gradient.is_loss
             }
             Scope::Whole => {
                 let is_idle = hands_on || drops_out && phase_of(net, layer) == Phase::Test;

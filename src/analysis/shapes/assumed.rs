@@ -88,9 +88,7 @@ impl Analysis<'_> {
     pub fn is_target(&self, version: VersionId) -> bool {
         let scores = |reader: NodeId, version: VersionId| {
             let node = self.graph.node(reader);
-            let is_scoring = node
-                .layer
-                .and_then(|layer| Scoring::of(layer, &self.plans[reader]));
+            let is_scoring = node.layer.and_then(Scoring::of);
             is_scoring.is_some() && self.graph.unsplit(node.bottoms[0]) != version
         };
         let is_scored = |&part: &VersionId| {
@@ -116,15 +114,12 @@ impl Analysis<'_> {
         let Some(plan) = Rc::get_mut(&mut set_up.plan) else {
             return;
         };
-        let is_last = node
-            .tops
-            .iter()
-            .all(|&top| self.graph.readers(top).is_empty());
+        let is_last = self.graph.layer_readers(id).next().is_none();
         let only_alters =
             node.tops.len() == 1 && self.graph.is_in_place(id, 0) && layer.params.is_empty();
         if layer.bottoms.is_empty() {
             // Its tops count when another layer reads them.
-        } else if is_last && Scoring::of(layer, plan).is_some() {
+        } else if is_last && Scoring::of(layer).is_some() {
             set_up.tops.fill(Shape::from_iter([1]));
             plan.traffic.bottoms_on_host = true;
         } else if only_alters && !plan.is_known {

@@ -1,8 +1,8 @@
 //! A set-up's fault, with what the rest of the net shows about it.
 
-use super::heads::WrongHeads;
 use super::origin::Origin;
 use super::sizes::WorkingSizes;
+use super::wrong_heads::WrongHeads;
 use crate::base::fault::FaultKind;
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::LayerFault;

@@ -5,7 +5,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Analysis;
-use super::detectors::{Head, RegionHeads};
+use crate::analysis::roles::{Head, RegionHeads};
 use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::finding::{Finding, Severity};
 use crate::base::shape::Dim;

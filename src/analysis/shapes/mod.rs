@@ -2,17 +2,16 @@
 
 mod assumed;
 mod changed_sources;
-pub mod detectors;
 mod diagnosis;
 mod gradient;
 mod head_counts;
-mod heads;
 mod origin;
 mod shared;
 mod sizes;
 mod unknown_type;
 mod walk;
 mod wording;
+mod wrong_heads;
 
 use std::rc::Rc;
 

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 
 use super::diagnosis::Diagnosis;
 use super::{
-    Analysis, AssumedSizes, Batch, Overrides, changed_sources, gradient, head_counts, heads,
-    origin, shared, unknown_type, wording,
+    Analysis, AssumedSizes, Batch, Overrides, changed_sources, gradient, head_counts, origin,
+    shared, unknown_type, wording, wrong_heads,
 };
 use crate::base::fault::FaultKind;
 use crate::base::shape::{Dim, Shape};
@@ -105,7 +105,8 @@ impl<'a> Analysis<'a> {
         if layer_faults.is_empty() {
             return;
         }
-        let mut wrong_heads = heads::find(self, &layer_faults);
+        let mut origins = origin::Tracer::default();
+        let mut wrong_heads = wrong_heads::find(self, &layer_faults);
         for (index, (node, fault)) in layer_faults.into_iter().enumerate() {
             let Some(layer) = self.graph.node(node).layer else {
                 continue;
@@ -113,7 +114,7 @@ impl<'a> Analysis<'a> {
             let diagnosis = Diagnosis {
                 node,
                 layer,
-                origins: origin::trace(self, node, &fault),
+                origins: origins.trace(self, node, &fault),
                 fault,
                 wrong_heads: wrong_heads.remove(&index),
                 working_sizes: None,

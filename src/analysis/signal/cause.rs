@@ -176,26 +176,20 @@ impl Start<'_, '_> {
     fn hidden_sigmoids(&self, path: &[NodeId]) -> Vec<NodeId> {
         let mut sigmoids = self.with_effect(path, |effect| effect == Effect::Bends(Curve::Sigmoid));
         sigmoids.retain(|&id| {
-            let mut readers = self.readers(id).map(|reader| &self.analysis.plans[reader]);
+            let mut readers = self
+                .analysis
+                .graph
+                .layer_readers(id)
+                .map(|reader| &self.analysis.plans[reader]);
             readers.all(|plan| plan.family != Family::Loss && !plan.facts.masks)
         });
         sigmoids
     }
 
-    fn readers(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
-        let graph = &self.analysis.graph;
-        graph
-            .node(id)
-            .tops
-            .iter()
-            .flat_map(|&top| graph.readers(top))
-    }
-
     /// Whether a rectifier comes before the next weights.
     fn is_rectified(&self, id: NodeId, changes: &Changes) -> bool {
-        const NEAR: usize = 5;
-        let next = |&id: &NodeId| self.readers(id).next();
-        for reader in std::iter::successors(next(&id), next).take(NEAR) {
+        let next = |&id: &NodeId| self.analysis.graph.layer_readers(id).next();
+        for reader in std::iter::successors(next(&id), next) {
             match self.analysis.plans[reader].effect {
                 Effect::Bends(Curve::Rectifier { .. }) | Effect::LearnedRectifier => return true,
                 Effect::Bends(_) => return changes.rectified.contains(&reader),

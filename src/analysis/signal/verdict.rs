@@ -141,9 +141,8 @@ impl Start<'_, '_> {
                 || matches!(plan.effect, Effect::Keeps | Effect::Joins | Effect::Sum)
         };
         let recovers = |&id: &NodeId| {
-            let mut tops = analysis.graph.node(id).tops.iter();
             matches!(analysis.plans[id].effect, Effect::Weighs { .. })
-                && tops.all(|&top| analysis.graph.readers(top).into_iter().all(is_linear))
+                && analysis.graph.layer_readers(id).all(is_linear)
                 && analysis.learns(id, 0)
                 && Matrix::of(analysis, id).is_some_and(|matrix| matrix.weight.is_zero())
         };

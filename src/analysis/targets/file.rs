@@ -6,6 +6,7 @@ use super::{Importer, Outcome, Verdicts, fields};
 use crate::analysis::shapes::Analysis;
 use crate::base::finding::Finding;
 use crate::base::wording::quoted;
+use crate::caffe::layers::Scoring;
 use crate::caffe::layers::{LayerType, Operation};
 use crate::caffe::model::{Format, Layer};
 
@@ -92,7 +93,7 @@ fn unknown_type(importer: &Importer, layer: &Layer) -> Finding {
         _ if layer.bottoms.is_empty() => {
             "Use an Input layer; `caffelint make-deploy` writes the net with one."
         }
-        _ if layer.has_loss_type() || layer.is("Accuracy") => {
+        _ if Scoring::of(layer).is_some() => {
             "Remove it; `caffelint make-deploy` writes the net without."
         }
         "ArgMax" => "Remove it, and take the maximum in the caller.",

@@ -89,6 +89,12 @@ impl<'a> Graph<'a> {
         is_upstream
     }
 
+    /// The node that makes a version, and the slot of that top.
+    pub fn place(&self, version: VersionId) -> Option<(NodeId, usize)> {
+        let id = self.versions[version].producer?;
+        Some((id, version - self.node(id).tops[0]))
+    }
+
     /// The version as its layer wrote it, before any Split of Caffe's.
     pub fn unsplit(&self, version: VersionId) -> VersionId {
         match self.versions[version].producer.map(|id| self.node(id)) {
@@ -100,6 +106,11 @@ impl<'a> Graph<'a> {
     /// The layer of the file that wrote a version.
     pub fn writer(&self, version: VersionId) -> Option<NodeId> {
         self.versions[self.unsplit(version)].producer
+    }
+
+    /// The layers of the file that read any top of a node.
+    pub fn layer_readers(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        self.node(id).tops.iter().flat_map(|&top| self.readers(top))
     }
 
     /// The layers of the file that read a version, in order.

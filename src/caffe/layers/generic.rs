@@ -5,17 +5,18 @@ use super::setup::{Outcome, Setup};
 use super::{Family, LayerType, MANY, shape};
 use crate::caffe::forks::{Base, SourceLayer};
 
-pub static KEEPS_SHAPE: LayerType = LayerType::new("", Family::Other, &[], keeps_shape)
+pub static KEEPS_SHAPE: LayerType = LayerType::new("/keeps-shape", Family::Other, &[], keeps_shape)
     .bottoms(1, MANY)
     .tops(1, MANY)
     .reads_unknown_settings();
 
-pub static LOSS: LayerType = LayerType::new("", Family::Loss, &[], loss)
+pub static LOSS: LayerType = LayerType::new("/loss", Family::Loss, &[], loss)
+    .loss()
     .bottoms(1, MANY)
     .tops(0, MANY)
     .reads_unknown_settings();
 
-static FROM_SOURCE: LayerType = LayerType::new("", Family::Other, &[], from_source)
+pub static FROM_SOURCE: LayerType = LayerType::new("/from-source", Family::Other, &[], from_source)
     .bottoms(0, MANY)
     .tops(0, MANY)
     .reads_unknown_settings();
@@ -46,7 +47,6 @@ fn loss(s: &mut Setup) -> Outcome {
     is_described_in_part(s, s.layer.params.is_empty());
     // Some forks' losses give a few numbers, which memory can neglect.
     let is_declared = s.fork.source_layer(&s.layer.kind.value).is_none();
-    s.plan.gradient.is_loss = true;
     if is_declared || s.conditions.assumes_usual_data {
         s.top(shape![])
     } else {
@@ -60,7 +60,6 @@ fn from_source(s: &mut Setup) -> Outcome {
         .source_layer(&s.layer.kind.value)
         .copied()
         .unwrap_or_default();
-    s.plan.gradient.is_loss = s.layer.has_loss_type();
     match source.copies_bottom.and_then(|slot| s.inputs.get(slot)) {
         Some(&bottom) => {
             is_described_in_part(s, source.is_weightless);

@@ -40,7 +40,7 @@ mod window;
 pub use data::listed_image_size;
 pub use facts::Operation;
 pub use fault::LayerFault;
-pub use registry::{LayerType, data_source, is_computing, is_input, meaning};
+pub use registry::{LayerType, data_source, is_computing, is_input, loss_words, meaning};
 pub use repeats::Repeats;
 pub use run::{Planned, set_up, split_plan};
 pub use scoring::Scoring;

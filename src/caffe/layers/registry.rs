@@ -16,6 +16,8 @@ pub struct LayerType {
     key: &'static str,
     pub family: Family,
     pub operation: Operation,
+    /// It is a loss although its name does not end in "Loss".
+    pub(super) is_loss: bool,
     /// The blocks of settings that it reads.
     pub settings: &'static [&'static str],
     /// Least and most. A set-up narrows them where its settings or the fork's traits do.
@@ -57,6 +59,7 @@ impl LayerType {
             key,
             family,
             operation: Operation::Other,
+            is_loss: false,
             settings,
             bottoms: (1, 1),
             tops: (1, 1),
@@ -112,6 +115,13 @@ impl LayerType {
         }
     }
 
+    pub(super) const fn loss(self) -> Self {
+        Self {
+            is_loss: true,
+            ..self
+        }
+    }
+
     pub(super) const fn computes(self, operation: Operation) -> Self {
         Self { operation, ..self }
     }
@@ -144,6 +154,7 @@ impl LayerType {
     pub fn with_key(key: &str) -> Option<&'static Self> {
         static BY_KEY: LazyLock<FxHashMap<&str, &LayerType>> = LazyLock::new(|| {
             let all = FAMILIES.iter().copied().flatten();
+            let all = all.chain([&generic::KEEPS_SHAPE, &generic::LOSS, &generic::FROM_SOURCE]);
             all.map(|known| (known.key, known)).collect()
         });
         BY_KEY.get(key).copied()
@@ -165,8 +176,10 @@ impl LayerType {
 
     /// What the user says it is; else what its fork, its own settings or its fork's source show.
     pub fn of(layer: &Layer) -> Option<&'static Self> {
-        let known = layer.known_type.get_or_init(|| Some(Self::look_up(layer)?));
-        (*known)?.downcast_ref()
+        let known = layer
+            .known_type
+            .get_or_init(|| Some(Self::look_up(layer)?.key));
+        Self::with_key((*known)?)
     }
 
     fn look_up(layer: &Layer) -> Option<&'static Self> {
@@ -266,6 +279,18 @@ pub fn is_computing(layer: &Layer) -> bool {
     !layer.bottoms.is_empty()
         && !layer.tops.is_empty()
         && !LayerType::of(layer).is_some_and(may_differ)
+}
+
+/// Words of which a net with a loss has at least one.
+pub fn loss_words() -> impl Iterator<Item = &'static str> {
+    let types = FAMILIES
+        .iter()
+        .copied()
+        .flatten()
+        .filter(|known| known.is_loss);
+    ["loss", "Loss", "LOSS"]
+        .into_iter()
+        .chain(types.map(LayerType::name))
 }
 
 /// One sentence on what a type does.

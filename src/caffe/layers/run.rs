@@ -13,7 +13,7 @@ use crate::base::fault::FaultKind;
 
 use crate::base::wording::{clipped, counted};
 use crate::caffe::forks::{Claim, Stability};
-use crate::caffe::model::{Layer, is_loss_name};
+use crate::caffe::model::Layer;
 
 /// The result of setting one layer up.
 pub struct Planned {
@@ -36,9 +36,9 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
         has_counts_of_its_source: false,
     };
     let known = LayerType::of(layer);
-    match known {
-        Some(known) => s.run(known),
-        None => s.plan.gradient.is_loss = layer.has_loss_type(),
+    s.plan.gradient.is_loss = layer.has_loss_type();
+    if let Some(known) = known {
+        s.run(known);
     }
     let uncertainty = if layer.is_opaque {
         Uncertainty::Shapes
@@ -95,7 +95,6 @@ impl Setup<'_, '_> {
         self.plan.family = known.family;
         self.plan.operation = known.operation;
         self.plan.is_known = true;
-        self.plan.gradient.is_loss = is_loss_name(known.name());
         // A set-up that stops has left its faults and what it knows.
         let _ = self.check_counts(known).and_then(|()| (known.setup)(self));
         self.check_lists();

@@ -1,7 +1,6 @@
-//! Whether a layer that has been set up is a loss or a metric.
+//! Decides which layers are losses and which are metrics.
 
-use super::plan::Plan;
-use super::{Family, Operation};
+use super::{Family, LayerType, Operation};
 use crate::caffe::model::Layer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,35 +11,48 @@ pub enum Scoring {
 }
 
 impl Scoring {
-    /// What the layer is there for. Where nothing describes it, this goes by its name.
-    pub fn of(layer: &Layer, plan: &Plan) -> Option<Self> {
-        let is_named = |word| is_undescribed_and_named(layer, plan, word);
-        if plan.gradient.is_loss || layer.has_loss_weight() || is_named("loss") {
+    /// What the layer is there for. A loss that `loss_weight: 0` switches off is still a loss.
+    pub fn of(layer: &Layer) -> Option<Self> {
+        if layer.has_loss_type() || layer.has_loss_weight() || is_named(layer, "loss") {
             return Some(Self::Loss);
         }
-        let is_metric = plan.has_scoring_type()
-            || plan.operation == Operation::DetectionEvaluate
-            || is_named("accuracy")
-            || is_named("evaluate");
+        let is_metric = LayerType::of(layer).is_some_and(|known| known.family == Family::Loss)
+            || is_named(layer, "accuracy")
+            || is_named(layer, "evaluate");
         is_metric.then_some(Self::Metric)
     }
 }
 
-impl Plan {
-    /// Its type is a loss or a metric. A `loss_weight` on any other layer does not make it one.
-    pub fn has_scoring_type(&self) -> bool {
-        self.family == Family::Loss || self.gradient.is_loss
+impl Layer<'_> {
+    pub fn is_loss(&self) -> bool {
+        Scoring::of(self) == Some(Scoring::Loss)
+    }
+
+    /// Whether Caffe adds one of its tops to the net's loss.
+    pub fn is_active_loss(&self) -> bool {
+        self.has_loss_weight() || self.loss_weights.is_empty() && self.has_loss_type()
+    }
+
+    /// Whether Caffe gives its first top a `loss_weight` of 1 by default. The names of most such types end in "Loss".
+    pub fn has_loss_type(&self) -> bool {
+        let end = self.kind.value.as_bytes().last_chunk::<4>();
+        end.is_some_and(|end| end.eq_ignore_ascii_case(b"loss"))
+            || LayerType::of(self).is_some_and(|known| known.is_loss)
+    }
+
+    fn has_loss_weight(&self) -> bool {
+        (0..self.loss_weights.len()).any(|top| self.has_loss_weight_on(top))
     }
 }
 
-/// Of a Python layer or a type that nothing describes, there are only the words of its name to go by.
-fn is_undescribed_and_named(layer: &Layer, plan: &Plan, word: &str) -> bool {
-    let name = if plan.operation == Operation::Python {
-        layer.settings("python_param").text_or_default("layer")
-    } else if plan.is_known {
-        return false;
-    } else {
-        layer.kind.value.clone()
+/// Whether a Python class or an unknown type has this word in its name. Nothing else is known about such a layer.
+fn is_named(layer: &Layer, word: &str) -> bool {
+    let name = match LayerType::of(layer) {
+        Some(known) if known.operation == Operation::Python => {
+            layer.settings("python_param").text_or_default("layer")
+        }
+        Some(known) if known.family != Family::Other => return false,
+        _ => layer.kind.value.clone(),
     };
     !layer.bottoms.is_empty() && words(&name).iter().any(|own| own == word)
 }

@@ -1,4 +1,3 @@
-use std::any::Any;
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -43,8 +42,8 @@ pub struct Layer<'a> {
     pub exclude: Box<[StateRule]>,
     /// Something in it could not be read, so nothing is said of its settings and its tops are unknown.
     pub is_opaque: bool,
-    /// What `layers/` has found its type to be, since every pass asks.
-    pub known_type: OnceCell<Option<&'static dyn Any>>,
+    /// The key of the type that `layers/` has found for it. It is kept because every pass asks.
+    pub known_type: OnceCell<Option<&'static str>>,
 }
 
 impl<'a> ParamSpec<'a> {
@@ -139,6 +138,14 @@ impl<'a> Layer<'a> {
         self.block.block_or(name, self.kind.span)
     }
 
+    pub fn settings_blocks(&self) -> impl Iterator<Item = Block<'a>> + use<'a> {
+        let block = self.block;
+        let fields = block
+            .fields()
+            .filter(|(_, field, _)| field.kind == ValueKind::Block);
+        fields.map(move |(id, ..)| block.child(id))
+    }
+
     /// The block that gives a field of `transform_param`: V1 also takes it among the data layer's own settings.
     pub fn transform(&self, field: &str) -> Block<'a> {
         if self.format == Format::V1 {
@@ -171,6 +178,11 @@ impl<'a> Layer<'a> {
             .get(weight)
             .and_then(|spec| spec.lr_mult)
             .map_or(1.0, |given| given.value)
+    }
+
+    pub fn has_loss_weight_on(&self, top: usize) -> bool {
+        let weight = self.loss_weights.get(top);
+        weight.is_some_and(|weight| weight.value != 0.0)
     }
 
     /// `Convolution "conv1"`.

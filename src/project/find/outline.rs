@@ -168,8 +168,7 @@ impl Outline {
 
 /// Whether a text could be a training net. This is far quicker than parsing it.
 pub(super) fn mentions_a_loss(source: &Source) -> bool {
-    ["loss", "Loss", "LOSS"]
-        .iter()
+    crate::caffe::layers::loss_words()
         .any(|word| memmem::find(&source.bytes, word.as_bytes()).is_some())
 }
 

@@ -1,8 +1,7 @@
 //! Starts the trace at the chosen readers, in the way of each family of nets.
 
-use super::draft::{Scale, settings_blocks, stated_count};
+use super::draft::{Scale, stated_count};
 use super::readers::{AGNOSTIC_CLASSES, Reader, ReaderKind};
-use super::scores::{channels, per_region};
 use super::targets;
 use super::trace::Trace;
 use crate::caffe::graph::NodeId;
@@ -57,7 +56,9 @@ fn follow_grid(trace: &mut Trace, id: NodeId, layer: &Layer, grid: Grid) -> Resu
     if let Some(stated) = stated_count(layer) {
         trace.draft.set(stated, classes.new);
     } else if classes.new != classes.old {
-        let block = settings_blocks(layer).find(|block| block.head() == grid.classes.span);
+        let block = layer
+            .settings_blocks()
+            .find(|block| block.head() == grid.classes.span);
         let Some(fix) =
             block.and_then(|block| block.insertion(grid.setting, &classes.new.to_string()))
         else {
@@ -143,7 +144,7 @@ fn follow_samplers(trace: &mut Trace, scored: Option<i64>) -> Result<(), String>
 /// Resizes the box predictors beside the scores of regions.
 fn follow_regions(trace: &mut Trace, classes: i64) -> Result<(), String> {
     let analysis = trace.analysis;
-    let is_per_region = per_region(analysis);
+    let is_per_region = analysis.per_region();
     trace.box_classes = Some(classes);
     for (id, layer) in analysis.layers() {
         if !is_per_region[id] || trace.has_reached(id) {
@@ -176,7 +177,8 @@ fn follow_boxes(trace: &mut Trace, id: NodeId, layer: &Layer, classes: i64) -> R
         new: trace.draft.count * BOX_VALUES,
         classes,
     };
-    if channels(trace.analysis, id) != Some(scale.old) {
+    let top = trace.analysis.graph.node(id).tops.first();
+    if top.and_then(|&top| trace.analysis.channels(top)) != Some(scale.old) {
         return Ok(());
     }
     if classes == AGNOSTIC_CLASSES && trace.analysis.plans[id].family != Family::Dense {

@@ -7,8 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::finding::Finding;
 use crate::base::source::{Source, Span, Spanned};
-use crate::caffe::model::{Block, Layer, Net};
-use crate::text::syntax::ValueKind;
+use crate::caffe::model::{Layer, Net};
 
 /// What forks call a class count.
 pub const COUNT_FIELDS: [&str; 3] = ["num_classes", "num_class", "cls_num"];
@@ -137,15 +136,9 @@ pub fn described(source: &Source, finding: &Finding) -> String {
     format!("{}:{line}: {}", source.path.display(), finding.message)
 }
 
-pub fn settings_blocks<'a>(layer: &Layer<'a>) -> impl Iterator<Item = Block<'a>> + use<'a> {
-    let block = layer.block;
-    let fields = block
-        .fields()
-        .filter(|(_, field, _)| field.kind == ValueKind::Block);
-    fields.map(move |(id, ..)| block.child(id))
-}
-
 /// The class count among a layer's settings.
 pub fn stated_count(layer: &Layer) -> Option<Spanned<i64>> {
-    settings_blocks(layer).find_map(|block| COUNT_FIELDS.iter().find_map(|name| block.int(name)))
+    layer
+        .settings_blocks()
+        .find_map(|block| COUNT_FIELDS.iter().find_map(|name| block.int(name)))
 }

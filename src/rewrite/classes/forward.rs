@@ -1,7 +1,6 @@
 //! Adapts the other readers of the blobs that the trace has resized.
 
 use super::draft::{Scale, stated_count};
-use super::scores::{is_output, num_output, passes_channels, reads_scores};
 use super::targets;
 use super::trace::Trace;
 use crate::base::wording::counted;
@@ -15,12 +14,8 @@ const RANKING_SETTINGS: [&str; 3] = ["accuracy_param", "eltwise_accuracy_param",
 pub fn adapt_readers(trace: &mut Trace) -> Result<(), String> {
     let analysis = trace.analysis;
     for (id, layer) in analysis.layers() {
-        let read = analysis.plans[id]
-            .flow
-            .shape_only_from
-            .unwrap_or(layer.bottoms.len());
-        let mut writers = (0..read).filter_map(|slot| analysis.feeder(id, slot));
-        let resized = writers.find_map(|(writer, _)| trace.scales[writer]);
+        let mut read = analysis.read_bottoms(id).iter();
+        let resized = read.find_map(|&bottom| trace.scales[analysis.graph.writer(bottom)?]);
         if let Some(scale) = resized {
             lower_top_k(trace, id, layer, scale);
         }
@@ -85,8 +80,8 @@ fn adapt_evaluation(trace: &mut Trace, layer: &Layer) {
 fn adapt(trace: &mut Trace, id: NodeId, layer: &Layer, scale: Scale) -> Result<(), String> {
     let analysis = trace.analysis;
     let plan = &analysis.plans[id];
-    if num_output(analysis, id).is_some() {
-        if reads_scores(analysis, id, layer) {
+    if analysis.num_output(id).is_some() {
+        if analysis.reads_scores(id) {
             return trace.resize(id, layer, scale).map(drop);
         }
         return trace.note_weights(id, layer, scale);
@@ -94,7 +89,7 @@ fn adapt(trace: &mut Trace, id: NodeId, layer: &Layer, scale: Scale) -> Result<(
     if plan.operation == Operation::Eltwise {
         return trace.back(id, scale);
     }
-    if passes_channels(analysis, id, layer) {
+    if analysis.passes_channels(id) {
         return trace.resize(id, layer, scale).map(drop);
     }
     if let Some(stated) = stated_count(layer)
@@ -117,7 +112,9 @@ fn adapt(trace: &mut Trace, id: NodeId, layer: &Layer, scale: Scale) -> Result<(
         plan.weights.is_empty()
     } else {
         // A metric, a loss or a writer. `leftovers` mentions any setting of it that may be the count.
-        is_output(analysis, id) && layer.params.is_empty() && plan.family != Family::Plumbing
+        analysis.graph.layer_readers(id).next().is_none()
+            && layer.params.is_empty()
+            && plan.family != Family::Plumbing
     };
     if is_indifferent {
         return Ok(());

@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 
 use super::draft::{COUNT_FIELDS, Draft, described};
 use super::nets::NetFile;
-use super::scores::last_heads;
 use crate::artifacts::label_map;
 use crate::base::source::Span;
 use crate::base::wording::{counted, quoted};
@@ -107,7 +106,7 @@ fn equally_wide_heads<'a>(file: &NetFile<'a>, draft: &Draft) -> Vec<(&'a Layer<'
     let heads = file
         .states
         .iter()
-        .flat_map(|state| last_heads(&state.analysis));
+        .flat_map(|state| state.analysis.last_heads());
     heads
         .map(|(_, layer, outputs)| (layer, outputs))
         .filter(|(layer, outputs)| {

@@ -12,7 +12,6 @@ mod names;
 mod nets;
 mod partners;
 mod readers;
-mod scores;
 mod targets;
 mod tasks;
 mod trace;

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::draft::described;
 use super::readers::{self, Reader};
-use super::scores::sets_channels;
 use crate::analysis::shapes::{Analysis, analyse};
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::source::Source;
@@ -176,7 +175,7 @@ fn analysis_with<'a>(layer: &Layer, usual: &Analysis<'a>) -> Option<Analysis<'a>
             .find(|(_, own)| own.block.span() == layer.block.span());
         own.is_some_and(|(id, _)| {
             layer.bottoms.is_empty()
-                || sets_channels(analysis, id)
+                || analysis.sets_channels(id)
                 || analysis.feeder(id, 0).is_some()
         })
     };

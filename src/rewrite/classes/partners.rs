@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::draft::Draft;
-use super::scores::sizing_block;
+use crate::analysis::roles::sizing_block;
 use crate::artifacts::label_map;
 use crate::base::files;
 use crate::base::source::Source;

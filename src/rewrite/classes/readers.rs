@@ -2,9 +2,6 @@
 
 use rustc_hash::FxHashSet;
 
-use super::scores::{
-    channels, feeds_weights, heads_of, label_origin, num_output, origin, per_region,
-};
 use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::facts::{Detector, Grid};
@@ -73,8 +70,8 @@ pub enum Labels {
 }
 
 pub fn find<'a>(analysis: &Analysis<'a>) -> Vec<Reader<'a>> {
-    let is_inner = feeds_weights(analysis);
-    let is_per_region = per_region(analysis);
+    let is_inner = analysis.feeds_weights();
+    let is_per_region = analysis.per_region();
     let has_regions = is_per_region.contains(&true)
         || analysis
             .detectors()
@@ -96,12 +93,15 @@ pub fn find<'a>(analysis: &Analysis<'a>) -> Vec<Reader<'a>> {
             _ => 0..1,
         };
         let heads: Vec<_> = score_slots
-            .flat_map(|slot| heads_of(analysis, id, slot))
+            .filter_map(|slot| analysis.graph.node(id).bottoms.get(slot))
+            .flat_map(|&scores| analysis.heads(scores))
+            .filter_map(|head| Some((head, analysis.graph.node(head).layer?)))
             .collect();
         let classes = classes_of(analysis, id, layer, kind);
         let scores_anchors = |&(head, _): &(NodeId, &Layer)| {
             analysis.plans[head].family == Family::Convolution
-                && num_output(analysis, head)
+                && analysis
+                    .num_output(head)
                     .is_some_and(|outputs| outputs.value > AGNOSTIC_CLASSES)
         };
         let is_proposal = match kind {
@@ -117,7 +117,7 @@ pub fn find<'a>(analysis: &Analysis<'a>) -> Vec<Reader<'a>> {
         let with_outputs = |&(head, layer)| {
             (
                 layer,
-                num_output(analysis, head).map(|outputs| outputs.value),
+                analysis.num_output(head).map(|outputs| outputs.value),
             )
         };
         readers.push(Reader {
@@ -140,7 +140,7 @@ fn classifies_images(analysis: &Analysis, id: NodeId, heads: &[(NodeId, &Layer)]
     heads
         .iter()
         .all(|&(head, _)| analysis.plans[head].family == Family::Dense)
-        && label_origin(analysis, id, 1).is_some_and(is_source)
+        && analysis.label_origin(id, 1).is_some_and(is_source)
 }
 
 fn box_settings(analysis: &Analysis, id: NodeId) -> Option<&'static str> {
@@ -169,7 +169,7 @@ fn kind_of(analysis: &Analysis, id: NodeId, is_inner: bool) -> Option<ReaderKind
 
 /// An autoencoder's targets are its own input.
 fn reconstructs(analysis: &Analysis, loss: NodeId) -> bool {
-    let start = |slot| origin(analysis, loss, slot, |_, layer| layer.tops.len() == 1);
+    let start = |slot| analysis.origin(loss, slot, |id| !analysis.splits_values(id));
     start(0).is_some() && start(0) == start(1)
 }
 
@@ -181,7 +181,7 @@ fn classes_of(analysis: &Analysis, id: NodeId, layer: &Layer, kind: ReaderKind) 
             let published = analysis.plans[id].facts.classes.as_deref();
             published
                 .and_then(|classes| classes.count.get())
-                .or_else(|| channels(analysis, analysis.feeder(id, 0)?.0))
+                .or_else(|| analysis.channels(*analysis.graph.node(id).bottoms.first()?))
         }
     }
 }
@@ -198,7 +198,7 @@ fn labels_of(
     let Some(slot) = slot else {
         return is_per_region.then_some(Labels::Regions);
     };
-    let (source, top) = label_origin(analysis, id, slot)?;
+    let (source, top) = analysis.label_origin(id, slot)?;
     let plan = &analysis.plans[source];
     if is_per_region && (plan.family == Family::Detection || plan.facts.detector.is_some()) {
         return Some(Labels::Regions);

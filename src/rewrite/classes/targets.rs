@@ -1,7 +1,6 @@
 //! Resizes the targets of a loss that takes one for each score, where the net declares their shape.
 
 use super::draft::Scale;
-use super::scores::label_origin;
 use super::trace::Trace;
 use crate::base::source::Spanned;
 use crate::base::wording::{counted, quoted};
@@ -14,18 +13,22 @@ const LEGACY_AXES: usize = 4;
 
 pub fn resize(trace: &mut Trace, loss: NodeId, layer: &Layer, scale: Scale) -> Result<(), String> {
     let analysis = trace.analysis;
-    let Some((source, top)) = label_origin(analysis, loss, 1).filter(|_| scale.old != scale.new)
+    let Some((origin, top)) = analysis
+        .label_origin(loss, 1)
+        .filter(|_| scale.old != scale.new)
     else {
         return Ok(());
     };
-    let mut step = analysis.feeder(loss, 1);
-    while let Some((id, passing)) = step.filter(|(id, _)| *id != source) {
-        if analysis.computes(id, Operation::Reshape) {
+    let graph = &analysis.graph;
+    let path = analysis.path_back(graph.node(loss).bottoms[1], |id| analysis.passes_labels(id));
+    for id in path.filter_map(|version| graph.versions[version].producer) {
+        if let Some(passing) = graph.node(id).layer
+            && analysis.computes(id, Operation::Reshape)
+        {
             trace.resize_reshape(passing, scale)?;
         }
-        step = analysis.feeder(id, 0);
     }
-    let Some((origin, source)) = step else {
+    let Some(source) = graph.node(origin).layer else {
         return Ok(());
     };
     // The targets are scores that have been resized too, such as a teacher's.

@@ -9,7 +9,6 @@ use super::draft::Draft;
 use super::names::stem;
 use super::nets::NetFile;
 use super::readers::{Labels, Reader, ReaderKind};
-use super::scores::last_heads;
 use crate::base::source::Span;
 use crate::base::wording::{counted, did_you_mean, listed, quoted};
 
@@ -260,7 +259,7 @@ fn check_bare_scores(files: &[NetFile], drafts: &[Draft]) -> Result<(), String> 
         for (_, layer, outputs) in file
             .states
             .iter()
-            .flat_map(|state| last_heads(&state.analysis))
+            .flat_map(|state| state.analysis.last_heads())
         {
             let name = &*layer.name.value;
             let is_head_elsewhere = with_classes()

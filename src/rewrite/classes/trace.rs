@@ -5,10 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::draft::{Draft, Heads, Scale, Weighted};
-use super::scores::{
-    feeds_weights, is_depthwise, last_heads, merged_bottoms, num_output, passes_channels,
-    reads_scores, sets_channels, sizing_block,
-};
+use crate::analysis::roles::{is_depthwise, sizing_block};
 use crate::analysis::shapes::Analysis;
 use crate::base::source::Spanned;
 use crate::base::wording::counted;
@@ -89,11 +86,11 @@ impl<'t, 'a> Trace<'t, 'a> {
     /// layer of that name is another model's.
     pub fn follow_known(&mut self, known: &Heads, has_readers: bool) -> Result<(), String> {
         let analysis = self.analysis;
-        let is_inner = feeds_weights(analysis);
+        let is_inner = analysis.feeds_weights();
         for (id, layer) in analysis.layers() {
             if self.scales[id].is_none()
                 && !(has_readers && is_inner[id])
-                && let Some(outputs) = num_output(analysis, id)
+                && let Some(outputs) = analysis.num_output(id)
                 && let Some(&scale) = known.get(&(layer.name.value.to_string(), outputs.value))
             {
                 self.draft.counts.insert(scale.classes);
@@ -112,7 +109,7 @@ impl<'t, 'a> Trace<'t, 'a> {
         {
             return Ok(());
         }
-        for (id, layer, outputs) in last_heads(analysis) {
+        for (id, layer, outputs) in analysis.last_heads() {
             if self.scales[id].is_none() && named.contains(&*layer.name.value) {
                 let scale = self.scale(layer, outputs)?;
                 if scale.old != scale.new {
@@ -172,15 +169,15 @@ impl<'t, 'a> Trace<'t, 'a> {
         if let Some(top) = layer.tops.first() {
             self.draft.resized_blobs.insert(top.value.to_string());
         }
-        if let Some(outputs) = num_output(analysis, id) {
+        if let Some(outputs) = analysis.num_output(id) {
             self.resize_head(id, layer, outputs, scale)?;
-            return Ok(reads_scores(analysis, id, layer).into());
+            return Ok(analysis.reads_scores(id).into());
         }
-        if sets_channels(analysis, id) {
+        if analysis.sets_channels(id) {
             let predicate = "makes the class scores, but has no number in num_output. Write the present size there first";
             return Err(self.draft.refusal(layer, predicate));
         }
-        if !passes_channels(analysis, id, layer) {
+        if !analysis.passes_channels(id) {
             let predicate = "handles the class scores in a way that cannot be traced";
             return Err(self.draft.refusal(layer, predicate));
         }
@@ -193,7 +190,7 @@ impl<'t, 'a> Trace<'t, 'a> {
         if analysis.computes(id, Operation::Reshape) {
             self.resize_reshape(layer, scale)?;
         }
-        Ok(merged_bottoms(analysis, id, layer))
+        Ok(analysis.merged_bottoms(id).len())
     }
 
     fn resize_head(
@@ -271,7 +268,7 @@ impl<'t, 'a> Trace<'t, 'a> {
                 .draft
                 .refusal(layer, "must be resized, and needs a name for that"));
         }
-        let is_matrix = num_output(self.analysis, id).is_some();
+        let is_matrix = self.analysis.num_output(id).is_some();
         let has_filler = sizing_block(layer).is_some_and(|block| block.has("weight_filler"));
         let weighted = Weighted {
             name: layer.name.value.to_string(),

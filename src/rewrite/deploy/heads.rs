@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::flow::Flow;
 use super::outputs::Outputs;
 use super::text::{Editor, NewField};
+use crate::analysis::roles::Predictions;
 use crate::analysis::shapes::Analysis;
 use crate::caffe::layers::Operation;
 use crate::caffe::model::{Format, Layer};
@@ -39,12 +39,12 @@ impl Names {
     }
 }
 
-pub fn replace(flow: &Flow, outputs: &Outputs, editor: &mut Editor) {
-    let mut names = Names::of(flow.analysis);
+pub fn replace(net: &Predictions, outputs: &Outputs, editor: &mut Editor) {
+    let mut names = Names::of(net.analysis);
     for head in &outputs.heads {
         let Some(place) = head.place else { continue };
         let loss = head.loss.layer;
-        let scores = flow.name(head.scores[0]);
+        let scores = net.name(head.scores[0]);
         let mut output_name = |usual: &str| {
             if outputs.heads.len() == 1 {
                 names.fresh(usual)

@@ -1,9 +1,9 @@
 //! Writes the inputs that take the place of the data layers.
 
-use super::flow::Flow;
 use super::outputs::Outputs;
 use super::text::{Editor, NewField};
 use super::{batch, preprocessing};
+use crate::analysis::roles::Predictions;
 use crate::analysis::shapes::Analysis;
 use crate::base::shape::Shape;
 use crate::base::wording::{listed, quoted};
@@ -20,18 +20,18 @@ pub struct Input<'a> {
 }
 
 pub fn replace(
-    flow: &Flow,
+    net: &Predictions,
     outputs: &Outputs,
     editor: &mut Editor,
     notes: &mut Vec<String>,
 ) -> Result<(), String> {
-    let analysis = flow.analysis;
+    let analysis = net.analysis;
     let mut sources = Vec::new();
     let mut flags = Vec::new();
     let mut first_batch = None;
     let as_written = batch::as_written(analysis, &[]);
     for (id, layer) in analysis.layers() {
-        if !flow.is_source(id) || !outputs.is_live[id] {
+        if !net.is_source(id) || !outputs.is_live[id] {
             continue;
         }
         let mut inputs = Vec::new();

@@ -1,14 +1,11 @@
 //! Makes a deploy net by editing the text of a training net.
 
 mod batch;
-mod flow;
 mod heads;
 mod inputs;
-mod labels;
 mod opencv;
 mod outputs;
 mod preprocessing;
-mod scorers;
 mod state;
 mod strip;
 mod tasks;
@@ -20,6 +17,7 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::shapes::Analysis;
 
+use crate::analysis::roles::{self, Predictions};
 use crate::base::finding::Severity;
 use crate::base::source::Source;
 use crate::base::wording::quoted;
@@ -28,7 +26,6 @@ use crate::caffe::model::Format;
 use crate::lint::rules::Category;
 use crate::lint::{self, Diagnostic, FileReport};
 use crate::project::Model;
-use flow::Flow;
 use outputs::Outputs;
 use text::Editor;
 
@@ -45,15 +42,15 @@ pub fn make(model: &Model, reports: &[FileReport], ends: &[String]) -> Result<De
     let mut notes = Vec::new();
     let analysis = state::chosen_net(model, &mut notes)?;
     check_readable(&analysis)?;
-    let flow = Flow::new(&analysis);
+    let predictions = Predictions::new(&analysis);
     let training = state::training_net(model, &analysis);
-    let scorers = scorers::find(&flow, &training);
-    let outputs = Outputs::choose(&flow, &scorers, &training, ends)?;
+    let scorers = roles::scorers(&predictions, &training);
+    let outputs = Outputs::choose(&predictions, &scorers, &training, ends)?;
     state::check_variants(model, &analysis, &outputs.unscored)?;
 
     let mut editor = Editor::new(analysis.net);
-    inputs::replace(&flow, &outputs, &mut editor, &mut notes)?;
-    heads::replace(&flow, &outputs, &mut editor);
+    inputs::replace(&predictions, &outputs, &mut editor, &mut notes)?;
+    heads::replace(&predictions, &outputs, &mut editor);
     strip::strip(&analysis, &outputs, &mut editor, &mut notes);
     notes.extend(outputs.notes);
 

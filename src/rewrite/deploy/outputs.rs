@@ -2,10 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::flow::Flow;
-use super::labels::Labels;
-use super::scorers::Scorer;
 use super::tasks::{Head, Tasks, layer_flag};
+use crate::analysis::roles::{Labels, Predictions, Scorer};
 use crate::analysis::shapes::Analysis;
 use crate::base::wording::{did_you_mean, listed, quoted};
 use crate::caffe::graph::{NodeId, VersionId};
@@ -26,14 +24,14 @@ pub struct Outputs<'a> {
 impl<'a> Outputs<'a> {
     /// `named` are the layers that the user wants the net to end in.
     pub fn choose(
-        flow: &Flow<'_, 'a>,
+        net: &Predictions<'_, 'a>,
         scorers: &[Scorer<'a>],
         training: &Analysis,
         named: &[String],
     ) -> Result<Self, String> {
-        let graph = &flow.analysis.graph;
-        let labels = Labels::find(flow, scorers);
-        let tasks = Tasks::new(flow, &labels, scorers);
+        let graph = &net.analysis.graph;
+        let labels = Labels::find(net, scorers);
+        let tasks = Tasks::new(net, &labels, scorers);
         let mut outputs = Self {
             is_live: vec![false; graph.node_ids().len()],
             is_needed: vec![false; graph.versions.len()],
@@ -43,68 +41,65 @@ impl<'a> Outputs<'a> {
         };
         let mut heads;
         if named.is_empty() {
-            check_labels_stay_out(flow, &labels)?;
+            check_labels_stay_out(net, &labels)?;
             heads = tasks.main_heads(&mut outputs.notes)?;
             let scores = heads.iter().flat_map(|head| head.scores.clone());
-            outputs.keep(flow, labels.before(flow, scores));
-            outputs.check_masks(flow, &labels)?;
-            outputs.keep(flow, labels.before(flow, tasks.measured_alone()));
+            outputs.keep(net, labels.before(net, scores));
+            outputs.check_masks(net, &labels)?;
+            outputs.keep(net, labels.before(net, tasks.measured_alone()));
             let scored = scorers
                 .iter()
                 .flat_map(|scorer| scorer.scores.iter().chain(&scorer.targets));
-            let is_scored = flow.upstream(scored.copied(), |_| true);
-            let wanted = wanted_branches(flow, training, &is_scored);
-            outputs.keep(flow, outputs.other_ends(flow, &labels, scorers, &wanted));
-            outputs.note_unscored_branches(flow, &is_scored);
+            let is_scored = net.analysis.upstream(scored.copied(), |_| true);
+            let wanted = wanted_branches(net, training, &is_scored);
+            outputs.keep(net, outputs.other_ends(net, &labels, scorers, &wanted));
+            outputs.note_unscored_branches(net, &is_scored);
         } else {
             let mut ends = Vec::new();
             for name in named {
-                ends.extend(named_ends(flow, &labels, scorers, name)?);
+                ends.extend(named_ends(net, &labels, scorers, name)?);
             }
             heads = tasks.all_heads();
             heads.retain(|head| head.scores.iter().any(|scores| ends.contains(scores)));
             ends.extend(heads.iter().flat_map(|head| head.scores.clone()));
-            outputs.keep(flow, labels.before(flow, ends));
+            outputs.keep(net, labels.before(net, ends));
         }
         if !outputs.is_live.contains(&true) {
             return Err("the net computes nothing without its labels".to_owned());
         }
-        outputs.choose_activations(flow, &labels, heads);
+        outputs.choose_activations(net, &labels, heads);
         Ok(outputs)
     }
 
     /// Keeps these versions and all that they are computed from.
-    fn keep(&mut self, flow: &Flow, versions: Vec<VersionId>) {
-        let mut pending = versions;
-        while let Some(version) = pending.pop() {
-            if !self.is_needed[version] {
-                self.is_needed[version] = true;
-                self.is_live[flow.producer(version)] = true;
-                pending.extend(flow.made_from(version));
-            }
+    fn keep(&mut self, net: &Predictions, versions: Vec<VersionId>) {
+        let is_needed = net.analysis.upstream(versions, |_| true);
+        for version in (0..is_needed.len()).filter(|&version| is_needed[version]) {
+            self.is_needed[version] = true;
+            self.is_live[net.producer(version)] = true;
         }
     }
 
     /// An input that multiplies or picks the last scores may be part of the net, or only of its loss.
-    fn check_masks(&self, flow: &Flow, labels: &Labels) -> Result<(), String> {
-        let live = || flow.analysis.layers().filter(|&(id, _)| self.is_live[id]);
+    fn check_masks(&self, net: &Predictions, labels: &Labels) -> Result<(), String> {
+        let live = || net.analysis.layers().filter(|&(id, _)| self.is_live[id]);
         let inputs = live()
-            .filter(|&(id, _)| flow.makes_features(id))
-            .flat_map(|(id, _)| flow.bottoms(id));
-        let feeds_features = flow.upstream(inputs.copied(), |_| true);
+            .filter(|&(id, _)| net.analysis.sets_channels(id))
+            .flat_map(|(id, _)| net.bottoms(id));
+        let feeds_features = net.analysis.upstream(inputs.copied(), |_| true);
         for (id, layer) in live() {
-            if let Some((prediction, mask)) = labels.possible_mask(flow, id)
-                && let Some(&top) = flow.tops(id).first()
-                && !flow.has_weights(id)
-                && !flow.tops(id).iter().any(|&top| feeds_features[top])
+            if let Some((prediction, mask)) = labels.possible_mask(net, id)
+                && let Some(&top) = net.tops(id).first()
+                && !net.has_weights(id)
+                && !net.tops(id).iter().any(|&top| feeds_features[top])
             {
                 return Err(format!(
                     "{} applies {} to the scores, which may be an input or only mask the loss; \
                      give {} to leave it out, or {} to keep it",
                     layer.title(),
-                    quoted(flow.name(mask)),
-                    layer_flag(flow, prediction),
-                    layer_flag(flow, top),
+                    quoted(net.name(mask)),
+                    layer_flag(net, prediction),
+                    layer_flag(net, top),
                 ));
             }
         }
@@ -115,12 +110,12 @@ impl<'a> Outputs<'a> {
     /// it is auxiliary or was never trained, unless it is `wanted`.
     fn other_ends(
         &self,
-        flow: &Flow,
+        net: &Predictions,
         labels: &Labels,
         scorers: &[Scorer],
         wanted: &FxHashSet<NodeId>,
     ) -> Vec<VersionId> {
-        let graph = &flow.analysis.graph;
+        let graph = &net.analysis.graph;
         let has_trunk = self.is_live.contains(&true);
         let scoring: FxHashSet<NodeId> = scorers.iter().filter_map(|scorer| scorer.node).collect();
         let metrics = scorers.iter().filter(|scorer| !scorer.is_loss);
@@ -131,26 +126,26 @@ impl<'a> Outputs<'a> {
             let follows = node
                 .bottoms
                 .iter()
-                .any(|&bottom| is_aside[flow.producer(bottom)]);
+                .any(|&bottom| is_aside[net.producer(bottom)]);
 
-            let starts_branch = flow.has_weights(id) && !wanted.contains(&id);
+            let starts_branch = net.has_weights(id) && !wanted.contains(&id);
             is_aside[id] = has_trunk && !self.is_live[id] && (starts_branch || follows);
             if !scoring.contains(&id) && !node.bottoms.is_empty() {
-                ends.extend(node.tops.iter().filter(|&&top| flow.is_unread(top)));
+                ends.extend(node.tops.iter().filter(|&&top| net.is_unread(top)));
             }
         }
         if has_trunk {
-            ends.retain(|&end| flow.is_prediction(end));
+            ends.retain(|&end| net.is_prediction(end));
         }
-        let mut ends = labels.before(flow, ends);
-        ends.retain(|&end| !is_aside[flow.producer(end)]);
+        let mut ends = labels.before(net, ends);
+        ends.retain(|&end| !is_aside[net.producer(end)]);
         ends
     }
 
-    fn note_unscored_branches(&mut self, flow: &Flow, is_scored: &[bool]) {
-        let (unscored, dropped): (Vec<NodeId>, Vec<String>) = (flow.analysis.layers())
-            .filter(|&(id, _)| !self.is_live[id] && flow.makes_features(id))
-            .filter(|&(id, _)| !flow.tops(id).iter().any(|&top| is_scored[top]))
+    fn note_unscored_branches(&mut self, net: &Predictions, is_scored: &[bool]) {
+        let (unscored, dropped): (Vec<NodeId>, Vec<String>) = (net.analysis.layers())
+            .filter(|&(id, _)| !self.is_live[id] && net.analysis.sets_channels(id))
+            .filter(|&(id, _)| !net.tops(id).iter().any(|&top| is_scored[top]))
             .map(|(id, layer)| (id, layer.title()))
             .unzip();
         self.unscored = unscored;
@@ -162,14 +157,14 @@ impl<'a> Outputs<'a> {
         }
     }
 
-    fn choose_activations(&mut self, flow: &Flow, labels: &Labels, heads: Vec<Head<'a>>) {
-        let analysis = flow.analysis;
+    fn choose_activations(&mut self, net: &Predictions, labels: &Labels, heads: Vec<Head<'a>>) {
+        let analysis = net.analysis;
         // Each version with what is already computed from it, or has been for this state alone.
         let mut applied = Vec::new();
         for (id, layer) in analysis.layers().filter(|&(id, _)| self.is_live[id]) {
             let operation = analysis.plans[id].operation;
-            let read = flow.bottoms(id).first();
-            let written = flow.tops(id).first().filter(|_| layer.has_rules());
+            let read = net.bottoms(id).first();
+            let written = net.tops(id).first().filter(|_| layer.has_rules());
             for &version in read.into_iter().chain(written) {
                 applied.push((analysis.graph.unsplit(version), operation));
             }
@@ -205,7 +200,11 @@ impl<'a> Outputs<'a> {
 
 /// The layers that nothing scores here, but that are written for this very stage, or trained by a loss of which this
 /// state has no trace.
-fn wanted_branches(flow: &Flow, training: &Analysis, is_scored: &[bool]) -> FxHashSet<NodeId> {
+fn wanted_branches(
+    net: &Predictions,
+    training: &Analysis,
+    is_scored: &[bool],
+) -> FxHashSet<NodeId> {
     let trained: FxHashSet<&str> = (training.layers())
         .filter(|&(id, _)| training.backward.runs[id])
         .map(|(_, layer)| &*layer.name.value)
@@ -214,8 +213,8 @@ fn wanted_branches(flow: &Flow, training: &Analysis, is_scored: &[bool]) -> FxHa
         layer.include.iter().any(|rule| !rule.stages.is_empty())
             || trained.contains(&*layer.name.value)
     };
-    (flow.analysis.layers())
-        .filter(|&(id, layer)| is_wanted(layer) && !flow.tops(id).iter().any(|&top| is_scored[top]))
+    (net.analysis.layers())
+        .filter(|&(id, layer)| is_wanted(layer) && !net.tops(id).iter().any(|&top| is_scored[top]))
         .map(|(id, _)| id)
         .collect()
 }
@@ -223,12 +222,12 @@ fn wanted_branches(flow: &Flow, training: &Analysis, is_scored: &[bool]) -> FxHa
 /// What a loss or a metric of this name scores, or else the tops of such a layer after what works in place on them.
 /// A name that no layer has may be a blob's.
 fn named_ends(
-    flow: &Flow,
+    net: &Predictions,
     labels: &Labels,
     scorers: &[Scorer],
     name: &str,
 ) -> Result<Vec<VersionId>, String> {
-    let analysis = flow.analysis;
+    let analysis = net.analysis;
     let graph = &analysis.graph;
     if let Some(scorer) = scorers
         .iter()
@@ -240,10 +239,10 @@ fn named_ends(
         .layers()
         .rfind(|(_, layer)| layer.name.value == name);
     let mut ends = match layer {
-        Some((id, _)) => flow.tops(id).to_vec(),
+        Some((id, _)) => net.tops(id).to_vec(),
         None => {
-            let mut tops = analysis.layers().flat_map(|(id, _)| flow.tops(id));
-            Vec::from_iter(tops.rfind(|&&top| flow.name(top) == name).copied())
+            let mut tops = analysis.layers().flat_map(|(id, _)| net.tops(id));
+            Vec::from_iter(tops.rfind(|&&top| net.name(top) == name).copied())
         }
     };
     if ends.is_empty() {
@@ -265,21 +264,21 @@ fn named_ends(
         }
         while let Some(next) = graph.versions[*end].reader
             && graph.is_in_place(next, 0)
-            && flow.bottoms(next) == [*end]
+            && net.bottoms(next) == [*end]
         {
-            *end = flow.tops(next)[0];
+            *end = net.tops(next)[0];
         }
     }
     Ok(ends)
 }
 
 /// Ending the net before the labels join it would cut off such a layer, which is no part of a loss.
-fn check_labels_stay_out(flow: &Flow, labels: &Labels) -> Result<(), String> {
-    for (id, layer) in flow.analysis.layers() {
-        if let [bottom] = *flow.bottoms(id)
-            && flow.makes_features(id)
+fn check_labels_stay_out(net: &Predictions, labels: &Labels) -> Result<(), String> {
+    for (id, layer) in net.analysis.layers() {
+        if let [bottom] = *net.bottoms(id)
+            && net.analysis.sets_channels(id)
             && labels.are_needed_for(bottom)
-            && !flow.tops(id).iter().any(|&top| labels.is_target(top))
+            && !net.tops(id).iter().any(|&top| labels.is_target(top))
         {
             return Err(format!(
                 "{} follows a layer that reads the labels; take the labels out of that layer \

@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::flow::Flow;
-use super::labels::Labels;
-use super::scorers::Scorer;
+use crate::analysis::roles::{Labels, Predictions, Scorer};
 use crate::base::wording::{listed, quoted};
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::Operation;
@@ -40,7 +38,7 @@ struct End<'a> {
 }
 
 pub struct Tasks<'f, 'a> {
-    flow: &'f Flow<'f, 'a>,
+    net: &'f Predictions<'f, 'a>,
     /// The losses of each task: of one type, with as many classes, and on the same labels.
     losses: Vec<Vec<&'f Scorer<'a>>>,
     /// Those of metrics first.
@@ -48,13 +46,13 @@ pub struct Tasks<'f, 'a> {
 }
 
 impl<'f, 'a> Tasks<'f, 'a> {
-    pub fn new(flow: &'f Flow<'f, 'a>, labels: &Labels, scorers: &'f [Scorer<'a>]) -> Self {
+    pub fn new(net: &'f Predictions<'f, 'a>, labels: &Labels, scorers: &'f [Scorer<'a>]) -> Self {
         let mut places = FxHashMap::default();
         let mut losses: Vec<Vec<&Scorer>> = Vec::new();
         for loss in scorers.iter().filter(|scorer| scorer.is_loss) {
             let mut place = losses.len();
             if !loss.label_names.is_empty() && !loss.is_of_one_scale {
-                let classes = flow.analysis.shapes[loss.scores[0]].dim(1).get();
+                let classes = net.analysis.shapes[loss.scores[0]].dim(1).get();
                 let task = (&*loss.layer.kind.value, classes, &loss.label_names);
                 place = *places.entry(task).or_insert(place);
             }
@@ -66,17 +64,17 @@ impl<'f, 'a> Tasks<'f, 'a> {
 
         let metrics = scorers.iter().filter(|scorer| !scorer.is_loss);
         let measured = metrics.map(|metric| (metric.scores[0], Some(metric.layer)));
-        let unread = (0..flow.analysis.graph.versions.len())
-            .filter(|&version| flow.is_unread(version))
+        let unread = (0..net.analysis.graph.versions.len())
+            .filter(|&version| net.is_unread(version))
             .filter(|&version| !labels.are_needed_for(version))
             .map(|version| (version, None));
         let ends = measured.chain(unread).map(|(version, metric)| End {
             version,
             metric,
-            classifiers: flow.classifiers(version),
+            classifiers: heads_of(net, version),
         });
         Self {
-            flow,
+            net,
             losses,
             ends: ends.collect(),
         }
@@ -99,7 +97,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
             if let Some((head, others)) = self.fusion(losses) {
                 notes.push(format!(
                     "{} merges several heads, so it is the output",
-                    quoted(self.flow.name(head.scores[0]))
+                    quoted(self.net.name(head.scores[0]))
                 ));
                 heads.push(head);
                 left = others;
@@ -122,7 +120,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
     /// What a metric scores and no loss does, in any form.
     pub fn measured_alone(&self) -> Vec<VersionId> {
         let trained: FxHashSet<_> = (self.losses.iter().flatten())
-            .map(|loss| self.flow.classifiers(loss.scores[0]))
+            .map(|loss| heads_of(self.net, loss.scores[0]))
             .collect();
         let ends = self.ends.iter();
         ends.filter(|end| end.metric.is_some() && !trained.contains(&end.classifiers))
@@ -131,7 +129,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
     }
 
     fn is_measured(&self, loss: &Scorer) -> bool {
-        let classifiers = self.flow.classifiers(loss.scores[0]);
+        let classifiers = heads_of(self.net, loss.scores[0]);
         let mut ends = self.ends.iter();
         ends.any(|end| end.metric.is_some() && end.classifiers == classifiers)
     }
@@ -141,10 +139,10 @@ impl<'f, 'a> Tasks<'f, 'a> {
         if losses.len() < 2 || losses[0].scores.len() > 1 {
             return None;
         }
-        let flow = self.flow;
+        let net = self.net;
         let own: Vec<_> = losses
             .iter()
-            .map(|loss| flow.classifiers(loss.scores[0]))
+            .map(|loss| heads_of(net, loss.scores[0]))
             .collect();
         let merged = |end: &End| -> FxHashSet<_> {
             let parts = own.iter().filter(|part| part.is_subset(&end.classifiers));
@@ -156,8 +154,8 @@ impl<'f, 'a> Tasks<'f, 'a> {
             .filter(|end| end.classifiers.len() > 1 && !own.contains(&end.classifiers))
             .filter(|end| merged(end).len() > 1)
             .min_by_key(|end| std::cmp::Reverse(merged(end).len()))?;
-        let is_activated = flow.last_layers(end.version).into_iter().any(|id| {
-            let operation = flow.analysis.plans[id].operation;
+        let is_activated = net.analysis.last_layers(end.version).any(|id| {
+            let operation = net.analysis.plans[id].operation;
             matches!(operation, Operation::Softmax | Operation::Sigmoid)
         });
         let head = Head {
@@ -197,7 +195,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
         losses: &mut Vec<&Scorer>,
         notes: &mut Vec<String>,
     ) -> Result<(), String> {
-        let flow = self.flow;
+        let net = self.net;
         if losses.iter().any(|loss| self.is_measured(loss)) {
             narrow(losses, notes, "a metric scores another head", |loss| {
                 self.is_measured(loss)
@@ -220,10 +218,10 @@ impl<'f, 'a> Tasks<'f, 'a> {
         losses.dedup_by_key(|loss| loss.scores[0]);
         let equals = |loss: &&&Scorer| loss.weight() >= most;
         let before = losses.iter().filter(equals).flat_map(|loss| {
-            let producer = flow.producer(loss.scores[0]);
-            flow.bottoms(producer).iter().copied()
+            let producer = net.producer(loss.scores[0]);
+            net.bottoms(producer).iter().copied()
         });
-        let feeds_another = flow.upstream(before, |_| true);
+        let feeds_another = net.analysis.upstream(before, |_| true);
         narrow(losses, notes, "another head is made from it", |loss| {
             !feeds_another[loss.scores[0]]
         });
@@ -232,7 +230,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
         if tied.len() < 2 {
             return Ok(());
         }
-        let flags = tied.iter().map(|loss| layer_flag(flow, loss.scores[0]));
+        let flags = tied.iter().map(|loss| layer_flag(net, loss.scores[0]));
         Err(format!(
             "{} weigh the same on the same labels, and no metric shows which is the main one; \
              choose with {}, or give several",
@@ -243,7 +241,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
 
     /// For each version, whether it is one of these or is made from one.
     fn downstream(&self, starts: impl Iterator<Item = VersionId>) -> Vec<bool> {
-        let graph = &self.flow.analysis.graph;
+        let graph = &self.net.analysis.graph;
         let mut is_found = vec![false; graph.versions.len()];
         for start in starts {
             is_found[start] = true;
@@ -257,6 +255,10 @@ impl<'f, 'a> Tasks<'f, 'a> {
         }
         is_found
     }
+}
+
+fn heads_of(net: &Predictions, version: VersionId) -> BTreeSet<NodeId> {
+    net.analysis.heads(version).collect()
 }
 
 fn heaviest(losses: &[&Scorer]) -> f32 {
@@ -282,13 +284,13 @@ fn narrow(
 }
 
 /// The flag that makes the net end in this version.
-pub fn layer_flag(flow: &Flow, version: VersionId) -> String {
-    let graph = &flow.analysis.graph;
+pub fn layer_flag(net: &Predictions, version: VersionId) -> String {
+    let graph = &net.analysis.graph;
     let writer = graph.writer(version).and_then(|id| graph.node(id).layer);
     let name = writer.map_or("", |layer| &layer.name.value);
     let is_plain = |character: char| character.is_alphanumeric() || "_-./".contains(character);
     match name {
-        "" => format!("--layer {}", flow.name(version)),
+        "" => format!("--layer {}", net.name(version)),
         _ if name.chars().all(is_plain) => format!("--layer {name}"),
         _ => format!("--layer {}", quoted(name)),
     }

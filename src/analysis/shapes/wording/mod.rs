@@ -4,8 +4,8 @@ mod mismatch;
 
 use super::Analysis;
 use super::diagnosis::Diagnosis;
-use super::heads::WrongHeads;
 use super::sizes::WorkingSizes;
+use super::wrong_heads::WrongHeads;
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::finding::Finding;
 use crate::base::shape::Shape;

@@ -69,6 +69,7 @@ pub const TYPES: &[LayerType] = &[
         &["loss_param", "softmax_param"],
         softmax_loss_for_each,
     )
+    .loss()
     .bottoms(2, 2)
     .tops(0, 3)
     .from_fork(R_FCN),
@@ -182,7 +183,6 @@ fn hard_examples(s: &mut Setup) -> Outcome {
 
 /// Its further tops are the probabilities, and the loss of each label.
 fn softmax_loss_for_each(s: &mut Setup) -> Outcome {
-    s.plan.gradient.is_loss = true;
     softmax_against_labels(s)?;
     s.plan.gradient.litters = false;
     s.same_shape()?;

@@ -35,16 +35,19 @@ pub const TYPES: &[LayerType] = &[
     LayerType::new("Yolov3", Family::Loss, &["yolov3_param"], |s| {
         v3_loss(s, COORDINATES)
     })
+    .loss()
     .bottoms(2, 2)
     .tops(0, 1)
     .from_fork(MOBILENET_YOLO),
     LayerType::new("GaussianYolov3", Family::Loss, &["yolov3_param"], |s| {
         v3_loss(s, GAUSSIAN_COORDINATES)
     })
+    .loss()
     .bottoms(2, 2)
     .tops(0, 1)
     .from_fork(MOBILENET_YOLO),
     LayerType::new("YoloSeg", Family::Loss, &["yolo_seg_param"], mask_loss)
+        .loss()
         .bottoms(3, 3)
         .tops(0, 1)
         .from_fork(MOBILENET_YOLO),
@@ -99,7 +102,6 @@ fn grid(settings: Block, classes: &'static str, anchors: &str, coordinates: i64)
 
 fn loss_on_grid(s: &mut Setup, grid: Grid) -> Outcome {
     s.plan.facts.detector = Some(Box::new(Detector::Grid(grid)));
-    s.plan.gradient.is_loss = true;
     s.plan.gradient.refuses = (1, MANY);
     s.plan.gradient.label = Some(1);
     s.on_host();
@@ -128,7 +130,6 @@ fn activates_on_gpu(s: &mut Setup) {
 }
 
 fn mask_loss(s: &mut Setup) -> Outcome {
-    s.plan.gradient.is_loss = true;
     s.plan.gradient.label = Some(1);
     scalar_loss(s)?;
     if s.input().count().differs(s.inputs[1].count()) {

@@ -2,7 +2,7 @@
 
 use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::{NodeId, VersionId};
-use crate::caffe::layers::plan::{Need, Overlap, Sharing, ValueChange, Values, WeightKind};
+use crate::caffe::layers::plan::{Need, Overlap, ValueChange, Values, WeightKind};
 
 #[derive(Clone, Copy)]
 pub enum Harm {
@@ -38,7 +38,7 @@ pub fn changes_shape(analysis: &Analysis, id: NodeId, slot: usize) -> bool {
     let before = &analysis.shapes[node.bottoms[slot]];
     let after = &analysis.shapes[node.tops[slot]];
     // Where a fork lets Reshape work in place, that only gives the same values other axes.
-    let only_relabels = plan.traffic.sharing != Sharing::None;
+    let only_relabels = analysis.shares_memory(id);
     plan.is_sound
         && !only_relabels
         && (before.differs(after) || plan.always_resizes && before.count_from(1).get().is_none())
@@ -103,7 +103,9 @@ impl<'t, 'a> Trace<'t, 'a> {
             analysis,
             is_forced: analysis.net.forces_backward(),
             memories: vec![Memory::default(); versions],
-            views: (0..versions)
+            views: analysis
+                .memory_owners()
+                .into_iter()
                 .map(|memory| View {
                     memory,
                     ..View::default()
@@ -115,7 +117,7 @@ impl<'t, 'a> Trace<'t, 'a> {
 
     fn visit(&mut self, id: NodeId) {
         let backward = self.backward(id);
-        if self.analysis.plans[id].is_sound && !self.shares(id) {
+        if self.analysis.plans[id].is_sound && !self.analysis.shares_memory(id) {
             self.check_reads(id);
             if self.analysis.graph.is_in_place(id, 0) {
                 self.overwrite(id, backward);
@@ -129,20 +131,6 @@ impl<'t, 'a> Trace<'t, 'a> {
         if self.worst[id].is_none_or(|known| known.rank() < harm.rank()) {
             self.worst[id] = Some(harm);
         }
-    }
-
-    fn shares(&self, id: NodeId) -> bool {
-        self.analysis.plans[id].traffic.sharing != Sharing::None
-    }
-
-    /// The bottoms whose values the layer reads, and not only their shapes.
-    fn read_bottoms(&self, id: NodeId) -> &'t [VersionId] {
-        let bottoms = &self.analysis.graph.node(id).bottoms;
-        let end = self.analysis.plans[id]
-            .flow
-            .shape_only_from
-            .unwrap_or(usize::MAX);
-        &bottoms[..end.min(bottoms.len())]
     }
 
     /// A slot without a bottom of its own has the first.
@@ -183,7 +171,7 @@ impl<'t, 'a> Trace<'t, 'a> {
     fn check_reads(&mut self, id: NodeId) {
         let plans = &self.analysis.plans;
         let masks = |id: NodeId| plans[id].flow.change == ValueChange::Masks;
-        for &bottom in self.read_bottoms(id) {
+        for &bottom in self.analysis.read_bottoms(id) {
             let view = self.views[bottom];
             let memory = &self.memories[view.memory];
             let repeats_it = masks(id) && masks(memory.last_writer);
@@ -229,9 +217,11 @@ impl<'t, 'a> Trace<'t, 'a> {
             |&bottom: &VersionId| self.views[bottom].values == Values::NonNegative;
         if !plan.is_sound {
             Values::Any
-        } else if self.passes(id) || self.shares(id) {
+        } else if self.passes(id) || self.analysis.shares_memory(id) {
             self.input(id, 0).values
-        } else if plan.flow.keeps_range && self.read_bottoms(id).iter().all(is_non_negative) {
+        } else if plan.flow.keeps_range
+            && self.analysis.read_bottoms(id).iter().all(is_non_negative)
+        {
             Values::NonNegative
         } else {
             plan.flow.yields
@@ -253,21 +243,18 @@ impl<'t, 'a> Trace<'t, 'a> {
                 .iter()
                 .any(|&bottom| self.views[bottom].is_trained);
         for (slot, &top) in node.tops.iter().enumerate() {
-            let source = self.input(id, slot);
-            let mut view = View {
-                memory: top,
-                writes: 0,
+            let memory = self.views[top].memory;
+            let writes = if analysis.shares_memory(id) {
+                self.input(id, slot).writes
+            } else {
+                self.memories[memory].writes
+            };
+            self.views[top] = View {
+                memory,
+                writes,
                 values,
                 is_trained,
             };
-            if self.shares(id) {
-                view.memory = source.memory;
-                view.writes = source.writes;
-            } else if analysis.graph.is_in_place(id, slot) {
-                view.memory = source.memory;
-                view.writes = self.memories[source.memory].writes;
-            }
-            self.views[top] = view;
         }
     }
 
@@ -275,7 +262,7 @@ impl<'t, 'a> Trace<'t, 'a> {
         let analysis = self.analysis;
         let tops = &analysis.graph.node(id).tops;
         let flow = analysis.plans[id].flow;
-        let read = self.read_bottoms(id);
+        let read = self.analysis.read_bottoms(id);
         let mut record = |version: VersionId, need: Need, is_output: bool| {
             if let Some(rank) = (need as usize).checked_sub(1) {
                 self.memories[self.views[version].memory].needs[rank] = Some((need, id, is_output));

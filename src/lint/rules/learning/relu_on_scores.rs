@@ -37,8 +37,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
 
 fn rectified(analysis: &Analysis, loss_id: NodeId, loss: &Layer) -> Option<Finding> {
     let before = |id: NodeId| {
-        std::iter::successors(analysis.feeder(id, 0), |&(id, _)| analysis.feeder(id, 0))
-            .find(|&(id, _)| !analysis.computes(id, Operation::Dropout))
+        let (id, _) = analysis.origin(id, 0, |id| analysis.computes(id, Operation::Dropout))?;
+        Some((id, analysis.graph.node(id).layer?))
     };
     let (id, relu) = before(loss_id)?;
     if !analysis.computes(id, Operation::Rectifier)

@@ -2,10 +2,33 @@
 
 use rustc_hash::FxHashSet;
 
-use super::flow::Flow;
+use super::Predictions;
 use super::scorers::Scorer;
+use super::walk::walk_back;
+use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::{NodeId, VersionId};
-use crate::caffe::layers::{Operation, data_source};
+use crate::caffe::layers::{Family, Operation, data_source};
+
+impl Analysis<'_> {
+    /// For each version, the one that it is only a resized or reshaped copy of.
+    pub(super) fn copied_from(&self) -> Vec<VersionId> {
+        self.origins(|id, slot| {
+            !self.splits_values(id) && self.made_from(self.graph.node(id).tops[slot]).len() == 1
+        })
+    }
+
+    /// Whether labels are still the same labels after a node, which may reshape, crop or shrink them.
+    pub fn passes_labels(&self, id: NodeId) -> bool {
+        matches!(self.plans[id].family, Family::Plumbing | Family::Pooling)
+            && self.passes_channels(id)
+            && self.merged_bottoms(id).len() == 1
+    }
+
+    /// The node and the top slot that make the labels in a bottom.
+    pub fn label_origin(&self, id: NodeId, slot: usize) -> Option<(NodeId, usize)> {
+        self.origin(id, slot, |id| self.passes_labels(id))
+    }
+}
 
 /// Each list has an item for each version.
 pub struct Labels {
@@ -18,9 +41,9 @@ pub struct Labels {
 }
 
 impl Labels {
-    pub fn find(flow: &Flow, scorers: &[Scorer]) -> Self {
-        let graph = &flow.analysis.graph;
-        let paths = Paths::new(flow, scorers);
+    pub fn find(net: &Predictions, scorers: &[Scorer]) -> Self {
+        let graph = &net.analysis.graph;
+        let paths = Paths::new(net, scorers);
         let scoring: FxHashSet<NodeId> = scorers.iter().filter_map(|scorer| scorer.node).collect();
         let mut labels = Self {
             is_needed_for: vec![false; graph.versions.len()],
@@ -30,17 +53,21 @@ impl Labels {
             is_side_input: vec![false; graph.versions.len()],
         };
         for id in graph.node_ids() {
-            for (slot, &top) in flow.tops(id).iter().enumerate() {
-                let follows =
-                    |marks: &[bool]| flow.made_from(top).iter().any(|&bottom| marks[bottom]);
-                if flow.is_source(id) {
-                    labels.is_needed_for[top] = paths.is_label(flow, id, slot);
+            for (slot, &top) in net.tops(id).iter().enumerate() {
+                let follows = |marks: &[bool]| {
+                    net.analysis
+                        .made_from(top)
+                        .iter()
+                        .any(|&bottom| marks[bottom])
+                };
+                if net.is_source(id) {
+                    labels.is_needed_for[top] = paths.is_label(net, id, slot);
                     labels.is_side_input[top] = !paths.to_weights[top];
                 } else {
                     labels.is_needed_for[top] =
                         scoring.contains(&id) || follows(&labels.is_needed_for);
                     labels.is_side_input[top] =
-                        follows(&labels.is_side_input) && !flow.is_prediction(top);
+                        follows(&labels.is_side_input) && !net.is_prediction(top);
                 }
             }
         }
@@ -58,37 +85,37 @@ impl Labels {
     /// These versions, or for one that needs the labels, the last predictions on the way to it that do not.
     pub fn before(
         &self,
-        flow: &Flow,
+        net: &Predictions,
         versions: impl IntoIterator<Item = VersionId>,
     ) -> Vec<VersionId> {
-        let mut pending: Vec<VersionId> = versions.into_iter().collect();
-        let mut seen = FxHashSet::default();
-        let mut found = Vec::new();
-        while let Some(version) = pending.pop() {
-            if !self.are_needed_for(version) {
-                found.push(version);
-            } else if seen.insert(version) {
-                let bottoms = flow.made_from(version).iter();
-                pending.extend(bottoms.filter(|&&bottom| flow.is_prediction(bottom)));
-            }
-        }
+        let versions: Vec<VersionId> = versions.into_iter().collect();
+        let is_followed = |version| net.is_prediction(version) && self.are_needed_for(version);
+        let earlier = |version| match is_followed(version) {
+            true => net.analysis.made_from(version),
+            false => &[],
+        };
+        let reached =
+            walk_back(versions.clone(), earlier).filter(|&version| net.is_prediction(version));
+        let found = reached.chain(versions);
         found
+            .filter(|&version| !self.are_needed_for(version))
+            .collect()
     }
 
     /// A prediction that the layer reads, and an input with which it may only weigh or pick that for a loss.
-    pub fn possible_mask(&self, flow: &Flow, id: NodeId) -> Option<(VersionId, VersionId)> {
-        if !may_mask(flow, id) {
+    pub fn possible_mask(&self, net: &Predictions, id: NodeId) -> Option<(VersionId, VersionId)> {
+        if !may_mask(net, id) {
             return None;
         }
-        let bottoms = || flow.bottoms(id).iter().copied();
-        let prediction = bottoms().find(|&bottom| flow.is_prediction(bottom))?;
+        let bottoms = || net.bottoms(id).iter().copied();
+        let prediction = bottoms().find(|&bottom| net.is_prediction(bottom))?;
         let mask = bottoms().find(|&bottom| self.is_side_input[bottom])?;
         Some((prediction, mask))
     }
 }
 
-fn may_mask(flow: &Flow, id: NodeId) -> bool {
-    let plan = &flow.analysis.plans[id];
+fn may_mask(net: &Predictions, id: NodeId) -> bool {
+    let plan = &net.analysis.plans[id];
     plan.facts.masks || !plan.is_known || plan.is_approximate
 }
 
@@ -107,32 +134,36 @@ struct Paths {
 }
 
 impl Paths {
-    fn new(flow: &Flow, scorers: &[Scorer]) -> Self {
-        let graph = &flow.analysis.graph;
-        let is_data = |version: VersionId| !flow.is_prediction(version);
+    fn new(net: &Predictions, scorers: &[Scorer]) -> Self {
+        let graph = &net.analysis.graph;
+        let is_data = |version: VersionId| !net.is_prediction(version);
         let scores = scorers.iter().flat_map(|scorer| scorer.scores.clone());
-        let to_scores = flow.upstream(scores, |_| true);
+        let to_scores = net.analysis.upstream(scores, |_| true);
         let targets = scorers.iter().flat_map(|scorer| scorer.targets.clone());
-        let to_targets = flow.upstream(targets.chain(inner_targets(flow, scorers)), |version| {
-            is_data(version) || !to_scores[version]
-        });
+        let to_targets = net
+            .analysis
+            .upstream(targets.chain(inner_targets(net, scorers)), |version| {
+                is_data(version) || !to_scores[version]
+            });
 
         let makes_targets = |&top: &VersionId| to_targets[top] && !to_scores[top];
         let weighted = graph
             .node_ids()
-            .filter(|&id| flow.has_weights(id) && !flow.tops(id).iter().any(makes_targets));
-        let inputs = weighted.filter_map(|id| flow.bottoms(id).first().copied());
-        let mut to_weights = flow.upstream(inputs, is_data);
+            .filter(|&id| net.has_weights(id) && !net.tops(id).iter().any(makes_targets));
+        let inputs = weighted.filter_map(|id| net.bottoms(id).first().copied());
+        let mut to_weights = net.analysis.upstream(inputs, is_data);
         if !to_weights.contains(&true) {
             to_weights.clone_from(&to_scores);
         }
 
         let masking = graph
             .node_ids()
-            .filter(|&id| !scorers.is_empty() && may_mask(flow, id));
-        let to_masks = flow.upstream(masking.flat_map(|id| flow.bottoms(id)).copied(), is_data);
+            .filter(|&id| !scorers.is_empty() && may_mask(net, id));
+        let to_masks = net
+            .analysis
+            .upstream(masking.flat_map(|id| net.bottoms(id)).copied(), is_data);
 
-        let origins = flow.origins();
+        let origins = net.analysis.copied_from();
         let class_numbers: FxHashSet<VersionId> = scorers
             .iter()
             .filter(|scorer| scorer.has_classes)
@@ -140,8 +171,8 @@ impl Paths {
             .collect();
         let has_other_input = graph
             .node_ids()
-            .filter(|&id| flow.is_source(id))
-            .flat_map(|id| flow.tops(id))
+            .filter(|&id| net.is_source(id))
+            .flat_map(|id| net.tops(id))
             .any(|top| to_weights[*top] && !class_numbers.contains(top));
         Self {
             to_scores,
@@ -153,9 +184,9 @@ impl Paths {
         }
     }
 
-    fn is_label(&self, flow: &Flow, source: NodeId, slot: usize) -> bool {
-        let top = flow.tops(source)[slot];
-        let layer = flow.analysis.graph.node(source).layer;
+    fn is_label(&self, net: &Predictions, source: NodeId, slot: usize) -> bool {
+        let top = net.tops(source)[slot];
+        let layer = net.analysis.graph.node(source).layer;
         let reads_images = layer
             .and_then(data_source)
             .is_some_and(|source| source.holds_images());
@@ -170,30 +201,30 @@ impl Paths {
 
 /// The targets of losses that are built from plain layers, as a difference, a Power and a Reduction are: what joins
 /// the prediction in the last sum before the loss, or after that.
-fn inner_targets(flow: &Flow, scorers: &[Scorer]) -> Vec<VersionId> {
+fn inner_targets(net: &Predictions, scorers: &[Scorer]) -> Vec<VersionId> {
     let scores = |has_labels: bool| {
         let chosen = scorers
             .iter()
             .filter(move |scorer| scorer.label_names.is_empty() != has_labels);
         chosen.flat_map(|scorer| scorer.scores.clone())
     };
-    let is_compared_later = flow.upstream(scores(true), |_| true);
+    let is_compared_later = net.analysis.upstream(scores(true), |_| true);
     let mut pending: Vec<VersionId> = scores(false).collect();
     let mut seen = FxHashSet::default();
     let mut targets = Vec::new();
     while let Some(version) = pending.pop() {
-        let id = flow.producer(version);
-        if is_compared_later[version] || flow.makes_features(id) || !seen.insert(id) {
+        let id = net.producer(version);
+        if is_compared_later[version] || net.analysis.sets_channels(id) || !seen.insert(id) {
             continue;
         }
-        let (predictions, mut others): (Vec<VersionId>, Vec<VersionId>) = flow
+        let (predictions, mut others): (Vec<VersionId>, Vec<VersionId>) = net
             .bottoms(id)
             .iter()
-            .partition(|&&bottom| flow.is_prediction(bottom));
-        let is_sum = flow.analysis.computes(id, Operation::Eltwise) && !may_mask(flow, id);
+            .partition(|&&bottom| net.is_prediction(bottom));
+        let is_sum = net.analysis.computes(id, Operation::Eltwise) && !may_mask(net, id);
         if !is_sum || others.is_empty() {
             pending.extend(predictions);
-        } else if let Some(subtracted) = subtracted(flow, id) {
+        } else if let Some(subtracted) = subtracted(net, id) {
             others = subtracted;
         }
         targets.extend(others);
@@ -202,15 +233,15 @@ fn inner_targets(flow: &Flow, scorers: &[Scorer]) -> Vec<VersionId> {
 }
 
 /// The terms of a sum whose sign is not that of its prediction, if it has any.
-fn subtracted(flow: &Flow, id: NodeId) -> Option<Vec<VersionId>> {
-    let layer = flow.analysis.graph.node(id).layer?;
+fn subtracted(net: &Predictions, id: NodeId) -> Option<Vec<VersionId>> {
+    let layer = net.analysis.graph.node(id).layer?;
     let factors = layer.settings("eltwise_param").floats("coeff");
     let signs = factors.map(|factor| factor.value < 0.0);
-    let terms: Vec<(VersionId, bool)> = flow.bottoms(id).iter().copied().zip(signs).collect();
-    let (_, own_sign) = terms.iter().find(|(term, _)| flow.is_prediction(*term))?;
+    let terms: Vec<(VersionId, bool)> = net.bottoms(id).iter().copied().zip(signs).collect();
+    let (_, own_sign) = terms.iter().find(|(term, _)| net.is_prediction(*term))?;
     let opposite: Vec<VersionId> = terms
         .iter()
-        .filter(|(term, sign)| sign != own_sign && !flow.is_prediction(*term))
+        .filter(|(term, sign)| sign != own_sign && !net.is_prediction(*term))
         .map(|&(term, _)| term)
         .collect();
     (!opposite.is_empty()).then_some(opposite)

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::flow::Flow;
+use super::Predictions;
 use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::plan::Plan;
@@ -32,12 +32,12 @@ pub struct Scorer<'a> {
 }
 
 /// In file order. A loss that only `training` has still says what is scored, and which activation that needs.
-pub fn find<'a>(flow: &Flow<'_, 'a>, training: &Analysis<'a>) -> Vec<Scorer<'a>> {
-    let analysis = flow.analysis;
-    let origins = flow.origins();
+pub fn scorers<'a>(net: &Predictions<'_, 'a>, training: &Analysis<'a>) -> Vec<Scorer<'a>> {
+    let analysis = net.analysis;
+    let origins = net.analysis.copied_from();
     let training_losses: FxHashMap<_, _> = training
         .layers()
-        .filter(|&(id, layer)| Scoring::of(layer, &training.plans[id]) == Some(Scoring::Loss))
+        .filter(|&(_, layer)| Scoring::of(layer) == Some(Scoring::Loss))
         .map(|(id, layer)| (layer.block.span(), &training.plans[id]))
         .collect();
     let mut nodes = analysis.layers().peekable();
@@ -50,15 +50,15 @@ pub fn find<'a>(flow: &Flow<'_, 'a>, training: &Analysis<'a>) -> Vec<Scorer<'a>>
             Some(id) => Some(&analysis.plans[id]),
             None => training_losses.get(&layer.block.span()).copied(),
         };
-        if let Some(plan) = plan.filter(|plan| Scoring::of(layer, plan).is_some()) {
+        if let Some(plan) = plan.filter(|_| Scoring::of(layer).is_some()) {
             let names = layer.bottoms.iter();
             let bottoms: Vec<_> = names
                 .map(|name| latest.get(&*name.value).copied())
                 .collect();
-            scorers.extend(Scorer::new(flow, &origins, layer, node, plan, &bottoms));
+            scorers.extend(Scorer::new(net, &origins, layer, node, plan, &bottoms));
         }
-        for &top in node.map_or(&[][..], |id| flow.tops(id)) {
-            latest.insert(flow.name(top), top);
+        for &top in node.map_or(&[][..], |id| net.tops(id)) {
+            latest.insert(net.name(top), top);
         }
     }
     // Each phase may have its own copy of a loss.
@@ -76,7 +76,7 @@ pub fn find<'a>(flow: &Flow<'_, 'a>, training: &Analysis<'a>) -> Vec<Scorer<'a>>
 impl<'a> Scorer<'a> {
     /// `None` if this state lacks what it scores.
     fn new(
-        flow: &Flow<'_, 'a>,
+        net: &Predictions<'_, 'a>,
         origins: &[VersionId],
         layer: &'a Layer<'a>,
         node: Option<NodeId>,
@@ -87,7 +87,7 @@ impl<'a> Scorer<'a> {
             layer,
             node,
             operation: plan.operation,
-            is_loss: Scoring::of(layer, plan) == Some(Scoring::Loss),
+            is_loss: Scoring::of(layer) == Some(Scoring::Loss),
             scores: Vec::new(),
             targets: Vec::new(),
             label_names: Vec::new(),
@@ -96,9 +96,9 @@ impl<'a> Scorer<'a> {
         };
         for (slot, &bottom) in bottoms.iter().enumerate() {
             match bottom {
-                Some(version) if is_target(flow, plan, bottoms, slot, version) => {
+                Some(version) if is_target(net, plan, bottoms, slot, version) => {
                     scorer.targets.push(version);
-                    scorer.label_names.push(flow.name(origins[version]));
+                    scorer.label_names.push(net.name(origins[version]));
                 }
                 Some(version) => scorer.scores.push(version),
                 None if slot == 0 || slot < 3 && scorer.is_plain_multibox() => return None,
@@ -129,7 +129,7 @@ impl<'a> Scorer<'a> {
 }
 
 fn is_target(
-    flow: &Flow,
+    net: &Predictions,
     plan: &Plan,
     bottoms: &[Option<VersionId>],
     slot: usize,
@@ -140,14 +140,14 @@ fn is_target(
         return slot == MULTIBOX_BOTTOMS - 1;
     }
     let mut present = bottoms.iter().flatten();
-    if !flow.is_prediction(version) {
-        return slot > 0 || present.any(|&bottom| flow.is_prediction(bottom));
+    if !net.is_prediction(version) {
+        return slot > 0 || present.any(|&bottom| net.is_prediction(bottom));
     }
-    let Some(first) = bottoms[0].filter(|&first| slot > 0 && flow.is_prediction(first)) else {
+    let Some(first) = bottoms[0].filter(|&first| slot > 0 && net.is_prediction(first)) else {
         return false;
     };
     // Weights have a part in the targets that a region sampler or a frozen teacher makes.
-    let is_frozen = bottoms.len() == 2 && flow.is_trained(first) && !flow.is_trained(version);
+    let is_frozen = bottoms.len() == 2 && net.is_trained(first) && !net.is_trained(version);
     is_frozen
         || plan.gradient.label == Some(slot)
         || plan

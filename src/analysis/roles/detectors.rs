@@ -1,15 +1,12 @@
 //! Finds the layers whose outputs must agree with the classes and anchors that a Faster R-CNN or a YOLO states.
 
-use super::Analysis;
+use crate::analysis::shapes::Analysis;
 use crate::base::shape::Dim;
 use crate::base::source::Span;
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::facts::{Detector, Sampler};
 use crate::caffe::layers::{Family, Operation};
 use crate::caffe::model::Layer;
-
-/// A head is never further than this from the layer that reads it.
-const MOST_STEPS: usize = 8;
 
 /// The convolution or inner product whose output a layer reads, perhaps pooled or reshaped.
 #[derive(Clone, Copy)]
@@ -81,27 +78,30 @@ impl<'a> Analysis<'a> {
 
     /// `None` if anything but a chain of known layers lies between the bottom and a head.
     pub fn head_of(&self, reader: NodeId, slot: usize) -> Option<Head<'a>> {
-        let (mut id, mut layer) = self.feeder(reader, slot)?;
-        for _ in 0..MOST_STEPS {
-            let settings = match self.plans[id].family {
-                Family::Convolution => "convolution_param",
-                Family::Dense => "inner_product_param",
-                Family::Pooling | Family::Activation | Family::Normalization | Family::Plumbing
-                    if !self.computes(id, Operation::Concat) =>
-                {
-                    (id, layer) = self.feeder(id, 0)?;
-                    continue;
-                }
-                _ => return None,
-            };
-            return Some(Head {
-                id,
-                layer,
-                num_output: layer.settings(settings).int("num_output")?.span,
-                reader,
-                channels: self.bottom_shape(reader, slot).dim(1),
-            });
+        let passes = |id| self.passes_channels(id) && !self.computes(id, Operation::Concat);
+        let (id, _) = self.origin(reader, slot, passes)?;
+        Some(Head {
+            id,
+            layer: self.graph.node(id).layer?,
+            num_output: self.num_output(id)?.span,
+            reader,
+            channels: self.bottom_shape(reader, slot).dim(1),
+        })
+    }
+
+    /// For each node, whether it works on pooled regions. What lies before those only proposes them.
+    pub fn per_region(&self) -> Vec<bool> {
+        let mut is_per_region = vec![false; self.plans.len()];
+        for (id, layer) in self.layers() {
+            let has_regions = layer.block.has("roi_pooling_param")
+                || layer.block.has("psroi_pooling_param")
+                || self
+                    .feeder(id, 1)
+                    .is_some_and(|(writer, _)| self.plans[writer].family == Family::Detection);
+            let pools_regions = self.plans[id].family == Family::Pooling && has_regions;
+            let mut writers = (0..layer.bottoms.len()).filter_map(|slot| self.feeder(id, slot));
+            is_per_region[id] = pools_regions || writers.any(|(writer, _)| is_per_region[writer]);
         }
-        None
+        is_per_region
     }
 }
