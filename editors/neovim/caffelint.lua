@@ -12,6 +12,10 @@ vim.lsp.config("caffelint", {
     -- Lets CTRL-X CTRL-O expand a snippet.
     vim.lsp.completion.enable(true, client.id, buffer)
     vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
+    -- The lenses say what was not checked. In Neovim 0.11, show them with vim.lsp.codelens.refresh().
+    if vim.lsp.codelens.enable then
+      vim.lsp.codelens.enable(true, { bufnr = buffer })
+    end
   end,
 })
 vim.lsp.enable("caffelint")

@@ -33,9 +33,16 @@ class Diagnostic(Place):
     related: list[Related]
     fix: Fix | None
 
+class NotChecked(TypedDict):
+    file: str
+    category: str
+    reason: str
+    remedy: str
+
 class Check(TypedDict):
     checked: int
     diagnostics: list[Diagnostic]
+    not_checked: list[NotChecked]
 
 Shape = list[int | None] | None
 

@@ -5,6 +5,7 @@ pub mod fault;
 pub mod files;
 pub mod finding;
 pub mod fix;
+pub mod gap;
 pub mod keyword;
 pub mod memo;
 pub mod panics;

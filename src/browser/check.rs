@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::findings::{Finding, utf16_offset};
 use super::memory::Memory;
+use super::not_checked::{self, NotChecked};
 use super::workspace::{Contents, Workspace};
 use crate::caffe::model::{Format, Layer};
 use crate::lint::{self, FileReport, Filter, located};
@@ -16,6 +17,11 @@ use crate::report;
 #[derive(Serialize)]
 pub struct Checked {
     findings: Vec<Finding>,
+    #[serde(rename = "notChecked")]
+    not_checked: Vec<NotChecked>,
+    /// What a clean verdict of the chosen targets holds for.
+    #[serde(rename = "targetVersions")]
+    target_versions: Vec<String>,
     problems: Vec<String>,
     kind: Contents,
     shapes: Vec<TopShape>,
@@ -62,6 +68,8 @@ pub fn run(workspace: &Workspace, active: &Path) -> Result<Checked, String> {
         findings: located(&reports)
             .map(|(source, diagnostic)| Finding::new(source, diagnostic))
             .collect(),
+        not_checked: not_checked::of_all(&reports),
+        target_versions: report::target_versions(&reports),
         problems: problems
             .chain(project.take_remarks())
             .chain(project.unused_shapes())

@@ -8,6 +8,7 @@ mod choices;
 mod exports;
 mod findings;
 mod memory;
+mod not_checked;
 mod rewrite;
 #[cfg(test)]
 mod tests;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::coverage::{self, Skipped};
 use super::suppress::suppress;
 use super::template::FormatTemplate;
 use super::{Diagnostic, FileReport};
@@ -13,7 +14,7 @@ use crate::base::finding::Finding;
 use crate::base::source::{Source, Span};
 use crate::base::wording::listed;
 use crate::caffe::model::{Document, DocumentId, Kind};
-use crate::lint::rules::{Check, Findings, Rule};
+use crate::lint::rules::{Check, Findings, Rule, RuleResult};
 use crate::project::{Model, ModelFile, ModelSet};
 
 /// A set of a model's analyses. It is empty for a finding that is not about a state.
@@ -81,6 +82,7 @@ struct Collector<'m, 'a> {
     model: &'m Model<'a>,
     collected: FxHashMap<DocumentId, Collected>,
     faults: Faults<'m>,
+    skipped: Vec<Skipped>,
 }
 
 /// Each with its document and its states.
@@ -121,19 +123,35 @@ impl Collector<'_, '_> {
             Check::Net(check) => {
                 for (index, analysis) in model.analyses.iter().enumerate() {
                     let mut in_state = Findings::new(analysis.net.block.document);
-                    check(model, analysis, &mut in_state);
+                    let result = check(model, analysis, &mut in_state);
+                    self.keep_gap(rule, result, Some(analysis.net.block.document.id));
                     self.keep(rule, in_state, States::only(index));
                 }
             }
             Check::Solver(check) | Check::SolverAndNets(check) => {
                 if let Some(solver) = model.solver {
-                    check(model, solver, &mut findings);
+                    let result = check(model, solver, &mut findings);
+                    self.keep_gap(rule, result, Some(model.document().id));
                 }
             }
-            Check::Model(check) => check(model, &mut findings),
-            Check::UnusedSuppression => {}
+            Check::Model(check) => {
+                let result = check(model, &mut findings);
+                let has_span = result.as_ref().is_err_and(|gap| gap.span.is_some());
+                self.keep_gap(rule, result, has_span.then_some(model.document().id));
+            }
+            Check::UnusedSuppression | Check::NotChecked => {}
         }
         self.keep(rule, findings, States::default());
+    }
+
+    fn keep_gap(&mut self, rule: &'static Rule, result: RuleResult, document: Option<DocumentId>) {
+        if let Err(gap) = result {
+            self.skipped.push(Skipped {
+                rule,
+                document,
+                gap,
+            });
+        }
     }
 
     fn claim(&mut self, rule: &'static Rule, kind: FaultKind) {
@@ -158,28 +176,28 @@ impl Collector<'_, '_> {
 /// A report for each of the model's files.
 pub(super) fn run(model: &Model, chosen: impl Iterator<Item = &'static Rule>) -> Vec<FileReport> {
     let chosen: Vec<&Rule> = chosen.collect();
+    let (found, skipped) = find(model, &chosen);
     let report_on = |(file, found): (&&ModelFile, Vec<Diagnostic>)| {
         let mut format = FormatTemplate::of(file.document());
         let undoubled = format.as_mut().and_then(|format| format.undoubled.take());
         let in_its_place = undoubled.and_then(|source| find_in_copy(model, source, &chosen));
         let mut found = in_its_place.unwrap_or(found);
         template::excuse_gaps(model, file, format.as_ref(), &mut found);
-        report(model, file, found)
+        FileReport {
+            not_checked: coverage::of_file(model, file, &chosen, &skipped),
+            ..report(model, file, found)
+        }
     };
-    model
-        .files
-        .iter()
-        .zip(find(model, &chosen))
-        .map(report_on)
-        .collect()
+    model.files.iter().zip(found).map(report_on).collect()
 }
 
-/// What the rules find in each of the model's files.
-fn find(model: &Model, chosen: &[&'static Rule]) -> Vec<Vec<Diagnostic>> {
+/// What the rules find in each of the model's files, and the gaps that they return.
+fn find(model: &Model, chosen: &[&'static Rule]) -> (Vec<Vec<Diagnostic>>, Vec<Skipped>) {
     let mut collector = Collector {
         model,
         collected: FxHashMap::default(),
         faults: faults_by_kind(model),
+        skipped: Vec::new(),
     };
     if model.document().kind != Kind::Other {
         for rule in chosen {
@@ -196,14 +214,17 @@ fn find(model: &Model, chosen: &[&'static Rule]) -> Vec<Vec<Diagnostic>> {
         let collected = collector.collected.remove(&document.id).unwrap_or_default();
         name_states(model, document, collected.entries)
     };
-    model.documents().map(found_in).collect()
+    (model.documents().map(found_in).collect(), collector.skipped)
 }
 
 /// What they find in a readable copy of a template. A fix for the copy could break the template, so there are none.
 fn find_in_copy(model: &Model, copy: Source, chosen: &[&'static Rule]) -> Option<Vec<Diagnostic>> {
     let set = ModelSet::alone(model.project, Arc::new(copy)).ok()?;
     let nets = set.nets();
-    let mut found = find(&Model::new(&set, &nets), chosen).into_iter().next()?;
+    let mut found = find(&Model::new(&set, &nets), chosen)
+        .0
+        .into_iter()
+        .next()?;
     for diagnostic in &mut found {
         diagnostic.finding.fix = None;
         diagnostic.finding.guess = None;
@@ -229,10 +250,8 @@ fn report(model: &Model, file: &ModelFile, mut diagnostics: Vec<Diagnostic>) -> 
         identity: file.identity().to_owned(),
         diagnostics,
         is_model: document.kind != Kind::Other,
-        lacks_data: model
-            .data
-            .iter()
-            .any(|data| data.layer.block.document.id == document.id && !data.absent.is_empty()),
+        not_checked: Vec::new(),
+        targets: targeted::checked_for(model),
         is_whole: true,
     }
 }

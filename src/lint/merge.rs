@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rules::Check;
-use super::{Diagnostic, FileReport, collect};
+use super::{Diagnostic, FileReport, collect, coverage};
 use crate::base::source::Span;
 
 /// One report for each text of each file, in the order of their paths, with each finding once. A span means nothing in
@@ -74,7 +74,9 @@ impl FileReport {
 
     /// Takes in another report on the same text.
     pub(super) fn absorb(&mut self, other: Self) {
-        self.lacks_data |= other.lacks_data;
+        for entry in other.not_checked {
+            coverage::add(&mut self.not_checked, entry);
+        }
         if other.is_whole || !self.is_whole {
             // A suppression is in use if any way of loading the file needs it.
             let unused = other

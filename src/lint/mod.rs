@@ -2,6 +2,7 @@
 
 mod baseline;
 mod collect;
+mod coverage;
 mod filter;
 pub mod fix;
 mod fork_needs;
@@ -18,11 +19,13 @@ use std::sync::Arc;
 
 pub use crate::base::panics::contained;
 pub use baseline::Baseline;
+pub use coverage::NotChecked;
 pub use filter::Filter;
 pub use merge::merge;
 pub use training::TrainingNeed;
 pub use verdict::check_set;
 
+use crate::analysis::targets::Target;
 use crate::base::files::Files;
 use crate::base::finding::{Finding, Severity};
 use crate::base::source::{Source, Span};
@@ -48,8 +51,10 @@ pub struct FileReport {
     pub is_model: bool,
     /// It has all of the file's findings, as the file was asked for. Otherwise only those that involve another file, which was asked for.
     pub is_whole: bool,
-    /// It names data that is not on this machine.
-    pub lacks_data: bool,
+    /// Sorted by cause, with each cause once.
+    pub not_checked: Vec<NotChecked>,
+    /// The targets that its net was checked for.
+    pub targets: Vec<Target>,
 }
 
 impl Diagnostic {

@@ -98,6 +98,7 @@ impl Verdicts {
             report.is_whole = file.is_asked;
             if !file.is_asked && !model.file().is_asked {
                 report.keep_only(involves_the_model);
+                report.not_checked.clear();
             }
             self.keep(file, report);
         }
@@ -107,6 +108,7 @@ impl Verdicts {
         let drifts = rules::all().filter(|rule| is_deploy_drift(rule));
         for mut report in collect::run(deploy, drifts) {
             report.keep_only(is_deploy_drift);
+            report.not_checked.clear();
             self.keep(deploy.file(), report);
         }
     }
@@ -140,7 +142,6 @@ impl FileReport {
     /// A file that was not asked for is not changed, so it is offered no fix.
     fn keep_only(&mut self, is_kept: impl Fn(&Rule) -> bool) {
         self.is_whole = false;
-        self.lacks_data = false;
         self.diagnostics.retain(|found| is_kept(found.rule));
         for found in &mut self.diagnostics {
             found.finding.fix = None;

@@ -10,6 +10,7 @@ mod model_set;
 pub mod set_up;
 pub mod settings;
 mod sizes;
+mod unknowns;
 mod weights;
 
 use std::collections::BTreeSet;
@@ -24,7 +25,7 @@ pub use data::MOST_DATA_LAYERS;
 pub use find::{Finder, Input, Misdirected, Outlines, Unpaired};
 pub use model::Model;
 pub use model_set::{FileId, LostNetCause, MOST_NETS, ModelFile, ModelSet, Nets};
-pub use weights::MOST_WEIGHTS_FILES;
+pub use unknowns::Unknown;
 
 use crate::analysis::memory::{Budget, Card};
 use crate::base::files::{self, FileKind, Files, Locator, folder_of};

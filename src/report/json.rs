@@ -138,11 +138,24 @@ pub fn write(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
     let checked = super::checked(reports);
     write!(out, "{{\"checked\": {checked}, \"diagnostics\": [")?;
     let entries = located(reports).map(|(source, diagnostic)| JsonFinding::new(source, diagnostic));
+    write_lines(out, entries)?;
+    write!(out, "], \"not_checked\": [")?;
+    write_lines(
+        out,
+        reports.iter().flat_map(super::not_checked::json_entries),
+    )?;
+    writeln!(out, "]}}")
+}
+
+fn write_lines(
+    out: &mut dyn Write,
+    entries: impl Iterator<Item = impl Serialize>,
+) -> io::Result<()> {
     for (index, entry) in entries.enumerate() {
         write!(out, "{}\n  ", if index == 0 { "" } else { "," })?;
         write_value(out, &entry)?;
     }
-    writeln!(out, "\n]}}")
+    writeln!(out)
 }
 
 pub fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {

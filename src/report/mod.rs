@@ -9,6 +9,7 @@ pub mod graph;
 mod json;
 mod markup;
 pub mod memory;
+pub mod not_checked;
 mod pretty;
 mod repeats;
 pub mod rules;
@@ -35,6 +36,7 @@ pub use training::heaviest_training;
 
 use json::write_json;
 
+use crate::analysis::targets::Target;
 use crate::base::finding::Severity;
 use crate::base::keyword::Keyword;
 use crate::base::source::Source;
@@ -163,15 +165,22 @@ fn checked(reports: &[FileReport]) -> usize {
     reports.iter().filter(|report| report.is_model).count()
 }
 
-/// " The data of 2 nets is not here, so it was not checked.", or nothing.
-pub fn absent_data(reports: &[FileReport]) -> String {
-    match reports.iter().filter(|report| report.lacks_data).count() {
-        0 => String::new(),
-        nets => format!(
-            " The data of {} is not here, so it was not checked.",
-            counted(nets, "net")
+/// A sentence for each target that was checked, which says what version the verdict holds for.
+pub fn target_versions(reports: &[FileReport]) -> Vec<String> {
+    let is_checked =
+        |target: &&Target| reports.iter().any(|report| report.targets.contains(target));
+    let sentence = |target: &Target| match target.dropped_caffe_in() {
+        Some(release) => format!(
+            "Checked for {}. {release} and later have no Caffe importer, so they cannot load any Caffe net.",
+            target.title()
         ),
-    }
+        None => format!("Checked for {}.", target.title()),
+    };
+    Target::ALL
+        .iter()
+        .filter(is_checked)
+        .map(sentence)
+        .collect()
 }
 
 /// "2 errors and 1 warning in 4 files."

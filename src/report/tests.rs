@@ -28,7 +28,8 @@ pub fn across_two_files() -> FileReport {
         diagnostics: vec![diagnostic],
         is_model: true,
         is_whole: true,
-        lacks_data: false,
+        not_checked: Vec::new(),
+        targets: Vec::new(),
     }
 }
 

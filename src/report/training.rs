@@ -5,7 +5,7 @@ use super::memory::or_current;
 use crate::base::wording::{bytes, counted};
 use crate::lint::TrainingNeed;
 
-/// What the heaviest job needs, and how to check it. `None` if nothing trains.
+/// What the heaviest job needs. `None` if nothing trains.
 pub fn heaviest_training(needs: &[TrainingNeed]) -> Option<String> {
     let heaviest = needs
         .iter()
@@ -27,17 +27,14 @@ pub fn heaviest_training(needs: &[TrainingNeed]) -> Option<String> {
     };
     let unknown = match needs.iter().filter(|need| need.is_lower_bound).count() {
         0 => String::new(),
-        _ if needs.len() == 1 => {
-            "Some sizes are unknown: `caffelint memory` says which. ".to_owned()
-        }
+        _ if needs.len() == 1 => String::new(),
         jobs => format!(
-            "{} may need more, as some sizes are unknown. ",
+            " {} may need more, as some sizes are unknown.",
             counted(jobs, "job")
         ),
     };
     Some(format!(
-        "{job} needs {nearness} {} of GPU memory {}{}.\n\
-         {unknown}To check it against your card, add --gpu NAME or --vram auto.",
+        "{job} needs {nearness} {} of GPU memory {}{}.{unknown}",
         bytes(heaviest.total),
         heaviest.platform.caption(),
         or_current(heaviest.current)

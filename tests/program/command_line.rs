@@ -17,10 +17,7 @@ fn the_samples_show_the_three_findings() {
 fn the_clean_sample_has_no_finding() {
     let outcome = run("samples/classifier --deny-warnings");
     assert_eq!(outcome.status, 0);
-    assert_has(
-        &outcome.stdout,
-        "No findings in 2 files. The data of 1 net is not here, so it was not checked.",
-    );
+    assert_has(&outcome.stdout, "No findings in 2 files.\nNot checked: ");
 }
 
 #[test]

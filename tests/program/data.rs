@@ -45,7 +45,7 @@ fn hdf5_datasets_give_the_tops_their_shapes() {
 
 #[test]
 fn hdf5_files_are_held_to_what_caffe_reads() {
-    let cases: [(&[&str], &str, &str); 6] = [
+    let cases: [(&[&str], &str, &str); 5] = [
         (
             &["uneven.h5"],
             "error hdf5-data",
@@ -63,17 +63,16 @@ fn hdf5_files_are_held_to_what_caffe_reads() {
             "warning hdf5-data",
             "rows of 2×3×5",
         ),
-        (
-            &["linked.h5"],
-            "note unreadable-data",
-            "links to another file",
-        ),
     ];
     for (names, finding, words) in cases {
         let folder = hdf5(names);
         assert_eq!(folder.findings("")[0], finding);
         assert_has(&message(&folder, ""), words);
     }
+    assert_has(
+        &hdf5(&["linked.h5"]).not_checked(""),
+        "links to another file",
+    );
     let as_source = crate::support::net(HDF5).with("list.txt", stored("hdf5/plain.h5"));
     assert_has(&message(&as_source, ""), "as its source");
     let cut = hdf5(&["plain.h5"]).with("plain.h5", &stored("hdf5/plain.h5")[..2500]);
@@ -156,16 +155,19 @@ fn a_listed_image_is_turned_upright() {
 #[test]
 fn a_stand_in_for_a_file_is_one_finding() {
     let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n";
-    for (content, words) in [
-        ("\n\n<!DOCTYPE html>\n<html>", "web page"),
-        (pointer, "Git LFS"),
+    for (content, words, about_weights) in [
+        ("\n\n<!DOCTYPE html>\n<html>", "web page", 1),
+        (pointer, "Git LFS", 0),
     ] {
         let folder = crate::support::net(content);
         assert_eq!(folder.findings(""), ["error wrong-file"]);
         assert_has(&message(&folder, ""), words);
         let weights = crate::support::net(LISTED).with("w.caffemodel", content);
-        assert_eq!(weights.findings("--weights w.caffemodel").len(), 1);
-        assert_has(&message(&weights, "--weights w.caffemodel"), words);
+        assert_eq!(
+            weights.findings("--weights w.caffemodel").len(),
+            about_weights
+        );
+        assert_has(&weights.not_checked("--weights w.caffemodel"), words);
     }
 }
 
@@ -204,7 +206,7 @@ fn a_solver_shows_what_its_nets_do_with_their_files() {
     );
     assert_eq!(
         shared.with("db/CURRENT", "").findings("--select files"),
-        ["error shared-leveldb", "note not-checked"]
+        ["error shared-leveldb"]
     );
 
     let dump = format!(

@@ -67,10 +67,10 @@ fn database(count: usize, label: impl Fn(usize) -> usize) -> Folder {
 fn a_large_database_is_read_to_its_end() {
     let shuffled = |index| index * 7919 % 1000;
     let sound = database(50_000, shuffled);
-    assert_eq!(sound.findings(""), ["note not-checked"]);
+    assert!(sound.findings("").is_empty());
     assert_has(
-        text(&sound.diagnostics("")[0]["message"]),
-        "only 612 of the 50,000",
+        &sound.not_checked(""),
+        "the other 49,388 of the 50,000 records",
     );
     let last_is_wrong = database(50_000, |index| {
         if index == 49_999 {
@@ -79,20 +79,14 @@ fn a_large_database_is_read_to_its_end() {
             shuffled(index)
         }
     });
-    assert_eq!(
-        last_is_wrong.findings("--ignore not-checked"),
-        ["warning label-out-of-range"]
-    );
+    assert_eq!(last_is_wrong.findings(""), ["warning label-out-of-range"]);
     assert_eq!(database(1000, shuffled).findings(""), NONE);
 }
 
 #[test]
 fn a_sorted_database_is_told_with_more_classes_than_places() {
     let sorted = database(50_000, |index| index / 50);
-    assert_eq!(
-        sorted.findings("--ignore not-checked"),
-        ["warning sorted-data"]
-    );
+    assert_eq!(sorted.findings(""), ["warning sorted-data"]);
 }
 
 #[test]

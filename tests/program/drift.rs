@@ -171,7 +171,7 @@ fn a_frozen_layer_needs_weights_unless_its_filler_is_fixed() {
 }
 
 #[test]
-fn too_many_mistakes_for_one_model_are_a_note() {
+fn too_many_mistakes_for_one_model_leave_the_drift_unchecked() {
     let chain = |first_slope: usize| -> String {
         let relu = |index: usize| {
             let slope = first_slope + index;
@@ -190,7 +190,8 @@ fn too_many_mistakes_for_one_model_are_a_note() {
         "a folder's only pair stays one"
     );
     folder.write("train_other.prototxt", format!("{DATA}{LOSS}"));
-    assert_eq!(folder.findings("--select drift"), ["note deploy-drift"]);
+    assert!(folder.findings("--select drift").is_empty());
+    assert_has(&folder.not_checked(""), "may belong to another model");
     folder.write("caffelint.toml", "trained-by = 'train.prototxt'");
     assert_eq!(drift(&folder, "").len(), 11);
 }

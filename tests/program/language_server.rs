@@ -147,7 +147,12 @@ fn an_unsaved_net_updates_its_open_solver() {
     let mut session = Session::new(
         "net: 'net.prototxt' base_lr: 0.1 lr_policy: 'fixed' max_iter: 9 test_iter: 1 test_interval: 1",
     );
-    assert_eq!(session.diagnostics[0]["code"], "net-not-found");
+    let lenses = session.ask("codeLens", json!({}));
+    assert_has(
+        text(&lenses[0]["command"]["title"]),
+        "Not checked: the missing net \"net.prototxt\". Set root in caffelint.toml",
+    );
+    assert_eq!(lenses[0]["range"]["start"]["character"], 5);
     let detector = json!({ "uri": uri(&session.folder.path("net.prototxt")), "version": 0, "text": sample("faulty/ssd_high_threshold.prototxt") });
     session.editor.send(&notification(
         "textDocument/didOpen",

@@ -124,8 +124,8 @@ fn unknown_sizes_give_a_lower_bound() {
             && page["max_batch_size"].is_null()
             && page["lower_bound_bytes"].as_u64().unwrap() > 0
     );
-    let (severity, said) = verdict(&folder, "--vram 8GiB");
-    assert_eq!(severity, "note");
+    let said = folder.not_checked("--select gpu-memory-budget --vram 8GiB");
+    assert_has(&said, "The run needs at least");
     assert_has(&said, "--shape data=Nx3xHxW");
     assert_eq!(
         bytes(

@@ -157,5 +157,5 @@ fn a_plain_check_says_when_its_figure_is_a_lower_bound() {
     let open = sample("faulty/batch_too_large.prototxt").replace("crop_size: 224", "");
     let said = net(open).run("check").stdout;
     assert_has(&said, "needs at least");
-    assert_has(&said, "Some sizes are unknown");
+    assert_has(&said, "Give --shape data=Nx3xHxW");
 }

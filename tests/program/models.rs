@@ -128,7 +128,11 @@ fn a_dead_path_is_looked_for_beside_the_solver() {
     folder.write("solver.prototxt", solver("my_trainig.prototxt"));
     assert_eq!(severities(&folder), ["warning net-not-found"]);
     folder.write("solver.prototxt", solver("my_training2.prototxt"));
-    assert_eq!(severities(&folder), ["note net-not-found"]);
+    assert!(severities(&folder).is_empty());
+    assert_has(
+        &folder.not_checked(""),
+        "\"my_training2.prototxt\" was not found",
+    );
 }
 
 #[test]
@@ -140,9 +144,10 @@ fn a_folders_only_pair_stays_one_with_every_layer_renamed() {
         "nets/deploy.prototxt",
         format!("{INPUT}layer {{ name: 'n' type: 'LRN' bottom: 'data' top: 'n' }}"),
     );
-    assert_eq!(
-        folder.findings("nets/deploy.prototxt"),
-        ["note not-checked"]
+    assert!(folder.findings("nets/deploy.prototxt").is_empty());
+    assert_has(
+        &folder.not_checked("nets/deploy.prototxt"),
+        "may belong to another model",
     );
 }
 

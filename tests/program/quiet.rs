@@ -2,10 +2,12 @@
 
 use crate::support::{Folder, assert_has, net, sample};
 
-/// Its size is open, which is a note.
-fn noted_net(layer: &str) -> String {
-    format!("layer {{ name: '{layer}' type: 'Python' top: '{layer}' python_param {{ module: 'm' layer: 'L' }} }}
-layer {{ name: 'fc' type: 'InnerProduct' bottom: '{layer}' top: 'fc' inner_product_param {{ num_output: 2 }} }}")
+/// It gets a note for the ReLU on its scores, which has this name.
+fn noted_net(relu: &str) -> String {
+    format!("layer {{ name: 'in' type: 'Input' top: 'x' top: 'label' input_param {{ shape {{ dim: [4, 8] }} shape {{ dim: 4 }} }} }}
+layer {{ name: 'fc' type: 'InnerProduct' bottom: 'x' top: 'fc' inner_product_param {{ num_output: 50 weight_filler {{ type: 'xavier' }} }} }}
+layer {{ name: '{relu}' type: 'ReLU' bottom: 'fc' top: 'fc' }}
+layer {{ name: 'loss' type: 'SoftmaxWithLoss' bottom: 'fc' bottom: 'label' top: 'loss' }}")
 }
 
 #[test]
@@ -51,28 +53,27 @@ fn a_note_is_one_line_and_many_are_a_count() {
     let folder = net(noted_net("data"));
     let lines = || {
         folder
-            .run("check --vram 8GiB")
+            .run("check --vram 8GiB --from-scratch")
             .stdout
             .lines()
             .map(String::from)
             .collect::<Vec<_>>()
     };
     let few = lines();
-    assert_has(&few[0], "net.prototxt:1:");
+    assert_has(&few[0], "net.prototxt:3:");
     assert_eq!(few.len(), 1 + folder.findings("--vram 8GiB").len());
 
     // Notes in the same words would fold into one line.
     for copy in 1..=20 {
-        let outputs = format!("num_output: {}", copy * 1_000_000);
         folder.write(
             &format!("{copy}.prototxt"),
-            noted_net("data").replace("num_output: 2", &outputs),
+            noted_net(&format!("relu{copy}")),
         );
     }
     let many = lines();
     assert_eq!(many.len(), 4, "{many:?}");
-    assert_has(&many[0], "note[gpu-memory-budget]");
-    assert_has(&many[2], "More notes: 19 gpu-memory-budget");
+    assert_has(&many[0], "note[relu-on-scores]");
+    assert_has(&many[2], "More notes: 19 relu-on-scores");
 }
 
 #[test]

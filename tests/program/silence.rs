@@ -20,10 +20,7 @@ fn messages(folder: &Folder, arguments: &str) -> String {
 
 #[track_caller]
 fn assert_noted(folder: &Folder, arguments: &str, part: &str) {
-    assert_has(
-        &messages(folder, &format!("--select not-checked {arguments}")),
-        part,
-    );
+    assert_has(&folder.not_checked(arguments), part);
 }
 
 fn repeated(count: usize, one: impl Fn(usize) -> String) -> String {
@@ -56,7 +53,13 @@ fn only_pretty_folds_repeats() {
         let listed = folder
             .run(&format!("check {only} --format {format}"))
             .stdout;
-        assert_eq!(listed.matches("GELU").count(), 3);
+        assert_eq!(
+            listed
+                .lines()
+                .filter(|line| line.contains("unknown-layer-type"))
+                .count(),
+            3
+        );
     }
     let sarif = folder.run(&format!("check {only} --format sarif")).json();
     assert_eq!(sarif["runs"][0]["results"].as_array().unwrap().len(), 3);
@@ -133,7 +136,10 @@ fn absent_data_is_a_warning_under_a_root_and_otherwise_said_at_the_end() {
         "Did you mean \"lists.txt\"?",
     );
     assert_eq!(folder.findings("").len(), 0);
-    assert_has(&folder.run("check").stdout, "The data of 1 net is not here");
+    assert_has(
+        &folder.run("check").stdout,
+        "Not checked: the missing data \"list.txt\". Give --root",
+    );
 }
 
 #[test]
@@ -143,15 +149,16 @@ fn a_training_net_that_a_target_skips_is_told_so() {
     assert_noted(
         &folder,
         "net.prototxt --target opencv",
-        "not checked for --target",
+        "net.prototxt target: This is a training net",
     );
-    assert_eq!(
-        messages(
-            &folder,
-            "deploy.prototxt --target opencv --select not-checked"
-        ),
-        ""
+    let deployed = "deploy.prototxt --target opencv";
+    assert!(!folder.not_checked(deployed).contains(" target: "));
+    let said = |arguments| folder.run(&format!("check {arguments}")).stdout;
+    assert_has(
+        &said(deployed),
+        "Checked for OpenCV 4.14. OpenCV 5 and later have no Caffe importer",
     );
+    assert!(!said("net.prototxt --target opencv").contains("Checked for"));
 }
 
 #[test]
@@ -159,23 +166,27 @@ fn limits_on_data_are_noted() {
     let hdf5 = net("layer { name: 'data' type: 'HDF5Data' top: 'data' hdf5_data_param { source: 'list.txt' batch_size: 1 } }")
         .with("list.txt", "plain.h5\n".repeat(33))
         .with("plain.h5", fs::read(root().join("tests/stored/hdf5/plain.h5")).unwrap());
-    assert_noted(&hdf5, "", "only the first 32 files");
+    assert_noted(&hdf5, "", "the files after the first 32");
 
     let reader = |index| {
         format!(
             "layer {{ name: 'd{index}' type: 'Data' top: 'd{index}' data_param {{ source: 'db{index}' batch_size: 1 }} }}\n"
         )
     };
-    assert_noted(&net(repeated(65, reader)), "", "first 64 data layers");
+    assert_noted(
+        &net(repeated(65, reader)),
+        "",
+        "data layers after the first 64",
+    );
     assert_noted(
         &net(reader(0)).with("db0/CURRENT", ""),
         "",
-        "LevelDB \"db0\" were not read",
+        "\"db0\": it is a LevelDB",
     );
     assert_noted(
         &net(INPUT),
         &format!("--weights a{}", ",a".repeat(16)),
-        "first 16 of 17 weights files",
+        "weights files after the first 16",
     );
 }
 
@@ -185,12 +196,9 @@ fn limits_on_states_are_noted() {
     assert_noted(
         &net(repeated(17, source)),
         "",
-        "only 16 of the net's states",
+        "the net's states after the first 16",
     );
-    assert_eq!(
-        messages(&net(repeated(16, source)), "--select not-checked"),
-        ""
-    );
+    assert!(!net(repeated(16, source)).not_checked("").contains("states"));
 
     let inner = |index| {
         format!(
@@ -200,14 +208,14 @@ fn limits_on_states_are_noted() {
     assert_noted(
         &net(INPUT.to_owned() + &repeated(7, inner)),
         "",
-        "too many stages",
+        "combinations of stages",
     );
 
     let solver = "net: 'net.prototxt' test_interval: 1 ".to_owned() + &"test_iter: 1 ".repeat(17);
     assert_noted(
         &net(INPUT).with("solver.prototxt", solver),
         "",
-        "only the first 16 test nets",
+        "the test nets after the first 16",
     );
 }
 
@@ -218,5 +226,5 @@ fn an_overfull_folder_is_noted() {
     for index in 0..5000 {
         fs::write(folder.path(&format!("{index}.jpg")), "").unwrap();
     }
-    assert_noted(&folder, "net.prototxt", "too many files near this one");
+    assert_noted(&folder, "net.prototxt", "search for this net's Caffe");
 }

@@ -111,6 +111,22 @@ impl Folder {
             .clone()
     }
 
+    /// A line for each file and category that was not fully checked: `file category: reason remedy`.
+    pub fn not_checked(&self, arguments: &str) -> String {
+        let report = self.run(&format!("check --format json {arguments}")).json();
+        let line = |gap: &Value| {
+            let [file, category, reason, remedy] =
+                ["file", "category", "reason", "remedy"].map(|field| text(&gap[field]));
+            format!("{file} {category}: {reason} {remedy}\n")
+        };
+        report["not_checked"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(line)
+            .collect()
+    }
+
     /// Each finding as `severity rule`.
     pub fn findings(&self, arguments: &str) -> Vec<String> {
         self.diagnostics(arguments)

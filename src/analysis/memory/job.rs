@@ -196,8 +196,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn is_on_cpu(&self) -> bool {
-        self.solver
-            .is_some_and(|solver| solver.block.choice_or_default("solver_mode") == "CPU")
+        self.solver.is_some_and(Solver::runs_on_cpu)
     }
 
     pub fn estimate(&self) -> Estimate {

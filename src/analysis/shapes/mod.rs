@@ -3,6 +3,7 @@
 mod assumed;
 mod changed_sources;
 mod diagnosis;
+mod gaps;
 mod gradient;
 mod head_counts;
 mod origin;
@@ -18,9 +19,11 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 pub use assumed::{AssumedSize, AssumedSizes, SizeSource};
+pub use gaps::described;
 pub use shared::WeightId;
 
 use crate::base::fault::{Fault, FaultKind};
+use crate::base::gap::WantedShape;
 use crate::base::shape::Shape;
 use crate::base::source::{Span, Spanned};
 use crate::caffe::forks::Fork;
@@ -223,6 +226,11 @@ impl<'a> Analysis<'a> {
 
     /// The `--shape` for a blob, with a letter for each size to fill in.
     pub fn shape_flag(&self, top: VersionId) -> String {
+        let WantedShape { blob, sizes } = self.wanted_shape(top);
+        format!("--shape {blob}={sizes}")
+    }
+
+    pub fn wanted_shape(&self, top: VersionId) -> WantedShape {
         const LETTERS: [&str; 4] = ["N", "C", "H", "W"];
         let shape = &self.shapes[top];
         let size = |axis: usize, letter: &str| {
@@ -240,10 +248,9 @@ impl<'a> Analysis<'a> {
         for axis in 1..shape.rank().unwrap_or(LETTERS.len()) {
             sizes.push(size(axis, LETTERS.get(axis).unwrap_or(&"D")));
         }
-        format!(
-            "--shape {}={}",
-            self.graph.versions[top].name,
-            sizes.join("x")
-        )
+        WantedShape {
+            blob: self.graph.versions[top].name.to_owned(),
+            sizes: sizes.join("x"),
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 use super::walk::{Changes, Walk};
 use super::{Filler, Matrix, Moments, PIXEL_SPREAD};
-use crate::analysis::shapes::Analysis;
+use crate::analysis::shapes::{Analysis, described};
+use crate::base::gap::{Cause, Gap};
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::effect::Effect;
 use crate::caffe::layers::{Family, Operation};
@@ -87,15 +88,51 @@ impl Failure {
 }
 
 impl Start<'_, '_> {
-    /// `None` if nothing is known to be wrong.
-    pub fn verdict(&self) -> Option<Verdict> {
+    /// `None` if nothing is wrong. A gap if the signal cannot be followed to a loss.
+    pub fn verdict(&self) -> Result<Option<Verdict>, Gap> {
         let changes = self.first_step();
         let values = self.values(&changes, 1.0);
+        let gap = self
+            .scores()
+            .find_map(|(_, scores)| self.gap_before(scores, &values));
+        match (self.judged(values, &changes), gap) {
+            (None, Some(gap)) => Err(gap),
+            (verdict, _) => Ok(verdict),
+        }
+    }
+
+    /// Names the layer at which the values that lead to `scores` become unknown.
+    fn gap_before(&self, scores: VersionId, values: &[Option<Moments>]) -> Option<Gap> {
+        let graph = &self.analysis.graph;
+        let is_unknown = |version: &VersionId| values[*version].is_none();
+        let upstream = std::iter::successors(Some(scores).filter(is_unknown), |&version| {
+            let bottoms = &graph.node(graph.versions[version].producer?).bottoms;
+            bottoms.iter().copied().find(is_unknown)
+        });
+        let id = graph.versions[upstream.last()?].producer?;
+        let layer = graph.node(id).layer?;
+        // The analysis lists an unknown layer or size itself, for every rule.
+        let is_listed = !self.analysis.plans[id].is_sound
+            || self.analysis.computes(id, Operation::Python)
+            || graph
+                .node(id)
+                .bottoms
+                .iter()
+                .any(|&bottom| !self.analysis.is_sized(bottom));
+        (!is_listed).then(|| {
+            Cause::UnknownSignal {
+                layer: described(layer),
+            }
+            .at(layer.kind.span)
+        })
+    }
+
+    fn judged(&self, values: Vec<Option<Moments>>, changes: &Changes) -> Option<Verdict> {
         let limits = Limits::of(self.analysis, self.solver);
         let (failure, loss, scores, limit) = self.failure(&values, limits)?;
         // Data of unstated size may be raw pixels, which bear more shrinking.
         if failure == Failure::Dies {
-            let (with_pixels, ..) = self.failure(&self.values(&changes, PIXEL_SPREAD), limits)?;
+            let (with_pixels, ..) = self.failure(&self.values(changes, PIXEL_SPREAD), limits)?;
             if with_pixels != failure {
                 return None;
             }

@@ -100,6 +100,21 @@ impl Target {
         }
     }
 
+    /// With the version that the checks describe.
+    pub fn title(self) -> &'static str {
+        self.importer().title
+    }
+
+    /// The first release that can no longer load a Caffe net.
+    pub fn dropped_caffe_in(self) -> Option<&'static str> {
+        match self {
+            Self::OpenCv => Some("OpenCV 5"),
+            Self::OpenVino => Some("OpenVINO 2025"),
+            Self::TensorRt => Some("TensorRT 9"),
+            _ => None,
+        }
+    }
+
     /// Whether it has the layer's type and all of its fields.
     pub fn knows(self, layer: &Layer) -> bool {
         self.importer().has_type_of(layer)

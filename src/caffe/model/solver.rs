@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 
 use super::{Block, Phase, State, Text};
+use crate::base::gap::{Cause, Gap};
 
 #[derive(Clone)]
 pub enum NetSource<'a> {
@@ -94,6 +95,21 @@ impl<'a> Solver<'a> {
         self.block
             .has_damage_outside(&["net_param", "train_net_param", "test_net_param"])
             || self.has_unknown_fields()
+    }
+
+    /// The reason why the solver is opaque, if it is.
+    pub fn understood(self) -> Result<(), Gap> {
+        if self.has_unknown_fields() {
+            Err(Cause::UnknownSolverField.into())
+        } else if self.is_opaque() {
+            Err(Cause::Faulty.into())
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn runs_on_cpu(self) -> bool {
+        self.block.choice_or_default("solver_mode") == "CPU"
     }
 
     /// Whether it has a fork's field whose effect is not known.

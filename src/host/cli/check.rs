@@ -12,9 +12,9 @@ use crate::base::finding::Severity;
 use crate::host;
 use crate::host::disk::Disk;
 use crate::host::terminal;
-use crate::lint::{self, Baseline, Checked, FileReport, Filter};
+use crate::lint::{self, Baseline, Checked, Filter};
+use crate::project::Input;
 use crate::project::settings::{ModelOptions, Selector, Settings};
-use crate::project::{Input, Project};
 use crate::report::{self, Format};
 
 #[derive(clap::Args)]
@@ -54,6 +54,9 @@ pub struct Arguments {
     /// Also check the files that ignore rules hide
     #[arg(long)]
     no_ignore: bool,
+    /// List everything that was not checked, in place of the summary
+    #[arg(long)]
+    show_unchecked: bool,
     #[command(flatten)]
     model: ModelOptions,
 }
@@ -72,6 +75,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         baseline,
         write_baseline,
         no_ignore,
+        show_unchecked,
         model,
     } = arguments;
     let flags = Settings {
@@ -155,19 +159,21 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         if let Some(lines) = report::heaviest_training(&needs) {
             writeln!(out, "{lines}")?;
         }
-        let hint = if format == Format::Pretty && needs.is_empty() {
-            budget_hint(&project, &reports)
-        } else {
-            ""
-        };
+        for sentence in report::target_versions(&reports) {
+            writeln!(out, "{sentence}")?;
+        }
         writeln!(
             out,
-            "{}{}{}{hidden}{}{hint}",
+            "{}{}{}{hidden}",
             report::closing_count(&reports),
             report::fixable_count(&reports),
             baseline::hidden_count(&filter),
-            report::absent_data(&reports)
         )?;
+        if show_unchecked {
+            report::not_checked::write_list(out, &reports)?;
+        } else {
+            report::not_checked::write_summary(out, &reports)?;
+        }
     }
     out.flush()?;
     baseline::remark_on_unneeded_entries(&project, &filter);
@@ -177,17 +183,4 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     std::mem::forget(reports);
     super::remark_on_unused_flags(&project);
     Ok(conclude(&project, has_failed))
-}
-
-fn budget_hint(project: &Project, reports: &[FileReport]) -> &'static str {
-    let lacks_budget = |report: &FileReport| {
-        project
-            .settings_for(&report.source.path)
-            .is_ok_and(|settings| settings.model.card_size().is_none())
-    };
-    if reports.iter().any(|report| report.is_model) && reports.iter().all(lacks_budget) {
-        " To check GPU memory too, add --gpu NAME or --vram auto."
-    } else {
-        ""
-    }
 }

@@ -36,6 +36,9 @@ pub fn initialize_result(client: Client) -> impl Serialize {
             rename_provider: RenameOptions {
                 prepare_provider: true,
             },
+            code_lens_provider: CodeLensOptions {
+                resolve_provider: false,
+            },
             hover_provider: true,
             inlay_hint_provider: true,
             definition_provider: true,
@@ -81,6 +84,7 @@ struct ServerCapabilities {
     execute_command_provider: Option<CommandOptions>,
     completion_provider: CompletionOptions,
     rename_provider: RenameOptions,
+    code_lens_provider: CodeLensOptions,
     hover_provider: bool,
     inlay_hint_provider: bool,
     definition_provider: bool,
@@ -108,6 +112,12 @@ enum CodeActionProvider {
 #[serde(rename_all = "camelCase")]
 struct CodeActionOptions {
     code_action_kinds: [&'static str; 2],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CodeLensOptions {
+    resolve_provider: bool,
 }
 
 #[derive(Serialize)]

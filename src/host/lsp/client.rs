@@ -15,6 +15,7 @@ pub struct Client {
     pub takes_action_literals: bool,
     pub applies_edits: bool,
     pub refreshes_hints: bool,
+    pub refreshes_lenses: bool,
     pub watches_files: bool,
 }
 
@@ -52,6 +53,7 @@ impl Client {
                 .is_some(),
             applies_edits: workspace.apply_edit,
             refreshes_hints: workspace.inlay_hint.refresh_support,
+            refreshes_lenses: workspace.code_lens.refresh_support,
             watches_files: workspace.did_change_watched_files.dynamic_registration,
         }
     }

@@ -12,6 +12,7 @@ mod documents;
 mod formatting;
 mod hover;
 mod navigation;
+mod not_checked;
 mod params;
 mod positions;
 mod protocol;

@@ -135,13 +135,14 @@ pub struct CodeActionCapabilities {
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkspaceCapabilities {
     pub apply_edit: bool,
-    pub inlay_hint: InlayHintCapabilities,
+    pub inlay_hint: RefreshCapabilities,
+    pub code_lens: RefreshCapabilities,
     pub did_change_watched_files: WatchCapabilities,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct InlayHintCapabilities {
+pub struct RefreshCapabilities {
     pub refresh_support: bool,
 }
 

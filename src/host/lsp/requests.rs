@@ -8,7 +8,7 @@ use super::params::{self, DocumentParams};
 use super::protocol::RequestError;
 use super::query::Query;
 use super::workspace::Workspace;
-use super::{actions, completion, formatting, hover, navigation};
+use super::{actions, completion, formatting, hover, navigation, not_checked};
 use crate::base::source::Span;
 use crate::lint;
 use crate::project::Model;
@@ -37,6 +37,7 @@ fn range_handler(method: &str) -> Option<Handler> {
         "inlayHint" => |query| encode(with_model(query, hover::inlay_hints)?),
         "documentSymbol" => |query| encode(with_model(query, navigation::outline)?),
         "codeAction" => |query| encode(actions::actions(query)),
+        "codeLens" => |query| encode(not_checked::lenses(query)),
         "formatting" => |query| encode(formatting::edits(query)),
         _ => return None,
     })

@@ -163,8 +163,13 @@ impl Workspace {
             transport::notify(out, "window/showMessage", message)?;
         }
         self.shown_errors.clone_from(&self.errors);
-        if std::mem::take(&mut self.are_hints_outdated) && self.client.refreshes_hints {
-            transport::request(out, "workspace/inlayHint/refresh", ())?;
+        if std::mem::take(&mut self.are_hints_outdated) {
+            if self.client.refreshes_hints {
+                transport::request(out, "workspace/inlayHint/refresh", ())?;
+            }
+            if self.client.refreshes_lenses {
+                transport::request(out, "workspace/codeLens/refresh", ())?;
+            }
         }
         // The editor may take two spellings for one file, so what is withdrawn must go before what replaces it.
         let mut uris = Vec::from_iter(std::mem::take(&mut self.unpublished));

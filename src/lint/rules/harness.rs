@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Category, Rule};
+use super::{Category, Check, Rule};
 use crate::base::files::{InMemory, Overlay};
 use crate::base::finding::Severity;
 use crate::lint::{self, Diagnostic, FileReport};
@@ -82,7 +82,7 @@ fn described(reports: &[FileReport]) -> Vec<String> {
 
 #[test]
 fn each_bad_example_fires_its_rule_alone_and_each_good_one_is_clean() {
-    for rule in super::all() {
+    for rule in super::all().filter(|rule| !matches!(rule.check, Check::NotChecked)) {
         let trial = Trial::new(rule);
         let bad = trial.lint(&trial.files(rule.example.bad));
         let good = trial.lint(&trial.files(rule.example.good));

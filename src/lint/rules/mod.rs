@@ -24,7 +24,7 @@ mod training;
 
 use std::sync::LazyLock;
 
-pub use category::Category;
+pub use category::{Categories, Category};
 pub use example::Example;
 pub use findings::Findings;
 pub use path_fix::holds_a_path;
@@ -32,6 +32,7 @@ pub use path_fix::holds_a_path;
 use crate::analysis::shapes::Analysis;
 use crate::base::fault::FaultKind;
 use crate::base::finding::Severity;
+use crate::base::gap::Gap;
 use crate::caffe::model::Solver;
 use crate::project::Model;
 use crate::project::settings::RuleId;
@@ -68,23 +69,30 @@ pub struct Rule {
     /// What Caffe does, and what to do about it.
     pub explanation: &'static str,
     pub example: Example,
-    /// The rule is silent without this, which the prototxt does not hold.
+    /// What the rule reads besides the prototxt. Where that is absent, the rule's category is listed as not checked.
     pub needs: Option<Extra>,
     pub check: Check,
 }
+
+/// `Ok` says that the rule has done its work, or has nothing to look for in this model. A rule that lacks an input
+/// returns the gap instead, and keeps the findings that it has made so far. A gap with a span lies in the file that
+/// the rule runs on, and a gap without one holds for each net that the rule was given.
+pub type RuleResult = Result<(), Gap>;
 
 pub enum Check {
     /// Reports the faults of this kind that parsing and the analysis found.
     Faults(FaultKind),
     /// Runs on each net in each of its states.
-    Net(for<'a> fn(&Model<'a>, &Analysis<'a>, &mut Findings<'a>)),
-    Solver(for<'a> fn(&Model<'a>, Solver<'a>, &mut Findings<'a>)),
+    Net(for<'a> fn(&Model<'a>, &Analysis<'a>, &mut Findings<'a>) -> RuleResult),
+    Solver(for<'a> fn(&Model<'a>, Solver<'a>, &mut Findings<'a>) -> RuleResult),
     /// Holds a solver against its nets, so a finding involves them all.
-    SolverAndNets(for<'a> fn(&Model<'a>, Solver<'a>, &mut Findings<'a>)),
+    SolverAndNets(for<'a> fn(&Model<'a>, Solver<'a>, &mut Findings<'a>) -> RuleResult),
     /// Comes of the filtering, after every other rule has run.
     UnusedSuppression,
+    /// Stands for the list of what was not checked, so that settings and comments can name it.
+    NotChecked,
     /// Runs once on a model, and reports in any of its documents with `Findings::push_in`. A finding involves them all.
-    Model(for<'a> fn(&Model<'a>, &mut Findings<'a>)),
+    Model(for<'a> fn(&Model<'a>, &mut Findings<'a>) -> RuleResult),
 }
 
 pub enum Extra {
@@ -136,10 +144,11 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
 
 mod prelude {
     pub use super::example::*;
-    pub use super::{Category, Check, Extra, Findings, Rule};
+    pub use super::{Category, Check, Extra, Findings, Rule, RuleResult};
     pub use crate::analysis::shapes::Analysis;
     pub use crate::base::fault::FaultKind;
     pub use crate::base::finding::{Finding, Fix, Severity};
+    pub use crate::base::gap::{Cause, Gap};
     pub use crate::base::wording::{counted, did_you_mean, listed, quoted};
     pub use crate::caffe::layers::Operation;
     pub use crate::caffe::model::{Block, Layer, Solver};

@@ -33,10 +33,7 @@ impl Reader<'_, '_> {
         if self.locator.find(&inside("data.mdb")).is_none()
             && self.locator.find(&inside("CURRENT")).is_some()
         {
-            return self.stops_early(
-                folder.span,
-                format!("the records of the LevelDB {name} were not read"),
-            );
+            return self.cannot_read(&folder.value, folder.span, "it is a LevelDB".to_owned());
         }
         // A source that names the file itself has a finding of its own.
         if path.ends_with("data.mdb") || path.ends_with("lock.mdb") {
@@ -68,7 +65,8 @@ impl Reader<'_, '_> {
             self.stops_early(
                 folder.span,
                 format!(
-                    "only {most} of the {} records of {name} were read",
+                    "the other {} of the {} records in {name}",
+                    grouped(count - most as i64),
                     grouped(count)
                 ),
             );

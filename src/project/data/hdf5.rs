@@ -70,7 +70,7 @@ impl Reader<'_, '_> {
             self.stops_early(
                 source.span,
                 format!(
-                    "only the first {MOST_FILES} files of {} were read",
+                    "the files after the first {MOST_FILES} in {}",
                     quoted(&source.value)
                 ),
             );
@@ -78,7 +78,7 @@ impl Reader<'_, '_> {
         if let Some(top) = self.data.layer.tops.get(MOST_TOPS) {
             self.stops_early(
                 top.span,
-                format!("only the datasets of the first {MOST_TOPS} tops were read"),
+                format!("the datasets of the tops after the first {MOST_TOPS}"),
             );
         }
         let mut count = (names.len() <= MOST_FILES).then_some(0_i64);

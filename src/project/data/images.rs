@@ -84,7 +84,7 @@ impl Reader<'_, '_> {
             self.stops_early(
                 source.span,
                 format!(
-                    "only the first {} of {} were read",
+                    "the lines after the first {} of {}",
                     bytes(MOST_BYTES),
                     quoted(&source.value)
                 ),

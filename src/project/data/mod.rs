@@ -11,7 +11,8 @@ use crate::artifacts::labels::Labels;
 use crate::artifacts::wire::Wire;
 use crate::artifacts::{label_map, weights};
 use crate::base::files::{self, Files, Locator};
-use crate::base::finding::{Finding, Severity};
+use crate::base::finding::Finding;
+use crate::base::gap::{Cause, Gap};
 use crate::base::shape::{Dim, Shape};
 use crate::base::source::{Source, Span, Spanned, is_binary};
 use crate::base::wording::quoted;
@@ -45,8 +46,8 @@ pub struct LayerData<'a> {
     pub count: Option<i64>,
     /// The paths that lead nowhere, each with the setting that leads to it.
     pub absent: Vec<Spanned<String>>,
-    /// Where a limit ended the reading.
-    pub unchecked: Vec<Finding>,
+    /// What is present but was not read.
+    pub unchecked: Vec<Gap>,
     pub unreadable: Vec<Finding>,
     pub list_faults: Vec<Finding>,
     pub hdf5_faults: Vec<Finding>,
@@ -187,9 +188,16 @@ impl<'a> Reader<'_, 'a> {
         self.data
     }
 
-    fn stops_early(&mut self, span: Span, what: String) {
-        let finding = Finding::new(span, what).help("A fault in the rest would go unseen.");
-        self.data.unchecked.push(finding);
+    /// `rest` names the data that a limit kept from being read.
+    fn stops_early(&mut self, span: Span, rest: String) {
+        self.data.unchecked.push(Cause::limit(rest).at(span));
+    }
+
+    fn cannot_read(&mut self, path: &str, span: Span, reason: String) {
+        let path = path.to_owned();
+        self.data
+            .unchecked
+            .push(Cause::Unreadable { path, reason }.at(span));
     }
 
     fn find(&mut self, name: &str, span: Span) -> Option<PathBuf> {
@@ -219,18 +227,16 @@ impl<'a> Reader<'_, 'a> {
             read(self, wire)
         });
         if let Err(error) = &result {
-            let predicate = format!(
-                "cannot read {} as {kind}: {}",
-                quoted(name),
-                files::reason(error)
-            );
-            let finding = self.data.layer.finding(span, predicate);
-            self.data.unreadable.push(match error.kind() {
-                io::ErrorKind::Unsupported => {
-                    finding.help("It is not checked.").severity(Severity::Note)
-                }
-                _ => finding.help("Caffe cannot use it. Copy or write it again."),
-            });
+            let reason = files::reason(error);
+            // Caffe may well read a format that caffelint does not support.
+            if error.kind() != io::ErrorKind::Unsupported {
+                let predicate = format!("cannot read {} as {kind}: {reason}", quoted(name));
+                let finding = self.data.layer.finding(span, predicate);
+                self.data.unreadable.push(
+                    finding.help("Copy the file or write it again. Caffe cannot use it as it is."),
+                );
+            }
+            self.cannot_read(name, span, reason);
         }
         result.ok()
     }

@@ -66,6 +66,41 @@ export interface Finding extends Range {
   fix: Fix | null;
 }
 
+/** What the user can do to have a gap checked. */
+export type Remedy =
+  /** `sizes` has a letter for each size to fill in, as in `Nx3xHxW`. Send `blob=sizes` in `Settings.shapes`. */
+  | { kind: "give-shape"; blob: string; sizes: string }
+  | {
+      kind:
+        | "name-card"
+        | "give-root"
+        | "give-weights"
+        | "choose-state"
+        | "name-training-net"
+        | "check-deploy-net"
+        | "fix-findings"
+        | "include-file"
+        | "drop-ignore-rules"
+        | "drop-exclusion"
+        | "check-by-hand";
+    };
+
+/** Something that could not be checked. It is not a finding. */
+export interface NotChecked {
+  path: string;
+  /** Both are null if the gap is about the whole file. */
+  from: number | null;
+  to: number | null;
+  /** The same for all gaps of one kind, so group by it. It follows "Not checked: ". */
+  topic: string;
+  /** Like `topic`, with the user's own names. */
+  subject: string;
+  /** A whole sentence. */
+  reason: string;
+  categories: string[];
+  remedy: Remedy;
+}
+
 /** The shape of a top, to be shown at the offset `at`, which is the end of the top's name. */
 export interface TopShape {
   at: number;
@@ -106,6 +141,10 @@ export interface CheckRequest extends Project {
 export interface Checked {
   /** Of all files, as `caffelint check .` gives them, and of the active file whatever its name. */
   findings: Finding[];
+  /** Of all files. The gaps that hide the most come first. */
+  notChecked: NotChecked[];
+  /** A sentence for each target that a net was checked for, which names the version. */
+  targetVersions: string[];
   /** Why a file or a `caffelint.toml` could not be used. */
   problems: string[];
   /** What the active file is. For a log, call `triage`. */

@@ -78,7 +78,7 @@ impl<'a> Reference<'a> {
     }
 }
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     let references = |analysis: &Analysis<'a>| {
         analysis
             .layers()
@@ -143,6 +143,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             findings.push_in(document, finding);
         }
     }
+    Ok(())
 }
 
 /// The Reshape before the Softmax whose flattened output a node reads as scores, and the length of its rows.

@@ -28,7 +28,7 @@ const NO_DETECTIONS: &str = "When no box in a batch passes, Caffe logs \"Couldn'
 const EMPTY_ROWS: &str = "When no box passes, the caller gets a row for each image whose label and \
                           score are -1.";
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let limits = model
         .settings_of(analysis.net.block.document)
         .model
@@ -105,4 +105,5 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             .help(format!("{consequence} {advice}"));
         findings.push(finding.fix(fix));
     }
+    Ok(())
 }

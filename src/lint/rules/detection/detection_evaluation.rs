@@ -31,7 +31,7 @@ const DETECTOR: &str = r#"layer { name: "in" type: "Input" top: "found" top: "tr
 layer { name: "eval" type: "DetectionEvaluate" bottom: "found" bottom: "truth" top: "eval"
         include { phase: TEST } detection_evaluate_param { num_classes: 3 } }"#;
 
-fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) -> RuleResult {
     // A solver does not show its fork, so a guess at it may lack the field where its nets' Caffe has it.
     let has_field = |document: &Document| {
         document
@@ -40,7 +40,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
             .has_field("SolverParameter", "eval_type")
     };
     if !model.documents().any(has_field) {
-        return;
+        return Ok(());
     }
     let kind = solver.block.text_or_default("eval_type");
     for test in model.test_nets() {
@@ -67,6 +67,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
             findings.push_in(test.net.block.document, finding.severity(severity));
         }
     }
+    Ok(())
 }
 
 /// The versions that nothing reads, each with the node and the layer that makes it.

@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (id, layer) in analysis.layers() {
         let mut expect =
             |block: Block, field: &str, is_sensible: &dyn Fn(f32) -> bool, help: &str| {
@@ -96,4 +96,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             _ => {}
         }
     }
+    Ok(())
 }

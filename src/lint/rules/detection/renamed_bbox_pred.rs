@@ -25,16 +25,18 @@ layer { name: "loss" type: "SmoothL1Loss" bottom: "boxes" bottom: "targets" top:
     check: Check::Net(check),
 };
 
-fn check<'a>(_: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(_: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>) -> RuleResult {
     // A net with several predictors has its own train.py.
     let [heads] = &analysis.region_heads()[..] else {
-        return;
+        return Ok(());
     };
-    let Some(head) = heads.boxes else { return };
+    let Some(head) = heads.boxes else {
+        return Ok(());
+    };
     // R-FCN predicts boxes with a convolution, and its train.py looks for another name.
     let is_dense = analysis.plans[head.id].family == Family::Dense;
     if !heads.sampler.is_rescaled_by_name || !is_dense || head.layer.name.value == EXPECTED_NAME {
-        return;
+        return Ok(());
     }
     let predicate = format!(
         "predicts the boxes, but is not named {}",
@@ -45,4 +47,5 @@ fn check<'a>(_: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>
          snapshots will draw wrong boxes. Use the name, or change it in lib/fast_rcnn/train.py too.",
     );
     findings.push_in(head.layer.block.document, finding);
+    Ok(())
 }

@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (_, layer) in analysis.layers_of(Operation::BoxData) {
         let mut refuse = |block: Block, field: &str, value: f32, must: String| {
             let finding = layer.finding(block.place_of(field), format!("has {field}: {value}"));
@@ -79,4 +79,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             }
         }
     }
+    Ok(())
 }

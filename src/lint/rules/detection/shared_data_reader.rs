@@ -22,12 +22,12 @@ layer { name: "test" type: "AnnotatedData" top: "data" include { phase: TEST } d
     check: Check::Model(check),
 };
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     if !model.fork().has(Trait::SharesDataReaders) {
-        return;
+        return Ok(());
     }
     let Some(train) = model.training_net() else {
-        return;
+        return Ok(());
     };
     let readers = |analysis: &Analysis<'a>| {
         let databases = analysis.databases().take(MOST_DATA_LAYERS);
@@ -67,4 +67,5 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             );
         }
     }
+    Ok(())
 }

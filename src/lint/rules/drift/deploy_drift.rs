@@ -2,7 +2,6 @@ use rustc_hash::FxHashSet;
 
 use super::wording::Wording;
 use crate::analysis::compare::{Pair, Scope};
-use crate::base::source::Span;
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -27,19 +26,19 @@ pub static RULE: Rule = Rule {
 /// With more mistakes than this, two nets that only their likeness paired are taken for two models.
 const MOST_MISTAKES: usize = 10;
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     let Some(other) = model.evaluated_net() else {
-        return;
+        return Ok(());
     };
     if model.solver.is_some() || other.backward.has_loss {
-        return;
+        return Ok(());
     }
     let Some(partner) = model.file().training_net else {
-        return;
+        return Ok(());
     };
     let training = model.related(partner.file);
     let Some(trained) = training.evaluated_net() else {
-        return;
+        return Ok(());
     };
     let name = training
         .file()
@@ -68,16 +67,10 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         .collect();
     if partner.is_sure || mistakes.len() <= MOST_MISTAKES {
         findings.extend(found);
-        return;
+        return Ok(());
     }
-    let message = format!(
-        "this net differs from {name} in {} ways, so it is taken for another model",
-        mistakes.len()
-    );
-    let help = "If that is its training net, name it with trained-by in caffelint.toml to see each difference.";
-    findings.push(
-        Finding::new(Span::at(0), message)
-            .help(help)
-            .severity(Severity::Note),
-    );
+    Err(Cause::Unpaired {
+        training_net: name.into_owned(),
+    }
+    .into())
 }

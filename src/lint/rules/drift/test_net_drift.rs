@@ -23,9 +23,9 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     let Some(trained) = model.training_net() else {
-        return;
+        return Ok(());
     };
     for other in model.test_nets().filter(|net| !net.is_training()) {
         let pair = Pair {
@@ -42,6 +42,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             findings.push_in(other.net.block.document, finding);
         }
     }
+    Ok(())
 }
 
 fn compare(wording: Wording) -> Vec<Finding> {

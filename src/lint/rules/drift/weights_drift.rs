@@ -34,9 +34,9 @@ const RELU_WEIGHTS: (&str, &str) = (
     "\x12\x0e\x12\x04data\x1a\x01r\x22\x01r\x28\x12",
 );
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     let Some(other) = model.analyses.first() else {
-        return;
+        return Ok(());
     };
     for file in model
         .weights
@@ -71,6 +71,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             }
         }
     }
+    Ok(())
 }
 
 /// Names and shapes have rules of their own, and a fork's settings are not read from the file.

@@ -16,7 +16,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for data in model.data_of(analysis) {
         if let Some(mean) = &data.mean
             && (0..3).any(|axis| data.record[axis].differs(data.mean_size(axis)))
@@ -31,4 +31,5 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             findings.push(data.layer.finding(mean.span, predicate).help(help));
         }
     }
+    Ok(())
 }

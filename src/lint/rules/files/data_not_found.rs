@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A source, mean file, label map or listed file that is not under --root.",
     explanation: "Caffe aborts when it opens it. Without --root the data may be on another machine, \
-                  so the closing line only says that it was not checked.",
+                  so it is only listed as not checked.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "lsit.txt" } }"#,
@@ -21,9 +21,9 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     if !model.locator.is_rooted {
-        return;
+        return Ok(());
     }
     for data in model.data_of(analysis) {
         for absent in &data.absent {
@@ -40,6 +40,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             );
         }
     }
+    Ok(())
 }
 
 fn near_name(model: &Model, path: &Path) -> Option<String> {

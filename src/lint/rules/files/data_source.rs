@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (id, layer) in analysis.layers() {
         let Some(source) = data_source(layer) else {
             continue;
@@ -45,4 +45,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             );
         }
     }
+    Ok(())
 }

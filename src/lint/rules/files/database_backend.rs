@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (layer, database) in analysis.databases() {
         let settings = database.settings;
         if settings.has("backend") || settings.choice_or_default("backend") != "LEVELDB" {
@@ -48,4 +48,5 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             findings.push(finding.fix(fix.map(|fix| fix.safe_if(true))));
         }
     }
+    Ok(())
 }

@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for fault in model.data_of(analysis).flat_map(|data| &data.hdf5_faults) {
         if analysis
             .fork()
@@ -31,4 +31,5 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             findings.push(fault.clone().severity(Severity::Warning));
         }
     }
+    Ok(())
 }

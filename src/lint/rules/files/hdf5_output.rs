@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
     check: Check::SolverAndNets(check),
 };
 
-fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) -> RuleResult {
     let mut open_files = Vec::new();
     for (net, batches) in batches_of_each_net(model, solver) {
         for (_, layer) in net.layers_of(Operation::Hdf5Output) {
@@ -48,6 +48,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
             findings.push_in(layer.block.document, finding.severity(severity));
         }
     }
+    Ok(())
 }
 
 fn batches_of_each_net<'m, 'a>(

@@ -20,8 +20,9 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for data in model.data_of(analysis) {
         findings.extend(data.list_faults.iter().cloned());
     }
+    Ok(())
 }

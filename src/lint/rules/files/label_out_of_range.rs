@@ -21,7 +21,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "
 
 const LISTED: &str = r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }"#;
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for data in model.data_of(analysis) {
         findings.extend(first_out_of_range(
             analysis,
@@ -41,6 +41,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             ));
         }
     }
+    Ok(())
 }
 
 /// The first layer that takes the source's top as labels, and has no class for one of them.

@@ -23,7 +23,7 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-fn check(model: &Model, findings: &mut Findings) {
+fn check(model: &Model, findings: &mut Findings) -> RuleResult {
     for named in &model.file().named_nets {
         let Some(misdirected) = &named.misdirected else {
             continue;
@@ -59,11 +59,14 @@ fn check(model: &Model, findings: &mut Findings) {
                     quoted(near)
                 ))
                 .severity(Severity::Warning),
+            // The net may be on another machine, so it is only listed as not checked.
+            _ if model.settings.model.root.is_none() => continue,
             _ => not_found
                 .help(advice(model, &lost.name))
-                .severity(model.missing_path_severity()),
+                .severity(Severity::Warning),
         });
     }
+    Ok(())
 }
 
 fn advice(model: &Model, name: &str) -> String {

@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     for document in model
         .documents()
         .filter(|document| document.source.bytes.contains(&b'\\'))
@@ -51,4 +51,5 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             }
         }
     }
+    Ok(())
 }

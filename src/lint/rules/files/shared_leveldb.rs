@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     let mut readers = Vec::new();
     for (index, net) in model.analyses.iter().enumerate() {
         for (layer, database) in net.databases().take(MOST_DATA_LAYERS) {
@@ -63,4 +63,5 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         }
         findings.push_in(layer.block.document, finding);
     }
+    Ok(())
 }

@@ -17,21 +17,21 @@ pub static RULE: Rule = Rule {
     check: Check::Solver(check),
 };
 
-fn check(model: &Model, solver: Solver, findings: &mut Findings) {
+fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
     let is_periodic = block.int_or_default("snapshot") != 0;
     if !is_periodic && !block.flag_or_default("snapshot_after_train") {
-        return;
+        return Ok(());
     }
     let Some(prefix) = block.text("snapshot_prefix") else {
-        return;
+        return Ok(());
     };
     let Some((folder, _)) = prefix
         .value
         .rsplit_once(std::path::is_separator)
         .filter(|(folder, _)| !folder.is_empty())
     else {
-        return;
+        return Ok(());
     };
     if model.locator.find(folder).is_none() {
         let when = if is_periodic {
@@ -49,4 +49,5 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
         ));
         findings.push(finding.severity(model.missing_path_severity()));
     }
+    Ok(())
 }

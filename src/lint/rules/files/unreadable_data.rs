@@ -18,10 +18,11 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     for data in &model.data {
         for finding in &data.unreadable {
             findings.push_in(data.layer.block.document, finding.clone());
         }
     }
+    Ok(())
 }

@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (file, stored) in model
         .weights
         .iter()
@@ -78,4 +78,5 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             );
         }
     }
+    Ok(())
 }

@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let mut unused = None;
     let is_trained = model.training_net().is_some_and(Analysis::trains);
     for (id, layer) in analysis
@@ -72,4 +72,5 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             Severity::Warning
         }));
     }
+    Ok(())
 }

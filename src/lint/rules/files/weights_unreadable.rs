@@ -22,28 +22,33 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-fn check(model: &Model, findings: &mut Findings) {
+fn check(model: &Model, findings: &mut Findings) -> RuleResult {
     for (file, error) in model
         .weights
         .iter()
         .filter_map(|file| Some((file, file.layers.as_ref().err()?)))
     {
+        // The list of what was not checked names all of these files, the ones without a finding too.
         let (severity, help) = match error.kind() {
-            ErrorKind::NotFound if file.span.is_some() => {
-                (model.missing_path_severity(), "They are not checked.")
+            ErrorKind::Unsupported => continue,
+            ErrorKind::NotFound if file.span.is_some() && model.settings.model.root.is_none() => {
+                continue;
             }
-            ErrorKind::NotFound | ErrorKind::PermissionDenied => {
-                (Severity::Warning, "They are not checked.")
-            }
+            ErrorKind::NotFound => (
+                Severity::Warning,
+                "Correct the path. The weights were not checked.",
+            ),
+            ErrorKind::PermissionDenied => (
+                Severity::Warning,
+                "Make the file readable. The weights were not checked.",
+            ),
             ErrorKind::InvalidData => (
                 Severity::Error,
-                "Caffe cannot load them. Download the raw file.",
+                "Download the raw file. Caffe cannot load this one.",
             ),
-            ErrorKind::Unsupported => (Severity::Note, "They are not checked."),
             _ => (
                 Severity::Error,
-                "Caffe cannot load them. Compare the file's size with the original's, and copy it \
-                 again.",
+                "Compare the file's size with the original's, and copy it again. Caffe cannot load it as it is.",
             ),
         };
         let reason = if error.kind() == ErrorKind::NotFound {
@@ -58,4 +63,5 @@ fn check(model: &Model, findings: &mut Findings) {
                 .severity(severity),
         );
     }
+    Ok(())
 }

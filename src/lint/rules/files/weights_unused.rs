@@ -14,9 +14,9 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-fn check(model: &Model, findings: &mut Findings) {
+fn check(model: &Model, findings: &mut Findings) -> RuleResult {
     if model.analyses.is_empty() || !model.lost_nets.is_empty() {
-        return;
+        return Ok(());
     }
     for file in &model.weights {
         let unused = model.unused_weights(file);
@@ -31,4 +31,5 @@ fn check(model: &Model, findings: &mut Findings) {
             findings.push(Finding::new(span, message).help("To load one, give a layer its name."));
         }
     }
+    Ok(())
 }

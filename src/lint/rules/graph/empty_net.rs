@@ -18,10 +18,10 @@ layer { name: "data" type: "Input" top: "data" input_param { shape { dim: 1 } } 
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let net = analysis.net;
     if analysis.graph.dag.node_count() > 0 || !net.block.document.faults.is_empty() {
-        return;
+        return Ok(());
     }
     let is_meant_to_run = model.solver.is_some()
         || model
@@ -41,4 +41,5 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     } else {
         Severity::Warning
     }));
+    Ok(())
 }

@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let mut renamer = Renamer::new(analysis.net);
     // A layer that only one known fork has shows which fork it is, so that it is not unseen.
     let names_its_fork = LazyCell::new(|| {
@@ -47,4 +47,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         }
         findings.push(renamer.cure(finding, &consequence, layer, 0, false));
     }
+    Ok(())
 }

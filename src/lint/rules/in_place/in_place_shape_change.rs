@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let mut renamer = Renamer::new(analysis.net);
     let aliases = LazyCell::new(|| Aliases::new(analysis));
     for (id, layer) in analysis.layers() {
@@ -64,4 +64,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             findings.push(finding);
         }
     }
+    Ok(())
 }

@@ -24,7 +24,7 @@ layer { name: "cat2" type: "Concat" bottom: "cat1" bottom: "conv" top: "cat2" }"
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let graph = &analysis.graph;
     let normalisations = analysis
         .layers_of(Operation::BatchNorm)
@@ -69,4 +69,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             findings.push(finding.once_for("shortcut"));
         }
     }
+    Ok(())
 }

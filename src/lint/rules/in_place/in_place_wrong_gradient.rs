@@ -28,9 +28,9 @@ layer { name: "loss" type: "HingeLoss" bottom: "drop" bottom: "label" top: "loss
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     if !analysis.backward.runs.contains(&true) {
-        return;
+        return Ok(());
     }
     let mut renamer = Renamer::new(analysis.net);
     let aliases = LazyCell::new(|| Aliases::new(analysis));
@@ -77,4 +77,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             changes_values,
         ));
     }
+    Ok(())
 }

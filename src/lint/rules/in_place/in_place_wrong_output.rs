@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let mut renamer = Renamer::new(analysis.net);
     for (id, harm) in harms(analysis) {
         let Some(layer) = analysis.graph.node(id).layer else {
@@ -73,4 +73,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         };
         findings.push(renamer.cure(finding, consequence, layer, 0, true));
     }
+    Ok(())
 }

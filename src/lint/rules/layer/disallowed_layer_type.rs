@@ -21,13 +21,13 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let Some(allowed) = &model
         .settings_of(analysis.net.block.document)
         .model
         .allowed_layer_types
     else {
-        return;
+        return Ok(());
     };
     // The test net of a training file is not what gets deployed.
     let is_deployed =
@@ -47,4 +47,5 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             ));
         }
     }
+    Ok(())
 }

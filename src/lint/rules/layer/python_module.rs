@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (_, layer) in analysis.layers_of(Operation::Python) {
         let Some(module) = layer.settings("python_param").text("module") else {
             continue;
@@ -33,4 +33,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             findings.push(layer.finding(module.span, predicate).help(help));
         }
     }
+    Ok(())
 }

@@ -26,7 +26,7 @@ const WEIGHTS: &str = "\x12\x2d\x22\x04\x7a\x65\x72\x6f\x32\x0b\x3a\x03\x0a\x01\
         \x2e\x22\x05\x73\x6f\x75\x6e\x64\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\
         \x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40";
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     // Training gathers the statistics that the test nets then share.
     let gathers = |net: &Analysis, name: &str| {
         net.layers_of(Operation::BatchNorm).any(|(id, layer)| {
@@ -63,4 +63,5 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
                 .once_for(remedy),
         );
     }
+    Ok(())
 }

@@ -26,9 +26,9 @@ layer { name: "loss" type: "EuclideanLoss" bottom: "bn" bottom: "data" top: "los
 /// The batch that the fix writes.
 const ENOUGH: i64 = 16;
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     if !analysis.trains() {
-        return;
+        return Ok(());
     }
     let single = analysis.batch.filter(|batch| batch.size == 1);
     // A script may reshape a declared input.
@@ -62,7 +62,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
         }
     }
     let Some((mut finding, is_harmful)) = worst else {
-        return;
+        return Ok(());
     };
     finding = finding.help(
         "Train with a larger batch; iter_size does not count. Or load trained statistics, and set use_global_stats: true.",
@@ -89,4 +89,5 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
     } else {
         finding.severity(Severity::Note)
     });
+    Ok(())
 }

@@ -24,6 +24,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: 
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
-    findings.extend(super::signal::finding(model, analysis, Failure::Explodes));
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
+    findings.extend(super::signal::finding(model, analysis, Failure::Explodes)?);
+    Ok(())
 }

@@ -25,7 +25,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     // Such a solver only tests, and with force_backward a script may train the input.
     let only_tests = model.solver.is_some_and(|solver| {
         solver
@@ -34,9 +34,10 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             .is_some_and(|last| last.value <= 1)
     });
     if !analysis.trains() || only_tests || analysis.net.forces_backward() {
-        return;
+        return Ok(());
     }
     findings.extend(all_frozen(model, analysis).or_else(|| frozen_at_zero(model, analysis)));
+    Ok(())
 }
 
 /// The blobs that a gradient could change.

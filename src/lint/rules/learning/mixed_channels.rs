@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for data in model.data_of(analysis) {
         let source = data_source(data.layer).and_then(|source| source.path());
         let (Some(odd), Some(first), Some(source)) =
@@ -52,6 +52,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             ))
         });
     }
+    Ok(())
 }
 
 fn force_color(layer: &Layer) -> Option<Fix> {

@@ -22,9 +22,9 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "
 
 const FEW_CLASSES: i64 = 20;
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     if !analysis.trains() {
-        return;
+        return Ok(());
     }
     for operation in [Operation::SoftmaxLoss, Operation::SigmoidLoss] {
         findings.extend(
@@ -33,6 +33,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
                 .filter_map(|(id, loss)| rectified(analysis, id, loss)),
         );
     }
+    Ok(())
 }
 
 fn rectified(analysis: &Analysis, loss_id: NodeId, loss: &Layer) -> Option<Finding> {

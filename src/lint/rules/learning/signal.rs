@@ -15,9 +15,13 @@ struct Blame {
     text: String,
 }
 
-pub(super) fn finding(model: &Model, analysis: &Analysis, failure: Failure) -> Option<Finding> {
+pub(super) fn finding(
+    model: &Model,
+    analysis: &Analysis,
+    failure: Failure,
+) -> Result<Option<Finding>, Gap> {
     if !analysis.trains() || analysis.abort_count() > 0 {
-        return None;
+        return Ok(None);
     }
     let is_from_scratch = model.is_from_scratch();
     let has_weights = !is_from_scratch && !model.weights.is_empty();
@@ -26,14 +30,28 @@ pub(super) fn finding(model: &Model, analysis: &Analysis, failure: Failure) -> O
         solver: model.solver,
         is_loaded: &|layer| has_weights && model.loads(layer) != Some(false),
     };
-    let verdict = start
-        .verdict()
-        .filter(|verdict| verdict.failure == failure)?;
+    let Some(verdict) = start
+        .verdict()?
+        .filter(|verdict| verdict.failure == failure)
+    else {
+        return Ok(None);
+    };
     let path = start.path_to(&verdict);
     let is_certain = is_from_scratch || has_weights;
     if !is_certain && path.iter().any(|&id| expects_weights(analysis, id)) {
-        return None;
+        return Err(Cause::NoWeights.into());
     }
+    Ok(worded(model, &start, verdict, path, is_certain))
+}
+
+fn worded(
+    model: &Model,
+    start: &Start,
+    verdict: Verdict,
+    path: Vec<NodeId>,
+    is_certain: bool,
+) -> Option<Finding> {
+    let analysis = start.analysis;
     let causes = start.causes(&verdict);
     // `zero-weights` reports these.
     let lacks_filler = |&(id, matrix): &(NodeId, Matrix)| {

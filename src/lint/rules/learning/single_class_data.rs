@@ -26,7 +26,11 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "
     check: Check::Net(check),
 };
 
-fn check<'a>(model: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(
+    model: &Model<'a>,
+    analysis: &Analysis<'a>,
+    findings: &mut Findings<'a>,
+) -> RuleResult {
     // Each of several sources may hold one class.
     if model
         .data_of(analysis)
@@ -34,7 +38,7 @@ fn check<'a>(model: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings
         .count()
         > 1
     {
-        return;
+        return Ok(());
     }
     for Classified { data, source, .. } in classified(model, analysis) {
         let [label] = data.labels.distinct()[..] else {
@@ -49,4 +53,5 @@ fn check<'a>(model: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings
             "The net learns to give that one answer. Write the data again, with each sample's class as its label.",
         ));
     }
+    Ok(())
 }

@@ -28,13 +28,17 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "
     check: Check::Net(check),
 };
 
-fn check<'a>(model: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(
+    model: &Model<'a>,
+    analysis: &Analysis<'a>,
+    findings: &mut Findings<'a>,
+) -> RuleResult {
     // A recurrent net needs the steps of a sequence in order.
     if analysis
         .layers()
         .any(|(_, layer)| layer.block.has("recurrent_param"))
     {
-        return;
+        return Ok(());
     }
     for Classified {
         data,
@@ -70,4 +74,5 @@ fn check<'a>(model: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings
             finding.help(format!("{harm} Write the database again in shuffled order, as convert_imageset --shuffle does."))
         });
     }
+    Ok(())
 }

@@ -24,9 +24,9 @@ pub static RULE: Rule = Rule {
     check: Check::SolverAndNets(check),
 };
 
-fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) -> RuleResult {
     let Some(training) = model.training_net() else {
-        return;
+        return Ok(());
     };
     let trained_on = |tested: &LayerData| {
         model
@@ -39,7 +39,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
     };
     let tests = model.tests_of(solver);
     if !tests.iter().all(|(net, _)| repeats_training(net)) {
-        return;
+        return Ok(());
     }
     if let Some((net, _)) = tests.first()
         && let Some(tested) = model.data_of(net).next()
@@ -61,6 +61,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
         };
         findings.push_in(tested.layer.block.document, finding.severity(severity));
     }
+    Ok(())
 }
 
 fn is_same(one: &LayerData, other: &LayerData) -> bool {

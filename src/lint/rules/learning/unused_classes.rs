@@ -22,12 +22,17 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "
     check: Check::Net(check),
 };
 
-fn check<'a>(model: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(
+    model: &Model<'a>,
+    analysis: &Analysis<'a>,
+    findings: &mut Findings<'a>,
+) -> RuleResult {
     findings.extend(
         classified(model, analysis)
             .iter()
             .filter_map(|used| surplus(model, analysis, used)),
     );
+    Ok(())
 }
 
 fn surplus(model: &Model, analysis: &Analysis, used: &Classified) -> Option<Finding> {

@@ -68,12 +68,13 @@ fn drops_to(share: f64, gamma: f64) -> i64 {
     (share.log(gamma).ceil() as i64).max(1)
 }
 
-fn check(_: &Model, solver: Solver, findings: &mut Findings) {
+fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
     let last = block.int_or_default("max_iter");
     let rate = f64::from(block.float_or_default("base_lr"));
-    let Some(schedule) = Schedule::of(block).filter(|_| !solver.is_opaque() && rate > 0.0) else {
-        return;
+    solver.understood()?;
+    let Some(schedule) = Schedule::of(block).filter(|_| rate > 0.0) else {
+        return Ok(());
     };
     let limits = [
         (GONE, 5000.min(last / 2), Severity::Warning),
@@ -88,7 +89,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
             Some((share, iteration, severity))
         })
     else {
-        return;
+        return Ok(());
     };
     let (field, advice, fix) = match &schedule {
         Schedule::Step { gamma, .. } => {
@@ -132,6 +133,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
             .severity(severity)
             .fix(fix),
     );
+    Ok(())
 }
 
 /// Keeps their proportions, and puts the last at three quarters of the run.

@@ -39,13 +39,13 @@ fn amount(analysis: &Analysis, layers: &[(usize, &Layer)], platform: Platform) -
     }
 }
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let depthwise: Vec<_> = analysis
         .layers()
         .filter(|&(id, _)| analysis.plans[id].traffic.cudnn.is_depthwise())
         .collect();
     if depthwise.is_empty() {
-        return;
+        return Ok(());
     }
     let amount = amount(analysis, &depthwise, model.platform());
     for (id, layer) in depthwise {
@@ -72,4 +72,5 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             });
         findings.push(finding.once_for("depthwise").fix(fix));
     }
+    Ok(())
 }

@@ -27,16 +27,13 @@ layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" }"#,
     check: Check::Model(check),
 };
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
-    let Some(budget) = model.budget() else {
-        return;
-    };
-    let Some(job) = model
-        .job()
-        .filter(|job| !job.is_on_cpu())
-        .map(|job| job.with_usual_data())
-    else {
-        return;
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
+    if model.solver.is_some_and(Solver::runs_on_cpu) {
+        return Ok(());
+    }
+    let budget = model.budget().ok_or(Cause::NoCard)?;
+    let Some(job) = model.job().map(|job| job.with_usual_data()) else {
+        return Ok(());
     };
     let estimate = job.estimate();
     if !budget.holds(&estimate) {
@@ -48,9 +45,14 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         let (net, finding) = over_budget_if_current(&job, &estimate, current, &budget);
         findings.push_in(job.nets[net].net.block.document, finding);
     } else if estimate.is_lower_bound() && is_free_of_faults(&job) {
-        let finding = unknown_size(&job, &estimate, &budget);
-        findings.push_in(job.nets[0].net.block.document, finding);
+        let wanted = job.nets.iter().find_map(|net| net.first_wanted_shape());
+        return Err(Cause::UnknownMemory {
+            at_least: estimate.total(),
+            wanted,
+        }
+        .into());
     }
+    Ok(())
 }
 
 /// A fault leaves shapes unknown too, and has its own finding.
@@ -66,25 +68,6 @@ fn at_batch(net: &Analysis, message: String) -> Finding {
             .map_or(net.net.block.head(), |batch| batch.written.span),
         message,
     )
-}
-
-fn unknown_size(job: &Job, estimate: &Estimate, budget: &Budget) -> Finding {
-    let message = format!(
-        "the run needs at least {} {} of the {} that it may take, and some sizes are unknown",
-        bytes(estimate.total()),
-        job.platform.caption(),
-        bytes(budget.free())
-    );
-    let help = match job.missing(estimate)[..] {
-        [] => "The net has layers whose buffers caffelint does not know.".to_owned(),
-        ref flags => format!(
-            "To check the budget, add {} with the real sizes.",
-            listed(flags, "and")
-        ),
-    };
-    at_batch(&job.nets[0], message)
-        .help(help)
-        .severity(Severity::Note)
 }
 
 fn over_budget(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Finding) {

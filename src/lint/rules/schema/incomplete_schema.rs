@@ -30,7 +30,7 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     for file in &model.files {
         let Some(tree) = file.found_tree() else {
             continue;
@@ -51,4 +51,5 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         );
         findings.push_in(document, finding.once_a_run_for(path.to_string()));
     }
+    Ok(())
 }

@@ -26,9 +26,9 @@ input_shape { dim: [1, 3, 8, 8] }"#,
     check: Check::Model(check),
 };
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     if model.settings.model.target.is_empty() && !model.settings.asks_for(RULE.id()) {
-        return;
+        return Ok(());
     }
     for net in model
         .nets
@@ -70,6 +70,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
         ));
         findings.push_in(document, finding.fix(fix));
     }
+    Ok(())
 }
 
 fn is_python(layer: &Layer) -> bool {

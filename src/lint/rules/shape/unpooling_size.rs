@@ -19,7 +19,7 @@ layer { name: "pool" type: "Pooling" bottom: "data" top: "pool" top: "mask" pool
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (id, layer) in analysis.layers_of(Operation::Unpooling) {
         let Some((pooling_id, pooling)) = analysis.feeder(id, 1) else {
             continue;
@@ -45,4 +45,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             "{outcome} Set upsample_h and upsample_w to {pooled}."
         )));
     }
+    Ok(())
 }

@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
     check: Check::SolverAndNets(check),
 };
 
-fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) -> RuleResult {
     let block = solver.block;
     let saves =
         block.int_or_default("snapshot") > 0 || block.flag_or_default("snapshot_after_train");
@@ -32,7 +32,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
         .choice("snapshot_format")
         .filter(|format| format.value == "HDF5");
     let (Some(format), Some(net), true) = (format, model.training_net(), saves) else {
-        return;
+        return Ok(());
     };
     let mut groups = FxHashSet::default();
     for (name, layer, span) in net.graph.node_ids().filter_map(|id| saved_name(net, id)) {
@@ -57,12 +57,14 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
         } else {
             finding.related_in(&document.source, span, "named here")
         };
-        return findings.push(if layer.is_sure_of(Stability::Stable) {
+        findings.push(if layer.is_sure_of(Stability::Stable) {
             finding
         } else {
             finding.severity(Severity::Warning)
         });
+        return Ok(());
     }
+    Ok(())
 }
 
 /// A node's name, with the layer and the place that it comes from. Caffe names a Split after its blob and that blob's layer.

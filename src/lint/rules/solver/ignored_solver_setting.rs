@@ -12,9 +12,9 @@ pub static RULE: Rule = Rule {
     check: Check::Solver(check),
 };
 
-fn check(_: &Model, solver: Solver, findings: &mut Findings) {
+fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let Some(policy) = solver.block.text("lr_policy") else {
-        return;
+        return Ok(());
     };
     let unread: &[&str] = match &*policy.value {
         "fixed" => &["gamma", "power", "stepsize", "stepvalue"],
@@ -54,4 +54,5 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
             );
         }
     }
+    Ok(())
 }

@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
 /// A field, whether a value of it is plausible, and what happens otherwise.
 type Limit = (&'static str, fn(f32) -> bool, &'static str);
 
-fn check(_: &Model, solver: Solver, findings: &mut Findings) {
+fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
     let limits: [Limit; 5] = [
         (
@@ -80,4 +80,5 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
             .omission_if(!block.has("base_lr")),
         );
     }
+    Ok(())
 }

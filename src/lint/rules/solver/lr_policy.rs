@@ -22,7 +22,7 @@ stepsize: 400"#,
     check: Check::Solver(check),
 };
 
-fn check(model: &Model, solver: Solver, findings: &mut Findings) {
+fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
     let known = &model.fork().dialect.policies;
     // A solver that never updates, or that Python steps, may do without.
@@ -41,15 +41,14 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
         );
     };
     let Some(policy) = block.text("lr_policy") else {
-        if !solver.is_opaque() {
-            report(
-                Finding::new(block.place_of("base_lr"), "the solver has no lr_policy")
-                    .omission()
-                    .guess(block.insertion_after("base_lr", "lr_policy", "\"fixed\"")),
-                "Add lr_policy: \"fixed\" to keep the rate as it is.",
-            );
-        }
-        return;
+        solver.understood()?;
+        report(
+            Finding::new(block.place_of("base_lr"), "the solver has no lr_policy")
+                .omission()
+                .guess(block.insertion_after("base_lr", "lr_policy", "\"fixed\"")),
+            "Add lr_policy: \"fixed\" to keep the rate as it is.",
+        );
+        return Ok(());
     };
     let name = &*policy.value;
     if !known.contains(&name) {
@@ -57,7 +56,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
         let has_own_fields =
             solver.has_unknown_fields() && block.document.fork.is_sure_of(Claim::NoExtensions);
         if has_own_fields || model.fork().knows_word("lr_policy", name) {
-            return;
+            return Ok(());
         }
         let meant = nearest(name, known.iter().copied());
         let is_slip = name.is_empty() || meant.is_some_and(|meant| meant.is_slip);
@@ -80,7 +79,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             listed(known, "and"),
             did_you_mean(name, known.iter().copied())
         );
-        return report(
+        report(
             if is_sure {
                 finding
             } else {
@@ -92,6 +91,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             },
             &advice,
         );
+        return Ok(());
     }
     let is_strict = model.fork().has(Trait::ChecksRateSettings)
         && model
@@ -125,6 +125,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             "It may not be negative.",
         );
     }
+    Ok(())
 }
 
 /// Two drops within the run.

@@ -20,14 +20,12 @@ gamma: 0.1"#,
     check: Check::Solver(check),
 };
 
-fn check(_: &Model, solver: Solver, findings: &mut Findings) {
+fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
     let last = solver.block.int_or_default("max_iter");
-    if solver.is_opaque() {
-        return;
-    }
+    solver.understood()?;
     let Some(policy) = block.text("lr_policy") else {
-        return;
+        return Ok(());
     };
     let name = &*policy.value;
     let gamma = block.float_or_default("gamma");
@@ -133,6 +131,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
         _ => None,
     };
     findings.extend(finding);
+    Ok(())
 }
 
 fn usual_value(policy: &str, field: &str, max_iter: i64) -> Option<f32> {

@@ -20,9 +20,9 @@ pub static RULE: Rule = Rule {
     check: Check::SolverAndNets(check),
 };
 
-fn check(model: &Model, solver: Solver, findings: &mut Findings) {
+fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let Some(net) = model.training_net() else {
-        return;
+        return Ok(());
     };
     let is_understood = net
         .layers()
@@ -35,7 +35,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
         || !has_weights
         || net.abort_count() > 0
     {
-        return;
+        return Ok(());
     }
     let fields = ["train_net", "net", "train_net_param", "net_param"];
     let field = fields.into_iter().find(|field| solver.block.has(field));
@@ -43,4 +43,5 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
     findings.push(Finding::new(span, "the training net has no loss").help(
         "Caffe runs every iteration, and nothing is learned. Name the training net here, or add a loss layer to it.",
     ));
+    Ok(())
 }

@@ -16,7 +16,7 @@ pub static RULE: Rule = Rule {
     check: Check::Solver(check),
 };
 
-fn check(_: &Model, solver: Solver, findings: &mut Findings) {
+fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let given: Vec<&str> = Solver::TRAIN_SOURCES
         .into_iter()
         .filter(|field| solver.block.has(field))
@@ -41,4 +41,5 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
         ),
         _ => {}
     }
+    Ok(())
 }

@@ -22,7 +22,7 @@ momentum: 0.9"#,
     check: Check::Solver(check),
 };
 
-fn check(model: &Model, solver: Solver, findings: &mut Findings) {
+fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
     let method = solver.method();
     let tests = block.has("test_iter");
@@ -129,4 +129,5 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
             "Give the start of the snapshots' path.",
         );
     }
+    Ok(())
 }

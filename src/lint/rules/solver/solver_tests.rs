@@ -18,10 +18,11 @@ test_interval: 500",
     check: Check::Solver(check),
 };
 
-fn check(_: &Model, solver: Solver, findings: &mut Findings) {
+fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
-    if solver.is_opaque() || !Solver::TRAIN_SOURCES.iter().any(|field| block.has(field)) {
-        return;
+    solver.understood()?;
+    if !Solver::TRAIN_SOURCES.iter().any(|field| block.has(field)) {
+        return Ok(());
     }
     let named = block.count("test_net") + block.count("test_net_param");
     let iterations = block.count("test_iter");
@@ -50,7 +51,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
             .help(format!("Caffe aborts. {advice}"))
             .omission_if(iterations == 0 || named == 0),
         );
-        return;
+        return Ok(());
     }
     if states > 0 && states != iterations {
         let message = format!(
@@ -74,4 +75,5 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
             ),
         );
     }
+    Ok(())
 }

@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
     check: Check::SolverAndNets(check),
 };
 
-fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings) {
+fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings) -> RuleResult {
     for (net, batches) in model.tests_of(solver) {
         let Some(batch) = net.batch else {
             continue;
@@ -47,4 +47,5 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings) {
             findings.push(Finding::new(batches.span, message).help(help));
         }
     }
+    Ok(())
 }

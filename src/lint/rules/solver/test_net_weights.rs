@@ -23,9 +23,9 @@ layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_p
     check: Check::Model(check),
 };
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     let Some(train) = model.training_net() else {
-        return;
+        return Ok(());
     };
     for test in model
         .test_nets()
@@ -87,4 +87,5 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             },
         );
     }
+    Ok(())
 }

@@ -19,15 +19,15 @@ test_iter: 100",
     check: Check::Solver(check),
 };
 
-fn check(_: &Model, solver: Solver, findings: &mut Findings) {
+fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
     let interval = block.int_or_default("test_interval");
     let last = block.int_or_default("max_iter");
-    if solver.is_opaque()
-        || interval <= 0
+    solver.understood()?;
+    if interval <= 0
         || block.count("test_iter") < block.count("test_net") + block.count("test_net_param")
     {
-        return;
+        return Ok(());
     }
     if interval > last && last > 0 {
         let finding = Finding::new(
@@ -64,4 +64,5 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) {
             .help("It is the number of batches in a test."),
         );
     }
+    Ok(())
 }

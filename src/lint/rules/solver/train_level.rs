@@ -18,9 +18,9 @@ pub static RULE: Rule = Rule {
     check: Check::Solver(check),
 };
 
-fn check(model: &Model, solver: Solver, findings: &mut Findings) {
+fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let Some(level) = solver.block.block("train_state").int("level") else {
-        return;
+        return Ok(());
     };
     let flag = model.settings.model.level.map_or(0, i64::from);
     if model.fork().has(Trait::LevelFromFlag) && level.value != flag {
@@ -31,4 +31,5 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) {
         );
         findings.push(Finding::new(level.span, message).help(help));
     }
+    Ok(())
 }

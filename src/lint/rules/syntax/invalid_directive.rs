@@ -18,10 +18,11 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     for document in model.documents() {
         for mistake in Directives::read(document, model.project.rules).mistakes {
             findings.push_in(document, mistake);
         }
     }
+    Ok(())
 }

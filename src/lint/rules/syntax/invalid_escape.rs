@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
+fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     for document in model.documents() {
         let fields = &document.tree.fields;
         for fault in document
@@ -37,4 +37,5 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) {
             findings.push_in(document, fault.finding.clone().fix(fix));
         }
     }
+    Ok(())
 }

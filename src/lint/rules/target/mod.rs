@@ -7,10 +7,11 @@ use crate::lint::rules::prelude::*;
 
 pub static RULES: &[&Rule] = &[&target_differs::RULE, &target_refuses::RULE];
 
-fn report(model: &Model, wanted: Outcome, findings: &mut Findings) {
-    let Some(net) = model.net_for_targets() else {
-        return;
-    };
+fn report(model: &Model, wanted: Outcome, findings: &mut Findings) -> RuleResult {
+    if model.settings.model.target.is_empty() {
+        return Ok(());
+    }
+    let net = model.net_for_targets().ok_or(Cause::TrainingNetForTarget)?;
     for target in &model.settings.model.target {
         let verdicts = target.check(&net).into_iter();
         findings.extend(
@@ -19,4 +20,5 @@ fn report(model: &Model, wanted: Outcome, findings: &mut Findings) {
                 .map(|(_, finding)| finding.detail(target.word())),
         );
     }
+    Ok(())
 }

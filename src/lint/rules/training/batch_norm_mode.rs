@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (_, layer) in analysis.layers_of(Operation::BatchNorm) {
         let Some(given) = layer.settings("batch_norm_param").flag("use_global_stats") else {
             continue;
@@ -49,4 +49,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             findings.push(finding.severity(Severity::Note).once_for("train"));
         }
     }
+    Ok(())
 }

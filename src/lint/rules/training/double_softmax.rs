@@ -17,7 +17,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "prob" bottom: "label" top:
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (loss, function) in [
         (Operation::SoftmaxLoss, Operation::Softmax),
         (Operation::SigmoidLoss, Operation::Sigmoid),
@@ -45,4 +45,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             findings.push(finding);
         }
     }
+    Ok(())
 }

@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let mut firsts = FxHashMap::with_capacity_and_hasher(analysis.plans.len(), Default::default());
     for (id, layer) in analysis.layers().filter(|(_, layer)| !layer.is_opaque) {
         let (first_id, first) = *firsts.entry(&*layer.name.value).or_insert((id, layer));
@@ -40,4 +40,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             findings.push(finding);
         }
     }
+    Ok(())
 }

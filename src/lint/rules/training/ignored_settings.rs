@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (id, layer) in analysis.layers() {
         if !analysis.plans[id].is_sound || layer.format == Format::NetInput {
             continue;
@@ -40,6 +40,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             }
         }
     }
+    Ok(())
 }
 
 fn unread_block(layer: &Layer, known: &LayerType, name: &str, block: Block) -> Option<Finding> {

@@ -22,10 +22,10 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "flat" bottom: "label" top:
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     // The TSN fork gives blobs that share memory one slot beforehand.
     if !analysis.trains() || analysis.fork().has(Trait::SharesBlobMemory) {
-        return;
+        return Ok(());
     }
     let graph = &analysis.graph;
     let shares = |id: usize, sharing| {
@@ -59,4 +59,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             );
         findings.push(finding);
     }
+    Ok(())
 }

@@ -19,7 +19,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: 
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let softmaxes = analysis
         .layers_of(Operation::Softmax)
         .chain(analysis.layers_of(Operation::SoftmaxLoss));
@@ -44,4 +44,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             findings.push(finding);
         }
     }
+    Ok(())
 }

@@ -26,7 +26,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: 
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let graph = &analysis.graph;
     // A misspelt or unreadable bottom leaves its top unread, and has its own finding.
     if analysis.faults.iter().any(|fault| {
@@ -40,7 +40,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
         .iter()
         .any(|layer| layer.is_opaque && layer.block.has_damage_in_own_fields())
     {
-        return;
+        return Ok(());
     }
     let elsewhere = analysis
         .net
@@ -116,4 +116,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             findings.push(finding.severity(Severity::Note).once_for("unread"));
         }
     }
+    Ok(())
 }

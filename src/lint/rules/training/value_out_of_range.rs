@@ -64,7 +64,7 @@ const LIMITS: [Limit; 6] = [
     },
 ];
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (node, layer) in analysis.layers() {
         for (id, _, declared) in layer
             .block
@@ -101,4 +101,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             );
         }
     }
+    Ok(())
 }

@@ -21,7 +21,7 @@ layer { name: "aux" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "a
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let is_idle_loss = |id: usize| {
         analysis.plans[id].gradient.is_loss
             && analysis.plans[id].is_sound
@@ -73,4 +73,5 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) {
             });
         }
     }
+    Ok(())
 }

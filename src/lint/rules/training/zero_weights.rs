@@ -23,7 +23,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: 
     check: Check::Net(check),
 };
 
-fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (id, layer) in analysis
         .layers()
         .filter(|&(id, _)| analysis.trains() && analysis.plans[id].is_sound)
@@ -96,6 +96,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) {
             finding
         });
     }
+    Ok(())
 }
 
 /// A filler that only lacks its type gets the one that reads its settings.

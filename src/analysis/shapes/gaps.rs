@@ -1,0 +1,103 @@
+//! The sizes and layers of a net that the analysis does not know.
+
+use super::Analysis;
+use crate::base::fault::FaultKind;
+use crate::base::gap::{Cause, Gap, Opacity, WantedShape};
+use crate::base::wording::{clipped, quoted};
+use crate::caffe::graph::{NodeId, VersionId};
+use crate::caffe::layers::Operation;
+use crate::caffe::model::{Format, Layer};
+
+/// A net may repeat an unknown type in hundreds of layers.
+const MOST_UNKNOWN_TYPES: usize = 10;
+
+impl Analysis<'_> {
+    /// Empty if every shape and every layer is known.
+    pub fn gaps(&self) -> Vec<Gap> {
+        let open = self.blobs_to_ask_for();
+        let mut gaps = Vec::new();
+        let mut types: Vec<&str> = Vec::new();
+        let mut is_faulty = self
+            .faults
+            .iter()
+            .any(|fault| fault.kind == FaultKind::UnknownBottom);
+        for (id, layer) in self.layers() {
+            let plan = &self.plans[id];
+            let why =
+                if plan.is_sound && !plan.is_approximate && plan.operation != Operation::Python {
+                    None
+                } else if let Some(why) = self.opacity(id, layer) {
+                    Some(why)
+                } else {
+                    is_faulty = true;
+                    continue;
+                };
+            let tops = &self.graph.node(id).tops;
+            if let Some(&top) = open.iter().find(|top| tops.contains(top)) {
+                let cause = Cause::UnknownSize {
+                    layer: described(layer),
+                    wanted: self.wanted_shape(top),
+                };
+                gaps.push(cause.at(self.graph.versions[top].span));
+            } else if let Some(why) = why
+                && types.len() < MOST_UNKNOWN_TYPES
+                && !types.contains(&&*layer.kind.value)
+            {
+                types.push(&layer.kind.value);
+                gaps.push(
+                    Cause::UnknownLayer {
+                        layer: described(layer),
+                        why,
+                    }
+                    .at(layer.kind.span),
+                );
+            }
+        }
+        gaps.extend(is_faulty.then(|| Cause::Faulty.into()));
+        gaps
+    }
+
+    /// The first shape that the user should give, if any size is unknown.
+    pub fn first_wanted_shape(&self) -> Option<WantedShape> {
+        Some(self.wanted_shape(*self.blobs_to_ask_for().first()?))
+    }
+
+    /// The images come before their labels, whose shape mostly follows from them.
+    fn blobs_to_ask_for(&self) -> Vec<VersionId> {
+        let mut open = self.open_blobs();
+        if open.iter().any(|&blob| !self.is_target(blob)) {
+            open.retain(|&blob| !self.is_target(blob));
+        }
+        open
+    }
+
+    /// Why a layer was not set up in full. `None` if a fault stopped its set-up.
+    fn opacity(&self, id: NodeId, layer: &Layer) -> Option<Opacity> {
+        let plan = &self.plans[id];
+        let has_fault = || {
+            let mut places = self.faults.iter().map(|fault| fault.finding.span.start());
+            places.any(|place| layer.block.span().touches(place)) || self.abort_count() > 0
+        };
+        if layer.is_opaque {
+            None
+        } else if plan.operation == Operation::Python {
+            Some(Opacity::Python)
+        } else if !plan.is_known || plan.is_approximate {
+            Some(Opacity::Type)
+        } else if !layer.block.unknown_fields().is_empty() || !has_fault() {
+            Some(Opacity::Settings)
+        } else {
+            None
+        }
+    }
+}
+
+/// As in `the Python layer "data"`.
+pub fn described(layer: &Layer) -> String {
+    let (kind, name) = (&layer.kind.value, &layer.name.value);
+    if layer.format == Format::NetInput || kind.is_empty() || name.is_empty() {
+        layer.title()
+    } else {
+        format!("the {} layer {}", clipped(kind, 60), quoted(name))
+    }
+}

@@ -1,0 +1,248 @@
+//! What could not be checked, why, and what the user can do about it.
+
+use serde::Serialize;
+
+use crate::base::source::Span;
+use crate::base::wording::{bytes, quoted};
+
+/// A reason why a check could not do all of its work. It is not a finding, and it changes no exit status.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gap {
+    pub cause: Cause,
+    /// `None` if the gap is about the whole file.
+    pub span: Option<Span>,
+}
+
+/// The causes that hide the most come first. A `layer` is written like `the Python layer "data"`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// The file looks like a solver, but a folder's run does not take files with its suffix.
+    OtherSuffix,
+    AbsentNet {
+        path: String,
+    },
+    /// A target loads only deploy nets.
+    TrainingNetForTarget,
+    /// An error or a placeholder hides what depends on it.
+    Faulty,
+    UnknownSize {
+        layer: String,
+        wanted: WantedShape,
+    },
+    UnknownMemory {
+        at_least: u64,
+        wanted: Option<WantedShape>,
+    },
+    UnknownLayer {
+        layer: String,
+        why: Opacity,
+    },
+    NoCard,
+    AbsentData {
+        path: String,
+    },
+    AbsentWeights {
+        path: String,
+    },
+    Unreadable {
+        path: String,
+        reason: String,
+    },
+    /// The deploy net differs too much from this training net.
+    Unpaired {
+        training_net: String,
+    },
+    /// caffelint does not know how this layer changes the size of the values.
+    UnknownSignal {
+        layer: String,
+    },
+    UnknownSolverField,
+    /// `rest` names what lies beyond the limit, as in "the test nets after the first 16".
+    Limit {
+        rest: String,
+        remedy: Remedy,
+    },
+    Ignored,
+    NoWeights,
+    Excluded,
+}
+
+/// Why caffelint does not know what a layer computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Opacity {
+    Type,
+    Python,
+    Settings,
+}
+
+/// A blob whose shape the user can give.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct WantedShape {
+    pub blob: String,
+    /// With a letter for each size to fill in, as in `Nx3xHxW`.
+    pub sizes: String,
+}
+
+/// What the user can do to have a gap checked. The command line words it as a flag, and the page shows a control.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Remedy {
+    GiveShape(WantedShape),
+    NameCard,
+    /// Say in which folder Caffe is started.
+    GiveRoot,
+    /// Give the weights, or say that the net is trained from scratch.
+    GiveWeights,
+    ChooseState,
+    NameTrainingNet,
+    CheckDeployNet,
+    FixFindings,
+    /// Ask for the file by its name, or add it to `include`.
+    IncludeFile,
+    DropIgnoreRules,
+    DropExclusion,
+    /// caffelint has no way to check it.
+    CheckByHand,
+}
+
+impl Cause {
+    pub fn at(self, span: Span) -> Gap {
+        Gap {
+            cause: self,
+            span: Some(span),
+        }
+    }
+
+    /// A limit that the user cannot work around.
+    pub fn limit(rest: String) -> Self {
+        Self::Limit {
+            rest,
+            remedy: Remedy::CheckByHand,
+        }
+    }
+
+    pub fn remedy(&self) -> Remedy {
+        match self {
+            Self::OtherSuffix => Remedy::IncludeFile,
+            Self::AbsentNet { .. } | Self::AbsentData { .. } => Remedy::GiveRoot,
+            Self::TrainingNetForTarget => Remedy::CheckDeployNet,
+            Self::Faulty => Remedy::FixFindings,
+            Self::UnknownSize { wanted, .. }
+            | Self::UnknownMemory {
+                wanted: Some(wanted),
+                ..
+            } => Remedy::GiveShape(wanted.clone()),
+            Self::NoCard => Remedy::NameCard,
+            Self::AbsentWeights { .. } | Self::NoWeights => Remedy::GiveWeights,
+            Self::Unpaired { .. } => Remedy::NameTrainingNet,
+            Self::Limit { remedy, .. } => remedy.clone(),
+            Self::Ignored => Remedy::DropIgnoreRules,
+            Self::Excluded => Remedy::DropExclusion,
+            Self::UnknownMemory { wanted: None, .. }
+            | Self::UnknownLayer { .. }
+            | Self::Unreadable { .. }
+            | Self::UnknownSignal { .. }
+            | Self::UnknownSolverField => Remedy::CheckByHand,
+        }
+    }
+
+    /// What was not checked, in words that fit every gap of this kind. They follow "Not checked: ".
+    pub fn topic(&self) -> &'static str {
+        match self {
+            Self::OtherSuffix => "solvers with an unusual suffix",
+            Self::AbsentNet { .. } => "missing nets",
+            Self::TrainingNetForTarget => "the target's rules",
+            Self::Faulty => "what depends on a faulty or incomplete part",
+            Self::UnknownSize { .. } => "shapes that depend on an unknown size",
+            Self::UnknownMemory { .. } => "GPU memory at an unknown size",
+            Self::UnknownLayer { .. } => "what unknown layers compute",
+            Self::NoCard => "GPU memory",
+            Self::AbsentData { .. } => "missing data",
+            Self::AbsentWeights { .. } => "missing weights",
+            Self::Unreadable { .. } => "unreadable data or weights",
+            Self::Unpaired { .. } => "drift from the training net",
+            Self::UnknownSignal { .. } => "the signal below some layers",
+            Self::UnknownSolverField => "the effect of unknown solver fields",
+            Self::Limit { .. } => "what lies beyond caffelint's limits",
+            Self::Ignored => "files that ignore rules hide",
+            Self::NoWeights => "trained weights",
+            Self::Excluded => "files that caffelint.toml excludes",
+        }
+    }
+
+    /// The same as `topic`, with the user's own names.
+    pub fn subject(&self) -> String {
+        match self {
+            Self::AbsentNet { path } => format!("the missing net {}", quoted(path)),
+            Self::UnknownSize { layer, .. } => format!("shapes below {layer}"),
+            Self::UnknownMemory { at_least, .. } => {
+                format!("GPU memory beyond the {} that is known", bytes(*at_least))
+            }
+            Self::UnknownLayer { layer, .. } => format!("what {layer} computes"),
+            Self::AbsentData { path } => format!("the missing data {}", quoted(path)),
+            Self::AbsentWeights { path } => format!("the missing weights {}", quoted(path)),
+            Self::Unreadable { path, .. } => format!("the contents of {}", quoted(path)),
+            Self::Unpaired { training_net } => format!("drift from {training_net}"),
+            Self::UnknownSignal { layer } => format!("the signal below {layer}"),
+            Self::Limit { rest, .. } => rest.clone(),
+            _ => self.topic().to_owned(),
+        }
+    }
+
+    /// Why it was not checked, as a sentence.
+    pub fn reason(&self) -> String {
+        match self {
+            Self::OtherSuffix => {
+                "The file looks like a solver, but its name does not end in .prototxt or .pt."
+                    .to_owned()
+            }
+            Self::AbsentNet { path } => format!("The net {} was not found.", quoted(path)),
+            Self::TrainingNetForTarget => {
+                "This is a training net, and a target loads only the deploy net.".to_owned()
+            }
+            Self::Faulty => "A part of the file is faulty or incomplete.".to_owned(),
+            Self::UnknownSize { layer, wanted } => format!(
+                "The size of {}, which {layer} outputs, is unknown.",
+                quoted(&wanted.blob)
+            ),
+            Self::UnknownMemory { at_least, .. } => format!(
+                "The run needs at least {}, and the size of some buffers is unknown.",
+                bytes(*at_least)
+            ),
+            Self::UnknownLayer { layer, why } => match why {
+                Opacity::Type => format!("caffelint does not know the type of {layer}."),
+                Opacity::Python => format!("caffelint does not run the code of {layer}."),
+                Opacity::Settings => {
+                    format!("caffelint does not know all of the settings of {layer}.")
+                }
+            },
+            Self::NoCard => "No GPU was named.".to_owned(),
+            Self::AbsentData { path } => format!("The data {} was not found.", quoted(path)),
+            Self::AbsentWeights { path } => {
+                format!("The weights {} were not found.", quoted(path))
+            }
+            Self::Unreadable { path, reason } => {
+                format!("caffelint cannot read {}: {reason}.", quoted(path))
+            }
+            Self::Unpaired { training_net } => format!(
+                "This net differs so much from {training_net} that it may belong to another model."
+            ),
+            Self::UnknownSignal { layer } => {
+                format!("caffelint does not know how {layer} changes the size of the values.")
+            }
+            Self::UnknownSolverField => {
+                "The solver has a field that caffelint does not know.".to_owned()
+            }
+            Self::Limit { rest, .. } => format!("caffelint stopped before {rest}."),
+            Self::Ignored => "An ignore rule hides the file.".to_owned(),
+            Self::NoWeights => "No trained weights were given.".to_owned(),
+            Self::Excluded => "caffelint.toml excludes the file.".to_owned(),
+        }
+    }
+}
+
+impl From<Cause> for Gap {
+    fn from(cause: Cause) -> Self {
+        Self { cause, span: None }
+    }
+}

@@ -1,0 +1,51 @@
+//! What was not checked, with each remedy as data, so that the page can offer a control for it.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::findings::utf16_offset;
+use crate::base::gap::Remedy;
+use crate::lint::FileReport;
+use crate::lint::rules::Category;
+
+#[derive(Serialize)]
+pub struct NotChecked {
+    path: PathBuf,
+    from: Option<usize>,
+    to: Option<usize>,
+    topic: &'static str,
+    subject: String,
+    reason: String,
+    categories: Vec<&'static str>,
+    remedy: Remedy,
+}
+
+/// The gaps that hide the most come first.
+pub fn of_all(reports: &[FileReport]) -> Vec<NotChecked> {
+    let mut entries = Vec::new();
+    for report in reports {
+        entries.extend(
+            report
+                .not_checked
+                .iter()
+                .map(|entry| (&report.source, entry)),
+        );
+    }
+    entries.sort_by_key(|(_, entry)| &entry.gap.cause);
+    let mut converted = Vec::new();
+    for (source, entry) in entries {
+        let (cause, span) = (&entry.gap.cause, entry.gap.span);
+        converted.push(NotChecked {
+            path: source.path.clone(),
+            from: span.map(|span| utf16_offset(source, span.start())),
+            to: span.map(|span| utf16_offset(source, span.end())),
+            topic: cause.topic(),
+            subject: cause.subject(),
+            reason: cause.reason(),
+            categories: entry.categories.iter().map(Category::name).collect(),
+            remedy: cause.remedy(),
+        });
+    }
+    converted
+}

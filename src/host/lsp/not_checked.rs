@@ -1,0 +1,63 @@
+//! Shows what was not checked as code lenses, which keeps it apart from the findings.
+
+use serde::Serialize;
+
+use super::protocol::Range;
+use super::query::Query;
+use crate::base::gap::Remedy;
+use crate::base::source::Span;
+use crate::lint::NotChecked;
+use crate::report::spelled_out;
+
+#[derive(Serialize)]
+pub struct CodeLens {
+    range: Range,
+    command: Caption,
+}
+
+/// An editor draws a command without a name as plain text.
+#[derive(Serialize)]
+struct Caption {
+    title: String,
+    command: &'static str,
+}
+
+/// An editor has no flags, so the user writes a setting or a comment.
+fn as_setting(remedy: &Remedy) -> String {
+    let advice = match remedy {
+        Remedy::GiveShape(wanted) => {
+            return format!(
+                "Add the comment \"# caffelint: shape {}={}\" with the real sizes.",
+                wanted.blob, wanted.sizes
+            );
+        }
+        Remedy::NameCard => "Set gpu or vram in caffelint.toml.",
+        Remedy::GiveRoot => "Set root in caffelint.toml to the folder that Caffe is started in.",
+        Remedy::GiveWeights => "Set weights or from-scratch in caffelint.toml.",
+        Remedy::ChooseState => "Set phase, stage and level in caffelint.toml.",
+        other => return crate::report::not_checked::as_flag(other),
+    };
+    advice.to_owned()
+}
+
+/// A gap that is about the whole file is shown above its first line.
+pub fn lenses(query: &Query) -> Vec<CodeLens> {
+    let Some(report) = query.workspace.reports.get(&query.uri) else {
+        return Vec::new();
+    };
+    let lens = |NotChecked { gap, .. }: &NotChecked| {
+        let advice = match gap.cause.remedy() {
+            Remedy::CheckByHand => gap.cause.reason(),
+            remedy => as_setting(&remedy),
+        };
+        let title = format!("Not checked: {}. {advice}", gap.cause.subject());
+        CodeLens {
+            range: query.range(gap.span.unwrap_or(Span::at(0))),
+            command: Caption {
+                title: spelled_out(&title).into_owned(),
+                command: "",
+            },
+        }
+    };
+    report.not_checked.iter().map(lens).collect()
+}

@@ -1,0 +1,146 @@
+//! Lists what was not checked in each file of a model.
+//!
+//! A rule returns the reason when it cannot do its work. Some unknowns affect every rule that reads a net, such as an
+//! unknown size or layer. This file lists those itself, so that no rule can forget them.
+
+use super::rules::{self, Categories, Category, Check, Extra, Rule};
+use crate::base::gap::Gap;
+use crate::caffe::layers::{Family, Operation};
+use crate::caffe::model::{DocumentId, Kind};
+use crate::project::settings::Selector;
+use crate::project::settings::directives::Directives;
+use crate::project::{Model, ModelFile, Unknown};
+
+/// A gap in one file, with the categories of rules that it kept from doing all of their work.
+#[derive(Clone, PartialEq)]
+pub struct NotChecked {
+    pub gap: Gap,
+    pub categories: Categories,
+}
+
+/// A reason that a rule has returned.
+pub(super) struct Skipped {
+    pub rule: &'static Rule,
+    /// `None` if it holds for each of the model's nets.
+    pub document: Option<DocumentId>,
+    pub gap: Gap,
+}
+
+pub(super) fn of_file(
+    model: &Model,
+    file: &ModelFile,
+    chosen: &[&'static Rule],
+    skipped: &[Skipped],
+) -> Vec<NotChecked> {
+    let (document, settings) = (file.document(), file.settings());
+    let mut listed = Vec::new();
+    if document.kind == Kind::Other {
+        return listed;
+    }
+    let mut enabled = chosen.to_vec();
+    enabled.retain(|rule| settings.enables(rule.id()));
+    let relevant = relevant_categories(model);
+    for (unknown, gap) in model.unknowns_in(file) {
+        let affected = enabled
+            .iter()
+            .filter(|rule| is_affected(model, rule, unknown));
+        let categories: Categories = affected.map(|rule| rule.category).collect();
+        add(
+            &mut listed,
+            NotChecked {
+                gap,
+                categories: categories & relevant,
+            },
+        );
+    }
+    let has_net = model.nets_in(document).next().is_some();
+    for Skipped {
+        rule,
+        document: place,
+        gap,
+    } in skipped
+    {
+        if place.map_or(has_net, |id| id == document.id) && settings.enables(rule.id()) {
+            let categories = Categories::from_iter([rule.category]);
+            add(
+                &mut listed,
+                NotChecked {
+                    gap: gap.clone(),
+                    categories,
+                },
+            );
+        }
+    }
+    drop_silenced(file, &mut listed);
+    listed
+}
+
+/// Keeps one entry for each cause.
+pub(super) fn add(listed: &mut Vec<NotChecked>, new: NotChecked) {
+    if new.categories.is_empty() {
+        return;
+    }
+    match listed.binary_search_by(|known| known.gap.cause.cmp(&new.gap.cause)) {
+        Ok(at) => listed[at].categories = listed[at].categories | new.categories,
+        Err(at) => listed.insert(at, new),
+    }
+}
+
+fn is_affected(model: &Model, rule: &Rule, unknown: Unknown) -> bool {
+    let reads_nets = !matches!(rule.category, Category::Syntax | Category::Schema)
+        && !matches!(rule.check, Check::Solver(_) | Check::NotChecked);
+    match unknown {
+        Unknown::Text => !matches!(rule.check, Check::NotChecked),
+        Unknown::Net => reads_nets,
+        Unknown::Layer => {
+            reads_nets
+                && match rule.needs {
+                    None | Some(Extra::Target) => rule.category != Category::Files,
+                    Some(Extra::Budget) => model.settings.model.card_size().is_some(),
+                    Some(Extra::Weights) => !model.weights.is_empty(),
+                    Some(Extra::Data) => true,
+                }
+        }
+        Unknown::Data => matches!(rule.needs, Some(Extra::Data)),
+        Unknown::Weights => matches!(rule.needs, Some(Extra::Weights)),
+        Unknown::Partner => rule.category == Category::Drift,
+    }
+}
+
+/// Leaves out the categories that have nothing to find in this model, such as `detection` in a classifier.
+fn relevant_categories(model: &Model) -> Categories {
+    let plans = || model.analyses.iter().flat_map(|net| &net.plans);
+    let lacks_a_net = !model.lost_nets.is_empty();
+    let is_relevant = |category: &Category| match category {
+        Category::Target => !model.settings.model.target.is_empty(),
+        _ if lacks_a_net => true,
+        Category::Detection => {
+            plans().any(|plan| plan.family == Family::Detection || !plan.is_sound)
+        }
+        Category::Learning => {
+            model.training_net().is_some()
+                || plans().any(|plan| plan.operation == Operation::BatchNorm)
+        }
+        Category::Solver => model.solver.is_some() || model.analyses.len() > 1,
+        _ => true,
+    };
+    Category::ALL.into_iter().filter(is_relevant).collect()
+}
+
+/// Only the rule's own name hides a gap. Ignoring its category, `files`, must not hide the gaps of other categories.
+fn drop_silenced(file: &ModelFile, listed: &mut Vec<NotChecked>) {
+    let name = Selector(rules::NOT_CHECKED.name);
+    if file.settings().ignore.contains(&name) {
+        listed.clear();
+    }
+    if listed.is_empty() {
+        return;
+    }
+    let comments = Directives::read(file.document(), rules::ids()).suppressions;
+    for comment in comments.iter().filter(|comment| comment.selector == name) {
+        listed.retain(|entry| {
+            let at = entry.gap.span.map_or(0, |span| span.start());
+            !comment.scope.touches(at)
+        });
+    }
+}
