@@ -9,7 +9,7 @@ use super::plain_text;
 use super::workspace::Workspace;
 use crate::lint;
 use crate::report::{self, PageFormat, chart};
-use crate::triage::{Curves, Evidence, Linted, diagnose};
+use crate::triage::{Curves, Evidence, Verdict};
 
 #[derive(Serialize)]
 pub struct Triaged {
@@ -24,28 +24,28 @@ pub fn run(workspace: &Workspace, log: &str, model: Option<&Path>) -> Result<Tri
     let mut settings = workspace.settings.clone();
     evidence.complete(&mut settings.model);
     let project = lint::project(&workspace.files, settings.clone());
-    let sources = match model {
-        Some(path) => vec![Arc::new(project.read(path)?)],
-        None => evidence.printed.sources("log".as_ref()),
-    };
-    let found = diagnose(&evidence, &settings.model, &Linted::of(&project, sources)?);
+    let model = model
+        .map(|path| project.read(path).map(Arc::new))
+        .transpose()?;
+    let verdict = Verdict::of(&evidence, "log".as_ref(), model, &project, &settings.model)?;
+    let found = &verdict.findings;
     // The page draws the curves, so the text goes without its chart.
     let mut text = plain_text(|out, terminal| {
         report::triage::write(
             out,
-            &found,
+            &verdict,
             &Curves::default(),
             PageFormat::Pretty,
             terminal,
         )
     });
-    let left_out = evidence.left_out(model.is_some(), true).into_iter();
+    let left_out = verdict.left_out.iter().cloned();
     for remark in left_out.chain(project.take_errors()) {
         text += &format!("\nnote: {}\n", report::inert(&remark));
     }
     Ok(Triaged {
         causes: found.iter().map(|one| one.cause.name.clone()).collect(),
         text,
-        curves: chart::svg::draw(&evidence.curves, &found),
+        curves: chart::svg::draw(&evidence.curves, found),
     })
 }

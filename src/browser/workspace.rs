@@ -79,9 +79,7 @@ impl Contents {
 
 /// A traceback, or a log whose prefixes were cut off.
 fn tells_of_a_run(source: &Source) -> bool {
-    Evidence::gather(&source.bytes[..]).is_ok_and(|evidence| {
-        !evidence.failures.is_empty() || !evidence.curves.loss.points.is_empty()
-    })
+    Evidence::gather(&source.bytes[..]).is_ok_and(|evidence| evidence.has_signs_of_a_run())
 }
 
 impl<'b> Workspace<'b> {

@@ -20,7 +20,7 @@ use crate::lint::{self, FileReport};
 use crate::project::settings::{Config, Settings};
 use crate::project::{Model, ModelSet, Project};
 use crate::report::{self, Terminal, graph};
-use crate::triage::{Evidence, Linted, diagnose};
+use crate::triage::{Evidence, Verdict};
 
 pub use meaning::safe_fixes_keep_the_meaning;
 
@@ -239,16 +239,15 @@ pub fn log(bytes: &[u8]) {
     evidence.complete(&mut settings.model);
     let files = InMemory::default();
     let project = lint::project(&files, settings.clone());
-    let sources = evidence.printed.sources(PATH.as_ref());
-    let linted = Linted::of(&project, sources).expect("a printed text can be checked");
-    let found = diagnose(&evidence, &settings.model, &linted);
-    if let Some(picture) = report::chart::svg::draw(&evidence.curves, &found) {
+    let verdict = Verdict::of(&evidence, PATH.as_ref(), None, &project, &settings.model)
+        .expect("a printed text can be checked");
+    if let Some(picture) = report::chart::svg::draw(&evidence.curves, &verdict.findings) {
         assert!(picture.ends_with("</svg>\n"));
     }
     let mut out = Vec::new();
     report::triage::write(
         &mut out,
-        &found,
+        &verdict,
         &evidence.curves,
         format_for(bytes),
         TERMINAL,

@@ -1,26 +1,28 @@
 //! Words a diagnosis: its message, with the run's own details, and its next steps.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::causes::{self, Cause, Converter, Culprit, Step, StepKind};
+use super::causes::{self, Cause, Converter, Culprit};
 use super::diagnose::{Context, Diagnosis};
-use super::evidence::{Failure, Start};
+use super::evidence::Start;
+use super::failures::{Failure, SAME_REPORT_LINES};
 use super::learning::vanished_rate;
 use super::names;
+use super::steps::{Step, StepKind, TableStep, Tool};
 use crate::base::finding::Severity;
-use crate::base::keyword::Keyword;
 use crate::base::source::Source;
 use crate::base::wording::{bytes, grouped, listed, quoted};
 use crate::lint::rules::Extra;
 use crate::lint::{Diagnostic, located};
-use crate::project::settings::Bytes;
+use crate::project::settings::{Bytes, Vram};
 
 const MOST_PROCESSES: usize = 5;
-/// No net diverges or dies of a rate below this.
+const MOST_QUOTED_ERRORS: usize = 6;
+const MOST_QUOTED_AFTER: usize = 3;
+/// A learning rate below this cannot make a net diverge.
 const TINY_RATE: f64 = 1e-12;
-const MODEL_IS_CLEAN: &str = "caffelint finds no fault in the model, so the cause is a size that comes from the data, or a change in your Caffe. Read the check at the quoted line of its source.";
-const NAME_THE_MODEL: &str =
-    "For Caffe, add --model SOLVER and --vram SIZE to learn the batch that fits.";
+const MODEL_IS_CLEAN: &str = "Read the failed check in your Caffe's source. caffelint finds no fault in the model, so the cause is probably a size from the data, or a change in your fork.";
 
 impl Context<'_> {
     pub fn diagnosis(&self, name: &str, failure: &Failure) -> Diagnosis {
@@ -30,56 +32,97 @@ impl Context<'_> {
     /// `detail` follows the cause's message.
     pub fn detailed(&self, name: &str, failure: &Failure, detail: Option<String>) -> Diagnosis {
         let cause = causes::named(name);
-        let diagnostics = self.explanations(name, failure);
+        let is_unknown = name == names::UNKNOWN;
+        let diagnostics = if is_unknown {
+            self.linted.worst_findings()
+        } else {
+            self.explanations(name, failure)
+        };
         let converter = causes::converter_in(&failure.around());
-        let mut steps = self.steps(cause, converter, &diagnostics);
-        if name == names::GPU_OUT_OF_MEMORY {
-            self.adapt_memory_steps(&mut steps, &diagnostics);
-        }
-        let mut message = vec![cause.message_for(converter)];
-        message.extend(detail);
-        let mut fault = cause.fault;
-        if cause.is_symptom {
-            let lead = diagnostics.first().map(|(_, found)| found);
-            if name == names::NEVER_LEARNS
-                && lead.is_none_or(|lead| lead.rule.name != "vanishing-rate")
-            {
-                message.extend(self.rate_detail());
-            }
-            if let Some(lead) = lead {
-                let odds = if self.is_sure(lead) {
-                    "The likely"
-                } else {
-                    "A possible"
-                };
-                message.push(format!("{odds} cause: {}.", lead.finding.message));
-                fault = if matches!(lead.rule.needs, Some(Extra::Data)) {
-                    Culprit::Data
-                } else {
-                    Culprit::Model
-                };
-            }
-            let cures = diagnostics.iter().map(|(_, found)| &found.finding.help);
-            let mut cures: Vec<_> = cures.filter(|help| !help.is_empty()).collect();
-            cures.dedup();
-            steps.splice(0..0, cures.into_iter().map(Step::advice));
-        }
-        if self.evidence.shows_a_gpu_fault() {
-            message.push("nvidia-smi reports a fault too.".to_owned());
-        }
-        Diagnosis {
+        let mut found = Diagnosis {
             cause,
-            fault,
+            fault: cause.fault,
             iteration: failure.iteration,
-            message: message.join(" "),
+            message: cause.message_for(converter),
             line: failure.line,
             quote: failure.text.clone(),
-            steps: steps.into_iter().map(|step| step.text).collect(),
+            excerpt: self.excerpt(cause, failure),
+            steps: self.steps(cause, converter, &diagnostics),
             diagnostics,
+        };
+        found.add(detail);
+        if is_unknown {
+            found.add(self.linted.describe());
+            found.steps.extend(self.linted.step_to_name_the_model());
+        } else if name == names::GPU_OUT_OF_MEMORY {
+            self.adapt_to_the_budget(&mut found);
+        } else if cause.is_symptom || cause.fault == Culprit::Unclear {
+            self.lead_with_a_finding(&mut found);
         }
+        if self.evidence.shows_a_gpu_fault() {
+            found.add(Some("nvidia-smi also reports a fault.".to_owned()));
+        }
+        found
     }
 
-    /// The cause's steps, without those that do not apply to this run.
+    /// A finding that can explain the failure is named first, and so is its cure.
+    fn lead_with_a_finding(&self, found: &mut Diagnosis) {
+        let is_symptom = found.cause.is_symptom;
+        let mut leads = found.diagnostics.iter().map(|(_, lead)| lead.clone());
+        let lead = leads.find(|lead| is_symptom || lead.severity == Severity::Error);
+        if found.cause.name == names::NEVER_LEARNS
+            && lead
+                .as_ref()
+                .is_none_or(|lead| lead.rule.name != "vanishing-rate")
+        {
+            found.add(self.rate_detail());
+        }
+        let Some(lead) = lead else {
+            return;
+        };
+        let odds = if self.is_sure(&lead) {
+            "The likely"
+        } else {
+            "A possible"
+        };
+        found.add(Some(format!("{odds} cause: {}.", lead.finding.message)));
+        found.fault = if matches!(lead.rule.needs, Some(Extra::Data)) {
+            Culprit::Data
+        } else {
+            Culprit::Model
+        };
+        let cures = found.diagnostics.iter().map(|(_, one)| &one.finding.help);
+        let mut cures: Vec<_> = cures.filter(|help| !help.is_empty()).collect();
+        cures.dedup();
+        // An error in the model replaces the list of possible causes.
+        let replaced = if is_symptom || cures.is_empty() {
+            0
+        } else {
+            found.steps.len()
+        };
+        found
+            .steps
+            .splice(..replaced, cures.into_iter().map(Step::new));
+    }
+
+    /// A vague cause is shown with the errors around it, so that the reader can judge them.
+    fn excerpt(&self, cause: &Cause, failure: &Failure) -> Vec<(usize, String)> {
+        let mut lines = BTreeMap::new();
+        if cause.is_generic || cause.name == names::CRASH {
+            let near = self.evidence.failures.all();
+            let near = near.filter(|other| other.line.abs_diff(failure.line) <= SAME_REPORT_LINES);
+            lines.extend(
+                near.take(MOST_QUOTED_ERRORS)
+                    .map(|other| (other.line, other.text.clone())),
+            );
+            let after = failure.after.iter().filter(|(_, text)| !text.is_empty());
+            lines.extend(after.take(MOST_QUOTED_AFTER).cloned());
+        }
+        lines.insert(failure.line, failure.text.clone());
+        lines.into_iter().collect()
+    }
+
+    /// The cause's steps, without those that the log or the model rules out.
     fn steps(
         &self,
         cause: &Cause,
@@ -101,58 +144,83 @@ impl Context<'_> {
         let has_no_rate = is_rate_tiny
             || cause.name != names::DIVERGED && vanished_rate(&self.evidence.curves).is_some();
         let may_be_fillers = start != Start::Loaded && !is_settled && !has_no_rate;
-        let adapted = |step: &Step| match step.kind {
-            StepKind::RunCheck if is_clean => None,
-            StepKind::ForConverter if converter.is_none() => None,
-            StepKind::AddFiller if !may_be_fillers || net.is_known() => None,
-            StepKind::ScaleFiller
-                if !may_be_fillers || net.is_known() && !net.has_unscaled_filler =>
-            {
-                None
-            }
-            StepKind::LowerRate if is_settled || has_no_rate => None,
-            StepKind::RaiseRate if is_settled || !has_no_rate => None,
-            StepKind::CheckTarget => Some(Step {
-                kind: step.kind,
-                text: step.text.replace("{target}", converter?.target()?.word()),
-            }),
-            _ => Some(step.clone()),
+        let target = converter.and_then(Converter::target);
+        let applies = |entry: &&TableStep| {
+            let is_for_another = entry
+                .runtime
+                .as_ref()
+                .is_some_and(|title| converter.is_none_or(|own| own.title != *title));
+            !is_for_another
+                && match entry.kind {
+                    StepKind::Advice => true,
+                    StepKind::RunCheck => !is_clean,
+                    StepKind::LowerBatch => !self.needs_little_memory(),
+                    StepKind::ForConverter => converter.is_some(),
+                    StepKind::AddFiller => may_be_fillers && !net.is_known(),
+                    StepKind::ScaleFiller => {
+                        may_be_fillers && (!net.is_known() || net.has_unscaled_filler)
+                    }
+                    StepKind::LowerRate => !is_settled && !has_no_rate,
+                    StepKind::RaiseRate => !is_settled && has_no_rate,
+                }
         };
-        let mut steps: Vec<Step> = cause.steps.iter().filter_map(adapted).collect();
-        if steps.is_empty() {
-            steps.push(Step::advice(MODEL_IS_CLEAN));
+        let worded = |entry: &TableStep| Step {
+            text: causes::with_title(&entry.step.text, converter),
+            tool: entry
+                .step
+                .tool
+                .filter(|tool| *tool != Tool::Target || target.is_some()),
+            target,
+        };
+        let mut steps: Vec<Step> = cause.steps.iter().filter(applies).map(worded).collect();
+        if is_clean && cause.fault == Culprit::Model && cause.steps[0].kind == StepKind::RunCheck {
+            steps.push(Step::new(MODEL_IS_CLEAN));
         }
         steps
     }
 
-    fn adapt_memory_steps(&self, steps: &mut Vec<Step>, diagnostics: &[(Arc<Source>, Diagnostic)]) {
-        let budget = diagnostics
-            .iter()
-            .find(|(_, found)| found.rule.name == "gpu-memory-budget");
-        if let Some((_, budget)) = budget {
-            for step in steps
-                .iter_mut()
-                .filter(|step| step.kind == StepKind::LowerBatch)
-            {
-                step.text.clone_from(&budget.finding.help);
-            }
-        } else if self.linted.reports.is_empty() || self.options.card_size().is_none() {
-            steps.push(Step::advice(NAME_THE_MODEL));
-        } else {
+    /// The first step of `gpu-out-of-memory` is to lower the batch size.
+    fn adapt_to_the_budget(&self, found: &mut Diagnosis) {
+        let mut findings = found.diagnostics.iter().map(|(_, one)| one);
+        if let Some(budget) = findings.find(|one| one.rule.name == "gpu-memory-budget") {
+            found.steps[0] = Step::new(&budget.finding.help);
+        } else if self.linted.reports.is_empty() {
+            let step = Step::new(
+                "For a Caffe model, name its solver or net to learn which batch size fits.",
+            );
+            found.steps.push(step.with(Tool::Model));
+        } else if self.options.card_size().is_none() {
+            found
+                .steps
+                .push(Step::new("Name the card to learn which batch size fits.").with(Tool::Card));
+        } else if self.linted.memory.is_some() {
             // The model fits, so other processes are the likelier cause.
-            steps.sort_by_key(|step| step.kind == StepKind::LowerBatch);
+            found.steps.rotate_left(1);
         }
     }
 
     fn detail(&self, cause: &str, failure: &Failure) -> Option<String> {
         match cause {
             names::IN_PLACE_SHAPE_CHANGE => self.shape_change(),
+            names::CARD_TAKEN
+                if self.evidence.lacked_cublas_at_start
+                    || !self.evidence.has_begun() && self.options.reserved.is_none() =>
+            {
+                Some(
+                    "Memory ran out before the model was loaded, so a smaller model cannot help."
+                        .to_owned(),
+                )
+            }
             names::CARD_TAKEN => self.other_processes(),
-            names::CONVERTER_LAYER_TYPE => refused_type(&failure.text),
-            names::GPU_OUT_OF_MEMORY if failure.stack.contains("::Test") => Some(
-                "It happened in a test, so the test net's batch size is the one to lower."
+            names::GPU_NOT_READY if self.evidence.lacked_cublas_at_start => Some(
+                "cuBLAS already failed before the net was read, so the model is not the cause."
                     .to_owned(),
             ),
+            names::MODEL_SHOULD_FIT => self.memory_detail(),
+            names::CONVERTER_LAYER_TYPE => refused_type(&failure.text),
+            names::GPU_OUT_OF_MEMORY if failure.stack.contains("::Test") => {
+                Some("It happened during a test, so lower the test net's batch size.".to_owned())
+            }
             names::GPU_OUT_OF_MEMORY
                 if failure.stack.contains("Backward") && failure.has_passed_test =>
             {
@@ -164,6 +232,14 @@ impl Context<'_> {
             }
             _ => progress(failure),
         }
+    }
+
+    fn memory_detail(&self) -> Option<String> {
+        let need = bytes(self.linted.memory?);
+        Some(match self.options.card_size().and_then(Vram::size) {
+            Some(size) => format!("It needs about {need} of the card's {}.", bytes(size)),
+            None => format!("It needs about {need}, which even a small card has."),
+        })
     }
 
     fn rate_detail(&self) -> Option<String> {
@@ -203,13 +279,21 @@ impl Context<'_> {
             .map(|process| format!("{} (pid {})", process.name, process.pid))
             .collect();
         if processes.is_empty() {
-            Some(format!("{} are held.", bytes(held)))
+            Some(format!("They hold {}.", bytes(held)))
         } else {
             Some(format!(
-                "{} are held, by {}.",
+                "They hold {}: {}.",
                 bytes(held),
                 listed(processes, "and")
             ))
+        }
+    }
+}
+
+impl Diagnosis {
+    fn add(&mut self, sentence: Option<String>) {
+        if let Some(sentence) = sentence {
+            self.message.extend([" ", &sentence]);
         }
     }
 }

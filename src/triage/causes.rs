@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
+use super::steps::TableStep;
 use super::{has_any, names, number_after};
 use crate::analysis::targets::Target;
 use crate::base::keyword::Keyword;
@@ -35,9 +36,11 @@ pub struct Group {
 pub struct Cause {
     pub name: String,
     pub fault: Culprit,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "simplified_list")]
     patterns: Vec<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "simplified_list")]
+    unless: Vec<String>,
+    #[serde(default, deserialize_with = "simplified_list")]
     context: Vec<String>,
     #[serde(default)]
     sources: Vec<String>,
@@ -56,21 +59,51 @@ pub struct Cause {
     #[serde(default)]
     pub is_symptom: bool,
     message: String,
-    pub steps: Vec<Step>,
+    pub steps: Vec<TableStep>,
 }
 
 impl Cause {
     pub fn message_for(&self, converter: Option<&Converter>) -> String {
-        let title = converter.map_or("The converter", |converter| &converter.title);
-        self.message.replace("{converter}", title)
+        with_title(&self.message, converter)
     }
 
+    /// Both texts are [`simplified`].
     fn matches(&self, text: &str, around: &str) -> bool {
         has_any(text, &self.patterns)
+            && !has_any(text, &self.unless)
             && (self.context.is_empty()
                 || has_any(around, &self.context)
                 || has_any(text, &self.context))
     }
+}
+
+/// Puts the converter's title in place of `{converter}`.
+pub fn with_title(text: &str, converter: Option<&Converter>) -> String {
+    let title = converter.map_or("the converter", |converter| &converter.title);
+    let capitalised = title.replace("the ", "The ");
+    format!(". {text}").replace(". {converter}", &format!(". {capitalised}"))[2..]
+        .replace("{converter}", title)
+}
+
+/// Removes what differs between versions and language bindings: case, the kind of quotes, their escapes and repeated spaces.
+fn simplified(text: &str) -> String {
+    let mut simple = String::with_capacity(text.len());
+    for character in text.replace("&quot;", "'").chars() {
+        match character {
+            '"' | '\'' | '`' | '‘' | '’' | '“' | '”' => {
+                simple.truncate(simple.trim_end_matches('\\').len());
+                simple.push('\'');
+            }
+            ' ' if simple.ends_with(' ') => {}
+            _ => simple.push(character.to_ascii_lowercase()),
+        }
+    }
+    simple
+}
+
+fn simplified_list<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> {
+    let patterns = Vec::<String>::deserialize(source)?;
+    Ok(patterns.iter().map(|pattern| simplified(pattern)).collect())
 }
 
 /// What has to change.
@@ -96,65 +129,11 @@ impl Culprit {
     }
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(from = "WrittenStep")]
-pub struct Step {
-    pub kind: StepKind,
-    pub text: String,
-}
-
-impl Step {
-    pub fn advice(text: impl Into<String>) -> Self {
-        Self {
-            kind: StepKind::Advice,
-            text: text.into(),
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum StepKind {
-    Advice,
-    /// Left out if triage has linted the model and found nothing.
-    RunCheck,
-    /// Left out unless the log's converter has a `--target`.
-    CheckTarget,
-    /// Replaced by the batch that fits, where that is known.
-    LowerBatch,
-    /// Only if a converter wrote the log.
-    ForConverter,
-    /// Left out if the net is known, since a finding then names the layers, or if weights were loaded.
-    AddFiller,
-    /// Left out if weights were loaded, a finding leads, or the net's fillers all scale with their layers.
-    ScaleFiller,
-    /// Left out if a finding leads, or the log's rate is next to nothing.
-    LowerRate,
-    /// Only if the log's rate is next to nothing.
-    RaiseRate,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum WrittenStep {
-    Advice(String),
-    WithKind { kind: StepKind, text: String },
-}
-
-impl From<WrittenStep> for Step {
-    fn from(written: WrittenStep) -> Self {
-        match written {
-            WrittenStep::Advice(text) => Self::advice(text),
-            WrittenStep::WithKind { kind, text } => Self { kind, text },
-        }
-    }
-}
-
 /// A converter or runtime that reads Caffe models.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Converter {
-    title: String,
+    pub title: String,
     target: Option<String>,
     patterns: Vec<String>,
 }
@@ -188,7 +167,11 @@ pub(super) fn converter_in(text: &str) -> Option<&'static Converter> {
 
 /// The name of a failing line's cause. `rest` is what follows the line, and `around` all the lines near it.
 pub(super) fn recognise(text: &str, rest: &str, around: &str) -> &'static str {
-    let by_pattern = |text: &str| all().find(|cause| cause.matches(text, around));
+    let context = simplified(around);
+    let by_pattern = |text: &str| {
+        let text = simplified(text);
+        all().find(|cause| cause.matches(&text, &context))
+    };
     // The line was trimmed, and a pattern may end in a space to match a whole word.
     let cause = by_pattern(&format!("{text} "))
         .or_else(|| by_cuda_code(text))
@@ -199,6 +182,16 @@ pub(super) fn recognise(text: &str, rest: &str, around: &str) -> &'static str {
         None if converter_in(around).is_some() => names::CONVERTER_FAILURE,
         None => names::UNKNOWN,
     }
+}
+
+/// Whether a line holds a pattern that is too long to be there by chance.
+pub(super) fn is_known_message(text: &str) -> bool {
+    const SHORTEST: usize = 18;
+    let text = simplified(text);
+    let is_telling = |pattern: &String| {
+        pattern.len() >= SHORTEST && pattern.contains(' ') && text.contains(pattern)
+    };
+    all().any(|cause| cause.patterns.iter().any(is_telling) && cause.matches(&text, ""))
 }
 
 fn by_cuda_code(text: &str) -> Option<&'static Cause> {
@@ -244,9 +237,13 @@ mod tests {
                     "{selector}"
                 );
             }
-            for step in &cause.steps {
-                let has_target = step.text.contains("{target}");
-                assert_eq!(has_target, step.kind == StepKind::CheckTarget, "{name}");
+            let is_a_list = cause.fault != Culprit::Unclear || cause.steps.len() >= 2;
+            assert!(is_a_list, "{name} is unclear, so it lists several causes");
+            for title in cause.steps.iter().filter_map(|step| step.runtime.as_ref()) {
+                assert!(
+                    TABLE.converter.iter().any(|one| one.title == *title),
+                    "{title}"
+                );
             }
         }
         for converter in &TABLE.converter {

@@ -97,7 +97,7 @@ impl Curves {
         let point = |marker: &str| {
             Some(Point {
                 iteration,
-                value: leading_number(message.split_once(marker)?.1)?,
+                value: value_after(message, marker)?,
                 seconds,
             })
         };
@@ -113,9 +113,9 @@ impl Curves {
         }
     }
 
-    /// Of `Test net output #0: accuracy = 0.1`.
+    /// Takes `Test net output #0: accuracy = 0.1`, or NVCaffe's `Test net output mAP #0: …`.
     fn add_output(&mut self, message: &str, point: Point) -> Option<()> {
-        let index = number_after(message, " net output #")?;
+        let index = number_after(message, " #")?;
         let name = message.split_once(": ")?.1.split_once(" = ")?.0;
         let name = clipped(name, LONGEST_NAME);
         let (outputs, net) = if message.starts_with("Test") {
@@ -175,8 +175,12 @@ pub(super) fn is_progress(message: &str) -> bool {
         .any(|start| message.starts_with(start))
 }
 
-fn leading_number(text: &str) -> Option<f64> {
-    let word = text.split([' ', ',']).next()?;
+pub(super) fn value_after(text: &str, marker: &str) -> Option<f64> {
+    leading_number(text.split_once(marker)?.1)
+}
+
+pub(super) fn leading_number(text: &str) -> Option<f64> {
+    let word = text.split([' ', ',', '\t', ';', ']']).next()?;
     // Windows writes 1.#QNAN, 1.#INF and -nan(ind).
     let is_windows_nan = word.contains("1.#") || word.contains("nan(");
     word.parse().ok().or(is_windows_nan.then_some(f64::NAN))

@@ -1,23 +1,29 @@
-//! Weighs each failure against its context: the log's shapes, the card's other users, and the lint of the model.
+//! Decides the cause of each failure from its context: the log's shapes, the card's other users, and the model's findings.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
 use super::causes::{self, Cause, Culprit};
-use super::evidence::{Evidence, Failure, Start};
+use super::evidence::{Evidence, Start};
+use super::failures::{Failure, SAME_REPORT_LINES};
 use super::learning::vanished_rate;
 use super::linted::Linted;
-use super::{names, refine};
+use super::named_file::NamedFiles;
+use super::refine::{self, Reading};
+use super::steps::Step;
+use super::{has_any, names};
 use crate::base::finding::Severity;
 use crate::base::source::Source;
 use crate::lint::rules::Category;
 use crate::lint::{Diagnostic, located};
 use crate::project::settings::{Bytes, ModelOptions, Vram};
 
-const MOST_DIAGNOSTICS: usize = 5;
+pub(super) const MOST_DIAGNOSTICS: usize = 5;
 /// A generic error this near to a specific one is part of the same failure.
 const SAME_FAILURE_LINES: usize = 12;
+/// The memory of the smallest cards that people run Caffe on.
+const SMALLEST_CARD: u64 = 2 << 30;
 
 pub struct Diagnosis {
     pub cause: &'static Cause,
@@ -28,92 +34,202 @@ pub struct Diagnosis {
     pub iteration: Option<u64>,
     pub line: usize,
     pub quote: String,
-    pub steps: Vec<String>,
-    /// The lint results that explain it.
+    /// The lines to show, with their numbers. If the cause is unknown, they include the errors around the quote.
+    pub excerpt: Vec<(usize, String)>,
+    pub steps: Vec<Step>,
+    /// The findings of `check` that explain it. If the cause is unknown, they are the model's worst findings.
     pub diagnostics: Vec<(Arc<Source>, Diagnostic)>,
 }
 
-/// The failure that ended the run comes first. `options` have been through [`Evidence::complete`].
-pub fn diagnose(evidence: &Evidence, options: &ModelOptions, linted: &Linted) -> Vec<Diagnosis> {
-    let context = Context {
-        evidence,
-        options,
-        linted,
-    };
-    let mut found: Vec<Diagnosis> = Vec::new();
-    let failures: Vec<(&Cause, &Failure)> = evidence
-        .failures
-        .iter()
-        .map(|failure| (causes::named(context.cause_of(failure)), failure))
-        .collect();
-    for &(cause, failure) in &failures {
-        let is_specific_and_near = |&(other, near): &(&Cause, &Failure)| {
-            !other.is_generic
-                && !other.is_follow_on
-                && near.line.abs_diff(failure.line) <= SAME_FAILURE_LINES
-        };
-        if cause.is_generic && failures.iter().any(is_specific_and_near) {
-            continue;
-        }
-        let is_repeated = cause.name != names::UNKNOWN && has_cause(&found, &cause.name);
-        let is_follow_on = !found.is_empty() && cause.is_follow_on;
-        if !is_repeated && !is_follow_on {
-            found.push(context.diagnosis(&cause.name, failure));
+impl Diagnosis {
+    /// The steps of an unclear failure are its possible causes, each with a way to test it.
+    pub fn heading_of_steps(&self) -> &'static str {
+        if self.fault == Culprit::Unclear && !self.is_unknown() {
+            "Possible causes, the most common first:"
+        } else {
+            "What to try:"
         }
     }
-    found.extend(context.training_symptom());
-    if let Some(warning) = &evidence.no_detections
-        && !has_cause(&found, names::DETECTIONS_OVERRUN)
-    {
-        found.push(context.diagnosis(names::NO_DETECTIONS, warning));
+
+    pub fn is_unknown(&self) -> bool {
+        self.cause.name == names::UNKNOWN
     }
-    if found.is_empty() {
-        found.extend(context.quiet_symptom());
-    }
-    found
 }
 
 fn has_cause(found: &[Diagnosis], name: &str) -> bool {
     found.iter().any(|known| known.cause.name == name)
 }
 
+fn is_specific(reading: &Reading) -> bool {
+    let cause = causes::named(reading.cause);
+    !cause.is_generic && !cause.is_follow_on
+}
+
 pub(super) struct Context<'a> {
     pub evidence: &'a Evidence,
     pub options: &'a ModelOptions,
     pub linted: &'a Linted,
+    pub here: &'a NamedFiles<'a>,
 }
 
 impl Context<'_> {
-    fn cause_of(&self, failure: &Failure) -> &'static str {
-        match refine::cause_of(failure) {
-            // Failing to open the device comes before the model has taken anything.
-            names::GPU_OUT_OF_MEMORY if failure.text.contains("common.cpp") => names::CARD_TAKEN,
-            names::GPU_OUT_OF_MEMORY | names::CUDNN_SETUP | names::LIBRARY_FAILURE
+    /// The failure that ended the run comes first.
+    pub fn diagnose(&self) -> Vec<Diagnosis> {
+        let mut found: Vec<Diagnosis> = Vec::new();
+        let failures = self.failures();
+        for (reading, failure) in &failures {
+            let cause = causes::named(reading.cause);
+            let is_near = |line: usize| line.abs_diff(failure.line) <= SAME_FAILURE_LINES;
+            let says_more = |(other, near): &(Reading, &Failure)| {
+                is_near(near.line)
+                    && (is_specific(other)
+                        || cause.name == names::UNKNOWN
+                            && other.cause != names::UNKNOWN
+                            && other.cause != names::CRASH)
+            };
+            if cause.is_generic && failures.iter().any(says_more) {
+                continue;
+            }
+            let is_repeated = found.iter().any(|known| {
+                known.cause.name == cause.name && (!known.is_unknown() || is_near(known.line))
+            });
+            let is_follow_on = !found.is_empty() && cause.is_follow_on;
+            if !is_repeated && !is_follow_on {
+                found.push(match &reading.detail {
+                    Some(_) => self.detailed(reading.cause, failure, reading.detail.clone()),
+                    None => self.diagnosis(reading.cause, failure),
+                });
+            }
+        }
+        found.extend(self.training_symptom());
+        if let Some(warning) = &self.evidence.no_detections
+            && !has_cause(&found, names::DETECTIONS_OVERRUN)
+        {
+            found.push(self.diagnosis(names::NO_DETECTIONS, warning));
+        }
+        if found.is_empty() {
+            found.extend(self.quiet_symptom());
+        }
+        found
+    }
+
+    /// The certain failures. One suspect joins them if they are missing or say less than it does.
+    fn failures(&self) -> Vec<(Reading, &Failure)> {
+        let all = &self.evidence.failures;
+        let read = |failure| (self.reading_of(failure), failure);
+        let mut failures: Vec<(Reading, &Failure)> = all.certain.iter().map(read).collect();
+        if failures.iter().any(|(reading, _)| is_specific(reading)) {
+            return failures;
+        }
+        let is_near = |suspect: &&Failure| {
+            all.certain.is_empty()
+                || all
+                    .certain
+                    .iter()
+                    .any(|failure| failure.line.abs_diff(suspect.line) <= SAME_REPORT_LINES)
+        };
+        let best = all
+            .suspected
+            .iter()
+            .filter(is_near)
+            .map(read)
+            .min_by_key(|(reading, _)| (!is_specific(reading), reading.cause == names::UNKNOWN));
+        match best {
+            Some(best) if failures.is_empty() => failures.push(best),
+            Some(best) if is_specific(&best.0) => {
+                failures.retain(|(reading, _)| !causes::named(reading.cause).is_generic);
+                failures.insert(0, best);
+            }
+            _ => {}
+        }
+        failures
+    }
+
+    fn reading_of(&self, failure: &Failure) -> Reading {
+        let reading = refine::read(failure, self.here);
+        match self.in_context(reading.cause, failure) {
+            cause if cause == reading.cause => reading,
+            cause => Reading::of(cause),
+        }
+    }
+
+    /// Changes a cause where the rest of the log, or the model, shows more than the failing line.
+    fn in_context(&self, cause: &'static str, failure: &Failure) -> &'static str {
+        let evidence = self.evidence;
+        let may_be_overrun = causes::named(cause)
+            .explained_by
+            .iter()
+            .any(|rule| rule == "in-place-shape-change");
+        match cause {
+            names::GPU_OUT_OF_MEMORY if self.is_before_any_net(failure) => names::CARD_TAKEN,
+            names::GPU_OUT_OF_MEMORY
+            | names::CUDNN_SETUP
+            | names::LIBRARY_FAILURE
+            | names::GPU_NOT_READY
                 if self.is_card_taken() =>
             {
                 names::CARD_TAKEN
             }
-            names::ILLEGAL_ACCESS | names::MAPPING_ERROR | names::CRASH
-                if self.is_reshaped(failure) =>
-            {
-                names::IN_PLACE_SHAPE_CHANGE
+            names::CUDNN_SETUP | names::LIBRARY_FAILURE if evidence.lacked_cublas_at_start => {
+                names::GPU_NOT_READY
             }
+            names::GPU_OUT_OF_MEMORY if self.needs_little_memory() => names::MODEL_SHOULD_FIT,
+            names::CUDNN_SETUP if self.is_depthwise(failure) => names::DEPTHWISE_HANDLES,
+            _ if may_be_overrun && self.is_reshaped(failure) => names::IN_PLACE_SHAPE_CHANGE,
             names::ILLEGAL_ACCESS
             | names::MAPPING_ERROR
             | names::LIBRARY_FAILURE
+            | names::LAUNCH_FAILURE
             | names::UNKNOWN
-                if self.evidence.shows_a_gpu_fault() =>
+                if evidence.shows_a_gpu_fault() =>
             {
                 names::DRIVER_STATE
             }
             names::CRASH if self.follows_no_detections(failure) => names::DETECTIONS_OVERRUN,
             // A whole iteration has run, with the same settings.
-            names::DIVISION_BY_ZERO if !self.evidence.curves.rate.points.is_empty() => {
+            names::DIVISION_BY_ZERO if !evidence.curves.rate.points.is_empty() => {
                 names::EMPTY_BATCH
             }
             names::FORK_MISMATCH if self.is_misspelt(failure) => names::MISSPELT_NAME,
+            // In a log with Unix line endings, the carriage return is a part of the path.
+            names::MISSING_FILE if failure.ends_in_return && evidence.surplus_of_feeds >= 0 => {
+                names::CARRIAGE_RETURN
+            }
             cause => cause,
         }
+    }
+
+    /// Opening the device and creating the solver's timer both come before the model takes any memory.
+    fn is_before_any_net(&self, failure: &Failure) -> bool {
+        let evidence = self.evidence;
+        let shows_the_start =
+            evidence.device_name.is_some() && failure.text.contains("benchmark.cpp");
+        evidence.lacked_cublas_at_start
+            || !evidence.has_begun() && (shows_the_start || failure.stack.contains("Timer::Init"))
+            || failure.text.contains("common.cpp")
+    }
+
+    /// Whether the model needs at most half of the card.
+    pub fn needs_little_memory(&self) -> bool {
+        let printed = &self.evidence.printed;
+        if self.linted.is_printed && (printed.may_be_partial || printed.is_cut_short) {
+            return false;
+        }
+        let size = self.options.card_size().and_then(Vram::size);
+        self.linted
+            .memory
+            .is_some_and(|need| need <= size.unwrap_or(SMALLEST_CARD) / 2)
+    }
+
+    /// If the log does not print the net, the layer's name is the only sign.
+    fn is_depthwise(&self, failure: &Failure) -> bool {
+        if self.linted.net.is_known() {
+            return !self
+                .explanations(names::DEPTHWISE_HANDLES, failure)
+                .is_empty();
+        }
+        let name = failure.layer.as_deref().unwrap_or("").to_ascii_lowercase();
+        has_any(&name, &["/dw", "_dw", "depthwise"])
     }
 
     fn is_reshaped(&self, failure: &Failure) -> bool {

@@ -1,13 +1,18 @@
 //! What `check` knows of the run's model: its findings, and the facts that decide a diagnosis.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
+use super::diagnose::MOST_DIAGNOSTICS;
+use super::steps::{Step, Tool};
 use crate::analysis::shapes::Analysis;
+use crate::base::finding::Severity;
 use crate::base::source::Source;
 use crate::caffe::layers::facts::Operation;
 use crate::caffe::layers::plan::WeightKind;
 use crate::caffe::model::Text;
-use crate::lint::{self, FileReport};
+use crate::lint::rules::Category;
+use crate::lint::{self, Diagnostic, FileReport, located};
 use crate::project::{Model, ModelSet, Project};
 
 #[derive(Default)]
@@ -19,6 +24,10 @@ pub struct Linted {
     pub(super) databases: Vec<(String, String)>,
     /// The batch size of the evaluated net, and the number of its samples.
     pub(super) test_set: Option<(i64, i64)>,
+    /// The GPU memory that its nets need together, if all their sizes are known.
+    pub(super) memory: Option<u64>,
+    /// The texts come from the log, so the files that they name may be on another machine.
+    pub(super) is_printed: bool,
 }
 
 #[derive(Default)]
@@ -37,8 +46,16 @@ pub struct NetFacts {
 
 impl Linted {
     /// `sources` are the user's file, or the texts that the log prints.
-    pub fn of(project: &Project, sources: Vec<Arc<Source>>) -> Result<Self, String> {
-        let mut linted = Self::default();
+    pub fn of(
+        project: &Project,
+        sources: Vec<Arc<Source>>,
+        is_printed: bool,
+    ) -> Result<Self, String> {
+        let mut linted = Self {
+            is_printed,
+            memory: (!sources.is_empty()).then_some(0),
+            ..Self::default()
+        };
         for source in sources {
             lint::contained(&source.path.clone(), || -> Result<(), String> {
                 let set = ModelSet::alone(project, source)?;
@@ -51,7 +68,43 @@ impl Linted {
         Ok(linted)
     }
 
+    /// The first few errors and warnings, with the errors first.
+    pub(super) fn worst_findings(&self) -> Vec<(Arc<Source>, Diagnostic)> {
+        let mut found: Vec<_> = located(&self.reports)
+            .filter(|(_, found)| found.severity > Severity::Note)
+            .filter(|(_, found)| !self.is_printed || found.rule.category != Category::Files)
+            .collect();
+        found.sort_by_key(|(_, found)| Reverse(found.severity));
+        let worst = found.into_iter().take(MOST_DIAGNOSTICS);
+        worst
+            .map(|(source, found)| (source.clone(), found.clone()))
+            .collect()
+    }
+
+    /// Introduces [`Self::worst_findings`]. None if there is no model.
+    pub(super) fn describe(&self) -> Option<String> {
+        let sentence = if self.worst_findings().is_empty() {
+            "caffelint finds no error or warning in the model."
+        } else {
+            "The model has the faults shown below, but the log does not show whether they matter here."
+        };
+        (!self.reports.is_empty()).then(|| sentence.to_owned())
+    }
+
+    pub(super) fn step_to_name_the_model(&self) -> Option<Step> {
+        let step = Step::new("Name the solver or the net, so that caffelint can check it too.");
+        self.reports.is_empty().then(|| step.with(Tool::Model))
+    }
+
     fn note_facts(&mut self, model: &Model) {
+        let has_layers = model.analyses.iter().any(|net| net.layers().count() > 0);
+        let job = model.job().filter(|_| has_layers);
+        let estimate = job.map(|job| job.estimate());
+        let need = estimate.filter(|need| !need.is_lower_bound());
+        self.memory = self
+            .memory
+            .zip(need)
+            .map(|(sum, need)| sum.saturating_add(need.total()));
         if let Some(net) = model.training_net().or(model.evaluated_net()) {
             self.net = NetFacts::of(net);
         }

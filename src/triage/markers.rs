@@ -1,10 +1,11 @@
-//! Where a failure starts on a line that has no glog prefix.
+//! Finds where a certain failure starts on a line that has no glog prefix.
 
 use super::has_any;
 
 /// The quote starts at the marker.
-const MARKERS: [&str; 8] = [
+const MARKERS: [&str; 9] = [
     "Check failed",
+    "CHECK failed",
     "Error parsing text-format",
     "cudaSuccess",
     "cudaMalloc failed",
@@ -73,7 +74,7 @@ const EXIT_REPORTS: [&str; 9] = [
 const LONGEST_LEAD: usize = 300;
 
 pub fn failure_start(text: &str) -> Option<usize> {
-    if is_shortened_fatal_line(text) {
+    if is_shortened_glog_line(text, b'F') {
         return Some(0);
     }
     if let Some(start) = MARKERS.iter().filter_map(|marker| text.find(marker)).min() {
@@ -95,11 +96,11 @@ pub fn failure_start(text: &str) -> Option<usize> {
     Some(if start < LONGEST_LEAD { 0 } else { start })
 }
 
-/// `F0312 10:04:11 net.cpp:84] …`, as people shorten it.
-fn is_shortened_fatal_line(text: &str) -> bool {
+/// Finds `F0312 10:04:11 net.cpp:84] …`, as people shorten it. `level` is its first letter.
+pub fn is_shortened_glog_line(text: &str, level: u8) -> bool {
     matches!(
         text.trim_start().as_bytes(),
-        [b'F', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', ..]
+        [first, b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', ..] if *first == level
     ) && text.contains("] ")
 }
 

@@ -1,26 +1,35 @@
-//! Why a run died, from its log.
+//! Reads a log, and says whether the run failed and why.
 
 mod advice;
 pub mod causes;
 mod curves;
 mod diagnose;
 mod evidence;
+mod failures;
 mod learning;
 mod linted;
+mod losses;
 mod markers;
+mod named_file;
 mod names;
 mod printed;
 mod records;
 mod refine;
 mod run;
+mod runs;
 mod smi;
+mod steps;
+mod suspects;
 mod symptoms;
+mod unknown_name;
+mod verdict;
 
 pub use curves::{Curve, Curves, Output};
-pub use diagnose::{Diagnosis, diagnose};
+pub use diagnose::Diagnosis;
 pub use evidence::Evidence;
-pub use linted::Linted;
 pub use records::has_glog_line;
+pub use steps::Step;
+pub use verdict::{Outcome, Verdict};
 
 fn number_after(text: &str, marker: &str) -> Option<u64> {
     let rest = text.split_once(marker)?.1.trim_start();

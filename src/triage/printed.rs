@@ -36,6 +36,8 @@ pub struct Printed {
     is_printing: bool,
     /// It printed more nets, or a longer one, than are kept.
     pub is_cut_short: bool,
+    /// A printed text ends at a line that is not Caffe's, such as the dots of someone who shortened the log.
+    pub may_be_partial: bool,
     /// The layer that was created last.
     layer: Option<String>,
     /// The thread that is setting it up, until that is done.
@@ -85,9 +87,11 @@ impl Printed {
 
     fn continue_text(&mut self, line: &str) {
         let first_word = line.trim_start().split([' ', ':']).next().unwrap_or("");
+        let was_printing = self.is_printing;
         self.is_printing &= first_word
             .bytes()
             .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'}'));
+        self.may_be_partial |= was_printing && !self.is_printing;
         if self.is_printing
             && let Some(text) = self.nets.last_mut().or(self.solver.as_mut())
         {
@@ -111,6 +115,10 @@ impl Printed {
 
     pub fn has_solver(&self) -> bool {
         self.solver.is_some()
+    }
+
+    pub fn max_iter(&self) -> Option<u64> {
+        super::number_after(&self.solver.as_ref()?.body, "\nmax_iter:")
     }
 
     pub fn has_net(&self) -> bool {

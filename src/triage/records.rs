@@ -15,11 +15,41 @@ pub struct Record<'a> {
     pub line: usize,
     pub whole: &'a str,
     pub glog: Option<Glog<'a>>,
+    pub end: LineEnd,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LineEnd {
+    /// LF.
+    Feed,
+    /// CR or CRLF.
+    Return,
+    /// The line goes on, or the stream ends.
+    None,
+}
+
+impl Record<'_> {
+    /// The text without its prefixes. DIGITS drops glog's prefix, people shorten it, and NVCaffe adds the device.
+    pub fn message(&self) -> &str {
+        let after_prefix = || Some(self.whole.split_once("] ")?.1);
+        let message = self.glog.map(|glog| glog.message).or_else(after_prefix);
+        without_device(message.unwrap_or(self.whole).trim_start())
+    }
+}
+
+/// Removes NVCaffe's `[0]`, `[0.0]` or `(0.0)`.
+fn without_device(message: &str) -> &str {
+    let rest = message.strip_prefix(['[', '(']).and_then(|rest| {
+        rest.trim_start_matches(|next: char| next.is_ascii_digit() || next == '.')
+            .strip_prefix([']', ')'])
+    });
+    rest.map_or(message, str::trim_start)
 }
 
 #[derive(Clone, Copy)]
 pub struct Glog<'a> {
     pub is_fatal: bool,
+    pub is_error: bool,
     pub thread: u64,
     /// The second of the day.
     pub time: Option<f64>,
@@ -32,32 +62,62 @@ pub fn read(stream: impl Read, mut visit: impl FnMut(Record)) -> io::Result<()> 
     let mut pending = Vec::new();
     let mut line = 1;
     loop {
-        let length = stream
-            .by_ref()
-            .take(LONGEST as u64)
-            .read_until(b'\n', &mut pending)?;
-        let is_whole = length < LONGEST || pending.ends_with(b"\n");
+        let (end, breaks) = read_line(&mut stream, &mut pending)?;
+        let is_at_the_end = stream.fill_buf()?.is_empty();
         if !pending.is_ascii() || memchr::memchr(ESCAPE, &pending).is_some() {
             pending = undecorated(&pending);
         }
-        let mut start = 0;
-        for end in prefixes(&pending) {
-            if end > start {
-                visit(record(line, &String::from_utf8_lossy(&pending[start..end])));
+        let mut visit = |bytes: &[u8], end| {
+            if !bytes.is_empty() || end != LineEnd::None {
+                visit(record(line, &String::from_utf8_lossy(bytes), end));
             }
-            start = end;
+        };
+        let mut start = 0;
+        for next in prefixes(&pending) {
+            visit(&pending[start..next], LineEnd::None);
+            start = next;
         }
         // The last record of an unfinished line waits for its rest, unless it fills the line.
-        if (is_whole || start == 0) && start < pending.len() {
-            visit(record(line, &String::from_utf8_lossy(&pending[start..])));
+        if breaks > 0 || is_at_the_end || start == 0 {
+            visit(&pending[start..], end);
             start = pending.len();
         }
-        if length == 0 {
+        if is_at_the_end {
             return Ok(());
         }
         pending.drain(..start);
-        line += usize::from(is_whole);
+        line += breaks;
     }
+}
+
+/// Appends the next line, or the next part of a very long one. Returns its ending and the number of line breaks in that.
+fn read_line(stream: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<(LineEnd, usize)> {
+    let limit = line.len() + LONGEST;
+    loop {
+        let buffer = stream.fill_buf()?;
+        let end = memchr::memchr2(b'\n', b'\r', buffer);
+        let length = end.unwrap_or(buffer.len());
+        line.extend_from_slice(&buffer[..length]);
+        stream.consume(length);
+        if end.is_some() {
+            break;
+        }
+        if length == 0 || line.len() >= limit {
+            return Ok((LineEnd::None, 0));
+        }
+    }
+    let mut returns = 0;
+    while stream.fill_buf()?.starts_with(b"\r") {
+        stream.consume(1);
+        returns += 1;
+    }
+    let has_feed = stream.fill_buf()?.starts_with(b"\n");
+    stream.consume(usize::from(has_feed));
+    Ok(match (returns, has_feed) {
+        (0, _) => (LineEnd::Feed, 1),
+        (_, true) => (LineEnd::Return, 1),
+        (_, false) => (LineEnd::Return, returns),
+    })
 }
 
 /// Whether a line starts with a glog prefix, as none of a prototxt can.
@@ -116,12 +176,13 @@ fn prefixes(bytes: &[u8]) -> impl Iterator<Item = usize> {
     })
 }
 
-fn record(line: usize, text: &str) -> Record<'_> {
+fn record(line: usize, text: &str, end: LineEnd) -> Record<'_> {
     let whole = text.trim_end().trim_start_matches('\u{FEFF}');
     Record {
         line,
         whole,
         glog: glog(whole),
+        end,
     }
 }
 
@@ -134,6 +195,7 @@ fn glog(text: &str) -> Option<Glog<'_>> {
     let thread = prefix.split_ascii_whitespace().nth(2);
     Some(Glog {
         is_fatal: prefix.starts_with('F'),
+        is_error: prefix.starts_with('E'),
         thread: thread.and_then(|thread| thread.parse().ok()).unwrap_or(0),
         time: prefix.split_ascii_whitespace().nth(1).and_then(seconds),
         message: message.trim_start(),

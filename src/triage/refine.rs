@@ -1,59 +1,90 @@
-//! Tells apart causes that share their patterns, by the details of the failing line.
+//! Tells apart causes that share their patterns, by the details of the failing line and the file that it names.
 
-use super::evidence::Failure;
-use super::has_any;
-use super::{causes, names};
+use super::failures::Failure;
+use super::named_file::{self, NamedFiles};
+use super::{causes, has_any, names, unknown_name};
 
-/// The name of the failure's cause.
-pub fn cause_of(failure: &Failure) -> &'static str {
-    let text = &failure.text;
-    let around = failure.around();
-    match causes::recognise(text, &failure.rest, &around) {
-        names::PASTED_CHARACTER | names::SYNTAX if is_binary_as_text(&around) => {
-            names::SWAPPED_FILES
+/// A cause, and a sentence about this run that supports it.
+pub struct Reading {
+    pub cause: &'static str,
+    pub detail: Option<String>,
+}
+
+impl Reading {
+    pub fn of(cause: &'static str) -> Self {
+        Self {
+            cause,
+            detail: None,
         }
-        names::UNREADABLE_WEIGHTS if refused_file(&around).ends_with(".prototxt") => {
-            names::SWAPPED_FILES
+    }
+
+    pub fn with(cause: &'static str, detail: impl Into<String>) -> Self {
+        Self {
+            cause,
+            detail: Some(detail.into()),
         }
-        // NVCaffe keeps the values in a field that other Caffes do not read.
-        names::UNREADABLE_WEIGHTS
-            if text.contains("proto.data_size()") && text.contains(" vs. 0)") =>
-        {
-            names::NVCAFFE_WEIGHTS
-        }
-        names::FORK_MISMATCH if lacks_stock_layers(text) => names::LAYERS_NOT_LINKED,
-        names::FORK_MISMATCH if causes::converter_in(&around).is_some() => {
-            let is_a_type = text.contains("Unknown layer type");
-            if is_a_type {
-                names::CONVERTER_LAYER_TYPE
-            } else {
-                names::CONVERTER_FIELD
-            }
-        }
-        names::MISSING_FILE if is_a_wrongly_split_line(text) => names::IMAGE_LIST,
-        names::LAYER_SETUP if failure.iteration.is_some_and(|iteration| iteration > 0) => {
-            names::BATCH_SHAPE
-        }
-        // It had records to read until then.
-        names::EMPTY_DATABASE if failure.iteration.is_some_and(|iteration| iteration > 0) => {
-            names::HOST_OUT_OF_MEMORY
-        }
-        names::UNKNOWN if failure.stack.contains("LayerSetUp") => names::LAYER_SETUP,
-        cause => cause,
     }
 }
 
-fn refused_file(around: &str) -> &str {
-    let after = around
-        .split_once("Parameter file: ")
-        .map_or("", |(_, after)| after);
-    after.split([' ', '\n', '*']).next().unwrap_or(after)
+pub fn read(failure: &Failure, here: &NamedFiles) -> Reading {
+    let text = &failure.text;
+    let around = failure.around();
+    let cause = causes::recognise(text, &failure.rest(), &around);
+    let name = named_file::name_in(failure).unwrap_or_default();
+    if causes::named(cause).is_parse_error
+        && let Some(reading) = here.as_prototxt(&name)
+    {
+        return reading;
+    }
+    let has_run = failure.iteration.is_some_and(|iteration| iteration > 0);
+    Reading::of(match cause {
+        names::PASTED_CHARACTER | names::SYNTAX | names::FORK_MISMATCH
+            if is_binary_as_text(&name, &around) =>
+        {
+            names::SWAPPED_FILES
+        }
+        names::UNREADABLE_WEIGHTS => return unreadable_weights(text, &name, here),
+        names::FORK_MISMATCH if lacks_stock_layers(text) => names::LAYERS_NOT_LINKED,
+        names::FORK_MISMATCH => {
+            let is_converter = causes::converter_in(&around).is_some();
+            let line = format!("{text}\n{}", failure.rest());
+            match unknown_name::read(&line, is_converter) {
+                Some(reading) => return reading,
+                None if is_converter => names::CONVERTER_FIELD,
+                None => cause,
+            }
+        }
+        names::MISSING_FILE if has_any(text, &["\\r'", "\\r\"", "^M"]) => names::CARRIAGE_RETURN,
+        names::MISSING_FILE if is_a_wrongly_split_line(text) => names::IMAGE_LIST,
+        names::MISSING_FILE if !name.is_empty() => {
+            return Reading::with(cause, here.describe_unopened(&name));
+        }
+        names::LAYER_SETUP if has_run => names::BATCH_SHAPE,
+        // It had records to read until then.
+        names::EMPTY_DATABASE if has_run => names::HOST_OUT_OF_MEMORY,
+        names::UNKNOWN if failure.stack.contains("LayerSetUp") => names::LAYER_SETUP,
+        cause => cause,
+    })
 }
 
-fn is_binary_as_text(around: &str) -> bool {
+fn unreadable_weights(text: &str, name: &str, here: &NamedFiles) -> Reading {
+    // NVCaffe keeps the values in a field that other forks do not read.
+    if text.contains("proto.data_size()") && text.contains(" vs. 0)") {
+        return Reading::of(names::NVCAFFE_WEIGHTS);
+    }
+    here.as_weights(name)
+        .unwrap_or(Reading::of(if name.ends_with(".prototxt") {
+            names::SWAPPED_FILES
+        } else if name.ends_with(".solverstate") {
+            names::STATE_AS_WEIGHTS
+        } else {
+            names::UNREADABLE_WEIGHTS
+        }))
+}
+
+fn is_binary_as_text(name: &str, around: &str) -> bool {
     // A caffemodel starts with a line feed and then the length of the net's name.
-    refused_file(around).ends_with(".caffemodel")
-        || around.contains(" 2:1: Invalid control characters")
+    name.ends_with(".caffemodel") || around.contains(" 2:1: Invalid control characters")
 }
 
 /// Every Caffe has AbsVal, and lists its types in order.

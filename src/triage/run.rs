@@ -48,7 +48,7 @@ impl Evidence {
     /// The converters that failed, for which the model is then checked.
     fn targets(&self) -> impl Iterator<Item = Target> {
         self.failures
-            .iter()
+            .all()
             .filter_map(|failure| causes::converter_in(&failure.around())?.target())
     }
 
@@ -99,7 +99,7 @@ impl Evidence {
 
     /// The table may have been taken while the run itself was on the card.
     pub(super) fn is_own(&self, pid: u64) -> bool {
-        self.failures.iter().any(|failure| failure.thread == pid)
+        self.failures.all().any(|failure| failure.thread == pid)
     }
 
     fn held_by_others(&self) -> u64 {

@@ -62,6 +62,9 @@ impl Smi {
             [ERROR, temperature, rest @ ..] if temperature.ends_with('C') && !has_error(rest) => {
                 self.next.has_fan_error = true;
             }
+            // Some healthy cards cannot report their power.
+            [fan, temperature, state, ..]
+                if temperature.ends_with('C') && !has_error(&[fan, state]) => {}
             _ if has_error(words) => self.is_broken = true,
             ["NVIDIA-SMI", ..] => {
                 self.cards.clear();

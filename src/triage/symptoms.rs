@@ -3,7 +3,8 @@
 use super::diagnose::{Context, Diagnosis};
 use super::evidence::Start;
 use super::learning::{Learning, Stall, vanished_rate};
-use super::names;
+use super::losses::is_usable;
+use super::{names, number_after};
 use crate::base::wording::{grouped, quoted};
 
 /// What `caffe test` runs without `--iterations`.
@@ -17,17 +18,27 @@ impl Context<'_> {
         Learning::new(&self.evidence.curves, &self.linted.net)
     }
 
-    /// A loss that is no number, or that does not fall.
+    /// Finds a loss that is not a usable number, or that does not fall.
     pub fn training_symptom(&self) -> Option<Diagnosis> {
         let evidence = self.evidence;
-        if let Some(loss) = &evidence.bad_loss {
+        if let Some(loss) = evidence.losses.bad() {
             return Some(match &evidence.bad_box {
                 Some(warning) => self.diagnosis(names::BAD_BOX, warning),
-                None if loss.iteration == Some(0) => self.diagnosis(names::BAD_FIRST_LOSS, loss),
+                None if loss.iteration == Some(0)
+                    || evidence.test_batches.is_some() && loss.iteration.is_none() =>
+                {
+                    self.diagnosis(names::BAD_FIRST_LOSS, loss)
+                }
                 None => self.diagnosis(names::DIVERGED, loss),
             });
         }
-        let (stall, loss) = (self.learning().stall()?, evidence.last_loss.as_ref()?);
+        let (_, loss) = evidence.losses.last.as_ref()?;
+        let Some(stall) = self.learning().stall() else {
+            let detail = "The test loss is not a usable number.".to_owned();
+            return self
+                .has_bad_test_loss()
+                .then(|| self.detailed(names::TESTS_AT_CHANCE, loss, Some(detail)));
+        };
         let is_explained = vanished_rate(&evidence.curves).is_some()
             || self
                 .explanations(names::NEVER_LEARNS, loss)
@@ -51,6 +62,14 @@ impl Context<'_> {
         Some(found)
     }
 
+    /// BatchNorm has no statistics yet in the first test, so only the last two of at least three tests count.
+    fn has_bad_test_loss(&self) -> bool {
+        let tests = self.evidence.curves.test.iter();
+        tests.filter(|output| output.name.contains("loss")).any(|output| {
+            matches!(output.curve.points[..], [_, .., a, b] if !is_usable(a.value) && !is_usable(b.value))
+        })
+    }
+
     /// For a flat loss that nothing in the model explains.
     fn flat_cause(&self, level: f64, first: f64) -> Option<&'static str> {
         let net = &self.linted.net;
@@ -69,12 +88,37 @@ impl Context<'_> {
         }
     }
 
-    /// What is only worth saying of a run with no other failure.
+    /// Problems that are only worth reporting if the run has no other failure.
     pub fn quiet_symptom(&self) -> Option<Diagnosis> {
-        self.hung_reader()
+        self.nothing_to_resume()
+            .or_else(|| self.hung_reader())
             .or_else(|| self.renamed_layer())
             .or_else(|| self.partial_test())
             .or_else(|| self.slow_data())
+    }
+
+    fn nothing_to_resume(&self) -> Option<Diagnosis> {
+        let evidence = self.evidence;
+        let line = evidence.resumed.as_ref().filter(|_| evidence.is_done)?;
+        // Caffe puts the iteration into a snapshot's name. It prints the rate only in iterations that it trains.
+        let name = &line.text[line.text.rfind("_iter_")?..];
+        let start = number_after(name, "_iter_")?;
+        let end = evidence.iteration.or(evidence.printed.max_iter())?;
+        if end > start || !evidence.curves.rate.points.is_empty() {
+            return None;
+        }
+        let mut detail = format!("The snapshot is from iteration {}.", grouped(start));
+        if let Some((layer, _)) = evidence
+            .ignored_layers
+            .iter()
+            .find(|(_, ignored)| ignored.iteration.is_none() && ignored.line > line.line)
+        {
+            detail += &format!(
+                " Caffe also ignored the stored layer {}, so the layer that replaces it is untrained.",
+                quoted(layer)
+            );
+        }
+        Some(self.detailed(names::NOTHING_TO_RESUME, line, Some(detail)))
     }
 
     fn hung_reader(&self) -> Option<Diagnosis> {
@@ -158,7 +202,7 @@ impl Context<'_> {
 fn describe(stall: Stall) -> String {
     match stall {
         Stall::Loss { level, classes } => format!(
-            "The loss stays at {level:.3}, which is that of equal odds for {classes} classes (ln {classes})."
+            "The loss stays at {level:.3}, which is the loss of guessing among {classes} classes (ln {classes})."
         ),
         Stall::Accuracy { level, classes, .. } => {
             format!("The accuracy stays at {level:.3}, which is chance for {classes} classes.")

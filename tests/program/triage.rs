@@ -62,7 +62,7 @@ fn each_kind_of_log_gets_its_cause_however_it_was_saved() {
     let cases = [
         (format!("{FATAL}{ERROR_77}"), "illegal-access unclear"),
         (format!("{FATAL}Check failed: error == cudaSuccess (700 vs. 0)"), "illegal-access unclear"),
-        (format!("{FATAL}Check failed: error == cudaSuccess (4 vs. 0)  unspecified launch failure"), "launch-failure machine"),
+        (format!("{FATAL}Check failed: error == cudaSuccess (4 vs. 0)  unspecified launch failure"), "launch-failure unclear"),
         (format!("{FATAL}Check failed: error == cudaSuccess (4 vs. 0)  driver shutting down"), "driver-shutting-down build"),
         (format!("{FATAL}{NO_MEMORY}\n{}{NO_MEMORY}\nAborted (core dumped)", FATAL.replace("4100", "4101")), "gpu-out-of-memory model"),
         (format!("{FATAL}{NO_MEMORY}\n{}", table(1513, 77)), "card-taken machine"),
@@ -191,7 +191,7 @@ fn the_details_of_a_line_tell_its_family() {
         (format!("{FATAL}Check failed: cv_img.data Could not load a.png"), "missing-file data"),
         ("F0312 10:04:11 hdf5.cpp:9] Never seen before".to_owned(), "hdf5 data"),
         ("concat_layer.cpp:42] Check failed: top_shape[j] == b (4 vs. 5)".to_owned(), "layer-setup model"),
-        ("terminate called after throwing an instance of 'std::bad_alloc'\n  what():  std::bad_alloc".to_owned(), "host-out-of-memory machine"),
+        ("terminate called after throwing an instance of 'std::bad_alloc'\n  what():  std::bad_alloc".to_owned(), "allocation-failed unclear"),
         (format!("{traceback}lib.Oops: no"), "unknown unclear"),
         (traceback.to_owned(), "unknown unclear"),
     ];

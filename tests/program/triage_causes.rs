@@ -43,7 +43,9 @@ fn every_cause_has_a_log() {
 
 #[test]
 fn each_log_yields_its_cause_and_no_other() {
-    let folder = Folder::new().with("200-images.txt", "a.jpg 0\nb.jpg 1\n".repeat(100));
+    let folder = Folder::new()
+        .with("200-images.txt", "a.jpg 0\nb.jpg 1\n".repeat(100))
+        .with("empty.caffemodel", "");
     let mut wrong = String::new();
     for Case { cause, fault, log } in cases() {
         folder.write("run.log", &log);
@@ -62,9 +64,7 @@ fn each_log_yields_its_cause_and_no_other() {
         let number = findings[0]["log_line"].as_u64().unwrap() as usize;
         let line = log.lines().nth(number - 1).unwrap();
         assert!(line.contains(text(&findings[0]["log_text"])), "{cause}");
-        for placeholder in ["{converter}", "{target}"] {
-            assert!(!outcome.stdout.contains(placeholder), "{cause}");
-        }
+        assert!(!outcome.stdout.contains("{converter}"), "{cause}");
     }
     assert!(wrong.is_empty(), "\n{wrong}");
 }
@@ -75,11 +75,15 @@ const HEADING: &str = "\n## Causes\n";
 fn list_of_causes() -> String {
     let mut page = "\nThis list is generated from `grammar/causes.toml`.\n".to_owned();
     for group in causes::groups() {
-        let head = "| Cause | Fault | What happened | What to try |\n|---|---|---|---|";
+        let head = "| Cause | Fault | What happened | What to try, or the possible causes |\n|---|---|---|---|";
         writeln!(page, "\n### {}\n\n{head}", group.title).unwrap();
         for cause in &group.causes {
-            let steps: Vec<&str> = cause.steps.iter().map(|step| step.text.as_str()).collect();
-            let steps = steps.join("<br>").replace("{target}", "TARGET");
+            let steps: Vec<String> = cause
+                .steps
+                .iter()
+                .map(|entry| entry.step.for_command_line())
+                .collect();
+            let steps = causes::with_title(&steps.join(" <br>"), None);
             let (name, fault) = (&cause.name, cause.fault.name());
             let message = cause.message_for(None);
             writeln!(page, "| `{name}` | {fault} | {message} | {steps} |").unwrap();

@@ -257,10 +257,3 @@ fn fillers_lead_only_where_no_weights_were_loaded() {
         assert_eq!(tuned["diagnostics"], json!([]));
     }
 }
-
-#[test]
-fn a_log_without_progress_is_said_not_to_be_judged() {
-    let folder = Folder::new().with("run.log", "Loading the images\n");
-    let outcome = folder.run("triage run.log");
-    assert_has(&outcome.stderr, "learning was not judged");
-}

@@ -9,11 +9,11 @@ use crate::host::disk::Disk;
 use crate::host::terminal;
 use crate::project::settings::{ModelOptions, Settings};
 use crate::report::{self, PageFormat, chart, graph};
-use crate::triage::{Evidence, Linted, diagnose};
+use crate::triage::{Evidence, Outcome, Verdict};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The output of Caffe, pycaffe or MXNet; - is standard input
+    /// The output of Caffe, a script, a converter or a build; - is standard input
     log: PathBuf,
     /// The solver or net that was run, for findings that point into it
     #[arg(long = "model", value_name = "FILE")]
@@ -62,9 +62,6 @@ pub fn run(
         )
     })?;
     evidence.complete(&mut options);
-    for part in evidence.left_out(prototxt.is_some(), plot.is_some()) {
-        remark(&part);
-    }
     let project = host::project(
         &Disk,
         Settings {
@@ -72,25 +69,35 @@ pub fn run(
             ..Settings::default()
         },
     );
-    let sources = match prototxt {
-        Some(path) => vec![inputs::read(&project, &path)?],
-        None => evidence.printed.sources(&name),
-    };
-    let linted = Linted::of(&project, sources)?;
-    let found = diagnose(&evidence, &options, &linted);
-    report::triage::write(out, &found, &evidence.curves, format, terminal::of_stdout())?;
+    let model = prototxt
+        .map(|path| inputs::read(&project, &path))
+        .transpose()?;
+    let verdict = Verdict::of(&evidence, &name, model, &project, &options)?;
+    for part in &verdict.left_out {
+        remark(part);
+    }
+    report::triage::write(
+        out,
+        &verdict,
+        &evidence.curves,
+        format,
+        terminal::of_stdout(),
+    )?;
     if let Some(path) = plot {
-        let picture = chart::svg::draw(&evidence.curves, &found).ok_or_else(|| {
+        let picture = chart::svg::draw(&evidence.curves, &verdict.findings).ok_or_else(|| {
             format!(
                 "--plot: {} has no loss, test output or rate to draw",
                 name.display()
             )
         })?;
+        if evidence.curves.has_more_outputs {
+            remark("the log has more outputs than are drawn");
+        }
         let mut inputs = vec![Disk.identity(&log)];
-        inputs.extend(linted.reports.into_iter().map(|report| report.identity));
+        inputs.extend(verdict.inputs);
         write_plot(&path, &picture, &inputs, force)?;
     }
-    Ok(conclude(&project, !found.is_empty()))
+    Ok(conclude(&project, verdict.outcome == Outcome::Failed))
 }
 
 /// `inputs` are the identities of the files that were read, which are never replaced.

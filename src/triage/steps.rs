@@ -1,0 +1,148 @@
+//! The steps that a cause suggests, and the conditions under which each is shown.
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::targets::Target;
+use crate::base::keyword::Keyword;
+
+/// Something to try, or one possible cause and a way to test it.
+#[derive(Clone)]
+pub struct Step {
+    pub text: String,
+    /// The part of caffelint that helps with it.
+    pub tool: Option<Tool>,
+    /// The runtime that [`Tool::Target`] checks for.
+    pub target: Option<Target>,
+}
+
+impl Step {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            tool: None,
+            target: None,
+        }
+    }
+
+    pub fn with(self, tool: Tool) -> Self {
+        Self {
+            tool: Some(tool),
+            ..self
+        }
+    }
+
+    /// The text, followed by its command.
+    pub fn for_command_line(&self) -> String {
+        match self.command() {
+            Some(command) => format!("{} Run `{command}`.", self.text),
+            None => self.text.clone(),
+        }
+    }
+
+    /// The command that runs its tool.
+    pub fn command(&self) -> Option<String> {
+        let arguments = match self.tool? {
+            Tool::Check => "check FILE",
+            Tool::Fix => "check FILE --fix",
+            Tool::InPlace => "check NET --select in-place",
+            Tool::Weights => "check NET --weights FILE",
+            Tool::Target => &format!(
+                "check NET --target {}",
+                self.target.map_or("TARGET", Target::word)
+            ),
+            Tool::Summary => "summary NET",
+            Tool::MakeDeploy => "make-deploy NET",
+            Tool::SetClasses => "set-classes",
+            Tool::Export => "export deploy.prototxt --weights m.caffemodel -o m.onnx",
+            Tool::Model => "triage LOG --model FILE",
+            Tool::Card => "triage LOG --gpu NAME",
+        };
+        Some(format!("caffelint {arguments}"))
+    }
+}
+
+/// The command line words a tool as a command, and the web page shows it as a control.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Tool {
+    Check,
+    Fix,
+    InPlace,
+    Weights,
+    Target,
+    Summary,
+    MakeDeploy,
+    SetClasses,
+    Export,
+    /// Triage again, with the model's file.
+    Model,
+    /// Triage again, with the card's name.
+    Card,
+}
+
+/// A step as the table of causes holds it.
+#[derive(Deserialize)]
+#[serde(from = "WrittenStep")]
+pub struct TableStep {
+    pub kind: StepKind,
+    /// The title of the only converter that it is for.
+    pub runtime: Option<String>,
+    pub step: Step,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StepKind {
+    #[default]
+    Advice,
+    /// Left out if triage has checked the model and found nothing.
+    RunCheck,
+    /// Replaced by the batch size that fits, if that is known. Left out if the model needs little memory.
+    LowerBatch,
+    /// Only shown if a converter wrote the log.
+    ForConverter,
+    /// Left out if weights were loaded, or if the net is known, because a finding then names the layers.
+    AddFiller,
+    /// Left out if weights were loaded, a finding explains the symptom, or all fillers scale with their layers.
+    ScaleFiller,
+    /// Left out if a finding explains the symptom, or the learning rate is almost 0.
+    LowerRate,
+    /// Only shown if the learning rate is almost 0.
+    RaiseRate,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+enum WrittenStep {
+    Text(String),
+    Table {
+        #[serde(default)]
+        kind: StepKind,
+        runtime: Option<String>,
+        tool: Option<Tool>,
+        text: String,
+    },
+}
+
+impl From<WrittenStep> for TableStep {
+    fn from(written: WrittenStep) -> Self {
+        let (kind, runtime, tool, text) = match written {
+            WrittenStep::Text(text) => (StepKind::Advice, None, None, text),
+            WrittenStep::Table {
+                kind,
+                runtime,
+                tool,
+                text,
+            } => (kind, runtime, tool, text),
+        };
+        let step = Step {
+            tool,
+            ..Step::new(text)
+        };
+        Self {
+            kind,
+            runtime,
+            step,
+        }
+    }
+}
