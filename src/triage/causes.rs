@@ -161,6 +161,17 @@ pub(super) fn named(name: &str) -> &'static Cause {
 
 /// The converter that a part of a log comes from.
 pub(super) fn converter_in(text: &str) -> Option<&'static Converter> {
+    // A converter's name may also be a folder's name, so Caffe's own source files outrank it.
+    if has_any(
+        text,
+        &[
+            "upgrade_proto.cpp:",
+            "upgrade_net_proto_text.cpp:",
+            "layer_factory.hpp:",
+        ],
+    ) {
+        return None;
+    }
     let mut converters = TABLE.converter.iter();
     converters.find(|converter| has_any(text, &converter.patterns))
 }
@@ -174,9 +185,14 @@ pub(super) fn recognise(text: &str, rest: &str, around: &str) -> &'static str {
     };
     // The line was trimmed, and a pattern may end in a space to match a whole word.
     let cause = by_pattern(&format!("{text} "))
+        .map(|own| {
+            by_pattern(rest)
+                .filter(|next| own.is_generic && next.is_parse_error)
+                .unwrap_or(own)
+        })
         .or_else(|| by_cuda_code(text))
         .or_else(|| by_source(text))
-        .or_else(|| by_pattern(rest));
+        .or_else(|| by_pattern(rest).filter(|cause| cause.name != names::CRASH));
     match cause {
         Some(cause) => &cause.name,
         None if converter_in(around).is_some() => names::CONVERTER_FAILURE,

@@ -140,6 +140,13 @@ impl Context<'_> {
                 failures.retain(|(reading, _)| !causes::named(reading.cause).is_generic);
                 failures.insert(0, best);
             }
+            // An error just before a crash says more than the crash does.
+            Some(best)
+                if failures[0].0.cause == names::CRASH
+                    && (1..=2).contains(&failures[0].1.line.saturating_sub(best.1.line)) =>
+            {
+                failures.insert(0, best)
+            }
             _ => {}
         }
         failures

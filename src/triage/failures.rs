@@ -100,11 +100,14 @@ impl Failures {
     /// `is_known` says that the record is one of Caffe's ordinary messages.
     pub fn read(&mut self, record: &Record, is_known: bool, locate: Locate) {
         /// If line breaks are lost, these are appended to the message before them.
-        const APPENDED: [&str; 4] = ["***", "Traceback", "libprotobuf", "core dumped"];
+        const APPENDED: [&str; 5] = ["***", "Traceback", "libprotobuf", "core dumped", "cblas_"];
         let text = record.whole;
         match record.glog {
             Some(glog) if glog.is_fatal => self.fail_or_follow(record.line, text, 0, locate),
             Some(glog) => {
+                if glog.is_error && self.lines_to_follow > 0 {
+                    self.follow(record.line, text);
+                }
                 self.lines_to_follow = 0;
                 self.recent.clear();
                 if has_any(glog.message, &APPENDED) {

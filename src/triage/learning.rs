@@ -4,8 +4,8 @@ use super::curves::{Curves, Point};
 use super::has_any;
 use super::linted::NetFacts;
 
-const FEWEST_LOSSES: usize = 4;
-/// Without a known level to hold them against, it takes more to see through the noise.
+const FEWEST_LOSSES: usize = 3;
+/// If the level of guessing is unknown, more losses are needed to see through the noise.
 const FEWEST_FLAT_LOSSES: usize = 8;
 const FEWEST_TESTS: usize = 3;
 /// A healthy run may stay at chance for a while, and for longer the more classes it has.
@@ -21,6 +21,8 @@ const EXACT: f64 = 0.002;
 const EQUAL: f64 = 1.1e-5;
 /// With more classes, every number is that close to some logarithm.
 const MOST_INFERRED_CLASSES: u64 = 50;
+/// These counts are so common that their logarithms are no coincidence either.
+const COMMON_CLASSES: [u64; 2] = [100, 1000];
 /// A loss that falls by less than this share is flat.
 const FLAT: f64 = 0.03;
 /// A rate that has fallen to this share of the first moves no weight.
@@ -109,7 +111,12 @@ impl<'a> Learning<'a> {
     }
 
     fn late_losses(&self) -> &[f64] {
-        &self.losses[self.losses.len() / 2..]
+        let is_an_excerpt = self.losses.len() <= FEWEST_LOSSES;
+        &self.losses[if is_an_excerpt {
+            0
+        } else {
+            self.losses.len() / 2
+        }..]
     }
 
     fn loss_weight(&self) -> f64 {
@@ -145,8 +152,12 @@ impl<'a> Learning<'a> {
     fn chance_loss(&self) -> Option<Stall> {
         let (stated, late) = (self.net.classes, self.late_losses());
         let level = mean(late);
-        let inferred = self.classes_for(level);
-        let is_exact = inferred <= MOST_INFERRED_CLASSES && self.stays_within(EXACT, inferred);
+        let common = COMMON_CLASSES
+            .into_iter()
+            .find(|classes| self.stays_within(EXACT, *classes));
+        let inferred = common.unwrap_or(self.classes_for(level));
+        let is_exact = common.is_some()
+            || inferred <= MOST_INFERRED_CLASSES && self.stays_within(EXACT, inferred);
         let classes = stated.filter(|_| !is_exact).unwrap_or(inferred);
         let chance = self.loss_of_guessing(classes);
         let is_near = |loss: f64| (loss - chance).abs() <= NEAR * chance;

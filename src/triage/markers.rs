@@ -47,6 +47,7 @@ const LINE_MARKERS: &[&str] = &[
     "[libprotobuf FATAL",
     "[libprotobuf ERROR",
     "terminate called",
+    "to routine cblas_",
     "unknown command line flag",
     "double free or corruption",
     "free(): invalid",

@@ -14,13 +14,15 @@ use crate::base::source::{StandIn, is_binary};
 use crate::base::wording::{bytes, counted, did_you_mean, quoted};
 
 /// What Caffe, pycaffe and OpenCV print before the path.
-const BEFORE_A_PATH: [&str; 7] = [
+const BEFORE_A_PATH: [&str; 9] = [
     "Parameter file: ",
     "File not found: ",
     "Could not open file ",
     "Could not open or find file ",
     "Could not load ",
     "Can't open ",
+    "Couldn't open solver state file ",
+    "Couldn't open ",
     "No such file or directory: ",
 ];
 /// What follows the path on the same line.

@@ -38,7 +38,10 @@ pub fn read(failure: &Failure, here: &NamedFiles) -> Reading {
     }
     let has_run = failure.iteration.is_some_and(|iteration| iteration > 0);
     Reading::of(match cause {
-        names::PASTED_CHARACTER | names::SYNTAX | names::FORK_MISMATCH
+        names::PASTED_CHARACTER
+        | names::SYNTAX
+        | names::UNPARSED_PROTOTXT
+        | names::FORK_MISMATCH
             if is_binary_as_text(&name, &around) =>
         {
             names::SWAPPED_FILES
@@ -58,6 +61,12 @@ pub fn read(failure: &Failure, here: &NamedFiles) -> Reading {
         names::MISSING_FILE if is_a_wrongly_split_line(text) => names::IMAGE_LIST,
         names::MISSING_FILE if !name.is_empty() => {
             return Reading::with(cause, here.describe_unopened(&name));
+        }
+        // A script set a layer's block, and this caffe_pb2 does not have it.
+        names::UNKNOWN | names::CONVERTER_FAILURE
+            if text.starts_with("AttributeError") && text.ends_with("_param") =>
+        {
+            names::OTHER_PYCAFFE
         }
         names::LAYER_SETUP if has_run => names::BATCH_SHAPE,
         // It had records to read until then.

@@ -150,6 +150,9 @@ fn where_it_ends(evidence: &Evidence) -> Option<String> {
             quoted(&layer)
         ));
     }
+    if evidence.is_testing && !evidence.is_done {
+        return Some("It ends during a test. Caffe prints nothing until all test_iter batches have run, which can take long on a CPU.".to_owned());
+    }
     evidence
         .is_done
         .then(|| "The solver did reach its end.".to_owned())
