@@ -8,5 +8,6 @@ pub mod label_map;
 pub mod labels;
 pub mod lmdb;
 mod reflect;
+pub mod script;
 pub mod weights;
 pub mod wire;

@@ -25,6 +25,14 @@ impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
         locked(&self.0).keys().cloned().collect()
     }
 
+    pub fn has(&self, key: &K) -> bool {
+        locked(&self.0).contains_key(key)
+    }
+
+    pub fn forget_if(&self, is_outdated: impl Fn(&K) -> bool) {
+        locked(&self.0).retain(|key, _| !is_outdated(key));
+    }
+
     pub fn forget(&self, key: &K) {
         // Freed once the lock is given back.
         let _cell = locked(&self.0).remove(key);

@@ -3,13 +3,20 @@
 //! A rule returns the reason when it cannot do its work. Some unknowns affect every rule that reads a net, such as an
 //! unknown size or layer. This file lists those itself, so that no rule can forget them.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::FileReport;
 use super::rules::{self, Categories, Category, Check, Extra, Rule};
-use crate::base::gap::Gap;
+use crate::base::gap::{Cause, Gap};
+use crate::base::source::Source;
 use crate::caffe::layers::{Family, Operation};
 use crate::caffe::model::{DocumentId, Kind};
 use crate::project::settings::Selector;
 use crate::project::settings::directives::Directives;
-use crate::project::{Model, ModelFile, Unknown};
+use crate::project::{Model, ModelFile, Project, Unknown};
+
+static SELECTOR: Selector = Selector(rules::NOT_CHECKED.name);
 
 /// A gap in one file, with the categories of rules that it kept from doing all of their work.
 #[derive(Clone, PartialEq)]
@@ -129,18 +136,42 @@ fn relevant_categories(model: &Model) -> Categories {
 
 /// Only the rule's own name hides a gap. Ignoring its category, `files`, must not hide the gaps of other categories.
 fn drop_silenced(file: &ModelFile, listed: &mut Vec<NotChecked>) {
-    let name = Selector(rules::NOT_CHECKED.name);
-    if file.settings().ignore.contains(&name) {
+    if file.settings().ignore.contains(&SELECTOR) {
         listed.clear();
     }
     if listed.is_empty() {
         return;
     }
     let comments = Directives::read(file.document(), rules::ids()).suppressions;
-    for comment in comments.iter().filter(|comment| comment.selector == name) {
+    for comment in comments
+        .iter()
+        .filter(|comment| comment.selector == SELECTOR)
+    {
         listed.retain(|entry| {
             let at = entry.gap.span.map_or(0, |span| span.start());
             !comment.scope.touches(at)
         });
+    }
+}
+
+impl FileReport {
+    /// For a file that no rule has run on.
+    pub fn passed_over(project: &Project, path: PathBuf, cause: Cause) -> Self {
+        let settings = project.settings_for(&path).unwrap_or_default();
+        let enabled = rules::all().filter(|rule| settings.enables(rule.id()));
+        let categories = enabled.map(|rule| rule.category).collect();
+        let entry = NotChecked {
+            gap: cause.into(),
+            categories,
+        };
+        Self {
+            identity: project.identity(&path),
+            source: Arc::new(Source::new(path, Vec::new())),
+            diagnostics: Vec::new(),
+            is_model: false,
+            is_whole: false,
+            not_checked: Vec::from_iter((!settings.ignore.contains(&SELECTOR)).then_some(entry)),
+            targets: Vec::new(),
+        }
     }
 }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Project;
+use super::index::Place;
 use crate::base::files::folder_of;
 use crate::base::source::Source;
-use crate::caffe::forks::{CaffeTree, Dialect, Fork, Origin, OwnSchema, Place};
+use crate::caffe::forks::{CaffeTree, Dialect, Fork, Origin, OwnSchema};
 use crate::caffe::model::{Choice, Document, Kind, Net};
 use crate::project::settings::{DialectChoice, Settings};
 use crate::text::schema::{self, Root};
@@ -24,7 +25,7 @@ pub(super) struct ReadFile {
 impl Project<'_> {
     /// The `caffe.proto` files that the run has read.
     pub fn schemas(&self) -> Vec<PathBuf> {
-        self.trees.schemas()
+        self.index.trees.schemas()
     }
 
     /// `is_named` if the user gave its path. `preferred` is its solver's dialect.
@@ -65,7 +66,7 @@ impl Project<'_> {
         proto: &Path,
         dialect: Option<&'static Dialect>,
     ) -> Result<Document, String> {
-        let tree = self.trees.of_schema(self.files, proto);
+        let tree = self.index.trees.of_schema(self.files, proto);
         let mut fork = match (tree.schema.clone()?, dialect) {
             (OwnSchema::Whole(fork), None) => fork,
             (OwnSchema::Whole(fork), Some(dialect)) => {
@@ -88,10 +89,10 @@ impl Project<'_> {
         folder: &Path,
         choice: Choice,
     ) -> (Document, Option<Arc<CaffeTree>>) {
-        let searched = self.trees.search.place_of(self.files, folder);
+        let searched = self.place_of(folder);
         let place = searched.place;
         let (found, origin) = match &place {
-            Place::Inside(root) => (Some(self.trees.at(self.files, root)), Origin::Proto),
+            Place::Inside(root) => (Some(self.index.trees.at(self.files, root)), Origin::Proto),
             Place::Beside(roots) => (self.tree_that_fits(roots, &source), Origin::Beside),
             Place::Loose(_) | Place::Nowhere => (None, Origin::Guessed),
         };
@@ -106,8 +107,9 @@ impl Project<'_> {
             // A stray copy of a stock layer may never have been built.
             let mut types = layer_types(&document);
             types.retain(|name| document.fork.dialect.variant(name).is_none());
-            self.trees
-                .add_loose_layers(self.files, folder, &types, &mut document.fork);
+            self.index
+                .trees
+                .add_loose_layers(self, folder, &types, &mut document.fork);
         }
         document.fork.is_search_cut_short |= searched.is_cut_short;
         (document, found)
@@ -117,7 +119,7 @@ impl Project<'_> {
     fn tree_that_fits(&self, roots: &[PathBuf], source: &Source) -> Option<Arc<CaffeTree>> {
         let mut trees: Vec<_> = roots
             .iter()
-            .map(|root| self.trees.at(self.files, root))
+            .map(|root| self.index.trees.at(self.files, root))
             .collect();
         if trees.len() > 1 {
             let text = syntax::parse(source);
@@ -143,13 +145,13 @@ impl Project<'_> {
     ) -> Document {
         let mut document = Document::new(source, Choice { fork, ..choice });
         let types = layer_types(&document);
-        tree.add_layers(self.files, &types, &mut document.fork);
+        tree.add_layers(self, &types, &mut document.fork);
         // The user's word on how the stock layers work outranks the sources.
         if named.is_none() {
             tree.add_changes(self.files, &types, &mut document.fork);
         }
         if document.kind == Kind::Solver {
-            tree.add_solver_words(self.files, &mut document.fork);
+            tree.add_solver_words(self, &mut document.fork);
         }
         document
     }

@@ -5,11 +5,13 @@
 mod caffe;
 mod data;
 mod find;
+mod index;
 mod model;
 mod model_set;
 pub mod set_up;
 pub mod settings;
 mod sizes;
+mod start;
 mod unknowns;
 mod weights;
 
@@ -22,7 +24,8 @@ use rustc_hash::FxHashMap;
 
 pub use data::LayerData;
 pub use data::MOST_DATA_LAYERS;
-pub use find::{Finder, Input, Misdirected, Outlines, Unpaired};
+pub use find::{Finder, Input, Launch, Misdirected, Unpaired};
+pub use index::{FileRole, Index, IndexedFile, Scope};
 pub use model::Model;
 pub use model_set::{FileId, LostNetCause, MOST_NETS, ModelFile, ModelSet, Nets};
 pub use unknowns::Unknown;
@@ -33,7 +36,6 @@ use crate::base::memo::{Memo, locked};
 use crate::base::source::{Source, is_binary};
 use crate::base::wording::{did_you_mean, quoted};
 use crate::base::workers::{OneThread, Workers};
-use crate::caffe::forks::Trees;
 use crate::caffe::model::{Choice, DocumentId, Net};
 use settings::{Config, DialectChoice, RuleId, Settings};
 
@@ -55,10 +57,8 @@ pub struct Project<'a> {
     /// By folder.
     configs: Mutex<FxHashMap<PathBuf, Found>>,
     full_folders: Memo<PathBuf, PathBuf>,
-    trees: Trees,
+    index: Arc<Index>,
     image_lists: data::ImageLists,
-    /// Only an editor keeps them.
-    outlines: Option<Arc<Outlines>>,
     documents_read: AtomicUsize,
     errors: Mutex<BTreeSet<String>>,
     remarks: Mutex<BTreeSet<String>>,
@@ -81,9 +81,8 @@ impl<'a> Project<'a> {
             flags: Arc::new(flags),
             configs: Mutex::default(),
             full_folders: Memo::default(),
-            trees: Trees::default(),
+            index: Arc::default(),
             image_lists: Memo::default(),
-            outlines: None,
             documents_read: AtomicUsize::new(0),
             errors: Mutex::default(),
             remarks: Mutex::default(),
@@ -99,12 +98,9 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// Takes the outlines that earlier projects have made.
-    pub fn with_outlines(self, outlines: Arc<Outlines>) -> Self {
-        Self {
-            outlines: Some(outlines),
-            ..self
-        }
+    /// Takes over the index of an earlier project. Tell it about changed files with `note_change`.
+    pub fn with_index(self, index: Arc<Index>) -> Self {
+        Self { index, ..self }
     }
 
     /// As `Files::identity`, and quicker where a name has one spelling.
@@ -179,19 +175,6 @@ impl<'a> Project<'a> {
 
     pub fn is_excluded(&self, path: &Path) -> bool {
         matches!(self.config_for(path), Ok(Some((config, full_path))) if config.excludes(&full_path))
-    }
-
-    /// Whether a folder yields it: by its suffix or by `include`, and unless it is excluded.
-    pub fn is_prototxt(&self, path: &Path) -> bool {
-        let has_suffix = path
-            .extension()
-            .is_some_and(|suffix| suffix == "prototxt" || suffix == "pt");
-        match self.config_for_listed(path) {
-            Ok(Some((config, full_path))) => {
-                (has_suffix || config.includes(&full_path)) && !config.excludes(&full_path)
-            }
-            _ => has_suffix,
-        }
     }
 
     /// PyTorch's checkpoints have the suffix `.pt` too. They are zip archives or pickles.

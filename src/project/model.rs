@@ -63,6 +63,8 @@ impl<'a> Model<'a> {
             settings,
             &Vec::from_iter(files.iter().map(|file| file.identity())),
         );
+        let launch = set.launch_of(file);
+        let locator = locator.preferring(launch.and_then(|launch| launch.folder.as_deref()));
         let solver = file.solver();
         project.note_blobs(&nets);
         let mut model = Self {
@@ -75,7 +77,7 @@ impl<'a> Model<'a> {
             analyses: Vec::new(),
             has_training_net: false,
             lost_nets: &file.lost_nets,
-            weights: weights::read(project.files, &locator, settings, solver),
+            weights: weights::read(project.files, &locator, settings, solver, launch),
             data: nets
                 .iter()
                 .flat_map(|net| data::read(project.files, &project.image_lists, &locator, net))
@@ -290,11 +292,6 @@ impl<'a> Model<'a> {
         self.test_nets()
             .zip(solver.block.ints("test_iter"))
             .collect()
-    }
-
-    /// Whether it is known that no weights will be loaded.
-    pub fn is_from_scratch(&self) -> bool {
-        self.settings.model.from_scratch == Some(true)
     }
 
     /// Whether the weights have this layer, if that is known.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Project;
 use super::caffe::ReadFile;
-use super::find::{Finder, LentSize, Misdirected, Unpaired};
+use super::find::{Finder, Launch, LentSize, Misdirected, Unpaired};
 use super::settings::Settings;
 use crate::base::source::{Source, Span};
 use crate::caffe::forks::CaffeTree;
@@ -35,6 +35,8 @@ pub struct ModelFile {
     // Of a solver.
     pub named_nets: Vec<NamedNet>,
     pub lost_nets: Vec<LostNet>,
+    /// How the project's scripts start it.
+    pub launch: Option<Launch>,
 
     // Of a net.
     pub solvers: Vec<FileId>,
@@ -129,6 +131,7 @@ impl ModelFile {
             is_asked,
             named_nets: Vec::new(),
             lost_nets: Vec::new(),
+            launch: None,
             solvers: Vec::new(),
             may_lack_a_solver: false,
             deploy_nets: Vec::new(),

@@ -155,7 +155,12 @@ impl Model<'_> {
             && !self.is_from_scratch()
             && plans.any(|plan| !plan.weights.is_empty() || !plan.is_known)
         {
-            causes.push(Cause::NoWeights);
+            causes.push(match self.weights_in_script() {
+                Some(path) => Cause::AbsentWeights {
+                    path: path.to_owned(),
+                },
+                None => Cause::NoWeights,
+            });
         }
         for file in &self.weights {
             let Err(error) = &file.layers else { continue };

@@ -10,6 +10,7 @@ use crate::artifacts::wire::Wire;
 use crate::base::files::{Files, Locator};
 use crate::base::source::Span;
 use crate::caffe::model::Solver;
+use crate::project::Launch;
 use crate::project::settings::Settings;
 
 pub const MOST_WEIGHTS_FILES: usize = 16;
@@ -31,6 +32,7 @@ pub fn read(
     locator: &Locator,
     settings: &Settings,
     solver: Option<Solver>,
+    launch: Option<&Launch>,
 ) -> Vec<WeightsFile> {
     let file = |name: &str, span, path: Option<PathBuf>| {
         let opened = path
@@ -76,6 +78,17 @@ pub fn read(
             .map(str::trim)
             .take(MOST_WEIGHTS_FILES - read.len());
         read.extend(names.map(|name| file(name, Some(list.span), locator.find(name))));
+    }
+    // A script is only evidence, so its weights count only if all of them are here and can be read.
+    let in_script = launch
+        .and_then(Launch::weights)
+        .filter(|_| solver.is_some() && settings.model.from_scratch != Some(true));
+    if let Some(list) = in_script.filter(|_| read.is_empty()) {
+        let names = list.split(',').take(MOST_WEIGHTS_FILES);
+        read.extend(names.map(|name| file(name, None, locator.find(name))));
+        if read.iter().any(|file| file.layers.is_err()) {
+            read.clear();
+        }
     }
     read
 }

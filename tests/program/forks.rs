@@ -121,7 +121,10 @@ fn ignore_rules_hide_only_what_git_does_not_track() {
         .with(".gitignore", "models/*\n")
         .with("models/zoo/tracked.prototxt", &faulty)
         .with("models/zoo/generated.prototxt", &faulty);
-    assert_has(&folder.run("check").stdout, "Ignore rules hid 2 files");
+    assert_has(
+        &folder.run("check").stdout,
+        "Not checked: files that ignore rules hide (models/zoo/generated.prototxt and 1 more). Give --no-ignore.",
+    );
     for arguments in [
         &["init", "--quiet"][..],
         &["add", "--force", "models/zoo/tracked.prototxt"],
@@ -140,6 +143,9 @@ fn ignore_rules_hide_only_what_git_does_not_track() {
         found.iter().map(|one| &one["file"]).collect::<Vec<_>>(),
         ["models/zoo/tracked.prototxt"]
     );
-    assert_has(&folder.run("check").stdout, "Ignore rules hid 1 file;");
+    assert_has(
+        &folder.run("check").stdout,
+        "hide (models/zoo/generated.prototxt).",
+    );
     assert_eq!(folder.findings("--no-ignore").len(), 2);
 }

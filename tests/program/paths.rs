@@ -76,7 +76,7 @@ fn globs_and_ignore_rules_match_every_spelling() {
     for path in spellings(&folder, "models") {
         assert_has(
             &Outcome::of(folder.command("check").arg(path)).stdout,
-            "Ignore rules hid 1 file",
+            "files that ignore rules hide (",
         );
     }
 }

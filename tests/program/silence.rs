@@ -218,13 +218,3 @@ fn limits_on_states_are_noted() {
         "the test nets after the first 16",
     );
 }
-
-#[test]
-fn an_overfull_folder_is_noted() {
-    let folder =
-        net(INPUT.to_owned() + "layer { name: 'own' type: 'Mystery' bottom: 'data' top: 'own' }");
-    for index in 0..5000 {
-        fs::write(folder.path(&format!("{index}.jpg")), "").unwrap();
-    }
-    assert_noted(&folder, "net.prototxt", "search for this net's Caffe");
-}

@@ -45,6 +45,16 @@ impl<'a> Locator<'a> {
         self
     }
 
+    /// Looks first in the folder from which a script starts Caffe, unless the user has named a root.
+    pub fn preferring(mut self, folder: Option<&Path>) -> Self {
+        if let Some(folder) = folder.filter(|_| !self.is_rooted) {
+            let start = shortened(self.files.working_folder(), folder);
+            self.starts.retain(|other| *other != start);
+            self.starts.insert(0, start);
+        }
+        self
+    }
+
     pub fn starts(&self) -> &[PathBuf] {
         &self.starts
     }

@@ -2,7 +2,6 @@
 
 mod boundary;
 mod in_memory;
-mod listing;
 mod locate;
 mod overlay;
 mod paths;
@@ -13,7 +12,6 @@ use std::path::{Path, PathBuf};
 
 pub use boundary::{Boundary, nearest_with};
 pub use in_memory::InMemory;
-pub use listing::{files_below, levels_below, names_in};
 pub use locate::Locator;
 pub use overlay::Overlay;
 pub use paths::{folder_of, normalized, relative, shortened, shown_from, tidied};
@@ -70,6 +68,16 @@ pub trait Files: Send + Sync {
         Vec::new()
     }
 
+    /// The file in which the user tells git what to ignore in every repository.
+    fn global_ignore_file(&self) -> Option<PathBuf> {
+        None
+    }
+
+    /// The full paths of the files that git tracks in a repository.
+    fn tracked_files(&self, _repository: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// The file and its length.
     fn open(&self, path: &Path) -> io::Result<(Box<dyn Stream>, u64)> {
         match self.kind(path)? {
@@ -97,6 +105,19 @@ pub trait Files: Send + Sync {
     fn source(&self, path: &Path) -> io::Result<Source> {
         Ok(Source::new(path, self.bytes(path)?))
     }
+}
+
+/// The names of a folder's first files and folders, sorted, for a suggestion.
+pub fn names_in(files: &dyn Files, folder: &Path) -> Vec<String> {
+    const MOST: usize = 5000;
+    let listed = files.list(folder, MOST).unwrap_or_default();
+    let mut names = Vec::from_iter(
+        listed
+            .into_iter()
+            .filter_map(|entry| entry.name.into_string().ok()),
+    );
+    names.sort();
+    names
 }
 
 pub fn read_limited(stream: impl Read, expected_length: u64) -> io::Result<Vec<u8>> {

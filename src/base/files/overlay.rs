@@ -86,6 +86,14 @@ impl Files for Overlay {
         self.saved.is_link(path)
     }
 
+    fn global_ignore_file(&self) -> Option<PathBuf> {
+        self.saved.global_ignore_file()
+    }
+
+    fn tracked_files(&self, repository: &Path) -> Vec<PathBuf> {
+        self.saved.tracked_files(repository)
+    }
+
     fn common_folders(&self) -> Vec<PathBuf> {
         self.saved.common_folders()
     }

@@ -23,7 +23,7 @@ pub use guess::{Fit, best_fit, layer_types};
 pub use own_schema::{OwnSchema, load_proto};
 pub use source_layer::{Base, SourceLayer};
 pub use traits::Trait;
-pub use tree::{CaffeTree, Place, SCHEMA, Trees, is_another_repository};
+pub use tree::{CaffeTree, SCHEMA, SourceListing, Trees};
 
 use crate::text::schema::Schema;
 use traits::Traits;

@@ -98,7 +98,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         files.set(Path::new(inputs::STDIN), inputs::read_stdin()?);
     }
     let project = host::project(&files, flags.clone());
-    let (inputs, hidden) = inputs::find(&project, &paths, no_ignore);
+    let (inputs, passed_over) = inputs::find(&project, &paths, no_ignore);
     let recording = match &write_baseline {
         Some(path) => Some(Arc::new(Baseline::for_recording(&files, path)?)),
         None => None,
@@ -148,7 +148,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
                 .unwrap_or_else(|| check_again(&files, &inputs, has_closing_lines));
         }
     }
-    let Checked { reports, needs } = checked;
+    let Checked { mut reports, needs } = checked;
+    reports.extend(passed_over.reports(&project, &reports));
     if !diff {
         // Only the formats for GitHub ask.
         let root = LazyCell::new(|| repository::root(&project, &reports));
@@ -164,7 +165,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         }
         writeln!(
             out,
-            "{}{}{}{hidden}",
+            "{}{}{}",
             report::closing_count(&reports),
             report::fixable_count(&reports),
             baseline::hidden_count(&filter),

@@ -1,32 +1,77 @@
 //! From the paths on the command line to the files to lint.
 
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::walk;
 use crate::base::files::{self, FileKind, Files};
+use crate::base::gap::{Cause, Remedy};
 use crate::base::source::Source;
 use crate::base::wording::counted;
 use crate::host::disk::Disk;
-use crate::project::{Input, Project};
+use crate::lint::FileReport;
+use crate::project::{FileRole, IndexedFile, Input, Project, Scope};
 
-/// The files that ignore rules kept out of a run. Shown, it is a sentence for the closing line, or nothing.
+/// The files that a run passes over. Shown, it is a sentence about the ignored ones, or nothing.
 #[derive(Default)]
-pub struct Hidden {
-    count: usize,
-    may_be_more: bool,
+pub struct PassedOver {
+    /// Ignored or excluded files, and folders that were too large to list.
+    files: Vec<(PathBuf, Cause)>,
+    /// By their names, they may be solvers under another suffix.
+    solver_like: Vec<PathBuf>,
+    may_hide_more: bool,
 }
 
-impl Hidden {
-    pub fn count(&self) -> usize {
-        self.count
+impl PassedOver {
+    pub fn ignored_count(&self) -> usize {
+        self.files
+            .iter()
+            .filter(|(_, cause)| *cause == Cause::Ignored)
+            .count()
+    }
+
+    /// A report for each that says why it was not checked. `checked` may hold some of them, as the nets of a solver.
+    pub fn reports(self, project: &Project, checked: &[FileReport]) -> Vec<FileReport> {
+        let solvers = self
+            .solver_like
+            .into_iter()
+            .filter(|path| looks_like_a_solver(project, path));
+        let mut files = self.files;
+        files.extend(solvers.map(|path| (path, Cause::OtherSuffix)));
+        files.sort();
+        files.dedup();
+        let is_checked =
+            LazyCell::new(|| BTreeSet::from_iter(checked.iter().map(|report| &report.identity)));
+        let reports = files
+            .into_iter()
+            .map(|(path, cause)| FileReport::passed_over(project, path, cause));
+        reports
+            .filter(|report| !is_checked.contains(&report.identity))
+            .collect()
     }
 }
 
-impl fmt::Display for Hidden {
+fn looks_like_a_solver(project: &Project, path: &Path) -> bool {
+    let start = project.files.start(path).unwrap_or_default();
+    let mut lines = start.split(|&byte| byte == b'\n');
+    let is_solver_field = |word: &[u8]| {
+        [&b"base_lr:"[..], b"max_iter:", b"test_iter:"]
+            .iter()
+            .any(|field| word.starts_with(field))
+    };
+    // A log holds the solver too, after lines of its own.
+    !start.starts_with(b"I0")
+        && !start.starts_with(b"I1")
+        && lines.any(|line| {
+            !line.starts_with(b"#") && line.split(u8::is_ascii_whitespace).any(is_solver_field)
+        })
+}
+
+impl fmt::Display for PassedOver {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match (self.count, self.may_be_more) {
+        match (self.ignored_count(), self.may_hide_more) {
             (0, false) => return Ok(()),
             (0, true) => {
                 return f.write_str(
@@ -35,11 +80,11 @@ impl fmt::Display for Hidden {
             }
             _ => {}
         }
-        let bound = if self.may_be_more { "at least " } else { "" };
+        let bound = if self.may_hide_more { "at least " } else { "" };
         write!(
             f,
             " Ignore rules hid {bound}{}; --no-ignore checks those too.",
-            counted(self.count, "file")
+            counted(self.ignored_count(), "file")
         )
     }
 }
@@ -81,10 +126,10 @@ pub fn pipe_advice(path: &Path) -> &'static str {
     }
 }
 
-/// Sorted, each once. What cannot be walked is a error of the project's.
-pub fn find(project: &Project, paths: &[PathBuf], takes_ignored: bool) -> (Vec<Input>, Hidden) {
+/// Sorted, each once. What cannot be walked is an error of the project's.
+pub fn find(project: &Project, paths: &[PathBuf], takes_ignored: bool) -> (Vec<Input>, PassedOver) {
     let mut inputs = Vec::new();
-    let mut hidden = Hidden::default();
+    let mut passed_over = PassedOver::default();
     for path in paths {
         match project.files.kind(path) {
             _ if is_stdin(path) => inputs.push(Input {
@@ -92,21 +137,7 @@ pub fn find(project: &Project, paths: &[PathBuf], takes_ignored: bool) -> (Vec<I
                 is_named: true,
             }),
             Ok(FileKind::Folder) => {
-                let listing = walk::files_below(project, path, takes_ignored);
-                let found = listing
-                    .files
-                    .into_iter()
-                    .filter(|path| is_wanted(project, path));
-                inputs.extend(found.map(|path| Input {
-                    path: files::tidied(&path),
-                    is_named: false,
-                }));
-                let ignored = listing
-                    .ignored
-                    .iter()
-                    .filter(|path| is_wanted(project, path) && !project.is_pytorch(path));
-                hidden.count += ignored.count();
-                hidden.may_be_more |= listing.is_cut_short;
+                inputs.extend(find_below(project, path, takes_ignored, &mut passed_over))
             }
             Ok(FileKind::Special) => project.report_error(format!(
                 "cannot read {}: it is a pipe or device, not a file{}",
@@ -129,11 +160,12 @@ pub fn find(project: &Project, paths: &[PathBuf], takes_ignored: bool) -> (Vec<I
             "{} is excluded by caffelint.toml",
             input.path.display()
         ));
+        passed_over.files.push((input.path, Cause::Excluded));
     }
     inputs.retain(|input| !project.is_pytorch(&input.path));
     inputs.sort_by(|left, right| (&left.path, right.is_named).cmp(&(&right.path, left.is_named)));
     inputs.dedup_by(|later, earlier| later.path == earlier.path);
-    (inputs, hidden)
+    (inputs, passed_over)
 }
 
 /// Windows allows `*` and `?` in no name, and would only say that the syntax is wrong.
@@ -141,10 +173,84 @@ fn is_unmatched_wildcard(path: &Path) -> bool {
     cfg!(windows) && files::tidied(path).to_string_lossy().contains(['*', '?'])
 }
 
-fn is_wanted(project: &Project, path: &Path) -> bool {
-    project.is_prototxt(path)
-        && !matches!(
-            project.files.kind(path),
-            Ok(FileKind::Folder | FileKind::Special)
-        )
+fn find_below(
+    project: &Project,
+    folder: &Path,
+    takes_ignored: bool,
+    passed_over: &mut PassedOver,
+) -> Vec<Input> {
+    let top = project.files.identity(folder);
+    let listing = project.listing(&Scope {
+        top: top.clone(),
+        takes_ignored,
+        is_asked: true,
+    });
+    let as_named =
+        |path: &Path| files::tidied(&folder.join(path.strip_prefix(&top).unwrap_or(path)));
+    for (path, reason) in &listing.unreadable {
+        project.report_error(format!(
+            "cannot read {}: {reason}",
+            as_named(path).display()
+        ));
+    }
+    let is_prototxt = |file: &&IndexedFile| {
+        file.role == FileRole::Prototxt
+            && !matches!(
+                project.files.kind(&file.path),
+                Ok(FileKind::Folder | FileKind::Special)
+            )
+    };
+    let (excluded, taken): (Vec<_>, Vec<_>) = listing
+        .files
+        .iter()
+        .filter(is_prototxt)
+        .partition(|file| file.is_excluded);
+    let ignored = listing
+        .ignored
+        .iter()
+        .filter(is_prototxt)
+        .filter(|file| !file.is_excluded);
+    for file in excluded
+        .into_iter()
+        .chain(ignored)
+        .filter(|file| !project.is_pytorch(&file.path))
+    {
+        let cause = if file.is_excluded {
+            Cause::Excluded
+        } else {
+            Cause::Ignored
+        };
+        passed_over.files.push((as_named(&file.path), cause));
+    }
+    let solver_like = listing
+        .files
+        .iter()
+        .filter(|file| file.role == FileRole::SolverLike && !file.is_excluded);
+    passed_over
+        .solver_like
+        .extend(solver_like.map(|file| as_named(&file.path)));
+    passed_over.may_hide_more |= listing.may_hide_more;
+    if listing.may_hide_more {
+        let rest = "the rest of the ignored folders".to_owned();
+        passed_over.files.push((
+            folder.to_owned(),
+            Cause::Limit {
+                rest,
+                remedy: Remedy::DropIgnoreRules,
+            },
+        ));
+    }
+    if listing.is_cut_short {
+        passed_over.files.push((
+            folder.to_owned(),
+            Cause::limit("the end of a very large folder".to_owned()),
+        ));
+    }
+    taken
+        .into_iter()
+        .map(|file| Input {
+            path: as_named(&file.path),
+            is_named: false,
+        })
+        .collect()
 }

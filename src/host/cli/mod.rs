@@ -16,7 +16,6 @@ mod repository;
 mod set_classes;
 mod stdout;
 mod triage;
-mod walk;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

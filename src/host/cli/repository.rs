@@ -9,7 +9,7 @@ use crate::lint::FileReport;
 use crate::project::Project;
 
 /// The nearest one at or above a full path.
-pub fn repository_of(path: &Path) -> Option<&Path> {
+fn repository_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|above| above.join(".git").exists())
 }
 

@@ -49,7 +49,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     let files = Overlay::on(Disk);
     let project = project_of(&files);
     let (inputs, hidden) = inputs::find(&project, &paths, false);
-    let hidden = hidden.count();
+    let hidden = hidden.ignored_count();
     if hidden > 0 {
         remark(&format!(
             "ignore rules hid {}; name a file to change it too",

@@ -1,5 +1,6 @@
 //! The real files.
 
+mod git;
 mod interrupt;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -60,6 +61,14 @@ impl Files for Disk {
 
     fn is_link(&self, path: &Path) -> bool {
         path.is_symlink()
+    }
+
+    fn global_ignore_file(&self) -> Option<PathBuf> {
+        ignore::gitignore::gitconfig_excludes_path()
+    }
+
+    fn tracked_files(&self, repository: &Path) -> Vec<PathBuf> {
+        git::tracked_files(repository)
     }
 
     fn common_folders(&self) -> Vec<PathBuf> {

@@ -50,8 +50,10 @@ pub fn initialize_result(client: Client) -> impl Serialize {
 }
 
 pub fn file_watchers() -> impl Serialize {
-    let watchers =
-        ["**/caffelint.toml", "**/*.prototxt"].map(|glob_pattern| Watcher { glob_pattern });
+    // An editor reports a moved folder by its own name alone, so no list of suffixes would do.
+    let watchers = [Watcher {
+        glob_pattern: "**/*",
+    }];
     RegistrationParams {
         registrations: [Registration {
             id: "files",
@@ -152,7 +154,7 @@ struct Registration {
 
 #[derive(Serialize)]
 struct WatchOptions {
-    watchers: [Watcher; 2],
+    watchers: [Watcher; 1],
 }
 
 #[derive(Serialize)]

@@ -151,3 +151,14 @@ pub struct RefreshCapabilities {
 pub struct WatchCapabilities {
     pub dynamic_registration: bool,
 }
+
+#[derive(Deserialize)]
+pub struct FileEvents {
+    pub changes: Vec<FileEvent>,
+}
+
+/// A file or folder that was written, created or deleted.
+#[derive(Deserialize)]
+pub struct FileEvent {
+    pub uri: String,
+}

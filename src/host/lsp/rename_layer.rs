@@ -8,7 +8,7 @@ use memchr::memmem;
 use super::protocol::WorkspaceEdit;
 use super::query::Query;
 use crate::base::fault::FaultKind;
-use crate::base::files::{folder_of, names_in};
+use crate::base::files::folder_of;
 use crate::base::source::Span;
 use crate::base::wording::quoted;
 use crate::caffe::model::{Format, Kind, Net, Text};
@@ -123,13 +123,10 @@ fn check_neighbours(set: &ModelSet, old: &str) -> Result<(), String> {
         .map(|file| folder_of(file.identity()))
         .collect();
     for folder in folders {
-        for name in names_in(project.files, &folder) {
-            let path = folder.join(name);
-            let identity = project.identity(&path);
-            if project.is_prototxt(&path)
-                && !contains(set, &identity)
-                && has_old_name(&path)
-                && let Ok(Some(other)) = finder.take_set(&identity)
+        for path in project.prototxts_in(&folder).iter() {
+            if !contains(set, path)
+                && has_old_name(path)
+                && let Ok(Some(other)) = finder.take_set(path)
                 && may_belong_to(&other, set)
             {
                 return Err(format!(

@@ -9,7 +9,7 @@ use super::protocol::{CompletionItem, CompletionItemKind, InsertTextFormat};
 use super::query::Query;
 use super::snippet_table::{self, Snippet, Style};
 use super::wiring::Wiring;
-use crate::base::files::{folder_of, names_in, relative};
+use crate::base::files::{folder_of, relative};
 use crate::base::source::{Source, Span, decode};
 use crate::caffe::model::{Block, Choice, Document, Kind, Layer, Net, Phase, State};
 use crate::project::Model;
@@ -183,15 +183,11 @@ fn nets_to_train(model: &Model) -> Vec<TrainingNet> {
             }),
         })
     };
-    let paths = names_in(project.files, &folder)
-        .into_iter()
-        .map(|name| folder.join(name));
-    let mut nets = Vec::from_iter(
-        paths
-            .filter(|path| project.is_prototxt(path))
-            .take(MOST_NEIGHBOURS)
-            .filter_map(read),
-    );
+    let paths = project.prototxts_in(&project.identity(&folder));
+    let beside = paths
+        .iter()
+        .filter_map(|path| Some(folder.join(path.file_name()?)));
+    let mut nets = Vec::from_iter(beside.take(MOST_NEIGHBOURS).filter_map(read));
     if nets.is_empty() {
         nets.push(TrainingNet {
             path: relative(&start, &folder.join("train_val.prototxt")),

@@ -1,9 +1,11 @@
-//! Polls the files that settings come from, since not every editor watches files for us.
+//! Polls the files that settings come from and the nets beside the open ones, since not every editor watches files for us.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use crate::base::files::folder_of;
+use crate::project::Project;
 use crate::project::settings::Config;
 
 /// When a file last changed, and its length.
@@ -32,6 +34,14 @@ impl Watcher {
                 .skip(1)
                 .map(|folder| folder.join(Config::NAME)),
         );
+    }
+
+    /// The file's folder, which changes when a file is added, and the first prototxt files in it.
+    pub fn watch_neighbours_of(&mut self, project: &Project, identity: &Path) {
+        const MOST: usize = 50;
+        let folder = folder_of(identity);
+        self.watch(project.prototxts_in(&folder).iter().take(MOST).cloned());
+        self.watch([folder]);
     }
 
     /// Whether any has changed. If so, none is watched until it is read again.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -9,14 +10,15 @@ use serde_json::Value;
 use super::checks::Checks;
 use super::client::Client;
 use super::documents::Documents;
-use super::params::{self, SyncParams};
+use super::params::{self, FileEvents, SyncParams};
+use super::positions::path_of;
 use super::protocol::{MessageParams, MessageType, PublishDiagnosticsParams};
 use super::watch::Watcher;
 use super::{diagnostics, transport};
 use crate::host;
 use crate::lint::{self, FileReport, Filter};
 use crate::project::settings::{Config, Settings};
-use crate::project::{Outlines, Project};
+use crate::project::{Index, Project};
 use crate::report::spelled_out;
 
 pub struct Workspace {
@@ -25,7 +27,7 @@ pub struct Workspace {
     /// By URI: of each open file, and each other file with a finding that involves one.
     pub reports: BTreeMap<String, FileReport>,
     checks: Checks,
-    outlines: Arc<Outlines>,
+    index: Arc<Index>,
     watcher: Watcher,
     unpublished: BTreeSet<String>,
     /// Something else than a document itself has changed, so the editor will not ask again by itself.
@@ -41,7 +43,7 @@ impl Workspace {
             documents: Documents::new(client.encoding),
             reports: BTreeMap::new(),
             checks: Checks::default(),
-            outlines: Arc::default(),
+            index: Arc::default(),
             watcher: Watcher::default(),
             unpublished: BTreeSet::new(),
             are_hints_outdated: false,
@@ -51,7 +53,7 @@ impl Workspace {
     }
 
     pub fn project(&self) -> Project<'_> {
-        project(&self.documents, &self.outlines)
+        project(&self.documents, &self.index)
     }
 
     pub fn is_stale(&self) -> bool {
@@ -63,36 +65,73 @@ impl Workspace {
             "textDocument/didOpen" | "textDocument/didChange" => {
                 let params: SyncParams = params::decode(params)?;
                 let uri = params.text_document.uri.clone();
-                if let Some(document) = self.documents.update(params) {
-                    self.checks.invalidate(&document.identity);
-                    self.are_hints_outdated |= document.identity.ends_with(Config::NAME);
-                    self.unpublished.insert(uri);
+                let Some(document) = self.documents.update(params) else {
+                    return Ok(());
+                };
+                let identity = document.identity.clone();
+                let is_config = identity.ends_with(Config::NAME);
+                // The search for models reads an open prototxt itself, so an edit leaves the index as it is.
+                if is_config || method == "textDocument/didOpen" {
+                    self.update_index(&identity);
                 }
+                self.checks.invalidate(&identity);
+                self.are_hints_outdated |= is_config;
+                self.unpublished.insert(uri);
             }
             "textDocument/didClose" => {
                 let uri = params::decode::<SyncParams>(params)?.text_document.uri;
                 self.documents.close(&uri);
+                self.update_index(&path_of(&uri));
                 self.reports.remove(&uri);
                 self.unpublished.insert(uri);
-                self.invalidate_all();
+                self.check_all_again();
             }
-            "textDocument/didSave"
-            | "workspace/didChangeWatchedFiles"
-            | "workspace/didChangeConfiguration" => self.invalidate_all(),
+            "textDocument/didSave" => {
+                let uri = params::decode::<SyncParams>(params)?.text_document.uri;
+                self.update_index(&path_of(&uri));
+                self.check_all_again();
+            }
+            "workspace/didChangeWatchedFiles" => {
+                let events = params::decode::<FileEvents>(params)?.changes;
+                let project = self.project();
+                let relevant = events
+                    .iter()
+                    .filter(|event| project.note_change(&path_of(&event.uri)));
+                if events.is_empty() {
+                    // The editor does not say what has changed.
+                    self.start_anew();
+                } else if relevant.count() > 0 {
+                    self.check_all_again();
+                }
+            }
+            "workspace/didChangeConfiguration" => self.start_anew(),
             _ => {}
         }
         Ok(())
     }
 
-    /// The disk may have changed anywhere.
-    fn invalidate_all(&mut self) {
+    /// If the editor sends no file events, any other file may have changed too.
+    fn update_index(&mut self, changed: &Path) {
+        if self.client.watches_files {
+            self.project().note_change(changed);
+        } else {
+            self.index = Arc::default();
+        }
+    }
+
+    fn check_all_again(&mut self) {
         self.are_hints_outdated = true;
         self.checks.invalidate_all();
     }
 
+    fn start_anew(&mut self) {
+        self.index = Arc::default();
+        self.check_all_again();
+    }
+
     pub fn poll_files(&mut self) {
         if self.watcher.take_change() {
-            self.invalidate_all();
+            self.start_anew();
         }
     }
 
@@ -108,7 +147,13 @@ impl Workspace {
             self.watcher.watch_configs_of(&document.source.path);
             self.watcher.watch_configs_of(&document.identity);
         }
-        let project = project(&self.documents, &self.outlines);
+        let project = project(&self.documents, &self.index);
+        if !self.client.watches_files {
+            for document in self.documents.open.values() {
+                self.watcher
+                    .watch_neighbours_of(&project, &document.identity);
+            }
+        }
         let filter = Filter::default();
         self.checks.update(&self.documents, &project, &filter);
         self.watcher
@@ -194,6 +239,6 @@ impl Workspace {
     }
 }
 
-fn project<'d>(documents: &'d Documents, outlines: &Arc<Outlines>) -> Project<'d> {
-    host::project(&documents.files, Settings::default()).with_outlines(outlines.clone())
+fn project<'d>(documents: &'d Documents, index: &Arc<Index>) -> Project<'d> {
+    host::project(&documents.files, Settings::default()).with_index(index.clone())
 }

@@ -1,13 +1,21 @@
-//! The image sizes that a folder's nets state for a training net with which they are not paired.
+//! The image sizes that nearby nets state for a training net with which they are not paired.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use memchr::memmem;
+
 use super::Finder;
 use super::outline::{Outline, Role};
+use crate::base::files::folder_of;
 use crate::base::shape::Shape;
 use crate::caffe::layers::{Conditions, Family, LayerType, data_source, set_up};
 use crate::caffe::model::{Layer, Net};
+
+const MOST_LEVELS: usize = 2;
+/// A folder with more prototxt files below it holds many models, and one of them says little about another.
+const MOST_NEARBY_FILES: usize = 64;
 
 /// A top of a layer without bottoms, by the net's text alone.
 pub(super) struct Feed {
@@ -59,10 +67,15 @@ impl Finder<'_> {
     pub(super) fn sizes_lent_to(&self, net: &Path) -> Vec<LentSize> {
         let pairs = self.pairs_beside(net);
         let outlines = &pairs.outlines;
-        let Some(own) = outlines
-            .iter()
-            .find(|own| own.path == net && own.role == Role::Training)
-        else {
+        let nearby = LazyCell::new(|| self.deploy_nets_near(net));
+        let own = outlines.iter().find(|own| own.path == net).cloned();
+        let own = own.or_else(|| {
+            self.may_train(net)
+                .then(|| nearby.first())
+                .flatten()
+                .and_then(|_| self.outline(net))
+        });
+        let Some(own) = own.as_deref().filter(|own| own.role == Role::Training) else {
             return Vec::new();
         };
         // Of several nets with the very same layers, pairing takes only one.
@@ -86,8 +99,13 @@ impl Finder<'_> {
                     && other.blob == feed.blob
                     && deploy.has_the_layers_of(own)
             };
-            let (lender, image) =
-                agreed(outlines, is_same_input).or_else(|| agreed(outlines, is_same_data))?;
+            // Nothing but its layers ties a net in another folder to this one, so they must agree exactly.
+            let is_same_net = |deploy: &Outline, other: &Feed| {
+                other.blob == feed.blob && deploy.has_the_layers_of(own) && deploy.is_part_of(own)
+            };
+            let (lender, image) = agreed(outlines, is_same_input)
+                .or_else(|| agreed(outlines, is_same_data))
+                .or_else(|| agreed(&nearby, is_same_net))?;
             Some(LentSize {
                 blob: feed.blob.clone(),
                 image: image.clone(),
@@ -96,6 +114,46 @@ impl Finder<'_> {
             })
         };
         open.filter_map(lent).collect()
+    }
+
+    /// The deploy nets in other folders, up to two levels above or below the net's, that take only one image size.
+    fn deploy_nets_near(&self, net: &Path) -> Vec<Arc<Outline>> {
+        let project = self.project;
+        let (folder, scopes) = (folder_of(net), self.scopes_around(net));
+        let Some(scope) = scopes.last() else {
+            return Vec::new();
+        };
+        let listing = project.listing(scope);
+        let all = listing.prototxts(project);
+        let mut near: &[PathBuf] = &[];
+        for above in folder.ancestors().take(MOST_LEVELS + 1) {
+            let rest = &all[all.partition_point(|path| path.as_path() < above)..];
+            let below = &rest[..rest.partition_point(|path| path.starts_with(above))];
+            if below.len() > MOST_NEARBY_FILES {
+                break;
+            }
+            near = below;
+        }
+        let is_close = |path: &&PathBuf| {
+            let shared = path
+                .iter()
+                .zip(&folder)
+                .take_while(|(theirs, own)| theirs == own)
+                .count();
+            path.parent() != Some(&folder) && path.iter().count() - 1 - shared <= MOST_LEVELS
+        };
+        // Far quicker than parsing the file.
+        let may_be_deployed = |path: &&PathBuf| {
+            self.source(path).is_ok_and(|source| {
+                let has = |word: &str| memmem::find(&source.bytes, word.as_bytes()).is_some();
+                has("input") && has("inner_product_param") && !has("data_param")
+            })
+        };
+        let candidates = near.iter().filter(is_close).filter(may_be_deployed);
+        let outlines = candidates.filter_map(|path| self.outline(path));
+        outlines
+            .filter(|deploy| deploy.role == Role::Deploy && deploy.has_dense_layer)
+            .collect()
     }
 }
 

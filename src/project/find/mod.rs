@@ -2,6 +2,7 @@
 //!
 //! Every link is looked for from both of its ends, and by identities, so that any file of a model leads to the same one.
 
+mod launches;
 mod lent_sizes;
 mod net_path;
 mod outline;
@@ -13,25 +14,25 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use launches::Launch;
 pub use lent_sizes::LentSize;
 pub use net_path::Misdirected;
-pub use outline::Outlines;
 pub use pairing::Unpaired;
 
 use super::caffe::ReadFile;
+use super::index::Scope;
 use super::settings::Settings;
 use super::{ModelSet, Project};
-use crate::base::files::{self, Files, Locator, folder_of};
+use crate::base::files::{self, Locator, folder_of};
 use crate::base::memo::{Memo, locked};
 use crate::base::panics::contained;
 use crate::base::source::Source;
 use crate::base::workers;
-use crate::caffe::forks::is_another_repository;
+use outline::Outlines;
 use pairing::Pairs;
-use solvers::SolverIndex;
+use solvers::Solvers;
 
 /// So many files of one folder are held in memory at a time.
 const BATCH: usize = 500;
@@ -66,6 +67,25 @@ impl From<ReadError> for String {
     }
 }
 
+/// What a search has read in files that were not asked for. It is part of the index, and so outlives a `Finder`.
+#[derive(Default)]
+pub(super) struct Learned {
+    solvers_by_folder: Memo<PathBuf, Arc<Solvers>>,
+    solvers_by_scope: Memo<Scope, Arc<Solvers>>,
+    launches: Memo<Scope, Arc<launches::Launches>>,
+    outlines: Outlines,
+}
+
+impl Learned {
+    /// A solver's links depend on which other files exist, so any change may alter them.
+    pub fn forget(&self, identity: &Path) {
+        self.solvers_by_folder.forget_if(|_| true);
+        self.solvers_by_scope.forget_if(|_| true);
+        self.launches.forget_if(|_| true);
+        self.outlines.forget_below(identity);
+    }
+}
+
 /// All of its maps go by identity.
 pub struct Finder<'p> {
     project: &'p Project<'p>,
@@ -74,10 +94,10 @@ pub struct Finder<'p> {
     shows_full_paths: bool,
     sources: Memo<PathBuf, Result<Arc<Source>, ReadError>>,
     files: Memo<PathBuf, Result<Arc<ReadFile>, ReadError>>,
-    /// By folder, and by how deep below it solvers are looked for.
-    solver_indexes: Memo<(PathBuf, usize), Arc<SolverIndex>>,
-    indexes_by_net: Memo<PathBuf, Vec<Arc<SolverIndex>>>,
-    named_solvers: Memo<(), Arc<SolverIndex>>,
+    /// By folder.
+    project_roots: Memo<PathBuf, Option<PathBuf>>,
+    solvers_near_net: Memo<PathBuf, Vec<Arc<Solvers>>>,
+    asked_solvers: Memo<(), Arc<Solvers>>,
     /// What each file names, if it is a solver.
     links: Memo<PathBuf, Arc<[solvers::Link]>>,
     pairs: Memo<PathBuf, Arc<Pairs>>,
@@ -100,9 +120,9 @@ impl<'p> Finder<'p> {
             shows_full_paths: inputs.iter().any(|input| input.path.has_root()),
             sources: Memo::default(),
             files: Memo::default(),
-            solver_indexes: Memo::default(),
-            indexes_by_net: Memo::default(),
-            named_solvers: Memo::default(),
+            project_roots: Memo::default(),
+            solvers_near_net: Memo::default(),
+            asked_solvers: Memo::default(),
             links: Memo::default(),
             pairs: Memo::default(),
             taken: Mutex::default(),
@@ -206,35 +226,55 @@ impl<'p> Finder<'p> {
         })
     }
 
-    /// The prototxt files at most `depth` levels below a folder, and whether a limit may hide some.
-    fn prototxts_below(&self, folder: &Path, depth: usize) -> (Vec<PathBuf>, bool) {
+    /// Where the other files of a file's model may lie: in its project, as far as ignore rules show it.
+    fn scopes_around(&self, file: &Path) -> Vec<Scope> {
         let project = self.project;
-        let ignored = if depth > 1 {
-            ignored_in(project.files, folder)
-        } else {
-            Gitignore::empty()
+        let folder = folder_of(file);
+        let find_root = || project.project_root(&folder).map(Path::to_owned);
+        let Some(root) = self.project_roots.get(&folder, find_root) else {
+            return Vec::new();
         };
-        let is_entered = |inner: &Path| {
-            let is_ignored =
-                || inner.parent() == Some(folder) && ignored.matched(inner, true).is_ignore();
-            depth > 1 && !is_ignored() && !is_another_repository(project.files, inner)
+        let whole = Scope {
+            top: root,
+            takes_ignored: false,
+            is_asked: false,
         };
-        let levels = files::levels_below(project.files, folder, depth, is_entered);
-        let is_cut_short = levels.iter().any(|level| level.is_cut_short);
-        let mut paths = Vec::new();
-        for level in levels {
-            let links = level.links.iter().filter(|path| project.is_prototxt(path));
-            paths.extend(links.map(|link| project.identity(link)));
-            paths.extend(
-                level
-                    .files
-                    .into_iter()
-                    .filter(|path| project.is_prototxt(path) && !level.links.contains(path)),
-            );
+        let is_shown = project
+            .listing(&whole)
+            .prototxts(project)
+            .binary_search_by(|path| path.as_path().cmp(file))
+            .is_ok();
+        // The user works in an ignored part of the project, so the rest of the model is likely to be ignored too.
+        let part = folder
+            .ancestors()
+            .find(|above| above.parent() == Some(&whole.top));
+        let ignored_part = part.filter(|_| !is_shown).map(|top| Scope {
+            top: top.to_owned(),
+            takes_ignored: true,
+            is_asked: false,
+        });
+        [whole].into_iter().chain(ignored_part).collect()
+    }
+
+    /// The file that a solver's `net` leads to. Scripts are read only if the usual folders do not have it.
+    fn locate_net(
+        &self,
+        locator: &Locator,
+        solver: &Path,
+        name: &str,
+    ) -> Option<(PathBuf, Option<Misdirected>)> {
+        let from_script = || {
+            let folder = self
+                .launch_of(solver)
+                .filter(|_| !locator.is_rooted)?
+                .folder?;
+            Some(folder.join(name))
+                .filter(|path| !name.is_empty() && self.project.files.kind(path).is_ok())
+        };
+        match locator.find(name).or_else(from_script) {
+            Some(path) => Some((path, None)),
+            None => net_path::beside_the_solver(self.project.files, locator, solver, name),
         }
-        paths.sort();
-        paths.dedup();
-        (paths, is_cut_short)
     }
 
     /// Only a user who asks for a solver says by their working folder where it is started.
@@ -251,18 +291,4 @@ impl<'p> Finder<'p> {
         let folder = folder_of(identity);
         self.pairs.get(&folder, || Arc::new(self.pairs_in(&folder)))
     }
-}
-
-/// The rules of a folder's `.gitignore`. They count only for its own subfolders, such as `build`, since Caffe's lists
-/// `models/*` and people commit there all the same.
-fn ignored_in(files: &dyn Files, folder: &Path) -> Gitignore {
-    let mut rules = GitignoreBuilder::new(folder);
-    for line in
-        String::from_utf8_lossy(&files.bytes(&folder.join(".gitignore")).unwrap_or_default())
-            .lines()
-    {
-        // Git passes over a line that is no pattern, too.
-        let _ = rules.add_line(None, line);
-    }
-    rules.build().unwrap_or_else(|_| Gitignore::empty())
 }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::files::{self, Files, Locator, folder_of};
+use crate::base::files::{Files, Locator, folder_of};
+use crate::project::Project;
 
 /// A path that leads nowhere, and what lies beside the solver instead.
 #[derive(Clone)]
@@ -15,16 +16,13 @@ pub enum Misdirected {
     Misspelt(String),
 }
 
-/// The path of the net, and why it is not the one that the solver gives.
-pub(super) fn locate(
+/// For a path that leads nowhere: a file of that name beside the solver, and what that says about the path.
+pub(super) fn beside_the_solver(
     files: &dyn Files,
     locator: &Locator,
     solver: &Path,
     name: &str,
 ) -> Option<(PathBuf, Option<Misdirected>)> {
-    if let Some(path) = locator.find(name) {
-        return Some((path, None));
-    }
     let (folder, file_name) = split(name);
     let beside = solver.with_file_name(file_name);
     if file_name.is_empty() || beside == solver || files.kind(&beside).is_err() {
@@ -43,9 +41,9 @@ pub(super) fn locate(
     ))
 }
 
-/// For a path that `locate` does not find. `is_net` is asked of a file with a near name.
+/// For a path that `beside_the_solver` does not find. `is_net` is asked of a file with a near name.
 pub(super) fn near_miss(
-    files: &dyn Files,
+    project: &Project,
     locator: &Locator,
     solver: &Path,
     name: &str,
@@ -58,7 +56,12 @@ pub(super) fn near_miss(
     // train_2 is another model than train_1, and a short name is near to many.
     let digits = |name: &str| name.matches(char::is_numeric).collect::<String>();
     let most_edits = (wanted.split('.').next()?.len() / 4).clamp(1, MOST_EDITS);
-    let mut names = files::names_in(files, &folder);
+    let prototxts = project.prototxts_in(&project.identity(&folder));
+    let mut names = Vec::from_iter(
+        prototxts
+            .iter()
+            .filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())),
+    );
     names.retain(|other| {
         other.len().abs_diff(wanted.len()) <= most_edits
             && edits(other) <= most_edits

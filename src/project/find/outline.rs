@@ -172,23 +172,25 @@ pub(super) fn mentions_a_loss(source: &Source) -> bool {
         .any(|word| memmem::find(&source.bytes, word.as_bytes()).is_some())
 }
 
-/// Each file's latest outline. An editor keeps them, so that a keystroke does not parse a whole folder.
+/// Each file's latest outline, so that a keystroke in an editor does not parse a whole folder.
 #[derive(Default)]
-pub struct Outlines(Mutex<FxHashMap<PathBuf, Remembered>>);
+pub(super) struct Outlines(Mutex<FxHashMap<PathBuf, Remembered>>);
 
 struct Remembered {
-    text_hash: u64,
+    /// `None` for a file that was not asked for.
+    text_hash: Option<u64>,
     outline: Option<Arc<Outline>>,
 }
 
 impl Outlines {
-    pub(super) fn of(
+    /// `asked` is the text of a file that was asked for. Only such a file can change without a file event.
+    pub fn of(
         &self,
         identity: &Path,
-        source: &Source,
+        asked: Option<&Source>,
         make: impl FnOnce() -> Option<Arc<Outline>>,
     ) -> Option<Arc<Outline>> {
-        let text_hash = FxBuildHasher.hash_one(&source.bytes[..]);
+        let text_hash = asked.map(|source| FxBuildHasher.hash_one(&source.bytes[..]));
         if let Some(known) = locked(&self.0).get(identity)
             && known.text_hash == text_hash
         {
@@ -201,5 +203,9 @@ impl Outlines {
         };
         locked(&self.0).insert(identity.to_owned(), remembered);
         outline
+    }
+
+    pub fn forget_below(&self, identity: &Path) {
+        locked(&self.0).retain(|path, _| !path.starts_with(identity));
     }
 }

@@ -102,9 +102,9 @@ impl Finder<'_> {
                 ..Pairs::default()
             };
         };
-        let solvers = self.solvers_in(folder);
-        let mut elsewhere: Vec<&PathBuf> = solvers
-            .links()
+        let links = self.links_in(folder);
+        let mut elsewhere: Vec<&PathBuf> = links
+            .iter()
             .filter(|link| link.is_trained)
             .map(|link| &link.net)
             .collect();
@@ -113,11 +113,7 @@ impl Finder<'_> {
         elsewhere.dedup();
         let own_count = paths.len();
         paths.extend(elsewhere.into_iter().cloned());
-        let may_train = |path: &PathBuf| {
-            self.source(path)
-                .is_ok_and(|source| mentions_a_loss(&source))
-        };
-        if paths.len() < 2 || !paths.iter().any(may_train) {
+        if paths.len() < 2 || !paths.iter().any(|path| self.may_train(path)) {
             return Pairs::default();
         }
         let (mut deploys, mut trainings) = (Vec::new(), Vec::new());
@@ -151,13 +147,19 @@ impl Finder<'_> {
         }
     }
 
+    pub(super) fn may_train(&self, file: &Path) -> bool {
+        self.source(file)
+            .is_ok_and(|source| mentions_a_loss(&source))
+    }
+
     /// `None` past the limits.
     fn texts_in(&self, folder: &Path) -> Option<Vec<PathBuf>> {
         let files = self.project.files;
-        let (mut paths, is_cut_short) = self.prototxts_below(folder, 1);
-        if is_cut_short || paths.len() > MOST_FILES {
+        let paths = self.project.prototxts_in(folder);
+        if paths.len() > MOST_FILES {
             return None;
         }
+        let mut paths = paths.to_vec();
         if paths.len() < 2 {
             return Some(paths);
         }
@@ -166,7 +168,6 @@ impl Finder<'_> {
             let Ok(FileKind::File { length }) = files.kind(path) else {
                 return false;
             };
-            // PyTorch's checkpoints have the suffix `.pt` too.
             let is_text =
                 length < 1 << 20 || files.start(path).is_ok_and(|start| !is_binary(&start));
             bytes += if is_text { length } else { 0 };
@@ -175,12 +176,18 @@ impl Finder<'_> {
         (bytes <= MOST_BYTES).then_some(paths)
     }
 
-    fn outline(&self, identity: &Path) -> Option<Arc<Outline>> {
+    pub(super) fn outline(&self, identity: &Path) -> Option<Arc<Outline>> {
         let make = || Outline::new(identity, &self.file(identity).ok()?.document).map(Arc::new);
-        match &self.project.outlines {
-            Some(kept) => kept.of(identity, &*self.source(identity).ok()?, make),
-            None => make(),
-        }
+        let asked = self
+            .inputs
+            .contains_key(identity)
+            .then(|| self.source(identity).ok())
+            .flatten();
+        self.project
+            .index
+            .learned
+            .outlines
+            .of(identity, asked.as_deref(), make)
     }
 }
 

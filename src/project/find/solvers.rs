@@ -6,15 +6,15 @@ use std::sync::Arc;
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
-use super::{Finder, net_path};
+use super::Finder;
 use crate::base::files::{FileKind, folder_of};
 use crate::base::panics::contained;
 use crate::base::source::{Source, decode};
+use crate::project::index::Scope;
 use crate::text::syntax::{self, ValueKind, literal};
 
 /// A longer file is a net, or a solver that holds its nets.
 const LONGEST_SOLVER: u64 = 32 << 10;
-const WHOLE_PROJECT: usize = 64;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Link {
@@ -24,101 +24,113 @@ pub(super) struct Link {
     pub is_trained: bool,
 }
 
+/// The solvers among some files, by the nets that they name.
 #[derive(Default)]
-pub(super) struct SolverIndex {
+pub(super) struct Solvers {
     by_net: FxHashMap<PathBuf, Vec<Link>>,
-    /// The paths of the deploy nets that `trained-by` gives a training net, by that net.
+    /// The deploy nets that `trained-by` gives a training net, by that training net.
     deployed_as: FxHashMap<PathBuf, Vec<PathBuf>>,
-    pub is_cut_short: bool,
-}
-
-impl SolverIndex {
-    pub fn links(&self) -> impl Iterator<Item = &Link> {
-        self.by_net.values().flatten()
-    }
+    is_cut_short: bool,
 }
 
 impl Finder<'_> {
     /// Sorted, each once.
     pub(super) fn solvers_of(&self, net: &Path) -> Vec<Link> {
-        let indexes = self.indexes_for(net);
-        let mut links: Vec<Link> = indexes
-            .iter()
-            .filter_map(|index| index.by_net.get(net))
-            .flatten()
-            .cloned()
-            .collect();
+        let links_in =
+            |solvers: &Arc<Solvers>| solvers.by_net.get(net).cloned().unwrap_or_default();
+        let mut links = Vec::from_iter(self.solvers_near(net).iter().flat_map(links_in));
+        // A file that was asked for may have been edited since the index read it, so its present text counts.
+        links.retain(|link| !self.inputs.contains_key(&link.solver));
+        links.extend(links_in(&self.asked_solvers()));
         links.sort();
         links.dedup();
         links
     }
 
+    /// The links of the solvers that lie in a folder itself.
+    pub(super) fn links_in(&self, folder: &Path) -> Vec<Link> {
+        let is_asked = |path: &&PathBuf| self.inputs.contains_key(*path);
+        let indexed = self.solvers_in(folder);
+        let saved = indexed.by_net.values().flatten();
+        let mut links = Vec::from_iter(saved.filter(|link| !is_asked(&&link.solver)).cloned());
+        for solver in self.project.prototxts_in(folder).iter().filter(is_asked) {
+            links.extend(self.links_of(solver).iter().cloned());
+        }
+        links
+    }
+
     pub(super) fn configured_deploy_nets(&self, training: &Path) -> Vec<PathBuf> {
-        let indexes = self.indexes_for(training);
-        indexes
-            .iter()
-            .filter_map(|index| index.deployed_as.get(training))
+        let mut all = self.solvers_near(training);
+        all.push(self.asked_solvers());
+        all.iter()
+            .filter_map(|solvers| solvers.deployed_as.get(training))
             .flatten()
             .cloned()
             .collect()
     }
 
     pub(super) fn may_have_missed_a_solver(&self, net: &Path) -> bool {
-        self.indexes_for(net).iter().any(|index| index.is_cut_short)
+        self.solvers_near(net)
+            .iter()
+            .any(|solvers| solvers.is_cut_short)
     }
 
-    /// The solvers that lie in a folder itself.
-    pub(super) fn solvers_in(&self, folder: &Path) -> Arc<SolverIndex> {
-        self.index_below(folder, 1)
+    /// A net with neither data nor a loss is not worth a search of the whole project.
+    fn solvers_near(&self, net: &Path) -> Vec<Arc<Solvers>> {
+        self.solvers_near_net.get(&net.to_owned(), || {
+            let mut near = vec![self.solvers_in(&folder_of(net))];
+            if self
+                .source(net)
+                .is_ok_and(|source| may_be_in_training(&source))
+            {
+                near.extend(
+                    self.scopes_around(net)
+                        .iter()
+                        .map(|scope| self.solvers_within(scope)),
+                );
+            }
+            near
+        })
     }
 
-    fn indexes_for(&self, net: &Path) -> Vec<Arc<SolverIndex>> {
-        self.indexes_by_net
-            .get(&net.to_owned(), || self.find_indexes(net))
+    fn solvers_in(&self, folder: &Path) -> Arc<Solvers> {
+        let read = || Arc::new(self.solvers_among(self.project.prototxts_in(folder).iter()));
+        self.project
+            .index
+            .learned
+            .solvers_by_folder
+            .get(&folder.to_owned(), read)
     }
 
-    /// A net with neither data nor a loss is no reason to go through a whole project.
-    fn find_indexes(&self, net: &Path) -> Vec<Arc<SolverIndex>> {
-        let folder = folder_of(net);
-        let mut indexes = vec![self.index_of_inputs(), self.solvers_in(&folder)];
-        if self
-            .source(net)
-            .is_ok_and(|source| may_be_in_training(&source))
-        {
-            let project = self.project;
-            let root = project.trees.search.project_root(project.files, &folder);
-            let is_common = project.trees.search.is_common(project.files, root);
-            indexes.push(self.index_below(root, if is_common { 1 } else { WHOLE_PROJECT }));
-        }
-        indexes
-    }
-
-    fn index_below(&self, folder: &Path, depth: usize) -> Arc<SolverIndex> {
-        self.solver_indexes.get(&(folder.to_owned(), depth), || {
-            let (paths, is_cut_short) = self.prototxts_below(folder, depth);
-            Arc::new(SolverIndex {
-                is_cut_short,
-                ..self.index(paths.iter())
+    fn solvers_within(&self, scope: &Scope) -> Arc<Solvers> {
+        self.project.index.learned.solvers_by_scope.get(scope, || {
+            let listing = self.project.listing(scope);
+            Arc::new(Solvers {
+                is_cut_short: listing.is_cut_short,
+                ..self.solvers_among(listing.prototxts(self.project).iter())
             })
         })
     }
 
     /// A solver that was asked for counts wherever it lies, and whatever its suffix.
-    fn index_of_inputs(&self) -> Arc<SolverIndex> {
-        self.named_solvers
-            .get(&(), || Arc::new(self.index(self.inputs.keys())))
+    fn asked_solvers(&self) -> Arc<Solvers> {
+        self.asked_solvers
+            .get(&(), || Arc::new(self.solvers_among(self.inputs.keys())))
     }
 
-    fn index<'i>(&self, identities: impl Iterator<Item = &'i PathBuf>) -> SolverIndex {
-        let mut index = SolverIndex::default();
+    fn links_of(&self, file: &PathBuf) -> Arc<[Link]> {
+        // The file's own check reports a bug, and other models need not suffer from it.
+        self.links.get(file, || {
+            contained(file, || self.links_from(file))
+                .unwrap_or_default()
+                .into()
+        })
+    }
+
+    fn solvers_among<'i>(&self, identities: impl Iterator<Item = &'i PathBuf>) -> Solvers {
+        let mut index = Solvers::default();
         for identity in identities {
-            let known = self.links.get(identity, || {
-                // Its own check reports a bug, and other models need not suffer from it.
-                contained(identity, || self.links_from(identity))
-                    .unwrap_or_default()
-                    .into()
-            });
-            for link in known.iter() {
+            for link in self.links_of(identity).iter() {
                 index
                     .by_net
                     .entry(link.net.clone())
@@ -171,7 +183,7 @@ impl Finder<'_> {
                 _ => return None,
             };
             let name = literal::string(&bytes[field.value.range()]);
-            let (path, _) = net_path::locate(files, &locator, solver, &decode(&name))?;
+            let (path, _) = self.locate_net(&locator, solver, &decode(&name))?;
             Some(Link {
                 solver: solver.to_owned(),
                 net: self.project.identity(&path),

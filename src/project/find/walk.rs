@@ -26,7 +26,10 @@ impl<'p> Finder<'p> {
         let mut id = 0;
         while let Some(file) = walk.files.get(id) {
             match file.document().kind {
-                Kind::Solver => walk.follow_nets(id),
+                Kind::Solver => {
+                    walk.files[id].launch = self.launch_of(file.identity());
+                    walk.follow_nets(id);
+                }
                 Kind::Net => {
                     walk.follow_solvers(id);
                     walk.follow_partners(id);
@@ -106,16 +109,14 @@ impl<'f, 'p> Walk<'f, 'p> {
         let project = finder.project;
         let solver = self.files[solver].read.clone();
         let locator = finder.locator_of(&solver.identity, &solver.settings);
-        let Some((path, misdirected)) =
-            net_path::locate(project.files, &locator, &solver.identity, name)
-        else {
+        let Some((path, misdirected)) = finder.locate_net(&locator, &solver.identity, name) else {
             let is_net = |path: &Path| {
                 finder
                     .file(&project.identity(path))
                     .is_ok_and(|read| read.document.kind == Kind::Net)
             };
             return Err(LostNetCause::NotFound(net_path::near_miss(
-                project.files,
+                project,
                 &locator,
                 &solver.identity,
                 name,

@@ -101,6 +101,22 @@ impl Config {
         self.matches(&self.exclude, full_path)
     }
 
+    pub fn has_includes(&self) -> bool {
+        !self.include.is_empty()
+    }
+
+    /// False if a glob with `!` could take a file of the folder back.
+    pub fn excludes_all_in(&self, folder: &Path) -> bool {
+        let is_matched = |path: &Path| {
+            self.exclude
+                .matched_path_or_any_parents(path, true)
+                .is_ignore()
+        };
+        self.exclude.num_whitelists() == 0
+            && folder != self.folder
+            && folder.strip_prefix(&self.folder).is_ok_and(is_matched)
+    }
+
     fn matches(&self, globs: &Gitignore, full_path: &Path) -> bool {
         full_path
             .strip_prefix(&self.folder)

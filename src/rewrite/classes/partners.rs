@@ -134,12 +134,11 @@ fn prototxts_in(project: &Project, folder: &Path) -> Vec<PathBuf> {
             .start(path)
             .is_ok_and(|start| !crate::base::source::is_binary(&start))
     };
-    let paths = files::files_below(project.files, &files::tidied(folder), 1, |_| false);
-    paths
+    let paths = project.prototxts_in(&project.identity(folder));
+    let as_named = paths
         .iter()
-        .filter(|path| project.is_prototxt(path) && is_text(path))
-        .map(|path| files::tidied(path))
-        .collect()
+        .filter_map(|path| Some(files::tidied(&folder.join(path.file_name()?))));
+    as_named.filter(|path| is_text(path)).collect()
 }
 
 /// The name and `num_output` of the net's last layer for which those are wanted.

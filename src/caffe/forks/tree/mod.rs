@@ -1,11 +1,10 @@
-//! A fork's own tree of sources: where it is, and what its text states plainly. Nothing in it is built or run.
+//! A fork's own tree of sources, and what its text states plainly. Nothing in it is built or run.
 
 mod behaviour;
 mod layer;
 mod lineage;
 mod outline;
 mod reshape;
-mod search;
 mod sources;
 mod tokens;
 mod upstream;
@@ -14,13 +13,10 @@ mod words;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub use search::{Place, is_another_repository};
-
 use super::{Fork, OwnSchema, SourceLayer, load_proto};
 use crate::base::files::{self, Files};
 use crate::base::memo::Memo;
 use crate::caffe::forks::Trait;
-use search::Search;
 use sources::{SourceFile, Sources};
 use words::Words;
 
@@ -36,10 +32,22 @@ const MOST_TYPES: usize = 200;
 /// The stock sources that round an output's size.
 const WINDOW_SOURCES: [&str; 3] = ["pooling_layer.cpp", "conv_layer.cpp", "deconv_layer.cpp"];
 
-/// The trees of one run.
+/// Finds C++ files. The project's index implements it.
+pub trait SourceListing {
+    fn files(&self) -> &dyn Files;
+
+    /// The C++ files at most `depth` levels below a folder, the nearest first. Other repositories are not entered.
+    fn sources_below(
+        &self,
+        folder: &Path,
+        depth: usize,
+        is_entered: &dyn Fn(&Path) -> bool,
+    ) -> Vec<PathBuf>;
+}
+
+/// The trees that have been read.
 #[derive(Default)]
 pub struct Trees {
-    pub search: Search,
     /// By the path of the schema.
     trees: Memo<PathBuf, Arc<CaffeTree>>,
     loose: Memo<PathBuf, Arc<Layers>>,
@@ -78,6 +86,11 @@ impl Trees {
             .get(&path.to_owned(), || Arc::new(CaffeTree::open(files, path)))
     }
 
+    pub fn forget_all(&self) {
+        self.trees.forget_if(|_| true);
+        self.loose.forget_if(|_| true);
+    }
+
     /// The paths of those that have been read.
     pub fn schemas(&self) -> Vec<PathBuf> {
         self.trees.keys()
@@ -86,7 +99,7 @@ impl Trees {
     /// Adds those of the types that some source below `folder` registers.
     pub fn add_loose_layers(
         &self,
-        files: &dyn Files,
+        listing: &dyn SourceListing,
         folder: &Path,
         types: &[String],
         fork: &mut Fork,
@@ -94,7 +107,8 @@ impl Trees {
         if types.is_empty() {
             return;
         }
-        let list = || Arc::new(Layers::new(files, loose_sources(files, folder)));
+        let files = listing.files();
+        let list = || Arc::new(Layers::new(files, loose_sources(listing, folder)));
         let layers = self.loose.get(&folder.to_owned(), list);
         layers.add(files, types, fork);
         let has_own_windows = layers
@@ -127,12 +141,13 @@ impl CaffeTree {
     }
 
     /// Tells `fork` what the sources say of these layer types, and of fillers.
-    pub fn add_layers(&self, files: &dyn Files, types: &[String], fork: &mut Fork) {
+    pub fn add_layers(&self, listing: &dyn SourceListing, types: &[String], fork: &mut Fork) {
         let Some(root) = &self.root else { return };
         if types.is_empty() {
             return;
         }
-        let list = || Layers::new(files, tree_sources(files, root));
+        let files = listing.files();
+        let list = || Layers::new(files, tree_sources(listing, root));
         let layers = self.layers.get_or_init(list);
         layers.add(files, types, fork);
         fork.has_sources = !layers.listed.is_empty();
@@ -149,11 +164,11 @@ impl CaffeTree {
         }
     }
 
-    pub fn add_solver_words(&self, files: &dyn Files, fork: &mut Fork) {
+    pub fn add_solver_words(&self, listing: &dyn SourceListing, fork: &mut Fork) {
         if let Some(root) = &self.root {
             add_words(
                 self.solver_words
-                    .get_or_init(|| words::of_solvers(files, root)),
+                    .get_or_init(|| words::of_solvers(listing, root)),
                 fork,
             );
         }
@@ -196,9 +211,9 @@ fn root_of(files: &dyn Files, schema: &Path) -> Option<PathBuf> {
     schema.ancestors().nth(depth).map(Path::to_owned)
 }
 
-fn tree_sources(files: &dyn Files, root: &Path) -> Vec<PathBuf> {
+fn tree_sources(listing: &dyn SourceListing, root: &Path) -> Vec<PathBuf> {
     let list = |part| {
-        files::files_below(files, &root.join(part), SOURCE_DEPTH, |folder| {
+        listing.sources_below(&root.join(part), SOURCE_DEPTH, &|folder| {
             !folder.ends_with("test")
         })
     };
@@ -206,13 +221,12 @@ fn tree_sources(files: &dyn Files, root: &Path) -> Vec<PathBuf> {
 }
 
 /// The files named after a layer. Below the first level, only folders with a name that suggests sources are entered.
-fn loose_sources(files: &dyn Files, root: &Path) -> Vec<PathBuf> {
+fn loose_sources(listing: &dyn SourceListing, root: &Path) -> Vec<PathBuf> {
     let is_entered = |folder: &Path| {
-        let is_likely = folder.parent() == Some(root)
-            || is_named_with(folder, &["caffe", "layer", "src", "include"]);
-        is_likely && !search::is_another_repository(files, folder)
+        folder.parent() == Some(root)
+            || is_named_with(folder, &["caffe", "layer", "src", "include"])
     };
-    let mut paths = files::files_below(files, root, LOOSE_DEPTH, is_entered);
+    let mut paths = listing.sources_below(root, LOOSE_DEPTH, &is_entered);
     paths.retain(|path| {
         is_named_with(path, &["layer"])
             || path

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::SourceListing;
 use super::sources::text_of;
 use super::tokens::tokens;
-use crate::base::files::{self, Files};
+use crate::base::files::Files;
 
 const SOLVER_FIELDS: [&str; 4] = [
     "lr_policy",
@@ -23,8 +24,9 @@ pub fn of_fillers(files: &dyn Files, root: &Path) -> Words {
     fillers.map(|word| ("filler", word)).collect()
 }
 
-pub fn of_solvers(files: &dyn Files, root: &Path) -> Words {
-    let mut paths = files::files_below(files, &root.join("src/caffe/solvers"), 1, |_| false);
+pub fn of_solvers(listing: &dyn SourceListing, root: &Path) -> Words {
+    let files = listing.files();
+    let mut paths = listing.sources_below(&root.join("src/caffe/solvers"), 1, &|_| false);
     paths.retain(|path| path.extension().is_some_and(|suffix| suffix == "cpp"));
     paths.truncate(MOST_SOLVER_FILES);
     paths.push(root.join("src/caffe/solver.cpp"));

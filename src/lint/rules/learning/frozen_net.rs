@@ -10,8 +10,8 @@ pub static RULE: Rule = Rule {
     summary: "A training net in which every weight is frozen, or whose classifier is frozen at 0.",
     explanation: "With lr_mult: 0 on every weight, Caffe runs each iteration and changes nothing. That is a note in a net \
         that no solver names, which may only be evaluated. A frozen classifier without a filler scores every \
-        class alike and passes no gradient back. Loaded weights cure that, so it is a note unless you give \
-        --from-scratch.",
+        class alike and passes no gradient back. Loaded weights cure that, so it is a note unless \
+        --from-scratch or a launch script shows training from scratch.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" top: "label" input_param { shape { dim: [4, 8] } shape { dim: 4 } } }"#,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" param { lr_mult: 0 } param { lr_mult: 0 }
@@ -72,7 +72,7 @@ fn all_frozen(model: &Model, analysis: &Analysis) -> Option<Finding> {
         .finding(rates.first()?.span, "is frozen, and so is every other weight, so the net learns nothing")
         .help("Caffe runs every iteration, and says nothing. Give the layers that should learn an lr_mult above 0.")
         .fix(Fix::new(format!("Let {} learn", quoted(&last.name.value)), rates.iter().map(|rate| Edit::new(rate.span, "1"))));
-    let is_trained = model.solver.is_some() || model.settings.model.from_scratch == Some(true);
+    let is_trained = model.solver.is_some() || model.is_from_scratch();
     if !is_trained && !model.file().solvers.is_empty() {
         // Its solvers' models say it.
         return None;
@@ -101,7 +101,7 @@ fn frozen_at_zero(model: &Model, analysis: &Analysis) -> Option<Finding> {
             && trainable(analysis, id).next() == Some(0)
             && !head.block.has("blobs");
         // `weights-missing` speaks where weights are given, and `zero-weights` of a Deconvolution.
-        if !is_stuck || !model.weights.is_empty() || analysis.computes(id, Operation::Deconvolution) {
+        if !is_stuck || model.is_fine_tuned() || analysis.computes(id, Operation::Deconvolution) {
             return None;
         }
         let finding = head
@@ -110,6 +110,6 @@ fn frozen_at_zero(model: &Model, analysis: &Analysis) -> Option<Finding> {
                 "Unless you load trained weights for it, its output ignores the input and no gradient gets past it. \
                  Remove lr_mult: 0, and add weight_filler { type: \"xavier\" }.",
             );
-        Some(if model.settings.model.from_scratch == Some(true) { finding } else { finding.severity(Severity::Note) })
+        Some(if model.is_from_scratch() { finding } else { finding.severity(Severity::Note) })
     })
 }

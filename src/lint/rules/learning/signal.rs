@@ -25,6 +25,10 @@ pub(super) fn finding(
     }
     let is_from_scratch = model.is_from_scratch();
     let has_weights = !is_from_scratch && !model.weights.is_empty();
+    if model.is_fine_tuned() && !has_weights {
+        // Weights that are not here replace the fillers. They are listed as not checked.
+        return Ok(None);
+    }
     let start = Start {
         analysis,
         solver: model.solver,
@@ -70,6 +74,7 @@ fn worded(
     let cure = start.cure(&verdict);
     let mut help = consequence(analysis, &verdict, &path, is_certain);
     help += &hiding_biases(&causes);
+    help += &model.evidence_of_scratch();
     let mut finding = Finding {
         layer: Some(name(analysis, first.layer).to_owned()),
         ..Finding::new(first.span, message(analysis, &verdict, &blames))

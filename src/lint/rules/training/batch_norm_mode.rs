@@ -7,7 +7,7 @@ pub static RULE: Rule = Rule {
     summary: "A use_global_stats that goes against the phase.",
     explanation: "With false in TEST, a sample's result depends on the rest of its batch. With \
                   true in TRAIN, the statistics are never gathered, and new ones stay 0; that is \
-                  right when fine-tuning with frozen statistics, so it is a note. Leave the field \
+                  right when fine-tuning with frozen statistics, so it is a note, and it is not reported where a script or the settings show fine-tuning. Leave the field \
                   out and Caffe picks by phase.",
     example: Example::new(
         IMAGES,
@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (_, layer) in analysis.layers_of(Operation::BatchNorm) {
         let Some(given) = layer.settings("batch_norm_param").flag("use_global_stats") else {
             continue;
@@ -36,7 +36,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     ))
                     .once_for("test"),
             );
-        } else if given.value && analysis.trains() {
+        } else if given.value && analysis.trains() && !model.is_fine_tuned() {
             let finding = layer
                 .finding(
                     given.span,

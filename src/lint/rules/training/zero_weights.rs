@@ -6,11 +6,11 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Note,
     summary: "Weights that start at 0 for lack of a filler.",
-    explanation: "The default filler is the constant 0. All of a layer's outputs then stay alike \
-                  and no gradient gets past it, so the loss does not fall. A frozen Deconvolution \
-                  outputs 0 for ever. This is right when trained weights are loaded over it, so \
-                  it is a note. It is a warning with --from-scratch, and for layers that the \
-                  given weights lack.",
+    explanation: "The default filler is the constant 0. All of a layer's outputs then stay alike and no gradient gets past \
+                  it, so the loss does not fall. A frozen Deconvolution always outputs 0. This is a warning if the net is \
+                  trained from scratch, as --from-scratch or a launch script shows, and for a layer that the given \
+                  weights lack. It is not reported if the net is fine-tuned from weights that caffelint cannot read. \
+                  Otherwise it is a note.",
     example: Example::new(
         SCORES,
         r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out" inner_product_param { num_output: 2 } }
@@ -50,18 +50,24 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         {
             continue;
         }
+        if is_loaded.is_none() && model.is_fine_tuned() {
+            continue;
+        }
         let lacks = if filler.exists() {
             "a weight_filler without a type"
         } else {
             "no weight_filler"
         };
         let is_left_out = is_loaded == Some(false);
-        let unless = if model.is_from_scratch() {
-            "No weights are loaded. Unless you load some for it,"
+        let why = if model.is_from_scratch() {
+            format!(
+                "{} No trained weights replace the zeros",
+                model.evidence_of_scratch()
+            )
         } else if is_left_out {
-            "The weights do not have it. Unless you load others for it,"
+            " The trained weights do not have this layer".to_owned()
         } else {
-            "Unless you load trained weights for it,"
+            " If you load trained weights for this layer, nothing is wrong. Otherwise the zeros stay".to_owned()
         };
         let finding = match (
             layer.lr_mult(0) == 0.0,
@@ -73,8 +79,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                     format!("is frozen and has {lacks}, so it outputs 0 for ever"),
                 )
                 .help(format!(
-                    "{unless} or set them from a script, add weight_filler {{ type: \"bilinear\" \
-                     }}."
+                    "Add weight_filler {{ type: \"bilinear\" }}, unless a script sets the weights.{why}."
                 ))
                 .guess(with_filler(layer, place, "bilinear"))
                 .once_for("frozen"),
@@ -85,7 +90,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                     format!("has {lacks}, so its weights start at 0"),
                 )
                 .help(format!(
-                    "{unless} the net will not learn. Add weight_filler {{ type: \"xavier\" }}."
+                    "Add weight_filler {{ type: \"xavier\" }}.{why}, so the net will not learn."
                 ))
                 .guess(with_filler(layer, place, "xavier"))
                 .once_for("learned"),

@@ -1,0 +1,152 @@
+//! How the project's scripts start each solver. This is only evidence: nothing is reported in a script.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use memchr::memmem;
+use rustc_hash::FxHashMap;
+
+use super::Finder;
+use crate::artifacts::script::{self, Run, Start};
+use crate::base::files::{FileKind, folder_of, normalized};
+use crate::base::source::decode;
+use crate::project::index::{FileRole, Listing, Scope};
+
+/// A longer script is a library, or was generated.
+const LONGEST_SCRIPT: u64 = 256 << 10;
+
+/// What all scripts that run a solver agree on.
+#[derive(Clone, PartialEq)]
+pub struct Launch {
+    /// The identity of the first of those scripts.
+    pub script: PathBuf,
+    /// The identity of the folder that Caffe is started in.
+    pub folder: Option<PathBuf>,
+    pub start: Start,
+}
+
+/// By solver.
+pub(super) type Launches = FxHashMap<PathBuf, Launch>;
+
+impl Launch {
+    pub fn weights(&self) -> Option<&str> {
+        match &self.start {
+            Start::Weights(path) => path.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// Takes in another run of the same solver.
+    fn merge(&mut self, other: Self) {
+        self.folder = self.folder.take().or(other.folder);
+        let start = match (&self.start, &other.start) {
+            (_, Start::Snapshot) | (Start::Weights(_), Start::Unknown) => return,
+            (Start::Snapshot, _) | (Start::Unknown, Start::Weights(_)) => {
+                self.script = other.script;
+                other.start
+            }
+            (own, theirs) if own == theirs => return,
+            (Start::Weights(_), Start::Weights(_)) => Start::Weights(None),
+            _ => Start::Unknown,
+        };
+        self.start = start;
+    }
+}
+
+impl Finder<'_> {
+    /// `None` if no script is known to run the solver.
+    pub(super) fn launch_of(&self, solver: &Path) -> Option<Launch> {
+        let launch_in = |scope: Scope| {
+            let read = || Arc::new(self.launches_in(&scope));
+            self.project
+                .index
+                .learned
+                .launches
+                .get(&scope, read)
+                .get(solver)
+                .cloned()
+        };
+        self.scopes_around(solver).into_iter().find_map(launch_in)
+    }
+
+    fn launches_in(&self, scope: &Scope) -> Launches {
+        let listing = self.project.listing(scope);
+        let scripts = listing
+            .files
+            .iter()
+            .filter(|file| file.role == FileRole::Script && !file.is_excluded);
+        let mut launches = Launches::default();
+        for script in scripts.map(|file| &file.path) {
+            for run in self.runs_in(script) {
+                let Some((solver, folder)) = self.solver_of(&run, script, &listing) else {
+                    continue;
+                };
+                let launch = Launch {
+                    script: script.clone(),
+                    folder,
+                    start: run.start,
+                };
+                launches
+                    .entry(solver)
+                    .and_modify(|known| known.merge(launch.clone()))
+                    .or_insert(launch);
+            }
+        }
+        launches
+    }
+
+    fn runs_in(&self, script: &Path) -> Vec<Run> {
+        let files = self.project.files;
+        let Ok(FileKind::File {
+            length: ..=LONGEST_SCRIPT,
+        }) = files.kind(script)
+        else {
+            return Vec::new();
+        };
+        let bytes = files.bytes(script).unwrap_or_default();
+        // Matches "solver" and "Solver". Most scripts have neither, and need not be read further.
+        if memmem::find(&bytes, b"olver").is_none() {
+            return Vec::new();
+        }
+        script::runs_in(script, &decode(&bytes))
+    }
+
+    /// The identity of the solver that a run names, and the folder that the run starts in if that is known.
+    fn solver_of(
+        &self,
+        run: &Run,
+        script: &Path,
+        listing: &Listing,
+    ) -> Option<(PathBuf, Option<PathBuf>)> {
+        let project = self.project;
+        let is_file = |path: &Path| matches!(project.files.kind(path), Ok(FileKind::File { .. }));
+        let written = Path::new(&run.solver);
+        // A script is run from its own folder or from a folder above it.
+        let mut folders = script
+            .ancestors()
+            .skip(1)
+            .map(|above| normalized(&above.join(&run.folder)));
+        if let Some(folder) = folders.find(|folder| is_file(&folder.join(written))) {
+            let solver = project.identity(&folder.join(written));
+            return Some((solver, (!written.has_root()).then_some(folder)));
+        }
+        // The path starts on its author's machine, or with a variable. Only its end can be compared.
+        let known_end = run
+            .solver
+            .rsplit('/')
+            .take_while(|step| !step.contains(['$', '`']) && *step != "..");
+        let known_end = Vec::from_iter(known_end.filter(|step| !matches!(*step, "" | ".")));
+        let beside = folder_of(script).join(known_end.first()?);
+        for length in (known_end.len().min(2)..=known_end.len()).rev() {
+            let end = PathBuf::from_iter(known_end[..length].iter().rev());
+            let mut matching = listing
+                .prototxts(project)
+                .iter()
+                .filter(|path| path.ends_with(&end));
+            if let (Some(only), None) = (matching.next(), matching.next()) {
+                return Some((only.clone(), None));
+            }
+        }
+        is_file(&beside).then(|| (project.identity(&beside), None))
+    }
+}

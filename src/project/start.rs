@@ -1,0 +1,69 @@
+//! Whether training starts from the fillers or from trained weights. The user's settings outrank a script.
+
+use super::{Launch, Model, ModelFile, ModelSet};
+use crate::artifacts::script::Start;
+use crate::base::files;
+
+impl ModelSet<'_> {
+    /// How scripts start a solver. For a net, how they start its solvers, if all start in the same way.
+    pub(super) fn launch_of<'s>(&'s self, file: &'s ModelFile) -> Option<&'s Launch> {
+        let mut launches = file
+            .solvers
+            .iter()
+            .map(|&solver| self.files[solver].launch.as_ref());
+        let Some(first) = launches.next() else {
+            return file.launch.as_ref();
+        };
+        first.filter(|first| {
+            launches.all(|other| other.is_some_and(|other| other.start == first.start))
+        })
+    }
+}
+
+impl Model<'_> {
+    /// Whether it is known that no weights will be loaded.
+    pub fn is_from_scratch(&self) -> bool {
+        self.settings.model.from_scratch == Some(true) || self.launch_from_scratch().is_some()
+    }
+
+    /// Whether it is known that trained weights will be loaded, even if caffelint cannot read them.
+    pub fn is_fine_tuned(&self) -> bool {
+        let script_loads = self
+            .launch()
+            .is_some_and(|launch| matches!(launch.start, Start::Weights(_)));
+        !self.is_from_scratch() && (script_loads || !self.weights.is_empty())
+    }
+
+    /// A sentence that names the script, with a space before it. Empty unless a script shows training from scratch.
+    pub fn evidence_of_scratch(&self) -> String {
+        self.launch_from_scratch()
+            .map_or_else(String::new, |launch| {
+                let script = files::shown_from(self.project.files.working_folder(), &launch.script);
+                format!(
+                    " {} starts this training without weights.",
+                    script.display()
+                )
+            })
+    }
+
+    /// The path of the weights that a script loads.
+    pub(super) fn weights_in_script(&self) -> Option<&str> {
+        self.launch()?.weights()
+    }
+
+    fn launch(&self) -> Option<&Launch> {
+        self.set.launch_of(self.file())
+    }
+
+    fn launch_from_scratch(&self) -> Option<&Launch> {
+        let is_open = self.settings.model.from_scratch.is_none()
+            && self.weights.is_empty()
+            && self.file().solvers.iter().all(|&id| {
+                self.set.files[id]
+                    .solver()
+                    .is_none_or(|solver| !solver.block.has("weights"))
+            });
+        self.launch()
+            .filter(|launch| is_open && launch.start == Start::Fillers)
+    }
+}
