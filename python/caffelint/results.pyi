@@ -76,6 +76,10 @@ class Saving(TypedDict):
     change: str
     bytes: int
 
+class Cure(TypedDict):
+    steps: list[str]
+    conclusion: str
+
 class Memory(TypedDict):
     mode: str
     engine: str
@@ -83,7 +87,10 @@ class Memory(TypedDict):
     batch_size: int | None
     buffers_bytes: int | None
     overhead_bytes: int
+    overhead_by_part: dict[str, int]
     total_bytes: int | None
+    margin_bytes: int
+    unlimited_workspace_total_bytes: int | None
     gpu: str
     gpu_is_assumed: bool
     cuda: str
@@ -94,6 +101,10 @@ class Memory(TypedDict):
     budget_bytes: int | None
     reserved_bytes: int | None
     max_batch_size: int | None
+    verdict: str | None
+    spare_bytes: int | None
+    cure: Cure | None
+    toolkit_problem: str | None
     by_kind: dict[str, int | None]
     layers: list[LayerMemory]
     assumptions: list[str]

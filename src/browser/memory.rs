@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::plain_text;
-use crate::analysis::memory::Mode;
+use crate::analysis::memory::{Mode, Verdict};
 use crate::project::Model;
+use crate::report::PageFormat;
 use crate::report::memory::Page;
 
 #[derive(Serialize)]
@@ -19,7 +20,17 @@ pub struct Memory {
     cuda: String,
     budget_bytes: Option<u64>,
     largest_batch: Option<i64>,
+    verdict: Option<Verdict>,
+    spare_bytes: Option<u64>,
+    cure: Option<Cure>,
+    crash: Option<String>,
     text: String,
+}
+
+#[derive(Serialize)]
+struct Cure {
+    steps: Vec<String>,
+    conclusion: String,
 }
 
 #[derive(Serialize)]
@@ -33,8 +44,8 @@ impl Memory {
     pub fn of(model: &Model) -> Option<Self> {
         let trainer = model.heaviest_trainer();
         let model = trainer.as_ref().unwrap_or(model);
-        let job = model.job()?.with_usual_data();
-        let page = Page::new(&job, model.budget());
+        let page = Page::of(model)?;
+        let job = &page.job;
         Some(Self {
             mode: job.mode,
             batch_size: job.nets[0].batch.map(|batch| batch.size),
@@ -48,7 +59,14 @@ impl Memory {
             cuda: job.platform.cuda.to_string(),
             budget_bytes: page.budget.as_ref().map(|budget| budget.free()),
             largest_batch: page.fit.map(|fit| fit.largest.unwrap_or(0)),
-            text: plain_text(|out, terminal| page.write_pretty(out, terminal)),
+            verdict: page.verdict(),
+            spare_bytes: page.spare(),
+            cure: page.cure.as_ref().map(|cure| Cure {
+                steps: cure.sentences(),
+                conclusion: cure.conclusion(),
+            }),
+            crash: page.crash(),
+            text: plain_text(|out, terminal| page.write(out, PageFormat::Pretty, terminal)),
         })
     }
 }

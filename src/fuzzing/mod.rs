@@ -159,8 +159,8 @@ fn write_all(
             .bytes(),
     );
     report::summary::write(out, analysis, true, format_for(bytes))?;
-    if let Some(job) = model.job().map(|job| job.with_usual_data()) {
-        report::memory::write(out, &job, model.budget(), format_for(bytes), TERMINAL)?;
+    if let Some(page) = report::memory::Page::of(model) {
+        page.write(out, format_for(bytes), TERMINAL)?;
     }
     Ok(())
 }

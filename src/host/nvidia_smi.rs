@@ -120,7 +120,7 @@ impl Cards {
             size,
             reserved: size.saturating_sub(free),
             holders: Some(self.holders(gpu)),
-            card: Card::named(&gpu.name).or_else(|| Card::unlisted(gpu.generation?, size)),
+            card: Card::named(&gpu.name).or_else(|| Some(Card::unlisted(gpu.generation?, size))),
             ..Budget::default()
         })
     }

@@ -43,7 +43,7 @@ impl TrainingNeed {
             total: estimate.total(),
             is_lower_bound: estimate.is_lower_bound(),
             platform: job.platform,
-            current: job.current_total(&estimate),
+            current: estimate.current_total(),
         })
     }
 }

@@ -3,6 +3,7 @@
 //! A [`Finder`] makes [`ModelSet`]s, which own documents. A [`Model`] borrows some of those, and is what a rule sees.
 
 mod caffe;
+mod cure;
 mod data;
 mod find;
 mod index;
@@ -202,6 +203,11 @@ impl<'a> Project<'a> {
         locked(&self.errors).insert(message);
     }
 
+    /// Notes something that the user should know. It changes no exit status.
+    fn remark(&self, message: String) {
+        locked(&self.remarks).insert(message);
+    }
+
     pub fn take_errors(&self) -> BTreeSet<String> {
         std::mem::take(&mut locked(&self.errors))
     }
@@ -267,7 +273,7 @@ impl<'a> Project<'a> {
                 Config::NAME,
                 root.display()
             );
-            locked(&self.remarks).insert(message);
+            self.remark(message);
         }
     }
 

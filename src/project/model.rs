@@ -8,7 +8,7 @@ use super::Project;
 use super::data::{self, LayerData};
 use super::model_set::{FileId, LostNet, ModelFile, ModelSet, Nets};
 use super::weights::{self, WeightsFile};
-use crate::analysis::memory::{Budget, Job, Mode, Platform};
+use crate::analysis::memory::{Budget, Card, Job, Mode, Platform};
 use crate::analysis::shapes::{Analysis, Overrides, analyse};
 use crate::artifacts::weights::StoredBlob;
 use crate::base::files::Locator;
@@ -341,14 +341,40 @@ impl<'a> Model<'a> {
         let device = self
             .solver
             .map_or(0, |solver| solver.block.int_or_default("device_id"));
-        self.project
-            .budget(self.settings, usize::try_from(device).unwrap_or(0))
+        let budget = self
+            .project
+            .budget(self.settings, usize::try_from(device).unwrap_or(0))?;
+        let card = self.settings.model.gpu.filter(|_| budget.size == 0);
+        if let Some(problem) = card.and_then(Card::missing_size) {
+            self.project.report_error(problem);
+            return None;
+        }
+        Some(budget)
     }
 
     pub fn platform(&self) -> Platform {
         let options = &self.settings.model;
-        let card = options.gpu.or_else(|| self.budget()?.card);
-        Platform::new(card, options.cuda)
+        let card = match options.gpu {
+            Some(card) if card.is_listed() => Some(card),
+            Some(card) => Some(Card::unlisted(
+                card.generation,
+                self.budget().map_or(0, |budget| budget.size),
+            )),
+            None => self.budget().and_then(|budget| budget.card),
+        };
+        let platform = Platform::new(card, options.cuda);
+        if let Some(problem) = platform.toolkit_problem() {
+            self.project.remark(problem);
+        }
+        platform
+    }
+
+    /// Whether the files or the settings show that the model runs on a GPU.
+    pub fn runs_on_gpu(&self) -> bool {
+        match self.solver {
+            Some(solver) => !solver.runs_on_cpu(),
+            None => self.settings.model.card_size().is_some(),
+        }
     }
 
     /// Of the solvers that train this net on a GPU, the one that needs the most. None if the user asks for another use.

@@ -14,10 +14,8 @@ impl Evidence {
         let name = self.device_name.as_ref().or(row.map(|card| &card.name));
         let card = |name: &String| {
             Card::named(name).or_else(|| {
-                Card::unlisted(
-                    Generation::of_product(name)?,
-                    size.filter(|size| *size > 0)?,
-                )
+                let size = size.filter(|size| *size > 0)?;
+                Some(Card::unlisted(Generation::of_product(name)?, size))
             })
         };
         options.gpu = options.gpu.or(name.and_then(card));

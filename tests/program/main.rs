@@ -34,6 +34,7 @@ mod make_deploy;
 mod memory;
 mod memory_advice;
 mod memory_cards;
+mod memory_measured;
 mod models;
 mod output;
 mod paths;

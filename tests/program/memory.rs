@@ -67,7 +67,10 @@ fn the_finding_says_when_the_run_dies() {
         &said,
         "pass its first test, and then run out of memory in its first backward pass",
     );
-    assert_has(&said, "Batch size 64 with iter_size: 2");
+    assert_has(
+        &said,
+        "Lower the training batch from 128 to 64, and set iter_size: 2",
+    );
     assert_has(
         &verdict(&wide_net(), "net.prototxt --vram 200MiB").1,
         "Even batch size 1 does not fit",
@@ -87,7 +90,7 @@ fn a_large_test_batch_is_the_one_to_change() {
             .unwrap(),
         "batch_size: 400",
     );
-    assert_has(text(&found[0]["help"]), "in its first test");
+    assert_has(text(&found[0]["message"]), "in its first test");
 }
 
 #[test]
@@ -160,13 +163,13 @@ fn reshaped(dims: &str) -> Folder {
 fn a_recommended_batch_never_breaks_a_reshape() {
     let largest = bytes(
         &reshaped("-1, 3, 1000000"),
-        "net.prototxt --vram 400MiB",
+        "net.prototxt --vram 500MiB --gpu gtx1080",
         "max_batch_size",
     );
     assert!(largest > 0 && largest.is_multiple_of(3), "{largest}");
     for dims in ["96, 1000000", "96, -1"] {
         assert_has(
-            &verdict(&reshaped(dims), "--vram 400MiB").1,
+            &verdict(&reshaped(dims), "--vram 500MiB --gpu gtx1080").1,
             "tied to fixed Reshape dimensions",
         );
     }
@@ -216,8 +219,8 @@ fn a_named_card_gives_its_size_and_overhead() {
         page("--gpu rtx3090")["total_bytes"]
     );
     assert_has(
-        &folder.run("check --gpu gtx1081").stderr,
-        "no card that caffelint knows",
+        &folder.run("check --gpu gxt1080").stderr,
+        "unknown GPU \"gxt1080\". Did you mean \"gtx1080\"?",
     );
 }
 
@@ -253,7 +256,7 @@ fn the_fix_writes_both_batches_and_the_solvers_steps() {
     let folder = crate::support::net(&net).with("solver.prototxt", &settings);
     assert_has(
         &verdict(&folder, "solver.prototxt --vram 2GiB").1,
-        "with a test batch size",
+        "2. Lower the test batch from 400",
     );
 
     let fix = "check --select gpu-memory-budget --vram 2GiB --fix --unsafe-fixes";
@@ -273,13 +276,12 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 32, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn the_recommended_batch_fits_and_the_next_does_not(card in 500..8000_u64, crop in 64..224_u32, width in 8..64_u32, engine in "caffe|cudnn") {
+    fn the_recommended_batch_fits_and_the_next_does_not(card in 1900..9000_u64, crop in 64..224_u32, width in 8..64_u32, engine in "caffe|cudnn") {
         let net = sample("faulty/batch_too_large.prototxt").replace("224", &crop.to_string()).replace("num_output: 64", &format!("num_output: {width}"));
         let (folder, flags) = (crate::support::net(net), format!("net.prototxt --vram {card}MiB --engine {engine}"));
         let largest = bytes(&folder, &flags, "max_batch_size");
-        let total = |batch: u64| bytes(&folder, &format!("{flags} --batch-size {batch}"), "total_bytes");
-        prop_assert!(total(largest) <= card * MIB);
-        prop_assert!(total(largest + 1) > card * MIB);
+        let fits = |batch: u64| memory(&folder, &format!("{flags} --batch-size {batch}"))["verdict"] == "fits";
+        prop_assert!(fits(largest) && !fits(largest + 1));
     }
 }
 

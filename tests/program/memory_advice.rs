@@ -79,11 +79,11 @@ fn the_engine_and_the_batch_are_one_fix() {
         .with("solver.prototxt", format!("{SOLVER} test_iter: 7"));
     assert_has(
         &help(&folder),
-        "That is not enough alone. Batch size 8 with iter_size: 8",
+        "2. Lower the training batch from 64 to 8, and set iter_size: 8 in solver.prototxt.",
     );
     assert_has(
         &folder.run("memory solver.prototxt --gpu gtx960").stdout,
-        "With engine: CAFFE in the depthwise",
+        "  1. Add engine: CAFFE to the 1 depthwise",
     );
     cure(&folder);
     assert_eq!(
@@ -118,8 +118,8 @@ fn the_label_and_the_help_name_one_batch() {
     let page = net(images(50, "") + &body(RELU))
         .run(&format!("check {RULE} --gpu gtx960-2gb"))
         .stdout;
-    assert_has(&page, "10 fits");
-    assert_has(&page, "Batch size 10 with");
+    assert_has(&page, "fits with batch size 10");
+    assert_has(&page, "from 50 to 10");
     assert!(!page.contains("largest"), "{page}");
 }
 
@@ -132,4 +132,78 @@ fn batch_norm_is_said_to_see_the_smaller_batch_unless_it_is_frozen() {
     };
     assert!(mentions_it(""));
     assert!(!mentions_it("batch_norm_param { use_global_stats: true }"));
+}
+
+#[test]
+fn check_and_memory_give_the_same_numbered_steps() {
+    let folder = net(phases(64, 64) + &body(DEPTHWISE))
+        .with("solver.prototxt", format!("{SOLVER} test_iter: 7"));
+    let command = "memory solver.prototxt --gpu gtx960-2gb";
+    let (help, page) = (help(&folder), folder.run(command).stdout);
+    let json = folder.run(&format!("{command} --format json")).json();
+    let steps = json["cure"]["steps"].as_array().unwrap();
+    assert_eq!(steps.len(), 3);
+    for (number, step) in (1..).zip(steps) {
+        for said in [&help, &page] {
+            assert_has(said, &format!("{number}. {}", text(step)));
+        }
+    }
+    assert!(!page.contains("Even batch size"), "{page}");
+    cure(&folder);
+}
+
+#[test]
+fn every_solver_of_the_net_keeps_its_samples() {
+    for asked in [".", "net.prototxt", "a.prototxt"] {
+        let folder = net(phases(60, 100) + &body(RELU))
+            .with("a.prototxt", format!("{SOLVER} test_iter: 7 iter_size: 2"))
+            .with("b.prototxt", format!("{SOLVER} test_iter: 3 type: 'Adam'"));
+        folder.run(&format!(
+            "check {asked} {RULE} --gpu gtx960-2gb --fix --unsafe-fixes"
+        ));
+        let net = folder.read("net.prototxt");
+        let training = number_after(net.split_once("phase: TEST").unwrap().0, "batch_size:");
+        let test = number_after(&net, "batch_size:");
+        assert!(training < 60 && test < 100, "{asked}: {net}");
+        for (solver, update, tested) in [("a.prototxt", 120, 700), ("b.prototxt", 60, 300)] {
+            let solver = folder.read(solver);
+            assert_eq!(training * number_after(&solver, "iter_size:"), update);
+            assert_eq!(test * number_after(&solver, "test_iter:"), tested);
+        }
+    }
+}
+
+#[test]
+fn without_a_solver_the_user_is_told_to_set_iter_size() {
+    let folder = net(images(50, "") + &body(RELU));
+    assert_has(
+        &help(&folder),
+        "set iter_size: 5 (or multiply it by 5 if it is set) in your solver",
+    );
+    let found = folder.diagnostics(&format!("{RULE} --gpu gtx960-2gb"));
+    assert_has(text(&found[0]["fix"]["title"]), "set iter_size: 5");
+}
+
+#[test]
+fn the_fix_writes_the_batch_that_its_title_names() {
+    for card in ["--vram 2GiB", "--vram 3GiB", "--gpu h100 --vram 3GiB"] {
+        let folder = net(images(64, "") + &body(RELU));
+        let found = folder.diagnostics(&format!("{RULE} {card}"));
+        let title = text(&found[0]["fix"]["title"]).replace(';', " ");
+        folder.run(&format!("check {RULE} {card} --fix --unsafe-fixes"));
+        assert_eq!(
+            number_after(&folder.read("net.prototxt"), "batch_size:"),
+            number_after(&title, "Use batch size")
+        );
+    }
+}
+
+#[test]
+fn a_cure_for_the_older_toolkit_alone_is_not_offered_as_a_fix() {
+    let found = net(images(64, "") + &body(RELU)).diagnostics(&format!("{RULE} --vram 700MiB"));
+    assert_has(
+        text(&found[0]["help"]),
+        "no batch size fits with a current one",
+    );
+    assert!(found[0]["fix"].is_null());
 }

@@ -28,14 +28,14 @@ fn a_name_of_two_sizes_is_an_error_only_if_neither_fits() {
     );
     assert_has(
         &between.run("memory net.prototxt --gpu gtx960").stdout,
-        "the smaller is taken",
+        "caffelint assumes the smaller",
     );
     assert_eq!(between.findings("--gpu gtx960-4gb"), [""; 0]);
     for flags in ["--gpu gtx960-2gb", "--gpu gtx960 --vram 2GiB"] {
         assert_eq!(between.findings(flags), ["error gpu-memory-budget"]);
     }
     assert_eq!(
-        input(5000).findings("--gpu gtx960"),
+        input(4090).findings("--gpu gtx960 --reserved 10MiB"),
         ["error gpu-memory-budget"]
     );
 }
@@ -87,7 +87,7 @@ fn every_total_names_its_card() {
 fn a_windows_table_names_the_card() {
     for (cell, said) in [
         ("GeForce RTX 2070   WDDM", "(RTX 2070 with CUDA 10.1)"),
-        ("Quadro P1000   TCC", "(unlisted Pascal card with CUDA 8.0)"),
+        ("Quadro P2000   TCC", "(unlisted Pascal card with CUDA 8.0)"),
     ] {
         let log = format!(
             "F0101 10:00:00.000000  1234 syncedmem.cpp:71] Check failed: error == cudaSuccess (2 vs. 0)  out of memory
@@ -158,4 +158,94 @@ fn a_plain_check_says_when_its_figure_is_a_lower_bound() {
     let said = net(open).run("check").stdout;
     assert_has(&said, "needs at least");
     assert_has(&said, "Give --shape data=Nx3xHxW");
+}
+
+fn platform(flags: &str) -> String {
+    let page = input(1)
+        .run(&format!("memory net.prototxt --format json {flags}"))
+        .json();
+    format!("{} {}", text(&page["gpu"]), text(&page["cuda"]))
+}
+
+#[test]
+fn common_cards_are_known_by_name() {
+    for (name, said) in [
+        ("rtx5090", "RTX 5090 12.8"),
+        ("b200", "B200 12.8"),
+        ("a10g", "A10G 11.1"),
+        ("rtx3080ti", "RTX 3080 Ti 11.1"),
+        ("NVIDIA-GeForce-RTX-4060-Laptop-GPU", "RTX 4060 Laptop 11.8"),
+    ] {
+        assert_eq!(platform(&format!("--gpu {name}")), said);
+    }
+}
+
+#[test]
+fn any_card_of_a_clear_generation_is_taken_with_its_size() {
+    for name in ["rtxa2000", "ampere"] {
+        assert_eq!(
+            platform(&format!("--gpu {name} --vram 6GiB")),
+            "unlisted Ampere card 11.1"
+        );
+        for command in ["check", "memory net.prototxt", "init"] {
+            let outcome = input(1).run(&format!("{command} --gpu {name}"));
+            assert_eq!(outcome.status, 2, "{command}");
+            assert_has(&outcome.stderr, "Give it with --vram");
+        }
+    }
+    assert_has(
+        &input(1).run("check --gpu rx6800 --vram 16GiB").stderr,
+        "unknown GPU",
+    );
+}
+
+#[test]
+fn init_keeps_the_generation_of_an_unlisted_card() {
+    let (folder, flags) = (training(), "--gpu rtx2000ada --vram 8GiB");
+    let largest = |flags: &str| {
+        folder
+            .run(&format!("memory net.prototxt --format json {flags}"))
+            .json()["max_batch_size"]
+            .clone()
+    };
+    let before = largest(flags);
+    assert_eq!(folder.run(&format!("init {flags}")).status, 0);
+    assert_has(&folder.read("caffelint.toml"), "gpu = \"ada\"");
+    assert_eq!(largest(""), before);
+}
+
+#[test]
+fn a_toolkit_that_cannot_drive_the_card_is_reported() {
+    for (flags, said, used) in [
+        (
+            "--gpu h100 --cuda 8.0",
+            "CUDA 8.0 is too old for the H100",
+            "H100 11.8",
+        ),
+        (
+            "--gpu k80 --cuda 12.0",
+            "CUDA 12.0 is too new for the K80",
+            "K80 11.8",
+        ),
+    ] {
+        for command in ["check", "memory net.prototxt"] {
+            assert_has(&input(1).run(&format!("{command} {flags}")).stderr, said);
+        }
+        assert_eq!(platform(flags), used);
+    }
+    for flags in ["--gpu rtx4090 --cuda 11.3", "--cuda 7.5 --vram 8GiB"] {
+        assert_eq!(input(1).run(&format!("check {flags}")).stderr, "");
+    }
+}
+
+#[test]
+fn with_no_card_named_the_largest_batch_is_safe_under_both_toolkits() {
+    let largest = |card: &str| {
+        let page = training().run(&format!(
+            "memory net.prototxt --format json --vram 4GiB {card}"
+        ));
+        page.json()["max_batch_size"].as_u64().unwrap()
+    };
+    assert_eq!(largest(""), largest("--gpu rtx3090"));
+    assert!(largest("") < largest("--gpu gtx1080"));
 }

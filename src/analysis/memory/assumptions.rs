@@ -107,6 +107,9 @@ impl<'a> Job<'a> {
         if self.nets[0].overrides.engine.is_none() {
             assumptions.push("Caffe was built with cuDNN".to_owned());
         }
+        if self.unlimited_workspaces().is_some() {
+            assumptions.push("cuDNN keeps to Caffe's 8 MiB workspace limit".to_owned());
+        }
         if self.is_on_cpu() {
             assumptions
                 .push("the solver runs on the GPU, though it says solver_mode: CPU".to_owned());

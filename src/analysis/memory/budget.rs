@@ -1,3 +1,5 @@
+//! The memory that a run may take, and whether it fits.
+
 use super::{Card, Estimate, Moment};
 
 #[derive(Clone, Debug, Default)]
@@ -6,7 +8,7 @@ pub struct Budget {
     pub size: u64,
     /// What other processes hold.
     pub reserved: u64,
-    /// Who holds it, if `reserved` is a live reading and not the user's word.
+    /// The processes that hold it, if `reserved` is a live reading and not the user's setting.
     pub holders: Option<Vec<String>>,
     /// The card that was read, if it or its generation is known.
     pub card: Option<Card>,
@@ -16,33 +18,75 @@ pub struct Budget {
     pub larger_card: Option<Card>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// With its safety margin.
+    Fits,
+    /// The total fits, but the total with its margin does not.
+    MayFit,
+    /// The known part fits, and some sizes are unknown.
+    Unknown,
+    /// No card is named, and the total fits only under the older toolkit.
+    DependsOnToolkit,
+    Exceeds,
+}
+
+impl Verdict {
+    pub fn needs_a_cure(self) -> bool {
+        !matches!(self, Self::Fits | Self::Unknown)
+    }
+}
+
 impl Budget {
     pub fn free(&self) -> u64 {
         self.size.saturating_sub(self.reserved)
     }
 
+    /// Whether the run fits with its safety margin, under each toolkit that the user may have.
     pub fn holds(&self, estimate: &Estimate) -> bool {
-        estimate.total() <= self.free()
+        estimate.safe_total() <= self.free()
     }
 
-    /// The most that the user's words can mean.
+    pub fn verdict(&self, estimate: &Estimate) -> Verdict {
+        if estimate.total() > self.free() {
+            Verdict::Exceeds
+        } else if estimate.largest_total() > self.free() {
+            Verdict::DependsOnToolkit
+        } else if estimate.is_lower_bound() {
+            Verdict::Unknown
+        } else if self.holds(estimate) {
+            Verdict::Fits
+        } else {
+            Verdict::MayFit
+        }
+    }
+
+    /// What the run leaves free, under whichever toolkit needs more.
+    pub fn spare(&self, estimate: &Estimate) -> u64 {
+        self.free().saturating_sub(estimate.largest_total())
+    }
+
+    /// The largest size that the user's words can mean.
     pub fn largest_size(&self) -> u64 {
         let larger = self.larger_card.map(Card::size);
         larger.or(self.size_as_sold).unwrap_or(self.size)
     }
 
-    /// Says which of two sizes is taken, and how the run fares on the other.
+    /// Says which of a card's two sizes is assumed, and whether the run fits in the other.
     pub fn other_size(&self, estimate: &Estimate) -> Option<String> {
         let larger = self.larger_card?;
-        let outcome = if estimate.total() > larger.size().saturating_sub(self.reserved) {
-            "is too small as well"
-        } else if estimate.is_lower_bound() {
-            "may hold the run"
-        } else {
-            "holds the run"
+        let other = Self {
+            size: larger.size(),
+            ..self.clone()
+        };
+        let outcome = match other.verdict(estimate) {
+            Verdict::Exceeds => "is too small as well",
+            Verdict::Fits => "holds the run",
+            _ => "may hold the run",
         };
         Some(format!(
-            "The card is sold in two sizes, and the smaller is taken; the {} (--gpu {}) {outcome}.",
+            "This card is sold in two sizes, and caffelint assumes the smaller; the {} (--gpu {}) {outcome}.",
             larger.title,
             larger.flag_value()
         ))
@@ -52,7 +96,7 @@ impl Budget {
         self.reserved > self.size / 2
     }
 
-    /// When a run would die: the moments in its order, up to the one that crosses the line.
+    /// The moments of a run in their order, up to the one at which it runs out of memory.
     pub fn story(&self, estimate: &Estimate) -> Vec<Moment> {
         let crosses = |&(_, bytes): &(Moment, u64)| {
             bytes.saturating_add(estimate.overhead.at_start()) > self.free()

@@ -3,11 +3,13 @@
 use std::str::FromStr;
 
 use super::Cuda;
+use super::Generation::{
+    self, Ada, Ampere, Blackwell, Hopper, Kepler, Maxwell, Pascal, Turing, Volta,
+};
 use crate::base::wording::{did_you_mean, quoted};
-use Generation::{Ada, Ampere, Hopper, Kepler, Maxwell, Pascal, Turing, Volta};
 
 /// Parts of a product name that do not tell one card from another.
-const NOISE: [&str; 9] = [
+const NOISE: [&str; 10] = [
     "nvidia",
     "geforce",
     "tesla",
@@ -17,19 +19,8 @@ const NOISE: [&str; 9] = [
     "pcie",
     "hbm3",
     "generation",
+    "gpu",
 ];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Generation {
-    Kepler,
-    Maxwell,
-    Pascal,
-    Volta,
-    Turing,
-    Ampere,
-    Ada,
-    Hopper,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Card {
@@ -37,7 +28,7 @@ pub struct Card {
     other_names: &'static [&'static str],
     pub generation: Generation,
     pub multiprocessors: u32,
-    /// What a process can have, which is less than the size on the box.
+    /// What a process can have, which is less than the size on the box. 0 for an unlisted card of unknown size.
     mebibytes: u64,
     /// The toolkit that comes with a Jetson.
     pub(super) own_cuda: Option<Cuda>,
@@ -63,16 +54,23 @@ const fn card(
     }
 }
 
+/// The MiB that a process can have of a card whose size is known only from its box. Recent drivers keep about 450.
+const fn sold_as(gibibytes: u64) -> u64 {
+    gibibytes * 1024 - 450
+}
+
 const JETPACK_4: Cuda = Cuda(10, 2);
 const JETPACK_5: Cuda = Cuda(11, 4);
 
 /// Names that cover two sizes, with the smaller and the larger card. `nvidia-smi` does not tell them apart.
-const TWO_SIZES: [(&str, &str, &str); 5] = [
+const TWO_SIZES: [(&str, &str, &str); 7] = [
     ("GTX 960", "GTX 960 2GB", "GTX 960 4GB"),
     ("GTX 1050", "GTX 1050 2GB", "GTX 1050 4GB"),
     ("RTX 2060", "RTX 2060 6GB", "RTX 2060 12GB"),
+    ("RTX 3050", "RTX 3050 6GB", "RTX 3050 8GB"),
     ("RTX 3080", "RTX 3080 10GB", "RTX 3080 12GB"),
     ("RTX 4060 Ti", "RTX 4060 Ti 8GB", "RTX 4060 Ti 16GB"),
+    ("RTX 5060 Ti", "RTX 5060 Ti 8GB", "RTX 5060 Ti 16GB"),
 ];
 
 pub const GTX_1080: Card = card("GTX 1080", &[], Pascal, 20, 8119);
@@ -108,6 +106,8 @@ const CARDS: &[Card] = &[
     card("GTX 1080 Ti", &[], Pascal, 28, 11178),
     card("Titan X Pascal", &[], Pascal, 28, 12189),
     card("Titan Xp", &[], Pascal, 30, 12196),
+    card("Quadro P1000", &[], Pascal, 4, 4040),
+    card("Quadro P5000", &[], Pascal, 20, 16278),
     card("P4", &[], Pascal, 20, 7611),
     card("P40", &[], Pascal, 30, 22919),
     card("P100", &["p10016gb"], Pascal, 56, 16280),
@@ -115,39 +115,81 @@ const CARDS: &[Card] = &[
     card("V100", &["v10016gb"], Volta, 80, 16160),
     card("V100 32GB", &["v100s", "v100s32gb"], Volta, 80, 32510),
     card("GTX 1650", &[], Turing, 14, 3911),
+    card("GTX 1660", &[], Turing, 22, sold_as(6)),
     card("GTX 1660 Ti", &[], Turing, 24, 5944),
     card("RTX 2060 6GB", &[], Turing, 30, 5934),
     card("RTX 2060 12GB", &[], Turing, 34, 12288),
+    card("RTX 2060 SUPER", &[], Turing, 34, 7974),
     card("RTX 2070", &[], Turing, 36, 7982),
+    card("RTX 2070 SUPER", &[], Turing, 40, sold_as(8)),
     card("RTX 2080", &[], Turing, 46, 7982),
     card("RTX 2080 SUPER", &[], Turing, 48, 7784),
     card("RTX 2080 Ti", &[], Turing, 68, 11019),
     card("Titan RTX", &[], Turing, 72, 24220),
+    card("Quadro RTX 8000", &[], Turing, 72, 48601),
     card("T4", &[], Turing, 40, 15109),
+    card("RTX 3050 6GB", &[], Ampere, 18, sold_as(6)),
+    card("RTX 3050 8GB", &[], Ampere, 20, sold_as(8)),
     card("RTX 3060", &[], Ampere, 28, 12053),
     card("RTX 3060 Ti", &[], Ampere, 38, 8192),
     card("RTX 3070", &[], Ampere, 46, 7982),
+    card("RTX 3070 Ti", &[], Ampere, 48, sold_as(8)),
     card("RTX 3080 10GB", &[], Ampere, 68, 10018),
     card("RTX 3080 12GB", &[], Ampere, 70, 12117),
+    card("RTX 3080 Ti", &[], Ampere, 80, sold_as(12)),
     RTX_3090,
     card("RTX 3090 Ti", &[], Ampere, 84, 24214),
+    card("RTX 3050 Laptop", &[], Ampere, 16, sold_as(4)),
+    card("RTX 3050 Ti Laptop", &[], Ampere, 20, sold_as(4)),
+    card("RTX 3060 Laptop", &[], Ampere, 30, sold_as(6)),
+    card("RTX 3070 Laptop", &[], Ampere, 40, sold_as(8)),
+    card("RTX 3070 Ti Laptop", &[], Ampere, 46, sold_as(8)),
+    card("RTX 3080 Ti Laptop", &[], Ampere, 58, sold_as(16)),
     card("A10", &[], Ampere, 72, 22731),
+    card("A10G", &[], Ampere, 80, 22587),
+    card("A30", &[], Ampere, 56, 24169),
     card("A40", &[], Ampere, 84, 45634),
     card("RTX A5000", &["a5000"], Ampere, 64, 24248),
     card("RTX A6000", &["a6000"], Ampere, 84, 48685),
     card("A100", &["a10040gb"], Ampere, 108, 40536),
     card("A100 80GB", &[], Ampere, 108, 81251),
+    card("RTX 4060", &[], Ada, 24, sold_as(8)),
     card("RTX 4060 Ti 8GB", &[], Ada, 34, 7806),
     card("RTX 4060 Ti 16GB", &[], Ada, 34, 16380),
     card("RTX 4070", &[], Ada, 46, 12002),
+    card("RTX 4070 SUPER", &[], Ada, 56, sold_as(12)),
+    card("RTX 4070 Ti", &[], Ada, 60, sold_as(12)),
+    card("RTX 4070 Ti SUPER", &[], Ada, 66, 15934),
     card("RTX 4080", &[], Ada, 76, 16072),
     card("RTX 4080 SUPER", &[], Ada, 80, 15942),
     card("RTX 4090", &[], Ada, 128, 24217),
+    card("RTX 4050 Laptop", &[], Ada, 20, sold_as(6)),
+    card("RTX 4060 Laptop", &[], Ada, 24, sold_as(8)),
+    card("RTX 4070 Laptop", &[], Ada, 36, sold_as(8)),
+    card("RTX 4080 Laptop", &[], Ada, 58, sold_as(12)),
+    card("RTX 4090 Laptop", &[], Ada, 76, sold_as(16)),
     card("L4", &[], Ada, 58, 22700),
+    card("L40", &[], Ada, 142, 45460),
     card("L40S", &[], Ada, 142, 45460),
     card("RTX 6000 Ada", &[], Ada, 142, 48640),
+    card("H20", &[], Hopper, 78, 97285),
     card("H100", &["h10080gb"], Hopper, 132, 81008),
     card("H200", &[], Hopper, 132, 143_156),
+    card("RTX 5050", &[], Blackwell, 20, sold_as(8)),
+    card("RTX 5060", &[], Blackwell, 30, sold_as(8)),
+    card("RTX 5060 Ti 8GB", &[], Blackwell, 36, sold_as(8)),
+    card("RTX 5060 Ti 16GB", &[], Blackwell, 36, sold_as(16)),
+    card("RTX 5070", &[], Blackwell, 48, sold_as(12)),
+    card("RTX 5070 Ti", &[], Blackwell, 70, sold_as(16)),
+    card("RTX 5080", &[], Blackwell, 84, sold_as(16)),
+    card("RTX 5090", &[], Blackwell, 170, 32117),
+    card("RTX 5060 Laptop", &[], Blackwell, 26, sold_as(8)),
+    card("RTX 5070 Laptop", &[], Blackwell, 36, sold_as(8)),
+    card("RTX 5070 Ti Laptop", &[], Blackwell, 46, sold_as(12)),
+    card("RTX 5080 Laptop", &[], Blackwell, 60, sold_as(16)),
+    card("RTX 5090 Laptop", &[], Blackwell, 82, sold_as(24)),
+    card("RTX PRO 6000", &[], Blackwell, 188, 97250),
+    card("B200", &[], Blackwell, 148, 182_630),
     card("Jetson TK1", &["tk1", "gk20a"], Kepler, 1, 1892).with(Cuda(6, 5)),
     card("Jetson Nano 2GB", &[], Maxwell, 1, 1972).with(JETPACK_4),
     card("Jetson Nano", &["jetsonnano4gb"], Maxwell, 1, 3956).with(JETPACK_4),
@@ -189,19 +231,36 @@ impl Card {
         CARDS.iter().find(has_it).copied()
     }
 
-    /// Stands for a card that is not in the table, with the overhead of the one of its generation that is nearest in size.
-    pub fn unlisted(generation: Generation, size: u64) -> Option<Self> {
+    /// Stands for a card that is not in the table. It takes the multiprocessors of the card of its generation that is
+    /// nearest in size.
+    pub fn unlisted(generation: Generation, size: u64) -> Self {
         let nearest = CARDS
             .iter()
             .filter(|card| card.generation == generation && card.own_cuda.is_none())
-            .min_by_key(|card| card.size().abs_diff(size))?;
-        Some(card(
+            .min_by_key(|card| card.size().abs_diff(size));
+        let multiprocessors = nearest.map_or(0, |card| card.multiprocessors);
+        card(
             generation.any_card(),
             &[],
             generation,
-            nearest.multiprocessors,
+            multiprocessors,
             size >> 20,
-        ))
+        )
+    }
+
+    pub fn is_listed(self) -> bool {
+        self.title != self.generation.any_card()
+    }
+
+    /// Asks for the size, if only the card's generation is known.
+    pub fn missing_size(self) -> Option<String> {
+        (self.mebibytes == 0).then(|| {
+            format!(
+                "caffelint does not know the memory size of your {:?} card. Give it with --vram, as in --vram 8GiB, \
+                 or check the card's name",
+                self.generation
+            )
+        })
     }
 
     /// The other card that its name may mean.
@@ -212,6 +271,7 @@ impl Card {
     /// As `--gpu` takes it, with a size set apart: "gtx960-4gb".
     pub fn flag_value(self) -> String {
         match self.title.rsplit_once(' ') {
+            _ if !self.is_listed() => self.generation.word(),
             Some((name, size)) if size.ends_with("GB") => format!("{}-{}", key(name), key(size)),
             _ => key(self.title),
         }
@@ -230,16 +290,18 @@ impl Card {
 impl FromStr for Card {
     type Err = String;
 
+    /// A name that shows only its generation gives an unlisted card of unknown size.
     fn from_str(name: &str) -> Result<Self, String> {
-        Self::named(name).ok_or_else(|| {
+        let unlisted = || Some(Self::unlisted(Generation::of_product(name)?, 0));
+        Self::named(name).or_else(unlisted).ok_or_else(|| {
             let keys: Vec<String> = CARDS.iter().map(|card| card.flag_value()).collect();
             let shared = TWO_SIZES.map(|(title, ..)| key(title));
-            let hint = did_you_mean(&key(name), keys.iter().chain(&shared).map(String::as_str));
             format!(
-                "{} is no card that caffelint knows. {} Name the nearest one, and give the size with --vram: {}",
+                "unknown GPU {}.{} Give a name such as gtx1080ti, rtx4060 or a100. For another NVIDIA \
+                 card, give its generation ({}), and its size with --vram",
                 quoted(name),
-                hint.trim(),
-                keys.join(", ")
+                did_you_mean(&key(name), keys.iter().chain(&shared).map(String::as_str)),
+                Generation::ALL.map(Generation::word).join(", ")
             )
         })
     }

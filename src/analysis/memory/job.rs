@@ -47,6 +47,8 @@ pub struct Job<'a> {
 pub struct Estimate {
     pub ledger: Ledger,
     pub overhead: Overhead,
+    /// The overhead under a current toolkit, where an older one is only assumed.
+    current: Option<(Platform, Overhead)>,
 }
 
 impl Estimate {
@@ -56,6 +58,31 @@ impl Estimate {
 
     pub fn total(&self) -> u64 {
         self.buffers().saturating_add(self.overhead.total())
+    }
+
+    /// The total under a current toolkit, where an older one is only assumed.
+    pub fn current_total(&self) -> Option<(Platform, u64)> {
+        let (platform, overhead) = self.current?;
+        Some((platform, self.buffers().saturating_add(overhead.total())))
+    }
+
+    /// The total under whichever toolkit needs more.
+    pub fn largest_total(&self) -> u64 {
+        let current = self.current_total().map_or(0, |(_, total)| total);
+        self.total().max(current)
+    }
+
+    /// How much more than `largest_total` the run may need.
+    pub fn margin(&self) -> u64 {
+        self.safe_total() - self.largest_total()
+    }
+
+    /// The total with its safety margin, under whichever toolkit needs more. A run fits if this much is free.
+    pub fn safe_total(&self) -> u64 {
+        let safe = |overhead: Overhead| overhead.total().saturating_add(overhead.margin);
+        let current = self.current.map_or(0, |(_, overhead)| safe(overhead));
+        self.buffers()
+            .saturating_add(safe(self.overhead).max(current))
     }
 
     /// How near the total is: "about" or "at least".
@@ -130,11 +157,12 @@ impl<'a> Job<'a> {
         Self { platform, ..self }
     }
 
-    /// The total under a current toolkit, where an older one is only assumed. The buffers are the same.
-    pub fn current_total(&self, estimate: &Estimate) -> Option<(Platform, u64)> {
-        let current = self.platform.current_alternative()?;
-        let overhead = Overhead::new(&self.clone().on(current), estimate.ledger.rounding);
-        Some((current, estimate.buffers().saturating_add(overhead.total())))
+    /// The total in a build for cuDNN 8 or later that lifts Caffe's limit on workspaces. None where that cannot matter.
+    pub fn unlimited_total(&self, estimate: &Estimate) -> Option<u64> {
+        let more = self
+            .unlimited_workspaces()?
+            .saturating_sub(estimate.overhead.workspaces);
+        Some(estimate.total().saturating_add(more))
     }
 
     /// With `engine: CAFFE` in the depthwise convolutions that are left to cuDNN. `None` if there are none.
@@ -187,11 +215,25 @@ impl<'a> Job<'a> {
             || block.int_or_default("test_interval") <= last
     }
 
+    /// The nets whose batch size is the same number in the file as that of `net`, with `net` itself.
+    pub fn nets_sharing_batch(&self, net: usize) -> impl Iterator<Item = usize> {
+        let place = |net: usize| {
+            let net = &self.nets[net];
+            Some((net.net.block.document.id, net.batch?.written.span))
+        };
+        (0..self.nets.len()).filter(move |&other| {
+            other == net || place(net).is_some() && place(other) == place(net)
+        })
+    }
+
+    /// As if the user wrote this batch size in the file.
     pub fn with_batch(&self, net: usize, size: i64) -> Self {
         let mut job = self.clone();
-        job.nets[net] = self.rebuilt(&self.nets[net], |overrides| {
-            overrides.batch_size = Some(size)
-        });
+        for index in self.nets_sharing_batch(net) {
+            job.nets[index] = self.rebuilt(&self.nets[index], |overrides| {
+                overrides.batch_size = Some(size)
+            });
+        }
         job
     }
 
@@ -229,8 +271,11 @@ impl<'a> Job<'a> {
         if !tests_first && !tests.is_empty() && self.reaches_a_test() {
             run_tests(&mut tests, &mut ledger);
         }
+        let overhead = |platform| Overhead::new(self, platform, ledger.rounding);
+        let current = self.platform.current_alternative();
         Estimate {
-            overhead: Overhead::new(self, ledger.rounding),
+            overhead: overhead(self.platform),
+            current: current.map(|platform| (platform, overhead(platform))),
             ledger,
         }
     }

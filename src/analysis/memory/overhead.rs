@@ -1,67 +1,170 @@
-//! What a process takes of the card beyond Caffe's own buffers. `docs/memory.md` gives the sources.
+//! The GPU memory that a process takes beyond Caffe's own buffers. `docs/memory.md` explains each part.
 
+use super::figures::{Figure, Figures, Source};
 use super::{Job, Mode, Platform};
 use crate::caffe::forks::Trait;
-use crate::caffe::layers::plan::Plan;
+use crate::caffe::layers::plan::{Cudnn, Plan};
 use crate::text::schema::FieldType;
 
 const MIB: u64 = 1 << 20;
 /// Caffe lets cuDNN choose only an algorithm whose workspace is at most this.
 const WORKSPACE_LIMIT: u64 = 8 * MIB;
+/// The margin for each workspace of cuDNN 8 or later, in bytes. Its algorithm may need more than our rule says.
+const WORKSPACE_SLACK: f64 = 0.8 * MIB as f64;
 const BYTES_PER_VALUE: u64 = 4;
 
 #[derive(Clone, Copy, Default)]
 pub struct Overhead {
+    /// With the kernels of the libraries.
     pub context: u64,
+    pub cublas_handles: u64,
+    /// cuDNN's.
     pub handles: u64,
     pub workspaces: u64,
     pub rounding: u64,
+    /// How much more the true overhead may be. It is not part of the total.
+    pub margin: u64,
+    /// Some part of the total rests on a guessed figure.
+    pub has_guesses: bool,
 }
 
 impl Overhead {
-    pub(super) fn new(job: &Job, rounding: u64) -> Self {
-        let mut all_handles = 0_u64;
-        let mut all_workspaces = 0_u64;
-        for plan in job.nets.iter().flat_map(|net| &net.plans) {
-            all_handles = all_handles.saturating_add(handles(plan, job.platform));
-            all_workspaces = all_workspaces.saturating_add(workspaces(plan, job.platform));
+    pub(super) fn new(job: &Job, platform: Platform, rounding: u64) -> Self {
+        let figures = platform.figures();
+        let (mut threads, mut handles, mut tensors, mut filters) = (1.0, 0.0, 0.0, 0.0);
+        for plan in job.plans() {
+            threads += f64::from(plan.traffic.threads);
+            handles += f64::from(plan.traffic.cudnn.handles);
+            tensors += tensor_workspaces(plan.traffic.cudnn);
+            filters += filter_workspaces(plan);
         }
-        if all_workspaces > 0 && job.shares_workspace() {
-            all_workspaces = workspace_budget(job);
-        }
-        Self {
-            context: job.platform.context(all_handles > 0),
-            handles: all_handles,
-            workspaces: all_workspaces,
+        let mut overhead = Self {
             rounding,
+            // Small buffers share blocks in an order that caffelint does not follow.
+            margin: rounding / 5,
+            ..Self::default()
+        };
+        overhead.context = overhead.part(figures.context, platform.card.multiprocessors.into())
+            + overhead.part(figures.cublas_kernels, 1.0)
+            + overhead.part(figures.cudnn_kernels, handles.min(1.0));
+        overhead.cublas_handles = overhead.part(figures.cublas_handle, threads);
+        overhead.handles = overhead.part(figures.cudnn_handle, handles);
+        overhead.workspaces = if tensors + filters > 0.0 && job.shares_workspace() {
+            workspace_budget(job)
+        } else {
+            overhead
+                .part(figures.tensor_workspace, tensors)
+                .saturating_add(overhead.part(figures.filter_workspace, filters))
+        };
+        if platform.is_current() {
+            let slack = job.workspace_count() * WORKSPACE_SLACK;
+            overhead.margin = overhead.margin.saturating_add(slack as u64);
         }
+        overhead
     }
 
-    /// What is there once the nets are set up.
+    /// Returns the bytes of `amount` times a figure, and adds their share to the margin.
+    fn part(&mut self, figure: Figure, amount: f64) -> u64 {
+        let bytes = scaled(figure, amount);
+        let margin = bytes as f64 * figure.source.margin();
+        self.margin = self.margin.saturating_add(margin as u64);
+        self.has_guesses |= bytes > 0 && figure.source == Source::Guessed;
+        bytes
+    }
+
+    /// Each part, with its name in a sentence.
+    pub fn parts(&self) -> [(&'static str, u64); 5] {
+        [
+            ("the CUDA context and libraries", self.context),
+            ("cuBLAS handles", self.cublas_handles),
+            ("cuDNN handles", self.handles),
+            ("cuDNN workspaces", self.workspaces),
+            ("rounding", self.rounding),
+        ]
+    }
+
+    /// What is taken once the nets are set up.
     pub fn at_start(&self) -> u64 {
-        self.context
-            .saturating_add(self.handles)
-            .saturating_add(self.workspaces)
+        self.total().saturating_sub(self.rounding)
     }
 
     pub fn total(&self) -> u64 {
-        self.at_start().saturating_add(self.rounding)
+        let parts = self.parts().into_iter();
+        parts.fold(0, |sum, (_, bytes)| sum.saturating_add(bytes))
     }
 }
 
 impl Job<'_> {
-    /// The handles and workspaces that are one layer's own.
+    fn plans(&self) -> impl Iterator<Item = &Plan> {
+        self.nets
+            .iter()
+            .flat_map(|net| &net.plans)
+            .map(|plan| &**plan)
+    }
+
+    /// The cuDNN handles and workspaces that are one layer's own.
     pub fn cudnn_share(&self, plan: &Plan) -> u64 {
-        let own_workspaces = if self.shares_workspace() {
-            0
+        let figures = self.platform.figures();
+        if self.shares_workspace() {
+            scaled(figures.cudnn_handle, plan.traffic.cudnn.handles.into())
         } else {
-            workspaces(plan, self.platform)
-        };
-        handles(plan, self.platform).saturating_add(own_workspaces)
+            cudnn_bytes(plan, figures)
+        }
     }
 
     fn shares_workspace(&self) -> bool {
         self.mode == Mode::Train && self.nets[0].fork().has(Trait::WorkspaceBudget)
+    }
+
+    /// The most that the workspaces take in a build for cuDNN 8 or later that lifts Caffe's limit, as OpenPose's does.
+    /// None for an older toolkit, or if cuDNN runs no convolution.
+    pub(super) fn unlimited_workspaces(&self) -> Option<u64> {
+        /// No reading on an H100 was more than 3% above this many copies of each convolution's tensors.
+        const COPIES: u64 = 6;
+        let each = self.plans().map(|plan| {
+            let cudnn = plan.traffic.cudnn;
+            let values: u64 = [cudnn.input, cudnn.output, cudnn.filters]
+                .map(u64::from)
+                .iter()
+                .sum();
+            (values * BYTES_PER_VALUE * COPIES).saturating_mul(cudnn.groups().into())
+        });
+        Some(each.fold(0, u64::saturating_add))
+            .filter(|&bytes| bytes > 0 && self.platform.is_current() && !self.shares_workspace())
+    }
+
+    /// The batch sizes of one net, below its own, at which a workspace is as large as the limit allows. The next batch
+    /// size gets a smaller workspace, so the total has a peak there. In falling order.
+    pub(super) fn workspace_peaks(&self, net: usize) -> Vec<i64> {
+        let platform = self.platform.current_alternative().unwrap_or(self.platform);
+        let net = &self.nets[net];
+        let Some(batch) = net.batch.filter(|_| platform.is_current()) else {
+            return Vec::new();
+        };
+        let mut peaks = Vec::new();
+        for cudnn in net.plans.iter().map(|plan| plan.traffic.cudnn) {
+            let sizes = algorithms(cudnn).filter_map(|(growing, fixed)| {
+                let room = (WORKSPACE_LIMIT / BYTES_PER_VALUE).saturating_sub(fixed);
+                room.saturating_mul(batch.size.unsigned_abs())
+                    .checked_div(growing)
+            });
+            peaks.extend(sizes.filter_map(|size| i64::try_from(size).ok()));
+        }
+        peaks.retain(|size| (1..batch.size).contains(size));
+        peaks.sort_unstable_by_key(|&size| std::cmp::Reverse(size));
+        peaks.dedup();
+        peaks
+    }
+
+    /// The most that the workspaces can take at any batch size, with their margin.
+    pub(super) fn workspace_ceiling(&self) -> u64 {
+        (self.workspace_count() * WORKSPACE_LIMIT as f64 * (1.0 + Source::Guessed.margin())) as u64
+    }
+
+    /// Each handle of a convolution has one.
+    fn workspace_count(&self) -> f64 {
+        let groups = self.plans().map(|plan| plan.traffic.cudnn.groups());
+        groups.map(f64::from).sum::<f64>() * f64::from(Cudnn::HANDLES_PER_GROUP)
     }
 }
 
@@ -71,33 +174,57 @@ pub(super) fn rounding(bytes: u64) -> u64 {
     (unit - bytes % unit) % unit
 }
 
-pub(super) fn handles(plan: &Plan, platform: Platform) -> u64 {
-    u64::from(plan.traffic.cudnn.handles) * platform.handle()
+/// The bytes of `amount` times a figure, where the product is in MiB.
+fn scaled(figure: Figure, amount: f64) -> u64 {
+    (figure.value * amount * MIB as f64) as u64
 }
 
-pub(super) fn workspaces(plan: &Plan, platform: Platform) -> u64 {
+/// A layer's cuDNN handles and workspaces.
+pub(super) fn cudnn_bytes(plan: &Plan, figures: Figures) -> u64 {
     let cudnn = plan.traffic.cudnn;
-    let each = if platform.is_current() {
-        // The patches for cuDNN 8 take the fastest algorithm, which wants the whole column buffer.
-        u64::from(cudnn.workspace_wanted).min(WORKSPACE_LIMIT)
-    } else {
-        let filters = filter_bytes(plan).filter(|&bytes| bytes <= WORKSPACE_LIMIT);
-        (filters.unwrap_or(0) as f64 * platform.workspace_share()) as u64
-    };
-    u64::from(cudnn.handles) * each
+    scaled(figures.cudnn_handle, cudnn.handles.into())
+        + scaled(figures.tensor_workspace, tensor_workspaces(cudnn))
+        + scaled(figures.filter_workspace, filter_workspaces(plan))
 }
 
-/// Of one group of a convolution. A 1×1 kernel is a plain product, and needs no workspace.
-fn filter_bytes(plan: &Plan) -> Option<u64> {
+/// The workspace that each algorithm of cuDNN 8 or later needs, as the values that grow with the batch and those that
+/// do not. The algorithms copy some tensors into another layout.
+fn algorithms(cudnn: Cudnn) -> impl Iterator<Item = (u64, u64)> {
+    let [input, output, filters] = [cudnn.input, cudnn.output, cudnn.filters].map(u64::from);
+    // Winograd's turns each 4×4 tile and each 3×3 kernel into 6×6 values.
+    let winograd = ((input + output) * 36 / 16, filters * 36 / 9);
+    let copies = [0, input, input + output].map(|values| (values, filters));
+    copies
+        .into_iter()
+        .chain(cudnn.suits_winograd.then_some(winograd))
+}
+
+/// In MiB. Each handle takes the largest workspace that stays within the limit.
+fn tensor_workspaces(cudnn: Cudnn) -> f64 {
+    in_each_handle(
+        cudnn,
+        algorithms(cudnn).map(|(growing, fixed)| growing + fixed),
+    )
+}
+
+/// In MiB. An older cuDNN copies only the filters, and nothing for a 1×1 kernel.
+fn filter_workspaces(plan: &Plan) -> f64 {
     const FIRST_SPATIAL_AXIS: usize = 2;
-    let filters = &plan.weights.first()?.shape;
-    if filters.count_from(FIRST_SPATIAL_AXIS).get()? == 1 {
-        return None;
-    }
-    let values = filters.count().get()?.unsigned_abs();
-    values
-        .saturating_mul(BYTES_PER_VALUE)
-        .checked_div(plan.traffic.cudnn.groups().into())
+    let cudnn = plan.traffic.cudnn;
+    let filters = plan.weights.first().map(|filters| &filters.shape);
+    let values = filters
+        .filter(|shape| shape.count_from(FIRST_SPATIAL_AXIS).differs(1))
+        .and_then(|shape| (shape.count() / i64::from(cudnn.groups())).get());
+    in_each_handle(cudnn, values.map(i64::unsigned_abs))
+}
+
+/// The MiB that all handles take, if each holds the largest of these numbers of values that is within the limit.
+fn in_each_handle(cudnn: Cudnn, choices: impl IntoIterator<Item = u64>) -> f64 {
+    let sizes = choices
+        .into_iter()
+        .map(|values| values.saturating_mul(BYTES_PER_VALUE));
+    let each = sizes.filter(|&bytes| bytes <= WORKSPACE_LIMIT).max();
+    f64::from(cudnn.handles) * each.unwrap_or(0) as f64 / MIB as f64
 }
 
 /// What the solver's `richness`, in megabytes, lets cuDNN spend on the fastest algorithms for all layers.

@@ -1,20 +1,21 @@
-//! A card with a toolkit, and what CUDA and cuDNN take of it. `docs/memory.md` says how each figure was found.
+//! A card with a CUDA toolkit.
 
 use std::fmt;
 use std::str::FromStr;
 
-use super::catalog::{Card, GTX_1080, Generation, RTX_3090};
+use super::catalog::{Card, GTX_1080, RTX_3090};
+use super::figures::Figures;
 
-const MIB: f64 = 1024.0 * 1024.0;
-/// From this version on, each handle has cuBLAS buffers of its own.
+/// The first toolkit for which cuDNN 8 exists. From here on, each handle also has cuBLAS buffers of its own.
 const FIRST_CURRENT: Cuda = Cuda(10, 2);
-const CURRENT_HANDLE_MIB: f64 = 9.0;
-/// The part of the libraries' kernels that is cuBLAS's.
-const SHARE_WITHOUT_CUDNN: f64 = 0.54;
 
 /// A version of the toolkit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cuda(pub(super) u8, pub(super) u8);
+
+impl Cuda {
+    pub(super) const LATEST: Self = Self(u8::MAX, u8::MAX);
+}
 
 impl FromStr for Cuda {
     type Err = String;
@@ -34,85 +35,63 @@ impl fmt::Display for Cuda {
     }
 }
 
-/// In MiB, but for the last.
-struct Costs {
-    usual_cuda: Cuda,
-    for_each_multiprocessor: f64,
-    older_libraries: f64,
-    current_libraries: f64,
-    older_handle: f64,
-    /// A workspace's size, as a multiple of its filters'.
-    workspace_share: f64,
-}
-
-const fn costs(generation: Generation) -> Costs {
-    const PASCAL: Costs = Costs {
-        usual_cuda: Cuda(8, 0),
-        for_each_multiprocessor: 5.5,
-        older_libraries: 93.0,
-        current_libraries: 178.0,
-        older_handle: 0.415,
-        workspace_share: 1.59,
-    };
-    const VOLTA: Costs = Costs {
-        usual_cuda: Cuda(9, 1),
-        for_each_multiprocessor: 5.5,
-        older_libraries: 276.0,
-        current_libraries: 580.0,
-        older_handle: 1.19,
-        workspace_share: 1.28,
-    };
-    const fn like_volta(usual_cuda: Cuda, for_each_multiprocessor: f64) -> Costs {
-        Costs {
-            usual_cuda,
-            for_each_multiprocessor,
-            ..VOLTA
-        }
-    }
-    match generation {
-        Generation::Kepler | Generation::Maxwell => Costs {
-            older_libraries: 50.0,
-            older_handle: 0.3,
-            ..PASCAL
-        },
-        Generation::Pascal => PASCAL,
-        Generation::Volta => VOLTA,
-        Generation::Turing => like_volta(Cuda(10, 1), 3.1),
-        Generation::Ampere => like_volta(Cuda(11, 1), 3.5),
-        Generation::Ada => like_volta(Cuda(11, 8), 3.0),
-        Generation::Hopper => like_volta(Cuda(11, 8), 3.9),
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Platform {
     pub card: Card,
+    /// The toolkit that the estimate is for. It can always drive the card.
     pub cuda: Cuda,
     /// Nothing named the card.
     pub is_assumed: bool,
-    is_cuda_given: bool,
+    given_cuda: Option<Cuda>,
 }
 
 impl Platform {
-    pub fn new(named: Option<Card>, cuda: Option<Cuda>) -> Self {
-        let runs_ampere = cuda.is_some_and(|cuda| cuda >= Cuda(11, 0));
+    pub fn new(named: Option<Card>, given_cuda: Option<Cuda>) -> Self {
+        let runs_ampere = given_cuda.is_some_and(|cuda| cuda >= Cuda(11, 0));
         let card = named.unwrap_or(if runs_ampere { RTX_3090 } else { GTX_1080 });
+        let toolkits = card.generation.toolkits();
+        let cuda = match given_cuda {
+            Some(given) if named.is_some() => given.clamp(toolkits.first, toolkits.last),
+            Some(given) => given,
+            None => card.own_cuda.unwrap_or(toolkits.usual),
+        };
         Self {
             card,
-            cuda: cuda
-                .or(card.own_cuda)
-                .unwrap_or(costs(card.generation).usual_cuda),
+            cuda,
             is_assumed: named.is_none(),
-            is_cuda_given: cuda.is_some(),
+            given_cuda,
         }
     }
 
-    /// What a user who names neither card nor toolkit may have in place of the older ones that are assumed.
+    /// A newer card and toolkit, which the user may have if they name neither.
     pub fn current_alternative(self) -> Option<Self> {
-        (self.is_assumed && !self.is_cuda_given).then(|| Self::new(Some(RTX_3090), None))
+        (self.is_assumed && self.given_cuda.is_none()).then(|| Self::new(Some(RTX_3090), None))
     }
 
-    /// What stands beside every total.
+    /// The same platform, with no newer one beside it.
+    pub fn without_alternative(self) -> Self {
+        Self {
+            given_cuda: Some(self.cuda),
+            ..self
+        }
+    }
+
+    /// Says why the toolkit that the user gave cannot drive the card, or None if it can.
+    pub fn toolkit_problem(self) -> Option<String> {
+        let given = self.given_cuda.filter(|&given| given != self.cuda)?;
+        let (age, direction) = if given < self.cuda {
+            ("old", "later")
+        } else {
+            ("new", "earlier")
+        };
+        Some(format!(
+            "CUDA {given} is too {age} for the {}, which needs CUDA {} or {direction}. The memory estimate uses \
+             CUDA {}",
+            self.card.title, self.cuda, self.cuda
+        ))
+    }
+
+    /// The words that follow every total.
     pub fn caption(self) -> String {
         let assumed = if self.is_assumed { "assumed: " } else { "" };
         format!("({assumed}{self})")
@@ -122,31 +101,8 @@ impl Platform {
         self.cuda >= FIRST_CURRENT
     }
 
-    /// The bare context, and the kernels of the libraries.
-    pub(super) fn context(self, uses_cudnn: bool) -> u64 {
-        let costs = costs(self.card.generation);
-        let bare = costs.for_each_multiprocessor * f64::from(self.card.multiprocessors);
-        let libraries = if self.is_current() {
-            costs.current_libraries
-        } else {
-            costs.older_libraries
-        };
-        let share = if uses_cudnn { 1.0 } else { SHARE_WITHOUT_CUDNN };
-        ((bare + libraries * share) * MIB) as u64
-    }
-
-    pub(super) fn handle(self) -> u64 {
-        let older = costs(self.card.generation).older_handle;
-        let mebibytes = if self.is_current() {
-            CURRENT_HANDLE_MIB
-        } else {
-            older
-        };
-        (mebibytes * MIB) as u64
-    }
-
-    pub(super) fn workspace_share(self) -> f64 {
-        costs(self.card.generation).workspace_share
+    pub(super) fn figures(self) -> Figures {
+        Figures::of(self.card, self.cuda)
     }
 }
 

@@ -115,7 +115,5 @@ fn relu_in_place(net: &Analysis, id: usize, trains: bool) -> Option<u64> {
 /// cuDNN's handles and workspaces, less the column buffer that Caffe's own engine takes instead.
 pub fn saved_without_cudnn(plan: &Plan, platform: Platform) -> u64 {
     let cudnn = plan.traffic.cudnn;
-    let columns = u64::from(cudnn.workspace_wanted) * u64::from(cudnn.groups());
-    (overhead::handles(plan, platform) + overhead::workspaces(plan, platform))
-        .saturating_sub(columns)
+    overhead::cudnn_bytes(plan, platform.figures()).saturating_sub(4 * u64::from(cudnn.columns))
 }

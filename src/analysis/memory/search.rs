@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Budget, Estimate, Job};
+use super::{Budget, Estimate, Job, index_overflow};
 use crate::analysis::shapes::Analysis;
 use crate::caffe::layers::Operation;
 
@@ -22,7 +22,7 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// What limits the batch, as it reads after "tied to".
+    /// What rules out other batch sizes, as it reads after "tied to".
     pub fn tie(&self) -> &'static str {
         if self.is_reshapes_doing {
             "fixed Reshape dimensions"
@@ -30,17 +30,10 @@ impl Fit {
             "another size that the net fixes"
         }
     }
-    /// A batch that fits and an `iter_size`, whose product is the given one.
-    pub fn keeping(&self, effective: i64) -> Option<(i64, i64)> {
-        let largest = self.largest?;
-        let batch = divisors(effective)
-            .into_iter()
-            .rfind(|batch| *batch <= largest && batch % self.step == 0)?;
-        Some((batch, effective / batch))
-    }
 }
 
-/// For one net of the job, with the others as they are. `None` if its batch size is not in the file.
+/// The largest batch of one net that fits with its margin, while the other nets stay as they are. Every smaller batch
+/// fits too, down to the net's own. Returns None if the batch size is not in the file.
 pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget) -> Option<Fit> {
     let batch = job.nets[net]
         .batch
@@ -68,9 +61,9 @@ pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget
             let other = Some(at(size))
                 .filter(|other| is_same_net(&other.nets[net], &reference.nets[net]))?;
             Some(if size == batch.size {
-                estimate.total()
+                cost(job, estimate)
             } else {
-                other.estimate().total()
+                cost(&other, &other.estimate())
             })
         })
     };
@@ -78,11 +71,32 @@ pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget
         .into_iter()
         .find(|&size| total(size).is_some())
         .unwrap_or(written);
-    let largest = largest_within(budget.free(), (batch.size / step).max(2), |multiple| {
+    let limit = budget.free();
+    let mut cost_of_multiple = |multiple: i64| {
         Some(multiple.saturating_mul(step))
             .filter(|&size| size <= MOST)
             .and_then(&mut total)
-    });
+    };
+    let mut largest = largest_within(limit, (batch.size / step).max(2), &mut cost_of_multiple);
+    // A smaller batch can need larger workspaces. If one does not fit, the answer lies below it.
+    if let Some(found) = largest {
+        let known_to_fit = if is_safe(job, estimate, budget) {
+            batch.size
+        } else {
+            step
+        };
+        let ceiling = job.workspace_ceiling();
+        let peaks = at(found * step).workspace_peaks(net).into_iter();
+        let lowest_failure = peaks
+            .take_while(|&size| size > known_to_fit)
+            .filter_map(|size| Some((size / step, cost_of_multiple(size / step)?)))
+            .take_while(|(_, cost)| cost.saturating_add(ceiling) > limit)
+            .filter(|(_, cost)| *cost > limit)
+            .last();
+        if let Some((multiple, _)) = lowest_failure {
+            largest = largest_within(limit, multiple, &mut cost_of_multiple);
+        }
+    }
     if largest.is_none() && step == 1 {
         return Some(Fit {
             largest,
@@ -106,23 +120,18 @@ pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget
     })
 }
 
-/// A batch for each net, with which all fit together. Training gets the room first, as a test's batch changes no result.
-pub fn fitting_batches(job: &Job, budget: &Budget) -> Option<Vec<i64>> {
-    let fit = |job: &Job, net| largest_batch(job, &job.estimate(), net, budget);
-    let mut smaller = job.clone();
-    for test in 1..job.nets.len() {
-        smaller = smaller.with_batch(test, fit(job, test)?.step);
+/// Whether the run fits with its margin, and no blob is too large for a kernel.
+pub(super) fn is_safe(job: &Job, estimate: &Estimate, budget: &Budget) -> bool {
+    cost(job, estimate) <= budget.free()
+}
+
+/// The memory that the run needs to be safe. No amount is enough for a blob that a kernel cannot index.
+pub(super) fn cost(job: &Job, estimate: &Estimate) -> u64 {
+    if job.nets.iter().any(|net| index_overflow(net).is_some()) {
+        u64::MAX
+    } else {
+        estimate.safe_total()
     }
-    let mut sizes = Vec::new();
-    for net in 0..job.nets.len() {
-        let own = job.nets[net].batch?.size;
-        let room = fit(&smaller, net)?;
-        // A divisor keeps the effective batch, or the number of samples that are tested.
-        let (size, _) = room.keeping(own)?;
-        smaller = smaller.with_batch(net, size);
-        sizes.push(size);
-    }
-    Some(sizes)
 }
 
 /// Whether a Reshape fails under the other batch, or passes it on along another axis.
@@ -134,7 +143,7 @@ fn has_stubborn_reshape(other: &Analysis, reference: &Analysis) -> bool {
     })
 }
 
-/// The largest positive number whose rising `cost` is known and at most `limit`. Each try analyses the whole net.
+/// The largest positive number whose `cost` is known and at most `limit`, if the cost mostly rises. Each try analyses the whole net.
 fn largest_within(
     limit: u64,
     first_try: i64,
@@ -185,7 +194,7 @@ pub(super) fn is_same_net(net: &Analysis, reference: &Analysis) -> bool {
 }
 
 /// In rising order.
-fn divisors(number: i64) -> Vec<i64> {
+pub(super) fn divisors(number: i64) -> Vec<i64> {
     let small: Vec<i64> = (1..=number.clamp(0, MOST).isqrt())
         .filter(|divisor| number % divisor == 0)
         .collect();

@@ -4,7 +4,7 @@ use super::effect::Effect;
 use super::fault::{LayerFault, Problem};
 use super::formula::Formula;
 use super::geometry::{Geometry, geometry};
-use super::plan::{Buffer, Overlap, When};
+use super::plan::{Buffer, Cudnn, Overlap, When};
 use super::run::{empty_axis, is_huge};
 use super::setup::{Outcome, Setup};
 use super::window::Window;
@@ -15,9 +15,6 @@ use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::model::Block;
 
 const SETTINGS: &[&str] = &["convolution_param"];
-const BYTES_PER_VALUE: i64 = 4;
-/// One each for the forward pass, the weights' gradient and the input's.
-const HANDLES_PER_GROUP: i64 = 3;
 
 pub const TYPES: &[LayerType] = &[
     LayerType::new("Convolution", Family::Convolution, SETTINGS, |s| {
@@ -60,7 +57,7 @@ fn convolve(s: &mut Setup, is_transposed: bool) -> Outcome {
     check_bottoms_agree(s);
     let output = convolution.size(s)?;
     s.plan.effect = Effect::weighs(convolution.outputs);
-    convolution.choose_engine(s, output.columns, output.positions);
+    convolution.choose_engine(s, &output);
     (0..s.inputs.len()).try_for_each(|_| s.top(output.top.clone()))
 }
 
@@ -174,10 +171,12 @@ impl<'a> Convolution<'a> {
             .all(|window| (window.kernel, window.stride, window.pad) == (1, 1, 0))
     }
 
-    fn choose_engine(&self, s: &mut Setup, columns: Dim, positions: Dim) {
+    fn choose_engine(&self, s: &mut Setup, output: &Output) {
         let engine = self.settings.choice_or_default("engine");
         let has_engines = !self.is_transposed || s.fork.has(Trait::CudnnDeconvolution);
-        let is_dilated = self.geometry.all().iter().any(|window| window.dilation > 1);
+        // Caffe chooses the engine by the setting, even if there is no spatial axis to apply it to.
+        let is_dilated = self.geometry.all().iter().any(|window| window.dilation > 1)
+            || self.settings.ints("dilation").any(|given| given.value > 1);
         let suits_cudnn = !is_dilated || s.fork.has(Trait::CudnnDilation);
         if has_engines && !suits_cudnn && engine == "CUDNN" {
             let advice = "No build runs that. Leave engine out.";
@@ -196,13 +195,14 @@ impl<'a> Convolution<'a> {
             _ => Overlap::Safe,
         };
         if has_engines && s.uses_cudnn(self.settings, suits_cudnn) {
-            self.cudnn_buffers(s, columns);
+            self.check_cudnn_limits(s, output);
+            s.plan.traffic.cudnn = self.cudnn_use(s, output);
         } else {
-            self.own_buffers(s, columns, positions);
+            self.own_buffers(s, output.columns, output.positions);
         }
     }
 
-    fn cudnn_buffers(&self, s: &mut Setup, columns: Dim) {
+    fn check_cudnn_limits(&self, s: &mut Setup, output: &Output) {
         if self
             .geometry
             .windows
@@ -220,11 +220,55 @@ impl<'a> Convolution<'a> {
                 advice,
             );
         }
-        let column_bytes = (columns / self.groups * BYTES_PER_VALUE).get().unwrap_or(0);
-        let wanted = if self.is_plain_1x1() { 0 } else { column_bytes };
-        s.plan.traffic.cudnn.handles =
-            u32::try_from(self.groups * HANDLES_PER_GROUP).unwrap_or(u32::MAX);
-        s.plan.traffic.cudnn.workspace_wanted = u32::try_from(wanted).unwrap_or(u32::MAX);
+        // Caffe's own engine rounds such a size up to one output. An empty output has its own fault.
+        let input = s.input();
+        let mut windows = (self.geometry.axis + 1..).zip(self.geometry.all());
+        let overhang = windows.find(|&(axis, window)| window.exceeds(input.dim(axis)));
+        if let Some((axis, window)) = overhang
+            && !self.is_transposed
+            && empty_axis(&output.top).is_none()
+        {
+            let predicate = format!(
+                "has a kernel of size {} for an input of size {} with its padding",
+                window.extent(),
+                input.dim(axis) + 2 * window.pad
+            );
+            let advice = "The error is CUDNN_STATUS_BAD_PARAM. Use a smaller kernel or more padding, or add \
+                          engine: CAFFE to its convolution_param.";
+            s.only_with(
+                Engine::Cudnn,
+                self.settings.place_of("kernel_size"),
+                &predicate,
+                advice,
+            );
+        }
+    }
+
+    fn cudnn_use(&self, s: &Setup, output: &Output) -> Cudnn {
+        let count = |values: i64| u32::try_from(values).unwrap_or(u32::MAX);
+        let filters = s.plan.weights.first().map(|filters| filters.shape.count());
+        let sizes = [
+            s.input().count(),
+            output.top.count(),
+            filters.unwrap_or(Dim::UNKNOWN),
+        ];
+        let [input, top, filters] = match sizes.map(|values| (values / self.groups).get()) {
+            [Some(input), Some(top), Some(filters)] => [input, top, filters].map(count),
+            _ => [0; 3],
+        };
+        let columns = output.columns.get().filter(|_| !self.is_plain_1x1());
+        Cudnn {
+            handles: count(self.groups).saturating_mul(Cudnn::HANDLES_PER_GROUP),
+            input,
+            output: top,
+            filters,
+            columns: columns.map_or(0, count),
+            suits_winograd: self
+                .geometry
+                .all()
+                .iter()
+                .all(|window| (window.kernel, window.stride) == (3, 1)),
+        }
     }
 
     pub fn own_buffers(&self, s: &mut Setup, columns: Dim, positions: Dim) {

@@ -193,6 +193,12 @@ pub(super) fn prefetched(s: &mut Setup, data: Shape, labels: Shape) -> Outcome {
     } else {
         FIXED_PREFETCH
     };
+    if batches > 0 {
+        // Older forks read a database in one more thread.
+        let has_reader = s.fork.has(Trait::SharesDataReaders)
+            && super::data_source(s.layer).is_some_and(|source| source.is_database());
+        s.plan.traffic.threads = 1 + u8::from(has_reader);
+    }
     for top in [data, labels].into_iter().take(s.layer.tops.len()) {
         if batches > 0 {
             s.keep(When::SETUP, top.count() * batches);

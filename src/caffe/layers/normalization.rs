@@ -84,7 +84,9 @@ fn local_response(s: &mut Setup) -> Outcome {
     if uses_cudnn || !is_spatial {
         s.touch(When::BACKWARD, Buffer::BottomDiff(0));
     }
+    s.plan.gradient.overruns_on_gpu = !is_spatial && s.input().dim(1).is_below((size - 1) / 2);
     s.plan.flow = Flow {
+        cudnn_ignores_output: uses_cudnn,
         overlap: if is_spatial {
             Overlap::Safe
         } else {

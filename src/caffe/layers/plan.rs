@@ -115,6 +115,8 @@ pub struct Gradient {
     pub label: Option<usize>,
     /// Its forward pass on the GPU uses its first bottom's diff as scratch space, and leaves values there.
     pub litters: bool,
+    /// Caffe's own backward kernel reads and writes outside the blobs, because the input has too few channels.
+    pub overruns_on_gpu: bool,
 }
 
 /// What a layer reads and writes, from which the verdict on any in-place use follows.
@@ -126,6 +128,8 @@ pub struct Flow {
     /// Whether its weights' gradient needs the input.
     pub weights_need_input: bool,
     pub needs_output: Need,
+    /// cuDNN 9.19 computes the gradient without the output.
+    pub cudnn_ignores_output: bool,
     /// In place, it keeps a copy of the input for its backward pass.
     pub saves_input: bool,
     /// In place, it writes the gradient that it has yet to read.
@@ -254,20 +258,31 @@ pub struct Traffic {
     pub lends_tops: bool,
     /// The same for their diffs.
     pub lends_diffs: bool,
+    /// The threads that load its data ahead. Each has a cuBLAS handle.
+    pub threads: u8,
     pub cudnn: Cudnn,
 }
 
+/// What a layer asks of cuDNN. Only a convolution has sizes, which are numbers of values, and 0 where unknown.
 #[derive(Clone, Copy, Default)]
 pub struct Cudnn {
     pub handles: u32,
-    /// The bytes that the fastest algorithm would like for each handle.
-    pub workspace_wanted: u32,
+    /// Of one group, for the whole batch.
+    pub input: u32,
+    pub output: u32,
+    pub filters: u32,
+    /// The column buffer that Caffe's own engine would take instead.
+    pub columns: u32,
+    /// The kernel is 3×3, with stride 1.
+    pub suits_winograd: bool,
 }
 
 impl Cudnn {
-    /// A convolution takes three handles for each group.
+    /// One each for the forward pass, the weights' gradient and the input's gradient.
+    pub const HANDLES_PER_GROUP: u32 = 3;
+
     pub fn groups(self) -> u32 {
-        self.handles / 3
+        self.handles / Self::HANDLES_PER_GROUP
     }
 
     /// Below 32 groups, the handles cost little.

@@ -11,7 +11,13 @@ pub struct Window {
 }
 
 impl Window {
-    fn extent(self) -> Dim {
+    /// Whether the kernel is larger than an input of this size with its padding.
+    pub fn exceeds(self, size: Dim) -> bool {
+        (size + 2 * self.pad).is_below(self.extent())
+    }
+
+    /// The kernel's size with its dilation.
+    pub fn extent(self) -> Dim {
         Dim::from(self.kernel - 1) * self.dilation + 1
     }
 

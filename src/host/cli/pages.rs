@@ -125,14 +125,8 @@ pub fn memory(
             ));
         }
         let model = trainer.as_ref().unwrap_or(model);
-        let job = model.job().ok_or_else(|| no_net(model))?.with_usual_data();
-        Ok(report::memory::write(
-            out,
-            &job,
-            model.budget(),
-            format,
-            terminal::of_stdout(),
-        )?)
+        let page = report::memory::Page::of(model).ok_or_else(|| no_net(model))?;
+        Ok(page.write(out, format, terminal::of_stdout())?)
     })
 }
 

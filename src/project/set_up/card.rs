@@ -12,12 +12,22 @@ pub struct ChosenCard {
 }
 
 impl ChosenCard {
-    /// From what `nvidia-smi` says. The size is left out where the name tells it.
+    /// Fails if nothing gives the card's size.
+    pub fn new(gpu: Option<Card>, vram: Option<String>) -> Result<Self, String> {
+        match gpu.and_then(Card::missing_size) {
+            Some(problem) if vram.is_none() => Err(problem),
+            _ => Ok(Self { gpu, vram }),
+        }
+    }
+
+    /// From what `nvidia-smi` says. The size is left out where the name tells it. An unlisted card keeps its generation.
     pub fn of_machine(budget: &Budget) -> Self {
-        let gpu = budget.card.and_then(|card| Card::named(card.title));
+        let gpu = budget.card;
         // A card reports a little more than the table's size, which is what a process can have.
-        let is_usual =
-            |card: Card| (card.size() * 49 / 50..card.size() * 11 / 10).contains(&budget.size);
+        let is_usual = |card: Card| {
+            card.is_listed()
+                && (card.size() * 49 / 50..card.size() * 11 / 10).contains(&budget.size)
+        };
         Self {
             gpu,
             vram: (!gpu.is_some_and(is_usual)).then(|| format!("{}MiB", budget.size >> 20)),
@@ -31,9 +41,14 @@ impl ChosenCard {
             return Ok(Self::default());
         }
         if !answer.starts_with(|first: char| first.is_ascii_digit()) {
-            return Ok(Self {
-                gpu: Some(answer.parse()?),
-                vram: None,
+            // The name of an unlisted card needs a size after it.
+            let sized = answer.rsplit_once(',').and_then(|(name, size)| {
+                size.trim().parse::<Vram>().ok()?.size()?;
+                Some((name, size.trim().to_owned()))
+            });
+            let (name, vram) = sized.map_or((answer, None), |(name, size)| (name, Some(size)));
+            return Self::new(Some(name.parse()?), vram).map_err(|_| {
+                format!("caffelint does not know the size of this card. Add it after a comma: {name}, 8GiB")
             });
         }
         answer.parse::<Vram>().map_err(
@@ -77,8 +92,12 @@ mod tests {
             "gpu = \"gtx1080ti\""
         );
         assert_eq!(lines(" 7.5 GB\n").unwrap(), "vram = \"7.5GB\"");
+        assert_eq!(
+            lines("RTX A2000, 6GiB").unwrap(),
+            "gpu = \"ampere\"vram = \"6GiB\""
+        );
         assert_eq!(lines("\n").unwrap(), "");
-        for refused in ["8", "1080ti", "0GiB", "auto", "gtx9"] {
+        for refused in ["8", "1080ti", "0GiB", "auto", "gtx9", "rtxa2000"] {
             assert!(lines(refused).is_err(), "{refused}");
         }
     }

@@ -11,7 +11,7 @@ use crate::report::inert;
 
 pub fn given_card(Arguments { gpu, vram, .. }: Arguments) -> Result<ChosenCard, String> {
     if vram.as_deref().map(str::parse) != Some(Ok(Vram::Auto)) {
-        return Ok(ChosenCard { gpu, vram });
+        return ChosenCard::new(gpu, vram);
     }
     let mut budget = nvidia_smi::budget(0)?;
     budget.card = gpu.or(budget.card);

@@ -5,6 +5,7 @@ use super::hazards::changes_shape;
 use super::rename::Renamer;
 
 use crate::base::wording::changed_source;
+use crate::caffe::layers::Engine;
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -12,9 +13,12 @@ pub static RULE: Rule = Rule {
     category: Category::InPlace,
     severity: Severity::Error,
     summary: "A layer whose top is its bottom, and has another shape.",
-    explanation: "Top and bottom are then one blob, which the layer resizes before it has read \
-                  it. Caffe usually loads this without a word, and then computes wrong values on \
-                  the CPU or stops with CUDA error 77 (700 since CUDA 10.1) on the GPU.",
+    explanation: "Top and bottom are then one blob, which the layer resizes before it has read it. \
+                  Caffe loads this without a word. With its own engine, on the CPU or the GPU, it \
+                  mostly computes wrong values, and sometimes stops with CUDA error 77 (700 since \
+                  CUDA 10.1), \"an illegal memory access was encountered\". With cuDNN, a convolution \
+                  or deconvolution aborts with CUDNN_STATUS_BAD_PARAM or CUDNN_STATUS_NOT_SUPPORTED, \
+                  and other layers mostly compute wrong values.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "up" type: "Deconvolution" bottom: "data" top: "data"
@@ -53,8 +57,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                 )
                 .label(format!("{goes_out} goes out, into the same memory"))
                 .related(layer.bottoms[slot].span, format!("{before} comes in"));
-            let consequence = "Caffe loads this, then computes wrong values or stops with CUDA error 77 \
-                     (illegal memory access).";
+            let consequence = consequence(analysis, id);
             let changes_values = aliases.is_seen_elsewhere(layer, slot);
             let mut finding = renamer.cure(finding, consequence, layer, slot, changes_values);
             if let Some(source) = layer.changed_source() {
@@ -65,4 +68,22 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         }
     }
     Ok(())
+}
+
+fn consequence(analysis: &Analysis, id: usize) -> &'static str {
+    let is_cudnn_convolution = analysis.plans[id].traffic.cudnn.groups() > 0;
+    match analysis.overrides.engine {
+        _ if !is_cudnn_convolution => {
+            "Caffe mostly computes wrong values without a word, and sometimes stops with CUDA error 77 or 700 \
+             (an illegal memory access)."
+        }
+        Some(Engine::Cudnn) => {
+            "cuDNN aborts with CUDNN_STATUS_BAD_PARAM or CUDNN_STATUS_NOT_SUPPORTED."
+        }
+        _ => {
+            "Without cuDNN, Caffe mostly computes wrong values without a word, and sometimes stops with CUDA \
+             error 77 or 700 (an illegal memory access). With cuDNN, it aborts with CUDNN_STATUS_BAD_PARAM or \
+             CUDNN_STATUS_NOT_SUPPORTED."
+        }
+    }
 }

@@ -3,6 +3,7 @@ use std::cell::LazyCell;
 use super::aliases::Aliases;
 use super::hazards::{Harm, harms};
 use super::rename::Renamer;
+use crate::caffe::layers::Engine;
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -14,7 +15,8 @@ pub static RULE: Rule = Rule {
                   Sigmoid, TanH, Softmax, LRN and an in-place ReLU need their output, which the \
                   next in-place layer may change. The loss looks plausible, and the net learns \
                   from wrong gradients. Harmless chains, such as ReLU and then Dropout, and \
-                  layers that no backward pass reaches are not reported.",
+                  layers that no backward pass reaches are not reported. cuDNN's LRN does not need its output, so \
+                  an in-place layer after an LRN is a warning, and a note with --engine cudnn.",
     example: Example::new(
         SCORES,
         r#"layer { name: "gate" type: "Sigmoid" bottom: "fc" top: "fc" }
@@ -40,6 +42,24 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         };
         let span = layer.tops[0].span;
         let name = quoted(&layer.tops[0].value);
+        let is_spared_by_cudnn = matches!(
+            harm,
+            Harm::OtherGradient { victim, is_output: true } if analysis.plans[victim].flow.cudnn_ignores_output
+        );
+        let (severity, consequence) = match analysis.overrides.engine {
+            _ if !is_spared_by_cudnn => (
+                Severity::Error,
+                "Caffe trains on wrong gradients and says nothing.",
+            ),
+            Some(Engine::Cudnn) => (
+                Severity::Note,
+                "With cuDNN 9.19 the gradients are right all the same, but older versions were not tested.",
+            ),
+            _ => (
+                Severity::Warning,
+                "A Caffe built without cuDNN trains on wrong gradients and says nothing.",
+            ),
+        };
         let finding = match harm {
             Harm::OwnGradient => layer.finding(
                 span,
@@ -70,8 +90,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         };
         let changes_values = aliases.is_seen_elsewhere(layer, 0);
         findings.push(renamer.cure(
-            finding,
-            "Caffe trains on wrong gradients and says nothing.",
+            finding.severity(severity),
+            consequence,
             layer,
             0,
             changes_values,

@@ -2,6 +2,7 @@ mod blob_count;
 mod disallowed_layer_type;
 mod engine_mismatch;
 mod invalid_setting;
+mod lrn_too_few_channels;
 mod needs_fork;
 mod param_mismatch;
 mod python_module;
@@ -12,6 +13,7 @@ pub static RULES: &[&super::Rule] = &[
     &disallowed_layer_type::RULE,
     &engine_mismatch::RULE,
     &invalid_setting::RULE,
+    &lrn_too_few_channels::RULE,
     &needs_fork::RULE,
     &param_mismatch::RULE,
     &python_module::RULE,

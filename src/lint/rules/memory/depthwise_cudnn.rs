@@ -1,5 +1,5 @@
-use super::engine_advice::use_own_engine;
-use crate::analysis::memory::{Platform, saved_without_cudnn};
+use super::budget_fix::use_own_engine;
+use crate::analysis::memory::{Platform, depthwise_layers, saved_without_cudnn};
 use crate::base::wording::{bytes, grouped};
 use crate::caffe::layers::Engine;
 use crate::lint::rules::prelude::*;
@@ -40,10 +40,7 @@ fn amount(analysis: &Analysis, layers: &[(usize, &Layer)], platform: Platform) -
 }
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
-    let depthwise: Vec<_> = analysis
-        .layers()
-        .filter(|&(id, _)| analysis.plans[id].traffic.cudnn.is_depthwise())
-        .collect();
+    let depthwise: Vec<_> = depthwise_layers(analysis).collect();
     if depthwise.is_empty() {
         return Ok(());
     }
@@ -61,8 +58,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 format!("has {groups} groups and is left to cuDNN"),
             )
             .help(format!(
-                "A cuDNN build makes {} handles and workspaces for it, which is slow and can fill \
-                 the card. Add engine: CAFFE; in all of the net's, that saves about {amount}.",
+                "Add engine: CAFFE. A cuDNN build makes {} handles and workspaces for this layer, which is \
+                 slow and can fill the card. Doing so in all such layers of the net saves about {amount}.",
                 grouped(handles)
             ))
             .severity(if analysis.overrides.engine == Some(Engine::Cudnn) {

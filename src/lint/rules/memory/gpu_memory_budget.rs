@@ -1,5 +1,5 @@
-use super::advice::Advice;
-use crate::analysis::memory::{Budget, Estimate, Job, Mode, Moment, Platform};
+use super::budget_fix;
+use crate::analysis::memory::{Budget, Cure, Estimate, Job, Mode, Moment, Verdict};
 use crate::base::fault::Fault;
 use crate::base::wording::bytes;
 use crate::lint::rules::prelude::*;
@@ -9,12 +9,12 @@ pub static RULE: Rule = Rule {
     category: Category::Memory,
     severity: Severity::Error,
     summary: "A run that does not fit the GPU's memory.",
-    explanation: "Needs a budget: --gpu or --vram, or those keys in caffelint.toml. It is an error if Caffe's own buffers and --reserved \
-        exceed it, and a warning if it takes the estimated overhead, an assumption or a live reading to do so, or if the \
-        run fits the larger of two cards of one name. With no card named, it also warns of a run that fits only under \
-        an older toolkit. Caffe \
-        allocates a buffer when it is first used, so a run can pass its first test and die in its first backward \
-        pass. `caffelint memory` shows where the memory goes.",
+    explanation: "This rule needs a budget: --gpu or --vram, or those keys in caffelint.toml. The finding is an error \
+        if Caffe's own buffers and --reserved exceed the budget. It is a warning if the verdict rests on an estimate \
+        or an assumption, and if the run only \"may fit\", because it leaves less room than the estimate's known \
+        error. With no card named, the run must fit with both an older and a current toolkit. Caffe allocates a \
+        buffer when it first uses it, so a run can pass its first test and then run out of memory in its first \
+        backward pass. `caffelint memory` shows where the memory goes.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [512, 3, 512, 512] } } }
@@ -36,15 +36,17 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         return Ok(());
     };
     let estimate = job.estimate();
-    if !budget.holds(&estimate) {
-        let (net, finding) = over_budget(&job, &estimate, &budget);
+    let verdict = budget.verdict(&estimate);
+    if verdict.needs_a_cure() {
+        let cure = model.cure(&job, &estimate, &budget);
+        let run = Run {
+            job: &job,
+            estimate: &estimate,
+            budget: &budget,
+        };
+        let (net, finding) = run.finding(verdict, &cure);
         findings.push_in(job.nets[net].net.block.document, finding);
-    } else if let Some((current, total)) = job.current_total(&estimate)
-        && total > budget.free()
-    {
-        let (net, finding) = over_budget_if_current(&job, &estimate, current, &budget);
-        findings.push_in(job.nets[net].net.block.document, finding);
-    } else if estimate.is_lower_bound() && is_free_of_faults(&job) {
+    } else if verdict == Verdict::Unknown && is_free_of_faults(&job) {
         let wanted = job.nets.iter().find_map(|net| net.first_wanted_shape());
         return Err(Cause::UnknownMemory {
             at_least: estimate.total(),
@@ -62,110 +64,170 @@ fn is_free_of_faults(job: &Job) -> bool {
     })
 }
 
-fn at_batch(net: &Analysis, message: String) -> Finding {
-    Finding::new(
-        net.batch
-            .map_or(net.net.block.head(), |batch| batch.written.span),
-        message,
-    )
+/// A run that does not fit, or may not.
+struct Run<'r, 'a> {
+    job: &'r Job<'a>,
+    estimate: &'r Estimate,
+    budget: &'r Budget,
 }
 
-fn over_budget(job: &Job, estimate: &Estimate, budget: &Budget) -> (usize, Finding) {
-    let advice = Advice::new(job, estimate, budget);
-    let is_certain = is_certain(job, estimate, budget);
-    let mut help = Vec::from_iter(freeing_the_card(estimate, budget));
-    help.push(advice.text.clone());
-    help.push(story(&budget.story(estimate), is_certain));
-    help.extend(size_as_sold(estimate, budget));
-    help.extend(budget.other_size(estimate));
-    if let Some((current, total)) = job.current_total(estimate) {
-        help.push(format!(
-            "Under a current toolkit ({current}) it needs {}.",
-            bytes(total)
-        ));
+impl<'a> Run<'_, 'a> {
+    /// The finding, and the net that it lies in. It points at the first batch size to change.
+    fn finding(&self, verdict: Verdict, cure: &Cure<'a>) -> (usize, Finding) {
+        let Self {
+            job,
+            estimate,
+            budget,
+        } = *self;
+        let index = cure.batch_changes().next().map_or(0, |change| change.net);
+        let net = &job.nets[index];
+        let span = net
+            .batch
+            .map_or(net.net.block.head(), |batch| batch.written.span);
+        let is_certain = self.is_certain();
+        let message = self.message(verdict, index, is_certain);
+        let mut finding = Finding::new(span, message)
+            .help(self.help(cure, is_certain))
+            .severity(if is_certain {
+                Severity::Error
+            } else {
+                Severity::Warning
+            });
+        let total = match verdict {
+            Verdict::DependsOnToolkit => {
+                finding = finding.detail("current-toolkit");
+                estimate.largest_total()
+            }
+            _ => estimate.total(),
+        };
+        finding.excess_bytes = Some(total.saturating_sub(budget.free()));
+        if cure.is_complete() {
+            let fits = if estimate.is_lower_bound() {
+                "may fit"
+            } else {
+                "fits"
+            };
+            finding = finding
+                .label(format!("{fits} with {}", cure.summary()))
+                .fix(budget_fix::fix(job, cure));
+        }
+        (index, finding)
     }
-    if job.platform.is_assumed {
-        help.push("Name your card with --gpu.".to_owned());
-    }
-    if !is_certain {
-        help.push(what_is_estimated(job, estimate));
-    }
-    let severity = if is_certain {
-        Severity::Error
-    } else {
-        Severity::Warning
-    };
-    let message = shortfall(&need(job, advice.net, estimate), budget);
-    let mut finding = at_batch(&job.nets[advice.net], message)
-        .help(help.join(" "))
-        .severity(severity);
-    finding.excess_bytes = Some(estimate.total().saturating_sub(budget.free()));
-    (advice.net, advice.attach_fix(finding))
-}
 
-/// The run fits the older toolkit that is assumed, and not a current one.
-fn over_budget_if_current(
-    older: &Job,
-    older_estimate: &Estimate,
-    current: Platform,
-    budget: &Budget,
-) -> (usize, Finding) {
-    let job = older.clone().on(current);
-    let estimate = job.estimate();
-    let advice = Advice::new(&job, &estimate, budget);
-    let need = format!(
-        "under a current toolkit, {}",
-        need(&job, advice.net, &estimate)
-    );
-    let message = format!(
-        "{}; under an older one it needs {} {} ({})",
-        shortfall(&need, budget),
-        older_estimate.nearness(),
-        bytes(older_estimate.total()),
-        older.platform
-    );
-    let help = format!(
-        "Name your card with --gpu, or your toolkit with --cuda, to settle which holds. Under a current toolkit: {}",
-        advice.text
-    );
-    let mut finding = at_batch(&job.nets[advice.net], message)
-        .help(help)
-        .detail("current-toolkit")
-        .severity(Severity::Warning);
-    finding.excess_bytes = Some(estimate.total().saturating_sub(budget.free()));
-    (advice.net, advice.attach_fix(finding))
-}
-
-/// Where it takes the difference between GB and GiB to exceed the budget.
-fn size_as_sold(estimate: &Estimate, budget: &Budget) -> Option<String> {
-    let size = budget.size_as_sold?;
-    if estimate.buffers() > size.saturating_sub(budget.reserved) {
-        return None;
+    fn message(&self, verdict: Verdict, net: usize, is_certain: bool) -> String {
+        let Self {
+            job,
+            estimate,
+            budget,
+        } = *self;
+        let activity = if job.mode == Mode::Train {
+            "training"
+        } else {
+            "inference"
+        };
+        let run = match job.nets[net].batch {
+            Some(batch) if net == 0 => format!("{activity} at batch size {}", batch.size),
+            Some(batch) => format!("{activity} with a test batch size {}", batch.size),
+            None => activity.to_owned(),
+        };
+        let amount = |total| format!("{} {}", estimate.nearness(), bytes(total));
+        let own = format!("{} {}", amount(estimate.total()), job.platform.caption());
+        let need = match estimate.current_total() {
+            Some((current, total)) if verdict != Verdict::Exceeds => {
+                format!(
+                    "{run} needs {} with a current toolkit ({current}) or {own}",
+                    amount(total)
+                )
+            }
+            _ => format!("{run} needs {own}"),
+        };
+        let shortfall = shortfall(&need, budget);
+        match verdict {
+            Verdict::Exceeds => format!(
+                "{shortfall}, so {}",
+                story(&budget.story(estimate), is_certain)
+            ),
+            Verdict::MayFit => format!(
+                "{shortfall}, so it may fit, with only {} to spare; the estimate may be up to {} too low",
+                bytes(budget.spare(estimate)),
+                bytes(estimate.margin())
+            ),
+            _ => format!("{shortfall}, so it fits only with the older toolkit"),
+        }
     }
-    let number = budget.size as f64 / 1e9;
-    Some(format!(
-        "A card sold as {number} GB has {number} GiB: if yours is one, give --vram {number}GiB."
-    ))
-}
 
-/// "training at batch size 32 needs about 9 GiB (GTX 960 with CUDA 8.0)"
-fn need(job: &Job, net: usize, estimate: &Estimate) -> String {
-    let activity = if job.mode == Mode::Train {
-        "training"
-    } else {
-        "inference"
-    };
-    let size = match job.nets[net].batch {
-        Some(batch) if net == 0 => format!(" at batch size {}", batch.size),
-        Some(batch) => format!(" with a test batch size {}", batch.size),
-        None => String::new(),
-    };
-    format!(
-        "{activity}{size} needs {} {} {}",
-        estimate.nearness(),
-        bytes(estimate.total()),
-        job.platform.caption()
-    )
+    fn help(&self, cure: &Cure, is_certain: bool) -> String {
+        let Self {
+            job,
+            estimate,
+            budget,
+        } = *self;
+        let mut help = Vec::from_iter(self.freeing_the_card());
+        help.push(cure.paragraph());
+        help.extend(self.size_as_sold());
+        help.extend(budget.other_size(estimate));
+        if job.platform.is_assumed && cure.is_complete() {
+            help.push("Name your card with --gpu for an exact answer.".to_owned());
+        }
+        let assumed = job.assumptions();
+        if !is_certain && estimate.buffers() > self.stated_free() && !assumed.is_empty() {
+            help.push(format!(
+                "The total assumes that {}.",
+                listed(assumed, "and")
+            ));
+        }
+        help.join(" ")
+    }
+
+    /// The most that can be free, by the user's own settings.
+    fn stated_free(&self) -> u64 {
+        let size = self.budget.largest_size();
+        if self.budget.holders.is_some() {
+            size
+        } else {
+            size.saturating_sub(self.budget.reserved)
+        }
+    }
+
+    /// Whether the run exceeds the budget without any overhead, assumption or live reading.
+    fn is_certain(&self) -> bool {
+        let exceeds = |estimate: &Estimate| estimate.buffers() > self.stated_free();
+        exceeds(self.estimate)
+            && self
+                .job
+                .without_assumptions()
+                .is_none_or(|certain| exceeds(&certain.estimate()))
+    }
+
+    /// For a run that exceeds the budget only by the difference between GB and GiB.
+    fn size_as_sold(&self) -> Option<String> {
+        let size = self.budget.size_as_sold?;
+        if self.estimate.buffers() > size.saturating_sub(self.budget.reserved) {
+            return None;
+        }
+        let number = self.budget.size as f64 / 1e9;
+        Some(format!(
+            "A card sold as {number} GB has {number} GiB: if yours is one, give --vram {number}GiB."
+        ))
+    }
+
+    fn freeing_the_card(&self) -> Option<String> {
+        let holders = match &self.budget.holders {
+            Some(holders) if !holders.is_empty() => listed(holders, "and"),
+            _ if self.budget.is_mostly_taken() => "the other processes".to_owned(),
+            _ => return None,
+        };
+        let whole = Budget {
+            reserved: 0,
+            ..self.budget.clone()
+        };
+        let outcome = match whole.verdict(self.estimate) {
+            Verdict::Fits => "on the whole card, the run fits as it is",
+            Verdict::Exceeds => "but the whole card is too small as well",
+            _ => "on the whole card, the run may fit as it is",
+        };
+        Some(format!("Free the card by stopping {holders}; {outcome}."))
+    }
 }
 
 fn shortfall(need: &str, budget: &Budget) -> String {
@@ -183,61 +245,17 @@ fn shortfall(need: &str, budget: &Budget) -> String {
     }
 }
 
-/// Whether it takes no overhead, assumption or live reading to exceed the budget.
-fn is_certain(job: &Job, estimate: &Estimate, budget: &Budget) -> bool {
-    let size = budget.largest_size();
-    let stated_free = if budget.holders.is_some() {
-        size
-    } else {
-        size.saturating_sub(budget.reserved)
-    };
-    estimate.buffers() > stated_free
-        && job
-            .without_assumptions()
-            .is_none_or(|certain| certain.estimate().buffers() > stated_free)
-}
-
-fn freeing_the_card(estimate: &Estimate, budget: &Budget) -> Option<String> {
-    let holders = match &budget.holders {
-        Some(holders) if !holders.is_empty() => listed(holders, "and"),
-        _ if budget.is_mostly_taken() => "them".to_owned(),
-        _ => return None,
-    };
-    let outcome = if estimate.total() <= budget.size {
-        "on the whole card the run fits"
-    } else {
-        "the whole card is too small as well"
-    };
-    Some(format!("Free the card by stopping {holders}; {outcome}."))
-}
-
-fn what_is_estimated(job: &Job, estimate: &Estimate) -> String {
-    let assumed = job.assumptions();
-    let assumed = if assumed.is_empty() {
-        String::new()
-    } else {
-        format!(", assuming that {}", listed(assumed, "and"))
-    };
-    format!(
-        "Caffe's buffers take {} and the estimated overhead {}{assumed}.",
-        bytes(estimate.buffers()),
-        bytes(estimate.overhead.total())
-    )
-}
-
+/// When Caffe runs out of memory.
 fn story(moments: &[Moment], is_certain: bool) -> String {
     let will = if is_certain { "will" } else { "will probably" };
-    match moments {
-        [.., last] if *last != Moment::Test && moments.contains(&Moment::Test) => {
-            format!(
-                "As it is, Caffe {will} pass its first test, and then run out of memory in its {}.",
-                last.name()
-            )
-        }
-        [.., last] => format!(
-            "As it is, Caffe {will} run out of memory in its {}.",
-            last.name()
-        ),
-        [] => String::new(),
-    }
+    let last = moments.last().copied().unwrap_or(Moment::Setup);
+    let first = if last != Moment::Test && moments.contains(&Moment::Test) {
+        "pass its first test, and then "
+    } else {
+        ""
+    };
+    format!(
+        "Caffe {will} {first}run out of memory in its {}",
+        last.name()
+    )
 }

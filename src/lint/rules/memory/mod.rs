@@ -1,7 +1,10 @@
-mod advice;
-mod batch_advice;
+mod blob_too_large_for_gpu;
+mod budget_fix;
 mod depthwise_cudnn;
-mod engine_advice;
 pub(super) mod gpu_memory_budget;
 
-pub static RULES: &[&super::Rule] = &[&depthwise_cudnn::RULE, &gpu_memory_budget::RULE];
+pub static RULES: &[&super::Rule] = &[
+    &blob_too_large_for_gpu::RULE,
+    &depthwise_cudnn::RULE,
+    &gpu_memory_budget::RULE,
+];

@@ -32,8 +32,8 @@ pub fn total(job: &Job, estimate: &Estimate) -> Value {
         .into_iter()
         .filter(|(_, bytes)| *bytes > 0)
         .map(|(name, bytes)| json!({ "name": name, "bytes": bytes }));
-    let current = job
-        .current_total(estimate)
+    let current = estimate
+        .current_total()
         .map(|(platform, bytes)| json!({ "card": platform.to_string(), "bytes": bytes }));
     let assumptions = job.assumptions();
     json!({
@@ -59,7 +59,10 @@ fn rest(job: &Job, estimate: &Estimate) -> [(&'static str, u64); 5] {
     };
     [
         ("The test net", sum([buffers(1), cudnn(1)])),
-        ("The CUDA context", overhead.context),
+        (
+            "The CUDA context",
+            sum([overhead.context, overhead.cublas_handles]),
+        ),
         (
             "The largest temporary buffer",
             estimate.buffers().saturating_sub(buffers(0)),

@@ -1,0 +1,285 @@
+//! The changes that make a run fit. `check`, `memory` and the web page all show this one cure.
+
+use super::search::{Fit, divisors, is_safe, largest_batch};
+use super::{Budget, Estimate, Job, Kind, Mode, Platform};
+use crate::analysis::shapes::Analysis;
+use crate::base::source::Spanned;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::Operation;
+use crate::caffe::model::{Layer, Phase, Solver};
+
+/// A solver's setting that says how many batches of a net go together: its `iter_size`, or one of its `test_iter`.
+#[derive(Clone, Copy)]
+pub struct Repeat<'a> {
+    pub solver: Solver<'a>,
+    pub phase: Phase,
+    /// None if the solver does not write it.
+    pub given: Option<Spanned<i64>>,
+}
+
+impl Repeat<'_> {
+    pub fn field(&self) -> &'static str {
+        match self.phase {
+            Phase::Train => "iter_size",
+            Phase::Test => "test_iter",
+        }
+    }
+
+    fn count(&self) -> i64 {
+        self.given.map_or(1, |given| given.value.max(1))
+    }
+}
+
+pub struct Cure<'a> {
+    pub steps: Vec<Step<'a>>,
+    pub outcome: Outcome,
+}
+
+pub enum Step<'a> {
+    /// Set `engine: CAFFE` in the depthwise convolutions.
+    OwnEngine {
+        layers: usize,
+        saved: u64,
+    },
+    Batch(BatchChange<'a>),
+}
+
+pub struct BatchChange<'a> {
+    /// Its place in the job.
+    pub net: usize,
+    /// What the batch is used for. Empty for inference.
+    pub phases: Vec<Phase>,
+    pub from: i64,
+    pub to: i64,
+    /// In every solver that loads the batch.
+    pub repeats: Vec<Repeat<'a>>,
+    /// BatchNorm takes its statistics from this batch.
+    pub feeds_batch_norm: bool,
+}
+
+impl BatchChange<'_> {
+    /// The new value of a setting, with which its solver sees as many samples as before.
+    pub fn new_count(&self, repeat: Option<&Repeat>) -> i64 {
+        let samples = self.from.saturating_mul(repeat.map_or(1, Repeat::count));
+        (samples - 1) / self.to + 1
+    }
+}
+
+/// What the steps achieve.
+pub enum Outcome {
+    /// With its safety margin. The number is the new total.
+    Fits(u64),
+    /// The known part fits. The number is the new lower bound.
+    MayFit(u64),
+    /// No card is named, and nothing fits under the newer platform. The steps are for the older one.
+    FitsOlderToolkit {
+        older: Platform,
+        newer: Platform,
+    },
+    UnknownSizes,
+    /// The net's shapes allow no other batch size.
+    FixedBatch(Fit),
+    /// Not even the smallest valid batch fits. In a build without cuDNN, one may.
+    NoBatchFits {
+        fit: Fit,
+        without_cudnn: Option<i64>,
+    },
+    /// The file states no batch size to change.
+    NoBatch,
+}
+
+impl<'a> Cure<'a> {
+    /// For a run that does not fit with its margin. `repeats` has a list for each net of the job.
+    pub fn find(
+        job: &Job<'a>,
+        estimate: &Estimate,
+        budget: &Budget,
+        repeats: &[Vec<Repeat<'a>>],
+    ) -> Self {
+        let cure = Self::for_platform(job, estimate, budget, repeats);
+        let Some(newer) = job
+            .platform
+            .current_alternative()
+            .filter(|_| cure.is_blocked())
+        else {
+            return cure;
+        };
+        let older = job.clone().on(job.platform.without_alternative());
+        let mut cure = Self::for_platform(&older, &older.estimate(), budget, repeats);
+        if matches!(cure.outcome, Outcome::Fits(_)) {
+            cure.outcome = Outcome::FitsOlderToolkit {
+                older: older.platform,
+                newer,
+            };
+        }
+        cure
+    }
+
+    fn is_blocked(&self) -> bool {
+        matches!(
+            self.outcome,
+            Outcome::NoBatchFits { .. } | Outcome::FixedBatch(_)
+        )
+    }
+
+    /// Whether the steps are all that is needed.
+    pub fn is_complete(&self) -> bool {
+        matches!(self.outcome, Outcome::Fits(_) | Outcome::MayFit(_))
+    }
+
+    pub fn batch_changes(&self) -> impl Iterator<Item = &BatchChange<'a>> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Batch(change) => Some(change),
+            Step::OwnEngine { .. } => None,
+        })
+    }
+
+    fn for_platform(
+        job: &Job<'a>,
+        estimate: &Estimate,
+        budget: &Budget,
+        repeats: &[Vec<Repeat<'a>>],
+    ) -> Self {
+        let mut steps = Vec::new();
+        let lighter = change_engine(job, estimate, budget);
+        let (job, estimate) = match &lighter {
+            Some((lighter, then)) => {
+                let layers = job.nets.iter().map(|net| depthwise_layers(net).count());
+                steps.push(Step::OwnEngine {
+                    layers: layers.max().unwrap_or(0),
+                    saved: estimate.total().saturating_sub(then.total()),
+                });
+                (lighter, then)
+            }
+            None => (job, estimate),
+        };
+        let outcome = match (budget.holds(estimate), estimate.is_lower_bound()) {
+            (true, false) => Outcome::Fits(estimate.total()),
+            (true, true) => Outcome::MayFit(estimate.total()),
+            (false, true) => Outcome::UnknownSizes,
+            (false, false) => match lower_batches(job, budget, repeats) {
+                Some((changes, smaller)) => {
+                    steps.extend(changes.into_iter().map(Step::Batch));
+                    Outcome::Fits(smaller.estimate().total())
+                }
+                None => obstacle(job, estimate, budget),
+            },
+        };
+        Self { steps, outcome }
+    }
+}
+
+/// The convolutions of 32 or more groups that cuDNN runs.
+pub fn depthwise_layers<'a>(net: &Analysis<'a>) -> impl Iterator<Item = (NodeId, &'a Layer<'a>)> {
+    net.layers()
+        .filter(|&(id, _)| net.plans[id].traffic.cudnn.is_depthwise())
+}
+
+/// The job with `engine: CAFFE` in its depthwise convolutions, if that makes it fit or saves a twentieth of the card.
+fn change_engine<'a>(
+    job: &Job<'a>,
+    estimate: &Estimate,
+    budget: &Budget,
+) -> Option<(Job<'a>, Estimate)> {
+    let lighter = job.without_depthwise_cudnn()?;
+    let then = lighter.estimate();
+    let saved = estimate.safe_total().checked_sub(then.safe_total())?;
+    (budget.holds(&then) || saved >= budget.size / 20).then_some((lighter, then))
+}
+
+/// The batches to lower, and the job after that. Training gets the room first, because a test's batch changes no result.
+fn lower_batches<'a>(
+    job: &Job<'a>,
+    budget: &Budget,
+    repeats: &[Vec<Repeat<'a>>],
+) -> Option<(Vec<BatchChange<'a>>, Job<'a>)> {
+    let fit = |job: &Job, net| largest_batch(job, &job.estimate(), net, budget);
+    let fits = |job: &Job| is_safe(job, &job.estimate(), budget);
+    let has_own_batch = |&net: &usize| job.nets_sharing_batch(net).next() == Some(net);
+    let mut trial = job.clone();
+    for test in (1..job.nets.len()).filter(has_own_batch) {
+        if let Some(fit) = fit(job, test) {
+            trial = trial.with_batch(test, fit.step);
+        }
+    }
+    let mut changes = Vec::new();
+    for net in (0..job.nets.len()).filter(has_own_batch) {
+        for sharing in job.nets_sharing_batch(net) {
+            trial.nets[sharing] = job.nets[sharing].clone();
+        }
+        if fits(&trial) {
+            continue;
+        }
+        let mut change = unchanged_batch(job, net, &repeats[net])?;
+        let room = fit(&trial, net)?;
+        let largest = room.largest?;
+        let sizes = divisors(common_samples(&change)).into_iter().rev();
+        // Memory does not grow steadily with the batch, so each size is tried.
+        change.to = sizes
+            .filter(|size| *size <= largest && size % room.step == 0 && !change.phases.is_empty())
+            .chain([largest])
+            .find(|&size| fits(&trial.with_batch(net, size)))?;
+        trial = trial.with_batch(net, change.to);
+        changes.push(change);
+    }
+    Some((changes, trial))
+}
+
+fn unchanged_batch<'a>(
+    job: &Job<'a>,
+    net: usize,
+    repeats: &[Repeat<'a>],
+) -> Option<BatchChange<'a>> {
+    let size = job.nets[net].batch?.size;
+    let phase_of = |net| if net == 0 { Phase::Train } else { Phase::Test };
+    let mut phases = match job.mode {
+        Mode::Train => Vec::from_iter(job.nets_sharing_batch(net).map(phase_of)),
+        Mode::Inference => Vec::from_iter(repeats.first().map(|_| Phase::Test)),
+    };
+    phases.dedup();
+    Some(BatchChange {
+        net,
+        feeds_batch_norm: phases.contains(&Phase::Train) && normalises_by_batch(&job.nets[0]),
+        phases,
+        from: size,
+        to: size,
+        repeats: repeats.to_vec(),
+    })
+}
+
+/// The largest number that divides the samples of every update and every test. A batch that divides it changes neither.
+fn common_samples(change: &BatchChange) -> i64 {
+    let counts = Vec::from_iter(change.repeats.iter().map(Repeat::count));
+    let divides_all = |divisor: &i64| counts.iter().all(|count| count % divisor == 0);
+    let shared = divisors(counts.first().copied().unwrap_or(1))
+        .into_iter()
+        .rfind(divides_all);
+    change.from.saturating_mul(shared.unwrap_or(1))
+}
+
+fn normalises_by_batch(net: &Analysis) -> bool {
+    net.layers_of(Operation::BatchNorm)
+        .chain(net.layers_of(Operation::FusedBatchNorm))
+        .any(|(_, layer)| {
+            let stored = layer.settings("batch_norm_param").flag("use_global_stats");
+            stored.is_none_or(|stored| !stored.value)
+        })
+}
+
+/// Why no batch size helps.
+fn obstacle(job: &Job, estimate: &Estimate, budget: &Budget) -> Outcome {
+    let Some(fit) = largest_batch(job, estimate, 0, budget) else {
+        return Outcome::NoBatch;
+    };
+    if fit.is_fixed {
+        return Outcome::FixedBatch(fit);
+    }
+    // No build and no batch makes the weights smaller.
+    let may_help = estimate.ledger.of_kind(Kind::Weights) <= budget.free();
+    let plain = may_help.then(|| job.without_cudnn());
+    Outcome::NoBatchFits {
+        fit,
+        without_cudnn: plain
+            .and_then(|plain| largest_batch(&plain, &plain.estimate(), 0, budget)?.largest),
+    }
+}

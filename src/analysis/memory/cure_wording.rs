@@ -1,0 +1,148 @@
+//! A cure in words.
+
+use super::cure::{BatchChange, Cure, Outcome, Step};
+use crate::base::wording::{bytes, counted, listed};
+use crate::caffe::model::Phase;
+
+impl Cure<'_> {
+    /// A sentence or two for each step.
+    pub fn sentences(&self) -> Vec<String> {
+        let sentence = |step: &Step| match step {
+            Step::OwnEngine { layers, saved } => format!(
+                "Add engine: CAFFE to the {}, which saves {}.",
+                counted(*layers, "depthwise convolution"),
+                bytes(*saved)
+            ),
+            Step::Batch(change) => change.sentence(),
+        };
+        self.steps.iter().map(sentence).collect()
+    }
+
+    /// What follows the steps: what they achieve, or what else the user must do.
+    pub fn conclusion(&self) -> String {
+        let has_steps = !self.steps.is_empty();
+        let also = if has_steps { "Also use" } else { "Use" };
+        match &self.outcome {
+            Outcome::Fits(total) if self.batch_changes().any(|change| change.feeds_batch_norm) => {
+                format!(
+                    "The run then needs about {}, but BatchNorm takes its statistics from the smaller batch, and \
+                 iter_size does not make up for that.",
+                    bytes(*total)
+                )
+            }
+            Outcome::Fits(total) => format!("The run then needs about {}.", bytes(*total)),
+            Outcome::MayFit(total) => format!(
+                "The run then needs at least {}, and may fit, but some sizes are unknown.",
+                bytes(*total)
+            ),
+            Outcome::FitsOlderToolkit { older, newer } => format!(
+                "Name your card with --gpu: the run {}fits with an older toolkit ({older}), but no batch size fits \
+                 with a current one ({newer}).",
+                if has_steps { "then " } else { "" }
+            ),
+            Outcome::UnknownSizes => {
+                "Give the unknown sizes with --shape, and caffelint can recommend a batch \
+                 size. `caffelint memory` lists them."
+                    .to_owned()
+            }
+            Outcome::FixedBatch(fit) if fit.is_reshapes_doing => format!(
+                "{also} a smaller batch, and change the Reshape layers with it or write their dimensions with 0 \
+                 and -1. The batch size is tied to {}.",
+                fit.tie()
+            ),
+            Outcome::FixedBatch(fit) => format!(
+                "{also} a smaller batch. The batch size is tied to {}, and `caffelint check --batch-size N` \
+                 shows which.",
+                fit.tie()
+            ),
+            Outcome::NoBatchFits { fit, without_cudnn } => {
+                let action = match without_cudnn {
+                    Some(largest) => format!(
+                        "a batch size of at most {largest}, in a Caffe built without cuDNN, which is slower"
+                    ),
+                    None => "smaller inputs, a smaller net or a larger card".to_owned(),
+                };
+                let tie = match fit.step {
+                    1 => String::new(),
+                    _ => format!(", and a smaller batch conflicts with {}", fit.tie()),
+                };
+                let build = if without_cudnn.is_some() {
+                    " with cuDNN"
+                } else {
+                    ""
+                };
+                format!(
+                    "{also} {action}. Even batch size {} does not fit{build}{tie}.",
+                    fit.step
+                )
+            }
+            Outcome::NoBatch => format!("{also} smaller inputs, a smaller net or a larger card."),
+        }
+    }
+
+    /// The steps and the conclusion as one paragraph.
+    pub fn paragraph(&self) -> String {
+        let mut parts = self.sentences();
+        if parts.len() > 1 {
+            let numbered = (1..)
+                .zip(&parts)
+                .map(|(number, step)| format!("{number}. {step}"));
+            let opening = format!("Make {} changes:", parts.len());
+            parts = std::iter::once(opening).chain(numbered).collect();
+        }
+        parts.push(self.conclusion());
+        parts.join(" ")
+    }
+
+    /// The values that the steps write: "engine: CAFFE, batch size 8 and test batch size 2".
+    pub fn summary(&self) -> String {
+        let value = |step: &Step| match step {
+            Step::OwnEngine { .. } => "engine: CAFFE".to_owned(),
+            Step::Batch(change) if change.net > 0 => format!("test batch size {}", change.to),
+            Step::Batch(change) => format!("batch size {}", change.to),
+        };
+        listed(self.steps.iter().map(value), "and")
+    }
+}
+
+impl BatchChange<'_> {
+    fn sentence(&self) -> String {
+        let Self { from, to, .. } = self;
+        let kind = match self.phases[..] {
+            [Phase::Train] => "training batch",
+            [Phase::Test] => "test batch",
+            _ => "batch",
+        };
+        let lowering = format!("Lower the {kind} from {from} to {to}");
+        if self.phases.is_empty() {
+            format!("{lowering}.")
+        } else if self.repeats.is_empty() {
+            format!(
+                "{lowering}, and {} in your solver, which caffelint did not find.",
+                self.by_hand()
+            )
+        } else {
+            let settings = self.repeats.iter().map(|repeat| {
+                let path = repeat.solver.block.document.source.path.display();
+                format!(
+                    "{}: {} in {path}",
+                    repeat.field(),
+                    self.new_count(Some(repeat))
+                )
+            });
+            format!("{lowering}, and set {}.", listed(settings, "and"))
+        }
+    }
+
+    /// What to change in a solver whose present values are unknown.
+    pub fn by_hand(&self) -> String {
+        let factor = self.new_count(None);
+        let change = |phase: &Phase| match phase {
+            Phase::Train => {
+                format!("set iter_size: {factor} (or multiply it by {factor} if it is set)")
+            }
+            Phase::Test => format!("multiply test_iter by {factor}"),
+        };
+        listed(self.phases.iter().map(change), "and")
+    }
+}

@@ -1,0 +1,61 @@
+//! Finds the cure for a run that does not fit, with every solver that the cure affects.
+
+use super::Model;
+use super::model_set::ModelFile;
+use crate::analysis::memory::{Budget, Cure, Estimate, Job, Repeat};
+use crate::analysis::shapes::Analysis;
+use crate::caffe::model::{NetSource, Phase, SolverNet};
+
+impl<'a> Model<'a> {
+    pub fn cure(&self, job: &Job<'a>, estimate: &Estimate, budget: &Budget) -> Cure<'a> {
+        let repeats = Vec::from_iter(job.nets.iter().map(|net| self.repeats_of(net)));
+        Cure::find(job, estimate, budget, &repeats)
+    }
+
+    /// The `iter_size` or `test_iter` of each use that any solver makes of the layer with this net's batch size.
+    fn repeats_of(&self, analysis: &Analysis<'a>) -> Vec<Repeat<'a>> {
+        let Some(layer) = analysis
+            .batch
+            .and_then(|batch| analysis.graph.node(batch.node).layer)
+        else {
+            return Vec::new();
+        };
+        let net = analysis.net.block;
+        let solvers = self.file_of(net.document).solvers.iter();
+        let mut files: Vec<&'a ModelFile> = solvers.map(|&id| &self.set.files[id]).collect();
+        files.push(self.file());
+        files.sort_by_key(|file| file.identity());
+        files.dedup_by_key(|file| file.identity());
+
+        let mut repeats = Vec::new();
+        for (file, solver) in files
+            .into_iter()
+            .filter_map(|file| Some((file, file.solver()?)))
+        {
+            let loads_the_net = |used: &SolverNet| match &used.source {
+                NetSource::Inline(block) => {
+                    block.document.id == net.document.id && block.span() == net.span()
+                }
+                NetSource::File(name) => file.named_nets.iter().any(|named| {
+                    named.span == name.span
+                        && self.set.files[named.file].document().id == net.document.id
+                }),
+            };
+            let mut test_iters = solver.block.ints("test_iter");
+            for used in solver.nets() {
+                let given = match used.phase {
+                    Phase::Train => solver.block.int("iter_size"),
+                    Phase::Test => test_iters.next(),
+                };
+                if loads_the_net(&used) && layer.is_in(&used.state(net)) {
+                    repeats.push(Repeat {
+                        solver,
+                        phase: used.phase,
+                        given,
+                    });
+                }
+            }
+        }
+        repeats
+    }
+}

@@ -1,0 +1,110 @@
+//! The page on a run's GPU memory.
+
+mod breakdown;
+mod json;
+mod verdict;
+
+use std::io::{self, Write};
+
+use super::{PageFormat, Terminal, write_json};
+use crate::analysis::memory::{
+    Budget, Cure, Estimate, Fit, Job, Kind, Platform, Verdict, largest_batch,
+};
+use crate::base::wording::bytes;
+use crate::project::Model;
+
+pub struct Page<'a> {
+    pub job: Job<'a>,
+    pub estimate: Estimate,
+    pub budget: Option<Budget>,
+    pub fit: Option<Fit>,
+    /// None if the run fits, or there is no budget.
+    pub cure: Option<Cure<'a>>,
+}
+
+impl<'a> Page<'a> {
+    /// Returns None if the model runs no net.
+    pub fn of(model: &Model<'a>) -> Option<Self> {
+        let job = model.job()?.with_usual_data();
+        let estimate = job.estimate();
+        let budget = model.budget();
+        let fit = budget
+            .as_ref()
+            .filter(|_| !estimate.is_lower_bound())
+            .and_then(|budget| largest_batch(&job, &estimate, 0, budget));
+        let cure = budget
+            .as_ref()
+            .filter(|budget| budget.verdict(&estimate).needs_a_cure())
+            .map(|budget| model.cure(&job, &estimate, budget));
+        Some(Self {
+            job,
+            estimate,
+            budget,
+            fit,
+            cure,
+        })
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        Some(self.budget.as_ref()?.verdict(&self.estimate))
+    }
+
+    /// What the run leaves free. None if it does not fit, or that is unknown.
+    pub fn spare(&self) -> Option<u64> {
+        let has_room = matches!(self.verdict()?, Verdict::Fits | Verdict::MayFit);
+        Some(self.budget.as_ref()?.spare(&self.estimate)).filter(|_| has_room)
+    }
+
+    pub fn write(
+        &self,
+        out: &mut dyn Write,
+        format: PageFormat,
+        terminal: Terminal,
+    ) -> io::Result<()> {
+        match format {
+            PageFormat::Json => write_json(out, &self.as_json()),
+            PageFormat::Pretty => {
+                self.write_verdict(out, terminal)?;
+                self.write_breakdown(out, terminal)
+            }
+        }
+    }
+
+    /// What the total is made of, without the parts that are empty.
+    pub fn parts(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        Kind::ALL
+            .map(|kind| (kind.name(), self.estimate.ledger.of_kind(kind)))
+            .into_iter()
+            .chain([("overhead", self.estimate.overhead.total())])
+            .filter(|(_, held)| *held > 0)
+    }
+}
+
+/// The name and type of each layer of one of the job's nets, what it holds, and whether that is all.
+/// A Split's share goes to the layer whose top it splits.
+pub(super) fn held_by_layer<'j>(
+    job: &'j Job,
+    estimate: &Estimate,
+    net: usize,
+) -> Vec<(&'j str, &'j str, u64, bool)> {
+    let graph = &job.nets[net].graph;
+    let ledger = &estimate.ledger;
+    let mut layers: Vec<(&str, &str, u64, bool)> = Vec::new();
+    for id in graph.node_ids() {
+        if let Some(layer) = graph.node(id).layer {
+            layers.push((&layer.name.value, &layer.kind.value, 0, true));
+        }
+        if let Some((_, _, held, is_known)) = layers.last_mut() {
+            *held = held.saturating_add(ledger.by_node[net][id]);
+            *is_known &= !ledger.unknown.contains(&(net, id));
+        }
+    }
+    layers
+}
+
+/// ", or 9 GiB under a current toolkit (RTX 3090 with CUDA 11.1)", or nothing.
+pub(super) fn or_current(current: Option<(Platform, u64)>) -> String {
+    current.map_or_else(String::new, |(platform, total)| {
+        format!(", or {} under a current toolkit ({platform})", bytes(total))
+    })
+}
