@@ -9,6 +9,7 @@ mod base;
 #[doc(hidden)]
 pub mod browser;
 mod caffe;
+mod export;
 #[doc(hidden)]
 pub mod fuzzing;
 #[cfg(feature = "host")]

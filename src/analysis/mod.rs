@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod memory;
+pub mod onnx;
 pub mod roles;
 pub mod shapes;
 pub mod signal;

@@ -1,4 +1,4 @@
-//! The names and shapes of an HDF5 file's datasets. No value is read.
+//! The names, shapes and values of an HDF5 file's datasets.
 
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use hdf5_reader::error::Error;
 use hdf5_reader::messages::HdfMessage;
 use hdf5_reader::{
-    Dataset, Datatype, ExternalLinkResolver, Hdf5File, OpenOptions, RangeRequestStorage,
+    Dataset, Datatype, ExternalLinkResolver, Hdf5File, OpenOptions, RangeRequestStorage, SliceInfo,
+    SliceInfoElem,
 };
 
 use super::wire::{Wire, foreign, truncated};
@@ -60,8 +61,17 @@ impl ExternalLinkResolver for Unfollowed {
 
 impl File {
     pub fn open(wire: Wire) -> io::Result<Self> {
+        Self::with_allowance(wire, MOST_HEADER_BYTES)
+    }
+
+    /// For a file whose headers have been read through `open` already.
+    pub fn open_for_values(wire: Wire) -> io::Result<Self> {
+        Self::with_allowance(wire, u64::MAX)
+    }
+
+    fn with_allowance(wire: Wire, most_bytes: u64) -> io::Result<Self> {
         let length = wire.length;
-        let reader = Mutex::new((wire, MOST_HEADER_BYTES));
+        let reader = Mutex::new((wire, most_bytes));
         let storage = RangeRequestStorage::new(length, move |start, count| {
             let (wire, allowance) = &mut *reader.lock().unwrap_or_else(PoisonError::into_inner);
             let count = count as u64;
@@ -86,6 +96,55 @@ impl File {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    pub fn count_floats(&self, name: &str) -> io::Result<u64> {
+        let dataset = self.0.dataset(name).map_err(reason)?;
+        match dataset.dtype() {
+            Datatype::FloatingPoint { size: 4 | 8, .. } => {
+                Ok(dataset.shape().iter().copied().fold(1, u64::saturating_mul))
+            }
+            _ => Err(io::Error::other(
+                "its values are neither floats nor doubles",
+            )),
+        }
+    }
+
+    /// Hands the values to `take` in order, a few rows at a time.
+    pub fn read_floats(
+        &self,
+        name: &str,
+        mut take: impl FnMut(Vec<f32>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        const VALUES_AT_ONCE: u64 = 1 << 18;
+        let dataset = self.0.dataset(name).map_err(reason)?;
+        let rows = dataset.shape().first().copied().unwrap_or(1);
+        let rows_at_once = (VALUES_AT_ONCE * rows / self.count_floats(name)?.max(1)).max(1);
+        for start in (0..rows).step_by(rows_at_once as usize) {
+            let range = |(axis, &size): (usize, &u64)| match axis {
+                0 => SliceInfoElem::Slice {
+                    start,
+                    end: size.min(start + rows_at_once),
+                    step: 1,
+                },
+                _ => SliceInfoElem::Slice {
+                    start: 0,
+                    end: size,
+                    step: 1,
+                },
+            };
+            let slice = SliceInfo {
+                selections: dataset.shape().iter().enumerate().map(range).collect(),
+            };
+            take(match dataset.dtype() {
+                Datatype::FloatingPoint { size: 8, .. } => {
+                    let doubles = dataset.read_slice::<f64>(&slice).map_err(reason)?;
+                    doubles.iter().map(|&value| value as f32).collect()
+                }
+                _ => Vec::from_iter(dataset.read_slice::<f32>(&slice).map_err(reason)?),
+            })?;
+        }
+        Ok(())
     }
 
     fn plugin(&self, dataset: &Dataset) -> Option<String> {

@@ -9,5 +9,6 @@ pub mod labels;
 pub mod lmdb;
 mod reflect;
 pub mod script;
+pub mod values;
 pub mod weights;
 pub mod wire;

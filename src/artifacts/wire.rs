@@ -22,7 +22,8 @@ pub enum Value {
     Number(u64),
     /// A message, a string or packed values.
     Bytes(Extent),
-    Fixed,
+    /// A float or a double.
+    Fixed(Extent),
 }
 
 pub struct Wire {
@@ -121,14 +122,8 @@ impl Wire {
                 let length = self.number(rest)?;
                 Value::Bytes(self.skip(rest, length)?)
             }
-            FIXED_64 => {
-                self.skip(rest, 8)?;
-                Value::Fixed
-            }
-            FIXED_32 => {
-                self.skip(rest, 4)?;
-                Value::Fixed
-            }
+            FIXED_64 => Value::Fixed(self.skip(rest, 8)?),
+            FIXED_32 => Value::Fixed(self.skip(rest, 4)?),
             _ => return Err(foreign()),
         };
         Ok(Some((number, value)))

@@ -244,6 +244,7 @@ fn report(model: &Model, file: &ModelFile, mut diagnostics: Vec<Diagnostic>) -> 
         }
     }
     name_layers(model, document, &mut diagnostics);
+    targeted::drop_explained_refusals(&mut diagnostics);
     sort(&mut diagnostics);
     FileReport {
         source: document.source.clone(),

@@ -22,6 +22,7 @@ pub use baseline::Baseline;
 pub use coverage::NotChecked;
 pub use filter::Filter;
 pub use merge::merge;
+pub use targeted::{drop_explained_refusals, export_refusal};
 pub use training::TrainingNeed;
 pub use verdict::check_set;
 

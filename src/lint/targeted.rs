@@ -1,9 +1,12 @@
 //! What changes in a file's report when the user names a target.
 
+use rustc_hash::FxHashSet;
+
 use super::Diagnostic;
 use super::rules::{self, Category};
 use crate::analysis::targets::Target;
-use crate::base::finding::Severity;
+use crate::base::finding::{Finding, Severity};
+use crate::base::keyword::Keyword;
 use crate::caffe::model::Format;
 use crate::project::Model;
 
@@ -31,6 +34,32 @@ pub fn drop_fork_warnings(model: &Model, diagnostics: &mut Vec<Diagnostic>) {
             layer.block.span().touches(at) && targets.iter().all(|target| target.knows(layer))
         })
     });
+}
+
+/// A place that `export` refuses, as `--target onnx` reports it.
+pub fn export_refusal(finding: Finding) -> Diagnostic {
+    Diagnostic {
+        rule: rules::TARGET_REFUSES,
+        severity: Severity::Error,
+        finding: finding.detail(Target::Onnx.word()),
+    }
+}
+
+/// The export refuses each faulty layer, and a faulty net as a whole. An error that names the fault says it better.
+pub fn drop_explained_refusals(diagnostics: &mut Vec<Diagnostic>) {
+    let is_for_target = |found: &Diagnostic| found.rule.category == Category::Target;
+    let is_refusal =
+        |found: &Diagnostic| is_for_target(found) && found.finding.detail == Target::Onnx.word();
+    if !diagnostics.iter().any(is_refusal) {
+        return;
+    }
+    let errors = diagnostics
+        .iter()
+        .filter(|found| found.severity == Severity::Error && !is_for_target(found));
+    let faulty: FxHashSet<_> = errors
+        .flat_map(|found| [found.finding.layer.clone(), None])
+        .collect();
+    diagnostics.retain(|found| !is_refusal(found) || !faulty.contains(&found.finding.layer));
 }
 
 /// The targets whose rules run on the model's net.

@@ -4,6 +4,7 @@ pub mod chart;
 pub mod diff;
 mod drawn;
 mod excerpt;
+pub mod export;
 mod github;
 pub mod graph;
 mod json;
@@ -171,7 +172,7 @@ pub fn target_versions(reports: &[FileReport]) -> Vec<String> {
         |target: &&Target| reports.iter().any(|report| report.targets.contains(target));
     let sentence = |target: &Target| match target.dropped_caffe_in() {
         Some(release) => format!(
-            "Checked for {}. {release} and later have no Caffe importer, so they cannot load any Caffe net.",
+            "Checked for {}. {release} and later have no Caffe importer, so they cannot load any Caffe net. `caffelint export` writes an ONNX model for them.",
             target.title()
         ),
         None => format!("Checked for {}.", target.title()),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::support::{files_under, root};
 
 /// A module may import only those before it. One that is not listed goes by its room.
-const ORDER: [&str; 26] = [
+const ORDER: [&str; 28] = [
     "base",
     "text::syntax",
     "text::comments",
@@ -20,6 +20,7 @@ const ORDER: [&str; 26] = [
     "analysis::shapes",
     "analysis::signal",
     "analysis::compare",
+    "analysis::onnx",
     "analysis::targets",
     "analysis::memory",
     "project::settings",
@@ -28,6 +29,7 @@ const ORDER: [&str; 26] = [
     "lint",
     "rewrite::classes",
     "rewrite::deploy",
+    "export",
     "triage",
     "report",
     "browser",

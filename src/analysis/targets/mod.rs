@@ -14,6 +14,7 @@ mod shared_forks;
 mod tensorrt;
 mod view;
 
+use crate::analysis::onnx;
 use crate::analysis::shapes::Analysis;
 use crate::base::finding::Finding;
 use crate::base::keyword::Keyword;
@@ -27,6 +28,8 @@ pub enum Target {
     Mnn,
     OpenVino,
     TensorRt,
+    /// `caffelint export`.
+    Onnx,
 }
 
 impl Keyword for Target {
@@ -36,6 +39,7 @@ impl Keyword for Target {
         Self::Mnn,
         Self::OpenVino,
         Self::TensorRt,
+        Self::Onnx,
     ];
 
     fn word(self) -> &'static str {
@@ -45,6 +49,7 @@ impl Keyword for Target {
             Self::Mnn => "mnn",
             Self::OpenVino => "openvino",
             Self::TensorRt => "tensorrt",
+            Self::Onnx => "onnx",
         }
     }
 }
@@ -90,19 +95,22 @@ impl Importer {
 }
 
 impl Target {
-    fn importer(self) -> &'static Importer {
+    /// `None` for our own export, which is asked and needs no description.
+    fn importer(self) -> Option<&'static Importer> {
         match self {
-            Self::OpenCv => &opencv::IMPORTER,
-            Self::Ncnn => &ncnn::IMPORTER,
-            Self::Mnn => &mnn::IMPORTER,
-            Self::OpenVino => &openvino::IMPORTER,
-            Self::TensorRt => &tensorrt::IMPORTER,
+            Self::OpenCv => Some(&opencv::IMPORTER),
+            Self::Ncnn => Some(&ncnn::IMPORTER),
+            Self::Mnn => Some(&mnn::IMPORTER),
+            Self::OpenVino => Some(&openvino::IMPORTER),
+            Self::TensorRt => Some(&tensorrt::IMPORTER),
+            Self::Onnx => None,
         }
     }
 
     /// With the version that the checks describe.
     pub fn title(self) -> &'static str {
-        self.importer().title
+        self.importer()
+            .map_or("the ONNX export", |importer| importer.title)
     }
 
     /// The first release that can no longer load a Caffe net.
@@ -117,13 +125,23 @@ impl Target {
 
     /// Whether it has the layer's type and all of its fields.
     pub fn knows(self, layer: &Layer) -> bool {
-        self.importer().has_type_of(layer)
-            && fields::refused_in_layer(self.importer(), layer.block).is_empty()
+        match self.importer() {
+            Some(importer) => {
+                importer.has_type_of(layer)
+                    && fields::refused_in_layer(importer, layer.block).is_empty()
+            }
+            None => onnx::is_supported(layer),
+        }
     }
 
     /// `net` is in the TEST phase.
     pub fn check(self, net: &Analysis) -> Verdicts {
-        let importer = self.importer();
+        let Some(importer) = self.importer() else {
+            let refusals = onnx::refusals(net).into_iter();
+            return refusals
+                .map(|finding| (Outcome::Refuses, finding))
+                .collect();
+        };
         let mut verdicts = file::check(importer, net);
         for (id, layer) in net
             .layers()
@@ -151,7 +169,10 @@ mod tests {
     fn the_manual_lists_each_targets_types() {
         let manual = include_str!("../../../docs/targets.md");
         for target in Target::ALL {
-            let Importer { title, types, .. } = target.importer();
+            let title = target.title();
+            let types = target
+                .importer()
+                .map_or(onnx::TYPES, |importer| importer.types);
             let row = format!(
                 "| `{}` | {title} | {} |",
                 target.word(),

@@ -4,6 +4,7 @@ mod baseline;
 mod check;
 mod diff;
 mod explain;
+mod export;
 mod fixes;
 mod flags;
 mod fmt;
@@ -34,6 +35,7 @@ Examples:
   caffelint deploy.prototxt --fix          Fix what can be fixed safely
   caffelint init --gpu gtx1080ti           Set this repository up, so that each commit is checked
   caffelint summary train.prototxt --shape data=Nx3x224x224
+  caffelint export deploy.prototxt --weights model.caffemodel -o model.onnx
   caffelint triage train.log --model solver.prototxt
   caffelint explain in-place-shape-change
 
@@ -64,6 +66,8 @@ enum Command {
     Graph(pages::GraphArguments),
     /// Write the deploy net of a training net
     MakeDeploy(make_deploy::Arguments),
+    /// Check a net and its weights, and write them as an ONNX model
+    Export(export::Arguments),
     /// Change the number of classes throughout a model's nets
     SetClasses(set_classes::Arguments),
     /// Show what differs in meaning between two nets, or a net and its weights
@@ -140,6 +144,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
             Ok(Status::Clean)
         }
         Command::MakeDeploy(arguments) => make_deploy::run(arguments, &mut out),
+        Command::Export(arguments) => export::run(arguments, &mut out),
         Command::SetClasses(arguments) => set_classes::run(arguments, &mut out),
         Command::Diff(arguments) => diff::run(arguments, &mut out),
         Command::Triage(arguments) => triage::run(arguments, &mut out),

@@ -42,6 +42,7 @@ pub static DEPLOY_DRIFT: &Rule = &drift::deploy_drift::RULE;
 pub static FILE_ENCODING: &Rule = &syntax::file_encoding::RULE;
 pub static GPU_MEMORY_BUDGET: &Rule = &memory::gpu_memory_budget::RULE;
 pub static NOT_CHECKED: &Rule = &files::not_checked::RULE;
+pub static TARGET_REFUSES: &Rule = &target::target_refuses::RULE;
 pub static TEMPLATE_PLACEHOLDER: &Rule = &syntax::template_placeholder::RULE;
 
 /// The rules whose notes are about tidiness, speed or this machine's folders, and never say that a net will not work.

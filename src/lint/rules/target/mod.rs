@@ -1,5 +1,5 @@
 mod target_differs;
-mod target_refuses;
+pub mod target_refuses;
 
 use crate::analysis::targets::Outcome;
 use crate::base::keyword::Keyword;

@@ -1,0 +1,81 @@
+//! Translates a net to an ONNX graph, or says which places cannot be translated exactly.
+//!
+//! It needs no weights, so `check --target onnx` and `export` get their refusals from the same code.
+
+mod builder;
+mod dynamic;
+mod encode;
+mod graph;
+mod layers;
+mod size;
+mod support;
+mod walk;
+
+pub use dynamic::translate_dynamic;
+pub use encode::{Encoded, OPSET, Weights};
+pub use graph::{Axis, Data, Graph, Port};
+#[cfg(test)]
+pub use support::TYPES;
+pub use support::is_supported;
+pub use walk::declared_inputs;
+
+use crate::analysis::shapes::Analysis;
+use crate::base::finding::Finding;
+use crate::caffe::layers::formula::Formula;
+use crate::caffe::layers::{Family, is_input};
+use crate::caffe::model::Layer;
+
+pub struct Translation {
+    /// Incomplete if there are refusals.
+    pub graph: Graph,
+    pub refusals: Vec<Finding>,
+    /// What the user must know about a graph that is exact.
+    pub notes: Vec<String>,
+}
+
+/// `net` is a deploy net in TEST.
+pub fn translate(net: &Analysis) -> Translation {
+    walk::translate(net, &walk::declared_inputs(net))
+}
+
+/// What `export` would refuse. For a training net, that leaves out the layers that its deploy net will not have.
+pub fn refusals(net: &Analysis) -> Vec<Finding> {
+    if !is_for_training(net) {
+        return translate(net).refusals;
+    }
+    let mut is_dropped = vec![false; net.plans.len()];
+    let mut refusals = Vec::new();
+    for (id, layer) in net.layers() {
+        let follows_a_loss = (0..layer.bottoms.len())
+            .filter_map(|slot| net.feeder(id, slot))
+            .any(|(feeder, _)| is_dropped[feeder]);
+        is_dropped[id] = follows_a_loss || is_scorer(net, id);
+        if !is_dropped[id] && !layer.bottoms.is_empty() {
+            refusals.extend(support::refusals(layer, &net.plans[id]));
+        }
+    }
+    refusals
+}
+
+/// Whether a deploy net must be derived first: the net reads its own data, or it has weights and scores its output.
+pub fn is_for_training(net: &Analysis) -> bool {
+    let has_input = net.layers().any(|(_, layer)| is_input(layer));
+    let reads_data = |(id, layer): (usize, &Layer)| match net.plans[id].formula {
+        Formula::Input | Formula::Parameter => false,
+        Formula::Constants(_) | Formula::Random { .. } if has_input => false,
+        _ => layer.bottoms.is_empty() && !is_input(layer),
+    };
+    let has_weights = net.plans.iter().any(|plan| !plan.weights.is_empty());
+    net.layers().any(reads_data)
+        || has_weights && net.layers().any(|(id, _)| is_scorer(net, id))
+        || !has_input
+            && net
+                .net
+                .layers
+                .iter()
+                .any(|layer| layer.bottoms.is_empty() && !layer.is_in(&net.state))
+}
+
+fn is_scorer(net: &Analysis, id: usize) -> bool {
+    net.plans[id].family == Family::Loss || net.plans[id].gradient.is_loss
+}

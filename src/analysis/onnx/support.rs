@@ -1,0 +1,197 @@
+//! The refusals that follow from a layer's text alone, so that they are listed even where the shapes are unknown.
+
+use crate::base::finding::Finding;
+use crate::base::source::Span;
+use crate::base::wording::quoted;
+use crate::caffe::forks::{Claim, Dialect, Stability};
+use crate::caffe::layers::formula::Formula;
+use crate::caffe::layers::plan::Plan;
+use crate::caffe::layers::{Family, LayerType};
+use crate::caffe::model::{Block, Format, Layer};
+use crate::text::schema::union;
+
+/// Separated by spaces. Where forks use one name for several layers, only the usual one is meant.
+pub const TYPES: &str = "AbsVal ArgMax Axpy BatchNorm BatchReindex Bias BNLL Clip Concat Convolution \
+    ConvolutionDepthwise Crop Deconvolution DepthwiseConvolution DetectionOutput Dropout DummyData Eltwise ELU Embed \
+    Exp Filter Flatten Im2col InnerProduct Input Interp Log LRN LSTM LSTMUnit MVN Normalize Parameter Permute Pooling \
+    Power PReLU PriorBox Reduction ReLU ReLU6 Reshape RNN Scale ShuffleChannel Sigmoid Silence Slice Softmax Split SPP \
+    Swish TanH Threshold Tile Upsample";
+
+/// The fields beyond those of BVLC Caffe and of SSD that the translation follows, or that change no output.
+const OTHER_FIELDS: [(&str, &str); 9] = [
+    ("batch_norm_param", "update_global_stats"),
+    (
+        "convolution_param",
+        "conv_algos_override cudnn_convolution_algo_seeker dilation_h dilation_w hole hole_h hole_w",
+    ),
+    ("detection_output_param", "clip"),
+    ("dropout_param", "random_seed scale_train"),
+    (
+        "interp_param",
+        "height pad_beg pad_end shrink_factor use_blob_size width zoom_factor",
+    ),
+    ("pooling_param", "ceil_mode"),
+    ("relu6_param", "negative_slope"),
+    ("shuffle_channel_param", "group"),
+    ("upsample_param", "scale"),
+];
+
+/// Whether the translation has the layer's type and all of its fields.
+pub fn is_supported(layer: &Layer) -> bool {
+    supported_type(layer).is_some_and(|known| unknown_fields(layer, known).is_empty())
+}
+
+pub fn refusals(layer: &Layer, plan: &Plan) -> Vec<Finding> {
+    let Some(known) = supported_type(layer) else {
+        return vec![unsupported_type(layer, plan)];
+    };
+    let mut refusals = Vec::from_iter(
+        (unknown_fields(layer, known).into_iter()).map(|name| unknown_field(layer, name)),
+    );
+    refusals.extend(own_source(layer, plan));
+    let settings = known.settings.first().map(|name| layer.settings(name));
+    match (&plan.formula, settings) {
+        (Formula::Random { setting }, Some(settings)) => {
+            let holder = if settings.has(setting) {
+                settings
+            } else {
+                layer.block
+            };
+            let finding = layer.finding(
+                holder.place_of(setting),
+                "gives random values, which no export can reproduce",
+            );
+            refusals.push(finding.help(format!(
+                "Remove {setting}, or feed the values through an Input layer."
+            )));
+        }
+        (Formula::Detections(detections), Some(settings)) if detections.adapts_overlap => {
+            let predicate = "lowers its nms_threshold as it keeps boxes, which ONNX cannot do";
+            let finding = layer.finding(settings.block("nms_param").place_of("eta"), predicate);
+            refusals.push(
+                finding.help(
+                    "Remove eta to use one fixed threshold. That changes which boxes are kept.",
+                ),
+            );
+        }
+        _ => {}
+    }
+    refusals
+}
+
+/// The net's own fields that no known Caffe has.
+pub fn net_refusals(net: Block) -> Vec<Finding> {
+    let names = net.field_ids().map(|id| net.document.tree.field(id).name);
+    let refusal = |span: Span| {
+        let name = net.document.source.text(span);
+        (name != "engine" && union::field(union::NET, &name).is_none()).then(|| {
+            let message = format!(
+                "the net sets {}, which the ONNX export does not know",
+                quoted(&name)
+            );
+            Finding::new(span, message).help(UNKNOWN_FIELD_HELP)
+        })
+    };
+    names.filter_map(refusal).collect()
+}
+
+const UNKNOWN_FIELD_HELP: &str =
+    "Remove the field if it does not change the output. Otherwise the net cannot be exported.";
+
+/// A type that the user declares to be like another has that type's shapes, and may compute anything.
+fn supported_type(layer: &Layer) -> Option<&'static LayerType> {
+    LayerType::of(layer).filter(|known| {
+        known.name() == layer.kind.value && TYPES.split(' ').any(|key| key == known.key())
+    })
+}
+
+fn unsupported_type(layer: &Layer, plan: &Plan) -> Finding {
+    let is_other_meaning = TYPES.split(' ').any(|name| layer.is(name));
+    let predicate = if is_other_meaning {
+        "is not the kind of layer that the ONNX export knows by this type name"
+    } else {
+        "has a type that the ONNX export does not support"
+    };
+    let help = if plan.family == Family::Loss {
+        "Remove the layer. An exported model gives predictions, and computes no loss or metric."
+    } else if layer.bottoms.is_empty() {
+        "Replace the layer with an Input layer."
+    } else {
+        "Replace the layer with stock layers, or end the net before it with `export --layer NAME`."
+    };
+    (layer.finding(layer.kind.span, predicate).help(help))
+        .once_for(format!("onnx {}", layer.kind.value))
+}
+
+fn unknown_field(layer: &Layer, span: Span) -> Finding {
+    let name = layer.block.document.source.text(span);
+    let predicate = format!(
+        "sets {}, which the ONNX export does not know",
+        quoted(&name)
+    );
+    (layer.finding(span, &predicate).help(UNKNOWN_FIELD_HELP)).once_for(predicate)
+}
+
+/// The places of the names of fields that may change the output, and that the translation would ignore.
+fn unknown_fields(layer: &Layer, known: &LayerType) -> Vec<Span> {
+    let (block, mut found) = (layer.block, Vec::new());
+    if layer.format == Format::NetInput {
+        return found;
+    }
+    for id in block.field_ids() {
+        let span = block.document.tree.field(id).name;
+        let name = block.document.source.text(span);
+        if name != "transform_param" && known.settings.contains(&&*name) {
+            add_unknown_settings(block.child(id), &mut found);
+        } else if name != "engine" && union::field(block.field_name(), &name).is_none() {
+            found.push(span);
+        }
+    }
+    found
+}
+
+fn add_unknown_settings(settings: Block, found: &mut Vec<Span>) {
+    let (document, holder) = (settings.document, settings.field_name());
+    for id in settings.field_ids() {
+        let span = document.tree.field(id).name;
+        let name = document.source.text(span);
+        let is_stock = union::field(holder, &name).is_some_and(|field| {
+            let stock = Dialect::all()
+                .iter()
+                .filter(|dialect| dialect.is_stock() || dialect.variant("PriorBox").is_some());
+            stock
+                .map(Dialect::schema)
+                .any(|schema| schema.has_field(field.owner, &name))
+        });
+        let is_listed = (OTHER_FIELDS.iter())
+            .any(|(block, names)| *block == holder && names.split(' ').any(|known| known == name));
+        if name == "nms_param" {
+            add_unknown_settings(settings.child(id), found);
+        } else if !is_stock && !is_listed && name != "engine" {
+            found.push(span);
+        }
+    }
+}
+
+/// The Caffe beside the net has changed the layer's code, so the usual formula may not hold.
+fn own_source(layer: &Layer, plan: &Plan) -> Option<Finding> {
+    let predicate = match layer.changed_source() {
+        Some(source) if !layer.is_sure_of(Stability::Varying) => {
+            format!("may compute something else than usual, because {} changes it", source.display())
+        }
+        _ if !plan.facts.windows.is_empty() && !layer.fork().is_sure_of(Claim::WindowSizes) => {
+            "may compute something else than usual, because the repository has its own pooling or convolution".to_owned()
+        }
+        _ => return None,
+    };
+    let help = format!(
+        "Read that source. If the layer computes the same as usual, add `--dialect {}` to export it.",
+        layer.fork().dialect.name
+    );
+    Some(
+        layer
+            .finding(layer.kind.span, &predicate)
+            .help(help)
+            .once_for(predicate),
+    )
+}

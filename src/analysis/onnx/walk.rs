@@ -1,0 +1,404 @@
+//! Translates the layers in Caffe's order, and connects them.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::builder::{Builder, Value};
+use super::encode::{Encoded, MOST_BYTES};
+use super::graph::{Axis, Graph, Port, ValueId};
+use super::layers::{Shared, Step};
+use super::size::Blob;
+use super::{Translation, support};
+use crate::analysis::shapes::Analysis;
+use crate::base::finding::Finding;
+use crate::base::shape::{Dim, Shape};
+use crate::base::wording::{bytes, quoted};
+use crate::caffe::graph::{NodeId, VersionId};
+use crate::caffe::layers::formula::{CellKind, Formula};
+use crate::caffe::layers::plan::{Overlap, Plan, Sharing};
+use crate::caffe::layers::{self, Conditions, LayerType};
+use crate::caffe::model::{Layer, Phase};
+
+/// The axes of each input. Those whose sizes the net does not give are absent.
+pub type Inputs = BTreeMap<VersionId, Vec<Axis>>;
+
+pub fn declared_inputs(net: &Analysis) -> Inputs {
+    let sources = net.layers().filter(|(_, layer)| layers::is_input(layer));
+    let tops = sources.flat_map(|(id, _)| &net.graph.node(id).tops);
+    let with_axes = |&top: &VersionId| {
+        let shape = &net.shapes[top];
+        // An Input without a shape is a scalar until its caller reshapes it.
+        shape.rank().filter(|rank| *rank > 0)?;
+        let axes = shape.dims().iter().map(|dim| dim.get().map(Axis::Fixed));
+        Some((top, axes.collect::<Option<_>>()?))
+    };
+    tops.filter_map(with_axes).collect()
+}
+
+pub fn translate(net: &Analysis, inputs: &Inputs) -> Translation {
+    let builder = Builder::default();
+    let versions = net.graph.versions.len();
+    let mut walk = Walk {
+        net,
+        builder: &builder,
+        shared: RefCell::default(),
+        blobs: vec![None; versions],
+        memory: net.memory_owners(),
+        last_write: (0..versions).collect(),
+        inputs: Vec::new(),
+        refusals: support::net_refusals(net.net.block),
+    };
+    for id in net.graph.node_ids() {
+        walk.visit(id, inputs);
+    }
+    let graph = walk.finish();
+    Translation {
+        graph,
+        refusals: walk.refusals,
+        notes: walk.shared.into_inner().notes,
+    }
+}
+
+struct Walk<'g, 'a> {
+    net: &'g Analysis<'a>,
+    builder: &'g Builder,
+    shared: RefCell<Shared<'g>>,
+    /// By version. `None` where a refusal has left the shape unknown.
+    blobs: Vec<Option<Blob<'g>>>,
+    /// By version, the first version that uses the same memory in Caffe.
+    memory: Vec<VersionId>,
+    /// By such a first version, the version whose values the memory now holds.
+    last_write: Vec<VersionId>,
+    inputs: Vec<(VersionId, Port)>,
+    refusals: Vec<Finding>,
+}
+
+impl<'g, 'a> Walk<'g, 'a> {
+    /// Split, Flatten and Reshape do not copy, so an in-place layer may have changed a blob under another name.
+    fn read(&self, version: VersionId) -> Option<Blob<'g>> {
+        let own = self.blobs[version].clone()?;
+        let writer = self.last_write[self.memory[version]];
+        if writer <= version {
+            return Some(own);
+        }
+        let value = self.blobs[writer]
+            .as_ref()?
+            .reshape(&own.sizes(0..own.rank()));
+        Some(Blob { value, ..own })
+    }
+
+    fn visit(&mut self, id: NodeId, inputs: &Inputs) {
+        let node = self.net.graph.node(id);
+        self.builder
+            .start_layer(node.layer.map_or("split", |layer| &layer.name.value));
+        let bottoms: Option<Vec<Blob>> = node
+            .bottoms
+            .iter()
+            .map(|&bottom| self.read(bottom))
+            .collect();
+        let tops = match node.layer {
+            None => bottoms.map(|bottoms| vec![bottoms[0].clone(); node.tops.len()]),
+            Some(layer) => self.layer(id, layer, bottoms, inputs),
+        };
+        for (slot, (&top, blob)) in node.tops.iter().zip(tops.into_iter().flatten()).enumerate() {
+            self.blobs[top] = Some(blob);
+            if self.net.graph.is_in_place(id, slot) {
+                self.last_write[self.memory[top]] = top;
+            }
+        }
+    }
+
+    fn layer(
+        &mut self,
+        id: NodeId,
+        layer: &'a Layer<'a>,
+        bottoms: Option<Vec<Blob<'g>>>,
+        inputs: &Inputs,
+    ) -> Option<Vec<Blob<'g>>> {
+        let mut refusals = support::refusals(layer, &self.net.plans[id]);
+        if refusals.is_empty() {
+            let tops = if layers::is_input(layer) && !layer.is_opaque {
+                self.input(id, layer, inputs)
+            } else {
+                self.compute(id, layer, bottoms?)
+            };
+            match tops {
+                Ok(tops) => return Some(tops),
+                Err(refusal) => refusals.push(*refusal),
+            }
+        }
+        self.refusals.extend(refusals);
+        // Where the shapes are known, the later layers are still tried, so that all refusals come at once.
+        let stand_in = |&top: &VersionId| {
+            let shape = self.net.shapes[top].clone();
+            shape.count().get().filter(|_| !layers::is_input(layer))?;
+            Some(Blob {
+                value: self.builder.value("refused"),
+                shape,
+            })
+        };
+        self.net.graph.node(id).tops.iter().map(stand_in).collect()
+    }
+
+    fn input(
+        &mut self,
+        id: NodeId,
+        layer: &Layer,
+        inputs: &Inputs,
+    ) -> Result<Vec<Blob<'g>>, Box<Finding>> {
+        let mut tops = Vec::new();
+        for (&top, name) in self.net.graph.node(id).tops.iter().zip(&layer.tops) {
+            let Some(axes) = inputs.get(&top).cloned() else {
+                let finding = layer.finding(
+                    name.span,
+                    format!("gives no size for {}", quoted(&name.value)),
+                );
+                return Err(finding
+                    .help(format!(
+                        "Give the size, as in `--shape {}=1x3x224x224`.",
+                        name.value
+                    ))
+                    .into());
+            };
+            let value = self.builder.value("input");
+            tops.push(Blob {
+                value,
+                shape: axes.iter().map(Axis::fixed).collect(),
+            });
+            self.inputs.push((
+                top,
+                Port {
+                    value: value.id,
+                    axes,
+                },
+            ));
+        }
+        Ok(tops)
+    }
+
+    fn compute(
+        &mut self,
+        id: NodeId,
+        layer: &'a Layer<'a>,
+        bottoms: Vec<Blob<'g>>,
+    ) -> Result<Vec<Blob<'g>>, Box<Finding>> {
+        let (plan, tops) = self.set_up(id, layer, &bottoms)?;
+        let is_harmless = matches!(
+            plan.flow.overlap,
+            Overlap::Safe | Overlap::DestroysWithCudnn
+        );
+        for slot in (0..tops.len()).filter(|&slot| self.net.graph.is_in_place(id, slot)) {
+            let resizes =
+                bottoms[slot].shape.differs(&tops[slot]) && plan.traffic.sharing == Sharing::None;
+            if resizes || !is_harmless {
+                let finding = layer.finding(
+                    layer.tops[slot].span,
+                    "works in place, and Caffe's output is then wrong",
+                );
+                return Err(finding.help("Give the top a name of its own.").into());
+            }
+        }
+        if let Some(repository) = LayerType::of(layer).and_then(|known| known.fork) {
+            let note = format!(
+                "{} is no stock layer. It is exported as {repository} defines it.",
+                layer.kind.value
+            );
+            self.shared.borrow_mut().note(note);
+        }
+        // With one step, an LSTM's output and its last hidden state are the same memory.
+        if let (
+            Formula::Recurrent {
+                cell: CellKind::Lstm,
+                ..
+            },
+            &[output, hidden, _],
+        ) = (&plan.formula, &self.net.graph.node(id).tops[..])
+            && tops[0].dim(0) == 1.into()
+        {
+            let (old, new) = (self.memory[hidden], self.memory[output]);
+            self.memory
+                .iter_mut()
+                .filter(|owner| **owner == old)
+                .for_each(|owner| *owner = new);
+        }
+        let mut step = Step {
+            net: self.net,
+            id,
+            layer,
+            plan,
+            graph: self.builder,
+            shared: &self.shared,
+            bottoms,
+            tops,
+        };
+        let values = step.translate()?;
+        let blob = |(value, shape): (Value<'g>, Shape)| Blob { value, shape };
+        Ok(values.into_iter().zip(step.tops).map(blob).collect())
+    }
+
+    /// The layer's plan and its tops' shapes for these bottoms, whose sizes may be free or differ from the file's.
+    fn set_up(
+        &self,
+        id: NodeId,
+        layer: &'a Layer<'a>,
+        bottoms: &[Blob],
+    ) -> Result<(Rc<Plan>, Vec<Shape>), Box<Finding>> {
+        let own = &self.net.plans[id];
+        let conditions = Conditions {
+            phase: Phase::of(layer.block).unwrap_or(Phase::Test),
+            engine: self.net.overrides.engine,
+            in_place: self.net.graph.is_in_place(id, 0),
+            batch: self
+                .net
+                .batch
+                .map(|batch| (batch.written.value, batch.size)),
+            ..Conditions::default()
+        };
+        let shapes = Vec::from_iter(bottoms.iter().map(|bottom| &bottom.shape));
+        let planned = layers::set_up(layer, &shapes, conditions);
+        let plan = &planned.plan;
+        let keeps_weights = (plan.weights.iter().zip(&own.weights))
+            .all(|(new, old)| new.shape == old.shape && new.shape.count().get().is_some());
+        let (predicate, help) = if !plan.is_sound || !own.is_sound {
+            (
+                "has a fault, so its output is unknown",
+                "Run `caffelint check` on the net, and fix what it reports for this layer.",
+            )
+        } else if !keeps_weights {
+            (
+                "has weights whose shape depends on a size that is not fixed",
+                "Give the layer an input of a fixed size.",
+            )
+        } else if matches!(plan.formula, Formula::Unknown)
+            || planned.tops.iter().any(|top| top.rank().is_none())
+        {
+            (
+                "has settings or an input that the ONNX export does not support for this type",
+                "Write the layer with stock settings, as in BVLC Caffe.",
+            )
+        } else {
+            return Ok((planned.plan, planned.tops.into_vec()));
+        };
+        Err(layer.finding(layer.kind.span, predicate).help(help).into())
+    }
+
+    /// The blobs that nothing reads, as in Caffe. If Silence layers read them all, those are the outputs.
+    fn output_versions(&self) -> Vec<VersionId> {
+        let graph = &self.net.graph;
+        let is_input = |version: VersionId| self.inputs.iter().any(|(input, _)| *input == version);
+        let ends = |is_end: &dyn Fn(NodeId) -> bool| {
+            let tops = self
+                .net
+                .layers()
+                .flat_map(|(id, _)| graph.node(id).tops.iter().copied());
+            Vec::from_iter(
+                tops.filter(|&top| !is_input(top) && graph.readers(top).into_iter().all(is_end)),
+            )
+        };
+        let unread = ends(&|_| false);
+        if unread.is_empty() {
+            ends(&|reader| graph.node(reader).tops.is_empty())
+        } else {
+            unread
+        }
+    }
+
+    /// The port of an output, and its name. `None` if a fault has left the blob unknown.
+    fn output(&self, version: VersionId, named: &[(ValueId, String)]) -> Option<(Port, String)> {
+        let mut name = self.net.graph.versions[version].name.to_owned();
+        let Blob { mut value, shape } = self.read(version)?;
+        if named.iter().any(|(_, taken)| *taken == name) {
+            let note = format!(
+                "The output {} has the name of an input, so ONNX calls it {}.",
+                quoted(&name),
+                quoted(&format!("{name}_out"))
+            );
+            self.shared.borrow_mut().note(note);
+            name += "_out";
+        }
+        // An output needs a node of its own to carry its name.
+        if named.iter().any(|(id, _)| *id == value.id) || !self.builder.is_made_by_a_node(value) {
+            value = value.apply("Identity");
+        }
+        let axis = |(index, dim): (usize, &Dim)| {
+            dim.get()
+                .map_or_else(|| Axis::Free(format!("{name}_{index}")), Axis::Fixed)
+        };
+        let axes = shape.dims().iter().enumerate().map(axis).collect();
+        Some((
+            Port {
+                value: value.id,
+                axes,
+            },
+            name,
+        ))
+    }
+
+    fn finish(&mut self) -> Graph {
+        let root = self.net.net.block;
+        let name_of = |version: VersionId| self.net.graph.versions[version].name.to_owned();
+        let mut names = Vec::from_iter(
+            self.inputs
+                .iter()
+                .map(|(version, port)| (port.value, name_of(*version))),
+        );
+        let mut outputs = Vec::new();
+        let mut has_faults = root.is_damaged() || !self.net.graph.faults.is_empty();
+        for version in self.output_versions() {
+            match self.output(version, &names) {
+                Some((port, name)) => {
+                    names.push((port.value, name));
+                    outputs.push(port);
+                }
+                None => has_faults = true,
+            }
+        }
+        // The last layer that writes a blob keeps the blob's name.
+        let tops = self
+            .net
+            .layers()
+            .rev()
+            .flat_map(|(id, _)| &self.net.graph.node(id).tops);
+        names.extend(
+            tops.filter_map(|&top| Some((self.blobs[top].as_ref()?.value.id, name_of(top)))),
+        );
+
+        let mut graph = self.builder.take();
+        let name = root.text("name").filter(|name| !name.value.is_empty());
+        graph.name = name.map_or("net".to_owned(), |name| name.value.into_owned());
+        graph.inputs = self.inputs.drain(..).map(|(_, port)| port).collect();
+        graph.outputs = outputs;
+        graph.prune();
+        graph.settle_names(names);
+
+        // A refused layer also leaves its outputs unknown.
+        let is_explained = !self.refusals.is_empty();
+        let mut refuse = |message: &str, help: &str| {
+            self.refusals
+                .push(Finding::new(root.head(), message).help(help))
+        };
+        let length = Encoded::new(&graph).length;
+        if has_faults && !is_explained {
+            refuse(
+                "the net has faults, so it cannot be exported",
+                "Run `caffelint check` on the net, and fix what it reports.",
+            );
+        } else if graph.outputs.is_empty() && !is_explained {
+            refuse(
+                "the net computes no output in TEST",
+                "Add a layer that computes one. If the layers need a stage, give it with `--stage`.",
+            );
+        } else if length > MOST_BYTES {
+            let message = format!(
+                "the ONNX file would take {}, and the format's limit is 2 GiB",
+                bytes(length)
+            );
+            refuse(
+                &message,
+                "Cut the net in two, and export each part with the same weights.",
+            );
+        }
+        graph
+    }
+}

@@ -1,0 +1,67 @@
+//! Writes a net and its weights as an ONNX file.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::flags::keyword;
+use super::{Failure, Status, conclude, inputs, output, pages};
+use crate::export::{self, Request};
+use crate::host::disk::Disk;
+use crate::host::{self, terminal};
+use crate::project::settings::{ModelOptions, Settings};
+use crate::project::{Model, ModelSet};
+use crate::report::{self, PageFormat};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A deploy net, a training net or a solver; - is standard input
+    file: PathBuf,
+    /// The ONNX file to write
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+    /// Let --output replace an existing file
+    #[arg(long)]
+    force: bool,
+    /// Leave the batch size free, and the image size too where the net allows it
+    #[arg(long)]
+    dynamic: bool,
+    /// End the net in this layer, or in what this loss scores. Repeatable
+    #[arg(long, value_name = "NAME")]
+    layer: Vec<String>,
+    #[arg(long, default_value = "pretty", value_parser = keyword::<PageFormat>())]
+    format: PageFormat,
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure> {
+    let flags = Settings {
+        model: arguments.model,
+        ..Settings::default()
+    };
+    let project = host::project(&Disk, flags);
+    let set = ModelSet::alone(&project, inputs::read(&project, &arguments.file)?)?;
+    let nets = set.nets();
+    let model = Model::new(&set, &nets);
+    if model.analyses.is_empty() || !model.lost_nets.is_empty() {
+        return Err(pages::no_net(&model).into());
+    }
+    let request = Request {
+        is_dynamic: arguments.dynamic,
+        ends: &arguments.layer,
+    };
+    let mut outcome = export::run(&model, &request)?;
+    if let Some(exported) = &mut outcome.exported {
+        let mut v = Vec::new();
+        exported.write(&mut v)?;
+        output::write_file("--output", &arguments.output, &v, arguments.force, |_| {
+            false
+        })?;
+    }
+    let file = arguments.output.to_string_lossy();
+    match arguments.format {
+        PageFormat::Pretty => report::export::text(out, &outcome, &file, terminal::of_stdout())?,
+        PageFormat::Json => report::export::json(out, &outcome, &file)?,
+    }
+    Ok(conclude(&project, outcome.exported.is_none()))
+}
