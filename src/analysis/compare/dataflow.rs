@@ -1,9 +1,12 @@
 //! Where the values that each layer reads come from, whatever the blobs are called.
 
+use rustc_hash::FxHashSet;
+
 use super::{Pair, Scope, layer_at};
 use crate::analysis::shapes::Analysis;
 use crate::base::wording::{listed, quoted};
 use crate::caffe::graph::{NodeId, VersionId};
+use crate::caffe::layers::Operation;
 use crate::caffe::layers::plan::{Overlap, ValueChange};
 
 /// One top of one layer.
@@ -71,48 +74,88 @@ pub fn describe_overwrites(net: &Analysis, overwrites: &[Overwrite]) -> String {
             format!("has top {} overwritten by {}", slot + 1, title(by))
         }
     };
-    if overwrites.is_empty() {
-        "has no values overwritten".to_owned()
-    } else {
-        listed(overwrites.iter().map(describe), "and")
-    }
+    listed(overwrites.iter().map(describe), "and")
 }
 
-pub struct Dataflow<'d, 'a> {
-    net: &'d Analysis<'a>,
-    /// By version: the nearest top of a source or of a layer that counts. `None` if nothing makes it.
-    origins: Vec<Option<Origin>>,
+pub struct Dataflow {
+    /// By node: whether it is part of what the net computes from its input.
+    pub counts: Vec<bool>,
+    /// By node and bottom: the nearest top of a source or of a layer that counts. `None` if nothing makes it.
+    reads: Vec<Vec<Option<Origin>>>,
     /// By node.
     pub overwrites: Vec<Vec<Overwrite>>,
 }
 
-impl<'d, 'a> Dataflow<'d, 'a> {
-    pub fn new(pair: Pair, net: &'d Analysis<'a>) -> Self {
-        let origin = |version| {
-            let (node, slot) = net.graph.place(version)?;
-            Some(Origin { node, slot })
-        };
-        let origins = net.origins(|id, _| !pair.counts(net, id));
+impl Dataflow {
+    /// `partner` is the net that `net` is compared with.
+    pub fn new(pair: Pair, net: &Analysis, partner: &Analysis) -> Self {
+        let mut counts = Vec::from_iter(net.graph.node_ids().map(|id| pair.counts(net, id)));
+        let origins = net.origins(|id, _| !counts[id]);
+        let names: FxHashSet<&str> = partner
+            .layers()
+            .map(|(_, layer)| &*layer.name.value)
+            .collect();
+        let mut reads: Vec<Vec<Option<Origin>>> = Vec::new();
+        for id in net.graph.node_ids() {
+            let mut own = Vec::new();
+            for &bottom in &net.graph.node(id).bottoms {
+                match net.graph.place(origins[bottom]) {
+                    Some((node, _))
+                        if pair.scope == Scope::Drift
+                            && net.graph.versions[bottom].producer == Some(node)
+                            && joins_alike(net, node, id)
+                            && !names.contains(&*layer_at(net, node).name.value) =>
+                    {
+                        counts[node] = false;
+                        own.append(&mut reads[node]);
+                    }
+                    place => own.push(place.map(|(node, slot)| Origin { node, slot })),
+                }
+            }
+            reads.push(own);
+        }
         Self {
-            net,
-            origins: origins.into_iter().map(origin).collect(),
+            counts,
+            reads,
             overwrites: overwrites(net, pair.scope),
         }
     }
 
     pub fn origin(&self, id: NodeId, slot: usize) -> Option<Origin> {
-        self.origins[*self.net.graph.node(id).bottoms.get(slot)?]
+        *self.reads[id].get(slot)?
     }
 
     /// For each bottom.
     pub fn origins(&self, id: NodeId) -> impl Iterator<Item = Option<Origin>> {
-        self.net
+        self.reads[id].iter().copied()
+    }
+}
+
+/// Whether two Concats, or two Eltwise layers, give the same as one of them that reads all of their bottoms.
+fn joins_alike(net: &Analysis, inner: NodeId, outer: NodeId) -> bool {
+    let how = |id: NodeId| {
+        let layer = net
             .graph
             .node(id)
-            .bottoms
-            .iter()
-            .map(|&bottom| self.origins[bottom])
-    }
+            .layer
+            .filter(|_| net.plans[id].is_sound)?;
+        let (concat, eltwise) = (
+            layer.settings("concat_param"),
+            layer.settings("eltwise_param"),
+        );
+        match net.plans[id].operation {
+            Operation::Concat if !concat.has("concat_dim") => {
+                Some((concat.int_or_default("axis"), ""))
+            }
+            Operation::Eltwise if !eltwise.has("coeff") => {
+                Some((0, eltwise.choice_or_default("operation")))
+            }
+            _ => None,
+        }
+    };
+    net.plans[inner].operation == net.plans[outer].operation
+        && how(inner).is_some()
+        && how(inner) == how(outer)
 }
 
 /// Split, Flatten and Reshape do not copy, so a layer in place may change what others read.

@@ -42,6 +42,8 @@ pub struct Pair<'p, 'a, 'b> {
     pub trained: &'p Analysis<'a>,
     pub other: &'p Analysis<'b>,
     pub scope: Scope,
+    /// `trained` is the net inside the very weights that `other` loads, so nothing was merged in between.
+    pub is_stored: bool,
 }
 
 /// `trained` is a node of the trained net, and the other fields are nodes of the other net.
@@ -137,16 +139,12 @@ pub struct Comparison {
 
 impl Pair<'_, '_, '_> {
     pub fn compare(self) -> Comparison {
-        let their_flow = Dataflow::new(self, self.trained);
-        let own_flow = Dataflow::new(self, self.other);
+        let their_flow = Dataflow::new(self, self.trained, self.other);
+        let own_flow = Dataflow::new(self, self.other, self.trained);
         let twins = Twins::find(self, &their_flow, &own_flow);
         let inputs = Inputs::new(self);
         let mut differences = inputs.differences(self);
-        for (other, _) in self
-            .other
-            .layers()
-            .filter(|&(id, _)| self.counts(self.other, id))
-        {
+        for (other, _) in self.other.layers().filter(|&(id, _)| own_flow.counts[id]) {
             differences.extend(self.layer_differences(&twins, other));
         }
         differences.extend(structure::differences(

@@ -21,9 +21,8 @@ enum End {
 
 /// One net's wiring.
 struct Ways<'w, 'a> {
-    pair: Pair<'w, 'w, 'w>,
     net: &'w Analysis<'a>,
-    flow: &'w Dataflow<'w, 'a>,
+    flow: &'w Dataflow,
     twins: &'w [Option<NodeId>],
     /// For each layer without a twin, the end above its first bottom.
     ends: Vec<End>,
@@ -35,11 +34,10 @@ impl<'w, 'a> Ways<'w, 'a> {
     fn new(
         pair: Pair<'w, 'w, 'w>,
         net: &'w Analysis<'a>,
-        flow: &'w Dataflow<'w, 'a>,
+        flow: &'w Dataflow,
         twins: &'w [Option<NodeId>],
     ) -> Self {
         let mut ways = Self {
-            pair,
             net,
             flow,
             twins,
@@ -58,7 +56,7 @@ impl<'w, 'a> Ways<'w, 'a> {
         match origin {
             None => End::Unknown,
             Some(origin) if self.twins[origin.node].is_some() => End::Twin(origin),
-            Some(origin) if !self.pair.counts(self.net, origin.node) => End::Input(origin),
+            Some(origin) if !self.flow.counts[origin.node] => End::Input(origin),
             Some(origin) => self.ends[origin.node],
         }
     }
@@ -80,7 +78,7 @@ impl<'w, 'a> Ways<'w, 'a> {
     }
 
     fn lacks_twin(&self, id: NodeId) -> bool {
-        self.pair.counts(self.net, id) && self.twins[id].is_none()
+        self.flow.counts[id] && self.twins[id].is_none()
     }
 
     /// Notes the layers without a twin right above a bottom, as far as they are `wanted`.
@@ -183,14 +181,16 @@ pub fn differences(
         theirs.note_all();
         own.note_all();
     }
-    let is_excused = |id: NodeId| {
-        twins.merges_batch_norm && can_be_merged(pair.trained, id)
+    let is_excused = |id: NodeId, reader: Option<NodeId>| {
+        twins.merges_batch_norm
+            && can_be_merged(pair.trained, id)
+            && has_room_for_merge(pair, twins, id, reader)
             || pair.scope == Scope::Drift && divides_the_batch(pair.trained, id)
     };
     let dropped = theirs
         .unmatched
         .into_iter()
-        .filter(|&(id, _)| !is_excused(id));
+        .filter(|&(id, reader)| !is_excused(id, reader));
     let dropped = dropped.map(|(trained, reader)| Difference::Dropped { trained, reader });
     // A layer that needs weights is reported for its name.
     let added = own
@@ -305,4 +305,19 @@ fn can_be_merged(net: &Analysis, id: NodeId) -> bool {
             plan.family,
             Family::Convolution | Family::Dense | Family::Activation
         )
+}
+
+/// A merge puts the BatchNorm's shift into the bias of the layer before it, or into the weights of the layer after it.
+fn has_room_for_merge(pair: Pair, twins: &Twins, id: NodeId, reader: Option<NodeId>) -> bool {
+    let host = pair
+        .trained
+        .origin(id, 0, |id| can_be_merged(pair.trained, id));
+    let host = host.and_then(|(host, _)| twins.of_trained[host]);
+    let lacks_bias = host.is_some_and(|host| {
+        pair.other.sets_channels(host) && pair.other.plans[host].weights.len() == 1
+    });
+    !lacks_bias
+        || reader.is_none_or(|reader| {
+            can_be_merged(pair.other, reader) || pair.other.sets_channels(reader)
+        })
 }

@@ -30,15 +30,16 @@ impl Twins {
             of_other: vec![None; other.plans.len()],
             of_trained: vec![None; trained.plans.len()],
             merges_batch_norm: pair.scope == Scope::Drift
+                && !pair.is_stored
                 && 2 * batch_norms(other) < batch_norms(trained),
         };
         let mut by_name: FxHashMap<&str, VecDeque<NodeId>> = FxHashMap::default();
         let mut by_feeder: FxHashMap<Option<Origin>, Vec<NodeId>> = FxHashMap::default();
-        for (id, layer) in trained.layers().filter(|&(id, _)| pair.counts(trained, id)) {
+        for (id, layer) in trained.layers().filter(|&(id, _)| their_flow.counts[id]) {
             by_name.entry(&layer.name.value).or_default().push_back(id);
             let feeder = their_flow
                 .origin(id, 0)
-                .filter(|origin| pair.counts(trained, origin.node));
+                .filter(|origin| their_flow.counts[origin.node]);
             by_feeder.entry(feeder).or_default().push(id);
         }
         let other_names: FxHashSet<&str> = other
@@ -46,10 +47,10 @@ impl Twins {
             .map(|(_, layer)| &*layer.name.value)
             .collect();
 
-        for (id, layer) in other.layers().filter(|&(id, _)| pair.counts(other, id)) {
+        for (id, layer) in other.layers().filter(|&(id, _)| own_flow.counts[id]) {
             let place = match own_flow
                 .origin(id, 0)
-                .filter(|origin| pair.counts(other, origin.node))
+                .filter(|origin| own_flow.counts[origin.node])
             {
                 Some(feeder) => {
                     twins.of_other[feeder.node].map(|node| Some(Origin { node, ..feeder }))

@@ -78,6 +78,21 @@ impl Analysis<'_> {
         is_found
     }
 
+    /// For each version, whether it is one of `starts` or is made from one.
+    pub fn downstream(&self, starts: impl IntoIterator<Item = VersionId>) -> Vec<bool> {
+        let mut is_found = vec![false; self.graph.versions.len()];
+        for start in starts {
+            is_found[start] = true;
+        }
+        for version in 0..is_found.len() {
+            is_found[version] |= self
+                .made_from(version)
+                .iter()
+                .any(|&bottom| is_found[bottom]);
+        }
+        is_found
+    }
+
     /// One step back: the bottom in the slot of a top, or else the first bottom. Caffe's own splits are always passed.
     fn passed_on(
         &self,

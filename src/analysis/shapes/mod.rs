@@ -3,6 +3,7 @@
 mod assumed;
 mod changed_sources;
 mod diagnosis;
+mod doubt;
 mod gaps;
 mod gradient;
 mod head_counts;

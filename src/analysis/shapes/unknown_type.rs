@@ -6,10 +6,10 @@ use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::finding::Fix;
 use crate::base::wording::{nearest, quoted};
 use crate::caffe::forks::{
-    Claim, Dialect, Elsewhere, Fork, LAYER_TYPE, Origin, known_layer_types, synonyms,
+    Claim, Dialect, Elsewhere, LAYER_TYPE, Origin, known_layer_types, synonyms,
 };
 use crate::caffe::layers::LayerType;
-use crate::caffe::model::{Format, Layer};
+use crate::caffe::model::{Format, Layer, is_block_of};
 use crate::text::syntax::literal;
 
 #[derive(Default)]
@@ -66,7 +66,7 @@ impl<'a> Reporter<'a> {
         } = self
             .verdicts
             .entry(name)
-            .or_insert_with(|| judge(fork, name));
+            .or_insert_with(|| judge(layer, name));
         let mut finding = layer.finding(layer.kind.span, "");
         finding.message = format!(
             "layer {} has the type {}, which {} does not have",
@@ -147,9 +147,10 @@ fn is_reported(layer: &Layer) -> bool {
     layer.block.has_damage_in_own_fields() && (layer.kind.value.is_empty() || !is_quoted)
 }
 
-fn judge(fork: &Fork, name: &str) -> Verdict {
+fn judge(layer: &Layer, name: &str) -> Verdict {
     const DECLARE_IT: &str =
         "If your Caffe has it, describe it under own-layers in caffelint.toml.";
+    let fork = layer.fork();
     let certainty = fork.certainty(Claim::UnknownLayerType { is_slip: false });
     let of_a_fork = |advice: String| Verdict {
         advice,
@@ -186,7 +187,15 @@ fn judge(fork: &Fork, name: &str) -> Verdict {
         };
         return of_a_fork(format!("{advice} {DECLARE_IT}"));
     }
-    let Some(meant) = nearest(name, fork.dialect.layer_types.iter().copied()) else {
+    // Nobody makes the same slip in a type and in the name of its block.
+    let has_own_block = layer
+        .block
+        .unknown_fields()
+        .iter()
+        .any(|field| is_block_of(field.name, name));
+    let meant = nearest(name, fork.dialect.layer_types.iter().copied());
+    let Some(meant) = meant.filter(|meant| !has_own_block || meant.name.eq_ignore_ascii_case(name))
+    else {
         return of_a_fork(DECLARE_IT.to_owned());
     };
     let is_sure = fork.is_sure_of(Claim::UnknownLayerType {

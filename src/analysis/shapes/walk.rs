@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 
 use super::diagnosis::Diagnosis;
 use super::{
-    Analysis, AssumedSizes, Batch, Overrides, changed_sources, gradient, head_counts, origin,
-    shared, unknown_type, wording, wrong_heads,
+    Analysis, AssumedSizes, Batch, Overrides, changed_sources, doubt, gradient, head_counts,
+    origin, shared, unknown_type, wording, wrong_heads,
 };
 use crate::base::fault::FaultKind;
 use crate::base::shape::{Dim, Shape};
@@ -25,8 +25,9 @@ pub(super) fn walk<'a>(
     state: State,
     overrides: Overrides,
 ) -> Analysis<'a> {
-    let first = walk_once(net, graph, state, overrides, AssumedSizes::default());
+    let mut first = walk_once(net, graph, state, overrides, AssumedSizes::default());
     if !first.overrides.assumes_usual_data {
+        doubt::soften_for_raw_records(&mut first);
         return first;
     }
     // The targets follow from the predictions, so they are found anew for each batch size.
@@ -87,6 +88,7 @@ fn walk_once<'a>(
                 .map(|fault| (id, fault)),
         );
     }
+    doubt::drop_followers(&analysis, &mut layer_faults);
     changed_sources::soften(&analysis, &mut layer_faults);
     let causes = head_counts::find(&analysis, &mut layer_faults);
     analysis.faults.extend(causes);

@@ -14,6 +14,8 @@ use crate::text::syntax::{FieldId, ValueKind};
 const WITH_KERNELS: [&str; 2] = ["convolution_param", "pooling_param"];
 const CANNOT_PARSE: &str = "It cannot parse the file.";
 const LOSES_KERNEL: &str = "It loses the block's other settings, and fails on \"kernel[i] > 0\".";
+const FAILS_ON_STEP: &str =
+    "It takes every field of the block as given, and fails on \"!params.has(\"step\")\".";
 const FAILS_ON_TEXT: &str =
     "It skips an unknown number, but fails on a text in extractCustomParams.";
 
@@ -37,7 +39,7 @@ pub enum Unlisted {
     Refused,
     /// Its blocks for forks' layers are not listed, so any block passes in such a layer.
     RefusedInStockLayers,
-    /// Except for a text, and in a block with a kernel.
+    /// Except for a text, and in a block with a kernel or with priors.
     Skipped,
 }
 
@@ -94,6 +96,8 @@ fn add_refused(
             return refuse(CANNOT_PARSE);
         } else if WITH_KERNELS.contains(&holder) {
             return refuse(LOSES_KERNEL);
+        } else if holder == "prior_box_param" {
+            return refuse(FAILS_ON_STEP);
         } else if field.kind == ValueKind::Text {
             return refuse(FAILS_ON_TEXT);
         } else if holder != "layer" {

@@ -156,6 +156,7 @@ impl Fork {
         self.set_trait(Trait::FourAxisConvolution, false);
         self.set_trait(Trait::FourAxisBlobs, false);
         self.set_trait(Trait::AnyAxisFillers, true);
+        self.set_trait(Trait::AnyAxisPooling, true);
         self.set_trait(Trait::CudnnAnyAxisConvolution, true);
         self.set_trait(Trait::CudnnAnyAxisActivations, true);
     }

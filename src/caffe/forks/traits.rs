@@ -22,6 +22,8 @@ macro_rules! traits {
 traits! {
     /// `input` fields are its own form, with exact counts, and not upgraded to an Input layer.
     NetInputs = "net-inputs",
+    /// Its upgrade of V1 `layers` drops the `layer` blocks of a mixed net, and does not abort.
+    DropsLayerBlocks = "drops-layer-blocks",
     /// Its upgrade sets the rates of a BatchNorm's three `param` blocks to 0.
     ZeroesBatchNormRates = "zeroes-batch-norm-rates",
     /// Its upgrade deletes those blocks.
@@ -37,6 +39,8 @@ traits! {
     FourAxisArgMax = "four-axis-arg-max",
     /// Fillers take any number of axes but none.
     AnyAxisFillers = "any-axis-fillers",
+    /// Pooling takes any number of spatial axes, even with one `kernel_size`.
+    AnyAxisPooling = "any-axis-pooling",
     /// Concat needs two bottoms, and Slice two tops.
     JoinsNeedTwo = "joins-need-two",
     /// Reshape and Flatten do not refuse to work in place.

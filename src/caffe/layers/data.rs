@@ -163,13 +163,14 @@ fn channel_count(s: &mut Setup, transform: Block, stored: Dim) -> Dim {
         let advice = "Give one for all channels, or one for each. A decimal comma makes two values out of one.";
         s.invalid(transform.place_of("mean_value"), predicate, advice);
     }
+    let may_decode = !s.conditions.sample.is_some_and(|sample| sample.is_raw);
     if stored.get().is_some() {
         return stored;
     } else if means > 1 {
         return means.into();
-    } else if transform.flag_or_default("force_color") {
+    } else if may_decode && transform.flag_or_default("force_color") {
         return 3.into();
-    } else if transform.flag_or_default("force_gray") {
+    } else if may_decode && transform.flag_or_default("force_gray") {
         return 1.into();
     }
     if let Role::Source { lacks_channels, .. } = &mut s.plan.role {

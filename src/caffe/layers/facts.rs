@@ -179,6 +179,8 @@ pub struct Sample {
     pub size: [Dim; 3],
     /// The record is a JPEG, a PNG or the like.
     pub is_encoded: bool,
+    /// No record was read, and caffelint tries what follows if the records hold plain values.
+    pub is_raw: bool,
     /// The shape of one row of each top's dataset.
     pub rows: Vec<Shape>,
 }

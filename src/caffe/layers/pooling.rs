@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::effect::Effect;
+use super::fault::{LayerFault, Stage};
 use super::forks::regions::REGION_VALUES;
 use super::formula::{Formula, PoolMethod};
 use super::geometry::{Sizes, fits_the_axes, repeats_kernel_size, sizes};
@@ -11,6 +12,7 @@ use super::plan::{Buffer, Overlap, When};
 use super::setup::{Outcome, Setup, Stop};
 use super::window::Window;
 use super::{Dim, Engine, Family, LayerType, MANY, Shape, shape};
+use crate::base::fault::{Certainty, FaultKind};
 use crate::caffe::forks::Trait;
 use crate::caffe::layers::mismatch::ShapeMismatch;
 use crate::caffe::model::Block;
@@ -107,6 +109,25 @@ fn kernels(s: &mut Setup, settings: Block, is_global: bool) -> Outcome<Sizes> {
     }
 }
 
+/// Whether it reads a volume, in a file that is written for a fork with N-D layers. Notes that the file needs that fork.
+fn pools_volumes(s: &mut Setup) -> bool {
+    let is_volume = s.input().dims().len() > 4 && s.fork.has(Trait::AnyAxisPooling);
+    if is_volume {
+        s.report(LayerFault {
+            certainty: Certainty::Depends,
+            need: Some("Pooling on more than 4 axes".to_owned()),
+            ..LayerFault::refused(
+                FaultKind::Setting,
+                s.layer.kind.span,
+                Stage::SetUp,
+                "pools a blob of more than 4 axes, which needs a fork with N-D pooling",
+                "That holds for BVLC Caffe. caffelint checks the layer as such forks compute it.",
+            )
+        });
+    }
+    is_volume
+}
+
 fn spatial_axes(s: &mut Setup, kernels: &Sizes) -> Outcome<usize> {
     s.rank_within(0, 2, MANY)?;
     match s.input().rank() {
@@ -131,7 +152,9 @@ impl<'a> Pooling<'a> {
         let strides = sizes(s, settings, "stride", ["stride_h", "stride_w"], true);
         let pads = sizes(s, settings, "pad", ["pad_h", "pad_w"], true);
         s.checkpoint()?;
-        let is_nd = settings.count("kernel_size") > 1 || repeats_kernel_size(s, "PoolingParameter");
+        let is_nd = settings.count("kernel_size") > 1
+            || repeats_kernel_size(s, "PoolingParameter")
+            || pools_volumes(s);
         let mut axes = 2;
         if is_nd {
             axes = spatial_axes(s, &kernels)?;

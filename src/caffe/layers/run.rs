@@ -46,7 +46,11 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
         known.map_or(Uncertainty::None, |known| uncertainty(layer, known))
     };
     if uncertainty != Uncertainty::None {
-        s.faults.clear();
+        // Whatever a fork's field does, a loss still needs its labels.
+        let lacks_labels =
+            !layer.is_opaque && s.plan.family == Family::Loss && layer.bottoms.len() < 2;
+        s.faults
+            .retain(|fault| lacks_labels && fault.kind == FaultKind::BlobCount);
     }
     if uncertainty == Uncertainty::Weights
         && s.plan.family != Family::Loss

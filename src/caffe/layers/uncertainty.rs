@@ -1,7 +1,7 @@
 //! Whether a field that caffelint does not know could change a layer's shapes.
 
 use super::{Family, LayerType};
-use crate::caffe::model::{Format, Layer, UnknownField};
+use crate::caffe::model::{Format, Layer, UnknownField, is_block_of};
 
 /// Fields of known forks that are about how a layer runs, learns or colours an image, and never about a size. So is
 /// all that is inside them.
@@ -79,10 +79,7 @@ fn uncertainty_from(unknown_field: &UnknownField, known: &LayerType) -> Uncertai
         Some(block) => known.settings.contains(&block),
         // A block of settings that we do not know may be that of another layer of this name.
         None => {
-            let is_its_own = unknown_field
-                .name
-                .strip_suffix("_param")
-                .is_some_and(|kind| kind.replace('_', "").eq_ignore_ascii_case(known.name()));
+            let is_its_own = is_block_of(unknown_field.name, known.name());
             let may_differ = known.varies || known.fork.is_some() || known.family == Family::Data;
             unknown_field.is_block && (may_differ || is_its_own)
         }

@@ -118,7 +118,10 @@ impl Document {
         self.damage.sort_unstable();
 
         let has_unknown_names = fit.unknown_names() > 0;
+        self.types = fit.binding.types;
+        let pools_volumes = !fit.fork.is_sure_of(Claim::Schema) && self.pools_volumes_with_cudnn();
         let has_other_forks_names = fit.unknown_types > 0
+            || pools_volumes
             || self
                 .faults
                 .iter()
@@ -126,12 +129,11 @@ impl Document {
         self.fork = fit.fork;
         self.fork
             .note_names(has_unknown_names, has_other_forks_names);
-        self.types = fit.binding.types;
         if has_unknown_names {
             let count = fit.unknown_fields + self.count_foreign_types();
             self.fork.note_foreign_names(count);
         }
-        if has_other_forks_names && self.shows_an_nd_variant() {
+        if pools_volumes || has_other_forks_names && self.shows_an_nd_variant() {
             self.fork.allow_any_axes();
         }
         self.weigh_colon_fixes();
@@ -170,6 +172,27 @@ impl Document {
                 .types
                 .windows(3)
                 .any(|run| run.iter().all(is_kernel_size))
+    }
+
+    /// Whether the file asks for cuDNN's pooling and declares five axes. Only the forks for volumes run such a net.
+    fn pools_volumes_with_cudnn(&self) -> bool {
+        let is = |declared: &Option<&FieldType>, owner, name| {
+            declared.is_some_and(|declared| declared.name == name && declared.owner == owner)
+        };
+        let asks_for_cudnn = self
+            .tree
+            .fields
+            .iter()
+            .zip(&self.types)
+            .any(|(field, declared)| {
+                is(declared, "PoolingParameter", "engine")
+                    && self.source.text(field.value) == "CUDNN"
+            });
+        asks_for_cudnn
+            && self
+                .types
+                .windows(5)
+                .any(|run| run.iter().all(|dim| is(dim, "BlobShape", "dim")))
     }
 
     /// Adding a colon is unsafe after a word that is no field: the line may be a comment without its `#`.

@@ -18,4 +18,4 @@ pub use net::Net;
 pub use solver::{NetSource, Solver, SolverNet};
 pub use state::{Phase, State, StateRule};
 
-pub use unknown_fields::UnknownField;
+pub use unknown_fields::{UnknownField, is_block_of};

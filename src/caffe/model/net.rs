@@ -1,5 +1,5 @@
 use super::{Block, Layer, legacy};
-use crate::base::fault::{Fault, FaultKind};
+use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::finding::Finding;
 use crate::caffe::forks::Trait;
 
@@ -23,16 +23,23 @@ impl<'a> Net<'a> {
             } else {
                 ("layers", "layer")
             };
+            let drops_them = block.document.fork.has(Trait::DropsLayerBlocks);
+            let outcome = if drops_them {
+                "This Caffe loads the net, but drops every layer block from it."
+            } else {
+                "Caffe refuses to upgrade such a net, and aborts."
+            };
             let finding = Finding::new(
                 block.place_of(odd),
                 "the net mixes layer blocks with V1's layers blocks",
             )
             .related(block.place_of(usual), format!("{usual} is used here"))
-            .help(
-                "Caffe refuses to upgrade such a net, and aborts. \
-                 Write every block as layer, with its type in quotes.",
-            );
-            net.faults.push(finding.of_kind(FaultKind::LegacyFormat));
+            .help(format!(
+                "{outcome} Write every block as layer, with its type in quotes."
+            ));
+            let fault = finding.of_kind(FaultKind::LegacyFormat);
+            net.faults
+                .push(fault.with_certainty(Certainty::of(!drops_them)));
         }
         net
     }

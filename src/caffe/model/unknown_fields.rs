@@ -30,12 +30,20 @@ pub(super) fn find(
     }
 }
 
+/// Whether a block is named after a layer type, as `inner_product_param` is after `InnerProduct`.
+pub fn is_block_of(block: &str, layer_type: &str) -> bool {
+    let plain = |name: &str| name.replace('_', "").to_ascii_lowercase();
+    block
+        .strip_suffix("_param")
+        .is_some_and(|kind| plain(kind) == plain(layer_type))
+}
+
 pub struct UnknownField<'a> {
     pub name: &'a str,
     pub is_block: bool,
-    /// The block's own field that it lies in. `None` if it is one of those.
+    /// The outermost block around it, or `None` if it lies directly in the block that was asked.
     pub within: Option<&'static str>,
-    /// The block that it is directly in, if that is not the block itself.
+    /// The innermost block around it, or `None` in the same case.
     pub parent: Option<&'static str>,
 }
 

@@ -61,6 +61,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
             trained,
             other,
             scope: Scope::Drift,
+            is_stored: is_before_stored && !is_after_stored,
         });
     } else {
         compare_every_state(&mut page, [&before, &after], main)?;
@@ -89,6 +90,7 @@ fn compare_every_state(
             trained,
             other,
             scope: Scope::Whole,
+            is_stored: false,
         })
     };
     let in_state = |side: usize, state: &State| {

@@ -16,7 +16,7 @@ pub(super) fn excuse(
     net: &Net,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Diagnostic> {
-    if is_meant_to_load(file) || net.layers.iter().any(may_be_input) {
+    if file.solver().is_some() || is_meant_to_load(file) || net.layers.iter().any(may_be_input) {
         return None;
     }
     let gaps = take(diagnostics, is_missing_blob);
@@ -52,10 +52,9 @@ pub(super) fn excuse(
 }
 
 /// A solver runs it, it is the deploy net of another, or the user has said what will load it.
-fn is_meant_to_load(file: &ModelFile) -> bool {
+pub(super) fn is_meant_to_load(file: &ModelFile) -> bool {
     let options = &file.settings().model;
-    file.solver().is_some()
-        || !file.solvers.is_empty()
+    !file.solvers.is_empty()
         || file.training_net.is_some()
         || !options.target.is_empty()
         || file

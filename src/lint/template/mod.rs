@@ -43,6 +43,29 @@ pub(super) fn excuse_gaps(
                 first.finding.message
             )))
         })
+    } else if diagnostics
+        .iter()
+        .filter(|found| is_placeholder(found))
+        .count()
+        > 1
+    {
+        let gaps = take(diagnostics, |found| has_placeholder(source, found));
+        let message = format!(
+            "this file is a template, with {} for a script to fill",
+            counted(gaps.len(), "placeholder")
+        );
+        let finding = Finding::new(gaps[0].finding.span, message)
+            .help("Lint the file that is generated from this one. Caffe cannot parse the template itself.");
+        // A solver that names it, or a user who names its Caffe, means to load it as it is.
+        let severity = if head::is_meant_to_load(file) {
+            Severity::Error
+        } else {
+            Severity::Note
+        };
+        Some(Diagnostic {
+            severity,
+            ..note(finding)
+        })
     } else {
         model.nets_in(file.document()).next().and_then(|net| {
             digits::excuse(net, diagnostics).or_else(|| head::excuse(file, net, diagnostics))
@@ -69,10 +92,14 @@ fn note(finding: Finding) -> Diagnostic {
     }
 }
 
+fn is_placeholder(found: &Diagnostic) -> bool {
+    matches!(found.rule.check, Check::Faults(FaultKind::Placeholder))
+}
+
 /// Whether the finding is about a placeholder, bare or inside a string.
 fn has_placeholder(source: &Source, found: &Diagnostic) -> bool {
     let written = source.text(found.finding.span);
-    matches!(found.rule.check, Check::Faults(FaultKind::Placeholder))
+    is_placeholder(found)
         || written.starts_with(['"', '\'', '$']) && written.contains(PLACEHOLDER_MARKS)
 }
 

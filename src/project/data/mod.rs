@@ -110,6 +110,7 @@ impl LayerData<'_> {
             // Caffe demands a mean of the records' size, so the mean stands in for absent ones.
             size: [0, 1, 2].map(|axis| self.record[axis].or(self.mean_size(axis))),
             is_encoded: self.is_encoded,
+            is_raw: false,
             rows: self.rows.clone(),
         }
     }

@@ -205,7 +205,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
         // A head that refines the heaviest one's scores may weigh less, as FlowNet's finer scales do.
         let most = heaviest(losses);
         let heavy = losses.iter().filter(|loss| loss.weight() >= most);
-        let refines = self.downstream(heavy.map(|loss| loss.scores[0]));
+        let refines = net.analysis.downstream(heavy.map(|loss| loss.scores[0]));
         narrow(losses, notes, "another loss weighs more", |loss| {
             loss.weight() >= most || refines[loss.scores[0]]
         });
@@ -237,23 +237,6 @@ impl<'f, 'a> Tasks<'f, 'a> {
             listed(tied.iter().map(|loss| loss.layer.title()), "and"),
             listed(flags, "or")
         ))
-    }
-
-    /// For each version, whether it is one of these or is made from one.
-    fn downstream(&self, starts: impl Iterator<Item = VersionId>) -> Vec<bool> {
-        let graph = &self.net.analysis.graph;
-        let mut is_found = vec![false; graph.versions.len()];
-        for start in starts {
-            is_found[start] = true;
-        }
-        for node in graph.node_ids().map(|id| graph.node(id)) {
-            if node.bottoms.iter().any(|&bottom| is_found[bottom]) {
-                for &top in &node.tops {
-                    is_found[top] = true;
-                }
-            }
-        }
-        is_found
     }
 }
 

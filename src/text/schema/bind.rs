@@ -3,6 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{EnumType, FieldKind, FieldType, MessageType, Schema, union};
+use crate::base::source::decode;
+use crate::base::wording::nearest;
 use crate::text::syntax::{Field, FieldId, Tree, ValueKind, literal};
 
 pub struct Binding {
@@ -75,6 +77,12 @@ pub fn bind(
     binder.binding
 }
 
+/// Whether a name is one letter away from a field of this message, and is not a field of any known fork.
+fn is_slip(name: &str, message: &MessageType) -> bool {
+    nearest(name, message.field_names()).is_some_and(|meant| meant.is_slip)
+        && !union::has_field_named(name)
+}
+
 struct Binder<'a> {
     tree: &'a Tree,
     bytes: &'a [u8],
@@ -138,16 +146,17 @@ impl Binder<'_> {
         }
     }
 
-    /// Binds what fits of another fork's field, and returns whether the field itself does. What does not is no
-    /// fault, since forks give one name to different things.
+    /// Binds what fits of another fork's field, and returns whether the field itself fits. Forks give one name to
+    /// different things, so only a misspelt name inside it is reported.
     fn foreign(&mut self, id: FieldId, declared: &'static FieldType) -> bool {
         let field = self.tree.field(id);
         if let (FieldKind::Message(message), ValueKind::Block) = (declared.kind, field.kind) {
             for inner in self.tree.children(Some(id)) {
-                if let Some(declared) =
-                    message.field(&self.bytes[self.tree.field(inner).name.range()])
-                {
+                let name = &self.bytes[self.tree.field(inner).name.range()];
+                if let Some(declared) = message.field(name) {
                     self.foreign(inner, declared);
+                } else if is_slip(&decode(name), message) {
+                    self.report(inner, Some(id), ViolationKind::UnknownName(message), false);
                 }
             }
         } else if self.value(field, declared.kind).is_some() {

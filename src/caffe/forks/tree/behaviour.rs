@@ -27,6 +27,7 @@ const UPGRADE: &str = "src/caffe/util/upgrade_proto.cpp";
 const SIGNS: &[(Trait, &str, Sign)] = &[
     (Trait::ZeroesBatchNormRates, UPGRADE, Suffices("set_lr_mult(0")),
     (Trait::DropsBatchNormParams, UPGRADE, Shows("->clear_param()")),
+    (Trait::DropsLayerBlocks, UPGRADE, Shows("will be ignored for the upgrade")),
     (Trait::AnyAxisFillers, "include/caffe/filler.hpp", Shows("blob->count()/blob->shape(0)")),
     (Trait::ReshapesInPlace, "src/caffe/layers/reshape_layer.cpp", RulesOut("CHECK_NE(top[0],bottom[0])")),
     (Trait::FlattensOneLevel, "src/caffe/layers/spp_layer.cpp", RulesOut("pyramid_height_==1")),

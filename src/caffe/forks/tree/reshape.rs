@@ -11,13 +11,6 @@ pub enum Top {
     Convolved,
 }
 
-/// How Caffe's convolution computes an output's size: with dilation, before it, and before N-D.
-const CONVOLVED_SIZES: [&str; 3] = [
-    "=(input_dim+2*pad_data[i]-kernel_extent)/stride_data[i]+1;",
-    "=(input_dim+2*pad_data[i]-kernel_shape_data[i])/stride_data[i]+1;",
-    "=(this->height_+2*this->pad_h_-this->kernel_h_)/this->stride_h_+1;",
-];
-
 pub fn first_top(lineage: &Lineage) -> Option<Top> {
     if reshapes_as_it_runs(lineage) {
         return None;
@@ -157,6 +150,25 @@ fn convolves_as_usual(lineage: &Lineage) -> bool {
         Member::Plain(_, "returnfalse;")
     );
     let has_usual_size = matches!(lineage.member("compute_output_shape"),
-        Member::Plain(_, body) if CONVOLVED_SIZES.iter().any(|size| body.contains(size)));
+        Member::Plain(_, body) if has_usual_formula(body));
     has_usual_set_up && is_forwards && has_usual_size
+}
+
+/// Whether the code computes `(size + 2 * pad - kernel) / stride + 1`, under any names that have those words.
+fn has_usual_formula(body: &str) -> bool {
+    let is_one_term = |term: &str| !term.contains(['+', '-', '*', '/', '%', '?']);
+    let is_formula = |statement: &str| {
+        let (size, rest) = statement.split_once("+2*")?;
+        let (pad, rest) = rest.split_once('-')?;
+        let (kernel, rest) = rest.split_once(")/")?;
+        let stride = rest.trim_end_matches(')').strip_suffix("+1")?;
+        let is_cast = ["ceil", "float", "double"]
+            .iter()
+            .any(|word| size.contains(word));
+        let has_names = pad.contains("pad") && stride.contains("stride");
+        Some(!is_cast && has_names && [pad, kernel, stride].into_iter().all(is_one_term))
+    };
+    let body = body.replace("this->", "");
+    body.split(';')
+        .any(|statement| is_formula(statement) == Some(true))
 }

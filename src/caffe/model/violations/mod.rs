@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::finding::Finding;
-use crate::base::source::Source;
+use crate::base::source::{Source, Span, decode};
 use crate::caffe::forks::{Claim, Elsewhere, Fit, Fork};
 use crate::text::schema::{Binding, FieldType, MessageType, Root, Violation, ViolationKind};
-use crate::text::syntax::{Field, MAX_FAULTS, Tree};
+use crate::text::syntax::{Field, MAX_FAULTS, Tree, ValueKind, literal};
 use names::UnknownName;
 
 /// Looking a name up in other forks is slow.
@@ -30,6 +30,8 @@ struct Explainer<'a> {
     signs: Vec<String>,
     /// With no tree to ask, it has a layer type that its dialect lacks.
     has_foreign_types: bool,
+    /// The layers whose type its dialect lacks, in order, each with that type.
+    foreign_layers: Vec<(Span, String)>,
 }
 
 #[derive(Default)]
@@ -62,11 +64,13 @@ pub fn explain(source: &Source, tree: &Tree, root: Root, fit: &Fit) -> Explained
         is_for_a_fork,
         signs: Vec::new(),
         has_foreign_types: fork.is_guessed() && fit.unknown_types > 0,
+        foreign_layers: foreign_layers(source, tree, fit),
     };
     explainer.signs = explainer.find_signs();
 
     // Looking for a near name is slow, and a fork's field may come in every layer.
-    let mut unknown: FxHashMap<(&str, &[u8], bool), UnknownName> = FxHashMap::default();
+    let mut unknown: FxHashMap<(&str, &[u8], bool, Option<&str>), UnknownName> =
+        FxHashMap::default();
     let mut explained = Explained::default();
     for violation in &binding.violations {
         let field = tree.field(violation.field);
@@ -78,7 +82,9 @@ pub fn explain(source: &Source, tree: &Tree, root: Root, fit: &Fit) -> Explained
         let (fault, is_readable) = match (violation.kind, binding.types[violation.field as usize]) {
             _ if fork.has_own_field(explainer.holder(violation), name) => continue,
             (ViolationKind::UnknownName(owner), _) => {
-                let verdict = unknown.entry((owner.name, name, violation.is_understood));
+                let layer_type = explainer.foreign_type(violation);
+                let verdict =
+                    unknown.entry((owner.name, name, violation.is_understood, layer_type));
                 let verdict = verdict.or_insert_with(|| explainer.unknown_field(violation, owner));
                 (verdict.at(field.name, FaultKind::UnknownField), true)
             }
@@ -94,6 +100,24 @@ pub fn explain(source: &Source, tree: &Tree, root: Root, fit: &Fit) -> Explained
         explained.faults.push(fault);
     }
     explained
+}
+
+fn foreign_layers(source: &Source, tree: &Tree, fit: &Fit) -> Vec<(Span, String)> {
+    if fit.unknown_types == 0 {
+        return Vec::new();
+    }
+    let with_type = |layer| {
+        let mut fields = tree.children(Some(layer)).map(|id| tree.field(id));
+        let kind = fields
+            .find(|field| source.text(field.name) == "type" && field.kind == ValueKind::Text)?;
+        let name = decode(&literal::string(&source.bytes[kind.value.range()])).into_owned();
+        fit.fork
+            .dialect
+            .variant(&name)
+            .is_none()
+            .then(|| (tree.field(layer).span(), name))
+    };
+    tree.children(None).filter_map(with_type).collect()
 }
 
 /// Where the place of a brace was guessed, a field may only seem to be in the wrong block.
@@ -129,6 +153,16 @@ impl Explainer<'_> {
     /// Whether anything but this name shows the file to be for another fork than the one that was taken.
     fn has_other_signs(&self, name: &str) -> bool {
         self.has_foreign_types || self.signs.iter().any(|sign| sign != name)
+    }
+
+    /// The type of the layer that a field lies in, if the file's dialect lacks that type.
+    fn foreign_type(&self, violation: &Violation) -> Option<&str> {
+        let at = self.tree.field(violation.field).name.start();
+        let later = self
+            .foreign_layers
+            .partition_point(|(span, _)| span.end() <= at);
+        let (span, name) = self.foreign_layers.get(later)?;
+        span.touches(at).then_some(name)
     }
 
     fn holder(&self, violation: &Violation) -> &'static str {

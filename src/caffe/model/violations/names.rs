@@ -6,6 +6,7 @@ use crate::base::finding::{Finding, Fix};
 use crate::base::source::Span;
 use crate::base::wording::{Suggestion, clipped, listed, nearest, quoted};
 use crate::caffe::forks::{Claim, Elsewhere, Origin, synonyms};
+use crate::caffe::model::is_block_of;
 use crate::text::schema::{EnumType, FieldType, MessageType, Violation};
 use crate::text::syntax::ValueKind;
 
@@ -118,12 +119,33 @@ impl Explainer<'_> {
         let has_other_signs = self.has_other_signs(&name);
         let is_block = self.tree.field(violation.field).kind == ValueKind::Block;
         let suggestion = |meant: Suggestion| format!("Did you mean {}?", quoted(meant.name));
+        let foreign_type = self.foreign_type(violation);
+        let is_own_block = is_block && foreign_type.is_some_and(|kind| is_block_of(&name, kind));
+        let is_in_forks_block = violation
+            .parent
+            .and_then(|parent| self.binding.types[parent as usize])
+            .is_some_and(|parent| !self.fork.schema.has_field(parent.owner, parent.name));
+        const PASS_PROTO: &str = "If your fork adds it, pass that fork's caffe.proto with --proto.";
         match (
             self.proper_place(&name, owner),
             nearest(&name, owner.field_names()),
         ) {
+            _ if is_own_block => self.foreign(&name, message, PASS_PROTO).of_a_fork_if(true),
+            // The user's copy of that fork may differ from the one that we know.
+            (_, Some(meant)) if is_in_forks_block => UnknownName {
+                certainty: self.fork.certainty(Claim::Schema),
+                ..UnknownName::refused(&name, message, &suggestion(meant)).meaning(meant)
+            },
             (_, Some(meant)) if meant.is_slip => {
                 UnknownName::refused(&name, message, &suggestion(meant)).meaning(meant)
+            }
+            // A fork's own layer may well read a field that stock Caffe has in another block.
+            (Some(_), _)
+                if foreign_type.is_some()
+                    && violation.parent.is_some()
+                    && owner.name != "LayerParameter" =>
+            {
+                self.foreign(&name, message, PASS_PROTO).of_a_fork_if(true)
             }
             (Some(advice), _) if has_other_signs => self.foreign(
                 &name,
@@ -138,11 +160,7 @@ impl Explainer<'_> {
                 UnknownName::refused(&name, message, "")
             }
             (None, None) => self
-                .foreign(
-                    &name,
-                    message,
-                    "If your fork adds it, pass that fork's caffe.proto with --proto.",
-                )
+                .foreign(&name, message, PASS_PROTO)
                 .of_a_fork_if(has_other_signs || is_block),
         }
     }

@@ -50,6 +50,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         trained,
         other,
         scope: Scope::Drift,
+        is_stored: false,
     };
     let wording = Wording {
         pair,

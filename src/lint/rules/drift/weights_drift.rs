@@ -54,6 +54,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
             trained: &trained,
             other,
             scope: Scope::Drift,
+            is_stored: true,
         };
         let wording = Wording {
             pair,

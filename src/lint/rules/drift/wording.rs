@@ -7,8 +7,8 @@ use crate::base::source::Span;
 use crate::caffe::graph::NodeId;
 use crate::lint::rules::prelude::*;
 
-const MISCOMPUTES: &str = "Caffe loads the weights without a word, and the net then computes something that they were \
-                           not trained for.";
+const MISCOMPUTES: &str = "Caffe loads the weights with no message, and the net then computes something that they \
+                           were not trained for.";
 const RENAMED: &str = "No weights are copied while the two layers' names differ, and under one name the trained ones \
                        would not fit. Make the two nets agree.";
 
@@ -96,8 +96,22 @@ impl Wording<'_, '_, '_> {
                 let finding = reader
                     .finding(reader.bottoms.first()?.span, predicate)
                     .detail(format!("dropped: {}", lost.name.value));
-                self.labelled(finding, lost.name.span, "the missing layer")
-                    .help(format!("{MISCOMPUTES} Add that layer here."))
+                let finding = self.labelled(finding, lost.name.span, "the missing layer");
+                let normalises = |id| self.pair.trained.computes(id, Operation::BatchNorm);
+                let feeder = self.pair.trained.feeder(trained, 0);
+                let is_scale = !self.pair.trained.plans[trained].weights.is_empty()
+                    && feeder.is_some_and(|(id, _)| normalises(id));
+                if !normalises(trained) && !is_scale {
+                    return Some(finding.help(format!("{MISCOMPUTES} Add that layer here.")));
+                }
+                let sign = if self.pair.is_stored {
+                    "The weights still hold this BatchNorm, so it was not merged into another layer."
+                } else {
+                    "The net then predicts badly, unless the BatchNorm was merged into the bias and weights of another layer."
+                };
+                finding
+                    .help(format!("Add the BatchNorm and its Scale again, or merge them and use the merged weights. {sign}"))
+                    .once_for("batch-norm")
             }
             Difference::Added { other } => own(other)
                 .finding(own(other).name.span, format!("is not in {origin}"))
@@ -134,18 +148,24 @@ impl Wording<'_, '_, '_> {
                 other,
                 ref overwrites,
             } => {
-                let predicate = format!(
-                    "{}, but {} in {origin}",
-                    describe_overwrites(self.pair.other, &overwrites[1]),
-                    describe_overwrites(self.pair.trained, &overwrites[0]),
-                );
+                let [theirs_are, own_are] = overwrites;
+                let there = describe_overwrites(self.pair.trained, theirs_are);
+                let here = describe_overwrites(self.pair.other, own_are);
+                let predicate = match (theirs_are.is_empty(), own_are.is_empty()) {
+                    (true, _) => format!("{here}, but not in {origin}"),
+                    (_, true) => format!("{there} in {origin}, but not in this net"),
+                    _ => format!("{here}, but in {origin} it {there}"),
+                };
+                let advice = if own_are.is_empty() {
+                    "Give the in-place layer of the training net a top of its own, and train again."
+                } else {
+                    "Give the in-place layer a top of its own."
+                };
                 let finding = own(other)
                     .finding(own(other).name.span, predicate)
                     .detail("in-place");
                 self.labelled(finding, theirs(trained).name.span, "as it was trained")
-                    .help(format!(
-                        "{MISCOMPUTES} Let the same layers work in place in both nets."
-                    ))
+                    .help(format!("{MISCOMPUTES} {advice}"))
             }
             Difference::Tied {
                 trained,
