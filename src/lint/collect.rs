@@ -56,10 +56,8 @@ impl Collected {
             finding,
         };
         let key = (rule.name, diagnostic.finding.span);
-        let is_same = |entry: &&mut InStates| {
-            !states.is_empty() && entry.states.is_disjoint(states)
-                || entry.diagnostic.finding.message == diagnostic.finding.message
-        };
+        let is_same =
+            |entry: &&mut InStates| !states.is_empty() && entry.states.is_disjoint(states);
         if let Some(entry) = self
             .latest_at
             .get(&key)

@@ -3,16 +3,15 @@
 use rustc_hash::FxHashSet;
 
 use super::Diagnostic;
+use super::rules::Check;
 use super::rules::{self, Category};
 use crate::analysis::targets::Target;
+use crate::base::fault::FaultKind;
 use crate::base::finding::{Finding, Severity};
 use crate::base::keyword::Keyword;
 use crate::caffe::model::Format;
 use crate::project::Model;
 
-const ABOUT_FORKS: [&str; 3] = ["needs-fork", "unknown-field", "unknown-layer-type"];
-
-/// A net for a target needs no warning about the Caffe forks that have its layers.
 pub fn drop_fork_warnings(model: &Model, diagnostics: &mut Vec<Diagnostic>) {
     let Some(net) = model.net_for_targets() else {
         return;
@@ -20,7 +19,11 @@ pub fn drop_fork_warnings(model: &Model, diagnostics: &mut Vec<Diagnostic>) {
     let layers = &net.net.layers;
     let targets = &model.settings.model.target;
     diagnostics.retain(|found| {
-        if found.severity == Severity::Error || !ABOUT_FORKS.contains(&found.rule.name) {
+        let is_about_forks = matches!(
+            found.rule.check,
+            Check::Faults(FaultKind::OtherForks | FaultKind::UnknownField | FaultKind::UnknownType)
+        );
+        if found.severity == Severity::Error || !is_about_forks {
             return true;
         }
         let at = found.finding.span.start();

@@ -135,14 +135,11 @@ impl<'a> Passes<'a> {
     fn read_bottoms(&mut self, id: NodeId, ledger: &mut Ledger) {
         let graph = &self.analysis.graph;
         let traffic = &self.analysis.plans[id].traffic;
-        if traffic.sharing != Sharing::None {
+        if traffic.sharing == Sharing::DataAndDiff {
             for (top, bottom) in graph.blob_pairs(id) {
-                self.storages.data[top] = self.storages.data[bottom];
-                if traffic.sharing == Sharing::DataAndDiff {
-                    self.storages.diff[top] = self.storages.diff[bottom];
-                }
+                self.storages.diff[top] = self.storages.diff[bottom];
             }
-        } else if !traffic.bottoms_on_host {
+        } else if !self.analysis.shares_memory(id) && !traffic.bottoms_on_host {
             for &bottom in &graph.node(id).bottoms {
                 self.touch_data(bottom, ledger);
             }

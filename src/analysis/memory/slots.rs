@@ -44,13 +44,8 @@ pub(super) fn pool(analysis: &Analysis, storages: &mut Storages) {
         return;
     }
     for id in analysis.graph.node_ids() {
-        let sharing = analysis.plans[id].traffic.sharing;
-        if sharing == Sharing::None {
-            continue;
-        }
-        for (top, bottom) in analysis.graph.blob_pairs(id) {
-            storages.data[top] = storages.data[bottom];
-            if sharing != Sharing::Data {
+        if analysis.shares_memory(id) && analysis.plans[id].traffic.sharing != Sharing::Data {
+            for (top, bottom) in analysis.graph.blob_pairs(id) {
                 storages.diff[top] = storages.diff[bottom];
             }
         }

@@ -33,7 +33,7 @@ pub(super) struct Storages {
 }
 
 impl Storages {
-    /// Each blob starts with two of its own.
+    /// Each blob starts with a diff of its own, and with the data of the blob that owns its memory.
     pub fn new(analysis: &Analysis) -> Self {
         let graph = &analysis.graph;
         let mut all = Vec::with_capacity(2 * graph.blob_count);
@@ -53,6 +53,9 @@ impl Storages {
                 all[data[version.blob]].values = values;
                 all[diff[version.blob]].values = values;
             }
+        }
+        for (version, owner) in analysis.memory_owners().into_iter().enumerate() {
+            data[graph.versions[version].blob] = data[graph.versions[owner].blob];
         }
         Self { all, data, diff }
     }

@@ -1,10 +1,14 @@
+use rustc_hash::FxHashSet;
+
 use crate::base::finding::Finding;
+use crate::base::source::Span;
 use crate::caffe::model::{Document, DocumentId};
 
 /// Where a rule puts what it finds.
 pub struct Findings<'a> {
     current: &'a Document,
     found: Vec<(DocumentId, Finding)>,
+    seen: FxHashSet<(DocumentId, Span, String)>,
 }
 
 impl<'a> Findings<'a> {
@@ -13,15 +17,22 @@ impl<'a> Findings<'a> {
         Self {
             current,
             found: Vec::new(),
+            seen: FxHashSet::default(),
         }
     }
 
     pub fn push(&mut self, finding: Finding) {
-        self.push_in(self.current, finding);
+        self.found.push((self.current.id, finding));
     }
 
+    /// A model may load one file in several states, so a finding with the same place and detail is kept only once.
     pub fn push_in(&mut self, document: &Document, finding: Finding) {
-        self.found.push((document.id, finding));
+        if self
+            .seen
+            .insert((document.id, finding.span, finding.detail.clone()))
+        {
+            self.found.push((document.id, finding));
+        }
     }
 
     pub fn extend(&mut self, findings: impl IntoIterator<Item = Finding>) {

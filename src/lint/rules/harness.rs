@@ -165,9 +165,3 @@ fn safe_fixes_keep_the_meaning() {
     let proven: usize = super::all().map(prove).sum();
     assert!(proven >= 9, "only {proven} examples have a safe fix");
 }
-
-#[test]
-fn housekeeping_names_only_rules() {
-    let named = super::all().filter(|rule| rule.is_housekeeping());
-    assert_eq!(named.count(), super::HOUSEKEEPING.len());
-}

@@ -37,27 +37,30 @@ use crate::caffe::model::Solver;
 use crate::project::Model;
 use crate::project::settings::RuleId;
 
+pub static BATCH_NORM_MODE: &Rule = &training::batch_norm_mode::RULE;
 pub static DEPLOY_DRIFT: &Rule = &drift::deploy_drift::RULE;
-
 pub static FILE_ENCODING: &Rule = &syntax::file_encoding::RULE;
 pub static GPU_MEMORY_BUDGET: &Rule = &memory::gpu_memory_budget::RULE;
+pub static LR_SCHEDULE: &Rule = &solver::lr_schedule::RULE;
 pub static NOT_CHECKED: &Rule = &files::not_checked::RULE;
 pub static TARGET_REFUSES: &Rule = &target::target_refuses::RULE;
 pub static TEMPLATE_PLACEHOLDER: &Rule = &syntax::template_placeholder::RULE;
+pub static VANISHING_RATE: &Rule = &learning::vanishing_rate::RULE;
+pub static ZERO_WEIGHTS: &Rule = &training::zero_weights::RULE;
 
 /// The rules whose notes are about tidiness, speed or this machine's folders, and never say that a net will not work.
-const HOUSEKEEPING: [&str; 11] = [
-    "depthwise-cudnn",
-    "ignored-settings",
-    "ignored-solver-setting",
-    "legacy-input",
-    "lr-schedule",
-    "net-not-found",
-    "snapshot-folder",
-    "test-coverage",
-    "tests-never-run",
-    "unused-suppression",
-    "unused-top",
+static HOUSEKEEPING: [&Rule; 11] = [
+    &files::net_not_found::RULE,
+    &files::snapshot_folder::RULE,
+    &memory::depthwise_cudnn::RULE,
+    &schema::legacy_input::RULE,
+    &solver::ignored_solver_setting::RULE,
+    &solver::lr_schedule::RULE,
+    &solver::test_coverage::RULE,
+    &solver::tests_never_run::RULE,
+    &syntax::unused_suppression::RULE,
+    &training::ignored_settings::RULE,
+    &training::unused_top::RULE,
 ];
 
 pub struct Rule {
@@ -103,9 +106,15 @@ pub enum Extra {
     Data,
 }
 
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
 impl Rule {
     pub fn is_housekeeping(&self) -> bool {
-        HOUSEKEEPING.contains(&self.name)
+        HOUSEKEEPING.contains(&self)
     }
 
     pub fn id(&self) -> RuleId {

@@ -64,7 +64,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         .collect();
     let mistakes: FxHashSet<_> = found
         .iter()
-        .map(|found| found.subject.as_ref().unwrap_or(&found.message))
+        .map(|found| found.subject.as_ref().ok_or((found.span, &found.detail)))
         .collect();
     if partner.is_sure || mistakes.len() <= MOST_MISTAKES {
         findings.extend(found);

@@ -14,7 +14,7 @@ mod single_class_data;
 mod sorted_data;
 mod tests_on_training_data;
 mod unused_classes;
-mod vanishing_rate;
+pub(super) mod vanishing_rate;
 
 pub static RULES: &[&super::Rule] = &[
     &batch_norm_factor::RULE,

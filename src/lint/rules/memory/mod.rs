@@ -1,6 +1,6 @@
 mod blob_too_large_for_gpu;
 mod budget_fix;
-mod depthwise_cudnn;
+pub(super) mod depthwise_cudnn;
 pub(super) mod gpu_memory_budget;
 
 pub static RULES: &[&super::Rule] = &[

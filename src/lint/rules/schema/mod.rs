@@ -1,7 +1,7 @@
 mod duplicate_field;
 mod incomplete_schema;
 mod legacy_format;
-mod legacy_input;
+pub(super) mod legacy_input;
 mod missing_field;
 mod unknown_enum_value;
 mod unknown_field;

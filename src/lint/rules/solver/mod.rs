@@ -1,15 +1,15 @@
 mod hdf5_snapshot;
-mod ignored_solver_setting;
+pub(super) mod ignored_solver_setting;
 mod implausible_solver_value;
 mod lr_policy;
-mod lr_schedule;
+pub(super) mod lr_schedule;
 mod no_loss;
 mod solver_nets;
 mod solver_setting;
 mod solver_tests;
-mod test_coverage;
+pub(super) mod test_coverage;
 mod test_net_weights;
-mod tests_never_run;
+pub(super) mod tests_never_run;
 mod train_level;
 
 pub static RULES: &[&super::Rule] = &[

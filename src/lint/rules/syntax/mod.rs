@@ -6,7 +6,7 @@ mod pasted_character;
 mod syntax_error;
 pub(super) mod template_placeholder;
 mod unbalanced_brace;
-mod unused_suppression;
+pub(super) mod unused_suppression;
 mod wrong_file;
 
 pub static RULES: &[&super::Rule] = &[

@@ -35,9 +35,13 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         .layers()
         .filter(|&(id, _)| shares(id, Sharing::DataThenDiff) && !graph.is_in_place(id, 0))
     {
-        let producer = |id: usize| graph.versions[*graph.node(id).bottoms.first()?].producer;
-        let origin = std::iter::successors(producer(id), |&earlier| producer(earlier))
-            .find(|&earlier| !graph.is_in_place(earlier, 0));
+        let earlier = graph
+            .node(id)
+            .bottoms
+            .iter()
+            .flat_map(|&bottom| analysis.path_back(bottom, |id| graph.is_in_place(id, 0)));
+        let mut makers = earlier.filter_map(|version| graph.versions[version].producer);
+        let origin = makers.find(|&maker| !graph.is_in_place(maker, 0));
         let Some(reshape) = origin
             .filter(|&origin| shares(origin, Sharing::DataAndDiff))
             .and_then(|origin| graph.node(origin).layer)

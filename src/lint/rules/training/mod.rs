@@ -1,13 +1,13 @@
-mod batch_norm_mode;
+pub(super) mod batch_norm_mode;
 mod double_softmax;
 mod duplicate_layer_name;
-mod ignored_settings;
+pub(super) mod ignored_settings;
 mod lost_gradient;
 mod single_class_softmax;
-mod unused_top;
+pub(super) mod unused_top;
 mod value_out_of_range;
 mod zero_weight_loss;
-mod zero_weights;
+pub(super) mod zero_weights;
 
 pub static RULES: &[&super::Rule] = &[
     &batch_norm_mode::RULE,
