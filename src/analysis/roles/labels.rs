@@ -8,8 +8,39 @@ use super::walk::walk_back;
 use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::{Family, Operation, data_source};
+use crate::caffe::model::Layer;
 
-impl Analysis<'_> {
+/// A loss or a metric whose labels come from a data layer with their values unchanged.
+pub struct LabelPath<'a> {
+    pub scorer: NodeId,
+    pub scorer_layer: &'a Layer<'a>,
+    pub source: NodeId,
+    pub source_layer: &'a Layer<'a>,
+    /// The labels are the data layer's first top, which is the image that `transform_param` changes.
+    pub is_image: bool,
+    pub has_classes: bool,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn label_paths(&self) -> impl Iterator<Item = LabelPath<'a>> {
+        let scorers = self
+            .layers()
+            .filter(|&(id, _)| self.plans[id].family == Family::Loss);
+        scorers.filter_map(|(scorer, scorer_layer)| {
+            let (source, top) = self.label_origin(scorer, 1)?;
+            let source_layer = self.graph.node(source).layer?;
+            let classes = self.plans[scorer].facts.classes.as_deref();
+            Some(LabelPath {
+                scorer,
+                scorer_layer,
+                source,
+                source_layer,
+                is_image: data_source(source_layer)?.holds_images() && top == 0,
+                has_classes: classes.is_some_and(|classes| classes.labels == Some(1)),
+            })
+        })
+    }
+
     /// For each version, the one that it is only a resized or reshaped copy of.
     pub(super) fn copied_from(&self) -> Vec<VersionId> {
         self.origins(|id, slot| {

@@ -2,6 +2,7 @@
 //!
 //! The answers follow from the graph and from the facts that each layer type publishes. Most are methods of `Analysis`.
 
+mod alignment;
 mod detectors;
 mod heads;
 mod labels;
@@ -11,6 +12,6 @@ mod walk;
 
 pub use detectors::{Head, RegionHeads};
 pub use heads::{is_depthwise, sizing_block};
-pub use labels::Labels;
+pub use labels::{LabelPath, Labels};
 pub use predictions::Predictions;
 pub use scorers::{Scorer, scorers};

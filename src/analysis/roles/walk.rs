@@ -93,6 +93,14 @@ impl Analysis<'_> {
         is_found
     }
 
+    /// The nodes without bottoms whose values have a part in a version.
+    pub fn value_sources(&self, version: VersionId) -> impl Iterator<Item = NodeId> {
+        let producer = |version: VersionId| self.graph.versions[version].producer;
+        let earlier = move |version| producer(version).map_or(&[][..], |id| self.read_bottoms(id));
+        let makers = walk_back([version], earlier).filter_map(producer);
+        makers.filter(|&id| self.graph.node(id).bottoms.is_empty())
+    }
+
     /// One step back: the bottom in the slot of a top, or else the first bottom. Caffe's own splits are always passed.
     fn passed_on(
         &self,

@@ -173,7 +173,7 @@ pub(super) fn word(
                 describe(0)
             ),
             &format!(
-                "Axis {axis} holds the classes, and every other position needs one label: a class number, not a one-hot vector."
+                "Give one class number for each prediction. Axis {axis} of the scores holds the classes."
             ),
         ),
         ShapeMismatch::SeveralValues { from_axis } => (

@@ -1,5 +1,6 @@
 //! Turns the diagnosis of a set-up's fault into a finding.
 
+mod labels;
 mod mismatch;
 
 use super::Analysis;
@@ -11,6 +12,7 @@ use crate::base::finding::Finding;
 use crate::base::shape::Shape;
 use crate::base::wording::{changed_source, grouped, listed, quoted};
 use crate::caffe::layers::fault::{Caveat, Problem, Stage};
+use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::layers::{Engine, Family, MAX_AXES};
 
 const HEADS_NEED_PRIORS: &str =
@@ -82,6 +84,12 @@ fn statement(analysis: &Analysis, diagnosis: &Diagnosis) -> Statement {
     match &fault.problem {
         Problem::Shape(found) => {
             let (predicate, advice) = mismatch::word(found, at_fault.unwrap_or(0), bottom);
+            let cause = match *found {
+                ShapeMismatch::LabelCount { axis, .. } => labels::advice(analysis, *node, Some(axis)),
+                ShapeMismatch::Bottoms { agreement: Agreement::Targets | Agreement::SampleSize, .. } if analysis.plans[*node].family == Family::Loss => labels::advice(analysis, *node, None),
+                _ => None,
+            };
+            let advice = cause.unwrap_or(advice);
             Statement {
                 predicate,
                 consequence: consequence(Stage::SetUp),
@@ -120,8 +128,8 @@ fn statement(analysis: &Analysis, diagnosis: &Diagnosis) -> Statement {
                 bottom(0)
             ),
             consequence: consequence(Stage::SetUp),
-            advice: "That is over INT_MAX, and it is sized under cuDNN too. A smaller batch does \
-                     not help: use a smaller image."
+            advice: "Use a smaller image; a smaller batch does not help. The buffer has more than INT_MAX values, \
+                     and Caffe checks this even with cuDNN."
                 .to_owned(),
         },
         Problem::Refused {

@@ -82,7 +82,15 @@ fn compare(wording: Wording) -> Vec<Finding> {
     let has_other_weights = dense(pair.trained) != dense(pair.other);
     for (other, change) in preprocessing_changes(pair) {
         if change.name != "size" || !has_other_weights {
-            let help = "The net is tested on other input than it is trained on, which lowers its accuracy. Prepare both alike.";
+            let mut paths = pair.other.label_paths();
+            let help = if paths
+                .any(|path| path.source == other && path.is_image && path.has_classes)
+            {
+                "Remove the scale and the mean from both mask layers, unless they turn the stored values into whole class \
+                 numbers. The loss cuts off the fraction, so a scale of 1/256 turns every label into 0."
+            } else {
+                "Prepare the images alike in both nets. The net is tested on other input than it is trained on, which lowers its accuracy."
+            };
             found.push(wording.setting(other, &change).help(help));
         }
     }

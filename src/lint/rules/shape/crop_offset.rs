@@ -1,0 +1,98 @@
+use crate::caffe::forks::Stability;
+use crate::caffe::graph::NodeId;
+use crate::caffe::layers::formula::Formula;
+use crate::lint::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    name: "crop-offset",
+    category: Category::Shape,
+    severity: Severity::Warning,
+    summary: "A Crop without an offset, whose input is shifted against its reference.",
+    explanation: "Padding and upsampling move a map against the image. The first forks for fully convolutional nets \
+        worked the offset out themselves. BVLC Caffe and the converters cut from the corner, so the output is shifted. \
+        caffelint computes the offset from the kernels, strides and pads of the layers before the Crop. In a file for \
+        an unknown fork, a Crop without a crop_param gets only a note.",
+    example: Example::new(
+        r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 1, 32, 32] } } }
+layer { name: "conv" type: "Convolution" bottom: "data" top: "conv" convolution_param { num_output: 1 kernel_size: 3 pad: 5 } }"#,
+        r#"layer { name: "crop" type: "Crop" bottom: "conv" bottom: "data" top: "map" }"#,
+        r#"layer { name: "crop" type: "Crop" bottom: "conv" bottom: "data" top: "map" crop_param { offset: 4 } }"#,
+    ),
+    needs: None,
+    check: Check::Net(check),
+};
+
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
+    let is_for_target = !model.settings.model.target.is_empty();
+    let cuts_from_corner = |id: NodeId| match analysis.plans[id].formula {
+        Formula::Crop { .. } => true,
+        Formula::AlignedCrop => is_for_target,
+        _ => false,
+    };
+    if !analysis
+        .layers()
+        .any(|(id, _)| cuts_from_corner(id))
+    {
+        return Ok(());
+    }
+    for (id, offsets @ [rows, columns]) in analysis.needed_crop_offsets() {
+        let Some(layer) = analysis
+            .graph
+            .node(id)
+            .layer
+            .filter(|_| cuts_from_corner(id))
+        else {
+            continue;
+        };
+        let settings = layer.settings("crop_param");
+        let shift = match rows == columns {
+            true => counted(rows, "pixel"),
+            false => format!(
+                "{} and {}",
+                counted(rows, "row"),
+                counted(columns, "column")
+            ),
+        };
+        let predicate = format!(
+            "has no offset, but {} is shifted by {shift} against {}",
+            quoted(&layer.bottoms[0].value),
+            quoted(&layer.bottoms[1].value)
+        );
+        let values = offset_values(analysis, id, offsets);
+        let fix = match settings.exists() {
+            true => settings.appended("offset", &values),
+            false => layer
+                .block
+                .appended("crop_param", &format!("{{ offset: {values} }}")),
+        };
+        let finding = layer
+            .finding(settings.head(), predicate)
+            .help(format!(
+                "Set offset: {values} in its crop_param. Without it, BVLC Caffe and the converters cut from the corner, \
+                 and the output is shifted. Only some old forks work the offset out themselves."
+            ))
+            .fix(fix);
+        let is_sure = is_for_target || settings.exists() || layer.is_sure_of(Stability::Stable);
+        findings.push(if is_sure {
+            finding
+        } else {
+            finding.severity(Severity::Note)
+        });
+    }
+    Ok(())
+}
+
+/// What follows `offset: `. Caffe takes one offset for all the cropped axes, or one for each.
+fn offset_values(analysis: &Analysis, id: NodeId, [rows, columns]: [i64; 2]) -> String {
+    let first_axis = match analysis.plans[id].formula {
+        Formula::Crop { axis, .. } => axis,
+        _ => 2,
+    };
+    if first_axis == 2 && rows == columns {
+        return rows.to_string();
+    }
+    format!(
+        "{}{rows} offset: {columns}",
+        "0 offset: ".repeat(2 - first_axis)
+    )
+}
