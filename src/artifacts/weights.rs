@@ -15,6 +15,8 @@ use crate::caffe::layers::MAX_AXES;
 const MOST_BLOBS: usize = 1 << 10;
 /// How much of a blob's values is read.
 const FIRST_VALUE_BYTES: u64 = 256;
+const MOST_BLOCKS: usize = 16;
+const MOST_BLOCK_FIELDS: usize = 256;
 const MOST_LAYERS: usize = 1 << 18;
 
 // Fields of `BlobProto`. Those from `num` to `width` are the axes of old files.
@@ -23,6 +25,13 @@ const BLOB_WIDTH: u64 = 4;
 pub(super) const BLOB_DATA: u64 = 5;
 const BLOB_SHAPE: u64 = 7;
 pub(super) const BLOB_DOUBLE_DATA: u64 = 8;
+/// Higher numbers are a fork's. NVCaffe keeps the values in field 12, and says in field 10 whether they are half floats.
+const LAST_BLOB_FIELD: u64 = 9;
+const BLOB_RAW_TYPE: u64 = 10;
+const BLOB_RAW_DATA: u64 = 12;
+const RAW_HALF: u64 = 2;
+/// A layer's blocks of settings have this number or a higher one.
+const FIRST_BLOCK: u64 = 100;
 /// The only field of `BlobShape`.
 const SHAPE_DIM: u64 = 1;
 
@@ -39,6 +48,33 @@ pub struct StoredLayer {
     /// The rest of it as a block of a prototxt, less what BVLC Caffe does not know.
     text: String,
     is_wired: bool,
+    pub blocks: Vec<StoredBlock>,
+}
+
+/// A block of settings as a reader meets it: by its number, whatever the writer meant by that.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct StoredBlock {
+    pub number: u64,
+    /// A bit for each field number below 64 that holds a whole number, and the same for real numbers.
+    integers: u64,
+    floats: u64,
+}
+
+impl StoredBlock {
+    pub fn has(self, field: u32, is_float: bool) -> bool {
+        let given = if is_float { self.floats } else { self.integers };
+        given.checked_shr(field).is_none_or(|bits| bits & 1 == 1)
+    }
+}
+
+/// How a blob's values are stored, where that is not as BVLC Caffe stores them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ForeignValues {
+    /// NVCaffe's `raw_data`.
+    Raw {
+        is_half: bool,
+    },
+    Field(u64),
 }
 
 pub struct StoredBlob {
@@ -48,6 +84,7 @@ pub struct StoredBlob {
     /// It has the four fixed axes of old files.
     is_legacy: bool,
     pub place: Place,
+    pub foreign_values: Option<ForeignValues>,
 }
 
 /// Where in its file a blob is.
@@ -126,6 +163,7 @@ fn hdf5_layers(file: &hdf5::File) -> io::Result<Vec<StoredLayer>> {
                 shape: array.shape,
                 starts_with_zeros: None,
                 is_legacy: false,
+                foreign_values: None,
                 place: Place::Dataset(dataset.into()),
             });
         }
@@ -149,6 +187,12 @@ fn layer(wire: &mut Wire, mut rest: Extent, kind: &MessageDescriptor) -> io::Res
         };
         if stored.blobs.len() > MOST_BLOBS {
             return Err(foreign());
+        }
+        if let Value::Bytes(extent) = &value
+            && number >= FIRST_BLOCK
+            && stored.blocks.len() < MOST_BLOCKS
+        {
+            stored.blocks.push(block(wire, number, extent.clone()));
         }
         let Some(field) = reflect::field_of(kind, number) else {
             continue;
@@ -174,6 +218,27 @@ fn layer(wire: &mut Wire, mut rest: Extent, kind: &MessageDescriptor) -> io::Res
     Ok(stored)
 }
 
+fn block(wire: &mut Wire, number: u64, mut rest: Extent) -> StoredBlock {
+    let mut block = StoredBlock {
+        number,
+        integers: 0,
+        floats: 0,
+    };
+    // A fork may keep something other than a message here.
+    let fields = std::iter::from_fn(|| wire.field(&mut rest).ok()?);
+    for (field, value) in fields
+        .take(MOST_BLOCK_FIELDS)
+        .filter(|(field, _)| *field < 64)
+    {
+        match value {
+            Value::Number(_) => block.integers |= 1 << field,
+            Value::Bytes(_) => {}
+            _ => block.floats |= 1 << field,
+        }
+    }
+    block
+}
+
 /// Channels, height and width.
 pub fn mean(wire: &mut Wire) -> io::Result<Shape> {
     let shape = blob(wire, 0..wire.length)?.shape;
@@ -194,8 +259,14 @@ fn blob(wire: &mut Wire, mut rest: Extent) -> io::Result<StoredBlob> {
     let mut legacy = None;
     let mut starts_with_zeros = None;
     let mut dims = Vec::new();
+    let (mut has_values, mut is_half, mut foreign_field) = (false, false, None);
     while let Some(field) = wire.field(&mut rest)? {
+        has_values |= matches!(field.0, BLOB_DATA | BLOB_DOUBLE_DATA);
         match field {
+            (BLOB_RAW_TYPE, Value::Number(kind)) => is_half = kind == RAW_HALF,
+            (number, Value::Bytes(_)) if number > LAST_BLOB_FIELD => {
+                foreign_field = foreign_field.or(Some(number))
+            }
             (axis @ BLOB_NUM..=BLOB_WIDTH, Value::Number(size)) => {
                 legacy.get_or_insert([0; 4])[(axis - BLOB_NUM) as usize] = size
             }
@@ -215,6 +286,12 @@ fn blob(wire: &mut Wire, mut rest: Extent) -> io::Result<StoredBlob> {
         shape: sizes.collect::<Result<_, _>>().map_err(|_| foreign())?,
         starts_with_zeros,
         is_legacy: legacy.is_some(),
+        foreign_values: foreign_field
+            .filter(|_| !has_values)
+            .map(|number| match number {
+                BLOB_RAW_DATA => ForeignValues::Raw { is_half },
+                _ => ForeignValues::Field(number),
+            }),
         place,
     })
 }

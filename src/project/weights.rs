@@ -3,9 +3,9 @@
 use std::io;
 use std::path::PathBuf;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::artifacts::weights::{self, StoredBlob};
+use crate::artifacts::weights::{self, StoredBlob, StoredBlock};
 use crate::artifacts::wire::Wire;
 use crate::base::files::{Files, Locator};
 use crate::base::source::Span;
@@ -23,6 +23,8 @@ pub struct WeightsFile {
     pub span: Option<Span>,
     /// The net that it was saved from, as a prototxt. Empty if it does not hold one.
     pub net_text: String,
+    /// Each distinct block of settings, with the first layer that has it.
+    pub blocks: Vec<(StoredBlock, String)>,
     pub layers: io::Result<FxHashMap<String, Vec<StoredBlob>>>,
 }
 
@@ -41,6 +43,12 @@ pub fn read(
             .and_then(|path| files.open(path));
         let layers = opened.and_then(|opened| weights::layers(Wire::new(opened)));
         let net_text = layers.as_deref().map(weights::net_text).unwrap_or_default();
+        let mut seen = FxHashSet::default();
+        let mut blocks = Vec::new();
+        for layer in layers.iter().flatten() {
+            let new = layer.blocks.iter().filter(|block| seen.insert(**block));
+            blocks.extend(new.map(|block| (*block, layer.name.clone())));
+        }
         let layers = layers.map(|layers| {
             layers
                 .into_iter()
@@ -52,6 +60,7 @@ pub fn read(
             path: path.unwrap_or_default(),
             span,
             net_text,
+            blocks,
             layers,
         }
     };

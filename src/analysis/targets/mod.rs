@@ -13,6 +13,7 @@ mod shared;
 mod shared_forks;
 mod tensorrt;
 mod view;
+mod weights;
 
 use crate::analysis::onnx;
 use crate::analysis::shapes::Analysis;
@@ -20,6 +21,7 @@ use crate::base::finding::Finding;
 use crate::base::keyword::Keyword;
 use crate::caffe::model::Layer;
 use view::View;
+pub use weights::WeightsReader;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {

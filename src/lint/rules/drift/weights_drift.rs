@@ -14,7 +14,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A layer whose settings are not those stored with its weights.",
     explanation: "A .caffemodel holds the net that it was trained in, but Caffe copies only the \
-                  weights, so another pad, eps or pooling method goes unnoticed. Only settings \
+                  weights, so another pad, eps or pooling method goes unnoticed. So does a \
+                  BatchNorm that was deleted from the net and not merged. Only settings \
                   that BVLC Caffe has are compared. In a net that trains, added and dropped layers \
                   are taken as meant.",
     example: Example::new(

@@ -13,6 +13,8 @@ mod path_escape;
 mod shared_leveldb;
 pub(super) mod snapshot_folder;
 mod unreadable_data;
+mod weights_cause;
+mod weights_format;
 mod weights_mismatch;
 mod weights_missing;
 mod weights_unreadable;
@@ -33,6 +35,7 @@ pub static RULES: &[&super::Rule] = &[
     &shared_leveldb::RULE,
     &snapshot_folder::RULE,
     &unreadable_data::RULE,
+    &weights_format::RULE,
     &weights_mismatch::RULE,
     &weights_missing::RULE,
     &weights_unreadable::RULE,

@@ -1,4 +1,4 @@
-use super::merged_batch_norm;
+use super::{merged_batch_norm, weights_cause};
 use crate::artifacts::weights::StoredBlob;
 use crate::base::shape::Shape;
 use crate::caffe::layers::plan::describe_weights;
@@ -10,7 +10,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A layer whose stored weights differ from its own in count or shape.",
     explanation: "Caffe copies weights by layer name, and aborts with \"Cannot copy param\" or \"Incompatible number of \
-        blobs\". To train the layer afresh, as for a new number of classes, rename it. The example's file holds 2×4 \
+        blobs\". The help names the likely cause: a pooling that rounds the other way, grey \
+        against colour input, another input size, or a bias. To train the layer afresh, as for a new number of classes, rename it. The example's file holds 2×4 \
         weights for \"fc\".",
     example: Example::new(VECTORS, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 3 bias_term: false } }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
         .with_flags("--weights fc.caffemodel")
@@ -59,11 +60,16 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             let own = describe_weights(plan.weights.iter().map(|weight| &weight.shape));
             let theirs = describe_weights(blobs.iter().map(|blob| &blob.shape));
             let help = if merged_batch_norm::adds_bias(model, analysis, id) {
-                "Caffe aborts when it loads them. The weights have an extra bias and lack the BatchNorm that follows, so \
-                 that was merged into this layer. Use the prototxt that was written with them, or the weights from before the merge."
+                "Use the prototxt that was written with these weights, or the weights from before the merge. They have an \
+                 extra bias and lack the BatchNorm that follows, so that was merged into this layer. Caffe aborts when it loads them.".to_owned()
             } else {
-                "Caffe aborts when it loads them. To train this layer afresh, rename it. Otherwise give it the settings and \
-                 the input size that it was trained with."
+                let advice = weights_cause::advice(analysis, id, blobs);
+                let advice = advice.as_deref().unwrap_or(
+                    "Give the layer the settings and the input size that it was trained with.",
+                );
+                format!(
+                    "{advice} To train this layer afresh instead, rename it. Caffe aborts when it loads these weights."
+                )
             };
             findings.push(
                 layer

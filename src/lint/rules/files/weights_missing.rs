@@ -7,7 +7,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A layer that keeps its initial values because the weights have no layer of its name.",
     explanation: "Caffe says nothing. In a net that only runs forward, or a frozen layer, the outputs are then noise. A layer \
-        that is being trained may be new on purpose, so there it is a note. The example's file holds \"fc\".",
+        that is being trained may be new on purpose, so there it is a note. With --target it is an error, because \
+        a converter has no initial values. The example's file holds \"fc\".",
     example: Example::new(VECTORS, r#"layer { name: "FC" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
         .with_flags("--weights fc.caffemodel")
         .with_files(&[FC_WEIGHTS]),
@@ -17,12 +18,14 @@ pub static RULE: Rule = Rule {
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let mut unused = None;
+    let is_for_target =
+        !model.weights.is_empty() && !analysis.is_training() && model.net_for_targets().is_some();
     let is_trained = model.training_net().is_some_and(Analysis::trains);
     for (id, layer) in analysis
         .layers()
         .filter(|(_, layer)| model.loads(layer) == Some(false))
     {
-        if analysis.borrowed.contains_key(&(id, 0)) {
+        if analysis.borrowed.contains_key(&(id, 0)) && !is_for_target {
             continue;
         }
         let Some(first) = analysis.plans[id].weights.first() else {
@@ -57,14 +60,26 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         } else {
             did_you_mean(&layer.name.value, unused.iter().copied())
         };
+        if is_for_target {
+            let help = format!(
+                "Load the net and its weights in Caffe and save them again, or correct the layer's name. A converter does \
+                 not run fillers, so it refuses the net or crashes.{hint}"
+            );
+            let finding = layer.finding(
+                layer.name.span,
+                "is not in the weights, and the target needs weights for it",
+            );
+            findings.push(finding.help(help).severity(Severity::Error));
+            continue;
+        }
         let finding = layer
             .finding(
                 layer.name.span,
                 "is not in the weights, so it keeps its initial values",
             )
             .help(format!(
-                "Caffe matches layers by name, and says nothing. That is right only for a new \
-                 layer.{hint}"
+                "Give the layer the name that it has in the weights, unless it is new. Caffe matches layers by name, \
+                 and gives no message.{hint}"
             ));
         findings.push(finding.severity(if is_meant {
             Severity::Note

@@ -1,4 +1,6 @@
+use crate::artifacts::weights::StoredBlob;
 use crate::lint::rules::prelude::*;
+use crate::project::WeightsFile;
 
 pub static RULE: Rule = Rule {
     name: "weights-unused",
@@ -6,7 +8,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Note,
     summary: "Stored weights that no layer of the net takes.",
     explanation: "Caffe logs \"Ignoring source layer\" among thousands of other lines. It is expected for a replaced \
-        classifier, and a mistake for a layer that was renamed by accident. The example's file holds \"fc\".",
+        classifier, and a mistake for a layer that was renamed by accident. It is a warning where a deploy net \
+        has no BatchNorm left and the weights still hold some. The example's file holds \"fc\".",
     example: Example::new(VECTORS, r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
         .with_flags("--weights fc.caffemodel")
         .with_files(&[FC_WEIGHTS]),
@@ -28,8 +31,31 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
                 quoted(&file.name)
             );
             let span = file.span.unwrap_or(model.document().root().head());
-            findings.push(Finding::new(span, message).help("To load one, give a layer its name."));
+            let finding = Finding::new(span, message);
+            findings.push(if drops_batch_norm(model, file, &unused) {
+                finding.severity(Severity::Warning).help(
+                    "Add the BatchNorm and Scale layers again, or merge them and use the merged weights. These weights \
+                     still hold BatchNorm statistics, so they were not merged, and the net predicts badly.",
+                )
+            } else {
+                finding.help("To load one of them, give its name to a layer.")
+            });
         }
     }
     Ok(())
+}
+
+/// For weights that do not hold their net, such as HDF5. `weights-drift` reports the others, layer by layer.
+fn drops_batch_norm(model: &Model, file: &WeightsFile, unused: &[&str]) -> bool {
+    let is_batch_norm = |blobs: &Vec<StoredBlob>| matches!(&blobs[..], [mean, variance, factor] if mean.shape == variance.shape && factor.shape.count().get() == Some(1));
+    let stored = file
+        .layers
+        .iter()
+        .flatten()
+        .filter(|(_, blobs)| is_batch_norm(blobs));
+    let mut names = stored.map(|(name, _)| name.as_str()).peekable();
+    file.net_text.is_empty()
+        && model.analyses.iter().all(|net| !net.backward.has_loss)
+        && names.peek().is_some()
+        && names.all(|name| unused.binary_search(&name).is_ok())
 }

@@ -29,10 +29,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         Formula::AlignedCrop => is_for_target,
         _ => false,
     };
-    if !analysis
-        .layers()
-        .any(|(id, _)| cuts_from_corner(id))
-    {
+    if !analysis.layers().any(|(id, _)| cuts_from_corner(id)) {
         return Ok(());
     }
     for (id, offsets @ [rows, columns]) in analysis.needed_crop_offsets() {

@@ -1,0 +1,105 @@
+//! What a Caffe or a converter needs of a weights file, beyond the right names and shapes.
+
+use super::Target;
+use crate::artifacts::weights::{ForeignValues, StoredBlock};
+use crate::caffe::forks::Fork;
+use crate::text::schema::{FieldKind, FieldType};
+
+/// A block of settings with required fields. A reader refuses the whole file if such a block lacks one.
+struct StrictBlock {
+    number: u32,
+    name: &'static str,
+    /// The number of each required field, and whether it is a float.
+    required: Vec<(u32, bool)>,
+}
+
+pub struct WeightsReader {
+    pub title: &'static str,
+    reads_raw_data: bool,
+    /// Its blobs have fields that BVLC Caffe's lack, so it may well read values from those.
+    has_own_blob_fields: bool,
+    strict_blocks: Vec<StrictBlock>,
+}
+
+impl WeightsReader {
+    pub fn of_caffe(fork: &Fork) -> Self {
+        let strict = |field: &FieldType| {
+            let required = field
+                .message()?
+                .fields()
+                .iter()
+                .filter(|inner| inner.is_required);
+            let numbers = required
+                .filter(|inner| !matches!(inner.kind, FieldKind::Text | FieldKind::Message(_)));
+            let required = Vec::from_iter(
+                numbers.map(|inner| (inner.number, matches!(inner.kind, FieldKind::Float))),
+            );
+            (!required.is_empty()).then_some(StrictBlock {
+                number: field.number,
+                name: field.name,
+                required,
+            })
+        };
+        let fields_of = |owner: &'static str| {
+            fork.schema
+                .fields()
+                .filter(move |field| field.owner == owner)
+        };
+        Self {
+            title: fork.title(),
+            reads_raw_data: fork.schema.has_field("BlobProto", "raw_data"),
+            has_own_blob_fields: fields_of("BlobProto").any(|field| field.number > 9),
+            strict_blocks: fields_of("LayerParameter").filter_map(strict).collect(),
+        }
+    }
+
+    /// `None` for a target whose reader caffelint does not know.
+    pub fn of_target(target: Target) -> Option<Self> {
+        let block = |number, name, required: &[(u32, bool)]| {
+            vec![StrictBlock {
+                number,
+                name,
+                required: required.to_vec(),
+            }]
+        };
+        let psroi = |number| {
+            block(
+                number,
+                "psroi_pooling_param",
+                &[(1, true), (2, false), (3, false)],
+            )
+        };
+        let (reads_raw_data, strict_blocks) = match target {
+            Target::OpenCv => (true, psroi(10002)),
+            Target::Ncnn => (false, psroi(149)),
+            Target::Mnn => (false, block(2202, "clip_param", &[(1, true), (2, true)])),
+            _ => return None,
+        };
+        Some(Self {
+            title: target.importer().title,
+            reads_raw_data,
+            has_own_blob_fields: false,
+            strict_blocks,
+        })
+    }
+
+    pub fn reads(&self, values: ForeignValues) -> bool {
+        match values {
+            ForeignValues::Raw { .. } => self.reads_raw_data,
+            ForeignValues::Field(_) => self.has_own_blob_fields,
+        }
+    }
+
+    /// The name that it gives to this block's number, if it then misses a required field.
+    pub fn misreads(&self, stored: StoredBlock) -> Option<&'static str> {
+        let own = self
+            .strict_blocks
+            .iter()
+            .find(|own| u64::from(own.number) == stored.number)?;
+        let is_complete = own
+            .required
+            .iter()
+            .all(|&(field, is_float)| stored.has(field, is_float));
+        (!is_complete).then_some(own.name)
+    }
+}
