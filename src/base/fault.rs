@@ -45,7 +45,13 @@ impl Fault {
         match self.certainty {
             _ if self.reported_as() == FaultKind::OtherForks => self.finding.clone(),
             Certainty::Aborts => self.finding.clone(),
-            Certainty::Depends => self.finding.clone().severity(Severity::Warning),
+            Certainty::Depends => {
+                let severity = self
+                    .finding
+                    .severity
+                    .map_or(Severity::Warning, |own| own.min(Severity::Warning));
+                self.finding.clone().severity(severity)
+            }
         }
     }
 }

@@ -172,11 +172,34 @@ fn sample_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<SettingChan
         // A file may well hold the values that the other gives.
         let has = |layer: &Layer, field| layer.transform(field).has(field);
         let mixes = |left, right| has(left, "mean_file") && has(right, "mean_value");
-        if !mixes(theirs, own) && !mixes(own, theirs) {
+        // A mean file must have the size of its database's images, so padded training images need a file of their own.
+        let is_cropped = |layer: &Layer| has(layer, "mean_file") && has(layer, "crop_size");
+        let needs_own_file = is_cropped(theirs) && has(own, "mean_file") && !is_cropped(own);
+        if !mixes(theirs, own)
+            && !mixes(own, theirs)
+            && !needs_own_file
+            && !have_close_means(theirs, own)
+        {
             changes.extend(SettingChange::of_fact("mean", mean(theirs), mean(own)));
         }
     }
     changes
+}
+
+/// A grey level more or less, as from rounding, changes no accuracy.
+fn have_close_means(theirs: &Layer, own: &Layer) -> bool {
+    let means = |layer: &Layer| {
+        Vec::from_iter(
+            layer
+                .transform("mean_value")
+                .floats("mean_value")
+                .map(|mean| mean.value),
+        )
+    };
+    let (theirs, own) = (means(theirs), means(own));
+    let is_close =
+        |(left, right): (&f32, &f32)| (left - right).abs() <= 1.0 && left.min(*right) > 16.0;
+    !own.is_empty() && own.len() == theirs.len() && theirs.iter().zip(&own).all(is_close)
 }
 
 fn size(net: &Analysis, id: NodeId) -> Option<Value> {

@@ -240,6 +240,18 @@ fn of_anchors(
         count * 2,
         count * 4
     ));
+    // People change the default anchors in their copy of the Python code. Heads that agree with each other show that.
+    let stated = layer.settings("python_param").text_or_default("param_str");
+    let outputs = |head: Option<Head>| analysis.top_shape(head?.id, 0).dim(1).get();
+    let heads_agree =
+        outputs(scores).is_some_and(|scores| scores.checked_mul(2) == outputs(shifts));
+    if heads_agree
+        && layer.block.has("python_param")
+        && !stated.contains("scales")
+        && !stated.contains("ratios")
+    {
+        finding = finding.severity(Severity::Note);
+    }
     for (span, _, each) in wrong {
         finding = finding.related(span, format!("needs {}", count * each));
     }

@@ -7,7 +7,7 @@ mod stock;
 use std::path::Path;
 
 pub use card::ChosenCard;
-pub use stock::StockFiles;
+pub use stock::{StockFiles, is_unchanged_example};
 
 use super::settings::Config;
 use crate::base::files::{Files, nearest_with};

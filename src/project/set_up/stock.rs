@@ -68,14 +68,22 @@ impl StockFiles {
 
 /// Whether upstream has had this text at this place, in a Caffe below the top. A Caffe at the top is the user's fork.
 fn is_stock(table: &str, files: &dyn Files, top: &Path, identity: &Path) -> bool {
+    caffe_around(files, identity).is_some_and(|caffe| {
+        caffe != top && caffe.starts_with(top) && is_listed(table, files, caffe, identity)
+    })
+}
+
+/// Whether a file came with the Caffe around it, and nobody has changed it.
+pub fn is_unchanged_example(files: &dyn Files, identity: &Path) -> bool {
+    caffe_around(files, identity).is_some_and(|caffe| is_listed(TABLE, files, caffe, identity))
+}
+
+fn caffe_around<'p>(files: &dyn Files, identity: &'p Path) -> Option<&'p Path> {
     let mut folders = identity.ancestors().skip(1);
-    let has_schema = |folder: &&Path| files.kind(&folder.join(SCHEMA)).is_ok();
-    let Some(caffe) = folders.find(has_schema) else {
-        return false;
-    };
-    if caffe == top || !caffe.starts_with(top) {
-        return false;
-    }
+    folders.find(|folder| files.kind(&folder.join(SCHEMA)).is_ok())
+}
+
+fn is_listed(table: &str, files: &dyn Files, caffe: &Path, identity: &Path) -> bool {
     let place = files::relative(caffe, identity);
     let mut rows = table.lines().filter_map(|row| row.split_once('\t'));
     rows.find(|(file, _)| *file == place)

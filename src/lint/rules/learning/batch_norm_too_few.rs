@@ -31,10 +31,13 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         return Ok(());
     }
     let single = analysis.batch.filter(|batch| batch.size == 1);
-    // A script may reshape a declared input.
-    let may_be_reshaped = single.is_some_and(|batch| analysis.plans[batch.node].is_declared)
+    // A script may reshape a declared input, and a net without phases may be one for testing that reports its loss.
+    let has_phases = analysis.net.layers.iter().any(Layer::has_rules);
+    let may_not_apply = single
+        .is_some_and(|batch| analysis.plans[batch.node].is_declared || !has_phases)
         && model.solver.is_none()
-        && model.file().solvers.is_empty();
+        && model.file().solvers.is_empty()
+        && !model.is_from_scratch();
     let classifies_images = analysis.layers_of(Operation::SoftmaxLoss).any(|(id, _)| {
         let scores = analysis.bottom_shape(id, 0);
         (scores.dim(0) * scores.count_from(2)).get() == Some(1)
@@ -84,7 +87,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             );
         }
     }
-    findings.push(if is_harmful && !may_be_reshaped {
+    findings.push(if is_harmful && !may_not_apply {
         finding
     } else {
         finding.severity(Severity::Note)

@@ -76,6 +76,10 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let Some(schedule) = Schedule::of(block).filter(|_| rate > 0.0) else {
         return Ok(());
     };
+    // NVCaffe never lets the rate fall below this.
+    let floor = block
+        .float("min_lr")
+        .map_or(0.0, |given| f64::from(given.value));
     let limits = [
         (GONE, 5000.min(last / 2), Severity::Warning),
         (LOW, 500.min(last / 100), Severity::Warning),
@@ -85,6 +89,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         limits.into_iter().find_map(|(share, limit, severity)| {
             let iteration = schedule
                 .reaches(share)
+                .filter(|_| floor <= rate * share)
                 .filter(|iteration| (1..=limit).contains(iteration))?;
             Some((share, iteration, severity))
         })

@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
 /// A field, whether a value of it is plausible, and what happens otherwise.
 type Limit = (&'static str, fn(f32) -> bool, &'static str);
 
-fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
+fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
     let limits: [Limit; 5] = [
         (
@@ -56,9 +56,12 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     };
     let sets_rates_by_layer =
         !block.document.fork.is_sure_of(Claim::NoExtensions) || block.fields().any(is_forks_own);
-    let limits = limits
-        .into_iter()
-        .filter(|(field, ..)| *field != "base_lr" || !sets_rates_by_layer);
+    let limits = limits.into_iter().filter(|(field, ..)| match *field {
+        "base_lr" => !sets_rates_by_layer,
+        "momentum2" => solver.method() == "Adam",
+        "weight_decay" => !is_scaled_down(model, block.float_or_default(field)),
+        _ => true,
+    });
     for (field, is_plausible, help) in limits {
         let bad = block
             .float(field)
@@ -81,4 +84,19 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         );
     }
     Ok(())
+}
+
+/// Whether the layers' decay_mult makes a large weight_decay small for every weight matrix.
+fn is_scaled_down(model: &Model, decay: f32) -> bool {
+    let is_small = |layer: &Layer| {
+        let factor = layer.params.first().and_then(|spec| spec.decay_mult);
+        factor.is_some_and(|factor| factor.value * decay < 0.1)
+    };
+    model.training_net().is_some_and(|net| {
+        let mut weighted = net
+            .layers()
+            .filter(|&(id, _)| net.sets_channels(id))
+            .peekable();
+        decay > 0.0 && weighted.peek().is_some() && weighted.all(|(_, layer)| is_small(layer))
+    })
 }

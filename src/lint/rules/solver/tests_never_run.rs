@@ -6,7 +6,7 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "Test settings that lead to no test.",
     explanation: "test_interval without test_iter builds no test net, and a test_iter of 0 tests \
-                  nothing. An interval beyond max_iter is a note, unless it is plainly there \
+                  nothing. The first is a note if the net has no layers for TEST. An interval beyond max_iter is a note, unless it is plainly there \
                   to turn tests off: max_iter plus 1, twice max_iter or more, or with \
                   test_initialization: false.",
     example: Example::new(
@@ -19,7 +19,7 @@ test_iter: 100",
     check: Check::Solver(check),
 };
 
-fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
+fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
     let interval = block.int_or_default("test_interval");
     let last = block.int_or_default("max_iter");
@@ -52,9 +52,17 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             block.place_of("test_interval"),
             "the solver has test_interval but no test_iter, so it never tests",
         );
-        findings.push(finding.help(
-            "Caffe builds a test net only for a test_iter. Add one, or remove test_interval.",
-        ));
+        let has_nothing_to_test = model.training_net().is_some_and(|net| {
+            net.net.layers.iter().all(|layer| layer.is_in(&net.state)) && !block.has("test_state")
+        });
+        let finding = finding.help(
+            "Add test_iter, or remove test_interval. Caffe builds a test net only for a test_iter.",
+        );
+        findings.push(finding.severity(if has_nothing_to_test {
+            Severity::Note
+        } else {
+            Severity::Warning
+        }));
     } else if let Some(none) = block.ints("test_iter").find(|batches| batches.value <= 0) {
         findings.push(
             Finding::new(

@@ -32,7 +32,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             findings.push(
                 finding
                     .help(format!(
-                        "A sample's result then depends on the rest of its batch. {advice}"
+                        "{advice} As it is, a sample's result depends on the rest of its batch."
                     ))
                     .once_for("test"),
             );
@@ -43,8 +43,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                     "uses stored statistics while training, and never updates them",
                 )
                 .help(format!(
-                    "Unless you load trained ones, they stay 0 and the activations blow up. \
-                     {advice}"
+                    "{advice} Unless you load trained statistics, they stay 0 and the activations blow up."
                 ));
             findings.push(finding.severity(Severity::Note).once_for("train"));
         }

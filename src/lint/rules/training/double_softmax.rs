@@ -6,7 +6,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A Softmax before SoftmaxWithLoss, or a Sigmoid before SigmoidCrossEntropyLoss.",
     explanation: "These losses take raw scores and apply the function themselves. Applied twice, \
-                  the loss has a floor well above 0 and the gradients are tiny.",
+                  the loss has a floor well above 0 and the gradients are tiny. It is a note for a loss \
+                  that trains nothing.",
     example: Example::new(
         SCORES,
         r#"layer { name: "prob" type: "Softmax" bottom: "fc" top: "prob" }
@@ -23,10 +24,18 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         (Operation::SigmoidLoss, Operation::Sigmoid),
     ] {
         for (id, layer) in analysis.layers_of(loss) {
-            let Some((_, before)) = analysis
-                .feeder(id, 0)
-                .filter(|&(before, _)| analysis.computes(before, function))
-            else {
+            // A softmax over the positions, before one over the classes, is attention.
+            let axis = |layer: &Layer| {
+                let axis = layer.settings("softmax_param").int_or_default("axis");
+                analysis
+                    .bottom_shape(id, 0)
+                    .rank()
+                    .filter(|rank| *rank > 0)
+                    .map_or(axis, |rank| axis.rem_euclid(rank as i64))
+            };
+            let Some((_, before)) = analysis.feeder(id, 0).filter(|&(before, earlier)| {
+                analysis.computes(before, function) && axis(earlier) == axis(layer)
+            }) else {
                 continue;
             };
             let finding = layer
@@ -39,10 +48,15 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                 )
                 .related(before.kind.span, "applied here already")
                 .help(
-                    "The loss cannot come near 0, and the net learns slowly. Give the loss the \
-                     raw scores.",
+                    "Give the loss the raw scores. As it is, the loss cannot come near 0, and the net \
+                     learns slowly.",
                 );
-            findings.push(finding);
+            let only_measures = !analysis.is_training() || !layer.is_active_loss();
+            findings.push(finding.severity(if only_measures {
+                Severity::Note
+            } else {
+                Severity::Warning
+            }));
         }
     }
     Ok(())

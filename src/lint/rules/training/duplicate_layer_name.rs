@@ -23,9 +23,11 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
     for (id, layer) in analysis.layers().filter(|(_, layer)| !layer.is_opaque) {
         let (first_id, first) = *firsts.entry(&*layer.name.value).or_insert((id, layer));
         let has_weights = |id: usize| !analysis.plans[id].weights.is_empty();
-        let is_tied = has_weights(id)
-            && (0..analysis.plans[id].weights.len())
-                .all(|index| analysis.borrowed.get(&(id, index)) == Some(&(first_id, index)));
+        let owners = |id: usize| {
+            let own = (0..analysis.plans[id].weights.len()).map(move |index| (id, index));
+            own.map(|weight| *analysis.borrowed.get(&weight).unwrap_or(&weight))
+        };
+        let is_tied = owners(id).eq(owners(first_id));
         if first_id != id && (has_weights(id) || has_weights(first_id)) && !is_tied {
             let finding = layer
                 .finding(

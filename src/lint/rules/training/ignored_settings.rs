@@ -9,7 +9,8 @@ pub static RULE: Rule = Rule {
     summary: "Settings that the layer's type does not read.",
     explanation: "Every block parses in every layer, and Caffe silently uses the defaults of the \
                   block that it does read. So too for crop_size, scale, mirror and mean_file \
-                  outside transform_param, except in V1 layers.",
+                  outside transform_param, except in V1 layers. A block that is only left over, beside \
+                  the layer's own block, is a note.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "relu" type: "ELU" bottom: "data" top: "data" relu_param { negative_slope: 0.1 } }"#,
@@ -21,7 +22,10 @@ pub static RULE: Rule = Rule {
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (id, layer) in analysis.layers() {
-        if !analysis.plans[id].is_sound || layer.format == Format::NetInput {
+        if !analysis.plans[id].is_sound
+            || layer.changed_source().is_some()
+            || layer.format == Format::NetInput
+        {
             continue;
         }
         let Some(known) = LayerType::of(layer).filter(|known| !known.reads_unknown_settings) else {
@@ -60,11 +64,14 @@ fn unread_block(layer: &Layer, known: &LayerType, name: &str, block: Block) -> O
     let finding = layer
         .finding(block.head(), format!("ignores its {name}"))
         .help(format!(
-            "Caffe says nothing. {own} Check the type, or remove the block."
+            "Check the layer's type, or remove the block. {own} Caffe gives no message."
         ))
         .once_for(format!("{} {name}", known.name()));
     // A loss that became a Softmax for deployment often keeps its loss_param.
-    if name == "loss_param" && known.family != Family::Loss {
+    let is_left_over = name == "loss_param" && known.family != Family::Loss
+        // So does a layer whose type was changed, and that has got its own settings. People do expect a transform to act.
+        || name != "transform_param" && known.settings.first().is_some_and(|own| layer.block.has(own));
+    if is_left_over {
         return Some(finding.severity(Severity::Note));
     }
     Some(finding)
