@@ -30,6 +30,7 @@ pub use index::{FileRole, Index, IndexedFile, Scope};
 pub use model::Model;
 pub use model_set::{FileId, LostNetCause, MOST_NETS, ModelFile, ModelSet, Nets};
 pub use unknowns::Unknown;
+pub use weights::WeightsFile;
 
 use crate::analysis::memory::{Budget, Card};
 use crate::base::files::{self, FileKind, Files, Locator, folder_of};

@@ -8,7 +8,7 @@
 use crate::support::{Folder, root, text};
 use serde_json::Value;
 
-const COMMON: [(&str, &str); 18] = [
+const COMMON: &[(&str, &str)] = &[
     ("$BOM", "\u{feff}"),
     (
         "$VECTORS",
@@ -78,6 +78,44 @@ const COMMON: [(&str, &str); 18] = [
     (
         "$LOSS",
         "layer { name: 'loss' type: 'SoftmaxWithLoss' bottom: 'fc' bottom: 'label' top: 'loss' }",
+    ),
+    // As `$FC_WEIGHTS`, with 1×4 half floats in NVCaffe's raw_data.
+    (
+        "$HALF_WEIGHTS",
+        "\x12\x18\x22\x02fc\x32\x12\x3a\x04\x0a\x02\x01\x04\x50\x02\x62\x08\0<\0<\0<\0<\n\x01",
+    ),
+    (
+        "$IMAGE_LIST",
+        "layer { name: 'image' type: 'ImageData' top: 'data' top: 'a' image_data_param { source: 'images.txt' $LIST",
+    ),
+    (
+        "$MASK_LIST",
+        "layer { name: 'mask' type: 'ImageData' top: 'label' top: 'b' image_data_param { source: 'masks.txt' is_color: false $LIST",
+    ),
+    ("$LIST", "batch_size: 2 new_height: 8 new_width: 8"),
+    (
+        "$SEGMENT",
+        "layer { name: 'fc' type: 'Convolution' bottom: 'data' top: 'fc' convolution_param { num_output: 3 kernel_size: 1 \
+         weight_filler { type: 'xavier' } } } layer { name: 'loss' type: 'SoftmaxWithLoss' bottom: 'fc' bottom: 'label' top: 'loss' }",
+    ),
+    (
+        "$MAPS",
+        "layer { name: 'data' type: 'Input' top: 'data' top: 'label' input_param { shape { dim: [1, 3, 4, 4] } shape { dim: [1, 8, 8] } } }",
+    ),
+    (
+        "$ENLARGE",
+        "layer { name: 'up' type: 'Deconvolution' bottom: 'data' top: 'fc'",
+    ),
+    (
+        "$BILINEAR",
+        "num_output: 3 kernel_size: 4 stride: 2 pad: 1 bias_term: false weight_filler { type: 'bilinear' }",
+    ),
+    (
+        "$SHIFTED",
+        "layer { name: 'data' type: 'Input' top: 'data' input_param { shape { dim: [1, 1, 32, 32] } } } \
+         layer { name: 'conv' type: 'Convolution' bottom: 'data' top: 'conv' convolution_param { num_output: 1 kernel_size: 3 pad: 9 } } \
+         layer { name: 'pool' type: 'Pooling' bottom: 'conv' top: 'pool' pooling_param { kernel_size: 2 stride: 2 } } \
+         layer { name: 'up' type: 'Deconvolution' bottom: 'pool' top: 'up' convolution_param { num_output: 1 kernel_size: 4 stride: 2 } }",
     ),
     ("$SOLVER", "net: 'net.prototxt' $RATE lr_policy: 'fixed'"),
     ("$RATE", "base_lr: 0.01 max_iter: 1000"),
@@ -187,7 +225,9 @@ case_files!(
     detectors,
     data,
     never_learns,
+    labels,
     models,
+    precision,
     templates
 );
 

@@ -55,5 +55,6 @@ mod triage_files;
 mod triage_learning;
 mod triage_outcomes;
 mod uris;
+mod weights;
 mod windows;
 mod writing;
