@@ -107,7 +107,7 @@ fn a_template_gets_one_note() {
     }
     assert_eq!(
         Folder::new()
-            .with("contemplate.prototxt", solver)
+            .with("contemplate.prototxt", "base_lr: $RATE")
             .run("check")
             .status,
         1

@@ -43,12 +43,7 @@ pub(super) fn excuse_gaps(
                 first.finding.message
             )))
         })
-    } else if diagnostics
-        .iter()
-        .filter(|found| is_placeholder(found))
-        .count()
-        > 1
-    {
+    } else if has_several_placeholders(source, diagnostics) {
         let gaps = take(diagnostics, |found| has_placeholder(source, found));
         let message = format!(
             "this file is a template, with {} for a script to fill",
@@ -90,6 +85,17 @@ fn note(finding: Finding) -> Diagnostic {
         severity: Severity::Note,
         finding,
     }
+}
+
+/// A bare word in lower case may be a slip, so only marked placeholders and words in capitals count.
+fn has_several_placeholders(source: &Source, diagnostics: &[Diagnostic]) -> bool {
+    let is_marked = |found: &&Diagnostic| {
+        is_placeholder(found)
+            && !source
+                .text(found.finding.span)
+                .starts_with(|first: char| first.is_lowercase())
+    };
+    diagnostics.iter().filter(is_marked).count() > 1
 }
 
 fn is_placeholder(found: &Diagnostic) -> bool {
