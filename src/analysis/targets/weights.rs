@@ -76,7 +76,7 @@ impl WeightsReader {
             _ => return None,
         };
         Some(Self {
-            title: target.importer().title,
+            title: target.importer()?.title,
             reads_raw_data,
             has_own_blob_fields: false,
             strict_blocks,
