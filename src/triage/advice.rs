@@ -14,6 +14,7 @@ use crate::base::finding::Severity;
 use crate::base::source::Source;
 use crate::base::wording::{bytes, grouped, listed, quoted};
 use crate::lint::rules::Extra;
+use crate::lint::rules::{GPU_MEMORY_BUDGET, VANISHING_RATE};
 use crate::lint::{Diagnostic, located};
 use crate::project::settings::{Bytes, Vram};
 
@@ -71,9 +72,7 @@ impl Context<'_> {
         let mut leads = found.diagnostics.iter().map(|(_, lead)| lead.clone());
         let lead = leads.find(|lead| is_symptom || lead.severity == Severity::Error);
         if found.cause.name == names::NEVER_LEARNS
-            && lead
-                .as_ref()
-                .is_none_or(|lead| lead.rule.name != "vanishing-rate")
+            && lead.as_ref().is_none_or(|lead| lead.rule != VANISHING_RATE)
         {
             found.add(self.rate_detail());
         }
@@ -182,7 +181,7 @@ impl Context<'_> {
     /// The first step of `gpu-out-of-memory` is to lower the batch size.
     fn adapt_to_the_budget(&self, found: &mut Diagnosis) {
         let mut findings = found.diagnostics.iter().map(|(_, one)| one);
-        if let Some(budget) = findings.find(|one| one.rule.name == "gpu-memory-budget") {
+        if let Some(budget) = findings.find(|one| one.rule == GPU_MEMORY_BUDGET) {
             found.steps[0] = Step::new(&budget.finding.help);
         } else if self.linted.reports.is_empty() {
             let step = Step::new(

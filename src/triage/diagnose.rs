@@ -15,7 +15,7 @@ use super::steps::Step;
 use super::{has_any, names};
 use crate::base::finding::Severity;
 use crate::base::source::Source;
-use crate::lint::rules::Category;
+use crate::lint::rules::{self, Category};
 use crate::lint::{Diagnostic, located};
 use crate::project::settings::{Bytes, ModelOptions, Vram};
 
@@ -278,12 +278,14 @@ impl Context<'_> {
         let curves = &self.evidence.curves;
         let is_of_training = symptom != names::TESTS_AT_CHANCE;
         let has_learned = is_of_training && self.learning().has_learned();
-        let fits_the_log = match found.rule.name {
-            "lr-schedule" | "vanishing-rate" => {
+        let fits_the_log = match found.rule {
+            rule if rule == rules::LR_SCHEDULE || rule == rules::VANISHING_RATE => {
                 curves.rate.points.is_empty() || vanished_rate(curves).is_some()
             }
             // Its warning is about the test net, and its note about the training net.
-            "batch-norm-mode" if is_of_training => found.severity == Severity::Note && !has_learned,
+            rule if rule == rules::BATCH_NORM_MODE && is_of_training => {
+                found.severity == Severity::Note && !has_learned
+            }
             // What is wrong from the first iteration on does not end a run that was going well.
             _ if found.rule.category == Category::Learning => {
                 symptom != names::DIVERGED || !has_learned
@@ -292,7 +294,7 @@ impl Context<'_> {
         };
         // These are only notes since weights may be loaded, and the log shows whether they were.
         let is_about_fresh_weights = found.rule.category == Category::Learning
-            || ["zero-weights", "batch-norm-mode"].contains(&found.rule.name);
+            || [rules::ZERO_WEIGHTS, rules::BATCH_NORM_MODE].contains(&found.rule);
         let is_confirmed = is_about_fresh_weights && self.evidence.start() != Start::Loaded;
         fits_the_log && (found.severity > Severity::Note || is_confirmed)
     }
