@@ -9,7 +9,7 @@ use super::plan::{Flow, Plan, Sharing, Traffic, ValueChange};
 use super::setup::{Conditions, Outcome, Setup};
 use super::uncertainty::{Uncertainty, uncertainty};
 use super::{Family, LayerType, MANY, MAX_AXES, Operation, Shape};
-use crate::base::fault::FaultKind;
+use crate::base::fault::{Certainty, FaultKind};
 
 use crate::base::wording::{clipped, counted};
 use crate::caffe::forks::{Claim, Stability};
@@ -39,6 +39,8 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
     s.plan.gradient.is_loss = layer.has_loss_type();
     if let Some(known) = known {
         s.run(known);
+    } else {
+        s.check_unknown_loss();
     }
     let uncertainty = if layer.is_opaque {
         Uncertainty::Shapes
@@ -106,6 +108,35 @@ impl Setup<'_, '_> {
         self.check_sizes();
         if !self.faults.is_empty() {
             self.weigh_faults(known);
+        }
+    }
+
+    /// A fork's loss of one of these kinds compares scores with labels, whatever else it does.
+    fn check_unknown_loss(&mut self) {
+        const KINDS: [&str; 6] = [
+            "Softmax",
+            "CrossEntropy",
+            "Focal",
+            "Hinge",
+            "Contrastive",
+            "Euclidean",
+        ];
+        let layer = self.layer;
+        let takes_labels = |kind: &&str| layer.kind.value.contains(kind);
+        if self.plan.gradient.is_loss && layer.bottoms.len() == 1 && KINDS.iter().any(takes_labels)
+        {
+            let advice =
+                "Add the labels as its second bottom, unless this fork's layer needs none.";
+            self.report(LayerFault {
+                certainty: Certainty::Depends,
+                ..LayerFault::refused(
+                    FaultKind::BlobCount,
+                    layer.kind.span,
+                    Stage::SetUp,
+                    "has 1 bottom, but such a loss takes 2",
+                    advice,
+                )
+            });
         }
     }
 
