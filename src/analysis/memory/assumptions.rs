@@ -218,8 +218,7 @@ fn lacks_channels(net: &Analysis, id: usize) -> bool {
 fn needed_limit(net: &Analysis, id: usize) -> Option<Limit> {
     let plan = &net.plans[id];
     let limit = plan.facts.limit.as_deref().copied()?;
-    let tops = net.graph.node(id).tops.iter();
-    let mut readers = tops.flat_map(|&top| net.graph.readers(top));
+    let mut readers = net.graph.layer_readers(id);
     if plan.traffic.tops_on_host && readers.all(|reader| net.plans[reader].family == Family::Loss) {
         return None;
     }

@@ -53,7 +53,7 @@ impl<'a> Analysis<'a> {
 
     /// The head whose loss takes a top as its labels.
     fn head_scored_by(&self, id: NodeId, top: usize) -> Option<Head<'a>> {
-        self.readers_of(id, top).into_iter().find_map(|reader| {
+        self.readers_of(id, top).find_map(|reader| {
             let classes = self.plans[reader].facts.classes.as_deref()?;
             Some(Head {
                 channels: classes.count,
@@ -64,16 +64,14 @@ impl<'a> Analysis<'a> {
 
     /// The head whose loss takes a top as its box targets.
     pub fn head_regressed_to(&self, id: NodeId, top: usize) -> Option<Head<'a>> {
-        let mut readers = self.readers_of(id, top).into_iter();
+        let mut readers = self.readers_of(id, top);
         let loss = readers.find(|&reader| self.computes(reader, Operation::BoxLoss))?;
         self.head_of(loss, 0)
     }
 
-    fn readers_of(&self, id: NodeId, top: usize) -> Vec<NodeId> {
-        match self.graph.node(id).tops.get(top) {
-            Some(&version) => self.graph.readers(version),
-            None => Vec::new(),
-        }
+    fn readers_of(&self, id: NodeId, top: usize) -> impl Iterator<Item = NodeId> {
+        let version = self.graph.node(id).tops.get(top);
+        version.into_iter().flat_map(|&top| self.graph.readers(top))
     }
 
     /// `None` if anything but a chain of known layers lies between the bottom and a head.

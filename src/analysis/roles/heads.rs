@@ -26,6 +26,10 @@ impl<'a> Analysis<'a> {
         matches!(self.plans[id].family, Family::Convolution | Family::Dense)
     }
 
+    pub fn has_weights(&self, id: NodeId) -> bool {
+        !self.plans[id].weights.is_empty() || self.sets_channels(id)
+    }
+
     pub fn num_output(&self, id: NodeId) -> Option<Spanned<i64>> {
         let usual = match self.plans[id].family {
             Family::Convolution => "convolution_param",

@@ -180,7 +180,7 @@ impl Paths {
         let makes_targets = |&top: &VersionId| to_targets[top] && !to_scores[top];
         let weighted = graph
             .node_ids()
-            .filter(|&id| net.has_weights(id) && !net.tops(id).iter().any(makes_targets));
+            .filter(|&id| net.analysis.has_weights(id) && !net.tops(id).iter().any(makes_targets));
         let inputs = weighted.filter_map(|id| net.bottoms(id).first().copied());
         let mut to_weights = net.analysis.upstream(inputs, is_data);
         if !to_weights.contains(&true) {

@@ -18,27 +18,18 @@ pub struct Predictions<'n, 'a> {
 impl<'n, 'a> Predictions<'n, 'a> {
     pub fn new(analysis: &'n Analysis<'a>) -> Self {
         let graph = &analysis.graph;
-        let count = graph.versions.len();
-        let mut net = Self {
-            analysis,
-            follows_weights: vec![false; count],
-            follows_learning: vec![false; count],
-            first_source: None,
+        let after = |is_start: &dyn Fn(NodeId) -> bool| {
+            let starts = graph.node_ids().filter(|&id| is_start(id));
+            analysis.downstream(starts.flat_map(|id| graph.node(id).tops.clone()))
         };
-        net.first_source = graph
-            .node_ids()
-            .find(|&id| graph.node(id).bottoms.is_empty() && !net.has_weights(id));
-        for id in graph.node_ids() {
-            let (has_weights, learns) = (net.has_weights(id), net.learns(id));
-            for &top in net.tops(id) {
-                let bottoms = net.analysis.made_from(top);
-                net.follows_weights[top] =
-                    has_weights || bottoms.iter().any(|&bottom| net.is_prediction(bottom));
-                net.follows_learning[top] =
-                    learns || bottoms.iter().any(|&bottom| net.is_trained(bottom));
-            }
+        Self {
+            analysis,
+            follows_weights: after(&|id| analysis.has_weights(id)),
+            follows_learning: after(&|id| learns(analysis, id)),
+            first_source: graph
+                .node_ids()
+                .find(|&id| graph.node(id).bottoms.is_empty() && !analysis.has_weights(id)),
         }
-        net
     }
 
     /// A net with a bottom that nothing makes has been refused.
@@ -62,25 +53,6 @@ impl<'n, 'a> Predictions<'n, 'a> {
         self.analysis.graph.versions[version].reader.is_none()
     }
 
-    pub fn has_weights(&self, id: NodeId) -> bool {
-        !self.analysis.plans[id].weights.is_empty() || self.analysis.sets_channels(id)
-    }
-
-    fn learns(&self, id: NodeId) -> bool {
-        let Some(layer) = self.analysis.graph.node(id).layer else {
-            return false;
-        };
-        let weights = &self.analysis.plans[id].weights;
-        if weights.is_empty() {
-            // They may be unknown, and not absent.
-            return (self.analysis.sets_channels(id) || !layer.params.is_empty())
-                && layer.lr_mult(0) != 0.0;
-        }
-        (0..weights.len()).any(|index| {
-            weights[index].kind != WeightKind::Statistic && layer.lr_mult(index) != 0.0
-        })
-    }
-
     /// Whether weights have a part in it.
     pub fn is_prediction(&self, version: VersionId) -> bool {
         self.follows_weights[version]
@@ -98,6 +70,19 @@ impl<'n, 'a> Predictions<'n, 'a> {
             .layer
             .is_some_and(|layer| layer.block.has("dummy_data_param"))
             && self.first_source != Some(id);
-        node.bottoms.is_empty() && !self.has_weights(id) && !is_constant
+        node.bottoms.is_empty() && !self.analysis.has_weights(id) && !is_constant
     }
+}
+
+fn learns(analysis: &Analysis, id: NodeId) -> bool {
+    let weights = &analysis.plans[id].weights;
+    analysis.graph.node(id).layer.is_some_and(|layer| {
+        // A layer's weights may be unknown, and not absent.
+        let may_have_some =
+            weights.is_empty() && (analysis.sets_channels(id) || !layer.params.is_empty());
+        let is_learned = |index: usize| {
+            weights[index].kind != WeightKind::Statistic && layer.lr_mult(index) != 0.0
+        };
+        may_have_some && layer.lr_mult(0) != 0.0 || (0..weights.len()).any(is_learned)
+    })
 }

@@ -145,6 +145,21 @@ impl Analysis<'_> {
         origins
     }
 
+    /// The version that the in-place layers right after this one leave in its blob.
+    pub fn after_in_place(&self, version: VersionId) -> VersionId {
+        let next = |&version: &VersionId| {
+            let node = self.graph.node(
+                self.graph.versions[version]
+                    .reader
+                    .filter(|&id| self.graph.is_in_place(id, 0))?,
+            );
+            (node.bottoms[..] == [version]).then(|| node.tops[0])
+        };
+        std::iter::successors(Some(version), next)
+            .last()
+            .unwrap_or(version)
+    }
+
     /// Whether a node's tops use the memory of its bottoms, as those of Split, Flatten and Reshape do.
     pub fn shares_memory(&self, id: NodeId) -> bool {
         self.plans[id].traffic.sharing != Sharing::None

@@ -90,7 +90,7 @@ impl<'a> Outputs<'a> {
         for (id, layer) in live() {
             if let Some((prediction, mask)) = labels.possible_mask(net, id)
                 && let Some(&top) = net.tops(id).first()
-                && !net.has_weights(id)
+                && !net.analysis.has_weights(id)
                 && !net.tops(id).iter().any(|&top| feeds_features[top])
             {
                 return Err(format!(
@@ -128,7 +128,7 @@ impl<'a> Outputs<'a> {
                 .iter()
                 .any(|&bottom| is_aside[net.producer(bottom)]);
 
-            let starts_branch = net.has_weights(id) && !wanted.contains(&id);
+            let starts_branch = net.analysis.has_weights(id) && !wanted.contains(&id);
             is_aside[id] = has_trunk && !self.is_live[id] && (starts_branch || follows);
             if !scoring.contains(&id) && !node.bottoms.is_empty() {
                 ends.extend(node.tops.iter().filter(|&&top| net.is_unread(top)));
@@ -228,7 +228,6 @@ fn named_ends(
     name: &str,
 ) -> Result<Vec<VersionId>, String> {
     let analysis = net.analysis;
-    let graph = &analysis.graph;
     if let Some(scorer) = scorers
         .iter()
         .find(|scorer| scorer.layer.name.value == name)
@@ -262,12 +261,7 @@ fn named_ends(
                 quoted(name)
             ));
         }
-        while let Some(next) = graph.versions[*end].reader
-            && graph.is_in_place(next, 0)
-            && net.bottoms(next) == [*end]
-        {
-            *end = net.tops(next)[0];
-        }
+        *end = analysis.after_in_place(*end);
     }
     Ok(ends)
 }

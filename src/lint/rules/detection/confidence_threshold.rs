@@ -40,12 +40,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         .filter(|&(id, _)| analysis.computes(id, Operation::DetectionOutput))
     {
         let settings = layer.settings("detection_output_param");
-        let mut readers = analysis
-            .graph
-            .node(id)
-            .tops
-            .iter()
-            .flat_map(|&top| analysis.graph.readers(top));
+        let mut readers = analysis.graph.layer_readers(id);
         let is_evaluated = is_tested
             || readers.any(|reader| analysis.computes(reader, Operation::DetectionEvaluate));
         let when_empty = if is_evaluated {

@@ -25,8 +25,7 @@ pub fn merged_into(model: &Model, analysis: &Analysis, id: NodeId) -> Option<Nod
 
 /// Whether such a merge has left this layer a bias that the net does not give it.
 pub fn adds_bias(model: &Model, analysis: &Analysis, id: NodeId) -> bool {
-    let tops = analysis.graph.node(id).tops.iter();
-    let mut readers = tops.flat_map(|&top| analysis.graph.readers(top));
+    let mut readers = analysis.graph.layer_readers(id);
     analysis.plans[id].weights.len() == 1
         && readers.any(|reader| merged_into(model, analysis, reader) == Some(id))
 }

@@ -36,14 +36,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         let Some(merge @ (Operation::Concat | Operation::Eltwise)) = merge else {
             continue;
         };
-        let mut version = graph.node(id).tops[0];
-        while let Some(next) = graph.versions[version]
-            .reader
-            .filter(|&next| graph.is_in_place(next, 0))
-        {
-            version = graph.node(next).tops[0];
-        }
-        let readers = graph.readers(version);
+        let readers = graph.readers(analysis.after_in_place(graph.node(id).tops[0]));
         let has_branch = readers
             .iter()
             .any(|&reader| analysis.plans[reader].family == Family::Convolution);

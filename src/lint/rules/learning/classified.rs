@@ -43,22 +43,18 @@ pub fn classified<'m, 'a>(
         if !is_understood {
             return None;
         }
-        let mut layers = analysis.layers();
-        let (id, _) = layers.find(|(_, layer)| layer.block.span() == data.layer.block.span())?;
-        let labels = *analysis.graph.node(id).tops.get(1)?;
-        let is_loss = |&reader: &NodeId| {
-            let node = analysis.graph.node(reader);
-            let classes = analysis.plans[reader].facts.classes.as_deref();
-            let bottom = classes.and_then(|classes| node.bottoms.get(classes.labels?));
-            bottom.is_some_and(|&bottom| analysis.graph.unsplit(bottom) == labels)
-                && analysis.backward.runs[reader]
-        };
+        let path = analysis.label_paths().find(|path| {
+            std::ptr::eq(path.source_layer, data.layer)
+                && path.has_classes
+                && !path.is_image
+                && analysis.backward.runs[path.scorer]
+        })?;
         Some(Classified {
             data,
             storage: source.storage,
             settings: source.settings,
             source: source.path()?,
-            loss: analysis.graph.readers(labels).into_iter().find(is_loss)?,
+            loss: path.scorer,
         })
     };
     if !analysis.trains() {
