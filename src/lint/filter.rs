@@ -3,17 +3,19 @@
 //! Only `check` and the editor use it. A command that explains a crash or guards an edit needs every finding.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::{Baseline, FileReport};
 use crate::base::memo::locked;
+use crate::project::settings::Settings;
 use crate::project::{ModelFile, Project};
 
 #[derive(Default)]
 pub struct Filter {
     /// It stands in for every other baseline.
     recording: Option<Arc<Baseline>>,
+    ignores_baselines: bool,
     /// Each is read when a file first names it. `None` if it could not be.
     baselines: Mutex<BTreeMap<PathBuf, Option<Arc<Baseline>>>>,
 }
@@ -26,18 +28,30 @@ impl Filter {
         }
     }
 
+    pub fn without_baselines() -> Self {
+        Self {
+            ignores_baselines: true,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn apply(&self, project: &Project, file: &ModelFile, report: &mut FileReport) {
         let settings = file.settings();
         report
             .diagnostics
             .retain(|found| settings.shows(found.severity));
-        let configured = || self.baseline(project, settings.baseline.as_deref()?);
+        let configured = || self.baseline_of(project, settings);
         if let Some(baseline) = self.recording.clone().or_else(configured) {
-            baseline.apply(file.document(), settings, report);
+            baseline.apply(project.files, file.document(), settings, report);
         }
     }
 
-    fn baseline(&self, project: &Project, path: &Path) -> Option<Arc<Baseline>> {
+    /// The baseline that these settings name. One that cannot be read is an error of the project's.
+    pub fn baseline_of(&self, project: &Project, settings: &Settings) -> Option<Arc<Baseline>> {
+        let path = settings
+            .baseline
+            .as_deref()
+            .filter(|_| !self.ignores_baselines)?;
         let read = || {
             Baseline::read(project.files, path)
                 .map(Arc::new)

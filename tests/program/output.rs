@@ -13,7 +13,13 @@ fn an_existing_file_is_replaced_only_under_force() {
         ("make-deploy", "solver.prototxt", "base_lr: 0.1"),
         ("graph", "train.py", "import caffe"),
         ("graph", "index.html", "<!doctype html><p>My page"),
-        ("graph", "notes.dot", "<svg></svg>"),
+        (
+            "graph",
+            "figure.svg",
+            "<svg xmlns=\"http://www.w3.org/2000/svg\"></svg>",
+        ),
+        ("graph", "notes.dot", "digraph net {\n  a -> b\n}"),
+        ("graph", "notes.mmd", "flowchart TD\n  a --> b"),
     ] {
         let folder = net(TRAINING).with(name, content);
         let refused = folder.run(&format!("{command} net.prototxt -o {name}"));
@@ -30,7 +36,7 @@ fn an_existing_file_is_replaced_only_under_force() {
 }
 
 #[test]
-fn a_picture_replaces_a_picture_of_its_format() {
+fn a_picture_replaces_one_that_caffelint_drew() {
     for name in ["net.svg", "net.dot", "net.mmd", "net.html"] {
         let folder = net(TRAINING);
         folder.run(&format!("graph net.prototxt -o {name}"));
@@ -45,12 +51,51 @@ fn a_picture_replaces_a_picture_of_its_format() {
 
 #[test]
 fn not_even_force_replaces_the_model() {
+    let folder = net(TRAINING).with("solver.prototxt", "net: 'net.prototxt' base_lr: 0.1");
+    for command in ["make-deploy", "graph"] {
+        for input in ["net.prototxt", "solver.prototxt"] {
+            for output in ["./net.prototxt", "solver.prototxt"] {
+                let before = folder.read(output);
+                let outcome = folder.run(&format!("{command} {input} -o {output} --force"));
+                assert_eq!((outcome.status, folder.read(output)), (2, before));
+                assert_has(&outcome.stderr, "the model's own file");
+            }
+        }
+    }
+}
+
+#[test]
+fn force_replaces_an_earlier_deploy_net() {
     let folder = net(TRAINING);
-    let outcome = folder.run("make-deploy net.prototxt -o ./net.prototxt --force");
-    assert_eq!(
-        (outcome.status, folder.read("net.prototxt").as_str()),
-        (2, TRAINING)
+    for _ in 0..2 {
+        let outcome = folder.run("make-deploy net.prototxt -o deploy.prototxt --force");
+        assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn a_dash_is_standard_output() {
+    let folder = net(TRAINING);
+    assert_has(&folder.run("graph net.prototxt -o -").stdout, "<svg");
+    assert_has(
+        &folder.run("make-deploy net.prototxt -o -").stdout,
+        "Softmax",
     );
+    assert!(!folder.path("-").exists());
+}
+
+#[test]
+#[cfg(unix)]
+fn a_dangling_link_is_not_replaced() {
+    let folder = net(TRAINING);
+    std::os::unix::fs::symlink("gone/net.svg", folder.path("net.svg")).unwrap();
+    let outcome = folder.run("graph net.prototxt -o net.svg --force");
+    assert_eq!(outcome.status, 2);
+    assert_has(
+        &outcome.stderr,
+        "a link to gone/net.svg, which does not exist",
+    );
+    assert!(folder.path("net.svg").is_symlink());
 }
 
 /// util-linux's `script` lends the terminal.

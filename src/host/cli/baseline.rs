@@ -10,15 +10,57 @@ use crate::project::Project;
 const MOST_LISTED: usize = 5;
 
 pub fn save(project: &Project, baseline: &Baseline) -> Result<(), String> {
-    let text = baseline.updated_text(project.files)?;
-    let path = baseline.path.display();
-    disk::write_whole(&baseline.path, text.as_bytes(), None)
-        .map_err(|error| files::cannot_write(&baseline.path, &error))?;
+    write(baseline, &baseline.updated_text(project.files)?)?;
+    let new_errors = baseline.new_errors();
     remark(&format!(
-        "recorded {} in {path}",
-        counted(baseline.hidden(), "finding")
+        "recorded {} in {}",
+        counted(baseline.hidden(), "finding"),
+        baseline.path.display()
     ));
+    if !new_errors.is_empty() {
+        remark(&format!(
+            "it now hides {}:",
+            counted(new_errors.len(), "new error")
+        ));
+        new_errors
+            .iter()
+            .for_each(|error| remark(&format!("  {error}")));
+    }
     Ok(())
+}
+
+/// Drops the unneeded entries of each baseline that the run has read.
+pub fn prune(project: &Project, filter: &Filter) -> Result<(), String> {
+    if filter.baseline_paths().is_empty() {
+        return Err(
+            "--prune-baseline found no baseline. Name one with --baseline, or in caffelint.toml"
+                .to_owned(),
+        );
+    }
+    for baseline in filter.baselines() {
+        let dropped = baseline.unneeded(project.files).len();
+        if dropped + baseline.moved() > 0 {
+            write(&baseline, &baseline.pruned_text(project.files)?)?;
+        }
+        let renamed = match baseline.moved() {
+            0 => String::new(),
+            moved => format!(
+                ", and recorded the new name of {}",
+                counted(moved, "moved file")
+            ),
+        };
+        remark(&format!(
+            "dropped {} from {}{renamed}",
+            counted(dropped, "unneeded entry"),
+            baseline.path.display()
+        ));
+    }
+    Ok(())
+}
+
+fn write(baseline: &Baseline, text: &str) -> Result<(), String> {
+    disk::write_whole(&baseline.path, text.as_bytes(), None)
+        .map_err(|error| files::cannot_write(&baseline.path, &error))
 }
 
 /// " The baseline hides 2.", or nothing.
@@ -49,8 +91,14 @@ pub fn remark_on_unneeded_entries(project: &Project, filter: &Filter) {
         }
         if !unneeded.is_empty() {
             remark(&format!(
-                "--write-baseline {path} drops {}",
+                "`caffelint check --prune-baseline` drops {} from {path}",
                 counted(unneeded.len(), "unneeded entry")
+            ));
+        }
+        if baseline.moved() > 0 {
+            remark(&format!(
+                "{path} has the old name of {}. `caffelint check --prune-baseline` updates it",
+                counted(baseline.moved(), "moved file")
             ));
         }
     }

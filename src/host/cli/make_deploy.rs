@@ -43,7 +43,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     let deployed = deploy::make(&model, &reports, &arguments.layer)?;
     arguments
         .destination
-        .write(out, &deployed.text, &reports, |_| false)?;
+        .write(out, &deployed.text, &model, |_| false)?;
     for note in &deployed.notes {
         remark(note);
     }

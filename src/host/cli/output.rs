@@ -4,15 +4,16 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use super::Failure;
+use super::inputs::is_stdin;
 use crate::base::files::{self, Files};
 use crate::host::disk;
 use crate::host::disk::Disk;
-use crate::lint::FileReport;
+use crate::project::{Model, ModelFile, ModelSet};
 use crate::report::inert;
 
 #[derive(clap::Args)]
 pub struct Destination {
-    /// Write to this file instead of standard output
+    /// Write to this file instead of standard output; - is standard output
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// Let --output replace an existing file
@@ -21,26 +22,54 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// `inputs` are never replaced. `is_replaceable` sees the start of an existing file.
+    /// The file to write, or `None` for standard output.
+    pub fn file(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| !is_stdin(path))
+    }
+
+    /// `is_replaceable` sees the start of an existing file, and says whether it may be replaced without `--force`.
     pub fn write(
         &self,
         out: &mut dyn Write,
         text: &[u8],
-        inputs: &[FileReport],
+        model: &Model,
         is_replaceable: impl Fn(&[u8]) -> bool,
     ) -> Result<(), Failure> {
-        let Some(path) = &self.output else {
+        let Some(path) = self.file() else {
             return Ok(print(out, text)?);
         };
-        let identity = Disk.identity(path);
-        if inputs.iter().any(|input| input.identity == identity) {
-            return Err(format!("--output would overwrite the model {}", path.display()).into());
-        }
+        refuse_model_file(path, model)?;
         write_file("--output", path, text, self.force, is_replaceable)
     }
 }
 
-/// Writes the file that `flag` names. `is_replaceable` sees the start of an existing one.
+/// Not even `--force` replaces a file that the model is trained from. A deploy net may be replaced.
+fn refuse_model_file(path: &Path, model: &Model) -> Result<(), String> {
+    if Disk.kind(path).is_err() {
+        return Ok(());
+    }
+    let identity = Disk.identity(path);
+    // The model may have been read alone, without the solvers that name its net.
+    let whole = ModelSet::around(model.project, model.document().source.clone())?;
+    let is_source = |file: &&ModelFile| file.training_net.is_none() || !file.solvers.is_empty();
+    let texts = whole
+        .files
+        .iter()
+        .filter(is_source)
+        .chain([&whole.files[0]]);
+    let is_text = texts.map(ModelFile::identity).any(|own| own == identity);
+    let is_weights = (model.weights.iter()).any(|weights| Disk.identity(&weights.path) == identity);
+    let is_data = (model.data.iter()).any(|data| data.identity.as_ref() == Some(&identity));
+    if is_text || is_weights || is_data {
+        return Err(format!(
+            "--output would overwrite the model's own file {}. Choose another name",
+            path.display()
+        ));
+    }
+    Ok(())
+}
+
+/// Writes the file that `flag` names. `is_replaceable` sees the start of an existing file.
 pub fn write_file(
     flag: &str,
     path: &Path,
@@ -48,6 +77,7 @@ pub fn write_file(
     is_forced: bool,
     is_replaceable: impl Fn(&[u8]) -> bool,
 ) -> Result<(), Failure> {
+    refuse_standard_output(flag, path)?;
     let name = path.display();
     let is_free = match Disk.start(path) {
         Ok(start) => start.is_empty() || is_replaceable(&start),
@@ -56,7 +86,18 @@ pub fn write_file(
     if !is_free && !is_forced {
         return Err(format!("{flag} would overwrite {name}. Add --force to replace it").into());
     }
-    disk::write_whole(path, text, None).map_err(|error| files::cannot_write(path, &error).into())
+    disk::write_streamed(path, |file| file.write_all(text))
+        .map_err(|error| files::cannot_write(path, &error).into())
+}
+
+/// For a flag that writes only files, so that it makes no file called `-`.
+pub fn refuse_standard_output(flag: &str, path: &Path) -> Result<(), String> {
+    if is_stdin(path) {
+        return Err(format!(
+            "{flag} cannot write to standard output. Give a file name"
+        ));
+    }
+    Ok(())
 }
 
 /// Exact bytes, unless a terminal would obey them.

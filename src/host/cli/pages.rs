@@ -78,7 +78,7 @@ pub fn graph(
         out,
         |model, reports, out| {
             let picture = graph::draw(model, chosen_net(model)?, reports, format)?;
-            destination.write(out, picture.as_bytes(), reports, |start| {
+            destination.write(out, picture.as_bytes(), model, |start| {
                 format.is_format_of(start)
             })
         },

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use std::{env, fs, io};
 
 pub use interrupt::InterruptGuard;
-pub use write::{Replacement, write_all_or_none, write_whole};
+pub use write::{Replacement, write_all_or_none, write_streamed, write_whole};
 
 use crate::base::files::{FileKind, Files, Listed, Stream, normalized, tidied};
 

@@ -13,7 +13,16 @@ use crate::base::files::cannot_write;
 /// A file that the new one cannot replace in every respect is left alone.
 pub fn write_whole(path: &Path, bytes: &[u8], expected: Option<&[u8]>) -> io::Result<()> {
     let _guard = InterruptGuard::hold();
-    stage(path, bytes)?.commit(expected)
+    stage(path, |file| file.write_all(bytes))?.commit(expected)
+}
+
+/// Like [`write_whole`], for contents that are too large to hold in memory.
+pub fn write_streamed(
+    path: &Path,
+    write: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    let _guard = InterruptGuard::hold();
+    stage(path, write)?.commit(None)
 }
 
 pub struct Replacement<'a> {
@@ -29,7 +38,7 @@ pub fn write_all_or_none(files: &[Replacement]) -> Result<(), String> {
     let guard = InterruptGuard::hold();
     let mut staged = Vec::new();
     for file in files {
-        let new = stage(file.path, file.after);
+        let new = stage(file.path, |new| new.write_all(file.after));
         staged.push(new.map_err(|error| format!("nothing was changed: {}", failure(file, error)))?);
         if guard.is_interrupted() {
             return Err("nothing was changed: interrupted".to_owned());
@@ -63,20 +72,28 @@ struct Staged {
     target: PathBuf,
 }
 
-fn stage(path: &Path, bytes: &[u8]) -> io::Result<Staged> {
+fn stage(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<Staged> {
+    if let Ok(missing) = fs::read_link(path)
+        && !path.exists()
+    {
+        return Err(io::Error::other(format!(
+            "it is a link to {}, which does not exist",
+            missing.display()
+        )));
+    }
     let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let old = match fs::metadata(&target) {
         Ok(metadata) => Some(open_for_replacing(&target, &metadata)?),
         Err(_) => None,
     };
     let create = |path: &Path| File::create_new(path);
-    let new = tempfile::Builder::new()
+    let mut new = tempfile::Builder::new()
         .prefix(".caffelint")
         .make_in(target.parent().unwrap_or(&target), create)?;
     if let Some(old) = old {
         system::copy_metadata(&old, new.as_file())?;
     }
-    new.as_file().write_all(bytes)?;
+    write(new.as_file_mut())?;
     new.as_file().sync_all()?;
     Ok(Staged {
         new: new.into_temp_path(),

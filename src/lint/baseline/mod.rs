@@ -1,11 +1,12 @@
 //! The findings that a project has accepted, so that only new ones are reported.
 
 mod identity;
+mod moved;
 mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use super::{FileReport, has_run};
 use crate::base::files::{self, Files};
@@ -23,6 +24,8 @@ pub struct Baseline {
     /// The full path from which entries name their files.
     folder: PathBuf,
     recorded: Entries,
+    /// The recorded files that no longer exist.
+    gone: OnceLock<Vec<String>>,
     /// It is being written, so it takes every finding.
     is_recording: bool,
     run: Mutex<Run>,
@@ -35,6 +38,10 @@ struct Run {
     looked_for: BTreeSet<(String, Identity)>,
     /// The recorded entries that hid a finding though they lack its detail or its excess.
     vague: BTreeSet<(String, Identity)>,
+    /// For each file that was moved, the name under which it was recorded.
+    former_names: BTreeMap<String, String>,
+    /// While recording: the errors that no entry hid before, by file and line.
+    new_errors: BTreeSet<(PathBuf, usize, String)>,
 }
 
 impl Baseline {
@@ -74,25 +81,48 @@ impl Baseline {
             path: files::tidied(path),
             folder: files.identity(&files::tidied(path.parent().unwrap_or(path))),
             recorded,
+            gone: OnceLock::new(),
             is_recording: false,
             run: Mutex::default(),
         }
     }
 
     /// Drops the recorded findings from a report.
-    pub(super) fn apply(&self, document: &Document, settings: &Settings, report: &mut FileReport) {
+    pub(super) fn apply(
+        &self,
+        files: &dyn Files,
+        document: &Document,
+        settings: &Settings,
+        report: &mut FileReport,
+    ) {
         let file = files::relative(&self.folder, &report.identity);
+        let identities: Vec<_> = (report.diagnostics.iter())
+            .map(|diagnostic| Identity::of(document, diagnostic))
+            .collect();
+        let may_have_moved = !self.recorded.contains_key(&file) && !identities.is_empty();
+        let former_name = may_have_moved
+            .then(|| moved::former_name(&self.recorded, self.gone(files), &file, &identities))
+            .flatten();
         let none = BTreeMap::new();
-        let recorded = self.recorded.get(&file).unwrap_or(&none);
+        let recorded = self
+            .recorded
+            .get(former_name.unwrap_or(&file))
+            .unwrap_or(&none);
 
         let mut found: BTreeMap<Identity, Tally> = BTreeMap::new();
         let mut vague = Vec::new();
+        let mut new_errors = Vec::new();
+        let mut identities = identities.into_iter();
         report.diagnostics.retain(|diagnostic| {
-            let mut identity = Identity::of(document, diagnostic);
-            let lacks_detail = !self.is_recording
-                && !recorded.contains_key(&identity)
+            let Some(mut identity) = identities.next() else {
+                return true;
+            };
+            let lacks_detail = !recorded.contains_key(&identity)
                 && recorded.contains_key(&identity.without_detail());
-            if lacks_detail {
+            let entry = recorded
+                .get(&identity)
+                .or_else(|| recorded.get(&identity.without_detail()));
+            if lacks_detail && !self.is_recording {
                 identity.detail.clear();
             }
             let mut own = Tally {
@@ -101,9 +131,13 @@ impl Baseline {
                 excess_bytes: diagnostic.finding.excess_bytes,
             };
             own.count += found.get(&identity).map_or(0, |earlier| earlier.count);
-            let accepted = recorded
-                .get(&identity)
-                .filter(|accepted| accepted.covers(&own));
+            let accepted = entry.filter(|accepted| accepted.covers(&own));
+            if self.is_recording && accepted.is_none() && own.severity == Severity::Error {
+                let finding = &diagnostic.finding;
+                let line = document.source.position(finding.span.start()).line;
+                let text = format!("{} [{}]", finding.message, diagnostic.rule.name);
+                new_errors.push((document.source.path.clone(), line, text));
+            }
             if accepted.is_some_and(|accepted| {
                 lacks_detail || accepted.excess_bytes.is_none() && own.excess_bytes.is_some()
             }) {
@@ -118,6 +152,9 @@ impl Baseline {
 
         let mut run = locked(&self.run);
         run.vague.extend(vague);
+        run.new_errors.extend(new_errors);
+        run.former_names
+            .extend(former_name.map(|old| (file.clone(), old.clone())));
         for (identity, tally) in found {
             stored::add(&mut run.found, &file, identity, tally);
         }
@@ -132,14 +169,46 @@ impl Baseline {
         }
     }
 
+    fn gone(&self, files: &dyn Files) -> &[String] {
+        self.gone.get_or_init(|| {
+            let is_gone = |file: &&String| files.kind(&self.folder.join(file)).is_err();
+            self.recorded.keys().filter(is_gone).cloned().collect()
+        })
+    }
+
+    /// The recorded entries, with those of moved files under their present names.
+    fn accepted(&self, run: &Run) -> Entries {
+        let mut entries = self.recorded.clone();
+        for (file, former_name) in &run.former_names {
+            entries.remove(former_name);
+            entries.insert(file.clone(), self.recorded[former_name].clone());
+        }
+        entries
+    }
+
+    /// How many files of this run have their entries under a former name.
+    pub fn moved(&self) -> usize {
+        locked(&self.run).former_names.len()
+    }
+
+    /// The errors that this recording hides and that were not hidden before, each as `file:line: message`.
+    pub fn new_errors(&self) -> Vec<String> {
+        let run = locked(&self.run);
+        let line = |(path, line, text): &(PathBuf, usize, String)| {
+            format!("{}:{line}: {text}", path.display())
+        };
+        run.new_errors.iter().map(line).collect()
+    }
+
     /// How many findings of this run it has hidden.
     pub fn hidden(&self) -> usize {
         let run = locked(&self.run);
+        let recorded = self.accepted(&run);
         let mut hidden = 0;
         for (file, identity, found) in each(&run.found) {
             if self.is_recording {
                 hidden += found.count;
-            } else if let Some(accepted) = entry(&self.recorded, file, identity) {
+            } else if let Some(accepted) = entry(&recorded, file, identity) {
                 let as_many = Tally {
                     count: found.count.min(accepted.count),
                     ..found.clone()
@@ -171,14 +240,17 @@ impl Baseline {
     fn is_superseded(&self, files: &dyn Files, run: &Run, file: &str, identity: &Identity) -> bool {
         run.looked_for
             .contains(&(file.to_owned(), identity.clone()))
-            || files.kind(&self.folder.join(file)).is_err()
+            || self
+                .gone(files)
+                .binary_search_by(|gone| gone.as_str().cmp(file))
+                .is_ok()
     }
 
     /// Each entry whose findings, or some of them, are no longer made.
     pub fn unneeded(&self, files: &dyn Files) -> Vec<String> {
         let run = locked(&self.run);
         let mut unneeded = Vec::new();
-        for (file, identity, tally) in each(&self.recorded) {
+        for (file, identity, tally) in each(&self.accepted(&run)) {
             let found = entry(&run.found, file, identity).map_or(0, |found| found.count);
             if found < tally.count && self.is_superseded(files, &run, file, identity) {
                 let mut text = format!("{file}: {}", identity.rule);
@@ -191,11 +263,28 @@ impl Baseline {
         unneeded
     }
 
-    /// The file with this run's findings, and the entries on which the run has no word.
+    /// The file without its unneeded entries. Nothing is added, and moved files get their present names.
+    pub fn pruned_text(&self, files: &dyn Files) -> Result<String, String> {
+        let run = locked(&self.run);
+        let mut entries = Entries::new();
+        for (file, identity, tally) in each(&self.accepted(&run)) {
+            let mut tally = tally.clone();
+            if self.is_superseded(files, &run, file, identity) {
+                let found = entry(&run.found, file, identity).map_or(0, |found| found.count);
+                tally.count = tally.count.min(found);
+            }
+            if tally.count > 0 {
+                stored::add(&mut entries, file, identity.clone(), tally);
+            }
+        }
+        stored::text(entries).map_err(|error| error.to_string())
+    }
+
+    /// The file with this run's findings, and with the entries that this run did not look for.
     pub fn updated_text(&self, files: &dyn Files) -> Result<String, String> {
         let run = locked(&self.run);
         let mut entries = run.found.clone();
-        for (file, identity, tally) in each(&self.recorded) {
+        for (file, identity, tally) in each(&self.accepted(&run)) {
             if !self.is_superseded(files, &run, file, identity) {
                 stored::add(&mut entries, file, identity.clone(), tally.clone());
             }

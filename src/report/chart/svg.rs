@@ -2,6 +2,7 @@
 
 use super::{Axis, failure, short};
 use crate::base::wording::{clipped, grouped};
+use crate::report::graph::SVG_START;
 use crate::report::markup::escaped;
 use crate::report::spelled_out;
 use crate::triage::{Curve, Curves, Diagnosis, Output};
@@ -35,7 +36,7 @@ pub fn draw(curves: &Curves, found: &[Diagnosis]) -> Option<String> {
     let panels = panels(curves);
     let height = HEADER + PANEL_HEIGHT * panels.len() as f64 + 16.0;
     let mut svg = format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" \
+        "{SVG_START} width=\"{WIDTH}\" height=\"{height}\" \
          viewBox=\"0 0 {WIDTH} {height}\" font-family=\"sans-serif\" font-size=\"12\" fill=\"#333\">\n\
          <title>Training curves</title>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n"
     );

@@ -20,6 +20,9 @@ use crate::caffe::layers::Family;
 use crate::lint::{Diagnostic, FileReport, located};
 use crate::project::Model;
 
+/// How each SVG that caffelint draws begins. Only such a file is replaced without `--force`.
+pub const SVG_START: &str = r#"<svg xmlns="http://www.w3.org/2000/svg" class="drawn-by-caffelint""#;
+
 const MOST_FOLDED: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,16 +47,13 @@ impl Keyword for Format {
 }
 
 impl Format {
-    /// Whether a file that starts like this is a picture in this format. Most HTML is not.
+    /// Whether caffelint drew the file that starts like this, in this format.
     pub fn is_format_of(self, start: &[u8]) -> bool {
         let start = String::from_utf8_lossy(start);
-        let start = start.trim_start();
         match self {
-            Self::Svg => {
-                start.starts_with("<svg") || start.starts_with("<?xml") && start.contains("<svg")
-            }
-            Self::Dot => start.starts_with("digraph "),
-            Self::Mermaid => start.starts_with("flowchart "),
+            Self::Svg => start.starts_with(SVG_START),
+            Self::Dot => start.starts_with(text::DOT_START),
+            Self::Mermaid => start.replace('\r', "").starts_with(text::MERMAID_START),
             Self::Html => start.contains(html::GENERATOR),
         }
     }

@@ -4,7 +4,7 @@ use dagre::graph::{Graph, GraphOptions};
 use dagre::layout::types::LabelPos;
 use dagre::{EdgeLabel, LayoutOptions, NodeLabel, Point};
 
-use super::{Drawing, Edge, Node, escaped};
+use super::{Drawing, Edge, Node, SVG_START, escaped};
 
 /// Boxes, and a point for each row that an edge crosses. The layout's time grows faster than their number.
 const MOST_POINTS: usize = 12_000;
@@ -55,7 +55,7 @@ pub fn draw(drawing: &Drawing) -> Result<String, String> {
     let width = right - left;
     let height = bottom - top;
     Ok(format!(
-        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height:.0}" viewBox="{left:.0} {top:.0} {width:.0} {height:.0}" font-family="monospace" font-size="13" text-anchor="middle">
+        r##"{SVG_START} width="{width:.0}" height="{height:.0}" viewBox="{left:.0} {top:.0} {width:.0} {height:.0}" font-family="monospace" font-size="13" text-anchor="middle">
 <marker id="head" markerWidth="8" markerHeight="7" refX="8" refY="3.5" orient="auto"><path d="M0 0L8 3.5L0 7z" fill="#555"/></marker>
 <rect x="{left:.0}" y="{top:.0}" width="100%" height="100%" fill="#fff"/>
 {arrows}{shapes}{boxes}</svg>

@@ -2,10 +2,13 @@
 
 use super::{Drawing, escaped};
 
+pub const DOT_START: &str = "digraph net { // drawn by caffelint";
+pub const MERMAID_START: &str = "flowchart TD\n  %% drawn by caffelint";
+
 pub fn dot(drawing: &Drawing) -> String {
-    let mut out = "digraph net {\n  node [shape=box, style=\"rounded,filled\", \
-                   fontname=\"sans-serif\"];\n"
-        .to_owned();
+    let mut out = format!(
+        "{DOT_START}\n  node [shape=box, style=\"rounded,filled\", fontname=\"sans-serif\"];\n"
+    );
     for (index, node) in drawing.nodes.iter().enumerate() {
         // Graphviz decodes entities before it looks for its own escapes.
         let lines: Vec<String> = node
@@ -31,7 +34,7 @@ pub fn dot(drawing: &Drawing) -> String {
 }
 
 pub fn mermaid(drawing: &Drawing) -> String {
-    let mut out = "flowchart TD\n".to_owned();
+    let mut out = format!("{MERMAID_START}\n");
     for (index, node) in drawing.nodes.iter().enumerate() {
         let lines: Vec<String> = node.lines.iter().map(|line| escaped(line, "#")).collect();
         let label = lines.join("<br/>");

@@ -44,8 +44,11 @@ impl Explainer<'_> {
         };
         let fix = respelled.map(|text| {
             let title = format!("Write {}", clipped(&text, LONGEST_VALUE));
-            let is_safe = !matches!(declared.kind, FieldKind::Text)
-                || has_one_meaning(&found, &text, name == "type");
+            let is_safe = match declared.kind {
+                FieldKind::Text => has_one_meaning(&found, &text, name == "type"),
+                FieldKind::Float => true,
+                _ => !may_be_another_number(found.trim_matches(['"', '\''])),
+            };
             Fix::replace(field.value, text, title).safe_if(is_safe)
         });
         let span = if field.kind == ValueKind::Block {
@@ -125,4 +128,13 @@ fn has_one_meaning(word: &str, string: &str, is_type: bool) -> bool {
         return word == text;
     }
     is_type && word.replace('_', "").eq_ignore_ascii_case(text)
+}
+
+/// In much of Europe, `100.000` is a hundred thousand. In quotes, `"010"` may be ten or, as Caffe would read it, eight.
+fn may_be_another_number(written: &str) -> bool {
+    let has_thousands = written
+        .split_once('.')
+        .is_some_and(|(whole, fraction)| fraction.len() == 3 && whole != "0");
+    let digits = written.trim_start_matches('-').as_bytes();
+    has_thousands || matches!(digits, [b'0', b'0'..=b'9', ..])
 }

@@ -57,10 +57,27 @@ impl<'a> Aliases<'a> {
             let makers = self.makers.get(name).map_or(&[][..], Vec::as_slice);
             let mut readers = self.readers.get(name).map_or(&[][..], Vec::as_slice);
             let is_later = |reader: &&Layer| reader.block.span() >= layer.block.span();
+            // Only a reader that is always there, and that writes to another blob, keeps a blob from being an output.
+            let consumes = |reader: &&Layer| {
+                let has_same_rules =
+                    (&reader.include, &reader.exclude) == (&layer.include, &layer.exclude);
+                (has_same_rules || !reader.has_rules())
+                    && reader.tops.iter().all(|top| top.value != name)
+            };
             if name == own {
                 // Its own readers follow a new name.
                 readers = &[];
-            } else if readers.last().is_none_or(is_later) {
+            } else if readers
+                .last()
+                .is_none_or(|last| is_later(last) || !consumes(last))
+            {
+                return true;
+            }
+            // A top with a loss_weight is an output too.
+            let is_weighted = |other: &&Layer| {
+                other.block.has("loss_weight") && other.tops.iter().any(|top| top.value == name)
+            };
+            if name != own && makers.iter().chain(readers).any(is_weighted) {
                 return true;
             }
             let sharing = (makers.iter().chain(readers)).filter(|other| {

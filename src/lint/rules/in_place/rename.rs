@@ -134,7 +134,7 @@ impl<'a> Renamer<'a> {
     }
 }
 
-/// Whether there may be a state that has the layer and no reader of the blob's last version.
+/// Whether the blob that the layer writes may be an output of the net, in some state.
 fn may_be_output(layer: &Layer, later: &[Mention]) -> bool {
     let readers = later
         .iter()
@@ -150,7 +150,12 @@ fn may_be_output(layer: &Layer, later: &[Mention]) -> bool {
                 || rules.all(|rule| rule.is_only_a_phase()) && reader.is_in(&State::new(phase))
         })
     };
-    !is_read_in(Phase::Train) || !is_read_in(Phase::Test)
+    // A top with a loss_weight is an output too.
+    let writers = later.iter().filter(|mention| mention.is_top);
+    let mut writers = writers.map(|mention| mention.layer).chain([layer]);
+    writers.any(|writer| writer.block.has("loss_weight"))
+        || !is_read_in(Phase::Train)
+        || !is_read_in(Phase::Test)
 }
 
 /// Strings that may name a blob, and that a rename would not follow: in a misspelt field, a fork's, or `exclude_blob`.
