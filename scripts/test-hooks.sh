@@ -55,6 +55,32 @@ cp "$root/samples/faulty/ssd_high_threshold.prototxt" .
 expect committed confidence-threshold
 cp "$root/samples/faulty/batch_too_large.prototxt" .
 expect refused gpu-memory-budget
+git rm --quiet --force batch_too_large.prototxt
+
+printf 'net: "net.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 10\n' > solver.prototxt
+printf 'version https://git-lfs.github.com/spec/v1\n' > best.pt
+expect committed Passed
+git rm --quiet net.prototxt
+expect refused "deletes or renames the net"
+git reset --quiet --hard
+git mv net.prototxt renamed.prototxt
+expect refused "deletes or renames the net"
+git reset --quiet --hard
+echo 'vram = 8GiB' > caffelint.toml
+expect refused caffelint.toml
+git reset --quiet --hard
+
+# The hook that init writes, with a baseline that follows a moved folder.
+rm .pre-commit-config.yaml
+mkdir old
+cp "$root/samples/faulty/in_place_deconvolution.prototxt" old/
+caffelint init --vram 8GiB > /dev/null
+expect committed "The baseline hides"
+git mv old attic
+expect committed "prune-baseline"
+git rm --quiet net.prototxt
+expect refused "deletes or renames the net"
+git reset --quiet --hard
 
 # A build that did not hold to the lock file would complete it, and succeed.
 sed -i '/^ "strsim",$/d' "$scratch/caffelint/Cargo.lock"

@@ -1,5 +1,7 @@
 //! Gives each file of a set one verdict, whichever of them were asked for.
 
+mod outside;
+
 use rustc_hash::FxHashMap;
 
 use super::rules::{self, Check, Rule};
@@ -63,6 +65,7 @@ pub(super) fn check_set_and_visit(
             reports.push(report);
         }
     }
+    outside::withhold_text(set, &mut reports);
     reports
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Project;
 use super::index::Place;
-use crate::base::files::folder_of;
+use crate::base::files::{Locator, folder_of};
 use crate::base::source::Source;
 use crate::caffe::forks::{CaffeTree, Dialect, Fork, Origin, OwnSchema};
 use crate::caffe::model::{Choice, Document, Kind, Net};
@@ -67,7 +67,17 @@ impl Project<'_> {
         dialect: Option<&'static Dialect>,
     ) -> Result<Document, String> {
         let tree = self.index.trees.of_schema(self.files, proto);
-        let mut fork = match (tree.schema.clone()?, dialect) {
+        let without_outside_text = |error| {
+            let locator = Locator::new(self.files, None, &[&self.identity(&source.path)]);
+            if self.flags.model.proto.is_some() || locator.may_quote(proto) {
+                return error;
+            }
+            format!(
+                "cannot read {0} as a caffe.proto. Run with --proto {0} to see why",
+                proto.display()
+            )
+        };
+        let mut fork = match (tree.schema.clone().map_err(without_outside_text)?, dialect) {
             (OwnSchema::Whole(fork), None) => fork,
             (OwnSchema::Whole(fork), Some(dialect)) => {
                 Fork::with_schema(dialect, fork.schema, Origin::Proto)

@@ -1,15 +1,34 @@
 //! Finds the cure for a run that does not fit, with every solver that the cure affects.
 
-use super::Model;
+use std::path::PathBuf;
+
 use super::model_set::ModelFile;
+use super::{Finder, Model};
 use crate::analysis::memory::{Budget, Cure, Estimate, Job, Repeat};
 use crate::analysis::shapes::Analysis;
+use crate::base::files;
 use crate::caffe::model::{NetSource, Phase, SolverNet};
 
 impl<'a> Model<'a> {
     pub fn cure(&self, job: &Job<'a>, estimate: &Estimate, budget: &Budget) -> Cure<'a> {
         let repeats = Vec::from_iter(job.nets.iter().map(|net| self.repeats_of(net)));
         Cure::find(job, estimate, budget, &repeats)
+    }
+
+    /// A solver of one of the nets that the cure cannot reach, because it is excluded or ignored.
+    pub fn hidden_solver(&self) -> Option<PathBuf> {
+        let finder = Finder::new(self.project, &[]);
+        let is_in_set =
+            |solver: &PathBuf| self.set.files.iter().any(|file| file.identity() == solver);
+        let mut solvers = self
+            .files
+            .iter()
+            .filter_map(|net| finder.hidden_solver_of(net.identity()));
+        let solver = solvers.find(|solver| !is_in_set(solver))?;
+        Some(files::shortened(
+            self.project.files.working_folder(),
+            &solver,
+        ))
     }
 
     /// The `iter_size` or `test_iter` of each use that any solver makes of the layer with this net's batch size.

@@ -35,7 +35,7 @@ pub use weights::WeightsFile;
 use crate::analysis::memory::{Budget, Card};
 use crate::base::files::{self, FileKind, Files, Locator, folder_of};
 use crate::base::memo::{Memo, locked};
-use crate::base::source::{Source, is_binary};
+use crate::base::source::{Source, StandIn, is_binary};
 use crate::base::wording::{did_you_mean, quoted};
 use crate::base::workers::{OneThread, Workers};
 use crate::caffe::model::{Choice, DocumentId, Net};
@@ -179,10 +179,13 @@ impl<'a> Project<'a> {
         matches!(self.config_for(path), Ok(Some((config, full_path))) if config.excludes(&full_path))
     }
 
-    /// PyTorch's checkpoints have the suffix `.pt` too. They are zip archives or pickles.
+    /// PyTorch's checkpoints have the suffix `.pt` too. They are zip archives or pickles, or Git LFS pointers to those.
     pub fn is_pytorch(&self, path: &Path) -> bool {
         let is_checkpoint = |start: Vec<u8>| {
-            start.starts_with(b"PK\x03\x04") || start.starts_with(b"\x80") || is_binary(&start)
+            start.starts_with(b"PK\x03\x04")
+                || start.starts_with(b"\x80")
+                || is_binary(&start)
+                || StandIn::of(&start) == Some(StandIn::LfsPointer)
         };
         path.extension().is_some_and(|suffix| suffix == "pt")
             && self.files.start(path).is_ok_and(is_checkpoint)

@@ -19,6 +19,8 @@ pub struct WeightsFile {
     pub name: String,
     /// Empty if the file was not found.
     pub path: PathBuf,
+    /// False if a solver or script names it and it lies outside the repository.
+    pub may_quote: bool,
     /// Where the solver names it.
     pub span: Option<Span>,
     /// The net that it was saved from, as a prototxt. Empty if it does not hold one.
@@ -57,6 +59,8 @@ pub fn read(
         });
         WeightsFile {
             name: name.to_owned(),
+            may_quote: settings.model.weights.is_some()
+                || path.as_ref().is_none_or(|path| locator.may_quote(path)),
             path: path.unwrap_or_default(),
             span,
             net_text,

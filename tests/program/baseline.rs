@@ -181,3 +181,59 @@ fn a_recorded_drift_hides_no_other_on_its_layer() {
         assert_eq!(check(&folder, "--deny-warnings").status, 1, "{other}");
     }
 }
+
+#[test]
+fn a_moved_or_renamed_file_keeps_its_entries() {
+    for new_name in ["attic/net.prototxt", "renamed.prototxt"] {
+        let folder = recorded().with("attic/keep", "").committed();
+        folder.git(&format!("mv net.prototxt {new_name}"));
+        let outcome = check(&folder, new_name);
+        assert_eq!(outcome.status, 0, "{}", outcome.stdout);
+        assert!(
+            !outcome.stderr.contains("no longer needed"),
+            "{}",
+            outcome.stderr
+        );
+
+        assert_eq!(check(&folder, "--prune-baseline").status, 0);
+        assert_has(&folder.read("accepted.json"), new_name);
+        assert_eq!(check(&folder, "").stderr, "");
+
+        folder.write(
+            new_name,
+            folder.read(new_name) + &faulty_layer("new").replace("absent", "lost"),
+        );
+        assert_eq!(check(&folder, "").status, 1);
+    }
+}
+
+#[test]
+fn pruning_drops_entries_and_hides_nothing_new() {
+    let folder = recorded().with("net.prototxt", INPUT.to_owned() + &faulty_layer("new"));
+    assert_has(&check(&folder, "").stderr, "--prune-baseline");
+    let outcome = check(&folder, "--prune-baseline");
+    assert_eq!(outcome.status, 1);
+    assert_has(&outcome.stderr, "dropped 1 unneeded entry");
+    assert!(!folder.read("accepted.json").contains("unknown-bottom"));
+    assert_eq!(folder.run("check --prune-baseline").status, 2);
+}
+
+#[test]
+fn writing_lists_only_the_errors_that_are_newly_hidden() {
+    let folder = recorded();
+    folder.write(
+        "net.prototxt",
+        folder.read("net.prototxt") + &faulty_layer("new").replace("absent", "lost"),
+    );
+    let said = folder.run("check --write-baseline accepted.json").stderr;
+    assert_has(&said, "1 new error");
+    assert_has(&said, "net.prototxt:3: Concat \"new\"");
+    assert!(!said.contains("\"old\""), "{said}");
+}
+
+#[test]
+fn no_baseline_shows_what_is_hidden() {
+    let folder = recorded().with("caffelint.toml", "baseline = 'accepted.json'");
+    assert_eq!(folder.run("check").status, 0);
+    assert_eq!(folder.findings("--no-baseline"), ["error unknown-bottom"]);
+}

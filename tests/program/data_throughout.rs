@@ -79,7 +79,7 @@ fn a_large_database_is_read_to_its_end() {
             shuffled(index)
         }
     });
-    assert_eq!(last_is_wrong.findings(""), ["warning label-out-of-range"]);
+    assert_eq!(last_is_wrong.findings(""), ["error label-out-of-range"]);
     assert_eq!(database(1000, shuffled).findings(""), NONE);
 }
 
@@ -93,7 +93,7 @@ fn a_sorted_database_is_told_with_more_classes_than_places() {
 fn the_last_line_of_a_long_list_is_read() {
     let lines = "a.jpg 1\nb.jpg 999\n".repeat(250_000);
     let folder = net(format!("{LISTED}{HEAD}")).with("list.txt", format!("{lines}c.jpg 1000"));
-    assert_eq!(folder.findings(""), ["warning label-out-of-range"]);
+    assert_eq!(folder.findings(""), ["error label-out-of-range"]);
     folder.write("list.txt", lines + "c.jpg\t1\n");
     assert_has(
         text(&folder.diagnostics("")[0]["message"]),

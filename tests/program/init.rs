@@ -49,7 +49,7 @@ fn old_faults_pass_and_a_new_one_does_not() {
         "version = 1\nvram = \"2GiB\"\nbaseline = \"caffelint-baseline.json\"\n"
     );
     assert_has(&folder.read(BASELINE), "gpu-memory-budget");
-    assert_has(&folder.read(HOOKS), "entry: caffelint check\n");
+    assert_has(&folder.read(HOOKS), "entry: caffelint check --hook\n");
     assert_has(&said, "hides today's 2 errors");
     assert_has(&said, "pre-commit install");
     assert_eq!(folder.findings("wide.prototxt nets/old.prototxt"), [""; 0]);

@@ -248,3 +248,26 @@ fn a_default_is_written_safely_only_for_a_caffe_that_has_it() {
     let of_a_fork = with_settings.replace("axis: 2", "centred_jitter: true");
     assert_eq!(fixed(&of_a_fork, "--target mnn"), of_a_fork);
 }
+
+#[test]
+fn a_point_that_may_group_thousands_is_left_alone() {
+    for value in ["100.000", "'1.000'", "'010'"] {
+        assert_left_alone(&solver(&format!("display: {value}")));
+    }
+}
+
+#[test]
+fn an_output_that_shares_the_blobs_memory_keeps_its_values() {
+    let conv = "layer { name: 'conv' type: 'Convolution' bottom: 'data' top: 'conv' convolution_param { num_output: 4 kernel_size: 1 } }\n";
+    let squared = "layer { name: 'flat' type: 'Flatten' bottom: 'conv' top: 'flat' }
+        layer { name: 'square' type: 'Power' bottom: 'flat' top: 'flat' power_param { power: 2 } }
+        layer { name: 'loss' type: 'Reduction' bottom: 'flat' top: 'loss' loss_weight: 1 }";
+    let view = "layer { name: 'view' type: 'Flatten' bottom: 'conv' top: 'view'";
+    for output in [
+        "} layer { name: 'relu' type: 'ReLU' bottom: 'view' top: 'view' }",
+        "} layer { name: 'sum' type: 'Reduction' bottom: 'view' top: 'sum' include { phase: TRAIN } }",
+        "loss_weight: 1 } layer { name: 'sum' type: 'Reduction' bottom: 'view' top: 'sum' }",
+    ] {
+        assert_left_alone(&format!("{INPUT}{conv}{view} {output}\n{squared}"));
+    }
+}

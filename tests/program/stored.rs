@@ -162,7 +162,7 @@ fn data_that_does_not_fit_is_reported() {
         ),
         (
             &[("num_output: 3", "num_output: 2")],
-            &["warning label-out-of-range loss"],
+            &["error label-out-of-range loss"],
         ),
         (
             &[

@@ -104,6 +104,44 @@ impl Folder {
         Outcome::of(&mut self.command(arguments))
     }
 
+    /// Runs the real Git here. `arguments` are split at spaces.
+    pub fn git(&self, arguments: &str) {
+        let mut git = Command::new("git");
+        git.args([
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "commit.gpgsign=false",
+        ])
+        .args(arguments.split_whitespace())
+        .current_dir(&self.root);
+        let output = git.output().unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+    }
+
+    /// Makes this a repository, with all of its files committed.
+    pub fn committed(self) -> Self {
+        for step in [
+            "init --quiet",
+            "add --all",
+            "commit --quiet --message first",
+        ] {
+            self.git(step);
+        }
+        self
+    }
+
+    /// Runs caffelint in a subfolder.
+    pub fn run_in(&self, subfolder: &str, arguments: &str) -> Outcome {
+        Outcome::of(&mut command_in(&self.path(subfolder), arguments))
+    }
+
     pub fn diagnostics(&self, arguments: &str) -> Vec<Value> {
         self.run(&format!("check --format json {arguments}")).json()["diagnostics"]
             .as_array()

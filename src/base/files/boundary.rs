@@ -43,6 +43,10 @@ impl Boundary {
         }
     }
 
+    pub fn is_repository(&self) -> bool {
+        self.repository.is_some()
+    }
+
     /// Whether the file with this identity belongs to the project. A file of a nested repository does not, unless it
     /// lies in the named folder.
     pub fn contains(&self, files: &dyn Files, identity: &Path) -> bool {

@@ -1,13 +1,15 @@
 //! Caffe resolves paths against the folder that it is started in, which a file does not state.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
-use super::{Files, shortened, tidied};
+use super::{Boundary, Files, shortened, tidied};
 
 pub struct Locator<'a> {
     files: &'a dyn Files,
     /// Where Caffe may be started, the likeliest first.
     starts: Vec<PathBuf>,
+    /// The identity of the file that gives the paths.
+    owner: PathBuf,
     /// The user has said where Caffe is started, so what is not found there is missing.
     pub is_rooted: bool,
 }
@@ -15,10 +17,16 @@ pub struct Locator<'a> {
 impl<'a> Locator<'a> {
     /// For the paths in the files with these identities. Under a `root` that this machine has, it looks there alone.
     pub fn new(files: &'a dyn Files, root: Option<&Path>, identities: &[&Path]) -> Self {
+        let owner = identities
+            .first()
+            .copied()
+            .unwrap_or(files.working_folder())
+            .to_owned();
         if let Some(root) = root.filter(|root| files.kind(root).is_ok()) {
             return Self {
                 files,
                 starts: vec![root.to_owned()],
+                owner,
                 is_rooted: true,
             };
         }
@@ -33,6 +41,7 @@ impl<'a> Locator<'a> {
         Self {
             files,
             starts,
+            owner,
             is_rooted: false,
         }
     }
@@ -59,8 +68,37 @@ impl<'a> Locator<'a> {
         &self.starts
     }
 
+    /// Whether a message may quote the contents of this file. A pull request could otherwise print any file into a CI log.
+    pub fn may_quote(&self, path: &Path) -> bool {
+        Boundary::around(self.files, &self.owner).contains(self.files, &self.files.identity(path))
+    }
+
+    /// Whether the path leads to a Windows network share or device, other than the share that the model itself is on.
+    /// Windows sends the user's credentials to a host as soon as a path on it is looked up.
+    pub fn is_remote(&self, name: &str) -> bool {
+        let start = name
+            .bytes()
+            .take(4)
+            .map(|byte| if byte == b'\\' { b'/' } else { byte });
+        let is_special = matches!(
+            Vec::from_iter(start)[..],
+            [b'/', b'/', ..] | [b'/', b'?', b'?', b'/']
+        );
+        if !cfg!(windows) || !is_special {
+            return false;
+        }
+        let path = tidied(name.as_ref());
+        let first = path.components().next();
+        let is_drive = matches!(first, Some(Component::Prefix(prefix)) if matches!(prefix.kind(), Prefix::Disk(_)));
+        let is_known = |known: &Path| {
+            matches!(first, Some(Component::Prefix(_)))
+                && tidied(known).components().next() == first
+        };
+        !is_drive && !is_known(&self.owner) && !self.starts.iter().any(|start| is_known(start))
+    }
+
     pub fn find(&self, name: &str) -> Option<PathBuf> {
-        if name.is_empty() {
+        if name.is_empty() || self.is_remote(name) {
             return None;
         }
         let mut candidates = self.starts.iter().map(|start| tidied(&start.join(name)));

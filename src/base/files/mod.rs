@@ -73,6 +73,11 @@ pub trait Files: Send + Sync {
         None
     }
 
+    /// The full paths of the files that the next commit deletes from a repository.
+    fn deleted_files(&self, _repository: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// The full paths of the files that git tracks in a repository.
     fn tracked_files(&self, _repository: &Path) -> Vec<PathBuf> {
         Vec::new()

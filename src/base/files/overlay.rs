@@ -90,6 +90,10 @@ impl Files for Overlay {
         self.saved.global_ignore_file()
     }
 
+    fn deleted_files(&self, repository: &Path) -> Vec<PathBuf> {
+        self.saved.deleted_files(repository)
+    }
+
     fn tracked_files(&self, repository: &Path) -> Vec<PathBuf> {
         self.saved.tracked_files(repository)
     }

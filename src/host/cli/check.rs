@@ -1,3 +1,5 @@
+pub(super) mod selection;
+
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -6,7 +8,7 @@ use std::sync::Arc;
 
 use super::flags::{keyword, selector};
 use super::inputs;
-use super::{Failure, Status, baseline, conclude, fixes, repository};
+use super::{Failure, Status, baseline, conclude, fixes, output, repository};
 use crate::base::files::Overlay;
 use crate::base::finding::Severity;
 use crate::host;
@@ -16,11 +18,12 @@ use crate::lint::{self, Baseline, Checked, Filter};
 use crate::project::Input;
 use crate::project::settings::{ModelOptions, Selector, Settings};
 use crate::report::{self, Format};
+use selection::Selection;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Files and folders; - is standard input
-    #[arg(value_name = "PATH", default_value = ".")]
+    /// Files and folders; - is standard input [default: .]
+    #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[arg(long, default_value = "pretty", value_parser = keyword::<Format>())]
     format: Format,
@@ -51,6 +54,15 @@ pub struct Arguments {
     /// Record the findings in this file, in place of reporting them
     #[arg(long, value_name = "FILE", conflicts_with_all = ["fix", "diff"])]
     write_baseline: Option<PathBuf>,
+    /// Ignore the configured baseline, and so show the findings that it hides
+    #[arg(long, conflicts_with_all = ["baseline", "write_baseline"])]
+    no_baseline: bool,
+    /// Drop the baseline's unneeded entries, and add none
+    #[arg(long, conflicts_with_all = ["fix", "diff", "write_baseline", "no_baseline"])]
+    prune_baseline: bool,
+    /// Run as a Git hook: check the given files, if any, and the solvers whose nets the commit deletes
+    #[arg(long)]
+    hook: bool,
     /// Also check the files that ignore rules hide
     #[arg(long)]
     no_ignore: bool,
@@ -63,7 +75,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure> {
     let Arguments {
-        paths,
+        mut paths,
         format,
         select,
         ignore,
@@ -74,6 +86,9 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         min_severity,
         baseline,
         write_baseline,
+        no_baseline,
+        prune_baseline,
+        hook,
         no_ignore,
         show_unchecked,
         model,
@@ -98,12 +113,29 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         files.set(Path::new(inputs::STDIN), inputs::read_stdin()?);
     }
     let project = host::project(&files, flags.clone());
-    let (inputs, passed_over) = inputs::find(&project, &paths, no_ignore);
+    let new_filter = || {
+        if no_baseline {
+            Filter::without_baselines()
+        } else {
+            Filter::default()
+        }
+    };
+    let Selection {
+        inputs,
+        passed_over,
+        stock,
+    } = Selection::of(&project, &mut paths, hook, no_ignore, &new_filter());
+    if hook && inputs.is_empty() && matches!(format, Format::Pretty | Format::Concise) {
+        return Ok(conclude(&project, false));
+    }
     let recording = match &write_baseline {
-        Some(path) => Some(Arc::new(Baseline::for_recording(&files, path)?)),
+        Some(path) => {
+            output::refuse_standard_output("--write-baseline", path)?;
+            Some(Arc::new(Baseline::for_recording(&files, path)?))
+        }
         None => None,
     };
-    let mut filter = recording.clone().map(Filter::recording).unwrap_or_default();
+    let mut filter = recording.clone().map_or_else(new_filter, Filter::recording);
     let has_closing_lines =
         !diff && recording.is_none() && matches!(format, Format::Pretty | Format::Concise);
     let mut checked = lint::check(&project, &inputs, &filter, has_closing_lines);
@@ -114,7 +146,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         let permission = fixes::Permission::new(&project, &paths);
         let check_again = |files: &Overlay, inputs: &[Input], wants_needs| {
             let project = host::project(files, flags.clone());
-            let filter = Filter::default();
+            let filter = new_filter();
             (lint::check(&project, inputs, &filter, wants_needs), filter)
         };
         let identities = LazyCell::new(|| {
@@ -165,7 +197,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         }
         writeln!(
             out,
-            "{}{}{}",
+            "{}{}{}{stock}",
             report::closing_count(&reports),
             report::fixable_count(&reports),
             baseline::hidden_count(&filter),
@@ -177,7 +209,11 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         }
     }
     out.flush()?;
-    baseline::remark_on_unneeded_entries(&project, &filter);
+    if prune_baseline {
+        baseline::prune(&project, &filter)?;
+    } else {
+        baseline::remark_on_unneeded_entries(&project, &filter);
+    }
     let has_failed = report::count(&reports, Severity::Error) > 0
         || deny_warnings && report::count(&reports, Severity::Warning) > 0;
     // The process is about to end, which frees them faster.

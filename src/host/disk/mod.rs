@@ -67,6 +67,10 @@ impl Files for Disk {
         ignore::gitignore::gitconfig_excludes_path()
     }
 
+    fn deleted_files(&self, repository: &Path) -> Vec<PathBuf> {
+        git::deleted_files(repository)
+    }
+
     fn tracked_files(&self, repository: &Path) -> Vec<PathBuf> {
         git::tracked_files(repository)
     }

@@ -93,6 +93,9 @@ fn starts(model: &Model, folder: &str) -> Vec<PathBuf> {
     let file = model.file().identity();
     let locator = Locator::new(files, model.settings.model.root.as_deref(), &[file])
         .regardless_of_working_folder(file);
+    if locator.is_remote(folder) {
+        return Vec::new();
+    }
     let is_named = folder
         .split('/')
         .any(|name| !matches!(name, "" | "." | ".."));

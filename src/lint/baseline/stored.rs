@@ -80,7 +80,9 @@ pub fn parse(bytes: &[u8]) -> Result<Entries, String> {
     if text.lines().any(|line| line.starts_with("<<<<<<<")) {
         return Err("it has the markers of a merge conflict".to_owned());
     }
-    let no_baseline = |error: serde_json::Error| format!("it is not a baseline ({error})");
+    let no_baseline = |error: serde_json::Error| {
+        format!("it is not a baseline (see line {})", error.line().max(1))
+    };
     let Version { version } = serde_json::from_str(&text).map_err(no_baseline)?;
     if version != FORMAT_VERSION {
         return Err(format!(

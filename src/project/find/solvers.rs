@@ -10,7 +10,8 @@ use super::Finder;
 use crate::base::files::{FileKind, folder_of};
 use crate::base::panics::contained;
 use crate::base::source::{Source, decode};
-use crate::project::index::Scope;
+use crate::project::index::{FileRole, Scope};
+use crate::project::settings::Config;
 use crate::text::syntax::{self, ValueKind, literal};
 
 /// A longer file is a net, or a solver that holds its nets.
@@ -45,6 +46,36 @@ impl Finder<'_> {
         links.sort();
         links.dedup();
         links
+    }
+
+    /// A solver that names the net, and that `exclude` or an ignore rule keeps out of the net's model.
+    pub fn hidden_solver_of(&self, net: &Path) -> Option<PathBuf> {
+        let has_rules = |scope: &Scope| {
+            let holds = |name: &&str| self.project.files.kind(&scope.top.join(name)).is_ok();
+            [".git", Config::NAME].iter().any(holds)
+        };
+        self.scopes_around(net)
+            .into_iter()
+            .filter(has_rules)
+            .find_map(|scope| {
+                let listing = self.project.listing(&Scope {
+                    is_asked: true,
+                    ..scope
+                });
+                let excluded = listing.files.iter().filter(|file| file.is_excluded);
+                let hidden = excluded
+                    .chain(&listing.ignored)
+                    .filter(|file| file.role == FileRole::Prototxt);
+                let names_the_net =
+                    |path: &&PathBuf| self.links_of(path).iter().any(|link| link.net == net);
+                let is_known =
+                    |path: &PathBuf| self.solvers_of(net).iter().any(|link| link.solver == *path);
+                hidden
+                    .map(|file| &file.path)
+                    .filter(names_the_net)
+                    .find(|path| !is_known(path))
+                    .cloned()
+            })
     }
 
     /// The links of the solvers that lie in a folder itself.

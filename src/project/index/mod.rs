@@ -3,6 +3,7 @@
 //! Each folder is listed once, when a search first reaches it. Files of other kinds, such as images and snapshots, are
 //! dropped there, so they cannot affect a result. A run has one index. The language server keeps its index between edits.
 
+mod deleted;
 mod folder;
 mod ignore_rules;
 mod places;
@@ -30,6 +31,8 @@ pub struct Index {
     folders: Memo<PathBuf, Arc<Folder>>,
     /// The files that git tracks, by repository.
     tracked: Memo<PathBuf, Arc<BTreeSet<PathBuf>>>,
+    /// The files that the next commit deletes, by repository.
+    deleted: Memo<PathBuf, Arc<BTreeSet<PathBuf>>>,
     listings: Memo<Scope, Arc<Listing>>,
     common_folders: OnceLock<Vec<PathBuf>>,
     places: Memo<PathBuf, places::Found>,
@@ -46,6 +49,7 @@ impl Index {
         self.folders
             .forget_if(|folder| folder.starts_with(identity) || identity.starts_with(folder));
         self.tracked.forget_if(|_| true);
+        self.deleted.forget_if(|_| true);
         self.listings.forget_if(|_| true);
         self.places.forget_if(|_| true);
         self.surroundings.forget_if(|_| true);

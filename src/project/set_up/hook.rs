@@ -7,9 +7,10 @@ pub const ITEM: &str = r"- repo: local
   hooks:
     - id: caffelint
       name: caffelint
-      entry: caffelint check
+      entry: caffelint check --hook
       language: system
-      files: \.(prototxt|pt)$
+      files: \.(prototxt|pt)$|(^|/)caffelint\.toml$
+      always_run: true
       require_serial: true
       verbose: true
 ";
@@ -29,6 +30,12 @@ pub fn is_in(config: &str) -> bool {
         };
         words.windows(2).any(is_ours)
     })
+}
+
+/// Whether it has a local hook that runs `caffelint check` without `--hook`.
+pub fn misses_deletions(config: &str) -> bool {
+    code_lines(config).any(|line| line.contains("entry: caffelint check"))
+        && !code_lines(config).any(|line| line.contains("--hook"))
 }
 
 /// Whether some hook is given a card, which outranks that of `caffelint.toml`.

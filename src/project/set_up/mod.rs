@@ -7,7 +7,7 @@ mod stock;
 use std::path::Path;
 
 pub use card::ChosenCard;
-pub use stock::{StockFiles, is_unchanged_example};
+pub use stock::{is_unchanged_example, skip_stock_files};
 
 use super::settings::Config;
 use crate::base::files::{Files, nearest_with};
@@ -27,7 +27,7 @@ pub fn top_folder(files: &dyn Files) -> &Path {
 }
 
 /// A new `caffelint.toml`.
-pub fn config_text(card: &ChosenCard, stock: &StockFiles, has_baseline: bool) -> String {
+pub fn config_text(card: &ChosenCard, has_baseline: bool) -> String {
     let mut lines = vec!["version = 1".to_owned()];
     lines.extend(card.config_lines());
     if card.is_none() {
@@ -37,17 +37,6 @@ pub fn config_text(card: &ChosenCard, stock: &StockFiles, has_baseline: bool) ->
     }
     if has_baseline {
         lines.push(format!("baseline = \"{BASELINE_NAME}\""));
-    }
-    if stock.count() > 0 {
-        lines.push(
-            "\n# Caffe's own examples and models. Take a file off this list when you change it."
-                .to_owned(),
-        );
-        lines.push("exclude = [".to_owned());
-        // JSON's strings are TOML's too.
-        let quoted = stock.globs().map(serde_json::Value::from);
-        lines.extend(quoted.map(|glob| format!("  {glob},")));
-        lines.push("]".to_owned());
     }
     lines.join("\n") + "\n"
 }

@@ -1,97 +1,93 @@
-//! The examples and models that came with a vendored Caffe, and that nobody has changed or uses.
+//! The examples and models that came with a bundled Caffe, and that nobody has changed or uses.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use crate::base::digest::digest;
-use crate::base::files::{self, Files};
+use crate::base::files::Files;
 use crate::base::panics::contained;
 use crate::caffe::forks::SCHEMA;
 use crate::project::{Finder, Input, Project};
 
 const TABLE: &str = include_str!("../../../grammar/stock-files.tsv");
 
-#[derive(Default)]
-pub struct StockFiles {
-    /// The files' names, by their folder's path from the top.
-    by_folder: BTreeMap<String, BTreeSet<String>>,
+/// Removes the stock files from `inputs`, and returns how many they were.
+///
+/// Only a Caffe at or below one of the `folders` counts. So a user who asks for `examples/mnist` gets it checked.
+pub fn skip_stock_files(
+    project: &Project,
+    inputs: &mut Vec<Input>,
+    may_skip: impl Fn(&Input) -> bool,
+    folders: &[PathBuf],
+) -> usize {
+    let stock = stock_files(TABLE, project, inputs, may_skip, folders);
+    let before = inputs.len();
+    if !stock.is_empty() {
+        inputs.retain(|input| !stock.contains(&project.identity(&input.path)));
+    }
+    before - inputs.len()
 }
 
-impl StockFiles {
-    pub fn among(project: &Project, inputs: &[Input], top: &Path) -> Self {
-        Self::by_table(TABLE, project, inputs, top)
+/// A stock file that shares a model with one of the user's files is the user's too.
+fn stock_files(
+    table: &str,
+    project: &Project,
+    inputs: &[Input],
+    may_skip: impl Fn(&Input) -> bool,
+    folders: &[PathBuf],
+) -> BTreeSet<PathBuf> {
+    let rows = rows_of(table);
+    let is_unchanged = |identity: &PathBuf| {
+        let caffe = caffe_of_example(&rows, project.files, identity);
+        caffe.is_some_and(|caffe| folders.iter().any(|folder| caffe.starts_with(folder)))
+    };
+    let found = inputs.iter().filter(|input| may_skip(input));
+    let unchanged: BTreeSet<_> = found
+        .map(|input| project.identity(&input.path))
+        .filter(is_unchanged)
+        .collect();
+    let mut stock = BTreeSet::new();
+    if unchanged.is_empty() {
+        return stock;
     }
-
-    /// A stock file that shares a model with one of the user's is the user's too.
-    fn by_table(table: &str, project: &Project, inputs: &[Input], top: &Path) -> Self {
-        let identities = inputs.iter().map(|input| project.identity(&input.path));
-        let unchanged: BTreeSet<_> = identities
-            .filter(|identity| is_stock(table, project.files, top, identity))
-            .collect();
-        let finder = Finder::new(project, inputs);
-        let mut stock = Self::default();
-        for identity in &unchanged {
-            let Ok(Ok(Some(set))) = contained(identity, || finder.take_set(identity)) else {
-                continue;
-            };
-            let members = set.files.iter().map(|file| file.identity());
-            if members.clone().all(|member| unchanged.contains(member)) {
-                members.for_each(|member| stock.add(&files::relative(top, member)));
-            }
+    let finder = Finder::new(project, inputs);
+    for identity in &unchanged {
+        let Ok(Ok(Some(set))) = contained(identity, || finder.take_set(identity)) else {
+            continue;
+        };
+        let members = set.files.iter().map(|file| file.identity());
+        if members.clone().all(|member| unchanged.contains(member)) {
+            stock.extend(members.map(Path::to_owned));
         }
-        stock
     }
-
-    fn add(&mut self, path: &str) {
-        if let Some((folder, name)) = path.rsplit_once('/') {
-            let names = self.by_folder.entry(folder.to_owned()).or_default();
-            names.insert(name.to_owned());
-        }
-    }
-
-    pub fn count(&self) -> usize {
-        self.by_folder.values().map(BTreeSet::len).sum()
-    }
-
-    /// One for each folder. They name each file, so that a net that is added beside them is checked.
-    pub fn globs(&self) -> impl Iterator<Item = String> {
-        self.by_folder.iter().map(|(folder, names)| {
-            let stems = names.iter().map(|name| name.trim_end_matches(".prototxt"));
-            let stems = Vec::from_iter(stems).join(",");
-            match names.len() {
-                1 => format!("/{}/{stems}.prototxt", literal(folder)),
-                _ => format!("/{}/{{{stems}}}.prototxt", literal(folder)),
-            }
-        })
-    }
-}
-
-/// Whether upstream has had this text at this place, in a Caffe below the top. A Caffe at the top is the user's fork.
-fn is_stock(table: &str, files: &dyn Files, top: &Path, identity: &Path) -> bool {
-    caffe_around(files, identity).is_some_and(|caffe| {
-        caffe != top && caffe.starts_with(top) && is_listed(table, files, caffe, identity)
-    })
+    stock
 }
 
 /// Whether a file came with the Caffe around it, and nobody has changed it.
 pub fn is_unchanged_example(files: &dyn Files, identity: &Path) -> bool {
-    caffe_around(files, identity).is_some_and(|caffe| is_listed(TABLE, files, caffe, identity))
+    caffe_of_example(&rows_of(TABLE), files, identity).is_some()
 }
 
-fn caffe_around<'p>(files: &dyn Files, identity: &'p Path) -> Option<&'p Path> {
-    let mut folders = identity.ancestors().skip(1);
-    folders.find(|folder| files.kind(&folder.join(SCHEMA)).is_ok())
+/// Each file's path in a Caffe tree, and the digests of its versions.
+fn rows_of(table: &str) -> Vec<(&str, &str)> {
+    table
+        .lines()
+        .filter_map(|row| row.split_once('\t'))
+        .collect()
 }
 
-fn is_listed(table: &str, files: &dyn Files, caffe: &Path, identity: &Path) -> bool {
-    let place = files::relative(caffe, identity);
-    let mut rows = table.lines().filter_map(|row| row.split_once('\t'));
-    rows.find(|(file, _)| *file == place)
-        .is_some_and(|(_, digests)| {
-            files
-                .bytes(identity)
-                .is_ok_and(|bytes| digests.contains(&text_digest(&bytes)))
-        })
+/// The Caffe tree around the file, if upstream Caffe has had this text at this place.
+fn caffe_of_example(rows: &[(&str, &str)], files: &dyn Files, identity: &Path) -> Option<PathBuf> {
+    let path = identity.to_string_lossy().replace('\\', "/");
+    rows.iter().find_map(|(place, digests)| {
+        let caffe = Path::new(
+            path.strip_suffix(place)
+                .filter(|caffe| caffe.ends_with('/'))?,
+        );
+        files.kind(&caffe.join(SCHEMA)).ok()?;
+        let is_unchanged = digests.contains(&text_digest(&files.bytes(identity).ok()?));
+        is_unchanged.then(|| caffe.to_owned())
+    })
 }
 
 /// Without white space, so that line endings do not count.
@@ -103,24 +99,13 @@ fn text_digest(bytes: &[u8]) -> String {
     format!("{:08x}", digest(kept))
 }
 
-/// The glob that matches only this text.
-fn literal(text: &str) -> String {
-    let mut glob = String::new();
-    for character in text.chars() {
-        if "\\*?[]{}".contains(character) {
-            glob.push('\\');
-        }
-        glob.push(character);
-    }
-    glob
-}
-
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
     use crate::base::files::InMemory;
-    use crate::project::set_up::{ChosenCard, config_text};
-    use crate::project::settings::{Config, Settings};
+    use crate::project::settings::Settings;
 
     const NET: &str = "name: 'a'\nlayer { name: 'a' type: 'Input' top: 'a' }\n";
     const SOLVER: &str = "net: 'examples/a/net.prototxt'\nbase_lr: 0.1\n";
@@ -129,8 +114,8 @@ mod tests {
         ("examples/a/solver.prototxt", SOLVER),
     ];
 
-    /// The files that the new configuration excludes, of a Caffe in `caffe` with these changes.
-    fn excluded(caffe: &str, changes: &[(&str, &str)]) -> Vec<String> {
+    /// The files that a run on `folder` skips, of a Caffe in `caffe` with these changes.
+    fn skipped(folder: &str, caffe: &str, changes: &[(&str, &str)]) -> Vec<String> {
         let row =
             |(file, text): (&str, &str)| format!("{file}\t{}\n", text_digest(text.as_bytes()));
         let table = STOCK.map(row).concat();
@@ -145,28 +130,22 @@ mod tests {
             path: path(name),
             is_named: false,
         }));
-        let top = files.working_folder();
         let project = Project::new(&files, Settings::default(), &[]);
-        let stock = StockFiles::by_table(&table, &project, &inputs, top);
-        let text = config_text(&ChosenCard::default(), &stock, false);
-        let config = Config::parse(text.as_bytes(), top, &[]).unwrap();
-        assert!(!config.excludes(&top.join(path("examples/a/later.prototxt"))));
-        let names = texts
-            .keys()
-            .filter(|name| config.excludes(&top.join(path(name))));
-        names.map(|name| name.replace("examples/a/", "")).collect()
+        let stock = stock_files(&table, &project, &inputs, |_| true, &[folder.into()]);
+        let name = |path: &PathBuf| path.file_name().unwrap().display().to_string();
+        stock.iter().map(name).collect()
     }
 
     #[test]
-    fn stock_files_are_excluded_and_those_beside_them_are_not() {
+    fn stock_files_are_skipped_and_those_beside_them_are_not() {
         let crlf = NET.replace('\n', "\r\n");
         let changes = [
             ("examples/a/net.prototxt", &*crlf),
             ("examples/a/mine.prototxt", "name: 'mine'"),
         ];
-        for caffe in ["caffe", "third party/caffe [v1] {a,b}"] {
+        for caffe in ["", "third party/caffe"] {
             assert_eq!(
-                excluded(caffe, &changes),
+                skipped("/", caffe, &changes),
                 ["net.prototxt", "solver.prototxt"]
             );
         }
@@ -181,23 +160,12 @@ mod tests {
             ("examples/a/solver.prototxt", &*solver),
             ("mine/solver.prototxt", SOLVER),
         ] {
-            assert_eq!(excluded("caffe", &[change]), [""; 0], "{change:?}");
+            assert_eq!(skipped("/", "caffe", &[change]), [""; 0], "{change:?}");
         }
     }
 
     #[test]
-    fn a_fork_stays_checked() {
-        assert_eq!(excluded("", &[]), [""; 0]);
-    }
-
-    #[test]
-    fn the_tables_names_can_stand_in_a_glob() {
-        for row in TABLE.lines().skip(1) {
-            let (file, _) = row.split_once('\t').unwrap();
-            assert!(
-                file.ends_with(".prototxt") && !file.contains(',') && literal(file) == file,
-                "{file}"
-            );
-        }
+    fn a_run_on_the_examples_own_folder_checks_them() {
+        assert_eq!(skipped("/caffe/examples", "caffe", &[]), [""; 0]);
     }
 }

@@ -46,8 +46,9 @@ fn resolver(files: &dyn Files, source: &Source, file: File) -> Result<Parsed, St
                 )
             })?;
             parsed.push(
+                // An import may lead to any file, so its text is not quoted.
                 File::from_source(&name, &decoded(&imported))
-                    .map_err(|error| invalid(&imported, &error))?,
+                    .map_err(|error| invalid_at(&imported, &error))?,
             );
         }
         next += 1;
@@ -116,6 +117,10 @@ fn link(files: &dyn Files, source: &Source, file: File) -> Result<&'static Schem
 }
 
 fn invalid(source: &Source, error: &protox::Error) -> String {
+    format!("{}: {error}", invalid_at(source, error))
+}
+
+fn invalid_at(source: &Source, error: &protox::Error) -> String {
     let mut place = source.path.display().to_string();
     if let Some(label) = error.labels().and_then(|mut labels| labels.next()) {
         let text = decoded(source);
@@ -123,5 +128,5 @@ fn invalid(source: &Source, error: &protox::Error) -> String {
         let line = 1 + before.filter(|&byte| byte == b'\n').count();
         place = format!("{place}:{line}");
     }
-    format!("{place}: not a valid .proto file: {error}")
+    format!("{place}: not a valid .proto file")
 }

@@ -7,7 +7,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Failure, Status, inputs};
+use super::check::selection::Selection;
+use super::{Failure, Status};
 use crate::analysis::memory::Card;
 use crate::base::files::{self, Files, Overlay};
 use crate::base::finding::Severity;
@@ -15,9 +16,9 @@ use crate::base::wording::{counted, listed};
 use crate::host::disk::Disk;
 use crate::host::{self, nvidia_smi};
 use crate::lint::{self, Baseline, Filter, rules};
-use crate::project::set_up::{self, ChosenCard, StockFiles, hook};
+use crate::project::Project;
+use crate::project::set_up::{self, ChosenCard, hook};
 use crate::project::settings::{Config, Settings, Vram, json_schema};
-use crate::project::{Input, Project};
 use crate::report::{self, inert};
 use card::{ask_for_card, given_card};
 
@@ -78,7 +79,7 @@ impl Plan {
                 plan.keep_config(&shown(&config.path()), &settings, &card)?;
                 settings.baseline.map(|path| shown(&path))
             }
-            None => plan.add_config(&project, card)?,
+            None => plan.add_config(card)?,
         };
         plan.add_hook()?;
         plan.tell_what_remains(named_baseline.as_deref());
@@ -90,8 +91,14 @@ impl Plan {
         files::tidied(&self.top.join(name))
     }
 
-    fn inputs(&self, project: &Project) -> Vec<Input> {
-        inputs::find(project, std::slice::from_ref(&self.top), false).0
+    fn selection(&self, project: &Project) -> Selection {
+        Selection::of(
+            project,
+            &mut vec![self.top.clone()],
+            false,
+            false,
+            &Filter::default(),
+        )
     }
 
     fn add_file(&mut self, path: &Path, text: String) {
@@ -126,11 +133,7 @@ impl Plan {
     }
 
     /// Returns the baseline that it names.
-    fn add_config(
-        &mut self,
-        project: &Project,
-        given: ChosenCard,
-    ) -> Result<Option<PathBuf>, String> {
+    fn add_config(&mut self, given: ChosenCard) -> Result<Option<PathBuf>, String> {
         let (card, origin) = match given {
             given if !given.is_none() => (given, ""),
             _ => match nvidia_smi::budget(0) {
@@ -138,7 +141,6 @@ impl Plan {
                 Err(_) => (ask_for_card()?, ""),
             },
         };
-        let stock = StockFiles::among(project, &self.inputs(project), &Disk.identity(&self.top));
         let path = self.path(Config::NAME);
         self.say(format!("Wrote {}.", path.display()));
         if card.is_none() {
@@ -147,17 +149,9 @@ impl Plan {
             let keys = listed(card.config_lines(), "and");
             self.say(format!("  GPU memory is checked against {keys}{origin}."));
         }
-        if stock.count() > 0 {
-            self.say(format!(
-                "  It excludes {} that came with Caffe, by name. Take one off the list when you change it.",
-                counted(stock.count(), "unchanged file")
-            ));
-        }
 
-        self.files.set(
-            &path,
-            set_up::config_text(&card, &stock, false).into_bytes(),
-        );
+        self.files
+            .set(&path, set_up::config_text(&card, false).into_bytes());
         let baseline = self.path(set_up::BASELINE_NAME);
         if Disk.kind(&baseline).is_ok() {
             self.keep_baseline(&baseline)?;
@@ -168,7 +162,7 @@ impl Plan {
             }
         }
         let has_baseline = self.files.kind(&baseline).is_ok();
-        self.add_file(&path, set_up::config_text(&card, &stock, has_baseline));
+        self.add_file(&path, set_up::config_text(&card, has_baseline));
         Ok(has_baseline.then_some(baseline))
     }
 
@@ -176,7 +170,7 @@ impl Plan {
     fn record(&self, path: &Path) -> Result<Arc<Baseline>, String> {
         let project = host::project(&self.files, Settings::default());
         let own = config_of(&project, &self.path(Config::NAME));
-        let mut inputs = self.inputs(&project);
+        let mut inputs = self.selection(&project).inputs;
         inputs.retain(|input| config_of(&project, &input.path) == own);
         let baseline = Arc::new(Baseline::for_recording(&self.files, path)?);
         lint::check(
@@ -202,8 +196,11 @@ impl Plan {
             "Wrote {}, which {found}. Only new findings are reported.",
             recorded.path.display()
         ));
-        if recorded.found(Severity::Error) > 0 {
-            self.say("  To see them, comment out the line `baseline` in caffelint.toml and run `caffelint check`.");
+        for error in recorded.new_errors() {
+            self.say(format!("  Hidden error: {error}"));
+        }
+        if recorded.hidden() > 0 {
+            self.say("  `caffelint check --no-baseline` shows all that is hidden.");
         }
         Ok(())
     }
@@ -231,6 +228,12 @@ impl Plan {
         let text = String::from_utf8(bytes).unwrap_or_default();
         if hook::is_in(&text) {
             self.say(format!("Kept {name} as it is, which has the hook."));
+            if hook::misses_deletions(&text) {
+                self.say("  It does not notice a deleted net. Replace it with this:");
+                for line in hook::ITEM.lines() {
+                    self.say(format!("    {line}"));
+                }
+            }
             if hook::names_a_card(&text) {
                 self.say("  A --vram or --gpu there outranks caffelint.toml. Remove it, so that the hook agrees with the baseline.");
             }
@@ -259,12 +262,16 @@ impl Plan {
     fn tell_what_remains(&mut self, baseline: Option<&Path>) {
         let files = self.files.clone();
         let project = host::project(&files, Settings::default());
-        let (inputs, hidden) = inputs::find(&project, std::slice::from_ref(&self.top), false);
+        let Selection {
+            inputs,
+            passed_over,
+            stock,
+        } = self.selection(&project);
         let filter = Filter::default();
         let reports = lint::check(&project, &inputs, &filter, false).reports;
         self.say("");
         self.say(format!(
-            "`caffelint check` now says: {}{}{hidden}",
+            "`caffelint check` now says: {}{}{passed_over}{stock}",
             report::closing_count(&reports),
             super::baseline::hidden_count(&filter)
         ));

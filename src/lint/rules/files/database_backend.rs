@@ -1,9 +1,10 @@
+use crate::caffe::forks::Stability;
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     name: "database-backend",
     category: Category::Files,
-    severity: Severity::Warning,
+    severity: Severity::Error,
     summary: "An LMDB that is read with the default backend, which is LevelDB.",
     explanation: "Caffe does not look at the folder: it opens it as a LevelDB, and aborts with \
                   \"Failed to open leveldb\". caffelint goes by what the folder holds, never by its name.",
@@ -44,6 +45,13 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 .help(
                     "It is an LMDB, so Caffe aborts with \"Failed to open leveldb\". Add backend: LMDB.",
                 );
+            // A fork may have another default, or may look at the folder.
+            let is_proved = holds("data.mdb") && layer.is_sure_of(Stability::Stable);
+            let finding = finding.severity(if is_proved {
+                Severity::Error
+            } else {
+                Severity::Warning
+            });
             let fix = settings.insertion("backend", "LMDB");
             findings.push(finding.fix(fix.map(|fix| fix.safe_if(true))));
         }

@@ -1,9 +1,10 @@
+use crate::caffe::forks::Stability;
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     name: "label-out-of-range",
     category: Category::Files,
-    severity: Severity::Warning,
+    severity: Severity::Error,
     summary: "A label or a mask's value that the classifier has no output for.",
     explanation: "Labels count from 0. For a larger one the loss reads and writes outside its scores: Caffe crashes, fails \
         with CUBLAS_STATUS_MAPPING_ERROR or error 77, or trains on noise.",
@@ -67,7 +68,9 @@ fn first_out_of_range(
         let finding = layer
             .finding(bottom.span, predicate)
             .related(source.name.span, "this layer reads that label")
-            .help("Caffe crashes or trains on noise. Number the labels from 0, add outputs, or set ignore_label.");
-        Some(finding)
+            .help("Number the labels from 0, add outputs, or set ignore_label. Otherwise Caffe crashes or trains on noise.");
+        // A fork's own data layer or loss may give such a label a meaning.
+        let is_proved = [source, layer].iter().all(|layer| layer.is_sure_of(Stability::Stable));
+        Some(finding.severity(if is_proved { Severity::Error } else { Severity::Warning }))
     })
 }

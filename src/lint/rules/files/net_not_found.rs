@@ -1,4 +1,5 @@
 use crate::base::files::Locator;
+use crate::base::source::Span;
 use crate::lint::rules::prelude::*;
 use crate::project::{LostNetCause, Misdirected};
 
@@ -7,12 +8,11 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Note,
     summary: "A net that a solver names and that cannot be read.",
-    explanation: "Caffe resolves paths against the folder that it is started in. Under --root, \
-                  caffelint looks there alone, and this is a warning. Otherwise it tries the \
-                  solver's folder, those above it and the working folder. Where the path leads \
-                  nowhere, a net of that name beside the solver is checked in its place. A near \
-                  name, or a folder that is here and lacks the net, is a warning. A path that leads \
-                  to something other than a net is an error.",
+    explanation: "Caffe resolves paths against the folder that it is started in. With --root, caffelint looks only \
+                  there. Otherwise it tries the solver's folder, the folders above it and the working folder. If the \
+                  path leads nowhere, a net of that name beside the solver is checked instead. A missing net is a \
+                  warning under --root, or if a similar name or the net's folder is here. It is an error if the next \
+                  Git commit deletes or renames the net, or if the path leads to something that is not a net.",
     example: Example::new(
         NOTHING,
         r#"net: "nowhere/tiny.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000"#,
@@ -28,6 +28,10 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
         let Some(misdirected) = &named.misdirected else {
             continue;
         };
+        if let Some(finding) = deleted(model, named.span, &named.name) {
+            findings.push(finding);
+            continue;
+        }
         let message = format!(
             "the net {} was not found, so the one of that name beside the solver was checked",
             quoted(&named.name)
@@ -41,6 +45,15 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
         });
     }
     for lost in model.lost_nets {
+        if lost.cause.reason().is_none()
+            && let Some(finding) = deleted(model, lost.span, &lost.name)
+        {
+            findings.push(finding);
+            continue;
+        }
+        if model.locator.is_remote(&lost.name) {
+            continue;
+        }
         let name = quoted(&lost.name);
         let not_found = Finding::new(
             lost.span,
@@ -59,6 +72,10 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
                     quoted(near)
                 ))
                 .severity(Severity::Warning),
+            _ if lacks_only_the_file(model, &lost.name) => not_found
+                .help("Correct the file name: the folder is here, but it has no such file. Caffe aborts when it starts, unless a script writes the net first.")
+                .severity(Severity::Warning)
+                .omission(),
             // The net may be on another machine, so it is only listed as not checked.
             _ if model.settings.model.root.is_none() => continue,
             _ => not_found
@@ -67,6 +84,32 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
         });
     }
     Ok(())
+}
+
+fn deleted(model: &Model, span: Span, name: &str) -> Option<Finding> {
+    let is_deleted = model.project.is_deleted(model.file().identity(), name);
+    let message = format!(
+        "this commit deletes or renames the net {}, which the solver still names",
+        quoted(name)
+    );
+    let help = "Write the net's new path here, or delete the solver too. Otherwise Caffe aborts when it starts.";
+    is_deleted.then(|| {
+        Finding::new(span, message)
+            .help(help)
+            .severity(Severity::Error)
+    })
+}
+
+/// Whether the path leads into the solver's own folder, so that no other root can be meant.
+fn lacks_only_the_file(model: &Model, name: &str) -> bool {
+    let Some((folder, _)) = name.rsplit_once('/') else {
+        return false;
+    };
+    let found = model
+        .locator
+        .find(folder)
+        .map(|found| model.project.files.identity(&found));
+    found.as_deref() == model.file().identity().parent()
 }
 
 fn advice(model: &Model, name: &str) -> String {

@@ -50,6 +50,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             model
                 .weights
                 .iter()
+                .filter(|file| file.may_quote)
                 .flat_map(|file| model.unused_weights(file))
                 .take(200)
                 .collect()

@@ -25,11 +25,14 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
         let unused = model.unused_weights(file);
         if !unused.is_empty() {
             let names = listed(unused.iter().map(|name| quoted(name)), "and");
-            let message = format!(
-                "the net has no use for {} in {}: {names}",
+            let mut message = format!(
+                "the net has no use for {} in {}",
                 counted(unused.len(), "layer"),
                 quoted(&file.name)
             );
+            if file.may_quote {
+                message += &format!(": {names}");
+            }
             let span = file.span.unwrap_or(model.document().root().head());
             let finding = Finding::new(span, message);
             findings.push(if drops_batch_norm(model, file, &unused) {

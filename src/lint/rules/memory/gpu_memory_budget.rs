@@ -44,7 +44,15 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
             estimate: &estimate,
             budget: &budget,
         };
-        let (net, finding) = run.finding(verdict, &cure);
+        let (net, mut finding) = run.finding(verdict, &cure);
+        let changes_a_batch = finding.fix.is_some() && cure.batch_changes().next().is_some();
+        if changes_a_batch && let Some(solver) = model.hidden_solver() {
+            finding.fix = None;
+            finding.help += &format!(
+                " There is no automatic fix, because {} also uses this net and is excluded or ignored.",
+                solver.display()
+            );
+        }
         findings.push_in(job.nets[net].net.block.document, finding);
     } else if verdict == Verdict::Unknown && is_free_of_faults(&job) {
         let wanted = job.nets.iter().find_map(|net| net.first_wanted_shape());

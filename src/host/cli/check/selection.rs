@@ -1,0 +1,127 @@
+//! Which files `check` looks at: those that the paths lead to, less a bundled Caffe's examples, plus what a commit affects.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::base::files::{self, Boundary, FileKind, nearest_with};
+use crate::base::wording::counted;
+use crate::host::cli::inputs::{self, PassedOver};
+use crate::host::cli::remark;
+use crate::lint::Filter;
+use crate::project::set_up::skip_stock_files;
+use crate::project::settings::Config;
+use crate::project::{Input, Project};
+
+pub struct Selection {
+    pub inputs: Vec<Input>,
+    pub passed_over: PassedOver,
+    pub stock: SkippedStock,
+}
+
+/// How many of Caffe's own examples were skipped. Shown, it is a sentence for the closing line, or nothing.
+pub struct SkippedStock(usize);
+
+impl fmt::Display for SkippedStock {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.0 {
+            0 => Ok(()),
+            count => write!(
+                f,
+                " Skipped {} that came with Caffe; name a file or its folder to check it.",
+                counted(count, "unchanged example file")
+            ),
+        }
+    }
+}
+
+impl Selection {
+    /// Completes `paths` with those that the user did not have to give.
+    pub fn of(
+        project: &Project,
+        paths: &mut Vec<PathBuf>,
+        is_hook: bool,
+        takes_ignored: bool,
+        filter: &Filter,
+    ) -> Self {
+        if is_hook {
+            paths.extend(affected_by_commit(project));
+        } else if paths.is_empty() {
+            paths.push(".".into());
+        }
+        let is_config =
+            |path: &mut PathBuf| path.ends_with(Config::NAME) && project.files.kind(path).is_ok();
+        for config in paths.extract_if(.., is_config) {
+            validate(project, &config, filter);
+        }
+        let (mut inputs, passed_over) = inputs::find(project, paths, takes_ignored);
+        let is_folder = |path: &&PathBuf| {
+            project
+                .files
+                .kind(path)
+                .is_ok_and(|kind| kind == FileKind::Folder)
+        };
+        let mut folders: Vec<PathBuf> = (paths.iter().filter(is_folder))
+            .map(|path| project.files.identity(path))
+            .collect();
+        if is_hook {
+            // pre-commit names every file, so a name does not show that the user wants it checked.
+            folders.push(project.files.working_folder().to_owned());
+        }
+        let may_skip = |input: &Input| is_hook || !input.is_named;
+        inputs
+            .retain(|input| !may_skip(input) || !leaves_repository(project, &folders, &input.path));
+        let stock = SkippedStock(skip_stock_files(project, &mut inputs, may_skip, &folders));
+        Self {
+            inputs,
+            passed_over,
+            stock,
+        }
+    }
+}
+
+/// pre-commit passes no deleted file. So this adds each solver that names a deleted net, and the top `caffelint.toml`,
+/// whose baseline the commit may delete or break.
+fn affected_by_commit(project: &Project) -> Vec<PathBuf> {
+    let disk = project.files;
+    let Some(repository) = nearest_with(disk, disk.working_folder(), ".git") else {
+        return Vec::new();
+    };
+    let config = Some(repository.join(Config::NAME)).filter(|path| disk.kind(path).is_ok());
+    let mut affected = Vec::from_iter(config);
+    if !project.deleted_from(repository).is_empty() {
+        let is_affected =
+            |path: &PathBuf| project.is_prototxt(path) && project.names_deleted_net(path);
+        affected.extend(
+            disk.tracked_files(repository)
+                .into_iter()
+                .filter(is_affected),
+        );
+    }
+    let shortened = |path: PathBuf| files::shortened(disk.working_folder(), &path);
+    affected.into_iter().map(shortened).collect()
+}
+
+/// Reads a `caffelint.toml` and its baseline. A fault in either is an error of the project's.
+fn validate(project: &Project, config: &Path, filter: &Filter) {
+    match project.settings_for(config) {
+        Ok(settings) => drop(filter.baseline_of(project, &settings)),
+        Err(error) => project.report_error(error),
+    }
+}
+
+/// Whether the file is a link to a file outside the repository, whose text must not be quoted. Says so if it is.
+fn leaves_repository(project: &Project, folders: &[PathBuf], path: &Path) -> bool {
+    let files = project.files;
+    let excludes = |folder: &PathBuf| {
+        let boundary = Boundary::around(files, folder);
+        boundary.is_repository() && !boundary.contains(files, &files.identity(path))
+    };
+    let leaves = files.is_link(path) && path.exists() && folders.iter().all(excludes);
+    if leaves {
+        remark(&format!(
+            "skipped {}, which links to a file outside this repository. Name it to check it",
+            path.display()
+        ));
+    }
+    leaves
+}

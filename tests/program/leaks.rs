@@ -1,0 +1,54 @@
+//! No output quotes a file outside the repository, whatever a prototxt names.
+
+use crate::support::{Folder, assert_has};
+
+fn assert_no_leak(outside: &str, name: &str, text: &str) -> String {
+    let folder = Folder::new()
+        .with("outside.env", outside)
+        .with("repo/.git/HEAD", "")
+        .with(&format!("repo/{name}"), text);
+    let mut said = String::new();
+    for flags in [
+        "--format github",
+        "--format json",
+        "--format sarif",
+        "--show-unchecked",
+        "--diff --unsafe-fixes",
+    ] {
+        let outcome = folder.run_in("repo", &format!("check . --root . {flags}"));
+        said += &(outcome.stdout + &outcome.stderr);
+    }
+    for secret in ["hunter2", "424242"] {
+        assert!(!said.contains(secret), "{text} leaks:\n{said}");
+    }
+    said
+}
+
+#[test]
+fn the_faults_of_an_outside_net_count_but_are_not_quoted() {
+    let net = "name: 'hunter2'\nlayer { name: 'hunter2' type: 'ReLU' bottom: 'hunter2_in' top: 'x' hunter2: 424242 }";
+    let solver = "net: '../outside.env' base_lr: 0.01 lr_policy: 'fixed' max_iter: 10";
+    let said = assert_no_leak(net, "solver.prototxt", solver);
+    assert_has(&said, "::error");
+    assert_has(&said, "unknown-bottom");
+}
+
+#[test]
+fn a_configuration_does_not_quote_what_it_names_outside() {
+    for config in ["baseline = '../outside.env'", "proto = '../outside.env'"] {
+        for outside in [
+            "hunter2=424242",
+            r#"{"version": "hunter2"}"#,
+            "message A { optional hunter2 a = 1; }",
+        ] {
+            let folder = Folder::new()
+                .with("outside.env", outside)
+                .with("repo/.git/HEAD", "")
+                .with("repo/caffelint.toml", config)
+                .with("repo/net.prototxt", "layer { name: 'a' type: 'ReLU' }");
+            let outcome = folder.run_in("repo", "check");
+            let said = outcome.stdout + &outcome.stderr;
+            assert!(!said.contains("hunter2"), "{config}: {said}");
+        }
+    }
+}
