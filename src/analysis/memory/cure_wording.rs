@@ -1,5 +1,7 @@
 //! A cure in words.
 
+use std::collections::BTreeMap;
+
 use super::cure::{BatchChange, Cure, Outcome, Step};
 use crate::base::wording::{bytes, counted, listed};
 use crate::caffe::model::Phase;
@@ -122,14 +124,17 @@ impl BatchChange<'_> {
                 self.by_hand()
             )
         } else {
-            let settings = self.repeats.iter().map(|repeat| {
-                let path = repeat.solver.block.document.source.path.display();
-                format!(
-                    "{}: {} in {path}",
-                    repeat.field(),
-                    self.new_count(Some(repeat))
-                )
-            });
+            let mut files: BTreeMap<String, Vec<_>> = BTreeMap::new();
+            for repeat in &self.repeats {
+                let setting = format!("{}: {}", repeat.field(), self.new_count(Some(repeat)));
+                files
+                    .entry(setting)
+                    .or_default()
+                    .push(repeat.solver.block.document.source.path.display());
+            }
+            let settings = files
+                .iter()
+                .map(|(setting, paths)| format!("{setting} in {}", listed(paths, "and")));
             format!("{lowering}, and set {}.", listed(settings, "and"))
         }
     }

@@ -95,8 +95,8 @@ options! {
     "vram" => vram: Option<Vram>, replace,
         flag("SIZE", "The GPU's memory, such as 8GiB, or auto to ask nvidia-smi");
     "gpu" => gpu: Option<Card>, replace,
-        flag("NAME", "The card, such as gtx1080ti or a100: its overhead, and its size unless \
-            --vram is given");
+        flag("NAME", "The card, such as gtx1080ti or a100. It gives the overhead, and the size \
+            unless --vram is given. For an unlisted card, give its name or generation, and --vram");
     "cuda" => cuda: Option<Cuda>, replace,
         flag("VERSION", "The CUDA that Caffe was built with [default: the usual one for the card]");
     "reserved" => reserved: Option<Bytes>, replace,

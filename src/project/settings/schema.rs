@@ -9,7 +9,7 @@ use super::config::FORMAT_VERSION;
 use super::own_layers::{self, OwnField, OwnLayer};
 use super::values::{Bytes, DialectChoice, ShapeHint, ThresholdLimits, Vram};
 use super::{ModelOptions, RuleId, Selector};
-use crate::analysis::memory::{Card, Cuda};
+use crate::analysis::memory::{Card, Cuda, Generation};
 use crate::analysis::targets::Target;
 use crate::base::finding::Severity;
 use crate::base::keyword::Keyword;
@@ -153,7 +153,7 @@ described! {
     Vec<String> => list(String::schema());
     Bytes => text_like(&format!("{SIZE}|^0$"));
     Vram => json!({"anyOf": [{"type": "string", "allOf": [{"pattern": SIZE}, {"pattern": "[1-9]"}]}, words(&["auto"])]});
-    Card => suggested(Card::ALL.iter().map(|card| card.flag_value()));
+    Card => suggested(Card::ALL.iter().map(|card| card.flag_value()).chain(Generation::ALL.map(Generation::word)));
     Cuda => text_like(r"^\s*([5-9]|[12][0-9]|30)(\.[0-9]+(\..*)?)?\s*$");
     DialectChoice => words(&Vec::from_iter(DialectChoice::all().map(DialectChoice::word)));
     Vec<Target> => json!({"anyOf": [Target::schema(), list(Target::schema())]});
