@@ -1,8 +1,11 @@
-//! `cargo bench [-- FOLDER]` prints the table of `docs/performance.md`. It needs `protoc`, GNU `time` and `taskset`.
+//! `cargo bench [-- FOLDER [EARLIER]]` prints the table of `docs/performance.md`. It needs `protoc`, GNU `time` and `taskset`.
+//!
+//! FOLDER replaces the generated folder of models. EARLIER is another build of caffelint, to compare with on that folder.
 
 mod nets;
 mod process;
 mod repository;
+mod slow_cases;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
@@ -49,12 +52,11 @@ fn main() {
         "Ten times 10 solvers and 10 deploy nets of one training net",
         [10, 100].map(repository::variants),
     );
-    cores(
-        &scratch,
-        std::env::args()
-            .skip(1)
-            .find(|word| !word.starts_with("--")),
-    );
+    let mut given = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with("--"));
+    whole_folder(&scratch, given.next(), given.next());
+    slow_cases::measure();
     editor(
         &scratch,
         "Editor: from a change to its diagnostics",
@@ -69,6 +71,7 @@ fn main() {
         &format!("The same, in a folder with {neighbours} more files"),
         one_run,
     );
+    first_build(&scratch);
 }
 
 fn row(work: &str, measured: &str, ratio: f64) {
@@ -153,28 +156,61 @@ fn folder_growth(work: &str, repositories: [Folder; 2]) {
     row(work, &format!("{few:.0} ms to {many:.0} ms"), many / few);
 }
 
-fn cores(scratch: &Folder, given: Option<String>) {
+fn whole_folder(scratch: &Folder, given: Option<String>, earlier: Option<String>) {
     for index in 0..FOLDER_FILES {
         let net = nets::resnet([2, 2, 1 + index % 9, 2]);
         scratch.write(&format!("many/{index}.prototxt"), net);
     }
     let folder = given.unwrap_or(scratch.path("many").display().to_string());
-    let words = [BINARY, "check", "--vram", "8GiB", &folder];
-    let outcome = support::Outcome::of(std::process::Command::new(BINARY).args(&words[1..]));
-    let caffelint = Process::new(&words).ending_with(outcome.status);
-    let [one, two] = ["0", "0,1"].map(|cores| caffelint.under(&["taskset", "--cpu-list", cores]));
-    let [one, two] = side_by_side([&one, &two]);
-    let files = outcome
-        .stdout
-        .lines()
-        .last()
-        .and_then(|line| line.split(" in ").nth(1)?.split('.').next());
-    let work = format!("A folder of {}", files.unwrap_or("files"));
-    row(
-        &work,
-        &format!("{one:.0} ms on one core, {two:.0} ms on two"),
-        one / two,
-    );
+    let process = |words: &[&str]| {
+        let outcome = std::process::Command::new(words[0])
+            .args(&words[1..])
+            .output()
+            .unwrap();
+        Process::new(words).ending_with(outcome.status.code().unwrap())
+    };
+    let check = |program: &str| process(&[program, "check", "--vram", "8GiB", &folder]);
+    for (name, command) in [
+        ("check", check(BINARY)),
+        ("fmt --check", process(&[BINARY, "fmt", "--check", &folder])),
+    ] {
+        let [one, two] = ["0", "0,1"].map(|cores| command.under(&["taskset", "--cpu-list", cores]));
+        let [one, two] = side_by_side([&one, &two]);
+        row(
+            &format!("`{name}` on a folder: one core against two"),
+            &format!("{one:.0} ms; {two:.0} ms"),
+            one / two,
+        );
+    }
+    if let Some(earlier) = earlier {
+        let [now, before] = side_by_side([&check(BINARY), &check(&earlier)]);
+        row(
+            "`check` on that folder, against the earlier build",
+            &format!("{now:.0} ms; {before:.0} ms"),
+            now / before,
+        );
+    }
+}
+
+/// The README's first command, with nothing built yet.
+fn first_build(scratch: &Folder) {
+    let target = scratch.path("target").display().to_string();
+    let words = [
+        "cargo",
+        "run",
+        "--target-dir",
+        &target,
+        "--",
+        "check",
+        "samples",
+        "--vram",
+        "2GiB",
+    ];
+    let seconds = Process::new(&words)
+        .within(support::root())
+        .ending_with(1)
+        .cpu_seconds();
+    println!("| The README's first command in a fresh clone | {seconds:.0} CPU seconds | |");
 }
 
 /// Breaks and mends the input's channel count in turn, at a typist's pace.

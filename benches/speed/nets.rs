@@ -220,3 +220,17 @@ fn faults(layers: usize) -> String {
         &settings("convolution_param", &too_wide),
     )
 }
+
+/// Each convolution changes the shape in place. Its fix renames the blob in all later layers, so the fixes overlap.
+pub fn chained_faults(count: usize) -> String {
+    let mut text =
+        "layer { name: 'x' type: 'Input' top: 'x' input_param { shape { dim: [1, 1, 8, 8] } } }\n"
+            .to_owned();
+    for at in 0..count {
+        let outputs = 2 + at % 2;
+        text += &format!(
+            "layer {{ name: 'c{at}' type: 'Convolution' bottom: 'x' top: 'x' convolution_param {{ num_output: {outputs} kernel_size: 1 }} }}\n"
+        );
+    }
+    text + "layer { name: 'out' type: 'ReLU' bottom: 'x' top: 'out' }\n"
+}

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 const LEAST_ROUNDS: usize = 11;
@@ -13,6 +14,9 @@ pub struct Process {
     words: Vec<String>,
     input: Option<PathBuf>,
     status: i32,
+    folder: PathBuf,
+    /// Runs before each start, and is not timed.
+    prepare: Rc<dyn Fn()>,
 }
 
 impl Process {
@@ -21,6 +25,8 @@ impl Process {
             words: words.iter().map(|word| word.to_string()).collect(),
             input: None,
             status: 0,
+            folder: ".".into(),
+            prepare: Rc::new(|| {}),
         }
     }
 
@@ -35,6 +41,20 @@ impl Process {
         Self { status, ..self }
     }
 
+    pub fn within(self, folder: &Path) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            ..self
+        }
+    }
+
+    pub fn after(self, prepare: impl Fn() + 'static) -> Self {
+        Self {
+            prepare: Rc::new(prepare),
+            ..self
+        }
+    }
+
     /// Started by another program, such as `taskset`.
     pub fn under(&self, words: &[&str]) -> Self {
         Self {
@@ -44,8 +64,10 @@ impl Process {
     }
 
     fn run(&self) -> Duration {
+        (self.prepare)();
         let mut command = Command::new(&self.words[0]);
         command
+            .current_dir(&self.folder)
             .args(&self.words[1..])
             .stdout(Stdio::null())
             .stderr(Stdio::null());
@@ -63,19 +85,26 @@ impl Process {
         time
     }
 
-    /// Peak resident memory in MB, as GNU time reads it.
+    /// Peak resident memory in MB.
     pub fn megabytes(&self) -> f64 {
+        self.read_by_time("%M")[0] * 1024.0 / 1e6
+    }
+
+    /// User and system time together, with that of its children.
+    pub fn cpu_seconds(&self) -> f64 {
+        self.read_by_time("%U %S").iter().sum()
+    }
+
+    /// Runs it once under GNU time.
+    fn read_by_time(&self, format: &str) -> Vec<f64> {
         let reading = tempfile::NamedTempFile::new().unwrap();
-        self.under(&[
-            "time",
-            "--quiet",
-            "--format=%M",
-            &format!("--output={}", reading.path().display()),
-        ])
-        .run();
+        let output = format!("--output={}", reading.path().display());
+        self.under(&["time", "--quiet", &format!("--format={format}"), &output])
+            .run();
         let text = std::fs::read_to_string(reading.path()).unwrap();
-        let kibibytes: f64 = text.trim().parse().unwrap();
-        kibibytes * 1024.0 / 1e6
+        text.split_whitespace()
+            .map(|number| number.parse().unwrap())
+            .collect()
     }
 }
 

@@ -61,9 +61,13 @@ fn add_layer_class(repository: &Folder, name: &str) {
 
 /// The models share their layers' names, which is what makes pairing hard.
 pub fn add_model(repository: &Folder, start: &str, model: usize) {
-    let deploy = nets::resnet([3, 4, 4 + model % 4, 3])
-        .replace("num_output: 1000", &format!("num_output: {}", 10 + model))
+    let net = nets::resnet([3, 4, 4 + model % 4, 3])
         + "layer { name: 'own' type: 'Own1' bottom: 'pool5' top: 'own' }\n";
+    add_model_of(repository, start, model, &net);
+}
+
+fn add_model_of(repository: &Folder, start: &str, model: usize, net: &str) {
+    let deploy = net.replace("num_output: 1000", &format!("num_output: {}", 10 + model));
     let training = deploy.clone()
         + "layer { name: 'label' type: 'Input' top: 'label' input_param { shape { dim: 1 } } }
            layer { name: 'loss' type: 'SoftmaxWithLoss' bottom: 'fc' bottom: 'label' top: 'loss' }";
@@ -73,4 +77,14 @@ pub fn add_model(repository: &Folder, start: &str, model: usize) {
     repository.write(&format!("{start}deploy.prototxt"), deploy);
     repository.write(&format!("{start}train.prototxt"), training);
     repository.write(&format!("{start}solver.prototxt"), solver);
+}
+
+/// A Git repository in which each model has a folder, and nets of about 40 layers.
+pub fn of_small_models(models: usize) -> Folder {
+    let repository = Folder::new().with(".git/HEAD", "");
+    for model in 0..models {
+        let net = nets::resnet([1, 0, 0, 1]);
+        add_model_of(&repository, &format!("models/m{model}/"), model, &net);
+    }
+    repository
 }

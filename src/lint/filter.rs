@@ -65,6 +65,14 @@ impl Filter {
             .clone()
     }
 
+    /// How many findings the baselines have hidden.
+    pub fn hidden(&self) -> usize {
+        self.baselines()
+            .iter()
+            .map(|baseline| baseline.hidden())
+            .sum()
+    }
+
     /// Those that were read.
     pub fn baselines(&self) -> Vec<Arc<Baseline>> {
         locked(&self.baselines)

@@ -14,7 +14,12 @@ const FAULTY: &str = "faulty/in_place_deconvolution.prototxt";
 
 #[cfg(target_os = "linux")]
 fn within_a_gigabyte(folder: &Folder) -> crate::support::Outcome {
-    let script = "ulimit -v 1000000 && exec \"$0\" net.prototxt";
+    run_within_a_gigabyte(folder, "check")
+}
+
+#[cfg(target_os = "linux")]
+fn run_within_a_gigabyte(folder: &Folder, command: &str) -> crate::support::Outcome {
+    let script = &format!("ulimit -v 1000000 && exec \"$0\" {command} net.prototxt");
     crate::support::Outcome::of(
         Command::new("sh")
             .args(["-c", script, crate::support::BINARY])
@@ -259,4 +264,15 @@ fn a_densely_connected_net_is_not_laid_out() {
         "more than 100 edges side by side",
     );
     assert_eq!(folder.run("graph net.prototxt --format dot").status, 0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn millions_of_layers_or_values_are_refused() {
+    let long_list = format!("input_shape {{ dim: [{}1] }}", "1,".repeat(31_000_000));
+    for (text, command) in [("layer{}".repeat(9_000_000), "fmt"), (long_list, "check")] {
+        let outcome = run_within_a_gigabyte(&net(text), command);
+        assert_eq!(outcome.status, 2);
+        assert_has(&outcome.stderr, "more than 12,000,000 names, values");
+    }
 }

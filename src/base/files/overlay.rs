@@ -6,6 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::{FileKind, Files, Listed, Stream};
 
+const FEW_TEXTS: usize = 64;
+
 /// Files under texts that are not saved: an editor's, standard input, or fixes that are being tried.
 #[derive(Clone)]
 pub struct Overlay {
@@ -31,11 +33,22 @@ impl Overlay {
     }
 
     fn text(&self, path: &Path) -> Option<&Arc<[u8]>> {
-        if self.texts.is_empty() {
-            None
-        } else {
-            self.texts.get(&self.identity(path))
+        // Finding a file's identity is slow. Where case counts, only a link can lead to a file of another name.
+        let has_known_name = || {
+            self.texts
+                .keys()
+                .any(|known| known.file_name() == path.file_name())
+        };
+        let is_other_file = || {
+            cfg!(target_os = "linux")
+                && self.texts.len() <= FEW_TEXTS
+                && !has_known_name()
+                && !self.is_link(path)
+        };
+        if self.texts.is_empty() || is_other_file() {
+            return None;
         }
+        self.texts.get(&self.identity(path))
     }
 }
 

@@ -221,6 +221,13 @@ impl Document {
 
     /// Refuses a file of so many small layers that analysing it would exhaust the memory.
     pub fn within_limits(self) -> Result<Self, String> {
+        if self.tree.is_too_large {
+            let reason = &self.tree.faults[0].finding.message;
+            return Err(format!(
+                "cannot check {}: {reason}",
+                self.source.path.display()
+            ));
+        }
         if self.tree.fields.len() <= MOST_LAYERS {
             return Ok(self);
         }

@@ -64,14 +64,9 @@ fn write(baseline: &Baseline, text: &str) -> Result<(), String> {
 }
 
 /// " The baseline hides 2.", or nothing.
-pub fn hidden_count(filter: &Filter) -> String {
-    match filter
-        .baselines()
-        .iter()
-        .map(|baseline| baseline.hidden())
-        .sum()
-    {
-        0_usize => String::new(),
+pub fn hidden_count(hidden: usize) -> String {
+    match hidden {
+        0 => String::new(),
         hidden => format!(" The baseline hides {hidden}."),
     }
 }

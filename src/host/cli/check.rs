@@ -1,7 +1,7 @@
+mod relint;
 pub(super) mod selection;
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,9 +15,9 @@ use crate::host;
 use crate::host::disk::Disk;
 use crate::host::terminal;
 use crate::lint::{self, Baseline, Checked, Filter};
-use crate::project::Input;
 use crate::project::settings::{ModelOptions, Selector, Settings};
 use crate::report::{self, Format};
+use relint::Relinter;
 use selection::Selection;
 
 #[derive(clap::Args)]
@@ -112,7 +112,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         }
         files.set(Path::new(inputs::STDIN), inputs::read_stdin()?);
     }
-    let project = host::project(&files, flags.clone());
+    let index = Arc::default();
+    let project = host::project(&files, flags.clone()).with_index(Arc::clone(&index));
     let new_filter = || {
         if no_baseline {
             Filter::without_baselines()
@@ -144,27 +145,15 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     if fix || diff {
         let permission = fixes::Permission::new(&project, &paths);
-        let check_again = |files: &Overlay, inputs: &[Input], wants_needs| {
-            let project = host::project(files, flags.clone());
-            let filter = new_filter();
-            (lint::check(&project, inputs, &filter, wants_needs), filter)
-        };
-        let identities = LazyCell::new(|| {
-            Vec::from_iter(inputs.iter().map(|input| project.identity(&input.path)))
-        });
-        let mut after_fixes = None;
-        let relint = |files: &Overlay, changed: Option<&BTreeSet<PathBuf>>| {
-            let Some(changed) = changed else {
-                let (checked, _) =
-                    after_fixes.insert(check_again(files, &inputs, has_closing_lines));
-                return checked.reports.clone();
-            };
-            after_fixes = None;
-            let paired = inputs.iter().zip(identities.iter());
-            let chosen = paired.filter(|(_, identity)| changed.contains(*identity));
-            let chosen: Vec<Input> = chosen.map(|(input, _)| input.clone()).collect();
-            check_again(files, &chosen, false).0.reports
-        };
+        let mut relinter = Relinter::new(
+            &project,
+            index,
+            &flags,
+            &inputs,
+            &new_filter,
+            has_closing_lines,
+        );
+        let relint = |files: &Overlay, changed: Option<&_>| relinter.reports(files, changed);
         let may_change = |path: &Path| permission.refusal(path).is_none();
         let settled = lint::fix::settle(&files, &checked.reports, unsafe_fixes, may_change, relint);
         let planned = settled.transactions.len();
@@ -175,9 +164,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         } else if !transactions.is_empty() {
             let is_as_planned =
                 (transactions.len() == planned) & fixes::save(&project, transactions);
-            (checked, filter) = after_fixes
-                .filter(|_| is_as_planned && is_finished)
-                .unwrap_or_else(|| check_again(&files, &inputs, has_closing_lines));
+            (checked, filter) = relinter.after_saving(&files, is_as_planned && is_finished);
         }
     }
     let Checked { mut reports, needs } = checked;
@@ -200,7 +187,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
             "{}{}{}{stock}",
             report::closing_count(&reports),
             report::fixable_count(&reports),
-            baseline::hidden_count(&filter),
+            baseline::hidden_count(filter.hidden()),
         )?;
         if show_unchecked {
             report::not_checked::write_list(out, &reports)?;

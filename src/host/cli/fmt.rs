@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::{Failure, Status, conclude, fixes, inputs, output, remark};
 use crate::base::files::{self, Files};
 use crate::base::wording::counted;
+use crate::base::workers;
 use crate::host;
 use crate::host::disk::{self, Disk};
 use crate::lint;
@@ -60,40 +61,36 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     let project = host::project(&Disk, Settings::default());
     let (inputs, hidden) = inputs::find(&project, &paths, no_ignore);
     let mut seen = FxHashSet::default();
-    let mut changed = 0;
+    let mut paths: Vec<PathBuf> = inputs.into_iter().map(|input| input.path).collect();
+    paths.retain(|path| seen.insert(project.identity(path)));
+    let mut changes = Changes::new();
     let mut unchanged = 0;
-    let mut to_save = Vec::new();
-    for path in inputs.iter().map(|input| &input.path) {
-        if !seen.insert(Disk.identity(path)) {
-            continue;
+    let results = workers::map(project.workers, &paths, |path| change_of(&project, path));
+    for (path, result) in paths.into_iter().zip(results) {
+        match result {
+            Ok(Some(change)) => drop(changes.insert(path, change)),
+            Ok(None) => unchanged += 1,
+            Err(error) => project.report_error(error),
         }
-        let change = match change_of(&project, path) {
-            Ok(change) => change,
-            Err(error) => {
-                project.report_error(error);
-                continue;
-            }
-        };
-        if change.before == change.after {
-            unchanged += 1;
-        } else if diff {
-            fixes::write_patch(out, &Changes::from([(path.clone(), change)]))?;
-            changed += 1;
-        } else if check {
+    }
+    let mut changed = changes.len();
+    // Held until the closing line, so that an interrupted run still says what it did.
+    let _guard = writes.then(disk::InterruptGuard::hold);
+    if diff {
+        fixes::write_patch(out, &changes)?;
+    } else if check {
+        for path in changes.keys() {
             writeln!(out, "{}", inert(&path.to_string_lossy()))?;
-            changed += 1;
-        } else {
-            to_save.push((path, change));
         }
+    } else {
+        let save = |file: (PathBuf, Change)| fixes::save_together(&project, &Changes::from([file]));
+        changed = changes
+            .into_iter()
+            .map(save)
+            .filter(|is_saved| *is_saved)
+            .count();
     }
     out.flush()?;
-    let _guard = disk::InterruptGuard::hold();
-    for (path, change) in to_save {
-        changed += usize::from(fixes::save_together(
-            &project,
-            &Changes::from([(path.clone(), change)]),
-        ));
-    }
     let verb = if writes { "formatted" } else { "would format" };
     remark(&format!(
         "{verb} {}; {unchanged} needed no change.{hidden}",
@@ -102,7 +99,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     Ok(conclude(&project, !writes && changed > 0))
 }
 
-fn change_of(project: &Project, path: &Path) -> Result<Change, String> {
+/// `None` if the file is formatted already.
+fn change_of(project: &Project, path: &Path) -> Result<Option<Change>, String> {
     // A faulty configuration may be the one that excludes the file.
     project.config_for(path)?;
     let before = if path == Path::new(inputs::STDIN) {
@@ -112,5 +110,5 @@ fn change_of(project: &Project, path: &Path) -> Result<Change, String> {
             .map_err(|error| format!("cannot read {}: {}", path.display(), files::reason(&error)))?
     };
     let after = lint::contained(path, || format::formatted(path, &before))??;
-    Ok(Change { before, after })
+    Ok((before != after).then_some(Change { before, after }))
 }

@@ -3,9 +3,11 @@
 mod layout;
 mod writer;
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use crate::base::fault::FaultKind;
+use crate::base::files::MAX_TEXT_BYTES;
 use crate::base::source::{Source, Span, UTF8_BOM, Utf16};
 use crate::text::syntax::{self, Field, Tree, ValueKind, literal};
 
@@ -19,6 +21,12 @@ pub fn formatted(path: &Path, bytes: &[u8]) -> Result<Vec<u8>, String> {
     }
 
     let mut text = layout::lay_out(&source, &tree);
+    if text.len() as u64 > MAX_TEXT_BYTES {
+        return Err(refusal(&format!(
+            "the result would be larger than {} MiB, the limit for a text file",
+            MAX_TEXT_BYTES >> 20
+        )));
+    }
     if source.bytes.starts_with(UTF8_BOM) {
         text.splice(..0, UTF8_BOM.iter().copied());
     }
@@ -53,6 +61,9 @@ fn first_fault(source: &Source, tree: &Tree) -> Option<String> {
         !is_kept
     });
     let first = &faults.min_by_key(|fault| fault.finding.span)?.finding;
+    if tree.is_too_large {
+        return Some(first.message.clone());
+    }
     let line = source.position(first.span.start()).line;
     Some(format!("line {line}: {}", first.message))
 }
@@ -72,20 +83,26 @@ fn says_the_same(old: &Source, old_tree: &Tree, new: &Source) -> bool {
 }
 
 /// Its name, its value, and where its descendants end.
-fn meaning<'s>(source: &'s Source, field: &Field) -> (&'s [u8], ValueKind, Vec<u8>, u32) {
-    let mut value = Vec::new();
-    if !matches!(field.kind, ValueKind::Block | ValueKind::EmptyList) {
+fn meaning<'s>(source: &'s Source, field: &Field) -> (&'s [u8], ValueKind, Cow<'s, [u8]>, u32) {
+    let written = &source.bytes[field.value.range()];
+    let value = match field.kind {
+        ValueKind::Block | ValueKind::EmptyList => Cow::default(),
+        ValueKind::Text if field.is_plain => written[1..written.len() - 1].into(),
+        ValueKind::Word | ValueKind::Number if !written.starts_with(b"-") => written.into(),
         // A sign may stand apart from its number, and a comment between two strings.
-        let written = &source.bytes[field.value.range()];
-        for token in syntax::tokens(written) {
-            let part = &written[token.span.range()];
-            if field.kind == ValueKind::Text {
-                value.extend_from_slice(&literal::string(part));
-            } else {
-                value.extend_from_slice(part);
+        _ => {
+            let mut value = Vec::new();
+            for token in syntax::tokens(written) {
+                let part = &written[token.span.range()];
+                if field.kind == ValueKind::Text {
+                    value.extend_from_slice(&literal::string(part));
+                } else {
+                    value.extend_from_slice(part);
+                }
             }
+            value.into()
         }
-    }
+    };
     (
         &source.bytes[field.name.range()],
         field.kind,

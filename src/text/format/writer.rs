@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::base::files::MAX_TEXT_BYTES;
 use crate::base::source::{Source, Span, UTF8_BOM};
 use crate::text::comments::silenced_lines;
 use crate::text::syntax::Tree;
@@ -66,7 +67,10 @@ impl<'a> Writer<'a> {
     }
 
     pub fn append(&mut self, text: &[u8]) {
-        self.out.extend_from_slice(text);
+        // Deep nesting can make a short text very long, and the caller refuses a result above the limit.
+        if self.out.len() as u64 <= MAX_TEXT_BYTES {
+            self.out.extend_from_slice(text);
+        }
     }
 
     /// Writes `text` for the token at `span`.

@@ -18,6 +18,9 @@ pub const MAX_DEPTH: usize = 100;
 /// A file with more faults than this is not a prototxt with slips in it, and is read no further.
 pub const MAX_FAULTS: usize = 200_000;
 
+/// The limit on names, values and punctuation marks. It keeps a run within 1 GB of memory.
+const MAX_TOKENS: usize = 12_000_000;
+
 pub fn parse(source: &Source) -> Tree {
     let bytes = &source.bytes[..];
     if let Some(stand_in) = StandIn::of(bytes) {

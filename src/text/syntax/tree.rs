@@ -46,6 +46,8 @@ pub struct Tree {
     /// Top-level blocks in which the place of a brace was guessed, so that fields may sit in the wrong block.
     pub misnested: Vec<Span>,
     pub comments: Vec<Span>,
+    /// The text is too long to read, so the tree has only the fault that says so.
+    pub is_too_large: bool,
     pub(super) is_balanced: bool,
 }
 

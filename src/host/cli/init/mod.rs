@@ -3,6 +3,7 @@
 mod card;
 mod write;
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,10 +16,10 @@ use crate::base::finding::Severity;
 use crate::base::wording::{counted, listed};
 use crate::host::disk::Disk;
 use crate::host::{self, nvidia_smi};
-use crate::lint::{self, Baseline, Filter, rules};
-use crate::project::Project;
+use crate::lint::{self, Baseline, FileReport, Filter, rules};
 use crate::project::set_up::{self, ChosenCard, hook};
 use crate::project::settings::{Config, Settings, Vram, json_schema};
+use crate::project::{Input, Project};
 use crate::report::{self, inert};
 use card::{ask_for_card, given_card};
 
@@ -57,8 +58,19 @@ struct Plan {
     new_files: Vec<(PathBuf, String)>,
     /// The text of pre-commit's configuration, and what is added to it.
     extended_hooks: Option<(String, String)>,
+    /// The check that recorded the baseline, if one was recorded.
+    recording: Option<Recording>,
     /// What the user is told, line by line.
     account: Vec<String>,
+}
+
+/// Its files pass once the baseline is written, so they need no second check.
+struct Recording {
+    /// Its `inputs` are only the files that were left out.
+    selection: Selection,
+    reports: Vec<FileReport>,
+    hidden: usize,
+    errors: BTreeSet<String>,
 }
 
 impl Plan {
@@ -68,6 +80,7 @@ impl Plan {
             files: Overlay::on(Disk),
             new_files: Vec::new(),
             extended_hooks: None,
+            recording: None,
             account: Vec::new(),
         };
         let card = given_card(arguments)?;
@@ -127,7 +140,10 @@ impl Plan {
         }
         match settings.baseline.as_deref().map(shown) {
             Some(baseline) if Disk.kind(&baseline).is_ok() => self.keep_baseline(&baseline),
-            Some(baseline) => self.add_baseline(&*self.record(&baseline)?),
+            Some(baseline) => {
+                let recorded = self.record(&baseline)?;
+                self.add_baseline(&recorded)
+            }
             None => Ok(()),
         }
     }
@@ -167,18 +183,21 @@ impl Plan {
     }
 
     /// Leaves out the folders with a `caffelint.toml` of their own, since they would not read the baseline.
-    fn record(&self, path: &Path) -> Result<Arc<Baseline>, String> {
-        let project = host::project(&self.files, Settings::default());
+    fn record(&mut self, path: &Path) -> Result<Arc<Baseline>, String> {
+        let files = self.files.clone();
+        let project = host::project(&files, Settings::default());
         let own = config_of(&project, &self.path(Config::NAME));
-        let mut inputs = self.selection(&project).inputs;
-        inputs.retain(|input| config_of(&project, &input.path) == own);
-        let baseline = Arc::new(Baseline::for_recording(&self.files, path)?);
-        lint::check(
-            &project,
-            &inputs,
-            &Filter::recording(baseline.clone()),
-            false,
-        );
+        let mut selection = self.selection(&project);
+        let follows_own = |input: &mut Input| config_of(&project, &input.path) == own;
+        let inputs = Vec::from_iter(selection.inputs.extract_if(.., follows_own));
+        let baseline = Arc::new(Baseline::for_recording(&files, path)?);
+        let filter = Filter::recording(baseline.clone());
+        self.recording = Some(Recording {
+            selection,
+            reports: lint::check(&project, &inputs, &filter, false).reports,
+            hidden: baseline.hidden(),
+            errors: project.take_errors(),
+        });
         Ok(baseline)
     }
 
@@ -262,18 +281,31 @@ impl Plan {
     fn tell_what_remains(&mut self, baseline: Option<&Path>) {
         let files = self.files.clone();
         let project = host::project(&files, Settings::default());
+        let Recording {
+            selection,
+            mut reports,
+            hidden,
+            mut errors,
+        } = self.recording.take().unwrap_or_else(|| Recording {
+            selection: self.selection(&project),
+            reports: Vec::new(),
+            hidden: 0,
+            errors: BTreeSet::new(),
+        });
         let Selection {
             inputs,
             passed_over,
             stock,
-        } = self.selection(&project);
+        } = selection;
         let filter = Filter::default();
-        let reports = lint::check(&project, &inputs, &filter, false).reports;
+        reports.extend(lint::check(&project, &inputs, &filter, false).reports);
+        let reports = lint::merge(reports);
+        errors.extend(project.take_errors());
         self.say("");
         self.say(format!(
             "`caffelint check` now says: {}{}{passed_over}{stock}",
             report::closing_count(&reports),
-            super::baseline::hidden_count(&filter)
+            super::baseline::hidden_count(hidden + filter.hidden())
         ));
 
         let own = config_of(&project, &self.path(Config::NAME));
@@ -303,7 +335,7 @@ impl Plan {
                 shown(other).display()
             ));
         }
-        for error in project.take_errors() {
+        for error in errors {
             self.say(format!(
                 "  It ends with status 2 until this is fixed: {error}"
             ));

@@ -46,6 +46,8 @@ pub struct Token {
 pub struct Lexer<'a> {
     bytes: &'a [u8],
     at: usize,
+    /// How many tokens and comments have been read.
+    pub count: usize,
     previous: TokenKind,
     starts_line: bool,
     pub faults: Vec<Fault>,
@@ -138,6 +140,7 @@ impl<'a> Lexer<'a> {
         let mut lexer = Self {
             bytes,
             at: 0,
+            count: 0,
             previous: TokenKind::End,
             starts_line: true,
             faults,
@@ -158,7 +161,8 @@ impl<'a> Lexer<'a> {
     pub fn next_token(&mut self) -> Token {
         loop {
             self.skip_space();
-            if self.faults.len() > super::MAX_FAULTS {
+            self.count += 1;
+            if self.faults.len() > super::MAX_FAULTS || self.count > super::MAX_TOKENS {
                 self.at = self.bytes.len();
             }
             let start = self.at;

@@ -2,14 +2,14 @@
 
 mod values;
 
-use super::MAX_DEPTH;
 use super::braces::{Action, Repair};
 use super::lexer::{Lexer, Token, TokenKind as T};
 use super::tree::{Field, FieldId, Tree, ValueKind};
+use super::{MAX_DEPTH, MAX_TOKENS};
 use crate::base::fault::FaultKind;
 use crate::base::finding::{Finding, Fix};
 use crate::base::source::Span;
-use crate::base::wording::clipped;
+use crate::base::wording::{clipped, grouped};
 
 const PARSE_ERROR: &str = "Caffe stops here with a parse error.";
 
@@ -48,7 +48,18 @@ pub fn parse(bytes: &[u8], repairs: &[Repair]) -> Tree {
         has_guessed: false,
         tree,
     };
-    if let Err(TooDeep(span)) = parser.file() {
+    let outcome = parser.file();
+    if parser.lexer.count > MAX_TOKENS {
+        let message = format!(
+            "it has more than {} names, values and punctuation marks, the limit",
+            grouped(MAX_TOKENS)
+        );
+        return Tree {
+            is_too_large: true,
+            ..Tree::refused(Finding::new(Span::at(0), message).of_kind(FaultKind::Syntax))
+        };
+    }
+    if let Err(TooDeep(span)) = outcome {
         let finding = Finding::new(span, format!("blocks are nested more than {MAX_DEPTH} deep"))
             .help("No Caffe model nests like this, so the file is not read. Look for missing closing braces.");
         return Tree::refused(finding.of_kind(FaultKind::Brace));
