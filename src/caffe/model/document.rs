@@ -221,8 +221,8 @@ impl Document {
 
     /// Refuses a file of so many small layers that analysing it would exhaust the memory.
     pub fn within_limits(self) -> Result<Self, String> {
-        if self.tree.is_too_large {
-            let reason = &self.tree.faults[0].finding.message;
+        if let Some(fault) = self.faults.first().filter(|_| self.tree.is_too_large) {
+            let reason = &fault.finding.message;
             return Err(format!(
                 "cannot check {}: {reason}",
                 self.source.path.display()
