@@ -66,8 +66,12 @@ impl Datum {
         Ok(Self { labels, ..datum })
     }
 
-    /// The distinct values of a record that may be a mask: one channel of plain bytes.
-    pub fn mask_values(&self, wire: &mut Wire) -> io::Result<Vec<i64>> {
+    /// The distinct values of a record that may be a mask: one channel of plain bytes, or a PNG that is decoded to one.
+    pub fn mask_values(&self, wire: &mut Wire, decoding: Decoding) -> io::Result<Vec<i64>> {
+        if self.is_encoded && self.channels(wire, decoding)? == Some(1) {
+            let values = super::mask::values(wire, self.data.clone());
+            return Ok(values.into_iter().flatten().collect());
+        }
         if self.is_encoded || self.size[0] != 1 {
             return Ok(Vec::new());
         }

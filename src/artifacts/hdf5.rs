@@ -1,6 +1,7 @@
 //! The names, shapes and values of an HDF5 file's datasets.
 
 use std::io;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hdf5_reader::error::Error;
@@ -23,6 +24,7 @@ const LZF: u16 = 32000;
 /// Ends the reading of a damaged file whose headers are endless or refer to each other.
 const MOST_HEADER_BYTES: u64 = 64 << 20;
 const COST_OF_A_READ: u64 = 1 << 10;
+const MOST_CHUNK_VALUES: u64 = 16 << 20;
 
 pub struct File(Hdf5File);
 
@@ -121,21 +123,7 @@ impl File {
         let rows = dataset.shape().first().copied().unwrap_or(1);
         let rows_at_once = (VALUES_AT_ONCE * rows / self.count_floats(name)?.max(1)).max(1);
         for start in (0..rows).step_by(rows_at_once as usize) {
-            let range = |(axis, &size): (usize, &u64)| match axis {
-                0 => SliceInfoElem::Slice {
-                    start,
-                    end: size.min(start + rows_at_once),
-                    step: 1,
-                },
-                _ => SliceInfoElem::Slice {
-                    start: 0,
-                    end: size,
-                    step: 1,
-                },
-            };
-            let slice = SliceInfo {
-                selections: dataset.shape().iter().enumerate().map(range).collect(),
-            };
+            let slice = rows_of(&dataset, start..rows.min(start + rows_at_once));
             take(match dataset.dtype() {
                 Datatype::FloatingPoint { size: 8, .. } => {
                     let doubles = dataset.read_slice::<f64>(&slice).map_err(reason)?;
@@ -145,6 +133,51 @@ impl File {
             })?;
         }
         Ok(())
+    }
+
+    /// The values of a dataset's first rows, at most `most`, and whether those are all. They are cut to whole numbers,
+    /// as a loss cuts its labels.
+    pub fn first_integers(&self, name: &str, most: u64) -> io::Result<(Vec<i64>, bool)> {
+        let dataset = self.0.dataset(name).map_err(reason)?;
+        let product = |sizes: &[u64]| sizes.iter().copied().fold(1, u64::saturating_mul);
+        let (&rows, row) = dataset.shape().split_first().ok_or_else(foreign)?;
+        let chunk = Vec::from_iter(dataset.chunks().into_iter().flatten().map(u64::from));
+        let read = rows.min(most / product(row).max(1));
+        // A chunk is unpacked whole, however little of it is wanted.
+        if read == 0 || product(&chunk) > MOST_CHUNK_VALUES {
+            return Ok((Vec::new(), rows == 0));
+        }
+        let slice = rows_of(&dataset, 0..read);
+        macro_rules! read_as {
+            ($number:ty) => {
+                dataset
+                    .read_slice::<$number>(&slice)
+                    .map_err(reason)?
+                    .iter()
+                    .map(|&value| value as i64)
+                    .collect()
+            };
+        }
+        let values = match *dataset.dtype() {
+            Datatype::FloatingPoint { size: 4, .. } => read_as!(f32),
+            Datatype::FloatingPoint { size: 8, .. } => read_as!(f64),
+            Datatype::FixedPoint { size, signed, .. } => match (size, signed) {
+                (1, true) => read_as!(i8),
+                (1, false) => read_as!(u8),
+                (2, true) => read_as!(i16),
+                (2, false) => read_as!(u16),
+                (4, true) => read_as!(i32),
+                (4, false) => read_as!(u32),
+                (_, true) => read_as!(i64),
+                (_, false) => read_as!(u64),
+            },
+            _ => {
+                return Err(io::Error::other(
+                    "its labels have a number type that caffelint does not read",
+                ));
+            }
+        };
+        Ok((values, read == rows))
     }
 
     fn plugin(&self, dataset: &Dataset) -> Option<String> {
@@ -169,6 +202,20 @@ impl File {
             .group(group)
             .and_then(|group| group.member_names())
             .map_err(reason)
+    }
+}
+
+fn rows_of(dataset: &Dataset, rows: Range<u64>) -> SliceInfo {
+    let axes = dataset.shape().iter().skip(1).map(|&size| 0..size);
+    let ranges = [rows].into_iter().chain(axes);
+    SliceInfo {
+        selections: ranges
+            .map(|Range { start, end }| SliceInfoElem::Slice {
+                start,
+                end,
+                step: 1,
+            })
+            .collect(),
     }
 }
 

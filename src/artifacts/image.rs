@@ -12,7 +12,7 @@ const HEADER: u64 = 256 << 10;
 const SHORT_HEADER: u64 = 4 << 10;
 
 const JPEG_SIGNATURE: &[u8] = b"\xFF\xD8";
-const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1A\n";
+pub(super) const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1A\n";
 const PNG_BIT_DEPTH_AT: usize = 24;
 const PNG_COLOUR_TYPE_AT: usize = 25;
 const PNG_GREY: u8 = 0;

@@ -12,6 +12,8 @@ use crate::base::source::{UTF8_BOM, Utf16, decode, is_binary};
 
 /// Some twenty million lines. Of a longer list, only the start is read.
 pub const MOST_BYTES: u64 = 1 << 30;
+/// So many of the listed images are read if they are masks.
+pub const MOST_PATHS: usize = 16;
 /// How much is in memory at a time.
 const CHUNK_BYTES: u64 = 1 << 20;
 
@@ -35,6 +37,8 @@ pub enum Slip {
     TwoSpaces,
     /// Without a label, the carriage return of a CRLF stays in the path.
     CarriageReturn,
+    /// Caffe ends a line only at a line feed, so it reads such a list as one line.
+    LoneCarriageReturn,
     /// A comma or a semicolon before the label.
     Csv,
     Header,
@@ -57,7 +61,8 @@ impl Slip {
 
 #[derive(Default)]
 pub struct ImageList {
-    pub first_path: Option<String>,
+    /// At most `MOST_PATHS`.
+    pub first_paths: Vec<String>,
     pub labels: Labels,
     pub count: i64,
     /// The first, with its line counted from 1.
@@ -102,6 +107,9 @@ impl ImageList {
             self.lines += 1;
             if let Some((path, label)) = plain_entry(line) {
                 self.add(path, label);
+            } else if line.trim_ascii_end().contains(&b'\r') {
+                self.slip
+                    .get_or_insert((self.lines, Slip::LoneCarriageReturn));
             } else if let Some(slip) = content_slip(self.lines, line).or_else(|| spacing_slip(line))
             {
                 self.slip.get_or_insert((self.lines, slip));
@@ -134,8 +142,8 @@ impl ImageList {
     fn add(&mut self, path: &[u8], label: &[u8]) {
         self.count += 1;
         self.fingerprint = self.fingerprint.wrapping_add(FxBuildHasher.hash_one(path));
-        if self.first_path.is_none() {
-            self.first_path = Some(decode(path).into_owned());
+        if self.first_paths.len() < MOST_PATHS {
+            self.first_paths.push(decode(path).into_owned());
         }
         if let Some(label) = parsed(label) {
             self.labels.add(label);
@@ -148,7 +156,8 @@ fn plain_entry(line: &[u8]) -> Option<(&[u8], &[u8])> {
     let line = line.strip_suffix(b"\r").unwrap_or(line);
     let (path, rest) = line.split_at(memchr::memchr2(b' ', b'\t', line)?);
     let label = rest.strip_prefix(b" ")?;
-    let is_plain = !matches!(path.first()?, b'"' | b'\'')
+    let is_plain = !path.contains(&b'\r')
+        && !matches!(path.first()?, b'"' | b'\'')
         && !matches!(path.last()?, b',' | b';')
         && !label.is_empty()
         && label.iter().all(u8::is_ascii_digit);

@@ -7,6 +7,7 @@ pub mod image_list;
 pub mod label_map;
 pub mod labels;
 pub mod lmdb;
+pub mod mask;
 mod reflect;
 pub mod script;
 pub mod values;

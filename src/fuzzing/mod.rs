@@ -277,7 +277,7 @@ pub fn stored(bytes: &[u8]) {
         {
             let _ = (
                 datum.size(wire, Decoding::Unchanged),
-                datum.mask_values(wire),
+                datum.mask_values(wire, Decoding::Unchanged),
             );
         }
     }

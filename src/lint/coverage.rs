@@ -126,7 +126,8 @@ fn relevant_categories(model: &Model) -> Categories {
         }
         Category::Learning => {
             model.training_net().is_some()
-                || plans().any(|plan| plan.operation == Operation::BatchNorm)
+                || !model.data.is_empty()
+                || plans().any(|plan| plan.operation == Operation::BatchNorm || !plan.is_sound)
         }
         Category::Solver => model.solver.is_some() || model.analyses.len() > 1,
         _ => true,

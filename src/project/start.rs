@@ -28,10 +28,28 @@ impl Model<'_> {
 
     /// Whether it is known that trained weights will be loaded, even if caffelint cannot read them.
     pub fn is_fine_tuned(&self) -> bool {
-        let script_loads = self
-            .launch()
-            .is_some_and(|launch| matches!(launch.start, Start::Weights(_)));
+        // A net that one solver fine-tunes is meant to be fine-tuned under its other solvers too.
+        let mut other_solvers = self
+            .files
+            .iter()
+            .flat_map(|net| &net.solvers)
+            .map(|&id| &self.set.files[id]);
+        let script_loads = match self.launch() {
+            Some(launch) => launch.loads_weights(),
+            None => other_solvers
+                .any(|solver| solver.launch.as_ref().is_some_and(Launch::loads_weights)),
+        };
         !self.is_from_scratch() && (script_loads || !self.weights.is_empty())
+    }
+
+    /// Whether only a script says which weights the training starts from.
+    pub fn is_start_known_from_script(&self) -> bool {
+        let options = &self.settings.model;
+        options.from_scratch.is_none()
+            && options.weights.is_none()
+            && self
+                .launch()
+                .is_some_and(|launch| launch.start == Start::Fillers || launch.weights().is_some())
     }
 
     /// A sentence that names the script, with a space before it. Empty unless a script shows training from scratch.

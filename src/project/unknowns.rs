@@ -12,8 +12,8 @@ use crate::base::gap::{Cause, Gap, Remedy};
 use crate::base::wording::grouped;
 use crate::caffe::forks::Claim;
 use crate::caffe::graph::{MOST_FAULTS, StateLimit};
-use crate::caffe::layers::data_source;
-use crate::caffe::model::Document;
+use crate::caffe::layers::{LayerType, data_source};
+use crate::caffe::model::{Document, Layer};
 use crate::text::syntax::MAX_FAULTS;
 
 /// The input of the rules that a gap lies in.
@@ -127,6 +127,7 @@ impl Model<'_> {
             gaps.extend(data.unchecked.iter().cloned());
         }
         for net in self.nets_in(document) {
+            gaps.extend(net.layers.iter().filter_map(unread_source));
             let mut readers = net
                 .layers
                 .iter()
@@ -203,6 +204,26 @@ fn unread_text(document: &Document) -> Vec<Gap> {
     } else {
         Vec::new()
     }
+}
+
+/// A data layer such as WindowData names its files in a format that caffelint has no reader for.
+fn unread_source(layer: &Layer) -> Option<Gap> {
+    if !layer.bottoms.is_empty() || data_source(layer).is_some() {
+        return None;
+    }
+    let settings = LayerType::of(layer)?.settings.first()?;
+    // Not every such block has the field in its schema.
+    let mut fields = layer.settings(settings).fields();
+    fields.find(|(.., declared)| declared.name == "source")?;
+    let source = layer.settings(settings).text("source")?;
+    let reason = format!("there is no reader for the data of {}", layer.title());
+    Some(
+        Cause::Unreadable {
+            path: source.value.into_owned(),
+            reason,
+        }
+        .at(source.span),
+    )
 }
 
 fn too_many_faults(most: usize) -> Gap {

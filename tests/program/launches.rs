@@ -6,6 +6,7 @@ use crate::support::{Folder, assert_has, root, text};
 const NET: &str = "layer { name: 'in' type: 'Input' top: 'data' top: 'label' input_param { shape { dim: [8, 4] } shape { dim: 8 } } }
 layer { name: 'bn' type: 'BatchNorm' bottom: 'data' top: 'bn' batch_norm_param { use_global_stats: true } }
 layer { name: 'fc' type: 'InnerProduct' bottom: 'bn' top: 'fc' inner_product_param { num_output: 3 } }
+layer { name: 'act' type: 'TanH' bottom: 'fc' top: 'fc' }
 layer { name: 'loss' type: 'SoftmaxWithLoss' bottom: 'fc' bottom: 'label' top: 'loss' }";
 const SOLVER: &str = "net: 'm/net.prototxt' base_lr: 0.01 lr_policy: 'fixed' max_iter: 100\n";
 const SCRATCH: &str = "caffe train -solver m/solver.prototxt";
@@ -122,4 +123,40 @@ fn the_scripts_folder_leads_to_the_net_and_its_weights_are_read() {
     }
     folder.write("work/base.caffemodel", "<html>");
     assert!(folder.findings("").is_empty());
+}
+
+#[test]
+fn a_pattern_or_another_solver_of_the_net_shows_fine_tuning() {
+    let elsewhere = |script: &str| {
+        Folder::new()
+            .with("m/net.prototxt", NET)
+            .with("models/vgg/end2end/solver.prototxt", SOLVER)
+            .with("run.sh", script)
+    };
+    assert!(
+        elsewhere("./train_net.py --solver models/$1/end2end/solver.prototxt --weights $2")
+            .with("models/zf/end2end/solver.prototxt", SOLVER)
+            .findings("")
+            .is_empty()
+    );
+    assert_eq!(
+        elsewhere("./train_net.py --solver other/$1/alt/solver.prototxt --weights $2").findings(""),
+        UNSURE
+    );
+    assert!(
+        model()
+            .with("train.sh", FINE_TUNING)
+            .with("m/second.prototxt", SOLVER)
+            .findings("")
+            .is_empty()
+    );
+}
+
+#[test]
+fn a_script_makes_no_warning_for_zeros_that_the_first_update_changes() {
+    let last_layer = Vec::from_iter(NET.lines().filter(|line| !line.contains("TanH"))).join("\n");
+    let folder = model()
+        .with("m/net.prototxt", last_layer)
+        .with("train.sh", SCRATCH);
+    assert!(folder.findings("--select zero-weights").is_empty());
 }

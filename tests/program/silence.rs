@@ -116,6 +116,109 @@ fn a_list_that_caffe_misreads_is_named_with_its_cause() {
 }
 
 #[test]
+fn lone_carriage_returns_matter_only_where_caffe_reads_lines() {
+    let folder = net(LISTED).with("list.txt", "a.jpg 0\rb.jpg 1\r");
+    assert_has(
+        &messages(&folder, "--select image-list"),
+        "line 1 ends in a lone CR",
+    );
+    assert_eq!(messages(&folder, "--select image-list --dialect rcnn"), "");
+    assert_eq!(
+        messages(&folder.with("list.txt", "a.jpg 0\r"), "--select image-list"),
+        ""
+    );
+}
+
+#[test]
+fn the_same_source_is_the_same_data_even_if_it_is_absent() {
+    let solver =
+        "train_net: 'net.prototxt' test_net: 'test.prototxt' test_iter: 1 test_interval: 1";
+    let tested_on = |source| {
+        let folder = net(LISTED)
+            .with("solver.prototxt", solver)
+            .with("test.prototxt", LISTED.replace("list.txt", source));
+        folder.findings("--select tests-on-training-data")
+    };
+    assert_eq!(tested_on("./list.txt"), ["warning tests-on-training-data"]);
+    assert!(tested_on("val.txt").is_empty());
+}
+
+#[test]
+fn the_summary_has_at_most_four_lines_and_the_full_list_has_everything() {
+    let unknown = "layer { name: 'own' type: 'Mystery' bottom: 'fc' top: 'own' }";
+    let folder = net([LISTED, unknown].concat());
+    for format in ["pretty", "concise"] {
+        let said = folder.run(&format!("check --format {format}")).stdout;
+        let summary = Vec::from_iter(
+            said.lines()
+                .skip_while(|line| !line.starts_with("Not checked")),
+        );
+        assert_eq!(summary.len(), 4, "{said}");
+        assert_eq!(
+            summary[0],
+            "Not checked: shapes below the ImageData layer \"data\". Give --shape data=Nx3xHxW."
+        );
+        assert_has(
+            summary[3],
+            "Also not checked: missing data and trained weights.",
+        );
+    }
+    let listed = folder.run("check --show-unchecked").stdout;
+    assert_has(
+        &listed,
+        "Not checked in net.prototxt:\n  line 1: The size of \"data\"",
+    );
+    assert_has(
+        &listed,
+        "  No GPU was named. Give --gpu NAME or --vram auto. [memory]",
+    );
+    assert!(!listed.contains("Also not checked"));
+}
+
+#[test]
+fn no_findings_stands_alone_only_if_nothing_was_skipped() {
+    let folder = net(INPUT);
+    assert_eq!(
+        folder.run("check --vram 8GiB").stdout,
+        "No findings in 1 file.\n"
+    );
+    assert_eq!(folder.not_checked("--vram 8GiB"), "");
+    let outcome = folder.run("check --deny-warnings");
+    assert_has(
+        &outcome.stdout,
+        "No findings in 1 file.\nNot checked: GPU memory.",
+    );
+    assert_eq!(outcome.status, 0);
+    assert_eq!(folder.not_checked("--ignore memory"), "");
+}
+
+#[test]
+fn only_its_own_name_hides_the_list() {
+    assert_has(
+        &net(LISTED).not_checked("--ignore files"),
+        "net.prototxt shape: ",
+    );
+    assert_eq!(net(LISTED).not_checked("--ignore not-checked"), "");
+    let commented = |comment| net(format!("# caffelint: {comment}[not-checked]\n{LISTED}"));
+    assert_eq!(commented("ignore-file").not_checked(""), "");
+    assert!(commented("ignore-file").findings("").is_empty());
+    let listed = commented("ignore-layer").not_checked("");
+    assert!(
+        !listed.contains("list.txt") && listed.contains("No GPU"),
+        "{listed}"
+    );
+}
+
+#[test]
+fn data_in_a_format_without_a_reader_is_listed() {
+    let windows = "layer { name: 'd' type: 'WindowData' top: 'data' top: 'label' window_data_param { source: 'w.txt' batch_size: 1 } }";
+    assert_has(
+        &net(windows).not_checked(""),
+        "no reader for the data of WindowData",
+    );
+}
+
+#[test]
 fn every_label_of_a_list_counts() {
     let list = "a.jpg 1\n".repeat(500) + "a.jpg 2\n";
     assert_has(

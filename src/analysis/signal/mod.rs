@@ -12,7 +12,7 @@ pub use cause::Causes;
 pub use matrix::{Filler, Matrix};
 pub use moments::Moments;
 pub use pixels::{PIXEL_MEAN, PIXEL_SPREAD, UNIT_SCALE, pixel_scale};
-pub use verdict::{Failure, Start, Verdict};
+pub use verdict::{Failure, Start, Verdict, recovers_from_zero};
 pub use walk::Changes;
 
 use super::shapes::Analysis;

@@ -168,22 +168,13 @@ impl Start<'_, '_> {
         .run()
     }
 
-    /// Weights of 0 get a gradient if no activation stands between them and the loss, and so do not stay 0.
+    /// What the first update changes.
     pub(super) fn first_step(&self) -> Changes {
         let analysis = self.analysis;
-        let is_linear = |reader: NodeId| {
-            let plan = &analysis.plans[reader];
-            plan.family == Family::Loss
-                || plan.operation == Operation::Deconvolution
-                || matches!(plan.effect, Effect::Keeps | Effect::Joins | Effect::Sum)
-        };
-        let recovers = |&id: &NodeId| {
-            matches!(analysis.plans[id].effect, Effect::Weighs { .. })
-                && analysis.graph.layer_readers(id).all(is_linear)
-                && analysis.learns(id, 0)
-                && Matrix::of(analysis, id).is_some_and(|matrix| matrix.weight.is_zero())
-        };
-        let recovering = analysis.graph.node_ids().filter(recovers);
+        let recovering = analysis
+            .graph
+            .node_ids()
+            .filter(|&id| recovers_from_zero(analysis, id));
         Changes {
             fillers: recovering.map(|id| (id, Filler::Xavier)).collect(),
             ..Changes::default()
@@ -235,4 +226,18 @@ impl Start<'_, '_> {
         }
         dead.filter(|_| !may_be_alive)
     }
+}
+
+/// Weights of 0 get a gradient if no activation stands between them and the loss, and so do not stay 0.
+pub fn recovers_from_zero(analysis: &Analysis, id: NodeId) -> bool {
+    let is_linear = |reader: NodeId| {
+        let plan = &analysis.plans[reader];
+        plan.family == Family::Loss
+            || plan.operation == Operation::Deconvolution
+            || matches!(plan.effect, Effect::Keeps | Effect::Joins | Effect::Sum)
+    };
+    matches!(analysis.plans[id].effect, Effect::Weighs { .. })
+        && analysis.graph.layer_readers(id).all(is_linear)
+        && analysis.learns(id, 0)
+        && Matrix::of(analysis, id).is_some_and(|matrix| matrix.weight.is_zero())
 }

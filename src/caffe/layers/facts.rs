@@ -168,6 +168,8 @@ pub enum Storage {
     /// The same, with boxes.
     AnnotatedDatabase,
     ImageList,
+    /// A list that names an image and its mask on each line.
+    ImagePairList,
     /// A list of HDF5 files, each with a dataset for every top.
     Hdf5List,
 }

@@ -56,7 +56,7 @@ pub struct StatedSize {
 pub fn stated_size(layer: &Layer) -> Option<StatedSize> {
     let text = ParamStr::of(layer);
     let numbers = |key: &str| {
-        let in_text = text.and_then(|text| text.value_of(key)?.whole_numbers());
+        let in_text = text.and_then(|text| text.value_in_any_case(key)?.whole_numbers());
         let numbers =
             in_text.or_else(|| Some(vec![field(layer, key)?.parse::<i32>().ok()?.into()]))?;
         numbers.iter().all(|&number| number > 0).then_some(numbers)

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Category, Check, Rule};
-use crate::base::files::{InMemory, Overlay};
+use super::{Category, Check, Example, Rule};
+use crate::base::files::{Files, InMemory, Overlay};
 use crate::base::finding::Severity;
 use crate::lint::{self, Diagnostic, FileReport};
 use crate::project::settings::{ModelOptions, Settings};
@@ -24,20 +24,32 @@ fn options(flags: &str) -> ModelOptions {
 
 const EXAMPLE: &str = "/nets/example.prototxt";
 
+#[derive(Clone, Copy)]
 struct Trial {
     rule: &'static Rule,
+    flags: &'static str,
+    /// One of the example's files that is left out.
+    hidden_file: &'static str,
 }
 
 impl Trial {
     fn new(rule: &'static Rule) -> Self {
-        Self { rule }
+        Self {
+            rule,
+            flags: rule.example.flags,
+            hidden_file: "",
+        }
     }
 
     fn files(&self, text: &str) -> Overlay {
         let example = &self.rule.example;
         let separator = if example.context.is_empty() { "" } else { "\n" };
         let mut files = InMemory::default();
-        for (name, content) in example.files {
+        for (name, content) in example
+            .files
+            .iter()
+            .filter(|(name, _)| *name != self.hidden_file)
+        {
             files.set(
                 &Path::new(EXAMPLE).with_file_name(name),
                 content.as_bytes().into(),
@@ -54,7 +66,7 @@ impl Trial {
     }
 
     fn lint(&self, files: &Overlay) -> Vec<FileReport> {
-        let mut model = options(self.rule.example.flags);
+        let mut model = options(self.flags);
         let beside = |name| Path::new(EXAMPLE).with_file_name(name);
         model.weights = model.weights.map(beside);
         model.root = model.root.map(beside);
@@ -164,4 +176,63 @@ fn safe_fixes_keep_the_meaning() {
     };
     let proven: usize = super::all().map(prove).sum();
     assert!(proven >= 9, "only {proven} examples have a safe fix");
+}
+
+/// Hides each file, flag and layer type of each rule's bad example in turn.
+#[test]
+fn a_rule_that_loses_an_input_still_fires_or_is_listed_as_not_checked() {
+    let mut silent = Vec::new();
+    // A rule about the text itself has no input that could be hidden, and without a target there is nothing to check.
+    let has_inputs = |rule: &&Rule| {
+        !matches!(rule.category, Category::Syntax | Category::Schema)
+            && !matches!(rule.check, Check::NotChecked)
+    };
+    for rule in super::all().filter(has_inputs) {
+        let whole = Trial::new(rule);
+        let Example { bad, flags, .. } = rule.example;
+        let mut trials = Vec::new();
+        for (name, _) in rule.example.files {
+            trials.push((
+                name.to_string(),
+                Trial {
+                    hidden_file: name,
+                    ..whole
+                }
+                .files(bad),
+                whole,
+            ));
+        }
+        if !flags.is_empty() && !flags.contains("--target") {
+            trials.push((
+                flags.to_owned(),
+                whole.files(bad),
+                Trial { flags: "", ..whole },
+            ));
+        }
+        let text = String::from_utf8(whole.files(bad).bytes(EXAMPLE.as_ref()).unwrap()).unwrap();
+        for (at, _) in text.match_indices("\" type: \"") {
+            let (before, after) = text.split_at(at + "\" type: \"".len());
+            let mut files = whole.files(bad);
+            files.set(EXAMPLE.as_ref(), format!("{before}OurOwn{after}").into());
+            trials.push((format!("the type at byte {at}"), files, whole));
+        }
+        for (hidden, files, trial) in trials {
+            let reports = trial.lint(&files);
+            let mut gaps = reports.iter().flat_map(|report| &report.not_checked);
+            if !diagnostics(&reports).any(|found| found.rule.name == rule.name)
+                && !gaps.any(|gap| gap.categories.contains(rule.category))
+            {
+                silent.push(format!("{} without {hidden}", rule.name));
+            }
+        }
+    }
+    // These faults exist only because of what the user has stated. The last two nets have no weights to ask for.
+    let stated = [
+        "disallowed-layer-type without caffelint.toml",
+        "engine-mismatch without --engine",
+        "weights-unused without --weights",
+        "weights-drift without --weights",
+    ];
+    silent.retain(|case| !stated.iter().any(|start| case.starts_with(start)));
+    assert!(silent.is_empty(), "{silent:#?}");
 }

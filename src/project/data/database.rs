@@ -125,7 +125,8 @@ impl Reader<'_, '_> {
             });
         }
         if index.is_some_and(|index| index < FIRST_MASKS) {
-            self.data.mask_values.extend(datum.mask_values(wire)?);
+            let values = datum.mask_values(wire, self.decoding())?;
+            self.data.mask_values.extend(values);
         }
         for label in datum.labels {
             self.data.labels.add(label);

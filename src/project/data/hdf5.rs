@@ -86,6 +86,9 @@ impl Reader<'_, '_> {
             let rows = self.attempt(name, source.span, "HDF5", |reader, wire| {
                 reader.datasets(&File::open(wire)?, name)
             });
+            if rows.flatten().is_some() {
+                self.data.listed.push(name.to_owned());
+            }
             count = count
                 .zip(rows.flatten())
                 .map(|(before, rows)| before.saturating_add(rows));

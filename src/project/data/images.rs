@@ -2,14 +2,15 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Reader;
+use super::{ListText, Reader};
 use crate::artifacts::image::{self, Decoding};
-use crate::artifacts::image_list::{ImageList, MOST_BYTES, Slip, Splitting};
+use crate::artifacts::image_list::{ImageList, MOST_BYTES, MOST_PATHS, Slip, Splitting};
 use crate::artifacts::wire::Wire;
 use crate::base::files;
 use crate::base::finding::{Finding, Severity};
 use crate::base::memo::Memo;
 use crate::base::shape::Dim;
+use crate::base::source::decode;
 use crate::base::wording::{bytes, grouped, quoted};
 use crate::caffe::forks::{Stability, Trait};
 use crate::caffe::layers::listed_image_size;
@@ -17,6 +18,10 @@ use crate::caffe::model::{Block, Text};
 
 /// A list can have millions of lines, so a run reads each once, however many models name it.
 pub type ImageLists = Memo<(PathBuf, Splitting), Result<Arc<ImageList>, String>>;
+
+fn in_root_folder(settings: Block, name: &str) -> String {
+    settings.text_or_default("root_folder").into_owned() + name
+}
 
 impl Reader<'_, '_> {
     pub(super) fn image_list(&mut self, source: &Text, settings: Block) {
@@ -35,17 +40,19 @@ impl Reader<'_, '_> {
             let finding = self.slip(source, line, slip);
             self.data.list_faults.push(finding);
         }
-        let Some(name) = &list.first_path else {
+        let Some(name) = list.first_paths.first() else {
             return;
         };
         let folder = settings.text("root_folder");
         if let Some(folder) = &folder {
             self.check_root_folder(folder, name);
         }
-        let path = folder
-            .map(|folder| folder.value.into_owned())
-            .unwrap_or_default()
-            + name;
+        self.data.listed = Vec::from_iter(
+            list.first_paths
+                .iter()
+                .map(|name| in_root_folder(settings, name)),
+        );
+        let path = in_root_folder(settings, name);
         let decoding = Decoding::To(if settings.flag_or_default("is_color") {
             3
         } else {
@@ -57,6 +64,21 @@ impl Reader<'_, '_> {
         });
         let stored = stored.unwrap_or([Dim::UNKNOWN; 3]);
         self.data.record = [0, 1, 2].map(|axis| self.data.record[axis].or(stored[axis]));
+    }
+
+    /// Each line names an image and its mask. Only the masks' values are checked.
+    pub(super) fn image_pairs(&mut self, source: &Text, settings: Block) {
+        let read = |_: &mut Self, mut wire| ListText::read(&mut wire);
+        let Some(list) = self.attempt(&source.value, source.span, "a list of images", read) else {
+            return;
+        };
+        let text = decode(&list.bytes);
+        let masks = text.split_ascii_whitespace().skip(1).step_by(2);
+        self.data.count = list.is_whole.then(|| masks.clone().count() as i64);
+        self.data.listed = masks
+            .take(MOST_PATHS)
+            .map(|name| in_root_folder(settings, name))
+            .collect();
     }
 
     fn entries(&mut self, source: &Text, wire: &mut Wire) -> io::Result<Arc<ImageList>> {
@@ -108,6 +130,10 @@ impl Reader<'_, '_> {
             Slip::CarriageReturn => (
                 "has no label and ends in CRLF",
                 "Add a label, or save it with LF.",
+            ),
+            Slip::LoneCarriageReturn => (
+                "ends in a lone CR, so it runs on into the next line",
+                "Save the list with LF line endings.",
             ),
             Slip::Csv => ("is CSV", ONE_SPACE),
             Slip::Header => ("is a header", "Remove it."),

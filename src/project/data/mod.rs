@@ -3,6 +3,7 @@
 mod database;
 mod hdf5;
 mod images;
+mod labels;
 
 use std::io;
 use std::path::PathBuf;
@@ -42,6 +43,8 @@ pub struct LayerData<'a> {
     pub fingerprint: Option<u64>,
     /// The pixel values of the first records, if they may be masks.
     pub mask_values: Vec<i64>,
+    /// The first HDF5 files or images that its list names. Of a list of pairs, the masks.
+    listed: Vec<String>,
     /// How many samples there are.
     pub count: Option<i64>,
     /// The paths that lead nowhere, each with the setting that leads to it.
@@ -79,6 +82,7 @@ pub fn read<'a>(
             identity: None,
             fingerprint: None,
             mask_values: Vec::new(),
+            listed: Vec::new(),
             count: None,
             absent: Vec::new(),
             unchecked: Vec::new(),
@@ -164,6 +168,7 @@ impl<'a> Reader<'_, 'a> {
                 .map(|found| self.files.identity(&found));
             match source.storage {
                 Storage::ImageList => self.image_list(&path, source.settings),
+                Storage::ImagePairList => self.image_pairs(&path, source.settings),
                 Storage::Hdf5List => self.hdf5_list(&path),
                 storage => self.database(&path, storage),
             }

@@ -1,5 +1,6 @@
 //! How the project's scripts start each solver. This is only evidence: nothing is reported in a script.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,6 +30,10 @@ pub struct Launch {
 pub(super) type Launches = FxHashMap<PathBuf, Launch>;
 
 impl Launch {
+    pub fn loads_weights(&self) -> bool {
+        matches!(self.start, Start::Weights(_))
+    }
+
     pub fn weights(&self) -> Option<&str> {
         match &self.start {
             Start::Weights(path) => path.as_deref(),
@@ -78,18 +83,29 @@ impl Finder<'_> {
         let mut launches = Launches::default();
         for script in scripts.map(|file| &file.path) {
             for run in self.runs_in(script) {
-                let Some((solver, folder)) = self.solver_of(&run, script, &listing) else {
-                    continue;
+                let named = self.solver_of(&run, script, &listing);
+                let solvers = match (named, &run.start) {
+                    (Some(named), _) => vec![named],
+                    // A pattern is weak evidence, so it may only take notes away.
+                    (None, Start::Weights(_)) => {
+                        let all = listing.prototxts(self.project).iter();
+                        all.filter(|path| fits_pattern(path, &run.solver))
+                            .map(|path| (path.clone(), None))
+                            .collect()
+                    }
+                    (None, _) => Vec::new(),
                 };
-                let launch = Launch {
-                    script: script.clone(),
-                    folder,
-                    start: run.start,
-                };
-                launches
-                    .entry(solver)
-                    .and_modify(|known| known.merge(launch.clone()))
-                    .or_insert(launch);
+                for (solver, folder) in solvers {
+                    let launch = Launch {
+                        script: script.clone(),
+                        folder,
+                        start: run.start.clone(),
+                    };
+                    launches
+                        .entry(solver)
+                        .and_modify(|known| known.merge(launch.clone()))
+                        .or_insert(launch);
+                }
             }
         }
         launches
@@ -149,4 +165,21 @@ impl Finder<'_> {
         }
         is_file(&beside).then(|| (project.identity(&beside), None))
     }
+}
+
+/// Whether a path ends like one with variables in it, such as `models/${NET}/solver.prototxt`. At least two steps of
+/// the pattern must be plain text.
+fn fits_pattern(path: &Path, pattern: &str) -> bool {
+    let has_variable = |step: &&str| step.contains('$');
+    let steps = Vec::from_iter(
+        pattern
+            .split('/')
+            .skip_while(|step| has_variable(step) || step.starts_with('.')),
+    );
+    let plain_steps = steps.iter().filter(|step| !has_variable(step)).count();
+    let fits = |(step, name): (&&str, &OsStr)| match step.split_once('$') {
+        Some((start, _)) => name.as_encoded_bytes().starts_with(start.as_bytes()),
+        None => name == *step,
+    };
+    (2..steps.len()).contains(&plain_steps) && steps.iter().rev().zip(path.iter().rev()).all(fits)
 }

@@ -22,6 +22,17 @@ impl<'a> ParamStr<'a> {
         })
     }
 
+    /// As `value_of`, for a key in snake case that the text may also have in camel case.
+    pub fn value_in_any_case(self, key: &str) -> Option<Self> {
+        self.value_of(key).or_else(|| {
+            let (first, rest) = key.split_once('_')?;
+            let capitalised = rest
+                .split('_')
+                .map(|word| word[..1].to_uppercase() + &word[1..]);
+            self.value_of(&(first.to_owned() + &capitalised.collect::<String>()))
+        })
+    }
+
     /// The text after a key and its colon.
     pub fn value_of(self, key: &str) -> Option<Self> {
         let key = key.as_bytes();

@@ -73,6 +73,7 @@ pub const TYPES: &[LayerType] = &[
         &["dense_image_data_param", "transform_param"],
         dense_images,
     )
+    .reads(crate::caffe::layers::facts::Storage::ImagePairList)
     .from_fork("TimoSaemann/caffe-enet"),
 ];
 

@@ -1,3 +1,7 @@
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+use std::ops::Deref;
+
 use crate::caffe::forks::Stability;
 use crate::lint::rules::prelude::*;
 
@@ -23,38 +27,30 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "
 const LISTED: &str = r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }"#;
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
+    let mut result = Ok(());
     for data in model.data_of(analysis) {
-        findings.extend(first_out_of_range(
-            analysis,
-            data.layer,
-            1,
-            &data.labels.distinct(),
-        ));
-        let changes_values = ["scale", "mean_file", "mean_value"]
-            .into_iter()
-            .any(|field| data.layer.settings("transform_param").has(field));
-        if !changes_values {
-            findings.extend(first_out_of_range(
-                analysis,
-                data.layer,
-                0,
-                &data.mask_values,
-            ));
+        for (slot, top) in data.layer.tops.iter().enumerate() {
+            let labels = LazyCell::new(|| {
+                let labels = model.labels_in(data, slot);
+                if let Some(cause) = labels.unread {
+                    result = Err(cause.at(top.span));
+                }
+                labels.distinct
+            });
+            findings.extend(first_out_of_range(analysis, data.layer, slot, &labels));
         }
     }
-    Ok(())
+    result
 }
 
-/// The first layer that takes the source's top as labels, and has no class for one of them.
+/// The first layer that takes the source's top as labels, and has no class for one of them. The labels are read only
+/// if there is a layer that takes them.
 fn first_out_of_range(
     analysis: &Analysis,
     source: &Layer,
     top: usize,
-    labels: &[i64],
+    labels: &impl Deref<Target = BTreeSet<i64>>,
 ) -> Option<Finding> {
-    if labels.is_empty() {
-        return None;
-    }
     let top = source.tops.get(top)?;
     analysis.layers().find_map(|(id, layer)| {
         let scored = analysis.plans[id].facts.classes.as_deref()?;

@@ -8,7 +8,7 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A solver that tests only on the data that it trains on.",
     explanation: "The test's accuracy then shows what the net has memorised, and hides overfitting. The same list or \
-        database counts, and so does a copy. A further test net on other data makes it right.",
+        database counts, and so do a copy and the same source text where the data is absent. A further test net on other data makes it right.",
     example: Example::new(
         r#"train_net: "train.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 test_interval: 100 test_iter: 1"#,
         r#"test_net: "train.prototxt""#,
@@ -71,5 +71,16 @@ fn is_same(one: &LayerData, other: &LayerData) -> bool {
     };
     let is_one_file = one.identity.is_some() && one.identity == other.identity;
     let is_copy = one.fingerprint.is_some() && one.fingerprint == other.fingerprint;
-    (is_one_file || is_copy) && folder(one) == folder(other)
+    let source = |data: &LayerData| {
+        let path = data_source(data.layer)?.path()?;
+        Some(
+            path.value
+                .trim_start_matches("./")
+                .trim_end_matches('/')
+                .to_owned(),
+        )
+        .filter(|path| !path.is_empty())
+    };
+    let is_same_text = source(one).is_some() && source(one) == source(other);
+    (is_one_file || is_copy || is_same_text) && folder(one) == folder(other)
 }

@@ -1,3 +1,4 @@
+use crate::analysis::signal::recovers_from_zero;
 use crate::caffe::layers::plan::{FillerField, WeightKind};
 use crate::lint::rules::prelude::*;
 
@@ -95,6 +96,10 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 .guess(with_filler(layer, place, "xavier"))
                 .once_for("learned"),
         };
+        // Authors start such a layer at 0 on purpose, so a script alone is no reason for a warning.
+        if model.is_start_known_from_script() && recovers_from_zero(analysis, id) {
+            continue;
+        }
         findings.push(if is_left_out {
             finding.severity(Severity::Warning)
         } else {
