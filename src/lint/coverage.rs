@@ -99,6 +99,12 @@ fn is_affected(model: &Model, rule: &Rule, unknown: Unknown) -> bool {
     match unknown {
         Unknown::Text => !matches!(rule.check, Check::NotChecked),
         Unknown::Net => reads_nets,
+        // The wiring does not depend on sizes.
+        Unknown::Layer if rule.category == Category::Graph => model
+            .analyses
+            .iter()
+            .flat_map(|net| &net.plans)
+            .any(|plan| !plan.is_sound),
         Unknown::Layer => {
             reads_nets
                 && match rule.needs {

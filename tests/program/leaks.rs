@@ -52,3 +52,30 @@ fn a_configuration_does_not_quote_what_it_names_outside() {
         }
     }
 }
+
+#[test]
+fn a_data_layer_does_not_quote_what_it_reads_outside() {
+    let scores = "layer { name: 'fc' type: 'InnerProduct' bottom: 'data' top: 'fc' inner_product_param { num_output: 2 } }
+        layer { name: 'loss' type: 'SoftmaxWithLoss' bottom: 'fc' bottom: 'label' top: 'loss' }";
+    for settings in [
+        "type: 'ImageData' image_data_param { source: '../outside.env' }",
+        "type: 'ImageData' image_data_param { source: '../outside.env' root_folder: 'hunt/er' }",
+        "type: 'DenseImageData' dense_image_data_param { source: '../outside.env' batch_size: 1 }",
+        "type: 'HDF5Data' hdf5_data_param { source: '../outside.env' batch_size: 1 }",
+        "type: 'AnnotatedData' data_param { source: 'x' batch_size: 1 } annotated_data_param { label_map_file: '../outside.env' }",
+    ] {
+        for outside in [
+            "TOKEN=hunter2\n",
+            "hunter2 424242\n",
+            "hunt/er/hunter2 1\n",
+            "a: 1 } hunter2 {{ 424242",
+        ] {
+            let net =
+                format!("layer {{ name: 'data' top: 'data' top: 'label' {settings} }}\n{scores}");
+            assert_has(
+                &assert_no_leak(outside, "net.prototxt", &net),
+                "outside.env",
+            );
+        }
+    }
+}

@@ -62,7 +62,10 @@ impl Reader<'_, '_> {
         {
             return self.refuse(
                 source.span,
-                format!("lists {}, which Caffe splits at its spaces", quoted(path)),
+                format!(
+                    "lists {}, which Caffe splits at its spaces",
+                    quoted(&self.data.shown(path))
+                ),
                 "Use a path without any.",
             );
         }
@@ -103,9 +106,11 @@ impl Reader<'_, '_> {
     /// Returns the file's number of rows, unless it has a fault.
     fn datasets(&mut self, file: &File, name: &str) -> io::Result<Option<i64>> {
         let tops = &self.data.layer.tops;
+        let may_quote = self.may_quote(name);
+        let name = &self.data.shown(name);
         let mut shapes = Vec::new();
         for top in tops.iter().take(MOST_TOPS) {
-            shapes.extend(self.dataset(file, name, top)?);
+            shapes.extend(self.dataset(file, name, top, may_quote)?);
         }
         if shapes.is_empty() || !self.data.hdf5_faults.is_empty() {
             return Ok(None);
@@ -131,7 +136,13 @@ impl Reader<'_, '_> {
         Ok(first.dim(0).get())
     }
 
-    fn dataset(&mut self, file: &File, name: &str, top: &Text) -> io::Result<Option<Shape>> {
+    fn dataset(
+        &mut self,
+        file: &File,
+        name: &str,
+        top: &Text,
+        may_quote: bool,
+    ) -> io::Result<Option<Shape>> {
         let place = format!("{} in {}", quoted(&top.value), quoted(name));
         // Caffe looks only among the root's own members, so a path into a group finds nothing.
         let found = if top.value.contains('/') {
@@ -144,6 +155,7 @@ impl Reader<'_, '_> {
             let held = match (&datasets[..], &groups[..]) {
                 ([], []) => "nothing".to_owned(),
                 ([], _) => format!("only {}", counted(groups.len(), "group")),
+                _ if !may_quote => counted(datasets.len(), "other dataset"),
                 _ => listed(datasets.iter().map(|name| quoted(name)), "and"),
             };
             self.refuse(

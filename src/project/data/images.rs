@@ -34,7 +34,6 @@ impl Reader<'_, '_> {
         ) else {
             return;
         };
-        self.data.labels = list.labels.clone();
         self.data.fingerprint = Some(list.fingerprint);
         if let Some((line, slip)) = list.slip {
             let finding = self.slip(source, line, slip);
@@ -62,6 +61,10 @@ impl Reader<'_, '_> {
             let whole = 0..wire.length;
             image::size(&mut wire, whole, decoding)
         });
+        // Any text file reads as a list. One outside the project must name a real image before its numbers are quoted.
+        if self.data.outside_list.is_none() || stored.is_some() {
+            self.data.labels = list.labels.clone();
+        }
         let stored = stored.unwrap_or([Dim::UNKNOWN; 3]);
         self.data.record = [0, 1, 2].map(|axis| self.data.record[axis].or(stored[axis]));
     }
@@ -74,6 +77,13 @@ impl Reader<'_, '_> {
         };
         let text = decode(&list.bytes);
         let masks = text.split_ascii_whitespace().skip(1).step_by(2);
+        if masks.clone().next().is_none() {
+            self.cannot_read(
+                &source.value,
+                source.span,
+                "it names no image with a mask".to_owned(),
+            );
+        }
         self.data.count = list.is_whole.then(|| masks.clone().count() as i64);
         self.data.listed = masks
             .take(MOST_PATHS)
@@ -195,7 +205,10 @@ impl Reader<'_, '_> {
         };
         let finding = self.data.layer.finding(
             folder.span,
-            format!("looks for its first image at {}", quoted(&joined)),
+            format!(
+                "looks for its first image at {}",
+                quoted(&self.data.shown(&joined))
+            ),
         );
         self.data
             .list_faults

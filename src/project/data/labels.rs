@@ -54,7 +54,7 @@ impl Model<'_> {
         let mut room = MOST_HDF5_VALUES;
         let mut is_whole = true;
         for name in &data.listed {
-            self.read_listed(name, labels, |wire| {
+            self.read_listed(data, name, labels, |wire| {
                 let (values, is_all) = hdf5::File::open(wire)?.first_integers(dataset, room)?;
                 room -= values.len() as u64;
                 is_whole &= is_all;
@@ -77,7 +77,7 @@ impl Model<'_> {
             labels.unread = Some(Cause::limit(format!("the masks after the first {read}")));
         }
         for name in &data.listed {
-            self.read_listed(name, labels, |mut wire| {
+            self.read_listed(data, name, labels, |mut wire| {
                 let whole = 0..wire.length;
                 mask::values(&mut wire, whole)
             });
@@ -86,11 +86,12 @@ impl Model<'_> {
 
     fn read_listed(
         &self,
+        data: &LayerData,
         name: &str,
         labels: &mut StoredLabels,
         read: impl FnOnce(Wire) -> io::Result<BTreeSet<i64>>,
     ) {
-        let path = name.to_owned();
+        let path = data.shown(name);
         match self.locator.find(name).map(|found| {
             self.project
                 .files

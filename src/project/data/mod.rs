@@ -45,6 +45,8 @@ pub struct LayerData<'a> {
     pub mask_values: Vec<i64>,
     /// The first HDF5 files or images that its list names. Of a list of pairs, the masks.
     listed: Vec<String>,
+    /// Its source, if that is a list outside the project. Messages must not quote the lines of such a file.
+    outside_list: Option<String>,
     /// How many samples there are.
     pub count: Option<i64>,
     /// The paths that lead nowhere, each with the setting that leads to it.
@@ -83,6 +85,7 @@ pub fn read<'a>(
             fingerprint: None,
             mask_values: Vec::new(),
             listed: Vec::new(),
+            outside_list: None,
             count: None,
             absent: Vec::new(),
             unchecked: Vec::new(),
@@ -109,6 +112,14 @@ pub fn read<'a>(
 }
 
 impl LayerData<'_> {
+    /// How a message names a file that the layer's list names.
+    fn shown(&self, entry: &str) -> String {
+        match &self.outside_list {
+            Some(list) if list != entry => format!("<an entry of {list}>"),
+            _ => entry.to_owned(),
+        }
+    }
+
     pub fn sample(&self) -> Sample {
         Sample {
             // Caffe demands a mean of the records' size, so the mean stands in for absent ones.
@@ -166,6 +177,9 @@ impl<'a> Reader<'_, 'a> {
                 .locator
                 .find(&path.value)
                 .map(|found| self.files.identity(&found));
+            if !source.is_database() && !self.may_quote(&path.value) {
+                self.data.outside_list = Some(path.value.to_string());
+            }
             match source.storage {
                 Storage::ImageList => self.image_list(&path, source.settings),
                 Storage::ImagePairList => self.image_pairs(&path, source.settings),
@@ -173,6 +187,8 @@ impl<'a> Reader<'_, 'a> {
                 storage => self.database(&path, storage),
             }
         }
+        // The other files are named by the net itself.
+        let outside_list = self.data.outside_list.take();
         if let Some(name) = layer.transform("mean_file").text("mean_file") {
             let mean = self.attempt(&name.value, name.span, "a mean file", |_, mut wire| {
                 weights::mean(&mut wire)
@@ -186,12 +202,26 @@ impl<'a> Reader<'_, 'a> {
             .settings("annotated_data_param")
             .text("label_map_file")
         {
-            self.attempt(&name.value, name.span, "a label map", |_, mut wire| {
+            self.attempt(&name.value, name.span, "a label map", |reader, mut wire| {
                 let bytes = wire.bytes(0..wire.length, files::MAX_TEXT_BYTES)?;
-                label_map::class_count(&Source::new(&*name.value, bytes)).map_err(io::Error::other)
+                label_map::class_count(&Source::new(&*name.value, bytes)).map_err(|reason| {
+                    io::Error::other(if reader.may_quote(&name.value) {
+                        reason
+                    } else {
+                        "it is not a valid label map".to_owned()
+                    })
+                })
             });
         }
+        self.data.outside_list = outside_list;
         self.data
+    }
+
+    /// True for a file that is absent, since nothing of it can be quoted.
+    fn may_quote(&self, name: &str) -> bool {
+        self.locator
+            .find(name)
+            .is_none_or(|path| self.locator.may_quote(&path))
     }
 
     /// `rest` names the data that a limit kept from being read.
@@ -200,20 +230,24 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn cannot_read(&mut self, path: &str, span: Span, reason: String) {
-        let path = path.to_owned();
+        let path = self.data.shown(path);
         self.data
             .unchecked
             .push(Cause::Unreadable { path, reason }.at(span));
     }
 
     fn find(&mut self, name: &str, span: Span) -> Option<PathBuf> {
+        if self.locator.is_remote(name) {
+            self.cannot_read(name, span, "it is on a network share".to_owned());
+            return None;
+        }
         let path = self.locator.find(name);
         if path.is_none()
             && !name.is_empty()
             && self.data.absent.iter().all(|absent| absent.span != span)
         {
             self.data.absent.push(Spanned {
-                value: name.to_owned(),
+                value: self.data.shown(name),
                 span,
             });
         }
@@ -236,7 +270,10 @@ impl<'a> Reader<'_, 'a> {
             let reason = files::reason(error);
             // Caffe may well read a format that caffelint does not support.
             if error.kind() != io::ErrorKind::Unsupported {
-                let predicate = format!("cannot read {} as {kind}: {reason}", quoted(name));
+                let predicate = format!(
+                    "cannot read {} as {kind}: {reason}",
+                    quoted(&self.data.shown(name))
+                );
                 let finding = self.data.layer.finding(span, predicate);
                 self.data.unreadable.push(
                     finding.help("Copy the file or write it again. Caffe cannot use it as it is."),

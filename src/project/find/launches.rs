@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Finder;
 use crate::artifacts::script::{self, Run, Start};
-use crate::base::files::{FileKind, folder_of, normalized};
+use crate::base::files::{FileKind, Locator, folder_of, normalized};
 use crate::base::source::decode;
 use crate::project::index::{FileRole, Listing, Scope};
 
@@ -79,7 +79,7 @@ impl Finder<'_> {
         let scripts = listing
             .files
             .iter()
-            .filter(|file| file.role == FileRole::Script && !file.is_excluded);
+            .filter(|file| file.role == FileRole::Script && !file.is_excluded && !file.is_link);
         let mut launches = Launches::default();
         for script in scripts.map(|file| &file.path) {
             for run in self.runs_in(script) {
@@ -135,7 +135,11 @@ impl Finder<'_> {
         listing: &Listing,
     ) -> Option<(PathBuf, Option<PathBuf>)> {
         let project = self.project;
-        let is_file = |path: &Path| matches!(project.files.kind(path), Ok(FileKind::File { .. }));
+        let locator = Locator::new(project.files, None, &[script]);
+        let is_file = |path: &Path| {
+            !locator.is_remote(&path.to_string_lossy())
+                && matches!(project.files.kind(path), Ok(FileKind::File { .. }))
+        };
         let written = Path::new(&run.solver);
         // A script is run from its own folder or from a folder above it.
         let mut folders = script

@@ -266,7 +266,7 @@ impl<'p> Finder<'p> {
         let from_script = || {
             let folder = self
                 .launch_of(solver)
-                .filter(|_| !locator.is_rooted)?
+                .filter(|_| !locator.is_rooted && !locator.is_remote(name))?
                 .folder?;
             Some(folder.join(name))
                 .filter(|path| !name.is_empty() && self.project.files.kind(path).is_ok())
