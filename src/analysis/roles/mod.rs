@@ -2,6 +2,7 @@
 //!
 //! The answers follow from the graph and from the facts that each layer type publishes. Most are methods of `Analysis`.
 
+mod aliases;
 mod alignment;
 mod detectors;
 mod heads;
@@ -10,6 +11,7 @@ mod predictions;
 mod scorers;
 mod walk;
 
+pub use aliases::Aliases;
 pub use detectors::{Head, RegionHeads};
 pub use heads::{is_depthwise, sizing_block};
 pub use labels::{LabelPath, Labels};

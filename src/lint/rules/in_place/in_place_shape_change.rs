@@ -1,8 +1,8 @@
 use std::cell::LazyCell;
 
-use super::aliases::Aliases;
 use super::hazards::changes_shape;
 use super::rename::Renamer;
+use crate::analysis::roles::Aliases;
 
 use crate::base::wording::changed_source;
 use crate::caffe::layers::Engine;

@@ -1,8 +1,8 @@
 use std::cell::LazyCell;
 
-use super::aliases::Aliases;
 use super::hazards::{Harm, harms};
 use super::rename::Renamer;
+use crate::analysis::roles::Aliases;
 use crate::caffe::layers::Engine;
 use crate::lint::rules::prelude::*;
 

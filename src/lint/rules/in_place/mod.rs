@@ -1,4 +1,3 @@
-mod aliases;
 mod hazards;
 mod in_place_refused;
 mod in_place_shape_change;

@@ -4,11 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::shapes::Analysis;
 use crate::base::source::Span;
-use crate::caffe::layers::plan::Sharing;
 use crate::caffe::model::Layer;
-
-/// A blob with more names than this is taken to be seen.
-const MOST_NAMES: usize = 200;
 
 pub struct Aliases<'a> {
     /// By blob, the layers of every state that make it, other than in place.
@@ -22,7 +18,7 @@ impl<'a> Aliases<'a> {
     pub fn new(analysis: &Analysis<'a>) -> Self {
         let copying = analysis.layers().filter(|&(id, _)| {
             let plan = &analysis.plans[id];
-            plan.is_sound && !plan.is_approximate && plan.traffic.sharing == Sharing::None
+            plan.is_sound && !plan.is_approximate && !analysis.shares_memory(id)
         });
         let mut aliases = Self {
             makers: FxHashMap::default(),
@@ -51,9 +47,8 @@ impl<'a> Aliases<'a> {
     pub fn is_seen_elsewhere(&self, layer: &'a Layer<'a>, slot: usize) -> bool {
         let own = &*layer.tops[slot].value;
         let mut names = vec![own];
-        let mut next = 0;
-        while let Some(&name) = names.get(next) {
-            next += 1;
+        let mut seen = FxHashSet::from_iter([own]);
+        while let Some(name) = names.pop() {
             let makers = self.makers.get(name).map_or(&[][..], Vec::as_slice);
             let mut readers = self.readers.get(name).map_or(&[][..], Vec::as_slice);
             let is_later = |reader: &&Layer| reader.block.span() >= layer.block.span();
@@ -83,14 +78,12 @@ impl<'a> Aliases<'a> {
             let sharing = (makers.iter().chain(readers)).filter(|other| {
                 !other.bottoms.is_empty() && !self.copying.contains(&other.block.span())
             });
-            for blob in sharing.flat_map(|other| other.bottoms.iter().chain(&other.tops)) {
-                if !names.contains(&&*blob.value) {
-                    names.push(&blob.value);
-                }
-                if names.len() > MOST_NAMES {
-                    return true;
-                }
-            }
+            let blobs = sharing.flat_map(|other| other.bottoms.iter().chain(&other.tops));
+            names.extend(
+                blobs
+                    .map(|blob| &*blob.value)
+                    .filter(|name| seen.insert(name)),
+            );
         }
         false
     }
