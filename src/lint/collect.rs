@@ -10,12 +10,11 @@ use super::template::FormatTemplate;
 use super::{Diagnostic, FileReport};
 use super::{targeted, template};
 use crate::base::fault::{Fault, FaultKind};
-use crate::base::finding::{Finding, Severity};
+use crate::base::finding::Finding;
 use crate::base::source::{Source, Span};
 use crate::base::wording::listed;
 use crate::caffe::model::{Document, DocumentId, Kind};
 use crate::lint::rules::{Check, Findings, Rule, RuleResult};
-use crate::project::set_up::is_unchanged_example;
 use crate::project::{Model, ModelFile, ModelSet};
 
 /// A set of a model's analyses. It is empty for a finding that is not about a state.
@@ -234,7 +233,6 @@ fn find_in_copy(model: &Model, copy: Source, chosen: &[&'static Rule]) -> Option
 fn report(model: &Model, file: &ModelFile, mut diagnostics: Vec<Diagnostic>) -> FileReport {
     let (document, settings) = (file.document(), file.settings());
     targeted::drop_fork_warnings(model, &mut diagnostics);
-    spare_examples(model, &mut diagnostics);
     suppress(document, settings, &mut diagnostics);
     super::fork_needs::gather(&mut diagnostics);
     diagnostics.retain(|diagnostic| settings.enables(diagnostic.rule.id()));
@@ -254,17 +252,6 @@ fn report(model: &Model, file: &ModelFile, mut diagnostics: Vec<Diagnostic>) -> 
         not_checked: Vec::new(),
         targets: targeted::checked_for(model),
         is_whole: true,
-    }
-}
-
-/// Nobody edits the examples that came with a Caffe, so a warning about their text alone is only a note.
-fn spare_examples(model: &Model, diagnostics: &mut [Diagnostic]) {
-    let is_about_text =
-        |found: &&mut Diagnostic| found.severity == Severity::Warning && found.rule.needs.is_none();
-    let mut warnings = diagnostics.iter_mut().filter(is_about_text).peekable();
-    let is_example = |file: &&ModelFile| is_unchanged_example(model.project.files, file.identity());
-    if warnings.peek().is_some() && model.files.iter().all(is_example) {
-        warnings.for_each(|found| found.severity = Severity::Note);
     }
 }
 

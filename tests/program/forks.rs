@@ -99,6 +99,7 @@ fn a_template_gets_one_note() {
         "solver.tpl.prototxt",
         "template_solver.prototxt",
         "templates/solver.prototxt",
+        "templates/caffe/small/solver.prototxt",
     ] {
         assert_eq!(
             Folder::new().with(name, solver).findings(""),

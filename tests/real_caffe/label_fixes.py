@@ -29,7 +29,8 @@ layer {{ name: "hush" type: "Silence" bottom: "a" bottom: "b" }}
 layer {{ name: "conv" type: "Convolution" bottom: "data" top: "conv"
         convolution_param {{ num_output: 3 kernel_size: 2 stride: 2 pad: 8 weight_filler {{ type: "xavier" }} }} }}
 layer {{ name: "up" type: "Deconvolution" bottom: "conv" top: "up" param {{ lr_mult: 0 }}
-        convolution_param {{ num_output: 3 {group} kernel_size: 4 stride: 2 bias_term: false weight_filler {{ type: "bilinear" }} }} }}
+        convolution_param {{ num_output: 3 {group} kernel_size: 4 stride: 2 bias_term: false
+                             weight_filler {{ type: "bilinear" }} }} }}
 layer {{ name: "score" type: "Crop" bottom: "up" bottom: "data" top: "score" {offset} }}
 layer {{ name: "loss" type: "SoftmaxWithLoss" bottom: "score" bottom: "label" top: "loss" }}
 """

@@ -313,8 +313,9 @@ impl Pair<'_, '_, '_> {
             return !plan.weights.is_empty() || !plan.is_known;
         }
         let filler = self.other.filler(other, 0).filter(|filler| filler.exists());
-        let fills =
-            |kind: &str| filler.is_some_and(|filler| filler.text_or_default("type") == kind);
+        let fills = |kind: &str| {
+            filler.is_some_and(|filler| filler.text_or_default("type").starts_with(kind))
+        };
         let is_fixed = fills("bilinear")
             || fills("constant") && !self.other.learns(other, 0)
             || self.other.borrowed.contains_key(&(other, 0));

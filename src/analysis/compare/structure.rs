@@ -21,6 +21,7 @@ enum End {
 
 /// One net's wiring.
 struct Ways<'w, 'a> {
+    scope: Scope,
     net: &'w Analysis<'a>,
     flow: &'w Dataflow,
     twins: &'w [Option<NodeId>],
@@ -38,6 +39,7 @@ impl<'w, 'a> Ways<'w, 'a> {
         twins: &'w [Option<NodeId>],
     ) -> Self {
         let mut ways = Self {
+            scope: pair.scope,
             net,
             flow,
             twins,
@@ -55,6 +57,15 @@ impl<'w, 'a> Ways<'w, 'a> {
     fn end(&self, origin: Option<Origin>) -> End {
         match origin {
             None => End::Unknown,
+            // A Python layer's tops mean what its code says, so their positions tell nothing.
+            Some(origin)
+                if self.scope == Scope::Drift
+                    && self.net.computes(origin.node, Operation::Python)
+                    && self.net.splits_values(origin.node)
+                    && self.flow.counts[origin.node] =>
+            {
+                End::Unknown
+            }
             Some(origin) if self.twins[origin.node].is_some() => End::Twin(origin),
             Some(origin) if !self.flow.counts[origin.node] => End::Input(origin),
             Some(origin) => self.ends[origin.node],

@@ -2,9 +2,11 @@
 
 use super::Analysis;
 use crate::base::fault::{Certainty, Fault, FaultKind};
+use crate::base::finding::Severity;
 use crate::base::wording::quoted;
 use crate::caffe::forks::Stability;
 use crate::caffe::graph::NodeId;
+use crate::caffe::layers::Operation;
 use crate::caffe::model::Layer;
 
 const ABORTS: &str = "Caffe loads the net, and aborts in the first backward pass.";
@@ -67,7 +69,12 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
             }
             (_, true) => advice,
         };
-        layer
+        // A fork that has its own layer for these values has most likely allowed for it.
+        let is_forks_own = !is_sure
+            && made.producer.is_some_and(|maker| {
+                !analysis.plans[maker].is_known && !analysis.computes(maker, Operation::Python)
+            });
+        let finding = layer
             .finding(
                 bottom.span,
                 format!(
@@ -76,7 +83,12 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
                 ),
             )
             .related(made.span, "made here")
-            .help(format!("{ABORTS} {advice}{caveat}"))
+            .help(format!("{ABORTS} {advice}{caveat}"));
+        if is_forks_own {
+            finding.severity(Severity::Note)
+        } else {
+            finding
+        }
     };
     Some(
         finding

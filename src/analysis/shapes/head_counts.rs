@@ -52,6 +52,15 @@ pub(super) fn find(analysis: &Analysis, faults: &mut Vec<(NodeId, LayerFault)>) 
         mismatches.extend(of_images(analysis, heads));
     }
 
+    // The targets' shape is then not the one that the sampler's set-up gives.
+    for heads in &regions {
+        if let Some(boxes) = heads
+            .boxes
+            .filter(|&boxes| has_own_box_format(heads, boxes))
+        {
+            faults.retain(|(id, fault)| *id != boxes.reader || fault.kind != FaultKind::Shape);
+        }
+    }
     let mut causes = FxHashMap::default();
     for (index, mismatch) in mismatches.iter().enumerate() {
         causes.extend(mismatch.explains.iter().map(|&id| (id, index)));
@@ -110,6 +119,7 @@ fn of_classes(heads: &RegionHeads) -> Option<HeadMismatch> {
     if let Some(head) = heads.boxes
         && head.channels.differs(sampler.box_values)
         && !(sampler.may_share_boxes && has_shared_box)
+        && !has_own_box_format(heads, head)
     {
         wrong.push((head, sampler.box_values, "box values"));
     }
@@ -141,6 +151,20 @@ fn of_classes(heads: &RegionHeads) -> Option<HeadMismatch> {
         FaultKind::RegionClasses,
         readers,
     ))
+}
+
+/// A changed copy of a Python sampler may give each class a time span, a rotated box or a quadrilateral.
+fn has_own_box_format(heads: &RegionHeads, boxes: Head) -> bool {
+    let classes = Dim::from(heads.sampler.classes.value);
+    // With few classes, a stale count looks the same.
+    heads.layer.block.has("python_param")
+        && classes.is(|classes| classes > 8)
+        && heads
+            .scores
+            .is_some_and(|scores| scores.channels == classes)
+        && [2, 5, 8]
+            .into_iter()
+            .any(|each| boxes.channels == classes * each)
 }
 
 /// A data layer's class count, where the sampler and its heads agree on another.

@@ -10,7 +10,7 @@ use super::setup::{Outcome, Setup};
 use super::window::Window;
 use super::{Dim, Engine, Family, LayerType, MANY, MAX_AXES, Operation, Shape, shape};
 use crate::base::fault::FaultKind;
-use crate::caffe::forks::Trait;
+use crate::caffe::forks::{Stability, Trait};
 use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::model::Block;
 
@@ -301,6 +301,13 @@ impl<'a> Convolution<'a> {
 fn check_columns(s: &mut Setup, columns: &Shape, top: &Shape) -> Outcome {
     let has_too_many_axes = columns.dims().len() > MAX_AXES;
     if !is_huge(columns) || has_too_many_axes || empty_axis(columns).is_some() || is_huge(top) {
+        return Ok(());
+    }
+    // The forks for volumes convolve in cuDNN, and have dropped this check.
+    if top.dims().len() > 4
+        && s.fork.has(Trait::CudnnAnyAxisConvolution)
+        && !s.layer.is_sure_of(Stability::Varying)
+    {
         return Ok(());
     }
     let problem = Problem::HugeColumns {

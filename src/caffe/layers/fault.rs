@@ -77,6 +77,8 @@ pub enum Caveat {
     UnknownBuild,
     /// The repository has its own pooling or convolution.
     OwnWindows,
+    /// The net is as old as the Caffe in which every blob had four axes.
+    FourAxisBlobs,
     /// The check was read from a source near the file.
     FoundSource,
     /// The user's fork may have changed this type. `known_from` names the Caffe that has the check.

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::setup::{Outcome, Setup};
+use super::setup::{Outcome, Setup, Stop};
 use super::window::Window;
 use super::{Dim, Shape};
 
@@ -183,7 +183,9 @@ pub(super) fn fits_the_axes(
         given,
         spatial,
     };
-    Err(s.mismatch_at(settings.place_of(field), None, mismatch))
+    s.mismatch_at(settings.place_of(field), None, mismatch);
+    s.mark_last_fault_varying();
+    Err(Stop)
 }
 
 impl Geometry {

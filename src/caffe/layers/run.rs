@@ -13,7 +13,7 @@ use crate::base::fault::{Certainty, FaultKind};
 
 use crate::base::wording::{clipped, counted};
 use crate::caffe::forks::{Claim, Stability};
-use crate::caffe::model::Layer;
+use crate::caffe::model::{Format, Layer};
 
 /// The result of setting one layer up.
 pub struct Planned {
@@ -163,6 +163,24 @@ impl Setup<'_, '_> {
         }
     }
 
+    /// V1 is the format of 2014, when every blob had four axes. So a vector of N×C went with a blob of N×C×1×1.
+    fn soften_for_four_axes(&mut self) {
+        let is_vector = |shape: &Shape| {
+            shape.rank().is_some_and(|rank| rank <= 4) && shape.count_from(2).get() == Some(1)
+        };
+        for fault in &mut self.faults {
+            if let [(first, _), (second, _)] = fault.involves[..]
+                && let (left, right) = (self.inputs[first], self.inputs[second])
+                && left.rank_differs(right)
+                && is_vector(left)
+                && is_vector(right)
+                && (self.plan.operation == Operation::Concat || left.legacy() == right.legacy())
+            {
+                fault.soften(Caveat::FourAxisBlobs);
+            }
+        }
+    }
+
     /// Softens what the fork that the file is for may well have changed.
     fn weigh_faults(&mut self, known: &LayerType) {
         if self.has_counts_of_its_source {
@@ -171,6 +189,9 @@ impl Setup<'_, '_> {
         }
         if !self.fork.is_sure_of(Claim::WindowSizes) {
             self.soften_size_faults();
+        }
+        if self.layer.format == Format::V1 && !self.layer.is_sure_of(Stability::Varying) {
+            self.soften_for_four_axes();
         }
         let is_another_forks = self.fork.dialect.variant(known.name()).is_none();
         let stability = if is_another_forks || known.fork.is_some() {

@@ -12,6 +12,7 @@ use crate::base::fault::FaultKind;
 use crate::base::finding::Fix;
 use crate::base::source::Span;
 
+use crate::base::wording::clipped;
 use crate::caffe::forks::{Fork, Stability, Trait};
 use crate::caffe::model::{Block, Layer, Phase};
 
@@ -308,6 +309,16 @@ impl<'a, 's> Setup<'a, 's> {
         let given = shape.dims().len();
         self.mismatch_in(&[(slot, None)], ShapeMismatch::Rank { given, least, most });
         self.mark_last_fault_varying();
+        // Forks for video and volumes exist to lift this limit.
+        if most == 4
+            && given > 4
+            && let Some(fault) = self.faults.last_mut()
+        {
+            fault.need = Some(format!(
+                "{} on more than 4 axes",
+                clipped(&self.layer.kind.value, 60)
+            ));
+        }
         Err(Stop)
     }
 

@@ -119,9 +119,9 @@ impl Document {
 
         let has_unknown_names = fit.unknown_names() > 0;
         self.types = fit.binding.types;
-        let pools_volumes = !fit.fork.is_sure_of(Claim::Schema) && self.pools_volumes_with_cudnn();
+        let is_for_volumes = !fit.fork.is_sure_of(Claim::Schema) && self.is_for_volumes();
         let has_other_forks_names = fit.unknown_types > 0
-            || pools_volumes
+            || is_for_volumes
             || self
                 .faults
                 .iter()
@@ -133,7 +133,7 @@ impl Document {
             let count = fit.unknown_fields + self.count_foreign_types();
             self.fork.note_foreign_names(count);
         }
-        if pools_volumes || has_other_forks_names && self.shows_an_nd_variant() {
+        if is_for_volumes || has_other_forks_names && self.shows_an_nd_variant() {
             self.fork.allow_any_axes();
         }
         self.weigh_colon_fixes();
@@ -162,8 +162,9 @@ impl Document {
 
     /// Whether a file for some fork has a kernel of three axes, with no N-D tree at hand to say how that works.
     fn shows_an_nd_variant(&self) -> bool {
-        let is_kernel_size = |declared: &Option<&FieldType>| {
-            declared.is_some_and(|declared| declared.name == "kernel_size")
+        let is_three = |run: &[Option<&FieldType>], name| {
+            run.iter()
+                .all(|declared| declared.is_some_and(|declared| declared.name == name))
         };
         let is_unseen = self.fork.is_guessed() || self.fork.has(Trait::FourAxisConvolution);
         is_unseen
@@ -171,28 +172,28 @@ impl Document {
             && self
                 .types
                 .windows(3)
-                .any(|run| run.iter().all(is_kernel_size))
+                .any(|run| is_three(run, "kernel_size") || is_three(run, "dilation"))
     }
 
-    /// Whether the file asks for cuDNN's pooling and declares five axes. Only the forks for volumes run such a net.
-    fn pools_volumes_with_cudnn(&self) -> bool {
+    /// Whether the file declares five axes, and has a layer that only the forks for volumes run on so many: a pooling
+    /// that asks for cuDNN, or a PReLU in a net with no pooling. Otherwise a fifth `dim` is more likely a slip.
+    fn is_for_volumes(&self) -> bool {
         let is = |declared: &Option<&FieldType>, owner, name| {
             declared.is_some_and(|declared| declared.name == name && declared.owner == owner)
         };
-        let asks_for_cudnn = self
-            .tree
-            .fields
-            .iter()
-            .zip(&self.types)
-            .any(|(field, declared)| {
-                is(declared, "PoolingParameter", "engine")
-                    && self.source.text(field.value) == "CUDNN"
-            });
-        asks_for_cudnn
-            && self
-                .types
-                .windows(5)
-                .any(|run| run.iter().all(|dim| is(dim, "BlobShape", "dim")))
+        let has = |owner, name, value| {
+            let mut fields = self.tree.fields.iter().zip(&self.types);
+            fields.any(|(field, declared)| {
+                is(declared, owner, name)
+                    && self.source.text(field.value).trim_matches(['"', '\'']) == value
+            })
+        };
+        let has_type = |name| has("LayerParameter", "type", name);
+        self.types
+            .windows(5)
+            .any(|run| run.iter().all(|dim| is(dim, "BlobShape", "dim")))
+            && (has("PoolingParameter", "engine", "CUDNN")
+                || has_type("PReLU") && !has_type("Pooling"))
     }
 
     /// Adding a colon is unsafe after a word that is no field: the line may be a comment without its `#`.

@@ -9,6 +9,8 @@ use crate::lint::Diagnostic;
 use crate::lint::rules::{Category, Check};
 
 const NAMES: [&str; 5] = ["template", "templates", "templ", "tmpl", "tpl"];
+/// Enough for `templates/caffe/resnet/deploy.prototxt`.
+const NEAREST_FOLDERS: usize = 3;
 /// What a template engine makes of a whole line, and no parser can read.
 const ENGINE_MARKS: [&str; 5] = ["{{", "}}", "{%", "<%", "$"];
 
@@ -16,6 +18,7 @@ pub(super) fn is_gap(source: &Source, found: &Diagnostic) -> bool {
     let written = source.text(found.finding.span);
     let is_placeholder = match found.rule.check {
         Check::Faults(FaultKind::MissingField) => true,
+        Check::Faults(FaultKind::Setting) => written.ends_with(": 0"),
         Check::Faults(FaultKind::ValueType) => written
             .bytes()
             .all(|byte| byte.is_ascii_uppercase() || byte == b'_'),
@@ -28,16 +31,12 @@ pub(super) fn is_gap(source: &Source, found: &Diagnostic) -> bool {
     found.finding.is_omission || has_placeholder(source, found) || is_placeholder
 }
 
-/// By a word of the file's name, or by the whole name of its folder.
+/// By a word of the file's name, or by the whole name of a folder near it.
 pub(super) fn is_template(path: &Path) -> bool {
     let is_mark = |word: &str| NAMES.iter().any(|mark| word.eq_ignore_ascii_case(mark));
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let folder = path
-        .parent()
-        .and_then(Path::file_name)
-        .unwrap_or_default()
-        .to_string_lossy();
+    let mut folders = path.iter().rev().skip(1).take(NEAREST_FOLDERS);
     name.split(|character: char| !character.is_ascii_alphabetic())
         .any(is_mark)
-        || is_mark(&folder)
+        || folders.any(|folder| is_mark(&folder.to_string_lossy()))
 }

@@ -7,7 +7,7 @@ mod stock;
 use std::path::Path;
 
 pub use card::ChosenCard;
-pub use stock::{is_unchanged_example, skip_stock_files};
+pub use stock::skip_stock_files;
 
 use super::settings::Config;
 use crate::base::files::{Files, nearest_with};

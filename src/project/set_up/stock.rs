@@ -63,11 +63,6 @@ fn stock_files(
     stock
 }
 
-/// Whether a file came with the Caffe around it, and nobody has changed it.
-pub fn is_unchanged_example(files: &dyn Files, identity: &Path) -> bool {
-    caffe_of_example(&rows_of(TABLE), files, identity).is_some()
-}
-
 /// Each file's path in a Caffe tree, and the digests of its versions.
 fn rows_of(table: &str) -> Vec<(&str, &str)> {
     table

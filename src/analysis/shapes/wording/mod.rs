@@ -163,6 +163,10 @@ fn caveat(caveat: &Caveat) -> String {
         Caveat::OwnWindows => "The repository has its own source of pooling or convolution, \
                                which may give other sizes."
             .to_owned(),
+        Caveat::FourAxisBlobs => {
+            "A Caffe from before March 2015 runs it, because all of its blobs had four axes."
+                .to_owned()
+        }
         Caveat::FoundSource => {
             "That is so in the source that was found; yours may differ.".to_owned()
         }

@@ -35,7 +35,9 @@ fn check<'a>(_: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>
     };
     // R-FCN predicts boxes with a convolution, and its train.py looks for another name.
     let is_dense = analysis.plans[head.id].family == Family::Dense;
-    if !heads.sampler.is_rescaled_by_name || !is_dense || head.layer.name.value == EXPECTED_NAME {
+    // Boxes of another format show a changed framework.
+    let is_usual = is_dense && !head.channels.differs(heads.sampler.box_values);
+    if !heads.sampler.is_rescaled_by_name || !is_usual || head.layer.name.value == EXPECTED_NAME {
         return Ok(());
     }
     let predicate = format!(

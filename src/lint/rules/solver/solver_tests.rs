@@ -21,7 +21,10 @@ test_interval: 500",
 fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
     solver.understood()?;
-    if !Solver::TRAIN_SOURCES.iter().any(|field| block.has(field)) {
+    // Until mid-2014 a solver had at most one test net, and ignored test_iter without it.
+    let field = block.document.fork.schema.solver.field("test_iter");
+    let is_old = field.is_some_and(|field| !field.is_repeated) && !block.has("test_net");
+    if is_old || !Solver::TRAIN_SOURCES.iter().any(|field| block.has(field)) {
         return Ok(());
     }
     let named = block.count("test_net") + block.count("test_net_param");

@@ -39,7 +39,11 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
             let block = layer.block.child(field);
             if !known.settings.contains(&name) {
                 findings.extend(unread_block(layer, known, name, block));
-            } else if layer.format == Format::Current && name.ends_with("data_param") {
+            } else if layer.format == Format::Current
+                && known.fork.is_none()
+                && !known.varies
+                && name.ends_with("data_param")
+            {
                 findings.extend(old_transforms(layer, name, block));
             }
         }
