@@ -7,14 +7,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export CARGO_TARGET_DIR=$root/target/installs
 
-if [[ ! -x $caffe/bin/caffe ]]; then
-  micromamba create --quiet --yes --prefix "$caffe" --channel conda-forge caffe pip
-fi
-# The package asks for OpenCV 4.2 by name, and installs 4.5.
-for library in core imgcodecs imgproc; do
-  ln -sf "libopencv_$library.so.4.5" "$caffe/lib/libopencv_$library.so.4.2"
-done
-
+"$root/scripts/install-caffe.sh"
 (cd "$root" && maturin build --quiet --profile quick --out "$scratch")
 "$caffe/bin/python" -m pip install --quiet --no-index --force-reinstall "$scratch"/*.whl
 cd "$scratch"

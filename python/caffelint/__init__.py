@@ -1,4 +1,4 @@
-"""Checks a Caffe net or solver from Python, by running the caffelint program.
+"""Checks or exports a Caffe net or solver from Python, by running the caffelint program.
 
 Each function takes a NetSpec, a protobuf message such as a NetParameter, prototxt text or a path, and returns the data
 of the command's JSON. Options are the command's flags: vram="8GiB", batch_size=4, target=["opencv"],
@@ -14,10 +14,10 @@ from ._arguments import flags, path_and_text
 from ._program import ToolError, find_program
 
 if TYPE_CHECKING:
-    from ._arguments import Net, Option
-    from .results import Check, Diagnostic, Memory, Summary
+    from ._arguments import Net, Option, Text
+    from .results import Check, Diagnostic, Export, Memory, Summary
 
-__all__ = ["ModelError", "ToolError", "check", "memory", "summary"]
+__all__ = ["ModelError", "ToolError", "check", "export", "memory", "summary"]
 
 _FOUND_ERRORS = 1
 
@@ -58,6 +58,17 @@ def memory(net: "Net", *, raise_on_error: bool = False, **options: "Option") -> 
     if has_failed and raise_on_error:
         check(net, raise_on_error=True, **options)
     return cast("Memory", data)
+
+
+def export(net: "Net", output: "Text", **options: "Option") -> "Export":
+    """Writes the net and its weights=... to the ONNX file `output`, and returns the file's inputs and outputs.
+
+    Raises ModelError, and writes nothing, if the model has errors or cannot be exported exactly.
+    """
+    data, is_refused = _run("export", net, flags({"output": output, **options}))
+    if is_refused:
+        raise ModelError(data["diagnostics"])
+    return cast("Export", data)
 
 
 def _run(command: str, net: "Net", arguments: List[str]) -> Tuple[Any, bool]:

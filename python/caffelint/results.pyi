@@ -44,6 +44,18 @@ class Check(TypedDict):
     diagnostics: list[Diagnostic]
     not_checked: list[NotChecked]
 
+class Port(TypedDict):
+    name: str
+    shape: list[int | str]
+
+class Export(TypedDict):
+    file: str
+    inputs: list[Port]
+    outputs: list[Port]
+    preprocessing: list[str]
+    notes: list[str]
+    diagnostics: list[Diagnostic]
+
 Shape = list[int | None] | None
 
 class Top(TypedDict):

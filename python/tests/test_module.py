@@ -99,6 +99,19 @@ class Module(unittest.TestCase):
         with self.assertRaisesRegex(ValueError, "comma"):
             caffelint.check(small_net(), weights=[fitting, with_comma])
 
+    def test_export_writes_a_file_or_raises(self):
+        weights, output = self.saved_weights("net.caffemodel", small_net()), self.path.with_name("net.onnx")
+        with self.assertRaisesRegex(caffelint.ModelError, '"conv"'):
+            caffelint.export(small_net(kernel_size=4), output, weights=weights)
+        self.assertFalse(output.exists())
+        result = caffelint.export(small_net(), output, weights=weights, dynamic=True)
+        self.assertEqual(result["outputs"], [{"name": "score", "shape": ["batch", 5]}])
+        self.assertEqual(declared_keys("Export"), set(result))
+        stored = caffe.Net(str(self.path), caffe.TEST, weights=str(weights)).params["conv"][0].data
+        self.assertIn(stored.tobytes(), output.read_bytes())
+        with self.assertRaisesRegex(caffelint.ToolError, "--force"):
+            caffelint.export(small_net(), output, weights=weights)
+
     def test_a_solver_is_a_message_too(self):
         solver = caffe_pb2.SolverParameter(net=str(self.path), base_lr=0.1, max_iter=10, lr_policy="stepp")
         with self.assertRaisesRegex(caffelint.ModelError, "stepp"):

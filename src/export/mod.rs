@@ -3,16 +3,13 @@
 mod weights;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::analysis::onnx::{self, Axis, Encoded, Graph};
-use crate::analysis::shapes::{Analysis, analyse};
+use crate::analysis::onnx::{self, Axis, Encoded, Graph, Port};
+use crate::analysis::shapes::Analysis;
 use crate::base::finding::Severity;
 use crate::base::source::Source;
-use crate::caffe::graph::{StateChoice, intended_states};
-use crate::caffe::model::Phase;
-use crate::lint::rules::Category;
+use crate::lint::rules::{Category, Extra};
 use crate::lint::{self, Diagnostic, FileReport};
 use crate::project::{Model, ModelSet};
 use crate::rewrite::deploy;
@@ -53,27 +50,38 @@ impl Exported {
 
 /// Fails where there is nothing to point at in the net: a file cannot be read, or no deploy net can be derived.
 pub fn run(model: &Model, request: &Request) -> Result<Outcome, String> {
-    let net = inference_net(model);
-    let is_deploy_net = |net: &Analysis| {
-        model.solver.is_none() && request.ends.is_empty() && !onnx::is_for_training(net)
-    };
-    if let Some(net) = net.filter(is_deploy_net) {
-        return export(model, &net, request);
+    let net = model.inference_net().ok_or("there is no net to export")?;
+    if model.solver.is_some() || !request.ends.is_empty() || onnx::is_for_training(&net) {
+        return derive_and_export(model, &net, request);
     }
-    let deployed = deploy::make(model, &lint::run_rules(model), request.ends)?;
-    let path = &model.analyses[0].net.block.document.source.path;
+    let mut outcome = export(model, &net, request)?;
+    if let Some(exported) = &mut outcome.exported {
+        exported.preprocessing = preprocessing_of_partner(model, exported).unwrap_or_default();
+    }
+    Ok(outcome)
+}
+
+fn derive_and_export(
+    model: &Model,
+    training: &Analysis,
+    request: &Request,
+) -> Result<Outcome, String> {
+    let mut deployed = deploy::make(model, &lint::run_rules(model), request.ends)?;
+    let path = &training.net.block.document.source.path;
     let set = ModelSet::alone(
         model.project,
         Arc::new(Source::new(path, deployed.text.clone())),
     )?;
     let nets = set.nets();
     let derived = Model::new(&set, &nets);
-    let net = inference_net(&derived).ok_or("the derived deploy net has no layers")?;
+    let net = derived
+        .inference_net()
+        .ok_or("the derived deploy net has no layers")?;
     let mut outcome = export(&derived, &net, request)?;
 
     // The lines of a finding are those of the derived text.
     let shown = Arc::new(Source::new(
-        PathBuf::from(format!("{} (deploy net)", path.display())),
+        format!("{} (deploy net)", path.display()),
         deployed.text,
     ));
     for report in &mut outcome.reports {
@@ -83,30 +91,73 @@ pub fn run(model: &Model, request: &Request) -> Result<Outcome, String> {
         "The deploy net was derived from {}, as `caffelint make-deploy` does it.",
         path.display()
     );
+    deployed
+        .notes
+        .retain(|note| !deployed.preprocessing.contains(note));
     outcome
         .notes
         .splice(0..0, [origin].into_iter().chain(deployed.notes));
+    if let Some(exported) = &mut outcome.exported {
+        exported.preprocessing = deployed.preprocessing;
+    }
     Ok(outcome)
 }
 
+/// What the data layers do in the training net that surely belongs to this deploy net.
+fn preprocessing_of_partner(model: &Model, exported: &Exported) -> Option<Vec<String>> {
+    let set = ModelSet::around(model.project, model.document().source.clone()).ok()?;
+    let partner = set.files[0]
+        .training_net
+        .filter(|partner| partner.is_sure)?;
+    let nets = set.nets();
+    let training = Model::of(&set, &nets, partner.file);
+    let net = training.evaluated_net()?;
+    let describe = |(port, dims): (&Port, &Vec<i64>)| {
+        deploy::preprocessing_of(net, &exported.graph.names[port.value], dims.clone())
+    };
+    let mut steps = Vec::from_iter(
+        exported
+            .graph
+            .inputs
+            .iter()
+            .zip(&exported.input_shapes)
+            .flat_map(describe),
+    );
+    if !steps.is_empty() {
+        steps.insert(
+            0,
+            format!(
+                "this follows the training net {}",
+                training.document().source.path.display()
+            ),
+        );
+    }
+    Some(steps)
+}
+
 fn export(model: &Model, net: &Analysis, request: &Request) -> Result<Outcome, String> {
-    let mut translation = if request.is_dynamic {
+    let translation = if request.is_dynamic {
         onnx::translate_dynamic(net)
     } else {
         onnx::translate(net)
     };
-    let found = weights::find(model, net, &translation.graph)?;
-    translation.refusals.extend(found.refusals);
+    let found = weights::find(model, net, &translation)?;
     let mut reports = lint::run_rules(model);
     reports.truncate(1);
     let diagnostics = &mut reports[0].diagnostics;
-    diagnostics.retain(matters);
+    diagnostics.retain(|diagnostic| matters(diagnostic, found.store.has_files()));
     // No setting or comment can hide a refusal, since the file would then be wrong.
-    diagnostics.extend(translation.refusals.into_iter().map(lint::export_refusal));
+    diagnostics.extend(
+        translation
+            .refusals
+            .into_iter()
+            .chain(found.refusals)
+            .map(lint::export_refusal),
+    );
     lint::drop_explained_refusals(diagnostics);
-    diagnostics.sort_by_key(|found| found.finding.span.start());
+    diagnostics.sort_by_key(|diagnostic| diagnostic.finding.span.start());
 
-    let is_error = |found: &Diagnostic| found.severity == Severity::Error;
+    let is_error = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Error;
     if diagnostics.iter().any(is_error) {
         diagnostics.retain(is_error);
         return Ok(Outcome {
@@ -115,11 +166,13 @@ fn export(model: &Model, net: &Analysis, request: &Request) -> Result<Outcome, S
             notes: Vec::new(),
         });
     }
-    let sizes = |(_, axes): (usize, Vec<Axis>)| axes.iter().filter_map(Axis::fixed).collect();
-    let input_shapes = onnx::declared_inputs(net).into_iter().map(sizes).collect();
+    let sizes = |axes: Vec<Axis>| axes.iter().filter_map(Axis::fixed).collect();
     let exported = Exported {
-        input_shapes,
         graph: translation.graph,
+        input_shapes: onnx::declared_inputs(net)
+            .into_values()
+            .map(sizes)
+            .collect(),
         preprocessing: Vec::new(),
         weights: found.store,
     };
@@ -130,30 +183,15 @@ fn export(model: &Model, net: &Analysis, request: &Request) -> Result<Outcome, S
     })
 }
 
-/// Leaves out what concerns only a GPU, a training run or another target, and what the export itself says better.
-fn matters(found: &Diagnostic) -> bool {
-    match found.rule.category {
-        _ if ["weights-unreadable", "weights-missing", "weights-unused"]
-            .contains(&found.rule.name) =>
-        {
-            false
-        }
-        Category::Memory | Category::Learning | Category::Target => false,
-        Category::Drift | Category::Files | Category::Training => {
-            found.severity >= Severity::Warning
-        }
-        _ => found.severity == Severity::Error,
-    }
-}
-
-/// The net in TEST, with the stages that the user has named.
-fn inference_net<'a>(model: &Model<'a>) -> Option<Analysis<'a>> {
-    let first = model.analyses.first()?;
-    let choice = StateChoice {
-        phase: Some(Phase::Test),
-        stages: Some(model.settings.model.stage.clone()),
-        ..model.state_choice()
+/// Leaves out what concerns only a GPU, a training run or another target.
+fn matters(diagnostic: &Diagnostic, reads_weights: bool) -> bool {
+    let is_about_weights = matches!(diagnostic.rule.needs, Some(Extra::Weights));
+    let least = match diagnostic.rule.category {
+        _ if is_about_weights && !reads_weights => return false,
+        _ if is_about_weights => Severity::Warning,
+        Category::Memory | Category::Learning | Category::Target => return false,
+        Category::Training => Severity::Warning,
+        _ => Severity::Error,
     };
-    let state = intended_states(first.net, &choice).swap_remove(0);
-    Some(analyse(first.net, state, first.overrides.clone()))
+    diagnostic.severity >= least
 }

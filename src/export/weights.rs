@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::onnx::{self, Data, Graph};
+use crate::analysis::onnx::{self, Data, Graph, Translation};
 use crate::analysis::shapes::{Analysis, WeightId};
 use crate::artifacts::values::{Reader, write_floats};
 use crate::artifacts::weights::{Place, StoredBlob};
@@ -42,13 +42,20 @@ pub struct Found {
 }
 
 /// Fails if a file cannot be read. A net without weight blobs needs no file.
-pub fn find(model: &Model, net: &Analysis, graph: &Graph) -> Result<Found, String> {
+pub fn find(model: &Model, net: &Analysis, translation: &Translation) -> Result<Found, String> {
     let mut found = Found {
         store: Store::default(),
         refusals: Vec::new(),
         notes: Vec::new(),
     };
-    let needed = needed_blobs(graph);
+    // The graph of a refused net is incomplete, so every layer is checked then.
+    let needed = if translation.refusals.is_empty() {
+        needed_blobs(&translation.graph)
+    } else if model.weights.is_empty() {
+        FxHashSet::default()
+    } else {
+        all_blobs(net)
+    };
     if needed.is_empty() {
         return Ok(found);
     }
@@ -114,6 +121,15 @@ fn needed_blobs(graph: &Graph) -> FxHashSet<WeightId> {
     blobs.collect()
 }
 
+fn all_blobs(net: &Analysis) -> FxHashSet<WeightId> {
+    let sound = net.layers().filter(|&(id, _)| net.plans[id].is_sound);
+    let blobs =
+        sound.flat_map(|(id, _)| (0..net.plans[id].weights.len()).map(move |index| (id, index)));
+    blobs
+        .filter(|blob| !net.borrowed.contains_key(blob))
+        .collect()
+}
+
 fn count_of(shape: &Shape) -> u64 {
     shape.count().get().unwrap_or(0) as u64
 }
@@ -137,6 +153,10 @@ fn absent(model: &Model, layer: &Layer) -> Finding {
 }
 
 impl Store {
+    pub fn has_files(&self) -> bool {
+        !self.files.is_empty()
+    }
+
     fn load(
         &mut self,
         model: &Model,

@@ -221,6 +221,12 @@ impl<'a> Model<'a> {
         if is_for_training && !(self.file().solvers.is_empty() && self.deploy_nets().is_empty()) {
             return None;
         }
+        self.inference_net()
+    }
+
+    /// The first net in TEST, with only the stages that the user has named.
+    pub fn inference_net(&self) -> Option<Analysis<'a>> {
+        let first = self.analyses.first()?;
         let choice = StateChoice {
             phase: Some(Phase::Test),
             stages: Some(self.settings.model.stage.clone()),

@@ -1,4 +1,4 @@
-"""How a case is stored: a folder with net.prototxt, net.caffemodel and one run-N.npz for each recorded run.
+"""How a case is stored: a folder with net.prototxt, weights.* and one run-N.npz for each recorded run.
 
 Run 0 has the input sizes that the net states. The other runs have other sizes, and test `--dynamic`.
 """

@@ -67,9 +67,10 @@ def judge(binary, folder):
     runs = [load_run(path) for path in sorted(folder.glob("run-*.npz"))]
     # An output cannot have an input's name in ONNX.
     runs = [(ins, {name + "_out" * (name in ins): outs[name] for name in outs}) for ins, outs in runs]
+    weights = next(folder.glob("weights.*"))
     for mode, flags in [("fixed", []), ("dynamic", ["--dynamic"])][: len(runs)]:
         model = folder / f"{mode}.onnx"
-        command = [binary, "export", "net.prototxt", "--weights", "net.caffemodel", "-o", model, "--force", *flags]
+        command = [binary, "export", "net.prototxt", "--weights", weights, "-o", model, "--force", *flags]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         yield f"{mode} export", "right" if done.returncode == 0 else "refused", done.stdout + done.stderr
         if done.returncode != 0:

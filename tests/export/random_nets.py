@@ -78,7 +78,9 @@ def convolution(d, x, shape):
     kind = d.pick("Convolution", "Convolution", "Convolution", "Deconvolution", "Im2col")
     axis = d.pick(1, 1, 1, 1, 0, 2)
     sizes = shape[axis + 1 :]
-    if not 1 <= len(sizes) <= 3 or kind != "Convolution" and np.prod(shape) > 2000:
+    if axis >= len(shape) or not sizes and kind == "Im2col":
+        return None
+    if np.prod(shape) > (20000 if kind == "Convolution" else 2000) // max(1, len(sizes) - 1) ** 2:
         return None
     kernels, strides, dilations = ([d.random.randint(1, most) for _ in sizes] for most in (4, 3, 2))
     pads = [d.random.randint(0, 2) for _ in sizes]
@@ -108,6 +110,12 @@ def pooling(d, x, shape):
         stride = d.random.randint(1 + (kernel > size), kernel)
         settings += f" kernel_{side}: {kernel} stride_{side}: {stride} pad_{side}: {d.pick(0, d.random.randrange(kernel))}"
     return d.add("Pooling", [x], "pooling", settings)
+
+
+def sparse_pooling(d, x, shape):
+    """The last window may lie outside the input, and then holds the lowest float."""
+    if len(shape) == 4:
+        return d.add("ReLU", [d.add("Pooling", [x], "pooling", f"kernel_size: 1 stride: {d.pick(2, 3)}")])
 
 
 def pyramid(d, x, shape):
@@ -262,7 +270,7 @@ def start(d):
 
 STEPS = [convolution] * 6 + [pooling] * 6 + [activation] * 3 + [positive_only, learned_rectifier, pyramid]
 STEPS += [inner_product, batch_norm, local_response, mean_variance, softmax, scale_or_bias, eltwise, reduction, tile]
-STEPS += [slice_and_join, reshape, crop, select, shared_weights, shared_memory, constants, recurrent]
+STEPS += [slice_and_join, reshape, crop, select, shared_weights, shared_memory, constants, recurrent, sparse_pooling]
 
 
 def random_net(random, shapes_of):

@@ -26,7 +26,7 @@ def fill(net, numbers):
 
 def run(folder, number, draft, shapes, numbers):
     net = load(folder / "scratch.prototxt", draft.text(shapes))
-    net.copy_from(str(folder / "net.caffemodel"))
+    net.copy_from(str(next(folder.glob("weights.*"))))
     inputs = {}
     for name, shape in shapes.items():
         values = numbers.randint(draft.limits[name], size=shape) if name in draft.limits else numbers.uniform(-2, 2, shape)
@@ -54,7 +54,10 @@ def record(folder, seed):
     draft = random_net(random.Random(seed), shapes_of)
     net = load(folder / "net.prototxt", draft.text())
     fill(net, numbers)
-    (net.save_hdf5 if seed % 10 == 0 else net.save)(str(folder / "net.caffemodel"))
+    if seed % 10 == 0:
+        net.save_hdf5(str(folder / "weights.h5"))
+    else:
+        net.save(str(folder / "weights.caffemodel"))
     run(folder, 0, draft, draft.inputs, numbers)
     # Caffe aborts at a size that the net does not take, so a child process tries them.
     if os.fork() == 0:

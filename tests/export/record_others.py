@@ -224,7 +224,7 @@ def record(root, make, seed):
     body, weights, inputs_for, formula = make()
     folder = root / f"{'numpy' if formula else 'opencv4'}-{make.__name__}-{seed}"
     folder.mkdir(parents=True)
-    (folder / "net.caffemodel").write_bytes(caffemodel(weights))
+    (folder / "weights.caffemodel").write_bytes(caffemodel(weights))
     for number, shape in enumerate([[pick(2, 3), 6, pick(7, 8), pick(9, 12)], [4, 6, 11, 14]]):
         inputs = inputs_for(shape)
         if number == 0:

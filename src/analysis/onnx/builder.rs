@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::ops::{Add, Div, Mul, Sub};
 
+use rustc_hash::FxHashSet;
+
 use super::encode::{FLOAT, INT64};
 use super::graph::{Attribute, Data, Graph, Node, Tensor, ValueId};
 
@@ -35,13 +37,18 @@ impl Builder {
         self.graph.take()
     }
 
-    pub fn is_made_by_a_node(&self, value: Value) -> bool {
+    /// The values that the nodes so far make.
+    pub fn made_values(&self) -> FxHashSet<ValueId> {
         self.graph
             .borrow()
             .nodes
             .iter()
-            .rev()
-            .any(|node| node.outputs.contains(&value.id))
+            .flat_map(|node| node.outputs.iter().copied())
+            .collect()
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.graph.borrow().nodes.len()
     }
 
     /// A value that no node makes.

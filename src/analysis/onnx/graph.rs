@@ -51,6 +51,7 @@ pub enum Data {
 }
 
 /// An input or an output.
+#[derive(Clone)]
 pub struct Port {
     pub value: ValueId,
     pub axes: Vec<Axis>,

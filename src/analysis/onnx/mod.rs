@@ -7,6 +7,7 @@ mod dynamic;
 mod encode;
 mod graph;
 mod layers;
+mod ports;
 mod size;
 mod support;
 mod walk;

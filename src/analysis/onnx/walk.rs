@@ -6,13 +6,14 @@ use std::rc::Rc;
 
 use super::builder::{Builder, Value};
 use super::encode::{Encoded, MOST_BYTES};
-use super::graph::{Axis, Graph, Port, ValueId};
+use super::graph::{Axis, Port};
 use super::layers::{Shared, Step};
+use super::ports::{Ports, output_versions};
 use super::size::Blob;
 use super::{Translation, support};
 use crate::analysis::shapes::Analysis;
 use crate::base::finding::Finding;
-use crate::base::shape::{Dim, Shape};
+use crate::base::shape::Shape;
 use crate::base::wording::{bytes, quoted};
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::formula::{CellKind, Formula};
@@ -52,12 +53,7 @@ pub fn translate(net: &Analysis, inputs: &Inputs) -> Translation {
     for id in net.graph.node_ids() {
         walk.visit(id, inputs);
     }
-    let graph = walk.finish();
-    Translation {
-        graph,
-        refusals: walk.refusals,
-        notes: walk.shared.into_inner().notes,
-    }
+    walk.finish()
 }
 
 struct Walk<'g, 'a> {
@@ -283,100 +279,27 @@ impl<'g, 'a> Walk<'g, 'a> {
         Err(layer.finding(layer.kind.span, predicate).help(help).into())
     }
 
-    /// The blobs that nothing reads, as in Caffe. If Silence layers read them all, those are the outputs.
-    fn output_versions(&self) -> Vec<VersionId> {
-        let graph = &self.net.graph;
-        let is_input = |version: VersionId| self.inputs.iter().any(|(input, _)| *input == version);
-        let ends = |is_end: &dyn Fn(NodeId) -> bool| {
-            let tops = self
-                .net
-                .layers()
-                .flat_map(|(id, _)| graph.node(id).tops.iter().copied());
-            Vec::from_iter(
-                tops.filter(|&top| !is_input(top) && graph.readers(top).into_iter().all(is_end)),
-            )
-        };
-        let unread = ends(&|_| false);
-        if unread.is_empty() {
-            ends(&|reader| graph.node(reader).tops.is_empty())
-        } else {
-            unread
-        }
-    }
-
-    /// The port of an output, and its name. `None` if a fault has left the blob unknown.
-    fn output(&self, version: VersionId, named: &[(ValueId, String)]) -> Option<(Port, String)> {
-        let mut name = self.net.graph.versions[version].name.to_owned();
-        let Blob { mut value, shape } = self.read(version)?;
-        if named.iter().any(|(_, taken)| *taken == name) {
-            let note = format!(
-                "The output {} has the name of an input, so ONNX calls it {}.",
-                quoted(&name),
-                quoted(&format!("{name}_out"))
-            );
-            self.shared.borrow_mut().note(note);
-            name += "_out";
-        }
-        // An output needs a node of its own to carry its name.
-        if named.iter().any(|(id, _)| *id == value.id) || !self.builder.is_made_by_a_node(value) {
-            value = value.apply("Identity");
-        }
-        let axis = |(index, dim): (usize, &Dim)| {
-            dim.get()
-                .map_or_else(|| Axis::Free(format!("{name}_{index}")), Axis::Fixed)
-        };
-        let axes = shape.dims().iter().enumerate().map(axis).collect();
-        Some((
-            Port {
-                value: value.id,
-                axes,
-            },
-            name,
-        ))
-    }
-
-    fn finish(&mut self) -> Graph {
+    fn finish(self) -> Translation {
+        let mut ports = Ports::new(self.net, self.builder, &self.inputs);
         let root = self.net.net.block;
-        let name_of = |version: VersionId| self.net.graph.versions[version].name.to_owned();
-        let mut names = Vec::from_iter(
-            self.inputs
-                .iter()
-                .map(|(version, port)| (port.value, name_of(*version))),
-        );
-        let mut outputs = Vec::new();
         let mut has_faults = root.is_damaged() || !self.net.graph.faults.is_empty();
-        for version in self.output_versions() {
-            match self.output(version, &names) {
-                Some((port, name)) => {
-                    names.push((port.value, name));
-                    outputs.push(port);
-                }
+        for version in output_versions(self.net) {
+            match self.read(version) {
+                Some(blob) => ports.add_output(version, blob),
                 None => has_faults = true,
             }
         }
-        // The last layer that writes a blob keeps the blob's name.
-        let tops = self
-            .net
-            .layers()
-            .rev()
-            .flat_map(|(id, _)| &self.net.graph.node(id).tops);
-        names.extend(
-            tops.filter_map(|&top| Some((self.blobs[top].as_ref()?.value.id, name_of(top)))),
+        let mut notes = self.shared.take().notes;
+        let graph = ports.into_graph(
+            |version| Some(self.blobs[version].as_ref()?.value.id),
+            &mut notes,
         );
 
-        let mut graph = self.builder.take();
-        let name = root.text("name").filter(|name| !name.value.is_empty());
-        graph.name = name.map_or("net".to_owned(), |name| name.value.into_owned());
-        graph.inputs = self.inputs.drain(..).map(|(_, port)| port).collect();
-        graph.outputs = outputs;
-        graph.prune();
-        graph.settle_names(names);
-
+        let mut refusals = self.refusals;
         // A refused layer also leaves its outputs unknown.
-        let is_explained = !self.refusals.is_empty();
+        let is_explained = !refusals.is_empty();
         let mut refuse = |message: &str, help: &str| {
-            self.refusals
-                .push(Finding::new(root.head(), message).help(help))
+            refusals.push(Finding::new(root.head(), message).help(help))
         };
         let length = Encoded::new(&graph).length;
         if has_faults && !is_explained {
@@ -399,6 +322,10 @@ impl<'g, 'a> Walk<'g, 'a> {
                 "Cut the net in two, and export each part with the same weights.",
             );
         }
-        graph
+        Translation {
+            graph,
+            refusals,
+            notes,
+        }
     }
 }

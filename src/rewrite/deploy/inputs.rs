@@ -19,13 +19,15 @@ pub struct Input<'a> {
     pub dims: Vec<i64>,
 }
 
+/// Returns those of its notes that say how to prepare the inputs.
 pub fn replace(
     net: &Predictions,
     outputs: &Outputs,
     editor: &mut Editor,
     notes: &mut Vec<String>,
-) -> Result<(), String> {
+) -> Result<Vec<String>, String> {
     let analysis = net.analysis;
+    let mut feeding = Vec::new();
     let mut sources = Vec::new();
     let mut flags = Vec::new();
     let mut first_batch = None;
@@ -56,7 +58,9 @@ pub fn replace(
             }
         }
         for input in &inputs {
-            notes.extend(preprocessing::describe(analysis, layer, input));
+            let steps = preprocessing::describe(analysis, layer, input);
+            notes.extend_from_slice(&steps);
+            feeding.extend(steps);
         }
         sources.push((layer, inputs));
     }
@@ -79,7 +83,7 @@ pub fn replace(
             editor.replace(layer, &net_inputs(inputs, are_images));
         }
     }
-    Ok(())
+    Ok(feeding)
 }
 
 /// With a batch of one, unless the user gives another.

@@ -33,6 +33,8 @@ pub struct Deployed {
     pub text: Vec<u8>,
     /// What the caller must now do, and what was decided for them.
     pub notes: Vec<String>,
+    /// Those of the notes that say how to prepare the inputs.
+    pub preprocessing: Vec<String>,
     /// How many of the training net's errors it still has.
     pub errors: usize,
 }
@@ -49,7 +51,7 @@ pub fn make(model: &Model, reports: &[FileReport], ends: &[String]) -> Result<De
     state::check_variants(model, &analysis, &outputs.unscored)?;
 
     let mut editor = Editor::new(analysis.net);
-    inputs::replace(&predictions, &outputs, &mut editor, &mut notes)?;
+    let preprocessing = inputs::replace(&predictions, &outputs, &mut editor, &mut notes)?;
     heads::replace(&predictions, &outputs, &mut editor);
     strip::strip(&analysis, &outputs, &mut editor, &mut notes);
     notes.extend(outputs.notes);
@@ -61,7 +63,19 @@ pub fn make(model: &Model, reports: &[FileReport], ends: &[String]) -> Result<De
     Ok(Deployed {
         text,
         notes,
+        preprocessing,
         errors,
+    })
+}
+
+/// How to prepare an input of an existing deploy net, if a layer of its training net gives a blob of that name.
+pub fn preprocessing_of(training: &Analysis, name: &str, dims: Vec<i64>) -> Vec<String> {
+    let mut layers = training.layers().map(|(_, layer)| layer);
+    let source = layers.find(|layer| {
+        layer.bottoms.is_empty() && layer.tops.first().is_some_and(|top| top.value == name)
+    });
+    source.map_or(Vec::new(), |source| {
+        preprocessing::describe(training, source, &inputs::Input { name, dims })
     })
 }
 

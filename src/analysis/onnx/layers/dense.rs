@@ -4,8 +4,9 @@ use super::{Size, Step, Tops, Value};
 use crate::analysis::onnx::size::ONE;
 use crate::caffe::layers::formula::CellKind;
 
-/// Each step takes about 20 nodes.
-const MOST_STEPS: i64 = 4096;
+/// Bounds the memory that written-out steps take.
+const MOST_NODES: i64 = 500_000;
+const NODES_OF_A_STEP: i64 = 25;
 
 /// `rows × matrixᵀ + bias`, as Caffe stores a matrix with one row for each output.
 fn affine<'g>(rows: Value<'g>, matrix: Value<'g>, bias: Option<Value<'g>>) -> Value<'g> {
@@ -68,8 +69,9 @@ impl<'g> Step<'_, 'g, '_> {
         exposes_state: bool,
     ) -> Tops<'g> {
         let input = self.input();
-        let Some(steps) = input.size(0).fixed().filter(|steps| *steps <= MOST_STEPS) else {
-            let help = format!("Give the layer a fixed number of at most {MOST_STEPS} steps.");
+        let most_steps = (MOST_NODES - self.graph.node_count() as i64).max(0) / NODES_OF_A_STEP;
+        let Some(steps) = input.size(0).fixed().filter(|steps| *steps <= most_steps) else {
+            let help = format!("Give the layer a fixed number of at most {most_steps} steps.");
             return Err(self.refusal("has too many time steps to write each of them out", &help));
         };
         let streams = input.size(1);

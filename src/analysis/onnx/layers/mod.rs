@@ -14,7 +14,7 @@ mod resize;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::{Builder, Value};
 use super::graph::Data;
@@ -34,13 +34,14 @@ type Tops<'g> = Result<Vec<Value<'g>>, Box<Finding>>;
 #[derive(Default)]
 pub struct Shared<'g> {
     pub notes: Vec<String>,
+    known_notes: FxHashSet<String>,
     /// So that a blob which layers share is stored once.
     weights: FxHashMap<(WeightId, Vec<i64>), Value<'g>>,
 }
 
 impl Shared<'_> {
     pub fn note(&mut self, note: String) {
-        if !self.notes.contains(&note) {
+        if self.known_notes.insert(note.clone()) {
             self.notes.push(note);
         }
     }
