@@ -2,6 +2,7 @@
 //!
 //! FOLDER replaces the generated folder of models. EARLIER is another build of caffelint, to compare with on that folder.
 
+mod export;
 mod nets;
 mod process;
 mod repository;
@@ -21,6 +22,7 @@ use support::editor::{Editor, uri};
 use support::{BINARY, Folder};
 
 const RESNET_152: [usize; 4] = [3, 8, 36, 3];
+const RESNET_50: [usize; 4] = [3, 4, 6, 3];
 const TEN_MEGABYTES: [usize; 4] = [3, 8, 5000, 3];
 const FEW_LAYERS: usize = 10_000;
 const EDITS: usize = 400;
@@ -35,6 +37,11 @@ fn main() {
         "vram = \"8GiB\"\ndialect = \"bvlc\"\n",
     );
     println!("| Work | Measured | Ratio |\n|---|---|---|");
+    export::measure("ResNet-50", &nets::resnet(RESNET_50));
+    export::measure("VGG-16", &nets::vgg_16());
+    if std::env::args().any(|word| word == "--export") {
+        return;
+    }
     let one_run = against_protoc(&scratch, "ResNet-152", RESNET_152, 0);
     against_protoc(&scratch, "A deeper ResNet, over budget", TEN_MEGABYTES, 1);
     for (name, generate) in nets::EXTREMES {

@@ -113,18 +113,60 @@ fn bottleneck(
     rectified(net, sum)
 }
 
+fn image_input() -> String {
+    let mut net = String::new();
+    let shape = settings("input_param", &["shape { dim: [1, 3, 224, 224] }".into()]);
+    layer(&mut net, "Input", "data", &[], "data", &shape);
+    net
+}
+
+pub fn vgg_16() -> String {
+    let mut net = image_input();
+    let mut trunk = "data".to_owned();
+    let mut add = |kind: &str, block: &str, fields: String| {
+        let name = format!("layer{}", net.len());
+        layer(
+            &mut net,
+            kind,
+            &name,
+            &[&trunk],
+            &name,
+            &settings(block, &[fields]),
+        );
+        trunk = if kind == "Pooling" {
+            name
+        } else {
+            rectified(&mut net, name)
+        };
+    };
+    for (channels, count) in [(64, 2), (128, 2), (256, 3), (512, 3), (512, 3)] {
+        for _ in 0..count {
+            add(
+                "Convolution",
+                "convolution_param",
+                format!("num_output: {channels} kernel_size: 3 pad: 1"),
+            );
+        }
+        add(
+            "Pooling",
+            "pooling_param",
+            "kernel_size: 2 stride: 2".into(),
+        );
+    }
+    for outputs in [4096, 4096, 1000] {
+        add(
+            "InnerProduct",
+            "inner_product_param",
+            format!("num_output: {outputs}"),
+        );
+    }
+    net
+}
+
 /// A bottleneck ResNet with so many blocks in each stage. `[3, 8, 36, 3]` is ResNet-152.
 pub fn resnet(blocks: [usize; 4]) -> String {
-    let mut text = String::new();
+    let mut text = image_input();
     let net = &mut text;
-    layer(
-        net,
-        "Input",
-        "data",
-        &[],
-        "data",
-        &settings("input_param", &["shape { dim: [1, 3, 224, 224] }".into()]),
-    );
     let stem = unit(net, "1", "data", STEM_CHANNELS, 7, 2);
     let stem = rectified(net, stem);
     let window = ["pool: MAX", "kernel_size: 3", "stride: 2"].map(String::from);

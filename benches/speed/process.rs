@@ -85,27 +85,39 @@ impl Process {
         time
     }
 
-    /// Peak resident memory in MB.
     pub fn megabytes(&self) -> f64 {
-        self.read_by_time("%M")[0] * 1024.0 / 1e6
+        self.usage().megabytes
     }
 
-    /// User and system time together, with that of its children.
-    pub fn cpu_seconds(&self) -> f64 {
-        self.read_by_time("%U %S").iter().sum()
-    }
-
-    /// Runs it once under GNU time.
-    fn read_by_time(&self, format: &str) -> Vec<f64> {
+    pub fn usage(&self) -> Usage {
         let reading = tempfile::NamedTempFile::new().unwrap();
-        let output = format!("--output={}", reading.path().display());
-        self.under(&["time", "--quiet", &format!("--format={format}"), &output])
-            .run();
+        self.under(&[
+            "time",
+            "--quiet",
+            "--format=%M %e %U %S",
+            &format!("--output={}", reading.path().display()),
+        ])
+        .run();
         let text = std::fs::read_to_string(reading.path()).unwrap();
-        text.split_whitespace()
-            .map(|number| number.parse().unwrap())
-            .collect()
+        let figures: Vec<f64> = text
+            .split_whitespace()
+            .map(|figure| figure.parse().unwrap())
+            .collect();
+        Usage {
+            megabytes: figures[0] * 1024.0 / 1e6,
+            seconds: figures[1],
+            cpu_seconds: figures[2] + figures[3],
+        }
     }
+}
+
+/// What GNU time reads of one run.
+#[derive(Clone)]
+pub struct Usage {
+    /// The peak of resident memory.
+    pub megabytes: f64,
+    pub seconds: f64,
+    pub cpu_seconds: f64,
 }
 
 /// Median milliseconds of each. They take turns, so that a busy spell of the machine slows all alike.

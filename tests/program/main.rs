@@ -17,6 +17,7 @@ mod drift;
 mod editor_capabilities;
 mod editor_models;
 mod editor_writing;
+mod export;
 mod fixes;
 mod fmt;
 mod fork_needs;

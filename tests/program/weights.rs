@@ -1,5 +1,6 @@
 //! Weights that cannot be read, or that do not fit the net.
 
+use crate::support::caffemodel::{field, layer};
 use crate::support::{Folder, assert_has, net, text};
 
 const INPUT: &str = "layer { name: 'data' type: 'Input' top: 'data' input_param { shape { dim: [1, 3, 8, 8] } } }\n";
@@ -7,28 +8,9 @@ const CONV: &str = "layer { name: 'conv' type: 'Convolution' bottom: 'data' top:
                     convolution_param { num_output: 2 kernel_size: 1 bias_term: false } }\n";
 const RELU: &str = "layer { name: 'relu' type: 'ReLU' bottom: 'conv' top: 'conv' }\n";
 
-fn varint(mut number: usize) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    while number > 127 {
-        bytes.push(number as u8 | 128);
-        number >>= 7;
-    }
-    bytes.push(number as u8);
-    bytes
-}
-
-fn field(number: usize, content: impl AsRef<[u8]>) -> Vec<u8> {
-    let content = content.as_ref();
-    [&varint(number << 3 | 2), &varint(content.len()), content].concat()
-}
-
 /// A layer's field with one blob, which has no values.
 fn blob(shape: &[u8]) -> Vec<u8> {
     field(7, field(7, field(1, shape)))
-}
-
-fn layer(name: &str, rest: &[Vec<u8>]) -> Vec<u8> {
-    field(100, [field(1, name), rest.concat()].concat())
 }
 
 fn with_weights(prototxt: &[&str], layers: &[Vec<u8>]) -> Folder {

@@ -1,6 +1,6 @@
 //! Writes a net and its weights as an ONNX file.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use super::flags::keyword;
@@ -46,17 +46,25 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     if model.analyses.is_empty() || !model.lost_nets.is_empty() {
         return Err(pages::no_net(&model).into());
     }
+    super::remark_on_unused_flags(&project);
     let request = Request {
         is_dynamic: arguments.dynamic,
         ends: &arguments.layer,
     };
     let mut outcome = export::run(&model, &request)?;
     if let Some(exported) = &mut outcome.exported {
-        let mut v = Vec::new();
-        exported.write(&mut v)?;
-        output::write_file("--output", &arguments.output, &v, arguments.force, |_| {
-            false
-        })?;
+        output::refuse_model_file(&arguments.output, &model)?;
+        output::stream_file(
+            "--output",
+            &arguments.output,
+            arguments.force,
+            |_| false,
+            |file| {
+                let mut buffered = BufWriter::with_capacity(1 << 16, file);
+                exported.write(&mut buffered)?;
+                buffered.flush()
+            },
+        )?;
     }
     let file = arguments.output.to_string_lossy();
     match arguments.format {

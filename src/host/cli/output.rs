@@ -1,5 +1,6 @@
 //! Where a command's result goes: to standard output, or to a file that it may replace.
 
+use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
@@ -44,7 +45,7 @@ impl Destination {
 }
 
 /// Not even `--force` replaces a file that the model is trained from. A deploy net may be replaced.
-fn refuse_model_file(path: &Path, model: &Model) -> Result<(), String> {
+pub fn refuse_model_file(path: &Path, model: &Model) -> Result<(), String> {
     if Disk.kind(path).is_err() {
         return Ok(());
     }
@@ -77,6 +78,19 @@ pub fn write_file(
     is_forced: bool,
     is_replaceable: impl Fn(&[u8]) -> bool,
 ) -> Result<(), Failure> {
+    stream_file(flag, path, is_forced, is_replaceable, |file| {
+        file.write_all(text)
+    })
+}
+
+/// The same, for content that is too large to hold in memory.
+pub fn stream_file(
+    flag: &str,
+    path: &Path,
+    is_forced: bool,
+    is_replaceable: impl Fn(&[u8]) -> bool,
+    write: impl FnOnce(&mut File) -> io::Result<()>,
+) -> Result<(), Failure> {
     refuse_standard_output(flag, path)?;
     let name = path.display();
     let is_free = match Disk.start(path) {
@@ -86,8 +100,7 @@ pub fn write_file(
     if !is_free && !is_forced {
         return Err(format!("{flag} would overwrite {name}. Add --force to replace it").into());
     }
-    disk::write_streamed(path, |file| file.write_all(text))
-        .map_err(|error| files::cannot_write(path, &error).into())
+    disk::write_streamed(path, write).map_err(|error| files::cannot_write(path, &error).into())
 }
 
 /// For a flag that writes only files, so that it makes no file called `-`.
