@@ -1,5 +1,7 @@
 //! `cargo bench [-- FOLDER [EARLIER]]` prints the table of `docs/performance.md`. It needs `protoc`, GNU `time` and `taskset`.
 //!
+//! `cargo bench -- --export` prints only the rows of the export.
+//!
 //! FOLDER replaces the generated folder of models. EARLIER is another build of caffelint, to compare with on that folder.
 
 mod export;

@@ -83,8 +83,8 @@ def judge(binary, folder):
                 yield "dynamic onnxruntime", "kept fixed", ""
                 continue
             assert "boxes" in outputs or fits(graph.output, outputs), f"{folder} declares a wrong shape"
-            yield f"{mode} onnxruntime", *verdict(in_onnxruntime, model, inputs, outputs)
-            yield f"{mode} opencv", *verdict(in_opencv, model, inputs, outputs)
+            yield (f"{mode} onnxruntime", *verdict(in_onnxruntime, model, inputs, outputs))
+            yield (f"{mode} opencv", *verdict(in_opencv, model, inputs, outputs))
 
 
 def judge_all(arguments):
@@ -108,7 +108,9 @@ def main():
     for measure in sorted({measure for measure, _ in counts}):
         results = Counter({result: count for (own, result), count in counts.items() if own == measure})
         print(f"{measure}: " + ", ".join(f"{count} {result}" for result, count in results.most_common()))
-        allowed = MOST_REFUSED_BY_OPENCV if "opencv" in measure else 1 - LEAST_RESIZED if measure == "dynamic export" else 0
+        allowed = (
+            MOST_REFUSED_BY_OPENCV if "opencv" in measure else 1 - LEAST_RESIZED if measure == "dynamic export" else 0
+        )
         has_failed |= results["wrong"] > 0 or results["refused"] > allowed * results.total()
         has_failed |= results["kept fixed"] > (1 - LEAST_RESIZED) * results.total()
     return has_failed

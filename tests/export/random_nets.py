@@ -108,7 +108,9 @@ def pooling(d, x, shape):
     for side, size in zip("hw", shape[2:]):
         kernel = d.random.randint(1, min(5, size + 1))
         stride = d.random.randint(1 + (kernel > size), kernel)
-        settings += f" kernel_{side}: {kernel} stride_{side}: {stride} pad_{side}: {d.pick(0, d.random.randrange(kernel))}"
+        settings += (
+            f" kernel_{side}: {kernel} stride_{side}: {stride} pad_{side}: {d.pick(0, d.random.randrange(kernel))}"
+        )
     return d.add("Pooling", [x], "pooling", settings)
 
 
@@ -228,7 +230,9 @@ def shared_memory(d, x, shape):
 
 def constants(d, x, shape):
     dims = f"shape {{ {repeated('dim', shape)} }}"
-    kind, block, settings = d.pick(("Parameter", "parameter", ""), ("DummyData", "dummy_data", "data_filler { value: 2 }"))
+    kind, block, settings = d.pick(
+        ("Parameter", "parameter", ""), ("DummyData", "dummy_data", "data_filler { value: 2 }")
+    )
     return d.add("Eltwise", [x, d.add(kind, [], block, f"{dims} {settings}")])
 
 

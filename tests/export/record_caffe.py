@@ -5,10 +5,11 @@ import random
 import sys
 from pathlib import Path
 
-import caffe
 import numpy as np
 from cases import save_run
 from random_nets import random_net
+
+import caffe
 
 
 def load(path, text):
@@ -29,7 +30,9 @@ def run(folder, number, draft, shapes, numbers):
     net.copy_from(str(next(folder.glob("weights.*"))))
     inputs = {}
     for name, shape in shapes.items():
-        values = numbers.randint(draft.limits[name], size=shape) if name in draft.limits else numbers.uniform(-2, 2, shape)
+        values = (
+            numbers.randint(draft.limits[name], size=shape) if name in draft.limits else numbers.uniform(-2, 2, shape)
+        )
         inputs[name] = net.blobs[name].data[...] = values.astype(np.float32)
     save_run(folder, number, inputs, net.forward())
 

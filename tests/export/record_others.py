@@ -59,7 +59,12 @@ def depthwise():
     kernel = pick(1, 3)
     settings = f"num_output: 6 group: 6 kernel_size: {kernel} stride: {pick(1, 2)} pad: {pick(0, 1)}"
     kind = pick("ConvolutionDepthwise", "DepthwiseConvolution")
-    return one_layer(kind, f"convolution_param {{ {settings} }}"), [uniform(6, 1, kernel, kernel), uniform(6)], image, None
+    return (
+        one_layer(kind, f"convolution_param {{ {settings} }}"),
+        [uniform(6, 1, kernel, kernel), uniform(6)],
+        image,
+        None,
+    )
 
 
 def relu6():
@@ -157,7 +162,9 @@ def detect(s, loc, conf, priors):
             kept = []
             for prior in np.argsort(-scores[:, label], kind="stable")[: s["top_k"] if s["top_k"] > 0 else None]:
                 box, score = boxes[prior, 0 if s["share_location"] else label], scores[prior, label]
-                if score > s["confidence_threshold"] and all(overlap(box, row[3:]) <= s["nms_threshold"] for row in kept):
+                if score > s["confidence_threshold"] and all(
+                    overlap(box, row[3:]) <= s["nms_threshold"] for row in kept
+                ):
                     kept.append(np.array([number, label, score, *box]))
             found += kept
         found = sorted(found, key=lambda row: -row[2])[: s["keep_top_k"] if s["keep_top_k"] > 0 else None]
@@ -199,12 +206,16 @@ def detection_formula():
 def in_opencv(folder, body, weights, inputs):
     # OpenCV has these two layers under other names.
     body = body.replace("DepthwiseConvolution", "Convolution")
-    body = body.replace('"Upsample"', '"Resize"').replace("upsample_param { scale", "resize { interpolation: nearest zoom_factor")
+    body = body.replace('"Upsample"', '"Resize"').replace(
+        "upsample_param { scale", "resize { interpolation: nearest zoom_factor"
+    )
     # It ignores img_h and img_w, so it gets an image of that size.
     if "img_h: 20 img_w: 30" in body:
         frame = layer("Resize", ["x"], ["frame"], "resize { interpolation: nearest height: 20 width: 30 }")
         body = frame + body.replace('bottom: "map" bottom: "x"', 'bottom: "map" bottom: "frame"')
-    text = "".join(f'input: "{name}" input_shape {{ {repeated("dim", blob.shape)} }}\n' for name, blob in inputs.items())
+    text = "".join(
+        f'input: "{name}" input_shape {{ {repeated("dim", blob.shape)} }}\n' for name, blob in inputs.items()
+    )
     (folder / "scratch.prototxt").write_text(text + body)
     (folder / "scratch.caffemodel").write_bytes(caffemodel(map(np.atleast_1d, weights)))
     net = cv2.dnn.readNetFromCaffe(str(folder / "scratch.prototxt"), str(folder / "scratch.caffemodel"))
