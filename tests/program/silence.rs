@@ -210,6 +210,15 @@ fn only_its_own_name_hides_the_list() {
 }
 
 #[test]
+fn a_forks_value_is_an_unknown_setting_and_not_a_fault() {
+    let layer =
+        "layer { name: 'r' type: 'ReLU' bottom: 'data' top: 'r' relu_param { engine: MKL2017 } }";
+    let listed = net([INPUT, layer].concat()).not_checked("");
+    assert_has(&listed, "all of the settings of the ReLU layer");
+    assert!(!listed.contains("faulty"), "{listed}");
+}
+
+#[test]
 fn data_in_a_format_without_a_reader_is_listed() {
     let windows = "layer { name: 'd' type: 'WindowData' top: 'data' top: 'label' window_data_param { source: 'w.txt' batch_size: 1 } }";
     assert_has(

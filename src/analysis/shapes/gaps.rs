@@ -1,10 +1,13 @@
 //! The sizes and layers of a net that the analysis does not know.
 
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
 use super::Analysis;
 use crate::base::fault::FaultKind;
 use crate::base::gap::{Cause, Gap, Opacity, WantedShape};
 use crate::base::wording::{clipped, quoted};
-use crate::caffe::graph::{NodeId, VersionId};
+use crate::caffe::graph::VersionId;
 use crate::caffe::layers::Operation;
 use crate::caffe::model::{Format, Layer};
 
@@ -21,17 +24,51 @@ impl Analysis<'_> {
             .faults
             .iter()
             .any(|fault| fault.kind == FaultKind::UnknownBottom);
+        let has_faults = LazyCell::new(|| {
+            self.faults
+                .iter()
+                .any(|fault| fault.kind != FaultKind::UnknownType)
+        });
+        // A value that only a fork has keeps a layer from being read, just as a slip does.
+        let fork_needs = LazyCell::new(|| {
+            let faults = self
+                .net
+                .block
+                .document
+                .faults
+                .iter()
+                .map(|fault| &fault.finding);
+            BTreeSet::from_iter(
+                faults
+                    .filter(|fault| fault.need.is_some())
+                    .map(|fault| fault.span.start()),
+            )
+        });
+        let is_for_a_fork = |layer: &Layer| {
+            fork_needs
+                .range(layer.block.span().range())
+                .next()
+                .is_some()
+        };
         for (id, layer) in self.layers() {
             let plan = &self.plans[id];
-            let why =
-                if plan.is_sound && !plan.is_approximate && plan.operation != Operation::Python {
-                    None
-                } else if let Some(why) = self.opacity(id, layer) {
-                    Some(why)
-                } else {
-                    is_faulty = true;
-                    continue;
-                };
+            let is_understood =
+                plan.is_sound && !plan.is_approximate && plan.operation != Operation::Python;
+            let why = if is_understood {
+                None
+            } else if layer.is_opaque && !is_for_a_fork(layer) {
+                is_faulty = true;
+                continue;
+            } else if plan.operation == Operation::Python {
+                Some(Opacity::Python)
+            } else if !plan.is_known || plan.is_approximate {
+                Some(Opacity::Type)
+            } else if layer.is_opaque || !*has_faults || !layer.block.unknown_fields().is_empty() {
+                Some(Opacity::Settings)
+            } else {
+                is_faulty = true;
+                continue;
+            };
             let tops = &self.graph.node(id).tops;
             if let Some(&top) = open.iter().find(|top| tops.contains(top)) {
                 let cause = Cause::UnknownSize {
@@ -69,26 +106,6 @@ impl Analysis<'_> {
             open.retain(|&blob| !self.is_target(blob));
         }
         open
-    }
-
-    /// Why a layer was not set up in full. `None` if a fault stopped its set-up.
-    fn opacity(&self, id: NodeId, layer: &Layer) -> Option<Opacity> {
-        let plan = &self.plans[id];
-        let has_fault = || {
-            let mut places = self.faults.iter().map(|fault| fault.finding.span.start());
-            places.any(|place| layer.block.span().touches(place)) || self.abort_count() > 0
-        };
-        if layer.is_opaque {
-            None
-        } else if plan.operation == Operation::Python {
-            Some(Opacity::Python)
-        } else if !plan.is_known || plan.is_approximate {
-            Some(Opacity::Type)
-        } else if !layer.block.unknown_fields().is_empty() || !has_fault() {
-            Some(Opacity::Settings)
-        } else {
-            None
-        }
     }
 }
 

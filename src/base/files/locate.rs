@@ -1,6 +1,9 @@
 //! Caffe resolves paths against the folder that it is started in, which a file does not state.
 
+use std::cell::RefCell;
 use std::path::{Component, Path, PathBuf, Prefix};
+
+use rustc_hash::FxHashMap;
 
 use super::{Boundary, Files, shortened, tidied};
 
@@ -10,6 +13,8 @@ pub struct Locator<'a> {
     starts: Vec<PathBuf>,
     /// The identity of the file that gives the paths.
     owner: PathBuf,
+    /// Several layers and rules ask for one name, and a miss costs a look-up in each of `starts`.
+    found: RefCell<FxHashMap<String, Option<PathBuf>>>,
     /// The user has said where Caffe is started, so what is not found there is missing.
     pub is_rooted: bool,
 }
@@ -27,6 +32,7 @@ impl<'a> Locator<'a> {
                 files,
                 starts: vec![root.to_owned()],
                 owner,
+                found: RefCell::default(),
                 is_rooted: true,
             };
         }
@@ -42,6 +48,7 @@ impl<'a> Locator<'a> {
             files,
             starts,
             owner,
+            found: RefCell::default(),
             is_rooted: false,
         }
     }
@@ -102,6 +109,11 @@ impl<'a> Locator<'a> {
             return None;
         }
         let mut candidates = self.starts.iter().map(|start| tidied(&start.join(name)));
-        candidates.find(|path| self.files.kind(path).is_ok())
+        let look_up = || candidates.find(|path| self.files.kind(path).is_ok());
+        self.found
+            .borrow_mut()
+            .entry(name.to_owned())
+            .or_insert_with(look_up)
+            .clone()
     }
 }

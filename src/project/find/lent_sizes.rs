@@ -67,13 +67,17 @@ impl Finder<'_> {
     pub(super) fn sizes_lent_to(&self, net: &Path) -> Vec<LentSize> {
         let pairs = self.pairs_beside(net);
         let outlines = &pairs.outlines;
-        let nearby = LazyCell::new(|| self.deploy_nets_near(net));
         let own = outlines.iter().find(|own| own.path == net).cloned();
-        let own = own.or_else(|| {
-            self.may_train(net)
-                .then(|| nearby.first())
-                .flatten()
-                .and_then(|_| self.outline(net))
+        // An outline costs time, so a net that is alone in its folder gets one only if another folder could lend it a size.
+        let may_borrow = || self.may_train(net) && !self.possible_deploy_nets_near(net).is_empty();
+        let own = own.or_else(|| may_borrow().then(|| self.outline(net)).flatten());
+        let nearby = LazyCell::new(|| {
+            let paths = self.possible_deploy_nets_near(net);
+            let outlines = paths.iter().filter_map(|path| self.outline(path));
+            // A net without a dense layer is often deployed at another size than it was trained at.
+            Vec::from_iter(
+                outlines.filter(|deploy| deploy.role == Role::Deploy && deploy.has_dense_layer),
+            )
         });
         let Some(own) = own.as_deref().filter(|own| own.role == Role::Training) else {
             return Vec::new();
@@ -116,8 +120,8 @@ impl Finder<'_> {
         open.filter_map(lent).collect()
     }
 
-    /// The deploy nets in other folders, up to two levels above or below the net's, that take only one image size.
-    fn deploy_nets_near(&self, net: &Path) -> Vec<Arc<Outline>> {
+    /// The files in other folders, up to two levels above or below the net's, whose text could be a deploy net's.
+    fn possible_deploy_nets_near(&self, net: &Path) -> Vec<PathBuf> {
         let project = self.project;
         let (folder, scopes) = (folder_of(net), self.scopes_around(net));
         let Some(scope) = scopes.last() else {
@@ -142,18 +146,21 @@ impl Finder<'_> {
                 .count();
             path.parent() != Some(&folder) && path.iter().count() - 1 - shared <= MOST_LEVELS
         };
-        // Far quicker than parsing the file.
-        let may_be_deployed = |path: &&PathBuf| {
-            self.source(path).is_ok_and(|source| {
-                let has = |word: &str| memmem::find(&source.bytes, word.as_bytes()).is_some();
-                has("input") && has("inner_product_param") && !has("data_param")
-            })
-        };
-        let candidates = near.iter().filter(is_close).filter(may_be_deployed);
-        let outlines = candidates.filter_map(|path| self.outline(path));
-        outlines
-            .filter(|deploy| deploy.role == Role::Deploy && deploy.has_dense_layer)
+        let candidates = near.iter().filter(is_close);
+        candidates
+            .filter(|path| self.may_be_deployed(path))
+            .cloned()
             .collect()
+    }
+
+    /// Far quicker than parsing the file.
+    fn may_be_deployed(&self, file: &PathBuf) -> bool {
+        self.deploy_like.get(file, || {
+            self.source(file).is_ok_and(|source| {
+                let has = |word: &str| memmem::find(&source.bytes, word.as_bytes()).is_some();
+                !has("data_param") && has("input") && has("inner_product_param")
+            })
+        })
     }
 }
 

@@ -100,6 +100,8 @@ pub struct Finder<'p> {
     asked_solvers: Memo<(), Arc<Solvers>>,
     /// What each file names, if it is a solver.
     links: Memo<PathBuf, Arc<[solvers::Link]>>,
+    /// Whether each file could be a deploy net, by its words.
+    deploy_like: Memo<PathBuf, bool>,
     pairs: Memo<PathBuf, Arc<Pairs>>,
     /// The files of the sets that have been handed out.
     taken: Mutex<FxHashSet<PathBuf>>,
@@ -124,6 +126,7 @@ impl<'p> Finder<'p> {
             solvers_near_net: Memo::default(),
             asked_solvers: Memo::default(),
             links: Memo::default(),
+            deploy_like: Memo::default(),
             pairs: Memo::default(),
             taken: Mutex::default(),
         }

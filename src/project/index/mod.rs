@@ -35,6 +35,7 @@ pub struct Index {
     deleted: Memo<PathBuf, Arc<BTreeSet<PathBuf>>>,
     listings: Memo<Scope, Arc<Listing>>,
     common_folders: OnceLock<Vec<PathBuf>>,
+    marks: Memo<PathBuf, places::Marks>,
     places: Memo<PathBuf, places::Found>,
     surroundings: Memo<PathBuf, Arc<places::Below>>,
     pub(super) trees: Trees,
@@ -51,6 +52,7 @@ impl Index {
         self.tracked.forget_if(|_| true);
         self.deleted.forget_if(|_| true);
         self.listings.forget_if(|_| true);
+        self.marks.forget_if(|_| true);
         self.places.forget_if(|_| true);
         self.surroundings.forget_if(|_| true);
         self.learned.forget(identity);

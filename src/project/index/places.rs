@@ -31,6 +31,13 @@ pub struct Found {
     pub is_cut_short: bool,
 }
 
+/// What a folder is. Every folder below it asks, so the answer is kept.
+#[derive(Clone, Copy)]
+pub(super) struct Marks {
+    is_tree: bool,
+    is_repository: bool,
+}
+
 /// What lies one and two levels below a folder.
 #[derive(Default)]
 pub(super) struct Below {
@@ -51,7 +58,7 @@ impl Project<'_> {
     pub(in crate::project) fn place_of(&self, folder: &Path) -> Found {
         self.index.places.get(&folder.to_owned(), || {
             let above = self.folders_above(folder);
-            match above.iter().find(|above| self.is_tree(above)) {
+            match above.iter().find(|above| self.marks(above).is_tree) {
                 Some(root) => Found {
                     place: Place::Inside(root.to_path_buf()),
                     is_cut_short: false,
@@ -66,7 +73,7 @@ impl Project<'_> {
     pub(in crate::project) fn project_root<'f>(&self, folder: &'f Path) -> Option<&'f Path> {
         let above = self.folders_above(folder);
         let highest = *above.last()?;
-        if self.is_repository(highest) {
+        if self.marks(highest).is_repository {
             return Some(highest);
         }
         let is_one_project = |above: &&Path| {
@@ -90,7 +97,10 @@ impl Project<'_> {
             .get_or_init(|| self.files.common_folders());
         let is_own = |above: &&Path| !common.iter().any(|common| common.starts_with(above));
         let mut above: Vec<&Path> = folder.ancestors().take_while(is_own).collect();
-        if let Some(root) = above.iter().position(|above| self.is_repository(above)) {
+        if let Some(root) = above
+            .iter()
+            .position(|above| self.marks(above).is_repository)
+        {
             above.truncate(root + 1);
         }
         above
@@ -151,8 +161,11 @@ impl Project<'_> {
         self.has(folder, SCHEMA)
     }
 
-    fn is_repository(&self, folder: &Path) -> bool {
-        self.has(folder, ".git") || self.has(folder, ".gitmodules")
+    fn marks(&self, folder: &Path) -> Marks {
+        self.index.marks.get(&folder.to_owned(), || Marks {
+            is_tree: self.is_tree(folder),
+            is_repository: self.has(folder, ".git") || self.has(folder, ".gitmodules"),
+        })
     }
 
     /// A submodule is part of the repository that lists it. Its `.git` is a file, and a clone's `.git` is a folder.
