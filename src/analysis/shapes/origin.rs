@@ -29,7 +29,9 @@ impl Tracer {
 }
 
 fn keeps_size(analysis: &Analysis, id: NodeId, top: usize, axis: Option<usize>) -> bool {
-    let (before, after) = (analysis.bottom_shape(id, 0), analysis.top_shape(id, top));
+    let node = analysis.graph.node(id);
+    let [before, after] =
+        [node.bottoms[0], node.tops[top]].map(|version| &analysis.shapes[version]);
     // A layer with a matrix sets its channels itself, even if they equal its input's.
     let sets_it = axis.is_none_or(|axis| axis == 1) && analysis.plans[id].macs.is_some();
     !sets_it && axis.map_or(before == after, |axis| before.dim(axis) == after.dim(axis))

@@ -37,6 +37,10 @@ pub(super) fn excuse(net: &Net, diagnostics: &mut Vec<Diagnostic>) -> Option<Dia
         if is_missing_blob(found) {
             return INPUTS.contains(&source.text(span).trim_matches(['"', '\'']));
         }
+        // DIGITS drops an Accuracy whose top_k is too large for the classes.
+        if source.text(span).starts_with("top_k") {
+            return true;
+        }
         let mut open = readers.iter().chain(&classifiers);
         found.finding.is_omission && open.any(|layer| layer.block.span().touches(span.start()))
     });

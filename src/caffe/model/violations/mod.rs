@@ -11,7 +11,7 @@ use crate::base::finding::Finding;
 use crate::base::source::{Source, Span, decode};
 use crate::caffe::forks::{Claim, Elsewhere, Fit, Fork};
 use crate::text::schema::{Binding, FieldType, MessageType, Root, Violation, ViolationKind};
-use crate::text::syntax::{Field, MAX_FAULTS, Tree, ValueKind, literal};
+use crate::text::syntax::{Field, FieldId, MAX_FAULTS, Tree, ValueKind, literal};
 use names::UnknownName;
 
 /// Looking a name up in other forks is slow.
@@ -117,7 +117,14 @@ fn foreign_layers(source: &Source, tree: &Tree, fit: &Fit) -> Vec<(Span, String)
             .is_none()
             .then(|| (tree.field(layer).span(), name))
     };
-    tree.children(None).filter_map(with_type).collect()
+    let is_layer = |id: &FieldId| {
+        fit.binding.types[*id as usize]
+            .is_some_and(|declared| declared.name == "layer" && declared.owner == "NetParameter")
+    };
+    tree.descendants(None)
+        .filter(is_layer)
+        .filter_map(with_type)
+        .collect()
 }
 
 /// Where the place of a brace was guessed, a field may only seem to be in the wrong block.
