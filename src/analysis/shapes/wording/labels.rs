@@ -7,6 +7,8 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::facts::Storage;
 use crate::caffe::layers::{Operation, data_source};
 
+const MANY_FAULTS: usize = 100;
+
 /// `class_axis` is the scores' axis that the labels lack. Without one, the loss takes a target for each score.
 pub(super) fn advice(
     analysis: &Analysis,
@@ -95,6 +97,10 @@ fn resizing(analysis: &Analysis, loss: NodeId, map: &Shape, label_map: &Shape) -
     };
     if wanted >= 2 * side - 1 && side > 1 {
         return "Enlarge the scores with a Deconvolution, or shrink the labels.".to_owned();
+    }
+    // Each search reads the whole path, and in a net with so many faults nobody reads this one.
+    if analysis.faults.len() > MANY_FAULTS {
+        return format!("Correct the pads, or {CROP}.");
     }
     // The pad with which a layer changes the size only by its stride.
     let missing_pad = |id: NodeId| {

@@ -69,8 +69,7 @@ pub fn explain(source: &Source, tree: &Tree, root: Root, fit: &Fit) -> Explained
     explainer.signs = explainer.find_signs();
 
     // Looking for a near name is slow, and a fork's field may come in every layer.
-    let mut unknown: FxHashMap<(&str, &[u8], bool, Option<&str>), UnknownName> =
-        FxHashMap::default();
+    let mut unknown = FxHashMap::<_, UnknownName>::default();
     let mut explained = Explained::default();
     for violation in &binding.violations {
         let field = tree.field(violation.field);
