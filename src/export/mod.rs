@@ -9,7 +9,7 @@ use crate::analysis::onnx::{self, Axis, Encoded, Graph, Port};
 use crate::analysis::shapes::Analysis;
 use crate::base::finding::Severity;
 use crate::base::source::Source;
-use crate::lint::rules::{Category, Extra};
+use crate::lint::rules::{self, Category, Extra};
 use crate::lint::{self, Diagnostic, FileReport};
 use crate::project::{Model, ModelSet};
 use crate::rewrite::deploy;
@@ -187,10 +187,13 @@ fn export(model: &Model, net: &Analysis, request: &Request) -> Result<Outcome, S
 fn matters(diagnostic: &Diagnostic, reads_weights: bool) -> bool {
     let is_about_weights = matches!(diagnostic.rule.needs, Some(Extra::Weights));
     let least = match diagnostic.rule.category {
+        // The export refuses such a layer, or says where its values come from.
+        _ if diagnostic.rule == rules::WEIGHTS_MISSING => return false,
         _ if is_about_weights && !reads_weights => return false,
         _ if is_about_weights => Severity::Warning,
         Category::Memory | Category::Learning | Category::Target => return false,
         Category::Training => Severity::Warning,
+        Category::Shape => Severity::Note,
         _ => Severity::Error,
     };
     diagnostic.severity >= least

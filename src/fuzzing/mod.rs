@@ -16,6 +16,7 @@ use crate::artifacts::{self, label_map, lmdb};
 use crate::base::files::{InMemory, Overlay};
 use crate::base::keyword::Keyword;
 use crate::base::source::Source;
+use crate::export;
 use crate::lint::{self, FileReport};
 use crate::project::settings::{Config, Settings};
 use crate::project::{Model, ModelSet, Project};
@@ -159,6 +160,15 @@ fn write_all(
             .bytes(),
     );
     report::summary::write(out, analysis, true, format_for(bytes))?;
+    // Without weights it may stop early, but only after the translation.
+    let request = export::Request {
+        is_dynamic: true,
+        ends: &[],
+    };
+    if let Ok(outcome) = export::run(model, &request) {
+        outcome.reports.iter().for_each(assert_spans_lie_inside);
+        report::export::text(out, &outcome, "net.onnx", TERMINAL)?;
+    }
     if let Some(page) = report::memory::Page::of(model) {
         page.write(out, format_for(bytes), TERMINAL)?;
     }
@@ -258,7 +268,7 @@ pub fn log(bytes: &[u8]) {
 
 /// Reads the bytes as weights, a mean, an image, an image list and an LMDB. Any of them may refuse.
 pub fn stored(bytes: &[u8]) {
-    let _ = artifacts::weights::layers(wire_of(bytes));
+    read_weights(bytes);
     let wire = &mut wire_of(bytes);
     let _ = artifacts::weights::mean(wire);
     for decoding in [Decoding::Unchanged, Decoding::To(3)] {
@@ -290,11 +300,28 @@ pub fn stored(bytes: &[u8]) {
 
 /// Reads the bytes as HDF5 data and as HDF5 weights. Either may refuse.
 pub fn hdf5(bytes: &[u8]) {
-    let _ = artifacts::weights::layers(wire_of(bytes));
+    read_weights(bytes);
     if let Ok(file) = artifacts::hdf5::File::open(wire_of(bytes)) {
         let (_, datasets) = file.members("/").unwrap_or_default();
         for name in datasets.iter().map(String::as_str).chain(["data"]) {
             let _ = file.array(name);
+        }
+    }
+}
+
+/// A blob whose values can be copied has as many as were counted.
+fn read_weights(bytes: &[u8]) {
+    let layers = artifacts::weights::layers(wire_of(bytes)).unwrap_or_default();
+    let Ok(mut reader) = artifacts::values::Reader::new(wire_of(bytes)) else {
+        return;
+    };
+    for blob in layers.iter().flat_map(|layer| &layer.blobs) {
+        let mut values = Vec::new();
+        if let Ok(count) = reader.count(&blob.place)
+            && count <= bytes.len() as u64
+            && reader.copy(&blob.place, &mut values).is_ok()
+        {
+            assert_eq!(values.len() as u64, 4 * count);
         }
     }
 }

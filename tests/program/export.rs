@@ -405,21 +405,28 @@ fn outputs_are_the_unread_blobs_or_else_the_silenced_ones() {
 }
 
 #[test]
-fn a_crop_without_settings_tells_where_an_aligning_fork_would_cut() {
-    let padded = CONV.replace("kernel_size", "pad: 3 kernel_size");
-    let notes = |settings: &str| {
-        exported(
-            &model(&[
-                INPUT,
-                &padded,
-                &y("Crop", "conv", &format!("bottom: 'data' {settings}")),
-            ]),
-            "",
-        )["notes"]
-            .to_string()
+fn a_crop_without_settings_is_aligned_only_for_an_old_fork() {
+    let padded = CONV.replace("kernel_size", "pad: 37 kernel_size");
+    let layers = [INPUT, &padded, &y("Crop", "conv", "bottom: 'data'")];
+    // The Slice then runs from 37 to 45 on both axes.
+    let is_aligned = |folder: &Folder| {
+        let file = std::fs::read(folder.path("m.onnx")).unwrap();
+        let ends = [45_i64; 2].map(i64::to_le_bytes).concat();
+        file.windows(ends.len()).any(|part| part == ends)
     };
-    assert_has(&notes(""), "crop_param { offset: 3 offset: 3 }");
-    assert_eq!(notes("crop_param { offset: 0 }"), "[]");
+    let stock = model(&layers);
+    assert_has(
+        &exported(&stock, "")["diagnostics"].to_string(),
+        "Set offset: 37",
+    );
+    assert!(!is_aligned(&stock));
+
+    let old = "input: 'data' input_dim: [1, 1, 8, 8]
+        layers { name: 'conv' type: CONVOLUTION bottom: 'data' top: 'conv' convolution_param { num_output: 2 pad: 37 kernel_size: 1 bias_term: false } }
+        layers { name: 'y' type: CROP bottom: 'conv' bottom: 'data' top: 'y' }";
+    let old = model(&[old]);
+    assert_eq!(exported(&old, "")["diagnostics"], json!([]));
+    assert!(is_aligned(&old));
 }
 
 #[test]

@@ -176,6 +176,8 @@ fn add_unknown_settings(settings: Block, found: &mut Vec<Span>) {
 /// The Caffe beside the net has changed the layer's code, so the usual formula may not hold.
 fn own_source(layer: &Layer, plan: &Plan) -> Option<Finding> {
     let predicate = match layer.changed_source() {
+// This Crop is known to be a fork's, from its schema.
+_ if matches!(plan.formula, Formula::AlignedCrop) => return None,
         Some(source) if !layer.is_sure_of(Stability::Varying) => {
             format!("may compute something else than usual, because {} changes it", source.display())
         }

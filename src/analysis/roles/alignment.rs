@@ -31,9 +31,20 @@ impl Axis {
     }
 }
 
+fn whole_pixels(offset: f64) -> i64 {
+    (offset + 1e-6).floor() as i64
+}
+
 impl Analysis<'_> {
-    /// Each Crop that gives no offset, with the rows and columns that it must skip to line up with its second bottom.
+    /// Each Crop that gives no offset and needs one, with the whole rows and columns that it must skip.
     pub fn needed_crop_offsets(&self) -> Vec<(NodeId, [i64; 2])> {
+        let whole = |(id, offsets): (NodeId, [f64; 2])| (id, offsets.map(whole_pixels));
+        let offsets = self.crop_alignments().into_iter().map(whole);
+        offsets.filter(|(_, offsets)| *offsets != [0, 0]).collect()
+    }
+
+    /// Each Crop that gives no offset, with the row and column at which its second bottom starts in its first.
+    pub fn crop_alignments(&self) -> Vec<(NodeId, [f64; 2])> {
         let axes = [Axis {
             step: 1.0,
             start: 0.0,
@@ -96,7 +107,7 @@ impl Analysis<'_> {
     }
 
     /// `None` if the two maps are not known to show the same image at the same scale, or if no offset would fit.
-    fn offsets(&self, crop: NodeId, own: Placement, model: Placement) -> Option<[i64; 2]> {
+    fn offsets(&self, crop: NodeId, own: Placement, model: Placement) -> Option<[f64; 2]> {
         let is_source = |version| self.made_from(version).is_empty();
         let size = |version: VersionId| self.shapes[version].tail(2);
         // An image and its mask come from two tops of one size.
@@ -107,11 +118,12 @@ impl Analysis<'_> {
         let (input, output) = (self.bottom_shape(crop, 0), self.top_shape(crop, 0));
         let offset = |axis: usize| {
             let (own, model) = (own.axes[axis], model.axes[axis]);
-            let offset = ((model.start - own.start) / own.step + 1e-6).floor() as i64;
+            let exact = (model.start - own.start) / own.step;
+            let offset = whole_pixels(exact);
             let fits =
                 offset >= 0 && !(input.dim(axis + 2) - offset).is_below(output.dim(axis + 2));
-            (fits && (own.step / model.step - 1.0).abs() < 1e-6).then_some(offset)
+            (fits && (own.step / model.step - 1.0).abs() < 1e-6).then_some(exact)
         };
-        Some([offset(0)?, offset(1)?]).filter(|offsets| is_one_image && *offsets != [0, 0])
+        Some([offset(0)?, offset(1)?]).filter(|_| is_one_image)
     }
 }

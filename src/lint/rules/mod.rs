@@ -45,6 +45,7 @@ pub static LR_SCHEDULE: &Rule = &solver::lr_schedule::RULE;
 pub static NOT_CHECKED: &Rule = &files::not_checked::RULE;
 pub static TARGET_REFUSES: &Rule = &target::target_refuses::RULE;
 pub static TEMPLATE_PLACEHOLDER: &Rule = &syntax::template_placeholder::RULE;
+pub static WEIGHTS_MISSING: &Rule = &files::weights_missing::RULE;
 pub static VANISHING_RATE: &Rule = &learning::vanishing_rate::RULE;
 pub static ZERO_WEIGHTS: &Rule = &training::zero_weights::RULE;
 

@@ -34,6 +34,8 @@ type Tops<'g> = Result<Vec<Value<'g>>, Box<Finding>>;
 #[derive(Default)]
 pub struct Shared<'g> {
     pub notes: Vec<String>,
+    /// Found when the first Crop needs them.
+    crop_alignments: Option<FxHashMap<NodeId, [f64; 2]>>,
     known_notes: FxHashSet<String>,
     /// So that a blob which layers share is stored once.
     weights: FxHashMap<(WeightId, Vec<i64>), Value<'g>>,
@@ -146,7 +148,7 @@ impl<'g> Step<'_, 'g, '_> {
             } => self.reshape(start, dims, kept),
             Formula::Permute(ref order) => self.permute(order),
             Formula::ShuffleChannels { groups } => self.shuffle_channels(groups),
-            Formula::Crop { axis, ref offsets } => self.stated_crop(axis, offsets),
+            Formula::Crop { axis, ref offsets } => self.crop(axis, offsets),
             Formula::AlignedCrop => self.aligned_crop()?,
 
             Formula::Priors(ref priors) => self.priors(priors),

@@ -16,7 +16,7 @@ mod unreadable_data;
 mod weights_cause;
 mod weights_format;
 mod weights_mismatch;
-mod weights_missing;
+pub mod weights_missing;
 mod weights_unreadable;
 mod weights_unused;
 

@@ -1,3 +1,4 @@
+use crate::analysis::targets::Target;
 use crate::caffe::forks::Stability;
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::formula::Formula;
@@ -23,7 +24,8 @@ layer { name: "conv" type: "Convolution" bottom: "data" top: "conv" convolution_
 };
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
-    let is_for_target = !model.settings.model.target.is_empty();
+    // The export aligns the crops of an old fork itself.
+    let is_for_target = (model.settings.model.target.iter()).any(|target| *target != Target::Onnx);
     let cuts_from_corner = |id: NodeId| match analysis.plans[id].formula {
         Formula::Crop { .. } => true,
         Formula::AlignedCrop => is_for_target,
