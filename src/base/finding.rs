@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use crate::base::fix::{Edit, Fix};
+use crate::base::gap::Remedy;
 use crate::base::keyword::Keyword;
 use crate::base::source::{Source, Span};
 
@@ -52,6 +53,14 @@ pub struct ForkNeed {
     pub known_in: Option<String>,
 }
 
+/// What an interface without flags needs in place of a help text that names one.
+#[derive(Clone, Debug)]
+pub struct FlagAdvice {
+    pub plain_help: String,
+    /// None if the interface already shows what the flag would.
+    pub remedy: Option<Remedy>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Finding {
     pub span: Span,
@@ -59,6 +68,8 @@ pub struct Finding {
     pub message: String,
     /// What Caffe will do, and what to change.
     pub help: String,
+    /// Set if `help` ends in advice on a flag.
+    pub flag_advice: Option<Box<FlagAdvice>>,
     /// Drawn under `span`.
     pub label: String,
     pub related: Vec<Label>,
@@ -95,8 +106,35 @@ impl Finding {
     pub fn help(self, help: impl Into<String>) -> Self {
         Self {
             help: help.into(),
+            flag_advice: None,
             ..self
         }
+    }
+
+    /// Ends the help with a sentence that names a flag or a command. The web page shows a control for `remedy` instead.
+    pub fn on_command_line(mut self, sentence: &str, remedy: Option<Remedy>) -> Self {
+        if !sentence.is_empty() {
+            let plain_help = self.help.clone();
+            self.flag_advice
+                .get_or_insert(Box::new(FlagAdvice { plain_help, remedy }));
+            self.help = format!("{} {sentence}", self.help).trim_start().to_owned();
+        }
+        self
+    }
+
+    /// Lets an editor write the name that the help suggests, where that is too uncertain to be the fix.
+    pub fn suggesting(mut self, span: Span, name: Option<impl Into<String>>) -> Self {
+        if let Some(name) = name.filter(|_| self.fix.is_none()) {
+            self.guess = Some(Box::new(Fix::near_spelling(span, name).safe_if(false)));
+        }
+        self
+    }
+
+    /// The help without its advice on flags.
+    pub fn plain_help(&self) -> &str {
+        self.flag_advice
+            .as_ref()
+            .map_or(&self.help, |advice| &advice.plain_help)
     }
 
     pub fn label(self, label: impl Into<String>) -> Self {

@@ -93,6 +93,10 @@ pub enum Remedy {
     GiveRoot,
     /// Give the weights, or say that the net is trained from scratch.
     GiveWeights,
+    /// Give the `caffe.proto` of the user's fork.
+    GiveSchema,
+    /// Say whether Caffe is built with cuDNN.
+    NameEngine,
     ChooseState,
     NameTrainingNet,
     CheckDeployNet,

@@ -1,126 +1,118 @@
 //! The answer to a keystroke: the project's findings, and all that is shown of the file in the editor.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
-use serde_json::Value;
 
-use super::findings::{Finding, utf16_offset};
-use super::memory::Memory;
+use super::contents::Contents;
+use super::findings::Finding;
 use super::not_checked::{self, NotChecked};
-use super::workspace::{Contents, Workspace};
-use crate::caffe::model::{Format, Layer};
-use crate::lint::{self, FileReport, Filter, located};
-use crate::project::Model;
+use super::views::Views;
+use super::workspace::Workspace;
+use crate::lint::{self, FileReport, Filter, Viewer, located};
+use crate::project::{Input, Model, ModelSet, Project};
 use crate::report;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Checked {
     findings: Vec<Finding>,
-    #[serde(rename = "notChecked")]
     not_checked: Vec<NotChecked>,
     /// What a clean verdict of the chosen targets holds for.
-    #[serde(rename = "targetVersions")]
     target_versions: Vec<String>,
     problems: Vec<String>,
+    shape_problems: Vec<String>,
+    weights: Weights,
     kind: Contents,
-    shapes: Vec<TopShape>,
-    layers: Vec<LayerPlace>,
-    memory: Option<Memory>,
-    picture: Option<Value>,
+    #[serde(flatten)]
+    views: Views,
 }
 
 #[derive(Serialize)]
-struct TopShape {
-    at: usize,
-    label: String,
-}
-
-#[derive(Serialize)]
-struct LayerPlace {
-    name: String,
-    /// Of its name, as in the picture.
-    line: usize,
-    from: usize,
-    to: usize,
+struct Weights {
+    choices: Vec<PathBuf>,
+    used: Option<PathBuf>,
 }
 
 pub fn run(workspace: &Workspace, active: &Path) -> Result<Checked, String> {
-    let project = workspace.project();
-    let (kind, set) = Contents::of(&project, active)?;
-    if project.is_excluded(active) {
-        project.report_error(format!(
+    let plain = workspace.project();
+    let kind = Contents::of(&plain, active)?;
+    if plain.is_excluded(active) {
+        plain.report_error(format!(
             "{} is excluded by caffelint.toml",
             active.display()
         ));
     }
-    let inputs = workspace.inputs(&project, Some((active, kind)));
-    let reports = lint::check(&project, &inputs, &Filter::default(), false).reports;
-    let nets = set.as_ref().map(|set| set.nets());
-    let model = set
+    let inputs = workspace.inputs(&plain, Some((active, kind)));
+
+    // The weights belong to the model in the editor. The other models are checked without them.
+    let settings = workspace.settings_for(active);
+    let chosen = settings.model.weights.clone().filter(|_| kind.is_model());
+    let weighted = chosen
         .as_ref()
-        .zip(nets.as_ref())
-        .map(|(set, nets)| Model::new(set, nets));
-    let model = model.as_ref();
-    let memory = model.and_then(Memory::of);
-    let problems = project.take_errors().into_iter();
+        .map(|_| lint::project(&workspace.files, settings));
+    let project = weighted.as_ref().unwrap_or(&plain);
+    let (own, others) = match &weighted {
+        Some(_) => split(&plain, active, inputs)?,
+        None => (inputs, Vec::new()),
+    };
+
+    let (views, found_weights) = (OnceLock::new(), OnceLock::new());
+    let identity = project.identity(active);
+    let view = |models: &[Model], reports: &[FileReport]| {
+        views.get_or_init(|| Views::of(models, &identity, reports));
+        let files = models.iter().flat_map(|model| &model.weights);
+        if let Some(file) = files.into_iter().find(|file| file.layers.is_ok()) {
+            found_weights.get_or_init(|| project.identity(&file.path));
+        }
+    };
+    let viewer = Viewer {
+        identity: &identity,
+        view: &view,
+    };
+    let filter = Filter::default();
+    let mut reports = lint::check_and_view(project, &own, &filter, false, Some(viewer)).reports;
+    if !others.is_empty() {
+        reports.extend(lint::check(&plain, &others, &filter, false).reports);
+    }
+
+    let choices = workspace.weights_files();
+    let is_found = |path: &&&PathBuf| found_weights.get() == Some(&project.identity(path));
+    let used = chosen.or_else(|| choices.iter().find(is_found).map(|&path| path.clone()));
+    let projects = [&plain].into_iter().chain(&weighted);
     Ok(Checked {
         findings: located(&reports)
             .map(|(source, diagnostic)| Finding::new(source, diagnostic))
             .collect(),
         not_checked: not_checked::of_all(&reports),
         target_versions: report::target_versions(&reports),
-        problems: problems
-            .chain(project.take_remarks())
-            .chain(project.unused_shapes())
+        problems: projects
+            .flat_map(|one| one.take_errors().into_iter().chain(one.take_remarks()))
             .collect(),
+        shape_problems: project.unused_shapes("the shapes field"),
+        weights: Weights {
+            choices: choices.into_iter().cloned().collect(),
+            used,
+        },
         kind,
-        shapes: model.map(top_shapes).unwrap_or_default(),
-        layers: model.map(layer_places).unwrap_or_default(),
-        memory,
-        picture: model.and_then(|model| picture(model, reports)),
+        views: views
+            .into_inner()
+            .filter(|_| kind.is_model())
+            .unwrap_or_default(),
     })
 }
 
-fn top_shapes(model: &Model) -> Vec<TopShape> {
-    let source = &model.document().source;
-    let shapes = report::top_shapes(model).into_iter();
-    shapes
-        .map(|(top, label)| TopShape {
-            at: utf16_offset(source, top.end()),
-            label,
-        })
-        .collect()
-}
-
-fn layer_places(model: &Model) -> Vec<LayerPlace> {
-    let source = &model.document().source;
-    let layers = model.nets_in(model.document()).flat_map(|net| &net.layers);
-    let place = |layer: &Layer| {
-        // The layer that stands for a net's `input` fields has no block of its own.
-        let span = match layer.tops.first().zip(layer.tops.last()) {
-            Some((first, last)) if layer.format == Format::NetInput => first.span.to(last.span),
-            _ => layer.block.span(),
-        };
-        LayerPlace {
-            name: layer.name.value.to_string(),
-            line: source.position(layer.name.span.start()).line,
-            from: utf16_offset(source, span.start()),
-            to: utf16_offset(source, span.end()),
-        }
+/// The inputs that belong to a model of the active file, and the others.
+fn split(
+    project: &Project,
+    active: &Path,
+    inputs: Vec<Input>,
+) -> Result<(Vec<Input>, Vec<Input>), String> {
+    let set = ModelSet::around(project, Arc::new(project.read(active)?))?;
+    let is_own = |input: &Input| {
+        let identity = project.identity(&input.path);
+        set.files.iter().any(|file| file.identity() == identity)
     };
-    layers.map(place).collect()
-}
-
-/// Without the findings of the project's other models.
-fn picture(model: &Model, mut reports: Vec<FileReport>) -> Option<Value> {
-    let is_related = |report: &FileReport| {
-        model
-            .set
-            .files
-            .iter()
-            .any(|file| file.identity() == report.identity)
-    };
-    reports.retain(is_related);
-    (!model.analyses.is_empty()).then(|| report::graph::picture_data(model, &reports))
+    Ok(inputs.into_iter().partition(is_own))
 }

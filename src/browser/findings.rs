@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::base::finding::{self, Severity};
+use crate::base::gap::Remedy;
 use crate::base::source::{Source, Span};
 use crate::lint::Diagnostic;
 
@@ -20,9 +21,13 @@ pub struct Finding {
     severity: Severity,
     message: String,
     help: String,
+    remedy: Option<Remedy>,
+    label: String,
+    subject: Option<String>,
     layer: Option<String>,
     related: Vec<Related>,
     fix: Option<Fix>,
+    guess: Option<Fix>,
 }
 
 #[derive(Serialize)]
@@ -40,7 +45,7 @@ struct Related {
 }
 
 #[derive(Serialize)]
-struct Fix {
+pub struct Fix {
     title: String,
     safe: bool,
     edits: Vec<Edit>,
@@ -53,16 +58,12 @@ struct Edit {
     text: String,
 }
 
-pub fn utf16_offset(source: &Source, offset: usize) -> usize {
-    source.lines().utf16_length(&source.bytes, 0..offset)
-}
-
 impl Range {
     fn new(source: &Source, span: Span) -> Self {
         Self {
             path: source.path.clone(),
-            from: utf16_offset(source, span.start()),
-            to: utf16_offset(source, span.end()),
+            from: source.utf16_offset(span.start()),
+            to: source.utf16_offset(span.end()),
         }
     }
 }
@@ -76,23 +77,27 @@ impl Edit {
     }
 }
 
+impl Fix {
+    /// `source` is the file of the finding that it belongs to.
+    pub fn new(source: &Arc<Source>, fix: &finding::Fix) -> Self {
+        let parts = fix.by_file(source);
+        let edits = parts
+            .iter()
+            .flat_map(|part| part.edits.iter().map(|edit| Edit::new(part.source, edit)));
+        Self {
+            title: fix.title.to_string(),
+            safe: fix.safe,
+            edits: edits.collect(),
+        }
+    }
+}
+
 impl Finding {
     pub fn new(source: &Arc<Source>, diagnostic: &Diagnostic) -> Self {
         let finding = &diagnostic.finding;
         let related = finding.related.iter().map(|label| Related {
             range: Range::new(label.file.as_deref().unwrap_or(source), label.span),
             message: label.text.to_string(),
-        });
-        let fix = finding.fix.as_ref().map(|fix| {
-            let parts = fix.by_file(source);
-            let edits = parts
-                .iter()
-                .flat_map(|part| part.edits.iter().map(|edit| Edit::new(part.source, edit)));
-            Fix {
-                title: fix.title.to_string(),
-                safe: fix.safe,
-                edits: edits.collect(),
-            }
         });
         let start = source.position(finding.span.start());
         Self {
@@ -103,10 +108,25 @@ impl Finding {
             category: diagnostic.rule.category.name(),
             severity: diagnostic.severity,
             message: finding.message.clone(),
-            help: finding.help.clone(),
+            help: finding.plain_help().to_owned(),
+            remedy: finding
+                .flag_advice
+                .as_ref()
+                .and_then(|advice| advice.remedy.clone()),
+            label: finding.label.clone(),
+            subject: finding.subject.clone(),
             layer: finding.layer.clone(),
             related: related.collect(),
-            fix,
+            fix: finding.fix.as_ref().map(|fix| Fix::new(source, fix)),
+            guess: finding.guess.as_ref().map(|fix| Fix::new(source, fix)),
+        }
+    }
+
+    pub fn without_fixes(self) -> Self {
+        Self {
+            fix: None,
+            guess: None,
+            ..self
         }
     }
 }

@@ -1,11 +1,12 @@
-//! What `caffelint memory` says of a model, as figures and as its text.
+//! What `caffelint memory` says of a model, as data.
 
 use serde::Serialize;
 
-use super::plain_text;
-use crate::analysis::memory::{Mode, Verdict};
+use super::findings::Fix;
+use crate::analysis::memory::{Mode, Verdict, savings};
+use crate::base::gap::{Cause, Remedy};
+use crate::lint::rules::batch_fix;
 use crate::project::Model;
-use crate::report::PageFormat;
 use crate::report::memory::Page;
 
 #[derive(Serialize)]
@@ -14,17 +15,34 @@ pub struct Memory {
     mode: Mode,
     batch_size: Option<i64>,
     total_bytes: Option<u64>,
-    parts: Vec<Part>,
+    unknown: Option<Unknown>,
+    parts: Vec<Amount>,
     card: &'static str,
     card_is_assumed: bool,
     cuda: String,
+    current_toolkit: Option<Amount>,
     budget_bytes: Option<u64>,
     largest_batch: Option<i64>,
     verdict: Option<Verdict>,
     spare_bytes: Option<u64>,
     cure: Option<Cure>,
     crash: Option<String>,
-    text: String,
+    trial: Option<Trial>,
+    heaviest: Vec<HeavyLayer>,
+    savings: Vec<Amount>,
+    remarks: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Amount {
+    name: String,
+    bytes: u64,
+}
+
+#[derive(Serialize)]
+struct Unknown {
+    reason: String,
+    remedy: Remedy,
 }
 
 #[derive(Serialize)]
@@ -34,9 +52,19 @@ struct Cure {
 }
 
 #[derive(Serialize)]
-struct Part {
-    name: &'static str,
+#[serde(rename_all = "camelCase")]
+struct Trial {
+    written_batch: i64,
+    fix: Option<Fix>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct HeavyLayer {
+    name: String,
+    r#type: String,
     bytes: u64,
+    is_whole: bool,
 }
 
 impl Memory {
@@ -45,18 +73,23 @@ impl Memory {
         let trainer = model.heaviest_trainer();
         let model = trainer.as_ref().unwrap_or(model);
         let page = Page::of(model)?;
-        let job = &page.job;
+        let (job, estimate) = (&page.job, &page.estimate);
+        let heavy = |(name, kind, bytes, is_whole): (&str, &str, u64, bool)| HeavyLayer {
+            name: name.to_owned(),
+            r#type: kind.to_owned(),
+            bytes,
+            is_whole,
+        };
         Some(Self {
             mode: job.mode,
             batch_size: job.nets[0].batch.map(|batch| batch.size),
-            total_bytes: (!page.estimate.is_lower_bound()).then(|| page.estimate.total()),
-            parts: page
-                .parts()
-                .map(|(name, bytes)| Part { name, bytes })
-                .collect(),
+            total_bytes: (!estimate.is_lower_bound()).then(|| estimate.total()),
+            unknown: estimate.is_lower_bound().then(|| unknown(&page)),
+            parts: page.parts().map(Amount::new).collect(),
             card: job.platform.card.title,
             card_is_assumed: job.platform.is_assumed,
             cuda: job.platform.cuda.to_string(),
+            current_toolkit: estimate.current_total().map(Amount::new),
             budget_bytes: page.budget.as_ref().map(|budget| budget.free()),
             largest_batch: page.fit.map(|fit| fit.largest.unwrap_or(0)),
             verdict: page.verdict(),
@@ -66,7 +99,52 @@ impl Memory {
                 conclusion: cure.conclusion(),
             }),
             crash: page.crash(),
-            text: plain_text(|out, terminal| page.write(out, PageFormat::Pretty, terminal)),
+            trial: trial(model, &page),
+            heaviest: page.heaviest_layers().into_iter().map(heavy).collect(),
+            savings: savings(job, estimate)
+                .into_iter()
+                .map(|saving| Amount::new((saving.change, saving.bytes)))
+                .collect(),
+            remarks: page
+                .overhead_remarks()
+                .into_iter()
+                .chain(page.assumption_remarks())
+                .collect(),
         })
     }
+}
+
+impl Amount {
+    fn new((name, bytes): (impl ToString, u64)) -> Self {
+        Self {
+            name: name.to_string(),
+            bytes,
+        }
+    }
+}
+
+/// The first thing that keeps a buffer's size unknown.
+fn unknown(page: &Page) -> Unknown {
+    let gap = page.job.nets.iter().flat_map(|net| net.gaps()).next();
+    let cause = gap.map_or(Cause::Faulty, |gap| gap.cause);
+    Unknown {
+        reason: cause.reason(),
+        remedy: cause.remedy(),
+    }
+}
+
+/// None unless the user has set another batch size than the file's.
+fn trial<'a>(model: &Model<'a>, page: &Page<'a>) -> Option<Trial> {
+    let net = &page.job.nets[0];
+    let batch = net
+        .batch
+        .filter(|batch| batch.size != batch.written.value)?;
+    model.settings.model.batch_size?;
+    let fix = model
+        .change_to_given_batch(&page.job)
+        .and_then(|change| batch_fix(net, &change));
+    Some(Trial {
+        written_batch: batch.written.value,
+        fix: fix.map(|fix| Fix::new(&net.net.block.document.source, &fix)),
+    })
 }

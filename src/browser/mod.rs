@@ -4,6 +4,7 @@
 
 mod check;
 mod choices;
+mod contents;
 #[cfg(target_arch = "wasm32")]
 mod exports;
 mod findings;
@@ -13,14 +14,13 @@ mod rewrite;
 #[cfg(test)]
 mod tests;
 mod triage;
+mod views;
 mod workspace;
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::Terminal;
 use workspace::{Binaries, Given, Workspace};
 
 #[derive(Deserialize)]
@@ -39,7 +39,7 @@ enum Command {
         allows_unsafe: bool,
     },
     Triage {
-        log: String,
+        log: PathBuf,
         model: Option<PathBuf>,
     },
 }
@@ -52,11 +52,23 @@ struct Request {
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Reply<T> {
-    Value(T),
+struct Reply<T> {
+    value: T,
+}
+
+/// Why a request failed.
+#[derive(Serialize)]
+struct Refusal {
     /// A message for the user.
-    Error(String),
+    error: String,
+    /// The setting that is at fault, by its name on the command line.
+    flag: Option<String>,
+}
+
+impl From<String> for Refusal {
+    fn from(error: String) -> Self {
+        Self { error, flag: None }
+    }
 }
 
 /// Keeps the binary files, which are too large to send with each request.
@@ -72,10 +84,10 @@ impl Engine {
 
     pub fn answer(&self, request: &[u8]) -> String {
         self.run(request)
-            .unwrap_or_else(|message| to_json(&Reply::<()>::Error(message)))
+            .unwrap_or_else(|refusal| to_json(&refusal))
     }
 
-    fn run(&self, request: &[u8]) -> Result<String, String> {
+    fn run(&self, request: &[u8]) -> Result<String, Refusal> {
         let Request { command, project } = serde_json::from_slice(request)
             .map_err(|error| format!("the page sent a faulty request: {error}"))?;
         let workspace = Workspace::new(project, &self.binaries)?;
@@ -99,20 +111,9 @@ impl Engine {
 }
 
 fn reply(value: impl Serialize) -> String {
-    to_json(&Reply::Value(value))
+    to_json(&Reply { value })
 }
 
 fn to_json(reply: &impl Serialize) -> String {
     serde_json::to_string(reply).expect("a reply's keys are strings, and its paths came as UTF-8")
-}
-
-/// What a command prints, without colour.
-fn plain_text(write: impl FnOnce(&mut dyn Write, Terminal) -> io::Result<()>) -> String {
-    let terminal = Terminal {
-        has_colour: false,
-        width: 88,
-    };
-    let mut text = Vec::new();
-    write(&mut text, terminal).expect("writing to memory cannot fail");
-    String::from_utf8_lossy(&text).into_owned()
 }

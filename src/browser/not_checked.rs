@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::findings::utf16_offset;
 use crate::base::gap::Remedy;
 use crate::lint::FileReport;
 use crate::lint::rules::Category;
@@ -38,8 +37,8 @@ pub fn of_all(reports: &[FileReport]) -> Vec<NotChecked> {
         let (cause, span) = (&entry.gap.cause, entry.gap.span);
         converted.push(NotChecked {
             path: source.path.clone(),
-            from: span.map(|span| utf16_offset(source, span.start())),
-            to: span.map(|span| utf16_offset(source, span.end())),
+            from: span.map(|span| source.utf16_offset(span.start())),
+            to: span.map(|span| source.utf16_offset(span.end())),
             topic: cause.topic(),
             subject: cause.subject(),
             reason: cause.reason(),

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::workspace::{Contents, Workspace};
+use super::contents::Contents;
+use super::workspace::Workspace;
 use crate::base::files::Overlay;
 use crate::lint::{self, Filter};
 use crate::text::format;
@@ -33,7 +34,7 @@ pub fn fix_all(
 ) -> Result<Fixed, String> {
     let project = workspace.project();
     let active = match active {
-        Some(path) => Some((path, Contents::of(&project, path)?.0)),
+        Some(path) => Some((path, Contents::of(&project, path)?)),
         None => None,
     };
     let inputs = workspace.inputs(&project, active);

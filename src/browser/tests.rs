@@ -128,9 +128,7 @@ fn memory_adds_up_and_its_largest_batch_fits() {
         let flags = json!([["gpu", "gtx1080"], ["batch-size", batch.to_string()]]);
         check("train_val.prototxt", texts, flags).unwrap()["memory"].take()
     };
-    let fits = |memory: Value| {
-        memory["totalBytes"].as_u64().unwrap() <= memory["budgetBytes"].as_u64().unwrap()
-    };
+    let fits = |memory: Value| memory["verdict"] == "fits";
     let small = memory(8);
     assert_eq!(small["batchSize"], 8);
     assert_eq!(small["card"], "GTX 1080");
@@ -169,11 +167,12 @@ fn bad_input_names_its_cause() {
     assert!(
         with("vram", "lots")
             .unwrap_err()
-            .starts_with("invalid value 'lots' for --vram")
+            .starts_with("the setting \"lots\" is not valid")
     );
     let problem = |flag, value| with(flag, value).unwrap()["problems"][0].to_string();
     assert!(problem("vram", "auto").contains("no card to ask"));
-    assert!(problem("shape", "dota=1x3x8x8").contains("no blob of a checked net"));
+    let unused = with("shape", "dota=1x3x8x8").unwrap()["shapeProblems"].to_string();
+    assert!(unused.contains("Did you mean"));
     assert!(
         check("lost", json!({}), json!([]))
             .unwrap_err()
@@ -229,18 +228,92 @@ fn fixes_go_to_texts_and_never_to_binaries() {
 #[test]
 fn triage_gives_the_cause_and_the_curves() {
     let triage = |log: &str| {
+        let command = json!({ "name": "triage", "log": "run.log" });
         ask(
             &Engine::default(),
-            json!({ "name": "triage", "log": log }),
-            json!({}),
+            command,
+            json!({ "texts": { "run.log": log } }),
         )
         .unwrap()
     };
     let crashed = triage(CRASH);
-    assert_eq!(crashed["causes"], json!(["gpu-out-of-memory"]));
+    assert_eq!(each(&crashed["failures"], "cause"), ["gpu-out-of-memory"]);
     assert!(crashed["curves"].is_null());
     let step =
         |at| format!("I0102 10:00:00.000000  17 solver.cpp:218] Iteration {at}, loss = 2.{at}\n");
     let running = triage(&(step(3) + &step(4)));
     assert!(running["curves"].as_str().unwrap().contains("<svg"));
+}
+
+#[test]
+fn a_script_is_no_solver_whatever_its_lines() {
+    for name in [
+        "run.py",
+        "run.sh",
+        "caffelint.toml",
+        "Makefile",
+        "notes.txt",
+    ] {
+        let checked = check_alone(name, "weights = \"a.caffemodel\"\n");
+        assert_eq!(
+            (&checked["kind"], &checked["findings"]),
+            (&json!("other"), &json!([])),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn weights_are_checked_against_the_active_model_only() {
+    let mut engine = Engine::default();
+    let weights = include_bytes!("../../tests/stored/trained.caffemodel");
+    engine.keep_binary("a/trained.caffemodel", weights.to_vec());
+    let net = include_str!("../../tests/stored/net.prototxt").replace("output: 3", "output: 5");
+    let project = json!({ "texts": { "a/net.prototxt": net, "b/net.prototxt": net } });
+    let mismatches = |active: &str| {
+        let command = json!({ "name": "check", "active": active });
+        let mut checked = ask(&engine, command, project.clone()).unwrap();
+        let findings = checked["findings"].as_array_mut().unwrap();
+        findings.retain(|found| found["rule"] == "weights-mismatch");
+        Vec::from_iter(findings.iter().map(|found| found["path"].clone()))
+    };
+    assert_eq!(mismatches("a/net.prototxt"), ["a/net.prototxt"]);
+    assert!(mismatches("b/net.prototxt").is_empty());
+}
+
+#[test]
+fn no_rules_example_gets_advice_that_names_a_flag() {
+    for rule in crate::lint::rules::all() {
+        let example = &rule.example;
+        let mut texts =
+            json!({ "net.prototxt": format!("{}\n{}\n", example.context, example.bad) });
+        for (name, content) in example.files {
+            texts[name] = json!(content);
+        }
+        let words = Vec::from_iter(example.flags.split_whitespace());
+        let flags = words
+            .chunks(2)
+            .map(|pair| json!([pair[0].trim_start_matches('-'), pair[1]]));
+        let checked = check("net.prototxt", texts, flags.collect()).unwrap();
+        for found in checked["findings"].as_array().unwrap() {
+            // These two name the flags of Caffe's own programs.
+            let is_caffes = ["train-level", "sorted-data"]
+                .map(Value::from)
+                .contains(&found["rule"]);
+            assert!(
+                is_caffes || !found["help"].as_str().unwrap().contains("--"),
+                "{found}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_suggested_net_keeps_its_folder() {
+    let solver = SOLVER.replace("train_val", "nets/train_vak");
+    let texts = json!({ "solver.prototxt": solver, "nets/train_val.prototxt": NET });
+    let checked = check("solver.prototxt", texts, json!([])).unwrap();
+    let mut guesses = each(&checked["findings"], "guess").into_iter();
+    let guess = guesses.find(|guess| !guess.is_null()).unwrap();
+    assert_eq!(guess["edits"][0]["text"], "\"nets/train_val.prototxt\"");
 }

@@ -1,51 +1,136 @@
-//! `caffelint triage --plot` on a pasted log.
+//! What `caffelint triage --plot` says of a log, as data.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::plain_text;
+use super::findings::Finding;
 use super::workspace::Workspace;
-use crate::lint;
-use crate::report::{self, PageFormat, chart};
-use crate::triage::{Curves, Evidence, Verdict};
+use crate::base::keyword::Keyword;
+use crate::base::source::Source;
+use crate::lint::{self, Diagnostic};
+use crate::project::{ModelSet, Project};
+use crate::report::{chart, spelled_out};
+use crate::triage::causes::Culprit;
+use crate::triage::{self, Diagnosis, Evidence, Outcome, Tool, Verdict};
 
 #[derive(Serialize)]
 pub struct Triaged {
-    causes: Vec<String>,
-    text: String,
+    outcome: Outcome,
+    failures: Vec<Failure>,
+    summary: Advice,
+    remarks: Vec<String>,
     curves: Option<String>,
 }
 
-pub fn run(workspace: &Workspace, log: &str, model: Option<&Path>) -> Result<Triaged, String> {
-    let evidence = Evidence::gather(log.as_bytes())
+#[derive(Serialize)]
+struct Failure {
+    cause: &'static str,
+    fault: Culprit,
+    excerpt: Vec<(usize, String)>,
+    #[serde(flatten)]
+    advice: Advice,
+}
+
+#[derive(Serialize)]
+struct Advice {
+    message: String,
+    heading: &'static str,
+    steps: Vec<Step>,
+    findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    text: String,
+    tool: Option<Tool>,
+    target: Option<&'static str>,
+    command: Option<String>,
+}
+
+pub fn run(workspace: &Workspace, log: &Path, model: Option<&Path>) -> Result<Triaged, String> {
+    let evidence = Evidence::gather(&workspace.project().read(log)?.bytes[..])
         .map_err(|error| format!("cannot read the log: {error}"))?;
-    let mut settings = workspace.settings.clone();
+    let mut settings = model.map_or_else(
+        || workspace.settings.clone(),
+        |model| workspace.settings_for(model),
+    );
     evidence.complete(&mut settings.model);
     let project = lint::project(&workspace.files, settings.clone());
     let model = model
-        .map(|path| project.read(path).map(Arc::new))
+        .map(|path| solver_or_net(&project, path))
         .transpose()?;
-    let verdict = Verdict::of(&evidence, "log".as_ref(), model, &project, &settings.model)?;
-    let found = &verdict.findings;
-    // The page draws the curves, so the text goes without its chart.
-    let mut text = plain_text(|out, terminal| {
-        report::triage::write(
-            out,
-            &verdict,
-            &Curves::default(),
-            PageFormat::Pretty,
-            terminal,
-        )
-    });
-    let left_out = verdict.left_out.iter().cloned();
-    for remark in left_out.chain(project.take_errors()) {
-        text += &format!("\nnote: {}\n", report::inert(&remark));
-    }
+    let verdict = Verdict::of(&evidence, log, model, &project, &settings.model)?;
+    let advice = |message: &str,
+                  heading,
+                  steps: &[triage::Step],
+                  found: &[(Arc<Source>, Diagnostic)]| Advice {
+        message: spelled_out(message).to_string(),
+        heading,
+        steps: steps.iter().map(Step::new).collect(),
+        findings: found
+            .iter()
+            .map(|(source, one)| finding(source, one, log))
+            .collect(),
+    };
+    let failure = |found: &Diagnosis| Failure {
+        cause: &found.cause.name,
+        fault: found.fault,
+        excerpt: found
+            .excerpt
+            .iter()
+            .map(|(line, text)| (*line, spelled_out(text).to_string()))
+            .collect(),
+        advice: advice(
+            &found.message,
+            found.heading_of_steps(),
+            &found.steps,
+            &found.diagnostics,
+        ),
+    };
+    let remarks = verdict.judged_run.iter().chain(&verdict.left_out).cloned();
     Ok(Triaged {
-        causes: found.iter().map(|one| one.cause.name.clone()).collect(),
-        text,
-        curves: chart::svg::draw(&evidence.curves, found),
+        outcome: verdict.outcome,
+        failures: verdict.findings.iter().map(failure).collect(),
+        summary: advice(
+            &verdict.message,
+            Verdict::HEADING_OF_STEPS,
+            &verdict.steps,
+            &verdict.diagnostics,
+        ),
+        remarks: remarks.chain(project.take_errors()).collect(),
+        curves: chart::svg::draw(&evidence.curves, &verdict.findings),
     })
+}
+
+/// A net is triaged with its solver, if it has exactly one.
+fn solver_or_net(project: &Project, path: &Path) -> Result<Arc<Source>, String> {
+    let source = Arc::new(project.read(path)?);
+    let set = ModelSet::around(project, source.clone())?;
+    Ok(match set.files[0].solvers[..] {
+        [only] => set.files[only].document().source.clone(),
+        _ => source,
+    })
+}
+
+/// A fix for a net that the log prints would be written into the log.
+fn finding(source: &Arc<Source>, diagnostic: &Diagnostic, log: &Path) -> Finding {
+    let finding = Finding::new(source, diagnostic);
+    if source.path == log {
+        finding.without_fixes()
+    } else {
+        finding
+    }
+}
+
+impl Step {
+    fn new(step: &triage::Step) -> Self {
+        Self {
+            text: step.plain_text.as_ref().unwrap_or(&step.text).clone(),
+            tool: step.tool,
+            target: step.target.map(Keyword::word),
+            command: step.command(),
+        }
+    }
 }

@@ -2,17 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
+use super::Refusal;
+use super::contents::Contents;
 use crate::base::files::InMemory;
-use crate::base::source::Source;
-use crate::caffe::model::Kind;
+use crate::base::wording::quoted;
 use crate::lint;
 use crate::project::settings::{ModelOptions, Settings};
-use crate::project::{Input, ModelSet, Project};
-use crate::triage::{Evidence, has_glog_line};
+use crate::project::{Input, Project};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -20,6 +19,8 @@ pub struct Given {
     texts: BTreeMap<PathBuf, String>,
     /// Each with its value, as on the command line.
     flags: Vec<(String, String)>,
+    /// The weights that the user chose. An empty path chooses none.
+    weights: Option<PathBuf>,
 }
 
 #[derive(Default)]
@@ -40,50 +41,11 @@ pub struct Workspace<'b> {
     pub settings: Settings,
     texts: BTreeSet<PathBuf>,
     binaries: &'b BTreeSet<PathBuf>,
-}
-
-/// What the file in the editor holds, whatever its name.
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Contents {
-    Net,
-    Solver,
-    Log,
-    Other,
-}
-
-impl Contents {
-    /// With the models that a net or a solver is part of.
-    pub fn of<'p>(
-        project: &'p Project<'p>,
-        path: &Path,
-    ) -> Result<(Self, Option<ModelSet<'p>>), String> {
-        let source = Arc::new(project.read(path)?);
-        if has_glog_line(&source.bytes) {
-            return Ok((Self::Log, None));
-        }
-        let set = ModelSet::around(project, source.clone())
-            .map_err(|error| project.report_error(error))
-            .ok();
-        let has_layers = |set: &ModelSet| set.nets().of(0).iter().any(|net| !net.layers.is_empty());
-        Ok(match set.as_ref().map(|set| set.first().kind) {
-            Some(Kind::Solver) => (Self::Solver, set),
-            Some(Kind::Net) if set.as_ref().is_some_and(has_layers) => (Self::Net, set),
-            _ if tells_of_a_run(&source) => (Self::Log, None),
-            // Any text without fields passes for a net, a list of images too. So the name decides.
-            Some(Kind::Net) if project.is_prototxt(path) => (Self::Net, set),
-            _ => (Self::Other, None),
-        })
-    }
-}
-
-/// A traceback, or a log whose prefixes were cut off.
-fn tells_of_a_run(source: &Source) -> bool {
-    Evidence::gather(&source.bytes[..]).is_ok_and(|evidence| evidence.has_signs_of_a_run())
+    chosen_weights: Option<PathBuf>,
 }
 
 impl<'b> Workspace<'b> {
-    pub fn new(given: Given, binaries: &'b Binaries) -> Result<Self, String> {
+    pub fn new(given: Given, binaries: &'b Binaries) -> Result<Self, Refusal> {
         let mut workspace = Self {
             files: binaries.files.clone(),
             settings: Settings {
@@ -92,12 +54,71 @@ impl<'b> Workspace<'b> {
             },
             texts: BTreeSet::new(),
             binaries: &binaries.paths,
+            chosen_weights: given.weights,
         };
         for (path, text) in given.texts {
             workspace.files.set(&path, text.into_bytes());
             workspace.texts.insert(path);
         }
+        workspace.settings.model.proto = workspace.added_schema();
         Ok(workspace)
+    }
+
+    /// A `caffe.proto` that the user added on its own. One inside a Caffe tree is found with that tree.
+    fn added_schema(&self) -> Option<PathBuf> {
+        let schemas = self
+            .texts
+            .iter()
+            .filter(|path| path.ends_with("caffe.proto"));
+        match Vec::from_iter(schemas)[..] {
+            [only] if only.components().count() == 1 => Some(only.clone()),
+            _ => None,
+        }
+    }
+
+    /// A Git LFS pointer is a text, and counts too, so that the user learns what it is.
+    pub fn weights_files(&self) -> Vec<&PathBuf> {
+        let is_weights = |path: &&PathBuf| {
+            let name = path.to_string_lossy().to_ascii_lowercase();
+            name.ends_with(".caffemodel") || name.ends_with(".caffemodel.h5")
+        };
+        self.texts.union(self.binaries).filter(is_weights).collect()
+    }
+
+    /// The weights that the user chose, or else the only ones in the model's folder, above it or below it.
+    pub fn weights_for(&self, model: &Path) -> Option<PathBuf> {
+        let all = self.weights_files();
+        if let Some(chosen) = &self.chosen_weights
+            && (chosen.as_os_str().is_empty() || all.contains(&chosen))
+        {
+            return all.contains(&chosen).then(|| chosen.clone());
+        }
+        if self
+            .project()
+            .settings_for(model)
+            .ok()?
+            .model
+            .weights
+            .is_some()
+        {
+            return None;
+        }
+        let own = model.parent()?;
+        let is_near = |path: &&PathBuf| {
+            path.parent()
+                .is_some_and(|folder| folder.starts_with(own) || own.starts_with(folder))
+        };
+        match Vec::from_iter(all.into_iter().filter(is_near))[..] {
+            [only] => Some(only.clone()),
+            _ => None,
+        }
+    }
+
+    /// The settings for one model, with its weights.
+    pub fn settings_for(&self, model: &Path) -> Settings {
+        let mut settings = self.settings.clone();
+        settings.model.weights = self.weights_for(model);
+        settings
     }
 
     pub fn project(&self) -> Project<'_> {
@@ -134,14 +155,16 @@ impl<'b> Workspace<'b> {
     }
 }
 
-fn options(given: &[(String, String)]) -> Result<ModelOptions, String> {
+fn options(given: &[(String, String)]) -> Result<ModelOptions, Refusal> {
     let flags = ModelOptions::flags();
     let mut options = ModelOptions::default();
     for (name, value) in given {
         let flag = flags.iter().find(|flag| flag.name == name);
         let flag = flag.ok_or_else(|| format!("there is no setting {name}"))?;
-        (flag.set)(&mut options, value.as_ref())
-            .map_err(|reason| format!("invalid value '{value}' for --{name}: {reason}"))?;
+        (flag.set)(&mut options, value.as_ref()).map_err(|reason| Refusal {
+            error: format!("the setting {} is not valid: {reason}", quoted(value)),
+            flag: Some(name.clone()),
+        })?;
     }
     Ok(options)
 }

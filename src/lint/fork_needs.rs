@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Diagnostic;
 use crate::base::finding::{Finding, ForkNeed};
+use crate::base::gap::Remedy;
 use crate::base::wording::listed;
 
 const MOST_LABELS: usize = 50;
@@ -39,12 +40,15 @@ fn listing(notes: &[Diagnostic]) -> Finding {
         _ => format!(" Some of it is in {}.", forks.join("; ")),
     };
     let help = format!(
-        "A Caffe without all of it aborts.{known} What caffelint does not know is not checked: pass the \
-         fork's caffe.proto with --proto, or use own-layers and own-fields in caffelint.toml."
+        "A Caffe without all of it aborts.{known} caffelint does not check the parts that it does not know. You can describe them with own-layers and own-fields in caffelint.toml."
     );
     let message = format!("this file needs a fork of Caffe with {needs}");
     let mut finding = Finding::new(notes[0].finding.span, message)
         .help(help)
+        .on_command_line(
+            "Or pass the fork's caffe.proto with --proto.",
+            Some(Remedy::GiveSchema),
+        )
         .needs(needs, None);
     for (place, need) in places.into_iter().take(MOST_LABELS) {
         finding = if place.span == finding.span {

@@ -97,6 +97,24 @@ pub struct Checked {
 
 /// Finds the models of these files, and checks them. What cannot be checked is an error of the project's.
 pub fn check(project: &Project, inputs: &[Input], filter: &Filter, wants_needs: bool) -> Checked {
+    check_and_view(project, inputs, filter, wants_needs, None)
+}
+
+/// Lets a caller use the analyses of one file, so that it need not make them again.
+#[derive(Clone, Copy)]
+pub struct Viewer<'v> {
+    pub identity: &'v Path,
+    /// Gets the checked models that have the file, and the reports on their set.
+    pub view: &'v (dyn Fn(&[Model], &[FileReport]) + Sync),
+}
+
+pub fn check_and_view(
+    project: &Project,
+    inputs: &[Input],
+    filter: &Filter,
+    wants_needs: bool,
+    viewer: Option<Viewer>,
+) -> Checked {
     let finder = Finder::new(project, inputs);
     let check_batch = |batch: &Vec<&Path>| {
         finder.read_ahead(batch);
@@ -109,12 +127,24 @@ pub fn check(project: &Project, inputs: &[Input], filter: &Filter, wants_needs: 
         let check_one = |set: &ModelSet| {
             let checked = contained(&set.first().source.path, || {
                 let mut needs = Vec::new();
-                let reports =
-                    verdict::check_set_and_visit(set, &set.nets(), Some(filter), |model| {
-                        if wants_needs {
-                            needs.extend(TrainingNeed::of(model));
-                        }
-                    });
+                let (nets, mut viewed) = (set.nets(), Vec::new());
+                let reports = verdict::check_set_and_visit(set, &nets, Some(filter), |model| {
+                    if wants_needs {
+                        needs.extend(TrainingNeed::of(&model));
+                    }
+                    let has_file = |viewer: Viewer| {
+                        model
+                            .files
+                            .iter()
+                            .any(|file| file.identity() == viewer.identity)
+                    };
+                    if viewer.is_some_and(has_file) {
+                        viewed.push(model);
+                    }
+                });
+                if let Some(viewer) = viewer.filter(|_| !viewed.is_empty()) {
+                    (viewer.view)(&viewed, &reports);
+                }
                 Checked { reports, needs }
             });
             checked

@@ -23,11 +23,11 @@ pub fn check_set(set: &ModelSet, nets: &Nets, filter: Option<&Filter>) -> Vec<Fi
 }
 
 /// The same, and shows `visit` each model that runs a file that was asked for.
-pub(super) fn check_set_and_visit(
-    set: &ModelSet,
-    nets: &Nets,
+pub(super) fn check_set_and_visit<'a>(
+    set: &'a ModelSet<'a>,
+    nets: &'a Nets<'a>,
     filter: Option<&Filter>,
-    mut visit: impl FnMut(&Model),
+    mut visit: impl FnMut(Model<'a>),
 ) -> Vec<FileReport> {
     // Of several solvers that find the same, the first has the word, so their order must be fixed.
     let mut order: Vec<FileId> = (0..set.files.len()).collect();
@@ -44,7 +44,7 @@ pub(super) fn check_set_and_visit(
         if is_model_asked && file.solvers.is_empty() || file.is_asked && chooses_a_state(file) {
             let model = Model::of(set, nets, id);
             verdicts.add(&model, |_| true);
-            visit(&model);
+            visit(model);
         } else if file.is_asked && nets.of(id).iter().any(|net| verdicts.has_other_states(net)) {
             verdicts.add(&Model::of(set, nets, id), |rule| {
                 !involves_the_model(rule) || is_deploy_drift(rule)

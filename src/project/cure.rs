@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::model_set::ModelFile;
 use super::{Finder, Model};
-use crate::analysis::memory::{Budget, Cure, Estimate, Job, Repeat};
+use crate::analysis::memory::{BatchChange, Budget, Cure, Estimate, Job, Repeat};
 use crate::analysis::shapes::Analysis;
 use crate::base::files;
 use crate::caffe::model::{NetSource, Phase, SolverNet};
@@ -29,6 +29,12 @@ impl<'a> Model<'a> {
             self.project.files.working_folder(),
             &solver,
         ))
+    }
+
+    /// The change that writes the user's batch size into the files. None if it would miss a solver.
+    pub fn change_to_given_batch(&self, job: &Job<'a>) -> Option<BatchChange<'a>> {
+        BatchChange::to_given(job, &self.repeats_of(&job.nets[0]))
+            .filter(|_| self.hidden_solver().is_none())
     }
 
     /// The `iter_size` or `test_iter` of each use that any solver makes of the layer with this net's batch size.

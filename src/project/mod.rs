@@ -231,8 +231,8 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// A message for each `--shape` that names a blob of no net so far.
-    pub fn unused_shapes(&self) -> Vec<String> {
+    /// A message for each given shape that names a blob of no net so far. `setting` is what the user knows it as.
+    pub fn unused_shapes(&self, setting: &str) -> Vec<String> {
         let blobs = locked(&self.blobs);
         let unused = self
             .flags
@@ -244,7 +244,7 @@ impl<'a> Project<'a> {
         let message = |name: &String| {
             let suggestion = did_you_mean(name, blobs.iter().map(String::as_str));
             format!(
-                "--shape names {}, which is no blob of a checked net.{suggestion}",
+                "{setting} names {}, which is no blob of a checked net.{suggestion}",
                 quoted(name)
             )
         };

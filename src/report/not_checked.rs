@@ -23,6 +23,8 @@ pub fn as_flag(remedy: &Remedy) -> String {
         Remedy::NameCard => "Give --gpu NAME or --vram auto.",
         Remedy::GiveRoot => "Give --root with the folder that Caffe is started in.",
         Remedy::GiveWeights => "Give --weights FILE, or --from-scratch if there are none.",
+        Remedy::GiveSchema => "Give --proto with your fork's caffe.proto.",
+        Remedy::NameEngine => "Give --engine.",
         Remedy::ChooseState => "Choose a state with --phase, --stage and --level.",
         Remedy::NameTrainingNet => "Name the training net with trained-by in caffelint.toml.",
         Remedy::CheckDeployNet => "Check the deploy net; `caffelint make-deploy` writes one.",

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use crate::base::shape::Shape;
 use crate::base::source::Span;
+use crate::caffe::model::Document;
 use crate::project::Model;
 
-/// For each top in the model's own file of which something is known: its name's place, and its shape in each state.
-pub fn top_shapes(model: &Model) -> Vec<(Span, String)> {
+/// For each top in one file of the model of which something is known: its name's place, and its shape in each state.
+pub fn top_shapes(model: &Model, file: &Document) -> Vec<(Span, String)> {
     let mut shapes = BTreeMap::<Span, Vec<&Shape>>::new();
     for analysis in &model.analyses {
-        if analysis.net.block.document.id != model.document().id {
+        if analysis.net.block.document.id != file.id {
             continue;
         }
         for (id, layer) in analysis.layers() {

@@ -36,7 +36,11 @@ pub fn write(
         Outcome::Healthy => page.wrapped(&verdict.message, "", ""),
         Outcome::CannotTell => {
             page.paragraph(&verdict.message, "")?;
-            page.advice("What to provide:", &verdict.steps, &verdict.diagnostics)
+            page.advice(
+                Verdict::HEADING_OF_STEPS,
+                &verdict.steps,
+                &verdict.diagnostics,
+            )
         }
     }
 }

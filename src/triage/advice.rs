@@ -90,9 +90,9 @@ impl Context<'_> {
         } else {
             Culprit::Model
         };
-        let cures = found.diagnostics.iter().map(|(_, one)| &one.finding.help);
-        let mut cures: Vec<_> = cures.filter(|help| !help.is_empty()).collect();
-        cures.dedup();
+        let findings = found.diagnostics.iter().map(|(_, one)| &one.finding);
+        let mut cures: Vec<_> = findings.filter(|one| !one.help.is_empty()).collect();
+        cures.dedup_by_key(|one| &one.help);
         // An error in the model replaces the list of possible causes.
         let replaced = if is_symptom || cures.is_empty() {
             0
@@ -101,7 +101,7 @@ impl Context<'_> {
         };
         found
             .steps
-            .splice(..replaced, cures.into_iter().map(Step::new));
+            .splice(..replaced, cures.into_iter().map(Step::curing));
     }
 
     /// A vague cause is shown with the errors around it, so that the reader can judge them.
@@ -164,6 +164,7 @@ impl Context<'_> {
                 }
         };
         let worded = |entry: &TableStep| Step {
+            plain_text: None,
             text: causes::with_title(&entry.step.text, converter),
             tool: entry
                 .step
@@ -182,7 +183,7 @@ impl Context<'_> {
     fn adapt_to_the_budget(&self, found: &mut Diagnosis) {
         let mut findings = found.diagnostics.iter().map(|(_, one)| one);
         if let Some(budget) = findings.find(|one| one.rule == GPU_MEMORY_BUDGET) {
-            found.steps[0] = Step::new(&budget.finding.help);
+            found.steps[0] = Step::curing(&budget.finding);
         } else if self.linted.reports.is_empty() {
             let step = Step::new(
                 "For a Caffe model, name its solver or net to learn which batch size fits.",

@@ -28,7 +28,7 @@ pub use curves::{Curve, Curves, Output};
 pub use diagnose::Diagnosis;
 pub use evidence::Evidence;
 pub use records::has_glog_line;
-pub use steps::Step;
+pub use steps::{Step, Tool};
 pub use verdict::{Outcome, Verdict};
 
 fn number_after(text: &str, marker: &str) -> Option<u64> {

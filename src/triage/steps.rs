@@ -3,12 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::targets::Target;
+use crate::base::finding::Finding;
 use crate::base::keyword::Keyword;
 
 /// Something to try, or one possible cause and a way to test it.
 #[derive(Clone)]
 pub struct Step {
     pub text: String,
+    /// The text without its advice on flags, if it comes from a finding.
+    pub plain_text: Option<String>,
     /// The part of caffelint that helps with it.
     pub tool: Option<Tool>,
     /// The runtime that [`Tool::Target`] checks for.
@@ -19,8 +22,17 @@ impl Step {
     pub fn new(text: impl Into<String>) -> Self {
         Self {
             text: text.into(),
+            plain_text: None,
             tool: None,
             target: None,
+        }
+    }
+
+    /// The step that a finding's help describes.
+    pub fn curing(finding: &Finding) -> Self {
+        Self {
+            plain_text: Some(finding.plain_help().to_owned()),
+            ..Self::new(&finding.help)
         }
     }
 

@@ -49,6 +49,8 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    pub const HEADING_OF_STEPS: &str = "What to provide:";
+
     /// `options` have been through [`Evidence::complete`], and `model` is the file that the user named.
     pub fn of(
         evidence: &Evidence,

@@ -66,7 +66,7 @@ test("the main thread goes on during a check", async () => {
 });
 
 test("bad input gets its message, and the engine goes on", async () => {
-  await assert.rejects(engine.check(editing(FAULTY, { vram: "lots" })), /invalid value 'lots' for --vram/);
+  await assert.rejects(engine.check(editing(FAULTY, { vram: "lots" })), /"lots" is not valid/);
   await assert.rejects(engine.format(editing("layer {")), /cannot format net.prototxt/);
   await assertWorks(engine);
 });
@@ -76,7 +76,8 @@ test("formatting, fixing and triage", async () => {
   const fixed = await engine.fixAll({ ...editing(FAULTY), unsafe: true });
   assert.deepEqual(errorsIn(await engine.check(editing(fixed.files[0]?.content ?? FAULTY))), []);
   const log = "F0102 10:00:00.000000  17 syncedmem.cpp:71] Check failed: error == cudaSuccess (2 vs. 0)  out of memory\n";
-  assert.deepEqual((await engine.triage({ files: [], settings: {}, log }))?.causes, ["gpu-out-of-memory"]);
+  const triaged = await engine.triage({ files: [{ path: "run.log", content: log }], settings: {}, log: "run.log" });
+  assert.equal(triaged?.failures[0]?.cause, "gpu-out-of-memory");
 });
 
 test("half of a surrogate pair shifts no offset", async () => {

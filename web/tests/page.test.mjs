@@ -3,41 +3,15 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { after, describe, test } from "node:test";
+import { describe, test } from "node:test";
 import { gzipSync } from "node:zlib";
 
-import { startChromium } from "./chromium.mjs";
 import { ADDRESS, Visitor } from "./visitor.mjs";
+import { browser, bytesOf, CLASSIFIER, FIXED, IN_PLACE, LOG, sample, SOLVER, visit, withCrlf } from "./visits.mjs";
 
-const bytesOf = (/** @type {string} */ path) => readFileSync(new URL(`../../${path}`, import.meta.url));
-const sample = (/** @type {string} */ path) => bytesOf(`samples/${path}`).toString();
-const withCrlf = (/** @type {string} */ text) => text.replaceAll("\n", "\r\n");
-
-const IN_PLACE = sample("faulty/in_place_deconvolution.prototxt");
-const FIXED = IN_PLACE.replace(/top: "conv1"\n {2}convolution_param \{\n {4}num_output: 16[^]*/, (rest) =>
-  rest.replaceAll('"conv1"', '"up1"'),
-);
-const CLASSIFIER = sample("classifier/train_val.prototxt");
-const SOLVER = sample("classifier/solver.prototxt");
 const MARKUP = "<img src=x onerror=alert(1)>";
-const LOG = ["2.3", "1.9", "1.4", "nan"]
-  .map((loss, step) => `I0102 10:00:0${step}.000000  100 solver.cpp:228] Iteration ${step * 100}, loss = ${loss}\n`)
-  .join("");
-
-const browser = await startChromium();
-after(() => browser.close());
-
-/**
- * @param {string} name
- * @param {(visitor: Visitor) => Promise<void>} body
- * @param {Parameters<typeof Visitor.arrive>[2]} [options]
- */
-function visit(name, body, options) {
-  test(name, async (context) => body(await Visitor.arrive(browser, context, options)));
-}
 
 describe("editing", () => {
   visit("it opens on an example, with colours, shapes and its finding in the text", async (visitor) => {
@@ -269,7 +243,7 @@ describe("files", () => {
 
   visit("a dropped log gets triage and its curves, also in UTF-16", async (visitor) => {
     await visitor.drop([join(visitor.folderOf({ "run.txt": Buffer.from(`\uFEFF${LOG}`, "utf16le") }), "run.txt")]);
-    await visitor.sees("#triage pre", /iteration 300/);
+    await visitor.sees("#triage-result", /iteration 300/);
     const curves = visitor.page.getByAltText("Training curves");
     assert.ok(
       await curves.evaluate((/** @type {HTMLImageElement} */ image) => image.decode().then(() => image.naturalWidth)),
@@ -301,16 +275,16 @@ describe("settings", () => {
     "the card and the batch size give the total, its parts and what fits",
     async (visitor) => {
       const { page } = visitor;
-      await visitor.sees("#memory-total", /6.45 GiB.*Does not fit in 2.00 GiB.*fits is 33/);
+      await visitor.sees("#memory-total", /6.45 GiB.*Does not fit in 2.00 GiB.*fits is 9/);
       await visitor.sees("#memory-parts tr", /gradients.*2.68 GiB/);
-      await visitor.press("Try 33");
-      await visitor.sees("#memory-total", /batch size 33.*Fits in/);
+      await visitor.press("Try 9");
+      await visitor.sees("#memory-total", /batch size 9.*Would fit in/);
       await page.locator("#batch-slider").press("ArrowRight");
-      await visitor.sees("#memory-total", /batch size 40.*Does not fit/);
+      await visitor.sees("#memory-total", /batch size 12.*(May|not) fit/);
       await page.selectOption("#gpu", "gtx1080ti");
-      await visitor.sees("#memory-total", /on GTX 1080 Ti.*Fits in/);
+      await visitor.sees("#memory-total", /on GTX 1080 Ti.*Would fit in/);
       assert.ok(!(await visitor.rules()).includes("gpu-memory-budget"));
-      await page.locator(".chip", { hasText: "batch size 40" }).click();
+      await page.locator(".chip", { hasText: "batch size 12" }).click();
       await visitor.sees("#memory-total", "batch size 128");
     },
     { address: `${ADDRESS}#batch` },
@@ -346,11 +320,12 @@ describe("links and saved work", () => {
   visit("a file can be added and removed, and saved work deleted", async (visitor) => {
     const { page } = visitor;
     page.on("dialog", (dialog) => dialog.accept());
+    await visitor.open({ "net.prototxt": IN_PLACE });
     await page.click("#files");
     await visitor.press("New file…");
     await page.keyboard.press("Enter");
     await visitor.seesFile("solver.prototxt");
-    await visitor.press("in_place_deconvolution.prototxt");
+    await visitor.press("net.prototxt");
     await page.click("#files");
     await visitor.press("Remove this file…");
     await visitor.reload();
@@ -467,13 +442,17 @@ describe("no false all-clear", () => {
   );
 
   visit(
-    "a text that is still being checked has no verdict",
+    "a text that is still being checked has no verdict, and the check can be stopped",
     async (visitor) => {
       await visitor.typeAtEnd("# HAN");
       assert.equal(await visitor.verdict(), "No findings");
       await visitor.page.keyboard.type("G");
       assert.equal(await visitor.page.textContent("#verdict"), "Checking…");
-      assert.equal(await visitor.page.textContent("#finding-list"), "");
+      assert.equal(await visitor.page.locator("#finding-list .remark").count(), 0);
+      await visitor.press("Stop");
+      assert.equal(await visitor.verdict(), "Not checked");
+      await visitor.page.keyboard.press("Backspace");
+      assert.equal(await visitor.verdict(), "No findings");
     },
     onSoundModel,
   );
@@ -488,9 +467,11 @@ describe("no false all-clear", () => {
       { "badly-set.prototxt": FIXED, "caffelint.toml": "no such = key" },
     ];
     for (const files of unchecked) {
+      await visitor.goTo(`${ADDRESS}#new`);
       await visitor.open(files);
       assert.notEqual(await visitor.verdict(), "No findings", Object.keys(files).join());
     }
+    await visitor.goTo(`${ADDRESS}#new`);
     await visitor.open({ "sound.prototxt": FIXED });
     await visitor.page.click("#memory-tab");
     await visitor.page.fill("#vram", "plenty");
@@ -514,7 +495,7 @@ describe("safety and small screens", () => {
     assert.equal(await page.locator('img[src="x"]').count(), 0);
     await page.keyboard.press("Escape");
     await visitor.press("run.log");
-    await visitor.sees("#triage pre", MARKUP);
+    await visitor.sees("#triage blockquote", MARKUP);
     assert.equal(await page.locator('img[src="x"]').count(), 0);
   });
 

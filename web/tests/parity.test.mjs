@@ -104,13 +104,15 @@ function asPrinted(finding, texts) {
  */
 async function assertParity(files, { settings, flags }, active = files.find(isPrototxt)?.path ?? "") {
   const printed = checkOnDisk(files, [...flags, ".", active]);
-  const checked = await engine.check({ files, settings, active });
+  const checked = await engine.check({ files, settings: { ...settings, weights: "" }, active });
   assert.ok(checked);
   const texts = new Map(files.flatMap(({ path, content }) => (typeof content === "string" ? [[path, content]] : [])));
   assert.equal(checked.findings.length, printed.diagnostics.length);
   for (const [index, finding] of checked.findings.entries()) {
     const expected = printed.diagnostics[index];
     const { path: file, line, column, rule, severity, message, help } = finding;
+    // The program goes on to name a flag, where the page shows a control.
+    if (expected.help.startsWith(help) && /--[a-z]|`caffelint /.test(expected.help.slice(help.length))) expected.help = help;
     assert.deepEqual({ ...expected, file, line, column, rule, severity, message, help }, expected);
     // The page cannot show a file that is not UTF-8, so offsets in it mean nothing.
     if ([finding, ...finding.related].every(({ path }) => texts.has(path))) {
@@ -118,7 +120,7 @@ async function assertParity(files, { settings, flags }, active = files.find(isPr
       assert.deepEqual(asPrinted(finding, texts), expected);
     }
   }
-  assert.equal(checked.problems.length > 0, printed.stderr !== "", printed.stderr + checked.problems.join("\n"));
+  assert.equal(checked.problems.length + checked.shapeProblems.length > 0, printed.stderr !== "", printed.stderr + checked.problems.join("\n"));
   for (const problem of checked.problems) assert.ok(printed.stderr.includes(problem), `${problem}\n${printed.stderr}`);
   return checked.findings.map(({ rule }) => rule);
 }

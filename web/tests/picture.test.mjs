@@ -394,7 +394,7 @@ test("a net in which every layer feeds the last is drawn", async (context) => {
 
 test("inside another page it reports choices, and keeps the place while the net is edited", async (context) => {
   const contents = `import { mountPicture } from "./src/picture/index";
-    window.picture = mountPicture(document.querySelector("main"), { onSelect: (name) => (document.title += name) });`;
+    window.picture = mountPicture(document.querySelector("main"), { onSelect: ({ name }) => (document.title += name) });`;
   const { outputFiles } = await build({ stdin: { contents, resolveDir: web }, bundle: true, write: false });
   const page = await visit(context, `<!doctype html><main style="width: 600px; height: 700px"></main><script>${outputFiles[0]?.text}</script>`);
   const show = async (/** @type {string | null} */ text) => {

@@ -140,6 +140,52 @@ export class Visitor {
   }
 
   /**
+   * Through the menu beside the files' names.
+   * @param {string} item
+   * @param {string} name
+   */
+  async nameFile(item, name) {
+    await this.page.click("#files");
+    await this.press(item);
+    await this.page.keyboard.type(`${name}\n`);
+    await this.seesFile(name);
+  }
+
+  /** @param {Files} files */
+  async add(files) {
+    const folder = this.folderOf(files);
+    await this.page.setInputFiles(
+      "#files-input",
+      Object.keys(files).map((name) => join(folder, name)),
+    );
+    await this.page.locator(`#file-tabs option[value="${Object.keys(files)[0]}"]`).waitFor({ state: "attached" });
+    await this.verdict();
+  }
+
+  /**
+   * @param {string} selector
+   * @param {string} value
+   */
+  async enter(selector, value) {
+    await this.page.fill(selector, value);
+    await this.page.keyboard.press("Enter");
+    await this.verdict();
+  }
+
+  /**
+   * Clicks at the start of the line that has this text.
+   * @param {string} text
+   */
+  clickLine(text) {
+    return this.page.locator(".cm-line", { hasText: text }).first().click({ position: { x: 30, y: 5 } });
+  }
+
+  /** The picture, once it shows the latest text. */
+  get picture() {
+    return this.page.locator('#graph[aria-busy="false"]');
+  }
+
+  /**
    * Drags them from the disk onto the editor.
    * @param {string[]} files
    */

@@ -57,7 +57,15 @@ pub struct BatchChange<'a> {
     pub feeds_batch_norm: bool,
 }
 
-impl BatchChange<'_> {
+impl<'a> BatchChange<'a> {
+    /// From the main batch size that the file has to the one that the user gave for this job.
+    pub fn to_given(job: &Job<'a>, repeats: &[Repeat<'a>]) -> Option<Self> {
+        Some(Self {
+            from: job.nets[0].batch?.written.value,
+            ..unchanged_batch(job, 0, repeats)?
+        })
+    }
+
     /// The new value of a setting, with which its solver sees as many samples as before.
     pub fn new_count(&self, repeat: Option<&Repeat>) -> i64 {
         let samples = self.from.saturating_mul(repeat.map_or(1, Repeat::count));

@@ -38,13 +38,12 @@ impl Cure<'_> {
                 bytes(*total)
             ),
             Outcome::FitsOlderToolkit { older, newer } => format!(
-                "Name your card with --gpu: the run {}fits with an older toolkit ({older}), but no batch size fits \
+                "The run {}fits with an older toolkit ({older}), but no batch size fits \
                  with a current one ({newer}).",
                 if has_steps { "then " } else { "" }
             ),
             Outcome::UnknownSizes => {
-                "Give the unknown sizes with --shape, and caffelint can recommend a batch \
-                 size. `caffelint memory` lists them."
+                "caffelint cannot recommend a batch size, because some sizes are unknown."
                     .to_owned()
             }
             Outcome::FixedBatch(fit) if fit.is_reshapes_doing => format!(
@@ -53,8 +52,7 @@ impl Cure<'_> {
                 fit.tie()
             ),
             Outcome::FixedBatch(fit) => format!(
-                "{also} a smaller batch. The batch size is tied to {}, and `caffelint check --batch-size N` \
-                 shows which.",
+                "{also} a smaller batch. The batch size is tied to {}.",
                 fit.tie()
             ),
             Outcome::NoBatchFits { fit, without_cudnn } => {
@@ -79,6 +77,20 @@ impl Cure<'_> {
                 )
             }
             Outcome::NoBatch => format!("{also} smaller inputs, a smaller net or a larger card."),
+        }
+    }
+
+    /// What follows the conclusion on the command line.
+    pub fn flag_advice(&self) -> Option<&'static str> {
+        match &self.outcome {
+            Outcome::FitsOlderToolkit { .. } => Some("Name your card with --gpu."),
+            Outcome::UnknownSizes => {
+                Some("Give the unknown sizes with --shape; `caffelint memory` lists them.")
+            }
+            Outcome::FixedBatch(fit) if !fit.is_reshapes_doing => {
+                Some("`caffelint check --batch-size N` shows which.")
+            }
+            _ => None,
         }
     }
 

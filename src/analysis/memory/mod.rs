@@ -20,7 +20,7 @@ mod storage;
 
 pub use budget::{Budget, Verdict};
 pub use catalog::{Card, fastest_first};
-pub use cure::{BatchChange, Cure, Repeat, Step, depthwise_layers};
+pub use cure::{BatchChange, Cure, Outcome, Repeat, Step, depthwise_layers};
 pub use generation::Generation;
 pub use index_limit::{MOST_KERNEL_VALUES, Risk, index_overflow};
 pub use job::{Estimate, Job, Mode};

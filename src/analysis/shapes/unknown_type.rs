@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::finding::Fix;
+use crate::base::gap::Remedy;
 use crate::base::wording::{nearest, quoted};
 use crate::caffe::forks::{
     Claim, Dialect, Elsewhere, LAYER_TYPE, Origin, known_layer_types, synonyms,
@@ -20,6 +21,10 @@ pub(super) struct Reporter<'a> {
 
 struct Verdict {
     advice: String,
+    /// Follows the advice on the command line.
+    flag_advice: String,
+    /// The type that the advice suggests, however uncertain.
+    suggested: Option<&'static str>,
     certainty: Certainty,
     meant: Option<&'static str>,
     /// If it is not certain, it is still more likely a slip than a fork's type.
@@ -59,6 +64,8 @@ impl<'a> Reporter<'a> {
 
         let Verdict {
             advice,
+            flag_advice,
+            suggested,
             certainty,
             meant,
             may_be_a_slip,
@@ -77,6 +84,7 @@ impl<'a> Reporter<'a> {
         if layer.format == Format::Current {
             finding.fix =
                 meant.map(|meant| Fix::near_spelling(layer.kind.span, literal::quote(meant)));
+            finding = finding.suggesting(layer.kind.span, suggested.map(literal::quote));
         }
         let finding = match certainty {
             Certainty::Aborts => finding.help(format!("Caffe aborts while it loads the net. {advice}")),
@@ -91,6 +99,7 @@ impl<'a> Reporter<'a> {
         };
         Some(
             finding
+                .on_command_line(flag_advice, Some(Remedy::GiveSchema))
                 .of_kind(FaultKind::UnknownType)
                 .with_certainty(*certainty),
         )
@@ -154,6 +163,8 @@ fn judge(layer: &Layer, name: &str) -> Verdict {
     let certainty = fork.certainty(Claim::UnknownLayerType { is_slip: false });
     let of_a_fork = |advice: String| Verdict {
         advice,
+        flag_advice: String::new(),
+        suggested: None,
         certainty,
         meant: None,
         may_be_a_slip: false,
@@ -164,17 +175,19 @@ fn judge(layer: &Layer, name: &str) -> Verdict {
         return Verdict {
             certainty: Certainty::of(is_sure),
             meant: is_sure.then_some(meant),
+            suggested: Some(meant),
             may_be_a_slip: true,
             ..of_a_fork(format!("Caffe calls it {}.", quoted(meant)))
         };
     }
     if let Some(elsewhere) = Elsewhere::find(LAYER_TYPE, name) {
-        let advice = if matches!(fork.origin, Origin::Proto | Origin::Beside) {
-            DECLARE_IT.to_owned()
+        let (advice, flag_advice) = if matches!(fork.origin, Origin::Proto | Origin::Beside) {
+            (DECLARE_IT.to_owned(), String::new())
         } else {
-            elsewhere.advice()
+            (elsewhere.advice(), elsewhere.flag_advice())
         };
         return Verdict {
+            flag_advice,
             known_in: Some(elsewhere.forks()),
             ..of_a_fork(advice)
         };
@@ -203,6 +216,8 @@ fn judge(layer: &Layer, name: &str) -> Verdict {
     });
     Verdict {
         advice: format!("Did you mean {}?", quoted(meant.name)),
+        flag_advice: String::new(),
+        suggested: Some(meant.name),
         certainty: Certainty::of(is_sure),
         meant: (is_sure && meant.is_unambiguous).then_some(meant.name),
         may_be_a_slip: meant.is_slip || !fork.has_several_signs(),

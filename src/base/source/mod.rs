@@ -77,6 +77,11 @@ impl Source {
         self.lines().position(&self.bytes, offset)
     }
 
+    /// An offset as a JavaScript string counts it.
+    pub fn utf16_offset(&self, offset: usize) -> usize {
+        self.lines().utf16_length(&self.bytes, 0..offset)
+    }
+
     pub fn text(&self, span: Span) -> Cow<'_, str> {
         let checked = self
             .bytes

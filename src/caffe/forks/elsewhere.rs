@@ -58,15 +58,18 @@ impl Elsewhere {
         listed(built_in.chain(self.forks.iter().copied()), "and")
     }
 
-    /// Who has it, and how to lint for them.
     pub fn advice(&self) -> String {
+        format!("It exists in {}.", self.forks())
+    }
+
+    /// Says how to check a file for those forks.
+    pub fn flag_advice(&self) -> String {
         let flag = self
             .dialects
             .first()
             .map(|dialect| format!("--dialect {}, or ", dialect.name));
         format!(
-            "It exists in {}. If that is your Caffe, pass {}its schema with --proto src/caffe/proto/caffe.proto.",
-            self.forks(),
+            "If that is your Caffe, pass {}its schema with --proto src/caffe/proto/caffe.proto.",
             flag.unwrap_or_default()
         )
     }

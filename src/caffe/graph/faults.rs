@@ -117,16 +117,21 @@ impl<'a> Search<'a> {
                 "{aborts} {} is the name of a layer, and a bottom names a top. Did you mean {}?",
                 quoted(name),
                 quoted(&top.value)
-            )),
+            )).suggesting(bottom.span, Some(literal::quote(&top.value))),
             _ => {
-                let (advice, fix) =
-                    self.near_top(bottom).unwrap_or(("Add the layer that makes it, or remove this one.".into(), None));
-                finding.help(format!("{aborts} {advice}")).omission_if(fix.is_none()).fix(fix)
+                let (meant, fix) = self.near_top(bottom).unzip();
+                let fix = fix.flatten();
+                let advice = meant.as_ref().map_or("Add the layer that makes it, or remove this one.".into(), |meant| {
+                    format!("Did you mean {}?", quoted(meant))
+                });
+                let finding = finding.help(format!("{aborts} {advice}")).omission_if(fix.is_none()).fix(fix);
+                finding.suggesting(bottom.span, meant.as_deref().map(literal::quote))
             }
         };
         Some(finding.of_kind(FaultKind::UnknownBottom))
     }
 
+    /// The top that was probably meant, and a fix if that is sure enough.
     fn near_top(&self, bottom: &Text) -> Option<(String, Option<Fix>)> {
         if self.reported.len() > MOST_SUGGESTIONS {
             return None;
@@ -149,7 +154,7 @@ impl<'a> Search<'a> {
         let is_sure =
             meant.name.eq_ignore_ascii_case(&bottom.value) || !self.read.contains(meant.name);
         Some((
-            format!("Did you mean {}?", quoted(meant.name)),
+            meant.name.to_owned(),
             (meant.is_unambiguous && is_sure).then_some(fix),
         ))
     }

@@ -68,6 +68,14 @@ fn push<T>(list: &mut Vec<T>, item: Option<T>) {
 }
 
 impl<'a> Layer<'a> {
+    /// Its text. The layer that stands for a net's `input` fields has no block of its own, so its tops stand for it.
+    pub fn span(&self) -> Span {
+        match self.tops.first().zip(self.tops.last()) {
+            Some((first, last)) if self.format == Format::NetInput => first.span.to(last.span),
+            _ => self.block.span(),
+        }
+    }
+
     pub(super) fn new(block: Block<'a>) -> Self {
         let mut name = None;
         let mut kind = None;

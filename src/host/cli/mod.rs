@@ -175,7 +175,7 @@ fn remark(message: &str) {
 
 /// A hook passes the same flags for every file, so one that does not apply changes no exit status.
 fn remark_on_unused_flags(project: &Project) {
-    for message in project.unused_shapes() {
+    for message in project.unused_shapes("--shape") {
         remark(&message);
     }
 }

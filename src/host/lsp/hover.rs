@@ -14,7 +14,7 @@ use crate::text::schema::{FieldKind, FieldType, union};
 use crate::text::syntax::literal;
 
 pub fn inlay_hints(query: &Query, model: &Model) -> Vec<InlayHint> {
-    let shapes = top_shapes(model).into_iter();
+    let shapes = top_shapes(model, model.document()).into_iter();
     shapes
         .filter(|(top, _)| query.span.touches(top.end()))
         .map(|(top, label)| InlayHint {

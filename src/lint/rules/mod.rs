@@ -27,6 +27,7 @@ use std::sync::LazyLock;
 pub use category::{Categories, Category};
 pub use example::Example;
 pub use findings::Findings;
+pub use memory::batch_fix;
 pub use path_fix::holds_a_path;
 
 use crate::analysis::shapes::Analysis;
@@ -159,7 +160,7 @@ mod prelude {
     pub use crate::analysis::shapes::Analysis;
     pub use crate::base::fault::FaultKind;
     pub use crate::base::finding::{Finding, Fix, Severity};
-    pub use crate::base::gap::{Cause, Gap};
+    pub use crate::base::gap::{Cause, Gap, Remedy};
     pub use crate::base::wording::{counted, did_you_mean, listed, quoted};
     pub use crate::caffe::layers::Operation;
     pub use crate::caffe::model::{Block, Layer, Solver};

@@ -20,8 +20,51 @@ impl Page<'_> {
         self.advice(out)
     }
 
+    /// The name and type of each, its bytes with cuDNN's share, and whether those are all known.
+    pub fn heaviest_layers(&self) -> Vec<(&str, &str, u64, bool)> {
+        let net = &self.job.nets[0];
+        let mut layers = held_by_layer(&self.job, &self.estimate, 0);
+        for ((id, _), (_, _, held, _)) in net.layers().zip(&mut layers) {
+            *held = held.saturating_add(self.job.cudnn_share(&net.plans[id]));
+        }
+        layers.retain(|&(_, _, held, _)| held > 0);
+        layers.sort_by_key(|&(_, _, held, _)| std::cmp::Reverse(held));
+        layers.truncate(HEAVIEST);
+        layers
+    }
+
+    pub fn overhead_remarks(&self) -> Vec<String> {
+        let parts = self
+            .estimate
+            .overhead
+            .parts()
+            .into_iter()
+            .filter(|(_, held)| *held > 0)
+            .map(|(name, held)| format!("{} for {name}", bytes(held)));
+        let mut remarks = vec![format!("The overhead is {}.", listed(parts, "and"))];
+        remarks.extend(self.job.unlimited_total(&self.estimate).map(|unlimited| {
+            format!(
+                "The total assumes Caffe's 8 MiB limit on each cuDNN workspace. A build for cuDNN 8 or later \
+                 that lifts the limit, such as OpenPose's, can need up to about {}.",
+                bytes(unlimited)
+            )
+        }));
+        remarks
+    }
+
+    pub fn assumption_remarks(&self) -> Vec<String> {
+        let mut remarks = vec![format!(
+            "The net is read for {}.",
+            self.job.nets[0].fork().explain()
+        )];
+        let assumptions = self.job.assumptions();
+        if !assumptions.is_empty() {
+            remarks.push(format!("This assumes that {}.", listed(assumptions, "and")));
+        }
+        remarks
+    }
+
     fn bars(&self, out: &mut dyn Write, terminal: Terminal) -> io::Result<()> {
-        let overhead = self.estimate.overhead;
         let largest = self.parts().map(|(_, bytes)| bytes).max().unwrap_or(1);
         writeln!(out)?;
         for (name, held) in self.parts() {
@@ -34,28 +77,11 @@ impl Page<'_> {
                 terminal.paint("36", &"█".repeat(length))
             )?;
         }
-        let parts = overhead
-            .parts()
-            .into_iter()
-            .filter(|(_, held)| *held > 0)
-            .map(|(name, held)| format!("{} for {name}", bytes(held)));
-        writeln!(out, "\nThe overhead is {}.", listed(parts, "and"))?;
-        if let Some(unlimited) = self.job.unlimited_total(&self.estimate) {
-            writeln!(
-                out,
-                "The total assumes Caffe's 8 MiB limit on each cuDNN workspace. A build for cuDNN 8 or later \
-                 that lifts the limit, such as OpenPose's, can need up to about {}.",
-                bytes(unlimited)
-            )?;
-        }
+        writeln!(out, "\n{}", self.overhead_remarks().join("\n"))?;
         writeln!(out, "\nThe heaviest layers:")?;
-        let mut layers = held_by_layer(&self.job, &self.estimate, 0);
-        layers.sort_by_key(|&(_, _, held, _)| std::cmp::Reverse(held));
-        let heaviest = layers
+        let rows: Vec<_> = self
+            .heaviest_layers()
             .into_iter()
-            .take(HEAVIEST)
-            .filter(|(_, _, held, _)| *held > 0);
-        let rows: Vec<_> = heaviest
             .map(|(name, kind, held, is_known)| {
                 [
                     name.to_owned(),
@@ -80,18 +106,8 @@ impl Page<'_> {
                 )?;
             }
         }
-        writeln!(
-            out,
-            "\nThe net is read for {}.",
-            inert(&self.job.nets[0].fork().explain())
-        )?;
-        let assumptions = self.job.assumptions();
-        if !assumptions.is_empty() {
-            writeln!(
-                out,
-                "\nThis assumes that {}.",
-                inert(&listed(assumptions, "and"))
-            )?;
+        for remark in self.assumption_remarks() {
+            writeln!(out, "\n{}", inert(&remark))?;
         }
         match self.job.missing(&self.estimate)[..] {
             _ if !self.estimate.is_lower_bound() => Ok(()),

@@ -40,7 +40,10 @@ impl Page<'_> {
         for (number, step) in (1..).zip(cure.sentences()) {
             writeln!(out, "  {number}. {}", inert(&step))?;
         }
-        writeln!(out, "  {}", inert(&cure.conclusion()))
+        let flags = cure
+            .flag_advice()
+            .map_or_else(String::new, |advice| format!(" {advice}"));
+        writeln!(out, "  {}{flags}", inert(&cure.conclusion()))
     }
 
     /// Says so if a blob stops the run, however much memory the card has.
@@ -48,7 +51,7 @@ impl Page<'_> {
         self.job.nets.iter().find_map(|net| {
             let overflow = index_overflow(net)?;
             Some(format!(
-                "The blob {} has more than 2^30 values, which {} Caffe's GPU kernels. `caffelint check` shows where.",
+                "The blob {} has more than 2^30 values, which {} Caffe's GPU kernels. The finding blob-too-large-for-gpu shows where.",
                 quoted(net.graph.versions[overflow.blob].name),
                 if overflow.risk == Risk::Crashes { "crashes" } else { "can crash" }
             ))

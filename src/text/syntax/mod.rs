@@ -32,9 +32,9 @@ pub fn parse(source: &Source) -> Tree {
         return Tree::refused(finding.of_kind(FaultKind::StandIn));
     }
     if is_binary(bytes) {
-        let finding = Finding::new(Span::at(0), "this is a binary file, not prototxt text").help(
-            "Caffe cannot parse it as text. Trained weights (.caffemodel) go after --weights.",
-        );
+        let finding = Finding::new(Span::at(0), "this is a binary file, not prototxt text")
+            .help("Caffe cannot parse it as text.")
+            .on_command_line("Trained weights (.caffemodel) go after --weights.", None);
         return Tree::refused(finding.of_kind(FaultKind::Encoding));
     }
     let mut tree = parser::parse(bytes, &[]);

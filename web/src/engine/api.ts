@@ -25,6 +25,10 @@ export interface Settings {
   /** Such as `data=Nx3x224x224`. */
   shapes?: string[];
   mode?: "train" | "inference";
+  /** The path of the active model's weights, or "" for none. If it is absent, the engine chooses where it can. */
+  weights?: string;
+  /** The path of the solver or net that a log is about, or "" for the one that the log prints. The engine ignores it. */
+  triageModel?: string;
 }
 
 export interface Project {
@@ -60,13 +64,21 @@ export interface Finding extends Range {
   category: string;
   severity: Severity;
   message: string;
+  /** It names no flags. `remedy` takes their place. */
   help: string;
+  remedy: Remedy | null;
+  /** What is wrong at its own place, or "". */
+  label: string;
+  /** Findings of one rule with the same subject say the same thing. */
+  subject: string | null;
   layer: string | null;
   related: (Range & { message: string })[];
   fix: Fix | null;
+  /** Adds what is missing with a guessed value, which the user should look at. Fix all never makes it. */
+  guess: Fix | null;
 }
 
-/** What the user can do to have a gap checked. */
+/** What the user can do to have a gap checked, or a finding settled. */
 export type Remedy =
   /** `sizes` has a letter for each size to fill in, as in `Nx3xHxW`. Send `blob=sizes` in `Settings.shapes`. */
   | { kind: "give-shape"; blob: string; sizes: string }
@@ -75,6 +87,8 @@ export type Remedy =
         | "name-card"
         | "give-root"
         | "give-weights"
+        | "give-schema"
+        | "name-engine"
         | "choose-state"
         | "name-training-net"
         | "check-deploy-net"
@@ -116,21 +130,39 @@ export interface LayerPlace {
   to: number;
 }
 
+export interface Amount {
+  name: string;
+  bytes: number;
+}
+
 export interface Memory {
   mode: "train" | "inference";
   batchSize: number | null;
-  /** Null if a size is unknown; `text` then says which. */
+  /** Null if a size is unknown. `unknown` then says why. */
   totalBytes: number | null;
-  parts: { name: string; bytes: number }[];
+  unknown: { reason: string; remedy: Remedy } | null;
+  parts: Amount[];
   /** The card and the CUDA whose overhead the total holds. */
   card: string;
   cardIsAssumed: boolean;
   cuda: string;
-  /** Null until a card or a size is chosen, as is `largestBatch`. */
+  /** The total with a newer card and toolkit, if older ones are only assumed. */
+  currentToolkit: Amount | null;
+  /** Null until a card or a size is chosen, as are the next three. */
   budgetBytes: number | null;
+  verdict: "fits" | "may-fit" | "unknown" | "depends-on-toolkit" | "exceeds" | null;
   largestBatch: number | null;
-  /** All that `caffelint memory` prints, as plain text for a fixed-width font. */
-  text: string;
+  spareBytes: number | null;
+  /** What to change, if the run does not fit. */
+  cure: { steps: string[]; conclusion: string } | null;
+  /** Says so if a blob stops the run on any card. */
+  crash: string | null;
+  /** Null unless `Settings.batchSize` differs from the file's. `fix` writes it into the files, if that is possible. */
+  trial: { writtenBatch: number; fix: Fix | null } | null;
+  heaviest: (Amount & { type: string; isWhole: boolean })[];
+  savings: Amount[];
+  /** Sentences on the overhead, the fork and the assumptions. */
+  remarks: string[];
 }
 
 export interface CheckRequest extends Project {
@@ -147,6 +179,10 @@ export interface Checked {
   targetVersions: string[];
   /** Why a file or a `caffelint.toml` could not be used. */
   problems: string[];
+  /** What is wrong with `Settings.shapes`, given these nets. */
+  shapeProblems: string[];
+  /** The paths of all weights files, and of the one that the active model was checked with. */
+  weights: { choices: string[]; used: string | null };
   /** What the active file is. For a log, call `triage`. */
   kind: "net" | "solver" | "log" | "other";
   shapes: TopShape[];
@@ -178,16 +214,56 @@ export interface Fixed {
 }
 
 export interface TriageRequest extends Project {
+  /** The path of the log, which is one of the files. */
   log: string;
   /** The path of the solver or net that was run. Without it, the nets that the log prints are checked. */
   model?: string;
 }
 
-export interface Triaged {
-  /** The names of the causes; empty if none was found. */
-  causes: string[];
-  /** All that `caffelint triage` prints, as plain text for a fixed-width font. */
+/** The part of caffelint that helps with a step. */
+export type Tool =
+  | "check"
+  | "fix"
+  | "in-place"
+  | "weights"
+  | "target"
+  | "summary"
+  | "make-deploy"
+  | "set-classes"
+  | "export"
+  | "model"
+  | "card";
+
+export interface Step {
   text: string;
+  tool: Tool | null;
+  /** For the tool "target", one of `Choices.targets`. */
+  target: string | null;
+  /** How the command line runs the tool. */
+  command: string | null;
+}
+
+export interface Advice {
+  message: string;
+  heading: string;
+  steps: Step[];
+  /** The model's findings that bear on it. Those of a net that the log prints have the log's path, and only their `line` is right. */
+  findings: Finding[];
+}
+
+export interface Failure extends Advice {
+  cause: string;
+  fault: "model" | "data" | "machine" | "build" | "unclear";
+  excerpt: [line: number, text: string][];
+}
+
+export interface Triaged {
+  outcome: "healthy" | "failed" | "cannot-tell";
+  failures: Failure[];
+  /** Explains the outcome if the run did not fail. */
+  summary: Advice;
+  /** Which run was judged, and what the limits left out. */
+  remarks: string[];
   /** A whole SVG document, with the log's text escaped. Null if the log has no curve. */
   curves: string | null;
 }
@@ -198,6 +274,8 @@ export interface Triaged {
  */
 export interface Engine {
   choices(): Promise<Choices>;
+  /** Ends the running request, which then rejects. A waiting `check` or `triage` gives null. */
+  stop(): void;
   /** Null if a later `check` came before this one had started. */
   check(request: CheckRequest): Promise<Checked | null>;
   /** Null if a later `triage` came before this one had started. */

@@ -2,12 +2,25 @@
 
 import type { Binary, FromWorker, ToWorker } from "./messages";
 
-type Reply<T> = { value: T } | { error: string };
+type Reply<T> = { value: T } | { error: string; flag: string | null };
+
+/** A request failed because of one setting. */
+export class SettingError extends Error {
+  constructor(
+    message: string,
+    /** The setting's name on the command line. */
+    readonly flag: string,
+  ) {
+    super(message);
+  }
+}
 
 export class Connection {
   private worker: Worker | null = null;
   /** What the worker holds, by path. */
   private binaries = new Map<string, Uint8Array>();
+  /** Ends the wait for the worker's answer. */
+  private answer?: (message: FromWorker) => void;
 
   constructor(private readonly scriptUrl: string) {}
 
@@ -24,13 +37,19 @@ export class Connection {
     }
     this.binaries = wanted;
     const reply = JSON.parse(message.reply) as Reply<T>;
-    if ("error" in reply) throw new Error(reply.error);
+    if ("error" in reply) throw reply.flag ? new SettingError(reply.error, reply.flag) : new Error(reply.error);
     return reply.value;
+  }
+
+  /** Fails the running request, if there is one. The next gets a fresh worker. */
+  interrupt(): void {
+    this.answer?.({ crash: "you stopped caffelint before it had finished" });
   }
 
   private exchange(message: ToWorker): Promise<FromWorker> {
     const worker = (this.worker ??= new Worker(this.scriptUrl));
     return new Promise((resolve) => {
+      this.answer = resolve;
       worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
         resolve(data);
       };

@@ -6,6 +6,7 @@ import { Queue } from "./queue";
 import { binariesOf, type Command, requestJson } from "./request";
 
 export type * from "./api";
+export { SettingError } from "./connection";
 
 /** `worker.ts`, bundled. A page that is opened from the disk may load no worker from a file. `build.mjs` defines it. */
 declare const WORKER_SCRIPT: string;
@@ -18,6 +19,10 @@ export function createEngine(): Engine {
     async () =>
       connection.ask<T>(requestJson(command, project), binariesOf(project));
   return {
+    stop() {
+      queue.dropWaiting();
+      connection.interrupt();
+    },
     choices: () => queue.add(task({ name: "choices" }, { files: [], settings: {} })),
     check: (request) => queue.addReplaceable("check", task({ name: "check", active: request.active }, request)),
     triage: (request) =>

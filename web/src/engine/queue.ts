@@ -10,6 +10,11 @@ export class Queue {
     return result;
   }
 
+  /** The replaceable tasks that have not started give null. */
+  dropWaiting(): void {
+    this.newest.clear();
+  }
+
   /** Gives null, without running the task, if another of its kind comes before its turn. */
   addReplaceable<T>(kind: string, task: () => Promise<T>): Promise<T | null> {
     const ticket = Symbol();

@@ -14,7 +14,7 @@ const MOST_BINARY_BYTES = 2 ** 30;
 
 export function requestJson(command: Command, { files, settings }: Project): string {
   const texts = files.flatMap(({ path, content }) => (typeof content === "string" ? [[path, content] as const] : []));
-  const request = { command, project: { texts: Object.fromEntries(texts), flags: flags(settings) } };
+  const request = { command, project: { texts: Object.fromEntries(texts), flags: flags(settings), weights: settings.weights } };
   // Half of a surrogate pair has no UTF-8. Its stand-in is as long, so that offsets still hold.
   return JSON.stringify(request, (_, value: unknown) =>
     typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\uFFFD") : value,

@@ -1,11 +1,12 @@
 // Asks the engine about each version of the work, and passes on only the answer for the latest.
 
-import type { Checked, Engine } from "../engine/api";
+import { type Checked, type Engine, SettingError } from "../engine/index";
 import { reasonOf } from "./wording";
 import { readable } from "./work/encoding";
 import { contentOf, mainFile, type Work } from "./work/work";
 
-export type Outcome = { work: Work; checked: Checked } | { work: Work; failure: string };
+/** `flag` names the setting that made the check fail, if one did. */
+export type Outcome = { work: Work; checked: Checked } | { work: Work; failure: string; flag?: string };
 
 export class Checker {
   private latest: Work | null = null;
@@ -26,6 +27,14 @@ export class Checker {
     this.onOutcome(outcome);
   }
 
+  /** Gives up on a check that takes too long. */
+  stop(): void {
+    const work = this.latest;
+    this.latest = null;
+    this.engine.stop();
+    if (work) this.onOutcome({ work, failure: "You stopped the check. It starts again at your next change." });
+  }
+
   private async ask(work: Work): Promise<Outcome | null> {
     const isBinary = readable(contentOf(work, work.active)) === null;
     const active = isBinary ? mainFile(work.files) : work.active;
@@ -33,7 +42,7 @@ export class Checker {
       const checked = await this.engine.check({ ...work, active });
       return checked && { work, checked: active === work.active ? checked : { ...checked, shapes: [], layers: [] } };
     } catch (error) {
-      return { work, failure: reasonOf(error) };
+      return { work, failure: reasonOf(error), flag: error instanceof SettingError ? error.flag : undefined };
     }
   }
 }

@@ -15,6 +15,11 @@ export function button(label: Node | string, className: string, onclick: () => v
   return element("button", { type: "button", className, onclick }, label);
 }
 
+/** Text in which `backticks` mark code. */
+export function prose(text: string): (Node | string)[] {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 1 ? element("code", {}, part) : part));
+}
+
 export function byId<Kind extends HTMLElement = HTMLElement>(id: string): Kind {
   const found = document.getElementById(id);
   if (!found) throw new Error(`index.html has no #${id}`);

@@ -1,6 +1,6 @@
 // The commands that change the text: a finding's fix, Fix all and Format.
 
-import type { Edit, Engine, Finding } from "../engine/api";
+import type { Edit, Engine, Fix } from "../engine/api";
 import type { Editor } from "./editor/editor";
 import { reporting, tell } from "./notice";
 import { counted } from "./wording";
@@ -17,6 +17,21 @@ function edited(text: string, edits: Edit[]): string {
   return result + text.slice(copied);
 }
 
+const isSame = (one: Edit, other: Edit) =>
+  one.path === other.path && one.from === other.from && one.to === other.to && one.text === other.text;
+const collides = (one: Edit, other: Edit) =>
+  one.path === other.path && (one.from === other.from || (one.from < other.to && other.from < one.to));
+
+/** The edits of the fixes that can be made together. A fix that collides with an earlier one is left out whole. */
+function joined(fixes: Fix[]): Edit[] {
+  const all: Edit[] = [];
+  for (const { edits } of fixes) {
+    const added = edits.filter((edit) => !all.some((known) => isSame(known, edit)));
+    if (!added.some((edit) => all.some((known) => collides(known, edit)))) all.push(...added);
+  }
+  return all;
+}
+
 export class Fixing {
   constructor(
     private engine: Engine,
@@ -24,19 +39,20 @@ export class Fixing {
     private editor: Editor,
   ) {}
 
-  /** Null if the finding has no fix, or the fix lies in a file that cannot be edited. */
-  fixer(finding: Finding): (() => void) | null {
+  /** Makes the fixes in one step. Null if one of them changes a file that cannot be edited here. */
+  fixer(fixes: Fix[], afterwards?: () => void): (() => void) | null {
     const { work } = this.session;
-    const { fix } = finding;
-    const paths = [...new Set(fix?.edits.map((edit) => edit.path))];
-    if (!fix || paths.some((path) => typeof contentOf(work, path) !== "string")) return null;
+    const canEdit = ({ path }: Edit) => typeof contentOf(work, path) === "string";
+    if (fixes.length === 0 || !fixes.every(({ edits }) => edits.every(canEdit))) return null;
     return reporting(() => {
+      const edits = joined(fixes);
+      const paths = [...new Set(edits.map((edit) => edit.path))];
       const files = paths.map((path) => {
-        const edits = fix.edits.filter((edit) => edit.path === path);
-        return { path, content: edited(contentOf(work, path) as string, edits) };
+        const own = edits.filter((edit) => edit.path === path);
+        return { path, content: edited(contentOf(work, path) as string, own) };
       });
       this.apply(work, files);
-      this.editor.focus();
+      afterwards?.();
       if (paths.some((path) => path !== work.active)) tell(`Changed ${paths.join(" and ")}.`);
     });
   }
@@ -52,15 +68,17 @@ export class Fixing {
   async format(): Promise<void> {
     const { work } = this.session;
     const content = await this.engine.format(work);
-    if (content === contentOf(work, work.active)) return tell("It is formatted already.");
+    if (content === contentOf(work, work.active)) return tell("The file is already formatted.");
     this.apply(work, [{ path: work.active, content }]);
   }
 
   private apply(basis: Work, files: { path: string; content: string }[]): void {
     if (basis.files !== this.session.work.files)
-      throw new Error("The text changed meanwhile, so it was left as it is. Try again.");
+      throw new Error("The text changed in the meantime, so nothing was replaced. Try again.");
     this.editor.rewrite(
       files.map(({ path, content }) => ({ path, before: contentOf(basis, path) as string, after: content })),
     );
+    // The button that was pressed is about to disappear, or to be disabled.
+    this.editor.focus();
   }
 }

@@ -1,39 +1,55 @@
 // Joins the parts: a change of the work goes to the engine, and its answer to the views.
 
 import "./styles/page.css";
-import type { Finding, Range } from "../engine/api";
+import type { Checked, Fix, Range } from "../engine/api";
 import { createEngine } from "../engine/index";
+import type { LayerSource } from "../picture/index";
 import { Checker, type Outcome } from "./checker";
+import { Controls } from "./controls";
 import { byId } from "./dom";
 import { Editor } from "./editor/editor";
 import { Fixing } from "./fixing";
 import { complain, reporting } from "./notice";
 import { listenToFileCommands, showFiles } from "./views/files";
-import { showChecking, showFindings, worstFirst } from "./views/findings";
+import { type Actions, worstFirst } from "./views/finding-rows";
+import { showChecking, showFindings } from "./views/findings";
 import { Graph } from "./views/graph";
 import { listenToHeader, markExample, showKeeping } from "./views/header";
 import { markMemoryStale, showMemory } from "./views/memory";
 import { Panes } from "./views/panes";
-import { listenToSettings, offerChoices, showBatch, showSettings } from "./views/settings";
+import { listenToSettings, offerChoices, showSettings, showSettingsInUse } from "./views/settings";
 import { Triage } from "./views/triage";
 import { receiveFiles } from "./work/receiving";
 import { Session } from "./work/session";
+import { contentOf } from "./work/work";
 
 const engine = createEngine();
 const session = new Session({ onOpen, onChange, onKeeping: showKeeping });
 const checker = new Checker(engine, onOutcome);
-const fixer = (finding: Finding) => fixing.fixer(finding);
-const editor: Editor = new Editor(byId("editor"), session, { onCursor, fixer });
+const fixer = (fixes: Fix[], afterwards?: () => void) => fixing.fixer(fixes, afterwards);
+const editor: Editor = new Editor(byId("editor"), session, { onCursor: followCursor, fixer });
 const fixing = new Fixing(engine, session, editor);
-const graph = new Graph(onLayerChosen);
 const panes = new Panes(() => graph.draw());
-const triage = new Triage(engine);
+const controls = new Controls(session, panes);
+const graph: Graph = new Graph(onLayerChosen, controls);
+const actions: Actions = { goTo, goToLine, fixer, controls, setBatch: (batchSize) => session.set({ batchSize }) };
+const triage = new Triage(engine, actions);
 const command = (id: string) => byId<HTMLButtonElement>(id);
 
 let isJustOpened = false;
+/** The last answer about the open file. Unlike `checker.fresh`, it outlasts a keystroke. */
+let known: { path: string; checked: Checked } | null = null;
+/** The cursor has moved in a text that is still being checked. */
+let owesFollowing = false;
+
+function lastChecked(): Checked | null {
+  return known?.path === session.work.active ? known.checked : null;
+}
 
 function onOpen(): void {
   isJustOpened = true;
+  known = null;
+  owesFollowing = false;
   editor.forgetFiles();
   graph.hide();
   panes.reset(session.isExample && session.work.settings.vram ? "memory" : "graph");
@@ -57,18 +73,18 @@ function onOutcome(outcome: Outcome): void {
   const checked = checker.fresh;
   const findings = checked?.findings ?? [];
   const isLog = checked?.kind === "log";
-  showFindings(outcome, { onGoTo, fixer });
+  const isModel = checked?.kind === "net" || checked?.kind === "solver";
+  if (checked) known = { path: work.active, checked };
+  showFindings(outcome, actions);
   editor.annotate(findings, checked?.shapes ?? [], isLog);
-  command("fix-all").disabled = !findings.some((finding) => finding.fix?.safe);
-  command("format").disabled =
-    isLog || work.files.some((file) => file.path === work.active && typeof file.content !== "string");
-  panes.setIsLog(isLog);
+  command("fix-all").disabled = !findings.some(({ fix }) => fix?.safe && fixer([fix]));
+  command("format").disabled = !isModel || typeof contentOf(work, work.active) !== "string";
+  if (checked) panes.setIsLog(isLog);
   if (isLog) void triage.show(work);
-  const memory =
-    "failure" in outcome ? outcome.failure : (outcome.checked.memory ?? "There is no net here to measure.");
-  showMemory(memory, (batchSize) => session.set({ batchSize }));
-  showBatch(work.settings.batchSize ?? checked?.memory?.batchSize ?? null);
+  showMemory(outcome, actions);
+  showSettingsInUse(outcome);
   graph.show(checked?.picture ?? null);
+  if (owesFollowing && checked) followCursor();
 
   const [worst] = isJustOpened ? worstFirst(findings, work.active) : [];
   if (worst?.path === work.active && worst.severity !== "note" && editor.hasCursorIn({ from: 0, to: 0 }))
@@ -76,42 +92,51 @@ function onOutcome(outcome: Outcome): void {
   isJustOpened = false;
 }
 
-function onGoTo({ path, from }: Range, layer: string | null): void {
-  if (!session.work.files.some((file) => file.path === path)) return;
+/** Returns false if the file is not on the page. */
+function showFile(path: string): boolean {
+  if (contentOf(session.work, path) === undefined) return false;
   if (path !== session.work.active) session.change({ active: path });
+  return true;
+}
+
+function goTo({ path, from }: Range): void {
+  if (!showFile(path)) return;
+  panes.showText();
   editor.goTo(from);
   editor.focus();
-  if (layer !== null) graph.reveal(layer);
+  followCursor();
 }
 
-function onCursor(): void {
+function goToLine(line: number): void {
+  panes.showText();
+  editor.goToLine(line);
+  editor.focus();
+}
+
+function followCursor(): void {
+  owesFollowing = checker.fresh === null;
   const layer = checker.fresh?.layers.find((layer) => editor.hasCursorIn(layer));
-  if (layer) graph.reveal(layer.name, layer.line);
+  if (layer) graph.reveal(layer.name, layer.line, session.work.active);
 }
 
-async function onLayerChosen(name: string, line: number): Promise<void> {
-  // A solver's picture is of a net in another file.
-  const { files, active } = session.work;
-  const net = files.find(
-    (file) => file.path !== active && typeof file.content === "string" && file.content.includes(`"${name}"`),
-  );
-  if (checker.fresh?.kind === "solver" && checker.fresh.layers.length === 0 && net) {
-    session.change({ active: net.path });
-    await checker.check(session.work);
-  }
-  const namesakes = checker.fresh?.layers.filter((layer) => layer.name === name) ?? [];
+function onLayerChosen({ path, name, line, from }: LayerSource): void {
+  if (!showFile(path)) return;
   // The picture may be a few keystrokes behind the text.
-  const layer = namesakes.find((layer) => layer.line === line) ?? namesakes[0];
-  if (layer) editor.goTo(layer.from);
+  const current = checker.fresh?.layers.filter((layer) => layer.name === name) ?? [];
+  editor.goTo((current.find((layer) => layer.line === line) ?? current[0])?.from ?? from);
 }
 
 command("fix-all").onclick = reporting(() => fixing.fixAll());
 command("format").onclick = reporting(() => fixing.format());
 command("undo").onclick = () => editor.undo();
+command("stop").onclick = () => {
+  checker.stop();
+  editor.focus();
+};
 listenToHeader(session);
-listenToFileCommands(session);
-listenToSettings(session);
-receiveFiles(session, () => editor.isAllSelected);
+listenToFileCommands(session, editor);
+listenToSettings(session, lastChecked);
+receiveFiles(session, () => ({ ...editor.destination, kind: lastChecked()?.kind }));
 
 session.openAddress().catch(complain);
 void engine.choices().then((choices) => {

@@ -16,10 +16,12 @@ export interface Model {
 export interface NetState {
   /** No other state has it. */
   name: string;
+  /** The file that holds its layers. */
+  path: string;
   /** In the file's order, so a layer comes after those that feed it. */
   layers: Layer[];
-  /** The `--shape` flags that would settle unknown sizes. */
-  shapeFlags: string[];
+  /** The shapes to give for the unknown sizes, such as `data=Nx3xHxW`. */
+  wantedShapes: string[];
   memory: Memory;
 }
 
@@ -41,7 +43,10 @@ export interface Layer {
   /** The type with its window, pad and the like. */
   caption: string;
   family: Family;
+  /** The line of its name. */
   line: number;
+  /** Where it starts in its file, in UTF-16 units. */
+  from: number;
   /** Its text in the file. */
   settings: string;
   bottoms: Bottom[];
@@ -93,6 +98,8 @@ export interface Finding {
   rule: string;
   message: string;
   help: string;
+  /** The help without its advice on flags, if it has any. */
+  plainHelp: string | null;
   /** File and line. */
   place: string;
   /** For each state, its layer there, or null if it has none or does not hold there. */

@@ -3,19 +3,27 @@
 import { type Address, followAddress } from "./address";
 import { Canvas } from "./canvas/canvas";
 import { sizeOf } from "./canvas/faces";
-import type { Finding, Model, NetState } from "./data";
+import type { Finding, Layer, Model, NetState } from "./data";
 import { tag } from "./dom";
 import { type Placed, layOut } from "./layout/layout";
 import { type Net, netOf } from "./net/net";
 import { type Group, type NetLayer, lineage } from "./net/parts";
 import { Panel } from "./panel/panel";
-import { type Place, START, type Tab, isOpenIn, toggling } from "./place";
+import { type Place, START, type Tab, carriedOver, isOpenIn, toggling } from "./place";
+import { type Controls, Remedies } from "./remedies";
 import { matches, searchField } from "./search";
 import { Toolbar } from "./toolbar";
 
+/** Where a layer is written. */
+export interface LayerSource extends Pick<Layer, "name" | "line" | "from"> {
+  path: string;
+}
+
 export interface PictureOptions {
   /** The user chose a layer in the picture. `reveal` does not call it. */
-  onSelect?: (layerName: string, line: number) => void;
+  onSelect?: (layer: LayerSource) => void;
+  /** With these, advice links to the page's controls and names no flags. */
+  controls?: Controls;
   /** For a page whose URL has no other use. */
   keepsPlaceInUrl?: boolean;
 }
@@ -45,18 +53,22 @@ export class Explorer {
       (query) => (this.model && this.net ? matches(this.model, this.net.state, query) : []),
       ({ state, index }) => this.chooseIn(state, index),
     );
-    this.toolbar = new Toolbar(search, {
+    const remedies = new Remedies(options.controls);
+    this.toolbar = new Toolbar(search, remedies, {
       chooseState: ({ name }) => this.step(() => this.holding(this.canvas.anchor(this.selected), { state: name })),
       shade: (shading) => this.update({ shading }),
       showWhole: () => this.step(() => this.showWhole()),
       openAll: () => this.step(() => this.openAll()),
       zoomBy: (factor) => this.canvas.zoomBy(factor),
     });
-    this.panel = new Panel({
-      chooseTab: (tab) => this.update(tab === "memory" || tab === "work" ? { tab, shading: tab } : { tab }),
-      select: (layer, tab) => this.choose(layer, tab),
-      follow: (finding) => this.follow(finding),
-    });
+    this.panel = new Panel(
+      {
+        chooseTab: (tab) => this.update(tab === "memory" || tab === "work" ? { tab, shading: tab } : { tab }),
+        select: (layer, tab) => this.choose(layer, tab),
+        follow: (finding) => this.follow(finding),
+      },
+      remedies,
+    );
     this.element = tag("div", { class: "explorer" }, this.toolbar.element, this.canvas.element, this.panel.element);
     this.element.addEventListener("keydown", (event) => {
       if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
@@ -70,14 +82,17 @@ export class Explorer {
     const isAnother = this.model && !isSameNet(this.model, model);
     const anchor = this.canvas.anchor(this.selected);
     this.model = model;
-    if (isAnother) this.update(START);
-    else if (this.place.view) this.holding(anchor, {});
+    if (isAnother) {
+      this.net = undefined;
+      this.update(START);
+    } else if (this.place.view) this.holding(anchor, {});
     else this.update({});
   }
 
-  reveal(layerName: string, line?: number): void {
+  reveal(layerName: string, line?: number, path?: string): void {
     const isMeant = (layer: { name: string; line: number }) => layer.name === layerName && layer.line === (line ?? layer.line);
-    const state = [this.net?.state, ...(this.model?.states ?? [])].find((state) => state?.layers.some(isMeant));
+    const states = [this.net?.state, ...(this.model?.states ?? [])];
+    const state = states.find((state) => state?.layers.some(isMeant) && state.path === (path ?? state.path));
     if (!state) return;
     this.update({ state: state.name });
     const layer = this.net?.layers.find(isMeant);
@@ -94,7 +109,9 @@ export class Explorer {
     const state = model?.states.find(({ name }) => name === place.state) ?? model?.states[model.firstState];
     if (!model || !state) return;
     if (this.net?.state !== state) {
+      const before = this.net;
       this.net = netOf(model, state);
+      if (before?.state.name === state.name) place.toggled = carriedOver(place, before.root, this.net.root);
       this.toolbar.showNet(model, this.net);
     }
     const wanted = [this.net, place.isAllOpen, place.toggled.join("\n"), place.shading];
@@ -164,12 +181,18 @@ export class Explorer {
       const layer = this.net?.layers[index];
       if (layer) this.select(layer, "layer");
     });
-    if (this.selected) this.options.onSelect?.(this.selected.name, this.selected.line);
+    this.announce();
   }
 
   private choose(layer: NetLayer, tab: Tab): void {
     this.step(() => this.select(layer, tab));
-    this.options.onSelect?.(layer.name, layer.line);
+    this.announce();
+  }
+
+  private announce(): void {
+    if (!this.net || !this.selected) return;
+    const { name, line, from } = this.selected;
+    this.options.onSelect?.({ path: this.net.state.path, name, line, from });
   }
 
   private select(layer: NetLayer, tab: Tab | null): void {

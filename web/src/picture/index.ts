@@ -2,16 +2,16 @@
 
 import type { PictureData } from "./data";
 import { tag } from "./dom";
-import { Explorer, type PictureOptions } from "./explorer";
+import { Explorer, type LayerSource, type PictureOptions } from "./explorer";
 import style from "./picture.css" with { type: "text" };
 
-export type { PictureData, PictureOptions };
+export type { LayerSource, PictureData, PictureOptions };
 
 export interface Picture {
   /** New data for the same net keeps the user's place, folds and state. Null says that there is no net. */
   show(data: PictureData | null): void;
-  /** Selects a layer and brings it into sight, in another state if need be. `line` tells namesakes apart. */
-  reveal(layerName: string, line?: number): void;
+  /** Selects a layer and brings it into sight, in another state if need be. `line` and `path` tell layers of one name apart. */
+  reveal(layerName: string, line?: number, path?: string): void;
 }
 
 /** The picture fills `element`, which needs a height of its own. */
@@ -32,5 +32,5 @@ export function mountPicture(element: HTMLElement, options: PictureOptions = {})
   }
 
   show(null);
-  return { show, reveal: (layerName, line) => explorer.reveal(layerName, line) };
+  return { show, reveal: (layerName, line, path) => explorer.reveal(layerName, line, path) };
 }

@@ -44,3 +44,20 @@ export function toggling(place: Place, groups: Group[]): string[] {
   for (const { key } of groups) if (!keys.delete(key)) keys.add(key);
   return [...keys];
 }
+
+/** An edit can give a group another key, for example by renaming its first layer. The group then stays as it was. */
+export function carriedOver(place: Place, before: Group, after: Group): string[] {
+  const known = groupsIn(before);
+  const keys = new Set(known.map(({ key }) => key));
+  const holders = new Map(known.flatMap((group) => group.layers.map(({ id }) => [`${group.kind}:${id}`, group])));
+  const changed = groupsIn(after).filter((group) => {
+    if (keys.has(group.key)) return false;
+    const earlier = group.layers.flatMap(({ id }) => holders.get(`${group.kind}:${id}`) ?? []);
+    return earlier.length > 0 && earlier.some((one) => isOpenIn(place, one)) !== isOpenIn(place, group);
+  });
+  return toggling(place, changed);
+}
+
+function groupsIn(group: Group): Group[] {
+  return group.children.flatMap((child) => (child.kind === "box" ? [] : [child, ...groupsIn(child)]));
+}

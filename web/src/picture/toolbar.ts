@@ -6,7 +6,7 @@ import type { Model, NetState } from "./data";
 import { button, fill, oneTabStop, refill, tag } from "./dom";
 import type { Measure } from "./measures";
 import type { Net } from "./net/net";
-import { shapeHint } from "./panel/details";
+import type { Remedies } from "./remedies";
 import { counted, memorySentence } from "./wording";
 
 export interface ToolbarActions {
@@ -34,6 +34,7 @@ export class Toolbar {
 
   constructor(
     search: HTMLElement,
+    private readonly remedies: Remedies,
     private readonly actions: ToolbarActions,
   ) {
     this.shading.addEventListener("change", () => actions.shade((this.shading.value || null) as Measure | null));
@@ -57,8 +58,8 @@ export class Toolbar {
       return button({ "aria-pressed": String(state === net.state) }, () => this.actions.chooseState(state), state.name, sign);
     });
     refill(this.states, [oneTabStop(tag("div", { class: "joined", role: "group", "aria-label": "State" }, ...buttons))]);
-    const { layers, memory, shapeFlags } = net.state;
-    fill(this.summary, [`${counted(layers.length, "layer")}. ${memorySentence(memory)} `, shapeHint(shapeFlags)]);
+    const { layers, memory, wantedShapes } = net.state;
+    fill(this.summary, [`${counted(layers.length, "layer")}. ${memorySentence(memory)} `, this.remedies.shapes(wantedShapes)]);
     this.allLayers.disabled = net.root.children.every((child) => child.kind === "box");
   }
 

@@ -9,6 +9,7 @@ use super::sizes::WorkingSizes;
 use super::wrong_heads::WrongHeads;
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::finding::Finding;
+use crate::base::gap::Remedy;
 use crate::base::shape::Shape;
 use crate::base::wording::{changed_source, grouped, listed, quoted};
 use crate::caffe::layers::fault::{Caveat, Problem, Stage};
@@ -54,8 +55,13 @@ pub(super) fn word(analysis: &Analysis, diagnosis: &Diagnosis) -> Fault {
         sentences.extend(diagnosis.working_sizes.as_ref().map(working_sizes));
     }
     sentences.retain(|sentence| !sentence.is_empty());
+    let flags = match fault.caveat {
+        Some(Caveat::UnknownBuild) => "Name it with --engine.",
+        _ => "",
+    };
     finding
         .help(sentences.join(" "))
+        .on_command_line(flags, Some(Remedy::NameEngine))
         .of_kind(diagnosis.kind())
         .with_certainty(fault.certainty)
 }
@@ -159,7 +165,7 @@ fn consequence(stage: Stage) -> String {
 fn caveat(caveat: &Caveat) -> String {
     match caveat {
         Caveat::ChangedSource(source) => changed_source(source),
-        Caveat::UnknownBuild => "--engine says which build you have.".to_owned(),
+        Caveat::UnknownBuild => "caffelint does not know which build you have.".to_owned(),
         Caveat::OwnWindows => "The repository has its own source of pooling or convolution, \
                                which may give other sizes."
             .to_owned(),

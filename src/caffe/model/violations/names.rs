@@ -3,6 +3,7 @@
 use super::{Explainer, REFUSES};
 use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::finding::{Finding, Fix};
+use crate::base::gap::Remedy;
 use crate::base::source::Span;
 use crate::base::wording::{Suggestion, clipped, listed, nearest, quoted};
 use crate::caffe::forks::{Claim, Elsewhere, Origin, synonyms};
@@ -15,6 +16,10 @@ pub(super) struct UnknownName {
     name: String,
     message: String,
     advice: String,
+    /// Follows the advice on the command line.
+    flag_advice: String,
+    /// The name that the advice suggests, however uncertain.
+    suggested: Option<&'static str>,
     certainty: Certainty,
     meant: Option<&'static str>,
     /// Whether `meant` is the only thing that it can mean.
@@ -35,6 +40,8 @@ impl UnknownName {
             name: name.to_owned(),
             message,
             advice: advice.to_owned(),
+            flag_advice: String::new(),
+            suggested: None,
             certainty: Certainty::Aborts,
             meant: None,
             is_safe: false,
@@ -47,6 +54,20 @@ impl UnknownName {
     fn meaning(self, meant: Suggestion<'static>) -> Self {
         Self {
             meant: meant.is_unambiguous.then_some(meant.name),
+            ..self.suggesting(meant)
+        }
+    }
+
+    fn suggesting(self, meant: Suggestion<'static>) -> Self {
+        Self {
+            suggested: Some(meant.name),
+            ..self
+        }
+    }
+
+    fn asking_for_the_schema(self, flag_advice: &str) -> Self {
+        Self {
+            flag_advice: flag_advice.to_owned(),
             ..self
         }
     }
@@ -76,7 +97,8 @@ impl UnknownName {
                 kind
             };
             return Finding::new(span, &self.message)
-                .help(help)
+                .help(help.trim_end())
+                .on_command_line(&self.flag_advice, Some(Remedy::GiveSchema))
                 .needs(what, self.known_in.clone())
                 .of_kind(kind)
                 .with_certainty(Certainty::Depends);
@@ -84,17 +106,25 @@ impl UnknownName {
         let fix = self
             .meant
             .map(|meant| Fix::near_spelling(span, meant).safe_if(self.is_safe));
-        let finding = Finding::new(span, &self.message).fix(fix);
+        let finding = Finding::new(span, &self.message)
+            .fix(fix)
+            .suggesting(span, self.suggested);
         let finding = match self.certainty {
             Certainty::Aborts => finding.help(format!("{REFUSES} {}", self.advice).trim_end()),
             Certainty::Depends => finding
-                .help(format!(
-                    "A Caffe without it refuses to parse the file. {}",
-                    self.advice
-                ))
+                .help(
+                    format!(
+                        "A Caffe without it refuses to parse the file. {}",
+                        self.advice
+                    )
+                    .trim_end(),
+                )
                 .once_for(&self.name),
         };
-        finding.of_kind(kind).with_certainty(self.certainty)
+        finding
+            .on_command_line(&self.flag_advice, Some(Remedy::GiveSchema))
+            .of_kind(kind)
+            .with_certainty(self.certainty)
     }
 }
 
@@ -130,7 +160,10 @@ impl Explainer<'_> {
             self.proper_place(&name, owner),
             nearest(&name, owner.field_names()),
         ) {
-            _ if is_own_block => self.foreign(&name, message, PASS_PROTO).of_a_fork_if(true),
+            _ if is_own_block => self
+                .foreign(&name, message, "")
+                .asking_for_the_schema(PASS_PROTO)
+                .of_a_fork_if(true),
             // The user's copy of that fork may differ from the one that we know.
             (_, Some(meant)) if is_in_forks_block => UnknownName {
                 certainty: self.fork.certainty(Claim::Schema),
@@ -145,22 +178,26 @@ impl Explainer<'_> {
                     && violation.parent.is_some()
                     && owner.name != "LayerParameter" =>
             {
-                self.foreign(&name, message, PASS_PROTO).of_a_fork_if(true)
+                self.foreign(&name, message, "")
+                    .asking_for_the_schema(PASS_PROTO)
+                    .of_a_fork_if(true)
             }
-            (Some(advice), _) if has_other_signs => self.foreign(
-                &name,
-                message,
-                &format!("{advice} If your fork has it here, pass its caffe.proto with --proto."),
-            ),
+            (Some(advice), _) if has_other_signs => {
+                self.foreign(&name, message, &advice).asking_for_the_schema(
+                    "If your fork has it here, pass its caffe.proto with --proto.",
+                )
+            }
             (Some(advice), _) => UnknownName::refused(&name, message, &advice),
             (None, Some(meant)) => self
                 .foreign(&name, message, &suggestion(meant))
+                .suggesting(meant)
                 .of_a_fork_if(has_other_signs),
             (None, None) if self.fork.origin == Origin::Proto => {
                 UnknownName::refused(&name, message, "")
             }
             (None, None) => self
-                .foreign(&name, message, PASS_PROTO)
+                .foreign(&name, message, "")
+                .asking_for_the_schema(PASS_PROTO)
                 .of_a_fork_if(has_other_signs || is_block),
         }
     }
@@ -205,6 +242,7 @@ impl Explainer<'_> {
         if !meant.is_slip && (has_other_signs || may_be_added) {
             return self
                 .foreign(&value, message, &advice)
+                .suggesting(meant)
                 .of_a_fork_if(has_other_signs && synonym.is_none());
         }
         let is_safe = meant.name.eq_ignore_ascii_case(&value);
@@ -231,6 +269,7 @@ impl Explainer<'_> {
             known_in: Some(elsewhere.forks()),
             ..self
                 .foreign(name, message, &elsewhere.advice())
+                .asking_for_the_schema(&elsewhere.flag_advice())
                 .of_a_fork_if(true)
         }
     }

@@ -2,6 +2,7 @@
 
 use super::{Explainer, REFUSES};
 use crate::base::fault::{Certainty, Fault};
+use crate::base::gap::Remedy;
 use crate::caffe::forks::Origin;
 use crate::caffe::forks::{Claim, Dialect};
 use crate::text::schema::Root;
@@ -29,8 +30,15 @@ impl Explainer<'_> {
             );
             fault.certainty = self.fork.certainty(Claim::Schema);
         } else if !self.fork.is_sure_of(Claim::Schema) && self.may_repeat(violation, declared) {
-            let help = "The file seems to be for a fork that takes several. Pass its caffe.proto with --proto to be sure.";
-            fault.finding = fault.finding.help(help).once_for(declared.name);
+            let help = "The file seems to be for a fork that takes several.";
+            fault.finding = fault
+                .finding
+                .help(help)
+                .on_command_line(
+                    "Pass its caffe.proto with --proto to be sure.",
+                    Some(Remedy::GiveSchema),
+                )
+                .once_for(declared.name);
             fault.certainty = Certainty::Depends;
         } else {
             fault.finding.help = format!("{REFUSES} Keep one value.");

@@ -2,6 +2,7 @@ use crate::base::files::Locator;
 use crate::base::source::Span;
 use crate::lint::rules::prelude::*;
 use crate::project::{LostNetCause, Misdirected};
+use crate::text::syntax::literal;
 
 pub static RULE: Rule = Rule {
     name: "net-not-found",
@@ -41,7 +42,7 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
             Misdirected::WrongFolder if !model.locator.is_rooted => finding
                 .help("Caffe aborts, since that folder is here and has no such file. Write the path of the solver's own folder.")
                 .severity(Severity::Warning),
-            _ => finding.help(advice(model, &named.name)).severity(model.missing_path_severity()),
+            _ => advised(finding, model, &named.name).severity(model.missing_path_severity()),
         });
     }
     for lost in model.lost_nets {
@@ -71,6 +72,7 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
                     "Caffe aborts when it starts. Did you mean {}?",
                     quoted(near)
                 ))
+                .suggesting(lost.span, Some(literal::quote(&in_same_folder(&lost.name, near))))
                 .severity(Severity::Warning),
             _ if lacks_only_the_file(model, &lost.name) => not_found
                 .help("Correct the file name: the folder is here, but it has no such file. Caffe aborts when it starts, unless a script writes the net first.")
@@ -78,12 +80,16 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
                 .omission(),
             // The net may be on another machine, so it is only listed as not checked.
             _ if model.settings.model.root.is_none() => continue,
-            _ => not_found
-                .help(advice(model, &lost.name))
+            _ => advised(not_found, model, &lost.name)
                 .severity(Severity::Warning),
         });
     }
     Ok(())
+}
+
+fn in_same_folder(path: &str, name: &str) -> String {
+    let folder = path.trim_end_matches(|character| !matches!(character, '/' | '\\'));
+    format!("{folder}{name}")
 }
 
 fn deleted(model: &Model, span: Span, name: &str) -> Option<Finding> {
@@ -112,14 +118,14 @@ fn lacks_only_the_file(model: &Model, name: &str) -> bool {
     found.as_deref() == model.file().identity().parent()
 }
 
-fn advice(model: &Model, name: &str) -> String {
+fn advised(finding: Finding, model: &Model, name: &str) -> Finding {
     let near_the_solver = Locator::new(model.project.files, None, &[model.file().identity()]);
     match near_the_solver.find(name) {
-        Some(path) => format!(
+        Some(path) => finding.help(format!(
             "Caffe looks only from the folder that it is started in, never from the solver's. There \
              is one at {}: write its path from the root.",
             path.display()
-        ),
-        None => "Caffe looks for it from the folder that it is started in. Name that folder with --root.".to_owned(),
+        )),
+        None => finding.help("Caffe looks for it from the folder that it is started in.").on_command_line("Name that folder with --root.", Some(Remedy::GiveRoot)),
     }
 }

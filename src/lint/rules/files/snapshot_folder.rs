@@ -44,9 +44,12 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             format!("the snapshot folder {} was not found", quoted(folder)),
         )
         .help(format!(
-            "Caffe does not create it, and aborts {when}. Create it, or name the folder that \
-             Caffe is started in with --root."
-        ));
+            "Caffe does not create it, and aborts {when}. Create it before you train."
+        ))
+        .on_command_line(
+            "If it exists, name the folder that Caffe is started in with --root.",
+            None,
+        );
         findings.push(finding.severity(model.missing_path_severity()));
     }
     Ok(())

@@ -1,5 +1,7 @@
 use super::merged_batch_norm;
+use crate::base::wording::nearest;
 use crate::lint::rules::prelude::*;
+use crate::text::syntax::literal;
 
 pub static RULE: Rule = Rule {
     name: "weights-missing",
@@ -55,6 +57,9 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 .take(200)
                 .collect()
         });
+        let meant = nearest(&layer.name.value, unused.iter().copied())
+            .filter(|_| merged_into.is_none() || is_trained);
+        let renamed = meant.map(|meant| literal::quote(meant.name));
         let hint = if merged_into.is_some() && !is_trained {
             " The weights have the layer before it and no BatchNorm at all, so it may have been merged into that. If so, use the \
              prototxt that was written with them.".to_owned()
@@ -70,7 +75,12 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 layer.name.span,
                 "is not in the weights, and the target needs weights for it",
             );
-            findings.push(finding.help(help).severity(Severity::Error));
+            findings.push(
+                finding
+                    .help(help)
+                    .suggesting(layer.name.span, renamed)
+                    .severity(Severity::Error),
+            );
             continue;
         }
         let finding = layer
@@ -81,7 +91,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             .help(format!(
                 "Give the layer the name that it has in the weights, unless it is new. Caffe matches layers by name, \
                  and gives no message.{hint}"
-            ));
+            )).suggesting(layer.name.span, renamed);
         findings.push(finding.severity(if is_meant {
             Severity::Note
         } else {

@@ -103,14 +103,9 @@ impl<'a> Renamer<'a> {
             .contains(&*top.value);
         let fix = Fix::new(format!("Name the top {}", quoted(&name)), edits)
             .safe_if(!changes_values && !is_hidden && !may_be_output(layer, later));
-        let flag = if fix.safe {
-            "--fix"
-        } else {
-            "--fix --unsafe-fixes"
-        };
         Some((
             format!(
-                "Name the top {} and read that in the layers below; {flag} does both.",
+                "Name the top {} and read that in the layers below.",
                 quoted(&name)
             ),
             fix,
@@ -130,7 +125,15 @@ impl<'a> Renamer<'a> {
         let advice = advice.unwrap_or_else(|| {
             "Give the top a name of its own, and read that in the layers below.".to_owned()
         });
-        finding.help(format!("{consequence} {advice}")).fix(fix)
+        let flags = match fix.as_ref().map(|fix| fix.safe) {
+            Some(true) => "--fix does both.",
+            Some(false) => "--fix --unsafe-fixes does both.",
+            None => "",
+        };
+        finding
+            .help(format!("{consequence} {advice}"))
+            .on_command_line(flags, None)
+            .fix(fix)
     }
 }
 

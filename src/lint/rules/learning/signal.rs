@@ -87,9 +87,10 @@ fn worded(
     }
     Some(match cure {
         Some(changes) => with_fix(finding.help(help), model, analysis, &changes),
-        None => {
-            finding.help(help + " `caffelint summary --from-scratch` shows the size of each top.")
-        }
+        None => finding.help(help).on_command_line(
+            "`caffelint summary --from-scratch` shows the size of each top.",
+            None,
+        ),
     })
 }
 

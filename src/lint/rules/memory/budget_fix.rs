@@ -38,6 +38,21 @@ pub fn fix<'a>(job: &Job<'a>, cure: &Cure<'a>) -> Option<Fix> {
     Some(Fix::in_files(title, edits))
 }
 
+/// Writes one batch size. The title goes on a sentence such as "This will …".
+pub fn batch_fix<'a>(net: &Analysis<'a>, change: &BatchChange<'a>) -> Option<Fix> {
+    let counts = change
+        .repeats
+        .iter()
+        .map(|repeat| format!("{}: {}", repeat.field(), change.new_count(Some(repeat))));
+    let values = [format!("batch size {}", change.to)]
+        .into_iter()
+        .chain(counts);
+    Some(Fix::in_files(
+        format!("write {}", listed(values, "and")),
+        batch_edits(net, change)?,
+    ))
+}
+
 pub fn use_own_engine(layer: &Layer) -> Option<Fix> {
     let settings = layer.settings("convolution_param");
     match settings.choice("engine") {
@@ -48,7 +63,7 @@ pub fn use_own_engine(layer: &Layer) -> Option<Fix> {
 
 /// The batch size, and each solver's setting that makes up for it.
 fn batch_edits<'a>(net: &Analysis<'a>, change: &BatchChange<'a>) -> Option<Edits<'a>> {
-    let mut edits = vec![(&net.net.block.document.source, new_batch(net, change.to)?)];
+    let mut edits = vec![(&net.net.block.document.source, new_batch(net, change)?)];
     for repeat in &change.repeats {
         let block = repeat.solver.block;
         let count = change.new_count(Some(repeat)).to_string();
@@ -65,8 +80,8 @@ fn batch_edits<'a>(net: &Analysis<'a>, change: &BatchChange<'a>) -> Option<Edits
     Some(edits)
 }
 
-/// Returns None if the net states its batch size more than once, or the user has overridden it.
-fn new_batch(net: &Analysis, size: i64) -> Option<Edit> {
+/// Returns None if the net states its batch size more than once, or the change starts from a size that is not the file's.
+fn new_batch(net: &Analysis, change: &BatchChange) -> Option<Edit> {
     let batch = net.batch?;
     let sources = net.layers().filter(|(_, layer)| layer.bottoms.is_empty());
     let is_declared = net.plans[batch.node].is_declared;
@@ -74,6 +89,6 @@ fn new_batch(net: &Analysis, size: i64) -> Option<Edit> {
         .map(|(_, layer)| if is_declared { layer.tops.len() } else { 1 })
         .sum();
     let is_written =
-        net.net.block.document.source.text(batch.written.span) == batch.size.to_string();
-    (numbers == 1 && is_written).then(|| Edit::new(batch.written.span, size.to_string()))
+        net.net.block.document.source.text(batch.written.span) == change.from.to_string();
+    (numbers == 1 && is_written).then(|| Edit::new(batch.written.span, change.to.to_string()))
 }

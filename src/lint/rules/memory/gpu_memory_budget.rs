@@ -1,5 +1,5 @@
 use super::budget_fix;
-use crate::analysis::memory::{Budget, Cure, Estimate, Job, Mode, Moment, Verdict};
+use crate::analysis::memory::{Budget, Cure, Estimate, Job, Mode, Moment, Outcome, Verdict};
 use crate::base::fault::Fault;
 use crate::base::wording::bytes;
 use crate::lint::rules::prelude::*;
@@ -94,8 +94,10 @@ impl<'a> Run<'_, 'a> {
             .map_or(net.net.block.head(), |batch| batch.written.span);
         let is_certain = self.is_certain();
         let message = self.message(verdict, index, is_certain);
+        let (flags, remedy) = self.flag_advice(cure);
         let mut finding = Finding::new(span, message)
             .help(self.help(cure, is_certain))
+            .on_command_line(&flags.join(" "), remedy)
             .severity(if is_certain {
                 Severity::Error
             } else {
@@ -165,18 +167,9 @@ impl<'a> Run<'_, 'a> {
     }
 
     fn help(&self, cure: &Cure, is_certain: bool) -> String {
-        let Self {
-            job,
-            estimate,
-            budget,
-        } = *self;
+        let Self { job, estimate, .. } = *self;
         let mut help = Vec::from_iter(self.freeing_the_card());
         help.push(cure.paragraph());
-        help.extend(self.size_as_sold());
-        help.extend(budget.other_size(estimate));
-        if job.platform.is_assumed && cure.is_complete() {
-            help.push("Name your card with --gpu for an exact answer.".to_owned());
-        }
         let assumed = job.assumptions();
         if !is_certain && estimate.buffers() > self.stated_free() && !assumed.is_empty() {
             help.push(format!(
@@ -185,6 +178,27 @@ impl<'a> Run<'_, 'a> {
             ));
         }
         help.join(" ")
+    }
+
+    /// The sentences that name flags, and the setting that they ask for.
+    fn flag_advice(&self, cure: &Cure) -> (Vec<String>, Option<Remedy>) {
+        let mut sentences = Vec::from_iter(self.size_as_sold());
+        sentences.extend(self.budget.other_size(self.estimate));
+        if self.job.platform.is_assumed && cure.is_complete() {
+            sentences.push("Name your card with --gpu for an exact answer.".to_owned());
+        }
+        let remedy = match cure.outcome {
+            Outcome::UnknownSizes => self
+                .job
+                .nets
+                .iter()
+                .find_map(|net| net.first_wanted_shape())
+                .map(Remedy::GiveShape),
+            Outcome::FitsOlderToolkit { .. } => Some(Remedy::NameCard),
+            _ => (!sentences.is_empty()).then_some(Remedy::NameCard),
+        };
+        sentences.extend(cure.flag_advice().map(str::to_owned));
+        (sentences, remedy)
     }
 
     /// The most that can be free, by the user's own settings.

@@ -45,10 +45,12 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
             }
             Err(reason) => format!("the Caffe tree's schema was left aside: {reason}"),
         };
-        let finding = Finding::new(Span::default(), message).help(
-            "A field that your Caffe lacks may pass unnoticed. Give the whole schema that it is \
-             built with: --proto FILE.",
-        );
+        let finding = Finding::new(Span::default(), message)
+            .help("A field that your Caffe lacks may pass unnoticed.")
+            .on_command_line(
+                "Give the whole schema that it is built with: --proto FILE.",
+                Some(Remedy::GiveSchema),
+            );
         findings.push_in(document, finding.once_a_run_for(path.to_string()));
     }
     Ok(())

@@ -56,18 +56,18 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         } else {
             as_layer(net, input)
         };
-        let advice = if fix.is_some() {
-            "--fix --unsafe-fixes writes one."
-        } else {
-            "Older forks have none."
+        let (advice, flags) = match fix {
+            Some(_) => ("", "--fix --unsafe-fixes writes one."),
+            None => (" Older forks have none.", ""),
         };
         let finding = Finding::new(
             net.block.place_of("input"),
             "the input is declared in the legacy form",
         )
         .help(format!(
-            "Caffe takes it, but several converters need an Input layer. {advice}"
-        ));
+            "Caffe takes it, but several converters need an Input layer.{advice}"
+        ))
+        .on_command_line(flags, None);
         findings.push_in(document, finding.fix(fix));
     }
     Ok(())

@@ -73,7 +73,8 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             policy.span,
             format!("{} has no lr_policy {}", model.fork().title(), quoted(name)),
         )
-        .fix(fix);
+        .fix(fix)
+        .suggesting(policy.span, meant.map(|meant| literal::quote(meant.name)));
         let advice = format!(
             "It has {}.{}",
             listed(known, "and"),

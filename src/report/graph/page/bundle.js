@@ -56,6 +56,20 @@ function toggling(place, groups) {
   for (const { key } of groups) if (!keys.delete(key)) keys.add(key);
   return [...keys];
 }
+function carriedOver(place, before, after) {
+  const known2 = groupsIn(before);
+  const keys = new Set(known2.map(({ key }) => key));
+  const holders = new Map(known2.flatMap((group2) => group2.layers.map(({ id }) => [`${group2.kind}:${id}`, group2])));
+  const changed = groupsIn(after).filter((group2) => {
+    if (keys.has(group2.key)) return false;
+    const earlier = group2.layers.flatMap(({ id }) => holders.get(`${group2.kind}:${id}`) ?? []);
+    return earlier.length > 0 && earlier.some((one) => isOpenIn(place, one)) !== isOpenIn(place, group2);
+  });
+  return toggling(place, changed);
+}
+function groupsIn(group2) {
+  return group2.children.flatMap((child) => child.kind === "box" ? [] : [child, ...groupsIn(child)]);
+}
 
 // src/picture/address.ts
 var SETTLING_MS = 200;
@@ -139,92 +153,6 @@ function runs(items, startsRun) {
     else all.push([item]);
   }
   return all;
-}
-
-// src/picture/canvas/gestures.ts
-var SHORTEST_DRAG = 4;
-var PIXELS_PER_LINE = 32;
-var WHEEL_PIXELS_TO_DOUBLE = 300;
-function followGestures(element2, gestures) {
-  const pointers = /* @__PURE__ */ new Map();
-  const distance = (first, second) => Math.hypot(first.clientX - second.clientX, first.clientY - second.clientY);
-  element2.addEventListener("pointerdown", (event) => {
-    if (event.button === 0) pointers.set(event.pointerId, event);
-  });
-  for (const type of ["pointerup", "pointercancel", "pointerleave"]) {
-    element2.addEventListener(type, (event) => pointers.delete(event.pointerId));
-  }
-  element2.addEventListener("pointermove", (event) => {
-    const last = pointers.get(event.pointerId);
-    if (!last || !element2.hasPointerCapture(event.pointerId) && distance(last, event) < SHORTEST_DRAG) return;
-    element2.setPointerCapture(event.pointerId);
-    pointers.set(event.pointerId, event);
-    const other = [...pointers.values()].find((pointer) => pointer !== event);
-    if (!other) gestures.pan(last.clientX - event.clientX, last.clientY - event.clientY);
-    else if (distance(last, other) > 0) {
-      gestures.zoom(distance(event, other) / distance(last, other), other.clientX, other.clientY);
-    }
-  });
-  element2.addEventListener(
-    "wheel",
-    (event) => {
-      event.preventDefault();
-      const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : PIXELS_PER_LINE;
-      const [right, down] = [event.deltaX * unit, event.deltaY * unit];
-      if (event.ctrlKey || event.metaKey) gestures.zoom(2 ** (-down / WHEEL_PIXELS_TO_DOUBLE), event.clientX, event.clientY);
-      else if (event.shiftKey) gestures.pan(right + down, 0);
-      else gestures.pan(right, down);
-    },
-    { passive: false }
-  );
-}
-
-// src/picture/wording.ts
-var GROUPED = new Intl.NumberFormat("en-US");
-var SHORT = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
-var NO_BREAK_SPACE = " ";
-var MEBIBYTE = 2 ** 20;
-function grouped(number) {
-  return GROUPED.format(number);
-}
-function counted(number, noun) {
-  return `${grouped(number)} ${noun}${number === 1 ? "" : noun.endsWith("x") ? "es" : "s"}`;
-}
-function bytes(count) {
-  const mebibytes = count / MEBIBYTE;
-  if (count < 1024) return `${count} B`;
-  if (mebibytes < 1) return `${(count / 1024).toFixed(1)} KiB`;
-  if (mebibytes < 100) return `${mebibytes.toFixed(1)} MiB`;
-  if (mebibytes < 2048) return `${grouped(Math.round(mebibytes))} MiB`;
-  return `${(mebibytes / 1024).toFixed(2)} GiB`;
-}
-function abbreviated(number) {
-  const units = ["", " k", " M", " G", " T"];
-  const thousands = Math.min(Math.floor(Math.log10(Math.max(number, 1)) / 3), units.length - 1);
-  return SHORT.format(number / 1e3 ** thousands) + units[thousands];
-}
-function percent(share) {
-  return share > 0 && share < 5e-3 ? "<1%" : `${Math.round(share * 100)}%`;
-}
-function memorySentence(memory) {
-  const activity = memory.mode === "train" ? "Training" : "Inference";
-  const batch = memory.batchSize === null ? "" : ` at batch size ${memory.batchSize}`;
-  const need = `${memory.isLowerBound ? "at least" : "about"} ${bytes(memory.bytes).replace(" ", NO_BREAK_SPACE)}`;
-  return `${activity}${batch} needs ${need} (${memory.isCardAssumed ? "assumed: " : ""}${memory.card}).`;
-}
-
-// src/picture/measures.ts
-function amountOf(measure, layers) {
-  const amount = { value: 0, isWhole: true };
-  for (const layer of layers) {
-    amount.value += measure === "memory" ? layer.bufferBytes + layer.cudnnBytes : layer.multiplyAdds ?? 0;
-    amount.isWhole &&= measure === "memory" ? layer.isMemoryWhole : layer.multiplyAdds !== null;
-  }
-  return amount;
-}
-function amountText(measure, { value, isWhole }) {
-  if (!isWhole && value === 0) return "unknown";
-  return (isWhole ? "" : "≥ ") + (measure === "memory" ? bytes(value) : abbreviated(value));
 }
 
 // src/picture/net/blocks.ts
@@ -418,6 +346,92 @@ function netOf(model, state) {
 function faultsOf(part) {
   const all = part.layers.flatMap((layer) => layer.findings.map((finding) => ({ layer, finding })));
   return ["error", "warning"].flatMap((severity) => all.filter(({ finding }) => finding.severity === severity));
+}
+
+// src/picture/canvas/gestures.ts
+var SHORTEST_DRAG = 4;
+var PIXELS_PER_LINE = 32;
+var WHEEL_PIXELS_TO_DOUBLE = 300;
+function followGestures(element2, gestures) {
+  const pointers = /* @__PURE__ */ new Map();
+  const distance = (first, second) => Math.hypot(first.clientX - second.clientX, first.clientY - second.clientY);
+  element2.addEventListener("pointerdown", (event) => {
+    if (event.button === 0) pointers.set(event.pointerId, event);
+  });
+  for (const type of ["pointerup", "pointercancel", "pointerleave"]) {
+    element2.addEventListener(type, (event) => pointers.delete(event.pointerId));
+  }
+  element2.addEventListener("pointermove", (event) => {
+    const last = pointers.get(event.pointerId);
+    if (!last || !element2.hasPointerCapture(event.pointerId) && distance(last, event) < SHORTEST_DRAG) return;
+    element2.setPointerCapture(event.pointerId);
+    pointers.set(event.pointerId, event);
+    const other = [...pointers.values()].find((pointer) => pointer !== event);
+    if (!other) gestures.pan(last.clientX - event.clientX, last.clientY - event.clientY);
+    else if (distance(last, other) > 0) {
+      gestures.zoom(distance(event, other) / distance(last, other), other.clientX, other.clientY);
+    }
+  });
+  element2.addEventListener(
+    "wheel",
+    (event) => {
+      event.preventDefault();
+      const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : PIXELS_PER_LINE;
+      const [right, down] = [event.deltaX * unit, event.deltaY * unit];
+      if (event.ctrlKey || event.metaKey) gestures.zoom(2 ** (-down / WHEEL_PIXELS_TO_DOUBLE), event.clientX, event.clientY);
+      else if (event.shiftKey) gestures.pan(right + down, 0);
+      else gestures.pan(right, down);
+    },
+    { passive: false }
+  );
+}
+
+// src/picture/wording.ts
+var GROUPED = new Intl.NumberFormat("en-US");
+var SHORT = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+var NO_BREAK_SPACE = " ";
+var MEBIBYTE = 2 ** 20;
+function grouped(number) {
+  return GROUPED.format(number);
+}
+function counted(number, noun) {
+  return `${grouped(number)} ${noun}${number === 1 ? "" : noun.endsWith("x") ? "es" : "s"}`;
+}
+function bytes(count) {
+  const mebibytes = count / MEBIBYTE;
+  if (count < 1024) return `${count} B`;
+  if (mebibytes < 1) return `${(count / 1024).toFixed(1)} KiB`;
+  if (mebibytes < 100) return `${mebibytes.toFixed(1)} MiB`;
+  if (mebibytes < 2048) return `${grouped(Math.round(mebibytes))} MiB`;
+  return `${(mebibytes / 1024).toFixed(2)} GiB`;
+}
+function abbreviated(number) {
+  const units = ["", " k", " M", " G", " T"];
+  const thousands = Math.min(Math.floor(Math.log10(Math.max(number, 1)) / 3), units.length - 1);
+  return SHORT.format(number / 1e3 ** thousands) + units[thousands];
+}
+function percent(share) {
+  return share > 0 && share < 5e-3 ? "<1%" : `${Math.round(share * 100)}%`;
+}
+function memorySentence(memory) {
+  const activity = memory.mode === "train" ? "Training" : "Inference";
+  const batch = memory.batchSize === null ? "" : ` at batch size ${memory.batchSize}`;
+  const need = `${memory.isLowerBound ? "at least" : "about"} ${bytes(memory.bytes).replace(" ", NO_BREAK_SPACE)}`;
+  return `${activity}${batch} needs ${need} (${memory.isCardAssumed ? "assumed: " : ""}${memory.card}).`;
+}
+
+// src/picture/measures.ts
+function amountOf(measure, layers) {
+  const amount = { value: 0, isWhole: true };
+  for (const layer of layers) {
+    amount.value += measure === "memory" ? layer.bufferBytes + layer.cudnnBytes : layer.multiplyAdds ?? 0;
+    amount.isWhole &&= measure === "memory" ? layer.isMemoryWhole : layer.multiplyAdds !== null;
+  }
+  return amount;
+}
+function amountText(measure, { value, isWhole }) {
+  if (!isWhole && value === 0) return "unknown";
+  return (isWhole ? "" : "≥ ") + (measure === "memory" ? bytes(value) : abbreviated(value));
 }
 
 // src/picture/canvas/faces.ts
@@ -643,7 +657,7 @@ var Canvas = class {
     });
     this.element.addEventListener("click", (event) => {
       const [target] = event.composedPath().flatMap((element2) => this.scene.targets.get(element2) ?? []);
-      if (target) this.activate(target);
+      if (target && event.detail < 2) this.activate(target);
     });
     this.element.addEventListener("keydown", (event) => {
       if (!event.altKey && !event.ctrlKey && !event.metaKey && this.press(event.key)) event.preventDefault();
@@ -752,7 +766,8 @@ var Canvas = class {
     return this.closed().find(({ part }) => part.layers.some((layer) => layer.id === this.cursor));
   }
   activate(target) {
-    const layer = "kind" in target ? target.layers[0] : target;
+    const faulty = "kind" in target && target.kind === "box" ? faultsOf(target)[0]?.layer : void 0;
+    const layer = faulty ?? ("kind" in target ? target.layers[0] : target);
     this.putCursor(layer?.id);
     if ("kind" in target && target.kind !== "box") this.actions.toggle(target);
     else if (layer) this.actions.select(layer);
@@ -1016,21 +1031,21 @@ function moved(wire, x, y) {
 }
 
 // src/picture/panel/findings.ts
-function findingsPage(model, go) {
+function findingsPage(model, remedies, go) {
   const items = model.findings.map((finding) => {
     const hasLayer = finding.layers.some((layer) => layer !== null);
     const place = tag("span", { class: "quiet" }, finding.place);
-    return tag("li", {}, hasLayer ? button({ class: "finding" }, () => go(finding), ...said(finding), place) : explained(finding, place));
+    return tag("li", {}, hasLayer ? button({ class: "finding" }, () => go(finding), ...said(finding), place) : explained(finding, remedies, place));
   });
   const unlisted = model.findingCount - model.findings.length;
   return [
     items.length > 0 ? oneTabStop(tag("ul", { class: "findings" }, ...items)) : tag("p", {}, "No findings."),
-    unlisted > 0 ? tag("p", {}, `\`caffelint check --format concise\` lists ${counted(unlisted, "more finding")}.`) : null,
+    unlisted > 0 ? tag("p", {}, `${counted(unlisted, "more finding")} did not fit here. ${remedies.allFindings()}`) : null,
     tag("p", { class: "quiet" }, `Read for ${model.caffe}.`)
   ];
 }
-function explained(finding, place = null) {
-  return tag("div", { class: "finding" }, ...said(finding), tag("span", { class: "quiet" }, finding.help), place);
+function explained(finding, remedies, place = null) {
+  return tag("div", { class: "finding" }, ...said(finding), tag("span", { class: "quiet" }, remedies.help(finding)), place);
 }
 function said({ severity, rule, message }) {
   return [tag("b", { class: severity }, `${SIGNS[severity]} ${severity}: ${rule}`), tag("span", {}, message)];
@@ -1055,7 +1070,7 @@ function markedSettings({ settings, findings }) {
 }
 
 // src/picture/panel/details.ts
-function detailsPage(net, layer, go) {
+function detailsPage(net, layer, remedies, go) {
   if (!layer) return [tag("p", { class: "quiet" }, "Click a layer for its settings, shapes, memory and findings.")];
   const blob = ({ name, shape }, word, neighbours) => {
     const links = neighbours.flatMap((other) => [" ", button({ class: "link" }, () => go(other), other.name)]);
@@ -1079,20 +1094,15 @@ function detailsPage(net, layer, go) {
     ([name, content]) => content.length > 0 ? [tag("dt", {}, name), tag("dd", {}, ...content)] : []
   );
   const hasUnknownSize = [...layer.bottoms, ...layer.tops].some(({ shape }) => /[?…]/.test(shape));
-  const hint = shapeHint(net.state.shapeFlags) ?? "A size marked ? depends on the data, or follows from a fault.";
+  const hint = remedies.shapes(net.state.wantedShapes) ?? "A size marked ? depends on the data, or follows from a fault.";
   return [
     tag("h2", {}, layer.name),
     tag("p", { class: "quiet" }, `${layer.caption} · line ${layer.line}`),
-    ...layer.findings.map((finding) => explained(finding)),
+    ...layer.findings.map((finding) => explained(finding, remedies)),
     oneTabStop(tag("dl", {}, ...facts)),
     hasUnknownSize ? tag("p", {}, hint) : null,
     layer.settings ? markedSettings(layer) : null
   ];
-}
-function shapeHint(flags) {
-  if (flags.length === 0) return null;
-  const shown = flags.flatMap((flag) => [" ", tag("code", {}, flag)]);
-  return tag("span", {}, "Sizes marked ? are unknown: give them with", ...shown);
 }
 function known(count) {
   return count === null ? "unknown" : grouped(count);
@@ -1138,8 +1148,8 @@ function legendPage() {
 
 // src/picture/panel/ranking.ts
 var MOST_RANKED = 25;
-function rankingPage(measure, net, go) {
-  const { memory, shapeFlags } = net.state;
+function rankingPage(measure, net, remedies, go) {
+  const { memory, wantedShapes } = net.state;
   const ofLayers = amountOf(measure, net.layers);
   const total = measure === "memory" ? { value: memory.bytes, isWhole: !memory.isLowerBound } : ofLayers;
   const row = (name, amount, longest) => {
@@ -1161,7 +1171,7 @@ function rankingPage(measure, net, go) {
     oneTabStop(tag("div", { class: "ranking" }, ...rows)),
     others.length > 0 ? note(`And ${amountText(measure, amountOf(measure, others))} in ${counted(others.length, "more layer")}.`) : null
   ];
-  const unknown = total.isWhole ? null : tag("p", {}, shapeHint(shapeFlags) ?? "Some layers have a fault or an unknown type, and are not counted.");
+  const unknown = total.isWhole ? null : tag("p", {}, remedies.shapes(wantedShapes) ?? "Some layers have a fault or an unknown type, and are not counted.");
   if (measure === "work") {
     const heading = tag("h2", {}, `Multiply-adds: ${amountText(measure, total)}`);
     return [heading, note("In one forward pass over a batch."), unknown, ...ranking];
@@ -1174,22 +1184,24 @@ function rankingPage(measure, net, go) {
   const current = currentToolkit ? ` On ${currentToolkit.card} it is ${bytes(currentToolkit.bytes)}.` : "";
   return [
     tag("h2", {}, `GPU memory: ${amountText(measure, total)}`),
-    note(isCardAssumed ? `On ${card}, which is assumed.${current} Name your card with --gpu.` : `On ${card}.`),
+    isCardAssumed ? note(`On ${card}, which is assumed.${current} `, remedies.card()) : note(`On ${card}.`),
     unknown,
     tag("div", { class: "parts" }, ...parts.map((content) => tag("div", { class: "row" }, ...content))),
     ...ranking,
     assumptions.length > 0 ? note(`This assumes that ${new Intl.ListFormat("en-GB").format(assumptions)}.`) : null
   ];
 }
-var note = (text) => tag("p", { class: "quiet" }, text);
+var note = (...content) => tag("p", { class: "quiet" }, ...content);
 
 // src/picture/panel/panel.ts
 var NAMES = { findings: "Findings", layer: "Layer", memory: "Memory", work: "Work", legend: "Legend" };
 var Panel = class {
-  constructor(actions) {
+  constructor(actions, remedies) {
     this.actions = actions;
+    this.remedies = remedies;
   }
   actions;
+  remedies;
   tabs = tag("nav", { "aria-label": "Pages" });
   page = tag("div", { class: "page", tabindex: "-1" });
   element = tag("aside", {}, this.tabs, this.page);
@@ -1213,14 +1225,42 @@ var Panel = class {
       const badge = tab === "findings" && model.findingCount > 0 ? count : null;
       return button({ "aria-pressed": String(tab === current) }, () => this.actions.chooseTab(tab), NAMES[tab], badge);
     });
-    const close = button({ class: "close", "aria-label": "Close the page" }, () => this.actions.chooseTab(null), "×");
+    const closePage = () => {
+      this.actions.chooseTab(null);
+      this.tabs.querySelectorAll("button")[TABS.indexOf(current)]?.focus();
+    };
+    const close = button({ class: "close", "aria-label": "Close the page" }, closePage, "×");
     return oneTabStop(tag("div", { class: "tabs" }, ...buttons, close));
   }
   content(tab, model, net, layer) {
     const go = (other) => this.actions.select(other, tab);
-    if (tab === "findings") return findingsPage(model, (finding) => this.actions.follow(finding));
-    if (tab === "layer") return detailsPage(net, layer, go);
-    return tab === "legend" ? legendPage() : rankingPage(tab, net, go);
+    if (tab === "findings") return findingsPage(model, this.remedies, (finding) => this.actions.follow(finding));
+    if (tab === "layer") return detailsPage(net, layer, this.remedies, go);
+    return tab === "legend" ? legendPage() : rankingPage(tab, net, this.remedies, go);
+  }
+};
+
+// src/picture/remedies.ts
+var Remedies = class {
+  constructor(controls) {
+    this.controls = controls;
+  }
+  controls;
+  shapes(wanted) {
+    const { controls } = this;
+    if (wanted.length === 0) return null;
+    const way = controls ? [" ", button({ class: "link" }, () => controls.showShapes(wanted.join(" ")), "Give the input's shape")] : [" Give them with", ...wanted.flatMap((shape) => [" ", tag("code", {}, `--shape ${shape}`)])];
+    return tag("span", {}, "Sizes marked ? are unknown.", ...way);
+  }
+  card() {
+    const { controls } = this;
+    return controls ? button({ class: "link" }, () => controls.showCard(), "Choose your card") : "Name your card with --gpu.";
+  }
+  help({ help, plainHelp }) {
+    return (this.controls && plainHelp) ?? help;
+  }
+  allFindings() {
+    return this.controls ? "The list below the text has them all." : "`caffelint check --format concise` lists them all.";
   }
 };
 
@@ -1307,7 +1347,8 @@ function searchField(find, go) {
 
 // src/picture/toolbar.ts
 var Toolbar = class {
-  constructor(search, actions) {
+  constructor(search, remedies, actions) {
+    this.remedies = remedies;
     this.actions = actions;
     this.shading.addEventListener("change", () => actions.shade(this.shading.value || null));
     const whole = button({ title: "Fold every stage, and fit the net in" }, () => actions.showWhole(), "Whole net");
@@ -1322,6 +1363,7 @@ var Toolbar = class {
       this.summary
     );
   }
+  remedies;
   actions;
   element;
   states = tag("div", { class: "states" });
@@ -1343,8 +1385,8 @@ var Toolbar = class {
       return button({ "aria-pressed": String(state === net.state) }, () => this.actions.chooseState(state), state.name, sign2);
     });
     refill(this.states, [oneTabStop(tag("div", { class: "joined", role: "group", "aria-label": "State" }, ...buttons))]);
-    const { layers, memory, shapeFlags } = net.state;
-    fill(this.summary, [`${counted(layers.length, "layer")}. ${memorySentence(memory)} `, shapeHint(shapeFlags)]);
+    const { layers, memory, wantedShapes } = net.state;
+    fill(this.summary, [`${counted(layers.length, "layer")}. ${memorySentence(memory)} `, this.remedies.shapes(wantedShapes)]);
     this.allLayers.disabled = net.root.children.every((child) => child.kind === "box");
   }
   showView(zoom, shading) {
@@ -1368,18 +1410,22 @@ var Explorer = class {
       (query) => this.model && this.net ? matches(this.model, this.net.state, query) : [],
       ({ state, index }) => this.chooseIn(state, index)
     );
-    this.toolbar = new Toolbar(search, {
+    const remedies = new Remedies(options.controls);
+    this.toolbar = new Toolbar(search, remedies, {
       chooseState: ({ name }) => this.step(() => this.holding(this.canvas.anchor(this.selected), { state: name })),
       shade: (shading) => this.update({ shading }),
       showWhole: () => this.step(() => this.showWhole()),
       openAll: () => this.step(() => this.openAll()),
       zoomBy: (factor) => this.canvas.zoomBy(factor)
     });
-    this.panel = new Panel({
-      chooseTab: (tab) => this.update(tab === "memory" || tab === "work" ? { tab, shading: tab } : { tab }),
-      select: (layer, tab) => this.choose(layer, tab),
-      follow: (finding) => this.follow(finding)
-    });
+    this.panel = new Panel(
+      {
+        chooseTab: (tab) => this.update(tab === "memory" || tab === "work" ? { tab, shading: tab } : { tab }),
+        select: (layer, tab) => this.choose(layer, tab),
+        follow: (finding) => this.follow(finding)
+      },
+      remedies
+    );
     this.element = tag("div", { class: "explorer" }, this.toolbar.element, this.canvas.element, this.panel.element);
     this.element.addEventListener("keydown", (event) => {
       if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
@@ -1405,13 +1451,16 @@ var Explorer = class {
     const isAnother = this.model && !isSameNet(this.model, model);
     const anchor = this.canvas.anchor(this.selected);
     this.model = model;
-    if (isAnother) this.update(START);
-    else if (this.place.view) this.holding(anchor, {});
+    if (isAnother) {
+      this.net = void 0;
+      this.update(START);
+    } else if (this.place.view) this.holding(anchor, {});
     else this.update({});
   }
-  reveal(layerName, line2) {
+  reveal(layerName, line2, path) {
     const isMeant = (layer2) => layer2.name === layerName && layer2.line === (line2 ?? layer2.line);
-    const state = [this.net?.state, ...this.model?.states ?? []].find((state2) => state2?.layers.some(isMeant));
+    const states = [this.net?.state, ...this.model?.states ?? []];
+    const state = states.find((state2) => state2?.layers.some(isMeant) && state2.path === (path ?? state2.path));
     if (!state) return;
     this.update({ state: state.name });
     const layer = this.net?.layers.find(isMeant);
@@ -1426,7 +1475,9 @@ var Explorer = class {
     const state = model?.states.find(({ name }) => name === place.state) ?? model?.states[model.firstState];
     if (!model || !state) return;
     if (this.net?.state !== state) {
+      const before = this.net;
       this.net = netOf(model, state);
+      if (before?.state.name === state.name) place.toggled = carriedOver(place, before.root, this.net.root);
       this.toolbar.showNet(model, this.net);
     }
     const wanted = [this.net, place.isAllOpen, place.toggled.join("\n"), place.shading];
@@ -1488,11 +1539,16 @@ var Explorer = class {
       const layer = this.net?.layers[index];
       if (layer) this.select(layer, "layer");
     });
-    if (this.selected) this.options.onSelect?.(this.selected.name, this.selected.line);
+    this.announce();
   }
   choose(layer, tab) {
     this.step(() => this.select(layer, tab));
-    this.options.onSelect?.(layer.name, layer.line);
+    this.announce();
+  }
+  announce() {
+    if (!this.net || !this.selected) return;
+    const { name, line: line2, from } = this.selected;
+    this.options.onSelect?.({ path: this.net.state.path, name, line: line2, from });
   }
   select(layer, tab) {
     const isFolded = (group2) => group2.kind !== "net" && !isOpenIn(this.place, group2);
@@ -1687,10 +1743,10 @@ aside { display: flex; flex-direction: column; min-height: 0; border-top: 1px so
 aside:not(.closed) { height: min(42vh, 340px); }
 .closed .page, .closed .close { display: none; }
 .tabs { display: flex; padding: 0 4px; }
-.tabs button { padding: 8px 7px; color: var(--quiet); white-space: nowrap; }
+.tabs button { min-width: 0; padding: 8px clamp(3px, 1.4cqw, 7px); overflow: hidden; color: var(--quiet); text-overflow: ellipsis; white-space: nowrap; }
 .tabs button:hover { color: var(--text); }
 aside:not(.closed) .tabs [aria-pressed="true"] { color: var(--text); box-shadow: inset 0 -2px 0 var(--accent); }
-.tabs .close { margin-left: auto; padding-inline: 10px; }
+.tabs .close { flex: none; margin-left: auto; padding-inline: 10px; }
 .badge { margin-left: 4px; padding: 0 5px; border-radius: 8px; background: color-mix(in srgb, currentcolor 16%, transparent); font-weight: 600; }
 
 .page { flex: 1; overflow-y: auto; padding: 10px 12px; border-top: 1px solid var(--rule); overflow-wrap: anywhere; }
@@ -1744,7 +1800,7 @@ function mountPicture(element2, options = {}) {
     if (model) explorer.show(model);
   }
   show(null);
-  return { show, reveal: (layerName, line2) => explorer.reveal(layerName, line2) };
+  return { show, reveal: (layerName, line2, path) => explorer.reveal(layerName, line2, path) };
 }
 
 // src/picture/standalone.ts

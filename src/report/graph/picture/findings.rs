@@ -38,6 +38,7 @@ pub fn entries(states: &[Rc<Analysis>], reports: &[FileReport]) -> Value {
             "rule": diagnostic.rule.name,
             "message": spelled_out(&finding.message),
             "help": spelled_out(&finding.help),
+            "plainHelp": finding.flag_advice.as_ref().map(|advice| spelled_out(&advice.plain_help)),
             "place": spelled_out(&format!("{}:{line}", source.path.display())),
             "layers": Vec::from_iter(layers),
             "fields": layer.map(|layer| fields(layer, finding)).unwrap_or_default(),

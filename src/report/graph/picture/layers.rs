@@ -22,6 +22,7 @@ pub fn numbers(net: &Analysis) -> FxHashMap<NodeId, usize> {
 
 pub fn entries(net: &Analysis, shares: &[Share]) -> Value {
     let numbers = numbers(net);
+    let source = &net.net.block.document.source;
     let entry = |(number, (id, layer)): (usize, (NodeId, &Layer))| {
         let plan = &net.plans[id];
         let node = net.graph.node(id);
@@ -32,7 +33,8 @@ pub fn entries(net: &Analysis, shares: &[Share]) -> Value {
             "type": spelled_out(&layer.kind.value),
             "caption": caption::description(net, id, layer).join(", "),
             "family": family(plan.family),
-            "line": layer.block.document.source.position(layer.name.span.start()).line,
+            "line": source.position(layer.name.span.start()).line,
+            "from": source.utf16_offset(layer.span().start()),
             "settings": settings(layer),
             "isInPlace": node.bottoms.len() == 1 && node.tops.len() == 1 && net.graph.is_in_place(id, 0),
             "isStrided": plan.facts.windows.iter().any(|window| window.stride > 1),

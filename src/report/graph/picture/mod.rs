@@ -93,10 +93,16 @@ fn name(net: &Analysis, earlier: &[Rc<Analysis>]) -> String {
 }
 
 fn state_entry(name: String, net: &Analysis, job: &Job) -> Value {
-    let flags = net.missing_shapes();
+    let wanted = net
+        .open_blobs()
+        .into_iter()
+        .map(|top| net.wanted_shape(top));
+    let wanted =
+        wanted.map(|shape| spelled_out(&format!("{}={}", shape.blob, shape.sizes)).into_owned());
     let mut entry = json!({
         "name": spelled_out(&name),
-        "shapeFlags": Vec::from_iter(flags.iter().map(|flag| spelled_out(flag))),
+        "path": net.net.block.document.source.path.to_string_lossy(),
+        "wantedShapes": Vec::from_iter(wanted),
     });
     let estimate = job.estimate();
     let shares = memory::shares(job, &estimate);

@@ -6,16 +6,16 @@ import { type Diagnostic, lintGutter, nextDiagnostic, setDiagnostics } from "@co
 import { search, searchKeymap } from "@codemirror/search";
 import { Compartment, EditorState, Transaction } from "@codemirror/state";
 import * as view from "@codemirror/view";
-import type { Finding, TopShape } from "../../engine/api";
-import { element } from "../dom";
+import type { Finding, Fix, TopShape } from "../../engine/api";
+import { element, prose } from "../dom";
 import { complain } from "../notice";
-import { size } from "../wording";
+import { capitalised, size } from "../wording";
 import { readable } from "../work/encoding";
 import type { Session } from "../work/session";
 import { contentOf, withContents } from "../work/work";
 import { SavedText, withPlainBreaks } from "./line-endings";
 import { prototxt } from "./prototxt";
-import { changesBetween, type Rewrite, rewriteFiles, undoableRewrites } from "./rewrites";
+import { changesBetween, type OpenFile, rewriteFiles, rewritesIn, undoableRewrites } from "./rewrites";
 import { setShapes, shapes } from "./shapes";
 
 const { EditorView } = view;
@@ -23,31 +23,39 @@ const MOST_MARKS = 2000;
 const language = new Compartment();
 
 interface Listener {
-  /** The user has moved the cursor. */
+  /** The user has moved the cursor, or typed. */
   onCursor(): void;
-  /** Null if the finding has no fix that can be made here. */
-  fixer(finding: Finding): (() => void) | null;
+  /** Null if the fixes cannot be made here. */
+  fixer(fixes: Fix[]): (() => void) | null;
 }
 
 export class Editor {
   private view: view.EditorView;
-  private path: string | null = null;
+  private file: OpenFile = { path: null };
   private content: string | Uint8Array | undefined;
   private saved = new SavedText("");
-  /** Of the files that are not open, so that each keeps its history. */
-  private states = new Map<string, EditorState>();
+  /** By their paths. Each keeps its own history. */
+  private files = new Map<string, OpenFile>();
 
   constructor(
     parent: HTMLElement,
     private session: Session,
     private listener: Listener,
   ) {
-    this.view = new EditorView({ parent });
+    this.view = new EditorView({
+      parent,
+      dispatchTransactions: (transactions, view) => {
+        if (transactions.every((transaction) => this.canMake(transaction))) view.update(transactions);
+      },
+    });
   }
 
-  get isAllSelected(): boolean {
+  /** What pasted text would replace, and where it would go. */
+  get destination(): { text: string; isAllSelected: boolean; isInFreeText: boolean } {
     const { selection, doc } = this.view.state;
-    return selection.main.to - selection.main.from === doc.length;
+    const { from, to } = selection.main;
+    const before = doc.sliceString(doc.lineAt(from).from, from).replace(/"[^"]*"/g, "");
+    return { text: this.saved.text, isAllSelected: to - from === doc.length, isInFreeText: /["#]/.test(before) };
   }
 
   get canUndo(): boolean {
@@ -60,20 +68,32 @@ export class Editor {
   }
 
   forgetFiles(): void {
-    this.states.clear();
-    this.path = null;
+    this.files.clear();
+    this.file = { path: null };
+  }
+
+  /** Call it before the work changes, so that the history moves with the file. */
+  rename(from: string, to: string): void {
+    const file = this.fileAt(from);
+    this.files.delete(from);
+    this.files.set(to, Object.assign(file, { path: to }));
   }
 
   showActiveFile(): void {
     const { work } = this.session;
     const content = contentOf(work, work.active);
-    if (work.active === this.path && content === this.content) return;
-    if (this.path !== null) this.states.set(this.path, this.view.state);
-    this.path = work.active;
+    for (const [path, file] of this.files) {
+      if (contentOf(work, path) !== undefined) continue;
+      file.path = null;
+      this.files.delete(path);
+    }
+    if (work.active === this.file.path && content === this.content) return;
+    this.file.state = this.view.state;
+    this.file = this.fileAt(work.active);
     this.content = content;
     this.saved = new SavedText(readable(content) ?? "");
     const text = withPlainBreaks(this.saved.text);
-    const left = typeof content === "string" ? this.states.get(this.path) : undefined;
+    const left = typeof content === "string" ? this.file.state : undefined;
     // A fix in another file may have changed this one meanwhile.
     const state = left?.update({
       changes: changesBetween(left.doc.toString(), text),
@@ -84,22 +104,23 @@ export class Editor {
   }
 
   annotate(findings: Finding[], tops: TopShape[], isLog: boolean): void {
-    const marks = findings.filter((finding) => finding.path === this.path).slice(0, MOST_MARKS);
+    const marks = findings.flatMap((finding) => this.marksOf(finding)).slice(0, MOST_MARKS);
     const placed = tops.map(({ at, label }) => ({ at: this.saved.toEditor(at), label }));
     const wanted = isLog ? EditorView.lineWrapping : prototxt;
     this.view.dispatch(
-      setDiagnostics(
-        this.view.state,
-        marks.map((finding) => this.diagnostic(finding)),
-      ),
+      setDiagnostics(this.view.state, marks),
       { effects: setShapes.of(placed) },
       language.get(this.view.state) === wanted ? {} : { effects: language.reconfigure(wanted) },
     );
   }
 
   goTo(offset: number): void {
-    const anchor = this.saved.toEditor(offset);
-    this.view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
+    this.select(this.saved.toEditor(offset));
+  }
+
+  goToLine(line: number): void {
+    const { doc } = this.view.state;
+    this.select(doc.line(Math.min(Math.max(line, 1), doc.lines)).from);
   }
 
   focus(): void {
@@ -110,8 +131,9 @@ export class Editor {
     undo(this.view);
   }
 
-  rewrite(rewrites: Rewrite[]): void {
-    const own = rewrites.find((rewrite) => rewrite.path === this.path);
+  rewrite(texts: { path: string; before: string; after: string }[]): void {
+    const rewrites = texts.map(({ path, before, after }) => ({ file: this.fileAt(path), before, after }));
+    const own = rewrites.find((rewrite) => rewrite.file === this.file);
     this.view.dispatch({
       changes: own && changesBetween(this.view.state.doc.toString(), withPlainBreaks(own.after)),
       effects: rewriteFiles.of(rewrites),
@@ -119,45 +141,77 @@ export class Editor {
     });
   }
 
-  private diagnostic(finding: Finding): Diagnostic {
-    const fix = this.listener.fixer(finding);
-    return {
-      from: this.saved.toEditor(finding.from),
-      to: this.saved.toEditor(finding.to),
+  private fileAt(path: string): OpenFile {
+    const file = this.files.get(path) ?? { path };
+    this.files.set(path, file);
+    return file;
+  }
+
+  private select(anchor: number): void {
+    this.view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
+  }
+
+  private goToNextFinding(): boolean {
+    const hasMoved = nextDiagnostic(this.view);
+    if (hasMoved) this.listener.onCursor();
+    return hasMoved;
+  }
+
+  /** A finding in another file is marked too, at the places in this file that it refers to. */
+  private marksOf(finding: Finding): Diagnostic[] {
+    const { path } = this.file;
+    const places =
+      finding.path === path ? [{ ...finding, message: finding.label }] : finding.related.filter((place) => place.path === path);
+    if (places.length === 0) return [];
+    const fix = finding.fix && this.listener.fixer([finding.fix]);
+    return places.map(({ from, to, message }) => ({
+      from: this.saved.toEditor(from),
+      to: this.saved.toEditor(to),
       severity: finding.severity === "note" ? "info" : finding.severity,
       message: finding.message,
-      renderMessage: () => element("div", {}, element("strong", {}, finding.message), element("p", {}, finding.help)),
+      renderMessage: () => {
+        const texts = [capitalised(message), finding.help].filter(Boolean);
+        return element("div", {}, element("strong", {}, finding.message), ...texts.map((text) => element("p", {}, ...prose(text))));
+      },
       actions: fix && finding.fix ? [{ name: finding.fix.title, apply: fix }] : [],
-    };
+    }));
   }
 
   private onUpdate({ transactions }: view.ViewUpdate): void {
     const contents = new Map<string, string>();
     for (const transaction of transactions) {
-      const before = this.saved.text;
       if (transaction.docChanged) {
         this.saved = this.saved.edited(transaction.changes, transaction.newDoc);
         contents.set(this.session.work.active, this.saved.text);
       }
-      for (const rewrite of transaction.effects.flatMap((effect) => (effect.is(rewriteFiles) ? effect.value : []))) {
-        const isOwn = rewrite.path === this.path;
-        if (rewrite.before === (isOwn ? before : contentOf(this.session.work, rewrite.path))) {
-          contents.set(rewrite.path, rewrite.after);
-          // The whole text also has the line endings, which the editor's changes lack.
-          if (isOwn) this.saved = new SavedText(rewrite.after);
-        } else if (!isOwn) complain(`${rewrite.path} has changed since that fix, so it was left as it is.`);
+      for (const { file, before, after } of rewritesIn(transaction)) {
+        if (file.path === null || contentOf(this.session.work, file.path) !== before) continue;
+        contents.set(file.path, after);
+        // The whole text also has the line endings, which the editor's changes lack.
+        if (file === this.file) this.saved = new SavedText(after);
       }
     }
     if (contents.size > 0) {
       this.content = contents.get(this.session.work.active) ?? this.content;
       this.session.change({ files: withContents(this.session.work.files, contents) });
-    } else if (transactions.some((transaction) => transaction.isUserEvent("select"))) this.listener.onCursor();
+    }
+    const isByHand = (transaction: Transaction) => ["select", "input", "delete"].some((event) => transaction.isUserEvent(event));
+    if (transactions.some(isByHand)) this.listener.onCursor();
+  }
+
+  /** A fix is undone or redone in all of its files, or in none. */
+  private canMake(transaction: Transaction): boolean {
+    const changed = rewritesIn(transaction).find(
+      ({ file, before }) => file !== this.file && file.path !== null && contentOf(this.session.work, file.path) !== before,
+    );
+    if (changed) complain(`That fix also changed ${changed.file.path}, which you have edited since. Undo your edits there first.`);
+    return !changed;
   }
 
   private newState(doc: string): EditorState {
     const bytes = this.content instanceof Uint8Array ? this.content : null;
     const hint = bytes
-      ? `A binary file of ${size(bytes.length)}. It is checked with the net that names it.`
+      ? `A binary file of ${size(bytes.length)}. It cannot be shown here.`
       : "Paste a net, a solver or a training log, or drop files or a folder.";
     const banner = element("div", { className: "read-only" }, "This file is not UTF-8, so it cannot be edited here.");
     return EditorState.create({
@@ -170,7 +224,7 @@ export class Editor {
         view.highlightActiveLineGutter(),
         view.placeholder(hint),
         view.showPanel.of(bytes && doc ? () => ({ dom: banner, top: true }) : null),
-        view.keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap, { key: "F8", run: nextDiagnostic }]),
+        view.keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap, { key: "F8", run: () => this.goToNextFinding() }]),
         history(),
         undoableRewrites,
         search({ top: true }),

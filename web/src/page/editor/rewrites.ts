@@ -2,10 +2,18 @@
 
 import { invertedEffects } from "@codemirror/commands";
 import { diff } from "@codemirror/merge";
-import { type ChangeSpec, StateEffect } from "@codemirror/state";
+import { type ChangeSpec, type EditorState, StateEffect, type Transaction } from "@codemirror/state";
+
+/** A file for as long as it is on the page, whatever it is renamed to. */
+export interface OpenFile {
+  /** Null once it is removed. */
+  path: string | null;
+  /** Its text and history, while another file is shown. */
+  state?: EditorState;
+}
 
 export interface Rewrite {
-  path: string;
+  file: OpenFile;
   before: string;
   after: string;
 }
@@ -15,11 +23,15 @@ const DIFF_TIMEOUT_MS = 100;
 
 export const rewriteFiles = StateEffect.define<Rewrite[]>();
 
+export function rewritesIn({ effects }: Transaction): Rewrite[] {
+  return effects.flatMap((effect) => (effect.is(rewriteFiles) ? effect.value : []));
+}
+
 export const undoableRewrites = invertedEffects.of((transaction) =>
   transaction.effects
     .filter((effect) => effect.is(rewriteFiles))
     .map((effect) =>
-      rewriteFiles.of(effect.value.map(({ path, before, after }) => ({ path, before: after, after: before }))),
+      rewriteFiles.of(effect.value.map(({ file, before, after }) => ({ file, before: after, after: before }))),
     ),
 );
 

@@ -1,6 +1,9 @@
 // The row of files above the editor, and the commands that add, rename and remove one.
 
-import { button, byId, element } from "../dom";
+import { byId, element } from "../dom";
+import type { Editor } from "../editor/editor";
+import { ownFiles } from "../work/examples";
+import { addFiles } from "../work/receiving";
 import type { Session } from "../work/session";
 import { contentOf, isPlainPath, mainFile, unusedName } from "../work/work";
 
@@ -16,45 +19,44 @@ export function showFiles(session: Session): void {
   if (JSON.stringify(paths) !== shownPaths) {
     shownPaths = JSON.stringify(paths);
     const open = (path: string) => session.change({ active: path });
-    if (paths.length <= MOST_TABS)
-      row.replaceChildren(
-        ...paths.map((path) =>
-          Object.assign(
-            button(path, "tab", () => open(path)),
-            { title: path },
-          ),
-        ),
-      );
-    else {
-      const menu = element(
-        "select",
-        { ariaLabel: "File", onchange: () => open(menu.value) },
-        ...paths.map((path) => new Option(path, path)),
-      );
-      row.replaceChildren(menu);
-    }
+    const tab = (path: string) => element("button", { className: "tab", title: path, onclick: () => open(path) }, path);
+    const options = paths.map((path) => new Option(path, path));
+    const menu = element("select", { ariaLabel: "File", onchange: () => open(menu.value) }, ...options);
+    // On a phone the style sheet shows the menu in place of the tabs.
+    row.replaceChildren(...(paths.length <= MOST_TABS ? paths.map(tab) : []), menu);
   }
   for (const tab of row.querySelectorAll("button")) tab.ariaCurrent = String(tab.textContent === active);
   for (const menu of row.querySelectorAll("select")) menu.value = active;
   byId<HTMLButtonElement>("remove-file").disabled = files.length === 1;
 }
 
-export function listenToFileCommands(session: Session): void {
-  byId("new-file").onclick = () =>
-    askName(session, "Name of the new file", unusedName(session.work, "solver", "prototxt"), (path) =>
-      session.change({ files: [...session.work.files, { path, content: "" }], active: path }),
+export function listenToFileCommands(session: Session, editor: Editor): void {
+  // A closing dialog gives the focus back to the menu's item, which is hidden by then.
+  byId("name-dialog").addEventListener("close", () => editor.focus());
+  byId("new-file").onclick = () => {
+    const suggestion = unusedName({ files: ownFiles(session.work), settings: {} }, "solver", "prototxt");
+    askName(session, "Name of the new file", suggestion, (path) =>
+      addFiles(session, { files: [{ path, content: "" }], isFolder: false }),
     );
+  };
   byId("rename-file").onclick = () => {
-    const { files, active } = session.work;
-    askName(session, "New name", active, (path) =>
-      session.change({ files: files.map((file) => (file.path === active ? { ...file, path } : file)), active: path }),
-    );
+    const { files, active, settings } = session.work;
+    askName(session, "New name", active, (path) => {
+      const renamed = (old: string | undefined) => (old === active ? path : old);
+      editor.rename(active, path);
+      session.change({
+        files: files.map((file) => (file.path === active ? { ...file, path } : file)),
+        settings: { ...settings, weights: renamed(settings.weights), triageModel: renamed(settings.triageModel) },
+        active: path,
+      });
+    });
   };
   byId("remove-file").onclick = () => {
     const { active } = session.work;
     if (!confirm(`Remove ${active} from this page? Changes that you have not downloaded are lost.`)) return;
     const files = session.work.files.filter((file) => file.path !== active);
     session.change({ files, active: mainFile(files) });
+    editor.focus();
   };
 }
 

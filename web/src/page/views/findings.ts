@@ -1,26 +1,22 @@
-// The list of findings, and the verdict above it.
+// The verdict, the list of findings, and what was not checked.
 
-import type { Checked, Finding, Range, Severity } from "../../engine/api";
+import type { Checked, NotChecked } from "../../engine/api";
 import type { Outcome } from "../checker";
-import { button, byId, element } from "../dom";
-import { counted } from "../wording";
+import { button, byId, element, prose } from "../dom";
+import { capitalised, counted } from "../wording";
 import { contentOf } from "../work/work";
+import { type Actions, findingRow, gathered, SEVERITIES, worstFirst } from "./finding-rows";
+import { trialNotice } from "./memory";
 
-const SEVERITIES: Severity[] = ["error", "warning", "note"];
 const MOST_LISTED = 100;
-
-interface Listener {
-  onGoTo(place: Range, layer: string | null): void;
-  fixer(finding: Finding): (() => void) | null;
-}
+/** After this long, a check can be stopped. */
+const SLOW_MS = 1500;
 
 const pane = byId("findings");
 const list = byId("finding-list");
+let slowTimer: number | undefined;
 
-export function worstFirst(findings: Finding[], active: string): Finding[] {
-  const rank = (finding: Finding) => SEVERITIES.indexOf(finding.severity) * 2 + Number(finding.path !== active);
-  return findings.toSorted((one, other) => rank(one) - rank(other));
-}
+const row = (className: string, text: string) => element("li", { className }, ...prose(capitalised(text)));
 
 function setVerdict(text: string, tone: string): void {
   for (const verdict of [byId("verdict"), byId("verdict-dot")]) verdict.dataset.tone = tone;
@@ -30,88 +26,82 @@ function setVerdict(text: string, tone: string): void {
 export function showChecking(): void {
   pane.ariaBusy = "true";
   setVerdict("Checking…", "none");
-  list.querySelector(".remark")?.remove();
+  for (const claim of list.querySelectorAll(".remark")) claim.remove();
+  slowTimer ??= window.setTimeout(() => (byId("stop").hidden = false), SLOW_MS);
 }
 
-export function showFindings(outcome: Outcome, listener: Listener): void {
+export function showFindings(outcome: Outcome, actions: Actions): void {
   pane.ariaBusy = "false";
-  const row = (className: string, text: string) => element("li", { className }, text);
+  clearTimeout(slowTimer);
+  slowTimer = undefined;
+  byId("stop").hidden = true;
   if ("failure" in outcome) {
     setVerdict("Not checked", "error");
-    list.replaceChildren(row("problem", outcome.failure), row("remark", "Your text is as you left it."));
+    list.replaceChildren(row("problem", outcome.failure), row("remark", "Your text has not been changed."));
     return;
   }
   const { work, checked } = outcome;
-  const findings = worstFirst(checked.findings, work.active);
+  const groups = gathered(worstFirst(checked.findings, work.active));
   const [verdict, tone, remark] = verdictOf(checked, contentOf(work, work.active) === "");
-  setVerdict(verdict, tone);
-  const rows = (some: Finding[]) => some.map((finding) => findingRow(finding, work.files.length > 1, listener));
+  const trial = checked.memory && trialNotice(checked.memory, actions);
+  setVerdict(trial ? `Trial: ${verdict.toLowerCase()}` : verdict, trial && tone === "clean" ? "none" : tone);
   const showFrom = (start: number): HTMLElement[] => {
     const end = start + MOST_LISTED;
     const showMore = () => more.replaceWith(...showFrom(end));
     const more = element(
       "li",
       { className: "more" },
-      button(`Show more of the other ${counted(findings.length - end, "finding")}`, "", showMore),
+      button(`Show more of the other ${counted(groups.length - end, "finding")}`, "", showMore),
     );
-    return [...rows(findings.slice(start, end)), ...(findings.length > end ? [more] : [])];
+    const rows = groups.slice(start, end).map((group) => findingRow(group, work.files.length > 1, actions));
+    return [...rows, ...(groups.length > end ? [more] : [])];
   };
   list.replaceChildren(
+    ...(trial ? [element("li", {}, trial)] : []),
     ...(remark ? [row("remark", remark)] : []),
-    ...checked.problems.map((text) => row("problem", text)),
+    ...[...checked.problems, ...checked.shapeProblems].map((text) => row("problem", text)),
     ...showFrom(0),
+    ...gapRows(checked.notChecked, actions),
+    ...checked.targetVersions.map((text) => row("remark", text)),
   );
 }
 
-function verdictOf(
-  { findings, problems, kind }: Checked,
-  isEmpty: boolean,
-): [verdict: string, tone: string, remark: string] {
+function verdictOf(checked: Checked, isEmpty: boolean): [verdict: string, tone: string, remark: string] {
+  const { findings, problems, shapeProblems, notChecked, weights, kind } = checked;
   const counts = SEVERITIES.map((severity) => ({
     severity,
     count: findings.filter((finding) => finding.severity === severity).length,
   }));
   const found = counts.filter(({ count }) => count > 0);
-  const unchecked = {
+  const lacksAChoice = weights.used === null && weights.choices.length > 0;
+  const remark = {
     log: "This is a log. Triage says what it shows.",
-    other: isEmpty ? "There is no text yet." : "This file was not read as a net, a solver or a log.",
-    net: "",
+    other: isEmpty ? "There is no text yet." : "This file is not a net, a solver or a log, so it was not checked.",
+    net: lacksAChoice ? "No weights were checked with this net. Choose them in the menu above." : "",
     solver: "",
   }[kind];
   if (found[0])
-    return [found.map(({ count, severity }) => counted(count, severity)).join(", "), found[0].severity, unchecked];
-  if (unchecked) return [kind === "log" ? "A log" : "Not checked", "none", unchecked];
-  if (problems.length > 0) return ["Not all was checked", "warning", ""];
-  return ["No findings", "clean", "No rule found a fault. Weights and data are checked only if you add them."];
+    return [found.map(({ count, severity }) => counted(count, severity)).join(", "), found[0].severity, remark];
+  if (kind === "log" || kind === "other") return [kind === "log" ? "A log" : "Not checked", "none", remark];
+  // Most nets come without their card, data and weights. Unknown shapes hide much more than those do.
+  const hidesShapes = notChecked.some(({ categories }) => categories.includes("shape"));
+  if (problems.length + shapeProblems.length > 0 || hidesShapes || remark)
+    return ["Not all was checked", "warning", remark];
+  const withWeights = weights.used === null ? "" : ` The net was checked with the weights in ${weights.used}.`;
+  return ["No findings", "clean", `No rule found a fault.${withWeights}`];
 }
 
-function findingRow(finding: Finding, namesFile: boolean, listener: Listener): HTMLElement {
-  const { severity, message, path, line, rule, help, related, fix } = finding;
-  const fixer = listener.fixer(finding);
-  const place = namesFile ? `${path}:${line}` : `line ${line}`;
-  const labels = related
-    .filter((label) => label.message)
-    .map((label) => button(label.message, "link", () => listener.onGoTo(label, null)));
-  return element(
-    "li",
-    { className: `finding ${severity}` },
-    button(message, "message", () => listener.onGoTo(finding, finding.layer)),
-    element(
-      "p",
-      { className: "about" },
-      element("span", { className: "severity" }, severity),
-      element("span", {}, place),
-      element("code", { className: "rule" }, rule),
-      ...labels,
-    ),
-    help !== "" && element("p", { className: "help" }, help),
-    fix &&
-      fixer &&
-      element(
-        "p",
-        { className: "fixes" },
-        button(`Fix: ${fix.title}`, "fix", fixer),
-        !fix.safe && element("span", {}, "This may change what the net computes."),
-      ),
-  );
+/** One row for each kind of gap, with the control that closes it. */
+function gapRows(gaps: NotChecked[], actions: Actions): HTMLElement[] {
+  return [...new Set(gaps.map(({ topic }) => topic))].map((topic) => {
+    const same = gaps.filter((gap) => gap.topic === topic);
+    const { subject, reason, remedy, path, from } = same[0] as NotChecked;
+    const title = `Not checked: ${same.every((gap) => gap.subject === subject) ? subject : topic}`;
+    return element(
+      "li",
+      { className: "gap" },
+      from === null ? element("strong", {}, title) : button(title, "message", () => actions.goTo({ path, from, to: from })),
+      element("p", {}, ...prose(reason), " ", ...actions.controls.forRemedy(remedy)),
+    );
+  });
 }

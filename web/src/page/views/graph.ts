@@ -1,6 +1,7 @@
 // The picture beside the text.
 
-import { mountPicture, type Picture, type PictureData } from "../../picture/index";
+import { type LayerSource, mountPicture, type Picture, type PictureData } from "../../picture/index";
+import type { Controls } from "../controls";
 import { byId } from "../dom";
 import { reporting } from "../notice";
 
@@ -11,12 +12,12 @@ export class Graph {
   private picture: Picture;
   private pane = byId("graph");
   private waiting: PictureData | null | undefined;
-  private layer: { name: string; line: number | undefined } | null = null;
+  private layer: { name: string; line: number; path: string } | null = null;
   private timer = 0;
   private isDrawn = false;
 
-  constructor(onSelect: (layer: string, line: number) => void) {
-    this.picture = mountPicture(byId("picture"), { onSelect });
+  constructor(onSelect: (layer: LayerSource) => void, controls: Controls) {
+    this.picture = mountPicture(byId("picture"), { onSelect, controls });
   }
 
   /** Until the next net is drawn. */
@@ -41,8 +42,8 @@ export class Graph {
     );
   }
 
-  reveal(name: string, line?: number): void {
-    this.layer = { name, line };
+  reveal(name: string, line: number, path: string): void {
+    this.layer = { name, line, path };
     if (this.waiting === undefined) this.draw();
   }
 
@@ -56,7 +57,7 @@ export class Graph {
       this.waiting = undefined;
       this.pane.ariaBusy = "false";
     }
-    if (this.layer !== null) this.picture.reveal(this.layer.name, this.layer.line);
+    if (this.layer !== null) this.picture.reveal(this.layer.name, this.layer.line, this.layer.path);
     this.layer = null;
   }
 }

@@ -1,8 +1,10 @@
-// The total, its parts, and what fits.
+// The total, its parts, what fits, and what to change if the run does not fit.
 
-import type { Memory } from "../../engine/api";
-import { button, byId, element } from "../dom";
-import { size } from "../wording";
+import type { Amount, Finding, Memory } from "../../engine/api";
+import type { Outcome } from "../checker";
+import { button, byId, element, prose } from "../dom";
+import { capitalised, size } from "../wording";
+import { type Actions, fixButtons } from "./finding-rows";
 
 /** Each keeps its colour when others come and go. */
 const PARTS = ["blobs", "gradients", "weights", "layer buffers", "solver", "test net"];
@@ -15,35 +17,63 @@ export function markMemoryStale(): void {
   byId("memory").ariaBusy = "true";
 }
 
-/** A string says why there is no estimate. */
-export function showMemory(memory: Memory | string, onBatch: (batch: number) => void): void {
-  const known = typeof memory === "string" ? null : memory;
-  const total = known?.totalBytes ?? null;
+export function showMemory(outcome: Outcome, actions: Actions): void {
+  const checked = "checked" in outcome ? outcome.checked : null;
+  const memory = checked?.memory ?? null;
+  const total = memory?.totalBytes ?? null;
+  const answer = byId("memory-total");
+  // The button that the user pressed is about to be replaced.
+  if (answer.contains(document.activeElement)) byId("batch").focus();
   byId("memory").ariaBusy = "false";
   byId("memory-badge").textContent = total === null ? "" : size(total);
-  byId("memory-details").hidden = !known;
-  byId("memory-text").textContent = known?.text ?? "";
-  if (!known || total === null) {
-    const reason = known
-      ? "Some sizes are unknown, so there is no total. The full report says which; give an input's shape under Settings."
-      : String(memory);
-    byId("memory-total").replaceChildren(element("p", { className: "muted" }, reason));
-    byId("memory-parts").replaceChildren();
+  byId("memory-details").hidden = !memory;
+  byId("memory-report").replaceChildren(...(memory ? report(memory) : []));
+  byId("memory-parts").replaceChildren(...(memory && total !== null ? memory.parts.map((part) => partRow(part, total)) : []));
+  if (!memory) {
+    const reason = "failure" in outcome ? capitalised(outcome.failure) : "There is no net here to measure.";
+    answer.replaceChildren(element("p", { className: "muted" }, reason));
     return;
   }
-  const batch = known.batchSize === null ? "" : ` at batch size ${known.batchSize}`;
-  const card = `${known.cardIsAssumed ? "an assumed " : ""}${known.card} with CUDA ${known.cuda}`;
-  byId("memory-total").replaceChildren(
-    element("p", { className: "total" }, size(total)),
-    element(
-      "p",
-      { className: "muted" },
-      `Estimated for ${known.mode === "train" ? "training" : "inference"}${batch}, on ${card}`,
-    ),
-    bar(known, total),
-    fit(known, total, onBatch),
+  const finding = checked?.findings.find(({ rule }) => rule === "gpu-memory-budget");
+  const parts = [
+    trialNotice(memory, actions),
+    ...(total === null ? [noTotal(memory, actions)] : [...headline(memory, total), bar(memory, total)]),
+    memory.crash !== null && element("p", { className: "problem" }, memory.crash),
+    fit(memory, actions),
+    cure(memory, finding, actions),
+  ];
+  answer.replaceChildren(...parts.filter((part) => part instanceof Node));
+}
+
+/** Says that the batch size in force is not the one in the files, and offers to write it there. */
+export function trialNotice({ trial, batchSize }: Memory, actions: Actions): HTMLElement | null {
+  if (!trial) return null;
+  const end = () => actions.setBatch(undefined);
+  const apply = trial.fix && actions.fixer([trial.fix], end);
+  const effect = apply ? `Apply will ${trial.fix?.title}.` : "caffelint cannot write it into these files, so change them yourself.";
+  return element(
+    "div",
+    { className: "trial" },
+    element("p", {}, element("strong", {}, `Batch size ${batchSize} is only a trial.`), ` Your files still have ${trial.writtenBatch}. ${effect}`),
+    apply && button("Apply", "primary", apply),
+    button("End the trial", "", end),
   );
-  byId("memory-parts").replaceChildren(...known.parts.map((part) => partRow(part, total)));
+}
+
+function noTotal({ unknown, parts }: Memory, actions: Actions): HTMLElement {
+  const known = parts.reduce((sum, part) => sum + part.bytes, 0);
+  const text = `There is no total. ${unknown?.reason ?? ""} The known part takes ${size(known)}. `;
+  return element("p", {}, text, ...actions.controls.forRemedy(unknown?.remedy ?? null));
+}
+
+function headline({ mode, batchSize, card, cardIsAssumed, cuda, currentToolkit }: Memory, total: number): HTMLElement[] {
+  const batch = batchSize === null ? "" : ` at batch size ${batchSize}`;
+  const platform = `${cardIsAssumed ? "an assumed " : ""}${card} with CUDA ${cuda}`;
+  const current = currentToolkit ? ` With a current toolkit (${currentToolkit.name}), it needs ${size(currentToolkit.bytes)}.` : "";
+  return [
+    element("p", { className: "total" }, size(total)),
+    element("p", { className: "muted" }, `Estimated for ${mode === "train" ? "training" : "inference"}${batch}, on ${platform}.${current}`),
+  ];
 }
 
 function bar({ parts, budgetBytes }: Memory, total: number): HTMLElement {
@@ -58,33 +88,62 @@ function bar({ parts, budgetBytes }: Memory, total: number): HTMLElement {
   return element("div", { className: "bar", ariaHidden: "true" }, ...pieces, budgetBytes !== null && limit);
 }
 
-function fit(
-  { budgetBytes, largestBatch, batchSize }: Memory,
-  total: number,
-  onBatch: (batch: number) => void,
-): HTMLElement {
-  if (budgetBytes === null) return element("p", { className: "fit muted" }, "Choose a card to see what fits.");
-  const fits = total <= budgetBytes;
-  const largest =
-    largestBatch === null
-      ? ""
-      : largestBatch === 0
-        ? "No batch fits."
-        : `The largest batch that fits is ${largestBatch}.`;
+function fit({ verdict, budgetBytes, spareBytes, largestBatch, batchSize, trial }: Memory, actions: Actions): HTMLElement {
+  if (verdict === null || budgetBytes === null)
+    return element("p", { className: "fit muted" }, "Choose a card to see what fits.");
+  const [card, spare] = [size(budgetBytes), size(spareBytes ?? 0)];
+  const [className, text] = {
+    fits: trial ? ["", `Would fit in ${card}.`] : ["fits", `Fits in ${card}, with ${spare} to spare.`],
+    "may-fit": ["doubtful", `May fit in ${card}, with only ${spare} to spare.`],
+    unknown: ["doubtful", `Whether it fits in ${card} depends on the unknown sizes.`],
+    "depends-on-toolkit": ["doubtful", `With a current toolkit, it does not fit in ${card}. Choose your card to be sure.`],
+    exceeds: ["overflows", `Does not fit in ${card}.`],
+  }[verdict];
+  const largest = largestBatch ? `With no other change, the largest batch that fits is ${largestBatch}.` : "";
   return element(
     "p",
     { className: "fit" },
-    element(
-      "strong",
-      { className: fits ? "fits" : "overflows" },
-      `${fits ? "Fits" : "Does not fit"} in ${size(budgetBytes)}.`,
-    ),
+    element("strong", { className }, text ?? ""),
     element("span", {}, largest),
-    !!largestBatch && largestBatch !== batchSize && button(`Try ${largestBatch}`, "link", () => onBatch(largestBatch)),
+    !!largestBatch && largestBatch !== batchSize && button(`Try ${largestBatch}`, "link", () => actions.setBatch(largestBatch)),
   );
 }
 
-function partRow({ name, bytes }: Memory["parts"][number], total: number): HTMLElement {
+/** `finding` holds the fix that carries the steps out. */
+function cure({ cure }: Memory, finding: Finding | undefined, actions: Actions): HTMLElement | null {
+  if (!cure) return null;
+  return element(
+    "section",
+    { className: "cure" },
+    element("h3", {}, "To make the run fit"),
+    element("ol", {}, ...cure.steps.map((step) => element("li", {}, ...prose(step)))),
+    element("p", {}, ...prose(cure.conclusion)),
+    finding ? fixButtons([finding], actions) : null,
+  );
+}
+
+function report({ heaviest, savings, remarks }: Memory): HTMLElement[] {
+  const table = (title: string, id: string, rows: [string, string][]) => {
+    const row = ([name, amount]: [string, string]) =>
+      element("tr", {}, element("th", { scope: "row" }, ...prose(name)), element("td", {}, amount));
+    return rows.length === 0 ? [] : [element("h3", {}, title), element("table", { id }, ...rows.map(row))];
+  };
+  return [
+    ...table(
+      "The heaviest layers",
+      "heaviest",
+      heaviest.map(({ name, type, bytes, isWhole }) => [`${name} (${type})`, (isWhole ? "" : "≥ ") + size(bytes)]),
+    ),
+    ...table(
+      "What would save most",
+      "savings",
+      savings.map(({ name, bytes }) => [capitalised(name), size(bytes)]),
+    ),
+    ...remarks.map((remark) => element("p", { className: "muted" }, ...prose(remark))),
+  ];
+}
+
+function partRow({ name, bytes }: Amount, total: number): HTMLElement {
   const swatch = element("span", { className: "swatch" });
   swatch.style.background = colour(name);
   const percent = Math.round((100 * bytes) / total);

@@ -10,13 +10,12 @@ export class Panes {
   private narrow = matchMedia("(max-width: 860px)");
   private chosen: Pane = "text";
   private beside: Pane = "graph";
-  private isLog = false;
+  isLog = false;
 
   constructor(private onShown: () => void) {
     for (const pane of PANES) byId(`${pane}-tab`).onclick = () => this.choose(pane);
     byId("tabs").onkeydown = (event) => this.onKey(event);
     this.narrow.onchange = () => this.arrange();
-    this.arrange();
   }
 
   reset(beside: Pane): void {
@@ -25,7 +24,12 @@ export class Panes {
     this.choose("text");
   }
 
-  private choose(pane: Pane): void {
+  /** On a wide screen the text is always shown. */
+  showText(): void {
+    this.choose("text");
+  }
+
+  choose(pane: Pane): void {
     this.chosen = pane;
     if (pane !== "text") this.beside = pane;
     this.arrange();

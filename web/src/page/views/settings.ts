@@ -1,34 +1,40 @@
 // The controls of the settings, and a chip for each one in force, which is in sight whatever pane is open.
 
-import type { Choices, Settings } from "../../engine/api";
+import type { Checked, Choices, Settings } from "../../engine/api";
+import type { Outcome } from "../checker";
 import { button, byId } from "../dom";
+import { readShapes } from "../shapes";
+import { capitalised } from "../wording";
 import type { Session } from "../work/session";
 
 /** The slider's stops. */
 const BATCHES = [1, 2, 3, 4, 6, 8, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 160, 192, 256, 384, 512, 768, 1024];
 
+const CARD_MENUS = ["gpu", "triage-gpu"];
+
 const select = (id: string) => byId<HTMLSelectElement>(id);
 const input = (id: string) => byId<HTMLInputElement>(id);
 
 export function offerChoices({ cards, cudas, targets, version }: Choices): void {
-  select("gpu").append(
-    ...cards.map((card) => new Option(`${card.name} (${Math.round(card.bytes / 2 ** 30)} GB)`, card.id)),
-  );
+  for (const id of CARD_MENUS)
+    select(id).append(...cards.map((card) => new Option(`${card.name} (${Math.round(card.bytes / 2 ** 30)} GB)`, card.id)));
   select("cuda").append(...cudas.map((cuda) => new Option(cuda, cuda)));
   select("target").append(...targets.map((target) => new Option(target, target)));
   byId("version").textContent = `caffelint ${version}.`;
 }
 
-export function listenToSettings(session: Session): void {
+export function listenToSettings(session: Session, lastChecked: () => Checked | null): void {
   const on = (id: string, type: string, read: (value: string | undefined) => Settings) =>
     byId(id).addEventListener(type, () => session.set(read(input(id).value.trim() || undefined)));
   // A size that was given for another card would overrule this one's.
-  on("gpu", "change", (gpu) => ({ gpu, vram: undefined }));
+  for (const id of CARD_MENUS) on(id, "change", (gpu) => ({ gpu, vram: undefined }));
   on("vram", "change", (vram) => ({ vram }));
   on("cuda", "change", (cuda) => ({ cuda }));
   on("mode", "change", (mode) => ({ mode: mode as Settings["mode"] }));
   on("target", "change", (target) => ({ targets: target ? [target] : undefined }));
-  on("shapes", "change", (shapes) => ({ shapes: shapes?.split(/\s+/) }));
+  on("shapes", "change", (shapes) => ({ shapes: shapes ? readShapes(shapes, lastChecked()) : undefined }));
+  on("weights", "change", () => ({ weights: select("weights").value }));
+  on("triage-model", "change", () => ({ triageModel: select("triage-model").value }));
   on("from-scratch", "change", () => ({ fromScratch: input("from-scratch").checked || undefined }));
   on("batch-slider", "input", (stop) => ({ batchSize: BATCHES[Number(stop)] }));
   on("batch", "change", (batch) => ({ batchSize: batch ? Math.round(Number(batch)) : undefined }));
@@ -44,6 +50,7 @@ export function showSettings(session: Session, again = false): void {
   const { gpu, vram, cuda, mode, targets, shapes, fromScratch, batchSize } = settings;
   const values = {
     gpu,
+    "triage-gpu": gpu,
     vram,
     cuda,
     mode,
@@ -55,11 +62,11 @@ export function showSettings(session: Session, again = false): void {
   input("from-scratch").checked = fromScratch ?? false;
   if (batchSize !== undefined) showBatch(batchSize);
 
-  const labels: Record<keyof Settings, string | false | undefined> = {
+  const labels: Partial<Record<keyof Settings, string | false>> = {
     gpu: gpu && (select("gpu").selectedOptions[0]?.text ?? gpu),
     vram: vram && `card of ${vram}`,
     cuda: cuda && `CUDA ${cuda}`,
-    batchSize: batchSize !== undefined && `batch size ${batchSize}`,
+    batchSize: batchSize !== undefined && `trial batch size ${batchSize}`,
     mode,
     shapes: shapes?.join(" "),
     fromScratch: fromScratch && "from scratch",
@@ -74,8 +81,27 @@ export function showSettings(session: Session, again = false): void {
   byId("chips").replaceChildren(...chips);
 }
 
+/** Shows what the engine made of the settings: the batch size, the weights, and each error beside its field. */
+export function showSettingsInUse(outcome: Outcome): void {
+  const checked = "checked" in outcome ? outcome.checked : null;
+  showBatch(outcome.work.settings.batchSize ?? checked?.memory?.batchSize ?? null);
+  for (const [id, flag] of [["shapes", "shape"], ["vram", "vram"], ["batch", "batch-size"]] as const) {
+    const own = "failure" in outcome && outcome.flag === flag ? [outcome.failure] : [];
+    const problems = id === "shapes" ? [...own, ...(checked?.shapeProblems ?? [])] : own;
+    byId(`${id}-problem`).textContent = problems.map(capitalised).join(" ");
+    input(id).ariaInvalid = String(problems.length > 0);
+  }
+  if (!checked) return;
+  const { choices, used } = checked.weights;
+  select("weights").replaceChildren(
+    new Option("No weights", ""),
+    ...choices.map((path) => new Option(path, path, false, path === used)),
+  );
+  select("weights").hidden = choices.length === 0 || (checked.kind !== "net" && checked.kind !== "solver");
+}
+
 /** The batch size in force, which is the file's unless one is set. */
-export function showBatch(batch: number | null): void {
+function showBatch(batch: number | null): void {
   const slider = input("batch-slider");
   slider.max = String(BATCHES.length - 1);
   slider.value = String(BATCHES.findLastIndex((stop) => stop <= (batch ?? 1)));

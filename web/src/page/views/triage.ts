@@ -1,19 +1,28 @@
 // What a log shows, and its curves.
 
-import type { Engine, Triaged } from "../../engine/api";
-import { byId, element } from "../dom";
-import { counted, reasonOf } from "../wording";
-import { readable } from "../work/encoding";
-import { contentOf, type Work } from "../work/work";
+import type { Advice, Engine, Failure, Triaged } from "../../engine/api";
+import { button, byId, element, prose } from "../dom";
+import { capitalised, reasonOf } from "../wording";
+import { isPrototxt, mainFile, type Work } from "../work/work";
+import { type Actions, findingRow } from "./finding-rows";
+
+const TITLES = { healthy: "No failure found", failed: "The run failed", "cannot-tell": "Cannot tell" };
+const FAULTS: Record<Failure["fault"], string> = {
+  model: "The fault is in the model",
+  data: "The fault is in the data",
+  machine: "The fault is in the machine",
+  build: "The fault is in the installation",
+  unclear: "The fault is unclear",
+};
 
 export class Triage {
   private pane = byId("triage");
-  private model = byId<HTMLSelectElement>("triage-model");
   private work: Work | null = null;
 
-  constructor(private engine: Engine) {
-    this.model.onchange = () => void (this.work && this.show(this.work));
-  }
+  constructor(
+    private engine: Engine,
+    private actions: Actions,
+  ) {}
 
   markStale(): void {
     this.work = null;
@@ -22,34 +31,60 @@ export class Triage {
 
   async show(work: Work): Promise<void> {
     this.work = work;
-    this.offerModels(work);
-    const log = readable(contentOf(work, work.active)) ?? "";
-    const content = await this.engine.triage({ ...work, log, model: this.model.value || undefined }).then(
-      (triaged) => triaged && described(triaged),
-      (error) => [element("p", { className: "problem" }, reasonOf(error))],
+    const model = offerModels(work);
+    const content = await this.engine.triage({ ...work, log: work.active, model }).then(
+      (triaged) => triaged && this.described(triaged, work.active, model),
+      (error) => [element("p", { className: "problem" }, capitalised(reasonOf(error)))],
     );
     if (!content || work !== this.work) return;
     byId("triage-result").replaceChildren(...content);
     this.pane.ariaBusy = "false";
   }
 
-  private offerModels({ files, active }: Work): void {
-    const chosen = this.model.value;
-    const paths = files.map((file) => file.path).filter((path) => path !== active && /\.(prototxt|pt)$/.test(path));
-    this.model.replaceChildren(
-      new Option("The one that the log prints", ""),
-      ...paths.map((path) => new Option(path, path, false, path === chosen)),
-    );
-    byId("triage-model-field").hidden = paths.length === 0;
+  private described(triaged: Triaged, log: string, model: string | undefined): HTMLElement[] {
+    const { outcome, failures, summary, remarks, curves } = triaged;
+    const { actions } = this;
+    // The offsets of a net that the log prints are not those of the log.
+    const inLog = (line: number): Actions => ({ ...actions, goTo: () => actions.goToLine(line) });
+    const advice = ({ message, heading, steps, findings }: Advice, excerpt: HTMLElement | null) => {
+      const items = steps.map((step) => element("li", {}, ...prose(step.text), " ", actions.controls.forStep(step, model)));
+      const rows = findings.map((finding) => findingRow([finding], true, finding.path === log ? inLog(finding.line) : actions));
+      return [
+        element("p", {}, ...prose(message)),
+        excerpt,
+        items.length > 0 && element("h4", {}, heading),
+        items.length > 0 && element("ol", {}, ...items),
+        rows.length > 0 && element("ul", { className: "findings" }, ...rows),
+      ];
+    };
+    const quoted = ([line, text]: Failure["excerpt"][number]) =>
+      element("p", {}, button(`line ${line}`, "link", () => actions.goToLine(line)), " ", element("code", {}, text));
+    const failure = (failure: Failure) =>
+      element(
+        "section",
+        { className: "failure" },
+        element("h3", {}, element("code", {}, failure.cause), element("span", { className: "muted" }, FAULTS[failure.fault])),
+        ...advice(failure, element("blockquote", {}, ...failure.excerpt.map(quoted))),
+      );
+    return [
+      element("h2", { className: outcome }, TITLES[outcome]),
+      ...remarks.map((remark) => element("p", { className: "muted" }, capitalised(remark))),
+      ...(outcome === "failed" ? failures.map(failure) : [element("section", {}, ...advice(summary, null))]),
+      // As an image, the drawing can run nothing.
+      ...(curves ? [element("img", { alt: "Training curves", src: `data:image/svg+xml,${encodeURIComponent(curves)}` })] : []),
+    ];
   }
 }
 
-function described({ causes, text, curves }: Triaged): HTMLElement[] {
-  const title =
-    causes.length > 0 ? `${counted(causes.length, "cause")}: ${causes.join(", ")}` : "No known failure in this log";
-  const parts = [element("h2", {}, title), element("pre", {}, text)];
-  // As an image, the drawing can run nothing.
-  return curves
-    ? [...parts, element("img", { alt: "Training curves", src: `data:image/svg+xml,${encodeURIComponent(curves)}` })]
-    : parts;
+/** Fills the menu of models. Returns the chosen one, which is the page's main net unless the user has chosen another. */
+function offerModels({ files, active, settings: { triageModel } }: Work): string | undefined {
+  const models = files.filter(({ path }) => path !== active && isPrototxt(path));
+  const isChosen = triageModel === "" || models.some(({ path }) => path === triageModel);
+  const chosen = isChosen ? triageModel : mainFile(models);
+  byId("triage-model").replaceChildren(
+    new Option("The one that the log prints", ""),
+    ...models.map(({ path }) => new Option(path, path, false, path === chosen)),
+  );
+  byId("triage-model-field").hidden = models.length === 0;
+  return chosen || undefined;
 }

@@ -3,7 +3,7 @@ import classifier from "../../../../samples/classifier/train_val.prototxt" with 
 import batch from "../../../../samples/faulty/batch_too_large.prototxt" with { type: "text" };
 import inPlace from "../../../../samples/faulty/in_place_deconvolution.prototxt" with { type: "text" };
 import threshold from "../../../../samples/faulty/ssd_high_threshold.prototxt" with { type: "text" };
-import type { Settings } from "../../engine/api";
+import type { ProjectFile, Settings } from "../../engine/api";
 import { mainFile, type Work } from "./work";
 
 function example(texts: Record<string, string>, settings: Settings = {}): Work {
@@ -21,3 +21,22 @@ export const EXAMPLES = new Map([
   ["#classifier", example({ "train_val.prototxt": classifier, "solver.prototxt": solver })],
   ["#new", example({ "net.prototxt": "" })],
 ]);
+
+/** The user's own files. A file of an example is not one of them, unless most of its text has been replaced. */
+export function ownFiles({ files, example }: Work): ProjectFile[] {
+  const originals = EXAMPLES.get(example ?? "")?.files ?? [];
+  return files.filter((file) => !originals.some((original) => resembles(file.content, original.content as string)));
+}
+
+/** The settings that describe the user's machine, and so hold for the next model too. */
+export function lastingSettings({ settings, example }: Work): Settings {
+  const { gpu, cuda, vram, targets } = settings;
+  return { gpu, cuda, targets, vram: vram === EXAMPLES.get(example ?? "")?.settings.vram ? undefined : vram };
+}
+
+function resembles(content: ProjectFile["content"], original: string): boolean {
+  if (typeof content !== "string" || original === "") return content === original;
+  const linesOf = (text: string) => new Set(text.split("\n").map((line) => line.trim()));
+  const [now, before] = [linesOf(content), [...linesOf(original)]];
+  return before.filter((line) => now.has(line)).length > before.length / 2;
+}

@@ -20,13 +20,15 @@ const IS_SETTING: Record<keyof Settings, (value: unknown) => boolean> = {
   fromScratch: (value) => typeof value === "boolean",
   shapes: areStrings,
   mode: (value) => value === "train" || value === "inference",
+  weights: isString,
+  triageModel: isString,
 };
 
 /** Binary files are left out. */
 export async function fragmentOf(work: Work): Promise<string> {
   const files = work.files.filter((file) => typeof file.content === "string");
   if (files.length === 0) throw new Error("A link carries only UTF-8 text, and there is none here.");
-  const json = new Blob([JSON.stringify({ ...work, files })]);
+  const json = new Blob([JSON.stringify({ files, settings: work.settings, active: work.active })]);
   const packed = await new Response(json.stream().pipeThrough(new CompressionStream("gzip"))).arrayBuffer();
   if (packed.byteLength * (4 / 3) > LONGEST_FRAGMENT || json.size > LARGEST_TEXT) {
     throw new Error(`${size(json.size)} of text is too much for a link. Download the files instead.`);

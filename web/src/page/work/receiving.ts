@@ -2,39 +2,44 @@
 
 import { byId } from "../dom";
 import { complain, tell } from "../notice";
+import { readable } from "./encoding";
+import { lastingSettings, ownFiles } from "./examples";
+import { type Destination, isOwnFile, kindOf } from "./pasting";
 import { readChosen, readTransferred, type Received } from "./reading";
 import type { Session } from "./session";
-import { contentOf, mainFile, unusedName } from "./work";
+import { isWeights, mainFile, unusedName } from "./work";
 
-const GLOG_LINE = /^[IWEF]\d{4,8} \d\d:\d\d:\d\d/m;
-const SOLVER_FIELD = /^[ \t]*(base_lr|lr_policy)[ \t]*:/m;
+const NAMES = { net: ["net", "prototxt"], solver: ["solver", "prototxt"], log: ["train", "log"] } as const;
+const WAY_BACK = "are still saved: use Open, or the browser's Back button.";
 
-export function receiveFiles(session: Session, isAllSelected: () => boolean): void {
-  const start = ({ files }: Received) => session.start({ files, settings: {}, active: mainFile(files) });
+/** Adds files to the user's own. They replace an example, and a folder starts a new work. */
+export function addFiles(session: Session, { files: added, isFolder }: Received): void {
+  const { work } = session;
+  const own = isFolder ? [] : ownFiles(work);
+  const kept = own.filter(({ path }) => !added.some((file) => file.path === path));
+  const main = mainFile(added);
+  const isShown = own.length === 0 || added.some(({ path, content }) => path === main && readable(content) !== null);
+  const settings = own.length === 0 ? lastingSettings(work) : { ...work.settings };
+  const [weights, ...others] = added.filter(({ path }) => isWeights(path));
+  if (weights && others.length === 0 && !isFolder) settings.weights = weights.path;
+  const next = { files: [...kept, ...added], active: isShown ? main : work.active, settings, example: undefined };
+  if (kept.length === work.files.length) return session.change(next);
+  const wasSaved = session.savedId !== undefined;
+  session.start(next);
+  if (kept.length < own.length) tell(`A file of the same name was replaced. Your earlier files ${WAY_BACK}`);
+  else if (wasSaved) tell(`The files that were open ${WAY_BACK}`);
+}
 
-  function add(received: Received): void {
-    if (session.isExample || received.isFolder) return start(received);
-    const { work } = session;
-    const paths = new Set(received.files.map((file) => file.path));
-    const kept = work.files.filter((file) => !paths.has(file.path));
-    const main = mainFile(received.files);
-    const active = typeof contentOf({ ...work, ...received }, main) === "string" ? main : work.active;
-    const files = [...kept, ...received.files];
-    if (kept.length === work.files.length) return session.change({ files, active });
-    session.start({ ...work, files, active });
-    tell("A file of the same name was replaced. The browser's Back button leads to the earlier version.");
-  }
+/** `destination` describes the editor. */
+export function receiveFiles(session: Session, destination: () => Omit<Destination, "isExample">): void {
+  const add = (received: Received) => addFiles(session, received);
 
-  for (const [id, take] of [
-    ["open-files", start],
-    ["open-folder", start],
-    ["add-files", add],
-  ] as const) {
-    const input = byId<HTMLInputElement>(`${id}-input`);
+  for (const id of ["open-files", "open-folder", "add-files"]) {
+    const input = byId<HTMLInputElement>(id === "open-folder" ? "folder-input" : "files-input");
     byId(id).addEventListener("click", () => input.click());
     input.onchange = () => {
       readChosen([...(input.files ?? [])])
-        .then(take)
+        .then(add)
         .catch(complain);
       input.value = "";
     };
@@ -50,29 +55,27 @@ export function receiveFiles(session: Session, isAllSelected: () => boolean): vo
   };
   for (const type of ["dragover", "dragleave", "drop"] as const) addEventListener(type, onFileDrag(type), true);
 
-  /** Null if the text is an edit of the open file. */
-  function nameOfPasted(text: string, isInEditor: boolean): string | null {
-    const { work } = session;
-    const open = contentOf(work, work.active);
-    const isLog = GLOG_LINE.test(text);
-    const isLogOpen = typeof open === "string" && (open === "" || GLOG_LINE.test(open));
-    const isOwnFile = !isInEditor || (session.isExample && isAllSelected()) || (isLog && !isLogOpen);
-    if (!isOwnFile || text.trim() === "") return null;
-    const others = session.isExample ? { ...work, files: [] } : work;
-    return isLog
-      ? unusedName(others, "train", "log")
-      : unusedName(others, SOLVER_FIELD.test(text) ? "solver" : "net", "prototxt");
+  /** Returns false if the text is an edit, which the editor then makes. */
+  function takeText(content: string): boolean {
+    const files = ownFiles(session.work);
+    const isExample = !files.some(({ path }) => path === session.work.active);
+    const isInEditor = document.activeElement?.closest(".cm-editor") != null;
+    if (isInEditor && !isOwnFile(content, { ...destination(), isExample })) return false;
+    const [stem, extension] = NAMES[kindOf(content)];
+    add({ files: [{ path: unusedName({ files, settings: {} }, stem, extension), content }], isFolder: false });
+    return true;
   }
 
   function onPaste(event: ClipboardEvent): void {
     const clipboard = event.clipboardData;
     // The picture's search field is in a shadow tree, which `event.target` does not enter.
     if (!clipboard || event.composedPath()[0] instanceof HTMLInputElement) return;
-    const content = clipboard.getData("text/plain");
-    const path = nameOfPasted(content, document.activeElement?.closest(".cm-editor") != null);
-    if (clipboard.files.length > 0) readTransferred(clipboard).then(add).catch(complain);
-    else if (path) add({ files: [{ path, content }], isFolder: false });
-    else return;
+    const text = clipboard.getData("text/plain");
+    // Office programs put a picture of the text beside the text.
+    const hasFiles = [...clipboard.files].some((file) => !file.type.startsWith("image/"));
+    if (hasFiles) readTransferred(clipboard).then(add).catch(complain);
+    else if (text.trim() === "" && clipboard.files.length > 0) complain("caffelint cannot read a picture. Copy the text itself.");
+    else if (text.trim() === "" || !takeText(text)) return;
     event.preventDefault();
     event.stopPropagation();
   }

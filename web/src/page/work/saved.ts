@@ -1,15 +1,17 @@
 // The works that this browser keeps. Each has a record, and an entry for each file so that typing rewrites only one.
 
-import { createStore, delMany, get, getMany, keys, setMany } from "idb-keyval";
+import { createStore, delMany, get, getMany, keys, setMany, update } from "idb-keyval";
 import type { ProjectFile, Settings } from "../../engine/api";
 import { mainFile, type Work } from "./work";
 
 export interface WorkRecord {
   id: string;
+  /** When its files last changed. A tab that knows an older time has older files. */
   savedAt: number;
   paths: string[];
   active: string;
   settings: Settings;
+  example?: string;
 }
 
 const store = createStore("caffelint", "works");
@@ -33,6 +35,7 @@ export class Slot {
     public id = newId(),
     private savedAt?: number,
     private written = new Map<string, ProjectFile["content"]>(),
+    private settings?: Settings,
   ) {}
 
   static async load(id: string): Promise<{ slot: Slot; work: Work } | null> {
@@ -48,13 +51,28 @@ export class Slot {
     });
     if (files.length === 0) return null;
     const active = files.some((file) => file.path === record.active) ? record.active : mainFile(files);
-    const slot = new Slot(id, record.savedAt, new Map(files.map((file) => [file.path, file.content])));
-    return { slot, work: { files, active, settings: record.settings } };
+    const slot = new Slot(id, record.savedAt, new Map(files.map((file) => [file.path, file.content])), record.settings);
+    return { slot, work: { files, active, settings: record.settings, example: record.example } };
   }
 
   /** Call it again only once it has ended. */
-  async save({ files, active, settings }: Work): Promise<void> {
-    const anotherTabWrote = (await get<WorkRecord>(this.id, store))?.savedAt !== this.savedAt;
+  async save(work: Work): Promise<void> {
+    const stored = await get<WorkRecord>(this.id, store);
+    const hasSameFiles =
+      work.files.length === this.written.size && work.files.every((file) => this.written.get(file.path) === file.content);
+    if (stored && hasSameFiles) await this.saveChoices(work, stored);
+    else await this.saveFiles(work, stored);
+    this.settings = work.settings;
+  }
+
+  /** The files stay as they are stored, so a tab with older texts never hides another tab's edit. */
+  private saveChoices({ active, settings }: Work, stored: WorkRecord): Promise<void> {
+    const choices = settings === this.settings ? { active } : { active, settings };
+    return update<WorkRecord>(this.id, (record = stored) => ({ ...record, ...choices }), store);
+  }
+
+  private async saveFiles({ files, active, settings, example }: Work, stored: WorkRecord | undefined): Promise<void> {
+    const anotherTabWrote = stored?.savedAt !== this.savedAt;
     if (anotherTabWrote) {
       this.id = newId();
       this.savedAt = undefined;
@@ -66,6 +84,7 @@ export class Slot {
       paths: files.map((file) => file.path),
       active,
       settings,
+      example,
     };
     const changed = files.filter((file) => this.written.get(file.path) !== file.content);
     // The texts go first, so that weights for which there is no room do not take them along.

@@ -2,7 +2,7 @@
 // It then gets a slot of its own, so opening one never writes over saved work.
 
 import type { Settings } from "../../engine/api";
-import { complain } from "../notice";
+import { clearError, complain, complainOfStorage } from "../notice";
 import { reasonOf } from "../wording";
 import { EXAMPLES, FIRST_EXAMPLE } from "./examples";
 import { LINK_PREFIX, workOf } from "./link";
@@ -45,16 +45,25 @@ export class Session {
   async openAddress(): Promise<void> {
     const fragment = location.hash;
     try {
-      const given = fragment.startsWith(LINK_PREFIX) ? await workOf(fragment) : EXAMPLES.get(fragment);
-      if (given) return this.open(given, null, fragment);
+      if (fragment.startsWith(LINK_PREFIX)) this.open(await workOf(fragment), null, fragment);
+      else if (EXAMPLES.has(fragment)) this.openExample(fragment);
+      else await this.openLatest();
     } catch (error) {
+      if (this.work.files.length > 0) this.writeAddress();
+      else await this.openLatest();
       complain(error);
-      if (this.work.files.length > 0) return this.writeAddress();
     }
+  }
+
+  private openExample(example: string): void {
+    this.open({ ...(EXAMPLES.get(example) as Work), example }, null, example);
+  }
+
+  private async openLatest(): Promise<void> {
     // A browser that refuses storage says so at the first save.
     const saved = await this.load(history.state?.id).catch(() => null);
     if (saved) this.open(saved.work, saved.slot, "");
-    else this.open(EXAMPLES.get(FIRST_EXAMPLE) as Work, null, FIRST_EXAMPLE);
+    else this.openExample(FIRST_EXAMPLE);
   }
 
   openSaved(id: string): Promise<void> {
@@ -70,6 +79,7 @@ export class Session {
   }
 
   change(part: Partial<Work>): void {
+    clearError();
     this.work = { ...this.work, ...part };
     if (this.slot || part.files || part.settings) this.save();
     this.listener.onChange();
@@ -89,6 +99,7 @@ export class Session {
   }
 
   private open(work: Work, slot: Slot | null, fragment: string): void {
+    clearError();
     this.work = work;
     this.slot = slot;
     this.fragment = fragment;
@@ -119,13 +130,15 @@ export class Session {
     try {
       await slot.save(work);
       if (isLatest()) this.unsaved.delete(slot);
+      if (this.hasFailedToSave) complainOfStorage(null);
+      this.hasFailedToSave = false;
       if (slot !== this.slot) return;
       if (!location.hash) this.writeAddress();
       if (!this.unsaved.has(slot)) this.listener.onKeeping("saved");
     } catch (error) {
       if (slot === this.slot) this.listener.onKeeping("failed");
       if (!this.hasFailedToSave)
-        complain(`This browser cannot keep your files, so download them before you leave. ${reasonOf(error)}`);
+        complainOfStorage(`This browser cannot keep your files, so download them before you leave. ${reasonOf(error)}`);
       this.hasFailedToSave = true;
     }
   }

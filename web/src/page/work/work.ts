@@ -4,6 +4,8 @@ import type { ProjectFile, Project } from "../../engine/api";
 export interface Work extends Project {
   /** The path of the file in the editor. */
   active: string;
+  /** The fragment of the example that it began as, until the user adds a file. */
+  example?: string;
 }
 
 export function contentOf(work: Project, path: string): string | Uint8Array | undefined {
@@ -29,9 +31,21 @@ export function unusedName(work: Project, stem: string, extension: string): stri
   return name;
 }
 
-/** The file to show first: a training net has most to say. */
+export function isWeights(path: string): boolean {
+  return /\.caffemodel(\.h5)?$/i.test(path);
+}
+
+export function isPrototxt(path: string): boolean {
+  return /\.(prototxt|pt)$/i.test(path);
+}
+
+/** The file to show first. A training net has most to say, and a template has least. */
 export function mainFile(files: ProjectFile[]): string {
   const likely = [/^(?!.*solver).*train.*\.prototxt$/i, /^(?!.*solver).*\.(prototxt|pt)$/i, /\.prototxt$/i, /\.log$/i];
-  const found = likely.map((name) => files.find((file) => name.test(baseName(file.path)))).find(Boolean);
+  const depth = ({ path }: ProjectFile) => path.split("/").length;
+  const nearestFirst = files.toSorted((one, other) => depth(one) - depth(other));
+  const likeliest = (some: ProjectFile[]) =>
+    likely.map((name) => some.find((file) => name.test(baseName(file.path)))).find(Boolean);
+  const found = likeliest(nearestFirst.filter(({ path }) => !/template/i.test(path))) ?? likeliest(nearestFirst);
   return (found ?? files.find((file) => typeof file.content === "string") ?? files[0])?.path ?? "";
 }

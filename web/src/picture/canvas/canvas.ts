@@ -3,6 +3,7 @@
 import { tag } from "../dom";
 import type { Layout, Placed, Size } from "../layout/layout";
 import type { Measure } from "../measures";
+import { faultsOf } from "../net/net";
 import { type Group, type NetLayer, type Part, lineage } from "../net/parts";
 import type { View } from "../place";
 import { followGestures } from "./gestures";
@@ -43,7 +44,8 @@ export class Canvas {
     });
     this.element.addEventListener("click", (event) => {
       const [target] = event.composedPath().flatMap((element) => this.scene.targets.get(element) ?? []);
-      if (target) this.activate(target);
+      // The first click of a double click has already opened the group, so the second would hit something else.
+      if (target && event.detail < 2) this.activate(target);
     });
     this.element.addEventListener("keydown", (event) => {
       if (!event.altKey && !event.ctrlKey && !event.metaKey && this.press(event.key)) event.preventDefault();
@@ -160,7 +162,8 @@ export class Canvas {
   }
 
   private activate(target: NetLayer | Part): void {
-    const layer = "kind" in target ? target.layers[0] : target;
+    const faulty = "kind" in target && target.kind === "box" ? faultsOf(target)[0]?.layer : undefined;
+    const layer = faulty ?? ("kind" in target ? target.layers[0] : target);
     this.putCursor(layer?.id);
     if ("kind" in target && target.kind !== "box") this.actions.toggle(target);
     else if (layer) this.actions.select(layer);

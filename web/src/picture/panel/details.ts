@@ -5,11 +5,12 @@ import { type Content, button, oneTabStop, tag } from "../dom";
 import { amountOf, amountText } from "../measures";
 import type { Net } from "../net/net";
 import type { NetLayer } from "../net/parts";
+import type { Remedies } from "../remedies";
 import { bytes, grouped } from "../wording";
 import { explained } from "./findings";
 import { markedSettings } from "./settings";
 
-export function detailsPage(net: Net, layer: NetLayer | undefined, go: (layer: NetLayer) => void): Content[] {
+export function detailsPage(net: Net, layer: NetLayer | undefined, remedies: Remedies, go: (layer: NetLayer) => void): Content[] {
   if (!layer) return [tag("p", { class: "quiet" }, "Click a layer for its settings, shapes, memory and findings.")];
   const blob = ({ name, shape }: Top, word: string, neighbours: NetLayer[]) => {
     const links = neighbours.flatMap((other) => [" ", button({ class: "link" }, () => go(other), other.name)]);
@@ -33,21 +34,15 @@ export function detailsPage(net: Net, layer: NetLayer | undefined, go: (layer: N
     content.length > 0 ? [tag("dt", {}, name), tag("dd", {}, ...content)] : [],
   );
   const hasUnknownSize = [...layer.bottoms, ...layer.tops].some(({ shape }) => /[?…]/.test(shape));
-  const hint = shapeHint(net.state.shapeFlags) ?? "A size marked ? depends on the data, or follows from a fault.";
+  const hint = remedies.shapes(net.state.wantedShapes) ?? "A size marked ? depends on the data, or follows from a fault.";
   return [
     tag("h2", {}, layer.name),
     tag("p", { class: "quiet" }, `${layer.caption} · line ${layer.line}`),
-    ...layer.findings.map((finding) => explained(finding)),
+    ...layer.findings.map((finding) => explained(finding, remedies)),
     oneTabStop(tag("dl", {}, ...facts)),
     hasUnknownSize ? tag("p", {}, hint) : null,
     layer.settings ? markedSettings(layer) : null,
   ];
-}
-
-export function shapeHint(flags: string[]): HTMLElement | null {
-  if (flags.length === 0) return null;
-  const shown = flags.flatMap((flag) => [" ", tag("code", {}, flag)]);
-  return tag("span", {}, "Sizes marked ? are unknown: give them with", ...shown);
 }
 
 function known(count: number | null): string {

@@ -3,25 +3,26 @@
 import { SIGNS } from "../canvas/faces";
 import type { Finding, Model } from "../data";
 import { type Content, button, oneTabStop, tag } from "../dom";
+import type { Remedies } from "../remedies";
 import { counted } from "../wording";
 
-export function findingsPage(model: Model, go: (finding: Finding) => void): Content[] {
+export function findingsPage(model: Model, remedies: Remedies, go: (finding: Finding) => void): Content[] {
   const items = model.findings.map((finding) => {
     const hasLayer = finding.layers.some((layer) => layer !== null);
     const place = tag("span", { class: "quiet" }, finding.place);
     // One with a layer has its help beside the layer's settings.
-    return tag("li", {}, hasLayer ? button({ class: "finding" }, () => go(finding), ...said(finding), place) : explained(finding, place));
+    return tag("li", {}, hasLayer ? button({ class: "finding" }, () => go(finding), ...said(finding), place) : explained(finding, remedies, place));
   });
   const unlisted = model.findingCount - model.findings.length;
   return [
     items.length > 0 ? oneTabStop(tag("ul", { class: "findings" }, ...items)) : tag("p", {}, "No findings."),
-    unlisted > 0 ? tag("p", {}, `\`caffelint check --format concise\` lists ${counted(unlisted, "more finding")}.`) : null,
+    unlisted > 0 ? tag("p", {}, `${counted(unlisted, "more finding")} did not fit here. ${remedies.allFindings()}`) : null,
     tag("p", { class: "quiet" }, `Read for ${model.caffe}.`),
   ];
 }
 
-export function explained(finding: Finding, place: Content = null): HTMLElement {
-  return tag("div", { class: "finding" }, ...said(finding), tag("span", { class: "quiet" }, finding.help), place);
+export function explained(finding: Finding, remedies: Remedies, place: Content = null): HTMLElement {
+  return tag("div", { class: "finding" }, ...said(finding), tag("span", { class: "quiet" }, remedies.help(finding)), place);
 }
 
 function said({ severity, rule, message }: Finding): Content[] {

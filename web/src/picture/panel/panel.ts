@@ -5,6 +5,7 @@ import { type Content, button, fill, oneTabStop, refill, tag } from "../dom";
 import type { Net } from "../net/net";
 import type { NetLayer } from "../net/parts";
 import { TABS, type Tab } from "../place";
+import type { Remedies } from "../remedies";
 import { detailsPage } from "./details";
 import { findingsPage } from "./findings";
 import { legendPage } from "./legend";
@@ -25,7 +26,10 @@ export class Panel {
   readonly element = tag("aside", {}, this.tabs, this.page);
   private shown: { net: Net; chosen: Tab | null; layer: NetLayer | undefined } | undefined;
 
-  constructor(private readonly actions: PanelActions) {}
+  constructor(
+    private readonly actions: PanelActions,
+    private readonly remedies: Remedies,
+  ) {}
 
   show(model: Model, net: Net, chosen: Tab | null, selected: NetLayer | undefined): void {
     const layer = chosen === "layer" ? selected : undefined;
@@ -48,14 +52,19 @@ export class Panel {
       const badge = tab === "findings" && model.findingCount > 0 ? count : null;
       return button({ "aria-pressed": String(tab === current) }, () => this.actions.chooseTab(tab), NAMES[tab], badge);
     });
-    const close = button({ class: "close", "aria-label": "Close the page" }, () => this.actions.chooseTab(null), "×");
+    const closePage = () => {
+      this.actions.chooseTab(null);
+      // The close button is now hidden, so the focus goes to the tab that opens the page again.
+      this.tabs.querySelectorAll("button")[TABS.indexOf(current)]?.focus();
+    };
+    const close = button({ class: "close", "aria-label": "Close the page" }, closePage, "×");
     return oneTabStop(tag("div", { class: "tabs" }, ...buttons, close));
   }
 
   private content(tab: Tab, model: Model, net: Net, layer: NetLayer | undefined): Content[] {
     const go = (other: NetLayer) => this.actions.select(other, tab);
-    if (tab === "findings") return findingsPage(model, (finding) => this.actions.follow(finding));
-    if (tab === "layer") return detailsPage(net, layer, go);
-    return tab === "legend" ? legendPage() : rankingPage(tab, net, go);
+    if (tab === "findings") return findingsPage(model, this.remedies, (finding) => this.actions.follow(finding));
+    if (tab === "layer") return detailsPage(net, layer, this.remedies, go);
+    return tab === "legend" ? legendPage() : rankingPage(tab, net, this.remedies, go);
   }
 }

@@ -4,13 +4,13 @@ import { type Content, button, oneTabStop, tag } from "../dom";
 import { type Amount, type Measure, amountOf, amountText } from "../measures";
 import type { Net } from "../net/net";
 import type { NetLayer } from "../net/parts";
+import type { Remedies } from "../remedies";
 import { bytes, counted, percent } from "../wording";
-import { shapeHint } from "./details";
 
 const MOST_RANKED = 25;
 
-export function rankingPage(measure: Measure, net: Net, go: (layer: NetLayer) => void): Content[] {
-  const { memory, shapeFlags } = net.state;
+export function rankingPage(measure: Measure, net: Net, remedies: Remedies, go: (layer: NetLayer) => void): Content[] {
+  const { memory, wantedShapes } = net.state;
   const ofLayers = amountOf(measure, net.layers);
   const total = measure === "memory" ? { value: memory.bytes, isWhole: !memory.isLowerBound } : ofLayers;
   const row = (name: string, amount: Amount, longest: number): Content[] => {
@@ -38,7 +38,7 @@ export function rankingPage(measure: Measure, net: Net, go: (layer: NetLayer) =>
     oneTabStop(tag("div", { class: "ranking" }, ...rows)),
     others.length > 0 ? note(`And ${amountText(measure, amountOf(measure, others))} in ${counted(others.length, "more layer")}.`) : null,
   ];
-  const unknown = total.isWhole ? null : tag("p", {}, shapeHint(shapeFlags) ?? "Some layers have a fault or an unknown type, and are not counted.");
+  const unknown = total.isWhole ? null : tag("p", {}, remedies.shapes(wantedShapes) ?? "Some layers have a fault or an unknown type, and are not counted.");
   if (measure === "work") {
     const heading = tag("h2", {}, `Multiply-adds: ${amountText(measure, total)}`);
     return [heading, note("In one forward pass over a batch."), unknown, ...ranking];
@@ -52,7 +52,7 @@ export function rankingPage(measure: Measure, net: Net, go: (layer: NetLayer) =>
   const current = currentToolkit ? ` On ${currentToolkit.card} it is ${bytes(currentToolkit.bytes)}.` : "";
   return [
     tag("h2", {}, `GPU memory: ${amountText(measure, total)}`),
-    note(isCardAssumed ? `On ${card}, which is assumed.${current} Name your card with --gpu.` : `On ${card}.`),
+    isCardAssumed ? note(`On ${card}, which is assumed.${current} `, remedies.card()) : note(`On ${card}.`),
     unknown,
     tag("div", { class: "parts" }, ...parts.map((content) => tag("div", { class: "row" }, ...content))),
     ...ranking,
@@ -60,4 +60,4 @@ export function rankingPage(measure: Measure, net: Net, go: (layer: NetLayer) =>
   ];
 }
 
-const note = (text: string) => tag("p", { class: "quiet" }, text);
+const note = (...content: Content[]) => tag("p", { class: "quiet" }, ...content);

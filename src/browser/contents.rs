@@ -1,0 +1,76 @@
+//! Decides what a file on the page holds, by its text and its name.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::base::source::Source;
+use crate::caffe::model::Kind;
+use crate::project::{ModelSet, Project};
+use crate::triage::{Evidence, has_glog_line};
+
+const LOG_SUFFIXES: [&str; 3] = ["log", "out", "err"];
+/// A file with one of these suffixes, or with none, may hold anything.
+const NEUTRAL_SUFFIXES: [&str; 6] = ["", "txt", "pbtxt", "bak", "orig", "template"];
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Contents {
+    Net,
+    Solver,
+    Log,
+    Other,
+}
+
+impl Contents {
+    pub fn of(project: &Project, path: &Path) -> Result<Self, String> {
+        let source = Arc::new(project.read(path)?);
+        let suffix = path.extension().unwrap_or_default();
+        let has_suffix =
+            |suffixes: &[&str]| suffixes.iter().any(|one| suffix.eq_ignore_ascii_case(one));
+        if has_suffix(&LOG_SUFFIXES) || has_glog_line(&source.bytes) {
+            return Ok(Self::Log);
+        }
+        // Scripts and settings files have lines such as `weights = …`, which Fix all would rewrite.
+        let is_prototxt = has_suffix(&["prototxt", "pt"]) || project.is_prototxt(path);
+        if !is_prototxt && !has_suffix(&NEUTRAL_SUFFIXES) {
+            return Ok(Self::Other);
+        }
+        let set = ModelSet::alone(project, source.clone())
+            .map_err(|error| project.report_error(error))
+            .ok();
+        let has_layers = |set: &ModelSet| set.nets().of(0).iter().any(|net| !net.layers.is_empty());
+        let is_script = source.bytes.starts_with(b"#!");
+        Ok(match set.as_ref().map(|set| (set.first().kind, set)) {
+            _ if is_script && !is_prototxt => Self::Other,
+            Some((Kind::Solver, _)) if is_prototxt || !assigns(&source) => Self::Solver,
+            Some((Kind::Net, set)) if has_layers(set) => Self::Net,
+            _ if tells_of_a_run(&source) => Self::Log,
+            // Any text without fields passes for a net, even a list of images. So the name decides.
+            Some((Kind::Net, _)) if is_prototxt => Self::Net,
+            _ => Self::Other,
+        })
+    }
+
+    pub fn is_model(self) -> bool {
+        matches!(self, Self::Net | Self::Solver)
+    }
+}
+
+fn uncommented_lines(source: &Source) -> impl Iterator<Item = &[u8]> {
+    let lines = source.bytes.split_inclusive(|byte| *byte == b'\n');
+    lines.filter(|line| !line.trim_ascii_start().starts_with(b"#"))
+}
+
+/// Whether a line has `=` where a prototxt has `:`.
+fn assigns(source: &Source) -> bool {
+    uncommented_lines(source)
+        .any(|line| line.iter().find(|byte| b":=#".contains(byte)) == Some(&b'='))
+}
+
+/// Finds a traceback, an error message, or a log whose prefixes were cut off.
+fn tells_of_a_run(source: &Source) -> bool {
+    let text = Vec::from_iter(uncommented_lines(source)).concat();
+    Evidence::gather(&text[..]).is_ok_and(|evidence| evidence.has_signs_of_a_run())
+}

@@ -1,0 +1,58 @@
+// Decides whether pasted text is an edit of the open file, or a file of its own.
+
+import type { Checked } from "../../engine/api";
+
+export type Pasted = "net" | "solver" | "log";
+
+export interface Destination {
+  /** What the open file holds, if that is known. */
+  kind: Checked["kind"] | undefined;
+  text: string;
+  isExample: boolean;
+  isAllSelected: boolean;
+  /** The cursor is in a comment or a string, where any words may go. */
+  isInFreeText: boolean;
+}
+
+const LOG_LINE = /^\s*[IWEF]\d{4,8} \d\d:\d\d:\d\d|^\s*Traceback \(most recent|^[^#"\n]*Check failed/m;
+const ERROR_WORDS = /(error|exception)\b|\b(fail(ed|ure)|fault|abort(ed)?|killed|fatal|unknown|cannot|loss =|out of memory)/i;
+/** A comment, a brace, or a field with the start of its value. */
+const PROTOTXT_LINE = /^\s*(#|[{}]|[a-z_]\w*\s*(:?\s*[{<[]|:\s*("|'|[-+.\d]|\w+\s*($|[#}]|\w+\s*[:{]))))/;
+const SOLVER_FIELD = /^[ \t]*(base_lr|lr_policy|max_iter)[ \t]*:/m;
+const SOLVER_NET = /^[ \t]*(train_)?net(_param)?[ \t]*[:{]/m;
+/** A net's own fields are not indented. */
+const NET_FIELD = /^\uFEFF?(name|input)[ \t]*:/m;
+const LAYER = /\blayers?\s*:?\s*\{/g;
+
+/** What the text is, taken as a whole file. */
+export function kindOf(text: string): Pasted {
+  const lines = text.split(/[\r\n]+/).filter((line) => line.trim() !== "");
+  const isPrototxt = lines.filter((line) => PROTOTXT_LINE.test(line)).length >= lines.length / 2;
+  if (LOG_LINE.test(text) || !isPrototxt) return "log";
+  return SOLVER_FIELD.test(text) ? "solver" : "net";
+}
+
+/** Whether text that is pasted into the editor should become a file of its own. */
+export function isOwnFile(text: string, into: Destination): boolean {
+  const kind = kindOf(text);
+  if (into.isAllSelected && into.isExample) return true;
+  if (kind === "log") {
+    const replacesALog = into.isAllSelected && (into.kind === "log" || into.text === "");
+    // Scripts and settings files hold all kinds of words.
+    const takesAnyText = into.isInFreeText || (into.kind === "other" && !into.isExample);
+    const isMessage = ERROR_WORDS.test(text) && /\S\s+\S/.test(text) && !(takesAnyText && !LOG_LINE.test(text));
+    return !replacesALog && (LOG_LINE.test(text) || isMessage || (into.kind === "log" && text.trim().includes("\n")));
+  }
+  if (!isWhole(kind, text)) return false;
+  if (into.isExample || into.kind === "log") return true;
+  // Part of one net may well be pasted into another, but two names cannot share a file.
+  const isSecondFile = kind === "solver" ? SOLVER_NET.test(text) && (into.kind === "net" || SOLVER_NET.test(into.text)) : into.kind === "solver" || (/^name\s*:/m.test(text) && /^name\s*:/m.test(into.text));
+  return isSecondFile && !into.isAllSelected;
+}
+
+function isWhole(kind: Pasted, text: string): boolean {
+  if (kind === "solver") return SOLVER_NET.test(text) || text.trim().split("\n").length > 3;
+  const layers = text.match(LAYER)?.length ?? 0;
+  const firstLayer = text.split(LAYER, 3)[1] ?? "";
+  return layers > 0 && (NET_FIELD.test(text) || !/\bbottom\s*:/.test(firstLayer) || layers > 3);
+}
