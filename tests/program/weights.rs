@@ -81,6 +81,7 @@ fn half_floats_suit_only_some_readers() {
     let folder = with_weights(&[INPUT, CONV], &[layer("conv", &[half])]);
     assert_eq!(findings(&folder, ""), ["warning weights-format"]);
     assert_eq!(findings(&folder, "--target ncnn"), ["error weights-format"]);
+    assert_eq!(findings(&folder, "--target onnx"), ["error weights-format"]);
     assert_eq!(findings(&folder, "--target opencv"), [""; 0]);
 }
 

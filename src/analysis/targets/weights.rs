@@ -53,8 +53,7 @@ impl WeightsReader {
         }
     }
 
-    /// `None` for a target whose reader caffelint does not know.
-    pub fn of_target(target: Target) -> Option<Self> {
+    pub fn of_target(target: Target) -> Self {
         let block = |number, name, required: &[(u32, bool)]| {
             vec![StrictBlock {
                 number,
@@ -62,25 +61,19 @@ impl WeightsReader {
                 required: required.to_vec(),
             }]
         };
-        let psroi = |number| {
-            block(
-                number,
-                "psroi_pooling_param",
-                &[(1, true), (2, false), (3, false)],
-            )
+        let psroi = [(1, true), (2, false), (3, false)];
+        let strict_blocks = match target {
+            Target::OpenCv => block(10002, "psroi_pooling_param", &psroi),
+            Target::Ncnn => block(149, "psroi_pooling_param", &psroi),
+            Target::Mnn => block(2202, "clip_param", &[(1, true), (2, true)]),
+            Target::OpenVino | Target::TensorRt | Target::Onnx => Vec::new(),
         };
-        let (reads_raw_data, strict_blocks) = match target {
-            Target::OpenCv => (true, psroi(10002)),
-            Target::Ncnn => (false, psroi(149)),
-            Target::Mnn => (false, block(2202, "clip_param", &[(1, true), (2, true)])),
-            _ => return None,
-        };
-        Some(Self {
-            title: target.importer()?.title,
-            reads_raw_data,
+        Self {
+            title: target.title(),
+            reads_raw_data: matches!(target, Target::OpenCv | Target::TensorRt),
             has_own_blob_fields: false,
             strict_blocks,
-        })
+        }
     }
 
     pub fn reads(&self, values: ForeignValues) -> bool {

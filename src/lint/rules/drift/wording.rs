@@ -90,7 +90,7 @@ impl Wording<'_, '_, '_> {
                 let reader = own(reader?);
                 let lost = theirs(trained);
                 let predicate = format!(
-                    "comes after {} in {origin}, which this net lacks",
+                    "comes after {} in {origin}, but this net lacks that layer",
                     lost.title()
                 );
                 let finding = reader

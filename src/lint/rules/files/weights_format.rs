@@ -41,7 +41,7 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
                 .model
                 .target
                 .iter()
-                .filter_map(|&target| WeightsReader::of_target(target)),
+                .map(|&target| WeightsReader::of_target(target)),
         )
     } else if is_sure
         || model

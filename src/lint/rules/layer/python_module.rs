@@ -7,7 +7,7 @@ pub static RULE: Rule = Rule {
     summary: "A Python layer whose module is a path or a file's name.",
     explanation: "Caffe hands the text to Python's import, which takes a name such as \
                   layers.loss, and looks for it on PYTHONPATH. With a path, Caffe dies of \
-                  boost::python::error_already_set, often with no other word.",
+                  boost::python::error_already_set, often with no other message.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "twice" type: "Python" bottom: "data" top: "twice" python_param { module: "lib/twice.py" layer: "Twice" } }"#,

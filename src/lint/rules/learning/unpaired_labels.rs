@@ -85,7 +85,7 @@ fn unpaired(analysis: &Analysis, path: &LabelPath) -> Option<Finding> {
     };
     let fields = listed(fields, "and");
     let predicate = format!(
-        "applies {} separately from {}, which reads the {other_role}, so {harm}",
+        "uses {}, but {} reads the {other_role} separately, so {harm}",
         first.field,
         other.title()
     );

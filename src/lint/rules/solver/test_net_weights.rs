@@ -64,7 +64,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
             .finding(
                 layer.name.span,
                 format!(
-                    "has {} in the test net, but its namesake has {} in the training net{file}",
+                    "has {} in the test net, but the layer of the same name has {} in the training net{file}",
                     own.describe_weights(),
                     theirs.describe_weights()
                 ),
