@@ -69,6 +69,11 @@ class Layer(TypedDict):
     params: list[Shape] | None
     macs: int | None
 
+class WorkingImageSizes(TypedDict):
+    ranges: list[list[int]]
+    period: int | None
+    description: str
+
 class Summary(TypedDict):
     phase: str
     stages: list[str]
@@ -76,6 +81,7 @@ class Summary(TypedDict):
     dialect: str
     caffe: str
     layers: list[Layer]
+    working_image_sizes: WorkingImageSizes | None
     total_params: int | None
     total_macs: int | None
 
@@ -91,6 +97,17 @@ class Saving(TypedDict):
 class Cure(TypedDict):
     steps: list[str]
     conclusion: str
+
+class SizeTotal(TypedDict):
+    size: int
+    total_bytes: int
+    verdict: str | None
+
+class ImageSizes(TypedDict):
+    smallest: int
+    batch_size: int | None
+    totals: list[SizeTotal]
+    assumptions: list[str]
 
 class Memory(TypedDict):
     mode: str
@@ -113,6 +130,9 @@ class Memory(TypedDict):
     budget_bytes: int | None
     reserved_bytes: int | None
     max_batch_size: int | None
+    max_image_size: int | None
+    image_sizes: ImageSizes | None
+    blocked_by: str | None
     verdict: str | None
     spare_bytes: int | None
     cure: Cure | None

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::findings::Fix;
 use crate::analysis::memory::{Mode, Verdict, savings};
 use crate::base::gap::{Cause, Remedy};
+use crate::base::wording::{bytes, listed};
 use crate::lint::rules::batch_fix;
 use crate::project::Model;
 use crate::report::memory::Page;
@@ -123,12 +124,27 @@ impl Amount {
     }
 }
 
-/// The first thing that keeps a buffer's size unknown.
+/// Why there is no total, and what caffelint can say without one.
 fn unknown(page: &Page) -> Unknown {
     let gap = page.job.nets.iter().flat_map(|net| net.gaps()).next();
-    let cause = gap.map_or(Cause::Faulty, |gap| gap.cause);
+    let cause = page
+        .by_size
+        .blocker
+        .clone()
+        .or(gap.map(|gap| gap.cause))
+        .unwrap_or(Cause::Faulty);
+    let totals = page
+        .by_size
+        .usual
+        .iter()
+        .map(|(side, total, _)| format!("{} at {side}×{side}", bytes(*total)));
+    let usual = (totals.len() > 0).then(|| format!("The run needs {}.", listed(totals, "and")));
+    let sentences = [Some(cause.reason()), usual]
+        .into_iter()
+        .flatten()
+        .chain(page.image_size_answer());
     Unknown {
-        reason: cause.reason(),
+        reason: Vec::from_iter(sentences).join(" "),
         remedy: cause.remedy(),
     }
 }

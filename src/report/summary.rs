@@ -110,6 +110,11 @@ fn as_json(analysis: &Analysis, signal: Signal) -> serde_json::Value {
         "dialect": analysis.net.block.document.fork.dialect.name,
         "caffe": analysis.fork().explain(),
         "layers": layers.collect::<Vec<_>>(),
+        "working_image_sizes": analysis.working_sides().map(|sides| json!({
+            "ranges": sides.runs,
+            "period": sides.period,
+            "description": sides.to_string(),
+        })),
         "total_params": whole(total(analysis, own_weights)),
         "total_macs": whole(total(analysis, macs)),
     })
@@ -146,6 +151,12 @@ fn page(out: &mut dyn Write, analysis: &Analysis, signal: Signal) -> io::Result<
     )?;
     if signal.is_some() {
         explain_signal(out, analysis)?;
+    }
+    if let Some(sides) = analysis.working_sides() {
+        writeln!(
+            out,
+            "The image size is unknown. Square sizes that work: {sides}."
+        )?;
     }
     let missing = analysis.missing_shapes();
     if !missing.is_empty() && analysis.abort_count() == 0 {

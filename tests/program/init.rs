@@ -161,7 +161,7 @@ fn a_failure_leaves_nothing_behind() {
         (repository().with(CONFIG, "vrma = 1"), "", "unknown key"),
         (repository(), "--vram auto", "nvidia-smi"),
         (repository(), "--vram 8", "with its unit"),
-        (repository(), "--gpu gtx9", "no card"),
+        (repository(), "--gpu gtx9", "unknown GPU"),
     ] {
         let before = contents(&folder);
         let outcome = init_in(&folder, "", arguments);
@@ -186,7 +186,7 @@ fn the_card_is_read_from_nvidia_smi_unless_it_is_given() {
         (
             "Quadro P2000, 5057, 5000",
             "--vram auto",
-            "vram = \"5057MiB\"",
+            "gpu = \"pascal\"\nvram = \"5057MiB\"",
         ),
         (
             "GeForce GTX 1080 Ti, 11178, 900",

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod any_size;
 mod architecture;
 mod baseline;
 mod cases;

@@ -72,29 +72,14 @@ impl<'a> Job<'a> {
     }
 
     pub fn assumptions(&self) -> Vec<String> {
+        let nets = || self.nets.iter().enumerate();
+        let sizes = nets().flat_map(|(index, net)| assumed_sizes(net, index > 0));
+        let channels = nets().flat_map(|(_, net)| assumed_channels(net));
+        let limits = nets().flat_map(|(_, net)| assumed_limits(net));
         let mut assumptions = Vec::new();
-        for size in self
-            .nets
-            .iter()
-            .enumerate()
-            .flat_map(|(index, net)| assumed_sizes(net, index > 0))
-        {
-            if !assumptions.contains(&size) {
-                assumptions.push(size);
-            }
-        }
-        for net in &self.nets {
-            let open = net
-                .layers()
-                .filter(|&(id, layer)| lacks_channels(net, id) && !layer.tops.is_empty());
-            assumptions.extend(
-                open.map(|(_, layer)| format!("{} has 3 channels", quoted(&layer.tops[0].value))),
-            );
-        }
-        assumptions.dedup();
-        for limit in self.nets.iter().flat_map(|net| assumed_limits(net)) {
-            if !assumptions.contains(&limit) {
-                assumptions.push(limit);
+        for assumption in sizes.chain(channels).chain(limits) {
+            if !assumptions.contains(&assumption) {
+                assumptions.push(assumption);
             }
         }
         assumptions.extend(self.approximated_types());
@@ -117,8 +102,35 @@ impl<'a> Job<'a> {
         assumptions
     }
 
+    /// What a total at a trial image size assumes about the inputs, besides that size.
+    pub fn trial_assumptions(&self) -> Vec<String> {
+        let net = &self.nets[0];
+        let images = net.open_images();
+        let lacks_batch =
+            net.batch.is_none() && net.overrides.batch_size.is_none() && !images.is_empty();
+        let mut assumptions = Vec::from_iter(lacks_batch.then(|| "the batch size is 1".to_owned()));
+        let names = images
+            .iter()
+            .map(|&image| quoted(net.graph.versions[image].name));
+        if images.len() > 1 {
+            assumptions.push(format!(
+                "{} have the same size",
+                listed(names.clone(), "and")
+            ));
+        }
+        for (&image, name) in images.iter().zip(names) {
+            let source = net.graph.versions[image].producer;
+            if net.shapes[image].dim(1).get().is_none()
+                || source.is_some_and(|id| lacks_channels(net, id))
+            {
+                assumptions.push(format!("{name} has 3 channels"));
+            }
+        }
+        assumptions
+    }
+
     /// The layers of which only the tops are known.
-    fn approximated_types(&self) -> Option<String> {
+    pub fn approximated_types(&self) -> Option<String> {
         let mut types = BTreeSet::new();
         for net in &self.nets {
             let approximate = net.layers().filter(|&(id, _)| net.plans[id].is_approximate);
@@ -179,15 +191,17 @@ fn assumed_sizes(net: &Analysis, is_test_net: bool) -> Vec<String> {
 }
 
 fn word_source(net: &Analysis, source: &SizeSource) -> String {
-    match source {
-        SizeSource::Loss(id) => {
-            let name = net
-                .graph
-                .node(*id)
+    let name = |id: usize| {
+        quoted(
+            net.graph
+                .node(id)
                 .layer
-                .map_or("", |layer| &layer.name.value);
-            format!("as {} needs", quoted(name))
-        }
+                .map_or("", |layer| &layer.name.value),
+        )
+    };
+    match source {
+        SizeSource::Loss(id) => format!("as {} needs", name(*id)),
+        SizeSource::UnknownLoss(id) => format!("to match the prediction in {}", name(*id)),
         SizeSource::ParamStr => "from its param_str".to_owned(),
         SizeSource::LayerFields => "from its layer's fields".to_owned(),
         SizeSource::RcnnDefaults => {
@@ -200,8 +214,16 @@ fn word_source(net: &Analysis, source: &SizeSource) -> String {
             "the smallest square that fits the weights of {} in {file}",
             quoted(layer)
         ),
+        SizeSource::Trial => "a trial size".to_owned(),
         SizeSource::UsualChannels => "3 channels are usual".to_owned(),
     }
+}
+
+fn assumed_channels(net: &Analysis) -> Vec<String> {
+    let sources = net.layers().filter(|&(id, _)| lacks_channels(net, id));
+    let tops = sources.filter_map(|(_, layer)| layer.tops.first());
+    tops.map(|top| format!("{} has 3 channels", quoted(&top.value)))
+        .collect()
 }
 
 fn lacks_channels(net: &Analysis, id: usize) -> bool {

@@ -8,6 +8,8 @@ use rustc_hash::FxHashMap;
 use super::Analysis;
 use crate::base::shape::{Dim, Shape};
 use crate::caffe::graph::{NodeId, VersionId};
+use crate::caffe::layers::effect::Effect;
+use crate::caffe::layers::plan::Plan;
 use crate::caffe::layers::{Operation, Planned, Scoring};
 use crate::caffe::model::Layer;
 
@@ -22,6 +24,8 @@ pub struct AssumedSize {
 pub enum SizeSource {
     /// The layer that needs this shape of it: as a rule a loss.
     Loss(NodeId),
+    /// A loss of unknown type, whose prediction suggests this shape.
+    UnknownLoss(NodeId),
     ParamStr,
     LayerFields,
     RcnnDefaults,
@@ -34,6 +38,8 @@ pub enum SizeSource {
         layer: String,
     },
     UsualChannels,
+    /// Nothing states the size, and caffelint tries this one.
+    Trial,
 }
 
 pub type AssumedSizes = FxHashMap<VersionId, AssumedSize>;
@@ -59,6 +65,21 @@ impl Analysis<'_> {
                         wanted.insert(self.graph.unsplit(bottom), (targets.shape.clone(), id));
                     }
                 }
+            } else if plan.is_approximate && Scoring::of(layer).is_some() {
+                let (prediction, targets) = node.bottoms.split_first().unzip();
+                let shape =
+                    prediction.and_then(|&prediction| likely_target(&self.shapes[prediction]));
+                for &target in targets
+                    .into_iter()
+                    .flatten()
+                    .filter(|&&target| !self.is_sized(target))
+                {
+                    if let Some(shape) = &shape {
+                        wanted
+                            .entry(self.graph.unsplit(target))
+                            .or_insert((shape.clone(), id));
+                    }
+                }
             } else if let Some(axis) = plan.facts.cut_axis {
                 let parts: Option<Vec<_>> = node.tops.iter().map(|top| wanted.get(top)).collect();
                 if let Some(parts @ [(first, loss), ..]) = parts.as_deref() {
@@ -75,7 +96,11 @@ impl Analysis<'_> {
                 for top in &node.tops {
                     if let Some((shape, loss)) = wanted.get(top) {
                         let shape = padded(shape, self.shapes[*top].dims().len());
-                        let sources = vec![SizeSource::Loss(*loss)];
+                        let sources = vec![if self.plans[*loss].is_sound {
+                            SizeSource::Loss(*loss)
+                        } else {
+                            SizeSource::UnknownLoss(*loss)
+                        }];
                         settled.insert(*top, AssumedSize { shape, sources });
                     }
                 }
@@ -104,6 +129,34 @@ impl Analysis<'_> {
         })
     }
 
+    /// Whether every reader is a loss that takes it as a later bottom. It needs no plans of those readers.
+    fn is_only_scored_against(&self, version: VersionId) -> bool {
+        self.graph.readers(version).into_iter().all(|reader| {
+            let node = self.graph.node(reader);
+            node.layer.and_then(Scoring::of).is_some()
+                && node.bottoms.last().is_some_and(|&last| {
+                    node.bottoms.len() > 1 && self.graph.unsplit(last) == version
+                })
+        })
+    }
+
+    /// Whether it is an unknown layer without weights that comes after the image has become a vector for each sample.
+    fn only_alters_vectors(&self, id: NodeId, layer: &Layer, plan: &Plan) -> bool {
+        let input = self.bottom_shape(id, 0);
+        let follows_weights = self.plans.iter().any(|earlier| !earlier.weights.is_empty());
+        (!plan.is_known || plan.operation == Operation::Python)
+            && !layer.is_opaque
+            && layer.params.is_empty()
+            && input.count().get().is_some()
+            && input.dims().len() <= 2
+            && follows_weights
+            && self
+                .overrides
+                .assumed
+                .values()
+                .any(|size| matches!(size.sources[..], [SizeSource::Trial]))
+    }
+
     /// Lets an estimate pass a layer that nothing describes, where its place in the net shows that it needs little.
     pub(super) fn approximate(&self, id: NodeId, layer: &Layer, set_up: &mut Planned) {
         let node = self.graph.node(id);
@@ -119,17 +172,35 @@ impl Analysis<'_> {
             node.tops.len() == 1 && self.graph.is_in_place(id, 0) && layer.params.is_empty();
         if layer.bottoms.is_empty() {
             // Its tops count when another layer reads them.
+            plan.effect = Effect::Unstated;
         } else if is_last && Scoring::of(layer).is_some() {
             set_up.tops.fill(Shape::from_iter([1]));
             plan.traffic.bottoms_on_host = true;
         } else if only_alters && !plan.is_known {
             set_up.tops[0] = self.shapes[node.bottoms[0]].clone();
+        } else if self.only_alters_vectors(id, layer, plan) {
+            let parts = set_up.tops.iter_mut().zip(&node.tops);
+            for (shape, _) in parts.filter(|&(_, &top)| !self.is_only_scored_against(top)) {
+                *shape = self.shapes[node.bottoms[0]].clone();
+            }
         } else {
             return;
         }
         plan.traffic.tops_on_host = true;
         plan.is_approximate = true;
     }
+}
+
+/// A map of labels, or a colour image if the prediction is one. For a vector, the vector itself.
+fn likely_target(prediction: &Shape) -> Option<Shape> {
+    const COLOURS: i64 = 3;
+    prediction.count().get()?;
+    let is_label_map = prediction.count_from(2).differs(1) && prediction.dim(1).differs(COLOURS);
+    Some(if is_label_map {
+        prediction.with(1, 1)
+    } else {
+        prediction.clone()
+    })
 }
 
 /// With axes of size 1 added, up to a rank.

@@ -1,5 +1,6 @@
 //! Walks one state's graph in Caffe's order, and gives every blob its shape.
 
+mod any_size;
 mod assumed;
 mod changed_sources;
 mod diagnosis;
@@ -10,9 +11,12 @@ mod head_counts;
 mod origin;
 mod shared;
 mod sizes;
+mod sweep;
+mod trial_size;
 mod unknown_type;
 mod walk;
 mod wording;
+mod working_sides;
 mod wrong_heads;
 
 use std::rc::Rc;
@@ -22,6 +26,7 @@ use rustc_hash::FxHashMap;
 pub use assumed::{AssumedSize, AssumedSizes, SizeSource};
 pub use gaps::described;
 pub use shared::WeightId;
+pub use sweep::{Sweep, Trial};
 
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::gap::WantedShape;

@@ -26,12 +26,14 @@ pub(super) struct WorkingSizes {
 }
 
 impl Analysis<'_> {
-    /// Adds the nearest sizes that work to the first clash, if the input's size is its cause.
+    /// Adds the nearest sizes that work to the first clash, if the input's size is its cause. Where that size is
+    /// unknown, it looks for a fault that no size avoids.
     pub fn with_working_sizes(mut self) -> Self {
         if let Some((index, mut diagnosis)) = self.first_mismatch.take() {
             diagnosis.working_sizes = Search::new(&self).and_then(Search::working_sizes);
             self.faults[index] = wording::word(&self, &diagnosis);
         }
+        self.add_fault_of_every_size();
         self
     }
 

@@ -162,7 +162,7 @@ impl<'a> Analysis<'a> {
         assumed.map(|size| &size.shape).or_else(given)
     }
 
-    fn conditions(&self, id: NodeId, layer: &Layer) -> Conditions<'_> {
+    pub(super) fn conditions(&self, id: NodeId, layer: &Layer) -> Conditions<'_> {
         let tops = &self.graph.node(id).tops;
         let mut weighted_tops = tops.iter().take(layer.loss_weights.len());
         Conditions {

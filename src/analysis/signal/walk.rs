@@ -67,7 +67,7 @@ impl Walk<'_, '_> {
         let Some(layer) = node.layer else {
             return input;
         };
-        if !plan.is_sound {
+        if !plan.is_sound && !(plan.is_approximate && plan.effect == Effect::Unstated) {
             return None;
         }
         let unstated = Moments::of_data(0.0, self.unstated);

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{Page, held_by_layer};
 use crate::analysis::memory::{Kind, savings};
+use crate::base::gap::Cause;
 use crate::caffe::layers::Engine;
 
 impl Page<'_> {
@@ -58,6 +59,16 @@ impl Page<'_> {
             "budget_bytes": self.budget.as_ref().map(|budget| budget.size),
             "reserved_bytes": self.budget.as_ref().map(|budget| budget.reserved),
             "max_batch_size": self.fit.map(|fit| fit.largest.unwrap_or(0)),
+            "max_image_size": self.by_size.largest,
+            "image_sizes": self.by_size.smallest.map(|smallest| json!({
+                "smallest": smallest,
+                "batch_size": self.by_size.batch,
+                "totals": Vec::from_iter(self.by_size.usual.iter().map(|&(size, total, verdict)| {
+                    json!({ "size": size, "total_bytes": total, "verdict": verdict })
+                })),
+                "assumptions": self.by_size.assumptions,
+            })),
+            "blocked_by": self.by_size.blocker.as_ref().map(Cause::reason),
             "verdict": self.verdict(),
             "spare_bytes": self.spare(),
             "cure": self.cure.as_ref().map(|cure| json!({

@@ -1,6 +1,7 @@
 //! The page on a run's GPU memory.
 
 mod breakdown;
+mod image_sizes;
 mod json;
 mod verdict;
 
@@ -12,6 +13,7 @@ use crate::analysis::memory::{
 };
 use crate::base::wording::bytes;
 use crate::project::Model;
+use image_sizes::BySize;
 
 pub struct Page<'a> {
     pub job: Job<'a>,
@@ -20,6 +22,7 @@ pub struct Page<'a> {
     pub fit: Option<Fit>,
     /// None if the run fits, or there is no budget.
     pub cure: Option<Cure<'a>>,
+    pub by_size: BySize,
 }
 
 impl<'a> Page<'a> {
@@ -37,6 +40,7 @@ impl<'a> Page<'a> {
             .filter(|budget| budget.verdict(&estimate).needs_a_cure())
             .map(|budget| model.cure(&job, &estimate, budget));
         Some(Self {
+            by_size: BySize::of(&job, &estimate, budget.as_ref()),
             job,
             estimate,
             budget,
@@ -65,6 +69,7 @@ impl<'a> Page<'a> {
             PageFormat::Json => write_json(out, &self.as_json()),
             PageFormat::Pretty => {
                 self.write_verdict(out, terminal)?;
+                self.write_image_sizes(out)?;
                 self.write_breakdown(out, terminal)
             }
         }

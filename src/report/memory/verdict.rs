@@ -120,6 +120,9 @@ impl Page<'_> {
                 terminal.paint("1;33", "may fit"),
                 bytes(estimate.margin())
             ),
+            Verdict::Unknown if self.by_size.largest == Some(0) => {
+                format!("No image size lets it fit safely in {room}.")
+            }
             Verdict::Unknown => format!("Whether it fits in {room} depends on the unknown sizes."),
             Verdict::DependsOnToolkit => format!(
                 "With the current toolkit, that {} {room}, so the verdict depends on your card.",

@@ -15,6 +15,7 @@ mod signal_fix;
 mod single_class_data;
 mod sorted_data;
 mod tests_on_training_data;
+mod trial_size;
 mod unpaired_labels;
 mod unused_classes;
 pub(super) mod vanishing_rate;

@@ -1,6 +1,7 @@
 //! Words a signal that dies or explodes.
 
 use super::signal_fix::{filler_of, with_fix};
+use super::trial_size;
 use crate::analysis::signal::{Causes, Failure, Matrix, PIXEL_SPREAD, Start, Verdict, pixel_scale};
 use crate::base::source::Span;
 use crate::base::wording::roughly;
@@ -15,20 +16,38 @@ struct Blame {
     text: String,
 }
 
-pub(super) fn finding(
-    model: &Model,
-    analysis: &Analysis,
+pub(super) fn finding<'a>(
+    model: &Model<'a>,
+    analysis: &Analysis<'a>,
     failure: Failure,
 ) -> Result<Option<Finding>, Gap> {
     if !analysis.trains() || analysis.abort_count() > 0 {
         return Ok(None);
     }
-    let is_from_scratch = model.is_from_scratch();
-    let has_weights = !is_from_scratch && !model.weights.is_empty();
+    let has_weights = !model.is_from_scratch() && !model.weights.is_empty();
     if model.is_fine_tuned() && !has_weights {
         // Weights that are not here replace the fillers. They are listed as not checked.
         return Ok(None);
     }
+    let mut sized = trial_size::sized_nets(model, analysis);
+    let Some(first) = sized.next() else {
+        return finding_in(model, analysis, failure);
+    };
+    let Some(mut finding) = finding_in(model, &first, failure)? else {
+        return Ok(None);
+    };
+    finding.help += &trial_size::remark(analysis, &first);
+    let is_confirmed = sized.all(|other| matches!(finding_in(model, &other, failure), Ok(Some(_))));
+    Ok(is_confirmed.then_some(finding))
+}
+
+fn finding_in(
+    model: &Model,
+    analysis: &Analysis,
+    failure: Failure,
+) -> Result<Option<Finding>, Gap> {
+    let is_from_scratch = model.is_from_scratch();
+    let has_weights = !is_from_scratch && !model.weights.is_empty();
     let start = Start {
         analysis,
         solver: model.solver,

@@ -22,7 +22,7 @@ layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" }"#,
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [128, 3, 512, 512] } } }
 layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" }"#,
     )
-    .with_flags("--vram 2GiB"),
+    .with_flags("--gpu gtx960-2gb"),
     needs: Some(Extra::Budget),
     check: Check::Model(check),
 };
@@ -55,6 +55,9 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         }
         findings.push_in(job.nets[net].net.block.document, finding);
     } else if verdict == Verdict::Unknown && is_free_of_faults(&job) {
+        if let Some(finding) = super::smallest_image::finding(&job, &budget) {
+            findings.push_in(job.nets[0].net.block.document, finding);
+        }
         let wanted = job.nets.iter().find_map(|net| net.first_wanted_shape());
         return Err(Cause::UnknownMemory {
             at_least: estimate.total(),

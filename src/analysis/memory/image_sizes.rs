@@ -1,0 +1,136 @@
+//! Memory as a function of the image size, for a run whose files do not state that size.
+
+use std::rc::Rc;
+
+use super::search::is_safe;
+use super::{Budget, Estimate, Job};
+use crate::analysis::shapes::{Analysis, Sweep, Trial};
+use crate::base::gap::{Cause, Gap};
+
+/// No answer is larger than this.
+const LONGEST_SIDE: i64 = 16_384;
+const USUAL_SIDES: [i64; 6] = [32, 64, 128, 224, 512, 1024];
+/// How far past a side to look for one that the net accepts. A net that halves its image eight times needs this much.
+const REACH: i64 = 256;
+
+/// The run with square images of one size.
+pub struct SizedRun<'a> {
+    pub side: i64,
+    pub job: Job<'a>,
+    pub estimate: Estimate,
+}
+
+pub struct ImageSizes<'j, 'a> {
+    job: &'j Job<'a>,
+    /// For each net with an image of unknown size.
+    sweeps: Vec<Sweep<'j, 'a>>,
+    /// The side at which the last search met a blob of more than INT_MAX values.
+    pub too_large_at: Option<i64>,
+}
+
+impl<'j, 'a> ImageSizes<'j, 'a> {
+    /// None if the job has no image of unknown size.
+    pub fn of(job: &'j Job<'a>) -> Option<Self> {
+        let sweep = |net: &'j Rc<Analysis<'a>>| {
+            let images = net.open_images();
+            (!images.is_empty()).then(|| Sweep::new(net, images))
+        };
+        let sweeps = Vec::from_iter(job.nets.iter().filter_map(sweep));
+        (!sweeps.is_empty()).then_some(Self {
+            job,
+            sweeps,
+            too_large_at: None,
+        })
+    }
+
+    /// The run at the smallest size that its nets accept. Its total may still be a lower bound.
+    pub fn smallest(&mut self) -> Option<SizedRun<'a>> {
+        self.first(1..=LONGEST_SIDE)
+    }
+
+    /// The runs at a few usual sizes, or at the next larger ones that the nets accept.
+    pub fn usual(&mut self, smallest: i64) -> Vec<SizedRun<'a>> {
+        let sides = USUAL_SIDES.into_iter().map(|side| side.max(smallest));
+        let mut runs = Vec::from_iter(sides.filter_map(|side| self.first(side..side + REACH)));
+        if runs.is_empty() {
+            runs.extend(self.first(smallest..=smallest));
+        }
+        runs.dedup_by_key(|run| run.side);
+        runs
+    }
+
+    /// The largest side that fits with its margin, or 0 if not even the smallest run does.
+    pub fn largest_side(&mut self, smallest: &SizedRun, budget: &Budget) -> i64 {
+        let fits = |run: &SizedRun| {
+            !run.estimate.is_lower_bound() && is_safe(&run.job, &run.estimate, budget)
+        };
+        if !fits(smallest) {
+            return 0;
+        }
+        let (mut best, mut highest) = (smallest.side, LONGEST_SIDE);
+        while best < highest {
+            // Doubling first spares the very large sizes.
+            let middle = (best + 1).midpoint(highest).min(2 * best);
+            match self.first(middle..=highest.min(middle + REACH)) {
+                Some(run) if fits(&run) => best = run.side,
+                _ => highest = middle - 1,
+            }
+        }
+        best
+    }
+
+    /// The run at the first of these rising sides that every net accepts.
+    fn first(&mut self, sides: impl Iterator<Item = i64>) -> Option<SizedRun<'a>> {
+        for side in sides {
+            let mut trials = self.sweeps.iter_mut().map(|sweep| sweep.square(side));
+            match trials.find(|trial| *trial != Trial::Works) {
+                None => return self.at(side),
+                Some(Trial::TooLarge) => {
+                    self.too_large_at = Some(side);
+                    return None;
+                }
+                Some(Trial::NotTried) => return None,
+                Some(_) => {}
+            }
+        }
+        None
+    }
+
+    /// None if a net fails there, as it may with the assumed channels.
+    fn at(&self, side: i64) -> Option<SizedRun<'a>> {
+        let mut job = self.job.clone();
+        for net in &mut job.nets {
+            let sized = net.at_image_size(side);
+            if sized.abort_count() > net.abort_count() {
+                return None;
+            }
+            *net = Rc::new(sized);
+        }
+        Some(SizedRun {
+            side,
+            estimate: job.estimate(),
+            job,
+        })
+    }
+}
+
+impl Job<'_> {
+    /// Why some buffers have no size: the first unknown layer whose input is known, or else an input of unknown size.
+    pub fn blocker(&self, estimate: &Estimate) -> Option<Cause> {
+        let &(net, _) = estimate.ledger.unknown.first()?;
+        let net = &self.nets[net];
+        let origin = net.layers().find_map(|(id, layer)| {
+            let is_passed = net.plans[id].is_sound || net.plans[id].is_approximate;
+            let input = net.graph.node(id).bottoms.first()?;
+            (!is_passed && net.is_sized(*input)).then(|| layer.block.span())
+        });
+        let gaps = net.gaps();
+        let is_at_origin = |gap: &&Gap| {
+            origin
+                .zip(gap.span)
+                .is_some_and(|(layer, gap)| layer.touches(gap.start()))
+        };
+        let gap = gaps.iter().find(is_at_origin).or(gaps.first());
+        Some(gap.map_or(Cause::Faulty, |gap| gap.cause.clone()))
+    }
+}

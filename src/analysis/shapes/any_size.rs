@@ -1,0 +1,210 @@
+//! Shape faults that no image size avoids, in a net that does not state its image size.
+
+use std::ops::RangeInclusive;
+
+use super::sweep::{Sweep, Trial};
+use super::{Analysis, AssumedSize, SizeSource};
+use crate::base::fault::{Certainty, Fault, FaultKind};
+use crate::base::shape::{Dim, shape};
+use crate::base::wording::quoted;
+use crate::caffe::graph::VersionId;
+
+/// Most nets work at this size, so it is tried first. A fault is shown at the first size from here on that gets furthest.
+const USUAL_SIDE: i64 = 256;
+const LONGEST_SIDE: i64 = 1024;
+/// A net with more inputs than this is not searched further.
+const MOST_IMAGES: usize = 4;
+
+/// Up to this side, two branches of different strides may both shrink to a single pixel, and so agree.
+const TINY_SIDE: i64 = 16;
+
+/// A size at which to show the fault.
+struct Example {
+    height: i64,
+    width: i64,
+    extent: Extent,
+}
+
+/// At which other sizes the net fails.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    /// Every height fails, or every width, or even the smallest image is too large.
+    All,
+    /// The fault is in a count that needs both sides, and not every pair was tried.
+    AllTried,
+    AllButTiny,
+}
+
+impl Analysis<'_> {
+    /// Adds a fault if the net fails at every size of one of its images. The other images stay unknown.
+    pub(super) fn add_fault_of_every_size(&mut self) {
+        if self.abort_count() > 0 {
+            return;
+        }
+        let mut images = self.open_images().into_iter().take(MOST_IMAGES);
+        let fault =
+            images.find_map(|image| self.fault_at(image, &self.failure_of_every_size(image)?));
+        self.faults.extend(fault);
+    }
+
+    /// The sides to try. A fixed size in the net, such as a Reshape's, may be met only by a much larger image.
+    pub(super) fn sides_to_try(&self) -> RangeInclusive<i64> {
+        const MOST_DOWNSAMPLING: i64 = 64;
+        let fixed = self
+            .shapes
+            .iter()
+            .flat_map(|shape| shape.dims().iter().skip(2));
+        let longest = fixed.filter_map(|side| side.get()).max().unwrap_or(0);
+        1..=LONGEST_SIDE.max(longest.saturating_mul(MOST_DOWNSAMPLING))
+    }
+
+    fn failure_of_every_size(&self, image: VersionId) -> Option<Example> {
+        let mut sweep = Sweep::new(self, vec![image]);
+        // If the net fails before any side is known, its input is not an image of four axes after all.
+        if sweep.square(USUAL_SIDE) == Trial::Works
+            || sweep.at(Dim::UNKNOWN, Dim::UNKNOWN) != Trial::Works
+        {
+            return None;
+        }
+        let sides = self.sides_to_try();
+        // Bounds the loops, also where a try sets up no layer.
+        if *sides.end() > 16 * LONGEST_SIDE {
+            return None;
+        }
+        let example = |sweep: &mut Sweep, extent| {
+            let side = clearest_clash(sweep)?;
+            Some(Example {
+                height: side,
+                width: side,
+                extent,
+            })
+        };
+        let height = first_that_works(sides.clone(), |side| sweep.at(side.into(), Dim::UNKNOWN))?;
+        let width = first_that_works(sides.clone(), |side| sweep.at(Dim::UNKNOWN, side.into()))?;
+        let Some((height, width)) = height.zip(width) else {
+            return example(&mut sweep, Extent::All);
+        };
+        if sweep.at(height.into(), width.into()) == Trial::TooLarge {
+            return Some(Example {
+                height,
+                width,
+                extent: Extent::All,
+            });
+        }
+        if height.max(width) <= TINY_SIDE && self.joins_open_branches(sweep.square(USUAL_SIDE)) {
+            let larger = || TINY_SIDE + 1..=*sides.end();
+            let tall = first_that_works(larger(), |side| sweep.at(side.into(), Dim::UNKNOWN))?;
+            let wide = first_that_works(larger(), |side| sweep.at(Dim::UNKNOWN, side.into()))?;
+            if tall.or(wide).is_none() {
+                return example(&mut sweep, Extent::AllButTiny);
+            }
+        }
+        // Each side works alone, so the fault is in a count that needs both.
+        let lines: [&dyn Fn(i64) -> [i64; 2]; 3] =
+            [&|side| [side, side], &|side| [height, side], &|side| {
+                [side, width]
+            }];
+        for line in lines {
+            let at = |side| {
+                let [height, width] = line(side);
+                sweep.at(height.into(), width.into())
+            };
+            if first_that_works(sides.clone(), at)?.is_some() {
+                return None;
+            }
+        }
+        example(&mut sweep, Extent::AllTried)
+    }
+
+    /// Whether the clash is between bottoms that all depend on the image size. A fixed size may well be tiny.
+    fn joins_open_branches(&self, trial: Trial) -> bool {
+        let Trial::Clash(node) = trial else {
+            return false;
+        };
+        let mut bottoms = self.graph.node(node).bottoms.iter();
+        bottoms.all(|&bottom| self.shapes[bottom].count_from(2).get().is_none())
+    }
+
+    /// The first shape fault of a whole analysis at that size.
+    fn fault_at(&self, image: VersionId, example: &Example) -> Option<Fault> {
+        let Example {
+            height,
+            width,
+            extent,
+        } = *example;
+        let size = AssumedSize {
+            shape: self.shapes[image].merged(&shape![Dim::UNKNOWN, Dim::UNKNOWN, height, width]),
+            sources: vec![SizeSource::Trial],
+        };
+        let sized = self.again(|overrides| drop(overrides.assumed.insert(image, size)));
+        let is_new = |fault: &Fault| {
+            self.faults
+                .iter()
+                .all(|known| known.finding.span != fault.finding.span)
+        };
+        let mut fault = sized.faults.into_iter().find(|fault| {
+            matches!(
+                fault.kind,
+                FaultKind::Shape | FaultKind::DetectionHead | FaultKind::HugeBlob
+            ) && is_new(fault)
+        })?;
+        let others = match extent {
+            _ if fault.kind == FaultKind::HugeBlob => {
+                "which is the smallest size that the net accepts".to_owned()
+            }
+            Extent::All => "and the net fails at every other size too".to_owned(),
+            Extent::AllTried => {
+                "and the net fails at every other size that caffelint tried".to_owned()
+            }
+            Extent::AllButTiny => {
+                format!("and the net fails at every size above {TINY_SIDE}×{TINY_SIDE}")
+            }
+        };
+        fault.finding.help += &format!(
+            " The size of {} is unknown: these shapes are for {height}×{width}, {others}.",
+            quoted(self.graph.versions[image].name)
+        );
+        if extent != Extent::All {
+            fault.certainty = Certainty::Depends;
+        }
+        Some(fault)
+    }
+}
+
+/// The inner value is None if no side works. The outer is None if that is not settled.
+fn first_that_works(
+    sides: RangeInclusive<i64>,
+    mut trial: impl FnMut(i64) -> Trial,
+) -> Option<Option<i64>> {
+    let mut last = Trial::NotTried;
+    for side in sides {
+        last = trial(side);
+        match last {
+            Trial::Works => return Some(Some(side)),
+            Trial::NotTried => return None,
+            Trial::TooLarge => break,
+            Trial::Clash(_) | Trial::TooSmall => {}
+        }
+    }
+    // The net may need a larger image than any that was tried.
+    (last != Trial::TooSmall).then_some(None)
+}
+
+/// The square size whose first clash comes latest in the net. An earlier clash is one that some size avoids.
+fn clearest_clash(sweep: &mut Sweep) -> Option<i64> {
+    // A large batch leaves room only for smaller images.
+    let sides = (USUAL_SIDE..2 * USUAL_SIDE).chain((1..USUAL_SIDE).rev());
+    let mut clashes = Vec::new();
+    for side in sides {
+        if side < USUAL_SIDE && !clashes.is_empty() {
+            break;
+        }
+        if let Trial::Clash(node) = sweep.square(side) {
+            clashes.push((node, side));
+        }
+    }
+    let latest = clashes
+        .into_iter()
+        .min_by_key(|&(node, _)| std::cmp::Reverse(node));
+    latest.map(|(_, side)| side)
+}

@@ -1,0 +1,63 @@
+//! The sizes at which to follow the signal through a net that does not state its own.
+
+use std::rc::Rc;
+
+use crate::analysis::signal;
+use crate::lint::rules::prelude::*;
+
+/// The sides from which to look for a size that the net accepts. A fault counts only if it shows at both.
+const TRIAL_SIDES: [i64; 2] = [224, 28];
+/// How far to look from each.
+const REACH: i64 = 512;
+
+/// The net with the sizes that the model's other files give, or else at two trial sizes. They are analysed only when
+/// they are asked for. There are none if the signal reaches the losses as the net is.
+pub fn sized_nets<'a>(
+    model: &Model<'a>,
+    analysis: &Analysis<'a>,
+) -> impl Iterator<Item = Rc<Analysis<'a>>> {
+    let own = model
+        .analyses
+        .iter()
+        .find(|own| std::ptr::eq(&***own, analysis));
+    let found = own
+        .filter(|_| lacks_sizes_for_the_signal(analysis))
+        .map(|own| model.job_for(own).with_usual_data().nets.swap_remove(0))
+        .filter(|found| found.abort_count() == 0);
+    let (complete, open) = match found {
+        Some(found) if found.open_images().is_empty() => (Some(found), None),
+        open => (None, open),
+    };
+    let trials = TRIAL_SIDES.into_iter().filter_map(move |side| {
+        Some(Rc::new(
+            open.as_ref()?.at_first_working_size(side..side + REACH)?,
+        ))
+    });
+    complete.into_iter().chain(trials)
+}
+
+fn lacks_sizes_for_the_signal(analysis: &Analysis) -> bool {
+    if (0..analysis.shapes.len()).all(|version| analysis.is_sized(version)) {
+        return false;
+    }
+    let values = signal::from_scratch(analysis);
+    let losses = analysis
+        .layers()
+        .filter(|(_, layer)| layer.is_active_loss());
+    let mut scores = losses.filter_map(|(id, _)| analysis.graph.node(id).bottoms.first());
+    scores.any(|&scores| values[scores].is_none())
+}
+
+/// Says which input size the figures of a finding are for.
+pub fn remark(own: &Analysis, sized: &Analysis) -> String {
+    let sources = own.layers().filter(|(_, layer)| layer.bottoms.is_empty());
+    let mut inputs = sources.flat_map(|(id, _)| &own.graph.node(id).tops);
+    let assumed = inputs.find(|&&input| own.shapes[input] != sized.shapes[input]);
+    assumed.map_or_else(String::new, |&input| {
+        format!(
+            " The size of {} is unknown, so these figures are for {}.",
+            quoted(own.graph.versions[input].name),
+            sized.shapes[input]
+        )
+    })
+}

@@ -1,0 +1,46 @@
+//! A run of unknown image size that does not fit at any size.
+
+use crate::analysis::memory::{Budget, ImageSizes, Job, Mode, Verdict};
+use crate::base::wording::bytes;
+use crate::lint::rules::prelude::*;
+
+/// It is a warning, because the inputs' channels and their square shape are assumed.
+pub fn finding(job: &Job, budget: &Budget) -> Option<Finding> {
+    let smallest = ImageSizes::of(job)?.smallest()?;
+    let (side, estimate) = (smallest.side, &smallest.estimate);
+    if budget.verdict(estimate) != Verdict::Exceeds {
+        return None;
+    }
+    let net = &job.nets[0];
+    let activity = if job.mode == Mode::Train {
+        "training"
+    } else {
+        "inference"
+    };
+    let batch = net
+        .batch
+        .map(|batch| format!(" at batch size {}", batch.size));
+    let message = format!(
+        "{activity}{} needs {} {} {} even for the smallest image that the net accepts ({side}×{side}), and only {} are free",
+        batch.unwrap_or_default(),
+        estimate.nearness(),
+        bytes(estimate.total()),
+        job.platform.caption(),
+        bytes(budget.free())
+    );
+    let mut help =
+        "Lower the batch size. caffelint can recommend one once it knows the image size."
+            .to_owned();
+    let assumed = job.trial_assumptions();
+    if !assumed.is_empty() {
+        help += &format!(" The total assumes that {}.", listed(assumed, "and"));
+    }
+    let span = net
+        .batch
+        .map_or(net.net.block.head(), |batch| batch.written.span);
+    let mut finding = Finding::new(span, message)
+        .help(help)
+        .severity(Severity::Warning);
+    finding.excess_bytes = Some(estimate.total() - budget.free());
+    Some(finding)
+}
