@@ -51,6 +51,9 @@ visit("the shapes field takes what people type, and shows its errors beside it",
 visit("triage uses the open net, offers the card, and keeps both after a reload", async (visitor) => {
   const { page } = visitor;
   await visitor.open({ "train_val.prototxt": TOO_LARGE, "solver.prototxt": SOLVER });
+  await page.click("#memory-tab");
+  await visitor.enter("#batch", "1");
+  await page.click("#memory-tab");
   await visitor.paste(NO_MEMORY);
   await page.locator("#triage-result").getByText("Choose your card").click();
   await page.locator("#triage-gpu:focus").selectOption("gtx1060-3gb");

@@ -10,6 +10,7 @@ const ERROR_LINE = "AttributeError: module 'cv2.dnn' has no attribute 'readNetFr
 visit("a net, a log or an error line that is pasted into an example replaces it", async (visitor) => {
   for (const [name, text] of /** @type {const} */ ([
     ["net.prototxt", CLASSIFIER],
+    ["labelmap.prototxt", 'item {\n  name: "background"\n  label: 0\n}\n'],
     ["train.log", LOG],
     ["train.log", ERROR_LINE],
   ])) {

@@ -2,7 +2,7 @@
 
 import type { Checked } from "../engine/api";
 
-const SEPARATOR = /\s*[,×*]\s*|(?<=\d)\s*x\s*(?=\d)|(?<=\d)\s+(?=\d)/g;
+const SEPARATOR = /\s*[,×*]\s*|(?<=\d)\s*x\s*(?=\d)|(?<=\d)\s+(?=\d+(?:\s|$))/g;
 
 /** The shapes as the engine takes them, such as `data=Nx3x224x224`. */
 export function readShapes(text: string, checked: Checked | null): string[] {

@@ -26,6 +26,7 @@ export function showFiles(session: Session): void {
     row.replaceChildren(...(paths.length <= MOST_TABS ? paths.map(tab) : []), menu);
   }
   for (const tab of row.querySelectorAll("button")) tab.ariaCurrent = String(tab.textContent === active);
+  row.querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest", inline: "nearest" });
   for (const menu of row.querySelectorAll("select")) menu.value = active;
   byId<HTMLButtonElement>("remove-file").disabled = files.length === 1;
 }

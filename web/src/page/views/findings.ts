@@ -61,7 +61,8 @@ export function showFindings(outcome: Outcome, actions: Actions): void {
     ...(remark ? [row("remark", remark)] : []),
     ...[...checked.problems, ...checked.shapeProblems].map((text) => row("problem", text)),
     ...showFrom(0),
-    ...gapRows(checked.notChecked, actions),
+    // Weights are checked only with the model in the editor, so beside a log the gaps would mislead.
+    ...(checked.kind === "net" || checked.kind === "solver" ? gapRows(checked.notChecked, actions) : []),
     ...checked.targetVersions.map((text) => row("remark", text)),
   );
 }

@@ -32,7 +32,9 @@ export class Triage {
   async show(work: Work): Promise<void> {
     this.work = work;
     const model = offerModels(work);
-    const content = await this.engine.triage({ ...work, log: work.active, model }).then(
+    // The run had the batch size of the files, and not that of a trial.
+    const settings = { ...work.settings, batchSize: undefined };
+    const content = await this.engine.triage({ ...work, settings, log: work.active, model }).then(
       (triaged) => triaged && this.described(triaged, work.active, model),
       (error) => [element("p", { className: "problem" }, capitalised(reasonOf(error)))],
     );

@@ -2,7 +2,7 @@
 
 import type { Checked } from "../../engine/api";
 
-export type Pasted = "net" | "solver" | "log";
+export type Pasted = "net" | "solver" | "label map" | "log";
 
 export interface Destination {
   /** What the open file holds, if that is known. */
@@ -22,6 +22,8 @@ const SOLVER_FIELD = /^[ \t]*(base_lr|lr_policy|max_iter)[ \t]*:/m;
 const SOLVER_NET = /^[ \t]*(train_)?net(_param)?[ \t]*[:{]/m;
 /** A net's own fields are not indented. */
 const NET_FIELD = /^\uFEFF?(name|input)[ \t]*:/m;
+const NET_NAME = /^\uFEFF?name[ \t]*:/m;
+const LABEL_MAP = /^item\s*\{/m;
 const LAYER = /\blayers?\s*:?\s*\{/g;
 
 /** What the text is, taken as a whole file. */
@@ -29,7 +31,7 @@ export function kindOf(text: string): Pasted {
   const lines = text.split(/[\r\n]+/).filter((line) => line.trim() !== "");
   const isPrototxt = lines.filter((line) => PROTOTXT_LINE.test(line)).length >= lines.length / 2;
   if (LOG_LINE.test(text) || !isPrototxt) return "log";
-  return SOLVER_FIELD.test(text) ? "solver" : "net";
+  return SOLVER_FIELD.test(text) ? "solver" : LABEL_MAP.test(text) ? "label map" : "net";
 }
 
 /** Whether text that is pasted into the editor should become a file of its own. */
@@ -43,11 +45,16 @@ export function isOwnFile(text: string, into: Destination): boolean {
     const isMessage = ERROR_WORDS.test(text) && /\S\s+\S/.test(text) && !(takesAnyText && !LOG_LINE.test(text));
     return !replacesALog && (LOG_LINE.test(text) || isMessage || (into.kind === "log" && text.trim().includes("\n")));
   }
+  if (kind === "label map") return into.isExample || (into.kind !== "other" && !into.isAllSelected);
   if (!isWhole(kind, text)) return false;
   if (into.isExample || into.kind === "log") return true;
-  // Part of one net may well be pasted into another, but two names cannot share a file.
-  const isSecondFile = kind === "solver" ? SOLVER_NET.test(text) && (into.kind === "net" || SOLVER_NET.test(into.text)) : into.kind === "solver" || (/^name\s*:/m.test(text) && /^name\s*:/m.test(into.text));
-  return isSecondFile && !into.isAllSelected;
+  return !into.isAllSelected && cannotJoin(kind, text, into);
+}
+
+/** Layers may well be pasted from one net into another, but a file has only one name, and a solver only one net. */
+function cannotJoin(kind: Pasted, text: string, into: Destination): boolean {
+  if (kind === "solver") return SOLVER_NET.test(text) && (into.kind === "net" || SOLVER_NET.test(into.text));
+  return into.kind === "solver" || (NET_NAME.test(text) && NET_NAME.test(into.text));
 }
 
 function isWhole(kind: Pasted, text: string): boolean {

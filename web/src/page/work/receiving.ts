@@ -9,7 +9,12 @@ import { readChosen, readTransferred, type Received } from "./reading";
 import type { Session } from "./session";
 import { isWeights, mainFile, unusedName } from "./work";
 
-const NAMES = { net: ["net", "prototxt"], solver: ["solver", "prototxt"], log: ["train", "log"] } as const;
+const NAMES = {
+  net: ["net", "prototxt"],
+  solver: ["solver", "prototxt"],
+  "label map": ["labelmap", "prototxt"],
+  log: ["train", "log"],
+} as const;
 const WAY_BACK = "are still saved: use Open, or the browser's Back button.";
 
 /** Adds files to the user's own. They replace an example, and a folder starts a new work. */
