@@ -162,6 +162,13 @@ fn what_cannot_be_exact_is_refused() {
         ([INPUT, ""], "no output"),
         (
             [
+                INPUT,
+                &CONV.replace("kernel_size", "dilation: 0 kernel_size"),
+            ],
+            "a dilation of 0",
+        ),
+        (
+            [
                 "layer { name: 'data' type: 'Input' top: 'data' }",
                 &y("ReLU", "data", ""),
             ],

@@ -71,6 +71,12 @@ impl<'g> Step<'_, 'g, '_> {
             [] => &[POINT],
             windows => windows,
         };
+        if windows.iter().any(|window| window.dilation == 0) {
+            return Err(self.refusal(
+                "has a dilation of 0, which ONNX does not allow",
+                "Use a dilation of at least 1.",
+            ));
+        }
         let mut pads = Vec::from_iter(windows.iter().map(|window| window.pad));
         for (index, window) in windows.iter().enumerate() {
             let spatial = axis + 1 + index;
