@@ -8,6 +8,7 @@ use crate::base::memo::locked;
 static ENGINE: LazyLock<Mutex<Engine>> = LazyLock::new(Mutex::default);
 static INPUT: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 static OUTPUT: Mutex<String> = Mutex::new(String::new());
+static MADE_FILE: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
 fn take_input() -> Vec<u8> {
     std::mem::take(&mut locked(&INPUT))
@@ -23,6 +24,7 @@ pub extern "C" fn caffelint_start() {
 #[unsafe(no_mangle)]
 pub extern "C" fn caffelint_input(length: usize) -> *mut u8 {
     locked(&OUTPUT).clear();
+    *locked(&MADE_FILE) = Vec::new();
     let mut input = locked(&INPUT);
     *input = vec![0; length];
     input.as_mut_ptr()
@@ -38,11 +40,23 @@ pub extern "C" fn caffelint_output_length() -> usize {
     locked(&OUTPUT).len()
 }
 
+/// The file that the last request made, if its length is not 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn caffelint_made_file() -> *const u8 {
+    locked(&MADE_FILE).as_ptr()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn caffelint_made_file_length() -> usize {
+    locked(&MADE_FILE).len()
+}
+
 /// The input is a request.
 #[unsafe(no_mangle)]
 pub extern "C" fn caffelint_answer() {
     let answer = locked(&ENGINE).answer(&take_input());
     *locked(&OUTPUT) = answer;
+    *locked(&MADE_FILE) = locked(&ENGINE).take_made_file();
 }
 
 /// The input is a file's bytes, and then its path.

@@ -5,6 +5,7 @@
 mod check;
 mod choices;
 mod contents;
+mod export;
 #[cfg(target_arch = "wasm32")]
 mod exports;
 mod findings;
@@ -17,6 +18,7 @@ mod triage;
 mod views;
 mod workspace;
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -37,6 +39,10 @@ enum Command {
         active: Option<PathBuf>,
         #[serde(rename = "unsafe")]
         allows_unsafe: bool,
+    },
+    Export {
+        active: PathBuf,
+        dynamic: bool,
     },
     Triage {
         log: PathBuf,
@@ -75,11 +81,18 @@ impl From<String> for Refusal {
 #[derive(Default)]
 pub struct Engine {
     binaries: Binaries,
+    /// The file that the last request made. It is too large to go into the answer.
+    made_file: RefCell<Vec<u8>>,
 }
 
 impl Engine {
     pub fn keep_binary(&mut self, path: &str, bytes: Vec<u8>) {
         self.binaries.add(path.into(), bytes);
+    }
+
+    /// Empty if the last request made no file.
+    pub fn take_made_file(&self) -> Vec<u8> {
+        self.made_file.take()
     }
 
     pub fn answer(&self, request: &[u8]) -> String {
@@ -103,6 +116,11 @@ impl Engine {
                 active.as_deref(),
                 allows_unsafe,
             )?),
+            Command::Export { active, dynamic } => {
+                let (exported, file) = export::run(&workspace, &active, dynamic)?;
+                self.made_file.replace(file);
+                reply(exported)
+            }
             Command::Triage { log, model } => {
                 reply(triage::run(&workspace, &log, model.as_deref())?)
             }

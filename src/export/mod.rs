@@ -18,6 +18,8 @@ pub struct Request<'r> {
     pub is_dynamic: bool,
     /// The layers that the net is to end in, as for `make-deploy`.
     pub ends: &'r [String],
+    /// A sentence without its full stop, for a user who has given no weights.
+    pub how_to_give_weights: &'r str,
 }
 
 pub struct Outcome {
@@ -141,7 +143,7 @@ fn export(model: &Model, net: &Analysis, request: &Request) -> Result<Outcome, S
     } else {
         onnx::translate(net)
     };
-    let found = weights::find(model, net, &translation)?;
+    let found = weights::find(model, net, &translation, request)?;
     let mut reports = lint::run_rules(model);
     reports.truncate(1);
     let diagnostics = &mut reports[0].diagnostics;

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Request;
 use crate::analysis::onnx::{self, Data, Graph, Translation};
 use crate::analysis::shapes::{Analysis, WeightId};
 use crate::artifacts::values::{Reader, write_floats};
@@ -42,7 +43,12 @@ pub struct Found {
 }
 
 /// Fails if a file cannot be read. A net without weight blobs needs no file.
-pub fn find(model: &Model, net: &Analysis, translation: &Translation) -> Result<Found, String> {
+pub fn find(
+    model: &Model,
+    net: &Analysis,
+    translation: &Translation,
+    request: &Request,
+) -> Result<Found, String> {
     let mut found = Found {
         store: Store::default(),
         refusals: Vec::new(),
@@ -102,8 +108,9 @@ pub fn find(model: &Model, net: &Analysis, translation: &Translation) -> Result<
         if !missing.is_empty() && !found.take_written(net, id, layer, &missing) {
             if model.weights.is_empty() {
                 return Err(format!(
-                    "{} needs trained weights. Give them with --weights FILE",
-                    layer.title()
+                    "{} needs trained weights. {}",
+                    layer.title(),
+                    request.how_to_give_weights
                 ));
             }
             found.refusals.push(absent(model, layer));

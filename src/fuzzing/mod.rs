@@ -164,6 +164,7 @@ fn write_all(
     let request = export::Request {
         is_dynamic: true,
         ends: &[],
+        how_to_give_weights: "",
     };
     if let Ok(outcome) = export::run(model, &request) {
         outcome.reports.iter().for_each(assert_spans_lie_inside);

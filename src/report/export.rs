@@ -60,6 +60,29 @@ pub fn text(
     terminal: Terminal,
 ) -> io::Result<()> {
     pretty::write(out, &outcome.reports, terminal)?;
+    match &outcome.exported {
+        Some(exported) => writeln!(
+            out,
+            "Wrote {} ({}, ONNX opset {OPSET}).",
+            inert(file),
+            bytes(exported.length())
+        )?,
+        None => writeln!(
+            out,
+            "{} Nothing was exported.",
+            closing_count(&outcome.reports)
+        )?,
+    }
+    details(out, outcome, file, terminal)
+}
+
+/// All that follows the findings and the verdict.
+pub fn details(
+    out: &mut dyn Write,
+    outcome: &Outcome,
+    file: &str,
+    terminal: Terminal,
+) -> io::Result<()> {
     let heading =
         |out: &mut dyn Write, title: &str| writeln!(out, "\n{}", terminal.paint("1", title));
     let list = |out: &mut dyn Write, title: &str, items: &[String]| {
@@ -71,26 +94,18 @@ pub fn text(
             .try_for_each(|item| writeln!(out, "  - {}", inert(item)))
     };
     let Some(exported) = &outcome.exported else {
-        writeln!(
-            out,
-            "{} Nothing was exported.",
-            closing_count(&outcome.reports)
-        )?;
         return list(out, "Notes", &outcome.notes);
     };
     let graph = &exported.graph;
-    writeln!(
-        out,
-        "Wrote {} ({}, ONNX opset {OPSET}).",
-        inert(file),
-        bytes(exported.length())
-    )?;
     for (title, ports) in [("Inputs", &graph.inputs), ("Outputs", &graph.outputs)] {
         heading(out, title)?;
         let row = |port: &Port| [graph.names[port.value].clone(), shape(port)];
         table::write(out, "  ", &Vec::from_iter(ports.iter().map(row)), 2)?;
     }
-    let unknown = ["The deploy net does not say. Prepare the input as for Caffe: the same size, channel order, mean and scale.".to_owned()];
+    let unknown = [
+        "The net does not say. Use the same size, channel order, mean and scale as in Caffe."
+            .to_owned(),
+    ];
     list(
         out,
         "Preprocessing",

@@ -90,9 +90,13 @@ fn explain(
     };
     let finding = Finding::new(
         span,
-        format!("--dynamic can free no size, because {subject} cannot be exported for other sizes"),
+        format!(
+            "the export can free no size, because {subject} cannot be exported for other sizes"
+        ),
     );
-    best.refusals.push(finding.help("Export without `--dynamic`. If a Reshape states the batch size, write `dim: 0` in its place."));
+    best.refusals.push(finding.help(
+        "Export with fixed sizes. If a Reshape states the batch size, write `dim: 0` in its place.",
+    ));
 }
 
 /// The batch, the height and the width. Groups that no input has are left out.

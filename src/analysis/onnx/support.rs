@@ -112,15 +112,19 @@ fn unsupported_type(layer: &Layer, plan: &Plan) -> Finding {
     } else {
         "has a type that the ONNX export does not support"
     };
-    let help = if plan.family == Family::Loss {
-        "Remove the layer. An exported model gives predictions, and computes no loss or metric."
+    let finding =
+        (layer.finding(layer.kind.span, predicate)).once_for(format!("onnx {}", layer.kind.value));
+    if plan.family == Family::Loss {
+        finding.help("Remove the layer. An exported model gives predictions, and computes no loss or metric.")
     } else if layer.bottoms.is_empty() {
-        "Replace the layer with an Input layer."
+        finding.help("Replace the layer with an Input layer.")
     } else {
-        "Replace the layer with stock layers, or end the net before it with `export --layer NAME`."
-    };
-    (layer.finding(layer.kind.span, predicate).help(help))
-        .once_for(format!("onnx {}", layer.kind.value))
+        (finding.help("Replace the layer with stock layers, or end the net before it."))
+            .on_command_line(
+                "`export --layer NAME` ends the net in the layer NAME.",
+                None,
+            )
+    }
 }
 
 fn unknown_field(layer: &Layer, span: Span) -> Finding {
@@ -187,7 +191,7 @@ _ if matches!(plan.formula, Formula::AlignedCrop) => return None,
         _ => return None,
     };
     let help = format!(
-        "Read that source. If the layer computes the same as usual, add `--dialect {}` to export it.",
+        "Read that source. If the layer computes the same as usual, set the dialect to {} to export it.",
         layer.fork().dialect.name
     );
     Some(

@@ -13,6 +13,7 @@ use super::size::Blob;
 use super::{Translation, support};
 use crate::analysis::shapes::Analysis;
 use crate::base::finding::Finding;
+use crate::base::gap::Remedy;
 use crate::base::shape::Shape;
 use crate::base::wording::{bytes, quoted};
 use crate::caffe::graph::{NodeId, VersionId};
@@ -150,11 +151,11 @@ impl<'g, 'a> Walk<'g, 'a> {
                     name.span,
                     format!("gives no size for {}", quoted(&name.value)),
                 );
+                let advice = format!("Or give it with `{}`.", self.net.shape_flag(top));
+                let remedy = Remedy::GiveShape(self.net.wanted_shape(top));
                 return Err(finding
-                    .help(format!(
-                        "Give the size, as in `--shape {}=1x3x224x224`.",
-                        name.value
-                    ))
+                    .help("Write the size in the layer's input_param.")
+                    .on_command_line(&advice, Some(remedy))
                     .into());
             };
             let value = self.builder.value("input");
@@ -259,7 +260,7 @@ impl<'g, 'a> Walk<'g, 'a> {
         let (predicate, help) = if !plan.is_sound || !own.is_sound {
             (
                 "has a fault, so its output is unknown",
-                "Run `caffelint check` on the net, and fix what it reports for this layer.",
+                "Check the net with all rules, and fix what is reported for this layer.",
             )
         } else if !keeps_weights {
             (
@@ -305,12 +306,12 @@ impl<'g, 'a> Walk<'g, 'a> {
         if has_faults && !is_explained {
             refuse(
                 "the net has faults, so it cannot be exported",
-                "Run `caffelint check` on the net, and fix what it reports.",
+                "Check the net with all rules, and fix what is reported.",
             );
         } else if graph.outputs.is_empty() && !is_explained {
             refuse(
                 "the net computes no output in TEST",
-                "Add a layer that computes one. If the layers need a stage, give it with `--stage`.",
+                "Add a layer that computes one. If the layers need a stage, choose that stage.",
             );
         } else if length > MOST_BYTES {
             let message = format!(

@@ -50,6 +50,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     let request = Request {
         is_dynamic: arguments.dynamic,
         ends: &arguments.layer,
+        how_to_give_weights: "Give them with --weights FILE",
     };
     let mut outcome = export::run(&model, &request)?;
     if let Some(exported) = &mut outcome.exported {

@@ -200,6 +200,22 @@ export interface Choices {
   targets: string[];
 }
 
+export interface ExportRequest extends CheckRequest {
+  /** Leaves the batch size free, and the image size too where the net allows it. */
+  dynamic: boolean;
+}
+
+export interface Exported {
+  /** The ONNX file. It is absent if the export was refused. */
+  file?: Uint8Array;
+  /** The name to save the file under. */
+  name: string;
+  /** The errors that stopped the export, or else the warnings that matter for the file. They have no fixes. */
+  findings: Finding[];
+  /** The inputs, the outputs, the notes and the Python that runs the file, for a fixed-width font. */
+  report: string;
+}
+
 export interface FixAllRequest extends Project {
   /** The path of the file in the editor, which is then fixed whatever its name. */
   active?: string;
@@ -283,4 +299,5 @@ export interface Engine {
   /** The formatted text of the active file. Rejects if it has a syntax error. */
   format(request: CheckRequest): Promise<string>;
   fixAll(request: FixAllRequest): Promise<Fixed>;
+  export(request: ExportRequest): Promise<Exported>;
 }

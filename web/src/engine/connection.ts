@@ -38,7 +38,7 @@ export class Connection {
     this.binaries = wanted;
     const reply = JSON.parse(message.reply) as Reply<T>;
     if ("error" in reply) throw reply.flag ? new SettingError(reply.error, reply.flag) : new Error(reply.error);
-    return reply.value;
+    return message.file ? { ...reply.value, file: message.file } : reply.value;
   }
 
   /** Fails the running request, if there is one. The next gets a fresh worker. */

@@ -28,6 +28,7 @@ export function createEngine(): Engine {
     triage: (request) =>
       queue.addReplaceable("triage", task({ name: "triage", log: request.log, model: request.model }, request)),
     format: (request) => queue.add(task({ name: "format", active: request.active }, request)),
+    export: (request) => queue.add(task({ name: "export", active: request.active, dynamic: request.dynamic }, request)),
     fixAll: (request) =>
       queue.add(task({ name: "fixAll", active: request.active, unsafe: request.unsafe ?? false }, request)),
   };

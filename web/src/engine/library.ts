@@ -7,6 +7,8 @@ interface Exports {
   caffelint_output(): number;
   caffelint_output_length(): number;
   caffelint_answer(): void;
+  caffelint_made_file(): number;
+  caffelint_made_file_length(): number;
   caffelint_keep_binary(fileLength: number): void;
 }
 
@@ -30,6 +32,13 @@ export class Library {
     this.fillInput(encoder.encode(request));
     this.exports.caffelint_answer();
     return this.output();
+  }
+
+  /** A copy of the file that the last request made, if it made one. */
+  madeFile(): Uint8Array<ArrayBuffer> | undefined {
+    const at = unsigned(this.exports.caffelint_made_file());
+    const length = this.exports.caffelint_made_file_length();
+    return length > 0 ? new Uint8Array(this.exports.memory.buffer, at, length).slice() : undefined;
   }
 
   keepBinary(path: string, content: Uint8Array): void {

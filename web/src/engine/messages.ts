@@ -12,5 +12,5 @@ export interface ToWorker {
   binaries: Binary[];
 }
 
-/** After a crash the worker takes no more requests. */
-export type FromWorker = { reply: string } | { crash: string };
+/** `file` is one that the request made. After a crash the worker takes no more requests. */
+export type FromWorker = { reply: string; file?: Uint8Array<ArrayBuffer> } | { crash: string };

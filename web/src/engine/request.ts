@@ -7,6 +7,7 @@ export type Command =
   | { name: "choices" }
   | { name: "check" | "format"; active: string }
   | { name: "fixAll"; active?: string; unsafe: boolean }
+  | { name: "export"; active: string; dynamic: boolean }
   | { name: "triage"; log: string; model?: string };
 
 /** WebAssembly can address 4 GiB, and each file is copied once inside it. */

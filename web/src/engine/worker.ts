@@ -15,7 +15,7 @@ function unpack(): Promise<ArrayBuffer> {
 function run(library: Library, { request, binaries }: ToWorker): FromWorker {
   try {
     for (const { path, content } of binaries) library.keepBinary(path, content);
-    return { reply: library.answer(request) };
+    return { reply: library.answer(request), file: library.madeFile() };
   } catch (trap) {
     return { crash: library.explain(trap) };
   }
@@ -28,6 +28,6 @@ onmessage = ({ data }: MessageEvent<ToWorker>) => {
     .then((library) => run(library, data))
     .catch((error: unknown): FromWorker => ({ crash: `this browser cannot run caffelint (${String(error)})` }))
     .then((message) => {
-      postMessage(message);
+      postMessage(message, { transfer: "reply" in message && message.file ? [message.file.buffer] : [] });
     });
 };

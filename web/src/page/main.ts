@@ -10,6 +10,7 @@ import { byId } from "./dom";
 import { Editor } from "./editor/editor";
 import { Fixing } from "./fixing";
 import { complain, reporting } from "./notice";
+import { listenToExport } from "./views/export";
 import { listenToFileCommands, showFiles } from "./views/files";
 import { type Actions, worstFirst } from "./views/finding-rows";
 import { showChecking, showFindings } from "./views/findings";
@@ -79,6 +80,7 @@ function onOutcome(outcome: Outcome): void {
   editor.annotate(findings, checked?.shapes ?? [], isLog);
   command("fix-all").disabled = !findings.some(({ fix }) => fix?.safe && fixer([fix]));
   command("format").disabled = !isModel || typeof contentOf(work, work.active) !== "string";
+  command("export").disabled = !isModel;
   if (checked) panes.setIsLog(isLog);
   if (isLog) void triage.show(work);
   showMemory(outcome, actions);
@@ -134,6 +136,7 @@ command("stop").onclick = () => {
   editor.focus();
 };
 listenToHeader(session);
+listenToExport(engine, session, actions);
 listenToFileCommands(session, editor);
 listenToSettings(session, lastChecked);
 receiveFiles(session, () => ({ ...editor.destination, kind: lastChecked()?.kind }));

@@ -1,0 +1,67 @@
+//! `caffelint export`, for the net or solver in the editor.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::findings::Finding;
+use super::workspace::Workspace;
+use crate::export::{self, Request};
+use crate::lint;
+use crate::project::{Model, ModelSet};
+use crate::report::{self, Terminal};
+
+#[derive(Serialize)]
+pub struct Exported {
+    name: String,
+    findings: Vec<Finding>,
+    report: String,
+}
+
+/// Returns the ONNX file too, which is empty after a refusal.
+pub fn run(
+    workspace: &Workspace,
+    active: &Path,
+    is_dynamic: bool,
+) -> Result<(Exported, Vec<u8>), String> {
+    let project = lint::project(&workspace.files, workspace.settings_for(active));
+    let set = ModelSet::alone(&project, Arc::new(project.read(active)?))?;
+    let nets = set.nets();
+    let model = Model::new(&set, &nets);
+    let request = Request {
+        is_dynamic,
+        ends: &[],
+        how_to_give_weights: "Add the .caffemodel to the page, and choose it in the list of weights",
+    };
+    let mut outcome = export::run(&model, &request)?;
+
+    // A deploy net's own name seldom says which model it is.
+    let namesake = model.weights.last().map_or(active, |weights| &weights.path);
+    let name = format!(
+        "{}.onnx",
+        namesake.file_stem().unwrap_or_default().to_string_lossy()
+    );
+    let mut file = Vec::new();
+    if let Some(exported) = &mut outcome.exported {
+        file.reserve_exact(exported.length() as usize);
+        exported
+            .write(&mut file)
+            .map_err(|error| format!("cannot read the weights: {error}"))?;
+    }
+    let mut report = Vec::new();
+    let terminal = Terminal {
+        has_colour: false,
+        width: usize::MAX,
+    };
+    report::export::details(&mut report, &outcome, &name, terminal)
+        .expect("writing to memory cannot fail");
+    let findings = lint::located(&outcome.reports)
+        .map(|(source, found)| Finding::new(source, found).without_fixes());
+    let exported = Exported {
+        name,
+        findings: findings.collect(),
+        report: String::from_utf8_lossy(&report).trim_start().to_owned(),
+    };
+    Ok((exported, file))
+}
