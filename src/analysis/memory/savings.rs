@@ -23,7 +23,8 @@ pub struct Saving {
 pub fn savings(job: &Job, estimate: &Estimate) -> Vec<Saving> {
     let mut savings = Vec::new();
     for (index, net) in job.nets.iter().enumerate().skip(1) {
-        let Some(batch) = net.batch.filter(|batch| batch.size > 1) else {
+        let has_own_batch = job.nets_sharing_batch(index).next() == Some(index);
+        let Some(batch) = net.batch.filter(|batch| batch.size > 1 && has_own_batch) else {
             continue;
         };
         let smaller = job.with_batch(index, 1);

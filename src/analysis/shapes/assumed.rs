@@ -140,21 +140,16 @@ impl Analysis<'_> {
         })
     }
 
-    /// Whether it is an unknown layer without weights that comes after the image has become a vector for each sample.
+    /// Whether it is an unknown layer without weights that reads a vector for each sample, at a trial image size.
     fn only_alters_vectors(&self, id: NodeId, layer: &Layer, plan: &Plan) -> bool {
         let input = self.bottom_shape(id, 0);
-        let follows_weights = self.plans.iter().any(|earlier| !earlier.weights.is_empty());
+        let mut sizes = self.overrides.assumed.values();
         (!plan.is_known || plan.operation == Operation::Python)
             && !layer.is_opaque
             && layer.params.is_empty()
             && input.count().get().is_some()
             && input.dims().len() <= 2
-            && follows_weights
-            && self
-                .overrides
-                .assumed
-                .values()
-                .any(|size| matches!(size.sources[..], [SizeSource::Trial]))
+            && sizes.any(|size| matches!(size.sources[..], [SizeSource::Trial]))
     }
 
     /// Lets an estimate pass a layer that nothing describes, where its place in the net shows that it needs little.

@@ -11,6 +11,8 @@ use crate::caffe::layers::{Family, Operation, Repeats};
 pub(super) const IMAGE_AXES: usize = 4;
 /// The set-ups that one sweep may run.
 const MOST_WORK: usize = 400_000;
+/// Only so many data layers are looked at, and so many tops of each, because each look walks the whole net.
+const MOST_SOURCES: usize = 16;
 
 /// How a net fares at one size.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -128,8 +130,16 @@ impl Analysis<'_> {
     /// The inputs that hold images of unknown height or width.
     pub fn open_images(&self) -> Vec<VersionId> {
         let mut images = Vec::new();
-        for (id, _) in self.layers().filter(|(_, layer)| layer.bottoms.is_empty()) {
-            for (slot, &top) in self.graph.node(id).tops.iter().enumerate() {
+        let sources = self.layers().filter(|(_, layer)| layer.bottoms.is_empty());
+        for (id, _) in sources.take(MOST_SOURCES) {
+            for (slot, &top) in self
+                .graph
+                .node(id)
+                .tops
+                .iter()
+                .enumerate()
+                .take(MOST_SOURCES)
+            {
                 let shape = &self.shapes[top];
                 let is_open = shape.count_of(2..IMAGE_AXES).get().is_none()
                     && shape.rank().is_none_or(|rank| rank == IMAGE_AXES);

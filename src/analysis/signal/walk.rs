@@ -67,7 +67,8 @@ impl Walk<'_, '_> {
         let Some(layer) = node.layer else {
             return input;
         };
-        if !plan.is_sound && !(plan.is_approximate && plan.effect == Effect::Unstated) {
+        let is_unknown_source = plan.is_approximate && plan.effect == Effect::Unstated;
+        if !plan.is_sound && !is_unknown_source {
             return None;
         }
         let unstated = Moments::of_data(0.0, self.unstated);

@@ -1,5 +1,6 @@
 use super::hazards::{Harm, harms};
 use super::rename::Renamer;
+use crate::caffe::layers::Engine;
 use crate::caffe::layers::plan::Overlap;
 use crate::lint::rules::prelude::*;
 
@@ -21,7 +22,7 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
+fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let mut renamer = Renamer::new(analysis.net);
     for (id, harm) in harms(analysis) {
         let Some(layer) = analysis.graph.node(id).layer else {
@@ -37,7 +38,13 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                         "works in place on {name}, and overwrites values that it has yet to read"
                     ),
                 );
+                let is_gpu_inference = !(analysis.is_training() && analysis.backward.runs[id])
+                    && (model.runs_on_gpu() || analysis.overrides.engine == Some(Engine::Cudnn));
                 match overlap {
+                    Overlap::DestroysOnCpu if is_gpu_inference => (
+                        finding.severity(Severity::Warning),
+                        "Its output is right on the GPU, but silently wrong on the CPU.",
+                    ),
                     Overlap::DestroysOnCpu => (
                         finding,
                         "Caffe says nothing. Its output is wrong on the CPU, and its gradient on \
