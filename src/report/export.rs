@@ -117,9 +117,10 @@ pub fn details(
     )?;
     list(out, "Notes", &outcome.notes)?;
     heading(out, "To run it in Python")?;
+    // Python refuses pasted lines that are indented.
     python(exported, file)
         .iter()
-        .try_for_each(|line| writeln!(out, "  {}", inert(line)))
+        .try_for_each(|line| writeln!(out, "{}", inert(line)))
 }
 
 fn shape(port: &Port) -> String {
