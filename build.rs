@@ -12,10 +12,6 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 fn main() -> Outcome {
     println!("cargo::rerun-if-changed=grammar/schema");
     println!("cargo::rerun-if-changed=grammar/forks.txt");
-    // Relocating a position-independent program would take a fifteenth of a run.
-    if env::var("TARGET")?.ends_with("linux-gnu") {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
-    }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let schema = protos_in("grammar/schema")?;
 
