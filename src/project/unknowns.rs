@@ -212,10 +212,13 @@ fn unread_source(layer: &Layer) -> Option<Gap> {
         return None;
     }
     let settings = LayerType::of(layer)?.settings.first()?;
+    let settings = layer
+        .settings_blocks()
+        .find(|block| block.field_name() == *settings)?;
     // Not every such block has the field in its schema.
-    let mut fields = layer.settings(settings).fields();
+    let mut fields = settings.fields();
     fields.find(|(.., declared)| declared.name == "source")?;
-    let source = layer.settings(settings).text("source")?;
+    let source = settings.text("source")?;
     let reason = format!("there is no reader for the data of {}", layer.title());
     Some(
         Cause::Unreadable {

@@ -165,7 +165,7 @@ impl<'a> Cure<'a> {
             (true, false) => Outcome::Fits(estimate.total()),
             (true, true) => Outcome::MayFit(estimate.total()),
             (false, true) => Outcome::UnknownSizes,
-            (false, false) => match lower_batches(job, budget, repeats) {
+            (false, false) => match lower_batches(job, estimate, budget, repeats) {
                 Some((changes, smaller)) => {
                     steps.extend(changes.into_iter().map(Step::Batch));
                     Outcome::Fits(smaller.estimate().total())
@@ -198,15 +198,16 @@ fn change_engine<'a>(
 /// The batches to lower, and the job after that. Training gets the room first, because a test's batch changes no result.
 fn lower_batches<'a>(
     job: &Job<'a>,
+    estimate: &Estimate,
     budget: &Budget,
     repeats: &[Vec<Repeat<'a>>],
 ) -> Option<(Vec<BatchChange<'a>>, Job<'a>)> {
-    let fit = |job: &Job, net| largest_batch(job, &job.estimate(), net, budget);
+    let fit = |net| largest_batch(job, estimate, net, budget);
     let fits = |job: &Job| is_safe(job, &job.estimate(), budget);
     let has_own_batch = |&net: &usize| job.nets_sharing_batch(net).next() == Some(net);
     let mut trial = job.clone();
     for test in (1..job.nets.len()).filter(has_own_batch) {
-        if let Some(fit) = fit(job, test) {
+        if let Some(fit) = fit(test) {
             trial = trial.with_batch(test, fit.step);
         }
     }
@@ -215,11 +216,18 @@ fn lower_batches<'a>(
         for sharing in job.nets_sharing_batch(net) {
             trial.nets[sharing] = job.nets[sharing].clone();
         }
-        if fits(&trial) {
+        let anew;
+        let current = if job.nets.len() == 1 {
+            estimate
+        } else {
+            anew = trial.estimate();
+            &anew
+        };
+        if is_safe(&trial, current, budget) {
             continue;
         }
         let mut change = unchanged_batch(job, net, &repeats[net])?;
-        let room = fit(&trial, net)?;
+        let room = largest_batch(&trial, current, net, budget)?;
         let largest = room.largest?;
         let sizes = divisors(common_samples(&change)).into_iter().rev();
         // Memory does not grow steadily with the batch, so each size is tried.
@@ -283,7 +291,9 @@ fn obstacle(job: &Job, estimate: &Estimate, budget: &Budget) -> Outcome {
         return Outcome::FixedBatch(fit);
     }
     // No build and no batch makes the weights smaller.
-    let may_help = estimate.ledger.of_kind(Kind::Weights) <= budget.free();
+    // With two toolkits, the search goes on under the older one, and this answer is not used.
+    let may_help = estimate.ledger.of_kind(Kind::Weights) <= budget.free()
+        && job.platform.current_alternative().is_none();
     let plain = may_help.then(|| job.without_cudnn());
     Outcome::NoBatchFits {
         fit,

@@ -47,13 +47,22 @@ pub fn best_fit(tree: &Tree, bytes: &[u8], root: Root, first: Fork) -> Fit {
 /// Those of fields, of layer types and of Python modules.
 fn names_in<'a>(tree: &Tree, bytes: &'a [u8]) -> FxHashSet<&'a [u8]> {
     let mut names = FxHashSet::default();
+    // A net repeats a few names thousands of times, so a name that was seen lately is not hashed again.
+    let mut latest = [&b""[..]; 64];
+    let mut add = |name: &'a [u8]| {
+        let slot =
+            (name.len() + usize::from(name.first().copied().unwrap_or(0)) * 8) % latest.len();
+        if std::mem::replace(&mut latest[slot], name) != name {
+            names.insert(name);
+        }
+    };
     for field in &tree.fields {
         let name = &bytes[field.name.range()];
-        names.insert(name);
+        add(name);
         if let (b"type" | b"module", ValueKind::Text, [_, value @ .., _]) =
             (name, field.kind, &bytes[field.value.range()])
         {
-            names.insert(value);
+            add(value);
         }
     }
     names

@@ -47,6 +47,15 @@ fn name_in(key: &str) -> &str {
     key.split_once('/').map_or(key, |(name, _)| name)
 }
 
+static ALL: LazyLock<Vec<&LayerType>> = LazyLock::new(|| {
+    let generic = [&generic::KEEPS_SHAPE, &generic::LOSS, &generic::FROM_SOURCE];
+    FAMILIES.iter().copied().flatten().chain(generic).collect()
+});
+
+/// Each key's place in `ALL`.
+static INDEXES: LazyLock<FxHashMap<&str, u16>> =
+    LazyLock::new(|| ALL.iter().map(|known| known.key).zip(0..).collect());
+
 impl LayerType {
     /// With one bottom and one top.
     pub(super) const fn new(
@@ -152,12 +161,7 @@ impl LayerType {
     }
 
     pub fn with_key(key: &str) -> Option<&'static Self> {
-        static BY_KEY: LazyLock<FxHashMap<&str, &LayerType>> = LazyLock::new(|| {
-            let all = FAMILIES.iter().copied().flatten();
-            let all = all.chain([&generic::KEEPS_SHAPE, &generic::LOSS, &generic::FROM_SOURCE]);
-            all.map(|known| (known.key, known)).collect()
-        });
-        BY_KEY.get(key).copied()
+        Some(ALL[usize::from(*INDEXES.get(key)?)])
     }
 
     fn of_variant(variant: Variant) -> Option<&'static Self> {
@@ -178,8 +182,8 @@ impl LayerType {
     pub fn of(layer: &Layer) -> Option<&'static Self> {
         let known = layer
             .known_type
-            .get_or_init(|| Some(Self::look_up(layer)?.key));
-        Self::with_key((*known)?)
+            .get_or_init(|| INDEXES.get(Self::look_up(layer)?.key).copied());
+        Some(ALL[usize::from((*known)?)])
     }
 
     fn look_up(layer: &Layer) -> Option<&'static Self> {
@@ -288,9 +292,11 @@ pub fn loss_words() -> impl Iterator<Item = &'static str> {
         .copied()
         .flatten()
         .filter(|known| known.is_loss);
-    ["loss", "Loss", "LOSS"]
-        .into_iter()
-        .chain(types.map(LayerType::name))
+    ["loss", "Loss", "LOSS"].into_iter().chain(
+        types
+            .map(LayerType::name)
+            .filter(|name| !name.contains("Loss")),
+    )
 }
 
 /// One sentence on what a type does.

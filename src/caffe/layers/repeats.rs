@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::plan::{Plan, Role};
 use super::run::{Planned, set_up};
 use super::{Conditions, LayerType, Shape};
+use crate::base::source::Span;
 use crate::caffe::model::Layer;
 
 /// For the layers of one net under one set of overrides.
@@ -21,7 +22,7 @@ pub struct Repeats<'a> {
 struct Likeness<'a> {
     /// The names of its tops can decide this.
     layer_type: *const LayerType,
-    /// The text of each field that is no name.
+    /// The text between the fields that are names.
     settings: SmallVec<[&'a [u8]; 4]>,
     inputs: SmallVec<[Shape; 2]>,
     tops: usize,
@@ -70,13 +71,20 @@ impl<'a> Likeness<'a> {
         }
         let document = layer.block.document;
         let bytes = &document.source.bytes;
-        let fields = layer.block.field_ids().map(|id| document.tree.field(id));
-        let settings = fields
-            .filter(|field| !matches!(&bytes[field.name.range()], b"name" | b"bottom" | b"top"))
-            .map(|field| &bytes[field.span().range()]);
+        let mut settings = SmallVec::new();
+        let mut run: Option<Span> = None;
+        for id in layer.block.field_ids() {
+            let field = document.tree.field(id);
+            if matches!(&bytes[field.name.range()], b"name" | b"bottom" | b"top") {
+                settings.extend(run.take().map(|run| &bytes[run.range()]));
+            } else {
+                run = Some(run.unwrap_or(field.name).to(field.value));
+            }
+        }
+        settings.extend(run.map(|run| &bytes[run.range()]));
         Some(Self {
             layer_type: LayerType::of(layer)?,
-            settings: settings.collect(),
+            settings,
             inputs: inputs.iter().copied().cloned().collect(),
             tops: layer.tops.len(),
             in_place: conditions.in_place,

@@ -42,8 +42,8 @@ pub struct Layer<'a> {
     pub exclude: Box<[StateRule]>,
     /// Something in it could not be read, so nothing is said of its settings and its tops are unknown.
     pub is_opaque: bool,
-    /// The key of the type that `layers/` has found for it. It is kept because every pass asks.
-    pub known_type: OnceCell<Option<&'static str>>,
+    /// The index of the type that `layers/` has found for it. It is kept because every pass asks.
+    pub known_type: OnceCell<Option<u16>>,
 }
 
 impl<'a> ParamSpec<'a> {
@@ -51,7 +51,9 @@ impl<'a> ParamSpec<'a> {
         Self {
             span: param.head(),
             shared_name: param.text("name").filter(|name| !name.value.is_empty()),
-            is_permissive: param.choice_or_default("share_mode") == "PERMISSIVE",
+            is_permissive: param
+                .choice("share_mode")
+                .is_some_and(|mode| mode.value == "PERMISSIVE"),
             lr_mult: param.float("lr_mult"),
             decay_mult: param.float("decay_mult"),
         }

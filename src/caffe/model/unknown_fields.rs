@@ -11,6 +11,11 @@ pub(super) fn find(
     holder: &str,
     unknown_fields: &mut Vec<FieldId>,
 ) {
+    let message = union::held_by(holder);
+    let is_known = |name| {
+        message.is_some_and(|message| message.field(name).is_some())
+            || union::field(holder, name).is_some()
+    };
     for id in document.tree.children(block) {
         let field = document.tree.field(id);
         if document
@@ -20,7 +25,7 @@ pub(super) fn find(
             continue;
         }
         match document.types[id as usize] {
-            Some(declared) if union::field(holder, declared.name).is_some() => {
+            Some(declared) if is_known(declared.name) => {
                 if field.kind == ValueKind::Block {
                     find(document, Some(id), declared.name, unknown_fields);
                 }

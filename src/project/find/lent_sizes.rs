@@ -156,10 +156,18 @@ impl Finder<'_> {
     /// Far quicker than parsing the file.
     fn may_be_deployed(&self, file: &PathBuf) -> bool {
         self.deploy_like.get(file, || {
-            self.source(file).is_ok_and(|source| {
-                let has = |word: &str| memmem::find(&source.bytes, word.as_bytes()).is_some();
+            let fits = |text: &[u8]| {
+                let has = |word: &str| memmem::find(text, word.as_bytes()).is_some();
                 !has("data_param") && has("input") && has("inner_product_param")
-            })
+            };
+            // A text that nothing else needs is not kept.
+            if self.sources.has(file) {
+                self.source(file).is_ok_and(|source| fits(&source.bytes))
+            } else {
+                self.project
+                    .read(file)
+                    .is_ok_and(|source| fits(&source.bytes))
+            }
         })
     }
 }

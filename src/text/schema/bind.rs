@@ -130,7 +130,7 @@ impl Binder<'_> {
             }
         }
         if let Some(block) = parent {
-            for required in message.fields().iter().filter(|field| field.is_required) {
+            for required in message.required_fields() {
                 if given.iter().all(|(number, _)| *number != required.number) {
                     self.report(block, parent, ViolationKind::Lacks(required), false);
                 }

@@ -90,8 +90,22 @@ pub struct MessageType {
     pub name: &'static str,
     /// Set once every message exists, since messages can hold each other.
     fields: OnceLock<Vec<FieldType>>,
-    /// Built when first needed, since a file uses few of the messages.
-    by_name: OnceLock<FxHashMap<&'static [u8], usize>>,
+    /// The tag of each field's name, in the order of `fields`. Built when first needed, since a file uses few messages.
+    tags: OnceLock<Vec<u32>>,
+    has_required_fields: bool,
+}
+
+/// A name's length and three of its letters. Scanning these is quicker than hashing the name.
+fn tag(name: &[u8]) -> u32 {
+    match *name {
+        [] => 0,
+        [first, ..] => u32::from_le_bytes([
+            name.len() as u8,
+            first,
+            name[name.len() / 2],
+            name[name.len() - 1],
+        ]),
+    }
 }
 
 impl MessageType {
@@ -99,17 +113,27 @@ impl MessageType {
         self.fields.get().map_or(&[], Vec::as_slice)
     }
 
+    pub fn required_fields(&self) -> impl Iterator<Item = &FieldType> {
+        let fields = if self.has_required_fields {
+            self.fields()
+        } else {
+            &[]
+        };
+        fields.iter().filter(|field| field.is_required)
+    }
+
     pub fn field(&self, name: impl AsRef<[u8]>) -> Option<&FieldType> {
-        let index = || {
+        let name = name.as_ref();
+        let all_tags = || {
             self.field_names()
-                .enumerate()
-                .map(|(index, name)| (name.as_bytes(), index))
+                .map(|name| tag(name.as_bytes()))
                 .collect()
         };
-        self.by_name
-            .get_or_init(index)
-            .get(name.as_ref())
-            .map(|&index| &self.fields()[index])
+        let wanted = tag(name);
+        let mut tagged = self.tags.get_or_init(all_tags).iter().zip(self.fields());
+        let (_, field) =
+            tagged.find(|&(&tag, field)| tag == wanted && field.name.as_bytes() == name)?;
+        Some(field)
     }
 
     pub fn field_names(&self) -> impl Iterator<Item = &'static str> {
@@ -193,10 +217,16 @@ impl Schema {
         }
 
         let messages: &[MessageType] =
-            Vec::from_iter(declared.messages.iter().map(|(_, message)| MessageType {
-                name: message.name(),
-                fields: OnceLock::new(),
-                by_name: OnceLock::new(),
+            Vec::from_iter(declared.messages.iter().map(|(_, message)| {
+                MessageType {
+                    name: message.name(),
+                    fields: OnceLock::new(),
+                    tags: OnceLock::new(),
+                    has_required_fields: message
+                        .field
+                        .iter()
+                        .any(|field| field.label() == Label::LABEL_REQUIRED),
+                }
             }))
             .leak();
         let enums: &[EnumType] = Vec::from_iter(declared.enums.iter().map(|(name, values)| {

@@ -21,6 +21,15 @@ enum Notation {
 }
 
 fn notation(token: &[u8]) -> Option<Notation> {
+    // Nearly every number in a net is as short as 0 or 0.01.
+    if let [b'0'..=b'9'] = token {
+        return Some(Notation::Decimal);
+    }
+    if let [b'0'..=b'9', b'.', fraction @ ..] = token
+        && fraction.iter().all(u8::is_ascii_digit)
+    {
+        return Some(Notation::Decimal);
+    }
     let whole = || {
         alt((
             recognize(char('0')),
@@ -81,10 +90,10 @@ pub fn integer(text: &[u8]) -> Option<i128> {
 }
 
 pub fn float(text: &[u8]) -> Option<f64> {
-    let (is_negative, token) = split_sign(text);
-    if let [digit @ b'0'..=b'9'] = text {
+    if let [digit @ b'0'..=b'9'] | [digit @ b'0'..=b'9', b'.', b'0'] = text {
         return Some(f64::from(digit - b'0'));
     }
+    let (is_negative, token) = split_sign(text);
     let word = str::from_utf8(token).ok()?;
     let magnitude: f64 = match notation(token) {
         Some(Notation::Decimal) => word.trim_end_matches(['f', 'F']).parse().ok()?,

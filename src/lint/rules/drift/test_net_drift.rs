@@ -50,13 +50,14 @@ fn compare(wording: Wording) -> Vec<Finding> {
     let pair = wording.pair;
     let is_one_net = pair.trained.net.block.span() == pair.other.net.block.span()
         && pair.trained.net.block.document.id == pair.other.net.block.document.id;
-    let has_own_layers = |net: &Analysis| {
-        net.layers()
-            .any(|(_, layer)| layer.has_rules() && !layer.bottoms.is_empty())
+    let has_own_weights = |net: &Analysis| {
+        net.layers().any(|(id, layer)| {
+            layer.has_rules() && !layer.bottoms.is_empty() && !net.plans[id].weights.is_empty()
+        })
     };
     let mut found = Vec::new();
 
-    if !is_one_net || has_own_layers(pair.other) {
+    if !is_one_net || has_own_weights(pair.other) {
         let comparison = pair.compare();
         for difference in &comparison.differences {
             let is_reported = match *difference {
