@@ -65,6 +65,8 @@ pub enum Cause {
     Ignored,
     NoWeights,
     Excluded,
+    /// The file is an unchanged example that came with Caffe.
+    StockExample,
 }
 
 /// Why caffelint does not know what a layer computes.
@@ -101,7 +103,7 @@ pub enum Remedy {
     NameTrainingNet,
     CheckDeployNet,
     FixFindings,
-    /// Ask for the file by its name, or add it to `include`.
+    /// Ask for the file by its name.
     IncludeFile,
     DropIgnoreRules,
     DropExclusion,
@@ -127,7 +129,7 @@ impl Cause {
 
     pub fn remedy(&self) -> Remedy {
         match self {
-            Self::OtherSuffix => Remedy::IncludeFile,
+            Self::OtherSuffix | Self::StockExample => Remedy::IncludeFile,
             Self::AbsentNet { .. } | Self::AbsentData { .. } => Remedy::GiveRoot,
             Self::TrainingNetForTarget => Remedy::CheckDeployNet,
             Self::Faulty => Remedy::FixFindings,
@@ -162,14 +164,14 @@ impl Cause {
             Self::UnknownLayer { .. } => "what unknown layers compute",
             Self::NoCard => "GPU memory",
             Self::AbsentData { .. } => "missing data",
-            Self::AbsentWeights { .. } => "missing weights",
             Self::Unreadable { .. } => "unreadable data or weights",
             Self::Unpaired { .. } => "drift from the training net",
             Self::UnknownSignal { .. } => "the signal below some layers",
             Self::UnknownSolverField => "the effect of unknown solver fields",
             Self::Limit { .. } => "what lies beyond caffelint's limits",
             Self::Ignored => "files that ignore rules hide",
-            Self::NoWeights => "trained weights",
+            Self::AbsentWeights { .. } | Self::NoWeights => "trained weights",
+            Self::StockExample => "unchanged examples that came with Caffe",
             Self::Excluded => "files that caffelint.toml excludes",
         }
     }
@@ -197,7 +199,7 @@ impl Cause {
     pub fn reason(&self) -> String {
         match self {
             Self::OtherSuffix => {
-                "The file looks like a solver, but its name does not end in .prototxt or .pt."
+                "The file looks like a solver, but its name does not end in .prototxt or .pt, and include in caffelint.toml does not list it."
                     .to_owned()
             }
             Self::AbsentNet { path } => format!("The net {} was not found.", quoted(path)),
@@ -240,6 +242,7 @@ impl Cause {
             Self::Limit { rest, .. } => format!("caffelint stopped before {rest}."),
             Self::Ignored => "An ignore rule hides the file.".to_owned(),
             Self::NoWeights => "No trained weights were given.".to_owned(),
+            Self::StockExample => "The file is an unchanged example that came with Caffe.".to_owned(),
             Self::Excluded => "caffelint.toml excludes the file.".to_owned(),
         }
     }

@@ -29,7 +29,7 @@ pub fn as_flag(remedy: &Remedy) -> String {
         Remedy::NameTrainingNet => "Name the training net with trained-by in caffelint.toml.",
         Remedy::CheckDeployNet => "Check the deploy net; `caffelint make-deploy` writes one.",
         Remedy::FixFindings => "Fix or fill in that part, and check again.",
-        Remedy::IncludeFile => "Give the file's path, or add it to include in caffelint.toml.",
+        Remedy::IncludeFile => "Give the file's path.",
         Remedy::DropIgnoreRules => "Give --no-ignore.",
         Remedy::DropExclusion => "Change exclude in caffelint.toml.",
         Remedy::CheckByHand => "Check this yourself.",
@@ -42,6 +42,7 @@ struct Group<'r> {
     first: &'r Cause,
     /// Their causes are worded differently, so only the kind's general words fit all of them.
     is_mixed: bool,
+    has_several_remedies: bool,
     files: Vec<&'r FileReport>,
 }
 
@@ -53,8 +54,8 @@ fn groups(reports: &[FileReport]) -> Vec<Group<'_>> {
             .iter()
             .any(|found| found.severity == Severity::Error);
         for NotChecked { gap, .. } in &report.not_checked {
-            // A user who has just been shown an error knows that it must be fixed first.
-            if gap.cause == Cause::Faulty && has_errors {
+            // A user who has just been shown an error knows that it must be fixed first. The closing line counts the examples.
+            if gap.cause == Cause::Faulty && has_errors || gap.cause == Cause::StockExample {
                 continue;
             }
             match groups
@@ -63,6 +64,8 @@ fn groups(reports: &[FileReport]) -> Vec<Group<'_>> {
             {
                 Some(group) => {
                     group.is_mixed = group.is_mixed || group.first.subject() != gap.cause.subject();
+                    group.has_several_remedies =
+                        group.has_several_remedies || group.first.remedy() != gap.cause.remedy();
                     if !group
                         .files
                         .last()
@@ -74,6 +77,7 @@ fn groups(reports: &[FileReport]) -> Vec<Group<'_>> {
                 None => groups.push(Group {
                     first: &gap.cause,
                     is_mixed: false,
+                    has_several_remedies: false,
                     files: vec![report],
                 }),
             }
@@ -111,9 +115,13 @@ impl Group<'_> {
             }
         };
         let remedy = match self.first.remedy() {
-            Remedy::GiveShape(_) if self.is_mixed => {
-                " Give --shape; --show-unchecked says for which blobs.".to_owned()
+            Remedy::GiveShape(wanted) if self.has_several_remedies => {
+                format!(
+                    " Give --shape, as in {}={}; --show-unchecked lists each blob.",
+                    wanted.blob, wanted.sizes
+                )
             }
+            _ if self.has_several_remedies => " --show-unchecked lists them.".to_owned(),
             Remedy::CheckByHand if self.is_mixed => " --show-unchecked lists them.".to_owned(),
             Remedy::CheckByHand => String::new(),
             remedy => format!(" {}", as_flag(&remedy)),

@@ -380,3 +380,14 @@ fn two_solvers_follow_their_net_when_it_changes_on_disk() {
         ["empty-net"]
     );
 }
+
+#[test]
+fn an_excluded_file_says_that_it_is_not_checked() {
+    let mut session = Session::new(&sample(FAULTY));
+    session.folder.write("caffelint.toml", "exclude = ['my*']");
+    let lenses = session.ask("codeLens", json!({}));
+    assert_has(
+        text(&lenses[0]["command"]["title"]),
+        "files that caffelint.toml excludes",
+    );
+}

@@ -17,8 +17,8 @@ use crate::project::{FileRole, IndexedFile, Input, Project, Scope};
 /// The files that a run passes over. Shown, it is a sentence about the ignored ones, or nothing.
 #[derive(Default)]
 pub struct PassedOver {
-    /// Ignored or excluded files, and folders that were too large to list.
-    files: Vec<(PathBuf, Cause)>,
+    /// Each file or folder with the reason.
+    pub files: Vec<(PathBuf, Cause)>,
     /// By their names, they may be solvers under another suffix.
     solver_like: Vec<PathBuf>,
     may_hide_more: bool,

@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::protocol::Range;
 use super::query::Query;
-use crate::base::gap::Remedy;
+use crate::base::gap::{Cause, Remedy};
 use crate::base::source::Span;
-use crate::lint::NotChecked;
+use crate::lint::{FileReport, NotChecked};
 use crate::report::spelled_out;
 
 #[derive(Serialize)]
@@ -42,7 +42,14 @@ fn as_setting(remedy: &Remedy) -> String {
 
 /// A gap that is about the whole file is shown above its first line.
 pub fn lenses(query: &Query) -> Vec<CodeLens> {
-    let Some(report) = query.workspace.reports.get(&query.uri) else {
+    let (project, path) = (query.workspace.project(), &query.source.path);
+    let excluded = project
+        .is_excluded(path)
+        .then(|| FileReport::passed_over(&project, path.clone(), Cause::Excluded));
+    let Some(report) = excluded
+        .as_ref()
+        .or(query.workspace.reports.get(&query.uri))
+    else {
         return Vec::new();
     };
     let lens = |NotChecked { gap, .. }: &NotChecked| {

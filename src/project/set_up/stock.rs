@@ -11,7 +11,7 @@ use crate::project::{Finder, Input, Project};
 
 const TABLE: &str = include_str!("../../../grammar/stock-files.tsv");
 
-/// Removes the stock files from `inputs`, and returns how many they were.
+/// Removes the stock files from `inputs`, and returns them.
 ///
 /// Only a Caffe at or below one of the `folders` counts. So a user who asks for `examples/mnist` gets it checked.
 pub fn skip_stock_files(
@@ -19,13 +19,11 @@ pub fn skip_stock_files(
     inputs: &mut Vec<Input>,
     may_skip: impl Fn(&Input) -> bool,
     folders: &[PathBuf],
-) -> usize {
+) -> Vec<Input> {
     let stock = stock_files(TABLE, project, inputs, may_skip, folders);
-    let before = inputs.len();
-    if !stock.is_empty() {
-        inputs.retain(|input| !stock.contains(&project.identity(&input.path)));
-    }
-    before - inputs.len()
+    let is_stock =
+        |input: &mut Input| !stock.is_empty() && stock.contains(&project.identity(&input.path));
+    inputs.extract_if(.., is_stock).collect()
 }
 
 /// A stock file that shares a model with one of the user's files is the user's too.

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::base::files::{self, Boundary, FileKind, nearest_with};
+use crate::base::gap::Cause;
 use crate::base::wording::counted;
 use crate::host::cli::inputs::{self, PassedOver};
 use crate::host::cli::remark;
@@ -53,7 +54,7 @@ impl Selection {
         for config in paths.extract_if(.., is_config) {
             validate(project, &config, filter);
         }
-        let (mut inputs, passed_over) = inputs::find(project, paths, takes_ignored);
+        let (mut inputs, mut passed_over) = inputs::find(project, paths, takes_ignored);
         let is_folder = |path: &&PathBuf| {
             project
                 .files
@@ -70,7 +71,13 @@ impl Selection {
         let may_skip = |input: &Input| is_hook || !input.is_named;
         inputs
             .retain(|input| !may_skip(input) || !leaves_repository(project, &folders, &input.path));
-        let stock = SkippedStock(skip_stock_files(project, &mut inputs, may_skip, &folders));
+        let examples = skip_stock_files(project, &mut inputs, may_skip, &folders);
+        let stock = SkippedStock(examples.len());
+        passed_over.files.extend(
+            examples
+                .into_iter()
+                .map(|input| (input.path, Cause::StockExample)),
+        );
         Self {
             inputs,
             passed_over,
