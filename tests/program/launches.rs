@@ -93,6 +93,12 @@ fn scripts_that_disagree_or_run_another_solver_show_nothing() {
             .findings(""),
         UNSURE
     );
+    assert_eq!(
+        model()
+            .with("tools/try.py", "caffe.get_solver('solver.prototxt')")
+            .findings(""),
+        UNSURE
+    );
     let own_weights = format!("{SOLVER} weights: 'base.caffemodel'");
     assert!(
         model()

@@ -157,7 +157,13 @@ impl Finder<'_> {
             .take_while(|step| !step.contains(['$', '`']) && *step != "..");
         let known_end = Vec::from_iter(known_end.filter(|step| !matches!(*step, "" | ".")));
         let beside = folder_of(script).join(known_end.first()?);
-        for length in (known_end.len().min(2)..=known_end.len()).rev() {
+        // A file name alone is weak evidence for a solver in another folder, so it may only take notes away.
+        let shortest = if known_end.len() == 1 && matches!(run.start, Start::Weights(_)) {
+            1
+        } else {
+            2
+        };
+        for length in (shortest..=known_end.len()).rev() {
             let end = PathBuf::from_iter(known_end[..length].iter().rev());
             let mut matching = listing
                 .prototxts(project)
