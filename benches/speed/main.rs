@@ -218,7 +218,8 @@ fn first_build(scratch: &Folder) {
     let seconds = Process::new(&words)
         .within(support::root())
         .ending_with(1)
-        .cpu_seconds();
+        .usage()
+        .cpu_seconds;
     println!("| The README's first command in a fresh clone | {seconds:.0} CPU seconds | |");
 }
 
