@@ -76,8 +76,11 @@ impl<'a> Analysis<'a> {
 
     /// `None` if anything but a chain of known layers lies between the bottom and a head.
     pub fn head_of(&self, reader: NodeId, slot: usize) -> Option<Head<'a>> {
-        let passes = |id| self.passes_channels(id) && !self.computes(id, Operation::Concat);
-        let (id, _) = self.origin(reader, slot, passes)?;
+        let passes = |id, _| self.passes_channels(id) && !self.computes(id, Operation::Concat);
+        let origins = self.channel_origins.get_or_init(|| self.origins(passes));
+        let (id, _) = self
+            .graph
+            .place(origins[*self.graph.node(reader).bottoms.get(slot)?])?;
         Some(Head {
             id,
             layer: self.graph.node(id).layer?,

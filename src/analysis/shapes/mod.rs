@@ -19,6 +19,7 @@ mod wording;
 mod working_sides;
 mod wrong_heads;
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -80,6 +81,8 @@ pub struct Analysis<'a> {
     /// Weight blobs that are an earlier layer's, each with its owner.
     pub borrowed: FxHashMap<WeightId, WeightId>,
     pub faults: Vec<Fault>,
+    /// For each version, the one that set its channels. `roles/` works it out when a detector first asks.
+    pub(super) channel_origins: OnceCell<Vec<VersionId>>,
     /// The first shape mismatch and its index in `faults`, until the working sizes are added to it.
     first_mismatch: Option<(usize, Box<Diagnosis<'a>>)>,
 }

@@ -64,6 +64,7 @@ fn walk_once<'a>(
         backward: Backward::default(),
         batch: None,
         first_mismatch: None,
+        channel_origins: Default::default(),
         borrowed: FxHashMap::default(),
         net,
         state,
