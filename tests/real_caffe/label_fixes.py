@@ -3,7 +3,7 @@
     python label_fixes.py CAFFELINT
 
 A small net learns to mark the red and the green square in an image. Its score is the mean recall of the three classes
-on new images, so a net that answers "background" everywhere scores 1/3.
+on new images, so a net that answers "background" everywhere scores 1/3. A crash scores 0.
 """
 
 import json
@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from pathlib import Path
 
 import caffe
@@ -39,6 +40,7 @@ SLIPS = [
     ("unpaired-labels", {"order": "shuffle: true"}),
     ("unpaired-labels", {"both": "mirror: true crop_size: 12"}),
     ("scaled-labels", {"mask": "scale: 0.0039"}),
+    ("scaled-labels", {"mask": "mean_value: 104"}),
     ("bilinear-without-group", {"group": ""}),
     ("crop-offset", {"offset": ""}),
 ]
@@ -72,6 +74,15 @@ def trained_recall(rng):
     return np.mean([(answers[masks == label] == label).mean() for label in range(3)])
 
 
+def recall_unless_crashed(rng):
+    """Negative labels make Caffe write outside its buffers, so each net trains in a process of its own."""
+    with ProcessPoolExecutor(1) as pool:
+        try:
+            return pool.submit(trained_recall, rng).result()
+        except BrokenProcessPool:
+            return 0
+
+
 def main():
     program = os.path.abspath(sys.argv[1])
     rng = np.random.RandomState(0)
@@ -84,9 +95,9 @@ def main():
             Path("net.prototxt").write_text(NET.format(**{**SOUND, **slip}))
             check = [program, "check", "net.prototxt", "--select", rule]
             found = json.loads(subprocess.run([*check, "--format=json"], stdout=subprocess.PIPE).stdout)["diagnostics"]
-            before = trained_recall(rng)
+            before = recall_unless_crashed(rng)
             subprocess.run([*check, "--fix", "--unsafe-fixes"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            after = trained_recall(rng)
+            after = recall_unless_crashed(rng)
             is_cured = len(found) == 1 and before < 0.6 and after > 0.85
             failures += not is_cured
             print(f"{'ok    ' if is_cured else 'FAILED'} {rule:24} {before:.2f} before the fix, {after:.2f} after it")
