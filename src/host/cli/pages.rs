@@ -98,7 +98,7 @@ pub fn summary(
         return Ok(Status::Clean);
     }
     describe(&file, model, format, out, |model, _, out| {
-        let shows_signal = model.is_from_scratch();
+        let shows_signal = model.settings.model.from_scratch == Some(true);
         Ok(report::summary::write(
             out,
             chosen_net(model)?,

@@ -29,6 +29,8 @@ pub struct Workspace {
     checks: Checks,
     index: Arc<Index>,
     watcher: Watcher,
+    /// Stands in for file events if the editor sends none. A change only outdates the index, and starts no check.
+    neighbours: Watcher,
     unpublished: BTreeSet<String>,
     /// Something else than a document itself has changed, so the editor will not ask again by itself.
     are_hints_outdated: bool,
@@ -45,6 +47,7 @@ impl Workspace {
             checks: Checks::default(),
             index: Arc::default(),
             watcher: Watcher::default(),
+            neighbours: Watcher::default(),
             unpublished: BTreeSet::new(),
             are_hints_outdated: false,
             errors: BTreeSet::new(),
@@ -143,6 +146,9 @@ impl Workspace {
     }
 
     fn check(&mut self) {
+        if self.neighbours.take_change() {
+            self.index = Arc::default();
+        }
         for document in self.documents.open.values() {
             self.watcher.watch_configs_of(&document.source.path);
             self.watcher.watch_configs_of(&document.identity);
@@ -150,7 +156,7 @@ impl Workspace {
         let project = project(&self.documents, &self.index);
         if !self.client.watches_files {
             for document in self.documents.open.values() {
-                self.watcher
+                self.neighbours
                     .watch_neighbours_of(&project, &document.identity);
             }
         }
