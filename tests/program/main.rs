@@ -36,6 +36,7 @@ mod layers;
 mod leaks;
 mod limits;
 mod make_deploy;
+mod manual;
 mod memory;
 mod memory_advice;
 mod memory_cards;
