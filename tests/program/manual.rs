@@ -8,11 +8,15 @@ use serde_json::Value;
 
 use crate::support::{Folder, files_under, root};
 
+const SOLVER: &str =
+    r#"net: "batch_too_large.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000"#;
 const JSON_LISTS: &str = "`check`'s `diagnostics`.\n";
 
 /// The samples, and the small trained model, as the guide lays them out.
 fn tour() -> Folder {
-    let folder = Folder::new().with(".git/HEAD", "");
+    let folder = Folder::new()
+        .with(".git/HEAD", "")
+        .with("faulty/solver.prototxt", SOLVER);
     for (from, to) in [("samples", "."), ("tests/stored", "trained")] {
         let from = root().join(from);
         for file in files_under(&from) {
@@ -65,7 +69,10 @@ fn with_real_output(page: &str, folder: &Folder) -> String {
 #[test]
 #[cfg(unix)]
 fn the_guide_and_the_readme_show_real_output() {
-    assert_current("docs/guide.md", |page| with_real_output(page, &tour()));
+    assert_current("docs/guide.md", |page| {
+        assert!(page.contains(SOLVER));
+        with_real_output(page, &tour())
+    });
     let clone = Folder::new();
     let name = "faulty/in_place_deconvolution.prototxt";
     clone.write(&format!("samples/{name}"), crate::support::sample(name));
@@ -124,14 +131,7 @@ F0101 10:00:02.000000 1 syncedmem.cpp:71] Check failed: error == cudaSuccess (2 
 
 /// Runs that between them fill every list and object.
 const JSON_RUNS: [(&str, &[&str]); 6] = [
-    (
-        "check",
-        &[
-            "faulty",
-            "classifier --gpu gtx1080 --vram 512MiB",
-            "drifted",
-        ],
-    ),
+    ("check", &["faulty", "faulty --gpu gtx960-2gb", "drifted"]),
     (
         "summary",
         &["classifier/solver.prototxt --from-scratch", "open.prototxt"],
@@ -139,7 +139,8 @@ const JSON_RUNS: [(&str, &[&str]); 6] = [
     (
         "memory",
         &[
-            "classifier/solver.prototxt --gpu gtx1080 --vram 512MiB",
+            "faulty/solver.prototxt --gpu gtx960-2gb",
+            "faulty/solver.prototxt",
             "classifier/solver.prototxt --gpu h100",
             "open.prototxt --gpu gtx1080",
             "blocked.prototxt --gpu gtx1080",
