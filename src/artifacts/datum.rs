@@ -100,7 +100,7 @@ impl Datum {
             _ if self.is_encoded => image::size(wire, self.data.clone(), decoding),
             size if size.iter().all(|side| *side > 0) => Ok(size.map(Dim::from)),
             _ => Err(io::Error::other(
-                "its first record is not of the kind that this layer reads",
+                "its first record is not in the format that this layer reads",
             )),
         }
     }

@@ -241,7 +241,7 @@ fn describe(dataset: &Dataset, plugin: Option<String>) -> io::Result<Array> {
 fn too_large() -> io::Error {
     io::Error::new(
         io::ErrorKind::Unsupported,
-        "its headers are larger than 64 MiB, the limit",
+        "its headers are larger than the limit of 64 MiB",
     )
 }
 

@@ -46,14 +46,18 @@ pub fn size(wire: &mut Wire, extent: Extent, decoding: Decoding) -> io::Result<[
         Ok(size) => [side(size.height), side(size.width)],
         Err(imagesize::ImageError::NotSupported) if !bytes.is_ascii() => [Dim::UNKNOWN; 2],
         Err(_) if bytes.len() as u64 == HEADER => [Dim::UNKNOWN; 2],
-        Err(_) => return Err(io::Error::other("its image is truncated, or no image")),
+        Err(_) => {
+            return Err(io::Error::other(
+                "its image is truncated or is not an image",
+            ));
+        }
     };
     Ok(match decoding {
         Decoding::Unchanged
             if bytes.starts_with(PNG_SIGNATURE) && bytes.get(PNG_BIT_DEPTH_AT) == Some(&16) =>
         {
             return Err(io::Error::other(
-                "its image is a 16-bit PNG, which Caffe takes only under force_color or force_gray",
+                "its image is a 16-bit PNG, which Caffe accepts only with force_color or force_gray",
             ));
         }
         Decoding::To(channels) if lies_on_its_side(&bytes) => [channels.into(), width, height],

@@ -15,7 +15,7 @@ const MOST_BYTES: usize = 32 << 20;
 pub fn values(wire: &mut Wire, extent: Extent) -> io::Result<BTreeSet<i64>> {
     let bytes = wire.bytes(extent, MOST_BYTES as u64)?;
     if !bytes.starts_with(PNG_SIGNATURE) {
-        return Err(io::Error::other("it is a mask in another format than PNG"));
+        return Err(io::Error::other("it is a mask that is not in PNG format"));
     }
     let damaged = |_| io::Error::other("it is a damaged or very large PNG");
     let mut decoder = Decoder::new_with_limits(Cursor::new(bytes), Limits { bytes: MOST_BYTES });

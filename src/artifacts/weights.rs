@@ -146,9 +146,9 @@ pub fn net_text(layers: &[StoredLayer]) -> String {
 /// Caffe saves a group for each layer under `data`, and in it a dataset for each blob, named by its number.
 fn hdf5_layers(file: &hdf5::File) -> io::Result<Vec<StoredLayer>> {
     let (names, _) = file.members("data").map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => {
-            io::Error::other("it is HDF5, but has no group \"data\" as Caffe's weights do")
-        }
+        io::ErrorKind::NotFound => io::Error::other(
+            "it is an HDF5 file without the group \"data\", where Caffe stores weights",
+        ),
         _ => error,
     })?;
     let mut layers = Vec::new();
@@ -246,7 +246,7 @@ pub fn mean(wire: &mut Wire) -> io::Result<Shape> {
         _ if shape.count().is_below(1) => Err(foreign()),
         Some(4) => Ok(shape.tail(1)),
         Some(rank @ 2..=3) => Err(io::Error::other(format!(
-            "it is {shape} and lacks its leading {}: Caffe needs {}{shape}",
+            "it has shape {shape} and lacks its leading {}: Caffe needs {}{shape}",
             if rank == 3 { "axis" } else { "axes" },
             "1×".repeat(4 - rank)
         ))),

@@ -33,7 +33,7 @@ pub struct Wire {
 }
 
 pub fn foreign() -> io::Error {
-    io::Error::other("it is damaged, or another kind of file")
+    io::Error::other("it is damaged, or it is another kind of file")
 }
 
 pub fn truncated() -> io::Error {

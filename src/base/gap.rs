@@ -158,17 +158,17 @@ impl Cause {
             Self::OtherSuffix => "solvers with an unusual suffix",
             Self::AbsentNet { .. } => "missing nets",
             Self::TrainingNetForTarget => "the target's rules",
-            Self::Faulty => "what depends on a faulty or incomplete part",
+            Self::Faulty => "the parts that depend on an error or a placeholder",
             Self::UnknownSize { .. } => "shapes that depend on an unknown size",
-            Self::UnknownMemory { .. } => "GPU memory at an unknown size",
+            Self::UnknownMemory { .. } => "GPU memory that depends on an unknown size",
             Self::UnknownLayer { .. } => "what unknown layers compute",
             Self::NoCard => "GPU memory",
             Self::AbsentData { .. } => "missing data",
             Self::Unreadable { .. } => "unreadable data or weights",
             Self::Unpaired { .. } => "drift from the training net",
-            Self::UnknownSignal { .. } => "the signal below some layers",
+            Self::UnknownSignal { .. } => "the signal strength after some layers",
             Self::UnknownSolverField => "the effect of unknown solver fields",
-            Self::Limit { .. } => "what lies beyond caffelint's limits",
+            Self::Limit { .. } => "the parts that exceed caffelint's limits",
             Self::Ignored => "files that ignore rules hide",
             Self::AbsentWeights { .. } | Self::NoWeights => "trained weights",
             Self::StockExample => "unchanged examples that came with Caffe",
@@ -180,7 +180,7 @@ impl Cause {
     pub fn subject(&self) -> String {
         match self {
             Self::AbsentNet { path } => format!("the missing net {}", quoted(path)),
-            Self::UnknownSize { layer, .. } => format!("shapes below {layer}"),
+            Self::UnknownSize { layer, .. } => format!("shapes after {layer}"),
             Self::UnknownMemory { at_least, .. } => {
                 format!("GPU memory beyond the {} that is known", bytes(*at_least))
             }
@@ -189,7 +189,7 @@ impl Cause {
             Self::AbsentWeights { path } => format!("the missing weights {}", quoted(path)),
             Self::Unreadable { path, .. } => format!("the contents of {}", quoted(path)),
             Self::Unpaired { training_net } => format!("drift from {training_net}"),
-            Self::UnknownSignal { layer } => format!("the signal below {layer}"),
+            Self::UnknownSignal { layer } => format!("the signal strength after {layer}"),
             Self::Limit { rest, .. } => rest.clone(),
             _ => self.topic().to_owned(),
         }
@@ -199,14 +199,14 @@ impl Cause {
     pub fn reason(&self) -> String {
         match self {
             Self::OtherSuffix => {
-                "The file looks like a solver, but its name does not end in .prototxt or .pt, and include in caffelint.toml does not list it."
+                "The file looks like a solver, but its name does not end in .prototxt or .pt, and it is not listed under include in caffelint.toml."
                     .to_owned()
             }
             Self::AbsentNet { path } => format!("The net {} was not found.", quoted(path)),
             Self::TrainingNetForTarget => {
                 "This is a training net, and a target loads only the deploy net.".to_owned()
             }
-            Self::Faulty => "A part of the file is faulty or incomplete.".to_owned(),
+            Self::Faulty => "A part of the file has an error or is incomplete.".to_owned(),
             Self::UnknownSize { layer, wanted } => format!(
                 "The size of {}, which {layer} outputs, is unknown.",
                 quoted(&wanted.blob)
@@ -234,7 +234,7 @@ impl Cause {
                 "This net differs so much from {training_net} that it may belong to another model."
             ),
             Self::UnknownSignal { layer } => {
-                format!("caffelint does not know how {layer} changes the size of the values.")
+                format!("caffelint does not know how {layer} changes the magnitude of the values.")
             }
             Self::UnknownSolverField => {
                 "The solver has a field that caffelint does not know.".to_owned()

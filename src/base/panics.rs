@@ -9,7 +9,7 @@ pub fn contained<T>(path: &Path, work: impl FnOnce() -> T) -> Result<T, String> 
             .or(payload.downcast_ref::<&str>().copied())
             .unwrap_or("no reason given");
         format!(
-            "cannot check {}: caffelint has a bug ({reason}). Please report it, with the file",
+            "cannot check {}: caffelint has a bug ({reason}). Please report it and attach the file",
             path.display()
         )
     })

@@ -51,7 +51,7 @@ pub fn clipped(text: &str, most_characters: usize) -> String {
 /// Why a fault is not certain where a fork has changed the code that it rests on.
 pub fn changed_source(source: &std::path::Path) -> String {
     format!(
-        "That is so upstream, but your Caffe has changed {}.",
+        "Upstream Caffe behaves this way, but your Caffe has changed {}, so it may differ.",
         source.display()
     )
 }

@@ -69,7 +69,7 @@ impl Elsewhere {
             .first()
             .map(|dialect| format!("--dialect {}, or ", dialect.name));
         format!(
-            "If that is your Caffe, pass {}its schema with --proto src/caffe/proto/caffe.proto.",
+            "If you use that Caffe, pass {}its schema with --proto src/caffe/proto/caffe.proto.",
             flag.unwrap_or_default()
         )
     }

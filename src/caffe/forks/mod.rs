@@ -91,7 +91,7 @@ impl Fork {
         let reason = match origin {
             Origin::Named => "you named that dialect",
             Origin::Proto | Origin::Beside => "you named its caffe.proto",
-            Origin::Guessed => "nothing in the file or beside it shows another",
+            Origin::Guessed => "no fork was detected",
         };
         Self {
             schema,
@@ -205,7 +205,7 @@ impl Fork {
             ),
             Origin::Guessed if !self.source_layers.is_empty() => {
                 format!(
-                    "{} with more layers, because their sources lie beside the file",
+                    "{} with more layers, because their sources are near the file",
                     self.dialect.title
                 )
             }

@@ -102,7 +102,7 @@ impl<'a> Search<'a> {
         let finding = match (self.makers.get(name), namesake) {
             (Some(&(maker, top)), _) if !maker.is_in(&self.state) => {
                 finding.related(top.span, format!("made here, but not in {}", self.state)).help(format!(
-                    "{aborts} Give {} a counterpart in this state, or this layer the same include rule.",
+                    "{aborts} {} makes this blob, but is not part of the net in this state. Add a layer that makes it here, or give both layers the same include rule.",
                     maker.title()
                 ))
             }
@@ -114,14 +114,14 @@ impl<'a> Search<'a> {
                     .help(format!("{aborts} Layers run in file order: move {} above this one.", maker.title()))
             }
             (_, Some(top)) if top.span < bottom.span => finding.related(top.span, "that layer's top").help(format!(
-                "{aborts} {} is the name of a layer, and a bottom names a top. Did you mean {}?",
+                "{aborts} {} is the name of a layer, but a bottom must name a layer's top. Did you mean {}?",
                 quoted(name),
                 quoted(&top.value)
             )).suggesting(bottom.span, Some(literal::quote(&top.value))),
             _ => {
                 let (meant, fix) = self.near_top(bottom).unzip();
                 let fix = fix.flatten();
-                let advice = meant.as_ref().map_or("Add the layer that makes it, or remove this one.".into(), |meant| {
+                let advice = meant.as_ref().map_or("Add a layer that makes this blob, or remove this layer.".into(), |meant| {
                     format!("Did you mean {}?", quoted(meant))
                 });
                 let finding = finding.help(format!("{aborts} {advice}")).omission_if(fix.is_none()).fix(fix);
@@ -187,16 +187,16 @@ pub(super) fn duplicate_top(
             )
             .related(read.span, "read here")
             .help(format!(
-                "{aborts} Give this top a new name, or move this layer above that one."
+                "{aborts} Give this top a new name, or move this layer above the layer that reads the blob."
             )),
         _ => {
             let advice = if layer.bottoms.is_empty()
                 && maker.bottoms.is_empty()
                 && !std::ptr::eq(layer, maker)
             {
-                "If one is for training and one for testing, give each an include { phase: … }."
+                "If one layer is for training and the other for testing, add an include { phase: … } rule to each."
             } else if layer.bottoms.iter().any(|bottom| bottom.value == top.value) {
-                "To work in place, the top must stand in the same position as its bottom, and have no other use."
+                "To work in place, list the top in the same position as its bottom, and use the blob nowhere else."
             } else {
                 "Give this top a new name."
             };

@@ -82,17 +82,18 @@ fn eltwise(s: &mut Setup) -> Outcome {
         s.invalid(
             settings.place_of("coeff"),
             "has coeff with operation: PROD",
-            "Only a sum takes factors.",
+            "Remove coeff. Only operation: SUM uses it.",
         );
     } else if factors > 0 && factors != s.inputs.len() {
         let predicate = format!(
-            "has {factors} coeff for {}",
+            "has {} for {}",
+            counted(factors, "coeff value"),
             counted(s.inputs.len(), "bottom")
         );
         s.invalid(
             settings.place_of("coeff"),
             predicate,
-            "Give one for each bottom, or none.",
+            "Give one coeff for each bottom, or none.",
         );
     }
     let mut top = s.input().clone();
@@ -315,14 +316,14 @@ fn batch_reduction(s: &mut Setup) -> Outcome {
         s.invalid(
             reduction.place_of("operation"),
             format!("has operation: {operation}"),
-            "It implements SUM, MEAN and TOPK.",
+            "Use SUM, MEAN or TOPK. The layer implements no other operation.",
         );
     }
     if levels.len() > 1 && (is_positional || operation == "TOPK") {
         s.invalid(
             settings.place_of("level"),
             "has several levels with pos or TOPK",
-            "Those take one level.",
+            "Keep only one level.",
         );
     }
     let mut top = input.head(axis);

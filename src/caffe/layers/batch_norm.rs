@@ -55,7 +55,7 @@ fn check_rates_are_zero(s: &mut Setup) {
             "has lr_mult: {} on a running statistic",
             layer.lr_mult(index)
         );
-        let advice = "Remove its param blocks; the learned factor and bias are a Scale layer's.";
+        let advice = "Remove the layer's param blocks. To learn a scale and a bias, use a Scale layer after it.";
         s.report(LayerFault::refused(
             FaultKind::Weights,
             span,

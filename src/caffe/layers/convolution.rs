@@ -103,7 +103,8 @@ impl<'a> Convolution<'a> {
         } = *self;
         let input = s.input();
         let channels = input.dim(self.geometry.axis);
-        let advice = "group must divide both the input's channels and num_output.";
+        let advice =
+            "Set group to a number that divides both the input's channel count and num_output.";
         if outputs % groups != 0 {
             let predicate = format!("cannot divide num_output: {outputs} into {groups} groups");
             s.invalid(self.settings.place_of("group"), predicate, advice);
@@ -179,7 +180,7 @@ impl<'a> Convolution<'a> {
             || self.settings.ints("dilation").any(|given| given.value > 1);
         let suits_cudnn = !is_dilated || s.fork.has(Trait::CudnnDilation);
         if has_engines && !suits_cudnn && engine == "CUDNN" {
-            let advice = "No build runs that. Leave engine out.";
+            let advice = "Remove the engine field. Caffe's cuDNN engine does not support dilation.";
             s.invalid(
                 self.settings.place_of("engine"),
                 "asks for engine: CUDNN and has a dilation",
@@ -229,7 +230,7 @@ impl<'a> Convolution<'a> {
             && empty_axis(&output.top).is_none()
         {
             let predicate = format!(
-                "has a kernel of size {} for an input of size {} with its padding",
+                "has a kernel of size {} for an input of size {}, padding included",
                 window.extent(),
                 input.dim(axis) + 2 * window.pad
             );

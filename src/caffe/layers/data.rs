@@ -103,7 +103,7 @@ fn check_transform(s: &mut Setup, transform: Block) {
         s.invalid(
             transform.place_of("force_gray"),
             "has both force_color and force_gray",
-            "Keep one of them.",
+            "Remove one of the two.",
         );
     }
     let expansion = transform.block("expand_param");
@@ -111,8 +111,8 @@ fn check_transform(s: &mut Setup, transform: Block) {
         let span = expansion.place_of("max_expand_ratio");
         s.invalid(
             span,
-            "expands by a max_expand_ratio of at most 1",
-            "It must be above 1.",
+            "has a max_expand_ratio of 1 or less",
+            "Set max_expand_ratio above 1.",
         );
     }
 }
@@ -149,7 +149,11 @@ fn after_cropping(s: &mut Setup, transform: Block, size: [Dim; 2]) -> [Dim; 2] {
             "crops {} pixels out of images of {}×{}",
             crop.value, size[0], size[1]
         );
-        s.invalid(crop.span, predicate, "The crop may not exceed the image.");
+        s.invalid(
+            crop.span,
+            predicate,
+            "Use a smaller crop or larger images. The crop must fit inside the image.",
+        );
     }
     [0, 1].map(|axis| crops[axis].map_or(size[axis], |crop| crop.value.into()))
 }
@@ -159,8 +163,8 @@ fn channel_count(s: &mut Setup, transform: Block, stored: Dim) -> Dim {
     const USUAL: i64 = 3;
     let means = transform.count("mean_value") as i64;
     if means > 1 && stored.differs(means) && !s.fork.has(Trait::RepeatsMeans) {
-        let predicate = format!("has {means} mean_value for images of {stored} channels");
-        let advice = "Give one for all channels, or one for each. A decimal comma makes two values out of one.";
+        let predicate = format!("has {means} mean_value entries for images of {stored} channels");
+        let advice = "Give one mean_value for all channels, or one for each channel. Check for a decimal comma, which splits one number into two.";
         s.invalid(transform.place_of("mean_value"), predicate, advice);
     }
     let may_decode = !s.conditions.sample.is_some_and(|sample| sample.is_raw);
@@ -278,7 +282,7 @@ fn annotated(s: &mut Setup) -> Outcome {
         s.invalid(
             settings.place_of("batch_size"),
             format!("has batch_size: {batch} with FIT_SMALL_SIZE"),
-            "Images then differ in size, so the batch must be 1.",
+            "Set batch_size: 1, because FIT_SMALL_SIZE gives images of different sizes.",
         );
     }
     let data = transformed(s, batch, [Dim::UNKNOWN; 3])?;
@@ -315,7 +319,7 @@ fn hdf5(s: &mut Setup) -> Outcome {
         s.invalid(
             transform.head(),
             "has a transform_param",
-            "HDF5 data is used as stored: transform it when you write the files.",
+            "Remove transform_param, and transform the data when you write the HDF5 files.",
         );
     }
     s.plan.effect = Effect::Unstated;

@@ -171,13 +171,13 @@ fn check_priors(s: &mut Setup, settings: Block) {
         s.invalid(
             settings.head(),
             "has no min_size",
-            "Give the side of the smallest prior, in input pixels.",
+            "Set min_size to the side length of the smallest prior box, in input pixels.",
         );
     } else if largest > 0 && largest != smallest {
         s.invalid(
             settings.place_of("max_size"),
             format!("has {largest} max_size for {smallest} min_size"),
-            "Give one for each, or none.",
+            "Give one max_size for each min_size, or none.",
         );
     } else if let Some((min, max)) = settings
         .floats("min_size")
@@ -187,14 +187,14 @@ fn check_priors(s: &mut Setup, settings: Block) {
         s.invalid(
             max.span,
             format!("has max_size: {} for min_size: {}", max.value, min.value),
-            "max_size must be the larger.",
+            "Make max_size larger than min_size.",
         );
     }
     if !matches!(settings.count("variance"), 0 | 1 | 4) {
         s.invalid(
             settings.place_of("variance"),
-            format!("has {} variance", settings.count("variance")),
-            "Give one, or four.",
+            format!("has {} variance values", settings.count("variance")),
+            "Give one variance value, or four.",
         );
     }
     for field in [
@@ -360,7 +360,7 @@ fn multibox_loss(s: &mut Setup) -> Outcome {
         s.invalid(
             settings.place_of("share_location"),
             "mines negatives without share_location",
-            "Share the locations, or set mining_type: NONE.",
+            "Set share_location: true, or set mining_type: NONE.",
         );
     }
     if classes > 0
@@ -371,7 +371,7 @@ fn multibox_loss(s: &mut Setup) -> Outcome {
         s.invalid(
             settings.place_of("background_label_id"),
             predicate,
-            "It must be below num_classes.",
+            "Set background_label_id below num_classes.",
         );
     }
     if mining == "HARD_EXAMPLE" {

@@ -40,23 +40,23 @@ pub(super) fn check_settings(s: &mut Setup, block: Block) {
         "gaussian" if std <= 0.0 || std.is_nan() => (
             "std",
             format!("has a gaussian filler with std: {std}"),
-            "It must be above 0.",
+            "Set std above 0.",
         ),
         "gaussian" if sparse < DENSE => (
             "sparse",
             format!("has sparse: {sparse}"),
-            "It must be -1 or more.",
+            "Set sparse to -1 or more.",
         ),
         "gaussian" => return,
         "uniform" if min > max => (
             "min",
-            format!("has a uniform filler from {min} down to {max}"),
-            "min must not exceed max.",
+            format!("has a uniform filler with min: {min} and max: {max}"),
+            "Set min to a value that is not larger than max.",
         ),
         _ if sparse != DENSE => (
             "sparse",
             format!("has sparse on a {kind} filler"),
-            "Only gaussian can be sparse.",
+            "Remove sparse. Only a gaussian filler supports it.",
         ),
         _ => return,
     };
@@ -68,7 +68,7 @@ fn unknown_type(s: &Setup, block: Block, kind: &str) -> LayerFault {
     let meant = nearest(kind, known.iter().copied());
     let advice = match meant {
         Some(meant) => format!("Did you mean {}?", quoted(meant.name)),
-        None => format!("It has {}.", listed(known, "and")),
+        None => format!("Use {}.", listed(known, "or")),
     };
     let mut fault = refusal(
         block,
@@ -97,21 +97,23 @@ pub(super) fn check_shape(s: &mut Setup, block: Block, shape: &Shape) {
     let takes_any_axes = s.fork.has(Trait::AnyAxisFillers);
     let advice = match &*kind.value {
         "bilinear" if shape.rank().is_some_and(|rank| rank != 4) => {
-            "bilinear needs a blob of four axes."
+            "Use another filler. The bilinear filler needs a blob with four axes."
         }
-        "bilinear" if shape.dim(2).differs(shape.dim(3)) => "bilinear needs a square kernel.",
+        "bilinear" if shape.dim(2).differs(shape.dim(3)) => {
+            "Use a square kernel, which the bilinear filler needs."
+        }
         "gaussian" if sparse >= 0 && (shape.rank() == Some(0) || shape.dim(0).is_below(sparse)) => {
-            "sparse may not exceed the first dimension."
+            "Lower sparse. It must not exceed the blob's first dimension."
         }
         "xavier" | "msra" | "positive_unitball" if takes_any_axes && shape.rank() == Some(0) => {
-            "This filler needs at least one axis."
+            "Use another filler. This filler needs a blob with at least one axis."
         }
         "xavier" | "msra" | "positive_unitball"
             if !takes_any_axes
                 && s.layer.is_sure_of(Stability::Stable)
                 && shape.dims().len() > 4 =>
         {
-            "In this fork the filler takes at most four axes."
+            "Use another filler. In this fork, this filler supports at most four axes."
         }
         _ => return,
     };

@@ -66,7 +66,7 @@ pub(super) fn sizes(
     if settings.has(field) {
         s.exclusive(settings, field, given);
     } else if needs_both && !settings.has(other) {
-        let advice = format!("Give both, or {field} alone.");
+        let advice = format!("Give both {given} and {other}, or only {field}.");
         s.invalid(
             settings.place_of(given),
             format!("has {given} but no {other}"),
@@ -118,7 +118,7 @@ pub(super) fn geometry(s: &mut Setup, settings: Block) -> Outcome<Geometry> {
             s.invalid(
                 settings.place_of(field),
                 format!("has a {field} of 0"),
-                "It must be at least 1.",
+                &format!("Set {field} to at least 1."),
             );
         }
     }

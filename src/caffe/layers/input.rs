@@ -88,7 +88,7 @@ impl Setup<'_, '_> {
             self.invalid(
                 settings.place_of(field),
                 format!("has {given} {field} for {}", counted(tops, "top")),
-                "Give one for all, or one for each.",
+                &format!("Give one {field} for all tops, or one for each top."),
             );
         }
     }

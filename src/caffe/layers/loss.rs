@@ -173,7 +173,7 @@ fn one_value_a_sample(s: &mut Setup, slot: usize, from_axis: usize) -> Outcome {
 
 fn softmax_loss(s: &mut Setup) -> Outcome {
     if let Some(second) = s.layer.tops.get(1) {
-        let advice = "No count of loss_weight suits both it and the Softmax inside it. Get the probabilities from a Softmax layer.";
+        let advice = "Remove the second top, and get the probabilities from a Softmax layer. With two tops, no number of loss_weight values fits both this layer and its internal Softmax.";
         s.fail(
             FaultKind::BlobCount,
             second.span,
@@ -256,7 +256,7 @@ fn multinomial_loss(s: &mut Setup) -> Outcome {
 fn needs_a_gain_matrix(s: &mut Setup) {
     let settings = s.settings("infogain_loss_param");
     if s.inputs.len() == 2 && !settings.has("source") {
-        let advice = "Give source in infogain_loss_param, or the matrix as a third bottom.";
+        let advice = "Set source in infogain_loss_param, or pass the matrix as a third bottom.";
         s.invalid(settings.head(), "has no gain matrix", advice);
     }
 }
@@ -280,15 +280,15 @@ fn infogain_on_scores(s: &mut Setup) -> Outcome {
         s.invalid(
             s.layer.tops[1].span,
             "has two tops and no loss_weight",
-            "Give one for each top: 1 and 0.",
+            "Add loss_weight: 1 for the first top and loss_weight: 0 for the second.",
         );
     }
     let normalize = s.settings("loss_param");
     if normalize.has("normalize") {
         s.invalid(
             normalize.place_of("normalize"),
-            "has normalize",
-            "This loss takes only normalization.",
+            "has the normalize setting",
+            "Use the normalization setting instead. This loss does not accept normalize.",
         );
     }
     on_labels(s)?;

@@ -48,7 +48,7 @@ fn local_response(s: &mut Setup) -> Outcome {
         s.invalid(
             settings.place_of("local_size"),
             format!("has local_size: {size}"),
-            "It must be odd.",
+            "Set local_size to an odd number.",
         );
     }
     s.rank_within(0, 4, 4)?;
@@ -110,8 +110,8 @@ fn check_cudnn_limits(s: &mut Setup, settings: Block) {
         s.only_with(
             Engine::Cudnn,
             settings.place_of(field),
-            &format!("has {field}: {value}, and cuDNN takes {limit}"),
-            "Change it, or add engine: CAFFE to its lrn_param.",
+            &format!("has {field}: {value}, but cuDNN needs {limit}"),
+            "Change the value, or add engine: CAFFE to its lrn_param.",
         );
     };
     for (field, least) in [("k", 1e-5), ("beta", 0.01)] {

@@ -48,11 +48,12 @@ impl Plan {
     }
 }
 
-pub fn describe_weights<'s>(shapes: impl ExactSizeIterator<Item = &'s Shape>) -> String {
-    if shapes.len() == 0 {
-        "no weights".to_owned()
-    } else {
-        format!("weights of {}", crate::base::wording::listed(shapes, "and"))
+pub fn describe_weights<'s>(shapes: impl Iterator<Item = &'s Shape>) -> String {
+    match Vec::from_iter(shapes)[..] {
+        [] => "no weights".to_owned(),
+        [weight] => format!("weight shape {weight}"),
+        [weight, bias] => format!("weight shape {weight} and bias shape {bias}"),
+        ref all => format!("weight shapes {}", crate::base::wording::listed(all, "and")),
     }
 }
 

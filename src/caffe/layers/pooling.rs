@@ -85,7 +85,11 @@ fn kernels(s: &mut Setup, settings: Block, is_global: bool) -> Outcome<Sizes> {
     match given {
         Some(field) if is_global => {
             let predicate = format!("has both global_pooling and {field}");
-            Err(s.invalid(settings.place_of(field), predicate, "Keep one of them."))
+            Err(s.invalid(
+                settings.place_of(field),
+                predicate,
+                "Remove one of the two.",
+            ))
         }
         None if is_global => Ok(Sizes::listed(settings, "kernel_size")),
         None => {
@@ -121,7 +125,7 @@ fn pools_volumes(s: &mut Setup) -> bool {
                 s.layer.kind.span,
                 Stage::SetUp,
                 "pools a blob of more than 4 axes, which needs a fork with N-D pooling",
-                "That holds for BVLC Caffe. caffelint checks the layer as such forks compute it.",
+                "This applies to BVLC Caffe. caffelint checks the layer as it works in the forks with N-D pooling.",
             )
         });
     }
@@ -217,10 +221,10 @@ impl<'a> Pooling<'a> {
             refuse(
                 "kernel_size",
                 "has a kernel_size of 0",
-                "It must be at least 1.",
+                "Set kernel_size to at least 1.",
             );
         } else if self.any(|window| window.stride == 0) {
-            refuse("stride", "has a stride of 0", "It must be at least 1.");
+            refuse("stride", "has a stride of 0", "Set stride to at least 1.");
         } else if self.is_global && self.is_padded() {
             refuse(
                 "pad",
@@ -236,8 +240,8 @@ impl<'a> Pooling<'a> {
         } else if self.is_padded() && self.method == "STOCHASTIC" {
             refuse(
                 "pad",
-                "pads a STOCHASTIC pooling",
-                "Only MAX and AVE can be padded.",
+                "has a pad with pool: STOCHASTIC",
+                "Remove the pad. Only MAX and AVE pooling support padding.",
             );
         } else if let Some(window) = self
             .windows
@@ -248,7 +252,7 @@ impl<'a> Pooling<'a> {
             refuse(
                 "pad",
                 &predicate,
-                "The padding must be less than the kernel.",
+                "Make the padding smaller than the kernel.",
             );
         }
     }
@@ -291,7 +295,7 @@ impl<'a> Pooling<'a> {
             s.only_with(
                 Engine::Cudnn,
                 self.settings.place_of("pool"),
-                "pools stochastically",
+                "uses STOCHASTIC pooling",
                 advice,
             );
         }

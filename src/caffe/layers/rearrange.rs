@@ -156,7 +156,7 @@ fn slice(s: &mut Setup) -> Outcome {
         return Err(s.invalid(
             settings.place_of("slice_point"),
             predicate,
-            "Give one fewer than there are tops.",
+            "Give one slice_point between each pair of neighbouring tops, or none.",
         ));
     }
     let mut start = 0;
@@ -164,8 +164,11 @@ fn slice(s: &mut Setup) -> Outcome {
         if point.value <= start {
             return Err(s.invalid(
                 point.span,
-                format!("cuts at {} after {start}", point.value),
-                "Each slice_point must be above the one before, and above 0.",
+                format!(
+                    "has slice_point: {}, which is not above {start}",
+                    point.value
+                ),
+                "List the slice points in increasing order, starting above 0.",
             ));
         }
         if length.is_below(point.value + 1) {

@@ -62,7 +62,7 @@ fn interpolate(s: &mut Setup) -> Outcome {
         return Err(s.invalid(
             settings.place_of("use_blob_size"),
             "has use_blob_size: true, but no second bottom",
-            "Add the bottom whose size it takes.",
+            "Add a second bottom that has the output size you want.",
         ));
     }
     let ways = [zooms, shrinks, has_size, has_model]
@@ -72,8 +72,7 @@ fn interpolate(s: &mut Setup) -> Outcome {
     let is_ambiguous = ways > 1 && !must_use_blob;
     // DeepLab takes several, and chooses among them.
     if ways == 0 || is_ambiguous && s.layer.is_sure_of(Stability::Varying) {
-        let advice =
-            "Give just one of zoom_factor, shrink_factor, height with width, and a second bottom.";
+        let advice = "Use exactly one of these: zoom_factor, shrink_factor, height and width together, or a second bottom.";
         return Err(s.invalid(
             settings.head(),
             "does not give its output's size in exactly one way",
@@ -119,7 +118,9 @@ fn trimmed(s: &mut Setup, settings: Block) -> i64 {
             s.invalid(
                 settings.place_of(field),
                 format!("has a positive {field}"),
-                "It can only cut, with 0 or less.",
+                &format!(
+                    "Set {field} to 0 or less. This layer can crop its input, but cannot pad it."
+                ),
             );
         }
     }

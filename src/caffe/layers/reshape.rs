@@ -29,7 +29,7 @@ fn flatten(s: &mut Setup) -> Outcome {
         return Err(s.invalid(
             settings.place_of("end_axis"),
             format!("flattens from axis {start} back to axis {}", end - 1),
-            "end_axis must not come before axis.",
+            "Set end_axis so that it does not come before axis.",
         ));
     }
     s.plan.formula = Formula::Reshape {
@@ -59,8 +59,8 @@ fn reshape(s: &mut Setup) -> Outcome {
     {
         s.invalid(
             bad.span,
-            format!("has dim: {} that cannot be worked out", bad.value),
-            "One dim may be -1, and no other may be negative.",
+            format!("has dim: {}, which Caffe cannot infer", bad.value),
+            "Use dim: -1 at most once, and no other negative dim.",
         );
     }
     let axis = settings.int_or_default("axis");

@@ -133,7 +133,7 @@ impl Setup<'_, '_> {
                     FaultKind::BlobCount,
                     layer.kind.span,
                     Stage::SetUp,
-                    "has 1 bottom, but such a loss takes 2",
+                    "has 1 bottom, but a loss of this kind takes 2",
                     advice,
                 )
             });
@@ -250,17 +250,19 @@ impl Setup<'_, '_> {
             };
             let advice = match (self.plan.operation, noun) {
                 (Operation::Softmax, "bottom") if given.len() == 2 => {
-                    "For a loss against labels, use SoftmaxWithLoss."
+                    "To compute a loss from labels, use SoftmaxWithLoss.".to_owned()
                 }
-                _ if given.len() > most => "Remove the spare one, or check the layer's type.",
-                _ => "Add what is missing, or check the layer's type.",
+                _ if given.len() > most => {
+                    format!("Remove each extra {noun}, or check the layer's type.")
+                }
+                _ => format!("Add each missing {noun}, or check the layer's type."),
             };
             let span = given.get(most).map_or(layer.kind.span, |spare| spare.span);
             self.fail(
                 FaultKind::BlobCount,
                 span,
                 format!("has {}, but takes {takes}", counted(given.len(), noun)),
-                advice,
+                &advice,
             );
             // A bottom too many is seldom an accident in a net that is plainly for a fork that we cannot see.
             if given.len() > most
@@ -308,7 +310,7 @@ impl Setup<'_, '_> {
                     layer.block.place_of(field),
                     Stage::Loading,
                     format!("has {given} {field} for {}", counted(wanted, noun)),
-                    format!("Give one for each {noun}, or none."),
+                    format!("Give one {field} for each {noun}, or none."),
                 ));
             }
         }
@@ -324,9 +326,9 @@ impl Setup<'_, '_> {
             return;
         }
         let advice = if stored == 1 && layer.params.len() == 2 {
-            "Remove the spare ones. Without a bias there is nothing for the second to set."
+            "Remove the second param block. It would apply to the bias, but this layer has no bias."
         } else {
-            "Remove the spare ones."
+            "Remove the extra param blocks."
         };
         let predicate = format!(
             "has learning settings for {}, but stores {stored}",

@@ -197,7 +197,7 @@ impl<'a, 's> Setup<'a, 's> {
     pub fn at_least(&mut self, block: Block, field: &str, least: i64) -> i64 {
         let value = block.int_or_default(field);
         if value < least && block.has(field) {
-            let advice = format!("It must be at least {least}.");
+            let advice = format!("Set {field} to at least {least}.");
             self.invalid(
                 block.place_of(field),
                 format!("has {field}: {value}"),
@@ -210,7 +210,7 @@ impl<'a, 's> Setup<'a, 's> {
     }
 
     pub fn lacks(&mut self, block: Block, field: &str, least: i64) {
-        let advice = format!("It must be at least {least}.{}", self.misplaced(field));
+        let advice = format!("Set {field} to at least {least}.{}", self.misplaced(field));
         self.omits(block, field, &advice);
     }
 
@@ -246,10 +246,7 @@ impl<'a, 's> Setup<'a, 's> {
         });
         holder
             .map(|(.., declared)| {
-                format!(
-                    " The one in {} does not count for this type.",
-                    declared.name
-                )
+                format!(" This layer type ignores the {field} in {}.", declared.name)
             })
             .unwrap_or_default()
     }
@@ -266,7 +263,7 @@ impl<'a, 's> Setup<'a, 's> {
             self.invalid(
                 bad.span,
                 format!("has {field}: {}", bad.value),
-                &format!("It must be {must}."),
+                &format!("Use a value that is {must}."),
             );
         }
     }
@@ -276,7 +273,7 @@ impl<'a, 's> Setup<'a, 's> {
             self.invalid(
                 block.place_of(second),
                 format!("has both {first} and {second}"),
-                "Keep one of them.",
+                "Remove one of the two.",
             );
         }
     }
@@ -383,7 +380,8 @@ impl<'a, 's> Setup<'a, 's> {
         let choice = settings.choice_or_default("engine");
         // Whoever writes that has cuDNN, unless the user says otherwise.
         if choice == "CUDNN" && self.conditions.engine.is_some() {
-            let advice = "Leave engine out, and Caffe uses cuDNN where it has it.";
+            let advice =
+                "Remove the engine field. Caffe then uses cuDNN only if it was built with it.";
             self.only_with(
                 Engine::Caffe,
                 settings.place_of("engine"),

@@ -73,7 +73,7 @@ impl Document {
             .fork
             .unwrap_or_else(|| Fork::built_in(dialect, Origin::Guessed));
         if fork.is_guessed() && !dialect.is_stock() {
-            fork.reason = "its solver is for that one".to_owned();
+            fork.reason = "its solver was written for that fork".to_owned();
         }
         let mut document = Self {
             id: choice.id,
@@ -245,7 +245,7 @@ impl Document {
             if given.count() > most {
                 let path = self.source.path.display();
                 return Err(format!(
-                    "cannot check {path}: it has more than {} {noun}, the limit",
+                    "cannot check {path}: it exceeds the limit of {} {noun}",
                     grouped(most)
                 ));
             }

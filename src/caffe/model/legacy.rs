@@ -91,7 +91,7 @@ pub(super) fn input_layer<'a>(net: Block<'a>, faults: &mut Vec<Fault>) -> Option
     if let Some(message) = &problem
         && !is_damaged
     {
-        let help = "Caffe aborts while it loads the net. Give each input one input_shape, or exactly four input_dim.";
+        let help = "Caffe aborts while it loads the net. Give each input one input_shape, or exactly four input_dim values.";
         faults.push(
             Finding::new(span, message)
                 .help(help)

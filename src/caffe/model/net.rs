@@ -25,17 +25,17 @@ impl<'a> Net<'a> {
             };
             let drops_them = block.document.fork.has(Trait::DropsLayerBlocks);
             let outcome = if drops_them {
-                "This Caffe loads the net, but drops every layer block from it."
+                "This Caffe loads the net, but drops every `layer` block from it."
             } else {
                 "Caffe refuses to upgrade such a net, and aborts."
             };
             let finding = Finding::new(
                 block.place_of(odd),
-                "the net mixes layer blocks with V1's layers blocks",
+                "the net mixes `layer` blocks with old V1 `layers` blocks",
             )
             .related(block.place_of(usual), format!("{usual} is used here"))
             .help(format!(
-                "{outcome} Write every block as layer, with its type in quotes."
+                "{outcome} Rewrite each `layers` block as a `layer` block, with its type in quotes."
             ));
             let fault = finding.of_kind(FaultKind::LegacyFormat);
             net.faults
@@ -57,10 +57,9 @@ impl<'a> Net<'a> {
             if is_native || !block.has(old) {
                 continue;
             }
-            let finding = Finding::new(block.place_of(old), format!("{old} is a legacy form, and this net is inside a solver"))
+            let finding = Finding::new(block.place_of(old), format!("a net inside a solver cannot use the legacy field `{old}`"))
                 .help(format!(
-                "Caffe upgrades only nets in their own files. Here it ignores {old}, and aborts on what is left. \
-                 Use layer blocks, or move the net to a file."
+                "Caffe upgrades legacy fields only when the net has its own file, so here it ignores `{old}` and then aborts. Use `layer` blocks, or move the net to its own file."
             ));
             net.faults.push(finding.of_kind(FaultKind::LegacyFormat));
         }
@@ -91,7 +90,7 @@ impl<'a> Net<'a> {
                     "has both include and exclude rules",
                 )
                 .related(layer.block.place_of("include"), "included here")
-                .help("Caffe aborts while it loads the net. Keep one kind.");
+                .help("Caffe aborts while it loads the net. Use only include rules or only exclude rules.");
             faults.push(finding.of_kind(FaultKind::StateRule));
         }
         Self {

@@ -40,14 +40,14 @@ pub fn formatted(path: &Path, bytes: &[u8]) -> Result<Vec<u8>, String> {
         let encoded =
             |text: &[u8]| [&mark[..], &order.encode(&String::from_utf8_lossy(text))].concat();
         if encoded(&source.bytes) != bytes {
-            return Err(refusal("its UTF-16 is damaged"));
+            return Err(refusal("its UTF-16 encoding is damaged"));
         }
         text = encoded(&text);
     }
 
     if text != bytes && !says_the_same(&source, &tree, &Source::new(path, text.clone())) {
         return Err(refusal(
-            "the result would not say the same, which is a bug. Please report it, with the file",
+            "formatting would change the file's meaning, which is a bug in caffelint. Please report it and attach the file",
         ));
     }
     Ok(text)

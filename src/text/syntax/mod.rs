@@ -34,7 +34,10 @@ pub fn parse(source: &Source) -> Tree {
     if is_binary(bytes) {
         let finding = Finding::new(Span::at(0), "this is a binary file, not prototxt text")
             .help("Caffe cannot parse it as text.")
-            .on_command_line("Trained weights (.caffemodel) go after --weights.", None);
+            .on_command_line(
+                "If it holds trained weights (.caffemodel), pass it with --weights.",
+                None,
+            );
         return Tree::refused(finding.of_kind(FaultKind::Encoding));
     }
     let mut tree = parser::parse(bytes, &[]);
@@ -47,7 +50,7 @@ pub fn parse(source: &Source) -> Tree {
             .contains(char::REPLACEMENT_CHARACTER);
         // What is read is already UTF-8, so writing it back unchanged is the fix.
         let finding = Finding::new(Span::at(0), "the file is saved as UTF-16")
-            .help("Caffe reads bytes, and stops at the first one. Save it as UTF-8 without a BOM; PowerShell's > writes UTF-16.")
+            .help("Caffe cannot parse UTF-16. Save the file as UTF-8 without a BOM. A common cause is PowerShell's > operator, which writes UTF-16.")
             .fix(Fix::replace(Span::at(0), "", "Save as UTF-8").safe_if(is_whole));
         tree.faults.push(finding.of_kind(FaultKind::Encoding));
     }

@@ -125,7 +125,7 @@ fn shaped_windows(s: &mut Setup, settings: Block) -> Outcome<Vec<Window>> {
         return Err(s.invalid(
             settings.head(),
             "has no kernel_shape",
-            "Give a dim for each axis after the channels.",
+            "Add kernel_shape, with one dim for each axis after the channel axis.",
         ));
     }
     for (field, sizes, least) in [
@@ -139,12 +139,17 @@ fn shaped_windows(s: &mut Setup, settings: Block) -> Outcome<Vec<Window>> {
                 counted(sizes.len(), "dim"),
                 kernels.len()
             );
-            s.invalid(settings.place_of(field), predicate, "Give as many in both.");
+            s.invalid(
+                settings.place_of(field),
+                predicate,
+                "Give the same number of dims in both.",
+            );
         } else if let Some(size) = sizes
             .iter()
             .find(|size| !(least..=i32::MAX.into()).contains(*size))
         {
-            let advice = format!("Each dim must be at least {least}, and fit an int.");
+            let advice =
+                format!("Set each dim to at least {least}. It must also fit in a 32-bit integer.");
             s.invalid(
                 settings.place_of(field),
                 format!("has {size} in its {field}"),

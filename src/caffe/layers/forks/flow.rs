@@ -81,7 +81,7 @@ fn correlation(s: &mut Setup) -> Outcome {
         s.invalid(
             settings.place_of("kernel_size"),
             format!("has kernel_size: {kernel}"),
-            "It must be odd.",
+            "Set kernel_size to an odd number.",
         );
     }
     if !settings.has("max_displacement") {

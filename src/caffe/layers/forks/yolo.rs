@@ -180,7 +180,7 @@ fn v3_output(s: &mut Setup) -> Outcome {
                 "has mask_group_num: {groups} for {}",
                 counted(heads, "bottom")
             ),
-            "The two must be equal.",
+            "Set mask_group_num to the number of bottoms.",
         );
     }
     let coordinates = if settings.flag_or_default("gaussian_box") {

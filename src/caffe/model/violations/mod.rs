@@ -190,7 +190,7 @@ impl Explainer<'_> {
                 self.repeated(finding.of_kind(FaultKind::ValueType), violation, declared)
             }
             ViolationKind::Duplicate { first } => {
-                let finding = Finding::new(field.name, format!("{name} is given twice"))
+                let finding = Finding::new(field.name, format!("the field {name} is given twice"))
                     .label("given again here")
                     .related(self.tree.field(first).name, "first given here");
                 self.repeated(
@@ -201,7 +201,7 @@ impl Explainer<'_> {
             }
             ViolationKind::Lacks(lacking) => {
                 Finding::new(field.name, format!("{name} needs {}", lacking.name))
-                    .help(format!("{REFUSES} The field is required."))
+                    .help(format!("{REFUSES} Add this required field."))
                     .of_kind(FaultKind::MissingField)
             }
             ViolationKind::WrongValue | ViolationKind::UnknownName(_) => {

@@ -80,16 +80,16 @@ impl UnknownName {
     }
 
     pub fn at(&self, span: Span, kind: FaultKind) -> Fault {
+        let noun = if kind == FaultKind::UnknownField {
+            "field"
+        } else {
+            "value"
+        };
         if self.is_a_forks {
             let help = format!(
-                "A Caffe without it refuses to parse the file. {}",
+                "A Caffe that lacks this {noun} refuses to parse the file. {}",
                 self.advice
             );
-            let noun = if kind == FaultKind::UnknownField {
-                "field"
-            } else {
-                "value"
-            };
             let what = format!("the {noun} {}", clipped(&self.name, 60));
             let kind = if self.is_understood {
                 FaultKind::OtherForks
@@ -114,7 +114,7 @@ impl UnknownName {
             Certainty::Depends => finding
                 .help(
                     format!(
-                        "A Caffe without it refuses to parse the file. {}",
+                        "A Caffe that lacks this {noun} refuses to parse the file. {}",
                         self.advice
                     )
                     .trim_end(),
@@ -184,7 +184,7 @@ impl Explainer<'_> {
             }
             (Some(advice), _) if has_other_signs => {
                 self.foreign(&name, message, &advice).asking_for_the_schema(
-                    "If your fork has it here, pass its caffe.proto with --proto.",
+                    "If your fork accepts the field here, pass its caffe.proto with --proto.",
                 )
             }
             (Some(advice), _) => UnknownName::refused(&name, message, &advice),
@@ -217,7 +217,7 @@ impl Explainer<'_> {
         if let Some(elsewhere) = Elsewhere::find(&known.name, &value) {
             return self.known_elsewhere(&value, message, &elsewhere);
         }
-        let choices = format!("It takes {}.", listed(known.names(), "or"));
+        let choices = format!("Use {}.", listed(known.names(), "or"));
         if field.kind == ValueKind::Number {
             return UnknownName::refused(&value, message, &choices);
         }
@@ -255,7 +255,7 @@ impl Explainer<'_> {
     fn understood(&self, owner: &str, name: &str, message: String) -> UnknownName {
         let known_in = Elsewhere::find(owner, name).map(|found| found.forks());
         let forks = known_in.as_deref().unwrap_or("other forks");
-        let advice = format!("It exists in {forks}, and is checked as it works there.");
+        let advice = format!("It exists in {forks}, and caffelint checks it as it works there.");
         UnknownName {
             is_understood: true,
             is_a_forks: true,
@@ -294,16 +294,16 @@ impl Explainer<'_> {
     fn proper_place(&self, name: &str, owner: &MessageType) -> Option<String> {
         let advice = match (owner.name, name) {
             ("LayerParameter", "blobs_lr") => {
-                "That is V1's spelling; layer takes param { lr_mult: … }."
+                "This field belongs to the old V1 format. In a `layer` block, write param { lr_mult: … }."
             }
             ("LayerParameter", "weight_decay") => {
-                "That is V1's spelling; layer takes param { decay_mult: … }."
+                "This field belongs to the old V1 format. In a `layer` block, write param { decay_mult: … }."
             }
             (_, "layer" | "layers") if !self.is_solver(owner) => {
-                "A layer belongs at the top of the net: is a closing brace missing above?"
+                "A layer belongs at the top level of the net. Look for a missing closing brace above it."
             }
             ("V1LayerParameter", _) if self.fork.schema.has_field("LayerParameter", name) => {
-                "The V1 format (layers) is older than this field. Convert the net to layer blocks."
+                "Convert the net to `layer` blocks. The old V1 format (`layers`) does not have this field."
             }
             _ => {
                 let places = self.blocks_with(name);

@@ -24,13 +24,13 @@ impl Explainer<'_> {
         };
         if let Some(other) = Dialect::all().iter().find(repeats) {
             fault.finding.help = format!(
-                "Only {} and its like take several values; {} takes one.",
+                "Only {} and similar forks accept several values here. In {}, the field takes one value.",
                 other.title,
                 self.fork.describe()
             );
             fault.certainty = self.fork.certainty(Claim::Schema);
         } else if !self.fork.is_sure_of(Claim::Schema) && self.may_repeat(violation, declared) {
-            let help = "The file seems to be for a fork that takes several.";
+            let help = "The file seems to be for a fork that accepts several values here.";
             fault.finding = fault
                 .finding
                 .help(help)

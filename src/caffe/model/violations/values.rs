@@ -25,19 +25,19 @@ impl Explainer<'_> {
             && literal::boolean(found.as_bytes()).is_none()
         {
             let message =
-                format!("{name} takes a number, and {found} looks like a template's placeholder");
+                format!("{name} takes a number, and {found} looks like a template placeholder");
             return Finding::new(field.value, message)
-                .help("Caffe cannot parse it. Put the number in, or lint the generated file and exclude the template.")
+                .help("Caffe cannot parse a placeholder. Replace it with a number, or check the generated file and exclude the template.")
                 .of_kind(FaultKind::Placeholder);
         }
 
         let respelled = self.respelled(field, declared);
         let advice = match (declared.owner, name, &respelled) {
             ("V1LayerParameter", "type" | "param", _) => {
-                " This is how layer blocks are written, but the block is a V1 layers.".to_owned()
+                " This syntax is for `layer` blocks, but this is an old V1 `layers` block.".to_owned()
             }
             ("LayerParameter", "type", _) if found == found.to_uppercase() => {
-                " Capitals without quotes are for V1's layers blocks.".to_owned()
+                " Put the type's name in quotes. Only old V1 `layers` blocks use capitals without quotes.".to_owned()
             }
             (_, _, Some(text)) => format!(" Write {}.", clipped(text, LONGEST_VALUE)),
             _ => String::new(),

@@ -151,7 +151,7 @@ impl<'a> Lexer<'a> {
             let span = lexer.take(UTF8_BOM.len());
             let finding = Finding::new(span, "the file starts with a byte order mark (BOM)")
                 .label("invisible")
-                .help("Caffe stops at it (\"non ascii codepoint 239\"). Save the file as UTF-8 without a BOM.")
+                .help("Caffe stops with a parse error (\"non ascii codepoint 239\"). Save the file as UTF-8 without a BOM.")
                 .fix(Fix::replace(span, "", "Remove the BOM"));
             lexer.faults.push(finding.of_kind(FaultKind::Encoding));
         }

@@ -19,11 +19,10 @@ impl Lexer<'_> {
                 .map(|at| Edit::new(Span::new(at, at + 1), "\n"));
             let finding = Finding::new(
                 Span::new(span.start(), span.start() + 1),
-                "lines end in a lone carriage return",
+                "lines end in a carriage return (CR) without a line feed",
             )
             .help(
-                "Only a line feed ends a comment, so Caffe ignores the rest of the file. \
-                       Save it with LF or CRLF line ends.",
+                "Only a line feed ends a comment, so Caffe ignores the rest of the file. Save the file with LF or CRLF line endings.",
             )
             .fix(Fix::new("Use LF line ends", line_ends).safe_if(true));
             self.faults.push(
@@ -64,7 +63,7 @@ impl Lexer<'_> {
         let start = self.take(length(rest_of_line(input))).start();
         let span = Span::new(start, start + marker);
         let finding = Finding::new(span, message)
-            .help("Caffe stops here with a parse error. Comments start with #.")
+            .help("Caffe stops here with a parse error. Start the comment with #.")
             .fix(
                 Fix::replace(span, "#", "Start the comment with #")
                     .safe_if(self.starts_a_remark(span)),
@@ -112,10 +111,10 @@ impl Lexer<'_> {
         let is_safe = !joins_words && span.range().len() == 1;
         let finding = Finding::new(
             span,
-            format!("the control character 0x{:02X} is in the text", input[0]),
+            format!("the file contains the control character 0x{:02X}", input[0]),
         )
-        .help("Caffe stops here with a parse error. Delete it.")
-        .fix(Fix::replace(span, "", "Delete it").safe_if(is_safe));
+        .help("Caffe stops here with a parse error. Delete the character.")
+        .fix(Fix::replace(span, "", "Delete the character").safe_if(is_safe));
         self.faults.push(finding.of_kind(FaultKind::Character));
         let in_comment = self
             .comments
@@ -131,8 +130,8 @@ impl Lexer<'_> {
     pub(super) fn placeholder(&mut self, length: usize) -> Option<TokenKind> {
         let span = self.take(length);
         let text = clipped(&String::from_utf8_lossy(&self.bytes[span.range()]), 60);
-        let finding = Finding::new(span, format!("{text} is a template's placeholder"))
-            .help("Caffe cannot parse it. Lint the file that is generated from this one, and exclude the template.");
+        let finding = Finding::new(span, format!("{text} is a template placeholder"))
+            .help("Caffe cannot parse a placeholder. Check the file that is generated from this template, and exclude the template.");
         self.faults.push(finding.of_kind(FaultKind::Placeholder));
         Some(TokenKind::Reported)
     }
@@ -150,8 +149,8 @@ impl Lexer<'_> {
                     .take_while(|chunk| **chunk == input[..width])
                     .count();
                 let span = self.take(width * count);
-                let finding = Finding::new(span, format!("{name} (U+{:04X}) stands between the fields", u32::from(found)))
-                    .help("Caffe takes only ASCII outside strings and comments. Text copied from a web page often has these; use plain spaces.")
+                let finding = Finding::new(span, format!("there is {name} (U+{:04X}) between the fields", u32::from(found)))
+                    .help("Caffe accepts only ASCII outside strings and comments. Use plain spaces instead. Text copied from a web page often contains such characters.")
                     .once_for(name)
                     .fix(Fix::replace(span, ascii.repeat(count), "Use plain spaces"));
                 self.faults.push(finding.of_kind(FaultKind::Character));
@@ -165,16 +164,16 @@ impl Lexer<'_> {
             Pasted::Lookalike(kind, ascii) => {
                 let span = self.take(width);
                 let plain = char::from(ascii);
-                let finding = Finding::new(span, format!("the {kind} {found} stands where {plain} is meant"))
-                    .help(format!("Caffe takes only ASCII outside strings and comments. Type a plain {plain} here."))
+                let finding = Finding::new(span, format!("found the {kind} {found} instead of {plain}"))
+                    .help(format!("Caffe accepts only ASCII outside strings and comments. Type a plain {plain} here."))
                     .fix(Fix::replace(span, plain, format!("Write {plain}")));
                 self.faults.push(finding.of_kind(FaultKind::Character));
                 Some(punctuation(ascii).unwrap_or(TokenKind::Reported))
             }
             Pasted::Other => {
                 let span = self.take(input.iter().take_while(|byte| !byte.is_ascii()).count());
-                let finding = Finding::new(span, "text that is not ASCII stands outside a string or comment")
-                    .help("Caffe stops here with a parse error. Put # in front of a remark, and quotes around a name.");
+                let finding = Finding::new(span, "there is non-ASCII text outside a string or comment")
+                    .help("Caffe stops here with a parse error. If the text is a comment, put # in front of it. If it is a name, put it in quotes.");
                 self.faults.push(finding.of_kind(FaultKind::Character));
                 Some(TokenKind::Reported)
             }
@@ -188,8 +187,9 @@ impl Lexer<'_> {
         };
         let span = self.take(quoted.len());
         if quoted.closing == 0 {
-            let finding = Finding::new(span, "this string has no closing quote")
-                .help("Caffe stops here with a parse error. A string must end on the line where it starts.");
+            let finding = Finding::new(span, "this string has no closing quote").help(
+                "Caffe stops here with a parse error. Add the closing quote on the same line.",
+            );
             self.faults.push(finding.of_kind(FaultKind::Syntax));
             self.damage.push(span.start());
             return Some(TokenKind::Text);
@@ -206,14 +206,13 @@ impl Lexer<'_> {
                 .is_none_or(|&next| !is_word_byte(next));
             let is_safe = is_ended && !quoted.content.contains(&b'"');
             let finding = Finding::new(span, "this string has typographic quotes")
-                .help("Caffe takes only \" and '. Blogs and word processors curl them.")
+                .help("Caffe accepts only the plain quotes \" and '. Replace the curly quotes, which often come from blogs and word processors.")
                 .fix(Fix::new("Use plain quotes", edits).safe_if(is_safe));
             self.faults.push(finding.of_kind(FaultKind::Character));
         }
         if quoted.has_bad_escape {
-            let finding = Finding::new(span, "a backslash in this string starts no valid escape").help(
-                "Caffe stops here with a parse error. Write a path with /, which works on Windows too, and any other \
-                 backslash twice.",
+            let finding = Finding::new(span, "a backslash in this string does not start a valid escape").help(
+                "Caffe stops here with a parse error. In a path, use / instead, which also works on Windows. In other text, write the backslash twice.",
             );
             self.faults.push(finding.of_kind(FaultKind::Backslash));
         }

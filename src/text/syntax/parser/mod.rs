@@ -51,7 +51,7 @@ pub fn parse(bytes: &[u8], repairs: &[Repair]) -> Tree {
     let outcome = parser.file();
     if parser.lexer.count > MAX_TOKENS {
         let message = format!(
-            "it has more than {} names, values and punctuation marks, the limit",
+            "it exceeds the limit of {} names, values and punctuation marks",
             grouped(MAX_TOKENS)
         );
         return Tree {
@@ -61,7 +61,7 @@ pub fn parse(bytes: &[u8], repairs: &[Repair]) -> Tree {
     }
     if let Err(TooDeep(span)) = outcome {
         let finding = Finding::new(span, format!("blocks are nested more than {MAX_DEPTH} deep"))
-            .help("No Caffe model nests like this, so the file is not read. Look for missing closing braces.");
+            .help("Look for missing closing braces. No Caffe model is nested this deeply, so caffelint does not read the file.");
         return Tree::refused(finding.of_kind(FaultKind::Brace));
     }
     let Parser {
@@ -163,7 +163,7 @@ impl Parser<'_> {
     fn surplus_brace(&mut self) {
         let span = self.advance().span;
         let finding = Finding::new(span, format!("this {} closes no block", self.text(span))).help(
-            format!("{PARSE_ERROR} Delete it, or add the opening brace that it belongs to."),
+            format!("{PARSE_ERROR} Delete this brace, or add the missing opening brace."),
         );
         self.report(FaultKind::Brace, finding);
     }
@@ -195,7 +195,7 @@ impl Parser<'_> {
                 self.damaged(
                     name.to(self.previous),
                     format!("{} is not followed by : or {{", self.text(name)),
-                    "Write name: value, or name { … }. A remark needs # in front.",
+                    "Write name: value, or name { … }. If this is a comment, start it with #.",
                 );
             }
         }
@@ -216,8 +216,8 @@ impl Parser<'_> {
         let found = self.token.kind == T::Junk && self.bytes[self.token.span.start()] == b'=';
         if found {
             let span = self.advance().span;
-            let finding = Finding::new(span, "= stands where : is meant")
-                .help(format!("{PARSE_ERROR} A field is written name: value."))
+            let finding = Finding::new(span, "found = instead of :")
+                .help(format!("{PARSE_ERROR} Write the field as name: value."))
                 .fix(Fix::replace(span, ":", "Write :"));
             self.report(FaultKind::Syntax, finding);
         }
@@ -230,7 +230,7 @@ impl Parser<'_> {
             name,
             format!("{} needs a colon before its value", self.text(name)),
         )
-        .help(format!("{PARSE_ERROR} Only a block may go without one."))
+        .help(format!("{PARSE_ERROR} Add a colon after the name."))
         .fix(Fix::replace(Span::at(name.end()), ":", "Add the colon"));
         self.report(FaultKind::Syntax, finding);
     }
@@ -268,10 +268,12 @@ impl Parser<'_> {
                 return Ok(());
             }
             T::Number if follows_comma => {
-                "A decimal point is a dot, and several values go in brackets: [1, 2]."
+                "Use a dot as the decimal point. To give several values, put them in brackets: [1, 2]."
             }
-            T::ListOpen => "Caffe's messages have no extensions, and a list needs name: in front.",
-            _ => "Delete it, or start a comment with #.",
+            T::ListOpen => {
+                "If this is a list, put the field's name and a colon before it. Caffe does not use protobuf extensions."
+            }
+            _ => "Delete this text, or put # in front of it if it is a comment.",
         };
         let span = first.span.to(self.previous);
         self.damaged(
@@ -368,7 +370,7 @@ impl Parser<'_> {
         let finding = Finding::new(self.previous, message)
             .label(format!("{closer} belongs after this"))
             .related(head, "opened here")
-            .help("Caffe takes what follows as part of this block, and stops with a parse error further down.");
+            .help("Caffe reads the fields that follow as part of this block, and stops with a parse error further down. Add the missing brace.");
         self.report(FaultKind::Brace, finding);
     }
 }

@@ -74,7 +74,7 @@ impl Parser<'_> {
             self.damaged(
                 name,
                 format!("{} has no value", self.text(name)),
-                "Give it one, or delete the field.",
+                "Add a value, or delete the field.",
             );
             return self.push(
                 name,
@@ -126,9 +126,10 @@ impl Parser<'_> {
     fn bad_value(&mut self, value: Span) {
         let text = self.text(value);
         let (noun, advice) = match self.bytes[value.range()] {
-            [b'0', b'0'..=b'9', ..] => {
-                ("number", "A leading 0 makes a number octal: leave it out.")
-            }
+            [b'0', b'0'..=b'9', ..] => (
+                "number",
+                "Remove the leading 0, which makes the number octal.",
+            ),
             [b'+', ..] => ("number", "Leave out the plus sign."),
             [b'0'..=b'9' | b'-', ..] => (
                 "number",
