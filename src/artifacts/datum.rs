@@ -1,4 +1,4 @@
-//! The size and labels of a database record.
+//! Reads the image size and the labels of a database record.
 
 use std::io;
 
@@ -8,13 +8,13 @@ use crate::base::shape::Dim;
 
 const MOST_PIXELS: u64 = 1 << 20;
 
-// Fields of `Datum`. Its height lies between its channels and its width.
+// Field numbers of `Datum`. The height is field 2, between `CHANNELS` and `WIDTH`.
 const CHANNELS: u64 = 1;
 const WIDTH: u64 = 3;
 const DATA: u64 = 4;
 const LABEL: u64 = 5;
 const ENCODED: u64 = 7;
-// Fields of SSD's `AnnotatedDatum`, and of its groups.
+// Field numbers of SSD's `AnnotatedDatum` and `AnnotationGroup`.
 const DATUM: u64 = 1;
 const ANNOTATION_GROUP: u64 = 3;
 const GROUP_LABEL: u64 = 1;
@@ -24,13 +24,13 @@ pub struct Datum {
     size: [i64; 3],
     data: Extent,
     pub is_encoded: bool,
-    /// Its class, or those of its boxes.
+    /// The record's class label, or the labels of its boxes.
     pub labels: Vec<i64>,
 }
 
 impl Datum {
     pub fn read(wire: &mut Wire, mut rest: Extent) -> io::Result<Self> {
-        // An absent label is 0.
+        // A record without a label field has label 0.
         let mut datum = Self {
             labels: vec![0],
             ..Self::default()
@@ -66,7 +66,8 @@ impl Datum {
         Ok(Self { labels, ..datum })
     }
 
-    /// The distinct values of a record that may be a mask: one channel of plain bytes, or a PNG that is decoded to one.
+    /// Returns the distinct pixel values of a record that may be a mask, which is one channel of raw bytes or a PNG
+    /// that decodes to one channel. Returns an empty list for other records.
     pub fn mask_values(&self, wire: &mut Wire, decoding: Decoding) -> io::Result<Vec<i64>> {
         if self.is_encoded && self.channels(wire, decoding)? == Some(1) {
             let values = super::mask::values(wire, self.data.clone());
@@ -85,7 +86,7 @@ impl Datum {
             .collect())
     }
 
-    /// As `size` gives them, from less of the image.
+    /// Returns the number of channels. This reads less of the image than `size` does.
     pub fn channels(&self, wire: &mut Wire, decoding: Decoding) -> io::Result<Option<i64>> {
         match decoding {
             _ if !self.is_encoded => Ok(Some(self.size[0]).filter(|channels| *channels > 0)),
@@ -94,7 +95,7 @@ impl Datum {
         }
     }
 
-    /// Channels, height and width.
+    /// Returns the channels, height and width.
     pub fn size(&self, wire: &mut Wire, decoding: Decoding) -> io::Result<[Dim; 3]> {
         match self.size {
             _ if self.is_encoded => image::size(wire, self.data.clone(), decoding),

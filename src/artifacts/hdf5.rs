@@ -1,4 +1,4 @@
-//! The names, shapes and values of an HDF5 file's datasets.
+//! Reads the names, shapes and values of an HDF5 file's datasets.
 
 use std::io;
 use std::ops::Range;
@@ -17,11 +17,11 @@ use crate::caffe::layers::MAX_AXES;
 
 const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1A\n";
 const SMALLEST_USER_BLOCK: u64 = 512;
-/// Filters with lower numbers are the library's own.
+/// The first filter ID that belongs to a plugin. Filters with lower IDs are built into the HDF5 library.
 const FIRST_PLUGIN: u16 = 256;
 const LZF: u16 = 32000;
 
-/// Ends the reading of a damaged file whose headers are endless or refer to each other.
+/// Limits how much header data is read, because the headers of a damaged file may form a cycle.
 const MOST_HEADER_BYTES: u64 = 64 << 20;
 const COST_OF_A_READ: u64 = 1 << 10;
 const MOST_CHUNK_VALUES: u64 = 16 << 20;
@@ -30,13 +30,14 @@ pub struct File(Hdf5File);
 
 pub struct Array {
     pub shape: Shape,
-    /// Caffe reads only integers and floats.
+    /// True if the values are integers or floats. Caffe reads no other types.
     pub is_numeric: bool,
-    /// The name of a filter on its values that the HDF5 library lacks.
+    /// The name of the filter (such as a compression) that the dataset needs and the standard HDF5 library lacks, if
+    /// any.
     pub plugin: Option<String>,
 }
 
-/// The signature comes first, or after a user block whose length is a power of two.
+/// Looks for the HDF5 signature. It is at the start of the file, or after a user block whose length is a power of two.
 pub fn is_hdf5(wire: &mut Wire) -> io::Result<bool> {
     let mut start = 0;
     while start < wire.length {
@@ -48,7 +49,7 @@ pub fn is_hdf5(wire: &mut Wire) -> io::Result<bool> {
     Ok(false)
 }
 
-/// Without this, a link to another file would read as a dataset that is absent.
+/// Turns a link to another file into an error. Otherwise the linked dataset would seem to be missing.
 struct Unfollowed;
 
 impl ExternalLinkResolver for Unfollowed {
@@ -66,7 +67,7 @@ impl File {
         Self::with_allowance(wire, MOST_HEADER_BYTES)
     }
 
-    /// For a file whose headers have been read through `open` already.
+    /// Opens a file without the read limit. Use it only after `open` has read the file's headers successfully.
     pub fn open_for_values(wire: Wire) -> io::Result<Self> {
         Self::with_allowance(wire, u64::MAX)
     }
@@ -91,7 +92,7 @@ impl File {
         Ok(Self(file))
     }
 
-    /// `None` if there is no dataset of that name.
+    /// Describes the dataset with this name, or returns `None` if there is none.
     pub fn array(&self, name: &str) -> io::Result<Option<Array>> {
         match self.0.dataset(name).map_err(reason) {
             Ok(dataset) => describe(&dataset, self.plugin(&dataset)).map(Some),
@@ -112,7 +113,7 @@ impl File {
         }
     }
 
-    /// Hands the values to `take` in order, a few rows at a time.
+    /// Passes the dataset's values to `take` in order, a few rows at a time.
     pub fn read_floats(
         &self,
         name: &str,
@@ -135,15 +136,15 @@ impl File {
         Ok(())
     }
 
-    /// The values of a dataset's first rows, at most `most`, and whether those are all. They are cut to whole numbers,
-    /// as a loss cuts its labels.
+    /// Returns up to `most` values from the first rows of a dataset, and whether those are all of its values. The
+    /// values are truncated to integers, as a loss layer truncates its labels.
     pub fn first_integers(&self, name: &str, most: u64) -> io::Result<(Vec<i64>, bool)> {
         let dataset = self.0.dataset(name).map_err(reason)?;
         let product = |sizes: &[u64]| sizes.iter().copied().fold(1, u64::saturating_mul);
         let (&rows, row) = dataset.shape().split_first().ok_or_else(foreign)?;
         let chunk = Vec::from_iter(dataset.chunks().into_iter().flatten().map(u64::from));
         let read = rows.min(most / product(row).max(1));
-        // A chunk is unpacked whole, however little of it is wanted.
+        // Skip datasets with huge chunks, because reading any value decompresses its whole chunk.
         if read == 0 || product(&chunk) > MOST_CHUNK_VALUES {
             return Ok((Vec::new(), rows == 0));
         }
@@ -196,7 +197,7 @@ impl File {
         })
     }
 
-    /// The groups, and then the datasets, that a group holds. The root is `/`.
+    /// Returns the names of a group's subgroups, and the names of its datasets. The root group is `/`.
     pub fn members(&self, group: &str) -> io::Result<(Vec<String>, Vec<String>)> {
         self.0
             .group(group)
@@ -245,7 +246,7 @@ fn too_large() -> io::Error {
     )
 }
 
-/// `Unsupported` is for what the real library may well read.
+/// Converts an HDF5 error. The kind `Unsupported` means that the HDF5 library in Caffe may still read the file.
 fn reason(error: Error) -> io::Error {
     match error {
         Error::Context { source, .. } => reason(*source),

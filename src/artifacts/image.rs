@@ -1,14 +1,15 @@
-//! The size of an encoded image, as OpenCV decodes it.
+//! Reads the size that an encoded image has after OpenCV decodes it.
 
 use std::io::{self, Cursor};
 
 use super::wire::{Extent, Wire};
 use crate::base::shape::Dim;
 
-/// Enough to get past the thumbnails and colour profiles before a JPEG's frame.
+/// The number of bytes to read. It is enough to get past the thumbnails and colour profiles before a JPEG's frame
+/// header.
 const HEADER: u64 = 256 << 10;
 
-/// Enough for most JPEGs and PNGs.
+/// The number of bytes to try first, which is enough for most JPEGs and PNGs.
 const SHORT_HEADER: u64 = 4 << 10;
 
 const JPEG_SIGNATURE: &[u8] = b"\xFF\xD8";
@@ -20,18 +21,18 @@ const PNG_RGB: u8 = 2;
 const PNG_PALETTE: u8 = 3;
 const PNG_GREY_ALPHA: u8 = 4;
 const PNG_RGBA: u8 = 6;
-/// Its length, name and checksum.
+/// The bytes that a PNG chunk's length, name and checksum take together.
 const PNG_CHUNK_FRAME: usize = 12;
 
 #[derive(Clone, Copy)]
 pub enum Decoding {
-    /// With its own channels, and as it is stored.
+    /// Keeps the image's stored channels and orientation.
     Unchanged,
-    /// To so many channels, and upright by its EXIF tag.
+    /// Converts the image to this many channels, and rotates it according to its EXIF tag.
     To(i64),
 }
 
-/// Channels, height and width. Unknown for a format that OpenCV may read and we do not.
+/// Returns the channels, height and width. Sizes are unknown for a format that OpenCV may read but caffelint cannot.
 pub fn size(wire: &mut Wire, extent: Extent, decoding: Decoding) -> io::Result<[Dim; 3]> {
     let bytes = wire.bytes(extent, HEADER)?;
     let side = |pixels: usize| {
@@ -70,7 +71,7 @@ pub fn size(wire: &mut Wire, extent: Extent, decoding: Decoding) -> io::Result<[
     })
 }
 
-/// Those that it is stored with, if it is a JPEG or a PNG.
+/// Returns the number of stored channels of a JPEG or PNG, or `None` for other formats.
 pub fn channels(wire: &mut Wire, extent: Extent) -> io::Result<Option<i64>> {
     for most in [SHORT_HEADER, HEADER] {
         let bytes = wire.bytes(extent.clone(), most)?;
@@ -99,7 +100,7 @@ fn png_channels(bytes: &[u8]) -> Option<i64> {
     match *bytes.get(PNG_COLOUR_TYPE_AT)? {
         PNG_GREY => Some(1),
         PNG_GREY_ALPHA | PNG_RGBA => Some(4),
-        // A transparent colour, which is named before the pixels, becomes a fourth channel.
+        // A `tRNS` (transparency) chunk before the pixel data makes OpenCV add a fourth channel.
         PNG_RGB | PNG_PALETTE => loop {
             let (length, rest) = chunks.split_first_chunk()?;
             match rest.first_chunk()? {

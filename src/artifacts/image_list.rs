@@ -1,4 +1,4 @@
-//! The lists of images and labels that ImageData reads.
+//! Reads the text files that list images and labels for an ImageData layer.
 
 use std::hash::BuildHasher;
 use std::io;
@@ -10,23 +10,23 @@ use super::labels::Labels;
 use super::wire::Wire;
 use crate::base::source::{UTF8_BOM, Utf16, decode, is_binary};
 
-/// Some twenty million lines. Of a longer list, only the start is read.
+/// At most this many bytes of a list are read, which is about twenty million lines.
 pub const MOST_BYTES: u64 = 1 << 30;
-/// So many of the listed images are read if they are masks.
+/// The number of paths that are kept from the start of a list, so that those images can be read if they are masks.
 pub const MOST_PATHS: usize = 16;
-/// How much is in memory at a time.
+/// The list is read in chunks of this size, to limit memory use.
 const CHUNK_BYTES: u64 = 1 << 20;
 
-/// How a Caffe splits a list.
+/// How Caffe splits a list into paths and labels.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Splitting {
-    /// As BVLC Caffe does: each line at its last space, and it trims nothing.
+    /// BVLC Caffe splits each line at its last space, and does not trim whitespace.
     Lines,
-    /// As older forks do: a word for the path and one for the label, until a label is no number.
+    /// Older forks read one word as the path and the next as the label, and stop when a label is not a number.
     Words,
 }
 
-/// What makes Caffe read a line otherwise than it is meant. Baselines store these names.
+/// A formatting mistake that makes Caffe misread a line. Baselines store these variant names, so do not rename them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Slip {
     ByteOrderMark,
@@ -35,11 +35,11 @@ pub enum Slip {
     Tab,
     TrailingSpace,
     TwoSpaces,
-    /// Without a label, the carriage return of a CRLF stays in the path.
+    /// The line has no label and ends in CRLF, so the carriage return becomes part of the path.
     CarriageReturn,
-    /// Caffe ends a line only at a line feed, so it reads such a list as one line.
+    /// Lines end in CR only. Caffe ends a line only at an LF, so it reads the whole list as one line.
     LoneCarriageReturn,
-    /// A comma or a semicolon before the label.
+    /// The path and the label are separated by a comma or a semicolon.
     Csv,
     Header,
     Quotes,
@@ -50,7 +50,7 @@ pub enum Slip {
 }
 
 impl Slip {
-    /// Some forks read such labels on purpose.
+    /// Whether the mistake is in the label's format. Some forks accept such labels on purpose.
     pub fn is_about_labels(self) -> bool {
         matches!(
             self,
@@ -61,17 +61,17 @@ impl Slip {
 
 #[derive(Default)]
 pub struct ImageList {
-    /// At most `MOST_PATHS`.
+    /// The first paths of the list, up to `MOST_PATHS`.
     pub first_paths: Vec<String>,
     pub labels: Labels,
     pub count: i64,
-    /// The first, with its line counted from 1.
+    /// The first formatting mistake, with its line number counted from 1.
     pub slip: Option<(usize, Slip)>,
     pub is_whole: bool,
-    /// The same for lists of the same images, in any order.
+    /// A hash of the paths that does not depend on their order. Lists of the same images have the same fingerprint.
     pub fingerprint: u64,
     lines: usize,
-    /// Caffe has met a label that is no number, and reads no further.
+    /// True once a label is not a number, which is where Caffe stops reading.
     has_stopped: bool,
 }
 
@@ -151,7 +151,8 @@ impl ImageList {
     }
 }
 
-/// A path, one space and digits. Nearly every line is so, and needs no search for slips.
+/// The fast path for a line with a path, one space and digits. Nearly every line has this form, and needs no further
+/// checks.
 fn plain_entry(line: &[u8]) -> Option<(&[u8], &[u8])> {
     let line = line.strip_suffix(b"\r").unwrap_or(line);
     let (path, rest) = line.split_at(memchr::memchr2(b' ', b'\t', line)?);
@@ -195,7 +196,7 @@ pub fn encoding_slip(bytes: &[u8]) -> Option<(usize, Slip)> {
     }
 }
 
-/// What is wrong however the line is split.
+/// Returns a mistake that is wrong under both kinds of [`Splitting`]. `number` is the line number.
 fn content_slip(number: usize, line: &[u8]) -> Option<Slip> {
     let line = line.trim_ascii();
     let is_number = |word: &[u8]| parsed::<f64>(word).is_some_and(f64::is_finite);
@@ -203,7 +204,7 @@ fn content_slip(number: usize, line: &[u8]) -> Option<Slip> {
     let last = from_the_end.next()?;
     let before = from_the_end.next();
     let is_separator = |byte: &u8| matches!(byte, b',' | b';');
-    // A path's suffix comes after any comma in its name.
+    // If the text after the last comma has a dot, it is probably the end of a file name and not a CSV label.
     let last_cell = last.rsplit(is_separator).next()?;
     let is_csv = last_cell.len() < last.len()
         && (is_number(last_cell) || !last_cell.contains(&b'.'))

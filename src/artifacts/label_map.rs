@@ -1,9 +1,9 @@
-//! SSD's label maps.
+//! Reads SSD's label maps.
 
 use crate::base::source::Source;
 use crate::text::syntax::{self, literal};
 
-/// One more than the largest label, since the background need not be listed.
+/// Returns the number of classes. That is the largest label plus one, because the map may omit the background.
 pub fn class_count(source: &Source) -> Result<i64, String> {
     let tree = syntax::parse(source);
     if let Some(fault) = tree.faults.iter().find(|fault| fault.aborts()) {

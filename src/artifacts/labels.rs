@@ -1,4 +1,4 @@
-//! A tally of a data set's labels, and of how often neighbours differ.
+//! Counts a data set's labels, and how often two consecutive labels differ.
 
 use rustc_hash::FxHashMap;
 
@@ -19,12 +19,12 @@ impl Labels {
         }
     }
 
-    /// The next label is no neighbour of the last.
+    /// Records a jump in the data, so that the next label is not compared with the previous one.
     pub fn skip(&mut self) {
         self.previous = None;
     }
 
-    /// In no order.
+    /// Returns the distinct labels, in no particular order.
     pub fn distinct(&self) -> Vec<i64> {
         self.counts.keys().copied().collect()
     }
@@ -33,7 +33,8 @@ impl Labels {
         self.counts.values().sum()
     }
 
-    /// How many samples of one class come in a row on average, if that is far more than shuffling would leave.
+    /// Detects data that is sorted by class. Returns the average length of a run of equal labels, or `None` if shuffled
+    /// data could have such runs.
     pub fn sorted_run(&self) -> Option<u64> {
         let total = self.total() as f64;
         let share = |count: &u64| (*count as f64 / total).powi(2);

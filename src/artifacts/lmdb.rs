@@ -1,6 +1,7 @@
-//! Finds values in an LMDB's `data.mdb`, as 64-bit little-endian machines write it.
+//! Finds values in an LMDB's `data.mdb`, in the layout of 64-bit little-endian machines.
 //!
-//! The LMDB library maps the file, and dies of SIGBUS on a truncated one. This checks every offset, and takes no lock.
+//! The LMDB library is not used, because it maps the file and crashes with SIGBUS if the file is truncated. This reader
+//! checks every offset and takes no lock.
 
 use std::io;
 use std::ops::{Range, RangeInclusive};
@@ -12,15 +13,15 @@ const PAGE_HEADER: usize = 16;
 const BRANCH: u64 = 1;
 const LEAF: u64 = 2;
 const VALUE_OVERFLOWS: u64 = 1;
-/// Ends the walk of a damaged tree that has a cycle.
+/// Limits the pages that are visited, because a damaged tree may contain a cycle.
 const MOST_PAGES: usize = 2048;
-/// No real tree is deeper.
+/// Limits the depth of the tree. No real LMDB is this deep.
 const MOST_LEVELS: usize = 32;
 
 const PAGE_SIZES: RangeInclusive<u64> = 512..=1 << 16;
 const NO_ROOT: u64 = u64::MAX;
 
-// Where each number lies in a page.
+// The byte range of each field within a page.
 const PAGE_FLAGS: Range<usize> = 10..12;
 const PAGE_SLOTS_END: Range<usize> = 12..14;
 const META_MAGIC: Range<usize> = 16..20;
@@ -28,15 +29,15 @@ const META_PAGE_SIZE: Range<usize> = 40..44;
 const META_ENTRIES: Range<usize> = 120..128;
 const META_ROOT: Range<usize> = 128..136;
 const META_TRANSACTION: Range<usize> = 144..152;
-/// After the header, a slot for each node says where it starts.
+/// The page header is followed by one slot per node, which holds the node's offset.
 const SLOT: Range<usize> = 0..2;
 
-// Where each number lies in a node. Its key and then its value follow.
+// The byte range of each field within a node. The node's key and value come after these fields.
 const BRANCH_CHILD: Range<usize> = 0..6;
 const LEAF_VALUE_LENGTH: Range<usize> = 0..4;
 const LEAF_FLAGS: Range<usize> = 4..6;
 const LEAF_KEY_LENGTH: Range<usize> = 6..8;
-/// Stands in place of a value that overflows.
+/// A value that is too large for its node is replaced by the number of the overflow page that holds it.
 const OVERFLOW_PAGE: Range<usize> = 0..8;
 
 struct Page {
@@ -61,7 +62,7 @@ impl Page {
             .fold(0, |number, byte| number << 8 | u64::from(*byte)))
     }
 
-    /// Where its first nodes start.
+    /// Returns the offsets of the page's first `most` nodes.
     fn nodes(&self, most: usize) -> io::Result<Vec<usize>> {
         let slots = PAGE_HEADER..self.number(0, PAGE_SLOTS_END)? as usize;
         slots
@@ -71,7 +72,7 @@ impl Page {
             .collect()
     }
 
-    /// Where a leaf node's value lies in the file.
+    /// Returns the byte range of a leaf node's value in the file.
     fn value(&self, wire: &Wire, node: usize) -> io::Result<Extent> {
         let after_key = node + LEAF_KEY_LENGTH.end + self.number(node, LEAF_KEY_LENGTH)? as usize;
         let start = if self.number(node, LEAF_FLAGS)? & VALUE_OVERFLOWS == 0 {
@@ -107,7 +108,7 @@ impl Meta {
         })
     }
 
-    /// Transactions write the first two pages in turn.
+    /// Returns the newer of the two meta pages. Transactions write to them alternately.
     fn latest(wire: &mut Wire) -> io::Result<Self> {
         let first = Self::read(wire, 0)?;
         let second = Self::read(wire, first.page_size)?;
@@ -123,7 +124,8 @@ pub fn count(wire: &mut Wire) -> io::Result<u64> {
     Ok(Meta::latest(wire)?.entries)
 }
 
-/// At most `most` neighbours from about `share` of the way through, which is from 0 to 1. It reads one page of each level.
+/// Returns up to `most` consecutive values from position `share` in the database, where 0 is the start and 1 is the
+/// end. It reads only one page on each level of the tree.
 pub fn values_at(wire: &mut Wire, mut share: f64, most: usize) -> io::Result<Vec<Extent>> {
     let meta = Meta::latest(wire)?;
     let mut number = meta.root;
@@ -147,7 +149,7 @@ pub fn values_at(wire: &mut Wire, mut share: f64, most: usize) -> io::Result<Vec
     Err(foreign())
 }
 
-/// In the order of their keys, which is Caffe's.
+/// Returns the first `most` values in key order, which is the order in which Caffe reads them.
 pub fn first_values(wire: &mut Wire, most: usize) -> io::Result<Vec<Extent>> {
     let meta = Meta::latest(wire)?;
     if meta.root == NO_ROOT {

@@ -1,4 +1,4 @@
-//! The values of a PNG mask, as OpenCV decodes it to one channel.
+//! Reads the values that a PNG mask has after OpenCV decodes it to one channel.
 
 use std::collections::BTreeSet;
 use std::io::{self, Cursor};
@@ -8,10 +8,10 @@ use png::{Decoder, Limits, Transformations};
 use super::image::PNG_SIGNATURE;
 use super::wire::{Extent, Wire};
 
-/// The limit for the file, and for its decoded pixels.
+/// The size limit for both the file and its decoded pixels.
 const MOST_BYTES: usize = 32 << 20;
 
-/// The distinct grey values. A palette is applied first, so its indices are lost, as they are in Caffe.
+/// Returns the distinct grey values. As in Caffe, a palette is applied first, so the palette indices are lost.
 pub fn values(wire: &mut Wire, extent: Extent) -> io::Result<BTreeSet<i64>> {
     let bytes = wire.bytes(extent, MOST_BYTES as u64)?;
     if !bytes.starts_with(PNG_SIGNATURE) {
@@ -40,7 +40,7 @@ pub fn values(wire: &mut Wire, extent: Extent) -> io::Result<BTreeSet<i64>> {
         .collect())
 }
 
-/// With the weights that OpenCV gives to libpng: 0.299, 0.587 and the rest, in 15 bits.
+/// Converts a pixel to grey as OpenCV does, with the weights 0.299, 0.587 and 0.114 in 15-bit fixed point.
 fn grey(pixel: &[u8]) -> u8 {
     match *pixel {
         [red, green, blue, ..] => {

@@ -1,4 +1,4 @@
-//! Reading what a model names: weights, databases, images and label maps.
+//! Reads the files that a model refers to: weights, databases, images and label maps.
 
 pub mod datum;
 pub mod hdf5;

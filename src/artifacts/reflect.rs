@@ -1,4 +1,5 @@
-//! Decodes the settings in a binary file by reflection, one field at a time, so that its blobs need not be read.
+//! Decodes the layer settings in a binary weights file by protobuf reflection. It works one field at a time, so that
+//! the large blobs can be skipped.
 
 use std::io;
 
@@ -13,12 +14,12 @@ use super::wire::{Extent, Wire};
 use crate::base::source::decode;
 use protobuf::reflect::ReflectValueRef;
 
-/// Anything longer is a fork's data under a number that we know as a setting.
+/// A longer field cannot be a setting. It must be a fork's data that uses the same field number.
 const LONGEST_FIELD: u64 = 16 << 10;
 /// Bounds the memory that one message's repeated fields take.
 const MOST_REPEATED_BYTES: u64 = 64 << 10;
 
-/// `NetParameter`, from a file that imports nothing.
+/// Returns the descriptor of `NetParameter`. The schema `file` must have no imports.
 pub fn net_type(mut file: FileDescriptorProto) -> Option<MessageDescriptor> {
     strings_to_bytes(&mut file.message_type);
     FileDescriptor::new_dynamic(file, &[])
@@ -26,7 +27,7 @@ pub fn net_type(mut file: FileDescriptorProto) -> Option<MessageDescriptor> {
         .message_by_package_relative_name("NetParameter")
 }
 
-/// Caffe takes any bytes as a string, where this library wants UTF-8.
+/// Changes all string fields to bytes. Caffe accepts any bytes in a string, but the protobuf crate requires UTF-8.
 fn strings_to_bytes(messages: &mut [DescriptorProto]) {
     for message in messages {
         for field in &mut message.field {
@@ -42,7 +43,7 @@ pub fn field_of(message: &MessageDescriptor, number: u64) -> Option<FieldDescrip
     message.field_by_number(u32::try_from(number).ok()?)
 }
 
-/// The type of a field that holds messages.
+/// Returns the field's message type, or `None` if the field does not hold a message.
 pub fn message_type(field: &FieldDescriptor) -> Option<MessageDescriptor> {
     match field.runtime_field_type() {
         RuntimeFieldType::Singular(RuntimeType::Message(message))
@@ -65,7 +66,7 @@ impl StoredSettings {
         }
     }
 
-    /// `encoded` includes the field's tag.
+    /// Decodes one field and adds it to the message. The range `encoded` includes the field's tag.
     pub fn add(
         &mut self,
         wire: &mut Wire,
@@ -82,7 +83,7 @@ impl StoredSettings {
                 return Ok(());
             }
         }
-        // A fork may use this number for another type. That loses the one field, and the file is still good.
+        // Ignore errors: a fork may use this field number for another type, and the rest of the file is still valid.
         let _ = self
             .message
             .merge_from_bytes_dyn(&wire.bytes(encoded, length)?);
@@ -98,7 +99,7 @@ impl StoredSettings {
         field.is_some_and(|field| field.has_field(&*self.message))
     }
 
-    /// The name of an enum field's value.
+    /// Returns the name of an enum field's value.
     pub fn choice(&self, name: &str) -> Option<String> {
         let field = self.message.descriptor_dyn().field_by_name(name)?;
         match field.get_singular(&*self.message)? {
@@ -109,7 +110,7 @@ impl StoredSettings {
         }
     }
 
-    /// The value of a string field that is not repeated.
+    /// Returns the value of a non-repeated string field.
     pub fn text(&self, name: &str) -> Option<String> {
         let field = self.message.descriptor_dyn().field_by_name(name)?;
         let value = field.get_singular(&*self.message)?;

@@ -1,17 +1,17 @@
-//! What a shell, batch or Python script shows about the training runs that it starts. Nothing in it is run.
+//! Finds the training runs that a shell, batch or Python script starts. The script is only read, never executed.
 
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-/// Variables that are defined by each other could otherwise grow without bound.
+/// Limits variable expansion, because variables that refer to each other could make a line grow without bound.
 const LONGEST_LINE: usize = 16 << 10;
 
-/// A place where a script starts a solver. The paths may hold variables whose values are unknown.
+/// A command in a script that starts a solver. The paths may contain variables whose values are unknown.
 #[derive(Debug, PartialEq)]
 pub struct Run {
     pub solver: String,
-    /// Where the script has gone with `cd`. Empty if it has stayed, or if that is unknown.
+    /// The folder that the script has changed to with `cd`. Empty if there was no `cd`, or if its target is unknown.
     pub folder: String,
     pub start: Start,
 }
@@ -20,9 +20,9 @@ pub struct Run {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Start {
     Fillers,
-    /// Trained weights, with their path if the script gives it plainly.
+    /// Trained weights, with their path if the script gives it literally.
     Weights(Option<String>),
-    /// It continues an earlier run, and so says nothing about how that began.
+    /// The run resumes from a snapshot, so it does not show which weights the original run started from.
     Snapshot,
     Unknown,
 }
@@ -36,7 +36,7 @@ pub fn runs_in(path: &Path, text: &str) -> Vec<Run> {
     }
 }
 
-/// Rewrites the parts of a batch file that `shell_runs` reads.
+/// Translates a batch file to shell syntax, as far as `shell_runs` needs it.
 fn batch_as_shell(text: &str) -> String {
     let text = text
         .replace("\r\n", "\n")
@@ -54,7 +54,7 @@ fn batch_as_shell(text: &str) -> String {
         if first_word.eq_ignore_ascii_case("rem") || line.starts_with("::") {
             continue;
         }
-        // Every other part lies between two percent signs.
+        // The parts with an odd index lie between two percent signs, so they are variable names.
         for (index, part) in line.split('%').enumerate() {
             shell.extend(if index % 2 == 1 {
                 ["${", part, "}"]
@@ -68,7 +68,7 @@ fn batch_as_shell(text: &str) -> String {
 }
 
 fn shell_runs(text: &str) -> Vec<Run> {
-    // `None` for a variable that has had several values, because a branch may have chosen among them.
+    // The value is `None` if a variable was assigned different values, because we do not know which branch runs.
     let mut variables: FxHashMap<String, Option<String>> = FxHashMap::default();
     let mut folder = String::new();
     let mut runs = Vec::new();
@@ -111,7 +111,7 @@ fn shell_runs(text: &str) -> Vec<Run> {
     runs
 }
 
-/// Writes the value of each `$NAME` and `${NAME}` that has one.
+/// Replaces each `$NAME` and `${NAME}` whose value is known.
 fn expanded(line: &str, variables: &FxHashMap<String, Option<String>>) -> String {
     let mut parts = line.split('$');
     let mut expanded = parts.next().unwrap_or_default().to_owned();
@@ -131,7 +131,7 @@ fn expanded(line: &str, variables: &FxHashMap<String, Option<String>>) -> String
     expanded
 }
 
-/// The solver that a command runs, and how.
+/// Returns the solver that a command runs and the weights that it starts from, or `None` if it runs no solver.
 fn run_of(words: &[String]) -> Option<(String, Start)> {
     if words
         .first()
@@ -160,7 +160,8 @@ fn run_of(words: &[String]) -> Option<(String, Start)> {
         .peekable();
     while let Some(word) = rest.next() {
         let Some(flag) = word.strip_prefix('-') else {
-            // Caffe's own examples pass "$@" on, so that the user can add --snapshot.
+            // An unknown argument may hide `--weights`. "$@" is allowed, because Caffe's examples use it to let the
+            // user add `--snapshot`.
             if start == Start::Fillers && word != "$@" && word != "$*" {
                 start = Start::Unknown;
             }
@@ -187,10 +188,11 @@ fn run_of(words: &[String]) -> Option<(String, Start)> {
     Some((solver?, start))
 }
 
-/// Python is not followed line by line. A script that builds a solver is taken to run each prototxt that it names.
+/// Finds the runs in a Python script by keywords, without following its logic. If the script creates a solver, we
+/// assume that it runs every prototxt that it names.
 fn python_runs(text: &str) -> Vec<Run> {
     const LOADS: [&str; 4] = ["copy_from(", "load_hdf5(", "transplant(", "share_with("];
-    /// Words that suggest other ways to set the weights.
+    /// Words that suggest that the script sets the weights in some other way.
     const MAY_LOAD: [&str; 8] = [
         "weights",
         "caffemodel",

@@ -1,4 +1,5 @@
-//! The values of the blobs in a weights file. They pass through in pieces, so a file of any size needs little memory.
+//! Reads the values of the blobs in a weights file. They are streamed in pieces, so even a large file needs little
+//! memory.
 
 use std::io::{self, Write};
 
@@ -6,7 +7,7 @@ use super::hdf5;
 use super::weights::{BLOB_DATA, BLOB_DOUBLE_DATA, Place};
 use super::wire::{Extent, Value, Wire, foreign};
 
-/// Small enough to stay in the processor's cache, and a whole number of values.
+/// Small enough to fit in the CPU cache, and a multiple of the size of a float and of a double.
 const PIECE_BYTES: u64 = 256 << 10;
 
 pub enum Reader {
@@ -14,7 +15,7 @@ pub enum Reader {
     Hdf5(Box<hdf5::File>),
 }
 
-/// Where a protobuf blob keeps its values. Protobuf allows a list to come in any number of runs.
+/// The byte ranges that hold a blob's values. Protobuf allows a repeated field to be split into any number of ranges.
 struct Runs {
     extents: Vec<Extent>,
     are_doubles: bool,
@@ -29,7 +30,7 @@ impl Reader {
         })
     }
 
-    /// How many values the blob really holds, whatever its shape says.
+    /// Returns the number of values that are actually stored, which may not match the blob's shape.
     pub fn count(&mut self, place: &Place) -> io::Result<u64> {
         match (self, place) {
             (Self::Protobuf(wire), Place::Message(message)) => {
@@ -66,7 +67,7 @@ pub fn write_floats(out: &mut dyn Write, values: impl IntoIterator<Item = f32>) 
 }
 
 impl Runs {
-    /// As in Caffe, doubles win if a blob has both kinds.
+    /// Finds the blob's values. If it has both floats and doubles, the doubles are used, as in Caffe.
     fn find(wire: &mut Wire, mut rest: Extent) -> io::Result<Self> {
         let (mut floats, mut doubles) = (Vec::new(), Vec::new());
         while let Some((number, value)) = wire.field(&mut rest)? {

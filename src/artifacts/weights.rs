@@ -1,4 +1,4 @@
-//! The names and shapes in a `.caffemodel`, and the shape in a mean file.
+//! Reads the layer names and blob shapes in a `.caffemodel`, and the shape in a mean file.
 
 use std::io;
 use std::sync::LazyLock;
@@ -13,24 +13,25 @@ use crate::caffe::forks::Dialect;
 use crate::caffe::layers::MAX_AXES;
 
 const MOST_BLOBS: usize = 1 << 10;
-/// How much of a blob's values is read.
+/// How many bytes of a blob's values are read to see whether the blob starts with zeros.
 const FIRST_VALUE_BYTES: u64 = 256;
 const MOST_BLOCKS: usize = 16;
 const MOST_BLOCK_FIELDS: usize = 256;
 const MOST_LAYERS: usize = 1 << 18;
 
-// Fields of `BlobProto`. Those from `num` to `width` are the axes of old files.
+// Field numbers of `BlobProto`. In old files, the fields from `num` to `width` give the shape.
 const BLOB_NUM: u64 = 1;
 const BLOB_WIDTH: u64 = 4;
 pub(super) const BLOB_DATA: u64 = 5;
 const BLOB_SHAPE: u64 = 7;
 pub(super) const BLOB_DOUBLE_DATA: u64 = 8;
-/// Higher numbers are a fork's. NVCaffe keeps the values in field 12, and says in field 10 whether they are half floats.
+/// The last field number in BVLC Caffe. Forks use higher numbers: NVCaffe stores the values in field 12, and their type
+/// (such as half floats) in field 10.
 const LAST_BLOB_FIELD: u64 = 9;
 const BLOB_RAW_TYPE: u64 = 10;
 const BLOB_RAW_DATA: u64 = 12;
 const RAW_HALF: u64 = 2;
-/// A layer's blocks of settings have this number or a higher one.
+/// A layer's settings blocks, such as `convolution_param`, have field numbers from this one upwards.
 const FIRST_BLOCK: u64 = 100;
 /// The only field of `BlobShape`.
 const SHAPE_DIM: u64 = 1;
@@ -45,17 +46,19 @@ pub struct StoredLayer {
     pub name: String,
     pub kind: String,
     pub blobs: Vec<StoredBlob>,
-    /// The rest of it as a block of a prototxt, less what BVLC Caffe does not know.
+    /// The layer's other fields as prototxt text, without the fields that BVLC Caffe does not know.
     text: String,
     is_wired: bool,
     pub blocks: Vec<StoredBlock>,
 }
 
-/// A block of settings as a reader meets it: by its number, whatever the writer meant by that.
+/// A stored settings block, identified only by its field number. Different forks may use that number for different
+/// blocks.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct StoredBlock {
     pub number: u64,
-    /// A bit for each field number below 64 that holds a whole number, and the same for real numbers.
+    /// Bit masks of the field numbers below 64 that are present: `integers` for integer fields, and `floats` for float
+    /// fields.
     integers: u64,
     floats: u64,
 }
@@ -67,7 +70,7 @@ impl StoredBlock {
     }
 }
 
-/// How a blob's values are stored, where that is not as BVLC Caffe stores them.
+/// How a blob's values are stored, if the format is not BVLC Caffe's.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ForeignValues {
     /// NVCaffe's `raw_data`.
@@ -79,15 +82,15 @@ pub enum ForeignValues {
 
 pub struct StoredBlob {
     pub shape: Shape,
-    /// Whether its first values are all 0, if they were read.
+    /// Whether the blob's first values are all 0, or `None` if they were not read.
     pub starts_with_zeros: Option<bool>,
-    /// It has the four fixed axes of old files.
+    /// True if the shape is stored in the old format, which always has four axes.
     is_legacy: bool,
     pub place: Place,
     pub foreign_values: Option<ForeignValues>,
 }
 
-/// Where in its file a blob is.
+/// The location of a blob in its weights file.
 #[derive(Clone)]
 pub enum Place {
     Message(Extent),
@@ -95,7 +98,7 @@ pub enum Place {
 }
 
 impl StoredBlob {
-    /// Whether Caffe certainly refuses to copy it into a blob of this shape.
+    /// Whether Caffe certainly refuses to load this blob into a blob of shape `target`.
     pub fn differs(&self, target: &Shape) -> bool {
         match target.rank() {
             Some(rank @ ..4) if self.is_legacy => self.shape.differs(
@@ -135,7 +138,8 @@ pub fn layers(mut wire: Wire) -> io::Result<Vec<StoredLayer>> {
     Ok(layers)
 }
 
-/// The net that the layers were saved from, as a prototxt. Empty for a file that a converter wrote with no wiring.
+/// Returns the net that the layers were saved from, as prototxt text. Returns an empty string if no layer has a bottom,
+/// as in the files that some converters write.
 pub fn net_text(layers: &[StoredLayer]) -> String {
     if !layers.iter().any(|layer| layer.is_wired) {
         return String::new();
@@ -143,7 +147,8 @@ pub fn net_text(layers: &[StoredLayer]) -> String {
     layers.iter().map(|layer| layer.text.as_str()).collect()
 }
 
-/// Caffe saves a group for each layer under `data`, and in it a dataset for each blob, named by its number.
+/// Reads HDF5 weights. Caffe saves one group per layer under `data`. Each group has one dataset per blob, named by its
+/// index.
 fn hdf5_layers(file: &hdf5::File) -> io::Result<Vec<StoredLayer>> {
     let (names, _) = file.members("data").map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => io::Error::other(
@@ -176,7 +181,7 @@ fn hdf5_layers(file: &hdf5::File) -> io::Result<Vec<StoredLayer>> {
     Ok(layers)
 }
 
-/// `kind` is a layer's message in the current, V1 or V0 format.
+/// Reads one layer. `kind` is the layer's message type in the current, V1 or V0 format.
 fn layer(wire: &mut Wire, mut rest: Extent, kind: &MessageDescriptor) -> io::Result<StoredLayer> {
     let mut stored = StoredLayer::default();
     let mut settings = StoredSettings::new(kind);
@@ -199,9 +204,9 @@ fn layer(wire: &mut Wire, mut rest: Extent, kind: &MessageDescriptor) -> io::Res
         };
         match (field.name(), value, reflect::message_type(&field)) {
             ("blobs", Value::Bytes(extent), _) => stored.blobs.push(blob(wire, extent)?),
-            // A V1 layer wraps a V0 one, blobs and all.
+            // In the V0 format, the whole layer and its blobs are nested inside a V1 layer.
             ("layer", Value::Bytes(extent), Some(v0)) => stored = layer(wire, extent, &v0)?,
-            // Only the layers of one state are stored.
+            // Drop the state rules, because the file contains only the layers of the state that was saved.
             ("include" | "exclude" | "phase", ..) => {}
             _ => settings.add(wire, &field, start..rest.start)?,
         }
@@ -224,7 +229,7 @@ fn block(wire: &mut Wire, number: u64, mut rest: Extent) -> StoredBlock {
         integers: 0,
         floats: 0,
     };
-    // A fork may keep something other than a message here.
+    // Stop at a decoding error, because a fork may store something other than a message under this number.
     let fields = std::iter::from_fn(|| wire.field(&mut rest).ok()?);
     for (field, value) in fields
         .take(MOST_BLOCK_FIELDS)
@@ -239,7 +244,7 @@ fn block(wire: &mut Wire, number: u64, mut rest: Extent) -> StoredBlock {
     block
 }
 
-/// Channels, height and width.
+/// Returns the channels, height and width of a mean file.
 pub fn mean(wire: &mut Wire) -> io::Result<Shape> {
     let shape = blob(wire, 0..wire.length)?.shape;
     match shape.rank() {
@@ -332,7 +337,7 @@ mod tests {
         bytes
     }
 
-    /// The name and number of blobs of a file's only layer.
+    /// Returns the name and the blob count of the file's only layer.
     fn read(file: Vec<u8>) -> (String, usize) {
         let length = file.len() as u64;
         let wire = Wire::new((Box::new(Cursor::new(file)), length));

@@ -1,4 +1,4 @@
-//! Protobuf's binary format, read in place: a field that is not wanted is skipped by seeking, whatever its size.
+//! A streaming reader for protobuf's binary format. It skips unwanted fields by seeking, so their size does not matter.
 
 use std::io::{self, BufReader, Read};
 use std::ops::Range;
@@ -6,14 +6,14 @@ use std::ops::Range;
 use crate::base::files::Stream;
 use crate::base::source::StandIn;
 
-// A tag is a field's number, and then three bits for one of these types.
+// A tag holds the field number, followed by three bits for one of the wire types below.
 const TYPE_BITS: u32 = 3;
 const VARINT: u64 = 0;
 const FIXED_64: u64 = 1;
 const DELIMITED: u64 = 2;
 const FIXED_32: u64 = 5;
 
-/// Enough to get past the blank lines before a web page.
+/// How many bytes are read to detect a saved web page, which may start with blank lines.
 const START_BYTES: u64 = 256;
 
 pub type Extent = Range<u64>;
@@ -64,7 +64,7 @@ impl Wire {
             .ok_or_else(truncated)
     }
 
-    /// At most the first `most` bytes.
+    /// Reads up to `most` bytes from the start of `extent`.
     pub fn bytes(&mut self, extent: Extent, most: u64) -> io::Result<Vec<u8>> {
         let extent = self.extent(extent.start, (extent.end - extent.start).min(most))?;
         self.go(extent.start)?;
@@ -74,7 +74,8 @@ impl Wire {
         Ok(bytes)
     }
 
-    /// Fails for a web page or a pointer that stands in for the file. A pointer is `Unsupported`: the file exists elsewhere.
+    /// Returns an error if the file is a saved web page or a Git LFS pointer. For a pointer the error kind is
+    /// `Unsupported`, because the real file exists elsewhere.
     pub fn refuse_stand_in(&mut self) -> io::Result<()> {
         let Some(stand_in) = StandIn::of(&self.bytes(0..self.length, START_BYTES)?) else {
             return Ok(());
@@ -89,7 +90,7 @@ impl Wire {
         ))
     }
 
-    /// Takes a varint off the front of `rest`.
+    /// Reads a varint from the start of `rest`, and advances `rest` past it.
     pub fn number(&mut self, rest: &mut Extent) -> io::Result<u64> {
         self.go(rest.start)?;
         let mut number = 0;
@@ -106,7 +107,7 @@ impl Wire {
         Err(foreign())
     }
 
-    /// Takes a field off the front of `rest`.
+    /// Reads a field's number and value from the start of `rest`, and advances `rest`. Returns `None` at the end.
     pub fn field(&mut self, rest: &mut Extent) -> io::Result<Option<(u64, Value)>> {
         if rest.is_empty() {
             return Ok(None);
@@ -129,7 +130,7 @@ impl Wire {
         Ok(Some((number, value)))
     }
 
-    /// Takes bytes off the front of `rest`, unread.
+    /// Advances `rest` by `length` bytes without reading them, and returns the skipped range.
     fn skip(&self, rest: &mut Extent, length: u64) -> io::Result<Extent> {
         let extent = self.extent(rest.start, length)?;
         if extent.end > rest.end {

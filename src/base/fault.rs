@@ -1,8 +1,8 @@
-//! What the passes that build the analysis find.
+//! Faults: the problems that caffelint finds while it parses a file and builds its analysis.
 
 use crate::base::finding::{Finding, Severity};
 
-/// A finding of one of the passes that build the analysis. The rule that claims its kind reports it.
+/// A problem found during parsing or analysis. The lint rule that handles its `kind` reports it later.
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub kind: FaultKind,
@@ -12,9 +12,9 @@ pub struct Fault {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Certainty {
-    /// The Caffe that the file is for aborts.
+    /// The Caffe that the file was written for certainly aborts.
     Aborts,
-    /// It may load the file: forks and builds differ here, or it reads the text otherwise than was meant.
+    /// Caffe may load the file: either forks and builds differ here, or Caffe accepts the text but misreads it.
     Depends,
 }
 
@@ -33,7 +33,7 @@ impl Fault {
         self.certainty == Certainty::Aborts
     }
 
-    /// The kind whose rule reports it.
+    /// Returns the kind that decides which rule reports this fault. A fault that needs a fork counts as `OtherForks`.
     pub fn reported_as(&self) -> FaultKind {
         match self.finding.need {
             Some(_) => FaultKind::OtherForks,

@@ -1,4 +1,4 @@
-//! What every pass has to say: a message at a place, and perhaps how to fix it.
+//! Findings: a message about a place in a file, with an optional fix.
 
 use std::sync::Arc;
 
@@ -35,29 +35,29 @@ impl Keyword for Severity {
     }
 }
 
-/// A place that helps to explain a finding.
+/// A second place in the source that helps to explain a finding.
 #[derive(Clone, Debug)]
 pub struct Label {
     pub span: Span,
     pub text: String,
-    /// The file that `span` lies in, if that is not the finding's own.
+    /// The file that contains `span`, or `None` if it is the same file as the finding's.
     pub file: Option<Arc<Source>>,
 }
 
-/// Something that a file takes from a fork. All of a file's needs make one note.
+/// A feature of a fork that a file uses. All such features of one file are reported together in a single note.
 #[derive(Clone, Debug)]
 pub struct ForkNeed {
-    /// As it reads after "a fork with".
+    /// The feature, worded to follow "a fork with".
     pub what: String,
-    /// The forks that are known to have it.
+    /// The forks that are known to have the feature.
     pub known_in: Option<String>,
 }
 
-/// What an interface without flags needs in place of a help text that names one.
+/// Replaces a help text that names a command-line flag, for interfaces that have no flags (such as the web page).
 #[derive(Clone, Debug)]
 pub struct FlagAdvice {
     pub plain_help: String,
-    /// None if the interface already shows what the flag would.
+    /// The action to offer instead of the flag. `None` if the interface already shows what the flag would show.
     pub remedy: Option<Remedy>,
 }
 
@@ -68,29 +68,32 @@ pub struct Finding {
     pub message: String,
     /// What Caffe will do, and what to change.
     pub help: String,
-    /// Set if `help` ends in advice on a flag.
+    /// Set if `help` ends with a sentence about a command-line flag.
     pub flag_advice: Option<Box<FlagAdvice>>,
-    /// Drawn under `span`.
+    /// A short text that is printed under the code at `span`.
     pub label: String,
     pub related: Vec<Label>,
     pub layer: Option<String>,
-    /// The names of the states in which it holds. Empty if it holds in all that its net is loaded in.
+    /// The names of the net states to which the finding applies. Empty if it applies to every state that was checked.
     pub states: Vec<String>,
-    /// Where it differs from the rule's own.
+    /// Overrides the rule's default severity.
     pub severity: Option<Severity>,
-    /// Of a file's findings with one rule and one subject, `pretty` draws the first and counts the rest.
+    /// Groups similar findings. If several findings in a file have the same rule and subject, the `pretty` format
+    /// prints the first and counts the rest.
     pub subject: Option<String>,
-    /// The same goes for the files of a run.
+    /// If true, findings are grouped by `subject` across all files of the run, not only within one file.
     pub is_once_a_run: bool,
-    /// Something is absent, which in a template a script may fill in.
+    /// True if the finding is about something missing. In a template, a script may fill in the missing part later.
     pub is_omission: bool,
-    /// What tells it from other faults at its place. A baseline stores it, so it is data and never a sentence.
+    /// Distinguishes this finding from others at the same place. Baselines store it, so it must be data, not a
+    /// sentence.
     pub detail: String,
-    /// How far a budget is exceeded. A baseline hides no more than it has recorded.
+    /// The number of bytes by which a memory budget is exceeded. A baseline hides the finding only up to the recorded
+    /// excess.
     pub excess_bytes: Option<u64>,
     pub need: Option<ForkNeed>,
     pub fix: Option<Fix>,
-    /// Adds what is missing, with a value that is made up. Only an editor offers it, where the user sees the value.
+    /// A fix that uses a guessed value. Only editors offer it, because there the user sees the value.
     pub guess: Option<Box<Fix>>,
 }
 
@@ -111,7 +114,8 @@ impl Finding {
         }
     }
 
-    /// Ends the help with a sentence that names a flag or a command. The web page shows a control for `remedy` instead.
+    /// Appends a sentence that names a flag or a command to the help. The web page omits the sentence and shows a
+    /// control for `remedy`.
     pub fn on_command_line(mut self, sentence: &str, remedy: Option<Remedy>) -> Self {
         if !sentence.is_empty() {
             let plain_help = self.help.clone();
@@ -122,7 +126,7 @@ impl Finding {
         self
     }
 
-    /// Lets an editor write the name that the help suggests, where that is too uncertain to be the fix.
+    /// Lets an editor offer the suggested name as a quick fix, when the name is too uncertain for a normal fix.
     pub fn suggesting(mut self, span: Span, name: Option<impl Into<String>>) -> Self {
         if let Some(name) = name.filter(|_| self.fix.is_none()) {
             self.guess = Some(Box::new(Fix::near_spelling(span, name).safe_if(false)));
@@ -130,7 +134,7 @@ impl Finding {
         self
     }
 
-    /// The help without its advice on flags.
+    /// Returns the help without the sentence about command-line flags.
     pub fn plain_help(&self) -> &str {
         self.flag_advice
             .as_ref()
@@ -153,7 +157,7 @@ impl Finding {
         self
     }
 
-    /// A related place in another file than the finding's own.
+    /// Adds a related place that is in a different file from the finding.
     pub fn related_in(mut self, file: &Arc<Source>, span: Span, text: impl Into<String>) -> Self {
         self.related.push(Label {
             span,

@@ -1,4 +1,4 @@
-//! A cure for one finding, with all of its edits in all files.
+//! Fixes. A fix holds all the edits that resolve one finding, in one file or several.
 
 use std::sync::Arc;
 
@@ -19,24 +19,25 @@ impl Edit {
     }
 }
 
-/// A fix is applied or exported whole, or not at all. Its edits are private, so that a reader gets them only with their files.
+/// A set of edits that is applied or exported completely, or not at all. The edits are private, so that callers always
+/// get them together with their files (see [`Fix::by_file`]).
 #[derive(Clone, Debug)]
 pub struct Fix {
     pub title: String,
-    /// True if the net computes the same afterwards, or if the text had only one possible meaning.
+    /// True if the net computes the same result after the fix, or if the original text had only one possible meaning.
     pub safe: bool,
-    /// A file of `None` is the file of the finding.
+    /// Each edit with its file. `None` means the file of the finding.
     edits: Vec<(Option<Arc<Source>>, Edit)>,
 }
 
-/// The part of a fix that lies in one file. The edits are sorted, and none is repeated.
+/// The edits of a fix that apply to one file, sorted and without duplicates.
 pub struct FileEdits<'a> {
     pub source: &'a Arc<Source>,
     pub edits: Vec<&'a Edit>,
 }
 
 impl Fix {
-    /// An unsafe fix, with edits in the file of its finding.
+    /// Creates an unsafe fix whose edits are all in the file of the finding.
     pub fn new(title: impl Into<String>, edits: impl IntoIterator<Item = Edit>) -> Self {
         Self {
             title: title.into(),
@@ -45,7 +46,7 @@ impl Fix {
         }
     }
 
-    /// An unsafe fix whose edits each name their file.
+    /// Creates an unsafe fix from pairs of a file and an edit.
     pub fn in_files<'a>(
         title: impl Into<String>,
         edits: impl IntoIterator<Item = (&'a Arc<Source>, Edit)>,
@@ -57,12 +58,13 @@ impl Fix {
         }
     }
 
-    /// A safe fix of one edit.
+    /// Creates a safe fix with a single edit.
     pub fn replace(span: Span, text: impl Into<String>, title: impl Into<String>) -> Self {
         Self::new(title, [Edit::new(span, text)]).safe_if(true)
     }
 
-    /// Corrects a spelling. This is unsafe, because the name in the file may be a fork's: GELU is not a misspelt ELU.
+    /// Creates a fix that corrects a spelling. It is unsafe, because the name in the file may be valid in a fork: GELU
+    /// is not a misspelt ELU.
     pub fn near_spelling(span: Span, text: impl Into<String>) -> Self {
         let text = text.into();
         Self::new(format!("Write {text}"), [Edit::new(span, text)])
@@ -72,7 +74,7 @@ impl Fix {
         Self { safe, ..self }
     }
 
-    /// All the edits, by file. `own` is the file of the finding.
+    /// Returns the edits grouped by file. `own` is the file of the finding.
     pub fn by_file<'a>(&'a self, own: &'a Arc<Source>) -> Vec<FileEdits<'a>> {
         let mut parts: Vec<FileEdits> = Vec::new();
         for (file, edit) in &self.edits {
@@ -95,7 +97,7 @@ impl Fix {
         parts
     }
 
-    /// Takes a fix of one file apart, to build a larger one from its edits.
+    /// Returns the edits of a single-file fix, so that the caller can combine them into a larger fix.
     pub fn into_edits(self) -> Vec<Edit> {
         debug_assert!(self.edits.iter().all(|(file, _)| file.is_none()));
         self.edits.into_iter().map(|(_, edit)| edit).collect()

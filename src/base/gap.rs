@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::base::source::Span;
 use crate::base::wording::{bytes, quoted};
 
-/// A reason why a check could not do all of its work. It is not a finding, and it changes no exit status.
+/// A reason why a check could not be completed. A gap is not a finding, and it does not change the exit status.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gap {
     pub cause: Cause,
@@ -13,17 +13,18 @@ pub struct Gap {
     pub span: Option<Span>,
 }
 
-/// The causes that hide the most come first. A `layer` is written like `the Python layer "data"`.
+/// Why something was not checked. The causes that skip the most checks are listed first. Each `layer` field is a phrase
+/// such as `the Python layer "data"`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
-    /// The file looks like a solver, but a folder's run does not take files with its suffix.
+    /// The file looks like a solver, but its suffix is not one that caffelint checks when it is given a folder.
     OtherSuffix,
     AbsentNet {
         path: String,
     },
-    /// A target loads only deploy nets.
+    /// This is a training net, but a target (a converter or runtime) loads only deploy nets.
     TrainingNetForTarget,
-    /// An error or a placeholder hides what depends on it.
+    /// An error or a placeholder prevents the checks that depend on that part of the file.
     Faulty,
     UnknownSize {
         layer: String,
@@ -48,16 +49,17 @@ pub enum Cause {
         path: String,
         reason: String,
     },
-    /// The deploy net differs too much from this training net.
+    /// The deploy net differs too much from this training net to be compared with it.
     Unpaired {
         training_net: String,
     },
-    /// caffelint does not know how this layer changes the size of the values.
+    /// caffelint does not know how this layer changes the magnitude of the values.
     UnknownSignal {
         layer: String,
     },
     UnknownSolverField,
-    /// `rest` names what lies beyond the limit, as in "the test nets after the first 16".
+    /// One of caffelint's limits was reached. `rest` names the unchecked part, such as "the test nets after the first
+    /// 16".
     Limit {
         rest: String,
         remedy: Remedy,
@@ -77,15 +79,16 @@ pub enum Opacity {
     Settings,
 }
 
-/// A blob whose shape the user can give.
+/// A blob with an unknown shape, which the user can supply.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct WantedShape {
     pub blob: String,
-    /// With a letter for each size to fill in, as in `Nx3xHxW`.
+    /// The shape, with a letter for each size that the user must fill in, such as `Nx3xHxW`.
     pub sizes: String,
 }
 
-/// What the user can do to have a gap checked. The command line words it as a flag, and the page shows a control.
+/// What the user can do so that the skipped check can run. The command line names a flag, and the web page shows a
+/// control.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Remedy {
@@ -103,11 +106,11 @@ pub enum Remedy {
     NameTrainingNet,
     CheckDeployNet,
     FixFindings,
-    /// Ask for the file by its name.
+    /// Name the file explicitly, instead of only its folder.
     IncludeFile,
     DropIgnoreRules,
     DropExclusion,
-    /// caffelint has no way to check it.
+    /// Check it manually, because caffelint cannot.
     CheckByHand,
 }
 
@@ -119,7 +122,7 @@ impl Cause {
         }
     }
 
-    /// A limit that the user cannot work around.
+    /// Creates the cause for a limit that the user cannot work around.
     pub fn limit(rest: String) -> Self {
         Self::Limit {
             rest,
@@ -152,7 +155,8 @@ impl Cause {
         }
     }
 
-    /// What was not checked, in words that fit every gap of this kind. They follow "Not checked: ".
+    /// Describes what was not checked, in general words that fit every gap of this kind. The text follows "Not checked:
+    /// ".
     pub fn topic(&self) -> &'static str {
         match self {
             Self::OtherSuffix => "solvers with an unusual suffix",
@@ -176,7 +180,7 @@ impl Cause {
         }
     }
 
-    /// The same as `topic`, with the user's own names.
+    /// Like `topic`, but includes the names of the user's layers and files.
     pub fn subject(&self) -> String {
         match self {
             Self::AbsentNet { path } => format!("the missing net {}", quoted(path)),
@@ -195,7 +199,7 @@ impl Cause {
         }
     }
 
-    /// Why it was not checked, as a sentence.
+    /// Returns a sentence that explains why the check was skipped.
     pub fn reason(&self) -> String {
         match self {
             Self::OtherSuffix => {

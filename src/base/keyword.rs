@@ -1,12 +1,12 @@
 //! Settings whose value is one of a few words.
 
-/// Flags, `caffelint.toml` and JSON all spell a value by its `word`.
+/// An enum whose values are spelled as `word` returns them, in flags, `caffelint.toml` and JSON alike.
 pub trait Keyword: Copy + Send + Sync + 'static {
     const ALL: &'static [Self];
 
     fn word(self) -> &'static str;
 
-    /// What the value means, where its word does not say.
+    /// Explains the value, or returns `None` if the word needs no explanation.
     fn help(self) -> Option<&'static str> {
         None
     }
@@ -15,7 +15,7 @@ pub trait Keyword: Copy + Send + Sync + 'static {
         Self::ALL.iter().map(|value| value.word()).collect()
     }
 
-    /// In any letter case.
+    /// Parses a value, ignoring letter case.
     fn from_word(word: &str) -> Option<Self> {
         Self::ALL
             .iter()

@@ -1,11 +1,11 @@
-//! State that threads share.
+//! A cache and a lock helper for state that is shared between threads.
 
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-/// Works each value out once, however many threads ask for it.
+/// A cache that computes each value only once, even if many threads ask for it.
 pub struct Memo<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
 
 impl<K, V> Default for Memo<K, V> {
@@ -15,7 +15,8 @@ impl<K, V> Default for Memo<K, V> {
 }
 
 impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
-    /// `work_out` must hand no work to other threads, since one of them may be waiting for this value.
+    /// Returns the cached value, or computes it with `work_out`. That function must not wait for other threads, because
+    /// one of them may be waiting for this value.
     pub fn get(&self, key: &K, work_out: impl FnOnce() -> V) -> V {
         let cell = locked(&self.0).entry(key.clone()).or_default().clone();
         cell.get_or_init(work_out).clone()
@@ -34,12 +35,12 @@ impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
     }
 
     pub fn forget(&self, key: &K) {
-        // Freed once the lock is given back.
+        // Binding the value delays its drop until the lock has been released.
         let _cell = locked(&self.0).remove(key);
     }
 }
 
-/// A panic over one file leaves the others to be checked.
+/// Locks a mutex and ignores poisoning, so that a panic on one file does not stop the other files from being checked.
 pub fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

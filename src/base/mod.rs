@@ -1,4 +1,4 @@
-//! What every room shares: spans, findings, shapes, wording, and the way to other files.
+//! Basic types that all modules share: spans, findings, shapes, message helpers and file access.
 
 pub mod digest;
 pub mod fault;

@@ -1,7 +1,7 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
-/// Keeps a panic over one file from taking the rest of a run, or the editor, with it.
+/// Runs `work` and turns a panic into an error, so that a bug on one file does not end the run or the language server.
 pub fn contained<T>(path: &Path, work: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
         let formatted = payload.downcast_ref::<String>().map(String::as_str);

@@ -1,11 +1,13 @@
-//! Dimensions and shapes in which "unknown" is a value, so that a layer's rule reads like its formula.
+//! Dimensions and shapes that can be unknown. Arithmetic propagates unknown values, so that a layer's shape code can be
+//! written as a plain formula.
 
 use std::fmt;
 use std::ops::{Add, Div, Mul, Range, Sub};
 
 use smallvec::SmallVec;
 
-/// A size, or unknown. Arithmetic saturates, and anything with an unknown is unknown.
+/// The size of one axis, which may be unknown. Arithmetic saturates, and its result is unknown if an operand is
+/// unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Dim(i64);
 
@@ -24,12 +26,12 @@ impl Dim {
         if self == Self::UNKNOWN { other } else { self }
     }
 
-    /// Whether it is known and passes the test.
+    /// Whether the size is known and passes `test`.
     pub fn is(self, test: impl FnOnce(i64) -> bool) -> bool {
         self.get().is_some_and(test)
     }
 
-    /// Whether both are known and they are not equal.
+    /// Whether both sizes are known and are not equal.
     pub fn differs(self, other: impl Into<Self>) -> bool {
         self.get()
             .zip(other.into().get())
@@ -86,7 +88,8 @@ impl fmt::Display for Dim {
     }
 }
 
-/// Dimensions, after which an open shape may have any number more. Wholly unknown is open and has none.
+/// A blob's dimensions. An "open" shape may have any number of further axes after `dims`. A completely unknown shape is
+/// open and has no dims.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     dims: SmallVec<[Dim; 4]>,
@@ -108,7 +111,7 @@ impl<T: Into<Dim>> FromIterator<T> for Shape {
     }
 }
 
-/// A closed shape from sizes that may be numbers or [`Dim`]s.
+/// Builds a shape with a known number of axes. Each size is a number or a [`Dim`].
 macro_rules! shape {
     ($($dim:expr),*) => {
         <$crate::base::shape::Shape as FromIterator<$crate::base::shape::Dim>>::from_iter([$($crate::base::shape::Dim::from($dim)),*])
@@ -135,7 +138,7 @@ impl Shape {
         (!self.is_open).then_some(self.dims.len())
     }
 
-    /// Those that are known to exist.
+    /// Returns the axes that are known to exist. An open shape may have more.
     pub fn dims(&self) -> &[Dim] {
         &self.dims
     }
@@ -144,7 +147,7 @@ impl Shape {
         self.dims.get(axis).copied().unwrap_or(Dim::UNKNOWN)
     }
 
-    /// As Caffe's `num()`, `channels()`, `height()` and `width()` see it: absent axes have size 1.
+    /// Returns the sizes that Caffe's `num()`, `channels()`, `height()` and `width()` give. A missing axis has size 1.
     pub fn legacy(&self) -> [Dim; 4] {
         [0, 1, 2, 3].map(|axis| {
             if self.rank().is_some_and(|rank| axis >= rank) {
@@ -168,12 +171,12 @@ impl Shape {
         axes.fold(1.into(), |product: Dim, axis| product * self.dim(axis))
     }
 
-    /// The axes before `end`.
+    /// Returns the axes before `end`.
     pub fn head(&self, end: usize) -> Self {
         (0..end).map(|axis| self.dim(axis)).collect()
     }
 
-    /// The axes from `start` on.
+    /// Returns the axes from `start` onwards.
     pub fn tail(&self, start: usize) -> Self {
         Self {
             dims: self.dims.iter().skip(start).copied().collect(),
@@ -195,7 +198,7 @@ impl Shape {
             .then(&self.tail(axis + 1))
     }
 
-    /// Whether the two cannot have the same number of axes.
+    /// Whether the two shapes certainly have different numbers of axes.
     pub fn rank_differs(&self, other: &Self) -> bool {
         self.rank().is_some_and(|rank| rank < other.dims.len())
             || other.rank().is_some_and(|rank| rank < self.dims.len())
@@ -208,12 +211,12 @@ impl Shape {
             .position(|(left, right)| left.differs(*right))
     }
 
-    /// Whether they certainly differ.
+    /// Whether the two shapes certainly differ. Unknown sizes do not count as a difference.
     pub fn differs(&self, other: &Self) -> bool {
         self.rank_differs(other) || self.first_difference(other).is_some()
     }
 
-    /// What is known of two shapes that must be equal. Where they disagree, this one holds.
+    /// Combines what is known about two shapes that must be equal. If they disagree, `self` wins.
     pub fn merged(&self, other: &Self) -> Self {
         let length = self.rank().unwrap_or(self.dims.len().max(other.dims.len()));
         Self {

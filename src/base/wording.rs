@@ -1,8 +1,8 @@
-//! Numbers and lists as they read in a sentence.
+//! Formats numbers, names and lists for use in messages.
 
 use std::fmt::Display;
 
-/// "1 top", "3 tops".
+/// Formats a number with its noun in the singular or plural: "1 top", "3 tops".
 pub fn counted<N: Display + TryInto<u8> + Copy>(number: N, noun: &str) -> String {
     let plural = if number.try_into().is_ok_and(|number| number == 1) {
         ""
@@ -17,7 +17,7 @@ pub fn counted<N: Display + TryInto<u8> + Copy>(number: N, noun: &str) -> String
     }
 }
 
-/// "a, b and c", with `last` in place of "and". A long list is cut short.
+/// Joins items as in "a, b and c", where `last` is the final conjunction. A long list is truncated.
 pub fn listed<T: Display>(items: impl IntoIterator<Item = T>, last: &str) -> String {
     const MOST: usize = 10;
     let mut items = items.into_iter();
@@ -36,7 +36,7 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>, last: &str) -> Str
     }
 }
 
-/// A user's name or value in quotes, cut to a length that a message can carry.
+/// Puts a name or value from the user's file in quotes, and truncates it if it is too long for a message.
 pub fn quoted(text: &str) -> String {
     format!("\"{}\"", clipped(text, 120))
 }
@@ -48,7 +48,7 @@ pub fn clipped(text: &str, most_characters: usize) -> String {
     }
 }
 
-/// Why a fault is not certain where a fork has changed the code that it rests on.
+/// Returns the sentence that says a fault is uncertain, because the user's fork has changed the source file `source`.
 pub fn changed_source(source: &std::path::Path) -> String {
     format!(
         "Upstream Caffe behaves this way, but your Caffe has changed {}, so it may differ.",
@@ -56,7 +56,7 @@ pub fn changed_source(source: &std::path::Path) -> String {
     )
 }
 
-/// "1,234,567".
+/// Formats a number with thousands separators: "1,234,567".
 pub fn grouped(number: impl Display) -> String {
     let digits = number.to_string();
     let mut text = String::new();
@@ -69,7 +69,7 @@ pub fn grouped(number: impl Display) -> String {
     text
 }
 
-/// An estimate to two digits: "0.031", "70", "1,200", "4e-9".
+/// Formats an estimate with two significant digits: "0.031", "70", "1,200", "4e-9".
 pub fn roughly(value: f64) -> String {
     let rounded: f64 = format!("{value:.1e}").parse().unwrap_or(value);
     match rounded.abs() {
@@ -80,7 +80,7 @@ pub fn roughly(value: f64) -> String {
     }
 }
 
-/// "512 B", "3.5 MiB", "1,993 MiB", "12.20 GiB".
+/// Formats a number of bytes: "512 B", "3.5 MiB", "1,993 MiB", "12.20 GiB".
 pub fn bytes(count: u64) -> String {
     let mebibytes = count as f64 / f64::from(1 << 20);
     match count {
@@ -92,7 +92,7 @@ pub fn bytes(count: u64) -> String {
     }
 }
 
-/// The candidate nearest to a name that matches none, if it is near enough to be meant.
+/// Returns the candidate that is most similar to an unknown name, or `None` if no candidate is similar enough.
 pub fn nearest<'a>(
     name: &str,
     candidates: impl IntoIterator<Item = &'a str>,
@@ -133,12 +133,14 @@ pub fn nearest<'a>(
 #[derive(Clone, Copy)]
 pub struct Suggestion<'a> {
     pub name: &'a str,
-    /// It differs only in case, or by one edit that is not how forks make new names.
+    /// True if the unknown name is probably a typo: it differs only in case, or by one edit that does not look like a
+    /// fork's new name.
     pub is_slip: bool,
     pub is_unambiguous: bool,
 }
 
-/// Whether two names that are one edit apart differ as GELU and ELU, SUB and SUM, ReLU6 and ReLU, or pad_d and pad_h do.
+/// Whether `name`, which is one edit away from `known`, looks like a deliberate new name and not a typo. Examples are
+/// GELU and ELU, SUB and SUM, ReLU6 and ReLU, and pad_d and pad_h.
 fn is_variant(name: &str, known: &str) -> bool {
     let same_start = name
         .bytes()
@@ -160,7 +162,7 @@ fn is_variant(name: &str, known: &str) -> bool {
     new.is_ascii_digit() || new.is_ascii_uppercase() && is_at_an_end && !is_doubled || names_an_axis
 }
 
-/// " Did you mean …?", or nothing.
+/// Returns " Did you mean …?" with the nearest candidate, or an empty string if there is none.
 pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     nearest(name, candidates)
         .map(|found| format!(" Did you mean {}?", quoted(found.name)))

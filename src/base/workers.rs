@@ -1,4 +1,4 @@
-//! Work that a host may spread over threads.
+//! An interface for running jobs, which the host program may spread over threads.
 
 use std::sync::OnceLock;
 
@@ -15,7 +15,7 @@ impl Workers for OneThread {
     }
 }
 
-/// In the order of `items`.
+/// Runs `work` on each item, and returns the results in the order of `items`.
 pub fn map<T: Sync, R: Send + Sync>(
     workers: &dyn Workers,
     items: &[T],

@@ -1,4 +1,4 @@
-//! What Caffe is: its forks, its nets and solvers, their graphs, and its layers.
+//! caffelint's model of Caffe: its forks, nets, solvers, graphs and layers.
 
 pub mod forks;
 pub mod graph;

@@ -1,4 +1,4 @@
-//! Finds the comments that start with `caffelint:`, and the lines that they are about.
+//! Finds the comments that start with `caffelint:`, and the lines that they apply to.
 
 use std::borrow::Cow;
 
@@ -7,7 +7,8 @@ use crate::base::source::{Source, Span};
 
 pub const SEPARATOR: &str = "# caffelint:";
 
-/// What follows `caffelint:`, which may follow a remark on the same line.
+/// Returns the text after `# caffelint:` in a comment, or `None` if there is no directive. An ordinary comment may come
+/// before the directive on the same line.
 pub fn directive_text(source: &Source, comment: Span) -> Option<Cow<'_, str>> {
     let bytes = &source.bytes[comment.range()];
     let at = memchr::memmem::find(bytes, b"caffelint:")
@@ -19,7 +20,7 @@ pub fn split_word(text: &str) -> (&str, &str) {
     text.split_at(text.find(['[', ' ']).unwrap_or(text.len()))
 }
 
-/// The lines that `ignore` comments silence.
+/// Returns the lines on which `caffelint: ignore` comments suppress findings.
 pub fn silenced_lines(source: &Source, tree: &Tree) -> Vec<Span> {
     let silences = |comment: &&Span| {
         directive_text(source, **comment).is_some_and(|text| {
@@ -37,7 +38,8 @@ pub fn line_start(source: &Source, comment: Span) -> usize {
     source.lines().around(comment.start()).start()
 }
 
-/// The comment's own line, or if it stands alone, the next that has a field.
+/// Returns the line that a comment applies to. That is the comment's own line, or the next line with a field if the
+/// comment is alone on its line.
 pub fn line_scope(source: &Source, tree: &Tree, comment: Span) -> Span {
     let fields = &tree.fields;
     let stands_alone = source.bytes[line_start(source, comment)..comment.start()]

@@ -1,4 +1,4 @@
-//! Protobuf's text format, schemas and the formatter. It knows nothing of layers.
+//! Protobuf's text format: the parser, schemas and the formatter. This module knows nothing about layers.
 
 pub mod comments;
 pub mod format;

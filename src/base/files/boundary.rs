@@ -1,11 +1,12 @@
-//! Where the user's project ends. caffelint does not change or quote a file outside it just because a prototxt names it.
+//! Finds the boundary of the user's project. caffelint does not change or quote a file outside the project just because
+//! a prototxt names that file.
 
 use std::path::{Path, PathBuf};
 
 use super::{FileKind, Files};
 
-/// The nearest folder at or above `start` that holds `name`. The search stops below a folder of many projects, such as
-/// a home folder that is kept in Git.
+/// Returns the nearest folder at or above `start` that contains `name`. The search stops before it reaches a folder
+/// that many projects share, such as a home folder that is kept in Git.
 pub fn nearest_with<'p>(files: &dyn Files, start: &'p Path, name: &str) -> Option<&'p Path> {
     let common = files.common_folders();
     start
@@ -14,7 +15,7 @@ pub fn nearest_with<'p>(files: &dyn Files, start: &'p Path, name: &str) -> Optio
         .find(|folder| files.kind(&folder.join(name)).is_ok())
 }
 
-/// The project around a file or folder that the user named.
+/// The project that contains a file or folder that the user named.
 pub struct Boundary {
     named: PathBuf,
     repository: Option<PathBuf>,
@@ -22,7 +23,8 @@ pub struct Boundary {
 }
 
 impl Boundary {
-    /// `named` is an identity. Outside Git, the project is the working folder, or else the named file's own folder.
+    /// Finds the project around `named`, which must be a canonical path (see [`Files::identity`]). Outside a Git
+    /// repository, the project is the working folder if that contains `named`, or else the named file's folder.
     pub fn around(files: &dyn Files, named: &Path) -> Self {
         let folder = match files.kind(named) {
             Ok(FileKind::Folder) => named,
@@ -47,8 +49,8 @@ impl Boundary {
         self.repository.is_some()
     }
 
-    /// Whether the file with this identity belongs to the project. A file of a nested repository does not, unless it
-    /// lies in the named folder.
+    /// Whether the file with this canonical path belongs to the project. A file in a nested repository belongs to it
+    /// only if the file is inside the folder that the user named.
     pub fn contains(&self, files: &dyn Files, identity: &Path) -> bool {
         identity.starts_with(&self.named)
             || identity.starts_with(&self.top)

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::{FileKind, Files, Listed, Stream};
 
-/// The disk's twin, for a browser and for tests. A folder exists if a file lies below it.
+/// An in-memory file system for the browser and for tests. A folder exists if it contains at least one file.
 #[derive(Clone, Default)]
 pub struct InMemory {
-    /// By their full paths.
+    /// The contents of each file, keyed by its absolute path.
     files: BTreeMap<PathBuf, Arc<[u8]>>,
 }
 
@@ -17,7 +17,7 @@ impl InMemory {
         self.files.insert(self.identity(path), bytes.into());
     }
 
-    /// The paths at or below a full path, from there on.
+    /// Returns the paths of all files at or below `full_path`, relative to `full_path`.
     fn below<'s>(&'s self, full_path: &'s Path) -> impl Iterator<Item = &'s Path> {
         let from_there = self.files.range(full_path.to_owned()..);
         from_there.map_while(move |(path, _)| path.strip_prefix(full_path).ok())

@@ -1,4 +1,5 @@
-//! Caffe resolves paths against the folder that it is started in, which a file does not state.
+//! Finds the files that a prototxt names. Caffe resolves relative paths against the folder that it is started in, and
+//! the prototxt does not say which folder that is, so the locator tries several.
 
 use std::cell::RefCell;
 use std::path::{Component, Path, PathBuf, Prefix};
@@ -9,18 +10,21 @@ use super::{Boundary, Files, shortened, tidied};
 
 pub struct Locator<'a> {
     files: &'a dyn Files,
-    /// Where Caffe may be started, the likeliest first.
+    /// The folders in which Caffe may be started, with the most likely first.
     starts: Vec<PathBuf>,
-    /// The identity of the file that gives the paths.
+    /// The canonical path of the file that contains the paths.
     owner: PathBuf,
-    /// Several layers and rules ask for one name, and a miss costs a look-up in each of `starts`.
+    /// Caches the results. Several layers and rules ask for the same name, and each miss tries every folder in
+    /// `starts`.
     found: RefCell<FxHashMap<String, Option<PathBuf>>>,
-    /// The user has said where Caffe is started, so what is not found there is missing.
+    /// True if the user has named the folder that Caffe is started in. A file that is not there is then certainly
+    /// missing.
     pub is_rooted: bool,
 }
 
 impl<'a> Locator<'a> {
-    /// For the paths in the files with these identities. Under a `root` that this machine has, it looks there alone.
+    /// Creates a locator for the paths in the given files (canonical paths). If `root` exists on this machine, the
+    /// locator searches only there.
     pub fn new(files: &'a dyn Files, root: Option<&Path>, identities: &[&Path]) -> Self {
         let owner = identities
             .first()
@@ -53,7 +57,7 @@ impl<'a> Locator<'a> {
         }
     }
 
-    /// The working folder counts only if it lies above the file.
+    /// Removes the working folder from the search, unless it contains `file`.
     pub fn regardless_of_working_folder(mut self, file: &Path) -> Self {
         if !self.is_rooted && !file.starts_with(self.files.working_folder()) {
             self.starts.retain(|start| start != Path::new("."));
@@ -61,7 +65,7 @@ impl<'a> Locator<'a> {
         self
     }
 
-    /// Looks first in the folder from which a script starts Caffe, unless the user has named a root.
+    /// Searches `folder` first, because a script starts Caffe there. Has no effect if the user has named a root.
     pub fn preferring(mut self, folder: Option<&Path>) -> Self {
         if let Some(folder) = folder.filter(|_| !self.is_rooted) {
             let start = shortened(self.files.working_folder(), folder);
@@ -75,13 +79,14 @@ impl<'a> Locator<'a> {
         &self.starts
     }
 
-    /// Whether a message may quote the contents of this file. A pull request could otherwise print any file into a CI log.
+    /// Whether a message may quote this file's contents. Only files inside the project may be quoted, so that a pull
+    /// request cannot print arbitrary files into a CI log.
     pub fn may_quote(&self, path: &Path) -> bool {
         Boundary::around(self.files, &self.owner).contains(self.files, &self.files.identity(path))
     }
 
-    /// Whether the path leads to a Windows network share or device, other than the share that the model itself is on.
-    /// Windows sends the user's credentials to a host as soon as a path on it is looked up.
+    /// Whether the path leads to a Windows network share or device, other than the share that holds the model. Such
+    /// paths must not be accessed, because Windows sends the user's credentials to the host on any lookup.
     pub fn is_remote(&self, name: &str) -> bool {
         let start = name
             .bytes()

@@ -1,4 +1,4 @@
-//! The way to files, wherever they are kept.
+//! Access to files, whether they are on disk or in memory.
 
 mod boundary;
 mod in_memory;
@@ -30,31 +30,32 @@ pub enum FileKind {
         length: u64,
     },
     Folder,
-    /// A pipe, socket or device, which could block for ever or never end.
+    /// A pipe, socket or device. Reading it could block forever or never end.
     Special,
 }
 
 pub struct Listed {
     pub name: OsString,
-    /// A link is none, so that no walk follows one.
+    /// False for a symbolic link to a folder, so that a directory walk never follows links.
     pub is_folder: bool,
     pub is_link: bool,
 }
 
-/// The core's only way to files: the disk, an editor's unsaved texts, or a browser's memory.
+/// The interface for all file access. It is implemented for the disk, an editor's unsaved texts and a browser's memory.
 pub trait Files: Send + Sync {
     fn kind(&self, path: &Path) -> io::Result<FileKind>;
 
-    /// Only called for a [`FileKind::File`].
+    /// Opens a file. The caller has already checked that `path` is a [`FileKind::File`].
     fn open_file(&self, path: &Path) -> io::Result<Box<dyn Stream>>;
 
-    /// At most `most` of a folder's entries, in any order.
+    /// Returns at most `most` entries of a folder, in any order.
     fn list(&self, folder: &Path, most: usize) -> io::Result<Vec<Listed>>;
 
-    /// Where relative paths start, as an identity.
+    /// Returns the canonical path of the folder that relative paths start from.
     fn working_folder(&self) -> &Path;
 
-    /// The one full path of a file that may be reached by several.
+    /// Returns the file's "identity": its canonical absolute path, which is the same for all paths that lead to the
+    /// file.
     fn identity(&self, path: &Path) -> PathBuf {
         normalized(&self.working_folder().join(path))
     }
@@ -63,12 +64,12 @@ pub trait Files: Send + Sync {
         false
     }
 
-    /// Those that hold everyone's projects, such as the home folder.
+    /// Returns the folders that hold many unrelated projects, such as the home folder.
     fn common_folders(&self) -> Vec<PathBuf> {
         Vec::new()
     }
 
-    /// The file in which the user tells git what to ignore in every repository.
+    /// Returns the path of the user's global gitignore file, if there is one.
     fn global_ignore_file(&self) -> Option<PathBuf> {
         None
     }
@@ -83,7 +84,7 @@ pub trait Files: Send + Sync {
         Vec::new()
     }
 
-    /// The file and its length.
+    /// Opens a regular file, and returns its stream and its length in bytes.
     fn open(&self, path: &Path) -> io::Result<(Box<dyn Stream>, u64)> {
         match self.kind(path)? {
             FileKind::File { length } => Ok((self.open_file(path)?, length)),
@@ -97,7 +98,7 @@ pub trait Files: Send + Sync {
         read_limited(stream, length)
     }
 
-    /// Enough of a file to tell its kind.
+    /// Reads the first 1024 bytes of a file, which are enough to detect its type.
     fn start(&self, path: &Path) -> io::Result<Vec<u8>> {
         let mut start = Vec::new();
         self.open(path)?
@@ -112,7 +113,7 @@ pub trait Files: Send + Sync {
     }
 }
 
-/// The names of a folder's first files and folders, sorted, for a suggestion.
+/// Returns the sorted names of up to 5000 entries of a folder. They are the candidates for a "did you mean" suggestion.
 pub fn names_in(files: &dyn Files, folder: &Path) -> Vec<String> {
     const MOST: usize = 5000;
     let listed = files.list(folder, MOST).unwrap_or_default();
@@ -146,7 +147,7 @@ pub fn cannot_write(path: &Path, error: &io::Error) -> String {
     format!("cannot write {}: {}", path.display(), reason(error))
 }
 
-/// An error without its "(os error 2)", or the full stop that Windows ends it with.
+/// Returns the error's text without the "(os error 2)" suffix and without the full stop that Windows adds.
 pub fn reason(error: &io::Error) -> String {
     let text = error.to_string();
     match text.split_once(" (os error") {

@@ -8,11 +8,12 @@ use super::{FileKind, Files, Listed, Stream};
 
 const FEW_TEXTS: usize = 64;
 
-/// Files under texts that are not saved: an editor's, standard input, or fixes that are being tried.
+/// A file system in which unsaved texts hide the saved files. The texts come from an editor, from standard input, or
+/// from fixes that are being tried.
 #[derive(Clone)]
 pub struct Overlay {
     saved: Arc<dyn Files>,
-    /// By identity.
+    /// The unsaved texts, keyed by canonical path.
     texts: FxHashMap<PathBuf, Arc<[u8]>>,
 }
 
@@ -33,7 +34,8 @@ impl Overlay {
     }
 
     fn text(&self, path: &Path) -> Option<&Arc<[u8]>> {
-        // Finding a file's identity is slow. Where case counts, only a link can lead to a file of another name.
+        // Finding the canonical path is slow, so skip it where possible. On a case-sensitive system, only a link can
+        // lead to a file with a different name.
         let has_known_name = || {
             self.texts
                 .keys()

@@ -1,10 +1,10 @@
-//! Paths as text. Nothing here looks at a file.
+//! Operations on the text of paths. Nothing in this module accesses the file system.
 
 use std::ffi::OsString;
 use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf, Prefix};
 
-/// A path as messages give it: without `.`, unless that is all of it, and with `/` on every system.
-/// One that starts at a Windows drive or share is written as Windows does, and without `\\?\`.
+/// Formats a path for messages: removes `.` components and uses `/` on every system. A path that starts with a Windows
+/// drive or share keeps the Windows style, but without the `\\?\` prefix.
 pub fn tidied(path: &Path) -> PathBuf {
     let mut parts = path.components().filter(|part| *part != Component::CurDir);
     let mut tidy = match parts.next() {
@@ -26,7 +26,7 @@ pub fn tidied(path: &Path) -> PathBuf {
     tidy.into()
 }
 
-/// A drive or share in its everyday spelling. To `Path`, `\\?\C:` is another place than `C:`.
+/// Returns a Windows drive or share without the `\\?\` prefix. `Path` treats `\\?\C:` and `C:` as different places.
 fn plain(prefix: Prefix) -> Option<PathBuf> {
     match prefix {
         Prefix::Disk(drive) | Prefix::VerbatimDisk(drive) => {
@@ -39,7 +39,7 @@ fn plain(prefix: Prefix) -> Option<PathBuf> {
     }
 }
 
-/// A full path without `.` and `..`, as if none of it were a link.
+/// Resolves `.` and `..` in an absolute path, without following symbolic links.
 pub fn normalized(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in path.components() {
@@ -56,13 +56,13 @@ pub fn folder_of(file: &Path) -> PathBuf {
     tidied(file.parent().unwrap_or(file))
 }
 
-/// From the working folder if it lies there, so that messages stay short.
+/// Makes a path relative to the working folder if it is inside that folder, so that messages stay short.
 pub fn shortened(working_folder: &Path, path: &Path) -> PathBuf {
     tidied(path.strip_prefix(working_folder).unwrap_or(path))
 }
 
-/// The way from a folder to a file, both given in full. It has `/` on every system.
-/// No way leads to another Windows drive, so a file there keeps its full path.
+/// Returns the relative path from `folder` to `file`, with `/` on every system. Both arguments must be absolute. A file
+/// on another Windows drive keeps its absolute path.
 pub fn relative(folder: &Path, file: &Path) -> String {
     let shared = folder
         .iter()
@@ -77,7 +77,7 @@ pub fn relative(folder: &Path, file: &Path) -> String {
     up.chain(down).collect::<Vec<_>>().join("/")
 }
 
-/// That way, as messages give it.
+/// Returns the relative path from `folder` to `file`, formatted for messages.
 pub fn shown_from(folder: &Path, file: &Path) -> PathBuf {
     tidied(relative(folder, file).as_ref())
 }
@@ -86,7 +86,7 @@ pub fn shown_from(folder: &Path, file: &Path) -> PathBuf {
 mod tests {
     use super::*;
 
-    /// As text, since two spellings of a path are equal.
+    /// Returns a string, because `Path` would compare two different spellings of a path as equal.
     fn tidy(path: &str) -> String {
         tidied(path.as_ref()).display().to_string()
     }

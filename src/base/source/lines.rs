@@ -3,10 +3,10 @@ use std::sync::OnceLock;
 
 use super::Span;
 
-/// Characters are counted ahead at this spacing, so that a column on a huge line costs no more than on a short one.
+/// Character counts are precomputed every this many bytes, so that finding a column stays fast on a very long line.
 const CHECKPOINT: usize = 1024;
 
-/// Counted from 1, with the column in characters.
+/// A line and column, both counted from 1. The column counts characters, not bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
     pub line: usize,
@@ -15,7 +15,7 @@ pub struct Position {
 
 pub struct Lines {
     starts: Vec<u32>,
-    /// At each checkpoint.
+    /// The number of characters before each checkpoint.
     characters_before: OnceLock<Vec<usize>>,
     utf16_units_before: OnceLock<Vec<usize>>,
     length: usize,
@@ -26,7 +26,7 @@ impl Lines {
         Self::ending_at(bytes, memchr::memchr_iter(b'\n', bytes))
     }
 
-    /// A CR without an LF ends a line too.
+    /// Splits lines as editors do: a CR without an LF also ends a line.
     pub fn of_an_editor(bytes: &[u8]) -> Self {
         let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes);
         Self::ending_at(
@@ -47,19 +47,19 @@ impl Lines {
         }
     }
 
-    /// Counted from 0.
+    /// Returns the number of the line that contains `offset`, counted from 0.
     pub fn line_of(&self, offset: usize) -> usize {
         self.starts
             .partition_point(|&start| start as usize <= offset)
             - 1
     }
 
-    /// The line that holds an offset.
+    /// Returns the span of the line that contains `offset`.
     pub fn around(&self, offset: usize) -> Span {
         self.span(self.line_of(offset))
     }
 
-    /// Without the byte that ends it. A line past the end is empty.
+    /// Returns the span of a line, without its final line-break byte. A line past the end of the file is empty.
     pub fn span(&self, line: usize) -> Span {
         let start = self
             .starts
@@ -110,7 +110,7 @@ fn checkpoints(bytes: &[u8], count: fn(&[u8]) -> usize) -> Vec<usize> {
     std::iter::once(0).chain(totals).collect()
 }
 
-/// A character of four bytes takes two.
+/// A character that takes four bytes in UTF-8 takes two units in UTF-16.
 fn count_utf16_units(bytes: &[u8]) -> usize {
     count_characters(bytes) + bytes.iter().filter(|&&byte| byte >= 0xF0).count()
 }

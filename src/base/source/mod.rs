@@ -1,4 +1,4 @@
-//! A file's bytes, and places in them.
+//! A source file's bytes, and positions in them.
 
 mod lines;
 mod span;
@@ -18,14 +18,14 @@ pub const UTF8_BOM: &[u8] = b"\xEF\xBB\xBF";
 
 pub struct Source {
     pub path: PathBuf,
-    /// As on disk, except that UTF-16 has become UTF-8.
+    /// The file's contents as they are on disk, except that UTF-16 is converted to UTF-8.
     pub bytes: Bytes,
     pub was_utf16: bool,
     lines: OnceLock<Lines>,
     editor_lines: OnceLock<Lines>,
 }
 
-/// Held as text if the whole file is UTF-8, so that no name in it has to be checked again.
+/// A file's contents. They are stored as a `String` if they are valid UTF-8, so that slices need no further validation.
 pub struct Bytes(Result<String, Vec<u8>>);
 
 impl Deref for Bytes {
@@ -67,7 +67,8 @@ impl Source {
         self.lines.get_or_init(|| Lines::new(&self.bytes))
     }
 
-    /// Caffe counts line feeds alone, and an editor lone CRs too.
+    /// Returns the lines as an editor counts them. Caffe ends a line only at an LF, but editors also end it at a lone
+    /// CR.
     pub fn editor_lines(&self) -> &Lines {
         self.editor_lines
             .get_or_init(|| Lines::of_an_editor(&self.bytes))
@@ -77,7 +78,7 @@ impl Source {
         self.lines().position(&self.bytes, offset)
     }
 
-    /// An offset as a JavaScript string counts it.
+    /// Converts a byte offset to UTF-16 units, which JavaScript strings use.
     pub fn utf16_offset(&self, offset: usize) -> usize {
         self.lines().utf16_length(&self.bytes, 0..offset)
     }
@@ -92,7 +93,7 @@ impl Source {
         checked.map_or_else(|| decode(&self.bytes[span.range()]), Cow::Borrowed)
     }
 
-    /// The line ending that new lines should have.
+    /// Returns the line ending to use for inserted lines. It matches the file's first line.
     pub fn newline(&self) -> &'static str {
         match memchr::memchr(b'\n', &self.bytes) {
             Some(at) if self.bytes[..at].ends_with(b"\r") => "\r\n",
@@ -108,7 +109,7 @@ pub enum Utf16 {
 }
 
 impl Utf16 {
-    /// By its BOM, or by the zero bytes between the first few ASCII characters.
+    /// Detects UTF-16 by its BOM, or by the zero bytes between the first few ASCII characters.
     pub fn detect(bytes: &[u8]) -> Option<Self> {
         match bytes {
             [0xFF, 0xFE, ..] | [9..=126, 0, 9..=126, 0, 9..=126, 0, ..] => Some(Self::LittleEndian),
@@ -143,7 +144,7 @@ impl Utf16 {
     }
 }
 
-/// Bytes that are not UTF-8 become `\xNN`, so that two GBK names stay distinct.
+/// Decodes bytes as UTF-8. Invalid bytes become `\xNN`, so that two different GBK names stay different.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = str::from_utf8(bytes) {
         return Cow::Borrowed(text);
@@ -158,7 +159,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     Cow::Owned(text)
 }
 
-/// Whether the start of a file holds what no text does.
+/// Whether the start of a file has too many control characters to be text.
 pub fn is_binary(start: &[u8]) -> bool {
     let start = &start[..start.len().min(1024)];
     let controls = start

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-/// A range of bytes in one file. Files are small enough for 32 bits.
+/// A range of bytes in one file. The limit on file size lets the offsets fit in 32 bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Span {
     start: u32,
@@ -31,7 +31,7 @@ impl Span {
         self.start()..self.end()
     }
 
-    /// From the start of this span to the end of a later one.
+    /// Returns the span from the start of this span to the end of `later`.
     pub fn to(self, later: Self) -> Self {
         Self {
             start: self.start,
@@ -39,13 +39,13 @@ impl Span {
         }
     }
 
-    /// Includes the end, where a cursor stands after typing.
+    /// Whether the span contains `offset`. The end counts too, because the cursor is there after the user types a word.
     pub fn touches(self, offset: usize) -> bool {
         (self.start()..=self.end()).contains(&offset)
     }
 }
 
-/// A value and where the file gives it.
+/// A value together with its span in the file.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spanned<T> {
     pub value: T,

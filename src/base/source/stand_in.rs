@@ -1,4 +1,4 @@
-//! What people get in place of a file that they meant to download.
+//! A file that people download by mistake instead of the real file.
 
 use super::UTF8_BOM;
 
@@ -9,7 +9,7 @@ pub enum StandIn {
 }
 
 impl StandIn {
-    /// By how a file starts.
+    /// Detects a web page or a Git LFS pointer from the first bytes of a file.
     pub fn of(bytes: &[u8]) -> Option<Self> {
         let start = bytes
             .strip_prefix(UTF8_BOM)
@@ -20,7 +20,7 @@ impl StandIn {
                 .get(..mark.len())
                 .is_some_and(|start| start.eq_ignore_ascii_case(mark.as_bytes()))
         };
-        // GitHub sends some clients its pages as JSON.
+        // `{"payload"` is included because GitHub sends its pages as JSON to some clients.
         let pages = [
             "<!doctype html",
             "<html",

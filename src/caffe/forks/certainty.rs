@@ -1,37 +1,39 @@
-//! How sure we are that what we know of a fork holds in the Caffe that a file is for.
+//! Decides how sure we are that our knowledge of a fork applies to the Caffe that a file was written for.
 
 use super::{Fork, Origin, Trait};
 use crate::base::fault::Certainty;
 
-/// What a fault rests on.
+/// An assumption about the user's Caffe that a fault depends on.
 #[derive(Clone, Copy, Debug)]
 pub enum Claim<'a> {
-    /// The fork descends from its dialect, which was not just guessed from the file.
+    /// The fork really descends from its dialect. This is not certain if the dialect was only guessed from the file.
     Ancestry,
-    /// A name that the schema lacks is refused, and so is a second value of a field that takes one.
+    /// The fork rejects a name that its schema lacks, and a second value for a non-repeated field.
     Schema,
-    /// The fork has nothing that its schema and dialect lack.
+    /// The fork has no fields or layer types beyond those of its schema and dialect.
     NoExtensions,
-    /// A layer type that we do not know it to have is missing. A slip is a near miss of a known name.
+    /// The fork lacks a layer type that we have not found in it. `is_slip` is true if the name looks like a typo of a
+    /// known type.
     UnknownLayerType { is_slip: bool },
-    /// Another framework's name for a layer type, such as `Conv`, is not one of its own.
+    /// The fork does not define another framework's name for a layer type, such as `Conv`.
     NoSynonyms,
-    /// A string that we do not know it to take is refused: a filler, a solver type, an `lr_policy`.
+    /// The fork rejects an unknown filler type, solver type or `lr_policy`.
     UnknownString { is_slip: bool },
-    /// The code of this layer type works as in the dialect.
+    /// This layer type behaves in the fork as it does in the dialect.
     Layer(Stability, &'a str),
-    /// The code of the net or the solver works as in the dialect.
+    /// The net and solver code behaves in the fork as it does in the dialect.
     Framework(Stability),
-    /// Pooling and convolution give the dialect's heights and widths.
+    /// Pooling and convolution compute the same output heights and widths as in the dialect.
     WindowSizes,
 }
 
 /// How likely a fork is to have changed a piece of code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stability {
-    /// Forks seldom change it, so it holds unless something shows that the fork differs from its dialect.
+    /// Forks rarely change the code, so we trust the check unless there is evidence that the fork differs from its
+    /// dialect.
     Stable,
-    /// Forks are known to change it, so it holds only in a dialect that the user has named.
+    /// Forks are known to change the code, so we trust the check only if the user has named the dialect.
     Varying,
 }
 
@@ -63,13 +65,13 @@ impl Fork {
         }
     }
 
-    /// Whether all the sources of a tree that fits the file were searched for its layer types.
+    /// Whether the file's Caffe source tree is known, and all of its sources were searched for layer types.
     fn has_asked_its_tree(&self) -> bool {
         let is_its_tree = self.origin == Origin::Proto || self.foreign_names == 0;
         self.has_sources && !self.is_search_cut_short && is_its_tree
     }
 
-    /// Whether a name that it lacks is not alone in showing the file to be for a fork.
+    /// Whether the file has more than one unknown name that suggests it was written for a fork.
     pub fn has_several_signs(&self) -> bool {
         self.foreign_names > 1
     }
@@ -78,7 +80,8 @@ impl Fork {
         self.foreign_names = count;
     }
 
-    /// Records what the file shows: names that the schema or dialect lacks, and whether any may be another fork's.
+    /// Records whether the file has names that the schema or dialect lacks, and whether any of them may come from
+    /// another fork.
     pub fn note_names(&mut self, has_unknown_names: bool, may_be_another_forks: bool) {
         self.has_unknown_names = has_unknown_names;
         self.matches_dialect &= !may_be_another_forks;

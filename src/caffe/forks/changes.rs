@@ -1,4 +1,4 @@
-//! Where a tree's stock sources are no longer upstream's.
+//! The standard Caffe sources that a fork has changed, compared with upstream.
 
 use std::path::PathBuf;
 
@@ -6,10 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Default)]
 pub struct Changes {
-    /// By layer type, a source in which its set-up is none of upstream's versions.
+    /// For each layer type whose set-up code matches no upstream version, the changed source file.
     pub set_ups: FxHashMap<&'static str, PathBuf>,
-    /// The source of `Blob`, if it is sized otherwise than in upstream's.
+    /// The source file of `Blob`, if its sizing code differs from upstream.
     pub blob: Option<PathBuf>,
-    /// The layer types whose backward pass refuses no bottom.
+    /// The layer types whose backward pass can compute a gradient for every bottom.
     pub with_every_gradient: FxHashSet<&'static str>,
 }

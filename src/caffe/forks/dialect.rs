@@ -1,4 +1,4 @@
-//! The built-in forks, from their tables in `grammar/forks.txt`.
+//! The built-in forks (dialects), loaded from the tables in `grammar/forks.txt`.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -9,16 +9,16 @@ use crate::text::schema::{FieldType, Schema};
 
 #[derive(Default)]
 pub struct Dialect {
-    /// As `--dialect` takes it.
+    /// The name that `--dialect` accepts.
     pub name: &'static str,
     pub title: &'static str,
     pub repository: &'static str,
-    /// The values of `lr_policy`.
+    /// The valid values of `lr_policy`.
     pub policies: Vec<&'static str>,
     pub fillers: Vec<&'static str>,
-    /// Names that show a file to be for it, where names that several forks share do not. All parts of one must be there.
+    /// Groups of names that identify this dialect. A file matches a group if it contains every name in the group.
     pub(super) signs: Vec<Vec<&'static str>>,
-    /// Sorted.
+    /// The layer type names, sorted.
     pub layer_types: Vec<&'static str>,
     pub(super) traits: Traits,
     variants: FxHashMap<&'static str, Variant>,
@@ -27,7 +27,7 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    /// In the order that `auto` prefers them.
+    /// Returns all dialects, in the order in which automatic detection prefers them.
     pub fn all() -> &'static [Self] {
         static DESCRIPTORS: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/descriptors.rs"));
         static ALL: LazyLock<Vec<Dialect>> = LazyLock::new(|| {
@@ -42,7 +42,7 @@ impl Dialect {
         &ALL
     }
 
-    /// The one that a file is for unless something shows otherwise.
+    /// Returns BVLC Caffe, which is the default when no fork is detected.
     pub fn stock() -> &'static Self {
         &Self::all()[0]
     }
@@ -56,7 +56,7 @@ impl Dialect {
             .get_or_init(|| Schema::built_in(self.descriptor))
     }
 
-    /// Whether a schema is this one, or that of a slightly older commit.
+    /// Whether `schema` is this dialect's schema, or the schema of a slightly older commit.
     pub(super) fn has_nearly(&self, schema: &Schema) -> bool {
         const MOST_MISSING: usize = 12;
         let own = self.schema();

@@ -1,4 +1,4 @@
-//! Which other Caffes have a name that a file's own lacks.
+//! Finds the other forks that have a name that the file's own Caffe lacks.
 
 use std::sync::LazyLock;
 
@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 use super::Dialect;
 use crate::base::wording::listed;
 
-/// The owner of layer types in the index of forks.
+/// The `owner` under which the index of forks lists layer types.
 pub const LAYER_TYPE: &str = "type";
 
-/// By owner and name, the repositories that have it.
+/// Maps an owner (such as a message) and a name to the repositories that have that name.
 static OTHER_FORKS: LazyLock<FxHashMap<(&str, &str), Vec<&str>>> = LazyLock::new(|| {
     let mut index = FxHashMap::<_, Vec<_>>::default();
     for row in include_str!("../../../grammar/other-forks.tsv")
@@ -26,7 +26,7 @@ static OTHER_FORKS: LazyLock<FxHashMap<(&str, &str), Vec<&str>>> = LazyLock::new
     index
 });
 
-/// Every type that has a set-up, with a sentence on what it does.
+/// Maps each layer type that caffelint can check to a sentence about what the type does.
 pub fn known_layer_types() -> &'static FxHashMap<&'static str, &'static str> {
     static TYPES: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
         let rows = include_str!("../../../grammar/layer-types.tsv")
@@ -43,7 +43,8 @@ pub struct Elsewhere {
 }
 
 impl Elsewhere {
-    /// `owner` is a message, an enum or [`LAYER_TYPE`].
+    /// Returns the forks that have `name`, or `None` if there are none. `owner` is a message, an enum or
+    /// [`LAYER_TYPE`].
     pub fn find(owner: &str, name: &str) -> Option<Self> {
         let dialects: Vec<_> = Dialect::all()
             .iter()
@@ -62,7 +63,7 @@ impl Elsewhere {
         format!("It exists in {}.", self.forks())
     }
 
-    /// Says how to check a file for those forks.
+    /// Returns a sentence that names the flags for checking the file against these forks.
     pub fn flag_advice(&self) -> String {
         let flag = self
             .dialects

@@ -1,4 +1,4 @@
-//! Which built-in dialect a text is for, where nothing else says.
+//! Guesses from a file's text which built-in dialect it was written for.
 
 use rustc_hash::FxHashSet;
 
@@ -8,16 +8,17 @@ use crate::base::wording::listed;
 use crate::text::schema::{self, Binding, FieldType, Root};
 use crate::text::syntax::{Tree, ValueKind, literal};
 
-/// A text, read as one fork would.
+/// The result of checking a text against one fork's schema and layer types.
 pub struct Fit {
     pub fork: Fork,
     pub binding: Binding,
-    /// Distinct fields that the fork does not take.
+    /// The number of distinct fields that the fork does not accept.
     pub unknown_fields: usize,
     pub unknown_types: usize,
 }
 
-/// `first`, unless the text has a sign of another dialect and fits that better.
+/// Returns the dialect that fits the text best. `first` wins, unless the text has a name that identifies another
+/// dialect and that dialect leaves fewer names unknown.
 pub fn best_fit(tree: &Tree, bytes: &[u8], root: Root, first: Fork) -> Fit {
     let tried = first.dialect;
     let mut best = Fit::new(tree, bytes, root, first);
@@ -44,10 +45,10 @@ pub fn best_fit(tree: &Tree, bytes: &[u8], root: Root, first: Fork) -> Fit {
     best
 }
 
-/// Those of fields, of layer types and of Python modules.
+/// Returns the names of all fields, layer types and Python modules in the tree.
 fn names_in<'a>(tree: &Tree, bytes: &'a [u8]) -> FxHashSet<&'a [u8]> {
     let mut names = FxHashSet::default();
-    // A net repeats a few names thousands of times, so a name that was seen lately is not hashed again.
+    // A net repeats a few names thousands of times, so a small cache of recent names avoids hashing them again.
     let mut latest = [&b""[..]; 64];
     let mut add = |name: &'a [u8]| {
         let slot =
@@ -91,7 +92,7 @@ impl Fit {
     }
 }
 
-/// The distinct types of a text's `layer` blocks.
+/// Returns the distinct types of the `layer` blocks in a text.
 pub fn layer_types(
     tree: &Tree,
     bytes: &[u8],

@@ -1,4 +1,5 @@
-//! Which Caffe a file is for, as a value. The rest of the program asks it for a trait, never for its name.
+//! Describes the Caffe fork that a file was written for. Other modules ask a [`Fork`] about its traits, never about its
+//! name.
 
 mod certainty;
 mod changes;
@@ -31,41 +32,42 @@ use traits::Traits;
 #[derive(Clone)]
 pub struct Fork {
     pub schema: &'static Schema,
-    /// The built-in dialect that it is, or else the closest.
+    /// The built-in dialect that matches this fork, or the closest dialect.
     pub dialect: &'static Dialect,
     pub origin: Origin,
-    /// Why this one, as it reads after "because".
+    /// Why this fork was chosen, worded to follow "because".
     pub reason: String,
-    /// Nothing shows it to differ from its dialect, so that what aborts there aborts here.
+    /// True if there is no evidence that the fork differs from its dialect. What aborts in the dialect then aborts here
+    /// too.
     matches_dialect: bool,
-    /// The file has names that its schema or dialect lacks.
+    /// True if the file has names that the fork's schema or dialect lacks.
     has_unknown_names: bool,
-    /// How many of those no slip accounts for. A tree's own layer types are not among them.
+    /// The number of unknown names that are not typos. Layer types from the fork's own source tree are not counted.
     foreign_names: usize,
-    /// Its tree has sources, in which its layer types were looked for.
+    /// True if the fork's tree has C++ sources, and they were searched for layer types.
     has_sources: bool,
     changes: Arc<Changes>,
-    /// A limit ended the search for its sources, or in them.
+    /// True if a limit stopped the search of the fork's sources early.
     pub is_search_cut_short: bool,
     traits: Traits,
-    /// The layer types that the user says it has.
+    /// The extra layer types that the user has declared for this fork.
     own_layers: Arc<FxHashMap<String, Variant>>,
-    /// The fields that the user says it has, each with the block that holds it.
+    /// The extra fields that the user has declared, as pairs of a block name and a field name.
     own_fields: Arc<Vec<(String, String)>>,
-    /// The layer types that its source registers.
+    /// The layer types that the fork's C++ sources register.
     source_layers: Arc<FxHashMap<String, SourceLayer>>,
-    /// The strings that its source compares a field with, by field.
+    /// For each string field (such as `lr_policy`), the values that the fork's sources compare it with.
     words: Arc<FxHashMap<&'static str, FxHashSet<String>>>,
 }
 
-/// How we know the fork, and so how sure we are of it.
+/// How the fork was identified. This decides how certain its faults are.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     /// The user named the dialect.
     Named,
-    /// A fork's own `caffe.proto`: the user named it, or the file sits in its tree.
+    /// From the fork's own `caffe.proto`. Either the user named that schema, or the file is inside the fork's tree.
     Proto,
-    /// A tree next to the file or a fragment of a schema, which need not be all that the file is for.
+    /// From a Caffe tree next to the file, or from a schema fragment. The user's real Caffe may have more features.
     Beside,
     Guessed,
 }
@@ -73,12 +75,12 @@ pub enum Origin {
 /// What a layer type's name means in one fork.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variant {
-    /// A set-up of `layers/`, by its key: a type's name, and after a slash which of its meanings, if not the usual.
+    /// A layer type in `layers/`, identified by its registry key, such as `Upsample` or `Upsample/masked`.
     Known(&'static str),
     /// Each top has the shape of the first bottom.
     KeepsShape,
     Loss,
-    /// The fork has it, and nothing more is known.
+    /// The fork has this type, but nothing more is known about it.
     Undescribed,
 }
 
@@ -121,12 +123,13 @@ impl Fork {
         self.traits.has(wanted)
     }
 
-    /// Whether a better fit may replace it. For how sure a fault is, ask `certainty`.
+    /// Whether the fork is only a guess, so that a better match may replace it. To judge a fault, use `certainty`
+    /// instead.
     pub fn is_guessed(&self) -> bool {
         self.origin == Origin::Guessed
     }
 
-    /// What the user or else its dialect says of a layer type.
+    /// Returns the meaning of a layer type. The user's declaration takes priority over the dialect's.
     pub fn variant(&self, layer_type: &str) -> Option<&Variant> {
         match self.own_layers.get(layer_type) {
             Some(own) if *own != Variant::Undescribed => Some(own),
@@ -134,7 +137,7 @@ impl Fork {
         }
     }
 
-    /// What the user says of a layer type or of a Python class.
+    /// Returns what the user has declared about a layer type or a Python class.
     pub fn declared(&self, name: &str) -> Option<Variant> {
         self.own_layers.get(name).copied()
     }
@@ -151,7 +154,8 @@ impl Fork {
         &self.changes
     }
 
-    /// Takes it for a variant whose convolution is N-D. Whoever made that had to do the same for what goes with it.
+    /// Treats the fork as one with N-dimensional convolution. Such a fork must also have extended pooling, fillers and
+    /// activations to N dimensions.
     pub fn allow_any_axes(&mut self) {
         self.set_trait(Trait::FourAxisConvolution, false);
         self.set_trait(Trait::FourAxisBlobs, false);
@@ -188,7 +192,7 @@ impl Fork {
             .any(|(own_holder, own)| own_holder == holder && own.as_bytes() == name)
     }
 
-    /// How messages name it.
+    /// Returns the fork's name for use in messages.
     pub fn title(&self) -> &'static str {
         match self.origin {
             Origin::Proto | Origin::Beside => "this fork",
@@ -196,7 +200,7 @@ impl Fork {
         }
     }
 
-    /// Which Caffe it is and why, as it reads after "as".
+    /// Says which Caffe this is and why it was chosen. The text is worded to follow "as".
     pub fn explain(&self) -> String {
         match self.origin {
             Origin::Proto | Origin::Beside => format!(
@@ -219,7 +223,7 @@ impl Fork {
         Arc::make_mut(&mut self.own_layers).insert(name.to_owned(), variant);
     }
 
-    /// Whose fields these are, as it reads after "in" or before "has".
+    /// Names the fork's schema in messages, such as "BVLC Caffe" or "this fork's caffe.proto".
     pub fn describe(&self) -> &'static str {
         match self.origin {
             Origin::Proto | Origin::Beside => "this fork's caffe.proto",

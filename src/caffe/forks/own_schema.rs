@@ -1,4 +1,4 @@
-//! A fork that is known by its own `caffe.proto`, or by a fragment of one.
+//! Builds a [`Fork`] from the fork's own `caffe.proto`, or from a fragment of that file.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -7,7 +7,7 @@ use crate::base::files::{Files, InMemory};
 use crate::base::source::Source;
 use crate::text::schema::{self, FieldType, Schema};
 
-/// Forks borrow single layers from each other, so one message shows no descent.
+/// Forks copy single layers from each other, so one shared message does not prove that a fork descends from a dialect.
 const FEWEST_SIGNS_OF_DESCENT: usize = 2;
 
 #[derive(Clone)]
@@ -16,7 +16,7 @@ pub enum OwnSchema {
     Fragment(Fragment),
 }
 
-/// What a fork adds to some whole schema.
+/// A partial `caffe.proto` with only the declarations that a fork adds.
 #[derive(Clone)]
 pub struct Fragment(Arc<Source>);
 
@@ -31,7 +31,8 @@ pub fn load_proto(files: &dyn Files, source: Source) -> Result<OwnSchema, String
 }
 
 impl Fragment {
-    /// Where it clashes with the dialect's schema, it is added to the stock one, which it is known to suit.
+    /// Adds the fragment to the dialect's schema. If they conflict, adds it to BVLC Caffe's schema, which `load_proto`
+    /// has tested.
     pub fn added_to(&self, dialect: &'static Dialect) -> Fork {
         let add_to = |base| {
             compiled(&InMemory::default(), &self.0, Some(base))
@@ -43,7 +44,8 @@ impl Fragment {
     }
 }
 
-/// By itself, or as a fragment of `base`. A schema is never freed, so each text is compiled once in the process.
+/// Compiles a schema on its own, or as a fragment that extends `base`. The results are cached, because a schema is
+/// never freed.
 fn compiled(
     files: &dyn Files,
     source: &Source,
@@ -70,8 +72,8 @@ fn compiled(
     Ok(schema)
 }
 
-/// Of those that the fork may descend from, the one with the fewest fields that it lacks or declares otherwise, and
-/// then with the most in common.
+/// Returns the dialect that is most similar to the fork, among those that it may descend from. A dialect gains a point
+/// for each field that matches the fork, and loses a point for each field that does not.
 fn closest_dialect(fork: &Schema) -> &'static Dialect {
     let agrees = |field: &FieldType| {
         let theirs = fork.field(field.owner, field.name);
@@ -92,7 +94,7 @@ fn closest_dialect(fork: &Schema) -> &'static Dialect {
         .unwrap_or(Dialect::stock())
 }
 
-/// Whether it has several of the messages that the dialect added to Caffe.
+/// Whether the fork has several of the messages that the dialect added to BVLC Caffe.
 fn may_descend_from(fork: &Schema, dialect: &Dialect) -> bool {
     let stock = Dialect::stock().schema();
     let names = dialect.schema().messages.iter().map(|message| message.name);
@@ -100,14 +102,16 @@ fn may_descend_from(fork: &Schema, dialect: &Dialect) -> bool {
     shared.count() >= FEWEST_SIGNS_OF_DESCENT
 }
 
-/// A fork left Caffe at some date and went its own way, so its schema outranks its closest dialect.
+/// Sets the traits that the fork's schema reveals. They override the closest dialect's traits, because the fork may
+/// have branched from Caffe at a different date.
 fn set_traits(fork: &mut Fork) {
     let schema = fork.schema;
     let has = |message, field| schema.has_field(message, field);
 
     let is_before_input_layer = !has("LayerParameter", "input_param");
     fork.set_trait(Trait::NetInputs, is_before_input_layer);
-    // The refusal is a few months older than the Input layer. Only the sources can show it in between.
+    // Caffe began to reject in-place Reshape a few months before it added the Input layer. For a fork from those
+    // months, only its sources can correct this guess.
     fork.set_trait(Trait::ReshapesInPlace, is_before_input_layer);
     fork.set_trait(Trait::UpdatesInCopies, !has("SolverParameter", "type"));
     fork.set_trait(
@@ -123,7 +127,7 @@ fn set_traits(fork: &mut Fork) {
     if !kernel_size.is_repeated {
         fork.set_trait(Trait::FourAxisBlobs, true);
     } else if fork.has(Trait::FourAxisConvolution) {
-        // Whoever made its convolution N-D had to do the same for what goes with it.
+        // A fork that made convolution N-dimensional must also have extended its blobs and fillers.
         fork.set_trait(Trait::FourAxisBlobs, false);
         fork.set_trait(Trait::AnyAxisFillers, true);
     }

@@ -1,4 +1,4 @@
-//! What a fork's own source states plainly of one layer type.
+//! The facts about a layer type that could be read from a fork's C++ source.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Base {
@@ -12,10 +12,10 @@ pub enum Base {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SourceLayer {
     pub base: Base,
-    /// Least and most.
+    /// The minimum and maximum number of bottoms, if known.
     pub bottoms: Option<(usize, usize)>,
     pub tops: Option<(usize, usize)>,
-    /// Its first top has the shape of this bottom.
+    /// The index of the bottom whose shape the first top copies.
     pub copies_bottom: Option<usize>,
     pub is_weightless: bool,
 }

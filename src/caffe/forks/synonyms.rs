@@ -1,4 +1,4 @@
-//! What other frameworks call Caffe's layer types and enum values.
+//! The names that other frameworks use for Caffe's layer types and enum values.
 
 const LAYER_TYPES: [(&str, &str); 14] = [
     ("BatchNormalization", "BatchNorm"),
@@ -17,7 +17,7 @@ const LAYER_TYPES: [(&str, &str); 14] = [
     ("SoftmaxLoss", "SoftmaxWithLoss"),
 ];
 
-/// Each with its enum.
+/// Each entry is the enum, the other framework's name, and Caffe's name.
 const ENUM_VALUES: [(&str, &str, &str); 11] = [
     ("EltwiseOp", "ADD", "SUM"),
     ("EltwiseOp", "MUL", "PROD"),
@@ -32,13 +32,13 @@ const ENUM_VALUES: [(&str, &str, &str); 11] = [
     ("SolverMode", "CUDA", "GPU"),
 ];
 
-/// Caffe's name for a layer type.
+/// Translates another framework's name for a layer type to Caffe's name.
 pub fn of_layer_type(name: &str) -> Option<&'static str> {
     let found = LAYER_TYPES.iter().find(|(other, _)| *other == name);
     found.map(|&(_, own)| own)
 }
 
-/// Caffe's name for a value of the enum with this name, which may be qualified.
+/// Translates another framework's name for an enum value to Caffe's name. `enum_name` may include its message.
 pub fn of_enum_value(enum_name: &str, value: &str) -> Option<&'static str> {
     let short_name = enum_name.rsplit('.').next()?;
     let found = ENUM_VALUES

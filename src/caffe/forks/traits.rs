@@ -1,4 +1,4 @@
-//! The ways in which forks behave differently, beside their schemas and layer types.
+//! The ways in which forks behave differently, apart from their schemas and layer types.
 
 macro_rules! traits {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
@@ -8,7 +8,7 @@ macro_rules! traits {
         }
 
         impl Trait {
-            /// As `grammar/forks.txt` spells it.
+            /// Returns the trait that has this name in `grammar/forks.txt`.
             pub fn named(name: &str) -> Option<Self> {
                 match name {
                     $($name => Some(Self::$variant),)*
@@ -20,39 +20,40 @@ macro_rules! traits {
 }
 
 traits! {
-    /// `input` fields are its own form, with exact counts, and not upgraded to an Input layer.
+    /// The fork reads `input` fields directly, without upgrading them to an Input layer. The number of dims must be
+    /// exact.
     NetInputs = "net-inputs",
-    /// Its upgrade of V1 `layers` drops the `layer` blocks of a mixed net, and does not abort.
+    /// If a net mixes V1 `layers` with `layer` blocks, the fork drops the `layer` blocks instead of aborting.
     DropsLayerBlocks = "drops-layer-blocks",
-    /// Its upgrade sets the rates of a BatchNorm's three `param` blocks to 0.
+    /// When it loads a net, the fork sets the multipliers in a BatchNorm's three `param` blocks to 0.
     ZeroesBatchNormRates = "zeroes-batch-norm-rates",
-    /// Its upgrade deletes those blocks.
+    /// When it loads a net, the fork deletes a BatchNorm's three `param` blocks.
     DropsBatchNormParams = "drops-batch-norm-params",
-    /// BatchNorm does not check those rates.
+    /// BatchNorm accepts any `lr_mult` in its `param` blocks.
     AnyBatchNormRates = "any-batch-norm-rates",
 
     /// Convolution has exactly two spatial axes.
     FourAxisConvolution = "four-axis-convolution",
     /// Dropout and the losses take at most four axes.
     FourAxisBlobs = "four-axis-blobs",
-    /// ArgMax takes at most four axes, and always gives four.
+    /// ArgMax accepts at most four axes, and its output always has four.
     FourAxisArgMax = "four-axis-arg-max",
-    /// Fillers take any number of axes but none.
+    /// Fillers accept any blob that has at least one axis.
     AnyAxisFillers = "any-axis-fillers",
     /// Pooling takes any number of spatial axes, even with one `kernel_size`.
     AnyAxisPooling = "any-axis-pooling",
-    /// Concat needs two bottoms, and Slice two tops.
+    /// Concat needs at least two bottoms, and Slice needs at least two tops.
     JoinsNeedTwo = "joins-need-two",
-    /// Reshape and Flatten do not refuse to work in place.
+    /// Reshape and Flatten are allowed to run in place.
     ReshapesInPlace = "reshapes-in-place",
-    /// SPP flattens its output even for one level.
+    /// SPP flattens its output even if the pyramid has only one level.
     FlattensOneLevel = "flattens-one-level",
-    /// `mean_value` is repeated over the channels, so any count will do.
+    /// The `mean_value` list is repeated over the channels, so it may have any length.
     RepeatsMeans = "repeats-means",
     /// Layers that share a weight blob may differ in `lr_mult` and `decay_mult`.
     OwnRatesForSharedWeights = "own-rates-for-shared-weights",
 
-    /// The repository has its own source of pooling or convolution, which may give other sizes.
+    /// The repository has its own pooling or convolution code, which may compute different output sizes.
 OwnWindows = "own-windows",
 
 /// cuDNN runs convolutions with any number of spatial axes.
@@ -60,34 +61,35 @@ CudnnAnyAxisConvolution = "cudnn-any-axis-convolution",
 CudnnAnyAxisActivations = "cudnn-any-axis-activations",
 CudnnDeconvolution = "cudnn-deconvolution",
     CudnnDilation = "cudnn-dilation",
-    /// cuDNN runs any pooling without padding, in place of any but MAX.
+    /// cuDNN runs every pooling that has no padding. Without this trait, it runs every pooling except MAX.
     CudnnPoolsUnpadded = "cudnn-pools-unpadded",
     NoCudnnLrn = "no-cudnn-lrn",
-    /// All cuDNN layers share the workspace that the solver's `richness` allows.
+    /// All cuDNN layers share one workspace, whose size the solver's `richness` limits.
     WorkspaceBudget = "workspace-budget",
 
-    /// A data layer's tops are one of its `prefetch` batches, and not a copy of one of three.
+    /// A data layer's tops point directly into one of its `prefetch` batches. Older forks prefetch three batches and
+    /// copy from them.
     LendsBatches = "lends-batches",
     PrefetchesOnHost = "prefetches-on-host",
-    /// Data layers of one name and source have one reader between them.
+    /// Data layers with the same name and source share one reader.
     SharesDataReaders = "shares-data-readers",
-    /// Blobs whose lifetimes do not overlap share memory, as `mem_param` says.
+    /// Blobs whose lifetimes do not overlap share memory, as configured by `mem_param`.
     SharesBlobMemory = "shares-blob-memory",
-    /// InnerProduct adds its bias through a vector of ones even for a single row.
+    /// InnerProduct adds its bias by multiplying with a vector of ones, even if the batch has a single row.
     BiasVectorForOneRow = "bias-vector-for-one-row",
     CropsOnGpu = "crops-on-gpu",
     SigmoidLossOnHost = "sigmoid-loss-on-host",
-    /// Losses zero the gradient that they use as scratch space.
+    /// Loss layers reset a diff to zero after they use it as scratch space.
     ClearsLossScratch = "clears-loss-scratch",
 
-    /// Solvers compute an update in two more copies of the weights, and not in one kernel.
+    /// Solvers use two extra copies of the weights to compute an update, instead of a single fused kernel.
     UpdatesInCopies = "updates-in-copies",
     /// The solver refuses a negative `gamma` or `stepsize`.
     ChecksRateSettings = "checks-rate-settings",
     NeedsSnapshotPrefix = "needs-snapshot-prefix",
-    /// `caffe train` puts its `--level`, 0 by default, in place of the solver's.
+    /// `caffe train` overrides the solver's level with its `--level` flag, which is 0 by default.
     LevelFromFlag = "level-from-flag",
-    /// An image list is read word by word, and not split at each line's last space.
+    /// An image list is read word by word, instead of being split at the last space of each line.
     ListsByWords = "lists-by-words",
 }
 

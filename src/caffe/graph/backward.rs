@@ -1,17 +1,18 @@
-//! Which layers and bottoms Caffe runs backward. Its marks are on blobs, so in-place versions share them.
+//! Determines for which layers and bottoms Caffe runs the backward pass. Caffe marks blobs, not versions, so all
+//! in-place versions of a blob share their marks.
 
 use super::{Graph, Node, NodeId, VersionId};
 
-/// What a node's set-up adds to the wiring.
+/// The properties of a layer that affect the backward pass, apart from its connections.
 #[derive(Clone, Copy, Default)]
 pub struct Learning {
-    /// It has a weight blob whose `lr_mult` is not 0.
+    /// True if the layer has a weight blob whose `lr_mult` is not 0.
     pub learns: bool,
-    /// Its first top is a loss unless the file says otherwise.
+    /// True if the first top is a loss by default. `loss_weight` can override this.
     pub is_loss: bool,
-    /// Each top needs a gradient only if its own bottom does.
+    /// True if each top needs a gradient only when the bottom at the same index does.
     pub is_transparent: bool,
-    /// A bottom that `force_backward` leaves alone.
+    /// The index of a bottom (usually the labels) for which `force_backward` does not force a gradient.
     pub label: Option<usize>,
 }
 
@@ -19,9 +20,9 @@ pub struct Learning {
 pub struct Backward {
     /// For each node, whether its backward pass runs.
     pub runs: Vec<bool>,
-    /// For each version, whether its reader computes a gradient for it.
+    /// For each blob version, whether the layer that reads it computes a gradient for it.
     pub reaches: Vec<bool>,
-    /// For each version, whether it counts towards the loss with a weight of its own.
+    /// For each blob version, whether it is added to the net's loss with a non-zero weight.
     pub is_loss: Vec<bool>,
     pub has_loss: bool,
 }
@@ -45,7 +46,7 @@ impl Backward {
         backward
     }
 
-    /// Marks the versions that are losses, and returns the nodes that make a loss.
+    /// Marks the blob versions that are losses, and returns the nodes that produce a loss.
     fn find_losses(&mut self, graph: &Graph, learning: &[Learning]) -> Vec<NodeId> {
         let mut losses = Vec::new();
         for (id, own) in learning.iter().enumerate() {
@@ -63,8 +64,8 @@ impl Backward {
         losses
     }
 
-    /// Marks what depends on learned weights. This is no reach between nodes, since a transparent one keeps its
-    /// bottoms apart.
+    /// Marks the layers and blobs that depend on learned weights. Plain graph reachability is not enough, because a
+    /// transparent layer links each top to only one bottom.
     fn follow_weights(&mut self, graph: &Graph, learning: &[Learning]) {
         let blob = |version: VersionId| graph.versions[version].blob;
         let mut needs_gradient = vec![false; graph.blob_count];
@@ -86,8 +87,8 @@ impl Backward {
         }
     }
 
-    /// Unmarks what lies under no loss, and what later layers send no gradient to. A mark on a blob holds for all
-    /// its earlier versions, so the order is the file's, reversed.
+    /// Unmarks the layers that feed no loss, or that get no gradient from later layers. It goes in reverse file order,
+    /// because a mark on a blob also applies to the blob's earlier versions.
     fn prune(&mut self, graph: &Graph, learning: &[Learning], is_under_loss: &[bool]) {
         let blob = |version: VersionId| graph.versions[version].blob;
         let mut is_skipped = vec![false; graph.blob_count];
@@ -115,7 +116,7 @@ impl Backward {
     }
 }
 
-/// Caffe gives a loss layer without a top one of its own.
+/// Whether the node is a loss layer without a top. Caffe adds an unnamed top to such a layer.
 fn has_unnamed_loss(node: &Node, own: &Learning) -> bool {
     if !own.is_loss || !node.tops.is_empty() {
         return false;

@@ -6,18 +6,18 @@ use super::faults::{self, Search};
 use super::{Graph, Node, NodeId, Version, VersionId};
 use crate::caffe::model::{Layer, Net, State, Text};
 
-/// Bounds the memory that a net takes which is miswired throughout.
+/// Limits the memory that faults use when a huge net has wrong connections everywhere.
 pub const MOST_FAULTS: usize = 100_000;
 
-/// A top of the file, before splitting.
+/// A top as it is written in the file, before Split layers are inserted.
 struct Written<'a> {
     layer: &'a Layer<'a>,
     top: &'a Text<'a>,
-    /// The top of the same name before it.
+    /// The index of the previous top with the same name.
     earlier: Option<usize>,
     uses: usize,
     first_reader: Option<(&'a Layer<'a>, &'a Text<'a>)>,
-    /// The version that the next reader gets.
+    /// The blob version that the next layer to read this top will get.
     next_version: VersionId,
 }
 
@@ -28,7 +28,7 @@ impl<'a> Graph<'a> {
             .iter()
             .filter(|layer| layer.is_in(state))
             .collect();
-        // With room for the splits of a net of usual shape.
+        // Reserve extra room for the Split layers that a typical net needs.
         let room = layers.len() + layers.len() / 3;
         let dag = DiGraph::with_capacity(room, room);
         let mut graph = Self {
@@ -49,7 +49,8 @@ impl<'a> Graph<'a> {
         graph
     }
 
-    /// Adds a layer's node, and a Split for each top with several uses. `sources` and `first_top` index `written`.
+    /// Adds a layer's node, and a Split for each top that is used more than once. `sources` and `first_top` are indexes
+    /// into `written`.
     fn add_layer(
         &mut self,
         layer: &'a Layer<'a>,
@@ -134,7 +135,8 @@ impl<'a> Graph<'a> {
         self.faults.extend(fault);
     }
 
-    /// All tops with their uses counted, and for all bottoms in order, the index of the top that each names.
+    /// Matches bottoms with tops. Returns all tops with their use counts, and for each bottom in order, the index of
+    /// the top that it reads.
     fn link(
         &mut self,
         net: &'a Net<'a>,
@@ -212,7 +214,8 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// Returns the first of its tops that is for a reader.
+    /// Adds a Split node, and returns the first of its tops that a layer can read. If the blob is a loss, top 0 is
+    /// reserved for the loss.
     fn add_split(&mut self, bottom: VersionId, written: &Written<'a>) -> VersionId {
         let id = Some(self.dag.node_count());
         let loss_weight = self.versions[bottom]

@@ -1,4 +1,4 @@
-//! Explains bottoms that nothing makes and tops that several layers make.
+//! Builds the findings for a bottom that no layer produces, and for a top that several layers produce.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,7 +8,7 @@ use crate::base::wording::{nearest, quoted};
 use crate::caffe::model::{Layer, Net, State, Text};
 use crate::text::syntax::{ValueKind, literal};
 
-/// Looking for a near name reads every name, so a net that is broken throughout gets only so many suggestions.
+/// Limits the number of "did you mean" suggestions, because each suggestion compares every name in the net.
 const MOST_SUGGESTIONS: usize = 50;
 
 type Mention<'a> = (&'a Layer<'a>, &'a Text<'a>);
@@ -16,13 +16,13 @@ type Mention<'a> = (&'a Layer<'a>, &'a Text<'a>);
 pub(super) struct Search<'a> {
     net: &'a Net<'a>,
     state: State,
-    /// The first layer with each top, one of this state if there is any.
+    /// For each top name, the first layer that produces it. A layer of the current state is preferred.
     makers: FxHashMap<&'a str, Mention<'a>>,
     by_name: FxHashMap<&'a str, &'a Layer<'a>>,
     read: FxHashSet<&'a str>,
-    /// Values in parts of the file that could not be read, any of which may have been meant as a top.
+    /// The string values of fields that could not be read. The author may have meant any of them as a top.
     unreadable: FxHashSet<Vec<u8>>,
-    /// Recovery from a syntax fault may have dropped a top from here on.
+    /// From this offset on, recovery from a syntax error may have dropped a top.
     lost_from: usize,
     reported: FxHashSet<&'a str>,
 }
@@ -84,7 +84,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Only the first reader of a name is at fault: the others follow from it.
+    /// Reports a bottom that no earlier layer produces. Only the first use of each name is reported, because later uses
+    /// have the same cause.
     pub fn unknown_bottom(&mut self, layer: &'a Layer<'a>, bottom: &'a Text<'a>) -> Option<Fault> {
         let name = &*bottom.value;
         if !self.reported.insert(name)
@@ -131,7 +132,7 @@ impl<'a> Search<'a> {
         Some(finding.of_kind(FaultKind::UnknownBottom))
     }
 
-    /// The top that was probably meant, and a fix if that is sure enough.
+    /// Returns the top that the author probably meant, and a fix if the guess is reliable enough.
     fn near_top(&self, bottom: &Text) -> Option<(String, Option<Fix>)> {
         if self.reported.len() > MOST_SUGGESTIONS {
             return None;
@@ -147,8 +148,8 @@ impl<'a> Search<'a> {
             .map(|top| &*top.value);
         let earlier = earlier.filter(|name| *name != bottom.value);
         let meant = nearest(&bottom.value, earlier)?;
-        // conv3 is one edit from conv2, so only a top that nothing else reads is likely to be the one. Even then, the
-        // layer between the two may be what is missing.
+        // conv3 is one edit away from conv2, so offer a fix only if no other layer reads the suggested top. The fix is
+        // still unsafe, because the real cause may be a missing layer.
         let title = format!("Read {}", quoted(meant.name));
         let fix = Fix::replace(bottom.span, literal::quote(meant.name), title).safe_if(false);
         let is_sure =
@@ -160,14 +161,16 @@ impl<'a> Search<'a> {
     }
 }
 
-/// `reader` is given where the layer is meant to work in place.
+/// Reports a top that an earlier layer already produces. If the layer was meant to run in place, `reader` is the first
+/// layer that reads the blob.
 pub(super) fn duplicate_top(
     layer: &Layer,
     top: &Text,
     (maker, made): Mention,
     reader: Option<Mention>,
 ) -> Option<Fault> {
-    // What could not be read may be the bottom that makes it in place, or the rule that sets the two apart.
+    // Report nothing if a field is unreadable. It could be a bottom that makes the layer in-place, or a rule that puts
+    // the two layers in different states.
     if [layer, maker]
         .iter()
         .any(|layer| layer.block.has_damage_in_own_fields())

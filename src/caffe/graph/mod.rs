@@ -1,7 +1,7 @@
-//! One state's graph: layers are nodes, and versions of blobs are edges.
+//! The graph of a net in one state. Layers are nodes, and versions of blobs are edges.
 //!
-//! Nodes are numbered in Caffe's order, which is the file's. As in Caffe, a Split follows every version with several
-//! readers, so that each version has at most one.
+//! Nodes are numbered in file order, which is the order in which Caffe runs them. As in Caffe, a Split is inserted
+//! after every version with several readers, so that each version has at most one reader.
 
 mod backward;
 mod build;
@@ -23,13 +23,13 @@ use crate::caffe::model::Layer;
 
 pub type NodeId = usize;
 pub type VersionId = usize;
-/// Shared by the versions that in-place layers write.
+/// Identifies a blob. All versions that in-place layers write to a blob have the same `BlobId`.
 pub type BlobId = usize;
 
 pub struct Node<'a> {
-    /// `None` for a Split that Caffe inserts.
+    /// The layer from the file, or `None` for a Split that Caffe inserts.
     pub layer: Option<&'a Layer<'a>>,
-    /// A bottom that nothing made is a version without a producer.
+    /// The versions that the node reads. A bottom that no layer produces is a version whose `producer` is `None`.
     pub bottoms: SmallVec<[VersionId; 2]>,
     pub tops: SmallVec<[VersionId; 2]>,
 }
@@ -40,7 +40,7 @@ pub struct Version<'a> {
     pub blob: BlobId,
     pub producer: Option<NodeId>,
     pub reader: Option<NodeId>,
-    /// As the file gives it. Caffe moves it to the Split, if there is one.
+    /// The `loss_weight` from the file. If the top is split, Caffe moves the weight to the Split's top.
     pub loss_weight: Option<f32>,
 }
 
@@ -68,14 +68,14 @@ impl<'a> Graph<'a> {
             .is_some_and(|top| node.bottoms.get(slot).map(blob) == Some(blob(top)))
     }
 
-    /// The blob of each top, with that of the bottom whose memory it can share.
+    /// Pairs each top's blob with the blob of the bottom whose memory it could share.
     pub fn blob_pairs(&self, id: NodeId) -> impl Iterator<Item = (BlobId, BlobId)> {
         let node = self.node(id);
         let pairs = node.tops.iter().zip(node.bottoms.iter().cycle());
         pairs.map(|(&top, &bottom)| (self.versions[top].blob, self.versions[bottom].blob))
     }
 
-    /// For each node, whether it is one of `ends` or feeds one, however indirectly.
+    /// For each node, returns whether it is in `ends` or feeds one of them, directly or indirectly.
     fn upstream(&self, ends: &[NodeId]) -> Vec<bool> {
         let reversed = Reversed(&self.dag);
         let mut search = Dfs::empty(reversed);
@@ -89,13 +89,14 @@ impl<'a> Graph<'a> {
         is_upstream
     }
 
-    /// The node that makes a version, and the slot of that top.
+    /// Returns the node that produces a version, and the version's index among that node's tops.
     pub fn place(&self, version: VersionId) -> Option<(NodeId, usize)> {
         let id = self.versions[version].producer?;
         Some((id, version - self.node(id).tops[0]))
     }
 
-    /// The version as its layer wrote it, before any Split of Caffe's.
+    /// If the version is the output of an inserted Split, returns the Split's input. Otherwise returns the version
+    /// itself.
     pub fn unsplit(&self, version: VersionId) -> VersionId {
         match self.versions[version].producer.map(|id| self.node(id)) {
             Some(split) if split.layer.is_none() => split.bottoms[0],
@@ -103,17 +104,17 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// The layer of the file that wrote a version.
+    /// Returns the layer that wrote a version, skipping any Split that Caffe inserted.
     pub fn writer(&self, version: VersionId) -> Option<NodeId> {
         self.versions[self.unsplit(version)].producer
     }
 
-    /// The layers of the file that read any top of a node.
+    /// Returns the layers that read any top of a node, skipping the Splits that Caffe inserted.
     pub fn layer_readers(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         self.node(id).tops.iter().flat_map(|&top| self.readers(top))
     }
 
-    /// The layers of the file that read a version, in order.
+    /// Returns the layers that read a version in file order, skipping any Split that Caffe inserted.
     pub fn readers(&self, version: VersionId) -> Vec<NodeId> {
         let mut readers: Vec<NodeId> = match self.versions[version].reader {
             Some(split) if self.node(split).layer.is_none() => self

@@ -1,4 +1,4 @@
-//! A file does not say which states it is meant for, so this works them out from its rules.
+//! Infers which states (phase, stages and level) a net is meant for from its `include` and `exclude` rules.
 
 use std::collections::BTreeSet;
 
@@ -8,13 +8,13 @@ use super::Graph;
 
 use crate::caffe::model::{Layer, Net, Phase, State, StateRule};
 
-/// Bounds the work on a file with very many stages.
+/// Limits the number of states that are checked, because a file may have very many stages.
 const MOST_STATES: usize = 16;
 const MOST_FREE_STAGES: usize = 6;
 const MOST_FREE_LEVELS: usize = 3;
 const MOST_SOURCES: usize = 4 * MOST_STATES;
 
-/// The parts of the state that the user has fixed.
+/// The parts of the state that the user has chosen explicitly.
 #[derive(Clone, Default)]
 pub struct StateChoice {
     pub phase: Option<Phase>,
@@ -22,14 +22,14 @@ pub struct StateChoice {
     pub level: Option<i64>,
 }
 
-/// What kept some of a net's states from being checked.
+/// The limit that prevented some of a net's states from being checked.
 pub enum StateLimit {
     States(usize),
-    /// Not every combination of its inner layers' stages and levels was tried.
+    /// The net's non-data layers use too many stages or levels to try every combination.
     Variants,
 }
 
-/// Never empty, and training states come first.
+/// Returns the states in which to check the net. The list is never empty, and training states come first.
 pub fn intended_states<'a>(net: &'a Net<'a>, choice: &StateChoice) -> Vec<State> {
     let states = asked_states(net, choice).into_iter().take(MOST_STATES);
     let mut states: Vec<State> = states.map(|state| completed(net, state, choice)).collect();
@@ -78,12 +78,12 @@ fn asked_states<'a>(net: &'a Net<'a>, choice: &StateChoice) -> Vec<State> {
 struct Guesser<'a, 'b> {
     net: &'a Net<'a>,
     choice: &'b StateChoice,
-    /// By the user, or by the net's own `state`.
+    /// The phase that the user or the net's own `state` field has set.
     fixed_phase: Option<Phase>,
 }
 
 impl Guesser<'_, '_> {
-    /// The states that the rules of a layer without bottoms ask for.
+    /// Returns the states that the rules of a source layer (a layer without bottoms) select.
     fn states_of(&self, source: &Layer) -> Vec<State> {
         let mut states = Vec::new();
         for rule in source.include.iter().take(MOST_STATES) {
@@ -100,7 +100,7 @@ impl Guesser<'_, '_> {
         states
     }
 
-    /// For a net whose sources ask for none.
+    /// Returns the states for a net whose source layers have no rules that select a state.
     fn plain_states(&self) -> Vec<State> {
         let likely = self.likely_state(None);
         // A layer that is only for testing, such as Accuracy, shows that the net is tested too.
@@ -137,7 +137,8 @@ impl Guesser<'_, '_> {
         }
     }
 
-    /// The nearest to the net's own state that meets the rule, but for what the user has fixed.
+    /// Returns the net's own state, changed as little as possible to meet the rule. The user's explicit choices take
+    /// priority.
     fn state(&self, phase: Phase, rule: Option<&StateRule>) -> State {
         let mut state = State::new(phase).merged(self.net.block.block("state"));
         state.phase = phase;
@@ -158,8 +159,8 @@ fn is_for_testing(stage: &str) -> bool {
         .any(|word| stage.starts_with(word))
 }
 
-/// Stages and levels of inner layers choose between variants of a net, and the solver supplies them. If the net does
-/// not connect without any, this adds the fewest with which it does.
+/// Adds the fewest stages, and a level, that make every bottom of the net connect. Rules on non-data layers select
+/// variants of a net, and normally the solver supplies their stages and levels.
 fn completed<'a>(net: &'a Net<'a>, state: State, choice: &StateChoice) -> State {
     let mut stages = if choice.stages.is_none() {
         free_stages(net)
@@ -199,7 +200,7 @@ fn inner_rules<'a>(net: &'a Net<'a>) -> impl Iterator<Item = &'a StateRule> {
     inner.flat_map(|layer| layer.include.iter().chain(&layer.exclude))
 }
 
-/// The stages that inner layers name and no source asks for.
+/// Returns the stages that non-source layers mention, but that no source layer includes.
 fn free_stages<'a>(net: &'a Net<'a>) -> Vec<&'a String> {
     let sources = net.layers.iter().filter(|layer| layer.bottoms.is_empty());
     let of_sources: FxHashSet<&String> = sources

@@ -1,4 +1,4 @@
-//! Layers that work on each value by itself.
+//! Activations and other element-wise layers.
 
 use super::effect::{Curve, Effect};
 use super::formula::{Formula, Linear};
@@ -22,7 +22,7 @@ pub const TYPES: &[LayerType] = &[
     activation("ELU", &["elu_param"], |s| {
         let alpha = s.settings("elu_param").float_or_default("alpha");
         bends(s, Curve::Elu { alpha });
-        // Only a negative input makes it read its output, and then the sign of that tells as much.
+        // ELU's backward pass reads the output only for negative inputs, so from the input it needs only the sign.
         flows(
             s,
             Flow {

@@ -33,7 +33,7 @@ pub const TYPES: &[LayerType] = &[
         .computes(Operation::ArgMax),
 ];
 
-/// The FlowNet forks multiply a blob by a constant with an Eltwise of one bottom.
+/// Whether an Eltwise may have a single bottom. The FlowNet forks allow this, to multiply a blob by a constant.
 fn may_scale_one_bottom(s: &Setup) -> bool {
     if let Some((least, _)) = s
         .fork
@@ -136,7 +136,7 @@ fn eltwise(s: &mut Setup) -> Outcome {
     s.top(top)
 }
 
-/// A blob that is repeated over the other axes of the first bottom.
+/// An operand that is broadcast over the remaining axes of the first bottom.
 struct Broadcast {
     axis: usize,
     shape: Shape,
@@ -144,7 +144,8 @@ struct Broadcast {
     inner: Dim,
 }
 
-/// The operand of Scale or Bias: the second bottom, or else a learned blob.
+/// Checks and returns the operand of a Scale or Bias layer. It is the second bottom if there is one, or else a learned
+/// blob.
 fn operand(s: &mut Setup, settings: Block) -> Outcome<Broadcast> {
     let input = s.input();
     let shape = match s.inputs.get(1) {

@@ -1,4 +1,4 @@
-//! Batch normalisation, as stock Caffe and its forks each have it.
+//! Batch normalisation in BVLC Caffe and in its forks.
 
 use super::effect::Effect;
 use super::fault::{LayerFault, Stage};
@@ -11,7 +11,7 @@ use crate::base::fault::FaultKind;
 use crate::caffe::forks::{Stability, Trait};
 use crate::caffe::model::{Block, Layer};
 
-/// About what the layers called BN add to a variance. Forks differ.
+/// The approximate epsilon that BN layers add to the variance. The exact value differs between forks.
 const FUSED_EPS: f32 = 1e-5;
 
 const fn fused(key: &'static str, setup: fn(&mut Setup) -> Outcome) -> LayerType {
@@ -38,7 +38,8 @@ pub const TYPES: &[LayerType] = &[
     fused("SyncBN", |s| fused_batch_norm(s, true)),
 ];
 
-/// Every kind keeps a vector over each combination of batch, channels and positions.
+/// Returns the total size of the helper vectors that every kind of batch normalisation allocates. `per_channel` is the
+/// number of vectors with one value per channel.
 fn statistics_buffers(input: &Shape, per_channel: i64) -> Dim {
     input.dim(1) * per_channel + input.dim(0) + input.count_of(0..2) + input.count_from(2)
 }
@@ -66,7 +67,7 @@ fn check_rates_are_zero(s: &mut Setup) {
     }
 }
 
-/// Whether it is NVCaffe's, which can learn a factor and a bias of its own.
+/// Whether this is NVCaffe's BatchNorm, which can also learn a scale and a bias.
 fn is_nvcaffes(s: &Setup, settings: Block) -> bool {
     let is_written = ["scale_bias", "scale_filler", "bias_filler"]
         .into_iter()
@@ -117,7 +118,8 @@ fn batch_norm(s: &mut Setup) -> Outcome {
     s.same_shape()
 }
 
-/// It sets the rates of its blobs itself, whatever the file says.
+/// Sets up NVCaffe's BatchNorm. It sets the learning rates of its blobs itself, so the file's `param` blocks are not
+/// checked.
 fn nvcaffe_batch_norm(s: &mut Setup, settings: Block) -> Outcome {
     if uses_batch(s, settings) {
         s.plan.effect = Effect::Standardises {
@@ -149,19 +151,19 @@ fn nvcaffe_batch_norm(s: &mut Setup, settings: Block) -> Outcome {
             input.count() * 2 + statistics_buffers(input, 5),
         );
     } else if s.conditions.in_place {
-        // Copies of its input and output, and of the output's gradient.
+        // When it runs in place, the layer keeps copies of its input, its output and the output's gradient.
         s.keep(When::FORWARD, input.count() * 2);
         s.keep(When::BACKWARD, input.count());
     }
     s.same_shape()
 }
 
-/// The layers that forks call BN.
+/// The different layers that forks register under the name BN.
 #[derive(PartialEq)]
 enum Kind {
-    /// TSN's and PSPNet's, with running statistics.
+    /// The BN of TSN and PSPNet, which stores running statistics.
     Running,
-    /// SegNet's, which stores only a factor and a shift.
+    /// The BN of SegNet, which stores only a scale and a shift.
     SegNet,
 }
 
@@ -182,7 +184,7 @@ fn kind(layer: &Layer) -> Option<Kind> {
     }
 }
 
-/// Its further tops are the batch's mean and variance.
+/// Sets up SegNet's BN. Its optional second and third tops are the batch's mean and variance.
 fn segnet_batch_norm(s: &mut Setup) -> Outcome {
     let settings = s.settings("bn_param");
     let learns = settings.choice_or_default("bn_mode") == "LEARN";
@@ -220,13 +222,13 @@ fn fused_batch_norm(s: &mut Setup, is_synchronised: bool) -> Outcome {
         s.store(WeightKind::Statistic, None);
     }
     let input = s.input();
-    // The forks for video take five axes.
+    // Limit the input to four axes only if the dialect is certain, because the forks for video accept five.
     if s.layer.is_sure_of(Stability::Varying) {
         s.rank_within(0, 0, 4)?;
     }
     let channels = input.legacy()[1];
     s.size_weights(std::iter::repeat(shape![1, channels]));
-    // TSN's are 1×C, and PSPNet's 1×C×1×1.
+    // The weights have shape 1×C in TSN, but 1×C×1×1 in PSPNet.
     s.plan.may_pad_weights = !s.layer.is_sure_of(Stability::Varying);
     let learns = s.is_training() && !is_frozen;
     if learns {

@@ -38,16 +38,16 @@ pub(super) struct Convolution<'a> {
     pub outputs: i64,
     groups: i64,
     has_bias: bool,
-    /// A Deconvolution is a Convolution run from its output to its input.
+    /// True for a Deconvolution, which is a Convolution with its input and output swapped.
     is_transposed: bool,
 }
 
-/// What a convolution makes of one bottom.
+/// The sizes that a convolution produces for one bottom.
 pub(super) struct Output {
     pub top: Shape,
-    /// The values of one image's column buffer.
+    /// The number of values in the column (im2col) buffer for one image.
     pub columns: Dim,
-    /// The places of the kernel on one image.
+    /// The number of output positions in one image.
     pub positions: Dim,
 }
 
@@ -82,7 +82,7 @@ impl<'a> Convolution<'a> {
         }
         let groups = s.at_least(settings, "group", 1);
         s.plan.facts.groups = Some(groups);
-        // The geometry's faults are independent of those above.
+        // Clear the failure flag for now, so that the geometry is checked even if a check above has failed.
         let had_failed = std::mem::take(&mut s.has_failed);
         let geometry = geometry(s, settings);
         s.has_failed |= had_failed;
@@ -127,7 +127,7 @@ impl<'a> Convolution<'a> {
         }
     }
 
-    /// Sizes the weights and the output.
+    /// Computes the shapes of the weights and the output.
     pub fn size(&self, s: &mut Setup) -> Outcome<Output> {
         self.check_groups(s)?;
         let input = s.input();
@@ -175,7 +175,7 @@ impl<'a> Convolution<'a> {
     fn choose_engine(&self, s: &mut Setup, output: &Output) {
         let engine = self.settings.choice_or_default("engine");
         let has_engines = !self.is_transposed || s.fork.has(Trait::CudnnDeconvolution);
-        // Caffe chooses the engine by the setting, even if there is no spatial axis to apply it to.
+        // Caffe chooses the engine from the `dilation` setting, even if the input has no spatial axes.
         let is_dilated = self.geometry.all().iter().any(|window| window.dilation > 1)
             || self.settings.ints("dilation").any(|given| given.value > 1);
         let suits_cudnn = !is_dilated || s.fork.has(Trait::CudnnDilation);
@@ -210,7 +210,8 @@ impl<'a> Convolution<'a> {
             .as_ref()
             .is_some_and(|windows| windows.len() != 2)
             && !s.fork.has(Trait::CudnnAnyAxisConvolution)
-            // A fork with no such convolutions stands for a descendant, whose cuDNN code is not known.
+            // If the dialect has only 2-D convolution, the file must be for a descendant of it, whose cuDNN code we do
+            // not know.
             && !s.fork.has(Trait::FourAxisConvolution)
         {
             let advice = "Add engine: CAFFE to its convolution_param.";
@@ -221,7 +222,8 @@ impl<'a> Convolution<'a> {
                 advice,
             );
         }
-        // Caffe's own engine rounds such a size up to one output. An empty output has its own fault.
+        // cuDNN rejects a kernel that is larger than the padded input, but Caffe's own engine can round the output size
+        // up to 1. An empty output is reported separately.
         let input = s.input();
         let mut windows = (self.geometry.axis + 1..).zip(self.geometry.all());
         let overhang = windows.find(|&(axis, window)| window.exceeds(input.dim(axis)));
@@ -273,7 +275,8 @@ impl<'a> Convolution<'a> {
     }
 
     pub fn own_buffers(&self, s: &mut Setup, columns: Dim, positions: Dim) {
-        // Going from output to input asks for the column buffer before it looks whether the kernel needs one.
+        // A 1×1 kernel needs no column buffer. But the code that goes from output to input allocates the buffer before
+        // it checks the kernel size.
         let is_needed_late = self.is_plain_1x1() && !self.is_transposed;
         s.keep(
             if is_needed_late {
@@ -304,7 +307,7 @@ fn check_columns(s: &mut Setup, columns: &Shape, top: &Shape) -> Outcome {
     if !is_huge(columns) || has_too_many_axes || empty_axis(columns).is_some() || is_huge(top) {
         return Ok(());
     }
-    // The forks for volumes convolve in cuDNN, and have dropped this check.
+    // The forks for 3-D data run convolutions in cuDNN, and have removed this check.
     if top.dims().len() > 4
         && s.fork.has(Trait::CudnnAnyAxisConvolution)
         && !s.layer.is_sure_of(Stability::Varying)

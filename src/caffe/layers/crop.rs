@@ -19,7 +19,7 @@ pub const TYPES: &[LayerType] = &[
     plumbing("CropCenter", &["crop_center_param"], crop_center).from_fork("lltcggie/caffe"),
 ];
 
-/// Whether its Crop is that of the first fully convolutional nets, which has no settings.
+/// Whether the layer is the Crop of the first FCN fork, which has no `crop_param`.
 fn predates_crop_settings(layer: &Layer) -> bool {
     layer.format == Format::V1
         || !layer
@@ -28,7 +28,8 @@ fn predates_crop_settings(layer: &Layer) -> bool {
             .has_field("LayerParameter", "crop_param")
 }
 
-/// Takes the height and width of the second bottom, at offsets that it works out from the layers above.
+/// Sets up a Crop without settings. It crops to the second bottom's height and width, at offsets that it derives from
+/// earlier layers.
 fn crop_to_fit(s: &mut Setup) -> Outcome {
     let [images, channels, ..] = s.nchw(0)?;
     let [.., height, width] = s.nchw(1)?;

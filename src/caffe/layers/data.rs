@@ -74,7 +74,8 @@ pub(super) fn batch(s: &mut Setup, settings: Block) -> Dim {
     })))
 }
 
-/// The shape of a batch of samples after `transform_param`, from what is known of a sample before it.
+/// Returns the shape of a batch after `transform_param` is applied. `sample` is the known size of a sample before the
+/// transform.
 pub(super) fn transformed(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcome<Shape> {
     let transform = s.settings("transform_param");
     check_transform(s, transform);
@@ -94,7 +95,7 @@ pub(super) fn transformed(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcom
 
 fn check_transform(s: &mut Setup, transform: Block) {
     s.exclusive(transform, "mean_file", "mean_value");
-    // Caffe looks at these only when it decodes a record.
+    // Caffe reads `force_color` and `force_gray` only when it decodes an encoded record.
     let decodes = s.conditions.sample.is_some_and(|sample| sample.is_encoded);
     if decodes
         && transform.flag_or_default("force_color")
@@ -138,7 +139,8 @@ fn after_cropping(s: &mut Setup, transform: Block, size: [Dim; 2]) -> [Dim; 2] {
             .flatten();
         given.find(|crop| crop.value > 0)
     });
-    // The TSN fork crops at a random size and scales that to crop_size.
+    // With `multi_scale`, the TSN fork crops at a random size and then resizes to `crop_size`, so any crop size is
+    // valid.
     let rescales = transform.flag_or_default("multi_scale");
     let too_large =
         (0..2).find_map(|axis| crops[axis].filter(|crop| size[axis].is_below(crop.value)));
@@ -158,7 +160,8 @@ fn after_cropping(s: &mut Setup, transform: Block, size: [Dim; 2]) -> [Dim; 2] {
     [0, 1].map(|axis| crops[axis].map_or(size[axis], |crop| crop.value.into()))
 }
 
-/// `stored` is what the data or the user says.
+/// Checks the `mean_value` count and returns the number of channels. `stored` is the channel count from the data or
+/// from the user.
 fn channel_count(s: &mut Setup, transform: Block, stored: Dim) -> Dim {
     const USUAL: i64 = 3;
     let means = transform.count("mean_value") as i64;
@@ -187,7 +190,8 @@ fn channel_count(s: &mut Setup, transform: Block, stored: Dim) -> Dim {
     }
 }
 
-/// A thread loads batches ahead. BVLC's tops are one of them; the forks copy, and TSN keeps its one batch on the host.
+/// Adds the tops and prefetch buffers of a data layer. In BVLC Caffe, the tops point into a prefetched batch. Older
+/// forks copy the batch, and TSN keeps its single batch in host memory.
 pub(super) fn prefetched(s: &mut Setup, data: Shape, labels: Shape) -> Outcome {
     const FIXED_PREFETCH: i64 = 3;
     s.plan.traffic.lends_tops = s.fork.has(Trait::LendsBatches);
@@ -199,7 +203,7 @@ pub(super) fn prefetched(s: &mut Setup, data: Shape, labels: Shape) -> Outcome {
         FIXED_PREFETCH
     };
     if batches > 0 {
-        // Older forks read a database in one more thread.
+        // Older forks use an extra thread to read the database.
         let has_reader = s.fork.has(Trait::SharesDataReaders)
             && super::data_source(s.layer).is_some_and(|source| source.is_database());
         s.plan.traffic.threads = 1 + u8::from(has_reader);
@@ -219,7 +223,7 @@ pub(super) fn labelled(s: &mut Setup, batch: Dim, sample: [Dim; 3]) -> Outcome {
     prefetched(s, data, labels)
 }
 
-/// `new_height` and `new_width`, where they are given.
+/// Returns `new_height` and `new_width`. Each is unknown if it is not set.
 pub(super) fn resized(settings: Block) -> [Dim; 2] {
     ["new_height", "new_width"].map(|field| {
         Some(settings.int_or_default(field))
@@ -233,7 +237,7 @@ fn database(s: &mut Setup) -> Outcome {
     labelled(s, batch, [Dim::UNKNOWN; 3])
 }
 
-/// Channels, height and width, as far as an `image_data_param` decides them.
+/// Returns the channels, height and width that an `image_data_param` sets. The other sizes are unknown.
 pub fn listed_image_size(settings: Block) -> [Dim; 3] {
     let [height, width] = resized(settings);
     [
@@ -291,7 +295,7 @@ fn annotated(s: &mut Setup) -> Outcome {
     } else {
         Dim::UNKNOWN
     };
-    // Records without annotations give one class label an image instead.
+    // If the records have no annotations, the second top holds one class label per image instead of boxes.
     let has_boxes = annotations.exists() || s.conditions.assumes_usual_data;
     prefetched(
         s,

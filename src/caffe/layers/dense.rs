@@ -1,4 +1,4 @@
-//! Layers that are a matrix of weights.
+//! Layers that consist of a weight matrix.
 
 use super::effect::Effect;
 use super::formula::Formula;

@@ -13,9 +13,9 @@ use crate::caffe::forks::Stability;
 use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::model::{Block, Layer};
 
-/// What PriorBox takes if the file gives no variance.
+/// The variance that PriorBox uses if the file gives none.
 const USUAL_VARIANCE: f32 = 0.1;
-/// Far more than any net has in a cell. Beyond it, the sizes are not listed.
+/// Above this many priors per cell, their sizes are not computed. No real net comes close to it.
 const MOST_LISTED_PRIORS: i64 = 4096;
 
 pub const TYPES: &[LayerType] = &[
@@ -77,12 +77,13 @@ pub const TYPES: &[LayerType] = &[
     .varies(),
 ];
 
-/// RefineDet's second stage also reads the scores and offsets of its first.
+/// Whether the layer is RefineDet's version, which also reads the scores and offsets of the first detection stage.
 fn is_refined(layer: &Layer, settings: &str) -> bool {
     layer.settings(settings).has("objectness_score")
 }
 
-/// What is predicted of an object's place. TextBoxes++ adds to the upright box.
+/// The kind of box that is predicted. TextBoxes++ predicts a rotated box or a quadrilateral in addition to the upright
+/// box.
 #[derive(Clone, Copy, PartialEq)]
 enum Outline {
     Upright,
@@ -109,13 +110,14 @@ impl Outline {
         }
     }
 
-    /// A detection has an image's number, a class and a score before it.
+    /// Returns the length of a detection row: the image index, the class and the score, followed by the box.
     fn columns(self) -> i64 {
         3 + self.values()
     }
 }
 
-/// The values of one true box. TextBoxes++, whose schema has quadrilaterals by default, adds their corners.
+/// Returns the number of values in one ground-truth box. TextBoxes++, where `use_polygon` is true by default, adds four
+/// corners.
 pub(super) fn label_columns(s: &Setup) -> i64 {
     let schema_has_corners = s
         .settings("multibox_loss_param")
@@ -123,7 +125,8 @@ pub(super) fn label_columns(s: &Setup) -> i64 {
     if schema_has_corners { 16 } else { 8 }
 }
 
-/// FaceBoxes tiles the smaller of exactly these sizes more densely, with no sign in the net or the schema.
+/// Whether this may be FaceBoxes' PriorBox, which adds extra priors for exactly these sizes. Nothing else in the net or
+/// schema identifies it.
 fn may_be_densified(settings: Block, per_cell: i64) -> bool {
     let sizes = settings.floats("min_size").map(|size| size.value);
     per_cell == 3 && sizes.eq([32.0, 64.0, 128.0])
@@ -131,7 +134,8 @@ fn may_be_densified(settings: Block, per_cell: i64) -> bool {
 
 fn prior_box(s: &mut Setup) -> Outcome {
     let settings = s.settings("prior_box_param");
-    // Caffe does not count its bottoms, but reads the image's size from the second unless it is given.
+    // Caffe does not check the number of bottoms. But it reads the image size from the second bottom unless the
+    // settings give that size.
     s.arity(
         (
             if settings.has("img_size") || settings.has("img_h") {
@@ -210,10 +214,10 @@ fn check_priors(s: &mut Setup, settings: Block) {
     }
 }
 
-/// The aspect ratios other than 1, in Caffe's order.
+/// Returns the aspect ratios other than 1, in Caffe's order.
 fn aspect_ratios(settings: Block) -> Vec<f32> {
     let flips = settings.flag_or_default("flip");
-    // In millionths, within which Caffe takes two ratios for one.
+    // Round to millionths, because Caffe treats two ratios within 1e-6 as equal.
     let key = |ratio: f32| (f64::from(ratio) * 1e6).round() as i64;
     let mut known = BTreeSet::from([key(1.0)]);
     let mut ratios = Vec::new();
@@ -296,7 +300,8 @@ fn detections(settings: Block) -> Formula {
     }))
 }
 
-/// Checks that the first two bottoms hold offsets and scores for each prior of the third. Returns the priors' count.
+/// Checks that the first two bottoms hold box offsets and scores for each prior in the third bottom. Returns the number
+/// of priors.
 fn reads_boxes(s: &mut Setup, settings: Block) -> Outcome<Dim> {
     let classes = s.at_least(settings, "num_classes", 1);
     let mut offsets = Outline::of(settings).values();
@@ -438,7 +443,8 @@ fn detection_evaluate(s: &mut Setup) -> Outcome {
     let settings = s.settings("detection_evaluate_param");
     s.plan.gradient.is_absent = true;
     s.on_host();
-    // Other forks have other layers of this name: without these settings, or with Cascade R-CNN's rows.
+    // Other forks have different layers with this name. Skip the checks if the layer lacks SSD's settings or reads
+    // Cascade R-CNN's row format.
     let has_settings = settings.exists() || s.layer.block.takes("detection_evaluate_param");
     let has_other_rows = s.input().tail(1) == shape![7, 1, 1];
     if !s.layer.is_sure_of(Stability::Varying) && (!has_settings || has_other_rows) {

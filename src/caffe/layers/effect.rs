@@ -1,53 +1,53 @@
-//! What a layer does to the size of the values that pass through it.
+//! How a layer changes the magnitude of the values that pass through it.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Effect {
     #[default]
     Unknown,
-    /// Its first top holds pixels of 0 to 255, after the layer's `transform_param`.
+    /// The first top holds pixel values from 0 to 255, with the layer's `transform_param` applied.
     Pixels,
-    /// Its first top holds data of a size that the net does not state.
+    /// The first top holds data whose value range is unknown.
     Unstated,
-    /// Its tops hold the values of its first bottom.
+    /// The tops hold the values of the first bottom, unchanged.
     Keeps,
-    /// Its top holds the values of all its bottoms.
+    /// The top holds the values of all bottoms, unchanged.
     Joins,
-    /// Sums of inputs times its first weight blob, plus the second if it has one.
+    /// Computes weighted sums of the inputs with the first weight blob, and adds the bias if there is one.
     Weighs {
         outputs: u32,
     },
-    /// It multiplies by its first weight blob, and adds the second if it has one.
+    /// Multiplies each value by the first weight blob, and adds the bias if there is one.
     Scales,
-    /// It adds its first weight blob.
+    /// Adds the first weight blob to the input.
     Shifts,
     Linear {
         scale: f32,
         shift: f32,
     },
     Bends(Curve),
-    /// A rectifier whose slope is its first weight blob.
+    /// A leaky ReLU whose slope is the first weight blob (PReLU).
     LearnedRectifier,
-    /// It zeroes this share of the values, and scales the rest up to match.
+    /// Sets this fraction of the values to zero, and scales the others up to compensate (Dropout).
     Drops(f32),
-    /// Over each of its windows, or over the whole image if it has none.
+    /// Pools over each window, or over the whole image if the pooling is global.
     Pools {
         takes_largest: bool,
     },
-    /// To a mean of 0 and a variance of 1 in each channel. A factor and a bias of its own follow.
+    /// Normalises each channel to mean 0 and variance 1, and then applies the layer's scale and bias, if it has them.
     Standardises {
         eps: f32,
     },
-    /// The same by stored statistics, which are 0 until weights are loaded.
+    /// Normalises with stored statistics, which are 0 until weights are loaded.
     UsesStatistics {
         eps: f32,
     },
-    /// It divides by `(k + alpha × mean square) ^ beta`.
+    /// Divides each value by `(k + alpha × mean square) ^ beta` (LRN).
     Damps {
         k: f32,
         alpha: f32,
         beta: f32,
     },
-    /// Of its bottoms, each times its `coeff`.
+    /// Adds the bottoms, each multiplied by its `coeff`.
     Sum,
     Product,
     Maximum,
@@ -59,7 +59,7 @@ impl Effect {
     }
 }
 
-/// A function of one value.
+/// An element-wise activation function.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Curve {
     Rectifier { slope: f32 },

@@ -1,4 +1,4 @@
-//! What a layer is, in terms that hold for every type and fork that does the same.
+//! Facts about a layer, in a form that does not depend on its type name or fork.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,26 +7,26 @@ use super::{Dim, Shape, Window};
 use crate::base::source::{Span, Spanned};
 use crate::caffe::model::{Block, Text};
 
-/// What a layer computes, for those that a check asks about.
+/// What a layer computes. Only the operations that some check needs to recognise are listed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Operation {
     #[default]
     Other,
     Input,
     Python,
-    /// Hands its input on as it is.
+    /// Passes its input on unchanged.
     Split,
     Dropout,
     Deconvolution,
-    /// Puts each value back where the mask of a max pooling says.
+    /// Puts each value back at the position that a max pooling's mask recorded.
     Unpooling,
     Rectifier,
     Sigmoid,
     Softmax,
     Clip,
-    /// Stock Caffe's, whose `use_global_stats` goes by the phase.
+    /// BVLC Caffe's BatchNorm, where the default of `use_global_stats` depends on the phase.
     BatchNorm,
-    /// With a learned factor and bias of its own.
+    /// A batch normalisation that also learns a scale and a bias.
     FusedBatchNorm,
     Concat,
     Eltwise,
@@ -37,9 +37,9 @@ pub enum Operation {
     EuclideanLoss,
     /// Compares predicted box offsets with their targets.
     BoxLoss,
-    /// Reads images with their boxes.
+    /// Reads images with their bounding boxes.
     BoxData,
-    /// Saves its bottoms, and can do so only once.
+    /// Saves its bottoms to a file. This works for only one forward pass.
     Hdf5Output,
     PriorBox,
     MultiBoxLoss,
@@ -49,44 +49,46 @@ pub enum Operation {
 
 #[derive(Default)]
 pub struct Facts {
-    /// For each spatial axis.
+    /// The sliding window of each spatial axis.
     pub windows: Box<[Window]>,
-    /// Of a convolution.
+    /// The `group` of a convolution.
     pub groups: Option<i64>,
-    /// One of its bottoms multiplies or picks the values of another.
+    /// True if one bottom multiplies or selects the values of another bottom.
     pub masks: bool,
-    /// What else tells it from its type's other layers, in a word or two: a pooling method, a Python class.
+    /// A short label that distinguishes this layer from others of its type, such as the pooling method or the Python
+    /// class.
     pub variety: Option<Cow<'static, str>>,
-    /// The axis along which its tops are the parts of its bottom.
+    /// The axis along which the layer slices its bottom into its tops.
     pub cut_axis: Option<usize>,
-    /// Its images are scaled as a Fast R-CNN's configuration says.
+    /// True if the layer resizes its images according to a Fast R-CNN configuration.
     pub has_rcnn_scale: bool,
-    // Few layers have these, and unboxed they are a quarter of every plan.
+    // This field and those below are boxed because few layers have them. Unboxed, they would take a quarter of every
+    // plan.
     pub classes: Option<Box<Classes>>,
     pub detector: Option<Box<Detector>>,
     pub limit: Option<Box<Limit>>,
     pub targets: Option<Box<Targets>>,
 }
 
-/// The shape that a layer needs of some bottoms: a loss of its labels or targets, a pooling of its regions.
+/// The shape that some of a layer's bottoms must have, such as a loss's labels or an ROI pooling's regions.
 pub struct Targets {
     pub bottoms: Range<usize>,
     pub shape: Shape,
 }
 
-/// The most rows that a top can have, where their number depends on the data.
+/// The maximum number of rows in a top whose real row count depends on the data.
 #[derive(Clone, Copy)]
 pub struct Limit {
     pub top: usize,
     pub rows: i64,
-    /// The setting that says so.
+    /// The name of the setting that sets this maximum.
     pub source: &'static str,
 }
 
-/// What a layer of a Faster R-CNN or a YOLO states, and the net's heads must agree with.
+/// The settings of a Faster R-CNN or YOLO layer that the net's prediction layers must agree with.
 #[derive(Clone, Copy)]
 pub enum Detector {
-    /// It reads images for a net that proposes its own regions, and has a class count that it does not use.
+    /// A data layer of a net that proposes its own regions. It has a class count, but does not use it.
     Images {
         classes: Option<Spanned<i64>>,
     },
@@ -98,34 +100,36 @@ pub enum Detector {
 /// A layer that picks the regions to train on.
 #[derive(Clone, Copy)]
 pub struct Sampler {
-    /// With the background. The span is the number's own, even inside a `param_str`.
+    /// The number of classes, including the background. The span covers only the number, even inside a `param_str`.
     pub classes: Spanned<i64>,
-    /// What the layer calls that.
+    /// The name of the setting that gives `classes`.
     pub setting: &'static str,
-    /// The tops with each region's class, and with its box targets.
+    /// The index of the top with each region's class. `targets` is the index of the top with the box targets.
     pub labels: usize,
     pub targets: usize,
-    /// The box targets of one region.
+    /// The number of box target values for one region.
     pub box_values: i64,
-    /// A setting outside the net may give it one box for all classes instead.
+    /// True if a setting outside the net may make all classes share one box.
     pub may_share_boxes: bool,
-    /// Its framework finds the box predictor by name, to undo the targets' normalisation in a snapshot.
+    /// True if the training code finds the box predictor by its layer name, to undo the target normalisation in
+    /// snapshots.
     pub is_rescaled_by_name: bool,
 }
 
-/// The anchors of each cell, whose scores are the layer's first bottom.
+/// The anchors of each feature map cell. The layer's first bottom holds their scores.
 #[derive(Clone, Copy)]
 pub struct Anchors {
     pub count: i64,
-    /// The count in the copies of a Python layer that ignore the ratios given.
+    /// The anchor count if the user's copy of the Python layer ignores the `ratios` setting, as some copies do.
     pub without_ratios: i64,
     pub span: Span,
-    /// The bottom with their shifts. Without one, its second top holds the shifts' targets.
+    /// The index of the bottom that holds the anchors' shifts. If `None`, the layer's second top holds the shift
+    /// targets.
     pub shifts: Option<usize>,
 }
 
 impl Anchors {
-    /// Whether these may be the channels for so many values of each anchor.
+    /// Whether `channels` can hold `each` values per anchor, for either possible anchor count.
     pub fn fits(self, channels: Dim, each: i64) -> bool {
         !channels.differs(Dim::from(self.count) * each)
             || !channels.differs(Dim::from(self.without_ratios) * each)
@@ -135,14 +139,15 @@ impl Anchors {
 /// YOLO's predictions: for each anchor of each cell, a box, its confidence and a score for each class.
 #[derive(Clone, Copy)]
 pub struct Grid {
-    /// Without a background. If the count is the default, the span is its block's.
+    /// The number of classes, with no background class. If the file omits the count, the span is that of the settings
+    /// block.
     pub classes: Spanned<i64>,
-    /// What the layer calls that.
+    /// The name of the setting that gives `classes`.
     pub setting: &'static str,
     pub anchors: i64,
-    /// Those of the box and its confidence.
+    /// The number of values per anchor for the box and its confidence.
     pub other_values: i64,
-    /// How many bottoms, from the first on, hold such a grid.
+    /// The number of bottoms that hold such a grid, starting from the first bottom.
     pub heads: usize,
 }
 
@@ -156,7 +161,7 @@ impl Grid {
 #[derive(Clone, Copy)]
 pub struct Classes {
     pub count: Dim,
-    /// The bottom that holds class numbers, if one does.
+    /// The index of the bottom that holds the class labels, if there is one.
     pub labels: Option<usize>,
     pub ignored_label: Option<i64>,
 }
@@ -165,7 +170,7 @@ pub struct Classes {
 pub enum Storage {
     /// An LMDB or LevelDB of images with one label each.
     Database,
-    /// The same, with boxes.
+    /// An LMDB or LevelDB of images with bounding boxes.
     AnnotatedDatabase,
     ImageList,
     /// A list that names an image and its mask on each line.
@@ -174,23 +179,24 @@ pub enum Storage {
     Hdf5List,
 }
 
-/// What a data layer's files show.
+/// What caffelint found in a data layer's files.
 #[derive(Clone)]
 pub struct Sample {
     /// Channels, height and width of the first record or image.
     pub size: [Dim; 3],
-    /// The record is a JPEG, a PNG or the like.
+    /// True if the record is an encoded image, such as a JPEG or PNG.
     pub is_encoded: bool,
-    /// No record was read, and caffelint tries what follows if the records hold plain values.
+    /// True if no record was read, and caffelint is testing what would happen if the records held raw values.
     pub is_raw: bool,
     /// The shape of one row of each top's dataset.
     pub rows: Vec<Shape>,
 }
 
-/// Where a data layer gets its samples. It is known before any set-up, since the samples decide the shapes.
+/// Where a data layer reads its samples from. This is determined before any set-up, because the samples decide the
+/// shapes.
 pub struct DataSource<'a> {
     pub storage: Storage,
-    /// The block that names it.
+    /// The settings block that contains the `source` field.
     pub settings: Block<'a>,
 }
 

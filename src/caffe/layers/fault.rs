@@ -1,4 +1,4 @@
-//! What a set-up finds wrong with its layer. Later passes add to it, and `analysis::shapes` words it last.
+//! The faults that a layer's set-up finds. Later passes add details, and `analysis::shapes` turns them into messages.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use crate::base::fault::{Certainty, FaultKind};
 use crate::base::finding::Fix;
 use crate::base::source::Span;
 
-/// The slot of a bottom, and the axis that matters if one does.
+/// The index of a bottom, and optionally the axis that the fault is about.
 pub type BottomAxis = (usize, Option<usize>);
 
 #[derive(Clone)]
@@ -18,16 +18,17 @@ pub struct LayerFault {
     pub kind: FaultKind,
     pub span: Span,
     pub problem: Problem,
-    /// The bottoms whose shapes are part of it. The last is the one at fault.
+    /// The bottoms whose shapes are involved in the fault. The last bottom is the wrong one.
     pub involves: SmallVec<[BottomAxis; 2]>,
     pub certainty: Certainty,
-    /// Why it is not certain.
+    /// Why the fault is not certain.
     pub caveat: Option<Caveat>,
-    /// Forks are known to differ in this check, so it is sure only of a fork that is known exactly.
+    /// True if forks are known to differ in this check. The fault is then certain only if the exact fork is known.
     pub forks_differ: bool,
-    /// A setting is absent.
+    /// True if the fault is a missing setting.
     pub is_omission: bool,
-    /// What a fork would have to have, if the file shows one that more likely has it than not.
+    /// The fork feature that would make the layer valid. Set only if the file is probably for a fork that has this
+    /// feature.
     pub need: Option<String>,
     pub fix: Option<Fix>,
     pub guess: Option<Fix>,
@@ -36,7 +37,7 @@ pub struct LayerFault {
 #[derive(Clone)]
 pub enum Problem {
     Shape(ShapeMismatch),
-    /// Of this top, or else of the weights.
+    /// A blob has no values. `top` is the index of the top, or `None` for a weight blob.
     EmptyBlob {
         top: Option<usize>,
         shape: Shape,
@@ -45,11 +46,12 @@ pub enum Problem {
         top: Option<usize>,
         shape: Shape,
     },
-    /// A convolution's buffer for one image.
+    /// A convolution's column buffer for one image is too large.
     HugeColumns {
         columns: Shape,
     },
-    /// A failed check of the layer's settings or counts. `predicate` follows the layer's title.
+    /// A check of the layer's settings or blob counts failed. In the message, `predicate` follows the layer's type and
+    /// name.
     Refused {
         stage: Stage,
         predicate: String,
@@ -57,31 +59,31 @@ pub enum Problem {
     },
 }
 
-/// When Caffe aborts.
+/// The point at which Caffe aborts.
 #[derive(Clone, Copy)]
 pub enum Stage {
     Loading,
-    /// While it hands out the `param` blocks.
+    /// While Caffe assigns the `param` blocks to the layer's weight blobs.
     Params,
     SetUp,
     Filling,
-    /// In this build only.
+    /// Only if Caffe was built with this engine.
     Build(Engine),
 }
 
 #[derive(Clone)]
 pub enum Caveat {
-    /// It rests on a set-up that the net's own Caffe has changed, in this file.
+    /// The fault depends on set-up code that the user's Caffe has changed. The path is the changed source file.
     ChangedSource(PathBuf),
     /// The user has not said how Caffe was built.
     UnknownBuild,
-    /// The repository has its own pooling or convolution.
+    /// The repository has its own pooling or convolution code.
     OwnWindows,
-    /// The net is as old as the Caffe in which every blob had four axes.
+    /// The net may be for an old Caffe, in which every blob had four axes.
     FourAxisBlobs,
-    /// The check was read from a source near the file.
+    /// The check was inferred from a C++ source file near the prototxt.
     FoundSource,
-    /// The user's fork may have changed this type. `known_from` names the Caffe that has the check.
+    /// The user's fork may have changed this layer type. `known_from` names the Caffe that has the check.
     ChangedType {
         name: &'static str,
         known_from: Option<&'static str>,

@@ -1,4 +1,4 @@
-//! Caffe's checks on the blocks that give weights their first values.
+//! Caffe's checks on fillers, which set the initial values of weights.
 
 use super::Shape;
 use super::fault::{LayerFault, Stage};
@@ -10,7 +10,7 @@ use crate::caffe::forks::{Claim, Dialect, Stability, Trait};
 use crate::caffe::model::Block;
 use crate::text::syntax::literal;
 
-/// The value of `sparse` that turns it off.
+/// The value of `sparse` that disables sparsity.
 const DENSE: i64 = -1;
 
 fn refusal(block: Block, field: &str, predicate: String, advice: &str) -> LayerFault {

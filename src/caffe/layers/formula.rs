@@ -1,24 +1,25 @@
-//! Exactly what a layer's forward pass computes, with its settings resolved. Axes count from the front.
+//! Exactly what a layer's forward pass computes, with its settings resolved. Axis indexes are never negative.
 
 use super::Window;
 use super::effect::Curve;
 
-/// Windows are in `Facts::windows`. A bias is there if the plan has a weight blob for it.
+/// A layer's forward computation. Kernel windows are stored separately, in `Facts::windows`. A layer adds a bias if its
+/// plan has a weight blob for the bias.
 #[derive(Default)]
 pub enum Formula {
-    /// The set-up does not say, or it stopped early.
+    /// The set-up does not describe the computation, or it stopped early.
     #[default]
     Unknown,
-    /// Its output differs from run to run, because of this setting.
+    /// The output is random. `setting` names the setting that causes this.
     Random {
         setting: &'static str,
     },
     Input,
-    /// Each top is filled with one number.
+    /// Each top is filled with one constant.
     Constants(Box<[f32]>),
-    /// Its top is its weight blob.
+    /// The top is the layer's weight blob.
     Parameter,
-    /// Each top, if it has any, holds the values of its first bottom.
+    /// Each top is a copy of the first bottom.
     Copy,
 
     Curve(Curve),
@@ -32,7 +33,7 @@ pub enum Formula {
         max: f32,
     },
     Power(Linear, f32),
-    /// With the natural logarithm of the base.
+    /// Holds the linear function of the input, and the natural logarithm of the base.
     Exp(Linear, f32),
     Log(Linear, f32),
     Swish {
@@ -51,9 +52,9 @@ pub enum Formula {
         method: PoolMethod,
         rounds_up: bool,
     },
-    /// The two windows of each level.
+    /// Spatial pyramid pooling, with the height and width windows of each level.
     Pyramid(PoolMethod, Box<[[Window; 2]]>),
-    /// Repeats each pixel this many times down and across.
+    /// Repeats each pixel this many times vertically and horizontally.
     Enlarge(i64),
     Interpolate(Box<Interpolation>),
 
@@ -69,20 +70,20 @@ pub enum Formula {
     },
     LstmUnit,
 
-    /// With a factor for each bottom, or with none.
+    /// Adds the bottoms. The list has one coefficient per bottom, or is empty if they are all 1.
     Sum(Box<[f32]>),
     Product,
     Maximum,
-    /// The operand is the second bottom or the first weight blob, and lines up with `axis`.
+    /// Multiplies by the second bottom or the first weight blob, whose axes line up with the input from `axis` on.
     Scale {
         axis: usize,
     },
     Bias {
         axis: usize,
     },
-    /// The first bottom scales the channels of the second, and the third is added.
+    /// Multiplies each channel of the second bottom by a factor from the first, and adds the third bottom.
     ScaleAndAdd,
-    /// Over `axis` and all after it.
+    /// Reduces over `axis` and all later axes.
     Reduction {
         axis: usize,
         reducer: Reducer,
@@ -101,10 +102,10 @@ pub enum Formula {
     LocalResponse(Box<LocalResponse>),
     MeanVariance {
         across_channels: bool,
-        /// `None` if it only subtracts the mean.
+        /// `None` if the layer only subtracts the mean.
         eps: Option<f32>,
     },
-    /// Divides by the L2 norm, and multiplies by its weight blob.
+    /// Divides by the L2 norm, and multiplies by the layer's weight blob.
     Normalize {
         across_spatial: bool,
         eps: f32,
@@ -116,7 +117,7 @@ pub enum Formula {
     Concat {
         axis: usize,
     },
-    /// Without points, the parts are equal.
+    /// Slices `axis` at `points`, or into equal parts if `points` is empty.
     Slice {
         axis: usize,
         points: Box<[i64]>,
@@ -127,23 +128,24 @@ pub enum Formula {
     },
     Reindex,
     Filter,
-    /// Replaces the axes from `start` on, except for the last `kept`. A dim of 0 copies, and -1 takes the rest.
+    /// Replaces the axes from `start` on with `dims`, but keeps the last `kept` axes. A dim of 0 copies the input's
+    /// size, and -1 is inferred.
     Reshape {
         start: usize,
         dims: Box<[i64]>,
         kept: usize,
     },
-    /// Axes that are not listed stay where they are.
+    /// Reorders the axes. Axes that are not listed keep their position.
     Permute(Box<[usize]>),
     ShuffleChannels {
         groups: i64,
     },
-    /// With an offset for each axis from `axis` on.
+    /// Crops every axis from `axis` on, with one offset for each.
     Crop {
         axis: usize,
         offsets: Box<[i64]>,
     },
-    /// Crops where the pixels of the two bottoms line up, which the layers above decide.
+    /// Crops so that the pixels of the two bottoms line up. The offsets depend on the earlier layers.
     AlignedCrop,
 
     Priors(Box<Priors>),
@@ -161,7 +163,7 @@ pub struct Linear {
 pub enum PoolMethod {
     Max,
     Average,
-    /// As it is in TEST: a mean in which each value is its own weight.
+    /// Stochastic pooling as it works in TEST: an average in which each value is weighted by itself.
     Stochastic,
 }
 
@@ -187,16 +189,16 @@ pub struct LocalResponse {
     pub beta: f32,
 }
 
-/// A bilinear resizing that keeps the corners.
+/// A bilinear resize that aligns the corners.
 pub struct Interpolation {
-    /// The rows and columns that are first cut from the start, and from the end.
+    /// The number of rows and columns that are cropped before resizing: first at the start, then at the end.
     pub cuts: [i64; 2],
     pub size: NewSize,
 }
 
 #[derive(Clone, Copy)]
 pub enum NewSize {
-    /// That of the top's shape.
+    /// The settings give the size, which is the height and width of the top.
     Stated,
     OfSecondBottom,
     Scaled {
@@ -205,15 +207,15 @@ pub enum NewSize {
     },
 }
 
-/// Pairs hold the width, then the height.
+/// The settings of a PriorBox layer. Each pair is `[width, height]`.
 pub struct Priors {
-    /// Of each prior of a cell, in pixels.
+    /// The size of each prior in a cell, in pixels.
     pub sizes: Vec<[f32; 2]>,
-    /// The file gives a size with a fraction, which the layer drops.
+    /// True if the file gives a fractional size, which the layer truncates.
     pub drops_fractions: bool,
-    /// `None` for the size of the second bottom.
+    /// The image size, or `None` to use the size of the second bottom.
     pub image: Option<[f32; 2]>,
-    /// `None` spreads the cells evenly over the image.
+    /// The distance between cells, or `None` to spread the cells evenly over the image.
     pub step: Option<[f32; 2]>,
     pub offset: f32,
     pub clips: bool,
@@ -226,13 +228,13 @@ pub struct Detections {
     pub shares_boxes: bool,
     pub coding: BoxCoding,
     pub applies_variances: bool,
-    /// OpenCV's own setting: it cuts the boxes at the image's edge before it suppresses any.
+    /// A setting that only OpenCV has: clip the boxes to the image before non-maximum suppression.
     pub clips: bool,
     pub least_score: Option<f32>,
     pub most_overlap: f32,
-    /// Whether `most_overlap` falls as boxes are kept.
+    /// Whether the threshold `most_overlap` decreases as more boxes are kept (adaptive NMS).
     pub adapts_overlap: bool,
-    /// The most boxes of a class before suppression, and of an image after it.
+    /// The maximum number of boxes per class before NMS. `keep_top_k` is the maximum per image after NMS.
     pub top_k: Option<i64>,
     pub keep_top_k: Option<i64>,
 }

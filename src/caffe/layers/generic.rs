@@ -1,4 +1,4 @@
-//! Layers of which only the kind is known: from the user, or from their fork's source.
+//! Layers for which only the general kind is known, either from the user's configuration or from the fork's source.
 
 use super::plan::ValueChange;
 use super::setup::{Outcome, Setup};
@@ -45,7 +45,7 @@ fn keeps_shape(s: &mut Setup) -> Outcome {
 
 fn loss(s: &mut Setup) -> Outcome {
     is_described_in_part(s, s.layer.params.is_empty());
-    // Some forks' losses give a few numbers, which memory can neglect.
+    // Some forks' losses output a few numbers instead of a scalar. A memory estimate can ignore the difference.
     let is_declared = s.fork.source_layer(&s.layer.kind.value).is_none();
     if is_declared || s.conditions.assumes_usual_data {
         s.top(shape![])

@@ -10,10 +10,10 @@ use crate::caffe::forks::Trait;
 use crate::caffe::layers::mismatch::ShapeMismatch;
 use crate::caffe::model::Block;
 
-/// The values of a setting such as `stride`, or of `stride_h` and `stride_w`.
+/// The values of a setting such as `stride`, or of the pair `stride_h` and `stride_w`.
 pub(super) struct Sizes {
     pub values: SmallVec<[i64; 3]>,
-    /// Given as height and width, which only two dimensions can have.
+    /// True if the values were given as height and width. That form is valid only with two spatial axes.
     is_pair: bool,
 }
 
@@ -35,7 +35,7 @@ impl Sizes {
         }
     }
 
-    /// One value stands for every axis.
+    /// Returns the value for one spatial axis. A single value applies to all axes.
     pub fn on_axis(&self, index: usize) -> Option<i64> {
         self.values.get(index).or(self.values.first()).copied()
     }
@@ -44,13 +44,13 @@ impl Sizes {
 pub(super) struct Geometry {
     /// The channel axis.
     pub axis: usize,
-    /// One for each spatial axis. `None` if the number of those is unknown.
+    /// One window per spatial axis, or `None` if the number of spatial axes is unknown.
     pub windows: Option<SmallVec<[Window; 3]>>,
-    /// The first axis's window, which is known in any case.
+    /// The window of the first spatial axis. It is known even if `windows` is `None`.
     first: Window,
 }
 
-/// Reads `field`, or its two parts for height and width.
+/// Reads a setting such as `stride`, or else its height and width variants, which `parts` names.
 pub(super) fn sizes(
     s: &mut Setup,
     settings: Block,
@@ -76,13 +76,13 @@ pub(super) fn sizes(
     Sizes::pair(settings, parts)
 }
 
-/// Whether the fork's schema takes a size for each axis in this message.
+/// Whether `kernel_size` is a repeated field of this message in the fork's schema.
 pub(super) fn repeats_kernel_size(s: &Setup, message: &str) -> bool {
     let field = s.fork.schema.field(message, "kernel_size");
     field.is_some_and(|field| field.is_repeated)
 }
 
-/// The first DeepLab calls a dilation a hole.
+/// Reads the dilation. The first version of DeepLab calls this setting `hole`.
 fn dilations(settings: Block) -> Sizes {
     if settings.has("dilation_h") {
         Sizes::pair(settings, ["dilation_h", "dilation_w"])
@@ -96,7 +96,7 @@ fn dilations(settings: Block) -> Sizes {
 }
 
 pub(super) fn geometry(s: &mut Setup, settings: Block) -> Outcome<Geometry> {
-    // A size for each axis shows a descendant of the guessed fork that has them.
+    // More than two kernel sizes suggest that the file is for an N-dimensional descendant of the guessed fork.
     let shows_more_axes =
         settings.count("kernel_size") > 2 && !s.surely_has(Trait::FourAxisConvolution);
     let is_2d = s.fork.has(Trait::FourAxisConvolution)
@@ -151,7 +151,7 @@ pub(super) fn geometry(s: &mut Setup, settings: Block) -> Outcome<Geometry> {
     }
     s.checkpoint()?;
 
-    // These are lists in the schema, which cannot have a default.
+    // The defaults are written here, because these are repeated fields, which cannot have a default in the schema.
     let window = |index| Window {
         kernel: kernels.on_axis(index).unwrap_or(1),
         stride: strides.on_axis(index).unwrap_or(1),

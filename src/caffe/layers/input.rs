@@ -31,7 +31,7 @@ pub const TYPES: &[LayerType] = &[
         .tops(0, MANY),
 ];
 
-/// A layer of which only the name is known.
+/// Sets up a layer whose behaviour is unknown to caffelint.
 pub(super) fn opaque(s: &mut Setup) -> Outcome {
     s.plan.is_known = false;
     if s.plan.operation == Operation::Python {
@@ -45,7 +45,7 @@ pub(super) fn dims_of(shape: Block) -> Shape {
 }
 
 impl Setup<'_, '_> {
-    /// Makes this a source whose batch size is given here. Returns the size to use.
+    /// Marks the layer as a data source with the given batch size. Returns the batch size to use, after any override.
     pub(super) fn source(&mut self, batch: Option<Spanned<i64>>) -> Dim {
         self.plan.role = Role::Source {
             batch,
@@ -61,7 +61,7 @@ impl Setup<'_, '_> {
             .map_or(size, |(_, new)| new.into())
     }
 
-    /// Gives the tops their declared shapes: one for all, or one each.
+    /// Gives the tops their declared shapes. `shapes` has either one shape for all tops, or one shape per top.
     fn declare(&mut self, shapes: &[Shape], batch: Option<Spanned<i64>>) -> Outcome {
         self.source(batch);
         self.plan.is_declared = true;

@@ -1,13 +1,14 @@
-//! Sizes that depend on the data, and that only an estimate of memory takes at their limit.
+//! Sizes that depend on the data. They stay unknown, except in memory estimates, which use their upper limit.
 
 use super::Dim;
 use super::facts::Limit;
 use super::setup::Setup;
 
 impl Setup<'_, '_> {
-    /// The number of rows on one axis of the layer's tops, which `source` limits to `most`.
+    /// Returns the size of a data-dependent axis of the next top. The setting named `source` limits that size to
+    /// `most`.
     pub(super) fn at_most(&mut self, axis: usize, most: Dim, source: &'static str) -> Dim {
-        // A hint is for the first top, which in a data layer is the images.
+        // A shape hint from the user applies only to the first top. In a data layer, that top holds the images.
         if let Some(hint) = self.conditions.hint
             && self.tops.is_empty()
             && hint.dim(axis) != Dim::UNKNOWN
@@ -25,7 +26,7 @@ impl Setup<'_, '_> {
         self.if_assumed(most)
     }
 
-    /// A size that is unknown, unless the data are taken to be the usual.
+    /// Returns `usual` if the analysis assumes typical data, and an unknown size otherwise.
     pub(super) fn if_assumed(&self, usual: Dim) -> Dim {
         if self.conditions.assumes_usual_data {
             usual

@@ -91,7 +91,8 @@ pub const TYPES: &[LayerType] = &[
     loss("Accuracy/one-top", &["accuracy_param"], accuracy),
 ];
 
-/// What every loss has: one number out, and as many targets as predictions.
+/// The common set-up of all losses: checks that the predictions and targets have the same batch size, and adds a scalar
+/// top.
 pub(super) fn scalar_loss(s: &mut Setup) -> Outcome {
     s.plan.traffic.tops_on_host = true;
     s.plan.always_resizes = true;
@@ -117,7 +118,7 @@ pub(super) fn needs_targets(s: &mut Setup, bottoms: Range<usize>, shape: Shape) 
     s.plan.facts.targets = Some(Box::new(Targets { bottoms, shape }));
 }
 
-/// Publishes that this axis of the first bottom holds the classes, and the second bottom their numbers.
+/// Records that `axis` of the first bottom holds the class scores, and that the second bottom holds the labels.
 fn scores_labels(s: &mut Setup, axis: usize, settings: Block) {
     needs_targets(s, 1..2, s.input().with(axis, 1));
     let ignored_label = settings.int("ignore_label").map(|given| given.value);
@@ -128,7 +129,7 @@ fn scores_labels(s: &mut Setup, axis: usize, settings: Block) {
     }));
 }
 
-/// The same for a loss that takes each of a sample's values for a class, and ignores no label.
+/// Like `scores_labels`, for a loss that treats every value of a sample as a class score and has no `ignore_label`.
 fn scores_whole_samples(s: &mut Setup) {
     needs_targets(s, 1..2, s.input().head(1));
     s.plan.facts.classes = Some(Box::new(Classes {
@@ -219,7 +220,8 @@ fn sigmoid_loss(s: &mut Setup) -> Outcome {
     Ok(())
 }
 
-/// A loss that sends a gradient to both of its first two bottoms, and reads its own on the host.
+/// Records the buffers of a loss that sends gradients to both of its first two bottoms, and reads its top's diff on the
+/// host.
 fn symmetric(s: &mut Setup) {
     s.plan.traffic.backward_on_host = true;
     s.touch(When::INPUT, Buffer::BottomDiff(0));
@@ -227,7 +229,7 @@ fn symmetric(s: &mut Setup) {
 }
 
 fn euclidean_loss(s: &mut Setup) -> Outcome {
-    // Either bottom may be the prediction.
+    // Either bottom may be the prediction, so take the shape from the bottom whose size is known.
     let sized = usize::from(s.input().count().get().is_none());
     needs_targets(s, 0..2, s.inputs[sized].clone());
     scalar_loss(s)?;
@@ -261,7 +263,7 @@ fn needs_a_gain_matrix(s: &mut Setup) {
     }
 }
 
-/// Checks a third bottom, if there is one, against the shape that it should have.
+/// Checks the shape of the gain matrix, if it is given as a third bottom.
 fn gain_matrix(s: &mut Setup, classes: Dim, differs: fn(&Shape, &Shape) -> bool) -> Outcome {
     let wanted = shape![1, 1, classes, classes];
     if s.inputs
@@ -273,7 +275,7 @@ fn gain_matrix(s: &mut Setup, classes: Dim, differs: fn(&Shape, &Shape) -> bool)
     s.same_shape()
 }
 
-/// Since 2017 it has a Softmax inside.
+/// Sets up InfogainLoss as it has been since 2017, with a built-in Softmax.
 fn infogain_on_scores(s: &mut Setup) -> Outcome {
     needs_a_gain_matrix(s);
     if s.layer.tops.len() == 2 && s.layer.loss_weights.is_empty() {
@@ -336,14 +338,15 @@ fn contrastive_loss(s: &mut Setup) -> Outcome {
     Ok(())
 }
 
-/// A set-up that skips its base class's gives a named top no weight.
+/// For layers that do not call `LossLayer::LayerSetUp`. In those layers, a named top has no loss weight by default.
 fn has_no_loss_weight(s: &mut Setup) {
     s.plan.gradient.is_loss = s.layer.tops.is_empty();
 }
 
-/// It takes either no bottoms of weights, or `weights` of them.
+/// Sets up SmoothL1Loss. After the predictions and targets, it takes either no weight bottoms or exactly `weights` of
+/// them.
 fn smooth_l1_loss(s: &mut Setup, weights: usize) -> Outcome {
-    // Under a guess, any fork's count may be meant.
+    // Check the count only if the dialect is certain, because forks differ in the number of bottoms.
     if s.layer.is_sure_of(Stability::Varying) {
         let least = if weights > 1 && s.inputs.len() > 2 {
             2 + weights
@@ -355,7 +358,7 @@ fn smooth_l1_loss(s: &mut Setup, weights: usize) -> Outcome {
     box_distance(s, weights)
 }
 
-/// For picking hard examples, a second top has the loss of each box.
+/// Sets up a box loss whose second top holds the loss of each box, for hard example mining.
 pub(super) fn box_loss_for_each(s: &mut Setup) -> Outcome {
     has_no_loss_weight(s);
     box_distance(s, s.inputs.len().max(3) - 2)?;
@@ -370,7 +373,8 @@ fn box_distance(s: &mut Setup, weights: usize) -> Outcome {
     let predicted = s.nchw(0)?;
     for slot in 1..s.inputs.len() {
         let other = s.nchw(slot)?;
-        // The width of a Python layer's targets may be an assumption, which is no ground for a fault.
+        // When typical data is assumed, the width of a Python layer's targets may be a guess, so a mismatch is not
+        // reported.
         if let Some(axis) = (1..4).find(|&axis| predicted[axis].differs(other[axis]))
             && !s.conditions.assumes_usual_data
         {

@@ -1,8 +1,8 @@
-//! The ways in which a layer's bottoms fail to fit each other or its settings.
+//! The ways in which a layer's bottom shapes can conflict with each other or with its settings.
 
 use super::{Dim, Shape};
 
-/// The check that failed, with its sizes. The bottoms and axes are in the fault's `involves`.
+/// The shape check that failed, with the sizes involved. The fault's `involves` field lists the bottoms and axes.
 #[derive(Clone)]
 pub enum ShapeMismatch {
     Groups {
@@ -121,7 +121,7 @@ pub enum ShapeMismatch {
     },
 }
 
-/// What two bottoms must agree in.
+/// What must be equal in two bottoms.
 #[derive(Clone)]
 pub enum Agreement {
     Shape,
@@ -137,7 +137,7 @@ pub enum Agreement {
     StaticInput,
     SampleSize,
     Features,
-    /// Every axis but this one.
+    /// All axes except `axis` must match.
     OtherAxes {
         axis: usize,
     },
@@ -146,7 +146,7 @@ pub enum Agreement {
     },
 }
 
-/// What an axis of a fixed size holds.
+/// What an axis with a required size holds. Messages use this to explain the size.
 #[derive(Clone, Copy)]
 pub enum Content {
     Regions,

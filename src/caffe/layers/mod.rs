@@ -52,10 +52,10 @@ use crate::base::keyword::Keyword;
 use crate::base::shape::{Dim, Shape, shape};
 
 pub const MAX_AXES: usize = 32;
-/// No upper limit on a count of blobs.
+/// Means that a count has no upper limit.
 const MANY: usize = usize::MAX;
 
-/// How Caffe was built.
+/// Whether Caffe was built with cuDNN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
@@ -82,7 +82,7 @@ pub enum Family {
     Pooling,
     Activation,
     Normalization,
-    /// Moves or combines values.
+    /// Layers that move or combine values, such as Concat and Eltwise.
     Plumbing,
     Detection,
     /// Losses and metrics.

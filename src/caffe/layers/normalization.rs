@@ -9,7 +9,7 @@ use super::{Engine, Family, LayerType, MANY, Operation, shape};
 use crate::caffe::forks::{Trait, Variant};
 use crate::caffe::model::{Block, Layer};
 
-/// The largest `local_size` that cuDNN takes.
+/// The largest `local_size` that cuDNN supports.
 const CUDNN_LRN_SIZE: i64 = 16;
 
 const fn divider(
@@ -55,7 +55,7 @@ fn local_response(s: &mut Setup) -> Outcome {
     let count = s.input().count();
     let is_spatial = settings.choice_or_default("norm_region") == "WITHIN_CHANNEL";
     let [k, alpha, beta] = ["k", "alpha", "beta"].map(|field| settings.float_or_default(field));
-    // Within a channel, Caffe ignores k.
+    // With `WITHIN_CHANNEL`, Caffe ignores `k`.
     let k = if is_spatial { 1.0 } else { k };
     s.plan.effect = Effect::Damps { k, alpha, beta };
     s.plan.formula = Formula::LocalResponse(Box::new(LocalResponse {
@@ -163,14 +163,14 @@ fn mean_variance(s: &mut Setup) -> Outcome {
     s.top(dims.into_iter().collect())
 }
 
-/// The layers that forks call Normalize.
+/// The different layers that forks register under the name Normalize.
 #[derive(PartialEq)]
 enum NormKind {
-    /// SSD's, with a learned factor.
+    /// SSD's version, which has a learned scale.
     Scaled,
-    /// TSN's.
+    /// TSN's version, which has no weights.
     Unscaled,
-    /// That of the face recognition nets, which can also output the norm.
+    /// The version in face recognition forks, which can also output the norm.
     Face,
 }
 
@@ -195,7 +195,8 @@ fn norm_kind(layer: &Layer) -> Option<NormKind> {
     }
 }
 
-/// Of the meanings of Normalize, and of BN, some keep their bottom's shape and some give it four axes.
+/// Sets up a Normalize or BN layer from an unknown fork. Some versions keep the bottom's shape and others pad it to
+/// four axes, so the top's rank may be unknown.
 pub(super) fn any_normalization(s: &mut Setup) -> Outcome {
     s.unknown_weights();
     match s.input().rank() {
@@ -219,7 +220,7 @@ fn normalize_features(s: &mut Setup) -> Outcome {
     s.top(norms)
 }
 
-/// What every kind of Normalize reads and writes.
+/// Records the in-place behaviour and buffers that all versions of Normalize share.
 fn divides_by_a_norm(s: &mut Setup) {
     s.plan.flow = Flow {
         needs_input: Need::All,
@@ -266,7 +267,8 @@ fn normalize(s: &mut Setup) -> Outcome {
     s.same_shape()
 }
 
-/// The checks and buffers of a softmax over the axis in `settings`, alone or inside a loss. Returns the axis.
+/// Checks the softmax axis in `settings`, records the softmax's buffers, and returns the axis. Used by Softmax and by
+/// losses that contain a softmax.
 pub(super) fn softmax_axis(s: &mut Setup, settings: Block) -> Outcome<usize> {
     let axis = s.axis(settings, "axis")?;
     if !s.uses_cudnn(s.settings("softmax_param"), true) {
@@ -281,7 +283,7 @@ fn softmax(s: &mut Setup) -> Outcome {
         yields: Values::NonNegative,
         ..Flow::default()
     };
-    // A negative axis of an unknown shape changes nothing about the top.
+    // Continue even if the axis cannot be resolved, because the top has the bottom's shape in any case.
     if let Ok(axis) = softmax_axis(s, s.settings("softmax_param")) {
         s.plan.formula = Formula::Softmax { axis };
         s.plan.facts.classes = Some(Box::new(Classes {

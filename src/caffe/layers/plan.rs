@@ -1,4 +1,4 @@
-//! What a layer's set-up decides: the only thing that the rest of the program knows of a layer type.
+//! The result of a layer's set-up. The rest of the program knows a layer type only through its [`Plan`].
 
 use std::ops::BitOr;
 
@@ -16,22 +16,22 @@ pub struct Plan {
     pub family: Family,
     pub operation: Operation,
     pub facts: Facts,
-    /// Whether the type is one that caffelint knows, so that absent weights and traits mean that there are none.
+    /// Whether caffelint knows the layer's type. If false, an empty `weights` list means "unknown", not "no weights".
     pub is_known: bool,
-    /// Whether its settings were read and passed Caffe's checks.
+    /// Whether the layer's settings could be read and passed Caffe's checks.
     pub is_sound: bool,
-    /// Only its kind is known, so it may keep buffers that are not counted.
+    /// True if only the layer's general kind is known, so it may have buffers that are not counted.
     pub is_approximate: bool,
-    /// Its tops' shapes are simply declared, so the user may try others.
+    /// True if the file declares the top shapes directly, as in an Input layer. The user can then try other shapes.
     pub is_declared: bool,
     pub weights: Vec<Weight>,
-    /// Some forks store them with four axes, of which the added ones have size 1.
+    /// True if some forks pad the weight shapes to four axes by appending axes of size 1.
     pub may_pad_weights: bool,
-    /// Multiply-adds of one forward pass, for layers that have any to speak of.
+    /// The number of multiply-adds in one forward pass. `None` for layers where the number is negligible.
     pub macs: Option<Dim>,
-    /// Its output is of another size than any real input, whatever that is.
+    /// True if the output's size differs from the input's size for every realistic input.
     pub always_resizes: bool,
-    /// It aborts if its first top is its first bottom.
+    /// True if Caffe aborts when the first top and the first bottom are the same blob.
     pub refuses_in_place: bool,
     pub role: Role,
     pub gradient: Gradient,
@@ -42,7 +42,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// "weights of 96×3×11×11 and 96".
+    /// Describes the weights for a message, such as "weight shape 96×3×11×11 and bias shape 96".
     pub fn describe_weights(&self) -> String {
         describe_weights(self.weights.iter().map(|weight| &weight.shape))
     }
@@ -59,12 +59,12 @@ pub fn describe_weights<'s>(shapes: impl Iterator<Item = &'s Shape>) -> String {
 
 pub struct Weight {
     pub shape: Shape,
-    /// How it starts. `None` for what the layer sets itself.
+    /// The filler that initialises this blob, or `None` if the layer initialises it itself.
     pub filler: Option<FillerField>,
     pub kind: WeightKind,
 }
 
-/// The names of a layer's block of settings, and of the filler in it.
+/// The names of a settings block and of the filler field in it, such as `("convolution_param", "weight_filler")`.
 pub type FillerField = (&'static str, &'static str);
 
 impl Weight {
@@ -76,10 +76,10 @@ impl Weight {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum WeightKind {
-    /// It multiplies the input, and starts at 0 without a filler.
+    /// Weights that multiply the input. They start at 0 if there is no filler.
     Matrix,
     Other,
-    /// Stored, but never learned from a gradient.
+    /// A stored value that is not learned by gradient descent, such as a running mean.
     Statistic,
 }
 
@@ -87,7 +87,7 @@ pub enum WeightKind {
 pub enum Role {
     #[default]
     Plain,
-    /// A data or input layer. `lacks_channels` if nothing gives its channel count.
+    /// A data or input layer. `lacks_channels` is true if its channel count is not known from any source.
     Source {
         batch: Option<Spanned<i64>>,
         lacks_channels: bool,
@@ -95,7 +95,8 @@ pub enum Role {
     Priors {
         per_cell: i64,
     },
-    /// It reads box offsets, class scores and priors, and wants so many values for each prior.
+    /// A layer that reads box offsets, class scores and priors. The fields are the numbers of values that it needs per
+    /// prior.
     BoxReader {
         offsets: i64,
         scores: i64,
@@ -104,48 +105,49 @@ pub enum Role {
 
 #[derive(Clone, Copy, Default)]
 pub struct Gradient {
-    /// Its first top is a loss unless `loss_weight` says otherwise.
+    /// True if the first top is a loss by default. `loss_weight` can override this.
     pub is_loss: bool,
-    /// The bottoms for which it aborts when asked for a gradient, as a range.
+    /// The range of bottom indexes (start, end) for which the layer aborts if it is asked for a gradient.
     pub refuses: (usize, usize),
-    /// Each top needs a gradient only if its own bottom does.
+    /// True if each top needs a gradient only when the bottom at the same index does.
     pub is_transparent: bool,
-    /// It aborts whenever its backward pass runs.
+    /// True if the layer has no backward pass, so Caffe aborts if it tries to run one.
     pub is_absent: bool,
-    /// The bottom that `force_backward` leaves alone.
+    /// The index of a bottom (usually the labels) for which `force_backward` does not force a gradient.
     pub label: Option<usize>,
-    /// Its forward pass on the GPU uses its first bottom's diff as scratch space, and leaves values there.
+    /// True if the GPU forward pass uses the first bottom's diff as scratch space, and does not clear it afterwards.
     pub litters: bool,
-    /// Caffe's own backward kernel reads and writes outside the blobs, because the input has too few channels.
+    /// True if Caffe's own backward kernel reads and writes outside the blobs, because the input has too few channels.
     pub overruns_on_gpu: bool,
 }
 
-/// What a layer reads and writes, from which the verdict on any in-place use follows.
+/// Which values a layer reads and overwrites. This decides whether the layer can safely run in place.
 #[derive(Clone, Copy, Default)]
 pub struct Flow {
     pub overlap: Overlap,
-    /// What its gradient with respect to the input needs of that input.
+    /// Which input values the backward pass needs to compute the input's gradient.
     pub needs_input: Need,
-    /// Whether its weights' gradient needs the input.
+    /// Whether the backward pass needs the input to compute the weights' gradient.
     pub weights_need_input: bool,
     pub needs_output: Need,
-    /// cuDNN 9.19 computes the gradient without the output.
+    /// True if cuDNN computes the gradient without reading the output (observed with cuDNN 9.19).
     pub cudnn_ignores_output: bool,
-    /// In place, it keeps a copy of the input for its backward pass.
+    /// True if the layer saves a copy of its input for the backward pass when it runs in place.
     pub saves_input: bool,
-    /// In place, it writes the gradient that it has yet to read.
+    /// True if the in-place backward pass overwrites gradient values before it has read them.
     pub clobbers_gradient: bool,
-    /// From this bottom on, it reads only the shape.
+    /// The layer reads only the shapes, not the values, of the bottoms from this index on.
     pub shape_only_from: Option<usize>,
     pub change: ValueChange,
-    /// Inputs of this kind pass through unchanged.
+    /// The kind of input values that the layer leaves unchanged. For example, ReLU leaves non-negative values
+    /// unchanged.
     pub passes: Option<Values>,
     pub yields: Values,
-    /// If no input is negative, no output is.
+    /// True if the output is non-negative whenever the input is non-negative.
     pub keeps_range: bool,
 }
 
-/// What the forward pass does when top and bottom are one blob.
+/// Whether the forward pass corrupts its own input when the top and the bottom are the same blob.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Overlap {
     #[default]
@@ -155,23 +157,24 @@ pub enum Overlap {
     DestroysWithCudnn,
 }
 
-/// Ordered so that a need is harmed by a change of its own rank or above.
+/// Which values of a blob a backward pass needs. A [`ValueChange`] with an equal or higher number destroys those
+/// values.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
     #[default]
     Nothing = 0,
     /// Every value.
     All = 1,
-    /// The values whose own gradient is not 0.
+    /// Only the values whose own gradient is not 0.
     Each = 2,
-    /// Only which of those are positive.
+    /// Only the signs of the values whose own gradient is not 0.
     Sign = 3,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ValueChange {
     Nothing = 0,
-    /// It changes only values whose gradient it sets to 0.
+    /// The layer changes only the values whose gradient it sets to 0, as ReLU does.
     Masks = 1,
     KeepsSign = 2,
     #[default]
@@ -193,7 +196,7 @@ pub enum Values {
     Standardised,
 }
 
-/// The moments at which GPU code touches a buffer. Any one of them allocates it.
+/// A set of moments at which GPU code accesses a buffer. The buffer is allocated if any of these moments occurs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct When(u8);
 
@@ -202,7 +205,8 @@ impl When {
     pub const FORWARD: Self = Self(2);
     /// Whenever the layer's backward pass runs.
     pub const BACKWARD: Self = Self(4);
-    /// When that computes the gradient of the first bottom, of the second, of the first weight blob or of the second.
+    /// When the backward pass computes the first bottom's gradient. The next three constants are for the second bottom,
+    /// the first weight blob and the second weight blob.
     pub const INPUT: Self = Self(8);
     pub const SECOND_INPUT: Self = Self(16);
     pub const WEIGHT: Self = Self(32);
@@ -222,9 +226,9 @@ impl BitOr for When {
 
 #[derive(Clone, Copy)]
 pub enum Buffer {
-    /// So many 4-byte values that only this layer holds.
+    /// An internal buffer of the layer, with this many 4-byte values.
     Private(Dim),
-    /// The same, freed when the pass ends.
+    /// An internal buffer that is freed when the pass ends.
     Temporary(Dim),
     BottomData(usize),
     BottomDiff(usize),
@@ -237,56 +241,57 @@ pub enum Buffer {
 pub enum Sharing {
     #[default]
     None,
-    /// Every top is its bottom's data. Gradients are their own.
+    /// Every top shares its bottom's data, but has its own diff.
     Data,
     DataAndDiff,
-    /// The same data, and in the backward pass the bottom takes over the top's diff.
+    /// The top shares the bottom's data. In the backward pass, the bottom also starts to share the top's diff.
     DataThenDiff,
 }
 
-/// How a layer's use of GPU memory departs from the usual: the forward pass touches the data of its bottoms, tops and
-/// weights, and the backward pass the diffs of its tops and of the bottoms that it computes a gradient for.
+/// How a layer's use of GPU memory differs from the default. By default, the forward pass accesses the data of the
+/// bottoms, tops and weights. The backward pass accesses the diffs of the tops, and of the bottoms that get a gradient.
 #[derive(Clone, Default)]
 pub struct Traffic {
     pub touches: SmallVec<[(When, Buffer); 2]>,
     pub sharing: Sharing,
-    /// These stay on the host, apart from what `touches` lists.
+    /// The `*_on_host` flags mean that those blobs stay in host memory, except for the accesses listed in `touches`.
     pub bottoms_on_host: bool,
     pub tops_on_host: bool,
     pub weights_on_host: bool,
     pub backward_on_host: bool,
-    /// Its tops are one of its own buffers, which `touches` counts.
+    /// True if the tops' data points into one of the layer's own buffers, which `touches` already counts.
     pub lends_tops: bool,
-    /// The same for their diffs.
+    /// True if the tops' diffs point into one of the layer's own buffers.
     pub lends_diffs: bool,
-    /// The threads that load its data ahead. Each has a cuBLAS handle.
+    /// The number of prefetch threads. Each thread has its own cuBLAS handle.
     pub threads: u8,
     pub cudnn: Cudnn,
 }
 
-/// What a layer asks of cuDNN. Only a convolution has sizes, which are numbers of values, and 0 where unknown.
+/// The cuDNN resources that a layer uses. The sizes count values. They are set only for convolutions, and are 0 if
+/// unknown.
 #[derive(Clone, Copy, Default)]
 pub struct Cudnn {
     pub handles: u32,
-    /// Of one group, for the whole batch.
+    /// The input size of one group, for the whole batch. `output` and `filters` are also per group.
     pub input: u32,
     pub output: u32,
     pub filters: u32,
-    /// The column buffer that Caffe's own engine would take instead.
+    /// The size of the column buffer that Caffe's own engine would use instead of cuDNN.
     pub columns: u32,
-    /// The kernel is 3×3, with stride 1.
+    /// True if the kernel is 3×3 with stride 1, so that cuDNN can use the Winograd algorithm.
     pub suits_winograd: bool,
 }
 
 impl Cudnn {
-    /// One each for the forward pass, the weights' gradient and the input's gradient.
+    /// Each group has one handle for the forward pass, one for the weights' gradient and one for the input's gradient.
     pub const HANDLES_PER_GROUP: u32 = 3;
 
     pub fn groups(self) -> u32 {
         self.handles / Self::HANDLES_PER_GROUP
     }
 
-    /// Below 32 groups, the handles cost little.
+    /// Whether there are enough groups for their handles to use significant memory.
     pub fn is_depthwise(self) -> bool {
         self.groups() >= 32
     }

@@ -34,7 +34,7 @@ struct Pooling<'a> {
     settings: Block<'a>,
     method: &'static str,
     is_global: bool,
-    /// Whether it takes any number of spatial axes, as in the forks for video.
+    /// Whether the layer accepts any number of spatial axes, as in the forks for video.
     is_nd: bool,
     windows: SmallVec<[Window; 2]>,
 }
@@ -52,7 +52,8 @@ fn pooling(s: &mut Setup) -> Outcome {
     s.plan.effect = Effect::Pools {
         takes_largest: pooling.method != "AVE",
     };
-    // Stock Caffe takes one value of each setting, and the forks that take more differ in what they compute.
+    // BVLC Caffe takes one value per setting. Forks that accept lists compute different results, so the formula stays
+    // unknown for them.
     let has_lists = ["stride", "pad"]
         .iter()
         .any(|field| pooling.settings.count(field) > 1);
@@ -99,7 +100,7 @@ fn kernels(s: &mut Setup, settings: Block, is_global: bool) -> Outcome<Sizes> {
             );
             Err(s.invalid(settings.head(), "has no kernel_size", &advice))
         }
-        // A lone kernel_h beside kernel_size is ignored.
+        // If `kernel_size` is set, Caffe ignores a `kernel_h` or `kernel_w` that is given without the other.
         Some("kernel_size") if settings.has("kernel_h") != settings.has("kernel_w") => {
             Ok(Sizes::listed(settings, "kernel_size"))
         }
@@ -113,7 +114,8 @@ fn kernels(s: &mut Setup, settings: Block, is_global: bool) -> Outcome<Sizes> {
     }
 }
 
-/// Whether it reads a volume, in a file that is written for a fork with N-D layers. Notes that the file needs that fork.
+/// Whether the layer pools more than four axes in a fork with N-D layers. If so, also reports that the file needs such
+/// a fork.
 fn pools_volumes(s: &mut Setup) -> bool {
     let is_volume = s.input().dims().len() > 4 && s.fork.has(Trait::AnyAxisPooling);
     if is_volume {
@@ -197,7 +199,7 @@ impl<'a> Pooling<'a> {
         self.any(|window| window.pad != 0)
     }
 
-    /// Whether a last window that starts beyond the input is dropped on this window's axis.
+    /// Whether Caffe drops the last window on this axis if that window starts beyond the input.
     fn clips(&self, window: Window) -> bool {
         if self.is_nd {
             window.pad != 0
@@ -207,7 +209,7 @@ impl<'a> Pooling<'a> {
     }
 
     fn rounds_up(&self) -> bool {
-        // Most forks lack the field, and asking for its default would decode the schema of all the others.
+        // Most forks lack `ceil_mode`. Check for it first, because looking up its default would load the union schema.
         let has_switch = self.settings.takes("ceil_mode") || self.settings.has("ceil_mode");
         self.settings.choice_or_default("round_mode") == "CEIL"
             && (!has_switch || self.settings.flag_or_default("ceil_mode"))

@@ -64,7 +64,7 @@ pub(super) fn copies(s: &mut Setup) {
     s.plan.flow.keeps_range = true;
 }
 
-/// Concat and Slice take their axis under an older name too.
+/// Reads the axis of a Concat or Slice. `older` is the deprecated name of the `axis` field.
 fn axis_or_older(s: &mut Setup, settings: Block, older: &str) -> Outcome<usize> {
     s.exclusive(settings, "axis", older);
     s.checkpoint()?;
@@ -192,7 +192,7 @@ fn split(s: &mut Setup) -> Outcome {
     (0..s.layer.tops.len()).try_for_each(|_| s.same_shape())
 }
 
-/// Gather and Scatter, as they are without MPI.
+/// Sets up Gather and Scatter as they behave without MPI, where they pass their bottoms through.
 fn one_rank(s: &mut Setup) -> Outcome {
     s.tops_match_bottoms(0)?;
     s.plan.gradient.is_transparent = true;
@@ -224,7 +224,7 @@ fn batch_reindex(s: &mut Setup) -> Outcome {
     s.top(s.input().with(0, s.inputs[1].dim(0)))
 }
 
-/// Its tops have the shape that they have at set-up, when every sample passes.
+/// Sets up Filter. The tops get their largest possible shape, as if every sample passed the filter.
 fn filter(s: &mut Setup) -> Outcome {
     s.plan.facts.masks = true;
     s.plan.formula = Formula::Filter;

@@ -1,4 +1,4 @@
-//! Recurrent layers, which Caffe unrolls over their first axis into a net of their own.
+//! Recurrent layers. Caffe unrolls them over their first axis (time) into an internal net.
 
 use super::formula::{CellKind, Formula};
 use super::plan::{Buffer, WeightKind, When};
@@ -6,29 +6,30 @@ use super::setup::{Outcome, Setup};
 use super::{Dim, Family, LayerType, MANY, shape};
 use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 
-/// The shape of one kind of unrolled net. Its buffers are counted in hidden states.
+/// The structure of one kind of unrolled net. Buffer sizes are multiples of the hidden state's size.
 struct Cell {
     kind: CellKind,
-    /// Hidden states in the vector of its gates.
+    /// The size of the gate vector, as a multiple of the hidden state's size.
     gates: i64,
-    /// Blobs that carry over from one step to the next.
+    /// The number of blobs that carry over from one time step to the next.
     states: usize,
-    /// Whether a matrix and a bias turn its hidden state into its output.
+    /// Whether the output is computed from the hidden state with an extra matrix and bias.
     has_output_layer: bool,
-    /// What the forward and the backward pass allocate in each step.
+    /// The memory that the forward pass allocates per time step. `backward` is the same for the backward pass.
     forward: i64,
     backward: i64,
-    /// What the backward pass leaves out at the first and last step.
+    /// The memory that the backward pass does not need at the first and last time steps.
     saved_at_the_ends: i64,
 }
 
 const LSTM: Cell = {
     const GATES: i64 = 4;
-    // The input's transform, its slice, the hidden state's transform, their sum, and the activated gates.
+    // Five gate-sized blobs: the transformed input, its slice, the transformed hidden state, their sum, and the
+    // activated gates.
     const GATE_VECTORS: i64 = 5 * GATES;
-    // The hidden state under its continuation flag, the cell, and the new hidden state.
+    // Three state-sized blobs: the hidden state times the continuation flag, the cell state, and the new hidden state.
     const STATES: i64 = 3;
-    // Both readers of a hidden state get a gradient of their own.
+    // Two layers read each hidden state, and each gets its own diff.
     const SPLITS: i64 = 2;
     Cell {
         kind: CellKind::Lstm,
@@ -42,9 +43,10 @@ const LSTM: Cell = {
 };
 
 const RNN: Cell = {
-    // The input's transform, its slice, the flagged hidden state, its transform, their sum, and the new hidden state.
+    // Six state-sized blobs: the transformed input, its slice, the hidden state times the continuation flag, its
+    // transform, the sum, and the new hidden state.
     const HIDDEN: i64 = 6;
-    // The output before and after its TanH.
+    // Two state-sized blobs: the output before and after its TanH.
     const OUTPUT: i64 = 2;
     const SPLITS: i64 = 2;
     Cell {
@@ -84,7 +86,7 @@ struct Unrolled {
     hidden: i64,
     /// Whether a third bottom holds input that is the same in every step.
     has_static: bool,
-    /// How many states are bottoms and tops.
+    /// The number of state blobs that `expose_hidden` turns into extra bottoms and tops.
     exposed: usize,
 }
 
@@ -101,7 +103,6 @@ fn recurrent(s: &mut Setup, cell: &'static Cell) -> Outcome {
     (0..net.exposed).try_for_each(|_| s.top(shape![1, net.streams, net.hidden]))
 }
 
-/// Counted in hidden states, of which a gate vector of an LSTM holds four.
 impl Unrolled {
     fn read(s: &mut Setup, cell: &'static Cell) -> Outcome<Self> {
         let settings = s.settings("recurrent_param");
@@ -204,17 +205,18 @@ impl Unrolled {
             ..
         } = *self;
         let state = streams * self.hidden;
-        // With one step, slicing the input and joining the outputs share memory instead of copying.
+        // With a single time step, the Slice of the input and the Concat of the outputs share memory instead of
+        // copying.
         let is_single = steps == 1.into();
         let shared = if is_single { cell.gates + 1 } else { 0 };
         let of_static = if self.has_static { cell.gates } else { 0 };
-        // Exposed states are the layer's bottoms and tops, and no buffers of its own.
+        // Exposed states are the layer's bottoms and tops, so they do not count as internal buffers.
         let own_states = if self.exposed > 0 {
             -(cell.states as i64)
         } else {
             cell.states as i64
         };
-        // The sliced continuation flags, and a vector of ones for each bias.
+        // The small buffers: the sliced continuation flags, and a vector of ones for each bias.
         let vectors = i64::from(!is_single) + 1 + i64::from(cell.has_output_layer);
         let forward = steps * cell.forward + own_states + of_static - shared;
         s.keep(When::FORWARD, state * forward + steps * streams * vectors);

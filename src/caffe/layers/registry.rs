@@ -1,4 +1,4 @@
-//! The layer types that have a set-up, and which of them a layer of a file is.
+//! The registry of layer types that caffelint can set up, and the lookup of a layer's type in it.
 
 use std::sync::LazyLock;
 
@@ -10,26 +10,28 @@ use super::{FAMILIES, Family, generic};
 use crate::caffe::forks::{Fork, Stability, Variant, known_layer_types};
 use crate::caffe::model::{Format, Layer};
 
-/// One meaning of a type's name.
+/// One implementation of a layer type. Forks may use the same type name for several implementations.
 pub struct LayerType {
-    /// The type's name, and after a slash which of its meanings this is, if not the usual.
+    /// The type name. For an alternative implementation, a slash and a suffix follow, as in `Upsample/masked`.
     key: &'static str,
     pub family: Family,
     pub operation: Operation,
-    /// It is a loss although its name does not end in "Loss".
+    /// True if the type is a loss although its name does not end in "Loss".
     pub(super) is_loss: bool,
-    /// The blocks of settings that it reads.
+    /// The names of the settings blocks that this type reads.
     pub settings: &'static [&'static str],
-    /// Least and most. A set-up narrows them where its settings or the fork's traits do.
+    /// The minimum and maximum number of bottoms. A set-up may narrow this range, depending on the settings or the
+    /// fork.
     pub(super) bottoms: (usize, usize),
     pub(super) tops: (usize, usize),
-    /// Forks have given this name to layers that differ, so its checks are sure only in a named dialect.
+    /// True if forks use this name for different layers. The checks are then certain only if the user has named the
+    /// dialect.
     pub varies: bool,
-    /// Whether a layer's own settings and blob counts show that it has this meaning and no other.
+    /// Returns true if a layer's settings and blob counts identify it as this implementation.
     shown_by: fn(&Layer) -> bool,
-    /// The repository that it comes from, unless a built-in dialect has it.
+    /// The repository that this type comes from, or `None` if a built-in dialect has it.
     pub fork: Option<&'static str>,
-    /// Its set-up holds whatever the layer's settings are.
+    /// True if the set-up stays valid even when the layer has settings that caffelint does not know.
     pub reads_unknown_settings: bool,
     storage: Option<Storage>,
     pub(super) setup: fn(&mut Setup) -> Outcome,
@@ -52,12 +54,12 @@ static ALL: LazyLock<Vec<&LayerType>> = LazyLock::new(|| {
     FAMILIES.iter().copied().flatten().chain(generic).collect()
 });
 
-/// Each key's place in `ALL`.
+/// Maps each key to its index in `ALL`.
 static INDEXES: LazyLock<FxHashMap<&str, u16>> =
     LazyLock::new(|| ALL.iter().map(|known| known.key).zip(0..).collect());
 
 impl LayerType {
-    /// With one bottom and one top.
+    /// Creates a type that has one bottom and one top.
     pub(super) const fn new(
         key: &'static str,
         family: Family,
@@ -135,7 +137,7 @@ impl LayerType {
         Self { operation, ..self }
     }
 
-    /// Its first block of settings has the `source`.
+    /// Marks the type as a data layer with this storage. Its first settings block must contain the `source` field.
     pub(super) const fn reads(self, storage: Storage) -> Self {
         Self {
             storage: Some(storage),
@@ -173,12 +175,13 @@ impl LayerType {
         }
     }
 
-    /// What a fork means by a type's name.
+    /// Returns the implementation that a fork uses for a type name.
     pub fn named(fork: &Fork, name: &str) -> Option<&'static Self> {
         Self::of_variant(*fork.variant(name)?)
     }
 
-    /// What the user says it is; else what its fork, its own settings or its fork's source show.
+    /// Returns the layer's implementation. A declaration by the user comes first. Otherwise the dialect, the layer's
+    /// settings or the fork's source decide.
     pub fn of(layer: &Layer) -> Option<&'static Self> {
         let known = layer
             .known_type
@@ -223,7 +226,8 @@ impl LayerType {
         BY_NAME.get(&*layer.kind.value).map_or(&[], Vec::as_slice)
     }
 
-    /// The one meaning that the layer shows itself to have.
+    /// Returns the implementation that the layer's settings and blob counts identify, or `None` unless exactly one
+    /// matches.
     fn shown_in(layer: &Layer) -> Option<&'static Self> {
         let mut shown = Self::meanings(layer)
             .iter()
@@ -269,7 +273,7 @@ pub fn is_input(layer: &Layer) -> bool {
         && LayerType::of(layer).is_some_and(|known| known.operation == Operation::Input)
 }
 
-/// Whether a layer is one that a training net and its deploy net should both have.
+/// Whether the layer should appear in both a training net and its deploy net.
 pub fn is_computing(layer: &Layer) -> bool {
     let may_differ = |known: &LayerType| {
         matches!(
@@ -285,7 +289,7 @@ pub fn is_computing(layer: &Layer) -> bool {
         && !LayerType::of(layer).is_some_and(may_differ)
 }
 
-/// Words of which a net with a loss has at least one.
+/// Returns keywords for a quick text search. Every net with a loss contains at least one of them.
 pub fn loss_words() -> impl Iterator<Item = &'static str> {
     let types = FAMILIES
         .iter()
@@ -299,7 +303,7 @@ pub fn loss_words() -> impl Iterator<Item = &'static str> {
     )
 }
 
-/// One sentence on what a type does.
+/// Returns one sentence that describes what a layer type does.
 pub fn meaning(name: &str) -> Option<&'static str> {
     known_layer_types().get(name).copied()
 }

@@ -1,4 +1,4 @@
-//! Sets a repeated layer up once. A deep net has hundreds of layers that differ only in their names.
+//! Caches the set-up of identical layers. A deep net has hundreds of layers that differ only in their names.
 
 use std::rc::Rc;
 
@@ -11,18 +11,18 @@ use super::{Conditions, LayerType, Shape};
 use crate::base::source::Span;
 use crate::caffe::model::Layer;
 
-/// For the layers of one net under one set of overrides.
+/// A cache of set-up results. It is valid for one net with one set of overrides.
 #[derive(Default)]
 pub struct Repeats<'a> {
     seen: FxHashMap<Likeness<'a>, (SmallVec<[Shape; 2]>, Rc<Plan>)>,
 }
 
-/// All that a set-up reads, but for what is the same throughout the net.
+/// The cache key: everything that a set-up reads, except what is constant throughout the net.
 #[derive(PartialEq, Eq, Hash)]
 struct Likeness<'a> {
-    /// The names of its tops can decide this.
+    /// Part of the key because the top names, which `settings` omits, can decide the layer's type.
     layer_type: *const LayerType,
-    /// The text between the fields that are names.
+    /// The layer's text without its `name`, `bottom` and `top` fields.
     settings: SmallVec<[&'a [u8]; 4]>,
     inputs: SmallVec<[Shape; 2]>,
     tops: usize,
@@ -49,7 +49,7 @@ impl<'a> Repeats<'a> {
             };
         }
         let first = set_up(layer, inputs, conditions);
-        // Faults, sources and detectors hold places in their own layer's text.
+        // Do not cache faults, data sources or detectors, because they contain spans of this particular layer.
         let plan = &first.plan;
         let holds_places = !first.faults.is_empty()
             || matches!(plan.role, Role::Source { .. })
@@ -63,7 +63,7 @@ impl<'a> Repeats<'a> {
 }
 
 impl<'a> Likeness<'a> {
-    /// `None` for a layer that rests on more than its text and its bottoms.
+    /// Builds the cache key. Returns `None` if the layer's set-up depends on more than its text and its bottoms.
     fn of(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Conditions) -> Option<Self> {
         let is_told_more = conditions.hint.is_some() || conditions.sample.is_some();
         if inputs.is_empty() || layer.is_opaque || is_told_more {

@@ -54,7 +54,7 @@ fn interpolate(s: &mut Setup) -> Outcome {
     let zooms = settings.has("zoom_factor");
     let shrinks = settings.has("shrink_factor");
     let has_size = settings.has("height") && settings.has("width");
-    // py-RFCN-priv reads a second bottom only under use_blob_size, and then nothing else.
+    // py-RFCN-priv uses a second bottom only with `use_blob_size`, and then it ignores the other size settings.
     let by_blob = settings.flag("use_blob_size");
     let must_use_blob = by_blob.is_some_and(|given| given.value);
     let has_model = s.inputs.len() == 2 && (by_blob.is_none() || must_use_blob);
@@ -70,7 +70,7 @@ fn interpolate(s: &mut Setup) -> Outcome {
         .filter(|&is_given| is_given)
         .count();
     let is_ambiguous = ways > 1 && !must_use_blob;
-    // DeepLab takes several, and chooses among them.
+    // DeepLab accepts several size settings and picks one, so several are an error only if the dialect is certain.
     if ways == 0 || is_ambiguous && s.layer.is_sure_of(Stability::Varying) {
         let advice = "Use exactly one of these: zoom_factor, shrink_factor, height and width together, or a second bottom.";
         return Err(s.invalid(
@@ -109,7 +109,7 @@ fn interpolate(s: &mut Setup) -> Outcome {
     s.top(shape![images, channels, height, width])
 }
 
-/// What Interp adds to each side's length before it resizes, which is 0 or less.
+/// Returns `pad_beg + pad_end`, which Interp adds to the height and width before it resizes. Reports a positive pad.
 fn trimmed(s: &mut Setup, settings: Block) -> i64 {
     let mut trimmed = 0;
     for field in ["pad_beg", "pad_end"] {

@@ -1,4 +1,4 @@
-//! Layers that lay a blob's values out on other axes.
+//! Layers that change a blob's shape or axis order.
 
 use super::formula::Formula;
 use super::plan::{Buffer, Sharing, When};
@@ -98,7 +98,7 @@ fn reshape(s: &mut Setup) -> Outcome {
             });
         input.head(start).then(&new.collect()).then(&rest)
     };
-    // Axes that are copied cancel out, so the batch need not be known.
+    // Copied axes appear on both sides and cancel out, so the check works even if the batch size is unknown.
     let is_copied =
         |axis: usize| axis < start || wanted.get(axis - start).is_some_and(|dim| dim.value == 0);
     let product = |shape: &Shape, end: Option<usize>| {
@@ -149,7 +149,7 @@ fn permute(s: &mut Setup) -> Outcome {
     )
 }
 
-/// The values of a list of the first bottom's axes, none of which may come twice.
+/// Reads a field that lists axes of the first bottom. Checks that each axis exists and appears only once.
 pub(super) fn named_axes(s: &mut Setup, settings: Block, field: &str) -> Outcome<Vec<usize>> {
     let input = s.input();
     let mut order: Vec<usize> = Vec::new();

@@ -1,4 +1,4 @@
-//! Sets one layer up: the checks that every type has, around the type's own.
+//! Sets up one layer: runs the checks that all types share, and the type's own set-up function.
 
 use std::rc::Rc;
 
@@ -17,7 +17,7 @@ use crate::caffe::model::{Format, Layer};
 
 /// The result of setting one layer up.
 pub struct Planned {
-    /// One for each top.
+    /// The shape of each top.
     pub tops: SmallVec<[Shape; 2]>,
     pub plan: Rc<Plan>,
     pub faults: Vec<LayerFault>,
@@ -48,7 +48,8 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
         known.map_or(Uncertainty::None, |known| uncertainty(layer, known))
     };
     if uncertainty != Uncertainty::None {
-        // Whatever a fork's field does, a loss still needs its labels.
+        // An unknown field makes the faults unreliable, so drop them. The exception is a loss without labels, which no
+        // field can make valid.
         let lacks_labels =
             !layer.is_opaque && s.plan.family == Family::Loss && layer.bottoms.len() < 2;
         s.faults
@@ -77,7 +78,7 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
     }
 }
 
-/// Of a Split that Caffe inserts.
+/// Returns the plan of a Split layer that Caffe inserts.
 pub fn split_plan() -> Plan {
     Plan {
         family: Family::Plumbing,
@@ -101,7 +102,7 @@ impl Setup<'_, '_> {
         self.plan.family = known.family;
         self.plan.operation = known.operation;
         self.plan.is_known = true;
-        // A set-up that stops has left its faults and what it knows.
+        // Ignore the result: a set-up that stops early has already recorded its faults and its partial results.
         let _ = self.check_counts(known).and_then(|()| (known.setup)(self));
         self.check_lists();
         self.check_params();
@@ -111,7 +112,7 @@ impl Setup<'_, '_> {
         }
     }
 
-    /// A fork's loss of one of these kinds compares scores with labels, whatever else it does.
+    /// Warns about an unknown loss type with only one bottom, if its name suggests that it compares scores with labels.
     fn check_unknown_loss(&mut self) {
         const KINDS: [&str; 6] = [
             "Softmax",
@@ -140,7 +141,8 @@ impl Setup<'_, '_> {
         }
     }
 
-    /// The counts in the fork's own source outrank ours. Where only ours are missed, the set-up cannot go on.
+    /// Checks the numbers of bottoms and tops. The counts in the fork's source take priority. If only our own counts
+    /// fail, the set-up still stops, but `weigh_faults` drops the fault.
     fn check_counts(&mut self, known: &LayerType) -> Outcome {
         if let Some(source) = self.fork.source_layer(&self.layer.kind.value) {
             self.arity(
@@ -152,7 +154,7 @@ impl Setup<'_, '_> {
         self.arity(known.bottoms, known.tops)
     }
 
-    /// Softens a clash in height or width, which the repository's own layers may compute differently.
+    /// Marks mismatches in height or width as uncertain, because the repository's own layers may compute other sizes.
     fn soften_size_faults(&mut self) {
         const FIRST_SPATIAL_AXIS: usize = 2;
         for fault in &mut self.faults {
@@ -163,7 +165,8 @@ impl Setup<'_, '_> {
         }
     }
 
-    /// V1 is the format of 2014, when every blob had four axes. So a vector of N×C went with a blob of N×C×1×1.
+    /// Marks a mismatch between N×C and N×C×1×1 as uncertain. The V1 format dates from 2014, when every blob had four
+    /// axes and those shapes were equal.
     fn soften_for_four_axes(&mut self) {
         let is_vector = |shape: &Shape| {
             shape.rank().is_some_and(|rank| rank <= 4) && shape.count_from(2).get() == Some(1)
@@ -181,7 +184,7 @@ impl Setup<'_, '_> {
         }
     }
 
-    /// Softens what the fork that the file is for may well have changed.
+    /// Marks faults as uncertain if the user's fork may have changed the failed check.
     fn weigh_faults(&mut self, known: &LayerType) {
         if self.has_counts_of_its_source {
             self.faults
@@ -225,10 +228,10 @@ impl Setup<'_, '_> {
         }
     }
 
-    /// Checks the counts of bottoms and tops, each given as least and most.
+    /// Checks the numbers of bottoms and tops. Each argument is a pair of a minimum and a maximum.
     pub(super) fn arity(&mut self, bottoms: (usize, usize), tops: (usize, usize)) -> Outcome {
         let layer = self.layer;
-        // A loss may leave its top unnamed.
+        // A loss layer may omit its top.
         let tops = if self.plan.gradient.is_loss {
             (0, tops.1)
         } else {
@@ -264,7 +267,7 @@ impl Setup<'_, '_> {
                 format!("has {}, but takes {takes}", counted(given.len(), noun)),
                 &advice,
             );
-            // A bottom too many is seldom an accident in a net that is plainly for a fork that we cannot see.
+            // If the net is clearly for an unknown fork, that fork probably accepts the extra bottom or top.
             if given.len() > most
                 && most > 0
                 && self.fork.is_guessed()
@@ -285,7 +288,7 @@ impl Setup<'_, '_> {
         self.arity((0, MANY), (wanted, wanted))
     }
 
-    /// The fields that come once for each bottom, top or weight blob.
+    /// Checks that `propagate_down` is given once per bottom, and `loss_weight` once per top.
     fn check_lists(&mut self) {
         let layer = self.layer;
         let tops = layer.tops.len().max(self.plan.gradient.is_loss.into());
@@ -372,7 +375,7 @@ impl Setup<'_, '_> {
                     Problem::EmptyBlob { top, shape },
                 )
             },
-            // NVCaffe divides the batch among the GPUs.
+            // Forks differ here: NVCaffe divides the batch among the GPUs, which makes each blob smaller.
             None => LayerFault {
                 forks_differ: true,
                 ..LayerFault::new(FaultKind::HugeBlob, span, Problem::HugeBlob { top, shape })
@@ -390,7 +393,7 @@ pub(super) fn is_huge(shape: &Shape) -> bool {
     known_count(shape) > i32::MAX.into() || shape.dims().len() > MAX_AXES
 }
 
-/// The least that a shape can hold.
+/// Returns the product of the known sizes, which is a lower bound on the number of values.
 fn known_count(shape: &Shape) -> i64 {
     shape
         .dims()

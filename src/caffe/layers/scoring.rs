@@ -6,12 +6,13 @@ use crate::caffe::model::Layer;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scoring {
     Loss,
-    /// It measures the net and trains nothing.
+    /// The layer measures the net, but does not contribute to training.
     Metric,
 }
 
 impl Scoring {
-    /// What the layer is there for. A loss that `loss_weight: 0` switches off is still a loss.
+    /// Returns whether the layer is a loss or a metric, or `None` if it is neither. A loss with `loss_weight: 0` still
+    /// counts as a loss.
     pub fn of(layer: &Layer) -> Option<Self> {
         if layer.has_loss_type() || layer.has_loss_weight() || is_named(layer, "loss") {
             return Some(Self::Loss);
@@ -28,12 +29,12 @@ impl Layer<'_> {
         Scoring::of(self) == Some(Scoring::Loss)
     }
 
-    /// Whether Caffe adds one of its tops to the net's loss.
+    /// Whether Caffe adds one of the layer's tops to the net's loss.
     pub fn is_active_loss(&self) -> bool {
         self.has_loss_weight() || self.loss_weights.is_empty() && self.has_loss_type()
     }
 
-    /// Whether Caffe gives its first top a `loss_weight` of 1 by default. The names of most such types end in "Loss".
+    /// Whether Caffe gives the layer's first top a `loss_weight` of 1 by default. Most such type names end in "Loss".
     pub fn has_loss_type(&self) -> bool {
         let end = self.kind.value.as_bytes().last_chunk::<4>();
         end.is_some_and(|end| end.eq_ignore_ascii_case(b"loss"))
@@ -45,7 +46,8 @@ impl Layer<'_> {
     }
 }
 
-/// Whether a Python class or an unknown type has this word in its name. Nothing else is known about such a layer.
+/// Whether the name of a Python class or an unknown layer type contains `word`. The name is all that we know about such
+/// a layer.
 fn is_named(layer: &Layer, word: &str) -> bool {
     let name = match LayerType::of(layer) {
         Some(known) if known.operation == Operation::Python => {
@@ -57,7 +59,7 @@ fn is_named(layer: &Layer, word: &str) -> bool {
     !layer.bottoms.is_empty() && words(&name).iter().any(|own| own == word)
 }
 
-/// In lower case: `CTCLoss`, `ctc_loss` and `CTC_LOSS` have the same two.
+/// Splits a name into lower-case words. `CTCLoss`, `ctc_loss` and `CTC_LOSS` all give "ctc" and "loss".
 fn words(name: &str) -> Vec<String> {
     let characters: Vec<char> = name.chars().collect();
     let mut spaced = String::new();

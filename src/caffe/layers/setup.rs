@@ -1,4 +1,4 @@
-//! What a layer type's set-up function works with.
+//! The context and helper methods that each layer type's set-up function uses.
 
 use smallvec::SmallVec;
 
@@ -16,31 +16,32 @@ use crate::base::wording::clipped;
 use crate::caffe::forks::{Fork, Stability, Trait};
 use crate::caffe::model::{Block, Layer, Phase};
 
-/// The set-up cannot go on: a fault was reported, or too little is known.
+/// Signals that the set-up cannot continue, because a fault was reported or too little is known.
 pub struct Stop;
 pub type Outcome<T = ()> = Result<T, Stop>;
 
-/// What a layer is set up with, beside its bottoms.
+/// The inputs to a layer's set-up, other than the shapes of its bottoms.
 #[derive(Clone, Copy)]
 pub struct Conditions<'s> {
     pub phase: Phase,
-    /// `None` if the user has not said how Caffe was built.
+    /// How Caffe was built, or `None` if the user has not said.
     pub engine: Option<Engine>,
-    /// Whether the first top is the first bottom.
+    /// Whether the first top and the first bottom are the same blob.
     pub in_place: bool,
-    /// Caffe moves a weight to the Split after its top, and drops the layer's whole list unchecked.
+    /// False if Caffe moves a loss weight to an inserted Split. Caffe then drops the layer's `loss_weight` list without
+    /// checking it.
     pub keeps_loss_weights: bool,
-    /// A batch size of the file, and what to use in its place.
+    /// A batch size override: the size in the file, and the size to use instead.
     pub batch: Option<(i64, i64)>,
-    /// What the user says of the first top.
+    /// The shape that the user has given for the first top.
     pub hint: Option<&'s Shape>,
     pub sample: Option<&'s Sample>,
-    /// Takes what only the data can tell at a usual value: three channels, one box an image.
+    /// If true, sizes that depend on the data get typical values, such as three channels and one box per image.
     pub assumes_usual_data: bool,
 }
 
 impl Default for Conditions<'_> {
-    /// Training, with nothing said beside the layer's text.
+    /// The TRAIN phase, with no overrides, hints or data samples.
     fn default() -> Self {
         Self {
             phase: Phase::Train,
@@ -63,9 +64,9 @@ pub struct Setup<'a, 's> {
     pub tops: SmallVec<[Shape; 2]>,
     pub plan: Plan,
     pub faults: Vec<LayerFault>,
-    /// Whether a fault leaves the tops unknown.
+    /// Whether a fault has made the top shapes unknown.
     pub has_failed: bool,
-    /// The fork's own source takes these many bottoms and tops.
+    /// True if the fork's own source accepts the layer's numbers of bottoms and tops.
     pub has_counts_of_its_source: bool,
 }
 
@@ -82,7 +83,8 @@ impl<'a, 's> Setup<'a, 's> {
         self.conditions.phase == Phase::Train
     }
 
-    /// Whether the user has named a fork with this trait. Otherwise, the file may be for a descendant without it.
+    /// Whether the user has named a fork that has this trait. A guessed fork is not enough, because the real fork may
+    /// have dropped the trait.
     pub fn surely_has(&self, wanted: Trait) -> bool {
         self.layer.is_sure_of(Stability::Varying) && self.fork.has(wanted)
     }
@@ -96,12 +98,12 @@ impl<'a, 's> Setup<'a, 's> {
         self.top(self.input().clone())
     }
 
-    /// Records a fault that says nothing against the tops' shapes.
+    /// Records a fault that does not affect the top shapes.
     pub fn report(&mut self, fault: LayerFault) {
         self.faults.push(fault);
     }
 
-    /// Records a fault that leaves the tops unknown.
+    /// Records a fault that makes the top shapes unknown.
     pub fn fail_with(&mut self, fault: LayerFault) -> Stop {
         self.faults.push(fault);
         self.has_failed = true;
@@ -144,7 +146,7 @@ impl<'a, 's> Setup<'a, 's> {
         })
     }
 
-    /// A mismatch in these bottoms, which points at the last of them.
+    /// Records a shape mismatch between these bottoms. The finding points at the last bottom in the list.
     pub fn mismatch_in(&mut self, involves: &[BottomAxis], mismatch: ShapeMismatch) -> Stop {
         let span = involves.last().map_or(self.layer.kind.span, |&(slot, _)| {
             self.layer.bottoms[slot].span
@@ -152,7 +154,7 @@ impl<'a, 's> Setup<'a, 's> {
         self.fail_on_shapes(span, involves, mismatch)
     }
 
-    /// A mismatch between the setting at `span` and the first bottom.
+    /// Records a mismatch between the setting at `span` and the first bottom.
     pub fn mismatch_at(
         &mut self,
         span: Span,
@@ -173,14 +175,14 @@ impl<'a, 's> Setup<'a, 's> {
         self.mismatch_in(&[(first, axis), (second, axis)], mismatch)
     }
 
-    /// Forks are known to differ in the check that has just failed.
+    /// Marks the most recent fault as a check in which forks are known to differ.
     pub fn mark_last_fault_varying(&mut self) {
         if let Some(last) = self.faults.last_mut() {
             last.forks_differ = true;
         }
     }
 
-    /// Its tops may be known, but what it stores is not.
+    /// Records that the layer's weights are unknown. Its top shapes may still be known.
     pub fn unknown_weights(&mut self) {
         self.plan.is_known = false;
         self.plan.weights.clear();
@@ -188,12 +190,12 @@ impl<'a, 's> Setup<'a, 's> {
         touches.retain(|(_, buffer)| !matches!(buffer, Buffer::Weight(_)));
     }
 
-    /// Stops if anything has failed, after checks that were independent of each other.
+    /// Stops the set-up if any earlier check has failed. Call it after a group of independent checks.
     pub fn checkpoint(&self) -> Outcome {
         if self.has_failed { Err(Stop) } else { Ok(()) }
     }
 
-    /// Checks a whole number against its least value.
+    /// Reads an integer field and returns its value. Reports a fault if the value is below `least`.
     pub fn at_least(&mut self, block: Block, field: &str, least: i64) -> i64 {
         let value = block.int_or_default(field);
         if value < least && block.has(field) {
@@ -238,7 +240,8 @@ impl<'a, 's> Setup<'a, 's> {
         self.layer.block.appended(settings.field_name(), &body)
     }
 
-    /// Points out a missing field that stands in the settings of another type.
+    /// If the missing field is set in another settings block of the layer, returns a sentence that says so. Otherwise
+    /// returns an empty string.
     pub fn misplaced(&self, field: &str) -> String {
         let block = self.layer.block;
         let holder = block.fields().find(|&(id, _, declared)| {
@@ -251,7 +254,7 @@ impl<'a, 's> Setup<'a, 's> {
             .unwrap_or_default()
     }
 
-    /// Checks each value of a real field. `must` finishes "It must be".
+    /// Checks each value of a float field with `is_valid`. `must` completes the sentence "Use a value that is".
     pub fn require(
         &mut self,
         block: Block,
@@ -278,7 +281,8 @@ impl<'a, 's> Setup<'a, 's> {
         }
     }
 
-    /// An axis of the first bottom, which counts from the end if negative.
+    /// Reads a field that names an axis of the first bottom, and returns the axis index. A negative value counts from
+    /// the end.
     pub fn axis(&mut self, block: Block, field: &str) -> Outcome<usize> {
         let axis = block.int_or_default(field);
         match self.input().rank().map(|rank| rank as i64) {
@@ -306,7 +310,7 @@ impl<'a, 's> Setup<'a, 's> {
         let given = shape.dims().len();
         self.mismatch_in(&[(slot, None)], ShapeMismatch::Rank { given, least, most });
         self.mark_last_fault_varying();
-        // Forks for video and volumes exist to lift this limit.
+        // Forks for video and 3-D data remove the limit of four axes, so the file may need such a fork.
         if most == 4
             && given > 4
             && let Some(fault) = self.faults.last_mut()
@@ -319,13 +323,14 @@ impl<'a, 's> Setup<'a, 's> {
         Err(Stop)
     }
 
-    /// A bottom's number, channels, height and width, which only a blob of up to four axes has.
+    /// Returns a bottom's batch size, channels, height and width. Reports a fault if the bottom has more than four
+    /// axes.
     pub fn nchw(&mut self, slot: usize) -> Outcome<[Dim; 4]> {
         self.rank_within(slot, 0, 4)
             .map(|()| self.inputs[slot].legacy())
     }
 
-    /// Declares the next stored blob. Its filler is checked even if the set-up goes no further.
+    /// Declares the next weight blob. Its filler is checked now, in case the set-up stops early.
     pub fn store(&mut self, kind: WeightKind, filler: Option<(Block<'a>, &'static str)>) {
         if let Some((settings, field)) = filler {
             filler::check_settings(self, settings.block(field));
@@ -338,7 +343,7 @@ impl<'a, 's> Setup<'a, 's> {
         });
     }
 
-    /// Declares a matrix, and a bias unless `bias_term` is false. Returns whether there is one.
+    /// Declares a weight matrix, and a bias unless `bias_term` is false. Returns whether the layer has a bias.
     pub fn store_matrix_and_bias(&mut self, settings: Block<'a>) -> bool {
         self.store(WeightKind::Matrix, Some((settings, "weight_filler")));
         let has_bias = settings.flag_or_default("bias_term");
@@ -349,7 +354,7 @@ impl<'a, 's> Setup<'a, 's> {
         has_bias
     }
 
-    /// Gives the declared blobs their shapes. Spare ones are ignored.
+    /// Gives the declared weight blobs their shapes, in order. Extra shapes are ignored.
     pub fn size_weights(&mut self, shapes: impl IntoIterator<Item = Shape>) {
         for (index, shape) in (0..self.plan.weights.len()).zip(shapes) {
             if let Some(block) = self.plan.weights[index].filler_in(self.layer) {
@@ -367,7 +372,7 @@ impl<'a, 's> Setup<'a, 's> {
         self.touch(when, Buffer::Private(values.into()));
     }
 
-    /// The layer has no GPU code.
+    /// Records that the layer has no GPU code, so it runs on the CPU.
     pub fn on_host(&mut self) {
         let traffic = &mut self.plan.traffic;
         traffic.bottoms_on_host = true;
@@ -375,10 +380,11 @@ impl<'a, 's> Setup<'a, 's> {
         traffic.backward_on_host = true;
     }
 
-    /// Whether cuDNN runs the layer, which it does by default where `suits` it. Memory assumes a cuDNN build.
+    /// Returns whether cuDNN runs the layer. `suits` says whether cuDNN supports the layer's settings. If the build is
+    /// unknown, caffelint assumes that it has cuDNN.
     pub fn uses_cudnn(&mut self, settings: Block, suits: bool) -> bool {
         let choice = settings.choice_or_default("engine");
-        // Whoever writes that has cuDNN, unless the user says otherwise.
+        // Someone who writes `engine: CUDNN` probably has cuDNN, so report it only if the user has named the build.
         if choice == "CUDNN" && self.conditions.engine.is_some() {
             let advice =
                 "Remove the engine field. Caffe then uses cuDNN only if it was built with it.";
@@ -394,7 +400,7 @@ impl<'a, 's> Setup<'a, 's> {
         is_used
     }
 
-    /// A fault in one build of Caffe only: a warning, unless the user has said which build it is.
+    /// Records a fault that occurs in only one build of Caffe. It is a warning unless the user has named the build.
     pub fn only_with(&mut self, build: Engine, span: Span, predicate: &str, advice: &str) {
         let mut fault = LayerFault::refused(
             FaultKind::Engine,

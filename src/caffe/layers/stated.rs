@@ -1,4 +1,4 @@
-//! The sizes in the settings of a data layer that no set-up describes, where the keys plainly give them.
+//! Guesses the output size of an unknown data layer from common setting names, such as `batch_size` and `crop_size`.
 
 use super::forks::param_str::ParamStr;
 use super::{Dim, Shape, shape};
@@ -6,7 +6,8 @@ use crate::caffe::model::Layer;
 
 const BATCH: &[&str] = &["batch_size", "batchsize", "batch"];
 const CHANNELS: &[&str] = &["channels", "num_channels"];
-/// Each is the keys for both sides, for the height and for the width. A crop comes after any resizing, so it counts first.
+/// Each entry lists the keys for both sides, for the height, and for the width. Crop keys come first, because cropping
+/// happens after resizing.
 const SIDES: [[&[&str]; 3]; 2] = [
     [
         &["crop_size", "cropsize", "crop_shape", "crop_dim"],
@@ -40,7 +41,7 @@ const SIDES: [[&[&str]; 3]; 2] = [
         ],
     ],
 ];
-/// Video layers stack so many frames along the channels.
+/// The keys that give the number of frames that a video layer stacks along the channel axis.
 const FRAMES: [&[&str]; 3] = [
     &["new_length", "num_frames"],
     &["num_segments"],
@@ -48,7 +49,7 @@ const FRAMES: [&[&str]; 3] = [
 ];
 
 pub struct StatedSize {
-    /// Of the first top, with what is not stated unknown.
+    /// The shape of the first top. Sizes that the settings do not give are unknown.
     pub shape: Shape,
     pub is_in_param_str: bool,
 }
@@ -105,7 +106,7 @@ pub fn stated_size(layer: &Layer) -> Option<StatedSize> {
         })
 }
 
-/// A value in any of the layer's blocks of settings, which no schema need have.
+/// Returns the raw value of `key` from any of the layer's settings blocks, even if no schema declares the field.
 fn field(layer: &Layer, key: &str) -> Option<String> {
     let document = layer.block.document;
     let blocks = layer.block.field_ids();

@@ -1,10 +1,9 @@
-//! Whether a field that caffelint does not know could change a layer's shapes.
+//! Decides whether a field that caffelint does not know could change a layer's shapes.
 
 use super::{Family, LayerType};
 use crate::caffe::model::{Format, Layer, UnknownField, is_block_of};
 
-/// Fields of known forks that are about how a layer runs, learns or colours an image, and never about a size. So is
-/// all that is inside them.
+/// Fields of known forks that never affect a shape. The fields nested inside them do not affect shapes either.
 const HARMLESS: [&str; 45] = [
     "backward_math",
     "bias_filler",
@@ -56,7 +55,7 @@ const HARMLESS: [&str; 45] = [
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Uncertainty {
     None,
-    /// The layer may have other weights and checks, but its tops are as usual.
+    /// The layer's weights and checks may differ, but its top shapes are as usual.
     Weights,
     Shapes,
 }
@@ -77,7 +76,7 @@ fn uncertainty_from(unknown_field: &UnknownField, known: &LayerType) -> Uncertai
     let is_harmless = |name: &str| HARMLESS.contains(&name);
     let is_read = match unknown_field.within {
         Some(block) => known.settings.contains(&block),
-        // A block of settings that we do not know may be that of another layer of this name.
+        // An unknown settings block may mean that this is a different layer with the same type name.
         None => {
             let is_its_own = is_block_of(unknown_field.name, known.name());
             let may_differ = known.varies || known.fork.is_some() || known.family == Family::Data;

@@ -1,4 +1,4 @@
-//! The three layers that forks call VideoData.
+//! The three different layers that forks register under the name VideoData.
 
 use super::data::{batch, labelled, listed_image_size, prefetched, reader, resized, transformed};
 use super::setup::{Outcome, Setup};
@@ -28,15 +28,15 @@ pub const TYPES: &[LayerType] = &[
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
-    /// SSD's: single frames of a camera or a file.
+    /// SSD's version, which reads single frames from a camera or a file.
     Stream,
-    /// TSN's.
+    /// TSN's version, which reads several segments of a video.
     Segments,
-    /// That of the C3D forks.
+    /// The version in the C3D forks, which reads clips.
     Clips,
 }
 
-/// The fields that only one kind has.
+/// For each kind of VideoData, the fields that only that kind has.
 const MARKS: [(Kind, &[&str]); 3] = [
     (
         Kind::Stream,
@@ -58,7 +58,8 @@ fn kind(layer: &Layer) -> Option<Kind> {
     };
     let settings = layer.settings("video_data_param");
     let written = marked_by(&|field| settings.has(field));
-    // The fields that TSN shares with the C3D forks may be all that the guess rests on.
+    // Do not trust a guessed fork's schema here. The guess may be based only on fields that TSN shares with the C3D
+    // forks.
     if written.is_some() || !layer.fork().is_sure_of(Claim::Ancestry) && settings.exists() {
         return written;
     }
@@ -95,12 +96,13 @@ fn video_segments(s: &mut Setup) -> Outcome {
     prefetched(s, data, labels)
 }
 
-/// Puts a clip's frames on an axis of their own.
+/// Puts a clip's frames on a separate axis, after the channels.
 fn video_clips(s: &mut Setup) -> Outcome {
     let settings = s.settings("video_data_param");
     let batch = batch(s, settings);
     let frames = s.at_least(settings, "new_length", 1);
-    // A shape that the user gives has the frames where an image has its height.
+    // Keep the user's shape hint away from `transformed`, because the hint has the frames at axis 2, where an image has
+    // its height.
     let hint = s.conditions.hint.take().cloned().unwrap_or_default();
     let image = transformed(s, batch, listed_image_size(settings))?;
     let data = image.head(2).then(&shape![frames]).then(&image.tail(2));

@@ -16,12 +16,13 @@ impl Window {
         (size + 2 * self.pad).is_below(self.extent())
     }
 
-    /// The kernel's size with its dilation.
+    /// Returns the effective kernel size after dilation.
     pub fn extent(self) -> Dim {
         Dim::from(self.kernel - 1) * self.dilation + 1
     }
 
-    /// Rounds towards zero, so a kernel that is slightly too large still gives 1.
+    /// Returns a convolution's output size. The division rounds towards zero, so a slightly too large kernel still
+    /// gives 1.
     pub fn convolved(self, size: Dim) -> Dim {
         (size + 2 * self.pad - self.extent()) / self.stride + 1
     }
@@ -30,7 +31,7 @@ impl Window {
         (size - 1) * self.stride + self.extent() - 2 * self.pad
     }
 
-    /// If either axis is padded, a last window that starts beyond the input is dropped.
+    /// Returns a pooling's output size. If `is_padded`, the last window is dropped when it starts beyond the input.
     pub fn pooled(self, size: Dim, rounds_up: bool, is_padded: bool) -> Dim {
         let slack = size + 2 * self.pad - self.kernel + if rounds_up { self.stride - 1 } else { 0 };
         let count = slack.map(|slack| slack.div_euclid(self.stride.max(1))) + 1;
@@ -45,8 +46,8 @@ impl Window {
         (size + self.pad - 1).is_below((count - 1) * self.stride)
     }
 
-    /// Whether `output` gives every input of more than one pixel another size. Beyond the reach of the kernel and the
-    /// padding, a stride leaves no size as it is.
+    /// Whether `output` changes every input size greater than 1. Testing small sizes is enough, because a size beyond
+    /// the kernel and padding is always changed by a stride.
     pub fn always_resizes(self, output: impl Fn(Dim) -> Dim) -> bool {
         let reach = (self.extent() + 2 * self.pad + 2 * self.stride)
             .get()

@@ -12,12 +12,12 @@ pub type Text<'a> = Spanned<Cow<'a, str>>;
 enum Place {
     File,
     Field(FieldId),
-    /// Left out, as any block may be. Findings about it point at the span.
+    /// The file omits this block. Findings about the block point at the given span.
     Absent(Span, Option<&'static FieldType>),
 }
 
-/// A typed view of one block. Fields that the schema lacks and values of the wrong type are absent.
-/// `int` and its kin give what the file says, and `int_or_default` and its kin what Caffe reads.
+/// A typed view of one block. Unknown fields and values of the wrong type are treated as absent. Getters such as `int`
+/// return what the file says. Getters such as `int_or_default` return the value that Caffe uses.
 #[derive(Clone, Copy)]
 pub struct Block<'a> {
     pub document: &'a Document,
@@ -36,7 +36,7 @@ impl<'a> Block<'a> {
         !matches!(self.place, Place::Absent(..))
     }
 
-    /// Its name: a short place to point at.
+    /// Returns the span of the block's name, which is a short place for a finding to point at.
     pub fn head(self) -> Span {
         match self.place {
             Place::File => self
@@ -50,7 +50,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// From its name to its closing brace.
+    /// Returns the span from the block's name to its closing brace.
     pub fn span(self) -> Span {
         match self.place {
             Place::File => Span::new(0, self.document.source.bytes.len()),
@@ -72,7 +72,7 @@ impl<'a> Block<'a> {
             .filter_map(move |id| Some((id, tree.field(id), types[id as usize]?)))
     }
 
-    /// Those that no schema has too.
+    /// Returns the IDs of all direct fields, including fields that no schema declares.
     pub fn field_ids(self) -> impl Iterator<Item = FieldId> {
         self.document.tree.siblings(self.inside())
     }
@@ -102,7 +102,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// The field that holds this block, if it is not the file.
+    /// Returns the declaration of the field that holds this block, or `None` for the top level of the file.
     pub(super) fn holder(self) -> Option<&'static FieldType> {
         match self.place {
             Place::File => None,
@@ -111,7 +111,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Such as `convolution_param`. Empty for the file.
+    /// Returns the block's field name, such as `convolution_param`. It is empty for the top level of the file.
     pub fn field_name(self) -> &'static str {
         self.holder().map_or("", |holder| holder.name)
     }
@@ -123,7 +123,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// As the file's fork declares a field of this block, or else as another does.
+    /// Returns the declaration of a field of this block, from the file's fork or else from the union schema.
     fn declaration(self, name: &str) -> Option<&'static FieldType> {
         let own = self.message().and_then(|message| message.field(name));
         own.or_else(|| match self.place {
@@ -149,7 +149,8 @@ impl<'a> Block<'a> {
         self.named(name).count()
     }
 
-    /// The field with its value, or where it is absent or a block, the nearest name.
+    /// Returns the span to report for a field: its name and value, or only its name if it is a block. If the field is
+    /// absent, returns the span of this block's name.
     pub fn place_of(self, name: &str) -> Span {
         let short = |field: &Field| {
             if field.kind == ValueKind::Block {
@@ -186,7 +187,7 @@ impl<'a> Block<'a> {
             .unwrap_or_else(|| self.absent(name, if_absent))
     }
 
-    /// A block of this name in this one, as if it were left out.
+    /// Returns an absent child block with this name. Findings about it point at `span`.
     pub(super) fn absent(self, name: &str, span: Span) -> Self {
         Self {
             place: Place::Absent(span, self.declaration(name)),
@@ -229,7 +230,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// In single precision, as Caffe holds them.
+    /// Returns the field's values as `f32`, which is how Caffe stores them.
     pub fn floats(self, name: &str) -> impl Iterator<Item = Spanned<f32>> {
         self.values(name, |text, _, _| {
             literal::float(text).map(|value| value as f32)
@@ -267,7 +268,8 @@ impl<'a> Block<'a> {
             .filter_map(move |(_, field, _)| self.text_of(field))
     }
 
-    /// A name that lacks its quotes has been reported, and is taken as meant.
+    /// Returns a field's string value. An unquoted value is accepted, because its missing quotes have already been
+    /// reported.
     pub(super) fn text_of(self, field: &Field) -> Option<Text<'a>> {
         let source = &self.document.source;
         let span = field.value;
@@ -288,7 +290,7 @@ impl<'a> Block<'a> {
         self.texts(name).next()
     }
 
-    /// Enum values by name, however they are written.
+    /// Returns the names of an enum field's values, even if the file gives them as numbers.
     pub fn choices(self, name: &str) -> impl Iterator<Item = Spanned<&'static str>> {
         self.values(name, move |text, _, declared| match declared.kind {
             FieldKind::Enum(values) => values.value(text),
@@ -314,7 +316,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Whether the file's Caffe has such a field in this block.
+    /// Whether this block exists, and the file's Caffe declares a field of this name in it.
     pub fn takes(self, name: &str) -> bool {
         self.exists()
             && self
@@ -322,12 +324,12 @@ impl<'a> Block<'a> {
                 .is_some_and(|message| message.field(name).is_some())
     }
 
-    /// Whether something in it could not be read, so that its meaning is not known.
+    /// Whether part of the block could not be read, so that the block's meaning is unknown.
     pub fn is_damaged(self) -> bool {
         self.damage() > 0
     }
 
-    /// The same, leaving aside its blocks of these names.
+    /// Like `is_damaged`, but ignores the child blocks with these names.
     pub fn has_damage_outside(self, names: &[&str]) -> bool {
         self.is_damaged()
             && self.damage()
@@ -338,7 +340,7 @@ impl<'a> Block<'a> {
                     .sum()
     }
 
-    /// The same, leaving aside the blocks of settings in it.
+    /// Like `is_damaged`, but ignores the settings blocks (`*_param`).
     pub fn has_damage_in_own_fields(self) -> bool {
         let settings = self.fields().filter(|(_, field, declared)| {
             field.kind == ValueKind::Block && declared.name.ends_with("_param")
@@ -356,7 +358,8 @@ impl<'a> Block<'a> {
     }
 }
 
-/// The fields of one name in a block. Most of a layer's set-up is spent here, hence the plain loop.
+/// Iterates over a block's fields that have a given name. It is a hand-written loop because layer set-up spends most of
+/// its time here.
 #[derive(Clone)]
 struct Named<'a, 'n> {
     document: &'a Document,

@@ -22,11 +22,11 @@ const MOST_BLOBS: usize = 500_000;
 pub enum Kind {
     Net,
     Solver,
-    /// A label map, or not Caffe's at all.
+    /// A label map, or a file that is not for Caffe.
     Other,
 }
 
-/// Tells apart the documents that are loaded together.
+/// Identifies a document among the documents that are loaded together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct DocumentId(pub usize);
 
@@ -34,15 +34,15 @@ pub struct DocumentId(pub usize);
 #[derive(Clone, Default)]
 pub struct Choice {
     pub id: DocumentId,
-    /// `None` leaves it to a guess.
+    /// The fork to check against, or `None` to guess it from the file.
     pub fork: Option<Fork>,
-    /// Of dialects that fit equally well, this one.
+    /// The dialect to choose if several fit equally well.
     pub preferred: Option<&'static Dialect>,
     /// Layer types and Python classes that the user's own Caffe has.
     pub own_types: Vec<(String, Variant)>,
-    /// Its fields, each with the block that holds it.
+    /// The extra fields of the user's Caffe, as pairs of a block name and a field name.
     pub own_fields: Vec<(String, String)>,
-    /// The user says that it is a net or a solver.
+    /// True if the user says that the file is a net or a solver.
     pub is_model: bool,
 }
 
@@ -52,16 +52,17 @@ pub struct Document {
     pub tree: Tree,
     pub kind: Kind,
     pub fork: Fork,
-    /// Of the syntax and the schema.
+    /// The syntax errors and schema violations.
     pub faults: Vec<Fault>,
     /// The declaration of each field of the tree.
     pub types: Vec<Option<&'static FieldType>>,
 
-    /// Sorted offsets of what could not be read.
+    /// The offsets of the parts that could not be read, sorted.
     pub(super) damage: Vec<usize>,
-    /// Sorted fields whose effect is not known.
+    /// The fields whose effect caffelint does not know, sorted.
     pub(super) unknown_fields: Vec<FieldId>,
-    /// For each name at the top of the file, from its first field to its last, so that finding one passes no layers.
+    /// For each top-level field name, the range from its first occurrence to its last. A lookup can then skip the
+    /// layers.
     stretches: FxHashMap<&'static str, Range<FieldId>>,
 }
 
@@ -97,7 +98,7 @@ impl Document {
         document
     }
 
-    /// Settles the fork, and reads the tree by its schema.
+    /// Chooses the fork, and checks the syntax tree against that fork's schema.
     fn bind(&mut self, own_fields: &[(String, String)]) {
         let root = self.root_kind();
         let read = if self.fork.is_guessed() {
@@ -149,7 +150,8 @@ impl Document {
         }
     }
 
-    /// Those that a guessed dialect lacks, and that are not another framework's names for its own.
+    /// Counts the layer types that a guessed dialect lacks. Other frameworks' names for standard types, such as `Conv`,
+    /// do not count.
     fn count_foreign_types(&self) -> usize {
         if !self.fork.is_guessed() {
             return 0;
@@ -160,7 +162,7 @@ impl Document {
         self.layer_types().iter().filter(is_foreign).count()
     }
 
-    /// Whether a file for some fork has a kernel of three axes, with no N-D tree at hand to say how that works.
+    /// Whether the file has a kernel or dilation with three axes, and no schema of an N-dimensional fork is available.
     fn shows_an_nd_variant(&self) -> bool {
         let is_three = |run: &[Option<&FieldType>], name| {
             run.iter()
@@ -175,8 +177,8 @@ impl Document {
                 .any(|run| is_three(run, "kernel_size") || is_three(run, "dilation"))
     }
 
-    /// Whether the file declares five axes, and has a layer that only the forks for volumes run on so many: a pooling
-    /// that asks for cuDNN, or a PReLU in a net with no pooling. Otherwise a fifth `dim` is more likely a slip.
+    /// Whether the file is for a fork that handles 3-D data. It must declare five axes, and have either a cuDNN
+    /// pooling, or a PReLU and no pooling. Otherwise a fifth `dim` is more likely a mistake.
     fn is_for_volumes(&self) -> bool {
         let is = |declared: &Option<&FieldType>, owner, name| {
             declared.is_some_and(|declared| declared.name == name && declared.owner == owner)
@@ -196,7 +198,8 @@ impl Document {
                 || has_type("PReLU") && !has_type("Pooling"))
     }
 
-    /// Adding a colon is unsafe after a word that is no field: the line may be a comment without its `#`.
+    /// Marks the "add a colon" fix as unsafe after a word that is not a known field, because the line may be a comment
+    /// without its `#`.
     fn weigh_colon_fixes(&mut self) {
         for fault in self
             .faults
@@ -220,7 +223,7 @@ impl Document {
         }
     }
 
-    /// Refuses a file of so many small layers that analysing it would exhaust the memory.
+    /// Returns an error if the file is so large that analysing it would exhaust the memory.
     pub fn within_limits(self) -> Result<Self, String> {
         if let Some(fault) = self.faults.first().filter(|_| self.tree.is_too_large) {
             let reason = &fault.finding.message;
@@ -265,7 +268,7 @@ impl Document {
         }
     }
 
-    /// The distinct types of its `layer` blocks.
+    /// Returns the distinct types of the file's `layer` blocks.
     pub fn layer_types(&self) -> Vec<String> {
         forks::layer_types(&self.tree, &self.source.bytes, &self.types).collect()
     }
@@ -275,7 +278,7 @@ impl Document {
     }
 }
 
-/// Counts the distinct names at the top of the file that only a net, only a solver or neither has.
+/// Decides whether a file is a net or a solver, by counting the top-level field names that belong to each.
 fn classify(tree: &Tree, bytes: &[u8], schema: &Schema, is_model: bool) -> Kind {
     let mut seen = FxHashSet::default();
     let mut has_layers = false;
@@ -288,7 +291,7 @@ fn classify(tree: &Tree, bytes: &[u8], schema: &Schema, is_model: bool) -> Kind 
         let is_layer = name.eq_ignore_ascii_case(b"layer") || name.eq_ignore_ascii_case(b"layers");
         has_layers |= is_layer && field.kind == ValueKind::Block;
         match (schema.net.field(name), schema.solver.field(name)) {
-            // Too common in other formats to tell anything.
+            // These names are too common in other formats to count as evidence.
             _ if matches!(name, b"name" | b"type" | b"debug_info") => {}
             (Some(_), _) => of_net += 1,
             (_, Some(_)) => of_solver += 1,

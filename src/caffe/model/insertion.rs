@@ -6,8 +6,8 @@ use crate::base::source::{Span, decode};
 use crate::text::syntax::Field;
 
 impl Block<'_> {
-    /// The unsafe fix that adds a field at the start of this block, laid out like the field that is there. `None` if
-    /// the file's Caffe has no such field.
+    /// Returns an unsafe fix that adds a field at the start of this block, indented like the first existing field.
+    /// Returns `None` if the file's Caffe has no such field.
     pub fn insertion(self, name: &str, value: &str) -> Option<Fix> {
         if !self.takes(name) {
             return None;
@@ -32,7 +32,7 @@ impl Block<'_> {
         )
     }
 
-    /// The same, after its last field.
+    /// Like `insertion`, but adds the field after the block's last field.
     pub fn appended(self, name: &str, value: &str) -> Option<Fix> {
         match self.field_ids().last() {
             Some(last) => self.insertion_behind(self.document.tree.field(last), name, value),
@@ -40,7 +40,7 @@ impl Block<'_> {
         }
     }
 
-    /// The same, after the field called `earlier`.
+    /// Like `insertion`, but adds the field after the field named `earlier`.
     pub fn insertion_after(self, earlier: &str, name: &str, value: &str) -> Option<Fix> {
         let (_, field, _) = self.fields().find(|(.., known)| known.name == earlier)?;
         self.insertion_behind(field, name, value)

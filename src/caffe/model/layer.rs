@@ -17,7 +17,7 @@ pub enum Format {
     NetInput,
 }
 
-/// A `param` block, or what V1 writes in its place.
+/// A `param` block, or the equivalent fields of a V1 layer.
 #[derive(Clone, Default)]
 pub struct ParamSpec<'a> {
     pub span: Span,
@@ -31,7 +31,7 @@ pub struct Layer<'a> {
     pub block: Block<'a>,
     pub format: Format,
     pub name: Text<'a>,
-    /// As the current format spells it. Empty if the layer has none that can be read.
+    /// The layer's type, as the current format spells it. Empty if the type is missing or unreadable.
     pub kind: Text<'a>,
     pub bottoms: Box<[Text<'a>]>,
     pub tops: Box<[Text<'a>]>,
@@ -40,9 +40,9 @@ pub struct Layer<'a> {
     pub propagate_down: Box<[Spanned<bool>]>,
     pub include: Box<[StateRule]>,
     pub exclude: Box<[StateRule]>,
-    /// Something in it could not be read, so nothing is said of its settings and its tops are unknown.
+    /// True if part of the layer could not be read. Its settings are then not checked, and its top shapes are unknown.
     pub is_opaque: bool,
-    /// The index of the type that `layers/` has found for it. It is kept because every pass asks.
+    /// Caches the index of the layer's type in the registry, because every pass looks it up.
     pub known_type: OnceCell<Option<u16>>,
 }
 
@@ -60,7 +60,8 @@ impl<'a> ParamSpec<'a> {
     }
 }
 
-/// Most lists of a layer hold one item, where a `Vec` would take room for four.
+/// Pushes an item, reserving room for only one at first. Most of a layer's lists have one item, and `Vec` would
+/// allocate four.
 fn push<T>(list: &mut Vec<T>, item: Option<T>) {
     let Some(item) = item else { return };
     if list.is_empty() {
@@ -70,7 +71,8 @@ fn push<T>(list: &mut Vec<T>, item: Option<T>) {
 }
 
 impl<'a> Layer<'a> {
-    /// Its text. The layer that stands for a net's `input` fields has no block of its own, so its tops stand for it.
+    /// Returns the span of the layer's text. The layer that represents a net's `input` fields has no block, so its span
+    /// covers those fields.
     pub fn span(&self) -> Span {
         match self.tops.first().zip(self.tops.last()) {
             Some((first, last)) if self.format == Format::NetInput => first.span.to(last.span),
@@ -143,7 +145,8 @@ impl<'a> Layer<'a> {
         !self.include.is_empty() || !self.exclude.is_empty()
     }
 
-    /// A block such as `convolution_param`. Findings about an absent one point at the layer's type.
+    /// Returns a settings block such as `convolution_param`. If the block is absent, findings about it point at the
+    /// layer's type.
     pub fn settings(&self, name: &str) -> Block<'a> {
         self.block.block_or(name, self.kind.span)
     }
@@ -156,7 +159,8 @@ impl<'a> Layer<'a> {
         fields.map(move |(id, ..)| block.child(id))
     }
 
-    /// The block that gives a field of `transform_param`: V1 also takes it among the data layer's own settings.
+    /// Returns the block that holds a transform field such as `crop_size`. That is `transform_param`, but V1 also
+    /// allows the field in the data layer's own settings.
     pub fn transform(&self, field: &str) -> Block<'a> {
         if self.format == Format::V1 {
             let mut old_places = legacy::TRANSFORMING.iter().map(|name| self.settings(name));
@@ -171,13 +175,13 @@ impl<'a> Layer<'a> {
         &self.block.document.fork
     }
 
-    /// Whether the file's Caffe surely has such a check of this layer type as we know it.
+    /// Whether the file's Caffe certainly runs our checks of this layer type that have the given stability.
     pub fn is_sure_of(&self, stability: Stability) -> bool {
         self.fork()
             .is_sure_of(Claim::Layer(stability, &self.kind.value))
     }
 
-    /// The source in which the file's own Caffe has changed this stock layer's set-up.
+    /// If the user's Caffe has changed the set-up code of this standard layer type, returns the changed source file.
     pub fn changed_source(&self) -> Option<&'a Path> {
         let set_ups = &self.fork().changes().set_ups;
         set_ups.get(&*self.kind.value).map(PathBuf::as_path)
@@ -195,7 +199,7 @@ impl<'a> Layer<'a> {
         weight.is_some_and(|weight| weight.value != 0.0)
     }
 
-    /// `Convolution "conv1"`.
+    /// Returns the layer's name for messages, such as `Convolution "conv1"`.
     pub fn title(&self) -> String {
         match (self.format, &*self.kind.value, &*self.name.value) {
             (Format::NetInput, ..) => "the net's input".to_owned(),
@@ -205,7 +209,7 @@ impl<'a> Layer<'a> {
         }
     }
 
-    /// A finding whose message goes on from this layer's title.
+    /// Creates a finding whose message is the layer's title followed by `predicate`.
     pub fn finding(&self, span: Span, predicate: impl AsRef<str>) -> Finding {
         let message = format!("{} {}", self.title(), predicate.as_ref());
         Finding {

@@ -1,4 +1,4 @@
-//! The upgrades that Caffe applies to a net's file. Spans stay those of the original text.
+//! The upgrades that Caffe applies to nets in old formats. Spans still refer to the original text.
 
 use std::borrow::Cow;
 
@@ -31,7 +31,7 @@ pub(super) fn v1_layer(block: Block) -> Layer {
     }
 }
 
-/// V1 gives each setting of the weight blobs as a list of its own.
+/// Builds the `param` specs of a V1 layer, which has a separate list for each setting (such as `blobs_lr`).
 fn v1_params(block: Block) -> Vec<ParamSpec> {
     let counts =
         ["param", "blob_share_mode", "blobs_lr", "weight_decay"].map(|field| block.count(field));
@@ -55,14 +55,14 @@ fn v1_params(block: Block) -> Vec<ParamSpec> {
     specs
 }
 
-/// `INNER_PRODUCT` is `InnerProduct`, and so on with one exception.
+/// Converts a V1 type name to the current name, such as `INNER_PRODUCT` to `InnerProduct`.
 pub fn current_type(v1_name: &'static str) -> &'static str {
     let plain = v1_name.replace('_', "");
     match v1_name {
         "SOFTMAX_LOSS" => "SoftmaxWithLoss",
         "NONE" => "",
         _ => {
-            // The first of two that differ only in case is the stock one: LSTM, not Lstm.
+            // If two types differ only in case, the first in sort order is the standard type: LSTM, not Lstm.
             let alike = known_layer_types()
                 .keys()
                 .copied()
@@ -72,11 +72,11 @@ pub fn current_type(v1_name: &'static str) -> &'static str {
     }
 }
 
-/// The Input layer that `input` fields stand for.
+/// Builds the Input layer that is equivalent to the net's `input` fields.
 pub(super) fn input_layer<'a>(net: Block<'a>, faults: &mut Vec<Fault>) -> Option<Layer<'a>> {
     const MOST_INPUTS_TRIED: usize = 8;
     let span = net.text("input")?.span;
-    // Caffe drops an input without dimensions, which matters only if a layer then misses it.
+    // Caffe drops an input that has no dimensions. That matters only if a layer reads the input.
     let has_dimensions = net.has("input_dim") || net.has("input_shape");
     if !has_dimensions
         && !net
@@ -116,7 +116,7 @@ pub(super) fn input_layer<'a>(net: Block<'a>, faults: &mut Vec<Fault>) -> Option
     })
 }
 
-/// Whether the first layer that mentions a blob reads it.
+/// Whether the first layer that mentions this blob has it as a bottom.
 fn is_read(net: Block, name: &Text) -> bool {
     let mentions = |layer: Block, field| layer.texts(field).any(|blob| blob.value == name.value);
     let mut layers = net.blocks("layer").chain(net.blocks("layers"));
@@ -147,7 +147,8 @@ fn miscounted_inputs(net: Block) -> Option<String> {
     })
 }
 
-/// BatchNorm once took three `param` blocks that had to say `lr_mult: 0`.
+/// Applies the fork's upgrade to a BatchNorm with three `param` blocks. Old versions of Caffe needed those blocks, with
+/// `lr_mult: 0`.
 pub(super) fn batch_norm(layer: &mut Layer) {
     if !layer.is("BatchNorm") || layer.params.len() != 3 {
         return;

@@ -1,4 +1,5 @@
-//! Typed nets and solvers, each value with its span. Legacy forms end here.
+//! Typed views of nets and solvers, where each value has its span. Old formats are upgraded here, so later passes see
+//! only the current format.
 
 mod block;
 mod document;

@@ -5,13 +5,13 @@ use crate::caffe::forks::Trait;
 
 pub struct Net<'a> {
     pub block: Block<'a>,
-    /// In file order, after Caffe's upgrades.
+    /// The layers in file order, after Caffe's upgrades.
     pub layers: Vec<Layer<'a>>,
     pub faults: Vec<Fault>,
 }
 
 impl<'a> Net<'a> {
-    /// A net that has a file of its own.
+    /// Reads a net that has its own file, and applies Caffe's upgrades.
     pub fn from_file(block: Block<'a>) -> Self {
         let mut net = Self::read(block);
         for layer in &mut net.layers {
@@ -44,11 +44,12 @@ impl<'a> Net<'a> {
         net
     }
 
-    /// A net inside a solver, which Caffe does not upgrade.
+    /// Reads a net that is written inside a solver. Caffe does not upgrade such a net.
     pub fn inline(block: Block<'a>) -> Self {
         let mut net = Self::read(block);
         let fork = &block.document.fork;
-        // In 2014, layers was the only form.
+        // An old form is still valid in a fork where it is the native form. In 2014, for example, `layers` was the only
+        // form.
         let forms = [
             ("layers", fork.schema.net.field("layer").is_none()),
             ("input", fork.has(Trait::NetInputs)),

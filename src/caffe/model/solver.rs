@@ -18,7 +18,7 @@ pub struct SolverNet<'a> {
 }
 
 impl SolverNet<'_> {
-    /// The solver's word outranks the net's own `state`.
+    /// Returns the state in which the net runs. The solver's state overrides the net's own `state`.
     pub fn state(&self, net: Block) -> State {
         State::new(self.phase)
             .merged(net.block("state"))
@@ -45,7 +45,8 @@ impl<'a> Solver<'a> {
         }
     }
 
-    /// The training net, then the test nets in Caffe's order. `net` is tested once for each spare `test_iter`.
+    /// Returns the training net, then the test nets in Caffe's order. Each `test_iter` without its own test net adds a
+    /// test copy of `net`.
     pub fn nets(self) -> Vec<SolverNet<'a>> {
         let first_of =
             |fields: &[&'static str]| fields.iter().flat_map(|field| self.sources(field)).next();
@@ -78,7 +79,7 @@ impl<'a> Solver<'a> {
             .collect()
     }
 
-    /// As `type` spells it, whether that or the older `solver_type` gives it.
+    /// Returns the solver type as the `type` field spells it, even if the file uses the older `solver_type`.
     pub fn method(self) -> Cow<'a, str> {
         let old = self.block.choice_or_default("solver_type");
         let upgraded = Self::TYPES
@@ -90,14 +91,15 @@ impl<'a> Solver<'a> {
             .map_or(Cow::Borrowed(upgraded), |given| given.value)
     }
 
-    /// Whether one of its own fields could not be read, so that what seems absent may be there.
+    /// Whether one of the solver's own fields is unreadable or unknown. A setting that seems to be missing may then be
+    /// present.
     pub fn is_opaque(self) -> bool {
         self.block
             .has_damage_outside(&["net_param", "train_net_param", "test_net_param"])
             || self.has_unknown_fields()
     }
 
-    /// The reason why the solver is opaque, if it is.
+    /// Returns `Ok` if the solver is fully understood, or else the gap that explains why it is not.
     pub fn understood(self) -> Result<(), Gap> {
         if self.has_unknown_fields() {
             Err(Cause::UnknownSolverField.into())
@@ -112,7 +114,7 @@ impl<'a> Solver<'a> {
         self.block.choice_or_default("solver_mode") == "CPU"
     }
 
-    /// Whether it has a fork's field whose effect is not known.
+    /// Whether the solver has a top-level field whose effect caffelint does not know.
     pub fn has_unknown_fields(self) -> bool {
         self.block
             .unknown_fields()

@@ -34,7 +34,7 @@ impl Phase {
     }
 }
 
-/// What selects a net's layers.
+/// The phase, stages and level that decide which layers are part of a net.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct State {
     pub phase: Phase,
@@ -51,7 +51,8 @@ impl State {
         }
     }
 
-    /// With a `NetState` block laid over it.
+    /// Returns this state with a `NetState` block applied. The block overrides the phase and level, and adds its
+    /// stages.
     pub fn merged(mut self, block: Block) -> Self {
         self.phase = Phase::of(block).unwrap_or(self.phase);
         self.level = block.int("level").map_or(self.level, |given| given.value);

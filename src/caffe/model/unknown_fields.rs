@@ -1,10 +1,11 @@
-//! Fields that some Caffe may take, and whose effect caffelint does not know.
+//! Finds the fields that some fork may accept, but whose effect caffelint does not know.
 
 use super::{Block, Document};
 use crate::text::schema::union;
 use crate::text::syntax::{FieldId, ValueKind};
 
-/// In file order. What is inside an unknown field is not listed.
+/// Appends the unknown fields in `block` to `unknown_fields`, in file order. Fields nested inside an unknown field are
+/// not listed.
 pub(super) fn find(
     document: &Document,
     block: Option<FieldId>,
@@ -35,7 +36,8 @@ pub(super) fn find(
     }
 }
 
-/// Whether a block is named after a layer type, as `inner_product_param` is after `InnerProduct`.
+/// Whether a settings block is named after a layer type. For example, `inner_product_param` is named after
+/// `InnerProduct`.
 pub fn is_block_of(block: &str, layer_type: &str) -> bool {
     let plain = |name: &str| name.replace('_', "").to_ascii_lowercase();
     block
@@ -46,9 +48,10 @@ pub fn is_block_of(block: &str, layer_type: &str) -> bool {
 pub struct UnknownField<'a> {
     pub name: &'a str,
     pub is_block: bool,
-    /// The outermost block around it, or `None` if it lies directly in the block that was asked.
+    /// The name of the outermost block around the field, within the searched block. `None` for a direct child of the
+    /// searched block.
     pub within: Option<&'static str>,
-    /// The innermost block around it, or `None` in the same case.
+    /// The name of the field's parent block, or `None` for a direct child of the searched block.
     pub parent: Option<&'static str>,
 }
 

@@ -1,15 +1,15 @@
-//! Decides what stands between two tokens. The text is known to parse.
+//! Decides which whitespace goes between two tokens. The input must be free of syntax errors.
 
 use super::writer::{Gap, Writer};
 use crate::base::source::Source;
 use crate::text::syntax::{self, Token, TokenKind as T, Tree};
 
-/// A list with more characters than this gets a line for each value.
+/// A list that is longer than this many characters is written with one value per line.
 const LONGEST_LIST: usize = 80;
 
 struct Layout<'a> {
     bytes: &'a [u8],
-    /// Those not yet written.
+    /// The tokens that have not been written yet.
     tokens: &'a [Token],
     writer: Writer<'a>,
 }
@@ -101,7 +101,7 @@ impl Layout<'_> {
         });
     }
 
-    /// Whether the list that starts here is short, and has no block and no comment.
+    /// Whether the list at the current token is short, and contains no block and no comment.
     fn list_fits_a_line(&self) -> bool {
         let mut length = 0;
         for token in self.tokens {
@@ -129,7 +129,7 @@ impl Layout<'_> {
         }
     }
 
-    /// Strings side by side are one value. Their author chose the lines.
+    /// Writes adjacent string literals, which together form one value. The author's line breaks between them are kept.
     fn strings(&mut self, first_gap: Gap, depth: usize) {
         let mut first_gap = Some(first_gap);
         while let [token @ Token { kind: T::Text, .. }, ..] = self.tokens {

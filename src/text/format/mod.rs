@@ -1,4 +1,4 @@
-//! Lays a prototxt out as Caffe's examples are. It needs no schema, so it takes any fork's file.
+//! Formats a prototxt in the style of Caffe's examples. It needs no schema, so it works on files for any fork.
 
 mod layout;
 mod writer;
@@ -11,7 +11,7 @@ use crate::base::files::MAX_TEXT_BYTES;
 use crate::base::source::{Source, Span, UTF8_BOM, Utf16};
 use crate::text::syntax::{self, Field, Tree, ValueKind, literal};
 
-/// The file's new bytes, in its own encoding and with its own line ends.
+/// Returns the formatted file, with its original encoding and line endings.
 pub fn formatted(path: &Path, bytes: &[u8]) -> Result<Vec<u8>, String> {
     let refusal = |reason: &str| format!("cannot format {}: {reason}", path.display());
     let source = Source::new(path, bytes.to_owned());
@@ -53,7 +53,8 @@ pub fn formatted(path: &Path, bytes: &[u8]) -> Result<Vec<u8>, String> {
     Ok(text)
 }
 
-/// A BOM and UTF-16 are kept, so they do not count here, though Caffe takes neither.
+/// Returns the first error that prevents formatting. A BOM and UTF-16 do not count: Caffe rejects them, but the
+/// formatter can preserve them.
 fn first_fault(source: &Source, tree: &Tree) -> Option<String> {
     let faults = tree.faults.iter().filter(|fault| {
         let is_kept =
@@ -68,7 +69,7 @@ fn first_fault(source: &Source, tree: &Tree) -> Option<String> {
     Some(format!("line {line}: {}", first.message))
 }
 
-/// The last guard against a fault in the layout: the same fields in the same blocks, and the same comments.
+/// A final check against formatter bugs: the new text must have the same fields, nesting and comments as the old text.
 fn says_the_same(old: &Source, old_tree: &Tree, new: &Source) -> bool {
     let new_tree = syntax::parse(new);
     let old_fields = old_tree.fields.iter().map(|field| meaning(old, field));
@@ -82,14 +83,14 @@ fn says_the_same(old: &Source, old_tree: &Tree, new: &Source) -> bool {
         && old_comments.eq(new_comments)
 }
 
-/// Its name, its value, and where its descendants end.
+/// Returns what formatting must not change in a field: its name, its value, and the index at which its descendants end.
 fn meaning<'s>(source: &'s Source, field: &Field) -> (&'s [u8], ValueKind, Cow<'s, [u8]>, u32) {
     let written = &source.bytes[field.value.range()];
     let value = match field.kind {
         ValueKind::Block | ValueKind::EmptyList => Cow::default(),
         ValueKind::Text if field.is_plain => written[1..written.len() - 1].into(),
         ValueKind::Word | ValueKind::Number if !written.starts_with(b"-") => written.into(),
-        // A sign may stand apart from its number, and a comment between two strings.
+        // Compare token by token, because a space may follow a minus sign, and a comment may lie between two strings.
         _ => {
             let mut value = Vec::new();
             for token in syntax::tokens(written) {

@@ -1,4 +1,4 @@
-//! Writes tokens, with the comments and blank lines that stood between them.
+//! Writes tokens, and preserves the comments and blank lines between them.
 
 use rustc_hash::FxHashSet;
 
@@ -9,7 +9,7 @@ use crate::text::syntax::Tree;
 
 const INDENT: &[u8] = b"  ";
 
-/// What goes before a token.
+/// The whitespace to write before a token.
 #[derive(Clone, Copy)]
 pub enum Gap {
     None,
@@ -17,7 +17,7 @@ pub enum Gap {
     Line {
         depth: usize,
     },
-    /// A line that ends a block or a list. Comments above it are still inside.
+    /// A new line for the bracket that closes a block or list. Comments above it keep the inner indentation.
     Closing {
         depth: usize,
     },
@@ -26,14 +26,15 @@ pub enum Gap {
 pub struct Writer<'a> {
     source: &'a Source,
     newline: &'static str,
-    /// Those not yet written. One in the middle of a field waits for the end of its line.
+    /// The comments that have not been written yet. A comment in the middle of a field moves to the end of the line.
     comments: &'a [Span],
-    /// By number. Breaking one would take its fields out of reach of its `caffelint: ignore`.
+    /// The numbers of the lines that must not be split, because a `caffelint: ignore` comment applies to the whole
+    /// line.
     held_lines: FxHashSet<usize>,
-    /// The end of the last token in the source.
+    /// The source offset at which the last written token ends.
     position: usize,
     out: Vec<u8>,
-    /// Nothing has been written yet in the file, or in the block or list.
+    /// True if nothing has been written yet in the file, or in the current block or list.
     is_at_start: bool,
 }
 
@@ -67,7 +68,8 @@ impl<'a> Writer<'a> {
     }
 
     pub fn append(&mut self, text: &[u8]) {
-        // Deep nesting can make a short text very long, and the caller refuses a result above the limit.
+        // Stop at the size limit, because deep nesting can make a short text very long. The caller rejects such a
+        // result.
         if self.out.len() as u64 <= MAX_TEXT_BYTES {
             self.out.extend_from_slice(text);
         }
@@ -139,7 +141,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// How many line ends there are between this and what stands before it. `None` at the start of the file.
+    /// Counts the line breaks between `span` and the text before it. Returns `None` at the start of the file.
     fn line_ends_before(&self, span: Span) -> Option<usize> {
         let line_end = if self.newline == "\r" { b'\r' } else { b'\n' };
         let before = &self.source.bytes[..span.start()];

@@ -1,4 +1,4 @@
-//! Matches each field of a tree with its declaration, and lists what does not fit.
+//! Matches each field of a syntax tree with its declaration in the schema, and lists the violations.
 
 use smallvec::SmallVec;
 
@@ -8,7 +8,7 @@ use crate::base::wording::nearest;
 use crate::text::syntax::{Field, FieldId, Tree, ValueKind, literal};
 
 pub struct Binding {
-    /// For each field of the tree.
+    /// The declaration of each field of the tree, or `None` if it is unknown.
     pub types: Vec<Option<&'static FieldType>>,
     pub violations: Vec<Violation>,
 }
@@ -27,7 +27,7 @@ impl Root {
         }
     }
 
-    /// As the union of the schemas names it.
+    /// Returns the name under which the union schema looks up this root message.
     pub fn holder(self) -> &'static str {
         match self {
             Self::Net => union::NET,
@@ -41,7 +41,7 @@ pub struct Violation {
     pub field: FieldId,
     pub parent: Option<FieldId>,
     pub kind: ViolationKind,
-    /// Another fork takes it so, and it has been read as that fork would.
+    /// True if another fork accepts the field as it is written, and it was read the way that fork reads it.
     pub is_understood: bool,
 }
 
@@ -55,7 +55,8 @@ pub enum ViolationKind {
     Lacks(&'static FieldType),
 }
 
-/// With `knows_other_forks`, what the schema lacks is read by the union of all schemas where that has it.
+/// Checks a tree against a schema. If `knows_other_forks` is true, a field that the schema lacks is looked up in the
+/// union of all known schemas.
 pub fn bind(
     tree: &Tree,
     bytes: &[u8],
@@ -90,7 +91,7 @@ struct Binder<'a> {
     knows_other_forks: bool,
 }
 
-/// The fields of a block that take one value: each one's number, and where it is first given.
+/// The non-repeated fields seen so far in a block: each field's number and its first occurrence.
 type Given = SmallVec<[(u32, FieldId); 16]>;
 
 impl Binder<'_> {
@@ -146,8 +147,8 @@ impl Binder<'_> {
         }
     }
 
-    /// Binds what fits of another fork's field, and returns whether the field itself fits. Forks give one name to
-    /// different things, so only a misspelt name inside it is reported.
+    /// Binds a field from another fork, and returns whether its value has the right type. Forks use the same name for
+    /// different messages, so only misspelt names are reported inside the field.
     fn foreign(&mut self, id: FieldId, declared: &'static FieldType) -> bool {
         let field = self.tree.field(id);
         if let (FieldKind::Message(message), ValueKind::Block) = (declared.kind, field.kind) {
@@ -192,7 +193,7 @@ impl Binder<'_> {
         }
         let field = self.tree.field(id);
         match given.iter().find(|(number, _)| *number == declared.number) {
-            // A later element of a list that has been reported.
+            // This is a later element of a list that has already been reported.
             Some(&(_, first)) if self.tree.field(first).name == field.name => None,
             Some(&(_, first)) => Some(ViolationKind::Duplicate { first }),
             None => {
@@ -229,7 +230,7 @@ impl Binder<'_> {
     }
 }
 
-/// A whole number, unless it is out of its field's range.
+/// Parses an integer. Returns `None` if it is invalid or outside the range of the field's type.
 pub fn integer_value(kind: FieldKind, text: &[u8]) -> Option<i128> {
     let is_in_range = |value: &i128| {
         kind.integer_range()

@@ -1,4 +1,4 @@
-//! A protobuf descriptor, indexed for looking fields up by name. A schema lives as long as the process.
+//! A protobuf descriptor, indexed so that fields can be looked up by name. A schema is never freed.
 
 use std::sync::OnceLock;
 
@@ -39,7 +39,7 @@ impl FieldKind {
         }
     }
 
-    /// The least and the greatest value of a whole number.
+    /// Returns the minimum and maximum of an integer type, or `None` for other types.
     pub fn integer_range(self) -> Option<(i128, i128)> {
         match self {
             Self::Int32 => Some((i32::MIN.into(), i32::MAX.into())),
@@ -56,11 +56,11 @@ pub struct FieldType {
     pub name: &'static str,
     pub number: u32,
     pub kind: FieldKind,
-    /// The name of its message.
+    /// The name of the message that declares this field.
     pub owner: &'static str,
     pub is_repeated: bool,
     pub is_required: bool,
-    /// As the schema states it.
+    /// The explicit default value, as it is written in the schema.
     pub default: Option<&'static str>,
 }
 
@@ -76,7 +76,7 @@ impl FieldType {
         self.value_if_absent().parse().unwrap_or_default()
     }
 
-    /// What Caffe reads where the field is absent.
+    /// Returns the value that Caffe uses if the file omits this field.
     pub fn value_if_absent(&self) -> &'static str {
         self.default.unwrap_or(match self.kind {
             FieldKind::Text | FieldKind::Message(_) => "",
@@ -88,14 +88,16 @@ impl FieldType {
 
 pub struct MessageType {
     pub name: &'static str,
-    /// Set once every message exists, since messages can hold each other.
+    /// Set after all messages have been created, because messages can refer to each other.
     fields: OnceLock<Vec<FieldType>>,
-    /// The tag of each field's name, in the order of `fields`. Built when first needed, since a file uses few messages.
+    /// The [`tag`] of each field's name, in the order of `fields`. Built on first use, because a file uses few
+    /// messages.
     tags: OnceLock<Vec<u32>>,
     has_required_fields: bool,
 }
 
-/// A name's length and three of its letters. Scanning these is quicker than hashing the name.
+/// Packs a name's length and three of its letters into a number. Scanning these numbers is faster than hashing the
+/// name.
 fn tag(name: &[u8]) -> u32 {
     match *name {
         [] => 0,
@@ -142,7 +144,7 @@ impl MessageType {
 }
 
 pub struct EnumType {
-    /// With its message, as in `PoolingParameter.PoolMethod`.
+    /// The name qualified by its message, such as `PoolingParameter.PoolMethod`.
     pub name: String,
     values: &'static EnumDescriptorProto,
 }
@@ -152,7 +154,7 @@ impl EnumType {
         self.values.value.iter().map(|value| value.name())
     }
 
-    /// The name of a value that is written by name or by number.
+    /// Returns the name of the enum value that `text` gives, either by name or by number.
     pub fn value(&self, text: &[u8]) -> Option<&'static str> {
         let number = literal::integer(text);
         let mut values = self.values.value.iter();
@@ -170,7 +172,7 @@ pub struct Schema {
     pub solver: &'static MessageType,
 }
 
-/// Types with their full names, nested ones included.
+/// All declared messages and enums with their full names, including nested types.
 #[derive(Default)]
 struct Declared {
     messages: Vec<(String, &'static DescriptorProto)>,
@@ -197,13 +199,13 @@ impl Declared {
 }
 
 impl Schema {
-    /// From a descriptor that `build.rs` wrote.
+    /// Loads a schema from a descriptor that `build.rs` wrote.
     pub fn built_in(descriptor: &[u8]) -> &'static Self {
         let file = FileDescriptorProto::parse_from_bytes(descriptor).expect("build.rs wrote it");
         Self::new(vec![file]).expect("the built-in schemas have nets and solvers")
     }
 
-    /// `None` unless the files define Caffe's net and solver.
+    /// Builds a schema. Returns `None` unless the files define both `NetParameter` and `SolverParameter`.
     pub fn new(files: Vec<FileDescriptorProto>) -> Option<&'static Self> {
         let files: &'static [FileDescriptorProto] = files.leak();
         let mut declared = Declared::default();

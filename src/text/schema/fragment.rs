@@ -1,11 +1,12 @@
-//! A part of a `caffe.proto`, which its author means to be pasted into a whole one.
+//! Merges a fragment into a schema. A fragment is a partial `caffe.proto` that is meant to be pasted into a complete
+//! one.
 
 use protox::prost_reflect::prost_types::{
     DescriptorProto, EnumDescriptorProto, FileDescriptorProto,
 };
 use rustc_hash::FxHashSet;
 
-/// Where both declare a field, the fragment's holds.
+/// Adds the fragment's messages and enums to `whole`. If both declare a field, the fragment's declaration wins.
 pub fn add(whole: &mut FileDescriptorProto, fragment: FileDescriptorProto) {
     add_messages(&mut whole.message_type, fragment.message_type);
     add_enums(&mut whole.enum_type, fragment.enum_type);
@@ -47,7 +48,7 @@ fn add_enums(enums: &mut Vec<EnumDescriptorProto>, added: Vec<EnumDescriptorProt
     }
 }
 
-/// The first value is the default, so a value that both have keeps its place.
+/// Appends the new values. Existing values keep their position, because an enum's first value is its default.
 fn extend_enum(values: &mut EnumDescriptorProto, mut added: EnumDescriptorProto) {
     let names: FxHashSet<_> = values.value.iter().map(|own| own.name()).collect();
     added.value.retain(|value| !names.contains(value.name()));
@@ -56,12 +57,13 @@ fn extend_enum(values: &mut EnumDescriptorProto, mut added: EnumDescriptorProto)
     values.value.extend(added.value);
 }
 
-/// The fragment was numbered for an older Caffe, in which our members did not have its numbers yet.
+/// Renumbers our fields or enum values where the fragment uses the same numbers. Such clashes happen because the
+/// fragment was written for an older Caffe.
 fn give_way<'a>(
     ours: impl Iterator<Item = &'a mut Option<i32>>,
     theirs: impl Iterator<Item = i32>,
 ) {
-    /// Past any number that a Caffe uses, and within protobuf's limit.
+    /// Larger than any number that a Caffe uses, and still within protobuf's limit.
     const UNUSED: i32 = 1 << 28;
     let taken: FxHashSet<i32> = theirs.collect();
     for number in ours.flatten() {

@@ -1,4 +1,4 @@
-//! Descriptors with their defaults, and the check of a tree against one.
+//! Protobuf schemas with their default values, and the check of a syntax tree against a schema.
 
 mod bind;
 mod descriptor;

@@ -28,7 +28,7 @@ impl FileResolver for Parsed {
     }
 }
 
-/// Resolves the file that is being compiled, and what it imports from its folder.
+/// Builds a resolver for the file that is being compiled and for the files that it imports from its folder.
 fn resolver(files: &dyn Files, source: &Source, file: File) -> Result<Parsed, String> {
     const MOST_IMPORTS: usize = 100;
     let mut parsed = vec![file];
@@ -46,7 +46,7 @@ fn resolver(files: &dyn Files, source: &Source, file: File) -> Result<Parsed, St
                 )
             })?;
             parsed.push(
-                // An import may lead to any file, so its text is not quoted.
+                // An import can point to any file, so the error must not quote that file's text.
                 File::from_source(&name, &decoded(&imported))
                     .map_err(|error| invalid_at(&imported, &error))?,
             );
@@ -56,7 +56,8 @@ fn resolver(files: &dyn Files, source: &Source, file: File) -> Result<Parsed, St
     Ok(Parsed(parsed))
 }
 
-/// `None` if it is only a fragment: it declares some of Caffe's settings, but not both the net and the solver.
+/// Compiles a `caffe.proto`. Returns `None` for a fragment: a file that declares some of Caffe's messages, but not both
+/// the net and the solver.
 pub fn compile(files: &dyn Files, source: &Source) -> Result<Option<&'static Schema>, String> {
     let file = parse(source)?;
     let declared = file.file_descriptor_proto();
@@ -71,7 +72,7 @@ pub fn compile(files: &dyn Files, source: &Source) -> Result<Option<&'static Sch
     link(files, source, file).map(Some)
 }
 
-/// A built-in schema with what a fragment adds to it.
+/// Returns the built-in schema `base`, extended with the declarations of a fragment.
 pub fn compile_fragment(source: &Source, base: &Schema) -> Result<&'static Schema, String> {
     let added = FileDescriptorProto::from(parse(source)?);
     let bytes = base.files[0]
@@ -92,7 +93,7 @@ fn parse(source: &Source) -> Result<File, String> {
     File::from_source(NAME, &decoded(source)).map_err(|error| invalid(source, &error))
 }
 
-/// Real ones have BOMs and GBK comments, which `protox` refuses.
+/// Removes a BOM and replaces invalid UTF-8. Real schemas have BOMs and GBK comments, which `protox` rejects.
 fn decoded(source: &Source) -> String {
     let bytes = source.bytes.strip_prefix(UTF8_BOM).unwrap_or(&source.bytes);
     String::from_utf8_lossy(bytes).into_owned()

@@ -1,4 +1,5 @@
-//! Every field that caffelint knows of, in any fork. A fork that lacks a field behaves as with its default here.
+//! The union schema, which has every field of every known fork. A fork that lacks a field behaves as if the field had
+//! its default value from this schema.
 
 use std::sync::LazyLock;
 
@@ -6,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{FieldType, MessageType, Schema};
 
-/// What stands for the holder of a file's own fields.
+/// The name that stands for a net's top level in [`held_by`].
 pub const NET: &str = "net_param";
 pub const SOLVER: &str = "solver";
 
@@ -20,10 +21,11 @@ pub fn schema() -> &'static Schema {
     &SCHEMA
 }
 
-/// The message that fields of this name hold. Forks rename messages more often than the fields that hold them.
+/// Returns the message type of the block named `holder`. The lookup uses the field name, because forks rename messages
+/// more often than fields.
 pub fn held_by(holder: &str) -> Option<&'static MessageType> {
     static HOLDERS: LazyLock<FxHashMap<&str, &MessageType>> = LazyLock::new(|| {
-        // The net comes last, so that its `layer` outranks that of V1.
+        // The net's fields come last, so that its `layer` field overrides the V1 field of the same name.
         let fields = schema().fields().chain(schema().net.fields());
         let held = fields.filter_map(|field| Some((field.name, field.message()?)));
         held.chain([(SOLVER, schema().solver)]).collect()
@@ -31,7 +33,8 @@ pub fn held_by(holder: &str) -> Option<&'static MessageType> {
     HOLDERS.get(holder).copied()
 }
 
-/// A field of the block that `holder` names. A V1 layer is upgraded, so it has the fields of a current one too.
+/// Looks up a field in the block named `holder`. Caffe upgrades V1 layers, so they also have the fields of a current
+/// layer.
 pub fn field(holder: &str, name: &str) -> Option<&'static FieldType> {
     match held_by(holder)?.field(name) {
         None if holder == "layers" => field("layer", name),

@@ -1,6 +1,6 @@
-//! Finds where an unbalanced file lacks a brace or has one too many.
+//! Finds where an unbalanced file has a missing or an extra brace.
 //!
-//! Counting shows that a top-level block is wrong and by how much; its indentation shows where.
+//! Counting braces shows which top-level block is wrong. The indentation then shows where in that block the error is.
 
 use super::lexer::{Lexer, Token, TokenKind};
 use super::{MAX_DEPTH, MAX_FAULTS};
@@ -14,16 +14,16 @@ pub enum Action {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Repair {
-    /// The start of the token that it applies to.
+    /// The offset of the token that the repair applies to.
     pub offset: usize,
     pub action: Action,
-    /// Whether indentation agrees.
+    /// Whether the indentation confirms this repair.
     pub is_sure: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
-    /// The name of a block, or of one that lacks its `{`.
+    /// The name that starts a block, even if its `{` is missing.
     Opens,
     Closes,
     Field,
@@ -34,12 +34,12 @@ struct Mark<'a> {
     role: Role,
     name: &'a [u8],
     offset: usize,
-    /// Of its line.
+    /// The indentation of the line that contains this mark.
     indent: usize,
     starts_line: bool,
 }
 
-/// In file order.
+/// Returns the repairs that balance the braces, in file order.
 pub fn repairs(bytes: &[u8]) -> Vec<Repair> {
     let mut repairs = Vec::new();
     let marks = marks(bytes, &mut repairs);
@@ -135,7 +135,8 @@ fn indentation(bytes: &[u8], token: Token) -> usize {
     before.map(|&byte| if byte == b'\t' { 4 } else { 1 }).sum()
 }
 
-/// Closes `count` blocks in a stretch that starts with the outermost of them and ends before `end`.
+/// Returns repairs that close `count` blocks. `marks` starts with the outermost unclosed block and ends before the
+/// offset `end`.
 fn missing(marks: &[Mark], count: usize, end: usize) -> Vec<Repair> {
     let mut offsets = Vec::new();
     let mut open = vec![marks[0].indent];
@@ -180,7 +181,7 @@ fn missing(marks: &[Mark], count: usize, end: usize) -> Vec<Repair> {
         .collect()
 }
 
-/// Picks the `}` to drop from a stretch that ends with one which closes nothing.
+/// Chooses which `}` to remove. `marks` ends with a `}` that closes no block.
 fn surplus(marks: &[Mark]) -> Repair {
     let mut open = Vec::new();
     for mark in marks {

@@ -1,4 +1,4 @@
-//! Numbers and strings: where they end, and what they mean.
+//! Scans and parses number and string literals.
 
 use std::borrow::Cow;
 
@@ -21,7 +21,7 @@ enum Notation {
 }
 
 fn notation(token: &[u8]) -> Option<Notation> {
-    // Nearly every number in a net is as short as 0 or 0.01.
+    // A fast path for short numbers such as 0 or 0.01, which are nearly all of the numbers in a net.
     if let [b'0'..=b'9'] = token {
         return Some(Notation::Decimal);
     }
@@ -61,7 +61,8 @@ pub(super) fn is_number(token: &[u8]) -> bool {
         || notation(token).is_some()
 }
 
-/// Space and comments may stand between a minus sign and its number.
+/// Returns whether the number is negative, and its text without the sign. Spaces and comments may follow the minus
+/// sign.
 pub fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     match text.strip_prefix(b"-") {
         Some(rest) => (
@@ -72,7 +73,7 @@ pub fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     }
 }
 
-/// A number too large for any integer type saturates.
+/// Parses a decimal, octal or hexadecimal integer. A number that is too large saturates.
 pub fn integer(text: &[u8]) -> Option<i128> {
     let (is_negative, token) = split_sign(text);
     let (digits, radix) = match token {
@@ -149,10 +150,11 @@ fn escape(input: &[u8]) -> Parsed<'_, Escaped> {
     preceded(char('\\'), body).parse(input)
 }
 
-/// One quoted string at the start of some input.
+/// A quoted string that was scanned from the start of the input.
 pub(super) struct Quoted<'a> {
     pub content: &'a [u8],
-    /// Lengths of the quotes: more than 1 for a typographic one, 0 for a missing one.
+    /// The byte lengths of the opening and closing quotes: more than 1 for a typographic quote, and 0 for a missing
+    /// quote.
     pub opening: usize,
     pub closing: usize,
     pub has_bad_escape: bool,
@@ -200,7 +202,7 @@ impl<'a> Quoted<'a> {
         }
         Some(match (typographic_end, escaped_end) {
             (Some((at, closing)), _) => ended(at, closing, has_bad_escape),
-            // A folder's name that ends in a backslash has swallowed the closing quote.
+            // The string is probably a Windows path that ends in a backslash, which escaped the closing quote.
             (None, Some(at)) => ended(at, 1, true),
             (None, None) => ended(body[..at].trim_ascii_end().len(), 0, has_bad_escape),
         })
@@ -226,7 +228,7 @@ pub fn has_bad_escape(text: &[u8]) -> bool {
     parts(text).any(|part| part.has_bad_escape)
 }
 
-/// The bytes that one string, or several side by side, stand for.
+/// Decodes a string literal, or several adjacent literals, to bytes.
 pub fn string(text: &[u8]) -> Cow<'_, [u8]> {
     if let [b'"', content @ .., b'"'] = text
         && memchr::memchr2(b'"', b'\\', content).is_none()
@@ -253,7 +255,7 @@ pub fn string(text: &[u8]) -> Cow<'_, [u8]> {
     Cow::Owned(bytes)
 }
 
-/// Text as a string that parses back to it.
+/// Writes text as a string literal, with quotes and escapes.
 pub fn quote(text: &str) -> String {
     let mut quoted = String::from('"');
     for character in text.chars() {

@@ -1,4 +1,5 @@
-//! Bytes to a tree with spans. Always returns a tree, and knows nothing of Caffe.
+//! Parses bytes into a syntax tree with spans. It always returns a tree, even for invalid input, and knows nothing
+//! about Caffe.
 
 mod braces;
 mod lexer;
@@ -15,7 +16,7 @@ use crate::base::finding::{Finding, Fix};
 use crate::base::source::{Source, Span, StandIn, is_binary};
 
 pub const MAX_DEPTH: usize = 100;
-/// A file with more faults than this is not a prototxt with slips in it, and is read no further.
+/// The parser stops after this many errors, because such a file is not a prototxt with a few mistakes.
 pub const MAX_FAULTS: usize = 200_000;
 
 /// The limit on names, values and punctuation marks. It keeps a run within 1 GB of memory.
@@ -48,7 +49,7 @@ pub fn parse(source: &Source) -> Tree {
         let is_whole = !source
             .text(Span::new(0, bytes.len()))
             .contains(char::REPLACEMENT_CHARACTER);
-        // What is read is already UTF-8, so writing it back unchanged is the fix.
+        // The source has already been converted to UTF-8, so an empty edit is enough to save the file as UTF-8.
         let finding = Finding::new(Span::at(0), "the file is saved as UTF-16")
             .help("Caffe cannot parse UTF-16. Save the file as UTF-8 without a BOM. A common cause is PowerShell's > operator, which writes UTF-16.")
             .fix(Fix::replace(Span::at(0), "", "Save as UTF-8").safe_if(is_whole));
@@ -57,7 +58,7 @@ pub fn parse(source: &Source) -> Tree {
     tree
 }
 
-/// Those of a text that parses, without its comments.
+/// Returns the tokens of a valid text, without its comments.
 pub fn tokens(bytes: &[u8]) -> Vec<Token> {
     let mut lexer = lexer::Lexer::new(bytes);
     std::iter::repeat_with(|| lexer.next_token())

@@ -1,14 +1,15 @@
 //! Characters that web pages, word processors and input methods put in place of ASCII.
 
 pub enum Pasted {
-    /// Its name, and the ASCII to put in its place.
+    /// A special space: its name, and its ASCII replacement.
     Space(&'static str, &'static str),
-    /// Its kind, and the ASCII that it imitates.
+    /// A character that looks like ASCII: its kind (such as "full-width"), and the ASCII character that it resembles.
     Lookalike(&'static str, u8),
     Other,
 }
 
-/// The non-ASCII character that the input starts with, in UTF-8 or else GBK or Latin-1, and its length.
+/// Returns the non-ASCII character at the start of the input, and its length in bytes. Tries UTF-8 first, then GBK and
+/// Latin-1.
 pub fn character(input: &[u8]) -> (char, usize) {
     let start = &input[..input.len().min(4)];
     if let Some(character) = start

@@ -12,21 +12,21 @@ pub enum ValueKind {
     Number,
     Text,
     EmptyList,
-    /// Already reported.
+    /// An invalid value that has already been reported.
     Broken,
 }
 
-/// One `name: value` or `name { … }`. A list gives one field for each element.
+/// One `name: value` or `name { … }`. Each element of a list becomes a separate field.
 #[derive(Clone, Copy, Debug)]
 pub struct Field {
     pub name: Span,
-    /// A block's includes its braces.
+    /// The span of the value. For a block, it includes the braces.
     pub value: Span,
-    /// The first field after this one's descendants.
+    /// The index of the first field after all of this field's descendants.
     pub next: FieldId,
     pub kind: ValueKind,
     pub in_list: bool,
-    /// A text that is simply the bytes between its two quotes.
+    /// True for a string whose value is exactly the bytes between its quotes, with no escapes.
     pub is_plain: bool,
 }
 
@@ -38,15 +38,15 @@ impl Field {
 
 #[derive(Default)]
 pub struct Tree {
-    /// In file order, each block followed by its descendants.
+    /// All fields in file order. Each block is followed by its descendants.
     pub fields: Vec<Field>,
     pub faults: Vec<Fault>,
-    /// Where recovery had to guess, so that what the author meant is not known.
+    /// The offsets at which error recovery had to guess, so the author's intent is unknown there.
     pub damage: Vec<usize>,
-    /// Top-level blocks in which the place of a brace was guessed, so that fields may sit in the wrong block.
+    /// The top-level blocks in which the position of a brace was guessed. Their fields may be in the wrong block.
     pub misnested: Vec<Span>,
     pub comments: Vec<Span>,
-    /// The text is too long to read, so the tree has only the fault that says so.
+    /// True if the text has too many tokens to parse. The tree then contains only the fault that reports this.
     pub is_too_large: bool,
     pub(super) is_balanced: bool,
 }
@@ -64,7 +64,7 @@ impl Tree {
         &self.fields[id as usize]
     }
 
-    /// The fields directly in a block, or with `None`, at the top of the file.
+    /// Returns the direct children of a block, or the top-level fields if `parent` is `None`.
     pub fn children(&self, parent: Option<FieldId>) -> Siblings<'_> {
         self.siblings(self.descendants(parent))
     }
@@ -75,7 +75,7 @@ impl Tree {
         })
     }
 
-    /// The first field of the range, and those of its level that follow it there.
+    /// Returns the first field of the range, and its later siblings within the range.
     pub fn siblings(&self, range: Range<FieldId>) -> Siblings<'_> {
         Siblings {
             fields: &self.fields[..range.end as usize],

@@ -1,4 +1,4 @@
-//! The traits that one plain line of a tree's sources shows.
+//! Detects a fork's traits by searching its sources for characteristic phrases.
 
 use std::path::Path;
 
@@ -9,11 +9,11 @@ use super::tokens::packed;
 use crate::base::files::Files;
 use crate::caffe::forks::{Fork, Trait};
 
-/// What a phrase in a file says of a trait. The phrase is written with no space between its tokens.
+/// What a phrase in a source file says about a trait. Phrases are written without spaces between their tokens.
 enum Sign {
     Shows(&'static str),
     RulesOut(&'static str),
-    /// As `Shows`, but its absence says nothing.
+    /// The phrase proves the trait, but its absence proves nothing.
     Suffices(&'static str),
 }
 
@@ -48,14 +48,15 @@ const SIGNS: &[(Trait, &str, Sign)] = &[
     (Trait::ClearsLossScratch, "src/caffe/layers/softmax_loss_layer.cu", Shows("caffe_gpu_set(")),
 ];
 
-/// These ask a blob for `num()`, which aborts on more than four axes, until a fork changes them.
+/// These sources call a blob's `num()`, which aborts on more than four axes. Forks that allow more axes remove the
+/// call.
 const FOUR_AXIS_USERS: [&str; 3] = [
     "src/caffe/layers/argmax_layer.cpp",
     "src/caffe/layers/dropout_layer.cpp",
     "src/caffe/layers/loss_layer.cpp",
 ];
 
-/// A file that the tree lacks says nothing.
+/// Sets the traits that the sources under `root` reveal. If a source file is missing, its traits stay unchanged.
 pub fn set_traits(files: &dyn Files, root: &Path, fork: &mut Fork) {
     let read = |name: &str| packed(&text_of(files, &root.join(name)));
     let mut texts = FxHashMap::default();

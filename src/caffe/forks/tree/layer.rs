@@ -1,4 +1,4 @@
-//! What a fork's sources state plainly of one layer type.
+//! Reads the facts about one layer type from a fork's C++ sources.
 
 use super::lineage::{CONVOLUTION, LAYER, LOSS, Lineage, Member, NEURON};
 use super::outline::Maker;
@@ -7,7 +7,7 @@ use super::sources::Sources;
 use super::tokens::is_word_character;
 use crate::caffe::forks::{Base, SourceLayer};
 
-/// What a count's member returns to set no limit.
+/// The value that methods such as `MaxBottomBlobs` return to mean "no limit".
 const ANY: i64 = -1;
 const WEIGHT_MARKS: [&str; 3] = ["blobs_", "blobs()", ".attr("];
 
@@ -19,7 +19,7 @@ const ONLY_REGISTERED: SourceLayer = SourceLayer {
     is_weightless: false,
 };
 
-/// `None` if the sources do not register the type.
+/// Reads the facts about a layer type, or returns `None` if the sources do not register it.
 pub fn read(sources: &Sources, layer_type: &str) -> Option<SourceLayer> {
     let makers = sources.makers(layer_type);
     let first = *makers.first()?;
@@ -30,7 +30,8 @@ pub fn read(sources: &Sources, layer_type: &str) -> Option<SourceLayer> {
     Some(lineage.as_ref().map_or(ONLY_REGISTERED, describe))
 }
 
-/// Of a creator, the one class that it makes without cuDNN.
+/// Returns the class that a registration creates. For a creator function, that is its only non-cuDNN class, or `None`
+/// if there are several.
 fn class_of<'s>(sources: &'s Sources, maker: &'s Maker) -> Option<&'s str> {
     let body = match maker {
         Maker::Class(class) => return Some(class),
@@ -49,7 +50,7 @@ fn class_of<'s>(sources: &'s Sources, maker: &'s Maker) -> Option<&'s str> {
 
 fn describe(lineage: &Lineage) -> SourceLayer {
     let top = reshape::first_top(lineage);
-    // A base class is named only where the layer's top is still that class's.
+    // Report a base class only if the layer still shapes its top in the way that the base class does.
     let base = match top {
         Some(Top::Copy(0)) if lineage.place_of(NEURON).is_some() => Base::Neuron,
         Some(Top::Scalar) => Base::Loss,
@@ -69,7 +70,8 @@ fn describe(lineage: &Lineage) -> SourceLayer {
     }
 }
 
-/// Caffe makes up the tops that a loss lacks, so a net need not write any.
+/// Returns the minimum and maximum number of tops. The minimum is 0 if Caffe adds missing tops automatically, as it
+/// does for losses.
 fn tops(lineage: &Lineage) -> Option<(usize, usize)> {
     let (least, most) = range(lineage, "Top")?;
     let has_automatic_tops = match lineage.member("AutoTopBlobs") {
@@ -80,7 +82,7 @@ fn tops(lineage: &Lineage) -> Option<(usize, usize)> {
     Some((if has_automatic_tops { 0 } else { least }, most))
 }
 
-/// `side` is `Bottom` or `Top`.
+/// Returns the minimum and maximum number of blobs. `side` is `"Bottom"` or `"Top"`.
 fn range(lineage: &Lineage, side: &str) -> Option<(usize, usize)> {
     let exact = count(lineage, &format!("ExactNum{side}Blobs"))?;
     if let Ok(exact) = usize::try_from(exact) {
@@ -107,7 +109,8 @@ fn count(lineage: &Lineage, member: &str) -> Option<i64> {
     }
 }
 
-/// A layer's weights are its `blobs_`, which a Python object that it calls may fill too.
+/// Whether the layer certainly has no weights: it never uses `blobs_`, and never calls a Python object that could fill
+/// them.
 fn is_weightless(lineage: &Lineage) -> bool {
     let is_unclear = |member| matches!(lineage.member(member), Member::Unclear);
     if lineage.root == CONVOLUTION || is_unclear("LayerSetUp") || is_unclear("Reshape") {

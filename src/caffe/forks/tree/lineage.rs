@@ -1,10 +1,10 @@
-//! A layer's class and those that it inherits from, and which of them defines a member.
+//! Resolves a layer class's chain of base classes, and finds which class defines a method.
 
 use super::outline::Function;
 use super::sources::{Definition, Sources};
 use super::tokens::{ELSE, END_IF, IF};
 
-/// Real ones have at most five.
+/// Limits the length of an inheritance chain. Real layers have at most five classes.
 const MOST_CLASSES: usize = 12;
 
 pub const LAYER: &str = "Layer";
@@ -13,22 +13,24 @@ pub const LOSS: &str = "LossLayer";
 pub const CONVOLUTION: &str = "BaseConvolutionLayer";
 
 pub struct Lineage<'s> {
-    /// The layer's own class first.
+    /// The classes in the chain, starting with the layer's own class.
     classes: Vec<Definition<'s>>,
-    /// The base of the last of them: [`LAYER`], or one of Caffe's that a few loose sources do not include.
+    /// The base class at which the chain ends. It is [`LAYER`], or a standard Caffe base class whose source is not
+    /// available.
     pub root: &'s str,
 }
 
 pub enum Member<'s> {
-    /// The place in the lineage of the class that defines it, and its body.
+    /// The method is defined once. Holds the index of the defining class in the chain, and the method's body.
     Plain(usize, &'s str),
-    /// It is the root's.
+    /// The method is inherited from the root class.
     Inherited,
     Unclear,
 }
 
 impl<'s> Lineage<'s> {
-    /// `None` unless each class is declared once, and has one base that is a layer.
+    /// Builds the inheritance chain. Returns `None` unless each class is declared once and has exactly one layer base
+    /// class.
     pub fn of(sources: &'s Sources, class: &'s str) -> Option<Self> {
         let mut classes = Vec::new();
         let mut name = class;
@@ -58,7 +60,7 @@ impl<'s> Lineage<'s> {
         })
     }
 
-    /// The name of the class at a place, or past the last, of the root.
+    /// Returns the name of the class at index `place`, or the root's name if `place` is past the end.
     pub fn name_at(&self, place: usize) -> &str {
         self.classes
             .get(place)
@@ -73,7 +75,7 @@ impl<'s> Lineage<'s> {
         self.member_from(0, name)
     }
 
-    /// As the class at `start` has it.
+    /// Looks up a method, starting from the class at index `start`.
     pub fn member_from(&self, start: usize, name: &str) -> Member<'s> {
         for (place, definition) in self.classes.iter().enumerate().skip(start) {
             let declared = named(&definition.class.members, name);
@@ -95,7 +97,7 @@ impl<'s> Lineage<'s> {
         Member::Inherited
     }
 
-    /// Of every member that was found, in every class.
+    /// Returns all methods of all classes in the chain.
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
         self.classes.iter().flat_map(|definition| {
             let outside = definition.outside.iter().copied();

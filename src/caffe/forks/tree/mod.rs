@@ -1,4 +1,4 @@
-//! A fork's own tree of sources, and what its text states plainly. Nothing in it is built or run.
+//! Reads facts from a fork's C++ source tree. The sources are only read, never built or run.
 
 mod behaviour;
 mod layer;
@@ -20,23 +20,23 @@ use crate::caffe::forks::Trait;
 use sources::{SourceFile, Sources};
 use words::Words;
 
-/// Where a tree keeps its schema.
+/// The path of the schema inside a Caffe tree.
 pub const SCHEMA: &str = "src/caffe/proto/caffe.proto";
-/// From `src/caffe`, enough for `ristretto/layers/fc.cpp`.
+/// The search depth below `src/caffe`, which is enough to find `ristretto/layers/fc.cpp`.
 const SOURCE_DEPTH: usize = 3;
-/// From a repository's root, enough for `caffe/src/caffe/layers/own_layer.cpp`.
+/// The search depth below a repository's root, which is enough to find `caffe/src/caffe/layers/own_layer.cpp`.
 const LOOSE_DEPTH: usize = 5;
-/// A net with more types than this has only the first looked up.
+/// At most this many of a net's layer types are looked up in the sources.
 const MOST_TYPES: usize = 200;
 
-/// The stock sources that round an output's size.
+/// The standard source files that round an output's height and width.
 const WINDOW_SOURCES: [&str; 3] = ["pooling_layer.cpp", "conv_layer.cpp", "deconv_layer.cpp"];
 
-/// Finds C++ files. The project's index implements it.
+/// Finds C++ files. The project's file index implements this trait.
 pub trait SourceListing {
     fn files(&self) -> &dyn Files;
 
-    /// The C++ files at most `depth` levels below a folder, the nearest first. Other repositories are not entered.
+    /// Returns the C++ files at most `depth` levels below a folder, nearest first. Nested repositories are skipped.
     fn sources_below(
         &self,
         folder: &Path,
@@ -45,20 +45,20 @@ pub trait SourceListing {
     ) -> Vec<PathBuf>;
 }
 
-/// The trees that have been read.
+/// A cache of the Caffe trees that have been read.
 #[derive(Default)]
 pub struct Trees {
-    /// By the path of the schema.
+    /// Keyed by the path of each tree's schema.
     trees: Memo<PathBuf, Arc<CaffeTree>>,
     loose: Memo<PathBuf, Arc<Layers>>,
 }
 
 pub struct CaffeTree {
-    /// Its `caffe.proto`, as messages name it.
+    /// The path of the tree's `caffe.proto`, as it is shown in messages.
     pub schema_path: PathBuf,
-    /// Or why it cannot be used.
+    /// The loaded schema, or the reason why it cannot be used.
     pub schema: Result<OwnSchema, String>,
-    /// `None` for a schema that lies by itself.
+    /// The tree's root folder, or `None` if the schema is not inside a Caffe tree.
     root: Option<PathBuf>,
     layers: OnceLock<Layers>,
     fillers: OnceLock<Words>,
@@ -66,7 +66,7 @@ pub struct CaffeTree {
     comparison: upstream::Comparison,
 }
 
-/// Some sources, and the layer types that have been looked up in them.
+/// A set of source files, with a cache of the layer types that have been looked up in them.
 struct Layers {
     listed: Vec<SourceFile>,
     is_cut_short: bool,
@@ -91,12 +91,12 @@ impl Trees {
         self.loose.forget_if(|_| true);
     }
 
-    /// The paths of those that have been read.
+    /// Returns the schema paths of all trees that have been read.
     pub fn schemas(&self) -> Vec<PathBuf> {
         self.trees.keys()
     }
 
-    /// Adds those of the types that some source below `folder` registers.
+    /// Adds each of `types` to `fork` if a source file below `folder` registers that type.
     pub fn add_loose_layers(
         &self,
         listing: &dyn SourceListing,
@@ -140,7 +140,7 @@ impl CaffeTree {
         }
     }
 
-    /// Tells `fork` what the sources say of these layer types, and of fillers.
+    /// Adds to `fork` what the tree's sources say about these layer types and about fillers.
     pub fn add_layers(&self, listing: &dyn SourceListing, types: &[String], fork: &mut Fork) {
         let Some(root) = &self.root else { return };
         if types.is_empty() {
@@ -157,7 +157,7 @@ impl CaffeTree {
         );
     }
 
-    /// Tells `fork` which of these stock layers the tree has changed.
+    /// Records in `fork` which of these standard layer types the tree has changed.
     pub fn add_changes(&self, files: &dyn Files, types: &[String], fork: &mut Fork) {
         if let Some(root) = self.root.as_ref().filter(|_| !types.is_empty()) {
             fork.changes = Arc::new(self.comparison.changes(files, root, types));
@@ -220,7 +220,8 @@ fn tree_sources(listing: &dyn SourceListing, root: &Path) -> Vec<PathBuf> {
     [list("src/caffe"), list("include/caffe")].concat()
 }
 
-/// The files named after a layer. Below the first level, only folders with a name that suggests sources are entered.
+/// Returns the sources that have "layer" in their name or are in a `layers` folder. Below the first level, the search
+/// enters only folders whose names suggest source code.
 fn loose_sources(listing: &dyn SourceListing, root: &Path) -> Vec<PathBuf> {
     let is_entered = |folder: &Path| {
         folder.parent() == Some(root)

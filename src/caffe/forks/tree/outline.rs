@@ -2,28 +2,28 @@
 
 use super::tokens::{self, END_IF, IF, bracketed, is_word};
 
-/// How a registered type is made.
+/// How the layer factory creates a registered type.
 #[derive(Clone, PartialEq)]
 pub enum Maker {
     Class(String),
-    /// A function that chooses among classes.
+    /// A creator function, which may choose among several classes.
     Creator(String),
 }
 
 pub struct Registration {
     pub name: String,
-    /// As in 2014, when a net wrote `type: INNER_PRODUCT`.
+    /// True if the type is registered as an enum value, as in the V1 format of 2014 (`type: INNER_PRODUCT`).
     pub is_enum_value: bool,
     pub maker: Maker,
 }
 
 pub struct Function {
-    /// The class that it is defined for outside that class's braces.
+    /// The class name in an out-of-class definition such as `Class::method`.
     pub owner: Option<String>,
     pub name: String,
-    /// Its tokens, packed. `None` if it is only declared here.
+    /// The body's tokens, joined without spaces. `None` for a declaration without a body.
     pub body: Option<String>,
-    /// It is a member only in some builds.
+    /// True if the function is inside an `#if`, so that only some builds have it.
     pub is_conditional: bool,
 }
 
@@ -42,7 +42,7 @@ pub struct Outline {
 
 /// A declaration or a definition.
 struct Item<'t, 'a> {
-    /// Up to its `;` or its braces.
+    /// The tokens before the `;` or the opening brace.
     head: &'t [&'a str],
     body: Option<&'t [&'a str]>,
     is_conditional: bool,
@@ -89,7 +89,7 @@ fn registration(tokens: &[&str]) -> Option<Registration> {
         }
         _ => return None,
     };
-    // The macro had a second argument, the class, only while types were an enum.
+    // The macro took the class as a second argument only in old versions, where layer types were an enum.
     let names_class = tokens[0] == "REGISTER_LAYER_CLASS" && tokens[3] == ",";
     let is_enum_creator = matches!(&maker, Maker::Creator(creator)
         if name == name.to_ascii_uppercase() && !creator.contains(name));
@@ -100,12 +100,12 @@ fn registration(tokens: &[&str]) -> Option<Registration> {
     })
 }
 
-/// Before the registry, one `switch` made every layer.
+/// Returns the layer type of a `case` label. Before Caffe had a layer registry, one `switch` created every layer.
 fn factory_case(label: &str) -> Option<&str> {
     label.strip_prefix("LayerParameter_LayerType_")
 }
 
-/// Those of a file or of a class. A namespace's count as the file's.
+/// Splits the tokens of a file or class into declarations. Declarations in a namespace count as top-level.
 fn items<'t, 'a>(tokens: &'t [&'a str]) -> Vec<Item<'t, 'a>> {
     let mut items = Vec::new();
     let mut open_conditionals = 0_usize;
@@ -156,7 +156,7 @@ fn class(item: &Item) -> Option<Class> {
     })
 }
 
-/// From `public A<T, U>, public caffe::B`.
+/// Returns the base class names from a list such as `public A<T, U>, public caffe::B`.
 fn bases(inherited: &[&str]) -> Vec<String> {
     let outside = without_arguments(inherited);
     let names = outside
@@ -165,7 +165,7 @@ fn bases(inherited: &[&str]) -> Vec<String> {
     names.map(|name| (*name).to_owned()).collect()
 }
 
-/// Without what stands in `<>`.
+/// Removes the template arguments, which are the tokens inside `<>`.
 fn without_arguments<'a>(tokens: &[&'a str]) -> Vec<&'a str> {
     let mut outside = Vec::new();
     let mut depth = 0_usize;
@@ -181,7 +181,7 @@ fn without_arguments<'a>(tokens: &[&'a str]) -> Vec<&'a str> {
 }
 
 fn function(item: &Item) -> Option<Function> {
-    // A macro with no `;` may stand before the definition.
+    // Start at `template`, because a macro without a `;` may come before the definition.
     let start = item.head.iter().rposition(|&token| token == "template");
     let head = &item.head[start.unwrap_or(0)..];
     let parameters = head.iter().position(|&token| token == "(")?;

@@ -1,11 +1,11 @@
-//! What a layer's `Reshape` plainly makes of its first top.
+//! Infers the shape of a layer's first top from the C++ code of its `Reshape` method.
 
 use super::lineage::{CONVOLUTION, LOSS, Lineage, Member, NEURON};
 use super::tokens::{self, is_word_character};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Top {
-    /// The shape of the bottom at this index.
+    /// The top has the shape of the bottom at this index.
     Copy(usize),
     Scalar,
     Convolved,
@@ -22,7 +22,7 @@ pub fn first_top(lineage: &Lineage) -> Option<Top> {
     Some(top)
 }
 
-/// By the `Reshape` of the class at `start`.
+/// Infers the top's shape from the `Reshape` method of the class at index `start`.
 fn shaped_from(lineage: &Lineage, start: usize) -> Option<Top> {
     let (place, body) = match lineage.member_from(start, "Reshape") {
         Member::Plain(place, body) => (place, body),
@@ -53,7 +53,8 @@ fn stock_top(class: &str) -> Option<Top> {
     }
 }
 
-/// The one statement that can change the first top, if nothing can skip it or change a bottom.
+/// Returns the only statement that can change the first top. Returns `None` if there are several, or if the body can
+/// return early or reshape a bottom.
 fn only_statement_on_top(body: &str) -> Option<&str> {
     if body.contains("return") || reshapes(body, "bottom[") {
         return None;
@@ -65,7 +66,7 @@ fn only_statement_on_top(body: &str) -> Option<&str> {
     on_top.next().is_none().then_some(first)
 }
 
-/// Those at the outermost level. An `if` or a loop is one, with all that it governs.
+/// Splits a body into its top-level statements. An `if` or a loop counts as one statement, including its body.
 fn statements(body: &str) -> Vec<&str> {
     let mut statements = Vec::new();
     let mut depth = 0_usize;
@@ -119,7 +120,7 @@ fn copied_bottom(statement: &str) -> Option<usize> {
     })
 }
 
-/// Whether a blob that is written as `start`, an index and `]` is reshaped.
+/// Whether the body calls `Reshape` on an element of a blob vector. `start` is `"top["` or `"bottom["`.
 fn reshapes(body: &str, start: &str) -> bool {
     let mut uses = body.split(start).skip(1);
     uses.any(|rest| {
@@ -128,7 +129,7 @@ fn reshapes(body: &str, start: &str) -> bool {
     })
 }
 
-/// Some layers give their top its real shape only once they have seen the data.
+/// Whether the layer reshapes a top in its forward pass. Some layers know the real shape only after they see the data.
 fn reshapes_as_it_runs(lineage: &Lineage) -> bool {
     let forwards = lineage
         .functions()
@@ -138,7 +139,8 @@ fn reshapes_as_it_runs(lineage: &Lineage) -> bool {
         .any(|body| reshapes(body, "top["))
 }
 
-/// The base class leaves the direction and the output's size to the classes below it.
+/// Whether the layer computes its output size like a standard Convolution. The base class leaves the direction and the
+/// size formula to its subclasses, so both must be checked.
 fn convolves_as_usual(lineage: &Lineage) -> bool {
     let has_usual_set_up = match lineage.member("LayerSetUp") {
         Member::Plain(place, _) => lineage.name_at(place) == CONVOLUTION,
@@ -154,7 +156,8 @@ fn convolves_as_usual(lineage: &Lineage) -> bool {
     has_usual_set_up && is_forwards && has_usual_size
 }
 
-/// Whether the code computes `(size + 2 * pad - kernel) / stride + 1`, under any names that have those words.
+/// Whether the code computes `(size + 2 * pad - kernel) / stride + 1`. The variable names only need to contain "pad"
+/// and "stride".
 fn has_usual_formula(body: &str) -> bool {
     let is_one_term = |term: &str| !term.contains(['+', '-', '*', '/', '%', '?']);
     let is_formula = |statement: &str| {

@@ -1,4 +1,4 @@
-//! A fork's C++ files, each read when it is first needed, and the search for a name in them.
+//! Searches a fork's C++ files for a name. Each file is read only when it is first needed.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -6,14 +6,14 @@ use std::sync::OnceLock;
 use super::outline::{Class, Function, Maker, Outline, Registration};
 use crate::base::files::{FileKind, Files};
 
-/// Caffe's own longest source has a tenth of this.
+/// Larger files are skipped. Caffe's longest source file is about a tenth of this size.
 const MOST_BYTES: u64 = 1 << 20;
 const MOST_FILES: usize = 2000;
 const MOST_BYTES_IN_ALL: u64 = 32 << 20;
 
 pub struct SourceFile {
     path: PathBuf,
-    /// Its name without the suffix, as [`letters`] gives it.
+    /// The file name without its suffix, normalised by [`letters`].
     stem: String,
     is_header: bool,
     text: OnceLock<String>,
@@ -37,7 +37,7 @@ pub struct Definition<'s> {
     pub outside: Vec<&'s Function>,
 }
 
-/// Empty if the file cannot be read, or is too long to be a layer's source.
+/// Returns the file's text, or an empty string if the file is unreadable or too long to be a layer's source.
 pub fn text_of(files: &dyn Files, path: &Path) -> String {
     if readable_length(files, path).is_none() {
         return String::new();
@@ -52,7 +52,7 @@ fn readable_length(files: &dyn Files, path: &Path) -> Option<u64> {
     }
 }
 
-/// Those of `paths` that are C++, and whether a limit keeps any from being read.
+/// Returns the C++ files among `paths`, and whether any were left unread because of a limit.
 pub fn list(files: &dyn Files, paths: Vec<PathBuf>) -> (Vec<SourceFile>, bool) {
     let mut has_unread = false;
     let mut listed = Vec::new();
@@ -85,7 +85,7 @@ impl<'a> Sources<'a> {
         Self { files, listed }
     }
 
-    /// Every way in which the sources make a layer of this type.
+    /// Returns every registration of this layer type in the sources.
     pub fn makers(&self, layer_type: &str) -> Vec<&Maker> {
         let class = format!("{layer_type}Layer");
         let marks = ["REGISTER_LAYER_C", "LayerParameter_LayerType_"];
@@ -99,7 +99,7 @@ impl<'a> Sources<'a> {
         found.into_iter().map(|found| &found.maker).collect()
     }
 
-    /// `None` unless there is exactly one.
+    /// Returns the creator function with this name, or `None` unless there is exactly one.
     pub fn creator(&self, name: &str) -> Option<&Function> {
         let found = self.search(
             name,
@@ -111,7 +111,8 @@ impl<'a> Sources<'a> {
         (found.len() == 1).then(|| found[0])
     }
 
-    /// One for each declaration of the class, but no more than shows that it has several.
+    /// Returns the definitions of the class. It returns at most two, which is enough to show that the name is
+    /// ambiguous.
     pub fn definitions(&self, name: &str) -> Vec<Definition<'_>> {
         let classes = self.search(
             name,
@@ -137,8 +138,8 @@ impl<'a> Sources<'a> {
         definitions
     }
 
-    /// Looks in the files that are named after `name`, and in more only if those do not have it. A file without one of
-    /// the `marks` is not parsed.
+    /// Searches the files that are named after `name` first, and the other files only if that finds nothing. A file is
+    /// parsed only if it contains one of the `marks`.
     fn search<T>(
         &self,
         name: &str,
@@ -172,7 +173,8 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// V1 spells `InnerProduct` as `INNER_PRODUCT`. But `LSTM` and `Lstm` are two layers.
+/// Whether the registration is for this layer type. A V1 name such as `INNER_PRODUCT` matches `InnerProduct`. Otherwise
+/// case matters, because `LSTM` and `Lstm` are different layers.
 fn registers(registration: &Registration, layer_type: &str) -> bool {
     let name = &registration.name;
     if name == layer_type {
@@ -192,12 +194,12 @@ fn is_capitals(name: &str) -> bool {
     !name.contains(|letter: char| letter.is_ascii_lowercase())
 }
 
-/// In lower case, without underscores.
+/// Converts a name to lower case and removes its underscores.
 fn letters(name: &str) -> String {
     name.replace('_', "").to_ascii_lowercase()
 }
 
-/// As `convlayer` is of `convolutionlayer`.
+/// Whether the letters of `short` appear in order in `long`, as with `convlayer` and `convolutionlayer`.
 fn is_abbreviation(short: &str, long: &str) -> bool {
     let mut rest = long.bytes();
     short

@@ -1,15 +1,15 @@
-//! C++ text as tokens, without its comments and directives. Nothing is expanded or included.
+//! Splits C++ text into tokens, without its comments and most directives. Macros and includes are not expanded.
 
-/// Stands for an `#if`, `#ifdef` or `#ifndef`.
+/// The token that represents an `#if`, `#ifdef` or `#ifndef`.
 pub const IF: &str = "#if";
-/// Stands for an `#else` or `#elif`.
+/// The token that represents an `#else` or `#elif`.
 pub const ELSE: &str = "#else";
 pub const END_IF: &str = "#endif";
 
-/// A word, a whole literal or one other character. What `#if 0` switches off is left out.
+/// Splits text into tokens. A token is a word, a whole literal, or one other character. Code under `#if 0` is skipped.
 pub fn tokens(text: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
-    // How many conditionals are open in text that is switched off.
+    // The nesting depth of conditionals inside `#if 0`. It is 0 outside disabled code.
     let mut depth_off = 0;
     let mut rest = text.trim_start();
     while !rest.is_empty() {
@@ -24,7 +24,7 @@ pub fn tokens(text: &str) -> Vec<&str> {
     tokens
 }
 
-/// The tokens with nothing between them, so that a phrase is found however it is laid out.
+/// Joins the tokens without spaces, so that a search for a phrase does not depend on formatting.
 pub fn packed(text: &str) -> String {
     tokens(text).concat()
 }
@@ -37,7 +37,7 @@ pub fn is_word_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '_'
 }
 
-/// What lies between the bracket that `tokens` start with and its partner, and what follows that.
+/// Returns the tokens inside the bracket that `tokens` starts with, and the tokens after the matching closing bracket.
 pub fn bracketed<'t, 'a>(tokens: &'t [&'a str]) -> Option<(&'t [&'a str], &'t [&'a str])> {
     let opening = *tokens.first()?;
     let closing = match opening {
@@ -78,7 +78,7 @@ fn read_directive(directive: &str, depth_off: &mut usize, tokens: &mut Vec<&str>
     }
 }
 
-/// Of the comment, directive or token that `text` starts with.
+/// Returns the length of the comment, directive or token at the start of `text`.
 fn piece_length(text: &str) -> usize {
     match text.as_bytes() {
         [b'/', b'/', ..] => line_length(text),
@@ -92,7 +92,7 @@ fn piece_length(text: &str) -> usize {
     }
 }
 
-/// A backslash at the end of a line continues it.
+/// Returns the length of the first line, including any continuation lines after a trailing backslash.
 fn line_length(text: &str) -> usize {
     let mut length = 0;
     for line in text.split_inclusive('\n') {
@@ -104,7 +104,7 @@ fn line_length(text: &str) -> usize {
     length
 }
 
-/// Stops before a comment that goes on past the line.
+/// Returns the length of a directive. It stops before a block comment that continues onto the next line.
 fn directive_length(text: &str) -> usize {
     let line = &text[..line_length(text)];
     match line.rfind("/*") {
@@ -113,7 +113,7 @@ fn directive_length(text: &str) -> usize {
     }
 }
 
-/// One that is not closed ends with its line.
+/// Returns the length of a string or character literal. An unclosed literal ends at the end of its line.
 fn literal_length(bytes: &[u8]) -> usize {
     let mut is_escaped = false;
     for (at, &byte) in bytes.iter().enumerate().skip(1) {

@@ -1,4 +1,4 @@
-//! Whether a tree's stock layers are still set up as in some version of upstream's sources.
+//! Checks whether the set-up code of a fork's standard layers still matches some upstream version of Caffe.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -10,7 +10,7 @@ use crate::base::files::{self, Files};
 use crate::base::memo::Memo;
 use crate::caffe::forks::Changes;
 
-/// The members that check a layer's settings and size its blobs, as they have been named over the years.
+/// The methods that check a layer's settings and size its blobs, including their names in older versions of Caffe.
 const SET_UP: [&str; 7] = [
     "DataLayerSetUp",
     "FurtherSetUp",
@@ -20,13 +20,13 @@ const SET_UP: [&str; 7] = [
     "SetUp",
     "compute_output_shape",
 ];
-/// How a backward pass refuses to give a gradient.
+/// Phrases that show that a backward pass refuses to compute a gradient.
 const REFUSALS: [&str; 3] = ["LOG(FATAL)", "NOT_IMPLEMENTED", "CHECK(!propagate_down"];
 const BLOB: &str = "blob.cpp";
 
 /// A row of `grammar/upstream-set-ups.tsv`.
 struct StockSource {
-    /// From `src/caffe`.
+    /// The path relative to `src/caffe`.
     path: &'static str,
     types: Vec<&'static str>,
     digests: &'static str,
@@ -45,15 +45,15 @@ static STOCK_SOURCES: LazyLock<Vec<StockSource>> = LazyLock::new(|| {
     rows.skip(1).filter_map(read).collect()
 });
 
-/// What a tree's copy of a stock source shows. One that the tree lacks shows nothing.
+/// What was found in a fork's copy of a standard source file. Both fields are false if the fork lacks the file.
 #[derive(Clone, Copy)]
 struct Reading {
     has_own_set_up: bool,
-    /// Its backward pass is there, and refuses nothing.
+    /// True if the file has a backward pass that never refuses to compute a gradient.
     gives_every_gradient: bool,
 }
 
-/// The stock sources of one tree that have been read.
+/// Caches the results for the standard source files of one tree.
 #[derive(Default)]
 pub struct Comparison {
     readings: Memo<&'static str, Reading>,

@@ -1,4 +1,5 @@
-//! The strings that a tree's solver and fillers compare their settings with.
+//! Finds the string values that a fork accepts for its solver and filler settings, by looking for comparisons in its
+//! sources.
 
 use std::path::Path;
 
@@ -15,7 +16,7 @@ const SOLVER_FIELDS: [&str; 4] = [
 ];
 const MOST_SOLVER_FILES: usize = 64;
 
-/// Each with the field that takes it.
+/// Pairs of a field name and a value that the field accepts.
 pub type Words = Vec<(&'static str, String)>;
 
 pub fn of_fillers(files: &dyn Files, root: &Path) -> Words {
@@ -47,7 +48,7 @@ pub fn of_solvers(listing: &dyn SourceListing, root: &Path) -> Words {
     words
 }
 
-/// The words in `name == "word"` and `name() == "word"`.
+/// Returns each string `word` that appears in `name == "word"` or `name() == "word"`.
 fn compared_with(tokens: &[&str], name: &str) -> Vec<String> {
     let mut words = Vec::new();
     for at in (0..tokens.len()).filter(|&at| tokens[at] == name) {

@@ -1,4 +1,4 @@
-//! Forks' layers that work on each value by itself.
+//! Element-wise layers from forks.
 
 use crate::caffe::layers::activation::{activation, flows, rectifier};
 use crate::caffe::layers::formula::Formula;
@@ -19,7 +19,7 @@ const fn hard_swish_named(name: &'static str) -> LayerType {
 
 pub const TYPES: &[LayerType] = &[
     activation("ReLU6", &["relu6_param"], relu6).from_fork("eric612/MobileNet-YOLO"),
-    // Each converter spells these two in its own way.
+    // Converters use different spellings for HardSigmoid and HardSwish.
     hard_sigmoid_named("HardSigmoid"),
     hard_sigmoid_named("Hardsigmoid"),
     hard_sigmoid_named("HSigmoid"),
@@ -38,7 +38,8 @@ pub const TYPES: &[LayerType] = &[
     activation("NegSquare", &[], negative_square).from_fork("twhui/LiteFlowNet"),
 ];
 
-/// Its output is 0 or 6 just where its gradient is 0, so in place it reads as much as it needs.
+/// ReLU6 can run in place: its gradient is 0 exactly where its output is 0 or 6, so the output is enough for the
+/// backward pass.
 fn relu6(s: &mut Setup) -> Outcome {
     let mut flow = Flow {
         needs_input: Need::Sign,
@@ -55,7 +56,7 @@ fn relu6(s: &mut Setup) -> Outcome {
     flows(s, flow)
 }
 
-/// The forks that converters target have no backward pass for it, so nothing is said of what one needs.
+/// The forks that converters target have no backward pass for this layer, so no backward requirements are set.
 fn hard_sigmoid(s: &mut Setup) -> Outcome {
     s.plan.flow.yields = Values::NonNegative;
     s.same_shape()
@@ -74,7 +75,7 @@ fn mish(s: &mut Setup) -> Outcome {
     s.same_shape()
 }
 
-/// A leaky ReLU that draws a slope for each value in training.
+/// A leaky ReLU that picks a random slope for each value during training.
 fn insanity(s: &mut Setup) -> Outcome {
     s.rank_within(0, 2, MANY)?;
     if s.is_training() {
@@ -96,7 +97,7 @@ fn signed_root(s: &mut Setup) -> Outcome {
     s.same_shape()
 }
 
-/// It changes only the gradient.
+/// Sets up a layer that passes its input on unchanged, and changes only the gradient.
 fn identity(s: &mut Setup) -> Outcome {
     s.plan.flow.change = ValueChange::Nothing;
     s.plan.flow.keeps_range = true;

@@ -9,7 +9,7 @@ use crate::caffe::layers::setup::{Outcome, Setup};
 use crate::caffe::layers::{Family, LayerType, MANY, shape};
 use crate::caffe::model::Layer;
 
-/// One box for the background and one for all objects.
+/// Four values for the background's box, and four for a box that all object classes share.
 const SHARED_BOX_VALUES: i64 = 8;
 
 const fn cascade(
@@ -99,12 +99,13 @@ pub const TYPES: &[LayerType] = &[
     .tops(1, 2),
 ];
 
-/// Other forks' ROIAlign has the same settings, so it takes a field that only this one has.
+/// Whether this is Cascade R-CNN's ROIAlign. Other forks use the same settings block, so look for a field that only
+/// this fork has.
 fn samples_corners(layer: &Layer) -> bool {
     layer.settings("roi_pooling_param").has("pad_ratio") || layer.block.takes("bbox_reg_param")
 }
 
-/// It samples the corners of the cells, and leaves their average to a Pooling layer.
+/// Sets up Cascade R-CNN's ROIAlign. It samples the corners of the cells, and a later Pooling layer averages them.
 fn align_at_corners(s: &mut Setup) -> Outcome {
     let settings = s.settings("roi_pooling_param");
     let height = Dim::from(s.at_least(settings, "pooled_h", 1));
@@ -113,7 +114,7 @@ fn align_at_corners(s: &mut Setup) -> Outcome {
     pool_regions(s, [channels, height + 1, width + 1], 0)
 }
 
-/// Its bottoms are pairs of scores and shifts, with one row for each anchor of each image.
+/// Sets up BoxGroupOutput. Its bottoms are pairs of scores and shifts, with one row per anchor and image.
 fn propose(s: &mut Setup) -> Outcome {
     let settings = s.settings("box_group_output_param");
     let bottoms = 2 * settings.count("box_group_param").max(1);
@@ -136,7 +137,8 @@ fn propose(s: &mut Setup) -> Outcome {
     s.top(shape![rows, REGION_VALUES + 1, 1, 1])
 }
 
-/// Its tops are regions, labels, box targets, two weights for those, the matched true boxes and a weight for each label.
+/// Sets up ProposalTarget. Its tops are regions, labels, box targets, two blobs of box weights, the matched
+/// ground-truth boxes and label weights.
 fn sample(s: &mut Setup) -> Outcome {
     let settings = s.settings("proposal_target_param");
     let shares_boxes = !s.settings("bbox_reg_param").flag_or_default("cls_aware");
@@ -171,7 +173,7 @@ fn sample(s: &mut Setup) -> Outcome {
     Ok(())
 }
 
-/// Moves regions by their predicted shifts. In training it drops the malformed ones.
+/// Sets up DecodeBBox, which moves regions by their predicted shifts. During training, it drops malformed regions.
 fn decode(s: &mut Setup) -> Outcome {
     has_size(s, (0, 1), SHARED_BOX_VALUES.into(), Content::SharedBox)?;
     has_size(s, (1, 1), REGION_VALUES.into(), Content::Regions)?;
@@ -184,7 +186,8 @@ fn decode(s: &mut Setup) -> Outcome {
     s.top(shape![rows, REGION_VALUES, 1, 1])
 }
 
-/// Passes on the rows whose regions are of one range of sizes. Nothing states their share of all the rows.
+/// Sets up ScaleRoute, which keeps the rows whose regions are within a size range. The number of kept rows depends on
+/// the data.
 fn route(s: &mut Setup) -> Outcome {
     s.tops_match_bottoms(0)?;
 
@@ -210,7 +213,7 @@ fn box_accuracy(s: &mut Setup) -> Outcome {
     s.top(shape![1, 1, 1, 1])
 }
 
-/// Checks scores, shifts and targets, and returns the number of anchors in the batch.
+/// Checks the channel counts of the scores and shifts, and returns the number of anchors in the batch.
 fn reads_anchors(s: &mut Setup, settings: &str) -> Outcome<Dim> {
     let classes = s.settings(settings).int_or_default("cls_num");
     has_size(s, (0, 1), classes.into(), Content::AnchorScores)?;
@@ -220,7 +223,7 @@ fn reads_anchors(s: &mut Setup, settings: &str) -> Outcome<Dim> {
 }
 
 fn anchor_loss(s: &mut Setup) -> Outcome {
-    // A mark, a weight, a label and an overlap, and three sets of four shifts.
+    // The layer stores a flag, a weight, a label, an overlap and three sets of four shifts for each anchor.
     const VALUES_FOR_AN_ANCHOR: i64 = 4 + 3 * 4;
     let anchors = reads_anchors(s, "detection_group_loss_param")?;
     s.keep(When::FORWARD, anchors * VALUES_FOR_AN_ANCHOR);
@@ -232,7 +235,7 @@ fn anchor_loss(s: &mut Setup) -> Outcome {
 }
 
 fn anchor_accuracy(s: &mut Setup) -> Outcome {
-    // A label, an overlap and four shifts.
+    // The layer stores a label, an overlap and four shifts for each anchor.
     const VALUES_FOR_AN_ANCHOR: i64 = 2 + 4;
     let anchors = reads_anchors(s, "detection_group_accuracy_param")?;
     s.keep(When::FORWARD, anchors * VALUES_FOR_AN_ANCHOR);

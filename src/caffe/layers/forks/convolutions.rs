@@ -1,4 +1,4 @@
-//! Forks' own convolutions, and the N-dimensional pooling that goes with one of them.
+//! Convolution layers from forks, and the NdPooling layer that goes with NdConvolution.
 
 use crate::base::shape::{Dim, Shape};
 use crate::base::wording::counted;
@@ -42,7 +42,8 @@ pub const TYPES: &[LayerType] = &[
     convolution("DenseBlock", &["denseblock_param"], dense_block).from_fork("senlinuc/caffe_ocr"),
 ];
 
-/// A Convolution with GPU code of its own, which needs neither cuDNN nor a column buffer.
+/// Sets up DepthwiseConvolution. It is a Convolution with its own GPU code, which needs neither cuDNN nor a column
+/// buffer.
 fn depthwise_by_groups(s: &mut Setup) -> Outcome {
     s.tops_match_bottoms(0)?;
     let convolution = Convolution::read(s, s.settings("convolution_param"), false)?;
@@ -53,7 +54,7 @@ fn depthwise_by_groups(s: &mut Setup) -> Outcome {
     (0..s.inputs.len()).try_for_each(|_| s.top(output.top.clone()))
 }
 
-/// It has one filter for each channel of its bottom, and reads neither `num_output` nor `group`.
+/// Sets up ConvolutionDepthwise. It has one filter per input channel, and ignores `num_output` and `group`.
 fn depthwise_by_channels(s: &mut Setup) -> Outcome {
     let settings = s.settings("convolution_param");
     let has_bias = s.store_matrix_and_bias(settings);
@@ -83,7 +84,7 @@ fn depthwise_by_channels(s: &mut Setup) -> Outcome {
     let positions = top.with(1, 1).count();
     s.plan.macs = Some(products);
     s.plan.flow.overlap = Overlap::Destroys;
-    // It writes out every product before it sums them into a gradient.
+    // The backward pass stores every product in a buffer before it sums them into a gradient.
     s.keep(When::SETUP, positions);
     s.keep(When::WEIGHT, products);
     if has_bias {
@@ -93,7 +94,7 @@ fn depthwise_by_channels(s: &mut Setup) -> Outcome {
     s.top(top)
 }
 
-/// The second bottom moves each tap of the kernel.
+/// Sets up DeformableConvolution. The second bottom holds an offset for each element of the kernel.
 fn deformable(s: &mut Setup) -> Outcome {
     let settings = s.settings("deformable_convolution_param");
     let convolution = Convolution::read(s, settings, false)?;
@@ -109,7 +110,8 @@ fn deformable(s: &mut Setup) -> Outcome {
     s.top(output.top)
 }
 
-/// The windows of `kernel_shape`, `stride_shape` and `pad_shape`, which the bottom has an axis for each of.
+/// Reads one window per spatial axis from `kernel_shape`, `stride_shape` and `pad_shape`. Checks that the bottom has
+/// that many spatial axes.
 fn shaped_windows(s: &mut Setup, settings: Block) -> Outcome<Vec<Window>> {
     let dims = |field| -> Vec<i64> {
         settings
@@ -182,7 +184,7 @@ fn nd_convolution(s: &mut Setup) -> Outcome {
     let weights = shape![outputs, input.dim(1) / groups].then(&kernel);
     let mut top = shape![input.dim(0), outputs];
     for (axis, window) in (2..).zip(windows) {
-        // It drops an axis of size 1, so an unknown size hides how many there are.
+        // The layer drops output axes of size 1, so an unknown size also makes the number of axes unknown.
         match window.convolved(input.dim(axis)).get() {
             Some(1) => {}
             Some(size) => top = top.then(&shape![size]),
@@ -205,7 +207,8 @@ fn nd_pooling(s: &mut Setup) -> Outcome {
     for (axis, mut window) in (2..).zip(windows) {
         let mut size = input.dim(axis);
         if is_global {
-            // The kernel is then the whole axis, whatever its size.
+            // Global pooling covers the whole axis, so compute the output as if both the kernel and the input had size
+            // 1.
             window.kernel = 1;
             size = 1.into();
         }
@@ -217,11 +220,12 @@ fn nd_pooling(s: &mut Setup) -> Outcome {
     s.top(top)
 }
 
-/// A run of BatchNorm, ReLU and 3×3 convolution, each of which adds its outputs to the channels.
+/// Sets up DenseBlock, a series of BatchNorm, ReLU and 3×3 convolution steps. Each step appends its output to the
+/// channels.
 fn dense_block(s: &mut Setup) -> Outcome {
-    /// Far more than any net has. Beyond it, the blobs are not listed.
+    /// Above this many steps, the weight blobs are not listed. No real net comes close to it.
     const MOST_STEPS: i64 = 1024;
-    /// A bottleneck has so many times the growth rate in channels.
+    /// A bottleneck's channel count is this multiple of the growth rate.
     const BOTTLENECK: i64 = 4;
     let settings = s.settings("denseblock_param");
     let steps = s.at_least(settings, "numTransition", 1);
@@ -281,7 +285,7 @@ fn declare_filters(s: &mut Setup, blobs: &mut Vec<Shape>, outputs: i64, widths: 
     }
 }
 
-/// The factors of every step, then the biases, the means and the variances.
+/// Declares the BatchNorm blobs in stored order: the scales of all steps, then the biases, the means and the variances.
 fn declare_statistics(s: &mut Setup, blobs: &mut Vec<Shape>, widths: &[Dim]) {
     for kind in [
         WeightKind::Other,
@@ -296,7 +300,7 @@ fn declare_statistics(s: &mut Setup, blobs: &mut Vec<Shape>, widths: &[Dim]) {
     }
 }
 
-/// It allocates values and gradients after each of its stages at once, in either phase, and two workspaces.
+/// At set-up, in both phases, DenseBlock allocates the values and gradients of every stage, and two workspaces.
 fn dense_block_buffers(s: &mut Setup, settings: Block, top: &Shape) {
     const VALUES_PER_MIB: i64 = 1 << 18;
     const HANDLES: u32 = 4;

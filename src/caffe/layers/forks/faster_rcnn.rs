@@ -1,7 +1,7 @@
 //! The four Python layers of py-faster-rcnn.
 //!
-//! Every project has its own copy, and some give a row of values two more axes of size 1. Their counts come from a
-//! configuration file, so only its defaults are known.
+//! Every project has its own copy of these layers, and some copies add two axes of size 1 to their tops. The row counts
+//! come from a configuration file, so caffelint knows only their defaults.
 
 use super::param_str::ParamStr;
 use super::regions::REGION_VALUES;
@@ -26,7 +26,7 @@ const fn python(
         .shown_by(shown_by)
 }
 
-/// A copy with other blob counts stays unknown, unless its tops' names show that it only adds some.
+/// A copy with different blob counts is treated as unknown, unless its top names show that it only adds extra blobs.
 pub const TYPES: &[LayerType] = &[
     python("Python/images", Family::Data, images_with_boxes, |layer| {
         is_roi_data(layer) && gives_boxes(layer)
@@ -85,7 +85,8 @@ fn is_roi_data(layer: &Layer) -> bool {
     is(layer, "roi_data_layer.layer", "RoIDataLayer")
 }
 
-/// Such a copy is often renamed, but keeps the original's tops.
+/// Whether the layer is a ProposalTargetLayer with extra tops. Such a copy is often renamed, but keeps the original top
+/// names.
 fn extends_proposal_target(layer: &Layer) -> bool {
     const TOPS: [&str; 5] = [
         "rois",
@@ -104,14 +105,14 @@ fn extends_proposal_target(layer: &Layer) -> bool {
 
 fn gives_boxes(layer: &Layer) -> bool {
     match counts(layer) {
-        // Single-shot detectors have a copy with the boxes second, which reads many images at once.
+        // Exclude the copy in single-shot detectors, which has `im_info` third and reads many images at once.
         (0, 3) => !gives_regions(layer) && layer.tops[2].value != "im_info",
         (0, 4..) => layer.tops[1].value == "im_info" && layer.tops[2].value == "gt_boxes",
         _ => false,
     }
 }
 
-/// Fast R-CNN's own has one top of box weights, or no box targets at all.
+/// Whether the data layer outputs regions. Fast R-CNN's version has five tops, or three without box targets.
 fn gives_regions(layer: &Layer) -> bool {
     match counts(layer) {
         (0, 3 | 5) => layer.tops[1].value == "rois",
@@ -127,7 +128,8 @@ fn class_count(layer: &Layer) -> Option<Spanned<i64>> {
     ParamStr::of(layer)?.value_of("num_classes")?.whole_number()
 }
 
-/// Rows of values, after which the copies differ only in axes of size 1. Memory needs no more than the count.
+/// Returns the shape of a top with `rows` rows. Some copies append axes of size 1, so the rank is left unknown, except
+/// in memory estimates, which need only the count.
 fn table(s: &Setup, rows: Dim, values: impl Into<Dim>) -> Shape {
     let values: Dim = values.into();
     if s.conditions.assumes_usual_data {
@@ -137,7 +139,8 @@ fn table(s: &Setup, rows: Dim, values: impl Into<Dim>) -> Shape {
     }
 }
 
-/// For a net that proposes its own regions: one image, its size and scale, and its true boxes.
+/// Sets up the data layer of a net that proposes its own regions. Its tops are one image, the image's size and scale,
+/// and the ground-truth boxes.
 fn images_with_boxes(s: &mut Setup) -> Outcome {
     s.plan.facts.detector = Some(Box::new(Detector::Images {
         classes: class_count(s.layer),
@@ -162,7 +165,7 @@ fn images_with_regions(s: &mut Setup) -> Outcome {
         Dim::UNKNOWN,
         Dim::UNKNOWN
     ])?;
-    // R-FCN's copy has one box for all classes if its configuration says so.
+    // In R-FCN's copy, the configuration can make all classes share one box.
     let may_share_boxes = true;
     sampled_regions(s, may_share_boxes)
 }
@@ -171,7 +174,7 @@ fn proposal_target(s: &mut Setup) -> Outcome {
     sampled_regions(s, false)
 }
 
-/// Only the layers that read its tops tell how many values a region has in each.
+/// Sets up a ProposalTargetLayer with extra tops. Only the number of rows is known, not the number of values per row.
 fn extended_proposal_target(s: &mut Setup) -> Outcome {
     let rows = sampled_rows(s);
     s.on_host();
@@ -183,7 +186,7 @@ fn sampled_rows(s: &mut Setup) -> Dim {
     s.at_most(0, SAMPLED.into(), "py-faster-rcnn's TRAIN.BATCH_SIZE")
 }
 
-/// Adds the tops for regions, their labels, their box targets and two weights for those.
+/// Adds the tops for the regions, their labels, their box targets and two blobs of box weights.
 fn sampled_regions(s: &mut Setup, may_share_boxes: bool) -> Outcome {
     let first = s.tops.len();
     let mut box_values = Dim::UNKNOWN;
@@ -217,7 +220,7 @@ fn sampled_regions(s: &mut Setup, may_share_boxes: bool) -> Outcome {
     Ok(())
 }
 
-/// `None` if `param_str` has scales or ratios that cannot be read.
+/// Reads the anchor count from `param_str`. Returns `None` if its scales or ratios cannot be parsed.
 fn anchors(layer: &Layer, shifts: Option<usize>) -> Option<Detector> {
     let text = ParamStr::of(layer)?;
     let mut span = layer.settings("python_param").place_of("param_str");
@@ -239,7 +242,8 @@ fn anchors(layer: &Layer, shifts: Option<usize>) -> Option<Detector> {
     }))
 }
 
-/// People change the anchors in their copy's code, so a count is known only if the scores bear it out.
+/// People change the anchors in the Python code, so the anchor count is trusted only if the score blob's channels agree
+/// with it.
 fn anchor_target(s: &mut Setup) -> Outcome {
     s.plan.facts.detector = anchors(s.layer, None).map(Box::new);
     let [_, scores, height, width] = s.nchw(0)?;

@@ -6,7 +6,7 @@ use crate::caffe::layers::plan::{Overlap, WeightKind, When};
 use crate::caffe::layers::setup::{Outcome, Setup};
 use crate::caffe::layers::{Family, LayerType, shape};
 
-/// The numbers that describe one sample's augmentation.
+/// The number of coefficients that describe one sample's augmentation.
 const COEFFICIENTS: i64 = 42;
 const AUGMENTATION: &[&str] = &["augmentation_param", "coeff_schedule_param"];
 
@@ -40,7 +40,7 @@ pub const TYPES: &[LayerType] = &[
         .bottoms(2, 2)
         .from_fork("twhui/LiteFlowNet"),
     flownet("FlowTransformer", &[], |s| {
-        // Each pixel's place before and after the flow.
+        // The layer stores each pixel's position before and after the flow.
         s.keep(When::FORWARD, s.input().with(1, 2).count() * 2);
         s.plan.flow.overlap = Overlap::Destroys;
         s.same_shape()
@@ -59,7 +59,7 @@ pub const TYPES: &[LayerType] = &[
     .from_fork("twhui/LiteFlowNet"),
 ];
 
-/// A top with so many channels for each pixel of the first bottom.
+/// Adds a top that has the first bottom's batch size, height and width, and the given number of channels.
 fn map_of(s: &mut Setup, channels: i64) -> Outcome {
     let [images, _, height, width] = s.nchw(0)?;
     s.plan.flow.overlap = Overlap::Destroys;
@@ -103,7 +103,7 @@ fn correlation(s: &mut Setup) -> Outcome {
     let top = shape![images, side * side, height, width];
     s.plan.macs = Some(top.count() * channels * kernel * kernel);
     s.plan.flow.overlap = Overlap::Destroys;
-    // A padded copy of each bottom.
+    // The layer keeps a padded copy of each bottom.
     s.keep(When::FORWARD, images * channels * padded[0] * padded[1] * 2);
     s.top(top)
 }
@@ -115,7 +115,7 @@ fn resample(s: &mut Setup) -> Outcome {
         let [.., height, width] = s.nchw(1)?;
         [height, width]
     } else if settings.has("factor") && !settings.has("height") {
-        // FlowNet 2 ignores a factor. Its descendants do not, and round in ways of their own.
+        // FlowNet 2 ignores `factor`. Its descendants use it, but each rounds the result differently.
         [Dim::UNKNOWN; 2]
     } else {
         ["height", "width"].map(|field| s.at_least(settings, field, 1).into())
@@ -138,7 +138,7 @@ fn warp(s: &mut Setup) -> Outcome {
 
 fn augment_images(s: &mut Setup) -> Outcome {
     let settings = s.settings("augmentation_param");
-    // A count of iterations, and with a running mean, that for each pixel and for each channel.
+    // The layer stores an iteration count. With a running mean, it also stores the mean per pixel and per channel.
     let stored = if settings.int_or_default("recompute_mean") > 0 {
         3
     } else {

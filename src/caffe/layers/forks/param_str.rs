@@ -1,15 +1,16 @@
-//! Reads single settings from a Python layer's `param_str`, which is YAML or a Python literal inside a quoted string.
+//! Reads individual settings from a Python layer's `param_str`, which is YAML or a Python literal inside a quoted
+//! string.
 //!
-//! It works on the text as written, so that each value has its place in the file. What is not plain is not read.
+//! It scans the raw text, so that each value keeps its span in the file. Only simple values are supported.
 
 use crate::base::source::{Span, Spanned};
 use crate::caffe::model::Layer;
 
-/// The text of a `param_str` from some place on.
+/// The rest of a `param_str`, from some position to its end.
 #[derive(Clone, Copy)]
 pub struct ParamStr<'a> {
     rest: &'a [u8],
-    /// Of `rest`, in the file.
+    /// The offset of `rest` in the file.
     start: usize,
 }
 
@@ -22,7 +23,7 @@ impl<'a> ParamStr<'a> {
         })
     }
 
-    /// As `value_of`, for a key in snake case that the text may also have in camel case.
+    /// Like `value_of`, but also tries the camelCase spelling of the snake_case `key`.
     pub fn value_in_any_case(self, key: &str) -> Option<Self> {
         self.value_of(key).or_else(|| {
             let (first, rest) = key.split_once('_')?;
@@ -33,7 +34,7 @@ impl<'a> ParamStr<'a> {
         })
     }
 
-    /// The text after a key and its colon.
+    /// Returns the text after `key` and its colon, or `None` if the key is absent.
     pub fn value_of(self, key: &str) -> Option<Self> {
         let key = key.as_bytes();
         for at in 0..self.rest.len() {
@@ -60,7 +61,7 @@ impl<'a> ParamStr<'a> {
         })
     }
 
-    /// One whole number, or several in brackets or parentheses.
+    /// Parses one integer, or a list of integers in brackets or parentheses.
     pub fn whole_numbers(self) -> Option<Vec<i64>> {
         let Some((b'[' | b'(', inside)) = self.rest.split_first() else {
             return Some(vec![self.whole_number()?.value]);
@@ -73,7 +74,7 @@ impl<'a> ParamStr<'a> {
             .collect()
     }
 
-    /// The length of a list of numbers in brackets.
+    /// Returns the length of a bracketed list of numbers.
     pub fn list_length(self) -> Option<Spanned<i64>> {
         const TUPLE: &[u8] = b"!!python/tuple";
         let mut list = self;
@@ -107,7 +108,7 @@ impl<'a> ParamStr<'a> {
     }
 }
 
-/// The `n` of an escaped line break is no letter.
+/// Whether the text ends in a word character. The `n` of the escape `\n` does not count.
 fn ends_in_word(text: &[u8]) -> bool {
     let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
     text.last().is_some_and(is_letter) && !text.ends_with(b"\\n")

@@ -1,4 +1,4 @@
-//! Forks' layers for classifying images and faces.
+//! Layers from forks for image classification and face recognition.
 
 use crate::caffe::layers::formula::Formula;
 use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
@@ -47,7 +47,8 @@ fn shuffle_channels(s: &mut Setup) -> Outcome {
     s.top(dims.into_iter().collect())
 }
 
-/// The first bottom holds a factor for each channel of the second, and the third is added.
+/// Sets up Axpy, which multiplies each channel of the second bottom by a factor from the first, and adds the third
+/// bottom.
 fn scale_and_add(s: &mut Setup) -> Outcome {
     let [factors, scaled, added] = [0, 1, 2].map(|slot| s.inputs[slot]);
     s.rank_within(0, 2, MANY)?;
@@ -68,7 +69,8 @@ fn scale_and_add(s: &mut Setup) -> Outcome {
     s.top(scaled.merged(added))
 }
 
-/// An InnerProduct without a bias that lowers the score of the labelled class. Its second top says by how much.
+/// Sets up an InnerProduct without a bias that lowers the score of the correct class by a margin. Its second top is a
+/// single number that controls the margin.
 fn large_margin(s: &mut Setup) -> Outcome {
     let settings = s.settings("largemargin_inner_product_param");
     s.store(WeightKind::Matrix, Some((settings, "weight_filler")));
@@ -84,7 +86,7 @@ fn large_margin(s: &mut Setup) -> Outcome {
     s.plan.flow.overlap = Overlap::Destroys;
     s.plan.flow.weights_need_input = true;
     s.plan.gradient.label = Some(1);
-    // Powers and signs of the cosine.
+    // The number of buffers for the powers and signs of the cosine.
     let tables = match settings.choice_or_default("type") {
         "SINGLE" => 2,
         "DOUBLE" => 3,

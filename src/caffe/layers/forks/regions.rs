@@ -1,4 +1,4 @@
-//! Layers that propose regions, pool over them, and pick the hard ones: R-FCN's, PVANet's and RRPN's.
+//! Layers from R-FCN, PVANet and RRPN that propose regions, pool over regions, or select hard examples.
 
 use crate::base::shape::Dim;
 use crate::caffe::layers::facts::{Anchors, Detector};
@@ -12,7 +12,7 @@ use crate::caffe::layers::{Family, LayerType, Operation, shape};
 const R_FCN: &str = "bharatsingh430/py-R-FCN-multiGPU";
 const RRPN: &str = "mjq11302010044/RRPN";
 
-/// An image's number, and two corners.
+/// A region is an image index and the coordinates of two corners.
 pub const REGION_VALUES: i64 = 5;
 
 pub const TYPES: &[LayerType] = &[
@@ -75,7 +75,8 @@ pub const TYPES: &[LayerType] = &[
     .from_fork(R_FCN),
 ];
 
-/// One map for each region of the second bottom, and so many buffers as large for the backward pass.
+/// Adds a top with one feature map for each region in the second bottom. The layer also keeps `buffers` buffers of the
+/// same size for the backward pass.
 pub(super) fn pool_regions(s: &mut Setup, map: [Dim; 3], buffers: i64) -> Outcome {
     let [channels, height, width] = map;
     let top = shape![s.nchw(1)?[0], channels, height, width];
@@ -86,7 +87,7 @@ pub(super) fn pool_regions(s: &mut Setup, map: [Dim; 3], buffers: i64) -> Outcom
     s.top(top)
 }
 
-/// Requires one axis of a bottom to have a size.
+/// Checks that the given axis of a bottom has the size `wanted`.
 pub(super) fn has_size(
     s: &mut Setup,
     (slot, axis): (usize, usize),
@@ -104,7 +105,7 @@ pub(super) fn has_size(
     Ok(())
 }
 
-/// Requires as many rows in each of the first `bottoms`.
+/// Checks that the first `bottoms` bottoms all have the same number of rows.
 pub(super) fn same_rows(s: &mut Setup, bottoms: usize) -> Outcome {
     let rows = s.nchw(0)?[0];
     for slot in 1..bottoms {
@@ -138,7 +139,7 @@ fn rotated(s: &mut Setup, settings: &str, buffers: i64) -> Outcome {
 }
 
 fn proposal(s: &mut Setup) -> Outcome {
-    /// NMS compares boxes in groups of this many, with 64 bits for each.
+    /// NMS compares boxes in groups of this size, and stores the overlaps with each group in a 64-bit mask.
     const NMS_GROUP: i64 = 64;
     let settings = s.settings("proposal_param");
     let [images, _, height, width] = s.nchw(0)?;
@@ -168,7 +169,8 @@ fn proposal(s: &mut Setup) -> Outcome {
     s.top(shape![rows])
 }
 
-/// Reads regions, their losses, their labels and their box weights, and blanks the last two for the easy regions.
+/// Sets up BoxAnnotatorOHEM. It reads regions, losses, labels and box weights, and clears the labels and weights of
+/// easy regions.
 fn hard_examples(s: &mut Setup) -> Outcome {
     s.at_least(s.settings("box_annotator_ohem_param"), "roi_per_img", 1);
 
@@ -181,7 +183,8 @@ fn hard_examples(s: &mut Setup) -> Outcome {
     s.top(shape![rows, weights, height, width])
 }
 
-/// Its further tops are the probabilities, and the loss of each label.
+/// Sets up SoftmaxWithLossOHEM. Its second top holds the probabilities, and its third top holds the loss for each
+/// label.
 fn softmax_loss_for_each(s: &mut Setup) -> Outcome {
     softmax_against_labels(s)?;
     s.plan.gradient.litters = false;

@@ -1,4 +1,4 @@
-//! Forks' layers for labelling each pixel: those that enlarge a map, refine it, or read one.
+//! Segmentation layers from forks. They upsample, refine or load per-pixel maps.
 
 use crate::base::shape::Dim;
 use crate::caffe::layers::data::{
@@ -77,7 +77,8 @@ pub const TYPES: &[LayerType] = &[
     .from_fork("TimoSaemann/caffe-enet"),
 ];
 
-/// `scale`, which the forks of some converters hold as a real number and round in ways of their own.
+/// Returns `scale`, or an unknown size if it has a fraction. Some forks accept a fractional scale, and each rounds the
+/// result differently.
 fn whole_scale(settings: Block) -> Option<Dim> {
     let scale = settings.float("scale")?.value;
     Some(if scale.fract() == 0.0 {
@@ -87,7 +88,7 @@ fn whole_scale(settings: Block) -> Option<Dim> {
     })
 }
 
-/// YOLO's Upsample.
+/// Sets up YOLO's Upsample, which repeats each pixel.
 fn repeat_pixels(s: &mut Setup) -> Outcome {
     const SEGNETS: [&str; 6] = [
         "scale_h",
@@ -100,7 +101,7 @@ fn repeat_pixels(s: &mut Setup) -> Outcome {
     let settings = s.settings("upsample_param");
     s.rank_within(0, 2, MANY)?;
     copies(s);
-    // Forks differ in what an absent scale is, and in what SegNet's fields do without a mask.
+    // The scale is unknown if it is missing or if SegNet's fields are set, because forks differ in both cases.
     let mut scale = whole_scale(settings).unwrap_or(Dim::UNKNOWN);
     if SEGNETS.iter().any(|field| settings.has(field)) {
         scale = Dim::UNKNOWN;
@@ -115,7 +116,7 @@ fn repeat_pixels(s: &mut Setup) -> Outcome {
     s.top(top)
 }
 
-/// SegNet's Upsample, which puts each value back where a max pooling found it.
+/// Sets up SegNet's Upsample, which puts each value back at the position where a max pooling found it.
 fn place_by_mask(s: &mut Setup) -> Outcome {
     const USUAL_SCALE: i64 = 2;
     let settings = s.settings("upsample_param");
@@ -160,9 +161,9 @@ fn unpool(s: &mut Setup) -> Outcome {
     s.top(shape![images, channels, height, width])
 }
 
-/// A conditional random field, unrolled. It runs on the host.
+/// Sets up MultiStageMeanfield, an unrolled conditional random field. It runs on the CPU.
 fn mean_field(s: &mut Setup) -> Outcome {
-    // The weights of its two filters, and how well each class goes with each other.
+    // The layer stores three blobs: the weights of its two filters, and the class compatibility matrix.
     for _ in 0..3 {
         s.store(WeightKind::Other, None);
     }
@@ -173,7 +174,8 @@ fn mean_field(s: &mut Setup) -> Outcome {
     s.top(dims.into_iter().collect())
 }
 
-/// The second bottom holds, for each position, a weight for every offset to another.
+/// Sets up PSANet's attention. For each position, the second bottom holds one weight per relative offset to another
+/// position.
 fn attention(s: &mut Setup) -> Outcome {
     let settings = s.settings("pointwise_spatial_attention_param");
     let [images, channels, height, width] = s.nchw(0)?;

@@ -1,4 +1,4 @@
-//! Forks' layers for reading text and other sequences, whose first axis is time.
+//! Layers from forks for text recognition and other sequences. Their first axis is time.
 
 use crate::base::shape::Dim;
 use crate::caffe::layers::input::opaque;
@@ -61,9 +61,9 @@ pub const TYPES: &[LayerType] = &[
     .from_fork(OCR),
 ];
 
-/// Makes the last axis the time, and adds the markers that an LSTM needs.
+/// Sets up Convert, which turns the last axis into the time axis and outputs the sequence markers that an LSTM needs.
 fn to_sequence(s: &mut Setup) -> Outcome {
-    // The name is so common that only the markers show which layer is meant.
+    // Many forks have a layer named Convert. Only the second top, with the markers, identifies this one.
     if s.layer.tops.len() == 1 {
         return opaque(s);
     }
@@ -78,7 +78,7 @@ fn transpose(s: &mut Setup) -> Outcome {
     let order = named_axes(s, s.settings("transpose_param"), "dim")?;
     s.rank_within(0, order.len(), order.len())?;
     copies(s);
-    // It writes out each value's index on every axis.
+    // The layer keeps a buffer with each value's index on every axis.
     s.keep(When::FORWARD, input.count() * order.len() as i64);
     s.top(order.iter().map(|&axis| input.dim(axis)).collect())
 }
@@ -92,7 +92,8 @@ fn reverse(s: &mut Setup) -> Outcome {
     s.same_shape()
 }
 
-/// It has its own loop over time. The first version read the steps of all streams as rows, and later ones T×N×I.
+/// Sets up Lstm, which has its own loop over time. Its first version reads all steps of all streams as rows, and later
+/// versions read T×N×I.
 fn lstm(s: &mut Setup) -> Outcome {
     const GATES: i64 = 4;
     let settings = s.settings("lstm_param");
@@ -102,7 +103,7 @@ fn lstm(s: &mut Setup) -> Outcome {
     s.store(WeightKind::Other, Some((settings, "bias_filler")));
     let hidden = s.at_least(settings, "num_output", 1);
     let input = s.input();
-    // Rows of features with four axes are N×C×1×1, or whole maps.
+    // A four-axis input is a sequence only if it is T×N×I×1. Otherwise it is N×C×1×1 rows or whole feature maps.
     let is_padded_sequence =
         input.rank() == Some(4) && input.dim(2).differs(1) && input.dim(3) == 1.into();
     let is_sequence = input.rank() == Some(3) || is_padded_sequence;
@@ -122,7 +123,7 @@ fn lstm(s: &mut Setup) -> Outcome {
     s.plan.macs = Some(top.count() * GATES * (features + hidden));
     s.plan.flow.overlap = Overlap::Destroys;
     s.plan.flow.weights_need_input = true;
-    // The gates before and after their activation, and the cell.
+    // The layer keeps the gates before and after their activation, and the cell state.
     let states = top.count() * (2 * GATES + 1);
     s.keep(When::FORWARD, states);
     s.keep(When::BACKWARD, states);
@@ -137,14 +138,15 @@ fn ctc_loss(s: &mut Setup) -> Outcome {
     s.top(shape![])
 }
 
-/// With scores alone it gives the sequences, and with labels too, two accuracies.
+/// Sets up CTCGreedyDecoder. Given only scores, it outputs the sequences. Given labels too, it outputs two accuracies.
 fn decode(s: &mut Setup) -> Outcome {
     s.rank_within(0, 3, MANY)?;
     s.on_host();
     let input = s.input();
     match (s.inputs.len(), s.layer.tops.len()) {
         (1, 1) => s.top(shape![input.dim(1), input.dim(0), 1, 1]),
-        // Other copies of the layer read a second bottom as the sequences' lengths.
+        // Check that the second bottom looks like labels, because other copies of the layer read it as sequence
+        // lengths.
         (2, 1) if s.inputs[1].dim(0) == input.dim(1) => s.top(shape![1, 2, 1, 1]),
         _ => Ok(()),
     }

@@ -16,7 +16,7 @@ const MOBILENET_YOLO: &str = "eric612/MobileNet-YOLO";
 const YOLO_V2: &str = "gklz1982/caffe-yolov2";
 
 const COORDINATES: i64 = 4;
-/// Each coordinate comes with its spread.
+/// Gaussian YOLO predicts a mean and a variance for each of the four coordinates.
 const GAUSSIAN_COORDINATES: i64 = 8;
 
 pub const TYPES: &[LayerType] = &[
@@ -86,7 +86,7 @@ fn reorganize(s: &mut Setup) -> Outcome {
     }
 }
 
-/// A grid on the first bottom, from the settings that count its classes and its anchors.
+/// Builds the grid for the first bottom. `classes` and `anchors` are the names of the settings that give those counts.
 fn grid(settings: Block, classes: &'static str, anchors: &str, coordinates: i64) -> Grid {
     Grid {
         classes: Spanned {
@@ -121,7 +121,8 @@ fn v3_loss(s: &mut Setup, coordinates: i64) -> Outcome {
     Ok(())
 }
 
-/// The GPU applies the sigmoids to a copy, and scales the gradient that the host works out.
+/// Records the GPU buffers. The GPU applies the sigmoids to a copy of the input, and scales the gradient that the CPU
+/// computes.
 fn activates_on_gpu(s: &mut Setup) {
     s.touch(When::FORWARD, Buffer::BottomData(0));
     s.keep(When::FORWARD, s.input().count());
@@ -150,7 +151,7 @@ fn evaluation(s: &mut Setup) -> Outcome {
     s.top(shape![s.input().dim(0), values])
 }
 
-/// Rows of an image's number, a class, a score and two corners, as SSD has them.
+/// Adds a top in SSD's detection format. Each row has an image index, a class, a score and two corners.
 fn detections(s: &mut Setup, settings: Block, grid: Grid) -> Outcome {
     if settings.has("num_classes") {
         s.plan.facts.detector = Some(Box::new(Detector::Grid(grid)));
@@ -188,7 +189,7 @@ fn v3_output(s: &mut Setup) -> Outcome {
     } else {
         COORDINATES
     };
-    // One buffer serves each bottom in turn, and grows to the largest.
+    // The layer reuses one buffer for all bottoms, so the buffer is as large as the largest bottom.
     let mut largest = Dim::from(0);
     for slot in 0..heads {
         s.touch(When::FORWARD, Buffer::BottomData(slot));

@@ -1,4 +1,4 @@
-//! Says what each violation of the schema is, how sure that is, and what was probably meant.
+//! Turns schema violations into faults, each with a message, a certainty and a suggestion of what the author meant.
 
 mod names;
 mod repeats;
@@ -14,7 +14,7 @@ use crate::text::schema::{Binding, FieldType, MessageType, Root, Violation, Viol
 use crate::text::syntax::{Field, FieldId, MAX_FAULTS, Tree, ValueKind, literal};
 use names::UnknownName;
 
-/// Looking a name up in other forks is slow.
+/// Limits how many violations are looked up in other forks, because that lookup is slow.
 const MOST_TRIED: usize = 200;
 const REFUSES: &str = "Caffe refuses to parse the file.";
 
@@ -24,20 +24,21 @@ struct Explainer<'a> {
     binding: &'a Binding,
     fork: &'a Fork,
     root: Root,
-    /// It shows itself to be for a fork that is not built in, which may also repeat a field or have it elsewhere.
+    /// True if the file seems to be for a fork that is not built in. That fork may repeat a field or put it in another
+    /// block.
     is_for_a_fork: bool,
-    /// Two of the names that the schema lacks and that are no slips, if there are so many.
+    /// Up to two unknown field names that are not typos. They are evidence that the file is for another fork.
     signs: Vec<String>,
-    /// With no tree to ask, it has a layer type that its dialect lacks.
+    /// True if the fork is only guessed, and the file has a layer type that the dialect lacks.
     has_foreign_types: bool,
-    /// The layers whose type its dialect lacks, in order, each with that type.
+    /// The span and type name of each layer whose type the dialect lacks, in file order.
     foreign_layers: Vec<(Span, String)>,
 }
 
 #[derive(Default)]
 pub struct Explained {
     pub faults: Vec<Fault>,
-    /// Where a field starts whose meaning is not known, though it is no fork's.
+    /// The start offsets of the invalid fields, whose meaning is therefore unknown.
     pub damage: Vec<usize>,
 }
 
@@ -68,7 +69,8 @@ pub fn explain(source: &Source, tree: &Tree, root: Root, fit: &Fit) -> Explained
     };
     explainer.signs = explainer.find_signs();
 
-    // Looking for a near name is slow, and a fork's field may come in every layer.
+    // Cache the result for each unknown name. Searching for similar names is slow, and a fork's field may appear in
+    // every layer.
     let mut unknown = FxHashMap::<_, UnknownName>::default();
     let mut explained = Explained::default();
     for violation in &binding.violations {
@@ -126,7 +128,8 @@ fn foreign_layers(source: &Source, tree: &Tree, fit: &Fit) -> Vec<(Span, String)
         .collect()
 }
 
-/// Where the place of a brace was guessed, a field may only seem to be in the wrong block.
+/// Whether the field is in a block where the parser guessed a brace's position. The field may then only seem to be
+/// misplaced.
 fn is_misnested(tree: &Tree, field: &Field) -> bool {
     let start = field.name.start();
     let around = tree
@@ -156,12 +159,12 @@ impl Explainer<'_> {
         signs
     }
 
-    /// Whether anything but this name shows the file to be for another fork than the one that was taken.
+    /// Whether anything other than `name` suggests that the file is for a different fork than the chosen one.
     fn has_other_signs(&self, name: &str) -> bool {
         self.has_foreign_types || self.signs.iter().any(|sign| sign != name)
     }
 
-    /// The type of the layer that a field lies in, if the file's dialect lacks that type.
+    /// Returns the type of the layer that contains the field, if the file's dialect lacks that type.
     fn foreign_type(&self, violation: &Violation) -> Option<&str> {
         let at = self.tree.field(violation.field).name.start();
         let later = self

@@ -1,4 +1,4 @@
-//! Fields and enum values that the schema lacks.
+//! Builds the faults for fields and enum values that the schema lacks.
 
 use super::{Explainer, REFUSES};
 use crate::base::fault::{Certainty, Fault, FaultKind};
@@ -11,27 +11,27 @@ use crate::caffe::model::is_block_of;
 use crate::text::schema::{EnumType, FieldType, MessageType, Violation};
 use crate::text::syntax::ValueKind;
 
-/// What is said of a name, wherever it stands.
+/// The message and advice for an unknown name. They are reused for every occurrence of the name.
 pub(super) struct UnknownName {
     name: String,
     message: String,
     advice: String,
-    /// Follows the advice on the command line.
+    /// Extra advice that is shown only on the command line.
     flag_advice: String,
-    /// The name that the advice suggests, however uncertain.
+    /// The name that the advice suggests, even if it is too uncertain for a fix.
     suggested: Option<&'static str>,
     certainty: Certainty,
     meant: Option<&'static str>,
-    /// Whether `meant` is the only thing that it can mean.
+    /// Whether `meant` is the only possible meaning, so that the fix is safe.
     is_safe: bool,
-    /// It has been read as the fork that has it would.
+    /// True if the name was read the way that the fork that has it would read it.
     is_understood: bool,
-    /// It is taken for a fork's, and not for a slip.
+    /// True if the name probably comes from a fork and is not a typo.
     is_a_forks: bool,
     known_in: Option<String>,
 }
 
-/// Forks add values to these, often a letter away from Caffe's own: SUB beside SUM.
+/// Enums to which forks add values. A new value is often one letter away from a standard value, such as SUB and SUM.
 const OPEN_ENUMS: [&str; 2] = ["EltwiseOp", "LayerType"];
 
 impl UnknownName {
@@ -164,7 +164,8 @@ impl Explainer<'_> {
                 .foreign(&name, message, "")
                 .asking_for_the_schema(PASS_PROTO)
                 .of_a_fork_if(true),
-            // The user's copy of that fork may differ from the one that we know.
+            // The block comes from another fork, and the user's version of that fork may have more fields than the
+            // version that we know.
             (_, Some(meant)) if is_in_forks_block => UnknownName {
                 certainty: self.fork.certainty(Claim::Schema),
                 ..UnknownName::refused(&name, message, &suggestion(meant)).meaning(meant)
@@ -172,7 +173,7 @@ impl Explainer<'_> {
             (_, Some(meant)) if meant.is_slip => {
                 UnknownName::refused(&name, message, &suggestion(meant)).meaning(meant)
             }
-            // A fork's own layer may well read a field that stock Caffe has in another block.
+            // A fork's own layer type may read a field that BVLC Caffe has in a different block.
             (Some(_), _)
                 if foreign_type.is_some()
                     && violation.parent.is_some()
@@ -274,14 +275,15 @@ impl Explainer<'_> {
         }
     }
 
-    /// Whether a field that its block lacks is a known fork's, or else neither misplaced nor near a known name.
+    /// Whether an unknown field is unlikely to be a mistake. That is so if a known fork has it, or if it is neither
+    /// misplaced nor similar to a known name.
     pub(super) fn is_no_slip(&self, name: &str, owner: &MessageType) -> bool {
         Elsewhere::find(owner.name, name).is_some()
             || nearest(name, owner.field_names()).is_none()
                 && self.proper_place(name, owner).is_none()
     }
 
-    /// A name that some other Caffe may well have.
+    /// Builds the result for a name that another fork may have. It is certain only if the fork's schema is certain.
     fn foreign(&self, name: &str, message: String, advice: &str) -> UnknownName {
         let message = format!("{message} in {}", self.fork.describe());
         UnknownName {
@@ -290,7 +292,7 @@ impl Explainer<'_> {
         }
     }
 
-    /// Where a field of this name does belong.
+    /// Returns advice on where a field with this name belongs, or `None` if no other block has such a field.
     fn proper_place(&self, name: &str, owner: &MessageType) -> Option<String> {
         let advice = match (owner.name, name) {
             ("LayerParameter", "blobs_lr") => {

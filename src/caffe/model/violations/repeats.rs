@@ -1,4 +1,4 @@
-//! Several values for a field that takes one.
+//! Builds the fault for a non-repeated field that has several values.
 
 use super::{Explainer, REFUSES};
 use crate::base::fault::{Certainty, Fault};
@@ -9,7 +9,8 @@ use crate::text::schema::Root;
 use crate::text::schema::{FieldType, Violation};
 
 impl Explainer<'_> {
-    /// A file can mix what only different dialects allow, and then its fork is simply not a built-in one.
+    /// Adds the help and the certainty to the fault. It is uncertain if the file may be for a fork that repeats this
+    /// field.
     pub(super) fn repeated(
         &self,
         mut fault: Fault,
@@ -51,18 +52,20 @@ impl Explainer<'_> {
     }
 
     fn may_repeat(&self, violation: &Violation, declared: &FieldType) -> bool {
-        // eric612/MobileNet-YOLO trains at several sizes, with no field of its own to show it.
+        // eric612/MobileNet-YOLO repeats `resize_param` to train at several sizes, and its files may show no other sign
+        // of that fork.
         let is_resizing =
             declared.owner == "TransformationParameter" && declared.name == "resize_param";
         let is_a_setting = !declared.owner.ends_with("LayerParameter");
-        // No fork that we have read repeats a solver's number, and this one's schema does not.
+        // No known fork repeats a numeric solver field, and the schema next to this file does not repeat it either.
         let is_shown_single = self.fork.origin == Origin::Beside && self.root == Root::Solver;
         is_resizing
             || self.is_for_a_fork && is_a_setting && !is_shown_single
             || violation.is_understood && self.is_meant_as_a_list(violation)
     }
 
-    /// A line that is there twice is more likely a slip.
+    /// Whether the field is written as a list or appears more than twice. A field that appears just twice is more
+    /// likely a mistake.
     fn is_meant_as_a_list(&self, violation: &Violation) -> bool {
         const MOST_SEARCHED: usize = 64;
         let name_of = |id| &self.source.bytes[self.tree.field(id).name.range()];

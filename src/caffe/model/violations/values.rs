@@ -1,4 +1,4 @@
-//! Values of another type than their field.
+//! Builds the faults for values that have the wrong type for their field.
 
 use super::{Explainer, REFUSES};
 use crate::base::fault::{Fault, FaultKind};
@@ -8,7 +8,7 @@ use crate::text::schema::{FieldKind, FieldType};
 use crate::text::syntax::{Field, ValueKind, literal};
 
 const LONGEST_VALUE: usize = 60;
-/// A float holds every whole number up to this.
+/// An `f64` represents every integer up to this value exactly.
 const LARGEST_EXACT: f64 = 1e15;
 
 impl Explainer<'_> {
@@ -83,7 +83,8 @@ impl Explainer<'_> {
         }
     }
 
-    /// The same value, written as its type wants.
+    /// Returns the same value rewritten for the field's type, such as `3` for `"3"`. Returns `None` if that is
+    /// impossible.
     fn respelled(&self, field: &Field, declared: &FieldType) -> Option<String> {
         let raw = &self.source.bytes[field.value.range()];
         let bare = if field.kind == ValueKind::Text {
@@ -121,7 +122,8 @@ impl Explainer<'_> {
     }
 }
 
-/// Whether a bare word can only mean this string. One in capitals is a type as V1 spells it, or may be a placeholder.
+/// Whether an unquoted word can only mean `string`. A word in capitals may be a placeholder, unless it is a V1 type
+/// name.
 fn has_one_meaning(word: &str, string: &str, is_type: bool) -> bool {
     let text = string.trim_matches('"');
     if word.chars().any(char::is_lowercase) {
@@ -130,7 +132,8 @@ fn has_one_meaning(word: &str, string: &str, is_type: bool) -> bool {
     is_type && word.replace('_', "").eq_ignore_ascii_case(text)
 }
 
-/// In much of Europe, `100.000` is a hundred thousand. In quotes, `"010"` may be ten or, as Caffe would read it, eight.
+/// Whether a number is ambiguous. In much of Europe, `100.000` means a hundred thousand. `"010"` may mean ten, but
+/// Caffe would read 010 as eight (octal).
 fn may_be_another_number(written: &str) -> bool {
     let has_thousands = written
         .split_once('.')

@@ -1,4 +1,4 @@
-//! Bytes to tokens.
+//! The lexer, which splits bytes into tokens.
 
 mod slips;
 
@@ -20,7 +20,7 @@ pub enum TokenKind {
     Number,
     Text,
     Colon,
-    /// `{` or `<`, with the character that closes it.
+    /// An opening `{` or `<`. It holds the matching closing character.
     Open(u8),
     Close(u8),
     ListOpen,
@@ -28,7 +28,7 @@ pub enum TokenKind {
     Comma,
     Semicolon,
     Minus,
-    /// Already reported, and stands for something unknown.
+    /// Invalid text that the lexer has already reported. Its meaning is unknown.
     Reported,
     Junk,
     End,
@@ -39,7 +39,7 @@ pub struct Token {
     pub kind: TokenKind,
     pub span: Span,
     pub starts_line: bool,
-    /// See [`plain_string`].
+    /// True for a simple string without escapes. See [`plain_string`].
     pub is_plain: bool,
 }
 
@@ -52,7 +52,7 @@ pub struct Lexer<'a> {
     starts_line: bool,
     pub faults: Vec<Fault>,
     pub comments: Vec<Span>,
-    /// Strings whose end was guessed.
+    /// The offsets of strings that have no closing quote, where the lexer had to guess the end.
     pub damage: Vec<usize>,
 }
 
@@ -73,7 +73,7 @@ fn word(input: &[u8]) -> Lexed<'_> {
     take_while1(is_word_byte).parse(input)
 }
 
-/// Takes in whatever clings to a number too, so that `10px` is one bad token.
+/// Lexes a number together with any letters attached to it, so that `10px` becomes a single invalid token.
 fn number(input: &[u8]) -> Lexed<'_> {
     let run = || take_while(|byte| is_word_byte(byte) || byte == b'.');
     let (rest, start) = run().parse(input)?;
@@ -83,7 +83,7 @@ fn number(input: &[u8]) -> Lexed<'_> {
     recognize((run(), opt((one_of("+-"), run())))).parse(input)
 }
 
-/// Nearly every string: in double quotes, and with no escape, space or character beyond ASCII.
+/// The fast path for most strings: double quotes around ASCII text that has no escapes or spaces.
 fn plain_string(input: &[u8]) -> Lexed<'_> {
     let content = take_while(|byte| (b'#'..=b'~').contains(&byte) && byte != b'\\');
     recognize((char('"'), content, char('"'))).parse(input)
@@ -93,7 +93,7 @@ fn rest_of_line(input: &[u8]) -> Lexed<'_> {
     take_till(|byte| byte == b'\n' || byte == 0).parse(input)
 }
 
-/// The forms of the shell, Jinja, printf, CMake and Python's `format`.
+/// Lexes a template placeholder in the syntax of the shell, Jinja, printf, CMake or Python's `format`.
 fn placeholder(input: &[u8], is_value: bool) -> Lexed<'_> {
     let until = |end: u8| take_while_m_n(0, 200, move |byte| byte != end && byte != b'\n');
     let anywhere = alt((
@@ -218,7 +218,8 @@ impl<'a> Lexer<'a> {
         Some(kind)
     }
 
-    /// Moves past a rarer token, or past something between tokens.
+    /// The slow path. Lexes a less common token, or skips something between tokens (such as a comment) and returns
+    /// `None`.
     #[inline(never)]
     fn step(&mut self) -> Option<TokenKind> {
         let input = &self.bytes[self.at..];

@@ -1,5 +1,5 @@
-//! Comments, strings and characters that Caffe may not take. What has an obvious meaning, such as a full-width colon, is
-//! reported and then taken as meant.
+//! Lexes comments, strings and characters that Caffe may reject. If the intended meaning is obvious, as with a
+//! full-width colon, the lexer reports the error and continues with that meaning.
 
 use super::{Lexer, TokenKind, is_word_byte, length, punctuation, rest_of_line};
 use crate::base::fault::{Certainty, FaultKind};
@@ -34,7 +34,8 @@ impl Lexer<'_> {
         None
     }
 
-    /// Whether the marker of a comment cannot be part of a path without quotes, or of a division.
+    /// Whether a marker such as `//` certainly starts a comment. It could also be part of an unquoted path or a
+    /// division.
     fn starts_a_remark(&self, marker: Span) -> bool {
         let clings = self.bytes[..marker.start()]
             .last()
@@ -104,7 +105,8 @@ impl Lexer<'_> {
     #[cold]
     pub(super) fn control_characters(&mut self, input: &[u8]) -> Option<TokenKind> {
         let span = self.take(input.iter().take_while(|&&byte| byte == input[0]).count());
-        // Deleting it must not join two words, and a run of them may stand where text was lost.
+        // Deleting is unsafe if it would join two words, or if there are several such characters, which may replace
+        // lost text.
         let touches_word = |byte: Option<&u8>| byte.is_some_and(|&byte| is_word_byte(byte));
         let joins_words = touches_word(self.bytes[..span.start()].last())
             && touches_word(self.bytes.get(span.end()));
@@ -199,7 +201,7 @@ impl Lexer<'_> {
                 Edit::new(Span::new(span.start(), span.start() + quoted.opening), "\""),
                 Edit::new(Span::new(span.end() - quoted.closing, span.end()), "\""),
             ];
-            // An apostrophe inside the string looks like its end.
+            // If a letter follows the closing quote, that quote is probably an apostrophe inside the string.
             let is_ended = self
                 .bytes
                 .get(span.end())

@@ -1,4 +1,4 @@
-//! Tokens to a tree. Recovery never swallows a brace.
+//! The parser, which turns tokens into a tree. Error recovery never skips a brace.
 
 mod values;
 
@@ -20,10 +20,10 @@ struct Parser<'a> {
     lexer: Lexer<'a>,
     token: Token,
     lookahead: Token,
-    /// The last token that was taken.
+    /// The span of the last consumed token.
     previous: Span,
     repairs: &'a [Repair],
-    /// Whether a brace's place was guessed in the current top-level field.
+    /// Whether the position of a brace was guessed inside the current top-level field.
     has_guessed: bool,
     tree: Tree,
 }
@@ -33,7 +33,7 @@ pub fn parse(bytes: &[u8], repairs: &[Repair]) -> Tree {
     let token = lexer.next_token();
     let lookahead = lexer.next_token();
     let tree = Tree {
-        // Room that is never touched costs nothing, and growing would copy it all.
+        // Reserve generously: untouched capacity costs nothing, but growing the vector would copy every field.
         fields: Vec::with_capacity(bytes.len() / 10),
         is_balanced: true,
         ..Tree::default()
@@ -113,7 +113,7 @@ impl Parser<'_> {
         );
     }
 
-    /// Takes the repair that is due at the current token, if it is of this kind.
+    /// Consumes and returns the brace repair at the current token, if its action is `action`.
     fn repair(&mut self, action: Action) -> Option<Repair> {
         if self.repairs.is_empty() {
             None
@@ -205,7 +205,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Tells `pool MAX` from the start of a sentence.
+    /// Whether the current token is a single value. This distinguishes `pool MAX` (a missing colon) from a line of
+    /// prose.
     fn is_lone_value(&self) -> bool {
         self.token.kind != T::Word
             || self.lookahead.starts_line
@@ -244,7 +245,7 @@ impl Parser<'_> {
         }
     }
 
-    /// Something that cannot start a field.
+    /// Reports and skips a token that cannot start a field.
     #[cold]
     fn stray(&mut self, depth: usize) -> Result<(), TooDeep> {
         let first = self.token;
@@ -326,7 +327,8 @@ impl Parser<'_> {
             if self.repair(Action::CloseBefore).is_some() || self.token.kind == T::End {
                 self.tree.is_balanced = false;
                 self.unclosed(name.to(opener), closer);
-                // Up to the next token, so that a cursor in a half-typed block is inside it.
+                // Extend the block to the next token, so that an editor's cursor in an unfinished block counts as
+                // inside it.
                 break Span::at(self.token.span.start());
             } else if self.repair(Action::Drop).is_some() {
                 self.surplus_brace();

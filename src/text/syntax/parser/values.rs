@@ -1,4 +1,4 @@
-//! Lists and scalar values.
+//! Parses lists and scalar values.
 
 use super::{PARSE_ERROR, Parser, TooDeep};
 use crate::base::fault::FaultKind;
