@@ -273,6 +273,6 @@ fn millions_of_layers_or_values_are_refused() {
     for (text, command) in [("layer{}".repeat(9_000_000), "fmt"), (long_list, "check")] {
         let outcome = run_within_a_gigabyte(&net(text), command);
         assert_eq!(outcome.status, 2);
-        assert_has(&outcome.stderr, "more than 12,000,000 names, values");
+        assert_has(&outcome.stderr, "limit of 12,000,000 names, values");
     }
 }

@@ -156,7 +156,7 @@ fn the_summary_has_at_most_four_lines_and_the_full_list_has_everything() {
         assert_eq!(summary.len(), 4, "{said}");
         assert_eq!(
             summary[0],
-            "Not checked: shapes below the ImageData layer \"data\". Give --shape data=Nx3xHxW."
+            "Not checked: shapes after the ImageData layer \"data\". Give --shape data=Nx3xHxW."
         );
         assert_has(
             summary[3],
