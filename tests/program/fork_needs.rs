@@ -116,7 +116,7 @@ fn a_backend_is_told_by_what_the_folder_holds() {
             "layer {{ name: 'd' type: 'Data' top: 'd' data_param {{ source: '{source}' batch_size: 8 }} }}"
         ))
     };
-    let wrong = "warning database-backend".to_owned();
+    let wrong = "error database-backend".to_owned();
     assert!(!reads("train_lmdb").findings("").contains(&wrong));
     assert!(
         reads("faces")
