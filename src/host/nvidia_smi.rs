@@ -11,11 +11,11 @@ use crate::base::wording::{bytes, clipped, counted};
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 const FRESH_FOR: Duration = Duration::from_secs(60);
-const BY_HAND: &str = "Meanwhile, give the card's size yourself, as in --vram 8GiB.";
+const BY_HAND: &str = "To continue without it, give the card's size yourself, as in --vram 8GiB.";
 const LONGEST_QUOTE: usize = 200;
 /// What a sound driver says under MIG, in a container or on a card with shared memory.
 const HEALTHY_GAPS: [&str; 3] = ["N/A", "Insufficient Permissions", "Not Supported"];
-const SICK_CARD: &str = "That points to the driver or the card: reboot, then reinstall the driver.";
+const SICK_CARD: &str = "The driver or the card is probably faulty. Reboot, and if that does not help, reinstall the driver.";
 
 /// What the card with CUDA's number `device` has, and who holds it.
 pub fn budget(device: usize) -> Result<Budget, String> {
@@ -81,7 +81,7 @@ impl Cards {
         }
         let names: Vec<&str> = self.gpus.iter().map(|gpu| gpu.name.as_str()).collect();
         let place = fastest_first(&names, number).ok_or_else(|| format!(
-"CUDA numbers cards by speed and nvidia-smi by bus, so it is not clear which of these \
+"CUDA orders cards by speed and nvidia-smi by PCI bus, so it is not clear which card \
                  is device {number}. Set CUDA_DEVICE_ORDER=PCI_BUS_ID for Caffe and caffelint."))?;
         Ok(&self.gpus[place])
     }
@@ -148,7 +148,7 @@ impl Gpu {
         mebibytes(Some(cell)).ok_or_else(|| {
             let is_healthy = HEALTHY_GAPS.iter().any(|gap| cell.contains(gap));
             let meaning = if is_healthy {
-                "That is no fault of the card."
+                "This does not mean that the card is faulty."
             } else {
                 SICK_CARD
             };

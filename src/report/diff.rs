@@ -147,7 +147,7 @@ impl Page {
         } else {
             writeln!(
                 out,
-                "The nets compute the same from the same weights, in {}.",
+                "The nets compute the same results from the same weights, in {}.",
                 inert(&states)
             )?;
         }
@@ -158,7 +158,7 @@ impl Page {
         if !self.training.rows.is_empty() {
             writeln!(
                 out,
-                "\nOnly for training, {}:",
+                "\n{} with an effect only on training:",
                 counted(self.training.rows.len(), "change")
             )?;
             self.write_section(out, &self.training, usize::MAX)?;
@@ -172,14 +172,14 @@ impl Page {
                 .collect();
             writeln!(
                 out,
-                "\nAnother shape in {}:",
+                "\nThe output shape differs in {}:",
                 counted(layers.len(), "layer")
             )?;
             self.write_section(out, &self.shapes, MOST_SHAPES)?;
         }
         writeln!(
             out,
-            "\nWeights: {}\nMultiply-adds a batch: {}",
+            "\nWeights: {}\nMultiply-adds per batch: {}",
             from_to(self.weights),
             from_to(self.macs)
         )

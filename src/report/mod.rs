@@ -75,8 +75,8 @@ impl Keyword for Format {
 
     fn help(self) -> Option<&'static str> {
         match self {
-            Self::Pretty => Some("Each finding with its lines of the file"),
-            Self::Concise => Some("A line for each finding"),
+            Self::Pretty => Some("Each finding with the source lines that it points at"),
+            Self::Concise => Some("One line for each finding"),
             Self::Json => None,
             Self::Sarif => Some("SARIF 2.1.0, for code scanning"),
             Self::Github => Some("Annotations for GitHub Actions"),

@@ -124,7 +124,7 @@ fn page(out: &mut dyn Write, analysis: &Analysis, signal: Signal) -> io::Result<
     let document = analysis.net.block.document;
     writeln!(
         out,
-        "{} in {}, read for {}\n",
+        "{} in {}, assuming {}\n",
         inert(&document.source.path.to_string_lossy()),
         inert(&analysis.state.to_string()),
         inert(&document.fork.explain())
@@ -143,7 +143,7 @@ fn page(out: &mut dyn Write, analysis: &Analysis, signal: Signal) -> io::Result<
     let size = bytes(weights.unsigned_abs().saturating_mul(4));
     writeln!(
         out,
-        "\n{layers}, {}{} weights ({size}), {}{} multiply-adds a batch.",
+        "\n{layers}, {}{} weights ({size}), {}{} multiply-adds per batch.",
         bound(all_weights),
         grouped(weights),
         bound(all_macs),
@@ -162,7 +162,7 @@ fn page(out: &mut dyn Write, analysis: &Analysis, signal: Signal) -> io::Result<
     if !missing.is_empty() && analysis.abort_count() == 0 {
         writeln!(
             out,
-            "The file leaves some sizes open. Add {} with the real ones.",
+            "The file does not give all sizes. Add {} with the real sizes.",
             inert(&missing.join(" "))
         )?;
     }
@@ -218,18 +218,18 @@ fn explain_signal(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
     let has = |effect| analysis.plans.iter().any(|plan| plan.effect == effect);
     writeln!(
         out,
-        "RMS estimates each top's size in the first forward pass, and From input the part that depends on the data."
+        "The RMS column estimates the magnitude of each top's values in the first forward pass. The From input column is the part that depends on the input data."
     )?;
     if has(Effect::Pixels) {
         writeln!(
             out,
-            "Pixels are taken to have a mean of {PIXEL_MEAN} and a spread of {PIXEL_SPREAD}."
+            "Pixels are assumed to have a mean of {PIXEL_MEAN} and a standard deviation of {PIXEL_SPREAD}."
         )?;
     }
     if has(Effect::Unstated) {
         writeln!(
             out,
-            "The net does not state the size of its input, which is taken to be 1."
+            "The input's value range is unknown, so caffelint assumes a magnitude of 1."
         )?;
     }
     Ok(())

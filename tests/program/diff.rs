@@ -416,7 +416,7 @@ fn changes_for_training_are_listed_apart() {
     let after = net("s Scale x>s param { lr_mult: 0 } scale_param { filler { value: 2 } }");
     let outcome = diff_files(&net("s Scale x>s"), &after, "");
     assert_eq!(outcome.status, 0);
-    assert_has(&outcome.stdout, "Only for training, 2 changes");
+    assert_has(&outcome.stdout, "2 changes with an effect only on training");
     assert_has(&outcome.stdout, "lr_mult: 1 → 0");
 }
 

@@ -50,7 +50,7 @@ fn old_faults_pass_and_a_new_one_does_not() {
     );
     assert_has(&folder.read(BASELINE), "gpu-memory-budget");
     assert_has(&folder.read(HOOKS), "entry: caffelint check --hook\n");
-    assert_has(&said, "hides today's 2 errors");
+    assert_has(&said, "hides the existing 2 errors");
     assert_has(&said, "pre-commit install");
     assert_eq!(folder.findings("wide.prototxt nets/old.prototxt"), [""; 0]);
 
@@ -65,7 +65,10 @@ fn a_second_run_changes_nothing_and_tells_of_new_faults() {
         "layer { name: 'a' type: 'Input' top: 'a' input_param { shape { dim: 1 } } }",
     );
     for (folder, has_baseline) in [(repository(), true), (clean, false)] {
-        assert_has(&init(&folder, ""), "GPU memory is not checked");
+        assert_has(
+            &init(&folder, ""),
+            "does not check that the nets fit in GPU memory",
+        );
         assert_eq!(folder.path(BASELINE).exists(), has_baseline);
         folder.write("new.prototxt", faulty());
         let before = contents(&folder);
@@ -116,7 +119,7 @@ fn a_baseline_that_the_configuration_names_is_made_with_its_settings() {
     let folder = repository()
         .with(CONFIG, config)
         .with("wide.prototxt", sample("faulty/batch_too_large.prototxt"));
-    assert_has(&init(&folder, ""), "hides today's 2 errors");
+    assert_has(&init(&folder, ""), "hides the existing 2 errors");
     assert_eq!(folder.read(CONFIG), config);
     assert_eq!(folder.findings(""), [""; 0]);
 }
@@ -124,7 +127,7 @@ fn a_baseline_that_the_configuration_names_is_made_with_its_settings() {
 #[test]
 fn errors_under_another_configuration_are_told_of() {
     let folder = repository().with("nets/caffelint.toml", "");
-    assert_has(&init(&folder, ""), "follow only that file");
+    assert_has(&init(&folder, ""), "take their settings only from");
     assert!(!folder.path(BASELINE).exists());
 }
 
@@ -146,7 +149,7 @@ fn other_hooks_are_added_to_only_where_that_is_safe() {
     }
 
     let flagged = repository().with(HOOKS, "entry: caffelint check --vram 8GiB\n");
-    assert_has(&init(&flagged, ""), "outranks caffelint.toml");
+    assert_has(&init(&flagged, ""), "overrides caffelint.toml");
 }
 
 #[test]

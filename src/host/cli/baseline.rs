@@ -19,7 +19,7 @@ pub fn save(project: &Project, baseline: &Baseline) -> Result<(), String> {
     ));
     if !new_errors.is_empty() {
         remark(&format!(
-            "it now hides {}:",
+            "the baseline now hides {}:",
             counted(new_errors.len(), "new error")
         ));
         new_errors
@@ -80,7 +80,7 @@ pub fn remark_on_unneeded_entries(project: &Project, filter: &Filter) {
         }
         if baseline.vague() > 0 {
             remark(&format!(
-                "{path} has {} without details, which would hide a worse fault at the same place; --write-baseline {path} adds them",
+                "{path} has {} without details. Such an entry also hides a worse fault at the same place. Add the details with --write-baseline {path}",
                 counted(baseline.vague(), "finding")
             ));
         }

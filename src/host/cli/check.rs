@@ -22,7 +22,7 @@ use selection::Selection;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Files and folders; - is standard input [default: .]
+    /// The files and folders to check; - reads standard input [default: .]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[arg(long, default_value = "pretty", value_parser = keyword::<Format>())]
@@ -30,43 +30,43 @@ pub struct Arguments {
     /// Run only these rules or categories, separated by commas
     #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = selector)]
     select: Option<Vec<Selector>>,
-    /// Leave out these rules or categories
+    /// Skip these rules or categories
     #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = selector)]
     ignore: Vec<Selector>,
-    /// Apply the fixes that cannot change what the file means
+    /// Apply the safe fixes, which do not change what the file means
     #[arg(long)]
     fix: bool,
-    /// With --fix or --diff, also those that guess, or that change its behaviour
+    /// With --fix or --diff, also include fixes that guess a value or change the net's behaviour
     #[arg(long)]
     unsafe_fixes: bool,
     /// Print the fixes as a diff, and write nothing
     #[arg(long)]
     diff: bool,
-    /// Exit with status 1 on a warning too
+    /// Exit with status 1 if there are warnings, as for errors
     #[arg(long)]
     deny_warnings: bool,
     /// Hide the findings below this severity
     #[arg(long, value_name = "SEVERITY", value_parser = keyword::<Severity>(), ignore_case = true)]
     min_severity: Option<Severity>,
-    /// Report only the findings that are not in this file
+    /// Report only the findings that are not recorded in this baseline file
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    /// Record the findings in this file, in place of reporting them
+    /// Record the findings in this baseline file instead of reporting them
     #[arg(long, value_name = "FILE", conflicts_with_all = ["fix", "diff"])]
     write_baseline: Option<PathBuf>,
-    /// Ignore the configured baseline, and so show the findings that it hides
+    /// Ignore the configured baseline, and show the findings that it hides
     #[arg(long, conflicts_with_all = ["baseline", "write_baseline"])]
     no_baseline: bool,
-    /// Drop the baseline's unneeded entries, and add none
+    /// Remove the baseline entries that no longer match a finding
     #[arg(long, conflicts_with_all = ["fix", "diff", "write_baseline", "no_baseline"])]
     prune_baseline: bool,
     /// Run as a Git hook: check the given files, if any, and the solvers whose nets the commit deletes
     #[arg(long)]
     hook: bool,
-    /// Also check the files that ignore rules hide
+    /// Also check the files that ignore rules (such as .gitignore) hide
     #[arg(long)]
     no_ignore: bool,
-    /// List everything that was not checked, in place of the summary
+    /// List everything that was not checked, instead of a short summary
     #[arg(long)]
     show_unchecked: bool,
     #[command(flatten)]

@@ -24,9 +24,9 @@ use crate::text::syntax::ValueKind;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A net, a solver or a .caffemodel
+    /// The first model: a net, a solver or a .caffemodel
     before: PathBuf,
-    /// Another
+    /// The second model, to compare with the first
     after: PathBuf,
     #[arg(long, default_value = "pretty", value_parser = keyword::<PageFormat>())]
     format: PageFormat,
@@ -72,7 +72,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         if !is_stored && aborts(net) {
             let path = net.net.block.document.source.path.display();
             remark(&format!(
-                "Caffe aborts on {path}; `caffelint check` explains"
+                "Caffe aborts on {path}. Run `caffelint check` to see why"
             ));
         }
     }
@@ -109,7 +109,7 @@ fn compare_every_state(
         [None, None] => {
             let states = shared_states(main.map(|net| net.net), &models[0].state_choice()).ok_or_else(|| {
                 format!(
-                    "these nets have more than {} states between them; choose among them with --stage, --level or --phase",
+                    "together, these nets have more than {} states. Choose which to compare with --stage, --level or --phase",
                     grouped(MOST_STATES)
                 )
             })?;
@@ -182,7 +182,7 @@ fn check_readable(model: &Model) -> Result<(), String> {
         let document = net.block.document;
         let path = document.source.path.display();
         if net.layers.is_empty() {
-            return Err(format!("{path} is no Caffe net: it has no layers"));
+            return Err(format!("{path} is not a Caffe net: it has no layers"));
         }
         let has_broken_value = document
             .tree
@@ -191,7 +191,7 @@ fn check_readable(model: &Model) -> Result<(), String> {
             .any(|field| field.kind == ValueKind::Broken);
         if has_broken_value || document.faults.iter().any(is_unreadable) {
             return Err(format!(
-                "part of {path} cannot be read; `caffelint check` explains"
+                "part of {path} cannot be read. Run `caffelint check` to see why"
             ));
         }
     }

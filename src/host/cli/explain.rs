@@ -7,7 +7,7 @@ use crate::report;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A rule, or a category to list
+    /// The rule to explain, or a category whose rules to list
     #[arg(value_parser = super::flags::selector)]
     rule: Option<Selector>,
     /// Print every rule's page, as Markdown

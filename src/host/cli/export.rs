@@ -22,10 +22,10 @@ pub struct Arguments {
     /// Let --output replace an existing file
     #[arg(long)]
     force: bool,
-    /// Leave the batch size free, and the image size too where the net allows it
+    /// Make the batch size dynamic, and the image size too if the net allows it
     #[arg(long)]
     dynamic: bool,
-    /// End the net in this layer, or in what this loss scores. Repeatable
+    /// End the net at this layer. For a loss layer, end at the scores that it reads. Repeatable
     #[arg(long, value_name = "NAME")]
     layer: Vec<String>,
     #[arg(long, default_value = "pretty", value_parser = keyword::<PageFormat>())]

@@ -55,7 +55,7 @@ pub fn harmless(permission: &Permission, settled: Settled) -> Vec<Transaction> {
     }
     for path in &settled.unfinished {
         remark(&format!(
-            "{} has a longer chain of fixes than one run makes; run --fix again",
+            "{} needs more rounds of fixes than one run makes; run --fix again",
             path.display()
         ));
     }

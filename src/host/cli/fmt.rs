@@ -20,16 +20,16 @@ use crate::text::format;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Files and folders; - formats standard input to standard output [default: .]
+    /// The files and folders to format; - formats standard input to standard output [default: .]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Write nothing, and list the files that would change. Exit status 1 if there are any
     #[arg(long)]
     check: bool,
-    /// The same, with the changes as a diff
+    /// Like --check, but print the changes as a diff
     #[arg(long)]
     diff: bool,
-    /// Also format the files that ignore rules hide
+    /// Also format the files that ignore rules (such as .gitignore) hide
     #[arg(long)]
     no_ignore: bool,
 }

@@ -75,7 +75,7 @@ impl fmt::Display for PassedOver {
             (0, false) => return Ok(()),
             (0, true) => {
                 return f.write_str(
-                    " Ignored folders were too large to look through; --no-ignore checks them.",
+                    " The ignored folders were too large to search for nets; --no-ignore checks them.",
                 );
             }
             _ => {}

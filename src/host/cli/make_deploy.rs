@@ -19,7 +19,7 @@ pub struct Arguments {
     file: PathBuf,
     #[command(flatten)]
     destination: Destination,
-    /// End the net in this layer, or in what this loss scores. Repeatable
+    /// End the net at this layer. For a loss layer, end at the scores that it reads. Repeatable
     #[arg(long, value_name = "NAME")]
     layer: Vec<String>,
     #[command(flatten)]
@@ -49,7 +49,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     if deployed.errors > 0 {
         remark(&format!(
-            "the deploy net keeps {} of the training net; `caffelint check` explains",
+            "the deploy net inherits {} from the training net. Run `caffelint check` for details",
             counted(deployed.errors, "error")
         ));
     }

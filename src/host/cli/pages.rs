@@ -34,7 +34,7 @@ pub struct Arguments {
 pub struct GraphArguments {
     /// A net or a solver; - is standard input
     file: PathBuf,
-    /// [default: by the suffix of --output, or svg]
+    /// The output format [default: from the suffix of --output, or else svg]
     #[arg(long, value_parser = keyword::<graph::Format>())]
     format: Option<graph::Format>,
     #[command(flatten)]
@@ -63,8 +63,8 @@ pub fn graph(
             Some("mmd" | "mermaid") => graph::Format::Mermaid,
             Some(suffix @ ("png" | "jpg" | "pdf")) => {
                 return Err(format!(
-                    "graph writes SVG, HTML, DOT or Mermaid. For a .{suffix}, convert the SVG, as \
-                     rsvg-convert does"
+                    "graph writes SVG, HTML, DOT or Mermaid. For a .{suffix} file, convert the SVG with a tool \
+                     such as rsvg-convert"
                 )
                 .into());
             }
@@ -120,7 +120,7 @@ pub fn memory(
         let trainer = model.heaviest_trainer();
         if let Some(trainer) = &trainer {
             remark(&format!(
-                "this is the run of {}, which trains the net",
+                "this report is for the solver {}, which trains the net",
                 trainer.document().source.path.display()
             ));
         }
@@ -172,7 +172,7 @@ pub(super) fn no_net(model: &Model) -> String {
             );
             format!("{path} names the net {}, but {reason}", quoted(&lost.name))
         }
-        (Some(_), None) => format!("{path} names no such net"),
+        (Some(_), None) => format!("{path} names no such net for the requested phase"),
         (None, None) => format!("{path} is neither a Caffe net nor a solver"),
     }
 }
@@ -202,7 +202,7 @@ fn describe(
     // A program that reads the JSON learns of errors from the exit status.
     if errors > 0 && format != PageFormat::Json {
         remark(&format!(
-            "this model has {}; `caffelint check` explains",
+            "this model has {}. Run `caffelint check` for details",
             counted(errors, "error")
         ));
     }

@@ -15,7 +15,7 @@ use crate::triage::{Evidence, Outcome, Verdict};
 pub struct Arguments {
     /// The output of Caffe, a script, a converter or a build; - is standard input
     log: PathBuf,
-    /// The solver or net that was run, for findings that point into it
+    /// The solver or net that was run, so that caffelint can look for the cause in it
     #[arg(long = "model", value_name = "FILE")]
     prototxt: Option<PathBuf>,
     #[arg(long, default_value = "pretty", value_parser = keyword::<PageFormat>())]
@@ -117,7 +117,7 @@ fn write_plot(
     };
     if ["png", "jpg", "jpeg", "pdf"].iter().any(is_other_picture) {
         return Err(format!(
-            "--plot writes SVG, which {name} is not. Name a .svg file, and convert that"
+            "--plot writes only SVG, so it cannot write {name}. Name a .svg file, and convert it afterwards"
         )
         .into());
     }

@@ -105,7 +105,9 @@ impl Staged {
     fn commit(self, expected: Option<&[u8]>) -> io::Result<()> {
         let Self { mut new, target } = self;
         if expected.is_some_and(|expected| fs::read(&target).ok().as_deref() != Some(expected)) {
-            return Err(io::Error::other("something else changed it meanwhile"));
+            return Err(io::Error::other(
+                "another program changed it in the meantime",
+            ));
         }
         // On Windows, `persist` would clear the attributes, and fail on a long path or a file that is being read.
         fs::rename(&new, &target)?;

@@ -122,7 +122,7 @@ fn layer_page(model: &Model, layer: &Layer, markup: Markup) -> String {
         );
     }
     if let Some(count) = summary::macs(analysis, id).get().filter(|count| *count > 0) {
-        text += &format!("\n- Multiply-adds: {} a batch", grouped(count));
+        text += &format!("\n- Multiply-adds: {} per batch", grouped(count));
     }
     if let Some(job) = model.job().map(|job| job.with_usual_data()) {
         let ledger = job.estimate().ledger;

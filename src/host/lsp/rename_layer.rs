@@ -82,17 +82,17 @@ fn check_reach(file: &ModelFile) -> Result<(), String> {
         .is_some_and(|solver| solver.nets().len() > MOST_NETS)
     {
         return Err(format!(
-            "{path} has too many nets to rename the layer in all"
+            "{path} has too many nets to rename the layer in all of them"
         ));
     }
     if file.may_lack_a_solver {
         return Err(format!(
-            "the project of {path} holds too much to find its solver's other nets"
+            "the project of {path} is too large to search for its solver's other nets"
         ));
     }
     if matches!(file.unpaired, Some(Unpaired::FolderTooLarge)) {
         return Err(format!(
-            "the folder of {path} holds too much to find the model's other nets"
+            "the folder of {path} is too large to search for the model's other nets"
         ));
     }
     if document.source.was_utf16

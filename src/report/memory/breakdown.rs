@@ -54,7 +54,7 @@ impl Page<'_> {
 
     pub fn assumption_remarks(&self) -> Vec<String> {
         let mut remarks = vec![format!(
-            "The net is read for {}.",
+            "The estimate is for {}.",
             self.job.nets[0].fork().explain()
         )];
         let assumptions = self.job.assumptions();
@@ -96,7 +96,7 @@ impl Page<'_> {
     fn advice(&self, out: &mut dyn Write) -> io::Result<()> {
         let savings = savings(&self.job, &self.estimate);
         if !savings.is_empty() {
-            writeln!(out, "\nWhat would save most:")?;
+            writeln!(out, "\nChanges that would save the most memory:")?;
             for saving in &savings {
                 writeln!(
                     out,

@@ -111,7 +111,7 @@ impl Page<'_> {
         }
         let blocked = blocker
             .iter()
-            .map(|cause| format!("There is no total. {}", cause.reason()));
+            .map(|cause| format!("The total cannot be computed. {}", cause.reason()));
         for sentence in blocked.chain(self.image_size_answer()) {
             writeln!(out, "{}", inert(&sentence))?;
         }

@@ -51,7 +51,7 @@ impl Page<'_> {
         self.job.nets.iter().find_map(|net| {
             let overflow = index_overflow(net)?;
             Some(format!(
-                "The blob {} has more than 2^30 values, which {} Caffe's GPU kernels. The finding blob-too-large-for-gpu shows where.",
+                "The blob {} has more than 2^30 values, which {} Caffe's GPU kernels. `caffelint check` shows the layer (blob-too-large-for-gpu).",
                 quoted(net.graph.versions[overflow.blob].name),
                 if overflow.risk == Risk::Crashes { "crashes" } else { "can crash" }
             ))
@@ -82,7 +82,7 @@ impl Page<'_> {
         let platform = self.job.platform;
         match self.estimate.current_total() {
             Some((current, total)) => format!(
-                "That is with an older toolkit ({platform}). With a current one ({current}), it needs {}. \
+                "This figure assumes an older toolkit ({platform}). With a current toolkit ({current}), the run needs {}. \
                  Name your card with --gpu.",
                 bytes(total)
             ),
@@ -91,7 +91,7 @@ impl Page<'_> {
             }
             None if self.estimate.overhead.has_guesses => {
                 format!(
-                    "The overhead is for this card and toolkit: {platform}. Parts of it are guessed."
+                    "The overhead is for this card and toolkit: {platform}. Some parts of the overhead are guesses."
                 )
             }
             None => format!("The overhead is for this card and toolkit: {platform}."),
@@ -121,7 +121,7 @@ impl Page<'_> {
                 bytes(estimate.margin())
             ),
             Verdict::Unknown if self.by_size.largest == Some(0) => {
-                format!("No image size lets it fit safely in {room}.")
+                format!("The run does not fit safely in {room} at any image size.")
             }
             Verdict::Unknown => format!("Whether it fits in {room} depends on the unknown sizes."),
             Verdict::DependsOnToolkit => format!(

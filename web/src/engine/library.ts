@@ -51,12 +51,12 @@ export class Library {
     const bug = (reason: string) => `caffelint has a bug (${reason}). Please report it, with the file`;
     if (!(trap instanceof WebAssembly.RuntimeError && /unreachable/i.test(trap.message))) {
       return /stack|recursion|out of bounds/i.test(String(trap))
-        ? "the browser's stack is too small for these files. The command line may manage them"
+        ? "the browser's stack is too small for these files. Try the command-line version"
         : bug(String(trap));
     }
     // Rust aborts after a panic, which leaves its message, and when it gets no memory, which leaves none.
     const panic = this.output().replaceAll("\n", " ");
-    return panic ? bug(panic) : "the browser has too little memory for these files. The command line may manage them";
+    return panic ? bug(panic) : "the browser has too little memory for these files. Try the command-line version";
   }
 
   private fillInput(...parts: Uint8Array[]): void {

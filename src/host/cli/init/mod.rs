@@ -25,10 +25,11 @@ use card::{ask_for_card, given_card};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The card that the nets are for, such as gtx1080ti or a100 [default: ask nvidia-smi, and then you]
+    /// The GPU that the nets will run on, such as gtx1080ti or a100 [default: ask nvidia-smi, or
+    /// else prompt for it]
     #[arg(long, value_name = "NAME")]
     gpu: Option<Card>,
-    /// Its memory, such as 8GiB, or auto for this machine's
+    /// The GPU's memory, such as 8GiB, or auto to ask nvidia-smi
     #[arg(long, value_name = "SIZE", value_parser = |text: &str| text.parse::<Vram>().map(|_| text.to_owned()))]
     vram: Option<String>,
     /// Print the JSON Schema of caffelint.toml, and write nothing
@@ -131,7 +132,7 @@ impl Plan {
     ) -> Result<(), String> {
         self.say(format!("Kept {} as it is.", path.display()));
         if !given.is_none() {
-            self.say("  The card that you gave was not written. To use it, put this at the file's top, in place of any other:");
+            self.say("  The GPU that you gave was not written to the file. To use it, put this at the top of the file, and remove any other gpu or vram line:");
             for line in given.config_lines() {
                 self.say(format!("    {line}"));
             }
@@ -209,7 +210,7 @@ impl Plan {
             .map(|severity| counted(recorded.found(severity), severity.name()));
         let found = match recorded.hidden() {
             0 => "is empty".to_owned(),
-            _ => format!("hides today's {}", listed(counts, "and")),
+            _ => format!("hides the existing {}", listed(counts, "and")),
         };
         self.say(format!(
             "Wrote {}, which {found}. Only new findings are reported.",
@@ -219,7 +220,7 @@ impl Plan {
             self.say(format!("  Hidden error: {error}"));
         }
         if recorded.hidden() > 0 {
-            self.say("  `caffelint check --no-baseline` shows all that is hidden.");
+            self.say("  `caffelint check --no-baseline` shows the hidden findings.");
         }
         Ok(())
     }
@@ -246,15 +247,15 @@ impl Plan {
         };
         let text = String::from_utf8(bytes).unwrap_or_default();
         if hook::is_in(&text) {
-            self.say(format!("Kept {name} as it is, which has the hook."));
+            self.say(format!("Kept {name} as it is. It already has the hook."));
             if hook::misses_deletions(&text) {
-                self.say("  It does not notice a deleted net. Replace it with this:");
+                self.say("  That hook does not notice a deleted net. Replace the hook with this:");
                 for line in hook::ITEM.lines() {
                     self.say(format!("    {line}"));
                 }
             }
             if hook::names_a_card(&text) {
-                self.say("  A --vram or --gpu there outranks caffelint.toml. Remove it, so that the hook agrees with the baseline.");
+                self.say("  The hook's --vram or --gpu flag overrides caffelint.toml. Remove the flag, so that the hook and the baseline use the same GPU.");
             }
         } else if let Some(addition) = hook::addition(&text) {
             self.say(format!(
@@ -271,7 +272,7 @@ impl Plan {
         }
         if let Some(key) = hook::narrowing_key(&text) {
             self.say(format!(
-                "  Its `{key}` holds for this hook too. See that it lets your nets be checked."
+                "  Its `{key}` setting applies to this hook too. Make sure that the setting does not skip your nets."
             ));
         }
         Ok(())
@@ -331,13 +332,13 @@ impl Plan {
         }
         for other in configs.iter().filter(|config| **config != own).flatten() {
             self.say(format!(
-                "  Files under {} have errors, and follow only that file. Fix them, or give it a baseline of its own.",
+                "  Some files with errors take their settings only from {}. Fix the errors, or set a baseline in that file.",
                 shown(other).display()
             ));
         }
         for error in errors {
             self.say(format!(
-                "  It ends with status 2 until this is fixed: {error}"
+                "  The check exits with status 2 until this is fixed: {error}"
             ));
         }
     }
@@ -357,7 +358,7 @@ impl Plan {
             self.say("Nothing was changed. `pre-commit install` makes the hook run in this clone.");
             return;
         }
-        self.say("Next, to check each commit (`pip install pre-commit` gets the tool that runs the hook):");
+        self.say("To check each commit, install pre-commit (`pip install pre-commit`) and run:");
         if set_up::repository(&Disk).is_none() {
             self.say(format!("  git init {}", self.top.display()));
         }
@@ -366,8 +367,8 @@ impl Plan {
     }
 }
 
-const NO_CARD: &str = "  It names no card, so GPU memory is not checked against one. \
-                       Add a line such as `gpu = \"gtx1080ti\"` or `vram = \"8GiB\"` at its top.";
+const NO_CARD: &str = "  It names no card, so caffelint does not check that the nets fit in GPU memory. \
+                       Add a line such as `gpu = \"gtx1080ti\"` or `vram = \"8GiB\"` at the top of the file.";
 
 /// The `caffelint.toml` that a file follows.
 fn config_of(project: &Project, path: &Path) -> Option<PathBuf> {

@@ -23,7 +23,7 @@ pub fn refusal(model: &Model) -> Option<String> {
     let layers: usize = model.analyses.iter().map(|net| net.layers().count()).sum();
     (layers > MOST_LAYERS).then(|| {
         format!(
-            "this net is too large for a page, with more than {} layers in its states: use graph \
+            "this net is too large for a page, with more than {} layers in all its states together. Use graph \
              --format dot, and draw that with Graphviz",
             grouped(MOST_LAYERS)
         )

@@ -76,7 +76,7 @@ function verdictOf(checked: Checked, isEmpty: boolean): [verdict: string, tone: 
   const found = counts.filter(({ count }) => count > 0);
   const lacksAChoice = weights.used === null && weights.choices.length > 0;
   const remark = {
-    log: "This is a log. Triage says what it shows.",
+    log: "This is a log. See the Triage tab for its diagnosis.",
     other: isEmpty ? "There is no text yet." : "This file is not a net, a solver or a log, so it was not checked.",
     net: lacksAChoice ? "No weights were checked with this net. Choose them in the menu above." : "",
     solver: "",

@@ -62,7 +62,7 @@ export function trialNotice({ trial, batchSize }: Memory, actions: Actions): HTM
 
 function noTotal({ unknown, parts }: Memory, actions: Actions): HTMLElement {
   const known = parts.reduce((sum, part) => sum + part.bytes, 0);
-  const text = `There is no total. ${unknown?.reason ?? ""} The known part takes ${size(known)}. `;
+  const text = `The total cannot be computed. ${unknown?.reason ?? ""} The known part takes ${size(known)}. `;
   return element("p", {}, text, ...actions.controls.forRemedy(unknown?.remedy ?? null));
 }
 
@@ -135,7 +135,7 @@ function report({ heaviest, savings, remarks }: Memory): HTMLElement[] {
       heaviest.map(({ name, type, bytes, isWhole }) => [`${name} (${type})`, (isWhole ? "" : "≥ ") + size(bytes)]),
     ),
     ...table(
-      "What would save most",
+      "Changes that would save the most memory",
       "savings",
       savings.map(({ name, bytes }) => [capitalised(name), size(bytes)]),
     ),

@@ -17,7 +17,7 @@ export function findingsPage(model: Model, remedies: Remedies, go: (finding: Fin
   return [
     items.length > 0 ? oneTabStop(tag("ul", { class: "findings" }, ...items)) : tag("p", {}, "No findings."),
     unlisted > 0 ? tag("p", {}, `${counted(unlisted, "more finding")} did not fit here. ${remedies.allFindings()}`) : null,
-    tag("p", { class: "quiet" }, `Read for ${model.caffe}.`),
+    tag("p", { class: "quiet" }, `Checked for ${model.caffe}.`),
   ];
 }
 
