@@ -65,8 +65,8 @@ pub enum Overwrite {
 pub fn describe_overwrites(net: &Analysis, overwrites: &[Overwrite]) -> String {
     let title = |id| layer_at(net, id).title();
     let describe = |overwrite: &Overwrite| match *overwrite {
-        Overwrite::OwnInput => "overwrites input that it has yet to read".to_owned(),
-        Overwrite::Unknown => "works in place, which may spoil its input".to_owned(),
+        Overwrite::OwnInput => "overwrites its input before it has read all of it".to_owned(),
+        Overwrite::Unknown => "works in place, which may corrupt its input".to_owned(),
         Overwrite::Input { slot, by } => {
             format!("has bottom {} overwritten by {}", slot + 1, title(by))
         }
@@ -74,6 +74,9 @@ pub fn describe_overwrites(net: &Analysis, overwrites: &[Overwrite]) -> String {
             format!("has top {} overwritten by {}", slot + 1, title(by))
         }
     };
+    if overwrites.is_empty() {
+        return "is not harmed by in-place writes".to_owned();
+    }
     listed(overwrites.iter().map(describe), "and")
 }
 

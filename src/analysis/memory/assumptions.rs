@@ -140,7 +140,7 @@ impl<'a> Job<'a> {
             return None;
         }
         Some(format!(
-            "layers of type {} keep no buffers of their own",
+            "layers of type {} allocate no internal buffers",
             listed(types, "and")
         ))
     }
@@ -200,7 +200,7 @@ fn word_source(net: &Analysis, source: &SizeSource) -> String {
         )
     };
     match source {
-        SizeSource::Loss(id) => format!("as {} needs", name(*id)),
+        SizeSource::Loss(id) => format!("the shape that {} needs", name(*id)),
         SizeSource::UnknownLoss(id) => format!("to match the prediction in {}", name(*id)),
         SizeSource::ParamStr => "from its param_str".to_owned(),
         SizeSource::LayerFields => "from its layer's fields".to_owned(),
@@ -215,7 +215,7 @@ fn word_source(net: &Analysis, source: &SizeSource) -> String {
             quoted(layer)
         ),
         SizeSource::Trial => "a trial size".to_owned(),
-        SizeSource::UsualChannels => "3 channels are usual".to_owned(),
+        SizeSource::UsualChannels => "most images have 3 channels".to_owned(),
     }
 }
 

@@ -82,11 +82,11 @@ impl Budget {
         };
         let outcome = match other.verdict(estimate) {
             Verdict::Exceeds => "is too small as well",
-            Verdict::Fits => "holds the run",
-            _ => "may hold the run",
+            Verdict::Fits => "has enough memory",
+            _ => "may have enough memory",
         };
         Some(format!(
-            "This card is sold in two sizes, and caffelint assumes the smaller; the {} (--gpu {}) {outcome}.",
+            "This card is sold in two sizes, and caffelint assumes the smaller one. The {} (--gpu {}) {outcome}.",
             larger.title,
             larger.flag_value()
         ))

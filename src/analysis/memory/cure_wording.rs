@@ -28,7 +28,7 @@ impl Cure<'_> {
             Outcome::Fits(total) if self.batch_changes().any(|change| change.feeds_batch_norm) => {
                 format!(
                     "The run then needs about {}, but BatchNorm takes its statistics from the smaller batch, and \
-                 iter_size does not make up for that.",
+                     iter_size does not correct that.",
                     bytes(*total)
                 )
             }
@@ -88,7 +88,7 @@ impl Cure<'_> {
                 Some("Give the unknown sizes with --shape; `caffelint memory` lists them.")
             }
             Outcome::FixedBatch(fit) if !fit.is_reshapes_doing => {
-                Some("`caffelint check --batch-size N` shows which.")
+                Some("Run `caffelint check --batch-size N` to see which size must change too.")
             }
             _ => None,
         }

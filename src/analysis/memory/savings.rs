@@ -78,7 +78,7 @@ pub fn savings(job: &Job, estimate: &Estimate) -> Vec<Saving> {
     }
     if job.platform.is_current() && estimate.overhead.handles > 0 {
         savings.push(Saving {
-change: "add engine: CAFFE to every layer that cuDNN runs, or build Caffe without it, which is slower".to_owned(),
+change: "add engine: CAFFE to every layer that cuDNN runs, or build Caffe without cuDNN (both are slower)".to_owned(),
 bytes: estimate.total().saturating_sub(job.without_cudnn().estimate().total()),
 });
     }

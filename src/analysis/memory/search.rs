@@ -27,7 +27,7 @@ impl Fit {
         if self.is_reshapes_doing {
             "fixed Reshape dimensions"
         } else {
-            "another size that the net fixes"
+            "another fixed size in the net"
         }
     }
 }

@@ -91,7 +91,7 @@ fn explain(
     let finding = Finding::new(
         span,
         format!(
-            "the export can free no size, because {subject} cannot be exported for other sizes"
+            "the export cannot make any input size dynamic, because {subject} cannot be exported for other sizes"
         ),
     );
     best.refusals.push(finding.help(

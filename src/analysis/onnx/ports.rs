@@ -65,7 +65,12 @@ impl<'g, 'a> Ports<'g, 'a> {
             name += "_out";
         }
         if name != own {
-            self.notes.push(format!("The output {} is named {}, because each input and output needs a name of its own in ONNX.", quoted(own), quoted(&name)));
+            self.notes.push(format!(
+                "The output {} is named {}, because ONNX needs a unique name for each input and \
+                output.",
+                quoted(own),
+                quoted(&name)
+            ));
         }
         if !self.unclaimed.remove(&value.id) {
             value = value.apply("Identity");

@@ -108,7 +108,7 @@ fn supported_type(layer: &Layer) -> Option<&'static LayerType> {
 fn unsupported_type(layer: &Layer, plan: &Plan) -> Finding {
     let is_other_meaning = TYPES.split(' ').any(|name| layer.is(name));
     let predicate = if is_other_meaning {
-        "is not the kind of layer that the ONNX export knows by this type name"
+        "is a fork's variant of this layer type, which the ONNX export does not support"
     } else {
         "has a type that the ONNX export does not support"
     };
@@ -183,15 +183,16 @@ fn own_source(layer: &Layer, plan: &Plan) -> Option<Finding> {
 // This Crop is known to be a fork's, from its schema.
 _ if matches!(plan.formula, Formula::AlignedCrop) => return None,
         Some(source) if !layer.is_sure_of(Stability::Varying) => {
-            format!("may compute something else than usual, because {} changes it", source.display())
+            format!("may not compute the standard result, because {} changes it", source.display())
         }
         _ if !plan.facts.windows.is_empty() && !layer.fork().is_sure_of(Claim::WindowSizes) => {
-            "may compute something else than usual, because the repository has its own pooling or convolution".to_owned()
+            "may not compute the standard result, because the repository has its own pooling or convolution \
+             code".to_owned()
         }
         _ => return None,
     };
     let help = format!(
-        "Read that source. If the layer computes the same as usual, set the dialect to {} to export it.",
+        "Read that source. If the layer computes the standard result, set the dialect to {} to export it.",
         layer.fork().dialect.name
     );
     Some(

@@ -193,12 +193,14 @@ impl<'g, 'a> Walk<'g, 'a> {
                     layer.tops[slot].span,
                     "works in place, and Caffe's output is then wrong",
                 );
-                return Err(finding.help("Give the top a name of its own.").into());
+                return Err(finding
+                    .help("Give the top a different name from the bottom.")
+                    .into());
             }
         }
         if let Some(repository) = LayerType::of(layer).and_then(|known| known.fork) {
             let note = format!(
-                "{} is no stock layer. It is exported as {repository} defines it.",
+                "{} is not a BVLC Caffe layer. It is exported as {repository} defines it.",
                 layer.kind.value
             );
             self.shared.borrow_mut().note(note);
@@ -259,7 +261,7 @@ impl<'g, 'a> Walk<'g, 'a> {
             .all(|(new, old)| new.shape == old.shape && new.shape.count().get().is_some());
         let (predicate, help) = if !plan.is_sound || !own.is_sound {
             (
-                "has a fault, so its output is unknown",
+                "has an error, so its output is unknown",
                 "Check the net with all rules, and fix what is reported for this layer.",
             )
         } else if !keeps_weights {
@@ -305,13 +307,13 @@ impl<'g, 'a> Walk<'g, 'a> {
         let length = Encoded::new(&graph).length;
         if has_faults && !is_explained {
             refuse(
-                "the net has faults, so it cannot be exported",
+                "the net has errors, so it cannot be exported",
                 "Check the net with all rules, and fix what is reported.",
             );
         } else if graph.outputs.is_empty() && !is_explained {
             refuse(
                 "the net computes no output in TEST",
-                "Add a layer that computes one. If the layers need a stage, choose that stage.",
+                "Add a layer that computes an output. If the layers need a stage, choose that stage.",
             );
         } else if length > MOST_BYTES {
             let message = format!(

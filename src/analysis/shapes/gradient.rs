@@ -36,15 +36,15 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
         return None;
     }
     let advice = if analysis.net.forces_backward() {
-        "force_backward runs every layer backward: remove it, or this layer."
+        "Remove force_backward, which runs every layer backward, or remove this layer."
     } else {
-        "Stop the gradient with propagate_down: false on the bottom that reads it."
+        "Set propagate_down: false on the bottom that reads this layer's top, to stop the gradient."
     };
     let is_sure = layer.is_sure_of(Stability::Stable);
     let caveat = if is_sure {
         ""
     } else {
-        " Your fork may have added that gradient."
+        " Your fork may implement this gradient."
     };
     let finding = if plan.gradient.is_absent {
         layer
@@ -65,7 +65,8 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
         ) {
             (Some(_), false) => "Set propagate_down to false for this bottom.",
             (None, false) => {
-                "Check the order of the bottoms, or give one propagate_down for each with false for this one."
+                "Check the order of the bottoms, or write one propagate_down for each bottom, with false for this \
+                 bottom."
             }
             (_, true) => advice,
         };
@@ -78,7 +79,7 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
             .finding(
                 bottom.span,
                 format!(
-                    "cannot send a gradient to {}, which asks for one",
+                    "cannot compute a gradient for {}, but the backward pass needs one",
                     quoted(&bottom.value)
                 ),
             )

@@ -138,8 +138,8 @@ fn of_classes(heads: &RegionHeads) -> Option<HeadMismatch> {
         .layer
         .finding(sampler.classes.span, predicate)
         .help(format!(
-            "Training aborts, or learns the wrong classes. With {classes} classes, the background \
-         among them, each region needs {}. Change num_output, or correct {setting}.",
+            "Change num_output, or correct {setting}. With {classes} classes (including the background), each region \
+             needs {}. With the current sizes, training aborts or learns the wrong classes.",
             listed(needed, "and")
         ));
     for (head, count, _) in &wrong {
@@ -188,10 +188,10 @@ fn of_images(analysis: &Analysis, heads: &RegionHeads) -> Option<HeadMismatch> {
     );
     let finding = layer
         .finding(classes.span, predicate)
-        .related(scores.num_output, "the other count")
+        .related(scores.num_output, "this layer uses another class count")
         .help(
-            "If the data have more classes than the net, training reads past the scores. If not, \
-             this count is only stale. Use one count everywhere, with the background.",
+            "Use the same class count everywhere, including the background. If the data has more classes than the \
+             net, training reads past the end of the scores. If it does not, this number is only out of date.",
         );
     Some(HeadMismatch::new(
         finding,
@@ -217,7 +217,7 @@ fn of_anchors(
     let mut wrong = Vec::new();
     let mut explains = Vec::new();
     let mut is_new = false;
-    for (head, each, what) in [(scores, 2, "scores"), (shifts, 4, "shifts")] {
+    for (head, each, what) in [(scores, 2, "scores"), (shifts, 4, "box offsets")] {
         let Some(head) = head else { continue };
         let outputs = analysis.top_shape(head.id, 0).dim(1);
         if !anchors.fits(outputs, each) {
@@ -258,9 +258,9 @@ fn of_anchors(
         counted(anchors.count, "anchor")
     );
     let mut finding = layer.finding(anchors.span, predicate).help(format!(
-        "The first pass fails, or pairs scores with the wrong anchors. Scales times ratios make \
-         {count} anchors, which need {} scores, a Reshape back to as many channels, and {} shifts. \
-         Change those, or the scales.",
+        "Change these layers, or change the anchor scales. {count} anchors (scales × ratios) need {} score channels, \
+         also after the Reshape, and {} box offsets. With the current sizes, the first forward pass fails or pairs \
+         scores with the wrong anchors.",
         count * 2,
         count * 4
     ));
@@ -309,8 +309,8 @@ fn of_grid(analysis: &Analysis, id: NodeId, layer: &Layer, grid: Grid) -> Option
         first.channels
     );
     let mut finding = layer.finding(grid.classes.span, predicate).help(format!(
-        "Caffe aborts, or reads the boxes from the wrong channels. Set num_output to {wanted} in \
-         {}, or correct {setting}, which counts no background.",
+        "Set num_output to {wanted} in {}, or correct {setting}, which does not include a background class. \
+         Otherwise Caffe aborts, or reads the boxes from the wrong channels.",
         listed(wrong.iter().map(name), "and")
     ));
     for head in &wrong {

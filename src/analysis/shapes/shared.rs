@@ -98,9 +98,9 @@ impl Sharer<'_> {
         if !differs {
             return None;
         }
-        let help = "Caffe aborts while it loads the net. Give the blobs different names, or the layers the same \
-                    settings and inputs.";
-        let predicate = format!("{}, but needs it as {own}, not {theirs}", self.shares);
+        let help = "Caffe aborts while it loads the net. Give the two param blocks different names, or give both \
+            layers the same settings and input shapes.";
+        let predicate = format!("{}, but needs shape {own}, not {theirs}", self.shares);
         let finding = self.layer.finding(self.name, predicate).help(help);
         Some(
             finding
@@ -125,7 +125,10 @@ impl Sharer<'_> {
             "{}, but has {field}: {}, not {}",
             self.shares, given.value, first.value
         );
-        let help = format!("Caffe aborts while it loads the net. Give a shared blob one {field}.");
+        let help = format!(
+            "Caffe aborts while it loads the net. Use the same {field} in every layer that shares \
+            this blob."
+        );
         let finding = self
             .layer
             .finding(given.span, predicate)

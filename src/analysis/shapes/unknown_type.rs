@@ -89,7 +89,8 @@ impl<'a> Reporter<'a> {
         let finding = match certainty {
             Certainty::Aborts => finding.help(format!("Caffe aborts while it loads the net. {advice}")),
             Certainty::Depends => finding
-                .help(format!("A Caffe without it aborts; caffelint takes the layer's tops as unknown. {advice}"))
+                .help(format!("Caffe aborts if it does not have this type, and caffelint cannot compute the layer's \
+                    output shapes. {advice}"))
                 .once_for(name),
         };
         let finding = if *certainty == Certainty::Depends && !*may_be_a_slip {
@@ -134,9 +135,10 @@ fn of_another_fork(layer: &Layer, known: &LayerType) -> Option<Fault> {
     let finding = layer
         .finding(
             layer.kind.span,
-            format!("needs a fork that has this type, as {owner} does"),
+            format!("needs a Caffe fork that has this layer type, such as {owner}"),
         )
-        .help("A Caffe without it aborts. It is checked as it works in that fork.")
+        .help("Use a fork that has this type, because any other Caffe aborts. caffelint checks the layer as that \
+            fork defines it.")
         .needs(need(name), known_in);
     Some(
         finding
@@ -158,7 +160,7 @@ fn is_reported(layer: &Layer) -> bool {
 
 fn judge(layer: &Layer, name: &str) -> Verdict {
     const DECLARE_IT: &str =
-        "If your Caffe has it, describe it under own-layers in caffelint.toml.";
+        "If your Caffe has this type, describe it under own-layers in caffelint.toml.";
     let fork = layer.fork();
     let certainty = fork.certainty(Claim::UnknownLayerType { is_slip: false });
     let of_a_fork = |advice: String| Verdict {
@@ -177,7 +179,7 @@ fn judge(layer: &Layer, name: &str) -> Verdict {
             meant: is_sure.then_some(meant),
             suggested: Some(meant),
             may_be_a_slip: true,
-            ..of_a_fork(format!("Caffe calls it {}.", quoted(meant)))
+            ..of_a_fork(format!("Caffe's name for this type is {}.", quoted(meant)))
         };
     }
     if let Some(elsewhere) = Elsewhere::find(LAYER_TYPE, name) {
@@ -194,9 +196,9 @@ fn judge(layer: &Layer, name: &str) -> Verdict {
     }
     if known_layer_types().contains_key(name) {
         let advice = if certainty == Certainty::Aborts {
-            "Other forks have it."
+            "Other forks have this type."
         } else {
-            "Forks mean different layers by it."
+            "Different forks use this name for different layers."
         };
         return of_a_fork(format!("{advice} {DECLARE_IT}"));
     }

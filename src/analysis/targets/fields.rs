@@ -12,12 +12,12 @@ use crate::caffe::model::{Block, Document};
 use crate::text::syntax::{FieldId, ValueKind};
 
 const WITH_KERNELS: [&str; 2] = ["convolution_param", "pooling_param"];
-const CANNOT_PARSE: &str = "It cannot parse the file.";
-const LOSES_KERNEL: &str = "It loses the block's other settings, and fails on \"kernel[i] > 0\".";
+const CANNOT_PARSE: &str = "The importer cannot parse a file with this field.";
+const LOSES_KERNEL: &str =
+    "The importer loses the block's other settings, and fails on \"kernel[i] > 0\".";
 const FAILS_ON_STEP: &str =
-    "It takes every field of the block as given, and fails on \"!params.has(\"step\")\".";
-const FAILS_ON_TEXT: &str =
-    "It skips an unknown number, but fails on a text in extractCustomParams.";
+    "The importer treats every field of the block as set, and fails on \"!params.has(\"step\")\".";
+const FAILS_ON_TEXT: &str = "The importer skips unknown numeric fields, but fails on a string field in extractCustomParams.";
 
 /// Each target, block and field of `importers.txt`.
 static ADDED: LazyLock<FxHashSet<[&str; 3]>> = LazyLock::new(|| {

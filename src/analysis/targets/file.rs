@@ -18,7 +18,10 @@ pub fn check(importer: &Importer, net: &Analysis) -> Verdicts {
     {
         let finding = Finding::new(
             old.block.head(),
-            format!("{} does not read the old layers blocks", importer.title),
+            format!(
+                "{} does not read the old V1 format (`layers` blocks)",
+                importer.title
+            ),
         );
         let help = "Upgrade the net and its weights with Caffe's upgrade_net_proto_text and upgrade_net_proto_binary.";
         verdicts.push((outcome, finding.help(help)));
@@ -45,10 +48,11 @@ pub fn check(importer: &Importer, net: &Analysis) -> Verdicts {
     {
         if !weighted.insert(&layer.name.value) {
             let predicate = format!(
-                "has an earlier layer's name, and {} fills the two otherwise than Caffe",
+                "has the same name as an earlier layer, and {} loads their weights differently from Caffe",
                 importer.title
             );
-            let help = "Caffe gives the stored weights only to the first. Give each layer a name of its own.";
+            let help = "Give each layer a unique name. Caffe loads the stored weights only into the first of these \
+                layers.";
             verdicts.push((
                 Outcome::Differs,
                 layer.finding(layer.name.span, predicate).help(help),
@@ -82,7 +86,7 @@ fn refuse_fields(importer: &Importer, net: &Analysis, verdicts: &mut Verdicts) {
             quoted(&root.document.source.text(span))
         );
         let finding = Finding::new(span, &message).help(format!(
-            "{symptom} Remove the field, or get its effect another way."
+            "Remove the field, or get its effect another way. {symptom}"
         ));
         verdicts.push((Outcome::Refuses, finding.once_for(message)));
     }
@@ -91,22 +95,24 @@ fn refuse_fields(importer: &Importer, net: &Analysis, verdicts: &mut Verdicts) {
 fn unknown_type(importer: &Importer, layer: &Layer) -> Finding {
     let advice = match &*layer.kind.value {
         _ if layer.bottoms.is_empty() => {
-            "Use an Input layer; `caffelint make-deploy` writes the net with one."
+            "Replace the layer with an Input layer. `caffelint make-deploy` does this for you."
         }
         _ if Scoring::of(layer).is_some() => {
-            "Remove it; `caffelint make-deploy` writes the net without."
+            "Remove the layer. `caffelint make-deploy` does this for you."
         }
-        "ArgMax" => "Remove it, and take the maximum in the caller.",
+        "ArgMax" => "Remove the layer, and take the maximum in your own code.",
         "Bias" => "Fold the bias into the layer before it, or use a Scale with bias_term.",
         "Split" | "Silence" => {
-            "Remove it: several layers may read one blob, and a blob may stay unread."
+            "Remove the layer. The target allows a blob to have several readers, or none."
         }
         "DepthwiseConvolution" | "ConvolutionDepthwise" => {
             "Use a Convolution with as many groups as channels."
         }
-        _ => "Write it with layers that the target has, or register a layer of your own there.",
+        _ => {
+            "Replace the layer with layers that the target supports, or register a custom layer in the target."
+        }
     };
-    let predicate = format!("is of a type that {} does not have", importer.title);
+    let predicate = format!("has a type that {} does not support", importer.title);
     layer
         .finding(layer.kind.span, predicate)
         .help(advice)
@@ -127,7 +133,8 @@ fn left_out(importer: &Importer, layer: &Layer, has_twin: bool) -> Option<(Outco
         "is not meant for TEST, but {} ignores include and exclude",
         importer.title
     );
-    let help = "It takes the layer as part of the net. Remove it, as `caffelint make-deploy` does.";
+    let help = "Remove the layer, as `caffelint make-deploy` does. Otherwise the importer treats it as part of the \
+        net.";
     Some((
         outcome,
         layer

@@ -45,7 +45,7 @@ fn check(v: &mut View) {
             v.differs(
                 kind,
                 "has the default base",
-                "then takes no logarithm",
+                "does not compute a logarithm with that base",
                 "Write base: 2.7182818.",
             )
             .fix = fix.map(|fix| fix.safe_if(false));
@@ -60,15 +60,15 @@ fn check(v: &mut View) {
             v.differs(
                 kind,
                 "subtracts the mean and divides by the deviation",
-                "only divides",
-                "Put an MVN with normalize_variance: false before it.",
+                "does not subtract the mean",
+                "Add an MVN with normalize_variance: false before this layer.",
             );
         }
         "Scale" if v.bottoms() > 1 => {
             v.refuses(
                 v.layer.bottoms[1].span,
                 "has two bottoms",
-                "The converter crashes. Use an Eltwise product of blobs of one shape.",
+                "Use an Eltwise product of two blobs with the same shape. The converter crashes on this layer.",
             );
         }
         "Scale" => shared::scales_channels_only(v),
@@ -77,8 +77,8 @@ fn check(v: &mut View) {
             v.differs(
                 kind,
                 "proposes regions as its Python code says",
-                "keeps 32 of the best 300, from anchors of base size 8",
-                "Change the Proposal in the converted model, or propose in the caller.",
+                "always keeps 32 of the best 300 regions, and uses anchors of base size 8",
+                "Edit the Proposal layer in the converted model, or compute the proposals in your own code.",
             );
         }
         "Slice" => slice(v),
@@ -100,9 +100,9 @@ fn check(v: &mut View) {
         {
             v.differs(
                 kind,
-                "is not on axis 1 of a matrix",
-                "lays its result out otherwise",
-                "Take the maximum in the caller.",
+                "does not work on axis 1 of a 2-D blob",
+                "gives the result a different layout",
+                "Take the maximum in your own code.",
             );
         }
         _ => mnn_forks::check(v),
@@ -113,13 +113,13 @@ fn convolution(v: &mut View) {
     if shared::is_not_2d(v) || v.bottoms() > 1 {
         v.differs(
             v.layer.kind.span,
-            "is no 2-D layer with one bottom",
-            "takes it for one",
+            "is not a 2-D convolution with one bottom",
+            "treats it as one",
             REWRITE,
         );
     }
     for (field, fix) in shared::uneven_lists(v) {
-        shared::misreads_list(v, field, "swaps them", fix);
+        shared::misreads_list(v, field, "swaps the two values", fix);
     }
 }
 
@@ -139,7 +139,7 @@ fn pooling(v: &mut View) {
         v.ignores(
             block,
             "round_mode",
-            "It rounds up. Use a size that the windows fit evenly.",
+            "Use an input size that the windows fit exactly, because the converter always rounds up.",
         );
     }
     shared::keeps_last_window(v);
@@ -153,7 +153,7 @@ fn negative_axis(v: &mut View, holder: &str) {
         v.refuses(
             block.place_of("axis"),
             "has a negative axis",
-            "Count it from the front.",
+            "Write the axis as a positive number.",
         )
         .fix = fix;
     }
@@ -166,15 +166,15 @@ fn eltwise(v: &mut View) {
         v.refuses_field(
             block,
             "coeff",
-            "It runs only 1, -1. Scale the bottoms with Power layers.",
+            "Scale the bottoms with Power layers. MNN supports only the coefficients 1, -1.",
         );
     }
     if v.is_in_place() && block.choice_or_default("operation") != "SUM" {
         v.differs(
             v.layer.tops[0].span,
             "works in place",
-            "wires it wrongly",
-            "Give the top a name of its own.",
+            "connects its blobs wrongly",
+            "Give the top a different name from the bottoms.",
         );
     }
 }
@@ -186,8 +186,8 @@ fn bias(v: &mut View) {
         let fix = v.positive_axis(block);
         v.differs(
             block.place_of("axis"),
-            "names the channels by a negative axis",
-            "misplaces the bias",
+            "uses a negative number for the channel axis",
+            "adds the bias on the wrong axis",
             "Write axis: 1.",
         )
         .fix = fix;
@@ -203,8 +203,8 @@ fn bias(v: &mut View) {
     } else if v.bottoms() > 1 || v.input().rank() == Some(2) || is_fused_wrongly {
         v.differs(
             v.layer.kind.span,
-            "adds no stored bias to an image's channels",
-            "takes it to",
+            "is not a stored bias for each channel of an image",
+            "treats it as one",
             REWRITE,
         );
     }
@@ -217,7 +217,7 @@ fn slice(v: &mut View) {
         v.refuses(
             v.layer.kind.span,
             "has no slice_point",
-            "The converter crashes. Write the points out.",
+            "Write each slice_point explicitly. The converter crashes without them.",
         )
         .fix = fix;
     }
@@ -233,15 +233,15 @@ fn flatten(v: &mut View) {
         v.differs(
             block.place_of("axis"),
             "has a negative axis",
-            "misreads it",
-            "Count it from the front.",
+            "reads that value wrongly",
+            "Write the axis as a positive number.",
         )
         .fix = fix;
     } else if end >= 0 && block.int_or_default("axis") > 0 {
         v.differs(
             block.place_of("end_axis"),
             "sets end_axis",
-            "misreads it",
+            "reads that value wrongly",
             "Use a Reshape.",
         );
     }
@@ -253,7 +253,11 @@ fn reshape(v: &mut View) {
         return;
     };
     if shared::reshape_dims(v) != [-1] {
-        v.refuses_field(block, field, "It fails on running. Write the whole shape.");
+        v.refuses_field(
+            block,
+            field,
+            "Write the whole shape. The converted model fails when it runs.",
+        );
     } else if block.int_or_default("axis") != 1 {
         v.ignores(block, field, "Write the whole shape.");
     }
@@ -268,13 +272,13 @@ fn crop(v: &mut View) {
         let advice = if has_settings && fix.is_some() {
             "Write offset: 0."
         } else {
-            "Write the offset that your Caffe cuts at. That is 0 in BVLC's, but one without \
-             crop_param, such as HED's, aligns the two maps."
+            "Write the offset that your Caffe uses. BVLC Caffe uses 0, but a fork without crop_param, such as HED's, \
+             aligns the two maps."
         };
         v.differs(
             v.layer.kind.span,
             "has no offset",
-            "then drops the layer",
+            "drops a Crop that has none",
             advice,
         )
         .fix = fix.map(|fix| {

@@ -15,9 +15,9 @@ pub fn check(v: &mut View) {
             let fix = shared_forks::whole_order(v);
             v.differs(
                 kind,
-                "leaves axes out of its order",
-                "fills them in wrongly",
-                "Name them all.",
+                "does not list every axis in its order",
+                "adds the missing axes wrongly",
+                "List all axes in order.",
             )
             .fix = fix;
         }
@@ -29,8 +29,8 @@ pub fn check(v: &mut View) {
             v.differs(
                 kind,
                 "has one factor for all channels",
-                "reads one for each",
-                "Store it once for each channel, and write channel_shared: false.",
+                "reads one factor for each channel",
+                "Store the factor once for each channel, and write channel_shared: false.",
             );
         }
         "DepthwiseConv" => depthwise(v),
@@ -38,7 +38,7 @@ pub fn check(v: &mut View) {
             v.differs(
                 kind,
                 "convolves three axes",
-                "gives its top another size",
+                "computes a different output size",
                 REWRITE,
             );
         }
@@ -53,13 +53,13 @@ fn depthwise(v: &mut View) {
         v.refuses_field(
             block,
             "num_output",
-            "It makes one output of each channel. Use a Convolution.",
+            "Use a Convolution. MNN computes only one output for each input channel.",
         );
     } else if block.has("group") && channels.differs(block.int_or_default("group")) {
         v.ignores(
             block,
             "group",
-            "It filters each channel alone. Use a Convolution.",
+            "Use a Convolution, because MNN filters each channel separately.",
         );
     }
 }
@@ -93,7 +93,7 @@ fn interp(v: &mut View) {
         v.differs(
             block.place_of(field),
             &format!("gives its size by {field}"),
-            "works out another size",
+            "computes a different size",
             GIVE_SIZE,
         );
     }
@@ -105,7 +105,7 @@ fn upsample(v: &mut View) {
         v.refuses(
             block.head(),
             "has no scale",
-            "Its top is then empty. Write the scale.",
+            "Write the scale. Without it, the converted layer's output is empty.",
         );
     } else if let Some(mask) = v.layer.bottoms.get(1) {
         v.differs(
@@ -129,24 +129,24 @@ fn prior_box(v: &mut View) {
     if shared_forks::lacks_variance(v) {
         v.refuses(
             block.head(),
-            "leaves variance unsaid",
-            "It crashes. Write variance: 0.1 four times.",
+            "omits variance",
+            "Write variance: 0.1 four times. MNN crashes without these values.",
         );
     } else if block.count("variance") == 1 {
         v.differs(
             block.place_of("variance"),
             "has one variance for all four offsets",
-            "reads four",
-            "Write it four times.",
+            "reads four variances",
+            "Write the variance four times.",
         );
     }
     for field in ["step", "step_h", "step_w"] {
         if block.float_or_default(field).fract() != 0.0 {
             v.differs(
                 block.place_of(field),
-                "has a step with a fraction",
-                "takes only whole steps",
-                "Compute the priors in the caller.",
+                "has a fractional step",
+                "supports only whole steps",
+                "Compute the priors in your own code.",
             );
         }
     }
@@ -166,7 +166,7 @@ fn detection_output(v: &mut View) {
         v.ignores(
             nms,
             "top_k",
-            "It limits only the boxes that it keeps. Lower keep_top_k.",
+            "Lower keep_top_k, because MNN limits only the number of boxes that it keeps.",
         );
     }
     shared_forks::box_limits(v);

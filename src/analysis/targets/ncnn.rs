@@ -50,15 +50,15 @@ fn check(v: &mut View) {
             v.differs(
                 v.layer.kind.span,
                 "repeats its input",
-                "hands it on as it is",
-                "Use a Concat of the same bottom.",
+                "passes the input on unchanged",
+                "Use a Concat that lists the same bottom several times.",
             );
         }
         "LSTM" => {
             v.differs(
                 v.layer.kind.span,
-                "has Caffe's layout of steps and weights",
-                "reads another",
+                "uses Caffe's layout for time steps and weights",
+                "expects a different layout",
                 REWRITE,
             );
         }
@@ -71,7 +71,7 @@ fn wiring(v: &mut View) {
     if layer.format == Format::NetInput {
         if let Some(slot) = (0..layer.tops.len()).find(|&slot| v.readers(slot).len() > 1) {
             let fix = input_layer(v);
-            let advice = "It fails in find_blob_index_by_name. Declare it in an Input layer.";
+            let advice = "Declare the input in an Input layer. Otherwise ncnn fails in find_blob_index_by_name.";
             v.refuses(layer.tops[slot].span, "is read by several layers", advice)
                 .fix = fix;
         }
@@ -82,7 +82,7 @@ fn wiring(v: &mut View) {
         v.refuses(
             layer.name.span,
             "has a name that is empty, very long or has a space",
-            "Rename it, in the weights too.",
+            "Rename the layer, both here and in the weights file.",
         );
     }
     if !v.is_in_place() {
@@ -95,13 +95,13 @@ fn wiring(v: &mut View) {
         v.refuses(
             layer.tops[0].span,
             "has several bottoms and works in place",
-            "Give the top a name of its own.",
+            "Give the top a different name from the bottoms.",
         );
     } else if follows_namesake {
         v.refuses(
             layer.name.span,
             "works in place after a layer of the same name",
-            "Rename one.",
+            "Rename one of the two layers.",
         );
     }
 }
@@ -157,7 +157,7 @@ fn convolution(v: &mut View) {
         v.differs(
             v.layer.kind.span,
             "is not two-dimensional",
-            "takes it to be",
+            "treats it as two-dimensional",
             REWRITE,
         );
     }
@@ -166,8 +166,8 @@ fn convolution(v: &mut View) {
     {
         v.refuses(
             block.place_of("group"),
-            "has not one group for each output",
-            "It crashes. Use a Convolution.",
+            "has a group that differs from num_output",
+            "Use a Convolution. ncnn crashes on this layer.",
         );
     }
     let is_tall = matches!(v.windows(), [height, width] if height.kernel > width.kernel);
@@ -180,7 +180,7 @@ fn convolution(v: &mut View) {
             )
             .fix = fix;
         } else {
-            shared::misreads_list(v, field, "uses the first for both", fix);
+            shared::misreads_list(v, field, "uses the first value for both", fix);
         }
     }
     shared::lone_pad(v);
@@ -194,8 +194,8 @@ fn pooling(v: &mut View) {
         let advice = "Add 6=1 to the layer's line in the .param file.";
         v.differs(
             v.settings("pooling_param").place_of("pad"),
-            "counts its padding in the mean",
-            "leaves it out",
+            "includes the padding in its average",
+            "excludes the padding",
             advice,
         );
     }
@@ -203,7 +203,7 @@ fn pooling(v: &mut View) {
         v.differs(
             v.layer.kind.span,
             "has a kernel larger than its input",
-            "gives another size",
+            "computes a different output size",
             "Use global_pooling.",
         );
     }
@@ -228,17 +228,22 @@ fn axis(v: &mut View, holder: &str) {
     }
     let fix = v.positive_axis(block);
     match v.axis(block, "axis") {
-        Some(0) => v.differs(span, "works along the batch", "has no such axis", REWRITE),
+        Some(0) => v.differs(
+            span,
+            "works along the batch axis",
+            "has no batch axis",
+            REWRITE,
+        ),
         Some(1) if v.kind() != "Softmax" => v.refuses(
             span,
-            "names the channels by a negative axis",
+            "uses a negative number for the channel axis",
             "Write axis: 1.",
         ),
         _ => v.differs(
             span,
             "has a negative axis",
-            "takes the one before it",
-            "Count it from the front.",
+            "uses the axis before that one",
+            "Write the axis as a positive number.",
         ),
     }
     .fix = fix;
@@ -256,9 +261,9 @@ fn concat(v: &mut View) {
     if follows_global_pooling && block.int_or_default("axis") > 1 {
         v.differs(
             block.place_of("axis"),
-            "joins global poolings on a spatial axis",
-            "gives those no such axis",
-            "Reshape them first.",
+            "joins the outputs of global poolings on a spatial axis",
+            "gives those outputs no spatial axes",
+            "Reshape the pooled blobs first.",
         );
     }
 }
@@ -269,13 +274,13 @@ fn scale(v: &mut View) {
         v.refuses(
             v.settings("scale_param").place_of("bias_term"),
             "has two bottoms and a bias",
-            "Add the bias in a Scale of its own.",
+            "Add the bias in a separate Scale layer.",
         );
     } else if v.bottoms() > 1 && factors.rank() > Some(2) && factors.count_from(2).differs(1) {
         v.differs(
             v.layer.bottoms[1].span,
             "has a factor for each position",
-            "takes one for each channel",
+            "expects one factor for each channel",
             "Use an Eltwise product.",
         );
     }
@@ -290,7 +295,11 @@ fn flatten(v: &mut View) {
         } else {
             "end_axis"
         };
-        v.ignores(block, field, "It flattens all of a sample. Use a Reshape.");
+        v.ignores(
+            block,
+            field,
+            "Use a Reshape, because ncnn always flattens the whole sample.",
+        );
     }
 }
 
@@ -313,16 +322,16 @@ fn reshape(v: &mut View) {
     } else if dims.len() > 1 && v.output().dim(0).differs(v.input().dim(0)) {
         v.differs(
             span,
-            "changes the batch",
-            "has no such axis",
-            "Keep the first dimension.",
+            "changes the batch size",
+            "has no batch axis",
+            "Keep the first dimension unchanged.",
         );
     } else if dims.len() == 3 && dims[1..].contains(&0) && v.input().rank() == Some(4) {
         v.differs(
             span,
-            "copies an axis with 0",
-            "counts those from the end",
-            "Write the size out.",
+            "copies an axis with dim: 0",
+            "counts such axes from the end",
+            "Write the real size instead of 0.",
         );
     }
 }
@@ -334,8 +343,8 @@ fn crop(v: &mut View) {
         let fix = v.positive_axis(block);
         v.differs(
             block.place_of("axis"),
-            "counts its axis from the end or the batch",
-            "misplaces the offsets",
+            "has an axis that is negative or 0",
+            "applies the offsets to the wrong axes",
             "Use a positive axis.",
         )
         .fix = fix;
@@ -344,11 +353,11 @@ fn crop(v: &mut View) {
             .tail(1)
             .differs(&v.net.bottom_shape(v.id, 1).tail(1))
     {
-        let advice = "Crop against a blob that has the same channels.";
+        let advice = "Use a second bottom that has the same number of channels as the first.";
         v.differs(
             v.layer.bottoms[1].span,
-            "leaves some axes whole",
-            "crops them all to this blob's, the channels too",
+            "crops only some axes",
+            "crops every axis, including the channels, to this blob's size",
             advice,
         );
     }
@@ -365,7 +374,7 @@ fn reduction(v: &mut View) {
         v.ignores(
             block,
             field,
-            "It sums all of a sample. Set it in the .param file.",
+            "Set this option in the .param file, because the converted layer sums the whole sample.",
         );
     }
 }

@@ -31,17 +31,17 @@ pub fn check(v: &mut View) {
         "Reorg" => {
             v.differs(
                 kind,
-                "orders its cells as Darknet does",
-                "takes another order",
+                "orders its output values as Darknet does",
+                "uses a different order",
                 REWRITE,
             );
         }
         "ROIPooling" | "PSROIPooling" | "ROIAlign" => {
             v.differs(
                 kind,
-                "pools many regions, each after its image's index",
-                "pools one, and reads no index",
-                "Extract the top once for each region, given as four numbers.",
+                "pools a list of regions that each start with an image index",
+                "pools only one region, given without an index",
+                "Run the layer once for each region, and give the region as four coordinates.",
             );
         }
         "Yolov3DetectionOutput" => {
@@ -55,9 +55,9 @@ pub fn check(v: &mut View) {
         "Python" if has_own_anchors(v) => {
             v.differs(
                 v.settings("python_param").place_of("param_str"),
-                "has anchors of its own",
-                "uses scales of 8, 16 and 32 and ratios of 0.5, 1 and 2",
-                "Propose the regions in the caller.",
+                "has custom anchors",
+                "always uses scales of 8, 16 and 32 and ratios of 0.5, 1 and 2",
+                "Compute the region proposals in your own code.",
             );
         }
         _ => {}
@@ -87,11 +87,11 @@ fn interp(v: &mut View) {
     let block = v.settings("interp_param");
     let is_resized = v.output().differs(&v.input()) || v.input().count_from(2).get().is_none();
     if block.int_or_default("shrink_factor") > 1 {
-        v.ignores(block, "shrink_factor", "Give height and width.");
+        v.ignores(block, "shrink_factor", "Set height and width instead.");
     } else if block.int_or_default("zoom_factor") > 1
         || block.has("height") && is_resized && !shared_forks::is_one_pixel(v)
     {
-        let advice = "Give height and width, and add 6=1 to the layer's line in the .param file.";
+        let advice = "Set height and width, and add 6=1 to the layer's line in the .param file.";
         v.differs(
             v.layer.kind.span,
             "interpolates with the corners aligned",
@@ -107,21 +107,21 @@ fn permute(v: &mut View) {
     if shared::moves_the_batch(v) {
         v.differs(
             kind,
-            "moves the batch",
-            "then moves no axis",
+            "moves the batch axis",
+            "skips such a Permute",
             "Keep axis 0 first.",
         );
     } else if rank == Some(3) {
         v.refuses(
             kind,
             "permutes a blob of three axes",
-            "It fails on running. Write 0=1 in the layer's line in the .param file.",
+            "Write 0=1 in the layer's line in the .param file. Otherwise the converted model fails when it runs.",
         );
     } else if rank > Some(4) {
         v.differs(
             kind,
             "permutes more than four axes",
-            "then moves none",
+            "skips such a Permute",
             REWRITE,
         );
     }
@@ -133,8 +133,8 @@ fn normalize_vector(v: &mut View) {
         v.differs(
             v.layer.kind.span,
             "normalises the channels of a vector",
-            "takes a vector for one channel",
-            "Reshape it to four axes first.",
+            "treats the vector as a single channel",
+            "Reshape the input to four axes first.",
         );
     }
 }
@@ -153,8 +153,8 @@ fn prior_box(v: &mut View) {
             v.differs(
                 ratio.span,
                 "repeats an aspect ratio, which SSD counts once",
-                "makes priors for it again",
-                "Remove it.",
+                "generates its priors twice",
+                "Remove the repeated aspect_ratio.",
             );
             return;
         }
@@ -171,7 +171,7 @@ fn detection_output(v: &mut View) {
         v.refuses(
             nms.place_of("top_k"),
             "lets any number of boxes into NMS",
-            "It finds no boxes, or crashes. Give nms_param a top_k above 0.",
+            "Give nms_param a top_k above 0. Otherwise ncnn finds no boxes, or crashes.",
         );
     }
     if !block.flag_or_default("share_location") {

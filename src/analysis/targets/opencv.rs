@@ -52,7 +52,7 @@ fn check(v: &mut View) {
             v.refuses_field(
                 v.settings("batch_norm_param"),
                 "use_global_stats",
-                "It takes that only for a batch of 1. Remove the field.",
+                "Remove the field. OpenCV supports batch statistics only for a batch of 1.",
             );
         }
         "LRN" => lrn(v),
@@ -66,7 +66,7 @@ fn check(v: &mut View) {
             v.differs(
                 v.layer.kind.span,
                 "has only the input as its bottom",
-                "fuses it away wrongly",
+                "optimises the layer away incorrectly",
                 "Remove the layer.",
             );
         }
@@ -91,7 +91,7 @@ fn input(v: &mut View) {
             v.refuses(
                 top.span,
                 "declares an input that nothing reads",
-                "Remove it.",
+                "Remove the input.",
             );
         }
     }
@@ -103,10 +103,14 @@ fn convolution(v: &mut View) {
         v.refuses(
             block.place_of("kernel_size"),
             "has one kernel_size for a blob of five axes",
-            "Give one for each of three spatial axes.",
+            "Give one kernel_size for each of the three spatial axes.",
         );
     } else if shared::has_other_channel_axis(v) {
-        v.ignores(block, "axis", "Move that axis to the channels.");
+        v.ignores(
+            block,
+            "axis",
+            "Move that axis to position 1, where the channels are.",
+        );
     }
     shared::lone_pad(v);
 }
@@ -128,15 +132,15 @@ fn deconvolution(v: &mut View) {
             block.place_of("pad"),
             "pads a 1×1 kernel",
             "skips the padding",
-            "Use a Crop for it.",
+            "Use a Crop layer instead of the pad.",
         );
     }
     if shared::is_grouped_before_batch_norm(v) {
         v.differs(
             block.place_of("group"),
             "has groups and a BatchNorm after it",
-            "fuses the two wrongly",
-            "Call enableFusion(false), or merge them beforehand.",
+            "fuses the two layers wrongly",
+            "Call enableFusion(false), or merge the BatchNorm into this layer first.",
         );
     }
     shared::lone_pad(v);
@@ -164,7 +168,11 @@ fn is_fused(v: &View) -> bool {
 fn eltwise(v: &mut View) {
     let block = v.settings("eltwise_param");
     if block.has("coeff") && block.choice_or_default("operation") != "SUM" {
-        v.refuses_field(block, "coeff", "Only a sum takes it. Remove it.");
+        v.refuses_field(
+            block,
+            "coeff",
+            "Remove coeff, which applies only to the SUM operation.",
+        );
     }
 }
 
@@ -192,7 +200,7 @@ fn scale(v: &mut View) {
         v.refuses(
             block.head(),
             "follows a convolution without one factor for each channel",
-            "It fails in fuseWeights. Call enableFusion(false).",
+            "Call enableFusion(false). Otherwise OpenCV fails in fuseWeights.",
         );
     } else if block.int_or_default("axis") < 0 && !(is_fused(v) && v.axis(block, "axis") == Some(1))
     {
@@ -200,22 +208,22 @@ fn scale(v: &mut View) {
         v.refuses(
             block.place_of("axis"),
             "has a negative axis",
-            "Count it from the front.",
+            "Write the axis as a positive number.",
         )
         .fix = fix;
     } else if shared::has_bias_and_two_bottoms(v) {
         v.differs(
             block.place_of("bias_term"),
             "has two bottoms and a bias",
-            "mixes the bias up with the factors",
-            "Add the bias in a Scale of its own.",
+            "confuses the bias with the factors",
+            "Add the bias in a separate Scale layer.",
         );
     } else if v.bottoms() == 1 && block.int_or_default("axis") > 1 && shared::follows_convolution(v)
     {
         v.differs(
             block.place_of("axis"),
             "scales a spatial axis after a convolution",
-            "fuses it as one for the channels",
+            "fuses the layer as if it scaled the channels",
             "Call enableFusion(false).",
         );
     }
@@ -229,7 +237,7 @@ fn slice(v: &mut View) {
         v.refuses(
             v.layer.kind.span,
             "has no slice_point, and tops that nothing reads",
-            "Write the points out.",
+            "Write each slice_point explicitly.",
         )
         .fix = fix;
     }
@@ -241,7 +249,7 @@ fn reshape(v: &mut View) {
         v.refuses(
             block.place_of("axis"),
             "has a negative axis",
-            "Write the whole shape, with 0 for the axes that stay.",
+            "Write the whole shape, with dim: 0 for each unchanged axis.",
         );
     } else if block.int_or_default("num_axes") == 0 {
         v.refuses_field(block, "num_axes", "Write the whole shape.");

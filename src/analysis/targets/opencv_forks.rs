@@ -17,8 +17,8 @@ pub fn check(v: &mut View) {
             let fix = shared_forks::whole_order(v);
             v.refuses(
                 v.settings("permute_param").head(),
-                "leaves axes out of its order",
-                "Name them all.",
+                "does not list every axis in its order",
+                "List all axes in order.",
             )
             .fix = fix;
         }
@@ -58,7 +58,7 @@ fn axpy(v: &mut View) {
             scaled.span,
             "scales its second bottom and adds the third",
             "scales the third and adds the second",
-            "Swap the two in a copy for OpenCV.",
+            "Swap these two bottoms in a copy of the net for OpenCV.",
         );
     }
 }
@@ -128,7 +128,7 @@ fn prior_box(v: &mut View) {
         v.ignores(
             block,
             field,
-            "It takes the second bottom's size. Make the two agree.",
+            "Make this value equal to the size of the second bottom, which OpenCV uses instead.",
         );
     }
 }
@@ -149,7 +149,7 @@ fn detection_output(v: &mut View) {
     if !nms.has("nms_threshold") {
         v.refuses(
             nms.head(),
-            "leaves nms_threshold unsaid",
+            "omits nms_threshold",
             "Write nms_threshold: 0.3 in nms_param.",
         )
         .fix = nms.insertion("nms_threshold", "0.3");
@@ -163,7 +163,8 @@ fn detection_output(v: &mut View) {
         v.refuses_field(
             block,
             "variance_encoded_in_target",
-            "It then takes priors without variances. Slice those off.",
+            "Remove the variances from the priors with a Slice layer. With this setting, OpenCV expects priors \
+             without variances.",
         );
     }
     if block.int_or_default("background_label_id") == -1 && block.flag_or_default("share_location")
@@ -171,7 +172,7 @@ fn detection_output(v: &mut View) {
         v.refuses_field(
             block,
             "background_label_id",
-            "Write the number of classes, which is no class either.",
+            "Set background_label_id to num_classes, which also means that no class is the background.",
         );
     }
     shared_forks::box_limits(v);
@@ -182,8 +183,8 @@ fn proposal(v: &mut View) {
     if block.exists() && !(block.has("ratio") && block.has("scale")) {
         v.refuses(
             block.head(),
-            "leaves its anchors unsaid",
-            "Write each ratio and scale.",
+            "omits the anchor ratios or scales",
+            "Write every ratio and scale in proposal_param.",
         );
     }
 }
@@ -200,12 +201,16 @@ fn resample(v: &mut View) {
             v.differs(
                 block.place_of("type"),
                 "interpolates between the pixels' centres",
-                "samples other places",
+                "samples at different positions",
                 REWRITE,
             );
         }
         Some(_) => {
-            v.refuses_field(block, "type", "It has only NEAREST and LINEAR.");
+            v.refuses_field(
+                block,
+                "type",
+                "Use NEAREST or LINEAR, the only types that OpenCV supports.",
+            );
         }
     }
 }

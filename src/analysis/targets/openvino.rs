@@ -45,7 +45,7 @@ fn check(v: &mut View) {
             v.ignores(
                 v.settings("eltwise_param"),
                 "coeff",
-                "It reads them only for two bottoms. Sum in pairs.",
+                "Add the bottoms in pairs, because OpenVINO reads coeff only for two bottoms.",
             );
         }
         "BatchNorm" => shared::batch_statistics(v),
@@ -55,16 +55,16 @@ fn check(v: &mut View) {
         {
             v.differs(
                 v.settings("lrn_param").place_of("k"),
-                "has a k, which Caffe ignores within a channel",
+                "sets k, which Caffe ignores for WITHIN_CHANNEL",
                 "uses it",
-                "Remove it.",
+                "Remove k.",
             );
         }
         "MVN" if v.settings("mvn_param").flag_or_default("across_channels") => {
             v.differs(
                 v.settings("mvn_param").place_of("across_channels"),
                 "normalises across channels",
-                "takes other axes",
+                "normalises over different axes",
                 REWRITE,
             );
         }
@@ -76,7 +76,7 @@ fn check(v: &mut View) {
                 v.refuses_field(
                     v.settings("reshape_param"),
                     field,
-                    "Write the whole shape, with 0 for the axes that stay.",
+                    "Write the whole shape, with dim: 0 for each unchanged axis.",
                 );
             }
         }
@@ -90,7 +90,7 @@ fn convolution(v: &mut View) {
     if shared::is_not_2d(v) || v.bottoms() > 1 {
         v.refuses(
             v.layer.kind.span,
-            "is no 2-D layer with one bottom",
+            "is not a 2-D convolution with one bottom",
             REWRITE,
         );
     }
@@ -103,7 +103,7 @@ fn convolution(v: &mut View) {
             )
             .fix = fix;
         } else {
-            shared::misreads_list(v, field, "uses the first for both", fix);
+            shared::misreads_list(v, field, "uses the first value for both", fix);
         }
     }
     let has_wide_groups = v.input().dim(1).differs(block.int_or_default("group"));
@@ -111,8 +111,8 @@ fn convolution(v: &mut View) {
         v.differs(
             block.place_of("group"),
             "has groups and a BatchNorm after it",
-            "fuses the two wrongly",
-            "Merge them beforehand.",
+            "fuses the two layers wrongly",
+            "Merge the BatchNorm into this layer before you convert the net.",
         );
     }
 }
@@ -129,8 +129,8 @@ fn pooling(v: &mut View) {
         v.differs(
             mask.span,
             "has a top for its mask",
-            "numbers the positions otherwise",
-            "Do not read it.",
+            "numbers the positions differently",
+            "Do not use the mask.",
         );
     }
     let overruns = v.on_some_axis(|window, size| {
@@ -139,11 +139,11 @@ fn pooling(v: &mut View) {
             .differs(window.pooled(size, false, false))
     });
     if shared::pools(v, "AVE") && shared::is_padded(v) && overruns {
-        let advice = "Use a size that the windows fit evenly.";
+        let advice = "Use an input size that the windows fit exactly.";
         v.differs(
             v.layer.kind.span,
             "has a last window that runs past the padding",
-            "divides it by the whole kernel",
+            "divides that window's sum by the full kernel size",
             advice,
         );
     }
@@ -157,7 +157,7 @@ fn scale(v: &mut View) {
             block.place_of("bias_term"),
             "has two bottoms and a bias",
             "loses the bias",
-            "Add it in a Scale of its own.",
+            "Add the bias in a separate Scale layer.",
         );
     }
     let Some(field) = shared::odd_scale(v) else {
@@ -177,7 +177,7 @@ fn scale(v: &mut View) {
         v.refuses_field(
             block,
             field,
-            "It scales only the channels. Move that axis there.",
+            "Move that axis to position 1, because OpenVINO scales only the channels.",
         );
     } else {
         shared::scales_channels_only(v);
@@ -191,7 +191,7 @@ fn bias(v: &mut View) {
         v.refuses(
             block.place_of("axis"),
             "has a negative axis",
-            "Count it from the front.",
+            "Write the axis as a positive number.",
         )
         .fix = fix;
     } else if v.bottoms() > 1 || !matches!(block.int_or_default("num_axes"), 0 | 1) {
@@ -208,15 +208,15 @@ fn arg_max(v: &mut View) {
     if !block.has("axis") || block.flag_or_default("out_max_val") {
         v.refuses(
             v.layer.kind.span,
-            "has no axis or gives the values",
-            "Give an axis, and take only the indices.",
+            "has no axis or sets out_max_val",
+            "Set axis, and remove out_max_val.",
         );
     } else if block.int_or_default("top_k") > 1 {
         v.differs(
             block.place_of("top_k"),
             "gives several indices",
-            "orders them otherwise",
-            "Sort in the caller.",
+            "orders them differently",
+            "Sort the indices in your own code.",
         );
     }
 }

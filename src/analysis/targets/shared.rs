@@ -7,7 +7,8 @@ use crate::caffe::forks::Claim;
 use crate::caffe::layers::{Family, Operation};
 use crate::caffe::model::{Block, Format};
 
-pub const REWRITE: &str = "Write the same with other layers, or compute it in the caller.";
+pub const REWRITE: &str =
+    "Replace the layer with other layers, or compute this step in your own code.";
 const WINDOW_LISTS: [(&str, &str); 4] = [
     ("kernel_size", "kernel"),
     ("pad", "pad"),
@@ -24,12 +25,12 @@ pub fn check(v: &mut View) {
     }
     let eltwise = v.settings("eltwise_param");
     if v.kind() == "Eltwise" && v.is_in_place() && eltwise.choice_or_default("operation") == "SUM" {
-        let advice =
-            "Caffe loses the first bottom here. Give the top a name of its own, and train again.";
+        let advice = "Give the top a different name from the bottoms, and train again. Caffe loses the first bottom in an \
+             in-place sum.";
         v.differs(
             v.layer.tops[0].span,
             "sums in place",
-            "does not copy Caffe's fault",
+            "does not reproduce Caffe's wrong result",
             advice,
         );
     }
@@ -44,7 +45,7 @@ pub fn old_axis(v: &mut View, holder: &str, field: &str) {
         let name = Span::new(start, start + field.len());
         let fix = Fix::replace(name, "axis", "Write axis").safe_if(has_axis);
         let is_plain = block.takes("axis") && !block.has("axis") && names(block, field).len() == 1;
-        v.ignores(block, field, "Write axis.").fix = is_plain.then_some(fix);
+        v.ignores(block, field, "Rename the field to axis.").fix = is_plain.then_some(fix);
     }
 }
 
@@ -108,7 +109,7 @@ pub fn lone_pad(v: &mut View) {
             v.differs(
                 block.place_of(given),
                 &what,
-                "then pads neither",
+                "then pads neither axis",
                 &format!("Add {absent}: 0."),
             )
             .fix = fix;
@@ -184,8 +185,8 @@ pub fn empty_window(v: &mut View) {
         let advice = "Use a kernel that is at least the stride, or change the input's size.";
         v.differs(
             v.layer.kind.span,
-            "has a last window wholly outside the input",
-            "fills it otherwise",
+            "has a last window completely outside the input",
+            "gives that window a different value",
             advice,
         );
     }
@@ -199,8 +200,7 @@ pub fn uses_batch_statistics(v: &View) -> bool {
 
 pub fn batch_statistics(v: &mut View) {
     if uses_batch_statistics(v) {
-        let advice =
-            "It uses the stored statistics, where Caffe uses the batch's. Remove the field.";
+        let advice = "Remove the field, so that Caffe also uses the stored statistics.";
         v.ignores(v.settings("batch_norm_param"), "use_global_stats", advice);
     }
 }
@@ -215,7 +215,7 @@ pub fn lrn_offset(v: &mut View) {
         v.ignores(
             block,
             "k",
-            "It uses 1. Divide alpha by k, and scale the top by k to the power of -beta.",
+            "Divide alpha by k, remove k, and multiply the output by k to the power of -beta.",
         );
     }
 }
@@ -252,7 +252,7 @@ pub fn mvn_eps(v: &mut View) {
             block.place_of("eps"),
             "has a large eps, which Caffe adds to the deviation",
             "adds it to the variance",
-            "Use a smaller one.",
+            "Use a smaller eps.",
         );
     }
 }
@@ -280,7 +280,8 @@ pub fn scales_channels_only(v: &mut View) {
         v.ignores(
             block,
             field,
-            "It scales each channel. Move that axis to the channels, or use Power for one factor.",
+            "Move the scaled axis to position 1, because the target scales only the channels. For a single factor, \
+             use a Power layer.",
         );
     }
 }
@@ -329,7 +330,7 @@ pub fn one_input_each(v: &mut View) {
         v.refuses(
             v.layer.tops[1].span,
             "declares several inputs at once",
-            "Give each an Input layer of its own.",
+            "Declare each input in a separate Input layer.",
         );
     }
 }

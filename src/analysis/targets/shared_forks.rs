@@ -4,8 +4,8 @@ use super::view::View;
 use crate::base::finding::Fix;
 use crate::base::source::Span;
 
-pub const DECODE: &str = "Decode the boxes in the caller.";
-pub const GIVE_SIZE: &str = "Give height and width instead.";
+pub const DECODE: &str = "Decode the boxes in your own code.";
+pub const GIVE_SIZE: &str = "Set height and width in interp_param instead.";
 
 /// Says what no importer does with an Interp, and whether the layer is refused.
 pub fn refuses_interp(v: &mut View) -> bool {
@@ -63,7 +63,7 @@ pub fn box_limits(v: &mut View) {
     if block.int_or_default("keep_top_k") < 0 {
         v.refuses(
             block.place_of("keep_top_k"),
-            "keeps any number of boxes",
+            "has no limit on the number of boxes that it keeps",
             "Give a keep_top_k above 0.",
         );
     }
@@ -79,8 +79,8 @@ pub fn fixed_box_coding(v: &mut View) {
     if block.choice_or_default("code_type") != "CENTER_SIZE" {
         v.differs(
             block.place_of("code_type"),
-            "codes its boxes by their corners",
-            "reads a centre and a size",
+            "encodes its boxes by their corners",
+            "decodes them as a centre and a size",
             DECODE,
         );
     }
@@ -91,7 +91,7 @@ pub fn fixed_box_coding(v: &mut View) {
         v.ignores(
             block,
             "background_label_id",
-            "It never reports class 0. Make that the background.",
+            "Make class 0 the background, because the target never reports class 0.",
         );
     }
 }

@@ -41,7 +41,7 @@ fn check(v: &mut View) {
             v.refuses(
                 kind,
                 "does not have exactly two bottoms",
-                "Combine them in pairs.",
+                "Combine the bottoms in pairs.",
             );
         }
         "Eltwise"
@@ -64,18 +64,18 @@ fn check(v: &mut View) {
             v.refuses(
                 v.layer.bottoms[1].span,
                 "has a bottom for its labels",
-                "It reads the layer as a Softmax. Write one, without the labels.",
+                "Replace the layer with a Softmax without the labels. TensorRT reads it as a Softmax anyway.",
             );
         }
         "Softmax" | "SoftmaxWithLoss" => axis(v, "softmax_param"),
         "Reduction" if v.settings("reduction_param").int_or_default("axis") == 0 => {
-            v.refuses(kind, "works along the batch", REWRITE);
+            v.refuses(kind, "works along the batch axis", REWRITE);
         }
         "Reduction" => {
             v.differs(
                 kind,
                 "removes the axes that it reduces",
-                "keeps them",
+                "keeps those axes",
                 "Add a Reshape after it.",
             );
         }
@@ -86,15 +86,16 @@ fn check(v: &mut View) {
             v.refuses_field(
                 v.settings("crop_param"),
                 "axis",
-                "It crops only height and width.",
+                "Crop only the height and the width.",
             );
         }
         "DetectionOutput" if v.layer.tops.len() == 1 => {
-            let advice = "It prints \"Plugin layer output count is not equal to caffe output count\". In a copy for TensorRT, add top: \"keep_count\".";
+            let advice = "Add top: \"keep_count\" in a copy of the net for TensorRT. Without it, TensorRT prints \
+                \"Plugin layer output count is not equal to caffe output count\".";
             v.refuses(kind, "has no second top for the number of boxes", advice);
         }
         "Permute" if shared::moves_the_batch(v) => {
-            v.refuses(kind, "moves the batch", "Keep axis 0 first.");
+            v.refuses(kind, "moves the batch axis", "Keep axis 0 first.");
         }
         "Reshape"
             if shared::partial_reshape(v).is_none()
@@ -104,7 +105,7 @@ fn check(v: &mut View) {
         {
             v.refuses(
                 v.settings("reshape_param").place_of("shape"),
-                "does not copy the batch",
+                "does not copy the batch size with dim: 0",
                 "Write 0 as the first dim.",
             );
         }
@@ -116,7 +117,7 @@ fn check(v: &mut View) {
             v.differs(
                 kind,
                 "flattens its input",
-                "skips it with a warning",
+                "skips the layer with a warning",
                 "Use a Reshape to 0, -1, 1, 1.",
             );
         }
@@ -132,7 +133,7 @@ fn wiring(v: &mut View) {
         v.refuses(
             v.layer.tops[0].span,
             "works in place on an input",
-            "Give the top a name of its own.",
+            "Give the top a different name from the bottoms.",
         );
     }
     if v.layer
@@ -143,7 +144,7 @@ fn wiring(v: &mut View) {
         v.differs(
             v.layer.block.place_of("phase"),
             "has phase: TEST",
-            "then skips the layer",
+            "skips a layer with that field",
             "Remove the field.",
         );
     }
@@ -158,7 +159,7 @@ fn deconvolution(v: &mut View) {
         );
     }
     for (field, fix) in shared::uneven_lists(v) {
-        shared::misreads_list(v, field, "swaps them", fix);
+        shared::misreads_list(v, field, "swaps the two values", fix);
     }
 }
 
@@ -204,8 +205,8 @@ fn axis(v: &mut View, holder: &str) {
         let fix = v.positive_axis(block);
         v.refuses(
             block.place_of("axis"),
-            "has a negative axis or that of the batch",
-            "Use a positive one.",
+            "has an axis that is negative or 0",
+            "Use a positive axis.",
         )
         .fix = fix;
     }

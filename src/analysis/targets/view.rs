@@ -79,14 +79,14 @@ impl<'a> View<'_, 'a> {
 
     /// `what` reads after "has" or the like, and ends before "which".
     pub fn refuses(&mut self, span: Span, what: &str, advice: &str) -> &mut Finding {
-        let predicate = format!("{what}, which {} refuses", self.importer.title);
+        let predicate = format!("{what}, so {} refuses the net", self.importer.title);
         self.say(Outcome::Refuses, span, &predicate, advice)
     }
 
     /// `how` goes on from the importer's name.
     pub fn differs(&mut self, span: Span, what: &str, how: &str, advice: &str) -> &mut Finding {
         let predicate = format!("{what}, but {} {how}", self.importer.title);
-        let advice = format!("It gives other results than Caffe, with no message. {advice}");
+        let advice = format!("{advice} Otherwise the results silently differ from Caffe's.");
         self.say(Outcome::Differs, span, &predicate, &advice)
     }
 
@@ -101,13 +101,17 @@ impl<'a> View<'_, 'a> {
     }
 
     pub fn refuses_field(&mut self, block: Block, field: &str, advice: &str) -> &mut Finding {
-        self.refuses(block.place_of(field), &format!("has this {field}"), advice)
+        self.refuses(
+            block.place_of(field),
+            &format!("sets {field} to this value"),
+            advice,
+        )
     }
 
     /// For a field that the file leaves at its default of `value`, and the importer must be told.
     pub fn needs(&mut self, holder: &str, field: &str, value: &str) {
         let fix = self.explicit(holder, field, value);
-        let what = format!("leaves {field} unsaid");
+        let what = format!("omits {field}");
         self.refuses(
             self.settings(holder).head(),
             &what,

@@ -39,7 +39,8 @@ pub fn follow(trace: &mut Trace, readers: &[&Reader], is_default: bool) -> Resul
 fn follow_ssd(trace: &mut Trace, reader: &Reader, settings: &str) -> Result<(), String> {
     let settings = reader.layer.settings(settings);
     let Some(classes) = settings.int("num_classes") else {
-        let predicate = "has no number in num_classes, so its heads' sizes cannot be worked out. Write the present count there first";
+        let predicate = "has no number in num_classes, so caffelint cannot compute the sizes of its heads. Write the \
+            current class count there first";
         return Err(trace.draft.refusal(reader.layer, predicate));
     };
     let scale = trace.scale(reader.layer, classes.value)?;
@@ -62,7 +63,10 @@ fn follow_grid(trace: &mut Trace, id: NodeId, layer: &Layer, grid: Grid) -> Resu
         let Some(fix) =
             block.and_then(|block| block.insertion(grid.setting, &classes.new.to_string()))
         else {
-            let predicate = format!("has no {}. Write it out first", grid.setting);
+            let predicate = format!(
+                "has no {}. Add that field with the current class count first",
+                grid.setting
+            );
             return Err(trace.draft.refusal(layer, &predicate));
         };
         for edit in fix.into_edits() {
@@ -81,7 +85,8 @@ fn follow_grid(trace: &mut Trace, id: NodeId, layer: &Layer, grid: Grid) -> Resu
             .dim(1)
             .differs(grid.channels())
         {
-            let predicate = "has a class count that its bottom does not fit. Fix that first";
+            let predicate =
+                "has a class count that does not match the channels of its bottom. Fix that first";
             return Err(trace.draft.refusal(layer, predicate));
         }
         trace.consume(id, slot, scale)?;
@@ -101,7 +106,7 @@ fn follow_scores(trace: &mut Trace, reader: &Reader) -> Result<(), String> {
         trace.consume(id, 0, any)?;
         return Err(trace
             .draft
-            .refusal(layer, "reads scores whose number is not known"));
+            .refusal(layer, "reads an unknown number of class scores"));
     };
     let scale = trace.scale(layer, classes)?;
     if matches!(reader.kind, ReaderKind::Softmax) {
@@ -185,8 +190,8 @@ fn follow_boxes(trace: &mut Trace, id: NodeId, layer: &Layer, classes: i64) -> R
         if scale.old == scale.new {
             return Ok(());
         }
-        let predicate = "has two boxes for each region, which may be one for each class or one for \
-                         all. With two classes, the net does not show which";
+        let predicate = "predicts two boxes for each region in a net with two classes. caffelint cannot tell whether \
+            it predicts one box for each class or is class-agnostic, so change this net by hand";
         return Err(trace.draft.refusal(layer, predicate));
     }
     trace.back(id, scale)

@@ -123,7 +123,8 @@ impl Draft {
             if !self.traced_layers.contains(&layer.block.span())
                 && blobs.any(|blob| self.resized_blobs.contains(&*blob.value))
             {
-                let predicate = "uses a resized blob in a phase or stage that could not be traced";
+                let predicate =
+                    "uses a resized blob in a phase or stage that caffelint could not analyse";
                 return Err(self.refusal(layer, predicate));
             }
         }

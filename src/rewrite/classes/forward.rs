@@ -56,12 +56,13 @@ fn lower_top_k(trace: &mut Trace, id: NodeId, layer: &Layer, scale: Scale) {
     };
     trace.draft.set(top_k, count);
     let mut predicate = format!(
-        "has its top_k lowered from {} to {count}, the most that Caffe takes for {}",
+        "has its top_k lowered from {} to {count}, because Caffe allows no larger value for {}",
         top_k.value,
         counted(count, "class")
     );
     if trace.analysis.plans[id].family == Family::Loss {
-        predicate += ". It now always reports 1, so you may want to remove it";
+        predicate +=
+            ". The layer now always reports an accuracy of 1, so you may want to remove it";
     }
     trace.draft.remark(layer, top_k.span, &predicate);
 }
@@ -119,6 +120,6 @@ fn adapt(trace: &mut Trace, id: NodeId, layer: &Layer, scale: Scale) -> Result<(
     if is_indifferent {
         return Ok(());
     }
-    let predicate = "reads a resized blob, and it is not known what it needs of the class count";
+    let predicate = "reads a resized blob, and caffelint does not know how this layer depends on the class count";
     Err(trace.draft.refusal(layer, predicate))
 }

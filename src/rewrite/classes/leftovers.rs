@@ -63,7 +63,7 @@ pub fn remarks(files: &[NetFile], drafts: &[Draft]) -> Vec<String> {
         }
         for (layer, outputs) in equally_wide_heads(file, draft) {
             let predicate = format!(
-                "also has {}, and is left as it is. If those are the same classes, name both heads with --layer",
+                "also has {}, and was not changed. If these outputs are the same classes, name both heads with --layer",
                 counted(outputs, "output")
             );
             say(layer, layer.name.span, predicate);
@@ -78,11 +78,11 @@ fn left_alone(file: &NetFile) -> String {
     let reason = if readers.peek().is_none() {
         "it has none of the layers that make the class scores"
     } else if readers.all(|reader| reader.is_proposal) {
-        "it only tells objects from the background"
+        "it only separates objects from the background"
     } else {
-        "none of its heads is named by --layer"
+        "--layer names none of its heads"
     };
-    format!("{} is left as it is: {reason}", file.source.path.display())
+    format!("{} was not changed: {reason}", file.source.path.display())
 }
 
 /// The blobs with the labels of the changed classes, and their present count.
@@ -171,20 +171,21 @@ impl Setting<'_> {
         let is_from_a_fork = is_tied && old > 1 && union::field(block, name).is_none();
         if is_from_a_fork && self.times == old {
             return Some(format!(
-                "keeps its {old} values of {name}, one for each class. It now needs {new}"
+                "still has {old} values of {name}, one for each old class. Give it {new} values"
             ));
         }
         let value = i64::try_from(literal::integer(bytes)?).ok()?;
         if LABEL_FIELDS.contains(&name) {
             let change = label_change(value, old, new).filter(|_| is_tied)?;
             return Some(format!(
-                "keeps {name}: {value}, {change}. Change it together with the labels"
+                "still has {name}: {value}. {change}. Change {name} to match your new labels"
             ));
         }
         let may_be_count =
             is_from_a_fork || COUNT_FIELDS.contains(&name) || SIZE_FIELDS.contains(&(block, name));
-        (may_be_count && value == old)
-            .then(|| format!("keeps {name}: {old}. If that is the class count, make it {new}"))
+        (may_be_count && value == old).then(|| {
+            format!("still has {name}: {old}. If that is the class count, change it to {new}")
+        })
     }
 
     fn judge_text(
@@ -198,7 +199,7 @@ impl Setting<'_> {
         let Self { block, name, .. } = *self;
         if name == "param_str" {
             return has_number(text, old).then(|| {
-                format!("keeps {old} in its param_str. If that is the class count, make it {new}")
+                format!("still has {old} in its param_str. If that is the class count, change it to {new}")
             });
         }
         if name == "label_map_file" {
@@ -211,7 +212,7 @@ impl Setting<'_> {
             return None;
         }
         Some(format!(
-            "keeps {name}: {}. That file must fit the {}",
+            "still has {name}: {}. Make sure that this file describes {}",
             quoted(text),
             counted(new, "class")
         ))
@@ -222,14 +223,19 @@ impl Setting<'_> {
 fn label_change(label: i64, old: i64, new: i64) -> Option<String> {
     if (old..new).contains(&label) {
         Some(
-            "which lay outside the classes and is now a real one that would be left out".to_owned(),
+            "That label was outside the old classes, but is now a real class, which would be ignored".to_owned(),
         )
     } else if (new..old).contains(&label) {
-        Some("which is no longer a class".to_owned())
+        Some("That label is no longer a class".to_owned())
     } else if label == old {
-        Some(format!("which followed the last class, as {new} now does"))
+        Some(format!(
+            "That was the first label after the last class, which is now {new}"
+        ))
     } else if label == old - 1 && label > 0 {
-        Some(format!("which was the last class, as {} now is", new - 1))
+        Some(format!(
+            "That was the last class, and the last class is now {}",
+            new - 1
+        ))
     } else {
         None
     }

@@ -35,9 +35,9 @@ pub fn apply(drafts: &[Draft], count: i64) -> Result<Outcome, String> {
             let old = quoted(&layer.name);
             if layer.keeps_name {
                 advice.insert(format!(
-                    "{old} is resized but keeps its name, by which the training code finds it. \
-                     Weights that have this layer at the old size will not load: load them once \
-                     into a copy of the net in which it has another name, and save them from there"
+                    "{old} is resized but keeps its name, because the training code finds the layer by name. Caffe \
+                     cannot load old weights into the resized layer. To reuse old weights, rename this layer in a \
+                     copy of the net, load the weights into that copy, and save them"
                 ));
                 continue;
             }
@@ -50,20 +50,20 @@ pub fn apply(drafts: &[Draft], count: i64) -> Result<Outcome, String> {
             let path = draft.source.path.display();
             if is_taken || is_shared {
                 return Err(format!(
-                    "{path}: {old} would become {}, another layer's name",
+                    "{path}: {old} would be renamed to {}, which is another layer's name",
                     quoted(&name)
                 ));
             }
             let Some(ending) = ending(&draft.source, span, &layer.name[stem.len()..]) else {
                 return Err(format!(
-                    "{path}: write the name {old} as one plain string in quotes first"
+                    "{path}: cannot rename {old}. Write its name as one plain quoted string first"
                 ));
             };
             edits.insert(ending, &suffix);
-            renamed.insert(format!("{old} becomes {}", quoted(&name)));
+            renamed.insert(format!("{old} is renamed to {}", quoted(&name)));
             if layer.is_frozen {
                 advice.insert(format!(
-                    "{} neither learns nor has a weight_filler, so it stays zero unless a script fills it",
+                    "{} has lr_mult: 0 and no weight_filler, so its weights stay zero unless a script fills them",
                     quoted(&name)
                 ));
             }

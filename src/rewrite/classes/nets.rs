@@ -77,14 +77,14 @@ fn is_net(set: &ModelSet) -> Result<bool, String> {
     if document.kind != Kind::Net {
         if !set.nets().of(0).is_empty() {
             return Err(format!(
-                "{path} holds a net inside a solver. Move the net to its own file"
+                "{path} is a solver with an inline net. Move the net to its own file"
             ));
         }
         return Ok(false);
     }
     if document.source.was_utf16 {
         return Err(format!(
-            "{path} is UTF-16, which Caffe cannot read. Convert it with --fix first"
+            "{path} is UTF-16, which Caffe cannot read. Convert it with `caffelint check --fix` first"
         ));
     }
     Ok(true)

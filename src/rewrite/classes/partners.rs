@@ -28,7 +28,7 @@ pub fn remarks(
             && mapped != count
         {
             remarks.push(format!(
-                "{} is left as it is: edit this label map, which has {}",
+                "{} was not changed: edit this label map by hand, because it has {}",
                 source.path.display(),
                 counted(mapped, "class")
             ));
@@ -105,7 +105,7 @@ fn nets_left_behind(project: &Project, sources: &[Arc<Source>], drafts: &[Draft]
             load(project, path).and_then(|set| last_sized(&set, is_old_head))
         {
             remarks.push(format!(
-                "{} goes with these nets but is not among the paths, and still has {} in {}. Run the command on it too",
+                "{} belongs to the same model and still has {} in {}. Run the command on that file too",
                 path.display(),
                 counted(outputs, "output"),
                 quoted(&name)
@@ -115,7 +115,8 @@ fn nets_left_behind(project: &Project, sources: &[Arc<Source>], drafts: &[Draft]
     lookalikes.retain(|path| seen.insert(identity(path)));
     if !lookalikes.is_empty() {
         remarks.push(format!(
-            "a head of the old name and size is also in {}. Run the command on any that is of this model",
+            "a layer with the old name and size is also in {}. Run the command on each such file that belongs to \
+             this model",
             listed(lookalikes.iter().map(|path| path.display()), "and")
         ));
     }

@@ -41,7 +41,7 @@ pub fn resize(trace: &mut Trace, loss: NodeId, layer: &Layer, scale: Scale) -> R
     }
     if let Some(bottom) = layer.bottoms.get(1) {
         let predicate = format!(
-            "takes a target for each class: the data in {} must now have {} where it had {}",
+            "needs one target for each class, so the data in {} must now have {} instead of {}",
             quoted(&bottom.value),
             counted(scale.new, "value"),
             scale.old

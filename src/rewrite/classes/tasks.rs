@@ -104,7 +104,7 @@ pub fn choose(files: &[NetFile], named: &BTreeSet<String>) -> Result<Vec<Chosen>
         tasks.retain(|task, _| wanted.contains(task));
         if named.is_empty() && tasks.len() > 1 {
             return Err(format!(
-                "{} has {} with classes of their own: {}. Say with --layer which to change",
+                "{} has {} with separate classes: {}. Use --layer to choose which to change",
                 file.source.path.display(),
                 counted(tasks.len(), "head"),
                 listed(tasks.values().map(|readers| describe(readers)), "and")
@@ -152,7 +152,7 @@ pub fn resolve_names(files: &[NetFile], given: &[String]) -> Result<BTreeSet<Str
         let [only] = renamed[..] else {
             let suggestion = did_you_mean(name, all.iter().copied());
             return Err(format!(
-                "--layer names {}, which is no layer of these nets.{suggestion}",
+                "--layer names {}, but these nets have no such layer.{suggestion}",
                 quoted(name)
             ));
         };
@@ -178,7 +178,7 @@ pub fn check_choice(
     let is_followed = |name: &&String| drafts.iter().any(|draft| draft.followed.contains(*name));
     match named.iter().find(|name| !is_followed(name)) {
         Some(name) => Err(format!(
-            "--layer names {}, which makes no class scores. Name the last convolution or inner \
+            "--layer names {}, which does not compute class scores. Name the last convolution or inner \
              product before the loss",
             quoted(name)
         )),
@@ -188,19 +188,19 @@ pub fn check_choice(
 
 fn why_no_classes(files: &[NetFile]) -> String {
     let Some(file) = files.first() else {
-        return "no net is among the paths. Name the nets' own files".to_owned();
+        return "the paths contain no net. Give a net or its solver".to_owned();
     };
     let path = file.source.path.display();
     if let Some((head, _)) = file.readers().find_map(|reader| reader.heads.first()) {
         return format!(
-            "{path}: {} scores two classes for each anchor, as a region proposal net does for the \
-             object and the background. If those are the classes to change, name it with --layer",
+            "{path}: {} looks like the head of a region proposal net, which scores each anchor as object or \
+             background. To change these classes anyway, name the layer with --layer",
             quoted(&head.name.value)
         );
     }
     format!(
         "{path}: no softmax, classification loss or detection layer shows which outputs are classes. \
-         Give its training net too, or name the head with --layer"
+         Give the training net too, or name the head with --layer"
     )
 }
 
@@ -219,8 +219,8 @@ fn check_one_count(drafts: &[Draft]) -> Result<(), String> {
         .iter()
         .map(|(old, path)| format!("{old} in {}", path.display()));
     Err(format!(
-        "the nets have different class counts, {}, so it is not certain which count is meant. \
-         Give one model's nets, or name the heads with --layer",
+        "the nets have different class counts ({}), so it is not clear which count is meant. Give the nets of only \
+         one model, or name the heads with --layer",
         listed(shown, "and")
     ))
 }
@@ -237,7 +237,8 @@ fn check_single_scores(files: &[NetFile], drafts: &[Draft]) -> Result<(), String
             && draft.count != 1
         {
             let predicate = format!(
-                "scores one yes or no. For {} of those, name the head with --layer",
+                "gives a single yes/no score. To change it to {} independent yes/no scores, name the layer with \
+                 --layer",
                 draft.count
             );
             return Err(draft.refusal(
@@ -268,8 +269,8 @@ fn check_bare_scores(files: &[NetFile], drafts: &[Draft]) -> Result<(), String> 
             let is_feature = with_classes().any(|other| other.layer_names.contains(name));
             if is_head_elsewhere || is_as_wide && !is_feature {
                 let predicate = format!(
-                    "has {}, and nothing shows whether those are classes. Name it and the other \
-                     nets' head with --layer, or leave the file out",
+                    "has {}, and caffelint cannot tell whether they are class scores. Name this layer and the head \
+                     of the other nets with --layer, or leave this file out",
                     counted(outputs, "output")
                 );
                 return Err(draft.refusal(layer, &predicate));

@@ -114,7 +114,8 @@ impl<'t, 'a> Trace<'t, 'a> {
                 let scale = self.scale(layer, outputs)?;
                 if scale.old != scale.new {
                     let predicate = format!(
-                        "leads to no layer that shows its classes, so each of its {} is taken for one",
+                        "feeds no softmax or classification loss, so caffelint assumes that each of its {} is one \
+                         class",
                         counted(outputs, "output")
                     );
                     self.draft.remark(layer, layer.name.span, &predicate);
@@ -137,8 +138,8 @@ impl<'t, 'a> Trace<'t, 'a> {
                     continue;
                 }
                 let predicate = format!(
-                    "makes scores that are read as {} classes and as {}, so it is not certain \
-                     which count is meant",
+                    "makes scores that one layer reads as {} classes and another as {}, so it is not clear which \
+                     count is meant",
                     earlier.classes, scale.classes
                 );
                 return Err(self.draft.refusal(layer, &predicate));
@@ -156,8 +157,10 @@ impl<'t, 'a> Trace<'t, 'a> {
             self.analysis.graph.node(id).layer,
         ) {
             (Some((writer, _)), _) => Ok(writer),
-            (None, Some(layer)) => Err(self.draft.refusal(layer, "lacks a bottom. Fix that first")),
-            (None, None) => Err("a blob has no layer that makes it".to_owned()),
+            (None, Some(layer)) => Err(self
+                .draft
+                .refusal(layer, "is missing a bottom. Fix that first")),
+            (None, None) => Err("the net reads a blob that no layer produces".to_owned()),
         }
     }
 
@@ -174,11 +177,12 @@ impl<'t, 'a> Trace<'t, 'a> {
             return Ok(analysis.reads_scores(id).into());
         }
         if analysis.sets_channels(id) {
-            let predicate = "makes the class scores, but has no number in num_output. Write the present size there first";
+            let predicate = "makes the class scores, but has no number in num_output. Write the current size there \
+                first";
             return Err(self.draft.refusal(layer, predicate));
         }
         if !analysis.passes_channels(id) {
-            let predicate = "handles the class scores in a way that cannot be traced";
+            let predicate = "processes the class scores in a way that caffelint cannot follow";
             return Err(self.draft.refusal(layer, predicate));
         }
         if !analysis.plans[id].weights.is_empty() {
@@ -239,9 +243,11 @@ impl<'t, 'a> Trace<'t, 'a> {
             [] => Ok(()),
             [dim] => self.multiply(layer, dim, scale),
             _ if scale.old == scale.new => Ok(()),
-            _ => Err(self
-                .draft
-                .refusal(layer, "has several dims that may be the class count")),
+            _ => Err(self.draft.refusal(
+                layer,
+                "has several dims that could be the class count, so caffelint cannot tell which to \
+                    change",
+            )),
         }
     }
 
@@ -253,7 +259,7 @@ impl<'t, 'a> Trace<'t, 'a> {
     ) -> Result<(), String> {
         let Some(value) = scale.apply(number.value) else {
             let predicate = format!(
-                "has a size of {}, which does not follow from {} classes",
+                "has a size of {}, which does not match {} classes",
                 number.value, scale.classes
             );
             return Err(self.draft.refusal(layer, &predicate));
@@ -264,9 +270,10 @@ impl<'t, 'a> Trace<'t, 'a> {
 
     pub fn note_weights(&mut self, id: NodeId, layer: &Layer, scale: Scale) -> Result<(), String> {
         if layer.name.value.is_empty() {
-            return Err(self
-                .draft
-                .refusal(layer, "must be resized, and needs a name for that"));
+            return Err(self.draft.refusal(
+                layer,
+                "must be resized, but has no name. Give the layer a name first",
+            ));
         }
         let is_matrix = self.analysis.num_output(id).is_some();
         let has_filler = sizing_block(layer).is_some_and(|block| block.has("weight_filler"));

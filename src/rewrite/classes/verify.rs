@@ -27,7 +27,7 @@ pub fn check_result(
     }
     refuse_new_errors(&lint_all(before, sources)?, &lint_all(after, &new_sources)?)?;
     let again = nets::with_files(after, &new_sources, |files| draft_all(files, count, named))
-        .map_err(|reason| format!("the result would not be sound: {reason}"))?;
+        .map_err(|reason| format!("the changed nets would be inconsistent: {reason}"))?;
     for (old, new) in drafts.iter().zip(&again) {
         // The settings may hide a rule, or a fork may soften it.
         let lines: FxHashSet<_> = old
@@ -41,12 +41,15 @@ pub fn check_result(
             && let Some(fault) = new.faults.iter().find(is_new)
         {
             return Err(format!(
-                "the result would have a new fault: {}",
+                "the changed net would have a new problem: {}",
                 described(&new.source, fault)
             ));
         }
         if let Some(span) = new.edits.keys().next() {
-            let finding = Finding::new(*span, "it is not certain how this depends on the classes");
+            let finding = Finding::new(
+                *span,
+                "caffelint cannot tell how this value depends on the class count",
+            );
             return Err(described(&new.source, &finding));
         }
     }
@@ -73,7 +76,7 @@ fn refuse_new_errors(before: &[FileReport], after: &[FileReport]) -> Result<(), 
             Some(left) if *left > 0 => *left -= 1,
             _ => {
                 return Err(format!(
-                    "the result would have a new error: {} ({}). Change that first",
+                    "the changed net would have a new error: {} ({}). Edit that layer first",
                     described(source, &found.finding),
                     found.rule.name
                 ));

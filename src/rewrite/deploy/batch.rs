@@ -36,9 +36,8 @@ pub fn check(analysis: &Analysis, outputs: &Outputs, inputs: &[&Input]) -> Resul
     let mut live = analysis.layers().filter(|&(id, _)| outputs.is_live[id]);
     match live.find(|&(id, _)| depends_on_batch(&trained, &deployed, id)) {
         Some((_, layer)) if old.size != new.size => Err(format!(
-            "nothing is written, since {} is made for a batch of {old}, not {new}; give \
-             --batch-size {old}, or make that layer independent of the batch, as dim: 0 does in a \
-             Reshape",
+            "nothing was written, because {} works only with a batch of {old}, not {new}. Give --batch-size {old}, \
+             or make that layer independent of the batch size (in a Reshape, write dim: 0)",
             layer.title(),
             old = old.size,
             new = new.size

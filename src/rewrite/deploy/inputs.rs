@@ -66,7 +66,7 @@ pub fn replace(
     }
     if !flags.is_empty() {
         return Err(format!(
-            "the net leaves its input's size open; give it with {}",
+            "the net does not state its input size. Give the size with {}",
             listed(flags, "and")
         ));
     }
@@ -114,7 +114,7 @@ fn input_shape(analysis: &Analysis, id: NodeId, top: VersionId, notes: &mut Vec<
         return shape;
     }
     notes.push(format!(
-        "{} is assumed to have {USUAL_CHANNELS} channels; if not, give {}",
+        "{} is assumed to have {USUAL_CHANNELS} channels. If that is wrong, give {}",
         quoted(name),
         shape_flag(name, &shape)
     ));

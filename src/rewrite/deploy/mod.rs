@@ -95,8 +95,8 @@ fn check_readable(analysis: &Analysis) -> Result<(), String> {
     }
     if let Some(name) = state::unmade_blob(analysis) {
         return Err(format!(
-            "no layer of {path} makes {} in {}; choose other layers with --phase or --stage, or \
-             see `caffelint check`",
+            "no layer of {path} produces {} in {}. Select other layers with --phase or --stage, or run `caffelint \
+             check` for details",
             quoted(name),
             analysis.state
         ));
@@ -107,13 +107,13 @@ fn check_readable(analysis: &Analysis) -> Result<(), String> {
         .any(|(_, field, declared)| field.in_list && matches!(declared.name, "layer" | "layers"));
     if has_list {
         return Err(format!(
-            "{path} gives its layers as a list in [ ]; write each as a block of its own"
+            "{path} writes its layers as a list in [ ]. Write each layer as a separate block"
         ));
     }
     for (id, layer) in analysis.layers() {
         if layer.format == Format::V1 && layer.block.has("layer") {
             return Err(format!(
-                "{path} is in the V0 format; convert it with Caffe's upgrade_net_proto_text first"
+                "{path} is in the V0 format. Convert it with Caffe's upgrade_net_proto_text first"
             ));
         }
         if matches!(
@@ -121,8 +121,8 @@ fn check_readable(analysis: &Analysis) -> Result<(), String> {
             Some(Detector::Sampler(_))
         ) {
             return Err(format!(
-                "{} picks its regions by the true boxes, so this net cannot run without them; \
-                 start from the model's test net",
+                "{} needs the ground-truth boxes to sample regions, so this net cannot be deployed. Use the model's \
+                 test net instead",
                 layer.title()
             ));
         }
@@ -146,11 +146,11 @@ fn inherited_errors(before: &[FileReport], after: &[FileReport]) -> Result<usize
         return Ok(errors(after).count());
     };
     let mut message = format!(
-        "nothing is written, since the deploy net would have a new error: {} [{}]",
+        "nothing was written, because the deploy net would have a new error: {} [{}]",
         new.finding.message, new.rule.name
     );
     if matches!(new.rule.category, Category::Shape) {
-        message += ". If the net needs a certain batch, give it with --batch-size";
+        message += ". If the net needs a specific batch size, give it with --batch-size";
     }
     Err(message)
 }

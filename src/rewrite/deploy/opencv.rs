@@ -4,12 +4,14 @@ use super::inputs::Input;
 use super::preprocessing::{Preprocessing, Size};
 
 pub fn remark(steps: &Preprocessing, input: &Input) -> String {
-    let lacking = |reason: &str| format!("OpenCV's blobFromImage cannot do that alone: {reason}");
+    let lacking = |reason: &str| {
+        format!("OpenCV's blobFromImage cannot do all of this preprocessing: {reason}")
+    };
     let [_, channels @ (1 | 3), height, width] = input.dims[..] else {
-        return lacking("the input is no image of 1 or 3 channels");
+        return lacking("the input is not an image with 1 or 3 channels");
     };
     if let Some(mode) = steps.fitting {
-        return lacking(&format!("it has no {mode}"));
+        return lacking(&format!("it has no resize mode like {mode}"));
     }
     // Caffe repeats a single mean for every channel, and OpenCV would subtract it from blue alone.
     let mean = match (&steps.means[..], channels) {
@@ -18,7 +20,7 @@ pub fn remark(steps: &Preprocessing, input: &Input) -> String {
         ([mean], 1) => mean.to_string(),
         ([mean], _) => format!("({mean}, {mean}, {mean})"),
         ([blue, green, red], 3) => format!("({blue}, {green}, {red})"),
-        _ => return lacking("the means do not fit the channels"),
+        _ => return lacking("the number of mean values does not match the channels"),
     };
     let size = Size { height, width };
     let image = image(steps, size);
@@ -33,7 +35,7 @@ pub fn remark(steps: &Preprocessing, input: &Input) -> String {
         _ => "image = cv2.imread(path)".to_owned(),
     };
     if steps.crop.is_some() && steps.resize.is_none() {
-        given += " at the size that was trained on";
+        given += " resized to the size of the training images";
     }
     let Some(file) = &steps.mean_file else {
         return format!("with OpenCV, for {given}: blob = {}", call(steps.scale));

@@ -94,8 +94,8 @@ impl<'a> Outputs<'a> {
                 && !net.tops(id).iter().any(|&top| feeds_features[top])
             {
                 return Err(format!(
-                    "{} applies {} to the scores, which may be an input or only mask the loss; \
-                     give {} to leave it out, or {} to keep it",
+                    "{} applies {} to the scores. That blob may be a real input, or only a mask for the loss. Give \
+                     {} to leave it out, or {} to keep it",
                     layer.title(),
                     quoted(net.name(mask)),
                     layer_flag(net, prediction),
@@ -151,7 +151,7 @@ impl<'a> Outputs<'a> {
         self.unscored = unscored;
         if !dropped.is_empty() {
             self.notes.push(format!(
-                "dropped, since no loss trains them here: {}; --layer chooses otherwise",
+                "removed layers that no loss trains in this net: {}. Use --layer to choose the outputs yourself",
                 listed(dropped, "and")
             ));
         }
@@ -174,13 +174,13 @@ impl<'a> Outputs<'a> {
             let title = head.loss.layer.title();
             if labels.are_needed_for(scores) {
                 self.notes.push(format!(
-                    "the scores of {title} depend on the labels, so the net ends before those are used"
+                    "the scores of {title} depend on the labels, so the deploy net ends before the labels are used"
                 ));
                 continue;
             }
             let Some(activation) = head.loss.activation() else {
                 self.notes.push(format!(
-                    "{title} is dropped, and the values that it scored are left as they are"
+                    "removed {title}. Its input is now an output of the net, with no activation added"
                 ));
                 continue;
             };
@@ -189,7 +189,10 @@ impl<'a> Outputs<'a> {
                 if head.loss.is_plain_multibox()
                     && (loss.is_opaque || !loss.block.unknown_fields().is_empty())
                 {
-                    self.notes.push(format!("{title} has settings of a fork, but its boxes and scores are decoded as in SSD; check that they fit"));
+                    self.notes.push(format!(
+                        "{title} has fork-specific settings, but the deploy net decodes boxes \
+                        and scores as standard SSD does. Check that this is right for your fork"
+                    ));
                 }
                 applied.push((scores, activation));
                 self.heads.push(head);
@@ -257,7 +260,7 @@ fn named_ends(
     for end in &mut ends {
         if labels.are_needed_for(*end) {
             return Err(format!(
-                "--layer names {}, which needs the labels; name a layer before those are used",
+                "--layer names {}, which needs the labels. Name a layer that comes before the labels are used",
                 quoted(name)
             ));
         }
@@ -275,8 +278,8 @@ fn check_labels_stay_out(net: &Predictions, labels: &Labels) -> Result<(), Strin
             && !net.tops(id).iter().any(|&top| labels.is_target(top))
         {
             return Err(format!(
-                "{} follows a layer that reads the labels; take the labels out of that layer \
-                 first, or end the net before it with --layer",
+                "{} follows a layer that reads the labels. Remove the labels from that layer's bottoms, or use \
+                 --layer to end the net earlier",
                 layer.title()
             ));
         }

@@ -50,10 +50,10 @@ pub fn describe(analysis: &Analysis, source: &Layer, input: &Input) -> Vec<Strin
             _ => "order its channels as in the training data".to_owned(),
         });
         if preprocessing.resize.is_none() {
-            steps.push("size it like the images that were trained on".to_owned());
+            steps.push("resize it to the size of the training images".to_owned());
         }
     } else {
-        steps.push(format!("prepare it as for {}", layer.title()));
+        steps.push(format!("prepare it like the data for {}", layer.title()));
     }
     steps.extend(preprocessing.steps());
     let shape: Shape = input.dims.iter().copied().collect();
@@ -66,19 +66,19 @@ pub fn describe(analysis: &Analysis, source: &Layer, input: &Input) -> Vec<Strin
     unknown.dedup();
     if layer.block.has("memory_data_param") && layer.block.has("transform_param") {
         notes.push(format!(
-            "{} applies its transform_param only in AddDatumVector and AddMatVector; if you \
-             trained through set_input_arrays or Reset, leave those steps out",
+            "{} applies its transform_param only in AddDatumVector and AddMatVector. If you trained through \
+             set_input_arrays or Reset, skip the transform_param steps",
             layer.title()
         ));
     } else if !unknown.is_empty() {
         notes.push(format!(
-            "{} may do more, since it has settings of a fork: {}",
+            "{} may do more preprocessing, because it has fork-specific settings: {}",
             layer.title(),
             listed(unknown, "and")
         ));
     } else if layer.is_opaque {
         notes.push(format!(
-            "{} may do more, since not all of its settings are understood",
+            "{} may do more preprocessing, because caffelint does not understand all of its settings",
             layer.title()
         ));
     } else if reads_images {
@@ -161,7 +161,7 @@ impl Preprocessing {
         if let Some(Size { height, width }) = self.resize {
             let step = format!("resize it to height {height} and width {width}");
             steps.push(match self.fitting {
-                Some(mode) => format!("{step} by {mode}"),
+                Some(mode) => format!("{step} with resize_mode {mode}"),
                 None => step,
             });
         }

@@ -31,7 +31,7 @@ pub fn chosen_net<'a>(
             chosen = fed_net(&usual, &state);
             if chosen.is_none() {
                 notes.push(format!(
-                    "no layer brings data into {state}, so the layers of that stage are not used"
+                    "{state} has no data or Input layer, so the deploy net does not use the layers of that stage"
                 ));
             }
         }
@@ -40,7 +40,10 @@ pub fn chosen_net<'a>(
     }
     let chosen = chosen.map_or(usual, Rc::new);
     if chosen.state != State::new(Phase::Test) {
-        notes.push(format!("made from the layers of {}", chosen.state));
+        notes.push(format!(
+            "the deploy net is made from the layers of {}",
+            chosen.state
+        ));
     }
     Ok(chosen)
 }
@@ -86,8 +89,8 @@ pub fn check_variants(
         return Ok(());
     }
     Err(format!(
-        "the net has variants, and some of its layers are only used in stage {}; give the stages \
-         that you trained with --stage, or name the solver",
+        "the net has several variants: some layers are used only in stage {}. Use --stage to name the stages that \
+         you trained, or give the solver instead of the net",
         listed(stages.iter().map(|stage| quoted(stage)), "or")
     ))
 }

@@ -63,8 +63,8 @@ pub fn strip(analysis: &Analysis, outputs: &Outputs, editor: &mut Editor, notes:
     }
     if !on_batch_statistics.is_empty() {
         notes.push(format!(
-            "use_global_stats: false is kept as TEST has it, but makes each batch use its own \
-             statistics; you may want to remove it from {}",
+            "kept use_global_stats: false, because the TEST net has it. It normalises each batch with its own \
+             statistics, so you may want to remove it from {}",
             listed(on_batch_statistics, "and")
         ));
     }

@@ -183,7 +183,8 @@ impl<'f, 'a> Tasks<'f, 'a> {
             return Vec::new();
         }
         notes.push(format!(
-        "kept for its weight, beside the head that a metric scores: {}; --layer chooses between them",
+        "kept the head of {} because it has the largest loss_weight, although a metric scores another head. Use \
+         --layer to choose between them",
         listed(heavy.iter().map(|loss| loss.layer.title()), "and")
     ));
         *losses = light;
@@ -206,9 +207,12 @@ impl<'f, 'a> Tasks<'f, 'a> {
         let most = heaviest(losses);
         let heavy = losses.iter().filter(|loss| loss.weight() >= most);
         let refines = net.analysis.downstream(heavy.map(|loss| loss.scores[0]));
-        narrow(losses, notes, "another loss weighs more", |loss| {
-            loss.weight() >= most || refines[loss.scores[0]]
-        });
+        narrow(
+            losses,
+            notes,
+            "another loss has a larger loss_weight",
+            |loss| loss.weight() >= most || refines[loss.scores[0]],
+        );
 
         // Other losses have no one answer for the same labels: each may be for another scale or part.
         let is_for_classes = |loss: &&Scorer| loss.activation().is_some() && loss.scores.len() == 1;
@@ -222,7 +226,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
             net.bottoms(producer).iter().copied()
         });
         let feeds_another = net.analysis.upstream(before, |_| true);
-        narrow(losses, notes, "another head is made from it", |loss| {
+        narrow(losses, notes, "another head is computed from it", |loss| {
             !feeds_another[loss.scores[0]]
         });
 
@@ -232,8 +236,8 @@ impl<'f, 'a> Tasks<'f, 'a> {
         }
         let flags = tied.iter().map(|loss| layer_flag(net, loss.scores[0]));
         Err(format!(
-            "{} weigh the same on the same labels, and no metric shows which is the main one; \
-             choose with {}, or give several",
+            "{} have the same labels and loss_weight, and no metric shows which is the main head. Choose one with \
+             {}, or repeat --layer to keep several",
             listed(tied.iter().map(|loss| loss.layer.title()), "and"),
             listed(flags, "or")
         ))
@@ -259,7 +263,7 @@ fn narrow(
     let (kept, dropped): (Vec<&Scorer>, Vec<&Scorer>) = losses.iter().partition(|loss| stays(loss));
     if !dropped.is_empty() {
         notes.push(format!(
-            "dropped as auxiliary, since {reason}: {}; --layer chooses otherwise",
+            "removed as auxiliary, because {reason}: {}. Use --layer to choose the outputs yourself",
             listed(dropped.iter().map(|loss| loss.layer.title()), "and")
         ));
     }

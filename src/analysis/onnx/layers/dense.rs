@@ -71,8 +71,9 @@ impl<'g> Step<'_, 'g, '_> {
         let input = self.input();
         let most_steps = (MOST_NODES - self.graph.node_count() as i64).max(0) / NODES_OF_A_STEP;
         let Some(steps) = input.size(0).fixed().filter(|steps| *steps <= most_steps) else {
-            let help = format!("Give the layer a fixed number of at most {most_steps} steps.");
-            return Err(self.refusal("has too many time steps to write each of them out", &help));
+            let help =
+                format!("Give the layer a fixed number of time steps, at most {most_steps}.");
+            return Err(self.refusal("has too many time steps to unroll", &help));
         };
         let streams = input.size(1);
         let recurrent = 2 + usize::from(has_static);
@@ -92,7 +93,8 @@ impl<'g> Step<'_, 'g, '_> {
             )
         } else {
             self.note(format!(
-                "{} starts each run from a zero state, where Caffe keeps the last run's state. To carry it over, set expose_hidden: true.",
+                "{} starts each run from a zero state, but Caffe keeps the state of the previous run. To carry the \
+                 state over, set expose_hidden: true.",
                 self.layer.title()
             ));
             vec![self.graph.filled(&[streams, hidden_size], 0.0); 2]

@@ -24,7 +24,8 @@ struct Candidates<'g> {
 impl<'g> Step<'_, 'g, '_> {
     pub(super) fn priors(&self, priors: &Priors) -> Value<'g> {
         if priors.drops_fractions {
-            self.note("PriorBox drops the fractions of min_size and max_size, as SSD's Caffe does. OpenCV 4 keeps them, so its boxes differ a little.".to_owned());
+            self.note("PriorBox rounds min_size and max_size down to whole numbers, as SSD's Caffe does. OpenCV 4 \
+                does not round them, so its boxes differ a little.".to_owned());
         }
         let graph = self.graph;
         // Each list of four has the width and the height twice, as a box has its corners.
@@ -65,7 +66,7 @@ impl<'g> Step<'_, 'g, '_> {
         if settings.classes > MOST_CLASSES {
             return Err(self.refusal(
                 "has too many classes",
-                &format!("Use at most {MOST_CLASSES}."),
+                &format!("Use at most {MOST_CLASSES} classes."),
             ));
         }
         let graph = self.graph;
@@ -107,7 +108,8 @@ impl<'g> Step<'_, 'g, '_> {
 
         self.tops[0] = self.tops[0].with(2, (images * most).fixed());
         self.note(format!(
-            "Each row of {} holds an image's number, a class, a score, and left, top, right and bottom from 0 to 1. Rows of zeros follow the boxes.",
+            "Each row of {} is one box: the image index, class, score, left, top, right and bottom. Coordinates run \
+             from 0 to 1, and unused rows are zero.",
             crate::base::wording::quoted(&self.layer.tops[0].value)
         ));
         Ok(rows.reshape(&[ONE, ONE, REST, COLUMNS]))

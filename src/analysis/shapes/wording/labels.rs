@@ -36,7 +36,7 @@ pub(super) fn advice(
         if are_equal(&map, &labels.head(3).tail(1)) && !are_equal(&map, &labels.tail(2)) {
             let rest = match class_axis {
                 Some(_) => "Store one class number for each pixel, with the shape N×1×H×W.",
-                None => "Transpose them to N×C×H×W when you write the data.",
+                None => "Transpose the labels to N×C×H×W when you write the data.",
             };
             return Some(format!(
                 "The labels have their channels last, and Caffe needs them first. {rest}"
@@ -56,7 +56,7 @@ pub(super) fn advice(
             && labels.count_from(last).get() == Some(1)
         {
             return Some(format!(
-                "The scores have their classes last. Set axis: {last} in the layer's settings."
+                "The classes are on the last axis of the scores. Set axis: {last} in the layer's settings."
             ));
         }
         if labels.count_from(1).get() == Some(1) && map.count().is(|positions| positions > 1) {

@@ -13,10 +13,10 @@ pub(super) fn word(
     let (predicate, advice): (String, &str) = match mismatch {
         ShapeMismatch::Groups { channels, groups } => (
             format!("cannot divide the {channels} channels of {bottom} into {groups} groups"),
-            "group must divide both the input's channels and num_output.",
+            "Choose a group that divides both the input's channels and num_output.",
         ),
         ShapeMismatch::WindowOutside => (
-            format!("has a window that lies wholly outside {bottom}"),
+            format!("has a window that lies completely outside {bottom}"),
             "Use a smaller stride.",
         ),
         ShapeMismatch::PyramidBins { bins } => (
@@ -36,46 +36,48 @@ pub(super) fn word(
             "Each slice_point must lie inside the axis.",
         ),
         ShapeMismatch::WideSelector => (
-            format!("selects by {bottom}, which has more than one value a sample"),
-            "The last bottom is the selector.",
+            format!("uses {bottom} as its selector, which has more than one value for each sample"),
+            "Give the selector as the last bottom.",
         ),
         ShapeMismatch::ShuffleGroups { channels, groups } => (
             format!("cannot divide the {channels} channels of {bottom} into {groups} groups"),
-            "group must divide the channels.",
+            "Choose a group that divides the number of channels.",
         ),
         ShapeMismatch::DeformableOffsets { offsets } => (
-            format!("takes offsets of {offsets} channels, not {bottom}"),
-            "That is two for each tap of the kernel, times deformable_group.",
+            format!("needs offsets with {offsets} channels, but reads {bottom}"),
+            "Give the offsets 2 × kernel height × kernel width × deformable_group channels.",
         ),
         ShapeMismatch::AttentionWeights { wanted } => (
-            format!("takes weights of shape {wanted}, not {bottom}"),
-            "They need a channel for each offset in the attention mask, which by default follows the input's size.",
+            format!("needs attention weights of shape {wanted}, but reads {bottom}"),
+            "Give the weights one channel for each position in the attention mask. By default, the mask's size \
+             depends on the input's size.",
         ),
         ShapeMismatch::FlowChannels => (
-            format!("takes a flow of 2 channels, not {bottom}"),
-            "Those are the steps in x and y.",
+            format!("needs a flow with 2 channels, but reads {bottom}"),
+            "Give the flow one channel for the x displacement and one for y.",
         ),
         ShapeMismatch::CropTooLarge { rows, columns } => (
             format!("crops {rows}×{columns} out of {bottom}"),
-            "The crop may not exceed the image.",
+            "Use a crop that is no larger than the image.",
         ),
         ShapeMismatch::ReshapeAxes => (
             format!("reads axes that {bottom} does not have"),
-            "axis, num_axes and each dim: 0 must lie within the input's axes.",
+            "Make sure that axis, num_axes and each dim: 0 refer to axes that the input has.",
         ),
         ShapeMismatch::ReshapeCount { target, infers } => (
             format!(
-                "cannot lay {bottom} out as {}",
+                "cannot reshape {bottom} to {}",
                 target.to_string().replace('?', "-1")
             ),
             if *infers {
-                "The other dimensions must divide the number of values."
+                "The product of the dimensions other than -1 must divide the number of values."
             } else {
-                "Both must hold the same number of values; dim: 0 copies an axis and dim: -1 takes the rest."
+                "Both shapes must have the same number of values. Write dim: 0 to copy an axis, or dim: -1 to let \
+                 Caffe compute one."
             },
         ),
         ShapeMismatch::NamedAxis { axis } => (
-            format!("names axis {axis}, which {bottom} does not have"),
+            format!("uses axis {axis}, which {bottom} does not have"),
             "Axes are counted from 0.",
         ),
         ShapeMismatch::SpatialValues {
@@ -84,33 +86,34 @@ pub(super) fn word(
             spatial,
         } => (
             format!(
-                "gives {field} for {}, but {bottom} has {spatial} after the channels",
+                "gives {field} for {}, but the number of spatial axes in {bottom} is {spatial}",
                 counted(*given, "axis")
             ),
-            "Give one value, or one for each of those axes.",
+            "Give one value, or one for each spatial axis.",
         ),
         ShapeMismatch::FirstState { wanted } => (
-            format!("takes a first state of shape {wanted}, not {bottom}"),
-            "That is 1, the streams and num_output.",
+            format!("needs an initial state of shape {wanted}, but reads {bottom}"),
+            "Give the state the shape 1 × streams × num_output.",
         ),
         ShapeMismatch::LstmUnit { wanted } => (
-            format!("takes a blob of shape {wanted} here, not {bottom}"),
+            format!("needs a blob of shape {wanted} here, but reads {bottom}"),
             "Its bottoms are the cell (1×N×D), the gates (1×N×4D) and the continuation flags (1×N).",
         ),
         ShapeMismatch::CropOffsets { offsets, axes } => (
             format!(
-                "has {} for the {} that it crops of {bottom}",
+                "has {} for the {} that it crops in {bottom}",
                 counted(*offsets, "offset"),
                 counted(*axes, "axis")
             ),
-            "Give one offset, or one for each axis from axis on.",
+            "Give one offset, or one for each cropped axis.",
         ),
         ShapeMismatch::CropOutside { offset } => (
             format!(
                 "cannot cut the size of {} out of {bottom} at offset {offset}",
                 describe(1)
             ),
-            "The first bottom is the one that is cut, and must be the larger.",
+            "Put the larger blob first, because Crop cuts its first bottom. That blob must have room for the offset \
+             too.",
         ),
         ShapeMismatch::Predictions {
             are_scores,
@@ -130,11 +133,11 @@ pub(super) fn word(
             "",
         ),
         ShapeMismatch::DetectionRows { wanted } => (
-            format!("takes rows of shape {wanted} here, not {bottom}"),
+            format!("needs a blob of shape {wanted} here, but reads {bottom}"),
             if slot == 0 {
-                "The first bottom is a DetectionOutput's top."
+                "Use the top of a DetectionOutput layer as the first bottom."
             } else {
-                "The second bottom is the boxes of an AnnotatedData layer, not class labels."
+                "Use the boxes from an AnnotatedData layer as the second bottom, not class labels."
             },
         ),
         ShapeMismatch::CoveredAxes { axis, axes } => (
@@ -146,7 +149,7 @@ pub(super) fn word(
         ),
         ShapeMismatch::Broadcast { axis } => (
             format!(
-                "cannot line {bottom} up with {} from axis {axis}",
+                "cannot broadcast {bottom} over {}, starting at axis {axis}",
                 describe(0)
             ),
             "The second bottom's axes must equal those of the first, starting at axis.",
@@ -177,8 +180,8 @@ pub(super) fn word(
             ),
         ),
         ShapeMismatch::SeveralValues { from_axis } => (
-            format!("takes size 1 from axis {from_axis} on, but reads {bottom}"),
-            "It has no form for maps or for several labels.",
+            format!("needs size 1 on axis {from_axis} and all later axes, but reads {bottom}"),
+            "This layer type does not support spatial maps or several labels for each sample.",
         ),
         ShapeMismatch::MissingAxis { field, axis, rank } => (
             format!(
@@ -189,7 +192,7 @@ pub(super) fn word(
         ),
         ShapeMismatch::Rank { given, least, most } => (
             format!(
-                "takes a blob of {}, not {bottom}",
+                "needs a blob with {}, but reads {bottom}",
                 rank_bound(*given, *least, *most)
             ),
             "A Reshape layer can change the number of axes.",
@@ -222,24 +225,29 @@ fn rank_bound(given: usize, least: usize, most: usize) -> String {
 
 fn agreement_advice(agreement: &Agreement) -> String {
     let advice = match agreement {
-        Agreement::Shape => "All of its bottoms must have one shape.",
-        Agreement::Batch => "Both must have the same batch size.",
+        Agreement::Shape => "Give all of the layer's bottoms the same shape.",
+        Agreement::Batch => "Give both bottoms the same batch size.",
         Agreement::Selector => "The selector needs one value for each sample.",
         Agreement::ChannelFactors => {
             "The first bottom needs one factor for each image and channel of the second."
         }
-        Agreement::Addends => "The second and third bottom must have one shape.",
-        Agreement::Regions => "Both need one row for each region.",
+        Agreement::Addends => "Give the second and third bottoms the same shape.",
+        Agreement::Regions => "Both bottoms need one row for each region.",
         Agreement::PoolingMask => {
-            "The second bottom is the mask of a pooling whose output had the first one's shape."
+            "The second bottom must be the mask of a Pooling layer whose output has the same shape as the first bottom."
         }
-        Agreement::Targets => "It needs one target for each prediction.",
-        Agreement::Image => "Both must have the same channels, height and width.",
-        Agreement::StepsAndStreams => "Both start with the time steps and then the streams.",
-        Agreement::StaticInput => "The static input has one row for each stream.",
-        Agreement::SampleSize => "Both must have as many values for each sample.",
-        Agreement::Features => "Both must have as many features.",
-        Agreement::OtherAxes { axis } => &format!("Its bottoms may differ only on axis {axis}."),
+        Agreement::Targets => "The layer needs one target for each prediction.",
+        Agreement::Image => "Give both bottoms the same channels, height and width.",
+        Agreement::StepsAndStreams => {
+            "Both bottoms must have the time steps on axis 0 and the streams on axis 1."
+        }
+        Agreement::StaticInput => "The static input must have one row for each stream.",
+        Agreement::SampleSize => "Give both bottoms the same number of values for each sample.",
+        Agreement::Features => "Give both bottoms the same number of features.",
+        Agreement::OtherAxes { axis } => &format!(
+            "The bottoms must have the same size on every axis except axis \
+            {axis}."
+        ),
         Agreement::GainMatrix { wanted } => &format!("The gain matrix must be {wanted}."),
     };
     advice.to_owned()
@@ -247,15 +255,14 @@ fn agreement_advice(agreement: &Agreement) -> String {
 
 fn content_advice(content: Content, slot: usize) -> String {
     let advice = match content {
-        Content::Regions if slot == 0 => "The first bottom is the regions.",
-        Content::Regions => "The second bottom is the regions.",
-        Content::Proposals => "The first bottom is the proposed regions.",
-        Content::SharedBox => "It takes one box for all classes (cls_aware: false).",
-        Content::AnchorScores => "That is its cls_num.",
-        Content::Shifts => "The second bottom is the shifts.",
+        Content::Regions if slot == 0 => "The first bottom must hold the regions.",
+        Content::Regions => "The second bottom must hold the regions.",
+        Content::Proposals => "The first bottom must hold the proposed regions.",
+        Content::SharedBox => "The layer needs one box for all classes (cls_aware: false).",
+        Content::AnchorScores => "That size must equal the layer's cls_num.",
+        Content::Shifts => "The second bottom must hold the box offsets.",
         Content::PositionScores { outputs, side } => &format!(
-            "It takes output_dim × group_size² channels: {outputs} × {side} × {side}. \
-                 Set num_output to that in the layer before it."
+            "Set num_output in the previous layer to output_dim × group_size², which is {outputs} × {side} × {side}."
         ),
     };
     advice.to_owned()

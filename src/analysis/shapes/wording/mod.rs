@@ -16,8 +16,7 @@ use crate::caffe::layers::fault::{Caveat, Problem, Stage};
 use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::layers::{Engine, Family, MAX_AXES};
 
-const HEADS_NEED_PRIORS: &str =
-    "Each head needs one PriorBox on a map of its size, and num_classes counts the background.";
+const HEADS_NEED_PRIORS: &str = "Each head needs one PriorBox on a feature map of the same size, and num_classes must include the background.";
 
 pub(super) fn word(analysis: &Analysis, diagnosis: &Diagnosis) -> Fault {
     let Diagnosis { layer, fault, .. } = diagnosis;
@@ -56,7 +55,7 @@ pub(super) fn word(analysis: &Analysis, diagnosis: &Diagnosis) -> Fault {
     }
     sentences.retain(|sentence| !sentence.is_empty());
     let flags = match fault.caveat {
-        Some(Caveat::UnknownBuild) => "Name it with --engine.",
+        Some(Caveat::UnknownBuild) => "Name your build with --engine.",
         _ => "",
     };
     finding
@@ -113,7 +112,7 @@ fn statement(analysis: &Analysis, diagnosis: &Diagnosis) -> Statement {
                 _ => "Every dimension must be at least 1.",
             };
             Statement {
-                predicate: format!("{}{from}, which holds nothing", makes(*top, shape)),
+                predicate: format!("{}{from}, which is an empty blob", makes(*top, shape)),
                 consequence:
                     "Caffe aborts here or in a later layer, when the blob is sized or first used."
                         .to_owned(),
@@ -154,7 +153,7 @@ fn consequence(stage: Stage) -> String {
     let sentence = match stage {
         Stage::Loading => "Caffe aborts while it loads the net.",
         Stage::Params => "Caffe aborts while it loads the net (\"Too many params\").",
-        Stage::SetUp => "Caffe aborts while it sets the layer up.",
+        Stage::SetUp => "Caffe aborts while it sets up the layer.",
         Stage::Filling => "Caffe aborts while it fills the blob.",
         Stage::Build(Engine::Cudnn) => "A Caffe built with cuDNN aborts here.",
         Stage::Build(Engine::Caffe) => "A Caffe built without cuDNN aborts here.",
@@ -166,18 +165,17 @@ fn caveat(caveat: &Caveat) -> String {
     match caveat {
         Caveat::ChangedSource(source) => changed_source(source),
         Caveat::UnknownBuild => "caffelint does not know which build you have.".to_owned(),
-        Caveat::OwnWindows => "The repository has its own source of pooling or convolution, \
-                               which may give other sizes."
+        Caveat::OwnWindows => "The repository has its own pooling or convolution code, which may give different sizes."
             .to_owned(),
         Caveat::FourAxisBlobs => {
-            "A Caffe from before March 2015 runs it, because all of its blobs had four axes."
+            "A Caffe from before March 2015 accepts this layer, because all of its blobs had four axes."
                 .to_owned()
         }
         Caveat::FoundSource => {
-            "That is so in the source that was found; yours may differ.".to_owned()
+            "This is based on the Caffe source that caffelint found, and your build may differ.".to_owned()
         }
         Caveat::ChangedType { name, known_from } => match known_from {
-            Some(caffe) => format!("That is so in {caffe}; your fork's {name} may differ."),
+            Some(caffe) => format!("This is based on {caffe}, and your fork's {name} may differ."),
             None => format!("Your fork's {name} may differ."),
         },
     }
@@ -245,17 +243,17 @@ fn working_sizes(working: &WorkingSizes) -> String {
     let (height, width) = working.given;
     let heights = listed(&working.heights, "or");
     let sizes = if height == width {
-        format!("a side of {heights}")
+        format!("an input height and width of {heights}")
     } else {
         format!(
-            "a height of {heights} and a width of {}",
+            "an input height of {heights} and a width of {}",
             listed(&working.widths, "or")
         )
     };
     let pattern = match working.pattern {
         None => String::new(),
-        Some((step, 0)) => format!(" It takes multiples of {step}."),
-        Some((step, rest)) => format!(" It takes multiples of {step}, plus {rest}."),
+        Some((step, 0)) => format!(" Valid sizes are multiples of {step}."),
+        Some((step, rest)) => format!(" Valid sizes are multiples of {step}, plus {rest}."),
     };
-    format!("The net works with {sizes}, in place of {height}×{width}.{pattern}")
+    format!("The net works with {sizes}, instead of {height}×{width}.{pattern}")
 }
