@@ -125,9 +125,7 @@ layer { name: 'score' type: 'Crop' bottom: 'up2' bottom: 'data' top: 'score' }
 layer { name: 'prob' type: 'Softmax' bottom: 'score' top: 'prob' }"]);
 }
 
-#[test]
-fn an_ssd_changes_its_scores_and_not_its_offsets() {
-    assert_sets_five(&["
+const SSD: &str = "
 layer { name: 'loc' type: 'Convolution' bottom: 'data' top: 'loc' convolution_param { num_output: 12 kernel_size: 1 } }
 layer { name: 'locs' type: 'Flatten' bottom: 'loc' top: 'locs' }
 layer { name: 'conf<|_5classes>' type: 'Convolution' bottom: 'data' top: 'conf' convolution_param { num_output: <12|15> kernel_size: 1 } }
@@ -135,7 +133,22 @@ layer { name: 'rows' type: 'Reshape' bottom: 'conf' top: 'rows' reshape_param { 
 layer { name: 'prob' type: 'Softmax' bottom: 'rows' top: 'prob' softmax_param { axis: 2 } }
 layer { name: 'flat' type: 'Flatten' bottom: 'prob' top: 'flat' }
 layer { name: 'priors' type: 'PriorBox' bottom: 'data' bottom: 'data' top: 'priors' prior_box_param { min_size: 4 aspect_ratio: 2 } }
-layer { name: 'out' type: 'DetectionOutput' bottom: 'locs' bottom: 'flat' bottom: 'priors' top: 'out' detection_output_param { num_classes: <4|5> } }"]);
+layer { name: 'out' type: 'DetectionOutput' bottom: 'locs' bottom: 'flat' bottom: 'priors' top: 'out' detection_output_param { num_classes: <4|5> } }";
+
+const BACKGROUND: &str = "5 means the background and 4 classes of objects";
+
+#[test]
+fn an_ssd_changes_its_scores_and_not_its_offsets() {
+    assert_has(&assert_sets_five(&[SSD]), BACKGROUND);
+}
+
+#[test]
+fn a_net_without_a_background_class_gets_no_remark_on_it() {
+    let ssd = SSD.replace("num_classes:", "background_label_id: -1 num_classes:");
+    for marked in [&ssd, CLASSIFIER] {
+        let said = assert_sets_five(&[marked]);
+        assert!(!said.contains("background"), "{said}");
+    }
 }
 
 #[test]
@@ -149,6 +162,7 @@ layer { name: 'bbox_pred' type: 'InnerProduct' bottom: 'pool' top: 'bbox_pred' i
 layer { name: 'loss' type: 'SoftmaxWithLoss' bottom: 'cls_score' bottom: 'labels' top: 'loss' }
 layer { name: 'box_loss' type: 'SmoothL1Loss' bottom: 'bbox_pred' bottom: 'targets' bottom: 'inside' bottom: 'outside' top: 'box_loss' }"#]);
     assert_has(&said, "keeps its name");
+    assert_has(&said, BACKGROUND);
 }
 
 #[test]
@@ -158,7 +172,8 @@ fn a_yolo_changes_its_grid_and_states_a_default_count() {
 layer {{ name: 'grid<|_5classes>' type: 'Convolution' bottom: 'data' top: 'grid' convolution_param {{ num_output: <75|30> kernel_size: 1 }} }}
 layer {{ name: 'loss' type: 'Yolov3' bottom: 'grid' bottom: 'label' top: 'loss' yolov3_param {{ {setting}num: 3 }} }}")
     };
-    assert_sets_five(&[&yolo("num_class: <20|5> "), &yolo("<|num_class: 5 >")]);
+    let said = assert_sets_five(&[&yolo("num_class: <20|5> "), &yolo("<|num_class: 5 >")]);
+    assert!(!said.contains("background"), "{said}");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Starts the trace at the chosen readers, in the way of each family of nets.
 
 use super::draft::{Scale, stated_count};
-use super::readers::{AGNOSTIC_CLASSES, Reader, ReaderKind};
+use super::readers::{AGNOSTIC_CLASSES, Labels, Reader, ReaderKind};
 use super::targets;
 use super::trace::Trace;
 use crate::caffe::graph::NodeId;
@@ -24,6 +24,7 @@ pub fn follow(trace: &mut Trace, readers: &[&Reader], is_default: bool) -> Resul
     }
     for reader in readers {
         trace.tie(reader.layer, reader.classes);
+        trace.draft.has_background |= reader.labels == Some(Labels::Regions);
         if !trace.has_reached(reader.id) {
             follow_scores(trace, reader)?;
         }
@@ -45,6 +46,8 @@ fn follow_ssd(trace: &mut Trace, reader: &Reader, settings: &str) -> Result<(), 
     };
     let scale = trace.scale(reader.layer, classes.value)?;
     trace.draft.set(classes, scale.new);
+    let background = settings.int("background_label_id");
+    trace.draft.has_background |= background.is_none_or(|label| label.value >= 0);
     trace.consume(reader.id, 1, scale)?;
     if !settings.flag_or_default("share_location") {
         trace.consume(reader.id, 0, scale)?;

@@ -47,6 +47,8 @@ pub struct Draft {
     pub count: i64,
     /// The present counts that the net shows.
     pub counts: BTreeSet<i64>,
+    /// True if one of the changed classes is the background, as in SSD and Faster R-CNN.
+    pub has_background: bool,
     pub edits: BTreeMap<Span, String>,
     pub heads: Heads,
     /// By the span of the name.
@@ -70,6 +72,7 @@ impl Draft {
             source,
             count,
             counts: BTreeSet::new(),
+            has_background: false,
             edits: BTreeMap::new(),
             heads: Heads::default(),
             weighted: BTreeMap::new(),

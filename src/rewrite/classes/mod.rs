@@ -22,6 +22,7 @@ use std::sync::Arc;
 
 use crate::base::files::Overlay;
 use crate::base::source::Source;
+use crate::base::wording::counted;
 use crate::lint::fix::Changes;
 use crate::project::Project;
 use draft::{Draft, Heads};
@@ -71,7 +72,22 @@ pub fn set(
     outcome
         .remarks
         .extend(partners::remarks(project, sources, &drafts, count));
+    if drafts.iter().any(|draft| draft.has_background) {
+        outcome.remarks.push(background_remark(count));
+    }
     Ok(outcome)
+}
+
+/// Users often forget to count the background, and then have one class too few.
+fn background_remark(count: i64) -> String {
+    format!(
+        "this detector counts the background as a class, so {count} means the background and {} of objects. For {} \
+         of objects, run \
+         `caffelint set-classes {}`",
+        counted(count - 1, "class"),
+        counted(count, "class"),
+        count + 1
+    )
 }
 
 /// A deploy net may end in bare scores, so a first round learns from the other nets which layers make those.
