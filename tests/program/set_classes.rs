@@ -583,3 +583,65 @@ fn nets_that_are_left_behind_are_mentioned() {
             .contains("Run the command")
     );
 }
+
+fn solver_of(nets: &str) -> String {
+    format!("{nets} base_lr: 0.1 lr_policy: 'fixed'")
+}
+
+#[test]
+fn a_solver_changes_the_nets_of_its_model() {
+    let deploy = "layer { name: 'in' type: 'Input' top: 'data' input_param { shape { dim: [1, 3, 8, 8] } } }\n"
+        .to_owned()
+        + &dense("hidden", "data", "10")
+        + &dense("fc", "hidden", "10")
+        + &layer("Softmax", "fc prob", "");
+    let solver = solver_of(
+        "train_net: 'train.prototxt' test_net: 'far/val.prototxt' test_iter: 1 test_interval: 1",
+    );
+    let before = side(CLASSIFIER, 0);
+    let folder = Folder::new()
+        .with("solver.prototxt", &solver)
+        .with("train.prototxt", &before)
+        .with("far/val.prototxt", &before)
+        .with("deploy.prototxt", &deploy)
+        .with("other/train.prototxt", &before);
+    let outcome = folder.run("set-classes 5 solver.prototxt");
+    assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+    assert_has(&outcome.stderr, "set 5 classes in 3 files");
+    assert_eq!(folder.read("train.prototxt"), side(CLASSIFIER, 1));
+    assert_eq!(folder.read("far/val.prototxt"), side(CLASSIFIER, 1));
+    assert_has(&folder.read("deploy.prototxt"), "fc_5classes");
+    assert_eq!(folder.read("other/train.prototxt"), before);
+    assert_eq!(folder.read("solver.prototxt"), solver);
+}
+
+#[test]
+fn a_solvers_net_outside_the_repository_changes_only_if_it_is_named() {
+    let before = side(CLASSIFIER, 0);
+    let folder = net(&before).with("project/.git/HEAD", "").with(
+        "project/solver.prototxt",
+        solver_of("net: '../net.prototxt'"),
+    );
+    let outcome = folder.run_in("project", "set-classes 5 solver.prototxt");
+    assert_eq!(outcome.status, 2, "{}", outcome.stderr);
+    assert_has(&outcome.stderr, "outside this repository");
+    assert_eq!(folder.read("net.prototxt"), before);
+    let outcome = folder.run_in("project", "set-classes 5 solver.prototxt ../net.prototxt");
+    assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+    assert_eq!(folder.read("net.prototxt"), side(CLASSIFIER, 1));
+}
+
+#[test]
+fn a_solver_with_a_missing_net_changes_only_named_nets() {
+    let before = side(CLASSIFIER, 0);
+    let solver = solver_of(
+        "train_net: 'net.prototxt' test_net: 'gone.prototxt' test_iter: 1 test_interval: 1",
+    );
+    let folder = net(&before).with("solver.prototxt", solver);
+    let outcome = folder.run("set-classes 5 solver.prototxt");
+    assert_eq!(outcome.status, 2, "{}", outcome.stderr);
+    assert_has(&outcome.stderr, "gone.prototxt");
+    assert_eq!(folder.read("net.prototxt"), before);
+    folder.run("set-classes 5 solver.prototxt net.prototxt");
+    assert_eq!(folder.read("net.prototxt"), side(CLASSIFIER, 1));
+}

@@ -2,18 +2,21 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Failure, Status, complain, conclude, fixes, inputs, remark};
+use super::fixes::Permission;
+use super::{Failure, Status, complain, conclude, fixes, inputs, pages, remark};
 use crate::base::files::{Files, Overlay};
+use crate::base::source::Source;
 use crate::base::wording::counted;
 use crate::host;
 use crate::host::disk;
 use crate::host::disk::Disk;
 use crate::host::disk::InterruptGuard;
-use crate::project::Project;
 use crate::project::settings::Settings;
+use crate::project::{Input, Model, ModelSet, Project};
 use crate::rewrite::classes;
 
 #[derive(clap::Args)]
@@ -21,7 +24,7 @@ pub struct Arguments {
     /// The new count: with the background for SSD and Faster R-CNN, without it for YOLO
     #[arg(value_name = "N", value_parser = clap::value_parser!(i32).range(1..))]
     count: i32,
-    /// The model's nets, or folders of them
+    /// The model's solver, its nets, or folders that contain them
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// The head to change, where a net has several. Repeatable
@@ -59,10 +62,22 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     let unchanged = |reason: String| format!("nothing was changed: {reason}");
     let mut seen = FxHashSet::default();
     let mut sources = Vec::new();
-    for input in inputs {
+    for input in &inputs {
         if seen.insert(files.identity(&input.path)) {
             sources.push(inputs::read(&project, &input.path).map_err(unchanged)?);
         }
+    }
+    let permission = Permission::new(&project, &paths);
+    for net in nets_of_solvers(&project, &inputs).map_err(unchanged)? {
+        if !seen.insert(files.identity(&net.path)) {
+            continue;
+        }
+        let path = net.path.display();
+        if let Some(reason) = permission.refusal(&net.path) {
+            return Err(unchanged(format!("the solver's model includes {path}, {reason}")).into());
+        }
+        remark(&format!("found {path} through the solver"));
+        sources.push(net);
     }
     let outcome = classes::set(
         &project,
@@ -96,6 +111,37 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     remark(&closing);
     Ok(conclude(&project, false))
+}
+
+/// Returns the training, test and deploy nets of each solver that the user named.
+fn nets_of_solvers(project: &Project, inputs: &[Input]) -> Result<Vec<Arc<Source>>, String> {
+    let mut nets = Vec::new();
+    let mut missing = Vec::new();
+    let mut solver_count = 0;
+    for input in inputs.iter().filter(|input| input.is_named) {
+        let set = ModelSet::around(project, inputs::read(project, &input.path)?)?;
+        let solver = &set.files[0];
+        if solver.solver().is_none() {
+            continue;
+        }
+        solver_count += 1;
+        if !solver.lost_nets.is_empty() {
+            missing.push(pages::no_net(&Model::new(&set, &set.nets())));
+        }
+        for named in &solver.named_nets {
+            let net = &set.files[named.file];
+            // A net that only resembles the training net may belong to another model. The report names it instead.
+            let deploy_nets = (net.deploy_nets.iter().map(|&id| &set.files[id]))
+                .filter(|deploy| deploy.training_net.is_some_and(|partner| partner.is_sure));
+            let files = std::iter::once(net).chain(deploy_nets);
+            nets.extend(files.map(|file| file.document().source.clone()));
+        }
+    }
+    // With `*.prototxt`, the user names the nets too, so a stale path in a solver does not matter.
+    match missing.into_iter().next() {
+        Some(reason) if solver_count == inputs.len() => Err(reason),
+        _ => Ok(nets),
+    }
 }
 
 fn project_of(files: &Overlay) -> Project<'_> {
