@@ -95,7 +95,7 @@ fn a_heavier_head_stays_beside_the_one_that_accuracy_scores() {
     let mut parts = two_heads(&[plain("Accuracy acc a y")]);
     parts[5] = layer("SoftmaxWithLoss loss_a a y", "loss_weight: 0.3");
     assert_eq!(kept(&parts, ""), "x a hidden b a_prob b_prob");
-    assert_has(&run(&parts, "").stderr, "--layer chooses between them");
+    assert_has(&run(&parts, "").stderr, "--layer to choose between them");
 }
 
 #[test]
@@ -303,7 +303,7 @@ fn a_branch_stays_whose_loss_the_state_has_no_trace_of() {
     assert_eq!(kept(&parts, ""), "x fc boxes");
     assert_has(
         &run(&parts, "").stderr,
-        "no loss trains them here: InnerProduct \"unused\"",
+        "no loss trains in this net: InnerProduct \"unused\"",
     );
 }
 
@@ -314,7 +314,7 @@ fn a_variant_that_uses_more_layers_is_left_to_the_user() {
         layer("EuclideanLoss loss fc y", "exclude { stage: \"deep\" }"),
         layer("EuclideanLoss loss second y", "include { stage: \"deep\" }"),
     ]);
-    assert_has(&refusal(&parts, ""), "only used in stage \"deep\"");
+    assert_has(&refusal(&parts, ""), "used only in stage \"deep\"");
     assert_eq!(kept(&parts, "--stage deep"), "x fc second");
     assert_eq!(kept(&parts, "--stage shallow"), "x fc");
 }

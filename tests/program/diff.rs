@@ -301,7 +301,11 @@ fn names_and_order_do_not_count() {
 
 #[test]
 fn what_in_place_layers_overwrite_counts() {
-    assert_differ("t Eltwise x,y>t", "t Eltwise x,y>x", "yet to read");
+    assert_differ(
+        "t Eltwise x,y>t",
+        "t Eltwise x,y>x",
+        "before it has read all of it",
+    );
     assert_differ(
         "f Flatten x>f\nr ReLU f>r\nt TanH x>t",
         "f Flatten x>f\nr ReLU f>f\nt TanH x>t",

@@ -119,7 +119,7 @@ fn inputs_edges_and_unknown_settings_drift_too() {
         ),
         (
             &[("top: 'sum'", "top: 'a'"), ("bottom: 'sum'", "bottom: 'a'")],
-            "overwrites input that it has yet to read",
+            "overwrites its input before it has read all of it",
         ),
     ];
     for (edits, said) in cases {
@@ -345,7 +345,7 @@ fn a_clash_names_the_sizes_that_work() {
     let found = folder.diagnostics("--select shape-mismatch");
     assert_has(
         text(&found[0]["help"]),
-        "28 or 32, in place of 30×30. It takes multiples of 4.",
+        "28 or 32, instead of 30×30. Valid sizes are multiples of 4.",
     );
 }
 

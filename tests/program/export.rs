@@ -142,7 +142,7 @@ fn what_cannot_be_exact_is_refused() {
                     "normalize_param { normalize_type: 'L1' }",
                 ),
             ],
-            "not the kind of layer",
+            "a fork's variant of this layer type",
         ),
         (
             [INPUT, &y("EuclideanLoss", "data", "bottom: 'data'")],
@@ -218,7 +218,7 @@ fn no_setting_hides_a_refusal() {
         "blob 0 has shape 2×1×1×1, and the layer needs 3×1×1×1",
     );
     folder.write("net.prototxt", [INPUT, &y("ReLU", "absent", "")].concat());
-    assert_refused(&folder, "the net has faults");
+    assert_refused(&folder, "the net has errors");
     // A type that is declared to have a ReLU's shapes need not compute a ReLU.
     folder.write("caffelint.toml", "[own-layers]\nMine = \"ReLU\"");
     folder.write("net.prototxt", [INPUT, &y("Mine", "data", "")].concat());
@@ -367,7 +367,7 @@ fn dynamic_frees_what_the_net_allows() {
     );
     assert_has(
         &refusals(&reshape("2, 64"), "--dynamic")[0],
-        "can free no size",
+        "cannot make any input size dynamic",
     );
 
     let result = exported(

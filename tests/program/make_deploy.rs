@@ -332,7 +332,7 @@ fn no_line_is_given_that_may_be_wrong() {
         (
             BOXES,
             "resize_param { height: 8 width: 8 resize_mode: FIT_LARGE_SIZE_AND_PAD }",
-            "it has no FIT_LARGE_SIZE_AND_PAD",
+            "it has no resize mode like FIT_LARGE_SIZE_AND_PAD",
         ),
     ] {
         let said = remarks(

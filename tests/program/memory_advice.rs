@@ -128,7 +128,7 @@ fn batch_norm_is_said_to_see_the_smaller_batch_unless_it_is_frozen() {
     let mentions_it = |settings: &str| {
         let layer =
             format!("layer {{ name: 'bn' type: 'BatchNorm' bottom: 'x' top: 'y' {settings} }}");
-        help(&net(images(64, "") + &body(&layer))).contains("iter_size does not make up")
+        help(&net(images(64, "") + &body(&layer))).contains("iter_size does not correct")
     };
     assert!(mentions_it(""));
     assert!(!mentions_it("batch_norm_param { use_global_stats: true }"));

@@ -24,7 +24,7 @@ fn a_name_of_two_sizes_is_an_error_only_if_neither_fits() {
     );
     assert_has(
         text(&between.diagnostics("--gpu gtx960")[0]["help"]),
-        "(--gpu gtx960-4gb) holds the run",
+        "(--gpu gtx960-4gb) has enough memory",
     );
     assert_has(
         &between.run("memory net.prototxt --gpu gtx960").stdout,

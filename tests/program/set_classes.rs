@@ -205,7 +205,7 @@ fn doubt_or_a_new_error_in_one_file_changes_none() {
     let classifier = side(CLASSIFIER, 0);
     assert_refused(
         &classifier.replace("num_output:10", "num_output:3"),
-        "Say with --layer",
+        "Use --layer",
     );
     assert_refused(&classifier.replace("10", "3"), "which count is meant");
     assert_refused(
@@ -252,7 +252,7 @@ fn heads_with_other_labels_are_another_task() {
     assert_refused_alone(
         "",
         &two_tasks("2", "2"),
-        "labels in \"sexes\"). Say with --layer",
+        "labels in \"sexes\"). Use --layer",
     );
     assert_sets_five_with("--layer age", &[&two_tasks("<2|5>", "2")]);
     assert_sets_five_with("--layer sex_loss", &[&two_tasks("8", "<2|5>")]);
@@ -264,9 +264,13 @@ fn layer_must_name_a_head() {
     assert_refused_alone(
         "--layer agee",
         &two_tasks("8", "2"),
-        "no layer of these nets",
+        "these nets have no such layer",
     );
-    assert_refused_alone("--layer hidden", CLASSIFIER, "makes no class scores");
+    assert_refused_alone(
+        "--layer hidden",
+        CLASSIFIER,
+        "does not compute class scores",
+    );
 }
 
 #[test]
@@ -314,7 +318,7 @@ fn a_training_net_shows_which_outputs_of_its_deploy_net_belong_together() {
         layer("Softmax", "fc q", ""),
     ]
     .concat();
-    assert_refused_alone("", &deploy, "Say with --layer");
+    assert_refused_alone("", &deploy, "Use --layer");
     assert_sets_five(&[CLASSIFIER, &deploy]);
 }
 
@@ -336,7 +340,7 @@ fn a_region_proposal_net_keeps_its_two_classes() {
     .concat();
     assert_has(
         &assert_sets_five(&[CLASSIFIER, &proposals]),
-        "only tells objects from the background",
+        "only separates objects from the background",
     );
     assert_refused_alone("", &proposals, "region proposal net");
     let named = proposals
@@ -366,7 +370,7 @@ fn a_second_task_beside_a_detector_is_not_passed_over() {
         ]
         .concat()
     };
-    assert_refused_alone("", &scene("20"), "Say with --layer");
+    assert_refused_alone("", &scene("20"), "Use --layer");
     assert_sets_five_with("--layer scene", &[&scene("<20|5>")]);
 }
 
@@ -384,7 +388,7 @@ fn two_classes_of_whole_images_are_no_proposals() {
         dense("night", "data", "2"),
         loss("night", "label"),
     ];
-    assert_refused_alone("", &marked.concat(), "Say with --layer");
+    assert_refused_alone("", &marked.concat(), "Use --layer");
 }
 
 #[test]
@@ -419,7 +423,7 @@ fn features_as_wide_as_the_classes_stay() {
 #[test]
 fn a_deploy_net_of_features_is_left_and_one_of_unknown_outputs_is_refused() {
     let said = assert_sets_five(&[CLASSIFIER, &dense("hidden", "data", "10")]);
-    assert_has(&said, "1.prototxt is left as it is");
+    assert_has(&said, "1.prototxt was not changed");
     assert_refused(&side(&dense("renamed", "data", "10"), 0), "--layer");
     assert_refused(&side(&dense("fc", "data", "1000"), 0), "--layer");
     let bare = dense("bare", "data", "<10|5>");
@@ -445,7 +449,7 @@ fn a_sigmoid_loss_changes_with_its_targets() {
         &assert_sets_five(&[&tagger("<8|5>"), &deploy]),
         "must now have 5 values",
     );
-    assert_refused_alone("", &tagger("1"), "one yes or no");
+    assert_refused_alone("", &tagger("1"), "a single yes/no score");
     assert_sets_five_with(
         "--layer fc",
         &[&tagger("<1|5>").replace("SigmoidCrossEntropy", "Euclidean")],
@@ -528,16 +532,16 @@ fn values_that_are_tied_to_the_count_are_mentioned() {
     };
     assert_has(
         &said("ignore_label: 3", ""),
-        "ignore_label: 3, which lay outside the classes and is now a real one",
+        "ignore_label: 3. That label was outside the old classes, but is now a real class",
     );
-    assert_has(&said("ignore_label: 2", ""), "which was the last class");
+    assert_has(&said("ignore_label: 2", ""), "That was the last class");
     for unaffected in [
         "ignore_label: 255",
         "ignore_label: -1",
         "ignore_label: 0",
         "ignore_label: 5",
     ] {
-        assert!(!said(unaffected, "").contains("keeps"), "{unaffected}");
+        assert!(!said(unaffected, "").contains("still has"), "{unaffected}");
     }
     assert_has(
         &said("class_weighting: [1, 2, 3]", ""),
@@ -548,13 +552,13 @@ fn values_that_are_tied_to_the_count_are_mentioned() {
         "data label centres",
         "center_loss_param { num_output: 3 }",
     );
-    assert_has(&said("", &centres), "keeps num_output: 3");
+    assert_has(&said("", &centres), "still has num_output: 3");
     let script = layer(
         "Python",
         "fc label seen",
         "python_param { module: 'm' layer: 'L' param_str: 'n=3' }",
     );
-    assert_has(&said("", &script), "keeps 3 in its param_str");
+    assert_has(&said("", &script), "still has 3 in its param_str");
     assert_has(
         &said("", &dense("extra", "data", "3")),
         "also has 3 outputs",
@@ -573,7 +577,7 @@ fn nets_that_are_left_behind_are_mentioned() {
         .with("beside.prototxt", &training)
         .with("unrelated.prototxt", side(&dense("other", "data", "10"), 0));
     let said = folder.run("set-classes 5 net.prototxt --diff").stderr;
-    assert_has(&said, "val.prototxt goes with these nets");
+    assert_has(&said, "val.prototxt belongs to the same model");
     assert_has(&said, "also in beside.prototxt.");
     assert!(!said.contains("unrelated"), "{said}");
     assert!(

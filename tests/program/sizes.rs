@@ -49,7 +49,7 @@ fn a_loss_settles_its_labels_at_any_batch() {
     let folder = net(classifier(HDF5));
     assert_has(
         &assumed(&folder, "--shape data=Nx3x9x9"),
-        "\"label\" is 8×1 (as \"loss\" needs)",
+        "\"label\" is 8×1 (the shape that \"loss\" needs)",
     );
     assert_has(
         &assumed(&folder, "--shape data=Nx3x9x9 --batch-size 5"),
@@ -74,7 +74,7 @@ fn param_str_gives_what_its_keys_plainly_say() {
     for (param_str, said) in [
         (
             "{'batch_size': 4, 'crop_size': (16, 24), 'new_size': 99}",
-            "4×3×16×24 (from its param_str; 3 channels",
+            "4×3×16×24 (from its param_str; most images have 3 channels",
         ),
         (
             "{batch_size: 4, height: 9, width: 7, channels: 1}",
@@ -206,7 +206,7 @@ fn an_unknown_layer_withholds_the_total_unless_it_is_a_last_loss_or_works_in_pla
         .replace(DENSE, &noise));
     assert_has(
         &assumed(&folder, ""),
-        "\"OddLoss\" and \"Speckle\" keep no buffers",
+        "\"OddLoss\" and \"Speckle\" allocate no internal buffers",
     );
     assert!(memory(&net(sized.replace("'Convolution'", "'Odd'")), "")["total_bytes"].is_null());
 }
@@ -228,7 +228,7 @@ fn a_copy_of_the_region_sampler_with_more_tops_keeps_its_limit() {
         layer { name: 'pool' type: 'ROIPooling' bottom: 'data' bottom: 'rois' top: 'c' roi_pooling_param { pooled_h: 2 pooled_w: 2 } }";
     let said = assumed(&net([layers, DENSE, LOSS].concat()), "");
     assert_has(&said, "1×3×600×1000");
-    assert_has(&said, "\"rois\" is 128×5 (as \"pool\" needs)");
+    assert_has(&said, "\"rois\" is 128×5 (the shape that \"pool\" needs)");
 }
 
 #[test]

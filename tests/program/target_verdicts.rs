@@ -122,11 +122,14 @@ fn literal_arguments(code: &str) -> Vec<String> {
             '"' => {
                 let mut literal = String::new();
                 while let Some(next) = characters.next().filter(|next| *next != '"') {
-                    literal.push(if next == '\\' {
-                        characters.next().unwrap()
+                    if next != '\\' {
+                        literal.push(next);
+                    } else if characters.as_str().starts_with(['\r', '\n']) {
+                        // The literal continues on the next line.
+                        characters = characters.as_str().trim_start().chars();
                     } else {
-                        next
-                    });
+                        literal.extend(characters.next());
+                    }
                 }
                 literals.extend((depth == 1).then_some(literal));
             }

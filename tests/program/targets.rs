@@ -131,7 +131,7 @@ fn a_detection_output_is_checked_as_each_importer_reads_it() {
             .run(&format!("check --format concise --target {target}"))
             .stdout
     };
-    assert_has(&messages("ncnn"), "codes its boxes by their corners");
+    assert_has(&messages("ncnn"), "encodes its boxes by their corners");
     assert_has(&messages("tensorrt"), "has no second top");
 }
 
