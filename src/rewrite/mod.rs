@@ -1,4 +1,4 @@
-//! From text to text: a deploy net, or a new class count.
+//! Commands that rewrite a net's text: `make-deploy` and `set-classes`.
 
 pub mod classes;
 pub mod deploy;

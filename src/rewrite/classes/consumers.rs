@@ -1,4 +1,5 @@
-//! Starts the trace at the chosen readers, in the way of each family of nets.
+//! Starts the trace at the chosen losses and output layers. Classifiers, SSD, YOLO and Faster R-CNN each start it
+//! differently.
 
 use super::draft::{Scale, stated_count};
 use super::readers::{AGNOSTIC_CLASSES, Labels, Reader, ReaderKind};
@@ -11,9 +12,9 @@ use crate::caffe::model::Layer;
 
 const BOX_VALUES: i64 = 4;
 
-/// `is_default` if the user named no layer.
+/// Resizes the layers that feed `readers`. `is_default` is true if the user gave no `--layer`.
 pub fn follow(trace: &mut Trace, readers: &[&Reader], is_default: bool) -> Result<(), String> {
-    // Detectors come first, since they state the count that a softmax on their way may not show.
+    // Handle detection layers first. They state the class count, which a Softmax before them may not show.
     for reader in readers {
         match reader.kind {
             ReaderKind::Boxes(settings) => follow_ssd(trace, reader, settings)?,
@@ -100,7 +101,7 @@ fn follow_grid(trace: &mut Trace, id: NodeId, layer: &Layer, grid: Grid) -> Resu
 fn follow_scores(trace: &mut Trace, reader: &Reader) -> Result<(), String> {
     let Reader { id, layer, .. } = *reader;
     let Some(classes) = reader.classes else {
-        // If a layer on the way is at fault, tracing any count names it.
+        // Trace with a dummy count. If a layer on the path is the cause, the error then names that layer.
         let any = Scale {
             old: 1,
             new: 1,
@@ -121,7 +122,7 @@ fn follow_scores(trace: &mut Trace, reader: &Reader) -> Result<(), String> {
     trace.consume(id, 0, scale)
 }
 
-/// Sets the count in the layers that read a detector's images and sample its regions.
+/// Sets the class count in a Faster R-CNN's data layer and region sampler.
 fn follow_samplers(trace: &mut Trace, scored: Option<i64>) -> Result<(), String> {
     let analysis = trace.analysis;
     for (_, layer, detector) in analysis.detectors() {
@@ -133,7 +134,7 @@ fn follow_samplers(trace: &mut Trace, scored: Option<i64>) -> Result<(), String>
             _ => continue,
         };
         if let Some(scored) = scored.filter(|scored| *scored != stated.value) {
-            // R-FCN tells its sampler of two classes, to get one box for all.
+            // R-FCN gives its sampler `num_classes: 2` to get class-agnostic boxes, so that number must stay.
             if stated.value == AGNOSTIC_CLASSES {
                 continue;
             }
@@ -149,7 +150,7 @@ fn follow_samplers(trace: &mut Trace, scored: Option<i64>) -> Result<(), String>
     Ok(())
 }
 
-/// Resizes the box predictors beside the scores of regions.
+/// Resizes the layers that predict boxes for each region, such as `bbox_pred`.
 fn follow_regions(trace: &mut Trace, classes: i64) -> Result<(), String> {
     let analysis = trace.analysis;
     let is_per_region = analysis.per_region();
@@ -178,7 +179,7 @@ fn follow_regions(trace: &mut Trace, classes: i64) -> Result<(), String> {
     Ok(())
 }
 
-/// Resizes what a node writes, if that is a box for each class.
+/// Resizes a node's output if it holds one box for each class.
 fn follow_boxes(trace: &mut Trace, id: NodeId, layer: &Layer, classes: i64) -> Result<(), String> {
     let scale = Scale {
         old: classes.saturating_mul(BOX_VALUES),

@@ -1,4 +1,4 @@
-//! What is to change in one file, gathered over all of its net's states.
+//! The planned edits to one file, collected from all states of its net.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -9,15 +9,15 @@ use crate::base::finding::Finding;
 use crate::base::source::{Source, Span, Spanned};
 use crate::caffe::model::{Layer, Net};
 
-/// What forks call a class count.
+/// The names that forks use for a class count field.
 pub const COUNT_FIELDS: [&str; 3] = ["num_classes", "num_class", "cls_num"];
 
-/// A blob holds some number of groups of `old` values, and is to hold as many groups of `new`.
+/// How a size changes with the class count: each group of `old` values becomes a group of `new` values.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Scale {
     pub old: i64,
     pub new: i64,
-    /// The class count that `old` stands for.
+    /// The class count before the change.
     pub classes: i64,
 }
 
@@ -30,14 +30,14 @@ impl Scale {
     }
 }
 
-/// The layers that make class scores or boxes, by name and present `num_output`.
+/// The layers that produce class scores or boxes, keyed by name and current `num_output`.
 pub type Heads = FxHashMap<(String, i64), Scale>;
 
-/// A layer whose weights depend on the count.
+/// A layer whose weight shape depends on the class count.
 pub struct Weighted {
     pub name: String,
     pub is_resized: bool,
-    /// Its framework finds it by this name.
+    /// The layer must not be renamed, because the training code finds it by name.
     pub keeps_name: bool,
     pub is_frozen: bool,
 }
@@ -45,24 +45,24 @@ pub struct Weighted {
 pub struct Draft {
     pub source: Arc<Source>,
     pub count: i64,
-    /// The present counts that the net shows.
+    /// The class counts that the net has before the change.
     pub counts: BTreeSet<i64>,
     /// True if one of the changed classes is the background, as in SSD and Faster R-CNN.
     pub has_background: bool,
     pub edits: BTreeMap<Span, String>,
     pub heads: Heads,
-    /// By the span of the name.
+    /// Keyed by the span of the layer's name.
     pub weighted: BTreeMap<Span, Weighted>,
     pub layer_names: FxHashSet<String>,
     pub resized_blobs: FxHashSet<String>,
-    /// The layers that are in a state that was traced.
+    /// The layers that belong to at least one traced state.
     pub traced_layers: FxHashSet<Span>,
-    /// The names of the layers that make or read the chosen scores.
+    /// The names of the layers that produce or read the scores being changed.
     pub followed: FxHashSet<String>,
-    /// The same layers by their span, with their present count.
+    /// The layers that depend on the class count, keyed by span, each with its current count.
     pub tied_layers: FxHashMap<Span, i64>,
     pub faults: Vec<Finding>,
-    /// By the place that they are about.
+    /// Remarks for the user, keyed by the place in the file that they refer to.
     pub remarks: BTreeMap<Span, String>,
 }
 
@@ -106,12 +106,12 @@ impl Draft {
         self.remarks.insert(span, remark);
     }
 
-    /// The present counts that are not the new one.
+    /// Returns the current class counts that differ from the new count.
     pub fn changed_counts(&self) -> impl Iterator<Item = i64> + Clone {
         self.counts.iter().copied().filter(|old| *old != self.count)
     }
 
-    /// Refuses if a layer that is in no traced state may depend on the count too.
+    /// Returns an error if a layer outside every traced state uses a resized blob.
     pub fn check_untraced(&mut self, net: &Net) -> Result<(), String> {
         self.layer_names = net
             .layers
@@ -140,7 +140,7 @@ pub fn described(source: &Source, finding: &Finding) -> String {
     format!("{}:{line}: {}", source.path.display(), finding.message)
 }
 
-/// The class count among a layer's settings.
+/// Returns the class count in a layer's settings, such as `num_classes`, if there is one.
 pub fn stated_count(layer: &Layer) -> Option<Spanned<i64>> {
     layer
         .settings_blocks()

@@ -1,4 +1,4 @@
-//! Adapts the other readers of the blobs that the trace has resized.
+//! Updates the other layers that read a resized blob.
 
 use super::draft::{Scale, stated_count};
 use super::targets;
@@ -8,7 +8,7 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::{Family, Operation};
 use crate::caffe::model::Layer;
 
-/// The settings whose `top_k` may not exceed the classes.
+/// The settings blocks whose `top_k` must not exceed the class count.
 const RANKING_SETTINGS: [&str; 3] = ["accuracy_param", "eltwise_accuracy_param", "argmax_param"];
 
 pub fn adapt_readers(trace: &mut Trace) -> Result<(), String> {
@@ -49,7 +49,7 @@ fn lower_top_k(trace: &mut Trace, id: NodeId, layer: &Layer, scale: Scale) {
     let mut given = RANKING_SETTINGS
         .iter()
         .filter_map(|name| layer.settings(name).int("top_k"));
-    // Above the present count, it ranks the values of a whole map.
+    // A `top_k` above the old class count ranks the values of a whole map, not classes, so it stays.
     let Some(top_k) = given.find(|top_k| top_k.value > count && top_k.value <= scale.classes)
     else {
         return;
@@ -67,7 +67,7 @@ fn lower_top_k(trace: &mut Trace, id: NodeId, layer: &Layer, scale: Scale) {
     trace.draft.remark(layer, top_k.span, &predicate);
 }
 
-/// It counts the background, which YOLO's own layers do not.
+/// Updates the class count of a DetectionEvaluate. That count includes the background, but YOLO's own counts do not.
 fn adapt_evaluation(trace: &mut Trace, layer: &Layer) {
     if let Some(stated) = stated_count(layer)
         && let Some(old) = trace.box_classes
@@ -112,7 +112,8 @@ fn adapt(trace: &mut Trace, id: NodeId, layer: &Layer, scale: Scale) -> Result<(
     {
         plan.weights.is_empty()
     } else {
-        // A metric, a loss or a writer. `leftovers` mentions any setting of it that may be the count.
+        // A final layer without weights is a metric, a loss or a file writer. `leftovers` reports any of its settings
+        // that may be the class count.
         analysis.graph.layer_readers(id).next().is_none()
             && layer.params.is_empty()
             && plan.family != Family::Plumbing

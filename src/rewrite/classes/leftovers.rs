@@ -1,4 +1,4 @@
-//! Mentions the values in the nets that are tied to the count, and that only the user can change.
+//! Reports values that depend on the class count but that the user must change by hand.
 
 use std::collections::BTreeMap;
 
@@ -13,20 +13,20 @@ use crate::caffe::model::{Format, Layer};
 use crate::text::schema::union;
 use crate::text::syntax::{Field, FieldId, ValueKind, literal};
 
-/// Settings that hold the number of one class.
+/// Fields whose value is a class label.
 const LABEL_FIELDS: [&str; 4] = [
     "ignore_label",
     "background_label_id",
     "blank_label",
     "blank_index",
 ];
-/// Settings that name a file with an entry for each class, by their block and their own name.
+/// Fields that name a file with one entry for each class, as (block, field).
 const FILE_FIELDS: [(&str, &str); 3] = [
     ("infogain_loss_param", "source"),
     ("region_loss_param", "softmax_tree"),
     ("region_loss_param", "class_map"),
 ];
-/// Settings outside `COUNT_FIELDS` that often are the count.
+/// Fields outside `COUNT_FIELDS` that often hold the class count, as (block, field).
 const SIZE_FIELDS: [(&str, &str); 2] = [
     ("embed_param", "input_dim"),
     ("ctc_loss_param", "alphabet_size"),
@@ -85,7 +85,7 @@ fn left_alone(file: &NetFile) -> String {
     format!("{} was not changed: {reason}", file.source.path.display())
 }
 
-/// The blobs with the labels of the changed classes, and their present count.
+/// Maps the name of each label blob of the changed classes to its current class count.
 fn label_counts<'a>(file: &NetFile<'a>, draft: &Draft) -> FxHashMap<&'a str, i64> {
     let mut labels = FxHashMap::default();
     for reader in file.readers() {
@@ -98,7 +98,7 @@ fn label_counts<'a>(file: &NetFile<'a>, draft: &Draft) -> FxHashMap<&'a str, i64
     labels
 }
 
-/// Last layers with an output for each old class, which a loss of an unknown type or the caller may take for scores.
+/// Returns the unchanged final layers whose `num_output` equals the old class count. They may be class scores too.
 fn equally_wide_heads<'a>(file: &NetFile<'a>, draft: &Draft) -> Vec<(&'a Layer<'a>, i64)> {
     if file.readers().any(|reader| reader.is_detector()) {
         return Vec::new();
@@ -116,12 +116,12 @@ fn equally_wide_heads<'a>(file: &NetFile<'a>, draft: &Draft) -> Vec<(&'a Layer<'
         .collect()
 }
 
-/// A value in one of a layer's blocks. It is read from the text, since a fork's settings are in no schema.
+/// A field in one of a layer's settings blocks. It is read from the text, because a fork's fields may be in no schema.
 struct Setting<'a> {
     block: &'a str,
     name: &'a str,
     first: &'a Field,
-    /// How often the block gives it.
+    /// How many times the field appears in the block.
     times: i64,
 }
 
@@ -132,7 +132,7 @@ fn settings_of<'a>(layer: &Layer<'a>) -> Vec<Setting<'a>> {
     };
     let is_block = |id: &FieldId| document.tree.field(*id).kind == ValueKind::Block;
     let mut settings = BTreeMap::new();
-    // The block of the net's own inputs is the whole file.
+    // For the net-level `input` fields, the "layer" block is the whole file, so skip it.
     let mut blocks: Vec<FieldId> = match layer.format {
         Format::NetInput => Vec::new(),
         _ => layer.block.field_ids().filter(is_block).collect(),
@@ -160,7 +160,8 @@ fn settings_of<'a>(layer: &Layer<'a>) -> Vec<Setting<'a>> {
 }
 
 impl Setting<'_> {
-    /// What to say of it, if it depends on the count. `is_tied` if its layer handles these classes' scores or labels.
+    /// Returns a remark if the field may depend on the class count. `is_tied` is true if the field's layer handles the
+    /// scores or labels of the changed classes.
     fn judge(&self, file: &NetFile, old: i64, new: i64, is_tied: bool) -> Option<String> {
         let Self { block, name, .. } = *self;
         let bytes = &file.source.bytes[self.first.value.range()];
@@ -219,7 +220,7 @@ impl Setting<'_> {
     }
 }
 
-/// How the meaning of a class number changes with the count, if it does.
+/// Describes how the meaning of `label` changes with the new class count. Returns `None` if it does not change.
 fn label_change(label: i64, old: i64, new: i64) -> Option<String> {
     if (old..new).contains(&label) {
         Some(

@@ -1,8 +1,9 @@
-//! Changes the class count of a model's nets, as edits to their text.
+//! Changes the class count of a model's nets by editing their text.
 //!
-//! `readers` finds the layers that take class scores, and `tasks` groups them by their labels and chooses among the
-//! groups. `consumers` starts at the chosen ones, `trace` goes back to the heads that make the scores, and `forward`
-//! goes on to whatever else reads the resized blobs. `leftovers` and `partners` say what the user must still change.
+//! `readers` finds the layers that read class scores. `tasks` groups those layers by their labels and chooses the
+//! groups to change. `consumers` starts from the chosen layers, `trace` walks back to the heads that produce the
+//! scores, and `forward` updates the other readers of the resized blobs. `leftovers` and `partners` report what the
+//! user must still change.
 
 mod consumers;
 mod draft;
@@ -30,14 +31,16 @@ use nets::NetFile;
 use tasks::Chosen;
 use trace::Trace;
 
-/// The new texts, and what the user should know of them.
+/// The edited files, and the remarks to show to the user.
 pub struct Outcome {
     pub changes: Changes,
     pub remarks: Vec<String>,
 }
 
-/// `project` reads the files as they are `saved`, and `project_of` gives its like for other texts. `layers` are the heads that
-/// the user named.
+/// Computes the edits that give the nets in `sources` `count` classes. It writes nothing.
+///
+/// `project` reads the files in `saved`. `project_of` builds a second project, for checking the edited files. `layers`
+/// are the names given with `--layer`.
 pub fn set(
     project: &Project,
     saved: &Overlay,
@@ -90,7 +93,8 @@ fn background_remark(count: i64) -> String {
     )
 }
 
-/// A deploy net may end in bare scores, so a first round learns from the other nets which layers make those.
+/// Plans the edits in two passes. A deploy net may end in raw scores without a Softmax, so the first pass learns from
+/// the other nets which layers are heads.
 fn draft_all(
     files: &[NetFile],
     count: i64,

@@ -1,4 +1,4 @@
-//! Renames the resized layers, since Caffe loads weights by name and aborts on a stored layer of another size.
+//! Renames the resized layers. Caffe loads weights by layer name, and aborts if the stored weights have another size.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use crate::lint::fix::{Change, Changes, edited};
 
 const SUFFIX: &str = "classes";
 
-/// The drafts' texts, in which a layer that is resized in any file has the same new name in all.
+/// Applies the drafts to the text. A layer that is resized in any file gets the same new name in every file.
 pub fn apply(drafts: &[Draft], count: i64) -> Result<Outcome, String> {
     let all = drafts.iter().flat_map(|draft| draft.weighted.values());
     let resized: BTreeSet<&str> = all
@@ -87,7 +87,7 @@ pub fn suffix(count: i64) -> String {
     format!("_{count}{SUFFIX}")
 }
 
-/// A name without the suffix of an earlier run.
+/// Returns the name without the suffix that an earlier run added, such as `_5classes`.
 pub fn stem(name: &str) -> &str {
     match name
         .strip_suffix(SUFFIX)
@@ -98,7 +98,8 @@ pub fn stem(name: &str) -> &str {
     }
 }
 
-/// The place of the old suffix, just before the closing quote. The rest of the name keeps its bytes.
+/// Returns the span of the old suffix, just before the name's closing quote. Returns `None` if the name is not a plain
+/// quoted string.
 fn ending(source: &Source, name: Span, old_suffix: &str) -> Option<Span> {
     let (quote, inside) = source.bytes[name.range()].split_last()?;
     if !b"\"'".contains(quote) || !inside.ends_with(old_suffix.as_bytes()) {

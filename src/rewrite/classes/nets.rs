@@ -1,4 +1,4 @@
-//! Loads the nets among the paths, each in enough states to hold all of its layers.
+//! Loads the given nets, and analyses each net in enough states to cover all of its layers.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use crate::base::source::Source;
 use crate::caffe::model::{Kind, Layer, Net, Phase, State};
 use crate::project::{Model, ModelSet, Project};
 
-/// Bounds the work on a file with very many stages. Past it, a layer that uses a resized blob is refused.
+/// The most extra states to look for in one file. If a layer beyond this limit uses a resized blob, the command fails.
 const MOST_TRIED_LAYERS: usize = 64;
 
 pub struct NetFile<'a> {
@@ -32,7 +32,7 @@ impl<'a> NetFile<'a> {
     }
 }
 
-/// Loads the nets for as long as `look` takes. Files that are no nets are left out.
+/// Loads the nets and calls `look` with them. Files that are not nets are skipped.
 pub fn with_files<T>(
     project: &Project,
     sources: &[Arc<Source>],
@@ -55,7 +55,7 @@ pub fn with_files<T>(
         let mut states = Vec::new();
         for (index, analysis) in analyses_of(&model, net)?.into_iter().enumerate() {
             let mut readers = readers::find(&analysis);
-            // A state of our own making may lack the layers before a loss.
+            // In a state that we constructed, a loss may be missing the layers that feed it. Ignore such a loss.
             if index >= model.analyses.len() {
                 readers.retain(|reader| !reader.heads.is_empty());
             }
@@ -90,7 +90,7 @@ fn is_net(set: &ModelSet) -> Result<bool, String> {
     Ok(true)
 }
 
-/// The states that the file is written for, and one more for each layer that none of those holds.
+/// Analyses the net in its intended states, plus one extra state for each layer that those states leave out.
 fn analyses_of<'a>(model: &Model<'a>, net: &'a Net<'a>) -> Result<Vec<Rc<Analysis<'a>>>, String> {
     let document = net.block.document;
     let refusal = |fault: &Fault| {
@@ -108,7 +108,7 @@ fn analyses_of<'a>(model: &Model<'a>, net: &'a Net<'a>) -> Result<Vec<Rc<Analysi
             analyses.push(analysis.clone());
             continue;
         };
-        // The data may have the new number of targets already.
+        // The data on disk may already have the new number of targets, so try again without the data.
         let without_data = analysis.again(|overrides| overrides.samples.clear());
         if first_telling(&without_data.faults).is_some() {
             return Err(refusal(fault));
@@ -129,7 +129,7 @@ fn analyses_of<'a>(model: &Model<'a>, net: &'a Net<'a>) -> Result<Vec<Rc<Analysi
     Ok(analyses)
 }
 
-/// Sizes that disagree, or text that cannot be read, leave the present count uncertain.
+/// Returns the first syntax or shape error. Such an error makes the current class count uncertain.
 fn first_telling(faults: &[Fault]) -> Option<&Fault> {
     faults.iter().find(|fault| {
         let is_telling = matches!(
@@ -140,7 +140,8 @@ fn first_telling(faults: &[Fault]) -> Option<&Fault> {
     })
 }
 
-/// The net in the soundest state that holds this layer, and gives it the blob that decides its size.
+/// Analyses the net in a state that includes `layer` and connects its input. It picks the state with the fewest graph
+/// errors.
 fn analysis_with<'a>(layer: &Layer, usual: &Analysis<'a>) -> Option<Analysis<'a>> {
     let mut states = Vec::new();
     for phase in [Phase::Test, Phase::Train] {
@@ -159,7 +160,7 @@ fn analysis_with<'a>(layer: &Layer, usual: &Analysis<'a>) -> Option<Analysis<'a>
                 }
                 .with_stages(rule.stages.clone())
             }));
-            // `exclude { not_stage: "deploy" }` asks for that stage.
+            // A layer with `exclude { not_stage: "deploy" }` exists only in the stage "deploy".
             let excused = layer
                 .exclude
                 .iter()

@@ -1,4 +1,4 @@
-//! Mentions the files that go with the changed nets, and that were not changed with them.
+//! Reports related files that were not changed, such as a deploy net or a label map.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -37,8 +37,8 @@ pub fn remarks(
     remarks
 }
 
-/// A net beside a changed one is left behind if it has a resized head. One that is known to be of the same model may
-/// have that head under another name.
+/// Returns remarks about nets that still have the old head. A net in the same folder counts if it has a layer with the
+/// old name and size. A net of the same model also counts if that layer has another name.
 fn nets_left_behind(project: &Project, sources: &[Arc<Source>], drafts: &[Draft]) -> Vec<String> {
     let identity = |path: &Path| project.files.identity(path);
     let changed: Vec<&Draft> = drafts
@@ -123,7 +123,7 @@ fn nets_left_behind(project: &Project, sources: &[Arc<Source>], drafts: &[Draft]
     remarks
 }
 
-/// `None` if it cannot be loaded, which `check` explains.
+/// Returns `None` if the file cannot be loaded. `caffelint check` reports the reason.
 fn load<'p>(project: &'p Project, path: &Path) -> Option<ModelSet<'p>> {
     ModelSet::alone(project, Arc::new(project.read(path).ok()?)).ok()
 }
@@ -142,7 +142,7 @@ fn prototxts_in(project: &Project, folder: &Path) -> Vec<PathBuf> {
     as_named.filter(|path| is_text(path)).collect()
 }
 
-/// The name and `num_output` of the net's last layer for which those are wanted.
+/// Returns the name and `num_output` of the last layer that `is_wanted` accepts.
 fn last_sized(set: &ModelSet, is_wanted: impl Fn(&str, i64) -> bool) -> Option<(String, i64)> {
     let sized = |layer: &Layer| {
         let outputs = sizing_block(layer)?.int("num_output")?.value;

@@ -1,4 +1,4 @@
-//! Finds the layers that take class scores: losses, metrics, a last softmax, and the outputs of detectors.
+//! Finds the layers that read class scores: losses, metrics, a final Softmax, and detection output layers.
 
 use rustc_hash::FxHashSet;
 
@@ -8,9 +8,9 @@ use crate::caffe::layers::facts::{Detector, Grid};
 use crate::caffe::layers::{Family, Operation};
 use crate::caffe::model::{Layer, Text};
 
-/// The background and the object.
+/// The class count of a class-agnostic detector: background and object.
 pub const AGNOSTIC_CLASSES: i64 = 2;
-/// RefineDet's second stage reads the offsets of its first here.
+/// The bottom in which RefineDet's second stage reads the box offsets of its first stage.
 const FIRST_STAGE_OFFSETS: usize = 5;
 
 pub struct Reader<'a> {
@@ -19,10 +19,10 @@ pub struct Reader<'a> {
     pub kind: ReaderKind,
     pub classes: Option<i64>,
     pub labels: Option<Labels>,
-    /// The layers that make its scores, each with its `num_output`.
+    /// The layers that produce the scores, each with its `num_output`.
     pub heads: Vec<(&'a Layer<'a>, Option<i64>)>,
     pub is_per_region: bool,
-    /// It tells objects from the background for each anchor, whatever their class.
+    /// The layer only separates objects from the background for each anchor, as in a region proposal net.
     pub is_proposal: bool,
 }
 
@@ -40,13 +40,13 @@ impl<'a> Reader<'a> {
 
 #[derive(Clone, Copy)]
 pub enum ReaderKind {
-    /// An SSD's loss or output, with the name of its settings.
+    /// SSD's MultiBoxLoss or DetectionOutput, with the name of its settings block.
     Boxes(&'static str),
     Grid(Grid),
     Softmax,
-    /// It compares the scores with class numbers.
+    /// A layer that compares the scores with class labels.
     Labels,
-    /// It compares each score with a target of its own.
+    /// A layer that has one target value for each score, such as a sigmoid loss.
     Targets,
 }
 
@@ -63,9 +63,9 @@ impl ReaderKind {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Labels {
-    /// By the name that they first have, which is the same in every state.
+    /// A label blob, identified by the name at its source. That name is the same in every state.
     Blob(String),
-    /// The classes of the true boxes, which each stage of a detector samples anew.
+    /// The classes of the ground-truth boxes. Each stage of a detector samples them again.
     Regions,
 }
 
@@ -134,7 +134,8 @@ pub fn find<'a>(analysis: &Analysis<'a>) -> Vec<Reader<'a>> {
     readers
 }
 
-/// Whether inner products score labels that come straight from the data. An anchor's label is worked out in the net.
+/// Returns true if the heads are InnerProduct layers and the labels come directly from a data layer. Anchor labels, in
+/// contrast, are computed inside the net.
 fn classifies_images(analysis: &Analysis, id: NodeId, heads: &[(NodeId, &Layer)]) -> bool {
     let is_source = |(source, _)| analysis.graph.node(source).bottoms.is_empty();
     heads
@@ -167,7 +168,7 @@ fn kind_of(analysis: &Analysis, id: NodeId, is_inner: bool) -> Option<ReaderKind
     }
 }
 
-/// An autoencoder's targets are its own input.
+/// Returns true if the loss compares the net's output with the net's own input, as in an autoencoder.
 fn reconstructs(analysis: &Analysis, loss: NodeId) -> bool {
     let start = |slot| analysis.origin(loss, slot, |id| !analysis.splits_values(id));
     start(0).is_some() && start(0) == start(1)

@@ -1,4 +1,4 @@
-//! Resizes the targets of a loss that takes one for each score, where the net declares their shape.
+//! Resizes the declared target blob of a loss that needs one target for each score.
 
 use super::draft::Scale;
 use super::trace::Trace;
@@ -8,7 +8,7 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::Operation;
 use crate::caffe::model::{Format, Layer};
 
-/// So many `input_dim` belong to each input.
+/// The number of `input_dim` values for each input.
 const LEGACY_AXES: usize = 4;
 
 pub fn resize(trace: &mut Trace, loss: NodeId, layer: &Layer, scale: Scale) -> Result<(), String> {
@@ -31,7 +31,7 @@ pub fn resize(trace: &mut Trace, loss: NodeId, layer: &Layer, scale: Scale) -> R
     let Some(source) = graph.node(origin).layer else {
         return Ok(());
     };
-    // The targets are scores that have been resized too, such as a teacher's.
+    // The targets are already resized, for example because they are a teacher net's scores.
     if trace.scales[origin].is_some() {
         return Ok(());
     }
@@ -51,7 +51,8 @@ pub fn resize(trace: &mut Trace, loss: NodeId, layer: &Layer, scale: Scale) -> R
     Ok(())
 }
 
-/// The dims that an Input or a DummyData gives to this top alone.
+/// Returns the dims that an Input or DummyData layer declares for this top. It is empty if several tops share one
+/// shape.
 fn declared_dims(source: &Layer, top: usize) -> Vec<Spanned<i64>> {
     let shapes: Vec<_> = if source.format == Format::NetInput {
         if source.block.has("input_dim") {

@@ -1,4 +1,4 @@
-//! Chooses the heads to change. Readers that share scores, weights or labels make one task, which changes as a whole.
+//! Chooses the heads to change. Layers that share scores, weights or labels form one task, and change together.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,10 +12,10 @@ use super::readers::{Labels, Reader, ReaderKind};
 use crate::base::source::Span;
 use crate::base::wording::{counted, did_you_mean, listed, quoted};
 
-/// The readers of one file whose classes are to change.
+/// The score readers in one file whose class count will change.
 pub struct Chosen {
     readers: FxHashSet<Span>,
-    /// The user named no layer.
+    /// True if the user gave no `--layer`.
     pub is_default: bool,
 }
 
@@ -25,10 +25,11 @@ impl Chosen {
     }
 }
 
-/// What two readers of one task may have in common. The number is that of their file.
+/// Something that two readers of the same task can share. The `usize` is the index of the file.
 #[derive(PartialEq, Eq, Hash)]
 enum Link<'a> {
-    /// By name and `num_output`, in any file: a training net shows which outputs of its deploy net belong together.
+    /// A head's name and `num_output`. It matches across files, so a training net shows which outputs of its deploy net
+    /// belong together.
     Head(&'a str, Option<i64>),
     Layer(usize, Span),
     Weights(usize, &'a str),
@@ -56,7 +57,7 @@ fn links<'a>(file: usize, reader: &'a Reader) -> Vec<Link<'a>> {
     links
 }
 
-/// For each file, its readers by the number of their task.
+/// Groups the readers into tasks. Returns a map from task number to readers for each file.
 fn group<'f, 'a>(files: &'f [NetFile<'a>]) -> Vec<BTreeMap<usize, Vec<&'f Reader<'a>>>> {
     let mut all = Vec::new();
     for (index, file) in files.iter().enumerate() {
@@ -79,7 +80,8 @@ fn group<'f, 'a>(files: &'f [NetFile<'a>]) -> Vec<BTreeMap<usize, Vec<&'f Reader
     grouped
 }
 
-/// For each file, the tasks with a named layer, or else its only task.
+/// For each file, chooses the tasks that contain a layer in `named`. If `named` is empty, the file must have at most
+/// one task.
 pub fn choose(files: &[NetFile], named: &BTreeSet<String>) -> Result<Vec<Chosen>, String> {
     let grouped = group(files);
     let is_wanted = |reader: &&Reader| {
@@ -119,7 +121,7 @@ pub fn choose(files: &[NetFile], named: &BTreeSet<String>) -> Result<Vec<Chosen>
     Ok(all_chosen)
 }
 
-/// `"fc8" (10 classes, labels in "label")`.
+/// Describes a task, as in `"fc8" (10 classes, labels in "label")`.
 fn describe(task: &[&Reader]) -> String {
     let last_head = task
         .iter()
@@ -138,7 +140,7 @@ fn describe(task: &[&Reader]) -> String {
     format!("{name} ({classes}{})", labels.unwrap_or_default())
 }
 
-/// The layers that `--layer` means. A name still finds the layer that an earlier run renamed.
+/// Resolves the names given with `--layer`. An old name also matches a layer that an earlier run renamed.
 pub fn resolve_names(files: &[NetFile], given: &[String]) -> Result<BTreeSet<String>, String> {
     let layers = files.iter().flat_map(|file| &file.net.layers);
     let all: BTreeSet<&str> = layers.map(|layer| &*layer.name.value).collect();
@@ -161,7 +163,7 @@ pub fn resolve_names(files: &[NetFile], given: &[String]) -> Result<BTreeSet<Str
     Ok(named)
 }
 
-/// Refuses drafts that rest on a guess about which heads are meant.
+/// Returns an error if it is not clear which heads the user wants to change.
 pub fn check_choice(
     files: &[NetFile],
     drafts: &[Draft],
@@ -204,7 +206,7 @@ fn why_no_classes(files: &[NetFile]) -> String {
     )
 }
 
-/// Nets with different counts are for different tasks. One that has the new count already is no rival.
+/// Returns an error if the nets have different class counts. A net that already has the new count is ignored.
 fn check_one_count(drafts: &[Draft]) -> Result<(), String> {
     let mut by_count = BTreeMap::new();
     for draft in drafts {
@@ -225,7 +227,7 @@ fn check_one_count(drafts: &[Draft]) -> Result<(), String> {
     ))
 }
 
-/// One score under a sigmoid loss may stand for one label, or for a choice between two classes.
+/// Returns an error for a single score under a sigmoid loss, because it could mean one label or two classes.
 fn check_single_scores(files: &[NetFile], drafts: &[Draft]) -> Result<(), String> {
     for (file, draft) in files.iter().zip(drafts) {
         let is_single = |reader: &&Reader| {
@@ -250,7 +252,7 @@ fn check_single_scores(files: &[NetFile], drafts: &[Draft]) -> Result<(), String
     Ok(())
 }
 
-/// A net without readers may end in features, or in scores that the other nets have under another name or size.
+/// Returns an error if a net without a loss or Softmax ends in a layer that could be either features or class scores.
 fn check_bare_scores(files: &[NetFile], drafts: &[Draft]) -> Result<(), String> {
     let with_classes = || drafts.iter().filter(|draft| !draft.counts.is_empty());
     for (file, draft) in files.iter().zip(drafts) {

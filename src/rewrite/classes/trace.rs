@@ -1,4 +1,4 @@
-//! Follows the class count back through one state's graph, to the layers that set it.
+//! Walks back through the graph from the class scores to the layers that set their size.
 
 use std::collections::BTreeSet;
 
@@ -13,21 +13,22 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::Operation;
 use crate::caffe::model::Layer;
 
-/// py-faster-rcnn and py-R-FCN undo the normalisation of box targets in layers of these names.
+/// These layers must keep their names. py-faster-rcnn and py-R-FCN find them by name to undo the normalisation of the
+/// box targets.
 const FIXED_NAMES: [&str; 2] = ["bbox_pred", "rfcn_bbox"];
 
 pub struct Trace<'t, 'a> {
     pub analysis: &'t Analysis<'a>,
     pub draft: &'t mut Draft,
-    /// For each node whose first top depends on the count, how.
+    /// For each node, how its first top is resized, or `None` if it is not resized.
     pub scales: Vec<Option<Scale>>,
-    /// The same for the weights that layers share, by their name.
+    /// How each shared weight blob is resized, keyed by its `param` name.
     pub shared_weights: FxHashMap<String, Scale>,
-    /// The present count of the detector that is being changed.
+    /// The current class count of the detector that is being changed.
     pub box_classes: Option<i64>,
-    /// The losses and detectors that the trace started from.
+    /// For each node, whether it is a loss or detection layer at which the trace started.
     is_consumer: Vec<bool>,
-    /// A Faster R-CNN or a YOLO.
+    /// True if the net is a Faster R-CNN or a YOLO.
     pub is_detector: bool,
 }
 
@@ -51,7 +52,7 @@ impl<'t, 'a> Trace<'t, 'a> {
         }
     }
 
-    /// From a count that a layer shows to the new one.
+    /// Records `classes` as a current class count, and returns the scale from that count to the new count.
     pub fn scale(&mut self, layer: &Layer, classes: i64) -> Result<Scale, String> {
         if classes < 1 {
             return Err(self.draft.refusal(layer, "has no class count to change"));
@@ -68,13 +69,13 @@ impl<'t, 'a> Trace<'t, 'a> {
         self.scales[id].is_some() || self.is_consumer[id]
     }
 
-    /// Resizes a bottom of a layer that is content with the new size.
+    /// Resizes one bottom of a layer that accepts the new size without further changes.
     pub fn consume(&mut self, id: NodeId, slot: usize, scale: Scale) -> Result<(), String> {
         self.is_consumer[id] = true;
         self.back(self.writer(id, slot)?, scale)
     }
 
-    /// Notes that a layer's settings may depend on this count.
+    /// Records that the layer's settings may depend on this class count.
     pub fn tie(&mut self, layer: &Layer, classes: Option<i64>) {
         self.draft.followed.insert(layer.name.value.to_string());
         if let Some(classes) = classes {
@@ -82,8 +83,8 @@ impl<'t, 'a> Trace<'t, 'a> {
         }
     }
 
-    /// Resizes the layers that another file has shown to make scores. In a net with readers of its own, an inner
-    /// layer of that name is another model's.
+    /// Resizes the layers that are known as heads from another file. If this net has its own loss or Softmax, a hidden
+    /// layer with the same name is not a head, and stays.
     pub fn follow_known(&mut self, known: &Heads, has_readers: bool) -> Result<(), String> {
         let analysis = self.analysis;
         let is_inner = analysis.feeds_weights();
@@ -100,7 +101,8 @@ impl<'t, 'a> Trace<'t, 'a> {
         Ok(())
     }
 
-    /// Resizes the named heads that no reader led to, taking each output for a class. A detector's are not that.
+    /// Resizes the heads named by `--layer` that feed no loss or Softmax, assuming one output for each class. Detectors
+    /// are skipped, because their heads have several outputs for each class.
     pub fn follow_named(&mut self, named: &BTreeSet<String>) -> Result<(), String> {
         let analysis = self.analysis;
         if named.is_empty()
@@ -126,7 +128,7 @@ impl<'t, 'a> Trace<'t, 'a> {
         Ok(())
     }
 
-    /// Resizes what a node writes, by changing the layers that decide its size.
+    /// Resizes a node's output by changing the earlier layers that decide its size.
     pub fn back(&mut self, start: NodeId, scale: Scale) -> Result<(), String> {
         let mut pending = vec![start];
         while let Some(id) = pending.pop() {
@@ -164,7 +166,7 @@ impl<'t, 'a> Trace<'t, 'a> {
         }
     }
 
-    /// Changes one layer. Returns how many of its bottoms, from the first on, must change with it.
+    /// Resizes one layer. Returns how many of its leading bottoms must be resized too.
     pub fn resize(&mut self, id: NodeId, layer: &Layer, scale: Scale) -> Result<usize, String> {
         let analysis = self.analysis;
         self.scales[id] = Some(scale);

@@ -1,4 +1,4 @@
-//! Checks the new texts before any is written.
+//! Checks the edited nets before any file is written.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use crate::base::source::Source;
 use crate::lint::{self, FileReport};
 use crate::project::Project;
 
-/// The new texts must have no new error, and must show the new count when they are traced afresh.
+/// Returns an error if the edited nets have a new error, or if a second trace would change them again.
 pub fn check_result(
     before: &Project,
     after: &Project,
@@ -29,7 +29,7 @@ pub fn check_result(
     let again = nets::with_files(after, &new_sources, |files| draft_all(files, count, named))
         .map_err(|reason| format!("the changed nets would be inconsistent: {reason}"))?;
     for (old, new) in drafts.iter().zip(&again) {
-        // The settings may hide a rule, or a fork may soften it.
+        // Also compare the raw faults, because the user's settings or a fork may hide a lint error.
         let lines: FxHashSet<_> = old
             .faults
             .iter()

@@ -1,4 +1,4 @@
-//! Refuses a batch size at which the net would not compute what it was trained to.
+//! Refuses a batch size that would change what the trained net computes.
 
 use super::inputs::Input;
 use super::outputs::Outputs;
@@ -7,7 +7,7 @@ use crate::base::shape::{Dim, Shape};
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::Operation;
 
-/// The net with these inputs, at the batch size that its file gives.
+/// Analyses the net with these input shapes, but at the batch size that the file states.
 pub fn as_written<'a>(analysis: &Analysis<'a>, inputs: &[&Input]) -> Analysis<'a> {
     let mut overrides = sized(analysis, inputs);
     overrides.batch_size = None;
@@ -54,7 +54,8 @@ fn depends_on_batch(trained: &Analysis, deployed: &Analysis, id: NodeId) -> bool
         || trained.computes(id, Operation::Reshape) && mixes_samples(trained, deployed, id)
 }
 
-/// A Reshape that states its first axis still loads if a -1 takes up the rest, but cuts the samples at other places.
+/// Returns true if a Reshape with a fixed first axis mixes samples at the new batch size. Caffe still loads such a net
+/// if another axis is -1.
 fn mixes_samples(trained: &Analysis, deployed: &Analysis, id: NodeId) -> bool {
     let sizes = [
         trained.bottom_shape(id, 0),
@@ -67,7 +68,7 @@ fn mixes_samples(trained: &Analysis, deployed: &Analysis, id: NodeId) -> bool {
     else {
         return false;
     };
-    // Time steps by streams, say: each row still holds whole samples.
+    // Grouping is harmless if each row still holds whole samples, as in a time steps × streams layout.
     let groups_samples = rows < old_samples && samples.checked_rem(rows) == Some(0);
     samples != old_samples && rows == old_rows && !groups_samples
 }

@@ -1,4 +1,4 @@
-//! Writes the layers that take the place of a loss.
+//! Writes the output layers that replace a loss, such as a Softmax.
 
 use rustc_hash::FxHashSet;
 
@@ -9,13 +9,13 @@ use crate::analysis::shapes::Analysis;
 use crate::caffe::layers::Operation;
 use crate::caffe::model::{Format, Layer};
 
-// No loss states these. They are the values that SSD is evaluated with.
+// The loss does not state these DetectionOutput settings, so use the values of SSD's own evaluation.
 const NMS_THRESHOLD: f32 = 0.45;
 const BOXES_INTO_NMS: i64 = 400;
 const BOXES_KEPT: i64 = 200;
 const CONFIDENCE_THRESHOLD: f32 = 0.01;
 
-/// The names of the net's layers and blobs. Weights load by name, so those of dropped layers count too.
+/// The layer and blob names that are in use. Removed layers count too, because Caffe loads weights by name.
 struct Names(FxHashSet<String>);
 
 impl Names {
@@ -83,7 +83,7 @@ fn on_axis(block: &'static str, axis: i64) -> NewField {
     NewField::Block(block, vec![NewField::plain("axis", axis)])
 }
 
-/// A layer in the format of `loss`, whose top has its name.
+/// Builds a layer whose top has the same name as the layer. It uses the same format (V1 or current) as `loss`.
 fn layer(
     loss: &Layer,
     kind: &str,

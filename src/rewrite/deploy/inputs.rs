@@ -1,4 +1,4 @@
-//! Writes the inputs that take the place of the data layers.
+//! Writes the inputs that replace the data layers.
 
 use super::outputs::Outputs;
 use super::text::{Editor, NewField};
@@ -19,7 +19,7 @@ pub struct Input<'a> {
     pub dims: Vec<i64>,
 }
 
-/// Returns those of its notes that say how to prepare the inputs.
+/// Replaces the data layers with inputs. Returns the notes on preprocessing, which are also added to `notes`.
 pub fn replace(
     net: &Predictions,
     outputs: &Outputs,
@@ -43,7 +43,7 @@ pub fn replace(
             }
             let name = analysis.graph.versions[top].name;
             let mut shape = input_shape(analysis, id, top, notes);
-            // A declared input of another length, such as a list of regions, does not count samples.
+            // If a declared input's first axis differs from the batch size, as for a list of regions, keep that size.
             let length = as_written.shapes[top].dim(0);
             let is_given = analysis.overrides.shapes.contains_key(name);
             if length.differs(*first_batch.get_or_insert(length))
@@ -86,7 +86,7 @@ pub fn replace(
     Ok(feeding)
 }
 
-/// With a batch of one, unless the user gives another.
+/// Returns the input's shape. The batch size is 1 unless the user gives another.
 fn input_shape(analysis: &Analysis, id: NodeId, top: VersionId, notes: &mut Vec<String>) -> Shape {
     let name = analysis.graph.versions[top].name;
     let hint = analysis
@@ -126,7 +126,7 @@ fn known_dims(shape: &Shape) -> Option<Vec<i64>> {
     shape.dims().iter().map(|dim| dim.get()).collect()
 }
 
-/// With a letter for each size to fill in.
+/// Returns the `--shape` flag to suggest, with a letter for each unknown size.
 fn shape_flag(name: &str, shape: &Shape) -> String {
     let mut flag = format!("--shape {name}=N");
     for axis in 1..shape.rank().unwrap_or(IMAGE_AXES) {
@@ -152,7 +152,7 @@ fn input_layer(source: &Layer, inputs: &[Input]) -> NewField {
     NewField::Block("layer", fields)
 }
 
-/// The form from before there was an Input layer.
+/// Builds the net-level `input` fields, for a Caffe that has no Input layer.
 fn net_inputs(inputs: &[Input], are_images: bool) -> Vec<NewField> {
     let mut fields = Vec::new();
     for input in inputs {

@@ -31,15 +31,15 @@ use text::Editor;
 
 pub struct Deployed {
     pub text: Vec<u8>,
-    /// What the caller must now do, and what was decided for them.
+    /// Notes for the user: the preprocessing that they must now do, and the choices that caffelint made.
     pub notes: Vec<String>,
-    /// Those of the notes that say how to prepare the inputs.
+    /// The subset of `notes` that describes preprocessing.
     pub preprocessing: Vec<String>,
-    /// How many of the training net's errors it still has.
+    /// The number of errors that the deploy net inherits from the training net.
     pub errors: usize,
 }
 
-/// `reports` are those of the model itself, and `ends` the layers that the user wants the net to end in.
+/// Makes the deploy net. `reports` are the lint results of the model, and `ends` are the layers named by `--layer`.
 pub fn make(model: &Model, reports: &[FileReport], ends: &[String]) -> Result<Deployed, String> {
     let mut notes = Vec::new();
     let analysis = state::chosen_net(model, &mut notes)?;
@@ -68,7 +68,8 @@ pub fn make(model: &Model, reports: &[FileReport], ends: &[String]) -> Result<De
     })
 }
 
-/// How to prepare an input of an existing deploy net, if a layer of its training net gives a blob of that name.
+/// Returns the preprocessing notes for an input of an existing deploy net. The list is empty if no data layer of the
+/// training net has a top with that name.
 pub fn preprocessing_of(training: &Analysis, name: &str, dims: Vec<i64>) -> Vec<String> {
     let mut layers = training.layers().map(|(_, layer)| layer);
     let source = layers.find(|layer| {
@@ -82,7 +83,7 @@ pub fn preprocessing_of(training: &Analysis, name: &str, dims: Vec<i64>) -> Vec<
 fn check_readable(analysis: &Analysis) -> Result<(), String> {
     let net = analysis.net;
     let path = net.block.document.source.path.display();
-    // What only a fork can read is passed on as it is.
+    // Only text that certainly makes Caffe abort is an error. Fork-specific fields are copied unchanged.
     let document = net.block.document;
     if net.block.is_damaged()
         && let Some(fault) = document.faults.iter().find(|fault| fault.aborts())
@@ -136,7 +137,7 @@ fn errors(reports: &[FileReport]) -> impl Iterator<Item = &Diagnostic> {
         .filter(|found| found.severity == Severity::Error)
 }
 
-/// Counts the errors of the deploy net, and refuses one that the training net lacks.
+/// Returns the number of errors in the deploy net. Fails if it has an error that the training net does not have.
 fn inherited_errors(before: &[FileReport], after: &[FileReport]) -> Result<usize, String> {
     let known: FxHashSet<_> = errors(before)
         .map(|found| (found.rule.name, &found.finding.layer))

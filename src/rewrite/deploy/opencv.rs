@@ -13,7 +13,7 @@ pub fn remark(steps: &Preprocessing, input: &Input) -> String {
     if let Some(mode) = steps.fitting {
         return lacking(&format!("it has no resize mode like {mode}"));
     }
-    // Caffe repeats a single mean for every channel, and OpenCV would subtract it from blue alone.
+    // Caffe applies a single mean to every channel, but OpenCV would subtract it only from blue.
     let mean = match (&steps.means[..], channels) {
         ([], 1) => "0".to_owned(),
         ([], _) => "(0, 0, 0)".to_owned(),
@@ -40,7 +40,7 @@ pub fn remark(steps: &Preprocessing, input: &Input) -> String {
     let Some(file) = &steps.mean_file else {
         return format!("with OpenCV, for {given}: blob = {}", call(steps.scale));
     };
-    // No argument takes a mean for each pixel, and its average would give other values.
+    // `blobFromImage` has no argument for a per-pixel mean, so subtract the mean image afterwards.
     let mut blob = format!("{} - {}", call(1.0), centre("mean_image", 2, None, size));
     if steps.scale != 1.0 {
         blob = format!("({blob}) * {}", steps.scale);
@@ -48,7 +48,8 @@ pub fn remark(steps: &Preprocessing, input: &Input) -> String {
     format!("with OpenCV, for {given} and the 1×C×H×W array of {file} as mean_image: blob = {blob}")
 }
 
-/// The image as `blobFromImage` must get it. Its own `crop` scales the image first, which Caffe's does not.
+/// Returns the Python expression for the image to pass to `blobFromImage`. It crops by slicing, because OpenCV's `crop`
+/// option rescales the image first and Caffe does not.
 fn image(steps: &Preprocessing, size: Size) -> String {
     let mut image = "image".to_owned();
     let crop = steps.crop.filter(|&crop| Some(crop) != steps.resize);
@@ -68,7 +69,7 @@ fn image(steps: &Preprocessing, size: Size) -> String {
     }
 }
 
-/// The centre of an array whose rows are on this axis, placed as Caffe rounds it.
+/// Returns a Python expression that crops the centre of `array`, rounding as Caffe does. `axis` is the height axis.
 fn centre(array: &str, axis: usize, whole: Option<Size>, part: Size) -> String {
     let Size { height, width } = part;
     let leading = ":, ".repeat(axis);

@@ -1,4 +1,4 @@
-//! Chooses what the deploy net puts out, and so which layers stay.
+//! Chooses the deploy net's outputs, and therefore which layers to keep.
 
 use rustc_hash::FxHashSet;
 
@@ -12,17 +12,17 @@ use crate::caffe::model::Layer;
 pub struct Outputs<'a> {
     /// For each node, whether the deploy net needs it.
     pub is_live: Vec<bool>,
-    /// For each version, the same.
+    /// For each blob version, whether the deploy net needs it.
     pub is_needed: Vec<bool>,
-    /// The heads that get an activation.
+    /// The heads that need an output layer, such as a Softmax.
     pub heads: Vec<Head<'a>>,
-    /// The layers with weights that go because nothing scores them.
+    /// The layers with weights that are removed because no loss or metric uses their output.
     pub unscored: Vec<NodeId>,
     pub notes: Vec<String>,
 }
 
 impl<'a> Outputs<'a> {
-    /// `named` are the layers that the user wants the net to end in.
+    /// Chooses the outputs. `named` are the layers given with `--layer`.
     pub fn choose(
         net: &Predictions<'_, 'a>,
         scorers: &[Scorer<'a>],
@@ -71,7 +71,7 @@ impl<'a> Outputs<'a> {
         Ok(outputs)
     }
 
-    /// Keeps these versions and all that they are computed from.
+    /// Keeps these blob versions and everything that they are computed from.
     fn keep(&mut self, net: &Predictions, versions: Vec<VersionId>) {
         let is_needed = net.analysis.upstream(versions, |_| true);
         for version in (0..is_needed.len()).filter(|&version| is_needed[version]) {
@@ -80,7 +80,8 @@ impl<'a> Outputs<'a> {
         }
     }
 
-    /// An input that multiplies or picks the last scores may be part of the net, or only of its loss.
+    /// Returns an error if an input multiplies or selects the final scores. It could be a real input or only a mask for
+    /// the loss, so the user must choose.
     fn check_masks(&self, net: &Predictions, labels: &Labels) -> Result<(), String> {
         let live = || net.analysis.layers().filter(|&(id, _)| self.is_live[id]);
         let inputs = live()
@@ -106,8 +107,8 @@ impl<'a> Outputs<'a> {
         Ok(())
     }
 
-    /// What only a metric reads, or nothing does. Beside a loss, a branch with weights of its own is left out, since
-    /// it is auxiliary or was never trained, unless it is `wanted`.
+    /// Returns the other outputs to keep: blobs that only a metric reads, or that nothing reads. If the net has a main
+    /// head, a side branch with its own weights is auxiliary or untrained, so it is left out unless it is in `wanted`.
     fn other_ends(
         &self,
         net: &Predictions,
@@ -159,7 +160,7 @@ impl<'a> Outputs<'a> {
 
     fn choose_activations(&mut self, net: &Predictions, labels: &Labels, heads: Vec<Head<'a>>) {
         let analysis = net.analysis;
-        // Each version with what is already computed from it, or has been for this state alone.
+        // Collect the (blob, operation) pairs that the net already has, so that no activation is added twice.
         let mut applied = Vec::new();
         for (id, layer) in analysis.layers().filter(|&(id, _)| self.is_live[id]) {
             let operation = analysis.plans[id].operation;
@@ -201,8 +202,8 @@ impl<'a> Outputs<'a> {
     }
 }
 
-/// The layers that nothing scores here, but that are written for this very stage, or trained by a loss of which this
-/// state has no trace.
+/// Returns the layers to keep although no loss uses them in this state: those with a stage rule, and those that the
+/// training net trains.
 fn wanted_branches(
     net: &Predictions,
     training: &Analysis,
@@ -222,8 +223,8 @@ fn wanted_branches(
         .collect()
 }
 
-/// What a loss or a metric of this name scores, or else the tops of such a layer after what works in place on them.
-/// A name that no layer has may be a blob's.
+/// Returns the blobs that a `--layer` name selects. For a loss or metric, these are its scores. For another layer, they
+/// are its tops after any in-place layers. The name may also be a blob's name.
 fn named_ends(
     net: &Predictions,
     labels: &Labels,
@@ -269,7 +270,7 @@ fn named_ends(
     Ok(ends)
 }
 
-/// Ending the net before the labels join it would cut off such a layer, which is no part of a loss.
+/// Returns an error if a layer with weights depends on the labels. Removing the labels would remove that layer too.
 fn check_labels_stay_out(net: &Predictions, labels: &Labels) -> Result<(), String> {
     for (id, layer) in net.analysis.layers() {
         if let [bottom] = *net.bottoms(id)

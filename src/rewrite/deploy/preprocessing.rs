@@ -1,4 +1,4 @@
-//! Says what a data layer did to its samples, which the deploy net's caller must now do.
+//! Describes a data layer's preprocessing, which users of the deploy net must do themselves.
 
 use super::inputs::Input;
 use super::opencv;
@@ -21,12 +21,12 @@ impl Size {
     }
 }
 
-/// What a data layer does in TEST, in order.
+/// The preprocessing steps of a data layer in TEST, in the order in which it applies them.
 pub struct Preprocessing {
     pub resize: Option<Size>,
-    /// SSD's way of resizing, if it does not simply stretch the image.
+    /// SSD's `resize_mode`, or `None` if the image is simply stretched.
     pub fitting: Option<&'static str>,
-    /// As SSD's `interp_mode` names it.
+    /// The interpolation method, named as in SSD's `interp_mode`.
     pub interpolation: &'static str,
     pub mean_file: Option<String>,
     pub crop: Option<Size>,
@@ -34,7 +34,7 @@ pub struct Preprocessing {
     pub scale: f32,
 }
 
-/// The remarks for one input, which `source` gave in the chosen state.
+/// Returns the preprocessing notes for one input. `source` is the layer that produced the input.
 pub fn describe(analysis: &Analysis, source: &Layer, input: &Input) -> Vec<String> {
     let Some(layer) = data_layer(analysis, source, input.name) else {
         return Vec::new();
@@ -87,7 +87,8 @@ pub fn describe(analysis: &Analysis, source: &Layer, input: &Input) -> Vec<Strin
     notes
 }
 
-/// The source itself, or for an Input, the data layer that gives the same blob in another state, a tested one first.
+/// Returns `source` if it is a data layer. For an Input layer, returns the data layer that produces the same blob in
+/// another state, preferring one for TEST.
 fn data_layer<'l>(
     analysis: &Analysis<'l>,
     source: &'l Layer<'l>,
@@ -101,7 +102,7 @@ fn data_layer<'l>(
         let mut rules = layer.include.iter();
         rules.any(|rule| rule.phase == Some(Phase::Train))
     };
-    // Of those that a stage tells apart, the one for testing comes last by custom.
+    // Search backwards: if data layers differ only by stage, the one for testing is usually written last.
     (analysis.net.layers.iter().rev())
         .filter(|layer| layer.bottoms.is_empty() && !is_input(layer))
         .filter(gives_blob)
@@ -130,21 +131,22 @@ impl Preprocessing {
         };
 
         let resize = transform.block("resize_param");
-        // MobileNet-YOLO trains at several sizes, and takes any.
+        // MobileNet-YOLO trains at several sizes, and accepts any of them.
         if transform.count("resize_param") > 1 {
             found.resize = None;
         } else if resize.exists() {
             let [height, width] = ["height", "width"].map(|side| resize.int_or_default(side));
             found.resize = Size::new(height, width);
             found.fitting = Some(resize.choice_or_default("resize_mode")).filter(|&m| m != "WARP");
-            // It picks one of several at random.
+            // SSD picks one of the listed modes at random. Prefer LINEAR if it is listed.
             let modes = || resize.choices("interp_mode").map(|mode| mode.value);
             if !modes().any(|mode| mode == found.interpolation) {
                 found.interpolation = modes().next().unwrap_or(found.interpolation);
             }
         }
 
-        // WindowData stretches each window to crop_size, and reads only its own scale, which V1's upgrade clears.
+        // WindowData resizes each window to crop_size instead of cropping. It reads `scale` only from its own block,
+        // and Caffe's upgrade of a V1 net clears that field.
         let windows = layer.settings("window_data_param");
         if windows.exists() {
             found.resize = found.crop.take();
@@ -165,7 +167,7 @@ impl Preprocessing {
                 None => step,
             });
         }
-        // The mean image has the size of the image before its crop.
+        // Subtract the mean image before cropping, because it has the size of the uncropped image.
         if let Some(file) = &self.mean_file {
             steps.push(format!("subtract the mean image {file}"));
         }
@@ -183,7 +185,7 @@ impl Preprocessing {
     }
 }
 
-/// The size that all images have before they are transformed, if that is known.
+/// Returns the size of the images before `transform_param` is applied. Returns `None` if it is unknown or may vary.
 fn stored_size(analysis: &Analysis, layer: &Layer) -> Option<Size> {
     let source = data_source(layer).filter(|source| source.holds_images())?;
     let is_listed = source.storage == Storage::ImageList;
@@ -192,7 +194,7 @@ fn stored_size(analysis: &Analysis, layer: &Layer) -> Option<Size> {
             ["new_height", "new_width"].map(|side| source.settings.int_or_default(side));
         return Size::new(height, width);
     }
-    // Image files may each have their own size, unless a mean image must fit them all.
+    // Image files can differ in size, unless a mean file forces them all to have one size.
     let sample = analysis.overrides.samples.get(&layer.block.span())?;
     if (is_listed || sample.is_encoded) && !layer.transform("mean_file").has("mean_file") {
         return None;

@@ -1,4 +1,4 @@
-//! Chooses the state whose layers the deploy net is made from.
+//! Chooses the state (phase, stages and level) from which the deploy net is made.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -11,12 +11,13 @@ use crate::caffe::graph::{NodeId, StateChoice, intended_states};
 use crate::caffe::model::{Layer, Phase, State};
 use crate::project::Model;
 
-/// The stage in which a file for training and deployment at once has its deploy net, as in DIGITS and Caffe's tests.
+/// The stage that selects the deploy net in an all-in-one file, as used by DIGITS and Caffe's tests.
 const DEPLOY_STAGE: &str = "deploy";
-/// Bounds the work on a file with very many data layers.
+/// The most states to try in a file with many data layers.
 const MOST_TRIED: usize = 16;
 
-/// The net in its deploy stage, or else in TEST, or in TRAIN if that is asked for or TEST has no data.
+/// Returns the net in its deploy stage if it has one, and otherwise in TEST. It uses TRAIN if the user asks for that,
+/// or if TEST has no data.
 pub fn chosen_net<'a>(
     model: &Model<'a>,
     notes: &mut Vec<String>,
@@ -48,7 +49,7 @@ pub fn chosen_net<'a>(
     Ok(chosen)
 }
 
-/// The same net as it is trained, which may have losses that `chosen` lacks.
+/// Returns the same net in its training state, which may have losses that `chosen` does not have.
 pub fn training_net<'a>(model: &Model<'a>, chosen: &Rc<Analysis<'a>>) -> Rc<Analysis<'a>> {
     let mut known = std::iter::once(chosen).chain(&model.analyses);
     let found = known.find(|other| std::ptr::eq(other.net, chosen.net) && other.trains());
@@ -62,7 +63,7 @@ pub fn training_net<'a>(model: &Model<'a>, chosen: &Rc<Analysis<'a>>) -> Rc<Anal
     })
 }
 
-/// Refuses to drop layers that a stage would put to use, if nothing says which stages were trained.
+/// Returns an error if a layer that would be removed is used in some stage, and the trained stages are unknown.
 pub fn check_variants(
     model: &Model,
     analysis: &Analysis,
@@ -102,7 +103,7 @@ fn knows_deploy_stage(layer: &Layer) -> bool {
         .any(|stage| stage == DEPLOY_STAGE)
 }
 
-/// The net in a state, with the stages of a data layer added if it has no data of its own.
+/// Analyses the net in `state`. If that state has no data layer, it tries adding the stages of each data layer.
 fn fed_net<'a>(usual: &Analysis<'a>, state: &State) -> Option<Analysis<'a>> {
     let sources = usual.net.layers.iter();
     let rules = sources
@@ -151,7 +152,7 @@ fn usual_net<'a>(model: &Model<'a>) -> Result<Rc<Analysis<'a>>, String> {
     Ok(first.clone())
 }
 
-/// Whether it has layers, and every bottom of theirs is made by one.
+/// Returns true if the net has layers, and some layer produces every bottom.
 fn is_fed(analysis: &Analysis) -> bool {
     analysis.layers().next().is_some() && unmade_blob(analysis).is_none()
 }

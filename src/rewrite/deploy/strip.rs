@@ -1,4 +1,4 @@
-//! Removes the layers and fields that only training reads.
+//! Removes the layers and fields that only training needs.
 
 use rustc_hash::FxHashSet;
 
@@ -38,7 +38,7 @@ pub fn strip(analysis: &Analysis, outputs: &Outputs, editor: &mut Editor, notes:
             layer.settings("detection_output_param"),
             &["save_output_param"],
         );
-        // A constant, or a layer that was never trained, has nothing but its fillers.
+        // Keep the fillers of a constant or untrained layer, because they are its only source of values.
         if !layer.block.has("dummy_data_param") && trained.contains(&*layer.name.value) {
             editor.remove_fillers(layer.block);
         }
@@ -70,7 +70,7 @@ pub fn strip(analysis: &Analysis, outputs: &Outputs, editor: &mut Editor, notes:
     }
 }
 
-/// TSN's Gather hands the labels on beside the features.
+/// Removes the unused bottom/top pairs of TSN's Gather layer, which passes the labels through next to the features.
 fn strip_unused_pairs(layer: &Layer, is_needed: impl Fn(usize) -> bool, editor: &mut Editor) {
     for name in ["bottom", "top"] {
         let fields = layer
@@ -85,7 +85,7 @@ fn strip_unused_pairs(layer: &Layer, is_needed: impl Fn(usize) -> bool, editor: 
     }
 }
 
-/// The names of the layers that training saves weights for.
+/// Returns the names of the layers whose weights training saves.
 fn trained_names<'a>(analysis: &Analysis<'a>) -> FxHashSet<&'a str> {
     let training = State {
         phase: Phase::Train,
@@ -98,7 +98,8 @@ fn trained_names<'a>(analysis: &Analysis<'a>) -> FxHashSet<&'a str> {
         .collect()
 }
 
-/// A `param` block goes by its position, so those before a shared one stay too.
+/// Removes the `param` blocks, except for shared ones. Caffe matches the blocks by position, so the blocks before a
+/// shared one stay too.
 fn strip_params(layer: &Layer, is_batch_norm: bool, editor: &mut Editor) {
     if layer.format == Format::V1 {
         return;
@@ -116,7 +117,7 @@ fn strip_params(layer: &Layer, is_batch_norm: bool, editor: &mut Editor) {
         if !stays {
             editor.remove(field);
         } else if !is_batch_norm {
-            // BatchNorm aborts on a param block without lr_mult: 0.
+            // Only BatchNorm keeps its multipliers, because it aborts on a param block without lr_mult: 0.
             editor.remove_fields(layer.block.child(id), &["lr_mult", "decay_mult"]);
         }
     }

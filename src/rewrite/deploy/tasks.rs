@@ -1,4 +1,4 @@
-//! Where several heads learn one task, tells the main one from the auxiliaries.
+//! Finds the main head among several heads that learn the same task. The others are auxiliary.
 
 use std::collections::BTreeSet;
 
@@ -10,13 +10,13 @@ use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::Operation;
 use crate::caffe::model::Layer;
 
-/// Scores that the deploy net puts out.
+/// Scores that are an output of the deploy net.
 #[derive(Clone)]
 pub struct Head<'a> {
-    /// It says which activation they need.
+    /// The loss that trained these scores. It decides which activation they need.
     pub loss: Scorer<'a>,
     pub scores: Vec<VersionId>,
-    /// The layer that the activation takes the place of, if they need one.
+    /// The layer that the activation replaces, or `None` if no activation is needed.
     pub place: Option<&'a Layer<'a>>,
 }
 
@@ -30,7 +30,7 @@ impl<'a> Head<'a> {
     }
 }
 
-/// A blob that may be meant as an output: one that a metric scores, or that nothing reads.
+/// A candidate output: a blob that a metric scores, or that nothing reads.
 struct End<'a> {
     version: VersionId,
     metric: Option<&'a Layer<'a>>,
@@ -39,9 +39,9 @@ struct End<'a> {
 
 pub struct Tasks<'f, 'a> {
     net: &'f Predictions<'f, 'a>,
-    /// The losses of each task: of one type, with as many classes, and on the same labels.
+    /// The losses, grouped by task. The losses of a task have the same type, class count and labels.
     losses: Vec<Vec<&'f Scorer<'a>>>,
-    /// Those of metrics first.
+    /// The candidate outputs, starting with those that a metric scores.
     ends: Vec<End<'a>>,
 }
 
@@ -80,7 +80,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
         }
     }
 
-    /// Every head that `--layer` may name.
+    /// Returns every head that `--layer` can select.
     pub fn all_heads(&self) -> Vec<Head<'a>> {
         let mut heads = Vec::new();
         for losses in &self.losses {
@@ -117,7 +117,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
         Ok(heads)
     }
 
-    /// What a metric scores and no loss does, in any form.
+    /// Returns the blobs that a metric scores and that do not come from the same heads as any loss.
     pub fn measured_alone(&self) -> Vec<VersionId> {
         let trained: FxHashSet<_> = (self.losses.iter().flatten())
             .map(|loss| heads_of(self.net, loss.scores[0]))
@@ -134,7 +134,8 @@ impl<'f, 'a> Tasks<'f, 'a> {
         ends.any(|end| end.metric.is_some() && end.classifiers == classifiers)
     }
 
-    /// The head that merges the scores of several of these losses and has none of its own, with the other losses.
+    /// Finds an output that merges the scores of several of these losses and has no loss itself. Returns that output
+    /// and the losses that it does not merge.
     fn fusion(&self, losses: &[&'f Scorer<'a>]) -> Option<(Head<'a>, Vec<&'f Scorer<'a>>)> {
         if losses.len() < 2 || losses[0].scores.len() > 1 {
             return None;
@@ -169,7 +170,8 @@ impl<'f, 'a> Tasks<'f, 'a> {
         Some((head, others.map(|(loss, _)| *loss).collect()))
     }
 
-    /// Where the weights speak for one head and the metrics for another, neither may go.
+    /// If one head has the largest `loss_weight` but a metric scores another, both must stay. In that case, this moves
+    /// the heavier losses out of `losses` and returns them.
     fn take_heavier_than_measured(
         &self,
         losses: &mut Vec<&'f Scorer<'a>>,
@@ -203,7 +205,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
             });
         }
 
-        // A head that refines the heaviest one's scores may weigh less, as FlowNet's finer scales do.
+        // Keep a head that refines the heaviest head's scores even if it weighs less, as FlowNet's finer scales do.
         let most = heaviest(losses);
         let heavy = losses.iter().filter(|loss| loss.weight() >= most);
         let refines = net.analysis.downstream(heavy.map(|loss| loss.scores[0]));
@@ -214,7 +216,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
             |loss| loss.weight() >= most || refines[loss.scores[0]],
         );
 
-        // Other losses have no one answer for the same labels: each may be for another scale or part.
+        // Keep all remaining losses unless they are classification losses. Each could be for a different scale or part.
         let is_for_classes = |loss: &&Scorer| loss.activation().is_some() && loss.scores.len() == 1;
         if !losses.iter().all(is_for_classes) {
             return Ok(());
@@ -253,7 +255,7 @@ fn heaviest(losses: &[&Scorer]) -> f32 {
     weights.fold(f32::NEG_INFINITY, f32::max)
 }
 
-/// Keeps the losses that `stays` accepts, and tells the user of the others.
+/// Keeps the losses that `stays` accepts, and adds a note that lists the removed ones.
 fn narrow(
     losses: &mut Vec<&Scorer>,
     notes: &mut Vec<String>,
@@ -270,7 +272,7 @@ fn narrow(
     *losses = kept;
 }
 
-/// The flag that makes the net end in this version.
+/// Returns the `--layer` flag that makes the deploy net end in this blob.
 pub fn layer_flag(net: &Predictions, version: VersionId) -> String {
     let graph = &net.analysis.graph;
     let writer = graph.writer(version).and_then(|id| graph.node(id).layer);

@@ -1,4 +1,4 @@
-//! Edits a net's text, and leaves the rest of it byte for byte.
+//! Edits parts of a net's text, and keeps all other bytes unchanged.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -32,7 +32,7 @@ impl NewField {
         Self::Line(format!("{name} {{ {} }}", dims.join(" ")))
     }
 
-    /// `gap` parts the fields of this level, and `indent` is added to it for each level below.
+    /// Formats the field. `gap` separates the fields at this level, and each nested level adds `indent` to it.
     fn written(&self, gap: &str, indent: &str) -> String {
         let (name, fields) = match self {
             Self::Line(line) => return line.clone(),
@@ -71,7 +71,7 @@ impl<'a> Editor<'a> {
         self.replaced_layers.contains(&layer.block.span())
     }
 
-    /// Puts these fields, or nothing, where a layer is, laid out like it.
+    /// Replaces a layer with `fields`, using the layer's indentation. If `fields` is empty, the layer is removed.
     pub fn replace(&mut self, layer: &Layer, fields: &[NewField]) {
         self.replaced_layers.insert(layer.block.span());
         let mut span = layer.block.span();
@@ -96,14 +96,14 @@ impl<'a> Editor<'a> {
         }
         let mut text = parts.join(&gap);
         if layer.format == Format::NetInput {
-            // The old fields go with their lines, so the new ones come before those.
+            // The old fields are removed with their whole lines, so insert the new fields at the start of the line.
             span = Span::at(span.start() - margin.len());
             text = format!("{margin}{text}{}", self.source.newline());
         }
         self.replacements.insert(span, text);
     }
 
-    /// The blanks before an offset, if there is nothing else before it on its line.
+    /// Returns the indentation before `offset`, or `None` if other text comes before it on the line.
     fn margin(&self, offset: usize) -> Option<String> {
         let bytes = &self.source.bytes;
         let start = self.before_blanks(offset);
@@ -133,7 +133,7 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// At any depth, and in a fork's own settings too.
+    /// Removes every filler in the block, including those in nested and fork-specific blocks.
     pub fn remove_fillers(&mut self, block: Block) {
         let tree = &block.document.tree;
         let span = block.span();
@@ -148,7 +148,8 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// An element of a list takes the list's name with it, so a list is removed whole or not at all.
+    /// Removes a field. A list element's span includes the list's name, so callers must remove a whole list or none of
+    /// it.
     pub fn remove(&mut self, field: &Field) {
         let mut span = field.span();
         if field.in_list {
@@ -199,7 +200,7 @@ impl<'a> Editor<'a> {
                 .count()
     }
 
-    /// The removals in order, with those that only white space parts as one.
+    /// Returns the removals in order. Removals with only whitespace between them are merged.
     fn joined_removals(&self) -> Vec<Span> {
         let mut removals = self.removals.clone();
         removals.sort_unstable();
@@ -217,7 +218,8 @@ impl<'a> Editor<'a> {
         joined
     }
 
-    /// What fills its lines takes them along, with the comment at their end. Anything else takes the blanks beside it.
+    /// Extends a removal. If it fills whole lines, it takes those lines and any trailing comment. Otherwise it takes
+    /// the adjacent spaces.
     fn widened(&self, span: Span) -> Span {
         let bytes = &self.source.bytes;
         let start = self.before_blanks(span.start());
@@ -238,7 +240,7 @@ impl<'a> Editor<'a> {
         Span::new(start, end)
     }
 
-    /// What surrounds a net that is written inside a solver.
+    /// Returns the solver text before and after an inline net. The list is empty for a normal net file.
     fn surroundings(&self) -> Vec<Span> {
         let length = self.source.bytes.len();
         if self.net.document.kind != Kind::Solver {
