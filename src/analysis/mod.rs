@@ -1,4 +1,4 @@
-//! What follows from one net or two.
+//! Analyses of one net, such as shapes and memory, and the comparison of two nets.
 
 pub mod compare;
 pub mod memory;

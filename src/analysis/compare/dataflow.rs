@@ -1,4 +1,4 @@
-//! Where the values that each layer reads come from, whatever the blobs are called.
+//! Finds which layer produces each value that a layer reads, independent of blob names.
 
 use rustc_hash::FxHashSet;
 
@@ -21,7 +21,7 @@ impl Origin {
         &layer_at(net, self.node).tops[self.slot].value
     }
 
-    /// `"conv1"`, `top 2 of "slice"`, or `input "data"`.
+    /// Describes the top, as in `"conv1"`, `top 2 of "slice"` or `input "data"`.
     fn describe(self, net: &Analysis) -> String {
         let layer = layer_at(net, self.node);
         if layer.bottoms.is_empty() {
@@ -34,7 +34,7 @@ impl Origin {
     }
 }
 
-/// What a layer's bottoms read, in their order.
+/// Lists the origins of a layer's bottoms, in order, for a message.
 pub fn describe_origins(net: &Analysis, origins: &[Option<Origin>]) -> String {
     let describe = |origin: &Option<Origin>| {
         origin.map_or("a blob that nothing makes".to_owned(), |origin| {
@@ -48,20 +48,20 @@ pub fn describe_origins(net: &Analysis, origins: &[Option<Origin>]) -> String {
     }
 }
 
-/// What working in place does to the values of a layer.
+/// A way in which an in-place write changes a layer's input or output.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Overwrite {
-    /// It overwrites input that it has yet to read.
+    /// The layer overwrites its own input before it has read all of it.
     OwnInput,
-    /// It works in place, and we do not know that it can.
+    /// The layer works in place, and we do not know whether that is safe.
     Unknown,
-    /// This layer changes the memory that a bottom shares, before it is read.
+    /// The layer `by` changes the memory of this bottom before the bottom is read.
     Input { slot: usize, by: NodeId },
-    /// This layer changes the memory that an output of the net shares.
+    /// The layer `by` changes the memory of this top, which is an output of the net.
     Output { slot: usize, by: NodeId },
 }
 
-/// Goes on from a layer's name.
+/// Describes the overwrites, worded to follow a layer's name.
 pub fn describe_overwrites(net: &Analysis, overwrites: &[Overwrite]) -> String {
     let title = |id| layer_at(net, id).title();
     let describe = |overwrite: &Overwrite| match *overwrite {
@@ -81,11 +81,12 @@ pub fn describe_overwrites(net: &Analysis, overwrites: &[Overwrite]) -> String {
 }
 
 pub struct Dataflow {
-    /// By node: whether it is part of what the net computes from its input.
+    /// For each node, whether it takes part in the comparison. See `Pair::counts`.
     pub counts: Vec<bool>,
-    /// By node and bottom: the nearest top of a source or of a layer that counts. `None` if nothing makes it.
+    /// For each bottom of each node, the nearest earlier top of an input or a compared layer. It is `None` for a
+    /// missing blob.
     reads: Vec<Vec<Option<Origin>>>,
-    /// By node.
+    /// For each node, the in-place writes that affect it.
     pub overwrites: Vec<Vec<Overwrite>>,
 }
 
@@ -128,13 +129,14 @@ impl Dataflow {
         *self.reads[id].get(slot)?
     }
 
-    /// For each bottom.
+    /// Returns the origin of each bottom of a node.
     pub fn origins(&self, id: NodeId) -> impl Iterator<Item = Option<Origin>> {
         self.reads[id].iter().copied()
     }
 }
 
-/// Whether two Concats, or two Eltwise layers, give the same as one of them that reads all of their bottoms.
+/// Returns true if two nested Concat layers, or two nested Eltwise layers, equal one such layer that reads all their
+/// bottoms.
 fn joins_alike(net: &Analysis, inner: NodeId, outer: NodeId) -> bool {
     let how = |id: NodeId| {
         let layer = net
@@ -161,17 +163,18 @@ fn joins_alike(net: &Analysis, inner: NodeId, outer: NodeId) -> bool {
         && how(inner) == how(outer)
 }
 
-/// Split, Flatten and Reshape do not copy, so a layer in place may change what others read.
+/// Finds the harmful in-place writes for each node. Split, Flatten and Reshape share memory, so an in-place layer can
+/// change what other layers read.
 fn overwrites(net: &Analysis, scope: Scope) -> Vec<Vec<Overwrite>> {
     let graph = &net.graph;
     let memory = net.memory_owners();
-    // By version: the version whose values it should hold.
+    // For each blob version, the version whose values it should hold.
     let expected = net.origins(|id, slot| {
         let plan = &net.plans[id];
         let changes_values = plan.flow.change != ValueChange::Nothing || plan.is_approximate;
         net.shares_memory(id) || graph.is_in_place(id, slot) && !changes_values
     });
-    // By owner: the version whose values its memory holds now.
+    // For each memory owner, the version whose values the memory holds now.
     let mut held: Vec<VersionId> = (0..memory.len()).collect();
     let overwriter = |held: &[VersionId], version: VersionId| {
         let now = held[memory[version]];
@@ -202,7 +205,7 @@ fn overwrites(net: &Analysis, scope: Scope) -> Vec<Vec<Overwrite>> {
     found
 }
 
-/// Of a top that is in place.
+/// Returns the harm that a layer does to its own input by writing this top in place, if any.
 fn own_overwrite(net: &Analysis, id: NodeId, slot: usize, scope: Scope) -> Option<Overwrite> {
     let plan = &net.plans[id];
     let resizes =

@@ -1,4 +1,4 @@
-//! Every setting that a block's text gives, whether a schema has it or not, in one spelling for each value.
+//! Reads every field of a block, including unknown fields, with each value in one canonical spelling.
 
 use std::collections::BTreeMap;
 
@@ -9,27 +9,29 @@ use crate::caffe::model::Block;
 use crate::text::schema::{FieldKind, FieldType};
 use crate::text::syntax::{Field, ValueKind, literal};
 
-/// The value of a field that is absent and has no default. Caffe often asks whether such a field is there.
+/// The value of an absent field that has no default. It is a distinct value, because Caffe often checks whether such a
+/// field is set.
 pub const UNSET: &str = "unset";
-/// The value of a block inside the settings, which may switch something on just by being there.
+/// The value of a nested block. A block's presence alone can enable a feature.
 pub const GIVEN: &str = "given";
 
 #[derive(Clone)]
 pub struct Setting {
-    /// The values of a list are joined by commas.
+    /// The value as text. The values of a list are joined by commas.
     pub text: String,
     pub span: Span,
-    /// `None` if no schema has it, or if it was worked out from other fields.
+    /// The field's schema entry. It is `None` if no schema has the field, or if the value was derived from other
+    /// fields.
     pub declared: Option<&'static FieldType>,
     pub is_written: bool,
-    /// It is part of what fills a weight blob at the start of training.
+    /// True if the field is part of a weight filler.
     pub is_filler: bool,
 }
 
-/// By path, as in `pooling_param.pad`. The second block of a name is `name[1]`.
+/// Settings by path, such as `pooling_param.pad`. The second block with the same name is `name[1]`.
 pub type Settings = BTreeMap<String, Setting>;
 
-/// Reads a layer or a net, but for its fields with the names in `left_out`.
+/// Reads the fields of a layer or a net, except those named in `left_out`.
 pub fn read(block: Block, left_out: &[&str]) -> Settings {
     let mut settings = Settings::new();
     collect(block, "", left_out, false, &mut settings);
@@ -79,7 +81,7 @@ fn collect(block: Block, prefix: &str, left_out: &[&str], in_filler: bool, found
     }
 }
 
-/// DummyData's filler makes data, and not weights.
+/// Returns true for a weight filler. DummyData's filler produces data, so it does not count.
 fn fills_weights(field: &FieldType) -> bool {
     let is_filler = field
         .message()
@@ -108,12 +110,12 @@ fn spelling(bytes: &[u8], field: &Field, declared: Option<&FieldType>) -> String
 }
 
 pub fn float(value: f32) -> String {
-    // The sum turns -0 into 0.
+    // Adding 0 turns -0 into 0.
     (value + 0.0).to_string()
 }
 
 impl Setting {
-    /// What Caffe reads where this field is left out.
+    /// Returns the value that Caffe uses if this field is omitted.
     pub fn if_absent(&self) -> String {
         let stated = self
             .declared
@@ -127,7 +129,7 @@ impl Setting {
     }
 }
 
-/// The names along a path, without their numbers.
+/// Returns the field names in a path, without indices such as `[1]`.
 pub fn names_in(path: &str) -> impl Iterator<Item = &str> {
     path.split('.')
         .map(|part| part.split_once('[').map_or(part, |(name, _)| name))

@@ -1,4 +1,4 @@
-//! What two nets are fed.
+//! Compares the inputs and the preprocessing of two nets.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,13 +11,13 @@ use crate::caffe::layers::{Family, Operation};
 use crate::caffe::model::Layer;
 use crate::text::syntax::literal;
 
-/// The tops of the sources that are not compared as layers. The caller finds them by name.
+/// The inputs of both nets: the tops of the data and input layers. They are matched by blob name, not as layers.
 pub struct Inputs {
     theirs: Vec<Origin>,
     own: Vec<Origin>,
-    /// For an input of the other net, that of the trained one.
+    /// Maps each input of the other net to the matching input of the trained net.
     pub twins: FxHashMap<Origin, Origin>,
-    /// The inputs of the trained net that have a twin.
+    /// The inputs of the trained net that have a match.
     taken: FxHashSet<Origin>,
 }
 
@@ -36,7 +36,7 @@ impl Inputs {
                     .map(|twin| (input, twin)),
             );
         }
-        // The rest were renamed, and go by their order.
+        // Assume that the remaining inputs were renamed, and match them by order.
         if pair.scope == Scope::Whole {
             let taken: FxHashSet<Origin> = twins.values().copied().collect();
             let spare = theirs.iter().filter(|input| !taken.contains(input));
@@ -106,7 +106,7 @@ fn inputs_of(pair: Pair, net: &Analysis) -> Vec<Origin> {
         .collect()
 }
 
-/// Both fill their tops themselves, and do not just stand in for the images.
+/// Returns true if both layers are DummyData constants, rather than placeholders for the images.
 fn are_constants(pair: Pair, trained: NodeId, other: NodeId) -> bool {
     let is_constant = |net: &Analysis, id: NodeId| {
         layer_at(net, id).block.has("dummy_data_param")
@@ -122,7 +122,7 @@ fn is_of_filler(change: &SettingChange) -> bool {
         .is_some_and(|field| field.owner == "FillerParameter")
 }
 
-/// What the other net's data layers do differently to a sample, each with its layer.
+/// Returns the differences in preprocessing, each with the other net's data layer.
 pub fn preprocessing_changes(pair: Pair) -> Vec<(NodeId, SettingChange)> {
     let mut found = Vec::new();
     let mut sources = Vec::new();
@@ -136,7 +136,7 @@ pub fn preprocessing_changes(pair: Pair) -> Vec<(NodeId, SettingChange)> {
         .filter(|own| own.slot == 0)
         .filter_map(|own| Some((inputs.twins.get(own)?.node, own.node)))
         .collect();
-    // The first sources stand for each other, unless a name says otherwise.
+    // Pair the two nets' first data layers, unless the other net's layer already has a match by blob name.
     sources.retain(|&(_, first)| namesakes.iter().all(|&(_, other)| other != first));
     for (trained, other) in sources.into_iter().chain(namesakes) {
         found.extend(
@@ -169,10 +169,10 @@ fn sample_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<SettingChan
         && theirs.kind.value == own.kind.value
     {
         changes.extend(SettingChange::of_fact("scale", scale(theirs), scale(own)));
-        // A file may well hold the values that the other gives.
+        // Do not compare a `mean_file` with a `mean_value`, because the file may hold the same values.
         let has = |layer: &Layer, field| layer.transform(field).has(field);
         let mixes = |left, right| has(left, "mean_file") && has(right, "mean_value");
-        // A mean file must have the size of its database's images, so padded training images need a file of their own.
+        // A mean file must have the size of the stored images, so padded training images need a different file.
         let is_cropped = |layer: &Layer| has(layer, "mean_file") && has(layer, "crop_size");
         let needs_own_file = is_cropped(theirs) && has(own, "mean_file") && !is_cropped(own);
         if !mixes(theirs, own)
@@ -186,7 +186,7 @@ fn sample_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<SettingChan
     changes
 }
 
-/// A grey level more or less, as from rounding, changes no accuracy.
+/// Returns true if the means differ by at most one grey level, as from rounding. That does not affect accuracy.
 fn have_close_means(theirs: &Layer, own: &Layer) -> bool {
     let means = |layer: &Layer| {
         Vec::from_iter(
@@ -235,7 +235,7 @@ fn mean(layer: &Layer) -> Value {
         .floats("mean_value")
         .map(|given| given.value.to_string())
         .collect();
-    // A video layer repeats one frame's values, and may be tested on more frames.
+    // A video layer repeats the means for each frame, and the frame count can differ. Keep only one frame's values.
     let repeats = |period: &usize| {
         values
             .chunks(*period)

@@ -1,7 +1,7 @@
-//! What differs in meaning between two nets: the one that was trained, and another that is to run its weights.
+//! Finds the semantic differences between a trained net and another net that loads its weights.
 //!
-//! In a whole comparison, no difference means that this was shown: every layer has a twin of its type, with the same
-//! settings, that reads the same values.
+//! With `Scope::Whole`, an empty result proves that every layer has a matching layer (its "twin") with the same type,
+//! the same settings and the same inputs.
 
 mod dataflow;
 mod fields;
@@ -32,7 +32,7 @@ use twins::Twins;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
-    /// Leaves out what rightly differs between training and use, such as losses, Dropout and auxiliary heads.
+    /// Ignores what normally differs between training and deployment, such as losses, Dropout and auxiliary heads.
     Drift,
     Whole,
 }
@@ -42,11 +42,12 @@ pub struct Pair<'p, 'a, 'b> {
     pub trained: &'p Analysis<'a>,
     pub other: &'p Analysis<'b>,
     pub scope: Scope,
-    /// `trained` is the net inside the very weights that `other` loads, so nothing was merged in between.
+    /// True if `trained` is the net stored inside the weights file that `other` loads. No layers can then have been
+    /// merged in between.
     pub is_stored: bool,
 }
 
-/// `trained` is a node of the trained net, and the other fields are nodes of the other net.
+/// One difference between the nets. `trained` fields refer to the trained net, and other node fields to the other net.
 pub enum Difference {
     Setting {
         trained: NodeId,
@@ -57,12 +58,12 @@ pub enum Difference {
         trained: NodeId,
         other: NodeId,
     },
-    /// It has weights, and no namesake to get them from. `trained` is the layer in its place.
+    /// A layer has weights, but no trained layer has its name. `trained` is the layer at the same position.
     Unnamed {
         trained: Option<NodeId>,
         other: NodeId,
     },
-    /// `reader` would have read it.
+    /// A trained layer is missing from the other net. `reader` is the layer that would have read its output.
     Dropped {
         trained: NodeId,
         reader: Option<NodeId>,
@@ -70,46 +71,46 @@ pub enum Difference {
     Added {
         other: NodeId,
     },
-    /// With what each bottom reads, in the trained net and in the other.
+    /// A layer reads different inputs. `reads` holds its bottoms' origins in the trained net and in the other net.
     Rewired {
         trained: NodeId,
         other: NodeId,
         reads: [Vec<Option<Origin>>; 2],
     },
-    /// Working in place does other harm to it in the trained net than in the other.
+    /// In-place writes affect the layer differently in the two nets.
     Overwritten {
         trained: NodeId,
         other: NodeId,
         overwrites: [Vec<Overwrite>; 2],
     },
-    /// Only in the other net does it share the weights of `owner`.
+    /// The layer shares the weights of `owner` only in the other net.
     Tied {
         trained: NodeId,
         other: NodeId,
         owner: NodeId,
     },
-    /// Only in the trained net does it share the weights of `owner`, which is a node of that net.
+    /// The layer shares the weights of `owner` only in the trained net. `owner` is a node of the trained net.
     Untied {
         other: NodeId,
         owner: NodeId,
     },
-    /// Its weights have another shape, though it and the layers above it are set up alike.
+    /// The layer's weights have a different shape, although this layer and all earlier layers have the same settings.
     Weights {
         trained: NodeId,
         other: NodeId,
         change: SettingChange,
     },
-    /// An input of another shape, or one that a net lacks.
+    /// An input has a different shape, or exists in only one net.
     Input {
         trained: Option<Origin>,
         other: Option<Origin>,
     },
-    /// It belongs to no layer.
+    /// A net-level setting differs.
     Net(SettingChange),
 }
 
 impl Difference {
-    /// The layer of the other net from which on it has an effect.
+    /// Returns the first layer of the other net that the difference affects.
     fn start(&self) -> Option<NodeId> {
         match *self {
             Self::Setting { other, .. }
@@ -133,7 +134,7 @@ impl Difference {
 
 pub struct Comparison {
     pub differences: Vec<Difference>,
-    /// The nodes that stand for each other and were compared, the trained one first.
+    /// The pairs of matching nodes that were compared, as (trained, other).
     pub twins: Vec<(NodeId, NodeId)>,
 }
 
@@ -169,7 +170,7 @@ impl Pair<'_, '_, '_> {
         }
     }
 
-    /// In a layer's name, type and settings.
+    /// Returns the differences in one layer's name, type and settings.
     fn layer_differences(self, twins: &Twins, other: NodeId) -> Vec<Difference> {
         let mut found = Vec::new();
         let layer = layer_at(self.other, other);
@@ -204,7 +205,8 @@ impl Pair<'_, '_, '_> {
         found
     }
 
-    /// The first weights of another shape, if nothing before them differs: then the input is of another size.
+    /// Reports the first layer whose weights have a different size although no earlier layer differs. The cause is then
+    /// a different input size.
     fn unexplained_weights(
         self,
         twins: &[(NodeId, NodeId)],
@@ -222,7 +224,7 @@ impl Pair<'_, '_, '_> {
         before.find_map(|&(trained, other)| {
             let theirs = &self.trained.plans[trained].weights.first()?.shape;
             let own = &self.other.plans[other].weights.first()?.shape;
-            // One layer's forks store the same numbers on other axes.
+            // Compare only the value counts, because forks store the same weights with different axes.
             if !theirs.count().differs(own.count()) {
                 return None;
             }
@@ -239,7 +241,7 @@ impl Pair<'_, '_, '_> {
         })
     }
 
-    /// Whether a layer is part of what the net computes from its input.
+    /// Returns true if a layer takes part in the comparison, because it affects what the net computes from its input.
     fn counts(self, net: &Analysis, id: NodeId) -> bool {
         let Some(layer) = net.graph.node(id).layer else {
             return false;
@@ -248,7 +250,7 @@ impl Pair<'_, '_, '_> {
         let drops_out = net.computes(id, Operation::Dropout);
         let is_left_out = match self.scope {
             Scope::Drift => {
-                // Without `scale_train`, it scales its input in use.
+                // With `scale_train: false`, Dropout scales its input at test time, so it affects the result.
                 let scales = || {
                     layer
                         .settings("dropout_param")
@@ -278,7 +280,7 @@ impl Pair<'_, '_, '_> {
         !is_left_out
     }
 
-    /// Forks have faster layers for a depthwise convolution, under other names.
+    /// Returns true if both layers are grouped convolutions. Forks have faster depthwise layers with other type names.
     fn are_one_convolution(self, trained: NodeId, other: NodeId) -> bool {
         let convolves = |net: &Analysis, id: NodeId| {
             let plan = &net.plans[id];
@@ -289,11 +291,12 @@ impl Pair<'_, '_, '_> {
         convolves(self.trained, trained) && convolves(self.other, other)
     }
 
-    /// Python layers and those that pick boxes are set up differently for training on purpose.
+    /// Returns false for layers whose settings differ on purpose between training and deployment, such as Python and
+    /// detection layers.
     fn is_compared(self, trained: NodeId, other: NodeId) -> bool {
         let is_alike_in_use =
             |net: &Analysis, id: NodeId| !layer_at(net, id).is_opaque && !differs_in_use(net, id);
-        // A layer that we do not know may read labels in training, and then has other work to do.
+        // An unknown layer may also read labels in training. Compare it only if its type and number of bottoms match.
         let are_plain = is_plain(self.trained, trained) && is_plain(self.other, other);
         let [theirs, own] = [layer_at(self.trained, trained), layer_at(self.other, other)];
         let is_wired_alike =
@@ -304,12 +307,12 @@ impl Pair<'_, '_, '_> {
                 && (are_plain || is_wired_alike)
     }
 
-    /// A filler that a deploy net keeps for a fixed layer, as for bilinear upsampling, gives it all that it needs.
-    /// A random one does not.
+    /// Returns true if a layer must load trained weights. A fixed layer with a deterministic filler, such as bilinear
+    /// upsampling, does not need them.
     fn needs_trained_weights(self, other: NodeId) -> bool {
         let plan = &self.other.plans[other];
         if self.scope == Scope::Whole {
-            // A layer that we do not know may have weights.
+            // An unknown layer may have weights.
             return !plan.weights.is_empty() || !plan.is_known;
         }
         let filler = self.other.filler(other, 0).filter(|filler| filler.exists());
@@ -323,7 +326,7 @@ impl Pair<'_, '_, '_> {
     }
 }
 
-/// Of a node that is no Split of Caffe's.
+/// Returns a node's layer. Panics for a Split that Caffe inserted.
 pub fn layer_at<'a>(net: &Analysis<'a>, id: NodeId) -> &'a Layer<'a> {
     net.graph
         .node(id)
@@ -335,12 +338,12 @@ fn phase_of(net: &Analysis, layer: &Layer) -> Phase {
     Phase::of(layer.block).unwrap_or(net.state.phase)
 }
 
-/// Whether Caffe is sure to give up on the net.
+/// Returns true if Caffe certainly aborts on the net.
 pub fn aborts(net: &Analysis) -> bool {
     net.abort_count() > 0 || net.net.faults.iter().any(Fault::aborts)
 }
 
-/// Whether it is known to compute the same in training and in use.
+/// Returns true if the layer is known to compute the same result in training and in deployment.
 fn is_plain(net: &Analysis, id: NodeId) -> bool {
     let plan = &net.plans[id];
     plan.is_known && !plan.is_approximate && !differs_in_use(net, id)

@@ -1,7 +1,7 @@
-//! Rewrites two layers' settings into what Caffe makes of them, so that other spellings of one thing come out equal.
+//! Normalises the settings of two layers, so that different spellings of the same behaviour compare equal.
 //!
-//! A step that needs a fact, such as a shape, is taken only if both layers have it. What no step touches is compared as
-//! it is written.
+//! A step that needs extra information, such as a shape, runs only if both layers have it. All other settings are
+//! compared as written.
 
 use super::fields::{UNSET, float, names_in};
 use super::side::{Side, are_equal};
@@ -31,14 +31,14 @@ pub fn both(sides: &mut [Side; 2], scope: Scope) {
     let are_sound = sides.iter().all(|side| side.plan.is_sound);
     for side in sides {
         if are_inputs {
-            // The shapes are compared blob by blob.
+            // Remove the shape fields, because `Inputs` compares the shapes blob by blob.
             if are_sound {
                 ["input_param", "input_dim", "input_shape"]
                     .iter()
                     .for_each(|path| side.remove(path));
             }
         } else if scope == Scope::Whole || side.plan.family == Family::Plumbing {
-            // A loss that names no top gets one.
+            // Caffe adds a top to a loss that declares none.
             side.set(
                 "tops",
                 side.layer.tops.len().max(side.plan.gradient.is_loss.into()),
@@ -69,7 +69,7 @@ fn legacy_names(side: &mut Side) {
     }
 }
 
-/// Removes what the layer is known not to look at.
+/// Removes the settings that the layer is known to ignore.
 fn unread(side: &mut Side) {
     let is_im2col = side.plan.family == Family::Convolution && side.plan.weights.is_empty();
     if is_im2col && side.plan.is_sound {
@@ -80,7 +80,7 @@ fn unread(side: &mut Side) {
     if side.get("eltwise_param.operation") == Some("MAX") {
         side.remove("eltwise_param.coeff");
     }
-    // A fork may make any layer read any block.
+    // Continue only for a standard layer, because a fork can make any layer read any block.
     let layer = side.layer;
     let stock = Dialect::stock();
     let is_stock = layer.is_sure_of(Stability::Stable)
@@ -100,7 +100,7 @@ fn unread(side: &mut Side) {
     }
 }
 
-/// Lists in which one value stands for all, each with the value that it has when it is left out.
+/// Shortens a list of equal values to one value, and removes it if that value is the default.
 fn lists(side: &mut Side) {
     let lists = [
         ("eltwise_param.coeff", "1"),
@@ -124,7 +124,8 @@ fn lists(side: &mut Side) {
     }
 }
 
-/// `normalization` outranks the older `normalize`, and each loss has its own default.
+/// Resolves a loss's normalisation mode. `normalization` overrides the older `normalize`, and each loss has its own
+/// default.
 fn normalization(side: &mut Side) {
     const NEW: &str = "loss_param.normalization";
     const OLD: &str = "loss_param.normalize";
@@ -132,7 +133,8 @@ fn normalization(side: &mut Side) {
         Operation::SoftmaxLoss | Operation::MultiBoxLoss => "VALID",
         Operation::SigmoidLoss => "BATCH_SIZE",
         _ => {
-            // Whether it is written may matter as much as its value.
+            // For another layer, mark `normalization` as explicitly set, because it overrides `normalize` even at its
+            // default value.
             if let (Some(mode), Some(_)) = (side.get(NEW).map(str::to_owned), side.get(OLD)) {
                 side.set(NEW, mode);
             }
@@ -161,7 +163,8 @@ fn normalization(side: &mut Side) {
     side.remove(OLD);
 }
 
-/// Counts each axis from the front. Reshape counts in another way, and is compared by its output.
+/// Converts negative axes to positive ones. Reshape is skipped, because it counts axes differently and is compared by
+/// its output.
 fn axes(sides: &mut [Side; 2], scope: Scope) {
     if sides[0].plan.operation == Operation::Reshape {
         return;
@@ -192,7 +195,7 @@ fn axes(sides: &mut [Side; 2], scope: Scope) {
     }
 }
 
-/// Settings that only say what shape the output has.
+/// Removes the settings that only describe the output shape, if they make no real difference.
 fn layouts(sides: &mut [Side; 2], scope: Scope) {
     let [theirs, own] = &*sides;
     let mut tops = 0..theirs.layer.tops.len().max(own.layer.tops.len());
@@ -202,7 +205,8 @@ fn layouts(sides: &mut [Side; 2], scope: Scope) {
             &own.net.top_shape(own.id, slot),
         )
     });
-    // A Reshape names the batch and the image's size, which rightly differ. What it does to one sample does not.
+    // A Reshape's dims can include the batch size and image size, which may differ. Compare only its effect on one
+    // sample.
     let names_the_input = scope == Scope::Drift && own.plan.operation == Operation::Reshape;
     let keeps_batch = |side: &Side| are_equal(&side.input().head(1), &side.output().head(1));
     let gets_equal_samples = keeps_batch(theirs)
@@ -224,7 +228,7 @@ fn layouts(sides: &mut [Side; 2], scope: Scope) {
     }
 }
 
-/// `num_axes` of Scale and Bias only says how many axes their weights have.
+/// Removes `num_axes` of Scale and Bias where it makes no difference. It only sets the number of axes of their weights.
 fn broadcast(sides: &mut [Side; 2]) {
     let ranks = sides
         .each_ref()
@@ -293,10 +297,10 @@ fn listed(values: impl IntoIterator<Item = f32>) -> String {
     }
 }
 
-/// What decides a data layer's samples, apart from its settings as they are written.
+/// Adds what else decides a data layer's output: the effective batch size, and the HDF5 dataset names.
 fn samples(side: &mut Side) {
     if let Some(batch) = side.net.batch.filter(|batch| batch.node == side.id) {
-        // The user may have asked for another.
+        // The user may have overridden the batch size.
         let written = side.settings.values_mut();
         for setting in written.filter(|setting| {
             setting

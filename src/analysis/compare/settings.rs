@@ -1,4 +1,4 @@
-//! Which settings of two layers differ. A setting counts unless a list here says that it does not.
+//! Finds the settings that differ between two layers. Every setting counts, unless a list in this file excludes it.
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
@@ -17,7 +17,7 @@ use crate::caffe::model::{Block, Layer};
 use crate::text::schema::FieldType;
 use crate::text::syntax::{ValueKind, literal};
 
-/// They choose how a result is reached, and not the result.
+/// Fields that affect how a result is computed, but not the result.
 const WITHOUT_EFFECT: [&str; 6] = [
     "engine",
     "force_nd_im2col",
@@ -26,7 +26,7 @@ const WITHOUT_EFFECT: [&str; 6] = [
     "cache_images",
     "share_in_parallel",
 ];
-/// They change what is learned, and not what given weights compute. So do the fillers.
+/// Fields that affect training, but not what given weights compute. Fillers are treated the same way.
 const FOR_TRAINING: [&str; 8] = [
     "lr_mult",
     "decay_mult",
@@ -37,7 +37,8 @@ const FOR_TRAINING: [&str; 8] = [
     "eltwise_param.stable_prod_grad",
     "mem_param",
 ];
-/// Fields and blocks that are set otherwise for training than for use, also where no schema has them.
+/// Fields and blocks that normally differ between training and deployment. They are matched by name, even if no schema
+/// has them.
 const RIGHTLY_DIFFER: [&str; 16] = [
     "bias_filler",
     "blobs",
@@ -56,7 +57,7 @@ const RIGHTLY_DIFFER: [&str; 16] = [
     "use_global_stats",
     "weight_filler",
 ];
-/// Those of a net's own fields that are compared in other ways, and its name.
+/// Net-level fields that are not compared as settings: the net's name, and fields that are compared elsewhere.
 const NET_STRUCTURE: [&str; 7] = [
     "name",
     "layer",
@@ -69,7 +70,7 @@ const NET_STRUCTURE: [&str; 7] = [
 
 pub struct SettingChange {
     pub name: String,
-    /// Where it is a field, and not a fact such as a window.
+    /// The field's schema entry. It is `None` for a derived value, such as a window size.
     pub declared: Option<&'static FieldType>,
     pub only_affects_training: bool,
     pub trained: Value,
@@ -91,7 +92,7 @@ impl Value {
 }
 
 impl SettingChange {
-    /// Of something that is no single field.
+    /// Returns a change in a derived value that is not a single field, or `None` if the two values are equal.
     pub fn of_fact(name: &str, trained: Value, other: Value) -> Option<Self> {
         (trained.text != other.text).then(|| Self {
             name: name.to_owned(),
@@ -106,7 +107,7 @@ impl SettingChange {
         self.trained.text == UNSET
     }
 
-    /// Both values. Long ones are cut down to where they start to differ.
+    /// Returns both values for display. Long values are shortened to the part where they start to differ.
     pub fn shown(&self) -> [String; 2] {
         const LONGEST: usize = 80;
         const CONTEXT: usize = 20;
@@ -123,7 +124,7 @@ impl SettingChange {
     }
 }
 
-/// Equal for layers of one name and type whose known settings are written alike.
+/// Returns a hash that is equal for layers with the same name, type and known settings.
 pub fn fingerprint(layer: &Layer) -> u64 {
     FxBuildHasher.hash_one((
         &layer.name.value,
@@ -132,8 +133,8 @@ pub fn fingerprint(layer: &Layer) -> u64 {
     ))
 }
 
-/// Of the fields that can drift, in any order and spelling of numbers. It allocates nothing, and most layers of a pair
-/// need no more. `is_strict` takes in the order, written defaults and the fields that no schema has.
+/// Hashes the fields that can drift, ignoring their order and the spelling of numbers. This is a fast path that
+/// allocates nothing. With `is_strict`, field order, spelling, explicit defaults and unknown fields count too.
 fn digest(block: Block, is_strict: bool) -> u64 {
     let document = block.document;
     let mut sum = 0_u64;
@@ -180,7 +181,7 @@ fn cannot_drift(field: &FieldType) -> bool {
     is_structure || RIGHTLY_DIFFER.contains(&field.name) || WITHOUT_EFFECT.contains(&field.name)
 }
 
-/// Whether two twins say the same in the same words, and no shape can give that two meanings.
+/// Returns true if two matching layers have identical settings text, and their input shapes give it the same meaning.
 fn are_written_alike(pair: Pair, trained: NodeId, other: NodeId) -> bool {
     let [theirs, own] = [layer_at(pair.trained, trained), layer_at(pair.other, other)];
     let plan = &pair.other.plans[other];
@@ -236,7 +237,7 @@ pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<SettingC
         let counts = match pair.scope {
             Scope::Whole => has_effect(given),
             Scope::Drift => {
-                // Without a schema, nothing says what an absent field stands for.
+                // An unknown field has no known default, so it cannot be compared if one layer omits it.
                 let is_open = given.is_written
                     && given.declared.is_none()
                     && sides.iter().any(Option::is_none);
@@ -245,7 +246,8 @@ pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<SettingC
             }
         };
         if counts {
-            // A layer that we do not know may run its filler in every pass.
+            // A filler counts as training-only just for known layers. An unknown layer may run its filler in every
+            // pass.
             changes
                 .push(entry.change(places, is_for_training(path) || given.is_filler && is_known));
         }
@@ -256,7 +258,8 @@ pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<SettingC
     changes
 }
 
-/// A net in use rightly turns from each batch's statistics to the stored ones, but not the other way round.
+/// Reports `use_global_stats: false` in a deployed net. Switching to stored statistics for deployment is normal, but
+/// the opposite is not.
 fn batch_statistics(theirs: &Side, own: &Side) -> Option<SettingChange> {
     const PATH: &str = "batch_norm_param.use_global_stats";
     if own.net.is_training() || own.get(PATH) != Some("false") {
@@ -269,7 +272,7 @@ fn batch_statistics(theirs: &Side, own: &Side) -> Option<SettingChange> {
     )
 }
 
-/// What differs outside the layers.
+/// Returns the differences in net-level settings.
 pub fn net_changes(pair: Pair) -> Vec<SettingChange> {
     let nets = [pair.trained.net.block, pair.other.net.block];
     let places = nets.map(|net| net.head());
@@ -295,7 +298,7 @@ pub fn net_changes(pair: Pair) -> Vec<SettingChange> {
     changes
 }
 
-/// A path that at least one of two blocks gives.
+/// A setting that at least one of the two blocks has.
 #[derive(Clone, Copy)]
 struct SettingPair<'s> {
     path: &'s str,
@@ -316,7 +319,7 @@ fn differing(both: [&Settings; 2]) -> Vec<SettingPair<'_>> {
         if theirs == own {
             continue;
         }
-        // A field inside a block says more than the block's presence does.
+        // If a field inside a new block differs, report that field instead of the block.
         let is_holder = |last: &SettingPair| {
             let rest = path.strip_prefix(last.path);
             last.given.text == GIVEN && rest.is_some_and(|rest| rest.starts_with('.'))
@@ -335,13 +338,13 @@ impl SettingPair<'_> {
             .map(|side| side.map_or_else(|| self.given.if_absent(), |setting| setting.text.clone()))
     }
 
-    /// `places` are where to point on a side that lacks the field.
+    /// Builds the change. `places` are the spans to use for a side that does not have the field.
     fn change(self, places: [Span; 2], only_affects_training: bool) -> SettingChange {
         let value = |side: usize| {
             let span = self.sides[side].map_or(places[side], |setting| setting.span);
             Value::new(&self.texts()[side], span)
         };
-        // A known field needs no block to explain it.
+        // Show a known field without the name of its block.
         let is_known = self.given.declared.is_some() || !self.given.is_written;
         let inner = self.path.split_once('.').filter(|_| is_known);
         SettingChange {

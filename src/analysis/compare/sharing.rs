@@ -1,4 +1,4 @@
-//! Weights that are one blob in one net, and two in the other.
+//! Finds weights that are shared in one net but separate in the other.
 
 use rustc_hash::FxHashMap;
 
@@ -7,7 +7,8 @@ use super::{Difference, Pair, Scope, layer_at};
 use crate::analysis::shapes::{Analysis, WeightId};
 use crate::caffe::graph::NodeId;
 
-/// Saved weights hold a copy for each sharer, so a net in use need not share what was shared in training.
+/// Returns the differences in weight sharing. Saved weights hold a copy for each sharing layer, so a deploy net does
+/// not need to repeat the sharing of the training net.
 pub fn differences(pair: Pair, twins: &Twins) -> Vec<Difference> {
     let mut found = Vec::new();
     for (other, trained, owner) in ties_missing_from(pair.trained, pair.other, &twins.of_other) {
@@ -25,7 +26,7 @@ pub fn differences(pair: Pair, twins: &Twins) -> Vec<Difference> {
     found
 }
 
-/// Each layer of `net` whose twin in `lacking` does not share as it does: the layer, its twin, and the blob's owner.
+/// Returns (layer, twin, owner) for each layer of `net` that shares weights while its twin in `lacking` does not.
 fn ties_missing_from(
     lacking: &Analysis,
     net: &Analysis,

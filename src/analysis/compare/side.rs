@@ -9,7 +9,7 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::plan::Plan;
 use crate::caffe::model::{Format, Layer};
 
-/// Fields that are compared in other ways: as wiring, as states, or once their legacy forms are upgraded.
+/// Layer fields that are not compared as settings. They are compared as wiring, as states, or after an upgrade from V1.
 pub const STRUCTURE: [&str; 9] = [
     "name",
     "type",
@@ -31,7 +31,7 @@ pub fn written_settings(layer: &Layer) -> Settings {
         return settings;
     }
     let mut settings = fields::read(layer.block, &STRUCTURE);
-    // Of a `param`, only what a fork adds is left: `Layer` has the rest.
+    // Keep only the fork-specific fields of a `param` block. The standard fields are read from `Layer`.
     settings.retain(|path, _| {
         let mut names = names_in(path);
         names.next() != Some("param")
@@ -62,7 +62,7 @@ impl<'s, 'a> Side<'s, 'a> {
         }
     }
 
-    /// Whether we know what the layer makes of its settings.
+    /// Returns true if we know how the layer interprets its settings.
     pub fn is_known(&self) -> bool {
         self.plan.is_known && !self.plan.is_approximate
     }
@@ -79,7 +79,7 @@ impl<'s, 'a> Side<'s, 'a> {
         self.settings.get(path).map(|setting| &*setting.text)
     }
 
-    /// The first of these fields that is there, or else the layer's name.
+    /// Returns the span of the first of these fields that is present, or else the span of the layer's name.
     pub fn place(&self, paths: &[impl AsRef<str>]) -> Span {
         let given = paths
             .iter()
@@ -87,7 +87,7 @@ impl<'s, 'a> Side<'s, 'a> {
         given.map_or(self.layer.name.span, |setting| setting.span)
     }
 
-    /// Puts what Caffe makes of a setting in the place of what is written.
+    /// Replaces a setting's written value with the value that Caffe effectively uses.
     pub fn set(&mut self, path: &str, text: impl ToString) {
         self.set_at(path, text, self.place(&[path]));
     }
@@ -103,7 +103,7 @@ impl<'s, 'a> Side<'s, 'a> {
         self.settings.insert(path.to_owned(), setting);
     }
 
-    /// Removes a field, or a block with all that is in it. What no schema has stays, since it may mean anything.
+    /// Removes a field, or a block with its contents. Unknown fields stay, because they could have any effect.
     pub fn remove(&mut self, path: &str) {
         self.settings.retain(|own, setting| {
             let rest = own.strip_prefix(path);
@@ -112,7 +112,7 @@ impl<'s, 'a> Side<'s, 'a> {
         });
     }
 
-    /// Gives a field its usual name, unless that is taken.
+    /// Renames a field, unless the new name is already present.
     pub fn rename(&mut self, old: &str, new: &str) {
         if !self.settings.contains_key(new)
             && let Some(setting) = self.settings.remove(old)
@@ -122,7 +122,7 @@ impl<'s, 'a> Side<'s, 'a> {
     }
 }
 
-/// Whether two shapes are wholly known, and equal.
+/// Returns true if two shapes are fully known and equal.
 pub fn are_equal(left: &Shape, right: &Shape) -> bool {
     left == right && left.count().get().is_some()
 }

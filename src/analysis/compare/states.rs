@@ -1,19 +1,21 @@
-//! Every state in which two nets can be loaded, and which their rules can tell from the others.
+//! Lists the states in which to compare two nets: one for each distinct selection of layers.
 
 use std::collections::BTreeSet;
 
 use crate::caffe::graph::{Graph, StateChoice};
 use crate::caffe::model::{Net, Phase, State, StateRule};
 
-/// Each stage doubles the number.
+/// The most states to compare. Each stage doubles the number of states.
 pub const MOST_STATES: usize = 4096;
 
-/// The state of each net, for each way to load both. `None` if there are more than [`MOST_STATES`].
+/// Returns a pair of states for each distinct way to load the two nets, or `None` if there are more than
+/// [`MOST_STATES`].
 pub fn shared_states(nets: [&Net; 2], choice: &StateChoice) -> Option<Vec<[State; 2]>> {
     let mut states = Vec::new();
     let mut seen = BTreeSet::new();
     for asked in asked_states(nets, choice)? {
-        // A net's own `state` adds its stages. Its phase and level hold under a solver, and yield to any other caller.
+        // A net's own `state` always adds its stages. Its phase and level apply under a solver, but any other caller
+        // overrides them.
         let under_solver = nets.map(|net| {
             let own = asked.clone().merged(net.block.block("state"));
             State {
@@ -32,7 +34,7 @@ pub fn shared_states(nets: [&Net; 2], choice: &StateChoice) -> Option<Vec<[State
             }
         }
     }
-    // In a state for which neither file is written, neither computes anything.
+    // Skip the states in which neither net can be loaded.
     let connects = |both: &[State; 2]| {
         [0, 1]
             .iter()
@@ -50,7 +52,7 @@ pub fn shared_states(nets: [&Net; 2], choice: &StateChoice) -> Option<Vec<[State
     })
 }
 
-/// The plainest come first, to stand for all that select the same layers.
+/// Returns the candidate states, simplest first, so that the simplest state represents all that select the same layers.
 fn asked_states(nets: [&Net; 2], choice: &StateChoice) -> Option<Vec<State>> {
     let layers = nets.iter().flat_map(|net| &net.layers);
     let rules: Vec<&StateRule> = layers
@@ -98,7 +100,7 @@ fn asked_states(nets: [&Net; 2], choice: &StateChoice) -> Option<Vec<State>> {
     Some(states)
 }
 
-/// 0, and the levels on both sides of each bound.
+/// Returns the levels to try: 0, and the levels on both sides of each `min_level` and `max_level`.
 fn levels(rules: &[&StateRule]) -> Vec<i64> {
     let mut levels = BTreeSet::from([0]);
     for rule in rules {
@@ -114,7 +116,7 @@ fn levels(rules: &[&StateRule]) -> Vec<i64> {
     levels
 }
 
-/// All that a state decides.
+/// Returns everything that a state decides: the phase, and which layers are included.
 fn selection(net: &Net, state: &State) -> (Phase, Vec<bool>) {
     let ruled = net.layers.iter().filter(|layer| layer.has_rules());
     (state.phase, ruled.map(|layer| layer.is_in(state)).collect())

@@ -1,4 +1,4 @@
-//! The layers that only one net has, and those that read other values.
+//! Finds the layers that exist in only one net, and the layers whose inputs differ.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +10,12 @@ use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::{Family, Operation};
 
-/// Where the way up from a bottom ends, through the layers that have no twin.
+/// Where a walk back from a bottom ends. The walk passes through layers that have no twin.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum End {
     Twin(Origin),
     Input(Origin),
-    /// At a layer without a twin that is a source or may do anything, or at a blob that nothing makes.
+    /// The walk ended at a missing blob, or at a layer without a twin that is a source or has unknown behaviour.
     Unknown,
 }
 
@@ -25,9 +25,9 @@ struct Ways<'w, 'a> {
     net: &'w Analysis<'a>,
     flow: &'w Dataflow,
     twins: &'w [Option<NodeId>],
-    /// For each layer without a twin, the end above its first bottom.
+    /// For each layer without a twin, where the walk back from its first bottom ends.
     ends: Vec<End>,
-    /// The layers without a twin that are to be reported, each with the other net's layer below it.
+    /// The layers without a twin to report, each with the layer of the other net that follows it.
     unmatched: BTreeMap<NodeId, Option<NodeId>>,
 }
 
@@ -57,7 +57,7 @@ impl<'w, 'a> Ways<'w, 'a> {
     fn end(&self, origin: Option<Origin>) -> End {
         match origin {
             None => End::Unknown,
-            // A Python layer's tops mean what its code says, so their positions tell nothing.
+            // A Python layer's code decides what its tops mean, so they cannot be matched by position.
             Some(origin)
                 if self.scope == Scope::Drift
                     && self.net.computes(origin.node, Operation::Python)
@@ -79,7 +79,7 @@ impl<'w, 'a> Ways<'w, 'a> {
             .collect()
     }
 
-    /// The bottoms that nothing makes, each with its slot.
+    /// Returns the slot and name of each bottom that no layer produces.
     fn missing_blobs(&self, id: NodeId) -> Vec<(usize, &'a str)> {
         let bottoms = layer_at(self.net, id).bottoms.iter().enumerate();
         let missing = bottoms.filter(|&(slot, _)| self.flow.origin(id, slot).is_none());
@@ -92,7 +92,7 @@ impl<'w, 'a> Ways<'w, 'a> {
         self.flow.counts[id] && self.twins[id].is_none()
     }
 
-    /// Notes the layers without a twin right above a bottom, as far as they are `wanted`.
+    /// Records the chain of layers without a twin directly before a bottom, for as long as `wanted` accepts them.
     fn note_above(
         &mut self,
         id: NodeId,
@@ -120,8 +120,8 @@ impl<'w, 'a> Ways<'w, 'a> {
     }
 }
 
-/// Between two layers that both nets have, they must do the same. What lies before the first or after the last is
-/// preprocessing or a head, and counts only in a whole comparison.
+/// Compares the wiring between the layers that both nets have. Layers before the first such layer are preprocessing,
+/// and layers after the last are a head. Those count only with `Scope::Whole`.
 pub fn differences(
     pair: Pair,
     twins: &Twins,
@@ -143,7 +143,8 @@ pub fn differences(
                     theirs.note_above(trained, slot, other, |_, _| true);
                     own.note_above(other, slot, other, |_, _| true);
                 }
-                // The caller can prepare an input, but not as a layer has learned to.
+                // The user's code can do the preprocessing of an input, but it cannot replace a learned normalisation
+                // layer.
                 (End::Input(wanted), End::Input(read))
                     if inputs.twins.get(read) == Some(wanted) =>
                 {
@@ -152,7 +153,7 @@ pub fn differences(
                 _ => {}
             }
         }
-        // A decoder may take the labels too, to score itself while it is tested.
+        // A decoder may also read the labels, to measure its accuracy during testing. Ignore those extra bottoms.
         let is_label = |end: &End| matches!(end, End::Input(input) if !inputs.has_twin(*input));
         if pair.scope == Scope::Drift
             && pair.trained.plans[trained].family == Family::Other
@@ -203,7 +204,7 @@ pub fn differences(
         .into_iter()
         .filter(|&(id, reader)| !is_excused(id, reader));
     let dropped = dropped.map(|(trained, reader)| Difference::Dropped { trained, reader });
-    // A layer that needs weights is reported for its name.
+    // An added layer that needs weights is already reported as `Difference::Unnamed`.
     let added = own
         .unmatched
         .into_keys()
@@ -222,7 +223,7 @@ fn is_rewired(
     read: &[End],
     has_no_order: bool,
 ) -> bool {
-    // As the trained net knows them.
+    // Map the other net's ends to the matching nodes of the trained net.
     let translate = |end: &End| match *end {
         End::Twin(origin) => twins.of_other[origin.node]
             .map_or(End::Unknown, |node| End::Twin(Origin { node, ..origin })),
@@ -233,12 +234,12 @@ fn is_rewired(
         End::Unknown => End::Unknown,
     };
     let mut found: Vec<End> = read.iter().map(translate).collect();
-    // An unknown end is a layer or an input that only one net has, which is a difference of its own or none.
+    // An unknown end is a layer or input that only one net has. If that matters, it is reported separately.
     let is_open = wanted.contains(&End::Unknown) || read.contains(&End::Unknown);
     if wanted.len() != found.len() {
         return scope == Scope::Whole || !is_open;
     }
-    // An input may rightly have another name, so it counts only where the other net has its namesake.
+    // An input may have been renamed, so compare it only if the other net has a matching input.
     for end in &mut wanted {
         if matches!(end, End::Input(input) if !inputs.has_twin(*input)) {
             *end = End::Unknown;
@@ -251,7 +252,7 @@ fn is_rewired(
         return wanted != found && (unknown(&wanted) == unknown(&found) || !is_open);
     }
     (0..wanted.len()).any(|slot| match (wanted[slot], found[slot]) {
-        // An input under another name is still no layer's output.
+        // Reading an input, under any name, instead of a layer's output is a real difference.
         (End::Twin(_), End::Unknown) => matches!(read[slot], End::Input(_)),
         (End::Unknown, End::Twin(_)) => !is_open,
         (End::Unknown, _) | (_, End::Unknown) => false,
@@ -259,7 +260,7 @@ fn is_rewired(
     })
 }
 
-/// Whether it treats all of its bottoms alike.
+/// Returns true if the order of the layer's bottoms does not matter.
 fn has_no_order(net: &Analysis, id: NodeId) -> bool {
     let layer = layer_at(net, id);
     let settings = layer.settings("eltwise_param");
@@ -300,7 +301,7 @@ fn is_learned_normalization(net: &Analysis, id: NodeId) -> bool {
         && (net.learns(id, 0) || net.computes(id, Operation::BatchNorm))
 }
 
-/// As a Slice between two halves of a batch does, which changes no sample.
+/// Returns true if the layer only splits the batch, like a Slice on axis 0. That changes no sample.
 fn divides_the_batch(net: &Analysis, id: NodeId) -> bool {
     let sample = net.bottom_shape(id, 0).tail(1);
     net.plans[id].family == Family::Plumbing
@@ -308,7 +309,7 @@ fn divides_the_batch(net: &Analysis, id: NodeId) -> bool {
         && !sample.differs(&net.top_shape(id, 0).tail(1))
 }
 
-/// A BatchNorm, or the Scale that follows it.
+/// Returns true for a layer that can be folded into a convolution, such as a BatchNorm or Scale.
 fn can_be_merged(net: &Analysis, id: NodeId) -> bool {
     let plan = &net.plans[id];
     !plan.weights.is_empty()
@@ -318,7 +319,8 @@ fn can_be_merged(net: &Analysis, id: NodeId) -> bool {
         )
 }
 
-/// A merge puts the BatchNorm's shift into the bias of the layer before it, or into the weights of the layer after it.
+/// Returns true if a missing BatchNorm could have been folded in. Its shift needs a bias in the previous layer, or
+/// weights in the next layer.
 fn has_room_for_merge(pair: Pair, twins: &Twins, id: NodeId, reader: Option<NodeId>) -> bool {
     let host = pair
         .trained

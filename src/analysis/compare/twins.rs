@@ -1,6 +1,6 @@
-//! Finds the layer of the trained net that each layer of the other stands for.
+//! Matches each layer of the other net with a layer of the trained net, called its twin.
 //!
-//! A poor match can only add differences, since every pair is then compared in its settings and its wiring.
+//! A wrong match cannot hide a difference, because the settings and wiring of every pair are compared afterwards.
 
 use std::collections::VecDeque;
 
@@ -12,7 +12,7 @@ use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::Operation;
 
-/// Bounds the search among the readers of one blob. The later ones are matched by name alone.
+/// The most readers of one blob to search by position. Later readers are matched only by name.
 const MOST_READERS: usize = 64;
 
 pub struct Twins {
@@ -23,7 +23,8 @@ pub struct Twins {
 }
 
 impl Twins {
-    /// Weights go by name, so a layer that has some does too. The rest go by their place first.
+    /// Matches the layers. Layers with weights are matched by name first, as Caffe loads them. Other layers are matched
+    /// by position first.
     pub fn find(pair: Pair, their_flow: &Dataflow, own_flow: &Dataflow) -> Self {
         let Pair { trained, other, .. } = pair;
         let mut twins = Self {

@@ -1,12 +1,12 @@
-//! Turns the many spellings of a convolution's or a pooling's window into one.
+//! Normalises the different spellings of a convolution or pooling window.
 
 use super::Scope;
 use super::side::{Side, are_equal};
 use crate::caffe::layers::{Family, Window};
 
-/// One measure of a window.
+/// One property of a window: kernel, stride, pad or dilation.
 struct Part {
-    /// The usual name, that of the height and of the width, and then the forks' other names.
+    /// The field names: the standard name, the height and width variants, and then the names that forks use.
     fields: &'static [&'static str],
     default: Option<&'static str>,
     of: fn(&Window) -> i64,
@@ -38,7 +38,7 @@ const PARTS: [Part; 4] = [
             "hole_w",
         ],
         default: Some("1"),
-        // One tap has nothing to be apart from.
+        // Dilation has no effect on a kernel of size 1.
         of: |window| {
             if window.kernel == 1 {
                 1
@@ -68,7 +68,8 @@ pub fn resolve(sides: &mut [Side; 2], scope: Scope) {
     };
     let is_global = |side: &Side| side.get(GLOBAL) == Some("true");
     let has_global = sides.iter().any(is_global);
-    // A training net often leaves the image's size open, and then any size may match.
+    // A training net often does not state its image size. In that case, assume that a fixed window matches a global
+    // pooling.
     let if_unknown = scope == Scope::Drift && has_global;
     let pool_everything = sides
         .iter()
@@ -97,7 +98,7 @@ pub fn resolve(sides: &mut [Side; 2], scope: Scope) {
     }
 }
 
-/// Whether a pooling has one window that holds its whole input and no padding. `None` if that depends on an unknown.
+/// Returns whether a pooling has a single unpadded window that covers its whole input, or `None` if a size is unknown.
 fn covers_input(side: &Side) -> Option<bool> {
     let windows = &side.plan.facts.windows;
     if side.plan.family != Family::Pooling || windows.iter().any(|window| window.pad != 0) {
@@ -127,7 +128,7 @@ fn set_from_plan(side: &mut Side, part: &Part, paths: &[String]) {
     side.set_at(&paths[0], text, span);
 }
 
-/// For a layer whose set-up stopped before its window was known.
+/// Normalises the fields from their text, for a layer whose set-up failed before its window was known.
 fn set_from_text(side: &mut Side, part: &Part, paths: &[String]) {
     let span = side.place(paths);
     let sizes: Vec<&str> = match [0, 1, 2].map(|index| side.get(&paths[index])) {
@@ -143,7 +144,7 @@ fn set_from_text(side: &mut Side, part: &Part, paths: &[String]) {
     }
 }
 
-/// Once if all axes have the same.
+/// Joins the sizes with "×", or returns a single size if they are all equal.
 fn joined(mut sizes: Vec<String>) -> String {
     if sizes.iter().all(|size| *size == sizes[0]) {
         sizes.truncate(1);

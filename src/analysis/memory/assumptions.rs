@@ -1,4 +1,4 @@
-//! What an estimate takes for granted where the files are silent, and what it still lacks.
+//! Lists what a memory estimate assumes where the files give no value, and which sizes are still unknown.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -11,7 +11,7 @@ use crate::caffe::layers::plan::Role;
 use crate::caffe::layers::{Family, Operation};
 
 impl<'a> Job<'a> {
-    /// With what only the data can tell taken at its usual value.
+    /// Returns the job with typical values for the sizes that only the data could tell.
     pub fn with_usual_data(&self) -> Self {
         let is_open = |net: &Analysis| {
             (0..net.shapes.len()).any(|version| !net.is_sized(version))
@@ -40,7 +40,7 @@ impl<'a> Job<'a> {
         self.solver.is_none() && self.nets.len() > 1
     }
 
-    /// With nothing that could make the figure too high. `None` if it is so already.
+    /// Returns the job without the assumptions that could make the estimate too high, or `None` if it has none.
     pub fn without_assumptions(&self) -> Option<Self> {
         if !self.assumes_test_net()
             && self
@@ -102,7 +102,7 @@ impl<'a> Job<'a> {
         assumptions
     }
 
-    /// What a total at a trial image size assumes about the inputs, besides that size.
+    /// Returns the assumptions about the inputs that an estimate at a trial image size makes, other than that size.
     pub fn trial_assumptions(&self) -> Vec<String> {
         let net = &self.nets[0];
         let images = net.open_images();
@@ -129,7 +129,7 @@ impl<'a> Job<'a> {
         assumptions
     }
 
-    /// The layers of which only the tops are known.
+    /// Returns an assumption that lists the layer types whose internal buffers are unknown, if there are any.
     pub fn approximated_types(&self) -> Option<String> {
         let mut types = BTreeSet::new();
         for net in &self.nets {
@@ -145,7 +145,7 @@ impl<'a> Job<'a> {
         ))
     }
 
-    /// What to tell caffelint so that a lower bound becomes a figure.
+    /// Returns the `--shape` flags that would turn a lower bound into a full estimate.
     pub fn missing(&self, estimate: &Estimate) -> Vec<String> {
         let is_affected =
             |index: usize| estimate.ledger.unknown.iter().any(|(net, _)| *net == index);
@@ -153,7 +153,7 @@ impl<'a> Job<'a> {
         for index in (0..self.nets.len()).filter(|&index| is_affected(index)) {
             let net = &*self.nets[index];
             for blob in net.open_blobs() {
-                // One flag serves every net that has the blob.
+                // List each blob name once, because one `--shape` flag applies to every net.
                 let name = net.graph.versions[blob].name;
                 if open
                     .iter()
@@ -163,7 +163,7 @@ impl<'a> Job<'a> {
                 }
             }
         }
-        // The losses will settle their targets once the other sizes are given.
+        // Do not ask for label shapes yet. They follow from the losses once the other sizes are known.
         if open.iter().any(|(net, blob)| !net.is_target(*blob)) {
             open.retain(|(net, blob)| !net.is_target(*blob));
         }
@@ -173,7 +173,7 @@ impl<'a> Job<'a> {
     }
 }
 
-/// A sentence for each size that was found, in the net's order.
+/// Returns one sentence for each assumed size, in net order.
 fn assumed_sizes(net: &Analysis, is_test_net: bool) -> Vec<String> {
     let mut sizes = Vec::from_iter(net.overrides.assumed.iter().chain(&net.targets));
     sizes.sort_by_key(|(blob, _)| **blob);
@@ -236,7 +236,8 @@ fn lacks_channels(net: &Analysis, id: usize) -> bool {
     )
 }
 
-/// The limit on a layer's rows, unless they stay on the host and only a metric reads them.
+/// Returns the limit on the rows of a layer's output. Returns `None` if the output stays on the CPU and only metrics
+/// read it.
 fn needed_limit(net: &Analysis, id: usize) -> Option<Limit> {
     let plan = &net.plans[id];
     let limit = plan.facts.limit.as_deref().copied()?;
@@ -248,7 +249,7 @@ fn needed_limit(net: &Analysis, id: usize) -> Option<Limit> {
 }
 
 fn assumed_limits(net: &Analysis) -> Vec<String> {
-    /// A feature pyramid has a limit for each of its levels and stages.
+    /// Limits the list, because a feature pyramid has an entry for every level and stage.
     const MOST_LISTED: usize = 32;
     let mut limits = Vec::new();
     if !net.overrides.assumes_usual_data {

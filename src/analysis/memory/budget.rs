@@ -1,33 +1,33 @@
-//! The memory that a run may take, and whether it fits.
+//! The GPU memory that is available to a run, and whether the run fits in it.
 
 use super::{Card, Estimate, Moment};
 
 #[derive(Clone, Debug, Default)]
 pub struct Budget {
-    /// The card's memory.
+    /// The card's memory, in bytes.
     pub size: u64,
-    /// What other processes hold.
+    /// The bytes that other processes use.
     pub reserved: u64,
-    /// The processes that hold it, if `reserved` is a live reading and not the user's setting.
+    /// The processes that use `reserved`. It is `None` if `reserved` comes from a setting instead of the card.
     pub holders: Option<Vec<String>>,
-    /// The card that was read, if it or its generation is known.
+    /// The detected card, if its model or generation is known.
     pub card: Option<Card>,
-    /// The size of a card that is sold under the decimal size that the user gave.
+    /// If the user gave a decimal size such as "8GB", the real size of a card that is sold with that label.
     pub size_as_sold: Option<u64>,
-    /// The other card that is sold under the name that gave the size.
+    /// A larger card that is sold under the same name as the chosen card.
     pub larger_card: Option<Card>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
-    /// With its safety margin.
+    /// The total fits, including its safety margin.
     Fits,
     /// The total fits, but the total with its margin does not.
     MayFit,
     /// The known part fits, and some sizes are unknown.
     Unknown,
-    /// No card is named, and the total fits only under the older toolkit.
+    /// The user named no card, and the total fits only with an older CUDA toolkit.
     DependsOnToolkit,
     Exceeds,
 }
@@ -62,18 +62,18 @@ impl Budget {
         }
     }
 
-    /// What the run leaves free, under whichever toolkit needs more.
+    /// Returns the bytes that stay free, with the toolkit that needs the most memory.
     pub fn spare(&self, estimate: &Estimate) -> u64 {
         self.free().saturating_sub(estimate.largest_total())
     }
 
-    /// The largest size that the user's words can mean.
+    /// Returns the largest memory size that the user's card name or size could mean.
     pub fn largest_size(&self) -> u64 {
         let larger = self.larger_card.map(Card::size);
         larger.or(self.size_as_sold).unwrap_or(self.size)
     }
 
-    /// Says which of a card's two sizes is assumed, and whether the run fits in the other.
+    /// For a card that is sold in two sizes, returns a sentence on whether the run fits in the larger one.
     pub fn other_size(&self, estimate: &Estimate) -> Option<String> {
         let larger = self.larger_card?;
         let other = Self {
@@ -96,7 +96,7 @@ impl Budget {
         self.reserved > self.size / 2
     }
 
-    /// The moments of a run in their order, up to the one at which it runs out of memory.
+    /// Returns the steps of a run in order, up to and including the step that runs out of memory.
     pub fn story(&self, estimate: &Estimate) -> Vec<Moment> {
         let crosses = |&(_, bytes): &(Moment, u64)| {
             bytes.saturating_add(estimate.overhead.at_start()) > self.free()

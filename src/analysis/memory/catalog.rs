@@ -1,4 +1,4 @@
-//! The cards that Caffe is run on, by name.
+//! A table of the GPUs that people run Caffe on, and the lookup by name.
 
 use std::str::FromStr;
 
@@ -8,7 +8,7 @@ use super::Generation::{
 };
 use crate::base::wording::{did_you_mean, quoted};
 
-/// Parts of a product name that do not tell one card from another.
+/// Words in a product name that do not help to identify the card.
 const NOISE: [&str; 10] = [
     "nvidia",
     "geforce",
@@ -28,9 +28,9 @@ pub struct Card {
     other_names: &'static [&'static str],
     pub generation: Generation,
     pub multiprocessors: u32,
-    /// What a process can have, which is less than the size on the box. 0 for an unlisted card of unknown size.
+    /// The MiB that a process can use, which is less than the advertised size. It is 0 if the size is unknown.
     mebibytes: u64,
-    /// The toolkit that comes with a Jetson.
+    /// For a Jetson, the CUDA version that it ships with.
     pub(super) own_cuda: Option<Cuda>,
     /// The title of a card with more memory that is sold under the same name.
     larger: Option<&'static str>,
@@ -54,7 +54,7 @@ const fn card(
     }
 }
 
-/// The MiB that a process can have of a card whose size is known only from its box. Recent drivers keep about 450.
+/// Returns the usable MiB of a card for which only the advertised size is known. Recent drivers reserve about 450 MiB.
 const fn sold_as(gibibytes: u64) -> u64 {
     gibibytes * 1024 - 450
 }
@@ -62,7 +62,7 @@ const fn sold_as(gibibytes: u64) -> u64 {
 const JETPACK_4: Cuda = Cuda(10, 2);
 const JETPACK_5: Cuda = Cuda(11, 4);
 
-/// Names that cover two sizes, with the smaller and the larger card. `nvidia-smi` does not tell them apart.
+/// Cards that are sold in two sizes, as (name, smaller card, larger card). `nvidia-smi` shows the same name for both.
 const TWO_SIZES: [(&str, &str, &str); 7] = [
     ("GTX 960", "GTX 960 2GB", "GTX 960 4GB"),
     ("GTX 1050", "GTX 1050 2GB", "GTX 1050 4GB"),
@@ -214,7 +214,8 @@ impl Card {
         }
     }
 
-    /// By a name as a user, `nvidia-smi` or Caffe's log writes it. Of two sizes, the smaller.
+    /// Finds a card by its name, as written by a user, `nvidia-smi` or Caffe's log. If the name has two sizes, it
+    /// returns the smaller card.
     pub fn named(name: &str) -> Option<Self> {
         let wanted = key(name);
         if let Some(&(title, smaller, larger)) =
@@ -231,8 +232,8 @@ impl Card {
         CARDS.iter().find(has_it).copied()
     }
 
-    /// Stands for a card that is not in the table. It takes the multiprocessors of the card of its generation that is
-    /// nearest in size.
+    /// Builds a card that is not in the table. It copies the multiprocessor count from the card of the same generation
+    /// with the closest memory size.
     pub fn unlisted(generation: Generation, size: u64) -> Self {
         let nearest = CARDS
             .iter()
@@ -252,7 +253,7 @@ impl Card {
         self.title != self.generation.any_card()
     }
 
-    /// Asks for the size, if only the card's generation is known.
+    /// Returns a message that asks for the memory size, if only the card's generation is known.
     pub fn missing_size(self) -> Option<String> {
         (self.mebibytes == 0).then(|| {
             format!(
@@ -263,12 +264,12 @@ impl Card {
         })
     }
 
-    /// The other card that its name may mean.
+    /// Returns the larger card with the same name, if there is one.
     pub fn larger(self) -> Option<Self> {
         Self::named(self.larger?)
     }
 
-    /// As `--gpu` takes it, with a size set apart: "gtx960-4gb".
+    /// Returns the name as `--gpu` accepts it, such as "gtx960-4gb".
     pub fn flag_value(self) -> String {
         match self.title.rsplit_once(' ') {
             _ if !self.is_listed() => self.generation.word(),
@@ -281,7 +282,7 @@ impl Card {
         self.mebibytes << 20
     }
 
-    /// Only where no heuristic could rank them the other way.
+    /// Returns true only if the card is clearly faster: it is at least as new, and has more multiprocessors.
     fn is_faster_than(self, other: Self) -> bool {
         self.generation >= other.generation && self.multiprocessors > other.multiprocessors
     }
@@ -290,7 +291,7 @@ impl Card {
 impl FromStr for Card {
     type Err = String;
 
-    /// A name that shows only its generation gives an unlisted card of unknown size.
+    /// If the name shows only the generation, this returns an unlisted card of unknown size.
     fn from_str(name: &str) -> Result<Self, String> {
         let unlisted = || Some(Self::unlisted(Generation::of_product(name)?, 0));
         Self::named(name).or_else(unlisted).ok_or_else(|| {
@@ -316,8 +317,8 @@ fn key(name: &str) -> String {
     key
 }
 
-/// The place on the bus of the card that CUDA numbers `device`, if the names show it. CUDA puts the fastest card first,
-/// and promises nothing of the others.
+/// Returns the bus position of the card that CUDA calls `device`, or `None` if the names do not show it. CUDA puts the
+/// fastest card first, and does not define the order of the others.
 pub fn fastest_first(names_by_bus: &[&str], device: usize) -> Option<usize> {
     let outruns = |name: &str, other: &str| match (Card::named(name), Card::named(other)) {
         _ if name == other => true,

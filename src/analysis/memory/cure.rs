@@ -1,4 +1,4 @@
-//! The changes that make a run fit. `check`, `memory` and the web page all show this one cure.
+//! Finds the changes that make a run fit in memory. `check`, `memory` and the web page all show the same changes.
 
 use super::search::{Fit, divisors, is_safe, largest_batch};
 use super::{Budget, Estimate, Job, Kind, Mode, Platform};
@@ -8,12 +8,12 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::Operation;
 use crate::caffe::model::{Layer, Phase, Solver};
 
-/// A solver's setting that says how many batches of a net go together: its `iter_size`, or one of its `test_iter`.
+/// A solver field that counts batches: `iter_size`, or one `test_iter` value.
 #[derive(Clone, Copy)]
 pub struct Repeat<'a> {
     pub solver: Solver<'a>,
     pub phase: Phase,
-    /// None if the solver does not write it.
+    /// The field's value, or `None` if the solver omits the field.
     pub given: Option<Spanned<i64>>,
 }
 
@@ -45,20 +45,20 @@ pub enum Step<'a> {
 }
 
 pub struct BatchChange<'a> {
-    /// Its place in the job.
+    /// The index of the net in the job.
     pub net: usize,
-    /// What the batch is used for. Empty for inference.
+    /// The phases that use this batch size. It is empty for inference.
     pub phases: Vec<Phase>,
     pub from: i64,
     pub to: i64,
-    /// In every solver that loads the batch.
+    /// The `iter_size` and `test_iter` fields to update, in every solver that uses this batch size.
     pub repeats: Vec<Repeat<'a>>,
-    /// BatchNorm takes its statistics from this batch.
+    /// True if a BatchNorm layer computes its statistics from this batch.
     pub feeds_batch_norm: bool,
 }
 
 impl<'a> BatchChange<'a> {
-    /// From the main batch size that the file has to the one that the user gave for this job.
+    /// Returns the change from the file's main batch size to the batch size that the user gave.
     pub fn to_given(job: &Job<'a>, repeats: &[Repeat<'a>]) -> Option<Self> {
         Some(Self {
             from: job.nets[0].batch?.written.value,
@@ -66,20 +66,20 @@ impl<'a> BatchChange<'a> {
         })
     }
 
-    /// The new value of a setting, with which its solver sees as many samples as before.
+    /// Returns the new `iter_size` or `test_iter` with which the solver sees at least as many samples as before.
     pub fn new_count(&self, repeat: Option<&Repeat>) -> i64 {
         let samples = self.from.saturating_mul(repeat.map_or(1, Repeat::count));
         (samples - 1) / self.to + 1
     }
 }
 
-/// What the steps achieve.
+/// The result of applying the steps.
 pub enum Outcome {
-    /// With its safety margin. The number is the new total.
+    /// The run fits with its safety margin. The number is the new total, in bytes.
     Fits(u64),
     /// The known part fits. The number is the new lower bound.
     MayFit(u64),
-    /// No card is named, and nothing fits under the newer platform. The steps are for the older one.
+    /// The user named no card, and no batch size fits on the newer platform. The steps are for the older platform.
     FitsOlderToolkit {
         older: Platform,
         newer: Platform,
@@ -87,7 +87,7 @@ pub enum Outcome {
     UnknownSizes,
     /// The net's shapes allow no other batch size.
     FixedBatch(Fit),
-    /// Not even the smallest valid batch fits. In a build without cuDNN, one may.
+    /// Even the smallest valid batch does not fit. `without_cudnn` is the largest batch that fits without cuDNN.
     NoBatchFits {
         fit: Fit,
         without_cudnn: Option<i64>,
@@ -97,7 +97,8 @@ pub enum Outcome {
 }
 
 impl<'a> Cure<'a> {
-    /// For a run that does not fit with its margin. `repeats` has a list for each net of the job.
+    /// Finds the changes for a run that does not fit with its safety margin. `repeats` has one list for each net of the
+    /// job.
     pub fn find(
         job: &Job<'a>,
         estimate: &Estimate,
@@ -130,7 +131,7 @@ impl<'a> Cure<'a> {
         )
     }
 
-    /// Whether the steps are all that is needed.
+    /// Returns true if the steps are enough to make the known part of the run fit.
     pub fn is_complete(&self) -> bool {
         matches!(self.outcome, Outcome::Fits(_) | Outcome::MayFit(_))
     }
@@ -177,13 +178,14 @@ impl<'a> Cure<'a> {
     }
 }
 
-/// The convolutions of 32 or more groups that cuDNN runs.
+/// Returns the convolutions that use cuDNN and have 32 or more groups.
 pub fn depthwise_layers<'a>(net: &Analysis<'a>) -> impl Iterator<Item = (NodeId, &'a Layer<'a>)> {
     net.layers()
         .filter(|&(id, _)| net.plans[id].traffic.cudnn.is_depthwise())
 }
 
-/// The job with `engine: CAFFE` in its depthwise convolutions, if that makes it fit or saves a twentieth of the card.
+/// Returns the job with `engine: CAFFE` in its depthwise convolutions, if that makes it fit or saves at least 5% of the
+/// card's memory.
 fn change_engine<'a>(
     job: &Job<'a>,
     estimate: &Estimate,
@@ -195,7 +197,8 @@ fn change_engine<'a>(
     (budget.holds(&then) || saved >= budget.size / 20).then_some((lighter, then))
 }
 
-/// The batches to lower, and the job after that. Training gets the room first, because a test's batch changes no result.
+/// Returns the batch sizes to lower, and the resulting job. Training gets the memory first, because the test batch size
+/// does not affect the results.
 fn lower_batches<'a>(
     job: &Job<'a>,
     estimate: &Estimate,
@@ -230,7 +233,7 @@ fn lower_batches<'a>(
         let room = largest_batch(&trial, current, net, budget)?;
         let largest = room.largest?;
         let sizes = divisors(common_samples(&change)).into_iter().rev();
-        // Memory does not grow steadily with the batch, so each size is tried.
+        // A smaller batch does not always need less memory, so check each candidate size.
         change.to = sizes
             .filter(|size| *size <= largest && size % room.step == 0 && !change.phases.is_empty())
             .chain([largest])
@@ -263,7 +266,8 @@ fn unchanged_batch<'a>(
     })
 }
 
-/// The largest number that divides the samples of every update and every test. A batch that divides it changes neither.
+/// Returns the greatest common divisor of the sample counts of every update and every test. A batch size that divides
+/// it keeps those counts unchanged.
 fn common_samples(change: &BatchChange) -> i64 {
     let counts = Vec::from_iter(change.repeats.iter().map(Repeat::count));
     let divides_all = |divisor: &i64| counts.iter().all(|count| count % divisor == 0);
@@ -282,7 +286,7 @@ fn normalises_by_batch(net: &Analysis) -> bool {
         })
 }
 
-/// Why no batch size helps.
+/// Returns the reason why no batch size makes the run fit.
 fn obstacle(job: &Job, estimate: &Estimate, budget: &Budget) -> Outcome {
     let Some(fit) = largest_batch(job, estimate, 0, budget) else {
         return Outcome::NoBatch;
@@ -290,8 +294,8 @@ fn obstacle(job: &Job, estimate: &Estimate, budget: &Budget) -> Outcome {
     if fit.is_fixed {
         return Outcome::FixedBatch(fit);
     }
-    // No build and no batch makes the weights smaller.
-    // With two toolkits, the search goes on under the older one, and this answer is not used.
+    // Do not try a build without cuDNN if the weights alone do not fit. Also skip it if two toolkits are possible,
+    // because the caller then repeats the search with the older one.
     let may_help = estimate.ledger.of_kind(Kind::Weights) <= budget.free()
         && job.platform.current_alternative().is_none();
     let plain = may_help.then(|| job.without_cudnn());

@@ -1,4 +1,4 @@
-//! A cure in words.
+//! Writes the advice that tells the user how to make a run fit.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use crate::base::wording::{bytes, counted, listed};
 use crate::caffe::model::Phase;
 
 impl Cure<'_> {
-    /// A sentence or two for each step.
+    /// Returns the text for each step.
     pub fn sentences(&self) -> Vec<String> {
         let sentence = |step: &Step| match step {
             Step::OwnEngine { layers, saved } => format!(
@@ -20,7 +20,7 @@ impl Cure<'_> {
         self.steps.iter().map(sentence).collect()
     }
 
-    /// What follows the steps: what they achieve, or what else the user must do.
+    /// Returns the text after the steps: the resulting memory use, or what else the user must do.
     pub fn conclusion(&self) -> String {
         let has_steps = !self.steps.is_empty();
         let also = if has_steps { "Also use" } else { "Use" };
@@ -80,7 +80,7 @@ impl Cure<'_> {
         }
     }
 
-    /// What follows the conclusion on the command line.
+    /// Returns extra advice that names a flag, to be shown only on the command line.
     pub fn flag_advice(&self) -> Option<&'static str> {
         match &self.outcome {
             Outcome::FitsOlderToolkit { .. } => Some("Name your card with --gpu."),
@@ -108,7 +108,7 @@ impl Cure<'_> {
         parts.join(" ")
     }
 
-    /// The values that the steps write: "engine: CAFFE, batch size 8 and test batch size 2".
+    /// Lists the new values, as in "engine: CAFFE, batch size 8 and test batch size 2".
     pub fn summary(&self) -> String {
         let value = |step: &Step| match step {
             Step::OwnEngine { .. } => "engine: CAFFE".to_owned(),
@@ -151,7 +151,7 @@ impl BatchChange<'_> {
         }
     }
 
-    /// What to change in a solver whose present values are unknown.
+    /// Returns advice for changing a solver whose current values are unknown.
     pub fn by_hand(&self) -> String {
         let factor = self.new_count(None);
         let change = |phase: &Phase| match phase {

@@ -1,4 +1,4 @@
-//! The figures behind the overhead, from `grammar/gpu-overheads.tsv`, and how far each can be trusted.
+//! The GPU overhead figures from `grammar/gpu-overheads.tsv`, and how reliable each figure is.
 
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
@@ -8,16 +8,16 @@ use super::{Card, Cuda, Generation};
 /// How a figure was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
-    /// On this generation and toolkit, by this project.
+    /// Measured by this project on the same GPU generation and toolkit.
     Measured,
-    /// By least squares, to published readings of whole nets.
+    /// Fitted by least squares to published memory readings of whole nets.
     Fitted,
     Published,
     Guessed,
 }
 
 impl Source {
-    /// The safety margin, as a share of the memory that rests on such a figure.
+    /// Returns the safety margin, as a fraction of the memory that is estimated from such a figure.
     pub fn margin(self) -> f64 {
         match self {
             Self::Measured => 0.03,

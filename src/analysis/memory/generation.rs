@@ -1,4 +1,4 @@
-//! NVIDIA's card generations: their toolkits, and how a card's name or compute capability shows its generation.
+//! NVIDIA's GPU generations, the toolkits that support them, and how to find a card's generation.
 
 use super::Cuda;
 use Generation::{Ada, Ampere, Blackwell, Hopper, Kepler, Maxwell, Pascal, Turing, Volta};
@@ -19,7 +19,7 @@ pub enum Generation {
 /// The toolkits that can build code for a generation.
 pub(super) struct Toolkits {
     pub first: Cuda,
-    /// The one that Caffe is usually built with.
+    /// The toolkit that Caffe is usually built with for this generation.
     pub usual: Cuda,
     pub last: Cuda,
 }
@@ -29,7 +29,7 @@ impl Generation {
         Kepler, Maxwell, Pascal, Volta, Turing, Ampere, Ada, Hopper, Blackwell,
     ];
 
-    /// As `--gpu` takes it.
+    /// Returns the name as `--gpu` accepts it.
     pub fn word(self) -> String {
         format!("{self:?}").to_ascii_lowercase()
     }
@@ -55,7 +55,8 @@ impl Generation {
         Toolkits { first, usual, last }
     }
 
-    /// From a compute capability, such as "8.6". A later generation counts as the last known one.
+    /// Returns the generation of a compute capability such as "8.6". A newer capability maps to the newest known
+    /// generation.
     pub fn of_capability(text: &str) -> Option<Self> {
         let (major, minor) = text.split_once('.')?;
         Some(
@@ -73,10 +74,10 @@ impl Generation {
         )
     }
 
-    /// From a product's name, with or without spaces. Returns None if the name does not show the generation.
+    /// Returns the generation of a product name, with or without spaces, or `None` if the name does not show it.
     pub fn of_product(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();
-        // Some names hold their generation: "RTX 4000 Ada", "Titan X (Pascal)".
+        // Some names contain the generation, as in "RTX 4000 Ada" or "Titan X (Pascal)".
         let mut words = name.split(|character: char| !character.is_ascii_alphabetic());
         if let Some(generation) = words.find_map(Self::named) {
             return Some(generation);
@@ -92,7 +93,7 @@ impl Generation {
             "rtxpro" => Some(Blackwell),
             "quadrortx" => Some(Turing),
             "gt" | "gtx" | "rtx" => of_geforce(number),
-            // Apple's M1 to M5 are no Maxwell cards.
+            // M1 to M5 are Apple chips, not Maxwell cards.
             "m" if number < 10 => None,
             letters => of_letters(letters.trim_start_matches("quadro")),
         }
@@ -114,7 +115,8 @@ impl Generation {
     }
 }
 
-/// A round number, as in RTX 4000, is a workstation card's and shows no generation.
+/// Returns the generation of a GeForce model number. A round number, as in RTX 4000, is a workstation card and shows no
+/// generation.
 fn of_geforce(number: u16) -> Option<Generation> {
     match number {
         _ if number.is_multiple_of(500) => None,
@@ -129,7 +131,7 @@ fn of_geforce(number: u16) -> Option<Generation> {
     }
 }
 
-/// Professional cards have their generation's letter before the number: "P4000", "A30".
+/// Returns the generation of a professional card from the letters before its number, as in "P4000" or "A30".
 fn of_letters(letters: &str) -> Option<Generation> {
     match letters {
         "k" => Some(Kepler),

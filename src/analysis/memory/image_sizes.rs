@@ -1,4 +1,4 @@
-//! Memory as a function of the image size, for a run whose files do not state that size.
+//! Estimates memory at several image sizes, for a run whose files do not state the size.
 
 use std::rc::Rc;
 
@@ -7,10 +7,11 @@ use super::{Budget, Estimate, Job};
 use crate::analysis::shapes::{Analysis, Sweep, Trial};
 use crate::base::gap::{Cause, Gap};
 
-/// No answer is larger than this.
+/// The largest image side to try.
 const LONGEST_SIDE: i64 = 16_384;
 const USUAL_SIDES: [i64; 6] = [32, 64, 128, 224, 512, 1024];
-/// How far past a side to look for one that the net accepts. A net that halves its image eight times needs this much.
+/// How far above a given side to search for a side that the net accepts. It is enough for a net that halves its image
+/// eight times.
 const REACH: i64 = 256;
 
 /// The run with square images of one size.
@@ -22,14 +23,14 @@ pub struct SizedRun<'a> {
 
 pub struct ImageSizes<'j, 'a> {
     job: &'j Job<'a>,
-    /// For each net with an image of unknown size.
+    /// One sweep for each net that has an image of unknown size.
     sweeps: Vec<Sweep<'j, 'a>>,
-    /// The side at which the last search met a blob of more than INT_MAX values.
+    /// The side at which the last search found a blob with more than INT_MAX values.
     pub too_large_at: Option<i64>,
 }
 
 impl<'j, 'a> ImageSizes<'j, 'a> {
-    /// None if the job has no image of unknown size.
+    /// Returns `None` if the job has no image of unknown size.
     pub fn of(job: &'j Job<'a>) -> Option<Self> {
         let sweep = |net: &'j Rc<Analysis<'a>>| {
             let images = net.open_images();
@@ -59,7 +60,7 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
         runs
     }
 
-    /// The largest side that fits with its margin, or 0 if not even the smallest run does.
+    /// Returns the largest image side that fits with the safety margin, or 0 if even the smallest side does not fit.
     pub fn largest_side(&mut self, smallest: &SizedRun, budget: &Budget) -> i64 {
         let fits = |run: &SizedRun| {
             !run.estimate.is_lower_bound() && is_safe(&run.job, &run.estimate, budget)
@@ -69,7 +70,7 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
         }
         let (mut best, mut highest) = (smallest.side, LONGEST_SIDE);
         while best < highest {
-            // Doubling first spares the very large sizes.
+            // At most double the side in each step, to avoid trying very large sizes.
             let middle = (best + 1).midpoint(highest).min(2 * best);
             match self.first(middle..=highest.min(middle + REACH)) {
                 Some(run) if fits(&run) => best = run.side,
@@ -79,7 +80,7 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
         best
     }
 
-    /// The run at the first of these rising sides that every net accepts.
+    /// Returns the run at the first side that every net accepts. `sides` must be in increasing order.
     fn first(&mut self, sides: impl Iterator<Item = i64>) -> Option<SizedRun<'a>> {
         for side in sides {
             let mut trials = self.sweeps.iter_mut().map(|sweep| sweep.square(side));
@@ -96,7 +97,7 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
         None
     }
 
-    /// None if a net fails there, as it may with the assumed channels.
+    /// Returns the run at this side, or `None` if a net fails. The assumed channel count can cause such a failure.
     fn at(&self, side: i64) -> Option<SizedRun<'a>> {
         let mut job = self.job.clone();
         for net in &mut job.nets {
@@ -115,7 +116,8 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
 }
 
 impl Job<'_> {
-    /// Why some buffers have no size: the first unknown layer whose input is known, or else an input of unknown size.
+    /// Returns the reason why some buffer sizes are unknown: the first unknown layer with a known input, or else an
+    /// input of unknown size.
     pub fn blocker(&self, estimate: &Estimate) -> Option<Cause> {
         let &(net, _) = estimate.ledger.unknown.first()?;
         let net = &self.nets[net];

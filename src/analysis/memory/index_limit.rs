@@ -19,13 +19,13 @@ pub struct Overflow {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Risk {
     Crashes,
-    /// The layer's type has kernels, but may leave this blob to cuBLAS.
+    /// The layer type has its own kernels, but may use cuBLAS for this blob.
     MayCrash,
     /// cuDNN would run the layer, and the user has not said whether Caffe has cuDNN.
     CrashesWithoutCudnn,
 }
 
-/// The overflow that is most certain, and of those the first.
+/// Returns the overflow that is most certain to crash. Among equally certain overflows, it returns the first.
 pub fn index_overflow(net: &Analysis) -> Option<Overflow> {
     let values = |blob: VersionId| net.shapes[blob].count().get();
     let is_too_large =
@@ -56,7 +56,7 @@ pub fn index_overflow(net: &Analysis) -> Option<Overflow> {
     overflows.min_by_key(|overflow| overflow.risk)
 }
 
-/// None for a layer that has no kernel of Caffe's own over its whole blobs.
+/// Returns `None` if the layer runs no Caffe kernel over a whole blob.
 fn risk(net: &Analysis, node: NodeId) -> Option<Risk> {
     let plan = &net.plans[node];
     let only_copies = net.computes(node, Operation::Dropout) && !net.is_training();
@@ -87,11 +87,11 @@ fn risk(net: &Analysis, node: NodeId) -> Option<Risk> {
     })
 }
 
-/// The blobs with a thread for each value, in the forward pass and in the backward pass.
+/// Returns the blobs for which the kernel starts one thread for each value, as (forward pass, backward pass).
 fn indexed_blobs<'n>(net: &'n Analysis, id: NodeId) -> (&'n [VersionId], &'n [VersionId]) {
     let (node, plan) = (net.graph.node(id), &net.plans[id]);
     if plan.traffic.sharing == Sharing::Data {
-        // A Split only adds up gradients.
+        // A Split runs a kernel only in the backward pass, where it adds up gradients.
         (&[], &node.bottoms)
     } else if plan.family == Family::Pooling {
         (&node.tops, &node.bottoms)

@@ -1,4 +1,4 @@
-//! The nets that share a card in one run, and the order in which they take its memory.
+//! A job: the nets that share a GPU in one run, and the order in which they allocate memory.
 
 use std::rc::Rc;
 
@@ -36,10 +36,10 @@ impl Keyword for Mode {
 #[derive(Clone)]
 pub struct Job<'a> {
     pub mode: Mode,
-    /// The training net and then the test nets, or the only net.
+    /// The training net followed by the test nets. For inference, there is only one net.
     pub nets: Vec<Rc<Analysis<'a>>>,
     pub solver: Option<Solver<'a>>,
-    /// As if each depthwise convolution said `engine: CAFFE`.
+    /// Estimate as if every depthwise convolution had `engine: CAFFE`.
     pub(super) depthwise_avoids_cudnn: bool,
     pub platform: Platform,
 }
@@ -47,7 +47,7 @@ pub struct Job<'a> {
 pub struct Estimate {
     pub ledger: Ledger,
     pub overhead: Overhead,
-    /// The overhead under a current toolkit, where an older one is only assumed.
+    /// The overhead with a current toolkit. It is set only if the user named no card or toolkit.
     current: Option<(Platform, Overhead)>,
 }
 
@@ -60,13 +60,13 @@ impl Estimate {
         self.buffers().saturating_add(self.overhead.total())
     }
 
-    /// The total under a current toolkit, where an older one is only assumed.
+    /// Returns the total with a current toolkit, if the user named no card or toolkit.
     pub fn current_total(&self) -> Option<(Platform, u64)> {
         let (platform, overhead) = self.current?;
         Some((platform, self.buffers().saturating_add(overhead.total())))
     }
 
-    /// The total under whichever toolkit needs more.
+    /// Returns the total with the toolkit that needs the most memory.
     pub fn largest_total(&self) -> u64 {
         let current = self.current_total().map_or(0, |(_, total)| total);
         self.total().max(current)
@@ -77,7 +77,7 @@ impl Estimate {
         self.safe_total() - self.largest_total()
     }
 
-    /// The total with its safety margin, under whichever toolkit needs more. A run fits if this much is free.
+    /// Returns the largest total plus its safety margin. A run fits if this much memory is free.
     pub fn safe_total(&self) -> u64 {
         let safe = |overhead: Overhead| overhead.total().saturating_add(overhead.margin);
         let current = self.current.map_or(0, |(_, overhead)| safe(overhead));
@@ -85,7 +85,7 @@ impl Estimate {
             .saturating_add(safe(self.overhead).max(current))
     }
 
-    /// How near the total is: "about" or "at least".
+    /// Returns the word to print before the total: "about" or "at least".
     pub fn nearness(&self) -> &'static str {
         if self.is_lower_bound() {
             "at least"
@@ -119,7 +119,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// `states` are those that the file is meant for, training first.
+    /// Builds the job of a net without a solver. `states` are the file's intended states, with training first.
     pub fn of_net(states: &[Rc<Analysis<'a>>], choice: &StateChoice, mode: Option<Mode>) -> Self {
         let first = &states[0];
         let mode = mode.unwrap_or(if first.trains() {
@@ -157,7 +157,8 @@ impl<'a> Job<'a> {
         Self { platform, ..self }
     }
 
-    /// The total in a build for cuDNN 8 or later that lifts Caffe's limit on workspaces. None where that cannot matter.
+    /// Returns the total for a cuDNN 8 (or later) build that removes Caffe's workspace limit. Returns `None` if that
+    /// limit has no effect on this job.
     pub fn unlimited_total(&self, estimate: &Estimate) -> Option<u64> {
         let more = self
             .unlimited_workspaces()?
@@ -165,7 +166,7 @@ impl<'a> Job<'a> {
         Some(estimate.total().saturating_add(more))
     }
 
-    /// With `engine: CAFFE` in the depthwise convolutions that are left to cuDNN. `None` if there are none.
+    /// Returns the job with `engine: CAFFE` in the depthwise convolutions that use cuDNN, or `None` if there are none.
     pub fn without_depthwise_cudnn(&self) -> Option<Self> {
         let mut plans = self.nets.iter().flat_map(|net| &net.plans);
         plans.find(|plan| plan.traffic.cudnn.is_depthwise())?;
@@ -204,7 +205,8 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// Whether the solver ever comes to a test. One with no `max_iter` is stepped by a script, for any time.
+    /// Returns true if the solver ever runs a test. A solver without `max_iter` is driven by a script, so assume that
+    /// it does.
     fn reaches_a_test(&self) -> bool {
         let Some(Solver { block, .. }) = self.solver else {
             return true;
@@ -215,7 +217,7 @@ impl<'a> Job<'a> {
             || block.int_or_default("test_interval") <= last
     }
 
-    /// The nets whose batch size is the same number in the file as that of `net`, with `net` itself.
+    /// Returns the nets that read their batch size from the same field as `net`, including `net` itself.
     pub fn nets_sharing_batch(&self, net: usize) -> impl Iterator<Item = usize> {
         let place = |net: usize| {
             let net = &self.nets[net];
@@ -226,7 +228,7 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// As if the user wrote this batch size in the file.
+    /// Returns the job as if the file had this batch size.
     pub fn with_batch(&self, net: usize, size: i64) -> Self {
         let mut job = self.clone();
         for index in self.nets_sharing_batch(net) {
@@ -246,7 +248,7 @@ impl<'a> Job<'a> {
         let mut main = Passes::new(&self.nets[0], 0, FxHashSet::default(), &mut ledger);
         let mut tests = self.test_passes(&mut ledger);
         let learned = self.learned_weights();
-        // Each step starts by clearing every weight's gradient, frozen ones too.
+        // Each iteration first clears the gradient of every weight, including frozen weights.
         for &weight in &learned {
             self.allocate_like(weight, Kind::Gradients, &mut ledger);
         }
@@ -280,7 +282,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// Sets up the test nets, whose layers use the weights of their namesakes in the training net.
+    /// Sets up the test nets. A test layer shares the weights of the training layer with the same name.
     fn test_passes(&self, ledger: &mut Ledger) -> Vec<Passes<'_>> {
         let mut tests = Vec::new();
         if self.nets.len() == 1 {
@@ -300,7 +302,7 @@ impl<'a> Job<'a> {
         tests
     }
 
-    /// The weights that the solver updates, with shared ones once.
+    /// Returns the weight blobs that the solver updates. A shared blob is listed once.
     fn learned_weights(&self) -> Vec<WeightId> {
         if self.mode != Mode::Train {
             return Vec::new();
@@ -338,7 +340,8 @@ impl<'a> Job<'a> {
             .is_some_and(|kind| kind.value == "L1")
             && solver.block.float_or_default("weight_decay") != 0.0;
         let method = solver.method();
-        // The older forks compute an update in two more copies, where BVLC has one kernel for it.
+        // Older forks need up to two extra copies to compute an update. BVLC Caffe does it in one kernel, without
+        // copies.
         let working = match (&*method, self.nets[0].fork().has(Trait::UpdatesInCopies)) {
             ("SGD", _) | (_, false) => usize::from(is_l1),
             ("AdaDelta", true) => 2,
@@ -354,7 +357,7 @@ impl<'a> Job<'a> {
     }
 }
 
-/// The same net in a phase, unless it would have more faults there.
+/// Returns the net in `phase`, or the net unchanged if it would have more errors in that phase.
 fn in_phase<'a>(net: &Rc<Analysis<'a>>, phase: Phase, choice: &StateChoice) -> Rc<Analysis<'a>> {
     if net.state.phase == phase {
         return net.clone();

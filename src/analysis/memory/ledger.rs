@@ -1,4 +1,4 @@
-//! Adds allocations up by kind, by layer and over time.
+//! Sums GPU allocations by kind, by layer and over time.
 
 use std::collections::BTreeSet;
 
@@ -59,19 +59,19 @@ impl Moment {
     }
 }
 
-/// Which net of the job, and which of its nodes.
+/// The owner of an allocation, as (index of the net in the job, node).
 pub type Owner = (usize, NodeId);
 
 #[derive(Default)]
 pub struct Ledger {
     pub by_kind: [u64; 6],
-    /// For each net of the job, for each node.
+    /// The allocated bytes, indexed by net and then by node.
     pub by_node: Vec<Vec<u64>>,
-    /// The peak by the end of each moment, with its rounding.
+    /// The peak memory at the end of each step of the run, including allocator rounding.
     pub timeline: Vec<(Moment, u64)>,
-    /// What the allocator adds.
+    /// The bytes that the allocator adds by rounding sizes up.
     pub rounding: u64,
-    /// Nodes with a buffer of unknown size, which makes every figure a lower bound.
+    /// The nodes that have a buffer of unknown size. If there are any, every total is a lower bound.
     pub unknown: BTreeSet<Owner>,
     held: u64,
     /// The largest temporary buffer so far, and its kind.
@@ -91,7 +91,8 @@ impl Ledger {
         self.rounding = self.rounding.saturating_add(overhead::rounding(bytes));
     }
 
-    /// From the second step on, everything else is held when it is taken.
+    /// Records a temporary buffer. The largest one adds to the peak, because from the second iteration on, all other
+    /// buffers are allocated already.
     pub fn borrow(&mut self, owner: Owner, values: Dim) {
         let bytes = self.bytes(owner, values);
         if self.temporary.is_none_or(|(largest, _)| largest < bytes) {

@@ -1,4 +1,5 @@
-//! What a run takes of the GPU: Caffe's buffers exactly, the overhead by estimate, and the largest batch that fits.
+//! Estimates a run's GPU memory, and finds the largest batch that fits. Caffe's buffers are counted exactly, and the
+//! CUDA overhead is estimated.
 
 mod assumptions;
 mod budget;

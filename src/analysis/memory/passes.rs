@@ -1,4 +1,5 @@
-//! Replays one net's passes. A buffer is allocated when GPU code first touches it, and then stays.
+//! Simulates one net's forward and backward passes. Caffe allocates a buffer when GPU code first uses it, and never
+//! frees it.
 
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
@@ -12,14 +13,14 @@ use crate::caffe::layers::plan::{Buffer, Sharing, When};
 
 pub(super) struct Passes<'a> {
     analysis: &'a Analysis<'a>,
-    /// Its place in the job.
+    /// The index of the net in the job.
     net: usize,
     storages: Storages,
-    /// Layers whose weights are the training net's.
+    /// The layers that share their weights with the training net.
     shared_layers: FxHashSet<NodeId>,
-    /// For each weight blob of each node.
+    /// For each node, which of its weight blobs are allocated.
     allocated_weights: Vec<SmallVec<[bool; 8]>>,
-    /// For each node, the moments that have passed.
+    /// For each node, the passes that have already run.
     passed: Vec<Option<When>>,
 }
 
@@ -131,7 +132,7 @@ impl<'a> Passes<'a> {
         }
     }
 
-    /// A layer that shares its bottoms' memory with its tops reads nothing.
+    /// Allocates the bottoms that a node reads. A layer whose tops share its bottoms' memory reads nothing.
     fn read_bottoms(&mut self, id: NodeId, ledger: &mut Ledger) {
         let graph = &self.analysis.graph;
         let traffic = &self.analysis.plans[id].traffic;
@@ -158,7 +159,7 @@ impl<'a> Passes<'a> {
             } else if traffic.sharing == Sharing::None && !traffic.tops_on_host {
                 self.touch_data(top, ledger);
             }
-            // The loss is the dot product of a top with its diff, which holds the weight.
+            // Caffe computes the loss as the dot product of a top and its diff, which holds the loss weight.
             if analysis.backward.is_loss[top] {
                 self.touch_data(top, ledger);
                 self.touch_diff(top, ledger);
@@ -188,7 +189,7 @@ impl<'a> Passes<'a> {
         }
     }
 
-    /// Which gradients a node computes.
+    /// Returns which gradients a node computes in the backward pass.
     fn backward_moments(&self, id: NodeId) -> When {
         let analysis = self.analysis;
         let bottoms = &analysis.graph.node(id).bottoms;

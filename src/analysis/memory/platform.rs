@@ -1,4 +1,4 @@
-//! A card with a CUDA toolkit.
+//! A platform: a GPU together with a CUDA version.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,10 +6,10 @@ use std::str::FromStr;
 use super::catalog::{Card, GTX_1080, RTX_3090};
 use super::figures::Figures;
 
-/// The first toolkit for which cuDNN 8 exists. From here on, each handle also has cuBLAS buffers of its own.
+/// The first CUDA version that has cuDNN 8. From this version on, each cuDNN handle also has its own cuBLAS buffers.
 const FIRST_CURRENT: Cuda = Cuda(10, 2);
 
-/// A version of the toolkit.
+/// A CUDA version, as (major, minor).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cuda(pub(super) u8, pub(super) u8);
 
@@ -38,9 +38,9 @@ impl fmt::Display for Cuda {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Platform {
     pub card: Card,
-    /// The toolkit that the estimate is for. It can always drive the card.
+    /// The CUDA version that the estimate is for. It always supports the card.
     pub cuda: Cuda,
-    /// Nothing named the card.
+    /// True if the card is a default, because none was named or detected.
     pub is_assumed: bool,
     given_cuda: Option<Cuda>,
 }
@@ -63,12 +63,12 @@ impl Platform {
         }
     }
 
-    /// A newer card and toolkit, which the user may have if they name neither.
+    /// Returns a newer platform that the user may have instead. Returns `None` if they named a card or a CUDA version.
     pub fn current_alternative(self) -> Option<Self> {
         (self.is_assumed && self.given_cuda.is_none()).then(|| Self::new(Some(RTX_3090), None))
     }
 
-    /// The same platform, with no newer one beside it.
+    /// Returns the same platform with its CUDA version fixed, so that `current_alternative` gives `None`.
     pub fn without_alternative(self) -> Self {
         Self {
             given_cuda: Some(self.cuda),
@@ -76,7 +76,7 @@ impl Platform {
         }
     }
 
-    /// Says why the toolkit that the user gave cannot drive the card, or None if it can.
+    /// Returns a message if the CUDA version that the user gave does not support the card.
     pub fn toolkit_problem(self) -> Option<String> {
         let given = self.given_cuda.filter(|&given| given != self.cuda)?;
         let (age, direction) = if given < self.cuda {
@@ -91,7 +91,7 @@ impl Platform {
         ))
     }
 
-    /// The words that follow every total.
+    /// Returns the text that is printed after a total to name the platform.
     pub fn caption(self) -> String {
         let assumed = if self.is_assumed { "assumed: " } else { "" };
         format!("({assumed}{self})")

@@ -1,4 +1,4 @@
-//! What would save most memory without changing what the net computes.
+//! Finds the edits that save the most memory without changing what the net computes.
 
 use super::Platform;
 use super::overhead;
@@ -10,7 +10,7 @@ use crate::caffe::layers::Operation;
 use crate::caffe::layers::plan::Plan;
 use crate::caffe::layers::plan::{Sharing, ValueChange};
 
-/// Less than this is not worth an edit.
+/// Smaller savings are not worth reporting.
 const LEAST: u64 = 1 << 20;
 
 #[derive(serde::Serialize)]
@@ -19,7 +19,7 @@ pub struct Saving {
     pub bytes: u64,
 }
 
-/// The largest first.
+/// Returns the possible savings, largest first.
 pub fn savings(job: &Job, estimate: &Estimate) -> Vec<Saving> {
     let mut savings = Vec::new();
     for (index, net) in job.nets.iter().enumerate().skip(1) {
@@ -96,7 +96,7 @@ fn relu_in_place(net: &Analysis, id: usize, trains: bool) -> Option<u64> {
     let is_safe = graph.unsplit(bottom) == bottom
         && before.traffic.sharing == Sharing::None
         && !ValueChange::KeepsSign.harms(before.flow.needs_output);
-    // In place it would need its own output, which a later in-place layer may change.
+    // An in-place ReLU needs its output for the backward pass, so no later in-place layer may change that output.
     let is_last_writer = node
         .tops
         .first()
@@ -113,7 +113,8 @@ fn relu_in_place(net: &Analysis, id: usize, trains: bool) -> Option<u64> {
         .then_some(bytes.saturating_mul(copies))
 }
 
-/// cuDNN's handles and workspaces, less the column buffer that Caffe's own engine takes instead.
+/// Returns the bytes that `engine: CAFFE` saves in a layer: cuDNN's handles and workspaces, minus Caffe's column
+/// buffer.
 pub fn saved_without_cudnn(plan: &Plan, platform: Platform) -> u64 {
     let cudnn = plan.traffic.cudnn;
     overhead::cudnn_bytes(plan, platform.figures()).saturating_sub(4 * u64::from(cudnn.columns))

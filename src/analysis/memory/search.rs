@@ -1,4 +1,4 @@
-//! The largest batch that fits and leaves the net as it is.
+//! Finds the largest batch size that fits in memory without changing what the net computes.
 
 use rustc_hash::FxHashMap;
 
@@ -11,18 +11,18 @@ const MOST: i64 = i32::MAX as i64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fit {
-    /// `None` if not even the smallest valid batch fits.
+    /// The largest batch size that fits, or `None` if even the smallest valid batch does not fit.
     pub largest: Option<i64>,
-    /// The net's shapes allow only multiples of this.
+    /// The net's shapes allow only batch sizes that are multiples of this number.
     pub step: i64,
-    /// They allow no batch but the file's own.
+    /// True if the net's shapes allow only the batch size in the file.
     pub is_fixed: bool,
-    /// What rules out the other sizes is a Reshape's fixed dimensions.
+    /// True if a Reshape with fixed dimensions is what prevents other batch sizes.
     pub is_reshapes_doing: bool,
 }
 
 impl Fit {
-    /// What rules out other batch sizes, as it reads after "tied to".
+    /// Returns what prevents other batch sizes, worded to follow "tied to".
     pub fn tie(&self) -> &'static str {
         if self.is_reshapes_doing {
             "fixed Reshape dimensions"
@@ -32,8 +32,8 @@ impl Fit {
     }
 }
 
-/// The largest batch of one net that fits with its margin, while the other nets stay as they are. Every smaller batch
-/// fits too, down to the net's own. Returns None if the batch size is not in the file.
+/// Finds the largest batch size of one net that fits with the safety margin, while the other nets stay unchanged. Every
+/// size between the net's current batch and the result fits too. Returns `None` if the file states no batch size.
 pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget) -> Option<Fit> {
     let batch = job.nets[net]
         .batch
@@ -46,7 +46,8 @@ pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget
             job.with_batch(net, size)
         }
     };
-    // The file's own batch is what its Reshape layers were written for, unless that overflows a blob.
+    // Compare with the net at the file's batch size, for which its Reshape layers were written. If that size overflows
+    // a blob, use a batch of 1.
     let mut reference = at(written);
     let faults = reference.nets[net].abort_count();
     if faults > 0 {
@@ -78,7 +79,7 @@ pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget
             .and_then(&mut total)
     };
     let mut largest = largest_within(limit, (batch.size / step).max(2), &mut cost_of_multiple);
-    // A smaller batch can need larger workspaces. If one does not fit, the answer lies below it.
+    // A smaller batch can need larger workspaces. If such a batch does not fit, search again below it.
     if let Some(found) = largest {
         let known_to_fit = if is_safe(job, estimate, budget) {
             batch.size
@@ -110,7 +111,8 @@ pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget
     let refused_size = if step > 1 { 1 } else { 2 };
     let is_reshapes_doing =
         is_limited && has_stubborn_reshape(&at(refused_size).nets[net], &reference.nets[net]);
-    // A batch of 1 that cannot be doubled may merely be as large as a blob can be.
+    // If a batch of 1 cannot be doubled, the cause may just be the blob size limit. Count it as fixed only if a Reshape
+    // is the cause.
     let is_fixed = step == written && !can_double && (step > 1 || is_reshapes_doing);
     Some(Fit {
         largest: largest.map(|multiple| multiple * step),
@@ -125,7 +127,8 @@ pub(super) fn is_safe(job: &Job, estimate: &Estimate, budget: &Budget) -> bool {
     cost(job, estimate) <= budget.free()
 }
 
-/// The memory that the run needs to be safe. No amount is enough for a blob that a kernel cannot index.
+/// Returns the bytes that the run needs, including the safety margin. Returns `u64::MAX` if a blob is too large for a
+/// kernel to index.
 pub(super) fn cost(job: &Job, estimate: &Estimate) -> u64 {
     if job.nets.iter().any(|net| index_overflow(net).is_some()) {
         u64::MAX
@@ -134,7 +137,7 @@ pub(super) fn cost(job: &Job, estimate: &Estimate) -> u64 {
     }
 }
 
-/// Whether a Reshape fails under the other batch, or passes it on along another axis.
+/// Returns true if, at the other batch size, a Reshape fails or changes the size of each sample.
 fn has_stubborn_reshape(other: &Analysis, reference: &Analysis) -> bool {
     reference.layers_of(Operation::Reshape).any(|(id, _)| {
         let sample = |net: &Analysis| net.top_shape(id, 0).count_from(1).get();
@@ -143,7 +146,8 @@ fn has_stubborn_reshape(other: &Analysis, reference: &Analysis) -> bool {
     })
 }
 
-/// The largest positive number whose `cost` is known and at most `limit`, if the cost mostly rises. Each try analyses the whole net.
+/// Returns the largest positive number whose `cost` is known and at most `limit`. The cost must be roughly increasing.
+/// The search uses few tries, because each one analyses the whole net.
 fn largest_within(
     limit: u64,
     first_try: i64,
@@ -152,7 +156,7 @@ fn largest_within(
     let mut low = (1, cost(1).filter(|&cost| cost <= limit)?);
     let mut high = (first_try, cost(first_try));
     while let Some(fitting) = high.1.filter(|&cost| cost <= limit) {
-        // Just past where the line through the last two tries meets the limit.
+        // Extrapolate from the last two tries, and try a size just above where the cost would reach the limit.
         let slope = fitting.saturating_sub(low.1) as f64 / (high.0 - low.0) as f64;
         let room = ((limit - fitting) as f64 / slope).min(MOST as f64) as i64;
         low = (high.0, fitting);
@@ -160,7 +164,8 @@ fn largest_within(
         high = (next, cost(next));
     }
     for tries in 0.. {
-        // Memory is nearly linear in the batch, so the first guesses follow the line. Halving bounds the rest.
+        // Memory is nearly linear in the batch size, so interpolate for the first few tries. Then bisect, to bound the
+        // search.
         let guess = match high.1 {
             _ if high.0 - low.0 == 1 => break,
             Some(over) if tries < 4 => {
@@ -179,7 +184,8 @@ fn largest_within(
     Some(low.0)
 }
 
-/// A Reshape with a fixed batch and a -1 elsewhere takes any batch, but hands the next layer another input.
+/// Returns true if `net` has the same weight shapes as `reference`, and no more errors. A Reshape with a fixed batch
+/// size and a -1 accepts any batch, but changes the next layer's input.
 pub(super) fn is_same_net(net: &Analysis, reference: &Analysis) -> bool {
     if std::ptr::eq(net, reference) {
         return true;
@@ -193,7 +199,7 @@ pub(super) fn is_same_net(net: &Analysis, reference: &Analysis) -> bool {
         && !weights.any(|(own, theirs)| own.shape.differs(&theirs.shape))
 }
 
-/// In rising order.
+/// Returns the divisors of `number` in increasing order.
 pub(super) fn divisors(number: i64) -> Vec<i64> {
     let small: Vec<i64> = (1..=number.clamp(0, MOST).isqrt())
         .filter(|divisor| number % divisor == 0)

@@ -1,4 +1,5 @@
-//! The TSN fork's `mem_param`: blobs whose lifetimes do not overlap take turns in one slot, as large as the largest.
+//! Models `mem_param` of the TSN fork. Blobs whose lifetimes do not overlap share one memory slot, which is as large as
+//! the largest of them.
 
 use crate::caffe::forks::Trait;
 use std::collections::BTreeSet;
@@ -10,10 +11,10 @@ use crate::caffe::layers::plan::Sharing;
 
 #[derive(Default)]
 struct Slots {
-    /// For each slot, how many writers and sharers still hold it.
+    /// For each slot, the number of blobs that still use it.
     holds: Vec<usize>,
     free: BTreeSet<usize>,
-    /// For each original storage.
+    /// For each original storage, its slot.
     slot_of: Vec<Option<usize>>,
 }
 
@@ -38,7 +39,7 @@ impl Slots {
     }
 }
 
-/// Points the blobs' data and diffs at pooled storages, where the net pools them.
+/// Moves the blobs' data and diffs into shared slots, if the net enables that.
 pub(super) fn pool(analysis: &Analysis, storages: &mut Storages) {
     if !is_pooled(analysis) {
         return;
@@ -68,7 +69,8 @@ fn is_pooled(analysis: &Analysis) -> bool {
     is_on && !net.flag_or_default("debug_info")
 }
 
-/// For each storage, whether it stays out of the pool: inputs, outputs, losses and what the net names.
+/// Returns, for each storage, whether it is excluded from sharing. Inputs, outputs, losses and each `exclude_blob` are
+/// excluded.
 fn excluded(analysis: &Analysis, storages: &Storages) -> Vec<bool> {
     let graph = &analysis.graph;
     let settings = analysis.net.block.block("mem_param");
@@ -90,7 +92,7 @@ fn excluded(analysis: &Analysis, storages: &Storages) -> Vec<bool> {
     is_excluded
 }
 
-/// Walks forward and then backward, and holds a slot for each storage while it is needed.
+/// Assigns slots by simulating a forward and a backward pass. Each storage holds its slot while it is needed.
 fn assign(analysis: &Analysis, storages: &Storages) -> Slots {
     let graph = &analysis.graph;
     let is_excluded = excluded(analysis, storages);
@@ -129,7 +131,7 @@ fn assign(analysis: &Analysis, storages: &Storages) -> Slots {
     slots
 }
 
-/// Adds a storage for each slot, as large as its largest holder, and points the holders at it.
+/// Adds one storage for each slot, as large as the slot's largest user, and makes all of its users refer to it.
 fn move_into(slots: &Slots, storages: &mut Storages) {
     let all = &mut storages.all;
     let first = all.len();

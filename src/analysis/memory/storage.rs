@@ -1,4 +1,4 @@
-//! The memory behind a net's blobs, which several of them can share.
+//! The memory buffers that hold a net's blobs. Several blobs can share one buffer.
 
 use super::ledger::Kind;
 use crate::analysis::shapes::Analysis;
@@ -33,7 +33,7 @@ pub(super) struct Storages {
 }
 
 impl Storages {
-    /// Each blob starts with a diff of its own, and with the data of the blob that owns its memory.
+    /// Gives each blob its own diff storage. Blobs that share memory, as after a Reshape, get the same data storage.
     pub fn new(analysis: &Analysis) -> Self {
         let graph = &analysis.graph;
         let mut all = Vec::with_capacity(2 * graph.blob_count);
@@ -49,7 +49,7 @@ impl Storages {
                 diff.push(all.len());
                 all.push(Storage::new(values, node, Kind::Gradients));
             } else if all[data[version.blob]].values.is_below(values) {
-                // An in-place layer that enlarges its blob leaves it that large.
+                // If an in-place layer enlarges its blob, the storage keeps the larger size.
                 all[data[version.blob]].values = values;
                 all[diff[version.blob]].values = values;
             }

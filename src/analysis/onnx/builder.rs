@@ -1,4 +1,4 @@
-//! Adds nodes to a graph through arithmetic on its values, so that a layer's translation reads like its formula.
+//! Builds an ONNX graph through operators on values, so that a layer's translation reads like its formula.
 
 use std::cell::RefCell;
 use std::ops::{Add, Div, Mul, Sub};
@@ -21,7 +21,7 @@ pub struct Value<'g> {
     pub id: ValueId,
 }
 
-/// A node that is still being given its inputs and attributes.
+/// A node under construction, to which inputs and attributes can still be added.
 #[must_use]
 pub struct Draft<'g> {
     graph: &'g Builder,
@@ -37,7 +37,7 @@ impl Builder {
         self.graph.take()
     }
 
-    /// The values that the nodes so far make.
+    /// Returns the outputs of all nodes added so far.
     pub fn made_values(&self) -> FxHashSet<ValueId> {
         self.graph
             .borrow()
@@ -51,7 +51,7 @@ impl Builder {
         self.graph.borrow().nodes.len()
     }
 
-    /// A value that no node makes.
+    /// Creates a new named value. It does not add a node.
     pub fn value(&self, role: &str) -> Value<'_> {
         let names = &mut self.graph.borrow_mut().names;
         names.push(format!("{}/{role}", self.layer.borrow()));
@@ -161,7 +161,7 @@ impl<'g> Draft<'g> {
 }
 
 impl<'g> Value<'g> {
-    /// Starts a node with this as its first input.
+    /// Starts a node with this value as its first input.
     pub fn node(self, operator: &'static str) -> Draft<'g> {
         self.graph.node(operator, &[self])
     }
@@ -187,7 +187,7 @@ impl<'g> Value<'g> {
         self.node("Cast").int("to", FLOAT).output()
     }
 
-    /// Drops the fractions, as Caffe does where it reads an index from a blob.
+    /// Casts to integers by truncation, as Caffe does when it reads an index from a blob.
     pub fn as_ints(self) -> Self {
         self.node("Cast").int("to", INT64).output()
     }
@@ -205,7 +205,7 @@ impl<'g> Value<'g> {
         self.graph.node("Clip", &[self, min, max]).output()
     }
 
-    /// OpenCV 5.0 gives NaN above about 44. Beyond 20, the result is 1 in any case.
+    /// Clips the input first, because OpenCV 5.0 gives NaN above about 44. Beyond ±20, the result is ±1 anyway.
     pub fn tanh(self) -> Self {
         self.clip(-20.0, 20.0).apply("Tanh")
     }
@@ -230,20 +230,20 @@ impl<'g> Value<'g> {
             .output()
     }
 
-    /// The axes stay, with size 1.
+    /// Takes the mean over `axes`, and keeps those axes with size 1.
     pub fn mean(self, axes: impl IntoIterator<Item = usize>) -> Self {
         let axes = axes.into_iter().map(|axis| axis as i64);
         self.node("ReduceMean").ints("axes", axes).output()
     }
 
-    /// The axes stay, with size 1.
+    /// Sums over `axes`, and keeps those axes with size 1.
     pub fn sum(self, axes: impl IntoIterator<Item = usize>) -> Self {
         let axes = axes.into_iter().map(|axis| axis as i64);
         self.combine("ReduceSum", self.graph.ints(axes))
     }
 }
 
-/// An operation with a number that changes nothing adds no node.
+/// Implements an arithmetic operator for `Value`. A neutral number, as in `x * 1.0`, adds no node.
 macro_rules! operator {
     ($name:ident, $method:ident, $neutral:expr) => {
         impl<'g> $name for Value<'g> {

@@ -1,4 +1,4 @@
-//! Finds the input sizes that a net lets its caller choose, and translates the net with those left free.
+//! Finds the input sizes that can be dynamic, and translates the net with those sizes left free.
 
 use rustc_hash::FxHashMap;
 
@@ -10,7 +10,7 @@ use crate::base::finding::Finding;
 use crate::caffe::graph::VersionId;
 use crate::caffe::layers::formula::Formula;
 
-/// Axes of the inputs that are freed together or not at all, each with its size in the file.
+/// Input axes that become dynamic together, as (input, axis, size in the file).
 type Group = Vec<(VersionId, usize, i64)>;
 
 const BATCH: &str = "batch";
@@ -39,7 +39,7 @@ pub fn translate_dynamic(net: &Analysis) -> Translation {
             Err(obstacle) => obstacles.push((name, obstacle)),
         }
     }
-    // An output's axis is the batch if it had the batch's size at two sizes.
+    // An output axis is the batch axis if it equals the batch size both before and after doubling the batch.
     if let Some((size, other_outputs)) = doubled_batch {
         for ((output, fixed), other) in best
             .graph
@@ -99,7 +99,7 @@ fn explain(
     ));
 }
 
-/// The batch, the height and the width. Groups that no input has are left out.
+/// Returns the groups for the batch, the height and the width. Empty groups are left out.
 fn groups(net: &Analysis, declared: &Inputs) -> Vec<(&'static str, Group)> {
     let versions = Vec::from_iter(declared.keys().copied());
     let size = |version: VersionId, axis: usize| net.shapes[version].dim(axis).get();
@@ -128,7 +128,7 @@ fn groups(net: &Analysis, declared: &Inputs) -> Vec<(&'static str, Group)> {
         .collect()
 }
 
-/// The batch of a recurrent net whose inputs are sequences. Their first axis is time, and their second the batch.
+/// Returns the batch group of a recurrent net. Its sequence inputs have time on axis 0 and the batch on axis 1.
 fn streams(net: &Analysis, declared: &Inputs) -> Option<Group> {
     let (id, _) = net
         .layers()
@@ -144,7 +144,8 @@ fn streams(net: &Analysis, declared: &Inputs) -> Option<Group> {
     Some(declared.keys().filter_map(member).collect())
 }
 
-/// Axes of one group share a name if they have one size in the file.
+/// Returns a function that names dynamic axes. Axes of a group get the same name if they have the same size in the
+/// file.
 fn free_axis(name: &str) -> impl FnMut(i64) -> Axis {
     let mut names = FxHashMap::default();
     move |size| {
@@ -166,9 +167,11 @@ fn changed(inputs: &Inputs, group: &Group, mut new_axis: impl FnMut(i64) -> Axis
     inputs
 }
 
-/// The net at some other size that Caffe accepts. A free size alone would hide a Reshape or a Concat that fixes it.
+/// Translates the net at a second fixed size. A dynamic size alone would not reveal a Reshape or Concat that needs the
+/// original size.
 fn other_size(net: &Analysis, declared: &Inputs, group: &Group) -> Result<Translation, Finding> {
-    /// A net that halves its maps and joins them again may take only every 2nd, 4th or 256th size.
+    /// The step to try if doubling fails. A net that downsamples and rejoins its maps may accept only every 2nd, 4th or
+    /// 256th size.
     const STEP: i64 = 256;
     let at = |resize: fn(i64) -> i64| {
         exact(

@@ -1,4 +1,4 @@
-//! Writes a graph in ONNX's binary format. The weights pass straight from their file to the output.
+//! Writes a graph in ONNX's binary format. The weights are streamed from their file to the output.
 
 use std::io::{self, Write};
 
@@ -9,22 +9,23 @@ use super::graph::{Attribute, Axis, Data, Graph, Node, Port, Tensor};
 use crate::analysis::shapes::WeightId;
 use crate::artifacts::values::write_floats;
 
-/// The oldest pair in which Softmax works on one axis. onnxruntime and OpenCV 5 both read it.
+/// The oldest opset in which Softmax works on a single axis. onnxruntime and OpenCV 5 both read it.
 pub const OPSET: i64 = 13;
 const IR_VERSION: i64 = 7;
-/// Protobuf reads no larger message.
+/// The largest message that Protobuf can read.
 pub const MOST_BYTES: u64 = i32::MAX as u64;
 
-// ONNX's numbers for the types of a tensor's values.
+// ONNX's codes for tensor element types.
 pub(super) const FLOAT: i64 = 1;
 pub(super) const INT64: i64 = 7;
 
-// The numbers of the fields that hold the weights. Those of the small messages are commented where they are used.
+// The numbers of the Protobuf fields that hold the weights. Other field numbers are named in comments where they are
+// used.
 const MODEL_GRAPH: u32 = 7;
 const GRAPH_INITIALIZER: u32 = 5;
 const TENSOR_RAW_DATA: u32 = 9;
 
-/// Where the values of Caffe's weight blobs come from.
+/// A source for the values of Caffe's weight blobs.
 pub trait Weights {
     /// Writes the values as little-endian 32-bit floats.
     fn copy(&mut self, blob: WeightId, out: &mut dyn Write) -> io::Result<()>;
@@ -37,11 +38,11 @@ pub trait Weights {
     }
 }
 
-/// A graph whose small messages are encoded already, so that the file's length is known.
+/// A graph with everything except the tensor values already encoded, so that the file's length is known.
 pub struct Encoded<'g> {
-    /// All that comes before the first tensor.
+    /// The bytes before the first tensor.
     start: Vec<u8>,
-    /// Each with the bytes that come before its values.
+    /// Each tensor, with the header bytes that come before its values.
     tensors: Vec<(Vec<u8>, &'g Tensor)>,
     pub length: u64,
 }
@@ -101,7 +102,7 @@ fn message(write: impl FnOnce(&mut CodedOutputStream) -> protobuf::Result<()>) -
     bytes
 }
 
-/// The tag and the length of a field whose content follows later.
+/// Encodes the tag and length of a field whose content is written later.
 fn field_start(number: u32, length: u64) -> Vec<u8> {
     message(|stream| {
         stream.write_tag(number, WireType::LengthDelimited)?;
@@ -115,7 +116,7 @@ fn value_bytes(tensor: &Tensor) -> u64 {
     } else {
         4
     };
-    // The bound keeps the sums of absurd sizes from overflowing.
+    // Limit the count, so that sums of absurdly large sizes cannot overflow.
     tensor.count().min(1 << 48) * each
 }
 
@@ -133,7 +134,7 @@ fn tensor_start(graph: &Graph, tensor: &Tensor) -> Vec<u8> {
     [field_start(GRAPH_INITIALIZER, length), fields].concat()
 }
 
-/// The graph's fields other than its tensors.
+/// Encodes all of the graph's fields except its tensors.
 fn structure(graph: &Graph) -> Vec<u8> {
     message(|fields| {
         for one in &graph.nodes {
@@ -170,7 +171,7 @@ fn node(graph: &Graph, node: &Node) -> Vec<u8> {
 fn attribute(name: &str, value: &Attribute) -> Vec<u8> {
     message(|fields| {
         fields.write_string(1, name)?; // name
-        // Each kind of value has a field of its own, and a number for the field `type`.
+        // Each kind of value has its own field, and its own code in the `type` field.
         let kind = match value {
             Attribute::Float(value) => fields.write_float(2, *value).map(|()| 1),
             Attribute::Int(value) => fields.write_int64(3, *value).map(|()| 2),

@@ -1,4 +1,4 @@
-//! An ONNX graph as plain data. It names Caffe's weights, and does not hold their values.
+//! An ONNX graph as plain data. It refers to Caffe's weight blobs, but does not hold their values.
 
 use rustc_hash::FxHashSet;
 
@@ -40,17 +40,18 @@ pub struct Tensor {
 
 pub enum Data {
     Ints(Vec<i64>),
-    /// The value at each position. It is computed while the file is written, since there may be very many.
+    /// A function from index to value. The values are computed while the file is written, because there may be very
+    /// many.
     Floats(Box<dyn Fn(u64) -> f32>),
     Weight(WeightId),
-    /// One of BatchNorm's running sums, divided by the one value of the blob `by`.
+    /// A BatchNorm running sum, divided by the scale factor in the blob `by`.
     Divided {
         sum: WeightId,
         by: WeightId,
     },
 }
 
-/// An input or an output.
+/// An input or an output of the graph.
 #[derive(Clone)]
 pub struct Port {
     pub value: ValueId,
@@ -61,7 +62,7 @@ pub struct Port {
 #[serde(untagged)]
 pub enum Axis {
     Fixed(i64),
-    /// Axes with one name have one size in each run.
+    /// A dynamic axis. Axes with the same name have the same size in each run.
     Free(String),
 }
 
@@ -100,7 +101,8 @@ impl Graph {
         self.tensors.retain(|tensor| is_needed[tensor.value]);
     }
 
-    /// Gives each value a name of its own. Of the values in `blobs` with one name, the first keeps that name.
+    /// Gives every value a unique name. Values in `blobs` get their blob's name, and the first one wins if a name
+    /// repeats.
     pub(super) fn settle_names(&mut self, blobs: Vec<(ValueId, String)>) {
         let mut is_settled = vec![false; self.names.len()];
         let mut taken = FxHashSet::from_iter([String::new()]);

@@ -1,6 +1,6 @@
-//! Translates a net to an ONNX graph, or says which places cannot be translated exactly.
+//! Translates a net to an ONNX graph, or reports the layers that cannot be translated exactly.
 //!
-//! It needs no weights, so `check --target onnx` and `export` get their refusals from the same code.
+//! The translation needs no weights, so `check --target onnx` and `export` share this code.
 
 mod builder;
 mod dynamic;
@@ -27,19 +27,20 @@ use crate::caffe::layers::{Family, is_input};
 use crate::caffe::model::Layer;
 
 pub struct Translation {
-    /// Incomplete if there are refusals.
+    /// The graph, which is incomplete if there are refusals.
     pub graph: Graph,
     pub refusals: Vec<Finding>,
-    /// What the user must know about a graph that is exact.
+    /// Notes for the user about a successful export.
     pub notes: Vec<String>,
 }
 
-/// `net` is a deploy net in TEST.
+/// Translates a net with fixed sizes. `net` must be a deploy net in TEST.
 pub fn translate(net: &Analysis) -> Translation {
     walk::translate(net, &walk::declared_inputs(net))
 }
 
-/// What `export` would refuse. For a training net, that leaves out the layers that its deploy net will not have.
+/// Returns the reasons why `export` would fail. For a training net, it skips the layers that the deploy net will not
+/// have.
 pub fn refusals(net: &Analysis) -> Vec<Finding> {
     if !is_for_training(net) {
         return translate(net).refusals;
@@ -58,7 +59,8 @@ pub fn refusals(net: &Analysis) -> Vec<Finding> {
     refusals
 }
 
-/// Whether a deploy net must be derived first: the net reads its own data, or it has weights and scores its output.
+/// Returns true if a deploy net must be made before export: the net has its own data layer, or has weights and a loss
+/// or metric.
 pub fn is_for_training(net: &Analysis) -> bool {
     let has_input = net.layers().any(|(_, layer)| is_input(layer));
     let reads_data = |(id, layer): (usize, &Layer)| match net.plans[id].formula {

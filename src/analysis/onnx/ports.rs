@@ -1,4 +1,4 @@
-//! Chooses the graph's outputs, and gives its inputs, outputs and other values the names of Caffe's blobs.
+//! Chooses the graph's outputs, and names the graph's values after Caffe's blobs.
 
 use rustc_hash::FxHashSet;
 
@@ -11,7 +11,8 @@ use crate::base::wording::quoted;
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::is_input;
 
-/// The blobs that nothing reads, as in Caffe. If Silence layers read them all, those are the outputs.
+/// Returns the output blobs: those that nothing reads, as in Caffe. If there are none, it returns the blobs that only
+/// Silence layers read.
 pub fn output_versions(net: &Analysis) -> Vec<VersionId> {
     let graph = &net.graph;
     let ends = |is_end: &dyn Fn(NodeId) -> bool| {
@@ -32,10 +33,10 @@ pub struct Ports<'g, 'a> {
     builder: &'g Builder,
     inputs: Vec<Port>,
     outputs: Vec<Port>,
-    /// Of the inputs, and then of the outputs.
+    /// The names of the inputs, followed by the names of the outputs.
     names: Vec<(ValueId, String)>,
     taken: FxHashSet<String>,
-    /// An output needs a node of its own to carry its name. These are the nodes' values that no output has yet.
+    /// The node outputs that no graph output uses yet. Each graph output needs its own node to carry its name.
     unclaimed: FxHashSet<ValueId>,
     notes: Vec<String>,
 }
@@ -93,7 +94,7 @@ impl<'g, 'a> Ports<'g, 'a> {
         notes: &mut Vec<String>,
     ) -> Graph {
         let blobs = &self.net.graph;
-        // The last layer that writes a blob keeps the blob's name.
+        // If several layers write one blob, the last layer's output gets the blob's name.
         let tops = self
             .net
             .layers()

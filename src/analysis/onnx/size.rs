@@ -1,4 +1,4 @@
-//! Sizes that are numbers in a graph of fixed shapes, and that the graph computes where `--dynamic` frees them.
+//! Tensor sizes. A size is a constant, or a value that the graph computes at run time under `--dynamic`.
 
 use std::ops::{Add, Div, Mul, Range, Sub};
 
@@ -10,18 +10,18 @@ use crate::base::shape::Shape;
 pub enum Size<'g> {
     Fixed(i64),
     Free {
-        /// A list of one integer.
+        /// A 1-D tensor that holds one integer.
         value: Value<'g>,
-        /// The value and axis that it is the size of, if it is not computed from other sizes.
+        /// The value and axis that this size was read from, or `None` if it is computed from other sizes.
         source: Option<(ValueId, usize)>,
     },
 }
 
-/// In a new shape, the size that the other axes leave.
+/// In a Reshape, the size that is inferred from the other axes.
 pub const REST: Size = Size::Fixed(-1);
 pub const ONE: Size = Size::Fixed(1);
 
-/// A value with the shape that it has in Caffe. The number of its axes is known.
+/// A graph value together with its Caffe shape. The number of axes is always known.
 #[derive(Clone)]
 pub struct Blob<'g> {
     pub value: Value<'g>,
@@ -33,7 +33,7 @@ impl<'g> Blob<'g> {
         self.shape.dims().len()
     }
 
-    /// An axis beyond the last has size 1.
+    /// Returns the size of an axis. An axis beyond the last has size 1.
     pub fn size(&self, axis: usize) -> Size<'g> {
         match self.shape.dims().get(axis).map_or(Some(1), |dim| dim.get()) {
             Some(size) => Size::Fixed(size),
@@ -52,7 +52,7 @@ impl<'g> Blob<'g> {
         self.sizes(axes).into_iter().fold(ONE, Mul::mul)
     }
 
-    /// As `Value::reshape`, without a node if the shape stays as it is.
+    /// Like `Value::reshape`, but adds no node if the shape does not change.
     pub fn reshape(&self, sizes: &[Size<'g>]) -> Value<'g> {
         let stays = |(axis, size): (usize, &Size)| match *size {
             Size::Fixed(size) => self.shape.dim(axis) == size.into(),
@@ -64,7 +64,7 @@ impl<'g> Blob<'g> {
         self.value.reshape(sizes)
     }
 
-    /// The axes before `axis` become the rows, and the others the columns.
+    /// Flattens the blob to 2-D. The axes before `axis` become the rows, and the others become the columns.
     pub fn as_matrix(&self, axis: usize) -> Value<'g> {
         self.reshape(&[self.count(0..axis), self.count(axis..self.rank())])
     }
@@ -166,7 +166,8 @@ impl Builder {
 }
 
 impl<'g> Value<'g> {
-    /// Writes the shape as a constant wherever Reshape's own 0 and -1 can stand for the free sizes.
+    /// Reshapes the value. The target shape is a constant if Reshape's special values 0 and -1 can express the dynamic
+    /// sizes.
     pub fn reshape(self, sizes: &[Size<'g>]) -> Self {
         let mut sizes = sizes.to_vec();
         for (axis, size) in sizes.iter_mut().enumerate() {
@@ -181,7 +182,7 @@ impl<'g> Value<'g> {
         self.combine("Reshape", self.graph.list(&sizes))
     }
 
-    /// Cuts the axes from `first_axis` on, each to its range.
+    /// Slices consecutive axes, starting at `first_axis`, with one range for each axis.
     pub fn slice(self, first_axis: usize, ranges: &[Range<Size<'g>>]) -> Self {
         let starts = Vec::from_iter(ranges.iter().map(|range| range.start));
         let ends = Vec::from_iter(ranges.iter().map(|range| range.end));
@@ -195,7 +196,8 @@ impl<'g> Value<'g> {
         self.slice(axis, &[start.into()..(start + length).into()])
     }
 
-    /// The `count` largest values along an axis, from the largest down, and their positions. The first wins a tie.
+    /// Returns the `count` largest values along an axis in decreasing order, and their positions. On a tie, the first
+    /// wins.
     pub fn largest(self, axis: usize, count: Size<'g>) -> [Self; 2] {
         let node = self.node("TopK").input(self.graph.list(&[count]));
         node.int("axis", axis as i64).pair()

@@ -1,4 +1,4 @@
-//! The refusals that follow from a layer's text alone, so that they are listed even where the shapes are unknown.
+//! The export checks that need only a layer's text. They work even if the shapes are unknown.
 
 use crate::base::finding::Finding;
 use crate::base::source::Span;
@@ -10,14 +10,15 @@ use crate::caffe::layers::{Family, LayerType};
 use crate::caffe::model::{Block, Format, Layer};
 use crate::text::schema::union;
 
-/// Separated by spaces. Where forks use one name for several layers, only the usual one is meant.
+/// The supported layer types, separated by spaces. If forks use one name for different layers, only the most common
+/// meaning is supported.
 pub const TYPES: &str = "AbsVal ArgMax Axpy BatchNorm BatchReindex Bias BNLL Clip Concat Convolution \
     ConvolutionDepthwise Crop Deconvolution DepthwiseConvolution DetectionOutput Dropout DummyData Eltwise ELU Embed \
     Exp Filter Flatten Im2col InnerProduct Input Interp Log LRN LSTM LSTMUnit MVN Normalize Parameter Permute Pooling \
     Power PReLU PriorBox Reduction ReLU ReLU6 Reshape RNN Scale ShuffleChannel Sigmoid Silence Slice Softmax Split SPP \
     Swish TanH Threshold Tile Upsample";
 
-/// The fields beyond those of BVLC Caffe and of SSD that the translation follows, or that change no output.
+/// Fields of other forks than BVLC Caffe and SSD that the export supports, or that do not affect the output.
 const OTHER_FIELDS: [(&str, &str); 9] = [
     ("batch_norm_param", "update_global_stats"),
     (
@@ -36,7 +37,7 @@ const OTHER_FIELDS: [(&str, &str); 9] = [
     ("upsample_param", "scale"),
 ];
 
-/// Whether the translation has the layer's type and all of its fields.
+/// Returns true if the export supports the layer's type and all of its fields.
 pub fn is_supported(layer: &Layer) -> bool {
     supported_type(layer).is_some_and(|known| unknown_fields(layer, known).is_empty())
 }
@@ -79,7 +80,7 @@ pub fn refusals(layer: &Layer, plan: &Plan) -> Vec<Finding> {
     refusals
 }
 
-/// The net's own fields that no known Caffe has.
+/// Returns a refusal for each net-level field that no known Caffe has.
 pub fn net_refusals(net: Block) -> Vec<Finding> {
     let names = net.field_ids().map(|id| net.document.tree.field(id).name);
     let refusal = |span: Span| {
@@ -98,7 +99,8 @@ pub fn net_refusals(net: Block) -> Vec<Finding> {
 const UNKNOWN_FIELD_HELP: &str =
     "Remove the field if it does not change the output. Otherwise the net cannot be exported.";
 
-/// A type that the user declares to be like another has that type's shapes, and may compute anything.
+/// Returns the layer's type if the export supports it. A type that the user declared to be like another type is not
+/// supported, because only its shapes are known.
 fn supported_type(layer: &Layer) -> Option<&'static LayerType> {
     LayerType::of(layer).filter(|known| {
         known.name() == layer.kind.value && TYPES.split(' ').any(|key| key == known.key())
@@ -136,7 +138,7 @@ fn unknown_field(layer: &Layer, span: Span) -> Finding {
     (layer.finding(span, &predicate).help(UNKNOWN_FIELD_HELP)).once_for(predicate)
 }
 
-/// The places of the names of fields that may change the output, and that the translation would ignore.
+/// Returns the name spans of the fields that the export does not know, and that may change the output.
 fn unknown_fields(layer: &Layer, known: &LayerType) -> Vec<Span> {
     let (block, mut found) = (layer.block, Vec::new());
     if layer.format == Format::NetInput {
@@ -177,10 +179,10 @@ fn add_unknown_settings(settings: Block, found: &mut Vec<Span>) {
     }
 }
 
-/// The Caffe beside the net has changed the layer's code, so the usual formula may not hold.
+/// Returns a refusal if the net's own Caffe has modified the layer's code, so that the standard formula may be wrong.
 fn own_source(layer: &Layer, plan: &Plan) -> Option<Finding> {
     let predicate = match layer.changed_source() {
-// This Crop is known to be a fork's, from its schema.
+// The export already handles this fork's Crop, which it recognises from the schema.
 _ if matches!(plan.formula, Formula::AlignedCrop) => return None,
         Some(source) if !layer.is_sure_of(Stability::Varying) => {
             format!("may not compute the standard result, because {} changes it", source.display())

@@ -22,7 +22,7 @@ use crate::caffe::layers::plan::{Overlap, Plan, Sharing};
 use crate::caffe::layers::{self, Conditions, LayerType};
 use crate::caffe::model::{Layer, Phase};
 
-/// The axes of each input. Those whose sizes the net does not give are absent.
+/// The axes of each input. An input whose size the net does not state has no entry.
 pub type Inputs = BTreeMap<VersionId, Vec<Axis>>;
 
 pub fn declared_inputs(net: &Analysis) -> Inputs {
@@ -61,18 +61,19 @@ struct Walk<'g, 'a> {
     net: &'g Analysis<'a>,
     builder: &'g Builder,
     shared: RefCell<Shared<'g>>,
-    /// By version. `None` where a refusal has left the shape unknown.
+    /// The translated value of each blob version. It is `None` if a refused layer left the shape unknown.
     blobs: Vec<Option<Blob<'g>>>,
-    /// By version, the first version that uses the same memory in Caffe.
+    /// For each blob version, the first version that uses the same memory in Caffe.
     memory: Vec<VersionId>,
-    /// By such a first version, the version whose values the memory now holds.
+    /// For each owner in `memory`, the version whose values that memory holds now.
     last_write: Vec<VersionId>,
     inputs: Vec<(VersionId, Port)>,
     refusals: Vec<Finding>,
 }
 
 impl<'g, 'a> Walk<'g, 'a> {
-    /// Split, Flatten and Reshape do not copy, so an in-place layer may have changed a blob under another name.
+    /// Returns a blob's current value. Split, Flatten and Reshape share memory, so an in-place layer may have changed
+    /// the blob under another name.
     fn read(&self, version: VersionId) -> Option<Blob<'g>> {
         let own = self.blobs[version].clone()?;
         let writer = self.last_write[self.memory[version]];
@@ -126,7 +127,7 @@ impl<'g, 'a> Walk<'g, 'a> {
             }
         }
         self.refusals.extend(refusals);
-        // Where the shapes are known, the later layers are still tried, so that all refusals come at once.
+        // If the shapes are known, continue with placeholder values, so that one run reports all refusals.
         let stand_in = |&top: &VersionId| {
             let shape = self.net.shapes[top].clone();
             shape.count().get().filter(|_| !layers::is_input(layer))?;
@@ -205,7 +206,7 @@ impl<'g, 'a> Walk<'g, 'a> {
             );
             self.shared.borrow_mut().note(note);
         }
-        // With one step, an LSTM's output and its last hidden state are the same memory.
+        // With a single time step, Caffe's LSTM uses the same memory for its output and its last hidden state.
         if let (
             Formula::Recurrent {
                 cell: CellKind::Lstm,
@@ -236,7 +237,8 @@ impl<'g, 'a> Walk<'g, 'a> {
         Ok(values.into_iter().zip(step.tops).map(blob).collect())
     }
 
-    /// The layer's plan and its tops' shapes for these bottoms, whose sizes may be free or differ from the file's.
+    /// Sets the layer up for these bottoms, and returns its plan and top shapes. The bottoms' sizes may be dynamic, or
+    /// differ from those in the file.
     fn set_up(
         &self,
         id: NodeId,
@@ -299,7 +301,7 @@ impl<'g, 'a> Walk<'g, 'a> {
         );
 
         let mut refusals = self.refusals;
-        // A refused layer also leaves its outputs unknown.
+        // A refused layer also makes the outputs unknown. Do not report that as a second error.
         let is_explained = !refusals.is_empty();
         let mut refuse = |message: &str, help: &str| {
             refusals.push(Finding::new(root.head(), message).help(help))

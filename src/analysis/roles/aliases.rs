@@ -1,4 +1,4 @@
-//! Finds out whether a blob's memory is also seen under another name, in any state of the net.
+//! Finds out whether a blob shares its memory with another blob, in any state of the net.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -7,10 +7,10 @@ use crate::base::source::Span;
 use crate::caffe::model::Layer;
 
 pub struct Aliases<'a> {
-    /// By blob, the layers of every state that make it, other than in place.
+    /// For each blob name, the layers in any state that create it. In-place layers are not included.
     makers: FxHashMap<&'a str, Vec<&'a Layer<'a>>>,
     readers: FxHashMap<&'a str, Vec<&'a Layer<'a>>>,
-    /// The layers that are known to give their tops memory of their own.
+    /// The layers that are known to allocate separate memory for their tops.
     copying: FxHashSet<Span>,
 }
 
@@ -43,7 +43,8 @@ impl<'a> Aliases<'a> {
         aliases
     }
 
-    /// Whether what an in-place layer writes may reach a later layer or an output through another blob.
+    /// Returns true if an in-place layer's result may reach a later layer or a net output through a blob that shares
+    /// its memory.
     pub fn is_seen_elsewhere(&self, layer: &'a Layer<'a>, slot: usize) -> bool {
         let own = &*layer.tops[slot].value;
         let mut names = vec![own];
@@ -52,7 +53,7 @@ impl<'a> Aliases<'a> {
             let makers = self.makers.get(name).map_or(&[][..], Vec::as_slice);
             let mut readers = self.readers.get(name).map_or(&[][..], Vec::as_slice);
             let is_later = |reader: &&Layer| reader.block.span() >= layer.block.span();
-            // Only a reader that is always there, and that writes to another blob, keeps a blob from being an output.
+            // A blob is not an output only if some reader is present in the same states and writes to a different blob.
             let consumes = |reader: &&Layer| {
                 let has_same_rules =
                     (&reader.include, &reader.exclude) == (&layer.include, &layer.exclude);
@@ -60,7 +61,8 @@ impl<'a> Aliases<'a> {
                     && reader.tops.iter().all(|top| top.value != name)
             };
             if name == own {
-                // Its own readers follow a new name.
+                // Ignore the readers of the layer's own top, because a fix that renames the top renames their bottoms
+                // too.
                 readers = &[];
             } else if readers
                 .last()

@@ -1,4 +1,4 @@
-//! Works out where the pixels of each map lie in the net's input, and so where a Crop has to cut.
+//! Computes where each feature map's pixels lie in the input image, and from that the offset that a Crop needs.
 
 use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::{NodeId, VersionId};
@@ -14,7 +14,7 @@ struct Axis {
 
 #[derive(Clone, Copy)]
 struct Placement {
-    /// The version whose pixels the positions are counted in.
+    /// The blob whose pixel grid is the unit of these positions.
     base: VersionId,
     axes: [Axis; 2],
 }
@@ -36,14 +36,15 @@ fn whole_pixels(offset: f64) -> i64 {
 }
 
 impl Analysis<'_> {
-    /// Each Crop that gives no offset and needs one, with the whole rows and columns that it must skip.
+    /// Returns each Crop that has no offset but needs one, with the needed offset in whole rows and columns.
     pub fn needed_crop_offsets(&self) -> Vec<(NodeId, [i64; 2])> {
         let whole = |(id, offsets): (NodeId, [f64; 2])| (id, offsets.map(whole_pixels));
         let offsets = self.crop_alignments().into_iter().map(whole);
         offsets.filter(|(_, offsets)| *offsets != [0, 0]).collect()
     }
 
-    /// Each Crop that gives no offset, with the row and column at which its second bottom starts in its first.
+    /// Returns each Crop that has no offset, with the row and column of its first bottom at which its second bottom
+    /// starts.
     pub fn crop_alignments(&self) -> Vec<(NodeId, [f64; 2])> {
         let axes = [Axis {
             step: 1.0,
@@ -72,7 +73,7 @@ impl Analysis<'_> {
                 (Formula::Crop { .. } | Formula::AlignedCrop, _) => {
                     let model = placed[node.bottoms[1]];
                     needed.extend(self.offsets(id, own, model).map(|offsets| (id, offsets)));
-                    // Later layers are judged as if this Crop were right.
+                    // Check the later layers as if this Crop had the correct offset.
                     own = model;
                 }
                 (_, &[rows, columns]) if node.bottoms.len() == 1 => {
@@ -106,11 +107,12 @@ impl Analysis<'_> {
         keeps_size && (is_pointwise || self.graph.node(id).layer.is_none())
     }
 
-    /// `None` if the two maps are not known to show the same image at the same scale, or if no offset would fit.
+    /// Returns the offsets that align two maps. Returns `None` if the maps are not known to show the same image at the
+    /// same scale, or if the crop would not fit.
     fn offsets(&self, crop: NodeId, own: Placement, model: Placement) -> Option<[f64; 2]> {
         let is_source = |version| self.made_from(version).is_empty();
         let size = |version: VersionId| self.shapes[version].tail(2);
-        // An image and its mask come from two tops of one size.
+        // Two data tops of the same size count as one image, for example an image and its mask.
         let is_one_image = own.base == model.base
             || is_source(own.base)
                 && is_source(model.base)

@@ -1,4 +1,4 @@
-//! Finds the layers whose outputs must agree with the classes and anchors that a Faster R-CNN or a YOLO states.
+//! Finds the heads whose sizes must match the class and anchor counts of a Faster R-CNN or a YOLO.
 
 use crate::analysis::shapes::Analysis;
 use crate::base::shape::Dim;
@@ -8,18 +8,18 @@ use crate::caffe::layers::facts::{Detector, Sampler};
 use crate::caffe::layers::{Family, Operation};
 use crate::caffe::model::Layer;
 
-/// The convolution or inner product whose output a layer reads, perhaps pooled or reshaped.
+/// A convolution or inner product that feeds a layer, directly or through pooling and reshaping.
 #[derive(Clone, Copy)]
 pub struct Head<'a> {
     pub id: NodeId,
     pub layer: &'a Layer<'a>,
     pub num_output: Span,
-    /// The layer that reads it, and the channels that arrive there.
+    /// The layer that reads the head's output. `channels` is the channel count at that layer's bottom.
     pub reader: NodeId,
     pub channels: Dim,
 }
 
-/// A layer that samples regions, and the heads that learn from its labels and its box targets.
+/// A region sampler, with the heads that are trained on its labels and its box targets.
 pub struct RegionHeads<'a> {
     pub layer: &'a Layer<'a>,
     pub sampler: Sampler,
@@ -51,7 +51,7 @@ impl<'a> Analysis<'a> {
         found
     }
 
-    /// The head whose loss takes a top as its labels.
+    /// Returns the head that is trained with this top as its class labels.
     fn head_scored_by(&self, id: NodeId, top: usize) -> Option<Head<'a>> {
         self.readers_of(id, top).find_map(|reader| {
             let classes = self.plans[reader].facts.classes.as_deref()?;
@@ -62,7 +62,7 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// The head whose loss takes a top as its box targets.
+    /// Returns the head that is trained with this top as its box targets.
     pub fn head_regressed_to(&self, id: NodeId, top: usize) -> Option<Head<'a>> {
         let mut readers = self.readers_of(id, top);
         let loss = readers.find(|&reader| self.computes(reader, Operation::BoxLoss))?;
@@ -74,7 +74,7 @@ impl<'a> Analysis<'a> {
         version.into_iter().flat_map(|&top| self.graph.readers(top))
     }
 
-    /// `None` if anything but a chain of known layers lies between the bottom and a head.
+    /// Returns the head that feeds a bottom, or `None` if the path to it is not a simple chain of known layers.
     pub fn head_of(&self, reader: NodeId, slot: usize) -> Option<Head<'a>> {
         let passes = |id, _| self.passes_channels(id) && !self.computes(id, Operation::Concat);
         let origins = self.channel_origins.get_or_init(|| self.origins(passes));
@@ -90,7 +90,7 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// For each node, whether it works on pooled regions. What lies before those only proposes them.
+    /// Returns, for each node, whether it is an ROI pooling layer or comes after one.
     pub fn per_region(&self) -> Vec<bool> {
         let mut is_per_region = vec![false; self.plans.len()];
         for (id, layer) in self.layers() {

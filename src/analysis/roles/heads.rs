@@ -1,4 +1,4 @@
-//! Finds a net's heads: the convolutions and inner products that make its scores.
+//! Finds a net's heads: the convolutions and inner products that produce its scores.
 
 use super::walk::walk_back;
 use crate::analysis::shapes::Analysis;
@@ -7,14 +7,14 @@ use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::{Family, Operation};
 use crate::caffe::model::{Block, Layer};
 
-/// The block in which a layer has its `num_output`.
+/// Returns the settings block that holds the layer's `num_output`.
 pub fn sizing_block<'a>(layer: &Layer<'a>) -> Option<Block<'a>> {
     layer
         .settings_blocks()
         .find(|block| block.has("num_output"))
 }
 
-/// Whether each output is made from the input channel of its own number.
+/// Returns true if `group` equals the number of outputs, so that each output has its own group.
 pub fn is_depthwise(layer: &Layer, outputs: i64) -> bool {
     let groups = layer.settings("convolution_param").int("group");
     outputs > 1 && groups.is_some_and(|groups| groups.value == outputs)
@@ -44,7 +44,7 @@ impl<'a> Analysis<'a> {
             .or_else(in_own_block)
     }
 
-    /// Whether a node's output grows with the channels that it reads.
+    /// Returns true if a node's output has more channels when its input has more, as for pooling or an activation.
     pub fn passes_channels(&self, id: NodeId) -> bool {
         let plan = &self.plans[id];
         let is_passing = match plan.family {
@@ -65,7 +65,8 @@ impl<'a> Analysis<'a> {
         tops > 1 && !self.computes(id, Operation::Split)
     }
 
-    /// The bottoms that make up a node's top. Any other bottom only scales the first one or gives it a size.
+    /// Returns the bottoms whose channels end up in a node's top. Other bottoms only scale the first bottom or give it
+    /// a size.
     pub fn merged_bottoms(&self, id: NodeId) -> &[VersionId] {
         let (plan, bottoms) = (&self.plans[id], &self.graph.node(id).bottoms);
         let merges = matches!(plan.operation, Operation::Concat | Operation::Eltwise);
@@ -81,7 +82,8 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    /// The nodes that make a version, nearest first, back to and including those that `is_end` accepts.
+    /// Returns the nodes that a blob is computed from, nearest first. The walk stops at, and includes, each node that
+    /// `is_end` accepts.
     pub fn makers(
         &self,
         version: VersionId,
@@ -95,20 +97,20 @@ impl<'a> Analysis<'a> {
         walk_back([version], earlier).filter_map(|version| self.graph.versions[version].producer)
     }
 
-    /// The nodes that make the scores in a version, back to and including its heads.
+    /// Returns the nodes that compute the scores in a blob, back to and including its heads.
     pub fn last_layers(&self, version: VersionId) -> impl Iterator<Item = NodeId> {
         self.makers(version, |id| {
             self.sets_channels(id) && !self.reads_scores(id)
         })
     }
 
-    /// The heads of a version, nearest first. Two versions with the same heads are forms of one prediction.
+    /// Returns the heads that a blob comes from, nearest first. Two blobs with the same heads hold the same prediction.
     pub fn heads(&self, version: VersionId) -> impl Iterator<Item = NodeId> {
         self.last_layers(version)
             .filter(|&id| self.sets_channels(id))
     }
 
-    /// Whether a convolution only reworks scores, so that the layer before it is a head too.
+    /// Returns true if a convolution only filters or upsamples class scores. The layer before it is then a head too.
     pub fn reads_scores(&self, id: NodeId) -> bool {
         let sized = self.graph.node(id).layer.zip(self.num_output(id));
         sized.is_some_and(|(layer, outputs)| {
@@ -116,8 +118,8 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// Whether a node is a deconvolution of scores, and not of features that happen to be as many. Features come
-    /// through an activation, and a deconvolution that does not learn cannot make scores of them.
+    /// Returns true if a deconvolution upsamples class scores, rather than features with the same channel count. An
+    /// input that passed an activation counts as features, unless the deconvolution is frozen.
     fn enlarges_scores(&self, id: NodeId, layer: &Layer, outputs: i64) -> bool {
         let shows_features = |maker: NodeId| {
             let plan = &self.plans[maker];
@@ -139,7 +141,7 @@ impl<'a> Analysis<'a> {
             && self.graph.node(id).bottoms.first().is_some_and(is_scores)
     }
 
-    /// The channels of a version. The layers before it show them even where the input's shape is unknown.
+    /// Returns a blob's channel count. If its shape is unknown, the count comes from an earlier layer's `num_output`.
     pub fn channels(&self, version: VersionId) -> Option<i64> {
         let keeps_channels = |id: NodeId| {
             let plan = &self.plans[id];
@@ -170,7 +172,7 @@ impl<'a> Analysis<'a> {
         feeds
     }
 
-    /// The convolutions and inner products that feed no others, with their `num_output`.
+    /// Returns the convolutions and inner products that feed no other such layer, each with its `num_output`.
     pub fn last_heads(&self) -> Vec<(NodeId, &'a Layer<'a>, i64)> {
         let is_inner = self.feeds_weights();
         let last = self.layers().filter(|&(id, _)| !is_inner[id]);

@@ -1,4 +1,4 @@
-//! Tells a net's labels from its inputs, by where each top of a data layer leads.
+//! Separates a net's labels from its inputs, by following each top of a data layer.
 
 use rustc_hash::FxHashSet;
 
@@ -10,7 +10,7 @@ use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::{Family, Operation, data_source};
 use crate::caffe::model::Layer;
 
-/// A loss or a metric whose labels come from a data layer with their values unchanged.
+/// A loss or metric whose labels come from a data layer without any change to their values.
 pub struct LabelPath<'a> {
     pub scorer: NodeId,
     pub scorer_layer: &'a Layer<'a>,
@@ -41,33 +41,34 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// For each version, the one that it is only a resized or reshaped copy of.
+    /// Returns, for each blob version, the original blob from which it is derived through single-input layers only.
     pub(super) fn copied_from(&self) -> Vec<VersionId> {
         self.origins(|id, slot| {
             !self.splits_values(id) && self.made_from(self.graph.node(id).tops[slot]).len() == 1
         })
     }
 
-    /// Whether labels are still the same labels after a node, which may reshape, crop or shrink them.
+    /// Returns true if labels keep their meaning when they pass this node, as for a reshape, crop or pooling.
     pub fn passes_labels(&self, id: NodeId) -> bool {
         matches!(self.plans[id].family, Family::Plumbing | Family::Pooling)
             && self.passes_channels(id)
             && self.merged_bottoms(id).len() == 1
     }
 
-    /// The node and the top slot that make the labels in a bottom.
+    /// Returns the node and top slot that originally produce the labels in a bottom.
     pub fn label_origin(&self, id: NodeId, slot: usize) -> Option<(NodeId, usize)> {
         self.origin(id, slot, |id| self.passes_labels(id))
     }
 }
 
-/// Each list has an item for each version.
+/// Which blobs are labels or depend on them. Each list is indexed by blob version.
 pub struct Labels {
-    /// It is a label, or follows one, a loss or a metric.
+    /// The blob is a label, or is computed from a label, a loss or a metric.
     is_needed_for: Vec<bool>,
-    /// It only helps to make the targets of a loss or a metric.
+    /// The blob is used only to compute the targets of a loss or metric.
     is_target: Vec<bool>,
-    /// It is an input that no layer with weights reads before it meets a prediction, or is made from one.
+    /// The blob is an input that joins a prediction without first passing a layer with weights, or is computed from
+    /// such an input.
     is_side_input: Vec<bool>,
 }
 
@@ -113,7 +114,7 @@ impl Labels {
         self.is_target[version]
     }
 
-    /// These versions, or for one that needs the labels, the last predictions on the way to it that do not.
+    /// Returns `versions`, with each blob that needs the labels replaced by the last predictions before it that do not.
     pub fn before(
         &self,
         net: &Predictions,
@@ -133,7 +134,7 @@ impl Labels {
             .collect()
     }
 
-    /// A prediction that the layer reads, and an input with which it may only weigh or pick that for a loss.
+    /// Returns (prediction, mask) if the layer combines a prediction with an input that may be only a mask for a loss.
     pub fn possible_mask(&self, net: &Predictions, id: NodeId) -> Option<(VersionId, VersionId)> {
         if !may_mask(net, id) {
             return None;
@@ -150,17 +151,18 @@ fn may_mask(net: &Predictions, id: NodeId) -> bool {
     plan.facts.masks || !plan.is_known || plan.is_approximate
 }
 
-/// For each version, where it leads.
+/// Where each blob version leads. Each list is indexed by version.
 struct Paths {
     to_scores: Vec<bool>,
     to_targets: Vec<bool>,
-    /// To a layer with weights, before it meets any prediction.
+    /// The blob reaches a layer with weights before it joins any prediction.
     to_weights: Vec<bool>,
-    /// To a layer that may mask a prediction with it, in a net that has a loss or a metric.
+    /// The blob reaches a layer that may use it to mask a prediction. It is always false in a net without a loss or
+    /// metric.
     to_masks: Vec<bool>,
-    /// The blobs that a loss or a metric reads as class numbers.
+    /// The blobs that a loss or metric reads as class labels.
     class_numbers: FxHashSet<VersionId>,
-    /// Whether anything else leads to weights.
+    /// True if some input other than the class labels reaches a layer with weights.
     has_other_input: bool,
 }
 
@@ -224,14 +226,14 @@ impl Paths {
         if reads_images && slot > 0 || self.class_numbers.contains(&top) && self.has_other_input {
             return true;
         }
-        // An autoencoder's input is its target too.
+        // A blob that reaches weights is not a label even if it is also a target, as in an autoencoder.
         !self.to_weights[top]
             && (self.to_targets[top] || self.to_masks[top] && !self.to_scores[top])
     }
 }
 
-/// The targets of losses that are built from plain layers, as a difference, a Power and a Reduction are: what joins
-/// the prediction in the last sum before the loss, or after that.
+/// Returns the targets of losses that are built from ordinary layers, such as a difference, a Power and a Reduction. A
+/// target is a blob that joins the prediction in the last sum before the loss, or later.
 fn inner_targets(net: &Predictions, scorers: &[Scorer]) -> Vec<VersionId> {
     let scores = |has_labels: bool| {
         let chosen = scorers
@@ -263,7 +265,7 @@ fn inner_targets(net: &Predictions, scorers: &[Scorer]) -> Vec<VersionId> {
     targets
 }
 
-/// The terms of a sum whose sign is not that of its prediction, if it has any.
+/// Returns the terms of an Eltwise sum whose sign is opposite to the prediction's, or `None` if there are none.
 fn subtracted(net: &Predictions, id: NodeId) -> Option<Vec<VersionId>> {
     let layer = net.analysis.graph.node(id).layer?;
     let factors = layer.settings("eltwise_param").floats("coeff");

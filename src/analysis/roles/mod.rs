@@ -1,6 +1,6 @@
-//! Says what each layer and blob of a net is for: the input, the labels, the scores, and the layers that make them.
+//! Finds the role of each layer and blob in a net: input, label, score or head.
 //!
-//! The answers follow from the graph and from the facts that each layer type publishes. Most are methods of `Analysis`.
+//! The roles follow from the graph and from the facts in each layer's plan. Most queries are methods of `Analysis`.
 
 mod aliases;
 mod alignment;

@@ -1,15 +1,15 @@
-//! Tells the blobs that weights have a part in from those that are only data.
+//! Separates predictions, which are blobs that depend on weights, from blobs that are only data.
 
 use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::plan::WeightKind;
 
-/// Each list has an item for each version.
+/// Which blobs depend on weights. Each list is indexed by blob version.
 pub struct Predictions<'n, 'a> {
     pub analysis: &'n Analysis<'a>,
-    /// A layer with weights makes it, or something that it is made from.
+    /// The blob is computed, directly or indirectly, by a layer with weights.
     follows_weights: Vec<bool>,
-    /// The same, for weights that are not frozen.
+    /// The blob is computed, directly or indirectly, by a layer with weights that are not frozen.
     follows_learning: Vec<bool>,
     /// The first layer without bottoms or weights.
     first_source: Option<NodeId>,
@@ -32,7 +32,7 @@ impl<'n, 'a> Predictions<'n, 'a> {
         }
     }
 
-    /// A net with a bottom that nothing makes has been refused.
+    /// Returns the node that produces a blob. Callers have already rejected nets with a missing blob.
     pub fn producer(&self, version: VersionId) -> NodeId {
         self.analysis.graph.versions[version].producer.unwrap_or(0)
     }
@@ -53,17 +53,17 @@ impl<'n, 'a> Predictions<'n, 'a> {
         self.analysis.graph.versions[version].reader.is_none()
     }
 
-    /// Whether weights have a part in it.
+    /// Returns true if the blob depends on weights.
     pub fn is_prediction(&self, version: VersionId) -> bool {
         self.follows_weights[version]
     }
 
-    /// Whether weights that learn have a part in it.
+    /// Returns true if the blob depends on weights that are not frozen.
     pub fn is_trained(&self, version: VersionId) -> bool {
         self.follows_learning[version]
     }
 
-    /// Whether it brings data in, as a layer that holds a constant or a parameter does not.
+    /// Returns true if the node brings data into the net. A constant or a Parameter layer does not.
     pub fn is_source(&self, id: NodeId) -> bool {
         let node = self.analysis.graph.node(id);
         let is_constant = node
@@ -77,7 +77,7 @@ impl<'n, 'a> Predictions<'n, 'a> {
 fn learns(analysis: &Analysis, id: NodeId) -> bool {
     let weights = &analysis.plans[id].weights;
     analysis.graph.node(id).layer.is_some_and(|layer| {
-        // A layer's weights may be unknown, and not absent.
+        // An empty list can also mean that the layer's weights are unknown.
         let may_have_some =
             weights.is_empty() && (analysis.sets_channels(id) || !layer.params.is_empty());
         let is_learned = |index: usize| {

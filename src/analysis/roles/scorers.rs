@@ -1,4 +1,4 @@
-//! Finds a net's losses and metrics, and tells what each scores from what it scores that against.
+//! Finds a net's losses and metrics, and splits their bottoms into scores and targets.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,10 +9,10 @@ use crate::caffe::layers::plan::Plan;
 use crate::caffe::layers::{Operation, Scoring};
 use crate::caffe::model::Layer;
 
-/// Locations, scores, priors and true boxes.
+/// The bottoms of a MultiBoxLoss: locations, scores, priors and ground-truth boxes.
 const MULTIBOX_BOTTOMS: usize = 4;
 
-/// A loss or a metric. Its versions are as their layers wrote them, before any Split of Caffe's.
+/// A loss or a metric. Its blob versions are those before any Split that Caffe inserts.
 #[derive(Clone)]
 pub struct Scorer<'a> {
     pub layer: &'a Layer<'a>,
@@ -21,17 +21,18 @@ pub struct Scorer<'a> {
     pub operation: Operation,
     pub is_loss: bool,
     pub scores: Vec<VersionId>,
-    /// Those of its targets that this state has.
+    /// The targets that exist in this state.
     pub targets: Vec<VersionId>,
-    /// The blobs that its targets are copies of.
+    /// The names of the blobs that the targets originally come from.
     pub label_names: Vec<&'a str>,
-    /// Its targets are class numbers.
+    /// True if the targets are class labels.
     pub has_classes: bool,
-    /// A YOLO has a loss for each scale, all on the same boxes, and none is auxiliary.
+    /// True for a YOLO loss. YOLO has one loss for each scale, all with the same labels, and none of them is auxiliary.
     pub is_of_one_scale: bool,
 }
 
-/// In file order. A loss that only `training` has still says what is scored, and which activation that needs.
+/// Returns the losses and metrics in file order. It includes losses that exist only in `training`, because they show
+/// which blobs are scores and which activation those need.
 pub fn scorers<'a>(net: &Predictions<'_, 'a>, training: &Analysis<'a>) -> Vec<Scorer<'a>> {
     let analysis = net.analysis;
     let origins = net.analysis.copied_from();
@@ -61,7 +62,7 @@ pub fn scorers<'a>(net: &Predictions<'_, 'a>, training: &Analysis<'a>) -> Vec<Sc
             latest.insert(net.name(top), top);
         }
     }
-    // Each phase may have its own copy of a loss.
+    // Each phase may have its own copy of a loss. Keep only this state's copy.
     let own: FxHashSet<_> = scorers
         .iter()
         .filter(|scorer| scorer.node.is_some())
@@ -74,7 +75,7 @@ pub fn scorers<'a>(net: &Predictions<'_, 'a>, training: &Analysis<'a>) -> Vec<Sc
 }
 
 impl<'a> Scorer<'a> {
-    /// `None` if this state lacks what it scores.
+    /// Returns `None` if the scores do not exist in this state.
     fn new(
         net: &Predictions<'_, 'a>,
         origins: &[VersionId],
@@ -117,7 +118,7 @@ impl<'a> Scorer<'a> {
         self.operation == Operation::MultiBoxLoss && self.layer.bottoms.len() == MULTIBOX_BOTTOMS
     }
 
-    /// The layer that turns its scores into what a caller wants.
+    /// Returns the operation that replaces this loss in a deploy net, such as Softmax.
     pub fn activation(&self) -> Option<Operation> {
         match self.operation {
             Operation::SoftmaxLoss => Some(Operation::Softmax),
@@ -136,7 +137,7 @@ fn is_target(
     version: VersionId,
 ) -> bool {
     if plan.operation == Operation::MultiBoxLoss && bottoms.len() == MULTIBOX_BOTTOMS {
-        // The priors are needed too, though no weights need have a part in them.
+        // Only the last bottom is a target. The priors count as scores, although they may not depend on weights.
         return slot == MULTIBOX_BOTTOMS - 1;
     }
     let mut present = bottoms.iter().flatten();
@@ -146,7 +147,7 @@ fn is_target(
     let Some(first) = bottoms[0].filter(|&first| slot > 0 && net.is_prediction(first)) else {
         return false;
     };
-    // Weights have a part in the targets that a region sampler or a frozen teacher makes.
+    // Targets can depend on weights too, if a region sampler or a frozen teacher net produces them.
     let is_frozen = bottoms.len() == 2 && net.is_trained(first) && !net.is_trained(version);
     is_frozen
         || plan.gradient.label == Some(slot)

@@ -1,4 +1,4 @@
-//! Follows blobs back through the graph. No walk has a limit on its steps.
+//! Follows blobs back through the graph. No walk has a step limit.
 
 use petgraph::visit::{Dfs, GraphBase, IntoNeighbors, Visitable};
 use rustc_hash::FxHashSet;
@@ -8,7 +8,7 @@ use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::Operation;
 use crate::caffe::layers::plan::Sharing;
 
-/// A graph for petgraph to walk. Its function gives the versions that come before a version.
+/// Adapts a function for petgraph. The function returns the predecessors of a blob version.
 struct Earlier<F>(F);
 
 impl<F> GraphBase for Earlier<F> {
@@ -31,13 +31,14 @@ impl<F> Visitable for Earlier<F> {
 impl<'v, F: Fn(VersionId) -> &'v [VersionId]> IntoNeighbors for &Earlier<F> {
     type Neighbors = std::iter::Copied<std::iter::Rev<std::slice::Iter<'v, VersionId>>>;
 
-    /// `Dfs` visits the last neighbour first.
+    /// The order is reversed, because `Dfs` visits the last neighbour first.
     fn neighbors(self, version: VersionId) -> Self::Neighbors {
         self.0(version).iter().rev().copied()
     }
 }
 
-/// Yields `ends` and all that `earlier` leads to from them, each once, depth first and in the order of the bottoms.
+/// Yields `ends` and every version that `earlier` reaches from them, once each. The walk is depth first, in the order
+/// of the bottoms.
 pub(super) fn walk_back<'v>(
     ends: impl IntoIterator<Item = VersionId>,
     earlier: impl Fn(VersionId) -> &'v [VersionId],
@@ -61,7 +62,8 @@ impl Analysis<'_> {
         &node.bottoms
     }
 
-    /// For each version, whether it is one of `ends` or feeds one, through versions that `passes` accepts.
+    /// Returns, for each blob version, whether it is in `ends` or feeds one of them. The walk visits only versions that
+    /// `passes` accepts.
     pub fn upstream(
         &self,
         ends: impl IntoIterator<Item = VersionId>,
@@ -78,7 +80,7 @@ impl Analysis<'_> {
         is_found
     }
 
-    /// For each version, whether it is one of `starts` or is made from one.
+    /// Returns, for each blob version, whether it is in `starts` or is computed from one of them.
     pub fn downstream(&self, starts: impl IntoIterator<Item = VersionId>) -> Vec<bool> {
         let mut is_found = vec![false; self.graph.versions.len()];
         for start in starts {
@@ -93,7 +95,7 @@ impl Analysis<'_> {
         is_found
     }
 
-    /// The nodes without bottoms whose values have a part in a version.
+    /// Returns the nodes without bottoms, such as data layers, whose values affect this blob.
     pub fn value_sources(&self, version: VersionId) -> impl Iterator<Item = NodeId> {
         let producer = |version: VersionId| self.graph.versions[version].producer;
         let earlier = move |version| producer(version).map_or(&[][..], |id| self.read_bottoms(id));
@@ -101,7 +103,8 @@ impl Analysis<'_> {
         makers.filter(|&id| self.graph.node(id).bottoms.is_empty())
     }
 
-    /// One step back: the bottom in the slot of a top, or else the first bottom. Caffe's own splits are always passed.
+    /// Takes one step back, to the bottom in the same slot as `top`, or else to the first bottom. It passes only nodes
+    /// that `passes` accepts, and the Splits that Caffe inserts.
     fn passed_on(
         &self,
         top: VersionId,
@@ -113,7 +116,7 @@ impl Analysis<'_> {
         (node.layer.is_none() || passes(id, slot)).then_some(*bottom)
     }
 
-    /// A version, and the earlier ones that it comes from through the nodes that `passes` accepts.
+    /// Yields `version` and then each earlier blob on its path, while `passes` accepts the producing node.
     pub fn path_back(
         &self,
         version: VersionId,
@@ -124,7 +127,7 @@ impl Analysis<'_> {
         })
     }
 
-    /// The node and the top slot at which that path starts, for a bottom of a node.
+    /// Follows a node's bottom back as `path_back` does, and returns the node and top slot where the path starts.
     pub fn origin(
         &self,
         id: NodeId,
@@ -135,7 +138,8 @@ impl Analysis<'_> {
         self.graph.place(self.path_back(bottom, passes).last()?)
     }
 
-    /// The start of that path for every version, in one pass. `passes` gets a node and the slot of its top.
+    /// Returns the start of the `path_back` of every blob version, computed in one pass. `passes` takes a node and a
+    /// top slot.
     pub fn origins(&self, passes: impl Fn(NodeId, usize) -> bool) -> Vec<VersionId> {
         let mut origins = Vec::with_capacity(self.graph.versions.len());
         for version in 0..self.graph.versions.len() {
@@ -145,7 +149,7 @@ impl Analysis<'_> {
         origins
     }
 
-    /// The version that the in-place layers right after this one leave in its blob.
+    /// Returns the version of the same blob after all in-place layers that directly follow `version`.
     pub fn after_in_place(&self, version: VersionId) -> VersionId {
         let next = |&version: &VersionId| {
             let node = self.graph.node(
@@ -165,12 +169,12 @@ impl Analysis<'_> {
         self.plans[id].traffic.sharing != Sharing::None
     }
 
-    /// For each version, the first version that uses the same memory for its values.
+    /// Returns, for each blob version, the first version that uses the same data memory.
     pub fn memory_owners(&self) -> Vec<VersionId> {
         self.origins(|id, slot| self.shares_memory(id) || self.graph.is_in_place(id, slot))
     }
 
-    /// The bottoms whose values a node reads. Of the others it reads only the shape.
+    /// Returns the bottoms whose values a node reads. The node uses only the shape of its other bottoms.
     pub fn read_bottoms(&self, id: NodeId) -> &[VersionId] {
         let bottoms = &self.graph.node(id).bottoms;
         let end = self.plans[id].flow.shape_only_from.unwrap_or(usize::MAX);

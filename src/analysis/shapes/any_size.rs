@@ -1,4 +1,4 @@
-//! Shape faults that no image size avoids, in a net that does not state its image size.
+//! Finds shape errors that occur at every image size, in a net that does not state its image size.
 
 use std::ops::RangeInclusive;
 
@@ -9,34 +9,34 @@ use crate::base::shape::{Dim, shape};
 use crate::base::wording::quoted;
 use crate::caffe::graph::VersionId;
 
-/// Most nets work at this size, so it is tried first. A fault is shown at the first size from here on that gets furthest.
+/// The first size to try, because most nets work at it. The example size in a finding is also searched from here.
 const USUAL_SIDE: i64 = 256;
 const LONGEST_SIDE: i64 = 1024;
-/// A net with more inputs than this is not searched further.
+/// The most image inputs to check in one net.
 const MOST_IMAGES: usize = 4;
 
-/// Up to this side, two branches of different strides may both shrink to a single pixel, and so agree.
+/// Up to this size, two branches with different strides may both shrink to one pixel, and so match by accident.
 const TINY_SIDE: i64 = 16;
 
-/// A size at which to show the fault.
+/// An image size to use as the example in the finding.
 struct Example {
     height: i64,
     width: i64,
     extent: Extent,
 }
 
-/// At which other sizes the net fails.
+/// The other sizes at which the net fails.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Extent {
     /// Every height fails, or every width, or even the smallest image is too large.
     All,
-    /// The fault is in a count that needs both sides, and not every pair was tried.
+    /// The error depends on both height and width, and only some pairs of them were tried.
     AllTried,
     AllButTiny,
 }
 
 impl Analysis<'_> {
-    /// Adds a fault if the net fails at every size of one of its images. The other images stay unknown.
+    /// Adds a fault if the net fails at every size of one of its images. The sizes of the other images stay unknown.
     pub(super) fn add_fault_of_every_size(&mut self) {
         if self.abort_count() > 0 {
             return;
@@ -47,7 +47,8 @@ impl Analysis<'_> {
         self.faults.extend(fault);
     }
 
-    /// The sides to try. A fixed size in the net, such as a Reshape's, may be met only by a much larger image.
+    /// Returns the range of sides to try. It is wider if the net has a large fixed size, for example in a Reshape,
+    /// because only a much larger image can match that size.
     pub(super) fn sides_to_try(&self) -> RangeInclusive<i64> {
         const MOST_DOWNSAMPLING: i64 = 64;
         let fixed = self
@@ -60,14 +61,14 @@ impl Analysis<'_> {
 
     fn failure_of_every_size(&self, image: VersionId) -> Option<Example> {
         let mut sweep = Sweep::new(self, vec![image]);
-        // If the net fails before any side is known, its input is not an image of four axes after all.
+        // If the net fails even with an unknown height and width, its input is not a 4-D image.
         if sweep.square(USUAL_SIDE) == Trial::Works
             || sweep.at(Dim::UNKNOWN, Dim::UNKNOWN) != Trial::Works
         {
             return None;
         }
         let sides = self.sides_to_try();
-        // Bounds the loops, also where a try sets up no layer.
+        // Limit the loops here too. The sweep's own work limit does not count tries that set up no layer.
         if *sides.end() > 16 * LONGEST_SIDE {
             return None;
         }
@@ -99,7 +100,7 @@ impl Analysis<'_> {
                 return example(&mut sweep, Extent::AllButTiny);
             }
         }
-        // Each side works alone, so the fault is in a count that needs both.
+        // Some height and some width work separately, so the error depends on both. Try some combinations.
         let lines: [&dyn Fn(i64) -> [i64; 2]; 3] =
             [&|side| [side, side], &|side| [height, side], &|side| {
                 [side, width]
@@ -116,7 +117,8 @@ impl Analysis<'_> {
         example(&mut sweep, Extent::AllTried)
     }
 
-    /// Whether the clash is between bottoms that all depend on the image size. A fixed size may well be tiny.
+    /// Returns true if all mismatched bottoms depend on the image size. If one has a fixed size, a tiny image may be
+    /// intended.
     fn joins_open_branches(&self, trial: Trial) -> bool {
         let Trial::Clash(node) = trial else {
             return false;
@@ -125,7 +127,7 @@ impl Analysis<'_> {
         bottoms.all(|&bottom| self.shapes[bottom].count_from(2).get().is_none())
     }
 
-    /// The first shape fault of a whole analysis at that size.
+    /// Analyses the whole net at the example size, and returns the first new shape fault.
     fn fault_at(&self, image: VersionId, example: &Example) -> Option<Fault> {
         let Example {
             height,
@@ -171,7 +173,8 @@ impl Analysis<'_> {
     }
 }
 
-/// The inner value is None if no side works. The outer is None if that is not settled.
+/// Returns `Some(Some(side))` for the first side that works, `Some(None)` if no side works, and `None` if the search is
+/// inconclusive.
 fn first_that_works(
     sides: RangeInclusive<i64>,
     mut trial: impl FnMut(i64) -> Trial,
@@ -190,9 +193,10 @@ fn first_that_works(
     (last != Trial::TooSmall).then_some(None)
 }
 
-/// The square size whose first clash comes latest in the net. An earlier clash is one that some size avoids.
+/// Returns the square size at which the first mismatch comes latest in the net. Earlier mismatches can be avoided by
+/// some size, so they are not the real error.
 fn clearest_clash(sweep: &mut Sweep) -> Option<i64> {
-    // A large batch leaves room only for smaller images.
+    // Also try smaller sides, because with a large batch, the larger images exceed the blob size limit.
     let sides = (USUAL_SIDE..2 * USUAL_SIDE).chain((1..USUAL_SIDE).rev());
     let mut clashes = Vec::new();
     for side in sides {

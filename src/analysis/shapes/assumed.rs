@@ -1,4 +1,4 @@
-//! Sizes that only an estimate of memory takes, each with where it comes from.
+//! Sizes that are assumed only for the memory estimate, each with its source.
 
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -16,15 +16,15 @@ use crate::caffe::model::Layer;
 #[derive(Clone)]
 pub struct AssumedSize {
     pub shape: Shape,
-    /// More than one if each gives a part.
+    /// Where the size comes from. There are several sources if each gives part of the shape.
     pub sources: Vec<SizeSource>,
 }
 
 #[derive(Clone)]
 pub enum SizeSource {
-    /// The layer that needs this shape of it: as a rule a loss.
+    /// The layer that requires this shape, which is usually a loss.
     Loss(NodeId),
-    /// A loss of unknown type, whose prediction suggests this shape.
+    /// A loss of unknown type. The shape is guessed from its prediction.
     UnknownLoss(NodeId),
     ParamStr,
     LayerFields,
@@ -38,7 +38,7 @@ pub enum SizeSource {
         layer: String,
     },
     UsualChannels,
-    /// Nothing states the size, and caffelint tries this one.
+    /// No file states the size, so caffelint chose a size to try.
     Trial,
 }
 
@@ -49,7 +49,7 @@ impl Analysis<'_> {
         self.shapes[version].count().get().is_some()
     }
 
-    /// The open labels and targets whose shape a loss or a metric settles.
+    /// Returns the shapes of unsized label and target blobs, inferred from the losses and metrics that read them.
     pub(super) fn targets_of_losses(&self) -> AssumedSizes {
         let mut wanted: FxHashMap<VersionId, (Shape, NodeId)> = FxHashMap::default();
         let mut settled = AssumedSizes::default();
@@ -109,7 +109,7 @@ impl Analysis<'_> {
         settled
     }
 
-    /// Whether only losses and metrics read it, whole or in slices, and none as its prediction.
+    /// Returns true if the blob is used only as the target of losses and metrics, directly or through a Slice.
     pub fn is_target(&self, version: VersionId) -> bool {
         let scores = |reader: NodeId, version: VersionId| {
             let node = self.graph.node(reader);
@@ -129,7 +129,8 @@ impl Analysis<'_> {
         })
     }
 
-    /// Whether every reader is a loss that takes it as a later bottom. It needs no plans of those readers.
+    /// Returns true if every reader is a loss or metric with this blob as its last bottom. Unlike `is_target`, it works
+    /// before those readers are set up.
     fn is_only_scored_against(&self, version: VersionId) -> bool {
         self.graph.readers(version).into_iter().all(|reader| {
             let node = self.graph.node(reader);
@@ -140,7 +141,8 @@ impl Analysis<'_> {
         })
     }
 
-    /// Whether it is an unknown layer without weights that reads a vector for each sample, at a trial image size.
+    /// Returns true for an unknown layer without weights whose input is one vector for each sample. It applies only at
+    /// a trial image size.
     fn only_alters_vectors(&self, id: NodeId, layer: &Layer, plan: &Plan) -> bool {
         let input = self.bottom_shape(id, 0);
         let mut sizes = self.overrides.assumed.values();
@@ -152,13 +154,14 @@ impl Analysis<'_> {
             && sizes.any(|size| matches!(size.sources[..], [SizeSource::Trial]))
     }
 
-    /// Lets an estimate pass a layer that nothing describes, where its place in the net shows that it needs little.
+    /// Approximates an unknown layer for the memory estimate, if its position in the net shows that it needs little
+    /// memory.
     pub(super) fn approximate(&self, id: NodeId, layer: &Layer, set_up: &mut Planned) {
         let node = self.graph.node(id);
         if set_up.plan.is_sound || !set_up.faults.is_empty() {
             return;
         }
-        // Only sound plans are shared.
+        // Only plans without errors are shared between layers, so this plan has a single owner.
         let Some(plan) = Rc::get_mut(&mut set_up.plan) else {
             return;
         };
@@ -166,7 +169,7 @@ impl Analysis<'_> {
         let only_alters =
             node.tops.len() == 1 && self.graph.is_in_place(id, 0) && layer.params.is_empty();
         if layer.bottoms.is_empty() {
-            // Its tops count when another layer reads them.
+            // An unknown data layer. Its tops are counted when another layer reads them.
             plan.effect = Effect::Unstated;
         } else if is_last && Scoring::of(layer).is_some() {
             set_up.tops.fill(Shape::from_iter([1]));
@@ -186,7 +189,8 @@ impl Analysis<'_> {
     }
 }
 
-/// A map of labels, or a colour image if the prediction is one. For a vector, the vector itself.
+/// Guesses the shape of a loss's target from its prediction. A spatial map gets one label for each pixel. A vector or a
+/// 3-channel image gets a target of the same shape.
 fn likely_target(prediction: &Shape) -> Option<Shape> {
     const COLOURS: i64 = 3;
     prediction.count().get()?;
@@ -198,7 +202,7 @@ fn likely_target(prediction: &Shape) -> Option<Shape> {
     })
 }
 
-/// With axes of size 1 added, up to a rank.
+/// Appends axes of size 1 until the shape has `rank` axes.
 fn padded(shape: &Shape, rank: usize) -> Shape {
     let ones = std::iter::repeat_n(1, rank.saturating_sub(shape.dims().len()));
     shape.clone().then(&ones.collect())

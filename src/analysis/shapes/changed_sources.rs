@@ -1,4 +1,4 @@
-//! Softens the faults that rest on a set-up that the net's own Caffe has changed.
+//! Lowers the certainty of faults that depend on layer code which the net's own Caffe has modified.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use crate::caffe::layers::fault::{BottomAxis, Caveat, Problem, Stage};
 
 const CHANNELS: usize = 1;
 
-/// The changed sources that a blob's sizes rest on.
+/// The modified source files that a blob's sizes depend on.
 #[derive(Clone, Copy, Default)]
 struct Upstream<'a> {
     of_channels: Option<&'a Path>,
@@ -44,7 +44,8 @@ pub(super) fn soften(analysis: &Analysis, faults: &mut [(NodeId, LayerFault)]) {
     }
 }
 
-/// The net, the fillers and the factory have checks of their own, and a layer's counts are read from its header.
+/// Returns true if the fault comes from the layer's own set-up code. Checks in the net loader, the fillers and the
+/// layer factory do not count, nor do the bottom and top counts from the header.
 fn is_of_set_up(fault: &LayerFault) -> bool {
     let is_elsewhere = matches!(
         fault.problem,
@@ -56,19 +57,19 @@ fn is_of_set_up(fault: &LayerFault) -> bool {
     !is_elsewhere && fault.kind != FaultKind::BlobCount
 }
 
-/// By version.
+/// Returns, for each blob version, the modified source files that its sizes depend on.
 fn trace<'a>(analysis: &Analysis<'a>) -> Vec<Upstream<'a>> {
     let mut upstream = vec![Upstream::default(); analysis.graph.versions.len()];
     for id in analysis.graph.node_ids() {
         let node = analysis.graph.node(id);
         let own = node.layer.and_then(|layer| {
-            // Whatever else has changed, its source may say outright that it keeps the shape.
+            // A modified layer does not affect sizes if its source clearly copies the bottom's shape.
             let source = layer.fork().source_layer(&layer.kind.value);
             let keeps_shape = source.is_some_and(|source| source.copies_bottom == Some(0));
             layer.changed_source().filter(|_| !keeps_shape)
         });
         let bottoms = || node.bottoms.iter().map(|&bottom| upstream[bottom]);
-        // A layer with a matrix sets its channels itself.
+        // A convolution or inner product sets its own channel count.
         let passes_channels = analysis.plans[id].macs.is_none();
         let channels = bottoms().find_map(|bottom| bottom.of_channels);
         let of_tops = Upstream {

@@ -1,4 +1,4 @@
-//! A set-up's fault, with what the rest of the net shows about it.
+//! A fault from a layer's set-up, with related facts from the rest of the net.
 
 use super::origin::Origin;
 use super::sizes::WorkingSizes;
@@ -12,14 +12,14 @@ pub(super) struct Diagnosis<'a> {
     pub node: NodeId,
     pub layer: &'a Layer<'a>,
     pub fault: LayerFault,
-    /// One for each bottom that the fault involves.
+    /// The origin of the size of each bottom that the fault involves.
     pub origins: Vec<Origin>,
     pub wrong_heads: Option<WrongHeads<'a>>,
     pub working_sizes: Option<WorkingSizes>,
 }
 
 impl<'a> Diagnosis<'a> {
-    /// The heads to change, if they are the cause.
+    /// Returns the SSD heads to change, if they cause the fault.
     pub fn heads_to_change(&self) -> Option<&WrongHeads<'a>> {
         self.wrong_heads
             .as_ref()

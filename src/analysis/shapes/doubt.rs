@@ -1,4 +1,4 @@
-//! Removes or softens the faults that rest on a guess.
+//! Removes faults that depend on a guess, or lowers their certainty.
 
 use rustc_hash::FxHashSet;
 
@@ -11,7 +11,8 @@ use crate::caffe::layers::facts::Sample;
 use crate::caffe::layers::fault::Problem;
 use crate::caffe::layers::mismatch::ShapeMismatch;
 
-/// Below a layer that refuses its input's number of axes, that number is only a guess. A clash with it is no second fault.
+/// Removes follow-on faults. After a layer rejects its input's number of axes, the number of axes of later blobs is a
+/// guess, so a mismatch with it is not reported.
 pub(super) fn drop_followers(analysis: &Analysis, faults: &mut Vec<(NodeId, LayerFault)>) {
     let is_about_axes =
         |fault: &LayerFault| matches!(fault.problem, Problem::Shape(ShapeMismatch::Rank { .. }));
@@ -31,7 +32,8 @@ pub(super) fn drop_followers(analysis: &Analysis, faults: &mut Vec<(NodeId, Laye
     });
 }
 
-/// `force_color` and `force_gray` act only on encoded records. Where the database is absent, it may hold raw ones.
+/// Lowers the certainty of faults that disappear if the database holds raw records. `force_color` and `force_gray`
+/// affect only encoded records, and an absent database could hold either kind.
 pub(super) fn soften_for_raw_records(analysis: &mut Analysis) {
     if analysis.abort_count() == 0 {
         return;

@@ -1,4 +1,4 @@
-//! The sizes and layers of a net that the analysis does not know.
+//! Lists the sizes and layers of a net that the analysis could not determine.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -11,11 +11,11 @@ use crate::caffe::graph::VersionId;
 use crate::caffe::layers::Operation;
 use crate::caffe::model::{Format, Layer};
 
-/// A net may repeat an unknown type in hundreds of layers.
+/// The most unknown layer types to list for one net.
 const MOST_UNKNOWN_TYPES: usize = 10;
 
 impl Analysis<'_> {
-    /// Empty if every shape and every layer is known.
+    /// Returns what could not be analysed. The list is empty if every shape and every layer is known.
     pub fn gaps(&self) -> Vec<Gap> {
         let open = self.blobs_to_ask_for();
         let mut gaps = Vec::new();
@@ -29,7 +29,8 @@ impl Analysis<'_> {
                 .iter()
                 .any(|fault| fault.kind != FaultKind::UnknownType)
         });
-        // A value that only a fork has keeps a layer from being read, just as a slip does.
+        // A layer can be unreadable because of a typo, or because it has a fork-specific value. Find the fork-specific
+        // values, to tell the two cases apart.
         let fork_needs = LazyCell::new(|| {
             let faults = self
                 .net
@@ -99,7 +100,8 @@ impl Analysis<'_> {
         Some(self.wanted_shape(*self.blobs_to_ask_for().first()?))
     }
 
-    /// The images come before their labels, whose shape mostly follows from them.
+    /// Returns the blobs whose shapes the user should give. Images come first, because the label shapes usually follow
+    /// from them.
     fn blobs_to_ask_for(&self) -> Vec<VersionId> {
         let mut open = self.open_blobs();
         if open.iter().any(|&blob| !self.is_target(blob)) {
@@ -109,7 +111,7 @@ impl Analysis<'_> {
     }
 }
 
-/// As in `the Python layer "data"`.
+/// Describes a layer for a message, as in `the Python layer "data"`.
 pub fn described(layer: &Layer) -> String {
     let (kind, name) = (&layer.kind.value, &layer.name.value);
     if layer.format == Format::NetInput || kind.is_empty() || name.is_empty() {

@@ -1,4 +1,4 @@
-//! Layers and inputs that a training net's backward pass reaches, but cannot go through.
+//! Finds layers and bottoms that need a gradient which Caffe cannot compute.
 
 use super::Analysis;
 use crate::base::fault::{Certainty, Fault, FaultKind};
@@ -12,7 +12,7 @@ use crate::caffe::model::Layer;
 const ABORTS: &str = "Caffe loads the net, and aborts in the first backward pass.";
 
 pub(super) fn check(analysis: &mut Analysis) {
-    // A broken link or an unread field may be what would have stopped the gradient.
+    // Skip the check if the wiring has errors, because the correct wiring might stop the gradient.
     let is_wired = !analysis.faults.iter().any(|fault| {
         matches!(
             fault.kind,
@@ -70,7 +70,7 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
             }
             (_, true) => advice,
         };
-        // A fork that has its own layer for these values has most likely allowed for it.
+        // If a fork's own layer produces this blob, the fork probably supports this gradient too.
         let is_forks_own = !is_sure
             && made.producer.is_some_and(|maker| {
                 !analysis.plans[maker].is_known && !analysis.computes(maker, Operation::Python)

@@ -1,6 +1,7 @@
-//! Compares the heads of a Faster R-CNN or a YOLO with its classes and anchors.
+//! Checks the heads of a Faster R-CNN or a YOLO against its numbers of classes and anchors.
 //!
-//! One such mistake often stops a later set-up too. The fault found here names the cause, and takes that one's place.
+//! Such a mistake often also causes a shape error in a later layer. The fault found here names the cause, so it
+//! replaces that shape error.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,16 +17,16 @@ use crate::caffe::layers::facts::{Anchors, Detector, Grid};
 use crate::caffe::layers::{LayerFault, Operation};
 use crate::caffe::model::Layer;
 
-/// With one box for all objects, the classes of the box targets are those and the background.
+/// The class count of class-agnostic box targets: object and background.
 const SHARED_BOX_CLASSES: i64 = 2;
 
 struct HeadMismatch {
     fault: Fault,
-    /// The layers whose faults of shape follow from it.
+    /// The layers whose shape errors this mismatch causes.
     explains: Vec<NodeId>,
 }
 
-/// Returns the mismatches, and removes the set-ups' faults that they explain.
+/// Returns the mismatches, and removes the shape errors that they cause from `faults`.
 pub(super) fn find(analysis: &Analysis, faults: &mut Vec<(NodeId, LayerFault)>) -> Vec<Fault> {
     let mut mismatches = Vec::new();
     let mut reported_heads = FxHashSet::default();
@@ -52,7 +53,7 @@ pub(super) fn find(analysis: &Analysis, faults: &mut Vec<(NodeId, LayerFault)>) 
         mismatches.extend(of_images(analysis, heads));
     }
 
-    // The targets' shape is then not the one that the sampler's set-up gives.
+    // With a custom box format, the real target shape differs from the shape that we computed, so drop that error.
     for heads in &regions {
         if let Some(boxes) = heads
             .boxes
@@ -69,7 +70,8 @@ pub(super) fn find(analysis: &Analysis, faults: &mut Vec<(NodeId, LayerFault)>) 
         let Some(&index) = causes.get(id) else {
             return true;
         };
-        // A Python layer is the user's own code, so only a named dialect or a stock Reshape makes the abort certain.
+        // The user can edit a Python layer. So the abort is certain only if the dialect is known, or the failing layer
+        // is a Reshape.
         let layer = analysis.graph.node(*id).layer;
         let is_certain = layer.is_some_and(|layer| layer.is_sure_of(Stability::Varying))
             || analysis.computes(*id, Operation::Reshape);
@@ -106,7 +108,7 @@ fn of_classes(heads: &RegionHeads) -> Option<HeadMismatch> {
     let has_shared_box = heads
         .boxes
         .is_some_and(|head| head.channels == shared_box.into());
-    // R-FCN asks for one box for all objects by stating two classes, whatever it scores.
+    // R-FCN sets `num_classes` to 2 to get class-agnostic boxes, however many classes it scores.
     let states_box_classes = classes == SHARED_BOX_CLASSES && has_shared_box;
 
     let mut wrong = Vec::new();
@@ -153,10 +155,11 @@ fn of_classes(heads: &RegionHeads) -> Option<HeadMismatch> {
     ))
 }
 
-/// A changed copy of a Python sampler may give each class a time span, a rotated box or a quadrilateral.
+/// Returns true if the box head has 2, 5 or 8 values for each class. A modified Python sampler may use these for a time
+/// span, a rotated box or a quadrilateral.
 fn has_own_box_format(heads: &RegionHeads, boxes: Head) -> bool {
     let classes = Dim::from(heads.sampler.classes.value);
-    // With few classes, a stale count looks the same.
+    // Require many classes. With few classes, an outdated class count could give the same number.
     heads.layer.block.has("python_param")
         && classes.is(|classes| classes > 8)
         && heads
@@ -167,7 +170,7 @@ fn has_own_box_format(heads: &RegionHeads, boxes: Head) -> bool {
             .any(|each| boxes.channels == classes * each)
 }
 
-/// A data layer's class count, where the sampler and its heads agree on another.
+/// Reports a data layer whose class count differs from the count that the sampler and its heads share.
 fn of_images(analysis: &Analysis, heads: &RegionHeads) -> Option<HeadMismatch> {
     let (layer, classes) =
         analysis
@@ -200,7 +203,8 @@ fn of_images(analysis: &Analysis, heads: &RegionHeads) -> Option<HeadMismatch> {
     ))
 }
 
-/// The anchor target and the proposal layer read the same heads, so a head that is in `reported` is left out.
+/// Checks the region proposal heads against the number of anchors. The anchor target layer and the proposal layer read
+/// the same heads, so `reported` prevents a duplicate finding.
 fn of_anchors(
     analysis: &Analysis,
     id: NodeId,
@@ -213,7 +217,7 @@ fn of_anchors(
         Some(slot) => analysis.head_of(id, slot),
         None => analysis.head_regressed_to(id, 1),
     };
-    // Each with the place of its count, what is wrong, and the count that it needs.
+    // Each entry is (span of the wrong number, description, values needed for each anchor).
     let mut wrong = Vec::new();
     let mut explains = Vec::new();
     let mut is_new = false;
@@ -264,7 +268,8 @@ fn of_anchors(
         count * 2,
         count * 4
     ));
-    // People change the default anchors in their copy of the Python code. Heads that agree with each other show that.
+    // People often change the default anchors in their Python code. If the two heads agree with each other, that is the
+    // likely cause, so report only a note.
     let stated = layer.settings("python_param").text_or_default("param_str");
     let outputs = |head: Option<Head>| analysis.top_shape(head?.id, 0).dim(1).get();
     let heads_agree =
@@ -286,7 +291,7 @@ fn of_grid(analysis: &Analysis, id: NodeId, layer: &Layer, grid: Grid) -> Option
     let wanted = grid.channels();
     let mut wrong = Vec::new();
     for slot in 0..grid.heads {
-        // A flattened head has the same values on other axes.
+        // Check only 4-D bottoms, because a flattened head has the same values on other axes.
         if let Some(head) = analysis.head_of(id, slot)
             && analysis.bottom_shape(id, slot).rank() == Some(4)
             && head.channels.differs(wanted)

@@ -1,4 +1,4 @@
-//! Walks one state's graph in Caffe's order, and gives every blob its shape.
+//! Computes the shape of every blob in one state of a net, visiting the layers in Caffe's order.
 
 mod any_size;
 mod assumed;
@@ -42,26 +42,26 @@ use crate::caffe::model::{Block, Layer, Net, State};
 use diagnosis::Diagnosis;
 use walk::walk;
 
-/// What the user, or a file that the net names, adds to the net's text.
+/// Facts that are not in the net's text. They come from the user, or from data files that the net names.
 #[derive(Clone, Default)]
 pub struct Overrides {
-    /// By blob. An unknown dimension keeps what the file says.
+    /// Shapes by blob name. For an unknown dimension, the size in the file is used.
     pub shapes: FxHashMap<String, Shape>,
     pub engine: Option<Engine>,
     pub batch_size: Option<i64>,
     pub assumes_usual_data: bool,
-    /// For the tops of data layers. They fit only the graph that they were found for.
+    /// Assumed shapes for the tops of data layers. The keys are valid only for the graph that they were computed for.
     pub assumed: AssumedSizes,
-    /// By the span of their data layer.
+    /// A sample of each data layer's data, keyed by the layer's span.
     pub samples: FxHashMap<Span, Sample>,
 }
 
-/// The batch of the net's first source.
+/// The batch size of the net's first data or input layer.
 #[derive(Clone, Copy)]
 pub struct Batch {
     pub node: NodeId,
     pub size: i64,
-    /// What the file says, and where.
+    /// The batch size in the file, with its position.
     pub written: Spanned<i64>,
 }
 
@@ -70,20 +70,21 @@ pub struct Analysis<'a> {
     pub state: State,
     pub overrides: Overrides,
     pub graph: Rc<Graph<'a>>,
-    /// For each node. Layers that are alike share one.
+    /// The plan of each node. Identical layers share one plan.
     pub plans: Vec<Rc<Plan>>,
-    /// For each version.
+    /// The shape of each blob version.
     pub shapes: Vec<Shape>,
-    /// What the losses settle, if the data are taken to be the usual.
+    /// The label shapes that are inferred from the losses. It is empty unless `assumes_usual_data` is set.
     pub targets: AssumedSizes,
     pub backward: Backward,
     pub batch: Option<Batch>,
-    /// Weight blobs that are an earlier layer's, each with its owner.
+    /// Maps each shared weight blob to the blob of the earlier layer that owns it.
     pub borrowed: FxHashMap<WeightId, WeightId>,
     pub faults: Vec<Fault>,
     /// For each version, the one that set its channels. `roles/` works it out when a detector first asks.
     pub(super) channel_origins: OnceCell<Vec<VersionId>>,
-    /// The first shape mismatch and its index in `faults`, until the working sizes are added to it.
+    /// The first shape mismatch and its index in `faults`. `with_working_sizes` takes it, to add the input sizes that
+    /// work.
     first_mismatch: Option<(usize, Box<Diagnosis<'a>>)>,
 }
 
@@ -92,21 +93,21 @@ pub fn analyse<'a>(net: &'a Net<'a>, state: State, overrides: Overrides) -> Anal
 }
 
 impl<'a> Analysis<'a> {
-    /// The same net and state under other overrides.
+    /// Analyses the same net and state again, with changed overrides.
     pub fn again(&self, change: impl FnOnce(&mut Overrides)) -> Self {
         let mut overrides = self.overrides.clone();
         change(&mut overrides);
         walk(self.net, self.graph.clone(), self.state.clone(), overrides)
     }
 
-    /// The layers of the file, without Caffe's splits.
+    /// Returns the layers in the file, without the Split layers that Caffe inserts.
     pub fn layers(&self) -> impl DoubleEndedIterator<Item = (NodeId, &'a Layer<'a>)> + Clone + '_ {
         self.graph
             .node_ids()
             .filter_map(|id| Some((id, self.graph.node(id).layer?)))
     }
 
-    /// The layers that compute this, and whose settings could be read.
+    /// Returns the layers that compute `operation`, except those with unreadable settings.
     pub fn layers_of(
         &self,
         operation: Operation,
@@ -115,7 +116,7 @@ impl<'a> Analysis<'a> {
             .filter(move |&(id, layer)| self.computes(id, operation) && !layer.is_opaque)
     }
 
-    /// The data layers that read an LMDB or a LevelDB, and whose settings could be read.
+    /// Returns the data layers that read an LMDB or a LevelDB, except those with unreadable settings.
     pub fn databases(&self) -> impl Iterator<Item = (&'a Layer<'a>, DataSource<'a>)> + '_ {
         let readable = self.layers().filter(|(_, layer)| !layer.is_opaque);
         readable.filter_map(|(_, layer)| {
@@ -127,7 +128,7 @@ impl<'a> Analysis<'a> {
         self.plans[id].operation == operation
     }
 
-    /// The block that gives one of a layer's blobs its first values, whether or not it is written.
+    /// Returns the filler block of one of a layer's weight blobs. The block may be absent from the file.
     pub fn filler(&self, id: NodeId, index: usize) -> Option<Block<'a>> {
         let weight = self.plans[id].weights.get(index)?;
         weight.filler_in(self.graph.node(id).layer?)
@@ -137,7 +138,7 @@ impl<'a> Analysis<'a> {
         &self.net.block.document.fork
     }
 
-    /// The layer of the file that wrote a node's bottom.
+    /// Returns the layer that wrote a node's bottom, skipping the Split layers that Caffe inserts.
     pub fn feeder(&self, id: NodeId, slot: usize) -> Option<(NodeId, &'a Layer<'a>)> {
         let writer = self.graph.writer(*self.graph.node(id).bottoms.get(slot)?)?;
         Some((writer, self.graph.node(writer).layer?))
@@ -165,12 +166,13 @@ impl<'a> Analysis<'a> {
         self.state.phase == crate::caffe::model::Phase::Train
     }
 
-    /// Whether it is a training net with something to train for.
+    /// Returns true if the net is in TRAIN and has a loss.
     pub fn trains(&self) -> bool {
         self.is_training() && self.backward.has_loss
     }
 
-    /// Whether it is fed by its caller, with no labels, and computes no loss.
+    /// Returns true if this is a deploy net: it has no loss, and all of its data comes from inputs that some layer
+    /// reads.
     pub fn is_deployed(&self) -> bool {
         let sources = || {
             self.layers()
@@ -190,7 +192,7 @@ impl<'a> Analysis<'a> {
         weight < self.plans[id].weights.len() && self.graph.node(id).layer.is_some_and(is_learned)
     }
 
-    /// Faults for which Caffe certainly aborts.
+    /// Returns the number of faults on which Caffe certainly aborts, not counting unknown layer types.
     pub fn abort_count(&self) -> usize {
         self.faults
             .iter()
@@ -205,10 +207,11 @@ impl<'a> Analysis<'a> {
             .collect()
     }
 
-    /// The blobs at which unknown sizes start.
+    /// Returns the blobs whose size is unknown although their layer's inputs are known.
     pub fn open_blobs(&self) -> Vec<VersionId> {
         let is_sized = |version: &VersionId| self.is_sized(*version);
-        // The number of boxes varies from batch to batch, and a faulty layer needs fixing instead.
+        // Skip detection layers, whose number of boxes varies, and layers with errors, which need a fix instead of a
+        // size.
         let is_open = |&(id, layer): &(NodeId, &Layer)| {
             let plan = &self.plans[id];
             plan.family != Family::Detection
@@ -233,7 +236,7 @@ impl<'a> Analysis<'a> {
             .collect()
     }
 
-    /// The `--shape` for a blob, with a letter for each size to fill in.
+    /// Returns the `--shape` flag to suggest for a blob, with a letter for each unknown size.
     pub fn shape_flag(&self, top: VersionId) -> String {
         let WantedShape { blob, sizes } = self.wanted_shape(top);
         format!("--shape {blob}={sizes}")

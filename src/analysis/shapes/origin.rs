@@ -1,4 +1,4 @@
-//! Follows a size upstream to the layer that decided it.
+//! Traces a blob's size back to the layer that set it.
 
 use rustc_hash::FxHashMap;
 
@@ -6,13 +6,14 @@ use super::Analysis;
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::fault::{BottomAxis, LayerFault};
 
-/// Where a bottom got the size that a fault is about.
+/// The blob from which a bottom got the mismatched size.
 pub(super) struct Origin {
     pub slot: usize,
     pub version: VersionId,
 }
 
-/// For an axis or the whole shape, the origins of all versions. A net with many faults is walked only once.
+/// Caches the origin of every blob version, for each axis (`None` is the whole shape). So a net with many faults is
+/// walked only once for each axis.
 #[derive(Default)]
 pub(super) struct Tracer(FxHashMap<Option<usize>, Vec<VersionId>>);
 
@@ -32,7 +33,7 @@ fn keeps_size(analysis: &Analysis, id: NodeId, top: usize, axis: Option<usize>) 
     let node = analysis.graph.node(id);
     let [before, after] =
         [node.bottoms[0], node.tops[top]].map(|version| &analysis.shapes[version]);
-    // A layer with a matrix sets its channels itself, even if they equal its input's.
+    // A convolution or inner product sets its own channel count, even if that equals its input's.
     let sets_it = axis.is_none_or(|axis| axis == 1) && analysis.plans[id].macs.is_some();
     !sets_it && axis.map_or(before == after, |axis| before.dim(axis) == after.dim(axis))
 }

@@ -11,14 +11,14 @@ use crate::caffe::forks::Trait;
 use crate::caffe::graph::NodeId;
 use crate::caffe::model::Layer;
 
-/// A node, and one of its weight blobs.
+/// Identifies a weight blob, as (node, index of the blob in the layer).
 pub type WeightId = (NodeId, usize);
 
-/// The first blob with a name.
+/// The first weight blob with a given `param` name. It owns the shared weights.
 struct Owner<'a> {
     id: WeightId,
     layer: &'a Layer<'a>,
-    /// `lr_mult` and `decay_mult`, from whichever sharer gives them first.
+    /// `lr_mult` and `decay_mult`, each from the first sharing layer that sets it.
     factors: [Option<Spanned<f32>>; 2],
 }
 
@@ -74,11 +74,11 @@ pub(super) fn check(analysis: &mut Analysis) {
     analysis.faults.extend(faults);
 }
 
-/// A later blob with that name.
+/// A later weight blob with the same `param` name as an `Owner`.
 struct Sharer<'a> {
     layer: &'a Layer<'a>,
     name: Span,
-    /// How each message about it starts.
+    /// The start of each message about this blob.
     shares: String,
 }
 

@@ -1,4 +1,4 @@
-//! The input sizes at which a net's branches agree, for a net in which they clash.
+//! For a net whose branches have mismatched sizes, finds nearby input sizes at which they match.
 
 use rustc_hash::FxHashMap;
 
@@ -10,24 +10,24 @@ use crate::caffe::layers::{Family, Operation};
 
 const HEIGHT: usize = 2;
 const WIDTH: usize = 3;
-/// Enough for a net that halves its input six times.
+/// How many sizes to try in each direction. This is enough for a net that halves its input six times.
 const REACH: i64 = 64;
-/// Each try analyses the whole net.
+/// Larger nets are not searched, because each try analyses the whole net.
 const MOST_NODES: usize = 3000;
 
 /// The input sizes nearest to the given one at which the net works.
 pub(super) struct WorkingSizes {
-    /// Height and width.
+    /// The height and width that the net has now.
     pub given: (i64, i64),
     pub heights: Vec<i64>,
     pub widths: Vec<i64>,
-    /// The step between sizes that work, and their remainder by it.
+    /// `(step, remainder)` if the working sizes are `step * n + remainder`.
     pub pattern: Option<(i64, i64)>,
 }
 
 impl Analysis<'_> {
-    /// Adds the nearest sizes that work to the first clash, if the input's size is its cause. Where that size is
-    /// unknown, it looks for a fault that no size avoids.
+    /// Adds the nearest working input sizes to the first shape mismatch, if the input size causes it. If the input size
+    /// is unknown, it looks for an error that occurs at every size.
     pub fn with_working_sizes(mut self) -> Self {
         if let Some((index, mut diagnosis)) = self.first_mismatch.take() {
             diagnosis.working_sizes = Search::new(&self).and_then(Search::working_sizes);
@@ -53,7 +53,7 @@ struct Search<'s, 'a> {
     net: &'s Analysis<'a>,
     height: i64,
     width: i64,
-    /// The image, and the maps of its size.
+    /// The names of the image input and of other inputs with the same height and width, such as masks.
     inputs: Vec<&'a str>,
     squares: FxHashMap<i64, bool>,
 }
@@ -102,7 +102,7 @@ impl<'s, 'a> Search<'s, 'a> {
                 .all(|fault| fault.kind != FaultKind::Shape)
     }
 
-    /// The first size from `start` on, upwards or downwards, at which a square works.
+    /// Returns the first square size that works, searching from `start` upwards (`step` 1) or downwards (`step` -1).
     fn nearest(&mut self, start: i64, step: i64) -> Option<i64> {
         for size in (0..REACH)
             .map(|distance| start + distance * step)
@@ -130,7 +130,7 @@ impl<'s, 'a> Search<'s, 'a> {
         sizes
     }
 
-    /// What four sizes in a row that work have in common.
+    /// Returns `(step, remainder)` if four consecutive working sizes are evenly spaced, starting at `first`.
     fn pattern(&mut self, first: i64) -> Option<(i64, i64)> {
         let step = self.nearest(first + 1, 1)? - first;
         let holds = (1..3).all(|count| {

@@ -1,4 +1,4 @@
-//! Tries many image sizes on a net that does not state its own. Each try sets up only the layers whose inputs change.
+//! Tries many image sizes on a net that does not state its size. Each try sets up only the layers whose inputs change.
 
 use smallvec::SmallVec;
 
@@ -9,12 +9,12 @@ use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::{Family, Operation, Repeats};
 
 pub(super) const IMAGE_AXES: usize = 4;
-/// The set-ups that one sweep may run.
+/// The most layer set-ups that one sweep may run.
 const MOST_WORK: usize = 400_000;
-/// Only so many data layers are looked at, and so many tops of each, because each look walks the whole net.
+/// The most data layers to examine, and the most tops of each. Each one needs a walk over the whole net.
 const MOST_SOURCES: usize = 16;
 
-/// How a net fares at one size.
+/// The result of trying one image size.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trial {
     Works,
@@ -24,16 +24,16 @@ pub enum Trial {
     TooSmall,
     /// A blob has more than INT_MAX values.
     TooLarge,
-    /// The sweep has done all the work that it may.
+    /// The sweep has reached its work limit.
     NotTried,
 }
 
 pub struct Sweep<'s, 'a> {
     net: &'s Analysis<'a>,
     images: Vec<VersionId>,
-    /// For each version, at the last size.
+    /// The shape of each blob version at the last size that was tried.
     shapes: Vec<Shape>,
-    /// For each node. None if its bottoms have changed since it was set up.
+    /// The result for each node, or `None` if its bottoms have changed since it was set up.
     trials: Vec<Option<Trial>>,
     work: usize,
 }
@@ -53,7 +53,7 @@ impl<'s, 'a> Sweep<'s, 'a> {
         self.at(side.into(), side.into())
     }
 
-    /// A side that is unknown causes no fault.
+    /// Tries one image size. An unknown height or width never causes a failure.
     pub fn at(&mut self, height: Dim, width: Dim) -> Trial {
         let image = shape![Dim::UNKNOWN, Dim::UNKNOWN, height, width];
         for index in 0..self.images.len() {
@@ -94,7 +94,7 @@ impl<'s, 'a> Sweep<'s, 'a> {
             return Trial::Works;
         };
         if !net.plans[id].is_sound {
-            // An estimate takes an unknown layer that works in place to keep its blob's shape.
+            // The memory estimate assumes that an unknown in-place layer keeps its blob's shape.
             if net.plans[id].is_approximate && net.graph.is_in_place(id, 0) {
                 self.set(node.tops[0], self.shapes[node.bottoms[0]].clone());
             }
@@ -152,7 +152,7 @@ impl Analysis<'_> {
         images
     }
 
-    /// Whether a convolution or a pooling reads the blob, with its axes as they are.
+    /// Returns true if the blob reaches a convolution or pooling layer without being reshaped.
     fn reaches_a_window(&self, version: VersionId) -> bool {
         let mut is_reached = vec![false; self.shapes.len()];
         is_reached[version] = true;

@@ -1,4 +1,4 @@
-//! A net of unknown image size, analysed at a size of our choice.
+//! Analyses a net of unknown image size at a chosen trial size.
 
 use super::sweep::{Sweep, Trial};
 use super::{Analysis, AssumedSize, SizeSource};
@@ -7,8 +7,8 @@ use crate::base::shape::{Dim, shape};
 const USUAL_CHANNELS: i64 = 3;
 
 impl Analysis<'_> {
-    /// With square images of this side in each input whose size is unknown, and with the usual data. An unknown channel
-    /// count is taken as 3, and an unknown batch size as 1.
+    /// Analyses the net with `side`×`side` images in each input of unknown size. An unknown channel count is assumed to
+    /// be 3, and an unknown batch size to be 1.
     pub fn at_image_size(&self, side: i64) -> Self {
         self.again(|overrides| {
             overrides.assumes_usual_data = true;
@@ -28,7 +28,8 @@ impl Analysis<'_> {
         })
     }
 
-    /// At the first of these sides that the net accepts. None if its image size is known, or it accepts none of them.
+    /// Analyses the net at the first of `sides` that it accepts. Returns `None` if it accepts none, or its image size
+    /// is known.
     pub fn at_first_working_size(&self, sides: impl Iterator<Item = i64>) -> Option<Self> {
         let images = Some(self.open_images()).filter(|images| !images.is_empty())?;
         let mut sweep = Sweep::new(self, images);

@@ -1,4 +1,4 @@
-//! Layer types that the fork lacks. Caffe minds only those in the state that it loads.
+//! Reports layer types that the fork does not have. Caffe checks only the layers in the state that it loads.
 
 use rustc_hash::FxHashMap;
 
@@ -15,19 +15,19 @@ use crate::text::syntax::literal;
 
 #[derive(Default)]
 pub(super) struct Reporter<'a> {
-    /// Looking a name up is slow, and a fork's type may come a thousand times.
+    /// Cached by type name, because the lookup is slow and a type may appear in a thousand layers.
     verdicts: FxHashMap<&'a str, Verdict>,
 }
 
 struct Verdict {
     advice: String,
-    /// Follows the advice on the command line.
+    /// Extra advice that is shown only on the command line.
     flag_advice: String,
-    /// The type that the advice suggests, however uncertain.
+    /// The type that the advice suggests, even if the suggestion is uncertain.
     suggested: Option<&'static str>,
     certainty: Certainty,
     meant: Option<&'static str>,
-    /// If it is not certain, it is still more likely a slip than a fork's type.
+    /// True if the name is more likely a typo than a fork's type.
     may_be_a_slip: bool,
     known_in: Option<String>,
 }
@@ -36,7 +36,7 @@ impl<'a> Reporter<'a> {
     pub fn check(&mut self, layer: &'a Layer<'a>) -> Option<Fault> {
         let fork = layer.fork();
         let name = &*layer.kind.value;
-        // V1's types are values of an enum, which the schema has checked.
+        // A V1 type is an enum value, which the schema check has already validated.
         let is_enum_value = layer.format == Format::V1
             && !name.is_empty()
             && !fork.is_sure_of(Claim::UnknownLayerType { is_slip: false });
@@ -111,7 +111,7 @@ fn need(name: &str) -> String {
     format!("the layer type {}", quoted(name))
 }
 
-/// Nothing if the fork's own schema has the type's settings.
+/// Reports a type that belongs to another fork. Returns `None` if this fork's schema has the type's settings block.
 fn of_another_fork(layer: &Layer, known: &LayerType) -> Option<Fault> {
     let fork = layer.fork();
     let name = known.name();
@@ -147,7 +147,7 @@ fn of_another_fork(layer: &Layer, known: &LayerType) -> Option<Fault> {
     )
 }
 
-/// A type that could not be read has a fault of the syntax or the schema.
+/// Returns true if the type could not be read. That is already reported as a syntax or schema error.
 fn is_reported(layer: &Layer) -> bool {
     let is_quoted = layer
         .block
@@ -202,7 +202,7 @@ fn judge(layer: &Layer, name: &str) -> Verdict {
         };
         return of_a_fork(format!("{advice} {DECLARE_IT}"));
     }
-    // Nobody makes the same slip in a type and in the name of its block.
+    // If the layer has a settings block named after its type, the type is not a typo.
     let has_own_block = layer
         .block
         .unknown_fields()

@@ -1,4 +1,4 @@
-//! Sets the layers up, one after the other.
+//! Sets up the layers in order, as Caffe does when it loads a net.
 
 use std::rc::Rc;
 
@@ -30,7 +30,7 @@ pub(super) fn walk<'a>(
         doubt::soften_for_raw_records(&mut first);
         return first;
     }
-    // The targets follow from the predictions, so they are found anew for each batch size.
+    // The label shapes follow from the predictions, so compute them again for each batch size.
     let targets = first.targets_of_losses();
     if targets.is_empty() {
         return first;
@@ -103,7 +103,7 @@ fn walk_once<'a>(
 }
 
 impl<'a> Analysis<'a> {
-    /// Adds what the rest of the net shows about each fault of a set-up.
+    /// Turns the set-up faults into findings, adding related facts from the rest of the net.
     fn explain(&mut self, layer_faults: Vec<(NodeId, LayerFault)>) {
         if layer_faults.is_empty() {
             return;
@@ -217,7 +217,8 @@ impl<'a> Analysis<'a> {
         set_up.faults
     }
 
-    /// Some forks' data layers give several labels for each sample, which the net then cuts apart.
+    /// Returns true if a Slice reads the labels. Some forks' data layers give several labels for each sample, so the
+    /// label shape is then unknown.
     fn may_be_vector_labels(&self, source: &Layer, labels: VersionId, plan: &Plan) -> bool {
         let cuts = |reader: &NodeId| {
             self.graph
@@ -231,7 +232,7 @@ impl<'a> Analysis<'a> {
             && self.graph.readers(labels).iter().any(cuts)
     }
 
-    /// The batch of a layer without bottoms, if it or the user gives one.
+    /// Returns the batch size of a layer without bottoms, from the file or from the user.
     fn batch_of(&self, id: NodeId, layer: &Layer, plan: &Plan) -> Option<Batch> {
         let hint = self
             .graph
@@ -260,12 +261,13 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// A top's shape, with what the user says of it.
+    /// Returns a top's shape, merged with any shape that the user gave for that blob.
     fn with_hint(&self, id: NodeId, slot: usize, own: Shape, plan: &Plan) -> Shape {
         let Some(mut hint) = self.hint(self.graph.node(id).tops[slot]).cloned() else {
             return own;
         };
-        // The hint is for the blob's first version, unless a layer that we do not know has lost its shape.
+        // The user's shape describes the blob's first version. Use it after an in-place layer only if that layer's
+        // output shape is unknown.
         if self.graph.is_in_place(id, slot) && own != Shape::unknown() {
             return own;
         }

@@ -1,4 +1,4 @@
-//! Which square image sizes a net accepts, where it does not state its own.
+//! Finds the square image sizes that a net accepts, if the net does not state its size.
 
 use std::fmt;
 
@@ -6,20 +6,21 @@ use super::Analysis;
 use super::sweep::{Sweep, Trial};
 use crate::base::wording::listed;
 
-/// A pattern counts once it has held for this many periods, and for this many sizes.
+/// A repeating pattern is accepted only if it holds for at least this many periods and `LEAST_SIZES` sizes.
 const LEAST_PERIODS: usize = 3;
 const LEAST_SIZES: usize = 64;
 const LONGEST_SIDE: i64 = 4096;
 
 pub struct WorkingSides {
-    /// The first and last side of each run of sides that work. With a period, those of the first period.
+    /// Each range of working sides, as (first, last). If there is a period, only the ranges in the first period are
+    /// listed.
     pub runs: Vec<(usize, usize)>,
-    /// The runs repeat at this distance. None if no other side works.
+    /// The distance at which the ranges repeat, or `None` if no other side works.
     pub period: Option<usize>,
 }
 
 impl Analysis<'_> {
-    /// None if the image size is known, or no square size works.
+    /// Returns `None` if the image size is known, or if no square size works.
     pub fn working_sides(&self) -> Option<WorkingSides> {
         let images = self.open_images();
         if images.is_empty() || self.abort_count() > 0 {
@@ -37,14 +38,15 @@ impl Analysis<'_> {
 }
 
 impl WorkingSides {
-    /// `works` has an entry for each side, from 0.
+    /// Finds the pattern in `works`, where `works[side]` says whether that side works.
     fn of(works: &[bool]) -> Option<Self> {
         let repeating = (1..=works.len() / LEAST_PERIODS).find_map(|period| {
             let last_break =
                 (0..works.len() - period).rfind(|&side| works[side] != works[side + period]);
             let start =
                 (last_break.map_or(0, |side| side + 1)..works.len()).find(|&side| works[side])?;
-            // Half of the range, so that a long run of sizes does not pass for an endless one.
+            // The pattern must also cover half of the tried sizes, so that a long finite range is not mistaken for an
+            // endless one.
             let least = (LEAST_PERIODS * period)
                 .max(LEAST_SIZES)
                 .max(works.len() / 2);

@@ -1,4 +1,4 @@
-//! Traces an SSD whose predictions disagree with its priors back to the convolutions to change.
+//! For an SSD whose predictions do not match its priors, finds the convolutions to change.
 
 use rustc_hash::FxHashMap;
 
@@ -11,15 +11,15 @@ use crate::caffe::layers::plan::Role;
 use crate::caffe::layers::{LayerFault, Operation};
 use crate::caffe::model::Layer;
 
-/// Heads whose `num_output` explains why a detector's bottom has the wrong size.
+/// The heads whose `num_output` gives a detection layer's bottom the wrong size.
 pub(super) struct WrongHeads<'a> {
-    /// Each with the priors for one cell of its map.
+    /// Each head, with the number of priors for each cell of its feature map.
     pub heads: Vec<(&'a Layer<'a>, i64)>,
     pub values_per_prior: i64,
     pub are_scores: bool,
 }
 
-/// For each of the set-ups' faults that is about a detector's heads, by its place in `faults`, the heads to change.
+/// Returns the heads to change for each fault that SSD heads cause, keyed by the fault's index in `faults`.
 pub(super) fn find<'a>(
     analysis: &Analysis<'a>,
     faults: &[(NodeId, LayerFault)],
@@ -28,7 +28,8 @@ pub(super) fn find<'a>(
     let is_head = |id: NodeId| {
         analysis.sets_channels(id) || matches!(analysis.plans[id].role, Role::Priors { .. })
     };
-    // Caffe stops at the Reshape before the softmax, if the scores do not divide by the classes.
+    // If the number of scores is not a multiple of the class count, Caffe already aborts at the Reshape before the
+    // Softmax.
     let reshapes: FxHashMap<NodeId, usize> = (faults.iter().zip(0..))
         .filter(|((_, fault), _)| fault.kind == FaultKind::Shape)
         .map(|((id, _), at)| (*id, at))
@@ -67,13 +68,13 @@ pub(super) fn find<'a>(
 }
 
 impl WrongHeads<'_> {
-    /// The `num_output` of a head with so many priors for each cell.
+    /// Returns the `num_output` that a head needs for `per_cell` priors in each cell.
     pub fn outputs(&self, per_cell: i64) -> i64 {
         per_cell.saturating_mul(self.values_per_prior)
     }
 }
 
-/// The last dimension that a Reshape asks for.
+/// Returns the last `dim` of a Reshape, or `None` for another layer.
 fn row_length(analysis: &Analysis, id: NodeId) -> Option<i64> {
     if analysis.plans[id].operation != Operation::Reshape {
         return None;
@@ -87,7 +88,8 @@ fn row_length(analysis: &Analysis, id: NodeId) -> Option<i64> {
     shape.ints("dim").last().map(|dim| dim.value)
 }
 
-/// Each head with a wrong `num_output`, and its priors for each cell. Empty unless heads and priors pair up.
+/// Returns each head with a wrong `num_output`, with its priors for each cell. The list is empty if the heads cannot be
+/// paired with the PriorBox layers.
 fn changes<'a>(
     analysis: &Analysis<'a>,
     heads: &[NodeId],

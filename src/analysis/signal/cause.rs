@@ -1,4 +1,4 @@
-//! Which layers put the signal out of range, and the smallest change that brings it back.
+//! Finds the layers that make the signal vanish or explode, and the smallest change that fixes it.
 
 use super::walk::Changes;
 use super::{Failure, Filler, Matrix, PIXEL_SPREAD, Start, Verdict, pixel_scale};
@@ -6,21 +6,21 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::Family;
 use crate::caffe::layers::effect::{Curve, Effect};
 
-/// What a layer's weights may do to the size of its input without being blamed.
+/// The normal range for the factor by which a layer's weights scale its input. A layer in this range is not blamed.
 const USUAL_GAIN: (f64, f64) = (0.7, 2.0);
-/// The same for the spread of the pixels.
+/// The normal range for the standard deviation of the input pixels.
 const USUAL_SPREAD: (f64, f64) = (0.03, 8.0);
-/// A bias from this size on drowns a signal that starts at 1.
+/// A bias of at least this size hides a signal of size 1.
 const LARGE_BIAS: f64 = 0.5;
 
-/// The layers to blame, each kind in the file's order.
+/// The layers that cause the failure. Each list is in file order.
 pub struct Causes {
     pub fillers: Vec<(NodeId, Matrix)>,
-    /// Data layers.
+    /// The data layers whose `scale` is wrong.
     pub scales: Vec<NodeId>,
     pub stored_statistics: Vec<NodeId>,
     pub sigmoids: Vec<NodeId>,
-    /// Layers whose biases keep their outputs large over a dead signal.
+    /// The layers whose large biases keep the outputs large although the signal has vanished.
     pub biases: Vec<(NodeId, Matrix)>,
 }
 
@@ -38,7 +38,7 @@ fn is_unusual(value: f64, (least, most): (f64, f64)) -> bool {
 }
 
 impl Start<'_, '_> {
-    /// The layers whose settings decide the scores: those that feed them, back to any that is loaded.
+    /// Returns the layers that feed the scores. The walk stops at layers that load trained weights.
     pub fn path_to(&self, verdict: &Verdict) -> Vec<NodeId> {
         let graph = &self.analysis.graph;
         let mut is_needed = vec![false; graph.versions.len()];
@@ -83,7 +83,8 @@ impl Start<'_, '_> {
         causes
     }
 
-    /// Tries ever wider changes. Each takes in the input's scale, since sound fillers pass that on to the scores.
+    /// Tries larger and larger changes, and returns the first that works. Every try also corrects the input scale,
+    /// because good fillers pass a wrong scale on to the scores.
     pub fn cure(&self, verdict: &Verdict) -> Option<Changes> {
         let path = self.path_to(verdict);
         let matrices = self.matrices(&path);
@@ -107,7 +108,7 @@ impl Start<'_, '_> {
         let mut trials = Vec::new();
         for base in [common, rectified] {
             for takes_all in [false, true] {
-                // Without BatchNorm, msra makes each residual block double the variance.
+                // Try xavier too, because without BatchNorm, msra doubles the variance in each residual block.
                 for before_rectifier in [Filler::Msra, Filler::Xavier] {
                     let chosen = matrices
                         .iter()
@@ -133,7 +134,7 @@ impl Start<'_, '_> {
         trials.into_iter().find(|changes| self.is_cured_by(changes))
     }
 
-    /// Those whose filler is there to be chosen: not a fixed upsampling.
+    /// Returns the layers on `path` whose weight filler may be changed. Bilinear upsampling layers are left out.
     fn matrices(&self, path: &[NodeId]) -> Vec<(NodeId, Matrix)> {
         let is_bilinear = |id: NodeId| {
             let filler = self.analysis.filler(id, 0);
@@ -172,7 +173,7 @@ impl Start<'_, '_> {
         sources
     }
 
-    /// Those that are neither a gate nor the net's output.
+    /// Returns the Sigmoid layers that are hidden activations, not gates or the net's output.
     fn hidden_sigmoids(&self, path: &[NodeId]) -> Vec<NodeId> {
         let mut sigmoids = self.with_effect(path, |effect| effect == Effect::Bends(Curve::Sigmoid));
         sigmoids.retain(|&id| {
@@ -186,7 +187,7 @@ impl Start<'_, '_> {
         sigmoids
     }
 
-    /// Whether a rectifier comes before the next weights.
+    /// Returns true if a ReLU-like activation follows this layer before the next layer with weights.
     fn is_rectified(&self, id: NodeId, changes: &Changes) -> bool {
         let next = |&id: &NodeId| self.analysis.graph.layer_readers(id).next();
         for reader in std::iter::successors(next(&id), next) {

@@ -1,4 +1,4 @@
-//! The values that a filler draws.
+//! The mean and variance of the values that a filler generates.
 
 use crate::base::shape::Dim;
 use crate::caffe::layers::plan::Weight;
@@ -33,8 +33,9 @@ impl Draw {
         self == Self::constant(0.0)
     }
 
-    /// `usual` is the constant that stands in for a filler that is left out. `count` is that of the blob's values.
-    /// `None` for a fork's filler, and for one that needs a size that is not known.
+    /// Returns the distribution of a weight blob's initial values. `usual` is the constant to use if there is no
+    /// filler, and `count` is the number of values in the blob. Returns `None` for a fork's filler, or if a needed size
+    /// is unknown.
     pub(super) fn of(
         weight: &Weight,
         layer: &Layer,
@@ -84,7 +85,7 @@ impl Draw {
                 mean: 1.0 / fan,
                 variance: 1.0 / (3.0 * fan * fan),
             }),
-            // A tent from 0 to 1 on each of two axes.
+            // The bilinear kernel is a triangle from 0 to 1 on each of two axes, so its mean is 0.5 × 0.5.
             "bilinear" => Some(Self::constant(0.25)),
             _ => None,
         }

@@ -1,4 +1,4 @@
-//! What a layer with a matrix of weights starts with.
+//! The initial weights and biases of a convolution or inner product.
 
 use super::filler::{Draw, size};
 use crate::analysis::shapes::Analysis;
@@ -8,12 +8,12 @@ use crate::caffe::layers::plan::Role;
 use crate::caffe::layers::{Operation, Window};
 
 const USUAL_CHANNELS: f64 = 3.0;
-/// Stands in for a size that cancels out, as the fan-in does under `xavier`.
+/// A placeholder for an unknown weight count that cancels out, as the fan-in does with `xavier`.
 const ANY_COUNT: f64 = 1e6;
 
 #[derive(Clone, Copy)]
 pub struct Matrix {
-    /// The inputs that one output sums, on average.
+    /// The average number of inputs that one output sums.
     pub(super) fan_in: f64,
     /// The fan-in that `xavier` and `msra` divide by.
     filler_fan_in: f64,
@@ -22,7 +22,7 @@ pub struct Matrix {
 }
 
 impl Matrix {
-    /// `None` for other layers, and where the outcome rests on a size or a filler that is not known.
+    /// Returns `None` if the layer has no weight matrix, or if the result depends on an unknown size or filler.
     pub fn of(analysis: &Analysis, id: NodeId) -> Option<Self> {
         let plan = &analysis.plans[id];
         let Effect::Weighs { outputs } = plan.effect else {
@@ -60,7 +60,7 @@ impl Matrix {
         })
     }
 
-    /// What it multiplies the size of an input of 1 by, where the padding takes nothing away.
+    /// Returns the factor by which the layer scales an input of magnitude 1, ignoring padding.
     pub fn gain(self) -> f64 {
         let Draw { mean, variance } = self.weight;
         (self.filler_fan_in * variance + (self.fan_in * mean).powi(2)).sqrt()
@@ -78,7 +78,7 @@ impl Matrix {
     }
 }
 
-/// The fillers that go by a layer's size.
+/// The fillers that scale their values by the layer's size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Filler {
     Xavier,
@@ -108,7 +108,8 @@ fn weight_count(analysis: &Analysis, id: NodeId) -> Option<f64> {
     })
 }
 
-/// The share of a kernel that meets the input: not the padding, nor the gaps that a Deconvolution's stride leaves.
+/// Returns the fraction of the kernel that covers real input, rather than padding or the gaps from a Deconvolution's
+/// stride.
 fn used_share(analysis: &Analysis, id: NodeId) -> f64 {
     let windows = &analysis.plans[id].facts.windows;
     if analysis.computes(id, Operation::Deconvolution) {

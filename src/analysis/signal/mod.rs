@@ -1,4 +1,4 @@
-//! The size of a net's values in its first forward pass, from the input's scale and the fillers.
+//! Estimates the magnitude of a net's values in the first forward pass, from the input scale and the fillers.
 
 mod cause;
 mod filler;
@@ -18,7 +18,8 @@ pub use walk::Changes;
 use super::shapes::Analysis;
 use walk::Walk;
 
-/// For each version, when no weights are loaded. Data of unstated size are taken to have a spread of 1.
+/// Returns the statistics of each blob version when no weights are loaded. Data with an unknown range is assumed to
+/// have a standard deviation of 1.
 pub fn from_scratch(analysis: &Analysis) -> Vec<Option<Moments>> {
     let walk = Walk {
         analysis,

@@ -1,16 +1,16 @@
-//! The three numbers that stand for a blob's values, and the arithmetic on them.
+//! The three statistics that describe a blob's values, and how layers change them.
 
 use std::sync::LazyLock;
 
 use super::filler::Draw;
 use crate::caffe::layers::effect::Curve;
 
-/// How alike the inputs of one output are. It matters only where the weights have a mean.
+/// The assumed correlation between the inputs of one output. It matters only if the weights have a non-zero mean.
 const INPUT_CORRELATION: f64 = 0.25;
-/// Keeps the arithmetic finite. Caffe's floats overflow at the square root of this.
+/// An upper limit that keeps the arithmetic finite. Caffe's floats overflow at the square root of this value.
 const LARGEST_VARIANCE: f64 = 1e77;
 
-/// Points from -4 to 4, each with its share of a standard normal distribution.
+/// Sample points from -4 to 4, each with its probability under a standard normal distribution.
 static NORMAL: LazyLock<[(f64, f64); 32]> = LazyLock::new(|| {
     let points: [f64; 32] = std::array::from_fn(|index| (index as f64 - 15.5) / 4.0);
     let density = |z: f64| (-z * z / 2.0).exp();
@@ -18,7 +18,7 @@ static NORMAL: LazyLock<[(f64, f64); 32]> = LazyLock::new(|| {
     points.map(|z| (z, density(z) / total))
 });
 
-/// A blob's values, as a mean and two independent normal parts.
+/// Models a blob's values as a mean plus two independent normal distributions.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Moments {
     pub mean: f64,
@@ -54,7 +54,8 @@ impl Moments {
         self.mean * self.mean + self.fixed
     }
 
-    /// `None` if a setting such as `nan` has left no number.
+    /// Scales the values down to `LARGEST_VARIANCE`. Returns `None` if they are not finite, as after a setting of
+    /// `nan`.
     pub(super) fn bounded(self) -> Option<Self> {
         let square = self.mean_square();
         let excess = (square / LARGEST_VARIANCE).max(1.0);
@@ -85,7 +86,7 @@ impl Moments {
         }
     }
 
-    /// The values of several blobs together, each part with its count.
+    /// Returns the statistics of several blobs joined together. Each part comes with its number of values.
     pub(super) fn mixed(parts: &[(Self, f64)]) -> Self {
         let total: f64 = parts.iter().map(|(_, count)| count).sum();
         let average = |of: &dyn Fn(Self) -> f64| {
@@ -100,7 +101,7 @@ impl Moments {
         }
     }
 
-    /// Sums of `fan_in` values, each times a weight.
+    /// Returns the statistics of a weighted sum of `fan_in` such values.
     pub(super) fn weighed(self, fan_in: f64, weight: Draw) -> Self {
         let random = fan_in * weight.variance;
         let common = fan_in * weight.mean * weight.mean;
@@ -113,7 +114,7 @@ impl Moments {
     }
 
     pub(super) fn dropped(self, ratio: f64) -> Self {
-        // The noise on the fixed part says nothing of the input, so it must not count as signal.
+        // Dropout noise on the fixed part does not depend on the input, so it must not count as signal.
         let noise = ratio / (1.0 - ratio);
         Self {
             mean: self.mean,
@@ -122,7 +123,7 @@ impl Moments {
         }
     }
 
-    /// Neighbours are alike, so `count` of them act like its square root of independent values.
+    /// Applies pooling over `count` values. Neighbours are correlated, so they count as √`count` independent values.
     pub(super) fn pooled(self, count: f64, takes_largest: bool) -> Self {
         let independent = count.max(1.0).sqrt();
         if takes_largest {
@@ -142,15 +143,15 @@ impl Moments {
         Self::of_data(0.0, (self.varying / (self.varying + eps)).sqrt())
     }
 
-    /// Integrates the curve over the values. Its straight part keeps the shares of fixed and varying, and the rest
-    /// mixes them as a cubic does.
+    /// Applies an activation by numerical integration. The curve's linear part keeps the ratio of fixed to varying
+    /// variance. The remainder is assumed to mix the two as a cubic function does.
     pub(super) fn bent(self, curve: Curve) -> Self {
         let variance = self.fixed + self.varying;
         let centre = curve.at(self.mean);
         if variance == 0.0 {
             return Self::of_data(centre, 0.0);
         }
-        // A spread far below the mean would be lost in rounding, so a wider one is measured and scaled back.
+        // A spread far below the mean would be lost to rounding, so use a wider spread and scale the result back.
         let least = 1e-6 * self.mean.abs().max(centre.abs());
         let probe = variance.sqrt().max(least);
         let (mut mean, mut square, mut slope) = (0.0, 0.0, 0.0);

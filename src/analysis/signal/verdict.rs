@@ -1,4 +1,4 @@
-//! Whether the values that reach a loss are of a size that a solver can work with.
+//! Decides whether the values that reach a loss are too small or too large for training.
 
 use super::walk::{Changes, Walk};
 use super::{Filler, Matrix, Moments, PIXEL_SPREAD};
@@ -9,7 +9,7 @@ use crate::caffe::layers::effect::Effect;
 use crate::caffe::layers::{Family, Operation};
 use crate::caffe::model::{Layer, Solver};
 
-/// The targets of a regression may themselves be large.
+/// A regression loss may get values this many times larger, because its targets can be large too.
 const REGRESSION_ALLOWANCE: f64 = 100.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum Failure {
     Explodes,
 }
 
-/// The sizes between which small nets were seen to learn.
+/// The range of magnitudes in which small test nets were observed to learn.
 #[derive(Clone, Copy)]
 struct Limits {
     least_signal: f64,
@@ -35,7 +35,7 @@ impl Limits {
         ..Self::SGD
     };
     const FAST_RATE: f32 = 0.001;
-    /// Under BatchNorm, or a solver that scales each weight's step.
+    /// The limits for a net with BatchNorm, or for an adaptive solver such as Adam.
     const NORMALISED: Self = Self {
         least_signal: 1e-10,
         most_rms: 1e5,
@@ -56,29 +56,29 @@ impl Limits {
     }
 }
 
-/// A training net as it starts.
+/// A training net before its first iteration.
 pub struct Start<'s, 'a> {
     pub analysis: &'s Analysis<'a>,
     pub solver: Option<Solver<'a>>,
-    /// Whether trained weights replace what a layer's fillers draw.
+    /// Returns true if a layer loads trained weights instead of using its fillers.
     pub is_loaded: &'s dyn Fn(&Layer) -> bool,
 }
 
 pub struct Verdict {
     pub failure: Failure,
     pub loss: NodeId,
-    /// The bottom of that loss which the net computes.
+    /// The bottom of `loss` that holds the net's prediction.
     pub scores: VersionId,
-    /// Of the scores: their signal if it dies, and else their root mean square.
+    /// The magnitude of the scores: their signal if it vanishes, or their root mean square if they explode.
     pub size: f64,
-    /// What that size has passed.
+    /// The limit that `size` has crossed.
     pub limit: f64,
-    /// For each version.
+    /// The statistics of each blob version.
     pub values: Vec<Option<Moments>>,
 }
 
 impl Failure {
-    /// The size that it goes by.
+    /// Returns the statistic that decides this kind of failure.
     pub fn size(self, values: Moments) -> f64 {
         match self {
             Self::Dies => values.signal(),
@@ -88,7 +88,7 @@ impl Failure {
 }
 
 impl Start<'_, '_> {
-    /// `None` if nothing is wrong. A gap if the signal cannot be followed to a loss.
+    /// Returns `Ok(None)` if nothing is wrong, and `Err` if the signal cannot be followed to a loss.
     pub fn verdict(&self) -> Result<Option<Verdict>, Gap> {
         let changes = self.first_step();
         let values = self.values(&changes, 1.0);
@@ -111,7 +111,7 @@ impl Start<'_, '_> {
         });
         let id = graph.versions[upstream.last()?].producer?;
         let layer = graph.node(id).layer?;
-        // The analysis lists an unknown layer or size itself, for every rule.
+        // An unknown layer or size is already reported for all rules, so do not report it again.
         let is_listed = !self.analysis.plans[id].is_sound
             || self.analysis.computes(id, Operation::Python)
             || graph
@@ -130,7 +130,7 @@ impl Start<'_, '_> {
     fn judged(&self, values: Vec<Option<Moments>>, changes: &Changes) -> Option<Verdict> {
         let limits = Limits::of(self.analysis, self.solver);
         let (failure, loss, scores, limit) = self.failure(&values, limits)?;
-        // Data of unstated size may be raw pixels, which bear more shrinking.
+        // Data with an unknown range may be raw pixels, which can shrink further. Report only if that case fails too.
         if failure == Failure::Dies {
             let (with_pixels, ..) = self.failure(&self.values(changes, PIXEL_SPREAD), limits)?;
             if with_pixels != failure {
@@ -148,7 +148,7 @@ impl Start<'_, '_> {
         })
     }
 
-    /// Whether the net is well within what any solver bears, once it is changed so.
+    /// Returns true if `changes` bring the values well inside the range that any solver can train.
     pub(super) fn is_cured_by(&self, changes: &Changes) -> bool {
         const COMFORTABLE: Limits = Limits {
             least_signal: 0.02,
@@ -168,7 +168,7 @@ impl Start<'_, '_> {
         .run()
     }
 
-    /// What the first update changes.
+    /// Returns the effect of the first update: zero weights that get a gradient are treated as `xavier` weights.
     pub(super) fn first_step(&self) -> Changes {
         let analysis = self.analysis;
         let recovering = analysis
@@ -181,7 +181,7 @@ impl Start<'_, '_> {
         }
     }
 
-    /// Each loss that trains something, with the bottom that it trains.
+    /// Returns each active loss, with the bottom to which it sends a gradient.
     fn scores(&self) -> impl Iterator<Item = (NodeId, VersionId)> {
         let analysis = self.analysis;
         let losses = analysis.layers().filter(|&(id, layer)| {
@@ -197,7 +197,7 @@ impl Start<'_, '_> {
         })
     }
 
-    /// One loss that explodes spoils the net, and one that is alive can train it.
+    /// Returns a failure if the scores of any loss explode, or if the signal vanishes at every loss.
     fn failure(
         &self,
         values: &[Option<Moments>],
@@ -228,7 +228,7 @@ impl Start<'_, '_> {
     }
 }
 
-/// Weights of 0 get a gradient if no activation stands between them and the loss, and so do not stay 0.
+/// Returns true if a layer's weights start at 0 but still get a gradient, because no activation directly follows them.
 pub fn recovers_from_zero(analysis: &Analysis, id: NodeId) -> bool {
     let is_linear = |reader: NodeId| {
         let plan = &analysis.plans[reader];

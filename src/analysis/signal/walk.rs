@@ -1,4 +1,4 @@
-//! Carries the size of the values through a net, layer by layer.
+//! Propagates the value statistics through a net, layer by layer.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,42 +11,42 @@ use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::effect::{Curve, Effect};
 use crate::caffe::model::Layer;
 
-/// Caffe's for a PReLU without a filler.
+/// Caffe's default slope for a PReLU without a filler.
 const USUAL_SLOPE: f64 = 0.25;
-/// The positions of a global pooling whose input has no known size.
+/// The assumed number of positions in a global pooling whose input size is unknown.
 const USUAL_POSITIONS: f64 = 49.0;
 
-/// Edits to a net, whose outcome is worked out before they are offered.
+/// Possible edits to a net. Their effect is simulated before they are suggested.
 #[derive(Clone, Default)]
 pub struct Changes {
     pub fillers: FxHashMap<NodeId, Filler>,
     pub zeroed_biases: FxHashSet<NodeId>,
     /// Data layers that get `UNIT_SCALE`.
     pub rescaled: FxHashSet<NodeId>,
-    /// Layers that go by the batch instead of stored statistics.
+    /// The layers that switch from stored statistics to batch statistics.
     pub batch_statistics: FxHashSet<NodeId>,
-    /// Sigmoids that become rectifiers.
+    /// The Sigmoid layers that become ReLU layers.
     pub rectified: FxHashSet<NodeId>,
 }
 
 pub(super) struct Walk<'w, 'a> {
     pub analysis: &'w Analysis<'a>,
-    /// Whether trained weights replace what the layer's fillers draw.
+    /// Returns true if a layer loads trained weights instead of using its fillers.
     pub is_loaded: &'w dyn Fn(&Layer) -> bool,
-    /// The spread of data whose size the net does not state, and of what trained layers put out.
+    /// The standard deviation to assume for data of unknown range, and for the outputs of trained layers.
     pub unstated: f64,
     pub changes: &'w Changes,
 }
 
 impl Walk<'_, '_> {
-    /// For each version.
+    /// Returns the statistics of each blob version, or `None` where they are unknown.
     pub fn run(&self) -> Vec<Option<Moments>> {
         let graph = &self.analysis.graph;
         let mut values = vec![None; graph.versions.len()];
         for id in graph.node_ids() {
             let node = graph.node(id);
             let tops = match self.analysis.plans[id].effect {
-                // Labels and masks follow.
+                // Only the first top holds values. The other tops are labels or masks.
                 Effect::Pixels | Effect::Unstated | Effect::Pools { .. } => 1,
                 Effect::Standardises { .. } => 1,
                 _ => node.tops.len(),
@@ -61,7 +61,7 @@ impl Walk<'_, '_> {
     fn top(&self, id: NodeId, slot: usize, values: &[Option<Moments>]) -> Option<Moments> {
         let plan = &self.analysis.plans[id];
         let node = self.analysis.graph.node(id);
-        // A layer with as many bottoms as tops treats each pair by itself.
+        // A layer with as many bottoms as tops processes each pair separately.
         let bottom = node.bottoms.get(slot).or(node.bottoms.first());
         let input = bottom.and_then(|&bottom| values[bottom]);
         let Some(layer) = node.layer else {
@@ -152,7 +152,8 @@ impl Walk<'_, '_> {
         })
     }
 
-    /// Counts only the blobs that a filler sets. One that the layer lacks is the constant `usual`.
+    /// Returns the initial values of the `index`-th blob that has a filler. If there is no such blob, it returns the
+    /// constant `usual`.
     fn drawn(&self, id: NodeId, index: usize, usual: f64) -> Option<Draw> {
         let weights = self.analysis.plans[id].weights.iter();
         match weights.filter(|weight| weight.filler.is_some()).nth(index) {

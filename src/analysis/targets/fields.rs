@@ -1,4 +1,4 @@
-//! The fields that an importer's own schema lacks.
+//! Finds the fields that an importer's schema does not have.
 
 use std::sync::LazyLock;
 
@@ -19,7 +19,7 @@ const FAILS_ON_STEP: &str =
     "The importer treats every field of the block as set, and fails on \"!params.has(\"step\")\".";
 const FAILS_ON_TEXT: &str = "The importer skips unknown numeric fields, but fails on a string field in extractCustomParams.";
 
-/// Each target, block and field of `importers.txt`.
+/// Every [target, block, field] entry in `importers.txt`.
 static ADDED: LazyLock<FxHashSet<[&str; 3]>> = LazyLock::new(|| {
     let mut added = FxHashSet::default();
     let mut target = "";
@@ -37,9 +37,11 @@ static ADDED: LazyLock<FxHashSet<[&str; 3]>> = LazyLock::new(|| {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unlisted {
     Refused,
-    /// Its blocks for forks' layers are not listed, so any block passes in such a layer.
+    /// The importer refuses the field, but any settings block is accepted in a fork's layer, because those blocks are
+    /// not listed.
     RefusedInStockLayers,
-    /// Except for a text, and in a block with a kernel or with priors.
+    /// The importer skips the field. It still fails on a string field, or on a field in a convolution, pooling or
+    /// PriorBox block.
     Skipped,
 }
 

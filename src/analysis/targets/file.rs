@@ -1,4 +1,4 @@
-//! What holds of a file as a whole. No importer leaves a layer out for its rules, so this looks at them all.
+//! Checks that apply to the whole file. Importers ignore `include` and `exclude`, so these checks cover every layer.
 
 use rustc_hash::FxHashSet;
 
@@ -119,7 +119,7 @@ fn unknown_type(importer: &Importer, layer: &Layer) -> Finding {
         .once_for(format!("{} {}", importer.title, layer.kind.value))
 }
 
-/// A layer that Caffe does not run in TEST.
+/// Reports a layer that Caffe leaves out in TEST but that the importer would include.
 fn left_out(importer: &Importer, layer: &Layer, has_twin: bool) -> Option<(Outcome, Finding)> {
     if LayerType::of(layer).is_some_and(|known| known.operation == Operation::Dropout) {
         return None;

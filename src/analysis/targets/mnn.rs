@@ -1,4 +1,4 @@
-//! MNN's converter.
+//! What MNN's converter does with the standard layers.
 
 use super::fields::Unlisted;
 use super::shared::{self, REWRITE};
@@ -266,7 +266,7 @@ fn reshape(v: &mut View) {
 fn crop(v: &mut View) {
     let block = v.settings("crop_param");
     if !block.has("offset") {
-        // The Crop of HED and the first fully convolutional nets has no settings, and works its offset out.
+        // In HED and the first fully convolutional nets, Crop has no settings and computes its own offset.
         let has_settings = block.exists() || v.layer.fork().is_sure_of(Claim::Schema);
         let fix = v.explicit("crop_param", "offset", "0");
         let advice = if has_settings && fix.is_some() {

@@ -75,7 +75,7 @@ fn interp(v: &mut View) {
     else {
         return;
     };
-    // The converter adds the inverse of the zoom to that of the shrinking.
+    // The converter's scale factor is 1 / shrink_factor + 1 / zoom_factor.
     let inverse = |field| block.int(field).map(|factor| 1.0 / factor.value as f64);
     let factor = inverse("shrink_factor").unwrap_or(1.0) + inverse("zoom_factor").unwrap_or(0.0);
     let agrees = [(2, "height"), (3, "width")]
@@ -157,7 +157,7 @@ fn detection_output(v: &mut View) {
     if !block.flag_or_default("share_location") {
         v.refuses_field(block, "share_location", DECODE);
     }
-    // A higher limit seldom changes which boxes are kept.
+    // Report only a `top_k` below `keep_top_k`. A higher limit rarely changes which boxes are kept.
     let nms = block.block("nms_param");
     if nms
         .int("top_k")

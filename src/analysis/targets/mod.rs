@@ -1,4 +1,5 @@
-//! What a converter or runtime will do with a net. An importer goes by a type's name, so these files do too.
+//! Predicts what a converter or runtime does with a net. Importers identify a layer by its type name, so this module
+//! does too.
 
 mod fields;
 mod file;
@@ -30,7 +31,7 @@ pub enum Target {
     Mnn,
     OpenVino,
     TensorRt,
-    /// `caffelint export`.
+    /// caffelint's own ONNX export.
     Onnx,
 }
 
@@ -66,18 +67,18 @@ pub type Verdicts = Vec<(Outcome, Finding)>;
 
 struct Importer {
     target: Target,
-    /// With the version that is described.
+    /// The importer's name, with the version that the checks describe.
     title: &'static str,
-    /// Separated by spaces.
+    /// The supported layer types, separated by spaces.
     types: &'static str,
     has_any_case: bool,
-    /// The Python classes that it has a layer for.
+    /// The Python layer classes that the importer supports.
     classes: &'static [&'static str],
-    /// The fields of BVLC Caffe that it lacks. Those that it adds are in `grammar/importers.txt`.
+    /// The BVLC Caffe fields that the importer does not have. Its extra fields are in `grammar/importers.txt`.
     lacks: &'static [&'static str],
     unlisted_fields: fields::Unlisted,
     v1_layers: Option<Outcome>,
-    /// For two layers of one name or one top, each for its own phase.
+    /// What happens if two layers for different phases have the same name or top. `None` means that it is harmless.
     twins: Option<Outcome>,
     check: fn(&mut View),
 }
@@ -97,7 +98,7 @@ impl Importer {
 }
 
 impl Target {
-    /// `None` for our own export, which is asked and needs no description.
+    /// Returns the importer's description, or `None` for our own ONNX export, whose checks run directly.
     fn importer(self) -> Option<&'static Importer> {
         match self {
             Self::OpenCv => Some(&opencv::IMPORTER),
@@ -109,7 +110,7 @@ impl Target {
         }
     }
 
-    /// With the version that the checks describe.
+    /// Returns the target's name, with the version that the checks describe.
     pub fn title(self) -> &'static str {
         self.importer()
             .map_or("the ONNX export", |importer| importer.title)
@@ -125,7 +126,7 @@ impl Target {
         }
     }
 
-    /// Whether it has the layer's type and all of its fields.
+    /// Returns true if the target supports the layer's type and all of its fields.
     pub fn knows(self, layer: &Layer) -> bool {
         match self.importer() {
             Some(importer) => {
@@ -136,7 +137,7 @@ impl Target {
         }
     }
 
-    /// `net` is in the TEST phase.
+    /// Returns what the target refuses or computes differently. `net` must be in the TEST phase.
     pub fn check(self, net: &Analysis) -> Verdicts {
         let Some(importer) = self.importer() else {
             let refusals = onnx::refusals(net).into_iter();

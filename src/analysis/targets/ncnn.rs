@@ -1,4 +1,5 @@
-//! `caffe2ncnn`. It writes out any type, so most refusals come when ncnn loads the result. Its blobs have no batch axis.
+//! What `caffe2ncnn` does with the standard layers. It converts any type, so most failures happen when ncnn loads the
+//! result. ncnn's blobs have no batch axis.
 
 use super::fields::Unlisted;
 use super::shared::{self, REWRITE};
@@ -141,7 +142,7 @@ fn input_layer(v: &View) -> Option<Fix> {
         .collect();
     edits.push(Edit::new(place, text));
     edits.sort();
-    // An older fork has no Input layer, and a comment inside the old fields goes with them.
+    // The fix is unsafe: older forks have no Input layer, and comments inside the old fields are lost.
     Some(Fix::new("Declare it in an Input layer", edits))
 }
 
@@ -218,7 +219,8 @@ fn inner_product(v: &mut View) {
     shared::transposed(v);
 }
 
-/// The converter subtracts 1 for the batch, from a negative axis too.
+/// Checks a layer's `axis`. The converter subtracts 1 because ncnn has no batch axis, and wrongly does so for a
+/// negative axis too.
 fn axis(v: &mut View, holder: &str) {
     let block = v.settings(holder);
     let span = block.place_of("axis");

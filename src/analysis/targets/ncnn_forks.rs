@@ -64,7 +64,7 @@ pub fn check(v: &mut View) {
     }
 }
 
-/// Whether a ProposalLayer's `param_str`, which is YAML, gives other scales or ratios than Faster R-CNN's.
+/// Returns true if a ProposalLayer's `param_str` (YAML) has scales or ratios other than Faster R-CNN's defaults.
 fn has_own_anchors(v: &View) -> bool {
     let settings = v.settings("python_param").text_or_default("param_str");
     [("scales", [8.0, 16.0, 32.0]), ("ratios", [0.5, 1.0, 2.0])]
@@ -163,7 +163,7 @@ fn prior_box(v: &mut View) {
     }
 }
 
-/// Only the class count, the thresholds and the two limits are converted.
+/// Checks a DetectionOutput. ncnn converts only the class count, the thresholds, `top_k` and `keep_top_k`.
 fn detection_output(v: &mut View) {
     let block = v.settings("detection_output_param");
     let nms = block.block("nms_param");

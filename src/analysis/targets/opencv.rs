@@ -1,4 +1,5 @@
-//! OpenCV's `dnn` module. Most of its refusals come at `forward()`, and not on reading.
+//! What OpenCV's `dnn` module does with the standard layers. Most failures happen in `forward()`, not while it reads
+//! the net.
 
 use super::fields::Unlisted;
 use super::shared::{self, REWRITE};
@@ -154,7 +155,7 @@ fn pooling(v: &mut View) {
     shared::empty_window(v);
 }
 
-/// Whether the layer is all that reads a convolution, so that OpenCV merges the two.
+/// Returns true if the layer is the only reader of a convolution, in which case OpenCV fuses the two.
 fn is_fused(v: &View) -> bool {
     let graph = &v.net.graph;
     let top = v

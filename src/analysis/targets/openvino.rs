@@ -1,4 +1,4 @@
-//! OpenVINO's Model Optimizer, in its last release. It refuses on converting.
+//! What the last release of OpenVINO's Model Optimizer does with a net. Its failures happen during conversion.
 
 use super::fields::Unlisted;
 use super::shared::{self, REWRITE};

@@ -15,10 +15,10 @@ const WINDOW_LISTS: [(&str, &str); 4] = [
     ("stride", "stride"),
     ("dilation", ""),
 ];
-/// Below this, it hardly matters where `eps` is added.
+/// Below this value, it makes almost no difference where `eps` is added.
 const SMALL_EPS: f32 = 1e-4;
 
-/// Those of every importer.
+/// Runs the checks that apply to every importer.
 pub fn check(v: &mut View) {
     if v.kind() == "Concat" {
         old_axis(v, "concat_param", "concat_dim");
@@ -40,7 +40,7 @@ pub fn old_axis(v: &mut View, holder: &str, field: &str) {
     let block = v.settings(holder);
     if block.int(field).is_some_and(|given| given.value != 1) {
         let start = block.place_of(field).start();
-        // A Caffe as old as the V1 format has no axis.
+        // The fix may be unsafe for a V1 net, because a Caffe of that age has no `axis` field.
         let has_axis = v.layer.format != Format::V1 || v.layer.fork().is_sure_of(Claim::Schema);
         let name = Span::new(start, start + field.len());
         let fix = Fix::replace(name, "axis", "Write axis").safe_if(has_axis);
@@ -49,7 +49,7 @@ pub fn old_axis(v: &mut View, holder: &str, field: &str) {
     }
 }
 
-/// Where a field's name stands, each time that it is given outside a list.
+/// Returns the span of the name for each occurrence of a field, except occurrences in a list.
 fn names(block: Block, name: &str) -> Vec<Span> {
     let fields = block
         .fields()
@@ -57,7 +57,8 @@ fn names(block: Block, name: &str) -> Vec<Span> {
     fields.map(|(_, field, _)| field.name).collect()
 }
 
-/// The settings of a convolution that are given as two different values, each with the fix that names the axes.
+/// Returns the convolution fields that have different values for height and width. Each comes with a fix that uses the
+/// `_h` and `_w` fields, if one is possible.
 pub fn uneven_lists(v: &View) -> Vec<(&'static str, Option<Fix>)> {
     let block = v.settings("convolution_param");
     let mut found = Vec::new();
@@ -117,7 +118,7 @@ pub fn lone_pad(v: &mut View) {
     }
 }
 
-/// Whether a convolution has other than two spatial axes after the channels.
+/// Returns true unless the convolution has the usual N×C×H×W layout.
 pub fn is_not_2d(v: &View) -> bool {
     v.input().rank().is_some_and(|rank| rank != 4) || has_other_channel_axis(v)
 }
@@ -231,7 +232,7 @@ pub fn transposed(v: &mut View) {
     }
 }
 
-/// Of Exp and Log.
+/// Reports a non-default `base`, `scale` or `shift` in an Exp or Log layer.
 pub fn function_settings(v: &mut View, holder: &str) {
     let block = v.settings(holder);
     for (field, default) in [("base", -1.0), ("scale", 1.0), ("shift", 0.0)] {
@@ -257,7 +258,7 @@ pub fn mvn_eps(v: &mut View) {
     }
 }
 
-/// The field by which a Scale with weights of its own departs from one factor for each channel.
+/// Returns the field that makes a Scale's weights something other than one factor for each channel, if there is one.
 pub fn odd_scale(v: &View) -> Option<&'static str> {
     let block = v.settings("scale_param");
     if v.bottoms() > 1 {
@@ -290,7 +291,7 @@ pub fn has_bias_and_two_bottoms(v: &View) -> bool {
     v.bottoms() > 1 && v.settings("scale_param").flag_or_default("bias_term")
 }
 
-/// The field by which a Reshape leaves some axes alone.
+/// Returns the field (`axis` or `num_axes`) that limits a Reshape to some of the axes, if there is one.
 pub fn partial_reshape(v: &View) -> Option<&'static str> {
     let block = v.settings("reshape_param");
     [("axis", 0), ("num_axes", -1)]
@@ -299,7 +300,7 @@ pub fn partial_reshape(v: &View) -> Option<&'static str> {
         .map(|(field, _)| field)
 }
 
-/// As `partial_reshape`, for an importer that takes a negative axis that names the first.
+/// Like `partial_reshape`, but accepts a negative `axis` that refers to the first axis.
 pub fn truly_partial_reshape(v: &View) -> Option<&'static str> {
     let block = v.settings("reshape_param");
     // Reshape counts a negative axis from one past the last.
@@ -335,7 +336,8 @@ pub fn one_input_each(v: &mut View) {
     }
 }
 
-/// The fix that writes out an even Slice's points. They hold only for this size of input.
+/// Returns a fix that adds the `slice_point` values of an equal split. It is unsafe, because they are right only for
+/// this input size.
 pub fn slice_points(v: &View) -> Option<Fix> {
     let block = v.settings("slice_param");
     let axis = block

@@ -7,7 +7,7 @@ use crate::base::source::Span;
 pub const DECODE: &str = "Decode the boxes in your own code.";
 pub const GIVE_SIZE: &str = "Set height and width in interp_param instead.";
 
-/// Says what no importer does with an Interp, and whether the layer is refused.
+/// Reports the Interp features that no importer supports. Returns true if the layer is refused.
 pub fn refuses_interp(v: &mut View) -> bool {
     if let Some(model) = v.layer.bottoms.get(1) {
         v.refuses(model.span, "takes its size from a second bottom", GIVE_SIZE);
@@ -37,7 +37,7 @@ pub fn has_short_order(v: &View) -> bool {
     v.input().rank().is_some_and(|rank| given < rank)
 }
 
-/// The fix that adds the axes which Caffe puts last by itself.
+/// Returns a fix that lists the omitted axes, which Caffe appends in their original order.
 pub fn whole_order(v: &View) -> Option<Fix> {
     let block = v.settings("permute_param");
     let (_, last, _) = block.fields().last()?;
@@ -52,12 +52,13 @@ pub fn whole_order(v: &View) -> Option<Fix> {
     Some(fix.safe_if(v.net.plans[v.id].is_sound))
 }
 
-/// Whether the file has a DetectionOutput's settings, with SSD's meanings.
+/// Returns true if the layer is a DetectionOutput with SSD's settings.
 pub fn is_ssd_output(v: &View) -> bool {
     v.settings("detection_output_param").exists() && v.net.plans[v.id].is_known
 }
 
-/// No importer runs without a limit on the boxes, and none adapts its threshold.
+/// Checks `keep_top_k` and `eta`. Every importer needs a limit on the boxes, and none supports an adaptive NMS
+/// threshold.
 pub fn box_limits(v: &mut View) {
     let block = v.settings("detection_output_param");
     if block.int_or_default("keep_top_k") < 0 {
@@ -73,7 +74,7 @@ pub fn box_limits(v: &mut View) {
     }
 }
 
-/// For an importer that decodes boxes only as the published SSD nets do.
+/// Reports box settings other than those of the published SSD nets, for an importer that supports only those.
 pub fn fixed_box_coding(v: &mut View) {
     let block = v.settings("detection_output_param");
     if block.choice_or_default("code_type") != "CENTER_SIZE" {
@@ -96,7 +97,7 @@ pub fn fixed_box_coding(v: &mut View) {
     }
 }
 
-/// Whether a PriorBox leaves its variance at SSD's 0.1.
+/// Returns true if a PriorBox omits `variance`, which defaults to 0.1 in SSD.
 pub fn lacks_variance(v: &View) -> bool {
     let block = v.settings("prior_box_param");
     block.exists() && !block.has("variance")

@@ -1,4 +1,5 @@
-//! TensorRT's Caffe parser with its standard plug-ins and an implicit batch. None of this was run.
+//! What TensorRT's Caffe parser does with a net, with the standard plug-ins and an implicit batch. These checks were
+//! not tested against a real TensorRT.
 
 use super::fields::Unlisted;
 use super::shared::{self, REWRITE};

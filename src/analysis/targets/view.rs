@@ -1,4 +1,4 @@
-//! One layer as an importer meets it, and the ways to say what comes of that.
+//! One layer as an importer sees it, with helpers that report what the importer does.
 
 use super::{Importer, Outcome, Verdicts};
 use crate::analysis::shapes::Analysis;
@@ -46,7 +46,7 @@ impl<'a> View<'_, 'a> {
         &self.net.plans[self.id].facts.windows
     }
 
-    /// Whether the test holds for the window and the input's size on some axis.
+    /// Returns true if `test` holds for the window and the input size on any spatial axis.
     pub fn on_some_axis(&self, test: impl Fn(Window, Dim) -> bool) -> bool {
         let input = self.input();
         self.windows()
@@ -55,7 +55,8 @@ impl<'a> View<'_, 'a> {
             .any(|(axis, window)| test(*window, input.dim(axis + 2)))
     }
 
-    /// Counted from the front. `None` if it is negative and the input's axes are not known.
+    /// Returns the axis as a non-negative index. Returns `None` if it is negative and the input's number of axes is
+    /// unknown.
     pub fn axis(&self, block: Block, field: &str) -> Option<i64> {
         match block.int_or_default(field) {
             axis @ 0.. => Some(axis),
@@ -77,20 +78,20 @@ impl<'a> View<'_, 'a> {
             .unwrap_or_default()
     }
 
-    /// `what` reads after "has" or the like, and ends before "which".
+    /// Reports that the importer refuses the layer. `what` follows the layer's title, as in "has two bottoms".
     pub fn refuses(&mut self, span: Span, what: &str, advice: &str) -> &mut Finding {
         let predicate = format!("{what}, so {} refuses the net", self.importer.title);
         self.say(Outcome::Refuses, span, &predicate, advice)
     }
 
-    /// `how` goes on from the importer's name.
+    /// Reports that the importer computes a different result. The message is "LAYER `what`, but IMPORTER `how`".
     pub fn differs(&mut self, span: Span, what: &str, how: &str, advice: &str) -> &mut Finding {
         let predicate = format!("{what}, but {} {how}", self.importer.title);
         let advice = format!("{advice} Otherwise the results silently differ from Caffe's.");
         self.say(Outcome::Differs, span, &predicate, &advice)
     }
 
-    /// For a field that the file sets, and the importer never reads.
+    /// Reports a field that the file sets but the importer ignores.
     pub fn ignores(&mut self, block: Block, field: &str, advice: &str) -> &mut Finding {
         self.differs(
             block.place_of(field),
@@ -108,7 +109,7 @@ impl<'a> View<'_, 'a> {
         )
     }
 
-    /// For a field that the file leaves at its default of `value`, and the importer must be told.
+    /// Reports an omitted field that the importer requires. `value` is the field's default in Caffe.
     pub fn needs(&mut self, holder: &str, field: &str, value: &str) {
         let fix = self.explicit(holder, field, value);
         let what = format!("omits {field}");
@@ -120,7 +121,8 @@ impl<'a> View<'_, 'a> {
         .fix = fix;
     }
 
-    /// The fix that writes out a default. Beside a fork's own settings, that may not be the default.
+    /// Returns a fix that writes a default value explicitly. It is unsafe if the layer has unknown fields, because the
+    /// fork may have another default.
     pub fn explicit(&self, holder: &str, field: &str, value: &str) -> Option<Fix> {
         let block = self.settings(holder);
         let is_understood = !self.layer.is_opaque && self.layer.block.unknown_fields().is_empty();
@@ -134,7 +136,7 @@ impl<'a> View<'_, 'a> {
         })
     }
 
-    /// The fix that counts a negative axis from the front.
+    /// Returns a fix that replaces a negative axis with the equivalent non-negative axis.
     pub fn positive_axis(&self, block: Block) -> Option<Fix> {
         let axis = self.axis(block, "axis").filter(|axis| *axis >= 0)?;
         let given = block.int("axis").filter(|given| given.value < 0)?;

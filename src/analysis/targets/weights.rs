@@ -1,11 +1,11 @@
-//! What a Caffe or a converter needs of a weights file, beyond the right names and shapes.
+//! What a Caffe or a converter requires of a weights file, besides the right names and shapes.
 
 use super::Target;
 use crate::artifacts::weights::{ForeignValues, StoredBlock};
 use crate::caffe::forks::Fork;
 use crate::text::schema::{FieldKind, FieldType};
 
-/// A block of settings with required fields. A reader refuses the whole file if such a block lacks one.
+/// A settings block with required fields. A reader refuses the whole file if one of these fields is missing.
 struct StrictBlock {
     number: u32,
     name: &'static str,
@@ -16,7 +16,7 @@ struct StrictBlock {
 pub struct WeightsReader {
     pub title: &'static str,
     reads_raw_data: bool,
-    /// Its blobs have fields that BVLC Caffe's lack, so it may well read values from those.
+    /// True if the reader's BlobProto has extra fields, from which it may be able to read values.
     has_own_blob_fields: bool,
     strict_blocks: Vec<StrictBlock>,
 }
@@ -83,7 +83,8 @@ impl WeightsReader {
         }
     }
 
-    /// The name that it gives to this block's number, if it then misses a required field.
+    /// Returns the reader's name for a stored block's field number, if the reader would parse the block as that type
+    /// and miss a required field.
     pub fn misreads(&self, stored: StoredBlock) -> Option<&'static str> {
         let own = self
             .strict_blocks

@@ -1,4 +1,4 @@
-//! Layers that combine blobs, or reduce one.
+//! Layers that combine several blobs or reduce one blob.
 
 use super::{Blob, Size, Step, Value};
 use crate::analysis::onnx::size::ONE;
@@ -10,14 +10,14 @@ fn padded<'g>(blob: &Blob<'g>, rank: usize) -> Value<'g> {
 }
 
 impl<'g> Step<'_, 'g, '_> {
-    /// Combines all bottoms, each times its factor if there are any.
+    /// Combines all bottoms with `operator`. Each bottom is first multiplied by its entry in `factors`, if it has one.
     pub(super) fn fold(&self, operator: &'static str, factors: &[f32]) -> Value<'g> {
         let term =
             |slot: usize| self.bottoms[slot].value * factors.get(slot).copied().unwrap_or(1.0);
         (1..self.bottoms.len()).fold(term(0), |result, slot| result.combine(operator, term(slot)))
     }
 
-    /// The factors of a Scale or the addends of a Bias.
+    /// Returns the factors of a Scale or the offsets of a Bias, from the second bottom or from the weights.
     pub(super) fn operand(&self, axis: usize) -> Value<'g> {
         match self.bottoms.get(1) {
             Some(given) => padded(given, self.input().rank() - axis),
@@ -67,7 +67,8 @@ impl<'g> Step<'_, 'g, '_> {
     }
 }
 
-/// The positions and the values of the `count` largest. Of equal values Caffe takes the last, and TopK the first.
+/// Returns the positions and values of the `count` largest elements. On a tie, Caffe picks the last and ONNX's TopK the
+/// first, so the input is reversed.
 fn best<'g>(x: Value<'g>, axis: usize, length: Size<'g>, count: i64) -> [Value<'g>; 2] {
     let graph = x.graph;
     if count == 1 {

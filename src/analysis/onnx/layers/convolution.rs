@@ -4,7 +4,7 @@ use super::{Blob, Step, Tops, Value};
 use crate::analysis::onnx::size::ONE;
 use crate::caffe::layers::Window;
 
-/// Stands in for the windows of a convolution without spatial axes, which ONNX does not have.
+/// A dummy window for a convolution without spatial axes, which ONNX does not support.
 const POINT: Window = Window {
     kernel: 1,
     stride: 1,
@@ -38,7 +38,7 @@ impl<'g> Step<'_, 'g, '_> {
         self.apply_filters(axis, &filters)
     }
 
-    /// A convolution in which each filter picks one value of one channel's window.
+    /// Translates Im2col as a convolution in which each filter picks one position of one channel's window.
     pub(super) fn im2col(&self, axis: usize) -> Tops<'g> {
         let (Some(channels), Some(outputs)) = (
             self.input().shape.dim(axis).get(),
@@ -101,7 +101,7 @@ impl<'g> Step<'_, 'g, '_> {
             }
             pads.push(window.pad + overhang);
         }
-        // OpenCV 5.0 gets a padded 1×1 convolution wrong.
+        // Pad in a separate node, because OpenCV 5.0 computes a padded 1×1 convolution wrongly.
         let pads_first = !filters.is_transposed
             && windows.iter().all(|window| window.kernel == 1)
             && pads.iter().any(|pad| *pad > 0);
@@ -134,7 +134,8 @@ impl<'g> Step<'_, 'g, '_> {
             .collect())
     }
 
-    /// ONNX takes exactly one axis before the channels, and at least one after them.
+    /// Runs `convolve`, reshaping the blob before and after if needed. ONNX needs exactly one axis before the channels,
+    /// and at least one after them.
     fn on_images(
         &self,
         bottom: &Blob<'g>,

@@ -1,4 +1,4 @@
-//! Crop, at the offsets that the file states or at those where its two bottoms line up.
+//! Translates Crop, with the offsets in the file or with the offsets that align its two bottoms.
 
 use super::{Size, Step, Value};
 use crate::base::finding::Finding;

@@ -1,14 +1,14 @@
-//! Layers that are matrices of weights, recurrent ones included.
+//! Translates InnerProduct, Embed and the recurrent layers.
 
 use super::{Size, Step, Tops, Value};
 use crate::analysis::onnx::size::ONE;
 use crate::caffe::layers::formula::CellKind;
 
-/// Bounds the memory that written-out steps take.
+/// The most graph nodes, to limit the memory that unrolled time steps need.
 const MOST_NODES: i64 = 500_000;
 const NODES_OF_A_STEP: i64 = 25;
 
-/// `rows × matrixᵀ + bias`, as Caffe stores a matrix with one row for each output.
+/// Computes `rows × matrixᵀ + bias`. Caffe stores a matrix with one row for each output.
 fn affine<'g>(rows: Value<'g>, matrix: Value<'g>, bias: Option<Value<'g>>) -> Value<'g> {
     rows.node("Gemm")
         .input(matrix)
@@ -17,7 +17,8 @@ fn affine<'g>(rows: Value<'g>, matrix: Value<'g>, bias: Option<Value<'g>>) -> Va
         .output()
 }
 
-/// The new cell and hidden state. The gates lie along `axis`, in the order input, forget, output and candidate.
+/// Returns the new cell state and hidden state. The gates lie along `axis`, in the order input, forget, output,
+/// candidate.
 fn lstm_cell<'g>(
     gates: Value<'g>,
     axis: i64,
@@ -61,7 +62,8 @@ impl<'g> Step<'_, 'g, '_> {
         lstm_cell(self.bottoms[1].value, 2, self.x(), continues).into()
     }
 
-    /// The steps are written out, since ONNX's own operators cannot start a new sequence midway as the flags do.
+    /// Translates an RNN or LSTM by unrolling its time steps. ONNX's own operators cannot restart a sequence midway, as
+    /// Caffe's continuation flags do.
     pub(super) fn recurrent(
         &self,
         kind: CellKind,
@@ -84,7 +86,7 @@ impl<'g> Step<'_, 'g, '_> {
         if has_static {
             driven = driven + affine(self.bottoms[2].as_matrix(1), self.weight(2), None);
         }
-        // The hidden state, and then an LSTM's cell.
+        // `state[0]` is the hidden state. For an LSTM, `state[1]` is the cell state.
         let mut state = if exposes_state {
             Vec::from_iter(
                 self.bottoms[recurrent..]

@@ -6,14 +6,15 @@ use crate::base::finding::Finding;
 use crate::caffe::layers::formula::{BoxCoding, Detections, Priors};
 
 const CORNERS: Size = Size::Fixed(4);
-/// An image's number, a class, a score and the corners.
+/// The columns of a detection: image index, class, score and four coordinates.
 const COLUMNS: Size = Size::Fixed(7);
-/// The score of a box that is not kept.
+/// The score that marks a discarded box.
 const DROPPED: f32 = f32::MIN;
-/// Bounds the list of labels, which is held in memory.
+/// The most classes to support, because the list of labels is held in memory.
 const MOST_CLASSES: i64 = 1 << 20;
 
-/// The best priors of each class of each image. The values have those three axes, and the boxes a fourth.
+/// The best-scoring boxes for each class of each image. The axes are image, class and candidate. `boxes` has a fourth
+/// axis for the coordinates.
 struct Candidates<'g> {
     sizes: [Size<'g>; 3],
     scores: Value<'g>,
@@ -28,7 +29,7 @@ impl<'g> Step<'_, 'g, '_> {
                 does not round them, so its boxes differ a little.".to_owned());
         }
         let graph = self.graph;
-        // Each list of four has the width and the height twice, as a box has its corners.
+        // Sizes are written as (width, height, width, height), to match a box's four coordinates.
         let twice = |pair: [f32; 2]| graph.floats(&[4], pair.repeat(2));
         let size_of =
             |slot: usize| graph.float_list(&[3, 2, 3, 2].map(|axis| self.bottoms[slot].size(axis)));
@@ -52,7 +53,8 @@ impl<'g> Step<'_, 'g, '_> {
         )
     }
 
-    /// Caffe gives one row for each box. Here the number of rows is fixed, and rows of zeros follow the boxes.
+    /// Translates DetectionOutput. Caffe gives one row for each box, but here the row count is fixed and unused rows
+    /// are zero.
     pub(super) fn detections(&mut self, settings: &Detections) -> Result<Value<'g>, Box<Finding>> {
         let labels = Vec::from_iter(
             (0..settings.classes.min(MOST_CLASSES)).filter(|&label| label != settings.background),
@@ -81,7 +83,7 @@ impl<'g> Step<'_, 'g, '_> {
         let [scores, places] = kept.reshape(&[images, of_image]).largest(1, most);
         let places = places + graph.count_up(images, 2).as_ints() * graph.list(&[of_image]);
         let [scores, places] = [scores, places].map(|list| list.reshape(&[REST]));
-        // Sorting by place gives Caffe's order: by image, then by class, then by falling score.
+        // Sorting by index gives Caffe's order: by image, then by class, then by decreasing score.
         let key = scores
             .is_above(DROPPED)
             .choose(places.as_floats() * -1.0, graph.scalar(DROPPED));
@@ -156,7 +158,7 @@ impl<'g> Step<'_, 'g, '_> {
     }
 }
 
-/// The upper left and the lower right corners of boxes whose last axis is this one.
+/// Splits boxes into their top-left and bottom-right corners. `axis` holds the four coordinates.
 fn corners_of(boxes: Value, axis: usize) -> [Value; 2] {
     [0, 2].map(|start| boxes.part(axis, start, 2))
 }
@@ -193,13 +195,15 @@ fn decode<'g>(
     }
 }
 
-/// The candidates' scores as one list, in which those that Caffe drops are `DROPPED`.
+/// Applies non-maximum suppression. Returns a flat list of the candidates' scores, with `DROPPED` for each suppressed
+/// box.
 fn suppress<'g>(candidates: &Candidates<'g>, settings: &Detections) -> Value<'g> {
     let graph = candidates.scores.graph;
     let [images, classes, each] = candidates.sizes;
     let lists = images * classes;
     let boxes = candidates.boxes.reshape(&[lists, each, CORNERS]);
-    // In Caffe, an empty or inverted box overlaps nothing. Each gets a place of its own, far from the image.
+    // In Caffe, an empty or inverted box overlaps nothing. So move each such box to its own position far from the
+    // image.
     let [low, high] = corners_of(boxes, 2);
     let has_area = (high - low)
         .node("ReduceMin")

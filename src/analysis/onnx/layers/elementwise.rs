@@ -1,4 +1,4 @@
-//! Layers that work on each value by itself.
+//! Translates the element-wise layers.
 
 use super::{Step, Value};
 use crate::caffe::layers::effect::Curve;
@@ -12,7 +12,7 @@ pub fn curve(x: Value, curve: Curve) -> Value {
         Curve::Sigmoid => x.apply("Sigmoid"),
         Curve::Tanh => x.tanh(),
         Curve::Absolute => x.apply("Abs"),
-        // Softplus itself overflows in some runtimes.
+        // Use relu(x) + softplus(-|x|), because a plain Softplus overflows in some runtimes.
         Curve::Softplus => x.apply("Relu") + (x.apply("Abs") * -1.0).apply("Softplus"),
     }
 }
@@ -24,7 +24,7 @@ pub fn relu6(x: Value, slope: f32) -> Value {
     }
 }
 
-/// If the limits are the wrong way round, the lower one wins in Caffe.
+/// Clips `x`. If `min` is above `max`, the result is `min`, as in Caffe.
 pub fn clip(x: Value, min: f32, max: f32) -> Value {
     x.clip(min, max.max(min))
 }

@@ -27,17 +27,17 @@ use crate::caffe::layers::formula::Formula;
 use crate::caffe::layers::plan::Plan;
 use crate::caffe::model::Layer;
 
-/// A layer's tops, or why it is refused.
+/// A layer's translated tops, or the reason why the layer cannot be exported.
 type Tops<'g> = Result<Vec<Value<'g>>, Box<Finding>>;
 
-/// What the layers of one net have in common.
+/// State that is shared while all layers of one net are translated.
 #[derive(Default)]
 pub struct Shared<'g> {
     pub notes: Vec<String>,
-    /// Found when the first Crop needs them.
+    /// The offsets of the Crop layers, computed when the first Crop needs them.
     crop_alignments: Option<FxHashMap<NodeId, [f64; 2]>>,
     known_notes: FxHashSet<String>,
-    /// So that a blob which layers share is stored once.
+    /// A cache of weight tensors, so that a blob that several layers share is stored once.
     weights: FxHashMap<(WeightId, Vec<i64>), Value<'g>>,
 }
 
@@ -49,7 +49,8 @@ impl Shared<'_> {
     }
 }
 
-/// One layer whose set-up has passed. The shapes of its weights are known, and any size of a blob may be free.
+/// The context for translating one layer that was set up without errors. Its weight shapes are known, but blob sizes
+/// may be dynamic.
 pub struct Step<'s, 'g, 'a> {
     pub net: &'s Analysis<'a>,
     pub id: NodeId,
@@ -58,7 +59,7 @@ pub struct Step<'s, 'g, 'a> {
     pub graph: &'g Builder,
     pub shared: &'s RefCell<Shared<'g>>,
     pub bottoms: Vec<Blob<'g>>,
-    /// A layer whose output's size depends on the data corrects these.
+    /// The shapes of the tops. A layer whose output size depends on the data updates them.
     pub tops: Vec<Shape>,
 }
 
@@ -184,7 +185,7 @@ impl<'g> Step<'_, 'g, '_> {
         (index < self.plan.weights.len()).then(|| self.weight(index))
     }
 
-    /// A weight blob in another shape of as many values.
+    /// Returns a weight blob reshaped to `dims`, which must hold the same number of values.
     fn weight_as(&self, index: usize, dims: Vec<i64>) -> Value<'g> {
         let id = self.weight_id(index);
         let weights = &mut self.shared.borrow_mut().weights;
@@ -195,7 +196,8 @@ impl<'g> Step<'_, 'g, '_> {
         *weights.entry((id, dims)).or_insert_with_key(new)
     }
 
-    /// A weight blob whose axes line up with the input's from `axis` on. ONNX lines shapes up at their ends.
+    /// Returns a weight blob that broadcasts over the input, starting at `axis`. It appends axes of size 1, because
+    /// ONNX aligns shapes at their last axis.
     fn weight_from_axis(&self, index: usize, axis: usize) -> Value<'g> {
         let mut dims = self.weight_dims(index);
         if !dims.is_empty() {

@@ -1,4 +1,4 @@
-//! Layers that scale values by statistics.
+//! Translates the normalisation layers.
 
 use super::{Data, Step, Value};
 use crate::analysis::onnx::size::ONE;
@@ -8,7 +8,8 @@ impl<'g> Step<'_, 'g, '_> {
     pub(super) fn batch_norm(&self, eps: f32, uses_batch: bool) -> Value<'g> {
         let x = self.x();
         if uses_batch {
-            // OpenCV 5.0 gets a mean over the batch and the positions wrong if it takes both at once.
+            // Take the mean in two steps. OpenCV 5.0 gives a wrong result if one step covers both the batch and the
+            // positions.
             let positions = 2..self.input().rank();
             let mean = |x: Value<'g>| {
                 if positions.is_empty() {
@@ -45,7 +46,7 @@ impl<'g> Step<'_, 'g, '_> {
             beta,
         } = *settings;
         let (input, x) = (self.input(), self.x());
-        // onnxruntime's LRN takes only positive numbers.
+        // onnxruntime's LRN accepts only positive `alpha` and `beta`.
         if !within_channel && alpha > 0.0 && beta > 0.0 {
             let node = x.node("LRN").int("size", size).float("bias", k);
             return node.float("alpha", alpha).float("beta", beta).output();
@@ -69,7 +70,7 @@ impl<'g> Step<'_, 'g, '_> {
         let x = self.input().reshape(&self.input().sizes(0..4));
         let axes = if across_channels { 1..4 } else { 2..4 };
         let centred = x - x.mean(axes.clone());
-        // Caffe adds eps outside the root.
+        // Caffe adds eps after taking the square root.
         eps.map_or(centred, |eps| {
             centred / ((centred * centred).mean(axes).apply("Sqrt") + eps)
         })

@@ -1,7 +1,7 @@
-//! Pooling over windows and pyramids.
+//! Translates Pooling and SPP.
 //!
-//! Caffe rounds the number of windows up. Here that becomes padding at the end, since OpenCV 5.0 computes
-//! `ceil_mode` wrongly.
+//! Caffe rounds the number of windows up. The export gets that effect with extra padding at the end, because OpenCV 5.0
+//! computes `ceil_mode` wrongly.
 
 use super::{Blob, Step, Tops, Value};
 use crate::analysis::onnx::builder::Draft;
@@ -10,7 +10,7 @@ use crate::base::shape::Dim;
 use crate::caffe::layers::Window;
 use crate::caffe::layers::formula::PoolMethod;
 
-/// The windows on the height and the width, each with the padding that its last window needs.
+/// The pooling windows for height and width, and the end padding that the last window needs on each axis.
 struct Grid {
     windows: [Window; 2],
     end_pads: [i64; 2],
@@ -29,7 +29,7 @@ impl Grid {
             let last_end = (window.pooled(size, rounds_up, is_padded) - 1) * stride + kernel - pad;
             match (last_end - size).get() {
                 Some(needed) => needed.max(pad),
-                // These give Caffe's number of windows at every size.
+                // For a dynamic size, these pads give the same number of windows as Caffe at every size.
                 None if !rounds_up => pad,
                 None if is_padded => (pad + stride - 1).min(kernel - 1),
                 None => stride - 1,
@@ -43,7 +43,7 @@ impl Grid {
         self.windows.map(|window| window.pad)
     }
 
-    /// Whether the last window may lie wholly outside the input. ONNX's pooling does not allow that.
+    /// Returns true if the last window may lie completely outside the input. ONNX's pooling does not allow that.
     fn has_empty_window(&self) -> bool {
         (0..2).any(|axis| self.end_pads[axis] >= self.windows[axis].kernel)
     }
@@ -69,7 +69,8 @@ impl Grid {
         self.node("MaxPool", x, self.pads(), self.end_pads)
     }
 
-    /// Caffe's mean counts the declared padding, but not what the last window covers beyond that.
+    /// Translates average pooling. Caffe's divisor includes the declared padding, but not the part of the last window
+    /// beyond it.
     fn average<'g>(&self, x: Value<'g>) -> Value<'g> {
         let pads = self.pads();
         if self.end_pads == pads {
@@ -107,7 +108,7 @@ impl<'g> Step<'_, 'g, '_> {
         if grid.has_empty_window() {
             return Err(self.empty_window());
         }
-        // ONNX counts positions through the whole blob, and Caffe within each channel.
+        // ONNX's mask indices count through the whole blob, but Caffe's count within each channel.
         let [largest, positions] = grid.max(input.value).pair();
         let plane = self.graph.list(&[input.count(2..4)]);
         Ok(vec![

@@ -8,7 +8,7 @@ impl<'g> Step<'_, 'g, '_> {
         let rank = self.input().rank();
         let scales =
             Vec::from_iter((0..rank).map(|axis| if axis + 2 < rank { 1.0 } else { factor as f32 }));
-        // Measuring from the pixels' centres keeps a rounding error from picking the neighbour.
+        // Use `half_pixel` coordinates, so that a rounding error cannot select the neighbouring pixel.
         (self.x().node("Resize").input(None))
             .input(self.graph.floats(&[rank as i64], scales))
             .text("mode", "nearest")

@@ -9,7 +9,8 @@ use crate::caffe::layers::{Operation, data_source};
 
 const MANY_FAULTS: usize = 100;
 
-/// `class_axis` is the scores' axis that the labels lack. Without one, the loss takes a target for each score.
+/// Returns advice on a mismatch between scores and labels. `class_axis` is the class axis of the scores, or `None` if
+/// the loss takes one target for each score.
 pub(super) fn advice(
     analysis: &Analysis,
     loss: NodeId,
@@ -98,11 +99,11 @@ fn resizing(analysis: &Analysis, loss: NodeId, map: &Shape, label_map: &Shape) -
     if wanted >= 2 * side - 1 && side > 1 {
         return "Enlarge the scores with a Deconvolution, or shrink the labels.".to_owned();
     }
-    // Each search reads the whole path, and in a net with so many faults nobody reads this one.
+    // Skip the search for a pad in a net with very many faults, because each search walks the whole path.
     if analysis.faults.len() > MANY_FAULTS {
         return format!("Correct the pads, or {CROP}.");
     }
-    // The pad with which a layer changes the size only by its stride.
+    // Finds the pad with which a layer would change the size only by its stride.
     let missing_pad = |id: NodeId| {
         let window = analysis.plans[id]
             .facts

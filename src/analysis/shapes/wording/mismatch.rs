@@ -1,9 +1,10 @@
-//! What is said of each shape mismatch.
+//! The message and advice for each kind of shape mismatch.
 
 use crate::base::wording::counted;
 use crate::caffe::layers::mismatch::{Agreement, Content, ShapeMismatch};
 
-/// What follows the layer's title, and the advice. `slot` is the bottom at fault, and `describe` words a bottom.
+/// Returns the text that follows the layer's title, and the advice. `slot` is the mismatched bottom, and `describe`
+/// formats a bottom's name and shape.
 pub(super) fn word(
     mismatch: &ShapeMismatch,
     slot: usize,

@@ -1,4 +1,4 @@
-//! Turns the diagnosis of a set-up's fault into a finding.
+//! Turns a diagnosed set-up fault into a finding.
 
 mod labels;
 mod mismatch;
@@ -66,9 +66,9 @@ pub(super) fn word(analysis: &Analysis, diagnosis: &Diagnosis) -> Fault {
 }
 
 struct Statement {
-    /// What follows the layer's title.
+    /// The part of the message that follows the layer's title.
     predicate: String,
-    /// What Caffe does.
+    /// A sentence that says what Caffe does.
     consequence: String,
     advice: String,
 }
@@ -181,7 +181,7 @@ fn caveat(caveat: &Caveat) -> String {
     }
 }
 
-/// Labels the bottoms with their shapes, and the layers that decided those.
+/// Adds labels that show the bottoms' shapes and the layers that produced those shapes.
 fn with_shapes(mut finding: Finding, analysis: &Analysis, diagnosis: &Diagnosis) -> Finding {
     let graph = &analysis.graph;
     for origin in &diagnosis.origins {
@@ -208,7 +208,7 @@ fn with_shapes(mut finding: Finding, analysis: &Analysis, diagnosis: &Diagnosis)
     finding
 }
 
-/// Points at the heads to change, and at no other place.
+/// Replaces the finding's related labels with labels on the heads to change.
 fn with_heads(mut finding: Finding, wrong: &WrongHeads) -> Finding {
     let each = wrong.values_per_prior;
     finding.related.clear();
