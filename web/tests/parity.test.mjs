@@ -83,6 +83,7 @@ function asPrinted(finding, texts) {
     return { line, column, end_line, end_column };
   };
   const { path, rule, category, severity, message, help, layer, related, fix } = finding;
+  const isInOneFile = fix?.edits.every((edit) => edit.path === path);
   return {
     ...{ file: path, rule, category, severity, message, help, layer, ...place(finding) },
     related: related.map((label) => ({
@@ -90,10 +91,11 @@ function asPrinted(finding, texts) {
       message: label.message,
       ...place(label),
     })),
-    fix: fix && {
-      ...fix,
-      edits: fix.edits.filter((edit) => edit.path === path).map((edit) => ({ text: edit.text, ...place(edit) })),
-    },
+    fix: fix && isInOneFile ? { ...fix, edits: fix.edits.map((edit) => ({ text: edit.text, ...place(edit) })) } : null,
+    multi_file_fix:
+      fix && !isInOneFile
+        ? { ...fix, edits: fix.edits.map((edit) => ({ file: edit.path, text: edit.text, ...place(edit) })) }
+        : null,
   };
 }
 
@@ -111,6 +113,7 @@ async function assertParity(files, { settings, flags }, active = files.find(isPr
   for (const [index, finding] of checked.findings.entries()) {
     const expected = printed.diagnostics[index];
     const { path: file, line, column, rule, severity, message, help } = finding;
+    assert.doesNotMatch(help, /--(gpu|vram|shape|root|proto|dialect|weights|engine|fix)|`caffelint (check|memory|summary)/);
     // The program goes on to name a flag, where the page shows a control.
     if (expected.help.startsWith(help) && /--[a-z]|`caffelint /.test(expected.help.slice(help.length))) expected.help = help;
     assert.deepEqual({ ...expected, file, line, column, rule, severity, message, help }, expected);
