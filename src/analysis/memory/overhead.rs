@@ -112,7 +112,7 @@ impl Job<'_> {
         }
     }
 
-    fn shares_workspace(&self) -> bool {
+    pub fn shares_workspace(&self) -> bool {
         self.mode == Mode::Train && self.nets[0].fork().has(Trait::WorkspaceBudget)
     }
 

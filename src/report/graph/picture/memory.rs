@@ -53,12 +53,15 @@ pub fn total(job: &Job, estimate: &Estimate) -> Value {
 fn rest(job: &Job, estimate: &Estimate) -> [(&'static str, u64); 5] {
     let overhead = estimate.overhead;
     let buffers = |first: usize| sum(estimate.ledger.by_node[first..].iter().flatten().copied());
-    let cudnn = |first: usize| {
-        let plans = job.nets[first..].iter().flat_map(|net| &net.plans);
-        sum(plans.map(|plan| job.cudnn_share(plan)))
+    let test_plans = job.nets[1..].iter().flat_map(|net| &net.plans);
+    let test_cudnn = sum(test_plans.map(|plan| job.cudnn_share(plan)));
+    let shared_workspace = if job.shares_workspace() {
+        overhead.workspaces
+    } else {
+        0
     };
     [
-        ("The test net", sum([buffers(1), cudnn(1)])),
+        ("The test net", sum([buffers(1), test_cudnn])),
         (
             "The CUDA context",
             sum([overhead.context, overhead.cublas_handles]),
@@ -67,10 +70,7 @@ fn rest(job: &Job, estimate: &Estimate) -> [(&'static str, u64); 5] {
             "The largest temporary buffer",
             estimate.buffers().saturating_sub(buffers(0)),
         ),
-        (
-            "cuDNN's shared workspace",
-            sum([overhead.handles, overhead.workspaces]).saturating_sub(cudnn(0)),
-        ),
+        ("cuDNN's shared workspace", shared_workspace),
         ("The allocator's rounding", overhead.rounding),
     ]
 }
