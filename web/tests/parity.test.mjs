@@ -181,7 +181,8 @@ test("weights are read", async () => {
   for (const { path } of stored) {
     const config = { path: "caffelint.toml", content: `weights = "${path}"` };
     const rules = await assertParity([...samples, ...stored, config], PLAIN);
-    assert.ok(rules.some((rule) => rule.startsWith("weights-")));
+    // This file only links to its data, so it is listed as not checked.
+    assert.equal(rules.some((rule) => rule.startsWith("weights-")), !path.endsWith("linked.h5"), path);
   }
 });
 
