@@ -170,7 +170,7 @@ fn bad_input_names_its_cause() {
             .starts_with("the setting \"lots\" is not valid")
     );
     let problem = |flag, value| with(flag, value).unwrap()["problems"][0].to_string();
-    assert!(problem("vram", "auto").contains("no card to ask"));
+    assert!(problem("vram", "auto").contains("cannot query a GPU"));
     let unused = with("shape", "dota=1x3x8x8").unwrap()["shapeProblems"].to_string();
     assert!(unused.contains("Did you mean"));
     assert!(

@@ -37,10 +37,15 @@ fn listing(notes: &[Diagnostic]) -> Finding {
     forks.dedup();
     let known = match forks[..] {
         [] => String::new(),
-        _ => format!(" Some of it is in {}.", forks.join("; ")),
+        _ => format!(
+            " caffelint knows some of these features from {}.",
+            forks.join("; ")
+        ),
     };
     let help = format!(
-        "A Caffe without all of it aborts.{known} caffelint does not check the parts that it does not know. You can describe them with own-layers and own-fields in caffelint.toml."
+        "Use a Caffe that has all of these features, because any other Caffe aborts.{known} \
+         caffelint does not check features that it does not know, unless you describe them with \
+         own-layers and own-fields in caffelint.toml."
     );
     let message = format!("this file needs a fork of Caffe with {needs}");
     let mut finding = Finding::new(notes[0].finding.span, message)

@@ -43,9 +43,9 @@ pub(super) fn suppress(
         {
             let finding = Finding::new(
                 *comment,
-                format!("this comment silences no finding of {}", selector.0),
+                format!("this comment does not silence any {} finding", selector.0),
             )
-            .help("Remove it, or move it to the line that the finding points at.");
+            .help("Remove the comment, or move it to the line that the finding points at.");
             notes.push(Diagnostic {
                 rule,
                 severity: rule.severity,

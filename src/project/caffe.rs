@@ -180,15 +180,15 @@ fn fork_of(
             let mut fork = fork.clone();
             fork.origin = origin;
             fork.reason = if origin == Origin::Proto {
-                format!("the file sits in the tree of {path}")
+                format!("the file is inside the Caffe tree that has {path}")
             } else {
-                format!("the tree of {path} lies beside the file")
+                format!("the Caffe tree that has {path} is beside the file")
             };
             Some(fork)
         }
         OwnSchema::Fragment(fragment) => {
             let mut fork = fragment.added_to(guessed_dialect(source, choice));
-            fork.reason = format!("the file fits that, and {path} is only a fragment");
+            fork.reason = format!("this dialect fits the file best, and {path} is only a fragment");
             Some(fork)
         }
     }

@@ -75,7 +75,7 @@ impl<'a> Project<'a> {
             workers: &OneThread,
             ask_card: |_| {
                 Err(
-                    "--vram auto: there is no card to ask here. Give its size, as in 8GiB"
+                    "--vram auto cannot query a GPU here. Give the memory size, as in 8GiB"
                         .to_owned(),
                 )
             },
@@ -244,7 +244,7 @@ impl<'a> Project<'a> {
         let message = |name: &String| {
             let suggestion = did_you_mean(name, blobs.iter().map(String::as_str));
             format!(
-                "{setting} names {}, which is no blob of a checked net.{suggestion}",
+                "{setting} names {}, but no checked net has a blob with that name.{suggestion}",
                 quoted(name)
             )
         };
@@ -268,12 +268,12 @@ impl<'a> Project<'a> {
         let suggestion = did_you_mean(&name, siblings.iter().map(String::as_str));
         if self.flags.model.root.is_some() {
             self.report_error(format!(
-                "--root names {}, which is no folder.{suggestion}",
+                "--root names {}, which is not a folder.{suggestion}",
                 root.display()
             ));
         } else {
             let message = format!(
-                "root in {} names {}, which is no folder.{suggestion}",
+                "root in {} names {}, which is not a folder.{suggestion}",
                 Config::NAME,
                 root.display()
             );

@@ -126,7 +126,10 @@ fn a_faulty_baseline_is_named_and_never_overwritten() {
         }
         assert_eq!(folder.read("accepted.json"), content);
     }
-    assert_has(&check(&net(INPUT), "").stderr, "--write-baseline makes one");
+    assert_has(
+        &check(&net(INPUT), "").stderr,
+        "Create a baseline with --write-baseline",
+    );
 }
 
 fn with_width(width: usize) -> String {

@@ -125,7 +125,10 @@ fn mistakes_are_refused_with_their_line() {
         ),
         ("vram = '2'", "caffelint.toml:1: give a size with its unit"),
         ("dialect = 'sdd'", "it takes auto, bvlc, ssd, rcnn or tsn"),
-        ("vram =\u{A0}'2GiB'", "the line has U+00A0"),
+        (
+            "vram =\u{A0}'2GiB'",
+            "the line has the non-ASCII character U+00A0",
+        ),
         ("version = 2", "reads version 1"),
         ("[[overrides]]\nvram = '2GiB'", "an override needs files"),
     ];
@@ -254,7 +257,7 @@ fn a_shape_or_root_that_names_nothing_is_mentioned() {
     );
     assert_has(
         &folder.run("--shape dtaa=Nx1x28x28").stderr,
-        "no blob of a checked net. Did you mean \"data\"?",
+        "no checked net has a blob with that name. Did you mean \"data\"?",
     );
     let misspelt = folder.run("--root modles");
     assert_eq!(misspelt.status, 2);

@@ -56,7 +56,7 @@ fn hdf5_files_are_held_to_what_caffe_reads() {
             "error hdf5-data",
             "no dataset \"data\" in \"grouped.h5\"",
         ),
-        (&["words.h5"], "error hdf5-data", "no numbers"),
+        (&["words.h5"], "error hdf5-data", "is not numeric"),
         (&["huge.h5"], "error hdf5-data", "20000×3×224×224"),
         (
             &["plain.h5", "wider.h5"],
@@ -134,7 +134,7 @@ fn a_list_is_split_at_the_last_space_and_not_trimmed() {
 fn a_root_folder_is_joined_as_it_is() {
     for (root_folder, list, advice) in [
         ("images/", "images/a.jpg 0", "already start"),
-        ("images", "a.jpg 0", "End root_folder with a /"),
+        ("images", "a.jpg 0", "Add a / to the end of root_folder"),
     ] {
         let net = LISTED.replace("source:", &format!("root_folder: '{root_folder}' source:"));
         let folder = crate::support::net(net)

@@ -43,13 +43,25 @@ fn drift(folder: &Folder, arguments: &str) -> Vec<String> {
 #[test]
 fn each_slip_is_one_finding() {
     let cases = [
-        ("pad: 1", "pad: 0", "has pad 0, but 1"),
+        ("pad: 1", "pad: 0", "has pad 0 here, but 1"),
         ("name: 'fc'", "name: 'out'", "but \"fc\" in its place"),
-        ("num_output: 5", "num_output: 6", "has num_output 6, but 5"),
-        ("stride: 2", "stride: 2 pool: AVE", "has pool AVE, but MAX"),
-        ("'ReLU'", "'TanH'", "is of type \"ReLU\""),
+        (
+            "num_output: 5",
+            "num_output: 6",
+            "has num_output 6 here, but 5",
+        ),
+        (
+            "stride: 2",
+            "stride: 2 pool: AVE",
+            "has pool AVE here, but MAX",
+        ),
+        ("'ReLU'", "'TanH'", "where it is \"ReLU\""),
         (RELU, "", "comes after ReLU \"relu\""),
-        ("'Dropout'", "'AbsVal'", "\"drop\" is not in"),
+        (
+            "'Dropout'",
+            "'AbsVal'",
+            "\"drop\" is in this net, but not in",
+        ),
     ];
     for (old, new, said) in cases {
         let found = drift(&pair(&[(old, new)]), "");
@@ -94,7 +106,7 @@ fn inputs_edges_and_unknown_settings_drift_too() {
     let cases: [(&[(&str, &str)], &str); 8] = [
         (
             &[("bottom: 'flow'", "bottom: 'rgb'")],
-            "reads input \"rgb\", but input \"flow\"",
+            "reads input \"rgb\" here, but it reads input \"flow\"",
         ),
         (
             &[("top: 'left' top: 'right'", "top: 'right' top: 'left'")],
@@ -102,14 +114,17 @@ fn inputs_edges_and_unknown_settings_drift_too() {
         ),
         (
             &[("value: 1", "value: 2")],
-            "has data_filler.value 2, but 1",
+            "has data_filler.value 2 here, but 1",
         ),
-        (&[("k: 1", "k: 2")], "has foo_param.k 2, but 1"),
+        (&[("k: 1", "k: 2")], "has foo_param.k 2 here, but 1"),
         (
             &[("[0, 1, 4]", "[0, 2, 2]")],
-            "has output shape 2×2, but 1×4",
+            "has output shape 2×2 here, but 1×4",
         ),
-        (&[("[1, 6]", "[1, 7]")], "needs weights of 4×7, but has 4×6"),
+        (
+            &[("[1, 6]", "[1, 7]")],
+            "needs weights of shape 4×7 here, but its weights have shape 4×6",
+        ),
         (
             &[(
                 "inner_product_param",
@@ -145,15 +160,18 @@ fn a_deploy_net_may_turn_to_stored_statistics_but_not_from_them() {
         drift(&pair(&[("type: 'BatchNorm'", &layer)]), "")
     };
     assert_eq!(with("true"), NONE);
-    assert_has(&with("false")[0], "has use_global_stats false, but true");
+    assert_has(
+        &with("false")[0],
+        "has use_global_stats false here, but true",
+    );
 }
 
 #[test]
 fn two_slips_in_one_layer_are_two_findings() {
     let found = drift(&pair(&[("pad: 1", "pad: 2 stride: 2")]), "");
     assert_eq!(found.len(), 2, "{found:?}");
-    assert_has(&found[0], "has pad 2, but 1");
-    assert_has(&found[1], "has stride 2, but 1");
+    assert_has(&found[0], "has pad 2 here, but 1");
+    assert_has(&found[1], "has stride 2 here, but 1");
 }
 
 #[test]
@@ -268,7 +286,7 @@ fn a_solvers_test_net_is_compared_with_its_training_net() {
         .with("test.prototxt", test)
         .with("solver.prototxt", solver);
     let found = folder.diagnostics("solver.prototxt --select test-net-drift");
-    assert_has(text(&found[0]["message"]), "has mean 128, but 0");
+    assert_has(text(&found[0]["message"]), "has mean 128 here, but 0");
     assert_has(text(&found[1]["message"]), "gets no weights");
     assert_eq!(found[1]["related"][0]["file"], "train.prototxt");
 }

@@ -203,7 +203,7 @@ fn no_setting_hides_a_refusal() {
     let twice =
         "layer { name: 'twice' type: 'Concat' bottom: 'data' bottom: 'data' top: 'data2' }\n";
     let folder = model(&[INPUT, CONV, twice, sum]);
-    assert_refused(&folder, "overwrites values");
+    assert_refused(&folder, "overwrites input values");
     folder.write(
         "caffelint.toml",
         "ignore = [\"in-place\", \"target\", \"files\", \"graph\"]",

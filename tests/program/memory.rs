@@ -233,7 +233,7 @@ fn a_decimal_size_makes_no_error_where_the_binary_one_would_do() {
         &format!("solver.prototxt --vram {:.2}GB", buffers / 1.05e9),
     );
     assert_eq!(severity, "warning");
-    assert_has(&said, "A card sold as");
+    assert_has(&said, "If your card is sold as");
 }
 
 #[test]

@@ -110,7 +110,11 @@ fn biases_do_not_hide_a_dead_signal() {
 #[test]
 fn a_gaussian_without_std_explodes() {
     let net = net("", "weight_filler { type: 'gaussian' }", "ReLU");
-    assert_cured(&net, "exploding-signal", &["default std of 1", "no scale"]);
+    assert_cured(
+        &net,
+        "exploding-signal",
+        &["default std of 1", "unscaled pixel values"],
+    );
 }
 
 #[test]
@@ -118,7 +122,7 @@ fn sigmoids_are_replaced_where_no_filler_helps() {
     assert_cured(
         &net(SCALED, SMALL, "Sigmoid"),
         "dead-signal",
-        &["ReLU for Sigmoid"],
+        &["ReLU in place of Sigmoid"],
     );
 }
 

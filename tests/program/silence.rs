@@ -120,7 +120,7 @@ fn lone_carriage_returns_matter_only_where_caffe_reads_lines() {
     let folder = net(LISTED).with("list.txt", "a.jpg 0\rb.jpg 1\r");
     assert_has(
         &messages(&folder, "--select image-list"),
-        "line 1 ends in a lone CR",
+        "line 1 ends in a CR without LF",
     );
     assert_eq!(messages(&folder, "--select image-list --dialect rcnn"), "");
     assert_eq!(

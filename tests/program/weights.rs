@@ -144,5 +144,5 @@ fn a_mismatch_names_its_cause() {
         ))
     };
     assert_has(&dense_help(27), "Set round_mode: FLOOR in \"pool\"");
-    assert_has(&dense_help(75), "a map of 5×5");
+    assert_has(&dense_help(75), "a 5×5 feature map");
 }

@@ -49,7 +49,10 @@ impl Baseline {
         let name = path.display();
         let bytes = files.bytes(path).map_err(|error| {
             let reason = files::reason(&error);
-            format!("cannot read the baseline {name}: {reason}. --write-baseline makes one")
+            format!(
+                "cannot read the baseline {name}: {reason}. Create a baseline with \
+                     --write-baseline"
+            )
         })?;
         let recorded = stored::parse(&bytes)
             .map_err(|reason| format!("cannot read the baseline {name}: {reason}"))?;

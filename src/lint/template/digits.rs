@@ -47,7 +47,7 @@ pub(super) fn excuse(net: &Net, diagnostics: &mut Vec<Diagnostic>) -> Option<Dia
     let first = &gaps.first()?.finding;
     let message = "this is a net for DIGITS, which fills in its data and its number of classes";
     Some(note(Finding::new(first.span, message).help(format!(
-        "Caffe cannot load it as it is: {}. Lint the train_val.prototxt that DIGITS writes.",
+        "Lint the train_val.prototxt that DIGITS writes. Caffe cannot load this file directly: {}.",
         first.message
     ))))
 }

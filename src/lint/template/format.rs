@@ -92,8 +92,13 @@ impl FormatTemplate {
             "this is a template for Python's str.format, with {}",
             counted(self.placeholders.len(), "placeholder")
         );
-        Finding::new(*self.placeholders.first().unwrap_or(&self.first_brace), message).help(
-            "Caffe cannot load it as it is, and what depends on them was not checked. Lint the file that is generated from it.",
+        Finding::new(
+            *self.placeholders.first().unwrap_or(&self.first_brace),
+            message,
+        )
+        .help(
+            "Lint the file that is generated from this template. Caffe cannot load a template, \
+             and caffelint did not check what depends on the placeholders.",
         )
     }
 }

@@ -34,7 +34,8 @@ pub(super) fn excuse(
         names.push(format!("{} more", blobs.len() - MOST_NAMED));
     }
     let message = format!(
-        "this file has no data or input layer, so it is taken for a head that reads {} from another net",
+        "this file has no data or input layer, so caffelint assumes that it is part of another \
+         net, which provides {}",
         listed(names, "and")
     );
     Some(Diagnostic {
@@ -46,7 +47,8 @@ pub(super) fn excuse(
             Severity::Note
         },
         finding: Finding::new(first.finding.span, message).help(
-            "Caffe cannot load it alone, and its shapes were not checked. If it is a whole net, add an Input layer.",
+            "Add an Input layer if this is a whole net. Caffe cannot load the file alone, and \
+             caffelint did not check its shapes.",
         ),
     })
 }

@@ -35,11 +35,11 @@ pub(super) fn excuse_gaps(
         let gaps = take(diagnostics, |found| named::is_gap(source, found));
         gaps.first().map(|first| {
             let message = format!(
-                "this is a template by its name, and has {} for a script to fill",
+                "this file is named like a template, and has {} for a script to fill",
                 counted(gaps.len(), "gap")
             );
             note(Finding::new(first.finding.span, message).help(format!(
-                "Lint the file that is generated from it. The first is: {}.",
+                "Lint the file that is generated from this template. The first gap is: {}.",
                 first.finding.message
             )))
         })

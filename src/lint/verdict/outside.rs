@@ -89,9 +89,13 @@ fn without_text(span: Span, summary: &str, outside: &Source, place: Span) -> Fin
     let path = outside.path.display();
     let line = outside.position(place.start()).line;
     let summary = summary.trim_end_matches('.');
-    Finding::new(span, format!("line {line} of {path} has this fault: {summary}"))
-        .help(format!(
-            "Name {path} on the command line too, to see the details and to allow fixes. It is outside this repository, so caffelint does not quote or change it."
-        ))
-        .detail(format!("{path}:{}", place.start()))
+    Finding::new(
+        span,
+        format!("line {line} of {path} has this fault: {summary}"),
+    )
+    .help(format!(
+        "Pass {path} on the command line too, to see the details and to allow fixes. That \
+             file is outside this repository, so caffelint does not quote or change it."
+    ))
+    .detail(format!("{path}:{}", place.start()))
 }

@@ -42,11 +42,11 @@ impl Reader<'_, '_> {
         if matches!(self.files.kind(&path), Ok(FileKind::File { .. })) {
             let finding = self.data.layer.finding(
                 folder.span,
-                format!("has the file {name} as its source, where a database is a folder"),
+                format!("has the file {name} as its source, but a database must be a folder"),
             );
             return self.data.unreadable.push(finding.help(
-                "Caffe aborts with \"Not a directory\". If it is an LMDB written with subdir=False, \
-                 move it into a folder as data.mdb, and name that folder.",
+                "If this is an LMDB written with subdir=False, move it into a folder as data.mdb, \
+                 and set source to that folder. Caffe aborts with \"Not a directory\".",
             ));
         }
         let read = self.attempt(

@@ -35,7 +35,7 @@ impl Reader<'_, '_> {
                 self.refuse(
                     source.span,
                     predicate,
-                    "The source is a text file that lists the .h5 files, one on each line.",
+                    "Set source to a text file that lists the .h5 files, one on each line.",
                 );
             }
             None => {}
@@ -66,7 +66,7 @@ impl Reader<'_, '_> {
                     "lists {}, which Caffe splits at its spaces",
                     quoted(&self.data.shown(path))
                 ),
-                "Use a path without any.",
+                "Use a path without spaces.",
             );
         }
         if names.len() > MOST_FILES || !text.is_whole {
@@ -127,7 +127,8 @@ impl Reader<'_, '_> {
                 self.refuse(
                     top.span,
                     predicate,
-                    "The first axis counts the samples. MATLAB writes the axes in reverse.",
+                    "Give every dataset the same size on its first axis, which counts the samples \
+                     (MATLAB writes the axes in reverse order).",
                 );
                 return Ok(None);
             }
@@ -162,14 +163,15 @@ impl Reader<'_, '_> {
                 top.span,
                 format!("finds no dataset {place}"),
                 &format!(
-                    "Each top is the name of a dataset at the file's root, which holds {held}."
+                    "Name each top after a dataset in the root of the file, which contains {held}."
                 ),
             );
             return Ok(None);
         };
         if let Some(plugin) = &array.plugin {
             let predicate = format!("reads {place}, which is compressed by the filter {plugin}");
-            let help = "Caffe aborts, unless that filter is installed as an HDF5 plugin. Write it with gzip, or uncompressed.";
+            let help = "Write the dataset with gzip, or without compression. Caffe aborts unless \
+                        this filter is installed as an HDF5 plugin.";
             let finding = self.data.layer.finding(top.span, predicate);
             self.data
                 .unreadable
@@ -179,7 +181,7 @@ impl Reader<'_, '_> {
         if !array.is_numeric {
             self.refuse(
                 top.span,
-                format!("finds no numbers in {place}"),
+                format!("finds data that is not numeric in {place}"),
                 "Store floats or integers, not strings, booleans or records.",
             );
         } else if array.shape.rank() == Some(0) || count.is_below(1) {
@@ -190,14 +192,14 @@ impl Reader<'_, '_> {
             );
         } else if count.get().is_none_or(|count| count > i32::MAX.into()) {
             let predicate = format!(
-                "loads {place} whole, and its {} are over {} values",
+                "loads all of {place} at once, but its shape {} has more than {} values",
                 array.shape,
                 grouped(i32::MAX)
             );
             self.refuse(
                 top.span,
                 predicate,
-                "Split it into smaller files; the batch size does not matter.",
+                "Split the data into smaller files; a smaller batch size does not help.",
             );
         }
         Ok(Some(array.shape))
@@ -213,11 +215,13 @@ impl Reader<'_, '_> {
         for ((top, first), row) in layer.tops.iter().zip(&self.data.rows).zip(&rows) {
             if first.count().differs(row.count()) {
                 let predicate = format!(
-                    "finds rows of {row} for {} in {}, but of {first} in an earlier file",
+                    "finds rows of shape {row} for {} in {}, but rows of shape {first} in an \
+                     earlier file",
                     quoted(&top.value),
                     quoted(name)
                 );
-                let help = "Caffe does not check, and reads the wrong values or crashes. Give the rows of all files one shape.";
+                let help = "Use the same row shape in all files. Caffe does not check the shape, \
+                    so it reads the wrong values or crashes.";
                 self.data.hdf5_faults.push(
                     layer
                         .finding(top.span, predicate)
@@ -232,6 +236,6 @@ impl Reader<'_, '_> {
         let finding = self.data.layer.finding(span, predicate);
         self.data
             .hdf5_faults
-            .push(finding.help(format!("Caffe aborts. {remedy}")));
+            .push(finding.help(format!("{remedy} Otherwise Caffe aborts.")));
     }
 }

@@ -126,32 +126,32 @@ impl Reader<'_, '_> {
     }
 
     pub(super) fn slip(&self, source: &Text, line: usize, slip: Slip) -> Finding {
-        const NO_SUCH_FILE: &str =
-            "Caffe takes all before the last space for the path, finds no such file, and aborts.";
-        const NO_BOM: &str = "Save it as UTF-8 without a BOM.";
+        const NO_SUCH_FILE: &str = "Caffe reads everything before the last space as the path, so it does not find the \
+             file and aborts.";
+        const NO_BOM: &str = "Save the list as UTF-8 without a BOM.";
         const ONE_SPACE: &str = "Put one plain space between the path and the label.";
         let (what, remedy) = match slip {
             Slip::ByteOrderMark => ("starts with a byte order mark", NO_BOM),
             Slip::Utf16 => ("is in UTF-16", NO_BOM),
-            Slip::BlankLine => ("is blank", "Remove it."),
+            Slip::BlankLine => ("is blank", "Remove the blank line."),
             Slip::Tab => ("has a tab before its label", ONE_SPACE),
-            Slip::TrailingSpace => ("ends in a space", "Remove it."),
+            Slip::TrailingSpace => ("ends in a space", "Remove the space."),
             Slip::TwoSpaces => ("has two spaces before its label", ONE_SPACE),
             Slip::CarriageReturn => (
                 "has no label and ends in CRLF",
-                "Add a label, or save it with LF.",
+                "Add a label, or save the list with LF line endings.",
             ),
             Slip::LoneCarriageReturn => (
-                "ends in a lone CR, so it runs on into the next line",
+                "ends in a CR without LF, so Caffe joins it to the next line",
                 "Save the list with LF line endings.",
             ),
             Slip::Csv => ("is CSV", ONE_SPACE),
-            Slip::Header => ("is a header", "Remove it."),
-            Slip::Quotes => ("has its path in quotes", "Remove them."),
+            Slip::Header => ("is a header", "Remove the header line."),
+            Slip::Quotes => ("has its path in quotes", "Remove the quotes."),
             Slip::NoBreakSpace => ("has a no-break or wide space", ONE_SPACE),
             Slip::SeveralLabels => (
                 "has several labels",
-                "ImageData takes one; use HDF5Data for more.",
+                "Keep one label for each image, or use HDF5Data for several labels.",
             ),
             Slip::WordAsLabel => ("has a word as its label", "Number the classes from 0."),
             Slip::FractionAsLabel => (
@@ -161,24 +161,27 @@ impl Reader<'_, '_> {
         };
         let outcome = match slip {
             Slip::WordAsLabel => {
-                "Caffe reads a word as the label 0, and older ones stop reading there."
+                "Caffe reads a word as the label 0, and older versions stop reading the list \
+                 there."
             }
-            Slip::FractionAsLabel => "Caffe cuts a label to a whole number, without a word.",
+            Slip::FractionAsLabel => "Caffe silently drops the fractional part of a label.",
             _ => NO_SUCH_FILE,
         };
         let predicate = format!(
-            "reads {}, whose line {} {what}",
+            "reads {}, in which line {} {what}",
             quoted(&source.value),
             grouped(line)
         );
         let layer = self.data.layer;
         let finding = layer
             .finding(source.span, predicate)
-            .help(format!("{outcome} {remedy}"))
+            .help(format!("{remedy} {outcome}"))
             .detail(format!("{slip:?}"));
         if slip.is_about_labels() && !layer.is_sure_of(Stability::Stable) {
             return finding
-                .help(format!("Your fork may read that. {outcome}"))
+                .help(format!(
+                    "Check that your fork supports such a label. {outcome}"
+                ))
                 .severity(Severity::Note);
         }
         finding
@@ -195,23 +198,23 @@ impl Reader<'_, '_> {
         let is_doubled = name.starts_with(prefix)
             && (prefix.trim_matches(['.', '/']).contains('/') || exists(name));
         let remedy = if is_doubled {
-            "The list's paths already start with root_folder. Remove it."
+            "Remove root_folder, because the paths in the list already start with it."
         } else if exists(&format!("{prefix}/{name}")) {
-            "End root_folder with a /."
+            "Add a / to the end of root_folder."
         } else if exists(name) {
-            "The list's paths are whole without root_folder. Remove it."
+            "Remove root_folder, because the paths in the list are already complete."
         } else {
             return;
         };
         let finding = self.data.layer.finding(
             folder.span,
             format!(
-                "looks for its first image at {}",
+                "looks for its first image at {}, which is the wrong path",
                 quoted(&self.data.shown(&joined))
             ),
         );
         self.data
             .list_faults
-            .push(finding.help(format!("Caffe aborts with \"Could not load\". {remedy}")));
+            .push(finding.help(format!("{remedy} Caffe aborts with \"Could not load\".")));
     }
 }

@@ -275,9 +275,10 @@ impl<'a> Reader<'_, 'a> {
                     quoted(&self.data.shown(name))
                 );
                 let finding = self.data.layer.finding(span, predicate);
-                self.data.unreadable.push(
-                    finding.help("Copy the file or write it again. Caffe cannot use it as it is."),
-                );
+                self.data.unreadable.push(finding.help(
+                    "Copy the file again, or create it again. Caffe cannot use this \
+                        file.",
+                ));
             }
             self.cannot_read(name, span, reason);
         }

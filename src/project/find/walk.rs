@@ -166,7 +166,7 @@ impl<'f, 'p> Walk<'f, 'p> {
                 }
                 Some(_) => {}
                 None => finder.project.report_error(format!(
-                    "trained-by names {}, which is no readable net",
+                    "trained-by names {}, which is not a readable net",
                     finder.shown_path(&training).display()
                 )),
             }

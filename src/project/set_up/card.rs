@@ -52,7 +52,7 @@ impl ChosenCard {
             });
         }
         answer.parse::<Vram>().map_err(
-            |_| "Give a whole name, as in gtx1080ti, or a size with its unit, as in 8GiB.",
+            |_| "Give the card's full name, as in gtx1080ti, or a size with its unit, as in 8GiB.",
         )?;
         Ok(Self {
             gpu: None,

@@ -179,7 +179,7 @@ impl Table {
             return Err((version.span().start, reason));
         }
         if let Some(stray) = self.files.first() {
-            let reason = "files belongs in an [[overrides]] table; include adds files to lint";
+            let reason = "files belongs in an [[overrides]] table. To lint more files, use include";
             return Err((stray.span().start, reason.into()));
         }
         Ok(())
@@ -187,7 +187,8 @@ impl Table {
 
     fn check_as_override(&self) -> Result<(), Refusal> {
         if self.files.is_empty() {
-            let reason = "an override needs files, the globs that it is for";
+            let reason = "an override needs files: a list of globs for the files that it applies \
+                to";
             return Err((self.offset, reason.into()));
         }
         if self.version.is_some()
@@ -247,7 +248,7 @@ fn describe(path: &Path, text: &str, (offset, reason): Refusal) -> String {
     let code = whole_line.split(['#', '"', '\'']).next().unwrap_or("");
     if let Some(pasted) = code.chars().find(|character| !character.is_ascii()) {
         message += &format!(
-            " (the line has U+{:04X}, which is not ASCII, outside quotes)",
+            " (the line has the non-ASCII character U+{:04X} outside quotes)",
             u32::from(pasted)
         );
     }

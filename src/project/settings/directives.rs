@@ -38,7 +38,7 @@ impl Directives {
                 if let Err(reason) = directives.add(document, layers, rules, comment, part.trim()) {
                     directives.mistakes.push(
                         Finding::new(comment, reason)
-                            .help("The comment has no effect until it is corrected."),
+                            .help("Correct the comment. Until then, it has no effect."),
                     );
                 }
             }
@@ -70,7 +70,7 @@ impl Directives {
                     .get(layers.partition_point(|layer| {
                         layer.end() <= line_start(&document.source, comment)
                     }))
-                    .ok_or("ignore-layer stands in no layer, and above none")?,
+                    .ok_or("ignore-layer must be inside a layer or above a layer")?,
                 "ignore-file" => Span::new(0, document.source.bytes.len()),
                 _ => {
                     return Err(format!(

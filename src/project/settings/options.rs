@@ -81,50 +81,53 @@ options! {
     "proto" => proto: Option<PathBuf>, replace,
         flag("FILE", "A fork's own caffe.proto, in place of a built-in schema");
     "phase" => phase: Option<Phase>, replace,
-        flag("PHASE", "The net's phase [default: those that the file is written for]");
+        flag("PHASE", "The net's phase [default: every phase that the file is written for]");
     "stage" => stage: Vec<String>, replace_list,
         flag("NAME", "A stage of the net's state. Repeatable");
     "level" => level: Option<i32>, replace,
         flag("N", "The level of the net's state");
     "shape" => shape: Vec<ShapeHint>, append,
-        flag("BLOB=Nx3x224x224", "The shape of a blob that the file leaves open; N keeps the \
+        flag("BLOB=Nx3x224x224", "The shape of a blob whose size is not in the file; N keeps the \
             layer's batch size. Repeatable");
     "engine" => engine: Option<Engine>, replace,
-        flag("ENGINE", "How Caffe was built [default: memory assumes cuDNN, and what aborts in \
-            only one build is a warning]");
+        flag("ENGINE", "Whether Caffe was built with cuDNN [default: memory estimates assume \
+                        cuDNN, and a fault that aborts only one kind of build is a warning]");
     "vram" => vram: Option<Vram>, replace,
         flag("SIZE", "The GPU's memory, such as 8GiB, or auto to ask nvidia-smi");
     "gpu" => gpu: Option<Card>, replace,
-        flag("NAME", "The card, such as gtx1080ti or a100. It gives the overhead, and the size \
-            unless --vram is given. For an unlisted card, give its name or generation, and --vram");
+        flag("NAME", "The card, such as gtx1080ti or a100. It sets the memory overhead, and also \
+                      the memory size unless you pass --vram. For an unlisted card, pass its name \
+                      or generation, and --vram");
     "cuda" => cuda: Option<Cuda>, replace,
-        flag("VERSION", "The CUDA that Caffe was built with [default: the usual one for the card]");
+        flag("VERSION", "The CUDA version that Caffe was built with [default: the usual version \
+                         for the card]");
     "reserved" => reserved: Option<Bytes>, replace,
         flag("SIZE", "GPU memory that other processes hold, such as 300MiB");
     "mode" => mode: Option<Mode>, replace,
-        flag("MODE", "What the memory is for [default: train for a solver or a net with a loss]");
+        flag("MODE", "Whether to estimate memory for training or inference [default: train for a \
+                      solver or a net with a loss]");
     "batch-size" => batch_size: Option<NonZeroU32>, replace,
         flag("N", "Try another batch size for the training net, or for the only net");
     "target" => target: Vec<Target>, replace_list,
         flag("TARGET", "Also check the net for this converter or runtime. Repeatable");
     "weights" => weights: Option<PathBuf>, replace,
-        flag("FILE", "The .caffemodel or .h5 that will be loaded into the net, or several with commas");
+        flag("FILE", "The .caffemodel or .h5 that will be loaded into the net. Separate several \
+                      files with commas");
     "from-scratch" => from_scratch: Option<bool>, replace,
-        flag("", "No weights will be loaded, so the fillers matter");
+        flag("", "The net is trained without loading weights, so the fillers matter");
     "root" => root: Option<PathBuf>, replace,
-        flag("DIR", "The folder that Caffe is started in, against which paths in the files \
-            resolve");
-    /// The bounds of the rule of this name.
+        flag("DIR", "The folder that Caffe is started in. Paths in the files are relative to it");
+    /// The limits that the confidence-threshold rule uses.
     "confidence-threshold" => confidence_threshold: ThresholdLimits, ThresholdLimits::lay_over;
     /// The training net of a deploy net.
     "trained-by" => trained_by: Option<PathBuf>, replace;
     /// Layer types that your own Caffe has.
     "layer-types" => layer_types: Vec<String>, append;
-    /// What each layer type or Python class of your own is: keeps-shape, loss, or a known type.
+    /// How each of your own layer types or Python classes behaves: keeps-shape, loss, or the name of a known type.
     "own-layers" => own_layers: Vec<OwnLayer>, append;
     /// Fields that your own Caffe has, each with its block, as in convolution_param.quantize.
     "own-fields" => own_fields: Vec<OwnField>, append;
-    /// If given, the only types that the deployment target has.
+    /// The only layer types that the deployment target supports. By default, all types are allowed.
     "allowed-layer-types" => allowed_layer_types: Option<Vec<String>>, replace;
 }
 

@@ -53,7 +53,11 @@ pub fn json_schema(rules: &[RuleId]) -> Value {
     };
 
     let files = json!({"type": "array", "items": String::schema(), "minItems": 1});
-    let mut an_override = table(vec![("files", "The globs that it is for", files)]);
+    let mut an_override = table(vec![(
+        "files",
+        "Globs for the files that these settings apply to",
+        files,
+    )]);
     an_override["required"] = json!(["files"]);
     let mut schema = table(vec![
         (
@@ -63,13 +67,13 @@ pub fn json_schema(rules: &[RuleId]) -> Value {
         ),
         (
             "include",
-            "More files to take from folders, as globs",
+            "Globs for more files to check when caffelint searches a folder",
             globs.clone(),
         ),
         ("exclude", "Files that are never checked, as globs", globs),
         (
             "overrides",
-            "Settings for some files. A later one outranks an earlier",
+            "Settings for some of the files. A later override takes precedence over an earlier one",
             list(an_override),
         ),
     ]);

@@ -155,8 +155,8 @@ impl FromStr for ShapeHint {
             size => match size.parse::<i32>() {
                 Ok(size @ 1..) => Ok(Dim::from(i64::from(size))),
                 _ => Err(format!(
-                    "\"{size}\" is no dimension: give a whole number above 0, or N, as in \
-                     data=Nx3x224x224"
+                    "\"{size}\" is not a valid dimension: give a whole number above 0, or N, as \
+                     in data=Nx3x224x224"
                 )),
             },
         };

@@ -7,9 +7,10 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Warning,
     summary: "Class counts that disagree between SSD's layers, or with the label map.",
-    explanation: "The loss, the Reshape before the softmax, DetectionOutput, DetectionEvaluate \
-                  and the label map each state the number of classes, background included. Where \
-                  the sizes still divide, Caffe runs, and the scores or the mAP are meaningless.",
+    explanation: "An SSD model states its number of classes in five places: the loss, the Reshape \
+                  before the softmax, DetectionOutput, DetectionEvaluate and the label map. Each \
+                  number includes the background. If the numbers differ, Caffe may still run, but \
+                  the scores or the mAP are meaningless.",
     example: Example::new(
         BOXES,
         r#"layer { name: "rows" type: "Reshape" bottom: "conf" top: "rows" reshape_param { shape { dim: [0, -1, 6] } } }
@@ -64,15 +65,19 @@ impl<'a> Reference<'a> {
             self.classes.value
         );
         let finding = layer.finding(given.span, predicate).help(
-            "Caffe may well run this, but the scores or the mAP are then meaningless. Use one \
-             count everywhere, with the background.",
+            "Use the same number of classes everywhere, including the background. With different \
+             numbers Caffe may still run, but the scores or the mAP are meaningless.",
         );
         let document = layer.block.document;
         let other = self.layer.block.document;
         let finding = if document.id == other.id {
-            finding.related(self.classes.span, "the other count")
+            finding.related(self.classes.span, "the other number of classes")
         } else {
-            finding.related_in(&other.source, self.classes.span, "the other count")
+            finding.related_in(
+                &other.source,
+                self.classes.span,
+                "the other number of classes",
+            )
         };
         Some((document, finding))
     }
@@ -98,7 +103,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         let mut found = Vec::new();
         for &(id, reference) in &own {
             found.extend(softmax_rows(analysis, id).and_then(|(reshape, classes)| {
-                reference.compare(reshape, classes, "lays the scores out for")
+                reference.compare(reshape, classes, "reshapes the scores for")
             }));
             if let Some(trained) = trained
                 && own.len() == 1

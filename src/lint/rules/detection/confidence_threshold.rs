@@ -4,12 +4,14 @@ pub static RULE: Rule = Rule {
     name: "confidence-threshold",
     category: Category::Detection,
     severity: Severity::Warning,
-    summary: "An extreme confidence_threshold on DetectionOutput.",
-    explanation: "Only boxes that score above it are kept, and SSD's own scripts use 0.01. From \
-                  0.25, a weak model often keeps nothing; the number of rows then varies, which \
-                  crashes `caffe test` and a solver without eval_type: \"detection\". In a net \
-                  that is evaluated, 0.1 already understates mAP. Absent or below 0.001, nearly \
-                  every box goes into NMS, which is slow. The limits can be set in caffelint.toml.",
+    summary: "A confidence_threshold of DetectionOutput that is very high, very low or missing.",
+    explanation: "DetectionOutput keeps only the boxes that score above this threshold. SSD's own \
+                  scripts use 0.01. At 0.25 or more, a weak model often keeps no box. The number \
+                  of output rows then changes, which crashes `caffe test` and any solver without \
+                  eval_type: \"detection\". In a net that is evaluated, a threshold of 0.1 \
+                  already lowers the measured mAP. If the threshold is missing or below 0.001, \
+                  nearly every box goes into NMS, which is slow. You can change these limits in \
+                  caffelint.toml.",
     example: Example::new(
         BOXES,
         r#"layer { name: "out" type: "DetectionOutput" bottom: "loc" bottom: "conf" bottom: "priors" top: "out"
@@ -21,12 +23,11 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-const NO_DETECTIONS: &str = "When no box in a batch passes, Caffe logs \"Couldn't find any \
-                             detections\" and the number of output rows changes, which crashes \
-                             `caffe test` and a solver without eval_type: \"detection\".";
+const NO_DETECTIONS: &str = "If no box in a batch passes, Caffe logs \"Couldn't find any \
+    detections\", and then `caffe test` or a solver without eval_type: \"detection\" can crash.";
 
-const EMPTY_ROWS: &str = "When no box passes, the caller gets a row for each image whose label and \
-                          score are -1.";
+const EMPTY_ROWS: &str = "If no box passes, the output has one row for each image, with label -1 \
+    and score -1.";
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let limits = model
@@ -49,8 +50,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             EMPTY_ROWS
         };
         let given = settings.float("confidence_threshold");
-        let floods = "Nearly every prior of every class then goes into sorting and NMS, which is \
-                      slow and keeps boxes that mean nothing.";
+        let floods = "Otherwise nearly every box of every class goes through sorting and NMS, \
+                      which is slow and keeps meaningless boxes.";
         let (predicate, consequence) = match given.map(|given| given.value) {
             None if layer.is_opaque || !settings.exists() => continue,
             None => (
@@ -59,7 +60,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             ),
             Some(value) if value >= 1.0 => (
                 format!("has confidence_threshold: {value}, so nothing can ever be detected"),
-                format!("No score is above 1. {when_empty}"),
+                format!("A score is never above 1. {when_empty}"),
             ),
             Some(value)
                 if is_evaluated && value >= limits.too_high_when_evaluated.min(limits.too_high) =>
@@ -69,15 +70,16 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                         "drops every box that scores {value} or less, in a net that is evaluated"
                     ),
                     format!(
-                        "That cuts off the end of the precision-recall curve, so mAP is \
-                         understated. {NO_DETECTIONS}"
+                        "A high threshold cuts off the end of the precision-recall curve, so the \
+                         measured mAP is too low. {NO_DETECTIONS}"
                     ),
                 )
             }
             Some(value) if value >= limits.too_high => (
                 format!("drops every box that scores {value} or less"),
                 format!(
-                    "Faint objects are lost, and the calling code cannot get them back. {when_empty}"
+                    "A high threshold loses the objects with low scores, and your code cannot get \
+                     them back. {when_empty}"
                 ),
             ),
             Some(value) if value < limits.too_low => (
@@ -87,9 +89,9 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             Some(_) => continue,
         };
         let advice = if is_evaluated {
-            "Use 0.01."
+            "Use confidence_threshold: 0.01."
         } else {
-            "Use 0.01. The caller then gets many faint boxes too, and must filter them by score."
+            "Use confidence_threshold: 0.01, and filter the boxes by score in your own code."
         };
         let fix = match given {
             Some(given) => Some(Fix::replace(given.span, "0.01", "Use 0.01").safe_if(false)),
@@ -97,7 +99,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         };
         let finding = layer
             .finding(settings.place_of("confidence_threshold"), predicate)
-            .help(format!("{consequence} {advice}"));
+            .help(format!("{advice} {consequence}"));
         findings.push(finding.fix(fix));
     }
     Ok(())

@@ -8,11 +8,12 @@ pub static RULE: Rule = Rule {
     name: "detection-evaluation",
     category: Category::Detection,
     severity: Severity::Warning,
-    summary: "A solver whose eval_type does not go with its test net's outputs.",
+    summary: "A solver whose eval_type does not match the outputs of its test net.",
     explanation: "Without eval_type: \"detection\", the solver averages the rows of detections as \
-                  if they were accuracies, sizes its buffer by the first batch and overruns it \
-                  later. With it, every output must be a DetectionEvaluate's, five values wide, \
-                  or Caffe aborts in the first test; that is an error.",
+                  if they were accuracies. It sizes its buffer for the first batch, so a later \
+                  batch with more rows overflows the buffer. With eval_type: \"detection\", every \
+                  output of the test net must come from a DetectionEvaluate layer and have five \
+                  columns. Otherwise Caffe aborts in the first test, and the finding is an error.",
     example: Example::new(
         FIXED_SOLVER,
         "test_iter: 10
@@ -118,7 +119,8 @@ fn detector_as_classifier(solver: Solver, test: &Analysis) -> Option<Finding> {
         layer.title()
     );
     let finding = Finding::new(span, message).help(
-        "Caffe then logs every number instead of mAP, and can crash when a batch has more rows than the first. Add it.",
+        "Add eval_type: \"detection\" to the solver. Without it, Caffe logs every output value \
+         instead of mAP, and can crash when a batch has more detections than the first batch.",
     );
     if test.computes(id, Operation::DetectionEvaluate) {
         return Some(finding.fix(fix.safe_if(false)));
@@ -133,12 +135,12 @@ fn stray_output(test: &Analysis) -> Option<Finding> {
         .rfind(|&(output, ..)| test.shapes[output].legacy()[3].differs(EVALUATION_COLUMNS))?;
     let version = &test.graph.versions[output];
     let predicate = format!(
-        "makes {} ({}) an output of a test net that is evaluated as a detector",
+        "leaves {} ({}) as an output of the test net, but the solver evaluates detections",
         quoted(version.name),
         test.shapes[output]
     );
     Some(layer.finding(version.span, predicate).help(
-        "Caffe aborts in its first test: every output must be a DetectionEvaluate's. Add that layer, or read this \
-         top with Silence.",
+        "Add a DetectionEvaluate layer, or pass this top to a Silence layer. Caffe aborts in its \
+         first test unless every output comes from DetectionEvaluate.",
     ))
 }

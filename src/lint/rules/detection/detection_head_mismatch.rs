@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Error,
     summary: "SSD predictions that disagree with the priors or with num_classes.",
-    explanation: "Each location head needs num_output = priors per cell × 4, and each class head \
-                  priors per cell × num_classes, counting the background. Caffe aborts with \
-                  \"Number of priors must match\". The finding names each convolution to change.",
+    explanation: "The num_output of each location head must be the number of priors per cell × 4. \
+                  For each class head, it must be the number of priors per cell × num_classes, \
+                  including the background. Otherwise Caffe aborts with \"Number of priors must \
+                  match\". The finding names each convolution to change.",
     example: Example::new(
         BOXES,
         r#"layer { name: "out" type: "DetectionOutput" bottom: "loc" bottom: "conf" bottom: "priors" top: "out"

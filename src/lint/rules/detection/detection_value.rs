@@ -4,10 +4,10 @@ pub static RULE: Rule = Rule {
     name: "detection-value",
     category: Category::Detection,
     severity: Severity::Warning,
-    summary: "A prior or NMS value that Caffe accepts, and that spoils the detections.",
-    explanation: "An nms_threshold of 1 or more suppresses nothing, a top_k or keep_top_k of 0 \
-                  keeps nothing, and prior sizes are in pixels, so one below 1 becomes an empty \
-                  box.",
+    summary: "A prior or NMS setting that Caffe accepts, but that ruins the detections.",
+    explanation: "With an nms_threshold of 1 or more, NMS removes no box. With a top_k or \
+                  keep_top_k of 0, no box is kept. Prior sizes are in pixels, so a size below 1 \
+                  gives an empty box.",
     example: Example::new(
         BOXES,
         r#"layer { name: "out" type: "DetectionOutput" bottom: "loc" bottom: "conf" bottom: "priors" top: "out"
@@ -30,8 +30,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                         .help(help)
                 }));
             };
-        let overlap =
-            "It is an overlap between 0 and 1, so no box ever matches. The usual value is 0.5.";
+        let overlap = "Use a value below 1, such as 0.5. An overlap is never above 1, so no box ever \
+             matches.";
         match analysis.plans[id].operation {
             Operation::PriorBox => {
                 let settings = layer.settings("prior_box_param");
@@ -39,14 +39,15 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     settings,
                     "min_size",
                     &|size| size >= 1.0 || size <= 0.0,
-                    "It is in pixels and is rounded down, so the prior is empty. Multiply it by \
-                     the input's size.",
+                    "Multiply this value by the size of the input. min_size is in pixels and is \
+                     rounded down, so the prior box is empty.",
                 );
                 expect(
                     settings,
                     "aspect_ratio",
                     &|ratio| ratio > 0.0,
-                    "The prior's sides are then infinite or NaN.",
+                    "Use a ratio above 0. Otherwise the width and height of the prior box are \
+                     infinite or NaN.",
                 );
             }
             Operation::DetectionOutput => {
@@ -59,26 +60,27 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     nms,
                     "nms_threshold",
                     &|overlap| overlap < 1.0,
-                    "It is an overlap between 0 and 1, so no box is ever suppressed. The usual \
-                     value is 0.45.",
+                    "Use a value below 1, such as 0.45. An overlap is never above 1, so no box is \
+                     ever suppressed.",
                 );
                 expect(
                     nms,
                     "top_k",
                     &|count| count != 0.0,
-                    "No box is ever kept. Leave it out to keep all.",
+                    "Remove top_k to keep all boxes. With 0, no box is ever kept.",
                 );
                 expect(
                     settings,
                     "keep_top_k",
                     &|count| count != 0.0,
-                    "No box is ever kept. Use -1 to keep all.",
+                    "Use -1 to keep all boxes. With 0, no box is ever kept.",
                 );
                 expect(
                     settings,
                     "background_label_id",
                     &|label| label < classes,
-                    "No class has that number, so the background is reported as objects.",
+                    "Use the number of the background class, usually 0. No class has this number, \
+                     so the background is reported as an object.",
                 );
             }
             Operation::MultiBoxLoss => expect(

@@ -8,10 +8,11 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Warning,
     summary: "A Faster R-CNN whose box predictor is not named bbox_pred.",
-    explanation: "py-faster-rcnn trains on normalised box targets, and undoes that in each snapshot, \
-                  but only for a layer named bbox_pred. Under another name, as fine-tuning often \
-                  gives it, training looks fine and the saved model draws wrong boxes. Keep the \
-                  name, or change it in lib/fast_rcnn/train.py too and turn this rule off.",
+    explanation: "py-faster-rcnn trains on normalised box targets. It undoes the normalisation \
+                  when it saves a snapshot, but only for a layer named bbox_pred. People often \
+                  rename this layer for fine-tuning. Training then looks fine, but the saved \
+                  model predicts wrong boxes. Keep the name, or change it in \
+                  lib/fast_rcnn/train.py too and turn this rule off.",
     example: Example::new(
         super::REGIONS,
         r#"layer { name: "bbox_pred_pets" type: "InnerProduct" bottom: "pooled" top: "boxes"
@@ -45,8 +46,9 @@ fn check<'a>(_: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>
         quoted(EXPECTED_NAME)
     );
     let finding = head.layer.finding(head.layer.name.span, predicate).help(
-        "py-faster-rcnn undoes the normalisation of box targets only for that name, so its \
-         snapshots will draw wrong boxes. Use the name, or change it in lib/fast_rcnn/train.py too.",
+        "Name the layer \"bbox_pred\", or change the name in lib/fast_rcnn/train.py too. \
+         py-faster-rcnn undoes the normalisation of box targets only for that name, so its \
+         snapshots will predict wrong boxes.",
     );
     findings.push_in(head.layer.block.document, finding);
     Ok(())

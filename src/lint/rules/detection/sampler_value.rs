@@ -4,10 +4,10 @@ pub static RULE: Rule = Rule {
     name: "sampler-value",
     category: Category::Detection,
     severity: Severity::Error,
-    summary: "A batch sampler or distortion on which SSD's data layer aborts.",
-    explanation: "Caffe checks these only when it first uses them, in the thread that loads the \
-                  data, so the crash names no layer. Scales lie above 0 and up to 1, aspect \
-                  ratios above 0, and no minimum above its maximum.",
+    summary: "A batch sampler or distortion setting that makes SSD's data layer abort.",
+    explanation: "Caffe checks these settings in the thread that loads the data, so the crash \
+                  names no layer. A scale must be above 0 and at most 1. An aspect ratio must be \
+                  above 0. A minimum must not be above its maximum.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "AnnotatedData" top: "data" top: "label" data_param { source: "db" batch_size: 8 }
@@ -24,7 +24,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         let mut refuse = |block: Block, field: &str, value: f32, must: String| {
             let finding = layer.finding(block.place_of(field), format!("has {field}: {value}"));
             findings.push(finding.help(format!(
-                "Caffe aborts when it loads the first batch. It must be {must}."
+                "Change {field}, which must be {must}. Caffe aborts when it loads the first batch."
             )));
         };
         let is_used = |sampler: &Block| {

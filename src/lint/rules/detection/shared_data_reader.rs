@@ -7,10 +7,10 @@ pub static RULE: Rule = Rule {
     name: "shared-data-reader",
     category: Category::Detection,
     severity: Severity::Error,
-    summary: "Training and test data layers with one name and one source.",
-    explanation: "The SSD and R-CNN forks keep one reader for each layer name and source, and \
-                  abort or hang when a second net asks for it. Without a solver to say that both \
-                  nets are built, this is a warning.",
+    summary: "Training and test data layers with the same name and the same source.",
+    explanation: "The SSD and R-CNN forks keep one reader for each pair of layer name and source. \
+                  They abort or hang when a second net asks for the same reader. The finding is a \
+                  warning if no solver shows that both nets are built.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "AnnotatedData" top: "data" include { phase: TRAIN } data_param { source: "all" batch_size: 8 } }
@@ -48,8 +48,8 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
                     "has the same name and source in the test net as in the training net",
                 )
                 .help(
-                    "This fork gives both one reader, and aborts or hangs. Test on other data, or \
-                     give this layer another name.",
+                    "Give this layer another name, or test on other data. This fork makes both \
+                     layers share one reader, and then aborts or hangs.",
                 );
             let is_sure = model.solver.is_some()
                 && (model

@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Warning,
     summary: "A YOLO head whose num_output disagrees with its classes and anchors.",
-    explanation: "A head needs num_output = anchors × (5 + classes), and YOLO counts no background. \
-                  Most YOLO losses abort otherwise. The output layers do not check, and read their \
-                  boxes from the wrong channels.",
+    explanation: "A YOLO head needs num_output = anchors × (5 + classes). YOLO has no background \
+                  class. With any other num_output, most YOLO loss layers abort. The output \
+                  layers do not check the number, so they read their boxes from the wrong \
+                  channels.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 3, 8, 8] } } }
 layer { name: "head" type: "Convolution" bottom: "data" top: "head"

@@ -7,10 +7,11 @@ pub static RULE: Rule = Rule {
     name: "test-net-drift",
     category: Category::Drift,
     severity: Severity::Warning,
-    summary: "A test net that computes something else than the net being trained.",
-    explanation: "The test net borrows the training net's weights by name. With a renamed layer, \
-                  another setting, or images of another mean, scale or size, its accuracy says \
-                  little of the model. A fully convolutional net may be tested at any size.",
+    summary: "A test net that does not compute the same thing as the training net.",
+    explanation: "The test net gets the weights of the training net by layer name. The test \
+                  accuracy says little about the model if a layer is renamed, a setting differs, \
+                  or the images have a different mean, scale or size. A fully convolutional net \
+                  may be tested at any size.",
     example: Example::new(
         r#"layer { name: "data" type: "Data" top: "data" top: "label" include { phase: TRAIN }
         transform_param { scale: 0.004 } data_param { source: "train" backend: LMDB batch_size: 8 } }"#,
@@ -87,10 +88,12 @@ fn compare(wording: Wording) -> Vec<Finding> {
             let help = if paths
                 .any(|path| path.source == other && path.is_image && path.has_classes)
             {
-                "Remove the scale and the mean from both mask layers, unless they turn the stored values into whole class \
-                 numbers. The loss cuts off the fraction, so a scale of 1/256 turns every label into 0."
+                "Remove the scale and the mean from both mask layers, unless they turn the stored \
+                 values into whole class numbers. The loss rounds each label down, so a scale of \
+                 1/256 turns every label into 0."
             } else {
-                "Prepare the images alike in both nets. The net is tested on other input than it is trained on, which lowers its accuracy."
+                "Preprocess the images in the same way in both nets. The test input now differs \
+                 from the training input, which lowers the test accuracy."
             };
             found.push(wording.setting(other, &change).help(help));
         }

@@ -12,12 +12,12 @@ pub static RULE: Rule = Rule {
     name: "weights-drift",
     category: Category::Drift,
     severity: Severity::Warning,
-    summary: "A layer whose settings are not those stored with its weights.",
-    explanation: "A .caffemodel holds the net that it was trained in, but Caffe copies only the \
-                  weights, so another pad, eps or pooling method goes unnoticed. So does a \
-                  BatchNorm that was deleted from the net and not merged. Only settings \
-                  that BVLC Caffe has are compared. In a net that trains, added and dropped layers \
-                  are taken as meant.",
+    summary: "A layer whose settings differ from the settings stored in the weights file.",
+    explanation: "A .caffemodel also stores the definition of the net that was trained. Caffe \
+                  copies only the weights, so a different pad, eps or pooling method gives no \
+                  error. Neither does a BatchNorm that was deleted from the net without being \
+                  merged. The rule compares only settings that BVLC Caffe has. In a net with a \
+                  loss, it assumes that layers were added or removed on purpose.",
     example: Example::new(
         VECTORS,
         r#"layer { name: "r" type: "ReLU" bottom: "data" top: "r" relu_param { negative_slope: 0.1 } }"#,

@@ -7,10 +7,11 @@ use crate::base::source::Span;
 use crate::caffe::graph::NodeId;
 use crate::lint::rules::prelude::*;
 
-const MISCOMPUTES: &str = "Caffe loads the weights with no message, and the net then computes something that they \
-                           were not trained for.";
-const RENAMED: &str = "No weights are copied while the two layers' names differ, and under one name the trained ones \
-                       would not fit. Make the two nets agree.";
+const MISCOMPUTES: &str = "Caffe loads the weights without an error, but this net computes \
+    different results from the trained net.";
+const RENAMED: &str = "Give the layer the same name and settings in both nets. Caffe copies no \
+                       weights now, because the names differ. With the same name, the trained \
+                       weights would still have the wrong shape.";
 
 #[derive(Clone, Copy)]
 pub struct Wording<'w, 'a, 'b> {
@@ -41,17 +42,19 @@ impl Wording<'_, '_, '_> {
                 ref change,
             } => {
                 let help = if self.has_other_weights(trained, other) {
-                    "Caffe aborts when it loads the trained weights, which have another shape."
+                    "Caffe aborts when it loads the trained weights, because they have a \
+                     different shape."
                 } else {
                     MISCOMPUTES
                 };
                 let advice = if change.was_unset() {
-                    "Leave it out".to_owned()
+                    "Remove this setting".to_owned()
                 } else {
-                    format!("Use {}", change.shown()[0])
+                    format!("Change the value to {}", change.shown()[0])
                 };
-                self.setting(other, change)
-                    .help(format!("{help} {advice}, or train again."))
+                self.setting(other, change).help(format!(
+                    "{advice}, or train again with this net's value. {help}"
+                ))
             }
             Difference::Weights {
                 trained,
@@ -61,14 +64,18 @@ impl Wording<'_, '_, '_> {
                 let help = if is_renamed(trained, other) {
                     RENAMED
                 } else {
-                    "Caffe aborts when it loads the trained weights. Give the net an input with the channels and the size that it was trained on."
+                    "Give the net an input with the same channels and size as in training. \
+                     Otherwise Caffe aborts when it loads the trained weights."
                 };
                 let [theirs, own] = change.shown();
                 let layer = layer_at(self.pair.other, other);
                 let finding = layer
                     .finding(
                         layer.name.span,
-                        format!("needs weights of {own}, but has {theirs} in {origin}"),
+                        format!(
+                            "needs weights of shape {own} here, but its weights have shape \
+                            {theirs} in {origin}"
+                        ),
                     )
                     .detail(format!("weights: {theirs} / {own}"));
                 self.labelled(finding, change.trained.span, "as it was trained")
@@ -79,18 +86,21 @@ impl Wording<'_, '_, '_> {
                 let finding = own(other)
                     .finding(
                         own(other).kind.span,
-                        format!("is of type {} in {origin}", quoted(&kind.value)),
+                        format!(
+                            "has a different type in {origin}, where it is {}",
+                            quoted(&kind.value)
+                        ),
                     )
                     .detail(format!("type: {}", kind.value));
                 self.labelled(finding, kind.span, "as it was trained")
-                    .help(format!("{MISCOMPUTES} Use the same type."))
+                    .help(format!("Use the same type in both nets. {MISCOMPUTES}"))
             }
             Difference::Unnamed { trained, other } => self.unnamed(trained, other),
             Difference::Dropped { trained, reader } => {
                 let reader = own(reader?);
                 let lost = theirs(trained);
                 let predicate = format!(
-                    "comes after {} in {origin}, but this net lacks that layer",
+                    "comes after {} in {origin}, but that layer is missing from this net",
                     lost.title()
                 );
                 let finding = reader
@@ -102,28 +112,38 @@ impl Wording<'_, '_, '_> {
                 let is_scale = !self.pair.trained.plans[trained].weights.is_empty()
                     && feeder.is_some_and(|(id, _)| normalises(id));
                 if !normalises(trained) && !is_scale {
-                    return Some(finding.help(format!("{MISCOMPUTES} Add that layer here.")));
+                    return Some(
+                        finding.help(format!("Add the missing layer here. {MISCOMPUTES}")),
+                    );
                 }
                 let sign = if self.pair.is_stored {
-                    "The weights still hold this BatchNorm, so it was not merged into another layer."
+                    "The weights file still contains this BatchNorm, so it was not merged into \
+                     another layer."
                 } else {
-                    "The net then predicts badly, unless the BatchNorm was merged into the bias and weights of another layer."
+                    "Without them the net predicts badly, unless they are already merged into the \
+                     weights and bias of another layer."
                 };
                 finding
                     .help(format!("Add the BatchNorm and its Scale again, or merge them and use the merged weights. {sign}"))
                     .once_for("batch-norm")
             }
             Difference::Added { other } => own(other)
-                .finding(own(other).name.span, format!("is not in {origin}"))
+                .finding(
+                    own(other).name.span,
+                    format!("is in this net, but not in {origin}"),
+                )
                 .detail("added")
-                .help(format!("{MISCOMPUTES} Remove it, or train with it.")),
+                .help(format!(
+                    "Remove the layer, or add it to the training net and train again. \
+                    {MISCOMPUTES}"
+                )),
             Difference::Rewired {
                 trained,
                 other,
                 ref reads,
             } => {
                 let predicate = format!(
-                    "reads {}, but {} in {origin}",
+                    "reads {} here, but it reads {} in {origin}",
                     describe_origins(self.pair.other, &reads[1]),
                     describe_origins(self.pair.trained, &reads[0]),
                 );
@@ -140,7 +160,8 @@ impl Wording<'_, '_, '_> {
                     "as it was trained",
                 )
                 .help(format!(
-                    "{MISCOMPUTES} Give it the same bottoms, in the same order."
+                    "Give the layer the same bottoms as in training, in the same order. \
+                     {MISCOMPUTES}"
                 ))
             }
             Difference::Overwritten {
@@ -152,20 +173,26 @@ impl Wording<'_, '_, '_> {
                 let there = describe_overwrites(self.pair.trained, theirs_are);
                 let here = describe_overwrites(self.pair.other, own_are);
                 let predicate = match (theirs_are.is_empty(), own_are.is_empty()) {
-                    (true, _) => format!("{here}, but not in {origin}"),
-                    (_, true) => format!("{there} in {origin}, but not in this net"),
-                    _ => format!("{here}, but in {origin} it {there}"),
+                    (true, _) => format!(
+                        "differs from {origin}: in this net it {here}, but in that net it does not"
+                    ),
+                    (_, true) => format!(
+                        "differs from {origin}: in that net it {there}, but in this net it does not"
+                    ),
+                    _ => format!(
+                        "differs from {origin}: in this net it {here}, but in that net it {there}"
+                    ),
                 };
                 let advice = if own_are.is_empty() {
-                    "Give the in-place layer of the training net a top of its own, and train again."
+                    "In the training net, give the in-place layer a new top name, and train again."
                 } else {
-                    "Give the in-place layer a top of its own."
+                    "Give the in-place layer a new top name."
                 };
                 let finding = own(other)
                     .finding(own(other).name.span, predicate)
                     .detail("in-place");
                 self.labelled(finding, theirs(trained).name.span, "as it was trained")
-                    .help(format!("{MISCOMPUTES} {advice}"))
+                    .help(format!("{advice} {MISCOMPUTES}"))
             }
             Difference::Tied {
                 trained,
@@ -173,14 +200,18 @@ impl Wording<'_, '_, '_> {
                 owner,
             } => {
                 let predicate = format!(
-                    "shares weights with {}, but has its own in {origin}",
+                    "shares weights with {} here, but has its own weights in {origin}",
                     own(owner).title()
                 );
                 let finding = own(other)
                     .finding(own(other).block.place_of("param"), predicate)
                     .detail(format!("shares: {}", own(owner).name.value));
                 self.labelled(finding, theirs(trained).name.span, "as it was trained")
-                    .help("Caffe loads both layers' weights into one blob, and the later ones win. Remove the name from its param.")
+                    .help(
+                        "Remove the name from the layer's param block. Caffe loads the weights \
+                        of both layers into one blob, so the later layer's weights replace the \
+                        earlier ones.",
+                    )
             }
             // Only a whole comparison has these.
             Difference::Untied { .. } | Difference::Input { .. } | Difference::Net(_) => {
@@ -192,7 +223,12 @@ impl Wording<'_, '_, '_> {
     /// The same change in many layers is one finding.
     pub fn setting(self, other: NodeId, change: &SettingChange) -> Finding {
         let [theirs, own] = change.shown();
-        let predicate = format!("has {} {own}, but {theirs} in {}", change.name, self.origin);
+        let (name, origin) = (&change.name, self.origin);
+        let predicate = if change.was_unset() {
+            format!("has {name} {own} here, but {origin} does not set it")
+        } else {
+            format!("has {name} {own} here, but {theirs} in {origin}")
+        };
         let finding = layer_at(self.pair.other, other)
             .finding(change.other.span, &predicate)
             .detail(format!("{}: {theirs} / {own}", change.name))
@@ -211,25 +247,37 @@ impl Wording<'_, '_, '_> {
     }
 
     fn unnamed(self, trained: Option<NodeId>, other: NodeId) -> Finding {
-        const UNTRAINED: &str =
-            "Caffe copies weights by a layer's name, and silently leaves this one untrained.";
+        const UNTRAINED: &str = "Caffe copies weights by layer name, so it leaves this layer untrained and gives no \
+             error.";
         let layer = layer_at(self.pair.other, other);
-        let lacks = format!("gets no weights: {} has no layer of its name", self.origin);
+        let lacks = format!(
+            "gets no weights: {} has no layer with this name",
+            self.origin
+        );
         let Some(trained) = trained else {
             return layer
                 .finding(layer.name.span, lacks)
                 .detail("untrained")
-                .help(format!("{UNTRAINED} Name it as in training, or remove it."));
+                .help(format!(
+                    "Give the layer the name that it had in training, or remove it. \
+                    {UNTRAINED}"
+                ));
         };
         let name = &layer_at(self.pair.trained, trained).name;
         let finding = layer
             .finding(
                 layer.name.span,
-                format!("{lacks}, but {} in its place", quoted(&name.value)),
+                format!(
+                    "{lacks}, and calls the matching layer {}",
+                    quoted(&name.value)
+                ),
             )
             .detail("untrained");
         self.labelled(finding, name.span, "the trained layer")
-            .help(format!("{UNTRAINED} Name it {}.", quoted(&name.value)))
+            .help(format!(
+                "Rename the layer to {}. {UNTRAINED}",
+                quoted(&name.value)
+            ))
     }
 
     fn labelled(self, finding: Finding, span: Span, text: &str) -> Finding {

@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     name: "data-mismatch",
     category: Category::Files,
     severity: Severity::Error,
-    summary: "A mean file of another size than the images.",
-    explanation: "Caffe subtracts the mean before it crops, and aborts unless channels, height and width all agree. The \
-        example's mean is 3×8×8.",
+    summary: "A mean file whose size differs from the size of the images.",
+    explanation: "Caffe subtracts the mean before it crops. It aborts unless the mean and the \
+                  images have the same channels, height and width. In the example, the mean is \
+                  3×8×8.",
     example: Example::new(NOTHING, r#"layer { name: "data" type: "ImageData" top: "data" top: "label" transform_param { mean_file: "mean.binaryproto" }
         image_data_param { source: "list.txt" new_height: 16 new_width: 16 } }"#, r#"layer { name: "data" type: "ImageData" top: "data" top: "label" transform_param { mean_file: "mean.binaryproto" }
         image_data_param { source: "list.txt" new_height: 8 new_width: 8 } }"#)
@@ -22,12 +23,12 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             && (0..3).any(|axis| data.record[axis].differs(data.mean_size(axis)))
         {
             let predicate = format!(
-                "subtracts a mean of {} from images of {}",
+                "subtracts a mean of shape {} from images of shape {}",
                 mean.value,
                 Shape::from_iter(data.record)
             );
-            let help = "Caffe aborts on the first batch. Compute the mean from these images, or \
-                        use mean_value.";
+            let help = "Compute the mean file from these images, or use mean_value. Caffe aborts \
+                        on the first batch.";
             findings.push(data.layer.finding(mean.span, predicate).help(help));
         }
     }

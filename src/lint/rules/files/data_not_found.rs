@@ -8,8 +8,8 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Warning,
     summary: "A source, mean file, label map or listed file that is not under --root.",
-    explanation: "Caffe aborts when it opens it. Without --root the data may be on another machine, \
-                  so it is only listed as not checked.",
+    explanation: "Caffe aborts when it opens the path. Without --root, the data may be on another \
+                  machine, so caffelint only lists the path as not checked.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "lsit.txt" } }"#,
@@ -29,7 +29,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         for absent in &data.absent {
             let predicate = format!("reads {}, which was not found", quoted(&absent.value));
             let help = format!(
-                "Caffe aborts when it opens it. Paths start at the root.{}",
+                "Correct the path, which is relative to the root folder. Caffe aborts when it \
+                 opens this path.{}",
                 near_name(model, Path::new(&absent.value)).unwrap_or_default()
             );
             findings.push(

@@ -6,8 +6,9 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Warning,
     summary: "A data layer without a source, or whose source is a file inside its database.",
-    explanation: "Caffe aborts when it opens it. A database's source is its folder. It is a warning \
-                  because DIGITS and other tools fill the source in later.",
+    explanation: "Caffe aborts when it opens the source. The source of a database must be its \
+                  folder. The finding is only a warning, because DIGITS and other tools fill in \
+                  the source later.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Data" top: "data" data_param { source: "train/data.mdb" backend: LMDB batch_size: 8 } }"#,
@@ -26,7 +27,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
             continue;
         }
         let Some(path) = source.path().filter(|path| !path.value.is_empty()) else {
-            let help = "Caffe aborts when it opens it. Give the path of the data as source.";
+            let help = "Set source to the path of the data. Without it, Caffe aborts when it sets \
+                        the layer up.";
             findings.push(
                 layer
                     .finding(source.settings.head(), "has no source")
@@ -39,10 +41,10 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         let file = path.value.rsplit(['/', '\\']).next().unwrap_or_default();
         if source.is_database() && matches!(file, "data.mdb" | "lock.mdb") {
             let finding = layer.finding(path.span, format!("has the file {file} as its source"));
-            findings.push(
-                finding
-                    .help("Caffe aborts with \"Not a directory\". Name the folder that holds it."),
-            );
+            findings.push(finding.help(
+                "Set source to the folder that contains this file. Caffe aborts with \
+                        \"Not a directory\".",
+            ));
         }
     }
     Ok(())

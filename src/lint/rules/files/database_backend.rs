@@ -6,8 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Error,
     summary: "An LMDB that is read with the default backend, which is LevelDB.",
-    explanation: "Caffe does not look at the folder: it opens it as a LevelDB, and aborts with \
-                  \"Failed to open leveldb\". caffelint goes by what the folder holds, never by its name.",
+    explanation: "Caffe does not detect the type of a database. By default it opens the folder as \
+                  a LevelDB, so on an LMDB it aborts with \"Failed to open leveldb\". caffelint \
+                  detects the type from the files in the folder, and never from the folder's \
+                  name.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Data" top: "data" data_param { source: "train_lmdb" batch_size: 8 } }"#,
@@ -43,7 +45,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                     ),
                 )
                 .help(
-                    "It is an LMDB, so Caffe aborts with \"Failed to open leveldb\". Add backend: LMDB.",
+                    "Add backend: LMDB. The database is an LMDB, so Caffe aborts with \"Failed to \
+                     open leveldb\".",
                 );
             // A fork may have another default, or may look at the folder.
             let is_proved = holds("data.mdb") && layer.is_sure_of(Stability::Stable);

@@ -7,9 +7,10 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Error,
     summary: "An HDF5Output that a solver runs on a second batch, or builds in two nets.",
-    explanation: "The layer creates its file when the net is built, and its two datasets on each \
-                  batch. HDF5 refuses to create either a second time, and Caffe aborts. In a fork \
-                  that caffelint does not know exactly, this is a warning.",
+    explanation: "The layer creates its file when the net is built, and creates two datasets for \
+                  each batch. HDF5 refuses to create the same file or dataset twice, so Caffe \
+                  aborts. In a fork that caffelint does not know exactly, the finding is a \
+                  warning.",
     example: Example::new(
         r#"base_lr: 0.01 lr_policy: "fixed" net_param {
   layer { name: "data" type: "Input" top: "data" top: "label" input_param { shape { dim: 4 } } }
@@ -30,11 +31,33 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
             let file = settings.text_or_default("file_name");
             let span = settings.place_of("file_name");
             let finding = if open_files.contains(&file) {
-                layer.finding(span, format!("creates {}, which another net or layer has open", quoted(&file)))
-                    .help("Caffe aborts with \"Failed to open HDF5 file\". Keep the layer to one phase, or give each its own file.")
+                layer
+                    .finding(
+                        span,
+                        format!(
+                            "creates {}, which another net or layer has already \
+                    opened",
+                            quoted(&file)
+                        ),
+                    )
+                    .help(
+                        "Include the layer in one phase only, or give each layer its own file. \
+                        Caffe aborts with \"Failed to open HDF5 file\".",
+                    )
             } else if batches > 1 {
-                layer.finding(layer.kind.span, format!("can save one batch, but the solver gives it {}", grouped(batches)))
-                    .help("Caffe aborts on the second with \"Failed to make float dataset\". Run a single batch, or save the blobs from Python.")
+                layer
+                    .finding(
+                        layer.kind.span,
+                        format!(
+                            "can save only one batch, but the solver \
+                    gives it {}",
+                            grouped(batches)
+                        ),
+                    )
+                    .help(
+                        "Run a single batch, or save the blobs from Python. Caffe aborts on the \
+                        second batch with \"Failed to make float dataset\".",
+                    )
             } else {
                 open_files.push(file);
                 continue;

@@ -5,11 +5,12 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Warning,
     summary: "A line of an image list, or a root_folder, from which Caffe makes a wrong path or label.",
-    explanation: "Caffe splits each line at its last space and trims nothing, so a tab, a comma, \
-                  quotes, a stray space, a header, a second label or a BOM ends up in a path. A \
-                  class name becomes the label 0, and a fraction is cut. CRLF and a missing label \
-                  do no harm, unless they come together. root_folder is put before each path as it \
-                  is. It is a warning because many forks read lists their own way.",
+    explanation: "Caffe splits each line at its last space, and does not trim the two parts. So a \
+                  tab, a comma, quotes, an extra space, a header, a second label or a BOM becomes \
+                  part of a path. A class name is read as label 0, and a label loses its \
+                  fractional part. CRLF line endings and missing labels are harmless, unless a \
+                  list has both. Caffe puts root_folder before each path without adding a slash. \
+                  The finding is only a warning, because many forks read lists differently.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "tabs.txt" } }"#,

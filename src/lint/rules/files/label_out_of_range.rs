@@ -9,9 +9,10 @@ pub static RULE: Rule = Rule {
     name: "label-out-of-range",
     category: Category::Files,
     severity: Severity::Error,
-    summary: "A label or a mask's value that the classifier has no output for.",
-    explanation: "Labels count from 0. For a larger one the loss reads and writes outside its scores: Caffe crashes, fails \
-        with CUBLAS_STATUS_MAPPING_ERROR or error 77, or trains on noise.",
+    summary: "A label, or a value in a mask, for which the classifier has no output.",
+    explanation: "Labels must run from 0 to the number of classes minus 1. For any other label, \
+                  the loss reads and writes outside its array of scores. Caffe then crashes, \
+                  fails with CUBLAS_STATUS_MAPPING_ERROR or error 77, or trains on noise.",
     example: Example::new(
         LISTED,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 } }
@@ -56,17 +57,35 @@ fn first_out_of_range(
         let scored = analysis.plans[id].facts.classes.as_deref()?;
         let slot = scored.labels?;
         let classes = scored.count.get()?;
-        let bottom = layer.bottoms.get(slot).filter(|bottom| bottom.value == top.value)?;
-        analysis.feeder(id, slot).filter(|(_, feeder)| feeder.block.span() == source.block.span())?;
-        let is_outside = |label: &&i64| !(0..classes).contains(*label) && Some(**label) != scored.ignored_label;
+        let bottom = layer
+            .bottoms
+            .get(slot)
+            .filter(|bottom| bottom.value == top.value)?;
+        analysis
+            .feeder(id, slot)
+            .filter(|(_, feeder)| feeder.block.span() == source.block.span())?;
+        let is_outside =
+            |label: &&i64| !(0..classes).contains(*label) && Some(**label) != scored.ignored_label;
         let label = labels.iter().filter(is_outside).max()?;
-        let predicate = format!("has classes 0 to {}, but its data has the label {label}", classes - 1);
+        let predicate = format!(
+            "has classes 0 to {}, but its data has the label {label}",
+            classes - 1
+        );
         let finding = layer
             .finding(bottom.span, predicate)
             .related(source.name.span, "this layer reads that label")
-            .help("Number the labels from 0, add outputs, or set ignore_label. Otherwise Caffe crashes or trains on noise.");
+            .help(
+                "Number the labels from 0, raise the classifier's num_output, or set \
+                   ignore_label. Otherwise Caffe crashes or trains on noise.",
+            );
         // A fork's own data layer or loss may give such a label a meaning.
-        let is_proved = [source, layer].iter().all(|layer| layer.is_sure_of(Stability::Stable));
-        Some(finding.severity(if is_proved { Severity::Error } else { Severity::Warning }))
+        let is_proved = [source, layer]
+            .iter()
+            .all(|layer| layer.is_sure_of(Stability::Stable));
+        Some(finding.severity(if is_proved {
+            Severity::Error
+        } else {
+            Severity::Warning
+        }))
     })
 }

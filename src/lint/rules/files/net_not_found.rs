@@ -8,12 +8,14 @@ pub static RULE: Rule = Rule {
     name: "net-not-found",
     category: Category::Files,
     severity: Severity::Note,
-    summary: "A net that a solver names and that cannot be read.",
-    explanation: "Caffe resolves paths against the folder that it is started in. With --root, caffelint looks only \
-                  there. Otherwise it tries the solver's folder, the folders above it and the working folder. If the \
-                  path leads nowhere, a net of that name beside the solver is checked instead. A missing net is a \
-                  warning under --root, or if a similar name or the net's folder is here. It is an error if the next \
-                  Git commit deletes or renames the net, or if the path leads to something that is not a net.",
+    summary: "A net that a solver names, but that cannot be read.",
+    explanation: "Caffe looks for a relative path in the folder that it is started in. With \
+                  --root, caffelint looks only in that folder. Otherwise it tries the solver's \
+                  folder, the folders above it and the working folder. If it finds nothing, it \
+                  checks a net with the same file name beside the solver. A missing net is a \
+                  warning with --root, or if the net's folder or a similar file name exists. It \
+                  is an error if the next Git commit deletes or renames the net, or if the path \
+                  leads to something that is not a net.",
     example: Example::new(
         NOTHING,
         r#"net: "nowhere/tiny.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000"#,
@@ -34,13 +36,17 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
             continue;
         }
         let message = format!(
-            "the net {} was not found, so the one of that name beside the solver was checked",
+            "the net {} was not found, so caffelint checked the file with the same name beside \
+             the solver",
             quoted(&named.name)
         );
         let finding = Finding::new(named.span, message).omission();
         findings.push(match misdirected {
             Misdirected::WrongFolder if !model.locator.is_rooted => finding
-                .help("Caffe aborts, since that folder is here and has no such file. Write the path of the solver's own folder.")
+                .help(
+                    "Change the path to point to the solver's own folder. The folder in this \
+                       path exists but has no such file, so Caffe aborts.",
+                )
                 .severity(Severity::Warning),
             _ => advised(finding, model, &named.name).severity(model.missing_path_severity()),
         });
@@ -65,23 +71,28 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
                 lost.span,
                 format!("the net {name} cannot be used: {reason}"),
             )
-            .help("Caffe aborts when it reads it. Give the path of the net's prototxt.")
+            .help("Give the path of the net's prototxt. Caffe aborts when it reads this path.")
             .severity(Severity::Error),
             (LostNetCause::NotFound(Some(Misdirected::Misspelt(near))), _) => not_found
                 .help(format!(
                     "Caffe aborts when it starts. Did you mean {}?",
                     quoted(near)
                 ))
-                .suggesting(lost.span, Some(literal::quote(&in_same_folder(&lost.name, near))))
+                .suggesting(
+                    lost.span,
+                    Some(literal::quote(&in_same_folder(&lost.name, near))),
+                )
                 .severity(Severity::Warning),
             _ if lacks_only_the_file(model, &lost.name) => not_found
-                .help("Correct the file name: the folder is here, but it has no such file. Caffe aborts when it starts, unless a script writes the net first.")
+                .help(
+                    "Correct the file name. The folder exists, but it has no such file. Caffe \
+                       aborts when it starts, unless a script writes the net first.",
+                )
                 .severity(Severity::Warning)
                 .omission(),
             // The net may be on another machine, so it is only listed as not checked.
             _ if model.settings.model.root.is_none() => continue,
-            _ => advised(not_found, model, &lost.name)
-                .severity(Severity::Warning),
+            _ => advised(not_found, model, &lost.name).severity(Severity::Warning),
         });
     }
     Ok(())
@@ -122,10 +133,12 @@ fn advised(finding: Finding, model: &Model, name: &str) -> Finding {
     let near_the_solver = Locator::new(model.project.files, None, &[model.file().identity()]);
     match near_the_solver.find(name) {
         Some(path) => finding.help(format!(
-            "Caffe looks only from the folder that it is started in, never from the solver's. There \
-             is one at {}: write its path from the root.",
+            "Write the path of {} relative to the root folder. Caffe looks for the net only from \
+             the folder that it is started in, and never from the solver's folder.",
             path.display()
         )),
-        None => finding.help("Caffe looks for it from the folder that it is started in.").on_command_line("Name that folder with --root.", Some(Remedy::GiveRoot)),
+        None => finding
+            .help("Write the path relative to the folder that Caffe is started in.")
+            .on_command_line("Name that folder with --root.", Some(Remedy::GiveRoot)),
     }
 }

@@ -6,7 +6,8 @@ pub static RULE: Rule = Rule {
     name: "path-escape",
     category: Category::Files,
     severity: Severity::Error,
-    summary: "A path in which a backslash has become a tab, a line break or the like.",
+    summary: "A path in which a backslash is read as a tab, a line break or another control \
+              character.",
     explanation: "\"data\\train.txt\" parses, because \\t is a valid escape. Caffe then looks for \
                   a file with a tab in its name, and aborts or reads nothing.",
     example: Example::new(
@@ -38,13 +39,14 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
                 let finding = Finding::new(
                     field.value,
                     format!(
-                        "a backslash in {} is read as an escape, and gives a control character",
+                        "a backslash in {} is read as an escape, which puts a control character \
+                         in the path",
                         declared.name
                     ),
                 )
                 .help(
-                    "Caffe looks for a file of that name, and finds none. Write the path with /, \
-                     which works on Windows too.",
+                    "Write the path with /, which works on Windows too. Otherwise Caffe looks for \
+                     the wrong name and does not find the file.",
                 )
                 .fix(fix_separators(&document.source, field.value));
                 findings.push_in(document, finding);

@@ -7,9 +7,10 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Warning,
     summary: "One LevelDB that two layers or two nets open.",
-    explanation: "A LevelDB is locked by whoever opens it first, so Caffe aborts with \"already \
-                  held by process\". It is an error where a solver builds the nets and the database \
-                  is there. An LMDB may be opened any number of times.",
+    explanation: "The first reader locks a LevelDB, so Caffe aborts with \"already held by \
+                  process\" when it opens the database again. The finding is an error if a solver \
+                  builds the nets and the database exists. An LMDB can be opened any number of \
+                  times.",
     example: Example::new(
         r#"layer { name: "left" type: "Data" top: "left" data_param { source: "faces" batch_size: 8 } }"#,
         r#"layer { name: "right" type: "Data" top: "right" data_param { source: "faces" batch_size: 8 } }"#,
@@ -52,7 +53,10 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
                 path.span,
                 format!("opens the LevelDB {} a second time", quoted(&path.value)),
             )
-            .help("Caffe aborts on its lock. Read a copy of it here, or use an LMDB.");
+            .help(
+                "Read a copy of the database here, or use an LMDB. The first reader locks a \
+                   LevelDB, so Caffe aborts.",
+            );
         if model.solver.is_some()
             && model
                 .locator

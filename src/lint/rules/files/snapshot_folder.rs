@@ -5,9 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Note,
     summary: "A snapshot_prefix in a folder that does not exist.",
-    explanation: "Caffe does not create it. With snapshot set it aborts at the start; otherwise \
-                  it aborts at the end of training, and the weights are lost. Under --root this \
-                  is a warning.",
+    explanation: "Caffe does not create the folder. If the solver sets snapshot, Caffe aborts at \
+                  the start. Otherwise it aborts at the end of training, and the weights are \
+                  lost. With --root, the finding is a warning.",
     example: Example::new(
         FIXED_SOLVER,
         r#"snapshot_prefix: "no-such-folder/tiny""#,
@@ -44,10 +44,10 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             format!("the snapshot folder {} was not found", quoted(folder)),
         )
         .help(format!(
-            "Caffe does not create it, and aborts {when}. Create it before you train."
+            "Create the folder before you train. Caffe does not create it, and aborts {when}."
         ))
         .on_command_line(
-            "If it exists, name the folder that Caffe is started in with --root.",
+            "If the folder exists, pass --root with the folder that Caffe is started in.",
             None,
         );
         findings.push(finding.severity(model.missing_path_severity()));

@@ -4,10 +4,13 @@ pub static RULE: Rule = Rule {
     name: "unreadable-data",
     category: Category::Files,
     severity: Severity::Warning,
-    summary: "A database, HDF5 file, mean file, list, image or label map that is present but truncated or of another kind.",
-    explanation: "Caffe aborts, or dies of a bus error on a truncated LMDB. Nor does it read an LMDB that is a single \
-        file, a record that is a 16-bit PNG, a mean without four axes, or HDF5 under a filter such as lzf. It is a warning because the file beside the net \
-        may only stand in for the real one.",
+    summary: "A database, HDF5 file, mean file, list, image or label map that is truncated or has \
+              the wrong format.",
+    explanation: "Caffe aborts on such a file. On a truncated LMDB, it crashes with a bus error. \
+                  Caffe also cannot read an LMDB that is a single file, a record that is a 16-bit \
+                  PNG, a mean without four axes, or an HDF5 file with a filter such as lzf. The \
+                  finding is only a warning, because the local file may be a placeholder for the \
+                  real data.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "names.txt" } }"#,

@@ -50,11 +50,12 @@ fn other_colours(analysis: &Analysis, id: NodeId, has: i64, needs: i64) -> Optio
         analysis.passes_channels(id) && analysis.merged_bottoms(id).len() == 1
     })?;
     let (wanted, kind) = match analysis.top_shape(source, top).dim(1).get()? {
-        1 if Some(needs) == has.checked_mul(3) => {
-            ("3 channels", "colour images, and this net reads grey ones")
-        }
+        1 if Some(needs) == has.checked_mul(3) => (
+            "3 channels",
+            "colour images, but this net reads grey images",
+        ),
         3 if Some(has) == needs.checked_mul(3) => {
-            ("1 channel", "grey images, and this net reads colour ones")
+            ("1 channel", "grey images, but this net reads colour images")
         }
         _ => return None,
     };
@@ -131,6 +132,10 @@ fn other_size(analysis: &Analysis, id: NodeId, needs: i64) -> Option<String> {
         .filter(|channels| *channels > 0 && input.rank() == Some(4))?;
     let side = (needs / channels).isqrt();
     (side * side * channels == needs).then(|| {
-        format!("Use the input size that the net was trained with: the weights fit a map of {side}×{side}, and this layer reads {}.", input.tail(2))
+        format!(
+            "Use the input size that the net was trained with: the weights need a \
+                 {side}×{side} feature map, but this layer reads {}.",
+            input.tail(2)
+        )
     })
 }

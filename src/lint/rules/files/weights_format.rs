@@ -9,10 +9,12 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Error,
     summary: "Weights that another fork saved in a form that the chosen Caffe or target cannot read.",
-    explanation: "NVCaffe stores values in raw_data, often as half floats, and BVLC Caffe then finds no values. A fork may \
-        also store a block of settings under a field number that the reader uses for a block with required fields. The \
-        reader then refuses the whole file, although it needs only the blobs. Where caffelint has only guessed the Caffe, \
-        this is a warning. In the example's file, \"fc\" holds half floats.",
+    explanation: "NVCaffe stores its values in raw_data, often as half floats, and BVLC Caffe \
+                  finds no values in such a file. A fork may also store its settings under a \
+                  field number that another Caffe uses for a block with required fields. That \
+                  Caffe then refuses the whole file, although it needs only the blobs. If \
+                  caffelint has only guessed which Caffe you use, the finding is a warning. In \
+                  the example's file, \"fc\" has half floats.",
     example: Example::new(
         VECTORS,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 1 bias_term: false } }"#,
@@ -83,13 +85,15 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
 fn clash(file: &WeightsFile, reader: &WeightsReader) -> Option<(String, &'static str)> {
     file.blocks.iter().find_map(|(block, layer)| {
         let problem = format!(
-            "the layer {} has a fork's block under the field number {}, which it takes for an incomplete {}",
+            "the layer {} has a fork's settings block under field number {}, which is misread as \
+             an incomplete {}",
             quoted(layer),
             block.number,
             reader.misreads(*block)?
         );
-        let help = "Save the weights again without that block: in the fork that wrote them, load them into a net that \
-                    lacks it, and save that net. The reader refuses the whole file for a missing required field.";
+        let help = "Save the weights again without that block: load them in the fork that wrote \
+                    them, using a net without the block, and save that net. The whole file is now \
+                    refused, because a required field seems to be missing.";
         Some((problem, help))
     })
 }
@@ -115,6 +119,6 @@ fn foreign_values(
                 "Convert the weights to plain floats with the fork that wrote them. Other readers find no values.",
             ),
         };
-        Some((format!("the layer {} has its values {how}", quoted(&layer.name.value)), help))
+        Some((format!("the layer {} stores its values {how}", quoted(&layer.name.value)), help))
     })
 }

@@ -8,11 +8,12 @@ pub static RULE: Rule = Rule {
     name: "weights-mismatch",
     category: Category::Files,
     severity: Severity::Error,
-    summary: "A layer whose stored weights differ from its own in count or shape.",
-    explanation: "Caffe copies weights by layer name, and aborts with \"Cannot copy param\" or \"Incompatible number of \
-        blobs\". The help names the likely cause: a pooling that rounds the other way, grey \
-        against colour input, another input size, or a bias. To train the layer afresh, as for a new number of classes, rename it. The example's file holds 2×4 \
-        weights for \"fc\".",
+    summary: "A layer whose stored weights have the wrong shape, or the wrong number of blobs.",
+    explanation: "Caffe copies weights by layer name, and aborts with \"Cannot copy param\" or \
+                  \"Incompatible number of blobs\". The help names the likely cause: a pooling \
+                  layer that rounds differently, grey input in place of colour, a different input \
+                  size, or a bias. To train the layer from scratch, for example for a new number \
+                  of classes, rename it. The example's file has 2×4 weights for \"fc\".",
     example: Example::new(VECTORS, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 3 bias_term: false } }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
         .with_flags("--weights fc.caffemodel")
         .with_files(&[FC_WEIGHTS]),
@@ -60,15 +61,19 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             let own = describe_weights(plan.weights.iter().map(|weight| &weight.shape));
             let theirs = describe_weights(blobs.iter().map(|blob| &blob.shape));
             let help = if merged_batch_norm::adds_bias(model, analysis, id) {
-                "Use the prototxt that was written with these weights, or the weights from before the merge. They have an \
-                 extra bias and lack the BatchNorm that follows, so that was merged into this layer. Caffe aborts when it loads them.".to_owned()
+                "Use the prototxt that was written with these weights, or the weights from before \
+                 the BatchNorm merge. These weights have an extra bias and no BatchNorm after \
+                 this layer, so the BatchNorm was merged into it. Caffe aborts when it loads \
+                 them."
+                    .to_owned()
             } else {
                 let advice = weights_cause::advice(analysis, id, blobs);
                 let advice = advice.as_deref().unwrap_or(
                     "Give the layer the settings and the input size that it was trained with.",
                 );
                 format!(
-                    "{advice} To train this layer afresh instead, rename it. Caffe aborts when it loads these weights."
+                    "{advice} Or rename the layer to train it from scratch. Caffe aborts when it \
+                     loads these weights."
                 )
             };
             findings.push(

@@ -7,10 +7,12 @@ pub static RULE: Rule = Rule {
     name: "weights-missing",
     category: Category::Files,
     severity: Severity::Warning,
-    summary: "A layer that keeps its initial values because the weights have no layer of its name.",
-    explanation: "Caffe says nothing. In a net that only runs forward, or a frozen layer, the outputs are then noise. A layer \
-        that is being trained may be new on purpose, so there it is a note. With --target it is an error, because \
-        a converter has no initial values. The example's file holds \"fc\".",
+    summary: "A layer that keeps its initial values, because the weights file has no layer with \
+              its name.",
+    explanation: "Caffe gives no error. In a deploy net or a frozen layer, the outputs are then \
+                  noise. A layer that is being trained may be new on purpose, so there the \
+                  finding is a note. With --target it is an error, because a converter does not \
+                  run fillers. The example's file has a layer \"fc\".",
     example: Example::new(VECTORS, r#"layer { name: "FC" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
         .with_flags("--weights fc.caffemodel")
         .with_files(&[FC_WEIGHTS]),
@@ -61,8 +63,10 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             .filter(|_| merged_into.is_none() || is_trained);
         let renamed = meant.map(|meant| literal::quote(meant.name));
         let hint = if merged_into.is_some() && !is_trained {
-            " The weights have the layer before it and no BatchNorm at all, so it may have been merged into that. If so, use the \
-             prototxt that was written with them.".to_owned()
+            " The weights have the previous layer but no BatchNorm, so this layer may have been \
+             merged into the previous one. If so, use the prototxt that was written with the \
+             weights."
+                .to_owned()
         } else {
             did_you_mean(&layer.name.value, unused.iter().copied())
         };
@@ -89,9 +93,10 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 "is not in the weights, so it keeps its initial values",
             )
             .help(format!(
-                "Give the layer the name that it has in the weights, unless it is new. Caffe matches layers by name, \
-                 and gives no message.{hint}"
-            )).suggesting(layer.name.span, renamed);
+                "If this layer is not new, give it the name that it has in the weights file. \
+                 Caffe matches layers by name, and gives no error for a missing layer.{hint}"
+            ))
+            .suggesting(layer.name.span, renamed);
         findings.push(finding.severity(if is_meant {
             Severity::Note
         } else {

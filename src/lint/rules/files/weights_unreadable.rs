@@ -5,9 +5,9 @@ pub static RULE: Rule = Rule {
     name: "weights-unreadable",
     category: Category::Files,
     severity: Severity::Error,
-    summary: "A weights file that is truncated or of another kind.",
-    explanation: "Caffe aborts on it, or loads nothing. A file that is absent and a Git LFS pointer cannot be checked, and are \
-                  no error.",
+    summary: "A weights file that is truncated or has the wrong format.",
+    explanation: "Caffe aborts on such a file, or loads nothing from it. A missing file or a Git \
+                  LFS pointer is not an error, but caffelint cannot check it.",
     example: Example::new(
         NOTHING,
         r#"net: "net.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 weights: "page.caffemodel""#,
@@ -44,11 +44,12 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
             ),
             ErrorKind::InvalidData => (
                 Severity::Error,
-                "Download the raw file. Caffe cannot load this one.",
+                "Download the raw weights file. Caffe cannot load this file.",
             ),
             _ => (
                 Severity::Error,
-                "Compare the file's size with the original's, and copy it again. Caffe cannot load it as it is.",
+                "Compare the size of the file with the original, and copy it again. Caffe cannot \
+                 load this file.",
             ),
         };
         let reason = if error.kind() == ErrorKind::NotFound {

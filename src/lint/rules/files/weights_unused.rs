@@ -6,10 +6,12 @@ pub static RULE: Rule = Rule {
     name: "weights-unused",
     category: Category::Files,
     severity: Severity::Note,
-    summary: "Stored weights that no layer of the net takes.",
-    explanation: "Caffe logs \"Ignoring source layer\" among thousands of other lines. It is expected for a replaced \
-        classifier, and a mistake for a layer that was renamed by accident. It is a warning where a deploy net \
-        has no BatchNorm left and the weights still hold some. The example's file holds \"fc\".",
+    summary: "Stored weights that no layer of the net loads.",
+    explanation: "Caffe only logs \"Ignoring source layer\", among thousands of other lines. This \
+                  is expected if you replaced the classifier, but it is a mistake if you renamed \
+                  a layer by accident. The finding is a warning if the weights have BatchNorm \
+                  layers and the deploy net loads none of them. The example's file has a layer \
+                  \"fc\".",
     example: Example::new(VECTORS, r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
         .with_flags("--weights fc.caffemodel")
         .with_files(&[FC_WEIGHTS]),
@@ -41,7 +43,8 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
                      still hold BatchNorm statistics, so they were not merged, and the net predicts badly.",
                 )
             } else {
-                finding.help("To load one of them, give its name to a layer.")
+                finding.help("To load the weights of such a layer, give a layer in this net the \
+                    same name. Caffe ignores them now.")
             });
         }
     }

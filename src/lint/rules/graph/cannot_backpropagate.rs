@@ -4,10 +4,10 @@ pub static RULE: Rule = Rule {
     name: "cannot-backpropagate",
     category: Category::Graph,
     severity: Severity::Error,
-    summary: "A gradient that is asked of a layer or an input which has none.",
+    summary: "A backward pass through a layer or an input that has no gradient.",
     explanation: "Labels and indices have no gradient, and ArgMax and Threshold have no backward \
-                  pass. The net loads, and Caffe aborts in its first backward pass. Often the \
-                  bottoms of a loss are the wrong way round.",
+                  pass. The net loads, but Caffe aborts in its first backward pass. Often the two \
+                  bottoms of a loss are swapped.",
     example: Example::new(
         SCORES,
         r#"layer { name: "step" type: "Threshold" bottom: "fc" top: "step" }

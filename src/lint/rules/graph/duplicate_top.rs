@@ -4,10 +4,10 @@ pub static RULE: Rule = Rule {
     name: "duplicate-top",
     category: Category::Graph,
     severity: Severity::Error,
-    summary: "A top that another layer already makes.",
-    explanation: "Caffe aborts with \"produced by multiple sources\". A name may be used again \
-                  only in place: as the top in the same position as the bottom of that name, \
-                  which no earlier layer has read.",
+    summary: "A top that another layer already produces.",
+    explanation: "Caffe aborts with \"produced by multiple sources\". Only an in-place layer may \
+                  reuse a name. Its top must be in the same position as its bottom with that \
+                  name, and no earlier layer may have read that bottom.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "a" type: "ReLU" bottom: "data" top: "out" }

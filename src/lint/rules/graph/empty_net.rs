@@ -6,8 +6,8 @@ pub static RULE: Rule = Rule {
     category: Category::Graph,
     severity: Severity::Error,
     summary: "A net without a layer.",
-    explanation: "Caffe loads it and aborts in the first forward pass. An empty file is only a \
-                  warning, since it may be a net that is yet to be written.",
+    explanation: "Caffe loads such a net, and aborts in the first forward pass. An empty file \
+                  gets only a warning, because the net may not be written yet.",
     example: Example::new(
         NOTHING,
         r#"name: "tiny""#,
@@ -34,7 +34,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         format!("the net has no layers in {}", analysis.state)
     };
     let finding = Finding::new(net.block.head(), message)
-        .help("Caffe aborts in the first forward pass.")
+        .help("Add layers to the net. Caffe aborts in the first forward pass of an empty net.")
         .omission();
     findings.push(finding.severity(if is_meant_to_run {
         Severity::Error

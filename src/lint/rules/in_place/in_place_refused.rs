@@ -10,9 +10,10 @@ pub static RULE: Rule = Rule {
     name: "in-place-refused",
     category: Category::InPlace,
     severity: Severity::Error,
-    summary: "A layer in place whose type does not allow it.",
-    explanation: "Reshape, Flatten, Split and AbsVal check for this, and Caffe aborts. The first \
-                  three share their input's memory anyway, so a top of their own costs nothing.",
+    summary: "An in-place layer whose type cannot work in place.",
+    explanation: "Caffe aborts if a Reshape, Flatten, Split or AbsVal layer has the same name for \
+                  its top and its bottom. Reshape, Flatten and Split share the memory of their \
+                  input anyway, so a new top name uses no extra memory.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "flat" type: "Flatten" bottom: "data" top: "data" }"#,
@@ -38,8 +39,9 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         let is_unseen_fork =
             layer.fork().is_guessed() && !layer.is_sure_of(Stability::Stable) && !*names_its_fork;
         let caveat = layer.changed_source().map(changed_source).or_else(|| {
-            is_unseen_fork
-                .then(|| "The file is for a fork, which may be older than that check.".to_owned())
+            is_unseen_fork.then(|| {
+                "This file is for a fork, and an old fork may not have this check.".to_owned()
+            })
         });
         if let Some(caveat) = caveat {
             finding = finding.severity(Severity::Warning);

@@ -12,13 +12,13 @@ pub static RULE: Rule = Rule {
     name: "in-place-shape-change",
     category: Category::InPlace,
     severity: Severity::Error,
-    summary: "A layer whose top is its bottom, and has another shape.",
-    explanation: "Top and bottom are then one blob, which the layer resizes before it has read it. \
-                  Caffe loads this without a word. With its own engine, on the CPU or the GPU, it \
-                  mostly computes wrong values, and sometimes stops with CUDA error 77 (700 since \
-                  CUDA 10.1), \"an illegal memory access was encountered\". With cuDNN, a convolution \
-                  or deconvolution aborts with CUDNN_STATUS_BAD_PARAM or CUDNN_STATUS_NOT_SUPPORTED, \
-                  and other layers mostly compute wrong values.",
+    summary: "An in-place layer whose output has a different shape from its input.",
+    explanation: "The top and the bottom are the same blob, so the layer resizes its input before \
+                  reading it. Caffe loads the net without an error. Caffe's own engine, on the \
+                  CPU or the GPU, usually computes wrong values. Sometimes it stops with CUDA \
+                  error 77 (700 since CUDA 10.1), \"an illegal memory access was encountered\". \
+                  With cuDNN, a convolution or deconvolution aborts with CUDNN_STATUS_BAD_PARAM \
+                  or CUDNN_STATUS_NOT_SUPPORTED, and other layers usually compute wrong values.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "up" type: "Deconvolution" bottom: "data" top: "data"
@@ -51,7 +51,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                 .finding(
                     layer.tops[slot].span,
                     format!(
-                        "writes over its input {} with another shape",
+                        "works in place on {}, but its output has a different shape from its input",
                         quoted(&layer.tops[slot].value)
                     ),
                 )
@@ -74,16 +74,16 @@ fn consequence(analysis: &Analysis, id: usize) -> &'static str {
     let is_cudnn_convolution = analysis.plans[id].traffic.cudnn.groups() > 0;
     match analysis.overrides.engine {
         _ if !is_cudnn_convolution => {
-            "Caffe mostly computes wrong values without a word, and sometimes stops with CUDA error 77 or 700 \
-             (an illegal memory access)."
+            "Otherwise Caffe usually computes wrong values silently, and sometimes stops with \
+             CUDA error 77 or 700 (an illegal memory access)."
         }
         Some(Engine::Cudnn) => {
-            "cuDNN aborts with CUDNN_STATUS_BAD_PARAM or CUDNN_STATUS_NOT_SUPPORTED."
+            "Otherwise cuDNN aborts with CUDNN_STATUS_BAD_PARAM or CUDNN_STATUS_NOT_SUPPORTED."
         }
         _ => {
-            "Without cuDNN, Caffe mostly computes wrong values without a word, and sometimes stops with CUDA \
-             error 77 or 700 (an illegal memory access). With cuDNN, it aborts with CUDNN_STATUS_BAD_PARAM or \
-             CUDNN_STATUS_NOT_SUPPORTED."
+            "Without cuDNN, Caffe usually computes wrong values silently, and sometimes stops \
+             with CUDA error 77 or 700 (an illegal memory access). With cuDNN, it aborts with \
+             CUDNN_STATUS_BAD_PARAM or CUDNN_STATUS_NOT_SUPPORTED."
         }
     }
 }

@@ -6,9 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::InPlace,
     severity: Severity::Note,
     summary: "An in-place normalisation that changes a shortcut too.",
-    explanation: "In a pre-activation ResNet or a DenseNet, BatchNorm, Scale and ReLU belong to \
-                  the branch alone. In place on the sum or concatenation, they also change what \
-                  the shortcut carries. The net trains, but is not the one in the paper.",
+    explanation: "In a pre-activation ResNet or a DenseNet, BatchNorm, Scale and ReLU should \
+                  apply only to the convolution branch. If they work in place on the sum or the \
+                  concatenation, they also change the values of the shortcut. The net trains, but \
+                  it is not the architecture from the paper.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "cat1" type: "Concat" bottom: "data" bottom: "data" top: "cat1" }
@@ -56,8 +57,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                 )
                 .related(shortcut.name.span, "gets the normalised values")
                 .help(
-                    "If only the branch is meant to be, give this top a name of its own and read \
-                     that in the branch.",
+                    "To normalise only the convolution branch, give this top a new name, and use \
+                     that name as the bottom in the branch.",
                 );
             findings.push(finding.once_for("shortcut"));
         }

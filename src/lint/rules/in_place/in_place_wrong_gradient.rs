@@ -11,12 +11,13 @@ pub static RULE: Rule = Rule {
     category: Category::InPlace,
     severity: Severity::Error,
     summary: "An in-place layer that overwrites values which the backward pass needs.",
-    explanation: "Convolution, Power, Log and others need their input for their gradient. \
-                  Sigmoid, TanH, Softmax, LRN and an in-place ReLU need their output, which the \
-                  next in-place layer may change. The loss looks plausible, and the net learns \
-                  from wrong gradients. Harmless chains, such as ReLU and then Dropout, and \
-                  layers that no backward pass reaches are not reported. cuDNN's LRN does not need its output, so \
-                  an in-place layer after an LRN is a warning, and a note with --engine cudnn.",
+    explanation: "Convolution, Power, Log and other layers need their input to compute their \
+                  gradient. Sigmoid, TanH, Softmax, LRN and an in-place ReLU need their output, \
+                  which the next in-place layer may overwrite. The loss looks normal, but the net \
+                  learns from wrong gradients. The rule does not report harmless chains, such as \
+                  ReLU and then Dropout, or layers that have no backward pass. cuDNN's LRN does \
+                  not need its output, so an in-place layer after an LRN is a warning, or a note \
+                  with --engine cudnn.",
     example: Example::new(
         SCORES,
         r#"layer { name: "gate" type: "Sigmoid" bottom: "fc" top: "fc" }
@@ -49,22 +50,25 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         let (severity, consequence) = match analysis.overrides.engine {
             _ if !is_spared_by_cudnn => (
                 Severity::Error,
-                "Caffe trains on wrong gradients and says nothing.",
+                "Otherwise Caffe trains on wrong gradients and gives no error.",
             ),
             Some(Engine::Cudnn) => (
                 Severity::Note,
-                "With cuDNN 9.19 the gradients are right all the same, but older versions were not tested.",
+                "With cuDNN 9.19 the gradients are still correct, but older versions were not \
+                 tested.",
             ),
             _ => (
                 Severity::Warning,
-                "A Caffe built without cuDNN trains on wrong gradients and says nothing.",
+                "Otherwise a Caffe built without cuDNN trains on wrong gradients and gives no \
+                 error.",
             ),
         };
         let finding = match harm {
             Harm::OwnGradient => layer.finding(
                 span,
                 format!(
-                    "works in place on {name}, and overwrites what its own backward pass needs"
+                    "works in place on {name}, and overwrites values that its own backward pass \
+                     needs"
                 ),
             ),
             Harm::OtherGradient { victim, is_output } => {

@@ -9,10 +9,11 @@ pub static RULE: Rule = Rule {
     category: Category::InPlace,
     severity: Severity::Error,
     summary: "An in-place layer that makes the forward pass compute wrong values.",
-    explanation: "Some layers overwrite input that they have yet to read: Pooling, LRN, Eltwise, \
-                  InnerProduct and some convolutions. Others are safe alone, but write to memory \
-                  that Split, Flatten or Reshape shares with a blob that a later layer reads. \
-                  Caffe says nothing.",
+    explanation: "Pooling, LRN, Eltwise, InnerProduct and some convolutions cannot work in place, \
+                  because they overwrite input values before reading them. Other layers are safe \
+                  alone, but not after Split, Flatten or Reshape. Those three share memory with \
+                  their input, so the in-place layer also changes a blob that a later layer \
+                  reads. Caffe gives no error in either case.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "lrn" type: "LRN" bottom: "data" top: "data" }"#,
@@ -35,7 +36,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 let finding = layer.finding(
                     span,
                     format!(
-                        "works in place on {name}, and overwrites values that it has yet to read"
+                        "works in place on {name}, and overwrites input values before it has read \
+                         them"
                     ),
                 );
                 let is_gpu_inference = !(analysis.is_training() && analysis.backward.runs[id])
@@ -43,18 +45,22 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 match overlap {
                     Overlap::DestroysOnCpu if is_gpu_inference => (
                         finding.severity(Severity::Warning),
-                        "Its output is right on the GPU, but silently wrong on the CPU.",
+                        "In place, the layer's output is correct on the GPU, but silently wrong \
+                         on the CPU.",
                     ),
                     Overlap::DestroysOnCpu => (
                         finding,
-                        "Caffe says nothing. Its output is wrong on the CPU, and its gradient on \
-                         the GPU too.",
+                        "In place, the layer's output is wrong on the CPU, and its gradient is \
+                         wrong on the GPU too. Caffe gives no error.",
                     ),
                     Overlap::DestroysWithCudnn => (
                         finding.severity(Severity::Warning),
-                        "With cuDNN, Caffe computes wrong values and says nothing.",
+                        "Otherwise Caffe with cuDNN computes wrong values and gives no error.",
                     ),
-                    _ => (finding, "Caffe computes wrong values and says nothing."),
+                    _ => (
+                        finding,
+                        "Otherwise Caffe computes wrong values and gives no error.",
+                    ),
                 }
             }
             Harm::OtherReader(reader) => {
@@ -72,8 +78,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                     .related(reader.name.span, "reads the changed values");
                 (
                     finding,
-                    "Split, Flatten and Reshape do not copy, so that layer silently gets this \
-                         one's output.",
+                    "Split, Flatten and Reshape do not copy their data, so the other layer \
+                     silently reads the overwritten values.",
                 )
             }
             Harm::OwnGradient | Harm::OtherGradient { .. } => continue,

@@ -105,7 +105,7 @@ impl<'a> Renamer<'a> {
             .safe_if(!changes_values && !is_hidden && !may_be_output(layer, later));
         Some((
             format!(
-                "Name the top {} and read that in the layers below.",
+                "Rename the top to {}, and use that name as the bottom of the later layers.",
                 quoted(&name)
             ),
             fix,
@@ -123,15 +123,16 @@ impl<'a> Renamer<'a> {
     ) -> Finding {
         let (advice, fix) = self.own_top(layer, slot, changes_values).unzip();
         let advice = advice.unwrap_or_else(|| {
-            "Give the top a name of its own, and read that in the layers below.".to_owned()
+            "Give the top a new name, and use that name as the bottom of the later layers."
+                .to_owned()
         });
         let flags = match fix.as_ref().map(|fix| fix.safe) {
-            Some(true) => "--fix does both.",
-            Some(false) => "--fix --unsafe-fixes does both.",
+            Some(true) => "--fix makes this change.",
+            Some(false) => "--fix --unsafe-fixes makes this change.",
             None => "",
         };
         finding
-            .help(format!("{consequence} {advice}"))
+            .help(format!("{advice} {consequence}"))
             .on_command_line(flags, None)
             .fix(fix)
     }

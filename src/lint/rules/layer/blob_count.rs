@@ -5,7 +5,8 @@ pub static RULE: Rule = Rule {
     category: Category::Layer,
     severity: Severity::Error,
     summary: "A layer with too many or too few bottoms or tops.",
-    explanation: "Caffe aborts while it sets the layer up.",
+    explanation: "Each layer type takes a certain number of bottoms and tops. With any other \
+                  number, Caffe aborts while it sets the layer up.",
     example: Example::new(
         SCORES,
         r#"layer { name: "loss" type: "Softmax" bottom: "fc" bottom: "label" top: "loss" }"#,

@@ -5,9 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Layer,
     severity: Severity::Error,
     summary: "A layer type that the deployment target does not have.",
-    explanation: "Only with allowed-layer-types in caffelint.toml. Converters for chips and \
-                  phones take a part of Caffe's layers, and often fail late and obscurely on the \
-                  rest. Training states are not checked.",
+    explanation: "This rule runs only if caffelint.toml sets allowed-layer-types. Converters for \
+                  chips and phones support only some of Caffe's layers. On other layers they \
+                  often fail late, with an unclear error. The rule does not check training nets.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "act" type: "ELU" bottom: "data" top: "act" }"#,
@@ -39,11 +39,11 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         if !layer.kind.value.is_empty() && !allowed.iter().any(|kind| layer.is(kind)) {
             let finding = layer.finding(
                 layer.kind.span,
-                "is of a type that allowed-layer-types does not list",
+                "has a type that is not in allowed-layer-types",
             );
             findings.push(finding.help(
-                "The deployment target cannot run it. Replace the layer, or add its type in \
-                 caffelint.toml.",
+                "Replace the layer, or add its type to allowed-layer-types in caffelint.toml. The \
+                 deployment target cannot run this type.",
             ));
         }
     }

@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Layer,
     severity: Severity::Error,
     summary: "A layer that runs only with cuDNN, or only without it.",
-    explanation: "A build without cuDNN aborts on engine: CUDNN. A build with it uses cuDNN by default, and aborts on what \
-        cuDNN's layers cannot do, such as a 3-D convolution or an LRN with k: 0. Without --engine the \
-        second is a warning, and engine: CUDNN is taken to be meant.",
+    explanation: "A Caffe built without cuDNN aborts on engine: CUDNN. A Caffe built with cuDNN \
+                  uses it by default, and aborts on settings that cuDNN does not support, such as \
+                  a 3-D convolution or an LRN with k: 0. Without --engine, caffelint accepts \
+                  engine: CUDNN, and gives a warning for settings that cuDNN does not support.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "data" relu_param { engine: CUDNN } }"#,

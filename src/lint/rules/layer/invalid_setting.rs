@@ -4,9 +4,9 @@ pub static RULE: Rule = Rule {
     name: "invalid-setting",
     category: Category::Layer,
     severity: Severity::Error,
-    summary: "A setting that is missing, out of range or at odds with another.",
-    explanation: "Each layer type checks its settings and its fillers as it is set up, and Caffe \
-                  aborts at the first that fails.",
+    summary: "A setting that is missing, is out of range or conflicts with another setting.",
+    explanation: "Caffe checks the settings and fillers of each layer when it sets the layer up. \
+                  It aborts at the first check that fails.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "pool" type: "Pooling" bottom: "data" top: "pool" pooling_param { kernel_size: 2 pad: 2 } }"#,

@@ -5,9 +5,11 @@ pub static RULE: Rule = Rule {
     category: Category::Layer,
     severity: Severity::Note,
     summary: "Layer types, fields or values that only a fork of Caffe has.",
-    explanation: "Stock Caffe aborts on them. A file gets one note, which lists them and labels the first place of each. \
-                  What caffelint knows from a fork is checked as it works there, and the rest is not checked. Under \
-                  --dialect each is an error of its own rule instead, such as unknown-layer-type or unknown-field.",
+    explanation: "BVLC Caffe aborts on these types, fields and values. Each file gets one note, \
+                  which lists them and marks where each first appears. caffelint checks the ones \
+                  that it knows from a fork, and does not check the others. With --dialect, each \
+                  one is an error of another rule instead, such as unknown-layer-type or \
+                  unknown-field.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "turn" type: "Permute" bottom: "data" top: "turn" permute_param { order: [0, 2, 3, 1] } }"#,

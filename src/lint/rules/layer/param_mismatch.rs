@@ -4,7 +4,7 @@ pub static RULE: Rule = Rule {
     name: "param-mismatch",
     category: Category::Layer,
     severity: Severity::Error,
-    summary: "param blocks that do not go with the layer's weights.",
+    summary: "param blocks that do not match the layer's weights.",
     explanation: "Caffe aborts if a layer has more param blocks than weight blobs, if BatchNorm's \
                   statistics have a learning rate, or if blobs that are shared by name differ in \
                   shape, lr_mult or decay_mult.",

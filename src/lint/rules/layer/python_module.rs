@@ -5,9 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Layer,
     severity: Severity::Error,
     summary: "A Python layer whose module is a path or a file's name.",
-    explanation: "Caffe hands the text to Python's import, which takes a name such as \
-                  layers.loss, and looks for it on PYTHONPATH. With a path, Caffe dies of \
-                  boost::python::error_already_set, often with no other message.",
+    explanation: "Caffe passes the module to Python's import, which needs a name such as \
+                  layers.loss and looks for it on PYTHONPATH. If the module is a path, Caffe \
+                  crashes with boost::python::error_already_set, often with no other message.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "twice" type: "Python" bottom: "data" top: "twice" python_param { module: "lib/twice.py" layer: "Twice" } }"#,
@@ -27,7 +27,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         if name != module.value {
             let predicate = format!("names its module by the path {}", quoted(&module.value));
             let help = format!(
-                "Python cannot import that, and Caffe aborts. Write {}, and put its folder on PYTHONPATH.",
+                "Write module: {}, and add its folder to PYTHONPATH. Python cannot import a path, \
+                 so Caffe aborts.",
                 quoted(name)
             );
             findings.push(layer.finding(module.span, predicate).help(help));

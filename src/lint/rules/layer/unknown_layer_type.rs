@@ -5,9 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Layer,
     severity: Severity::Error,
     summary: "A layer type that the dialect does not have.",
-    explanation: "Caffe aborts with \"Unknown layer type\". Without --dialect, a type that may be \
-                  another fork's goes into the needs-fork note, and its tops are unknown; one that \
-                  may as well be a slip is a warning. \
+    explanation: "Caffe aborts with \"Unknown layer type\". Without --dialect, a type that may \
+                  come from another fork is listed in the needs-fork note, and the shapes of its \
+                  tops are unknown. If the type could also be a typo, the finding is a warning. \
                   Describe your own types under own-layers in caffelint.toml.",
     example: Example::new(
         IMAGES,

@@ -6,9 +6,11 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A BatchNorm whose stored factor is 0.",
-    explanation: "Caffe divides the stored mean and variance by the layer's third blob. Where that is 0 it takes both as 0, \
-        and the layer multiplies its input by about 316. A converter must set it to 1. In the example's \
-        file it is 0 for \"zero\" and 2 for \"sound\".",
+    explanation: "Caffe divides the stored mean and variance by the factor in the layer's third \
+                  blob. If the factor is 0, Caffe uses 0 for both, and the layer multiplies its \
+                  input by about 316. A script that converts weights to Caffe must set the factor \
+                  to 1. In the example's file, the factor is 0 for the layer \"zero\" and 2 for \
+                  the layer \"sound\".",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 1] } } }"#,
         r#"layer { name: "zero" type: "BatchNorm" bottom: "data" top: "bn" }"#,
@@ -46,19 +48,21 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             continue;
         }
         let remedy = if variance.starts_with_zeros == Some(true) {
-            "They were never gathered: train with use_global_stats left out, or load trained ones."
+            "Train without use_global_stats, or load trained statistics: these statistics were \
+             never computed."
         } else {
-            "The statistics are filled, so set the third blob of each BatchNorm to 1 in the script that wrote them."
+            "Set the third blob of each BatchNorm to 1 in the script that wrote the weights."
         };
         let predicate = format!(
-            "has a factor of 0 in {}, so Caffe takes its mean and variance as 0",
+            "has a factor of 0 in {}, so Caffe uses 0 for its mean and variance",
             quoted(&file.name)
         );
         findings.push(
             layer
                 .finding(layer.name.span, predicate)
                 .help(format!(
-                    "The layer then multiplies its input by hundreds. {remedy}"
+                    "{remedy} With a factor of 0, the layer multiplies its input by several \
+                     hundred."
                 ))
                 .once_for(remedy),
         );

@@ -6,10 +6,12 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A BatchNorm that trains on one value for each channel, or on a batch of one.",
-    explanation: "It subtracts the batch's mean, so one value becomes 0 and nothing of the input gets past it. Over one \
-        image it removes what tells that image from others, which the stored statistics do not do in TEST. That \
-        is a warning in a classifier of whole images, and otherwise a note. iter_size does not help, since each \
-        batch is normalised alone.",
+    explanation: "BatchNorm subtracts the mean of the batch. If a channel has only one value, the \
+                  output is always 0. If the batch has only one image, the layer removes the \
+                  differences between images, but in TEST it uses stored statistics and keeps \
+                  them. A batch of one image is a warning in an image classifier, and a note in \
+                  other nets. iter_size does not help, because each batch is normalised \
+                  separately.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "DummyData" top: "data" dummy_data_param { shape { dim: [1, 4] } } }
@@ -51,14 +53,16 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             continue;
         }
         if input.count_from(2).get() == Some(1) {
-            let predicate =
-                format!("normalises {input}, one value for each channel, so it always outputs 0");
+            let predicate = format!(
+                "has only one value for each channel in its {input} input, so it always \
+                         outputs 0"
+            );
             worst = Some((layer.finding(layer.name.span, predicate), true));
             break;
         }
         if single.is_some() && worst.is_none() {
-            let predicate =
-                "trains on a batch of 1, so it normalises each image by itself, as TEST will not";
+            let predicate = "trains on a batch of 1, so it normalises each image by itself, which it does not \
+                 do in TEST";
             let is_unlike_test = !layer.settings("batch_norm_param").has("use_global_stats");
             worst = is_unlike_test
                 .then(|| (layer.finding(layer.name.span, predicate), classifies_images));
@@ -68,7 +72,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         return Ok(());
     };
     finding = finding.help(
-        "Train with a larger batch; iter_size does not count. Or load trained statistics, and set use_global_stats: true.",
+        "Train with a larger batch size (iter_size does not help). Or load trained statistics, \
+         and set use_global_stats: true.",
     );
     if let Some(batch) = single.filter(|batch| is_harmful && batch.written.value == 1) {
         let span = batch.written.span;

@@ -6,10 +6,11 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A frozen bilinear Deconvolution that has fewer groups than outputs.",
-    explanation: "The bilinear filler writes the same kernel for every pair of an input and an output channel. Without \
-        one group for each channel, every output is the sum of all inputs, and a frozen layer stays like that. If a \
-        script or loaded weights replace the kernels, remove the filler. The rule is silent where the given weights \
-        have the layer.",
+    explanation: "The bilinear filler writes the same kernel for every pair of input and output \
+                  channels. Without one group for each channel, every output is the sum of all \
+                  inputs, and training never corrects a frozen layer. If a script or loaded \
+                  weights replace the kernels, remove the filler. The rule reports nothing if the \
+                  given weights have the layer.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" top: "label" input_param { shape { dim: [1, 3, 4, 4] } shape { dim: [1, 8, 8] } } }"#,
         r#"layer { name: "up" type: "Deconvolution" bottom: "data" top: "up" param { lr_mult: 0 } convolution_param {
@@ -55,8 +56,8 @@ fn mixed_channels(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Find
     );
     if let Some(inputs) = inputs.filter(|inputs| *inputs != outputs) {
         return Some(finding.help(format!(
-            "Set both num_output and group to {inputs}, and change the number of channels in a 1×1 Convolution. \
-             As it is, all the outputs of a group are equal."
+            "Set both num_output and group to {inputs}, and change the number of channels in a \
+             separate 1×1 Convolution. Otherwise all the outputs of a group are equal."
         )));
     }
     let fix = match settings.int("group") {
@@ -71,8 +72,8 @@ fn mixed_channels(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Find
         None => settings.insertion_after("num_output", "group", &outputs.to_string()),
     };
     let help = format!(
-        "Set group: {outputs}, here and in the deploy net, so that each channel is enlarged alone. As it is, all the \
-         outputs of a group are equal."
+        "Set group: {outputs}, here and in the deploy net, so that each channel is upsampled \
+         separately. Otherwise all the outputs of a group are equal."
     );
     Some(finding.help(help).fix(fix))
 }

@@ -5,12 +5,14 @@ pub static RULE: Rule = Rule {
     name: "dead-signal",
     category: Category::Learning,
     severity: Severity::Note,
-    summary: "Fillers or a scale under which almost nothing of the input reaches the loss.",
-    explanation: "Each layer multiplies the size of its input by about std × √fan-in. Where \
-                  that is well below 1, the signal and the gradient shrink layer by layer, and \
-                  the loss stays where it starts. Biases can hide this, but do not help. \
-                  Fillers mean nothing under loaded weights, so it is a note. It is a warning \
-                  with --from-scratch, and for layers that the given weights lack.",
+    summary: "Fillers or an input scale that make the activations shrink to almost 0 before the \
+              loss.",
+    explanation: "Each layer multiplies the magnitude of its input by about std × √fan-in. If \
+                  this factor is far below 1, the activations and the gradients shrink in every \
+                  layer, and the loss does not fall. A bias can keep the outputs large, but does \
+                  not help the net to learn. Loaded weights replace the fillers, so the finding \
+                  is a note by default. It is a warning with --from-scratch, and for layers that \
+                  are not in the given weights.",
     example: Example::new(
         SCORES,
         r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out"

@@ -5,12 +5,13 @@ pub static RULE: Rule = Rule {
     name: "exploding-signal",
     category: Category::Learning,
     severity: Severity::Note,
-    summary: "Fillers or a scale under which the scores start far too large.",
-    explanation: "A gaussian filler has a std of 1 unless it says otherwise, a uniform one runs \
-                  from 0 to 1, and pixels run to 255 without a scale. Huge scores make huge \
-                  first steps, after which the loss is NaN, 87.3365 or that of guessing. \
-                  Fillers mean nothing under loaded weights, so it is a note. It is a warning \
-                  with --from-scratch, and for layers that the given weights lack.",
+    summary: "Fillers or an input scale that make the initial scores far too large.",
+    explanation: "By default, a gaussian filler has std 1, a uniform filler gives values from 0 \
+                  to 1, and pixels have values up to 255. Very large scores cause very large \
+                  first updates. After that the loss is NaN or 87.3365, or stays at the level of \
+                  random guessing. Loaded weights replace the fillers, so the finding is a note \
+                  by default. It is a warning with --from-scratch, and for layers that are not in \
+                  the given weights.",
     example: Example::new(
         SCORES,
         r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out"

@@ -8,10 +8,12 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A training net in which every weight is frozen, or whose classifier is frozen at 0.",
-    explanation: "With lr_mult: 0 on every weight, Caffe runs each iteration and changes nothing. That is a note in a net \
-        that no solver names, which may only be evaluated. A frozen classifier without a filler scores every \
-        class alike and passes no gradient back. Loaded weights cure that, so it is a note unless \
-        --from-scratch or a launch script shows training from scratch.",
+    explanation: "If every weight has lr_mult: 0, Caffe runs all the iterations and changes \
+                  nothing. This is a note if no solver names the net, because the net may only be \
+                  for evaluation. A frozen classifier without a filler gives every class the same \
+                  score, and passes no gradient back. Loaded weights solve that problem, so it is \
+                  a note unless --from-scratch or a launch script shows that the net is trained \
+                  from scratch.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" top: "label" input_param { shape { dim: [4, 8] } shape { dim: 4 } } }"#,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" param { lr_mult: 0 } param { lr_mult: 0 }
@@ -69,9 +71,19 @@ fn all_frozen(model: &Model, analysis: &Analysis) -> Option<Finding> {
         .filter_map(|slot| last.params.get(slot)?.lr_mult)
         .collect();
     let finding = last
-        .finding(rates.first()?.span, "is frozen, and so is every other weight, so the net learns nothing")
-        .help("Caffe runs every iteration, and says nothing. Give the layers that should learn an lr_mult above 0.")
-        .fix(Fix::new(format!("Let {} learn", quoted(&last.name.value)), rates.iter().map(|rate| Edit::new(rate.span, "1"))));
+        .finding(
+            rates.first()?.span,
+            "is frozen, and so are all the other layers, so the net \
+            learns nothing",
+        )
+        .help(
+            "Set an lr_mult above 0 in the layers that should learn. Caffe runs every iteration \
+               and gives no error.",
+        )
+        .fix(Fix::new(
+            format!("Let {} learn", quoted(&last.name.value)),
+            rates.iter().map(|rate| Edit::new(rate.span, "1")),
+        ));
     let is_trained = model.solver.is_some() || model.is_from_scratch();
     if !is_trained && !model.file().solvers.is_empty() {
         // Its solvers' models say it.
@@ -93,7 +105,10 @@ fn frozen_at_zero(model: &Model, analysis: &Analysis) -> Option<Finding> {
     let mut losses = losses.into_iter().flat_map(|loss| analysis.layers_of(loss));
     losses.find_map(|(loss, _)| {
         let (id, head) = analysis.feeder(loss, 0)?;
-        let matrix = analysis.plans[id].weights.first().filter(|weight| weight.kind == WeightKind::Matrix)?;
+        let matrix = analysis.plans[id]
+            .weights
+            .first()
+            .filter(|weight| weight.kind == WeightKind::Matrix)?;
         let filler = matrix.filler_in(head)?;
         let is_stuck = head.lr_mult(0) == 0.0
             && !filler.has("type")
@@ -105,11 +120,19 @@ fn frozen_at_zero(model: &Model, analysis: &Analysis) -> Option<Finding> {
             return None;
         }
         let finding = head
-            .finding(head.params.first()?.lr_mult?.span, "is frozen and has no weight_filler, so its weights stay 0")
+            .finding(
+                head.params.first()?.lr_mult?.span,
+                "is frozen and has no weight_filler, so its weights stay 0",
+            )
             .help(
-                "Unless you load trained weights for it, its output ignores the input and no gradient gets past it. \
-                 Remove lr_mult: 0, and add weight_filler { type: \"xavier\" }.",
+                "Remove lr_mult: 0, and add weight_filler { type: \"xavier\" }. Unless you load \
+                 trained weights for this layer, its output ignores the input, and the layers \
+                 before it get no gradient.",
             );
-        Some(if model.is_from_scratch() { finding } else { finding.severity(Severity::Note) })
+        Some(if model.is_from_scratch() {
+            finding
+        } else {
+            finding.severity(Severity::Note)
+        })
     })
 }

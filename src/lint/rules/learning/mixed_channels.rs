@@ -6,10 +6,11 @@ pub static RULE: Rule = Rule {
     name: "mixed-channels",
     category: Category::Learning,
     severity: Severity::Warning,
-    summary: "A database with grey images among colour ones, or the reverse.",
-    explanation: "Caffe decodes each record with the channels that it was saved with, and aborts when it comes to one that \
-        differs, which may be hours into the run. force_color decodes them all to three. \
-        The example's database holds a colour PNG and then a grey one.",
+    summary: "A database that has both grey and colour images.",
+    explanation: "Caffe decodes each record with the number of channels that it was saved with. \
+                  It aborts when it reaches a record with a different number, which may be hours \
+                  into the run. With force_color, Caffe decodes every record to three channels. \
+                  The example's database has a colour PNG and then a grey PNG.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Data" top: "data" transform_param { mirror: true }
@@ -39,16 +40,18 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             counted(odd.channels, "channel")
         );
         let finding = data.layer.finding(source.span, predicate);
-        let harm = "Caffe aborts when it comes to that record.";
+        let harm = "Caffe aborts when it reaches that record.";
         findings.push(if odd.is_encoded {
             finding
                 .help(format!(
-                    "{harm} Set force_color: true in transform_param, or force_gray for a grey net."
+                    "Set force_color: true in transform_param, or force_gray for a net that takes \
+                     grey images. {harm}"
                 ))
                 .fix(force_color(data.layer))
         } else {
             finding.help(format!(
-                "{harm} Write the database again, with the same channels in every record."
+                "Write the database again, with the same number of channels in every record. \
+                 {harm}"
             ))
         });
     }

@@ -7,9 +7,11 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A ReLU between the class scores and their loss.",
-    explanation: "A score below 0 gets no gradient, so its class can die for good. When all have, the loss stays at exactly \
-        ln(classes). With many classes a net often learns in spite of it, so above 20 it is a note. Before a \
-        sigmoid loss, no probability can fall below 0.5.",
+    explanation: "A score below 0 gets no gradient through the ReLU, so its class may never be \
+                  learned. If this happens to all classes, the loss stays at exactly ln(classes). \
+                  A net with many classes often learns anyway, so the finding is a note above 20 \
+                  classes. Before a sigmoid loss, the ReLU keeps every probability at 0.5 or \
+                  more.",
     example: Example::new(
         SCORES,
         r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "fc" }
@@ -55,11 +57,11 @@ fn rectified(analysis: &Analysis, loss_id: NodeId, loss: &Layer) -> Option<Findi
     }
     let (harm, is_likely) = match analysis.plans[loss_id].facts.classes.as_deref() {
         Some(classes) if analysis.computes(loss_id, Operation::SoftmaxLoss) => (
-            "A class whose score falls below 0 gets no gradient, and may never come back.",
+            "A class whose score falls below 0 gets no gradient, and may never be learned.",
             classes.count.is(|count| count <= FEW_CLASSES),
         ),
         _ => (
-            "No probability can then fall below 0.5.",
+            "With the ReLU, no probability can fall below 0.5.",
             analysis.computes(loss_id, Operation::SigmoidLoss),
         ),
     };
@@ -70,13 +72,13 @@ fn rectified(analysis: &Analysis, loss_id: NodeId, loss: &Layer) -> Option<Findi
         .finding(
             relu.kind.span,
             format!(
-                "cuts off the scores of {} before {}",
+                "sets the negative scores of {} to 0 before they reach {}",
                 head.title(),
                 loss.title()
             ),
         )
         .help(format!(
-            "{harm} Remove the ReLU, here and in the deploy net."
+            "Remove the ReLU, here and in the deploy net. {harm}"
         ))
         .fix(fix);
     Some(if is_likely {

@@ -7,10 +7,11 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A scale or a mean that is applied to a mask of class numbers.",
-    explanation: "transform_param changes every pixel of a mask, and the loss then cuts off the fraction. With the usual \
-        scale of 1/256, every label becomes 0: the loss falls to 0 and the accuracy is 1, but nothing is learned. A \
-        scale that turns 255 into a whole number suits masks of 0 and 255, and a mean of 1 suits classes that count \
-        from 1. The rule accepts those two.",
+    explanation: "transform_param changes every pixel of a mask, and the loss then rounds each \
+                  label down. With the usual scale of 1/256, every label becomes 0: the loss \
+                  falls to 0 and the accuracy is 1, but nothing is learned. The rule accepts two \
+                  cases. One is a scale that turns 255 into a whole number, for masks of 0 and \
+                  255. The other is a mean of 1, for classes that are numbered from 1.",
     example: Example::new(
         r#"layer { name: "scores" type: "DummyData" top: "scores" dummy_data_param { shape { dim: [1, 2, 8, 8] } } }"#,
         r#"layer { name: "mask" type: "Data" top: "label" transform_param { scale: 0.00390625 } data_param { source: "masks" batch_size: 1 } }
@@ -63,8 +64,8 @@ fn harmful_scale(path: &LabelPath, stored: &[i64]) -> Option<Finding> {
         return None;
     }
     let harm = match WHITE * scale.value < 1.0 {
-        true => "The loss cuts off the fraction, so every label becomes 0 and nothing is learned.",
-        false => "The loss cuts off the fraction, so several classes get the same number.",
+        true => "The loss rounds each label down, so every label becomes 0 and nothing is learned.",
+        false => "The loss rounds each label down, so several classes get the same number.",
     };
     let is_black_and_white =
         stored.contains(&255) && stored.iter().all(|label| [0, 255].contains(label));
@@ -119,7 +120,8 @@ fn subtracted_mean(path: &LabelPath) -> Option<Finding> {
         path.scorer_layer.title()
     );
     let finding = source.finding(block.place_of(field), predicate).help(format!(
-        "Remove {field} from this layer. The labels become negative, so the loss reads outside its scores: Caffe crashes or trains on noise."
+        "Remove {field} from this layer. With negative labels, the loss reads outside its array \
+         of scores, so Caffe crashes or trains on noise."
     ));
     Some(finding.fix(is_removable.then(|| Fix::new(format!("Remove {field}"), edits))))
 }

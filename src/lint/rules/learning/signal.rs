@@ -107,7 +107,7 @@ fn worded(
     Some(match cure {
         Some(changes) => with_fix(finding.help(help), model, analysis, &changes),
         None => finding.help(help).on_command_line(
-            "`caffelint summary --from-scratch` shows the size of each top.",
+            "`caffelint summary --from-scratch` shows the magnitude of each top.",
             None,
         ),
     })
@@ -148,14 +148,14 @@ fn names(analysis: &Analysis, ids: &[NodeId]) -> String {
 
 fn message(analysis: &Analysis, verdict: &Verdict, blames: &[Blame]) -> String {
     let scores = quoted(analysis.graph.versions[analysis.graph.unsplit(verdict.scores)].name);
-    let causes = listed(blames.iter().map(|blame| &blame.text), "and");
+    let causes = Vec::from_iter(blames.iter().map(|blame| &*blame.text)).join(", and because of ");
     let size = roughly(verdict.size);
     match verdict.failure {
         Failure::Dies => {
-            format!("the signal shrinks to about {size} by {scores}, because of {causes}")
+            format!("the signal shrinks to about {size} at {scores}, because of {causes}")
         }
         Failure::Explodes => {
-            format!("the values grow to about {size} by {scores}, because of {causes}")
+            format!("the values grow to about {size} at {scores}, because of {causes}")
         }
     }
 }
@@ -169,26 +169,33 @@ fn consequence(
     let limit = roughly(verdict.limit);
     let (bound, outcome) = match verdict.failure {
         Failure::Dies => ("below", "stay where it starts"),
-        Failure::Explodes if analysis.computes(verdict.loss, Operation::SoftmaxLoss) => {
-            ("above", "go to 87.3365 or NaN, or stay at that of guessing")
-        }
-        Failure::Explodes => ("above", "go to NaN, or stall"),
+        Failure::Explodes if analysis.computes(verdict.loss, Operation::SoftmaxLoss) => (
+            "above",
+            "become 87.3365 or NaN, or to stay at the level of random guessing",
+        ),
+        Failure::Explodes => ("above", "become NaN, or to stop falling"),
     };
     let unless = if is_certain {
         "The"
     } else {
         "Unless you load trained weights, the"
     };
-    let mut text = format!("A size of about 1 is sound, and few such nets learn {bound} {limit}");
+    let mut text = format!(
+        "Few nets learn when the values are {bound} {limit} (about 1 is \
+        healthy)"
+    );
     if let Some(id) = first_beyond_limit(analysis, verdict, path) {
-        text += &format!(", which this one passes at {}", quoted(name(analysis, id)));
+        text += &format!(
+            ", and this net crosses that limit at {}",
+            quoted(name(analysis, id))
+        );
     }
     text += &format!(". {unless} loss is likely to {outcome}.");
     if path
         .iter()
         .any(|&id| analysis.plans[id].effect == Effect::Unstated)
     {
-        text += " The input's size is not stated, and is taken to be 1.";
+        text += " The input's value range is unknown, so caffelint assumes a magnitude of 1.";
     }
     text
 }
@@ -245,11 +252,11 @@ fn blames(analysis: &Analysis, causes: &Causes) -> Vec<Blame> {
             Some(given) => {
                 let spread = roughly(pixel_scale(layer).abs() * PIXEL_SPREAD);
                 format!(
-                    "scale: {}, which leaves pixels a spread of {spread},",
+                    "scale: {}, which gives the pixels a standard deviation of {spread},",
                     given.value
                 )
             }
-            None => "pixels of 0 to 255 with no scale".to_owned(),
+            None => "unscaled pixel values (0 to 255)".to_owned(),
         };
         groups.push((text, transform.place_of("scale"), causes.scales.clone()));
     }
@@ -259,7 +266,7 @@ fn blames(analysis: &Analysis, causes: &Causes) -> Vec<Blame> {
             &causes.stored_statistics,
         ),
         (
-            "a Sigmoid, which passes on a quarter at most,",
+            "a Sigmoid, which shrinks the signal to a quarter or less,",
             &causes.sigmoids,
         ),
     ];
@@ -317,7 +324,8 @@ fn steepest(analysis: &Analysis, verdict: &Verdict, path: &[NodeId]) -> Option<B
         layer: id,
         span: layer.name.span,
         text: format!(
-            "what its layers and their fillers add up to: {} alone multiplies by {}",
+            "the combined effect of the layers and their fillers: {} alone multiplies the values \
+             by {}",
             layer.title(),
             roughly(factor)
         ),

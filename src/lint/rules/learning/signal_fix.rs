@@ -60,10 +60,13 @@ pub(super) fn with_fix(
         return finding;
     }
     let title = format!("Use {}", listed(describe(changes), "and"));
-    finding.help += &format!(" {title}.");
-    if !changes.rescaled.is_empty() || !changes.rectified.is_empty() {
-        finding.help += " Do the same wherever the net is deployed.";
-    }
+    let changes_deploy_net = !changes.rescaled.is_empty() || !changes.rectified.is_empty();
+    let also = if changes_deploy_net {
+        ", and make the same change wherever the net is deployed"
+    } else {
+        ""
+    };
+    finding.help = format!("{title}{also}. {}", finding.help);
     finding.fix(Fix::in_files(title, edits))
 }
 
@@ -88,9 +91,9 @@ fn describe(changes: &Changes) -> Vec<String> {
         (&changes.rescaled, format!("scale: {UNIT_SCALE}")),
         (
             &changes.batch_statistics,
-            "the batch's own statistics".to_owned(),
+            "the statistics of each batch".to_owned(),
         ),
-        (&changes.rectified, "ReLU for Sigmoid".to_owned()),
+        (&changes.rectified, "ReLU in place of Sigmoid".to_owned()),
     ];
     let made = others.into_iter().filter(|(layers, _)| !layers.is_empty());
     parts.extend(made.map(|(_, text)| text));

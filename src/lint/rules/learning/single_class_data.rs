@@ -7,8 +7,9 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "Training data whose labels are all the same.",
-    explanation: "The net learns to give that one answer: the loss falls to 0 and the accuracy is 1 within a few \
-        iterations. Most often the script that wrote the data never set the label.",
+    explanation: "The net learns to always predict that one class. The loss falls to 0 and the \
+                  accuracy reaches 1 within a few iterations. Usually the script that wrote the \
+                  data never set the label.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "zeros.txt" } }
@@ -50,7 +51,8 @@ fn check<'a>(
             grouped(data.labels.total())
         );
         findings.push(data.layer.finding(source.span, predicate).help(
-            "The net learns to give that one answer. Write the data again, with each sample's class as its label.",
+            "Write the data again, with each sample's class as its label. Otherwise the net \
+             learns to always predict this one class.",
         ));
     }
     Ok(())

@@ -7,9 +7,10 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "Training data that is sorted by class, and never shuffled.",
-    explanation: "Caffe reads a database or a list in order. Each batch then holds one class, the net learns to answer with \
-        the latest, and the loss jumps at every change of class. Shuffle a list with shuffle: true, and a \
-        database when you write it.",
+    explanation: "Caffe reads a database or a list in order. If the data is sorted, each batch \
+                  has only one class. The net learns to predict the most recent class, and the \
+                  loss jumps whenever the class changes. Shuffle a list with shuffle: true. \
+                  Shuffle a database when you write it.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }
@@ -58,20 +59,25 @@ fn check<'a>(
             continue;
         }
         let predicate = format!(
-            "reads {} in order, and it is sorted by class",
+            "reads {} without shuffling, and the data is sorted by class",
             quoted(&source.value)
         );
         let finding = data.layer.finding(source.span, predicate);
-        let harm =
-            "A batch then holds few of the classes, and the net learns to answer with the latest.";
+        let harm = "Otherwise each batch has few classes, and the net learns to predict the most recent \
+             class.";
         findings.push(if storage == Storage::ImageList {
             let fix = match shuffle {
-                Some(given) => Some(Fix::replace(given.span, "true", "Set shuffle: true").safe_if(false)),
+                Some(given) => {
+                    Some(Fix::replace(given.span, "true", "Set shuffle: true").safe_if(false))
+                }
                 None => settings.insertion("shuffle", "true"),
             };
-            finding.help(format!("{harm} Set shuffle: true.")).fix(fix)
+            finding.help(format!("Set shuffle: true. {harm}")).fix(fix)
         } else {
-            finding.help(format!("{harm} Write the database again in shuffled order, as convert_imageset --shuffle does."))
+            finding.help(format!(
+                "Write the database again in shuffled order, for example with \
+                convert_imageset --shuffle. {harm}"
+            ))
         });
     }
     Ok(())

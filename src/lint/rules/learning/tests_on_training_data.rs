@@ -7,8 +7,10 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A solver that tests only on the data that it trains on.",
-    explanation: "The test's accuracy then shows what the net has memorised, and hides overfitting. The same list or \
-        database counts, and so do a copy and the same source text where the data is absent. A further test net on other data makes it right.",
+    explanation: "The test accuracy then shows only what the net has memorised, and hides \
+                  overfitting. The rule reports the same list or database, or a copy of it. If \
+                  the data is not on this machine, it compares the source paths. It reports \
+                  nothing if another test net reads other data.",
     example: Example::new(
         r#"train_net: "train.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 test_interval: 100 test_iter: 1"#,
         r#"test_net: "train.prototxt""#,
@@ -51,7 +53,8 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
             quoted(&source.value)
         );
         let finding = tested.layer.finding(source.span, predicate).help(
-            "The test then shows what the net has memorised, and hides overfitting. Give TEST samples that were kept out of training.",
+            "Test on samples that are not in the training data. Otherwise the test shows only \
+             what the net has memorised, and hides overfitting.",
         );
         // One layer for both phases is how a quick trial is written.
         let severity = if std::ptr::eq(trained, tested) {

@@ -13,10 +13,12 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "Images and labels from two data layers that shuffle, crop or mirror separately.",
-    explanation: "Each data layer draws its own random numbers, even under one random_seed. With shuffle or rand_skip, an \
-        image gets the labels of another. With mirror, or with crop_size in training, an image and its mask no longer line \
-        up. Caffe gives no message, and the net learns little more than the commonest class. Shuffle and augment the pairs \
-        when you write the data, or read both in one layer.",
+    explanation: "Each data layer draws its own random numbers, even with a fixed random_seed. \
+                  With shuffle or rand_skip, an image gets the labels of another image. With \
+                  mirror, or with crop_size in training, an image and its mask no longer line up. \
+                  Caffe gives no error, and the net learns little more than the most common \
+                  class. Shuffle and augment the pairs when you write the data, or read both in \
+                  one layer.",
     example: Example::new(
         r#"layer { name: "image" type: "Data" top: "data" data_param { source: "images" batch_size: 1 } }
 layer { name: "map" type: "Convolution" bottom: "data" top: "map" convolution_param { num_output: 2 kernel_size: 1 } }"#,
@@ -76,7 +78,7 @@ fn unpaired(analysis: &Analysis, path: &LabelPath) -> Option<Finding> {
         .iter()
         .any(|field| ["shuffle", "rand_skip"].contains(field))
     {
-        true => "an image gets the labels of another",
+        true => "an image gets the labels of another image",
         false => "an image and its mask do not line up",
     };
     let (other, other_role) = match of_labels.is_empty() {
@@ -101,8 +103,8 @@ fn unpaired(analysis: &Analysis, path: &LabelPath) -> Option<Finding> {
         .finding(first.span, predicate)
         .related(other.name.span, format!("reads the {other_role}"));
     Some(finding.fix(fix).help(format!(
-        "Turn off {fields} in both layers, and shuffle or augment the pairs when you write the data. Each data layer \
-         draws its own random numbers, even under one random_seed."
+        "Turn off {fields} in both layers, and shuffle or augment the pairs when you write the \
+         data. Each data layer draws its own random numbers, even with a fixed random_seed."
     )))
 }
 

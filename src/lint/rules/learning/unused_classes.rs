@@ -7,9 +7,11 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A classifier with many times more outputs than its data has classes.",
-    explanation: "This is usually the head of the net that was copied, such as ImageNet's 1,000. The net still learns, but \
-        it carries outputs that mean nothing and can answer with one. It is a warning from ten times the classes, \
-        and a note from twice or where the head's weights are loaded.",
+    explanation: "Usually the classifier was copied from another net, such as one for ImageNet's \
+                  1,000 classes. The net still learns, but the extra outputs are meaningless, and \
+                  the net can predict one of them. The finding is a warning if there are at least \
+                  ten times as many outputs as classes. It is a note if there are at least twice \
+                  as many, or if the classifier's weights are loaded.",
     example: Example::new(
         LISTED,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 1000 } }
@@ -47,14 +49,17 @@ fn surplus(model: &Model, analysis: &Analysis, used: &Classified) -> Option<Find
     }
     let (_, head) = analysis.feeder(used.loss, 0)?;
     let predicate = format!(
-        "scores {} classes, but the highest label read from {} is {highest}",
+        "has outputs for {} classes, but the highest label read from {} is {highest}",
         grouped(outputs),
         quoted(&used.source.value)
     );
     let finding = head
         .finding(head.name.span, predicate)
         .related(used.source.span, "the labels come from here")
-        .help(format!("The other outputs mean nothing. `caffelint set-classes {classes}` changes the training and deploy nets together."));
+        .help(format!(
+            "Run `caffelint set-classes {classes}` to change the training and deploy \
+                       nets together. The extra outputs are meaningless."
+        ));
     let may_be_meant = outputs / classes < 10 || model.loads(head) == Some(true);
     Some(if may_be_meant {
         finding.severity(Severity::Note)

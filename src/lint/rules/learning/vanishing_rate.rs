@@ -7,10 +7,12 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A learning rate that falls to almost nothing early in the run.",
-    explanation: "stepsize and stepvalue count iterations, not epochs. The rate is taken to be gone at a 100,000th of \
-        base_lr. That is a warning within 5,000 iterations and the first half of the run, and so is a fall to a \
-        100th within 500 iterations and the first 100th of the run. Later in the first quarter it is a note, \
-        since max_iter may only be generous.",
+    explanation: "stepsize and stepvalue count iterations, not epochs. The rule gives a warning \
+                  in two cases. In the first, the rate falls to 1/100,000 of base_lr within 5,000 \
+                  iterations and within the first half of the run. In the second, it falls to \
+                  1/100 within 500 iterations and within the first 1% of the run. If it falls to \
+                  1/100,000 later, but in the first quarter of the run, the finding is a note, \
+                  because max_iter may just be larger than needed.",
     example: Example::new(
         SOLVER,
         r#"lr_policy: "step"
@@ -109,18 +111,18 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             });
             (
                 "stepsize",
-                "stepsize counts iterations, not epochs. Raise it, or lower max_iter.",
+                "Raise stepsize, or lower max_iter: stepsize counts iterations, not epochs.",
                 fix,
             )
         }
         Schedule::Multistep { .. } => (
             "stepvalue",
-            "stepvalue counts iterations, not epochs. Raise each, or lower max_iter.",
+            "Raise each stepvalue, or lower max_iter: stepvalue counts iterations, not epochs.",
             spread_drops(block, last),
         ),
         Schedule::Inverse { .. } => (
             "gamma",
-            "Usual values for inv are gamma: 0.0001 and power: 0.75.",
+            "Lower gamma or power: the usual values for inv are gamma: 0.0001 and power: 0.75.",
             None,
         ),
     };
@@ -133,7 +135,8 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     findings.push(
         Finding::new(block.place_of(field), message)
             .help(format!(
-                "The rest of the run learns almost nothing. {advice}"
+                "{advice} With such a low rate, the net learns almost nothing in the rest of the \
+                 run."
             ))
             .severity(severity)
             .fix(fix),

@@ -8,10 +8,11 @@ pub static RULE: Rule = Rule {
     name: "depthwise-cudnn",
     category: Category::Memory,
     severity: Severity::Note,
-    summary: "A convolution of 32 or more groups that is left to cuDNN.",
-    explanation: "Caffe gives a cuDNN convolution three handles and three workspaces for each \
-                  group, and runs the groups one by one. A MobileNet then takes gigabytes, or \
-                  fails with CUDNN_STATUS_INTERNAL_ERROR. Under --engine cudnn this is a warning.",
+    summary: "A convolution with 32 or more groups that uses cuDNN.",
+    explanation: "For a cuDNN convolution, Caffe creates three handles and three workspaces for \
+                  each group, and runs the groups one at a time. A MobileNet then uses gigabytes \
+                  of memory, or fails with CUDNN_STATUS_INTERNAL_ERROR. With --engine cudnn, the \
+                  finding is a warning.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 512, 14, 14] } } }
@@ -55,11 +56,12 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         let finding = layer
             .finding(
                 settings.place_of("group"),
-                format!("has {groups} groups and is left to cuDNN"),
+                format!("has {groups} groups, which is slow and uses a lot of memory with cuDNN"),
             )
             .help(format!(
-                "Add engine: CAFFE. A cuDNN build makes {} handles and workspaces for this layer, which is \
-                 slow and can fill the card. Doing so in all such layers of the net saves about {amount}.",
+                "Add engine: CAFFE to its convolution_param. With cuDNN, Caffe creates {} handles \
+                 and workspaces for this layer. Adding engine: CAFFE to all such layers of the \
+                 net saves about {amount}.",
                 grouped(handles)
             ))
             .severity(if analysis.overrides.engine == Some(Engine::Cudnn) {

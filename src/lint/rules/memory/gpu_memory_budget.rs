@@ -9,12 +9,15 @@ pub static RULE: Rule = Rule {
     category: Category::Memory,
     severity: Severity::Error,
     summary: "A run that does not fit the GPU's memory.",
-    explanation: "This rule needs a budget: --gpu or --vram, or those keys in caffelint.toml. The finding is an error \
-        if Caffe's own buffers and --reserved exceed the budget. It is a warning if the verdict rests on an estimate \
-        or an assumption, and if the run only \"may fit\", because it leaves less room than the estimate's known \
-        error. With no card named, the run must fit with both an older and a current toolkit. Caffe allocates a \
-        buffer when it first uses it, so a run can pass its first test and then run out of memory in its first \
-        backward pass. `caffelint memory` shows where the memory goes.",
+    explanation: "This rule needs a budget: --gpu or --vram, or the same keys in caffelint.toml. \
+                  The finding is an error if Caffe's own buffers and --reserved exceed the \
+                  budget. It is a warning if the result depends on an estimate or an assumption. \
+                  It is also a warning if the run only \"may fit\", which means that the spare \
+                  memory is less than the known error of the estimate. If you name no card, the \
+                  run must fit with both an older and a current CUDA toolkit. Caffe allocates a \
+                  buffer when it first uses it, so a run can pass its first test and then run out \
+                  of memory in its first backward pass. `caffelint memory` shows where the memory \
+                  goes.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [512, 3, 512, 512] } } }
@@ -140,7 +143,7 @@ impl<'a> Run<'_, 'a> {
         };
         let run = match job.nets[net].batch {
             Some(batch) if net == 0 => format!("{activity} at batch size {}", batch.size),
-            Some(batch) => format!("{activity} with a test batch size {}", batch.size),
+            Some(batch) => format!("{activity} with test batch size {}", batch.size),
             None => activity.to_owned(),
         };
         let amount = |total| format!("{} {}", estimate.nearness(), bytes(total));
@@ -232,7 +235,8 @@ impl<'a> Run<'_, 'a> {
         }
         let number = self.budget.size as f64 / 1e9;
         Some(format!(
-            "A card sold as {number} GB has {number} GiB: if yours is one, give --vram {number}GiB."
+            "If your card is sold as {number} GB, pass --vram {number}GiB, because such a card \
+             has {number} GiB."
         ))
     }
 

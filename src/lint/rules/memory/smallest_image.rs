@@ -29,7 +29,7 @@ pub fn finding(job: &Job, budget: &Budget) -> Option<Finding> {
         bytes(budget.free())
     );
     let mut help =
-        "Lower the batch size. caffelint can recommend one once it knows the image size."
+        "Lower the batch size. caffelint can recommend a batch size when it knows the image size."
             .to_owned();
     let assumed = job.trial_assumptions();
     if !assumed.is_empty() {

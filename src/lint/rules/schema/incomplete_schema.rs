@@ -8,10 +8,11 @@ pub static RULE: Rule = Rule {
     category: Category::Schema,
     severity: Severity::Note,
     summary: "A Caffe tree whose caffe.proto is broken, or is only a fragment.",
-    explanation: "caffelint checks a file against the schema of the Caffe tree around or beside \
-                  it. A fragment is added to the built-in dialect that fits the file best. A \
-                  schema that does not compile is left aside, and the dialect is guessed. Either \
-                  way, a field that the real Caffe lacks may pass. Give the whole schema with \
+    explanation: "caffelint checks a file against the schema of the Caffe source tree that \
+                  contains it or is beside it. If that schema is only a fragment, caffelint adds \
+                  it to the built-in dialect that best fits the file. If the schema does not \
+                  compile, caffelint ignores it and guesses the dialect. In both cases, caffelint \
+                  may accept a field that your Caffe does not have. Pass the whole schema with \
                   --proto.",
     example: Example::new(
         NOTHING,
@@ -41,14 +42,17 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
             _ if document.kind == Kind::Other => continue,
             Ok(OwnSchema::Whole(_)) => continue,
             Ok(OwnSchema::Fragment(_)) => {
-                format!("{path} is only a fragment of a schema, so it was added to a built-in one")
+                format!(
+                    "{path} is only a fragment of a schema, so caffelint added it to a \
+                         built-in schema"
+                )
             }
-            Err(reason) => format!("the Caffe tree's schema was left aside: {reason}"),
+            Err(reason) => format!("caffelint ignored the schema of the Caffe tree: {reason}"),
         };
         let finding = Finding::new(Span::default(), message)
-            .help("A field that your Caffe lacks may pass unnoticed.")
+            .help("caffelint may accept a field that your Caffe does not have.")
             .on_command_line(
-                "Give the whole schema that it is built with: --proto FILE.",
+                "Pass the whole schema of your Caffe with --proto FILE.",
                 Some(Remedy::GiveSchema),
             );
         findings.push_in(document, finding.once_a_run_for(path.to_string()));

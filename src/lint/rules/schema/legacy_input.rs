@@ -10,11 +10,11 @@ pub static RULE: Rule = Rule {
     category: Category::Schema,
     severity: Severity::Note,
     summary: "input fields in place of an Input layer.",
-    explanation: "Caffe upgrades them as it loads the net, but several chip vendors' converters \
-                  take only an Input layer. So it is said under --target, or where the rule is \
-                  selected by its name or given a severity. The fix is unsafe because Caffe from before 2016, and \
-                  the R-CNN and TSN forks, have no such layer. A net that may be for one of those \
-                  gets none.",
+    explanation: "Caffe upgrades these fields when it loads the net, but several chip vendors' \
+                  converters accept only an Input layer. The rule runs only with --target, or if \
+                  you select it by name or give it a severity. The fix is unsafe, because the \
+                  R-CNN and TSN forks and Caffe from before 2016 have no Input layer. There is no \
+                  fix for a net that may be for one of them.",
     example: Example::new(
         NOTHING,
         r#"input: "data"
@@ -57,15 +57,16 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
             as_layer(net, input)
         };
         let (advice, flags) = match fix {
-            Some(_) => ("", "--fix --unsafe-fixes writes one."),
-            None => (" Older forks have none.", ""),
+            Some(_) => ("", "--fix --unsafe-fixes makes this change."),
+            None => (" Older forks have no Input layer.", ""),
         };
         let finding = Finding::new(
             net.block.place_of("input"),
-            "the input is declared in the legacy form",
+            "the input is declared with the legacy input fields",
         )
         .help(format!(
-            "Caffe takes it, but several converters need an Input layer.{advice}"
+            "Replace these fields with an Input layer. Caffe accepts them, but several converters \
+             need an Input layer.{advice}"
         ))
         .on_command_line(flags, None);
         findings.push_in(document, finding.fix(fix));

@@ -4,7 +4,7 @@ pub static RULE: Rule = Rule {
     name: "wrong-value-type",
     category: Category::Schema,
     severity: Severity::Error,
-    summary: "A value of another type than its field.",
+    summary: "A value that has the wrong type for its field.",
     explanation: "Caffe refuses the whole file. Strings need quotes, enum values and numbers must \
                   have none, and 1.0 is not a whole number.",
     example: Example::new(FIXED_SOLVER, "display: 20.0", "display: 20"),

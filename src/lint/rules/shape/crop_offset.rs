@@ -8,11 +8,13 @@ pub static RULE: Rule = Rule {
     name: "crop-offset",
     category: Category::Shape,
     severity: Severity::Warning,
-    summary: "A Crop without an offset, whose input is shifted against its reference.",
-    explanation: "Padding and upsampling move a map against the image. The first forks for fully convolutional nets \
-        worked the offset out themselves. BVLC Caffe and the converters cut from the corner, so the output is shifted. \
-        caffelint computes the offset from the kernels, strides and pads of the layers before the Crop. In a file for \
-        an unknown fork, a Crop without a crop_param gets only a note.",
+    summary: "A Crop without an offset, whose input is shifted relative to its reference blob.",
+    explanation: "Padding and upsampling shift a feature map relative to the image. The first \
+                  forks for fully convolutional nets computed the offset automatically. BVLC \
+                  Caffe and the converters crop from the top left corner, so the output is \
+                  shifted. caffelint computes the offset from the kernels, strides and pads of \
+                  the layers before the Crop. In a file for an unknown fork, a Crop without a \
+                  crop_param gets only a note.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 1, 32, 32] } } }
 layer { name: "conv" type: "Convolution" bottom: "data" top: "conv" convolution_param { num_output: 1 kernel_size: 3 pad: 5 } }"#,
@@ -53,7 +55,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             ),
         };
         let predicate = format!(
-            "has no offset, but {} is shifted by {shift} against {}",
+            "has no offset, but {} is shifted by {shift} relative to {}",
             quoted(&layer.bottoms[0].value),
             quoted(&layer.bottoms[1].value)
         );
@@ -67,8 +69,9 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         let finding = layer
             .finding(settings.head(), predicate)
             .help(format!(
-                "Set offset: {values} in its crop_param. Without it, BVLC Caffe and the converters cut from the corner, \
-                 and the output is shifted. Only some old forks work the offset out themselves."
+                "Set offset: {values} in its crop_param. Without it, BVLC Caffe and the \
+                 converters crop from the top left corner, so the output is shifted. Only some \
+                 old forks compute the offset automatically."
             ))
             .fix(fix);
         let is_sure = is_for_target || settings.exists() || layer.is_sure_of(Stability::Stable);

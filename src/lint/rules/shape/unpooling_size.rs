@@ -5,10 +5,11 @@ pub static RULE: Rule = Rule {
     name: "unpooling-size",
     category: Category::Shape,
     severity: Severity::Warning,
-    summary: "SegNet's Upsample with another size than the map that its mask was pooled from.",
-    explanation: "The mask holds positions in the pooling's input, counted row by row. In a \
-                  smaller top they lie out of range, and in one of another width the values land \
-                  in the wrong places.",
+    summary: "A SegNet Upsample whose output size differs from the input size of its pooling \
+              layer.",
+    explanation: "The mask stores positions in the input of the pooling layer, counted row by \
+                  row. If the Upsample's output is smaller than that input, some positions are \
+                  out of range. If it has a different width, the values go to the wrong places.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 3, 8, 8] } } }
 layer { name: "pool" type: "Pooling" bottom: "data" top: "pool" top: "mask" pooling_param { kernel_size: 2 stride: 2 } }"#,
@@ -30,19 +31,20 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         let pooled = analysis.bottom_shape(pooling_id, 0).tail(2);
         let top = analysis.top_shape(id, 0).tail(2);
         let outcome = if top.count().is_below(pooled.count()) {
-            "Caffe aborts with \"upsample top index out of range\", or on the GPU writes beyond the map."
+            "Otherwise Caffe aborts with \"upsample top index out of range\", or writes outside \
+             the blob on a GPU."
         } else if top.dim(1).differs(pooled.dim(1)) {
-            "Caffe says nothing, and the values land in the wrong places."
+            "Otherwise the values go to the wrong places, and Caffe gives no error."
         } else {
             continue;
         };
         let predicate = format!(
-            "makes a map of {top}, but its mask has positions in the {pooled} that {} reads",
+            "has output size {top}, but its mask has positions in the {pooled} input of {}",
             pooling.title()
         );
         let span = layer.settings("upsample_param").place_of("upsample_h");
         findings.push(layer.finding(span, predicate).help(format!(
-            "{outcome} Set upsample_h and upsample_w to {pooled}."
+            "Set upsample_h and upsample_w to {pooled}. {outcome}"
         )));
     }
     Ok(())

@@ -10,9 +10,10 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "snapshot_format: HDF5 for a net whose layer names HDF5 cannot store.",
-    explanation: "Caffe makes a group for each layer, named like it. HDF5 reads a / as a path, and \
-                  takes no name twice. Caffe trains until its first snapshot and aborts there, so \
-                  the run is lost. In a fork that caffelint does not know exactly, this is a warning.",
+    explanation: "Caffe creates an HDF5 group for each layer, with the layer's name. HDF5 reads a \
+                  / as a path separator, and does not allow the same name twice. Caffe trains \
+                  until its first snapshot and aborts there, so the run is lost. In a fork that \
+                  caffelint does not know exactly, the finding is a warning.",
     example: Example::new(
         r#"base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 net_param {
   layer { name: "in/data" type: "Input" top: "data" input_param { shape { dim: 4 } } }
@@ -50,7 +51,8 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
         );
         let document = layer.block.document;
         let finding = Finding::new(format.span, message).help(
-            "Caffe trains until its first snapshot and aborts there, so the run is lost. Remove snapshot_format.",
+            "Remove snapshot_format. Otherwise Caffe trains until its first snapshot and aborts \
+             there, so the run is lost.",
         );
         let finding = if document.id == block.document.id {
             finding.related(span, "named here")

@@ -5,8 +5,8 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Note,
     summary: "A setting that the solver's policy or type does not read.",
-    explanation: "Caffe ignores it without a word. It is often left over from another policy, but \
-                  may show that the wrong one is named.",
+    explanation: "Caffe silently ignores such a setting. It is often left over from another \
+                  policy, but it can also mean that lr_policy or type is wrong.",
     example: Example::new(FIXED_SOLVER, "stepsize: 400", "# a fixed rate has no steps"),
     needs: None,
     check: Check::Solver(check),
@@ -49,9 +49,10 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
                 solver.block.place_of(first),
                 format!("{reader} ignores {}", listed(&given, "and")),
             );
-            findings.push(
-                finding.help("Remove what is left over, or name the policy or type that you mean."),
-            );
+            findings.push(finding.help(
+                "Remove what is ignored. If you want it to have an effect, change \
+                    the solver's lr_policy or type.",
+            ));
         }
     }
     Ok(())

@@ -6,10 +6,10 @@ pub static RULE: Rule = Rule {
     name: "implausible-solver-value",
     category: Category::Solver,
     severity: Severity::Warning,
-    summary: "A solver's value that Caffe accepts, and that no net trains with.",
-    explanation: "These are usually a slipped decimal point or two swapped lines. A weight_decay \
-                  of 0.1 or more pulls the weights to 0, a momentum of 1 or more diverges, and a \
-                  base_lr of 0 learns nothing.",
+    summary: "A solver value that Caffe accepts, but that prevents training.",
+    explanation: "The cause is usually a misplaced decimal point or two swapped lines. A \
+                  weight_decay of 0.1 or more pulls the weights to 0. With a momentum of 1 or \
+                  more, training diverges. With a base_lr of 0, the net learns nothing.",
     example: Example::new(FIXED_SOLVER, "weight_decay: 5", "weight_decay: 0.0005"),
     needs: None,
     check: Check::Solver(check),
@@ -24,27 +24,29 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         (
             "weight_decay",
             |decay| (0.0..0.1).contains(&decay),
-            "It then outweighs the loss. Usual values are near 0.0005.",
+            "Use a value near 0.0005. With this value, the weight decay has more effect than the \
+             loss.",
         ),
         (
             "momentum",
             |momentum| (0.0..1.0).contains(&momentum),
-            "The updates then grow without bound. The usual value is 0.9.",
+            "Use a value from 0 to below 1, usually 0.9. With this value, the updates can grow \
+             without limit.",
         ),
         (
             "momentum2",
             |momentum| (0.0..1.0).contains(&momentum),
-            "It must be below 1. The usual value is 0.999.",
+            "Use a value from 0 to below 1. The usual value is 0.999.",
         ),
         (
             "base_lr",
             |rate| (0.0..=10.0).contains(&rate),
-            "Training then diverges. Usual values are from 0.0001 to 0.1.",
+            "Use a value from about 0.0001 to 0.1. With this value, training diverges.",
         ),
         (
             "iter_size",
             |batches| batches >= 1.0,
-            "No batch is then run, and the loss is NaN.",
+            "Use 1 or more. With this value, Caffe runs no batch, and the loss is NaN.",
         ),
     ];
     // Forks with layer-wise rates, such as LARS, use a base_lr far above 1.
@@ -79,7 +81,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
                 block.place_of("base_lr"),
                 "base_lr is 0 or absent, so nothing is learned",
             )
-            .help("Give base_lr, such as 0.01.")
+            .help("Set base_lr to a value above 0, such as 0.01.")
             .omission_if(!block.has("base_lr")),
         );
     }

@@ -7,9 +7,10 @@ pub static RULE: Rule = Rule {
     name: "lr-policy",
     category: Category::Solver,
     severity: Severity::Error,
-    summary: "A learning-rate policy that is missing, unknown or lacks what it needs.",
-    explanation: "Caffe aborts in its first update, after the first test and the first passes. In \
-                  the forks, step without stepsize dies with SIGFPE.",
+    summary: "A learning-rate policy that is missing or unknown, or that lacks a required setting.",
+    explanation: "Caffe aborts in its first weight update, which comes after the first test and \
+                  the first forward and backward passes. In the forks, \"step\" without stepsize \
+                  crashes with SIGFPE.",
     example: Example::new(
         SOLVER,
         r#"lr_policy: "step"
@@ -37,7 +38,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
                 severity: finding.severity.or(Some(severity)),
                 ..finding
             }
-            .help(format!("Caffe aborts in its first update. {advice}")),
+            .help(format!("{advice} Caffe aborts in its first update.")),
         );
     };
     let Some(policy) = block.text("lr_policy") else {
@@ -46,7 +47,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             Finding::new(block.place_of("base_lr"), "the solver has no lr_policy")
                 .omission()
                 .guess(block.insertion_after("base_lr", "lr_policy", "\"fixed\"")),
-            "Add lr_policy: \"fixed\" to keep the rate as it is.",
+            "Add an lr_policy, such as lr_policy: \"fixed\" for a constant rate.",
         );
         return Ok(());
     };
@@ -76,8 +77,8 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         .fix(fix)
         .suggesting(policy.span, meant.map(|meant| literal::quote(meant.name)));
         let advice = format!(
-            "It has {}.{}",
-            listed(known, "and"),
+            "Use one of {}.{}",
+            listed(known, "or"),
             did_you_mean(name, known.iter().copied())
         );
         report(
@@ -114,7 +115,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             )
             .omission_if(!block.has("stepsize"))
             .guess(guess_stepsize(block)),
-            "Give stepsize, in iterations.",
+            "Set stepsize to the number of iterations between two drops of the rate.",
         );
     }
     if let Some(gamma) = block
@@ -123,7 +124,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     {
         report(
             Finding::new(gamma.span, format!("gamma is {}", gamma.value)),
-            "It may not be negative.",
+            "Use a gamma that is not negative.",
         );
     }
     Ok(())

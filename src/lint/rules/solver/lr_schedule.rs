@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Warning,
     summary: "A learning rate that falls to 0, grows or never changes.",
-    explanation: "Absent numbers are 0. Without gamma, step and multistep set the rate to 0 at \
-                  the first drop; inv without gamma, poly without power and multistep without \
-                  stepvalue never change it. A first drop beyond max_iter is a note.",
+    explanation: "A missing gamma or power is 0. Without gamma, \"step\" and \"multistep\" set \
+                  the rate to 0 at the first drop. The rate never changes for \"inv\" without \
+                  gamma, \"poly\" without power, or \"multistep\" without stepvalue. If the first \
+                  drop comes after max_iter, the finding is a note.",
     example: Example::new(
         SOLVER,
         r#"lr_policy: "step"
@@ -47,7 +48,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             at(field),
             format!("lr_policy {} {given} {effect}", quoted(name)),
         )
-        .help(format!("Caffe says nothing. {advice}"))
+        .help(format!("{advice} Caffe gives no warning about this."))
         .guess(
             usual_value(name, field, last)
                 .filter(|_| !block.has(field))
@@ -67,8 +68,9 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let finding = match name {
         "multistep" if drops.is_empty() => Some(about(
             "stepvalue",
-            "never changes the rate",
-            "Give a stepvalue for each drop; stepsize is for \"step\".",
+            "never changes the learning rate",
+            "Add a stepvalue for each iteration at which the rate should drop; only \"step\" \
+             reads stepsize.",
         )),
         "step" | "multistep" if never_drops => Some(
             about(
@@ -77,43 +79,47 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
                 } else {
                     "stepvalue"
                 },
-                &format!("does not drop the rate within max_iter: {last}"),
-                "Drop it earlier, if you want it to.",
+                &format!(
+                    "does not lower the learning rate before training ends at max_iter: \
+                    {last}"
+                ),
+                "Use a value below max_iter if you want the rate to drop.",
             )
             .severity(Severity::Note),
         ),
         "step" | "multistep" | "exp" if gamma == 0.0 => Some(about(
             "gamma",
-            "makes the rate 0 at its first drop",
-            "Give gamma, the factor of each drop, such as 0.1.",
+            "makes the learning rate 0 at its first drop",
+            "Set gamma, such as 0.1. Each drop multiplies the rate by gamma.",
         )),
         "step" | "multistep" | "exp" if gamma == 1.0 => Some(
             about(
                 "gamma",
-                "never changes the rate",
-                "gamma is the factor of each drop.",
+                "never changes the learning rate",
+                "Use a gamma below 1, such as 0.1, if you want the rate to drop.",
             )
             .severity(Severity::Note),
         ),
         "step" | "exp" if gamma > 1.0 => Some(about(
             "gamma",
-            "raises the rate",
-            "gamma is the factor of each drop, such as 0.1.",
+            "raises the learning rate",
+            "Use a gamma below 1, such as 0.1. Each step multiplies the rate by gamma.",
         )),
         "exp" if gamma > 0.0 && gamma.powf(last as f32 / 10.0) < 1e-6 => Some(about(
             "gamma",
-            "makes the rate almost 0 within a tenth of the run",
-            "It applies gamma at every iteration, so gamma must be very near 1.",
+            "makes the learning rate almost 0 within a tenth of the run",
+            "Use a gamma that is very near 1, because \"exp\" multiplies the rate by gamma at \
+             every iteration.",
         )),
         "inv" | "sigmoid" if gamma == 0.0 => Some(about(
             "gamma",
-            "never changes the rate",
-            "Give gamma, such as 0.0001.",
+            "never changes the learning rate",
+            "Set gamma, such as 0.0001.",
         )),
         "inv" | "poly" if power == 0.0 => Some(about(
             "power",
-            "never changes the rate",
-            "Give power, such as 0.75.",
+            "never changes the learning rate",
+            "Set power, such as 0.75.",
         )),
         "multistep" => drops
             .windows(2)
@@ -124,8 +130,8 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
                     format!("stepvalue {} comes after {}", pair[1].value, pair[0].value),
                 )
                 .help(
-                    "Caffe takes them in order, so this drop comes straight after the one before. \
-                     Sort them.",
+                    "Sort the stepvalues in increasing order. Caffe reads them in file order, so \
+                     this drop happens right after the previous drop.",
                 )
             }),
         _ => None,

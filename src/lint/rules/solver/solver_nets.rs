@@ -22,7 +22,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         .filter(|field| solver.block.has(field))
         .collect();
     let help = format!(
-        "Caffe aborts. Give exactly one of {}.",
+        "Set exactly one of {}. Otherwise Caffe aborts.",
         listed(Solver::TRAIN_SOURCES, "and")
     );
     match given[..] {

@@ -7,11 +7,11 @@ pub static RULE: Rule = Rule {
     name: "solver-setting",
     category: Category::Solver,
     severity: Severity::Error,
-    summary: "A solver's setting on which Caffe aborts.",
-    explanation: "That is an unknown type, regularization_type, eval_type or ap_version; both \
-                  type and solver_type; momentum with AdaGrad or RMSProp; an rms_decay outside 0 \
-                  to 1; an average_loss below 1; or, in the forks, snapshot without \
-                  snapshot_prefix.",
+    summary: "A solver setting that makes Caffe abort.",
+    explanation: "Caffe aborts on an unknown type, regularization_type, eval_type or ap_version, \
+                  and on a solver that has both type and solver_type. It also aborts on momentum \
+                  with AdaGrad or RMSProp, on an rms_decay outside 0 to 1, and on an average_loss \
+                  below 1. The forks also abort on snapshot without snapshot_prefix.",
     example: Example::new(
         FIXED_SOLVER,
         r#"type: "RMSProp"
@@ -71,7 +71,10 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
                 quoted(&given.value)
             ),
         )
-        .help(format!("Caffe aborts. It has {}.", listed(known, "and")));
+        .help(format!(
+            "Use one of {}. Caffe aborts on any other value.",
+            listed(known, "or")
+        ));
         findings.push(
             finding
                 .severity(if is_sure {
@@ -84,14 +87,15 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     }
     let mut refuse = |field: &str, message: String, advice: &str| {
         findings.push(
-            Finding::new(block.place_of(field), message).help(format!("Caffe aborts. {advice}")),
+            Finding::new(block.place_of(field), message)
+                .help(format!("{advice} Otherwise Caffe aborts.")),
         )
     };
     if block.has("type") && block.has("solver_type") {
         refuse(
             "solver_type",
             "the solver has both type and solver_type".into(),
-            "Keep type.",
+            "Remove solver_type, and keep type.",
         );
     }
     let momentum = block.float_or_default("momentum");
@@ -107,14 +111,14 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         refuse(
             "rms_decay",
             format!("rms_decay is {decay}"),
-            "It must be at least 0 and below 1.",
+            "Use a value that is at least 0 and below 1.",
         );
     }
     if block.int_or_default("average_loss") < 1 {
         refuse(
             "average_loss",
             "average_loss is below 1".into(),
-            "Use 1 for no averaging.",
+            "Use 1 or more; 1 means no averaging.",
         );
     }
     if model.fork().has(Trait::NeedsSnapshotPrefix)
@@ -126,7 +130,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         refuse(
             "snapshot",
             "the solver has snapshot but no snapshot_prefix".into(),
-            "Give the start of the snapshots' path.",
+            "Set snapshot_prefix to the path and name that the snapshot files should start with.",
         );
     }
     Ok(())

@@ -4,10 +4,10 @@ pub static RULE: Rule = Rule {
     name: "solver-tests",
     category: Category::Solver,
     severity: Severity::Error,
-    summary: "Test settings that do not go with the test nets.",
-    explanation: "Each test net needs one test_iter, and with any test net test_interval must be \
-                  above 0. net is tested once for each spare test_iter; train_net never is. \
-                  Otherwise Caffe aborts.",
+    summary: "Test settings that do not match the test nets.",
+    explanation: "Each test net needs one test_iter. If there is a test net, test_interval must \
+                  be above 0. Caffe aborts if either condition fails. Each extra test_iter makes \
+                  a test net from `net`, but Caffe never makes a test net from `train_net`.",
     example: Example::new(
         FIXED_SOLVER,
         "test_iter: 100",
@@ -38,7 +38,8 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     };
     if iterations < named || iterations > named && !block.has("net") && !block.has("net_param") {
         let advice = if named == 0 {
-            "train_net is never tested: use net, add a test_net, or remove test_iter."
+            "Use net in place of train_net, add a test_net, or remove test_iter. train_net is \
+             never tested."
         } else {
             "Give one test_iter for each test net."
         };
@@ -51,7 +52,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
                 first_of(&["test_iter", "test_net", "test_net_param"]),
                 message,
             )
-            .help(format!("Caffe aborts. {advice}"))
+            .help(format!("{advice} Caffe aborts when the numbers differ."))
             .omission_if(iterations == 0 || named == 0),
         );
         return Ok(());
@@ -61,10 +62,10 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             "the solver has {states} test_state for {}",
             counted(iterations, "test net")
         );
-        findings.push(
-            Finding::new(block.place_of("test_state"), message)
-                .help("Caffe aborts. Give one for each test_iter, or none."),
-        );
+        findings.push(Finding::new(block.place_of("test_state"), message).help(
+            "Give one test_state for each test_iter, or none at all. Otherwise Caffe \
+                       aborts.",
+        ));
     }
     if iterations > 0 && block.int_or_default("test_interval") <= 0 {
         let finding = Finding::new(
@@ -72,11 +73,10 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             "the solver has a test net, but no test_interval above 0",
         )
         .omission_if(!block.has("test_interval"));
-        findings.push(
-            finding.help(
-                "Caffe aborts. Give test_interval, or remove test_iter to train without tests.",
-            ),
-        );
+        findings.push(finding.help(
+            "Set test_interval, or remove test_iter to train without tests. Otherwise Caffe \
+                 aborts.",
+        ));
     }
     Ok(())
 }

@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     name: "test-coverage",
     category: Category::Solver,
     severity: Severity::Note,
-    summary: "A test_iter with which each test sees under half of the test set.",
-    explanation: "A test takes test_iter batches, and the next one goes on where it stopped. So \
-                  each score comes from other samples, and jumps about.",
+    summary: "A test_iter that covers less than half of the test set.",
+    explanation: "Each test reads test_iter batches, and the next test continues from where the \
+                  last one stopped. So each test uses different samples, and the scores vary from \
+                  test to test.",
     example: Example::new(
         r#"net: "net.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 test_interval: 100"#,
         "test_iter: 1",
@@ -41,7 +42,8 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings) -> 
             );
             let whole = (samples - 1) / batch.size + 1;
             let help = format!(
-                "Each score then comes from other samples. With a batch of {}, test_iter: {whole} covers them all.",
+                "Set test_iter: {whole} to cover all the samples with a batch size of {}. \
+                 Otherwise each test uses different samples, so the scores vary.",
                 batch.size
             );
             findings.push(Finding::new(batches.span, message).help(help));

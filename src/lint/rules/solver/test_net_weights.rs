@@ -6,10 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "A test net that cannot share the training net's weights.",
-    explanation: "Before each test, Caffe hands every layer the weights of the training layer of \
-                  the same name, and aborts if they differ in count or shape. Usually the two \
-                  nets' inputs differ in size. Without a solver to say that the net is tested, \
-                  this is a warning.",
+    explanation: "Before each test, Caffe gives every test layer the weights of the training \
+                  layer with the same name. It aborts if the number of blobs or their shapes \
+                  differ. Usually the cause is that the two nets have different input sizes. The \
+                  finding is a warning if no solver shows that the net is tested.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" include { phase: TRAIN } input_param { shape { dim: [4, 16] } } }
@@ -70,8 +70,8 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
                 ),
             )
             .help(
-                "Caffe aborts before its first test. Give both nets inputs of one size and the \
-                 layer the same settings, or give the layers different names.",
+                "Use the same input size and layer settings in both nets, or give the two layers \
+                 different names. Caffe aborts before its first test.",
             );
         if is_in_another_file {
             finding = finding.related_in(source, trained.name.span, "the training net's layer");

@@ -4,11 +4,12 @@ pub static RULE: Rule = Rule {
     name: "tests-never-run",
     category: Category::Solver,
     severity: Severity::Warning,
-    summary: "Test settings that lead to no test.",
-    explanation: "test_interval without test_iter builds no test net, and a test_iter of 0 tests \
-                  nothing. The first is a note if the net has no layers for TEST. An interval beyond max_iter is a note, unless it is plainly there \
-                  to turn tests off: max_iter plus 1, twice max_iter or more, or with \
-                  test_initialization: false.",
+    summary: "Test settings with which Caffe never runs a test.",
+    explanation: "With test_interval but no test_iter, Caffe builds no test net. This is only a \
+                  note if the net has no layers for TEST. A test_iter of 0 tests nothing. A \
+                  test_interval above max_iter is a note. The rule accepts such an interval if it \
+                  is clearly meant to turn tests off: it is max_iter plus 1, it is at least twice \
+                  max_iter, or the solver has test_initialization: false.",
     example: Example::new(
         FIXED_SOLVER,
         "test_interval: 500",
@@ -33,7 +34,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         let finding = Finding::new(
             block.place_of("test_interval"),
             format!(
-                "test_interval: {interval} is beyond max_iter: {last}, so the trained net is \
+                "test_interval: {interval} is larger than max_iter: {last}, so the trained net is \
                  never tested"
             ),
         );
@@ -43,7 +44,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         if block.has("test_iter") && !turns_tests_off {
             findings.push(
                 finding
-                    .help("Lower it, if you want tests.")
+                    .help("Lower test_interval if you want Caffe to test during training.")
                     .severity(Severity::Note),
             );
         }
@@ -56,7 +57,8 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             net.net.layers.iter().all(|layer| layer.is_in(&net.state)) && !block.has("test_state")
         });
         let finding = finding.help(
-            "Add test_iter, or remove test_interval. Caffe builds a test net only for a test_iter.",
+            "Add test_iter, or remove test_interval. Caffe builds a test net only if the solver \
+             has a test_iter.",
         );
         findings.push(finding.severity(if has_nothing_to_test {
             Severity::Note
@@ -69,7 +71,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
                 none.span,
                 format!("test_iter: {} tests nothing", none.value),
             )
-            .help("It is the number of batches in a test."),
+            .help("Set test_iter to the number of batches that each test should read."),
         );
     }
     Ok(())

@@ -6,9 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Warning,
     summary: "A level in train_state, which `caffe train` overrides.",
-    explanation: "`caffe train` always puts its own --level, 0 by default, in place of the \
-                  solver's, and so builds other layers than were meant. Only pycaffe and the C++ \
-                  interface keep the solver's. Giving caffelint the same --level silences this.",
+    explanation: "`caffe train` always replaces the solver's level with its own --level, which is \
+                  0 by default. So it can build different layers than you intended. Only pycaffe \
+                  and the C++ interface use the solver's level. If you pass --level to Caffe, \
+                  pass the same --level to caffelint.",
     example: Example::new(
         FIXED_SOLVER,
         "train_state { level: 1 }",
@@ -26,7 +27,8 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     if model.fork().has(Trait::LevelFromFlag) && level.value != flag {
         let message = format!("`caffe train` trains at level {flag}, not {}", level.value);
         let help = format!(
-            "It overrides the solver's level. Start it with --level {}, or use a stage.",
+            "Pass --level {} to `caffe train`, or use a stage in place of a level. `caffe train` \
+             overrides the solver's level.",
             level.value
         );
         findings.push(Finding::new(level.span, message).help(help));

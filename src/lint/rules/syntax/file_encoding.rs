@@ -5,9 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Syntax,
     severity: Severity::Error,
     summary: "A byte order mark, UTF-16, lone carriage returns, or a binary file.",
-    explanation: "Caffe reads bytes, and stops at the first that is not ASCII outside a string or \
-                  comment. Notepad adds a BOM, and PowerShell's > writes UTF-16. Comments in GBK \
-                  or Shift-JIS and CRLF line ends are fine.",
+    explanation: "Caffe stops at the first non-ASCII byte that is outside a string or a comment. \
+                  Notepad adds a BOM, and PowerShell's > writes UTF-16. CRLF line endings, and \
+                  comments in GBK or Shift-JIS, are fine.",
     example: Example::new(
         NOTHING,
         "\u{FEFF}layer { name: \"data\" type: \"Python\" top: \"data\" }",

@@ -6,9 +6,9 @@ pub static RULE: Rule = Rule {
     category: Category::Syntax,
     severity: Severity::Error,
     summary: "A caffelint comment that cannot be understood.",
-    explanation: "The comments are `# caffelint: ignore[RULE]`, `ignore-layer[RULE]`, \
-                  `ignore-file[RULE]` and `shape BLOB=Nx3x224x224`. A misspelt one would silently \
-                  do nothing, so it is refused.",
+    explanation: "The valid comments are `# caffelint: ignore[RULE]`, `ignore-layer[RULE]`, \
+                  `ignore-file[RULE]` and `shape BLOB=Nx3x224x224`. A misspelt comment would \
+                  silently do nothing, so caffelint reports it.",
     example: Example::new(
         IMAGES,
         "# caffelint: ignore-file[unused-tops]",

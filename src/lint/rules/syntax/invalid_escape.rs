@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     name: "invalid-escape",
     category: Category::Syntax,
     severity: Severity::Error,
-    summary: "A backslash that starts no escape, as in a Windows path.",
+    summary: "A backslash that does not start a valid escape, as in a Windows path.",
     explanation: "Caffe stops with \"Invalid escape sequence\". Forward slashes work on Windows \
-                  too. Only a path has a fix: in any other string, write a backslash twice.",
+                  too. The automatic fix applies only to paths. In any other string, write each \
+                  backslash twice.",
     example: Example::new(
         FIXED_SOLVER,
         r#"snapshot_prefix: "D:\models\tiny""#,

@@ -5,8 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Syntax,
     severity: Severity::Error,
     summary: "Full-width punctuation, typographic quotes, no-break spaces and control characters.",
-    explanation: "Blogs, word processors and input methods put these in place of ASCII, and they \
-                  look the same. Caffe stops with \"Interpreting non ascii codepoint\".",
+    explanation: "Blogs, word processors and input methods replace ASCII characters with these \
+                  characters, which look almost the same. Caffe stops with \"Interpreting non \
+                  ascii codepoint\".",
     example: Example::new(IMAGES, "name：“tiny”", r#"name: "tiny""#),
     needs: None,
     check: Check::Faults(FaultKind::Character),

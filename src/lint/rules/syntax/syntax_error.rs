@@ -5,8 +5,8 @@ pub static RULE: Rule = Rule {
     category: Category::Syntax,
     severity: Severity::Error,
     summary: "Text that is not the protobuf text format.",
-    explanation: "Caffe stops at the first such place with \"Error parsing text-format\". \
-                  caffelint recovers and reports the rest of the file too.",
+    explanation: "Caffe stops at the first syntax error with \"Error parsing text-format\". \
+                  caffelint continues, and checks the rest of the file too.",
     example: Example::new(IMAGES, r#"name "tiny""#, r#"name: "tiny""#),
     needs: None,
     check: Check::Faults(FaultKind::Syntax),

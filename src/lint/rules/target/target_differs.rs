@@ -5,10 +5,12 @@ pub static RULE: Rule = Rule {
     name: "target-differs",
     category: Category::Target,
     severity: Severity::Warning,
-    summary: "A layer that the named converter or runtime silently computes otherwise than Caffe.",
-    explanation: "Needs --target, or target in caffelint.toml. The target ignores a setting, has \
-                  another default or counts axes otherwise. Where both read another spelling \
-                  alike, the fix writes that.",
+    summary: "A layer that gives different results in the target converter or runtime than in \
+              Caffe.",
+    explanation: "This rule needs --target, or target in caffelint.toml. The target gives no \
+                  error, but it ignores a setting, has a different default, or numbers the axes \
+                  differently. If the setting can be written so that Caffe and the target agree, \
+                  the fix writes it that way.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "norm" type: "LRN" bottom: "data" top: "norm" lrn_param { local_size: 3 } }"#,

@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     name: "target-refuses",
     category: Category::Target,
     severity: Severity::Error,
-    summary: "A type, field, setting or form of file that the named converter or runtime does not take.",
-    explanation: "Needs --target, or target in caffelint.toml. Caffe runs such a net, but the \
-                  target fails on it, often late and with a message about something else.",
+    summary: "A layer type, field, setting or file format that the target converter or runtime \
+              does not accept.",
+    explanation: "This rule needs --target, or target in caffelint.toml. Caffe runs such a net, \
+                  but the target fails on it, often late and with a misleading message.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "halves" type: "Slice" bottom: "data" top: "a" top: "b" slice_param { axis: 2 } }"#,

@@ -4,11 +4,13 @@ pub static RULE: Rule = Rule {
     name: "batch-norm-mode",
     category: Category::Training,
     severity: Severity::Warning,
-    summary: "A use_global_stats that goes against the phase.",
-    explanation: "With false in TEST, a sample's result depends on the rest of its batch. With \
-                  true in TRAIN, the statistics are never gathered, and new ones stay 0; that is \
-                  right when fine-tuning with frozen statistics, so it is a note, and it is not reported where a script or the settings show fine-tuning. Leave the field \
-                  out and Caffe picks by phase.",
+    summary: "A use_global_stats value that is wrong for the phase.",
+    explanation: "With use_global_stats: false in TEST, the result for a sample depends on the \
+                  rest of its batch. With true in TRAIN, Caffe never updates the statistics, so \
+                  new statistics stay 0. But true is correct for fine-tuning with frozen \
+                  statistics. So that case is only a note, and it is not reported if a script or \
+                  the settings show fine-tuning. If you leave the field out, Caffe chooses the \
+                  right value for each phase.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "bn" type: "BatchNorm" bottom: "data" top: "bn" batch_norm_param { use_global_stats: false } }"#,
@@ -23,7 +25,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         let Some(given) = layer.settings("batch_norm_param").flag("use_global_stats") else {
             continue;
         };
-        let advice = "Remove use_global_stats, and Caffe picks by phase.";
+        let advice = "Remove use_global_stats, so that Caffe chooses the right value for each \
+                      phase.";
         if !given.value && !analysis.is_training() {
             let finding = layer.finding(
                 given.span,
@@ -32,7 +35,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             findings.push(
                 finding
                     .help(format!(
-                        "{advice} As it is, a sample's result depends on the rest of its batch."
+                        "{advice} With false, the result for a sample depends on the rest of its \
+                         batch."
                     ))
                     .once_for("test"),
             );
@@ -43,7 +47,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                     "uses stored statistics while training, and never updates them",
                 )
                 .help(format!(
-                    "{advice} Unless you load trained statistics, they stay 0 and the activations blow up."
+                    "{advice} With true, the statistics stay 0 and the activations become very \
+                     large, unless you load trained statistics."
                 ));
             findings.push(finding.severity(Severity::Note).once_for("train"));
         }

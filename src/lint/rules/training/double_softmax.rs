@@ -5,9 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A Softmax before SoftmaxWithLoss, or a Sigmoid before SigmoidCrossEntropyLoss.",
-    explanation: "These losses take raw scores and apply the function themselves. Applied twice, \
-                  the loss has a floor well above 0 and the gradients are tiny. It is a note for a loss \
-                  that trains nothing.",
+    explanation: "These losses take raw scores, and apply the softmax or sigmoid themselves. If \
+                  the function is applied twice, the loss cannot get near 0, and the gradients \
+                  are tiny. The finding is a note if the loss is not used for training.",
     example: Example::new(
         SCORES,
         r#"layer { name: "prob" type: "Softmax" bottom: "fc" top: "prob" }
@@ -42,14 +42,14 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                 .finding(
                     layer.bottoms[0].span,
                     format!(
-                        "reads the output of {}, and applies the function again",
+                        "reads the output of {}, so the same function is applied twice",
                         before.title()
                     ),
                 )
                 .related(before.kind.span, "applied here already")
                 .help(
-                    "Give the loss the raw scores. As it is, the loss cannot come near 0, and the net \
-                     learns slowly.",
+                    "Give the loss the raw scores as its bottom. Otherwise the loss cannot get \
+                     near 0, and the net learns slowly.",
                 );
             let only_measures = !analysis.is_training() || !layer.is_active_loss();
             findings.push(finding.severity(if only_measures {

@@ -5,10 +5,11 @@ pub static RULE: Rule = Rule {
     name: "duplicate-layer-name",
     category: Category::Training,
     severity: Severity::Warning,
-    summary: "Two layers of one name, of which one has weights.",
-    explanation: "Caffe runs the net, but matches weights to layers by name when it loads a \
-                  snapshot and before each test. The first layer gets the second's weights and \
-                  the second keeps its initial ones, or Caffe aborts if their shapes differ.",
+    summary: "Two layers with the same name, at least one of which has weights.",
+    explanation: "Caffe runs the net, but it matches weights to layers by name when it loads a \
+                  snapshot and before each test. The first layer then gets the weights of the \
+                  second layer, and the second layer keeps its initial weights. If their shapes \
+                  differ, Caffe aborts.",
     example: Example::new(
         SCORES,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "fc" top: "fc2" inner_product_param { num_output: 10 } }"#,
@@ -36,8 +37,9 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                 )
                 .related(first.name.span, "first used here")
                 .help(
-                    "Caffe matches saved weights by name, so testing or reloading gives the wrong \
-                     layer the weights, or aborts. Give each layer its own name.",
+                    "Give each layer a unique name. Caffe matches saved weights by name, so when \
+                     it tests or reloads the net, it gives the weights to the wrong layer or \
+                     aborts.",
                 );
             findings.push(finding);
         }

@@ -7,10 +7,11 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "Settings that the layer's type does not read.",
-    explanation: "Every block parses in every layer, and Caffe silently uses the defaults of the \
-                  block that it does read. So too for crop_size, scale, mirror and mean_file \
-                  outside transform_param, except in V1 layers. A block that is only left over, beside \
-                  the layer's own block, is a note.",
+    explanation: "Caffe accepts any settings block in any layer, but each layer type reads only \
+                  its own block. The layer then silently uses its defaults. Caffe also ignores \
+                  crop_size, scale, mirror and mean_file outside transform_param, except in V1 \
+                  layers. If the layer has its own block too, the extra block is probably left \
+                  over, and the finding is a note.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "relu" type: "ELU" bottom: "data" top: "data" relu_param { negative_slope: 0.1 } }"#,
@@ -62,13 +63,14 @@ fn unread_block(layer: &Layer, known: &LayerType, name: &str, block: Block) -> O
         return None;
     }
     let own = match known.settings.first() {
-        Some(own) => format!("Its settings go in {own}."),
-        None => "It has no settings.".to_owned(),
+        Some(own) => format!("This layer type reads its settings from {own}."),
+        None => "This layer type has no settings.".to_owned(),
     };
     let finding = layer
         .finding(block.head(), format!("ignores its {name}"))
         .help(format!(
-            "Check the layer's type, or remove the block. {own} Caffe gives no message."
+            "Remove the block, or correct the layer's type. {own} Caffe gives no warning about \
+             the ignored block."
         ))
         .once_for(format!("{} {name}", known.name()));
     // A loss that became a Softmax for deployment often keeps its loss_param.
@@ -87,9 +89,10 @@ fn old_transforms(layer: &Layer, name: &str, block: Block) -> Vec<Finding> {
         if block.has(moved) {
             let finding =
                 layer.finding(block.place_of(moved), format!("ignores {moved} in {name}"));
-            findings.push(
-                finding.help("Caffe reads it there only in V1 layers. Move it to transform_param."),
-            );
+            findings.push(finding.help(
+                "Move this setting to transform_param. Caffe reads it from this \
+                    block only in V1 layers.",
+            ));
         }
     }
     findings

@@ -7,9 +7,9 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A Flatten straight after a Reshape, which loses the gradient.",
-    explanation: "Both pass the gradient on by sharing memory, in opposite directions, and the \
-                  two links never meet (BVLC/caffe#6769). Nothing before them learns through this \
-                  path. One Reshape can do the work of both.",
+    explanation: "Both layers pass the gradient by sharing memory, but they share it in opposite \
+                  directions, so the gradient is lost between them (BVLC/caffe#6769). The layers \
+                  before them do not learn through this path. A single Reshape can replace both.",
     example: Example::new(
         SCORES,
         r#"layer { name: "grid" type: "Reshape" bottom: "fc" top: "grid" reshape_param { shape { dim: [0, 2, 5] } } }
@@ -52,14 +52,14 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
             .finding(
                 layer.bottoms[0].span,
                 format!(
-                    "follows {} directly, so no gradient gets past the two",
+                    "follows {} directly, so no gradient passes back through the two layers",
                     reshape.title()
                 ),
             )
             .related(reshape.name.span, "its input gets a gradient of 0")
             .help(
-                "Caffe says nothing, and the layers before them do not learn through this path. \
-                 Write this layer as a Reshape with dim: 0 and dim: -1.",
+                "Replace this layer with a Reshape that has dim: 0 and dim: -1. Otherwise the \
+                 earlier layers do not learn through this path, and Caffe gives no error.",
             );
         findings.push(finding);
     }

@@ -5,9 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A softmax over one class.",
-    explanation: "Its output is always 1, so the loss is 0 from the start and nothing is learned. \
-                  Two classes need two outputs, or one with a sigmoid. On a map, the axis may be \
-                  wrong.",
+    explanation: "A softmax over one value always outputs 1, so the loss is 0 from the start and \
+                  nothing is learned. For two classes, use two outputs, or one output with a \
+                  sigmoid. If the input is a feature map, the axis may be wrong.",
     example: Example::new(
         SCORES,
         r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out" inner_product_param { num_output: 1 } }
@@ -38,8 +38,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     format!("takes the softmax of one class: axis {axis} of {input} has size 1"),
                 )
                 .help(
-                    "The result is always 1, so nothing is learned. Use num_output: 2 for two \
-                     classes, or a sigmoid, or correct axis.",
+                    "Use num_output: 2 for two classes, use a sigmoid, or correct the softmax's \
+                     axis. The softmax of one value is always 1, so nothing is learned.",
                 );
             findings.push(finding);
         }

@@ -8,9 +8,10 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A top that nothing reads, such as an activation that the next layer bypasses.",
-    explanation: "Caffe takes it for an output of the net: it is computed, printed value by value \
-                  in the log, and has no effect on the loss. A bypassed ReLU leaves the net \
-                  linear there. Other unread tops of a training net are notes.",
+    explanation: "Caffe treats such a top as an output of the net. It computes the top and prints \
+                  every value in the log, but the top has no effect on the loss. If a ReLU is \
+                  bypassed, the net is linear at that point. Any other unused top in a training \
+                  net is a note.",
     example: Example::new(
         SCORES,
         r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "relu" }
@@ -93,8 +94,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     ),
                 )
                 .help(format!(
-                    "The activation has no effect, and Caffe logs its every value. Read {} there, \
-                     or make this layer work in place.",
+                    "Make the next layer read {}, or make this layer work in place. The \
+                     activation now has no effect, and Caffe prints all of its values in the log.",
                     quoted(&top.value)
                 ));
             findings.push(finding);
@@ -107,11 +108,12 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
             let finding = layer
                 .finding(
                     top.span,
-                    format!("makes {}, which nothing reads", quoted(&top.value)),
+                    format!("produces {}, which no layer reads", quoted(&top.value)),
                 )
                 .help(
-                    "It has no effect on training, and Caffe logs its every value. Connect it, \
-                     remove it, or read it with a Silence layer.",
+                    "Remove the layer, or pass its top to another layer, such as Silence. An \
+                     unused top has no effect on training, and Caffe prints all of its values in \
+                     the log.",
                 );
             findings.push(finding.severity(Severity::Note).once_for("unread"));
         }

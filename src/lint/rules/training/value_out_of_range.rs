@@ -5,10 +5,11 @@ pub static RULE: Rule = Rule {
     name: "value-out-of-range",
     category: Category::Training,
     severity: Severity::Warning,
-    summary: "A layer's value that Caffe accepts, and that cannot be meant.",
-    explanation: "Release builds do not check these. A dropout_ratio of 1 makes the loss NaN, a \
-                  negative lr_mult climbs the loss, and a scale of 0 blanks every image. A value that acts \
-                  only in training is a note in a layer that is never trained.",
+    summary: "A layer setting that Caffe accepts, but that is certainly a mistake.",
+    explanation: "Release builds of Caffe do not check these values. A dropout_ratio of 1 makes \
+                  the loss NaN, a negative lr_mult makes the loss rise, and a scale of 0 sets \
+                  every pixel to 0. If a value matters only in training and the layer is never \
+                  trained, the finding is a note.",
     example: Example::new(
         TRAINING_NET,
         r#"layer { name: "drop" type: "Dropout" bottom: "fc" top: "drop" dropout_param { dropout_ratio: 1 } }"#,
@@ -33,43 +34,46 @@ const LIMITS: [Limit; 6] = [
         is_for_training: true,
         field: "dropout_ratio",
         is_valid: |ratio| (0.0..1.0).contains(&ratio),
-        help: "It is the share that is dropped, from 0 to below 1. In training the loss becomes \
-               NaN or meaningless.",
+        help: "Use a ratio from 0 to below 1: it is the fraction of values to drop. With this \
+               value, the training loss becomes NaN or meaningless.",
     },
     Limit {
         block: "batch_norm_param",
         is_for_training: true,
         field: "moving_average_fraction",
         is_valid: |share| (0.0..=1.0).contains(&share),
-        help: "Outside 0 to 1, the stored statistics grow without bound or change sign.",
+        help: "Use a value from 0 to 1. Otherwise the stored statistics grow without limit or \
+               change sign.",
     },
     Limit {
         block: "batch_norm_param",
         is_for_training: false,
         field: "eps",
         is_valid: |eps| eps >= 0.0,
-        help: "A channel of small variance then gives NaN.",
+        help: "Use a small positive value. With a negative eps, a channel with a small variance \
+               gives NaN.",
     },
     Limit {
         block: "transform_param",
         is_for_training: false,
         field: "scale",
         is_valid: |scale| scale != 0.0 && scale.is_finite(),
-        help: "It multiplies every pixel, so the net sees nothing.",
+        help: "Use a finite scale other than 0. Every pixel is multiplied by it, so the net gets \
+               no information from the images.",
     },
     Limit {
         block: "param",
         is_for_training: true,
         field: "lr_mult",
         is_valid: |factor| factor >= 0.0,
-        help: "The blob then moves so as to raise the loss.",
+        help: "Use 0 or more. With a negative lr_mult, each update raises the loss.",
     },
     Limit {
         block: "param",
         is_for_training: true,
         field: "decay_mult",
         is_valid: |factor| factor >= 0.0,
-        help: "The blob then grows at every step.",
+        help: "Use 0 or more. With a negative decay_mult, the weights grow at every step.",
     },
 ];
 
@@ -112,7 +116,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                         min.span,
                         format!("clips from {} down to {}", min.value, max.value),
                     )
-                    .help("Every output is then the same. Swap min and max."),
+                    .help("Swap min and max. Otherwise every output has the same value."),
             );
         }
     }

@@ -5,11 +5,12 @@ pub static RULE: Rule = Rule {
     name: "zero-weight-loss",
     category: Category::Training,
     severity: Severity::Warning,
-    summary: "A loss with loss_weight: 0 that still disturbs the gradient.",
-    explanation: "On the GPU, these losses use their input's gradient as scratch space in the \
-                  forward pass. With weight 0 no backward pass overwrites it, and it is added to \
-                  the real gradient. BVLC's master clears it, but release 1.0 and the forks do \
-                  not; under bvlc this is a note.",
+    summary: "A loss with loss_weight: 0 that still changes the gradient.",
+    explanation: "On the GPU, these losses store temporary values in the gradient of their input \
+                  during the forward pass. With loss_weight: 0, no backward pass overwrites those \
+                  values, so they are added to the real gradient. BVLC's master branch clears \
+                  them, but release 1.0 and the forks do not. For the bvlc dialect, the finding \
+                  is a note.",
     example: Example::new(
         SCORES,
         r#"layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }
@@ -63,8 +64,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     ),
                 )
                 .help(format!(
-                    "{which} leaves the layer's scratch values in that gradient. Remove the \
-                     layer, or keep it to TEST."
+                    "Remove the layer, or include it only in TEST. {which} leaves the layer's \
+                     temporary values in that gradient."
                 ));
             findings.push(if plan.gradient.litters {
                 finding

@@ -6,12 +6,13 @@ pub static RULE: Rule = Rule {
     name: "zero-weights",
     category: Category::Training,
     severity: Severity::Note,
-    summary: "Weights that start at 0 for lack of a filler.",
-    explanation: "The default filler is the constant 0. All of a layer's outputs then stay alike and no gradient gets past \
-                  it, so the loss does not fall. A frozen Deconvolution always outputs 0. This is a warning if the net is \
-                  trained from scratch, as --from-scratch or a launch script shows, and for a layer that the given \
-                  weights lack. It is not reported if the net is fine-tuned from weights that caffelint cannot read. \
-                  Otherwise it is a note.",
+    summary: "Weights that start at 0 because the layer has no filler.",
+    explanation: "The default filler is the constant 0. All outputs of the layer then stay equal, \
+                  and the layers before it get no gradient, so the loss does not fall. A frozen \
+                  Deconvolution always outputs 0. The finding is a warning if --from-scratch or a \
+                  launch script shows that the net is trained from scratch, or if the layer is \
+                  not in the given weights. It is not reported if the net is fine-tuned from \
+                  weights that caffelint cannot read. Otherwise it is a note.",
     example: Example::new(
         SCORES,
         r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out" inner_product_param { num_output: 2 } }
@@ -68,7 +69,9 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         } else if is_left_out {
             " The trained weights do not have this layer".to_owned()
         } else {
-            " If you load trained weights for this layer, nothing is wrong. Otherwise the zeros stay".to_owned()
+            " You can ignore this if you load trained weights for the layer. Otherwise the \
+             weights stay 0"
+                .to_owned()
         };
         let finding = match (
             layer.lr_mult(0) == 0.0,
@@ -77,7 +80,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             (true, true) => layer
                 .finding(
                     filler.head(),
-                    format!("is frozen and has {lacks}, so it outputs 0 for ever"),
+                    format!("is frozen and has {lacks}, so it always outputs 0"),
                 )
                 .help(format!(
                     "Add weight_filler {{ type: \"bilinear\" }}, unless a script sets the weights.{why}."
