@@ -1,4 +1,4 @@
-//! Runs every rule over a model, and makes one diagnostic of each mistake.
+//! Runs every rule on a model, and creates one diagnostic for each mistake.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::caffe::model::{Document, DocumentId, Kind};
 use crate::lint::rules::{Check, Findings, Rule, RuleResult};
 use crate::project::{Model, ModelFile, ModelSet};
 
-/// A set of a model's analyses. It is empty for a finding that is not about a state.
+/// A bit set of indices into `Model::analyses`. It is empty for a finding that does not depend on the state.
 #[derive(Clone, Copy, Default)]
 struct States(u32);
 
@@ -47,7 +47,8 @@ struct Collected {
 }
 
 impl Collected {
-    /// The same rule at the same place in another state is the same mistake, whatever its numbers.
+    /// Adds a finding. If the same rule has reported the same span in another state, the two are merged into one
+    /// diagnostic, even if their messages differ.
     fn add(&mut self, rule: &'static Rule, finding: Finding, states: States) {
         let severity = finding.severity.unwrap_or(rule.severity);
         let diagnostic = Diagnostic {
@@ -83,7 +84,7 @@ struct Collector<'m, 'a> {
     skipped: Vec<Skipped>,
 }
 
-/// Each with its document and its states.
+/// The faults of each kind, each with the document and the states in which it occurs.
 type Faults<'m> = FxHashMap<FaultKind, Vec<(DocumentId, &'m Fault, States)>>;
 
 fn faults_by_kind<'m>(model: &'m Model) -> Faults<'m> {
@@ -171,7 +172,7 @@ impl Collector<'_, '_> {
     }
 }
 
-/// A report for each of the model's files.
+/// Runs the `chosen` rules, and returns one report for each file of the model.
 pub(super) fn run(model: &Model, chosen: impl Iterator<Item = &'static Rule>) -> Vec<FileReport> {
     let chosen: Vec<&Rule> = chosen.collect();
     let (found, skipped) = find(model, &chosen);
@@ -189,7 +190,7 @@ pub(super) fn run(model: &Model, chosen: impl Iterator<Item = &'static Rule>) ->
     model.files.iter().zip(found).map(report_on).collect()
 }
 
-/// What the rules find in each of the model's files, and the gaps that they return.
+/// Returns the diagnostics for each file of the model, and the gaps that the rules returned.
 fn find(model: &Model, chosen: &[&'static Rule]) -> (Vec<Vec<Diagnostic>>, Vec<Skipped>) {
     let mut collector = Collector {
         model,
@@ -215,7 +216,8 @@ fn find(model: &Model, chosen: &[&'static Rule]) -> (Vec<Vec<Diagnostic>>, Vec<S
     (model.documents().map(found_in).collect(), collector.skipped)
 }
 
-/// What they find in a readable copy of a template. A fix for the copy could break the template, so there are none.
+/// Runs the rules on a parsable copy of a template. Fixes are removed, because a fix for the copy could break the
+/// template.
 fn find_in_copy(model: &Model, copy: Source, chosen: &[&'static Rule]) -> Option<Vec<Diagnostic>> {
     let set = ModelSet::alone(model.project, Arc::new(copy)).ok()?;
     let nets = set.nets();
@@ -265,7 +267,7 @@ pub(super) fn sort(diagnostics: &mut [Diagnostic]) {
     });
 }
 
-/// Says in which states a finding holds, unless it holds in all that its net is loaded in.
+/// Appends the states to each message, as in "(in TRAIN)", unless the finding applies to every state of its net.
 fn name_states(model: &Model, document: &Document, entries: Vec<InStates>) -> Vec<Diagnostic> {
     let named = entries.into_iter().map(
         |InStates {
@@ -297,7 +299,7 @@ fn name_states(model: &Model, document: &Document, entries: Vec<InStates>) -> Ve
     named.collect()
 }
 
-/// Faults of the text know nothing of layers, but lie in one.
+/// Sets the layer name of each finding that has none, such as a syntax error, from the layer that contains its span.
 fn name_layers(model: &Model, document: &Document, diagnostics: &mut [Diagnostic]) {
     for net in model.nets_in(document) {
         let layers = &net.layers[net

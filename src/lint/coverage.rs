@@ -1,7 +1,7 @@
 //! Lists what was not checked in each file of a model.
 //!
-//! A rule returns the reason when it cannot do its work. Some unknowns affect every rule that reads a net, such as an
-//! unknown size or layer. This file lists those itself, so that no rule can forget them.
+//! A rule returns a reason when it cannot run. Some unknowns, such as an unknown size or layer, affect every rule that
+//! reads a net. This module lists those directly, so that no rule can forget them.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,17 +18,17 @@ use crate::project::{Model, ModelFile, Project, Unknown};
 
 static SELECTOR: Selector = Selector(rules::NOT_CHECKED.name);
 
-/// A gap in one file, with the categories of rules that it kept from doing all of their work.
+/// Something that could not be checked in one file, with the rule categories that it affects.
 #[derive(Clone, PartialEq)]
 pub struct NotChecked {
     pub gap: Gap,
     pub categories: Categories,
 }
 
-/// A reason that a rule has returned.
+/// A gap that a rule returned because it could not finish its check.
 pub(super) struct Skipped {
     pub rule: &'static Rule,
-    /// `None` if it holds for each of the model's nets.
+    /// The document that the gap is in, or `None` if the gap applies to every net of the model.
     pub document: Option<DocumentId>,
     pub gap: Gap,
 }
@@ -82,7 +82,7 @@ pub(super) fn of_file(
     listed
 }
 
-/// Keeps one entry for each cause.
+/// Adds an entry to the sorted list. If its cause is already listed, merges the categories instead.
 pub(super) fn add(listed: &mut Vec<NotChecked>, new: NotChecked) {
     if new.categories.is_empty() {
         return;
@@ -99,7 +99,7 @@ fn is_affected(model: &Model, rule: &Rule, unknown: Unknown) -> bool {
     match unknown {
         Unknown::Text => !matches!(rule.check, Check::NotChecked),
         Unknown::Net => reads_nets,
-        // The wiring does not depend on sizes.
+        // The graph rules do not need sizes, so only a layer that could not be set up affects them.
         Unknown::Layer if rule.category == Category::Graph => model
             .analyses
             .iter()
@@ -120,7 +120,7 @@ fn is_affected(model: &Model, rule: &Rule, unknown: Unknown) -> bool {
     }
 }
 
-/// Leaves out the categories that have nothing to find in this model, such as `detection` in a classifier.
+/// Returns the categories that apply to this model. For example, `detection` does not apply to a classifier.
 fn relevant_categories(model: &Model) -> Categories {
     let plans = || model.analyses.iter().flat_map(|net| &net.plans);
     let lacks_a_net = !model.lost_nets.is_empty();
@@ -141,7 +141,8 @@ fn relevant_categories(model: &Model) -> Categories {
     Category::ALL.into_iter().filter(is_relevant).collect()
 }
 
-/// Only the rule's own name hides a gap. Ignoring its category, `files`, must not hide the gaps of other categories.
+/// Removes the gaps that the user has hidden by ignoring `not-checked`. Ignoring that rule's category, `files`, is not
+/// enough, because it would also hide the gaps of other categories.
 fn drop_silenced(file: &ModelFile, listed: &mut Vec<NotChecked>) {
     if file.settings().ignore.contains(&SELECTOR) {
         listed.clear();
@@ -162,7 +163,7 @@ fn drop_silenced(file: &ModelFile, listed: &mut Vec<NotChecked>) {
 }
 
 impl FileReport {
-    /// For a file that no rule has run on.
+    /// Returns the report for a skipped file. It has no findings, and lists `cause` as the reason.
     pub fn passed_over(project: &Project, path: PathBuf, cause: Cause) -> Self {
         let settings = project.settings_for(&path).unwrap_or_default();
         let enabled = rules::all().filter(|rule| settings.enables(rule.id()));

@@ -1,6 +1,6 @@
-//! Hides what the user does not want to be told again: findings below `min-severity`, and those of a baseline.
+//! Hides the findings that are below `min-severity` or are recorded in a baseline.
 //!
-//! Only `check` and the editor use it. A command that explains a crash or guards an edit needs every finding.
+//! Only `check` and the editor use this filter. Commands that explain a crash or validate an edit need every finding.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,10 +13,10 @@ use crate::project::{ModelFile, Project};
 
 #[derive(Default)]
 pub struct Filter {
-    /// It stands in for every other baseline.
+    /// The baseline that is being written. If set, it is used in place of every configured baseline.
     recording: Option<Arc<Baseline>>,
     ignores_baselines: bool,
-    /// Each is read when a file first names it. `None` if it could not be.
+    /// Each baseline is read the first time that a file needs it. The value is `None` if it could not be read.
     baselines: Mutex<BTreeMap<PathBuf, Option<Arc<Baseline>>>>,
 }
 
@@ -46,7 +46,8 @@ impl Filter {
         }
     }
 
-    /// The baseline that these settings name. One that cannot be read is an error of the project's.
+    /// Returns the baseline that these settings name. If it cannot be read, reports an error to `project` and returns
+    /// `None`.
     pub fn baseline_of(&self, project: &Project, settings: &Settings) -> Option<Arc<Baseline>> {
         let path = settings
             .baseline
@@ -73,7 +74,7 @@ impl Filter {
             .sum()
     }
 
-    /// Those that were read.
+    /// The baselines that were read successfully.
     pub fn baselines(&self) -> Vec<Arc<Baseline>> {
         locked(&self.baselines)
             .values()
@@ -82,7 +83,7 @@ impl Filter {
             .collect()
     }
 
-    /// Those that were asked for, readable or not.
+    /// The paths of all baselines that were requested, including unreadable ones.
     pub fn baseline_paths(&self) -> Vec<PathBuf> {
         locked(&self.baselines).keys().cloned().collect()
     }

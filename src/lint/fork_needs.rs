@@ -1,4 +1,4 @@
-//! Makes one note of all that a file needs of a fork.
+//! Combines a file's `needs-fork` notes into one note that lists every fork feature that the file uses.
 
 use rustc_hash::FxHashSet;
 
@@ -22,7 +22,7 @@ pub(super) fn gather(diagnostics: &mut Vec<Diagnostic>) {
     diagnostics.extend(notes.into_iter().next());
 }
 
-/// Each of `notes` is the first place of one need.
+/// Builds the combined finding. Each of `notes` marks the first use of one fork feature.
 fn listing(notes: &[Diagnostic]) -> Finding {
     let places: Vec<(&Finding, &ForkNeed)> = notes
         .iter()

@@ -1,4 +1,4 @@
-//! Makes one report of those that several models give on a file.
+//! Merges the reports that several models produce for the same file.
 
 use std::path::PathBuf;
 
@@ -8,8 +8,8 @@ use super::rules::Check;
 use super::{Diagnostic, FileReport, collect, coverage};
 use crate::base::source::Span;
 
-/// One report for each text of each file, in the order of their paths, with each finding once. A span means nothing in
-/// another text, so two versions of a file stay apart.
+/// Returns one report for each file, sorted by path and without duplicate findings. Reports on different texts of one
+/// file stay separate, because a span is valid only in its own text.
 pub fn merge(mut reports: Vec<FileReport>) -> Vec<FileReport> {
     reports.sort_by(|left, right| {
         (!left.is_whole, &left.source.path).cmp(&(!right.is_whole, &right.source.path))
@@ -72,13 +72,13 @@ impl FileReport {
                 .eq(other.diagnostics.iter().map(words))
     }
 
-    /// Takes in another report on the same text.
+    /// Merges another report on the same text into this report.
     pub(super) fn absorb(&mut self, other: Self) {
         for entry in other.not_checked {
             coverage::add(&mut self.not_checked, entry);
         }
         if other.is_whole || !self.is_whole {
-            // A suppression is in use if any way of loading the file needs it.
+            // A suppression comment is unused only if it is unused in every model that loads the file.
             let unused = other
                 .diagnostics
                 .iter()

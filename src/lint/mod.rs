@@ -1,4 +1,5 @@
-//! The second step of a run: checks each model once, and keeps the findings that involve a file that was asked for.
+//! The second step of a run: checks each model once, and keeps the findings that involve the files that the user asked
+//! for.
 
 mod baseline;
 mod collect;
@@ -46,20 +47,21 @@ pub struct Diagnostic {
 #[derive(Clone)]
 pub struct FileReport {
     pub source: Arc<Source>,
-    /// The file's one name, by whichever path it was reached.
+    /// The file's canonical path, which is the same for every path that leads to the file.
     pub identity: PathBuf,
     pub diagnostics: Vec<Diagnostic>,
     pub is_model: bool,
-    /// It has all of the file's findings, as the file was asked for. Otherwise only those that involve another file, which was asked for.
+    /// True if the user asked for this file, so the report has all of its findings. If false, the report has only the
+    /// findings that also involve a requested file.
     pub is_whole: bool,
     /// Sorted by cause, with each cause once.
     pub not_checked: Vec<NotChecked>,
-    /// The targets that its net was checked for.
+    /// The converters and runtimes that the file's net was checked for.
     pub targets: Vec<Target>,
 }
 
 impl Diagnostic {
-    /// The note that stands for findings that there is no room for.
+    /// Returns a note that says how many more findings are not shown.
     pub fn unshown(count: usize) -> Self {
         let message = format!("{} not shown", counted(count, "more finding"));
         Self {
@@ -71,7 +73,7 @@ impl Diagnostic {
     }
 }
 
-/// Every diagnostic, with the file that it is in.
+/// Yields every diagnostic with the file that contains it.
 pub fn located(
     reports: &[FileReport],
 ) -> impl Iterator<Item = (&Arc<Source>, &Diagnostic)> + Clone {
@@ -83,7 +85,7 @@ pub fn located(
     })
 }
 
-/// A project whose settings may name any of the rules.
+/// Creates a `Project` whose settings can name any of the lint rules.
 pub fn project(files: &dyn Files, flags: Settings) -> Project<'_> {
     Project::new(files, flags, rules::ids())
 }
@@ -91,20 +93,20 @@ pub fn project(files: &dyn Files, flags: Settings) -> Project<'_> {
 #[derive(Default)]
 pub struct Checked {
     pub reports: Vec<FileReport>,
-    /// For each training job that runs a file that was asked for, if they were wanted.
+    /// The GPU memory that each training job of a requested file needs. Empty unless `wants_needs` was set.
     pub needs: Vec<TrainingNeed>,
 }
 
-/// Finds the models of these files, and checks them. What cannot be checked is an error of the project's.
+/// Finds the models of these files and checks them. If a file cannot be checked, the error is reported to `project`.
 pub fn check(project: &Project, inputs: &[Input], filter: &Filter, wants_needs: bool) -> Checked {
     check_and_view(project, inputs, filter, wants_needs, None)
 }
 
-/// Lets a caller use the analyses of one file, so that it need not make them again.
+/// Gives a caller access to the analyses of one file, so that the caller does not have to compute them again.
 #[derive(Clone, Copy)]
 pub struct Viewer<'v> {
     pub identity: &'v Path,
-    /// Gets the checked models that have the file, and the reports on their set.
+    /// Called with the checked models that contain the file, and with the reports for their model set.
     pub view: &'v (dyn Fn(&[Model], &[FileReport]) + Sync),
 }
 
@@ -165,7 +167,7 @@ pub fn check_and_view(
     all
 }
 
-/// The findings that involve one file, with this as its text. Its own report comes first.
+/// Checks one file, using `source` as its text. Returns the reports that involve the file, with its own report first.
 pub fn lint(
     project: &Project,
     source: Arc<Source>,
@@ -177,7 +179,7 @@ pub fn lint(
     })?
 }
 
-/// The same for a text that is no file of the project, and so has no solver or partner.
+/// Like `lint`, but for a text that is not a file of the project. No solver or paired net is searched for.
 pub fn lint_alone(project: &Project, source: Arc<Source>) -> Result<Vec<FileReport>, String> {
     contained(&source.path.clone(), || {
         let set = ModelSet::alone(project, source)?;
@@ -185,12 +187,13 @@ pub fn lint_alone(project: &Project, source: Arc<Source>) -> Result<Vec<FileRepo
     })?
 }
 
-/// A report for each file of one model.
+/// Runs all rules on one model, and returns a report for each of its files.
 pub fn run_rules(model: &Model) -> Vec<FileReport> {
     collect::run(model, rules::all())
 }
 
-/// Whether a rule's silence means that it has nothing to find. Data may be on another machine.
+/// Whether the rule is enabled and has all of its inputs, so that no finding means no fault. Always false for a rule
+/// that reads data, because the data may be on another machine.
 fn has_run(rule: &Rule, settings: &Settings) -> bool {
     let has_what_it_needs = match rule.needs {
         Some(Extra::Target) => !settings.model.target.is_empty(),
@@ -209,7 +212,7 @@ mod tests {
     use super::*;
     use crate::base::files::{FileKind, InMemory, Listed, Stream};
 
-    /// Panics when a solver asks for its net.
+    /// A file system that panics when a solver looks up its net.
     struct Treacherous(InMemory);
 
     impl Files for Treacherous {

@@ -1,4 +1,4 @@
-//! Drops the findings that comments silence, and notes the comments that silence nothing.
+//! Removes the findings that `# caffelint: ignore` comments suppress, and reports the comments that suppress nothing.
 
 use rustc_hash::FxHashMap;
 
@@ -23,7 +23,7 @@ pub(super) fn suppress(
     else {
         return;
     };
-    // A rule that did not run may need the comment another time.
+    // Do not report a comment for a rule that did not run, because another run may need the comment.
     let has_run = |rule: &rules::Rule| super::has_run(rule, settings);
     let mut notes = Vec::new();
     for (
@@ -61,7 +61,7 @@ pub(super) fn suppress(
     diagnostics.extend(notes);
 }
 
-/// Returns whether each suppression silenced anything.
+/// Removes the suppressed diagnostics. Returns, for each suppression, whether it removed any.
 fn silence(suppressions: &[Suppression], diagnostics: &mut Vec<Diagnostic>) -> Vec<bool> {
     super::collect::sort(diagnostics);
     let mut is_silenced = vec![false; diagnostics.len()];
@@ -75,7 +75,7 @@ fn silence(suppressions: &[Suppression], diagnostics: &mut Vec<Diagnostic>) -> V
             .filter(|&at| selector.strength(diagnostics[at].rule.id()).is_some());
         matching.map(|at| is_silenced[at] = true).count() > 0
     };
-    // A comment may be repeated in every layer, each time for the whole file.
+    // The same `ignore-file` comment may be repeated in every layer, so cache the result for each selector and scope.
     let mut applied = FxHashMap::default();
     let once = |one: &Suppression| {
         *applied

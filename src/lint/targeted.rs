@@ -1,4 +1,4 @@
-//! What changes in a file's report when the user names a target.
+//! Adjusts a file's report when the user passes `--target`.
 
 use rustc_hash::FxHashSet;
 
@@ -39,7 +39,7 @@ pub fn drop_fork_warnings(model: &Model, diagnostics: &mut Vec<Diagnostic>) {
     });
 }
 
-/// A place that `export` refuses, as `--target onnx` reports it.
+/// Turns a refusal from `export` into the diagnostic that `--target onnx` would report.
 pub fn export_refusal(finding: Finding) -> Diagnostic {
     Diagnostic {
         rule: rules::TARGET_REFUSES,
@@ -48,7 +48,8 @@ pub fn export_refusal(finding: Finding) -> Diagnostic {
     }
 }
 
-/// The export refuses each faulty layer, and a faulty net as a whole. An error that names the fault says it better.
+/// Removes the ONNX export's refusal of a layer or net if another rule already reports an error there. That error
+/// explains the fault better.
 pub fn drop_explained_refusals(diagnostics: &mut Vec<Diagnostic>) {
     let is_for_target = |found: &Diagnostic| found.rule.category == Category::Target;
     let is_refusal =
@@ -65,7 +66,7 @@ pub fn drop_explained_refusals(diagnostics: &mut Vec<Diagnostic>) {
     diagnostics.retain(|found| !is_refusal(found) || !faulty.contains(&found.finding.layer));
 }
 
-/// The targets whose rules run on the model's net.
+/// Returns the targets that the model's net was checked for.
 pub fn checked_for(model: &Model) -> Vec<Target> {
     let mut rules = rules::all().filter(|rule| rule.category == Category::Target);
     match model.net_for_targets() {

@@ -1,4 +1,4 @@
-//! What a model's training needs of the GPU, where there is no budget to hold it against.
+//! Estimates the GPU memory that training needs, for runs in which the user has given no memory budget.
 
 use std::path::PathBuf;
 
@@ -7,18 +7,19 @@ use crate::analysis::memory::{Mode, Platform};
 use crate::project::Model;
 
 pub struct TrainingNeed {
-    /// The solver, or a training net that has none.
+    /// The path of the solver, or of the training net if it has no solver.
     pub path: PathBuf,
     pub batch: Option<i64>,
     pub total: u64,
     pub is_lower_bound: bool,
     pub platform: Platform,
-    /// The total under a current toolkit, where an older one is only assumed.
+    /// The total with a current CUDA toolkit. Set only if `platform` is an older toolkit that caffelint has assumed.
     pub current: Option<(Platform, u64)>,
 }
 
 impl TrainingNeed {
-    /// Costs one estimate. `None` if the model does not train on a GPU, or the budget's rule is off or has the word.
+    /// Runs one memory estimate. Returns `None` if the model does not train on a GPU, if `gpu-memory-budget` is
+    /// disabled, or if that rule has a budget and so reports the memory itself.
     pub(super) fn of(model: &Model) -> Option<Self> {
         let settings = model.settings;
         let is_wanted =

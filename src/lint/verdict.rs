@@ -1,4 +1,5 @@
-//! Gives each file of a set one verdict, whichever of them were asked for.
+//! Checks a model set and builds one report for each file. A file's result does not depend on which files the user
+//! asked for.
 
 mod outside;
 
@@ -17,19 +18,21 @@ struct Verdicts {
     loaded_in: FxHashMap<DocumentId, Vec<State>>,
 }
 
-/// The reports on the files that were asked for, and on those with a finding that involves one. In the set's order.
+/// Returns the reports for the requested files, and for other files with a finding that involves a requested file. The
+/// reports are in the order of `set.files`.
 pub fn check_set(set: &ModelSet, nets: &Nets, filter: Option<&Filter>) -> Vec<FileReport> {
     check_set_and_visit(set, nets, filter, |_| {})
 }
 
-/// The same, and shows `visit` each model that runs a file that was asked for.
+/// Like `check_set`, but also calls `visit` with each model that runs a requested file.
 pub(super) fn check_set_and_visit<'a>(
     set: &'a ModelSet<'a>,
     nets: &'a Nets<'a>,
     filter: Option<&Filter>,
     mut visit: impl FnMut(Model<'a>),
 ) -> Vec<FileReport> {
-    // Of several solvers that find the same, the first has the word, so their order must be fixed.
+    // If several solvers give the same finding, the first one is kept. Sort the files so that the result is
+    // deterministic.
     let mut order: Vec<FileId> = (0..set.files.len()).collect();
     order.sort_by_key(|&id| (set.files[id].solver().is_none(), set.files[id].identity()));
     let mut verdicts = Verdicts::default();
@@ -77,7 +80,7 @@ fn is_deploy_drift(rule: &Rule) -> bool {
     std::ptr::eq(rule, rules::DEPLOY_DRIFT)
 }
 
-/// The user has said how the net is run, so it is checked that way too.
+/// Whether the user has chosen a phase or a stage. If so, the net is also checked in that state.
 fn chooses_a_state(file: &ModelFile) -> bool {
     let options = &file.settings().model;
     options.phase.is_some() || !options.stage.is_empty()
@@ -123,7 +126,8 @@ impl Verdicts {
         }
     }
 
-    /// Whether the net's own rules ask for a state that no solver loads. Without such rules, the solvers know better.
+    /// Whether the net needs its own check: either no solver loads it, or the include and exclude rules of its data
+    /// layers describe a state that no solver loads.
     fn has_other_states<'a>(&self, net: &'a Net<'a>) -> bool {
         let loaded = self
             .loaded_in
@@ -142,7 +146,8 @@ impl Verdicts {
 }
 
 impl FileReport {
-    /// A file that was not asked for is not changed, so it is offered no fix.
+    /// Keeps only the findings of some rules, for a file that the user did not ask for. Removes their fixes, because
+    /// such a file is never changed.
     fn keep_only(&mut self, is_kept: impl Fn(&Rule) -> bool) {
         self.is_whole = false;
         self.diagnostics.retain(|found| is_kept(found.rule));

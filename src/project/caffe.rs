@@ -1,4 +1,5 @@
-//! Reads a file for its own Caffe: the one that the user names, or the tree that lies around or beside it.
+//! Parses a file with the schema of its Caffe: either the Caffe that the user names, or a source tree around or beside
+//! the file.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,12 +14,12 @@ use crate::project::settings::{DialectChoice, Settings};
 use crate::text::schema::{self, Root};
 use crate::text::syntax;
 
-/// A parsed file, with what governs it.
+/// A parsed file, with the settings that apply to it.
 pub(super) struct ReadFile {
     pub document: Document,
     pub identity: PathBuf,
     pub settings: Arc<Settings>,
-    /// The tree that was found for it without the user's word.
+    /// The Caffe tree that the search found. `None` if there is none, or if the user named a Caffe.
     pub found_tree: Option<Arc<CaffeTree>>,
 }
 
@@ -28,7 +29,8 @@ impl Project<'_> {
         self.index.trees.schemas()
     }
 
-    /// `is_named` if the user gave its path. `preferred` is its solver's dialect.
+    /// Parses a file. `is_named` is true if the user gave the file's path. `preferred` is the dialect of the file's
+    /// solver.
     pub(super) fn read_file(
         &self,
         source: Arc<Source>,
@@ -114,7 +116,7 @@ impl Project<'_> {
             None => Document::new(source, choice),
         };
         if let Place::Loose(folder) = &place {
-            // A stray copy of a stock layer may never have been built.
+            // Ignore loose sources of built-in layer types, because such a copy may never have been compiled.
             let mut types = layer_types(&document);
             types.retain(|name| document.fork.dialect.variant(name).is_none());
             self.index
@@ -125,7 +127,8 @@ impl Project<'_> {
         (document, found)
     }
 
-    /// Of several that are equally near, the only one that has every field of the file.
+    /// Chooses among equally near Caffe trees. If there are several, returns the one whose schema accepts the file, or
+    /// `None` unless exactly one does.
     fn tree_that_fits(&self, roots: &[PathBuf], source: &Source) -> Option<Arc<CaffeTree>> {
         let mut trees: Vec<_> = roots
             .iter()
@@ -156,7 +159,8 @@ impl Project<'_> {
         let mut document = Document::new(source, Choice { fork, ..choice });
         let types = layer_types(&document);
         tree.add_layers(self, &types, &mut document.fork);
-        // The user's word on how the stock layers work outranks the sources.
+        // If the user named a dialect, it defines how the built-in layers work, so ignore changes in the tree's
+        // sources.
         if named.is_none() {
             tree.add_changes(self.files, &types, &mut document.fork);
         }
@@ -167,7 +171,8 @@ impl Project<'_> {
     }
 }
 
-/// `None` leaves the file to a guess.
+/// Returns the fork that a Caffe tree defines. Returns `None` if its schema is invalid, and the dialect is then
+/// guessed.
 fn fork_of(
     tree: &CaffeTree,
     origin: Origin,

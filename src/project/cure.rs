@@ -1,4 +1,4 @@
-//! Finds the cure for a run that does not fit, with every solver that the cure affects.
+//! Finds the changes that make a run fit in GPU memory, including the changes to every affected solver.
 
 use std::path::PathBuf;
 
@@ -15,7 +15,8 @@ impl<'a> Model<'a> {
         Cure::find(job, estimate, budget, &repeats)
     }
 
-    /// A solver of one of the nets that the cure cannot reach, because it is excluded or ignored.
+    /// Returns a solver that uses one of the nets, but that the fix cannot edit because the solver is excluded or
+    /// ignored.
     pub fn hidden_solver(&self) -> Option<PathBuf> {
         let finder = Finder::new(self.project, &[]);
         let is_in_set =
@@ -31,13 +32,15 @@ impl<'a> Model<'a> {
         ))
     }
 
-    /// The change that writes the user's batch size into the files. None if it would miss a solver.
+    /// Returns the change that writes the user's batch size into the files. Returns `None` if a hidden solver would
+    /// also need an edit.
     pub fn change_to_given_batch(&self, job: &Job<'a>) -> Option<BatchChange<'a>> {
         BatchChange::to_given(job, &self.repeats_of(&job.nets[0]))
             .filter(|_| self.hidden_solver().is_none())
     }
 
-    /// The `iter_size` or `test_iter` of each use that any solver makes of the layer with this net's batch size.
+    /// Finds every place where a solver runs the layer that sets this net's batch size. Returns the `iter_size` or
+    /// `test_iter` for each place.
     fn repeats_of(&self, analysis: &Analysis<'a>) -> Vec<Repeat<'a>> {
         let Some(layer) = analysis
             .batch

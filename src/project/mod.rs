@@ -1,6 +1,7 @@
-//! What the files of a run share, and the first step of a run: finding its models.
+//! The state that all files of a run share, and the first step of a run: finding the models.
 //!
-//! A [`Finder`] makes [`ModelSet`]s, which own documents. A [`Model`] borrows some of those, and is what a rule sees.
+//! A [`Finder`] creates [`ModelSet`]s, which own the parsed documents. A [`Model`] borrows some of the documents, and
+//! is the input of a rule.
 
 mod caffe;
 mod cure;
@@ -41,14 +42,14 @@ use crate::base::workers::{OneThread, Workers};
 use crate::caffe::model::{Choice, DocumentId, Net};
 use settings::{Config, DialectChoice, RuleId, Settings};
 
-/// There, `NET.prototxt` opens `net.prototxt`, and only the disk knows which it is called.
+/// On Windows and macOS, `NET.prototxt` also opens `net.prototxt`, so the real name must be read from the disk.
 const IGNORES_CASE: bool = cfg!(any(windows, target_os = "macos"));
 
 type Found = Result<Option<Arc<Config>>, String>;
-/// What the card with this number has free now.
+/// Queries the current free memory of the GPU with this device number.
 type AskCard = fn(usize) -> Result<Budget, String>;
 
-/// What the files of one run have in common.
+/// The settings, caches and errors that all files of one run share.
 pub struct Project<'a> {
     pub files: &'a dyn Files,
     pub workers: &'a dyn Workers,
@@ -56,7 +57,7 @@ pub struct Project<'a> {
     /// The rules that settings and comments may name.
     pub rules: &'static [RuleId],
     flags: Arc<Settings>,
-    /// By folder.
+    /// The `caffelint.toml` that applies to each folder.
     configs: Mutex<FxHashMap<PathBuf, Found>>,
     full_folders: Memo<PathBuf, PathBuf>,
     index: Arc<Index>,
@@ -64,7 +65,7 @@ pub struct Project<'a> {
     documents_read: AtomicUsize,
     errors: Mutex<BTreeSet<String>>,
     remarks: Mutex<BTreeSet<String>>,
-    /// The tops of the nets so far. Kept only under `--shape`.
+    /// The top names of all nets checked so far. Collected only with `--shape`, to report shapes that match no blob.
     blobs: Mutex<BTreeSet<String>>,
 }
 
@@ -100,12 +101,12 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// Takes over the index of an earlier project. Tell it about changed files with `note_change`.
+    /// Reuses the index of an earlier project. Call `note_change` for each file that has changed since then.
     pub fn with_index(self, index: Arc<Index>) -> Self {
         Self { index, ..self }
     }
 
-    /// As `Files::identity`, and quicker where a name has one spelling.
+    /// Returns the file's canonical path, like `Files::identity`, but faster on a case-sensitive file system.
     pub fn identity(&self, path: &Path) -> PathBuf {
         match path.file_name() {
             Some(name) if !IGNORES_CASE && !self.files.is_link(path) => {
@@ -115,7 +116,7 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// The way to a folder is followed once for all of its files.
+    /// Returns the canonical path of the file's folder. The result is cached, so each folder is resolved only once.
     fn full_folder_of(&self, path: &Path) -> PathBuf {
         let folder = folder_of(path);
         self.full_folders
@@ -126,7 +127,7 @@ impl<'a> Project<'a> {
         Locator::new(self.files, settings.model.root.as_deref(), identities)
     }
 
-    /// The nearest `caffelint.toml` at or above a folder, given by its full path.
+    /// Returns the nearest `caffelint.toml` in `folder` or above it. `folder` must be an absolute path.
     fn config_in(&self, folder: &Path) -> Found {
         if let Some(known) = locked(&self.configs).get(folder) {
             return known.clone();
@@ -146,7 +147,8 @@ impl<'a> Project<'a> {
         found
     }
 
-    /// The configuration that governs a file, and the full path that its globs see. A link keeps its own name.
+    /// Returns the configuration for a file, and the absolute path to match its globs against. A symbolic link is
+    /// matched by its own name.
     pub fn config_for(&self, path: &Path) -> Result<Option<(Arc<Config>, PathBuf)>, String> {
         let mut found = self.config_for_listed(path)?;
         if let Some((_, full_path)) = &mut found
@@ -158,7 +160,7 @@ impl<'a> Project<'a> {
         Ok(found)
     }
 
-    /// The same for a name from a folder's listing, which has the right case already.
+    /// Like `config_for`, but for a name from a folder listing, which already has the correct letter case.
     fn config_for_listed(&self, path: &Path) -> Result<Option<(Arc<Config>, PathBuf)>, String> {
         let folder = self.full_folder_of(path);
         Ok(self
@@ -202,12 +204,12 @@ impl<'a> Project<'a> {
             .map_err(|error| unreadable(path, &error))
     }
 
-    /// Notes something that the tool could not do. The run goes on, and ends with status 2.
+    /// Records something that caffelint could not do. The run continues, and exits with status 2.
     pub fn report_error(&self, message: String) {
         locked(&self.errors).insert(message);
     }
 
-    /// Notes something that the user should know. It changes no exit status.
+    /// Records a message for the user that does not change the exit status.
     fn remark(&self, message: String) {
         locked(&self.remarks).insert(message);
     }
@@ -216,7 +218,7 @@ impl<'a> Project<'a> {
         std::mem::take(&mut locked(&self.errors))
     }
 
-    /// What the user should know, and that changes no exit status.
+    /// Returns and clears the messages that `remark` has recorded.
     pub fn take_remarks(&self) -> BTreeSet<String> {
         std::mem::take(&mut locked(&self.remarks))
     }
@@ -231,7 +233,8 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// A message for each given shape that names a blob of no net so far. `setting` is what the user knows it as.
+    /// Returns a message for each given shape whose blob is not in any checked net. `setting` is the option's name in
+    /// the messages, such as `--shape`.
     pub fn unused_shapes(&self, setting: &str) -> Vec<String> {
         let blobs = locked(&self.blobs);
         let unused = self
@@ -251,7 +254,8 @@ impl<'a> Project<'a> {
         unused.map(message).collect()
     }
 
-    /// A configuration is shared between machines, so its root may rightly be absent from this one.
+    /// Reports a root that is not a folder. This is an error for `--root`, but only a remark for `caffelint.toml`,
+    /// which is shared between machines.
     fn check_root(&self, settings: &Settings) {
         let Some(root) = &settings.model.root else {
             return;
@@ -294,7 +298,7 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// `device` is the solver's `device_id`.
+    /// Returns the GPU memory budget, or `None` if no card size is known. `device` is the solver's `device_id`.
     pub fn budget(&self, settings: &Settings, device: usize) -> Option<Budget> {
         let reserved = settings.model.reserved.map(|bytes| bytes.0);
         let vram = settings.model.card_size()?;

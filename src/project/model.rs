@@ -1,4 +1,4 @@
-//! What Caffe loads together: a solver and its nets, or a net in each of its states.
+//! A model is what Caffe loads together: a solver with its nets, or a single net in each of its states.
 
 use std::rc::Rc;
 
@@ -25,14 +25,15 @@ pub struct Model<'a> {
     pub project: &'a Project<'a>,
     pub set: &'a ModelSet<'a>,
     all_nets: &'a Nets<'a>,
-    /// The solver or the net, then each net file that the solver names.
+    /// The solver or net that the model starts from, followed by each net file that the solver names.
     pub files: Vec<&'a ModelFile>,
-    /// Those of the first file.
+    /// The settings of the first file.
     pub settings: &'a Settings,
     pub locator: Locator<'a>,
     pub solver: Option<Solver<'a>>,
     pub nets: Vec<&'a Net<'a>>,
-    /// What the first file runs. Under a solver, those of its nets that could be read, the training net first.
+    /// One analysis for each net and state that runs. With a solver, these are its readable nets, with the training net
+    /// first.
     pub analyses: Vec<Rc<Analysis<'a>>>,
     /// Whether the first analysis is a solver's training net.
     pub has_training_net: bool,
@@ -42,7 +43,7 @@ pub struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    /// That of the file which the set was found from. `nets` are `set.nets()`, which the analyses borrow.
+    /// Returns the model of the set's first file. `nets` must be `set.nets()`, which the analyses borrow.
     pub fn new(set: &'a ModelSet<'a>, nets: &'a Nets<'a>) -> Self {
         Self::of(set, nets, 0)
     }
@@ -102,7 +103,7 @@ impl<'a> Model<'a> {
         self.files[0]
     }
 
-    /// The file that holds a net.
+    /// Returns the file that contains `document`.
     pub fn file_of(&self, document: &Document) -> &'a ModelFile {
         let mut files = self.files.iter().copied();
         files
@@ -114,7 +115,7 @@ impl<'a> Model<'a> {
         self.files.iter().map(|file| file.document())
     }
 
-    /// The net as it is evaluated, or else as it is trained.
+    /// Returns the first test-phase analysis that does not abort, or else the first analysis.
     pub fn evaluated_net(&self) -> Option<&Analysis<'a>> {
         let mut nets = self.analyses.iter().map(Rc::as_ref);
         let first = nets.clone().next();
@@ -122,7 +123,7 @@ impl<'a> Model<'a> {
             .or(first)
     }
 
-    /// The deploy nets of the net that it trains.
+    /// Returns the deploy nets that are paired with the model's training net.
     pub fn deploy_nets(&self) -> &'a [FileId] {
         match self.analyses.first() {
             Some(net) => &self.file_of(net.net.block.document).deploy_nets,
@@ -162,7 +163,8 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// `caffe train` overrides the level. A net that works only at the solver's own is one for pycaffe, which does not.
+    /// Analyses the training net at the level that `caffe train` uses, which overrides the solver's level. If the net
+    /// works only at the solver's level, it is probably for pycaffe, so that level is kept.
     fn as_caffe_train_runs(&self, written: Analysis<'a>) -> Analysis<'a> {
         let given = self.settings.model.level;
         let level = given.map_or(0, i64::from);
@@ -183,7 +185,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// A net that no solver runs, in each state that it is written for.
+    /// Analyses a net that has no solver, in each state that the net is written for.
     pub fn analyse_alone(&self, net: &'a Net<'a>) -> Vec<Rc<Analysis<'a>>> {
         let mut analyses = Vec::new();
         for state in intended_states(net, &self.state_choice()) {
@@ -193,7 +195,8 @@ impl<'a> Model<'a> {
         let trains_in_vain =
             |analysis: &Rc<Analysis>| analysis.is_training() && analysis.abort_count() > 0;
         if self.settings.model.phase.is_none() && analyses.iter().any(trains_in_vain) {
-            // A deploy net may keep layers of the training net that it was made from, in a TRAIN that nobody loads.
+            // A deploy net may have leftover TRAIN layers that nobody loads. If TRAIN aborts but TEST is a valid deploy
+            // net, check only TEST.
             let choice = StateChoice {
                 phase: Some(Phase::Test),
                 ..self.state_choice()
@@ -210,7 +213,8 @@ impl<'a> Model<'a> {
         analyses
     }
 
-    /// The net in TEST, if the user names targets and this is a net to hand to one.
+    /// Returns the net in TEST for the target rules. Returns `None` if the user named no target, or if this net is not
+    /// the one to convert.
     pub fn net_for_targets(&self) -> Option<Analysis<'a>> {
         if self.settings.model.target.is_empty() || self.solver.is_some() {
             return None;
@@ -236,7 +240,7 @@ impl<'a> Model<'a> {
         Some(analyse(first.net, state, first.overrides.clone()))
     }
 
-    /// The nets that are written in a document.
+    /// Returns the nets that are defined in a document.
     pub fn nets_in(&self, document: &Document) -> impl Iterator<Item = &'a Net<'a>> + use<'a> {
         let id = document.id;
         self.nets
@@ -253,7 +257,8 @@ impl<'a> Model<'a> {
         self.file_of(document).settings()
     }
 
-    /// A solver's own fields rarely show its fork, but its nets do.
+    /// Returns the model's fork. A solver rarely shows its fork, so this is the first non-BVLC fork among all the
+    /// model's files.
     pub fn fork(&self) -> &'a Fork {
         let mut forks = self.documents().map(|document| &document.fork);
         forks
@@ -261,7 +266,8 @@ impl<'a> Model<'a> {
             .unwrap_or(&self.document().fork)
     }
 
-    /// Only `--root` says for certain where a path leads.
+    /// The severity for a missing path. It is a warning only with `--root`, because otherwise Caffe's working folder is
+    /// unknown.
     pub fn missing_path_severity(&self) -> Severity {
         if self.settings.model.root.is_some() {
             Severity::Warning
@@ -290,7 +296,8 @@ impl<'a> Model<'a> {
             .map(Rc::as_ref)
     }
 
-    /// Each test net with its `test_iter`. None if a net is lost, since they go together by their order.
+    /// Pairs each test net with its `test_iter`. They are matched by position, so the result is empty if any net is
+    /// missing.
     pub fn tests_of(&self, solver: Solver<'a>) -> Vec<(&Analysis<'a>, Spanned<i64>)> {
         if !self.lost_nets.is_empty() {
             return Vec::new();
@@ -300,17 +307,17 @@ impl<'a> Model<'a> {
             .collect()
     }
 
-    /// Whether the weights have this layer, if that is known.
+    /// Whether the weights files have this layer. Returns `None` if there are no weights or a file is unreadable.
     pub fn loads(&self, layer: &Layer) -> Option<bool> {
         weights::is_loaded(&self.weights, &layer.name.value)
     }
 
-    /// What the weights hold for this layer, and in which file.
+    /// Returns the weights file that provides this layer's blobs, and those blobs.
     pub fn stored(&self, layer: &Layer) -> Option<(&WeightsFile, &[StoredBlob])> {
         weights::stored(&self.weights, &layer.name.value)
     }
 
-    /// The stored layers with weights that no net takes, by name.
+    /// Returns the sorted names of the stored layers that have weights but match no layer in any net.
     pub fn unused_weights<'f>(&self, file: &'f WeightsFile) -> Vec<&'f str> {
         let taken: FxHashSet<&str> = self
             .analyses
@@ -383,7 +390,8 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// Of the solvers that train this net on a GPU, the one that needs the most. None if the user asks for another use.
+    /// Among the solvers that train this net on a GPU, returns the model of the one that needs the most memory. Returns
+    /// `None` if the user has chosen a phase, a stage or inference.
     pub fn heaviest_trainer(&self) -> Option<Self> {
         let options = &self.settings.model;
         if options.phase.is_some()
@@ -409,7 +417,7 @@ impl<'a> Model<'a> {
             .map(|(_, solver)| solver)
     }
 
-    /// What would run on the GPU.
+    /// Returns the job: the nets that would be in GPU memory together.
     pub fn job(&self) -> Option<Job<'a>> {
         let mode = self.settings.model.mode;
         let job = match self.solver {
@@ -422,7 +430,8 @@ impl<'a> Model<'a> {
         Some(self.with_found_sizes(job).on(self.platform()))
     }
 
-    /// The run that is for one of its states, whatever `--mode` says: training, or that net alone.
+    /// Returns the job that runs `net`, ignoring `--mode`. For a training net this is the training job, and otherwise
+    /// the net alone.
     pub fn job_for(&self, net: &Rc<Analysis<'a>>) -> Job<'a> {
         let job = match self.solver {
             Some(solver) if net.is_training() => Job::of_solver(solver, &self.analyses, None),

@@ -1,4 +1,5 @@
-//! The files of the models that share any: solvers, the nets that they name, and those nets' deploy nets.
+//! A model set holds the files of all models that share a file: solvers, the nets that they name, and the deploy nets
+//! of those nets.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,36 +12,36 @@ use crate::base::source::{Source, Span};
 use crate::caffe::forks::CaffeTree;
 use crate::caffe::model::{Document, Kind, Net, NetSource, Solver, SolverNet};
 
-/// A solver with more nets than this has them checked no further.
+/// The most nets of one solver that are checked.
 pub const MOST_NETS: usize = 17;
 
-/// A place in [`ModelSet::files`].
+/// An index into [`ModelSet::files`].
 pub type FileId = usize;
 
-/// Owns the documents, so that each is parsed once. A [`Model`](super::Model) borrows some.
+/// Owns the documents, so that each is parsed only once. A [`Model`](super::Model) borrows some of them.
 pub struct ModelSet<'p> {
     pub project: &'p Project<'p>,
-    /// The first is the one that the set was found from.
+    /// The first file is the one that the search started from.
     pub files: Vec<ModelFile>,
 }
 
-/// The nets that are written in each file of a set.
+/// The nets that each file of a set defines, indexed by `FileId`.
 pub struct Nets<'a>(pub(super) Vec<Vec<Net<'a>>>);
 
 pub struct ModelFile {
     pub(super) read: Arc<ReadFile>,
-    /// The user asked for it, by its path or by its folder.
+    /// Whether the user asked for this file, either directly or through its folder.
     pub is_asked: bool,
 
-    // Of a solver.
+    // These fields are used only for a solver.
     pub named_nets: Vec<NamedNet>,
     pub lost_nets: Vec<LostNet>,
-    /// How the project's scripts start it.
+    /// How the project's scripts start this solver.
     pub launch: Option<Launch>,
 
-    // Of a net.
+    // These fields are used only for a net.
     pub solvers: Vec<FileId>,
-    /// None names it, but a limit ended the search.
+    /// True if no solver was found for the net, but a limit stopped the search early.
     pub may_lack_a_solver: bool,
     pub deploy_nets: Vec<FileId>,
     pub lent_sizes: Vec<LentSize>,
@@ -51,7 +52,7 @@ pub struct ModelFile {
 #[derive(Clone, Copy)]
 pub struct Partner {
     pub file: FileId,
-    /// More than their likeness says that the two belong together.
+    /// False if the only evidence for the pair is that the two nets are similar.
     pub is_sure: bool,
 }
 
@@ -75,7 +76,7 @@ pub enum LostNetCause {
 }
 
 impl LostNetCause {
-    /// Why a file that exists is of no use.
+    /// Returns why the file cannot be used as a net, or `None` if the file was not found.
     pub fn reason(&self) -> Option<&str> {
         match self {
             Self::NotFound(_) => None,
@@ -87,13 +88,14 @@ impl LostNetCause {
 }
 
 impl<'p> ModelSet<'p> {
-    /// Every model that the file is part of, with this as its text.
+    /// Returns the set of all models that the file belongs to, using `source` as the file's text.
     pub fn around(project: &'p Project<'p>, source: Arc<Source>) -> Result<Self, String> {
         let (finder, identity) = Finder::for_text(project, source);
         finder.set_around(&identity)
     }
 
-    /// Only the text and the nets that it names: for one that is no file, or whose relatives do not matter.
+    /// Returns a set with only `source` and the nets that it names. Use it if the text is not a file, or if related
+    /// files do not matter.
     pub fn alone(project: &'p Project<'p>, source: Arc<Source>) -> Result<Self, String> {
         let (finder, identity) = Finder::for_text(project, source);
         finder.set_from(&identity)
@@ -103,7 +105,7 @@ impl<'p> ModelSet<'p> {
         self.files[0].document()
     }
 
-    /// A solver involves its nets.
+    /// Whether the user asked for this file, or for a solver that names it.
     pub fn is_involved(&self, file: FileId) -> bool {
         let file = &self.files[file];
         file.is_asked
@@ -153,7 +155,8 @@ impl ModelFile {
         &self.read.identity
     }
 
-    /// The tree that was found around or beside it, without the user's word.
+    /// The Caffe tree that the search found around or beside the file. `None` if there is none, or if the user named a
+    /// Caffe.
     pub fn found_tree(&self) -> Option<&CaffeTree> {
         self.read.found_tree.as_deref()
     }

@@ -1,4 +1,5 @@
-//! Sizes that a net's data layers leave open, and that their own settings or the model's other files state.
+//! Finds the input sizes that a net's data layers do not determine. It looks in the layers' settings and in the model's
+//! other files.
 
 use std::cell::OnceCell;
 use std::path::PathBuf;
@@ -14,17 +15,17 @@ use crate::caffe::layers::{Family, stated_size};
 
 const IMAGE_AXES: usize = 4;
 const USUAL_CHANNELS: i64 = 3;
-/// Fast R-CNN's `TRAIN.SCALES` and `TRAIN.MAX_SIZE`, which its descendants keep.
+/// Fast R-CNN's default `TRAIN.SCALES` and `TRAIN.MAX_SIZE`. Later R-CNN variants use the same values.
 const RCNN_IMAGE: [i64; 2] = [600, 1000];
 
-/// A top of a layer without bottoms.
+/// An input blob: a top of a layer without bottoms.
 #[derive(Clone, Copy)]
 struct Input<'a> {
     node: NodeId,
     slot: usize,
     version: VersionId,
     name: &'a str,
-    /// It is the net's first that is no label.
+    /// True for the net's first input that is not a label.
     is_main: bool,
 }
 
@@ -35,7 +36,7 @@ struct DeployNet<'a> {
 
 struct Search<'m, 'a> {
     model: &'m Model<'a>,
-    /// They are analysed only when a size is sought there.
+    /// The model's deploy nets. They are analysed lazily, when a size is first needed from them.
     deploy_nets: OnceCell<Vec<DeployNet<'a>>>,
 }
 
@@ -56,7 +57,8 @@ impl<'a> Model<'a> {
 }
 
 impl<'a> Search<'_, 'a> {
-    /// `None` if no size is open, none is found, or the net fails at those that are.
+    /// Analyses the net again with the sizes that were found. Returns `None` if no size is missing, no size is found,
+    /// or the found sizes make the net abort.
     fn sized(&self, net: &Analysis<'a>, training: Option<&Analysis>) -> Option<Analysis<'a>> {
         let mut sizes = AssumedSizes::default();
         for input in inputs(net).filter(|input| is_open(&net.shapes[input.version])) {
@@ -74,7 +76,8 @@ impl<'a> Search<'_, 'a> {
         Some(assuming(net, sizes)).filter(|sized| sized.abort_count() <= net.abort_count())
     }
 
-    /// Each source, from the surest on, fills in what is still open.
+    /// Finds the size of one input. Tries the most reliable source first, and each source fills only the dimensions
+    /// that are still unknown.
     fn size_of(&self, net: &Analysis, input: Input, training: Option<&Analysis>) -> AssumedSize {
         let plan = &net.plans[input.node];
         let mut size = AssumedSize {
@@ -109,7 +112,8 @@ impl<'a> Search<'_, 'a> {
         {
             add(&mut size, &trained, SizeSource::TrainingNet);
         }
-        // An R-CNN's other inputs vary with each image, and its deploy nets hold placeholders.
+        // Skip an R-CNN data layer. Its other tops vary with each image, and its deploy nets have only placeholder
+        // sizes.
         if lacks_sides(&size.shape)
             && !plan.facts.has_rcnn_scale
             && let Some((shape, source)) = self.in_other_files(net, input)
@@ -160,7 +164,8 @@ impl<'a> Search<'_, 'a> {
         })
     }
 
-    /// The smallest square image at which the first InnerProduct has as many weights as are stored for it.
+    /// Infers the input size from the stored weights: the smallest square image for which the first InnerProduct of
+    /// unknown size matches its stored weight count.
     fn add_size_from_weights(&self, net: &Analysis, input: Input, size: &mut AssumedSize) {
         const UPPER_BOUNDS: [i64; 6] = [32, 64, 128, 256, 512, 1024];
         let weight_count =
@@ -180,7 +185,7 @@ impl<'a> Search<'_, 'a> {
         };
         let square = |side: i64| shape![Dim::UNKNOWN, USUAL_CHANNELS, side, side];
         let count_at = |side: i64| {
-            // One image at a time, so that no blob is too large.
+            // Use a batch of 1, so that no blob exceeds Caffe's size limit.
             let shape = size.shape.merged(&square(side));
             let tried = net.again(|overrides| {
                 overrides
@@ -191,7 +196,7 @@ impl<'a> Search<'_, 'a> {
             weight_count(&tried, id)
         };
         let is_too_small = |side: &i64| count_at(*side).is_none_or(|count| count < stored);
-        // From below, since far too large an image gives no count either.
+        // Search upwards from small sizes, because a very large image also gives an unknown count.
         let Some(most) = UPPER_BOUNDS.into_iter().find(|side| !is_too_small(side)) else {
             return;
         };
@@ -217,7 +222,7 @@ fn assuming<'a>(net: &Analysis<'a>, sizes: AssumedSizes) -> Analysis<'a> {
     })
 }
 
-/// Fills in what is open, and notes the source if it gave anything.
+/// Fills the unknown dimensions of `size` from `found`, and records `source` if any dimension was filled.
 fn add(size: &mut AssumedSize, found: &Shape, source: SizeSource) {
     let merged = size.shape.merged(found);
     if merged != size.shape && !size.shape.rank_differs(found) {
@@ -226,7 +231,7 @@ fn add(size: &mut AssumedSize, found: &Shape, source: SizeSource) {
     }
 }
 
-/// Without labels and targets, which the losses settle.
+/// Returns the net's inputs, except labels and targets, whose shapes follow from the losses.
 fn inputs<'n, 'a>(net: &'n Analysis<'a>) -> impl Iterator<Item = Input<'a>> + 'n {
     let sources = net.layers().filter(|(_, layer)| layer.bottoms.is_empty());
     let tops = sources.flat_map(|(node, _)| {
@@ -243,7 +248,8 @@ fn inputs<'n, 'a>(net: &'n Analysis<'a>) -> impl Iterator<Item = Input<'a>> + 'n
     })
 }
 
-/// The shape of another net's input of the same name, or else of its main image for the main one.
+/// Returns the shape of the input with the same name in `other`. For the main input, falls back to the main image of
+/// `other`.
 fn counterpart(other: &Analysis, input: Input) -> Option<Shape> {
     let sources = other.layers().filter(|(_, layer)| layer.bottoms.is_empty());
     let mut tops = sources.flat_map(|(id, _)| other.graph.node(id).tops.iter().copied());
@@ -259,7 +265,7 @@ fn lacks_sides(shape: &Shape) -> bool {
     shape.count_from(2).get().is_none()
 }
 
-/// An unknown channel count alone is no reason to search.
+/// Whether the batch size, height or width is unknown. An unknown channel count alone does not start a search.
 fn is_open(shape: &Shape) -> bool {
     lacks_sides(shape) || shape.dim(0).get().is_none()
 }

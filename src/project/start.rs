@@ -1,11 +1,12 @@
-//! Whether training starts from the fillers or from trained weights. The user's settings outrank a script.
+//! Decides whether training starts from the fillers or from trained weights. The user's settings take precedence over
+//! scripts.
 
 use super::{Launch, Model, ModelFile, ModelSet};
 use crate::artifacts::script::Start;
 use crate::base::files;
 
 impl ModelSet<'_> {
-    /// How scripts start a solver. For a net, how they start its solvers, if all start in the same way.
+    /// Returns how scripts start a solver. For a net, returns how they start its solvers, or `None` if those differ.
     pub(super) fn launch_of<'s>(&'s self, file: &'s ModelFile) -> Option<&'s Launch> {
         let mut launches = file
             .solvers
@@ -28,7 +29,8 @@ impl Model<'_> {
 
     /// Whether it is known that trained weights will be loaded, even if caffelint cannot read them.
     pub fn is_fine_tuned(&self) -> bool {
-        // A net that one solver fine-tunes is meant to be fine-tuned under its other solvers too.
+        // If no script runs this solver, but a script fine-tunes the same net with another solver, assume fine-tuning
+        // here too.
         let mut other_solvers = self
             .files
             .iter()
@@ -42,7 +44,7 @@ impl Model<'_> {
         !self.is_from_scratch() && (script_loads || !self.weights.is_empty())
     }
 
-    /// Whether only a script says which weights the training starts from.
+    /// Whether a launch script, and not a user setting, determines which weights the training starts from.
     pub fn is_start_known_from_script(&self) -> bool {
         let options = &self.settings.model;
         options.from_scratch.is_none()
@@ -52,7 +54,8 @@ impl Model<'_> {
                 .is_some_and(|launch| launch.start == Start::Fillers || launch.weights().is_some())
     }
 
-    /// A sentence that names the script, with a space before it. Empty unless a script shows training from scratch.
+    /// If a script starts training from scratch, returns a sentence that names the script, with a leading space.
+    /// Otherwise returns "".
     pub fn evidence_of_scratch(&self) -> String {
         self.launch_from_scratch()
             .map_or_else(String::new, |launch| {

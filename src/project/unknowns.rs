@@ -1,4 +1,4 @@
-//! What a model's files leave unknown, and where a limit ended the reading.
+//! Lists what is unknown about a model, including data that was not read because of a limit.
 
 use std::io::ErrorKind;
 
@@ -16,7 +16,7 @@ use crate::caffe::layers::{LayerType, data_source};
 use crate::caffe::model::{Document, Layer};
 use crate::text::syntax::MAX_FAULTS;
 
-/// The input of the rules that a gap lies in.
+/// The kind of input that is missing. It decides which rules a gap affects.
 #[derive(Clone, Copy)]
 pub enum Unknown {
     /// A part of the file's text.
@@ -141,7 +141,8 @@ impl Model<'_> {
         gaps
     }
 
-    /// They are listed for the net that would load them, even if its solver names them.
+    /// Returns the gaps for weights that were not read. They are listed under the net that would load them, even if the
+    /// solver names them.
     fn unread_weights(&self, document: &Document) -> Vec<Gap> {
         let nets = self
             .analyses
@@ -206,7 +207,7 @@ fn unread_text(document: &Document) -> Vec<Gap> {
     }
 }
 
-/// A data layer such as WindowData names its files in a format that caffelint has no reader for.
+/// Returns a gap for a data layer, such as WindowData, whose source has a format that caffelint cannot read.
 fn unread_source(layer: &Layer) -> Option<Gap> {
     if !layer.bottoms.is_empty() || data_source(layer).is_some() {
         return None;
@@ -215,7 +216,7 @@ fn unread_source(layer: &Layer) -> Option<Gap> {
     let settings = layer
         .settings_blocks()
         .find(|block| block.field_name() == *settings)?;
-    // Not every such block has the field in its schema.
+    // Check that `source` is present first, because some settings blocks do not have that field in their schema.
     let mut fields = settings.fields();
     fields.find(|(.., declared)| declared.name == "source")?;
     let source = settings.text("source")?;

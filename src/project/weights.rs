@@ -1,4 +1,4 @@
-//! The trained weights that Caffe would load.
+//! Reads the trained weights that Caffe would load.
 
 use std::io;
 use std::path::PathBuf;
@@ -17,20 +17,21 @@ pub const MOST_WEIGHTS_FILES: usize = 16;
 
 pub struct WeightsFile {
     pub name: String,
-    /// Empty if the file was not found.
+    /// The file's path, or an empty path if the file was not found.
     pub path: PathBuf,
-    /// False if a solver or script names it and it lies outside the repository.
+    /// Whether messages may quote the file's content. False if a solver or script names a file outside the repository.
     pub may_quote: bool,
-    /// Where the solver names it.
+    /// The span of the solver's `weights` field that names this file, if any.
     pub span: Option<Span>,
-    /// The net that it was saved from, as a prototxt. Empty if it does not hold one.
+    /// The net definition that is stored in the file, as prototxt text. Empty if the file has none.
     pub net_text: String,
     /// Each distinct block of settings, with the first layer that has it.
     pub blocks: Vec<(StoredBlock, String)>,
     pub layers: io::Result<FxHashMap<String, Vec<StoredBlob>>>,
 }
 
-/// `--weights` replaces a solver's own, and either may list several files with commas, as in Caffe.
+/// Reads the model's weights files. `--weights` replaces the solver's `weights`. As in Caffe, both accept a
+/// comma-separated list.
 pub fn read(
     files: &dyn Files,
     locator: &Locator,
@@ -92,7 +93,7 @@ pub fn read(
             .take(MOST_WEIGHTS_FILES - read.len());
         read.extend(names.map(|name| file(name, Some(list.span), locator.find(name))));
     }
-    // A script is only evidence, so its weights count only if all of them are here and can be read.
+    // A script is only evidence, so use its weights files only if all of them exist and can be read.
     let in_script = launch
         .and_then(Launch::weights)
         .filter(|_| solver.is_some() && settings.model.from_scratch != Some(true));
@@ -106,7 +107,7 @@ pub fn read(
     read
 }
 
-/// The blobs that a layer ends up with, and their file: a later file overwrites an earlier one.
+/// Returns the blobs that Caffe loads into a layer, and their file. A later file overrides an earlier one.
 pub fn stored<'f>(
     files: &'f [WeightsFile],
     layer: &str,
@@ -116,7 +117,7 @@ pub fn stored<'f>(
     files.iter().rev().find_map(blobs_in)
 }
 
-/// Whether one of the files has the layer. Unknown if there are none, or one could not be read.
+/// Whether any of the files has the layer. Returns `None` if there are no files, or if one of them could not be read.
 pub fn is_loaded(files: &[WeightsFile], layer: &str) -> Option<bool> {
     if files.is_empty() {
         return None;

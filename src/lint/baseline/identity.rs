@@ -1,5 +1,5 @@
-//! What tells a finding from the others of its file. Neither a line nor a message is part of it,
-//! since edits move the one and releases reword the other.
+//! The key that identifies a finding within its file. It has no line number, because edits move lines. It has no
+//! message, because releases reword messages.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,10 +16,10 @@ pub struct Identity {
     pub rule: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub layer: String,
-    /// The field that it points at, with its value.
+    /// The field that the finding points at, with its value.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub field: String,
-    /// Which of several faults at that place it is.
+    /// Distinguishes several findings of one rule at the same field.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub detail: String,
 }
@@ -33,7 +33,7 @@ impl Identity {
             field: String::new(),
             detail: clipped(&finding.detail, LONGEST_VALUE),
         };
-        // It is about the whole file, and not about whatever stands first in it.
+        // An empty span at offset 0 means the whole file, and not the first field or layer in it.
         if finding.span == Span::at(0) {
             return identity;
         }
@@ -59,7 +59,8 @@ fn field_at(fields: &[Field], offset: usize) -> Option<&Field> {
     named.or(previous.filter(|field| field.value.touches(offset)))
 }
 
-/// The same for every way to write one value.
+/// Returns `name: value` in a normalised form, so that different spellings of one value, such as `1e-1` and `0.1`,
+/// match.
 fn spelling(bytes: &[u8], field: &Field) -> String {
     let name = decode(&bytes[field.name.range()]);
     let written = &bytes[field.value.range()];

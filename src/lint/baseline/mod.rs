@@ -1,4 +1,4 @@
-//! The findings that a project has accepted, so that only new ones are reported.
+//! A baseline records the findings that a project has accepted, so that only new findings are reported.
 
 mod identity;
 mod moved;
@@ -21,12 +21,12 @@ use stored::{Entries, Tally};
 
 pub struct Baseline {
     pub path: PathBuf,
-    /// The full path from which entries name their files.
+    /// The absolute path of the baseline's folder. File names in the entries are relative to it.
     folder: PathBuf,
     recorded: Entries,
     /// The recorded files that no longer exist.
     gone: OnceLock<Vec<String>>,
-    /// It is being written, so it takes every finding.
+    /// True while the baseline is being written. It then records and hides every finding.
     is_recording: bool,
     run: Mutex<Run>,
 }
@@ -34,13 +34,13 @@ pub struct Baseline {
 #[derive(Default)]
 struct Run {
     found: Entries,
-    /// The recorded entries that this run would have found if they still held.
+    /// The recorded entries that this run checked for. If one of them was not found, its fault is gone.
     looked_for: BTreeSet<(String, Identity)>,
-    /// The recorded entries that hid a finding though they lack its detail or its excess.
+    /// The recorded entries that hid a finding although they have no `detail` or no `excess_bytes` to compare.
     vague: BTreeSet<(String, Identity)>,
     /// For each file that was moved, the name under which it was recorded.
     former_names: BTreeMap<String, String>,
-    /// While recording: the errors that no entry hid before, by file and line.
+    /// While recording: the errors that the old baseline did not hide, as (file, line, message).
     new_errors: BTreeSet<(PathBuf, usize, String)>,
 }
 
@@ -59,7 +59,7 @@ impl Baseline {
         Ok(Self::new(files, path, recorded))
     }
 
-    /// Refuses a file that holds something else, which writing would destroy.
+    /// Opens a baseline for writing. Fails if the file exists and is not a baseline, because writing would destroy it.
     pub fn for_recording(files: &dyn Files, path: &Path) -> Result<Self, String> {
         let recorded = match files.bytes(path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Entries::new()),
@@ -179,7 +179,7 @@ impl Baseline {
         })
     }
 
-    /// The recorded entries, with those of moved files under their present names.
+    /// Returns the recorded entries, with each moved file under its current name.
     fn accepted(&self, run: &Run) -> Entries {
         let mut entries = self.recorded.clone();
         for (file, former_name) in &run.former_names {
@@ -189,7 +189,7 @@ impl Baseline {
         entries
     }
 
-    /// How many files of this run have their entries under a former name.
+    /// The number of files in this run whose entries were recorded under an older file name.
     pub fn moved(&self) -> usize {
         locked(&self.run).former_names.len()
     }
@@ -203,7 +203,7 @@ impl Baseline {
         run.new_errors.iter().map(line).collect()
     }
 
-    /// How many findings of this run it has hidden.
+    /// The number of findings that the baseline has hidden in this run.
     pub fn hidden(&self) -> usize {
         let run = locked(&self.run);
         let recorded = self.accepted(&run);
@@ -226,7 +226,7 @@ impl Baseline {
         hidden
     }
 
-    /// How many findings of this severity the run has made.
+    /// The number of findings with this severity in this run.
     pub fn found(&self, severity: Severity) -> usize {
         each(&locked(&self.run).found)
             .filter(|(.., tally)| tally.severity == severity)
@@ -234,12 +234,12 @@ impl Baseline {
             .sum()
     }
 
-    /// How many entries would also hide another drift or a larger overrun, since they do not say which they recorded.
+    /// The number of entries that are too vague: they would also hide a different drift or a larger memory overrun.
     pub fn vague(&self) -> usize {
         locked(&self.run).vague.len()
     }
 
-    /// Whether the run has shown what is true of an entry now.
+    /// Whether this run's result replaces an entry, because the run checked for the entry or its file no longer exists.
     fn is_superseded(&self, files: &dyn Files, run: &Run, file: &str, identity: &Identity) -> bool {
         run.looked_for
             .contains(&(file.to_owned(), identity.clone()))
@@ -249,7 +249,7 @@ impl Baseline {
                 .is_ok()
     }
 
-    /// Each entry whose findings, or some of them, are no longer made.
+    /// Describes each entry that records more findings than this run found.
     pub fn unneeded(&self, files: &dyn Files) -> Vec<String> {
         let run = locked(&self.run);
         let mut unneeded = Vec::new();
@@ -266,7 +266,8 @@ impl Baseline {
         unneeded
     }
 
-    /// The file without its unneeded entries. Nothing is added, and moved files get their present names.
+    /// Returns the baseline's text without its unneeded entries. No entry is added, and moved files get their current
+    /// names.
     pub fn pruned_text(&self, files: &dyn Files) -> Result<String, String> {
         let run = locked(&self.run);
         let mut entries = Entries::new();
@@ -283,7 +284,7 @@ impl Baseline {
         stored::text(entries).map_err(|error| error.to_string())
     }
 
-    /// The file with this run's findings, and with the entries that this run did not look for.
+    /// Returns the baseline's text with this run's findings, plus the old entries that this run did not check for.
     pub fn updated_text(&self, files: &dyn Files) -> Result<String, String> {
         let run = locked(&self.run);
         let mut entries = run.found.clone();

@@ -6,10 +6,11 @@ use super::identity::Identity;
 use super::stored::{Entries, Tally};
 use crate::base::finding::Severity;
 
-/// The recorded name of a file that has no entries under its present name.
+/// Returns the old name of a moved file, for a file that has no entries under its current name.
 ///
-/// `gone` are the recorded files that no longer exist. One of them must share a finding with this file, and have the same
-/// file name or no error that this file lacks. The one whose path ends most like this file's wins.
+/// `gone` lists the recorded files that no longer exist. A candidate must share a finding with this file. It must also
+/// have the same file name, or all of its errors must be in this file. The candidate with the longest common path
+/// suffix wins.
 pub fn former_name<'e>(
     recorded: &'e Entries,
     gone: &'e [String],

@@ -1,4 +1,4 @@
-//! A baseline as a file: JSON, with an entry on each line so that changes merge.
+//! The baseline file format: JSON with one entry per line, so that Git can merge changes.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -11,22 +11,23 @@ use crate::base::finding::Severity;
 
 const FORMAT_VERSION: u32 = 1;
 
-/// By the file's path from the baseline's folder.
+/// Keyed by each file's path relative to the baseline's folder.
 pub type Entries = BTreeMap<String, BTreeMap<Identity, Tally>>;
 
-/// The findings of one identity.
+/// A summary of all the findings that have the same `Identity`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Tally {
-    /// The highest.
+    /// The highest severity among the findings.
     pub severity: Severity,
     pub count: usize,
-    /// By how much a budget was exceeded.
+    /// The number of bytes by which the GPU memory budget was exceeded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub excess_bytes: Option<u64>,
 }
 
 impl Tally {
-    /// Whether `found` is no worse. An estimate may move a little from one release to the next.
+    /// Whether `found` is no worse than this recorded tally. The excess may grow by 10%, because estimates change
+    /// between releases.
     pub fn covers(&self, found: &Self) -> bool {
         let has_grown = self
             .excess_bytes
@@ -35,7 +36,7 @@ impl Tally {
         found.count <= self.count && found.severity <= self.severity && !has_grown
     }
 
-    /// Two checks of one file find the same findings, so their counts are not added.
+    /// Keeps the larger of each value. Counts are not added, because two checks of one file give the same findings.
     pub fn merge(&mut self, other: &Self) {
         self.severity = self.severity.max(other.severity);
         self.count = self.count.max(other.count);

@@ -15,7 +15,7 @@ pub struct Change {
 }
 
 impl Change {
-    /// The last guard against a faulty fix.
+    /// Whether the change adds a syntax error. This is the final check that stops a buggy fix from damaging a file.
     pub fn has_new_syntax_error(&self) -> bool {
         let before = syntax_faults(&self.before);
         syntax_faults(&self.after)
@@ -24,7 +24,8 @@ impl Change {
     }
 }
 
-/// Counts the faults of each kind. Those with a fix are counted apart, so that fixing one does not excuse a new one.
+/// Counts the syntax faults of each kind. Fixable faults are counted separately, so that fixing one cannot hide a new
+/// one.
 fn syntax_faults(bytes: &[u8]) -> FxHashMap<(FaultKind, bool), usize> {
     let mut counts = FxHashMap::default();
     for fault in syntax::parse(&Source::new("", bytes.to_owned())).faults {

@@ -1,4 +1,4 @@
-//! Applies fixes in memory, round after round, until there is none left. Each fix is applied whole or not at all.
+//! Applies fixes in memory, in repeated rounds, until no fix is left. Each fix is applied completely or not at all.
 
 mod change;
 mod replaced;
@@ -18,10 +18,10 @@ use crate::base::files::{Files, Overlay};
 use crate::base::fix::FileEdits;
 use round::Round;
 
-/// Fixes that overlap wait for the next round. Real files settle in a few rounds.
+/// The limit on rounds. A fix that overlaps another waits for the next round. Real files need only a few rounds.
 const MOST_ROUNDS: usize = 250;
 
-/// Files that must all be written or all be left alone, because fixes join them.
+/// A group of files that must be written together or not at all, because some fixes edit several of them.
 #[derive(Default)]
 pub struct Transaction {
     pub changes: Changes,
@@ -37,14 +37,15 @@ pub struct AppliedFix {
 #[derive(Default)]
 pub struct Settled {
     pub transactions: Vec<Transaction>,
-    /// The title of each fix that was not made, with the file that it may not change.
+    /// The fixes that were skipped because they edit a file that must not change, as (that file, fix title).
     pub refused: BTreeSet<(PathBuf, String)>,
-    /// The files that were still changing when the rounds ran out.
+    /// The files that were still changing after `MOST_ROUNDS` rounds.
     pub unfinished: Vec<PathBuf>,
 }
 
 impl Transaction {
-    /// The last guard against a faulty fix.
+    /// Returns the first file in which the fixes add a syntax error. This final check stops a buggy fix from being
+    /// written.
     pub fn file_with_new_syntax_error(&self) -> Option<&Path> {
         let mut changes = self.changes.iter();
         let (path, _) = changes.find(|(_, change)| change.has_new_syntax_error())?;
@@ -52,10 +53,11 @@ impl Transaction {
     }
 }
 
-/// `reports` are those of `files` as they are. A fix is made only if all of its files `may_change`.
+/// Applies fixes until none is left. `reports` are the current reports for `files`. A fix is applied only if
+/// `may_change` returns true for every file that it edits.
 ///
-/// `lint` checks the edited files again. It is given the identities of the files to look at, and may look at more.
-/// For the last round it is given `None`, and must look at all.
+/// `lint` checks the edited files again. It must check at least the files whose canonical paths it is given, or all
+/// files if it is given `None`.
 pub fn settle(
     files: &Overlay,
     reports: &[FileReport],
@@ -80,7 +82,7 @@ pub fn settle(
         let reports = lint(&fixer.edited, Some(&changed));
         changed = fixer.run_round(&reports);
         if changed.is_empty() {
-            // A fix may have brought a fault in another file to light.
+            // A fix may have revealed a fault in another file, so check all files once more.
             let reports = lint(&fixer.edited, None);
             changed = fixer.run_round(&reports);
         }
@@ -99,9 +101,9 @@ struct Fixer<'a> {
     edited: Overlay,
     allows_unsafe: bool,
     may_change: &'a dyn Fn(&Path) -> bool,
-    /// For each path, its identity if the file may change.
+    /// Maps each path to its file's canonical path, or to `None` if the file must not change.
     known_files: FxHashMap<PathBuf, Option<PathBuf>>,
-    /// For each identity, the one path under which its changes are listed.
+    /// Maps each canonical path to the path that is used for that file in `changes`.
     names: FxHashMap<PathBuf, PathBuf>,
     changes: Changes,
     applied: Vec<AppliedFix>,
@@ -109,7 +111,7 @@ struct Fixer<'a> {
 }
 
 impl Fixer<'_> {
-    /// Makes every fix that touches no earlier one. Returns the identities of the files that changed.
+    /// Applies every fix that does not overlap an earlier fix. Returns the canonical paths of the files that changed.
     fn run_round(&mut self, reports: &[FileReport]) -> BTreeSet<PathBuf> {
         let mut round = Round::default();
         let mut applied = Vec::new();
@@ -124,7 +126,8 @@ impl Fixer<'_> {
             let Some(parts) = self.identify(fix.by_file(source), &fix.title) else {
                 continue;
             };
-            // A UTF-16 text has been decoded, so any other fix would change its encoding unasked.
+            // A UTF-16 file was decoded to UTF-8, so any fix would also change its encoding. Allow only the encoding
+            // fix.
             let is_utf16 = parts.iter().any(|(_, part)| part.source.was_utf16);
             if is_utf16 && !std::ptr::eq(found.rule, super::rules::FILE_ENCODING) {
                 continue;
@@ -156,7 +159,8 @@ impl Fixer<'_> {
         changed
     }
 
-    /// Pairs each part of a fix with the identity of its file. Returns `None` if one of the files may not change.
+    /// Pairs each part of a fix with the canonical path of its file. Returns `None` if one of the files must not
+    /// change.
     fn identify<'r>(
         &mut self,
         parts: Vec<FileEdits<'r>>,
@@ -202,7 +206,7 @@ impl Fixer<'_> {
     }
 }
 
-/// Groups the files that share a fix.
+/// Groups the changed files into transactions. Files that one fix edits go into the same transaction.
 fn transactions(changes: Changes, fixes: Vec<AppliedFix>) -> Vec<Transaction> {
     let paths: Vec<PathBuf> = changes.keys().cloned().collect();
     let files_of = |fix: &AppliedFix| -> Vec<usize> {

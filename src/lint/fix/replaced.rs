@@ -13,7 +13,7 @@ pub struct Replaced {
 }
 
 impl Replaced {
-    /// An edit of a value is shown with its field, as in `batch_size: 32`.
+    /// Describes an edit. A changed value is shown with its field name, as in `batch_size: 32`.
     pub(super) fn of(source: &Source, edit: &Edit) -> Self {
         let is_space = |byte: &u8| byte.is_ascii_whitespace();
         let (start, end) = (edit.span.start(), edit.span.end());

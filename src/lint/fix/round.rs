@@ -1,4 +1,4 @@
-//! The fixes of one round. None of them touches another's edits.
+//! The fixes that are applied in one round. Their edits do not overlap or touch.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,7 +8,7 @@ use super::edited;
 use crate::base::fix::{Edit, FileEdits};
 use crate::base::source::{Source, Span};
 
-/// By the identity of each file.
+/// The pending edits of each file, keyed by the file's canonical path.
 #[derive(Default)]
 pub struct Round<'r>(BTreeMap<PathBuf, EditedFile<'r>>);
 
@@ -27,7 +27,8 @@ impl EditedFile<'_> {
 }
 
 impl<'r> Round<'r> {
-    /// Takes all parts of a fix and returns true, or takes none because one of its edits touches an earlier edit.
+    /// Adds all parts of a fix and returns true. If any of its edits touches an earlier edit, adds nothing and returns
+    /// false.
     pub fn take(&mut self, parts: &[(PathBuf, FileEdits<'r>)]) -> bool {
         let is_blocked = |(identity, part): &(PathBuf, FileEdits)| {
             self.0.get(identity).is_some_and(|file| {
@@ -52,7 +53,7 @@ impl<'r> Round<'r> {
         true
     }
 
-    /// Each file's identity, its old text and its new text.
+    /// Yields each file's canonical path, its old text and its new text.
     pub fn into_texts(self) -> impl Iterator<Item = (PathBuf, &'r Source, Vec<u8>)> {
         self.0.into_iter().map(|(identity, file)| {
             let text = edited(&file.source.bytes, file.edits);

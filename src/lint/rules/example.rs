@@ -1,12 +1,12 @@
 //! A rule's bad and good example. Tests run both, and the rule's page shows them.
 
 pub struct Example {
-    /// What stands before either text.
+    /// Text that is placed before both `bad` and `good`.
     pub context: &'static str,
     pub bad: &'static str,
     pub good: &'static str,
     pub flags: &'static str,
-    /// Other files beside it, by name.
+    /// Other files in the example's folder, as (name, content) pairs.
     pub files: &'static [(&'static str, &'static str)],
     pub binary_files: &'static [(&'static str, &'static [u8])],
 }
@@ -72,7 +72,7 @@ max_iter: 1000"#;
 pub const VECTORS: &str =
     r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 4] } } }"#;
 
-/// A V1 file with one layer, "fc", that has one blob of 2×4.
+/// A V1 weights file with one layer, "fc", that has one blob of shape 2×4.
 pub const FC_WEIGHTS: (&str, &str) = (
     "fc.caffemodel",
     "\x12\x0c\x22\x02fc\x32\x06\x3a\x04\x0a\x02\x02\x04",

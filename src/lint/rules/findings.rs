@@ -4,7 +4,7 @@ use crate::base::finding::Finding;
 use crate::base::source::Span;
 use crate::caffe::model::{Document, DocumentId};
 
-/// Where a rule puts what it finds.
+/// Collects the findings of one rule.
 pub struct Findings<'a> {
     current: &'a Document,
     found: Vec<(DocumentId, Finding)>,
@@ -12,7 +12,7 @@ pub struct Findings<'a> {
 }
 
 impl<'a> Findings<'a> {
-    /// A finding lies in `current`, unless the rule names another document.
+    /// Findings belong to the `current` document, unless the rule passes another document to `push_in`.
     pub fn new(current: &'a Document) -> Self {
         Self {
             current,
@@ -25,7 +25,8 @@ impl<'a> Findings<'a> {
         self.found.push((self.current.id, finding));
     }
 
-    /// A model may load one file in several states, so a finding with the same place and detail is kept only once.
+    /// Adds a finding in `document`. A model may load one file in several states, so duplicates with the same span and
+    /// detail are dropped.
     pub fn push_in(&mut self, document: &Document, finding: Finding) {
         if self
             .seen

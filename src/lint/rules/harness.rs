@@ -1,4 +1,5 @@
-//! Runs every rule's examples. Its fixes must settle and bring no new error, and the safe ones keep the meaning.
+//! Runs every rule's examples. Checks that fixing terminates and adds no new error, and that safe fixes do not change
+//! what the net computes.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use crate::base::finding::Severity;
 use crate::lint::{self, Diagnostic, FileReport};
 use crate::project::settings::{ModelOptions, Settings};
 
-/// From pairs of a flag and its value.
+/// Parses a string of `--flag value` pairs.
 fn options(flags: &str) -> ModelOptions {
     let mut options = ModelOptions::default();
     let known = ModelOptions::flags();
@@ -28,7 +29,7 @@ const EXAMPLE: &str = "/nets/example.prototxt";
 struct Trial {
     rule: &'static Rule,
     flags: &'static str,
-    /// One of the example's files that is left out.
+    /// The name of an example file to leave out, or "" to keep all files.
     hidden_file: &'static str,
 }
 
@@ -182,7 +183,7 @@ fn safe_fixes_keep_the_meaning() {
 #[test]
 fn a_rule_that_loses_an_input_still_fires_or_is_listed_as_not_checked() {
     let mut silent = Vec::new();
-    // A rule about the text itself has no input that could be hidden, and without a target there is nothing to check.
+    // Skip the syntax and schema rules, which have no input besides the text, and the `not-checked` list itself.
     let has_inputs = |rule: &&Rule| {
         !matches!(rule.category, Category::Syntax | Category::Schema)
             && !matches!(rule.check, Check::NotChecked)
@@ -226,7 +227,8 @@ fn a_rule_that_loses_an_input_still_fires_or_is_listed_as_not_checked() {
             }
         }
     }
-    // These faults exist only because of what the user has stated. The last two nets have no weights to ask for.
+    // These rules run only when the user supplies the file or flag. The last two examples have no layer with weights,
+    // so missing weights are not listed as a gap.
     let stated = [
         "disallowed-layer-type without caffelint.toml",
         "engine-mismatch without --engine",

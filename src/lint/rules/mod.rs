@@ -1,4 +1,4 @@
-//! A file for each rule and a folder for each category: its name, its page, its check and its fix.
+//! The lint rules, with a folder for each category. Each rule has one file with its name, documentation, check and fix.
 
 mod category;
 mod detection;
@@ -50,7 +50,8 @@ pub static WEIGHTS_MISSING: &Rule = &files::weights_missing::RULE;
 pub static VANISHING_RATE: &Rule = &learning::vanishing_rate::RULE;
 pub static ZERO_WEIGHTS: &Rule = &training::zero_weights::RULE;
 
-/// The rules whose notes are about tidiness, speed or this machine's folders, and never say that a net will not work.
+/// The rules whose notes are only about tidiness, speed or local folders. These notes never mean that a net will not
+/// work.
 static HOUSEKEEPING: [&Rule; 11] = [
     &files::net_not_found::RULE,
     &files::snapshot_folder::RULE,
@@ -68,21 +69,22 @@ static HOUSEKEEPING: [&Rule; 11] = [
 pub struct Rule {
     pub name: &'static str,
     pub category: Category,
-    /// The usual one. A finding may be more or less sure.
+    /// The default severity. An individual finding may override it.
     pub severity: Severity,
-    /// What it finds.
+    /// One sentence that says what the rule finds.
     pub summary: &'static str,
-    /// What Caffe does, and what to do about it.
+    /// The text of the rule's page: what Caffe does, and how to fix the problem.
     pub explanation: &'static str,
     pub example: Example,
-    /// What the rule reads besides the prototxt. Where that is absent, the rule's category is listed as not checked.
+    /// The input that the rule needs besides the prototxt. If it is missing, the rule's category is listed as not
+    /// checked.
     pub needs: Option<Extra>,
     pub check: Check,
 }
 
-/// `Ok` says that the rule has done its work, or has nothing to look for in this model. A rule that lacks an input
-/// returns the gap instead, and keeps the findings that it has made so far. A gap with a span lies in the file that
-/// the rule runs on, and a gap without one holds for each net that the rule was given.
+/// `Ok` means that the rule ran completely, or does not apply to this model. A rule that lacks an input returns a
+/// `Gap`, and its findings so far are kept. A gap with a span belongs to the file that the rule runs on. A gap without
+/// a span applies to every net that the rule was given.
 pub type RuleResult = Result<(), Gap>;
 
 pub enum Check {
@@ -91,13 +93,14 @@ pub enum Check {
     /// Runs on each net in each of its states.
     Net(for<'a> fn(&Model<'a>, &Analysis<'a>, &mut Findings<'a>) -> RuleResult),
     Solver(for<'a> fn(&Model<'a>, Solver<'a>, &mut Findings<'a>) -> RuleResult),
-    /// Holds a solver against its nets, so a finding involves them all.
+    /// Compares a solver with its nets, so each finding involves the solver and all of those nets.
     SolverAndNets(for<'a> fn(&Model<'a>, Solver<'a>, &mut Findings<'a>) -> RuleResult),
-    /// Comes of the filtering, after every other rule has run.
+    /// Reported by the suppression pass, after every other rule has run.
     UnusedSuppression,
-    /// Stands for the list of what was not checked, so that settings and comments can name it.
+    /// Runs no check. It gives the "not checked" list a rule name that settings and comments can use.
     NotChecked,
-    /// Runs once on a model, and reports in any of its documents with `Findings::push_in`. A finding involves them all.
+    /// Runs once for each model, and can report in any of its files with `Findings::push_in`. Each finding involves all
+    /// files of the model.
     Model(for<'a> fn(&Model<'a>, &mut Findings<'a>) -> RuleResult),
 }
 
@@ -127,13 +130,13 @@ impl Rule {
     }
 }
 
-/// What settings need to know of the rules.
+/// The name and category of every rule, for parsing settings.
 pub fn ids() -> &'static [RuleId] {
     static IDS: LazyLock<Vec<RuleId>> = LazyLock::new(|| all().map(Rule::id).collect());
     &IDS
 }
 
-/// By category, and then by name.
+/// Returns all rules, ordered by category and then by name.
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     let categories = [
         syntax::RULES,

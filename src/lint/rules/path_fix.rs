@@ -22,7 +22,8 @@ pub fn holds_a_path(field: &str) -> bool {
     NAMES.contains(&field) || ENDINGS.iter().any(|ending| field.ends_with(ending))
 }
 
-/// `None` if a backslash in the string may be something other than a separator or an escaped character.
+/// Returns a fix for the backslashes in a path string. Returns `None` if a backslash may be something other than a path
+/// separator or an escaped character.
 pub fn fix_separators(source: &Source, string: Span) -> Option<Fix> {
     let [quote @ (b'"' | b'\''), path @ .., closing] = &source.bytes[string.range()] else {
         return None;
@@ -46,7 +47,7 @@ pub fn fix_separators(source: &Source, string: Span) -> Option<Fix> {
         return Some(Fix::new("Use forward slashes", edits).safe_if(true));
     }
 
-    // A network path keeps its backslashes, since some forms of it take no others.
+    // A network (UNC) path keeps its backslashes, because some forms of it do not accept forward slashes.
     let (single, doubled): (Vec<Span>, Vec<Span>) =
         separators.iter().partition(|span| span.range().len() == 1);
     let mut edits = Vec::new();
@@ -57,19 +58,21 @@ pub fn fix_separators(source: &Source, string: Span) -> Option<Fix> {
     Some(Fix::new("Double the backslashes", edits).safe_if(true))
 }
 
-/// As a script leaves it that did not trim a line.
+/// Whether the path ends in an escaped line break or tab. A script leaves one there if it does not trim its input
+/// lines.
 fn ends_in_line_break(path: &[u8]) -> bool {
     matches!(path, [.., b'\\', b'n' | b'r' | b't'])
 }
 
-/// A doubled backslash is one separator.
+/// Returns the spans of the path separators, or `None` if a backslash is ambiguous. A doubled backslash is one
+/// separator.
 fn separators(path: &[u8]) -> Option<Vec<Span>> {
     let is_utf8 = str::from_utf8(path).is_ok();
     let mut separators = Vec::new();
     let mut at = 0;
     while let Some(found) = memchr::memchr(b'\\', &path[at..]) {
         let start = at + found;
-        // In GBK and Shift-JIS, the second byte of a character can be that of a backslash.
+        // In GBK and Shift-JIS, the second byte of a character can have the same value as a backslash.
         if !is_utf8 && path[..start].last().is_some_and(|byte| !byte.is_ascii()) {
             return None;
         }
@@ -80,7 +83,7 @@ fn separators(path: &[u8]) -> Option<Vec<Span>> {
         at = match path.get(start + 1) {
             Some(b'\\') => start + 2,
             None | Some(b'.') => start + 1,
-            // A shell escapes spaces and brackets, and Markdown underscores.
+            // The backslash may be a shell escape for a space or a bracket, or a Markdown escape for an underscore.
             Some(next) if next.is_ascii() && !next.is_ascii_alphanumeric() => return None,
             Some(_) => start + 1,
         };
@@ -89,7 +92,7 @@ fn separators(path: &[u8]) -> Option<Vec<Span>> {
     Some(separators)
 }
 
-/// The length of the escapes for characters beyond ASCII that the text starts with, as protobuf writes them.
+/// If `text` starts with protobuf's escapes for non-ASCII characters, returns the length of those escapes in bytes.
 fn escaped_characters(text: &[u8]) -> Option<usize> {
     const BYTE_ESCAPE: usize = r"\345".len();
     let is_high_byte = |escape: &&[u8]| match escape {

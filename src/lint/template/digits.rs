@@ -22,7 +22,7 @@ pub(super) fn excuse(net: &Net, diagnostics: &mut Vec<Diagnostic>) -> Option<Dia
         .filter(|layer| lacks_database(layer))
         .collect();
     let classifiers = open_classifiers(net);
-    // Any one of these alone is as likely a slip, or a net for plain Caffe.
+    // Require two of these signs. One sign alone could be a mistake in a net for plain Caffe.
     let signs = [
         !readers.is_empty(),
         !classifiers.is_empty(),
@@ -63,7 +63,7 @@ fn names_a_stage(layer: &Layer) -> bool {
         .any(|stage| STAGES.contains(&stage.as_str()))
 }
 
-/// The InnerProduct layers without a `num_output` that only losses and softmaxes read.
+/// Returns the InnerProduct layers that have no `num_output` and are read only by loss and Softmax layers.
 fn open_classifiers<'n, 'a>(net: &'n Net<'a>) -> Vec<&'n Layer<'a>> {
     let reads_scores = |layer: &Layer| {
         LayerType::of(layer).is_some_and(|known| {

@@ -14,14 +14,16 @@ const LONGEST_PLACEHOLDER: usize = 80;
 pub struct FormatTemplate {
     first_brace: Span,
     placeholders: Vec<Span>,
-    /// A placeholder has a line to itself, so it may stand for whole fields or layers.
+    /// True if a placeholder is alone on its line, so that it may stand for whole fields or layers.
     has_open_line: bool,
-    /// If it has blocks, its text with single braces. Spaces keep everything else in its place.
+    /// The text with each doubled brace replaced by a brace and a space, so that offsets do not change. `None` if the
+    /// template has no doubled braces.
     pub undoubled: Option<Source>,
 }
 
 impl FormatTemplate {
-    /// `None` if a brace is neither doubled nor a placeholder's, as in any plain net.
+    /// Returns `None` if the document is not such a template, for example if a single brace is not part of a
+    /// placeholder.
     pub fn of(document: &Document) -> Option<Self> {
         let has_fault = |kind| document.faults.iter().any(|fault| fault.kind == kind);
         if !has_fault(FaultKind::Placeholder) && !has_fault(FaultKind::Syntax) {
@@ -36,7 +38,8 @@ impl FormatTemplate {
         while let Some(distance) = memchr::memchr2(b'{', b'}', &text[at..]) {
             at += distance;
             if text.get(at + 1) == Some(&text[at]) {
-                // Jinja's `{{ name }}` follows a colon or starts a line, where a block follows its name.
+                // A doubled brace that opens a block follows a field name. Jinja's `{{ name }}` follows a colon or
+                // starts a line.
                 if !has_blocks && !follows_a_name(&text[..at]) {
                     return None;
                 }
@@ -45,7 +48,7 @@ impl FormatTemplate {
                 at += 2;
             } else {
                 let end = at + placeholder_length(&text[at..])?;
-                // `${name}` is the shell's.
+                // `${name}` is a shell variable, not a `str.format` placeholder.
                 if text[..at].ends_with(b"$") {
                     return None;
                 }
@@ -108,7 +111,7 @@ fn follows_a_name(before: &[u8]) -> bool {
     last.is_some_and(u8::is_ascii_alphanumeric)
 }
 
-/// Of the `{}`, `{0}` or `{rate:.3f}` that `text` starts with.
+/// Returns the length of the placeholder at the start of `text`, such as `{}`, `{0}` or `{rate:.3f}`.
 fn placeholder_length(text: &[u8]) -> Option<usize> {
     let inside = text.strip_prefix(b"{")?;
     let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.[]:!".contains(byte);

@@ -1,4 +1,4 @@
-//! Layers with no input of any kind, which are there to be pasted under another net.
+//! Recognises a net fragment (a "head"): layers without any input layer, which are meant to be appended to another net.
 
 use super::{is_missing_blob, take};
 use crate::base::finding::{Finding, Severity};
@@ -40,7 +40,7 @@ pub(super) fn excuse(
     );
     Some(Diagnostic {
         rule: first.rule,
-        // A net that starts from the images may as well have lost its input.
+        // A file that reads "data" is more likely a whole net whose input layer is missing, so it gets a warning.
         severity: if blobs.contains(&"data") {
             Severity::Warning
         } else {
@@ -53,7 +53,8 @@ pub(super) fn excuse(
     })
 }
 
-/// A solver runs it, it is the deploy net of another, or the user has said what will load it.
+/// Whether the file is meant to be loaded unchanged: a solver names it, it is paired with a training net, or the user
+/// has named a target or a Caffe for it.
 pub(super) fn is_meant_to_load(file: &ModelFile) -> bool {
     let options = &file.settings().model;
     !file.solvers.is_empty()
@@ -65,7 +66,8 @@ pub(super) fn is_meant_to_load(file: &ModelFile) -> bool {
             .is_sure_of(Claim::Framework(Stability::Varying))
 }
 
-/// A Parameter layer has no bottom either, but holds weights.
+/// Whether the layer may be an input layer. A Parameter layer also has no bottom, but it holds weights and is not an
+/// input.
 fn may_be_input(layer: &Layer) -> bool {
     layer.bottoms.is_empty()
         && LayerType::of(layer).is_none_or(|known| known.family != Family::Dense)

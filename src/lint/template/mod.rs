@@ -1,4 +1,5 @@
-//! A file that is not meant to load as it is gets one finding for its gaps. What it does hold is checked.
+//! Handles templates and net fragments. Such a file gets one finding for all of its missing parts, and the rest of it
+//! is checked as usual.
 
 mod digits;
 mod format;
@@ -15,10 +16,10 @@ use crate::base::wording::counted;
 use crate::lint::rules::{Check, TEMPLATE_PLACEHOLDER};
 use crate::project::{Model, ModelFile};
 
-/// Those of the shell, Python, Jinja and CMake, as they show inside a string.
+/// Characters that mark a shell, Python, Jinja or CMake placeholder inside a string.
 const PLACEHOLDER_MARKS: [char; 5] = ['$', '{', '%', '@', '<'];
 
-/// Puts one finding in place of those about the file's gaps.
+/// If the file is a template or a fragment, replaces the findings about its missing parts with a single finding.
 pub(super) fn excuse_gaps(
     model: &Model,
     file: &ModelFile,
@@ -51,7 +52,7 @@ pub(super) fn excuse_gaps(
         );
         let finding = Finding::new(gaps[0].finding.span, message)
             .help("Lint the file that is generated from this one. Caffe cannot parse the template itself.");
-        // A solver that names it, or a user who names its Caffe, means to load it as it is.
+        // This is an error if the file is meant to be loaded unchanged, for example because a solver names it.
         let severity = if head::is_meant_to_load(file) {
             Severity::Error
         } else {
@@ -69,7 +70,7 @@ pub(super) fn excuse_gaps(
     diagnostics.extend(summary);
 }
 
-/// Removes the gaps, and returns them in the file's order.
+/// Removes the diagnostics for which `is_gap` is true, and returns them in file order.
 fn take(
     diagnostics: &mut Vec<Diagnostic>,
     is_gap: impl Fn(&Diagnostic) -> bool,
@@ -87,7 +88,7 @@ fn note(finding: Finding) -> Diagnostic {
     }
 }
 
-/// A bare word in lower case may be a slip, so only marked placeholders and words in capitals count.
+/// Whether the file has at least two placeholders. An unquoted lower-case word may be a typo, so it does not count.
 fn has_several_placeholders(source: &Source, diagnostics: &[Diagnostic]) -> bool {
     let is_marked = |found: &&Diagnostic| {
         is_placeholder(found)
@@ -102,19 +103,19 @@ fn is_placeholder(found: &Diagnostic) -> bool {
     matches!(found.rule.check, Check::Faults(FaultKind::Placeholder))
 }
 
-/// Whether the finding is about a placeholder, bare or inside a string.
+/// Whether the finding is about a placeholder, either unquoted or inside a string.
 fn has_placeholder(source: &Source, found: &Diagnostic) -> bool {
     let written = source.text(found.finding.span);
     is_placeholder(found)
         || written.starts_with(['"', '\'', '$']) && written.contains(PLACEHOLDER_MARKS)
 }
 
-/// Whether it is about a bottom that nothing makes, and that is no slip for another name.
+/// Whether the finding is about a bottom that no layer produces, and that is not a typo of another blob's name.
 fn is_missing_blob(found: &Diagnostic) -> bool {
     found.finding.is_omission && matches!(found.rule.check, Check::Faults(FaultKind::UnknownBottom))
 }
 
-/// No further than a line of ordinary length, since a whole net may stand on one.
+/// Returns the line around `at`, limited to 200 bytes on each side, because a whole net may be on one line.
 fn line_around(source: &Source, at: usize) -> Span {
     const REACH: usize = 200;
     let in_line = |byte: &&u8| **byte != b'\n';

@@ -1,4 +1,4 @@
-//! Templates that their name marks as such, for any engine.
+//! Recognises templates by their file or folder name, whatever template engine they use.
 
 use std::path::Path;
 
@@ -9,9 +9,9 @@ use crate::lint::Diagnostic;
 use crate::lint::rules::{Category, Check};
 
 const NAMES: [&str; 5] = ["template", "templates", "templ", "tmpl", "tpl"];
-/// Enough for `templates/caffe/resnet/deploy.prototxt`.
+/// How many parent folders to look at. Three is enough for `templates/caffe/resnet/deploy.prototxt`.
 const NEAREST_FOLDERS: usize = 3;
-/// What a template engine makes of a whole line, and no parser can read.
+/// Template engine syntax. A syntax error on a line with one of these marks is treated as a placeholder.
 const ENGINE_MARKS: [&str; 5] = ["{{", "}}", "{%", "<%", "$"];
 
 pub(super) fn is_gap(source: &Source, found: &Diagnostic) -> bool {
@@ -31,7 +31,7 @@ pub(super) fn is_gap(source: &Source, found: &Diagnostic) -> bool {
     found.finding.is_omission || has_placeholder(source, found) || is_placeholder
 }
 
-/// By a word of the file's name, or by the whole name of a folder near it.
+/// Whether a word in the file name, or the whole name of a nearby parent folder, is one of `NAMES`.
 pub(super) fn is_template(path: &Path) -> bool {
     let is_mark = |word: &str| NAMES.iter().any(|mark| word.eq_ignore_ascii_case(mark));
     let name = path.file_name().unwrap_or_default().to_string_lossy();

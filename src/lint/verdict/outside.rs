@@ -1,6 +1,7 @@
-//! Keeps the text of a file outside the repository out of every output.
+//! Makes sure that no output quotes a file outside the repository.
 //!
-//! A pull request can name any file in a solver's `net`. Its faults still count, but they are reported at that field.
+//! A pull request can name any file in a solver's `net` field. The faults of that file are still reported, but at the
+//! `net` field and without the file's text.
 
 use std::sync::Arc;
 
@@ -84,7 +85,7 @@ pub(super) fn withhold_text(set: &ModelSet, reports: &mut Vec<FileReport>) {
     }
 }
 
-/// A finding at `span` that says only which rule found something at `place` in the outside file.
+/// Returns a finding at `span` that gives only the rule's summary and the line number of `place` in the outside file.
 fn without_text(span: Span, summary: &str, outside: &Source, place: Span) -> Finding {
     let path = outside.path.display();
     let line = outside.position(place.start()).line;

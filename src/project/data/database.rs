@@ -13,14 +13,16 @@ use crate::base::wording::{grouped, quoted};
 use crate::caffe::layers::facts::Storage;
 use crate::caffe::model::Text;
 
-/// A database of up to so many records is read whole.
+/// A database with at most this many records is read completely.
 const FEW_RECORDS: usize = 1000;
-/// Of a larger one, the first are read, and then a few neighbours at each of many places up to its end.
+/// A larger database is sampled: the first `FIRST_RECORDS` records, and then `NEIGHBOURS` records at each of `PLACES`
+/// positions.
 const FIRST_RECORDS: usize = 100;
 const PLACES: u32 = 128;
 const NEIGHBOURS: usize = 4;
 const FIRST_MASKS: usize = 8;
-/// How much of each of the first and last few records tells a copy of a database.
+/// The number of bytes to hash from each of the first few records and the last record, to recognise a copy of a
+/// database.
 const FINGERPRINT_BYTES: u64 = 16 << 10;
 
 impl Reader<'_, '_> {
@@ -35,7 +37,7 @@ impl Reader<'_, '_> {
         {
             return self.cannot_read(&folder.value, folder.span, "it is a LevelDB".to_owned());
         }
-        // A source that names the file itself has a finding of its own.
+        // The `data-source` rule reports a source that names `data.mdb` or `lock.mdb` directly.
         if path.ends_with("data.mdb") || path.ends_with("lock.mdb") {
             return;
         }
@@ -73,7 +75,7 @@ impl Reader<'_, '_> {
         }
     }
 
-    /// Returns how many were read.
+    /// Reads all records of a small LMDB, or a sample of a large one. Returns the number of records read.
     fn records(&mut self, wire: &mut Wire, storage: Storage) -> io::Result<usize> {
         let count = lmdb::count(wire)?;
         let is_small = count <= FEW_RECORDS as u64;

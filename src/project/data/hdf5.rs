@@ -1,4 +1,5 @@
-//! HDF5Data loads, from each file of its list, the whole dataset that is named like each top.
+//! Checks the files of an HDF5Data layer. For each top, Caffe loads the dataset with the top's name from every listed
+//! file.
 
 use std::io;
 
@@ -95,7 +96,7 @@ impl Reader<'_, '_> {
             count = count
                 .zip(rows.flatten())
                 .map(|(before, rows)| before.saturating_add(rows));
-            // The files of one list are mostly made alike, so one fault stands for all.
+            // The files of one list are usually written by the same script, so stop at the first faulty file.
             if !self.data.hdf5_faults.is_empty() || !self.data.unreadable.is_empty() {
                 return;
             }
@@ -103,7 +104,7 @@ impl Reader<'_, '_> {
         self.data.count = count;
     }
 
-    /// Returns the file's number of rows, unless it has a fault.
+    /// Checks the datasets in one file. Returns the number of rows, or `None` if the file has a fault.
     fn datasets(&mut self, file: &File, name: &str) -> io::Result<Option<i64>> {
         let tops = &self.data.layer.tops;
         let may_quote = self.may_quote(name);
@@ -145,7 +146,7 @@ impl Reader<'_, '_> {
         may_quote: bool,
     ) -> io::Result<Option<Shape>> {
         let place = format!("{} in {}", quoted(&top.value), quoted(name));
-        // Caffe looks only among the root's own members, so a path into a group finds nothing.
+        // Caffe looks only at the direct members of the root group, so it never finds a name that contains a `/`.
         let found = if top.value.contains('/') {
             None
         } else {
@@ -205,7 +206,8 @@ impl Reader<'_, '_> {
         Ok(Some(array.shape))
     }
 
-    /// The tops get their shapes from the first file, and later ones are copied into them unchecked.
+    /// Compares a file's row shapes with those of the first file. Caffe shapes the tops from the first file, and does
+    /// not check later files.
     fn compare_rows(&mut self, name: &str, rows: Vec<Shape>) {
         if self.data.rows.is_empty() {
             self.data.rows = rows;

@@ -16,7 +16,8 @@ use crate::caffe::forks::{Stability, Trait};
 use crate::caffe::layers::listed_image_size;
 use crate::caffe::model::{Block, Text};
 
-/// A list can have millions of lines, so a run reads each once, however many models name it.
+/// A cache of parsed image lists. A list can have millions of lines, so a run reads it only once, even if many models
+/// use it.
 pub type ImageLists = Memo<(PathBuf, Splitting), Result<Arc<ImageList>, String>>;
 
 fn in_root_folder(settings: Block, name: &str) -> String {
@@ -61,7 +62,8 @@ impl Reader<'_, '_> {
             let whole = 0..wire.length;
             image::size(&mut wire, whole, decoding)
         });
-        // Any text file reads as a list. One outside the project must name a real image before its numbers are quoted.
+        // Any text file parses as a list. To avoid leaking a file outside the project, use its labels only if its first
+        // line names a real image.
         if self.data.outside_list.is_none() || stored.is_some() {
             self.data.labels = list.labels.clone();
         }
@@ -69,7 +71,7 @@ impl Reader<'_, '_> {
         self.data.record = [0, 1, 2].map(|axis| self.data.record[axis].or(stored[axis]));
     }
 
-    /// Each line names an image and its mask. Only the masks' values are checked.
+    /// Reads a list in which each line names an image and its mask. Only the values of the masks are checked.
     pub(super) fn image_pairs(&mut self, source: &Text, settings: Block) {
         let read = |_: &mut Self, mut wire| ListText::read(&mut wire);
         let Some(list) = self.attempt(&source.value, source.span, "a list of images", read) else {
@@ -187,7 +189,8 @@ impl Reader<'_, '_> {
         finding
     }
 
-    /// Caffe joins the folder and each path with nothing between them.
+    /// Reports a `root_folder` that gives a wrong path. Caffe joins the folder and each listed path without adding a
+    /// `/`.
     fn check_root_folder(&mut self, folder: &Text, name: &str) {
         let exists = |path: &str| self.locator.find(path).is_some();
         let prefix = &*folder.value;

@@ -1,4 +1,5 @@
-//! The labels in a data layer's top. HDF5 files and masks are read only here, once a rule knows that they hold labels.
+//! Reads the label values of a data layer's top. HDF5 labels and mask images are read lazily, when a rule knows that
+//! they are labels.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -13,13 +14,13 @@ use crate::caffe::layers::data_source;
 use crate::caffe::layers::facts::Storage;
 use crate::project::Model;
 
-/// Of all the files of one list together.
+/// The most label values to read, in total, from all the HDF5 files of one list.
 const MOST_HDF5_VALUES: u64 = 2_000_000;
 
 #[derive(Default)]
 pub struct StoredLabels {
     pub distinct: BTreeSet<i64>,
-    /// Why there may be others. What `LayerData` lists as unchecked is not repeated.
+    /// Why some labels were not read, if any. Gaps that are already in `LayerData::unchecked` are not repeated here.
     pub unread: Option<Cause>,
 }
 

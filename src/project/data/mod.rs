@@ -1,4 +1,4 @@
-//! What the files that a data layer names say, where they are present.
+//! Reads the files that a data layer names, such as databases, lists and mean files, if they exist on this machine.
 
 mod database;
 mod hdf5;
@@ -23,9 +23,9 @@ use crate::caffe::model::{Layer, Net};
 
 pub use images::ImageLists;
 
-/// In a net with more data layers, the files of the rest are neither read nor compared.
+/// Only the files of this many data layers in a net are read and compared.
 pub const MOST_DATA_LAYERS: usize = 64;
-/// Of a longer list of HDF5 files, only the start is read.
+/// The most bytes to read from a list of HDF5 files or image pairs.
 const MOST_LIST_BYTES: u64 = 4 << 20;
 
 pub struct LayerData<'a> {
@@ -33,25 +33,25 @@ pub struct LayerData<'a> {
     /// Channels, height and width of the first record or image.
     pub record: [Dim; 3],
     pub mean: Option<Spanned<Shape>>,
-    /// Those of a list, or of the records that were read.
+    /// The labels in the image list, or in the database records that were read.
     pub labels: Labels,
-    /// The first record that was found with other channels than the very first.
+    /// The first record that was read whose number of channels differs from that of record 1.
     pub odd_record: Option<OddRecord>,
-    /// The full path of its source, if that is present.
+    /// The canonical path of the layer's source, or `None` if the source was not found.
     pub identity: Option<PathBuf>,
-    /// The same for copies of a list or a database.
+    /// A hash of the source's content. Copies of a list or a database have the same hash.
     pub fingerprint: Option<u64>,
     /// The pixel values of the first records, if they may be masks.
     pub mask_values: Vec<i64>,
-    /// The first HDF5 files or images that its list names. Of a list of pairs, the masks.
+    /// The first few HDF5 files or images in the layer's list. For a list of image and mask pairs, only the masks.
     listed: Vec<String>,
-    /// Its source, if that is a list outside the project. Messages must not quote the lines of such a file.
+    /// The layer's source, if it is a list outside the project. Messages must not quote the lines of such a file.
     outside_list: Option<String>,
-    /// How many samples there are.
+    /// The number of samples in the source, if known.
     pub count: Option<i64>,
-    /// The paths that lead nowhere, each with the setting that leads to it.
+    /// The paths that were not found, each with the span of the setting that names it.
     pub absent: Vec<Spanned<String>>,
-    /// What is present but was not read.
+    /// The data that exists but was not read, with the reasons.
     pub unchecked: Vec<Gap>,
     pub unreadable: Vec<Finding>,
     pub list_faults: Vec<Finding>,
@@ -61,7 +61,7 @@ pub struct LayerData<'a> {
 }
 
 pub struct OddRecord {
-    /// From 1. Unknown for one that was reached by a jump.
+    /// The record's number, counted from 1. `None` if the record was found by sampling, so that its number is unknown.
     pub number: Option<usize>,
     pub channels: i64,
     pub is_encoded: bool,
@@ -112,7 +112,7 @@ pub fn read<'a>(
 }
 
 impl LayerData<'_> {
-    /// How a message names a file that the layer's list names.
+    /// Returns the name to show for a list entry in a message. Entries of a list outside the project are hidden.
     fn shown(&self, entry: &str) -> String {
         match &self.outside_list {
             Some(list) if list != entry => format!("<an entry of {list}>"),
@@ -122,7 +122,8 @@ impl LayerData<'_> {
 
     pub fn sample(&self) -> Sample {
         Sample {
-            // Caffe demands a mean of the records' size, so the mean stands in for absent ones.
+            // Caffe requires the mean to have the same size as the records, so use the mean's size if no record was
+            // read.
             size: [0, 1, 2].map(|axis| self.record[axis].or(self.mean_size(axis))),
             is_encoded: self.is_encoded,
             is_raw: false,
@@ -130,7 +131,8 @@ impl LayerData<'_> {
         }
     }
 
-    /// Unknown where it says nothing of the records, since they are resized first.
+    /// The size of the mean on one axis. Unknown if the records are resized first, because the mean then does not show
+    /// their size.
     pub fn mean_size(&self, axis: usize) -> Dim {
         let is_resized = axis > 0 && self.layer.settings("transform_param").has("resize_param");
         match &self.mean {
@@ -147,7 +149,7 @@ struct Reader<'r, 'a> {
     data: LayerData<'a>,
 }
 
-/// The whole lines at the start of a list.
+/// The start of a list file, cut at the end of a line.
 struct ListText {
     bytes: Vec<u8>,
     is_whole: bool,
@@ -187,7 +189,7 @@ impl<'a> Reader<'_, 'a> {
                 storage => self.database(&path, storage),
             }
         }
-        // The other files are named by the net itself.
+        // The net names the remaining files directly, so messages may show their paths.
         let outside_list = self.data.outside_list.take();
         if let Some(name) = layer.transform("mean_file").text("mean_file") {
             let mean = self.attempt(&name.value, name.span, "a mean file", |_, mut wire| {
@@ -217,14 +219,14 @@ impl<'a> Reader<'_, 'a> {
         self.data
     }
 
-    /// True for a file that is absent, since nothing of it can be quoted.
+    /// Whether messages may quote this file's content. True for a missing file, because it has no content to leak.
     fn may_quote(&self, name: &str) -> bool {
         self.locator
             .find(name)
             .is_none_or(|path| self.locator.may_quote(&path))
     }
 
-    /// `rest` names the data that a limit kept from being read.
+    /// Records that a limit stopped the reading. `rest` describes the data that was not read.
     fn stops_early(&mut self, span: Span, rest: String) {
         self.data.unchecked.push(Cause::limit(rest).at(span));
     }
@@ -268,7 +270,7 @@ impl<'a> Reader<'_, 'a> {
         });
         if let Err(error) = &result {
             let reason = files::reason(error);
-            // Caffe may well read a format that caffelint does not support.
+            // A format that caffelint does not support is not a fault, because Caffe may be able to read it.
             if error.kind() != io::ErrorKind::Unsupported {
                 let predicate = format!(
                     "cannot read {} as {kind}: {reason}",

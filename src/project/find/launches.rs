@@ -1,4 +1,4 @@
-//! How the project's scripts start each solver. This is only evidence: nothing is reported in a script.
+//! Finds how the project's scripts start each solver. Scripts are used only as evidence, and never get findings.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -13,20 +13,20 @@ use crate::base::files::{FileKind, Locator, folder_of, normalized};
 use crate::base::source::decode;
 use crate::project::index::{FileRole, Listing, Scope};
 
-/// A longer script is a library, or was generated.
+/// Longer scripts are skipped, because they are usually libraries or generated code.
 const LONGEST_SCRIPT: u64 = 256 << 10;
 
-/// What all scripts that run a solver agree on.
+/// How a solver is started, combined from all the scripts that run it.
 #[derive(Clone, PartialEq)]
 pub struct Launch {
-    /// The identity of the first of those scripts.
+    /// The canonical path of the first script that runs the solver in this way.
     pub script: PathBuf,
     /// The identity of the folder that Caffe is started in.
     pub folder: Option<PathBuf>,
     pub start: Start,
 }
 
-/// By solver.
+/// Keyed by the solver's canonical path.
 pub(super) type Launches = FxHashMap<PathBuf, Launch>;
 
 impl Launch {
@@ -41,7 +41,7 @@ impl Launch {
         }
     }
 
-    /// Takes in another run of the same solver.
+    /// Combines this launch with another launch of the same solver.
     fn merge(&mut self, other: Self) {
         self.folder = self.folder.take().or(other.folder);
         let start = match (&self.start, &other.start) {
@@ -59,7 +59,7 @@ impl Launch {
 }
 
 impl Finder<'_> {
-    /// `None` if no script is known to run the solver.
+    /// Returns how scripts start the solver, or `None` if no known script runs it.
     pub(super) fn launch_of(&self, solver: &Path) -> Option<Launch> {
         let launch_in = |scope: Scope| {
             let read = || Arc::new(self.launches_in(&scope));
@@ -86,7 +86,8 @@ impl Finder<'_> {
                 let named = self.solver_of(&run, script, &listing);
                 let solvers = match (named, &run.start) {
                     (Some(named), _) => vec![named],
-                    // A pattern is weak evidence, so it may only take notes away.
+                    // A path with variables is weak evidence. Use it only to show that weights are loaded, which can
+                    // only remove notes.
                     (None, Start::Weights(_)) => {
                         let all = listing.prototxts(self.project).iter();
                         all.filter(|path| fits_pattern(path, &run.solver))
@@ -120,7 +121,7 @@ impl Finder<'_> {
             return Vec::new();
         };
         let bytes = files.bytes(script).unwrap_or_default();
-        // Matches "solver" and "Solver". Most scripts have neither, and need not be read further.
+        // "olver" matches both "solver" and "Solver". Most scripts have neither word, so they need no parsing.
         if memmem::find(&bytes, b"olver").is_none() {
             return Vec::new();
         }
@@ -150,14 +151,15 @@ impl Finder<'_> {
             let solver = project.identity(&folder.join(written));
             return Some((solver, (!written.has_root()).then_some(folder)));
         }
-        // The path starts on its author's machine, or with a variable. Only its end can be compared.
+        // The path is absolute on the author's machine, or starts with a variable, so compare only its end.
         let known_end = run
             .solver
             .rsplit('/')
             .take_while(|step| !step.contains(['$', '`']) && *step != "..");
         let known_end = Vec::from_iter(known_end.filter(|step| !matches!(*step, "" | ".")));
         let beside = folder_of(script).join(known_end.first()?);
-        // A file name alone is weak evidence for a solver in another folder, so it may only take notes away.
+        // A bare file name is weak evidence for a solver in another folder. Accept it only if the script loads weights,
+        // which can only remove notes.
         let shortest = if known_end.len() == 1 && matches!(run.start, Start::Weights(_)) {
             1
         } else {
@@ -177,8 +179,8 @@ impl Finder<'_> {
     }
 }
 
-/// Whether a path ends like one with variables in it, such as `models/${NET}/solver.prototxt`. At least two steps of
-/// the pattern must be plain text.
+/// Whether `path` ends with a pattern that has variables, such as `models/${NET}/solver.prototxt`. At least two
+/// components of the pattern must have no variable.
 fn fits_pattern(path: &Path, pattern: &str) -> bool {
     let has_variable = |step: &&str| step.contains('$');
     let steps = Vec::from_iter(

@@ -1,4 +1,4 @@
-//! The image sizes that nearby nets state for a training net with which they are not paired.
+//! Finds a training net's missing image sizes in nearby nets that are not paired with it.
 
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
@@ -14,15 +14,15 @@ use crate::caffe::layers::{Conditions, Family, LayerType, data_source, set_up};
 use crate::caffe::model::{Layer, Net};
 
 const MOST_LEVELS: usize = 2;
-/// A folder with more prototxt files below it holds many models, and one of them says little about another.
+/// Do not search a folder with more prototxt files than this. It holds many models, which are probably unrelated.
 const MOST_NEARBY_FILES: usize = 64;
 
-/// A top of a layer without bottoms, by the net's text alone.
+/// An input blob: a top of a layer without bottoms. It is described from the prototxt only, without reading data.
 pub(super) struct Feed {
     blob: String,
-    /// The database or list that it comes from, for a layer's first top.
+    /// The path of the database or list that the blob is read from. Set only for a layer's first top.
     data: Option<String>,
-    /// `None` if the height or width is open.
+    /// The blob's shape, or `None` if its height or width is unknown.
     image: Option<Shape>,
 }
 
@@ -31,7 +31,7 @@ pub struct LentSize {
     pub blob: String,
     pub image: Shape,
     pub lender: PathBuf,
-    /// Or else the lender is a training net that reads the same data.
+    /// True if the lender is a deploy net. False if it is a training net that reads the same data.
     pub is_deploy_net: bool,
 }
 
@@ -58,7 +58,8 @@ pub(super) fn feeds(net: &Net) -> Vec<Feed> {
     feeds
 }
 
-/// A net without such a layer takes images of any size, and is often deployed at another than it was trained at.
+/// Whether the layer is fully connected. A net without such a layer accepts any image size, so its deploy size may
+/// differ from its training size.
 pub(super) fn is_dense(layer: &Layer) -> bool {
     LayerType::of(layer).is_some_and(|known| known.family == Family::Dense)
 }
@@ -68,13 +69,14 @@ impl Finder<'_> {
         let pairs = self.pairs_beside(net);
         let outlines = &pairs.outlines;
         let own = outlines.iter().find(|own| own.path == net).cloned();
-        // An outline costs time, so a net that is alone in its folder gets one only if another folder could lend it a size.
+        // An outline is slow to build. For a net that is alone in its folder, build one only if another folder may
+        // provide a size.
         let may_borrow = || self.may_train(net) && !self.possible_deploy_nets_near(net).is_empty();
         let own = own.or_else(|| may_borrow().then(|| self.outline(net)).flatten());
         let nearby = LazyCell::new(|| {
             let paths = self.possible_deploy_nets_near(net);
             let outlines = paths.iter().filter_map(|path| self.outline(path));
-            // A net without a dense layer is often deployed at another size than it was trained at.
+            // A net without a dense layer is often deployed at a different size than it was trained at.
             Vec::from_iter(
                 outlines.filter(|deploy| deploy.role == Role::Deploy && deploy.has_dense_layer),
             )
@@ -82,7 +84,8 @@ impl Finder<'_> {
         let Some(own) = own.as_deref().filter(|own| own.role == Role::Training) else {
             return Vec::new();
         };
-        // Of several nets with the very same layers, pairing takes only one.
+        // If several training nets have identical layers, a deploy net is paired with only one, but its size suits them
+        // all.
         let is_paired_with_a_twin = |deploy: &Outline| {
             pairs
                 .training_nets
@@ -103,7 +106,7 @@ impl Finder<'_> {
                     && other.blob == feed.blob
                     && deploy.has_the_layers_of(own)
             };
-            // Nothing but its layers ties a net in another folder to this one, so they must agree exactly.
+            // For a net in another folder, the layers are the only evidence of a link, so they must match exactly.
             let is_same_net = |deploy: &Outline, other: &Feed| {
                 other.blob == feed.blob && deploy.has_the_layers_of(own) && deploy.is_part_of(own)
             };
@@ -120,7 +123,7 @@ impl Finder<'_> {
         open.filter_map(lent).collect()
     }
 
-    /// The files in other folders, up to two levels above or below the net's, whose text could be a deploy net's.
+    /// Returns the files that may be deploy nets in other folders, up to two levels above or below the net's folder.
     fn possible_deploy_nets_near(&self, net: &Path) -> Vec<PathBuf> {
         let project = self.project;
         let (folder, scopes) = (folder_of(net), self.scopes_around(net));
@@ -153,14 +156,14 @@ impl Finder<'_> {
             .collect()
     }
 
-    /// Far quicker than parsing the file.
+    /// Whether the file may be a deploy net, judged by a keyword search. This is much faster than parsing the file.
     fn may_be_deployed(&self, file: &PathBuf) -> bool {
         self.deploy_like.get(file, || {
             let fits = |text: &[u8]| {
                 let has = |word: &str| memmem::find(text, word.as_bytes()).is_some();
                 !has("data_param") && has("input") && has("inner_product_param")
             };
-            // A text that nothing else needs is not kept.
+            // Use the cached text if there is one. Otherwise read the file without caching it, to save memory.
             if self.sources.has(file) {
                 self.source(file).is_ok_and(|source| fits(&source.bytes))
             } else {
@@ -172,7 +175,8 @@ impl Finder<'_> {
     }
 }
 
-/// The first net with a size for the feed, unless another gives another.
+/// Returns the first net with a matching input of known size, and that size. Returns `None` if the matching nets
+/// disagree.
 fn agreed(
     outlines: &[Arc<Outline>],
     is_alike: impl Fn(&Outline, &Feed) -> bool,

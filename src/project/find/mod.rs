@@ -1,6 +1,7 @@
-//! The first step of a run: from the files that were asked for to their models.
+//! The first step of a run: finds the models that the requested files belong to.
 //!
-//! Every link is looked for from both of its ends, and by identities, so that any file of a model leads to the same one.
+//! Every link between two files is searched for from both ends, using canonical paths. So any file of a model leads to
+//! the same model.
 
 mod launches;
 mod lent_sizes;
@@ -34,14 +35,14 @@ use outline::Outlines;
 use pairing::Pairs;
 use solvers::Solvers;
 
-/// So many files of one folder are held in memory at a time.
+/// The most files of one folder that are held in memory at a time.
 const BATCH: usize = 500;
 
-/// A file that was asked for.
+/// A file that the user asked to check.
 #[derive(Clone)]
 pub struct Input {
     pub path: PathBuf,
-    /// The user gave its path, and not just a folder above it.
+    /// True if the user gave the file's own path. False if the file was found in a folder that the user gave.
     pub is_named: bool,
 }
 
@@ -52,7 +53,7 @@ pub enum ReadError {
         path: PathBuf,
         reason: String,
     },
-    /// It is beyond a limit, or its settings are faulty.
+    /// The file exceeds a limit, or its settings are invalid.
     Refused(String),
 }
 
@@ -67,7 +68,8 @@ impl From<ReadError> for String {
     }
 }
 
-/// What a search has read in files that were not asked for. It is part of the index, and so outlives a `Finder`.
+/// Cached results of searching the files that the user did not ask for. It is part of the index, so it outlives a
+/// `Finder`.
 #[derive(Default)]
 pub(super) struct Learned {
     solvers_by_folder: Memo<PathBuf, Arc<Solvers>>,
@@ -77,7 +79,8 @@ pub(super) struct Learned {
 }
 
 impl Learned {
-    /// A solver's links depend on which other files exist, so any change may alter them.
+    /// Clears the cache after a file has changed. All solver links are cleared, because they depend on which files
+    /// exist.
     pub fn forget(&self, identity: &Path) {
         self.solvers_by_folder.forget_if(|_| true);
         self.solvers_by_scope.forget_if(|_| true);
@@ -86,24 +89,24 @@ impl Learned {
     }
 }
 
-/// All of its maps go by identity.
+/// Finds the model set of each input file. All of its maps are keyed by canonical path.
 pub struct Finder<'p> {
     project: &'p Project<'p>,
     inputs: FxHashMap<PathBuf, Input>,
-    /// The user gives full paths, so other files are named in full too.
+    /// True if the user gave absolute paths. Other files are then shown with absolute paths too.
     shows_full_paths: bool,
     sources: Memo<PathBuf, Result<Arc<Source>, ReadError>>,
     files: Memo<PathBuf, Result<Arc<ReadFile>, ReadError>>,
-    /// By folder.
+    /// The project root of each folder.
     project_roots: Memo<PathBuf, Option<PathBuf>>,
     solvers_near_net: Memo<PathBuf, Vec<Arc<Solvers>>>,
     asked_solvers: Memo<(), Arc<Solvers>>,
-    /// What each file names, if it is a solver.
+    /// The links from each solver to the nets that it names. Empty for other files.
     links: Memo<PathBuf, Arc<[solvers::Link]>>,
-    /// Whether each file could be a deploy net, by its words.
+    /// Whether each file may be a deploy net, judged by a keyword search.
     deploy_like: Memo<PathBuf, bool>,
     pairs: Memo<PathBuf, Arc<Pairs>>,
-    /// The files of the sets that have been handed out.
+    /// The files of all the sets that `take_set` has already returned.
     taken: Mutex<FxHashSet<PathBuf>>,
 }
 
@@ -132,7 +135,7 @@ impl<'p> Finder<'p> {
         }
     }
 
-    /// For one named file whose text is given. Returns its identity too.
+    /// Creates a finder for one file, using `source` as its text. Also returns the file's canonical path.
     pub(super) fn for_text(project: &'p Project<'p>, source: Arc<Source>) -> (Self, PathBuf) {
         let identity = project.identity(&source.path);
         let finder = Self::new(
@@ -146,7 +149,7 @@ impl<'p> Finder<'p> {
         (finder, identity)
     }
 
-    /// The inputs, in batches that lie in one folder each, since those share their neighbours.
+    /// Groups the inputs into batches by folder, because files in one folder need the same neighbouring files.
     pub fn batches(&self) -> Vec<Vec<&Path>> {
         let mut folders: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
         for identity in self.inputs.keys() {
@@ -170,7 +173,7 @@ impl<'p> Finder<'p> {
         });
     }
 
-    /// `None` if the input's set has been handed out already.
+    /// Returns the model set of an input, or `None` if an earlier call has already returned that set.
     pub fn take_set(&self, identity: &Path) -> Result<Option<ModelSet<'p>>, String> {
         if locked(&self.taken).contains(identity) {
             return Ok(None);
@@ -182,7 +185,7 @@ impl<'p> Finder<'p> {
         Ok(is_new.then_some(set))
     }
 
-    /// Lets go of texts that no later batch is likely to need.
+    /// Removes these files from the cache, because later batches are unlikely to need them.
     pub fn release<'i>(&self, identities: impl IntoIterator<Item = &'i Path>) {
         for identity in identities.into_iter().map(Path::to_owned) {
             self.sources.forget(&identity);
@@ -190,7 +193,7 @@ impl<'p> Finder<'p> {
         }
     }
 
-    /// The name that messages give a file.
+    /// Returns the path to show for a file in messages.
     pub fn shown_path(&self, identity: &Path) -> PathBuf {
         match self.inputs.get(identity) {
             Some(input) => input.path.clone(),
@@ -229,7 +232,8 @@ impl<'p> Finder<'p> {
         })
     }
 
-    /// Where the other files of a file's model may lie: in its project, as far as ignore rules show it.
+    /// Returns the scopes in which to search for the other files of a file's model. Normally this is the file's
+    /// project, without its ignored files.
     fn scopes_around(&self, file: &Path) -> Vec<Scope> {
         let project = self.project;
         let folder = folder_of(file);
@@ -247,7 +251,8 @@ impl<'p> Finder<'p> {
             .prototxts(project)
             .binary_search_by(|path| path.as_path().cmp(file))
             .is_ok();
-        // The user works in an ignored part of the project, so the rest of the model is likely to be ignored too.
+        // If the file itself is ignored, the rest of its model is probably ignored too, so also search that part of the
+        // project.
         let part = folder
             .ancestors()
             .find(|above| above.parent() == Some(&whole.top));
@@ -259,7 +264,8 @@ impl<'p> Finder<'p> {
         [whole].into_iter().chain(ignored_part).collect()
     }
 
-    /// The file that a solver's `net` leads to. Scripts are read only if the usual folders do not have it.
+    /// Finds the file that a solver's `net` path refers to. Launch scripts are read only if the usual folders do not
+    /// have it.
     fn locate_net(
         &self,
         locator: &Locator,
@@ -280,7 +286,7 @@ impl<'p> Finder<'p> {
         }
     }
 
-    /// Only a user who asks for a solver says by their working folder where it is started.
+    /// Returns the locator for a solver's paths. It tries the working folder only if the user asked for this solver.
     fn locator_of(&self, solver: &Path, settings: &Settings) -> Locator<'p> {
         let locator = self.project.locator(settings, &[solver]);
         if self.inputs.contains_key(solver) {

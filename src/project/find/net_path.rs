@@ -1,22 +1,24 @@
-//! Which file a solver's `net:` means. People move a model's folder, and leave the path as it was.
+//! Guesses which file a solver's `net:` means when the path does not exist. People often move a model's folder without
+//! updating the path.
 
 use std::path::{Path, PathBuf};
 
 use crate::base::files::{Files, Locator, folder_of};
 use crate::project::Project;
 
-/// A path that leads nowhere, and what lies beside the solver instead.
+/// The file that was found in place of a net path that does not exist.
 #[derive(Clone)]
 pub enum Misdirected {
-    /// A file of that name. The path's folder is not on this machine, so it may be right on another.
+    /// A file with the same name is beside the solver. The path's folder does not exist here, so the path may be right
+    /// on another machine.
     Moved,
-    /// A file of that name, while the path's folder is here and lacks it.
+    /// A file with the same name is beside the solver. The path's folder exists, but does not contain the file.
     WrongFolder,
-    /// A file of nearly that name, where the path leads or beside the solver.
+    /// A file with a similar name is in the path's folder or beside the solver.
     Misspelt(String),
 }
 
-/// For a path that leads nowhere: a file of that name beside the solver, and what that says about the path.
+/// For a path that does not exist, returns the file with the same name beside the solver, and how the path is wrong.
 pub(super) fn beside_the_solver(
     files: &dyn Files,
     locator: &Locator,
@@ -41,7 +43,8 @@ pub(super) fn beside_the_solver(
     ))
 }
 
-/// For a path that `beside_the_solver` does not find. `is_net` is asked of a file with a near name.
+/// Looks for a net with a similar file name, when `beside_the_solver` finds nothing. `is_net` is called for each
+/// candidate.
 pub(super) fn near_miss(
     project: &Project,
     locator: &Locator,
@@ -53,7 +56,8 @@ pub(super) fn near_miss(
     let (folder, wanted) = split(name);
     let folder = locator.find(folder).unwrap_or_else(|| folder_of(solver));
     let edits = |other: &str| strsim::osa_distance(&other.to_lowercase(), &wanted.to_lowercase());
-    // train_2 is another model than train_1, and a short name is near to many.
+    // Digits must match, because train_2 is not a typo of train_1. Short names allow fewer edits, because they resemble
+    // many names.
     let digits = |name: &str| name.matches(char::is_numeric).collect::<String>();
     let most_edits = (wanted.split('.').next()?.len() / 4).clamp(1, MOST_EDITS);
     let prototxts = project.prototxts_in(&project.identity(&folder));
@@ -74,7 +78,7 @@ pub(super) fn near_miss(
         .map(Misdirected::Misspelt)
 }
 
-/// The folder and the file's name, of a path from any system.
+/// Splits a Unix or Windows path into its folder and its file name.
 fn split(name: &str) -> (&str, &str) {
     name.rsplit_once(['/', '\\']).unwrap_or(("", name))
 }

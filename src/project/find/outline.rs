@@ -1,4 +1,4 @@
-//! As much of each net as pairing needs.
+//! An outline summarises a net, with just enough detail to pair deploy nets with training nets.
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
@@ -15,10 +15,10 @@ use crate::base::source::Source;
 use crate::caffe::layers::is_computing;
 use crate::caffe::model::{Document, Kind, Layer, Net};
 
-/// The shares of a deploy net's and of a training net's layers that the other must have by name.
+/// To be paired, two nets must share at least these fractions of the deploy net's and the training net's layer names.
 const LEAST_OF_DEPLOY: f64 = 0.7;
 const LEAST_OF_TRAINING: f64 = 0.5;
-/// The words of a file's name that tell its role, and not its model.
+/// Words in a file name that describe the file's role. They are ignored when file names are compared.
 const ROLE_WORDS: [&str; 12] = [
     "train",
     "training",
@@ -46,12 +46,12 @@ pub(super) struct Outline {
     pub words: BTreeSet<String>,
     pub feeds: Vec<Feed>,
     pub has_dense_layer: bool,
-    /// Hashed, as only their overlap counts.
+    /// Hashes of the layer names. Hashes are enough, because only the overlap between two nets matters.
     names: FxHashSet<u64>,
-    /// The layers that repeat an earlier one with its weights, as a siamese net's second tower does.
+    /// The number of layers that share weights with an earlier layer, such as the second tower of a siamese net.
     repeated: usize,
     fingerprints: FxHashSet<u64>,
-    /// How many layers it has of each type.
+    /// The number of layers of each type.
     types: FxHashMap<String, usize>,
 }
 
@@ -131,7 +131,8 @@ impl Outline {
         shared > 0 && 2 * shared >= self.names.len().max(training.names.len())
     }
 
-    /// Enough for a folder's only pair: half of the layers' names, or else the same kinds of layers under other names.
+    /// A loose test, used when a folder has only one possible pair. The nets must share half of their layer names, or
+    /// have mostly the same layer types.
     pub fn resembles(&self, training: &Self) -> bool {
         let count = |net: &Self| net.types.values().sum::<usize>() as f64;
         let shared_types: usize = self
@@ -145,7 +146,8 @@ impl Outline {
                 && shared_types as f64 >= LEAST_OF_DEPLOY * count(self).max(count(training))
     }
 
-    /// How many layers of this deploy net the training net lacks or sets up otherwise, and the reverse.
+    /// Returns how many layers of this deploy net have no identical layer in the training net, and the same count in
+    /// the other direction.
     pub fn distance(&self, training: &Self) -> (usize, usize) {
         let shared = self
             .fingerprints
@@ -166,24 +168,25 @@ impl Outline {
     }
 }
 
-/// Whether a text could be a training net. This is far quicker than parsing it.
+/// Whether a text mentions a loss, and so may be a training net. This is much faster than parsing it.
 pub(super) fn mentions_a_loss(source: &Source) -> bool {
     crate::caffe::layers::loss_words()
         .any(|word| memmem::find(&source.bytes, word.as_bytes()).is_some())
 }
 
-/// Each file's latest outline, so that a keystroke in an editor does not parse a whole folder.
+/// A cache of each file's latest outline, so that an edit in the editor does not parse the whole folder again.
 #[derive(Default)]
 pub(super) struct Outlines(Mutex<FxHashMap<PathBuf, Remembered>>);
 
 struct Remembered {
-    /// `None` for a file that was not asked for.
+    /// A hash of the text that the outline was built from. `None` for a file that the user did not ask for.
     text_hash: Option<u64>,
     outline: Option<Arc<Outline>>,
 }
 
 impl Outlines {
-    /// `asked` is the text of a file that was asked for. Only such a file can change without a file event.
+    /// Returns the cached outline, or builds it with `make`. `asked` is the file's text if the user asked for the file.
+    /// Only such a file can change without a file event, so its hash is compared.
     pub fn of(
         &self,
         identity: &Path,

@@ -1,4 +1,4 @@
-//! Which training net each deploy net of a folder belongs to.
+//! Pairs each deploy net in a folder with its training net.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -14,31 +14,32 @@ use crate::base::source::is_binary;
 const MOST_FILES: usize = 500;
 const MOST_BYTES: u64 = 32 << 20;
 
-/// Why a net was compared with no other.
+/// Why a deploy net was not paired with a training net.
 #[derive(Clone)]
 pub enum Unpaired {
-    /// A part of the folder could pair wrongly.
+    /// The folder exceeds the limits. Reading only part of it could give wrong pairs.
     FolderTooLarge,
-    /// It has too little in common with the only training net beside it.
+    /// The net is too different from this training net, which is the only candidate in its folder.
     Unlike(PathBuf),
 }
 
 #[derive(Default)]
 pub(super) struct Pairs {
-    /// By deploy net: its training net, and whether more than their likeness says so.
+    /// Maps each deploy net to its training net and an `is_sure` flag. The flag is false if similarity is the only
+    /// evidence.
     pub training_nets: FxHashMap<PathBuf, (PathBuf, bool)>,
     deploy_nets: FxHashMap<PathBuf, Vec<PathBuf>>,
     unlike: Option<(PathBuf, PathBuf)>,
     is_too_large: bool,
-    /// Of the folder's nets, and of those that its solvers train.
+    /// The outlines of the folder's nets, and of the nets that the folder's solvers train.
     pub outlines: Vec<Arc<Outline>>,
 }
 
 struct Candidate {
     outline: Arc<Outline>,
-    /// A solver trains it.
+    /// Whether any solver trains this net.
     is_trained: bool,
-    /// Its distance from the closest of the folder's deploy nets.
+    /// The distance between this net and the most similar deploy net in the folder.
     least_distance: OnceCell<Option<usize>>,
 }
 
@@ -48,7 +49,7 @@ impl Finder<'_> {
             .filter(|training| training != deploy)
     }
 
-    /// With whether more than their likeness says so.
+    /// Returns the deploy net's training net, and whether there is more evidence for the pair than similarity.
     pub(super) fn training_net_of(&self, deploy: &Path) -> Option<(PathBuf, bool)> {
         match self.configured_training_net(deploy) {
             Some(configured) => self
@@ -59,7 +60,8 @@ impl Finder<'_> {
         }
     }
 
-    /// They lie beside it, or beside one of its solvers, or name it in `trained-by`.
+    /// Returns the deploy nets of a training net. They are beside the net or one of its solvers, or they name it in
+    /// `trained-by`.
     pub(super) fn deploy_nets_of(&self, training: &Path) -> Vec<PathBuf> {
         let solvers = self.solvers_of(training);
         let mut beside: Vec<&Path> = solvers
@@ -152,7 +154,7 @@ impl Finder<'_> {
             .is_ok_and(|source| mentions_a_loss(&source))
     }
 
-    /// `None` past the limits.
+    /// Returns the folder's prototxt files, or `None` if they exceed `MOST_FILES` or `MOST_BYTES`.
     fn texts_in(&self, folder: &Path) -> Option<Vec<PathBuf>> {
         let files = self.project.files;
         let paths = self.project.prototxts_in(folder);
@@ -203,7 +205,8 @@ fn pair(deploys: &[Arc<Outline>], trainings: &[Candidate]) -> Pairs {
     };
     for deploy in deploys {
         let closest = closest_training_net(deploy, deploys, trainings);
-        // A name such as deploy_bn beside train_bn says more than a solver that trains another variant.
+        // Matching file names, such as deploy_bn and train_bn, are stronger evidence than a solver that trains another
+        // variant.
         let is_named_for_another = closest
             .is_some_and(|closest| !deploy.words.is_empty() && deploy.words == closest.words);
         let (training, is_sure) = match (only_training, closest) {
@@ -232,7 +235,8 @@ fn pair(deploys: &[Arc<Outline>], trainings: &[Candidate]) -> Pairs {
     pairs
 }
 
-/// Unless the files' names or a closer deploy net suggest that it is another variant's. A solver's word outranks likeness.
+/// Returns the training net that best matches a deploy net. A net that a solver trains is preferred. Returns `None` if
+/// the file names, or a more similar deploy net, suggest that the best match belongs to another variant.
 fn closest_training_net<'o>(
     deploy: &Outline,
     deploys: &[Arc<Outline>],

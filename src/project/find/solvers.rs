@@ -1,4 +1,4 @@
-//! Which solvers name a net. A net does not say, so this looks through its project.
+//! Finds the solvers that name a net. A net does not list its solvers, so this module searches the net's project.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,33 +14,33 @@ use crate::project::index::{FileRole, Scope};
 use crate::project::settings::Config;
 use crate::text::syntax::{self, ValueKind, literal};
 
-/// A longer file is a net, or a solver that holds its nets.
+/// Longer files are skipped in the search, because they are nets or solvers with inline nets.
 const LONGEST_SOLVER: u64 = 32 << 10;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Link {
     pub solver: PathBuf,
     pub net: PathBuf,
-    /// It is not only tested.
+    /// True if the solver trains the net. False if it uses the net only for testing.
     pub is_trained: bool,
 }
 
-/// The solvers among some files, by the nets that they name.
+/// An index of solvers, keyed by the nets that they name.
 #[derive(Default)]
 pub(super) struct Solvers {
     by_net: FxHashMap<PathBuf, Vec<Link>>,
-    /// The deploy nets that `trained-by` gives a training net, by that training net.
+    /// Maps each training net to the deploy nets that name it in `trained-by`.
     deployed_as: FxHashMap<PathBuf, Vec<PathBuf>>,
     is_cut_short: bool,
 }
 
 impl Finder<'_> {
-    /// Sorted, each once.
+    /// Returns the links from solvers to this net, sorted and without duplicates.
     pub(super) fn solvers_of(&self, net: &Path) -> Vec<Link> {
         let links_in =
             |solvers: &Arc<Solvers>| solvers.by_net.get(net).cloned().unwrap_or_default();
         let mut links = Vec::from_iter(self.solvers_near(net).iter().flat_map(links_in));
-        // A file that was asked for may have been edited since the index read it, so its present text counts.
+        // A requested file may have been edited since it was indexed, so use its current text and not the index.
         links.retain(|link| !self.inputs.contains_key(&link.solver));
         links.extend(links_in(&self.asked_solvers()));
         links.sort();
@@ -48,7 +48,7 @@ impl Finder<'_> {
         links
     }
 
-    /// A solver that names the net, and that `exclude` or an ignore rule keeps out of the net's model.
+    /// Returns a solver that names the net, but is left out of the net's model by `exclude` or an ignore rule.
     pub fn hidden_solver_of(&self, net: &Path) -> Option<PathBuf> {
         let has_rules = |scope: &Scope| {
             let holds = |name: &&str| self.project.files.kind(&scope.top.join(name)).is_ok();
@@ -78,7 +78,7 @@ impl Finder<'_> {
             })
     }
 
-    /// The links of the solvers that lie in a folder itself.
+    /// Returns the links of the solvers that are directly in `folder`.
     pub(super) fn links_in(&self, folder: &Path) -> Vec<Link> {
         let is_asked = |path: &&PathBuf| self.inputs.contains_key(*path);
         let indexed = self.solvers_in(folder);
@@ -106,7 +106,8 @@ impl Finder<'_> {
             .any(|solvers| solvers.is_cut_short)
     }
 
-    /// A net with neither data nor a loss is not worth a search of the whole project.
+    /// Returns the solver indexes to search for a net. The whole project is searched only if the net has a data layer
+    /// or a loss.
     fn solvers_near(&self, net: &Path) -> Vec<Arc<Solvers>> {
         self.solvers_near_net.get(&net.to_owned(), || {
             let mut near = vec![self.solvers_in(&folder_of(net))];
@@ -143,14 +144,14 @@ impl Finder<'_> {
         })
     }
 
-    /// A solver that was asked for counts wherever it lies, and whatever its suffix.
+    /// Indexes the solvers that the user asked for. They count in any folder and with any file extension.
     fn asked_solvers(&self) -> Arc<Solvers> {
         self.asked_solvers
             .get(&(), || Arc::new(self.solvers_among(self.inputs.keys())))
     }
 
     fn links_of(&self, file: &PathBuf) -> Arc<[Link]> {
-        // The file's own check reports a bug, and other models need not suffer from it.
+        // Ignore a panic here, so that it does not affect other models. The file's own check reports it.
         self.links.get(file, || {
             contained(file, || self.links_from(file))
                 .unwrap_or_default()
@@ -179,7 +180,8 @@ impl Finder<'_> {
         index
     }
 
-    /// Needs no schema, so that a fork's tree is not read for a model that nobody asked for.
+    /// Finds the nets that a solver names. This uses no schema, so that no fork's tree is read for a model that the
+    /// user did not ask for.
     fn links_from(&self, solver: &Path) -> Vec<Link> {
         let files = self.project.files;
         if !matches!(

@@ -1,4 +1,4 @@
-//! Follows the links from one file until its set is whole.
+//! Builds a model set by following the links from one file until no new file is found.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,7 +20,7 @@ struct Walk<'f, 'p> {
 }
 
 impl<'p> Finder<'p> {
-    /// Every model that shares a file with the file's own. The file comes first.
+    /// Returns the set of all models that are connected to this file through shared files. The file itself comes first.
     pub(in crate::project) fn set_around(&self, identity: &Path) -> Result<ModelSet<'p>, String> {
         let mut walk = Walk::from(self, identity)?;
         let mut id = 0;
@@ -41,7 +41,7 @@ impl<'p> Finder<'p> {
         Ok(walk.finish())
     }
 
-    /// The file, and the nets that it names.
+    /// Returns a set with only this file and the nets that it names.
     pub(in crate::project) fn set_from(&self, identity: &Path) -> Result<ModelSet<'p>, String> {
         let mut walk = Walk::from(self, identity)?;
         walk.follow_nets(0);
@@ -68,7 +68,7 @@ impl<'f, 'p> Walk<'f, 'p> {
         })
     }
 
-    /// `None` unless the file is of that kind. Its own check says why.
+    /// Adds the file to the set if it has the given kind. Returns `None` if it has another kind or cannot be read.
     fn add_if(&mut self, kind: Kind, identity: &Path) -> Option<FileId> {
         if let Some(&id) = self.ids.get(identity) {
             return (self.files[id].document().kind == kind).then_some(id);
@@ -176,7 +176,7 @@ impl<'f, 'p> Walk<'f, 'p> {
         }
     }
 
-    /// Puts the links in an order that does not depend on where the walk began.
+    /// Builds the set, and sorts the links so that their order does not depend on the starting file.
     fn finish(mut self) -> ModelSet<'p> {
         let identities: Vec<PathBuf> = self
             .files
@@ -208,7 +208,7 @@ impl<'f, 'p> Walk<'f, 'p> {
         }
     }
 
-    /// A net that shows no fork of its own is for its solver's.
+    /// Parses a net again with its solver's dialect as the preferred one, if the net's own fork was only guessed.
     fn prefer(&mut self, net: FileId, dialect: &'static Dialect) {
         let read = &self.files[net].read;
         let fork = &read.document.fork;

@@ -1,4 +1,4 @@
-//! One folder's relevant entries.
+//! Lists the entries of one folder that caffelint cares about.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -9,24 +9,24 @@ use crate::base::files::{self, FileKind};
 use crate::project::Project;
 use crate::project::settings::Config;
 
-/// Listing this many takes about a second.
+/// The most entries to list in one folder. Listing this many takes about a second.
 const MOST_ENTRIES: usize = 1_000_000;
 
 const SOURCE_SUFFIXES: [&str; 5] = ["cpp", "cc", "cu", "hpp", "h"];
 const SCRIPT_SUFFIXES: [&str; 8] = ["sh", "bash", "slurm", "sbatch", "pbs", "bat", "cmd", "py"];
-/// People save solvers under these, with "solver" in the name.
+/// A file with one of these extensions may be a solver if its name contains "solver".
 const TEXT_SUFFIXES: [&str; 6] = ["", "txt", "proto", "cfg", "conf", "config"];
 /// Other spellings of "prototxt".
 const PROTOTXT_LIKE_SUFFIXES: [&str; 4] = ["pbtxt", "prototext", "protxt", "solver"];
 
-/// What a file is, by its name alone.
+/// The kind of a file, judged only by its name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FileRole {
-    /// By its suffix, or by `include`.
+    /// A prototxt, according to its extension or the `include` setting.
     Prototxt,
-    /// It may be a solver under another suffix.
+    /// A file that may be a solver with an unusual extension.
     SolverLike,
-    /// It may start a training run.
+    /// A script that may start a training run.
     Script,
     /// C++ that may define a layer.
     Source,
@@ -34,7 +34,8 @@ pub enum FileRole {
 
 #[derive(Clone)]
 pub struct IndexedFile {
-    /// Its folder's identity with its own name, which is not its identity if it is a link.
+    /// The folder's canonical path joined with the file's name. For a symbolic link, this is not the file's canonical
+    /// path.
     pub path: PathBuf,
     pub role: FileRole,
     pub is_link: bool,
@@ -43,15 +44,15 @@ pub struct IndexedFile {
 
 #[derive(Default)]
 pub(super) struct Folder {
-    /// Sorted. A link to a folder is left out, so that no walk follows one.
+    /// The subfolders, sorted. Symbolic links to folders are left out, so that no walk follows them.
     pub subfolders: Vec<PathBuf>,
-    /// Sorted.
+    /// The relevant files, sorted by path.
     pub files: Vec<IndexedFile>,
-    /// How many entries it has, of any kind.
+    /// The total number of entries, including irrelevant files.
     pub size: usize,
     pub has_git_files: bool,
     pub has_ignore_rules: bool,
-    /// Why it could not be listed.
+    /// The reason why the folder could not be listed, if listing failed.
     pub error: Option<String>,
     prototxts: OnceLock<Arc<[PathBuf]>>,
 }
@@ -138,21 +139,22 @@ impl Project<'_> {
         folder
     }
 
-    /// `None` for a file of a kind that the index leaves out.
+    /// Returns the file's role, or `None` for a kind of file that is not indexed.
     pub(super) fn role_of(&self, path: &Path) -> Option<FileRole> {
         let folder = self.full_folder_of(path);
         let config = self.config_in(&folder).ok().flatten();
         role_in(&folder, path.file_name()?, config.as_deref())
     }
 
-    /// Whether a folder's run takes the file: by its suffix or by `include`, and unless it is excluded.
+    /// Whether checking a folder includes this file. The file must match by extension or by `include`, and must not be
+    /// excluded.
     pub fn is_prototxt(&self, path: &Path) -> bool {
         let is_excluded = matches!(self.config_for_listed(path), Ok(Some((config, full_path))) if config.excludes(&full_path));
         self.role_of(path) == Some(FileRole::Prototxt) && !is_excluded
     }
 
-    /// The identities of a folder's own prototxt files, sorted. Ignore rules do not apply, because the folder holds a
-    /// file that the user asked for.
+    /// Returns the canonical paths of the prototxt files directly in a folder, sorted. Ignore rules do not apply,
+    /// because the user asked for a file in this folder.
     pub fn prototxts_in(&self, folder: &Path) -> Arc<[PathBuf]> {
         let folder = self.folder(folder);
         let visible = folder.files.iter().filter(|file| !is_dotted(&file.path));
@@ -162,12 +164,12 @@ impl Project<'_> {
             .clone()
     }
 
-    /// Their identities, sorted.
+    /// Returns the canonical paths of the prototxt files among `files`, sorted.
     pub(super) fn prototxts_among<'f>(
         &self,
         files: impl Iterator<Item = &'f IndexedFile>,
     ) -> Vec<PathBuf> {
-        // A checkpoint that PyTorch is about to write is still empty.
+        // An empty `.pt` file is treated as a checkpoint that PyTorch has not written yet.
         let is_checkpoint = |path: &Path| {
             path.extension().is_some_and(|suffix| suffix == "pt")
                 && (matches!(self.files.kind(path), Ok(FileKind::File { length: 0 }))

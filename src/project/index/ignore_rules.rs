@@ -1,4 +1,5 @@
-//! What git would ignore. The `ignore` crate's own walk is not used, because it opens any `.gitignore`, even a pipe.
+//! Applies git's ignore rules. The `ignore` crate's walker is not used, because it opens any `.gitignore`, even if that
+//! is a named pipe.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::base::files::Files;
 
-/// Later ones outrank earlier ones.
+/// The files that hold ignore rules. Rules in later files take precedence.
 pub(super) const FILES: [&str; 3] = [".git/info/exclude", ".gitignore", ".ignore"];
 
 /// The rules that apply in one folder, the outermost first.
@@ -15,7 +16,7 @@ pub(super) const FILES: [&str; 3] = [".git/info/exclude", ".gitignore", ".ignore
 pub(super) struct IgnoreRules(Vec<Arc<Gitignore>>);
 
 impl IgnoreRules {
-    /// The user's global rules, and those of the folders above this one in its repository.
+    /// Returns the user's global rules, plus the rules of this folder's ancestors within its repository.
     pub fn above(files: &dyn Files, folder: &Path, repository: Option<&Path>) -> Self {
         let mut rules = Self::default();
         rules.add(files, folder, files.global_ignore_file());
@@ -58,7 +59,8 @@ impl IgnoreRules {
         );
     }
 
-    /// True if a rule ignores the path, false if a rule takes it back with `!`, and `None` if no rule matches.
+    /// Returns `Some(true)` if a rule ignores the path, `Some(false)` if a `!` rule includes it again, and `None` if no
+    /// rule matches.
     pub fn verdict(&self, path: &Path, is_folder: bool) -> Option<bool> {
         let mut verdicts = self
             .0

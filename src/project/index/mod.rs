@@ -1,7 +1,7 @@
-//! The one index of a project's relevant files. Every search for models, scripts or a Caffe tree reads it.
+//! The index of a project's relevant files. Every search for models, scripts or a Caffe tree uses this index.
 //!
-//! Each folder is listed once, when a search first reaches it. Files of other kinds, such as images and snapshots, are
-//! dropped there, so they cannot affect a result. A run has one index. The language server keeps its index between edits.
+//! Each folder is listed once, when a search first reaches it. Irrelevant files, such as images and snapshots, are not
+//! stored, so they cannot affect a result. A run has one index. The language server keeps its index between edits.
 
 mod deleted;
 mod folder;
@@ -25,7 +25,7 @@ use crate::base::memo::Memo;
 use crate::caffe::forks::Trees;
 use folder::Folder;
 
-/// All of its keys are identities.
+/// Caches of what is known about the project's files. All paths in the keys are canonical paths.
 #[derive(Default)]
 pub struct Index {
     folders: Memo<PathBuf, Arc<Folder>>,
@@ -39,13 +39,13 @@ pub struct Index {
     places: Memo<PathBuf, places::Found>,
     surroundings: Memo<PathBuf, Arc<places::Below>>,
     pub(super) trees: Trees,
-    /// What the search for models has read in the files.
+    /// The cached results of the search for models.
     pub(super) learned: Learned,
 }
 
 impl Index {
-    /// Forgets what depends on one file or folder, which was written, created or deleted. The other folders are not
-    /// listed again.
+    /// Clears the cached data that depends on a file or folder that was written, created or deleted. The listings of
+    /// unrelated folders are kept.
     fn forget(&self, identity: &Path) {
         self.folders
             .forget_if(|folder| folder.starts_with(identity) || identity.starts_with(folder));
@@ -60,7 +60,7 @@ impl Index {
 }
 
 impl Project<'_> {
-    /// Updates the index after a file or folder has changed. Returns false if the change can affect no result.
+    /// Updates the index after a file or folder has changed. Returns false if the change cannot affect any result.
     pub fn note_change(&self, path: &Path) -> bool {
         let identity = self.identity(path);
         let name = identity.file_name().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! How far a folder's project reaches, and where its Caffe lies. Neither depends on the working folder.
+//! Finds a folder's project root and its Caffe source tree. Neither result depends on the working folder.
 //!
 //! Ignore rules do not apply here: a Caffe that git ignores is still the one that runs the net.
 
@@ -10,16 +10,16 @@ use crate::base::files::{FileKind, Files};
 use crate::caffe::forks::{SCHEMA, SourceListing};
 use crate::project::Project;
 
-/// A folder with more trees or repositories than this holds many projects, and is not a project itself.
+/// A folder with more Caffe trees or repositories than this is treated as a collection of projects, not as one project.
 const MOST_OF_ONE_PROJECT: usize = 3;
 
 #[derive(Clone)]
 pub enum Place {
-    /// The root of the tree that the folder lies in.
+    /// The folder is inside the Caffe tree with this root.
     Inside(PathBuf),
-    /// The roots of the nearest trees.
+    /// The folder is beside these Caffe trees, which are all equally near.
     Beside(Vec<PathBuf>),
-    /// No tree, but a few layers' sources may lie below this folder.
+    /// There is no Caffe tree, but there may be source files of custom layers below this folder.
     Loose(PathBuf),
     Nowhere,
 }
@@ -27,18 +27,18 @@ pub enum Place {
 #[derive(Clone)]
 pub struct Found {
     pub place: Place,
-    /// A folder was too large to list, and may hide a tree.
+    /// True if a folder was too large to list completely, so a tree may have been missed.
     pub is_cut_short: bool,
 }
 
-/// What a folder is. Every folder below it asks, so the answer is kept.
+/// Whether a folder is the root of a Caffe tree or of a repository. This is cached, because every subfolder needs it.
 #[derive(Clone, Copy)]
 pub(super) struct Marks {
     is_tree: bool,
     is_repository: bool,
 }
 
-/// What lies one and two levels below a folder.
+/// The Caffe trees and repositories that are one or two levels below a folder.
 #[derive(Default)]
 pub(super) struct Below {
     /// The roots of the Caffe trees on each of the two levels.
@@ -53,7 +53,7 @@ impl Below {
     }
 }
 
-/// Each `folder` is an identity.
+/// In these methods, each `folder` argument must be a canonical path.
 impl Project<'_> {
     pub(in crate::project) fn place_of(&self, folder: &Path) -> Found {
         self.index.places.get(&folder.to_owned(), || {
@@ -68,8 +68,8 @@ impl Project<'_> {
         })
     }
 
-    /// The root of its repository. Outside one, the highest folder that does not hold many projects. `None` for a
-    /// folder that holds everyone's projects, such as the home folder.
+    /// Returns the root of the folder's repository. Outside a repository, returns the highest ancestor that does not
+    /// hold many projects. Returns `None` for a general-purpose folder, such as the home folder.
     pub(in crate::project) fn project_root<'f>(&self, folder: &'f Path) -> Option<&'f Path> {
         let above = self.folders_above(folder);
         let highest = *above.last()?;
@@ -89,7 +89,8 @@ impl Project<'_> {
         )
     }
 
-    /// From the folder itself up to its repository's root, or to just below a folder of everyone's projects.
+    /// Returns the folder and its ancestors, up to the repository root. Stops below a general-purpose folder, such as
+    /// the home folder.
     fn folders_above<'f>(&self, folder: &'f Path) -> Vec<&'f Path> {
         let common = self
             .index
@@ -143,7 +144,7 @@ impl Project<'_> {
                 }
                 below.is_cut_short |= inner.is_cut_short();
                 below.trees[0].extend(self.is_tree(child).then(|| child.clone()));
-                // Few folders are trees, so that is asked first.
+                // Test `is_tree` before `is_another_repository`, because few folders are trees.
                 let is_own_tree = |root: &&PathBuf| {
                     !is_dotted(root) && self.is_tree(root) && !self.is_another_repository(root)
                 };
@@ -168,7 +169,8 @@ impl Project<'_> {
         })
     }
 
-    /// A submodule is part of the repository that lists it. Its `.git` is a file, and a clone's `.git` is a folder.
+    /// Whether the folder is a separate repository. A submodule counts as part of its parent repository. A submodule's
+    /// `.git` is a file, and a clone's `.git` is a folder.
     pub(super) fn is_another_repository(&self, folder: &Path) -> bool {
         let has_submodules = |above: &Path| self.has(above, ".gitmodules");
         match self.files.kind(&folder.join(".git")) {

@@ -1,4 +1,4 @@
-//! Lists the relevant files below a folder, and leaves out what git would.
+//! Lists the relevant files below a folder, without the files that git ignores.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
@@ -8,32 +8,34 @@ use super::folder::{FileRole, IndexedFile, is_dotted};
 use super::ignore_rules::IgnoreRules;
 use crate::project::Project;
 
-/// A search of a repository stops after this many folders. The user's own folders are walked without a limit.
+/// A search in a repository stops after this many folders. Folders that the user asked for have no limit.
 const MOST_FOLDERS_IN_A_REPOSITORY: usize = 50_000;
-/// Outside a repository, the search may have started above the project, even on a large shared disk.
+/// The limit is lower outside a repository, because the search may have started above the project, even on a large
+/// shared disk.
 const MOST_FOLDERS_ELSEWHERE: usize = 10_000;
-/// A folder counts as one more for each so many of its first 5,000 entries.
+/// Large folders use more of the limit: every 20 entries count as one extra folder, up to 5,000 entries.
 const ENTRIES_OF_A_FOLDER: usize = 20;
 const MOST_COUNTED_ENTRIES: usize = 5000;
-/// An ignored folder may hold a data set, and is entered only to name the models that it hides.
+/// The most entries to list in ignored folders. They may hold data sets, and are listed only to report the models that
+/// they hide.
 const MOST_IGNORED_ENTRIES: usize = 20_000;
 
-/// Which files below a folder a walk takes.
+/// Describes which files a walk lists.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Scope {
-    /// An identity.
+    /// The canonical path of the folder where the walk starts.
     pub top: PathBuf,
     pub takes_ignored: bool,
-    /// The user asked for the folder. Otherwise the walk is a search, which stays out of other repositories and of
+    /// True if the user asked for the folder. If false, the walk is a search, which skips other repositories and
     /// excluded folders.
     pub is_asked: bool,
 }
 
 #[derive(Default)]
 pub struct Listing {
-    /// Without C++ sources.
+    /// The relevant files, except C++ sources.
     pub files: Vec<IndexedFile>,
-    /// The files that ignore rules hide and git does not track. Only listed for a folder that was asked for.
+    /// The files that are ignored and not tracked by git. Filled only for a folder that the user asked for.
     pub ignored: Vec<IndexedFile>,
     /// The ignored folders were too large to list all of their files.
     pub may_hide_more: bool,
@@ -45,7 +47,7 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// Their identities, sorted.
+    /// Returns the canonical paths of the listed prototxt files, sorted.
     pub fn prototxts(&self, project: &Project) -> &[PathBuf] {
         self.prototxts
             .get_or_init(|| project.prototxts_among(self.files.iter()))
@@ -57,13 +59,13 @@ impl Listing {
 struct Inherited {
     rules: IgnoreRules,
     repository: Option<Arc<Path>>,
-    /// A rule ignores the folder, and it is entered only for the files that git tracks.
+    /// True if a rule ignores the folder. The walk then lists only the files in it that git tracks.
     is_ignored: bool,
 }
 
 enum Visibility {
     Shown,
-    /// Caffe's own .gitignore lists models/ and data/, and people commit there all the same.
+    /// Ignored but tracked by git. Caffe's own .gitignore lists models/ and data/, but people still commit files there.
     Tracked,
     Ignored,
     Dotted,
@@ -93,7 +95,8 @@ impl Project<'_> {
         };
         let mut listing = Listing::default();
         let mut ignored_folders = VecDeque::new();
-        // Folders with many siblings or above a large folder come last, so a data set cannot use up the room first.
+        // Visit folders with many siblings last, and their subfolders too, so that a data set cannot use up the limit
+        // first.
         let mut waiting = BTreeMap::from([((0, top.clone()), start)]);
         while room > 0
             && let Some(((crowd, path), mut inherited)) = waiting.pop_first()

@@ -1,18 +1,19 @@
-//! The card that a new `caffelint.toml` names.
+//! The GPU settings that `caffelint init` writes into a new `caffelint.toml`.
 
 use crate::analysis::memory::{Budget, Card};
 use crate::project::settings::Vram;
 
-/// It never holds `auto`, since the file is shared with machines that have another card or none.
+/// A GPU name, a memory size, or both. The size is never `auto`, because other machines may have a different GPU or
+/// none.
 #[derive(Default)]
 pub struct ChosenCard {
     pub gpu: Option<Card>,
-    /// As the user wrote it.
+    /// The memory size, exactly as the user wrote it.
     pub vram: Option<String>,
 }
 
 impl ChosenCard {
-    /// Fails if nothing gives the card's size.
+    /// Fails if the card's size is unknown and `vram` is not given.
     pub fn new(gpu: Option<Card>, vram: Option<String>) -> Result<Self, String> {
         match gpu.and_then(Card::missing_size) {
             Some(problem) if vram.is_none() => Err(problem),
@@ -20,10 +21,12 @@ impl ChosenCard {
         }
     }
 
-    /// From what `nvidia-smi` says. The size is left out where the name tells it. An unlisted card keeps its generation.
+    /// Builds the settings from what `nvidia-smi` reports. The size is omitted if the card's name implies it. An
+    /// unlisted card is recorded by its generation.
     pub fn of_machine(budget: &Budget) -> Self {
         let gpu = budget.card;
-        // A card reports a little more than the table's size, which is what a process can have.
+        // A card reports slightly more memory than our table lists, because the table has only the memory that a
+        // process can use.
         let is_usual = |card: Card| {
             card.is_listed()
                 && (card.size() * 49 / 50..card.size() * 11 / 10).contains(&budget.size)
@@ -34,7 +37,7 @@ impl ChosenCard {
         }
     }
 
-    /// From a card's name, a size, or nothing.
+    /// Parses the user's answer, which is a card name, a memory size or empty.
     pub fn of_answer(answer: &str) -> Result<Self, String> {
         let answer = answer.trim();
         if answer.is_empty() {

@@ -1,8 +1,8 @@
-//! The pre-commit hook, and whether it can be added to a configuration without a parser of YAML.
+//! Creates the pre-commit hook's configuration, and adds it to an existing file if that is safe without a YAML parser.
 
 pub const CONFIG_NAME: &str = ".pre-commit-config.yaml";
 
-/// An item of `repos`.
+/// The hook, as an item of the `repos` list.
 pub const ITEM: &str = r"- repo: local
   hooks:
     - id: caffelint
@@ -19,7 +19,7 @@ pub fn new_config() -> String {
     format!("repos:\n{}", indented_item("  ", "\n"))
 }
 
-/// Whether it has one of our hooks that lint.
+/// Whether the configuration already has a caffelint hook that lints. The formatting hook does not count.
 pub fn is_in(config: &str) -> bool {
     code_lines(config).any(|line| {
         let words = line.split([' ', '\'', '"', ',', '{', '}']);
@@ -32,25 +32,25 @@ pub fn is_in(config: &str) -> bool {
     })
 }
 
-/// Whether it has a local hook that runs `caffelint check` without `--hook`.
+/// Whether the configuration has a local hook that runs `caffelint check` without `--hook`.
 pub fn misses_deletions(config: &str) -> bool {
     code_lines(config).any(|line| line.contains("entry: caffelint check"))
         && !code_lines(config).any(|line| line.contains("--hook"))
 }
 
-/// Whether some hook is given a card, which outranks that of `caffelint.toml`.
+/// Whether any hook has `--gpu` or `--vram`. Those flags override the card in `caffelint.toml`.
 pub fn names_a_card(config: &str) -> bool {
     code_lines(config).any(|line| line.contains("--vram") || line.contains("--gpu"))
 }
 
-/// The key that keeps files from all hooks, or keeps them from running on a commit.
+/// Returns a top-level key that limits the files or the stages of all hooks, if the configuration has one.
 pub fn narrowing_key(config: &str) -> Option<&'static str> {
     let keys = ["files:", "exclude:", "default_stages:"];
     keys.into_iter()
         .find(|key| code_lines(config).any(|line| line.starts_with(key)))
 }
 
-/// What to put at the end. `None` unless the text ends in a plain list of `repos`.
+/// Returns the text to append to the configuration. Returns `None` unless the file ends with a plain `repos` list.
 pub fn addition(config: &str) -> Option<String> {
     let mut lines = code_lines(config)
         .skip_while(|line| *line != "repos:")
@@ -63,7 +63,8 @@ pub fn addition(config: &str) -> Option<String> {
     let is_plain = first_key.trim_start().starts_with("repo:")
         && indent.bytes().all(|byte| byte == b' ')
         && lines.all(is_in_list);
-    // A last line without its end may be in a block of text, which a line break would change.
+    // Require a final line break. Without one, the last line may be in a YAML block scalar, and adding a break would
+    // change its value.
     let line_end = if config.ends_with("\r\n") {
         "\r\n"
     } else {
@@ -78,7 +79,7 @@ fn indented_item(indent: &str, line_end: &str) -> String {
         .collect()
 }
 
-/// Without comments and empty lines.
+/// Returns the lines of the configuration, without comments and empty lines.
 fn code_lines(config: &str) -> impl Iterator<Item = &str> {
     config
         .trim_start_matches('\u{FEFF}')

@@ -14,19 +14,21 @@ use crate::base::files::{Files, nearest_with};
 
 pub const BASELINE_NAME: &str = "caffelint-baseline.json";
 
-/// The top of the Git repository. A home folder that is kept in Git is not the repository of the projects in it.
+/// Returns the root of the Git repository. A home folder that is itself in Git does not count for the projects inside
+/// it.
 pub fn repository(files: &dyn Files) -> Option<&Path> {
     nearest_with(files, files.working_folder(), ".git")
 }
 
-/// The repository, or outside Git the folder that is set up already, or else the working folder.
+/// Returns the folder to set up: the repository root, or else the nearest folder with a `caffelint.toml`, or else the
+/// working folder.
 pub fn top_folder(files: &dyn Files) -> &Path {
     repository(files)
         .or_else(|| nearest_with(files, files.working_folder(), Config::NAME))
         .unwrap_or(files.working_folder())
 }
 
-/// A new `caffelint.toml`.
+/// Returns the text of a new `caffelint.toml`.
 pub fn config_text(card: &ChosenCard, has_baseline: bool) -> String {
     let mut lines = vec!["version = 1".to_owned()];
     lines.extend(card.config_lines());

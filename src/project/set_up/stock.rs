@@ -1,4 +1,4 @@
-//! The examples and models that came with a bundled Caffe, and that nobody has changed or uses.
+//! Finds stock files: the examples and models of a bundled Caffe that the user has not changed and does not use.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,8 @@ const TABLE: &str = include_str!("../../../grammar/stock-files.tsv");
 
 /// Removes the stock files from `inputs`, and returns them.
 ///
-/// Only a Caffe at or below one of the `folders` counts. So a user who asks for `examples/mnist` gets it checked.
+/// Files are skipped only if the Caffe tree's root is at or below one of `folders`. So a user who asks for
+/// `examples/mnist` still gets it checked.
 pub fn skip_stock_files(
     project: &Project,
     inputs: &mut Vec<Input>,
@@ -26,7 +27,8 @@ pub fn skip_stock_files(
     inputs.extract_if(.., is_stock).collect()
 }
 
-/// A stock file that shares a model with one of the user's files is the user's too.
+/// Returns the canonical paths of the stock files. A file is not stock if it shares a model with one of the user's own
+/// files.
 fn stock_files(
     table: &str,
     project: &Project,
@@ -61,7 +63,7 @@ fn stock_files(
     stock
 }
 
-/// Each file's path in a Caffe tree, and the digests of its versions.
+/// Parses the table into pairs: a file's path in a Caffe tree, and the digests of its known versions.
 fn rows_of(table: &str) -> Vec<(&str, &str)> {
     table
         .lines()
@@ -69,7 +71,7 @@ fn rows_of(table: &str) -> Vec<(&str, &str)> {
         .collect()
 }
 
-/// The Caffe tree around the file, if upstream Caffe has had this text at this place.
+/// Returns the root of the Caffe tree around the file, if the file's path and text match a version in upstream Caffe.
 fn caffe_of_example(rows: &[(&str, &str)], files: &dyn Files, identity: &Path) -> Option<PathBuf> {
     let path = identity.to_string_lossy().replace('\\', "/");
     rows.iter().find_map(|(place, digests)| {
@@ -83,7 +85,7 @@ fn caffe_of_example(rows: &[(&str, &str)], files: &dyn Files, identity: &Path) -
     })
 }
 
-/// Without white space, so that line endings do not count.
+/// Hashes the text without its whitespace, so that line endings do not matter.
 fn text_digest(bytes: &[u8]) -> String {
     let kept = bytes
         .iter()
@@ -107,7 +109,7 @@ mod tests {
         ("examples/a/solver.prototxt", SOLVER),
     ];
 
-    /// The files that a run on `folder` skips, of a Caffe in `caffe` with these changes.
+    /// Creates a Caffe tree at `caffe`, applies `changes`, and returns the files that a run on `folder` skips.
     fn skipped(folder: &str, caffe: &str, changes: &[(&str, &str)]) -> Vec<String> {
         let row =
             |(file, text): (&str, &str)| format!("{file}\t{}\n", text_digest(text.as_bytes()));

@@ -1,4 +1,4 @@
-//! `caffelint.toml`.
+//! Parses `caffelint.toml`.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -15,7 +15,7 @@ use super::{ModelOptions, RuleId, Selector, Settings};
 use crate::base::finding::Severity;
 
 pub(super) const FORMAT_VERSION: u32 = 1;
-/// Those that `Table::read` takes itself.
+/// The keys that `Table::read` handles directly. All other keys belong to `ModelOptions`.
 pub(super) const OWN_KEYS: [&str; 10] = [
     "min-severity",
     "baseline",
@@ -31,17 +31,17 @@ pub(super) const OWN_KEYS: [&str; 10] = [
 
 type Globs = Vec<Spanned<String>>;
 
-/// The file's top, or one of its `[[overrides]]`.
+/// The top-level table of the file, or one of its `[[overrides]]` tables.
 #[derive(Default)]
 struct Table {
     offset: usize,
     settings: Settings,
-    // Only at the top.
+    // These fields are valid only in the top-level table.
     version: Option<Spanned<u32>>,
     include: Globs,
     exclude: Globs,
     overrides: Vec<Table>,
-    // Only in an override.
+    // This field is valid only in an override.
     files: Globs,
 }
 
@@ -56,7 +56,7 @@ pub struct Config {
 impl Config {
     pub const NAME: &str = "caffelint.toml";
 
-    /// Reads the file of `folder`, to which its paths and globs are relative.
+    /// Parses the `caffelint.toml` in `folder`. Its paths and globs are relative to that folder.
     pub fn parse(bytes: &[u8], folder: &Path, rules: &[RuleId]) -> Result<Self, String> {
         let path = folder.join(Self::NAME);
         let mut decoded = Vec::new();
@@ -105,7 +105,8 @@ impl Config {
         !self.include.is_empty()
     }
 
-    /// False if a glob with `!` could take a file of the folder back.
+    /// Whether every file in the folder is excluded. Returns false if there is any `!` glob, which could include a file
+    /// again.
     pub fn excludes_all_in(&self, folder: &Path) -> bool {
         let is_matched = |path: &Path| {
             self.exclude
@@ -123,7 +124,7 @@ impl Config {
             .is_ok_and(|path| globs.matched_path_or_any_parents(path, false).is_ignore())
     }
 
-    /// Later overrides outrank earlier ones.
+    /// Returns the settings for one file. Later overrides take precedence over earlier ones.
     pub fn settings_for(&self, full_path: &Path) -> Settings {
         let mut settings = self.top.clone();
         for (globs, higher) in &self.overrides {
@@ -202,7 +203,7 @@ impl Table {
     }
 }
 
-/// Refuses a value that is no table.
+/// Returns the entries of a TOML table, or an error if the value is not a table.
 fn entries<'v, 'a>(
     value: &'v Toml<'a>,
 ) -> Result<impl Iterator<Item = (&'v Spanned<DeString<'a>>, &'v Toml<'a>)>, Refusal> {
@@ -236,7 +237,7 @@ fn severities(
     Ok(severities)
 }
 
-/// Names the line, and a pasted character on it that may be the cause.
+/// Formats an error with its line number. Also mentions a non-ASCII character on that line, which may be the cause.
 fn describe(path: &Path, text: &str, (offset, reason): Refusal) -> String {
     let line = text
         .bytes()

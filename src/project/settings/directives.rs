@@ -1,4 +1,4 @@
-//! Comments that start with `caffelint:`.
+//! Parses the comments that start with `caffelint:`.
 
 use super::{RuleId, Selector, ShapeHint};
 use crate::base::finding::Finding;
@@ -14,7 +14,7 @@ pub const WORDS: [&str; 4] = ["ignore", "ignore-layer", "ignore-file", "shape"];
 pub struct Suppression {
     pub comment: Span,
     pub selector: Selector,
-    /// It silences findings that start here.
+    /// The comment suppresses the findings that start inside this span.
     pub scope: Span,
 }
 
@@ -98,7 +98,7 @@ impl Directives {
     }
 }
 
-/// In file order, those of nets inside a solver too.
+/// Returns the spans of all layers in file order, including the layers of nets inside a solver.
 fn layer_spans(document: &Document) -> Vec<Span> {
     let tree: &Tree = &document.tree;
     let is_layer = |id: &FieldId| {

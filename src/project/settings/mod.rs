@@ -1,4 +1,4 @@
-//! What the user says about a file, beyond its text.
+//! The user's settings for a file, from flags, `caffelint.toml` and `# caffelint:` comments.
 
 mod config;
 pub mod directives;
@@ -32,7 +32,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Takes over what a source of higher rank gives.
+    /// Applies the settings of `higher`, which take precedence over the current settings.
     pub fn lay_over(&mut self, higher: &Self) {
         self.model.lay_over(&higher.model);
         if higher.select.is_some() {
@@ -49,7 +49,8 @@ impl Settings {
         self.min_severity.is_none_or(|least| severity >= least)
     }
 
-    /// A rule's own name outranks its category, and otherwise ignoring outranks selecting.
+    /// Whether the rule should run. A rule name takes precedence over a category. At the same level, `ignore` wins over
+    /// `select`.
     pub fn enables(&self, rule: RuleId) -> bool {
         let strength = |selectors: &[Selector]| {
             selectors
@@ -60,7 +61,7 @@ impl Settings {
         self.select.as_deref().map_or(Some(0), strength) > strength(&self.ignore)
     }
 
-    /// Whether the user has selected the rule, or given it a severity, by its own name.
+    /// Whether the user has named this exact rule in `select` or `severity`. Naming its category does not count.
     pub fn asks_for(&self, rule: RuleId) -> bool {
         let rated = self.severities.iter().map(|(selector, _)| selector);
         let mut selectors = self.select.iter().flatten().chain(rated);

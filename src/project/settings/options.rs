@@ -1,4 +1,5 @@
-//! The options. An entry here makes the field, the key in `caffelint.toml` and its schema and, if it has one, the flag.
+//! Defines the options. Each entry generates a struct field, a `caffelint.toml` key, its schema and, optionally, a
+//! flag.
 
 use std::ffi::OsStr;
 use std::num::NonZeroU32;
@@ -14,7 +15,7 @@ use crate::caffe::forks::Variant;
 use crate::caffe::layers::Engine;
 use crate::caffe::model::Phase;
 
-/// What a command line needs to know to offer an option.
+/// Describes an option as a command-line flag.
 pub struct Flag {
     pub name: &'static str,
     pub value_name: &'static str,
@@ -24,8 +25,8 @@ pub struct Flag {
     pub set: fn(&mut ModelOptions, &OsStr) -> Result<(), String>,
 }
 
-/// An entry reads `"key" => field: Type, how sources merge[, flag("VALUE", "help")];`. One without a flag has a
-/// doc comment, which is its help.
+/// The syntax of an entry is `"key" => field: Type, merge_function[, flag("VALUE", "help")];`. An entry without a flag
+/// needs a doc comment, which is used as its help.
 macro_rules! options {
     ($(
         $(#[doc = $doc:literal])*
@@ -54,7 +55,7 @@ macro_rules! options {
                 vec![$(($key, concat!($($doc,)* $($help)?), <$type>::schema())),*]
             }
 
-            /// Returns whether the key is an option's.
+            /// Reads one key of `caffelint.toml`. Returns false if the key is not a model option.
             pub(super) fn read_key(
                 &mut self,
                 key: &str,
@@ -132,12 +133,12 @@ options! {
 }
 
 impl ModelOptions {
-    /// The size that is given, or else the named card's.
+    /// Returns the `vram` setting, or else the memory size of the card that `gpu` names.
     pub fn card_size(&self) -> Option<Vram> {
         self.vram.or(self.gpu.map(|card| Vram::Size(card.size())))
     }
 
-    /// Later entries outrank earlier ones.
+    /// Returns the user's own layer types. Later entries take precedence over earlier ones.
     pub fn own_types(&self) -> Vec<(String, Variant)> {
         let listed = self
             .layer_types
@@ -159,14 +160,14 @@ impl ModelOptions {
             .collect()
     }
 
-    /// Takes over what a source of higher rank gives.
+    /// Applies the options of `higher`, which take precedence over the current options.
     pub(super) fn lay_over(&mut self, higher: &Self) {
-        // Either one says which Caffe it is, so it replaces both.
+        // `dialect` and `proto` both choose the Caffe, so setting either one replaces both.
         if higher.dialect.is_some() || higher.proto.is_some() {
             self.dialect = None;
             self.proto = None;
         }
-        // A size that was meant for another card does not hold for this one.
+        // A new `gpu` discards the old `vram`, which was the size of a different card.
         if higher.gpu.is_some() {
             self.vram = None;
         }

@@ -1,4 +1,4 @@
-//! What `caffelint.toml` says of the user's own layers and fields.
+//! Parses the `own-layers` and `own-fields` settings of `caffelint.toml`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,11 +16,11 @@ pub(super) const KINDS: [(&str, Variant); 2] = [
     ("loss", Variant::Loss),
 ];
 
-/// A layer type or a Python class, and what it is.
+/// The name of a layer type or Python class, and how it behaves.
 #[derive(Clone)]
 pub struct OwnLayer(pub String, pub Variant);
 
-/// The block that holds a field, and the field's name.
+/// The name of the block that contains a field, and the field's name.
 #[derive(Clone)]
 pub struct OwnField(pub String, pub String);
 

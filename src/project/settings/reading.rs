@@ -16,21 +16,21 @@ use crate::base::keyword::Keyword;
 use crate::base::wording::{did_you_mean, listed, quoted};
 
 pub type Toml<'a> = Spanned<DeValue<'a>>;
-/// An offset in the text, and what is wrong there.
+/// A parse error: the byte offset in the text, and the message.
 pub type Refusal = (usize, String);
 
 /// What a flag's value looks like, for help and completion.
 pub enum Form {
-    /// It takes none.
+    /// The flag takes no value.
     Switch,
     Text,
     Integer,
     Path,
-    /// One of these, in any letter case.
+    /// One of these words, in any letter case.
     Words(Vec<&'static str>),
 }
 
-/// One value of a flag.
+/// A type that can be parsed from one flag value.
 pub trait FlagValue: Sized {
     fn form() -> Form {
         Form::Text
@@ -39,7 +39,7 @@ pub trait FlagValue: Sized {
     fn parse(text: &OsStr) -> Result<Self, String>;
 }
 
-/// A field that a flag fills.
+/// The type of an option field that a flag can set: `Option<T>` for one value, or `Vec<T>` for a repeatable flag.
 pub trait FromFlag {
     const IS_REPEATABLE: bool;
 
@@ -179,7 +179,7 @@ toml_by!(deserialize: Vec<String>, i32, NonZeroU32, ThresholdLimits);
 toml_by!(as_in_a_flag: Bytes, Vram, DialectChoice, Card, Cuda);
 toml_by!(each_as_in_a_flag: Vec<ShapeHint>);
 
-/// One name or a list of them.
+/// Accepts either one target name or a list of names.
 impl FromToml for Vec<Target> {
     fn from_toml(value: &Toml, _: &Path) -> Result<Self, Refusal> {
         if deserialize::<String>(value).is_ok() {
@@ -207,7 +207,7 @@ pub fn deserialize<T: DeserializeOwned>(value: &Toml) -> Result<T, Refusal> {
     })
 }
 
-/// Refuses a value that is no list.
+/// Returns the items of a TOML array, or an error if the value is not an array.
 pub fn items<'v, 'a>(value: &'v Toml<'a>) -> Result<impl Iterator<Item = &'v Toml<'a>>, Refusal> {
     deserialize::<Vec<IgnoredAny>>(value)?;
     Ok(value
@@ -229,7 +229,8 @@ fn unknown_word(text: &str, words: Vec<&str>) -> String {
     )
 }
 
-/// serde lists every name that it expected between backticks, from which this picks the one that was meant.
+/// Rewords a serde error. For an unknown field, serde lists every valid name in backticks, and this suggests the
+/// closest one.
 fn reworded(message: &str) -> String {
     let mut names = message.split('`').skip(1).step_by(2);
     match names.next() {

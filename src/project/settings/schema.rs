@@ -17,7 +17,7 @@ use crate::base::keyword::Keyword;
 const SIZE: &str = r"^\s*\+?([0-9]+\.?[0-9]*|\.[0-9]+)\s*[MmGg]([Ii]?[Bb])?\s*$";
 const DIMENSION: &str = r"\s*([Nn?]|\+?0*[1-9][0-9]*)\s*";
 
-/// The values that a type of option takes.
+/// Provides the JSON Schema for the values of an option type.
 pub trait Described {
     fn schema() -> Value;
 }
@@ -92,7 +92,7 @@ pub fn json_schema(rules: &[RuleId]) -> Value {
     schema
 }
 
-/// A key's name, meaning and values.
+/// A key's name, its description and the schema of its values.
 pub type Key = (&'static str, &'static str, Value);
 
 fn with_descriptions(keys: Vec<Key>) -> Map<String, Value> {
@@ -111,7 +111,8 @@ fn text_like(pattern: &str) -> Value {
     json!({"type": "string", "pattern": pattern})
 }
 
-/// An editor offers the `enum`. The pattern lets other letter cases pass, for which JSON Schema has no flag.
+/// A schema for one of `words`. Editors suggest the `enum` values. The pattern accepts other letter cases, because JSON
+/// Schema has no case-insensitive option.
 fn words(words: &[&str]) -> Value {
     let in_any_case = |character: char| match character.to_ascii_uppercase() {
         upper @ 'A'..='Z' => format!("[{}{upper}]", upper.to_ascii_lowercase()),
@@ -121,7 +122,7 @@ fn words(words: &[&str]) -> Value {
     json!({"anyOf": [{"enum": words}, text_like(&format!("^({pattern})$"))]})
 }
 
-/// For names with too many spellings to list, which only the program can refuse.
+/// A schema that suggests `names` but accepts any string. Used when there are too many valid spellings to list.
 fn suggested(names: impl Iterator<Item = impl Into<Value>>) -> Value {
     json!({"anyOf": [{"enum": Value::from_iter(names)}, String::schema()]})
 }

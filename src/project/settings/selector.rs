@@ -1,4 +1,4 @@
-//! Chooses rules by name, without knowing the rules.
+//! Selects rules by name. This module does not depend on the rules themselves.
 
 use crate::base::wording::{did_you_mean, quoted};
 
@@ -9,14 +9,14 @@ pub struct RuleId {
     pub category: &'static str,
 }
 
-/// A rule's name, a category's, or `all`.
+/// A rule name, a category name, or `all`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Selector(pub &'static str);
 
 impl Selector {
     pub const ALL: Self = Self("all");
 
-    /// Refuses a name that none of the `known` rules goes by.
+    /// Parses a selector. Fails unless the text is `all`, or the name or category of a `known` rule.
     pub fn parse(text: &str, known: &[RuleId]) -> Result<Self, String> {
         let names = known
             .iter()
@@ -35,7 +35,8 @@ impl Selector {
         }
     }
 
-    /// How specifically it names the rule, if it does.
+    /// Returns how specifically the selector matches the rule: 0 for `all`, 1 for its category and 2 for its name.
+    /// `None` means no match.
     pub fn strength(self, rule: RuleId) -> Option<usize> {
         [Self::ALL.0, rule.category, rule.name]
             .iter()

@@ -31,7 +31,7 @@ impl DialectChoice {
     }
 }
 
-/// The bounds of `confidence-threshold` that the user gives.
+/// The user's limits for the `confidence-threshold` rule. `None` means the default.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ThresholdLimits {
@@ -101,7 +101,7 @@ impl FromStr for Bytes {
 pub enum Vram {
     Auto,
     Size(u64),
-    /// Given in GB, which on a card's box means GiB.
+    /// A size that was given in GB. The user may have meant GiB, because cards with 8 GiB are sold as "8 GB".
     Decimal(u64),
 }
 
@@ -138,7 +138,7 @@ impl FromStr for Vram {
     }
 }
 
-/// `data=Nx3x224x224`.
+/// A blob name with a shape, written as in `data=Nx3x224x224`.
 #[derive(Clone, Debug)]
 pub struct ShapeHint(pub String, pub Shape);
 

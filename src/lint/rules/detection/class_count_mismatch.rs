@@ -28,7 +28,7 @@ layer { name: "out" type: "DetectionOutput" bottom: "loc" bottom: "flat" bottom:
     check: Check::Model(check),
 };
 
-/// A layer's `num_classes` that its predictions bear out.
+/// A layer's `num_classes` that matches the shapes of its predictions. Other class counts are compared with it.
 #[derive(Clone, Copy)]
 struct Reference<'a> {
     layer: &'a Layer<'a>,
@@ -90,7 +90,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
             .filter_map(|(id, layer)| Some((id, Reference::find(analysis, id, layer)?)))
             .collect::<Vec<_>>()
     };
-    // With several detectors in one net, it is not plain which count goes with which.
+    // If a net has several detectors, we cannot tell which class count belongs to which detector.
     let only = |found: &[(usize, Reference<'a>)]| match found {
         [(_, reference)] => Some(*reference),
         _ => None,
@@ -151,7 +151,8 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     Ok(())
 }
 
-/// The Reshape before the Softmax whose flattened output a node reads as scores, and the length of its rows.
+/// Follows the scores of `reader` back through a Flatten and a Softmax to a Reshape. Returns that Reshape and its last
+/// `dim`, which is the number of classes.
 fn softmax_rows<'a>(
     analysis: &Analysis<'a>,
     reader: usize,

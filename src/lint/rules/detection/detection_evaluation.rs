@@ -33,7 +33,7 @@ layer { name: "eval" type: "DetectionEvaluate" bottom: "found" bottom: "truth" t
         include { phase: TEST } detection_evaluate_param { num_classes: 3 } }"#;
 
 fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>) -> RuleResult {
-    // A solver does not show its fork, so a guess at it may lack the field where its nets' Caffe has it.
+    // A solver file rarely shows which fork it is for, so also look for `eval_type` in the schemas of its nets.
     let has_field = |document: &Document| {
         document
             .fork
@@ -71,7 +71,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
     Ok(())
 }
 
-/// The versions that nothing reads, each with the node and the layer that makes it.
+/// The net's outputs: each blob version that no layer reads, with the node and the layer that produce it.
 fn outputs<'a>(
     net: &Analysis<'a>,
 ) -> impl DoubleEndedIterator<Item = (VersionId, NodeId, &'a Layer<'a>)> {
@@ -130,7 +130,7 @@ fn detector_as_classifier(solver: Solver, test: &Analysis) -> Option<Finding> {
 
 fn stray_output(test: &Analysis) -> Option<Finding> {
     const EVALUATION_COLUMNS: i64 = 5;
-    // A label that nothing reads follows from the same lack as the last output does.
+    // Report only the last bad output. Earlier ones, such as an unused label, have the same cause.
     let (output, _, layer) = outputs(test)
         .rfind(|&(output, ..)| test.shapes[output].legacy()[3].differs(EVALUATION_COLUMNS))?;
     let version = &test.graph.versions[output];

@@ -24,7 +24,7 @@ pub static RULES: &[&super::Rule] = &[
     &yolo_head_mismatch::RULE,
 ];
 
-/// The context of the examples on Fast R-CNN's heads.
+/// The layers that the examples of the Fast R-CNN rules start with.
 const REGIONS: &str = r#"layer { name: "in" type: "Input" top: "map" top: "proposals" top: "truth"
         input_param { shape { dim: [1, 8, 6, 6] } shape { dim: [9, 5] } shape { dim: [1, 5] } } }
 layer { name: "sample" type: "Python" bottom: "proposals" bottom: "truth"

@@ -27,7 +27,7 @@ layer { name: "loss" type: "SmoothL1Loss" bottom: "boxes" bottom: "targets" top:
 };
 
 fn check<'a>(_: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>) -> RuleResult {
-    // A net with several predictors has its own train.py.
+    // A net with several box predictors needs a custom train.py, which may use other names.
     let [heads] = &analysis.region_heads()[..] else {
         return Ok(());
     };
@@ -36,7 +36,7 @@ fn check<'a>(_: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>
     };
     // R-FCN predicts boxes with a convolution, and its train.py looks for another name.
     let is_dense = analysis.plans[head.id].family == Family::Dense;
-    // Boxes of another format show a changed framework.
+    // An unusual number of box values means that the framework was modified, so the name may not matter.
     let is_usual = is_dense && !head.channels.differs(heads.sampler.box_values);
     if !heads.sampler.is_rescaled_by_name || !is_usual || head.layer.name.value == EXPECTED_NAME {
         return Ok(());

@@ -23,7 +23,8 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-/// With more mistakes than this, two nets that only their likeness paired are taken for two models.
+/// If two nets were paired only by similarity and differ in more places than this, they are treated as unrelated
+/// models.
 const MOST_MISTAKES: usize = 10;
 
 fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {

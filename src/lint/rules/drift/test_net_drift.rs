@@ -63,9 +63,9 @@ fn compare(wording: Wording) -> Vec<Finding> {
         for difference in &comparison.differences {
             let is_reported = match *difference {
                 Difference::Unnamed { .. } => true,
-                // A layer with a rule for one phase is meant to be that phase's own.
+                // Within one net, a layer that is included in only one phase is meant to differ between the phases.
                 _ if is_one_net => false,
-                // test-net-weights has the abort.
+                // The `test-net-weights` rule reports this difference, because Caffe aborts on it.
                 Difference::Weights { .. } => false,
                 Difference::Setting { trained, other, .. } => {
                     !wording.has_other_weights(trained, other)

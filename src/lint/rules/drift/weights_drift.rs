@@ -29,7 +29,7 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-/// A V1 file with one layer, the ReLU "r", that reads "data".
+/// A V1 weights file with one layer: a ReLU named "r" that reads "data".
 const RELU_WEIGHTS: (&str, &str) = (
     "relu.caffemodel",
     "\x12\x0e\x12\x04data\x1a\x01r\x22\x01r\x28\x12",
@@ -76,7 +76,8 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     Ok(())
 }
 
-/// Names and shapes have rules of their own, and a fork's settings are not read from the file.
+/// Whether this rule reports the difference. Other rules report layer names and weight shapes. Fork-specific settings
+/// are skipped, because they are not decoded from the weights file.
 fn is_reported(wording: Wording, difference: &Difference) -> bool {
     let Pair {
         trained: stored,
@@ -92,7 +93,7 @@ fn is_reported(wording: Wording, difference: &Difference) -> bool {
         } => {
             let stock = Dialect::stock();
             let is_stock = change.declared.is_none_or(|field| {
-                // Forks have ceil_mode under the number of round_mode.
+                // Some forks use the field number of `round_mode` for `ceil_mode`, so the stored value is ambiguous.
                 stock.schema().field(field.owner, field.name).is_some()
                     && field.name != "round_mode"
             });

@@ -1,4 +1,5 @@
-//! Turns a difference into a finding in the net that departs from the trained one.
+//! Turns a difference between two nets into a finding. The finding points into the deploy or test net, not the trained
+//! net.
 
 use crate::analysis::compare::{
     Difference, Pair, SettingChange, describe_origins, describe_overwrites, layer_at,
@@ -16,9 +17,9 @@ const RENAMED: &str = "Give the layer the same name and settings in both nets. C
 #[derive(Clone, Copy)]
 pub struct Wording<'w, 'a, 'b> {
     pub pair: Pair<'w, 'a, 'b>,
-    /// What the trained net is called.
+    /// The name that messages use for the trained net, such as its file name.
     pub origin: &'w str,
-    /// It is a text that a label can point into.
+    /// Whether the trained net comes from a prototxt that a label can point into. False for a weights file.
     pub is_text: bool,
 }
 
@@ -213,14 +214,14 @@ impl Wording<'_, '_, '_> {
                         earlier ones.",
                     )
             }
-            // Only a whole comparison has these.
+            // Only a full comparison produces these differences. A drift comparison does not.
             Difference::Untied { .. } | Difference::Input { .. } | Difference::Net(_) => {
                 return None;
             }
         })
     }
 
-    /// The same change in many layers is one finding.
+    /// The finding for a changed setting. If many layers have the same change, it is reported only once.
     pub fn setting(self, other: NodeId, change: &SettingChange) -> Finding {
         let [theirs, own] = change.shown();
         let (name, origin) = (&change.name, self.origin);

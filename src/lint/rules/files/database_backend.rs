@@ -48,7 +48,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                     "Add backend: LMDB. The database is an LMDB, so Caffe aborts with \"Failed to \
                      open leveldb\".",
                 );
-            // A fork may have another default, or may look at the folder.
+            // A fork may have a different default backend, or may detect the backend from the folder.
             let is_proved = holds("data.mdb") && layer.is_sure_of(Stability::Stable);
             let finding = finding.severity(if is_proved {
                 Severity::Error

@@ -44,8 +44,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
     result
 }
 
-/// The first layer that takes the source's top as labels, and has no class for one of them. The labels are read only
-/// if there is a layer that takes them.
+/// Returns a finding for the first layer that reads this top as labels and has too few classes for them. `labels` is
+/// lazy, so the data is read only if some layer uses the top as labels.
 fn first_out_of_range(
     analysis: &Analysis,
     source: &Layer,
@@ -78,7 +78,7 @@ fn first_out_of_range(
                 "Number the labels from 0, raise the classifier's num_output, or set \
                    ignore_label. Otherwise Caffe crashes or trains on noise.",
             );
-        // A fork's own data layer or loss may give such a label a meaning.
+        // A fork's data layer or loss may give an out-of-range label a special meaning.
         let is_proved = [source, layer]
             .iter()
             .all(|layer| layer.is_sure_of(Stability::Stable));

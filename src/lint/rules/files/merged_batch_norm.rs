@@ -1,10 +1,10 @@
-//! Tells weights in which a tool has merged each BatchNorm and Scale into the layer before them.
+//! Detects weights in which a tool has merged each BatchNorm and Scale into the preceding layer.
 
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::plan::WeightKind;
 use crate::lint::rules::prelude::*;
 
-/// The layer that this BatchNorm, or this Scale after one, seems to have been merged into.
+/// For a BatchNorm, or a Scale after a BatchNorm, returns the layer that it seems to have been merged into.
 pub fn merged_into(model: &Model, analysis: &Analysis, id: NodeId) -> Option<NodeId> {
     let is_norm = |id: &NodeId| analysis.computes(*id, Operation::BatchNorm);
     let has_matrix = |id: NodeId| {
@@ -14,7 +14,7 @@ pub fn merged_into(model: &Model, analysis: &Analysis, id: NodeId) -> Option<Nod
     let norm = [id, analysis.feeder(id, 0)?.0].into_iter().find(is_norm)?;
     let (host, layer) = analysis.feeder(norm, 0)?;
     let has_bias = model.stored(layer)?.1.len() == 2;
-    // A BatchNorm is stored with three blobs, under whatever name.
+    // A stored BatchNorm has three blobs. If no stored layer has three, the file has no BatchNorm under any name.
     let mut stored = model
         .weights
         .iter()
@@ -23,7 +23,7 @@ pub fn merged_into(model: &Model, analysis: &Analysis, id: NodeId) -> Option<Nod
         .then_some(host)
 }
 
-/// Whether such a merge has left this layer a bias that the net does not give it.
+/// Whether a BatchNorm merge gave this layer a stored bias, although the prototxt declares no bias for it.
 pub fn adds_bias(model: &Model, analysis: &Analysis, id: NodeId) -> bool {
     let mut readers = analysis.graph.layer_readers(id);
     analysis.plans[id].weights.len() == 1

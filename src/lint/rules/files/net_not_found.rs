@@ -117,7 +117,7 @@ fn deleted(model: &Model, span: Span, name: &str) -> Option<Finding> {
     })
 }
 
-/// Whether the path leads into the solver's own folder, so that no other root can be meant.
+/// Whether the path's folder is the solver's own folder. If so, the file name is wrong, and not the root folder.
 fn lacks_only_the_file(model: &Model, name: &str) -> bool {
     let Some((folder, _)) = name.rsplit_once('/') else {
         return false;

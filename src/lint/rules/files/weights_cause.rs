@@ -1,4 +1,4 @@
-//! Names the likely cause when a layer's stored weights have another shape than its own.
+//! Finds the likely cause when a layer's stored weights do not have the shape that the layer needs.
 
 use crate::artifacts::weights::StoredBlob;
 use crate::base::shape::Dim;
@@ -7,7 +7,7 @@ use crate::caffe::layers::Family;
 use crate::caffe::layers::formula::Formula;
 use crate::lint::rules::prelude::*;
 
-/// What to change and why, in one or two sentences.
+/// Returns a sentence that says what to change and why, or `None` if no likely cause is found.
 pub fn advice(analysis: &Analysis, id: NodeId, stored: &[StoredBlob]) -> Option<String> {
     let own = &analysis.plans[id].weights;
     let outputs = analysis.num_output(id)?.value;
@@ -63,7 +63,8 @@ fn other_colours(analysis: &Analysis, id: NodeId, has: i64, needs: i64) -> Optio
     is_input.then(|| format!("Give the input {wanted}: the weights were trained on {kind}."))
 }
 
-/// Computes the sizes again from the input, with every pooling rounding the other way.
+/// Recomputes the sizes from the input, with each pooling layer rounding in the opposite direction. Returns advice if
+/// the stored weights fit those sizes.
 fn other_rounding(analysis: &Analysis, id: NodeId, needs: i64) -> Option<String> {
     let graph = &analysis.graph;
     let path = Vec::from_iter(analysis.path_back(*graph.node(id).bottoms.first()?, |_| true));
@@ -101,7 +102,7 @@ fn other_rounding(analysis: &Analysis, id: NodeId, needs: i64) -> Option<String>
             _ => [rows.convolved(sides[0]), columns.convolved(sides[1])],
         };
     }
-    // Caffe gives one value where a pooling's kernel is larger than its input.
+    // If a pooling kernel is larger than its input, Caffe's output size is 1.
     let [height, width] = sides.map(|side| side.map(|side| side.max(1)));
     if analysis.shapes[*maps.last()?].dim(1) * height * width != Dim::from(needs) {
         return None;

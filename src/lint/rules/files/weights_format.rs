@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
     check: Check::Model(check),
 };
 
-/// A V1 file with one layer, "fc", that has 1×4 half floats.
+/// A V1 weights file with one layer, "fc", whose blob has 1×4 half floats.
 const HALF_WEIGHTS: &str = "\x12\x18\x22\x02fc\x32\x12\x3a\x04\x0a\x02\x01\x04\x50\x02\x62\x08\x00\x3c\x00\x3c\x00\x3c\x00\x3c";
 
 fn check(model: &Model, findings: &mut Findings) -> RuleResult {
@@ -52,7 +52,7 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
     {
         vec![WeightsReader::of_caffe(fork)]
     } else {
-        // The net is for an unknown fork, which most likely wrote these weights.
+        // The net is for an unknown fork. That fork probably wrote these weights, so it can read them.
         Vec::new()
     };
     for (file, reader) in model
@@ -98,7 +98,8 @@ fn clash(file: &WeightsFile, reader: &WeightsReader) -> Option<(String, &'static
     })
 }
 
-/// Only the values of layers that the net loads matter.
+/// Returns the problem and the help if `reader` cannot read the values of a layer. Checks only layers that the net
+/// loads.
 fn foreign_values(
     model: &Model,
     file: &WeightsFile,

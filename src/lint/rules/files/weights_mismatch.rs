@@ -28,7 +28,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         .filter_map(|file| Some((file, file.layers.as_ref().ok()?)))
     {
         let mut names = rustc_hash::FxHashSet::default();
-        // Of layers with one name, Caffe fills only the first.
+        // If several layers have the same name, Caffe loads weights only into the first.
         for (id, layer) in analysis
             .layers()
             .filter(|(_, layer)| names.insert(&layer.name.value))
@@ -40,7 +40,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             let Some(blobs) = stored.get(&*layer.name.value) else {
                 continue;
             };
-            // HDF5 leaves out the blobs that a layer takes from another.
+            // An HDF5 weights file omits the blobs that a layer shares with another layer.
             let borrows =
                 (0..plan.weights.len()).any(|slot| analysis.borrowed.contains_key(&(id, slot)));
             if borrows && blobs.len() < plan.weights.len() {

@@ -36,13 +36,13 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             continue;
         };
         let merged_into = merged_batch_norm::merged_into(model, analysis, id);
-        // `weights-mismatch` says so.
+        // The `weights-mismatch` rule reports this case.
         if merged_into.is_some_and(|host| merged_batch_norm::adds_bias(model, analysis, host)) {
             continue;
         }
         let is_frozen = layer.lr_mult(0) == 0.0
             && first.kind != crate::caffe::layers::plan::WeightKind::Statistic;
-        // Such as the bilinear filler of a fixed upsampling.
+        // Some frozen layers need no trained weights, such as an upsampling layer with a bilinear filler.
         let is_set_by_filler = is_frozen
             && first.filler_in(layer).is_some_and(|filler| {
                 filler

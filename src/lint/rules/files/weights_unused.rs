@@ -51,7 +51,8 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
     Ok(())
 }
 
-/// For weights that do not hold their net, such as HDF5. `weights-drift` reports the others, layer by layer.
+/// Whether a deploy net loads none of the stored BatchNorm layers. This applies only to weights without a net
+/// definition, such as HDF5. For other weights, `weights-drift` reports each missing layer.
 fn drops_batch_norm(model: &Model, file: &WeightsFile, unused: &[&str]) -> bool {
     let is_batch_norm = |blobs: &Vec<StoredBlob>| matches!(&blobs[..], [mean, variance, factor] if mean.shape == variance.shape && factor.shape.count().get() == Some(1));
     let stored = file

@@ -1,4 +1,4 @@
-//! Follows what each layer reads and writes through the memory that blobs share, to find what in-place layers spoil.
+//! Finds the values that in-place layers corrupt, by tracing each layer's reads and writes of shared blob memory.
 
 use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::{NodeId, VersionId};
@@ -6,12 +6,13 @@ use crate::caffe::layers::plan::{Need, Overlap, ValueChange, Values, WeightKind}
 
 #[derive(Clone, Copy)]
 pub enum Harm {
-    /// It overwrites input that it has yet to read.
+    /// The in-place layer overwrites its input before it has read all of it.
     OwnOutput(Overlap),
-    /// This later layer reads the same memory under another name, and expects the old values.
+    /// This later layer reads the same memory through another blob name, and expects the original values.
     OtherReader(NodeId),
     OwnGradient,
-    /// This earlier layer needs the old values, its output or else its input, for its backward pass.
+    /// An earlier layer, `victim`, needs the original values for its backward pass. They are its output if `is_output`
+    /// is true, and otherwise its input.
     OtherGradient {
         victim: NodeId,
         is_output: bool,
@@ -19,7 +20,7 @@ pub enum Harm {
 }
 
 impl Harm {
-    /// A wrong output is worse than a wrong gradient, unless only one build has it.
+    /// A higher rank is worse. A wrong output ranks above a wrong gradient, unless it happens only with cuDNN.
     fn rank(self) -> u8 {
         match self {
             Self::OwnOutput(Overlap::DestroysWithCudnn) => 0,
@@ -31,13 +32,13 @@ impl Harm {
     }
 }
 
-/// Whether an in-place top certainly has another shape than its bottom.
+/// Whether an in-place top is certain to have a different shape from its bottom.
 pub fn changes_shape(analysis: &Analysis, id: NodeId, slot: usize) -> bool {
     let node = analysis.graph.node(id);
     let plan = &analysis.plans[id];
     let before = &analysis.shapes[node.bottoms[slot]];
     let after = &analysis.shapes[node.tops[slot]];
-    // Where a fork lets Reshape work in place, that only gives the same values other axes.
+    // Some forks let Reshape work in place. That changes the axes but not the values, so it is harmless.
     let only_relabels = analysis.shares_memory(id);
     plan.is_sound
         && !only_relabels
@@ -48,21 +49,24 @@ pub fn changes_shape(analysis: &Analysis, id: NodeId, slot: usize) -> bool {
 struct Memory {
     writes: usize,
     last_writer: NodeId,
-    /// One layer for each rank of need, and whether it is for its output.
+    /// For each level of `Need`: the latest layer whose backward pass needs this memory, and whether the memory is that
+    /// layer's output.
     needs: [Option<(Need, NodeId, bool)>; 3],
 }
 
 #[derive(Clone, Copy, Default)]
 struct View {
     memory: usize,
-    /// How often the memory had been written when these values were put there.
+    /// The memory's write count when this blob version was produced. A higher count later means that it was
+    /// overwritten.
     writes: usize,
     values: Values,
-    /// Whether anything upstream learns from its gradient.
+    /// Whether an earlier layer has weights that learn from this blob's gradient.
     is_trained: bool,
 }
 
-/// For each in-place layer that does harm, the worst of it. A change of shape or a refusal is reported elsewhere.
+/// Returns each harmful in-place layer with its worst harm. Leaves out layers that change the shape or refuse to work
+/// in place, because other rules report those.
 pub fn harms(analysis: &Analysis) -> Vec<(NodeId, Harm)> {
     let mut trace = Trace::new(analysis);
     for id in analysis.graph.node_ids() {
@@ -78,21 +82,21 @@ pub fn harms(analysis: &Analysis) -> Vec<(NodeId, Harm)> {
         .collect()
 }
 
-/// What a layer's backward pass does.
+/// Whether a layer's backward pass computes a gradient for its bottoms, and what it needs from its input.
 #[derive(Clone, Copy)]
 struct Backward {
     propagates: bool,
     of_input: Need,
 }
 
-/// The state of the memory, part of the way through a forward pass.
+/// The state of all blob memory at one point in a simulated forward pass.
 struct Trace<'t, 'a> {
     analysis: &'t Analysis<'a>,
     is_forced: bool,
     memories: Vec<Memory>,
-    /// By version.
+    /// Indexed by blob version.
     views: Vec<View>,
-    /// By node.
+    /// The worst harm that each node does, indexed by node.
     worst: Vec<Option<Harm>>,
 }
 
@@ -133,14 +137,14 @@ impl<'t, 'a> Trace<'t, 'a> {
         }
     }
 
-    /// A slot without a bottom of its own has the first.
+    /// Returns the view of the bottom at `slot`, or of the first bottom if the layer has no bottom at that slot.
     fn input(&self, id: NodeId, slot: usize) -> View {
         let bottoms = &self.analysis.graph.node(id).bottoms;
         let bottom = bottoms.get(slot).or(bottoms.first());
         bottom.map(|&bottom| self.views[bottom]).unwrap_or_default()
     }
 
-    /// Whether the layer leaves values like those of its input as they are.
+    /// Whether the layer leaves its input unchanged, as a ReLU does when the input is already non-negative.
     fn passes(&self, id: NodeId) -> bool {
         self.analysis.plans[id].flow.passes == Some(self.input(id, 0).values)
     }

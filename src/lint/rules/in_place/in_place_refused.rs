@@ -25,7 +25,7 @@ pub static RULE: Rule = Rule {
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let mut renamer = Renamer::new(analysis.net);
-    // A layer that only one known fork has shows which fork it is, so that it is not unseen.
+    // If the net has a layer type that only one known fork has, then we know the fork and how it behaves.
     let names_its_fork = LazyCell::new(|| {
         let mut types = analysis.net.layers.iter().filter_map(LayerType::of);
         types.any(|known| known.fork.is_some() && !known.varies)

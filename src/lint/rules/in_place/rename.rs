@@ -1,4 +1,4 @@
-//! The fix for an in-place layer: a top of its own, which every later use of the name follows.
+//! The fix for an in-place layer: renames its top, and updates every later use of the old name.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,7 +8,7 @@ use crate::base::wording::quoted;
 use crate::caffe::model::{Layer, Net, Phase, State, Text};
 use crate::text::syntax::{ValueKind, literal};
 
-/// A longer chain is fixed from its end, over several rounds.
+/// The most names that one fix changes. A longer in-place chain is fixed from its end, over several rounds.
 const MOST_EDITS: usize = 200;
 
 struct Mention<'a> {
@@ -19,9 +19,9 @@ struct Mention<'a> {
 
 pub struct Renamer<'a> {
     net: &'a Net<'a>,
-    /// By blob, in the order of layers. Built at the first finding.
+    /// Every use of each blob name, in layer order. Built when the first fix is needed.
     mentions: Option<FxHashMap<&'a str, Vec<Mention<'a>>>>,
-    /// Names that earlier fixes take.
+    /// The new names that earlier fixes have already used.
     given: FxHashSet<String>,
     /// See [`names_elsewhere`].
     unbound: Option<FxHashSet<String>>,
@@ -37,7 +37,8 @@ impl<'a> Renamer<'a> {
         }
     }
 
-    /// Unsafe if it `changes_values` that trained weights may rely on, or the name of one of the net's outputs.
+    /// Returns the advice and the fix that rename a top, or `None` if the rename is not possible. The fix is unsafe if
+    /// it changes values that trained weights may rely on, or renames an output of the net.
     fn own_top(
         &mut self,
         layer: &Layer,
@@ -66,7 +67,7 @@ impl<'a> Renamer<'a> {
         let all = mentions.get(&*top.value)?;
         let later = &all
             [all.partition_point(|mention| mention.name.span.start() < layer.block.span().end())..];
-        // In a state without this layer, the later ones must go on reading the old name.
+        // If this layer is left out in some state, the later layers still need the old name there, so we cannot rename.
         let follows = |mention: &Mention| {
             let is_always_with_it = !layer.has_rules()
                 || (&mention.layer.include, &mention.layer.exclude)
@@ -112,7 +113,7 @@ impl<'a> Renamer<'a> {
         ))
     }
 
-    /// Gives a finding its help, which is `consequence` and then the cure, and its fix.
+    /// Adds the rename fix to a finding, and a help text that gives the advice and then `consequence`.
     pub fn cure(
         &mut self,
         finding: Finding,
@@ -162,7 +163,8 @@ fn may_be_output(layer: &Layer, later: &[Mention]) -> bool {
         || !is_read_in(Phase::Test)
 }
 
-/// Strings that may name a blob, and that a rename would not follow: in a misspelt field, a fork's, or `exclude_blob`.
+/// Returns the strings that may name a blob but that a rename would not update, such as values of misspelt fields,
+/// fork-specific fields or `exclude_blob`.
 fn names_elsewhere(net: &Net) -> FxHashSet<String> {
     let document = net.block.document;
     let mut names = FxHashSet::default();

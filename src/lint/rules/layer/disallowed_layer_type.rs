@@ -29,7 +29,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
     else {
         return Ok(());
     };
-    // The test net of a training file is not what gets deployed.
+    // Check only deploy nets. The test net of a training file is not deployed.
     let is_deployed =
         !analysis.is_training() && !analysis.backward.has_loss && model.solver.is_none();
     for (_, layer) in analysis

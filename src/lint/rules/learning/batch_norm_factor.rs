@@ -22,14 +22,14 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-/// A V1 file with two layers of three single values: 2, 2 and 0 in "zero", and 2, 2 and 2 in "sound".
+/// A V1 weights file with two layers of three scalar blobs each: 2, 2 and 0 in "zero", and 2, 2 and 2 in "sound".
 const WEIGHTS: &str = "\x12\x2d\x22\x04\x7a\x65\x72\x6f\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\
         \x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x00\x12\
         \x2e\x22\x05\x73\x6f\x75\x6e\x64\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\
         \x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40";
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
-    // Training gathers the statistics that the test nets then share.
+    // Training computes new statistics and shares them with the test nets, so the stored factor does not matter then.
     let gathers = |net: &Analysis, name: &str| {
         net.layers_of(Operation::BatchNorm).any(|(id, layer)| {
             layer.name.value == name && net.plans[id].flow.passes == Some(Values::Standardised)
@@ -41,7 +41,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         };
         if factor.starts_with_zeros != Some(true)
             || analysis.plans[id].flow.passes == Some(Values::Standardised)
-            // NVCaffe's does not divide by it.
+            // NVCaffe's BatchNorm, which has `scale_bias`, does not divide by the factor.
             || layer.settings("batch_norm_param").takes("scale_bias")
             || model.training_net().is_some_and(|net| net.trains() && gathers(net, &layer.name.value))
         {

@@ -25,7 +25,7 @@ layer { name: "loss" type: "EuclideanLoss" bottom: "bn" bottom: "data" top: "los
     check: Check::Net(check),
 };
 
-/// The batch that the fix writes.
+/// The batch size that the fix sets.
 const ENOUGH: i64 = 16;
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
@@ -33,7 +33,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         return Ok(());
     }
     let single = analysis.batch.filter(|batch| batch.size == 1);
-    // A script may reshape a declared input, and a net without phases may be one for testing that reports its loss.
+    // The batch of 1 may not be used for training: a script may reshape an Input layer, and a net without phases may be
+    // a test net that reports its loss.
     let has_phases = analysis.net.layers.iter().any(Layer::has_rules);
     let may_not_apply = single
         .is_some_and(|batch| analysis.plans[batch.node].is_declared || !has_phases)
@@ -78,7 +79,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
     if let Some(batch) = single.filter(|batch| is_harmful && batch.written.value == 1) {
         let span = batch.written.span;
         finding = finding.related(span, "the batch is set here");
-        // A default has no place to write to, and other sources would have to change with this one.
+        // Offer a fix only if the batch size is written in the file and there is one data layer. Other data layers
+        // would need the same change.
         let sources = analysis
             .layers()
             .filter(|(_, layer)| layer.bottoms.is_empty());

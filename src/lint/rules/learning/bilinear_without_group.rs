@@ -26,7 +26,8 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "up" bottom: "label" top: "
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (id, layer) in analysis.layers_of(Operation::Deconvolution) {
-        // A deploy net gets its weights from a file, unless that file lacks the layer.
+        // The filler matters only if the weights file lacks the layer or, without a weights file, if the net is
+        // trained.
         let uses_filler = model
             .loads(layer)
             .map_or(analysis.trains(), |is_loaded| !is_loaded);
@@ -45,7 +46,7 @@ fn mixed_channels(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Find
     let outputs = analysis.num_output(id)?.value;
     let groups = analysis.plans[id].facts.groups?;
     let inputs = analysis.channels(*analysis.graph.node(id).bottoms.first()?);
-    // Copying one channel to several outputs loses nothing.
+    // With one input channel per group, no channels are added together, so nothing is lost.
     if groups >= outputs || inputs == Some(groups) {
         return None;
     }

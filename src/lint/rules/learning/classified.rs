@@ -1,4 +1,4 @@
-//! The data that a classifier is trained on, for the rules that judge its labels.
+//! Finds the data that a classifier is trained on, for the rules that check its labels.
 
 use crate::caffe::forks::Stability;
 use crate::caffe::graph::NodeId;
@@ -8,7 +8,7 @@ use crate::caffe::model::Text;
 use crate::lint::rules::prelude::*;
 use crate::project::LayerData;
 
-/// Fewer are a trial of the pipeline, and say nothing of the classes.
+/// A data set with fewer labels than this is probably a smoke test, so its classes are not checked.
 const FEWEST_LABELS: u64 = 10;
 
 pub const LISTED: &str = r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "list.txt" } }"#;
@@ -19,10 +19,10 @@ pub const MIXED_LIST: &str =
 pub struct Classified<'m, 'a> {
     pub data: &'m LayerData<'a>,
     pub storage: Storage,
-    /// The block that names the source.
+    /// The settings block that has the `source` field.
     pub settings: Block<'a>,
     pub source: Text<'a>,
-    /// The first loss that takes its labels, as they are, for class numbers.
+    /// The first loss layer that uses these labels directly as class numbers.
     pub loss: NodeId,
 }
 
@@ -36,7 +36,7 @@ pub fn classified<'m, 'a>(
             && data.list_faults.is_empty()
             && data.unreadable.is_empty()
             && source.storage != Storage::AnnotatedDatabase
-            // A fork's own setting may shuffle the data, or take the labels from elsewhere.
+            // An unknown, fork-specific setting may shuffle the data or read the labels from elsewhere.
             && data.layer.block.unknown_fields().is_empty()
             && !data.layer.is_opaque
             && data.layer.is_sure_of(Stability::Stable);

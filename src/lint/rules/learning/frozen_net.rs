@@ -28,7 +28,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "
 };
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
-    // Such a solver only tests, and with force_backward a script may train the input.
+    // A solver with a max_iter of 0 or 1 only runs tests. With force_backward, a script may train the input.
     let only_tests = model.solver.is_some_and(|solver| {
         solver
             .block
@@ -42,7 +42,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
     Ok(())
 }
 
-/// The blobs that a gradient could change.
+/// The indices of the layer's own trainable blobs. Statistics and blobs shared from another layer are left out.
 fn trainable<'a>(analysis: &'a Analysis, id: NodeId) -> impl Iterator<Item = usize> + 'a {
     let weights = &analysis.plans[id].weights;
     (0..weights.len()).filter(move |&slot| {
@@ -86,7 +86,7 @@ fn all_frozen(model: &Model, analysis: &Analysis) -> Option<Finding> {
         ));
     let is_trained = model.solver.is_some() || model.is_from_scratch();
     if !is_trained && !model.file().solvers.is_empty() {
-        // Its solvers' models say it.
+        // The finding is reported when the net is checked with its solvers.
         return None;
     }
     Some(if is_trained {
@@ -115,7 +115,7 @@ fn frozen_at_zero(model: &Model, analysis: &Analysis) -> Option<Finding> {
             && filler.float_or_default("value") == 0.0
             && trainable(analysis, id).next() == Some(0)
             && !head.block.has("blobs");
-        // `weights-missing` speaks where weights are given, and `zero-weights` of a Deconvolution.
+        // `weights-missing` reports this case if weights are given, and `zero-weights` reports it for a Deconvolution.
         if !is_stuck || model.is_fine_tuned() || analysis.computes(id, Operation::Deconvolution) {
             return None;
         }

@@ -1,4 +1,4 @@
-//! The net runs, and will not learn.
+//! Rules for nets that run without an error but will not learn.
 
 mod batch_norm_factor;
 mod batch_norm_too_few;

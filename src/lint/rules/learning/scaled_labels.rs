@@ -35,7 +35,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         .filter(|path| path.is_image && path.has_classes)
     {
         let source = path.source_layer;
-        // A fork's own field may exempt the labels.
+        // An unknown, fork-specific field may turn off the transform for labels.
         if !analysis.plans[path.source].is_sound
             || !source.block.unknown_fields().is_empty()
             || !seen.insert(path.source)

@@ -1,4 +1,4 @@
-//! Words a signal that dies or explodes.
+//! Builds the finding for a signal that shrinks to almost 0 or grows too large.
 
 use super::signal_fix::{filler_of, with_fix};
 use super::trial_size;
@@ -9,7 +9,7 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::effect::Effect;
 use crate::lint::rules::prelude::*;
 
-/// A cause in words, and where it is written.
+/// One cause of the bad signal: its description, and the layer and span of the setting.
 struct Blame {
     layer: NodeId,
     span: Span,
@@ -26,7 +26,8 @@ pub(super) fn finding<'a>(
     }
     let has_weights = !model.is_from_scratch() && !model.weights.is_empty();
     if model.is_fine_tuned() && !has_weights {
-        // Weights that are not here replace the fillers. They are listed as not checked.
+        // The net loads weights that caffelint does not have, so the fillers do not matter. The weights are listed as
+        // not checked.
         return Ok(None);
     }
     let mut sized = trial_size::sized_nets(model, analysis);
@@ -76,7 +77,7 @@ fn worded(
 ) -> Option<Finding> {
     let analysis = start.analysis;
     let causes = start.causes(&verdict);
-    // `zero-weights` reports these.
+    // The `zero-weights` rule reports layers that have no filler.
     let lacks_filler = |&(id, matrix): &(NodeId, Matrix)| {
         matrix.weight.is_zero()
             && filler_of(analysis, id, 0).is_some_and(|filler| !filler.has("type"))
@@ -113,7 +114,7 @@ fn worded(
     })
 }
 
-/// Frozen weights and stored statistics show that the net is meant to be fine-tuned.
+/// Whether the layer has frozen weights or uses stored statistics. Both suggest that the net is meant to be fine-tuned.
 fn expects_weights(analysis: &Analysis, id: NodeId) -> bool {
     match analysis.plans[id].effect {
         Effect::Weighs { .. } => {
@@ -132,7 +133,7 @@ fn name<'a>(analysis: &Analysis<'a>, id: NodeId) -> &'a str {
         .map_or("", |layer| &layer.name.value)
 }
 
-/// `"conv1" and 6 more layers`.
+/// Lists layer names for a message. A long list is shortened, as in `"conv1" and 6 more layers`.
 fn names(analysis: &Analysis, ids: &[NodeId]) -> String {
     match ids {
         [first, rest @ ..] if rest.len() > 2 => {
@@ -307,7 +308,7 @@ fn describe_filler(filler: Block) -> String {
     }
 }
 
-/// Where no setting stands out, the layer that changes the size most.
+/// Blames the layer that changes the signal's magnitude the most. Used when no single setting is the clear cause.
 fn steepest(analysis: &Analysis, verdict: &Verdict, path: &[NodeId]) -> Option<Blame> {
     let factor = |id: NodeId| {
         let before = verdict.values[*analysis.graph.node(id).bottoms.first()?]?;

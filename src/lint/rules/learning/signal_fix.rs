@@ -1,4 +1,4 @@
-//! Writes the changes that bring a signal back into range.
+//! Builds the fix that brings the signal's magnitude back into a normal range.
 
 use crate::analysis::signal::{Changes, Filler, UNIT_SCALE, pixel_scale};
 use crate::base::finding::Edit;
@@ -7,7 +7,7 @@ use crate::caffe::layers::effect::Effect;
 use crate::caffe::model::Format;
 use crate::lint::rules::prelude::*;
 
-/// The one that fills a layer's blob, which for shared weights is their owner's.
+/// Returns the filler block for a layer's blob. For shared weights, this is the filler of the layer that owns them.
 pub(super) fn filler_of<'a>(
     analysis: &Analysis<'a>,
     id: NodeId,
@@ -17,7 +17,7 @@ pub(super) fn filler_of<'a>(
     analysis.filler(owner, index)
 }
 
-/// Adds the fix, and says in the help what it does.
+/// Adds the fix to the finding, and starts the help with a description of the fix.
 pub(super) fn with_fix(
     mut finding: Finding,
     model: &Model,
@@ -110,7 +110,7 @@ fn refill(analysis: &Analysis, id: NodeId, layer: &Layer, filler: Filler) -> Vec
     if old.exists() {
         return vec![Edit::new(old.span(), format!("weight_filler {body}"))];
     }
-    // An absent block points at the one that would hold it.
+    // A missing filler block has the span of its parent block, so use that span to find the parent.
     let mut blocks = layer
         .block
         .fields()
@@ -119,7 +119,7 @@ fn refill(analysis: &Analysis, id: NodeId, layer: &Layer, filler: Filler) -> Vec
     edits_of(settings.and_then(|settings| settings.insertion("weight_filler", &body)))
 }
 
-/// The data layers to rescale, with those of the test nets that have the same scale.
+/// Returns the data layers to rescale, including the test nets' data layers that have the same scale.
 fn rescaled_layers<'m>(
     model: &'m Model,
     analysis: &Analysis,

@@ -32,7 +32,7 @@ fn check<'a>(
     analysis: &Analysis<'a>,
     findings: &mut Findings<'a>,
 ) -> RuleResult {
-    // Each of several sources may hold one class.
+    // With several labelled data layers, each layer may provide just one class on purpose.
     if model
         .data_of(analysis)
         .filter(|data| data.layer.tops.len() > 1)

@@ -54,7 +54,7 @@ fn check<'a>(
             continue;
         };
         let batch = settings.int_or_default("batch_size");
-        // A batch of several runs still mixes the classes.
+        // If a batch is much larger than a run of equal labels, it still has several classes.
         if shuffle.is_some_and(|given| given.value) || (run as i64) < batch / 2 {
             continue;
         }

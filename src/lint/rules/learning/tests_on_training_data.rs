@@ -56,7 +56,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
             "Test on samples that are not in the training data. Otherwise the test shows only \
              what the net has memorised, and hides overfitting.",
         );
-        // One layer for both phases is how a quick trial is written.
+        // People use one data layer for both phases in quick experiments, so that case is only a note.
         let severity = if std::ptr::eq(trained, tested) {
             Severity::Note
         } else {

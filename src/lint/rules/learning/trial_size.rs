@@ -1,17 +1,18 @@
-//! The sizes at which to follow the signal through a net that does not state its own.
+//! Chooses input sizes for the signal analysis when a net does not state its input size.
 
 use std::rc::Rc;
 
 use crate::analysis::signal;
 use crate::lint::rules::prelude::*;
 
-/// The sides from which to look for a size that the net accepts. A fault counts only if it shows at both.
+/// The image sides at which the search for a working input size starts. A fault is reported only if it appears at both
+/// sizes.
 const TRIAL_SIDES: [i64; 2] = [224, 28];
-/// How far to look from each.
+/// How many sides to try, counting up from each trial side.
 const REACH: i64 = 512;
 
-/// The net with the sizes that the model's other files give, or else at two trial sizes. They are analysed only when
-/// they are asked for. There are none if the signal reaches the losses as the net is.
+/// Yields the net at the input size that the model's other files give, or else at two trial sizes. The trial analyses
+/// are lazy. Yields nothing if the signal can already be followed to the losses without more sizes.
 pub fn sized_nets<'a>(
     model: &Model<'a>,
     analysis: &Analysis<'a>,
@@ -48,7 +49,7 @@ fn lacks_sizes_for_the_signal(analysis: &Analysis) -> bool {
     scores.any(|&scores| values[scores].is_none())
 }
 
-/// Says which input size the figures of a finding are for.
+/// Returns a sentence that says which input size was assumed for the figures in a finding.
 pub fn remark(own: &Analysis, sized: &Analysis) -> String {
     let sources = own.layers().filter(|(_, layer)| layer.bottoms.is_empty());
     let mut inputs = sources.flat_map(|(id, _)| &own.graph.node(id).tops);

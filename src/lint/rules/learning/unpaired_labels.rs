@@ -60,7 +60,8 @@ fn unpaired(analysis: &Analysis, path: &LabelPath) -> Option<Finding> {
         .filter(|&(id, layer)| id != path.source && data_source(layer).is_some())
         .peekable();
     others.peek()?;
-    // A Crop may take its size from the labels, which does not make them an input.
+    // Follow only the values. A Crop may take its size from the labels, but that does not make them an input of the
+    // net.
     let inputs = Vec::from_iter(analysis.value_sources(graph.node(path.scorer).bottoms[0]));
     let (image_id, image) = others
         .find(|&(id, _)| inputs.contains(&id))
@@ -91,7 +92,7 @@ fn unpaired(analysis: &Analysis, path: &LabelPath) -> Option<Finding> {
         first.field,
         other.title()
     );
-    // If only one layer crops, its size is needed.
+    // If only one layer crops, turning the crop off would make the two sizes differ, so offer no fix.
     let crops = |draws: &[Draw]| draws.iter().any(|draw| draw.field == "crop_size");
     let edits = of_image
         .iter()
@@ -108,7 +109,8 @@ fn unpaired(analysis: &Analysis, path: &LabelPath) -> Option<Finding> {
     )))
 }
 
-/// `None` if the layer has a fork's field, which may keep two layers in step.
+/// Returns the layer's random settings. Returns `None` if the layer has a fork-specific field, which may synchronise
+/// the two layers.
 fn draws(analysis: &Analysis, id: NodeId, is_mask: bool) -> Option<Vec<Draw>> {
     let layer = analysis.graph.node(id).layer?;
     let source = data_source(layer)?;
@@ -164,7 +166,7 @@ fn draws(analysis: &Analysis, id: NodeId, is_mask: bool) -> Option<Vec<Draw>> {
     }
     if is_mask && source.holds_images() {
         draws.extend(flag(layer.transform("mirror"), "mirror"));
-        // TEST crops the centre, and a crop of the whole image has only one position.
+        // A crop is not random in TEST, which crops the centre, or when the crop covers the whole image.
         let side = analysis.top_shape(id, 0).dim(2).get();
         let is_whole = stored
             .is_some_and(|size| side.is_some() && size[1].get() == side && size[2].get() == side);

@@ -26,11 +26,11 @@ stepsize: 400"#,
     check: Check::Solver(check),
 };
 
-// Shares of base_lr, with room for gamma's rounding.
+// Fractions of base_lr. They are 1% above a power of ten, to allow for rounding errors in gamma.
 const GONE: f64 = 1.01e-5;
 const LOW: f64 = 1.01e-2;
 
-/// The policies that can fall early. `lr-schedule` speaks of exp, and of a gamma that is no drop.
+/// The policies whose rate can fall too early. `lr-schedule` reports "exp", and any gamma that does not lower the rate.
 enum Schedule {
     Step { gamma: f64, size: i64 },
     Multistep { gamma: f64, drops: Vec<i64> },
@@ -52,7 +52,7 @@ impl Schedule {
         }
     }
 
-    /// The first iteration at which the rate is at most this share of base_lr.
+    /// Returns the first iteration at which the rate is at most `share` × base_lr.
     fn reaches(&self, share: f64) -> Option<i64> {
         match self {
             Self::Step { gamma, size } => size.checked_mul(drops_to(share, *gamma)),
@@ -78,7 +78,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let Some(schedule) = Schedule::of(block).filter(|_| rate > 0.0) else {
         return Ok(());
     };
-    // NVCaffe never lets the rate fall below this.
+    // NVCaffe never lets the rate fall below `min_lr`.
     let floor = block
         .float("min_lr")
         .map_or(0.0, |given| f64::from(given.value));
@@ -144,7 +144,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     Ok(())
 }
 
-/// Keeps their proportions, and puts the last at three quarters of the run.
+/// Multiplies every stepvalue by the same factor, so that the last drop is at about three quarters of the run.
 fn spread_drops(block: Block, last: i64) -> Option<Fix> {
     let latest = block.ints("stepvalue").last()?.value;
     let factor = (last / 4 * 3)

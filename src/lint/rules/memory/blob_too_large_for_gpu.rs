@@ -32,7 +32,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         return Ok(());
     };
     let graph = &analysis.graph;
-    // A Split that Caffe inserts has no text, so the finding goes to the layer whose top it splits.
+    // A Split that Caffe inserts is not in the file, so report the finding at the layer whose top is split.
     let layer = graph.node(overflow.node).layer;
     let Some(layer) = layer.or_else(|| Some(analysis.feeder(overflow.node, 0)?.1)) else {
         return Ok(());

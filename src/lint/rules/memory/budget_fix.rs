@@ -1,4 +1,4 @@
-//! The edits that carry out a cure, in the nets and in all of their solvers.
+//! Turns a `Cure`, the steps that make a run fit in GPU memory, into edits to the nets and all of their solvers.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::lint::rules::prelude::*;
 
 type Edits<'a> = Vec<(&'a Arc<Source>, Edit)>;
 
-/// Returns None unless every step can be written.
+/// Returns the fix that applies the cure, or `None` if any step cannot be written as an edit.
 pub fn fix<'a>(job: &Job<'a>, cure: &Cure<'a>) -> Option<Fix> {
     let mut title = format!("Use {}", cure.summary());
     let mut edits = Edits::new();
@@ -38,7 +38,8 @@ pub fn fix<'a>(job: &Job<'a>, cure: &Cure<'a>) -> Option<Fix> {
     Some(Fix::in_files(title, edits))
 }
 
-/// Writes one batch size. The title goes on a sentence such as "This will …".
+/// Returns the fix that changes one batch size. Its title is in lower case, because it follows "This will" in a
+/// message.
 pub fn batch_fix<'a>(net: &Analysis<'a>, change: &BatchChange<'a>) -> Option<Fix> {
     let counts = change
         .repeats
@@ -61,7 +62,7 @@ pub fn use_own_engine(layer: &Layer) -> Option<Fix> {
     }
 }
 
-/// The batch size, and each solver's setting that makes up for it.
+/// Returns the edits for the new batch size, and for each solver's `iter_size` or `test_iter` that compensates for it.
 fn batch_edits<'a>(net: &Analysis<'a>, change: &BatchChange<'a>) -> Option<Edits<'a>> {
     let mut edits = vec![(&net.net.block.document.source, new_batch(net, change)?)];
     for repeat in &change.repeats {
@@ -80,7 +81,8 @@ fn batch_edits<'a>(net: &Analysis<'a>, change: &BatchChange<'a>) -> Option<Edits
     Some(edits)
 }
 
-/// Returns None if the net states its batch size more than once, or the change starts from a size that is not the file's.
+/// Returns the edit that sets the new batch size. Returns `None` if the net states its batch size in several places, or
+/// if `change.from` is not the size in the file.
 fn new_batch(net: &Analysis, change: &BatchChange) -> Option<Edit> {
     let batch = net.batch?;
     let sources = net.layers().filter(|(_, layer)| layer.bottoms.is_empty());

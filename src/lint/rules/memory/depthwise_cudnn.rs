@@ -26,7 +26,7 @@ layer { name: "dw" type: "Convolution" bottom: "data" top: "dw"
     check: Check::Net(check),
 };
 
-/// What `engine: CAFFE` in all of these layers saves.
+/// Describes how much GPU memory `engine: CAFFE` saves in all of these layers together.
 fn amount(analysis: &Analysis, layers: &[(usize, &Layer)], platform: Platform) -> String {
     let on = |platform| {
         let each = layers

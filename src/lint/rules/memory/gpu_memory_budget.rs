@@ -71,14 +71,14 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     Ok(())
 }
 
-/// A fault leaves shapes unknown too, and has its own finding.
+/// Whether the nets have no fault that aborts Caffe. Such a fault also leaves shapes unknown, but has its own finding.
 fn is_free_of_faults(job: &Job) -> bool {
     job.nets.iter().all(|net| {
         net.abort_count() == 0 && !net.net.block.document.faults.iter().any(Fault::aborts)
     })
 }
 
-/// A run that does not fit, or may not.
+/// A run that does not fit in GPU memory, or may not fit.
 struct Run<'r, 'a> {
     job: &'r Job<'a>,
     estimate: &'r Estimate,
@@ -86,7 +86,8 @@ struct Run<'r, 'a> {
 }
 
 impl<'a> Run<'_, 'a> {
-    /// The finding, and the net that it lies in. It points at the first batch size to change.
+    /// Returns the index of the net to report in, and the finding. The finding points at the first batch size to
+    /// change.
     fn finding(&self, verdict: Verdict, cure: &Cure<'a>) -> (usize, Finding) {
         let Self {
             job,
@@ -186,7 +187,7 @@ impl<'a> Run<'_, 'a> {
         help.join(" ")
     }
 
-    /// The sentences that name flags, and the setting that they ask for.
+    /// Returns the help sentences that mention command-line flags, and the setting that they ask the user for.
     fn flag_advice(&self, cure: &Cure) -> (Vec<String>, Option<Remedy>) {
         let mut sentences = Vec::from_iter(self.size_as_sold());
         sentences.extend(self.budget.other_size(self.estimate));
@@ -207,7 +208,8 @@ impl<'a> Run<'_, 'a> {
         (sentences, remedy)
     }
 
-    /// The most that can be free, by the user's own settings.
+    /// The largest amount of memory that can be free according to the user's settings. Ignores a live reading of the
+    /// card.
     fn stated_free(&self) -> u64 {
         let size = self.budget.largest_size();
         if self.budget.holders.is_some() {
@@ -217,7 +219,8 @@ impl<'a> Run<'_, 'a> {
         }
     }
 
-    /// Whether the run exceeds the budget without any overhead, assumption or live reading.
+    /// Whether Caffe's buffers alone exceed the budget, without the estimated overhead, any assumption or a live
+    /// reading.
     fn is_certain(&self) -> bool {
         let exceeds = |estimate: &Estimate| estimate.buffers() > self.stated_free();
         exceeds(self.estimate)
@@ -227,7 +230,7 @@ impl<'a> Run<'_, 'a> {
                 .is_none_or(|certain| exceeds(&certain.estimate()))
     }
 
-    /// For a run that exceeds the budget only by the difference between GB and GiB.
+    /// Returns advice if the buffers would fit when the given size in GB is read as GiB.
     fn size_as_sold(&self) -> Option<String> {
         let size = self.budget.size_as_sold?;
         if self.estimate.buffers() > size.saturating_sub(self.budget.reserved) {
@@ -274,7 +277,7 @@ fn shortfall(need: &str, budget: &Budget) -> String {
     }
 }
 
-/// When Caffe runs out of memory.
+/// Describes when Caffe runs out of memory, as a clause for the message.
 fn story(moments: &[Moment], is_certain: bool) -> String {
     let will = if is_certain { "will" } else { "will probably" };
     let last = moments.last().copied().unwrap_or(Moment::Setup);

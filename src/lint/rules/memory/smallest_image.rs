@@ -1,10 +1,10 @@
-//! A run of unknown image size that does not fit at any size.
+//! Reports a run whose image size is unknown, but which does not fit in GPU memory even at the smallest size.
 
 use crate::analysis::memory::{Budget, ImageSizes, Job, Mode, Verdict};
 use crate::base::wording::bytes;
 use crate::lint::rules::prelude::*;
 
-/// It is a warning, because the inputs' channels and their square shape are assumed.
+/// The finding is only a warning, because it assumes square inputs and their number of channels.
 pub fn finding(job: &Job, budget: &Budget) -> Option<Finding> {
     let smallest = ImageSizes::of(job)?.smallest()?;
     let (side, estimate) = (smallest.side, &smallest.estimate);

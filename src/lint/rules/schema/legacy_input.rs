@@ -48,7 +48,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         let Some(input) = net.layers.first().filter(is_upgraded) else {
             continue;
         };
-        // Faster R-CNN's nets may show their fork by nothing but a Python layer.
+        // A Python layer may be the only sign that a net is for Faster R-CNN, which has no Input layer.
         let may_lack_it = !document.fork.is_sure_of(Claim::Ancestry)
             && (!document.fork.is_sure_of(Claim::NoExtensions) || net.layers.iter().any(is_python));
         let fix = if may_lack_it {
@@ -137,7 +137,7 @@ fn as_layer(net: &Net, input: &Layer) -> Option<Fix> {
     );
     lines.extend(["  }", "}", ""].map(str::to_owned));
 
-    // The elements of a list share their name, and the last one reaches furthest.
+    // The elements of a list share one name span, so the span of the last element covers the whole list.
     let mut edits: Vec<Edit> = fields
         .chunk_by(|left, right| left.name == right.name)
         .filter_map(|list| {
@@ -168,7 +168,8 @@ fn as_layer(net: &Net, input: &Layer) -> Option<Fix> {
     Some(Fix::new("Write an Input layer", edits))
 }
 
-/// A field with its closing bracket and separator, and its line if it has that to itself.
+/// Returns the span to delete for a field. It includes the closing bracket and the separator, and the whole line if the
+/// field is alone on it.
 fn removal(source: &Source, field: Span, is_list: bool) -> Span {
     let bytes = &source.bytes;
     let skip_blanks = |at: usize| {

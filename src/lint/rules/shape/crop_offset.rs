@@ -26,7 +26,7 @@ layer { name: "conv" type: "Convolution" bottom: "data" top: "conv" convolution_
 };
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
-    // The export aligns the crops of an old fork itself.
+    // ONNX does not count as a target here, because caffelint's export computes the offsets for an old fork's Crop.
     let is_for_target = (model.settings.model.target.iter()).any(|target| *target != Target::Onnx);
     let cuts_from_corner = |id: NodeId| match analysis.plans[id].formula {
         Formula::Crop { .. } => true,
@@ -84,7 +84,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
     Ok(())
 }
 
-/// What follows `offset: `. Caffe takes one offset for all the cropped axes, or one for each.
+/// Returns the text to write after `offset: `. Caffe takes either one offset for all cropped axes, or one for each
+/// axis.
 fn offset_values(analysis: &Analysis, id: NodeId, [rows, columns]: [i64; 2]) -> String {
     let first_axis = match analysis.plans[id].formula {
         Formula::Crop { axis, .. } => axis,

@@ -69,7 +69,8 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
     Ok(())
 }
 
-/// A node's name, with the layer and the place that it comes from. Caffe names a Split after its blob and that blob's layer.
+/// Returns the name under which Caffe saves a node, with the layer and the span that the name comes from. Caffe names
+/// an inserted Split after the blob and the layer that produces the blob.
 fn saved_name<'a>(net: &Analysis<'a>, id: NodeId) -> Option<(String, &'a Layer<'a>, Span)> {
     let node = net.graph.node(id);
     if let Some(layer) = node.layer {

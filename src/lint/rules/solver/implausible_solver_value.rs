@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     check: Check::Solver(check),
 };
 
-/// A field, whether a value of it is plausible, and what happens otherwise.
+/// A field name, a test for plausible values, and the help text for a value that fails the test.
 type Limit = (&'static str, fn(f32) -> bool, &'static str);
 
 fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {

@@ -26,7 +26,7 @@ stepsize: 400"#,
 fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
     let known = &model.fork().dialect.policies;
-    // A solver that never updates, or that Python steps, may do without.
+    // A solver without max_iter may never update the weights, or a script may step it, so it may not need a policy.
     let severity = if block.int_or_default("max_iter") > 0 {
         Severity::Error
     } else {
@@ -53,7 +53,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     };
     let name = &*policy.value;
     if !known.contains(&name) {
-        // A policy of a fork's own comes with fields of its own.
+        // A solver with unknown fields is probably for a fork, which may also define this policy.
         let has_own_fields =
             solver.has_unknown_fields() && block.document.fork.is_sure_of(Claim::NoExtensions);
         if has_own_fields || model.fork().knows_word("lr_policy", name) {
@@ -65,7 +65,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             .document()
             .fork
             .is_sure_of(Claim::UnknownString { is_slip });
-        // The solver's needs-fork note already says that it is for a Caffe that we do not know.
+        // Give only a note if the solver is for an unknown fork, because the `needs-fork` note already reports that.
         let is_for_a_fork = !block.document.fork.is_sure_of(Claim::NoExtensions);
         let fix = meant
             .filter(|meant| is_sure && meant.is_unambiguous)
@@ -130,7 +130,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     Ok(())
 }
 
-/// Two drops within the run.
+/// Suggests a stepsize that makes the rate drop twice during the run.
 fn guess_stepsize(solver: Block) -> Option<Fix> {
     if solver.has("stepsize") {
         return None;

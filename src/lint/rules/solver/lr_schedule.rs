@@ -143,7 +143,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
 fn usual_value(policy: &str, field: &str, max_iter: i64) -> Option<f32> {
     match (policy, field) {
         ("step" | "multistep", "gamma") => Some(0.1),
-        // The rate ends at a hundredth.
+        // This gamma makes the final rate 1/100 of base_lr.
         ("exp", "gamma") if max_iter > 0 => Some(0.01_f32.powf(1.0 / max_iter as f32)),
         ("inv" | "sigmoid", "gamma") => Some(0.0001),
         (_, "power") => Some(0.75),

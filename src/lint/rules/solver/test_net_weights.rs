@@ -36,7 +36,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
             .rev()
             .map(|(id, layer)| (&*layer.name.value, (id, layer)))
             .collect();
-        // After one layer that differs, the later ones may differ because of it.
+        // Report only the first mismatch, because it may be the cause of the later ones.
         let mismatch = train.layers().find_map(|(id, trained)| {
             let &(test_id, layer) = first_by_name.get(&*trained.name.value)?;
             let theirs = &train.plans[id];

@@ -24,7 +24,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         (Operation::SigmoidLoss, Operation::Sigmoid),
     ] {
         for (id, layer) in analysis.layers_of(loss) {
-            // A softmax over the positions, before one over the classes, is attention.
+            // Two softmaxes on different axes are fine: one over the positions, before one over the classes, is
+            // attention.
             let axis = |layer: &Layer| {
                 let axis = layer.settings("softmax_param").int_or_default("axis");
                 analysis

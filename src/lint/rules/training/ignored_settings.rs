@@ -53,7 +53,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
 }
 
 fn unread_block(layer: &Layer, known: &LayerType, name: &str, block: Block) -> Option<Finding> {
-    // A fork's own block may be for this very type, and an engine alone changes no result.
+    // Skip a fork-specific block, which this type may read in that fork. Also skip a block that sets only `engine`,
+    // which changes no result.
     let is_forks = !layer
         .fork()
         .dialect
@@ -75,7 +76,8 @@ fn unread_block(layer: &Layer, known: &LayerType, name: &str, block: Block) -> O
         .once_for(format!("{} {name}", known.name()));
     // A loss that became a Softmax for deployment often keeps its loss_param.
     let is_left_over = name == "loss_param" && known.family != Family::Loss
-        // So does a layer whose type was changed, and that has got its own settings. People do expect a transform to act.
+        // A layer whose type was changed often keeps its old block beside the new one. transform_param is never treated
+        // as left over, because people expect it to have an effect.
         || name != "transform_param" && known.settings.first().is_some_and(|own| layer.block.has(own));
     if is_left_over {
         return Some(finding.severity(Severity::Note));

@@ -23,7 +23,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "flat" bottom: "label" top:
 };
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
-    // The TSN fork gives blobs that share memory one slot beforehand.
+    // The TSN fork assigns shared memory to these blobs in advance, so it does not lose the gradient.
     if !analysis.trains() || analysis.fork().has(Trait::SharesBlobMemory) {
         return Ok(());
     }

@@ -29,7 +29,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: 
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let graph = &analysis.graph;
-    // A misspelt or unreadable bottom leaves its top unread, and has its own finding.
+    // A misspelt or unparsable bottom makes the intended top look unused. Another rule reports that fault.
     if analysis.faults.iter().any(|fault| {
         matches!(
             fault.kind,

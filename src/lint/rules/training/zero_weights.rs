@@ -38,7 +38,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             continue;
         };
         let filler = layer.settings(settings).block(field);
-        // An explicit constant 0 is a choice.
+        // An explicit `type: "constant"` shows that the zeros are intended.
         let is_zero = !filler.has("type") && filler.float_or_default("value") == 0.0;
         let is_loaded = if model.is_from_scratch() {
             Some(false)
@@ -99,7 +99,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 .guess(with_filler(layer, place, "xavier"))
                 .once_for("learned"),
         };
-        // Authors start such a layer at 0 on purpose, so a script alone is no reason for a warning.
+        // Authors often start such a layer at 0 on purpose, so do not warn if the only evidence is a launch script.
         if model.is_start_known_from_script() && recovers_from_zero(analysis, id) {
             continue;
         }
@@ -112,7 +112,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
     Ok(())
 }
 
-/// A filler that only lacks its type gets the one that reads its settings.
+/// Returns a fix that adds a filler of type `usual`. If a filler exists without a type, the fix adds the type that
+/// matches its settings, such as "gaussian" for `std`.
 fn with_filler(layer: &Layer, (settings, field): FillerField, usual: &str) -> Option<Fix> {
     let settings = layer.settings(settings);
     let filler = settings.block(field);
