@@ -263,11 +263,11 @@ fn a_shape_or_root_that_names_nothing_is_mentioned() {
     assert_eq!(misspelt.status, 2);
     assert_has(
         &misspelt.stderr,
-        "modles, which is no folder. Did you mean \"models\"?",
+        "modles, which is not a folder. Did you mean \"models\"?",
     );
     let configured = folder
         .with("caffelint.toml", "root = 'elsewhere'")
         .run("check");
     assert_eq!(configured.status, 0);
-    assert_has(&configured.stderr, "elsewhere, which is no folder");
+    assert_has(&configured.stderr, "elsewhere, which is not a folder");
 }

@@ -61,7 +61,7 @@ fn hdf5_files_are_held_to_what_caffe_reads() {
         (
             &["plain.h5", "wider.h5"],
             "warning hdf5-data",
-            "rows of 2×3×5",
+            "rows of shape 2×3×5",
         ),
     ];
     for (names, finding, words) in cases {

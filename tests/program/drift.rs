@@ -44,7 +44,11 @@ fn drift(folder: &Folder, arguments: &str) -> Vec<String> {
 fn each_slip_is_one_finding() {
     let cases = [
         ("pad: 1", "pad: 0", "has pad 0 here, but 1"),
-        ("name: 'fc'", "name: 'out'", "but \"fc\" in its place"),
+        (
+            "name: 'fc'",
+            "name: 'out'",
+            "calls the matching layer \"fc\"",
+        ),
         (
             "num_output: 5",
             "num_output: 6",
