@@ -644,7 +644,10 @@ fn a_solver_with_a_missing_net_changes_only_named_nets() {
     let folder = net(&before).with("solver.prototxt", solver);
     let outcome = folder.run("set-classes 5 solver.prototxt");
     assert_eq!(outcome.status, 2, "{}", outcome.stderr);
-    assert_has(&outcome.stderr, "gone.prototxt");
+    assert_has(
+        &outcome.stderr,
+        "\"gone.prototxt\", but it was not found. Give the paths",
+    );
     assert_eq!(folder.read("net.prototxt"), before);
     folder.run("set-classes 5 solver.prototxt net.prototxt");
     assert_eq!(folder.read("net.prototxt"), side(CLASSIFIER, 1));

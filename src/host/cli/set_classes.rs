@@ -7,16 +7,16 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::fixes::Permission;
-use super::{Failure, Status, complain, conclude, fixes, inputs, pages, remark};
+use super::{Failure, Status, complain, conclude, fixes, inputs, remark};
 use crate::base::files::{Files, Overlay};
 use crate::base::source::Source;
-use crate::base::wording::counted;
+use crate::base::wording::{counted, quoted};
 use crate::host;
 use crate::host::disk;
 use crate::host::disk::Disk;
 use crate::host::disk::InterruptGuard;
 use crate::project::settings::Settings;
-use crate::project::{Input, Model, ModelSet, Project};
+use crate::project::{Input, ModelSet, Project};
 use crate::rewrite::classes;
 
 #[derive(clap::Args)]
@@ -116,7 +116,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
 /// Returns the training, test and deploy nets of each solver that the user named.
 fn nets_of_solvers(project: &Project, inputs: &[Input]) -> Result<Vec<Arc<Source>>, String> {
     let mut nets = Vec::new();
-    let mut missing = Vec::new();
+    let mut missing = None;
     let mut solver_count = 0;
     for input in inputs.iter().filter(|input| input.is_named) {
         let set = ModelSet::around(project, inputs::read(project, &input.path)?)?;
@@ -125,8 +125,13 @@ fn nets_of_solvers(project: &Project, inputs: &[Input]) -> Result<Vec<Arc<Source
             continue;
         }
         solver_count += 1;
-        if !solver.lost_nets.is_empty() {
-            missing.push(pages::no_net(&Model::new(&set, &set.nets())));
+        if let Some(lost) = solver.lost_nets.first() {
+            missing = Some(format!(
+                "{} names the net {}, but {}. Give the paths of the nets instead",
+                input.path.display(),
+                quoted(&lost.name),
+                lost.cause.reason().unwrap_or("it was not found")
+            ));
         }
         for named in &solver.named_nets {
             let net = &set.files[named.file];
@@ -138,7 +143,7 @@ fn nets_of_solvers(project: &Project, inputs: &[Input]) -> Result<Vec<Arc<Source
         }
     }
     // With `*.prototxt`, the user names the nets too, so a stale path in a solver does not matter.
-    match missing.into_iter().next() {
+    match missing {
         Some(reason) if solver_count == inputs.len() => Err(reason),
         _ => Ok(nets),
     }
