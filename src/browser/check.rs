@@ -1,4 +1,5 @@
-//! The answer to a keystroke: the project's findings, and all that is shown of the file in the editor.
+//! Handles the page's `check` request, which is sent after each edit. It returns the project's
+//! findings and the views of the open file.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -19,7 +20,7 @@ use crate::report;
 pub struct Checked {
     findings: Vec<Finding>,
     not_checked: Vec<NotChecked>,
-    /// What a clean verdict of the chosen targets holds for.
+    /// A sentence for each checked target that says which version it was checked for.
     target_versions: Vec<String>,
     problems: Vec<String>,
     shape_problems: Vec<String>,
@@ -103,7 +104,7 @@ pub fn run(workspace: &Workspace, active: &Path) -> Result<Checked, String> {
     })
 }
 
-/// The inputs that belong to a model of the active file, and the others.
+/// Splits the inputs into those that belong to the active file's model, and all others.
 fn split(
     project: &Project,
     active: &Path,

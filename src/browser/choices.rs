@@ -1,4 +1,4 @@
-//! What the page's menus offer.
+//! The choices for the page's menus.
 
 use std::collections::BTreeSet;
 

@@ -11,7 +11,7 @@ use crate::project::{ModelSet, Project};
 use crate::triage::{Evidence, has_glog_line};
 
 const LOG_SUFFIXES: [&str; 3] = ["log", "out", "err"];
-/// A file with one of these suffixes, or with none, may hold anything.
+/// Suffixes that do not show what kind of file it is, so the text decides.
 const NEUTRAL_SUFFIXES: [&str; 6] = ["", "txt", "pbtxt", "bak", "orig", "template"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -32,7 +32,8 @@ impl Contents {
         if has_suffix(&LOG_SUFFIXES) || has_glog_line(&source.bytes) {
             return Ok(Self::Log);
         }
-        // Scripts and settings files have lines such as `weights = …`, which Fix all would rewrite.
+        // Do not treat scripts and settings files as solvers. They have lines such as `weights =
+        // …`, which "Fix all" would rewrite.
         let is_prototxt = has_suffix(&["prototxt", "pt"]) || project.is_prototxt(path);
         if !is_prototxt && !has_suffix(&NEUTRAL_SUFFIXES) {
             return Ok(Self::Other);
@@ -47,7 +48,8 @@ impl Contents {
             Some((Kind::Solver, _)) if is_prototxt || !assigns(&source) => Self::Solver,
             Some((Kind::Net, set)) if has_layers(set) => Self::Net,
             _ if tells_of_a_run(&source) => Self::Log,
-            // Any text without fields passes for a net, even a list of images. So the name decides.
+            // Any text without fields is parsed as an empty net, even an image list. So it counts
+            // as a net only if it has a prototxt name.
             Some((Kind::Net, _)) if is_prototxt => Self::Net,
             _ => Self::Other,
         })
@@ -63,13 +65,13 @@ fn uncommented_lines(source: &Source) -> impl Iterator<Item = &[u8]> {
     lines.filter(|line| !line.trim_ascii_start().starts_with(b"#"))
 }
 
-/// Whether a line has `=` where a prototxt has `:`.
+/// Returns true if a line uses `=` where a prototxt would use `:`.
 fn assigns(source: &Source) -> bool {
     uncommented_lines(source)
         .any(|line| line.iter().find(|byte| b":=#".contains(byte)) == Some(&b'='))
 }
 
-/// Finds a traceback, an error message, or a log whose prefixes were cut off.
+/// Returns true if the text has a traceback, an error message, or log lines without their prefixes.
 fn tells_of_a_run(source: &Source) -> bool {
     let text = Vec::from_iter(uncommented_lines(source)).concat();
     Evidence::gather(&text[..]).is_ok_and(|evidence| evidence.has_signs_of_a_run())

@@ -19,7 +19,8 @@ pub struct Exported {
     report: String,
 }
 
-/// Returns the ONNX file too, which is empty after a refusal.
+/// Exports the model. Returns the report and the bytes of the ONNX file, which are empty if the
+/// export was refused.
 pub fn run(
     workspace: &Workspace,
     active: &Path,
@@ -36,7 +37,7 @@ pub fn run(
     };
     let mut outcome = export::run(&model, &request)?;
 
-    // A deploy net's own name seldom says which model it is.
+    // Name the file after the weights, because a name such as `deploy` does not identify the model.
     let namesake = model.weights.last().map_or(active, |weights| &weights.path);
     let name = format!(
         "{}.onnx",

@@ -14,13 +14,14 @@ fn take_input() -> Vec<u8> {
     std::mem::take(&mut locked(&INPUT))
 }
 
-/// A panic cannot be caught here. It ends the instance, and leaves its message as the output.
+/// Installs a panic hook that writes the message to the output buffer. In WebAssembly, a panic
+/// cannot be caught and ends the instance.
 #[unsafe(no_mangle)]
 pub extern "C" fn caffelint_start() {
     std::panic::set_hook(Box::new(|panic| *locked(&OUTPUT) = panic.to_string()));
 }
 
-/// Makes room for the next call's input.
+/// Allocates the input buffer for the next call, and returns its address.
 #[unsafe(no_mangle)]
 pub extern "C" fn caffelint_input(length: usize) -> *mut u8 {
     locked(&OUTPUT).clear();
@@ -40,7 +41,8 @@ pub extern "C" fn caffelint_output_length() -> usize {
     locked(&OUTPUT).len()
 }
 
-/// The file that the last request made, if its length is not 0.
+/// Returns the address of the file that the last request made. Its length is 0 if there is no such
+/// file.
 #[unsafe(no_mangle)]
 pub extern "C" fn caffelint_made_file() -> *const u8 {
     locked(&MADE_FILE).as_ptr()
@@ -51,7 +53,7 @@ pub extern "C" fn caffelint_made_file_length() -> usize {
     locked(&MADE_FILE).len()
 }
 
-/// The input is a request.
+/// Answers the JSON request in the input buffer.
 #[unsafe(no_mangle)]
 pub extern "C" fn caffelint_answer() {
     let answer = locked(&ENGINE).answer(&take_input());
@@ -59,7 +61,8 @@ pub extern "C" fn caffelint_answer() {
     *locked(&MADE_FILE) = locked(&ENGINE).take_made_file();
 }
 
-/// The input is a file's bytes, and then its path.
+/// Stores a binary file. The input buffer holds `file_length` bytes of content, followed by the
+/// file's path.
 #[unsafe(no_mangle)]
 pub extern "C" fn caffelint_keep_binary(file_length: usize) {
     let mut bytes = take_input();

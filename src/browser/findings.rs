@@ -1,4 +1,4 @@
-//! Findings with their places as a JavaScript string counts them.
+//! Findings for the page, with offsets in UTF-16 units as JavaScript strings use them.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -78,7 +78,7 @@ impl Edit {
 }
 
 impl Fix {
-    /// `source` is the file of the finding that it belongs to.
+    /// `source` is the file of the finding that this fix belongs to.
     pub fn new(source: &Arc<Source>, fix: &finding::Fix) -> Self {
         let parts = fix.by_file(source);
         let edits = parts

@@ -1,4 +1,4 @@
-//! What `caffelint memory` says of a model, as data.
+//! The report of `caffelint memory`, as data for the page.
 
 use serde::Serialize;
 
@@ -124,7 +124,8 @@ impl Amount {
     }
 }
 
-/// Why there is no total, and what caffelint can say without one.
+/// Explains why the total is unknown, and adds the estimates for common image sizes if there are
+/// any.
 fn unknown(page: &Page) -> Unknown {
     let gap = page.job.nets.iter().flat_map(|net| net.gaps()).next();
     let cause = page
@@ -149,7 +150,7 @@ fn unknown(page: &Page) -> Unknown {
     }
 }
 
-/// None unless the user has set another batch size than the file's.
+/// Returns `None` unless the user has set a batch size that differs from the one in the file.
 fn trial<'a>(model: &Model<'a>, page: &Page<'a>) -> Option<Trial> {
     let net = &page.job.nets[0];
     let batch = net

@@ -1,4 +1,4 @@
-//! The library as the page in `web/` calls it: a request in JSON, and its answer in JSON.
+//! The interface that the page in `web/` calls. Requests and answers are JSON.
 //!
 //! `web/src/engine/api.ts` describes the answers.
 
@@ -67,7 +67,7 @@ struct Reply<T> {
 struct Refusal {
     /// A message for the user.
     error: String,
-    /// The setting that is at fault, by its name on the command line.
+    /// The command-line name of the setting that caused the error, if any.
     flag: Option<String>,
 }
 
@@ -77,7 +77,8 @@ impl From<String> for Refusal {
     }
 }
 
-/// Keeps the binary files, which are too large to send with each request.
+/// Answers the page's requests. It stores the binary files, which are too large to send with each
+/// request.
 #[derive(Default)]
 pub struct Engine {
     binaries: Binaries,
@@ -90,7 +91,7 @@ impl Engine {
         self.binaries.add(path.into(), bytes);
     }
 
-    /// Empty if the last request made no file.
+    /// Returns the file that the last request made, or an empty vector if it made none.
     pub fn take_made_file(&self) -> Vec<u8> {
         self.made_file.take()
     }

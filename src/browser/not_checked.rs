@@ -20,7 +20,7 @@ pub struct NotChecked {
     remedy: Remedy,
 }
 
-/// The gaps that hide the most come first.
+/// Returns the gaps of all reports. The gaps that block the most checks come first.
 pub fn of_all(reports: &[FileReport]) -> Vec<NotChecked> {
     let mut entries = Vec::new();
     for report in reports {

@@ -1,4 +1,4 @@
-//! What `caffelint triage --plot` says of a log, as data.
+//! The report of `caffelint triage --plot`, as data for the page.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -104,7 +104,7 @@ pub fn run(workspace: &Workspace, log: &Path, model: Option<&Path>) -> Result<Tr
     })
 }
 
-/// A net is triaged with its solver, if it has exactly one.
+/// Returns the net's solver if the net has exactly one, and otherwise the file itself.
 fn solver_or_net(project: &Project, path: &Path) -> Result<Arc<Source>, String> {
     let source = Arc::new(project.read(path)?);
     let set = ModelSet::around(project, source.clone())?;
@@ -114,7 +114,8 @@ fn solver_or_net(project: &Project, path: &Path) -> Result<Arc<Source>, String> 
     })
 }
 
-/// A fix for a net that the log prints would be written into the log.
+/// Converts a finding. If its net was read from the log, its fixes are removed, because they would
+/// edit the log.
 fn finding(source: &Arc<Source>, diagnostic: &Diagnostic, log: &Path) -> Finding {
     let finding = Finding::new(source, diagnostic);
     if source.path == log {

@@ -29,14 +29,14 @@ struct TopShape {
 #[derive(Serialize)]
 struct LayerPlace {
     name: String,
-    /// The line of its name, as in the picture.
+    /// The line number of the layer's name. The picture identifies layers by the same number.
     line: usize,
     from: usize,
     to: usize,
 }
 
 impl Views {
-    /// Each of `models` has the file with this identity.
+    /// Builds the views of the file with path `identity`. Each of `models` must include that file.
     pub fn of(models: &[Model], identity: &Path, reports: &[FileReport]) -> Self {
         let Some(first) = models.first() else {
             return Self::default();
@@ -68,7 +68,8 @@ impl Views {
     }
 }
 
-/// Whether a solver's model shows what the net's own model would: that net alone, with each of its layers.
+/// Returns true if the solver runs only this net and uses all of its layers. The solver's analyses
+/// can then be reused for the net.
 fn runs_all_of(solver: &Model, net: &Document) -> bool {
     let loaded = solver
         .analyses

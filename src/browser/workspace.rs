@@ -1,4 +1,4 @@
-//! A request's files and settings, taken as the command line takes a folder and its flags.
+//! A request's files and settings. They are treated like a folder and flags on the command line.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -17,9 +17,9 @@ use crate::project::{Input, Project};
 #[serde(default)]
 pub struct Given {
     texts: BTreeMap<PathBuf, String>,
-    /// Each with its value, as on the command line.
+    /// Pairs of a flag's name and its value, as on the command line.
     flags: Vec<(String, String)>,
-    /// The weights that the user chose. An empty path chooses none.
+    /// The weights that the user chose. An empty path means "no weights".
     weights: Option<PathBuf>,
 }
 
@@ -64,7 +64,8 @@ impl<'b> Workspace<'b> {
         Ok(workspace)
     }
 
-    /// A `caffe.proto` that the user added on its own. One inside a Caffe tree is found with that tree.
+    /// Returns a `caffe.proto` that the user added as a single file. A `caffe.proto` inside a Caffe
+    /// source tree is found by fork detection instead.
     fn added_schema(&self) -> Option<PathBuf> {
         let schemas = self
             .texts
@@ -76,7 +77,8 @@ impl<'b> Workspace<'b> {
         }
     }
 
-    /// A Git LFS pointer is a text, and counts too, so that the user learns what it is.
+    /// Returns the paths of all weights files. Text files count too, so that a Git LFS pointer is
+    /// reported to the user.
     pub fn weights_files(&self) -> Vec<&PathBuf> {
         let is_weights = |path: &&PathBuf| {
             let name = path.to_string_lossy().to_ascii_lowercase();
@@ -85,7 +87,8 @@ impl<'b> Workspace<'b> {
         self.texts.union(self.binaries).filter(is_weights).collect()
     }
 
-    /// The weights that the user chose, or else the only ones in the model's folder, above it or below it.
+    /// Returns the weights that the user chose. Otherwise returns the weights file in, above or
+    /// below the model's folder, if there is exactly one.
     pub fn weights_for(&self, model: &Path) -> Option<PathBuf> {
         let all = self.weights_files();
         if let Some(chosen) = &self.chosen_weights
@@ -125,13 +128,15 @@ impl<'b> Workspace<'b> {
         lint::project(&self.files, self.settings.clone())
     }
 
-    /// Only such a file can go back to the page unharmed, as a string.
+    /// Returns true if the page sent the file as a string. Only such a file can be changed and sent
+    /// back without damage.
     pub fn is_text(&self, path: &Path) -> bool {
         self.texts.contains(path)
     }
 
-    /// What `caffelint check . ACTIVE` takes. The active file is left out if it is a log, and not named if it is such
-    /// as a list of images.
+    /// Returns the inputs that `caffelint check . ACTIVE` would have. An active log is left out,
+    /// and another non-model file, such as an image list, is included only if it has a prototxt
+    /// name.
     pub fn inputs(&self, project: &Project, active: Option<(&Path, Contents)>) -> Vec<Input> {
         let is_hidden = |path: &Path| {
             path.iter()

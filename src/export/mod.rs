@@ -16,9 +16,9 @@ use crate::rewrite::deploy;
 
 pub struct Request<'r> {
     pub is_dynamic: bool,
-    /// The layers that the net is to end in, as for `make-deploy`.
+    /// The layers at which the net should end, as for `make-deploy`.
     pub ends: &'r [String],
-    /// A sentence without its full stop, for a user who has given no weights.
+    /// The advice for a user who gave no weights, as a sentence without the final full stop.
     pub how_to_give_weights: &'r str,
 }
 
@@ -27,7 +27,7 @@ pub struct Outcome {
     pub reports: Vec<FileReport>,
     /// `None` if there are errors.
     pub exported: Option<Exported>,
-    /// What was decided for the user, and what a caller of the model must know.
+    /// Notes on the choices that the export made, and on how to call the model.
     pub notes: Vec<String>,
 }
 
@@ -35,7 +35,7 @@ pub struct Exported {
     pub graph: Graph,
     /// How the training net prepared its input. Empty if that is not known.
     pub preprocessing: Vec<String>,
-    /// The shape of each input in the net, whether or not its sizes are free.
+    /// The shape of each input as written in the net, even if the ONNX model has dynamic sizes.
     pub input_shapes: Vec<Vec<i64>>,
     weights: weights::Store,
 }
@@ -50,7 +50,8 @@ impl Exported {
     }
 }
 
-/// Fails where there is nothing to point at in the net: a file cannot be read, or no deploy net can be derived.
+/// Exports a model. Problems in the net are returned as findings. `Err` is for other problems, such
+/// as an unreadable file or a deploy net that cannot be derived.
 pub fn run(model: &Model, request: &Request) -> Result<Outcome, String> {
     let net = model.inference_net().ok_or("there is no net to export")?;
     if model.solver.is_some() || !request.ends.is_empty() || onnx::is_for_training(&net) {
@@ -81,7 +82,7 @@ fn derive_and_export(
         .ok_or("the derived deploy net has no layers")?;
     let mut outcome = export(&derived, &net, request)?;
 
-    // The lines of a finding are those of the derived text.
+    // Line numbers in the findings refer to the derived deploy net, so give that text its own name.
     let shown = Arc::new(Source::new(
         format!("{} (deploy net)", path.display()),
         deployed.text,
@@ -105,7 +106,8 @@ fn derive_and_export(
     Ok(outcome)
 }
 
-/// What the data layers do in the training net that surely belongs to this deploy net.
+/// Describes the preprocessing in the data layers of this deploy net's training net. Returns `None`
+/// unless the training net is known for certain.
 fn preprocessing_of_partner(model: &Model, exported: &Exported) -> Option<Vec<String>> {
     let set = ModelSet::around(model.project, model.document().source.clone()).ok()?;
     let partner = set.files[0]
@@ -148,7 +150,8 @@ fn export(model: &Model, net: &Analysis, request: &Request) -> Result<Outcome, S
     reports.truncate(1);
     let diagnostics = &mut reports[0].diagnostics;
     diagnostics.retain(|diagnostic| matters(diagnostic, found.store.has_files()));
-    // No setting or comment can hide a refusal, since the file would then be wrong.
+    // Add the refusals directly, so that no setting or comment can hide them. Ignoring a refusal
+    // would give a wrong ONNX file.
     diagnostics.extend(
         translation
             .refusals
@@ -185,11 +188,12 @@ fn export(model: &Model, net: &Analysis, request: &Request) -> Result<Outcome, S
     })
 }
 
-/// Leaves out what concerns only a GPU, a training run or another target.
+/// Returns true if a finding matters for the export. Findings that concern only GPU memory,
+/// training or another target do not.
 fn matters(diagnostic: &Diagnostic, reads_weights: bool) -> bool {
     let is_about_weights = matches!(diagnostic.rule.needs, Some(Extra::Weights));
     let least = match diagnostic.rule.category {
-        // The export refuses such a layer, or says where its values come from.
+        // The export itself reports layers without weights, as a refusal or a note.
         _ if diagnostic.rule == rules::WEIGHTS_MISSING => return false,
         _ if is_about_weights && !reads_weights => return false,
         _ if is_about_weights => Severity::Warning,

@@ -19,7 +19,7 @@ use crate::project::Model;
 
 #[derive(Default)]
 pub struct Store {
-    /// In the order in which Caffe loads them.
+    /// The weights files, in the order in which Caffe loads them.
     files: Vec<Reader>,
     origins: FxHashMap<WeightId, Origin>,
 }
@@ -29,7 +29,8 @@ enum Origin {
         file: usize,
         place: Place,
     },
-    /// The net's text gives the values, by a filler or in a `blobs` block. They repeat up to `count`.
+    /// The values come from a filler or a `blobs` block in the prototxt. `values` is repeated until
+    /// there are `count` values.
     Written {
         values: Vec<f32>,
         count: u64,
@@ -42,7 +43,8 @@ pub struct Found {
     pub notes: Vec<String>,
 }
 
-/// Fails if a file cannot be read. A net without weight blobs needs no file.
+/// Finds the values of all weight blobs that the graph needs. Fails if a weights file cannot be
+/// read. A net without weight blobs needs no file.
 pub fn find(
     model: &Model,
     net: &Analysis,
@@ -54,7 +56,8 @@ pub fn find(
         refusals: Vec::new(),
         notes: Vec::new(),
     };
-    // The graph of a refused net is incomplete, so every layer is checked then.
+    // If the translation was refused, its graph is incomplete, so check the weights of every layer
+    // instead.
     let needed = if translation.refusals.is_empty() {
         needed_blobs(&translation.graph)
     } else if model.weights.is_empty() {
@@ -90,7 +93,7 @@ pub fn find(
     }
     let mut refused = FxHashSet::default();
     let mut names = FxHashSet::default();
-    // Of the layers with one name, Caffe loads only the first.
+    // If several layers have the same name, Caffe loads weights only into the first.
     for (id, layer) in net
         .layers()
         .filter(|(_, layer)| names.insert(&layer.name.value))
@@ -241,7 +244,8 @@ impl Store {
         }
     }
 
-    /// Layers that share a blob all load into it, so the one that is stored last wins.
+    /// Records where a blob's values are stored. If several layers share the blob, the values that
+    /// are stored last win, as in Caffe.
     fn overwrite(&mut self, blob: WeightId, file: usize, place: &Place) {
         let position = |place: &Place| match place {
             Place::Message(extent) => extent.start,
@@ -266,7 +270,8 @@ impl Store {
     }
 }
 
-/// HDF5 names each blob by its index, and leaves out those that a layer takes from another.
+/// Maps a layer's stored blobs to their indices. An HDF5 file names each blob by its index, and
+/// omits blobs that are shared from another layer.
 fn by_index(blobs: &[StoredBlob]) -> FxHashMap<usize, &StoredBlob> {
     let index = |position, blob: &StoredBlob| match &blob.place {
         Place::Dataset(path) => path
@@ -284,7 +289,8 @@ fn by_index(blobs: &[StoredBlob]) -> FxHashMap<usize, &StoredBlob> {
 }
 
 impl Found {
-    /// Takes the missing blobs from the net's text. Returns false if the text does not settle their values.
+    /// Takes the values of the missing blobs from the layer's fillers or `blobs` blocks. Returns
+    /// false if those do not give exact values.
     fn take_written(
         &mut self,
         net: &Analysis,
@@ -293,7 +299,8 @@ impl Found {
         missing: &[usize],
     ) -> bool {
         let listed = Vec::from_iter(layer.block.blocks("blobs"));
-        // Without a filler of its own, a layer was meant to be trained.
+        // A layer without an explicit filler was meant to be trained, so do not export the default
+        // zeros.
         if listed.is_empty() && !net.filler(id, 0).is_some_and(Block::exists) {
             return false;
         }
@@ -336,16 +343,19 @@ fn listed_values(blob: Block, shape: &Shape) -> Option<Vec<f32>> {
     (values.len() as u64 == count_of(shape)).then_some(values)
 }
 
-/// The values that a filler repeats, unless they are random or differ between versions of Caffe.
+/// Returns the pattern of values that a filler repeats. Returns `None` if the values are random or
+/// differ between Caffe versions.
 fn filled(filler: Block, shape: &Shape) -> Option<Vec<f32>> {
-    /// Far larger than any real kernel, whose values are held in memory.
+    /// The limit on the kernel size, since the values are held in memory. Real kernels are far
+    /// smaller.
     const LARGEST_SIDE: i64 = 1024;
     match &*filler.text_or_default("type") {
         "constant" => Some(vec![filler.float_or_default("value")]),
         "bilinear" => {
             let side = shape.dim(3).get().filter(|side| *side <= LARGEST_SIDE)?;
             let factor = (side + 1) / 2;
-            // Caffe 1.0 puts the peak here, and later versions at the kernel's centre.
+            // Caffe 1.0 puts the peak here, and later versions put it at the kernel's centre.
+            // Export only if both agree.
             let peak = (2 * factor - 1 - factor % 2) as f32 / 2.0;
             let weight = |at: i64| 1.0 - (at as f32 - peak).abs() / factor as f32;
             let kernel = (0..side * side).map(|at| weight(at / side) * weight(at % side));

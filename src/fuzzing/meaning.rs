@@ -1,4 +1,4 @@
-//! The proof that a safe fix is safe: the file means the same before and after it.
+//! Checks that each safe fix really is safe: the file must mean the same before and after the fix.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ use crate::text::syntax::{FieldId, ValueKind, literal};
 
 #[derive(Debug, Default, PartialEq)]
 struct Meaning {
-    /// Every value but the names of blobs, with the blocks that it is in.
+    /// Every value except blob names, each with the path of its enclosing blocks.
     values: Vec<String>,
     /// For each phase, which top of which layer each bottom reads.
     wiring: Vec<String>,
@@ -29,7 +29,8 @@ struct Reading {
     diagnostics: Vec<Diagnostic>,
 }
 
-/// Applies each safe fix by itself, and returns how many there were.
+/// Applies each safe fix separately, and asserts that the meaning is unchanged. Returns the number
+/// of fixes.
 pub fn safe_fixes_keep_the_meaning(text: &[u8]) -> usize {
     let mut proven = 0;
     for found in read(text, None).diagnostics {
@@ -46,7 +47,8 @@ pub fn safe_fixes_keep_the_meaning(text: &[u8]) -> usize {
         for phase in [None, Some(Phase::Train), Some(Phase::Test)] {
             let before = read(text, phase);
             let mut after = read(&fixed, phase);
-            // A path can be looked up only once it is fixed.
+            // Fixing a path can reveal that its file is missing, so ignore new file findings at the
+            // same place.
             after.diagnostics.retain(|later| {
                 later.rule.category != Category::Files
                     || later.finding.span.start() != found.finding.span.start()
@@ -121,8 +123,8 @@ fn add_values(document: &Document, block: Option<FieldId>, path: &str, values: &
     }
 }
 
-/// A value without what a safe fix may be about: its quotes, a number's notation, the separators of a path or of
-/// V1's types, and the case of a bare word.
+/// Normalises a value by removing what a safe fix may change: quotes, number notation, path
+/// separators, underscores (as in V1 type names), and letter case.
 fn plain(value: &[u8]) -> String {
     let text = decode(value);
     let text = text.trim_matches(['"', '\'', '“', '”']);

@@ -1,6 +1,7 @@
-//! What the fuzz targets and property tests run. Each function panics if its input breaks an invariant.
+//! The checks that the fuzz targets and property tests run. Each function panics if its input
+//! breaks an invariant.
 //!
-//! This module promises nothing to other programs.
+//! This module is not a stable API.
 
 mod meaning;
 
@@ -43,8 +44,8 @@ fn holding(bytes: &[u8]) -> Overlay {
     Overlay::on(files)
 }
 
-/// Fails on any refusal but those that a text can rightly cause: it is beyond the limits, or names
-/// a file that is, or one under a faulty `caffelint.toml` or `caffe.proto`.
+/// Loads a text, or returns `None` if it is refused. Panics unless the refusal has a valid reason:
+/// a size limit, or an invalid `caffelint.toml` or `caffe.proto`.
 fn load<'p>(project: &'p Project, source: Source) -> Option<ModelSet<'p>> {
     match ModelSet::alone(project, Arc::new(source)) {
         Ok(loaded) => Some(loaded),
@@ -63,7 +64,7 @@ fn held_text(project: &Project) -> Source {
         .expect("the text is in memory")
 }
 
-/// Unlike `lint::lint`, it lets a panic through.
+/// Lints a text. Unlike `lint::lint`, this does not catch panics.
 fn reports_on(project: &Project, source: Source) -> Vec<FileReport> {
     let Some(set) = load(project, source) else {
         return Vec::new();
@@ -115,7 +116,8 @@ fn assert_spans_lie_inside(report: &FileReport) {
     }
 }
 
-/// Trying every format on every input would leave a fuzzer little time for the readers.
+/// Picks one output format from the input's length. Trying every format would leave the fuzzer
+/// little time for the parsers.
 fn format_for<F: Keyword>(bytes: &[u8]) -> F {
     F::ALL[bytes.len() % F::ALL.len()]
 }
@@ -160,7 +162,7 @@ fn write_all(
             .bytes(),
     );
     report::summary::write(out, analysis, true, format_for(bytes))?;
-    // Without weights it may stop early, but only after the translation.
+    // Without weights the export may stop early, but it still runs the ONNX translation first.
     let request = export::Request {
         is_dynamic: true,
         ends: &[],
@@ -176,7 +178,7 @@ fn write_all(
     Ok(())
 }
 
-/// The text after `--fix`.
+/// Returns the text after `--fix`.
 fn fixed(bytes: &[u8], allows_unsafe: bool) -> Vec<u8> {
     let files = holding(bytes);
     let settled = lint::fix::settle(
@@ -203,7 +205,8 @@ pub fn fixes_settle(bytes: &[u8]) {
     }
 }
 
-/// The text after `fmt`, unless it is refused for a fault of its own.
+/// Asserts that a second `fmt` changes nothing. Returns the formatted text, or `None` if the input
+/// cannot be formatted.
 pub fn formatting_settles(bytes: &[u8]) -> Option<Vec<u8>> {
     let path = Path::new(PATH);
     match crate::text::format::formatted(path, bytes) {
@@ -227,7 +230,7 @@ pub fn formatting_settles(bytes: &[u8]) -> Option<Vec<u8>> {
     }
 }
 
-/// Each finding without its place, sorted.
+/// Returns the text's findings as sorted strings, without their positions.
 pub fn findings(bytes: &[u8]) -> Vec<String> {
     let diagnostics = lint_held(&holding(bytes))
         .into_iter()
@@ -267,7 +270,8 @@ pub fn log(bytes: &[u8]) {
     assert_inert(&out);
 }
 
-/// Reads the bytes as weights, a mean, an image, an image list and an LMDB. Any of them may refuse.
+/// Reads the bytes as weights, a mean file, an image, an image list and an LMDB. Each reader may
+/// return an error, but must not panic.
 pub fn stored(bytes: &[u8]) {
     read_weights(bytes);
     let wire = &mut wire_of(bytes);
@@ -299,7 +303,8 @@ pub fn stored(bytes: &[u8]) {
     assert!(read(Splitting::Words).count as usize <= bytes.len());
 }
 
-/// Reads the bytes as HDF5 data and as HDF5 weights. Either may refuse.
+/// Reads the bytes as HDF5 data and as HDF5 weights. Each reader may return an error, but must not
+/// panic.
 pub fn hdf5(bytes: &[u8]) {
     read_weights(bytes);
     if let Ok(file) = artifacts::hdf5::File::open(wire_of(bytes)) {
@@ -310,7 +315,8 @@ pub fn hdf5(bytes: &[u8]) {
     }
 }
 
-/// A blob whose values can be copied has as many as were counted.
+/// Reads the bytes as weights, and asserts that copying a blob gives as many values as `count`
+/// reports.
 fn read_weights(bytes: &[u8]) {
     let layers = artifacts::weights::layers(wire_of(bytes)).unwrap_or_default();
     let Ok(mut reader) = artifacts::values::Reader::new(wire_of(bytes)) else {
@@ -331,7 +337,8 @@ fn wire_of(bytes: &[u8]) -> Wire {
     Wire::new((Box::new(Cursor::new(bytes.to_owned())), bytes.len() as u64))
 }
 
-/// Reads the bytes as `caffelint.toml` and as a label map. Either may refuse.
+/// Reads the bytes as `caffelint.toml` and as a label map. Each reader may return an error, but
+/// must not panic.
 pub fn settings(bytes: &[u8]) {
     let source = Source::new(PATH, bytes.to_owned());
     let _ = label_map::class_count(&source);

@@ -1,4 +1,5 @@
-//! The only room that touches the machine: its disk, threads, terminal and `nvidia-smi`, and the two front ends.
+//! The only module that accesses the machine: disk, threads, terminal and `nvidia-smi`. It also
+//! holds the command line and the language server.
 
 pub mod cli;
 mod disk;
@@ -18,7 +19,7 @@ struct Threads;
 
 impl Workers for Threads {
     fn run_each(&self, count: usize, job: &(dyn Fn(usize) + Sync)) {
-        // Starting the threads would take longer than one file does.
+        // For a single job, starting the threads would take longer than the job itself.
         if count < 2 {
             (0..count).for_each(job);
         } else {
@@ -27,7 +28,7 @@ impl Workers for Threads {
     }
 }
 
-/// A project that may use this machine's threads and ask for its cards.
+/// Returns a project that can use this machine's threads and query its GPUs.
 fn project(files: &dyn Files, flags: Settings) -> Project<'_> {
     lint::project(files, flags).on_machine(&Threads, nvidia_smi::budget)
 }

@@ -1,4 +1,4 @@
-//! Asks `nvidia-smi` for the cards' sizes and who holds them.
+//! Asks `nvidia-smi` how much memory each GPU has, and which processes use it.
 
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -13,36 +13,39 @@ const TIME_LIMIT: Duration = Duration::from_secs(5);
 const FRESH_FOR: Duration = Duration::from_secs(60);
 const BY_HAND: &str = "To continue without it, give the card's size yourself, as in --vram 8GiB.";
 const LONGEST_QUOTE: usize = 200;
-/// What a sound driver says under MIG, in a container or on a card with shared memory.
+/// What a working driver prints for a missing value: under MIG, in a container, or on a card with
+/// shared memory.
 const HEALTHY_GAPS: [&str; 3] = ["N/A", "Insufficient Permissions", "Not Supported"];
 const SICK_CARD: &str = "The driver or the card is probably faulty. Reboot, and if that does not help, reinstall the driver.";
 
-/// What the card with CUDA's number `device` has, and who holds it.
+/// Returns the memory size and current usage of the GPU with CUDA device number `device`.
 pub fn budget(device: usize) -> Result<Budget, String> {
     Cards::recent()?.budget(device)
 }
 
 #[derive(Clone)]
 struct Cards {
-    /// In the order of the bus.
+    /// The GPUs in PCI bus order.
     gpus: Vec<Gpu>,
-    /// The card's UUID, the process's number and name, and its MiB.
+    /// One row for each process: the GPU's UUID, the process id, its name, and its memory in MiB.
     processes: Vec<Vec<String>>,
 }
 
-/// A row of `nvidia-smi`, whose sizes are MiB or else say why they are missing.
+/// One GPU as `nvidia-smi` lists it. `total` and `free` hold a number of MiB, or the driver's text
+/// for a missing value.
 #[derive(Clone)]
 struct Gpu {
     uuid: String,
     name: String,
     total: String,
     free: String,
-    /// Sought only for a card that is not in the table.
+    /// Queried only for a card that is not in caffelint's table of cards.
     generation: Option<Generation>,
 }
 
 impl Cards {
-    /// One reading serves a whole run, and an editor's many keystrokes.
+    /// Returns a cached reading, so that `nvidia-smi` does not run for every file or every
+    /// keystroke in an editor.
     fn recent() -> Result<Self, String> {
         static LAST: Mutex<Option<(Instant, Result<Cards, String>)>> = Mutex::new(None);
         let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
@@ -68,7 +71,7 @@ impl Cards {
         })
     }
 
-    /// The card that CUDA gives this number when all are visible.
+    /// Returns the GPU with this CUDA device number, assuming that all GPUs are visible.
     fn numbered(&self, number: usize) -> Result<&Gpu, String> {
         if number >= self.gpus.len() {
             return Err(format!(
@@ -86,7 +89,7 @@ impl Cards {
         Ok(&self.gpus[place])
     }
 
-    /// `device` counts among the cards that `CUDA_VISIBLE_DEVICES` leaves.
+    /// Returns the GPU at index `device` among those that `CUDA_VISIBLE_DEVICES` selects.
     fn visible(&self, device: usize) -> Result<&Gpu, String> {
         let Ok(list) = std::env::var("CUDA_VISIBLE_DEVICES") else {
             return self.numbered(device);
@@ -125,7 +128,7 @@ impl Cards {
         })
     }
 
-    /// The largest first.
+    /// Describes the processes that use this GPU's memory, the largest first.
     fn holders(&self, gpu: &Gpu) -> Vec<String> {
         let mut holders: Vec<_> = self
             .processes
@@ -160,7 +163,8 @@ impl Gpu {
     }
 }
 
-/// A query of its own, since a driver that has no `compute_cap` refuses the whole query.
+/// Returns the generation of a card that is not in the table. This is a separate query, because an
+/// old driver without `compute_cap` rejects any query that names it.
 fn unlisted_generation(uuid: &str, name: &str) -> Option<Generation> {
     if Card::named(name).is_some() {
         return None;
@@ -190,7 +194,8 @@ fn start(program: &Path, what: &str) -> io::Result<Child> {
         .spawn()
 }
 
-/// Where older Windows drivers put the program. That folder is not on the PATH.
+/// Returns the path where older Windows drivers install `nvidia-smi`. That folder is not on the
+/// PATH.
 fn in_program_files() -> Option<PathBuf> {
     let folder = PathBuf::from(std::env::var_os("ProgramW6432")?);
     Some(folder.join("NVIDIA Corporation/NVSMI/nvidia-smi.exe"))
@@ -213,7 +218,7 @@ fn query(what: &str) -> Result<Vec<Vec<String>>, String> {
         sender.send(output)
     });
     let answer = receiver.recv_timeout(TIME_LIMIT);
-    // One that is stuck in the driver cannot be killed, so nothing waits for it.
+    // A process that is stuck in the driver cannot be killed, so wait for it on a detached thread.
     let _ = child.kill();
     std::thread::spawn(move || child.wait());
     let output = answer.map_err(|_| {

@@ -1,4 +1,4 @@
-//! What differs between two nets.
+//! The report of `diff`, which lists the differences between two nets.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -19,15 +19,16 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::Operation;
 use crate::caffe::model::State;
 
-/// One change of shape runs on through the net.
+/// The most shape changes to list. One change usually affects all later layers.
 const MOST_SHAPES: usize = 10;
-/// In place of a layer's name.
+/// Shown instead of a layer's name for a change to the whole net.
 const WHOLE_NET: &str = "(net)";
 
-/// A layer, and what has changed in it.
+/// A layer's name, and a description of what changed in it.
 type Row = [String; 2];
 
-/// Rows in the order in which they were found, each with the indices of the states that have it.
+/// The rows of one section, in the order found. Each row has the indices of the states that it
+/// applies to.
 #[derive(Default)]
 struct Section {
     rows: Vec<(Row, BTreeSet<usize>)>,
@@ -50,14 +51,14 @@ pub struct Page {
     differences: Section,
     training: Section,
     shapes: Section,
-    /// The layers that a comparison with stored weights has left out.
+    /// The layers that were not compared. `None` unless one side is a weights file.
     left_out: Option<BTreeSet<String>>,
     weights: [Option<i64>; 2],
     macs: [Option<i64>; 2],
 }
 
 impl Page {
-    /// With the nets whose totals it shows.
+    /// Creates an empty report with the weight and multiply-add totals of these two nets.
     pub fn new(nets: [&Analysis; 2]) -> Self {
         let totals = |of: fn(&Analysis, NodeId) -> Dim| {
             nets.map(|net| total(net, of))
@@ -70,7 +71,7 @@ impl Page {
         }
     }
 
-    /// Adds what differs in one more state.
+    /// Compares two nets in one state, and adds their differences to the report.
     pub fn compare(&mut self, pair: Pair) {
         let known = self
             .states
@@ -116,7 +117,7 @@ impl Page {
         }
     }
 
-    /// Adds how many nets each of two solvers runs.
+    /// Adds a difference if the two solvers run different numbers of nets.
     pub fn count_nets(&mut self, [before, after]: [usize; 2]) {
         if before != after {
             for state in 0..self.states.len() {
@@ -195,7 +196,7 @@ impl Page {
         table::write(out, "  ", &rows, 2)
     }
 
-    /// Nothing for a row that every state has.
+    /// Returns a suffix such as " (in TEST)", or an empty string if the row applies to every state.
     fn only_in(&self, states: &BTreeSet<usize>) -> String {
         if states.len() == self.states.len() {
             return String::new();
@@ -232,7 +233,8 @@ fn name(net: &Analysis, id: NodeId) -> String {
     layer_at(net, id).name.value.to_string()
 }
 
-/// Stored weights hold the Splits that Caffe has put in, which are none of the user's layers.
+/// Returns the names of the layers that were not compared. Split layers are skipped, because Caffe
+/// inserts them into the net that a weights file stores.
 fn names_outside(net: &Analysis, compared: &BTreeSet<NodeId>) -> impl Iterator<Item = String> {
     let others = net
         .layers()
@@ -326,7 +328,8 @@ fn row(pair: Pair, difference: &Difference) -> Row {
     [name(after, other), change]
 }
 
-/// It goes by the blob's name, as the net's caller does.
+/// Returns the row for a changed input. The row uses the blob's name, because callers refer to
+/// inputs by that name.
 fn input_row(pair: Pair, trained: Option<Origin>, other: Option<Origin>) -> Row {
     let describe = |net: &Analysis, input: Option<Origin>| {
         input.map(|input| {

@@ -1,4 +1,4 @@
-//! Draws one finding, with its lines of the file.
+//! Draws one finding, with the source lines that it points at.
 
 use std::fmt::{self, Display};
 
@@ -15,7 +15,7 @@ const MOST_LABELS: usize = 12;
 /// The part of a finding that lies in one file.
 struct Drawing<'a> {
     diagnostic: &'a Diagnostic,
-    /// One for each label of the excerpt.
+    /// The text of each label in the excerpt.
     texts: Vec<&'a str>,
     help: &'a str,
     excerpt: Excerpt,
@@ -75,7 +75,7 @@ impl miette::Diagnostic for Drawing<'_> {
     }
 }
 
-/// `aside` follows the message.
+/// Draws a finding. `aside` is appended to its message.
 pub fn draw(source: &Source, diagnostic: &Diagnostic, aside: &str, terminal: Terminal) -> String {
     let finding = &diagnostic.finding;
     let colour = ["1;36", "1;33", "1;31"][diagnostic.severity as usize];
@@ -102,7 +102,7 @@ pub fn draw(source: &Source, diagnostic: &Diagnostic, aside: &str, terminal: Ter
 
 type Labels<'a> = Vec<(Span, &'a str)>;
 
-/// The finding's own file comes first.
+/// Groups a finding's labels by file. The finding's own file comes first.
 fn labels_by_file<'a>(
     source: &'a Source,
     diagnostic: &'a Diagnostic,
@@ -133,7 +133,8 @@ fn snippets(drawing: &Drawing, terminal: Terminal) -> String {
         .with_word_splitter(textwrap::WordSplitter::NoHyphenation);
     let mut drawn = String::new();
     let _ = handler.render_report(&mut drawn, drawing);
-    // Our heading replaces miette's, so that the message stays on one line that can be searched.
+    // Drop miette's heading, which wraps the message. Our own heading keeps it on one line, so that
+    // it can be searched for.
     let lines = drawn.lines().skip_while(|line| !line.contains('╭'));
     lines.flat_map(|line| [line.trim_end(), "\n"]).collect()
 }

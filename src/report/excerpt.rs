@@ -1,13 +1,15 @@
-//! The few lines that a finding shows, clipped and made harmless. miette draws these and never sees the file.
+//! The source lines that a finding shows, shortened and with control characters replaced. miette
+//! draws only this excerpt, never the original file.
 
 use miette::{MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
 use super::terminal::{acts, inert};
 use crate::base::source::{Position, Source, Span};
 
-/// Bytes of a line that are shown on each side of a label's start.
+/// How many bytes of a line are shown on each side of a label's start.
 const REACH: usize = 100;
-/// Labels this many lines apart or fewer share one window, with the lines between them.
+/// Labels that are at most this many lines apart share one window, which includes the lines between
+/// them.
 const NEAR: usize = 3;
 
 struct Window {
@@ -20,7 +22,7 @@ pub struct Excerpt {
     name: String,
     text: String,
     windows: Vec<Window>,
-    /// For each label, its place in `text` and where it starts in the file.
+    /// For each label, its span in `text` and its start position in the file.
     pub labels: Vec<(SourceSpan, Position)>,
 }
 
@@ -62,7 +64,8 @@ impl Excerpt {
         excerpt
     }
 
-    /// `labelled` are the indices of the spans that start on it, in order.
+    /// Appends one line of the file. `labelled` holds the indices of the spans that start on this
+    /// line, in order.
     fn add_line(&mut self, source: &Source, line: usize, labelled: &[usize], spans: &[Span]) {
         let whole = source.lines().span(line);
         let end = whole.end() - usize::from(source.bytes[whole.range()].ends_with(b"\r"));
@@ -105,7 +108,7 @@ impl Excerpt {
             shown_to = stop.max(start);
         }
         let text_end = self.text.len();
-        // The space gives a label at the very end something to point at.
+        // Add a space, so that a label at the end of the line has a character to point at.
         self.text += if shown_to < end { "…\n" } else { " \n" };
         for &index in labelled {
             let place = |offset: usize| {
@@ -137,7 +140,7 @@ impl SourceCode for Excerpt {
             .iter()
             .find(|window| window.range.contains(&span.offset()))
             .ok_or(MietteError::OutOfBounds)?;
-        // Without context, miette is asking for the place that heads the window.
+        // When `before` is 0, miette wants the line and column for the window's header.
         let heading = self
             .labels
             .iter()

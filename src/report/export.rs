@@ -1,4 +1,4 @@
-//! What `export` says of the file that it wrote: its inputs and outputs, and the Python that runs it.
+//! The report of `export`: the ONNX model's inputs and outputs, and Python code that runs it.
 
 use std::io::{self, Write};
 
@@ -76,7 +76,7 @@ pub fn text(
     details(out, outcome, file, terminal)
 }
 
-/// All that follows the findings and the verdict.
+/// Writes the rest of the report: the inputs, outputs, preprocessing, notes and Python code.
 pub fn details(
     out: &mut dyn Write,
     outcome: &Outcome,
@@ -117,7 +117,7 @@ pub fn details(
     )?;
     list(out, "Notes", &outcome.notes)?;
     heading(out, "To run it in Python")?;
-    // Python refuses pasted lines that are indented.
+    // Do not indent the code, because Python rejects indented lines when they are pasted.
     python(exported, file)
         .iter()
         .try_for_each(|line| writeln!(out, "{}", inert(line)))
@@ -135,7 +135,7 @@ fn shape(port: &Port) -> String {
 }
 
 fn python(exported: &Exported, file: &str) -> Vec<String> {
-    // A JSON string is a Python string too.
+    // A JSON string literal is also a valid Python string literal.
     let literal = |text: &str| serde_json::Value::from(text).to_string();
     let name = |port: &Port| literal(&exported.graph.names[port.value]);
     let feed = |(port, shape): (&Port, &Vec<i64>)| {

@@ -32,7 +32,7 @@ pub fn write(
             end_line,
             end_column,
         } = Place::new(source, finding.span);
-        // GitHub takes columns only within one line.
+        // GitHub accepts columns only for an annotation on a single line.
         let columns = if line == end_line {
             format!(",col={column},endColumn={end_column}")
         } else {

@@ -32,7 +32,7 @@ impl Place {
 
 #[derive(Serialize)]
 struct Related<'a> {
-    /// Only if it is not the finding's own.
+    /// Present only if the place is in a different file from the finding.
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<Cow<'a, str>>,
     message: &'a str,
@@ -42,7 +42,7 @@ struct Related<'a> {
 
 #[derive(Serialize)]
 struct Edit<'a> {
-    /// Only in a `multi_file_fix`.
+    /// Present only in a `multi_file_fix`.
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<Cow<'a, str>>,
     text: &'a str,
@@ -70,7 +70,8 @@ pub struct JsonFinding<'a> {
     layer: Option<&'a str>,
     related: Vec<Related<'a>>,
     fix: Option<Fix<'a>>,
-    /// A fix that edits other files too. It is not in `fix`, whose readers would apply only part of it.
+    /// A fix that also edits other files. It is kept out of `fix`, because a program that reads
+    /// only `fix` would apply just part of it.
     multi_file_fix: Option<Fix<'a>>,
 }
 
@@ -133,7 +134,7 @@ impl<'a> JsonFinding<'a> {
     }
 }
 
-/// One diagnostic on each line.
+/// Writes the JSON report, with one diagnostic on each line.
 pub fn write(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
     let checked = super::checked(reports);
     write!(out, "{{\"checked\": {checked}, \"diagnostics\": [")?;
@@ -167,7 +168,7 @@ fn write_value(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, Inert))?)
 }
 
-/// Escapes more than JSON must, since JSON is printed to terminals and logs too.
+/// A JSON formatter that also escapes characters that a terminal or a CI log would interpret.
 struct Inert;
 
 impl serde_json::ser::Formatter for Inert {

@@ -1,4 +1,4 @@
-//! A user's text, made plain for formats that would otherwise interpret it.
+//! Escapes a user's text for formats that would otherwise interpret it as markup.
 
 use std::path::{Component, Path, Prefix};
 
@@ -15,9 +15,9 @@ pub fn markdown(text: &str) -> String {
     plain
 }
 
-/// A URI for an absolute path, and a relative reference for a relative one.
+/// Returns a `file:` URI for an absolute path, or a relative URI reference for a relative path.
 pub fn file_reference(path: &Path) -> String {
-    // Only a form writes a space as a plus.
+    // Form encoding writes a space as `+`, but a URI needs `%20`.
     let encoded = |name: &std::ffi::OsStr| {
         String::from_iter(form_urlencoded::byte_serialize(name.as_encoded_bytes()))
             .replace('+', "%20")
@@ -42,7 +42,8 @@ pub fn file_reference(path: &Path) -> String {
     start + &segments.join("/")
 }
 
-/// As numeric references, which XML, HTML and Mermaid (with no `&`) all show as the character.
+/// Escapes punctuation as numeric character references. `opening` is `&#` for XML and HTML, and `#`
+/// for Mermaid.
 pub fn escaped(text: &str, opening: &str) -> String {
     let is_plain =
         |character: char| !character.is_ascii_punctuation() || "_-./+".contains(character);

@@ -1,4 +1,4 @@
-//! Findings and tables as text and JSON.
+//! Formats findings and reports as text and JSON.
 
 pub mod chart;
 pub mod diff;
@@ -102,7 +102,7 @@ impl Keyword for PageFormat {
     }
 }
 
-/// Gives a file's path from the root of its repository.
+/// A function that makes a file's path relative to the root of its repository.
 type InRepository<'a> = &'a dyn Fn(&Path) -> PathBuf;
 
 pub fn diagnostics(
@@ -121,7 +121,7 @@ pub fn diagnostics(
     }
 }
 
-/// GitHub shows only the first findings.
+/// Sorts the findings by severity, because GitHub shows only the first few.
 fn errors_first(reports: &[FileReport]) -> Vec<(&Arc<Source>, &Diagnostic)> {
     let mut found: Vec<_> = located(reports).collect();
     found.sort_by_key(|(_, diagnostic)| Reverse(diagnostic.severity));
@@ -161,12 +161,12 @@ pub fn count(reports: &[FileReport], severity: Severity) -> usize {
         .count()
 }
 
-/// How many nets and solvers there are.
+/// Returns the number of nets and solvers that were checked.
 fn checked(reports: &[FileReport]) -> usize {
     reports.iter().filter(|report| report.is_model).count()
 }
 
-/// A sentence for each target that was checked, which says what version the verdict holds for.
+/// Returns a sentence for each checked target that says which version it was checked for.
 pub fn target_versions(reports: &[FileReport]) -> Vec<String> {
     let is_checked =
         |target: &&Target| reports.iter().any(|report| report.targets.contains(target));
@@ -184,7 +184,7 @@ pub fn target_versions(reports: &[FileReport]) -> Vec<String> {
         .collect()
 }
 
-/// "2 errors and 1 warning in 4 files."
+/// Returns the summary sentence, such as "2 errors and 1 warning in 4 files."
 pub fn closing_count(reports: &[FileReport]) -> String {
     let models = checked(reports);
     let files = counted(models, "file");
@@ -204,7 +204,7 @@ pub fn closing_count(reports: &[FileReport]) -> String {
     }
 }
 
-/// " --fix fixes 2.", or nothing.
+/// Returns a sentence such as " --fix fixes 2.", or an empty string if there are no safe fixes.
 pub fn fixable_count(reports: &[FileReport]) -> String {
     let fixes = located(reports).filter_map(|(_, diagnostic)| diagnostic.finding.fix.as_ref());
     match fixes.filter(|fix| fix.safe).count() {

@@ -1,4 +1,4 @@
-//! What was not checked: the closing summary, the full list, and the entries in JSON.
+//! Reports what was not checked: as a short summary, as a full list, and as JSON.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -14,7 +14,7 @@ use crate::lint::{FileReport, NotChecked};
 
 const MOST_LINES: usize = 4;
 
-/// A remedy as the command line offers it.
+/// Returns the advice for a remedy in terms of command-line flags.
 pub fn as_flag(remedy: &Remedy) -> String {
     let advice = match remedy {
         Remedy::GiveShape(wanted) => {
@@ -40,7 +40,7 @@ pub fn as_flag(remedy: &Remedy) -> String {
 /// The gaps of one kind, in all files.
 struct Group<'r> {
     first: &'r Cause,
-    /// Their causes are worded differently, so only the kind's general words fit all of them.
+    /// True if the gaps have different subjects, so the summary must use the general topic instead.
     is_mixed: bool,
     has_several_remedies: bool,
     files: Vec<&'r FileReport>,
@@ -54,7 +54,8 @@ fn groups(reports: &[FileReport]) -> Vec<Group<'_>> {
             .iter()
             .any(|found| found.severity == Severity::Error);
         for NotChecked { gap, .. } in &report.not_checked {
-            // A user who has just been shown an error knows that it must be fixed first. The closing line counts the examples.
+            // Skip gaps caused by an error that is already shown. Also skip Caffe's examples, which
+            // the summary line counts.
             if gap.cause == Cause::Faulty && has_errors || gap.cause == Cause::StockExample {
                 continue;
             }
@@ -130,7 +131,7 @@ impl Group<'_> {
     }
 }
 
-/// At most four lines, the most important first.
+/// Writes a summary of what was not checked: at most four lines, the most important first.
 pub fn write_summary(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
     let groups = groups(reports);
     let shown = if groups.len() > MOST_LINES {
@@ -158,7 +159,7 @@ pub fn write_summary(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<
     Ok(())
 }
 
-/// A line for each gap, by file.
+/// Writes one line for each gap, grouped by file.
 pub fn write_list(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
     for report in reports
         .iter()
@@ -197,7 +198,7 @@ pub(super) struct JsonEntry<'r> {
     remedy: String,
 }
 
-/// One for each category that has a gap in the file.
+/// Returns one JSON entry for each rule category that has a gap in this file.
 pub(super) fn json_entries(report: &FileReport) -> Vec<JsonEntry<'_>> {
     let words = |entry: &NotChecked| (entry.gap.cause.reason(), as_flag(&entry.gap.cause.remedy()));
     let worded = Vec::from_iter(

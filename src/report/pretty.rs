@@ -1,4 +1,4 @@
-//! The `pretty` format: errors, then warnings, then notes, with what repeats said once.
+//! The `pretty` format. It shows errors, then warnings, then notes, and merges repeated findings.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
@@ -11,9 +11,11 @@ use crate::base::finding::Severity;
 use crate::base::wording::{counted, grouped, listed};
 use crate::lint::FileReport;
 
-/// The lines that drawings may take together, so that a run fits about one screen.
+/// The most lines that all source excerpts may use together, so that the output fits on about one
+/// screen.
 const ROOM: usize = 48;
-/// When they need more, this much goes to the first finding of each rule, and the others get a line each.
+/// If the excerpts exceed `ROOM`, this many lines are used to draw the first finding of each rule.
+/// The other findings get one line each.
 const ROOM_WHEN_CROWDED: usize = 32;
 const MOST_LISTED: usize = 500;
 const MOST_WARNINGS_OF_A_RULE: usize = 10;
@@ -33,7 +35,7 @@ pub fn write(out: &mut dyn Write, reports: &[FileReport], terminal: Terminal) ->
     write_notes(out, notes, terminal)
 }
 
-/// `None` if they do not fit.
+/// Draws every finding in full. Returns `None` if that needs more than `ROOM` lines.
 fn draw_all(faults: &[Repeated], terminal: Terminal) -> Option<String> {
     let mut drawings = String::new();
     for found in faults {
@@ -81,7 +83,7 @@ fn write_crowded(out: &mut dyn Write, faults: &[Repeated], terminal: Terminal) -
     Ok(())
 }
 
-/// Of many notes, those on housekeeping are counted, and so is what repeats the point of another.
+/// Writes the notes. If there are many, housekeeping notes and repeated notes are only counted.
 fn write_notes(out: &mut dyn Write, notes: &[Repeated], terminal: Terminal) -> io::Result<()> {
     let mut points: FxHashMap<&str, Vec<&Option<String>>> = FxHashMap::default();
     let mut left_out = Vec::new();
@@ -125,7 +127,7 @@ fn write_counts(out: &mut dyn Write, title: &str, left_out: &[&Repeated]) -> io:
     )
 }
 
-/// One line.
+/// Formats a finding as one line.
 fn brief(found: &Repeated, has_help: bool, terminal: Terminal) -> String {
     let (source, diagnostic) = found.first;
     let mut line = concise_line(source, diagnostic) + &places_below(found);
@@ -141,7 +143,7 @@ fn brief(found: &Repeated, has_help: bool, terminal: Terminal) -> String {
     line
 }
 
-/// Ends in a blank line.
+/// Draws a finding with its source excerpt, followed by a blank line.
 fn draw(found: &Repeated, terminal: Terminal) -> String {
     let (source, diagnostic) = found.first;
     let mut drawn = drawn::draw(source, diagnostic, &places_below(found), terminal);

@@ -1,4 +1,4 @@
-//! Gathers the findings that say the same, so that `pretty` shows each once.
+//! Groups identical findings, so that the `pretty` format shows each only once.
 
 use rustc_hash::FxHashMap;
 
@@ -11,11 +11,11 @@ pub type Located<'a> = (&'a Source, &'a Diagnostic);
 
 pub struct Repeated<'a> {
     pub first: Located<'a>,
-    /// How many more places its own file has.
+    /// The number of further occurrences in the same file as `first`.
     pub below: usize,
-    /// The first place in each other file.
+    /// The first occurrence in each other file.
     pub others: Vec<Located<'a>>,
-    /// All of its places.
+    /// The total number of occurrences.
     pub count: usize,
 }
 
@@ -29,12 +29,13 @@ impl Repeated<'_> {
     }
 }
 
-/// In the order of their first places.
+/// Returns the groups of identical findings, in the order of their first occurrence.
 pub fn gather(reports: &[FileReport]) -> Vec<Repeated<'_>> {
     let mut gathered: Vec<Repeated> = Vec::new();
     let mut places = FxHashMap::default();
     for report in reports {
-        // A file may say the same twice, and its second goes with the second of another file.
+        // A file may have the same message twice. Its second occurrence is grouped with the second
+        // occurrence in other files.
         let mut earlier_in_file = FxHashMap::default();
         for repeated in by_subject(report) {
             let Diagnostic {
@@ -64,7 +65,8 @@ pub fn gather(reports: &[FileReport]) -> Vec<Repeated<'_>> {
     gathered
 }
 
-/// The first finding on a subject stands for the file's others.
+/// Groups one file's findings by rule and subject. The first finding of each group represents the
+/// others.
 fn by_subject(report: &FileReport) -> Vec<Repeated<'_>> {
     let mut gathered: Vec<Repeated> = Vec::new();
     let mut places = FxHashMap::default();

@@ -23,7 +23,8 @@ pub fn list<'a>(out: &mut dyn Write, rules: impl Iterator<Item = &'a Rule>) -> i
     writeln!(out, "\n`caffelint explain RULE` prints a rule's page.")
 }
 
-/// Markdown that also reads well in a terminal. `heading` is its run of `#`.
+/// Returns a rule's page as Markdown that is also readable in a terminal. `heading` is the title's
+/// prefix, such as `##`.
 pub fn page(rule: &Rule, heading: &str) -> String {
     let wrapped = |text| {
         textwrap::fill(

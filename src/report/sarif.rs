@@ -61,7 +61,7 @@ pub fn write(
 }
 
 impl Serialize for Results<'_> {
-    /// One at a time, since each takes kilobytes as a `Value`.
+    /// Serialises the results one at a time, because each takes kilobytes of memory as a `Value`.
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let found = errors_first(self.reports).into_iter();
         serializer
@@ -81,7 +81,8 @@ fn descriptor(rule: &Rule) -> Value {
     })
 }
 
-/// Even plain SARIF messages have links in square brackets and placeholders in braces.
+/// Escapes brackets and braces, because SARIF reads them as links and placeholders even in plain
+/// messages.
 fn message(text: &str) -> Value {
     let text = spelled_out(text)
         .replace('\\', "\\\\")

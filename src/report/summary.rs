@@ -13,7 +13,7 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::Operation;
 use crate::caffe::layers::effect::Effect;
 
-/// The values of each version, if they were asked for.
+/// The estimated statistics of each blob version, or `None` if the user did not ask for them.
 type Signal<'s> = Option<&'s [Option<Moments>]>;
 
 pub fn write(
@@ -29,7 +29,8 @@ pub fn write(
     }
 }
 
-/// The values that a layer stores and no earlier layer does.
+/// Returns the number of weights that a layer owns. Weights shared from an earlier layer are not
+/// counted.
 pub fn own_weights(analysis: &Analysis, id: NodeId) -> Dim {
     let plan = &analysis.plans[id];
     let own = plan
@@ -47,7 +48,8 @@ pub fn own_weights(analysis: &Analysis, id: NodeId) -> Dim {
     )
 }
 
-/// A Python layer can store weights, but hardly any does.
+/// Returns true if the layer's weights are known. A Python layer without `param` is assumed to have
+/// no weights.
 fn is_described(analysis: &Analysis, id: NodeId) -> bool {
     analysis.plans[id].is_known
         || analysis.graph.node(id).layer.is_some_and(|layer| {
@@ -65,7 +67,8 @@ pub fn macs(analysis: &Analysis, id: NodeId) -> Dim {
         })
 }
 
-/// The sum of what is known, and whether that is all.
+/// Sums `of` over all layers. Returns the sum of the known values, and true if all values are
+/// known.
 pub fn total(analysis: &Analysis, of: fn(&Analysis, NodeId) -> Dim) -> (i64, bool) {
     let each = analysis.layers().map(|(id, _)| of(analysis, id).get());
     each.fold((0, true), |(sum, is_whole): (i64, bool), value| {
@@ -169,7 +172,7 @@ fn page(out: &mut dyn Write, analysis: &Analysis, signal: Signal) -> io::Result<
     Ok(())
 }
 
-/// A row for each top. The last two columns are the signal's.
+/// Returns the table, with a row for each top. The last two columns hold the signal estimate.
 fn rows(analysis: &Analysis, signal: Signal) -> Vec<[String; 8]> {
     let number = |count: Dim| match count.get() {
         None => "?".to_owned(),

@@ -4,7 +4,7 @@ use textwrap::core::display_width;
 
 use super::inert;
 
-/// Writes rows in aligned columns. Those from `first_number` on are aligned to the right.
+/// Writes rows in aligned columns. The columns from index `first_number` on are right-aligned.
 pub fn write<const N: usize>(
     out: &mut dyn Write,
     indent: &str,

@@ -17,13 +17,14 @@ impl Terminal {
     }
 }
 
-/// Whether a terminal or a renderer would obey it instead of showing it.
+/// Returns true if a terminal or text renderer would interpret the character instead of displaying
+/// it.
 pub fn acts(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
 }
 
-/// Text from a user's file, with its control characters spelled out.
+/// Escapes the control characters in text that comes from a user's file.
 pub fn spelled_out(text: &str) -> Cow<'_, str> {
     if !text.contains(acts) {
         return Cow::Borrowed(text);
@@ -39,7 +40,8 @@ pub fn spelled_out(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
-/// The same, for a log too: GitHub Actions obeys `##[` anywhere, and `::` where a line starts or is wrapped.
+/// Like [`spelled_out`], but also escapes GitHub Actions commands: `##[` anywhere, and `::` at the
+/// start of a word, where a wrapped line could begin.
 pub fn inert(text: &str) -> Cow<'_, str> {
     let text = spelled_out(text);
     if !text.contains("::") && !text.contains("##[") {

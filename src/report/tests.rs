@@ -1,4 +1,4 @@
-//! A related place in another file, in each format.
+//! Tests how each format shows a related location that is in another file.
 
 use std::path::Path;
 use std::sync::Arc;

@@ -1,11 +1,12 @@
-//! The closing lines on GPU memory, for a check without a budget.
+//! The lines about GPU memory that end a `check` without a memory budget.
 
 use super::inert;
 use super::memory::or_current;
 use crate::base::wording::{bytes, counted};
 use crate::lint::TrainingNeed;
 
-/// What the heaviest job needs. `None` if nothing trains.
+/// Describes the memory of the training job that needs the most. Returns `None` if there is no
+/// training job.
 pub fn heaviest_training(needs: &[TrainingNeed]) -> Option<String> {
     let heaviest = needs
         .iter()

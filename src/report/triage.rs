@@ -126,7 +126,7 @@ fn as_json(verdict: &Verdict, curves: &Curves) -> Value {
     })
 }
 
-/// A value that is not finite becomes `null`.
+/// Converts the curves to JSON. NaN and infinite values become `null`.
 fn curves_as_json(curves: &Curves) -> Value {
     let points = |curve: &Curve| -> Value {
         let points = curve.points.iter();

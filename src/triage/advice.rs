@@ -1,4 +1,4 @@
-//! Words a diagnosis: its message, with the run's own details, and its next steps.
+//! Builds the text of a diagnosis: its message, with details from this run, and its next steps.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -30,7 +30,7 @@ impl Context<'_> {
         self.detailed(name, failure, self.detail(name, failure))
     }
 
-    /// `detail` follows the cause's message.
+    /// Builds a diagnosis, and appends `detail` to the cause's standard message.
     pub fn detailed(&self, name: &str, failure: &Failure, detail: Option<String>) -> Diagnosis {
         let cause = causes::named(name);
         let is_unknown = name == names::UNKNOWN;
@@ -66,7 +66,8 @@ impl Context<'_> {
         found
     }
 
-    /// A finding that can explain the failure is named first, and so is its cure.
+    /// If a lint finding can explain the failure, adds it to the message and makes its help the
+    /// first step.
     fn lead_with_a_finding(&self, found: &mut Diagnosis) {
         let is_symptom = found.cause.is_symptom;
         let mut leads = found.diagnostics.iter().map(|(_, lead)| lead.clone());
@@ -104,7 +105,8 @@ impl Context<'_> {
             .splice(..replaced, cures.into_iter().map(Step::curing));
     }
 
-    /// A vague cause is shown with the errors around it, so that the reader can judge them.
+    /// Returns the log lines to quote. For a vague cause, nearby errors are included so that the
+    /// user can judge them.
     fn excerpt(&self, cause: &Cause, failure: &Failure) -> Vec<(usize, String)> {
         let mut lines = BTreeMap::new();
         if cause.is_generic || cause.name == names::CRASH {
@@ -121,7 +123,7 @@ impl Context<'_> {
         lines.into_iter().collect()
     }
 
-    /// The cause's steps, without those that the log or the model rules out.
+    /// Returns the cause's steps, except those that the log or the model rules out.
     fn steps(
         &self,
         cause: &Cause,
@@ -131,7 +133,8 @@ impl Context<'_> {
         let printed = &self.evidence.printed;
         let lacks_the_net =
             self.linted.reports.is_empty() || printed.has_solver() && !printed.has_net();
-        // A file that Caffe could not parse is not the one that it printed.
+        // After a parse error, the net in the log is a different file from the one that failed to
+        // parse.
         let is_checked = !lacks_the_net && !cause.is_parse_error;
         let is_clean = is_checked
             && diagnostics.is_empty()
@@ -179,7 +182,8 @@ impl Context<'_> {
         steps
     }
 
-    /// The first step of `gpu-out-of-memory` is to lower the batch size.
+    /// Adapts the steps of `gpu-out-of-memory` to what is known about the card. It relies on the
+    /// first step being "lower the batch size".
     fn adapt_to_the_budget(&self, found: &mut Diagnosis) {
         let mut findings = found.diagnostics.iter().map(|(_, one)| one);
         if let Some(budget) = findings.find(|one| one.rule == GPU_MEMORY_BUDGET) {
@@ -298,13 +302,14 @@ impl Diagnosis {
     }
 }
 
-/// From OpenCV's `Can't create layer "data" of type "WindowData"`.
+/// Returns a sentence with the layer type from OpenCV's `Can't create layer "data" of type
+/// "WindowData"`.
 fn refused_type(text: &str) -> Option<String> {
     let kind = text.split_once(" of type \"")?.1.split('"').next()?;
     Some(format!("Its type is {}.", quoted(kind)))
 }
 
-/// How far the run had come.
+/// Returns a sentence that says how far the run got: the layer being set up, or the iteration.
 fn progress(failure: &Failure) -> Option<String> {
     if let Some(layer) = &failure.layer {
         return Some(format!("Caffe was setting up layer {}.", quoted(layer)));

@@ -9,7 +9,7 @@ use super::{has_any, names, number_after};
 use crate::analysis::targets::Target;
 use crate::base::keyword::Keyword;
 
-/// Parsed on first use, so no other command pays for it.
+/// The table is parsed on first use, so that other commands do not spend time on it.
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     toml::from_str(include_str!("../../grammar/causes.toml")).expect("the tests parse the table")
 });
@@ -21,7 +21,7 @@ struct Table {
     converter: Vec<Converter>,
 }
 
-/// A section of the manual.
+/// A group of causes, which forms one section of the manual.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Group {
@@ -67,7 +67,8 @@ impl Cause {
         with_title(&self.message, converter)
     }
 
-    /// Both texts are [`simplified`].
+    /// Returns true if the failing line `text` matches this cause. `text` and its context `around`
+    /// must be [`simplified`].
     fn matches(&self, text: &str, around: &str) -> bool {
         has_any(text, &self.patterns)
             && !has_any(text, &self.unless)
@@ -77,7 +78,7 @@ impl Cause {
     }
 }
 
-/// Puts the converter's title in place of `{converter}`.
+/// Replaces `{converter}` in `text` with the converter's title.
 pub fn with_title(text: &str, converter: Option<&Converter>) -> String {
     let title = converter.map_or("the converter", |converter| &converter.title);
     let capitalised = title.replace("the ", "The ");
@@ -106,7 +107,7 @@ fn simplified_list<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, 
     Ok(patterns.iter().map(|pattern| simplified(pattern)).collect())
 }
 
-/// What has to change.
+/// The part that is at fault, and that the user must change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Culprit {
@@ -152,16 +153,17 @@ pub fn all() -> impl Iterator<Item = &'static Cause> {
     groups().iter().flat_map(|group| &group.causes)
 }
 
-/// `name` comes from the table or from [`names`].
+/// Returns the cause with this name. The name must come from the table or from [`names`].
 pub(super) fn named(name: &str) -> &'static Cause {
     all()
         .find(|cause| cause.name == name)
         .expect("the tests find each of `names` in the table")
 }
 
-/// The converter that a part of a log comes from.
+/// Returns the converter that printed this part of a log, if any.
 pub(super) fn converter_in(text: &str) -> Option<&'static Converter> {
-    // A converter's name may also be a folder's name, so Caffe's own source files outrank it.
+    // If the text names Caffe's own source files, Caffe printed it. A converter's name may then
+    // just be a folder name.
     if has_any(
         text,
         &[
@@ -176,14 +178,16 @@ pub(super) fn converter_in(text: &str) -> Option<&'static Converter> {
     converters.find(|converter| has_any(text, &converter.patterns))
 }
 
-/// The name of a failing line's cause. `rest` is what follows the line, and `around` all the lines near it.
+/// Returns the name of the cause of the failing line `text`. `rest` is the lines after it, and
+/// `around` is all nearby lines.
 pub(super) fn recognise(text: &str, rest: &str, around: &str) -> &'static str {
     let context = simplified(around);
     let by_pattern = |text: &str| {
         let text = simplified(text);
         all().find(|cause| cause.matches(&text, &context))
     };
-    // The line was trimmed, and a pattern may end in a space to match a whole word.
+    // Add a trailing space, because the line was trimmed and some patterns end in a space to match
+    // a whole word.
     let cause = by_pattern(&format!("{text} "))
         .map(|own| {
             by_pattern(rest)
@@ -200,7 +204,7 @@ pub(super) fn recognise(text: &str, rest: &str, around: &str) -> &'static str {
     }
 }
 
-/// Whether a line holds a pattern that is too long to be there by chance.
+/// Returns true if the line contains a known pattern that is too long to match by chance.
 pub(super) fn is_known_message(text: &str) -> bool {
     const SHORTEST: usize = 18;
     let text = simplified(text);
@@ -216,7 +220,7 @@ fn by_cuda_code(text: &str) -> Option<&'static Cause> {
 }
 
 fn by_source(text: &str) -> Option<&'static Cause> {
-    // OpenCV's source files are named like Caffe's.
+    // Skip OpenCV errors, because OpenCV has source files with the same names as Caffe's.
     if has_any(text, &["error: (-", "OpenCV Error"]) {
         return None;
     }

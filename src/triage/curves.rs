@@ -1,9 +1,11 @@
-//! The numbers that a solver prints as it goes: its loss, its rate and its nets' outputs.
+//! Collects the values that a solver logs during training: the loss, the learning rate and the
+//! nets' outputs.
 
 use super::number_after;
 use crate::base::wording::clipped;
 
-/// A longer curve keeps every second point, then every fourth, and so on.
+/// The most points in a curve. A longer curve keeps every second point, then every fourth, and so
+/// on.
 const MOST_POINTS: usize = 1 << 16;
 const MOST_OUTPUTS: usize = 32;
 const LONGEST_NAME: usize = 200;
@@ -12,27 +14,28 @@ const DAY: f64 = 86_400.0;
 #[derive(Clone, Copy)]
 pub struct Point {
     pub iteration: u64,
-    /// It may be NaN or infinite.
+    /// The value, which may be NaN or infinite.
     pub value: f64,
-    /// Since the first iteration, if the lines have a time.
+    /// The time since the first iteration, if the log lines have timestamps.
     pub seconds: Option<f64>,
 }
 
 #[derive(Default)]
 pub struct Curve {
     pub points: Vec<Point>,
-    /// How often it was thinned.
+    /// How many times every second point has been dropped.
     halvings: u32,
     seen: u64,
 }
 
 impl Curve {
     fn add(&mut self, point: Point) {
-        // Each rank of an MPI run prints the iteration again.
+        // Skip duplicates, because each rank of an MPI run logs the same iteration.
         if self.last_iteration() == Some(point.iteration) {
             return;
         }
-        // The last point is always kept, until a later one takes its place.
+        // The newest point is always stored. Remove the previous point if it was only kept for
+        // being the newest.
         if self.seen > 0 && (self.seen - 1).trailing_zeros() < self.halvings {
             self.points.pop();
         }
@@ -61,12 +64,13 @@ impl Curve {
     }
 }
 
-/// One value of a net's output blob.
+/// The curve of one value in a net's output blob.
 pub struct Output {
     pub name: String,
-    /// Which test net it is of. 0 for the training net.
+    /// The number of the test net, or 0 for the training net.
     pub net: u64,
-    /// Its place among the net's outputs, since the values of one blob share a name.
+    /// The output's number within the net. It is needed because all values of one blob have the
+    /// same name.
     pub index: u64,
     pub curve: Curve,
 }
@@ -77,16 +81,16 @@ pub struct Curves {
     pub rate: Curve,
     pub train: Vec<Output>,
     pub test: Vec<Output>,
-    /// A net has more outputs than are kept.
+    /// True if some outputs were dropped because of `MOST_OUTPUTS`.
     pub has_more_outputs: bool,
     iteration: u64,
     test_net: u64,
-    /// The time of day of the last line, and the seconds up to it.
+    /// The time of day of the last line, and the elapsed time at that line, both in seconds.
     clock: Option<(f64, f64)>,
 }
 
 impl Curves {
-    /// Takes a solver's message, and the second of the day at which it was written.
+    /// Reads one solver message. `time` is its timestamp in seconds since midnight.
     pub(super) fn read(&mut self, message: &str, time: Option<f64>) {
         let seconds = time.map(|time| self.elapsed(time));
         if let Some(iteration) = iteration_of(message) {
@@ -113,7 +117,8 @@ impl Curves {
         }
     }
 
-    /// Takes `Test net output #0: accuracy = 0.1`, or NVCaffe's `Test net output mAP #0: …`.
+    /// Reads a line such as `Test net output #0: accuracy = 0.1`, or NVCaffe's `Test net output mAP
+    /// #0: …`.
     fn add_output(&mut self, message: &str, point: Point) -> Option<()> {
         let index = number_after(message, " #")?;
         let name = message.split_once(": ")?.1.split_once(" = ")?.0;
@@ -143,7 +148,8 @@ impl Curves {
 
     fn elapsed(&mut self, time: f64) -> f64 {
         let (before, elapsed) = self.clock.unwrap_or((time, 0.0));
-        // A small step back comes from another rank or a changed clock, and a large one is midnight.
+        // A large backward step in time means that midnight has passed. A small one comes from
+        // another MPI rank or a clock change.
         let step = time - before;
         let is_next_day = step < -2.0 * 3600.0;
         let elapsed = elapsed + if is_next_day { step + DAY } else { step };

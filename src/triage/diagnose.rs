@@ -1,4 +1,5 @@
-//! Decides the cause of each failure from its context: the log's shapes, the card's other users, and the model's findings.
+//! Decides the cause of each failure. It uses the shapes in the log, the other processes on the
+//! GPU, and the model's lint findings.
 
 use std::sync::Arc;
 
@@ -20,29 +21,31 @@ use crate::lint::{Diagnostic, located};
 use crate::project::settings::{Bytes, ModelOptions, Vram};
 
 pub(super) const MOST_DIAGNOSTICS: usize = 5;
-/// A generic error this near to a specific one is part of the same failure.
+/// A generic error within this many lines of a specific error is part of the same failure.
 const SAME_FAILURE_LINES: usize = 12;
 /// The memory of the smallest cards that people run Caffe on.
 const SMALLEST_CARD: u64 = 2 << 30;
 
 pub struct Diagnosis {
     pub cause: &'static Cause,
-    /// The cause's own, unless a finding settles an unclear one.
+    /// The cause's default culprit. If that is unclear, a lint finding may decide it.
     pub fault: Culprit,
     pub message: String,
-    /// Where training failed, or began to stall.
+    /// The iteration at which training failed or began to stall.
     pub iteration: Option<u64>,
     pub line: usize,
     pub quote: String,
     /// The lines to show, with their numbers. If the cause is unknown, they include the errors around the quote.
     pub excerpt: Vec<(usize, String)>,
     pub steps: Vec<Step>,
-    /// The findings of `check` that explain it. If the cause is unknown, they are the model's worst findings.
+    /// The lint findings that explain the failure. If the cause is unknown, these are the model's
+    /// most severe findings.
     pub diagnostics: Vec<(Arc<Source>, Diagnostic)>,
 }
 
 impl Diagnosis {
-    /// The steps of an unclear failure are its possible causes, each with a way to test it.
+    /// Returns the heading for the steps. If the culprit is unclear, the steps list possible causes
+    /// instead of fixes.
     pub fn heading_of_steps(&self) -> &'static str {
         if self.fault == Culprit::Unclear && !self.is_unknown() {
             "Possible causes, the most common first:"
@@ -73,7 +76,7 @@ pub(super) struct Context<'a> {
 }
 
 impl Context<'_> {
-    /// The failure that ended the run comes first.
+    /// Returns the diagnoses. The failure that ended the run comes first.
     pub fn diagnose(&self) -> Vec<Diagnosis> {
         let mut found: Vec<Diagnosis> = Vec::new();
         let failures = self.failures();
@@ -113,7 +116,8 @@ impl Context<'_> {
         found
     }
 
-    /// The certain failures. One suspect joins them if they are missing or say less than it does.
+    /// Returns the certain failures. If none of them has a specific cause, the most informative
+    /// suspected failure may be added.
     fn failures(&self) -> Vec<(Reading, &Failure)> {
         let all = &self.evidence.failures;
         let read = |failure| (self.reading_of(failure), failure);
@@ -140,7 +144,7 @@ impl Context<'_> {
                 failures.retain(|(reading, _)| !causes::named(reading.cause).is_generic);
                 failures.insert(0, best);
             }
-            // An error just before a crash says more than the crash does.
+            // An error message just before a crash is more informative than the crash itself.
             Some(best)
                 if failures[0].0.cause == names::CRASH
                     && (1..=2).contains(&failures[0].1.line.saturating_sub(best.1.line)) =>
@@ -193,12 +197,14 @@ impl Context<'_> {
                 names::DRIVER_STATE
             }
             names::CRASH if self.follows_no_detections(failure) => names::DETECTIONS_OVERRUN,
-            // A whole iteration has run, with the same settings.
+            // A whole iteration has already run, so the zero comes from the data and not from a
+            // setting.
             names::DIVISION_BY_ZERO if !evidence.curves.rate.points.is_empty() => {
                 names::EMPTY_BATCH
             }
             names::FORK_MISMATCH if self.is_misspelt(failure) => names::MISSPELT_NAME,
-            // In a log with Unix line endings, the carriage return is a part of the path.
+            // If most of the log has Unix line endings, a carriage return at the end of this line
+            // belongs to the path.
             names::MISSING_FILE if failure.ends_in_return && evidence.surplus_of_feeds >= 0 => {
                 names::CARRIAGE_RETURN
             }
@@ -206,7 +212,8 @@ impl Context<'_> {
         }
     }
 
-    /// Opening the device and creating the solver's timer both come before the model takes any memory.
+    /// Returns true if the failure came before the model allocated any memory, while Caffe opened
+    /// the device or created the solver's timer.
     fn is_before_any_net(&self, failure: &Failure) -> bool {
         let evidence = self.evidence;
         let shows_the_start =
@@ -216,7 +223,7 @@ impl Context<'_> {
             || failure.text.contains("common.cpp")
     }
 
-    /// Whether the model needs at most half of the card.
+    /// Returns true if the model needs at most half of the card's memory.
     pub fn needs_little_memory(&self) -> bool {
         let printed = &self.evidence.printed;
         if self.linted.is_printed && (printed.may_be_partial || printed.is_cut_short) {
@@ -228,7 +235,8 @@ impl Context<'_> {
             .is_some_and(|need| need <= size.unwrap_or(SMALLEST_CARD) / 2)
     }
 
-    /// If the log does not print the net, the layer's name is the only sign.
+    /// Returns true if a depthwise convolution explains the failure. If the net is unknown, this is
+    /// guessed from the layer's name.
     fn is_depthwise(&self, failure: &Failure) -> bool {
         if self.linted.net.is_known() {
             return !self
@@ -267,13 +275,16 @@ impl Context<'_> {
         }
     }
 
-    /// Whether a finding of `explanations` rests on no guess. Rules of `learning` warn by themselves when they are sure.
+    /// Returns true if a finding from `explanations` does not depend on a guess. A note qualifies
+    /// only if training started from scratch. A note in the `learning` category never does, since
+    /// those rules warn when they are sure.
     pub fn is_sure(&self, found: &Diagnostic) -> bool {
         found.severity > Severity::Note
             || found.rule.category != Category::Learning && self.evidence.start() == Start::Scratch
     }
 
-    /// Whether the log leaves room for a finding to be the cause of a bad loss or accuracy.
+    /// Returns true if the log is consistent with this finding being the cause of a bad loss or
+    /// accuracy.
     fn may_cause(&self, symptom: &str, found: &Diagnostic) -> bool {
         let curves = &self.evidence.curves;
         let is_of_training = symptom != names::TESTS_AT_CHANCE;
@@ -282,17 +293,19 @@ impl Context<'_> {
             rule if rule == rules::LR_SCHEDULE || rule == rules::VANISHING_RATE => {
                 curves.rate.points.is_empty() || vanished_rate(curves).is_some()
             }
-            // Its warning is about the test net, and its note about the training net.
+            // This rule's warning is about the test net. Only its note is about the training net.
             rule if rule == rules::BATCH_NORM_MODE && is_of_training => {
                 found.severity == Severity::Note && !has_learned
             }
-            // What is wrong from the first iteration on does not end a run that was going well.
+            // A fault that exists from the first iteration does not explain divergence after the
+            // net has been learning.
             _ if found.rule.category == Category::Learning => {
                 symptom != names::DIVERGED || !has_learned
             }
             _ => true,
         };
-        // These are only notes since weights may be loaded, and the log shows whether they were.
+        // These findings are only notes because loaded weights would make them harmless. The log
+        // shows whether weights were loaded.
         let is_about_fresh_weights = found.rule.category == Category::Learning
             || [rules::ZERO_WEIGHTS, rules::BATCH_NORM_MODE].contains(&found.rule);
         let is_confirmed = is_about_fresh_weights && self.evidence.start() != Start::Loaded;
@@ -326,7 +339,8 @@ impl Context<'_> {
             found.retain(|(_, found)| is_at_the_layer(found));
         }
         if entry.is_symptom {
-            // The table lists the surest explanation first.
+            // Sort certain findings first, and then by the order in the table, which lists the most
+            // likely explanation first.
             found.sort_by_key(|(_, found)| {
                 let place = |name: &str| selectors.iter().position(|selector| selector == name);
                 (

@@ -1,4 +1,5 @@
-//! All that one pass over a run's log keeps: its failures, its progress, and the context that decides their causes.
+//! The facts collected in one pass over a run's log: its failures, its progress, and the context
+//! needed to find the causes.
 
 use super::curves::{self, Curves};
 use super::failures::{Failure, Failures, LONGEST_QUOTE};
@@ -25,7 +26,7 @@ const LOADING: [&str; 4] = [
 pub enum Start {
     Scratch,
     Loaded,
-    /// A script can load weights without a word in the log.
+    /// The log does not show it. A script can load weights without logging anything.
     Unknown,
 }
 
@@ -36,31 +37,31 @@ pub struct Evidence {
     pub(super) failures: Failures,
     pub(super) losses: Losses,
     pub(super) no_detections: Option<Failure>,
-    /// NumPy's warning that a box had no logarithm.
+    /// NumPy's warning about an invalid logarithm in `bbox_transform`, which points to a bad box.
     pub(super) bad_box: Option<Failure>,
-    /// The line that names the solver state.
+    /// The line that says which solver state the run resumed from.
     pub(super) resumed: Option<Failure>,
     /// The solver or the benchmark ran to its end.
     pub(super) is_done: bool,
     pub(super) has_loaded_weights: bool,
-    /// The run is `caffe train`, which says so when it loads weights.
+    /// True if the program is `caffe train`, which always logs when it loads weights.
     pub(super) is_caffe_train: bool,
-    /// The stored layers that a net had no use for.
+    /// The layers in the weights file that Caffe ignored because the net has no layer of that name.
     pub(super) ignored_layers: Vec<(String, Failure)>,
     /// The line that created the last layer.
     pub(super) last_set_up: Option<Failure>,
     /// How many batches `caffe test` ran.
     pub(super) test_batches: Option<(i64, Failure)>,
-    /// How many lines say that training waited for data, and the first.
+    /// The number of lines that say training waited for data, and the first such line.
     pub(super) data_waits: Option<(u64, Failure)>,
-    /// cuBLAS could not start, although no net had taken any memory yet.
+    /// True if cuBLAS failed to start before any net had allocated memory.
     pub(super) lacked_cublas_at_start: bool,
     pub(super) printed: Printed,
     pub(super) smi: Smi,
     pub(super) device: usize,
-    /// What Caffe calls the run's card.
+    /// The GPU's name as Caffe logs it.
     pub(super) device_name: Option<String>,
-    /// From `caffe device_query`.
+    /// The GPU's memory size from `caffe device_query`.
     pub(super) device_size: Option<u64>,
     /// The number of lines that end in LF, minus the number that end in CR or CRLF.
     pub(super) surplus_of_feeds: i64,
@@ -75,7 +76,7 @@ impl Evidence {
         self.shows_a_result() || !self.failures.is_empty()
     }
 
-    /// Whether the log shows a certain failure or a loss.
+    /// Returns true if the log shows a definite failure or a loss value.
     pub(super) fn shows_a_result(&self) -> bool {
         !self.failures.certain.is_empty() || self.losses.last.is_some()
     }
@@ -135,7 +136,8 @@ impl Evidence {
         }
     }
 
-    /// Returns true if the message is one that healthy runs print.
+    /// Updates the evidence from one message. Returns true if it is a normal message that healthy
+    /// runs also print.
     fn follow_message(&mut self, record: &Record, message: &str) -> bool {
         let starts = |starts: &[&str]| starts.iter().any(|start| message.starts_with(start));
         if curves::is_progress(message) {
@@ -181,7 +183,8 @@ impl Evidence {
             let ignored = (clipped(name, LONGEST_QUOTE), self.at(record));
             self.ignored_layers.push(ignored);
         }
-        // A test net ignores the training net's layers too, but only once solving has begun.
+        // Only count messages before the first iteration. Later, each test logs "Ignoring source
+        // layer" for the layers that only the training net has.
         self.has_loaded_weights |= self.iteration.is_none();
     }
 
@@ -206,7 +209,7 @@ impl Evidence {
         self.printed.has_net() || self.last_set_up.is_some() || self.iteration.is_some()
     }
 
-    /// Follows `caffe test`, `caffe time` and scripts.
+    /// Reads the output of `caffe test`, `caffe time` and training scripts.
     fn follow_other_programs(&mut self, record: &Record, message: &str) {
         let loss = match record.glog {
             Some(_) if message.starts_with("Loss: ") => curves::value_after(message, "Loss: "),
@@ -228,7 +231,7 @@ impl Evidence {
     }
 }
 
-/// Adds the state of the run to a line.
+/// Adds the current layer, iteration and test status to a failure.
 fn located(
     line: Failure,
     printed: &Printed,

@@ -7,7 +7,7 @@ use super::{causes, has_any, markers, suspects};
 use crate::base::wording::clipped;
 
 pub const LONGEST_QUOTE: usize = 600;
-/// Lines that are further apart than this do not report the same failure.
+/// Lines that are further apart than this belong to different failures.
 pub const SAME_REPORT_LINES: usize = 40;
 const MOST_FAILURES: usize = 32;
 const MOST_STACK: usize = 16 << 10;
@@ -21,7 +21,7 @@ pub struct Failure {
     pub text: String,
     /// The lines just before it, such as a traceback's frames.
     pub before: String,
-    /// The lines just after it with their numbers. They may continue its message.
+    /// The following lines, with their line numbers. They may continue the message.
     pub after: Vec<(usize, String)>,
     pub stack: String,
     pub thread: u64,
@@ -59,7 +59,7 @@ impl Failure {
             .join("\n")
     }
 
-    /// The text without its prefix, which differs from thread to thread.
+    /// Returns the text without its glog prefix, which differs between threads.
     fn message(&self) -> &str {
         self.text
             .split_once("] ")
@@ -74,17 +74,18 @@ pub type Locate<'a> = &'a dyn Fn(&str) -> Failure;
 pub struct Failures {
     /// Fatal lines, exceptions, signals and the errors of known programs.
     pub certain: Vec<Failure>,
-    /// The last group of lines that only look like errors, if no progress came after them.
+    /// The latest group of lines that look like errors but may be harmless. It is cleared when the
+    /// run makes progress.
     pub suspected: Vec<Failure>,
-    /// The log has more certain failures than are kept.
+    /// True if some certain failures were dropped because of `MOST_FAILURES`.
     pub has_more: bool,
-    /// The start of a traceback whose exception is still to come.
+    /// The start of a Python traceback whose exception line has not been read yet.
     traceback: Option<Failure>,
     /// The last glog line and the plain lines after it, with their numbers.
     recent: VecDeque<(usize, String)>,
     /// How many more lines belong to the last certain failure.
     lines_to_follow: usize,
-    /// The line of the last suspect, which may not have been kept.
+    /// The line number of the last suspected failure, even if that failure was not stored.
     last_suspect: usize,
 }
 
@@ -97,9 +98,10 @@ impl Failures {
         self.certain.iter().chain(&self.suspected)
     }
 
-    /// `is_known` says that the record is one of Caffe's ordinary messages.
+    /// Reads one record. `is_known` is true if it is one of Caffe's normal messages.
     pub fn read(&mut self, record: &Record, is_known: bool, locate: Locate) {
-        /// If line breaks are lost, these are appended to the message before them.
+        /// Markers of errors without a glog prefix. If a log has lost its line breaks, they appear
+        /// inside the previous message.
         const APPENDED: [&str; 5] = ["***", "Traceback", "libprotobuf", "core dumped", "cblas_"];
         let text = record.whole;
         match record.glog {
@@ -140,18 +142,20 @@ impl Failures {
             .push_back((record.line, clipped(text, LONGEST_QUOTE)));
     }
 
-    /// The run went on, so the suspects before this point were harmless.
+    /// Records that the run continued, which means that the earlier suspected failures were
+    /// harmless.
     pub fn note_progress(&mut self) {
         self.suspected.clear();
     }
 
-    /// The solver ran to its end, so a script has caught the exceptions that it printed on the way.
+    /// Records that the solver finished. Earlier exceptions were caught by a script, so they are
+    /// dropped.
     pub fn note_success(&mut self) {
         self.note_progress();
         self.certain.retain(|failure| failure.thread != 0);
     }
 
-    /// Call at the end of a run's lines.
+    /// Completes the failures. Call this after the last line of a run.
     pub fn finish(&mut self) {
         if let Some(mut cut_off) = self.traceback.take() {
             cut_off.after = self
@@ -161,7 +165,7 @@ impl Failures {
                 .collect();
             self.certain.push(cut_off);
         }
-        // People also paste a known message alone, without the words that mark it as an error.
+        // Users sometimes paste only a known message, without the prefix that marks it as an error.
         if self.is_empty()
             && let Some((line, text)) = self
                 .recent
@@ -179,7 +183,8 @@ impl Failures {
         }
     }
 
-    /// Returns false if the line is a certain failure, or a part of a traceback or a stack.
+    /// Reads text that has no glog prefix. Returns false if it is a certain failure, or part of a
+    /// traceback or stack trace.
     fn read_plain(&mut self, line: usize, text: &str, is_own_line: bool, locate: Locate) -> bool {
         if let Some(start) = text.find("Traceback (most recent call last)") {
             self.traceback = Some(locate(&text[start..]));
@@ -221,7 +226,8 @@ impl Failures {
         }
     }
 
-    /// A failed parse is reported by protobuf, once or more, and then by its caller. All of that is one failure.
+    /// Adds a failure, or appends the line to the previous failure if both report the same parse
+    /// error. Protobuf and then its caller each log that error.
     fn fail_or_follow(&mut self, line: usize, text: &str, start: usize, locate: Locate) {
         const OF_A_PARSE: [&str; 4] = [
             "ReadProtoFromTextFile",
@@ -261,7 +267,8 @@ impl Failures {
         }
     }
 
-    /// An uncaught exception is reported in two lines, its type and its `what()`, which share the stack.
+    /// Adds a stack frame to the last failure. An uncaught C++ exception is logged as two failures,
+    /// its type and its `what()`, and both get the frame.
     fn follow_stack(&mut self, frame: &str) {
         let is_second_line = |last: &Failure| last.text.starts_with("what():");
         let owners = 1 + usize::from(self.certain.last().is_some_and(is_second_line));

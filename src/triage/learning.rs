@@ -1,31 +1,35 @@
-//! Whether a run's loss and accuracy ever get better than guessing.
+//! Decides whether a run's loss and accuracy ever get better than random guessing.
 
 use super::curves::{Curves, Point};
 use super::has_any;
 use super::linted::NetFacts;
 
 const FEWEST_LOSSES: usize = 3;
-/// If the level of guessing is unknown, more losses are needed to see through the noise.
+/// If the loss of random guessing is unknown, at least this many loss values are needed to tell a
+/// trend from noise.
 const FEWEST_FLAT_LOSSES: usize = 8;
 const FEWEST_TESTS: usize = 3;
-/// A healthy run may stay at chance for a while, and for longer the more classes it has.
+/// The iterations that a healthy run may stay at chance level. The limit grows with the number of
+/// classes.
 const PATIENCE: u64 = 500;
 const PATIENCE_PER_CLASS: u64 = 5;
-/// Even a healthy net with small weights has left ln(classes) in the fifth place by then.
+/// After this many iterations, even a healthy net with small weights has a loss that differs from
+/// ln(classes) in the fifth decimal.
 const PATIENCE_WHEN_EQUAL: u64 = 50;
-/// How far from ln(classes) a noisy loss may be, as a share of it.
+/// The relative tolerance for treating a noisy loss as ln(classes).
 const NEAR: f64 = 0.02;
-/// A loss this close to ln(classes) at every step is no coincidence.
+/// If every loss is this close to ln(classes), the match is not a coincidence.
 const EXACT: f64 = 0.002;
-/// The rounding of the six digits that Caffe prints, and of a float.
+/// The rounding error of a float that Caffe prints with six digits.
 const EQUAL: f64 = 1.1e-5;
-/// With more classes, every number is that close to some logarithm.
+/// The largest class count to infer from a loss. Above it, any loss is within `EXACT` of the
+/// logarithm of some count.
 const MOST_INFERRED_CLASSES: u64 = 50;
-/// These counts are so common that their logarithms are no coincidence either.
+/// Class counts that are common enough to infer from a loss, although they exceed that limit.
 const COMMON_CLASSES: [u64; 2] = [100, 1000];
-/// A loss that falls by less than this share is flat.
+/// A loss that falls by less than this fraction counts as flat.
 const FLAT: f64 = 0.03;
-/// A rate that has fallen to this share of the first moves no weight.
+/// A learning rate below this fraction of its highest value no longer changes the weights.
 const VANISHED: f64 = 1e-5;
 
 #[derive(Clone, Copy)]
@@ -39,7 +43,8 @@ pub enum Stall {
         classes: u64,
         has_loss_fallen: bool,
     },
-    /// Every test gives one accuracy, and the loss is that of knowing only how common each class is.
+    /// Every test gives the same accuracy, and the loss matches a net that has learned only the
+    /// class frequencies.
     LargestClass {
         level: f64,
     },
@@ -60,7 +65,8 @@ pub struct Learning<'a> {
 
 impl<'a> Learning<'a> {
     pub fn new(curves: &Curves, net: &'a NetFacts) -> Self {
-        // A log does not give an output's type. A top-5 accuracy has another chance level.
+        // The log does not give an output's layer type, so find the accuracy by name. Skip top-5
+        // accuracy, which has a different chance level.
         let accuracy = curves.test.iter().find(|output| {
             has_any(&output.name.to_ascii_lowercase(), &["acc", "top-1", "top1"])
                 && !output.name.contains('5')
@@ -86,7 +92,7 @@ impl<'a> Learning<'a> {
             .or_else(|| self.flat_loss())
     }
 
-    /// Whether the loss was ever well below both its start and chance.
+    /// Returns true if the loss ever fell below half of both its first value and the chance level.
     pub fn has_learned(&self) -> bool {
         let chance = self
             .net
@@ -97,12 +103,12 @@ impl<'a> Learning<'a> {
         self.losses.iter().any(|loss| *loss < bar)
     }
 
-    /// The mean loss of the second half.
+    /// Returns the mean loss over the second half of the run.
     pub fn level(&self) -> f64 {
         mean(self.late_losses())
     }
 
-    /// Whether the loss of the second half hardly differs from batch to batch.
+    /// Returns true if the loss hardly varies between batches in the second half of the run.
     pub fn is_steady(&self) -> bool {
         let level = self.level();
         self.late_losses()
@@ -127,7 +133,7 @@ impl<'a> Learning<'a> {
         self.loss_weight() * (classes as f64).ln()
     }
 
-    /// For how many classes this would be the loss of guessing.
+    /// Returns the number of classes for which random guessing gives this loss.
     fn classes_for(&self, loss: f64) -> u64 {
         (loss / self.loss_weight()).exp().round() as u64
     }
@@ -169,7 +175,8 @@ impl<'a> Learning<'a> {
         {
             return None;
         }
-        // A loss that fell to this level from the start may be a healthy plateau, at the logarithm of fewer classes.
+        // A loss that fell to this level may be a healthy plateau that happens to match ln of a
+        // smaller class count, so more evidence is needed.
         let never_fell = self.starts_at_zero && is_near(self.losses[0]);
         let last_accuracy = self.accuracies.last();
         let is_at_chance = last_accuracy.is_some_and(|accuracy| is_chance(*accuracy, classes));
@@ -188,7 +195,8 @@ impl<'a> Learning<'a> {
             None if is_constant(&self.accuracies) && level > 0.0 => level.recip().round() as u64,
             None => return None,
         };
-        // Any plateau is roughly chance for some number of classes.
+        // If the class count is only inferred, require a close match, because any accuracy is near
+        // 1/n for some n.
         if self.net.classes.is_none() && (level * classes as f64 - 1.0).abs() > NEAR {
             return None;
         }
@@ -204,7 +212,7 @@ impl<'a> Learning<'a> {
     }
 
     fn largest_class(&self) -> Option<Stall> {
-        // The first test may come before any training.
+        // Skip the first test, which may run before any training.
         let tests = self.accuracies.get(1..)?;
         if tests.len() < FEWEST_TESTS
             || !self.starts_at_zero
@@ -214,7 +222,7 @@ impl<'a> Learning<'a> {
             return None;
         }
         let level = mean(tests);
-        // No net that ignores its input has a lower loss than this entropy.
+        // A net that ignores its input cannot have a lower loss than this entropy.
         let entropy = -level * level.ln() - (1.0 - level) * (1.0 - level).ln();
         let is_stalled = level < 0.995 && self.level() >= 0.8 * entropy * self.loss_weight();
         is_stalled.then_some(Stall::LargestClass { level })
@@ -225,7 +233,8 @@ impl<'a> Learning<'a> {
             return None;
         }
         let (first, level) = (self.losses[0], self.level());
-        // With no net to say otherwise, the loss may be that of a slow start over many classes.
+        // If the net is unknown, the flat loss may be a slow start with many classes, so infer the
+        // class count to allow more time.
         let inferred = self.classes_for(level);
         let may_be_classes = !self.net.is_regression && inferred <= 100_000;
         let classes = self.net.classes.or(may_be_classes.then_some(inferred));
@@ -239,7 +248,8 @@ impl<'a> Learning<'a> {
         is_stalled.then_some(Stall::Flat { level, first })
     }
 
-    /// By what share the second half is below the first fifth. The first loss is left out, since biases alone lower it.
+    /// Returns the fraction by which the loss fell from the first fifth of the run to the second
+    /// half. The first value is skipped, because learning the biases alone lowers it.
     fn late_fall(&self) -> f64 {
         let early = &self.losses[1..=(self.losses.len() / 5).max(1)];
         1.0 - self.level() / mean(early)
@@ -251,7 +261,8 @@ impl<'a> Learning<'a> {
     }
 }
 
-/// Where the rate fell to nothing for good, if that was in the first half of the run.
+/// Returns the point from which the learning rate stays near zero, if that is in the first half of
+/// the run.
 pub fn vanished_rate(curves: &Curves) -> Option<Point> {
     let rates = &curves.rate.points;
     let highest = rates.iter().map(|rate| rate.value).fold(0.0, f64::max);

@@ -1,4 +1,4 @@
-//! What `check` knows of the run's model: its findings, and the facts that decide a diagnosis.
+//! The result of linting the run's model: its findings, and the facts that a diagnosis needs.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -18,29 +18,31 @@ use crate::project::{Model, ModelSet, Project};
 #[derive(Default)]
 pub struct Linted {
     pub reports: Vec<FileReport>,
-    /// Of the training net, or else of the last net.
+    /// Facts about the training net, or about the last net if none is trained.
     pub(super) net: NetFacts,
     /// The name and source of each layer that reads a database, once for each net that has it.
     pub(super) databases: Vec<(String, String)>,
     /// The batch size of the evaluated net, and the number of its samples.
     pub(super) test_set: Option<(i64, i64)>,
-    /// The GPU memory that its nets need together, if all their sizes are known.
+    /// The GPU memory that the model's nets need together, or `None` if a size is unknown.
     pub(super) memory: Option<u64>,
-    /// The texts come from the log, so the files that they name may be on another machine.
+    /// True if the prototxts come from the log. The files that they name may then be on another
+    /// machine.
     pub(super) is_printed: bool,
 }
 
 #[derive(Default)]
 pub struct NetFacts {
-    /// Of its first softmax loss.
+    /// The number of classes in the net's first softmax loss.
     pub classes: Option<u64>,
-    /// The sum of its losses' weights, if all are softmax losses over those classes.
+    /// The sum of the loss weights, if all losses are softmax losses with that number of classes.
     pub loss_weight: Option<f64>,
     pub is_regression: bool,
     pub has_softmax: bool,
-    /// Each layer that multiplies by weights, with its first top.
+    /// The name and first top of each layer that has a weight matrix.
     pub weighted: Vec<(String, String)>,
-    /// Some weights start at a size that takes no account of their layer's.
+    /// True if a layer has a `gaussian` or `uniform` filler, which does not scale with the layer's
+    /// size.
     pub has_unscaled_filler: bool,
 }
 
@@ -81,7 +83,8 @@ impl Linted {
             .collect()
     }
 
-    /// Introduces [`Self::worst_findings`]. None if there is no model.
+    /// Returns the sentence that introduces [`Self::worst_findings`], or `None` if there is no
+    /// model.
     pub(super) fn describe(&self) -> Option<String> {
         let sentence = if self.worst_findings().is_empty() {
             "caffelint finds no error or warning in the model."

@@ -1,13 +1,14 @@
-//! Follows the losses that a run prints, and finds the first one that is not a usable number.
+//! Tracks the losses in a log, and finds the first that is NaN, infinite or at Caffe's upper limit.
 
 use super::curves::leading_number;
 use super::failures::Failure;
 
 /// SoftmaxWithLoss limits its loss to -ln(FLT_MIN). NaN scores give this value too.
 const CLAMP: f64 = 87.336_55;
-/// Caffe prints six digits, and a sum of floats is off in the last of them.
+/// The relative tolerance for comparing losses. Caffe prints six digits, and the last may be wrong
+/// in a sum of floats.
 const ROUNDING: f64 = 2e-5;
-/// A loss that has grown this many times over is on its way to infinity.
+/// A loss that has grown by this factor is treated as diverging.
 const EXPLOSION: f64 = 1e6;
 
 #[derive(Default)]
@@ -24,7 +25,8 @@ pub struct Losses {
 
 impl Losses {
     pub fn add_total(&mut self, loss: f64, line: Failure) {
-        // The sum of several clamped losses depends on their weights, which are nearly always tenths.
+        // The total loss may be a weighted sum of clamped losses. Loss weights are nearly always
+        // multiples of 0.1, so test for those.
         let tenths = 10.0 * loss / CLAMP;
         let is_weighted_clamp =
             (1.0..=100.0).contains(&tenths.round()) && is_near(tenths, tenths.round());
@@ -43,7 +45,7 @@ impl Losses {
         self.last = Some((loss, line));
     }
 
-    /// Takes the value of one loss layer, if it is not usable.
+    /// Records an unusable value from one loss layer.
     pub fn add_part(&mut self, loss: f64, line: Failure) {
         if loss.is_finite() {
             self.add_clamped(line);
@@ -59,13 +61,14 @@ impl Losses {
         }
     }
 
-    /// The line where the loss stopped being usable.
+    /// Returns the line where the loss became unusable, if it did.
     pub fn bad(&self) -> Option<&Failure> {
         let (last, last_line) = match &self.last {
             Some((last, line)) => (*last, Some(line)),
             None => (CLAMP, None),
         };
-        // Any falling loss may pass through the value once, and a run may recover from one bad batch.
+        // One clamped value is not enough: a falling loss may pass through it, and a run may
+        // recover from one bad batch.
         let clamped = self.clamped.as_ref().filter(|first| {
             self.is_clamped_again
                 || last > CLAMP / 2.0
@@ -88,7 +91,8 @@ fn is_near(value: f64, other: f64) -> bool {
     (value - other).abs() <= ROUNDING * other
 }
 
-/// The value of a line such as `Train net output #0: aux = 2.3 (* 0.3 = 0.69 loss)`.
+/// Returns the unweighted loss from a line such as `Train net output #0: aux = 2.3 (* 0.3 = 0.69
+/// loss)`.
 pub fn part_in(message: &str) -> Option<f64> {
     let (output, _) = message.split_once(" (* ")?;
     leading_number(output.rsplit_once(" = ")?.1).filter(|_| message.starts_with("Train"))

@@ -1,8 +1,8 @@
-//! Finds where a certain failure starts on a line that has no glog prefix.
+//! Finds where a failure message starts in a line that has no glog prefix.
 
 use super::has_any;
 
-/// The quote starts at the marker.
+/// Markers of a failure. The line is quoted from the marker onwards.
 const MARKERS: [&str; 9] = [
     "Check failed",
     "CHECK failed",
@@ -58,7 +58,8 @@ const LINE_MARKERS: &[&str] = &[
     "ld: cannot find",
 ];
 
-/// How a shell, DIGITS or `mpirun` reports that a process died, which says less than any line before it.
+/// Messages from a shell, DIGITS or `mpirun` that say a process died. Any earlier error is more
+/// informative.
 const EXIT_REPORTS: [&str; 9] = [
     "task failed with error code -",
     "Segmentation fault",
@@ -71,7 +72,8 @@ const EXIT_REPORTS: [&str; 9] = [
     "*** Check failure stack trace",
 ];
 
-/// Where line breaks are lost, a marker this far in belongs to a later line.
+/// A marker beyond this offset probably starts a later line, in a log that has lost its line
+/// breaks.
 const LONGEST_LEAD: usize = 300;
 
 pub fn failure_start(text: &str) -> Option<usize> {
@@ -83,7 +85,8 @@ pub fn failure_start(text: &str) -> Option<usize> {
             .trim_end()
             .strip_suffix(']')
             .filter(|before| before.ends_with(|last: char| last.is_ascii_digit()));
-        // The source file before it helps to tell the cause.
+        // Include the `file:line]` before the marker, because the source file helps to identify the
+        // cause.
         return Some(source.map_or(start, |before| {
             before
                 .trim_end_matches(|character: char| !character.is_whitespace())
@@ -97,7 +100,8 @@ pub fn failure_start(text: &str) -> Option<usize> {
     Some(if start < LONGEST_LEAD { 0 } else { start })
 }
 
-/// Finds `F0312 10:04:11 net.cpp:84] …`, as people shorten it. `level` is its first letter.
+/// Returns true for a glog line that a user has shortened, such as `F0312 10:04:11 net.cpp:84] …`.
+/// `level` is the expected first letter.
 pub fn is_shortened_glog_line(text: &str, level: u8) -> bool {
     matches!(
         text.trim_start().as_bytes(),
@@ -105,7 +109,8 @@ pub fn is_shortened_glog_line(text: &str, level: u8) -> bool {
     ) && text.contains("] ")
 }
 
-/// Where `ValueError: …`, `cv2.error: …` or `mxnet.base.MXNetError: …` starts.
+/// Returns the offset of a Python exception, such as `ValueError: …`, `cv2.error: …` or
+/// `mxnet.base.MXNetError: …`.
 pub fn exception_start(text: &str) -> Option<usize> {
     let named = ["Error:", "Exception:", "cv2.error:"]
         .iter()
@@ -115,7 +120,8 @@ pub fn exception_start(text: &str) -> Option<usize> {
     Some(text[..end].trim_end_matches(is_in_a_name).len())
 }
 
-/// Whether a line of a traceback is its last: a bare name, or a name and a message.
+/// Returns true if the line looks like the last line of a traceback: an exception name, with or
+/// without a message.
 pub fn ends_a_traceback(text: &str) -> bool {
     let name = text.split_once(": ").map_or(text, |(name, _)| name);
     name.starts_with(|first: char| first.is_ascii_alphabetic())
@@ -127,7 +133,7 @@ fn is_in_a_name(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '.' || character == '_'
 }
 
-/// Where the report of a signal starts.
+/// Returns the offset of a message that says the process was killed by a signal.
 pub fn signal_start(text: &str) -> Option<usize> {
     if let Some(start) = text.find("*** SIG") {
         return Some(start);

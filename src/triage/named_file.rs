@@ -27,7 +27,8 @@ const BEFORE_A_PATH: [&str; 9] = [
 ];
 /// What follows the path on the same line.
 const AFTER_A_PATH: [&str; 7] = ["\n", "\"", "'", " in function", ") in ", "***", "\\r"];
-/// A solver state starts with its iteration, which is field 1 and a number. In a net, field 1 is a string.
+/// The first byte of a solver state: the protobuf tag for field 1 as a number (the iteration). In a
+/// net, field 1 is a string.
 const STATE_TAG: u8 = 0x08;
 
 pub struct NamedFiles<'a> {
@@ -35,7 +36,7 @@ pub struct NamedFiles<'a> {
     pub locator: Locator<'a>,
 }
 
-/// The path that a failure names, as the log spells it.
+/// Returns the path in a failure's message, as written in the log.
 pub fn name_in(failure: &Failure) -> Option<String> {
     let text = format!("{}\n{}", failure.text, failure.rest()).replace("\\\"", "\"");
     let after = BEFORE_A_PATH
@@ -48,7 +49,8 @@ pub fn name_in(failure: &Failure) -> Option<String> {
 }
 
 impl NamedFiles<'_> {
-    /// The prototxt that the program could not parse, if it is here and is text.
+    /// Returns the prototxt that the program could not parse, if it exists on this machine and is a
+    /// text file.
     pub fn refused_prototxt(&self, failure: &Failure) -> Option<PathBuf> {
         let path = self.locator.find(&name_in(failure)?)?;
         let is_text = !is_binary(&self.files.start(&path).ok()?);
@@ -107,7 +109,7 @@ impl NamedFiles<'_> {
         Some(Reading::with(cause, detail))
     }
 
-    /// Says what is at a path that the program could not open.
+    /// Returns a sentence about what exists at a path that the program could not open.
     pub fn describe_unopened(&self, name: &str) -> String {
         let shown = quoted(name);
         let Some(path) = self.locator.find(name) else {
@@ -146,7 +148,7 @@ impl NamedFiles<'_> {
         did_you_mean(&own, siblings.iter().map(String::as_str))
     }
 
-    /// The quoted name, and the first bytes of the file.
+    /// Returns the quoted name and the first bytes of the file, or `None` if it cannot be read.
     fn start_of(&self, name: &str) -> Option<(String, Vec<u8>)> {
         let start = self.files.start(&self.locator.find(name)?).ok()?;
         Some((quoted(name), start))

@@ -1,4 +1,5 @@
-//! The causes of the table that code refines or concludes from context. All others are data alone.
+//! The names of the causes that the code refers to. All other causes exist only in
+//! `grammar/causes.toml`.
 
 pub const BAD_BOX: &str = "bad-box";
 pub const BAD_FIRST_LOSS: &str = "bad-first-loss";

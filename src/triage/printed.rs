@@ -1,4 +1,5 @@
-//! The solver and the nets that Caffe prints, and the shapes that it logs while it sets them up.
+//! Collects the solver and nets that Caffe prints in its log, and the shapes that it logs during
+//! set-up.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,7 +16,8 @@ const MOST_BLOBS: usize = 50_000;
 const MOST_TOPS: usize = 1000;
 const MOST_SOURCES: usize = 64;
 const LONGEST_NAME: usize = 200;
-/// Up to this line of the log, a printed text keeps its line numbers.
+/// A prototxt from the log is padded with at most this many blank lines, so that its line numbers
+/// match the log's.
 const MOST_PADDING: usize = 1 << 20;
 
 struct Text {
@@ -34,26 +36,28 @@ pub struct Printed {
     solver: Option<Text>,
     nets: Vec<Text>,
     is_printing: bool,
-    /// It printed more nets, or a longer one, than are kept.
+    /// True if the log has more nets, or a longer net, than the limits allow.
     pub is_cut_short: bool,
-    /// A printed text ends at a line that is not Caffe's, such as the dots of someone who shortened the log.
+    /// True if a prototxt ends at a line that Caffe did not print, such as "..." in a shortened
+    /// log.
     pub may_be_partial: bool,
     /// The layer that was created last.
     layer: Option<String>,
-    /// The thread that is setting it up, until that is done.
+    /// The thread that is setting up that layer, or `None` once the set-up is done.
     setting_up: Option<u64>,
     has_bottoms: bool,
-    /// Its tops that still await their shapes, each with whether it is in place.
+    /// That layer's tops whose shapes have not been logged yet. The flag is true for an in-place
+    /// top.
     tops: std::collections::VecDeque<(String, bool)>,
     shapes: FxHashMap<String, String>,
-    /// The tops of layers without bottoms, as `--shape` takes them.
+    /// The top shapes of layers without bottoms, in the format of `--shape`.
     pub source_shapes: Vec<String>,
     /// The first in-place layer that changed a shape.
     pub reshaped: Option<Reshaped>,
 }
 
 impl Printed {
-    /// Whether the record is a line of a printed text.
+    /// Reads one record. Returns true if it is a line of a printed solver or net.
     pub fn read(&mut self, record: &Record) -> bool {
         let Some(Glog {
             message, thread, ..
@@ -103,7 +107,8 @@ impl Printed {
         }
     }
 
-    /// A data layer's thread may fail while any later layer is set up. 0 is for a line that shows no thread.
+    /// Returns the layer that `thread` is setting up. The thread matters, because a data layer's
+    /// thread may fail while another layer is set up. Pass 0 if the thread is unknown.
     pub fn layer_in_set_up(&self, thread: u64) -> Option<String> {
         let own = self.setting_up?;
         if thread == own || thread == 0 {
@@ -190,13 +195,14 @@ impl Printed {
         }
     }
 
-    /// Its prototxts, as files that have the log's name.
+    /// Returns the printed prototxts as source files, named after the log.
     pub fn sources(&self, log: &Path) -> Vec<Arc<Source>> {
         let source = |text: String| Arc::new(Source::new(log, text.into()));
         self.prototxts().into_iter().map(source).collect()
     }
 
-    /// Prototxts whose lines are those of the log: the solver with its nets inline, or else each net.
+    /// Returns the solver with its nets inlined, or each net if there is no solver. Line numbers
+    /// match those of the log.
     fn prototxts(&self) -> Vec<String> {
         let Some(solver) = &self.solver else {
             return self
@@ -223,7 +229,7 @@ impl Printed {
             &lines.collect::<Vec<_>>().join("\n"),
         );
         for (index, net) in self.nets.iter().enumerate() {
-            // Each rank of an MPI run prints the training net again.
+            // Skip copies of the training net, which each rank of an MPI run prints again.
             if index == 0 || net.body != self.nets[0].body {
                 let field = if index == 0 {
                     "train_net_param"

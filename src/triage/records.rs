@@ -1,4 +1,4 @@
-//! Cuts a stream into records, at line breaks and at glog prefixes, in bounded memory.
+//! Splits a log into records at line breaks and at glog prefixes, using bounded memory.
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytes;
 const LONGEST: usize = 1 << 20;
 const BUFFER: usize = 64 << 10;
 const ESCAPE: u8 = 0x1B;
-/// Of the longer form of a glog prefix's start.
+/// The length of the longest glog prefix, up to the fraction of a second.
 const PREFIX_LENGTH: usize = "I20260312 10:04:11.".len();
 
 pub struct Record<'a> {
@@ -24,12 +24,13 @@ pub enum LineEnd {
     Feed,
     /// CR or CRLF.
     Return,
-    /// The line goes on, or the stream ends.
+    /// No line ending: the line continues in the next record, or the stream ends.
     None,
 }
 
 impl Record<'_> {
-    /// The text without its prefixes. DIGITS drops glog's prefix, people shorten it, and NVCaffe adds the device.
+    /// Returns the message without its prefixes. It also handles a glog prefix that is missing
+    /// (DIGITS) or shortened, and NVCaffe's device number.
     pub fn message(&self) -> &str {
         let after_prefix = || Some(self.whole.split_once("] ")?.1);
         let message = self.glog.map(|glog| glog.message).or_else(after_prefix);
@@ -51,7 +52,7 @@ pub struct Glog<'a> {
     pub is_fatal: bool,
     pub is_error: bool,
     pub thread: u64,
-    /// The second of the day.
+    /// The timestamp in seconds since midnight.
     pub time: Option<f64>,
     /// What follows `file:line]`.
     pub message: &'a str,
@@ -77,7 +78,8 @@ pub fn read(stream: impl Read, mut visit: impl FnMut(Record)) -> io::Result<()> 
             visit(&pending[start..next], LineEnd::None);
             start = next;
         }
-        // The last record of an unfinished line waits for its rest, unless it fills the line.
+        // If the line is unfinished, keep its last record until the rest is read, unless that
+        // record fills the whole buffer.
         if breaks > 0 || is_at_the_end || start == 0 {
             visit(&pending[start..], end);
             start = pending.len();
@@ -90,7 +92,8 @@ pub fn read(stream: impl Read, mut visit: impl FnMut(Record)) -> io::Result<()> 
     }
 }
 
-/// Appends the next line, or the next part of a very long one. Returns its ending and the number of line breaks in that.
+/// Appends the next line, or the next part of a very long line, to `line`. Returns the line ending
+/// and the number of line breaks in it.
 fn read_line(stream: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<(LineEnd, usize)> {
     let limit = line.len() + LONGEST;
     loop {
@@ -120,7 +123,7 @@ fn read_line(stream: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<(LineE
     })
 }
 
-/// Whether a line starts with a glog prefix, as none of a prototxt can.
+/// Returns true if any line starts with a glog prefix, which cannot happen in a prototxt.
 pub fn has_glog_line(text: &[u8]) -> bool {
     let mut last_line = 0;
     let mut has_one = false;
@@ -131,7 +134,7 @@ pub fn has_glog_line(text: &[u8]) -> bool {
     outcome.is_ok() && has_one
 }
 
-/// Without a terminal's colours, and with a web page's no-break spaces as plain ones.
+/// Removes terminal colour codes, and replaces no-break spaces (from web pages) with normal spaces.
 fn undecorated(mut rest: &[u8]) -> Vec<u8> {
     let mut plain = Vec::with_capacity(rest.len());
     loop {
@@ -156,7 +159,7 @@ fn undecorated(mut rest: &[u8]) -> Vec<u8> {
     }
 }
 
-/// Where `I0312 10:04:11.` or `I20260312 10:04:11.` starts.
+/// Returns the offset of each glog prefix, such as `I0312 10:04:11.` or `I20260312 10:04:11.`.
 fn prefixes(bytes: &[u8]) -> impl Iterator<Item = usize> {
     memchr::memchr_iter(b':', bytes).filter_map(|colon| {
         let [b' ', b'0'..=b'9', b'0'..=b'9', b':', _, _, b':', _, _, b'.'] =
@@ -202,7 +205,7 @@ fn glog(text: &str) -> Option<Glog<'_>> {
     })
 }
 
-/// Of `10:04:11.104233`.
+/// Converts a time such as `10:04:11.104233` to seconds since midnight.
 fn seconds(time: &str) -> Option<f64> {
     time.split(':').try_fold(0.0, |sum, part| {
         Some(60.0 * sum + part.parse::<f64>().ok()?)

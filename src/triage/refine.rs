@@ -1,4 +1,5 @@
-//! Tells apart causes that share their patterns, by the details of the failing line and the file that it names.
+//! Distinguishes causes that match the same patterns, using details of the failing line and the
+//! file that it names.
 
 use super::failures::Failure;
 use super::named_file::{self, NamedFiles};
@@ -62,14 +63,14 @@ pub fn read(failure: &Failure, here: &NamedFiles) -> Reading {
         names::MISSING_FILE if !name.is_empty() => {
             return Reading::with(cause, here.describe_unopened(&name));
         }
-        // A script set a layer's block, and this caffe_pb2 does not have it.
+        // A script set a `*_param` field that the installed caffe_pb2 does not have.
         names::UNKNOWN | names::CONVERTER_FAILURE
             if text.starts_with("AttributeError") && text.ends_with("_param") =>
         {
             names::OTHER_PYCAFFE
         }
         names::LAYER_SETUP if has_run => names::BATCH_SHAPE,
-        // It had records to read until then.
+        // The run has already read records, so the database is not empty.
         names::EMPTY_DATABASE if has_run => names::HOST_OUT_OF_MEMORY,
         names::UNKNOWN if failure.stack.contains("LayerSetUp") => names::LAYER_SETUP,
         cause => cause,
@@ -92,11 +93,13 @@ fn unreadable_weights(text: &str, name: &str, here: &NamedFiles) -> Reading {
 }
 
 fn is_binary_as_text(name: &str, around: &str) -> bool {
-    // A caffemodel starts with a line feed and then the length of the net's name.
+    // A caffemodel starts with a line feed and a length byte, so parsing it as text fails at line
+    // 2, column 1.
     name.ends_with(".caffemodel") || around.contains(" 2:1: Invalid control characters")
 }
 
-/// Every Caffe has AbsVal, and lists its types in order.
+/// Returns true if Caffe's list of known layer types lacks AbsVal. Every Caffe has that layer, and
+/// it comes first in the sorted list.
 fn lacks_stock_layers(text: &str) -> bool {
     let Some((_, known)) = text.split_once("(known types: ") else {
         return false;

@@ -7,7 +7,7 @@ use crate::analysis::targets::Target;
 use crate::project::settings::{Bytes, ModelOptions, Vram};
 
 impl Evidence {
-    /// Fills in what the user left open and the log shows.
+    /// Fills in the options that the user did not give, using what the log shows.
     pub fn complete(&self, options: &mut ModelOptions) {
         let row = self.card().map(|place| &self.smi.cards[place]);
         let size = row.map(|card| card.size).or(self.device_size);
@@ -32,7 +32,8 @@ impl Evidence {
         if options.reserved.is_none() && held > 0 {
             options.reserved = Some(Bytes(held));
         }
-        // The last hint for a blob holds: the user's, or else the training net's.
+        // The last shape given for a blob wins. Order the shapes so that the user's wins, and
+        // otherwise the training net's.
         options.shape.splice(
             0..0,
             self.printed
@@ -43,7 +44,7 @@ impl Evidence {
         );
     }
 
-    /// The converters that failed, for which the model is then checked.
+    /// Returns the converters that failed in the log. The model is then checked for these targets.
     fn targets(&self) -> impl Iterator<Item = Target> {
         self.failures
             .all()
@@ -63,7 +64,7 @@ impl Evidence {
         }
     }
 
-    /// The table's row for the card that the run used, if that is clear.
+    /// Returns the index of the run's GPU in the `nvidia-smi` table, or `None` if that is unclear.
     pub(super) fn card(&self) -> Option<usize> {
         let cards = &self.smi.cards;
         if let Some(own) = self
@@ -87,7 +88,8 @@ impl Evidence {
         fastest_first(&names, self.device).filter(may_be_it)
     }
 
-    /// A fan that cannot be read on another card says nothing of this run.
+    /// Returns true if `nvidia-smi` reports a fault. A fan error counts only on the GPU that this
+    /// run used.
     pub(super) fn shows_a_gpu_fault(&self) -> bool {
         self.smi.is_broken
             || self
@@ -95,7 +97,8 @@ impl Evidence {
                 .is_some_and(|place| self.smi.cards[place].has_fan_error)
     }
 
-    /// The table may have been taken while the run itself was on the card.
+    /// Returns true if `pid` is the run's own process. The `nvidia-smi` table may have been printed
+    /// while the run was active.
     pub(super) fn is_own(&self, pid: u64) -> bool {
         self.failures.all().any(|failure| failure.thread == pid)
     }

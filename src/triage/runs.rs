@@ -9,11 +9,12 @@ use crate::base::wording::grouped;
 
 /// The first lines that `caffe train` or a solver in Python prints.
 const TRAINING_STARTS: [&str; 3] = ["Log file created at", "Using GPUs ", "Initializing solver"];
-/// Every command of Caffe prints one of these. A test that follows a good training run belongs to that run.
+/// Lines that other Caffe commands print first. They start a new run only after a failure, since a
+/// test after successful training belongs to the same run.
 const OTHER_STARTS: [&str; 2] = ["Use CPU.", "Use GPU with device"];
 const MOST_THREADS: usize = 64;
 
-/// Where a run is in its log.
+/// The position of a run within its log.
 #[derive(Clone, Copy, Default)]
 pub struct Place {
     /// How many runs come before it.
@@ -21,7 +22,7 @@ pub struct Place {
     pub first_line: usize,
     /// How many runs the log has.
     pub count: usize,
-    /// The line where the last failed run before this one failed.
+    /// The line number of the latest failure in an earlier run, if any.
     pub earlier_failure: Option<usize>,
 }
 
@@ -46,7 +47,8 @@ impl Place {
 struct Runs {
     current: Evidence,
     previous: Option<Evidence>,
-    /// The threads that the current run has shown. The ranks of an MPI run each print their own start.
+    /// The thread ids seen in the current run. They are needed because each MPI rank prints its own
+    /// start lines.
     threads: Vec<u64>,
 }
 

@@ -1,4 +1,5 @@
-//! What a pasted `nvidia-smi` table says. It is read cell by cell, since its line breaks may be lost.
+//! Parses an `nvidia-smi` table that was pasted into a log. It is read cell by cell, because its
+//! line breaks may be lost.
 
 use super::has_any;
 use crate::base::wording::clipped;
@@ -14,11 +15,11 @@ const FAULTS: [&str; 3] = [
 
 #[derive(Default)]
 pub struct Card {
-    /// A long one is cut short, and ends in dots.
+    /// The card's name. `nvidia-smi` shortens a long name and ends it with `...`.
     pub name: String,
     pub used: u64,
     pub size: u64,
-    /// Its fan's speed reads `ERR!`.
+    /// True if the fan speed is shown as `ERR!`.
     pub has_fan_error: bool,
 }
 
@@ -43,7 +44,7 @@ pub struct Smi {
     pub cards: Vec<Card>,
     pub processes: Vec<Process>,
     pub is_broken: bool,
-    /// The card whose cells are being read. Its memory comes last.
+    /// The card whose cells are being read. It is complete once its memory cell has been read.
     next: Card,
 }
 
@@ -62,7 +63,8 @@ impl Smi {
             [ERROR, temperature, rest @ ..] if temperature.ends_with('C') && !has_error(rest) => {
                 self.next.has_fan_error = true;
             }
-            // Some healthy cards cannot report their power.
+            // Ignore `ERR!` in the power reading, because some healthy cards cannot report their
+            // power.
             [fan, temperature, state, ..]
                 if temperature.ends_with('C') && !has_error(&[fan, state]) => {}
             _ if has_error(words) => self.is_broken = true,

@@ -10,9 +10,9 @@ use crate::base::keyword::Keyword;
 #[derive(Clone)]
 pub struct Step {
     pub text: String,
-    /// The text without its advice on flags, if it comes from a finding.
+    /// For a step that comes from a finding: the text without any mention of command-line flags.
     pub plain_text: Option<String>,
-    /// The part of caffelint that helps with it.
+    /// The caffelint feature that helps with this step.
     pub tool: Option<Tool>,
     /// The runtime that [`Tool::Target`] checks for.
     pub target: Option<Target>,
@@ -28,7 +28,7 @@ impl Step {
         }
     }
 
-    /// The step that a finding's help describes.
+    /// Creates a step from a finding's help text.
     pub fn curing(finding: &Finding) -> Self {
         Self {
             plain_text: Some(finding.plain_help().to_owned()),
@@ -51,7 +51,7 @@ impl Step {
         }
     }
 
-    /// The command that runs its tool.
+    /// Returns the command line that runs the step's tool, or `None` if the step has no tool.
     pub fn command(&self) -> Option<String> {
         let arguments = match self.tool? {
             Tool::Check => "check FILE",
@@ -73,7 +73,8 @@ impl Step {
     }
 }
 
-/// The command line words a tool as a command, and the web page shows it as a control.
+/// A caffelint feature that helps with a step. The command line shows it as a command, and the web
+/// page as a link or control.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tool {
@@ -86,18 +87,18 @@ pub enum Tool {
     MakeDeploy,
     SetClasses,
     Export,
-    /// Triage again, with the model's file.
+    /// Run triage again with `--model`.
     Model,
-    /// Triage again, with the card's name.
+    /// Run triage again with `--gpu`.
     Card,
 }
 
-/// A step as the table of causes holds it.
+/// A step as it is written in the table of causes.
 #[derive(Deserialize)]
 #[serde(from = "WrittenStep")]
 pub struct TableStep {
     pub kind: StepKind,
-    /// The title of the only converter that it is for.
+    /// If set, the step is shown only for the converter with this title.
     pub runtime: Option<String>,
     pub step: Step,
 }

@@ -1,6 +1,7 @@
-//! Recognises a line that looks like an error, without knowing the program that printed it.
+//! Recognises lines that look like errors, from any program.
 //!
-//! Programs also print such lines and carry on, so a suspect is a failure only if no progress follows it.
+//! Programs sometimes print such lines and continue, so the line counts as a failure only if no
+//! progress follows it.
 
 use super::has_any;
 
@@ -44,7 +45,8 @@ const COMPLAINTS: &[&str] = &[
     "is not recognized",
     "non-zero exit",
 ];
-/// Compilers and shells translate their errors.
+/// Words for "error" and "failed" in other languages, because compilers and shells translate their
+/// messages.
 const TRANSLATED: &[&str] = &[
     "错误",
     "失败",
@@ -55,7 +57,7 @@ const TRANSLATED: &[&str] = &[
     "fehler",
     "erreur",
 ];
-/// What healthy runs print with such words, or at glog's level ERROR.
+/// Phrases that mark a line as harmless, even if it has an error word or glog's level ERROR.
 const HARMLESS: &[&str] = &[
     "libdc1394",
     "deprecated",
@@ -73,10 +75,12 @@ const HARMLESS: &[&str] = &[
     "before initgooglelogging",
     "looking for ",
 ];
-/// After one of these, "error" is a measure, and "failed" is a count or a denial.
+/// After one of these words, an error word does not report a failure, as in "no error" or "0
+/// failed".
 const QUALIFIERS: &[&str] = &["0", "no", "not", "without", "i", "we"];
 
-/// `is_tagged` says that the line has glog's level ERROR.
+/// Returns true if the line looks like an error message. `is_tagged` is true if the line has glog's
+/// level ERROR.
 pub fn looks_like_an_error(line: &str, is_tagged: bool) -> bool {
     let text = line.to_lowercase();
     if is_tagged || has_exception_name(line) || has_error_tag(line, &text) {
@@ -139,10 +143,11 @@ fn is_only_a_remark(line: &str, text: &str) -> bool {
         || ["W ", "-- "].iter().any(|tag| line.starts_with(tag))
 }
 
-/// Yields the text after each use of a whole word. A part of a name or a path does not count.
+/// Returns the text after each whole-word occurrence of `word`. Occurrences inside a name or a path
+/// are skipped.
 fn places_of<'a>(word: &'a str, text: &'a str) -> impl Iterator<Item = &'a str> {
     let is_in_a_name = |next: char| next.is_ascii_alphanumeric() || "_-/\\\"".contains(next);
-    // This test is much quicker than the search, and most lines fail it.
+    // `contains` is much faster than the search below, and it rules out most lines.
     let text = if text.contains(word) { text } else { "" };
     text.match_indices(word).filter_map(move |(start, _)| {
         let (before, rest) = (&text[..start], &text[start + word.len()..]);

@@ -1,4 +1,4 @@
-//! What went wrong in a run that printed no error.
+//! Finds problems in a run that printed no error message.
 
 use super::diagnose::{Context, Diagnosis};
 use super::evidence::Start;
@@ -7,7 +7,7 @@ use super::losses::is_usable;
 use super::{names, number_after};
 use crate::base::wording::{grouped, quoted};
 
-/// What `caffe test` runs without `--iterations`.
+/// The number of batches that `caffe test` runs without `--iterations`.
 const DEFAULT_TEST_BATCHES: i64 = 50;
 /// Caffe logs the first wait for data, and then every thousandth.
 const WAITS_PER_LINE: u64 = 1000;
@@ -62,7 +62,8 @@ impl Context<'_> {
         Some(found)
     }
 
-    /// BatchNorm has no statistics yet in the first test, so only the last two of at least three tests count.
+    /// Returns true if the test loss is unusable in the last two of at least three tests. The first
+    /// test is ignored, because BatchNorm has no statistics yet.
     fn has_bad_test_loss(&self) -> bool {
         let tests = self.evidence.curves.test.iter();
         tests.filter(|output| output.name.contains("loss")).any(|output| {
@@ -70,16 +71,18 @@ impl Context<'_> {
         })
     }
 
-    /// For a flat loss that nothing in the model explains.
+    /// Chooses the cause for a flat loss that no lint finding explains. Returns `None` if the run
+    /// may be healthy.
     fn flat_cause(&self, level: f64, first: f64) -> Option<&'static str> {
         let net = &self.linted.net;
-        // Trained weights may have nothing left to learn.
+        // Loaded weights may already be fully trained, so a flat loss is not a fault.
         if self.evidence.start() == Start::Loaded || !net.is_known() {
             None
         } else if level > 0.95 * first && self.evidence.start() == Start::Scratch {
             Some(names::NEVER_LEARNS)
         } else {
-            // A linear model does converge at once, and noisy targets leave a healthy net a noisy loss.
+            // Exclude two healthy cases: a linear model converges at once, and noisy targets give a
+            // high but noisy loss.
             let is_suspect = net.is_regression
                 && net.weighted.len() > 1
                 && level > 0.2 * first
@@ -88,7 +91,7 @@ impl Context<'_> {
         }
     }
 
-    /// Problems that are only worth reporting if the run has no other failure.
+    /// Finds problems that are only worth reporting if the run has no other failure.
     pub fn quiet_symptom(&self) -> Option<Diagnosis> {
         self.nothing_to_resume()
             .or_else(|| self.hung_reader())
@@ -100,7 +103,8 @@ impl Context<'_> {
     fn nothing_to_resume(&self) -> Option<Diagnosis> {
         let evidence = self.evidence;
         let line = evidence.resumed.as_ref().filter(|_| evidence.is_done)?;
-        // Caffe puts the iteration into a snapshot's name. It prints the rate only in iterations that it trains.
+        // A snapshot's name contains its iteration. Caffe logs the learning rate only while it
+        // trains, so no logged rate means no training.
         let name = &line.text[line.text.rfind("_iter_")?..];
         let start = number_after(name, "_iter_")?;
         let end = evidence.iteration.or(evidence.printed.max_iter())?;
@@ -139,8 +143,9 @@ impl Context<'_> {
         Some(self.detailed(names::SHARED_DATA_READER, line, Some(detail)))
     }
 
-    /// Every deploy net ignores the stored data and loss layers, and the log gives only names.
-    /// So it takes a layer with weights that looks like the ignored one under a new name.
+    /// Finds a layer that was renamed and so did not load its weights. Ignored layers alone prove
+    /// nothing, because every deploy net ignores the data and loss layers. So the net's last layer
+    /// with weights must also resemble an ignored name.
     fn renamed_layer(&self) -> Option<Diagnosis> {
         let (evidence, net) = (self.evidence, &self.linted.net);
         if evidence.printed.has_solver() || !evidence.curves.is_empty() {
@@ -154,7 +159,8 @@ impl Context<'_> {
         let ignored = &evidence.ignored_layers;
         let (stored, line) = ignored.iter().enumerate().find_map(|(place, one)| {
             let stored = &one.0;
-            // A trained classifier has its loss after it. Caffe names its own Split layers after their blob.
+            // A stored classifier is followed by its loss, so it is not the last ignored layer.
+            // Skip Caffe's Split layers, whose names also start with a blob's name.
             let may_be_classifier =
                 net.has_softmax && place + 1 < ignored.len() && !stored.ends_with("_split");
             let is_renamed = stored == head_top
@@ -174,7 +180,7 @@ impl Context<'_> {
         let (batches, line) = self.evidence.test_batches.as_ref()?;
         let (batch, samples) = self.linted.test_set.filter(|(batch, _)| *batch > 0)?;
         let seen = batches.saturating_mul(batch);
-        // Another number was the user's choice.
+        // Only report the default number of batches. Any other number was chosen by the user.
         if *batches != DEFAULT_TEST_BATCHES || seen >= samples {
             return None;
         }

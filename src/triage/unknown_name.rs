@@ -6,7 +6,8 @@ use crate::base::wording::{nearest, quoted};
 use crate::caffe::forks::{Dialect, Elsewhere, LAYER_TYPE};
 use crate::text::schema::union;
 
-/// `line` reports the unknown name. Returns None if the name is not in it.
+/// Explains the unknown field or layer type that `line` reports. Returns `None` if the line does
+/// not contain the name.
 pub fn read(line: &str, is_converter: bool) -> Option<Reading> {
     let line = line.replace("\\\"", "\"");
     if let Some((before, after)) = line.split_once("has no field named ") {

@@ -1,4 +1,5 @@
-//! Decides between the three outcomes. A run is healthy only if its log shows that it is.
+//! Decides whether a run is healthy, failed, or cannot be judged. A run counts as healthy only if
+//! its log shows evidence of that.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -32,26 +33,27 @@ pub enum Outcome {
 
 pub struct Verdict {
     pub outcome: Outcome,
-    /// Only a failed run has any.
+    /// The diagnoses. Empty unless the run failed.
     pub findings: Vec<Diagnosis>,
     /// The reason for the outcome. It is empty for a failed run.
     pub message: String,
-    /// What to provide, if the outcome is that caffelint cannot tell.
+    /// The information that the user should provide. Only set for [`Outcome::CannotTell`].
     pub steps: Vec<Step>,
-    /// The model's worst findings, if the outcome is that caffelint cannot tell.
+    /// The model's most severe findings. Only set for [`Outcome::CannotTell`].
     pub diagnostics: Vec<(Arc<Source>, Diagnostic)>,
     /// Says which run was judged, if the log has several.
     pub judged_run: Option<String>,
-    /// What caffelint's limits kept out of the diagnosis.
+    /// Remarks about parts of the log that were skipped because of caffelint's limits.
     pub left_out: Vec<String>,
-    /// The identities of the files that were checked.
+    /// The canonical paths of the files that were checked.
     pub inputs: Vec<PathBuf>,
 }
 
 impl Verdict {
     pub const HEADING_OF_STEPS: &str = "What to provide:";
 
-    /// `options` have been through [`Evidence::complete`], and `model` is the file that the user named.
+    /// Judges a run. Pass `options` through [`Evidence::complete`] first. `model` is the solver or
+    /// net that the user named, if any.
     pub fn of(
         evidence: &Evidence,
         log: &Path,
@@ -121,7 +123,8 @@ impl Verdict {
     }
 }
 
-/// Call only if no failure was found, which means that the last loss is usable.
+/// Returns a message if the log shows that the run is healthy. Call this only if no failure was
+/// found, since it assumes that the last loss is usable.
 fn sign_of_health(evidence: &Evidence) -> Option<String> {
     let (_, line) = evidence.losses.last.as_ref()?;
     // A resumed run prints one loss at its end, even if it trained nothing.

@@ -1,4 +1,5 @@
-//! Saves a baseline, and tells what one has hidden and no longer needs.
+//! Saves and prunes baselines, and reports how many findings they hide and which entries are
+//! outdated.
 
 use super::remark;
 use crate::base::files;
@@ -29,7 +30,7 @@ pub fn save(project: &Project, baseline: &Baseline) -> Result<(), String> {
     Ok(())
 }
 
-/// Drops the unneeded entries of each baseline that the run has read.
+/// Removes the entries that no longer match a finding from each baseline that this run has read.
 pub fn prune(project: &Project, filter: &Filter) -> Result<(), String> {
     if filter.baseline_paths().is_empty() {
         return Err(
@@ -63,7 +64,7 @@ fn write(baseline: &Baseline, text: &str) -> Result<(), String> {
         .map_err(|error| files::cannot_write(&baseline.path, &error))
 }
 
-/// " The baseline hides 2.", or nothing.
+/// Returns a sentence such as " The baseline hides 2.", or an empty string if nothing is hidden.
 pub fn hidden_count(hidden: usize) -> String {
     match hidden {
         0 => String::new(),

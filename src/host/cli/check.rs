@@ -170,7 +170,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     let Checked { mut reports, needs } = checked;
     reports.extend(passed_over.reports(&project, &reports));
     if !diff {
-        // Only the formats for GitHub ask.
+        // Lazy, because only the GitHub and SARIF formats need the repository's root.
         let root = LazyCell::new(|| repository::root(&project, &reports));
         let in_repository = |path: &Path| repository::path_from(root.as_deref(), &project, path);
         report::diagnostics(out, &reports, format, terminal::of_stdout(), &in_repository)?;
@@ -203,7 +203,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     let has_failed = report::count(&reports, Severity::Error) > 0
         || deny_warnings && report::count(&reports, Severity::Warning) > 0;
-    // The process is about to end, which frees them faster.
+    // The process is about to exit, which is faster than dropping the reports one by one.
     std::mem::forget(reports);
     super::remark_on_unused_flags(&project);
     Ok(conclude(&project, has_failed))

@@ -55,7 +55,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     let mut page = Page::new(main);
     if is_before_stored || is_after_stored {
-        // Weights hold the net as it was trained, with its data and losses.
+        // A `.caffemodel` stores the training net, including its data and loss layers, so compare
+        // as for deploy drift.
         let [trained, other] = main;
         page.compare(Pair {
             trained,
@@ -79,7 +80,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     Ok(conclude(&project, page.has_differences()))
 }
 
-/// A solver says in which states its nets run. A net alone may be loaded in any.
+/// Compares two models in each state. A solver defines the states that its nets run in. A net
+/// without a solver is compared in all of its possible states.
 fn compare_every_state(
     page: &mut Page,
     models: [&Model; 2],
@@ -134,7 +136,7 @@ fn compare_every_state(
     Ok(())
 }
 
-/// Those in the phase that the user asks for. `None` if the model is a net alone.
+/// Returns the solver's nets in the requested phase, or `None` if the model has no solver.
 fn solver_nets<'m, 'a>(model: &'m Model<'a>) -> Option<Vec<&'m Analysis<'a>>> {
     model.solver?;
     let phase = model.settings.model.phase;
@@ -145,7 +147,7 @@ fn solver_nets<'m, 'a>(model: &'m Model<'a>) -> Option<Vec<&'m Analysis<'a>>> {
     )
 }
 
-/// With whether it is the net inside a `.caffemodel`.
+/// Loads a model. The returned flag is true if the net was read from a `.caffemodel`.
 fn load<'p>(project: &'p Project, path: &Path) -> Result<(ModelSet<'p>, bool), String> {
     let Some(layers) = stored_layers(path)? else {
         return Ok((
@@ -166,7 +168,8 @@ fn load<'p>(project: &'p Project, path: &Path) -> Result<(ModelSet<'p>, bool), S
     ))
 }
 
-/// What could not be read would pass for the same. Names that no schema has can be read, as text.
+/// Fails if part of a net cannot be parsed, because differences in that part would go unnoticed.
+/// Unknown fields and enum values are accepted, since they are compared as text.
 fn check_readable(model: &Model) -> Result<(), String> {
     if !model.lost_nets.is_empty() {
         return Err(no_net(model));

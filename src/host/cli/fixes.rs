@@ -29,7 +29,7 @@ impl<'a> Permission<'a> {
         }
     }
 
-    /// Why the file may not be changed, or `None` if it may.
+    /// Returns the reason why the file must not be changed, or `None` if it may be changed.
     pub fn refusal(&self, path: &Path) -> Option<&'static str> {
         let files = self.project.files;
         let identity = files.identity(path);
@@ -44,7 +44,7 @@ impl<'a> Permission<'a> {
     }
 }
 
-/// Says which fixes cannot be made, and returns the others.
+/// Tells the user which fixes cannot be applied, and returns the remaining fixes.
 pub fn harmless(permission: &Permission, settled: Settled) -> Vec<Transaction> {
     for (path, title) in &settled.refused {
         remark(&format!(
@@ -140,7 +140,7 @@ pub fn replacements(changes: &Changes) -> Vec<Replacement<'_>> {
         .collect()
 }
 
-/// Prints one line for each different change in each file.
+/// Prints one line for each distinct change in each file, with a count if the change is repeated.
 fn list_changes(transaction: &Transaction) {
     let mut lines = Vec::new();
     let mut counts: FxHashMap<(&Path, String), usize> = FxHashMap::default();

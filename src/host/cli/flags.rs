@@ -1,4 +1,4 @@
-//! Offers the options and keywords of the core as clap's arguments.
+//! Turns the library's model options and keyword types into clap arguments.
 
 use std::path::PathBuf;
 
@@ -40,7 +40,8 @@ impl clap::FromArgMatches for ModelOptions {
     }
 }
 
-/// clap checks each value as it meets it, so that its message names the flag.
+/// Builds the clap argument for a flag. It gets a value parser, so that clap's error for a bad
+/// value names the flag.
 fn argument(flag: Flag) -> Arg {
     let action = if flag.is_repeatable {
         ArgAction::Append

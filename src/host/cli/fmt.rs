@@ -1,4 +1,5 @@
-//! `fmt`: formats files in place. One that it cannot format does not stop the others.
+//! The `fmt` command, which formats files in place. If one file cannot be formatted, the others
+//! still are.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -74,7 +75,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
         }
     }
     let mut changed = changes.len();
-    // Held until the closing line, so that an interrupted run still says what it did.
+    // Delay Ctrl-C until the summary line is printed, so that an interrupted run still reports what
+    // it changed.
     let _guard = writes.then(disk::InterruptGuard::hold);
     if diff {
         fixes::write_patch(out, &changes)?;
@@ -99,9 +101,9 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     Ok(conclude(&project, !writes && changed > 0))
 }
 
-/// `None` if the file is formatted already.
+/// Returns the change that formats the file, or `None` if the file is already formatted.
 fn change_of(project: &Project, path: &Path) -> Result<Option<Change>, String> {
-    // A faulty configuration may be the one that excludes the file.
+    // Fail on an invalid `caffelint.toml`, because it might exclude this file.
     project.config_for(path)?;
     let before = if path == Path::new(inputs::STDIN) {
         inputs::read_stdin()?

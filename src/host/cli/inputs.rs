@@ -1,4 +1,4 @@
-//! From the paths on the command line to the files to lint.
+//! Finds the files to lint from the paths on the command line.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -14,12 +14,13 @@ use crate::host::disk::Disk;
 use crate::lint::FileReport;
 use crate::project::{FileRole, IndexedFile, Input, Project, Scope};
 
-/// The files that a run passes over. Shown, it is a sentence about the ignored ones, or nothing.
+/// The files that a run skips. It displays as a sentence about the ignored files, or as nothing if
+/// there are none.
 #[derive(Default)]
 pub struct PassedOver {
-    /// Each file or folder with the reason.
+    /// Each skipped file or folder, with the reason.
     pub files: Vec<(PathBuf, Cause)>,
-    /// By their names, they may be solvers under another suffix.
+    /// Files whose names suggest a solver, but which lack a prototxt suffix.
     solver_like: Vec<PathBuf>,
     may_hide_more: bool,
 }
@@ -32,7 +33,8 @@ impl PassedOver {
             .count()
     }
 
-    /// A report for each that says why it was not checked. `checked` may hold some of them, as the nets of a solver.
+    /// Returns a report for each skipped file that says why it was not checked. Files in `checked`
+    /// are left out, because a skipped net may still have been checked through its solver.
     pub fn reports(self, project: &Project, checked: &[FileReport]) -> Vec<FileReport> {
         let solvers = self
             .solver_like
@@ -61,7 +63,7 @@ fn looks_like_a_solver(project: &Project, path: &Path) -> bool {
             .iter()
             .any(|field| word.starts_with(field))
     };
-    // A log holds the solver too, after lines of its own.
+    // A Caffe log also contains the solver's fields, but it starts with a glog prefix.
     !start.starts_with(b"I0")
         && !start.starts_with(b"I1")
         && lines.any(|line| {
@@ -93,7 +95,7 @@ pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// Standard input goes by this name, in the current folder.
+/// The file name used for standard input. It is treated as a file in the current folder.
 pub const STDIN: &str = "<stdin>";
 
 pub fn read_stdin() -> Result<Vec<u8>, String> {
@@ -126,7 +128,8 @@ pub fn pipe_advice(path: &Path) -> &'static str {
     }
 }
 
-/// Sorted, each once. What cannot be walked is an error of the project's.
+/// Returns the files to lint, sorted and without duplicates. Unreadable paths are reported as
+/// project errors.
 pub fn find(project: &Project, paths: &[PathBuf], takes_ignored: bool) -> (Vec<Input>, PassedOver) {
     let mut inputs = Vec::new();
     let mut passed_over = PassedOver::default();
@@ -168,7 +171,8 @@ pub fn find(project: &Project, paths: &[PathBuf], takes_ignored: bool) -> (Vec<I
     (inputs, passed_over)
 }
 
-/// Windows allows `*` and `?` in no name, and would only say that the syntax is wrong.
+/// Returns true for a wildcard that matched nothing on Windows, where the system error would only
+/// say that the file name's syntax is wrong.
 fn is_unmatched_wildcard(path: &Path) -> bool {
     cfg!(windows) && files::tidied(path).to_string_lossy().contains(['*', '?'])
 }

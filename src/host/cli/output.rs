@@ -1,4 +1,4 @@
-//! Where a command's result goes: to standard output, or to a file that it may replace.
+//! Writes a command's result to standard output or to a file, and refuses unsafe overwrites.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
@@ -28,7 +28,8 @@ impl Destination {
         self.output.as_deref().filter(|path| !is_stdin(path))
     }
 
-    /// `is_replaceable` sees the start of an existing file, and says whether it may be replaced without `--force`.
+    /// Writes `text` to the destination. `is_replaceable` gets the first bytes of an existing file,
+    /// and returns true if that file may be replaced without `--force`.
     pub fn write(
         &self,
         out: &mut dyn Write,
@@ -44,13 +45,14 @@ impl Destination {
     }
 }
 
-/// Not even `--force` replaces a file that the model is trained from. A deploy net may be replaced.
+/// Fails if `path` is a file that the model is trained from, even with `--force`. A deploy net may
+/// be replaced.
 pub fn refuse_model_file(path: &Path, model: &Model) -> Result<(), String> {
     if Disk.kind(path).is_err() {
         return Ok(());
     }
     let identity = Disk.identity(path);
-    // The model may have been read alone, without the solvers that name its net.
+    // Load the related files too, because `model` may lack the solvers that name its net.
     let whole = ModelSet::around(model.project, model.document().source.clone())?;
     let is_source = |file: &&ModelFile| file.training_net.is_none() || !file.solvers.is_empty();
     let texts = whole
@@ -70,7 +72,7 @@ pub fn refuse_model_file(path: &Path, model: &Model) -> Result<(), String> {
     Ok(())
 }
 
-/// Writes the file that `flag` names. `is_replaceable` sees the start of an existing file.
+/// Writes the file that `flag` names. `is_replaceable` works as in [`Destination::write`].
 pub fn write_file(
     flag: &str,
     path: &Path,
@@ -83,7 +85,7 @@ pub fn write_file(
     })
 }
 
-/// The same, for content that is too large to hold in memory.
+/// Like [`write_file`], for content that is too large to hold in memory.
 pub fn stream_file(
     flag: &str,
     path: &Path,
@@ -103,7 +105,8 @@ pub fn stream_file(
     disk::write_streamed(path, write).map_err(|error| files::cannot_write(path, &error).into())
 }
 
-/// For a flag that writes only files, so that it makes no file called `-`.
+/// Fails if the path is `-`. Flags that can only write files use this, so that they do not create a
+/// file named `-`.
 pub fn refuse_standard_output(flag: &str, path: &Path) -> Result<(), String> {
     if is_stdin(path) {
         return Err(format!(
@@ -113,7 +116,7 @@ pub fn refuse_standard_output(flag: &str, path: &Path) -> Result<(), String> {
     Ok(())
 }
 
-/// Exact bytes, unless a terminal would obey them.
+/// Prints the bytes unchanged to a file or pipe. On a terminal, control characters are escaped.
 pub fn print(out: &mut dyn Write, text: &[u8]) -> io::Result<()> {
     if io::stdout().is_terminal() {
         for line in String::from_utf8_lossy(text).lines() {

@@ -1,4 +1,5 @@
-//! The commands that describe one model. They print what they know of a faulty one too.
+//! The commands that describe one model: `graph`, `summary` and `memory`. For a model with errors,
+//! they print what is known.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -130,7 +131,7 @@ pub fn memory(
     })
 }
 
-/// `None` unless the file is named as weights are.
+/// Reads the layers of a weights file. Returns `None` if the suffix is not `.caffemodel` or `.h5`.
 pub fn stored_layers(path: &Path) -> Result<Option<Vec<StoredLayer>>, String> {
     if path
         .extension()
@@ -146,7 +147,7 @@ pub fn stored_layers(path: &Path) -> Result<Option<Vec<StoredLayer>>, String> {
         .map_err(|error| format!("cannot read {}: {}", path.display(), files::reason(&error)))
 }
 
-/// Of a solver's nets, the first in the phase that the user asks for.
+/// Returns the model's first net in the requested phase, or its first net if no phase was given.
 pub fn chosen_net<'m, 'a>(model: &'m Model<'a>) -> Result<&'m Analysis<'a>, String> {
     let is_wanted = |analysis: &&Analysis| {
         model
@@ -199,7 +200,7 @@ fn describe(
     out.flush()?;
     let errors = report::count(&reports, Severity::Error);
     super::remark_on_unused_flags(&project);
-    // A program that reads the JSON learns of errors from the exit status.
+    // Skip the remark for JSON, since a program learns about errors from the exit status.
     if errors > 0 && format != PageFormat::Json {
         remark(&format!(
             "this model has {}. Run `caffelint check` for details",

@@ -1,4 +1,4 @@
-//! Names files from the repository's root, which is where GitHub looks for them.
+//! Makes paths relative to the repository's root, as GitHub expects them.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -8,13 +8,13 @@ use crate::base::files;
 use crate::lint::FileReport;
 use crate::project::Project;
 
-/// The nearest one at or above a full path.
+/// Returns the nearest Git repository at or above an absolute path.
 fn repository_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|above| above.join(".git").exists())
 }
 
-/// The repository of the working folder, or else of the checked files. A checkout that GitHub made without git has
-/// no `.git`, and is its workspace.
+/// Returns the repository of the working folder, or else of the checked files. If GitHub Actions
+/// made the checkout without Git, there is no `.git`, so `GITHUB_WORKSPACE` is used.
 pub fn root(project: &Project, reports: &[FileReport]) -> Option<PathBuf> {
     let first_file = reports.first().map(|report| report.identity.as_path());
     let workspace = || {
@@ -27,7 +27,8 @@ pub fn root(project: &Project, reports: &[FileReport]) -> Option<PathBuf> {
         .or_else(workspace)
 }
 
-/// A file outside the repository gets its full path, so that it is taken for no other.
+/// Returns the path relative to `root`. A file outside the repository keeps its absolute path, so
+/// that it is not mistaken for a file inside.
 pub fn path_from(root: Option<&Path>, project: &Project, path: &Path) -> PathBuf {
     match root {
         Some(root) if path != Path::new(STDIN) => files::shortened(root, &project.identity(path)),

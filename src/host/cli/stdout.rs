@@ -4,17 +4,20 @@ use std::io::{self, BufWriter, Write};
 
 use anstream::AutoStream;
 
-/// Bytes pass unchanged, except to an old Windows console, which takes colours by system calls.
+/// Returns buffered standard output. Bytes pass through unchanged, except on an old Windows
+/// console, where colour codes become system calls.
 pub fn buffered() -> impl Write {
     BufWriter::with_capacity(1 << 16, Output(AutoStream::always(io::stdout())))
 }
 
-/// A reader that stops early, as `head` does, changes neither the work nor the exit status.
+/// Standard output that ignores a closed pipe, so that piping into `head` does not change the work
+/// done or the exit status.
 struct Output(AutoStream<io::Stdout>);
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        // On an old console, `write` would drop what a partial write leaves.
+        // Use `write_all`, because on an old Windows console `write` loses the rest of a partial
+        // write.
         allow_closed_pipe(self.0.write_all(bytes)).map(|()| bytes.len())
     }
 

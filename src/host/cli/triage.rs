@@ -100,7 +100,7 @@ pub fn run(
     Ok(conclude(&project, verdict.outcome == Outcome::Failed))
 }
 
-/// `inputs` are the identities of the files that were read, which are never replaced.
+/// Writes the plot to `path`. It never replaces one of `inputs`, the files that were read.
 fn write_plot(
     path: &Path,
     picture: &str,

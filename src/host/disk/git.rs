@@ -1,4 +1,5 @@
-//! Asks git about a repository. Each answer is a list of full paths, which is empty where there is no git.
+//! Asks Git about a repository. Each function returns absolute paths, or an empty list if Git is
+//! not installed.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -17,7 +18,8 @@ pub fn deleted_files(repository: &Path) -> Vec<PathBuf> {
 
 fn listed(repository: &Path, command: &str) -> Vec<PathBuf> {
     let mut git = Command::new("git");
-    // A repository's own configuration could otherwise name a program to run.
+    // Disable `core.fsmonitor`, because a repository's configuration could use it to run any
+    // program.
     git.args(["-c", "core.fsmonitor=false"])
         .args(command.split(' '))
         .current_dir(repository)

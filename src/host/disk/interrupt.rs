@@ -1,4 +1,4 @@
-//! Makes Ctrl-C wait until the files that are being written are all in order.
+//! Delays Ctrl-C until all files that are being written are complete.
 
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicI32, Ordering};
@@ -18,11 +18,12 @@ static HOLDS: Mutex<Holds> = Mutex::new(Holds {
 
 struct Holds {
     count: usize,
-    /// Each signal with the handler that it had.
+    /// Each signal, with its previous handler.
     replaced: Vec<(c_int, libc::sighandler_t)>,
 }
 
-/// While one of these lives, a signal to stop is only noted. It takes effect when the last is dropped.
+/// While a guard exists, a termination signal is only recorded. The signal is raised again when the
+/// last guard is dropped.
 pub struct InterruptGuard(());
 
 impl InterruptGuard {
@@ -31,7 +32,7 @@ impl InterruptGuard {
         if holds.count == 0 {
             for &signal in SIGNALS {
                 let previous = set_handler(signal, noting_handler());
-                // Under nohup, a hang-up must stay ignored.
+                // A signal that was ignored must stay ignored, such as SIGHUP under nohup.
                 if previous == libc::SIG_IGN {
                     set_handler(signal, previous);
                 }
@@ -76,8 +77,8 @@ fn noting_handler() -> libc::sighandler_t {
     note as *const () as libc::sighandler_t
 }
 
-/// Returns the handler that it replaces.
+/// Installs `handler` for the signal, and returns the previous handler.
 fn set_handler(signal: c_int, handler: libc::sighandler_t) -> libc::sighandler_t {
-    // SAFETY: the handler is one that the system gave us, or `note`, which does only what a handler may.
+    // SAFETY: the handler either came from the system or is `note`, which is async-signal-safe.
     unsafe { libc::signal(signal, handler) }
 }

@@ -1,4 +1,4 @@
-//! The real files.
+//! Access to the real file system.
 
 mod git;
 mod interrupt;
@@ -52,7 +52,8 @@ impl Files for Disk {
         &FOLDER
     }
 
-    /// A file that does not exist, such as an editor's new one, is named from its folder's identity.
+    /// Returns the canonical path. For a file that does not exist yet, such as a new file in an
+    /// editor, only its folder is canonicalised.
     fn identity(&self, path: &Path) -> PathBuf {
         let in_its_folder = || Some(real_path(path.parent()?)?.join(path.file_name()?));
         let real = real_path(path).or_else(in_its_folder);

@@ -1,4 +1,4 @@
-//! What replacing a file takes on Linux and macOS.
+//! The parts of replacing a file that are specific to Linux and macOS.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -8,7 +8,7 @@ use std::path::Path;
 
 use xattr::FileExt;
 
-/// macOS keeps these for itself, and lets no program set or remove them.
+/// Extended attributes that macOS manages itself. No program may set or remove them.
 const SYSTEM_ATTRIBUTES: [&str; 3] = [
     "com.apple.provenance",
     "com.apple.macl",
@@ -43,9 +43,10 @@ fn copy_ownership(old: &File, new: &File) -> io::Result<()> {
         .map_err(|_| io::Error::other("its owner and group could not be kept"))
 }
 
-/// Access control lists are among them, and the new file may have inherited one from its folder.
+/// Makes the new file's extended attributes equal to the old file's. This includes access control
+/// lists, which the new file may have inherited from its folder.
 fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
-    // A file system without them refuses to list them.
+    // Ignore errors here, because listing fails on a file system without extended attributes.
     let names = old
         .list_xattr()
         .into_iter()

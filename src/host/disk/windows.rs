@@ -1,4 +1,4 @@
-//! What replacing a file takes on Windows.
+//! The parts of replacing a file that are specific to Windows.
 
 use std::fs::File;
 use std::io;
@@ -10,7 +10,8 @@ const FILE_READ_ATTRIBUTES: u32 = 0x80;
 const DELETE: u32 = 0x0001_0000;
 const ERROR_SHARING_VIOLATION: i32 = 32;
 
-/// Asks for the right to delete it too. A rename needs that, and would only say that access is denied.
+/// Opens the file for writing and also requests DELETE access. The later rename needs that access,
+/// and would fail with only "access denied".
 pub fn open_for_writing(path: &Path) -> io::Result<File> {
     let opened = File::options()
         .write(true)
@@ -26,7 +27,7 @@ pub fn hard_links(file: &File) -> io::Result<u64> {
     Ok(winapi_util::file::information(file)?.number_of_links())
 }
 
-/// `Permissions` holds the attributes here, such as "hidden".
+/// On Windows, `Permissions` holds the file attributes, such as "hidden".
 pub fn copy_metadata(old: &File, new: &File) -> io::Result<()> {
     new.set_permissions(old.metadata()?.permissions())
 }

@@ -1,4 +1,4 @@
-//! Replaces files whole, so that none is ever seen half written.
+//! Replaces files atomically, so that no file is ever seen half written.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
@@ -9,8 +9,9 @@ use tempfile::TempPath;
 use super::{InterruptGuard, system};
 use crate::base::files::cannot_write;
 
-/// Writes a new file beside the one that any link leads to, and renames it over that, if that still holds `expected`.
-/// A file that the new one cannot replace in every respect is left alone.
+/// Writes a temporary file next to the target, following links, and renames it over the target.
+/// Fails without a change if the target no longer contains `expected`, or if its owner, attributes
+/// or hard links cannot be kept.
 pub fn write_whole(path: &Path, bytes: &[u8], expected: Option<&[u8]>) -> io::Result<()> {
     let _guard = InterruptGuard::hold();
     stage(path, |file| file.write_all(bytes))?.commit(expected)
@@ -31,8 +32,9 @@ pub struct Replacement<'a> {
     pub after: &'a [u8],
 }
 
-/// Writes every new file before it renames any, and puts the old texts back if a rename fails. Ctrl-C
-/// cancels it up to the first rename, and after that waits for the last.
+/// Replaces all of the files or none. All temporary files are written before the first rename, and
+/// the old texts are restored if a rename fails. Ctrl-C cancels before the first rename, and is
+/// delayed after it.
 pub fn write_all_or_none(files: &[Replacement]) -> Result<(), String> {
     let failure = |file: &Replacement, error: io::Error| cannot_write(file.path, &error);
     let guard = InterruptGuard::hold();
@@ -66,7 +68,8 @@ pub fn write_all_or_none(files: &[Replacement]) -> Result<(), String> {
     Ok(())
 }
 
-/// A complete new file beside the one that it is to replace. It is closed, since a run may stage thousands.
+/// A complete temporary file next to the file that it will replace. It is not kept open, because a
+/// run may stage thousands of files.
 struct Staged {
     new: TempPath,
     target: PathBuf,
@@ -109,7 +112,8 @@ impl Staged {
                 "another program changed it in the meantime",
             ));
         }
-        // On Windows, `persist` would clear the attributes, and fail on a long path or a file that is being read.
+        // Do not use `persist`: on Windows it clears the attributes, and fails on a long path or a
+        // file that is being read.
         fs::rename(&new, &target)?;
         new.disable_cleanup(true);
         Ok(())
@@ -123,7 +127,8 @@ fn open_for_replacing(path: &Path, metadata: &Metadata) -> io::Result<File> {
     if metadata.permissions().readonly() {
         return Err(io::Error::other("it is read-only"));
     }
-    // A rename asks only for the right to write the folder.
+    // Check that the file itself is writable, because a rename only needs write access to the
+    // folder.
     let file = system::open_for_writing(path)?;
     if system::hard_links(&file)? > 1 {
         return Err(io::Error::other(

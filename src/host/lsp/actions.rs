@@ -18,7 +18,8 @@ use crate::report::inert;
 
 pub const QUICK_FIX: &str = "quickfix";
 pub const FIX_ALL: &str = "source.fixAll.caffelint";
-/// The command whose one argument is an edit, which the server asks the editor to apply.
+/// The command that applies a fix in editors without code action literals. Its only argument is the
+/// edit.
 pub const APPLY: &str = "caffelint.apply";
 
 pub fn actions(query: &Query) -> CodeActions {
@@ -101,9 +102,10 @@ fn literals(query: &Query) -> Vec<CodeAction> {
     actions
 }
 
-/// Each with its title and its offset.
+/// Returns the comments that would silence a finding, each as (action title, offset, comment text).
 fn silencing_comments(source: &Source, found: &Diagnostic) -> Vec<(String, usize, String)> {
-    // No comment makes Caffe read the file, and in a broken text it may not even be read as a comment.
+    // A syntax error cannot be silenced: Caffe still rejects the file, and the comment itself might
+    // not parse.
     let is_in_the_text = found.rule.category == Category::Syntax;
     if is_in_the_text && found.rule.severity == Severity::Error {
         return Vec::new();
@@ -112,10 +114,12 @@ fn silencing_comments(source: &Source, found: &Diagnostic) -> Vec<(String, usize
     let mut comments = Vec::new();
     let line = source.lines().around(found.finding.span.start());
     let text = source.bytes[line.range()].trim_ascii_end();
-    // A comment on a line of its own is about the next one, and to Caffe a lone CR ends no line.
+    // Do not append to a blank or comment line, where the comment would apply to the next line.
+    // Also skip a line with a lone CR, which Caffe does not treat as a line break.
     let takes_a_comment =
         !matches!(text.trim_ascii_start(), [] | [b'#', ..]) && !text.contains(&b'\r');
-    // That note stands for many places, and would move on to the next.
+    // A note with a `need` covers many places. Silencing it on one line would only move it to the
+    // next place.
     if takes_a_comment && found.finding.need.is_none() {
         comments.push((
             format!("Silence {rule} here"),
@@ -132,7 +136,8 @@ fn silencing_comments(source: &Source, found: &Diagnostic) -> Vec<(String, usize
     comments
 }
 
-/// Returns `None` if one of the files cannot or should not be edited. Half of a fix is not offered.
+/// Returns `None` if one of the fix's files cannot or should not be edited, so that a partial fix
+/// is never offered.
 fn quick_fix(query: &Query, fix: &Fix) -> Option<WorkspaceEdit> {
     let documents = &query.workspace.documents;
     let files = &documents.files;
@@ -167,7 +172,8 @@ fn fix_all(query: &Query, report: &FileReport) -> Option<WorkspaceEdit> {
             .and_then(|source| lint::lint(&project, Arc::new(source), Some(&Filter::default())))
             .unwrap_or_default()
     };
-    // The file may be open under another name too, with another text.
+    // Use this document's text, because the same file may also be open under another URI with a
+    // different text.
     let mut files = query.workspace.documents.files.clone();
     files.set(&query.source.path, query.source.bytes.to_vec());
     let report = FileReport {

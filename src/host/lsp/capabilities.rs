@@ -1,4 +1,5 @@
-//! What the server tells the editor that it can do, and which files it wants watched.
+//! The capabilities that the server announces to the editor, and the files that it asks the editor
+//! to watch.
 
 use serde::Serialize;
 
@@ -50,7 +51,8 @@ pub fn initialize_result(client: Client) -> impl Serialize {
 }
 
 pub fn file_watchers() -> impl Serialize {
-    // An editor reports a moved folder by its own name alone, so no list of suffixes would do.
+    // Watch everything, because an editor reports a moved folder only by the folder's name, which
+    // no suffix pattern matches.
     let watchers = [Watcher {
         glob_pattern: "**/*",
     }];

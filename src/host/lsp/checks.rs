@@ -1,4 +1,5 @@
-//! Checks the model set of each open document once, and again only when an edit may have changed its verdict.
+//! Checks the model set of each open document, and caches the result until an edit may have changed
+//! it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,14 +11,16 @@ use crate::lint::{self, FileReport, Filter};
 use crate::project::settings::Config;
 use crate::project::{Finder, ModelFile, ModelSet, Project};
 
-/// How a file is tied to the others of its set. An edit outside the set can change only this.
+/// How a file is linked to the other files of its model set. An edit outside the set can affect the
+/// set only through these links.
 #[derive(PartialEq)]
 struct Links {
     kind: Kind,
     named_nets: Vec<PathBuf>,
-    /// Why each is of no use, if it exists.
+    /// For each named net that could not be loaded: the reason, or `None` if the file was not
+    /// found.
     lost_nets: Vec<Option<String>>,
-    /// With whether the pair is sure.
+    /// The paired training net, and whether the pairing is certain.
     training_net: Option<(PathBuf, bool)>,
     is_unpaired: bool,
 }
@@ -47,7 +50,7 @@ impl Links {
 
 #[derive(Default)]
 pub struct CheckedSet {
-    /// By identity. Empty if the set could not be found.
+    /// The files of the set, keyed by canonical path. Empty if the set could not be loaded.
     members: BTreeMap<PathBuf, Links>,
     pub reports: Vec<FileReport>,
     pub errors: BTreeSet<String>,
@@ -60,7 +63,8 @@ impl CheckedSet {
             .filter_map(|member| Some(member.parent()?.to_owned()))
     }
 
-    /// Nets are paired within a folder, and a missing net may appear anywhere.
+    /// Returns true if the edits may have changed which files belong to this set. Nets are paired
+    /// within a folder, and a missing net may be created anywhere.
     fn may_have_other_links(&self, edited_folders: &BTreeSet<PathBuf>) -> bool {
         self.members.is_empty()
             || self
@@ -75,9 +79,9 @@ impl CheckedSet {
 
 #[derive(Default)]
 pub struct Checks {
-    /// By URI. The documents of one set share it.
+    /// The checked set of each document, keyed by URI. Documents of the same set share one entry.
     sets: BTreeMap<String, Rc<CheckedSet>>,
-    /// The identities of the files that were edited since the last update.
+    /// The canonical paths of the files that were edited since the last update.
     edited: BTreeSet<PathBuf>,
     is_stale: bool,
 }
@@ -97,7 +101,7 @@ impl Checks {
         self.is_stale = true;
     }
 
-    /// Each once.
+    /// Returns the checked sets, without duplicates.
     pub fn sets(&self) -> Vec<&CheckedSet> {
         let mut seen = BTreeSet::new();
         let distinct = self
@@ -141,7 +145,8 @@ impl Checks {
         for (uri, document) in first {
             let set = run.check(document, None);
             edited_folders.extend(set.folders());
-            // What is neither net nor solver may be any model's label map.
+            // A file that is neither a net nor a solver may be the label map of any model, so check
+            // all sets again.
             if set
                 .members
                 .get(&document.identity)
@@ -161,7 +166,7 @@ impl Checks {
     }
 }
 
-/// One update's work.
+/// The state of one call to [`Checks::update`].
 struct Run<'p> {
     project: &'p Project<'p>,
     filter: &'p Filter,
@@ -170,7 +175,8 @@ struct Run<'p> {
 }
 
 impl Run<'_> {
-    /// `earlier` is a result whose files have not been edited. It stands if they are still linked as they were.
+    /// Checks the document's model set. `earlier` is a previous result whose files were not edited.
+    /// It is reused if the links between the files are unchanged.
     fn check(
         &mut self,
         document: &OpenDocument,

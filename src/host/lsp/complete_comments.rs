@@ -1,4 +1,4 @@
-//! Completes the words and the rules' names of a `# caffelint:` comment.
+//! Completes the keywords and rule names in a `# caffelint:` comment.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use crate::project::settings::Selector;
 use crate::project::settings::directives::WORDS;
 use crate::text::comments::{SEPARATOR, directive_text, split_word};
 
-/// `comment` is where the cursor's comment starts.
+/// `comment` is the offset at which the comment under the cursor starts.
 pub fn items(query: &Query, comment: usize) -> Vec<CompletionItem> {
     let bytes = &query.source.bytes;
     let cursor = query.span.start();

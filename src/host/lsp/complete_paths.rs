@@ -1,4 +1,4 @@
-//! Completes a path, one name at a time, from the folders that Caffe may be started in.
+//! Completes a path, one component at a time, from the folders that Caffe may be started in.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use crate::base::source::{Span, decode};
 use crate::project::Model;
 use crate::text::syntax::literal;
 
-/// A folder may hold a million images.
+/// The most entries to list from one folder, since a data folder may hold a million images.
 const MOST_ENTRIES: usize = 2000;
 
 pub fn items(query: &Query, model: &Model, typing: &Typing, field: &str) -> Vec<CompletionItem> {
@@ -56,7 +56,8 @@ pub fn items(query: &Query, model: &Model, typing: &Typing, field: &str) -> Vec<
     entries.into_iter().map(item).collect()
 }
 
-/// What the field may name in a folder, or lead through.
+/// Returns the entries of `folder` to offer for `field`: its subfolders, and the files that the
+/// field accepts.
 fn entries(model: &Model, field: &str, folder: &str) -> BTreeMap<String, CompletionItemKind> {
     let project = model.project;
     let files = project.files;
@@ -87,7 +88,8 @@ fn entries(model: &Model, field: &str, folder: &str) -> BTreeMap<String, Complet
     entries
 }
 
-/// A check tries every folder above the file. Until one is typed, only the likely ones are worth listing.
+/// Returns the folders that a path may be relative to. `check` tries every folder above the file,
+/// but until the user types a folder name, only the likely ones are used.
 fn starts(model: &Model, folder: &str) -> Vec<PathBuf> {
     let files = model.project.files;
     let file = model.file().identity();

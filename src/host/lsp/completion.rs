@@ -1,4 +1,4 @@
-//! Completion: finds what may stand at the cursor, and offers fields and their values.
+//! Completion: finds what is valid at the cursor, and offers fields and their values.
 
 use std::sync::Arc;
 
@@ -110,7 +110,7 @@ impl Completer<'_, '_> {
         }
     }
 
-    /// The settings of other layer types come last.
+    /// Returns the completion for a field. Settings blocks of other layer types are sorted last.
     fn field(&self, block: Block, field: &FieldType) -> CompletionItem {
         let follows = self.query.source.bytes[self.typing.span.end()..]
             .trim_ascii_start()

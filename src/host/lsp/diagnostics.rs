@@ -1,4 +1,4 @@
-//! Findings as the protocol's diagnostics.
+//! Converts findings to LSP diagnostics.
 
 use super::documents::Documents;
 use super::protocol::{Diagnostic, DiagnosticSeverity, Location, RelatedInformation};
@@ -7,7 +7,7 @@ use crate::base::source::Source;
 use crate::lint::{self, FileReport};
 use crate::report::spelled_out;
 
-/// An editor draws no more than this for one file.
+/// The most diagnostics to send for one file. Editors do not show more.
 const MOST_DIAGNOSTICS: usize = 2000;
 
 pub fn most_severe(documents: &Documents, uri: &str, report: &FileReport) -> Vec<Diagnostic> {
@@ -79,7 +79,7 @@ mod tests {
         );
         let related = &found.related_information;
         assert_eq!(related[0].location.uri, "untitled:1");
-        // Windows has a drive in between.
+        // On Windows, the URI also contains a drive letter.
         let uri = &related[1].location.uri;
         assert!(uri.starts_with("file:///") && uri.ends_with("/nets/train.prototxt"));
         #[cfg(unix)]

@@ -1,4 +1,4 @@
-//! The documents that the editor has open, laid over the disk.
+//! The documents that are open in the editor. Their texts take the place of the files on disk.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,8 @@ pub struct OpenDocument {
     pub source: Arc<Source>,
     pub identity: PathBuf,
     pub version: i64,
-    /// The file is open under another URI too, and other files see the text of that one.
+    /// True if the same file is also open under another URI, whose text is used when other files
+    /// refer to it.
     pub is_shadowed: bool,
 }
 
@@ -33,7 +34,7 @@ impl OpenDocument {
 pub struct Documents {
     pub encoding: Encoding,
     pub files: Overlay,
-    /// By URI.
+    /// The open documents, keyed by URI.
     pub open: BTreeMap<String, OpenDocument>,
 }
 
@@ -46,7 +47,8 @@ impl Documents {
         }
     }
 
-    /// Opens or changes one. `None` for a change to one that is not open.
+    /// Opens a document or applies changes to it. Returns `None` for a change to a document that is
+    /// not open.
     pub fn update(&mut self, params: SyncParams) -> Option<&OpenDocument> {
         let item = params.text_document;
         let path = path_of(&item.uri);
@@ -95,7 +97,8 @@ impl Documents {
         }
     }
 
-    /// Finds models as `check` does when it is given every open file.
+    /// Returns a finder that groups files into models as `check` would if it were given all open
+    /// files.
     pub fn finder<'p>(&self, project: &'p Project<'p>) -> Finder<'p> {
         let checked = self
             .open
@@ -108,7 +111,7 @@ impl Documents {
         Finder::new(project, &Vec::from_iter(checked.map(input)))
     }
 
-    /// The models of an open document. It is the set's first file.
+    /// Returns the model set of an open document. The document is the set's first file.
     pub fn set_around<'p>(
         &self,
         project: &'p Project<'p>,
@@ -127,7 +130,7 @@ impl Documents {
         set.map_or_else(|| ModelSet::around(project, source.clone()), Ok)
     }
 
-    /// The URI by which the editor knows a file, or will once the user opens it.
+    /// Returns the URI that the editor uses for a file, or will use once the user opens it.
     pub fn uri_of(&self, file: &Path) -> String {
         let identity = self.files.identity(file);
         let mut open = self.open.iter();
@@ -137,8 +140,8 @@ impl Documents {
             .unwrap_or_else(|| file_reference(&identity))
     }
 
-    /// The editor may have reached the project through a link. So this starts from the nearest folder that the file
-    /// shares with an open one, as the editor spells that.
+    /// Builds a file's URI from the URI of an open document, starting at their nearest common
+    /// folder. This keeps the editor's spelling if it opened the project through a symbolic link.
     fn uri_from_a_neighbour(&self, identity: &Path) -> Option<String> {
         let folders = self
             .open
@@ -154,7 +157,8 @@ impl Documents {
         Some(format!("{folder}{}", file_reference(way)))
     }
 
-    /// `None` if the editor would apply an edit to other bytes than these: the file has changed, or is not plain UTF-8.
+    /// Returns the URI to send edits to. Returns `None` if the edits' positions would be wrong,
+    /// because the file has changed or is not plain UTF-8.
     pub fn uri_to_edit(&self, file: &Source) -> Option<String> {
         let bytes = self.files.bytes(&file.path).ok()?;
         let uri = self.uri_of(&file.path);

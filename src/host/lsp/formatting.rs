@@ -1,11 +1,12 @@
-//! Formats an open text.
+//! Formats an open document.
 
 use super::protocol::TextEdit;
 use super::query::Query;
 use crate::base::source::Span;
 use crate::text::format;
 
-/// A text that does not parse gets no edit and no error, since its diagnostics say why and editors format on save.
+/// Returns the edits that format the document. A syntax error gives `None` instead of an error,
+/// because editors format on every save and the diagnostics already show the problem.
 pub fn edits(query: &Query) -> Option<Vec<TextEdit>> {
     let source = &query.source;
     if query.workspace.project().is_excluded(&source.path) {
@@ -23,7 +24,8 @@ pub fn edits(query: &Query) -> Option<Vec<TextEdit>> {
     ])
 }
 
-/// One edit from the first line that changes to the last. Whole lines split no character and no CRLF.
+/// Returns one edit that covers the first to the last changed line. Replacing whole lines never
+/// splits a character or a CRLF.
 pub fn changed_lines<'a>(before: &str, after: &'a str) -> (Span, &'a str) {
     let same = |(old, new): &(&str, &str)| old == new;
     let head: usize = before

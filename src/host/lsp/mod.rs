@@ -1,4 +1,4 @@
-//! The language server: a shell around the same analysis and configuration as the command line.
+//! The language server. It uses the same analysis and configuration as the command line.
 
 mod actions;
 mod capabilities;
@@ -41,9 +41,10 @@ use protocol::{ApplyWorkspaceEditParams, MessageParams, MessageType, RequestErro
 use transport::Incoming;
 use workspace::Workspace;
 
-/// Once edits come faster than they are analysed, the next analysis waits for a pause this long.
+/// When edits arrive faster than they are analysed, the next analysis waits until no edit has
+/// arrived for this long.
 const PAUSE: Duration = Duration::from_millis(30);
-/// Not every editor watches files for us.
+/// How often to poll the configuration files, since not every editor sends file events.
 const CONFIG_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -54,7 +55,7 @@ struct Server {
     is_shut_down: bool,
 }
 
-/// Returns whether the client asked for a shutdown before it left.
+/// Runs the server. Returns true if the client sent `shutdown` before it exited.
 pub fn serve(out: &mut dyn Write) -> io::Result<bool> {
     let mut server = Server::default();
     let inbox = transport::listen();

@@ -15,14 +15,15 @@ pub struct CodeLens {
     command: Caption,
 }
 
-/// An editor draws a command without a name as plain text.
+/// An LSP command with an empty name, which editors show as plain text.
 #[derive(Serialize)]
 struct Caption {
     title: String,
     command: &'static str,
 }
 
-/// An editor has no flags, so the user writes a setting or a comment.
+/// Returns the advice for a remedy in terms of settings and comments, since an editor has no
+/// command-line flags.
 fn as_setting(remedy: &Remedy) -> String {
     let advice = match remedy {
         Remedy::GiveShape(wanted) => {
@@ -40,7 +41,8 @@ fn as_setting(remedy: &Remedy) -> String {
     advice.to_owned()
 }
 
-/// A gap that is about the whole file is shown above its first line.
+/// Returns a code lens for each unchecked part. A gap that concerns the whole file is shown above
+/// the first line.
 pub fn lenses(query: &Query) -> Vec<CodeLens> {
     let (project, path) = (query.workspace.project(), &query.source.path);
     let excluded = project

@@ -1,4 +1,4 @@
-//! Between byte offsets and the protocol's positions, and between paths and its URIs.
+//! Converts between byte offsets and LSP positions, and between paths and URIs.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use url::Url;
 use super::protocol::{Position, Range, TextEdit};
 use crate::base::source::{Source, Span};
 
-/// What a position's `character` counts.
+/// The unit in which a position's `character` is counted.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 pub enum Encoding {
     #[serde(rename = "utf-8")]
@@ -18,7 +18,8 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    /// The units that a byte adds: none if it continues a character, and two if it starts one beyond the BMP.
+    /// Returns how many code units a UTF-8 byte adds. In UTF-16, a continuation byte adds 0, and
+    /// the first byte of a four-byte character adds 2.
     fn units(self, byte: u8) -> usize {
         match (self, byte) {
             (Self::Utf16, 0x80..=0xBF) => 0,
@@ -54,7 +55,8 @@ impl Encoding {
         }
     }
 
-    /// A position beyond its line means the line's end.
+    /// Returns the byte offset of a position. A position past the end of its line is clamped to
+    /// that end.
     pub fn offset(self, source: &Source, position: Position) -> usize {
         let line = source.editor_lines().span(position.line as usize);
         let bytes = &source.bytes[line.range()];
@@ -74,7 +76,8 @@ impl Encoding {
     }
 }
 
-/// A text without a file, such as `untitled:1`, counts as one in the current folder.
+/// Returns the path for a URI. A document without a file, such as `untitled:1`, is treated as a
+/// file in the current folder.
 pub fn path_of(uri: &str) -> PathBuf {
     if let Ok(url) = Url::parse(uri)
         && url.scheme() == "file"

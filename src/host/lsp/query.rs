@@ -1,4 +1,4 @@
-//! A request about an open document, and what lies at its cursor.
+//! A request about an open document, with helpers that find what is at the cursor.
 
 use std::sync::Arc;
 
@@ -47,7 +47,7 @@ impl Query<'_> {
         self.workspace.client.encoding.range(&self.source, span)
     }
 
-    /// Of this document alone.
+    /// Returns a workspace edit that changes only this document.
     pub fn edit<'e>(&self, edits: impl IntoIterator<Item = (Span, &'e str)>) -> WorkspaceEdit {
         let encoding = self.workspace.client.encoding;
         let edits = edits
@@ -58,7 +58,7 @@ impl Query<'_> {
         }
     }
 
-    /// One that replaces `span` with `text`.
+    /// Returns a completion item that replaces `span` with `text`.
     pub fn completion(
         &self,
         label: &str,
@@ -83,7 +83,7 @@ impl Query<'_> {
         }
     }
 
-    /// The nets that are written in this text.
+    /// Returns the nets that are defined in this document.
     pub fn own_nets<'a>(&self, model: &Model<'a>) -> impl Iterator<Item = &'a Net<'a>> + use<'a> {
         model.nets_in(model.document())
     }

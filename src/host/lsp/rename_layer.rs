@@ -1,4 +1,4 @@
-//! Renames a layer in every net of its model, since weights go by that name.
+//! Renames a layer in every net of its model, because Caffe matches weights to layers by name.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -34,7 +34,8 @@ pub fn rename(query: &Query, model: &Model, old: &str, new: &str) -> Result<Work
         check_reach(file)?;
         let source = &file.document().source;
         let path = source.path.display();
-        // Even in a net without the old name, the two would come to share their weights.
+        // Refuse even if this net lacks the old name, because two layers with the same name would
+        // load the same weights.
         if old != new && !places_of(all_nets.of(id), new).is_empty() {
             return Err(format!("{path} already has a layer {}", quoted(new)));
         }
@@ -58,7 +59,7 @@ pub fn rename(query: &Query, model: &Model, old: &str, new: &str) -> Result<Work
     Ok(rename)
 }
 
-/// Where layers are given this name.
+/// Returns the span of each layer name that equals `name`.
 fn places_of(nets: &[Net], name: &str) -> Vec<Span> {
     let layers = nets.iter().flat_map(|net| &net.layers);
     layers
@@ -67,7 +68,8 @@ fn places_of(nets: &[Net], name: &str) -> Vec<Span> {
         .collect()
 }
 
-/// A net that keeps the old name would silently lose its weights.
+/// Fails if the rename might miss a net of this file's model. A net that keeps the old name would
+/// silently lose the layer's weights.
 fn check_reach(file: &ModelFile) -> Result<(), String> {
     let document = file.document();
     let path = document.source.path.display();
@@ -107,7 +109,8 @@ fn check_reach(file: &ModelFile) -> Result<(), String> {
     Ok(())
 }
 
-/// A file beside the model may be part of it though pairing cannot tell.
+/// Fails if a file in the same folder uses the old name and may belong to the model, although it
+/// was not paired with it.
 fn check_neighbours(set: &ModelSet, old: &str) -> Result<(), String> {
     let project = set.project;
     let finder = Finder::new(project, &[]);
@@ -143,7 +146,8 @@ fn contains(set: &ModelSet, identity: &Path) -> bool {
     set.files.iter().any(|file| file.identity() == identity)
 }
 
-/// Pairing skips a net that Caffe cannot parse and one inside a solver, and a net does not find a very long solver.
+/// Returns true if `other` may be part of the same model as `set`. Pairing misses unparsable nets,
+/// nets written inside a solver, and very long solvers.
 fn may_belong_to(other: &ModelSet, set: &ModelSet) -> bool {
     let is_lone_net = |set: &ModelSet| set.files.len() == 1 && set.first().kind == Kind::Net;
     let has_inline_net = |set: &ModelSet| {

@@ -19,7 +19,7 @@ pub fn encode(result: impl Serialize) -> Result<Value, RequestError> {
     serde_json::to_value(result).map_err(|error| RequestError::new(ErrorCode::InternalError, error))
 }
 
-/// For a request that must have a position.
+/// Returns the handler for a request that needs a cursor position.
 fn cursor_handler(method: &str) -> Option<Handler> {
     Some(match method.strip_prefix("textDocument/")? {
         "hover" => |query| encode(with_model(query, hover::hover)?),

@@ -1,10 +1,10 @@
-//! Reads `grammar/snippets.txt`, and writes a snippet out for the editor.
+//! Reads `grammar/snippets.txt`, and renders a snippet for the editor.
 
 use crate::text::syntax::literal;
 
 pub struct Snippet {
     pub label: &'static str,
-    /// What the names of new layers start with. The solver has none.
+    /// The prefix for the names of new layers. `None` for the solver snippet.
     pub stem: Option<&'static str>,
     pub summary: &'static str,
     body: Vec<&'static str>,
@@ -32,11 +32,11 @@ pub fn all() -> Vec<Snippet> {
 }
 
 pub struct Style {
-    /// One level.
+    /// One level of indentation.
     pub indent: String,
-    /// What stands between two lines.
+    /// The text to insert between two lines.
     pub line_break: String,
-    /// The protocol's snippet syntax, and not plain text.
+    /// True for LSP snippet syntax, and false for plain text.
     pub has_tab_stops: bool,
 }
 
@@ -49,7 +49,8 @@ impl Snippet {
         types.map(|name| name.trim_matches('"'))
     }
 
-    /// A line is left out if it has a blank for which there is no value.
+    /// Renders the snippet with `values` in its placeholders. A line whose placeholder has no value
+    /// is left out.
     pub fn text(&self, style: &Style, values: &[(&str, &str)]) -> String {
         let mut stops = Vec::new();
         let mut fill = |line: &'static str| {

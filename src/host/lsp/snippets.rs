@@ -1,4 +1,5 @@
-//! Offers whole layers, wired into the net at the cursor, and a solver for an empty file.
+//! Offers snippets: whole layers that are connected to the net at the cursor, and a solver for an
+//! empty file.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,10 +15,10 @@ use crate::base::source::{Source, Span, decode};
 use crate::caffe::model::{Block, Choice, Document, Kind, Layer, Net, Phase, State};
 use crate::project::Model;
 
-/// No more files of a folder are read to find a solver's net.
+/// The most files to read in a folder when looking for a net for a new solver.
 const MOST_NEIGHBOURS: usize = 50;
 
-/// `typed` is the word at the cursor, which stands directly in `net`.
+/// Returns the snippet completions. `typed` is the word at the cursor, at the top level of `net`.
 pub fn items(query: &Query, model: &Model, net: Block, typed: Span) -> Vec<CompletionItem> {
     let source = &query.source;
     let line = source.editor_lines().around(typed.start());
@@ -34,7 +35,8 @@ pub fn items(query: &Query, model: &Model, net: Block, typed: Span) -> Vec<Compl
     let has_tab_stops = query.workspace.client.takes_snippets;
     let style = Style {
         indent: indent_of(model.document()).unwrap_or("  ".to_owned()),
-        // An editor gives a snippet's lines its own ending, and the margin of the first.
+        // In a snippet, the editor itself converts the line endings and repeats the first line's
+        // indentation.
         line_break: if has_tab_stops {
             "\n".to_owned()
         } else {
@@ -42,7 +44,7 @@ pub fn items(query: &Query, model: &Model, net: Block, typed: Span) -> Vec<Compl
         },
         has_tab_stops,
     };
-    // Some editors match the case, and people type `conv`.
+    // Some editors filter case-sensitively, so a typed `conv` needs a lower-case filter text.
     let is_lowercase = source.bytes[typed.range()]
         .first()
         .is_some_and(u8::is_ascii_lowercase);
@@ -103,14 +105,14 @@ pub fn items(query: &Query, model: &Model, net: Block, typed: Span) -> Vec<Compl
             _ => {}
         }
     }
-    // In the table's order, and before the fields.
+    // Sort the snippets in the order of `snippets.txt`, and before the field completions.
     for (rank, item) in items.iter_mut().enumerate() {
         item.sort_text = Some(format!("{rank:03}"));
     }
     items
 }
 
-/// The start of the line, if that is blank up to the offset.
+/// Returns the indentation before offset `at`, or `None` if other text precedes it on the line.
 fn margin_before(source: &Source, at: usize) -> Option<String> {
     let margin = &source.bytes[source.editor_lines().around(at).start()..at];
     margin
@@ -119,7 +121,7 @@ fn margin_before(source: &Source, at: usize) -> Option<String> {
         .then(|| decode(margin).into_owned())
 }
 
-/// By how much the file's first indented block is.
+/// Returns one level of the file's indentation, taken from its first indented block.
 fn indent_of(document: &Document) -> Option<String> {
     let tree = &document.tree;
     let margin = |id| margin_before(&document.source, tree.field(id).name.start());
@@ -130,7 +132,7 @@ fn indent_of(document: &Document) -> Option<String> {
     })
 }
 
-/// Of layers and blobs, below the cursor too.
+/// Returns all layer and blob names in the net, including those below the cursor.
 fn names_taken<'a>(model: &Model<'a>, net: Block) -> Vec<&'a str> {
     let own = model
         .nets_in(model.document())
@@ -140,7 +142,8 @@ fn names_taken<'a>(model: &Model<'a>, net: Block) -> Vec<&'a str> {
     names.map(|name| &*name.value).collect()
 }
 
-/// `conv1` leads to `conv2`, and `loss` to `loss2`. Names that go on from it, as `conv2_bn` does, are free too.
+/// Returns an unused name: `conv2` if `conv1` is taken, or `loss2` if `loss` is. No existing name
+/// uses the result as a prefix, as `conv2_bn` would.
 fn free_name(first: &str, taken: &[&str]) -> String {
     let stem = first.trim_end_matches('1');
     let heads = FxHashSet::from_iter(taken.iter().filter_map(|name| name.split('_').next()));
@@ -154,13 +157,14 @@ fn free_name(first: &str, taken: &[&str]) -> String {
 }
 
 struct TrainingNet {
-    /// As the solver has to give it.
+    /// The path as it must be written in the solver.
     path: String,
-    /// It has data for TEST alone.
+    /// True if the net has a data layer that is only in the TEST phase.
     is_tested: bool,
 }
 
-/// The nets with a loss beside the file, or else the usual name of one.
+/// Returns the nets with a loss in the same folder. If there are none, it suggests
+/// `train_val.prototxt`.
 fn nets_to_train(model: &Model) -> Vec<TrainingNet> {
     let project = model.project;
     let folder = folder_of(model.file().identity());

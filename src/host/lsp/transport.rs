@@ -1,4 +1,5 @@
-//! Writes messages, and reads them on a thread of its own. Unlike `lsp_server::Connection`, it outlives one that is not JSON.
+//! Writes LSP messages, and reads them on a separate thread. Unlike `lsp_server::Connection`, it
+//! keeps running after a message that is not valid JSON.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::atomic::{AtomicI32, Ordering};
@@ -7,12 +8,12 @@ use std::sync::mpsc::{self, Receiver};
 use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, ResponseError};
 use serde::Serialize;
 
-/// Room for the largest text, however it is escaped.
+/// The size limit for a message. It fits the largest allowed file, even if every byte is escaped.
 const MOST_BYTES: u64 = 8 * crate::base::files::MAX_TEXT_BYTES;
 
 pub struct Incoming {
     pub message: Result<Message, String>,
-    /// The next message had begun to arrive when this one was read.
+    /// True if the next message had already started to arrive when this one was read.
     pub has_more: bool,
 }
 
@@ -74,14 +75,14 @@ pub fn notify(out: &mut dyn Write, method: &str, params: impl Serialize) -> io::
     send(out, Notification::new(method.to_owned(), params))
 }
 
-/// The editor's response is not needed.
+/// Sends a request to the editor. The response is ignored.
 pub fn request(out: &mut dyn Write, method: &str, params: impl Serialize) -> io::Result<()> {
     static LAST_ID: AtomicI32 = AtomicI32::new(0);
     let id = LAST_ID.fetch_add(1, Ordering::Relaxed) + 1;
     send(out, Request::new(id.into(), method.to_owned(), params))
 }
 
-/// `lsp_server::Response` cannot have a null id.
+/// An error response whose id may be null, which `lsp_server::Response` does not allow.
 #[derive(Serialize)]
 struct ErrorResponse {
     jsonrpc: &'static str,
@@ -89,7 +90,7 @@ struct ErrorResponse {
     error: ResponseError,
 }
 
-/// The response to a message whose id is not known.
+/// Sends the error response for a message that could not be parsed, and so has no known id.
 pub fn send_parse_error(out: &mut dyn Write, message: String) -> io::Result<()> {
     let error = ResponseError {
         code: ErrorCode::ParseError as i32,

@@ -1,19 +1,21 @@
-//! What is being typed, read from the cursor's line since the parser can make little of it.
+//! Finds what the user is typing. It scans the cursor's line directly, because the parser cannot
+//! handle half-typed text well.
 
 use crate::base::source::{Source, Span};
 
 pub enum Place {
     Code(Typing),
-    /// With the offset of its `#`.
+    /// In a comment, with the offset of the comment's `#`.
     Comment(usize),
-    /// Where neither a field nor its value starts.
+    /// At a place where no field name or value can start.
     Elsewhere,
 }
 
 pub struct Typing {
-    /// The field whose value it is, if it is one.
+    /// The field's name if the user is typing a value, or `None` if the user is typing a field
+    /// name.
     pub field: Option<Span>,
-    /// What a completion replaces, quotes included.
+    /// The text that a completion replaces, including any quotes.
     pub span: Span,
     pub quote: Option<Quote>,
 }
@@ -39,7 +41,7 @@ impl Place {
                 _ => {}
             }
         }
-        // A snippet's label may have a plus.
+        // `+` counts as part of a word, because snippet labels may contain it.
         let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'+');
         let word_start = |end: usize| {
             end - bytes[line.start()..end]
@@ -53,7 +55,8 @@ impl Place {
         let (span, quote) = match open_quote {
             Some(opened) => {
                 let mark = bytes[opened];
-                // An even number of quotes are those of later strings.
+                // This string is closed if an odd number of quotes follows. With an even number,
+                // they all belong to later strings.
                 let marks = Vec::from_iter(memchr::memchr_iter(mark, rest));
                 let is_closed = marks.len() % 2 == 1;
                 let end = if is_closed {
@@ -78,7 +81,7 @@ impl Place {
 }
 
 impl Typing {
-    /// With the space that the colon before it lacks.
+    /// Returns `text`, with a leading space if it would directly follow a colon.
     pub fn spaced(&self, source: &Source, text: &str) -> String {
         let follows_a_colon = source.bytes[..self.span.start()].ends_with(b":");
         format!("{}{text}", if follows_a_colon { " " } else { "" })

@@ -1,8 +1,9 @@
-//! What a filler's type, a learning-rate policy, a solver's type or an enum's value means.
+//! Short descriptions of filler types, learning-rate policies, solver types and enum values.
 
 use crate::text::schema::{FieldKind, FieldType};
 
-/// Each is a field or an enum, a value, and its meaning.
+/// Returns the rows of `grammar/values.tsv`: a field or enum name, a value, and the value's
+/// meaning.
 fn rows() -> impl Iterator<Item = [&'static str; 3]> {
     let lines = include_str!("../../../grammar/values.tsv").lines().skip(1);
     lines.filter_map(|line| Vec::from_iter(line.split('\t')).try_into().ok())
@@ -15,7 +16,8 @@ pub fn meaning(field: &FieldType, value: &str) -> Option<&'static str> {
         .map(|[.., meaning]| meaning)
 }
 
-/// Many messages declare an enum of the same name and meaning, such as `Engine`.
+/// Returns the field's key in the table. An enum uses its short name, because many messages declare
+/// the same enum, such as `Engine`.
 fn key_of(field: &FieldType) -> String {
     match field.kind {
         FieldKind::Enum(known) => known.name.rsplit('.').next().unwrap_or_default().to_owned(),

@@ -1,4 +1,5 @@
-//! Polls the files that settings come from and the nets beside the open ones, since not every editor watches files for us.
+//! Polls the configuration files and the nets next to the open files, since not every editor sends
+//! file events.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use crate::base::files::folder_of;
 use crate::project::Project;
 use crate::project::settings::Config;
 
-/// When a file last changed, and its length.
+/// A file's modification time and length.
 type Stamp = (Option<SystemTime>, u64);
 
 fn stamp_of(path: &Path) -> Option<Stamp> {
@@ -16,7 +17,7 @@ fn stamp_of(path: &Path) -> Option<Stamp> {
     Some((found.modified().ok(), found.len()))
 }
 
-/// Each file as it was when it was last read, or `None` if it was absent.
+/// The stamp of each watched file when it was last read, or `None` if the file did not exist.
 #[derive(Default)]
 pub struct Watcher(BTreeMap<PathBuf, Option<Stamp>>);
 
@@ -27,7 +28,7 @@ impl Watcher {
         }
     }
 
-    /// Every place where a configuration for the file could be.
+    /// Watches every path where a `caffelint.toml` for this file could be.
     pub fn watch_configs_of(&mut self, file: &Path) {
         self.watch(
             file.ancestors()
@@ -36,7 +37,7 @@ impl Watcher {
         );
     }
 
-    /// The file's folder, which changes when a file is added, and the first prototxt files in it.
+    /// Watches the file's folder, to notice new files, and the first 50 prototxt files in it.
     pub fn watch_neighbours_of(&mut self, project: &Project, identity: &Path) {
         const MOST: usize = 50;
         let folder = folder_of(identity);
@@ -44,7 +45,8 @@ impl Watcher {
         self.watch([folder]);
     }
 
-    /// Whether any has changed. If so, none is watched until it is read again.
+    /// Returns true if any watched file has changed. In that case the watch list is cleared, and
+    /// files must be added again.
     pub fn take_change(&mut self) -> bool {
         let has_changed = self.0.iter().any(|(path, stamp)| stamp_of(path) != *stamp);
         if has_changed {

@@ -1,4 +1,4 @@
-//! The blobs that a new layer could read, and which of them it most likely should.
+//! Finds the blobs that a new layer could read, and picks the most likely ones.
 
 use std::cmp::Reverse;
 
@@ -17,7 +17,8 @@ pub struct Top<'a> {
     is_softmax: bool,
 }
 
-/// Those of the net at an offset, in any of its states. Each name once, the nearest first.
+/// Returns the tops that are defined before offset `at`, in any state of the net. Each name appears
+/// once, and the nearest comes first.
 pub fn tops_above<'a>(model: &Model<'a>, at: usize) -> Vec<Top<'a>> {
     let mut tops = Vec::new();
     for analysis in &model.analyses {
@@ -41,7 +42,8 @@ pub fn tops_above<'a>(model: &Model<'a>, at: usize) -> Vec<Top<'a>> {
     tops
 }
 
-/// The net's `input` fields come first, wherever they are written.
+/// Returns the offset where a layer ends. The net's `input` fields count as offset 0, because Caffe
+/// creates them first.
 fn end_of(layer: &Layer) -> usize {
     match layer.format {
         Format::NetInput => 0,
@@ -49,10 +51,11 @@ fn end_of(layer: &Layer) -> usize {
     }
 }
 
-/// Where nothing above fits, each choice is the usual name.
+/// Chooses the bottoms for a new layer. If no earlier top fits, a conventional name such as `data`
+/// is used.
 pub struct Wiring<'a> {
     pub label: &'a str,
-    /// What flows through the net, the nearest first: no label, loss or accuracy.
+    /// The earlier tops, nearest first, without labels, losses and accuracies.
     features: Vec<Top<'a>>,
     read: FxHashSet<&'a str>,
 }
@@ -85,24 +88,26 @@ impl<'a> Wiring<'a> {
         self.features.first().map_or("data", |top| top.name)
     }
 
-    /// For a loss, which applies its own softmax.
+    /// Returns the bottom for a loss layer. Softmax outputs are skipped, because the loss applies
+    /// its own softmax.
     pub fn scores(&self) -> &'a str {
         let mut tops = self.features.iter();
         tops.find(|top| !top.is_softmax)
             .map_or("data", |top| top.name)
     }
 
-    /// A second bottom of the same shape.
+    /// Returns a second bottom with the same shape as the first, as Eltwise needs.
     pub fn addend(&self) -> &'a str {
         self.partner(|own, other| !own.differs(other))
     }
 
-    /// A second bottom that may have other channels.
+    /// Returns a second bottom with the same height and width as the first, as Concat needs.
     pub fn branch(&self) -> &'a str {
         self.partner(|own, other| !own.tail(2).differs(&other.tail(2)))
     }
 
-    /// A branch that ends nowhere comes before one that goes on.
+    /// Returns the nearest earlier top whose shape `fits`. Tops that no layer reads yet are
+    /// preferred.
     fn partner(&self, fits: impl Fn(&Shape, &Shape) -> bool) -> &'a str {
         let Some((last, earlier)) = self.features.split_first() else {
             return self.bottom();

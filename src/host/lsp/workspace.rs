@@ -1,4 +1,5 @@
-//! The server's state: the open documents, their reports, and what the editor has yet to be told.
+//! The server's state: the open documents, their reports, and the updates that have not been sent
+//! to the editor yet.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -24,15 +25,18 @@ use crate::report::spelled_out;
 pub struct Workspace {
     pub client: Client,
     pub documents: Documents,
-    /// By URI: of each open file, and each other file with a finding that involves one.
+    /// The reports, keyed by URI. They cover each open file, and each closed file with a finding
+    /// that involves an open file.
     pub reports: BTreeMap<String, FileReport>,
     checks: Checks,
     index: Arc<Index>,
     watcher: Watcher,
-    /// Stands in for file events if the editor sends none. A change only outdates the index, and starts no check.
+    /// Replaces file events if the editor sends none. A change only resets the index, and does not
+    /// start a check.
     neighbours: Watcher,
     unpublished: BTreeSet<String>,
-    /// Something else than a document itself has changed, so the editor will not ask again by itself.
+    /// True if hints changed for a reason other than an edit of their document. The editor must
+    /// then be told to refresh them.
     are_hints_outdated: bool,
     errors: BTreeSet<String>,
     shown_errors: BTreeSet<String>,
@@ -73,7 +77,8 @@ impl Workspace {
                 };
                 let identity = document.identity.clone();
                 let is_config = identity.ends_with(Config::NAME);
-                // The search for models reads an open prototxt itself, so an edit leaves the index as it is.
+                // An edit of a prototxt needs no index update, because the model search reads open
+                // documents directly.
                 if is_config || method == "textDocument/didOpen" {
                     self.update_index(&identity);
                 }
@@ -101,7 +106,7 @@ impl Workspace {
                     .iter()
                     .filter(|event| project.note_change(&path_of(&event.uri)));
                 if events.is_empty() {
-                    // The editor does not say what has changed.
+                    // The editor did not say what changed, so assume that everything did.
                     self.start_anew();
                 } else if relevant.count() > 0 {
                     self.check_all_again();
@@ -113,7 +118,8 @@ impl Workspace {
         Ok(())
     }
 
-    /// If the editor sends no file events, any other file may have changed too.
+    /// Updates the index for a changed file. If the editor sends no file events, the whole index is
+    /// reset, since other files may have changed too.
     fn update_index(&mut self, changed: &Path) {
         if self.client.watches_files {
             self.project().note_change(changed);
@@ -167,7 +173,7 @@ impl Workspace {
         self.errors = project.take_errors();
     }
 
-    /// Marks those that have changed for publishing.
+    /// Gathers the reports of all checked sets, and marks the changed reports for publishing.
     fn collect_reports(&mut self) {
         let sets = self.checks.sets();
         self.errors
@@ -222,7 +228,8 @@ impl Workspace {
                 transport::request(out, "workspace/codeLens/refresh", ())?;
             }
         }
-        // The editor may take two spellings for one file, so what is withdrawn must go before what replaces it.
+        // Clear old diagnostics before publishing new ones, because the editor may treat two URIs
+        // as the same file.
         let mut uris = Vec::from_iter(std::mem::take(&mut self.unpublished));
         uris.sort_by_key(|uri| self.reports.contains_key(uri));
         for uri in uris {

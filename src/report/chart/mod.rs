@@ -1,20 +1,20 @@
-//! A run's curves as pictures: `text` for a terminal, and `svg`.
+//! Draws a run's training curves, as text for a terminal or as SVG.
 
 pub mod svg;
 pub mod text;
 
 use crate::triage::Diagnosis;
 
-/// Values that span a larger factor are drawn by their logarithm.
+/// An axis becomes logarithmic if its largest value exceeds its smallest by more than this factor.
 const WIDEST_LINEAR: f64 = 100.0;
 
-/// The iteration at which the run failed, and the cause's name.
+/// Returns the iteration at which the run failed, and the name of the cause.
 fn failure(found: &[Diagnosis]) -> Option<(u64, &str)> {
     let mut found = found.iter();
     found.find_map(|one| Some((one.iteration?, one.cause.name.as_str())))
 }
 
-/// Places values between 0 and 1.
+/// A chart axis, which maps values to positions between 0 and 1.
 #[derive(Clone, Copy)]
 struct Axis {
     low: f64,
@@ -23,9 +23,10 @@ struct Axis {
 }
 
 impl Axis {
-    /// None if no value is finite.
+    /// Returns a linear axis for the values, or `None` if no value is finite.
     fn linear(values: impl Iterator<Item = f64>) -> Option<Self> {
-        // Caffe computes in floats, and the difference of larger numbers might overflow.
+        // Skip values outside the `f32` range. Caffe does not produce them, and their difference
+        // might overflow.
         let (low, high) = values
             .filter(|value| value.abs() <= f32::MAX.into())
             .fold((f64::MAX, f64::MIN), |(low, high), value| {
@@ -38,7 +39,8 @@ impl Axis {
         })
     }
 
-    /// A logarithmic axis draws 0 at its lower end.
+    /// Returns a linear or logarithmic axis, whichever suits the values. A logarithmic axis draws 0
+    /// at its lower end.
     fn fitting(values: impl Iterator<Item = f64> + Clone) -> Option<Self> {
         let all = Self::linear(values.clone())?;
         match Self::linear(values.filter(|value| *value > 0.0)) {
@@ -48,7 +50,7 @@ impl Axis {
                     ..positive
                 })
             }
-            // The noise of a flat curve must not fill the picture.
+            // Start the axis at 0, so that the noise of a flat curve does not fill the chart.
             _ if all.low >= 0.0 && all.high > 0.0 => Some(Self { low: 0.0, ..all }),
             _ => Some(all),
         }
@@ -65,7 +67,7 @@ impl Axis {
         }
     }
 
-    /// A few round values within it.
+    /// Returns a few round values on the axis, for its tick marks.
     fn ticks(self) -> Vec<f64> {
         if self.is_logarithmic {
             let (low, high) = (self.low.log10().ceil(), self.high.log10().floor());
@@ -85,7 +87,7 @@ impl Axis {
     }
 }
 
-/// To four digits.
+/// Formats a value with four significant digits.
 fn short(value: f64) -> String {
     let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
     if rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs()) {

@@ -1,4 +1,5 @@
-//! The loss, each test output and the rate, in panels over one axis of iterations.
+//! Draws the loss, each test output and the learning rate as SVG panels with a shared iteration
+//! axis.
 
 use super::{Axis, failure, short};
 use crate::base::wording::{clipped, grouped};
@@ -11,10 +12,10 @@ const WIDTH: f64 = 860.0;
 const LEFT: f64 = 70.0;
 const PLOT_WIDTH: f64 = 750.0;
 const HEADER: f64 = 36.0;
-/// With its title above and its numbers below.
+/// The height of a panel, including its title and its axis labels.
 const PANEL_HEIGHT: f64 = 200.0;
 const PLOT_HEIGHT: f64 = 140.0;
-/// Up to so many points each get a dot.
+/// A curve with at most this many points gets a dot for each point.
 const MOST_DOTS: usize = 60;
 const LONGEST_TITLE: usize = 60;
 const RED: &str = "#c62828";
@@ -25,7 +26,7 @@ struct Panel<'a> {
     curve: &'a Curve,
 }
 
-/// None if the log has no curves.
+/// Returns the SVG document, or `None` if the log has no curves.
 pub fn draw(curves: &Curves, found: &[Diagnosis]) -> Option<String> {
     let failed = failure(found);
     let points = curves.all().flat_map(|curve| &curve.points);
@@ -133,7 +134,7 @@ impl Panel<'_> {
         svg + &self.crosses(across)
     }
 
-    /// It has a gap where a value is no number.
+    /// Draws the curve, with a gap wherever a value is NaN or infinite.
     fn line(&self, across: Axis, up: Axis) -> String {
         let (points, colour) = (&self.curve.points, self.colour);
         let (mut path, mut dots) = (String::new(), String::new());
@@ -154,7 +155,7 @@ impl Panel<'_> {
         )
     }
 
-    /// Along the top, where a value is no number.
+    /// Draws a cross at the top of the panel for each value that is NaN or infinite.
     fn crosses(&self, across: Axis) -> String {
         let points = self.curve.points.iter();
         let mut places: Vec<f64> = points
@@ -167,7 +168,8 @@ impl Panel<'_> {
     }
 }
 
-/// A margin keeps the highest and lowest values off the frame.
+/// Returns the y coordinate of a value. A margin keeps the highest and lowest values away from the
+/// frame.
 fn height_of(up: Axis, value: f64) -> f64 {
     6.0 + (1.0 - up.share(value)) * (PLOT_HEIGHT - 12.0)
 }

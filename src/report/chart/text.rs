@@ -1,4 +1,4 @@
-//! The loss in a few lines of a terminal.
+//! Draws the loss curve as a few lines of text.
 
 use std::io::{self, Write};
 
@@ -14,7 +14,7 @@ const FEWEST_POINTS: usize = 3;
 const MOST_TEST_OUTPUTS: usize = 6;
 const EIGHTHS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
-/// Writes nothing for a log with hardly any losses.
+/// Writes the loss chart. Writes nothing if the log has too few loss values.
 pub fn write(
     out: &mut dyn Write,
     curves: &Curves,
@@ -34,7 +34,7 @@ pub fn write(
         *sum += point.value;
         *count += 1.0;
     }
-    // A column without a point repeats the one before.
+    // A column without a point repeats the value of the previous column.
     let mut mean = f64::NAN;
     let mut means = Vec::new();
     for (sum, count) in sums {

@@ -1,4 +1,4 @@
-//! The lines in a layer's box.
+//! The text inside a layer's box in the graph.
 
 use crate::analysis::shapes::Analysis;
 use crate::base::shape::Shape;
@@ -15,7 +15,7 @@ pub fn shown(name: &str) -> String {
     spelled_out(&clipped(name, LONGEST_NAME)).into_owned()
 }
 
-/// Empty if it has no known axes.
+/// Formats a shape for an edge label. Returns an empty string if the shape has no known axes.
 pub fn shape(shape: &Shape) -> String {
     if shape.dims().is_empty() {
         String::new()
@@ -24,7 +24,8 @@ pub fn shape(shape: &Shape) -> String {
     }
 }
 
-/// Its type and window, then the rarer settings if it has any.
+/// Returns a line with the layer's type, kernel and stride. A second line has settings such as pad
+/// and group, if they are set.
 pub fn description(analysis: &Analysis, id: NodeId, layer: &Layer) -> Vec<String> {
     let facts = &analysis.plans[id].facts;
     let mut kind = layer.kind.value.to_string();
@@ -60,7 +61,7 @@ pub fn description(analysis: &Analysis, id: NodeId, layer: &Layer) -> Vec<String
     lines
 }
 
-/// A line for each top that no layer reads.
+/// Returns a line for each top that no layer reads.
 pub fn outputs(analysis: &Analysis, id: NodeId) -> Vec<String> {
     let mut lines = Vec::new();
     for &top in &analysis.graph.node(id).tops {
@@ -85,7 +86,8 @@ fn product(sizes: &[i64]) -> String {
         .join("×")
 }
 
-/// One number if it is the same on every axis.
+/// Formats per-axis sizes, as one number if they are all equal. Returns `None` if they all equal
+/// `usual`.
 fn unless_all(usual: i64, sizes: &[i64]) -> Option<String> {
     let first = *sizes.first()?;
     if sizes.iter().any(|&size| size != first) {

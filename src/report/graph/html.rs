@@ -1,11 +1,12 @@
-//! One page to explore: the picture's data as JSON, and the script from `web/src/picture/` that draws it.
+//! Writes the interactive HTML graph. It embeds the net's data as JSON, and the script from
+//! `web/src/picture/` that draws it.
 
 use super::{escaped, picture};
 use crate::lint::FileReport;
 use crate::project::Model;
 use crate::report::spelled_out;
 
-/// In the head of every page.
+/// A tag in the head of every page, by which caffelint recognises its own output.
 pub const GENERATOR: &str = r#"<meta name="generator" content="caffelint">"#;
 
 pub fn page(model: &Model, reports: &[FileReport]) -> Result<String, String> {
@@ -13,7 +14,7 @@ pub fn page(model: &Model, reports: &[FileReport]) -> Result<String, String> {
         return Err(refusal);
     }
     let path = model.document().source.path.to_string_lossy();
-    // A `<` could end the script element that holds the JSON.
+    // Escape `<`, because it could end the script element that holds the JSON.
     let data = picture::picture_data(model, reports)
         .to_string()
         .replace('<', "\\u003c");

@@ -1,4 +1,4 @@
-//! The layer graph as a picture: what is drawn, whatever the format.
+//! Builds the boxes and edges of the layer graph, independently of the output format.
 
 mod caption;
 mod html;
@@ -20,7 +20,8 @@ use crate::caffe::layers::Family;
 use crate::lint::{Diagnostic, FileReport, located};
 use crate::project::Model;
 
-/// How each SVG that caffelint draws begins. Only such a file is replaced without `--force`.
+/// The start of every SVG that caffelint draws. Only an SVG with this start may be replaced without
+/// `--force`.
 pub const SVG_START: &str = r#"<svg xmlns="http://www.w3.org/2000/svg" class="drawn-by-caffelint""#;
 
 const MOST_FOLDED: usize = 8;
@@ -47,7 +48,7 @@ impl Keyword for Format {
 }
 
 impl Format {
-    /// Whether caffelint drew the file that starts like this, in this format.
+    /// Returns true if `start` is the start of a file that caffelint drew in this format.
     pub fn is_format_of(self, start: &[u8]) -> bool {
         let start = String::from_utf8_lossy(start);
         match self {
@@ -60,14 +61,15 @@ impl Format {
 }
 
 struct Node {
-    /// The first is the layer's name. None has a control character.
+    /// The lines of text in the box, with control characters escaped. The first line is the layer's
+    /// name.
     lines: Vec<String>,
     fill: u32,
     worst: Option<Severity>,
 }
 
 impl Node {
-    /// Colour and width.
+    /// Returns the colour and width of the box's border.
     fn border(&self) -> (u32, usize) {
         match self.worst {
             Some(Severity::Error) => (0xd6_2728, 4),
@@ -87,11 +89,12 @@ struct Edge {
 struct Drawing {
     nodes: Vec<Node>,
     edges: Vec<Edge>,
-    /// The box of each layer.
+    /// For each layer, the index of its box in `nodes`.
     place_of: FxHashMap<NodeId, usize>,
 }
 
-/// A finding, and its layer if it holds for a layer of the state that is drawn.
+/// A finding and its layer. `layer` is `None` if the finding is not about a layer in the drawn
+/// state.
 struct Mark<'r> {
     diagnostic: &'r Diagnostic,
     layer: Option<NodeId>,
@@ -122,7 +125,8 @@ fn marks<'r>(analysis: &Analysis, reports: &'r [FileReport]) -> Vec<Mark<'r>> {
     }
     let own_path = &analysis.net.block.document.source.path;
     let state = analysis.state.to_string();
-    // Another state or another net may have a layer of the same name.
+    // Match by state and position as well as by name, because another state or net may have a layer
+    // with the same name.
     let layer_of = |source: &Source, diagnostic: &Diagnostic| {
         let states = &diagnostic.finding.states;
         if !states.is_empty() && !states.contains(&state) {
@@ -156,7 +160,8 @@ impl Drawing {
         let mut drawing = Self::default();
         for (id, layer) in analysis.layers() {
             let mark = worst.get(&id);
-            // One with a finding keeps a box of its own, so that the mark is beside its name.
+            // A layer with a finding is never folded into another box, so that the mark appears
+            // next to its name.
             let folded = if mark.is_none() {
                 drawing.box_to_fold_into(analysis, id)
             } else {
@@ -192,7 +197,7 @@ impl Drawing {
         self.place_of.get(&analysis.feeder(id, slot)?.0).copied()
     }
 
-    /// The box of an in-place layer's producer, if that has room.
+    /// For an in-place layer, returns its producer's box if that box has room for another line.
     fn box_to_fold_into(&self, analysis: &Analysis, id: NodeId) -> Option<usize> {
         let node = analysis.graph.node(id);
         if node.bottoms.len() != 1 || node.tops.len() != 1 || !analysis.graph.is_in_place(id, 0) {

@@ -1,4 +1,5 @@
-//! `dagre` places the boxes and routes the edges. The markup is ours.
+//! Draws the graph as SVG. `dagre` places the boxes and routes the edges, and this module writes
+//! the markup.
 
 use dagre::graph::{Graph, GraphOptions};
 use dagre::layout::types::LabelPos;
@@ -6,10 +7,12 @@ use dagre::{EdgeLabel, LayoutOptions, NodeLabel, Point};
 
 use super::{Drawing, Edge, Node, SVG_START, escaped};
 
-/// Boxes, and a point for each row that an edge crosses. The layout's time grows faster than their number.
+/// The limit on boxes plus edge bends (one for each row that an edge crosses). Layout time grows
+/// faster than linearly with this number.
 const MOST_POINTS: usize = 12_000;
 const MOST_BOXES: usize = 2000;
-/// Edges that pass one row of boxes side by side. Ordering them takes most of the time of a densely connected net.
+/// The limit on edges that pass one row of boxes side by side. Ordering them takes most of the
+/// layout time in a densely connected net.
 const MOST_ABREAST: usize = 100;
 const CHARACTER_WIDTH: f64 = 8.0;
 const LINE_HEIGHT: f64 = 16.0;
@@ -36,7 +39,7 @@ pub fn draw(drawing: &Drawing) -> Result<String, String> {
         .clone()
         .filter_map(|(edge, route)| arrow(place(edge.from)?, &route.points, place(edge.to)?))
         .collect();
-    // Drawn after the arrows, so that none strikes one through.
+    // Draw the labels after the arrows, so that no arrow crosses out a label.
     let shapes: String = routes
         .filter_map(|(edge, route)| shape_label(edge, route))
         .collect();
@@ -80,7 +83,7 @@ struct Canvas {
 }
 
 impl Canvas {
-    /// Grows to hold a rectangle, given by its centre, and a margin around it.
+    /// Grows the canvas to contain a rectangle, given by its centre and size, plus a margin.
     fn hold(&mut self, x: f64, y: f64, width: f64, height: f64) {
         self.left = self.left.min((x - width / 2.0 - MARGIN).floor());
         self.top = self.top.min((y - height / 2.0 - MARGIN).floor());
@@ -89,7 +92,7 @@ impl Canvas {
     }
 }
 
-/// dagre's own size leaves out the bends of the edges.
+/// Computes the canvas size. The size that dagre reports does not include the bends of the edges.
 fn canvas(drawing: &Drawing, layout: &Layout) -> Canvas {
     let mut canvas = Canvas::default();
     canvas.hold(MARGIN, MARGIN, 0.0, 0.0);
@@ -110,7 +113,7 @@ fn canvas(drawing: &Drawing, layout: &Layout) -> Canvas {
     canvas
 }
 
-/// The limit that the drawing exceeds, if any.
+/// Describes the size limit that the drawing exceeds, or returns `None` if it is small enough.
 fn excess(drawing: &Drawing) -> Option<String> {
     if drawing.nodes.len() > MOST_BOXES {
         return Some(format!("more than {MOST_BOXES} boxes"));
@@ -196,7 +199,8 @@ fn lay_out(drawing: &Drawing) -> Layout {
     layout
 }
 
-/// Where an edge from or to `bend` meets a box. It is never at a side, from which it could pass behind a neighbour.
+/// Returns the point where an edge through `bend` meets a box. It is always on the top or bottom,
+/// since an edge from the side could pass behind a neighbouring box.
 fn port(place: &NodeLabel, bend: &Point) -> Option<Point> {
     let across = bend.x - place.x?;
     let down = bend.y - place.y?;

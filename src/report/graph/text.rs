@@ -1,4 +1,4 @@
-//! The formats that another program lays out.
+//! The DOT and Mermaid formats, for which another program does the layout.
 
 use super::{Drawing, escaped};
 
@@ -10,7 +10,8 @@ pub fn dot(drawing: &Drawing) -> String {
         "{DOT_START}\n  node [shape=box, style=\"rounded,filled\", fontname=\"sans-serif\"];\n"
     );
     for (index, node) in drawing.nodes.iter().enumerate() {
-        // Graphviz decodes entities before it looks for its own escapes.
+        // Double the backslashes first, because Graphviz decodes entities before it handles
+        // backslash escapes.
         let lines: Vec<String> = node
             .lines
             .iter()

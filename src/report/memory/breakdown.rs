@@ -1,4 +1,5 @@
-//! Where the memory goes, what would save most of it, and what the estimate assumes.
+//! The lower part of the memory report: where the memory goes, how to save some, and what the
+//! estimate assumes.
 
 use std::io::{self, Write};
 
@@ -20,7 +21,8 @@ impl Page<'_> {
         self.advice(out)
     }
 
-    /// The name and type of each, its bytes with cuDNN's share, and whether those are all known.
+    /// Returns the layers that use the most memory, each as (name, type, bytes including cuDNN's
+    /// share, whether all its sizes are known).
     pub fn heaviest_layers(&self) -> Vec<(&str, &str, u64, bool)> {
         let net = &self.job.nets[0];
         let mut layers = held_by_layer(&self.job, &self.estimate, 0);

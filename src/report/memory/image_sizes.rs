@@ -1,4 +1,4 @@
-//! The part of the memory page for a run whose image size is unknown.
+//! The part of the memory report for a run whose image size is unknown.
 
 use std::io::{self, Write};
 
@@ -10,22 +10,25 @@ use crate::report::{inert, table};
 
 #[derive(Default)]
 pub struct BySize {
-    /// Each side with its total, and its verdict if there is a budget.
+    /// For some common image sizes: the side length, the total memory, and the verdict if there is
+    /// a budget.
     pub usual: Vec<(i64, u64, Option<Verdict>)>,
-    /// The side of the largest square image that fits, or 0. None without a budget or an answer.
+    /// The side of the largest square image that fits, or 0 if none fits. `None` if there is no
+    /// budget or it cannot be computed.
     pub largest: Option<i64>,
-    /// The smallest side that the nets accept.
+    /// The smallest image side that the nets accept.
     pub smallest: Option<i64>,
-    /// The batch size of these figures.
+    /// The batch size that these figures are for.
     pub batch: Option<i64>,
     /// What these figures assume about the inputs.
     pub assumptions: Vec<String>,
-    /// Why no image size gives a total.
+    /// The reason why the total stays unknown at every image size, if it does.
     pub blocker: Option<Cause>,
 }
 
 impl BySize {
-    /// Empty if the total is known.
+    /// Estimates the memory at several image sizes. The result is empty if the total is already
+    /// known.
     pub(super) fn of(job: &Job, estimate: &Estimate, budget: Option<&Budget>) -> Self {
         let blocked = |job: &Job, estimate| Self {
             blocker: job.blocker(estimate),
@@ -68,7 +71,8 @@ impl BySize {
 }
 
 impl Page<'_> {
-    /// The largest image that fits, and what the figures by size assume.
+    /// Returns sentences that give the largest image that fits, and the assumptions behind the
+    /// figures.
     pub fn image_size_answer(&self) -> Vec<String> {
         let BySize {
             largest,

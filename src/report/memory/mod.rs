@@ -1,4 +1,4 @@
-//! The page on a run's GPU memory.
+//! The report of `memory`, which shows a run's GPU memory.
 
 mod breakdown;
 mod image_sizes;
@@ -20,7 +20,7 @@ pub struct Page<'a> {
     pub estimate: Estimate,
     pub budget: Option<Budget>,
     pub fit: Option<Fit>,
-    /// None if the run fits, or there is no budget.
+    /// The changes that make the run fit. `None` if it already fits, or there is no budget.
     pub cure: Option<Cure<'a>>,
     pub by_size: BySize,
 }
@@ -53,7 +53,8 @@ impl<'a> Page<'a> {
         Some(self.budget.as_ref()?.verdict(&self.estimate))
     }
 
-    /// What the run leaves free. None if it does not fit, or that is unknown.
+    /// Returns the memory that the run leaves free, or `None` if the run does not fit or its size
+    /// is unknown.
     pub fn spare(&self) -> Option<u64> {
         let has_room = matches!(self.verdict()?, Verdict::Fits | Verdict::MayFit);
         Some(self.budget.as_ref()?.spare(&self.estimate)).filter(|_| has_room)
@@ -75,7 +76,7 @@ impl<'a> Page<'a> {
         }
     }
 
-    /// What the total is made of, without the parts that are empty.
+    /// Returns the non-empty parts of the total, each as (name, bytes).
     pub fn parts(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
         Kind::ALL
             .map(|kind| (kind.name(), self.estimate.ledger.of_kind(kind)))
@@ -85,8 +86,8 @@ impl<'a> Page<'a> {
     }
 }
 
-/// The name and type of each layer of one of the job's nets, what it holds, and whether that is all.
-/// A Split's share goes to the layer whose top it splits.
+/// Returns (name, type, bytes, whether all sizes are known) for each layer of one of the job's
+/// nets. The memory of an inserted Split counts for the layer whose top it splits.
 pub(super) fn held_by_layer<'j>(
     job: &'j Job,
     estimate: &Estimate,
@@ -107,7 +108,8 @@ pub(super) fn held_by_layer<'j>(
     layers
 }
 
-/// ", or 9 GiB under a current toolkit (RTX 3090 with CUDA 11.1)", or nothing.
+/// Returns a clause such as ", or 9 GiB under a current toolkit (RTX 3090 with CUDA 11.1)", or an
+/// empty string for `None`.
 pub(super) fn or_current(current: Option<(Platform, u64)>) -> String {
     current.map_or_else(String::new, |(platform, total)| {
         format!(", or {} under a current toolkit ({platform})", bytes(total))

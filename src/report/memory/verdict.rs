@@ -46,7 +46,8 @@ impl Page<'_> {
         writeln!(out, "  {}{flags}", inert(&cure.conclusion()))
     }
 
-    /// Says so if a blob stops the run, however much memory the card has.
+    /// Returns a warning if a blob is too large for Caffe's GPU kernels, however much memory the
+    /// card has.
     pub fn crash(&self) -> Option<String> {
         self.job.nets.iter().find_map(|net| {
             let overflow = index_overflow(net)?;
@@ -139,7 +140,8 @@ impl Page<'_> {
         }
     }
 
-    /// None if no batch fits as the net is. The cure then says what else to change.
+    /// Returns a sentence about the largest batch that fits. Returns `None` if no batch size fits
+    /// without other changes, which the cure then lists.
     fn largest_batch(&self) -> Option<String> {
         let fit = self.fit?;
         if fit.is_fixed {

@@ -1,4 +1,5 @@
-//! Checks the files again between two rounds of `--fix`, and looks only at the models that the last round changed.
+//! Checks the files again between two rounds of `--fix`. Only the models that the last round
+//! changed are checked.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -19,14 +20,14 @@ pub struct Relinter<'a> {
     by_identity: FxHashMap<PathBuf, &'a Input>,
     new_filter: &'a dyn Fn() -> Filter,
     wants_needs: bool,
-    /// The changed files whose old text the index may still hold.
+    /// The changed files for which the index may still hold the old text.
     outdated: BTreeSet<PathBuf>,
     /// The result of the last round, if that round checked all files.
     last_whole: Option<(Checked, Filter)>,
 }
 
 impl<'a> Relinter<'a> {
-    /// `index` is that of the first check.
+    /// `index` is the file index that the first check built.
     pub fn new(
         project: &Project,
         index: Arc<Index>,
@@ -48,7 +49,7 @@ impl<'a> Relinter<'a> {
         }
     }
 
-    /// The reports on the `changed` files, or on all files if that is `None`.
+    /// Returns the reports for the `changed` files, or for all files if `changed` is `None`.
     pub fn reports(
         &mut self,
         files: &Overlay,
@@ -56,7 +57,8 @@ impl<'a> Relinter<'a> {
     ) -> Vec<FileReport> {
         let project = host::project(files, self.flags.clone()).with_index(self.index.clone());
         self.outdated.extend(changed.into_iter().flatten().cloned());
-        // A check reads its own inputs anew, so the index has to forget only the other changed files.
+        // A check always reads its input files again, so only the other changed files must be
+        // dropped from the index.
         let is_input = |identity: &PathBuf| {
             self.by_identity.contains_key(identity)
                 && changed.is_none_or(|changed| changed.contains(identity))
@@ -80,7 +82,8 @@ impl<'a> Relinter<'a> {
         lint::check(&project, &chosen, &(self.new_filter)(), false).reports
     }
 
-    /// The result for the files on the disk. If all fixes were saved as planned, the last round has it already.
+    /// Returns the check result for the saved files. If all fixes were saved as planned, the result
+    /// of the last round is reused.
     pub fn after_saving(mut self, disk: &Overlay, is_as_planned: bool) -> (Checked, Filter) {
         let known = self.last_whole.take().filter(|_| is_as_planned);
         known.unwrap_or_else(|| self.check_all(&host::project(disk, self.flags.clone())))

@@ -1,4 +1,5 @@
-//! Which files `check` looks at: those that the paths lead to, less a bundled Caffe's examples, plus what a commit affects.
+//! Selects the files for `check`: the files under the given paths, except Caffe's own examples. In
+//! a Git hook, it adds the files that the commit affects.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -19,7 +20,8 @@ pub struct Selection {
     pub stock: SkippedStock,
 }
 
-/// How many of Caffe's own examples were skipped. Shown, it is a sentence for the closing line, or nothing.
+/// The number of Caffe's own example files that were skipped. It displays as a sentence for the
+/// summary line, or as nothing if the number is 0.
 pub struct SkippedStock(usize);
 
 impl fmt::Display for SkippedStock {
@@ -36,7 +38,8 @@ impl fmt::Display for SkippedStock {
 }
 
 impl Selection {
-    /// Completes `paths` with those that the user did not have to give.
+    /// Finds the files to check. Also adds the implicit paths to `paths`: `.` by default, or in a
+    /// hook the files that the commit affects.
     pub fn of(
         project: &Project,
         paths: &mut Vec<PathBuf>,
@@ -65,7 +68,8 @@ impl Selection {
             .map(|path| project.files.identity(path))
             .collect();
         if is_hook {
-            // pre-commit names every file, so a name does not show that the user wants it checked.
+            // pre-commit passes every file by name, so in a hook a named file is treated like a
+            // file found in the working folder.
             folders.push(project.files.working_folder().to_owned());
         }
         let may_skip = |input: &Input| is_hook || !input.is_named;
@@ -86,8 +90,9 @@ impl Selection {
     }
 }
 
-/// pre-commit passes no deleted file. So this adds each solver that names a deleted net, and the top `caffelint.toml`,
-/// whose baseline the commit may delete or break.
+/// Returns the extra files that a hook must check, because pre-commit does not pass deleted files.
+/// These are each solver that names a deleted net, and the top-level `caffelint.toml`, whose
+/// baseline the commit may delete or break.
 fn affected_by_commit(project: &Project) -> Vec<PathBuf> {
     let disk = project.files;
     let Some(repository) = nearest_with(disk, disk.working_folder(), ".git") else {
@@ -108,7 +113,7 @@ fn affected_by_commit(project: &Project) -> Vec<PathBuf> {
     affected.into_iter().map(shortened).collect()
 }
 
-/// Reads a `caffelint.toml` and its baseline. A fault in either is an error of the project's.
+/// Reads a `caffelint.toml` and its baseline, and reports a project error if either is invalid.
 fn validate(project: &Project, config: &Path, filter: &Filter) {
     match project.settings_for(config) {
         Ok(settings) => drop(filter.baseline_of(project, &settings)),
@@ -116,7 +121,8 @@ fn validate(project: &Project, config: &Path, filter: &Filter) {
     }
 }
 
-/// Whether the file is a link to a file outside the repository, whose text must not be quoted. Says so if it is.
+/// Returns true, and tells the user, if the file is a link to a file outside the repository. The
+/// text of such a file must not appear in findings.
 fn leaves_repository(project: &Project, folders: &[PathBuf], path: &Path) -> bool {
     let files = project.files;
     let excludes = |folder: &PathBuf| {

@@ -1,4 +1,4 @@
-//! The card, from the flags or from the user.
+//! Gets the GPU for `init`, from the flags or by asking the user.
 
 use std::io::{self, IsTerminal};
 

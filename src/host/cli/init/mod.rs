@@ -1,4 +1,5 @@
-//! Plans the new files in memory, checks the repository with them, and only then writes.
+//! The `init` command. It prepares the new files in memory, checks the repository with them, and
+//! only then writes them.
 
 mod card;
 mod write;
@@ -51,23 +52,24 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     Ok(Status::Clean)
 }
 
-/// Its paths start at the working folder.
+/// The changes that `init` will make. All paths are relative to the working folder.
 struct Plan {
     top: PathBuf,
-    /// The disk as it will be.
+    /// The files as they will be after the plan is written.
     files: Overlay,
     new_files: Vec<(PathBuf, String)>,
-    /// The text of pre-commit's configuration, and what is added to it.
+    /// The current text of pre-commit's configuration, and the text to append to it.
     extended_hooks: Option<(String, String)>,
     /// The check that recorded the baseline, if one was recorded.
     recording: Option<Recording>,
-    /// What the user is told, line by line.
+    /// The lines of the report for the user.
     account: Vec<String>,
 }
 
-/// Its files pass once the baseline is written, so they need no second check.
+/// The result of the check that recorded the baseline. The baseline hides all findings in the
+/// checked files, so they need no second check.
 struct Recording {
-    /// Its `inputs` are only the files that were left out.
+    /// Its `inputs` holds only the files that the recording did not check.
     selection: Selection,
     reports: Vec<FileReport>,
     hidden: usize,
@@ -149,7 +151,8 @@ impl Plan {
         }
     }
 
-    /// Returns the baseline that it names.
+    /// Adds a new `caffelint.toml` to the plan. Returns the path of the baseline that it names, if
+    /// any.
     fn add_config(&mut self, given: ChosenCard) -> Result<Option<PathBuf>, String> {
         let (card, origin) = match given {
             given if !given.is_none() => (given, ""),
@@ -183,7 +186,8 @@ impl Plan {
         Ok(has_baseline.then_some(baseline))
     }
 
-    /// Leaves out the folders with a `caffelint.toml` of their own, since they would not read the baseline.
+    /// Records the current findings in a baseline. Folders with their own `caffelint.toml` are
+    /// skipped, because they would not use this baseline.
     fn record(&mut self, path: &Path) -> Result<Arc<Baseline>, String> {
         let files = self.files.clone();
         let project = host::project(&files, Settings::default());
@@ -278,7 +282,7 @@ impl Plan {
         Ok(())
     }
 
-    /// Runs what `caffelint check` will.
+    /// Reports what `caffelint check` will find once the plan is written.
     fn tell_what_remains(&mut self, baseline: Option<&Path>) {
         let files = self.files.clone();
         let project = host::project(&files, Settings::default());
@@ -370,7 +374,7 @@ impl Plan {
 const NO_CARD: &str = "  It names no card, so caffelint does not check that the nets fit in GPU memory. \
                        Add a line such as `gpu = \"gtx1080ti\"` or `vram = \"8GiB\"` at the top of the file.";
 
-/// The `caffelint.toml` that a file follows.
+/// Returns the path of the `caffelint.toml` that applies to a file.
 fn config_of(project: &Project, path: &Path) -> Option<PathBuf> {
     let (config, _) = project.config_for(path).ok()??;
     Some(config.path())

@@ -1,4 +1,4 @@
-//! Puts a plan's files on the disk.
+//! Writes the files of an `init` plan to disk.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -10,7 +10,8 @@ use crate::host::disk::{self, InterruptGuard};
 use crate::project::set_up::hook;
 
 impl Plan {
-    /// All or none. The one file that exists already comes last, so that there are only new ones to take back.
+    /// Writes all files or none. The only existing file is changed last, so undoing a failure only
+    /// needs to delete new files.
     pub(super) fn write(&self) -> Result<(), String> {
         let _guard = InterruptGuard::hold();
         let mut created = Vec::new();

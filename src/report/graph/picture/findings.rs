@@ -1,4 +1,5 @@
-//! The findings, the most severe first, each with its layer in the states in which it holds.
+//! The findings for the picture, most severe first. Each lists its layer in every state that it
+//! applies to.
 
 use std::cmp::Reverse;
 use std::rc::Rc;
@@ -47,7 +48,7 @@ pub fn entries(states: &[Rc<Analysis>], reports: &[FileReport]) -> Value {
     entries.collect()
 }
 
-/// The parts of the layer's settings that the finding points at.
+/// Returns the ranges of the layer's text that the finding points at.
 fn fields(layer: &Layer, finding: &Finding) -> Vec<[usize; 2]> {
     let related = finding.related.iter().filter(|label| label.file.is_none());
     let spans = [finding.span].into_iter();

@@ -1,4 +1,4 @@
-//! The layers of one state, in the file's order.
+//! The picture's data for the layers of one state, in file order.
 
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ use crate::report::{spelled_out, summary};
 
 const LONGEST_SETTINGS: usize = 8000;
 
-/// Each layer's place in the list, which leaves out Caffe's splits.
+/// Returns each layer's index in the list. The Split layers that Caffe inserts are not counted.
 pub fn numbers(net: &Analysis) -> FxHashMap<NodeId, usize> {
     net.layers().map(|(id, _)| id).zip(0..).collect()
 }
@@ -82,7 +82,7 @@ fn family(family: Family) -> &'static str {
     }
 }
 
-/// The layer as the file has it. A net's `input` has no block of its own.
+/// Returns the layer's text from the file. It is empty for a net-level `input`, which has no block.
 fn settings(layer: &Layer) -> String {
     if layer.format == Format::NetInput {
         return String::new();
@@ -91,7 +91,7 @@ fn settings(layer: &Layer) -> String {
     shown(&clipped(&text, LONGEST_SETTINGS))
 }
 
-/// Where a span of the file lies in a layer's settings, in UTF-16 units.
+/// Converts a span of the file to a range in the layer's text, in UTF-16 units.
 pub fn range_in_settings(layer: &Layer, span: Span) -> Option<[usize; 2]> {
     let whole = layer.block.span();
     let offset = |at: usize| {

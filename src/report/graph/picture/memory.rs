@@ -1,4 +1,4 @@
-//! A run's memory, as `caffelint memory` counts it, shared out among the layers of its main net.
+//! Splits a run's GPU memory, as `caffelint memory` computes it, among the layers of the main net.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use crate::analysis::memory::{Estimate, Job};
 use crate::report::memory::held_by_layer;
 use crate::report::spelled_out;
 
-/// What one layer takes of the card.
+/// The GPU memory that one layer uses.
 #[derive(Clone, Copy, Default)]
 pub struct Share {
     pub buffers: u64,
@@ -14,7 +14,7 @@ pub struct Share {
     pub is_whole: bool,
 }
 
-/// For each layer of the main net.
+/// Returns the memory of each layer of the main net.
 pub fn shares(job: &Job, estimate: &Estimate) -> Vec<Share> {
     let net = &job.nets[0];
     let layers = net.layers().zip(held_by_layer(job, estimate, 0));
@@ -49,7 +49,7 @@ pub fn total(job: &Job, estimate: &Estimate) -> Value {
     })
 }
 
-/// What the total holds beside the layers' shares.
+/// Returns the parts of the total that do not belong to a layer of the main net.
 fn rest(job: &Job, estimate: &Estimate) -> [(&'static str, u64); 5] {
     let overhead = estimate.overhead;
     let buffers = |first: usize| sum(estimate.ledger.by_node[first..].iter().flatten().copied());

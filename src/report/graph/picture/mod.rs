@@ -1,4 +1,5 @@
-//! All that the browser's picture shows of a model, without any layout. `web/src/picture/data.ts` has the types.
+//! The data for the browser's picture of a model, without any layout. `web/src/picture/data.ts`
+//! declares the same types.
 
 mod findings;
 mod layers;
@@ -15,10 +16,10 @@ use crate::lint::{FileReport, located};
 use crate::project::Model;
 use crate::report::spelled_out;
 
-/// In all states together.
+/// The most layers that a picture may have, summed over all states.
 const MOST_LAYERS: usize = 20_000;
 
-/// Why the model is not drawn, if it is not.
+/// Returns an error message if the model is too large to draw.
 pub fn refusal(model: &Model) -> Option<String> {
     let layers: usize = model.analyses.iter().map(|net| net.layers().count()).sum();
     (layers > MOST_LAYERS).then(|| {
@@ -51,13 +52,13 @@ pub fn picture_data(model: &Model, reports: &[FileReport]) -> Value {
         "firstState": in_phase.or(asked).unwrap_or(0),
         "findingCount": located(reports).count(),
     });
-    // `json!` would copy these.
+    // Assign these large values afterwards, because `json!` would copy them.
     data["states"] = entries.collect();
     data["findings"] = findings::entries(&states, reports);
     data
 }
 
-/// The states to draw, and which of them is the main net of the job that the user asks about.
+/// Returns the states to draw, and the index of the state that is the job's main net.
 fn states<'a>(model: &Model<'a>, job: Option<&Job<'a>>) -> (Vec<Rc<Analysis<'a>>>, Option<usize>) {
     let mut states = model.analyses.clone();
     let Some(main) = job.map(|job| &job.nets[0]) else {
@@ -70,7 +71,8 @@ fn states<'a>(model: &Model<'a>, job: Option<&Job<'a>>) -> (Vec<Rc<Analysis<'a>>
     if known == Some(0) {
         return (states, known);
     }
-    // `--mode` or a solver chose another state, and `--batch-size` went with it. Only the memory assumes sizes.
+    // `--mode` or a solver chose another state, so draw the job's own net, which has any
+    // `--batch-size`. Drop its assumed sizes, which are only for the memory estimate.
     let asked = known.unwrap_or(states.len());
     let drawn = Rc::new(main.again(|overrides| overrides.assumed.clear()));
     match states.get_mut(asked) {
@@ -80,7 +82,8 @@ fn states<'a>(model: &Model<'a>, job: Option<&Job<'a>>) -> (Vec<Rc<Analysis<'a>>
     (states, Some(asked))
 }
 
-/// A solver may test several nets in the same state.
+/// Returns the state's name, with a number if needed, because a solver may test several nets in the
+/// same state.
 fn name(net: &Analysis, earlier: &[Rc<Analysis>]) -> String {
     match earlier
         .iter()
