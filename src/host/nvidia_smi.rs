@@ -16,7 +16,7 @@ const LONGEST_QUOTE: usize = 200;
 /// What a working driver prints for a missing value: under MIG, in a container, or on a card with
 /// shared memory.
 const HEALTHY_GAPS: [&str; 3] = ["N/A", "Insufficient Permissions", "Not Supported"];
-const SICK_CARD: &str = "The driver or the card is probably faulty. Reboot, and if that does not help, reinstall the driver.";
+const SICK_CARD: &str = "The driver or the card is probably faulty: reboot, and if that does not help, reinstall the driver.";
 
 /// Returns the memory size and current usage of the GPU with CUDA device number `device`.
 pub fn budget(device: usize) -> Result<Budget, String> {
