@@ -7,24 +7,25 @@ use crate::caffe::layers::plan::{Cudnn, Plan};
 use crate::text::schema::FieldType;
 
 const MIB: u64 = 1 << 20;
-/// Caffe lets cuDNN choose only an algorithm whose workspace is at most this.
+/// Caffe lets cuDNN choose only algorithms whose workspace is at most this many bytes.
 const WORKSPACE_LIMIT: u64 = 8 * MIB;
-/// The margin for each workspace of cuDNN 8 or later, in bytes. Its algorithm may need more than our rule says.
+/// The safety margin for each workspace of cuDNN 8 or later, in bytes. cuDNN may choose an algorithm that needs more
+/// than we predict.
 const WORKSPACE_SLACK: f64 = 0.8 * MIB as f64;
 const BYTES_PER_VALUE: u64 = 4;
 
 #[derive(Clone, Copy, Default)]
 pub struct Overhead {
-    /// With the kernels of the libraries.
+    /// The CUDA context, including the kernels of cuBLAS and cuDNN.
     pub context: u64,
     pub cublas_handles: u64,
-    /// cuDNN's.
+    /// The memory of the cuDNN handles.
     pub handles: u64,
     pub workspaces: u64,
     pub rounding: u64,
-    /// How much more the true overhead may be. It is not part of the total.
+    /// How much larger the real overhead may be. This is not included in the total.
     pub margin: u64,
-    /// Some part of the total rests on a guessed figure.
+    /// True if part of the total is based on a guessed figure.
     pub has_guesses: bool,
 }
 
@@ -40,7 +41,8 @@ impl Overhead {
         }
         let mut overhead = Self {
             rounding,
-            // Small buffers share blocks in an order that caffelint does not follow.
+            // Small buffers share allocator blocks in a way that caffelint does not model, so the rounding is
+            // uncertain.
             margin: rounding / 5,
             ..Self::default()
         };
@@ -63,7 +65,7 @@ impl Overhead {
         overhead
     }
 
-    /// Returns the bytes of `amount` times a figure, and adds their share to the margin.
+    /// Returns `figure` × `amount` in bytes, and adds the figure's uncertainty to the margin.
     fn part(&mut self, figure: Figure, amount: f64) -> u64 {
         let bytes = scaled(figure, amount);
         let margin = bytes as f64 * figure.source.margin();
@@ -72,7 +74,7 @@ impl Overhead {
         bytes
     }
 
-    /// Each part, with its name in a sentence.
+    /// Returns the name and the bytes of each part of the overhead.
     pub fn parts(&self) -> [(&'static str, u64); 5] {
         [
             ("the CUDA context and libraries", self.context),
@@ -83,7 +85,7 @@ impl Overhead {
         ]
     }
 
-    /// What is taken once the nets are set up.
+    /// Returns the overhead that is allocated as soon as the nets are set up.
     pub fn at_start(&self) -> u64 {
         self.total().saturating_sub(self.rounding)
     }
@@ -102,7 +104,7 @@ impl Job<'_> {
             .map(|plan| &**plan)
     }
 
-    /// The cuDNN handles and workspaces that are one layer's own.
+    /// Returns the bytes of the cuDNN handles and workspaces that belong to one layer.
     pub fn cudnn_share(&self, plan: &Plan) -> u64 {
         let figures = self.platform.figures();
         if self.shares_workspace() {
@@ -116,10 +118,11 @@ impl Job<'_> {
         self.mode == Mode::Train && self.nets[0].fork().has(Trait::WorkspaceBudget)
     }
 
-    /// The most that the workspaces take in a build for cuDNN 8 or later that lifts Caffe's limit, as OpenPose's does.
-    /// None for an older toolkit, or if cuDNN runs no convolution.
+    /// Returns the most memory that the workspaces can use in a build that removes Caffe's workspace limit, such as
+    /// OpenPose's. Returns `None` before cuDNN 8, or if no convolution uses cuDNN.
     pub(super) fn unlimited_workspaces(&self) -> Option<u64> {
-        /// No reading on an H100 was more than 3% above this many copies of each convolution's tensors.
+        /// A workspace is at most this many copies of a convolution's tensors. No measurement on an H100 exceeded that
+        /// by more than 3%.
         const COPIES: u64 = 6;
         let each = self.plans().map(|plan| {
             let cudnn = plan.traffic.cudnn;
@@ -133,8 +136,8 @@ impl Job<'_> {
             .filter(|&bytes| bytes > 0 && self.platform.is_current() && !self.shares_workspace())
     }
 
-    /// The batch sizes of one net, below its own, at which a workspace is as large as the limit allows. The next batch
-    /// size gets a smaller workspace, so the total has a peak there. In falling order.
+    /// Returns the smaller batch sizes at which a workspace just reaches Caffe's limit, in decreasing order. Memory
+    /// peaks at these sizes, because the next larger batch gets a smaller workspace.
     pub(super) fn workspace_peaks(&self, net: usize) -> Vec<i64> {
         let platform = self.platform.current_alternative().unwrap_or(self.platform);
         let net = &self.nets[net];
@@ -156,30 +159,31 @@ impl Job<'_> {
         peaks
     }
 
-    /// The most that the workspaces can take at any batch size, with their margin.
+    /// Returns an upper bound on the workspaces at any batch size, including the safety margin.
     pub(super) fn workspace_ceiling(&self) -> u64 {
         (self.workspace_count() * WORKSPACE_LIMIT as f64 * (1.0 + Source::Guessed.margin())) as u64
     }
 
-    /// Each handle of a convolution has one.
+    /// Returns the number of workspaces. Each cuDNN handle of a convolution has one.
     fn workspace_count(&self) -> f64 {
         let groups = self.plans().map(|plan| plan.traffic.cudnn.groups());
         groups.map(f64::from).sum::<f64>() * f64::from(Cudnn::HANDLES_PER_GROUP)
     }
 }
 
-/// `cudaMalloc` serves small requests from shared blocks, and gives large ones whole pages of 2 MiB.
+/// Returns the bytes that `cudaMalloc` adds to a request. It rounds large requests up to 2 MiB pages, and serves small
+/// requests from shared blocks.
 pub(super) fn rounding(bytes: u64) -> u64 {
     let unit = if bytes > MIB { 2 * MIB } else { 512 };
     (unit - bytes % unit) % unit
 }
 
-/// The bytes of `amount` times a figure, where the product is in MiB.
+/// Returns `figure` × `amount`, converted from MiB to bytes.
 fn scaled(figure: Figure, amount: f64) -> u64 {
     (figure.value * amount * MIB as f64) as u64
 }
 
-/// A layer's cuDNN handles and workspaces.
+/// Returns the bytes of a layer's cuDNN handles and workspaces.
 pub(super) fn cudnn_bytes(plan: &Plan, figures: Figures) -> u64 {
     let cudnn = plan.traffic.cudnn;
     scaled(figures.cudnn_handle, cudnn.handles.into())
@@ -187,11 +191,11 @@ pub(super) fn cudnn_bytes(plan: &Plan, figures: Figures) -> u64 {
         + scaled(figures.filter_workspace, filter_workspaces(plan))
 }
 
-/// The workspace that each algorithm of cuDNN 8 or later needs, as the values that grow with the batch and those that
-/// do not. The algorithms copy some tensors into another layout.
+/// Returns the workspace of each algorithm of cuDNN 8 or later, as (values that grow with the batch, fixed values). The
+/// workspace holds copies of tensors in another layout.
 fn algorithms(cudnn: Cudnn) -> impl Iterator<Item = (u64, u64)> {
     let [input, output, filters] = [cudnn.input, cudnn.output, cudnn.filters].map(u64::from);
-    // Winograd's turns each 4×4 tile and each 3×3 kernel into 6×6 values.
+    // The Winograd algorithm expands each 4×4 tile and each 3×3 kernel to 6×6 values.
     let winograd = ((input + output) * 36 / 16, filters * 36 / 9);
     let copies = [0, input, input + output].map(|values| (values, filters));
     copies
@@ -199,7 +203,7 @@ fn algorithms(cudnn: Cudnn) -> impl Iterator<Item = (u64, u64)> {
         .chain(cudnn.suits_winograd.then_some(winograd))
 }
 
-/// In MiB. Each handle takes the largest workspace that stays within the limit.
+/// Returns a layer's workspaces for cuDNN 8 or later, in MiB. Each handle takes the largest workspace within the limit.
 fn tensor_workspaces(cudnn: Cudnn) -> f64 {
     in_each_handle(
         cudnn,
@@ -207,7 +211,7 @@ fn tensor_workspaces(cudnn: Cudnn) -> f64 {
     )
 }
 
-/// In MiB. An older cuDNN copies only the filters, and nothing for a 1×1 kernel.
+/// Returns a layer's workspaces for an older cuDNN, in MiB. It copies only the filters, and nothing for a 1×1 kernel.
 fn filter_workspaces(plan: &Plan) -> f64 {
     const FIRST_SPATIAL_AXIS: usize = 2;
     let cudnn = plan.traffic.cudnn;
@@ -218,7 +222,8 @@ fn filter_workspaces(plan: &Plan) -> f64 {
     in_each_handle(cudnn, values.map(i64::unsigned_abs))
 }
 
-/// The MiB that all handles take, if each holds the largest of these numbers of values that is within the limit.
+/// Returns the total MiB of a layer's workspaces, if each handle takes the largest choice within the limit. `choices`
+/// are numbers of values.
 fn in_each_handle(cudnn: Cudnn, choices: impl IntoIterator<Item = u64>) -> f64 {
     let sizes = choices
         .into_iter()
@@ -227,7 +232,7 @@ fn in_each_handle(cudnn: Cudnn, choices: impl IntoIterator<Item = u64>) -> f64 {
     f64::from(cudnn.handles) * each.unwrap_or(0) as f64 / MIB as f64
 }
 
-/// What the solver's `richness`, in megabytes, lets cuDNN spend on the fastest algorithms for all layers.
+/// Returns the workspace bytes that all layers share. The solver's `richness` field gives this budget in megabytes.
 fn workspace_budget(job: &Job) -> u64 {
     let megabytes = match job.solver {
         Some(solver) => solver.block.int_or_default("richness"),
