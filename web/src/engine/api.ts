@@ -1,33 +1,42 @@
-// What the page asks of the library, and what it gets back. `src/browser/` is the other side.
-// Offsets count UTF-16 units of the text exactly as it was sent, so they index a JavaScript string.
+// The requests that the page sends to the Rust library, and their answers. `src/browser/` implements them. Offsets
+// count UTF-16 units in the text exactly as it was sent, so they can index a JavaScript string.
 
 import type { PictureData } from "../picture/index";
 
-/** `path` is relative, with `/` between folders. Bytes are for weights, databases and whatever is not UTF-8. */
+/**
+ * `path` is relative and uses `/` as its separator. `content` is bytes for weights, databases and any file that is not
+ * UTF-8.
+ */
 export interface ProjectFile {
   path: string;
-  /** Send the same `Uint8Array` each time and never change it: the engine then copies it only once. */
+  /** Send the same `Uint8Array` each time and never modify it, so that the engine copies it only once. */
   content: string | Uint8Array;
 }
 
-/** Each is spelled as its flag's value. A bad one fails the request with a message. */
+/** Each value is written as for the command-line flag. An invalid value makes the request fail with a message. */
 export interface Settings {
-  /** An `id` of `Choices.cards`. */
+  /** The `id` of one of `Choices.cards`. */
   gpu?: string;
   /** One of `Choices.cudas`. */
   cuda?: string;
-  /** Such as `8GiB`. */
+  /** The GPU's memory, such as `8GiB`. */
   vram?: string;
   batchSize?: number;
-  /** Of `Choices.targets`. */
+  /** Values from `Choices.targets`. */
   targets?: string[];
   fromScratch?: boolean;
-  /** Such as `data=Nx3x224x224`. */
+  /** Blob shapes, such as `data=Nx3x224x224`. */
   shapes?: string[];
   mode?: "train" | "inference";
-  /** The path of the active model's weights, or "" for none. If it is absent, the engine chooses where it can. */
+  /**
+   * The path of the active model's weights, or "" for none. If it is undefined, the engine picks the weights if there
+   * is only one candidate.
+   */
   weights?: string;
-  /** The path of the solver or net that a log is about, or "" for the one that the log prints. The engine ignores it. */
+  /**
+   * The path of the solver or net that a log is about, or "" to use the net printed in the log. Only the page reads
+   * this setting.
+   */
   triageModel?: string;
 }
 
@@ -48,39 +57,41 @@ export interface Edit extends Range {
 
 export interface Fix {
   title: string;
-  /** Whether the net computes the same afterwards, or the text had only one possible meaning. */
+  /** True if the fix does not change what the net computes, or if the text had only one possible meaning. */
   safe: boolean;
-  /** They may lie in any file. */
+  /** The edits, which may be in any file of the project. */
   edits: Edit[];
 }
 
 export type Severity = "error" | "warning" | "note";
 
 export interface Finding extends Range {
-  /** From 1, as the command line prints them. */
+  /** The line and column start at 1, as on the command line. */
   line: number;
   column: number;
   rule: string;
   category: string;
   severity: Severity;
   message: string;
-  /** It names no flags. `remedy` takes their place. */
+  /** The help text without command-line flags. `remedy` holds that part of the advice. */
   help: string;
   remedy: Remedy | null;
-  /** What is wrong at its own place, or "". */
+  /** The short label for the finding's own range, or "" if there is none. */
   label: string;
-  /** Findings of one rule with the same subject say the same thing. */
+  /** Findings with the same rule and subject are repeats of each other. */
   subject: string | null;
   layer: string | null;
   related: (Range & { message: string })[];
   fix: Fix | null;
-  /** Adds what is missing with a guessed value, which the user should look at. Fix all never makes it. */
+  /** A fix that adds a missing field with a guessed value, which the user should check. "Fix all" never applies it. */
   guess: Fix | null;
 }
 
-/** What the user can do to have a gap checked, or a finding settled. */
+/** What the user can provide so that caffelint can run a skipped check or confirm a finding. */
 export type Remedy =
-  /** `sizes` has a letter for each size to fill in, as in `Nx3xHxW`. Send `blob=sizes` in `Settings.shapes`. */
+  /**
+   * `sizes` has a letter for each unknown size, as in `Nx3xHxW`. Send the completed `blob=sizes` in `Settings.shapes`.
+   */
   | { kind: "give-shape"; blob: string; sizes: string }
   | {
       kind:
@@ -105,11 +116,14 @@ export interface NotChecked {
   /** Both are null if the gap is about the whole file. */
   from: number | null;
   to: number | null;
-  /** The same for all gaps of one kind, so group by it. It follows "Not checked: ". */
+  /**
+   * A general description, shown after "Not checked: ". It is the same for all gaps of one kind, so use it for
+   * grouping.
+   */
   topic: string;
-  /** Like `topic`, with the user's own names. */
+  /** Like `topic`, but with the names from the user's file. */
   subject: string;
-  /** A whole sentence. */
+  /** Why it was not checked, as a complete sentence. */
   reason: string;
   categories: string[];
   remedy: Remedy;
@@ -124,7 +138,7 @@ export interface TopShape {
 /** A layer's place in the active file. */
 export interface LayerPlace {
   name: string;
-  /** Of its name, as in the picture. */
+  /** The line number of the layer's name. The picture identifies layers by the same number. */
   line: number;
   from: number;
   to: number;
@@ -142,26 +156,29 @@ export interface Memory {
   totalBytes: number | null;
   unknown: { reason: string; remedy: Remedy } | null;
   parts: Amount[];
-  /** The card and the CUDA whose overhead the total holds. */
+  /** The GPU and CUDA version that the overhead was estimated for. */
   card: string;
   cardIsAssumed: boolean;
   cuda: string;
-  /** The total with a newer card and toolkit, if older ones are only assumed. */
+  /** The total with a newer GPU and toolkit. Only set if the older GPU and toolkit were assumed and not chosen. */
   currentToolkit: Amount | null;
-  /** Null until a card or a size is chosen, as are the next three. */
+  /** This field and the next three are null until the user chooses a GPU or a memory size. */
   budgetBytes: number | null;
   verdict: "fits" | "may-fit" | "unknown" | "depends-on-toolkit" | "exceeds" | null;
   largestBatch: number | null;
   spareBytes: number | null;
   /** What to change, if the run does not fit. */
   cure: { steps: string[]; conclusion: string } | null;
-  /** Says so if a blob stops the run on any card. */
+  /** A warning if a blob is too large for Caffe's GPU kernels, however much memory the card has. */
   crash: string | null;
-  /** Null unless `Settings.batchSize` differs from the file's. `fix` writes it into the files, if that is possible. */
+  /**
+   * Set only if `Settings.batchSize` differs from the file's batch size. `fix` writes the new size into the files, and
+   * is null if it cannot.
+   */
   trial: { writtenBatch: number; fix: Fix | null } | null;
   heaviest: (Amount & { type: string; isWhole: boolean })[];
   savings: Amount[];
-  /** Sentences on the overhead, the fork and the assumptions. */
+  /** Sentences about the overhead, the Caffe fork and the assumptions. */
   remarks: string[];
 }
 
@@ -171,17 +188,19 @@ export interface CheckRequest extends Project {
 }
 
 export interface Checked {
-  /** Of all files, as `caffelint check .` gives them, and of the active file whatever its name. */
+  /**
+   * The findings that `caffelint check .` would give, plus those of the active file even if it has no prototxt name.
+   */
   findings: Finding[];
-  /** Of all files. The gaps that hide the most come first. */
+  /** The gaps of all files. The gaps that block the most checks come first. */
   notChecked: NotChecked[];
-  /** A sentence for each target that a net was checked for, which names the version. */
+  /** A sentence for each checked target that says which version it was checked for. */
   targetVersions: string[];
-  /** Why a file or a `caffelint.toml` could not be used. */
+  /** Error messages for files that could not be used, including `caffelint.toml`. */
   problems: string[];
-  /** What is wrong with `Settings.shapes`, given these nets. */
+  /** Error messages for entries of `Settings.shapes` that do not match these nets. */
   shapeProblems: string[];
-  /** The paths of all weights files, and of the one that the active model was checked with. */
+  /** `choices` lists all weights files. `used` is the file that the active model was checked with. */
   weights: { choices: string[]; used: string | null };
   /** What the active file is. For a log, call `triage`. */
   kind: "net" | "solver" | "log" | "other";
@@ -201,7 +220,7 @@ export interface Choices {
 }
 
 export interface ExportRequest extends CheckRequest {
-  /** Leaves the batch size free, and the image size too where the net allows it. */
+  /** Makes the batch size dynamic, and the image size too if the net allows it. */
   dynamic: boolean;
 }
 
@@ -212,19 +231,19 @@ export interface Exported {
   name: string;
   /** The errors that stopped the export, or else the warnings that matter for the file. They have no fixes. */
   findings: Finding[];
-  /** The inputs, the outputs, the notes and the Python that runs the file, for a fixed-width font. */
+  /** Preformatted text with the inputs, the outputs, the notes and Python code that runs the file. */
   report: string;
 }
 
 export interface FixAllRequest extends Project {
-  /** The path of the file in the editor, which is then fixed whatever its name. */
+  /** The path of the file in the editor. That file is fixed even if it has no prototxt name. */
   active?: string;
   /** Also apply the fixes that are not safe. */
   unsafe?: boolean;
 }
 
 export interface Fixed {
-  /** Only those that changed. */
+  /** The files that changed, with their new text. */
   files: { path: string; content: string }[];
   count: number;
 }
@@ -236,7 +255,7 @@ export interface TriageRequest extends Project {
   model?: string;
 }
 
-/** The part of caffelint that helps with a step. */
+/** A caffelint feature that helps with a step. */
 export type Tool =
   | "check"
   | "fix"
@@ -253,9 +272,9 @@ export type Tool =
 export interface Step {
   text: string;
   tool: Tool | null;
-  /** For the tool "target", one of `Choices.targets`. */
+  /** If `tool` is "target", the entry of `Choices.targets` to check for. */
   target: string | null;
-  /** How the command line runs the tool. */
+  /** The command line that runs the tool. */
   command: string | null;
 }
 
@@ -263,7 +282,10 @@ export interface Advice {
   message: string;
   heading: string;
   steps: Step[];
-  /** The model's findings that bear on it. Those of a net that the log prints have the log's path, and only their `line` is right. */
+  /**
+   * The related lint findings. If the net was read from the log, a finding has the log's path, and only its `line` is
+   * valid, not its offsets.
+   */
   findings: Finding[];
 }
 
@@ -278,25 +300,25 @@ export interface Triaged {
   failures: Failure[];
   /** Explains the outcome if the run did not fail. */
   summary: Advice;
-  /** Which run was judged, and what the limits left out. */
+  /** Remarks on which run was judged, and on anything that was skipped because of limits. */
   remarks: string[];
   /** A whole SVG document, with the log's text escaped. Null if the log has no curve. */
   curves: string | null;
 }
 
 /**
- * Requests run one at a time, off the main thread. A call rejects with an `Error` whose message is for the user:
- * bad input, or a panic, after which the engine starts afresh by itself.
+ * Requests run one at a time in a worker. On bad input or a panic, a call rejects with an `Error` whose message can be
+ * shown to the user. After a panic, the engine restarts automatically.
  */
 export interface Engine {
   choices(): Promise<Choices>;
-  /** Ends the running request, which then rejects. A waiting `check` or `triage` gives null. */
+  /** Aborts the running request, which then rejects. Any queued `check` or `triage` resolves to null. */
   stop(): void;
-  /** Null if a later `check` came before this one had started. */
+  /** Resolves to null if a newer `check` was requested before this one started. */
   check(request: CheckRequest): Promise<Checked | null>;
-  /** Null if a later `triage` came before this one had started. */
+  /** Resolves to null if a newer `triage` was requested before this one started. */
   triage(request: TriageRequest): Promise<Triaged | null>;
-  /** The formatted text of the active file. Rejects if it has a syntax error. */
+  /** Returns the formatted text of the active file. Rejects if the file has a syntax error. */
   format(request: CheckRequest): Promise<string>;
   fixAll(request: FixAllRequest): Promise<Fixed>;
   export(request: ExportRequest): Promise<Exported>;

@@ -1,4 +1,4 @@
-// The main thread's end of the worker. It starts a fresh one after a crash.
+// The main thread's connection to the worker. It starts a new worker after a crash.
 
 import type { Binary, FromWorker, ToWorker } from "./messages";
 
@@ -17,17 +17,17 @@ export class SettingError extends Error {
 
 export class Connection {
   private worker: Worker | null = null;
-  /** What the worker holds, by path. */
+  /** The binary files that the worker already has, keyed by path. */
   private binaries = new Map<string, Uint8Array>();
-  /** Ends the wait for the worker's answer. */
+  /** Resolves the promise that is waiting for the worker's answer. */
   private answer?: (message: FromWorker) => void;
 
   constructor(private readonly scriptUrl: string) {}
 
-  /** One at a time. */
+  /** Sends a request to the worker. Do not call this again until the previous call has finished. */
   async ask<T>(request: string, binaries: Binary[]): Promise<T> {
     const wanted = new Map(binaries.map(({ path, content }) => [path, content]));
-    // WebAssembly never gives memory back, so only a fresh worker is rid of a large file.
+    // WebAssembly never releases memory, so restart the worker if a binary file was removed or replaced.
     if ([...this.binaries].some(([path, content]) => wanted.get(path) !== content)) this.stop();
     const added = binaries.filter(({ path }) => !this.binaries.has(path));
     const message = await this.exchange({ request, binaries: added });
@@ -41,7 +41,7 @@ export class Connection {
     return message.file ? { ...reply.value, file: message.file } : reply.value;
   }
 
-  /** Fails the running request, if there is one. The next gets a fresh worker. */
+  /** Makes the running request fail, if there is one. The next request starts a new worker. */
   interrupt(): void {
     this.answer?.({ crash: "you stopped caffelint before it had finished" });
   }

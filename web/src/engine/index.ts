@@ -1,4 +1,4 @@
-// The library as the page sees it.
+// The page's interface to the Rust library.
 
 import type { Engine, Project } from "./api";
 import { Connection } from "./connection";
@@ -8,7 +8,10 @@ import { binariesOf, type Command, requestJson } from "./request";
 export type * from "./api";
 export { SettingError } from "./connection";
 
-/** `worker.ts`, bundled. A page that is opened from the disk may load no worker from a file. `build.mjs` defines it. */
+/**
+ * The bundled source of `worker.ts`, defined by `build.mjs`. It is inlined because a page opened from disk cannot load
+ * a worker from a file.
+ */
 declare const WORKER_SCRIPT: string;
 
 export function createEngine(): Engine {

@@ -1,4 +1,4 @@
-// One instance of the WebAssembly module. `src/browser/exports.rs` is the other side.
+// One instance of the WebAssembly module, whose functions are defined in `src/browser/exports.rs`.
 
 interface Exports {
   memory: WebAssembly.Memory;
@@ -14,7 +14,7 @@ interface Exports {
 
 const encoder = new TextEncoder();
 
-/** WebAssembly hands over an address past 2 GiB as a negative number. */
+/** WebAssembly returns an address above 2 GiB as a negative number. */
 const unsigned = (address: number): number => address >>> 0;
 
 export class Library {
@@ -27,7 +27,7 @@ export class Library {
     return new Library(instance.exports as unknown as Exports);
   }
 
-  /** JSON in, and JSON out. After it has thrown, the instance is good only for `explain`. */
+  /** Takes a JSON request and returns the JSON answer. If this throws, only `explain` may be called afterwards. */
   answer(request: string): string {
     this.fillInput(encoder.encode(request));
     this.exports.caffelint_answer();
@@ -46,7 +46,7 @@ export class Library {
     this.exports.caffelint_keep_binary(content.length);
   }
 
-  /** Says for the user why a call has thrown. */
+  /** Returns a message for the user that explains why a call threw. */
   explain(trap: unknown): string {
     const bug = (reason: string) => `caffelint has a bug (${reason}). Please report it, with the file`;
     if (!(trap instanceof WebAssembly.RuntimeError && /unreachable/i.test(trap.message))) {
@@ -54,7 +54,7 @@ export class Library {
         ? "the browser's stack is too small for these files. Try the command-line version"
         : bug(String(trap));
     }
-    // Rust aborts after a panic, which leaves its message, and when it gets no memory, which leaves none.
+    // Rust aborts on a panic and when it runs out of memory. Only a panic leaves a message in the output.
     const panic = this.output().replaceAll("\n", " ");
     return panic ? bug(panic) : "the browser has too little memory for these files. Try the command-line version";
   }

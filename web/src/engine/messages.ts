@@ -1,4 +1,4 @@
-// What passes between the main thread and the worker.
+// The messages between the main thread and the worker.
 
 export interface Binary {
   path: string;
@@ -8,9 +8,9 @@ export interface Binary {
 export interface ToWorker {
   /** JSON for `src/browser/mod.rs`. */
   request: string;
-  /** Those that this worker has not been given yet. */
+  /** The binary files that this worker has not received yet. */
   binaries: Binary[];
 }
 
-/** `file` is one that the request made. After a crash the worker takes no more requests. */
+/** `file` is set if the request made a file. After a crash, the worker accepts no more requests. */
 export type FromWorker = { reply: string; file?: Uint8Array<ArrayBuffer> } | { crash: string };

@@ -1,4 +1,4 @@
-// Runs tasks one at a time, in the order of their coming.
+// Runs tasks one at a time, in the order in which they were added.
 
 export class Queue {
   private last: Promise<unknown> = Promise.resolve();
@@ -10,12 +10,15 @@ export class Queue {
     return result;
   }
 
-  /** The replaceable tasks that have not started give null. */
+  /** Cancels the replaceable tasks that have not started. They resolve to null. */
   dropWaiting(): void {
     this.newest.clear();
   }
 
-  /** Gives null, without running the task, if another of its kind comes before its turn. */
+  /**
+   * Adds a task. If a newer task of the same kind is added before this one starts, this one is skipped and resolves to
+   * null.
+   */
   addReplaceable<T>(kind: string, task: () => Promise<T>): Promise<T | null> {
     const ticket = Symbol();
     this.newest.set(kind, ticket);

@@ -10,13 +10,15 @@ export type Command =
   | { name: "export"; active: string; dynamic: boolean }
   | { name: "triage"; log: string; model?: string };
 
-/** WebAssembly can address 4 GiB, and each file is copied once inside it. */
+/**
+ * The limit on all binary files together. WebAssembly can address only 4 GiB, and each file is copied once inside it.
+ */
 const MOST_BINARY_BYTES = 2 ** 30;
 
 export function requestJson(command: Command, { files, settings }: Project): string {
   const texts = files.flatMap(({ path, content }) => (typeof content === "string" ? [[path, content] as const] : []));
   const request = { command, project: { texts: Object.fromEntries(texts), flags: flags(settings), weights: settings.weights } };
-  // Half of a surrogate pair has no UTF-8. Its stand-in is as long, so that offsets still hold.
+  // A lone surrogate cannot be encoded as UTF-8. U+FFFD has the same length, so replacing it keeps the offsets valid.
   return JSON.stringify(request, (_, value: unknown) =>
     typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\uFFFD") : value,
   );

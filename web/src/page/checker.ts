@@ -1,4 +1,4 @@
-// Asks the engine about each version of the work, and passes on only the answer for the latest.
+// Checks each version of the work with the engine, and reports only the result for the latest version.
 
 import { type Checked, type Engine, SettingError } from "../engine/index";
 import { reasonOf } from "./wording";
@@ -10,7 +10,7 @@ export type Outcome = { work: Work; checked: Checked } | { work: Work; failure: 
 
 export class Checker {
   private latest: Work | null = null;
-  /** Null while the latest work is being checked, and if that failed. */
+  /** The result for the latest work. Null while that check is running, or if it failed. */
   fresh: Checked | null = null;
 
   constructor(
@@ -27,7 +27,7 @@ export class Checker {
     this.onOutcome(outcome);
   }
 
-  /** Gives up on a check that takes too long. */
+  /** Cancels the running check, for a user who does not want to wait. */
   stop(): void {
     const work = this.latest;
     this.latest = null;

@@ -22,7 +22,7 @@ export class Controls {
     byId(isLog ? "triage-gpu" : "gpu").focus();
   }
 
-  /** Offers a shape with letters, such as `data=Nx3xHxW`, for the user to complete. */
+  /** Opens the shapes field with a template such as `data=Nx3xHxW`, for the user to complete. */
   showShapes(wanted: string): void {
     this.panes.choose("settings");
     const field = byId<HTMLInputElement>("shapes");
@@ -61,7 +61,10 @@ export class Controls {
     }
   }
 
-  /** `model` is the path of the net that the log is about, if it is on the page. */
+  /**
+   * Returns the control for a triage step. `model` is the path of the net that the log is about, if the page has that
+   * net.
+   */
   forStep({ tool, target, command }: Step, model: string | undefined): Node | null {
     if (tool === null) return null;
     if (tool === "card") return link("Choose your card", () => this.showCard());

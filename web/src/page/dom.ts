@@ -1,6 +1,6 @@
 type Tags = HTMLElementTagNameMap;
 
-/** A child that is a string becomes text, never markup. */
+/** Creates an element. String children are added as text, never as HTML. */
 export function element<Tag extends keyof Tags>(
   tag: Tag,
   properties: Partial<Tags[Tag]>,
@@ -15,7 +15,7 @@ export function button(label: Node | string, className: string, onclick: () => v
   return element("button", { type: "button", className, onclick }, label);
 }
 
-/** Text in which `backticks` mark code. */
+/** Converts text to nodes, and turns each part in backticks into a `code` element. */
 export function prose(text: string): (Node | string)[] {
   return text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 1 ? element("code", {}, part) : part));
 }

@@ -22,7 +22,7 @@ const isSame = (one: Edit, other: Edit) =>
 const collides = (one: Edit, other: Edit) =>
   one.path === other.path && (one.from === other.from || (one.from < other.to && other.from < one.to));
 
-/** The edits of the fixes that can be made together. A fix that collides with an earlier one is left out whole. */
+/** Merges the edits of several fixes. A fix that overlaps an earlier fix is skipped entirely. */
 function joined(fixes: Fix[]): Edit[] {
   const all: Edit[] = [];
   for (const { edits } of fixes) {
@@ -39,7 +39,10 @@ export class Fixing {
     private editor: Editor,
   ) {}
 
-  /** Makes the fixes in one step. Null if one of them changes a file that cannot be edited here. */
+  /**
+   * Returns a function that applies the fixes as one undo step, or null if a fix changes a file that cannot be edited
+   * here.
+   */
   fixer(fixes: Fix[], afterwards?: () => void): (() => void) | null {
     const { work } = this.session;
     const canEdit = ({ path }: Edit) => typeof contentOf(work, path) === "string";
@@ -78,7 +81,7 @@ export class Fixing {
     this.editor.rewrite(
       files.map(({ path, content }) => ({ path, before: contentOf(basis, path) as string, after: content })),
     );
-    // The button that was pressed is about to disappear, or to be disabled.
+    // Move the focus to the editor, because the pressed button is about to be removed or disabled.
     this.editor.focus();
   }
 }

@@ -1,4 +1,5 @@
-// Joins the parts: a change of the work goes to the engine, and its answer to the views.
+// Connects the parts of the page: each change to the work goes to the engine, and the engine's answer goes to the
+// views.
 
 import "./styles/page.css";
 import type { Checked, Fix, Range } from "../engine/api";
@@ -38,9 +39,9 @@ const triage = new Triage(engine, actions);
 const command = (id: string) => byId<HTMLButtonElement>(id);
 
 let isJustOpened = false;
-/** The last answer about the open file. Unlike `checker.fresh`, it outlasts a keystroke. */
+/** The last result for the open file. Unlike `checker.fresh`, it is kept while a new check is running. */
 let known: { path: string; checked: Checked } | null = null;
-/** The cursor has moved in a text that is still being checked. */
+/** True if the cursor moved during a check. The graph follows the cursor once the result arrives. */
 let owesFollowing = false;
 
 function lastChecked(): Checked | null {
@@ -94,7 +95,7 @@ function onOutcome(outcome: Outcome): void {
   isJustOpened = false;
 }
 
-/** Returns false if the file is not on the page. */
+/** Opens a file in the editor. Returns false if the file is not on the page. */
 function showFile(path: string): boolean {
   if (contentOf(session.work, path) === undefined) return false;
   if (path !== session.work.active) session.change({ active: path });
@@ -123,7 +124,7 @@ function followCursor(): void {
 
 function onLayerChosen({ path, name, line, from }: LayerSource): void {
   if (!showFile(path)) return;
-  // The picture may be a few keystrokes behind the text.
+  // The picture may be slightly out of date, so prefer the layer's position from the latest check.
   const current = checker.fresh?.layers.filter((layer) => layer.name === name) ?? [];
   editor.goTo((current.find((layer) => layer.line === line) ?? current[0])?.from ?? from);
 }

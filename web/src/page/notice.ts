@@ -19,7 +19,7 @@ export function tell(text: string): void {
   timer = window.setTimeout(() => (notice.hidden = true), SHOWN_FOR_MS);
 }
 
-/** It stays until it is closed, or the user changes something. */
+/** Shows an error until the user closes it or changes something. */
 export function complain(error: unknown): void {
   show(reasonOf(error), "error");
 }
@@ -28,13 +28,16 @@ export function clearError(): void {
   if (notice.className === "error") notice.hidden = true;
 }
 
-/** It stays until it is closed, or until null says that saving works again. */
+/** Shows a storage error until the user closes it. Pass null to hide it when saving works again. */
 export function complainOfStorage(text: string | null): void {
   if (text !== null) show(text, "error storage");
   else if (notice.classList.contains("storage")) notice.hidden = true;
 }
 
-/** Shows what a command throws. A page that is opened from the disk gets no "unhandledrejection" event to do that. */
+/**
+ * Wraps a command so that its errors are shown. A page opened from disk gets no "unhandledrejection" event, so a global
+ * handler would not work.
+ */
 export function reporting(command: () => unknown): () => void {
   return () => void (async () => command())().catch(complain);
 }

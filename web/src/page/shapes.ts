@@ -1,10 +1,10 @@
-// Reads the shapes field generously: people paste a flag, use commas, or leave out the name or the batch size.
+// Parses the shapes field leniently, because users paste a whole flag, use commas, or omit the blob name or batch size.
 
 import type { Checked } from "../engine/api";
 
 const SEPARATOR = /\s*[,×*]\s*|(?<=\d)\s*x\s*(?=\d)|(?<=\d)\s+(?=\d+(?:\s|$))/g;
 
-/** The shapes as the engine takes them, such as `data=Nx3x224x224`. */
+/** Returns the shapes in the engine's format, such as `data=Nx3x224x224`. */
 export function readShapes(text: string, checked: Checked | null): string[] {
   const wanted = checked?.notChecked.flatMap(({ remedy }) => (remedy.kind === "give-shape" ? [remedy] : [])) ?? [];
   const plain = text

@@ -1,17 +1,17 @@
-// Keeps the place in the URL's fragment, for Back and reload.
+// Stores the user's place in the URL fragment, so that Back and reload restore it.
 
 import { type Place, TABS } from "./place";
 
-/** Browsers limit how often a page may rewrite its address. */
+/** The delay before the URL is updated, because browsers limit how often a page may change it. */
 const SETTLING_MS = 200;
 
 export interface Address {
-  /** A step that Back undoes. */
+  /** Adds a history entry, which the Back button undoes. */
   push(from: Place, to: Place): void;
   replace(place: Place): void;
 }
 
-/** Calls `onPlace` with the place in the URL now, and whenever the user goes back or forward. */
+/** Calls `onPlace` with the place in the current URL, and again whenever the user goes back or forward. */
 export function followAddress(onPlace: (place: Place) => void): Address {
   let timer: number | undefined;
   const read = () => {

@@ -1,26 +1,26 @@
-// What `src/report/graph/picture/` sends. A layer is named by its place in its state's `layers`.
+// The data that `src/report/graph/picture/` sends. Layers are referred to by their index in their state's `layers`.
 
 export type PictureData = Model | { refusal: string };
 
 export interface Model {
-  /** The Caffe that the files were read for, and why. */
+  /** The Caffe fork that the files were checked for, and why it was chosen. */
   caffe: string;
   states: NetState[];
-  /** The state that the flags ask for. */
+  /** The index of the state to show first, as chosen by the flags. */
   firstState: number;
-  /** The most severe first. `findingCount` also counts those that there was no room for. */
+  /** The findings, most severe first. The list may be truncated, and `findingCount` is the full number. */
   findings: Finding[];
   findingCount: number;
 }
 
 export interface NetState {
-  /** No other state has it. */
+  /** The state's name, which is unique within the model. */
   name: string;
-  /** The file that holds its layers. */
+  /** The path of the file that defines this state's layers. */
   path: string;
-  /** In the file's order, so a layer comes after those that feed it. */
+  /** The layers in file order, so each layer comes after the layers that feed it. */
   layers: Layer[];
-  /** The shapes to give for the unknown sizes, such as `data=Nx3xHxW`. */
+  /** Templates for the shapes that the user should provide, such as `data=Nx3xHxW`. */
   wantedShapes: string[];
   memory: Memory;
 }
@@ -40,25 +40,25 @@ export type Family =
 export interface Layer {
   name: string;
   type: string;
-  /** The type with its window, pad and the like. */
+  /** The layer's type, with settings such as kernel size and pad. */
   caption: string;
   family: Family;
-  /** The line of its name. */
+  /** The line number of the layer's name. */
   line: number;
-  /** Where it starts in its file, in UTF-16 units. */
+  /** The offset at which the layer starts in its file, in UTF-16 units. */
   from: number;
-  /** Its text in the file. */
+  /** The layer's text from the file. */
   settings: string;
   bottoms: Bottom[];
   tops: Top[];
   isInPlace: boolean;
   isStrided: boolean;
-  /** Null if unknown, as is `multiplyAdds`. */
+  /** The number of weights. This and `multiplyAdds` are null if unknown. */
   weights: number | null;
   weightShapes: string[];
   multiplyAdds: number | null;
   bufferBytes: number;
-  /** Its own handles and workspaces. */
+  /** The memory of this layer's cuDNN handles and workspaces. */
   cudnnBytes: number;
   /** False if a buffer's size is unknown. */
   isMemoryWhole: boolean;
@@ -66,26 +66,26 @@ export interface Layer {
 
 export interface Top {
   name: string;
-  /** Such as `1×3×?×?`. */
+  /** The shape as text, such as `1×3×?×?`. */
   shape: string;
 }
 
 export interface Bottom extends Top {
-  /** The layer that wrote it, and which of that layer's tops it is. Null if nothing did. */
+  /** The index of the layer that wrote this blob, and the index among that layer's tops. Null if no layer wrote it. */
   writer: number | null;
   slot: number | null;
 }
 
-/** Of the run that the state is for. The layers' bytes and `rest` add up to `bytes`. */
+/** The GPU memory of a run in this state. The layers' bytes and `rest` add up to `bytes`. */
 export interface Memory {
   mode: "train" | "inference";
   batchSize: number | null;
   bytes: number;
   isLowerBound: boolean;
-  /** With its toolkit. */
+  /** The name of the GPU and its CUDA version. */
   card: string;
   isCardAssumed: boolean;
-  /** The total with a newer card and toolkit, where older ones are only assumed. */
+  /** The total with a newer GPU and toolkit. Only set if the older GPU and toolkit were assumed and not chosen. */
   currentToolkit: { card: string; bytes: number } | null;
   rest: { name: string; bytes: number }[];
   assumptions: string[];
@@ -98,12 +98,14 @@ export interface Finding {
   rule: string;
   message: string;
   help: string;
-  /** The help without its advice on flags, if it has any. */
+  /** The help without command-line flags, or null if `help` mentions none. */
   plainHelp: string | null;
-  /** File and line. */
+  /** The location, as `file:line`. */
   place: string;
-  /** For each state, its layer there, or null if it has none or does not hold there. */
+  /**
+   * For each state, the index of the finding's layer. Null if the finding has no layer or does not apply to that state.
+   */
   layers: (number | null)[];
-  /** The ranges of its layer's `settings` that it points at. */
+  /** The ranges in the layer's `settings` text that the finding points at. */
   fields: [number, number][];
 }

@@ -1,4 +1,4 @@
-// Builds elements. A string always becomes text, never markup.
+// Helpers that build DOM elements. Strings are always added as text, never as HTML.
 
 export type Content = Node | string | null;
 
@@ -25,7 +25,7 @@ export function button(attributes: Record<string, string>, onClick: () => void, 
 
 const STEPS: Record<string, number> = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };
 
-/** Makes the buttons in an element one tab stop, with the arrow keys between them. */
+/** Makes the buttons in an element a single tab stop. The arrow keys move between them. */
 export function oneTabStop<Parent extends HTMLElement>(parent: Parent): Parent {
   const buttons = [...parent.querySelectorAll("button")];
   const stopAt = (stop: EventTarget | null | undefined) => {
@@ -42,7 +42,7 @@ export function oneTabStop<Parent extends HTMLElement>(parent: Parent): Parent {
   return parent;
 }
 
-/** Fills an element anew, with the focus kept on the button in the same position. */
+/** Replaces an element's content, and keeps the focus on the button at the same index. */
 export function refill(element: HTMLElement, content: Content[]): void {
   const focused = [...element.querySelectorAll("button")].findIndex((candidate) => candidate.matches(":focus"));
   fill(element, content);

@@ -1,4 +1,5 @@
-// Joins the toolbar, the canvas and the panel. Each action changes the place, and all three then show that place.
+// Connects the toolbar, the canvas and the panel. Each action updates the `Place`, and all three are then redrawn from
+// it.
 
 import { type Address, followAddress } from "./address";
 import { Canvas } from "./canvas/canvas";
@@ -14,17 +15,17 @@ import { type Controls, Remedies } from "./remedies";
 import { matches, searchField } from "./search";
 import { Toolbar } from "./toolbar";
 
-/** Where a layer is written. */
+/** The location of a layer in its file. */
 export interface LayerSource extends Pick<Layer, "name" | "line" | "from"> {
   path: string;
 }
 
 export interface PictureOptions {
-  /** The user chose a layer in the picture. `reveal` does not call it. */
+  /** Called when the user selects a layer in the picture. `reveal` does not call it. */
   onSelect?: (layer: LayerSource) => void;
-  /** With these, advice links to the page's controls and names no flags. */
+  /** If given, advice links to these controls instead of naming command-line flags. */
   controls?: Controls;
-  /** For a page whose URL has no other use. */
+  /** Stores the user's place in the URL fragment. Set this only if the page does not use the fragment itself. */
   keepsPlaceInUrl?: boolean;
 }
 
@@ -37,9 +38,9 @@ export class Explorer {
   private place = START;
   private model: Model | undefined;
   private net: Net | undefined;
-  /** What the canvas was drawn from. */
+  /** The inputs of the last drawing. The canvas is redrawn only if one of them changes. */
   private drawn: unknown[] = [];
-  /** A layer was revealed while the picture was hidden, and had no size to scroll in. */
+  /** True if a layer was revealed while the picture was hidden. The picture scrolls to it once it is visible. */
   private owesScrolling = false;
 
   constructor(private readonly options: PictureOptions) {
@@ -130,14 +131,14 @@ export class Explorer {
     this.toolbar.showView(this.canvas.view.zoom, this.place.shading);
   }
 
-  /** Does something that Back undoes. */
+  /** Runs an action as one history step, which the Back button undoes. */
   private step(action: () => void): void {
     const before = this.place;
     action();
     this.address?.push(before, this.place);
   }
 
-  /** Makes a change to the layout, and keeps one part still on the screen. */
+  /** Applies a change to the layout, and keeps `anchor` at the same position on the screen. */
   private holding(anchor: Placed | undefined, change: Partial<Place>): void {
     const { x, y, zoom } = this.canvas.view;
     this.update(change);
@@ -165,7 +166,7 @@ export class Explorer {
     else this.holding(this.canvas.anchor(this.selected), change);
   }
 
-  /** Stays in the drawn state if the finding holds there. */
+  /** Selects a finding's layer. The current state is kept if the finding applies to it. */
   private follow(finding: Finding): void {
     const places = (this.model?.states ?? []).flatMap((state, at) => {
       const index = finding.layers[at];
@@ -205,7 +206,7 @@ export class Explorer {
   }
 
   private scrollToSelected(): void {
-    // The panel may just have opened.
+    // Measure again, because the panel may have just opened and made the canvas smaller.
     this.canvas.measure();
     this.owesScrolling = !this.canvas.isVisible;
     this.look();
@@ -214,7 +215,10 @@ export class Explorer {
   }
 }
 
-/** An edit leaves most names as they were, even if a syntax error hides the rest of the file. */
+/**
+ * Returns true if two models share at least half the layer names of the smaller one. The smaller is used because a
+ * syntax error can hide most layers.
+ */
 function isSameNet(first: Model, second: Model): boolean {
   const names = (model: Model) => new Set(model.states.flatMap((state) => state.layers.map(({ name }) => name)));
   const [before, now] = [names(first), names(second)];

@@ -8,13 +8,19 @@ import style from "./picture.css" with { type: "text" };
 export type { LayerSource, PictureData, PictureOptions };
 
 export interface Picture {
-  /** New data for the same net keeps the user's place, folds and state. Null says that there is no net. */
+  /**
+   * Shows a model, or a message if `data` is null. New data for the same net keeps the user's view, folded groups and
+   * state.
+   */
   show(data: PictureData | null): void;
-  /** Selects a layer and brings it into sight, in another state if need be. `line` and `path` tell layers of one name apart. */
+  /**
+   * Selects a layer and scrolls to it, switching state if needed. `line` and `path` distinguish layers with the same
+   * name.
+   */
   reveal(layerName: string, line?: number, path?: string): void;
 }
 
-/** The picture fills `element`, which needs a height of its own. */
+/** Creates the picture inside `element`. The picture fills the element, so the element must have a height. */
 export function mountPicture(element: HTMLElement, options: PictureOptions = {}): Picture {
   const explorer = new Explorer(options);
   const message = tag("p", { class: "message quiet" });

@@ -1,4 +1,4 @@
-// What layers are ranked and shaded by.
+// The quantities by which layers are ranked and shaded.
 
 import type { Layer } from "./data";
 import { abbreviated, bytes } from "./wording";
@@ -7,7 +7,7 @@ export type Measure = "memory" | "work";
 
 export interface Amount {
   value: number;
-  /** False if a part of it is unknown. */
+  /** False if part of the amount is unknown, so `value` is a lower bound. */
   isWhole: boolean;
 }
 

@@ -1,4 +1,4 @@
-// Where the user is in the picture. It names things as the file does, so that it outlives an edit or a reload.
+// The user's position in the picture. It refers to layers and states by name, so that it survives an edit or a reload.
 
 import type { Measure } from "./measures";
 import type { Group } from "./net/parts";
@@ -6,7 +6,7 @@ import type { Group } from "./net/parts";
 export const TABS = ["findings", "layer", "memory", "work", "legend"] as const;
 export type Tab = (typeof TABS)[number];
 
-/** The point of the layout that lies at the middle of the canvas's top edge. */
+/** A pan and zoom. (x, y) is the layout point shown at the centre of the canvas's top edge. */
 export interface View {
   x: number;
   y: number;
@@ -14,14 +14,14 @@ export interface View {
 }
 
 export interface Place {
-  /** Null, here and below, until the user chooses. */
+  /** This field and the next four are null until the user makes a choice. */
   state: string | null;
   layer: string | null;
   tab: Tab | null;
   shading: Measure | null;
   view: View | null;
   isAllOpen: boolean;
-  /** The keys of the groups that are the other way. */
+  /** The keys of the groups that differ from `isAllOpen`: folded if it is true, and open if it is false. */
   toggled: string[];
 }
 
@@ -45,7 +45,10 @@ export function toggling(place: Place, groups: Group[]): string[] {
   return [...keys];
 }
 
-/** An edit can give a group another key, for example by renaming its first layer. The group then stays as it was. */
+/**
+ * Returns `toggled` updated after an edit. An edit can change a group's key, for example by renaming its first layer,
+ * and the group should stay open or folded.
+ */
 export function carriedOver(place: Place, before: Group, after: Group): string[] {
   const known = groupsIn(before);
   const keys = new Set(known.map(({ key }) => key));

@@ -1,4 +1,5 @@
-// Advice on what to give caffelint. The standalone picture names flags, and the web page links to its own controls.
+// Advice on what information to give caffelint. The standalone picture names flags, and the web page links to its
+// controls.
 
 import type { Finding } from "./data";
 import { type Content, button, tag } from "./dom";
@@ -6,7 +7,7 @@ import { type Content, button, tag } from "./dom";
 /** The controls of the page around the picture. */
 export interface Controls {
   showCard(): void;
-  /** `wanted` is such as `data=Nx3xHxW`. */
+  /** Opens the shapes field with a template such as `data=Nx3xHxW`. */
   showShapes(wanted: string): void;
 }
 

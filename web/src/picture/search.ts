@@ -7,12 +7,14 @@ const MOST_LISTED = 8;
 
 export interface Match {
   state: NetState;
-  /** In the state's layers. */
+  /** The layer's index in `state.layers`. */
   index: number;
   layer: Layer;
 }
 
-/** The best first. Another state adds only the layers that the drawn one lacks. */
+/**
+ * Returns the matching layers, best match first. Other states add only the layers that the drawn state does not have.
+ */
 export function matches(model: Model, drawn: NetState, query: string): Match[] {
   const names = new Set<string>();
   const found = [...new Set([drawn, ...model.states])].flatMap((state) => {
@@ -24,7 +26,7 @@ export function matches(model: Model, drawn: NetState, query: string): Match[] {
   return found.sort((first, second) => first.rank - second.rank);
 }
 
-/** Negative if it does not match. */
+/** Ranks how well a layer matches the query. 0 is best, and -1 means no match. */
 function rank(layer: Layer, query: string): number {
   const [name, wanted] = [layer.name.toLowerCase(), query.toLowerCase()];
   const others = [layer.type, ...layer.tops.map((top) => top.name)];
@@ -94,7 +96,7 @@ export function searchField(find: (query: string) => Match[], go: (match: Match)
     }
   });
   input.addEventListener("blur", () => show(false));
-  // The field keeps the focus, or the list would close before the click.
+  // Keep the focus in the input, because losing it would close the list before the click arrives.
   list.addEventListener("mousedown", (event) => event.preventDefault());
   return tag("div", { class: "search" }, input, count, list);
 }

@@ -6,6 +6,6 @@ const element = document.getElementById("picture");
 const json = document.getElementById("data")?.textContent;
 if (element && json) {
   mountPicture(element, { keepsPlaceInUrl: true }).show(JSON.parse(json) as PictureData);
-  // The keys work at once.
+  // Focus the canvas, so that the keyboard works without a click first.
   element.firstElementChild?.shadowRoot?.querySelector<HTMLElement>(".canvas")?.focus();
 }

@@ -1,4 +1,4 @@
-// Numbers as the command line prints them.
+// Formats numbers in the same way as the command line.
 
 import type { Memory } from "./data";
 
@@ -24,7 +24,7 @@ export function bytes(count: number): string {
   return `${(mebibytes / 1024).toFixed(2)} GiB`;
 }
 
-/** "11.3 G". */
+/** Abbreviates a large number, as in "11.3 G". */
 export function abbreviated(number: number): string {
   const units = ["", " k", " M", " G", " T"];
   const thousands = Math.min(Math.floor(Math.log10(Math.max(number, 1)) / 3), units.length - 1);

@@ -677,12 +677,12 @@ var Canvas = class {
   world = tag("div", { class: "world" });
   pins = tag("div", { class: "pins", "aria-hidden": "true" });
   element = tag("div", { class: "canvas", tabindex: "0", role: "tree", "aria-label": "The net" }, this.world, this.pins);
-  /** The view on the screen. */
+  /** The current pan and zoom. */
   view = { x: 0, y: 0, zoom: 1 };
   layout = NOTHING;
   scene = drawScene(NOTHING, null);
   screen = { width: 0, height: 0 };
-  /** The id of a layer in the part that has the cursor. */
+  /** The id of a layer in the box or group that the cursor is on. */
   cursor;
   get isVisible() {
     return this.screen.height > 0;
@@ -698,7 +698,7 @@ var Canvas = class {
     this.pins.replaceChildren(...this.scene.pins.map(({ element: element2 }) => element2));
     this.putCursor(this.cursor);
   }
-  /** Null is the view that a net opens with. */
+  /** Pans and zooms to `view`. Null selects the initial view. */
   look(view) {
     const { bounds } = this.layout;
     this.view = view ? confined(view, bounds, this.screen) : opening(bounds, this.closed()[0], this.screen);
@@ -732,7 +732,7 @@ var Canvas = class {
   placeOf(key) {
     return this.layout.placed.find(({ part }) => part.key === key);
   }
-  /** What the user is looking at, which should stay where it is when the layout changes. */
+  /** Returns the part that the user is looking at, which should stay in the same place when the layout changes. */
   anchor(selected) {
     const { x, y, zoom } = this.view;
     const height = this.screen.height / zoom;
@@ -772,7 +772,7 @@ var Canvas = class {
     if ("kind" in target && target.kind !== "box") this.actions.toggle(target);
     else if (layer) this.actions.select(layer);
   }
-  /** Whether the key means something here. */
+  /** Handles a key press. Returns false if the canvas does not use this key. */
   press(key) {
     const current = this.underCursor();
     const around = current?.part.parent;
@@ -1443,9 +1443,9 @@ var Explorer = class {
   place = START;
   model;
   net;
-  /** What the canvas was drawn from. */
+  /** The inputs of the last drawing. The canvas is redrawn only if one of them changes. */
   drawn = [];
-  /** A layer was revealed while the picture was hidden, and had no size to scroll in. */
+  /** True if a layer was revealed while the picture was hidden. The picture scrolls to it once it is visible. */
   owesScrolling = false;
   show(model) {
     const isAnother = this.model && !isSameNet(this.model, model);
@@ -1494,13 +1494,13 @@ var Explorer = class {
     this.canvas.look(this.place.view);
     this.toolbar.showView(this.canvas.view.zoom, this.place.shading);
   }
-  /** Does something that Back undoes. */
+  /** Runs an action as one history step, which the Back button undoes. */
   step(action) {
     const before = this.place;
     action();
     this.address?.push(before, this.place);
   }
-  /** Makes a change to the layout, and keeps one part still on the screen. */
+  /** Applies a change to the layout, and keeps `anchor` at the same position on the screen. */
   holding(anchor, change) {
     const { x, y, zoom } = this.canvas.view;
     this.update(change);
@@ -1524,7 +1524,7 @@ var Explorer = class {
     if (isAtStart) this.update({ ...change, view: null });
     else this.holding(this.canvas.anchor(this.selected), change);
   }
-  /** Stays in the drawn state if the finding holds there. */
+  /** Selects a finding's layer. The current state is kept if the finding applies to it. */
   follow(finding) {
     const places = (this.model?.states ?? []).flatMap((state, at) => {
       const index = finding.layers[at];

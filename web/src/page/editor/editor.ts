@@ -1,4 +1,5 @@
-// The editor of the active file. Its callers count offsets in the file as it is saved.
+// The editor for the active file. The offsets in its interface refer to the file's own text, in which CRLF counts as
+// two units.
 
 import { defaultKeymap, history, historyKeymap, isolateHistory, undo, undoDepth } from "@codemirror/commands";
 import { bracketMatching, indentOnInput } from "@codemirror/language";
@@ -23,9 +24,9 @@ const MOST_MARKS = 2000;
 const language = new Compartment();
 
 interface Listener {
-  /** The user has moved the cursor, or typed. */
+  /** Called when the user moves the cursor or types. */
   onCursor(): void;
-  /** Null if the fixes cannot be made here. */
+  /** Returns a function that applies the fixes, or null if they cannot be applied on this page. */
   fixer(fixes: Fix[]): (() => void) | null;
 }
 
@@ -34,7 +35,7 @@ export class Editor {
   private file: OpenFile = { path: null };
   private content: string | Uint8Array | undefined;
   private saved = new SavedText("");
-  /** By their paths. Each keeps its own history. */
+  /** The files, keyed by path. Each file keeps its own undo history. */
   private files = new Map<string, OpenFile>();
 
   constructor(
@@ -50,7 +51,7 @@ export class Editor {
     });
   }
 
-  /** What pasted text would replace, and where it would go. */
+  /** Describes where pasted text would go: the current text, and the state of the selection. */
   get destination(): { text: string; isAllSelected: boolean; isInFreeText: boolean } {
     const { selection, doc } = this.view.state;
     const { from, to } = selection.main;
@@ -72,7 +73,7 @@ export class Editor {
     this.file = { path: null };
   }
 
-  /** Call it before the work changes, so that the history moves with the file. */
+  /** Moves a file's undo history to its new path. Call this before renaming the file in the work. */
   rename(from: string, to: string): void {
     const file = this.fileAt(from);
     this.files.delete(from);
@@ -94,7 +95,7 @@ export class Editor {
     this.saved = new SavedText(readable(content) ?? "");
     const text = withPlainBreaks(this.saved.text);
     const left = typeof content === "string" ? this.file.state : undefined;
-    // A fix in another file may have changed this one meanwhile.
+    // Update the stored state, because a fix made from another file may have changed this file.
     const state = left?.update({
       changes: changesBetween(left.doc.toString(), text),
       annotations: Transaction.addToHistory.of(false),
@@ -157,7 +158,9 @@ export class Editor {
     return hasMoved;
   }
 
-  /** A finding in another file is marked too, at the places in this file that it refers to. */
+  /**
+   * Returns the editor's marks for a finding. A finding in another file is marked at its related places in this file.
+   */
   private marksOf(finding: Finding): Diagnostic[] {
     const { path } = this.file;
     const places =
@@ -187,7 +190,7 @@ export class Editor {
       for (const { file, before, after } of rewritesIn(transaction)) {
         if (file.path === null || contentOf(this.session.work, file.path) !== before) continue;
         contents.set(file.path, after);
-        // The whole text also has the line endings, which the editor's changes lack.
+        // Take the whole new text, because the editor's changes do not include the line endings.
         if (file === this.file) this.saved = new SavedText(after);
       }
     }
@@ -199,7 +202,10 @@ export class Editor {
     if (transactions.some(isByHand)) this.listener.onCursor();
   }
 
-  /** A fix is undone or redone in all of its files, or in none. */
+  /**
+   * Returns false if an undo or redo would apply to only some of a fix's files, because another of them has been
+   * edited.
+   */
   private canMake(transaction: Transaction): boolean {
     const changed = rewritesIn(transaction).find(
       ({ file, before }) => file !== this.file && file.path !== null && contentOf(this.session.work, file.path) !== before,

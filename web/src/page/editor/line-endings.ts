@@ -1,4 +1,5 @@
-// In the editor every line break is one unit. In a file, and so in the library's offsets, CRLF is two.
+// The editor counts every line break as one unit, but the library's offsets count CRLF as two. This module converts
+// between the two.
 
 import type { ChangeSet, Text } from "@codemirror/state";
 
@@ -8,7 +9,7 @@ export function withPlainBreaks(text: string): string {
 
 /** A file's text, with the line endings that it was saved with. */
 export class SavedText {
-  /** Where each CRLF begins. */
+  /** The offset of each CRLF. */
   private pairs: number[];
 
   constructor(readonly text: string) {
@@ -20,7 +21,10 @@ export class SavedText {
     return within - this.pairsWhile((at) => at < within);
   }
 
-  /** Lines that were not touched keep their endings, and new ones get that of the first. */
+  /**
+   * Applies the editor's changes. Unchanged lines keep their line endings, and new lines get the ending of the first
+   * line.
+   */
   edited(changes: ChangeSet, after: Text): SavedText {
     const ending = /\r\n?|\n/.exec(this.text)?.[0] ?? "\n";
     let text = "";

@@ -1,4 +1,4 @@
-// Colours and indentation only. The library does the parsing.
+// Syntax highlighting and indentation for prototxt. The real parsing happens in the Rust library.
 
 import { HighlightStyle, StreamLanguage, syntaxHighlighting } from "@codemirror/language";
 import { tags } from "@lezer/highlight";

@@ -1,14 +1,14 @@
-// A fix may change several files. All of it is one step in the history of the file that was open.
+// Makes a fix that changes several files a single undo step in the history of the open file.
 
 import { invertedEffects } from "@codemirror/commands";
 import { diff } from "@codemirror/merge";
 import { type ChangeSpec, type EditorState, StateEffect, type Transaction } from "@codemirror/state";
 
-/** A file for as long as it is on the page, whatever it is renamed to. */
+/** Identifies a file for as long as it is on the page, even if it is renamed. */
 export interface OpenFile {
-  /** Null once it is removed. */
+  /** Null after the file has been removed. */
   path: string | null;
-  /** Its text and history, while another file is shown. */
+  /** The file's text and undo history, stored while another file is shown. */
   state?: EditorState;
 }
 
@@ -18,7 +18,7 @@ export interface Rewrite {
   after: string;
 }
 
-/** Past this, a coarser difference will do. */
+/** After this time, the diff algorithm settles for a less precise result. */
 const DIFF_TIMEOUT_MS = 100;
 
 export const rewriteFiles = StateEffect.define<Rewrite[]>();
@@ -35,7 +35,7 @@ export const undoableRewrites = invertedEffects.of((transaction) =>
     ),
 );
 
-/** Small changes leave the cursor and the scroll where they were. */
+/** Returns minimal changes instead of replacing the whole text, so that the cursor and scroll position are kept. */
 export function changesBetween(before: string, after: string): ChangeSpec {
   const changes = diff(before, after, { scanLimit: 2000, timeout: DIFF_TIMEOUT_MS });
   return changes.map(({ fromA, toA, fromB, toB }) => ({ from: fromA, to: toA, insert: after.slice(fromB, toB) }));

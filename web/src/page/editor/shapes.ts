@@ -1,4 +1,4 @@
-// The shape beside each top.
+// Shows each top's shape next to it in the editor.
 
 import { StateEffect, StateField } from "@codemirror/state";
 import { Decoration, EditorView, WidgetType } from "@codemirror/view";

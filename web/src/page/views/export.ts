@@ -1,4 +1,4 @@
-// The dialog that exports the open net to ONNX, and shows why it cannot or how to run the file.
+// The dialog that exports the open net to ONNX. It shows how to run the exported file, or why the export failed.
 
 import type { Engine } from "../../engine/api";
 import { byId, element, prose } from "../dom";
@@ -14,7 +14,8 @@ export function listenToExport(engine: Engine, session: Session, actions: Action
   const result = byId("export-result");
   const say = (text: string, ...rest: (Node | false)[]) =>
     result.replaceChildren(element("p", {}, ...prose(text)), ...rest.filter((part) => part !== false));
-  // A finding's buttons lead to the editor or to a field, which the open dialog would block.
+  // Close the dialog when a finding's button is clicked, because the button leads to the editor or a field behind the
+  // dialog.
   result.addEventListener("click", ({ target }) => (target as Element).closest("button") && dialog.close(), true);
 
   async function run(): Promise<void> {

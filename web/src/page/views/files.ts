@@ -1,4 +1,4 @@
-// The row of files above the editor, and the commands that add, rename and remove one.
+// The row of files above the editor, and the commands that add, rename and remove a file.
 
 import { byId, element } from "../dom";
 import type { Editor } from "../editor/editor";
@@ -7,7 +7,7 @@ import { addFiles } from "../work/receiving";
 import type { Session } from "../work/session";
 import { contentOf, isPlainPath, mainFile, unusedName } from "../work/work";
 
-/** More files go in a menu. */
+/** With more files than this, a menu replaces the tabs. */
 const MOST_TABS = 4;
 
 let shownPaths = "";
@@ -22,7 +22,7 @@ export function showFiles(session: Session): void {
     const tab = (path: string) => element("button", { className: "tab", title: path, onclick: () => open(path) }, path);
     const options = paths.map((path) => new Option(path, path));
     const menu = element("select", { ariaLabel: "File", onchange: () => open(menu.value) }, ...options);
-    // On a phone the style sheet shows the menu in place of the tabs.
+    // Always add the menu, because on a phone the style sheet shows it instead of the tabs.
     row.replaceChildren(...(paths.length <= MOST_TABS ? paths.map(tab) : []), menu);
   }
   for (const tab of row.querySelectorAll("button")) tab.ariaCurrent = String(tab.textContent === active);
@@ -32,7 +32,7 @@ export function showFiles(session: Session): void {
 }
 
 export function listenToFileCommands(session: Session, editor: Editor): void {
-  // A closing dialog gives the focus back to the menu's item, which is hidden by then.
+  // When the dialog closes, the focus would return to a menu item that is now hidden, so focus the editor instead.
   byId("name-dialog").addEventListener("close", () => editor.focus());
   byId("new-file").onclick = () => {
     const suggestion = unusedName({ files: ownFiles(session.work), settings: {} }, "solver", "prototxt");

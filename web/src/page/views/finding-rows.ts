@@ -1,4 +1,4 @@
-// One row of a list of findings. Findings that say the same share a row, and one button fixes them all.
+// One row in a list of findings. Identical findings share a row, with one button that fixes them all.
 
 import type { Finding, Fix, Range, Severity } from "../../engine/api";
 import type { Controls } from "../controls";
@@ -8,14 +8,14 @@ import { capitalised, counted } from "../wording";
 export const SEVERITIES: Severity[] = ["error", "warning", "note"];
 const MOST_PLACES = 100;
 
-/** What the views can do. */
+/** The actions that a view can trigger. */
 export interface Actions {
   goTo(place: Range): void;
   /** Goes to a line of the open file. */
   goToLine(line: number): void;
-  /** Null if the fixes cannot be made here. */
+  /** Returns a function that applies the fixes, or null if they cannot be applied on this page. */
   fixer(fixes: Fix[], afterwards?: () => void): (() => void) | null;
-  /** Starts a trial of a batch size, or ends it. */
+  /** Tries a batch size without changing the files. `undefined` ends the trial. */
   setBatch(size: number | undefined): void;
   controls: Controls;
 }

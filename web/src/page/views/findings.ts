@@ -9,7 +9,7 @@ import { type Actions, findingRow, gathered, SEVERITIES, worstFirst } from "./fi
 import { trialNotice } from "./memory";
 
 const MOST_LISTED = 100;
-/** After this long, a check can be stopped. */
+/** The Stop button appears after a check has run for this long. */
 const SLOW_MS = 1500;
 
 const pane = byId("findings");
@@ -61,7 +61,8 @@ export function showFindings(outcome: Outcome, actions: Actions): void {
     ...(remark ? [row("remark", remark)] : []),
     ...[...checked.problems, ...checked.shapeProblems].map((text) => row("problem", text)),
     ...showFrom(0),
-    // Weights are checked only with the model in the editor, so beside a log the gaps would mislead.
+    // List the gaps only if a model is open. Weights are checked only for the open model, so otherwise the gaps would
+    // be misleading.
     ...(checked.kind === "net" || checked.kind === "solver" ? gapRows(checked.notChecked, actions) : []),
     ...checked.targetVersions.map((text) => row("remark", text)),
   );
@@ -84,7 +85,7 @@ function verdictOf(checked: Checked, isEmpty: boolean): [verdict: string, tone: 
   if (found[0])
     return [found.map(({ count, severity }) => counted(count, severity)).join(", "), found[0].severity, remark];
   if (kind === "log" || kind === "other") return [kind === "log" ? "A log" : "Not checked", "none", remark];
-  // Most nets come without their card, data and weights. Unknown shapes hide much more than those do.
+  // Only unknown shapes change the verdict. A missing card, data or weights is normal, and blocks far fewer checks.
   const hidesShapes = notChecked.some(({ categories }) => categories.includes("shape"));
   if (problems.length + shapeProblems.length > 0 || hidesShapes || remark)
     return ["Not all was checked", "warning", remark];
@@ -92,7 +93,7 @@ function verdictOf(checked: Checked, isEmpty: boolean): [verdict: string, tone: 
   return ["No findings", "clean", `No rule found a fault.${withWeights}`];
 }
 
-/** One row for each kind of gap, with the control that closes it. */
+/** Returns one row for each kind of gap, with a control for providing what is missing. */
 function gapRows(gaps: NotChecked[], actions: Actions): HTMLElement[] {
   return [...new Set(gaps.map(({ topic }) => topic))].map((topic) => {
     const same = gaps.filter((gap) => gap.topic === topic);

@@ -1,11 +1,11 @@
-// The picture beside the text.
+// The pane that shows the net's graph next to the text.
 
 import { type LayerSource, mountPicture, type Picture, type PictureData } from "../../picture/index";
 import type { Controls } from "../controls";
 import { byId } from "../dom";
 import { reporting } from "../notice";
 
-/** A large net takes a while to lay out, so the picture waits for a pause in the typing. */
+/** The picture is redrawn only after a pause in typing, because a large net is slow to lay out. */
 const PAUSE_MS = 250;
 
 export class Graph {
@@ -20,7 +20,7 @@ export class Graph {
     this.picture = mountPicture(byId("picture"), { onSelect, controls });
   }
 
-  /** Until the next net is drawn. */
+  /** Hides the picture until the next net is drawn. */
   hide(): void {
     this.layer = null;
     this.waiting = undefined;
@@ -47,7 +47,10 @@ export class Graph {
     if (this.waiting === undefined) this.draw();
   }
 
-  /** A hidden pane has no size to fit the net to, so call this again when it is shown. */
+  /**
+   * Draws any waiting net. It does nothing while the pane is hidden and has no size, so call it again when the pane is
+   * shown.
+   */
   draw(): void {
     if (this.pane.hidden) return;
     if (this.waiting !== undefined) {

@@ -1,4 +1,4 @@
-// The commands on the whole work: the examples, earlier work, Download and Share.
+// The header's commands, which apply to all files: the examples, saved work, Download and Share.
 
 import { button, byId, element } from "../dom";
 import { reporting } from "../notice";

@@ -1,4 +1,4 @@
-// The total, its parts, what fits, and what to change if the run does not fit.
+// The memory pane: the total, its parts, whether the run fits, and what to change if it does not.
 
 import type { Amount, Finding, Memory } from "../../engine/api";
 import type { Outcome } from "../checker";
@@ -6,7 +6,7 @@ import { button, byId, element, prose } from "../dom";
 import { capitalised, size } from "../wording";
 import { type Actions, fixButtons } from "./finding-rows";
 
-/** Each keeps its colour when others come and go. */
+/** A part's index in this list gives its colour, so the colour does not depend on which other parts are present. */
 const PARTS = ["blobs", "gradients", "weights", "layer buffers", "solver", "test net"];
 
 function colour(part: string): string {
@@ -22,7 +22,7 @@ export function showMemory(outcome: Outcome, actions: Actions): void {
   const memory = checked?.memory ?? null;
   const total = memory?.totalBytes ?? null;
   const answer = byId("memory-total");
-  // The button that the user pressed is about to be replaced.
+  // Move the focus, because the button that the user pressed is about to be replaced.
   if (answer.contains(document.activeElement)) byId("batch").focus();
   byId("memory").ariaBusy = "false";
   byId("memory-badge").textContent = total === null ? "" : size(total);
@@ -45,7 +45,9 @@ export function showMemory(outcome: Outcome, actions: Actions): void {
   answer.replaceChildren(...parts.filter((part) => part instanceof Node));
 }
 
-/** Says that the batch size in force is not the one in the files, and offers to write it there. */
+/**
+ * Returns a notice that the batch size being tried is not the one in the files, with a button that writes it to them.
+ */
 export function trialNotice({ trial, batchSize }: Memory, actions: Actions): HTMLElement | null {
   if (!trial) return null;
   const end = () => actions.setBatch(undefined);
@@ -109,7 +111,7 @@ function fit({ verdict, budgetBytes, spareBytes, largestBatch, batchSize, trial 
   );
 }
 
-/** `finding` holds the fix that carries the steps out. */
+/** Lists the steps that make the run fit. `finding` has the fix that applies them. */
 function cure({ cure }: Memory, finding: Finding | undefined, actions: Actions): HTMLElement | null {
   if (!cure) return null;
   return element(

@@ -1,4 +1,4 @@
-// The tabs beside the text. On a narrow screen the text is one of them.
+// The tabs next to the editor. On a narrow screen, the editor becomes one of the tabs.
 
 import { byId } from "../dom";
 
@@ -6,7 +6,7 @@ const PANES = ["text", "graph", "memory", "triage", "settings"] as const;
 export type Pane = (typeof PANES)[number];
 
 export class Panes {
-  /** The width is also in layout.css. */
+  /** Keep this width equal to the one in layout.css. */
   private narrow = matchMedia("(max-width: 860px)");
   private chosen: Pane = "text";
   private beside: Pane = "graph";
@@ -24,7 +24,7 @@ export class Panes {
     this.choose("text");
   }
 
-  /** On a wide screen the text is always shown. */
+  /** Switches to the editor's tab on a narrow screen. On a wide screen, the editor is always visible. */
   showText(): void {
     this.choose("text");
   }
@@ -35,7 +35,7 @@ export class Panes {
     this.arrange();
   }
 
-  /** A log has triage in place of the graph and the memory. */
+  /** For a log, the Triage tab replaces the Graph and Memory tabs. */
   setIsLog(isLog: boolean): void {
     if (isLog === this.isLog) return;
     this.isLog = isLog;
@@ -62,7 +62,7 @@ export class Panes {
       });
       if (pane !== "text") byId(pane).hidden = !isCurrent;
     }
-    // The editor keeps its size while it is covered, so that it can still scroll to a layer.
+    // Cover the editor instead of hiding it, so that it keeps its size and can still scroll to a layer.
     byId("text").classList.toggle("covered", this.narrow.matches && this.current !== "text");
     this.onShown();
   }

@@ -1,4 +1,4 @@
-// The controls of the settings, and a chip for each one in force, which is in sight whatever pane is open.
+// The controls for the settings. Each active setting also gets a chip, which is visible whichever pane is open.
 
 import type { Checked, Choices, Settings } from "../../engine/api";
 import type { Outcome } from "../checker";
@@ -7,7 +7,7 @@ import { readShapes } from "../shapes";
 import { capitalised } from "../wording";
 import type { Session } from "../work/session";
 
-/** The slider's stops. */
+/** The batch sizes that the slider offers. */
 const BATCHES = [1, 2, 3, 4, 6, 8, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 160, 192, 256, 384, 512, 768, 1024];
 
 const CARD_MENUS = ["gpu", "triage-gpu"];
@@ -26,7 +26,7 @@ export function offerChoices({ cards, cudas, targets, version }: Choices): void 
 export function listenToSettings(session: Session, lastChecked: () => Checked | null): void {
   const on = (id: string, type: string, read: (value: string | undefined) => Settings) =>
     byId(id).addEventListener(type, () => session.set(read(input(id).value.trim() || undefined)));
-  // A size that was given for another card would overrule this one's.
+  // Choosing a card clears `vram`, which would otherwise override the new card's memory size.
   for (const id of CARD_MENUS) on(id, "change", (gpu) => ({ gpu, vram: undefined }));
   on("vram", "change", (vram) => ({ vram }));
   on("cuda", "change", (cuda) => ({ cuda }));
@@ -42,7 +42,7 @@ export function listenToSettings(session: Session, lastChecked: () => Checked | 
 
 let shown: Settings | null = null;
 
-/** Call it with `again` once the menus have their choices. */
+/** Shows the settings in their controls. Pass `again` to force an update after the menus have been filled. */
 export function showSettings(session: Session, again = false): void {
   const { settings } = session.work;
   if (settings === shown && !again) return;
@@ -81,7 +81,7 @@ export function showSettings(session: Session, again = false): void {
   byId("chips").replaceChildren(...chips);
 }
 
-/** Shows what the engine made of the settings: the batch size, the weights, and each error beside its field. */
+/** Shows the batch size and weights that the engine actually used, and each setting's error next to its field. */
 export function showSettingsInUse(outcome: Outcome): void {
   const checked = "checked" in outcome ? outcome.checked : null;
   showBatch(outcome.work.settings.batchSize ?? checked?.memory?.batchSize ?? null);
@@ -100,7 +100,7 @@ export function showSettingsInUse(outcome: Outcome): void {
   select("weights").hidden = choices.length === 0 || (checked.kind !== "net" && checked.kind !== "solver");
 }
 
-/** The batch size in force, which is the file's unless one is set. */
+/** Shows the current batch size, which is the file's unless the user has set one. */
 function showBatch(batch: number | null): void {
   const slider = input("batch-slider");
   slider.max = String(BATCHES.length - 1);

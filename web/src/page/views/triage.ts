@@ -1,4 +1,4 @@
-// What a log shows, and its curves.
+// The triage pane, which shows a log's diagnosis and its training curves.
 
 import type { Advice, Engine, Failure, Triaged } from "../../engine/api";
 import { button, byId, element, prose } from "../dom";
@@ -32,7 +32,7 @@ export class Triage {
   async show(work: Work): Promise<void> {
     this.work = work;
     const model = offerModels(work);
-    // The run had the batch size of the files, and not that of a trial.
+    // Ignore a trial batch size, because the logged run used the batch size in the files.
     const settings = { ...work.settings, batchSize: undefined };
     const content = await this.engine.triage({ ...work, settings, log: work.active, model }).then(
       (triaged) => triaged && this.described(triaged, work.active, model),
@@ -46,7 +46,7 @@ export class Triage {
   private described(triaged: Triaged, log: string, model: string | undefined): HTMLElement[] {
     const { outcome, failures, summary, remarks, curves } = triaged;
     const { actions } = this;
-    // The offsets of a net that the log prints are not those of the log.
+    // For a net that was read from the log, the offsets do not match the log's text, so go by line number.
     const inLog = (line: number): Actions => ({ ...actions, goTo: () => actions.goToLine(line) });
     const advice = ({ message, heading, steps, findings }: Advice, excerpt: HTMLElement | null) => {
       const items = steps.map((step) => element("li", {}, ...prose(step.text), " ", actions.controls.forStep(step, model)));
@@ -72,13 +72,13 @@ export class Triage {
       element("h2", { className: outcome }, TITLES[outcome]),
       ...remarks.map((remark) => element("p", { className: "muted" }, capitalised(remark))),
       ...(outcome === "failed" ? failures.map(failure) : [element("section", {}, ...advice(summary, null))]),
-      // As an image, the drawing can run nothing.
+      // Show the SVG as an image, so that it cannot run scripts.
       ...(curves ? [element("img", { alt: "Training curves", src: `data:image/svg+xml,${encodeURIComponent(curves)}` })] : []),
     ];
   }
 }
 
-/** Fills the menu of models. Returns the chosen one, which is the page's main net unless the user has chosen another. */
+/** Fills the menu of models, and returns the chosen path. The default is the page's main net. */
 function offerModels({ files, active, settings: { triageModel } }: Work): string | undefined {
   const models = files.filter(({ path }) => path !== active && isPrototxt(path));
   const isChosen = triageModel === "" || models.some(({ path }) => path === triageModel);

@@ -5,11 +5,11 @@ import { baseName } from "./work";
 
 const REVOKE_AFTER_MS = 60_000;
 
-/** One file as itself, and several as an archive. */
+/** Downloads a single file directly, or several files as a zip archive. */
 export function download(files: ProjectFile[]): void {
   const only = files.length === 1 ? files[0] : undefined;
   const parts = only ? [only.content] : archive(files);
-  // With a type of text, the browser would add ".txt" to the name.
+  // With a text MIME type, the browser would add ".txt" to the name.
   const href = URL.createObjectURL(new Blob(parts as BlobPart[], { type: "application/octet-stream" }));
   element("a", { href, download: only ? baseName(only.path) : "model.zip" }).click();
   setTimeout(() => URL.revokeObjectURL(href), REVOKE_AFTER_MS);

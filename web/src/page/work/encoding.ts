@@ -1,7 +1,7 @@
-/** The library refuses a larger prototxt. */
+/** The library's size limit for a prototxt. */
 export const LARGEST_TEXT = 64 * 2 ** 20;
 
-/** Text only if it gives the same bytes when it is saved again, so a BOM is kept. */
+/** Decodes the bytes as text only if saving that text gives the same bytes again. A BOM is therefore kept. */
 export function textOrBytes(bytes: Uint8Array): string | Uint8Array {
   if (bytes.length > LARGEST_TEXT || bytes.includes(0)) return bytes;
   try {
@@ -11,7 +11,7 @@ export function textOrBytes(bytes: Uint8Array): string | Uint8Array {
   }
 }
 
-/** What can be shown of a file in any encoding. Null for a binary file. */
+/** Returns a file's text for display, in whatever encoding it has. Returns null for a binary file. */
 export function readable(content: string | Uint8Array | undefined): string | null {
   if (typeof content === "string") return content;
   if (!content || content.length > LARGEST_TEXT) return null;

@@ -13,7 +13,7 @@ function example(texts: Record<string, string>, settings: Settings = {}): Work {
 
 export const FIRST_EXAMPLE = "#in-place";
 
-/** By the fragment that opens each. */
+/** The examples, keyed by the URL fragment that opens each. */
 export const EXAMPLES = new Map([
   [FIRST_EXAMPLE, example({ "in_place_deconvolution.prototxt": inPlace })],
   ["#batch", example({ "batch_too_large.prototxt": batch }, { vram: "2GiB" })],
@@ -22,13 +22,13 @@ export const EXAMPLES = new Map([
   ["#new", example({ "net.prototxt": "" })],
 ]);
 
-/** The user's own files. A file of an example is not one of them, unless most of its text has been replaced. */
+/** Returns the user's own files. An example's file counts only if most of its text has been replaced. */
 export function ownFiles({ files, example }: Work): ProjectFile[] {
   const originals = EXAMPLES.get(example ?? "")?.files ?? [];
   return files.filter((file) => !originals.some((original) => resembles(file.content, original.content as string)));
 }
 
-/** The settings that describe the user's machine, and so hold for the next model too. */
+/** Returns the settings that describe the user's machine, which are kept when another model is opened. */
 export function lastingSettings({ settings, example }: Work): Settings {
   const { gpu, cuda, vram, targets } = settings;
   return { gpu, cuda, targets, vram: vram === EXAMPLES.get(example ?? "")?.settings.vram ? undefined : vram };

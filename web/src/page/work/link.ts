@@ -1,4 +1,4 @@
-// A link's fragment holds the work as JSON, in gzip, whose checksum tells a link that was cut or changed.
+// A share link holds the work as gzipped JSON in its fragment. The gzip checksum detects a truncated or changed link.
 
 import type { Settings } from "../../engine/api";
 import { size } from "../wording";
@@ -6,7 +6,7 @@ import { LARGEST_TEXT } from "./encoding";
 import { isPlainPath, mainFile, type Work } from "./work";
 
 export const LINK_PREFIX = "#net=";
-/** Browsers open no longer address. */
+/** The limit on a link's length, because browsers do not open longer URLs. */
 const LONGEST_FRAGMENT = 1_000_000;
 
 const isString = (value: unknown) => typeof value === "string";
@@ -24,7 +24,7 @@ const IS_SETTING: Record<keyof Settings, (value: unknown) => boolean> = {
   triageModel: isString,
 };
 
-/** Binary files are left out. */
+/** Encodes the work as a URL fragment. Binary files are left out. */
 export async function fragmentOf(work: Work): Promise<string> {
   const files = work.files.filter((file) => typeof file.content === "string");
   if (files.length === 0) throw new Error("A link carries only UTF-8 text, and there is none here.");

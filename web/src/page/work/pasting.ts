@@ -1,4 +1,4 @@
-// Decides whether pasted text is an edit of the open file, or a file of its own.
+// Decides whether pasted text is an edit of the open file or a new file.
 
 import type { Checked } from "../../engine/api";
 
@@ -10,7 +10,7 @@ export interface Destination {
   text: string;
   isExample: boolean;
   isAllSelected: boolean;
-  /** The cursor is in a comment or a string, where any words may go. */
+  /** True if the cursor is in a comment or a string, where any text is valid. */
   isInFreeText: boolean;
 }
 
@@ -20,13 +20,13 @@ const ERROR_WORDS = /(error|exception)\b|\b(fail(ed|ure)|fault|abort(ed)?|killed
 const PROTOTXT_LINE = /^\s*(#|[{}]|[a-z_]\w*\s*(:?\s*[{<[]|:\s*("|'|[-+.\d]|\w+\s*($|[#}]|\w+\s*[:{]))))/;
 const SOLVER_FIELD = /^[ \t]*(base_lr|lr_policy|max_iter)[ \t]*:/m;
 const SOLVER_NET = /^[ \t]*(train_)?net(_param)?[ \t]*[:{]/m;
-/** A net's own fields are not indented. */
+/** Matches a top-level field of a net. Such fields are not indented. */
 const NET_FIELD = /^\uFEFF?(name|input)[ \t]*:/m;
 const NET_NAME = /^\uFEFF?name[ \t]*:/m;
 const LABEL_MAP = /^item\s*\{/m;
 const LAYER = /\blayers?\s*:?\s*\{/g;
 
-/** What the text is, taken as a whole file. */
+/** Guesses what kind of file the text is, assuming that it is a whole file. */
 export function kindOf(text: string): Pasted {
   const lines = text.split(/[\r\n]+/).filter((line) => line.trim() !== "");
   const isPrototxt = lines.filter((line) => PROTOTXT_LINE.test(line)).length >= lines.length / 2;
@@ -34,13 +34,13 @@ export function kindOf(text: string): Pasted {
   return SOLVER_FIELD.test(text) ? "solver" : LABEL_MAP.test(text) ? "label map" : "net";
 }
 
-/** Whether text that is pasted into the editor should become a file of its own. */
+/** Returns true if text that is pasted into the editor should become a new file. */
 export function isOwnFile(text: string, into: Destination): boolean {
   const kind = kindOf(text);
   if (into.isAllSelected && into.isExample) return true;
   if (kind === "log") {
     const replacesALog = into.isAllSelected && (into.kind === "log" || into.text === "");
-    // Scripts and settings files hold all kinds of words.
+    // Error words prove nothing in a comment, a string, a script or a settings file.
     const takesAnyText = into.isInFreeText || (into.kind === "other" && !into.isExample);
     const isMessage = ERROR_WORDS.test(text) && /\S\s+\S/.test(text) && !(takesAnyText && !LOG_LINE.test(text));
     return !replacesALog && (LOG_LINE.test(text) || isMessage || (into.kind === "log" && text.trim().includes("\n")));
@@ -51,7 +51,10 @@ export function isOwnFile(text: string, into: Destination): boolean {
   return !into.isAllSelected && cannotJoin(kind, text, into);
 }
 
-/** Layers may well be pasted from one net into another, but a file has only one name, and a solver only one net. */
+/**
+ * Returns true if the text cannot be part of the open file. Layers can be pasted into a net, but a net has only one
+ * name, and a solver only one net.
+ */
 function cannotJoin(kind: Pasted, text: string, into: Destination): boolean {
   if (kind === "solver") return SOLVER_NET.test(text) && (into.kind === "net" || SOLVER_NET.test(into.text));
   return into.kind === "solver" || (NET_NAME.test(text) && NET_NAME.test(into.text));

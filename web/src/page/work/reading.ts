@@ -15,7 +15,7 @@ interface Found {
 
 export interface Received {
   files: ProjectFile[];
-  /** Whether it was one folder, whose name the paths then lack. */
+  /** True if the user gave a single folder. Its name is then removed from the paths. */
   isFolder: boolean;
 }
 
@@ -24,7 +24,7 @@ export function readChosen(files: File[]): Promise<Received> {
   return read(found.filter(({ path }) => !VERSION_CONTROL.test(path)));
 }
 
-/** Call it during the event, after which the browser empties `transfer`. */
+/** Reads dropped or pasted files. Call this during the event, because the browser empties `transfer` afterwards. */
 export async function readTransferred(transfer: DataTransfer): Promise<Received> {
   const found: Found[] = [];
   for (const files of [...transfer.items].map(filesIn)) {
@@ -35,7 +35,10 @@ export async function readTransferred(transfer: DataTransfer): Promise<Received>
   return read(found);
 }
 
-/** Only Chromium has handles, and it cannot read entries in a page that was opened from the disk. */
+/**
+ * Uses file handles where they exist (Chromium), because Chromium cannot read directory entries in a page opened from
+ * disk.
+ */
 function filesIn(
   item: DataTransferItem & { getAsFileSystemHandle?(): Promise<FileSystemHandle> },
 ): AsyncIterable<Found> | Found[] {

@@ -1,4 +1,4 @@
-// Puts what is chosen, dropped or pasted into the open work, or into a new one.
+// Adds chosen, dropped or pasted files to the open work, or starts a new work with them.
 
 import { byId } from "../dom";
 import { complain, tell } from "../notice";
@@ -17,7 +17,7 @@ const NAMES = {
 } as const;
 const WAY_BACK = "are still saved: use Open, or the browser's Back button.";
 
-/** Adds files to the user's own. They replace an example, and a folder starts a new work. */
+/** Adds files to the user's files. They replace an open example, and a whole folder starts a new work. */
 export function addFiles(session: Session, { files: added, isFolder }: Received): void {
   const { work } = session;
   const own = isFolder ? [] : ownFiles(work);
@@ -35,7 +35,7 @@ export function addFiles(session: Session, { files: added, isFolder }: Received)
   else if (wasSaved) tell(`The files that were open ${WAY_BACK}`);
 }
 
-/** `destination` describes the editor. */
+/** Listens for chosen, dropped and pasted files. `destination` returns the editor's current state. */
 export function receiveFiles(session: Session, destination: () => Omit<Destination, "isExample">): void {
   const add = (received: Received) => addFiles(session, received);
 
@@ -50,7 +50,7 @@ export function receiveFiles(session: Session, destination: () => Omit<Destinati
     };
   }
 
-  // These listeners capture, and so come before the editor's.
+  // These listeners use the capture phase, so that they run before the editor's listeners.
   const onFileDrag = (type: "dragover" | "dragleave" | "drop") => (event: DragEvent) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
@@ -60,7 +60,7 @@ export function receiveFiles(session: Session, destination: () => Omit<Destinati
   };
   for (const type of ["dragover", "dragleave", "drop"] as const) addEventListener(type, onFileDrag(type), true);
 
-  /** Returns false if the text is an edit, which the editor then makes. */
+  /** Adds pasted text as a new file. Returns false if the text is an edit, which the editor then handles. */
   function takeText(content: string): boolean {
     const files = ownFiles(session.work);
     const isExample = !files.some(({ path }) => path === session.work.active);
@@ -73,10 +73,10 @@ export function receiveFiles(session: Session, destination: () => Omit<Destinati
 
   function onPaste(event: ClipboardEvent): void {
     const clipboard = event.clipboardData;
-    // The picture's search field is in a shadow tree, which `event.target` does not enter.
+    // Use `composedPath`, because `event.target` does not reach the picture's search field inside its shadow tree.
     if (!clipboard || event.composedPath()[0] instanceof HTMLInputElement) return;
     const text = clipboard.getData("text/plain");
-    // Office programs put a picture of the text beside the text.
+    // Ignore images, because office programs also put an image of the copied text on the clipboard.
     const hasFiles = [...clipboard.files].some((file) => !file.type.startsWith("image/"));
     if (hasFiles) readTransferred(clipboard).then(add).catch(complain);
     else if (text.trim() === "" && clipboard.files.length > 0) complain("caffelint cannot read a picture. Copy the text itself.");

@@ -1,4 +1,4 @@
-// The works that this browser keeps. Each has a record, and an entry for each file so that typing rewrites only one.
+// Saves works in the browser's IndexedDB. Each file has its own entry, so that typing rewrites only that file.
 
 import { createStore, delMany, get, getMany, keys, setMany, update } from "idb-keyval";
 import type { ProjectFile, Settings } from "../../engine/api";
@@ -6,7 +6,7 @@ import { mainFile, type Work } from "./work";
 
 export interface WorkRecord {
   id: string;
-  /** When its files last changed. A tab that knows an older time has older files. */
+  /** When the work's files last changed. A tab uses this to detect that another tab has saved newer files. */
   savedAt: number;
   paths: string[];
   active: string;
@@ -18,7 +18,7 @@ const store = createStore("caffelint", "works");
 const fileKey = (id: string, path: string) => `${id}/${path}`;
 const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
-/** The latest first. */
+/** Returns the saved works, newest first. */
 export async function savedWorks(): Promise<WorkRecord[]> {
   const ids = (await keys<string>(store)).filter((key) => !key.includes("/"));
   const records = await getMany<WorkRecord>(ids, store);
@@ -29,7 +29,7 @@ export function forget({ id, paths }: WorkRecord): Promise<void> {
   return delMany([id, ...paths.map((path) => fileKey(id, path))], store);
 }
 
-/** One work's place in the store. */
+/** The storage location of one work. */
 export class Slot {
   constructor(
     public id = newId(),
@@ -55,7 +55,7 @@ export class Slot {
     return { slot, work: { files, active, settings: record.settings, example: record.example } };
   }
 
-  /** Call it again only once it has ended. */
+  /** Saves the work. Do not call this again until the previous call has finished. */
   async save(work: Work): Promise<void> {
     const stored = await get<WorkRecord>(this.id, store);
     const hasSameFiles =
@@ -65,7 +65,10 @@ export class Slot {
     this.settings = work.settings;
   }
 
-  /** The files stay as they are stored, so a tab with older texts never hides another tab's edit. */
+  /**
+   * Saves only the active file's path and the settings, so that a tab with older text never overwrites another tab's
+   * edit.
+   */
   private saveChoices({ active, settings }: Work, stored: WorkRecord): Promise<void> {
     const choices = settings === this.settings ? { active } : { active, settings };
     return update<WorkRecord>(this.id, (record = stored) => ({ ...record, ...choices }), store);
@@ -87,7 +90,7 @@ export class Slot {
       example,
     };
     const changed = files.filter((file) => this.written.get(file.path) !== file.content);
-    // The texts go first, so that weights for which there is no room do not take them along.
+    // Write the texts first, so that they are saved even if there is no room for the weights.
     await this.write(
       changed.filter((file) => typeof file.content === "string"),
       [[this.id, record]],

@@ -1,5 +1,5 @@
-// The open work, and its place in the browser's history. An example or a link stays in the address until it is changed.
-// It then gets a slot of its own, so opening one never writes over saved work.
+// The open work, and its entry in the browser's history. An example or share link stays in the URL until the user
+// changes it. It is then saved in a new slot, so opening one never overwrites saved work.
 
 import type { Settings } from "../../engine/api";
 import { clearError, complain, complainOfStorage } from "../notice";
@@ -12,7 +12,7 @@ import type { Work } from "./work";
 export type Keeping = "untouched" | "saving" | "saved" | "failed";
 
 interface Listener {
-  /** Another work has taken the place of the last. */
+  /** Called when a different work has been opened. */
   onOpen(): void;
   onChange(): void;
   onKeeping(keeping: Keeping): void;
@@ -20,7 +20,7 @@ interface Listener {
 
 export class Session {
   work: Work = { files: [], settings: {}, active: "" };
-  /** Of the example or link that is open and unchanged. */
+  /** The URL fragment of the open example or share link, or "" once the user has changed it. */
   fragment = "";
   private slot: Slot | null = null;
   private unsaved = new Map<Slot, Work>();
@@ -60,7 +60,7 @@ export class Session {
   }
 
   private async openLatest(): Promise<void> {
-    // A browser that refuses storage says so at the first save.
+    // Ignore storage errors here. The user is told about them at the first save.
     const saved = await this.load(history.state?.id).catch(() => null);
     if (saved) this.open(saved.work, saved.slot, "");
     else this.openExample(FIRST_EXAMPLE);
@@ -89,7 +89,7 @@ export class Session {
     this.change({ settings: { ...this.work.settings, ...settings } });
   }
 
-  /** The latest work, if there is none of this id. */
+  /** Loads the work with this id, or the newest work if there is no such id. */
   private async load(id: string | undefined): Promise<{ slot: Slot; work: Work } | null> {
     await this.saving;
     for (const [slot, work] of this.unsaved) if (slot.id === id) return { slot, work };

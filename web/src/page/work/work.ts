@@ -1,10 +1,13 @@
 import type { ProjectFile, Project } from "../../engine/api";
 
-/** All that the user has given. It is never changed in place, so an answer is fresh if its parts are the same objects. */
+/**
+ * Everything that the user has provided: files and settings. It is immutable, so changes are detected by comparing
+ * object identity.
+ */
 export interface Work extends Project {
   /** The path of the file in the editor. */
   active: string;
-  /** The fragment of the example that it began as, until the user adds a file. */
+  /** The URL fragment of the example that this work started from. It is cleared when the user adds a file. */
   example?: string;
 }
 
@@ -20,7 +23,10 @@ export function baseName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
 
-/** Whether it stays inside the folder that an archive is unpacked in. */
+/**
+ * Returns true if the path is relative and has no `.` or `..` parts, so that it cannot escape the folder of an unpacked
+ * archive.
+ */
 export function isPlainPath(path: string): boolean {
   return path.split(/[/\\]/).every((name) => name !== "" && name !== "." && name !== "..");
 }
@@ -39,7 +45,7 @@ export function isPrototxt(path: string): boolean {
   return /\.(prototxt|pt)$/i.test(path);
 }
 
-/** The file to show first. A training net has most to say, and a template has least. */
+/** Returns the path of the file to show first. A training net is preferred, and templates come last. */
 export function mainFile(files: ProjectFile[]): string {
   const likely = [/^(?!.*solver).*train.*\.prototxt$/i, /^(?!.*solver).*\.(prototxt|pt)$/i, /\.prototxt$/i, /\.log$/i];
   const depth = ({ path }: ProjectFile) => path.split("/").length;

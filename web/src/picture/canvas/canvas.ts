@@ -1,4 +1,4 @@
-// The net on the screen. It is one tab stop, in which the arrow keys move a cursor from box to box.
+// Shows the net's boxes. The canvas is a single tab stop, and the arrow keys move a cursor from box to box.
 
 import { tag } from "../dom";
 import type { Layout, Placed, Size } from "../layout/layout";
@@ -26,12 +26,12 @@ export class Canvas {
   private readonly world = tag("div", { class: "world" });
   private readonly pins = tag("div", { class: "pins", "aria-hidden": "true" });
   readonly element = tag("div", { class: "canvas", tabindex: "0", role: "tree", "aria-label": "The net" }, this.world, this.pins);
-  /** The view on the screen. */
+  /** The current pan and zoom. */
   view: View = { x: 0, y: 0, zoom: 1 };
   private layout = NOTHING;
   private scene: Scene = drawScene(NOTHING, null);
   private screen: Size = { width: 0, height: 0 };
-  /** The id of a layer in the part that has the cursor. */
+  /** The id of a layer in the box or group that the cursor is on. */
   private cursor: string | undefined;
 
   constructor(private readonly actions: CanvasActions) {
@@ -44,7 +44,8 @@ export class Canvas {
     });
     this.element.addEventListener("click", (event) => {
       const [target] = event.composedPath().flatMap((element) => this.scene.targets.get(element) ?? []);
-      // The first click of a double click has already opened the group, so the second would hit something else.
+      // Ignore the second click of a double click. The first has already opened the group, so the second would hit
+      // something else.
       if (target && event.detail < 2) this.activate(target);
     });
     this.element.addEventListener("keydown", (event) => {
@@ -53,7 +54,7 @@ export class Canvas {
     this.element.addEventListener("keyup", (event) => {
       if (event.key === "Tab" && !this.underCursor()) this.putCursor(this.firstInSight()?.part.layers[0]?.id);
     });
-    // The cursor shows only to one who uses the keys.
+    // Show the cursor only while the user is using the keyboard.
     for (const type of ["keydown", "keyup", "pointerdown"]) {
       this.element.addEventListener(type, () => this.element.classList.toggle("keyed", type !== "pointerdown"));
     }
@@ -80,7 +81,7 @@ export class Canvas {
     this.putCursor(this.cursor);
   }
 
-  /** Null is the view that a net opens with. */
+  /** Pans and zooms to `view`. Null selects the initial view. */
   look(view: View | null): void {
     const { bounds } = this.layout;
     this.view = view ? confined(view, bounds, this.screen) : opening(bounds, this.closed()[0], this.screen);
@@ -118,7 +119,7 @@ export class Canvas {
     return this.layout.placed.find(({ part }) => part.key === key);
   }
 
-  /** What the user is looking at, which should stay where it is when the layout changes. */
+  /** Returns the part that the user is looking at, which should stay in the same place when the layout changes. */
   anchor(selected: NetLayer | undefined): Placed | undefined {
     const { x, y, zoom } = this.view;
     const height = this.screen.height / zoom;
@@ -140,7 +141,7 @@ export class Canvas {
   }
 
   zoomBy(factor: number): void {
-    // While the net's start is in sight, it stays in sight.
+    // If the top of the net is visible, zoom around it so that it stays visible. Otherwise zoom around the centre.
     const down = this.view.y <= 0 ? -this.view.y * this.view.zoom : this.screen.height / 2;
     this.move(zoomed(this.view, factor, 0, down));
   }
@@ -169,7 +170,7 @@ export class Canvas {
     else if (layer) this.actions.select(layer);
   }
 
-  /** Whether the key means something here. */
+  /** Handles a key press. Returns false if the canvas does not use this key. */
   private press(key: string): boolean {
     const current = this.underCursor();
     const around = current?.part.parent;

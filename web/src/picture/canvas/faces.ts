@@ -1,4 +1,4 @@
-// What a box, a folded group and an open group's frame say.
+// The text inside a box, a folded group and the frame of an open group.
 
 import { type Content, tag } from "../dom";
 import type { Size } from "../layout/layout";
@@ -9,14 +9,14 @@ import { counted } from "../wording";
 
 const BOX_WIDTH = 236;
 const GROUP_WIDTH = 300;
-/** As in the style sheet. */
+/** Keep these values equal to those in picture.css. */
 const LINE_HEIGHT = 16;
 const PADDING = 6;
 const MOST_FAULT_LINES = 3;
 
 export const SIGNS = { error: "✖", warning: "▲", note: "●" };
 
-/** Marks an element as the one to click for a layer. */
+/** Registers an element so that a click on it selects the layer. */
 export type Leading = (element: HTMLElement, layer: NetLayer) => HTMLElement;
 
 export function sizeOf(part: Part): Size {
@@ -59,7 +59,7 @@ function boxLines(box: Box, amount: Content, leading: Leading): Content[] {
 }
 
 function groupLines(group: Group, amount: Content): Content[] {
-  // What branches off has several outputs, or only a loss.
+  // Show no shape for a side branch, which has several outputs or only a loss.
   const shape = group.isSide || group.parent?.isSide ? "" : outputShape(group);
   return [
     line(title(group), amount, sign("+")),

@@ -1,13 +1,13 @@
-// Dragging, pinching and the wheel, as pans and zooms.
+// Converts dragging, pinching and the mouse wheel to pans and zooms.
 
-/** A press that moves less is a click. */
+/** A press that moves fewer pixels than this counts as a click. */
 const SHORTEST_DRAG = 4;
 const PIXELS_PER_LINE = 32;
 const WHEEL_PIXELS_TO_DOUBLE = 300;
 
 export interface Gestures {
   pan(right: number, down: number): void;
-  /** Around a point of the window. */
+  /** Zooms around the point (x, y), in window coordinates. */
   zoom(factor: number, x: number, y: number): void;
 }
 
@@ -25,7 +25,7 @@ export function followGestures(element: HTMLElement, gestures: Gestures): void {
   element.addEventListener("pointermove", (event) => {
     const last = pointers.get(event.pointerId);
     if (!last || (!element.hasPointerCapture(event.pointerId) && distance(last, event) < SHORTEST_DRAG)) return;
-    // The click at the end of a drag then goes to the canvas, and not to a box.
+    // Capture the pointer, so that the click at the end of a drag goes to the canvas and not to a box.
     element.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, event);
     const other = [...pointers.values()].find((pointer) => pointer !== event);

@@ -1,4 +1,4 @@
-// The elements of one layout.
+// Builds the DOM elements for a layout.
 
 import { fill, tag } from "../dom";
 import type { Layout, Placed } from "../layout/layout";
@@ -11,12 +11,12 @@ import { drawWires } from "./wires";
 const MOST_PINS = 200;
 
 export interface Scene {
-  /** From back to front. */
+  /** The elements in drawing order, from back to front. */
   elements: Element[];
   elementOf: Map<Part, HTMLElement>;
-  /** What a click on an element selects, or folds and opens. */
+  /** For each clickable element, the layer that it selects or the group that it folds or opens. */
   targets: Map<EventTarget, NetLayer | Part>;
-  /** Labels for the faulty boxes, which keep their size at any zoom. */
+  /** Labels for the boxes that have findings. They keep their size at any zoom. */
   pins: { element: HTMLElement; placed: Placed }[];
 }
 
@@ -55,7 +55,7 @@ export function drawScene(layout: Layout, shading: Measure | null): Scene {
     const element = tag("div", { class: `pin ${finding.severity}` }, `${SIGNS[finding.severity]} ${layer.name}`);
     return { element: leading(element, layer), placed };
   });
-  // An error's pin lies over a warning's.
+  // Reverse the pins, so that an error's pin is drawn over a warning's.
   return { elements: [...frames, drawWires(layout.wires), ...boxes], elementOf, targets, pins: pins.reverse() };
 }
 

@@ -1,10 +1,13 @@
-// Where a key leads from a box.
+// Finds the box that a navigation key moves to.
 
 import type { Placed } from "../layout/layout";
 
 const middle = (placed: Placed) => placed.left + placed.width / 2;
 
-/** `all` is in the file's order. Where nothing lies to that side, left and right follow that order, so all is reached. */
+/**
+ * Returns the box that `key` moves to. If there is no box to the left or right, those keys follow the file order of
+ * `all`, so that every box can be reached.
+ */
 export function step(key: string, from: Placed | undefined, all: Placed[]): Placed | undefined {
   if (key === "End") return all.at(-1);
   if (key === "Home") return all[0];

@@ -3,7 +3,7 @@
 import type { Rectangle, Size } from "../layout/layout";
 import type { View } from "../place";
 
-/** Below this the text in a box is hard to read. */
+/** Below this zoom level, the text in a box is hard to read. */
 export const READABLE_ZOOM = 0.7;
 const SMALLEST_ZOOM = 0.005;
 const LARGEST_ZOOM = 3;
@@ -14,7 +14,10 @@ export function fitting(bounds: Rectangle, screen: Size): View {
   return { x: bounds.left + bounds.width / 2, y: bounds.top, zoom };
 }
 
-/** The whole net if it can be read so, and otherwise its first box at the top. */
+/**
+ * Returns the initial view: the whole net if its text is readable at that zoom, and otherwise the top of the net at
+ * full size.
+ */
 export function opening(bounds: Rectangle, first: Rectangle | undefined, screen: Size): View {
   const whole = fitting(bounds, screen);
   if (whole.zoom >= READABLE_ZOOM || !first) return whole;
@@ -22,7 +25,10 @@ export function opening(bounds: Rectangle, first: Rectangle | undefined, screen:
   return { x, y: first.top - MARGIN, zoom: 1 };
 }
 
-/** Moves only along an axis on which the target is not in sight, and zooms in only if it could not be read. */
+/**
+ * Returns a view that shows `target`. It pans only along the axes where the target is off screen, and zooms in only if
+ * the text is unreadable.
+ */
 export function showing(view: View, target: Rectangle, screen: Size): View {
   const isReadable = view.zoom >= READABLE_ZOOM;
   const zoom = isReadable ? view.zoom : 1;
@@ -37,7 +43,10 @@ export function showing(view: View, target: Rectangle, screen: Size): View {
   };
 }
 
-/** For a frame that was just opened: as much of its width as can be read, from the left, and its first rows. */
+/**
+ * Returns a view of a frame that was just opened. It shows the first rows, and as much of the width from the left as
+ * stays readable.
+ */
 export function across(view: View, frame: Rectangle, screen: Size): View {
   const middle = frame.left + frame.width / 2;
   const isAcross = Math.abs(middle - view.x) + frame.width / 2 <= screen.width / view.zoom / 2;
@@ -51,13 +60,13 @@ export function panned(view: View, right: number, down: number): View {
   return { ...view, x: view.x + right / view.zoom, y: view.y + down / view.zoom };
 }
 
-/** Keeps still the point that lies `right` of the canvas's middle and `down` from its top. */
+/** Zooms around a fixed point, which is `right` pixels from the canvas's centre and `down` pixels from its top. */
 export function zoomed(view: View, factor: number, right: number, down: number): View {
   const zoom = within(view.zoom * factor, SMALLEST_ZOOM, LARGEST_ZOOM);
   return panned({ ...panned(view, right, down), zoom }, -right, -down);
 }
 
-/** The net cannot be pushed out of sight. */
+/** Limits a view so that the net cannot be panned off the screen. */
 export function confined(view: View, bounds: Rectangle, screen: Size): View {
   const half = screen.height / 2 / view.zoom;
   return {

@@ -1,4 +1,4 @@
-// The lines between the boxes, as one drawing.
+// Draws the lines between the boxes as one SVG element.
 
 import type { Wire } from "../layout/layout";
 

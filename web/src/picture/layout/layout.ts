@@ -1,4 +1,5 @@
-// Lays out what is visible of a net. An open group is laid out by itself, and is then one large child of its parent.
+// Lays out the visible parts of a net. An open group is laid out separately, and is then placed in its parent as one
+// large child.
 
 import type { Net } from "../net/net";
 import { type Group, type Part, lineage } from "../net/parts";
@@ -7,7 +8,7 @@ import { type Cell, type Child, type Link, type Ports, type Rows, arrange, inlet
 const FRAME_PADDING = 12;
 const FRAME_HEADER = 26;
 const NARROWEST_FRAME = 300;
-/** Between arrows that end at one box. */
+/** The horizontal gap between arrows that end at the same box. */
 const ARROW_GAP = 22;
 
 export interface Size {
@@ -22,11 +23,11 @@ export interface Rectangle extends Size {
 
 export interface Placed extends Rectangle {
   part: Part;
-  /** It is a frame around its children. */
+  /** True for an open group, which is drawn as a frame around its children. */
   isOpen: boolean;
 }
 
-/** Straight down from `start` to `turn`, and then a curve to `end`. */
+/** A line that goes straight down from its start to `turnY`, and then curves to its end. */
 export interface Wire {
   startX: number;
   startY: number;
@@ -37,14 +38,14 @@ export interface Wire {
 }
 
 export interface Layout {
-  /** In the file's order, a frame before its children. */
+  /** The parts in file order. A frame comes before its children. */
   placed: Placed[];
   wires: Wire[];
   bounds: Rectangle;
 }
 
 interface Sheet extends Rows, Size {
-  /** Of its cells' coordinates. */
+  /** The x coordinate of the sheet's centre, in the coordinates of its cells. */
   middle: number;
   ports: Ports;
 }
@@ -82,7 +83,7 @@ export function layOut(net: Net, isOpen: (group: Group) => boolean, sizeOf: (par
   return { placed, wires, bounds: { left: whole.middle - width / 2, top: 0, width, height } };
 }
 
-/** Cuts each line between two visible parts into a link for every open group that it runs in. */
+/** Splits each line between two visible parts into links, one for each open group that the line passes through. */
 function linksByGroup(net: Net, isOpen: (group: Group) => boolean): Map<Part, Link[]> {
   const links = new Map<Part, Link[]>();
   const seen = new Set<string>();
@@ -145,7 +146,7 @@ function wiresInto(cell: Cell, sheet: Sheet): Wire[] {
   return wires;
 }
 
-/** Gives the arrows into one box an end each, in the order in which they come. */
+/** Spreads the ends of the arrows into one box, in the left-to-right order of their starts. */
 function fanOut(wires: Wire[], middle: number, width: number): void {
   wires.sort((left, right) => left.startX - right.startX);
   const gap = Math.min(ARROW_GAP, width / 2 / wires.length);

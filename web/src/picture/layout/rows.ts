@@ -1,5 +1,5 @@
-// Places the children of one group in rows. A child goes in the row below its lowest feeder, and beneath its feeders
-// as nearly as its neighbours allow. A line that passes a row gets a lane in it.
+// Places the children of one group in rows. Each child goes in the row below its lowest input, and as close as possible
+// to the horizontal position of its inputs. A line that crosses a row gets a narrow cell there, called a lane.
 
 import type { Part } from "../net/parts";
 
@@ -9,17 +9,19 @@ const ROW_GAP = 22;
 const WIDEST_ROW_GAP = 64;
 const SIDE_WEIGHT = 1e-4;
 const LANE_WEIGHT = 1e-8;
-/** Bounds the work on a densely connected net. Further lines go straight, behind the boxes. */
+/** Limits the layout time for a densely connected net. Lines beyond this limit are drawn straight, behind the boxes. */
 const MOST_LANES = 20_000;
 
-/** The lines that carry one box's output share their lanes. Null stands for what lies outside the group. */
+/**
+ * A line within one group. Links with the same `source` share their lanes. A null `from` or `to` is outside the group.
+ */
 export interface Link {
   source: Part;
   from: Part | null;
   to: Part | null;
 }
 
-/** An open group's lines cross its frame at these distances from its middle. */
+/** The x offsets, from an open group's centre, at which lines enter and leave its frame. */
 export interface Ports {
   inlets: Map<Part, number>;
   outlets: Map<Part, number>;
@@ -33,19 +35,19 @@ export interface Child {
 }
 
 export interface Cell {
-  /** Null for a lane. */
+  /** The box or group in this cell, or null for a lane. */
   child: Child | null;
   row: number;
-  /** Of its middle and its top. */
+  /** `x` is the cell's centre, and `y` is its top edge. */
   x: number;
   y: number;
-  /** How hard it holds its place against its neighbours. */
+  /** How strongly the cell resists being pushed aside by its neighbours. */
   weight: number;
   inputs: { source: Part; from: Cell }[];
 }
 
 export interface Rows {
-  /** The first row has the lines that enter the group, and the last those that leave it. */
+  /** The first row holds the lines that enter the group, and the last row holds the lines that leave it. */
   rows: { cells: Cell[]; bottom: number }[];
   inlets: Map<Part, Cell>;
   outlets: Map<Part, Cell>;
@@ -78,7 +80,8 @@ export function arrange(children: Child[], links: Link[]): Rows {
     courses.set(source, course);
     for (; course.length < end.row - start.row && lanes < MOST_LANES; lanes++) {
       const lane = add(null, start.row + course.length, [{ source, from: course.at(-1) ?? start }]);
-      // A short branch goes on as a lane, and counts as much as the others where they join. A shortcut does not.
+      // A lane that continues a short branch keeps the branch's weight, so the join is centred between all branches. A
+      // shortcut's lane stays light.
       if (readers.get(source) === 1) lane.weight = start.weight;
       course.push(lane);
     }
@@ -103,7 +106,7 @@ export function inletOffset(cell: Cell, source: Part): number {
   return cell.child?.ports?.inlets.get(source) ?? 0;
 }
 
-/** Each child's row, from 1. One that nothing feeds moves down to just above its first reader. */
+/** Returns each child's row, starting at 1. A child without inputs moves down to the row above its first reader. */
 function rank(children: Child[], links: Link[]): Map<Part, number> {
   const feeders = new Map(children.map(({ part }) => [part, [] as (Part | null)[]]));
   for (const { from, to } of links) if (to) feeders.get(to)?.push(from);
@@ -129,7 +132,10 @@ function room(cell: Cell): number {
   return cell.child ? cell.child.width + CELL_GAP : LANE_GAP;
 }
 
-/** Cells that would overlap are pooled, and a pool lies where its cells are least displaced. */
+/**
+ * Positions the cells of one row. Cells that would overlap are merged into a pool, which is placed at their weighted
+ * mean position.
+ */
 function spread(cells: Cell[]): void {
   for (const cell of cells) {
     const pulls = cell.inputs.map(({ source, from }) => ({
@@ -138,7 +144,7 @@ function spread(cells: Cell[]): void {
     }));
     cell.x = mean(pulls);
   }
-  // Lanes from further up lie further to the right, so in this order they enter a group without crossing.
+  // Break ties by putting lanes from earlier boxes further right, so that lanes enter a group without crossing.
   const origin = (cell: Cell) => cell.inputs[0]?.source.layers[0]?.box.index ?? 0;
   cells.sort(
     (left, right) => Math.round(left.x) - Math.round(right.x) || right.weight - left.weight || origin(right) - origin(left),
@@ -161,7 +167,10 @@ function spread(cells: Cell[]): void {
   cells.forEach((cell, at) => (cell.x = Math.round((packed[at] ?? 0) + (shifts[at] ?? 0))));
 }
 
-/** A lane that is pushed aside further down starts there at once, if its row has room. */
+/**
+ * Removes bends from lanes. If a lane is pushed sideways in a lower row, it moves there in the rows above too, where
+ * there is room.
+ */
 function straighten(rows: Rows["rows"]): void {
   const below = new Map<Cell, Cell>();
   for (const { cells } of rows.slice(1).reverse()) {
@@ -177,7 +186,7 @@ function straighten(rows: Rows["rows"]): void {
   }
 }
 
-/** Lines that travel far sideways get more room to turn. */
+/** Sets the vertical position of each row. A row gets a larger gap above it if its lines travel far sideways. */
 function stack(rows: Rows["rows"]): void {
   let bottom = 0;
   for (const row of rows.slice(1)) {

@@ -1,15 +1,18 @@
-// Finds the blocks: paths that part at one box and meet again, as in a residual unit or an Inception module.
+// Finds blocks: paths that split at one box and join again, as in a residual unit or an Inception module.
 
 import { type Box, type Part, group, sides } from "./parts";
 
 const MOST_BOXES = 160;
-/** With more, it is a long shortcut around several blocks. */
+/** The most joins in a block. More joins indicate a long shortcut around several blocks. */
 const MOST_JOINS = 4;
-/** A block may shrink its input once. A detector's heads and a U-Net's shortcuts span more sizes. */
+/**
+ * The most spatial sizes in a block, which may downsample once. A detector's heads and a U-Net's shortcuts span more
+ * sizes.
+ */
 const MOST_SIZES = 2;
 const SHORTEST_NAME = 2;
 
-/** The boxes, with each block in place of its own. */
+/** Returns the boxes, with the members of each block replaced by one group. */
 export function withBlocks(boxes: Box[]): Part[] {
   const parts: Part[] = [];
   for (let end = boxes.length; end > 0; ) {
@@ -41,7 +44,10 @@ function isJoin(box: Box): boolean {
   return box.feeders.length > 1 && box.head.family !== "loss" && box.head.family !== "detection";
 }
 
-/** Follows a join's paths upward until they are one, and gives the first box on them after that point. */
+/**
+ * Follows a join's inputs upward until they meet, and returns the index of the first box after that fork. Returns null
+ * if they do not meet.
+ */
 function firstAfterFork(boxes: Box[], join: Box): number | null {
   const paths = new Set(join.feeders);
   let start = join.index;
@@ -55,11 +61,14 @@ function firstAfterFork(boxes: Box[], join: Box): number | null {
   return null;
 }
 
-/** "inception_3a" for "inception_3a/1x1" and "inception_3a/output". */
+/**
+ * Returns the common prefix of the boxes' names, such as "inception_3a" for "inception_3a/1x1" and
+ * "inception_3a/output".
+ */
 function sharedName(members: Box[]): string | null {
   const [first = [], ...others] = members.map(({ title }) => title.split(/(?=[/_.-])/));
   const differing = first.findIndex((word, at) => others.some((words) => words[at] !== word));
   const name = (differing < 0 ? first : first.slice(0, differing)).join("");
-  // Without a number, it is a word that other blocks share.
+  // Require a digit, because a prefix without one, such as "conv", is probably shared by other blocks.
   return name.length >= SHORTEST_NAME && /\d/.test(name) ? name : null;
 }

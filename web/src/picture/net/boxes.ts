@@ -4,7 +4,7 @@ import type { Layer } from "../data";
 import { type Box, type NetLayer, isHeavy } from "./parts";
 
 const MOST_IN_A_BOX = 6;
-/** A line from a data layer may pass this many boxes. */
+/** A line from a data layer is drawn only if it passes at most this many boxes. */
 const LONGEST_DATA_LINE = 8;
 
 export function intoBoxes(source: Layer[]): { layers: NetLayer[]; boxes: Box[] } {

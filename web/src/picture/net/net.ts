@@ -7,7 +7,7 @@ import { type Box, type Group, type NetLayer, type Part, group } from "./parts";
 import { withStages } from "./stages";
 import { markSides } from "./trunk";
 
-/** A net of this many boxes is drawn whole, with nothing to fold. */
+/** A net with at most this many boxes is drawn without any folded groups. */
 const MOST_UNFOLDED = 20;
 
 export interface Net {
@@ -31,7 +31,7 @@ export interface Fault {
   finding: Finding;
 }
 
-/** A part's errors, then its warnings. */
+/** Returns the errors and then the warnings of the layers in a part. */
 export function faultsOf(part: Part): Fault[] {
   const all = part.layers.flatMap((layer) => layer.findings.map((finding) => ({ layer, finding })));
   return ["error", "warning"].flatMap((severity) => all.filter(({ finding }) => finding.severity === severity));

@@ -1,35 +1,38 @@
-// A net as a tree: stages hold blocks, blocks hold boxes, and a box holds a layer with those that follow it in place.
-// A group is always a stretch of the file, so folding it can never make a cycle.
+// A net as a tree: stages contain blocks, blocks contain boxes, and a box contains a layer and the in-place layers
+// after it. A group is always a contiguous range of the file, so folding it cannot create a cycle.
 
 import type { Finding, Layer } from "../data";
 
 export interface NetLayer extends Layer {
-  /** Its name, with a number if an earlier layer has that name too. */
+  /** The layer's name, plus a number if an earlier layer has the same name. */
   id: string;
   findings: Finding[];
   box: Box;
-  /** For each top. */
+  /** For each top, the layers that read it. */
   readers: NetLayer[][];
 }
 
 interface Common {
-  /** Stays the same while the text is edited elsewhere. */
+  /** An identifier that stays the same when other parts of the file are edited. */
   key: string;
   title: string;
   layers: NetLayer[];
   parent: Group | null;
-  /** It branches off the trunk, as an auxiliary loss or a detector's heads do. */
+  /** True if the part branches off the trunk, like an auxiliary loss or a detector's heads. */
   isSide: boolean;
 }
 
 export interface Box extends Common {
   kind: "box";
-  /** In the file's order. */
+  /** The box's position in file order. */
   index: number;
-  /** Its first layer. */
+  /** The first layer in the box. */
   head: Layer;
   feeders: Box[];
-  /** Blobs, such as the labels, that come from a data layer far above. They are named here and get no line. */
+  /**
+   * The names of bottoms, such as labels, that come from a data layer far above. The box lists them instead of drawing
+   * long lines.
+   */
   farInputs: string[];
 }
 
@@ -47,7 +50,7 @@ export function group(kind: Group["kind"], children: Part[], title: string): Gro
   return made;
 }
 
-/** The layers that give a net its depth. */
+/** Returns true for the layer families that count towards a net's depth. */
 export function isHeavy({ family }: Layer): boolean {
   return family === "convolution" || family === "dense" || family === "pooling";
 }
@@ -56,7 +59,7 @@ export function boxesOf(part: Part): Box[] {
   return part.kind === "box" ? [part] : part.children.flatMap(boxesOf);
 }
 
-/** The part, and then the groups around it from the inside out. */
+/** Returns the part, followed by its enclosing groups from innermost to outermost. */
 export function lineage(part: Part): Part[] {
   return part.parent ? [part, ...lineage(part.parent)] : [part];
 }
@@ -66,14 +69,14 @@ export function outputShape(part: Part): string {
   return last?.layers.at(-1)?.tops[0]?.shape ?? "";
 }
 
-/** The sizes after the batch and the channels, or null if any is unknown. */
+/** Returns the spatial sizes of a part's output, or null if any is unknown. */
 export function sides(part: Part): number[] | null {
   const shape = outputShape(part);
   const sizes = shape.split("×").slice(2).map(Number);
   return shape === "?" || sizes.some(Number.isNaN) ? null : sizes;
 }
 
-/** Cuts a list before each item that `startsRun`. */
+/** Splits a list into runs. A new run begins at each item for which `startsRun` returns true. */
 export function runs<Item>(items: Item[], startsRun: (item: Item, previous: Item) => boolean): Item[][] {
   const all: Item[][] = [];
   for (const item of items) {

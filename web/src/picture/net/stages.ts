@@ -1,18 +1,21 @@
-// Finds the stages: stretches of the trunk that work at one size, and stretches that branch off it.
+// Finds stages: sections of the trunk that work at one spatial size, and sections that branch off the trunk.
 
 import { block } from "./blocks";
 import { type Box, type Part, boxesOf, group, runs, sides } from "./parts";
 import { markSides } from "./trunk";
 
-/** Unpadded convolutions shrink a blob by less than this, and pooling by more. */
+/**
+ * A size change above this factor starts a new stage. Unpadded convolutions shrink a blob by less, and pooling by more.
+ */
 const RESIZING = 1.4;
 const SMALLEST_GROUP = 3;
 
-/** The parts, with each stage in place of its own. */
+/** Returns the parts, with the members of each stage replaced by one group. */
 export function withStages(parts: Part[]): Part[] {
   const end = markSides(parts);
   const firstConvolution = parts.find((part) => !part.isSide && part.layers[0]?.family === "convolution");
-  // The overview shows how the net begins and ends.
+  // Keep the inputs, the first convolution and the last layer out of stages, so that the overview shows how the net
+  // begins and ends.
   const standsAlone = (part: Part) =>
     part.kind === "box" && (part.head.bottoms.length === 0 || part === firstConvolution || part === end);
   const startsStage = (part: Part, previous: Part) =>
@@ -39,7 +42,7 @@ function resizes(part: Part, previous: Part): boolean {
   return now.length !== before.length || Math.max(side / sideBefore, sideBefore / side) > RESIZING;
 }
 
-/** Makes a block of the boxes that hang from one point of the trunk, if the stage has several such heads. */
+/** Groups the boxes that branch from the same point of the trunk into a block, if the stage has several such heads. */
 function withHeads(run: Part[]): Part[] {
   const members = new Set(run.flatMap(boxesOf));
   const roots = new Map<Part, Box | undefined>();

@@ -1,4 +1,4 @@
-// Tells the trunk of a net from what branches off it.
+// Separates the trunk of a net from its side branches.
 
 import type { Family } from "../data";
 import { type Box, type Part, boxesOf, isHeavy } from "./parts";
@@ -10,12 +10,15 @@ interface Step {
   part: Part;
   position: number;
   heavyBoxes: number;
-  /** Of the deepest path that ends here. */
+  /** The depth of the deepest path that ends at this part. */
   depth: number;
   previous: Step | undefined;
 }
 
-/** Sets `isSide` in all that lies off the deepest path, and returns the loss or the detections in which that path ends. */
+/**
+ * Sets `isSide` on every part that is not on the deepest path. Returns the loss or detection box at the end of that
+ * path, if any.
+ */
 export function markSides(parts: Part[]): Part | undefined {
   const path = deepestPath(parts);
   const trunk = new Set(withoutLastHead(path).map(({ part }) => part));
@@ -35,7 +38,7 @@ function deepestPath(parts: Part[]): Step[] {
     const feeders = boxes.flatMap((box) => box.feeders).map((feeder) => stepOf.get(feeder));
     const previous = feeders.reduce(deeper, undefined);
     const heavyBoxes = boxes.filter((box) => isHeavy(box.head)).length;
-    // The light boxes only settle a tie.
+    // Depth counts the heavy boxes. The small extra term for each part only breaks ties.
     const depth = (previous?.depth ?? 0) + heavyBoxes + 1 / (parts.length + 1);
     const step = { part, position, heavyBoxes, depth, previous };
     for (const box of boxes) stepOf.set(box, step);
@@ -46,7 +49,10 @@ function deepestPath(parts: Part[]): Step[] {
   return path.reverse();
 }
 
-/** In a detector the deepest path ends through one of the heads, which belongs with the others. */
+/**
+ * Removes a detection head from the end of the path. In a detector, the deepest path runs through one head, which
+ * should be grouped with the other heads.
+ */
 function withoutLastHead(path: Step[]): Step[] {
   let heavyBoxes = 0;
   for (const [at, step] of [...path.entries()].reverse()) {

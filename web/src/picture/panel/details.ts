@@ -1,4 +1,4 @@
-// All that is known of one layer.
+// The panel page with the details of one layer.
 
 import type { Top } from "../data";
 import { type Content, button, oneTabStop, tag } from "../dom";

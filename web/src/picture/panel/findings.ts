@@ -10,7 +10,7 @@ export function findingsPage(model: Model, remedies: Remedies, go: (finding: Fin
   const items = model.findings.map((finding) => {
     const hasLayer = finding.layers.some((layer) => layer !== null);
     const place = tag("span", { class: "quiet" }, finding.place);
-    // One with a layer has its help beside the layer's settings.
+    // A finding with a layer links to the layer's page, which shows its help. Other findings show their help here.
     return tag("li", {}, hasLayer ? button({ class: "finding" }, () => go(finding), ...said(finding), place) : explained(finding, remedies, place));
   });
   const unlisted = model.findingCount - model.findings.length;

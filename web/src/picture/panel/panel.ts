@@ -1,4 +1,5 @@
-// The tabs beside the canvas. In a narrow pane they lie below it, and a page opens only when it is asked for.
+// The tabbed panel next to the canvas. In a narrow pane it is below the canvas, and stays closed until the user picks a
+// tab.
 
 import type { Finding, Model } from "../data";
 import { type Content, button, fill, oneTabStop, refill, tag } from "../dom";
@@ -14,7 +15,7 @@ import { rankingPage } from "./ranking";
 const NAMES: Record<Tab, string> = { findings: "Findings", layer: "Layer", memory: "Memory", work: "Work", legend: "Legend" };
 
 export interface PanelActions {
-  /** Null closes the page. */
+  /** Opens a tab, or closes the panel if `tab` is null. */
   chooseTab(tab: Tab | null): void;
   select(layer: NetLayer, tab: Tab): void;
   follow(finding: Finding): void;

@@ -1,4 +1,4 @@
-// What the memory or the work goes to.
+// The panel page that ranks the layers by memory or by multiply-adds.
 
 import { type Content, button, oneTabStop, tag } from "../dom";
 import { type Amount, type Measure, amountOf, amountText } from "../measures";

@@ -1,9 +1,12 @@
-// A layer's text, with the fields marked that its findings point at.
+// Shows a layer's text, and highlights the fields that its findings point at.
 
 import { type Content, tag } from "../dom";
 import type { NetLayer } from "../net/parts";
 
-/** A finding often points at a value alone. */
+/**
+ * Matches the field name before a value. A finding often points only at the value, and the highlight is extended to the
+ * name.
+ */
 const FIELD_NAME = /\b\w+ *:? *$/;
 const LONGEST_FIELD_NAME = 64;
 
