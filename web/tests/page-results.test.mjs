@@ -177,7 +177,7 @@ describe("memory", () => {
   visit("without a total, the reason is the real one", async (visitor) => {
     await visitor.open({ "net.prototxt": input("1, 3, 8, 8") + layer("odd", "OurOwnWarp", ["data"]) });
     await visitor.page.click("#memory-tab");
-    await visitor.sees("#memory-total", /no total.*OurOwnWarp/);
+    await visitor.sees("#memory-total", /cannot be computed.*OurOwnWarp/);
     assert.equal(await visitor.page.locator("#memory-total").getByText("Give the shape").count(), 0);
   });
 
