@@ -430,3 +430,28 @@ fn an_unknown_decoder_may_read_the_labels_in_training_only() {
         );
     assert_eq!(drift(&folder, "").len(), 0);
 }
+
+#[test]
+fn a_layer_is_compared_with_the_namesake_in_its_place() {
+    let mining = "
+layer { name: 'side' type: 'Pooling' bottom: 'pool' top: 'side' pooling_param { kernel_size: 3 pad: 1 } }
+layer { name: 'fc' type: 'InnerProduct' bottom: 'side' top: 'mined' param { name: 'w' } inner_product_param { num_output: 5 } }
+layer { name: 'fc' type: 'InnerProduct' param { name: 'w' }";
+    let body = BODY.replace("layer { name: 'fc' type: 'InnerProduct'", mining);
+    let folder = pair(&[]).with("train.prototxt", format!("{DATA}{body}{LOSS}"));
+    assert_eq!(drift(&folder, ""), NONE);
+}
+
+#[test]
+fn a_deploy_net_that_is_named_for_its_classes_is_another_model() {
+    let deploy = |name: &str| {
+        let body = BODY.replace("num_output: 5", "num_output: 205");
+        let folder = Folder::new()
+            .with("train.prototxt", format!("{DATA}{BODY}{LOSS}"))
+            .with("deploy_other.prototxt", INPUT)
+            .with(name, format!("{INPUT}{body}"));
+        drift(&folder, "").len()
+    };
+    assert_eq!(deploy("deploy_places205.prototxt"), 0);
+    assert_eq!(deploy("deploy_places.prototxt"), 1);
+}

@@ -70,9 +70,15 @@ impl Twins {
                         && layer_at(trained, twin).kind.value == layer.kind.value
                 })
                 .collect();
-            let namesake = by_name
-                .get_mut(&*layer.name.value)
-                .and_then(|queue| twins.first_free(queue));
+            // Several layers may have its name, as in a second branch that shares the weights.
+            let in_its_place = (alike.iter().copied())
+                .find(|&twin| layer_at(trained, twin).name.value == layer.name.value)
+                .filter(|_| pair.scope == Scope::Drift);
+            let namesake = in_its_place.or_else(|| {
+                by_name
+                    .get_mut(&*layer.name.value)
+                    .and_then(|queue| twins.first_free(queue))
+            });
             let is_weightless = other.plans[id].weights.is_empty();
             let is_spare =
                 |twin: &NodeId| !other_names.contains(&*layer_at(trained, *twin).name.value);

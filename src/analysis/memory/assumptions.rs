@@ -134,7 +134,8 @@ impl<'a> Job<'a> {
         let mut types = BTreeSet::new();
         for net in &self.nets {
             let approximate = net.layers().filter(|&(id, _)| net.plans[id].is_approximate);
-            types.extend(approximate.map(|(_, layer)| quoted(&layer.kind.value)));
+            let kinds = approximate.map(|(_, layer)| &*layer.kind.value);
+            types.extend(kinds.filter(|kind| !kind.is_empty()).map(quoted));
         }
         if types.is_empty() {
             return None;

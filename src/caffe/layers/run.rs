@@ -268,10 +268,15 @@ impl Setup<'_, '_> {
                 &advice,
             );
             // If the net is clearly for an unknown fork, that fork probably accepts the extra bottom or top.
+            // Many forks give a loss a bottom of weights, so there one sign is enough.
+            let may_be_weights = self.plan.gradient.is_loss
+                && noun == "bottom"
+                && given.len().checked_sub(1) == Some(most)
+                && !layer.is_sure_of(Stability::Stable);
             if given.len() > most
                 && most > 0
                 && self.fork.is_guessed()
-                && self.fork.has_several_signs()
+                && (may_be_weights || self.fork.has_several_signs())
                 && self.fork.dialect.variant(&layer.kind.value).is_some()
                 && let Some(fault) = self.faults.last_mut()
             {

@@ -1,7 +1,7 @@
 use rustc_hash::FxHashSet;
 
 use super::wording::Wording;
-use crate::analysis::compare::{Pair, Scope};
+use crate::analysis::compare::{Difference, Pair, Scope};
 use crate::lint::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -59,6 +59,10 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         is_text: true,
     };
     let differences = pair.compare().differences;
+    let own_name = model.file().identity().file_stem().unwrap_or_default();
+    let is_another_model = !partner.is_sure
+        && (differences.iter())
+            .any(|difference| is_named_for(&own_name.to_string_lossy(), difference));
     let found: Vec<Finding> = differences
         .iter()
         .filter_map(|difference| wording.finding(difference))
@@ -67,7 +71,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         .iter()
         .map(|found| found.subject.as_ref().ok_or((found.span, &found.detail)))
         .collect();
-    if partner.is_sure || mistakes.len() <= MOST_MISTAKES {
+    if partner.is_sure || !is_another_model && mistakes.len() <= MOST_MISTAKES {
         findings.extend(found);
         return Ok(());
     }
@@ -75,4 +79,15 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         training_net: name.into_owned(),
     }
     .into())
+}
+
+/// Whether the file's name states the number of outputs that differs, as `deploy_places205` does.
+fn is_named_for(file_name: &str, difference: &Difference) -> bool {
+    let Difference::Setting { change, .. } = difference else {
+        return false;
+    };
+    // A single digit is more often a version.
+    let mut numbers = file_name.split(|character: char| !character.is_ascii_digit());
+    change.name.ends_with("num_output")
+        && numbers.any(|number| number.len() > 1 && number == change.other.text)
 }
