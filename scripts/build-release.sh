@@ -11,18 +11,25 @@ trap 'rm -rf "$scratch"' EXIT
 
 if [[ $target == *linux* ]]; then
   # Zig links against glibc 2.17, whichever this machine has.
-  maturin build --profile "$profile" --out "$out" --zig --compatibility manylinux2014
-  # The pip of Ubuntu 16.04 and 18.04 does not know manylinux2014.
-  python -m wheel tags --remove --platform-tag "+linux_$(uname -m)" "$out"/*.whl
+  maturin build --profile "$profile" --out "$scratch/built" --zig --compatibility manylinux2014
 else
-  maturin build --profile "$profile" --out "$out"
+  maturin build --profile "$profile" --out "$scratch/built"
 fi
 
-python -m zipfile --extract "$out"/*.whl "$scratch/wheel"
+notices=$scratch/THIRD-PARTY-NOTICES.txt
+scripts/notices/rust.sh "$notices" --target "$target"
+python -m wheel unpack --dest "$scratch/unpacked" "$scratch"/built/*.whl
+cp "$notices" "$scratch"/unpacked/*/*.dist-info/licenses/
+python -m wheel pack --dest-dir "$out" "$scratch"/unpacked/*
+if [[ $target == *linux* ]]; then
+  # The pip of Ubuntu 16.04 and 18.04 does not know manylinux2014.
+  python -m wheel tags --remove --platform-tag "+linux_$(uname -m)" "$out"/*.whl
+fi
+
 name=caffelint-$target
 mkdir "$scratch/$name"
-install "$scratch"/wheel/*.data/scripts/caffelint* "$scratch/$name"
-cp LICENSE README.md "$scratch/$name"
+install "$scratch"/unpacked/*/*.data/scripts/caffelint* "$scratch/$name"
+cp LICENSE README.md "$notices" "$scratch/$name"
 if [[ $target == *linux* ]]; then
   scripts/check-glibc.sh "$scratch/$name/caffelint"
 fi

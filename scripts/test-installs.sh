@@ -48,6 +48,9 @@ fi
 finds_the_fault "the same with pip 8.1.1" "$scratch/old/bin/caffelint"
 
 tar -xf "$scratch"/release/*.tar.gz -C "$scratch/release"
+grep -q "^======== miette " "$scratch"/release/*/THIRD-PARTY-NOTICES.txt
+grep -q "Apache License" "$scratch"/venv/lib/*/site-packages/caffelint-*.dist-info/licenses/THIRD-PARTY-NOTICES.txt
+echo "ok: the archive and the wheel have the licence notices"
 glibc=$old/x86_64-conda-linux-gnu/sysroot/lib64
 finds_the_fault "the release's archive on glibc 2.17" \
   "$glibc/ld-2.17.so" --library-path "$glibc" "$scratch"/release/*/caffelint

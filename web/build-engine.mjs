@@ -10,7 +10,7 @@ import { build } from "esbuild";
 
 export const web = fileURLToPath(new URL(".", import.meta.url));
 
-const TARGET = "wasm32-unknown-unknown";
+export const TARGET = "wasm32-unknown-unknown";
 const TARGET_FOLDER = join(web, "../target/cross");
 /** As large as a native main thread's. */
 const STACK_BYTES = 8 << 20;

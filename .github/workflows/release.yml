@@ -35,7 +35,7 @@ jobs:
           python-version: "3.13"
       - run: pip install --requirement scripts/release-tools.txt
       - run: scripts/build-release.sh dist target/dist-files
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.runner }}
           path: target/dist-files
@@ -47,7 +47,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: sha256sum caffelint-* > SHA256SUMS

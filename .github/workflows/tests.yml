@@ -1,4 +1,4 @@
-# The Rust tests on each platform. `.ci/run` has the rest, for Linux.
+# The Rust tests on each platform, the linters and the web page. `.ci/run` also tests the editors, the installs and real Caffe.
 name: Tests
 
 on:
@@ -22,6 +22,37 @@ jobs:
         with:
           persist-credentials: false
       - run: cargo test --locked --no-fail-fast
+
+  lint:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: cargo fmt --check
+      - run: cargo clippy --locked --all-targets -- -D warnings
+
+  web:
+    runs-on: ubuntu-latest
+    defaults:
+      run:
+        working-directory: web
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+      - run: rustup target add wasm32-unknown-unknown
+      - run: npm ci
+      - name: Check the types, the lints, and that the committed bundle is not stale
+        run: npm run check
+      - run: npm run build
+      - name: Build the program that the page is compared with
+        run: cargo build --locked
+      - name: Test in the runner's Chromium and Firefox
+        run: npm test
 
   oldest-rust:
     runs-on: ubuntu-latest

@@ -32,6 +32,7 @@ impl Client {
             "textDocument": { "uri": self.uri },
             "position": range["start"],
             "range": range,
+            "newName": "renamed",
             "context": { "diagnostics": self.diagnostics },
         });
         self.editor
@@ -53,6 +54,30 @@ fn a_bare_client_gets_flat_symbols_plain_text_and_no_action() {
     assert!(!text(&hover["contents"]["value"]).contains("**"));
 
     assert_eq!(client.ask("codeAction"), json!([]));
+}
+
+#[test]
+fn a_rename_names_the_documents_version_if_the_client_takes_that() {
+    let mut client =
+        Client::offering(json!({ "workspace": { "workspaceEdit": { "documentChanges": true } } }));
+    let change =
+        json!({ "textDocument": { "uri": client.uri, "version": 41 }, "contentChanges": [] });
+    client
+        .editor
+        .send(&notification("textDocument/didChange", change));
+    let edit = client.ask("rename");
+    assert_eq!(
+        edit["documentChanges"][0]["textDocument"],
+        json!({ "uri": client.uri, "version": 41 })
+    );
+    assert_eq!(
+        edit["documentChanges"][0]["edits"][0]["newText"],
+        "\"renamed\""
+    );
+    assert!(edit.get("changes").is_none());
+
+    let mut bare = Client::offering(json!({}));
+    assert!(bare.ask("rename")["changes"][&bare.uri].is_array());
 }
 
 #[test]

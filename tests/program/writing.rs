@@ -4,8 +4,8 @@
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 use crate::support::{Folder, Outcome, assert_has, net, sample};
 
@@ -95,7 +95,8 @@ fn the_owner_and_group_are_kept_or_the_file_is_left_alone() {
 const CLASSIFIER: &str = "layer { name: 'in' type: 'Input' top: 'data' input_param { shape { dim: [1, 3] } } }
 layer { name: 'fc' type: 'InnerProduct' bottom: 'data' top: 'fc' inner_product_param { num_output: 10 } }
 layer { name: 'prob' type: 'Softmax' bottom: 'fc' top: 'prob' }";
-const COPIES: usize = 100;
+#[cfg(target_os = "linux")]
+const COPIES: usize = 5;
 
 fn copies(text: &str, count: usize) -> Folder {
     let folder = Folder::new();
@@ -116,42 +117,45 @@ fn count_changed(folder: &Folder, text: &str, count: usize) -> usize {
         .count()
 }
 
-/// Sends the signal when a temporary file shows. `handler` is the one that the program starts with.
-fn signal_while_writing(
+/// Has the kernel signal the program at the moment of an inotify `event` in the folder, so that nothing is raced.
+/// `handler` is the one that the program starts with.
+#[cfg(target_os = "linux")]
+fn signal_at(
+    event: u32,
     folder: &Folder,
     arguments: &str,
     signal: i32,
     handler: libc::sighandler_t,
-) -> ExitStatus {
+) -> std::process::ExitStatus {
+    /// The `libc` crate lacks this command of `fcntl`.
+    const F_SETSIG: i32 = 10;
     let mut command = folder.command(arguments);
-    // SAFETY: signal may be called between fork and exec.
+    // SAFETY: these are plain system calls, which may be made between fork and exec. The program inherits the watch.
     unsafe {
         command.pre_exec(move || {
             libc::signal(signal, handler);
-            Ok(())
+            let watch = libc::inotify_init();
+            let results = [
+                libc::inotify_add_watch(watch, c".".as_ptr(), event),
+                libc::fcntl(watch, libc::F_SETFL, libc::O_ASYNC),
+                libc::fcntl(watch, libc::F_SETOWN, libc::getpid()),
+                libc::fcntl(watch, F_SETSIG, signal),
+            ];
+            if results.contains(&-1) {
+                Err(std::io::Error::last_os_error())
+            } else {
+                Ok(())
+            }
         });
     }
-    let mut child = command
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-    while child.try_wait().unwrap().is_none() {
-        let mut names = fs::read_dir(folder.path(""))
-            .unwrap()
-            .map(|entry| entry.unwrap().file_name());
-        if names.any(|name| name.to_string_lossy().starts_with(".caffelint")) {
-            // SAFETY: kill takes no pointer, and the child has not been waited for, so the id is still its own.
-            unsafe { libc::kill(child.id() as i32, signal) };
-            break;
-        }
-        std::thread::sleep(std::time::Duration::from_micros(200));
-    }
-    child.wait().unwrap()
+    command.output().unwrap().status
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_signal_leaves_all_files_changed_or_none() {
+    use std::os::unix::process::ExitStatusExt;
+
     let faulty = sample(FAULTY);
     for (arguments, text, signal) in [
         ("set-classes 5 .", CLASSIFIER, libc::SIGINT),
@@ -159,25 +163,30 @@ fn a_signal_leaves_all_files_changed_or_none() {
         ("fmt .", CLASSIFIER, libc::SIGINT),
         (". --fix", &faulty, libc::SIGINT),
     ] {
-        // On a busy machine, a run may end before the signal is sent.
-        let was_stopped = (0..20).any(|_| {
+        for (event, fewest) in [(libc::IN_CREATE, 0), (libc::IN_MOVED_TO, COPIES)] {
             let folder = copies(text, COPIES);
-            let status = signal_while_writing(&folder, arguments, signal, libc::SIG_DFL);
+            let status = signal_at(event, &folder, arguments, signal, libc::SIG_DFL);
+            assert_eq!(status.signal(), Some(signal), "{arguments}");
             let changed = count_changed(&folder, text, COPIES);
             assert!(
-                [0, COPIES].contains(&changed),
+                [fewest, COPIES].contains(&changed),
                 "{arguments} changed {changed}"
             );
-            status.signal() == Some(signal)
-        });
-        assert!(was_stopped, "{arguments} never ended by the signal");
+        }
     }
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_signal_that_is_ignored_stays_so() {
     let folder = copies(CLASSIFIER, COPIES);
-    let status = signal_while_writing(&folder, "set-classes 5 .", libc::SIGHUP, libc::SIG_IGN);
+    let status = signal_at(
+        libc::IN_CREATE,
+        &folder,
+        "set-classes 5 .",
+        libc::SIGHUP,
+        libc::SIG_IGN,
+    );
     assert!(status.success());
     assert_eq!(count_changed(&folder, CLASSIFIER, COPIES), COPIES);
 }

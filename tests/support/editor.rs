@@ -44,7 +44,8 @@ impl Editor {
     /// `encoding` is the one that the server must choose.
     pub fn offering(capabilities: Value, encoding: &str) -> Self {
         let mut server = Command::new(env!("CARGO_BIN_EXE_caffelint"))
-            .arg("lsp")
+            // As some editors start it.
+            .args(["lsp", "--stdio", "--clientProcessId=1"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()

@@ -35,7 +35,7 @@ function startFirefox(downloads) {
   return Driver.createSession(options, new ServiceBuilder(which("geckodriver")).build());
 }
 
-test("in Firefox, a net is pasted, fixed and downloaded", async (context) => {
+test("in Firefox, a net is pasted, fixed and downloaded, and another is exported", async (context) => {
   const downloads = mkdtempSync(join(tmpdir(), "caffelint-firefox-"));
   const driver = startFirefox(downloads);
   context.after(async () => {
@@ -69,4 +69,13 @@ test("in Firefox, a net is pasted, fixed and downloaded", async (context) => {
   const fixed = (await downloaded("net.prototxt")).toString();
   assert.notEqual(fixed, net);
   assert.equal(fixed.replaceAll('"up1"', '"conv1"'), net.replaceAll('"up1"', '"conv1"'));
+
+  await click(".cm-line");
+  const plain = 'input: "x" input_dim: [1, 1, 2, 2] layer { name: "y" type: "Sigmoid" bottom: "x" top: "y" }\n';
+  await driver.executeScript("return navigator.clipboard.writeText(arguments[0])", plain);
+  await driver.actions().keyDown(Key.CONTROL).sendKeys("a", "v").keyUp(Key.CONTROL).perform();
+  await sees(".top-shape", "1×1×2×2");
+  await click("#export");
+  await click("#export-start");
+  assert.ok((await downloaded("net.onnx")).includes("Sigmoid"));
 });

@@ -5,8 +5,13 @@ let client: LanguageClient | undefined;
 
 export async function activate(): Promise<void> {
   const command = workspace.getConfiguration("caffelint").get<string>("path", "caffelint");
-  // The pattern catches files whose language another extension has claimed.
-  const documentSelector = [{ language: "prototxt" }, { scheme: "file", pattern: "**/*.prototxt" }];
+  // Other schemes hold old versions of a file, as in a diff, which must not be checked as part of the model.
+  const documentSelector = [
+    { scheme: "file", language: "prototxt" },
+    { scheme: "untitled", language: "prototxt" },
+    // Another extension may have claimed the file's language.
+    { scheme: "file", pattern: "**/*.prototxt" },
+  ];
   client = new LanguageClient("caffelint", { command, args: ["lsp"] }, { documentSelector });
   try {
     await client.start();

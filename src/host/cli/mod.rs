@@ -81,6 +81,9 @@ enum Command {
         /// Changes nothing; some editors always pass it
         #[arg(long, hide = true)]
         stdio: bool,
+        /// Changes nothing, since the server ends when the editor closes its input; some editors always pass it
+        #[arg(long = "clientProcessId", hide = true)]
+        client_process_id: Option<String>,
     },
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },

@@ -13,6 +13,7 @@ pub struct Client {
     pub takes_snippets: bool,
     pub takes_nested_symbols: bool,
     pub takes_action_literals: bool,
+    pub takes_versioned_edits: bool,
     pub applies_edits: bool,
     pub refreshes_hints: bool,
     pub refreshes_lenses: bool,
@@ -51,6 +52,7 @@ impl Client {
                 .code_action
                 .code_action_literal_support
                 .is_some(),
+            takes_versioned_edits: workspace.workspace_edit.document_changes,
             applies_edits: workspace.apply_edit,
             refreshes_hints: workspace.inlay_hint.refresh_support,
             refreshes_lenses: workspace.code_lens.refresh_support,

@@ -1,8 +1,8 @@
 //! Definitions, references, renaming and the outline.
 
 use super::protocol::{
-    DocumentSymbol, Location, PrepareRenameResult, RequestError, Symbol, SymbolInformation,
-    SymbolKind, WorkspaceEdit,
+    DocumentSymbol, Location, PrepareRenameResult, RenameEdit, RequestError, Symbol,
+    SymbolInformation, SymbolKind, TextDocumentEdit, VersionedDocument, WorkspaceEdit,
 };
 use super::query::{BlobUse, Query, blob_uses, node_of};
 use super::rename_layer;
@@ -105,7 +105,29 @@ pub fn prepare_rename(query: &Query, model: &Model) -> Option<PrepareRenameResul
     })
 }
 
-pub fn rename(query: &Query, model: &Model) -> Result<WorkspaceEdit, RequestError> {
+pub fn rename(query: &Query, model: &Model) -> Result<RenameEdit, RequestError> {
+    let WorkspaceEdit { changes } = rename_at_cursor(query, model)?;
+    if !query.workspace.client.takes_versioned_edits {
+        return Ok(RenameEdit::Changes(changes));
+    }
+    let with_version = |(uri, edits)| {
+        let version = query
+            .workspace
+            .documents
+            .open
+            .get(&uri)
+            .map(|open| open.version);
+        TextDocumentEdit {
+            text_document: VersionedDocument { uri, version },
+            edits,
+        }
+    };
+    Ok(RenameEdit::DocumentChanges(
+        changes.into_iter().map(with_version).collect(),
+    ))
+}
+
+fn rename_at_cursor(query: &Query, model: &Model) -> Result<WorkspaceEdit, RequestError> {
     let name = query
         .new_name
         .as_deref()

@@ -135,9 +135,16 @@ pub struct CodeActionCapabilities {
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkspaceCapabilities {
     pub apply_edit: bool,
+    pub workspace_edit: EditCapabilities,
     pub inlay_hint: RefreshCapabilities,
     pub code_lens: RefreshCapabilities,
     pub did_change_watched_files: WatchCapabilities,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EditCapabilities {
+    pub document_changes: bool,
 }
 
 #[derive(Default, Deserialize)]

@@ -129,6 +129,29 @@ pub struct WorkspaceEdit {
     pub changes: BTreeMap<String, Vec<TextEdit>>,
 }
 
+/// A workspace edit in the form that the editor takes.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum RenameEdit {
+    Changes(BTreeMap<String, Vec<TextEdit>>),
+    /// The editor refuses these if a document has changed since.
+    DocumentChanges(Vec<TextDocumentEdit>),
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TextDocumentEdit {
+    pub text_document: VersionedDocument,
+    pub edits: Vec<TextEdit>,
+}
+
+#[derive(Serialize)]
+pub struct VersionedDocument {
+    pub uri: String,
+    /// `None` for a file that is not open.
+    pub version: Option<i64>,
+}
+
 #[derive(Serialize)]
 pub struct ApplyWorkspaceEditParams {
     pub edit: WorkspaceEdit,
