@@ -37,7 +37,7 @@ fn each<'v>(list: &'v Value, field: &str) -> Vec<&'v Value> {
         .collect()
 }
 
-/// As JavaScript's `slice` takes it.
+/// Returns the part of `text` in a UTF-16 range, like JavaScript's `slice`.
 fn slice(text: &str, range: &Value) -> String {
     let units = Vec::from_iter(text.encode_utf16());
     let offset = |end: &str| range[end].as_u64().unwrap() as usize;
@@ -296,7 +296,7 @@ fn no_rules_example_gets_advice_that_names_a_flag() {
             .map(|pair| json!([pair[0].trim_start_matches('-'), pair[1]]));
         let checked = check("net.prototxt", texts, flags.collect()).unwrap();
         for found in checked["findings"].as_array().unwrap() {
-            // These two name the flags of Caffe's own programs.
+            // The help of these two rules names flags of Caffe's own programs, which is allowed.
             let is_caffes = ["train-level", "sorted-data"]
                 .map(Value::from)
                 .contains(&found["rule"]);

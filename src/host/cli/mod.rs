@@ -1,4 +1,4 @@
-//! The command line: a shell around the analysis.
+//! The command line: parses the arguments, runs a command, and returns its exit status.
 
 mod baseline;
 mod check;
@@ -93,11 +93,11 @@ enum Command {
 enum Status {
     Clean = 0,
     Found = 1,
-    /// The tool could not do all of its job.
+    /// caffelint itself failed to do all or part of its job.
     Failed = 2,
 }
 
-/// Why a command could not go on.
+/// An error message that ends a command.
 struct Failure(String);
 
 impl From<String> for Failure {
@@ -176,7 +176,8 @@ fn remark(message: &str) {
     let _ = writeln!(io::stderr(), "caffelint: {}", inert(message));
 }
 
-/// A hook passes the same flags for every file, so one that does not apply changes no exit status.
+/// Mentions each `--shape` that matched no blob. This is not an error, because a hook passes the
+/// same flags for every file.
 fn remark_on_unused_flags(project: &Project) {
     for message in project.unused_shapes("--shape") {
         remark(&message);
@@ -188,7 +189,8 @@ fn complain(message: &str) -> Status {
     Status::Failed
 }
 
-/// Reports what the tool could not do, which outranks what it found.
+/// Prints the project's remarks and errors, and returns the exit status. A failure of caffelint
+/// takes priority over findings.
 fn conclude(project: &Project, has_found: bool) -> Status {
     for message in project.take_remarks() {
         remark(&message);

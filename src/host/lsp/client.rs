@@ -1,4 +1,4 @@
-//! What the editor has said that it can take.
+//! The protocol features that the editor supports.
 
 use super::params::ClientCapabilities;
 use super::positions::Encoding;
@@ -76,7 +76,7 @@ impl Markup {
         }
     }
 
-    /// Text that is to be shown as it is.
+    /// Escapes text so that the editor shows it literally.
     pub fn text(self, text: &str) -> String {
         match self {
             Self::Plain => spelled_out(text).into_owned(),

@@ -20,7 +20,8 @@ fn location(query: &Query, span: Span) -> Location {
     }
 }
 
-/// A bottom may have another producer in each state.
+/// Goes to the definition of a blob or a net path. A bottom may have several definitions, since its
+/// producer can differ between states.
 pub fn definition(query: &Query, model: &Model) -> Option<Vec<Location>> {
     if let Some(BlobUse {
         layer,
@@ -63,7 +64,7 @@ pub fn definition(query: &Query, model: &Model) -> Option<Vec<Location>> {
     }])
 }
 
-/// Every top and bottom of the net that the cursor's blob is in.
+/// Returns every top and bottom of the net that contains the cursor.
 fn of_its_net<'a>(query: &Query, model: &Model<'a>) -> impl Iterator<Item = BlobUse<'a>> + use<'a> {
     let at = query.span.start();
     query

@@ -1,4 +1,4 @@
-//! The parameters that the editor sends, as far as the server reads them. The names are the protocol's.
+//! The request parameters that the server reads. The names follow the LSP specification.
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::protocol::{Position, Range, WorkspaceEdit};
 
-/// Editors write an absent member as `null` too.
+/// Decodes parameters, and treats `null` members as absent, because some editors send them that
+/// way.
 pub fn decode<T: DeserializeOwned>(mut params: Value) -> serde_json::Result<T> {
     drop_nulls(&mut params);
     serde_json::from_value(params)
@@ -23,7 +24,7 @@ fn drop_nulls(value: &mut Value) {
     }
 }
 
-/// Of `didOpen`, `didChange` and `didClose`.
+/// The parameters of `didOpen`, `didChange` and `didClose`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SyncParams {
@@ -45,7 +46,7 @@ pub struct ContentChange {
     pub text: String,
 }
 
-/// Of any request about a document.
+/// The parameters of any request about a document.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DocumentParams {

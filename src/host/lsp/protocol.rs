@@ -1,4 +1,4 @@
-//! What the server sends, as far as it uses the protocol. The names are the protocol's.
+//! The LSP types that the server sends. The names follow the LSP specification.
 
 use std::collections::BTreeMap;
 
@@ -129,12 +129,12 @@ pub struct WorkspaceEdit {
     pub changes: BTreeMap<String, Vec<TextEdit>>,
 }
 
-/// A workspace edit in the form that the editor takes.
+/// The edits of a rename, in the form that the editor supports.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum RenameEdit {
     Changes(BTreeMap<String, Vec<TextEdit>>),
-    /// The editor refuses these if a document has changed since.
+    /// Versioned edits, which the editor rejects if a document has changed since the request.
     DocumentChanges(Vec<TextDocumentEdit>),
 }
 
@@ -157,7 +157,7 @@ pub struct ApplyWorkspaceEditParams {
     pub edit: WorkspaceEdit,
 }
 
-/// Of `showMessage` and `logMessage`.
+/// The parameters of `showMessage` and `logMessage`.
 #[derive(Serialize)]
 pub struct MessageParams {
     #[serde(rename = "type")]
