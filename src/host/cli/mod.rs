@@ -33,7 +33,7 @@ Examples:
   caffelint solver.prototxt --vram 8GiB    Follow a solver to its nets, and check that training \
                         fits
   caffelint deploy.prototxt --fix          Fix what can be fixed safely
-  caffelint init --gpu gtx1080ti           Set this repository up, so that each commit is checked
+  caffelint init --gpu gtx1080ti           Set up this repository, so that each commit is checked
   caffelint summary train.prototxt --shape data=Nx3x224x224
   caffelint export deploy.prototxt --weights model.caffemodel -o model.onnx
   caffelint triage train.log --model solver.prototxt
@@ -51,37 +51,38 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Lint files and folders. `caffelint PATH` means the same, and `caffelint` alone lints this folder
+    /// Lint files and folders. This is the default command, so `caffelint PATH` does the same
     #[command(after_help = EXAMPLES)]
     Check(check::Arguments),
-    /// Set this repository up: caffelint.toml, the pre-commit hook, and a baseline of today's findings
+    /// Set up this repository: write caffelint.toml, a pre-commit hook, and a baseline of the
+    /// existing findings
     Init(init::Arguments),
-    /// Lay files out as Caffe's examples are
+    /// Format prototxt files in the style of Caffe's examples
     Fmt(fmt::Arguments),
     /// Print a net's layers with their shapes, weights and multiply-adds
     Summary(pages::Arguments),
     /// Show the GPU memory that a net or a solver needs, and the largest batch that fits
     Memory(pages::Arguments),
-    /// Draw a net's layers as SVG, DOT, Mermaid or a page to explore
+    /// Draw a net's layers as SVG, DOT, Mermaid or an interactive HTML page
     Graph(pages::GraphArguments),
-    /// Write the deploy net of a training net
+    /// Create a deploy net from a training net
     MakeDeploy(make_deploy::Arguments),
     /// Check a net and its weights, and write them as an ONNX model
     Export(export::Arguments),
-    /// Change the number of classes throughout a model's nets
+    /// Change the number of classes in all of a model's nets
     SetClasses(set_classes::Arguments),
-    /// Show what differs in meaning between two nets, or a net and its weights
+    /// Compare what two nets compute, or compare a net with the one stored in a weights file
     Diff(diff::Arguments),
-    /// Say why a run died, from its log
+    /// Find out from a log why a run failed
     Triage(triage::Arguments),
-    /// Print a rule's page, or the list of rules
+    /// Explain a rule, or list the rules
     Explain(explain::Arguments),
     /// Run the language server on standard input and output
     Lsp {
-        /// Changes nothing; some editors always pass it
+        /// Has no effect. It is accepted because some editors always pass it
         #[arg(long, hide = true)]
         stdio: bool,
-        /// Changes nothing, since the server ends when the editor closes its input; some editors always pass it
+        /// Has no effect, since the server exits when its input closes. Some editors always pass it
         #[arg(long = "clientProcessId", hide = true)]
         client_process_id: Option<String>,
     },

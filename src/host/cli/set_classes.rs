@@ -21,13 +21,13 @@ use crate::rewrite::classes;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The new count: with the background for SSD and Faster R-CNN, without it for YOLO
+    /// The new number of classes. Count the background for SSD and Faster R-CNN, but not for YOLO
     #[arg(value_name = "N", value_parser = clap::value_parser!(i32).range(1..))]
     count: i32,
     /// The model's solver, its nets, or folders that contain them
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
-    /// The head to change, where a net has several. Repeatable
+    /// The output layer to change, if the net has several heads. Repeatable
     #[arg(long = "layer", value_name = "NAME")]
     layers: Vec<String>,
     /// Print the changes as a diff, and write nothing
