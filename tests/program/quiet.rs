@@ -39,7 +39,7 @@ fn a_finding_that_repeats_across_files_is_drawn_once() {
     let shown = folder.run("check").stdout;
     assert_eq!(shown.matches("error[in-place-shape-change]").count(), 1);
     for part in [
-        "also: 2.prototxt:31:8, 3.",
+        "also: 2.prototxt:38:8, 3.",
         "and in 4 more files",
         "8 errors",
     ] {

@@ -98,7 +98,7 @@ describe("editing", () => {
     const { page } = visitor;
     await visitor.open({ "net.prototxt": `${IN_PLACE}input: "old" input_shape { dim: 1 }\n` });
     await page.locator('#graph[aria-busy="false"]').getByText("score", { exact: true }).first().click();
-    await visitor.sees(".cm-activeLineGutter", "45");
+    await visitor.sees(".cm-activeLineGutter", "52");
     await page.locator(".cm-line", { hasText: "num_output: 16" }).click();
     await visitor.sees("#picture", 'name: "up1"');
   });
@@ -123,7 +123,7 @@ describe("editing", () => {
     await search.click();
     await visitor.paste("relu2");
     await search.press("Enter");
-    await visitor.sees(".cm-activeLineGutter", "39");
+    await visitor.sees(".cm-activeLineGutter", "46");
     assert.deepEqual(Object.values(await visitor.texts()), [IN_PLACE]);
   });
 
@@ -178,7 +178,7 @@ describe("files", () => {
     await visitor.press("solver.prototxt");
     await visitor.page.locator('#graph[aria-busy="false"]').getByText("score", { exact: true }).first().click();
     await visitor.seesFile("nets/train_val.prototxt");
-    await visitor.sees(".cm-activeLineGutter", "45");
+    await visitor.sees(".cm-activeLineGutter", "52");
     assert.deepEqual(await visitor.texts(), files);
   });
 
@@ -203,7 +203,7 @@ describe("files", () => {
     await visitor.sees("#verdict", "6 errors");
     await visitor.page.getByRole("combobox", { name: "File" }).selectOption("6/net.prototxt");
     await visitor.verdict();
-    assert.match(await visitor.page.locator(".about").first().innerText(), /6\/net.prototxt:31/);
+    assert.match(await visitor.page.locator(".about").first().innerText(), /6\/net.prototxt:38/);
   });
 
   visit("dropped weights are checked against the net, and outlast a reload", async (visitor) => {
