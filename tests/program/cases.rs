@@ -129,10 +129,10 @@ fn expanded(line: &str) -> String {
     line
 }
 
-/// Writes a case's files, and returns the findings that they are marked with.
-fn write_files(folder: &Folder, body: &str) -> Vec<String> {
+/// Writes a case's files, and returns the findings that they are marked with. `files` starts with the first one's name.
+pub fn write_files(folder: &Folder, files: &str) -> Vec<String> {
     let mut expected = Vec::new();
-    for file in format!("main.prototxt\n{body}").split("\n-- ") {
+    for file in files.split("\n-- ") {
         let (name, content) = file.split_once('\n').unwrap_or((file, ""));
         if let Some((name, stored)) = name.split_once(" <- ") {
             folder.write(
@@ -173,7 +173,7 @@ fn check_case(case: &str) -> Result<(), String> {
         .map_or("", |(_, flags)| flags.trim_end_matches(']'));
     let subject = head.split_once(':').map_or("", |(rule, _)| rule);
     let folder = Folder::new();
-    let expected = write_files(&folder, body);
+    let expected = write_files(&folder, &format!("main.prototxt\n{body}"));
     let diagnostics = folder.diagnostics(&format!("main.prototxt {flags}"));
     let counts_notes = expected.iter().any(|finding| finding.contains(" note "));
     let mut found: Vec<String> = diagnostics

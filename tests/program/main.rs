@@ -9,6 +9,7 @@ mod baseline;
 mod cases;
 mod changed_layers;
 mod command_line;
+mod commands;
 mod configuration;
 mod data;
 mod data_throughout;
