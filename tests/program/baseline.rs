@@ -160,7 +160,10 @@ fn an_entry_without_its_excess_still_hides_and_says_so() {
         "--vram 1GiB",
     );
     assert_eq!(outcome.status, 0, "{}", outcome.stdout);
-    assert_has(&outcome.stderr, "--write-baseline accepted.json adds them");
+    assert_has(
+        &outcome.stderr,
+        "Add the details with --write-baseline accepted.json",
+    );
 }
 
 #[test]
