@@ -119,7 +119,8 @@ fn deleted(model: &Model, span: Span, name: &str) -> Option<Finding> {
 
 /// Whether the path's folder is the solver's own folder. If so, the file name is wrong, and not the root folder.
 fn lacks_only_the_file(model: &Model, name: &str) -> bool {
-    let Some((folder, _)) = name.rsplit_once('/') else {
+    // "./net" is the same path as "net", so it names no folder.
+    let Some((folder, _)) = name.rsplit_once('/').filter(|(folder, _)| *folder != ".") else {
         return false;
     };
     let found = model
