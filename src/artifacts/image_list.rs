@@ -196,7 +196,7 @@ pub fn encoding_slip(bytes: &[u8]) -> Option<(usize, Slip)> {
     }
 }
 
-/// Returns a mistake that is wrong under both kinds of [`Splitting`]. `number` is the line number.
+/// Returns a formatting mistake that breaks the line in both BVLC Caffe and older forks. `number` is the line number.
 fn content_slip(number: usize, line: &[u8]) -> Option<Slip> {
     let line = line.trim_ascii();
     let is_number = |word: &[u8]| parsed::<f64>(word).is_some_and(f64::is_finite);

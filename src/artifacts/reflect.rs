@@ -14,7 +14,7 @@ use super::wire::{Extent, Wire};
 use crate::base::source::decode;
 use protobuf::reflect::ReflectValueRef;
 
-/// A longer field cannot be a setting. It must be a fork's data that uses the same field number.
+/// The most bytes that a layer setting can take. A longer field must be a fork's own data under the same field number.
 const LONGEST_FIELD: u64 = 16 << 10;
 /// Bounds the memory that one message's repeated fields take.
 const MOST_REPEATED_BYTES: u64 = 64 << 10;

@@ -160,8 +160,8 @@ fn run_of(words: &[String]) -> Option<(String, Start)> {
         .peekable();
     while let Some(word) = rest.next() {
         let Some(flag) = word.strip_prefix('-') else {
-            // An unknown argument may hide `--weights`. "$@" is allowed, because Caffe's examples use it to let the
-            // user add `--snapshot`.
+            // An unknown argument might contain `--weights`. "$@" is an exception: Caffe's examples use it to let the user add
+            // `--snapshot`.
             if start == Start::Fillers && word != "$@" && word != "$*" {
                 start = Start::Unknown;
             }

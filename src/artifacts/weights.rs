@@ -206,7 +206,8 @@ fn layer(wire: &mut Wire, mut rest: Extent, kind: &MessageDescriptor) -> io::Res
             ("blobs", Value::Bytes(extent), _) => stored.blobs.push(blob(wire, extent)?),
             // In the V0 format, the whole layer and its blobs are nested inside a V1 layer.
             ("layer", Value::Bytes(extent), Some(v0)) => stored = layer(wire, extent, &v0)?,
-            // Drop the state rules, because the file contains only the layers of the state that was saved.
+            // Drop the phase and the include and exclude rules, because the weights file has only the layers that were active
+            // when it was saved.
             ("include" | "exclude" | "phase", ..) => {}
             _ => settings.add(wire, &field, start..rest.start)?,
         }

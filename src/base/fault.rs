@@ -1,8 +1,8 @@
-//! Faults: the problems that caffelint finds while it parses a file and builds its analysis.
+//! Defines `Fault`: an error in a prototxt that caffelint finds while it parses the file or analyses the net.
 
 use crate::base::finding::{Finding, Severity};
 
-/// A problem found during parsing or analysis. The lint rule that handles its `kind` reports it later.
+/// An error found in the prototxt during parsing or analysis. Later, the lint rule for its `kind` reports it to the user.
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub kind: FaultKind,
@@ -12,9 +12,9 @@ pub struct Fault {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Certainty {
-    /// The Caffe that the file was written for certainly aborts.
+    /// The Caffe version that the file is written for is certain to abort.
     Aborts,
-    /// Caffe may load the file: either forks and builds differ here, or Caffe accepts the text but misreads it.
+    /// Caffe might still load the file: the result depends on the fork or build, or Caffe accepts the text but misreads it.
     Depends,
 }
 
@@ -33,7 +33,8 @@ impl Fault {
         self.certainty == Certainty::Aborts
     }
 
-    /// Returns the kind that decides which rule reports this fault. A fault that needs a fork counts as `OtherForks`.
+    /// Returns the kind that decides which lint rule reports this error. It is `OtherForks` if a Caffe fork would accept the
+    /// text.
     pub fn reported_as(&self) -> FaultKind {
         match self.finding.need {
             Some(_) => FaultKind::OtherForks,
@@ -76,7 +77,7 @@ pub enum FaultKind {
     UnknownBottom,
     DuplicateTop,
     UnknownType,
-    /// A layer type or field that caffelint knows from another fork.
+    /// A layer type or field that exists only in other Caffe forks than the one that the file is checked against.
     OtherForks,
     BlobCount,
     Setting,

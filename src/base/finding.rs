@@ -44,10 +44,10 @@ pub struct Label {
     pub file: Option<Arc<Source>>,
 }
 
-/// A feature of a fork that a file uses. All such features of one file are reported together in a single note.
+/// A layer type, field or other feature that only a Caffe fork has. One note lists all the fork features that a file uses.
 #[derive(Clone, Debug)]
 pub struct ForkNeed {
-    /// The feature, worded to follow "a fork with".
+    /// A phrase that names the feature. In the message, it comes after the words "a fork with".
     pub what: String,
     /// The forks that are known to have the feature.
     pub known_in: Option<String>,
@@ -64,7 +64,7 @@ pub struct FlagAdvice {
 #[derive(Clone, Debug, Default)]
 pub struct Finding {
     pub span: Span,
-    /// What is wrong, in the user's names and numbers.
+    /// Says what is wrong, using the names and numbers from the user's file.
     pub message: String,
     /// What Caffe will do, and what to change.
     pub help: String,
@@ -74,7 +74,7 @@ pub struct Finding {
     pub label: String,
     pub related: Vec<Label>,
     pub layer: Option<String>,
-    /// The names of the net states to which the finding applies. Empty if it applies to every state that was checked.
+    /// The phases and stages (such as TRAIN) in which the finding occurs. Empty if it occurs in all that were checked.
     pub states: Vec<String>,
     /// Overrides the rule's default severity.
     pub severity: Option<Severity>,
@@ -83,13 +83,13 @@ pub struct Finding {
     pub subject: Option<String>,
     /// If true, findings are grouped by `subject` across all files of the run, not only within one file.
     pub is_once_a_run: bool,
-    /// True if the finding is about something missing. In a template, a script may fill in the missing part later.
+    /// True if the finding says that something is missing. If the prototxt is a template, a script might add that part later.
     pub is_omission: bool,
-    /// Distinguishes this finding from others at the same place. Baselines store it, so it must be data, not a
-    /// sentence.
+    /// Distinguishes this finding from others at the same place. Baseline files store this value, so it must not contain message
+    /// text, which changes between releases.
     pub detail: String,
-    /// The number of bytes by which a memory budget is exceeded. A baseline hides the finding only up to the recorded
-    /// excess.
+    /// The number of bytes by which the GPU memory budget is exceeded. A baseline stops hiding the finding if this number grows
+    /// too much.
     pub excess_bytes: Option<u64>,
     pub need: Option<ForkNeed>,
     pub fix: Option<Fix>,
@@ -114,8 +114,8 @@ impl Finding {
         }
     }
 
-    /// Appends a sentence that names a flag or a command to the help. The web page omits the sentence and shows a
-    /// control for `remedy`.
+    /// Appends a sentence that names a flag or a command to the help. caffelint's web page has no flags, so it omits the sentence
+    /// and shows a control for `remedy`.
     pub fn on_command_line(mut self, sentence: &str, remedy: Option<Remedy>) -> Self {
         if !sentence.is_empty() {
             let plain_help = self.help.clone();
@@ -126,7 +126,8 @@ impl Finding {
         self
     }
 
-    /// Lets an editor offer the suggested name as a quick fix, when the name is too uncertain for a normal fix.
+    /// Offers `name` as a replacement for `span`, but only as an editor's quick fix. Used when the name is too uncertain for
+    /// `--fix`.
     pub fn suggesting(mut self, span: Span, name: Option<impl Into<String>>) -> Self {
         if let Some(name) = name.filter(|_| self.fix.is_none()) {
             self.guess = Some(Box::new(Fix::near_spelling(span, name).safe_if(false)));

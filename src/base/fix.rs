@@ -19,8 +19,8 @@ impl Edit {
     }
 }
 
-/// A set of edits that is applied or exported completely, or not at all. The edits are private, so that callers always
-/// get them together with their files (see [`Fix::by_file`]).
+/// A set of edits that must be applied together or not at all. The edits can be in several files, so callers get them grouped by
+/// file from [`Fix::by_file`].
 #[derive(Clone, Debug)]
 pub struct Fix {
     pub title: String,
@@ -37,7 +37,7 @@ pub struct FileEdits<'a> {
 }
 
 impl Fix {
-    /// Creates an unsafe fix whose edits are all in the file of the finding.
+    /// Creates a fix that needs `--unsafe-fixes`. All of its edits are in the file that contains the finding.
     pub fn new(title: impl Into<String>, edits: impl IntoIterator<Item = Edit>) -> Self {
         Self {
             title: title.into(),
@@ -46,7 +46,7 @@ impl Fix {
         }
     }
 
-    /// Creates an unsafe fix from pairs of a file and an edit.
+    /// Creates a fix that needs `--unsafe-fixes`, from (file, edit) pairs.
     pub fn in_files<'a>(
         title: impl Into<String>,
         edits: impl IntoIterator<Item = (&'a Arc<Source>, Edit)>,
@@ -58,13 +58,13 @@ impl Fix {
         }
     }
 
-    /// Creates a safe fix with a single edit.
+    /// Creates a fix that replaces `span` with `text`. It is marked as safe, so a plain `--fix` applies it.
     pub fn replace(span: Span, text: impl Into<String>, title: impl Into<String>) -> Self {
         Self::new(title, [Edit::new(span, text)]).safe_if(true)
     }
 
-    /// Creates a fix that corrects a spelling. It is unsafe, because the name in the file may be valid in a fork: GELU
-    /// is not a misspelt ELU.
+    /// Creates a fix for a misspelt name. It needs `--unsafe-fixes`, because the name might be valid in a fork: for example, GELU
+    /// looks like a typo of ELU but is a real layer type.
     pub fn near_spelling(span: Span, text: impl Into<String>) -> Self {
         let text = text.into();
         Self::new(format!("Write {text}"), [Edit::new(span, text)])

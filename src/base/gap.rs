@@ -5,11 +5,11 @@ use serde::Serialize;
 use crate::base::source::Span;
 use crate::base::wording::{bytes, quoted};
 
-/// A reason why a check could not be completed. A gap is not a finding, and it does not change the exit status.
+/// A check that was skipped, and the reason. Unlike a finding, a skipped check does not change the exit status.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gap {
     pub cause: Cause,
-    /// `None` if the gap is about the whole file.
+    /// The part of the file that was not checked, or `None` for the whole file.
     pub span: Option<Span>,
 }
 
@@ -22,9 +22,9 @@ pub enum Cause {
     AbsentNet {
         path: String,
     },
-    /// This is a training net, but a target (a converter or runtime) loads only deploy nets.
+    /// The file is a training net, but the converter or runtime named by `--target` loads only deploy nets.
     TrainingNetForTarget,
-    /// An error or a placeholder prevents the checks that depend on that part of the file.
+    /// Part of the file has an error or a template placeholder, so the checks that depend on that part cannot run.
     Faulty,
     UnknownSize {
         layer: String,
@@ -49,7 +49,7 @@ pub enum Cause {
         path: String,
         reason: String,
     },
-    /// The deploy net differs too much from this training net to be compared with it.
+    /// The deploy net was not compared with a training net, because the two nets differ too much.
     Unpaired {
         training_net: String,
     },
@@ -83,12 +83,12 @@ pub enum Opacity {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct WantedShape {
     pub blob: String,
-    /// The shape, with a letter for each size that the user must fill in, such as `Nx3xHxW`.
+    /// The shape as text, with a letter for each unknown size, such as `Nx3xHxW`.
     pub sizes: String,
 }
 
-/// What the user can do so that the skipped check can run. The command line names a flag, and the web page shows a
-/// control.
+/// What the user can do so that a skipped check can run. The command line suggests a flag for it, and caffelint's web page shows
+/// a control.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Remedy {
@@ -122,7 +122,7 @@ impl Cause {
         }
     }
 
-    /// Creates the cause for a limit that the user cannot work around.
+    /// Creates the reason for a check that was skipped at one of caffelint's fixed limits. `rest` names what was not checked.
     pub fn limit(rest: String) -> Self {
         Self::Limit {
             rest,
@@ -155,8 +155,7 @@ impl Cause {
         }
     }
 
-    /// Describes what was not checked, in general words that fit every gap of this kind. The text follows "Not checked:
-    /// ".
+    /// Describes what was not checked, without naming any layer or file. The text is printed after "Not checked: ".
     pub fn topic(&self) -> &'static str {
         match self {
             Self::OtherSuffix => "solvers with an unusual suffix",

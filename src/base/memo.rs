@@ -35,7 +35,7 @@ impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
     }
 
     pub fn forget(&self, key: &K) {
-        // Binding the value delays its drop until the lock has been released.
+        // Keep the removed value in a variable, so that it is dropped only after the lock is released.
         let _cell = locked(&self.0).remove(key);
     }
 }

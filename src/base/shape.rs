@@ -88,8 +88,8 @@ impl fmt::Display for Dim {
     }
 }
 
-/// A blob's dimensions. An "open" shape may have any number of further axes after `dims`. A completely unknown shape is
-/// open and has no dims.
+/// A blob's dimensions. A shape is "open" if its number of axes is unknown: more axes might follow those in `dims`. A completely
+/// unknown shape is open and has empty `dims`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     dims: SmallVec<[Dim; 4]>,
@@ -138,7 +138,7 @@ impl Shape {
         (!self.is_open).then_some(self.dims.len())
     }
 
-    /// Returns the axes that are known to exist. An open shape may have more.
+    /// Returns the axes that are known to exist. If the number of axes is unknown, the blob might have more.
     pub fn dims(&self) -> &[Dim] {
         &self.dims
     }

@@ -48,7 +48,7 @@ pub fn clipped(text: &str, most_characters: usize) -> String {
     }
 }
 
-/// Returns the sentence that says a fault is uncertain, because the user's fork has changed the source file `source`.
+/// Returns a sentence that says a finding is uncertain, because the user's fork has modified the Caffe source file `source`.
 pub fn changed_source(source: &std::path::Path) -> String {
     format!(
         "Upstream Caffe behaves this way, but your Caffe has changed {}, so it may differ.",

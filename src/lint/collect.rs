@@ -17,7 +17,8 @@ use crate::caffe::model::{Document, DocumentId, Kind};
 use crate::lint::rules::{Check, Findings, Rule, RuleResult};
 use crate::project::{Model, ModelFile, ModelSet};
 
-/// A bit set of indices into `Model::analyses`. It is empty for a finding that does not depend on the state.
+/// The phases and stages in which a finding occurs, as a bit set of indices into `Model::analyses`. Empty if the finding does not
+/// depend on the phase or stages.
 #[derive(Clone, Copy, Default)]
 struct States(u32);
 
@@ -47,7 +48,7 @@ struct Collected {
 }
 
 impl Collected {
-    /// Adds a finding. If the same rule has reported the same span in another state, the two are merged into one
+    /// Adds a finding. If the same rule has already reported the same span in another phase or stage, the two are merged into one
     /// diagnostic, even if their messages differ.
     fn add(&mut self, rule: &'static Rule, finding: Finding, states: States) {
         let severity = finding.severity.unwrap_or(rule.severity);
@@ -84,7 +85,7 @@ struct Collector<'m, 'a> {
     skipped: Vec<Skipped>,
 }
 
-/// The faults of each kind, each with the document and the states in which it occurs.
+/// The errors found in the prototxt files, grouped by kind. Each has its document, and the phases and stages in which it occurs.
 type Faults<'m> = FxHashMap<FaultKind, Vec<(DocumentId, &'m Fault, States)>>;
 
 fn faults_by_kind<'m>(model: &'m Model) -> Faults<'m> {
@@ -190,7 +191,7 @@ pub(super) fn run(model: &Model, chosen: impl Iterator<Item = &'static Rule>) ->
     model.files.iter().zip(found).map(report_on).collect()
 }
 
-/// Returns the diagnostics for each file of the model, and the gaps that the rules returned.
+/// Returns the diagnostics for each file of the model, and the checks that the rules had to skip.
 fn find(model: &Model, chosen: &[&'static Rule]) -> (Vec<Vec<Diagnostic>>, Vec<Skipped>) {
     let mut collector = Collector {
         model,
@@ -267,7 +268,7 @@ pub(super) fn sort(diagnostics: &mut [Diagnostic]) {
     });
 }
 
-/// Appends the states to each message, as in "(in TRAIN)", unless the finding applies to every state of its net.
+/// Appends the phase and stages to each message, as in "(in TRAIN)", unless the finding occurs in all of them.
 fn name_states(model: &Model, document: &Document, entries: Vec<InStates>) -> Vec<Diagnostic> {
     let named = entries.into_iter().map(
         |InStates {

@@ -25,10 +25,10 @@ pub struct NotChecked {
     pub categories: Categories,
 }
 
-/// A gap that a rule returned because it could not finish its check.
+/// A check that a rule could not finish, with the reason.
 pub(super) struct Skipped {
     pub rule: &'static Rule,
-    /// The document that the gap is in, or `None` if the gap applies to every net of the model.
+    /// The document in which the check was skipped, or `None` if it was skipped for every net of the model.
     pub document: Option<DocumentId>,
     pub gap: Gap,
 }
@@ -99,7 +99,7 @@ fn is_affected(model: &Model, rule: &Rule, unknown: Unknown) -> bool {
     match unknown {
         Unknown::Text => !matches!(rule.check, Check::NotChecked),
         Unknown::Net => reads_nets,
-        // The graph rules do not need sizes, so only a layer that could not be set up affects them.
+        // The graph rules do not need blob sizes. An unknown layer affects them only if its shape check could not run.
         Unknown::Layer if rule.category == Category::Graph => model
             .analyses
             .iter()
@@ -141,8 +141,8 @@ fn relevant_categories(model: &Model) -> Categories {
     Category::ALL.into_iter().filter(is_relevant).collect()
 }
 
-/// Removes the gaps that the user has hidden by ignoring `not-checked`. Ignoring that rule's category, `files`, is not
-/// enough, because it would also hide the gaps of other categories.
+/// Removes the skipped checks from the list if the user ignores the `not-checked` rule by name. Ignoring its category, `files`,
+/// has no effect here, because the list also covers other categories.
 fn drop_silenced(file: &ModelFile, listed: &mut Vec<NotChecked>) {
     if file.settings().ignore.contains(&SELECTOR) {
         listed.clear();

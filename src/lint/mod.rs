@@ -1,5 +1,5 @@
-//! The second step of a run: checks each model once, and keeps the findings that involve the files that the user asked
-//! for.
+//! The second step of a run: runs the lint rules on each model, and keeps the findings about the files that the user asked to
+//! check.
 
 mod baseline;
 mod collect;
@@ -51,8 +51,8 @@ pub struct FileReport {
     pub identity: PathBuf,
     pub diagnostics: Vec<Diagnostic>,
     pub is_model: bool,
-    /// True if the user asked for this file, so the report has all of its findings. If false, the report has only the
-    /// findings that also involve a requested file.
+    /// True if the user asked to check this file, so the report has all of its findings. If false, the report has only the
+    /// findings that also involve a file that the user did ask to check.
     pub is_whole: bool,
     /// Sorted by cause, with each cause once.
     pub not_checked: Vec<NotChecked>,
@@ -93,7 +93,7 @@ pub fn project(files: &dyn Files, flags: Settings) -> Project<'_> {
 #[derive(Default)]
 pub struct Checked {
     pub reports: Vec<FileReport>,
-    /// The GPU memory that each training job of a requested file needs. Empty unless `wants_needs` was set.
+    /// The GPU memory that training needs, for each checked solver or training net. Empty unless `wants_needs` was set.
     pub needs: Vec<TrainingNeed>,
 }
 
@@ -192,8 +192,8 @@ pub fn run_rules(model: &Model) -> Vec<FileReport> {
     collect::run(model, rules::all())
 }
 
-/// Whether the rule is enabled and has all of its inputs, so that no finding means no fault. Always false for a rule
-/// that reads data, because the data may be on another machine.
+/// Whether the rule is enabled and has all of its inputs, so that a lack of findings proves that the problem is absent. Always
+/// false for a rule that reads data files, because they might be on another machine.
 fn has_run(rule: &Rule, settings: &Settings) -> bool {
     let has_what_it_needs = match rule.needs {
         Some(Extra::Target) => !settings.model.target.is_empty(),

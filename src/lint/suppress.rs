@@ -23,7 +23,7 @@ pub(super) fn suppress(
     else {
         return;
     };
-    // Do not report a comment for a rule that did not run, because another run may need the comment.
+    // Do not report an `ignore` comment as unused if its rule did not run, because a run with other settings might need it.
     let has_run = |rule: &rules::Rule| super::has_run(rule, settings);
     let mut notes = Vec::new();
     for (

@@ -39,7 +39,7 @@ pub fn drop_fork_warnings(model: &Model, diagnostics: &mut Vec<Diagnostic>) {
     });
 }
 
-/// Turns a refusal from `export` into the diagnostic that `--target onnx` would report.
+/// Converts a finding that stops `caffelint export` into the diagnostic that `--target onnx` would report.
 pub fn export_refusal(finding: Finding) -> Diagnostic {
     Diagnostic {
         rule: rules::TARGET_REFUSES,
@@ -48,8 +48,8 @@ pub fn export_refusal(finding: Finding) -> Diagnostic {
     }
 }
 
-/// Removes the ONNX export's refusal of a layer or net if another rule already reports an error there. That error
-/// explains the fault better.
+/// Removes a "cannot be exported to ONNX" finding if another rule reports an error for the same layer or net. That error explains
+/// the problem better.
 pub fn drop_explained_refusals(diagnostics: &mut Vec<Diagnostic>) {
     let is_for_target = |found: &Diagnostic| found.rule.category == Category::Target;
     let is_refusal =
@@ -66,7 +66,7 @@ pub fn drop_explained_refusals(diagnostics: &mut Vec<Diagnostic>) {
     diagnostics.retain(|found| !is_refusal(found) || !faulty.contains(&found.finding.layer));
 }
 
-/// Returns the targets that the model's net was checked for.
+/// Returns the converters and runtimes (`--target`) that the model's net was checked for.
 pub fn checked_for(model: &Model) -> Vec<Target> {
     let mut rules = rules::all().filter(|rule| rule.category == Category::Target);
     match model.net_for_targets() {

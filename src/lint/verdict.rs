@@ -1,5 +1,5 @@
-//! Checks a model set and builds one report for each file. A file's result does not depend on which files the user
-//! asked for.
+//! Checks a group of related solvers and nets, and builds one report for each file. A file's findings are the same whichever file
+//! of the group the user asked to check.
 
 mod outside;
 
@@ -14,7 +14,7 @@ use crate::project::{FileId, Model, ModelFile, ModelSet, Nets};
 #[derive(Default)]
 struct Verdicts {
     reports: FxHashMap<DocumentId, FileReport>,
-    /// The states in which solvers load each net.
+    /// The phases and stages in which solvers load each net.
     loaded_in: FxHashMap<DocumentId, Vec<State>>,
 }
 
@@ -80,7 +80,7 @@ fn is_deploy_drift(rule: &Rule) -> bool {
     std::ptr::eq(rule, rules::DEPLOY_DRIFT)
 }
 
-/// Whether the user has chosen a phase or a stage. If so, the net is also checked in that state.
+/// Whether the user has chosen a phase or a stage. If so, the net is also checked with that phase or stage.
 fn chooses_a_state(file: &ModelFile) -> bool {
     let options = &file.settings().model;
     options.phase.is_some() || !options.stage.is_empty()
@@ -126,8 +126,8 @@ impl Verdicts {
         }
     }
 
-    /// Whether the net needs its own check: either no solver loads it, or the include and exclude rules of its data
-    /// layers describe a state that no solver loads.
+    /// Whether the net must also be checked without a solver. That is so if no solver loads it, or if its data layers have
+    /// include or exclude rules for a phase or stage that no solver uses.
     fn has_other_states<'a>(&self, net: &'a Net<'a>) -> bool {
         let loaded = self
             .loaded_in
@@ -146,8 +146,8 @@ impl Verdicts {
 }
 
 impl FileReport {
-    /// Keeps only the findings of some rules, for a file that the user did not ask for. Removes their fixes, because
-    /// such a file is never changed.
+    /// Keeps only the findings of the rules that pass `is_kept`, and removes their fixes. Used for a file that the user did not
+    /// ask to check, which caffelint never edits.
     fn keep_only(&mut self, is_kept: impl Fn(&Rule) -> bool) {
         self.is_whole = false;
         self.diagnostics.retain(|found| is_kept(found.rule));

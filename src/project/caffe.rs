@@ -1,5 +1,5 @@
-//! Parses a file with the schema of its Caffe: either the Caffe that the user names, or a source tree around or beside
-//! the file.
+//! Parses a prototxt with the schema of the Caffe version that it is written for. The user can name that version. Otherwise
+//! caffelint looks for a Caffe source tree near the file.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,7 +19,7 @@ pub(super) struct ReadFile {
     pub document: Document,
     pub identity: PathBuf,
     pub settings: Arc<Settings>,
-    /// The Caffe tree that the search found. `None` if there is none, or if the user named a Caffe.
+    /// The Caffe source tree found near the file. `None` if there is none, or if the user has chosen the Caffe version.
     pub found_tree: Option<Arc<CaffeTree>>,
 }
 
@@ -29,8 +29,8 @@ impl Project<'_> {
         self.index.trees.schemas()
     }
 
-    /// Parses a file. `is_named` is true if the user gave the file's path. `preferred` is the dialect of the file's
-    /// solver.
+    /// Parses a file. `is_named` is true if the user gave the file's path. `preferred` is the built-in Caffe version that was
+    /// chosen for the file's solver.
     pub(super) fn read_file(
         &self,
         source: Arc<Source>,
@@ -116,7 +116,7 @@ impl Project<'_> {
             None => Document::new(source, choice),
         };
         if let Place::Loose(folder) = &place {
-            // Ignore loose sources of built-in layer types, because such a copy may never have been compiled.
+            // Ignore a stray C++ file that redefines a built-in layer type, because it might be a copy that was never compiled.
             let mut types = layer_types(&document);
             types.retain(|name| document.fork.dialect.variant(name).is_none());
             self.index
@@ -127,8 +127,8 @@ impl Project<'_> {
         (document, found)
     }
 
-    /// Chooses among equally near Caffe trees. If there are several, returns the one whose schema accepts the file, or
-    /// `None` unless exactly one does.
+    /// Chooses among Caffe source trees that are equally near the file. If there are several, returns the only one whose schema
+    /// accepts the file, or else `None`.
     fn tree_that_fits(&self, roots: &[PathBuf], source: &Source) -> Option<Arc<CaffeTree>> {
         let mut trees: Vec<_> = roots
             .iter()
@@ -159,7 +159,7 @@ impl Project<'_> {
         let mut document = Document::new(source, Choice { fork, ..choice });
         let types = layer_types(&document);
         tree.add_layers(self, &types, &mut document.fork);
-        // If the user named a dialect, it defines how the built-in layers work, so ignore changes in the tree's
+        // If the user chose a built-in Caffe version, it defines how the standard layers work, so ignore changes to their C++
         // sources.
         if named.is_none() {
             tree.add_changes(self.files, &types, &mut document.fork);
@@ -171,8 +171,8 @@ impl Project<'_> {
     }
 }
 
-/// Returns the fork that a Caffe tree defines. Returns `None` if its schema is invalid, and the dialect is then
-/// guessed.
+/// Returns the fork that a Caffe source tree defines, or `None` if its `caffe.proto` is invalid. For `None`, the caller guesses
+/// the Caffe version instead.
 fn fork_of(
     tree: &CaffeTree,
     origin: Origin,

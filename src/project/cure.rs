@@ -32,15 +32,15 @@ impl<'a> Model<'a> {
         ))
     }
 
-    /// Returns the change that writes the user's batch size into the files. Returns `None` if a hidden solver would
-    /// also need an edit.
+    /// Returns the change that writes the user's batch size into the files. Returns `None` if the change would also have to edit
+    /// a solver that is excluded or ignored.
     pub fn change_to_given_batch(&self, job: &Job<'a>) -> Option<BatchChange<'a>> {
         BatchChange::to_given(job, &self.repeats_of(&job.nets[0]))
             .filter(|_| self.hidden_solver().is_none())
     }
 
-    /// Finds every place where a solver runs the layer that sets this net's batch size. Returns the `iter_size` or
-    /// `test_iter` for each place.
+    /// Finds the solvers that run the layer that sets this net's batch size. Returns their `iter_size` and `test_iter` values,
+    /// which must change when the batch size changes.
     fn repeats_of(&self, analysis: &Analysis<'a>) -> Vec<Repeat<'a>> {
         let Some(layer) = analysis
             .batch

@@ -54,7 +54,7 @@ pub struct Project<'a> {
     pub files: &'a dyn Files,
     pub workers: &'a dyn Workers,
     ask_card: AskCard,
-    /// The rules that settings and comments may name.
+    /// The lint rules that settings and `# caffelint:` comments can refer to.
     pub rules: &'static [RuleId],
     flags: Arc<Settings>,
     /// The `caffelint.toml` that applies to each folder.

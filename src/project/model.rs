@@ -1,4 +1,4 @@
-//! A model is what Caffe loads together: a solver with its nets, or a single net in each of its states.
+//! A model is what Caffe loads together: a solver with its nets, or a single net in each of its phases and stages.
 
 use std::rc::Rc;
 
@@ -32,8 +32,8 @@ pub struct Model<'a> {
     pub locator: Locator<'a>,
     pub solver: Option<Solver<'a>>,
     pub nets: Vec<&'a Net<'a>>,
-    /// One analysis for each net and state that runs. With a solver, these are its readable nets, with the training net
-    /// first.
+    /// One analysis for each combination of net, phase and stages that runs. With a solver, the training net comes first, and
+    /// unreadable nets are left out.
     pub analyses: Vec<Rc<Analysis<'a>>>,
     /// Whether the first analysis is a solver's training net.
     pub has_training_net: bool,
@@ -94,7 +94,7 @@ impl<'a> Model<'a> {
         model
     }
 
-    /// The model of another file of the set.
+    /// Returns the model that starts from `file`, another solver or net in the same `ModelSet`.
     pub fn related(&self, file: FileId) -> Self {
         Self::of(self.set, self.all_nets, file)
     }
@@ -163,8 +163,8 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// Analyses the training net at the level that `caffe train` uses, which overrides the solver's level. If the net
-    /// works only at the solver's level, it is probably for pycaffe, so that level is kept.
+    /// Analyses the training net at the NetState `level` that `caffe train` uses, which overrides the solver's `level`. If the
+    /// net works only at the solver's `level`, it is probably run from pycaffe, so that value is kept.
     fn as_caffe_train_runs(&self, written: Analysis<'a>) -> Analysis<'a> {
         let given = self.settings.model.level;
         let level = given.map_or(0, i64::from);
@@ -185,7 +185,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// Analyses a net that has no solver, in each state that the net is written for.
+    /// Analyses a net that has no solver, in each combination of phase and stages that the net is written for.
     pub fn analyse_alone(&self, net: &'a Net<'a>) -> Vec<Rc<Analysis<'a>>> {
         let mut analyses = Vec::new();
         for state in intended_states(net, &self.state_choice()) {
@@ -213,8 +213,8 @@ impl<'a> Model<'a> {
         analyses
     }
 
-    /// Returns the net in TEST for the target rules. Returns `None` if the user named no target, or if this net is not
-    /// the one to convert.
+    /// Returns the TEST-phase net to check against `--target`. Returns `None` if no target is set, or if this net is not the one
+    /// to convert.
     pub fn net_for_targets(&self) -> Option<Analysis<'a>> {
         if self.settings.model.target.is_empty() || self.solver.is_some() {
             return None;
@@ -257,8 +257,8 @@ impl<'a> Model<'a> {
         self.file_of(document).settings()
     }
 
-    /// Returns the model's fork. A solver rarely shows its fork, so this is the first non-BVLC fork among all the
-    /// model's files.
+    /// Returns the Caffe fork that the model is written for: the first fork other than BVLC that is detected in any of its files.
+    /// The solver alone is not enough, because solvers look the same in most forks.
     pub fn fork(&self) -> &'a Fork {
         let mut forks = self.documents().map(|document| &document.fork);
         forks
@@ -417,7 +417,7 @@ impl<'a> Model<'a> {
             .map(|(_, solver)| solver)
     }
 
-    /// Returns the job: the nets that would be in GPU memory together.
+    /// Returns the nets that Caffe would hold in GPU memory at the same time.
     pub fn job(&self) -> Option<Job<'a>> {
         let mode = self.settings.model.mode;
         let job = match self.solver {
@@ -430,8 +430,8 @@ impl<'a> Model<'a> {
         Some(self.with_found_sizes(job).on(self.platform()))
     }
 
-    /// Returns the job that runs `net`, ignoring `--mode`. For a training net this is the training job, and otherwise
-    /// the net alone.
+    /// Returns the nets that are in GPU memory while `net` runs, ignoring `--mode`. For a training net, that includes the test
+    /// nets. For any other net, it is only `net`.
     pub fn job_for(&self, net: &Rc<Analysis<'a>>) -> Job<'a> {
         let job = match self.solver {
             Some(solver) if net.is_training() => Job::of_solver(solver, &self.analyses, None),

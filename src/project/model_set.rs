@@ -1,5 +1,4 @@
-//! A model set holds the files of all models that share a file: solvers, the nets that they name, and the deploy nets
-//! of those nets.
+//! A `ModelSet` is a group of related files: solvers, the nets that they name, and the deploy nets of those nets.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -30,7 +29,7 @@ pub struct Nets<'a>(pub(super) Vec<Vec<Net<'a>>>);
 
 pub struct ModelFile {
     pub(super) read: Arc<ReadFile>,
-    /// Whether the user asked for this file, either directly or through its folder.
+    /// Whether the user asked to check this file, or a folder that contains it.
     pub is_asked: bool,
 
     // These fields are used only for a solver.
@@ -52,7 +51,7 @@ pub struct ModelFile {
 #[derive(Clone, Copy)]
 pub struct Partner {
     pub file: FileId,
-    /// False if the only evidence for the pair is that the two nets are similar.
+    /// False if the deploy net and the training net were paired only because their layers are similar.
     pub is_sure: bool,
 }
 
@@ -105,7 +104,7 @@ impl<'p> ModelSet<'p> {
         self.files[0].document()
     }
 
-    /// Whether the user asked for this file, or for a solver that names it.
+    /// Whether the user asked to check this file, or a solver that names it.
     pub fn is_involved(&self, file: FileId) -> bool {
         let file = &self.files[file];
         file.is_asked
@@ -155,8 +154,7 @@ impl ModelFile {
         &self.read.identity
     }
 
-    /// The Caffe tree that the search found around or beside the file. `None` if there is none, or if the user named a
-    /// Caffe.
+    /// The Caffe source tree found near the file. `None` if there is none, or if the user has chosen the Caffe version.
     pub fn found_tree(&self) -> Option<&CaffeTree> {
         self.read.found_tree.as_deref()
     }

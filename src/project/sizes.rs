@@ -57,8 +57,8 @@ impl<'a> Model<'a> {
 }
 
 impl<'a> Search<'_, 'a> {
-    /// Analyses the net again with the sizes that were found. Returns `None` if no size is missing, no size is found,
-    /// or the found sizes make the net abort.
+    /// Fills in missing input sizes and analyses the net again. Returns `None` if no size is missing, no size is found, or Caffe
+    /// would abort with the sizes that were found.
     fn sized(&self, net: &Analysis<'a>, training: Option<&Analysis>) -> Option<Analysis<'a>> {
         let mut sizes = AssumedSizes::default();
         for input in inputs(net).filter(|input| is_open(&net.shapes[input.version])) {
@@ -76,8 +76,8 @@ impl<'a> Search<'_, 'a> {
         Some(assuming(net, sizes)).filter(|sized| sized.abort_count() <= net.abort_count())
     }
 
-    /// Finds the size of one input. Tries the most reliable source first, and each source fills only the dimensions
-    /// that are still unknown.
+    /// Finds the size of one input. Tries several methods, the most reliable first. Each fills only the dimensions that are still
+    /// unknown.
     fn size_of(&self, net: &Analysis, input: Input, training: Option<&Analysis>) -> AssumedSize {
         let plan = &net.plans[input.node];
         let mut size = AssumedSize {
@@ -196,7 +196,7 @@ impl<'a> Search<'_, 'a> {
             weight_count(&tried, id)
         };
         let is_too_small = |side: &i64| count_at(*side).is_none_or(|count| count < stored);
-        // Search upwards from small sizes, because a very large image also gives an unknown count.
+        // Search upwards from small image sizes, because a very large image also makes the weight count unknown.
         let Some(most) = UPPER_BOUNDS.into_iter().find(|side| !is_too_small(side)) else {
             return;
         };
@@ -222,7 +222,7 @@ fn assuming<'a>(net: &Analysis<'a>, sizes: AssumedSizes) -> Analysis<'a> {
     })
 }
 
-/// Fills the unknown dimensions of `size` from `found`, and records `source` if any dimension was filled.
+/// Fills the unknown dimensions of `size` from `found`. If any was filled, records `source` as the origin of the size.
 fn add(size: &mut AssumedSize, found: &Shape, source: SizeSource) {
     let merged = size.shape.merged(found);
     if merged != size.shape && !size.shape.rank_differs(found) {
@@ -265,7 +265,7 @@ fn lacks_sides(shape: &Shape) -> bool {
     shape.count_from(2).get().is_none()
 }
 
-/// Whether the batch size, height or width is unknown. An unknown channel count alone does not start a search.
+/// Whether the batch size, height or width is unknown. The number of channels is not considered.
 fn is_open(shape: &Shape) -> bool {
     lacks_sides(shape) || shape.dim(0).get().is_none()
 }

@@ -6,7 +6,8 @@ use crate::artifacts::script::Start;
 use crate::base::files;
 
 impl ModelSet<'_> {
-    /// Returns how scripts start a solver. For a net, returns how they start its solvers, or `None` if those differ.
+    /// Returns how the project's scripts start a solver. If `file` is a net, uses its solvers, and returns `None` if they are
+    /// started in different ways.
     pub(super) fn launch_of<'s>(&'s self, file: &'s ModelFile) -> Option<&'s Launch> {
         let mut launches = file
             .solvers

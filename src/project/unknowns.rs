@@ -16,18 +16,18 @@ use crate::caffe::layers::{LayerType, data_source};
 use crate::caffe::model::{Document, Layer};
 use crate::text::syntax::MAX_FAULTS;
 
-/// The kind of input that is missing. It decides which rules a gap affects.
+/// The kind of information that is missing. It decides which rules are listed as not checked.
 #[derive(Clone, Copy)]
 pub enum Unknown {
     /// A part of the file's text.
     Text,
-    /// A whole net, or one of its states.
+    /// A whole net, or the net in one combination of phase and stages.
     Net,
     /// What a layer computes, or the size of its output.
     Layer,
     Data,
     Weights,
-    /// The net that this one should be compared with.
+    /// The net to compare with, such as the training net of a deploy net.
     Partner,
 }
 
@@ -141,8 +141,8 @@ impl Model<'_> {
         gaps
     }
 
-    /// Returns the gaps for weights that were not read. They are listed under the net that would load them, even if the
-    /// solver names them.
+    /// Returns a skipped check for each weights file that was not read. It is listed under the net that would load the weights,
+    /// even if the solver names the file.
     fn unread_weights(&self, document: &Document) -> Vec<Gap> {
         let nets = self
             .analyses
@@ -207,7 +207,7 @@ fn unread_text(document: &Document) -> Vec<Gap> {
     }
 }
 
-/// Returns a gap for a data layer, such as WindowData, whose source has a format that caffelint cannot read.
+/// Returns a skipped check if the layer, such as WindowData, reads its data from a format that caffelint cannot read.
 fn unread_source(layer: &Layer) -> Option<Gap> {
     if !layer.bottoms.is_empty() || data_source(layer).is_some() {
         return None;

@@ -19,7 +19,7 @@ pub struct WeightsFile {
     pub name: String,
     /// The file's path, or an empty path if the file was not found.
     pub path: PathBuf,
-    /// Whether messages may quote the file's content. False if a solver or script names a file outside the repository.
+    /// Whether messages are allowed to quote the file's content. False if a solver or script names a file outside the repository.
     pub may_quote: bool,
     /// The span of the solver's `weights` field that names this file, if any.
     pub span: Option<Span>,
@@ -93,7 +93,7 @@ pub fn read(
             .take(MOST_WEIGHTS_FILES - read.len());
         read.extend(names.map(|name| file(name, Some(list.span), locator.find(name))));
     }
-    // A script is only evidence, so use its weights files only if all of them exist and can be read.
+    // The user did not name the script's weights files to caffelint, so use them only if all of them exist and can be read.
     let in_script = launch
         .and_then(Launch::weights)
         .filter(|_| solver.is_some() && settings.model.from_scratch != Some(true));

@@ -1,5 +1,5 @@
-//! Finds the boundary of the user's project. caffelint does not change or quote a file outside the project just because
-//! a prototxt names that file.
+//! Decides which files belong to the user's project. A prototxt can name any path, but caffelint does not edit or quote the files
+//! that it names outside the project.
 
 use std::path::{Path, PathBuf};
 

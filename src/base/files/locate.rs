@@ -12,7 +12,7 @@ pub struct Locator<'a> {
     files: &'a dyn Files,
     /// The folders in which Caffe may be started, with the most likely first.
     starts: Vec<PathBuf>,
-    /// The canonical path of the file that contains the paths.
+    /// The canonical path of the prototxt whose paths are being resolved.
     owner: PathBuf,
     /// Caches the results. Several layers and rules ask for the same name, and each miss tries every folder in
     /// `starts`.
@@ -23,8 +23,8 @@ pub struct Locator<'a> {
 }
 
 impl<'a> Locator<'a> {
-    /// Creates a locator for the paths in the given files (canonical paths). If `root` exists on this machine, the
-    /// locator searches only there.
+    /// Creates a locator for the paths written in the prototxt files `identities` (canonical paths). If the folder `root` exists,
+    /// the locator searches only there.
     pub fn new(files: &'a dyn Files, root: Option<&Path>, identities: &[&Path]) -> Self {
         let owner = identities
             .first()
@@ -65,7 +65,7 @@ impl<'a> Locator<'a> {
         self
     }
 
-    /// Searches `folder` first, because a script starts Caffe there. Has no effect if the user has named a root.
+    /// Searches `folder` first, because a script starts Caffe there. Has no effect if the user has set `--root`.
     pub fn preferring(mut self, folder: Option<&Path>) -> Self {
         if let Some(folder) = folder.filter(|_| !self.is_rooted) {
             let start = shortened(self.files.working_folder(), folder);
@@ -79,14 +79,14 @@ impl<'a> Locator<'a> {
         &self.starts
     }
 
-    /// Whether a message may quote this file's contents. Only files inside the project may be quoted, so that a pull
+    /// Whether a message is allowed to quote this file's contents. Only files inside the project are allowed, so that a pull
     /// request cannot print arbitrary files into a CI log.
     pub fn may_quote(&self, path: &Path) -> bool {
         Boundary::around(self.files, &self.owner).contains(self.files, &self.files.identity(path))
     }
 
-    /// Whether the path leads to a Windows network share or device, other than the share that holds the model. Such
-    /// paths must not be accessed, because Windows sends the user's credentials to the host on any lookup.
+    /// Whether the path leads to a Windows network share or device, other than the share that holds the model. caffelint must not
+    /// open these paths, because Windows would send the user's credentials to the remote host.
     pub fn is_remote(&self, name: &str) -> bool {
         let start = name
             .bytes()

@@ -54,8 +54,7 @@ pub trait Files: Send + Sync {
     /// Returns the canonical path of the folder that relative paths start from.
     fn working_folder(&self) -> &Path;
 
-    /// Returns the file's "identity": its canonical absolute path, which is the same for all paths that lead to the
-    /// file.
+    /// Returns the file's canonical absolute path, which is the same for all paths that lead to the file.
     fn identity(&self, path: &Path) -> PathBuf {
         normalized(&self.working_folder().join(path))
     }

@@ -34,8 +34,8 @@ impl Overlay {
     }
 
     fn text(&self, path: &Path) -> Option<&Arc<[u8]>> {
-        // Finding the canonical path is slow, so skip it where possible. On a case-sensitive system, only a link can
-        // lead to a file with a different name.
+        // Finding a canonical path is slow, so first compare the file name with the names of the unsaved files. On a
+        // case-sensitive system, a different name means a different file, unless the path is a symbolic link.
         let has_known_name = || {
             self.texts
                 .keys()

@@ -86,7 +86,7 @@ pub fn shown_from(folder: &Path, file: &Path) -> PathBuf {
 mod tests {
     use super::*;
 
-    /// Returns a string, because `Path` would compare two different spellings of a path as equal.
+    /// Returns the tidied path as a string, because `Path` equality ignores the spelling differences that the tests check.
     fn tidy(path: &str) -> String {
         tidied(path.as_ref()).display().to_string()
     }

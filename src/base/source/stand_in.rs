@@ -20,7 +20,7 @@ impl StandIn {
                 .get(..mark.len())
                 .is_some_and(|start| start.eq_ignore_ascii_case(mark.as_bytes()))
         };
-        // `{"payload"` is included because GitHub sends its pages as JSON to some clients.
+        // `{"payload"` starts a GitHub web page that was downloaded as JSON instead of HTML.
         let pages = [
             "<!doctype html",
             "<html",

@@ -34,13 +34,15 @@ pub struct Baseline {
 #[derive(Default)]
 struct Run {
     found: Entries,
-    /// The recorded entries that this run checked for. If one of them was not found, its fault is gone.
+    /// The baseline entries that this run checked for. If one of them produced no finding, the user has fixed that problem.
     looked_for: BTreeSet<(String, Identity)>,
-    /// The recorded entries that hid a finding although they have no `detail` or no `excess_bytes` to compare.
+    /// The baseline entries that hid a finding, but lack the `detail` or `excess_bytes` that would show whether it is the same
+    /// problem.
     vague: BTreeSet<(String, Identity)>,
     /// For each file that was moved, the name under which it was recorded.
     former_names: BTreeMap<String, String>,
-    /// While recording: the errors that the old baseline did not hide, as (file, line, message).
+    /// The errors that the new baseline will hide and the old one did not, as (file, line, message). Used only while writing a
+    /// baseline.
     new_errors: BTreeSet<(PathBuf, usize, String)>,
 }
 
@@ -194,7 +196,7 @@ impl Baseline {
         locked(&self.run).former_names.len()
     }
 
-    /// The errors that this recording hides and that were not hidden before, each as `file:line: message`.
+    /// Returns the errors that the new baseline hides and the old one did not, each as `file:line: message`.
     pub fn new_errors(&self) -> Vec<String> {
         let run = locked(&self.run);
         let line = |(path, line, text): &(PathBuf, usize, String)| {
@@ -234,7 +236,8 @@ impl Baseline {
             .sum()
     }
 
-    /// The number of entries that are too vague: they would also hide a different drift or a larger memory overrun.
+    /// The number of baseline entries that have too little detail, so that they would also hide a different mismatch between two
+    /// nets, or a larger excess of GPU memory.
     pub fn vague(&self) -> usize {
         locked(&self.run).vague.len()
     }

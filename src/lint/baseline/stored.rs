@@ -26,8 +26,8 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Whether `found` is no worse than this recorded tally. The excess may grow by 10%, because estimates change
-    /// between releases.
+    /// Whether the findings in `found` are no worse than those recorded in `self`. The excess GPU memory is allowed to grow
+    /// by 10%, because estimates change between releases.
     pub fn covers(&self, found: &Self) -> bool {
         let has_grown = self
             .excess_bytes

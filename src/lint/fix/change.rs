@@ -24,8 +24,7 @@ impl Change {
     }
 }
 
-/// Counts the syntax faults of each kind. Fixable faults are counted separately, so that fixing one cannot hide a new
-/// one.
+/// Counts the syntax errors of each kind. Fixable errors are counted separately, so that fixing one cannot hide a new one.
 fn syntax_faults(bytes: &[u8]) -> FxHashMap<(FaultKind, bool), usize> {
     let mut counts = FxHashMap::default();
     for fault in syntax::parse(&Source::new("", bytes.to_owned())).faults {

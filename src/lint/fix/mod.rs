@@ -82,7 +82,7 @@ pub fn settle(
         let reports = lint(&fixer.edited, Some(&changed));
         changed = fixer.run_round(&reports);
         if changed.is_empty() {
-            // A fix may have revealed a fault in another file, so check all files once more.
+            // A fix might have revealed an error in another file, so check all files once more.
             let reports = lint(&fixer.edited, None);
             changed = fixer.run_round(&reports);
         }

@@ -25,8 +25,8 @@ impl<'a> Findings<'a> {
         self.found.push((self.current.id, finding));
     }
 
-    /// Adds a finding in `document`. A model may load one file in several states, so duplicates with the same span and
-    /// detail are dropped.
+    /// Adds a finding in `document`. One net can be checked in several phases, so a finding with the same span and detail as an
+    /// earlier one is dropped.
     pub fn push_in(&mut self, document: &Document, finding: Finding) {
         if self
             .seen

@@ -179,7 +179,7 @@ fn safe_fixes_keep_the_meaning() {
     assert!(proven >= 9, "only {proven} examples have a safe fix");
 }
 
-/// Hides each file, flag and layer type of each rule's bad example in turn.
+/// Takes each rule's bad example and removes one input at a time: a file, a flag or a known layer type.
 #[test]
 fn a_rule_that_loses_an_input_still_fires_or_is_listed_as_not_checked() {
     let mut silent = Vec::new();
@@ -227,8 +227,8 @@ fn a_rule_that_loses_an_input_still_fires_or_is_listed_as_not_checked() {
             }
         }
     }
-    // These rules run only when the user supplies the file or flag. The last two examples have no layer with weights,
-    // so missing weights are not listed as a gap.
+    // These rules are exempt, because they run only when the user supplies a file or flag. The examples of the last two have no
+    // layer with weights, so missing weights are not listed as a skipped check.
     let stated = [
         "disallowed-layer-type without caffelint.toml",
         "engine-mismatch without --engine",

@@ -73,7 +73,7 @@ pub struct Rule {
     pub severity: Severity,
     /// One sentence that says what the rule finds.
     pub summary: &'static str,
-    /// The text of the rule's page: what Caffe does, and how to fix the problem.
+    /// The rule's documentation: what Caffe does, and how to fix the problem.
     pub explanation: &'static str,
     pub example: Example,
     /// The input that the rule needs besides the prototxt. If it is missing, the rule's category is listed as not
@@ -82,15 +82,15 @@ pub struct Rule {
     pub check: Check,
 }
 
-/// `Ok` means that the rule ran completely, or does not apply to this model. A rule that lacks an input returns a
-/// `Gap`, and its findings so far are kept. A gap with a span belongs to the file that the rule runs on. A gap without
-/// a span applies to every net that the rule was given.
+/// `Ok` means that the rule ran completely, or does not apply. `Err` describes a check that the rule skipped because an input is
+/// missing. The findings so far are kept. An `Err` with a span refers to the current file, and one without a span to every net
+/// that the rule was given.
 pub type RuleResult = Result<(), Gap>;
 
 pub enum Check {
-    /// Reports the faults of this kind that parsing and the analysis found.
+    /// The rule has no check of its own. It reports the errors of this kind that the parser and the net analysis have found.
     Faults(FaultKind),
-    /// Runs on each net in each of its states.
+    /// Runs on each net, once for each combination of phase and stages.
     Net(for<'a> fn(&Model<'a>, &Analysis<'a>, &mut Findings<'a>) -> RuleResult),
     Solver(for<'a> fn(&Model<'a>, Solver<'a>, &mut Findings<'a>) -> RuleResult),
     /// Compares a solver with its nets, so each finding involves the solver and all of those nets.

@@ -22,7 +22,8 @@ pub(super) fn excuse(net: &Net, diagnostics: &mut Vec<Diagnostic>) -> Option<Dia
         .filter(|layer| lacks_database(layer))
         .collect();
     let classifiers = open_classifiers(net);
-    // Require two of these signs. One sign alone could be a mistake in a net for plain Caffe.
+    // Treat the net as a DIGITS net only if it shows two of the signs below. One alone could be a mistake in a net for plain
+    // Caffe.
     let signs = [
         !readers.is_empty(),
         !classifiers.is_empty(),

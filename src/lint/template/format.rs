@@ -22,8 +22,7 @@ pub struct FormatTemplate {
 }
 
 impl FormatTemplate {
-    /// Returns `None` if the document is not such a template, for example if a single brace is not part of a
-    /// placeholder.
+    /// Returns `None` if the document is not a `str.format` template, for example if a single brace is not part of a placeholder.
     pub fn of(document: &Document) -> Option<Self> {
         let has_fault = |kind| document.faults.iter().any(|fault| fault.kind == kind);
         if !has_fault(FaultKind::Placeholder) && !has_fault(FaultKind::Syntax) {

@@ -1,4 +1,4 @@
-//! Recognises a net fragment (a "head"): layers without any input layer, which are meant to be appended to another net.
+//! Recognises a net fragment: layers without any input layer, which are meant to be appended to another net.
 
 use super::{is_missing_blob, take};
 use crate::base::finding::{Finding, Severity};
@@ -53,8 +53,8 @@ pub(super) fn excuse(
     })
 }
 
-/// Whether the file is meant to be loaded unchanged: a solver names it, it is paired with a training net, or the user
-/// has named a target or a Caffe for it.
+/// Whether Caffe is meant to load the file exactly as it is, so that it cannot be a template or a fragment. That is so if a
+/// solver names it, it is paired with a training net, or the user has chosen a target or a Caffe version for it.
 pub(super) fn is_meant_to_load(file: &ModelFile) -> bool {
     let options = &file.settings().model;
     !file.solvers.is_empty()

@@ -37,7 +37,7 @@ impl Reader<'_, '_> {
         {
             return self.cannot_read(&folder.value, folder.span, "it is a LevelDB".to_owned());
         }
-        // The `data-source` rule reports a source that names `data.mdb` or `lock.mdb` directly.
+        // The path names a file inside an LMDB folder instead of the folder. The `data-source` rule reports that mistake.
         if path.ends_with("data.mdb") || path.ends_with("lock.mdb") {
             return;
         }

@@ -96,7 +96,8 @@ impl Reader<'_, '_> {
             count = count
                 .zip(rows.flatten())
                 .map(|(before, rows)| before.saturating_add(rows));
-            // The files of one list are usually written by the same script, so stop at the first faulty file.
+            // Stop at the first HDF5 file with an error. One script usually writes all the files, so the rest would repeat the
+            // error.
             if !self.data.hdf5_faults.is_empty() || !self.data.unreadable.is_empty() {
                 return;
             }
@@ -104,7 +105,7 @@ impl Reader<'_, '_> {
         self.data.count = count;
     }
 
-    /// Checks the datasets in one file. Returns the number of rows, or `None` if the file has a fault.
+    /// Checks the datasets in one HDF5 file. Returns the number of rows, or `None` if the file has an error.
     fn datasets(&mut self, file: &File, name: &str) -> io::Result<Option<i64>> {
         let tops = &self.data.layer.tops;
         let may_quote = self.may_quote(name);

@@ -62,8 +62,8 @@ impl Reader<'_, '_> {
             let whole = 0..wire.length;
             image::size(&mut wire, whole, decoding)
         });
-        // Any text file parses as a list. To avoid leaking a file outside the project, use its labels only if its first
-        // line names a real image.
+        // Any text file can be parsed as an image list. If the list is outside the project, it might be a private file, so use
+        // its labels only if its first line names a real image.
         if self.data.outside_list.is_none() || stored.is_some() {
             self.data.labels = list.labels.clone();
         }

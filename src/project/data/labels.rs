@@ -20,7 +20,7 @@ const MOST_HDF5_VALUES: u64 = 2_000_000;
 #[derive(Default)]
 pub struct StoredLabels {
     pub distinct: BTreeSet<i64>,
-    /// Why some labels were not read, if any. Gaps that are already in `LayerData::unchecked` are not repeated here.
+    /// Why some labels were not read, if any. Reasons that are already in `LayerData::unchecked` are not repeated here.
     pub unread: Option<Cause>,
 }
 

@@ -35,19 +35,19 @@ pub struct LayerData<'a> {
     pub mean: Option<Spanned<Shape>>,
     /// The labels in the image list, or in the database records that were read.
     pub labels: Labels,
-    /// The first record that was read whose number of channels differs from that of record 1.
+    /// The first database record found whose number of channels differs from that of the database's first record.
     pub odd_record: Option<OddRecord>,
-    /// The canonical path of the layer's source, or `None` if the source was not found.
+    /// The canonical path of the database or list that the layer reads, or `None` if it was not found.
     pub identity: Option<PathBuf>,
-    /// A hash of the source's content. Copies of a list or a database have the same hash.
+    /// A hash of the content of the layer's database or list. It is used to recognise copies of the same data.
     pub fingerprint: Option<u64>,
-    /// The pixel values of the first records, if they may be masks.
+    /// The pixel values of the first records, if the records look like segmentation masks.
     pub mask_values: Vec<i64>,
     /// The first few HDF5 files or images in the layer's list. For a list of image and mask pairs, only the masks.
     listed: Vec<String>,
-    /// The layer's source, if it is a list outside the project. Messages must not quote the lines of such a file.
+    /// The name of the layer's list file, if that file is outside the project. Messages must not quote its lines.
     outside_list: Option<String>,
-    /// The number of samples in the source, if known.
+    /// The number of samples in the layer's database or list, if known.
     pub count: Option<i64>,
     /// The paths that were not found, each with the span of the setting that names it.
     pub absent: Vec<Spanned<String>>,
@@ -131,8 +131,8 @@ impl LayerData<'_> {
         }
     }
 
-    /// The size of the mean on one axis. Unknown if the records are resized first, because the mean then does not show
-    /// their size.
+    /// Returns the mean file's size on one axis. The result is unknown if the layer resizes its records, because the mean then
+    /// says nothing about their stored size.
     pub fn mean_size(&self, axis: usize) -> Dim {
         let is_resized = axis > 0 && self.layer.settings("transform_param").has("resize_param");
         match &self.mean {
@@ -189,7 +189,7 @@ impl<'a> Reader<'_, 'a> {
                 storage => self.database(&path, storage),
             }
         }
-        // The net names the remaining files directly, so messages may show their paths.
+        // The paths below come from the prototxt and not from a list outside the project, so messages are allowed to show them.
         let outside_list = self.data.outside_list.take();
         if let Some(name) = layer.transform("mean_file").text("mean_file") {
             let mean = self.attempt(&name.value, name.span, "a mean file", |_, mut wire| {
@@ -219,7 +219,7 @@ impl<'a> Reader<'_, 'a> {
         self.data
     }
 
-    /// Whether messages may quote this file's content. True for a missing file, because it has no content to leak.
+    /// Whether messages are allowed to quote this file's content. True for a missing file, because it has no content to leak.
     fn may_quote(&self, name: &str) -> bool {
         self.locator
             .find(name)
@@ -270,7 +270,7 @@ impl<'a> Reader<'_, 'a> {
         });
         if let Err(error) = &result {
             let reason = files::reason(error);
-            // A format that caffelint does not support is not a fault, because Caffe may be able to read it.
+            // Do not report an error for a format that caffelint does not support, because Caffe might be able to read it.
             if error.kind() != io::ErrorKind::Unsupported {
                 let predicate = format!(
                     "cannot read {} as {kind}: {reason}",

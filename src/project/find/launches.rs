@@ -1,4 +1,4 @@
-//! Finds how the project's scripts start each solver. Scripts are used only as evidence, and never get findings.
+//! Finds how the project's scripts start each solver. caffelint reads the scripts for information and does not lint them.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ const LONGEST_SCRIPT: u64 = 256 << 10;
 pub struct Launch {
     /// The canonical path of the first script that runs the solver in this way.
     pub script: PathBuf,
-    /// The identity of the folder that Caffe is started in.
+    /// The canonical path of the folder that Caffe is started in.
     pub folder: Option<PathBuf>,
     pub start: Start,
 }
@@ -86,8 +86,8 @@ impl Finder<'_> {
                 let named = self.solver_of(&run, script, &listing);
                 let solvers = match (named, &run.start) {
                     (Some(named), _) => vec![named],
-                    // A path with variables is weak evidence. Use it only to show that weights are loaded, which can
-                    // only remove notes.
+                    // The solver's path in the script has variables, so the match is uncertain. Accept it only if the script
+                    // loads weights: a wrong match can then hide a note, but cannot add a false finding.
                     (None, Start::Weights(_)) => {
                         let all = listing.prototxts(self.project).iter();
                         all.filter(|path| fits_pattern(path, &run.solver))
@@ -128,7 +128,7 @@ impl Finder<'_> {
         script::runs_in(script, &decode(&bytes))
     }
 
-    /// The identity of the solver that a run names, and the folder that the run starts in if that is known.
+    /// Returns the canonical path of the solver that a script command runs, and the command's working folder if that is known.
     fn solver_of(
         &self,
         run: &Run,
@@ -158,8 +158,8 @@ impl Finder<'_> {
             .take_while(|step| !step.contains(['$', '`']) && *step != "..");
         let known_end = Vec::from_iter(known_end.filter(|step| !matches!(*step, "" | ".")));
         let beside = folder_of(script).join(known_end.first()?);
-        // A bare file name is weak evidence for a solver in another folder. Accept it only if the script loads weights,
-        // which can only remove notes.
+        // Matching only the file name is unreliable for a solver in another folder. Allow it only if the script loads weights: a
+        // wrong match can then hide a note, but cannot add a false finding.
         let shortest = if known_end.len() == 1 && matches!(run.start, Start::Weights(_)) {
             1
         } else {

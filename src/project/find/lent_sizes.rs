@@ -1,4 +1,4 @@
-//! Finds a training net's missing image sizes in nearby nets that are not paired with it.
+//! If a training net does not state its image size, looks for the size in nearby nets other than its own deploy net.
 
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
@@ -31,7 +31,7 @@ pub struct LentSize {
     pub blob: String,
     pub image: Shape,
     pub lender: PathBuf,
-    /// True if the lender is a deploy net. False if it is a training net that reads the same data.
+    /// True if the size comes from a deploy net. False if it comes from another training net that reads the same data.
     pub is_deploy_net: bool,
 }
 
@@ -69,14 +69,14 @@ impl Finder<'_> {
         let pairs = self.pairs_beside(net);
         let outlines = &pairs.outlines;
         let own = outlines.iter().find(|own| own.path == net).cloned();
-        // An outline is slow to build. For a net that is alone in its folder, build one only if another folder may
-        // provide a size.
+        // Building an outline (a summary of the net's layers) is slow. If the net is alone in its folder, build one only if a
+        // nearby folder might have a deploy net that gives the image size.
         let may_borrow = || self.may_train(net) && !self.possible_deploy_nets_near(net).is_empty();
         let own = own.or_else(|| may_borrow().then(|| self.outline(net)).flatten());
         let nearby = LazyCell::new(|| {
             let paths = self.possible_deploy_nets_near(net);
             let outlines = paths.iter().filter_map(|path| self.outline(path));
-            // A net without a dense layer is often deployed at a different size than it was trained at.
+            // A net without a fully connected layer is often deployed at a different image size than it was trained at.
             Vec::from_iter(
                 outlines.filter(|deploy| deploy.role == Role::Deploy && deploy.has_dense_layer),
             )
@@ -84,8 +84,7 @@ impl Finder<'_> {
         let Some(own) = own.as_deref().filter(|own| own.role == Role::Training) else {
             return Vec::new();
         };
-        // If several training nets have identical layers, a deploy net is paired with only one, but its size suits them
-        // all.
+        // A deploy net is paired with only one training net. Its image size also suits other training nets with identical layers.
         let is_paired_with_a_twin = |deploy: &Outline| {
             pairs
                 .training_nets
@@ -106,7 +105,8 @@ impl Finder<'_> {
                     && other.blob == feed.blob
                     && deploy.has_the_layers_of(own)
             };
-            // For a net in another folder, the layers are the only evidence of a link, so they must match exactly.
+            // A deploy net in another folder counts as the same net only if its layers match exactly, because nothing else links
+            // the two.
             let is_same_net = |deploy: &Outline, other: &Feed| {
                 other.blob == feed.blob && deploy.has_the_layers_of(own) && deploy.is_part_of(own)
             };
@@ -175,8 +175,8 @@ impl Finder<'_> {
     }
 }
 
-/// Returns the first net with a matching input of known size, and that size. Returns `None` if the matching nets
-/// disagree.
+/// Looks in other nets for a matching input of known size. Returns the first net found and the size, or `None` if the nets give
+/// different sizes.
 fn agreed(
     outlines: &[Arc<Outline>],
     is_alike: impl Fn(&Outline, &Feed) -> bool,

@@ -1,7 +1,6 @@
-//! The first step of a run: finds the models that the requested files belong to.
+//! The first step of a run: finds the solvers and nets that are related to the files that the user wants to check.
 //!
-//! Every link between two files is searched for from both ends, using canonical paths. So any file of a model leads to
-//! the same model.
+//! Each link, such as from a solver to its net, is followed in both directions. So the result is the same from any starting file.
 
 mod launches;
 mod lent_sizes;
@@ -68,8 +67,8 @@ impl From<ReadError> for String {
     }
 }
 
-/// Cached results of searching the files that the user did not ask for. It is part of the index, so it outlives a
-/// `Finder`.
+/// Caches what the search has learned from files that the user did not ask to check. The project's index owns this cache, so
+/// later searches can reuse it.
 #[derive(Default)]
 pub(super) struct Learned {
     solvers_by_folder: Memo<PathBuf, Arc<Solvers>>,
@@ -79,8 +78,7 @@ pub(super) struct Learned {
 }
 
 impl Learned {
-    /// Clears the cache after a file has changed. All solver links are cleared, because they depend on which files
-    /// exist.
+    /// Clears a changed file's cached data. Also clears all links from solvers to nets, because they depend on which files exist.
     pub fn forget(&self, identity: &Path) {
         self.solvers_by_folder.forget_if(|_| true);
         self.solvers_by_scope.forget_if(|_| true);
@@ -89,7 +87,7 @@ impl Learned {
     }
 }
 
-/// Finds the model set of each input file. All of its maps are keyed by canonical path.
+/// Finds the related solvers and nets of each input file. All maps in this struct are keyed by canonical path.
 pub struct Finder<'p> {
     project: &'p Project<'p>,
     inputs: FxHashMap<PathBuf, Input>,
@@ -166,14 +164,15 @@ impl<'p> Finder<'p> {
         batches
     }
 
-    /// Parses a batch on all threads.
+    /// Parses a batch of files in parallel and caches the results.
     pub fn read_ahead(&self, batch: &[&Path]) {
         workers::map(self.project.workers, batch, |identity| {
             drop(self.file(identity))
         });
     }
 
-    /// Returns the model set of an input, or `None` if an earlier call has already returned that set.
+    /// Returns an input file's `ModelSet` (its related solvers and nets), or `None` if an earlier call has already returned that
+    /// set.
     pub fn take_set(&self, identity: &Path) -> Result<Option<ModelSet<'p>>, String> {
         if locked(&self.taken).contains(identity) {
             return Ok(None);
@@ -232,8 +231,8 @@ impl<'p> Finder<'p> {
         })
     }
 
-    /// Returns the scopes in which to search for the other files of a file's model. Normally this is the file's
-    /// project, without its ignored files.
+    /// Returns the folders in which to search for a file's related solvers and nets. Normally this is the file's whole project,
+    /// except what git ignores.
     fn scopes_around(&self, file: &Path) -> Vec<Scope> {
         let project = self.project;
         let folder = folder_of(file);
@@ -251,8 +250,7 @@ impl<'p> Finder<'p> {
             .prototxts(project)
             .binary_search_by(|path| path.as_path().cmp(file))
             .is_ok();
-        // If the file itself is ignored, the rest of its model is probably ignored too, so also search that part of the
-        // project.
+        // If git ignores the file, it probably ignores the related solvers and nets too, so also search the ignored folder.
         let part = folder
             .ancestors()
             .find(|above| above.parent() == Some(&whole.top));
@@ -286,7 +284,8 @@ impl<'p> Finder<'p> {
         }
     }
 
-    /// Returns the locator for a solver's paths. It tries the working folder only if the user asked for this solver.
+    /// Returns the locator that resolves a solver's paths. It tries the working folder only if the user asked to check this
+    /// solver.
     fn locator_of(&self, solver: &Path, settings: &Settings) -> Locator<'p> {
         let locator = self.project.locator(settings, &[solver]);
         if self.inputs.contains_key(solver) {

@@ -179,14 +179,14 @@ pub(super) fn mentions_a_loss(source: &Source) -> bool {
 pub(super) struct Outlines(Mutex<FxHashMap<PathBuf, Remembered>>);
 
 struct Remembered {
-    /// A hash of the text that the outline was built from. `None` for a file that the user did not ask for.
+    /// A hash of the text that the outline was built from. `None` for a file that the user did not ask to check.
     text_hash: Option<u64>,
     outline: Option<Arc<Outline>>,
 }
 
 impl Outlines {
-    /// Returns the cached outline, or builds it with `make`. `asked` is the file's text if the user asked for the file.
-    /// Only such a file can change without a file event, so its hash is compared.
+    /// Returns the cached outline, or builds it with `make`. `asked` is the text of a file that is being checked. That text can
+    /// change without a notification from the editor, so its hash is compared with the cached hash.
     pub fn of(
         &self,
         identity: &Path,

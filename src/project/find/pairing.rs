@@ -17,16 +17,16 @@ const MOST_BYTES: u64 = 32 << 20;
 /// Why a deploy net was not paired with a training net.
 #[derive(Clone)]
 pub enum Unpaired {
-    /// The folder exceeds the limits. Reading only part of it could give wrong pairs.
+    /// The folder has too many prototxt files, or they are too large. Reading only some of them could give wrong pairs.
     FolderTooLarge,
-    /// The net is too different from this training net, which is the only candidate in its folder.
+    /// The deploy net differs too much from the only training net in its folder. Holds the path of that training net.
     Unlike(PathBuf),
 }
 
 #[derive(Default)]
 pub(super) struct Pairs {
-    /// Maps each deploy net to its training net and an `is_sure` flag. The flag is false if similarity is the only
-    /// evidence.
+    /// Maps each deploy net to (training net, `is_sure`). `is_sure` is false if they were paired only because their layers are
+    /// similar.
     pub training_nets: FxHashMap<PathBuf, (PathBuf, bool)>,
     deploy_nets: FxHashMap<PathBuf, Vec<PathBuf>>,
     unlike: Option<(PathBuf, PathBuf)>,
@@ -39,7 +39,7 @@ struct Candidate {
     outline: Arc<Outline>,
     /// Whether any solver trains this net.
     is_trained: bool,
-    /// The distance between this net and the most similar deploy net in the folder.
+    /// How many layers differ between this net and the most similar deploy net in the folder.
     least_distance: OnceCell<Option<usize>>,
 }
 
@@ -49,7 +49,8 @@ impl Finder<'_> {
             .filter(|training| training != deploy)
     }
 
-    /// Returns the deploy net's training net, and whether there is more evidence for the pair than similarity.
+    /// Returns the deploy net's training net, and a flag that is false if the two were paired only because their layers are
+    /// similar.
     pub(super) fn training_net_of(&self, deploy: &Path) -> Option<(PathBuf, bool)> {
         match self.configured_training_net(deploy) {
             Some(configured) => self
@@ -205,8 +206,7 @@ fn pair(deploys: &[Arc<Outline>], trainings: &[Candidate]) -> Pairs {
     };
     for deploy in deploys {
         let closest = closest_training_net(deploy, deploys, trainings);
-        // Matching file names, such as deploy_bn and train_bn, are stronger evidence than a solver that trains another
-        // variant.
+        // Prefer a training net with a matching file name (train_bn for deploy_bn), even if a solver trains a different net.
         let is_named_for_another = closest
             .is_some_and(|closest| !deploy.words.is_empty() && deploy.words == closest.words);
         let (training, is_sure) = match (only_training, closest) {

@@ -40,7 +40,8 @@ impl Finder<'_> {
         let links_in =
             |solvers: &Arc<Solvers>| solvers.by_net.get(net).cloned().unwrap_or_default();
         let mut links = Vec::from_iter(self.solvers_near(net).iter().flat_map(links_in));
-        // A requested file may have been edited since it was indexed, so use its current text and not the index.
+        // A file that is being checked might have changed since it was indexed, so drop its indexed links and use its current
+        // text.
         links.retain(|link| !self.inputs.contains_key(&link.solver));
         links.extend(links_in(&self.asked_solvers()));
         links.sort();
@@ -144,14 +145,15 @@ impl Finder<'_> {
         })
     }
 
-    /// Indexes the solvers that the user asked for. They count in any folder and with any file extension.
+    /// Indexes the solvers among the files that the user asked to check, whatever their folder or file extension.
     fn asked_solvers(&self) -> Arc<Solvers> {
         self.asked_solvers
             .get(&(), || Arc::new(self.solvers_among(self.inputs.keys())))
     }
 
     fn links_of(&self, file: &PathBuf) -> Arc<[Link]> {
-        // Ignore a panic here, so that it does not affect other models. The file's own check reports it.
+        // Ignore a panic here, so that one bad file does not affect other models. The panic is reported when that file itself is
+        // checked.
         self.links.get(file, || {
             contained(file, || self.links_from(file))
                 .unwrap_or_default()
@@ -180,8 +182,8 @@ impl Finder<'_> {
         index
     }
 
-    /// Finds the nets that a solver names. This uses no schema, so that no fork's tree is read for a model that the
-    /// user did not ask for.
+    /// Finds the nets that a solver names. It parses without a schema, to avoid reading a Caffe source tree for an unrelated
+    /// solver.
     fn links_from(&self, solver: &Path) -> Vec<Link> {
         let files = self.project.files;
         if !matches!(

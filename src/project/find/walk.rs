@@ -208,7 +208,7 @@ impl<'f, 'p> Walk<'f, 'p> {
         }
     }
 
-    /// Parses a net again with its solver's dialect as the preferred one, if the net's own fork was only guessed.
+    /// If the net's Caffe version was only guessed, parses the net again and prefers `dialect`, the Caffe version of its solver.
     fn prefer(&mut self, net: FileId, dialect: &'static Dialect) {
         let read = &self.files[net].read;
         let fork = &read.document.fork;

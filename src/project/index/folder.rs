@@ -153,8 +153,8 @@ impl Project<'_> {
         self.role_of(path) == Some(FileRole::Prototxt) && !is_excluded
     }
 
-    /// Returns the canonical paths of the prototxt files directly in a folder, sorted. Ignore rules do not apply,
-    /// because the user asked for a file in this folder.
+    /// Returns the sorted canonical paths of the prototxt files directly in a folder. Files that git ignores are included,
+    /// because the user asked to check a file in this folder.
     pub fn prototxts_in(&self, folder: &Path) -> Arc<[PathBuf]> {
         let folder = self.folder(folder);
         let visible = folder.files.iter().filter(|file| !is_dotted(&file.path));

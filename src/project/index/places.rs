@@ -1,6 +1,6 @@
 //! Finds a folder's project root and its Caffe source tree. Neither result depends on the working folder.
 //!
-//! Ignore rules do not apply here: a Caffe that git ignores is still the one that runs the net.
+//! This search also enters folders that git ignores, because users often keep their Caffe source tree in one.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,16 +10,16 @@ use crate::base::files::{FileKind, Files};
 use crate::caffe::forks::{SCHEMA, SourceListing};
 use crate::project::Project;
 
-/// A folder with more Caffe trees or repositories than this is treated as a collection of projects, not as one project.
+/// A folder with more Caffe source trees or repositories than this is treated as a collection of projects, not as one project.
 const MOST_OF_ONE_PROJECT: usize = 3;
 
 #[derive(Clone)]
 pub enum Place {
-    /// The folder is inside the Caffe tree with this root.
+    /// The folder is inside a Caffe source tree. Holds the root of that tree.
     Inside(PathBuf),
-    /// The folder is beside these Caffe trees, which are all equally near.
+    /// The folder is near one or more Caffe source trees. Holds the roots of the nearest ones.
     Beside(Vec<PathBuf>),
-    /// There is no Caffe tree, but there may be source files of custom layers below this folder.
+    /// No Caffe source tree was found. Holds the folder in which to search for the C++ files of custom layers.
     Loose(PathBuf),
     Nowhere,
 }
@@ -27,21 +27,21 @@ pub enum Place {
 #[derive(Clone)]
 pub struct Found {
     pub place: Place,
-    /// True if a folder was too large to list completely, so a tree may have been missed.
+    /// True if a folder was too large to list completely, so the search might have missed a Caffe source tree.
     pub is_cut_short: bool,
 }
 
-/// Whether a folder is the root of a Caffe tree or of a repository. This is cached, because every subfolder needs it.
+/// Whether a folder is the root of a Caffe source tree or of a repository. This is cached, because every subfolder needs it.
 #[derive(Clone, Copy)]
 pub(super) struct Marks {
     is_tree: bool,
     is_repository: bool,
 }
 
-/// The Caffe trees and repositories that are one or two levels below a folder.
+/// The Caffe source trees and repositories that are one or two levels below a folder.
 #[derive(Default)]
 pub(super) struct Below {
-    /// The roots of the Caffe trees on each of the two levels.
+    /// The roots of the Caffe source trees: first those one level below the folder, then those two levels below.
     trees: [Vec<PathBuf>; 2],
     repositories: usize,
     is_cut_short: bool,
@@ -144,7 +144,7 @@ impl Project<'_> {
                 }
                 below.is_cut_short |= inner.is_cut_short();
                 below.trees[0].extend(self.is_tree(child).then(|| child.clone()));
-                // Test `is_tree` before `is_another_repository`, because few folders are trees.
+                // For speed, test `is_tree` first: few folders are Caffe source trees, so `is_another_repository` rarely runs.
                 let is_own_tree = |root: &&PathBuf| {
                     !is_dotted(root) && self.is_tree(root) && !self.is_another_repository(root)
                 };

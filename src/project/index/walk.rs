@@ -8,16 +8,16 @@ use super::folder::{FileRole, IndexedFile, is_dotted};
 use super::ignore_rules::IgnoreRules;
 use crate::project::Project;
 
-/// A search in a repository stops after this many folders. Folders that the user asked for have no limit.
+/// A search in a repository stops after this many folders. The limit does not apply to a folder that the user asked to check.
 const MOST_FOLDERS_IN_A_REPOSITORY: usize = 50_000;
 /// The limit is lower outside a repository, because the search may have started above the project, even on a large
 /// shared disk.
 const MOST_FOLDERS_ELSEWHERE: usize = 10_000;
-/// Large folders use more of the limit: every 20 entries count as one extra folder, up to 5,000 entries.
+/// A large folder counts as several folders towards the search limit: one more for every 20 entries, up to 5,000 entries.
 const ENTRIES_OF_A_FOLDER: usize = 20;
 const MOST_COUNTED_ENTRIES: usize = 5000;
-/// The most entries to list in ignored folders. They may hold data sets, and are listed only to report the models that
-/// they hide.
+/// The most entries to list in folders that git ignores. They can hold huge data sets, and caffelint lists them only to tell the
+/// user which prototxt files were skipped.
 const MOST_IGNORED_ENTRIES: usize = 20_000;
 
 /// Describes which files a walk lists.
@@ -26,7 +26,7 @@ pub struct Scope {
     /// The canonical path of the folder where the walk starts.
     pub top: PathBuf,
     pub takes_ignored: bool,
-    /// True if the user asked for the folder. If false, the walk is a search, which skips other repositories and
+    /// True if the user asked to check this folder. False for a search for related files, which skips other repositories and
     /// excluded folders.
     pub is_asked: bool,
 }
@@ -35,7 +35,7 @@ pub struct Scope {
 pub struct Listing {
     /// The relevant files, except C++ sources.
     pub files: Vec<IndexedFile>,
-    /// The files that are ignored and not tracked by git. Filled only for a folder that the user asked for.
+    /// The untracked files that git ignores. Collected only in a folder that the user asked to check.
     pub ignored: Vec<IndexedFile>,
     /// The ignored folders were too large to list all of their files.
     pub may_hide_more: bool,
@@ -95,8 +95,8 @@ impl Project<'_> {
         };
         let mut listing = Listing::default();
         let mut ignored_folders = VecDeque::new();
-        // Visit folders with many siblings last, and their subfolders too, so that a data set cannot use up the limit
-        // first.
+        // Visit a folder and its subfolders last if it has many sibling folders. It is probably part of a data set, which could
+        // use up the limit on visited folders.
         let mut waiting = BTreeMap::from([((0, top.clone()), start)]);
         while room > 0
             && let Some(((crowd, path), mut inherited)) = waiting.pop_first()

@@ -21,12 +21,12 @@ impl ChosenCard {
         }
     }
 
-    /// Builds the settings from what `nvidia-smi` reports. The size is omitted if the card's name implies it. An
-    /// unlisted card is recorded by its generation.
+    /// Builds the GPU settings from what `nvidia-smi` reports. The memory size is omitted if the GPU's name implies it. A GPU
+    /// that is not in caffelint's table is recorded by its generation.
     pub fn of_machine(budget: &Budget) -> Self {
         let gpu = budget.card;
-        // A card reports slightly more memory than our table lists, because the table has only the memory that a
-        // process can use.
+        // A GPU reports slightly more memory than caffelint's GPU table lists, because the table counts only what a process can
+        // use.
         let is_usual = |card: Card| {
             card.is_listed()
                 && (card.size() * 49 / 50..card.size() * 11 / 10).contains(&budget.size)
@@ -44,7 +44,7 @@ impl ChosenCard {
             return Ok(Self::default());
         }
         if !answer.starts_with(|first: char| first.is_ascii_digit()) {
-            // The name of an unlisted card needs a size after it.
+            // If the GPU is not in caffelint's table, the answer must also give its memory size, after a comma.
             let sized = answer.rsplit_once(',').and_then(|(name, size)| {
                 size.trim().parse::<Vram>().ok()?.size()?;
                 Some((name, size.trim().to_owned()))

@@ -1,4 +1,4 @@
-//! Finds stock files: the examples and models of a bundled Caffe that the user has not changed and does not use.
+//! Finds "stock" files: the examples and models that come with Caffe, if the user has not changed them and does not use them.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -11,10 +11,10 @@ use crate::project::{Finder, Input, Project};
 
 const TABLE: &str = include_str!("../../../grammar/stock-files.tsv");
 
-/// Removes the stock files from `inputs`, and returns them.
+/// Removes Caffe's unchanged example files from `inputs`, and returns them.
 ///
-/// Files are skipped only if the Caffe tree's root is at or below one of `folders`. So a user who asks for
-/// `examples/mnist` still gets it checked.
+/// This happens only if one of `folders` contains the whole Caffe source tree. So a request to check `examples/mnist` still
+/// works.
 pub fn skip_stock_files(
     project: &Project,
     inputs: &mut Vec<Input>,
@@ -27,8 +27,8 @@ pub fn skip_stock_files(
     inputs.extract_if(.., is_stock).collect()
 }
 
-/// Returns the canonical paths of the stock files. A file is not stock if it shares a model with one of the user's own
-/// files.
+/// Returns the canonical paths of Caffe's unchanged example files, except those that are linked to the user's own solvers or
+/// nets.
 fn stock_files(
     table: &str,
     project: &Project,
@@ -63,7 +63,7 @@ fn stock_files(
     stock
 }
 
-/// Parses the table into pairs: a file's path in a Caffe tree, and the digests of its known versions.
+/// Parses the table of Caffe's example files into pairs: the path in the Caffe source tree, and the hashes of its known versions.
 fn rows_of(table: &str) -> Vec<(&str, &str)> {
     table
         .lines()
@@ -71,7 +71,7 @@ fn rows_of(table: &str) -> Vec<(&str, &str)> {
         .collect()
 }
 
-/// Returns the root of the Caffe tree around the file, if the file's path and text match a version in upstream Caffe.
+/// If the file is an unchanged example from upstream Caffe, returns the root of the Caffe source tree that contains it.
 fn caffe_of_example(rows: &[(&str, &str)], files: &dyn Files, identity: &Path) -> Option<PathBuf> {
     let path = identity.to_string_lossy().replace('\\', "/");
     rows.iter().find_map(|(place, digests)| {
@@ -109,7 +109,8 @@ mod tests {
         ("examples/a/solver.prototxt", SOLVER),
     ];
 
-    /// Creates a Caffe tree at `caffe`, applies `changes`, and returns the files that a run on `folder` skips.
+    /// Creates a Caffe source tree at `caffe`, applies `changes`, and returns the files that are skipped when `folder` is
+    /// checked.
     fn skipped(folder: &str, caffe: &str, changes: &[(&str, &str)]) -> Vec<String> {
         let row =
             |(file, text): (&str, &str)| format!("{file}\t{}\n", text_digest(text.as_bytes()));

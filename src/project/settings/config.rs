@@ -41,7 +41,7 @@ struct Table {
     include: Globs,
     exclude: Globs,
     overrides: Vec<Table>,
-    // This field is valid only in an override.
+    // The files that an `[[overrides]]` table applies to. Not valid in the top-level table.
     files: Globs,
 }
 

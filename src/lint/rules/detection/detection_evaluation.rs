@@ -71,7 +71,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
     Ok(())
 }
 
-/// The net's outputs: each blob version that no layer reads, with the node and the layer that produce it.
+/// Returns the net's outputs: each top that no later layer reads, with the node and the layer that produce it.
 fn outputs<'a>(
     net: &Analysis<'a>,
 ) -> impl DoubleEndedIterator<Item = (VersionId, NodeId, &'a Layer<'a>)> {

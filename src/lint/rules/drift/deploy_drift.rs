@@ -86,7 +86,7 @@ fn is_named_for(file_name: &str, difference: &Difference) -> bool {
     let Difference::Setting { change, .. } = difference else {
         return false;
     };
-    // A single digit is more often a version.
+    // Ignore single digits in the file name, because they are usually version numbers and not class counts.
     let mut numbers = file_name.split(|character: char| !character.is_ascii_digit());
     change.name.ends_with("num_output")
         && numbers.any(|number| number.len() > 1 && number == change.other.text)

@@ -19,7 +19,8 @@ pub struct Wording<'w, 'a, 'b> {
     pub pair: Pair<'w, 'a, 'b>,
     /// The name that messages use for the trained net, such as its file name.
     pub origin: &'w str,
-    /// Whether the trained net comes from a prototxt that a label can point into. False for a weights file.
+    /// True if the trained net was read from a prototxt, so that a finding can show its lines. False if it came from a weights
+    /// file.
     pub is_text: bool,
 }
 
@@ -214,7 +215,7 @@ impl Wording<'_, '_, '_> {
                         earlier ones.",
                     )
             }
-            // Only a full comparison produces these differences. A drift comparison does not.
+            // These kinds of difference cannot occur here: the comparison that the drift rules use does not look for them.
             Difference::Untied { .. } | Difference::Input { .. } | Difference::Net(_) => {
                 return None;
             }

@@ -90,7 +90,7 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
                 )
                 .severity(Severity::Warning)
                 .omission(),
-            // The net may be on another machine, so it is only listed as not checked.
+            // Without `--root`, the net might exist on another machine, so list it as not checked and report no finding.
             _ if model.settings.model.root.is_none() => continue,
             _ => advised(not_found, model, &lost.name).severity(Severity::Warning),
         });
@@ -117,7 +117,8 @@ fn deleted(model: &Model, span: Span, name: &str) -> Option<Finding> {
     })
 }
 
-/// Whether the path's folder is the solver's own folder. If so, the file name is wrong, and not the root folder.
+/// Whether the missing net's path points into the solver's own folder. If so, the file name is wrong, and `--root` would not
+/// help.
 fn lacks_only_the_file(model: &Model, name: &str) -> bool {
     // "./net" is the same path as "net", so it names no folder.
     let Some((folder, _)) = name.rsplit_once('/').filter(|(folder, _)| *folder != ".") else {

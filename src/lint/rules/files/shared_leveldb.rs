@@ -25,7 +25,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     for (index, net) in model.analyses.iter().enumerate() {
         for (layer, database) in net.databases().take(MOST_DATA_LAYERS) {
             let is_leveldb = database.settings.choice_or_default("backend") == "LEVELDB";
-            // Skip a database that is really an LMDB, because `database-backend` reports that fault.
+            // Skip a database that is really an LMDB, because the `database-backend` rule reports that mistake.
             if is_leveldb
                 && let Some(path) = database.path()
                 && model

@@ -36,7 +36,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             continue;
         };
         let merged_into = merged_batch_norm::merged_into(model, analysis, id);
-        // The `weights-mismatch` rule reports this case.
+        // Skip a BatchNorm that was merged into a layer and gave it an extra bias. The `weights-mismatch` rule reports that.
         if merged_into.is_some_and(|host| merged_batch_norm::adds_bias(model, analysis, host)) {
             continue;
         }

@@ -28,7 +28,7 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
         .iter()
         .filter_map(|file| Some((file, file.layers.as_ref().err()?)))
     {
-        // Each of these files is also listed as not checked, even if it gets no finding here.
+        // Every unreadable weights file is also listed as not checked, even if it gets no finding here.
         let (severity, help) = match error.kind() {
             ErrorKind::Unsupported => continue,
             ErrorKind::NotFound if file.span.is_some() && model.settings.model.root.is_none() => {

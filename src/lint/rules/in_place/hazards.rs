@@ -8,7 +8,7 @@ use crate::caffe::layers::plan::{Need, Overlap, ValueChange, Values, WeightKind}
 pub enum Harm {
     /// The in-place layer overwrites its input before it has read all of it.
     OwnOutput(Overlap),
-    /// This later layer reads the same memory through another blob name, and expects the original values.
+    /// A later layer reads the same memory through another blob name, and expects the original values. Holds that layer's node.
     OtherReader(NodeId),
     OwnGradient,
     /// An earlier layer, `victim`, needs the original values for its backward pass. They are its output if `is_output`
@@ -57,7 +57,7 @@ struct Memory {
 #[derive(Clone, Copy, Default)]
 struct View {
     memory: usize,
-    /// The memory's write count when this blob version was produced. A higher count later means that it was
+    /// How many times the memory had been written when this top was produced. If the count is higher later, the top was
     /// overwritten.
     writes: usize,
     values: Values,
@@ -94,7 +94,7 @@ struct Trace<'t, 'a> {
     analysis: &'t Analysis<'a>,
     is_forced: bool,
     memories: Vec<Memory>,
-    /// Indexed by blob version.
+    /// One entry for each top that a layer produces. An in-place layer's top has its own entry, separate from its bottom's.
     views: Vec<View>,
     /// The worst harm that each node does, indexed by node.
     worst: Vec<Option<Harm>>,
@@ -137,7 +137,8 @@ impl<'t, 'a> Trace<'t, 'a> {
         }
     }
 
-    /// Returns the view of the bottom at `slot`, or of the first bottom if the layer has no bottom at that slot.
+    /// Returns the memory record of the layer's bottom number `slot`, or of its first bottom if there is no bottom with that
+    /// number.
     fn input(&self, id: NodeId, slot: usize) -> View {
         let bottoms = &self.analysis.graph.node(id).bottoms;
         let bottom = bottoms.get(slot).or(bottoms.first());

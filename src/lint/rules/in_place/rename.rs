@@ -23,7 +23,7 @@ pub struct Renamer<'a> {
     mentions: Option<FxHashMap<&'a str, Vec<Mention<'a>>>>,
     /// The new names that earlier fixes have already used.
     given: FxHashSet<String>,
-    /// See [`names_elsewhere`].
+    /// The cached result of [`names_elsewhere`]: strings that might name a blob, but that a rename would not update.
     unbound: Option<FxHashSet<String>>,
 }
 
@@ -37,8 +37,8 @@ impl<'a> Renamer<'a> {
         }
     }
 
-    /// Returns the advice and the fix that rename a top, or `None` if the rename is not possible. The fix is unsafe if
-    /// it changes values that trained weights may rely on, or renames an output of the net.
+    /// Returns the advice and the fix that rename a top, or `None` if that is not possible. The fix needs `--unsafe-fixes` if it
+    /// changes values that trained weights might rely on, or if it renames an output of the net.
     fn own_top(
         &mut self,
         layer: &Layer,
@@ -67,7 +67,7 @@ impl<'a> Renamer<'a> {
         let all = mentions.get(&*top.value)?;
         let later = &all
             [all.partition_point(|mention| mention.name.span.start() < layer.block.span().end())..];
-        // If this layer is left out in some state, the later layers still need the old name there, so we cannot rename.
+        // If this layer is left out in some phase or stage, the later layers still need the old name there, so we cannot rename.
         let follows = |mention: &Mention| {
             let is_always_with_it = !layer.has_rules()
                 || (&mention.layer.include, &mention.layer.exclude)
@@ -139,7 +139,7 @@ impl<'a> Renamer<'a> {
     }
 }
 
-/// Whether the blob that the layer writes may be an output of the net, in some state.
+/// Whether the blob that the layer writes might be an output of the net in any phase or stage.
 fn may_be_output(layer: &Layer, later: &[Mention]) -> bool {
     let readers = later
         .iter()

@@ -86,7 +86,7 @@ fn all_frozen(model: &Model, analysis: &Analysis) -> Option<Finding> {
         ));
     let is_trained = model.solver.is_some() || model.is_from_scratch();
     if !is_trained && !model.file().solvers.is_empty() {
-        // The finding is reported when the net is checked with its solvers.
+        // Report nothing here. The same problem is reported when the net is checked together with its solvers.
         return None;
     }
     Some(if is_trained {

@@ -1,4 +1,4 @@
-//! Builds the finding for a signal that shrinks to almost 0 or grows too large.
+//! Builds the finding for a net in which the input's effect on the activations shrinks to almost 0 or grows too large.
 
 use super::signal_fix::{filler_of, with_fix};
 use super::trial_size;
@@ -9,7 +9,7 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::effect::Effect;
 use crate::lint::rules::prelude::*;
 
-/// One cause of the bad signal: its description, and the layer and span of the setting.
+/// One setting that makes the activations vanish or explode: a description, and the setting's layer and span.
 struct Blame {
     layer: NodeId,
     span: Span,
@@ -308,7 +308,7 @@ fn describe_filler(filler: Block) -> String {
     }
 }
 
-/// Blames the layer that changes the signal's magnitude the most. Used when no single setting is the clear cause.
+/// Returns the layer that changes the magnitude of the activations the most. It is reported when no single setting is the cause.
 fn steepest(analysis: &Analysis, verdict: &Verdict, path: &[NodeId]) -> Option<Blame> {
     let factor = |id: NodeId| {
         let before = verdict.values[*analysis.graph.node(id).bottoms.first()?]?;

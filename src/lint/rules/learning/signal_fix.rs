@@ -1,4 +1,4 @@
-//! Builds the fix that brings the signal's magnitude back into a normal range.
+//! Builds the fix that brings vanishing or exploding activations back to a normal magnitude.
 
 use crate::analysis::signal::{Changes, Filler, UNIT_SCALE, pixel_scale};
 use crate::base::finding::Edit;

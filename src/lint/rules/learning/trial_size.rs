@@ -1,18 +1,18 @@
-//! Chooses input sizes for the signal analysis when a net does not state its input size.
+//! Chooses input sizes for estimating the magnitude of the activations, when a net does not state its input size.
 
 use std::rc::Rc;
 
 use crate::analysis::signal;
 use crate::lint::rules::prelude::*;
 
-/// The image sides at which the search for a working input size starts. A fault is reported only if it appears at both
-/// sizes.
+/// The image sizes, in pixels, at which the search for a working input size starts. A problem is reported only if both searches
+/// show it.
 const TRIAL_SIDES: [i64; 2] = [224, 28];
-/// How many sides to try, counting up from each trial side.
+/// How many image sizes to try, counting up from each value in `TRIAL_SIDES`.
 const REACH: i64 = 512;
 
-/// Yields the net at the input size that the model's other files give, or else at two trial sizes. The trial analyses
-/// are lazy. Yields nothing if the signal can already be followed to the losses without more sizes.
+/// Yields the net at the input size that the model's other files give, or else at two trial sizes, which are analysed lazily.
+/// Yields nothing if the activations can already be estimated all the way to the losses.
 pub fn sized_nets<'a>(
     model: &Model<'a>,
     analysis: &Analysis<'a>,

@@ -60,8 +60,7 @@ fn unpaired(analysis: &Analysis, path: &LabelPath) -> Option<Finding> {
         .filter(|&(id, layer)| id != path.source && data_source(layer).is_some())
         .peekable();
     others.peek()?;
-    // Follow only the values. A Crop may take its size from the labels, but that does not make them an input of the
-    // net.
+    // Follow only the bottoms whose values are used. A Crop can take its size from the labels, but it does not read their values.
     let inputs = Vec::from_iter(analysis.value_sources(graph.node(path.scorer).bottoms[0]));
     let (image_id, image) = others
         .find(|&(id, _)| inputs.contains(&id))

@@ -26,7 +26,7 @@ stepsize: 400"#,
     check: Check::Solver(check),
 };
 
-// Fractions of base_lr. They are 1% above a power of ten, to allow for rounding errors in gamma.
+// Learning-rate thresholds, as fractions of base_lr. They are 1% above a power of ten, to allow for rounding errors in gamma.
 const GONE: f64 = 1.01e-5;
 const LOW: f64 = 1.01e-2;
 

@@ -1,4 +1,4 @@
-//! Turns a `Cure`, the steps that make a run fit in GPU memory, into edits to the nets and all of their solvers.
+//! Builds the edits to nets and solvers that make a run fit in GPU memory. A `Cure` lists the changes that are needed.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::lint::rules::prelude::*;
 
 type Edits<'a> = Vec<(&'a Arc<Source>, Edit)>;
 
-/// Returns the fix that applies the cure, or `None` if any step cannot be written as an edit.
+/// Returns a fix that makes the memory-saving changes in `cure`, or `None` if one of them cannot be written as an edit.
 pub fn fix<'a>(job: &Job<'a>, cure: &Cure<'a>) -> Option<Fix> {
     let mut title = format!("Use {}", cure.summary());
     let mut edits = Edits::new();

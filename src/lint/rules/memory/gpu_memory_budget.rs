@@ -71,7 +71,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     Ok(())
 }
 
-/// Whether the nets have no fault that aborts Caffe. Such a fault also leaves shapes unknown, but has its own finding.
+/// Whether the nets have no error that aborts Caffe. Another rule reports these errors, and they leave some shapes unknown.
 fn is_free_of_faults(job: &Job) -> bool {
     job.nets.iter().all(|net| {
         net.abort_count() == 0 && !net.net.block.document.faults.iter().any(Fault::aborts)
@@ -208,8 +208,7 @@ impl<'a> Run<'_, 'a> {
         (sentences, remedy)
     }
 
-    /// The largest amount of memory that can be free according to the user's settings. Ignores a live reading of the
-    /// card.
+    /// The most GPU memory that can be free according to the user's settings. Ignores what `nvidia-smi` reports as free now.
     fn stated_free(&self) -> u64 {
         let size = self.budget.largest_size();
         if self.budget.holders.is_some() {
@@ -219,8 +218,8 @@ impl<'a> Run<'_, 'a> {
         }
     }
 
-    /// Whether Caffe's buffers alone exceed the budget, without the estimated overhead, any assumption or a live
-    /// reading.
+    /// Whether running out of memory is certain: Caffe's buffers alone exceed the budget, and the result does not depend on
+    /// estimated overhead, assumed values or the memory that is free right now.
     fn is_certain(&self) -> bool {
         let exceeds = |estimate: &Estimate| estimate.buffers() > self.stated_free();
         exceeds(self.estimate)

@@ -4,7 +4,7 @@ use crate::analysis::memory::{Budget, ImageSizes, Job, Mode, Verdict};
 use crate::base::wording::bytes;
 use crate::lint::rules::prelude::*;
 
-/// The finding is only a warning, because it assumes square inputs and their number of channels.
+/// The finding is only a warning, because the estimate assumes square images and guesses their number of channels.
 pub fn finding(job: &Job, budget: &Budget) -> Option<Finding> {
     let smallest = ImageSizes::of(job)?.smallest()?;
     let (side, estimate) = (smallest.side, &smallest.estimate);

@@ -48,7 +48,8 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         let Some(input) = net.layers.first().filter(is_upgraded) else {
             continue;
         };
-        // A Python layer may be the only sign that a net is for Faster R-CNN, which has no Input layer.
+        // Faster R-CNN's Caffe has no Input layer type. A Python layer might be the only sign that a net is written for that
+        // fork.
         let may_lack_it = !document.fork.is_sure_of(Claim::Ancestry)
             && (!document.fork.is_sure_of(Claim::NoExtensions) || net.layers.iter().any(is_python));
         let fix = if may_lack_it {

@@ -26,7 +26,7 @@ layer { name: "conv" type: "Convolution" bottom: "data" top: "conv" convolution_
 };
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
-    // ONNX does not count as a target here, because caffelint's export computes the offsets for an old fork's Crop.
+    // Ignore `--target onnx` here, because caffelint's own ONNX export computes the offsets for the Crop layer of old forks.
     let is_for_target = (model.settings.model.target.iter()).any(|target| *target != Target::Onnx);
     let cuts_from_corner = |id: NodeId| match analysis.plans[id].formula {
         Formula::Crop { .. } => true,

@@ -26,7 +26,8 @@ stepsize: 400"#,
 fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let block = solver.block;
     let known = &model.fork().dialect.policies;
-    // A solver without max_iter may never update the weights, or a script may step it, so it may not need a policy.
+    // The severity depends on max_iter. Without it, the solver might never update the weights, so it might not need an
+    // `lr_policy`.
     let severity = if block.int_or_default("max_iter") > 0 {
         Severity::Error
     } else {

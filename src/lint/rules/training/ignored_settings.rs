@@ -53,8 +53,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
 }
 
 fn unread_block(layer: &Layer, known: &LayerType, name: &str, block: Block) -> Option<Finding> {
-    // Skip a fork-specific block, which this type may read in that fork. Also skip a block that sets only `engine`,
-    // which changes no result.
+    // Skip a settings block that only a fork defines, because this layer type might read it in that fork. Also skip a block that
+    // sets only `engine`, which changes no result.
     let is_forks = !layer
         .fork()
         .dialect

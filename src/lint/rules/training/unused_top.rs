@@ -29,7 +29,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: 
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let graph = &analysis.graph;
-    // A misspelt or unparsable bottom makes the intended top look unused. Another rule reports that fault.
+    // A misspelt or unparsable bottom makes the intended top look unused. Another rule reports that mistake.
     if analysis.faults.iter().any(|fault| {
         matches!(
             fault.kind,
@@ -52,7 +52,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         .flat_map(|layer| &layer.bottoms)
         .map(|bottom| &*bottom.value)
         .collect();
-    // For each version, the next layer other than an activation that reads it.
+    // For each top that a layer produces, the next layer that reads it, not counting activation layers.
     let mut next_readers: Vec<Option<&Layer>> = vec![None; graph.versions.len()];
     for (id, layer) in analysis.layers().rev() {
         let node = graph.node(id);

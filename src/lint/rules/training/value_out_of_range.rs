@@ -24,7 +24,7 @@ struct Limit {
     field: &'static str,
     is_valid: fn(f32) -> bool,
     help: &'static str,
-    /// The value has no effect in TEST.
+    /// True if the setting matters only in TRAIN, and has no effect in TEST.
     is_for_training: bool,
 }
 

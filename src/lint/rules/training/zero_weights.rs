@@ -99,7 +99,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 .guess(with_filler(layer, place, "xavier"))
                 .once_for("learned"),
         };
-        // Authors often start such a layer at 0 on purpose, so do not warn if the only evidence is a launch script.
+        // Authors often start a layer at 0 on purpose if it can still learn. Do not warn about it if only a launch script
+        // suggests that training starts from scratch.
         if model.is_start_known_from_script() && recovers_from_zero(analysis, id) {
             continue;
         }
