@@ -53,11 +53,11 @@ pub fn describe_origins(net: &Analysis, origins: &[Option<Origin>]) -> String {
 pub enum Overwrite {
     /// The layer overwrites its own input before it has read all of it.
     OwnInput,
-    /// The layer works in place, and we do not know whether that is safe.
+    /// The layer works in place, and caffelint does not know whether its type supports that.
     Unknown,
-    /// The layer `by` changes the memory of this bottom before the bottom is read.
+    /// The in-place layer `by` overwrites bottom number `slot` before the bottom is read.
     Input { slot: usize, by: NodeId },
-    /// The layer `by` changes the memory of this top, which is an output of the net.
+    /// The in-place layer `by` overwrites top number `slot`, which is an output of the net.
     Output { slot: usize, by: NodeId },
 }
 
@@ -83,8 +83,8 @@ pub fn describe_overwrites(net: &Analysis, overwrites: &[Overwrite]) -> String {
 pub struct Dataflow {
     /// For each node, whether it takes part in the comparison. See `Pair::counts`.
     pub counts: Vec<bool>,
-    /// For each bottom of each node, the nearest earlier top of an input or a compared layer. It is `None` for a
-    /// missing blob.
+    /// For each bottom of each node, the nearest earlier top that belongs to a net input or a compared layer. `None`
+    /// means that no layer produces the bottom.
     reads: Vec<Vec<Option<Origin>>>,
     /// For each node, the in-place writes that affect it.
     pub overwrites: Vec<Vec<Overwrite>>,
@@ -135,8 +135,7 @@ impl Dataflow {
     }
 }
 
-/// Returns true if two nested Concat layers, or two nested Eltwise layers, equal one such layer that reads all their
-/// bottoms.
+/// Returns true if two nested Concat (or Eltwise) layers can be flattened into one: `f(f(a, b), c)` equals `f(a, b, c)`.
 fn joins_alike(net: &Analysis, inner: NodeId, outer: NodeId) -> bool {
     let how = |id: NodeId| {
         let layer = net
@@ -168,13 +167,13 @@ fn joins_alike(net: &Analysis, inner: NodeId, outer: NodeId) -> bool {
 fn overwrites(net: &Analysis, scope: Scope) -> Vec<Vec<Overwrite>> {
     let graph = &net.graph;
     let memory = net.memory_owners();
-    // For each blob version, the version whose values it should hold.
+    // Each write to a blob creates a new blob version. For each version, find the write whose values it should hold.
     let expected = net.origins(|id, slot| {
         let plan = &net.plans[id];
         let changes_values = plan.flow.change != ValueChange::Nothing || plan.is_approximate;
         net.shares_memory(id) || graph.is_in_place(id, slot) && !changes_values
     });
-    // For each memory owner, the version whose values the memory holds now.
+    // For each memory buffer, the blob version that was last written to it.
     let mut held: Vec<VersionId> = (0..memory.len()).collect();
     let overwriter = |held: &[VersionId], version: VersionId| {
         let now = held[memory[version]];
@@ -205,7 +204,7 @@ fn overwrites(net: &Analysis, scope: Scope) -> Vec<Vec<Overwrite>> {
     found
 }
 
-/// Returns the harm that a layer does to its own input by writing this top in place, if any.
+/// If the layer writes top number `slot` in place, returns how that can corrupt the layer's own input.
 fn own_overwrite(net: &Analysis, id: NodeId, slot: usize, scope: Scope) -> Option<Overwrite> {
     let plan = &net.plans[id];
     let resizes =

@@ -9,10 +9,10 @@ use crate::caffe::model::Block;
 use crate::text::schema::{FieldKind, FieldType};
 use crate::text::syntax::{Field, ValueKind, literal};
 
-/// The value of an absent field that has no default. It is a distinct value, because Caffe often checks whether such a
-/// field is set.
+/// The placeholder for an omitted field that has no default. It differs from every real value, because Caffe often
+/// checks whether a field is set.
 pub const UNSET: &str = "unset";
-/// The value of a nested block. A block's presence alone can enable a feature.
+/// The placeholder value for a nested block that is present. Even an empty block can enable a feature.
 pub const GIVEN: &str = "given";
 
 #[derive(Clone)]

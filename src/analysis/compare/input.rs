@@ -106,7 +106,7 @@ fn inputs_of(pair: Pair, net: &Analysis) -> Vec<Origin> {
         .collect()
 }
 
-/// Returns true if both layers are DummyData constants, rather than placeholders for the images.
+/// Returns true if both layers are DummyData layers that produce constants. DummyData can also be a placeholder for images.
 fn are_constants(pair: Pair, trained: NodeId, other: NodeId) -> bool {
     let is_constant = |net: &Analysis, id: NodeId| {
         layer_at(net, id).block.has("dummy_data_param")

@@ -32,7 +32,7 @@ use twins::Twins;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
-    /// Ignores what normally differs between training and deployment, such as losses, Dropout and auxiliary heads.
+    /// Reports only likely mistakes. It ignores normal differences between training and deploy nets, such as losses and Dropout.
     Drift,
     Whole,
 }
@@ -42,8 +42,8 @@ pub struct Pair<'p, 'a, 'b> {
     pub trained: &'p Analysis<'a>,
     pub other: &'p Analysis<'b>,
     pub scope: Scope,
-    /// True if `trained` is the net stored inside the weights file that `other` loads. No layers can then have been
-    /// merged in between.
+    /// True if `trained` was read from the .caffemodel that `other` loads. In that case, no tool can have merged layers
+    /// (such as BatchNorm into a convolution) after training.
     pub is_stored: bool,
 }
 
@@ -58,7 +58,7 @@ pub enum Difference {
         trained: NodeId,
         other: NodeId,
     },
-    /// A layer has weights, but no trained layer has its name. `trained` is the layer at the same position.
+    /// A layer has weights, but no trained layer has its name. `trained` is the trained net's layer at the same position.
     Unnamed {
         trained: Option<NodeId>,
         other: NodeId,
@@ -110,7 +110,7 @@ pub enum Difference {
 }
 
 impl Difference {
-    /// Returns the first layer of the other net that the difference affects.
+    /// Returns the first affected layer in the net that loads the trained weights.
     fn start(&self) -> Option<NodeId> {
         match *self {
             Self::Setting { other, .. }
@@ -296,7 +296,7 @@ impl Pair<'_, '_, '_> {
     fn is_compared(self, trained: NodeId, other: NodeId) -> bool {
         let is_alike_in_use =
             |net: &Analysis, id: NodeId| !layer_at(net, id).is_opaque && !differs_in_use(net, id);
-        // An unknown layer may also read labels in training. Compare it only if its type and number of bottoms match.
+        // A layer of unknown type may have extra label bottoms in training, so require the same type and number of bottoms.
         let are_plain = is_plain(self.trained, trained) && is_plain(self.other, other);
         let [theirs, own] = [layer_at(self.trained, trained), layer_at(self.other, other)];
         let is_wired_alike =

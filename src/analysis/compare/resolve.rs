@@ -80,7 +80,7 @@ fn unread(side: &mut Side) {
     if side.get("eltwise_param.operation") == Some("MAX") {
         side.remove("eltwise_param.coeff");
     }
-    // Continue only for a standard layer, because a fork can make any layer read any block.
+    // Skip layers that are not standard: in a fork, any layer might read any settings block.
     let layer = side.layer;
     let stock = Dialect::stock();
     let is_stock = layer.is_sure_of(Stability::Stable)
@@ -228,7 +228,7 @@ fn layouts(sides: &mut [Side; 2], scope: Scope) {
     }
 }
 
-/// Removes `num_axes` of Scale and Bias where it makes no difference. It only sets the number of axes of their weights.
+/// Removes `num_axes` of Scale and Bias layers from the comparison where it cannot change the result.
 fn broadcast(sides: &mut [Side; 2]) {
     let ranks = sides
         .each_ref()
@@ -297,7 +297,7 @@ fn listed(values: impl IntoIterator<Item = f32>) -> String {
     }
 }
 
-/// Adds what else decides a data layer's output: the effective batch size, and the HDF5 dataset names.
+/// Adds two more settings of a data layer to the comparison: the effective batch size, and the HDF5 dataset names.
 fn samples(side: &mut Side) {
     if let Some(batch) = side.net.batch.filter(|batch| batch.node == side.id) {
         // The user may have overridden the batch size.

@@ -26,7 +26,7 @@ const WITHOUT_EFFECT: [&str; 6] = [
     "cache_images",
     "share_in_parallel",
 ];
-/// Fields that affect training, but not what given weights compute. Fillers are treated the same way.
+/// Fields that affect only training, not the output for fixed weights. Weight fillers are treated the same way.
 const FOR_TRAINING: [&str; 8] = [
     "lr_mult",
     "decay_mult",
@@ -133,8 +133,8 @@ pub fn fingerprint(layer: &Layer) -> u64 {
     ))
 }
 
-/// Hashes the fields that can drift, ignoring their order and the spelling of numbers. This is a fast path that
-/// allocates nothing. With `is_strict`, field order, spelling, explicit defaults and unknown fields count too.
+/// Hashes a block's settings without allocating, so that equal layers are found quickly. Field order, number spelling,
+/// explicit defaults and unknown fields affect the hash only if `is_strict` is true.
 fn digest(block: Block, is_strict: bool) -> u64 {
     let document = block.document;
     let mut sum = 0_u64;
@@ -181,7 +181,7 @@ fn cannot_drift(field: &FieldType) -> bool {
     is_structure || RIGHTLY_DIFFER.contains(&field.name) || WITHOUT_EFFECT.contains(&field.name)
 }
 
-/// Returns true if two matching layers have identical settings text, and their input shapes give it the same meaning.
+/// Returns true if the two layers' settings are written identically, and also mean the same for their input shapes.
 fn are_written_alike(pair: Pair, trained: NodeId, other: NodeId) -> bool {
     let [theirs, own] = [layer_at(pair.trained, trained), layer_at(pair.other, other)];
     let plan = &pair.other.plans[other];
@@ -246,8 +246,8 @@ pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<SettingC
             }
         };
         if counts {
-            // A filler counts as training-only just for known layers. An unknown layer may run its filler in every
-            // pass.
+            // Ignore fillers as training-only just for known layer types. An unknown type might run its filler in every
+            // forward pass.
             changes
                 .push(entry.change(places, is_for_training(path) || given.is_filler && is_known));
         }
@@ -258,8 +258,7 @@ pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<SettingC
     changes
 }
 
-/// Reports `use_global_stats: false` in a deployed net. Switching to stored statistics for deployment is normal, but
-/// the opposite is not.
+/// Reports `use_global_stats: false` in a deploy net. A deployed BatchNorm should use its stored statistics.
 fn batch_statistics(theirs: &Side, own: &Side) -> Option<SettingChange> {
     const PATH: &str = "batch_norm_param.use_global_stats";
     if own.net.is_training() || own.get(PATH) != Some("false") {
@@ -319,7 +318,7 @@ fn differing(both: [&Settings; 2]) -> Vec<SettingPair<'_>> {
         if theirs == own {
             continue;
         }
-        // If a field inside a new block differs, report that field instead of the block.
+        // If only one layer has a block, report the differing field inside it, not the block itself.
         let is_holder = |last: &SettingPair| {
             let rest = path.strip_prefix(last.path);
             last.given.text == GIVEN && rest.is_some_and(|rest| rest.starts_with('.'))
@@ -338,7 +337,7 @@ impl SettingPair<'_> {
             .map(|side| side.map_or_else(|| self.given.if_absent(), |setting| setting.text.clone()))
     }
 
-    /// Builds the change. `places` are the spans to use for a side that does not have the field.
+    /// Builds the `SettingChange`. If one of the two layers omits the field, its span is taken from `places`.
     fn change(self, places: [Span; 2], only_affects_training: bool) -> SettingChange {
         let value = |side: usize| {
             let span = self.sides[side].map_or(places[side], |setting| setting.span);

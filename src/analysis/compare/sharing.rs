@@ -26,7 +26,8 @@ pub fn differences(pair: Pair, twins: &Twins) -> Vec<Difference> {
     found
 }
 
-/// Returns (layer, twin, owner) for each layer of `net` that shares weights while its twin in `lacking` does not.
+/// Finds the layers that share weights in `net` but not in `lacking`. Each entry is (layer, matching layer in
+/// `lacking`, layer that owns the weights).
 fn ties_missing_from(
     lacking: &Analysis,
     net: &Analysis,

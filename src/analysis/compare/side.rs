@@ -9,7 +9,7 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::plan::Plan;
 use crate::caffe::model::{Format, Layer};
 
-/// Layer fields that are not compared as settings. They are compared as wiring, as states, or after an upgrade from V1.
+/// Layer fields that the settings comparison skips. Other code compares them, such as the checks of layer connections.
 pub const STRUCTURE: [&str; 9] = [
     "name",
     "type",
@@ -62,7 +62,7 @@ impl<'s, 'a> Side<'s, 'a> {
         }
     }
 
-    /// Returns true if we know how the layer interprets its settings.
+    /// Returns true if caffelint knows how the layer interprets its settings.
     pub fn is_known(&self) -> bool {
         self.plan.is_known && !self.plan.is_approximate
     }

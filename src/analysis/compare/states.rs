@@ -1,21 +1,21 @@
-//! Lists the states in which to compare two nets: one for each distinct selection of layers.
+//! Lists the net states (phase, level and stages) in which to compare two nets: one for each distinct set of included layers.
 
 use std::collections::BTreeSet;
 
 use crate::caffe::graph::{Graph, StateChoice};
 use crate::caffe::model::{Net, Phase, State, StateRule};
 
-/// The most states to compare. Each stage doubles the number of states.
+/// The maximum number of phase, level and stage combinations to compare. Each stage name doubles their number.
 pub const MOST_STATES: usize = 4096;
 
-/// Returns a pair of states for each distinct way to load the two nets, or `None` if there are more than
-/// [`MOST_STATES`].
+/// Returns each distinct choice of phase, level and stages for loading the two nets. Returns `None` if there are more
+/// than [`MOST_STATES`] choices.
 pub fn shared_states(nets: [&Net; 2], choice: &StateChoice) -> Option<Vec<[State; 2]>> {
     let mut states = Vec::new();
     let mut seen = BTreeSet::new();
     for asked in asked_states(nets, choice)? {
-        // A net's own `state` always adds its stages. Its phase and level apply under a solver, but any other caller
-        // overrides them.
+        // Caffe always adds the stages in a net's `state { }` block. It uses that block's phase and level only when a
+        // solver loads the net.
         let under_solver = nets.map(|net| {
             let own = asked.clone().merged(net.block.block("state"));
             State {
@@ -34,7 +34,7 @@ pub fn shared_states(nets: [&Net; 2], choice: &StateChoice) -> Option<Vec<[State
             }
         }
     }
-    // Skip the states in which neither net can be loaded.
+    // Skip the phase and stage combinations in which neither net can be loaded.
     let connects = |both: &[State; 2]| {
         [0, 1]
             .iter()
@@ -52,7 +52,7 @@ pub fn shared_states(nets: [&Net; 2], choice: &StateChoice) -> Option<Vec<[State
     })
 }
 
-/// Returns the candidate states, simplest first, so that the simplest state represents all that select the same layers.
+/// Returns the phase, level and stage combinations to try. The simplest come first, so they are kept when duplicates are removed.
 fn asked_states(nets: [&Net; 2], choice: &StateChoice) -> Option<Vec<State>> {
     let layers = nets.iter().flat_map(|net| &net.layers);
     let rules: Vec<&StateRule> = layers
@@ -116,7 +116,7 @@ fn levels(rules: &[&StateRule]) -> Vec<i64> {
     levels
 }
 
-/// Returns everything that a state decides: the phase, and which layers are included.
+/// Returns the phase and, for each layer, whether `state` includes it.
 fn selection(net: &Net, state: &State) -> (Phase, Vec<bool>) {
     let ruled = net.layers.iter().filter(|layer| layer.has_rules());
     (state.phase, ruled.map(|layer| layer.is_in(state)).collect())

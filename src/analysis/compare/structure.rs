@@ -10,24 +10,24 @@ use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::{Family, Operation};
 
-/// Where a walk back from a bottom ends. The walk passes through layers that have no twin.
+/// The result of tracing a bottom back through the layers that have no match in the other net.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum End {
     Twin(Origin),
     Input(Origin),
-    /// The walk ended at a missing blob, or at a layer without a twin that is a source or has unknown behaviour.
+    /// The trace ended at a missing blob, or at an unmatched layer that has no bottoms or has unknown behaviour.
     Unknown,
 }
 
-/// One net's wiring.
+/// The connections between the layers of one of the two compared nets.
 struct Ways<'w, 'a> {
     scope: Scope,
     net: &'w Analysis<'a>,
     flow: &'w Dataflow,
     twins: &'w [Option<NodeId>],
-    /// For each layer without a twin, where the walk back from its first bottom ends.
+    /// For each layer with no match in the other net, the result of tracing its first bottom backwards.
     ends: Vec<End>,
-    /// The layers without a twin to report, each with the layer of the other net that follows it.
+    /// The layers to report because only this net has them. Each maps to the next layer after it, as a node of the other net.
     unmatched: BTreeMap<NodeId, Option<NodeId>>,
 }
 
@@ -92,7 +92,7 @@ impl<'w, 'a> Ways<'w, 'a> {
         self.flow.counts[id] && self.twins[id].is_none()
     }
 
-    /// Records the chain of layers without a twin directly before a bottom, for as long as `wanted` accepts them.
+    /// Walks back from a bottom and records the layers that only this net has. It stops at a layer that `wanted` rejects.
     fn note_above(
         &mut self,
         id: NodeId,
@@ -120,8 +120,8 @@ impl<'w, 'a> Ways<'w, 'a> {
     }
 }
 
-/// Compares the wiring between the layers that both nets have. Layers before the first such layer are preprocessing,
-/// and layers after the last are a head. Those count only with `Scope::Whole`.
+/// Compares the connections between the layers that both nets have. Extra layers at the start (preprocessing) or at the
+/// end (output layers) count as differences only with `Scope::Whole`.
 pub fn differences(
     pair: Pair,
     twins: &Twins,
@@ -223,7 +223,7 @@ fn is_rewired(
     read: &[End],
     has_no_order: bool,
 ) -> bool {
-    // Map the other net's ends to the matching nodes of the trained net.
+    // Translate the origin of each bottom from the other net to the matching node of the trained net.
     let translate = |end: &End| match *end {
         End::Twin(origin) => twins.of_other[origin.node]
             .map_or(End::Unknown, |node| End::Twin(Origin { node, ..origin })),
@@ -234,7 +234,7 @@ fn is_rewired(
         End::Unknown => End::Unknown,
     };
     let mut found: Vec<End> = read.iter().map(translate).collect();
-    // An unknown end is a layer or input that only one net has. If that matters, it is reported separately.
+    // `End::Unknown` is a layer or input that only one net has. A separate check reports those.
     let is_open = wanted.contains(&End::Unknown) || read.contains(&End::Unknown);
     if wanted.len() != found.len() {
         return scope == Scope::Whole || !is_open;
@@ -252,7 +252,7 @@ fn is_rewired(
         return wanted != found && (unknown(&wanted) == unknown(&found) || !is_open);
     }
     (0..wanted.len()).any(|slot| match (wanted[slot], found[slot]) {
-        // Reading an input, under any name, instead of a layer's output is a real difference.
+        // It is a real difference if one net reads a layer's output where the other reads a net input.
         (End::Twin(_), End::Unknown) => matches!(read[slot], End::Input(_)),
         (End::Unknown, End::Twin(_)) => !is_open,
         (End::Unknown, _) | (_, End::Unknown) => false,
@@ -319,8 +319,8 @@ fn can_be_merged(net: &Analysis, id: NodeId) -> bool {
         )
 }
 
-/// Returns true if a missing BatchNorm could have been folded in. Its shift needs a bias in the previous layer, or
-/// weights in the next layer.
+/// Returns true if a missing BatchNorm could have been folded into a neighbouring layer. That requires a bias in the
+/// previous layer, or weights in the next layer.
 fn has_room_for_merge(pair: Pair, twins: &Twins, id: NodeId, reader: Option<NodeId>) -> bool {
     let host = pair
         .trained

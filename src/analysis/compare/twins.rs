@@ -12,7 +12,7 @@ use crate::analysis::shapes::Analysis;
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::Operation;
 
-/// The most readers of one blob to search by position. Later readers are matched only by name.
+/// When matching layers by position, search at most this many readers of a blob. The rest are matched only by name.
 const MOST_READERS: usize = 64;
 
 pub struct Twins {
@@ -70,7 +70,7 @@ impl Twins {
                         && layer_at(trained, twin).kind.value == layer.kind.value
                 })
                 .collect();
-            // Several layers may have its name, as in a second branch that shares the weights.
+            // Several layers can have the same name, for example in two branches that share weights.
             let in_its_place = (alike.iter().copied())
                 .find(|&twin| layer_at(trained, twin).name.value == layer.name.value)
                 .filter(|_| pair.scope == Scope::Drift);

@@ -128,7 +128,7 @@ fn set_from_plan(side: &mut Side, part: &Part, paths: &[String]) {
     side.set_at(&paths[0], text, span);
 }
 
-/// Normalises the fields from their text, for a layer whose set-up failed before its window was known.
+/// Normalises kernel, stride, pad or dilation from the written fields. It is used when a shape error left the window unknown.
 fn set_from_text(side: &mut Side, part: &Part, paths: &[String]) {
     let span = side.place(paths);
     let sizes: Vec<&str> = match [0, 1, 2].map(|index| side.get(&paths[index])) {

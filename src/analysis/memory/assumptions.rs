@@ -11,7 +11,7 @@ use crate::caffe::layers::plan::Role;
 use crate::caffe::layers::{Family, Operation};
 
 impl<'a> Job<'a> {
-    /// Returns the job with typical values for the sizes that only the data could tell.
+    /// Returns a copy of this run that assumes typical values for sizes that depend on the data set.
     pub fn with_usual_data(&self) -> Self {
         let is_open = |net: &Analysis| {
             (0..net.shapes.len()).any(|version| !net.is_sized(version))
@@ -40,7 +40,8 @@ impl<'a> Job<'a> {
         self.solver.is_none() && self.nets.len() > 1
     }
 
-    /// Returns the job without the assumptions that could make the estimate too high, or `None` if it has none.
+    /// Returns a copy of this run without the guessed sizes that could inflate the estimate, or `None` if there are no
+    /// such guesses.
     pub fn without_assumptions(&self) -> Option<Self> {
         if !self.assumes_test_net()
             && self
@@ -102,7 +103,7 @@ impl<'a> Job<'a> {
         assumptions
     }
 
-    /// Returns the assumptions about the inputs that an estimate at a trial image size makes, other than that size.
+    /// When caffelint picks an image size for the estimate, this lists what else it assumes about the inputs.
     pub fn trial_assumptions(&self) -> Vec<String> {
         let net = &self.nets[0];
         let images = net.open_images();
@@ -146,7 +147,7 @@ impl<'a> Job<'a> {
         ))
     }
 
-    /// Returns the `--shape` flags that would turn a lower bound into a full estimate.
+    /// Returns the `--shape` flags that the user must pass to get a full memory estimate instead of a lower bound.
     pub fn missing(&self, estimate: &Estimate) -> Vec<String> {
         let is_affected =
             |index: usize| estimate.ledger.unknown.iter().any(|(net, _)| *net == index);
@@ -250,7 +251,7 @@ fn needed_limit(net: &Analysis, id: usize) -> Option<Limit> {
 }
 
 fn assumed_limits(net: &Analysis) -> Vec<String> {
-    /// Limits the list, because a feature pyramid has an entry for every level and stage.
+    /// The maximum number of entries to list. A feature pyramid net can have very many.
     const MOST_LISTED: usize = 32;
     let mut limits = Vec::new();
     if !net.overrides.assumes_usual_data {

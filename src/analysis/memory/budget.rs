@@ -8,11 +8,12 @@ pub struct Budget {
     pub size: u64,
     /// The bytes that other processes use.
     pub reserved: u64,
-    /// The processes that use `reserved`. It is `None` if `reserved` comes from a setting instead of the card.
+    /// The processes that use the `reserved` bytes. It is `None` if the user configured `reserved` and it was not read
+    /// from the GPU.
     pub holders: Option<Vec<String>>,
     /// The detected card, if its model or generation is known.
     pub card: Option<Card>,
-    /// If the user gave a decimal size such as "8GB", the real size of a card that is sold with that label.
+    /// If the user gave a size such as "8GB", the real size in bytes of a GPU that is advertised with that size.
     pub size_as_sold: Option<u64>,
     /// A larger card that is sold under the same name as the chosen card.
     pub larger_card: Option<Card>,
@@ -25,9 +26,9 @@ pub enum Verdict {
     Fits,
     /// The total fits, but the total with its margin does not.
     MayFit,
-    /// The known part fits, and some sizes are unknown.
+    /// The buffers of known size fit, but some buffer sizes are unknown.
     Unknown,
-    /// The user named no card, and the total fits only with an older CUDA toolkit.
+    /// The user did not say which GPU they have, and the run fits only with an older CUDA version.
     DependsOnToolkit,
     Exceeds,
 }
@@ -43,7 +44,7 @@ impl Budget {
         self.size.saturating_sub(self.reserved)
     }
 
-    /// Whether the run fits with its safety margin, under each toolkit that the user may have.
+    /// Returns true if the run and its safety margin fit in GPU memory with every CUDA version that the user might have.
     pub fn holds(&self, estimate: &Estimate) -> bool {
         estimate.safe_total() <= self.free()
     }
@@ -62,7 +63,7 @@ impl Budget {
         }
     }
 
-    /// Returns the bytes that stay free, with the toolkit that needs the most memory.
+    /// Returns the bytes that stay free, assuming the CUDA version that needs the most memory.
     pub fn spare(&self, estimate: &Estimate) -> u64 {
         self.free().saturating_sub(estimate.largest_total())
     }

@@ -214,8 +214,8 @@ impl Card {
         }
     }
 
-    /// Finds a card by its name, as written by a user, `nvidia-smi` or Caffe's log. If the name has two sizes, it
-    /// returns the smaller card.
+    /// Finds a GPU by its name, as written by a user, `nvidia-smi` or Caffe's log. If the model is sold with two memory
+    /// sizes, it returns the smaller one.
     pub fn named(name: &str) -> Option<Self> {
         let wanted = key(name);
         if let Some(&(title, smaller, larger)) =
@@ -291,7 +291,7 @@ impl Card {
 impl FromStr for Card {
     type Err = String;
 
-    /// If the name shows only the generation, this returns an unlisted card of unknown size.
+    /// Parses a GPU name. If only the generation is recognised, the result is a generic card of unknown memory size.
     fn from_str(name: &str) -> Result<Self, String> {
         let unlisted = || Some(Self::unlisted(Generation::of_product(name)?, 0));
         Self::named(name).or_else(unlisted).ok_or_else(|| {

@@ -45,7 +45,7 @@ pub enum Step<'a> {
 }
 
 pub struct BatchChange<'a> {
-    /// The index of the net in the job.
+    /// The index of the net in `Job::nets`.
     pub net: usize,
     /// The phases that use this batch size. It is empty for inference.
     pub phases: Vec<Phase>,
@@ -58,7 +58,7 @@ pub struct BatchChange<'a> {
 }
 
 impl<'a> BatchChange<'a> {
-    /// Returns the change from the file's main batch size to the batch size that the user gave.
+    /// Returns the change from the batch size in the prototxt to the batch size that the user requested.
     pub fn to_given(job: &Job<'a>, repeats: &[Repeat<'a>]) -> Option<Self> {
         Some(Self {
             from: job.nets[0].batch?.written.value,
@@ -73,13 +73,13 @@ impl<'a> BatchChange<'a> {
     }
 }
 
-/// The result of applying the steps.
+/// Whether the run fits in GPU memory after the suggested changes.
 pub enum Outcome {
     /// The run fits with its safety margin. The number is the new total, in bytes.
     Fits(u64),
-    /// The known part fits. The number is the new lower bound.
+    /// The buffers of known size fit, but others are unknown. The number is a lower bound on the new total, in bytes.
     MayFit(u64),
-    /// The user named no card, and no batch size fits on the newer platform. The steps are for the older platform.
+    /// The user named no GPU, and no batch size fits with a current CUDA version. The suggested changes assume an older version.
     FitsOlderToolkit {
         older: Platform,
         newer: Platform,
@@ -97,8 +97,8 @@ pub enum Outcome {
 }
 
 impl<'a> Cure<'a> {
-    /// Finds the changes for a run that does not fit with its safety margin. `repeats` has one list for each net of the
-    /// job.
+    /// Finds the changes that make a run fit in GPU memory. `repeats` holds the solver's `iter_size` or `test_iter`
+    /// fields for each net.
     pub fn find(
         job: &Job<'a>,
         estimate: &Estimate,
@@ -131,7 +131,7 @@ impl<'a> Cure<'a> {
         )
     }
 
-    /// Returns true if the steps are enough to make the known part of the run fit.
+    /// Returns true if, after the suggested changes, all buffers of known size fit in GPU memory.
     pub fn is_complete(&self) -> bool {
         matches!(self.outcome, Outcome::Fits(_) | Outcome::MayFit(_))
     }
@@ -184,8 +184,8 @@ pub fn depthwise_layers<'a>(net: &Analysis<'a>) -> impl Iterator<Item = (NodeId,
         .filter(|&(id, _)| net.plans[id].traffic.cudnn.is_depthwise())
 }
 
-/// Returns the job with `engine: CAFFE` in its depthwise convolutions, if that makes it fit or saves at least 5% of the
-/// card's memory.
+/// Tries `engine: CAFFE` in the depthwise convolutions. Returns the changed run if it then fits, or saves at least 5%
+/// of the GPU's memory.
 fn change_engine<'a>(
     job: &Job<'a>,
     estimate: &Estimate,
@@ -197,8 +197,8 @@ fn change_engine<'a>(
     (budget.holds(&then) || saved >= budget.size / 20).then_some((lighter, then))
 }
 
-/// Returns the batch sizes to lower, and the resulting job. Training gets the memory first, because the test batch size
-/// does not affect the results.
+/// Returns the batch size reductions, and the run with them applied. The training batch is kept as large as possible,
+/// because the test batch size does not affect the results.
 fn lower_batches<'a>(
     job: &Job<'a>,
     estimate: &Estimate,
@@ -266,8 +266,8 @@ fn unchanged_batch<'a>(
     })
 }
 
-/// Returns the greatest common divisor of the sample counts of every update and every test. A batch size that divides
-/// it keeps those counts unchanged.
+/// Returns the greatest common divisor of batch × `iter_size` and batch × `test_iter` over all solvers. With a new
+/// batch size that divides it, each update and test can still use the same number of samples.
 fn common_samples(change: &BatchChange) -> i64 {
     let counts = Vec::from_iter(change.repeats.iter().map(Repeat::count));
     let divides_all = |divisor: &i64| counts.iter().all(|count| count % divisor == 0);
@@ -294,8 +294,8 @@ fn obstacle(job: &Job, estimate: &Estimate, budget: &Budget) -> Outcome {
     if fit.is_fixed {
         return Outcome::FixedBatch(fit);
     }
-    // Do not try a build without cuDNN if the weights alone do not fit. Also skip it if two toolkits are possible,
-    // because the caller then repeats the search with the older one.
+    // Building without cuDNN cannot help if the weights alone do not fit. Also skip it if the CUDA version is unknown,
+    // because the caller then searches again with an older version.
     let may_help = estimate.ledger.of_kind(Kind::Weights) <= budget.free()
         && job.platform.current_alternative().is_none();
     let plain = may_help.then(|| job.without_cudnn());

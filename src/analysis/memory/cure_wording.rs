@@ -7,7 +7,7 @@ use crate::base::wording::{bytes, counted, listed};
 use crate::caffe::model::Phase;
 
 impl Cure<'_> {
-    /// Returns the text for each step.
+    /// Returns the advice text for each suggested change.
     pub fn sentences(&self) -> Vec<String> {
         let sentence = |step: &Step| match step {
             Step::OwnEngine { layers, saved } => format!(
@@ -20,7 +20,7 @@ impl Cure<'_> {
         self.steps.iter().map(sentence).collect()
     }
 
-    /// Returns the text after the steps: the resulting memory use, or what else the user must do.
+    /// Returns the end of the advice: the memory use after the suggested changes, or what else the user must do.
     pub fn conclusion(&self) -> String {
         let has_steps = !self.steps.is_empty();
         let also = if has_steps { "Also use" } else { "Use" };
@@ -94,7 +94,7 @@ impl Cure<'_> {
         }
     }
 
-    /// The steps and the conclusion as one paragraph.
+    /// Returns all the advice as one paragraph: the suggested changes, then their result.
     pub fn paragraph(&self) -> String {
         let mut parts = self.sentences();
         if parts.len() > 1 {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::{Card, Cuda, Generation};
 
-/// How a figure was found.
+/// The origin of a GPU overhead number, which decides how reliable it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
     /// Measured by this project on the same GPU generation and toolkit.
@@ -17,7 +17,7 @@ pub enum Source {
 }
 
 impl Source {
-    /// Returns the safety margin, as a fraction of the memory that is estimated from such a figure.
+    /// Returns the safety margin for an overhead number of this origin, as a fraction of the estimated memory.
     pub fn margin(self) -> f64 {
         match self {
             Self::Measured => 0.03,
@@ -33,7 +33,7 @@ pub struct Figure {
     pub source: Source,
 }
 
-/// The figures for one card and toolkit. `grammar/README.md` gives their units.
+/// The memory overhead constants for one GPU and CUDA version. `grammar/README.md` gives their units.
 #[derive(Clone, Copy)]
 pub struct Figures {
     pub context: Figure,

@@ -99,7 +99,7 @@ impl Generation {
         }
     }
 
-    /// The title of a card of this generation that is not in the catalog.
+    /// Returns the display name for a GPU of this generation that is not in caffelint's table of GPUs.
     pub(super) fn any_card(self) -> &'static str {
         match self {
             Kepler => "unlisted Kepler card",
@@ -115,8 +115,8 @@ impl Generation {
     }
 }
 
-/// Returns the generation of a GeForce model number. A round number, as in RTX 4000, is a workstation card and shows no
-/// generation.
+/// Returns the generation of a GeForce model number. Round numbers, as in RTX 4000, belong to workstation cards of
+/// several generations, so they give `None`.
 fn of_geforce(number: u16) -> Option<Generation> {
     match number {
         _ if number.is_multiple_of(500) => None,

@@ -10,11 +10,11 @@ use crate::base::gap::{Cause, Gap};
 /// The largest image side to try.
 const LONGEST_SIDE: i64 = 16_384;
 const USUAL_SIDES: [i64; 6] = [32, 64, 128, 224, 512, 1024];
-/// How far above a given side to search for a side that the net accepts. It is enough for a net that halves its image
+/// If the net rejects an image size, try sizes up to this many pixels larger. That covers a net that halves its image
 /// eight times.
 const REACH: i64 = 256;
 
-/// The run with square images of one size.
+/// A training or inference run, analysed with square images of one size.
 pub struct SizedRun<'a> {
     pub side: i64,
     pub job: Job<'a>,
@@ -23,14 +23,14 @@ pub struct SizedRun<'a> {
 
 pub struct ImageSizes<'j, 'a> {
     job: &'j Job<'a>,
-    /// One sweep for each net that has an image of unknown size.
+    /// One image size search for each net whose image size is unknown.
     sweeps: Vec<Sweep<'j, 'a>>,
     /// The side at which the last search found a blob with more than INT_MAX values.
     pub too_large_at: Option<i64>,
 }
 
 impl<'j, 'a> ImageSizes<'j, 'a> {
-    /// Returns `None` if the job has no image of unknown size.
+    /// Prepares the search over image sizes. Returns `None` if no net has an image of unknown size.
     pub fn of(job: &'j Job<'a>) -> Option<Self> {
         let sweep = |net: &'j Rc<Analysis<'a>>| {
             let images = net.open_images();
@@ -44,12 +44,12 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
         })
     }
 
-    /// The run at the smallest size that its nets accept. Its total may still be a lower bound.
+    /// Estimates memory at the smallest image size that all nets accept. The total is a lower bound if other sizes are unknown.
     pub fn smallest(&mut self) -> Option<SizedRun<'a>> {
         self.first(1..=LONGEST_SIDE)
     }
 
-    /// The runs at a few usual sizes, or at the next larger ones that the nets accept.
+    /// Estimates memory at a few common image sizes. If a net rejects a size, the next larger valid size is used.
     pub fn usual(&mut self, smallest: i64) -> Vec<SizedRun<'a>> {
         let sides = USUAL_SIDES.into_iter().map(|side| side.max(smallest));
         let mut runs = Vec::from_iter(sides.filter_map(|side| self.first(side..side + REACH)));
@@ -80,7 +80,7 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
         best
     }
 
-    /// Returns the run at the first side that every net accepts. `sides` must be in increasing order.
+    /// Estimates memory at the first image size in `sides` that every net accepts. `sides` must be in increasing order.
     fn first(&mut self, sides: impl Iterator<Item = i64>) -> Option<SizedRun<'a>> {
         for side in sides {
             let mut trials = self.sweeps.iter_mut().map(|sweep| sweep.square(side));
@@ -97,7 +97,8 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
         None
     }
 
-    /// Returns the run at this side, or `None` if a net fails. The assumed channel count can cause such a failure.
+    /// Estimates memory for `side`×`side` images. Returns `None` if a net has an error at that size, possibly because
+    /// the guessed channel count is wrong.
     fn at(&self, side: i64) -> Option<SizedRun<'a>> {
         let mut job = self.job.clone();
         for net in &mut job.nets {

@@ -1,4 +1,4 @@
-//! A job: the nets that share a GPU in one run, and the order in which they allocate memory.
+//! Defines `Job`: the nets that share a GPU in one training or inference run, and the order in which they allocate memory.
 
 use std::rc::Rc;
 
@@ -47,7 +47,7 @@ pub struct Job<'a> {
 pub struct Estimate {
     pub ledger: Ledger,
     pub overhead: Overhead,
-    /// The overhead with a current toolkit. It is set only if the user named no card or toolkit.
+    /// The overhead with a recent CUDA version. It is set only if the user named neither a GPU nor a CUDA version.
     current: Option<(Platform, Overhead)>,
 }
 
@@ -60,7 +60,7 @@ impl Estimate {
         self.buffers().saturating_add(self.overhead.total())
     }
 
-    /// Returns the total with a current toolkit, if the user named no card or toolkit.
+    /// Returns the total memory with a recent CUDA version, if the user named neither a GPU nor a CUDA version.
     pub fn current_total(&self) -> Option<(Platform, u64)> {
         let (platform, overhead) = self.current?;
         Some((platform, self.buffers().saturating_add(overhead.total())))
@@ -119,7 +119,8 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// Builds the job of a net without a solver. `states` are the file's intended states, with training first.
+    /// Describes a run of a net that has no solver. `states` holds the net's analysis for each phase and stage, with
+    /// training first.
     pub fn of_net(states: &[Rc<Analysis<'a>>], choice: &StateChoice, mode: Option<Mode>) -> Self {
         let first = &states[0];
         let mode = mode.unwrap_or(if first.trains() {
@@ -157,8 +158,8 @@ impl<'a> Job<'a> {
         Self { platform, ..self }
     }
 
-    /// Returns the total for a cuDNN 8 (or later) build that removes Caffe's workspace limit. Returns `None` if that
-    /// limit has no effect on this job.
+    /// Returns the total memory if Caffe were patched to remove its cuDNN workspace limit (cuDNN 8 or later). Returns
+    /// `None` if the patch would change nothing.
     pub fn unlimited_total(&self, estimate: &Estimate) -> Option<u64> {
         let more = self
             .unlimited_workspaces()?
@@ -166,7 +167,7 @@ impl<'a> Job<'a> {
         Some(estimate.total().saturating_add(more))
     }
 
-    /// Returns the job with `engine: CAFFE` in the depthwise convolutions that use cuDNN, or `None` if there are none.
+    /// Returns a copy of this run with `engine: CAFFE` in the depthwise convolutions that use cuDNN, or `None` if there are none.
     pub fn without_depthwise_cudnn(&self) -> Option<Self> {
         let mut plans = self.nets.iter().flat_map(|net| &net.plans);
         plans.find(|plan| plan.traffic.cudnn.is_depthwise())?;
@@ -228,7 +229,7 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// Returns the job as if the file had this batch size.
+    /// Returns a copy of this run in which net number `net` has the batch size `size`.
     pub fn with_batch(&self, net: usize, size: i64) -> Self {
         let mut job = self.clone();
         for index in self.nets_sharing_batch(net) {

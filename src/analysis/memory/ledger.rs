@@ -59,7 +59,7 @@ impl Moment {
     }
 }
 
-/// The owner of an allocation, as (index of the net in the job, node).
+/// The layer that an allocation belongs to, as (index in `Job::nets`, node).
 pub type Owner = (usize, NodeId);
 
 #[derive(Default)]

@@ -25,7 +25,7 @@ pub struct Overhead {
     pub rounding: u64,
     /// How much larger the real overhead may be. This is not included in the total.
     pub margin: u64,
-    /// True if part of the total is based on a guessed figure.
+    /// True if part of the total is based on an overhead constant that was guessed, not measured.
     pub has_guesses: bool,
 }
 
@@ -136,8 +136,8 @@ impl Job<'_> {
             .filter(|&bytes| bytes > 0 && self.platform.is_current() && !self.shares_workspace())
     }
 
-    /// Returns the smaller batch sizes at which a workspace just reaches Caffe's limit, in decreasing order. Memory
-    /// peaks at these sizes, because the next larger batch gets a smaller workspace.
+    /// Returns the batch sizes below the current one at which memory use has a local peak, largest first. There, a
+    /// cuDNN workspace just reaches Caffe's limit, so a larger batch must use a smaller workspace.
     pub(super) fn workspace_peaks(&self, net: usize) -> Vec<i64> {
         let platform = self.platform.current_alternative().unwrap_or(self.platform);
         let net = &self.nets[net];
@@ -222,8 +222,8 @@ fn filter_workspaces(plan: &Plan) -> f64 {
     in_each_handle(cudnn, values.map(i64::unsigned_abs))
 }
 
-/// Returns the total MiB of a layer's workspaces, if each handle takes the largest choice within the limit. `choices`
-/// are numbers of values.
+/// Returns the total MiB of a layer's workspaces. `choices` are the possible workspace sizes, counted in values. Each
+/// cuDNN handle takes the largest one within Caffe's limit.
 fn in_each_handle(cudnn: Cudnn, choices: impl IntoIterator<Item = u64>) -> f64 {
     let sizes = choices
         .into_iter()

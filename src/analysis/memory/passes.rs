@@ -13,7 +13,7 @@ use crate::caffe::layers::plan::{Buffer, Sharing, When};
 
 pub(super) struct Passes<'a> {
     analysis: &'a Analysis<'a>,
-    /// The index of the net in the job.
+    /// The index of the net in `Job::nets`.
     net: usize,
     storages: Storages,
     /// The layers that share their weights with the training net.

@@ -63,7 +63,8 @@ impl Platform {
         }
     }
 
-    /// Returns a newer platform that the user may have instead. Returns `None` if they named a card or a CUDA version.
+    /// Returns a newer GPU and CUDA version that the user might have instead of the default. Returns `None` if the user
+    /// named either.
     pub fn current_alternative(self) -> Option<Self> {
         (self.is_assumed && self.given_cuda.is_none()).then(|| Self::new(Some(RTX_3090), None))
     }

@@ -22,7 +22,7 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// Returns what prevents other batch sizes, worded to follow "tied to".
+    /// Returns what prevents other batch sizes. The text completes a message of the form "... tied to TEXT".
     pub fn tie(&self) -> &'static str {
         if self.is_reshapes_doing {
             "fixed Reshape dimensions"
@@ -111,8 +111,8 @@ pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget
     let refused_size = if step > 1 { 1 } else { 2 };
     let is_reshapes_doing =
         is_limited && has_stubborn_reshape(&at(refused_size).nets[net], &reference.nets[net]);
-    // If a batch of 1 cannot be doubled, the cause may just be the blob size limit. Count it as fixed only if a Reshape
-    // is the cause.
+    // Doubling a batch of 1 can fail just because a blob gets too large. So call a batch of 1 fixed only if a Reshape
+    // requires it.
     let is_fixed = step == written && !can_double && (step > 1 || is_reshapes_doing);
     Some(Fit {
         largest: largest.map(|multiple| multiple * step),
@@ -156,7 +156,7 @@ fn largest_within(
     let mut low = (1, cost(1).filter(|&cost| cost <= limit)?);
     let mut high = (first_try, cost(first_try));
     while let Some(fitting) = high.1.filter(|&cost| cost <= limit) {
-        // Extrapolate from the last two tries, and try a size just above where the cost would reach the limit.
+        // Extrapolate from the last two attempts, and try a size just above the one at which the cost should reach the limit.
         let slope = fitting.saturating_sub(low.1) as f64 / (high.0 - low.0) as f64;
         let room = ((limit - fitting) as f64 / slope).min(MOST as f64) as i64;
         low = (high.0, fitting);

@@ -14,7 +14,7 @@ struct Slots {
     /// For each slot, the number of blobs that still use it.
     holds: Vec<usize>,
     free: BTreeSet<usize>,
-    /// For each original storage, its slot.
+    /// For each blob buffer, the shared memory slot that it is assigned to.
     slot_of: Vec<Option<usize>>,
 }
 
@@ -69,8 +69,8 @@ fn is_pooled(analysis: &Analysis) -> bool {
     is_on && !net.flag_or_default("debug_info")
 }
 
-/// Returns, for each storage, whether it is excluded from sharing. Inputs, outputs, losses and each `exclude_blob` are
-/// excluded.
+/// Returns, for each buffer, whether it must keep its own memory. That applies to inputs, outputs, losses and each
+/// `exclude_blob`.
 fn excluded(analysis: &Analysis, storages: &Storages) -> Vec<bool> {
     let graph = &analysis.graph;
     let settings = analysis.net.block.block("mem_param");
@@ -92,7 +92,7 @@ fn excluded(analysis: &Analysis, storages: &Storages) -> Vec<bool> {
     is_excluded
 }
 
-/// Assigns slots by simulating a forward and a backward pass. Each storage holds its slot while it is needed.
+/// Assigns buffers to shared memory slots by simulating a forward and a backward pass. A slot is reused once it is free.
 fn assign(analysis: &Analysis, storages: &Storages) -> Slots {
     let graph = &analysis.graph;
     let is_excluded = excluded(analysis, storages);
@@ -131,7 +131,7 @@ fn assign(analysis: &Analysis, storages: &Storages) -> Slots {
     slots
 }
 
-/// Adds one storage for each slot, as large as the slot's largest user, and makes all of its users refer to it.
+/// Creates one buffer for each shared slot, sized for the largest blob in it, and points the slot's blobs at that buffer.
 fn move_into(slots: &Slots, storages: &mut Storages) {
     let all = &mut storages.all;
     let first = all.len();

@@ -1,4 +1,4 @@
-//! Builds an ONNX graph through operators on values, so that a layer's translation reads like its formula.
+//! Builds an ONNX graph with methods and overloaded operators, so that the code for a layer looks like its formula.
 
 use std::cell::RefCell;
 use std::ops::{Add, Div, Mul, Sub};
@@ -243,7 +243,7 @@ impl<'g> Value<'g> {
     }
 }
 
-/// Implements an arithmetic operator for `Value`. A neutral number, as in `x * 1.0`, adds no node.
+/// Implements an arithmetic operator for `Value`. An operation with no effect, such as `x * 1.0`, adds no node.
 macro_rules! operator {
     ($name:ident, $method:ident, $neutral:expr) => {
         impl<'g> $name for Value<'g> {

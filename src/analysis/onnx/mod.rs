@@ -27,7 +27,7 @@ use crate::caffe::layers::{Family, is_input};
 use crate::caffe::model::Layer;
 
 pub struct Translation {
-    /// The graph, which is incomplete if there are refusals.
+    /// The graph. It is incomplete if some layers could not be exported.
     pub graph: Graph,
     pub refusals: Vec<Finding>,
     /// Notes for the user about a successful export.

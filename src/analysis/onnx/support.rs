@@ -18,7 +18,7 @@ pub const TYPES: &str = "AbsVal ArgMax Axpy BatchNorm BatchReindex Bias BNLL Cli
     Power PReLU PriorBox Reduction ReLU ReLU6 Reshape RNN Scale ShuffleChannel Sigmoid Silence Slice Softmax Split SPP \
     Swish TanH Threshold Tile Upsample";
 
-/// Fields of other forks than BVLC Caffe and SSD that the export supports, or that do not affect the output.
+/// Fields from Caffe forks (other than SSD) that the export accepts, because it supports them or they do not affect the output.
 const OTHER_FIELDS: [(&str, &str); 9] = [
     ("batch_norm_param", "update_global_stats"),
     (
@@ -80,7 +80,7 @@ pub fn refusals(layer: &Layer, plan: &Plan) -> Vec<Finding> {
     refusals
 }
 
-/// Returns a refusal for each net-level field that no known Caffe has.
+/// Returns an export error for each net-level field that no known Caffe version has.
 pub fn net_refusals(net: Block) -> Vec<Finding> {
     let names = net.field_ids().map(|id| net.document.tree.field(id).name);
     let refusal = |span: Span| {
@@ -99,8 +99,8 @@ pub fn net_refusals(net: Block) -> Vec<Finding> {
 const UNKNOWN_FIELD_HELP: &str =
     "Remove the field if it does not change the output. Otherwise the net cannot be exported.";
 
-/// Returns the layer's type if the export supports it. A type that the user declared to be like another type is not
-/// supported, because only its shapes are known.
+/// Returns the layer's type if the export supports it. Custom types that the user configured are not supported, because
+/// caffelint knows only their shapes.
 fn supported_type(layer: &Layer) -> Option<&'static LayerType> {
     LayerType::of(layer).filter(|known| {
         known.name() == layer.kind.value && TYPES.split(' ').any(|key| key == known.key())
@@ -179,10 +179,10 @@ fn add_unknown_settings(settings: Block, found: &mut Vec<Span>) {
     }
 }
 
-/// Returns a refusal if the net's own Caffe has modified the layer's code, so that the standard formula may be wrong.
+/// Returns an export error if the user's Caffe source tree has modified this layer, because the standard formula might be wrong.
 fn own_source(layer: &Layer, plan: &Plan) -> Option<Finding> {
     let predicate = match layer.changed_source() {
-// The export already handles this fork's Crop, which it recognises from the schema.
+// Some forks have a Crop that computes its own offsets. The export supports that variant, so it is not an error.
 _ if matches!(plan.formula, Formula::AlignedCrop) => return None,
         Some(source) if !layer.is_sure_of(Stability::Varying) => {
             format!("may not compute the standard result, because {} changes it", source.display())

@@ -61,11 +61,11 @@ struct Walk<'g, 'a> {
     net: &'g Analysis<'a>,
     builder: &'g Builder,
     shared: RefCell<Shared<'g>>,
-    /// The translated value of each blob version. It is `None` if a refused layer left the shape unknown.
+    /// The ONNX value for each write to a blob. It is `None` if an earlier layer could not be exported and the shape is unknown.
     blobs: Vec<Option<Blob<'g>>>,
-    /// For each blob version, the first version that uses the same memory in Caffe.
+    /// For each blob version (one write to a blob), the first version that uses the same memory in Caffe.
     memory: Vec<VersionId>,
-    /// For each owner in `memory`, the version whose values that memory holds now.
+    /// For each memory buffer, the blob version that was last written to it.
     last_write: Vec<VersionId>,
     inputs: Vec<(VersionId, Port)>,
     refusals: Vec<Finding>,
@@ -127,7 +127,7 @@ impl<'g, 'a> Walk<'g, 'a> {
             }
         }
         self.refusals.extend(refusals);
-        // If the shapes are known, continue with placeholder values, so that one run reports all refusals.
+        // If the shapes are known, continue with placeholder values, so that one run reports every layer that cannot be exported.
         let stand_in = |&top: &VersionId| {
             let shape = self.net.shapes[top].clone();
             shape.count().get().filter(|_| !layers::is_input(layer))?;
@@ -237,8 +237,8 @@ impl<'g, 'a> Walk<'g, 'a> {
         Ok(values.into_iter().zip(step.tops).map(blob).collect())
     }
 
-    /// Sets the layer up for these bottoms, and returns its plan and top shapes. The bottoms' sizes may be dynamic, or
-    /// differ from those in the file.
+    /// Runs the layer's shape check on these bottoms, and returns what is known about the layer and its top shapes. The
+    /// bottoms' sizes can be dynamic, or differ from those in the file.
     fn set_up(
         &self,
         id: NodeId,
@@ -301,7 +301,7 @@ impl<'g, 'a> Walk<'g, 'a> {
         );
 
         let mut refusals = self.refusals;
-        // A refused layer also makes the outputs unknown. Do not report that as a second error.
+        // A layer that cannot be exported also makes the outputs unknown. Do not report that as a second error.
         let is_explained = !refusals.is_empty();
         let mut refuse = |message: &str, help: &str| {
             refusals.push(Finding::new(root.head(), message).help(help))

@@ -1,4 +1,4 @@
-//! Finds out whether a blob shares its memory with another blob, in any state of the net.
+//! Finds out whether a blob shares its memory with another blob, in any phase or stage of the net.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -7,7 +7,7 @@ use crate::base::source::Span;
 use crate::caffe::model::Layer;
 
 pub struct Aliases<'a> {
-    /// For each blob name, the layers in any state that create it. In-place layers are not included.
+    /// For each blob name, the layers that create it in any phase or stage. In-place layers are not included.
     makers: FxHashMap<&'a str, Vec<&'a Layer<'a>>>,
     readers: FxHashMap<&'a str, Vec<&'a Layer<'a>>>,
     /// The layers that are known to allocate separate memory for their tops.
@@ -53,7 +53,7 @@ impl<'a> Aliases<'a> {
             let makers = self.makers.get(name).map_or(&[][..], Vec::as_slice);
             let mut readers = self.readers.get(name).map_or(&[][..], Vec::as_slice);
             let is_later = |reader: &&Layer| reader.block.span() >= layer.block.span();
-            // A blob is not an output only if some reader is present in the same states and writes to a different blob.
+            // A blob is a net output unless a layer in the same phases and stages reads it and writes to a different blob.
             let consumes = |reader: &&Layer| {
                 let has_same_rules =
                     (&reader.include, &reader.exclude) == (&layer.include, &layer.exclude);

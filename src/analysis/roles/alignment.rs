@@ -14,7 +14,7 @@ struct Axis {
 
 #[derive(Clone, Copy)]
 struct Placement {
-    /// The blob whose pixel grid is the unit of these positions.
+    /// The reference blob. Positions are measured in its pixels.
     base: VersionId,
     axes: [Axis; 2],
 }

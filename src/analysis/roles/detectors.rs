@@ -1,4 +1,4 @@
-//! Finds the heads whose sizes must match the class and anchor counts of a Faster R-CNN or a YOLO.
+//! Finds the prediction layers (heads) of a Faster R-CNN or YOLO, whose sizes must match the class and anchor counts.
 
 use crate::analysis::shapes::Analysis;
 use crate::base::shape::Dim;
@@ -19,7 +19,7 @@ pub struct Head<'a> {
     pub channels: Dim,
 }
 
-/// A region sampler, with the heads that are trained on its labels and its box targets.
+/// A Faster R-CNN layer that samples regions for training, with the layers that predict those regions' classes and boxes.
 pub struct RegionHeads<'a> {
     pub layer: &'a Layer<'a>,
     pub sampler: Sampler,
@@ -51,7 +51,7 @@ impl<'a> Analysis<'a> {
         found
     }
 
-    /// Returns the head that is trained with this top as its class labels.
+    /// Returns the prediction layer whose loss uses this top as its class labels.
     fn head_scored_by(&self, id: NodeId, top: usize) -> Option<Head<'a>> {
         self.readers_of(id, top).find_map(|reader| {
             let classes = self.plans[reader].facts.classes.as_deref()?;
@@ -62,7 +62,7 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// Returns the head that is trained with this top as its box targets.
+    /// Returns the prediction layer whose loss uses this top as its box regression targets.
     pub fn head_regressed_to(&self, id: NodeId, top: usize) -> Option<Head<'a>> {
         let mut readers = self.readers_of(id, top);
         let loss = readers.find(|&reader| self.computes(reader, Operation::BoxLoss))?;
@@ -74,7 +74,8 @@ impl<'a> Analysis<'a> {
         version.into_iter().flat_map(|&top| self.graph.readers(top))
     }
 
-    /// Returns the head that feeds a bottom, or `None` if the path to it is not a simple chain of known layers.
+    /// Returns the convolution or inner product that feeds a bottom, or `None` unless a simple chain of known layers
+    /// connects them.
     pub fn head_of(&self, reader: NodeId, slot: usize) -> Option<Head<'a>> {
         let passes = |id, _| self.passes_channels(id) && !self.computes(id, Operation::Concat);
         let origins = self.channel_origins.get_or_init(|| self.origins(passes));

@@ -97,20 +97,21 @@ impl<'a> Analysis<'a> {
         walk_back([version], earlier).filter_map(|version| self.graph.versions[version].producer)
     }
 
-    /// Returns the nodes that compute the scores in a blob, back to and including its heads.
+    /// Returns the nodes that compute the scores in a blob, back to and including the last convolutions or inner products.
     pub fn last_layers(&self, version: VersionId) -> impl Iterator<Item = NodeId> {
         self.makers(version, |id| {
             self.sets_channels(id) && !self.reads_scores(id)
         })
     }
 
-    /// Returns the heads that a blob comes from, nearest first. Two blobs with the same heads hold the same prediction.
+    /// Returns the convolutions or inner products that produce a blob's scores, nearest first. Two blobs with the same
+    /// list hold the same prediction.
     pub fn heads(&self, version: VersionId) -> impl Iterator<Item = NodeId> {
         self.last_layers(version)
             .filter(|&id| self.sets_channels(id))
     }
 
-    /// Returns true if a convolution only filters or upsamples class scores. The layer before it is then a head too.
+    /// Returns true if a convolution only filters or upsamples class scores that an earlier layer produced.
     pub fn reads_scores(&self, id: NodeId) -> bool {
         let sized = self.graph.node(id).layer.zip(self.num_output(id));
         sized.is_some_and(|(layer, outputs)| {

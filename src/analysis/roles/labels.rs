@@ -41,7 +41,8 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// Returns, for each blob version, the original blob from which it is derived through single-input layers only.
+    /// For each blob version (one write to a blob), follows single-input layers backwards and returns the blob where
+    /// that chain starts.
     pub(super) fn copied_from(&self) -> Vec<VersionId> {
         self.origins(|id, slot| {
             !self.splits_values(id) && self.made_from(self.graph.node(id).tops[slot]).len() == 1
@@ -67,8 +68,8 @@ pub struct Labels {
     is_needed_for: Vec<bool>,
     /// The blob is used only to compute the targets of a loss or metric.
     is_target: Vec<bool>,
-    /// The blob is an input that joins a prediction without first passing a layer with weights, or is computed from
-    /// such an input.
+    /// The blob is a secondary input, such as a mask, or is computed from one. It is combined with a prediction without
+    /// first passing through a layer with weights.
     is_side_input: Vec<bool>,
 }
 
@@ -134,7 +135,7 @@ impl Labels {
             .collect()
     }
 
-    /// Returns (prediction, mask) if the layer combines a prediction with an input that may be only a mask for a loss.
+    /// Returns (prediction, mask) if the layer combines a prediction with an input that could be a mask used only by a loss.
     pub fn possible_mask(&self, net: &Predictions, id: NodeId) -> Option<(VersionId, VersionId)> {
         if !may_mask(net, id) {
             return None;
@@ -151,7 +152,7 @@ fn may_mask(net: &Predictions, id: NodeId) -> bool {
     plan.facts.masks || !plan.is_known || plan.is_approximate
 }
 
-/// Where each blob version leads. Each list is indexed by version.
+/// Which kinds of layer each blob eventually feeds. Each list is indexed by `VersionId`.
 struct Paths {
     to_scores: Vec<bool>,
     to_targets: Vec<bool>,
@@ -232,8 +233,8 @@ impl Paths {
     }
 }
 
-/// Returns the targets of losses that are built from ordinary layers, such as a difference, a Power and a Reduction. A
-/// target is a blob that joins the prediction in the last sum before the loss, or later.
+/// Finds the targets of hand-built losses, such as an Eltwise difference followed by Power and Reduction. A target is a
+/// blob that is combined with the prediction at or after the last sum before the loss.
 fn inner_targets(net: &Predictions, scorers: &[Scorer]) -> Vec<VersionId> {
     let scores = |has_labels: bool| {
         let chosen = scorers

@@ -1,6 +1,5 @@
-//! Finds the role of each layer and blob in a net: input, label, score or head.
-//!
-//! The roles follow from the graph and from the facts in each layer's plan. Most queries are methods of `Analysis`.
+//! Finds the role of each layer and blob in a net: input, label, score, or head (a layer that produces scores). Most
+//! queries are methods of `Analysis`.
 
 mod aliases;
 mod alignment;

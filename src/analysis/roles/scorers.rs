@@ -12,7 +12,7 @@ use crate::caffe::model::Layer;
 /// The bottoms of a MultiBoxLoss: locations, scores, priors and ground-truth boxes.
 const MULTIBOX_BOTTOMS: usize = 4;
 
-/// A loss or a metric. Its blob versions are those before any Split that Caffe inserts.
+/// A loss or metric layer. Its blobs refer to the original tops, not to the copies from Split layers that Caffe inserts.
 #[derive(Clone)]
 pub struct Scorer<'a> {
     pub layer: &'a Layer<'a>,
@@ -21,7 +21,7 @@ pub struct Scorer<'a> {
     pub operation: Operation,
     pub is_loss: bool,
     pub scores: Vec<VersionId>,
-    /// The targets that exist in this state.
+    /// The target (ground truth) blobs that exist in the analysed phase and stages.
     pub targets: Vec<VersionId>,
     /// The names of the blobs that the targets originally come from.
     pub label_names: Vec<&'a str>,
@@ -62,7 +62,7 @@ pub fn scorers<'a>(net: &Predictions<'_, 'a>, training: &Analysis<'a>) -> Vec<Sc
             latest.insert(net.name(top), top);
         }
     }
-    // Each phase may have its own copy of a loss. Keep only this state's copy.
+    // TRAIN and TEST can each have their own copy of a loss. Keep only the copy in the analysed phase.
     let own: FxHashSet<_> = scorers
         .iter()
         .filter(|scorer| scorer.node.is_some())
@@ -75,7 +75,7 @@ pub fn scorers<'a>(net: &Predictions<'_, 'a>, training: &Analysis<'a>) -> Vec<Sc
 }
 
 impl<'a> Scorer<'a> {
-    /// Returns `None` if the scores do not exist in this state.
+    /// Describes a loss or metric. Returns `None` if its score blobs do not exist in the analysed phase and stages.
     fn new(
         net: &Predictions<'_, 'a>,
         origins: &[VersionId],

@@ -1,4 +1,4 @@
-//! Follows blobs back through the graph. No walk has a step limit.
+//! Follows blobs back through the graph, however long the path is.
 
 use petgraph::visit::{Dfs, GraphBase, IntoNeighbors, Visitable};
 use rustc_hash::FxHashSet;
@@ -37,8 +37,7 @@ impl<'v, F: Fn(VersionId) -> &'v [VersionId]> IntoNeighbors for &Earlier<F> {
     }
 }
 
-/// Yields `ends` and every version that `earlier` reaches from them, once each. The walk is depth first, in the order
-/// of the bottoms.
+/// Walks backwards, depth first, from the blobs in `ends`, and yields each blob once. `earlier` returns a blob's predecessors.
 pub(super) fn walk_back<'v>(
     ends: impl IntoIterator<Item = VersionId>,
     earlier: impl Fn(VersionId) -> &'v [VersionId],
@@ -50,7 +49,7 @@ pub(super) fn walk_back<'v>(
 }
 
 impl Analysis<'_> {
-    /// The bottoms that a version is computed from. TSN's Gather passes each bottom to its own top.
+    /// Returns the bottoms that a blob is computed from. For the TSN fork's Gather layer, each top depends on only one bottom.
     pub fn made_from(&self, version: VersionId) -> &[VersionId] {
         let Some((id, slot)) = self.graph.place(version) else {
             return &[];
@@ -103,8 +102,8 @@ impl Analysis<'_> {
         makers.filter(|&id| self.graph.node(id).bottoms.is_empty())
     }
 
-    /// Takes one step back, to the bottom in the same slot as `top`, or else to the first bottom. It passes only nodes
-    /// that `passes` accepts, and the Splits that Caffe inserts.
+    /// Steps back from `top` to the bottom with the same index, or else to the first bottom. It crosses only nodes that
+    /// `passes` accepts, and the Split layers that Caffe inserts.
     fn passed_on(
         &self,
         top: VersionId,
@@ -169,7 +168,7 @@ impl Analysis<'_> {
         self.plans[id].traffic.sharing != Sharing::None
     }
 
-    /// Returns, for each blob version, the first version that uses the same data memory.
+    /// Returns, for each blob version (one write to a blob), the first version that uses the same data memory.
     pub fn memory_owners(&self) -> Vec<VersionId> {
         self.origins(|id, slot| self.shares_memory(id) || self.graph.is_in_place(id, slot))
     }

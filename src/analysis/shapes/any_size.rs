@@ -25,7 +25,7 @@ struct Example {
     extent: Extent,
 }
 
-/// The other sizes at which the net fails.
+/// The image sizes at which the net fails, besides the size shown in the message.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Extent {
     /// Every height fails, or every width, or even the smallest image is too large.
@@ -36,7 +36,7 @@ enum Extent {
 }
 
 impl Analysis<'_> {
-    /// Adds a fault if the net fails at every size of one of its images. The sizes of the other images stay unknown.
+    /// Reports an error if the net fails at every size of one image input. The sizes of any other image inputs stay unknown.
     pub(super) fn add_fault_of_every_size(&mut self) {
         if self.abort_count() > 0 {
             return;
@@ -68,7 +68,7 @@ impl Analysis<'_> {
             return None;
         }
         let sides = self.sides_to_try();
-        // Limit the loops here too. The sweep's own work limit does not count tries that set up no layer.
+        // Limit the range here, because `Sweep` limits only the number of layer shape checks, and some sizes need none.
         if *sides.end() > 16 * LONGEST_SIDE {
             return None;
         }
@@ -127,7 +127,7 @@ impl Analysis<'_> {
         bottoms.all(|&bottom| self.shapes[bottom].count_from(2).get().is_none())
     }
 
-    /// Analyses the whole net at the example size, and returns the first new shape fault.
+    /// Analyses the whole net at the example image size, and returns the first new shape error.
     fn fault_at(&self, image: VersionId, example: &Example) -> Option<Fault> {
         let Example {
             height,

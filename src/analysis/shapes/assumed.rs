@@ -1,4 +1,4 @@
-//! Sizes that are assumed only for the memory estimate, each with its source.
+//! Blob sizes that the net does not state and that the memory estimate assumes, each with the reason for the assumption.
 
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -141,8 +141,8 @@ impl Analysis<'_> {
         })
     }
 
-    /// Returns true for an unknown layer without weights whose input is one vector for each sample. It applies only at
-    /// a trial image size.
+    /// Returns true for a layer of unknown type that has no weights and reads one vector for each sample. It is true
+    /// only when caffelint chose the image size itself.
     fn only_alters_vectors(&self, id: NodeId, layer: &Layer, plan: &Plan) -> bool {
         let input = self.bottom_shape(id, 0);
         let mut sizes = self.overrides.assumed.values();
@@ -161,7 +161,7 @@ impl Analysis<'_> {
         if set_up.plan.is_sound || !set_up.faults.is_empty() {
             return;
         }
-        // Only plans without errors are shared between layers, so this plan has a single owner.
+        // Only a `Plan` without errors is shared between layers, so this `Rc` has a single owner.
         let Some(plan) = Rc::get_mut(&mut set_up.plan) else {
             return;
         };

@@ -1,4 +1,4 @@
-//! Lowers the certainty of faults that depend on layer code which the net's own Caffe has modified.
+//! Marks errors as uncertain if they depend on a layer whose C++ code is modified in the user's Caffe source tree.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use crate::caffe::layers::fault::{BottomAxis, Caveat, Problem, Stage};
 
 const CHANNELS: usize = 1;
 
-/// The modified source files that a blob's sizes depend on.
+/// The modified Caffe source files that a blob's shape depends on.
 #[derive(Clone, Copy, Default)]
 struct Upstream<'a> {
     of_channels: Option<&'a Path>,
@@ -44,8 +44,8 @@ pub(super) fn soften(analysis: &Analysis, faults: &mut [(NodeId, LayerFault)]) {
     }
 }
 
-/// Returns true if the fault comes from the layer's own set-up code. Checks in the net loader, the fillers and the
-/// layer factory do not count, nor do the bottom and top counts from the header.
+/// Returns true if the error comes from a check in the layer's own .cpp file. Checks in the net loader, the fillers,
+/// the layer factory and the layer's header (bottom and top counts) do not count.
 fn is_of_set_up(fault: &LayerFault) -> bool {
     let is_elsewhere = matches!(
         fault.problem,
@@ -57,13 +57,13 @@ fn is_of_set_up(fault: &LayerFault) -> bool {
     !is_elsewhere && fault.kind != FaultKind::BlobCount
 }
 
-/// Returns, for each blob version, the modified source files that its sizes depend on.
+/// Returns, for each blob, the modified Caffe source files that its shape depends on.
 fn trace<'a>(analysis: &Analysis<'a>) -> Vec<Upstream<'a>> {
     let mut upstream = vec![Upstream::default(); analysis.graph.versions.len()];
     for id in analysis.graph.node_ids() {
         let node = analysis.graph.node(id);
         let own = node.layer.and_then(|layer| {
-            // A modified layer does not affect sizes if its source clearly copies the bottom's shape.
+            // A layer with modified C++ code does not affect shapes if that code clearly copies the bottom's shape to the top.
             let source = layer.fork().source_layer(&layer.kind.value);
             let keeps_shape = source.is_some_and(|source| source.copies_bottom == Some(0));
             layer.changed_source().filter(|_| !keeps_shape)

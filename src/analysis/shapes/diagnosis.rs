@@ -1,4 +1,4 @@
-//! A fault from a layer's set-up, with related facts from the rest of the net.
+//! An error from a layer's shape check, with related facts from the rest of the net.
 
 use super::origin::Origin;
 use super::sizes::WorkingSizes;
@@ -12,14 +12,14 @@ pub(super) struct Diagnosis<'a> {
     pub node: NodeId,
     pub layer: &'a Layer<'a>,
     pub fault: LayerFault,
-    /// The origin of the size of each bottom that the fault involves.
+    /// For each bottom involved in the error, the earlier blob that decided its size.
     pub origins: Vec<Origin>,
     pub wrong_heads: Option<WrongHeads<'a>>,
     pub working_sizes: Option<WorkingSizes>,
 }
 
 impl<'a> Diagnosis<'a> {
-    /// Returns the SSD heads to change, if they cause the fault.
+    /// Returns the SSD prediction convolutions whose `num_output` causes the error, if any.
     pub fn heads_to_change(&self) -> Option<&WrongHeads<'a>> {
         self.wrong_heads
             .as_ref()

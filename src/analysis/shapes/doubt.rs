@@ -1,4 +1,4 @@
-//! Removes faults that depend on a guess, or lowers their certainty.
+//! Removes shape errors that depend on a guess, or marks them as uncertain.
 
 use rustc_hash::FxHashSet;
 
@@ -11,8 +11,8 @@ use crate::caffe::layers::facts::Sample;
 use crate::caffe::layers::fault::Problem;
 use crate::caffe::layers::mismatch::ShapeMismatch;
 
-/// Removes follow-on faults. After a layer rejects its input's number of axes, the number of axes of later blobs is a
-/// guess, so a mismatch with it is not reported.
+/// Removes errors caused by an earlier error. After a layer rejects its input's number of axes, caffelint can only
+/// guess the number of axes of later blobs.
 pub(super) fn drop_followers(analysis: &Analysis, faults: &mut Vec<(NodeId, LayerFault)>) {
     let is_about_axes =
         |fault: &LayerFault| matches!(fault.problem, Problem::Shape(ShapeMismatch::Rank { .. }));
@@ -32,8 +32,8 @@ pub(super) fn drop_followers(analysis: &Analysis, faults: &mut Vec<(NodeId, Laye
     });
 }
 
-/// Lowers the certainty of faults that disappear if the database holds raw records. `force_color` and `force_gray`
-/// affect only encoded records, and an absent database could hold either kind.
+/// Marks errors as uncertain if they occur only with encoded images. `force_color` and `force_gray` do not affect raw
+/// records, and caffelint cannot tell which kind a missing database holds.
 pub(super) fn soften_for_raw_records(analysis: &mut Analysis) {
     if analysis.abort_count() == 0 {
         return;

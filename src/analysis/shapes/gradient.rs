@@ -70,7 +70,7 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
             }
             (_, true) => advice,
         };
-        // If a fork's own layer produces this blob, the fork probably supports this gradient too.
+        // If a fork-specific layer produces this blob, the fork can probably also compute the blob's gradient.
         let is_forks_own = !is_sure
             && made.producer.is_some_and(|maker| {
                 !analysis.plans[maker].is_known && !analysis.computes(maker, Operation::Python)

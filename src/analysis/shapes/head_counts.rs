@@ -1,7 +1,5 @@
-//! Checks the heads of a Faster R-CNN or a YOLO against its numbers of classes and anchors.
-//!
-//! Such a mistake often also causes a shape error in a later layer. The fault found here names the cause, so it
-//! replaces that shape error.
+//! Checks the prediction layers (heads) of a Faster R-CNN or YOLO against its numbers of classes and anchors. A mismatch often
+//! causes a shape error in a later layer. The error found here names the cause, so it replaces that shape error.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -70,8 +68,8 @@ pub(super) fn find(analysis: &Analysis, faults: &mut Vec<(NodeId, LayerFault)>) 
         let Some(&index) = causes.get(id) else {
             return true;
         };
-        // The user can edit a Python layer. So the abort is certain only if the dialect is known, or the failing layer
-        // is a Reshape.
+        // Users often edit Python layers. So the abort is certain only if the Caffe version is known, or the failing
+        // layer is a Reshape.
         let layer = analysis.graph.node(*id).layer;
         let is_certain = layer.is_some_and(|layer| layer.is_sure_of(Stability::Varying))
             || analysis.computes(*id, Operation::Reshape);
@@ -155,8 +153,8 @@ fn of_classes(heads: &RegionHeads) -> Option<HeadMismatch> {
     ))
 }
 
-/// Returns true if the box head has 2, 5 or 8 values for each class. A modified Python sampler may use these for a time
-/// span, a rotated box or a quadrilateral.
+/// Returns true if the box prediction layer has 2, 5 or 8 values for each class instead of 4. Modified Python code can
+/// use these for a time span, a rotated box or a quadrilateral.
 fn has_own_box_format(heads: &RegionHeads, boxes: Head) -> bool {
     let classes = Dim::from(heads.sampler.classes.value);
     // Require many classes. With few classes, an outdated class count could give the same number.
@@ -170,7 +168,7 @@ fn has_own_box_format(heads: &RegionHeads, boxes: Head) -> bool {
             .any(|each| boxes.channels == classes * each)
 }
 
-/// Reports a data layer whose class count differs from the count that the sampler and its heads share.
+/// Reports a data layer whose class count differs from that of the region sampling layer and the prediction layers.
 fn of_images(analysis: &Analysis, heads: &RegionHeads) -> Option<HeadMismatch> {
     let (layer, classes) =
         analysis
@@ -268,8 +266,8 @@ fn of_anchors(
         count * 2,
         count * 4
     ));
-    // People often change the default anchors in their Python code. If the two heads agree with each other, that is the
-    // likely cause, so report only a note.
+    // People often change the default anchors in their Python code. That is the likely cause if the score and box
+    // layers imply the same anchor count, so report only a note.
     let stated = layer.settings("python_param").text_or_default("param_str");
     let outputs = |head: Option<Head>| analysis.top_shape(head?.id, 0).dim(1).get();
     let heads_agree =
@@ -291,7 +289,7 @@ fn of_grid(analysis: &Analysis, id: NodeId, layer: &Layer, grid: Grid) -> Option
     let wanted = grid.channels();
     let mut wrong = Vec::new();
     for slot in 0..grid.heads {
-        // Check only 4-D bottoms, because a flattened head has the same values on other axes.
+        // Check only 4-D bottoms, because axis 1 of a flattened blob is no longer the channel count.
         if let Some(head) = analysis.head_of(id, slot)
             && analysis.bottom_shape(id, slot).rank() == Some(4)
             && head.channels.differs(wanted)

@@ -1,4 +1,4 @@
-//! Computes the shape of every blob in one state of a net, visiting the layers in Caffe's order.
+//! Computes the shape of every blob of a net for one phase and set of stages, visiting the layers in Caffe's order.
 
 mod any_size;
 mod assumed;
@@ -70,9 +70,9 @@ pub struct Analysis<'a> {
     pub state: State,
     pub overrides: Overrides,
     pub graph: Rc<Graph<'a>>,
-    /// The plan of each node. Identical layers share one plan.
+    /// What is known about each node's layer, such as its weight shapes. Identical layers share one `Plan`.
     pub plans: Vec<Rc<Plan>>,
-    /// The shape of each blob version.
+    /// The shape of each blob version. Each write to a blob, including an in-place write, creates a new version.
     pub shapes: Vec<Shape>,
     /// The label shapes that are inferred from the losses. It is empty unless `assumes_usual_data` is set.
     pub targets: AssumedSizes,
@@ -81,10 +81,10 @@ pub struct Analysis<'a> {
     /// Maps each shared weight blob to the blob of the earlier layer that owns it.
     pub borrowed: FxHashMap<WeightId, WeightId>,
     pub faults: Vec<Fault>,
-    /// For each version, the one that set its channels. `roles/` works it out when a detector first asks.
+    /// For each blob, the earlier blob that decided its channel count. It is computed on first use, by the checks for
+    /// detection nets.
     pub(super) channel_origins: OnceCell<Vec<VersionId>>,
-    /// The first shape mismatch and its index in `faults`. `with_working_sizes` takes it, to add the input sizes that
-    /// work.
+    /// The first shape mismatch and its index in `faults`. `with_working_sizes` later adds valid input sizes to its message.
     first_mismatch: Option<(usize, Box<Diagnosis<'a>>)>,
 }
 
@@ -192,7 +192,7 @@ impl<'a> Analysis<'a> {
         weight < self.plans[id].weights.len() && self.graph.node(id).layer.is_some_and(is_learned)
     }
 
-    /// Returns the number of faults on which Caffe certainly aborts, not counting unknown layer types.
+    /// Returns the number of errors on which Caffe certainly aborts, not counting unknown layer types.
     pub fn abort_count(&self) -> usize {
         self.faults
             .iter()

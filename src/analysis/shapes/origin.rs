@@ -12,8 +12,8 @@ pub(super) struct Origin {
     pub version: VersionId,
 }
 
-/// Caches the origin of every blob version, for each axis (`None` is the whole shape). So a net with many faults is
-/// walked only once for each axis.
+/// Caches which blob decided each blob's size, for each axis (`None` is the whole shape). This avoids walking the net
+/// again for every error.
 #[derive(Default)]
 pub(super) struct Tracer(FxHashMap<Option<usize>, Vec<VersionId>>);
 

@@ -12,7 +12,7 @@ const HEIGHT: usize = 2;
 const WIDTH: usize = 3;
 /// How many sizes to try in each direction. This is enough for a net that halves its input six times.
 const REACH: i64 = 64;
-/// Larger nets are not searched, because each try analyses the whole net.
+/// Skip the search for a valid input size in nets with more nodes than this, because each attempt analyses the whole net.
 const MOST_NODES: usize = 3000;
 
 /// The input sizes nearest to the given one at which the net works.

@@ -1,4 +1,4 @@
-//! Tries many image sizes on a net that does not state its size. Each try sets up only the layers whose inputs change.
+//! Tries many image sizes on a net that does not state its size. Each attempt rechecks only the layers whose input shapes change.
 
 use smallvec::SmallVec;
 
@@ -9,7 +9,7 @@ use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::{Family, Operation, Repeats};
 
 pub(super) const IMAGE_AXES: usize = 4;
-/// The most layer set-ups that one sweep may run.
+/// The maximum number of layer shape checks in one search over image sizes.
 const MOST_WORK: usize = 400_000;
 /// The most data layers to examine, and the most tops of each. Each one needs a walk over the whole net.
 const MOST_SOURCES: usize = 16;
@@ -24,7 +24,7 @@ pub enum Trial {
     TooSmall,
     /// A blob has more than INT_MAX values.
     TooLarge,
-    /// The sweep has reached its work limit.
+    /// This size was not tried, because the search reached `MOST_WORK`.
     NotTried,
 }
 
@@ -33,7 +33,7 @@ pub struct Sweep<'s, 'a> {
     images: Vec<VersionId>,
     /// The shape of each blob version at the last size that was tried.
     shapes: Vec<Shape>,
-    /// The result for each node, or `None` if its bottoms have changed since it was set up.
+    /// The result of each node's shape check, or `None` if its bottoms have changed since that check.
     trials: Vec<Option<Trial>>,
     work: usize,
 }

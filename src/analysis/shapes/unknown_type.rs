@@ -1,4 +1,5 @@
-//! Reports layer types that the fork does not have. Caffe checks only the layers in the state that it loads.
+//! Reports layer types that the targeted Caffe version does not have. Caffe checks only the layers in the loaded phase
+//! and stages.
 
 use rustc_hash::FxHashMap;
 
@@ -111,7 +112,7 @@ fn need(name: &str) -> String {
     format!("the layer type {}", quoted(name))
 }
 
-/// Reports a type that belongs to another fork. Returns `None` if this fork's schema has the type's settings block.
+/// Reports a layer type that only another Caffe fork has. Returns `None` if the targeted fork has the type's settings block.
 fn of_another_fork(layer: &Layer, known: &LayerType) -> Option<Fault> {
     let fork = layer.fork();
     let name = known.name();

@@ -103,7 +103,7 @@ fn walk_once<'a>(
 }
 
 impl<'a> Analysis<'a> {
-    /// Turns the set-up faults into findings, adding related facts from the rest of the net.
+    /// Turns the errors from the layers' shape checks into findings, adding related facts from the rest of the net.
     fn explain(&mut self, layer_faults: Vec<(NodeId, LayerFault)>) {
         if layer_faults.is_empty() {
             return;
@@ -266,8 +266,8 @@ impl<'a> Analysis<'a> {
         let Some(mut hint) = self.hint(self.graph.node(id).tops[slot]).cloned() else {
             return own;
         };
-        // The user's shape describes the blob's first version. Use it after an in-place layer only if that layer's
-        // output shape is unknown.
+        // A shape given by the user describes the blob before any in-place layer. Use it after an in-place layer only
+        // if that layer's output shape is unknown.
         if self.graph.is_in_place(id, slot) && own != Shape::unknown() {
             return own;
         }

@@ -11,7 +11,7 @@ use crate::caffe::layers::plan::Role;
 use crate::caffe::layers::{LayerFault, Operation};
 use crate::caffe::model::Layer;
 
-/// The heads whose `num_output` gives a detection layer's bottom the wrong size.
+/// The SSD prediction convolutions whose `num_output` gives a detection layer's bottom the wrong size.
 pub(super) struct WrongHeads<'a> {
     /// Each head, with the number of priors for each cell of its feature map.
     pub heads: Vec<(&'a Layer<'a>, i64)>,
@@ -19,7 +19,7 @@ pub(super) struct WrongHeads<'a> {
     pub are_scores: bool,
 }
 
-/// Returns the heads to change for each fault that SSD heads cause, keyed by the fault's index in `faults`.
+/// For each shape error caused by SSD prediction convolutions, returns the ones to change. The key is the index in `faults`.
 pub(super) fn find<'a>(
     analysis: &Analysis<'a>,
     faults: &[(NodeId, LayerFault)],

@@ -1,4 +1,4 @@
-//! Finds the layers that make the signal vanish or explode, and the smallest change that fixes it.
+//! Finds the layers that make a new net's activations vanish or explode, and the smallest change that fixes it.
 
 use super::walk::Changes;
 use super::{Failure, Filler, Matrix, PIXEL_SPREAD, Start, Verdict, pixel_scale};
@@ -10,17 +10,17 @@ use crate::caffe::layers::effect::{Curve, Effect};
 const USUAL_GAIN: (f64, f64) = (0.7, 2.0);
 /// The normal range for the standard deviation of the input pixels.
 const USUAL_SPREAD: (f64, f64) = (0.03, 8.0);
-/// A bias of at least this size hides a signal of size 1.
+/// A bias of at least this size dominates activations of magnitude 1.
 const LARGE_BIAS: f64 = 0.5;
 
-/// The layers that cause the failure. Each list is in file order.
+/// The layers that make the activations vanish or explode. Each list is in file order.
 pub struct Causes {
     pub fillers: Vec<(NodeId, Matrix)>,
     /// The data layers whose `scale` is wrong.
     pub scales: Vec<NodeId>,
     pub stored_statistics: Vec<NodeId>,
     pub sigmoids: Vec<NodeId>,
-    /// The layers whose large biases keep the outputs large although the signal has vanished.
+    /// The layers whose large biases keep the outputs large, although the outputs no longer depend on the input.
     pub biases: Vec<(NodeId, Matrix)>,
 }
 
@@ -83,8 +83,8 @@ impl Start<'_, '_> {
         causes
     }
 
-    /// Tries larger and larger changes, and returns the first that works. Every try also corrects the input scale,
-    /// because good fillers pass a wrong scale on to the scores.
+    /// Returns the smallest change that stops the activations from vanishing or exploding. Every candidate also
+    /// corrects the input's `scale`, because better fillers alone cannot fix a wrong scale.
     pub fn cure(&self, verdict: &Verdict) -> Option<Changes> {
         let path = self.path_to(verdict);
         let matrices = self.matrices(&path);

@@ -114,7 +114,7 @@ impl Moments {
     }
 
     pub(super) fn dropped(self, ratio: f64) -> Self {
-        // Dropout noise on the fixed part does not depend on the input, so it must not count as signal.
+        // Dropout also adds noise to values that do not depend on the input. Do not count that noise as input-dependent variance.
         let noise = ratio / (1.0 - ratio);
         Self {
             mean: self.mean,
@@ -143,8 +143,8 @@ impl Moments {
         Self::of_data(0.0, (self.varying / (self.varying + eps)).sqrt())
     }
 
-    /// Applies an activation by numerical integration. The curve's linear part keeps the ratio of fixed to varying
-    /// variance. The remainder is assumed to mix the two as a cubic function does.
+    /// Applies an activation function by numerical integration. Its linear part keeps the ratio of `fixed` to `varying`
+    /// variance. Its nonlinear part is approximated as a cubic function.
     pub(super) fn bent(self, curve: Curve) -> Self {
         let variance = self.fixed + self.varying;
         let centre = curve.at(self.mean);

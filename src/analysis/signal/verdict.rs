@@ -18,7 +18,7 @@ pub enum Failure {
     Explodes,
 }
 
-/// The range of magnitudes in which small test nets were observed to learn.
+/// The range of score magnitudes within which small nets trained successfully in experiments.
 #[derive(Clone, Copy)]
 struct Limits {
     least_signal: f64,
@@ -69,7 +69,8 @@ pub struct Verdict {
     pub loss: NodeId,
     /// The bottom of `loss` that holds the net's prediction.
     pub scores: VersionId,
-    /// The magnitude of the scores: their signal if it vanishes, or their root mean square if they explode.
+    /// The magnitude of the scores. For vanishing scores, only the part that depends on the input is measured. For
+    /// exploding scores, it is the root mean square.
     pub size: f64,
     /// The limit that `size` has crossed.
     pub limit: f64,
@@ -78,7 +79,7 @@ pub struct Verdict {
 }
 
 impl Failure {
-    /// Returns the statistic that decides this kind of failure.
+    /// Returns the magnitude to compare with the limit. Vanishing and exploding values are measured differently.
     pub fn size(self, values: Moments) -> f64 {
         match self {
             Self::Dies => values.signal(),
@@ -88,7 +89,8 @@ impl Failure {
 }
 
 impl Start<'_, '_> {
-    /// Returns `Ok(None)` if nothing is wrong, and `Err` if the signal cannot be followed to a loss.
+    /// Checks for vanishing or exploding values. Returns `Ok(None)` if they are fine, and `Err` if they cannot be
+    /// estimated at a loss.
     pub fn verdict(&self) -> Result<Option<Verdict>, Gap> {
         let changes = self.first_step();
         let values = self.values(&changes, 1.0);
@@ -130,7 +132,7 @@ impl Start<'_, '_> {
     fn judged(&self, values: Vec<Option<Moments>>, changes: &Changes) -> Option<Verdict> {
         let limits = Limits::of(self.analysis, self.solver);
         let (failure, loss, scores, limit) = self.failure(&values, limits)?;
-        // Data with an unknown range may be raw pixels, which can shrink further. Report only if that case fails too.
+        // Data of unknown range could be raw pixels (0 to 255). Report vanishing values only if they vanish for raw pixels too.
         if failure == Failure::Dies {
             let (with_pixels, ..) = self.failure(&self.values(changes, PIXEL_SPREAD), limits)?;
             if with_pixels != failure {
@@ -197,7 +199,7 @@ impl Start<'_, '_> {
         })
     }
 
-    /// Returns a failure if the scores of any loss explode, or if the signal vanishes at every loss.
+    /// Returns a failure if the scores of any loss explode, or if the scores of every loss barely depend on the input.
     fn failure(
         &self,
         values: &[Option<Moments>],

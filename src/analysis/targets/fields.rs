@@ -37,8 +37,8 @@ static ADDED: LazyLock<FxHashSet<[&str; 3]>> = LazyLock::new(|| {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unlisted {
     Refused,
-    /// The importer refuses the field, but any settings block is accepted in a fork's layer, because those blocks are
-    /// not listed.
+    /// The importer rejects the unknown field. Settings blocks in fork-specific layers are exempt, because
+    /// `importers.txt` does not list them.
     RefusedInStockLayers,
     /// The importer skips the field. It still fails on a string field, or on a field in a convolution, pooling or
     /// PriorBox block.

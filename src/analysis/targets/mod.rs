@@ -98,7 +98,8 @@ impl Importer {
 }
 
 impl Target {
-    /// Returns the importer's description, or `None` for our own ONNX export, whose checks run directly.
+    /// Returns the importer's description. Returns `None` for caffelint's own ONNX export, which is checked by running
+    /// the translation.
     fn importer(self) -> Option<&'static Importer> {
         match self {
             Self::OpenCv => Some(&opencv::IMPORTER),

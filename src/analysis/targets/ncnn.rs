@@ -142,7 +142,7 @@ fn input_layer(v: &View) -> Option<Fix> {
         .collect();
     edits.push(Edit::new(place, text));
     edits.sort();
-    // The fix is unsafe: older forks have no Input layer, and comments inside the old fields are lost.
+    // This fix needs --unsafe-fixes: older forks have no Input layer, and comments inside the old fields are lost.
     Some(Fix::new("Declare it in an Input layer", edits))
 }
 

@@ -40,7 +40,7 @@ pub fn old_axis(v: &mut View, holder: &str, field: &str) {
     let block = v.settings(holder);
     if block.int(field).is_some_and(|given| given.value != 1) {
         let start = block.place_of(field).start();
-        // The fix may be unsafe for a V1 net, because a Caffe of that age has no `axis` field.
+        // For a V1 net, the fix can need --unsafe-fixes, because Caffe versions of that age have no `axis` field.
         let has_axis = v.layer.format != Format::V1 || v.layer.fork().is_sure_of(Claim::Schema);
         let name = Span::new(start, start + field.len());
         let fix = Fix::replace(name, "axis", "Write axis").safe_if(has_axis);
@@ -336,8 +336,8 @@ pub fn one_input_each(v: &mut View) {
     }
 }
 
-/// Returns a fix that adds the `slice_point` values of an equal split. It is unsafe, because they are right only for
-/// this input size.
+/// Returns a fix that adds the `slice_point` values of an equal split. It needs --unsafe-fixes, because the values are
+/// right only for the current input size.
 pub fn slice_points(v: &View) -> Option<Fix> {
     let block = v.settings("slice_param");
     let axis = block

@@ -78,7 +78,7 @@ impl<'a> View<'_, 'a> {
             .unwrap_or_default()
     }
 
-    /// Reports that the importer refuses the layer. `what` follows the layer's title, as in "has two bottoms".
+    /// Reports that the importer rejects the layer. `what` completes the message after the layer's name, as in "has two bottoms".
     pub fn refuses(&mut self, span: Span, what: &str, advice: &str) -> &mut Finding {
         let predicate = format!("{what}, so {} refuses the net", self.importer.title);
         self.say(Outcome::Refuses, span, &predicate, advice)
@@ -121,8 +121,8 @@ impl<'a> View<'_, 'a> {
         .fix = fix;
     }
 
-    /// Returns a fix that writes a default value explicitly. It is unsafe if the layer has unknown fields, because the
-    /// fork may have another default.
+    /// Returns a fix that writes a default value explicitly. It needs --unsafe-fixes if the layer has unknown fields,
+    /// because the layer's fork could have another default.
     pub fn explicit(&self, holder: &str, field: &str, value: &str) -> Option<Fix> {
         let block = self.settings(holder);
         let is_understood = !self.layer.is_opaque && self.layer.block.unknown_fields().is_empty();

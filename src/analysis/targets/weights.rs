@@ -5,7 +5,7 @@ use crate::artifacts::weights::{ForeignValues, StoredBlock};
 use crate::caffe::forks::Fork;
 use crate::text::schema::{FieldKind, FieldType};
 
-/// A settings block with required fields. A reader refuses the whole file if one of these fields is missing.
+/// A settings block with required fields. A program that loads the .caffemodel rejects the whole file if one of them is missing.
 struct StrictBlock {
     number: u32,
     name: &'static str,
@@ -16,7 +16,7 @@ struct StrictBlock {
 pub struct WeightsReader {
     pub title: &'static str,
     reads_raw_data: bool,
-    /// True if the reader's BlobProto has extra fields, from which it may be able to read values.
+    /// True if the loading program's BlobProto has extra fields, in which weight values might be stored.
     has_own_blob_fields: bool,
     strict_blocks: Vec<StrictBlock>,
 }
@@ -83,8 +83,8 @@ impl WeightsReader {
         }
     }
 
-    /// Returns the reader's name for a stored block's field number, if the reader would parse the block as that type
-    /// and miss a required field.
+    /// Forks reuse protobuf field numbers. If the loading program would parse `stored` as a block whose required fields
+    /// are missing, returns that block's name.
     pub fn misreads(&self, stored: StoredBlock) -> Option<&'static str> {
         let own = self
             .strict_blocks

@@ -1,5 +1,5 @@
-//! Starts the trace at the chosen losses and output layers. Classifiers, SSD, YOLO and Faster R-CNN each start it
-//! differently.
+//! Finds the layers to resize for a new class count, starting from the chosen losses and output layers. Classifiers,
+//! SSD, YOLO and Faster R-CNN each need different steps.
 
 use super::draft::{Scale, stated_count};
 use super::readers::{AGNOSTIC_CLASSES, Labels, Reader, ReaderKind};
@@ -101,7 +101,7 @@ fn follow_grid(trace: &mut Trace, id: NodeId, layer: &Layer, grid: Grid) -> Resu
 fn follow_scores(trace: &mut Trace, reader: &Reader) -> Result<(), String> {
     let Reader { id, layer, .. } = *reader;
     let Some(classes) = reader.classes else {
-        // Trace with a dummy count. If a layer on the path is the cause, the error then names that layer.
+        // Walk back with a dummy class count, so that the error names the layer that causes the problem, if there is one.
         let any = Scale {
             old: 1,
             new: 1,

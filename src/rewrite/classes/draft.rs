@@ -1,4 +1,4 @@
-//! The planned edits to one file, collected from all states of its net.
+//! The planned edits to one file, collected from all phases and stages of its net.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -55,7 +55,7 @@ pub struct Draft {
     pub weighted: BTreeMap<Span, Weighted>,
     pub layer_names: FxHashSet<String>,
     pub resized_blobs: FxHashSet<String>,
-    /// The layers that belong to at least one traced state.
+    /// The layers that are included in at least one of the analysed phase and stage combinations.
     pub traced_layers: FxHashSet<Span>,
     /// The names of the layers that produce or read the scores being changed.
     pub followed: FxHashSet<String>,
@@ -111,7 +111,7 @@ impl Draft {
         self.counts.iter().copied().filter(|old| *old != self.count)
     }
 
-    /// Returns an error if a layer outside every traced state uses a resized blob.
+    /// Returns an error if a resized blob is used by a layer that none of the analysed phases and stages includes.
     pub fn check_untraced(&mut self, net: &Net) -> Result<(), String> {
         self.layer_names = net
             .layers

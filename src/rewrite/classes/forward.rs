@@ -49,7 +49,7 @@ fn lower_top_k(trace: &mut Trace, id: NodeId, layer: &Layer, scale: Scale) {
     let mut given = RANKING_SETTINGS
         .iter()
         .filter_map(|name| layer.settings(name).int("top_k"));
-    // A `top_k` above the old class count ranks the values of a whole map, not classes, so it stays.
+    // Leave a `top_k` above the old class count unchanged: it must be ranking all values of a feature map, not classes.
     let Some(top_k) = given.find(|top_k| top_k.value > count && top_k.value <= scale.classes)
     else {
         return;

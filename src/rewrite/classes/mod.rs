@@ -93,8 +93,8 @@ fn background_remark(count: i64) -> String {
     )
 }
 
-/// Plans the edits in two passes. A deploy net may end in raw scores without a Softmax, so the first pass learns from
-/// the other nets which layers are heads.
+/// Plans the edits in two passes. The first pass finds the layers that produce class scores. The second finds the same
+/// layers in deploy nets that have no Softmax to identify them.
 fn draft_all(
     files: &[NetFile],
     count: i64,

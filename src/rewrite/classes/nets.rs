@@ -1,4 +1,4 @@
-//! Loads the given nets, and analyses each net in enough states to cover all of its layers.
+//! Loads the given nets, and analyses each net in enough phases and stages to cover all of its layers.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,7 +11,8 @@ use crate::base::source::Source;
 use crate::caffe::model::{Kind, Layer, Net, Phase, State};
 use crate::project::{Model, ModelSet, Project};
 
-/// The most extra states to look for in one file. If a layer beyond this limit uses a resized blob, the command fails.
+/// The maximum number of layers for which to search for an extra phase and stage combination. The command fails if a
+/// layer beyond this limit uses a resized blob.
 const MOST_TRIED_LAYERS: usize = 64;
 
 pub struct NetFile<'a> {
@@ -55,7 +56,7 @@ pub fn with_files<T>(
         let mut states = Vec::new();
         for (index, analysis) in analyses_of(&model, net)?.into_iter().enumerate() {
             let mut readers = readers::find(&analysis);
-            // In a state that we constructed, a loss may be missing the layers that feed it. Ignore such a loss.
+            // In a phase and stage combination that caffelint made up, a loss can lack the layers that feed it. Ignore that loss.
             if index >= model.analyses.len() {
                 readers.retain(|reader| !reader.heads.is_empty());
             }
@@ -90,7 +91,7 @@ fn is_net(set: &ModelSet) -> Result<bool, String> {
     Ok(true)
 }
 
-/// Analyses the net in its intended states, plus one extra state for each layer that those states leave out.
+/// Analyses the net in its normal phases and stages, and then once more for each layer that those leave out.
 fn analyses_of<'a>(model: &Model<'a>, net: &'a Net<'a>) -> Result<Vec<Rc<Analysis<'a>>>, String> {
     let document = net.block.document;
     let refusal = |fault: &Fault| {
@@ -140,8 +141,8 @@ fn first_telling(faults: &[Fault]) -> Option<&Fault> {
     })
 }
 
-/// Analyses the net in a state that includes `layer` and connects its input. It picks the state with the fewest graph
-/// errors.
+/// Analyses the net in a phase and stages that include `layer` and produce its input. It picks the combination with the
+/// fewest connection errors.
 fn analysis_with<'a>(layer: &Layer, usual: &Analysis<'a>) -> Option<Analysis<'a>> {
     let mut states = Vec::new();
     for phase in [Phase::Test, Phase::Train] {

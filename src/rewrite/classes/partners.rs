@@ -37,8 +37,8 @@ pub fn remarks(
     remarks
 }
 
-/// Returns remarks about nets that still have the old head. A net in the same folder counts if it has a layer with the
-/// old name and size. A net of the same model also counts if that layer has another name.
+/// Returns remarks about unedited nets that still have the old class count. It checks nets in the same folder for a
+/// layer with the old name and size, and nets of the same model for that layer under any name.
 fn nets_left_behind(project: &Project, sources: &[Arc<Source>], drafts: &[Draft]) -> Vec<String> {
     let identity = |path: &Path| project.files.identity(path);
     let changed: Vec<&Draft> = drafts

@@ -63,7 +63,7 @@ impl ReaderKind {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Labels {
-    /// A label blob, identified by the name at its source. That name is the same in every state.
+    /// A label blob, identified by its name in the layer that first produces it. That name is the same in every phase and stage.
     Blob(String),
     /// The classes of the ground-truth boxes. Each stage of a detector samples them again.
     Regions,
@@ -134,8 +134,8 @@ pub fn find<'a>(analysis: &Analysis<'a>) -> Vec<Reader<'a>> {
     readers
 }
 
-/// Returns true if the heads are InnerProduct layers and the labels come directly from a data layer. Anchor labels, in
-/// contrast, are computed inside the net.
+/// Returns true if InnerProduct layers produce the scores and the labels come directly from a data layer. This excludes
+/// a detector's anchor labels, which are computed inside the net.
 fn classifies_images(analysis: &Analysis, id: NodeId, heads: &[(NodeId, &Layer)]) -> bool {
     let is_source = |(source, _)| analysis.graph.node(source).bottoms.is_empty();
     heads

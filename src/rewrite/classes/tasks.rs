@@ -1,4 +1,4 @@
-//! Chooses the heads to change. Layers that share scores, weights or labels form one task, and change together.
+//! Chooses the layers whose class count changes. Layers that share scores, weights or labels form one task, and change together.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use super::readers::{Labels, Reader, ReaderKind};
 use crate::base::source::Span;
 use crate::base::wording::{counted, did_you_mean, listed, quoted};
 
-/// The score readers in one file whose class count will change.
+/// The layers in one file that read the class scores being resized, such as losses and metrics.
 pub struct Chosen {
     readers: FxHashSet<Span>,
     /// True if the user gave no `--layer`.
@@ -25,11 +25,11 @@ impl Chosen {
     }
 }
 
-/// Something that two readers of the same task can share. The `usize` is the index of the file.
+/// Something that, if shared, puts two losses or metrics in the same classification task. The `usize` is the index of the file.
 #[derive(PartialEq, Eq, Hash)]
 enum Link<'a> {
-    /// A head's name and `num_output`. It matches across files, so a training net shows which outputs of its deploy net
-    /// belong together.
+    /// The name and `num_output` of the layer that produces the scores. It links a training net's outputs to those of
+    /// its deploy net.
     Head(&'a str, Option<i64>),
     Layer(usize, Span),
     Weights(usize, &'a str),
@@ -57,7 +57,7 @@ fn links<'a>(file: usize, reader: &'a Reader) -> Vec<Link<'a>> {
     links
 }
 
-/// Groups the readers into tasks. Returns a map from task number to readers for each file.
+/// Groups the layers that read class scores by classification task. For each file, returns a map from task number to layers.
 fn group<'f, 'a>(files: &'f [NetFile<'a>]) -> Vec<BTreeMap<usize, Vec<&'f Reader<'a>>>> {
     let mut all = Vec::new();
     for (index, file) in files.iter().enumerate() {
@@ -163,7 +163,7 @@ pub fn resolve_names(files: &[NetFile], given: &[String]) -> Result<BTreeSet<Str
     Ok(named)
 }
 
-/// Returns an error if it is not clear which heads the user wants to change.
+/// Returns an error if it is not clear which classifier layers the user wants to resize.
 pub fn check_choice(
     files: &[NetFile],
     drafts: &[Draft],

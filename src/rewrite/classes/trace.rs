@@ -26,7 +26,7 @@ pub struct Trace<'t, 'a> {
     pub shared_weights: FxHashMap<String, Scale>,
     /// The current class count of the detector that is being changed.
     pub box_classes: Option<i64>,
-    /// For each node, whether it is a loss or detection layer at which the trace started.
+    /// For each node, whether it is a loss or detection layer at which the backward walk started.
     is_consumer: Vec<bool>,
     /// True if the net is a Faster R-CNN or a YOLO.
     pub is_detector: bool,
@@ -83,8 +83,8 @@ impl<'t, 'a> Trace<'t, 'a> {
         }
     }
 
-    /// Resizes the layers that are known as heads from another file. If this net has its own loss or Softmax, a hidden
-    /// layer with the same name is not a head, and stays.
+    /// Resizes the layers that produce class scores in another file, matched by name. If this net has its own loss or
+    /// Softmax, a hidden layer with a matching name is left unchanged.
     pub fn follow_known(&mut self, known: &Heads, has_readers: bool) -> Result<(), String> {
         let analysis = self.analysis;
         let is_inner = analysis.feeds_weights();

@@ -12,7 +12,7 @@ use crate::base::source::Source;
 use crate::lint::{self, FileReport};
 use crate::project::Project;
 
-/// Returns an error if the edited nets have a new error, or if a second trace would change them again.
+/// Returns an error if the edited nets have a new error, or if running `set-classes` again would change them further.
 pub fn check_result(
     before: &Project,
     after: &Project,
@@ -29,7 +29,8 @@ pub fn check_result(
     let again = nets::with_files(after, &new_sources, |files| draft_all(files, count, named))
         .map_err(|reason| format!("the changed nets would be inconsistent: {reason}"))?;
     for (old, new) in drafts.iter().zip(&again) {
-        // Also compare the raw faults, because the user's settings or a fork may hide a lint error.
+        // Also compare the unfiltered errors, because the user's settings or the chosen fork can hide an error from the
+        // lint results.
         let lines: FxHashSet<_> = old
             .faults
             .iter()

@@ -64,7 +64,7 @@ fn image(steps: &Preprocessing, size: Size) -> String {
     match crop {
         Some(crop) => centre(&image, 0, steps.resize, crop),
         None if steps.resize.is_none_or(|resized| resized == size) => image,
-        // The user asked for another size.
+        // The user requested an input size that differs from the one used in training.
         None => "image".to_owned(),
     }
 }

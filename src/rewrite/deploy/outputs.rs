@@ -14,7 +14,7 @@ pub struct Outputs<'a> {
     pub is_live: Vec<bool>,
     /// For each blob version, whether the deploy net needs it.
     pub is_needed: Vec<bool>,
-    /// The heads that need an output layer, such as a Softmax.
+    /// The score blobs that need an output layer, such as a Softmax.
     pub heads: Vec<Head<'a>>,
     /// The layers with weights that are removed because no loss or metric uses their output.
     pub unscored: Vec<NodeId>,
@@ -108,7 +108,7 @@ impl<'a> Outputs<'a> {
     }
 
     /// Returns the other outputs to keep: blobs that only a metric reads, or that nothing reads. If the net has a main
-    /// head, a side branch with its own weights is auxiliary or untrained, so it is left out unless it is in `wanted`.
+    /// output, side branches with their own weights are left out unless they are in `wanted`.
     fn other_ends(
         &self,
         net: &Predictions,
@@ -202,8 +202,8 @@ impl<'a> Outputs<'a> {
     }
 }
 
-/// Returns the layers to keep although no loss uses them in this state: those with a stage rule, and those that the
-/// training net trains.
+/// Returns the layers to keep although no loss uses them in the deployed phase: layers with a stage rule, and layers
+/// that learn in the training net.
 fn wanted_branches(
     net: &Predictions,
     training: &Analysis,

@@ -88,7 +88,7 @@ pub fn describe(analysis: &Analysis, source: &Layer, input: &Input) -> Vec<Strin
 }
 
 /// Returns `source` if it is a data layer. For an Input layer, returns the data layer that produces the same blob in
-/// another state, preferring one for TEST.
+/// another phase or stage, preferring TEST.
 fn data_layer<'l>(
     analysis: &Analysis<'l>,
     source: &'l Layer<'l>,

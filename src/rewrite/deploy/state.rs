@@ -13,7 +13,7 @@ use crate::project::Model;
 
 /// The stage that selects the deploy net in an all-in-one file, as used by DIGITS and Caffe's tests.
 const DEPLOY_STAGE: &str = "deploy";
-/// The most states to try in a file with many data layers.
+/// The maximum number of stage combinations to try in a file with many data layers.
 const MOST_TRIED: usize = 16;
 
 /// Returns the net in its deploy stage if it has one, and otherwise in TEST. It uses TRAIN if the user asks for that,
@@ -49,7 +49,7 @@ pub fn chosen_net<'a>(
     Ok(chosen)
 }
 
-/// Returns the same net in its training state, which may have losses that `chosen` does not have.
+/// Returns the same net with its training phase and stages, where it can have losses that `chosen` does not have.
 pub fn training_net<'a>(model: &Model<'a>, chosen: &Rc<Analysis<'a>>) -> Rc<Analysis<'a>> {
     let mut known = std::iter::once(chosen).chain(&model.analyses);
     let found = known.find(|other| std::ptr::eq(other.net, chosen.net) && other.trains());
@@ -63,7 +63,7 @@ pub fn training_net<'a>(model: &Model<'a>, chosen: &Rc<Analysis<'a>>) -> Rc<Anal
     })
 }
 
-/// Returns an error if a layer that would be removed is used in some stage, and the trained stages are unknown.
+/// Returns an error if a layer to be removed belongs to some stage, and it is unknown which stages were used in training.
 pub fn check_variants(
     model: &Model,
     analysis: &Analysis,

@@ -1,4 +1,4 @@
-//! Finds the main head among several heads that learn the same task. The others are auxiliary.
+//! Finds the main output among several that learn the same task, as in GoogLeNet. The others are auxiliary.
 
 use std::collections::BTreeSet;
 
@@ -80,7 +80,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
         }
     }
 
-    /// Returns every head that `--layer` can select.
+    /// Returns every score output that `--layer` can select.
     pub fn all_heads(&self) -> Vec<Head<'a>> {
         let mut heads = Vec::new();
         for losses in &self.losses {
@@ -117,7 +117,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
         Ok(heads)
     }
 
-    /// Returns the blobs that a metric scores and that do not come from the same heads as any loss.
+    /// Returns the blobs that a metric evaluates, except predictions that a loss also uses.
     pub fn measured_alone(&self) -> Vec<VersionId> {
         let trained: FxHashSet<_> = (self.losses.iter().flatten())
             .map(|loss| heads_of(self.net, loss.scores[0]))
@@ -170,8 +170,8 @@ impl<'f, 'a> Tasks<'f, 'a> {
         Some((head, others.map(|(loss, _)| *loss).collect()))
     }
 
-    /// If one head has the largest `loss_weight` but a metric scores another, both must stay. In that case, this moves
-    /// the heavier losses out of `losses` and returns them.
+    /// Handles a net in which one output has the largest `loss_weight` but a metric evaluates another. Both must be
+    /// kept, so this moves the losses with the larger weight out of `losses` and returns them.
     fn take_heavier_than_measured(
         &self,
         losses: &mut Vec<&'f Scorer<'a>>,
@@ -205,7 +205,7 @@ impl<'f, 'a> Tasks<'f, 'a> {
             });
         }
 
-        // Keep a head that refines the heaviest head's scores even if it weighs less, as FlowNet's finer scales do.
+        // Also keep an output that refines the one with the largest `loss_weight`, as FlowNet's finer scales do.
         let most = heaviest(losses);
         let heavy = losses.iter().filter(|loss| loss.weight() >= most);
         let refines = net.analysis.downstream(heavy.map(|loss| loss.scores[0]));

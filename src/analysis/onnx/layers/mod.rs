@@ -49,8 +49,7 @@ impl Shared<'_> {
     }
 }
 
-/// The context for translating one layer that was set up without errors. Its weight shapes are known, but blob sizes
-/// may be dynamic.
+/// The context for translating one layer that passed its shape check. Its weight shapes are known, but blob sizes can be dynamic.
 pub struct Step<'s, 'g, 'a> {
     pub net: &'s Analysis<'a>,
     pub id: NodeId,

@@ -99,7 +99,7 @@ fn resizing(analysis: &Analysis, loss: NodeId, map: &Shape, label_map: &Shape) -
     if wanted >= 2 * side - 1 && side > 1 {
         return "Enlarge the scores with a Deconvolution, or shrink the labels.".to_owned();
     }
-    // Skip the search for a pad in a net with very many faults, because each search walks the whole path.
+    // In a net with very many errors, do not search for a missing `pad`, because each search walks back through the net.
     if analysis.faults.len() > MANY_FAULTS {
         return format!("Correct the pads, or {CROP}.");
     }

@@ -1,4 +1,4 @@
-//! Turns a diagnosed set-up fault into a finding.
+//! Turns an error from a layer's shape check into a finding with a message and advice.
 
 mod labels;
 mod mismatch;
@@ -66,7 +66,7 @@ pub(super) fn word(analysis: &Analysis, diagnosis: &Diagnosis) -> Fault {
 }
 
 struct Statement {
-    /// The part of the message that follows the layer's title.
+    /// The part of the message after the layer's type and name.
     predicate: String,
     /// A sentence that says what Caffe does.
     consequence: String,
@@ -208,7 +208,7 @@ fn with_shapes(mut finding: Finding, analysis: &Analysis, diagnosis: &Diagnosis)
     finding
 }
 
-/// Replaces the finding's related labels with labels on the heads to change.
+/// Replaces the finding's secondary source labels with labels that point at the SSD convolutions to change.
 fn with_heads(mut finding: Finding, wrong: &WrongHeads) -> Finding {
     let each = wrong.values_per_prior;
     finding.related.clear();
