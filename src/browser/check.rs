@@ -1,5 +1,5 @@
-//! Handles the page's `check` request, which is sent after each edit. It returns the project's
-//! findings and the views of the open file.
+//! Handles the `check` request that caffelint's web page sends after each edit. It returns the findings for all files,
+//! and the shapes, graph and memory estimate for the open file.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -20,7 +20,7 @@ use crate::report;
 pub struct Checked {
     findings: Vec<Finding>,
     not_checked: Vec<NotChecked>,
-    /// A sentence for each checked target that says which version it was checked for.
+    /// For each deployment target (such as OpenCV), a sentence that says which version of it the nets were checked for.
     target_versions: Vec<String>,
     problems: Vec<String>,
     shape_problems: Vec<String>,
@@ -47,7 +47,7 @@ pub fn run(workspace: &Workspace, active: &Path) -> Result<Checked, String> {
     }
     let inputs = workspace.inputs(&plain, Some((active, kind)));
 
-    // The weights belong to the model in the editor. The other models are checked without them.
+    // Use the weights file only for the model that is open in the editor. The other models are checked without weights.
     let settings = workspace.settings_for(active);
     let chosen = settings.model.weights.clone().filter(|_| kind.is_model());
     let weighted = chosen

@@ -1,4 +1,4 @@
-//! The choices for the page's menus.
+//! Lists the options for the drop-down menus of caffelint's web page, such as the GPU names.
 
 use std::collections::BTreeSet;
 

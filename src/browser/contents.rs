@@ -1,4 +1,4 @@
-//! Decides what a file on the page holds, by its text and its name.
+//! Decides from its text and name whether a file given to the web page is a net, a solver, a log or something else.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -32,8 +32,8 @@ impl Contents {
         if has_suffix(&LOG_SUFFIXES) || has_glog_line(&source.bytes) {
             return Ok(Self::Log);
         }
-        // Do not treat scripts and settings files as solvers. They have lines such as `weights =
-        // …`, which "Fix all" would rewrite.
+        // Do not treat scripts and settings files as solvers. A line such as `weights = …` looks like a mistyped solver
+        // field, and the web page's "Fix all" button would rewrite it.
         let is_prototxt = has_suffix(&["prototxt", "pt"]) || project.is_prototxt(path);
         if !is_prototxt && !has_suffix(&NEUTRAL_SUFFIXES) {
             return Ok(Self::Other);

@@ -1,4 +1,4 @@
-//! `caffelint export`, for the net or solver in the editor.
+//! Exports the net or solver that is open in caffelint's web page to ONNX, as `caffelint export` does.
 
 use std::path::Path;
 use std::sync::Arc;

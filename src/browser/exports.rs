@@ -1,4 +1,5 @@
-//! What WebAssembly exports. The page fills the input buffer, calls a function, and reads the output buffer.
+//! The functions that the WebAssembly module exports. JavaScript fills the input buffer, calls a function, and then
+//! reads the output buffer.
 
 use std::sync::{LazyLock, Mutex};
 
@@ -41,8 +42,8 @@ pub extern "C" fn caffelint_output_length() -> usize {
     locked(&OUTPUT).len()
 }
 
-/// Returns the address of the file that the last request made. Its length is 0 if there is no such
-/// file.
+/// Returns the address of the file (such as an ONNX export) that the last request produced. The file's length is 0 if
+/// the request produced none.
 #[unsafe(no_mangle)]
 pub extern "C" fn caffelint_made_file() -> *const u8 {
     locked(&MADE_FILE).as_ptr()

@@ -1,4 +1,4 @@
-//! Findings for the page, with offsets in UTF-16 units as JavaScript strings use them.
+//! Converts findings for caffelint's web page. Offsets are in UTF-16 units, because JavaScript strings use them.
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! The report of `caffelint memory`, as data for the page.
+//! The report of `caffelint memory`, as JSON data for caffelint's web page.
 
 use serde::Serialize;
 
@@ -69,7 +69,7 @@ struct HeavyLayer {
 }
 
 impl Memory {
-    /// `None` if the model runs no net.
+    /// Estimates the model's GPU memory. Returns `None` if the model has no net to run.
     pub fn of(model: &Model) -> Option<Self> {
         let trainer = model.heaviest_trainer();
         let model = trainer.as_ref().unwrap_or(model);

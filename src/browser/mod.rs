@@ -1,4 +1,4 @@
-//! The interface that the page in `web/` calls. Requests and answers are JSON.
+//! The interface that caffelint's web page (in `web/`) calls. Requests and answers are JSON.
 //!
 //! `web/src/engine/api.ts` describes the answers.
 
@@ -77,12 +77,12 @@ impl From<String> for Refusal {
     }
 }
 
-/// Answers the page's requests. It stores the binary files, which are too large to send with each
-/// request.
+/// Answers requests from caffelint's web page. It keeps binary files, such as weights, between requests, because they
+/// are too large to send each time.
 #[derive(Default)]
 pub struct Engine {
     binaries: Binaries,
-    /// The file that the last request made. It is too large to go into the answer.
+    /// The file that the last request produced, such as an ONNX export. It is too large to go into the JSON answer.
     made_file: RefCell<Vec<u8>>,
 }
 

@@ -1,4 +1,5 @@
-//! What was not checked, with each remedy as data, so that the page can offer a control for it.
+//! Lists the skipped checks for caffelint's web page. Each entry names the missing input, such as a blob's shape, so
+//! that the web page can link to the form field for it.
 
 use std::path::PathBuf;
 
@@ -20,7 +21,7 @@ pub struct NotChecked {
     remedy: Remedy,
 }
 
-/// Returns the gaps of all reports. The gaps that block the most checks come first.
+/// Returns the skipped checks of all reports. The entries that block the most checks come first.
 pub fn of_all(reports: &[FileReport]) -> Vec<NotChecked> {
     let mut entries = Vec::new();
     for report in reports {

@@ -1,4 +1,4 @@
-//! The requests that change texts: `fmt` and `check --fix`.
+//! Handles the web page's two requests that rewrite files: formatting (like `fmt`) and fixing (like `check --fix`).
 
 use std::path::{Path, PathBuf};
 

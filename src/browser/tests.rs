@@ -296,7 +296,8 @@ fn no_rules_example_gets_advice_that_names_a_flag() {
             .map(|pair| json!([pair[0].trim_start_matches('-'), pair[1]]));
         let checked = check("net.prototxt", texts, flags.collect()).unwrap();
         for found in checked["findings"].as_array().unwrap() {
-            // The help of these two rules names flags of Caffe's own programs, which is allowed.
+            // These two rules may mention command-line flags in their help, because the flags belong to Caffe and not
+            // to caffelint.
             let is_caffes = ["train-level", "sorted-data"]
                 .map(Value::from)
                 .contains(&found["rule"]);

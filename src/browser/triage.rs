@@ -1,4 +1,4 @@
-//! The report of `caffelint triage --plot`, as data for the page.
+//! The report of `caffelint triage --plot`, as JSON data for caffelint's web page.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -114,8 +114,8 @@ fn solver_or_net(project: &Project, path: &Path) -> Result<Arc<Source>, String> 
     })
 }
 
-/// Converts a finding. If its net was read from the log, its fixes are removed, because they would
-/// edit the log.
+/// Converts a finding for the web page. If the finding is in a net that Caffe printed in the log, its fixes are
+/// removed, because they would edit the log.
 fn finding(source: &Arc<Source>, diagnostic: &Diagnostic, log: &Path) -> Finding {
     let finding = Finding::new(source, diagnostic);
     if source.path == log {

@@ -1,4 +1,5 @@
-//! What the page shows of the file in the editor. It reuses the analyses that the rules ran on.
+//! Builds the shapes, graph and memory estimate that the web page shows for the open file. It reuses the analyses that
+//! were computed for the lint rules.
 
 use std::path::Path;
 
@@ -29,14 +30,14 @@ struct TopShape {
 #[derive(Serialize)]
 struct LayerPlace {
     name: String,
-    /// The line number of the layer's name. The picture identifies layers by the same number.
+    /// The line number of the layer's name. The graph view uses this number to identify the layer.
     line: usize,
     from: usize,
     to: usize,
 }
 
 impl Views {
-    /// Builds the views of the file with path `identity`. Each of `models` must include that file.
+    /// Builds the views of the file whose canonical path is `identity`. Each of `models` must include that file.
     pub fn of(models: &[Model], identity: &Path, reports: &[FileReport]) -> Self {
         let Some(first) = models.first() else {
             return Self::default();

@@ -1,4 +1,5 @@
-//! A request's files and settings. They are treated like a folder and flags on the command line.
+//! The files and settings that the web page sends with a request. They take the place of the working folder and the
+//! command-line flags.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -64,8 +65,8 @@ impl<'b> Workspace<'b> {
         Ok(workspace)
     }
 
-    /// Returns a `caffe.proto` that the user added as a single file. A `caffe.proto` inside a Caffe
-    /// source tree is found by fork detection instead.
+    /// Returns a `caffe.proto` that the user added as a single file. One inside a Caffe source tree is not returned,
+    /// because the code that detects the Caffe fork already finds it.
     fn added_schema(&self) -> Option<PathBuf> {
         let schemas = self
             .texts
@@ -77,8 +78,8 @@ impl<'b> Workspace<'b> {
         }
     }
 
-    /// Returns the paths of all weights files. Text files count too, so that a Git LFS pointer is
-    /// reported to the user.
+    /// Returns the paths of all weights files, even those that contain text. A Git LFS pointer that was saved in place
+    /// of the weights can then be reported to the user.
     pub fn weights_files(&self) -> Vec<&PathBuf> {
         let is_weights = |path: &&PathBuf| {
             let name = path.to_string_lossy().to_ascii_lowercase();
@@ -128,15 +129,15 @@ impl<'b> Workspace<'b> {
         lint::project(&self.files, self.settings.clone())
     }
 
-    /// Returns true if the page sent the file as a string. Only such a file can be changed and sent
-    /// back without damage.
+    /// Returns true if the web page sent the file as a string and not as bytes. Only string files can be edited and
+    /// sent back without damage.
     pub fn is_text(&self, path: &Path) -> bool {
         self.texts.contains(path)
     }
 
-    /// Returns the inputs that `caffelint check . ACTIVE` would have. An active log is left out,
-    /// and another non-model file, such as an image list, is included only if it has a prototxt
-    /// name.
+    /// Returns the files to lint: the ones that `caffelint check .` would find, plus the file open in the editor
+    /// (`active`). An open log is never added. Any other file that is not a net or solver is added only if it has a
+    /// prototxt name.
     pub fn inputs(&self, project: &Project, active: Option<(&Path, Contents)>) -> Vec<Input> {
         let is_hidden = |path: &Path| {
             path.iter()

@@ -16,7 +16,7 @@ use crate::rewrite::deploy;
 
 pub struct Request<'r> {
     pub is_dynamic: bool,
-    /// The layers at which the net should end, as for `make-deploy`.
+    /// The names of the layers at which the exported net should end (the `--layer` flag).
     pub ends: &'r [String],
     /// The advice for a user who gave no weights, as a sentence without the final full stop.
     pub how_to_give_weights: &'r str,
@@ -82,7 +82,8 @@ fn derive_and_export(
         .ok_or("the derived deploy net has no layers")?;
     let mut outcome = export(&derived, &net, request)?;
 
-    // Line numbers in the findings refer to the derived deploy net, so give that text its own name.
+    // Findings refer to lines of the generated deploy net and not of the user's file, so add "(deploy net)" to the
+    // name.
     let shown = Arc::new(Source::new(
         format!("{} (deploy net)", path.display()),
         deployed.text,
@@ -150,8 +151,8 @@ fn export(model: &Model, net: &Analysis, request: &Request) -> Result<Outcome, S
     reports.truncate(1);
     let diagnostics = &mut reports[0].diagnostics;
     diagnostics.retain(|diagnostic| matters(diagnostic, found.store.has_files()));
-    // Add the refusals directly, so that no setting or comment can hide them. Ignoring a refusal
-    // would give a wrong ONNX file.
+    // Add the errors for layers that cannot be exported without filtering them. If a setting or comment could hide one,
+    // the ONNX file would be wrong.
     diagnostics.extend(
         translation
             .refusals
@@ -193,7 +194,7 @@ fn export(model: &Model, net: &Analysis, request: &Request) -> Result<Outcome, S
 fn matters(diagnostic: &Diagnostic, reads_weights: bool) -> bool {
     let is_about_weights = matches!(diagnostic.rule.needs, Some(Extra::Weights));
     let least = match diagnostic.rule.category {
-        // The export itself reports layers without weights, as a refusal or a note.
+        // Skip this rule, because the export has its own error or note for a layer without weights.
         _ if diagnostic.rule == rules::WEIGHTS_MISSING => return false,
         _ if is_about_weights && !reads_weights => return false,
         _ if is_about_weights => Severity::Warning,

@@ -56,8 +56,8 @@ pub fn find(
         refusals: Vec::new(),
         notes: Vec::new(),
     };
-    // If the translation was refused, its graph is incomplete, so check the weights of every layer
-    // instead.
+    // If some layers could not be translated to ONNX, the graph is incomplete. In that case, check the weights of every
+    // layer instead of only those in the graph.
     let needed = if translation.refusals.is_empty() {
         needed_blobs(&translation.graph)
     } else if model.weights.is_empty() {
@@ -244,8 +244,8 @@ impl Store {
         }
     }
 
-    /// Records where a blob's values are stored. If several layers share the blob, the values that
-    /// are stored last win, as in Caffe.
+    /// Records where a blob's values are in the weights files. If several layers share the blob, the copy that is
+    /// stored last is used, as in Caffe.
     fn overwrite(&mut self, blob: WeightId, file: usize, place: &Place) {
         let position = |place: &Place| match place {
             Place::Message(extent) => extent.start,
@@ -346,16 +346,15 @@ fn listed_values(blob: Block, shape: &Shape) -> Option<Vec<f32>> {
 /// Returns the pattern of values that a filler repeats. Returns `None` if the values are random or
 /// differ between Caffe versions.
 fn filled(filler: Block, shape: &Shape) -> Option<Vec<f32>> {
-    /// The limit on the kernel size, since the values are held in memory. Real kernels are far
-    /// smaller.
+    /// The largest kernel side for a bilinear filler, whose values are held in memory. Real kernels are far smaller.
     const LARGEST_SIDE: i64 = 1024;
     match &*filler.text_or_default("type") {
         "constant" => Some(vec![filler.float_or_default("value")]),
         "bilinear" => {
             let side = shape.dim(3).get().filter(|side| *side <= LARGEST_SIDE)?;
             let factor = (side + 1) / 2;
-            // Caffe 1.0 puts the peak here, and later versions put it at the kernel's centre.
-            // Export only if both agree.
+            // `peak` is where Caffe 1.0 puts the largest value of a bilinear kernel. Later versions use the kernel's
+            // centre. Return the values only if the two positions are the same.
             let peak = (2 * factor - 1 - factor % 2) as f32 / 2.0;
             let weight = |at: i64| 1.0 - (at as f32 - peak).abs() / factor as f32;
             let kernel = (0..side * side).map(|at| weight(at / side) * weight(at % side));

@@ -1,4 +1,4 @@
-//! Checks that each safe fix really is safe: the file must mean the same before and after the fix.
+//! Checks that the fixes of plain `--fix` (without `--unsafe-fixes`) never change what a prototxt means.
 
 use std::collections::BTreeSet;
 
@@ -47,8 +47,8 @@ pub fn safe_fixes_keep_the_meaning(text: &[u8]) -> usize {
         for phase in [None, Some(Phase::Train), Some(Phase::Test)] {
             let before = read(text, phase);
             let mut after = read(&fixed, phase);
-            // Fixing a path can reveal that its file is missing, so ignore new file findings at the
-            // same place.
+            // After a path is corrected, caffelint may report that the file does not exist. That finding is expected,
+            // so ignore it.
             after.diagnostics.retain(|later| {
                 later.rule.category != Category::Files
                     || later.finding.span.start() != found.finding.span.start()

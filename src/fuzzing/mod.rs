@@ -44,8 +44,8 @@ fn holding(bytes: &[u8]) -> Overlay {
     Overlay::on(files)
 }
 
-/// Loads a text, or returns `None` if it is refused. Panics unless the refusal has a valid reason:
-/// a size limit, or an invalid `caffelint.toml` or `caffe.proto`.
+/// Loads a prototxt, or returns `None` if loading fails. Panics unless the failure has an expected cause: a size limit,
+/// or an invalid `caffelint.toml` or `caffe.proto`.
 fn load<'p>(project: &'p Project, source: Source) -> Option<ModelSet<'p>> {
     match ModelSet::alone(project, Arc::new(source)) {
         Ok(loaded) => Some(loaded),
@@ -122,7 +122,7 @@ fn format_for<F: Keyword>(bytes: &[u8]) -> F {
     F::ALL[bytes.len() % F::ALL.len()]
 }
 
-/// Lints a text, and writes its findings and pages.
+/// Lints the bytes as a prototxt, and renders the findings and the other reports, such as the graph, into memory.
 pub fn prototxt(bytes: &[u8]) {
     let files = holding(bytes);
     let project = lint::project(&files, with_budget());
@@ -162,7 +162,8 @@ fn write_all(
             .bytes(),
     );
     report::summary::write(out, analysis, true, format_for(bytes))?;
-    // Without weights the export may stop early, but it still runs the ONNX translation first.
+    // The export may stop early because there are no weights, but the translation to ONNX runs before that and is
+    // tested.
     let request = export::Request {
         is_dynamic: true,
         ends: &[],

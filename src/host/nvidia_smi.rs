@@ -13,8 +13,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(5);
 const FRESH_FOR: Duration = Duration::from_secs(60);
 const BY_HAND: &str = "To continue without it, give the card's size yourself, as in --vram 8GiB.";
 const LONGEST_QUOTE: usize = 200;
-/// What a working driver prints for a missing value: under MIG, in a container, or on a card with
-/// shared memory.
+/// What `nvidia-smi` prints in place of a value that a healthy GPU cannot report, for example under MIG (Multi-Instance
+/// GPU), in a container, or with shared memory.
 const HEALTHY_GAPS: [&str; 3] = ["N/A", "Insufficient Permissions", "Not Supported"];
 const SICK_CARD: &str = "The driver or the card is probably faulty: reboot, and if that does not help, reinstall the driver.";
 
@@ -39,7 +39,7 @@ struct Gpu {
     name: String,
     total: String,
     free: String,
-    /// Queried only for a card that is not in caffelint's table of cards.
+    /// The GPU's architecture generation. It is queried only if the GPU is not in caffelint's built-in table.
     generation: Option<Generation>,
 }
 
@@ -163,8 +163,8 @@ impl Gpu {
     }
 }
 
-/// Returns the generation of a card that is not in the table. This is a separate query, because an
-/// old driver without `compute_cap` rejects any query that names it.
+/// Asks `nvidia-smi` for the architecture generation of a GPU that is not in caffelint's built-in table. This is a
+/// separate query, because old drivers reject any query that includes `compute_cap`.
 fn unlisted_generation(uuid: &str, name: &str) -> Option<Generation> {
     if Card::named(name).is_some() {
         return None;

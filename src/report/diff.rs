@@ -27,8 +27,8 @@ const WHOLE_NET: &str = "(net)";
 /// A layer's name, and a description of what changed in it.
 type Row = [String; 2];
 
-/// The rows of one section, in the order found. Each row has the indices of the states that it
-/// applies to.
+/// The rows of one section of the report, in the order found. Each row has the indices of the net states (phase and
+/// stages) in which the difference exists.
 #[derive(Default)]
 struct Section {
     rows: Vec<(Row, BTreeSet<usize>)>,
@@ -71,7 +71,7 @@ impl Page {
         }
     }
 
-    /// Compares two nets in one state, and adds their differences to the report.
+    /// Compares two nets for one combination of phase and stages, and adds their differences to the report.
     pub fn compare(&mut self, pair: Pair) {
         let known = self
             .states
@@ -196,7 +196,7 @@ impl Page {
         table::write(out, "  ", &rows, 2)
     }
 
-    /// Returns a suffix such as " (in TEST)", or an empty string if the row applies to every state.
+    /// Returns a suffix such as " (in TEST)", or an empty string if the difference exists in every phase and stage.
     fn only_in(&self, states: &BTreeSet<usize>) -> String {
         if states.len() == self.states.len() {
             return String::new();

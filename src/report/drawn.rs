@@ -133,8 +133,8 @@ fn snippets(drawing: &Drawing, terminal: Terminal) -> String {
         .with_word_splitter(textwrap::WordSplitter::NoHyphenation);
     let mut drawn = String::new();
     let _ = handler.render_report(&mut drawn, drawing);
-    // Drop miette's heading, which wraps the message. Our own heading keeps it on one line, so that
-    // it can be searched for.
+    // Remove the heading that miette (the diagnostics library) draws, because it wraps long messages. caffelint prints
+    // its own heading on one line, so that users can search for the message.
     let lines = drawn.lines().skip_while(|line| !line.contains('╭'));
     lines.flat_map(|line| [line.trim_end(), "\n"]).collect()
 }

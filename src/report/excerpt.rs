@@ -1,5 +1,5 @@
-//! The source lines that a finding shows, shortened and with control characters replaced. miette
-//! draws only this excerpt, never the original file.
+//! The source lines that a finding shows, shortened and with control characters replaced. The miette library, which
+//! draws the finding, sees only this excerpt and never the original file.
 
 use miette::{MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
@@ -8,8 +8,7 @@ use crate::base::source::{Position, Source, Span};
 
 /// How many bytes of a line are shown on each side of a label's start.
 const REACH: usize = 100;
-/// Labels that are at most this many lines apart share one window, which includes the lines between
-/// them.
+/// Labels that are at most this many lines apart are shown in one continuous excerpt, with the lines between them.
 const NEAR: usize = 3;
 
 struct Window {
@@ -140,7 +139,7 @@ impl SourceCode for Excerpt {
             .iter()
             .find(|window| window.range.contains(&span.offset()))
             .ok_or(MietteError::OutOfBounds)?;
-        // When `before` is 0, miette wants the line and column for the window's header.
+        // miette calls this method with `before` = 0 to get the line and column that it prints above the excerpt.
         let heading = self
             .labels
             .iter()

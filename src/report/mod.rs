@@ -166,7 +166,8 @@ fn checked(reports: &[FileReport]) -> usize {
     reports.iter().filter(|report| report.is_model).count()
 }
 
-/// Returns a sentence for each checked target that says which version it was checked for.
+/// For each deployment target (such as OpenCV), returns a sentence that says which version of it the nets were checked
+/// for.
 pub fn target_versions(reports: &[FileReport]) -> Vec<String> {
     let is_checked =
         |target: &&Target| reports.iter().any(|report| report.targets.contains(target));

@@ -14,7 +14,7 @@ use crate::lint::{FileReport, NotChecked};
 
 const MOST_LINES: usize = 4;
 
-/// Returns the advice for a remedy in terms of command-line flags.
+/// Tells the user how to enable a skipped check, by naming the command-line flag to pass.
 pub fn as_flag(remedy: &Remedy) -> String {
     let advice = match remedy {
         Remedy::GiveShape(wanted) => {
@@ -37,10 +37,11 @@ pub fn as_flag(remedy: &Remedy) -> String {
     advice.to_owned()
 }
 
-/// The gaps of one kind, in all files.
+/// The checks that were skipped for the same kind of reason, in all files.
 struct Group<'r> {
     first: &'r Cause,
-    /// True if the gaps have different subjects, so the summary must use the general topic instead.
+    /// True if the entries are about different things, such as different layers. The summary then uses a general
+    /// description.
     is_mixed: bool,
     has_several_remedies: bool,
     files: Vec<&'r FileReport>,
@@ -54,8 +55,8 @@ fn groups(reports: &[FileReport]) -> Vec<Group<'_>> {
             .iter()
             .any(|found| found.severity == Severity::Error);
         for NotChecked { gap, .. } in &report.not_checked {
-            // Skip gaps caused by an error that is already shown. Also skip Caffe's examples, which
-            // the summary line counts.
+            // Do not list checks that were skipped because of an error that is already shown. Also leave out Caffe's
+            // own example files, because the summary line already counts them.
             if gap.cause == Cause::Faulty && has_errors || gap.cause == Cause::StockExample {
                 continue;
             }
@@ -159,7 +160,7 @@ pub fn write_summary(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<
     Ok(())
 }
 
-/// Writes one line for each gap, grouped by file.
+/// Writes one line for each skipped check, grouped by file.
 pub fn write_list(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<()> {
     for report in reports
         .iter()
@@ -198,7 +199,7 @@ pub(super) struct JsonEntry<'r> {
     remedy: String,
 }
 
-/// Returns one JSON entry for each rule category that has a gap in this file.
+/// Returns one JSON entry for each rule category that was not fully checked in this file.
 pub(super) fn json_entries(report: &FileReport) -> Vec<JsonEntry<'_>> {
     let words = |entry: &NotChecked| (entry.gap.cause.reason(), as_flag(&entry.gap.cause.remedy()));
     let worded = Vec::from_iter(

@@ -14,8 +14,8 @@ use crate::lint::FileReport;
 /// The most lines that all source excerpts may use together, so that the output fits on about one
 /// screen.
 const ROOM: usize = 48;
-/// If the excerpts exceed `ROOM`, this many lines are used to draw the first finding of each rule.
-/// The other findings get one line each.
+/// The line limit that applies when the source excerpts of all findings do not fit in `ROOM`. Only the first finding of
+/// each rule can then get an excerpt, and the others get one line each.
 const ROOM_WHEN_CROWDED: usize = 32;
 const MOST_LISTED: usize = 500;
 const MOST_WARNINGS_OF_A_RULE: usize = 10;
@@ -83,7 +83,8 @@ fn write_crowded(out: &mut dyn Write, faults: &[Repeated], terminal: Terminal) -
     Ok(())
 }
 
-/// Writes the notes. If there are many, housekeeping notes and repeated notes are only counted.
+/// Writes the findings of severity "note". If there are many, the repeated ones and those from clean-up rules are shown
+/// only as a count.
 fn write_notes(out: &mut dyn Write, notes: &[Repeated], terminal: Terminal) -> io::Result<()> {
     let mut points: FxHashMap<&str, Vec<&Option<String>>> = FxHashMap::default();
     let mut left_out = Vec::new();

@@ -1,4 +1,4 @@
-//! The rules' pages. `explain`, `docs/rules.md` and SARIF all show this text.
+//! Renders the documentation of each rule. `caffelint explain`, `docs/rules.md` and SARIF output all show this text.
 
 use std::io::{self, Write};
 

@@ -13,7 +13,7 @@ use crate::caffe::graph::NodeId;
 use crate::caffe::layers::Operation;
 use crate::caffe::layers::effect::Effect;
 
-/// The estimated statistics of each blob version, or `None` if the user did not ask for them.
+/// The estimated statistics of the values in each top blob, or `None` if the user did not request them.
 type Signal<'s> = Option<&'s [Option<Moments>]>;
 
 pub fn write(
@@ -67,8 +67,7 @@ pub fn macs(analysis: &Analysis, id: NodeId) -> Dim {
         })
 }
 
-/// Sums `of` over all layers. Returns the sum of the known values, and true if all values are
-/// known.
+/// Calls the function `of` for each layer and adds up the known results. Also returns true if all results are known.
 pub fn total(analysis: &Analysis, of: fn(&Analysis, NodeId) -> Dim) -> (i64, bool) {
     let each = analysis.layers().map(|(id, _)| of(analysis, id).get());
     each.fold((0, true), |(sum, is_whole): (i64, bool), value| {
@@ -172,7 +171,7 @@ fn page(out: &mut dyn Write, analysis: &Analysis, signal: Signal) -> io::Result<
     Ok(())
 }
 
-/// Returns the table, with a row for each top. The last two columns hold the signal estimate.
+/// Returns the table, with a row for each top. The last two columns hold the estimated statistics of the top's values.
 fn rows(analysis: &Analysis, signal: Signal) -> Vec<[String; 8]> {
     let number = |count: Dim| match count.get() {
         None => "?".to_owned(),

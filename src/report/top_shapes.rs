@@ -7,8 +7,8 @@ use crate::base::source::Span;
 use crate::caffe::model::Document;
 use crate::project::Model;
 
-/// Returns the span and a shape label for each top in `file` with a known shape. If the shape
-/// differs between states, the label lists each shape.
+/// Returns the span and a shape label for each top in `file` with a known shape. If the shape differs between phases or
+/// stages, the label lists each shape.
 pub fn top_shapes(model: &Model, file: &Document) -> Vec<(Span, String)> {
     let mut shapes = BTreeMap::<Span, Vec<&Shape>>::new();
     for analysis in &model.analyses {

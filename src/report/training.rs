@@ -1,12 +1,11 @@
-//! The lines about GPU memory that end a `check` without a memory budget.
+//! The lines about GPU memory that `caffelint check` prints at the end if the user has not given a GPU or memory size.
 
 use super::inert;
 use super::memory::or_current;
 use crate::base::wording::{bytes, counted};
 use crate::lint::TrainingNeed;
 
-/// Describes the memory of the training job that needs the most. Returns `None` if there is no
-/// training job.
+/// Describes the GPU memory of the training run that needs the most. Returns `None` if no checked model is trained.
 pub fn heaviest_training(needs: &[TrainingNeed]) -> Option<String> {
     let heaviest = needs
         .iter()

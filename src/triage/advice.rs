@@ -66,8 +66,8 @@ impl Context<'_> {
         found
     }
 
-    /// If a lint finding can explain the failure, adds it to the message and makes its help the
-    /// first step.
+    /// If a lint finding can explain the failure, adds it to the diagnosis, and makes its help text the first thing to
+    /// try.
     fn lead_with_a_finding(&self, found: &mut Diagnosis) {
         let is_symptom = found.cause.is_symptom;
         let mut leads = found.diagnostics.iter().map(|(_, lead)| lead.clone());
@@ -94,7 +94,7 @@ impl Context<'_> {
         let findings = found.diagnostics.iter().map(|(_, one)| &one.finding);
         let mut cures: Vec<_> = findings.filter(|one| !one.help.is_empty()).collect();
         cures.dedup_by_key(|one| &one.help);
-        // An error in the model replaces the list of possible causes.
+        // If a lint finding explains the error and has a help text, that help replaces all of the generic steps to try.
         let replaced = if is_symptom || cures.is_empty() {
             0
         } else {
@@ -123,7 +123,7 @@ impl Context<'_> {
         lines.into_iter().collect()
     }
 
-    /// Returns the cause's steps, except those that the log or the model rules out.
+    /// Returns the steps that the user should try for this cause, except those that the log or the model rules out.
     fn steps(
         &self,
         cause: &Cause,
@@ -133,8 +133,8 @@ impl Context<'_> {
         let printed = &self.evidence.printed;
         let lacks_the_net =
             self.linted.reports.is_empty() || printed.has_solver() && !printed.has_net();
-        // After a parse error, the net in the log is a different file from the one that failed to
-        // parse.
+        // After a parse error, the net that the log prints is not the file that failed to parse, so that file was not
+        // linted.
         let is_checked = !lacks_the_net && !cause.is_parse_error;
         let is_clean = is_checked
             && diagnostics.is_empty()

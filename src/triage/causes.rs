@@ -1,4 +1,4 @@
-//! The table of causes, `grammar/causes.toml`, and how a failing line is matched against it.
+//! Loads the known causes of failed runs from `grammar/causes.toml`, and matches a log's error line against them.
 
 use std::sync::LazyLock;
 
@@ -107,7 +107,7 @@ fn simplified_list<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, 
     Ok(patterns.iter().map(|pattern| simplified(pattern)).collect())
 }
 
-/// The part that is at fault, and that the user must change.
+/// The part of the user's setup, such as the model, that caused the failure and must be changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Culprit {
@@ -162,8 +162,8 @@ pub(super) fn named(name: &str) -> &'static Cause {
 
 /// Returns the converter that printed this part of a log, if any.
 pub(super) fn converter_in(text: &str) -> Option<&'static Converter> {
-    // If the text names Caffe's own source files, Caffe printed it. A converter's name may then
-    // just be a folder name.
+    // If the text names Caffe's own source files, Caffe printed it. A converter's name in the text is then probably
+    // just part of a path.
     if has_any(
         text,
         &[

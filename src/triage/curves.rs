@@ -23,7 +23,7 @@ pub struct Point {
 #[derive(Default)]
 pub struct Curve {
     pub points: Vec<Point>,
-    /// How many times every second point has been dropped.
+    /// How many times the curve has been thinned out by dropping every second point.
     halvings: u32,
     seen: u64,
 }
@@ -34,8 +34,8 @@ impl Curve {
         if self.last_iteration() == Some(point.iteration) {
             return;
         }
-        // The newest point is always stored. Remove the previous point if it was only kept for
-        // being the newest.
+        // A long curve keeps only every nth point, plus the newest one. Remove the previous newest point unless it is
+        // an nth point.
         if self.seen > 0 && (self.seen - 1).trailing_zeros() < self.halvings {
             self.points.pop();
         }

@@ -28,14 +28,15 @@ const SMALLEST_CARD: u64 = 2 << 30;
 
 pub struct Diagnosis {
     pub cause: &'static Cause,
-    /// The cause's default culprit. If that is unclear, a lint finding may decide it.
+    /// The part of the user's setup that caused the failure. It comes from the table of causes, or from a lint finding
+    /// if the table leaves it open.
     pub fault: Culprit,
     pub message: String,
     /// The iteration at which training failed or began to stall.
     pub iteration: Option<u64>,
     pub line: usize,
     pub quote: String,
-    /// The lines to show, with their numbers. If the cause is unknown, they include the errors around the quote.
+    /// The log lines to show, with their numbers. If the cause is unknown, nearby error lines are included too.
     pub excerpt: Vec<(usize, String)>,
     pub steps: Vec<Step>,
     /// The lint findings that explain the failure. If the cause is unknown, these are the model's
@@ -44,8 +45,8 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// Returns the heading for the steps. If the culprit is unclear, the steps list possible causes
-    /// instead of fixes.
+    /// Returns the heading for the list of advice. If it is unclear what caused the failure, the list has possible
+    /// causes instead of fixes.
     pub fn heading_of_steps(&self) -> &'static str {
         if self.fault == Culprit::Unclear && !self.is_unknown() {
             "Possible causes, the most common first:"
@@ -116,8 +117,8 @@ impl Context<'_> {
         found
     }
 
-    /// Returns the certain failures. If none of them has a specific cause, the most informative
-    /// suspected failure may be added.
+    /// Returns the log lines that are definitely failures. If none of them has a specific cause, the most informative
+    /// line that only looks like an error can be added.
     fn failures(&self) -> Vec<(Reading, &Failure)> {
         let all = &self.evidence.failures;
         let read = |failure| (self.reading_of(failure), failure);
@@ -164,7 +165,8 @@ impl Context<'_> {
         }
     }
 
-    /// Changes a cause where the rest of the log, or the model, shows more than the failing line.
+    /// Replaces the cause that was guessed from the error line alone, if the rest of the log or the model points to a
+    /// better one.
     fn in_context(&self, cause: &'static str, failure: &Failure) -> &'static str {
         let evidence = self.evidence;
         let may_be_overrun = causes::named(cause)
@@ -197,8 +199,7 @@ impl Context<'_> {
                 names::DRIVER_STATE
             }
             names::CRASH if self.follows_no_detections(failure) => names::DETECTIONS_OVERRUN,
-            // A whole iteration has already run, so the zero comes from the data and not from a
-            // setting.
+            // A whole iteration has already run, so the division by zero comes from the data and not from a setting.
             names::DIVISION_BY_ZERO if !evidence.curves.rate.points.is_empty() => {
                 names::EMPTY_BATCH
             }
@@ -275,9 +276,8 @@ impl Context<'_> {
         }
     }
 
-    /// Returns true if a finding from `explanations` does not depend on a guess. A note qualifies
-    /// only if training started from scratch. A note in the `learning` category never does, since
-    /// those rules warn when they are sure.
+    /// Returns true if a lint finding is reliable enough to be named as the cause. Errors and warnings always are. A
+    /// note is reliable only if training started from scratch and its rule is not in the `learning` category.
     pub fn is_sure(&self, found: &Diagnostic) -> bool {
         found.severity > Severity::Note
             || found.rule.category != Category::Learning && self.evidence.start() == Start::Scratch
@@ -293,26 +293,26 @@ impl Context<'_> {
             rule if rule == rules::LR_SCHEDULE || rule == rules::VANISHING_RATE => {
                 curves.rate.points.is_empty() || vanished_rate(curves).is_some()
             }
-            // This rule's warning is about the test net. Only its note is about the training net.
+            // For a problem in training, accept only this rule's notes. Its warnings are about the test net.
             rule if rule == rules::BATCH_NORM_MODE && is_of_training => {
                 found.severity == Severity::Note && !has_learned
             }
-            // A fault that exists from the first iteration does not explain divergence after the
-            // net has been learning.
+            // These rules find mistakes that stop learning from the first iteration. They cannot explain a loss that
+            // first fell and later diverged.
             _ if found.rule.category == Category::Learning => {
                 symptom != names::DIVERGED || !has_learned
             }
             _ => true,
         };
-        // These findings are only notes because loaded weights would make them harmless. The log
-        // shows whether weights were loaded.
+        // The findings of these rules have the low severity "note" because pretrained weights would make them harmless.
+        // Accept them unless the log shows that weights were loaded.
         let is_about_fresh_weights = found.rule.category == Category::Learning
             || [rules::ZERO_WEIGHTS, rules::BATCH_NORM_MODE].contains(&found.rule);
         let is_confirmed = is_about_fresh_weights && self.evidence.start() != Start::Loaded;
         fits_the_log && (found.severity > Severity::Note || is_confirmed)
     }
 
-    /// The lint findings that explain a failure, one for each subject.
+    /// Returns the lint findings that explain a failure, without repeats of the same problem.
     pub fn explanations(&self, cause: &str, failure: &Failure) -> Vec<(Arc<Source>, Diagnostic)> {
         let entry = causes::named(cause);
         let selectors = &entry.explained_by;
@@ -339,8 +339,8 @@ impl Context<'_> {
             found.retain(|(_, found)| is_at_the_layer(found));
         }
         if entry.is_symptom {
-            // Sort certain findings first, and then by the order in the table, which lists the most
-            // likely explanation first.
+            // Put the reliable findings first. Then keep the order of the rules in `causes.toml`, which lists the most
+            // likely first.
             found.sort_by_key(|(_, found)| {
                 let place = |name: &str| selectors.iter().position(|selector| selector == name);
                 (

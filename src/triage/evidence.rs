@@ -48,7 +48,7 @@ pub struct Evidence {
     pub(super) is_caffe_train: bool,
     /// The layers in the weights file that Caffe ignored because the net has no layer of that name.
     pub(super) ignored_layers: Vec<(String, Failure)>,
-    /// The line that created the last layer.
+    /// The log line in which Caffe created the most recent layer.
     pub(super) last_set_up: Option<Failure>,
     /// How many batches `caffe test` ran.
     pub(super) test_batches: Option<(i64, Failure)>,

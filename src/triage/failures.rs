@@ -67,25 +67,25 @@ impl Failure {
     }
 }
 
-/// Makes a failure from a part of the current record.
+/// A function that builds a `Failure` from part of the current log line, and adds the current layer and iteration.
 pub type Locate<'a> = &'a dyn Fn(&str) -> Failure;
 
 #[derive(Default)]
 pub struct Failures {
-    /// Fatal lines, exceptions, signals and the errors of known programs.
+    /// The definite failures: fatal log lines, exceptions, OS signals and the error messages of known programs.
     pub certain: Vec<Failure>,
     /// The latest group of lines that look like errors but may be harmless. It is cleared when the
     /// run makes progress.
     pub suspected: Vec<Failure>,
-    /// True if some certain failures were dropped because of `MOST_FAILURES`.
+    /// True if some definite failures were dropped because there were more than `MOST_FAILURES`.
     pub has_more: bool,
     /// The start of a Python traceback whose exception line has not been read yet.
     traceback: Option<Failure>,
     /// The last glog line and the plain lines after it, with their numbers.
     recent: VecDeque<(usize, String)>,
-    /// How many more lines belong to the last certain failure.
+    /// How many of the next log lines should still be attached to the last definite failure.
     lines_to_follow: usize,
-    /// The line number of the last suspected failure, even if that failure was not stored.
+    /// The number of the last line that looked like an error, even if that line was not stored.
     last_suspect: usize,
 }
 
@@ -98,7 +98,7 @@ impl Failures {
         self.certain.iter().chain(&self.suspected)
     }
 
-    /// Reads one record. `is_known` is true if it is one of Caffe's normal messages.
+    /// Reads one log line. `is_known` is true if it is one of Caffe's normal messages.
     pub fn read(&mut self, record: &Record, is_known: bool, locate: Locate) {
         /// Markers of errors without a glog prefix. If a log has lost its line breaks, they appear
         /// inside the previous message.
@@ -183,8 +183,8 @@ impl Failures {
         }
     }
 
-    /// Reads text that has no glog prefix. Returns false if it is a certain failure, or part of a
-    /// traceback or stack trace.
+    /// Reads text that has no glog prefix. Returns false if it is a definite failure, or part of a traceback or stack
+    /// trace.
     fn read_plain(&mut self, line: usize, text: &str, is_own_line: bool, locate: Locate) -> bool {
         if let Some(start) = text.find("Traceback (most recent call last)") {
             self.traceback = Some(locate(&text[start..]));

@@ -9,8 +9,8 @@ const FEWEST_LOSSES: usize = 3;
 /// trend from noise.
 const FEWEST_FLAT_LOSSES: usize = 8;
 const FEWEST_TESTS: usize = 3;
-/// The iterations that a healthy run may stay at chance level. The limit grows with the number of
-/// classes.
+/// How many iterations a healthy run can spend no better than random guessing. With many classes, the limit is
+/// `PATIENCE_PER_CLASS` for each class instead.
 const PATIENCE: u64 = 500;
 const PATIENCE_PER_CLASS: u64 = 5;
 /// After this many iterations, even a healthy net with small weights has a loss that differs from
@@ -22,10 +22,10 @@ const NEAR: f64 = 0.02;
 const EXACT: f64 = 0.002;
 /// The rounding error of a float that Caffe prints with six digits.
 const EQUAL: f64 = 1.1e-5;
-/// The largest class count to infer from a loss. Above it, any loss is within `EXACT` of the
-/// logarithm of some count.
+/// Random guessing gives a loss of ln(classes), so the class count can be inferred from the loss, up to this limit.
+/// Above it, the logarithms are so close together that any loss would match one.
 const MOST_INFERRED_CLASSES: u64 = 50;
-/// Class counts that are common enough to infer from a loss, although they exceed that limit.
+/// Class counts above `MOST_INFERRED_CLASSES` that are so common that they are still inferred from a loss.
 const COMMON_CLASSES: [u64; 2] = [100, 1000];
 /// A loss that falls by less than this fraction counts as flat.
 const FLAT: f64 = 0.03;
@@ -175,8 +175,8 @@ impl<'a> Learning<'a> {
         {
             return None;
         }
-        // A loss that fell to this level may be a healthy plateau that happens to match ln of a
-        // smaller class count, so more evidence is needed.
+        // A loss that fell to this level could be a healthy plateau that equals ln(n) for a smaller n by coincidence.
+        // So check whether the loss was at this level from the start.
         let never_fell = self.starts_at_zero && is_near(self.losses[0]);
         let last_accuracy = self.accuracies.last();
         let is_at_chance = last_accuracy.is_some_and(|accuracy| is_chance(*accuracy, classes));
@@ -222,7 +222,7 @@ impl<'a> Learning<'a> {
             return None;
         }
         let level = mean(tests);
-        // A net that ignores its input cannot have a lower loss than this entropy.
+        // A net that ignores its input can at best learn the class frequencies, so its loss is at least their entropy.
         let entropy = -level * level.ln() - (1.0 - level) * (1.0 - level).ln();
         let is_stalled = level < 0.995 && self.level() >= 0.8 * entropy * self.loss_weight();
         is_stalled.then_some(Stall::LargestClass { level })
@@ -233,8 +233,8 @@ impl<'a> Learning<'a> {
             return None;
         }
         let (first, level) = (self.losses[0], self.level());
-        // If the net is unknown, the flat loss may be a slow start with many classes, so infer the
-        // class count to allow more time.
+        // A net with many classes starts slowly, so its flat loss can be normal. If the net is unknown, infer the class
+        // count from the loss, and wait for more iterations before reporting it.
         let inferred = self.classes_for(level);
         let may_be_classes = !self.net.is_regression && inferred <= 100_000;
         let classes = self.net.classes.or(may_be_classes.then_some(inferred));

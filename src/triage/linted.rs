@@ -26,7 +26,7 @@ pub struct Linted {
     pub(super) test_set: Option<(i64, i64)>,
     /// The GPU memory that the model's nets need together, or `None` if a size is unknown.
     pub(super) memory: Option<u64>,
-    /// True if the prototxts come from the log. The files that they name may then be on another
+    /// True if the prototxts were extracted from the log. The data files that they refer to might then be on another
     /// machine.
     pub(super) is_printed: bool,
 }
@@ -47,7 +47,8 @@ pub struct NetFacts {
 }
 
 impl Linted {
-    /// `sources` are the user's file, or the texts that the log prints.
+    /// Lints the model. `sources` holds the file that the user named, or else the prototxts that Caffe printed in the
+    /// log.
     pub fn of(
         project: &Project,
         sources: Vec<Arc<Source>>,

@@ -17,16 +17,16 @@ pub struct Losses {
     pub last: Option<(f64, Failure)>,
     first: Option<f64>,
     not_finite: Option<Failure>,
-    /// The first line with a clamped loss.
+    /// The first log line whose loss is at the upper limit of SoftmaxWithLoss (87.3365).
     clamped: Option<Failure>,
-    /// A loss was clamped in more than one iteration.
+    /// True if the loss was at the upper limit of SoftmaxWithLoss in more than one iteration.
     is_clamped_again: bool,
 }
 
 impl Losses {
     pub fn add_total(&mut self, loss: f64, line: Failure) {
-        // The total loss may be a weighted sum of clamped losses. Loss weights are nearly always
-        // multiples of 0.1, so test for those.
+        // The total loss can be the limit `CLAMP` times a loss weight. Loss weights are nearly always multiples of 0.1,
+        // so test for multiples of `CLAMP` / 10.
         let tenths = 10.0 * loss / CLAMP;
         let is_weighted_clamp =
             (1.0..=100.0).contains(&tenths.round()) && is_near(tenths, tenths.round());
@@ -45,7 +45,7 @@ impl Losses {
         self.last = Some((loss, line));
     }
 
-    /// Records an unusable value from one loss layer.
+    /// Records that one loss layer gave a value that is NaN, infinite or at Caffe's upper limit.
     pub fn add_part(&mut self, loss: f64, line: Failure) {
         if loss.is_finite() {
             self.add_clamped(line);
@@ -67,8 +67,8 @@ impl Losses {
             Some((last, line)) => (*last, Some(line)),
             None => (CLAMP, None),
         };
-        // One clamped value is not enough: a falling loss may pass through it, and a run may
-        // recover from one bad batch.
+        // One loss at the upper limit (87.3365) does not prove divergence. A falling loss can pass through that value,
+        // and a run can recover from one bad batch.
         let clamped = self.clamped.as_ref().filter(|first| {
             self.is_clamped_again
                 || last > CLAMP / 2.0

@@ -2,7 +2,7 @@
 
 use super::has_any;
 
-/// Markers of a failure. The line is quoted from the marker onwards.
+/// Phrases with which a failure message starts. The report quotes the log line from the phrase onwards.
 const MARKERS: [&str; 9] = [
     "Check failed",
     "CHECK failed",
@@ -72,8 +72,8 @@ const EXIT_REPORTS: [&str; 9] = [
     "*** Check failure stack trace",
 ];
 
-/// A marker beyond this offset probably starts a later line, in a log that has lost its line
-/// breaks.
+/// If an error phrase starts more than this many bytes into a line, the log has probably lost its line breaks, and the
+/// phrase belongs to a later line.
 const LONGEST_LEAD: usize = 300;
 
 pub fn failure_start(text: &str) -> Option<usize> {

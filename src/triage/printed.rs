@@ -1,5 +1,5 @@
-//! Collects the solver and nets that Caffe prints in its log, and the shapes that it logs during
-//! set-up.
+//! Collects the solver and nets that Caffe prints in its log, and the blob shapes that it logs while it builds each
+//! net.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -46,8 +46,7 @@ pub struct Printed {
     /// The thread that is setting up that layer, or `None` once the set-up is done.
     setting_up: Option<u64>,
     has_bottoms: bool,
-    /// That layer's tops whose shapes have not been logged yet. The flag is true for an in-place
-    /// top.
+    /// The tops of the most recent layer whose shapes have not been logged yet. The flag is true for an in-place top.
     tops: std::collections::VecDeque<(String, bool)>,
     shapes: FxHashMap<String, String>,
     /// The top shapes of layers without bottoms, in the format of `--shape`.

@@ -1,5 +1,5 @@
-//! Distinguishes causes that match the same patterns, using details of the failing line and the
-//! file that it names.
+//! Chooses between causes of failure that give the same error message. It uses details of the error line, and the file
+//! that the line names.
 
 use super::failures::Failure;
 use super::named_file::{self, NamedFiles};

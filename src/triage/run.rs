@@ -44,7 +44,8 @@ impl Evidence {
         );
     }
 
-    /// Returns the converters that failed in the log. The model is then checked for these targets.
+    /// Returns the converters or runtimes (such as OpenCV) that failed in the log, so that the model can be checked for
+    /// them.
     fn targets(&self) -> impl Iterator<Item = Target> {
         self.failures
             .all()

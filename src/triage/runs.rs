@@ -1,4 +1,4 @@
-//! Splits a log that holds several runs, and keeps the last one that shows a result.
+//! Splits a log that holds several runs, and keeps the last run that shows a failure or a loss value.
 
 use std::io::{self, Read};
 use std::mem::take;
@@ -27,7 +27,7 @@ pub struct Place {
 }
 
 impl Place {
-    /// Says which run was judged, if the log has several.
+    /// Returns a sentence that says which run was diagnosed, if the log has several.
     pub fn describe(&self) -> Option<String> {
         let earlier = self.earlier_failure.map_or(String::new(), |line| {
             format!(" An earlier run failed at line {}.", grouped(line))

@@ -1,4 +1,4 @@
-//! The steps that a cause suggests, and the conditions under which each is shown.
+//! The steps that `triage` suggests for each cause of failure, and the conditions under which each step is shown.
 
 use serde::{Deserialize, Serialize};
 
@@ -108,19 +108,21 @@ pub struct TableStep {
 pub enum StepKind {
     #[default]
     Advice,
-    /// Left out if triage has checked the model and found nothing.
+    /// Advises the user to lint the model. Left out if `triage` has already done so and found nothing.
     RunCheck,
-    /// Replaced by the batch size that fits, if that is known. Left out if the model needs little memory.
+    /// Advises a smaller batch, and gives the size that fits if it is known. Left out if the model needs little memory.
     LowerBatch,
-    /// Only shown if a converter wrote the log.
+    /// A step that is shown only if the log comes from a model converter and not from Caffe.
     ForConverter,
-    /// Left out if weights were loaded, or if the net is known, because a finding then names the layers.
+    /// Advises adding a weight filler. Left out if weights were loaded, or if the net was linted, because a lint
+    /// finding then names the layers without one.
     AddFiller,
-    /// Left out if weights were loaded, a finding explains the symptom, or all fillers scale with their layers.
+    /// Advises a filler that scales with the layer's size. Left out if all fillers already do, if weights were loaded,
+    /// or if a lint finding explains the problem.
     ScaleFiller,
-    /// Left out if a finding explains the symptom, or the learning rate is almost 0.
+    /// Advises a lower learning rate. Left out if the rate is almost 0, or if a lint finding explains the problem.
     LowerRate,
-    /// Only shown if the learning rate is almost 0.
+    /// Advises a higher learning rate. Shown only if the rate is almost 0.
     RaiseRate,
 }
 

@@ -92,7 +92,7 @@ pub fn looks_like_an_error(line: &str, is_tagged: bool) -> bool {
         && !has_any(&text, HARMLESS)
 }
 
-/// Finds `KeyError: …` and `org.opencv.core.CvException [ …`.
+/// Returns true if the line names an exception, as in `KeyError: …` or `org.opencv.core.CvException [ …`.
 fn has_exception_name(line: &str) -> bool {
     ["Error", "Exception"].iter().any(|suffix| {
         line.match_indices(suffix).any(|(start, _)| {
@@ -104,7 +104,8 @@ fn has_exception_name(line: &str) -> bool {
     })
 }
 
-/// Finds `ERROR`, `[Error]`, `error: …`, `Error using …` and RKNN's `E …`, but not `top-1 error: 0.2`.
+/// Returns true if the line is tagged as an error, as in `ERROR`, `[Error]`, `error: …`, `Error using …` or RKNN's `E
+/// …`. A measurement such as `top-1 error: 0.2` does not count.
 fn has_error_tag(line: &str, text: &str) -> bool {
     let is_tag = |rest: &str| !is_number(rest) && !rest.starts_with(" rate");
     let is_marked = |rest: &str| {

@@ -62,8 +62,8 @@ impl Context<'_> {
         Some(found)
     }
 
-    /// Returns true if the test loss is unusable in the last two of at least three tests. The first
-    /// test is ignored, because BatchNorm has no statistics yet.
+    /// Returns true if there are at least three tests, and the loss of the last two is NaN, infinite or at Caffe's
+    /// upper limit. The first test is ignored, because BatchNorm has no statistics yet.
     fn has_bad_test_loss(&self) -> bool {
         let tests = self.evidence.curves.test.iter();
         tests.filter(|output| output.name.contains("loss")).any(|output| {
@@ -75,7 +75,7 @@ impl Context<'_> {
     /// may be healthy.
     fn flat_cause(&self, level: f64, first: f64) -> Option<&'static str> {
         let net = &self.linted.net;
-        // Loaded weights may already be fully trained, so a flat loss is not a fault.
+        // Loaded weights might already be fully trained, so a flat loss is not a problem.
         if self.evidence.start() == Start::Loaded || !net.is_known() {
             None
         } else if level > 0.95 * first && self.evidence.start() == Start::Scratch {
@@ -143,9 +143,8 @@ impl Context<'_> {
         Some(self.detailed(names::SHARED_DATA_READER, line, Some(detail)))
     }
 
-    /// Finds a layer that was renamed and so did not load its weights. Ignored layers alone prove
-    /// nothing, because every deploy net ignores the data and loss layers. So the net's last layer
-    /// with weights must also resemble an ignored name.
+    /// Finds a layer that did not load its weights because it was renamed. "Ignoring source layer" is normal for data
+    /// and loss layers, so this reports only an ignored name that resembles the net's last layer with weights.
     fn renamed_layer(&self) -> Option<Diagnosis> {
         let (evidence, net) = (self.evidence, &self.linted.net);
         if evidence.printed.has_solver() || !evidence.curves.is_empty() {
@@ -159,8 +158,9 @@ impl Context<'_> {
         let ignored = &evidence.ignored_layers;
         let (stored, line) = ignored.iter().enumerate().find_map(|(place, one)| {
             let stored = &one.0;
-            // A stored classifier is followed by its loss, so it is not the last ignored layer.
-            // Skip Caffe's Split layers, whose names also start with a blob's name.
+            // In the weights file, a loss layer follows the classifier, so the last ignored layer cannot be the
+            // classifier. Also skip Caffe's Split layers, whose names start with a blob's name and would match by
+            // accident.
             let may_be_classifier =
                 net.has_softmax && place + 1 < ignored.len() && !stored.ends_with("_split");
             let is_renamed = stored == head_top

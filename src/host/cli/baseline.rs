@@ -1,5 +1,5 @@
-//! Saves and prunes baselines, and reports how many findings they hide and which entries are
-//! outdated.
+//! Saves and prunes baselines (files that list known findings to hide). It also reports how many findings a baseline
+//! hides, and which of its entries are outdated.
 
 use super::remark;
 use crate::base::files;

@@ -203,7 +203,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     let has_failed = report::count(&reports, Severity::Error) > 0
         || deny_warnings && report::count(&reports, Severity::Warning) > 0;
-    // The process is about to exit, which is faster than dropping the reports one by one.
+    // Leak the reports on purpose. The process is about to exit, and freeing them one by one would only waste time.
     std::mem::forget(reports);
     super::remark_on_unused_flags(&project);
     Ok(conclude(&project, has_failed))

@@ -55,8 +55,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     let mut page = Page::new(main);
     if is_before_stored || is_after_stored {
-        // A `.caffemodel` stores the training net, including its data and loss layers, so compare
-        // as for deploy drift.
+        // A `.caffemodel` stores the training net, including its data and loss layers. So compare the two nets in the
+        // same way as a training net and its deploy net (`Scope::Drift`).
         let [trained, other] = main;
         page.compare(Pair {
             trained,
@@ -80,8 +80,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     Ok(conclude(&project, page.has_differences()))
 }
 
-/// Compares two models in each state. A solver defines the states that its nets run in. A net
-/// without a solver is compared in all of its possible states.
+/// Compares two models for each combination of phase and stages. A solver decides which combinations are used. A net
+/// without a solver is compared for all of them.
 fn compare_every_state(
     page: &mut Page,
     models: [&Model; 2],

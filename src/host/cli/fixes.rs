@@ -97,7 +97,8 @@ pub fn write_patch(out: &mut dyn Write, changes: &Changes) -> io::Result<()> {
     Ok(())
 }
 
-/// Returns true if every transaction was saved.
+/// Writes the fixed files. Each transaction is a group of files that must change together. Returns true if all were
+/// saved.
 pub fn save(project: &Project, mut transactions: Vec<Transaction>) -> bool {
     let _guard = disk::InterruptGuard::hold();
     let wanted = transactions.len();

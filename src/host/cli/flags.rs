@@ -1,4 +1,4 @@
-//! Turns the library's model options and keyword types into clap arguments.
+//! Builds clap arguments from the model options (such as `--gpu`) and from enums whose values are given by name.
 
 use std::path::PathBuf;
 

@@ -1,5 +1,4 @@
-//! The `fmt` command, which formats files in place. If one file cannot be formatted, the others
-//! still are.
+//! The `fmt` command, which formats files in place. If one file cannot be formatted, it continues with the others.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

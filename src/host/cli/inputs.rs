@@ -14,8 +14,8 @@ use crate::host::disk::Disk;
 use crate::lint::FileReport;
 use crate::project::{FileRole, IndexedFile, Input, Project, Scope};
 
-/// The files that a run skips. It displays as a sentence about the ignored files, or as nothing if
-/// there are none.
+/// The files that are not linted. Its `Display` output is a sentence about the ignored files, or empty if there are
+/// none.
 #[derive(Default)]
 pub struct PassedOver {
     /// Each skipped file or folder, with the reason.
@@ -63,7 +63,7 @@ fn looks_like_a_solver(project: &Project, path: &Path) -> bool {
             .iter()
             .any(|field| word.starts_with(field))
     };
-    // A Caffe log also contains the solver's fields, but it starts with a glog prefix.
+    // A Caffe log also contains solver fields. Rule it out by its glog prefix, which starts with "I0" or "I1".
     !start.starts_with(b"I0")
         && !start.starts_with(b"I1")
         && lines.any(|line| {

@@ -94,7 +94,7 @@ enum Command {
 enum Status {
     Clean = 0,
     Found = 1,
-    /// caffelint itself failed to do all or part of its job.
+    /// caffelint could not do all of its work, for example because a file was unreadable.
     Failed = 2,
 }
 
@@ -177,8 +177,8 @@ fn remark(message: &str) {
     let _ = writeln!(io::stderr(), "caffelint: {}", inert(message));
 }
 
-/// Mentions each `--shape` that matched no blob. This is not an error, because a hook passes the
-/// same flags for every file.
+/// Tells the user about each `--shape` that matched no blob. This is not an error, because a Git hook passes the same
+/// flags for every file.
 fn remark_on_unused_flags(project: &Project) {
     for message in project.unused_shapes("--shape") {
         remark(&message);
@@ -190,8 +190,8 @@ fn complain(message: &str) -> Status {
     Status::Failed
 }
 
-/// Prints the project's remarks and errors, and returns the exit status. A failure of caffelint
-/// takes priority over findings.
+/// Prints the collected messages and errors, and returns the exit status. If caffelint itself failed, that decides the
+/// status, even if there are also findings.
 fn conclude(project: &Project, has_found: bool) -> Status {
     for message in project.take_remarks() {
         remark(&message);

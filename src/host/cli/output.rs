@@ -45,14 +45,14 @@ impl Destination {
     }
 }
 
-/// Fails if `path` is a file that the model is trained from, even with `--force`. A deploy net may
-/// be replaced.
+/// Fails if writing to `path` would overwrite the model's solver or training net, even with `--force`. Overwriting a
+/// deploy net is allowed.
 pub fn refuse_model_file(path: &Path, model: &Model) -> Result<(), String> {
     if Disk.kind(path).is_err() {
         return Ok(());
     }
     let identity = Disk.identity(path);
-    // Load the related files too, because `model` may lack the solvers that name its net.
+    // Load the related files too, because `model` might not include the solvers that refer to its net.
     let whole = ModelSet::around(model.project, model.document().source.clone())?;
     let is_source = |file: &&ModelFile| file.training_net.is_none() || !file.solvers.is_empty();
     let texts = whole

@@ -1,5 +1,5 @@
-//! The commands that describe one model: `graph`, `summary` and `memory`. For a model with errors,
-//! they print what is known.
+//! The commands that describe one model: `graph`, `summary` and `memory`. If the model has errors, they still print as
+//! much as they can compute.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! `set-classes`: changes all of the files, or none.
+//! The `set-classes` command, which changes a model's number of classes. It updates either all of the files or none.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -93,7 +93,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
     }
     let changed = counted(outcome.changes.len(), "file");
     let classes = counted(count, "class");
-    // Held until the closing line, so that an interrupted run still says whether it changed the files.
+    // Delay Ctrl-C until the summary is printed, so that an interrupted run still says whether it changed the files.
     let _guard = (!diff).then(InterruptGuard::hold);
     let closing = if outcome.changes.is_empty() {
         format!("nothing to change for {classes}")
@@ -135,14 +135,16 @@ fn nets_of_solvers(project: &Project, inputs: &[Input]) -> Result<Vec<Arc<Source
         }
         for named in &solver.named_nets {
             let net = &set.files[named.file];
-            // A net that only resembles the training net may belong to another model. The report names it instead.
+            // Take only the deploy nets that certainly belong to this training net. One that just looks similar might
+            // belong to another model, so it is mentioned in the report but not changed.
             let deploy_nets = (net.deploy_nets.iter().map(|&id| &set.files[id]))
                 .filter(|deploy| deploy.training_net.is_some_and(|partner| partner.is_sure));
             let files = std::iter::once(net).chain(deploy_nets);
             nets.extend(files.map(|file| file.document().source.clone()));
         }
     }
-    // With `*.prototxt`, the user names the nets too, so a stale path in a solver does not matter.
+    // A net that a solver refers to but that is missing is an error only if all inputs are solvers. Otherwise, as with
+    // `*.prototxt`, the user has passed the nets directly.
     match missing {
         Some(reason) if solver_count == inputs.len() => Err(reason),
         _ => Ok(nets),

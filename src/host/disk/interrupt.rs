@@ -9,7 +9,7 @@ const SIGNALS: &[c_int] = &[libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIG
 #[cfg(not(unix))]
 const SIGNALS: &[c_int] = &[libc::SIGINT];
 
-/// The signal that is waiting, or 0.
+/// The number of the OS signal that was received and is being delayed, or 0 if there is none.
 static PENDING: AtomicI32 = AtomicI32::new(0);
 static HOLDS: Mutex<Holds> = Mutex::new(Holds {
     count: 0,
@@ -69,7 +69,7 @@ impl Drop for InterruptGuard {
 fn noting_handler() -> libc::sighandler_t {
     extern "C" fn note(signal: c_int) {
         PENDING.store(signal, Ordering::SeqCst);
-        // Windows removes a handler when it calls it.
+        // Install the handler again, because Windows resets a signal's handler each time it calls it.
         if cfg!(windows) {
             set_handler(signal, noting_handler());
         }

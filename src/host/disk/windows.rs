@@ -10,8 +10,8 @@ const FILE_READ_ATTRIBUTES: u32 = 0x80;
 const DELETE: u32 = 0x0001_0000;
 const ERROR_SHARING_VIOLATION: i32 = 32;
 
-/// Opens the file for writing and also requests DELETE access. The later rename needs that access,
-/// and would fail with only "access denied".
+/// Opens the file for writing and also requests DELETE access, which is needed to replace the file by a rename. Asking
+/// now gives a clear error, whereas the rename would only say "access denied".
 pub fn open_for_writing(path: &Path) -> io::Result<File> {
     let opened = File::options()
         .write(true)

@@ -68,8 +68,8 @@ pub fn write_all_or_none(files: &[Replacement]) -> Result<(), String> {
     Ok(())
 }
 
-/// A complete temporary file next to the file that it will replace. It is not kept open, because a
-/// run may stage thousands of files.
+/// A fully written temporary file next to the file that it will replace. It is closed after writing, because one run
+/// can create thousands of them.
 struct Staged {
     new: TempPath,
     target: PathBuf,

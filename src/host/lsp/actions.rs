@@ -18,8 +18,8 @@ use crate::report::inert;
 
 pub const QUICK_FIX: &str = "quickfix";
 pub const FIX_ALL: &str = "source.fixAll.caffelint";
-/// The command that applies a fix in editors without code action literals. Its only argument is the
-/// edit.
+/// The LSP command that applies a fix, for editors that accept only commands and not `CodeAction` objects. Its only
+/// argument is the edit.
 pub const APPLY: &str = "caffelint.apply";
 
 pub fn actions(query: &Query) -> CodeActions {
@@ -118,8 +118,8 @@ fn silencing_comments(source: &Source, found: &Diagnostic) -> Vec<(String, usize
     // Also skip a line with a lone CR, which Caffe does not treat as a line break.
     let takes_a_comment =
         !matches!(text.trim_ascii_start(), [] | [b'#', ..]) && !text.contains(&b'\r');
-    // A note with a `need` covers many places. Silencing it on one line would only move it to the
-    // next place.
+    // A finding with a `need` (a missing feature of a Caffe fork) is reported once for many lines. Do not offer to
+    // silence it on one line, because it would just appear on the next one.
     if takes_a_comment && found.finding.need.is_none() {
         comments.push((
             format!("Silence {rule} here"),

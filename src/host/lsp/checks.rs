@@ -1,5 +1,5 @@
-//! Checks the model set of each open document, and caches the result until an edit may have changed
-//! it.
+//! Lints each open document together with its related solvers and nets (its model set). The result is cached until an
+//! edit might change it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -11,8 +11,8 @@ use crate::lint::{self, FileReport, Filter};
 use crate::project::settings::Config;
 use crate::project::{Finder, ModelFile, ModelSet, Project};
 
-/// How a file is linked to the other files of its model set. An edit outside the set can affect the
-/// set only through these links.
+/// How a file is connected to its related solvers and nets. Editing an unrelated file can change the lint result only
+/// by changing these connections.
 #[derive(PartialEq)]
 struct Links {
     kind: Kind,
@@ -20,7 +20,7 @@ struct Links {
     /// For each named net that could not be loaded: the reason, or `None` if the file was not
     /// found.
     lost_nets: Vec<Option<String>>,
-    /// The paired training net, and whether the pairing is certain.
+    /// For a deploy net: the path of its training net, and whether that match is certain.
     training_net: Option<(PathBuf, bool)>,
     is_unpaired: bool,
 }
@@ -50,7 +50,8 @@ impl Links {
 
 #[derive(Default)]
 pub struct CheckedSet {
-    /// The files of the set, keyed by canonical path. Empty if the set could not be loaded.
+    /// The related solvers and nets that were checked together, keyed by canonical path. Empty if they could not be
+    /// loaded.
     members: BTreeMap<PathBuf, Links>,
     pub reports: Vec<FileReport>,
     pub errors: BTreeSet<String>,
@@ -63,8 +64,8 @@ impl CheckedSet {
             .filter_map(|member| Some(member.parent()?.to_owned()))
     }
 
-    /// Returns true if the edits may have changed which files belong to this set. Nets are paired
-    /// within a folder, and a missing net may be created anywhere.
+    /// Returns true if the edits might have changed which files belong to this model. That happens if a file in the
+    /// same folder was edited, or if a net is missing, since it could have been created in any folder.
     fn may_have_other_links(&self, edited_folders: &BTreeSet<PathBuf>) -> bool {
         self.members.is_empty()
             || self
@@ -79,7 +80,7 @@ impl CheckedSet {
 
 #[derive(Default)]
 pub struct Checks {
-    /// The checked set of each document, keyed by URI. Documents of the same set share one entry.
+    /// The lint result for each open document, keyed by URI. Documents of the same model share one result.
     sets: BTreeMap<String, Rc<CheckedSet>>,
     /// The canonical paths of the files that were edited since the last update.
     edited: BTreeSet<PathBuf>,
@@ -101,7 +102,7 @@ impl Checks {
         self.is_stale = true;
     }
 
-    /// Returns the checked sets, without duplicates.
+    /// Returns the lint result of each group of related files, without duplicates.
     pub fn sets(&self) -> Vec<&CheckedSet> {
         let mut seen = BTreeSet::new();
         let distinct = self
@@ -145,8 +146,7 @@ impl Checks {
         for (uri, document) in first {
             let set = run.check(document, None);
             edited_folders.extend(set.folders());
-            // A file that is neither a net nor a solver may be the label map of any model, so check
-            // all sets again.
+            // A file that is neither a net nor a solver could be the label map of any model, so check all models again.
             if set
                 .members
                 .get(&document.identity)
@@ -175,8 +175,8 @@ struct Run<'p> {
 }
 
 impl Run<'_> {
-    /// Checks the document's model set. `earlier` is a previous result whose files were not edited.
-    /// It is reused if the links between the files are unchanged.
+    /// Lints the document together with its related files. `earlier` is a previous result whose files were not edited.
+    /// It is reused if the same files still belong together.
     fn check(
         &mut self,
         document: &OpenDocument,

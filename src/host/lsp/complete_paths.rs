@@ -88,8 +88,8 @@ fn entries(model: &Model, field: &str, folder: &str) -> BTreeMap<String, Complet
     entries
 }
 
-/// Returns the folders that a path may be relative to. `check` tries every folder above the file,
-/// but until the user types a folder name, only the likely ones are used.
+/// Returns the folders from which a relative path in the prototxt could start. Once the user has typed a folder name,
+/// all parent folders are included. Before that, only the likely ones are, such as the repository's root.
 fn starts(model: &Model, folder: &str) -> Vec<PathBuf> {
     let files = model.project.files;
     let file = model.file().identity();

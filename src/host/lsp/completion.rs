@@ -110,7 +110,7 @@ impl Completer<'_, '_> {
         }
     }
 
-    /// Returns the completion for a field. Settings blocks of other layer types are sorted last.
+    /// Returns the completion item for a field. A `*_param` block that belongs to another layer type is sorted last.
     fn field(&self, block: Block, field: &FieldType) -> CompletionItem {
         let follows = self.query.source.bytes[self.typing.span.end()..]
             .trim_ascii_start()

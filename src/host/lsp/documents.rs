@@ -17,8 +17,8 @@ pub struct OpenDocument {
     pub source: Arc<Source>,
     pub identity: PathBuf,
     pub version: i64,
-    /// True if the same file is also open under another URI, whose text is used when other files
-    /// refer to it.
+    /// True if the same file is also open under another URI. Files that refer to it then see that other document's
+    /// text.
     pub is_shadowed: bool,
 }
 
@@ -97,8 +97,8 @@ impl Documents {
         }
     }
 
-    /// Returns a finder that groups files into models as `check` would if it were given all open
-    /// files.
+    /// Returns a `Finder`, which groups related solvers and nets. It behaves as if `caffelint check` were run on all
+    /// open files.
     pub fn finder<'p>(&self, project: &'p Project<'p>) -> Finder<'p> {
         let checked = self
             .open
@@ -111,7 +111,7 @@ impl Documents {
         Finder::new(project, &Vec::from_iter(checked.map(input)))
     }
 
-    /// Returns the model set of an open document. The document is the set's first file.
+    /// Loads an open document together with its related solvers and nets. The document is the first file of the result.
     pub fn set_around<'p>(
         &self,
         project: &'p Project<'p>,
@@ -140,8 +140,8 @@ impl Documents {
             .unwrap_or_else(|| file_reference(&identity))
     }
 
-    /// Builds a file's URI from the URI of an open document, starting at their nearest common
-    /// folder. This keeps the editor's spelling if it opened the project through a symbolic link.
+    /// Builds a file's URI from the URI of an open document, starting at their nearest common folder. If the editor
+    /// opened the project through a symbolic link, the new URI then goes through the same link.
     fn uri_from_a_neighbour(&self, identity: &Path) -> Option<String> {
         let folders = self
             .open

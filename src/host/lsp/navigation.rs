@@ -20,8 +20,8 @@ fn location(query: &Query, span: Span) -> Location {
     }
 }
 
-/// Goes to the definition of a blob or a net path. A bottom may have several definitions, since its
-/// producer can differ between states.
+/// Handles "go to definition" for a blob name or a net's path. A bottom can have several definitions, because a
+/// different layer can produce it in each phase or stage.
 pub fn definition(query: &Query, model: &Model) -> Option<Vec<Location>> {
     if let Some(BlobUse {
         layer,

@@ -1,4 +1,4 @@
-//! Shows what was not checked as code lenses, which keeps it apart from the findings.
+//! Shows the skipped checks as LSP code lenses (text above a line), so that they are not mixed with the diagnostics.
 
 use serde::Serialize;
 
@@ -22,8 +22,8 @@ struct Caption {
     command: &'static str,
 }
 
-/// Returns the advice for a remedy in terms of settings and comments, since an editor has no
-/// command-line flags.
+/// Tells the user how to enable a skipped check. The advice names a `caffelint.toml` setting or a comment, because an
+/// editor has no command-line flags.
 fn as_setting(remedy: &Remedy) -> String {
     let advice = match remedy {
         Remedy::GiveShape(wanted) => {
@@ -41,8 +41,7 @@ fn as_setting(remedy: &Remedy) -> String {
     advice.to_owned()
 }
 
-/// Returns a code lens for each unchecked part. A gap that concerns the whole file is shown above
-/// the first line.
+/// Returns a code lens for each skipped check. One that concerns the whole file is shown above the first line.
 pub fn lenses(query: &Query) -> Vec<CodeLens> {
     let (project, path) = (query.workspace.project(), &query.source.path);
     let excluded = project

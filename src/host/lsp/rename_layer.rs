@@ -34,8 +34,8 @@ pub fn rename(query: &Query, model: &Model, old: &str, new: &str) -> Result<Work
         check_reach(file)?;
         let source = &file.document().source;
         let path = source.path.display();
-        // Refuse even if this net lacks the old name, because two layers with the same name would
-        // load the same weights.
+        // Refuse the rename if the new name is already taken, even in a net without the old name. Caffe would load the
+        // same weights into both layers.
         if old != new && !places_of(all_nets.of(id), new).is_empty() {
             return Err(format!("{path} already has a layer {}", quoted(new)));
         }
@@ -109,8 +109,8 @@ fn check_reach(file: &ModelFile) -> Result<(), String> {
     Ok(())
 }
 
-/// Fails if a file in the same folder uses the old name and may belong to the model, although it
-/// was not paired with it.
+/// Fails if another file in the same folder uses the old layer name and might belong to this model. The rename would
+/// not change that file.
 fn check_neighbours(set: &ModelSet, old: &str) -> Result<(), String> {
     let project = set.project;
     let finder = Finder::new(project, &[]);
@@ -146,8 +146,8 @@ fn contains(set: &ModelSet, identity: &Path) -> bool {
     set.files.iter().any(|file| file.identity() == identity)
 }
 
-/// Returns true if `other` may be part of the same model as `set`. Pairing misses unparsable nets,
-/// nets written inside a solver, and very long solvers.
+/// Returns true if the files in `other` might belong to the same model as those in `set`. The normal search for related
+/// files misses nets with syntax errors, nets written inside a solver, and very long solvers.
 fn may_belong_to(other: &ModelSet, set: &ModelSet) -> bool {
     let is_lone_net = |set: &ModelSet| set.files.len() == 1 && set.first().kind == Kind::Net;
     let has_inline_net = |set: &ModelSet| {

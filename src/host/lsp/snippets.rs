@@ -142,8 +142,8 @@ fn names_taken<'a>(model: &Model<'a>, net: Block) -> Vec<&'a str> {
     names.map(|name| &*name.value).collect()
 }
 
-/// Returns an unused name: `conv2` if `conv1` is taken, or `loss2` if `loss` is. No existing name
-/// uses the result as a prefix, as `conv2_bn` would.
+/// Returns an unused name: `conv2` if `conv1` is taken, or `loss2` if `loss` is. A name also counts as taken if it is
+/// the prefix of another name, so `conv2_bn` rules out `conv2`.
 fn free_name(first: &str, taken: &[&str]) -> String {
     let stem = first.trim_end_matches('1');
     let heads = FxHashSet::from_iter(taken.iter().filter_map(|name| name.split('_').next()));

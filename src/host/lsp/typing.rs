@@ -41,7 +41,7 @@ impl Place {
                 _ => {}
             }
         }
-        // `+` counts as part of a word, because snippet labels may contain it.
+        // Treat `+` as part of a word, because the names of some snippets contain it.
         let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'+');
         let word_start = |end: usize| {
             end - bytes[line.start()..end]

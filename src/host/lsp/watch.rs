@@ -17,7 +17,7 @@ fn stamp_of(path: &Path) -> Option<Stamp> {
     Some((found.modified().ok(), found.len()))
 }
 
-/// The stamp of each watched file when it was last read, or `None` if the file did not exist.
+/// The modification time and length of each watched file when it was last read, or `None` if the file did not exist.
 #[derive(Default)]
 pub struct Watcher(BTreeMap<PathBuf, Option<Stamp>>);
 

@@ -17,8 +17,8 @@ pub struct Top<'a> {
     is_softmax: bool,
 }
 
-/// Returns the tops that are defined before offset `at`, in any state of the net. Each name appears
-/// once, and the nearest comes first.
+/// Returns the tops that are defined before offset `at`, in any phase or stage. Each name appears once, and the nearest
+/// comes first.
 pub fn tops_above<'a>(model: &Model<'a>, at: usize) -> Vec<Top<'a>> {
     let mut tops = Vec::new();
     for analysis in &model.analyses {

@@ -31,12 +31,12 @@ pub struct Workspace {
     checks: Checks,
     index: Arc<Index>,
     watcher: Watcher,
-    /// Replaces file events if the editor sends none. A change only resets the index, and does not
-    /// start a check.
+    /// Polls the files next to the open documents, for editors that send no file events. A change clears the cached
+    /// file index, but does not start a new lint run.
     neighbours: Watcher,
     unpublished: BTreeSet<String>,
-    /// True if hints changed for a reason other than an edit of their document. The editor must
-    /// then be told to refresh them.
+    /// True if the inlay hints of a document changed although it was not edited. The editor must then be told to
+    /// refresh them.
     are_hints_outdated: bool,
     errors: BTreeSet<String>,
     shown_errors: BTreeSet<String>,
@@ -77,8 +77,8 @@ impl Workspace {
                 };
                 let identity = document.identity.clone();
                 let is_config = identity.ends_with(Config::NAME);
-                // An edit of a prototxt needs no index update, because the model search reads open
-                // documents directly.
+                // Editing a prototxt does not require an update of the file index, because the search for related files
+                // reads open documents directly.
                 if is_config || method == "textDocument/didOpen" {
                     self.update_index(&identity);
                 }
@@ -173,7 +173,7 @@ impl Workspace {
         self.errors = project.take_errors();
     }
 
-    /// Gathers the reports of all checked sets, and marks the changed reports for publishing.
+    /// Gathers the latest reports of all models, and marks the changed ones to be sent to the editor.
     fn collect_reports(&mut self) {
         let sets = self.checks.sets();
         self.errors

@@ -93,8 +93,8 @@ struct Drawing {
     place_of: FxHashMap<NodeId, usize>,
 }
 
-/// A finding and its layer. `layer` is `None` if the finding is not about a layer in the drawn
-/// state.
+/// A finding, and the layer to highlight for it. `layer` is `None` if the finding is not about a layer in the drawn
+/// graph.
 struct Mark<'r> {
     diagnostic: &'r Diagnostic,
     layer: Option<NodeId>,
@@ -125,8 +125,7 @@ fn marks<'r>(analysis: &Analysis, reports: &'r [FileReport]) -> Vec<Mark<'r>> {
     }
     let own_path = &analysis.net.block.document.source.path;
     let state = analysis.state.to_string();
-    // Match by state and position as well as by name, because another state or net may have a layer
-    // with the same name.
+    // Match by phase, stages and file position as well as by name, because several layers can have the same name.
     let layer_of = |source: &Source, diagnostic: &Diagnostic| {
         let states = &diagnostic.finding.states;
         if !states.is_empty() && !states.contains(&state) {
@@ -160,8 +159,8 @@ impl Drawing {
         let mut drawing = Self::default();
         for (id, layer) in analysis.layers() {
             let mark = worst.get(&id);
-            // A layer with a finding is never folded into another box, so that the mark appears
-            // next to its name.
+            // An in-place layer is normally drawn inside the box of the layer before it. If it has a finding, give it
+            // its own box, so that it is clear which layer is highlighted.
             let folded = if mark.is_none() {
                 drawing.box_to_fold_into(analysis, id)
             } else {
@@ -197,7 +196,8 @@ impl Drawing {
         self.place_of.get(&analysis.feeder(id, slot)?.0).copied()
     }
 
-    /// For an in-place layer, returns its producer's box if that box has room for another line.
+    /// For an in-place layer, returns the box of the layer that produces its bottom, if that box has room for another
+    /// line.
     fn box_to_fold_into(&self, analysis: &Analysis, id: NodeId) -> Option<usize> {
         let node = analysis.graph.node(id);
         if node.bottoms.len() != 1 || node.tops.len() != 1 || !analysis.graph.is_in_place(id, 0) {

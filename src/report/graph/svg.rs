@@ -122,7 +122,7 @@ fn excess(drawing: &Drawing) -> Option<String> {
     for edge in &drawing.edges {
         rows[edge.to] = rows[edge.to].max(rows[edge.from] + 1);
     }
-    // The layout puts a row of labels between two rows of boxes.
+    // The layout puts a row of edge labels between two rows of boxes, so an edge also bends in those rows.
     let bends: usize = drawing
         .edges
         .iter()

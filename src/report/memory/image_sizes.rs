@@ -10,11 +10,11 @@ use crate::report::{inert, table};
 
 #[derive(Default)]
 pub struct BySize {
-    /// For some common image sizes: the side length, the total memory, and the verdict if there is
-    /// a budget.
+    /// For some common image sizes: the side length, the total memory, and whether it fits (if the GPU's memory is
+    /// known).
     pub usual: Vec<(i64, u64, Option<Verdict>)>,
-    /// The side of the largest square image that fits, or 0 if none fits. `None` if there is no
-    /// budget or it cannot be computed.
+    /// The side of the largest square image that fits in GPU memory, or 0 if none fits. `None` if the GPU's memory is
+    /// unknown or the size cannot be computed.
     pub largest: Option<i64>,
     /// The smallest image side that the nets accept.
     pub smallest: Option<i64>,
@@ -22,7 +22,7 @@ pub struct BySize {
     pub batch: Option<i64>,
     /// What these figures assume about the inputs.
     pub assumptions: Vec<String>,
-    /// The reason why the total stays unknown at every image size, if it does.
+    /// Set if the total memory cannot be estimated even with a known image size. It gives the reason.
     pub blocker: Option<Cause>,
 }
 

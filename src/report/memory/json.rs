@@ -1,4 +1,4 @@
-//! The memory page as JSON.
+//! Writes the report of `caffelint memory` as JSON.
 
 use serde_json::json;
 

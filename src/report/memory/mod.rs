@@ -20,7 +20,7 @@ pub struct Page<'a> {
     pub estimate: Estimate,
     pub budget: Option<Budget>,
     pub fit: Option<Fit>,
-    /// The changes that make the run fit. `None` if it already fits, or there is no budget.
+    /// The changes that make the run fit in GPU memory. `None` if it already fits, or if the GPU's memory is unknown.
     pub cure: Option<Cure<'a>>,
     pub by_size: BySize,
 }
@@ -86,8 +86,8 @@ impl<'a> Page<'a> {
     }
 }
 
-/// Returns (name, type, bytes, whether all sizes are known) for each layer of one of the job's
-/// nets. The memory of an inserted Split counts for the layer whose top it splits.
+/// Returns (name, type, bytes, whether all sizes are known) for each layer of one net. The memory of a Split layer that
+/// Caffe inserts is added to the layer whose top it splits.
 pub(super) fn held_by_layer<'j>(
     job: &'j Job,
     estimate: &Estimate,

@@ -1,4 +1,4 @@
-//! The top of the memory page: the total, whether it fits, and what to change if it does not.
+//! The top of the memory report: the total, whether it fits on the GPU, and what to change if it does not.
 
 use std::io::{self, Write};
 
@@ -140,8 +140,8 @@ impl Page<'_> {
         }
     }
 
-    /// Returns a sentence about the largest batch that fits. Returns `None` if no batch size fits
-    /// without other changes, which the cure then lists.
+    /// Returns a sentence about the largest batch that fits. Returns `None` if lowering the batch size is not enough,
+    /// because the report then lists all needed changes separately.
     fn largest_batch(&self) -> Option<String> {
         let fit = self.fit?;
         if fit.is_fixed {

@@ -73,12 +73,14 @@ export interface Finding extends Range {
   category: string;
   severity: Severity;
   message: string;
-  /** The help text without command-line flags. `remedy` holds that part of the advice. */
+  /**
+   * The help text, without advice about command-line flags. `remedy` describes the equivalent setting of the web page.
+   */
   help: string;
   remedy: Remedy | null;
   /** The short label for the finding's own range, or "" if there is none. */
   label: string;
-  /** Findings with the same rule and subject are repeats of each other. */
+  /** What the finding is about. Findings with the same rule and subject are shown as one repeated finding. */
   subject: string | null;
   layer: string | null;
   related: (Range & { message: string })[];
@@ -113,12 +115,12 @@ export type Remedy =
 /** Something that could not be checked. It is not a finding. */
 export interface NotChecked {
   path: string;
-  /** Both are null if the gap is about the whole file. */
+  /** The text range that was not checked. `from` and `to` are null if the skipped check concerns the whole file. */
   from: number | null;
   to: number | null;
   /**
-   * A general description, shown after "Not checked: ". It is the same for all gaps of one kind, so use it for
-   * grouping.
+   * A general description, shown after "Not checked: ". Skipped checks of the same kind share it, so use it to group
+   * them.
    */
   topic: string;
   /** Like `topic`, but with the names from the user's file. */
@@ -138,7 +140,7 @@ export interface TopShape {
 /** A layer's place in the active file. */
 export interface LayerPlace {
   name: string;
-  /** The line number of the layer's name. The picture identifies layers by the same number. */
+  /** The line number of the layer's name. The graph view uses this number to identify the layer. */
   line: number;
   from: number;
   to: number;
@@ -160,7 +162,10 @@ export interface Memory {
   card: string;
   cardIsAssumed: boolean;
   cuda: string;
-  /** The total with a newer GPU and toolkit. Only set if the older GPU and toolkit were assumed and not chosen. */
+  /**
+   * The total memory with a newer GPU and CUDA version. Set only if the user chose neither, so that older ones were
+   * assumed.
+   */
   currentToolkit: Amount | null;
   /** This field and the next three are null until the user chooses a GPU or a memory size. */
   budgetBytes: number | null;
@@ -192,9 +197,11 @@ export interface Checked {
    * The findings that `caffelint check .` would give, plus those of the active file even if it has no prototxt name.
    */
   findings: Finding[];
-  /** The gaps of all files. The gaps that block the most checks come first. */
+  /** The skipped checks of all files. The entries that block the most checks come first. */
   notChecked: NotChecked[];
-  /** A sentence for each checked target that says which version it was checked for. */
+  /**
+   * For each deployment target (such as OpenCV), a sentence that says which version of it the nets were checked for.
+   */
   targetVersions: string[];
   /** Error messages for files that could not be used, including `caffelint.toml`. */
   problems: string[];
@@ -238,7 +245,7 @@ export interface Exported {
 export interface FixAllRequest extends Project {
   /** The path of the file in the editor. That file is fixed even if it has no prototxt name. */
   active?: string;
-  /** Also apply the fixes that are not safe. */
+  /** Also apply the fixes that guess a value or change what the net computes, like `--unsafe-fixes`. */
   unsafe?: boolean;
 }
 
@@ -255,7 +262,7 @@ export interface TriageRequest extends Project {
   model?: string;
 }
 
-/** A caffelint feature that helps with a step. */
+/** A caffelint feature that a piece of triage advice can link to. */
 export type Tool =
   | "check"
   | "fix"

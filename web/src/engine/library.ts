@@ -14,7 +14,7 @@ interface Exports {
 
 const encoder = new TextEncoder();
 
-/** WebAssembly returns an address above 2 GiB as a negative number. */
+/** Converts an address to an unsigned number, because WebAssembly returns addresses above 2 GiB as negative numbers. */
 const unsigned = (address: number): number => address >>> 0;
 
 export class Library {

@@ -1,4 +1,4 @@
-// Checks each version of the work with the engine, and reports only the result for the latest version.
+// Lints the user's files after each change, and reports only the result for the latest change.
 
 import { type Checked, type Engine, SettingError } from "../engine/index";
 import { reasonOf } from "./wording";
@@ -10,7 +10,7 @@ export type Outcome = { work: Work; checked: Checked } | { work: Work; failure: 
 
 export class Checker {
   private latest: Work | null = null;
-  /** The result for the latest work. Null while that check is running, or if it failed. */
+  /** The lint result for the current files and settings. Null while that check is running, or if it failed. */
   fresh: Checked | null = null;
 
   constructor(

@@ -1,4 +1,5 @@
-// Turns advice into controls. Where the command line names a flag, the page offers a link to the field that sets it.
+// Builds the links and buttons next to a piece of advice. Where the command line would name a flag, the web page links
+// to the form field for the same setting.
 
 import type { Remedy, Step } from "../engine/api";
 import { button, byId, element } from "./dom";

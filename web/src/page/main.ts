@@ -1,5 +1,5 @@
-// Connects the parts of the page: each change to the work goes to the engine, and the engine's answer goes to the
-// views.
+// Connects the parts of the web page. Each change to the files or settings is sent to the Rust linter, and its answer
+// is passed to the views.
 
 import "./styles/page.css";
 import type { Checked, Fix, Range } from "../engine/api";
@@ -41,7 +41,7 @@ const command = (id: string) => byId<HTMLButtonElement>(id);
 let isJustOpened = false;
 /** The last result for the open file. Unlike `checker.fresh`, it is kept while a new check is running. */
 let known: { path: string; checked: Checked } | null = null;
-/** True if the cursor moved during a check. The graph follows the cursor once the result arrives. */
+/** True if the cursor moved during a check. When the result arrives, the graph then selects the layer at the cursor. */
 let owesFollowing = false;
 
 function lastChecked(): Checked | null {
@@ -124,7 +124,7 @@ function followCursor(): void {
 
 function onLayerChosen({ path, name, line, from }: LayerSource): void {
   if (!showFile(path)) return;
-  // The picture may be slightly out of date, so prefer the layer's position from the latest check.
+  // The graph can be slightly out of date, so prefer the layer's text position from the latest check.
   const current = checker.fresh?.layers.filter((layer) => layer.name === name) ?? [];
   editor.goTo((current.find((layer) => layer.line === line) ?? current[0])?.from ?? from);
 }

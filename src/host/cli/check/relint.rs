@@ -20,7 +20,7 @@ pub struct Relinter<'a> {
     by_identity: FxHashMap<PathBuf, &'a Input>,
     new_filter: &'a dyn Fn() -> Filter,
     wants_needs: bool,
-    /// The changed files for which the index may still hold the old text.
+    /// The files that a fix has changed, and whose old text might still be cached in the file index.
     outdated: BTreeSet<PathBuf>,
     /// The result of the last round, if that round checked all files.
     last_whole: Option<(Checked, Filter)>,
@@ -57,8 +57,8 @@ impl<'a> Relinter<'a> {
     ) -> Vec<FileReport> {
         let project = host::project(files, self.flags.clone()).with_index(self.index.clone());
         self.outdated.extend(changed.into_iter().flatten().cloned());
-        // A check always reads its input files again, so only the other changed files must be
-        // dropped from the index.
+        // The files named as inputs are read again on every check. Only the other changed files are cached in the file
+        // index and must be removed from it.
         let is_input = |identity: &PathBuf| {
             self.by_identity.contains_key(identity)
                 && changed.is_none_or(|changed| changed.contains(identity))

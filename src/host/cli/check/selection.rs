@@ -38,8 +38,8 @@ impl fmt::Display for SkippedStock {
 }
 
 impl Selection {
-    /// Finds the files to check. Also adds the implicit paths to `paths`: `.` by default, or in a
-    /// hook the files that the commit affects.
+    /// Finds the files to check. It may also add to `paths`: `.` if the user gave no path, or, in a Git hook, the files
+    /// that the commit affects.
     pub fn of(
         project: &Project,
         paths: &mut Vec<PathBuf>,
@@ -68,8 +68,8 @@ impl Selection {
             .map(|path| project.files.identity(path))
             .collect();
         if is_hook {
-            // pre-commit passes every file by name, so in a hook a named file is treated like a
-            // file found in the working folder.
+            // The pre-commit tool passes every changed file by name, although the user did not choose it. So in a hook,
+            // treat these files as if they were found by searching the working folder.
             folders.push(project.files.working_folder().to_owned());
         }
         let may_skip = |input: &Input| is_hook || !input.is_named;
@@ -90,9 +90,8 @@ impl Selection {
     }
 }
 
-/// Returns the extra files that a hook must check, because pre-commit does not pass deleted files.
-/// These are each solver that names a deleted net, and the top-level `caffelint.toml`, whose
-/// baseline the commit may delete or break.
+/// Returns extra files for a Git hook to check, because the pre-commit tool does not pass deleted files. They are the
+/// solvers that refer to a deleted net, and the top-level `caffelint.toml`, since the commit might break its baseline.
 fn affected_by_commit(project: &Project) -> Vec<PathBuf> {
     let disk = project.files;
     let Some(repository) = nearest_with(disk, disk.working_folder(), ".git") else {
@@ -121,8 +120,8 @@ fn validate(project: &Project, config: &Path, filter: &Filter) {
     }
 }
 
-/// Returns true, and tells the user, if the file is a link to a file outside the repository. The
-/// text of such a file must not appear in findings.
+/// Returns true, and tells the user, if the file is a symbolic link to a file outside the repository. Findings quote
+/// the file, so checking it could leak private text.
 fn leaves_repository(project: &Project, folders: &[PathBuf], path: &Path) -> bool {
     let files = project.files;
     let excludes = |folder: &PathBuf| {

@@ -55,21 +55,21 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure>
 /// The changes that `init` will make. All paths are relative to the working folder.
 struct Plan {
     top: PathBuf,
-    /// The files as they will be after the plan is written.
+    /// A view of the repository that already includes the files that `init` will write.
     files: Overlay,
     new_files: Vec<(PathBuf, String)>,
-    /// The current text of pre-commit's configuration, and the text to append to it.
+    /// The current text of `.pre-commit-config.yaml`, and the text to append to it.
     extended_hooks: Option<(String, String)>,
-    /// The check that recorded the baseline, if one was recorded.
+    /// The result of the lint run whose findings went into the new baseline file, if `init` creates one.
     recording: Option<Recording>,
     /// The lines of the report for the user.
     account: Vec<String>,
 }
 
-/// The result of the check that recorded the baseline. The baseline hides all findings in the
-/// checked files, so they need no second check.
+/// The result of the lint run whose findings went into the new baseline file. The baseline hides all of these findings,
+/// so the same files do not need to be checked again.
 struct Recording {
-    /// Its `inputs` holds only the files that the recording did not check.
+    /// The files that still need to be checked, because the lint run for the baseline skipped them.
     selection: Selection,
     reports: Vec<FileReport>,
     hidden: usize,
@@ -151,8 +151,7 @@ impl Plan {
         }
     }
 
-    /// Adds a new `caffelint.toml` to the plan. Returns the path of the baseline that it names, if
-    /// any.
+    /// Adds a new `caffelint.toml` to the files to write. Returns the path of the baseline file that it names, if any.
     fn add_config(&mut self, given: ChosenCard) -> Result<Option<PathBuf>, String> {
         let (card, origin) = match given {
             given if !given.is_none() => (given, ""),
@@ -282,7 +281,7 @@ impl Plan {
         Ok(())
     }
 
-    /// Reports what `caffelint check` will find once the plan is written.
+    /// Reports what `caffelint check` will still find after `init` has written its files.
     fn tell_what_remains(&mut self, baseline: Option<&Path>) {
         let files = self.files.clone();
         let project = host::project(&files, Settings::default());

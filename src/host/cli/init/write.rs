@@ -1,4 +1,4 @@
-//! Writes the files of an `init` plan to disk.
+//! Writes the files that the `init` command has prepared to disk.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -10,8 +10,8 @@ use crate::host::disk::{self, InterruptGuard};
 use crate::project::set_up::hook;
 
 impl Plan {
-    /// Writes all files or none. The only existing file is changed last, so undoing a failure only
-    /// needs to delete new files.
+    /// Writes all files or none. New files are written first and the one existing file is changed last, so after a
+    /// failure it is enough to delete the new files.
     pub(super) fn write(&self) -> Result<(), String> {
         let _guard = InterruptGuard::hold();
         let mut created = Vec::new();

@@ -1,5 +1,5 @@
-//! The findings for the picture, most severe first. Each lists its layer in every state that it
-//! applies to.
+//! The findings for the interactive graph, most severe first. Each finding identifies its layer for every phase and
+//! stage that it applies to.
 
 use std::cmp::Reverse;
 use std::rc::Rc;

@@ -1,4 +1,4 @@
-//! The picture's data for the layers of one state, in file order.
+//! The interactive graph's data for each layer that is active in one phase and set of stages, in file order.
 
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};

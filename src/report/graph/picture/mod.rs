@@ -1,4 +1,4 @@
-//! The data for the browser's picture of a model, without any layout. `web/src/picture/data.ts`
+//! The data from which the browser draws a model's interactive graph. It contains no layout. `web/src/picture/data.ts`
 //! declares the same types.
 
 mod findings;
@@ -16,7 +16,7 @@ use crate::lint::{FileReport, located};
 use crate::project::Model;
 use crate::report::spelled_out;
 
-/// The most layers that a picture may have, summed over all states.
+/// The most layers that the interactive graph can have, summed over all phases and stages.
 const MOST_LAYERS: usize = 20_000;
 
 /// Returns an error message if the model is too large to draw.
@@ -58,7 +58,8 @@ pub fn picture_data(model: &Model, reports: &[FileReport]) -> Value {
     data
 }
 
-/// Returns the states to draw, and the index of the state that is the job's main net.
+/// Returns the nets to draw, one for each combination of phase and stages. Also returns the index of the net that the
+/// memory estimate is mainly about.
 fn states<'a>(model: &Model<'a>, job: Option<&Job<'a>>) -> (Vec<Rc<Analysis<'a>>>, Option<usize>) {
     let mut states = model.analyses.clone();
     let Some(main) = job.map(|job| &job.nets[0]) else {
@@ -71,8 +72,8 @@ fn states<'a>(model: &Model<'a>, job: Option<&Job<'a>>) -> (Vec<Rc<Analysis<'a>>
     if known == Some(0) {
         return (states, known);
     }
-    // `--mode` or a solver chose another state, so draw the job's own net, which has any
-    // `--batch-size`. Drop its assumed sizes, which are only for the memory estimate.
+    // The memory estimate is not for the first net, because of `--mode` or the solver. Draw the estimate's net, so that
+    // `--batch-size` applies, but without the input sizes that the estimate only guessed.
     let asked = known.unwrap_or(states.len());
     let drawn = Rc::new(main.again(|overrides| overrides.assumed.clear()));
     match states.get_mut(asked) {
@@ -82,8 +83,8 @@ fn states<'a>(model: &Model<'a>, job: Option<&Job<'a>>) -> (Vec<Rc<Analysis<'a>>
     (states, Some(asked))
 }
 
-/// Returns the state's name, with a number if needed, because a solver may test several nets in the
-/// same state.
+/// Returns a name for the net's phase and stages. A number is added if the name is taken, because a solver can have
+/// several test nets with the same stages.
 fn name(net: &Analysis, earlier: &[Rc<Analysis>]) -> String {
     match earlier
         .iter()

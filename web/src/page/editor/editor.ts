@@ -73,7 +73,7 @@ export class Editor {
     this.file = { path: null };
   }
 
-  /** Moves a file's undo history to its new path. Call this before renaming the file in the work. */
+  /** Moves a file's undo history to its new path. Call this before the file itself is renamed. */
   rename(from: string, to: string): void {
     const file = this.fileAt(from);
     this.files.delete(from);
@@ -203,8 +203,8 @@ export class Editor {
   }
 
   /**
-   * Returns false if an undo or redo would apply to only some of a fix's files, because another of them has been
-   * edited.
+   * Returns false if an undo or redo would be incomplete. That happens if a fix changed several files, and one of the
+   * other files has been edited since.
    */
   private canMake(transaction: Transaction): boolean {
     const changed = rewritesIn(transaction).find(

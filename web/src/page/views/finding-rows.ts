@@ -15,7 +15,7 @@ export interface Actions {
   goToLine(line: number): void;
   /** Returns a function that applies the fixes, or null if they cannot be applied on this page. */
   fixer(fixes: Fix[], afterwards?: () => void): (() => void) | null;
-  /** Tries a batch size without changing the files. `undefined` ends the trial. */
+  /** Previews the results for another batch size without changing the files. Pass `undefined` to end the preview. */
   setBatch(size: number | undefined): void;
   controls: Controls;
 }

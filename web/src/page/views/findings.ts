@@ -1,4 +1,4 @@
-// The verdict, the list of findings, and what was not checked.
+// Shows the overall result of a check, the list of findings, and the checks that were skipped.
 
 import type { Checked, NotChecked } from "../../engine/api";
 import type { Outcome } from "../checker";
@@ -61,8 +61,8 @@ export function showFindings(outcome: Outcome, actions: Actions): void {
     ...(remark ? [row("remark", remark)] : []),
     ...[...checked.problems, ...checked.shapeProblems].map((text) => row("problem", text)),
     ...showFrom(0),
-    // List the gaps only if a model is open. Weights are checked only for the open model, so otherwise the gaps would
-    // be misleading.
+    // List the skipped checks only if a net or solver is open. Weights are checked only for the open model, so with any
+    // other file open the list would be misleading.
     ...(checked.kind === "net" || checked.kind === "solver" ? gapRows(checked.notChecked, actions) : []),
     ...checked.targetVersions.map((text) => row("remark", text)),
   );
@@ -85,7 +85,8 @@ function verdictOf(checked: Checked, isEmpty: boolean): [verdict: string, tone: 
   if (found[0])
     return [found.map(({ count, severity }) => counted(count, severity)).join(", "), found[0].severity, remark];
   if (kind === "log" || kind === "other") return [kind === "log" ? "A log" : "Not checked", "none", remark];
-  // Only unknown shapes change the verdict. A missing card, data or weights is normal, and blocks far fewer checks.
+  // Of the skipped checks, only those about shapes change the overall result. It is normal to have no GPU, data or
+  // weights, and that blocks far fewer checks.
   const hidesShapes = notChecked.some(({ categories }) => categories.includes("shape"));
   if (problems.length + shapeProblems.length > 0 || hidesShapes || remark)
     return ["Not all was checked", "warning", remark];
@@ -93,7 +94,7 @@ function verdictOf(checked: Checked, isEmpty: boolean): [verdict: string, tone: 
   return ["No findings", "clean", `No rule found a fault.${withWeights}`];
 }
 
-/** Returns one row for each kind of gap, with a control for providing what is missing. */
+/** Returns one row for each kind of skipped check, with a control that lets the user provide the missing input. */
 function gapRows(gaps: NotChecked[], actions: Actions): HTMLElement[] {
   return [...new Set(gaps.map(({ topic }) => topic))].map((topic) => {
     const same = gaps.filter((gap) => gap.topic === topic);

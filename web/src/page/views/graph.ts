@@ -48,8 +48,8 @@ export class Graph {
   }
 
   /**
-   * Draws any waiting net. It does nothing while the pane is hidden and has no size, so call it again when the pane is
-   * shown.
+   * Draws the latest net if it has not been drawn yet. This does nothing while the pane is hidden, so call it again
+   * when the pane is shown.
    */
   draw(): void {
     if (this.pane.hidden) return;

@@ -1,4 +1,4 @@
-// The controls for the settings. Each active setting also gets a chip, which is visible whichever pane is open.
+// The controls for the settings. Each setting in use is also shown as a small label that is visible from every tab.
 
 import type { Checked, Choices, Settings } from "../../engine/api";
 import type { Outcome } from "../checker";

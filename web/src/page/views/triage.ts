@@ -32,7 +32,7 @@ export class Triage {
   async show(work: Work): Promise<void> {
     this.work = work;
     const model = offerModels(work);
-    // Ignore a trial batch size, because the logged run used the batch size in the files.
+    // Ignore a batch size that the user is previewing, because the logged run used the batch size in the files.
     const settings = { ...work.settings, batchSize: undefined };
     const content = await this.engine.triage({ ...work, settings, log: work.active, model }).then(
       (triaged) => triaged && this.described(triaged, work.active, model),

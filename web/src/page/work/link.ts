@@ -1,4 +1,5 @@
-// A share link holds the work as gzipped JSON in its fragment. The gzip checksum detects a truncated or changed link.
+// A share link holds the user's files and settings as gzipped JSON after the `#` of the URL. The gzip checksum detects
+// a truncated or changed link.
 
 import type { Settings } from "../../engine/api";
 import { size } from "../wording";
@@ -24,7 +25,7 @@ const IS_SETTING: Record<keyof Settings, (value: unknown) => boolean> = {
   triageModel: isString,
 };
 
-/** Encodes the work as a URL fragment. Binary files are left out. */
+/** Encodes the user's files and settings as a URL fragment. Binary files are left out. */
 export async function fragmentOf(work: Work): Promise<string> {
   const files = work.files.filter((file) => typeof file.content === "string");
   if (files.length === 0) throw new Error("A link carries only UTF-8 text, and there is none here.");

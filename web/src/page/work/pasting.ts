@@ -40,7 +40,8 @@ export function isOwnFile(text: string, into: Destination): boolean {
   if (into.isAllSelected && into.isExample) return true;
   if (kind === "log") {
     const replacesALog = into.isAllSelected && (into.kind === "log" || into.text === "");
-    // Error words prove nothing in a comment, a string, a script or a settings file.
+    // Words such as "error" suggest a log, but not if the text is pasted into a comment, a string, a script or a
+    // settings file.
     const takesAnyText = into.isInFreeText || (into.kind === "other" && !into.isExample);
     const isMessage = ERROR_WORDS.test(text) && /\S\s+\S/.test(text) && !(takesAnyText && !LOG_LINE.test(text));
     return !replacesALog && (LOG_LINE.test(text) || isMessage || (into.kind === "log" && text.trim().includes("\n")));

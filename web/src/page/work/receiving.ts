@@ -1,4 +1,4 @@
-// Adds chosen, dropped or pasted files to the open work, or starts a new work with them.
+// Adds chosen, dropped or pasted files to the open project, or starts a new project with them.
 
 import { byId } from "../dom";
 import { complain, tell } from "../notice";
@@ -17,7 +17,7 @@ const NAMES = {
 } as const;
 const WAY_BACK = "are still saved: use Open, or the browser's Back button.";
 
-/** Adds files to the user's files. They replace an open example, and a whole folder starts a new work. */
+/** Adds files to the open project. If an example is open, they replace it. A whole folder starts a new project. */
 export function addFiles(session: Session, { files: added, isFolder }: Received): void {
   const { work } = session;
   const own = isFolder ? [] : ownFiles(work);

@@ -1,4 +1,5 @@
-// Saves works in the browser's IndexedDB. Each file has its own entry, so that typing rewrites only that file.
+// Saves the user's projects (files and settings) in the browser's IndexedDB. Each file has its own entry, so that
+// typing rewrites only that file.
 
 import { createStore, delMany, get, getMany, keys, setMany, update } from "idb-keyval";
 import type { ProjectFile, Settings } from "../../engine/api";
@@ -6,7 +7,9 @@ import { mainFile, type Work } from "./work";
 
 export interface WorkRecord {
   id: string;
-  /** When the work's files last changed. A tab uses this to detect that another tab has saved newer files. */
+  /**
+   * When the project's files last changed. A browser tab uses this to detect that another tab has saved newer files.
+   */
   savedAt: number;
   paths: string[];
   active: string;
@@ -18,7 +21,7 @@ const store = createStore("caffelint", "works");
 const fileKey = (id: string, path: string) => `${id}/${path}`;
 const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
-/** Returns the saved works, newest first. */
+/** Returns the projects that are saved in the browser, newest first. */
 export async function savedWorks(): Promise<WorkRecord[]> {
   const ids = (await keys<string>(store)).filter((key) => !key.includes("/"));
   const records = await getMany<WorkRecord>(ids, store);
@@ -29,7 +32,7 @@ export function forget({ id, paths }: WorkRecord): Promise<void> {
   return delMany([id, ...paths.map((path) => fileKey(id, path))], store);
 }
 
-/** The storage location of one work. */
+/** The place in IndexedDB where one project (files and settings) is saved. */
 export class Slot {
   constructor(
     public id = newId(),
@@ -55,7 +58,7 @@ export class Slot {
     return { slot, work: { files, active, settings: record.settings, example: record.example } };
   }
 
-  /** Saves the work. Do not call this again until the previous call has finished. */
+  /** Saves the files and settings. Do not call this again until the previous call has finished. */
   async save(work: Work): Promise<void> {
     const stored = await get<WorkRecord>(this.id, store);
     const hasSameFiles =

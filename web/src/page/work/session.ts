@@ -1,5 +1,5 @@
-// The open work, and its entry in the browser's history. An example or share link stays in the URL until the user
-// changes it. It is then saved in a new slot, so opening one never overwrites saved work.
+// Tracks the open project (files and settings) and its entry in the browser's history. An example or share link is
+// saved only when the user edits it, and then as a new project, so it never overwrites a saved one.
 
 import type { Settings } from "../../engine/api";
 import { clearError, complain, complainOfStorage } from "../notice";
@@ -12,7 +12,7 @@ import type { Work } from "./work";
 export type Keeping = "untouched" | "saving" | "saved" | "failed";
 
 interface Listener {
-  /** Called when a different work has been opened. */
+  /** Called when a different project has been opened. */
   onOpen(): void;
   onChange(): void;
   onKeeping(keeping: Keeping): void;
@@ -71,7 +71,7 @@ export class Session {
     return this.openAddress();
   }
 
-  /** Opens the user's own files as a new work. */
+  /** Opens the user's own files as a new project. */
   start(work: Work): void {
     history.pushState(null, "");
     this.open(work, new Slot(), "");
@@ -89,7 +89,7 @@ export class Session {
     this.change({ settings: { ...this.work.settings, ...settings } });
   }
 
-  /** Loads the work with this id, or the newest work if there is no such id. */
+  /** Loads the saved project with this id, or the newest one if the id is not found. */
   private async load(id: string | undefined): Promise<{ slot: Slot; work: Work } | null> {
     await this.saving;
     for (const [slot, work] of this.unsaved) if (slot.id === id) return { slot, work };

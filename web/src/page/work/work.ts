@@ -7,7 +7,7 @@ import type { ProjectFile, Project } from "../../engine/api";
 export interface Work extends Project {
   /** The path of the file in the editor. */
   active: string;
-  /** The URL fragment of the example that this work started from. It is cleared when the user adds a file. */
+  /** The URL fragment of the built-in example that these files came from. It is cleared when the user adds a file. */
   example?: string;
 }
 
