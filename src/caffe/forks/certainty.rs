@@ -1,39 +1,38 @@
-//! Decides how sure we are that our knowledge of a fork applies to the Caffe that a file was written for.
+//! Decides whether caffelint can be sure that the user's Caffe behaves as caffelint expects.
 
 use super::{Fork, Origin, Trait};
 use crate::base::fault::Certainty;
 
-/// An assumption about the user's Caffe that a fault depends on.
+/// An assumption about the user's Caffe. A reported error is certain only if the assumption behind it is certain.
 #[derive(Clone, Copy, Debug)]
 pub enum Claim<'a> {
-    /// The fork really descends from its dialect. This is not certain if the dialect was only guessed from the file.
+    /// The user's fork descends from the chosen built-in Caffe version. This is uncertain if that version was guessed.
     Ancestry,
     /// The fork rejects a name that its schema lacks, and a second value for a non-repeated field.
     Schema,
-    /// The fork has no fields or layer types beyond those of its schema and dialect.
+    /// The user's Caffe has no fields or layer types other than the ones that caffelint knows for it.
     NoExtensions,
-    /// The fork lacks a layer type that we have not found in it. `is_slip` is true if the name looks like a typo of a
-    /// known type.
+    /// The user's Caffe really lacks a layer type that caffelint could not find. `is_slip` is true if the name looks like
+    /// a typo of a known type.
     UnknownLayerType { is_slip: bool },
     /// The fork does not define another framework's name for a layer type, such as `Conv`.
     NoSynonyms,
     /// The fork rejects an unknown filler type, solver type or `lr_policy`.
     UnknownString { is_slip: bool },
-    /// This layer type behaves in the fork as it does in the dialect.
+    /// The named layer type behaves the same in the user's fork as in the closest built-in Caffe version.
     Layer(Stability, &'a str),
-    /// The net and solver code behaves in the fork as it does in the dialect.
+    /// The net and solver code behaves the same in the user's fork as in the closest built-in Caffe version.
     Framework(Stability),
-    /// Pooling and convolution compute the same output heights and widths as in the dialect.
+    /// Pooling and convolution compute the same output sizes in the user's fork as in the closest built-in Caffe version.
     WindowSizes,
 }
 
 /// How likely a fork is to have changed a piece of code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stability {
-    /// Forks rarely change the code, so we trust the check unless there is evidence that the fork differs from its
-    /// dialect.
+    /// Forks rarely change the code. caffelint trusts its check unless the prototxt shows signs of an unknown fork.
     Stable,
-    /// Forks are known to change the code, so we trust the check only if the user has named the dialect.
+    /// Forks often change the code. caffelint trusts its check only if the user has named the Caffe version (`--dialect`).
     Varying,
 }
 
@@ -65,7 +64,7 @@ impl Fork {
         }
     }
 
-    /// Whether the file's Caffe source tree is known, and all of its sources were searched for layer types.
+    /// Whether caffelint has found the source tree of the user's Caffe, and has searched all of it for layer types.
     fn has_asked_its_tree(&self) -> bool {
         let is_its_tree = self.origin == Origin::Proto || self.foreign_names == 0;
         self.has_sources && !self.is_search_cut_short && is_its_tree
@@ -80,8 +79,7 @@ impl Fork {
         self.foreign_names = count;
     }
 
-    /// Records whether the file has names that the schema or dialect lacks, and whether any of them may come from
-    /// another fork.
+    /// Records whether the prototxt has unknown field or layer type names, and whether they could come from another fork.
     pub fn note_names(&mut self, has_unknown_names: bool, may_be_another_forks: bool) {
         self.has_unknown_names = has_unknown_names;
         self.matches_dialect &= !may_be_another_forks;

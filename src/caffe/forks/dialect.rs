@@ -1,4 +1,4 @@
-//! The built-in forks (dialects), loaded from the tables in `grammar/forks.txt`.
+//! The Caffe versions that are built into caffelint, called dialects. They are loaded from `grammar/forks.txt`.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -16,7 +16,7 @@ pub struct Dialect {
     /// The valid values of `lr_policy`.
     pub policies: Vec<&'static str>,
     pub fillers: Vec<&'static str>,
-    /// Groups of names that identify this dialect. A file matches a group if it contains every name in the group.
+    /// Groups of names that identify this Caffe version. A prototxt matches a group if it contains every name in the group.
     pub(super) signs: Vec<Vec<&'static str>>,
     /// The layer type names, sorted.
     pub layer_types: Vec<&'static str>,
@@ -27,7 +27,7 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    /// Returns all dialects, in the order in which automatic detection prefers them.
+    /// Returns all built-in Caffe versions, in the order in which automatic detection prefers them.
     pub fn all() -> &'static [Self] {
         static DESCRIPTORS: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/descriptors.rs"));
         static ALL: LazyLock<Vec<Dialect>> = LazyLock::new(|| {
@@ -56,7 +56,7 @@ impl Dialect {
             .get_or_init(|| Schema::built_in(self.descriptor))
     }
 
-    /// Whether `schema` is this dialect's schema, or the schema of a slightly older commit.
+    /// Whether `schema` is the `caffe.proto` of this Caffe version, or of a slightly older commit of it.
     pub(super) fn has_nearly(&self, schema: &Schema) -> bool {
         const MOST_MISSING: usize = 12;
         let own = self.schema();

@@ -1,4 +1,4 @@
-//! Finds the other forks that have a name that the file's own Caffe lacks.
+//! When the user's Caffe lacks a field, enum value or layer type, finds the known forks that have it.
 
 use std::sync::LazyLock;
 
@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 use super::Dialect;
 use crate::base::wording::listed;
 
-/// The `owner` under which the index of forks lists layer types.
+/// Pass this as the `owner` argument of `find` to look up a layer type instead of a field or an enum value.
 pub const LAYER_TYPE: &str = "type";
 
-/// Maps an owner (such as a message) and a name to the repositories that have that name.
+/// Maps a pair such as (protobuf message, field name) to the GitHub repositories whose Caffe has that name.
 static OTHER_FORKS: LazyLock<FxHashMap<(&str, &str), Vec<&str>>> = LazyLock::new(|| {
     let mut index = FxHashMap::<_, Vec<_>>::default();
     for row in include_str!("../../../grammar/other-forks.tsv")
@@ -43,8 +43,8 @@ pub struct Elsewhere {
 }
 
 impl Elsewhere {
-    /// Returns the forks that have `name`, or `None` if there are none. `owner` is a message, an enum or
-    /// [`LAYER_TYPE`].
+    /// Returns the forks that define `name`, or `None` if there are none. `owner` is the protobuf message or enum that
+    /// contains the name, or [`LAYER_TYPE`] if the name is a layer type.
     pub fn find(owner: &str, name: &str) -> Option<Self> {
         let dialects: Vec<_> = Dialect::all()
             .iter()
@@ -63,7 +63,7 @@ impl Elsewhere {
         format!("It exists in {}.", self.forks())
     }
 
-    /// Returns a sentence that names the flags for checking the file against these forks.
+    /// Returns advice on which command-line flags make caffelint check the prototxt against the forks that were found.
     pub fn flag_advice(&self) -> String {
         let flag = self
             .dialects

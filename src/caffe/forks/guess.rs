@@ -1,4 +1,4 @@
-//! Guesses from a file's text which built-in dialect it was written for.
+//! Guesses which built-in Caffe version a prototxt was written for, from the names in it.
 
 use rustc_hash::FxHashSet;
 
@@ -17,8 +17,8 @@ pub struct Fit {
     pub unknown_types: usize,
 }
 
-/// Returns the dialect that fits the text best. `first` wins, unless the text has a name that identifies another
-/// dialect and that dialect leaves fewer names unknown.
+/// Returns the built-in Caffe version that fits the prototxt best. `first` is the default. Another version is chosen only
+/// if the prototxt has a name typical of that version, and that version knows more of the prototxt's names.
 pub fn best_fit(tree: &Tree, bytes: &[u8], root: Root, first: Fork) -> Fit {
     let tried = first.dialect;
     let mut best = Fit::new(tree, bytes, root, first);
@@ -45,7 +45,7 @@ pub fn best_fit(tree: &Tree, bytes: &[u8], root: Root, first: Fork) -> Fit {
     best
 }
 
-/// Returns the names of all fields, layer types and Python modules in the tree.
+/// Returns the names of all fields, layer types and Python modules in the syntax tree.
 fn names_in<'a>(tree: &Tree, bytes: &'a [u8]) -> FxHashSet<&'a [u8]> {
     let mut names = FxHashSet::default();
     // A net repeats a few names thousands of times, so a small cache of recent names avoids hashing them again.

@@ -1,5 +1,5 @@
-//! Describes the Caffe fork that a file was written for. Other modules ask a [`Fork`] about its traits, never about its
-//! name.
+//! Describes the Caffe fork that a prototxt was written for. Other modules should test a [`Fork`] for a behaviour (a
+//! `Trait`) instead of comparing its name.
 
 mod certainty;
 mod changes;
@@ -32,22 +32,23 @@ use traits::Traits;
 #[derive(Clone)]
 pub struct Fork {
     pub schema: &'static Schema,
-    /// The built-in dialect that matches this fork, or the closest dialect.
+    /// The built-in Caffe version that is closest to this fork.
     pub dialect: &'static Dialect,
     pub origin: Origin,
-    /// Why this fork was chosen, worded to follow "because".
+    /// Why caffelint chose this fork. Messages print the text after the word "because".
     pub reason: String,
-    /// True if there is no evidence that the fork differs from its dialect. What aborts in the dialect then aborts here
-    /// too.
+    /// True if nothing suggests that the fork differs from the built-in Caffe version in `dialect`. caffelint then
+    /// assumes that both abort on the same errors.
     matches_dialect: bool,
-    /// True if the file has names that the fork's schema or dialect lacks.
+    /// True if the prototxt has fields or layer types that this fork is not known to have.
     has_unknown_names: bool,
-    /// The number of unknown names that are not typos. Layer types from the fork's own source tree are not counted.
+    /// The number of unknown names in the prototxt that do not look like typos. Layer types that were found in the fork's
+    /// C++ sources are not counted.
     foreign_names: usize,
-    /// True if the fork's tree has C++ sources, and they were searched for layer types.
+    /// True if the fork's C++ sources were found and searched for layer types.
     has_sources: bool,
     changes: Arc<Changes>,
-    /// True if a limit stopped the search of the fork's sources early.
+    /// True if the search of the fork's C++ sources reached one of caffelint's limits, so some files were not read.
     pub is_search_cut_short: bool,
     traits: Traits,
     /// The extra layer types that the user has declared for this fork.
@@ -56,23 +57,24 @@ pub struct Fork {
     own_fields: Arc<Vec<(String, String)>>,
     /// The layer types that the fork's C++ sources register.
     source_layers: Arc<FxHashMap<String, SourceLayer>>,
-    /// For each string field (such as `lr_policy`), the values that the fork's sources compare it with.
+    /// The values that the fork accepts for each string field (such as `lr_policy`), as found in its C++ sources.
     words: Arc<FxHashMap<&'static str, FxHashSet<String>>>,
 }
 
-/// How the fork was identified. This decides how certain its faults are.
+/// How caffelint identified the fork. This decides whether errors in the prototxt are reported as certain.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
-    /// The user named the dialect.
+    /// The user named a built-in Caffe version, for example with `--dialect`.
     Named,
-    /// From the fork's own `caffe.proto`. Either the user named that schema, or the file is inside the fork's tree.
+    /// From the fork's own `caffe.proto`. Either the user gave its path, or the prototxt is inside the fork's source tree.
     Proto,
-    /// From a Caffe tree next to the file, or from a schema fragment. The user's real Caffe may have more features.
+    /// From a Caffe source tree near the prototxt, or from a partial `caffe.proto`. The Caffe that the user really runs
+    /// might have more features.
     Beside,
     Guessed,
 }
 
-/// What a layer type's name means in one fork.
+/// What caffelint knows about how one fork implements a layer type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variant {
     /// A layer type in `layers/`, identified by its registry key, such as `Upsample` or `Upsample/masked`.
@@ -123,13 +125,13 @@ impl Fork {
         self.traits.has(wanted)
     }
 
-    /// Whether the fork is only a guess, so that a better match may replace it. To judge a fault, use `certainty`
-    /// instead.
+    /// Whether the fork was only guessed from the prototxt, so that a better match can replace it. To decide whether an
+    /// error is certain, call `certainty` instead.
     pub fn is_guessed(&self) -> bool {
         self.origin == Origin::Guessed
     }
 
-    /// Returns the meaning of a layer type. The user's declaration takes priority over the dialect's.
+    /// Returns how this fork implements a layer type. A declaration by the user overrides the built-in knowledge.
     pub fn variant(&self, layer_type: &str) -> Option<&Variant> {
         match self.own_layers.get(layer_type) {
             Some(own) if *own != Variant::Undescribed => Some(own),
@@ -154,8 +156,7 @@ impl Fork {
         &self.changes
     }
 
-    /// Treats the fork as one with N-dimensional convolution. Such a fork must also have extended pooling, fillers and
-    /// activations to N dimensions.
+    /// Assumes that the fork supports any number of axes in convolution, and so also in pooling, fillers and activations.
     pub fn allow_any_axes(&mut self) {
         self.set_trait(Trait::FourAxisConvolution, false);
         self.set_trait(Trait::FourAxisBlobs, false);
@@ -200,7 +201,7 @@ impl Fork {
         }
     }
 
-    /// Says which Caffe this is and why it was chosen. The text is worded to follow "as".
+    /// Describes the fork and why caffelint chose it, in the form "BVLC Caffe, because ...".
     pub fn explain(&self) -> String {
         match self.origin {
             Origin::Proto | Origin::Beside => format!(

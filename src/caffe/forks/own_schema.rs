@@ -7,7 +7,8 @@ use crate::base::files::{Files, InMemory};
 use crate::base::source::Source;
 use crate::text::schema::{self, FieldType, Schema};
 
-/// Forks copy single layers from each other, so one shared message does not prove that a fork descends from a dialect.
+/// How many protobuf messages a fork must share with a built-in Caffe version to count as its descendant. One is not
+/// enough, because forks copy single layers from each other.
 const FEWEST_SIGNS_OF_DESCENT: usize = 2;
 
 #[derive(Clone)]
@@ -31,8 +32,8 @@ pub fn load_proto(files: &dyn Files, source: Source) -> Result<OwnSchema, String
 }
 
 impl Fragment {
-    /// Adds the fragment to the dialect's schema. If they conflict, adds it to BVLC Caffe's schema, which `load_proto`
-    /// has tested.
+    /// Merges this partial `caffe.proto` into the schema of `dialect`. If the two conflict, merges it into BVLC Caffe's
+    /// schema instead, which `load_proto` has already shown to work.
     pub fn added_to(&self, dialect: &'static Dialect) -> Fork {
         let add_to = |base| {
             compiled(&InMemory::default(), &self.0, Some(base))
@@ -44,8 +45,8 @@ impl Fragment {
     }
 }
 
-/// Compiles a schema on its own, or as a fragment that extends `base`. The results are cached, because a schema is
-/// never freed.
+/// Compiles a complete `caffe.proto`, or a partial one that extends `base`. The result is cached, because compiled
+/// schemas are never freed and compiling again would leak memory.
 fn compiled(
     files: &dyn Files,
     source: &Source,
@@ -72,8 +73,8 @@ fn compiled(
     Ok(schema)
 }
 
-/// Returns the dialect that is most similar to the fork, among those that it may descend from. A dialect gains a point
-/// for each field that matches the fork, and loses a point for each field that does not.
+/// Returns the built-in Caffe version that the fork most likely descends from. Each candidate gains a point for each
+/// field that matches the fork's schema, and loses a point for each field that does not.
 fn closest_dialect(fork: &Schema) -> &'static Dialect {
     let agrees = |field: &FieldType| {
         let theirs = fork.field(field.owner, field.name);
@@ -94,7 +95,7 @@ fn closest_dialect(fork: &Schema) -> &'static Dialect {
         .unwrap_or(Dialect::stock())
 }
 
-/// Whether the fork has several of the messages that the dialect added to BVLC Caffe.
+/// Whether the fork's schema has several of the protobuf messages that `dialect` added to BVLC Caffe.
 fn may_descend_from(fork: &Schema, dialect: &Dialect) -> bool {
     let stock = Dialect::stock().schema();
     let names = dialect.schema().messages.iter().map(|message| message.name);
@@ -102,16 +103,16 @@ fn may_descend_from(fork: &Schema, dialect: &Dialect) -> bool {
     shared.count() >= FEWEST_SIGNS_OF_DESCENT
 }
 
-/// Sets the traits that the fork's schema reveals. They override the closest dialect's traits, because the fork may
-/// have branched from Caffe at a different date.
+/// Infers the fork's behaviour flags (`Trait`) from its schema. They override the flags of the closest built-in Caffe
+/// version, because the fork might be older or newer than that version.
 fn set_traits(fork: &mut Fork) {
     let schema = fork.schema;
     let has = |message, field| schema.has_field(message, field);
 
     let is_before_input_layer = !has("LayerParameter", "input_param");
     fork.set_trait(Trait::NetInputs, is_before_input_layer);
-    // Caffe began to reject in-place Reshape a few months before it added the Input layer. For a fork from those
-    // months, only its sources can correct this guess.
+    // Caffe began to reject in-place Reshape a few months before it added the Input layer, so use Input to date the fork.
+    // The guess is wrong for forks from those few months, unless their C++ sources are read later.
     fork.set_trait(Trait::ReshapesInPlace, is_before_input_layer);
     fork.set_trait(Trait::UpdatesInCopies, !has("SolverParameter", "type"));
     fork.set_trait(

@@ -23,7 +23,7 @@ traits! {
     /// The fork reads `input` fields directly, without upgrading them to an Input layer. The number of dims must be
     /// exact.
     NetInputs = "net-inputs",
-    /// If a net mixes V1 `layers` with `layer` blocks, the fork drops the `layer` blocks instead of aborting.
+    /// If a net has both V1 `layers` blocks and `layer` blocks, the fork ignores the `layer` blocks instead of aborting.
     DropsLayerBlocks = "drops-layer-blocks",
     /// When it loads a net, the fork sets the multipliers in a BatchNorm's three `param` blocks to 0.
     ZeroesBatchNormRates = "zeroes-batch-norm-rates",
@@ -53,7 +53,7 @@ traits! {
     /// Layers that share a weight blob may differ in `lr_mult` and `decay_mult`.
     OwnRatesForSharedWeights = "own-rates-for-shared-weights",
 
-    /// The repository has its own pooling or convolution code, which may compute different output sizes.
+    /// The user's repository has its own pooling or convolution code, whose output sizes might differ from Caffe's.
 OwnWindows = "own-windows",
 
 /// cuDNN runs convolutions with any number of spatial axes.
@@ -61,14 +61,14 @@ CudnnAnyAxisConvolution = "cudnn-any-axis-convolution",
 CudnnAnyAxisActivations = "cudnn-any-axis-activations",
 CudnnDeconvolution = "cudnn-deconvolution",
     CudnnDilation = "cudnn-dilation",
-    /// cuDNN runs every pooling that has no padding. Without this trait, it runs every pooling except MAX.
+    /// The fork uses cuDNN for every Pooling layer without padding. Other forks use cuDNN for every method except MAX.
     CudnnPoolsUnpadded = "cudnn-pools-unpadded",
     NoCudnnLrn = "no-cudnn-lrn",
-    /// All cuDNN layers share one workspace, whose size the solver's `richness` limits.
+    /// All cuDNN layers share one workspace. The solver field `richness` limits its size.
     WorkspaceBudget = "workspace-budget",
 
-    /// A data layer's tops point directly into one of its `prefetch` batches. Older forks prefetch three batches and
-    /// copy from them.
+    /// A data layer's tops point directly into a prefetched batch. Forks without this behaviour prefetch three batches,
+    /// and copy each one into the tops.
     LendsBatches = "lends-batches",
     PrefetchesOnHost = "prefetches-on-host",
     /// Data layers with the same name and source share one reader.

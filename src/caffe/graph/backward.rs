@@ -1,5 +1,5 @@
-//! Determines for which layers and bottoms Caffe runs the backward pass. Caffe marks blobs, not versions, so all
-//! in-place versions of a blob share their marks.
+//! Determines for which layers and bottoms Caffe runs the backward pass. Caffe tracks "needs backward" per blob, so the
+//! input and the output of an in-place layer share that flag.
 
 use super::{Graph, Node, NodeId, VersionId};
 
@@ -20,9 +20,9 @@ pub struct Learning {
 pub struct Backward {
     /// For each node, whether its backward pass runs.
     pub runs: Vec<bool>,
-    /// For each blob version, whether the layer that reads it computes a gradient for it.
+    /// For each top (indexed by `VersionId`), whether the layer that reads it computes a gradient for it.
     pub reaches: Vec<bool>,
-    /// For each blob version, whether it is added to the net's loss with a non-zero weight.
+    /// For each top (indexed by `VersionId`), whether it is added to the net's loss with a non-zero weight.
     pub is_loss: Vec<bool>,
     pub has_loss: bool,
 }
@@ -46,7 +46,7 @@ impl Backward {
         backward
     }
 
-    /// Marks the blob versions that are losses, and returns the nodes that produce a loss.
+    /// Sets `is_loss` for the tops that are losses, and returns the nodes that produce a loss.
     fn find_losses(&mut self, graph: &Graph, learning: &[Learning]) -> Vec<NodeId> {
         let mut losses = Vec::new();
         for (id, own) in learning.iter().enumerate() {
@@ -64,8 +64,8 @@ impl Backward {
         losses
     }
 
-    /// Marks the layers and blobs that depend on learned weights. Plain graph reachability is not enough, because a
-    /// transparent layer links each top to only one bottom.
+    /// Marks the layers and blobs that depend on learned weights. Plain graph reachability is not enough, because in some
+    /// layers (`is_transparent`) each top depends only on the bottom at the same index.
     fn follow_weights(&mut self, graph: &Graph, learning: &[Learning]) {
         let blob = |version: VersionId| graph.versions[version].blob;
         let mut needs_gradient = vec![false; graph.blob_count];
@@ -87,8 +87,8 @@ impl Backward {
         }
     }
 
-    /// Unmarks the layers that feed no loss, or that get no gradient from later layers. It goes in reverse file order,
-    /// because a mark on a blob also applies to the blob's earlier versions.
+    /// Turns off the backward pass of layers that feed no loss, or that get no gradient from later layers. Like Caffe, it
+    /// visits the layers from last to first, and in-place layers on one blob share that blob's flags.
     fn prune(&mut self, graph: &Graph, learning: &[Learning], is_under_loss: &[bool]) {
         let blob = |version: VersionId| graph.versions[version].blob;
         let mut is_skipped = vec![false; graph.blob_count];

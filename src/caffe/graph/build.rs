@@ -6,7 +6,7 @@ use super::faults::{self, Search};
 use super::{Graph, Node, NodeId, Version, VersionId};
 use crate::caffe::model::{Layer, Net, State, Text};
 
-/// Limits the memory that faults use when a huge net has wrong connections everywhere.
+/// The maximum number of errors to record. It limits memory use when a huge net has wrong connections everywhere.
 pub const MOST_FAULTS: usize = 100_000;
 
 /// A top as it is written in the file, before Split layers are inserted.
@@ -17,7 +17,7 @@ struct Written<'a> {
     earlier: Option<usize>,
     uses: usize,
     first_reader: Option<(&'a Layer<'a>, &'a Text<'a>)>,
-    /// The blob version that the next layer to read this top will get.
+    /// The graph edge that the next layer to read this top will be connected to.
     next_version: VersionId,
 }
 
@@ -49,8 +49,8 @@ impl<'a> Graph<'a> {
         graph
     }
 
-    /// Adds a layer's node, and a Split for each top that is used more than once. `sources` and `first_top` are indexes
-    /// into `written`.
+    /// Adds a layer's node, and a Split for each top that is used more than once. In `written`, `sources` indexes the
+    /// tops that the layer reads, and `first_top` indexes the layer's own first top.
     fn add_layer(
         &mut self,
         layer: &'a Layer<'a>,

@@ -16,13 +16,13 @@ type Mention<'a> = (&'a Layer<'a>, &'a Text<'a>);
 pub(super) struct Search<'a> {
     net: &'a Net<'a>,
     state: State,
-    /// For each top name, the first layer that produces it. A layer of the current state is preferred.
+    /// For each top name, the first layer that produces it. Layers included in the current phase and stages are preferred.
     makers: FxHashMap<&'a str, Mention<'a>>,
     by_name: FxHashMap<&'a str, &'a Layer<'a>>,
     read: FxHashSet<&'a str>,
-    /// The string values of fields that could not be read. The author may have meant any of them as a top.
+    /// The string values of fields that could not be parsed. Any of them could be the name of a top.
     unreadable: FxHashSet<Vec<u8>>,
-    /// From this offset on, recovery from a syntax error may have dropped a top.
+    /// The file offset after which a top might be missing, because the parser skipped text after a syntax error.
     lost_from: usize,
     reported: FxHashSet<&'a str>,
 }
@@ -148,8 +148,8 @@ impl<'a> Search<'a> {
             .map(|top| &*top.value);
         let earlier = earlier.filter(|name| *name != bottom.value);
         let meant = nearest(&bottom.value, earlier)?;
-        // conv3 is one edit away from conv2, so offer a fix only if no other layer reads the suggested top. The fix is
-        // still unsafe, because the real cause may be a missing layer.
+        // A similar name is weak evidence (conv3 resembles conv2), so offer a fix only if no other layer reads that top.
+        // The fix needs --unsafe-fixes, because the real cause could be a missing layer.
         let title = format!("Read {}", quoted(meant.name));
         let fix = Fix::replace(bottom.span, literal::quote(meant.name), title).safe_if(false);
         let is_sure =
@@ -169,8 +169,8 @@ pub(super) fn duplicate_top(
     (maker, made): Mention,
     reader: Option<Mention>,
 ) -> Option<Fault> {
-    // Report nothing if a field is unreadable. It could be a bottom that makes the layer in-place, or a rule that puts
-    // the two layers in different states.
+    // Report nothing if either layer has a field that could not be parsed. That field could be a bottom that makes the
+    // layer in-place, or an `include` rule that puts the two layers in different phases.
     if [layer, maker]
         .iter()
         .any(|layer| layer.block.has_damage_in_own_fields())

@@ -23,13 +23,13 @@ use crate::caffe::model::Layer;
 
 pub type NodeId = usize;
 pub type VersionId = usize;
-/// Identifies a blob. All versions that in-place layers write to a blob have the same `BlobId`.
+/// Identifies a blob. The bottom and the top of an in-place layer have the same `BlobId`.
 pub type BlobId = usize;
 
 pub struct Node<'a> {
     /// The layer from the file, or `None` for a Split that Caffe inserts.
     pub layer: Option<&'a Layer<'a>>,
-    /// The versions that the node reads. A bottom that no layer produces is a version whose `producer` is `None`.
+    /// The graph edges for the node's bottoms. If no layer produces a bottom, that edge's `producer` is `None`.
     pub bottoms: SmallVec<[VersionId; 2]>,
     pub tops: SmallVec<[VersionId; 2]>,
 }
@@ -68,7 +68,7 @@ impl<'a> Graph<'a> {
             .is_some_and(|top| node.bottoms.get(slot).map(blob) == Some(blob(top)))
     }
 
-    /// Pairs each top's blob with the blob of the bottom whose memory it could share.
+    /// Returns pairs of each top's blob and the blob of the bottom that the top could share memory with.
     pub fn blob_pairs(&self, id: NodeId) -> impl Iterator<Item = (BlobId, BlobId)> {
         let node = self.node(id);
         let pairs = node.tops.iter().zip(node.bottoms.iter().cycle());
@@ -89,14 +89,13 @@ impl<'a> Graph<'a> {
         is_upstream
     }
 
-    /// Returns the node that produces a version, and the version's index among that node's tops.
+    /// Returns the node that writes the graph edge `version`, and the edge's index among that node's tops.
     pub fn place(&self, version: VersionId) -> Option<(NodeId, usize)> {
         let id = self.versions[version].producer?;
         Some((id, version - self.node(id).tops[0]))
     }
 
-    /// If the version is the output of an inserted Split, returns the Split's input. Otherwise returns the version
-    /// itself.
+    /// If the edge `version` is a top of a Split that Caffe inserted, returns the Split's bottom. Otherwise returns `version`.
     pub fn unsplit(&self, version: VersionId) -> VersionId {
         match self.versions[version].producer.map(|id| self.node(id)) {
             Some(split) if split.layer.is_none() => split.bottoms[0],
@@ -104,7 +103,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// Returns the layer that wrote a version, skipping any Split that Caffe inserted.
+    /// Returns the layer that writes the graph edge `version`, skipping any Split that Caffe inserted.
     pub fn writer(&self, version: VersionId) -> Option<NodeId> {
         self.versions[self.unsplit(version)].producer
     }
@@ -114,7 +113,7 @@ impl<'a> Graph<'a> {
         self.node(id).tops.iter().flat_map(|&top| self.readers(top))
     }
 
-    /// Returns the layers that read a version in file order, skipping any Split that Caffe inserted.
+    /// Returns the layers that read the graph edge `version`, in file order. Splits that Caffe inserted are skipped.
     pub fn readers(&self, version: VersionId) -> Vec<NodeId> {
         let mut readers: Vec<NodeId> = match self.versions[version].reader {
             Some(split) if self.node(split).layer.is_none() => self

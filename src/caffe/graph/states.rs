@@ -8,13 +8,13 @@ use super::Graph;
 
 use crate::caffe::model::{Layer, Net, Phase, State, StateRule};
 
-/// Limits the number of states that are checked, because a file may have very many stages.
+/// The maximum number of combinations of phase, stages and level to check. A net can have very many stages.
 const MOST_STATES: usize = 16;
 const MOST_FREE_STAGES: usize = 6;
 const MOST_FREE_LEVELS: usize = 3;
 const MOST_SOURCES: usize = 4 * MOST_STATES;
 
-/// The parts of the state that the user has chosen explicitly.
+/// The phase, stages and level that the user has chosen explicitly, if any.
 #[derive(Clone, Default)]
 pub struct StateChoice {
     pub phase: Option<Phase>,
@@ -22,14 +22,14 @@ pub struct StateChoice {
     pub level: Option<i64>,
 }
 
-/// The limit that prevented some of a net's states from being checked.
+/// The reason why caffelint did not check every combination of a net's phases, stages and levels.
 pub enum StateLimit {
     States(usize),
     /// The net's non-data layers use too many stages or levels to try every combination.
     Variants,
 }
 
-/// Returns the states in which to check the net. The list is never empty, and training states come first.
+/// Returns the combinations of phase, stages and level in which to check the net. There is at least one, and TRAIN comes first.
 pub fn intended_states<'a>(net: &'a Net<'a>, choice: &StateChoice) -> Vec<State> {
     let states = asked_states(net, choice).into_iter().take(MOST_STATES);
     let mut states: Vec<State> = states.map(|state| completed(net, state, choice)).collect();
@@ -83,7 +83,7 @@ struct Guesser<'a, 'b> {
 }
 
 impl Guesser<'_, '_> {
-    /// Returns the states that the rules of a source layer (a layer without bottoms) select.
+    /// Returns each `NetState` that the rules of `source` select. `source` is a layer without bottoms, such as Data.
     fn states_of(&self, source: &Layer) -> Vec<State> {
         let mut states = Vec::new();
         for rule in source.include.iter().take(MOST_STATES) {
@@ -100,7 +100,7 @@ impl Guesser<'_, '_> {
         states
     }
 
-    /// Returns the states for a net whose source layers have no rules that select a state.
+    /// Returns each `NetState` to check when no data layer has a rule that selects a phase, stage or level.
     fn plain_states(&self) -> Vec<State> {
         let likely = self.likely_state(None);
         // A layer that is only for testing, such as Accuracy, shows that the net is tested too.
@@ -137,8 +137,8 @@ impl Guesser<'_, '_> {
         }
     }
 
-    /// Returns the net's own state, changed as little as possible to meet the rule. The user's explicit choices take
-    /// priority.
+    /// Returns the net's own `state`, changed as little as possible to satisfy the `include` rule. A phase, stage or
+    /// level that the user has chosen takes priority.
     fn state(&self, phase: Phase, rule: Option<&StateRule>) -> State {
         let mut state = State::new(phase).merged(self.net.block.block("state"));
         state.phase = phase;
@@ -159,8 +159,8 @@ fn is_for_testing(stage: &str) -> bool {
         .any(|word| stage.starts_with(word))
 }
 
-/// Adds the fewest stages, and a level, that make every bottom of the net connect. Rules on non-data layers select
-/// variants of a net, and normally the solver supplies their stages and levels.
+/// Adds to `state` the fewest stages, and a level, with which every bottom has a producer. Normally the solver would
+/// supply these stages and the level.
 fn completed<'a>(net: &'a Net<'a>, state: State, choice: &StateChoice) -> State {
     let mut stages = if choice.stages.is_none() {
         free_stages(net)
@@ -200,7 +200,7 @@ fn inner_rules<'a>(net: &'a Net<'a>) -> impl Iterator<Item = &'a StateRule> {
     inner.flat_map(|layer| layer.include.iter().chain(&layer.exclude))
 }
 
-/// Returns the stages that non-source layers mention, but that no source layer includes.
+/// Returns the stages that appear in the rules of non-data layers, but in no `include` rule of a data layer.
 fn free_stages<'a>(net: &'a Net<'a>) -> Vec<&'a String> {
     let sources = net.layers.iter().filter(|layer| layer.bottoms.is_empty());
     let of_sources: FxHashSet<&String> = sources

@@ -118,8 +118,7 @@ fn batch_norm(s: &mut Setup) -> Outcome {
     s.same_shape()
 }
 
-/// Sets up NVCaffe's BatchNorm. It sets the learning rates of its blobs itself, so the file's `param` blocks are not
-/// checked.
+/// Checks NVCaffe's BatchNorm. That layer sets its own learning rates, so its `param` blocks are not checked.
 fn nvcaffe_batch_norm(s: &mut Setup, settings: Block) -> Outcome {
     if uses_batch(s, settings) {
         s.plan.effect = Effect::Standardises {
@@ -222,13 +221,13 @@ fn fused_batch_norm(s: &mut Setup, is_synchronised: bool) -> Outcome {
         s.store(WeightKind::Statistic, None);
     }
     let input = s.input();
-    // Limit the input to four axes only if the dialect is certain, because the forks for video accept five.
+    // Require at most four axes only if the user has named the Caffe version, because forks for video accept five.
     if s.layer.is_sure_of(Stability::Varying) {
         s.rank_within(0, 0, 4)?;
     }
     let channels = input.legacy()[1];
     s.size_weights(std::iter::repeat(shape![1, channels]));
-    // The weights have shape 1×C in TSN, but 1×C×1×1 in PSPNet.
+    // The weights have shape 1×C in the TSN fork, but 1×C×1×1 in the PSPNet fork.
     s.plan.may_pad_weights = !s.layer.is_sure_of(Stability::Varying);
     let learns = s.is_training() && !is_frozen;
     if learns {

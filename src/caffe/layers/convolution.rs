@@ -210,8 +210,8 @@ impl<'a> Convolution<'a> {
             .as_ref()
             .is_some_and(|windows| windows.len() != 2)
             && !s.fork.has(Trait::CudnnAnyAxisConvolution)
-            // If the dialect has only 2-D convolution, the file must be for a descendant of it, whose cuDNN code we do
-            // not know.
+            // If the chosen Caffe version has only 2-D convolution, this net must be for an unknown fork. Its cuDNN code
+            // might accept the layer, so report nothing.
             && !s.fork.has(Trait::FourAxisConvolution)
         {
             let advice = "Add engine: CAFFE to its convolution_param.";
@@ -275,8 +275,8 @@ impl<'a> Convolution<'a> {
     }
 
     pub fn own_buffers(&self, s: &mut Setup, columns: Dim, positions: Dim) {
-        // A 1×1 kernel needs no column buffer. But the code that goes from output to input allocates the buffer before
-        // it checks the kernel size.
+        // A 1×1 kernel needs no im2col buffer. But Caffe's code for the input gradient allocates the buffer before it
+        // checks the kernel size.
         let is_needed_late = self.is_plain_1x1() && !self.is_transposed;
         s.keep(
             if is_needed_late {
@@ -307,7 +307,7 @@ fn check_columns(s: &mut Setup, columns: &Shape, top: &Shape) -> Outcome {
     if !is_huge(columns) || has_too_many_axes || empty_axis(columns).is_some() || is_huge(top) {
         return Ok(());
     }
-    // The forks for 3-D data run convolutions in cuDNN, and have removed this check.
+    // Forks for 3-D data run convolutions in cuDNN, and do not check the size of the im2col buffer.
     if top.dims().len() > 4
         && s.fork.has(Trait::CudnnAnyAxisConvolution)
         && !s.layer.is_sure_of(Stability::Varying)

@@ -295,7 +295,7 @@ fn annotated(s: &mut Setup) -> Outcome {
     } else {
         Dim::UNKNOWN
     };
-    // If the records have no annotations, the second top holds one class label per image instead of boxes.
+    // If the database records have no bounding boxes, the second top holds one class label per image instead.
     let has_boxes = annotations.exists() || s.conditions.assumes_usual_data;
     prefetched(
         s,

@@ -15,7 +15,7 @@ use crate::caffe::model::{Block, Layer};
 
 /// The variance that PriorBox uses if the file gives none.
 const USUAL_VARIANCE: f32 = 0.1;
-/// Above this many priors per cell, their sizes are not computed. No real net comes close to it.
+/// If a PriorBox has more priors per cell than this, their sizes are not computed. Real nets have far fewer.
 const MOST_LISTED_PRIORS: i64 = 4096;
 
 pub const TYPES: &[LayerType] = &[
@@ -125,8 +125,8 @@ pub(super) fn label_columns(s: &Setup) -> i64 {
     if schema_has_corners { 16 } else { 8 }
 }
 
-/// Whether this may be FaceBoxes' PriorBox, which adds extra priors for exactly these sizes. Nothing else in the net or
-/// schema identifies it.
+/// Whether the layer could be the PriorBox of the FaceBoxes fork, which adds extra priors for certain `min_size` values.
+/// Those values are the only way to recognise that fork.
 fn may_be_densified(settings: Block, per_cell: i64) -> bool {
     let sizes = settings.floats("min_size").map(|size| size.value);
     per_cell == 3 && sizes.eq([32.0, 64.0, 128.0])
@@ -443,8 +443,8 @@ fn detection_evaluate(s: &mut Setup) -> Outcome {
     let settings = s.settings("detection_evaluate_param");
     s.plan.gradient.is_absent = true;
     s.on_host();
-    // Other forks have different layers with this name. Skip the checks if the layer lacks SSD's settings or reads
-    // Cascade R-CNN's row format.
+    // Other forks have different layers named DetectionEvaluate. Skip the checks if the layer lacks SSD's settings, or if
+    // its input has Cascade R-CNN's format.
     let has_settings = settings.exists() || s.layer.block.takes("detection_evaluate_param");
     let has_other_rows = s.input().tail(1) == shape![7, 1, 1];
     if !s.layer.is_sure_of(Stability::Varying) && (!has_settings || has_other_rows) {

@@ -39,7 +39,7 @@ pub enum Operation {
     BoxLoss,
     /// Reads images with their bounding boxes.
     BoxData,
-    /// Saves its bottoms to a file. This works for only one forward pass.
+    /// Saves its bottoms to an HDF5 file. Caffe fails if the layer runs a second forward pass.
     Hdf5Output,
     PriorBox,
     MultiBoxLoss,
@@ -62,8 +62,7 @@ pub struct Facts {
     pub cut_axis: Option<usize>,
     /// True if the layer resizes its images according to a Fast R-CNN configuration.
     pub has_rcnn_scale: bool,
-    // This field and those below are boxed because few layers have them. Unboxed, they would take a quarter of every
-    // plan.
+    // This field and those below are boxed to keep the struct small, because few layers use them.
     pub classes: Option<Box<Classes>>,
     pub detector: Option<Box<Detector>>,
     pub limit: Option<Box<Limit>>,
@@ -81,14 +80,14 @@ pub struct Targets {
 pub struct Limit {
     pub top: usize,
     pub rows: i64,
-    /// The name of the setting that sets this maximum.
+    /// The name of the prototxt setting that limits the number of rows.
     pub source: &'static str,
 }
 
 /// The settings of a Faster R-CNN or YOLO layer that the net's prediction layers must agree with.
 #[derive(Clone, Copy)]
 pub enum Detector {
-    /// A data layer of a net that proposes its own regions. It has a class count, but does not use it.
+    /// Faster R-CNN's data layer. It has a setting for the number of classes, but does not use it.
     Images {
         classes: Option<Spanned<i64>>,
     },
@@ -109,10 +108,10 @@ pub struct Sampler {
     pub targets: usize,
     /// The number of box target values for one region.
     pub box_values: i64,
-    /// True if a setting outside the net may make all classes share one box.
+    /// True if a setting in the Python configuration could make the layer use one box for all classes.
     pub may_share_boxes: bool,
-    /// True if the training code finds the box predictor by its layer name, to undo the target normalisation in
-    /// snapshots.
+    /// True if the Python training code looks up the box prediction layer by name. It does so to rescale that layer's
+    /// weights when it saves a snapshot.
     pub is_rescaled_by_name: bool,
 }
 
@@ -123,8 +122,8 @@ pub struct Anchors {
     /// The anchor count if the user's copy of the Python layer ignores the `ratios` setting, as some copies do.
     pub without_ratios: i64,
     pub span: Span,
-    /// The index of the bottom that holds the anchors' shifts. If `None`, the layer's second top holds the shift
-    /// targets.
+    /// The index of the bottom that holds the predicted box offsets for the anchors. `None` if the layer instead outputs
+    /// the target offsets as its second top.
     pub shifts: Option<usize>,
 }
 
@@ -147,7 +146,7 @@ pub struct Grid {
     pub anchors: i64,
     /// The number of values per anchor for the box and its confidence.
     pub other_values: i64,
-    /// The number of bottoms that hold such a grid, starting from the first bottom.
+    /// How many of the layer's first bottoms hold YOLO predictions.
     pub heads: usize,
 }
 
@@ -186,14 +185,14 @@ pub struct Sample {
     pub size: [Dim; 3],
     /// True if the record is an encoded image, such as a JPEG or PNG.
     pub is_encoded: bool,
-    /// True if no record was read, and caffelint is testing what would happen if the records held raw values.
+    /// True if no record was read from the database, and caffelint only assumes that the records hold raw pixels.
     pub is_raw: bool,
     /// The shape of one row of each top's dataset.
     pub rows: Vec<Shape>,
 }
 
-/// Where a data layer reads its samples from. This is determined before any set-up, because the samples decide the
-/// shapes.
+/// The file or database that a data layer reads. caffelint needs it before shape inference, because the samples in it
+/// decide the shapes.
 pub struct DataSource<'a> {
     pub storage: Storage,
     /// The settings block that contains the `source` field.

@@ -1,4 +1,4 @@
-//! The faults that a layer's set-up finds. Later passes add details, and `analysis::shapes` turns them into messages.
+//! The errors found while checking one layer. Later passes add details, and `analysis::shapes` turns them into messages.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use crate::base::fault::{Certainty, FaultKind};
 use crate::base::finding::Fix;
 use crate::base::source::Span;
 
-/// The index of a bottom, and optionally the axis that the fault is about.
+/// The index of a bottom, and optionally the axis that has the wrong size.
 pub type BottomAxis = (usize, Option<usize>);
 
 #[derive(Clone)]
@@ -18,17 +18,16 @@ pub struct LayerFault {
     pub kind: FaultKind,
     pub span: Span,
     pub problem: Problem,
-    /// The bottoms whose shapes are involved in the fault. The last bottom is the wrong one.
+    /// The bottoms whose shapes conflict. The error is reported at the last of them.
     pub involves: SmallVec<[BottomAxis; 2]>,
     pub certainty: Certainty,
-    /// Why the fault is not certain.
+    /// Why Caffe might accept the layer after all, or `None` if there is no such reason.
     pub caveat: Option<Caveat>,
-    /// True if forks are known to differ in this check. The fault is then certain only if the exact fork is known.
+    /// True if some forks do not make this check. The error is then certain only if the user's exact fork is known.
     pub forks_differ: bool,
-    /// True if the fault is a missing setting.
+    /// True if the error is that a required setting is missing.
     pub is_omission: bool,
-    /// The fork feature that would make the layer valid. Set only if the file is probably for a fork that has this
-    /// feature.
+    /// A feature of some forks that would make the layer valid. Set only if the net is probably written for one of them.
     pub need: Option<String>,
     pub fix: Option<Fix>,
     pub guess: Option<Fix>,
@@ -50,8 +49,8 @@ pub enum Problem {
     HugeColumns {
         columns: Shape,
     },
-    /// A check of the layer's settings or blob counts failed. In the message, `predicate` follows the layer's type and
-    /// name.
+    /// The layer has an invalid setting, or a wrong number of bottoms or tops. The message is the layer's type and name,
+    /// followed by `predicate`.
     Refused {
         stage: Stage,
         predicate: String,
@@ -73,17 +72,17 @@ pub enum Stage {
 
 #[derive(Clone)]
 pub enum Caveat {
-    /// The fault depends on set-up code that the user's Caffe has changed. The path is the changed source file.
+    /// The user's Caffe has changed the C++ code that makes the failed check. Holds the path of the changed file.
     ChangedSource(PathBuf),
     /// The user has not said how Caffe was built.
     UnknownBuild,
-    /// The repository has its own pooling or convolution code.
+    /// The user's repository has its own pooling or convolution code, whose output sizes might differ from Caffe's.
     OwnWindows,
     /// The net may be for an old Caffe, in which every blob had four axes.
     FourAxisBlobs,
     /// The check was inferred from a C++ source file near the prototxt.
     FoundSource,
-    /// The user's fork may have changed this layer type. `known_from` names the Caffe that has the check.
+    /// The user's fork might have changed this layer type. `known_from` names the Caffe version known to reject the layer.
     ChangedType {
         name: &'static str,
         known_from: Option<&'static str>,

@@ -3,11 +3,11 @@
 use super::Window;
 use super::effect::Curve;
 
-/// A layer's forward computation. Kernel windows are stored separately, in `Facts::windows`. A layer adds a bias if its
-/// plan has a weight blob for the bias.
+/// What a layer's forward pass computes. Kernel sizes, strides and padding are stored separately, in `Facts::windows`. A
+/// bias is added if the layer has a bias blob.
 #[derive(Default)]
 pub enum Formula {
-    /// The set-up does not describe the computation, or it stopped early.
+    /// caffelint does not know what the layer computes, or stopped checking the layer early.
     #[default]
     Unknown,
     /// The output is random. `setting` names the setting that causes this.
@@ -33,7 +33,7 @@ pub enum Formula {
         max: f32,
     },
     Power(Linear, f32),
-    /// Holds the linear function of the input, and the natural logarithm of the base.
+    /// Computes `base ^ (scale × x + shift)`. The `f32` is the natural logarithm of the base.
     Exp(Linear, f32),
     Log(Linear, f32),
     Swish {
@@ -198,7 +198,7 @@ pub struct Interpolation {
 
 #[derive(Clone, Copy)]
 pub enum NewSize {
-    /// The settings give the size, which is the height and width of the top.
+    /// The layer's settings give the output height and width directly.
     Stated,
     OfSecondBottom,
     Scaled {

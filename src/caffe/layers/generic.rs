@@ -29,7 +29,7 @@ pub fn of_source(source: &SourceLayer) -> Option<&'static LayerType> {
     }
 }
 
-/// Marks the plan as approximate, and keeps the in-place checks from reporting the layer.
+/// Records that caffelint knows the layer only in part, so that the checks of in-place layers do not report it.
 fn is_described_in_part(s: &mut Setup, is_weightless: bool) {
     s.plan.flow.change = ValueChange::Nothing;
     s.plan.is_approximate = true;

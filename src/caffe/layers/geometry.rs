@@ -96,7 +96,7 @@ fn dilations(settings: Block) -> Sizes {
 }
 
 pub(super) fn geometry(s: &mut Setup, settings: Block) -> Outcome<Geometry> {
-    // More than two kernel sizes suggest that the file is for an N-dimensional descendant of the guessed fork.
+    // More than two kernel sizes suggest that the net is for a fork with N-dimensional layers.
     let shows_more_axes =
         settings.count("kernel_size") > 2 && !s.surely_has(Trait::FourAxisConvolution);
     let is_2d = s.fork.has(Trait::FourAxisConvolution)

@@ -5,10 +5,10 @@ use super::facts::Limit;
 use super::setup::Setup;
 
 impl Setup<'_, '_> {
-    /// Returns the size of a data-dependent axis of the next top. The setting named `source` limits that size to
-    /// `most`.
+    /// Returns the size of an axis that depends on the data, for the top that is added next. `most` is the upper limit of
+    /// that size, and `source` is the name of the setting that gives the limit.
     pub(super) fn at_most(&mut self, axis: usize, most: Dim, source: &'static str) -> Dim {
-        // A shape hint from the user applies only to the first top. In a data layer, that top holds the images.
+        // A shape that the user has given applies only to the first top. In a data layer, that top holds the images.
         if let Some(hint) = self.conditions.hint
             && self.tops.is_empty()
             && hint.dim(axis) != Dim::UNKNOWN

@@ -220,8 +220,8 @@ fn sigmoid_loss(s: &mut Setup) -> Outcome {
     Ok(())
 }
 
-/// Records the buffers of a loss that sends gradients to both of its first two bottoms, and reads its top's diff on the
-/// host.
+/// Records the GPU memory use of a loss that computes gradients for both of its first two bottoms. The loss reads its
+/// top's diff on the CPU.
 fn symmetric(s: &mut Setup) {
     s.plan.traffic.backward_on_host = true;
     s.touch(When::INPUT, Buffer::BottomDiff(0));
@@ -338,7 +338,8 @@ fn contrastive_loss(s: &mut Setup) -> Outcome {
     Ok(())
 }
 
-/// For layers that do not call `LossLayer::LayerSetUp`. In those layers, a named top has no loss weight by default.
+/// Records that the layer's top has no default `loss_weight`, because its C++ code skips `LossLayer::LayerSetUp`. The
+/// layer still counts as a loss if the prototxt gives it no top.
 fn has_no_loss_weight(s: &mut Setup) {
     s.plan.gradient.is_loss = s.layer.tops.is_empty();
 }
@@ -346,7 +347,7 @@ fn has_no_loss_weight(s: &mut Setup) {
 /// Sets up SmoothL1Loss. After the predictions and targets, it takes either no weight bottoms or exactly `weights` of
 /// them.
 fn smooth_l1_loss(s: &mut Setup, weights: usize) -> Outcome {
-    // Check the count only if the dialect is certain, because forks differ in the number of bottoms.
+    // Forks accept different numbers of bottoms, so check the number only if the user has named the Caffe version.
     if s.layer.is_sure_of(Stability::Varying) {
         let least = if weights > 1 && s.inputs.len() > 2 {
             2 + weights
@@ -373,8 +374,7 @@ fn box_distance(s: &mut Setup, weights: usize) -> Outcome {
     let predicted = s.nchw(0)?;
     for slot in 1..s.inputs.len() {
         let other = s.nchw(slot)?;
-        // When typical data is assumed, the width of a Python layer's targets may be a guess, so a mismatch is not
-        // reported.
+        // Do not report a mismatch if caffelint is assuming typical data sizes, because the targets' size could be a guess.
         if let Some(axis) = (1..4).find(|&axis| predicted[axis].differs(other[axis]))
             && !s.conditions.assumes_usual_data
         {

@@ -2,7 +2,7 @@
 
 use super::{Dim, Shape};
 
-/// The shape check that failed, with the sizes involved. The fault's `involves` field lists the bottoms and axes.
+/// The shape check that failed, with the sizes involved. `LayerFault::involves` says which bottoms and axes failed.
 #[derive(Clone)]
 pub enum ShapeMismatch {
     Groups {
@@ -146,7 +146,7 @@ pub enum Agreement {
     },
 }
 
-/// What an axis with a required size holds. Messages use this to explain the size.
+/// The meaning of an axis that must have a certain size. Error messages use it to explain why that size is required.
 #[derive(Clone, Copy)]
 pub enum Content {
     Regions,

@@ -195,8 +195,8 @@ fn norm_kind(layer: &Layer) -> Option<NormKind> {
     }
 }
 
-/// Sets up a Normalize or BN layer from an unknown fork. Some versions keep the bottom's shape and others pad it to
-/// four axes, so the top's rank may be unknown.
+/// Sets up a Normalize or BN layer from an unknown fork. Some forks keep the bottom's shape and others pad it to four
+/// axes, so the top's number of axes can be unknown.
 pub(super) fn any_normalization(s: &mut Setup) -> Outcome {
     s.unknown_weights();
     match s.input().rank() {

@@ -1,4 +1,4 @@
-//! The result of a layer's set-up. The rest of the program knows a layer type only through its [`Plan`].
+//! [`Plan`] holds what caffelint has worked out about one layer. Other modules read it instead of testing the layer's type.
 
 use std::ops::BitOr;
 
@@ -20,9 +20,9 @@ pub struct Plan {
     pub is_known: bool,
     /// Whether the layer's settings could be read and passed Caffe's checks.
     pub is_sound: bool,
-    /// True if only the layer's general kind is known, so it may have buffers that are not counted.
+    /// True if caffelint knows only the layer's general kind, so the memory estimate might miss some of its buffers.
     pub is_approximate: bool,
-    /// True if the file declares the top shapes directly, as in an Input layer. The user can then try other shapes.
+    /// True if the prototxt declares the top shapes directly, as in an Input layer, so the user can override them.
     pub is_declared: bool,
     pub weights: Vec<Weight>,
     /// True if some forks pad the weight shapes to four axes by appending axes of size 1.
@@ -87,7 +87,7 @@ pub enum WeightKind {
 pub enum Role {
     #[default]
     Plain,
-    /// A data or input layer. `lacks_channels` is true if its channel count is not known from any source.
+    /// A data or input layer. `lacks_channels` is true if caffelint could not find out its number of channels.
     Source {
         batch: Option<Spanned<i64>>,
         lacks_channels: bool,
@@ -157,24 +157,24 @@ pub enum Overlap {
     DestroysWithCudnn,
 }
 
-/// Which values of a blob a backward pass needs. A [`ValueChange`] with an equal or higher number destroys those
-/// values.
+/// Which values of a blob a layer's backward pass needs. A later in-place layer corrupts the gradient if the number of
+/// its [`ValueChange`] is at least the number of this `Need`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
     #[default]
     Nothing = 0,
     /// Every value.
     All = 1,
-    /// Only the values whose own gradient is not 0.
+    /// Only the values at positions where the gradient is not 0.
     Each = 2,
-    /// Only the signs of the values whose own gradient is not 0.
+    /// Only the signs of the values, at positions where the gradient is not 0.
     Sign = 3,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ValueChange {
     Nothing = 0,
-    /// The layer changes only the values whose gradient it sets to 0, as ReLU does.
+    /// The layer changes values only at positions where it also sets the gradient to 0, as ReLU does.
     Masks = 1,
     KeepsSign = 2,
     #[default]
@@ -196,7 +196,8 @@ pub enum Values {
     Standardised,
 }
 
-/// A set of moments at which GPU code accesses a buffer. The buffer is allocated if any of these moments occurs.
+/// A bit set of the steps (such as forward or backward) in which GPU code accesses a buffer. Caffe allocates the buffer
+/// only if one of those steps runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct When(u8);
 
@@ -254,7 +255,7 @@ pub enum Sharing {
 pub struct Traffic {
     pub touches: SmallVec<[(When, Buffer); 2]>,
     pub sharing: Sharing,
-    /// The `*_on_host` flags mean that those blobs stay in host memory, except for the accesses listed in `touches`.
+    /// Each `*_on_host` flag means that the blobs it names stay in CPU memory, unless `touches` lists a GPU access to them.
     pub bottoms_on_host: bool,
     pub tops_on_host: bool,
     pub weights_on_host: bool,
@@ -268,8 +269,8 @@ pub struct Traffic {
     pub cudnn: Cudnn,
 }
 
-/// The cuDNN resources that a layer uses. The sizes count values. They are set only for convolutions, and are 0 if
-/// unknown.
+/// The cuDNN resources that a layer uses. Sizes are numbers of values, not bytes. They are set only for convolutions, and
+/// are 0 if unknown.
 #[derive(Clone, Copy, Default)]
 pub struct Cudnn {
     pub handles: u32,
@@ -284,14 +285,14 @@ pub struct Cudnn {
 }
 
 impl Cudnn {
-    /// Each group has one handle for the forward pass, one for the weights' gradient and one for the input's gradient.
+    /// Caffe creates three cuDNN handles per convolution group: for the forward pass, weight gradient and input gradient.
     pub const HANDLES_PER_GROUP: u32 = 3;
 
     pub fn groups(self) -> u32 {
         self.handles / Self::HANDLES_PER_GROUP
     }
 
-    /// Whether there are enough groups for their handles to use significant memory.
+    /// Whether the convolution has so many groups that their cuDNN handles use significant memory.
     pub fn is_depthwise(self) -> bool {
         self.groups() >= 32
     }

@@ -52,8 +52,8 @@ fn pooling(s: &mut Setup) -> Outcome {
     s.plan.effect = Effect::Pools {
         takes_largest: pooling.method != "AVE",
     };
-    // BVLC Caffe takes one value per setting. Forks that accept lists compute different results, so the formula stays
-    // unknown for them.
+    // BVLC Caffe takes a single `stride` and `pad`. Forks that accept lists differ from each other, so for a list
+    // caffelint does not record what the layer computes.
     let has_lists = ["stride", "pad"]
         .iter()
         .any(|field| pooling.settings.count(field) > 1);
@@ -114,8 +114,8 @@ fn kernels(s: &mut Setup, settings: Block, is_global: bool) -> Outcome<Sizes> {
     }
 }
 
-/// Whether the layer pools more than four axes in a fork with N-D layers. If so, also reports that the file needs such
-/// a fork.
+/// Whether the layer pools an input with more than four axes, in a fork with N-dimensional layers. If so, also reports
+/// that the net needs N-dimensional pooling.
 fn pools_volumes(s: &mut Setup) -> bool {
     let is_volume = s.input().dims().len() > 4 && s.fork.has(Trait::AnyAxisPooling);
     if is_volume {
@@ -209,7 +209,8 @@ impl<'a> Pooling<'a> {
     }
 
     fn rounds_up(&self) -> bool {
-        // Most forks lack `ceil_mode`. Check for it first, because looking up its default would load the union schema.
+        // Most forks lack `ceil_mode`. Test for the field first, because looking up its default loads the schemas of all
+        // known forks, which is slow.
         let has_switch = self.settings.takes("ceil_mode") || self.settings.has("ceil_mode");
         self.settings.choice_or_default("round_mode") == "CEIL"
             && (!has_switch || self.settings.flag_or_default("ceil_mode"))

@@ -18,7 +18,7 @@ struct Cell {
     /// The memory that the forward pass allocates per time step. `backward` is the same for the backward pass.
     forward: i64,
     backward: i64,
-    /// The memory that the backward pass does not need at the first and last time steps.
+    /// The backward pass's memory that is saved because the first and last time steps need fewer buffers.
     saved_at_the_ends: i64,
 }
 
@@ -210,7 +210,7 @@ impl Unrolled {
         let is_single = steps == 1.into();
         let shared = if is_single { cell.gates + 1 } else { 0 };
         let of_static = if self.has_static { cell.gates } else { 0 };
-        // Exposed states are the layer's bottoms and tops, so they do not count as internal buffers.
+        // With `expose_hidden`, the hidden states are bottoms and tops, so they do not count as internal buffers.
         let own_states = if self.exposed > 0 {
             -(cell.states as i64)
         } else {

@@ -10,7 +10,7 @@ use super::{FAMILIES, Family, generic};
 use crate::caffe::forks::{Fork, Stability, Variant, known_layer_types};
 use crate::caffe::model::{Format, Layer};
 
-/// One implementation of a layer type. Forks may use the same type name for several implementations.
+/// One implementation of a layer type. Different forks sometimes use the same type name for different implementations.
 pub struct LayerType {
     /// The type name. For an alternative implementation, a slash and a suffix follow, as in `Upsample/masked`.
     key: &'static str,
@@ -20,18 +20,16 @@ pub struct LayerType {
     pub(super) is_loss: bool,
     /// The names of the settings blocks that this type reads.
     pub settings: &'static [&'static str],
-    /// The minimum and maximum number of bottoms. A set-up may narrow this range, depending on the settings or the
-    /// fork.
+    /// The minimum and maximum number of bottoms. The type's `setup` function can apply stricter limits.
     pub(super) bottoms: (usize, usize),
     pub(super) tops: (usize, usize),
-    /// True if forks use this name for different layers. The checks are then certain only if the user has named the
-    /// dialect.
+    /// True if forks use this name for different layers. Errors are then certain only if the user has named the Caffe version.
     pub varies: bool,
     /// Returns true if a layer's settings and blob counts identify it as this implementation.
     shown_by: fn(&Layer) -> bool,
-    /// The repository that this type comes from, or `None` if a built-in dialect has it.
+    /// The repository that this type comes from, or `None` if one of the built-in Caffe versions has it.
     pub fork: Option<&'static str>,
-    /// True if the set-up stays valid even when the layer has settings that caffelint does not know.
+    /// True if this type's shape checks stay valid even when the layer has settings that caffelint does not know.
     pub reads_unknown_settings: bool,
     storage: Option<Storage>,
     pub(super) setup: fn(&mut Setup) -> Outcome,
@@ -137,7 +135,7 @@ impl LayerType {
         Self { operation, ..self }
     }
 
-    /// Marks the type as a data layer with this storage. Its first settings block must contain the `source` field.
+    /// Marks the type as a data layer that reads `storage`, such as an LMDB. Its first settings block must have `source`.
     pub(super) const fn reads(self, storage: Storage) -> Self {
         Self {
             storage: Some(storage),
@@ -180,8 +178,8 @@ impl LayerType {
         Self::of_variant(*fork.variant(name)?)
     }
 
-    /// Returns the layer's implementation. A declaration by the user comes first. Otherwise the dialect, the layer's
-    /// settings or the fork's source decide.
+    /// Returns the layer's implementation. A declaration by the user takes priority. Otherwise it is chosen from the
+    /// Caffe version, the layer's settings or the fork's C++ sources.
     pub fn of(layer: &Layer) -> Option<&'static Self> {
         let known = layer
             .known_type

@@ -1,4 +1,4 @@
-//! Caches the set-up of identical layers. A deep net has hundreds of layers that differ only in their names.
+//! Caches the results of checking identical layers. A deep net has hundreds of layers that differ only in their names.
 
 use std::rc::Rc;
 
@@ -11,16 +11,16 @@ use super::{Conditions, LayerType, Shape};
 use crate::base::source::Span;
 use crate::caffe::model::Layer;
 
-/// A cache of set-up results. It is valid for one net with one set of overrides.
+/// A cache of layer check results. Use a new cache for each net, and whenever the batch size or input shapes change.
 #[derive(Default)]
 pub struct Repeats<'a> {
     seen: FxHashMap<Likeness<'a>, (SmallVec<[Shape; 2]>, Rc<Plan>)>,
 }
 
-/// The cache key: everything that a set-up reads, except what is constant throughout the net.
+/// The cache key: all inputs to a layer's shape check, except those that are the same for the whole net.
 #[derive(PartialEq, Eq, Hash)]
 struct Likeness<'a> {
-    /// Part of the key because the top names, which `settings` omits, can decide the layer's type.
+    /// The key needs the type, because top names can decide which type a layer has, and `settings` omits them.
     layer_type: *const LayerType,
     /// The layer's text without its `name`, `bottom` and `top` fields.
     settings: SmallVec<[&'a [u8]; 4]>,
@@ -49,7 +49,7 @@ impl<'a> Repeats<'a> {
             };
         }
         let first = set_up(layer, inputs, conditions);
-        // Do not cache faults, data sources or detectors, because they contain spans of this particular layer.
+        // Do not cache a result with errors, a data source or detector settings. These hold this layer's file positions.
         let plan = &first.plan;
         let holds_places = !first.faults.is_empty()
             || matches!(plan.role, Role::Source { .. })
@@ -63,7 +63,7 @@ impl<'a> Repeats<'a> {
 }
 
 impl<'a> Likeness<'a> {
-    /// Builds the cache key. Returns `None` if the layer's set-up depends on more than its text and its bottoms.
+    /// Builds the cache key. Returns `None` if the layer's shape check depends on more than its text and its bottoms.
     fn of(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Conditions) -> Option<Self> {
         let is_told_more = conditions.hint.is_some() || conditions.sample.is_some();
         if inputs.is_empty() || layer.is_opaque || is_told_more {

@@ -70,7 +70,7 @@ fn interpolate(s: &mut Setup) -> Outcome {
         .filter(|&is_given| is_given)
         .count();
     let is_ambiguous = ways > 1 && !must_use_blob;
-    // DeepLab accepts several size settings and picks one, so several are an error only if the dialect is certain.
+    // DeepLab accepts several size settings and picks one, so report several only if the user has named the Caffe version.
     if ways == 0 || is_ambiguous && s.layer.is_sure_of(Stability::Varying) {
         let advice = "Use exactly one of these: zoom_factor, shrink_factor, height and width together, or a second bottom.";
         return Err(s.invalid(

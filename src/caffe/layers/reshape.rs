@@ -98,7 +98,8 @@ fn reshape(s: &mut Setup) -> Outcome {
             });
         input.head(start).then(&new.collect()).then(&rest)
     };
-    // Copied axes appear on both sides and cancel out, so the check works even if the batch size is unknown.
+    // An axis copied with `dim: 0` has the same size in the bottom and the top. Leave it out of the count, so that the
+    // check works even if the batch size is unknown.
     let is_copied =
         |axis: usize| axis < start || wanted.get(axis - start).is_some_and(|dim| dim.value == 0);
     let product = |shape: &Shape, end: Option<usize>| {

@@ -15,7 +15,7 @@ use crate::base::wording::{clipped, counted};
 use crate::caffe::forks::{Claim, Stability};
 use crate::caffe::model::{Format, Layer};
 
-/// The result of setting one layer up.
+/// The result of checking one layer and inferring its shapes.
 pub struct Planned {
     /// The shape of each top.
     pub tops: SmallVec<[Shape; 2]>,
@@ -48,8 +48,8 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
         known.map_or(Uncertainty::None, |known| uncertainty(layer, known))
     };
     if uncertainty != Uncertainty::None {
-        // An unknown field makes the faults unreliable, so drop them. The exception is a loss without labels, which no
-        // field can make valid.
+        // If the layer has an unknown field, the errors found in it are unreliable, so drop them. Keep the error for a
+        // loss without labels, because no field can make that valid.
         let lacks_labels =
             !layer.is_opaque && s.plan.family == Family::Loss && layer.bottoms.len() < 2;
         s.faults
@@ -78,7 +78,7 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
     }
 }
 
-/// Returns the plan of a Split layer that Caffe inserts.
+/// Returns the description of a Split layer that Caffe inserts automatically.
 pub fn split_plan() -> Plan {
     Plan {
         family: Family::Plumbing,
@@ -102,7 +102,7 @@ impl Setup<'_, '_> {
         self.plan.family = known.family;
         self.plan.operation = known.operation;
         self.plan.is_known = true;
-        // Ignore the result: a set-up that stops early has already recorded its faults and its partial results.
+        // Ignore the result: even if the check stops early, it has already recorded its errors and partial results.
         let _ = self.check_counts(known).and_then(|()| (known.setup)(self));
         self.check_lists();
         self.check_params();
@@ -141,8 +141,8 @@ impl Setup<'_, '_> {
         }
     }
 
-    /// Checks the numbers of bottoms and tops. The counts in the fork's source take priority. If only our own counts
-    /// fail, the set-up still stops, but `weigh_faults` drops the fault.
+    /// Checks the numbers of bottoms and tops, first against the fork's C++ source and then against the built-in limits.
+    /// If only the built-in limits fail, `weigh_faults` later drops the error.
     fn check_counts(&mut self, known: &LayerType) -> Outcome {
         if let Some(source) = self.fork.source_layer(&self.layer.kind.value) {
             self.arity(
@@ -154,7 +154,7 @@ impl Setup<'_, '_> {
         self.arity(known.bottoms, known.tops)
     }
 
-    /// Marks mismatches in height or width as uncertain, because the repository's own layers may compute other sizes.
+    /// Marks mismatches in height or width as uncertain, because the user's own Caffe code might compute other sizes.
     fn soften_size_faults(&mut self) {
         const FIRST_SPATIAL_AXIS: usize = 2;
         for fault in &mut self.faults {
@@ -184,7 +184,7 @@ impl Setup<'_, '_> {
         }
     }
 
-    /// Marks faults as uncertain if the user's fork may have changed the failed check.
+    /// Marks the layer's errors as uncertain if the user's fork might have changed the code that rejects the layer.
     fn weigh_faults(&mut self, known: &LayerType) {
         if self.has_counts_of_its_source {
             self.faults
@@ -267,8 +267,8 @@ impl Setup<'_, '_> {
                 format!("has {}, but takes {takes}", counted(given.len(), noun)),
                 &advice,
             );
-            // If the net is clearly for an unknown fork, that fork probably accepts the extra bottom or top.
-            // Many forks give a loss a bottom of weights, so there one sign is enough.
+            // If the net is clearly for an unknown fork, that fork probably accepts the extra bottom or top. For a loss,
+            // weaker evidence of a fork is enough, because many forks add a bottom with label weights.
             let may_be_weights = self.plan.gradient.is_loss
                 && noun == "bottom"
                 && given.len().checked_sub(1) == Some(most)

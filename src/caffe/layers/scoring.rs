@@ -46,8 +46,8 @@ impl Layer<'_> {
     }
 }
 
-/// Whether the name of a Python class or an unknown layer type contains `word`. The name is all that we know about such
-/// a layer.
+/// Whether the name of a Python class or of an unknown layer type contains `word`. caffelint knows nothing else about
+/// these layers.
 fn is_named(layer: &Layer, word: &str) -> bool {
     let name = match LayerType::of(layer) {
         Some(known) if known.operation == Operation::Python => {

@@ -16,11 +16,11 @@ use crate::base::wording::clipped;
 use crate::caffe::forks::{Fork, Stability, Trait};
 use crate::caffe::model::{Block, Layer, Phase};
 
-/// Signals that the set-up cannot continue, because a fault was reported or too little is known.
+/// Returned when the check of a layer cannot continue, because an error was reported or too little is known.
 pub struct Stop;
 pub type Outcome<T = ()> = Result<T, Stop>;
 
-/// The inputs to a layer's set-up, other than the shapes of its bottoms.
+/// Everything that the check of a layer depends on, other than the layer itself and the shapes of its bottoms.
 #[derive(Clone, Copy)]
 pub struct Conditions<'s> {
     pub phase: Phase,
@@ -41,7 +41,7 @@ pub struct Conditions<'s> {
 }
 
 impl Default for Conditions<'_> {
-    /// The TRAIN phase, with no overrides, hints or data samples.
+    /// Returns the conditions for the TRAIN phase, with no batch size override, user-given shape or data sample.
     fn default() -> Self {
         Self {
             phase: Phase::Train,
@@ -64,7 +64,7 @@ pub struct Setup<'a, 's> {
     pub tops: SmallVec<[Shape; 2]>,
     pub plan: Plan,
     pub faults: Vec<LayerFault>,
-    /// Whether a fault has made the top shapes unknown.
+    /// True if an error in the layer has made its top shapes unknown.
     pub has_failed: bool,
     /// True if the fork's own source accepts the layer's numbers of bottoms and tops.
     pub has_counts_of_its_source: bool,
@@ -83,8 +83,8 @@ impl<'a, 's> Setup<'a, 's> {
         self.conditions.phase == Phase::Train
     }
 
-    /// Whether the user has named a fork that has this trait. A guessed fork is not enough, because the real fork may
-    /// have dropped the trait.
+    /// Whether the user has named a fork that has the behaviour `wanted`. A guessed fork does not count, because the fork
+    /// that the user really runs might behave differently.
     pub fn surely_has(&self, wanted: Trait) -> bool {
         self.layer.is_sure_of(Stability::Varying) && self.fork.has(wanted)
     }
@@ -98,12 +98,12 @@ impl<'a, 's> Setup<'a, 's> {
         self.top(self.input().clone())
     }
 
-    /// Records a fault that does not affect the top shapes.
+    /// Records an error in the layer that does not affect its top shapes.
     pub fn report(&mut self, fault: LayerFault) {
         self.faults.push(fault);
     }
 
-    /// Records a fault that makes the top shapes unknown.
+    /// Records an error in the layer that makes its top shapes unknown.
     pub fn fail_with(&mut self, fault: LayerFault) -> Stop {
         self.faults.push(fault);
         self.has_failed = true;
@@ -175,7 +175,7 @@ impl<'a, 's> Setup<'a, 's> {
         self.mismatch_in(&[(first, axis), (second, axis)], mismatch)
     }
 
-    /// Marks the most recent fault as a check in which forks are known to differ.
+    /// Marks the most recent error as one that some forks accept, which makes it less certain.
     pub fn mark_last_fault_varying(&mut self) {
         if let Some(last) = self.faults.last_mut() {
             last.forks_differ = true;
@@ -190,12 +190,12 @@ impl<'a, 's> Setup<'a, 's> {
         touches.retain(|(_, buffer)| !matches!(buffer, Buffer::Weight(_)));
     }
 
-    /// Stops the set-up if any earlier check has failed. Call it after a group of independent checks.
+    /// Returns `Err(Stop)` if any earlier check of this layer has failed. Call it after a group of independent checks.
     pub fn checkpoint(&self) -> Outcome {
         if self.has_failed { Err(Stop) } else { Ok(()) }
     }
 
-    /// Reads an integer field and returns its value. Reports a fault if the value is below `least`.
+    /// Reads an integer field and returns its value. Reports an error if the value is below `least`.
     pub fn at_least(&mut self, block: Block, field: &str, least: i64) -> i64 {
         let value = block.int_or_default(field);
         if value < least && block.has(field) {
@@ -254,7 +254,7 @@ impl<'a, 's> Setup<'a, 's> {
             .unwrap_or_default()
     }
 
-    /// Checks each value of a float field with `is_valid`. `must` completes the sentence "Use a value that is".
+    /// Reports each value of a float field that fails `is_valid`. The advice is "Use a value that is " followed by `must`.
     pub fn require(
         &mut self,
         block: Block,
@@ -310,7 +310,7 @@ impl<'a, 's> Setup<'a, 's> {
         let given = shape.dims().len();
         self.mismatch_in(&[(slot, None)], ShapeMismatch::Rank { given, least, most });
         self.mark_last_fault_varying();
-        // Forks for video and 3-D data remove the limit of four axes, so the file may need such a fork.
+        // Forks for video and 3-D data allow more than four axes, so the net might be written for one of them.
         if most == 4
             && given > 4
             && let Some(fault) = self.faults.last_mut()
@@ -323,14 +323,13 @@ impl<'a, 's> Setup<'a, 's> {
         Err(Stop)
     }
 
-    /// Returns a bottom's batch size, channels, height and width. Reports a fault if the bottom has more than four
-    /// axes.
+    /// Returns a bottom's batch size, channels, height and width. Reports an error if it has more than four axes.
     pub fn nchw(&mut self, slot: usize) -> Outcome<[Dim; 4]> {
         self.rank_within(slot, 0, 4)
             .map(|()| self.inputs[slot].legacy())
     }
 
-    /// Declares the next weight blob. Its filler is checked now, in case the set-up stops early.
+    /// Declares the layer's next weight blob. Its filler is checked now, because a later error could end the layer's check.
     pub fn store(&mut self, kind: WeightKind, filler: Option<(Block<'a>, &'static str)>) {
         if let Some((settings, field)) = filler {
             filler::check_settings(self, settings.block(field));
@@ -384,7 +383,7 @@ impl<'a, 's> Setup<'a, 's> {
     /// unknown, caffelint assumes that it has cuDNN.
     pub fn uses_cudnn(&mut self, settings: Block, suits: bool) -> bool {
         let choice = settings.choice_or_default("engine");
-        // Someone who writes `engine: CUDNN` probably has cuDNN, so report it only if the user has named the build.
+        // Someone who writes `engine: CUDNN` probably has cuDNN, so check it only if the user has said how Caffe was built.
         if choice == "CUDNN" && self.conditions.engine.is_some() {
             let advice =
                 "Remove the engine field. Caffe then uses cuDNN only if it was built with it.";
@@ -400,7 +399,8 @@ impl<'a, 's> Setup<'a, 's> {
         is_used
     }
 
-    /// Records a fault that occurs in only one build of Caffe. It is a warning unless the user has named the build.
+    /// Records an error that occurs only with cuDNN, or only without it. It is a warning unless the user has said how
+    /// Caffe was built.
     pub fn only_with(&mut self, build: Engine, span: Span, predicate: &str, advice: &str) {
         let mut fault = LayerFault::refused(
             FaultKind::Engine,

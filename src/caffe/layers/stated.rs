@@ -6,8 +6,8 @@ use crate::caffe::model::Layer;
 
 const BATCH: &[&str] = &["batch_size", "batchsize", "batch"];
 const CHANNELS: &[&str] = &["channels", "num_channels"];
-/// Each entry lists the keys for both sides, for the height, and for the width. Crop keys come first, because cropping
-/// happens after resizing.
+/// Setting names that give an image's size. Each entry lists the names for a square size, a height and a width. Crop
+/// settings come first, because cropping happens after resizing.
 const SIDES: [[&[&str]; 3]; 2] = [
     [
         &["crop_size", "cropsize", "crop_shape", "crop_dim"],

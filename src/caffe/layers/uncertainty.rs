@@ -55,7 +55,7 @@ const HARMLESS: [&str; 45] = [
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Uncertainty {
     None,
-    /// The layer's weights and checks may differ, but its top shapes are as usual.
+    /// The unknown field could change the layer's weights and checks, but not its top shapes.
     Weights,
     Shapes,
 }

@@ -58,8 +58,8 @@ fn kind(layer: &Layer) -> Option<Kind> {
     };
     let settings = layer.settings("video_data_param");
     let written = marked_by(&|field| settings.has(field));
-    // Do not trust a guessed fork's schema here. The guess may be based only on fields that TSN shares with the C3D
-    // forks.
+    // Do not use the schema of a guessed fork to choose the kind of VideoData. The TSN and C3D forks share fields, so the
+    // guess could be wrong.
     if written.is_some() || !layer.fork().is_sure_of(Claim::Ancestry) && settings.exists() {
         return written;
     }
@@ -101,8 +101,8 @@ fn video_clips(s: &mut Setup) -> Outcome {
     let settings = s.settings("video_data_param");
     let batch = batch(s, settings);
     let frames = s.at_least(settings, "new_length", 1);
-    // Keep the user's shape hint away from `transformed`, because the hint has the frames at axis 2, where an image has
-    // its height.
+    // Hide the shape that the user has given from `transformed`. That function expects the height at axis 2, but a clip
+    // has its frames there.
     let hint = s.conditions.hint.take().cloned().unwrap_or_default();
     let image = transformed(s, batch, listed_image_size(settings))?;
     let data = image.head(2).then(&shape![frames]).then(&image.tail(2));

@@ -46,8 +46,8 @@ impl Window {
         (size + self.pad - 1).is_below((count - 1) * self.stride)
     }
 
-    /// Whether `output` changes every input size greater than 1. Testing small sizes is enough, because a size beyond
-    /// the kernel and padding is always changed by a stride.
+    /// Whether the function `output` changes every input size greater than 1. Only small sizes are tested: if the window
+    /// changes all of those, it also changes the larger ones.
     pub fn always_resizes(self, output: impl Fn(Dim) -> Dim) -> bool {
         let reach = (self.extent() + 2 * self.pad + 2 * self.stride)
             .get()

@@ -123,7 +123,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Returns the declaration of a field of this block, from the file's fork or else from the union schema.
+    /// Returns a field's declaration from the chosen fork's schema, or else from the combined schema of all known forks.
     fn declaration(self, name: &str) -> Option<&'static FieldType> {
         let own = self.message().and_then(|message| message.field(name));
         own.or_else(|| match self.place {
@@ -316,7 +316,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Whether this block exists, and the file's Caffe declares a field of this name in it.
+    /// Whether this block exists, and the chosen fork's `caffe.proto` allows a field named `name` in it.
     pub fn takes(self, name: &str) -> bool {
         self.exists()
             && self
@@ -358,8 +358,8 @@ impl<'a> Block<'a> {
     }
 }
 
-/// Iterates over a block's fields that have a given name. It is a hand-written loop because layer set-up spends most of
-/// its time here.
+/// Iterates over a block's fields that have a given name. It is a plain loop instead of iterator adapters for speed:
+/// layer checks spend most of their time here.
 #[derive(Clone)]
 struct Named<'a, 'n> {
     document: &'a Document,

@@ -36,7 +36,7 @@ pub struct Choice {
     pub id: DocumentId,
     /// The fork to check against, or `None` to guess it from the file.
     pub fork: Option<Fork>,
-    /// The dialect to choose if several fit equally well.
+    /// The built-in Caffe version to choose if several fit the file equally well.
     pub preferred: Option<&'static Dialect>,
     /// Layer types and Python classes that the user's own Caffe has.
     pub own_types: Vec<(String, Variant)>,
@@ -54,15 +54,15 @@ pub struct Document {
     pub fork: Fork,
     /// The syntax errors and schema violations.
     pub faults: Vec<Fault>,
-    /// The declaration of each field of the tree.
+    /// The schema declaration of each field in the syntax tree.
     pub types: Vec<Option<&'static FieldType>>,
 
     /// The offsets of the parts that could not be read, sorted.
     pub(super) damage: Vec<usize>,
     /// The fields whose effect caffelint does not know, sorted.
     pub(super) unknown_fields: Vec<FieldId>,
-    /// For each top-level field name, the range from its first occurrence to its last. A lookup can then skip the
-    /// layers.
+    /// For each top-level field name, the range from its first occurrence to its last. A lookup searches only this range,
+    /// so it need not scan all the `layer` blocks.
     stretches: FxHashMap<&'static str, Range<FieldId>>,
 }
 
@@ -150,8 +150,8 @@ impl Document {
         }
     }
 
-    /// Counts the layer types that a guessed dialect lacks. Other frameworks' names for standard types, such as `Conv`,
-    /// do not count.
+    /// Counts the layer types that the guessed Caffe version lacks. Other frameworks' names for standard types, such as
+    /// `Conv`, do not count.
     fn count_foreign_types(&self) -> usize {
         if !self.fork.is_guessed() {
             return 0;
@@ -177,8 +177,8 @@ impl Document {
                 .any(|run| is_three(run, "kernel_size") || is_three(run, "dilation"))
     }
 
-    /// Whether the file is for a fork that handles 3-D data. It must declare five axes, and have either a cuDNN
-    /// pooling, or a PReLU and no pooling. Otherwise a fifth `dim` is more likely a mistake.
+    /// Whether the net seems to be for a fork that handles 3-D data. It must declare an input with five axes, and have
+    /// either cuDNN pooling, or a PReLU and no pooling. In other nets, a fifth `dim` is probably a mistake.
     fn is_for_volumes(&self) -> bool {
         let is = |declared: &Option<&FieldType>, owner, name| {
             declared.is_some_and(|declared| declared.name == name && declared.owner == owner)
@@ -198,8 +198,8 @@ impl Document {
                 || has_type("PReLU") && !has_type("Pooling"))
     }
 
-    /// Marks the "add a colon" fix as unsafe after a word that is not a known field, because the line may be a comment
-    /// without its `#`.
+    /// Makes the "add a colon" fix require --unsafe-fixes if the word before the colon is not a known field. The line
+    /// could be a comment that lacks its `#`.
     fn weigh_colon_fixes(&mut self) {
         for fault in self
             .faults

@@ -6,8 +6,8 @@ use crate::base::source::{Span, decode};
 use crate::text::syntax::Field;
 
 impl Block<'_> {
-    /// Returns an unsafe fix that adds a field at the start of this block, indented like the first existing field.
-    /// Returns `None` if the file's Caffe has no such field.
+    /// Returns a fix that adds a field at the start of this block, indented like the first existing field.
+    /// The fix needs `--unsafe-fixes`. Returns `None` if the chosen fork's schema lacks the field.
     pub fn insertion(self, name: &str, value: &str) -> Option<Fix> {
         if !self.takes(name) {
             return None;

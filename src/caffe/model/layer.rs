@@ -175,13 +175,14 @@ impl<'a> Layer<'a> {
         &self.block.document.fork
     }
 
-    /// Whether the file's Caffe certainly runs our checks of this layer type that have the given stability.
+    /// Whether this layer type certainly behaves in the user's Caffe as caffelint expects. `stability` says how often
+    /// forks change the behaviour in question.
     pub fn is_sure_of(&self, stability: Stability) -> bool {
         self.fork()
             .is_sure_of(Claim::Layer(stability, &self.kind.value))
     }
 
-    /// If the user's Caffe has changed the set-up code of this standard layer type, returns the changed source file.
+    /// If the user's Caffe has changed `LayerSetUp` or `Reshape` for this standard layer type, returns the changed file.
     pub fn changed_source(&self) -> Option<&'a Path> {
         let set_ups = &self.fork().changes().set_ups;
         set_ups.get(&*self.kind.value).map(PathBuf::as_path)

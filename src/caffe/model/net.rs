@@ -48,8 +48,8 @@ impl<'a> Net<'a> {
     pub fn inline(block: Block<'a>) -> Self {
         let mut net = Self::read(block);
         let fork = &block.document.fork;
-        // An old form is still valid in a fork where it is the native form. In 2014, for example, `layers` was the only
-        // form.
+        // Old syntax needs no upgrade in a fork that is old enough to use it. In 2014, for example, `layers` was the only
+        // way to write a layer.
         let forms = [
             ("layers", fork.schema.net.field("layer").is_none()),
             ("input", fork.has(Trait::NetInputs)),

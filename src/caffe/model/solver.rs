@@ -18,7 +18,7 @@ pub struct SolverNet<'a> {
 }
 
 impl SolverNet<'_> {
-    /// Returns the state in which the net runs. The solver's state overrides the net's own `state`.
+    /// Returns the phase, stages and level in which the net runs. The solver's settings override the net's own `state`.
     pub fn state(&self, net: Block) -> State {
         State::new(self.phase)
             .merged(net.block("state"))
@@ -91,15 +91,14 @@ impl<'a> Solver<'a> {
             .map_or(Cow::Borrowed(upgraded), |given| given.value)
     }
 
-    /// Whether one of the solver's own fields is unreadable or unknown. A setting that seems to be missing may then be
-    /// present.
+    /// Whether the solver has an invalid or unknown field. If so, a setting that seems to be missing could be that field.
     pub fn is_opaque(self) -> bool {
         self.block
             .has_damage_outside(&["net_param", "train_net_param", "test_net_param"])
             || self.has_unknown_fields()
     }
 
-    /// Returns `Ok` if the solver is fully understood, or else the gap that explains why it is not.
+    /// Returns `Ok` if caffelint understands every field of the solver. Otherwise returns the reason for skipping a check.
     pub fn understood(self) -> Result<(), Gap> {
         if self.has_unknown_fields() {
             Err(Cause::UnknownSolverField.into())

@@ -28,8 +28,8 @@ pub struct Writer<'a> {
     newline: &'static str,
     /// The comments that have not been written yet. A comment in the middle of a field moves to the end of the line.
     comments: &'a [Span],
-    /// The numbers of the lines that must not be split, because a `caffelint: ignore` comment applies to the whole
-    /// line.
+    /// The line numbers that have a `caffelint: ignore` comment. These lines are not split, because the comment would
+    /// then no longer cover all of their fields.
     held_lines: FxHashSet<usize>,
     /// The source offset at which the last written token ends.
     position: usize,

@@ -8,7 +8,7 @@ use crate::base::wording::nearest;
 use crate::text::syntax::{Field, FieldId, Tree, ValueKind, literal};
 
 pub struct Binding {
-    /// The declaration of each field of the tree, or `None` if it is unknown.
+    /// The schema declaration of each field in the syntax tree, or `None` if the field is unknown.
     pub types: Vec<Option<&'static FieldType>>,
     pub violations: Vec<Violation>,
 }
@@ -27,7 +27,7 @@ impl Root {
         }
     }
 
-    /// Returns the name under which the union schema looks up this root message.
+    /// Returns the block name that stands for this kind of file's top level in `union::held_by`.
     pub fn holder(self) -> &'static str {
         match self {
             Self::Net => union::NET,
@@ -55,8 +55,8 @@ pub enum ViolationKind {
     Lacks(&'static FieldType),
 }
 
-/// Checks a tree against a schema. If `knows_other_forks` is true, a field that the schema lacks is looked up in the
-/// union of all known schemas.
+/// Checks a syntax tree against a schema. If `knows_other_forks` is true, a field that the schema lacks is looked up in
+/// the schemas of all other known forks.
 pub fn bind(
     tree: &Tree,
     bytes: &[u8],
@@ -147,8 +147,8 @@ impl Binder<'_> {
         }
     }
 
-    /// Binds a field from another fork, and returns whether its value has the right type. Forks use the same name for
-    /// different messages, so only misspelt names are reported inside the field.
+    /// Checks a field that only another fork declares, and returns whether its value has the right type. Inside it, only
+    /// likely typos are reported, because forks give the same block different fields.
     fn foreign(&mut self, id: FieldId, declared: &'static FieldType) -> bool {
         let field = self.tree.field(id);
         if let (FieldKind::Message(message), ValueKind::Block) = (declared.kind, field.kind) {

@@ -6,7 +6,7 @@ use protox::prost_reflect::prost_types::{
 };
 use rustc_hash::FxHashSet;
 
-/// Adds the fragment's messages and enums to `whole`. If both declare a field, the fragment's declaration wins.
+/// Adds the messages and enums of a partial `caffe.proto` to `whole`. If both declare a field, `fragment` wins.
 pub fn add(whole: &mut FileDescriptorProto, fragment: FileDescriptorProto) {
     add_messages(&mut whole.message_type, fragment.message_type);
     add_enums(&mut whole.enum_type, fragment.enum_type);
@@ -57,13 +57,13 @@ fn extend_enum(values: &mut EnumDescriptorProto, mut added: EnumDescriptorProto)
     values.value.extend(added.value);
 }
 
-/// Renumbers our fields or enum values where the fragment uses the same numbers. Such clashes happen because the
-/// fragment was written for an older Caffe.
+/// Renumbers the base schema's fields or enum values whose numbers the partial `caffe.proto` also uses. Numbers clash
+/// when the partial file was written for an older Caffe.
 fn give_way<'a>(
     ours: impl Iterator<Item = &'a mut Option<i32>>,
     theirs: impl Iterator<Item = i32>,
 ) {
-    /// Larger than any number that a Caffe uses, and still within protobuf's limit.
+    /// Larger than any field number in a real `caffe.proto`, and still within protobuf's limit.
     const UNUSED: i32 = 1 << 28;
     let taken: FxHashSet<i32> = theirs.collect();
     for number in ours.flatten() {

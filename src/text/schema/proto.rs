@@ -46,7 +46,7 @@ fn resolver(files: &dyn Files, source: &Source, file: File) -> Result<Parsed, St
                 )
             })?;
             parsed.push(
-                // An import can point to any file, so the error must not quote that file's text.
+                // An import can name any file, even a private one, so the error message must not quote the file's contents.
                 File::from_source(&name, &decoded(&imported))
                     .map_err(|error| invalid_at(&imported, &error))?,
             );
@@ -72,7 +72,7 @@ pub fn compile(files: &dyn Files, source: &Source) -> Result<Option<&'static Sch
     link(files, source, file).map(Some)
 }
 
-/// Returns the built-in schema `base`, extended with the declarations of a fragment.
+/// Returns the built-in schema `base`, extended with the declarations of the partial `caffe.proto` in `source`.
 pub fn compile_fragment(source: &Source, base: &Schema) -> Result<&'static Schema, String> {
     let added = FileDescriptorProto::from(parse(source)?);
     let bytes = base.files[0]

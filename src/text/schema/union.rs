@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{FieldType, MessageType, Schema};
 
-/// The name that stands for a net's top level in [`held_by`].
+/// Pass this name to [`held_by`] to get the message type of a net's top level.
 pub const NET: &str = "net_param";
 pub const SOLVER: &str = "solver";
 

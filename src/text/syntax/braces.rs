@@ -34,7 +34,7 @@ struct Mark<'a> {
     role: Role,
     name: &'a [u8],
     offset: usize,
-    /// The indentation of the line that contains this mark.
+    /// The indentation of the line that contains this brace or block name.
     indent: usize,
     starts_line: bool,
 }

@@ -16,7 +16,7 @@ use crate::base::finding::{Finding, Fix};
 use crate::base::source::{Source, Span, StandIn, is_binary};
 
 pub const MAX_DEPTH: usize = 100;
-/// The parser stops after this many errors, because such a file is not a prototxt with a few mistakes.
+/// The parser stops after this many errors. A file with more errors is probably not a prototxt at all.
 pub const MAX_FAULTS: usize = 200_000;
 
 /// The limit on names, values and punctuation marks. It keeps a run within 1 GB of memory.
@@ -49,7 +49,7 @@ pub fn parse(source: &Source) -> Tree {
         let is_whole = !source
             .text(Span::new(0, bytes.len()))
             .contains(char::REPLACEMENT_CHARACTER);
-        // The source has already been converted to UTF-8, so an empty edit is enough to save the file as UTF-8.
+        // The text is already UTF-8 in memory, so a fix with an empty edit is enough to rewrite the file as UTF-8.
         let finding = Finding::new(Span::at(0), "the file is saved as UTF-16")
             .help("Caffe cannot parse UTF-16. Save the file as UTF-8 without a BOM. A common cause is PowerShell's > operator, which writes UTF-16.")
             .fix(Fix::replace(Span::at(0), "", "Save as UTF-8").safe_if(is_whole));

@@ -46,7 +46,7 @@ pub struct Tree {
     /// The top-level blocks in which the position of a brace was guessed. Their fields may be in the wrong block.
     pub misnested: Vec<Span>,
     pub comments: Vec<Span>,
-    /// True if the text has too many tokens to parse. The tree then contains only the fault that reports this.
+    /// True if the text has too many tokens to parse. The tree then has no fields, only an error that says so.
     pub is_too_large: bool,
     pub(super) is_balanced: bool,
 }

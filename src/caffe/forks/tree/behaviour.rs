@@ -1,4 +1,4 @@
-//! Detects a fork's traits by searching its sources for characteristic phrases.
+//! Detects how a fork behaves, by searching its C++ sources for characteristic code snippets.
 
 use std::path::Path;
 
@@ -9,11 +9,11 @@ use super::tokens::packed;
 use crate::base::files::Files;
 use crate::caffe::forks::{Fork, Trait};
 
-/// What a phrase in a source file says about a trait. Phrases are written without spaces between their tokens.
+/// A C++ snippet that shows whether a fork has some behaviour. Snippets are written without spaces between tokens.
 enum Sign {
     Shows(&'static str),
     RulesOut(&'static str),
-    /// The phrase proves the trait, but its absence proves nothing.
+    /// If the source contains this snippet, the fork has the behaviour. If it does not, nothing is known.
     Suffices(&'static str),
 }
 
@@ -48,15 +48,15 @@ const SIGNS: &[(Trait, &str, Sign)] = &[
     (Trait::ClearsLossScratch, "src/caffe/layers/softmax_loss_layer.cu", Shows("caffe_gpu_set(")),
 ];
 
-/// These sources call a blob's `num()`, which aborts on more than four axes. Forks that allow more axes remove the
-/// call.
+/// The Caffe source files that call `Blob::num()`, which aborts on more than four axes. Forks that allow more axes remove
+/// the call.
 const FOUR_AXIS_USERS: [&str; 3] = [
     "src/caffe/layers/argmax_layer.cpp",
     "src/caffe/layers/dropout_layer.cpp",
     "src/caffe/layers/loss_layer.cpp",
 ];
 
-/// Sets the traits that the sources under `root` reveal. If a source file is missing, its traits stay unchanged.
+/// Sets the fork's behaviour flags from the C++ sources under `root`. A flag whose source file is missing is unchanged.
 pub fn set_traits(files: &dyn Files, root: &Path, fork: &mut Fork) {
     let read = |name: &str| packed(&text_of(files, &root.join(name)));
     let mut texts = FxHashMap::default();

@@ -30,8 +30,8 @@ pub fn read(sources: &Sources, layer_type: &str) -> Option<SourceLayer> {
     Some(lineage.as_ref().map_or(ONLY_REGISTERED, describe))
 }
 
-/// Returns the class that a registration creates. For a creator function, that is its only non-cuDNN class, or `None`
-/// if there are several.
+/// Returns the C++ class that implements a registered layer type. For a creator function such as `GetPoolingLayer`,
+/// returns the one non-cuDNN class that it creates, or `None` if there are several.
 fn class_of<'s>(sources: &'s Sources, maker: &'s Maker) -> Option<&'s str> {
     let body = match maker {
         Maker::Class(class) => return Some(class),
@@ -109,8 +109,8 @@ fn count(lineage: &Lineage, member: &str) -> Option<i64> {
     }
 }
 
-/// Whether the layer certainly has no weights: it never uses `blobs_`, and never calls a Python object that could fill
-/// them.
+/// Whether the layer certainly has no weights: its C++ code never uses `blobs_`, and never calls Python code that could
+/// add weights.
 fn is_weightless(lineage: &Lineage) -> bool {
     let is_unclear = |member| matches!(lineage.member(member), Member::Unclear);
     if lineage.root == CONVOLUTION || is_unclear("LayerSetUp") || is_unclear("Reshape") {

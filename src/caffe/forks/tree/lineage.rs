@@ -15,15 +15,14 @@ pub const CONVOLUTION: &str = "BaseConvolutionLayer";
 pub struct Lineage<'s> {
     /// The classes in the chain, starting with the layer's own class.
     classes: Vec<Definition<'s>>,
-    /// The base class at which the chain ends. It is [`LAYER`], or a standard Caffe base class whose source is not
-    /// available.
+    /// The last base class in the inheritance chain: [`LAYER`], or a standard Caffe class whose source was not found.
     pub root: &'s str,
 }
 
 pub enum Member<'s> {
     /// The method is defined once. Holds the index of the defining class in the chain, and the method's body.
     Plain(usize, &'s str),
-    /// The method is inherited from the root class.
+    /// No class in the fork's sources defines the method, so it is inherited from a standard Caffe base class.
     Inherited,
     Unclear,
 }
@@ -60,7 +59,7 @@ impl<'s> Lineage<'s> {
         })
     }
 
-    /// Returns the name of the class at index `place`, or the root's name if `place` is past the end.
+    /// Returns the name of the class at index `place` in the inheritance chain. Past the end, returns `self.root`.
     pub fn name_at(&self, place: usize) -> &str {
         self.classes
             .get(place)

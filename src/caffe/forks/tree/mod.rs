@@ -29,7 +29,7 @@ const LOOSE_DEPTH: usize = 5;
 /// At most this many of a net's layer types are looked up in the sources.
 const MOST_TYPES: usize = 200;
 
-/// The standard source files that round an output's height and width.
+/// The Caffe source files that compute and round the output height and width of pooling and convolution.
 const WINDOW_SOURCES: [&str; 3] = ["pooling_layer.cpp", "conv_layer.cpp", "deconv_layer.cpp"];
 
 /// Finds C++ files. The project's file index implements this trait.
@@ -45,10 +45,10 @@ pub trait SourceListing {
     ) -> Vec<PathBuf>;
 }
 
-/// A cache of the Caffe trees that have been read.
+/// A cache of the Caffe source trees that have been read.
 #[derive(Default)]
 pub struct Trees {
-    /// Keyed by the path of each tree's schema.
+    /// The key is the path of the source tree's `caffe.proto`.
     trees: Memo<PathBuf, Arc<CaffeTree>>,
     loose: Memo<PathBuf, Arc<Layers>>,
 }
@@ -58,7 +58,7 @@ pub struct CaffeTree {
     pub schema_path: PathBuf,
     /// The loaded schema, or the reason why it cannot be used.
     pub schema: Result<OwnSchema, String>,
-    /// The tree's root folder, or `None` if the schema is not inside a Caffe tree.
+    /// The root folder of the Caffe source tree, or `None` if the `caffe.proto` is not inside one.
     root: Option<PathBuf>,
     layers: OnceLock<Layers>,
     fillers: OnceLock<Words>,
@@ -91,7 +91,7 @@ impl Trees {
         self.loose.forget_if(|_| true);
     }
 
-    /// Returns the schema paths of all trees that have been read.
+    /// Returns the path of `caffe.proto` in each Caffe source tree that has been read.
     pub fn schemas(&self) -> Vec<PathBuf> {
         self.trees.keys()
     }
@@ -140,7 +140,7 @@ impl CaffeTree {
         }
     }
 
-    /// Adds to `fork` what the tree's sources say about these layer types and about fillers.
+    /// Looks up the layer `types` and the fillers in this source tree's C++ files, and adds what it finds to `fork`.
     pub fn add_layers(&self, listing: &dyn SourceListing, types: &[String], fork: &mut Fork) {
         let Some(root) = &self.root else { return };
         if types.is_empty() {
@@ -157,7 +157,7 @@ impl CaffeTree {
         );
     }
 
-    /// Records in `fork` which of these standard layer types the tree has changed.
+    /// Records in `fork` which of the standard layer `types` differ from upstream Caffe in this source tree.
     pub fn add_changes(&self, files: &dyn Files, types: &[String], fork: &mut Fork) {
         if let Some(root) = self.root.as_ref().filter(|_| !types.is_empty()) {
             fork.changes = Arc::new(self.comparison.changes(files, root, types));

@@ -89,7 +89,7 @@ fn registration(tokens: &[&str]) -> Option<Registration> {
         }
         _ => return None,
     };
-    // The macro took the class as a second argument only in old versions, where layer types were an enum.
+    // Old versions of Caffe, where layer types were an enum, wrote `REGISTER_LAYER_CLASS(TYPE, Class)`.
     let names_class = tokens[0] == "REGISTER_LAYER_CLASS" && tokens[3] == ",";
     let is_enum_creator = matches!(&maker, Maker::Creator(creator)
         if name == name.to_ascii_uppercase() && !creator.contains(name));

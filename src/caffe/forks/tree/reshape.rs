@@ -139,8 +139,8 @@ fn reshapes_as_it_runs(lineage: &Lineage) -> bool {
         .any(|body| reshapes(body, "top["))
 }
 
-/// Whether the layer computes its output size like a standard Convolution. The base class leaves the direction and the
-/// size formula to its subclasses, so both must be checked.
+/// Whether the layer computes its output size like a standard Convolution. Subclasses of `BaseConvolutionLayer` choose
+/// both the direction (convolution or deconvolution) and the size formula, so both are checked.
 fn convolves_as_usual(lineage: &Lineage) -> bool {
     let has_usual_set_up = match lineage.member("LayerSetUp") {
         Member::Plain(place, _) => lineage.name_at(place) == CONVOLUTION,

@@ -138,8 +138,8 @@ impl<'a> Sources<'a> {
         definitions
     }
 
-    /// Searches the files that are named after `name` first, and the other files only if that finds nothing. A file is
-    /// parsed only if it contains one of the `marks`.
+    /// Searches the files whose names resemble `name` first, and the other files only if that finds nothing. To save
+    /// time, a file is parsed only if it contains one of the strings in `marks`.
     fn search<T>(
         &self,
         name: &str,

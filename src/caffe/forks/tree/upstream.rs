@@ -1,4 +1,4 @@
-//! Checks whether the set-up code of a fork's standard layers still matches some upstream version of Caffe.
+//! Checks whether a fork has changed the `LayerSetUp` or `Reshape` code of standard layers, compared with upstream Caffe.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -53,7 +53,7 @@ struct Reading {
     gives_every_gradient: bool,
 }
 
-/// Caches the results for the standard source files of one tree.
+/// Caches the comparison with upstream Caffe for each standard source file in one Caffe source tree.
 #[derive(Default)]
 pub struct Comparison {
     readings: Memo<&'static str, Reading>,

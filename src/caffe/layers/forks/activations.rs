@@ -56,7 +56,7 @@ fn relu6(s: &mut Setup) -> Outcome {
     flows(s, flow)
 }
 
-/// The forks that converters target have no backward pass for this layer, so no backward requirements are set.
+/// Sets up HardSigmoid. It appears only in converted models, and the forks that run them have no backward pass for it.
 fn hard_sigmoid(s: &mut Setup) -> Outcome {
     s.plan.flow.yields = Values::NonNegative;
     s.same_shape()

@@ -114,7 +114,7 @@ fn align_at_corners(s: &mut Setup) -> Outcome {
     pool_regions(s, [channels, height + 1, width + 1], 0)
 }
 
-/// Sets up BoxGroupOutput. Its bottoms are pairs of scores and shifts, with one row per anchor and image.
+/// Sets up BoxGroupOutput. Its bottoms are pairs of class scores and box offsets, with one row per anchor and image.
 fn propose(s: &mut Setup) -> Outcome {
     let settings = s.settings("box_group_output_param");
     let bottoms = 2 * settings.count("box_group_param").max(1);
@@ -173,7 +173,7 @@ fn sample(s: &mut Setup) -> Outcome {
     Ok(())
 }
 
-/// Sets up DecodeBBox, which moves regions by their predicted shifts. During training, it drops malformed regions.
+/// Sets up DecodeBBox, which moves regions by their predicted offsets. During training, it drops malformed regions.
 fn decode(s: &mut Setup) -> Outcome {
     has_size(s, (0, 1), SHARED_BOX_VALUES.into(), Content::SharedBox)?;
     has_size(s, (1, 1), REGION_VALUES.into(), Content::Regions)?;
@@ -213,7 +213,7 @@ fn box_accuracy(s: &mut Setup) -> Outcome {
     s.top(shape![1, 1, 1, 1])
 }
 
-/// Checks the channel counts of the scores and shifts, and returns the number of anchors in the batch.
+/// Checks the channel counts of the class scores and box offsets, and returns the number of anchors in the batch.
 fn reads_anchors(s: &mut Setup, settings: &str) -> Outcome<Dim> {
     let classes = s.settings(settings).int_or_default("cls_num");
     has_size(s, (0, 1), classes.into(), Content::AnchorScores)?;
@@ -223,7 +223,7 @@ fn reads_anchors(s: &mut Setup, settings: &str) -> Outcome<Dim> {
 }
 
 fn anchor_loss(s: &mut Setup) -> Outcome {
-    // The layer stores a flag, a weight, a label, an overlap and three sets of four shifts for each anchor.
+    // For each anchor, the layer stores a flag, a weight, a label, an overlap and three sets of four box offsets.
     const VALUES_FOR_AN_ANCHOR: i64 = 4 + 3 * 4;
     let anchors = reads_anchors(s, "detection_group_loss_param")?;
     s.keep(When::FORWARD, anchors * VALUES_FOR_AN_ANCHOR);
@@ -235,7 +235,7 @@ fn anchor_loss(s: &mut Setup) -> Outcome {
 }
 
 fn anchor_accuracy(s: &mut Setup) -> Outcome {
-    // The layer stores a label, an overlap and four shifts for each anchor.
+    // For each anchor, the layer stores a label, an overlap and four box offsets.
     const VALUES_FOR_AN_ANCHOR: i64 = 2 + 4;
     let anchors = reads_anchors(s, "detection_group_accuracy_param")?;
     s.keep(When::FORWARD, anchors * VALUES_FOR_AN_ANCHOR);

@@ -223,7 +223,7 @@ fn nd_pooling(s: &mut Setup) -> Outcome {
 /// Sets up DenseBlock, a series of BatchNorm, ReLU and 3×3 convolution steps. Each step appends its output to the
 /// channels.
 fn dense_block(s: &mut Setup) -> Outcome {
-    /// Above this many steps, the weight blobs are not listed. No real net comes close to it.
+    /// If a DenseBlock has more steps than this, its weight shapes are not computed. Real nets have far fewer.
     const MOST_STEPS: i64 = 1024;
     /// A bottleneck's channel count is this multiple of the growth rate.
     const BOTTLENECK: i64 = 4;
@@ -300,7 +300,8 @@ fn declare_statistics(s: &mut Setup, blobs: &mut Vec<Shape>, widths: &[Dim]) {
     }
 }
 
-/// At set-up, in both phases, DenseBlock allocates the values and gradients of every stage, and two workspaces.
+/// Records DenseBlock's GPU buffers: the values and gradients of every step, and two workspaces. The layer allocates them
+/// in `LayerSetUp`, in both TRAIN and TEST.
 fn dense_block_buffers(s: &mut Setup, settings: Block, top: &Shape) {
     const VALUES_PER_MIB: i64 = 1 << 18;
     const HANDLES: u32 = 4;

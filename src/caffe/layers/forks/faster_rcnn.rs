@@ -26,7 +26,8 @@ const fn python(
         .shown_by(shown_by)
 }
 
-/// A copy with different blob counts is treated as unknown, unless its top names show that it only adds extra blobs.
+/// Projects often modify these Python layers. A layer with an unusual number of bottoms or tops is treated as unknown,
+/// unless its top names show that it only adds blobs to the original.
 pub const TYPES: &[LayerType] = &[
     python("Python/images", Family::Data, images_with_boxes, |layer| {
         is_roi_data(layer) && gives_boxes(layer)
@@ -85,8 +86,8 @@ fn is_roi_data(layer: &Layer) -> bool {
     is(layer, "roi_data_layer.layer", "RoIDataLayer")
 }
 
-/// Whether the layer is a ProposalTargetLayer with extra tops. Such a copy is often renamed, but keeps the original top
-/// names.
+/// Whether the layer is a modified ProposalTargetLayer with extra tops. Projects often rename the class but keep the
+/// original top names.
 fn extends_proposal_target(layer: &Layer) -> bool {
     const TOPS: [&str; 5] = [
         "rois",
@@ -105,7 +106,7 @@ fn extends_proposal_target(layer: &Layer) -> bool {
 
 fn gives_boxes(layer: &Layer) -> bool {
     match counts(layer) {
-        // Exclude the copy in single-shot detectors, which has `im_info` third and reads many images at once.
+        // Single-shot detectors have a different version of this layer, whose third top is `im_info`. Do not match it.
         (0, 3) => !gives_regions(layer) && layer.tops[2].value != "im_info",
         (0, 4..) => layer.tops[1].value == "im_info" && layer.tops[2].value == "gt_boxes",
         _ => false,
@@ -128,8 +129,8 @@ fn class_count(layer: &Layer) -> Option<Spanned<i64>> {
     ParamStr::of(layer)?.value_of("num_classes")?.whole_number()
 }
 
-/// Returns the shape of a top with `rows` rows. Some copies append axes of size 1, so the rank is left unknown, except
-/// in memory estimates, which need only the count.
+/// Returns the shape of a top with `rows` rows. Some projects append axes of size 1, so the number of axes is left
+/// unknown. Memory estimates get a full shape, because they need only the number of values.
 fn table(s: &Setup, rows: Dim, values: impl Into<Dim>) -> Shape {
     let values: Dim = values.into();
     if s.conditions.assumes_usual_data {
@@ -165,7 +166,7 @@ fn images_with_regions(s: &mut Setup) -> Outcome {
         Dim::UNKNOWN,
         Dim::UNKNOWN
     ])?;
-    // In R-FCN's copy, the configuration can make all classes share one box.
+    // In R-FCN's version of this layer, the Python configuration can make all classes share one box.
     let may_share_boxes = true;
     sampled_regions(s, may_share_boxes)
 }

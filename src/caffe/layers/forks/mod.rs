@@ -1,4 +1,4 @@
-//! Layer types that no built-in dialect has.
+//! Layer types from forks other than the Caffe versions that `--dialect` can select.
 
 pub(super) mod activations;
 pub(super) mod cascade;

@@ -86,7 +86,7 @@ fn large_margin(s: &mut Setup) -> Outcome {
     s.plan.flow.overlap = Overlap::Destroys;
     s.plan.flow.weights_need_input = true;
     s.plan.gradient.label = Some(1);
-    // The number of buffers for the powers and signs of the cosine.
+    // The number of buffers in which the layer stores powers and signs of the cosine. It depends on the margin `type`.
     let tables = match settings.choice_or_default("type") {
         "SINGLE" => 2,
         "DOUBLE" => 3,

@@ -101,7 +101,7 @@ fn repeat_pixels(s: &mut Setup) -> Outcome {
     let settings = s.settings("upsample_param");
     s.rank_within(0, 2, MANY)?;
     copies(s);
-    // The scale is unknown if it is missing or if SegNet's fields are set, because forks differ in both cases.
+    // If `scale` is missing or SegNet's fields are set, forks compute different sizes, so treat the scale as unknown.
     let mut scale = whole_scale(settings).unwrap_or(Dim::UNKNOWN);
     if SEGNETS.iter().any(|field| settings.has(field)) {
         scale = Dim::UNKNOWN;

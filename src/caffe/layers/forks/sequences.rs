@@ -63,7 +63,7 @@ pub const TYPES: &[LayerType] = &[
 
 /// Sets up Convert, which turns the last axis into the time axis and outputs the sequence markers that an LSTM needs.
 fn to_sequence(s: &mut Setup) -> Outcome {
-    // Many forks have a layer named Convert. Only the second top, with the markers, identifies this one.
+    // Many forks have an unrelated layer named Convert. Only the sequence version has a second top.
     if s.layer.tops.len() == 1 {
         return opaque(s);
     }
@@ -92,8 +92,8 @@ fn reverse(s: &mut Setup) -> Outcome {
     s.same_shape()
 }
 
-/// Sets up Lstm, which has its own loop over time. Its first version reads all steps of all streams as rows, and later
-/// versions read T×N×I.
+/// Sets up Lstm, a fork's layer that differs from Caffe's LSTM. Its first version takes an input of shape (T*N)×I, and
+/// later versions take T×N×I.
 fn lstm(s: &mut Setup) -> Outcome {
     const GATES: i64 = 4;
     let settings = s.settings("lstm_param");
@@ -145,8 +145,7 @@ fn decode(s: &mut Setup) -> Outcome {
     let input = s.input();
     match (s.inputs.len(), s.layer.tops.len()) {
         (1, 1) => s.top(shape![input.dim(1), input.dim(0), 1, 1]),
-        // Check that the second bottom looks like labels, because other copies of the layer read it as sequence
-        // lengths.
+        // Check that the second bottom looks like labels, because in other forks it holds sequence lengths.
         (2, 1) if s.inputs[1].dim(0) == input.dim(1) => s.top(shape![1, 2, 1, 1]),
         _ => Ok(()),
     }

@@ -86,7 +86,7 @@ fn reorganize(s: &mut Setup) -> Outcome {
     }
 }
 
-/// Builds the grid for the first bottom. `classes` and `anchors` are the names of the settings that give those counts.
+/// Describes the YOLO predictions in the first bottom. `classes` and `anchors` name the settings that give those counts.
 fn grid(settings: Block, classes: &'static str, anchors: &str, coordinates: i64) -> Grid {
     Grid {
         classes: Spanned {

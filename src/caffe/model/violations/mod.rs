@@ -1,4 +1,4 @@
-//! Turns schema violations into faults, each with a message, a certainty and a suggestion of what the author meant.
+//! Turns schema violations into errors for the user, each with a message, a certainty and a suggested correction.
 
 mod names;
 mod repeats;
@@ -24,14 +24,14 @@ struct Explainer<'a> {
     binding: &'a Binding,
     fork: &'a Fork,
     root: Root,
-    /// True if the file seems to be for a fork that is not built in. That fork may repeat a field or put it in another
-    /// block.
+    /// True if the file seems to be for a fork that caffelint does not know. In that fork, a field could be repeated or
+    /// belong to another block.
     is_for_a_fork: bool,
     /// Up to two unknown field names that are not typos. They are evidence that the file is for another fork.
     signs: Vec<String>,
-    /// True if the fork is only guessed, and the file has a layer type that the dialect lacks.
+    /// True if the Caffe version is only guessed, and the file has a layer type that the guessed version lacks.
     has_foreign_types: bool,
-    /// The span and type name of each layer whose type the dialect lacks, in file order.
+    /// The span and type name of each layer whose type the chosen Caffe version lacks, in file order.
     foreign_layers: Vec<(Span, String)>,
 }
 
@@ -164,7 +164,7 @@ impl Explainer<'_> {
         self.has_foreign_types || self.signs.iter().any(|sign| sign != name)
     }
 
-    /// Returns the type of the layer that contains the field, if the file's dialect lacks that type.
+    /// Returns the type of the layer that contains the invalid field, if the chosen Caffe version lacks that type.
     fn foreign_type(&self, violation: &Violation) -> Option<&str> {
         let at = self.tree.field(violation.field).name.start();
         let later = self

@@ -1,4 +1,4 @@
-//! Builds the faults for fields and enum values that the schema lacks.
+//! Builds the errors for fields and enum values that the schema lacks.
 
 use super::{Explainer, REFUSES};
 use crate::base::fault::{Certainty, Fault, FaultKind};
@@ -22,9 +22,9 @@ pub(super) struct UnknownName {
     suggested: Option<&'static str>,
     certainty: Certainty,
     meant: Option<&'static str>,
-    /// Whether `meant` is the only possible meaning, so that the fix is safe.
+    /// True if `meant` is the only possible correction, so that the fix does not need --unsafe-fixes.
     is_safe: bool,
-    /// True if the name was read the way that the fork that has it would read it.
+    /// True if another known fork has this name, and caffelint has interpreted it as that fork does.
     is_understood: bool,
     /// True if the name probably comes from a fork and is not a typo.
     is_a_forks: bool,
@@ -164,8 +164,8 @@ impl Explainer<'_> {
                 .foreign(&name, message, "")
                 .asking_for_the_schema(PASS_PROTO)
                 .of_a_fork_if(true),
-            // The block comes from another fork, and the user's version of that fork may have more fields than the
-            // version that we know.
+            // This settings block comes from another fork. The user's copy of that fork might have more fields than the
+            // copy that caffelint knows.
             (_, Some(meant)) if is_in_forks_block => UnknownName {
                 certainty: self.fork.certainty(Claim::Schema),
                 ..UnknownName::refused(&name, message, &suggestion(meant)).meaning(meant)
@@ -283,7 +283,8 @@ impl Explainer<'_> {
                 && self.proper_place(name, owner).is_none()
     }
 
-    /// Builds the result for a name that another fork may have. It is certain only if the fork's schema is certain.
+    /// Builds the error for a name that another fork might have. The error is certain only if the user has named the
+    /// Caffe version or caffelint has read its `caffe.proto`.
     fn foreign(&self, name: &str, message: String, advice: &str) -> UnknownName {
         let message = format!("{message} in {}", self.fork.describe());
         UnknownName {

@@ -1,4 +1,4 @@
-//! Builds the fault for a non-repeated field that has several values.
+//! Builds the error for a non-repeated field that has several values.
 
 use super::{Explainer, REFUSES};
 use crate::base::fault::{Certainty, Fault};
@@ -9,8 +9,8 @@ use crate::text::schema::Root;
 use crate::text::schema::{FieldType, Violation};
 
 impl Explainer<'_> {
-    /// Adds the help and the certainty to the fault. It is uncertain if the file may be for a fork that repeats this
-    /// field.
+    /// Adds the help text and the certainty to the error for a field that is set twice. The error is uncertain if the
+    /// file could be for a fork in which the field is `repeated`.
     pub(super) fn repeated(
         &self,
         mut fault: Fault,
@@ -57,7 +57,8 @@ impl Explainer<'_> {
         let is_resizing =
             declared.owner == "TransformationParameter" && declared.name == "resize_param";
         let is_a_setting = !declared.owner.ends_with("LayerParameter");
-        // No known fork repeats a numeric solver field, and the schema next to this file does not repeat it either.
+        // No known fork lets a numeric solver field have several values, and neither does the `caffe.proto` that was
+        // found near this file.
         let is_shown_single = self.fork.origin == Origin::Beside && self.root == Root::Solver;
         is_resizing
             || self.is_for_a_fork && is_a_setting && !is_shown_single

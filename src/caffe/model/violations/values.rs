@@ -1,4 +1,4 @@
-//! Builds the faults for values that have the wrong type for their field.
+//! Builds the errors for values that have the wrong type for their field.
 
 use super::{Explainer, REFUSES};
 use crate::base::fault::{Fault, FaultKind};
@@ -122,8 +122,8 @@ impl Explainer<'_> {
     }
 }
 
-/// Whether an unquoted word can only mean `string`. A word in capitals may be a placeholder, unless it is a V1 type
-/// name.
+/// Whether the unquoted `word` can safely be replaced with the quoted `string`. A word in capitals could be a template
+/// placeholder, unless it is a V1 layer type.
 fn has_one_meaning(word: &str, string: &str, is_type: bool) -> bool {
     let text = string.trim_matches('"');
     if word.chars().any(char::is_lowercase) {

@@ -105,8 +105,8 @@ impl Lexer<'_> {
     #[cold]
     pub(super) fn control_characters(&mut self, input: &[u8]) -> Option<TokenKind> {
         let span = self.take(input.iter().take_while(|&&byte| byte == input[0]).count());
-        // Deleting is unsafe if it would join two words, or if there are several such characters, which may replace
-        // lost text.
+        // The fix needs --unsafe-fixes if deleting would join two words, or if there are several control characters in a
+        // row, which suggests that text was lost.
         let touches_word = |byte: Option<&u8>| byte.is_some_and(|&byte| is_word_byte(byte));
         let joins_words = touches_word(self.bytes[..span.start()].last())
             && touches_word(self.bytes.get(span.end()));

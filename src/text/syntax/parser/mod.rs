@@ -23,7 +23,7 @@ struct Parser<'a> {
     /// The span of the last consumed token.
     previous: Span,
     repairs: &'a [Repair],
-    /// Whether the position of a brace was guessed inside the current top-level field.
+    /// True if error recovery has guessed where a missing or extra brace is, inside the current top-level field.
     has_guessed: bool,
     tree: Tree,
 }
@@ -113,7 +113,7 @@ impl Parser<'_> {
         );
     }
 
-    /// Consumes and returns the brace repair at the current token, if its action is `action`.
+    /// If error recovery has planned `action` for a brace at the current token, consumes and returns that repair.
     fn repair(&mut self, action: Action) -> Option<Repair> {
         if self.repairs.is_empty() {
             None
