@@ -1,5 +1,7 @@
 //! Finds the input sizes that can be dynamic, and translates the net with those sizes left free.
 
+#![expect(clippy::result_large_err, reason = "a run makes only a few attempts")]
+
 use rustc_hash::FxHashMap;
 
 use super::Translation;
@@ -182,7 +184,6 @@ fn other_size(net: &Analysis, declared: &Inputs, group: &Group) -> Result<Transl
     at(|size| 2 * size).or_else(|obstacle| at(|size| size + STEP).map_err(|_| obstacle))
 }
 
-#[expect(clippy::result_large_err, reason = "it is called a few times in a run")]
 fn exact(net: &Analysis, inputs: &Inputs) -> Result<Translation, Finding> {
     let mut translation = walk::translate(net, inputs);
     if translation.refusals.is_empty() {

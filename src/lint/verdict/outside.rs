@@ -11,7 +11,7 @@ use crate::base::source::{Source, Span};
 use crate::lint::FileReport;
 use crate::project::{ModelFile, ModelSet};
 
-pub(super) fn withhold_text(set: &ModelSet, reports: &mut Vec<FileReport>) {
+pub(super) fn withhold_text(set: &ModelSet, reports: &mut [FileReport]) {
     if set.files.iter().all(|file| file.is_asked)
         || reports.iter().all(|report| report.diagnostics.is_empty())
     {
