@@ -22,6 +22,14 @@ class Fix(TypedDict):
     safe: bool
     edits: list[Edit]
 
+class FileEdit(Edit):
+    file: str
+
+class MultiFileFix(TypedDict):
+    title: str
+    safe: bool
+    edits: list[FileEdit]
+
 class Diagnostic(Place):
     file: str
     rule: str
@@ -32,6 +40,7 @@ class Diagnostic(Place):
     layer: str | None
     related: list[Related]
     fix: Fix | None
+    multi_file_fix: MultiFileFix | None
 
 class NotChecked(TypedDict):
     file: str

@@ -55,7 +55,8 @@ class Module(unittest.TestCase):
         faulty = small_net(kernel_size=31)
         found = caffelint.check(faulty)["diagnostics"]
         self.assertEqual([(one["severity"], one["layer"]) for one in found], [("error", "conv")])
-        self.assertEqual(caffelint.check(small_net(), raise_on_error=True), {"checked": 1, "diagnostics": []})
+        clean = caffelint.check(small_net(), raise_on_error=True)
+        self.assertEqual((clean["checked"], clean["diagnostics"]), (1, []))
         for function in [caffelint.check, caffelint.summary, caffelint.memory]:
             with self.assertRaisesRegex(caffelint.ModelError, 'Convolution "conv"') as caught:
                 function(faulty, raise_on_error=True)
@@ -124,7 +125,7 @@ class Module(unittest.TestCase):
             caffelint.check(small_net(), vram="much")
         with self.assertRaisesRegex(TypeError, "not int"):
             caffelint.check(3)
-        with self.assertWarnsRegex(UserWarning, "no blob"):
+        with self.assertWarnsRegex(UserWarning, '--shape names "absent"'):
             caffelint.check(small_net(), shape={"absent": "1x3"})
 
     def test_the_types_have_the_keys_of_the_json(self):
