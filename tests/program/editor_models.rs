@@ -300,6 +300,13 @@ fn a_smaller_batch_comes_with_its_solvers_iter_size() {
     assert_eq!(batch_fix(), None);
     folder.write("solver.prototxt", saved);
 
+    let writable = std::fs::metadata(folder.path("solver.prototxt")).unwrap().permissions();
+    let mut read_only = writable.clone();
+    read_only.set_readonly(true);
+    std::fs::set_permissions(folder.path("solver.prototxt"), read_only).unwrap();
+    assert_eq!(batch_fix(), None);
+    std::fs::set_permissions(folder.path("solver.prototxt"), writable).unwrap();
+
     open(&mut editor, &folder, "solver.prototxt");
     editor.apply(&solver, &changes[&solver]);
     editor.settle();

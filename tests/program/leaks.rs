@@ -1,5 +1,6 @@
 //! No output quotes a file outside the repository, whatever a prototxt names.
 
+use crate::support::caffemodel::{filled_blob, layer};
 use crate::support::{Folder, assert_has};
 
 fn assert_no_leak(outside: &str, name: &str, text: &str) -> String {
@@ -78,4 +79,21 @@ fn a_data_layer_does_not_quote_what_it_reads_outside() {
             );
         }
     }
+}
+
+#[test]
+fn the_layers_of_outside_weights_are_named_only_if_the_user_gave_the_file() {
+    let folder = Folder::new()
+        .with("outside.caffemodel", layer("hunter2", &[filled_blob(&[1], &[1.0])]))
+        .with("repo/.git/HEAD", "")
+        .with("repo/solver.prototxt", "net: 'net.prototxt' weights: '../outside.caffemodel' base_lr: 0.1 lr_policy: 'fixed' max_iter: 9")
+        .with(
+            "repo/net.prototxt",
+            "layer { name: 'in' type: 'Input' top: 'in' input_param { shape { dim: [1, 1] } } }
+             layer { name: 'hunter' type: 'InnerProduct' bottom: 'in' top: 'fc' inner_product_param { num_output: 1 } }",
+        );
+    let said = |flags| folder.run_in("repo", &format!("check --format json {flags}")).stdout;
+    assert_has(&said(""), "weights-unused");
+    assert!(!said("").contains("hunter2"), "{}", said(""));
+    assert_has(&said("--weights ../outside.caffemodel"), "hunter2");
 }

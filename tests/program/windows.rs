@@ -119,3 +119,15 @@ fn nvidia_smi_is_found_on_the_path() {
     let outcome = Outcome::of(command.env("PATH", folder.path("bin")));
     assert_has(&outcome.stderr, "nvidia-smi lists no card");
 }
+
+#[test]
+fn a_network_share_that_a_net_names_is_not_opened() {
+    for source in ["//localhost/share/list.txt", r"\\\\localhost\\share\\list.txt"] {
+        let folder = net(format!(
+            "layer {{ name: 'd' type: 'ImageData' top: 'd' top: 'l' image_data_param {{ source: '{source}' }} }}"
+        ));
+        let said = folder.run("check --root . --show-unchecked").stdout;
+        assert_has(&said, "network share");
+        assert!(!said.contains("data-not-found"), "{said}");
+    }
+}
