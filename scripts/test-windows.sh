@@ -29,7 +29,6 @@ target=x86_64-pc-windows-gnu
 RUSTC_BOOTSTRAP=1 cargo test --locked --no-fail-fast -Zbuild-std --target $target --lib --test program \
   --config "target.$target.runner='setarch --addr-no-randomize wine'" \
   --config "target.$target.rustflags=['-Clink-arg=-Wl,--stack,1048576']" \
-  --config profile.dev.debug=false \
   -- "${tests[@]}"
 
 # Old drivers keep nvidia-smi off the PATH. A test cannot move Program Files, but this one is ours to write in.
