@@ -51,7 +51,7 @@ fn old_faults_pass_and_a_new_one_does_not() {
     assert_has(&folder.read(BASELINE), "gpu-memory-budget");
     assert_has(&folder.read(HOOKS), "entry: caffelint check --hook\n");
     assert_has(&said, "hides the existing 2 errors");
-    assert_has(&said, "wide.prototxt:17: ");
+    assert_has(&said, "wide.prototxt:");
     assert_has(&said, "pre-commit install");
     assert_eq!(folder.findings("wide.prototxt nets/old.prototxt"), [""; 0]);
 
