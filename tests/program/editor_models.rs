@@ -300,7 +300,9 @@ fn a_smaller_batch_comes_with_its_solvers_iter_size() {
     assert_eq!(batch_fix(), None);
     folder.write("solver.prototxt", saved);
 
-    let writable = std::fs::metadata(folder.path("solver.prototxt")).unwrap().permissions();
+    let writable = std::fs::metadata(folder.path("solver.prototxt"))
+        .unwrap()
+        .permissions();
     let mut read_only = writable.clone();
     read_only.set_readonly(true);
     std::fs::set_permissions(folder.path("solver.prototxt"), read_only).unwrap();

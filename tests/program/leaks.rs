@@ -92,7 +92,11 @@ fn the_layers_of_outside_weights_are_named_only_if_the_user_gave_the_file() {
             "layer { name: 'in' type: 'Input' top: 'in' input_param { shape { dim: [1, 1] } } }
              layer { name: 'hunter' type: 'InnerProduct' bottom: 'in' top: 'fc' inner_product_param { num_output: 1 } }",
         );
-    let said = |flags| folder.run_in("repo", &format!("check --format json {flags}")).stdout;
+    let said = |flags| {
+        folder
+            .run_in("repo", &format!("check --format json {flags}"))
+            .stdout
+    };
     assert_has(&said(""), "weights-unused");
     assert!(!said("").contains("hunter2"), "{}", said(""));
     assert_has(&said("--weights ../outside.caffemodel"), "hunter2");

@@ -122,7 +122,10 @@ fn nvidia_smi_is_found_on_the_path() {
 
 #[test]
 fn a_network_share_that_a_net_names_is_not_opened() {
-    for source in ["//localhost/share/list.txt", r"\\\\localhost\\share\\list.txt"] {
+    for source in [
+        "//localhost/share/list.txt",
+        r"\\\\localhost\\share\\list.txt",
+    ] {
         let folder = net(format!(
             "layer {{ name: 'd' type: 'ImageData' top: 'd' top: 'l' image_data_param {{ source: '{source}' }} }}"
         ));
