@@ -29,23 +29,15 @@ fn listing(notes: &[Diagnostic]) -> Finding {
         .filter_map(|note| Some((&note.finding, note.finding.need.as_ref()?)))
         .collect();
     let needs = listed(places.iter().map(|(_, need)| &need.what), "and");
-    let mut forks: Vec<&str> = places
+    let example = places
         .iter()
-        .filter_map(|(_, need)| need.known_in.as_deref())
-        .collect();
-    forks.sort_unstable();
-    forks.dedup();
-    let known = match forks[..] {
-        [] => String::new(),
-        _ => format!(
-            " caffelint knows some of these features from {}.",
-            forks.join("; ")
-        ),
-    };
+        .find_map(|(_, need)| Some((&need.what, need.known_in.as_ref()?)))
+        .map(|(what, forks)| format!(" For example, {what} exists in {forks}."));
     let help = format!(
-        "Use a Caffe that has all of these features, because any other Caffe aborts.{known} \
-         caffelint does not check features that it does not know, unless you describe them with \
-         own-layers and own-fields in caffelint.toml."
+        "Use a Caffe that has all of these features, because any other Caffe aborts.{} \
+         caffelint checks only the features that it knows. You can describe the others with \
+         own-layers and own-fields in caffelint.toml.",
+        example.unwrap_or_default()
     );
     let message = format!("this file needs a fork of Caffe with {needs}");
     let mut finding = Finding::new(notes[0].finding.span, message)

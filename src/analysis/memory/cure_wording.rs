@@ -47,8 +47,8 @@ impl Cure<'_> {
                     .to_owned()
             }
             Outcome::FixedBatch(fit) if fit.is_reshapes_doing => format!(
-                "{also} a smaller batch, and change the Reshape layers with it or write their dimensions with 0 \
-                 and -1. The batch size is tied to {}.",
+                "{also} a smaller batch, and change the Reshape layers to match. The batch size is tied to {}. \
+                 A Reshape with 0 (keep) and -1 (compute) as dimensions works for any batch.",
                 fit.tie()
             ),
             Outcome::FixedBatch(fit) => format!(
@@ -131,10 +131,7 @@ impl BatchChange<'_> {
         if self.phases.is_empty() {
             format!("{lowering}.")
         } else if self.repeats.is_empty() {
-            format!(
-                "{lowering}, and {} in your solver, which caffelint did not find.",
-                self.by_hand()
-            )
+            format!("{lowering}, and {} in your solver.", self.by_hand())
         } else {
             let mut files: BTreeMap<String, Vec<_>> = BTreeMap::new();
             for repeat in &self.repeats {
@@ -156,7 +153,7 @@ impl BatchChange<'_> {
         let factor = self.new_count(None);
         let change = |phase: &Phase| match phase {
             Phase::Train => {
-                format!("set iter_size: {factor} (or multiply it by {factor} if it is set)")
+                format!("set iter_size: {factor} (or {factor} times its current value)")
             }
             Phase::Test => format!("multiply test_iter by {factor}"),
         };

@@ -106,7 +106,7 @@ fn unknown_type(importer: &Importer, layer: &Layer) -> Finding {
             "Remove the layer. The target allows a blob to have several readers, or none."
         }
         "DepthwiseConvolution" | "ConvolutionDepthwise" => {
-            "Use a Convolution with as many groups as channels."
+            "Replace this layer with a Convolution with as many groups as channels."
         }
         _ => {
             "Replace the layer with layers that the target supports, or register a custom layer in the target."

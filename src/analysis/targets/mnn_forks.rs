@@ -53,13 +53,13 @@ fn depthwise(v: &mut View) {
         v.refuses_field(
             block,
             "num_output",
-            "Use a Convolution. MNN computes only one output for each input channel.",
+            "Replace this layer with a Convolution. MNN computes only one output for each input channel.",
         );
     } else if block.has("group") && channels.differs(block.int_or_default("group")) {
         v.ignores(
             block,
             "group",
-            "Use a Convolution, because MNN filters each channel separately.",
+            "Replace this layer with a Convolution, because MNN filters each channel separately.",
         );
     }
 }

@@ -168,7 +168,7 @@ fn convolution(v: &mut View) {
         v.refuses(
             block.place_of("group"),
             "has a group that differs from num_output",
-            "Use a Convolution. ncnn crashes on this layer.",
+            "Replace this layer with a Convolution. ncnn crashes on this layer.",
         );
     }
     let is_tall = matches!(v.windows(), [height, width] if height.kernel > width.kernel);
@@ -214,7 +214,7 @@ fn pooling(v: &mut View) {
 fn inner_product(v: &mut View) {
     let block = v.settings("inner_product_param");
     if v.axis(block, "axis").is_some_and(|axis| axis > 1) {
-        v.ignores(block, "axis", "Use a Convolution.");
+        v.ignores(block, "axis", "Replace this layer with a Convolution.");
     }
     shared::transposed(v);
 }

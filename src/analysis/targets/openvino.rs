@@ -33,7 +33,7 @@ fn check(v: &mut View) {
             v.refuses_field(
                 v.settings("inner_product_param"),
                 "axis",
-                "Use a Convolution.",
+                "Replace this layer with a Convolution.",
             );
         }
         "Eltwise"

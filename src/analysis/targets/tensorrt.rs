@@ -167,7 +167,7 @@ fn deconvolution(v: &mut View) {
 fn inner_product(v: &mut View) {
     let block = v.settings("inner_product_param");
     if v.axis(block, "axis").is_some_and(|axis| axis != 1) {
-        v.ignores(block, "axis", "Use a Convolution.");
+        v.ignores(block, "axis", "Replace this layer with a Convolution.");
     }
     shared::transposed(v);
 }

@@ -70,7 +70,7 @@ impl Elsewhere {
             .first()
             .map(|dialect| format!("--dialect {}, or ", dialect.name));
         format!(
-            "If you use that Caffe, pass {}its schema with --proto src/caffe/proto/caffe.proto.",
+            "If you use that fork, pass {}its schema with --proto src/caffe/proto/caffe.proto.",
             flag.unwrap_or_default()
         )
     }

@@ -87,7 +87,7 @@ impl UnknownName {
         };
         if self.is_a_forks {
             let help = format!(
-                "A Caffe that lacks this {noun} refuses to parse the file. {}",
+                "A version of Caffe without this {noun} cannot parse the file. {}",
                 self.advice
             );
             let what = format!("the {noun} {}", clipped(&self.name, 60));
@@ -114,7 +114,7 @@ impl UnknownName {
             Certainty::Depends => finding
                 .help(
                     format!(
-                        "A Caffe that lacks this {noun} refuses to parse the file. {}",
+                        "A version of Caffe without this {noun} cannot parse the file. {}",
                         self.advice
                     )
                     .trim_end(),
@@ -211,7 +211,11 @@ impl Explainer<'_> {
     ) -> UnknownName {
         let field = self.tree.field(violation.field);
         let value = self.source.text(field.value);
-        let message = format!("{} has no value {}", declared.name, clipped(&value, 60));
+        let message = format!(
+            "{} does not accept the value {}",
+            declared.name,
+            clipped(&value, 60)
+        );
         if violation.is_understood && !self.fork.is_sure_of(Claim::Schema) {
             return self.understood(&known.name, &value, message);
         }
@@ -256,7 +260,8 @@ impl Explainer<'_> {
     fn understood(&self, owner: &str, name: &str, message: String) -> UnknownName {
         let known_in = Elsewhere::find(owner, name).map(|found| found.forks());
         let forks = known_in.as_deref().unwrap_or("other forks");
-        let advice = format!("It exists in {forks}, and caffelint checks it as it works there.");
+        let advice =
+            format!("It exists in {forks}, so caffelint assumes that you use such a fork.");
         UnknownName {
             is_understood: true,
             is_a_forks: true,

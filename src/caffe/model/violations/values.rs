@@ -27,7 +27,7 @@ impl Explainer<'_> {
             let message =
                 format!("{name} takes a number, and {found} looks like a template placeholder");
             return Finding::new(field.value, message)
-                .help("Caffe cannot parse a placeholder. Replace it with a number, or check the generated file and exclude the template.")
+                .help("Caffe cannot parse a placeholder. Replace it with a number. If a script does that for you, lint the file that the script generates.")
                 .of_kind(FaultKind::Placeholder);
         }
 

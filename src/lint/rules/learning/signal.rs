@@ -149,14 +149,20 @@ fn names(analysis: &Analysis, ids: &[NodeId]) -> String {
 
 fn message(analysis: &Analysis, verdict: &Verdict, blames: &[Blame]) -> String {
     let scores = quoted(analysis.graph.versions[analysis.graph.unsplit(verdict.scores)].name);
-    let causes = Vec::from_iter(blames.iter().map(|blame| &*blame.text)).join(", and because of ");
+    let causes = match blames {
+        [only] => format!("because of {}", only.text),
+        _ => {
+            let texts = Vec::from_iter(blames.iter().map(|blame| &*blame.text));
+            format!("for {} reasons: {}", texts.len(), texts.join("; "))
+        }
+    };
     let size = roughly(verdict.size);
     match verdict.failure {
         Failure::Dies => {
-            format!("the signal shrinks to about {size} at {scores}, because of {causes}")
+            format!("the signal shrinks to about {size} at {scores}, {causes}")
         }
         Failure::Explodes => {
-            format!("the values grow to about {size} at {scores}, because of {causes}")
+            format!("the values grow to about {size} at {scores}, {causes}")
         }
     }
 }
@@ -182,12 +188,11 @@ fn consequence(
         "Unless you load trained weights, the"
     };
     let mut text = format!(
-        "Few nets learn when the values are {bound} {limit} (about 1 is \
-        healthy)"
+        "A healthy net has values of about 1, and few nets learn with values {bound} {limit}"
     );
     if let Some(id) = first_beyond_limit(analysis, verdict, path) {
         text += &format!(
-            ", and this net crosses that limit at {}",
+            ". This net crosses that limit at {}",
             quoted(name(analysis, id))
         );
     }

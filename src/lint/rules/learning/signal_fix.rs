@@ -62,7 +62,7 @@ pub(super) fn with_fix(
     let title = format!("Use {}", listed(describe(changes), "and"));
     let changes_deploy_net = !changes.rescaled.is_empty() || !changes.rectified.is_empty();
     let also = if changes_deploy_net {
-        ", and make the same change wherever the net is deployed"
+        ", and update your deploy net and its preprocessing to match"
     } else {
         ""
     };
@@ -88,7 +88,10 @@ fn describe(changes: &Changes) -> Vec<String> {
     }
     let others = [
         (&changes.zeroed_biases, "a bias of 0".to_owned()),
-        (&changes.rescaled, format!("scale: {UNIT_SCALE}")),
+        (
+            &changes.rescaled,
+            format!("scale: {UNIT_SCALE} in the data layer"),
+        ),
         (
             &changes.batch_statistics,
             "the statistics of each batch".to_owned(),

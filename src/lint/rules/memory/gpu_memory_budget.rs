@@ -144,7 +144,10 @@ impl<'a> Run<'_, 'a> {
         };
         let run = match job.nets[net].batch {
             Some(batch) if net == 0 => format!("{activity} at batch size {}", batch.size),
-            Some(batch) => format!("{activity} with test batch size {}", batch.size),
+            Some(batch) => format!(
+                "{activity}, including its tests at batch size {},",
+                batch.size
+            ),
             None => activity.to_owned(),
         };
         let amount = |total| format!("{} {}", estimate.nearness(), bytes(total));

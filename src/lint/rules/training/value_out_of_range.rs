@@ -34,8 +34,8 @@ const LIMITS: [Limit; 6] = [
         is_for_training: true,
         field: "dropout_ratio",
         is_valid: |ratio| (0.0..1.0).contains(&ratio),
-        help: "Use a ratio from 0 to below 1: it is the fraction of values to drop. With this \
-               value, the training loss becomes NaN or meaningless.",
+        help: "Use a ratio that is at least 0 and less than 1, because it is the fraction of \
+               values to drop. Any other ratio makes the loss NaN or meaningless during training.",
     },
     Limit {
         block: "batch_norm_param",

@@ -133,7 +133,7 @@ impl Lexer<'_> {
         let span = self.take(length);
         let text = clipped(&String::from_utf8_lossy(&self.bytes[span.range()]), 60);
         let finding = Finding::new(span, format!("{text} is a template placeholder"))
-            .help("Caffe cannot parse a placeholder. Check the file that is generated from this template, and exclude the template.");
+            .help("Caffe cannot parse a placeholder. Lint the file that your script generates from this template, and add the template to exclude in caffelint.toml.");
         self.faults.push(finding.of_kind(FaultKind::Placeholder));
         Some(TokenKind::Reported)
     }
