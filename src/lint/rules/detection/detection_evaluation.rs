@@ -9,8 +9,8 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Warning,
     summary: "A solver whose eval_type does not match the outputs of its test net.",
-    explanation: "Without eval_type: \"detection\", the solver averages the rows of detections as \
-                  if they were accuracies. It sizes its buffer for the first batch, so a later \
+    explanation: "Without eval_type: \"detection\", an SSD solver averages the rows of detections \
+                  as if they were accuracies. It sizes its buffer for the first batch, so a later \
                   batch with more rows overflows the buffer. With eval_type: \"detection\", every \
                   output of the test net must come from a DetectionEvaluate layer and have five \
                   columns. Otherwise Caffe aborts in the first test, and the finding is an error.",

@@ -5,8 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Error,
     summary: "SSD predictions that disagree with the priors or with num_classes.",
-    explanation: "The num_output of each location head must be the number of priors per cell × 4. \
-                  For each class head, it must be the number of priors per cell × num_classes, \
+    explanation: "In SSD, a head is a convolution that predicts box locations or class scores. The \
+                  num_output of each location head must be the number of priors per cell × 4. For \
+                  each class head, it must be the number of priors per cell × num_classes, \
                   including the background. Otherwise Caffe aborts with \"Number of priors must \
                   match\". The finding names each convolution to change.",
     example: Example::new(

@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Warning,
     summary: "A prior or NMS setting that Caffe accepts, but that ruins the detections.",
-    explanation: "With an nms_threshold of 1 or more, NMS removes no box. With a top_k or \
-                  keep_top_k of 0, no box is kept. Prior sizes are in pixels, so a size below 1 \
-                  gives an empty box.",
+    explanation: "Caffe accepts some SSD settings that ruin the detections. With an nms_threshold \
+                  of 1 or more, non-maximum suppression removes no box. With a top_k or keep_top_k \
+                  of 0, no box is kept. Prior sizes are in pixels, so a size below 1 gives an \
+                  empty box.",
     example: Example::new(
         BOXES,
         r#"layer { name: "out" type: "DetectionOutput" bottom: "loc" bottom: "conf" bottom: "priors" top: "out"

@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Error,
     summary: "A batch sampler or distortion setting that makes SSD's data layer abort.",
-    explanation: "Caffe checks these settings in the thread that loads the data, so the crash \
-                  names no layer. A scale must be above 0 and at most 1. An aspect ratio must be \
-                  above 0. A minimum must not be above its maximum.",
+    explanation: "Caffe checks the batch sampler and distortion settings of SSD's data layer in \
+                  the thread that loads the data, so the crash names no layer. A scale must be \
+                  above 0 and at most 1. An aspect ratio must be above 0. A minimum must not be \
+                  above its maximum.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "AnnotatedData" top: "data" top: "label" data_param { source: "db" batch_size: 8 }

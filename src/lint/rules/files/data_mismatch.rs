@@ -6,9 +6,9 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Error,
     summary: "A mean file whose size differs from the size of the images.",
-    explanation: "Caffe subtracts the mean before it crops. It aborts unless the mean and the \
-                  images have the same channels, height and width. In the example, the mean is \
-                  3×8×8.",
+    explanation: "Caffe subtracts the mean file from each image before it crops the image. It \
+                  aborts unless the mean and the images have the same channels, height and width. \
+                  In this rule's example, the mean is 3×8×8.",
     example: Example::new(NOTHING, r#"layer { name: "data" type: "ImageData" top: "data" top: "label" transform_param { mean_file: "mean.binaryproto" }
         image_data_param { source: "list.txt" new_height: 16 new_width: 16 } }"#, r#"layer { name: "data" type: "ImageData" top: "data" top: "label" transform_param { mean_file: "mean.binaryproto" }
         image_data_param { source: "list.txt" new_height: 8 new_width: 8 } }"#)

@@ -8,8 +8,10 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Warning,
     summary: "A source, mean file, label map or listed file that is not under --root.",
-    explanation: "Caffe aborts when it opens the path. Without --root, the data may be on another \
-                  machine, so caffelint only lists the path as not checked.",
+    explanation: "Caffe aborts if a data source, mean file, label map or listed file does not \
+                  exist. Use --root to tell caffelint which folder Caffe is started in. Without \
+                  that flag, the data may be on another machine, so caffelint only lists the path \
+                  as not checked.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "lsit.txt" } }"#,

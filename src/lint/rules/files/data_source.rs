@@ -6,9 +6,9 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Warning,
     summary: "A data layer without a source, or whose source is a file inside its database.",
-    explanation: "Caffe aborts when it opens the source. The source of a database must be its \
-                  folder. The finding is only a warning, because DIGITS and other tools fill in \
-                  the source later.",
+    explanation: "Caffe aborts if a data layer has no source, or if the source is a file inside a \
+                  database. The source must be the database's folder. The finding is only a \
+                  warning, because DIGITS and other tools fill in the source later.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Data" top: "data" data_param { source: "train/data.mdb" backend: LMDB batch_size: 8 } }"#,

@@ -6,11 +6,12 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Error,
     summary: "HDF5 files, or a list of them, that do not fit their HDF5Data layer.",
-    explanation: "The source must be a text file that lists .h5 files. For each top, every .h5 \
-                  file needs a numeric dataset with the top's name in its root group. All of \
-                  these datasets must have the same number of rows. Caffe loads a whole dataset \
-                  at once, so a dataset can have at most 2³¹ − 1 values. In a fork that caffelint \
-                  does not know exactly, the finding is a warning.",
+    explanation: "The source of an HDF5Data layer must be a text file that lists .h5 files. For \
+                  each top, every .h5 file needs a numeric dataset with the top's name in its root \
+                  group. All of these datasets must have the same number of rows. Caffe loads a \
+                  whole dataset at once, so a dataset can have at most 2³¹ − 1 values. The finding \
+                  is only a warning if the file is for a fork of Caffe that caffelint does not \
+                  know exactly.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "HDF5Data" top: "data" hdf5_data_param { source: "empty.txt" batch_size: 8 } }"#,

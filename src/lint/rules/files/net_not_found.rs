@@ -9,13 +9,14 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Note,
     summary: "A net that a solver names, but that cannot be read.",
-    explanation: "Caffe looks for a relative path in the folder that it is started in. With \
-                  --root, caffelint looks only in that folder. Otherwise it tries the solver's \
-                  folder, the folders above it and the working folder. If it finds nothing, it \
-                  checks a net with the same file name beside the solver. A missing net is a \
-                  warning with --root, or if the net's folder or a similar file name exists. It \
-                  is an error if the next Git commit deletes or renames the net, or if the path \
-                  leads to something that is not a net.",
+    explanation: "A solver names its net by a path. Caffe looks for a relative path in the folder \
+                  that Caffe is started in. If you name that folder with --root, caffelint looks \
+                  only in that folder. Otherwise it tries the solver's folder, the folders above \
+                  it and the working folder. If it finds nothing, it checks a net with the same \
+                  file name beside the solver. A missing net is a warning if you pass --root. It \
+                  is also a warning if the net's folder or a similar file name exists. It is an \
+                  error if the next Git commit deletes or renames the net, or if the path leads to \
+                  something that is not a net.",
     example: Example::new(
         NOTHING,
         r#"net: "nowhere/tiny.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000"#,

@@ -8,8 +8,9 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A path in which a backslash is read as a tab, a line break or another control \
               character.",
-    explanation: "\"data\\train.txt\" parses, because \\t is a valid escape. Caffe then looks for \
-                  a file with a tab in its name, and aborts or reads nothing.",
+    explanation: "In a prototxt string, a backslash starts an escape. The Windows path \
+                  \"data\\train.txt\" parses, because \\t is the escape for a tab. Caffe then \
+                  looks for a file with a tab in its name, and aborts or reads nothing.",
     example: Example::new(
         FIXED_SOLVER,
         r#"snapshot_prefix: "runs\tiny""#,

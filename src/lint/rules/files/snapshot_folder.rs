@@ -5,9 +5,11 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Note,
     summary: "A snapshot_prefix in a folder that does not exist.",
-    explanation: "Caffe does not create the folder. If the solver sets snapshot, Caffe aborts at \
-                  the start. Otherwise it aborts at the end of training, and the weights are \
-                  lost. With --root, the finding is a warning.",
+    explanation: "Caffe does not create the folder in snapshot_prefix. If that folder is missing \
+                  and the solver sets snapshot, Caffe aborts at the start. If the solver does not \
+                  set snapshot, Caffe aborts at the end of training, and the weights are lost. The \
+                  finding is a warning if you pass --root, which names the folder that Caffe is \
+                  started in.",
     example: Example::new(
         FIXED_SOLVER,
         r#"snapshot_prefix: "no-such-folder/tiny""#,

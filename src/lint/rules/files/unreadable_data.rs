@@ -6,11 +6,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A database, HDF5 file, mean file, list, image or label map that is truncated or has \
               the wrong format.",
-    explanation: "Caffe aborts on such a file. On a truncated LMDB, it crashes with a bus error. \
-                  Caffe also cannot read an LMDB that is a single file, a record that is a 16-bit \
-                  PNG, a mean without four axes, or an HDF5 file with a filter such as lzf. The \
-                  finding is only a warning, because the local file may be a placeholder for the \
-                  real data.",
+    explanation: "Caffe aborts on a data file that is truncated or has the wrong format. On a \
+                  truncated LMDB, it crashes with a bus error. Caffe also cannot read an LMDB that \
+                  is a single file, a record that is a 16-bit PNG, a mean without four axes, or an \
+                  HDF5 file with a filter such as lzf. The finding is only a warning, because the \
+                  local file may be a placeholder for the real data.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "names.txt" } }"#,

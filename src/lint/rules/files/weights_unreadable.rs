@@ -6,8 +6,9 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Error,
     summary: "A weights file that is truncated or has the wrong format.",
-    explanation: "Caffe aborts on such a file, or loads nothing from it. A missing file or a Git \
-                  LFS pointer is not an error, but caffelint cannot check it.",
+    explanation: "Caffe aborts on a weights file that is truncated or has the wrong format, or \
+                  loads nothing from it. A missing file or a Git LFS pointer is not an error, but \
+                  caffelint cannot check it.",
     example: Example::new(
         NOTHING,
         r#"net: "net.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 weights: "page.caffemodel""#,

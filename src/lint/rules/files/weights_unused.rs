@@ -7,11 +7,12 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Note,
     summary: "Stored weights that no layer of the net loads.",
-    explanation: "Caffe only logs \"Ignoring source layer\", among thousands of other lines. This \
-                  is expected if you replaced the classifier, but it is a mistake if you renamed \
-                  a layer by accident. The finding is a warning if the weights have BatchNorm \
-                  layers and the deploy net loads none of them. The example's file has a layer \
-                  \"fc\".",
+    explanation: "If the weights file has a layer that the net does not have, Caffe skips those \
+                  weights. It only logs \"Ignoring source layer\", among thousands of other lines. \
+                  This is expected if you replaced the classifier, but it is a mistake if you \
+                  renamed a layer by accident. The finding is a warning if the weights have \
+                  BatchNorm layers and the deploy net loads none of them. In this rule's example, \
+                  the weights file has a layer \"fc\".",
     example: Example::new(VECTORS, r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
         .with_flags("--weights fc.caffemodel")
         .with_files(&[FC_WEIGHTS]),

@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Graph,
     severity: Severity::Error,
     summary: "A top that another layer already produces.",
-    explanation: "Caffe aborts with \"produced by multiple sources\". Only an in-place layer may \
-                  reuse a name. Its top must be in the same position as its bottom with that \
-                  name, and no earlier layer may have read that bottom.",
+    explanation: "If two layers produce a top with the same name, Caffe aborts with \"produced by \
+                  multiple sources\". Only an in-place layer may reuse a name. The name must have \
+                  the same position among that layer's tops as among its bottoms. Also, no earlier \
+                  layer may have read that bottom.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "a" type: "ReLU" bottom: "data" top: "out" }

@@ -6,8 +6,8 @@ pub static RULE: Rule = Rule {
     category: Category::Graph,
     severity: Severity::Error,
     summary: "A net without a layer.",
-    explanation: "Caffe loads such a net, and aborts in the first forward pass. An empty file \
-                  gets only a warning, because the net may not be written yet.",
+    explanation: "Caffe loads a net that has no layers, and aborts in the first forward pass. An \
+                  empty file gets only a warning, because the net may not be written yet.",
     example: Example::new(
         NOTHING,
         r#"name: "tiny""#,

@@ -5,8 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Graph,
     severity: Severity::Error,
     summary: "A layer with both include and exclude rules.",
-    explanation: "Caffe aborts on a layer that has both kinds of rule. Use one kind: a rule can \
-                  have several conditions, and not_stage excludes a stage.",
+    explanation: "Caffe aborts on a layer that has both include and exclude rules. Use only one of \
+                  the two kinds. A rule can have several conditions, and not_stage excludes a \
+                  stage.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" include { phase: TEST } exclude { stage: "a" } }"#,

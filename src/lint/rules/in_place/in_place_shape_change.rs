@@ -13,12 +13,13 @@ pub static RULE: Rule = Rule {
     category: Category::InPlace,
     severity: Severity::Error,
     summary: "An in-place layer whose output has a different shape from its input.",
-    explanation: "The top and the bottom are the same blob, so the layer resizes its input before \
-                  reading it. Caffe loads the net without an error. Caffe's own engine, on the \
-                  CPU or the GPU, usually computes wrong values. Sometimes it stops with CUDA \
-                  error 77 (700 since CUDA 10.1), \"an illegal memory access was encountered\". \
-                  With cuDNN, a convolution or deconvolution aborts with CUDNN_STATUS_BAD_PARAM \
-                  or CUDNN_STATUS_NOT_SUPPORTED, and other layers usually compute wrong values.",
+    explanation: "In an in-place layer, the top and the bottom are the same blob. If the output \
+                  has a different shape, the layer resizes its input before reading it. Caffe \
+                  loads the net without an error. Caffe's own engine, on the CPU or the GPU, \
+                  usually computes wrong values. Sometimes it stops with CUDA error 77 (700 since \
+                  CUDA 10.1), \"an illegal memory access was encountered\". With cuDNN, a \
+                  convolution or deconvolution aborts with CUDNN_STATUS_BAD_PARAM or \
+                  CUDNN_STATUS_NOT_SUPPORTED, and other layers usually compute wrong values.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "up" type: "Deconvolution" bottom: "data" top: "data"

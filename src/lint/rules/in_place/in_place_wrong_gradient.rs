@@ -11,13 +11,15 @@ pub static RULE: Rule = Rule {
     category: Category::InPlace,
     severity: Severity::Error,
     summary: "An in-place layer that overwrites values which the backward pass needs.",
-    explanation: "Convolution, Power, Log and other layers need their input to compute their \
+    explanation: "An in-place layer can overwrite values that the backward pass needs. \
+                  Convolution, Power, Log and other layers need their input to compute their \
                   gradient. Sigmoid, TanH, Softmax, LRN and an in-place ReLU need their output, \
                   which the next in-place layer may overwrite. The loss looks normal, but the net \
                   learns from wrong gradients. The rule does not report harmless chains, such as \
                   ReLU and then Dropout, or layers that have no backward pass. cuDNN's LRN does \
-                  not need its output, so an in-place layer after an LRN is a warning, or a note \
-                  with --engine cudnn.",
+                  not need its output, so an in-place layer after an LRN gets only a warning. It \
+                  gets a note (the lowest severity) if you pass --engine cudnn to say that Caffe \
+                  was built with cuDNN.",
     example: Example::new(
         SCORES,
         r#"layer { name: "gate" type: "Sigmoid" bottom: "fc" top: "fc" }

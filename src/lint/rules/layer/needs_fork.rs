@@ -5,11 +5,12 @@ pub static RULE: Rule = Rule {
     category: Category::Layer,
     severity: Severity::Note,
     summary: "Layer types, fields or values that only a fork of Caffe has.",
-    explanation: "BVLC Caffe aborts on these types, fields and values. Each file gets one note, \
-                  which lists them and marks where each first appears. caffelint checks the ones \
-                  that it knows from a fork, and does not check the others. With --dialect, each \
-                  one is an error of another rule instead, such as unknown-layer-type or \
-                  unknown-field.",
+    explanation: "Some layer types, fields and values exist only in a fork of Caffe, and BVLC \
+                  Caffe aborts on them. Each file gets one note (the lowest severity), which lists \
+                  them and marks where each first appears. caffelint checks the ones that it knows \
+                  from a fork, and does not check the others. If you name your version of Caffe \
+                  with --dialect, each one that it lacks is an error of another rule instead, such \
+                  as unknown-layer-type or unknown-field.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "turn" type: "Permute" bottom: "data" top: "turn" permute_param { order: [0, 2, 3, 1] } }"#,

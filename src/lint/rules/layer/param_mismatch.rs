@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Layer,
     severity: Severity::Error,
     summary: "param blocks that do not match the layer's weights.",
-    explanation: "Caffe aborts if a layer has more param blocks than weight blobs, if BatchNorm's \
-                  statistics have a learning rate, or if blobs that are shared by name differ in \
-                  shape, lr_mult or decay_mult.",
+    explanation: "A layer's param blocks must match its weight blobs. Caffe aborts if a layer has \
+                  more param blocks than weight blobs, or if BatchNorm's statistics have a \
+                  learning rate. It also aborts if blobs that are shared by name differ in shape, \
+                  lr_mult or decay_mult.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" param { lr_mult: 1 } param { lr_mult: 2 }

@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Layer,
     severity: Severity::Error,
     summary: "A Python layer whose module is a path or a file's name.",
-    explanation: "Caffe passes the module to Python's import, which needs a name such as \
-                  layers.loss and looks for it on PYTHONPATH. If the module is a path, Caffe \
-                  crashes with boost::python::error_already_set, often with no other message.",
+    explanation: "Caffe passes the module setting of a Python layer to Python's import, which \
+                  needs a name such as layers.loss and looks for it on PYTHONPATH. If the module \
+                  is a path, Caffe crashes with boost::python::error_already_set, often with no \
+                  other message.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "twice" type: "Python" bottom: "data" top: "twice" python_param { module: "lib/twice.py" layer: "Twice" } }"#,

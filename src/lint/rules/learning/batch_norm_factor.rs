@@ -6,11 +6,11 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A BatchNorm whose stored factor is 0.",
-    explanation: "Caffe divides the stored mean and variance by the factor in the layer's third \
-                  blob. If the factor is 0, Caffe uses 0 for both, and the layer multiplies its \
-                  input by about 316. A script that converts weights to Caffe must set the factor \
-                  to 1. In the example's file, the factor is 0 for the layer \"zero\" and 2 for \
-                  the layer \"sound\".",
+    explanation: "Caffe divides a BatchNorm layer's stored mean and variance by the factor in the \
+                  layer's third blob. If the factor is 0, Caffe uses 0 for both, and the layer \
+                  multiplies its input by about 316. A script that converts weights to Caffe must \
+                  set the factor to 1. In the weights file of this rule's example, the factor is 0 \
+                  for the layer \"zero\" and 2 for the layer \"sound\".",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 1] } } }"#,
         r#"layer { name: "zero" type: "BatchNorm" bottom: "data" top: "bn" }"#,

@@ -9,9 +9,9 @@ pub static RULE: Rule = Rule {
     explanation: "BatchNorm subtracts the mean of the batch. If a channel has only one value, the \
                   output is always 0. If the batch has only one image, the layer removes the \
                   differences between images, but in TEST it uses stored statistics and keeps \
-                  them. A batch of one image is a warning in an image classifier, and a note in \
-                  other nets. iter_size does not help, because each batch is normalised \
-                  separately.",
+                  them. A batch of one image is a warning in an image classifier, and a note (the \
+                  lowest severity) in other nets. iter_size does not help, because each batch is \
+                  normalised separately.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "DummyData" top: "data" dummy_data_param { shape { dim: [1, 4] } } }

@@ -6,11 +6,11 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A frozen bilinear Deconvolution that has fewer groups than outputs.",
-    explanation: "The bilinear filler writes the same kernel for every pair of input and output \
-                  channels. Without one group for each channel, every output is the sum of all \
-                  inputs, and training never corrects a frozen layer. If a script or loaded \
-                  weights replace the kernels, remove the filler. The rule reports nothing if the \
-                  given weights have the layer.",
+    explanation: "In a Deconvolution layer, the bilinear filler writes the same kernel for every \
+                  pair of input and output channels. Without one group for each channel, every \
+                  output is the sum of all inputs, and training never corrects a frozen layer. If \
+                  a script or loaded weights replace the kernels, remove the filler. The rule \
+                  reports nothing if you give caffelint a weights file that has the layer.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" top: "label" input_param { shape { dim: [1, 3, 4, 4] } shape { dim: [1, 8, 8] } } }"#,
         r#"layer { name: "up" type: "Deconvolution" bottom: "data" top: "up" param { lr_mult: 0 } convolution_param {

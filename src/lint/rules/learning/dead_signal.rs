@@ -7,12 +7,15 @@ pub static RULE: Rule = Rule {
     severity: Severity::Note,
     summary: "Fillers or an input scale that make the activations shrink to almost 0 before the \
               loss.",
-    explanation: "Each layer multiplies the magnitude of its input by about std × √fan-in. If \
-                  this factor is far below 1, the activations and the gradients shrink in every \
+    explanation: "Initial weights that are too small stop a net from learning. Each layer \
+                  multiplies the magnitude of its input by about std × √fan-in. Here std is the \
+                  filler's standard deviation, and fan-in is the number of inputs to each output. \
+                  If this factor is far below 1, the activations and the gradients shrink in every \
                   layer, and the loss does not fall. A bias can keep the outputs large, but does \
-                  not help the net to learn. Loaded weights replace the fillers, so the finding \
-                  is a note by default. It is a warning with --from-scratch, and for layers that \
-                  are not in the given weights.",
+                  not help the net to learn. Loaded weights replace the fillers, so the finding is \
+                  a note (the lowest severity) by default. It is a warning if you pass \
+                  --from-scratch to say that no weights are loaded. It is also a warning for \
+                  layers that are not in the weights file that you give caffelint.",
     example: Example::new(
         SCORES,
         r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out"

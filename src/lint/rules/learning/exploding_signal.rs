@@ -6,12 +6,14 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Note,
     summary: "Fillers or an input scale that make the initial scores far too large.",
-    explanation: "By default, a gaussian filler has std 1, a uniform filler gives values from 0 \
-                  to 1, and pixels have values up to 255. Very large scores cause very large \
-                  first updates. After that the loss is NaN or 87.3365, or stays at the level of \
-                  random guessing. Loaded weights replace the fillers, so the finding is a note \
-                  by default. It is a warning with --from-scratch, and for layers that are not in \
-                  the given weights.",
+    explanation: "Large initial weights or large inputs can make a net's first scores far too \
+                  large. By default, a gaussian filler has std 1, a uniform filler gives values \
+                  from 0 to 1, and pixels have values up to 255. Very large scores cause very \
+                  large first updates. After that the loss is NaN or 87.3365, or stays at the \
+                  level of random guessing. Loaded weights replace the fillers, so the finding is \
+                  a note (the lowest severity) by default. It is a warning if you pass \
+                  --from-scratch to say that no weights are loaded. It is also a warning for \
+                  layers that are not in the weights file that you give caffelint.",
     example: Example::new(
         SCORES,
         r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out"

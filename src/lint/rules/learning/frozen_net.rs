@@ -9,11 +9,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A training net in which every weight is frozen, or whose classifier is frozen at 0.",
     explanation: "If every weight has lr_mult: 0, Caffe runs all the iterations and changes \
-                  nothing. This is a note if no solver names the net, because the net may only be \
-                  for evaluation. A frozen classifier without a filler gives every class the same \
-                  score, and passes no gradient back. Loaded weights solve that problem, so it is \
-                  a note unless --from-scratch or a launch script shows that the net is trained \
-                  from scratch.",
+                  nothing. The finding is a note (the lowest severity) if no solver names the net, \
+                  because the net may only be for evaluation. A frozen classifier without a filler \
+                  gives every class the same score, and passes no gradient back. Loaded weights \
+                  solve that problem, so that finding is also a note by default. It is more severe \
+                  if the --from-scratch flag or the script that starts Caffe shows that no weights \
+                  are loaded.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" top: "label" input_param { shape { dim: [4, 8] } shape { dim: 4 } } }"#,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" param { lr_mult: 0 } param { lr_mult: 0 }

@@ -7,10 +7,11 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A database that has both grey and colour images.",
-    explanation: "Caffe decodes each record with the number of channels that it was saved with. \
-                  It aborts when it reaches a record with a different number, which may be hours \
-                  into the run. With force_color, Caffe decodes every record to three channels. \
-                  The example's database has a colour PNG and then a grey PNG.",
+    explanation: "A database can have both grey and colour images. Caffe decodes each record with \
+                  the number of channels that it was saved with. It aborts when it reaches a \
+                  record with a different number, which may be hours into the run. With \
+                  force_color, Caffe decodes every record to three channels. In this rule's \
+                  example, the database has a colour PNG and then a grey PNG.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Data" top: "data" transform_param { mirror: true }

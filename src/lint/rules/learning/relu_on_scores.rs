@@ -7,11 +7,12 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A ReLU between the class scores and their loss.",
-    explanation: "A score below 0 gets no gradient through the ReLU, so its class may never be \
+    explanation: "A ReLU between the class scores and their loss can stop a net from learning. A \
+                  score below 0 gets no gradient through the ReLU, so its class may never be \
                   learned. If this happens to all classes, the loss stays at exactly ln(classes). \
-                  A net with many classes often learns anyway, so the finding is a note above 20 \
-                  classes. Before a sigmoid loss, the ReLU keeps every probability at 0.5 or \
-                  more.",
+                  A net with many classes often learns anyway, so the finding is a note (the \
+                  lowest severity) above 20 classes. Before a sigmoid loss, the ReLU keeps every \
+                  probability at 0.5 or more.",
     example: Example::new(
         SCORES,
         r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "fc" }

@@ -7,11 +7,12 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A scale or a mean that is applied to a mask of class numbers.",
-    explanation: "transform_param changes every pixel of a mask, and the loss then rounds each \
-                  label down. With the usual scale of 1/256, every label becomes 0: the loss \
-                  falls to 0 and the accuracy is 1, but nothing is learned. The rule accepts two \
-                  cases. One is a scale that turns 255 into a whole number, for masks of 0 and \
-                  255. The other is a mean of 1, for classes that are numbered from 1.",
+    explanation: "A segmentation mask stores a class number in each pixel. A scale or a mean in \
+                  transform_param changes every pixel of the mask, and the loss then rounds each \
+                  label down. With the usual scale of 1/256, every label becomes 0: the loss falls \
+                  to 0 and the accuracy is 1, but nothing is learned. The rule accepts two cases. \
+                  One is a scale that turns 255 into a whole number, for masks of 0 and 255. The \
+                  other is a mean of 1, for classes that are numbered from 1.",
     example: Example::new(
         r#"layer { name: "scores" type: "DummyData" top: "scores" dummy_data_param { shape { dim: [1, 2, 8, 8] } } }"#,
         r#"layer { name: "mask" type: "Data" top: "label" transform_param { scale: 0.00390625 } data_param { source: "masks" batch_size: 1 } }

@@ -7,9 +7,9 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "Training data whose labels are all the same.",
-    explanation: "The net learns to always predict that one class. The loss falls to 0 and the \
-                  accuracy reaches 1 within a few iterations. Usually the script that wrote the \
-                  data never set the label.",
+    explanation: "If all training samples have the same label, the net learns to always predict \
+                  that one class. The loss falls to 0 and the accuracy reaches 1 within a few \
+                  iterations. Usually the script that wrote the data never set the label.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "zeros.txt" } }

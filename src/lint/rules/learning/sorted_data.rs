@@ -7,9 +7,9 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "Training data that is sorted by class, and never shuffled.",
-    explanation: "Caffe reads a database or a list in order. If the data is sorted, each batch \
-                  has only one class. The net learns to predict the most recent class, and the \
-                  loss jumps whenever the class changes. Shuffle a list with shuffle: true. \
+    explanation: "Caffe reads a database or a list in order. If the data is sorted by class, each \
+                  batch has only one class. The net learns to predict the most recent class, and \
+                  the loss jumps whenever the class changes. Shuffle a list with shuffle: true. \
                   Shuffle a database when you write it.",
     example: Example::new(
         NOTHING,

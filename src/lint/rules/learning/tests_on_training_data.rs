@@ -7,10 +7,11 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A solver that tests only on the data that it trains on.",
-    explanation: "The test accuracy then shows only what the net has memorised, and hides \
-                  overfitting. The rule reports the same list or database, or a copy of it. If \
-                  the data is not on this machine, it compares the source paths. It reports \
-                  nothing if another test net reads other data.",
+    explanation: "If a solver tests on its training data, the test accuracy shows only what the \
+                  net has memorised, and hides overfitting. The rule reports a test net that reads \
+                  the training list or database, or a copy of it. If the data is not on this \
+                  machine, it compares the source paths. It reports nothing if another test net \
+                  reads other data.",
     example: Example::new(
         r#"train_net: "train.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 test_interval: 100 test_iter: 1"#,
         r#"test_net: "train.prototxt""#,

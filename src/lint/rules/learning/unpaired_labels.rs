@@ -13,12 +13,12 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "Images and labels from two data layers that shuffle, crop or mirror separately.",
-    explanation: "Each data layer draws its own random numbers, even with a fixed random_seed. \
-                  With shuffle or rand_skip, an image gets the labels of another image. With \
-                  mirror, or with crop_size in training, an image and its mask no longer line up. \
-                  Caffe gives no error, and the net learns little more than the most common \
-                  class. Shuffle and augment the pairs when you write the data, or read both in \
-                  one layer.",
+    explanation: "Images and labels that come from two data layers can stop matching. Each data \
+                  layer draws its own random numbers, even with a fixed random_seed. With shuffle \
+                  or rand_skip, an image gets the labels of another image. With mirror, or with \
+                  crop_size in training, an image and its mask no longer line up. Caffe gives no \
+                  error, and the net learns little more than the most common class. Shuffle and \
+                  augment the pairs when you write the data, or read both in one layer.",
     example: Example::new(
         r#"layer { name: "image" type: "Data" top: "data" data_param { source: "images" batch_size: 1 } }
 layer { name: "map" type: "Convolution" bottom: "data" top: "map" convolution_param { num_output: 2 kernel_size: 1 } }"#,

@@ -7,11 +7,13 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A classifier with many times more outputs than its data has classes.",
-    explanation: "Usually the classifier was copied from another net, such as one for ImageNet's \
-                  1,000 classes. The net still learns, but the extra outputs are meaningless, and \
-                  the net can predict one of them. The finding is a warning if there are at least \
-                  ten times as many outputs as classes. It is a note if there are at least twice \
-                  as many, or if the classifier's weights are loaded.",
+    explanation: "This rule reports a classifier that has many more outputs than the data has \
+                  classes. Usually the classifier was copied from another net, such as one for \
+                  ImageNet's 1,000 classes. The net still learns, but the extra outputs are \
+                  meaningless, and the net can predict one of them. The finding is a warning if \
+                  there are at least ten times as many outputs as classes. It is a note (the \
+                  lowest severity) if there are at least twice as many, or if the classifier's \
+                  weights are loaded.",
     example: Example::new(
         LISTED,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 1000 } }

@@ -7,12 +7,13 @@ pub static RULE: Rule = Rule {
     category: Category::Learning,
     severity: Severity::Warning,
     summary: "A learning rate that falls to almost nothing early in the run.",
-    explanation: "stepsize and stepvalue count iterations, not epochs. The rule gives a warning \
-                  in two cases. In the first, the rate falls to 1/100,000 of base_lr within 5,000 \
+    explanation: "This rule reports a learning rate that falls to almost 0 early in the run. \
+                  stepsize and stepvalue count iterations, not epochs. The rule gives a warning in \
+                  two cases. In the first, the rate falls to 1/100,000 of base_lr within 5,000 \
                   iterations and within the first half of the run. In the second, it falls to \
                   1/100 within 500 iterations and within the first 1% of the run. If it falls to \
-                  1/100,000 later, but in the first quarter of the run, the finding is a note, \
-                  because max_iter may just be larger than needed.",
+                  1/100,000 later, but in the first quarter of the run, the finding is a note (the \
+                  lowest severity). In that case, max_iter may just be larger than needed.",
     example: Example::new(
         SOLVER,
         r#"lr_policy: "step"

@@ -10,9 +10,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Note,
     summary: "A convolution with 32 or more groups that uses cuDNN.",
     explanation: "For a cuDNN convolution, Caffe creates three handles and three workspaces for \
-                  each group, and runs the groups one at a time. A MobileNet then uses gigabytes \
-                  of memory, or fails with CUDNN_STATUS_INTERNAL_ERROR. With --engine cudnn, the \
-                  finding is a warning.",
+                  each group, and runs the groups one at a time. A net with many groups, such as \
+                  MobileNet, then uses gigabytes of memory, or fails with \
+                  CUDNN_STATUS_INTERNAL_ERROR. The finding is a warning if you pass --engine cudnn \
+                  to say that Caffe was built with cuDNN.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 512, 14, 14] } } }

@@ -9,15 +9,16 @@ pub static RULE: Rule = Rule {
     category: Category::Memory,
     severity: Severity::Error,
     summary: "A run that does not fit the GPU's memory.",
-    explanation: "This rule needs a budget: --gpu or --vram, or the same keys in caffelint.toml. \
-                  The finding is an error if Caffe's own buffers and --reserved exceed the \
-                  budget. It is a warning if the result depends on an estimate or an assumption. \
-                  It is also a warning if the run only \"may fit\", which means that the spare \
-                  memory is less than the known error of the estimate. If you name no card, the \
-                  run must fit with both an older and a current CUDA toolkit. Caffe allocates a \
-                  buffer when it first uses it, so a run can pass its first test and then run out \
-                  of memory in its first backward pass. `caffelint memory` shows where the memory \
-                  goes.",
+    explanation: "This rule checks that a run fits in the GPU's memory. Name the card with --gpu \
+                  or give its memory size with --vram, or use the same keys in caffelint.toml. The \
+                  finding is an error if Caffe's own buffers do not fit. Use --reserved to \
+                  subtract the memory that other processes use. It is a warning if the result \
+                  depends on an estimate or an assumption. It is also a warning if the run only \
+                  \"may fit\", which means that the spare memory is less than the estimate's \
+                  margin of error. If you name no card, the run must fit with both an older and a \
+                  current CUDA toolkit. Caffe allocates a buffer when it first uses it, so a run \
+                  can pass its first test and then run out of memory in its first backward pass. \
+                  `caffelint memory` shows where the memory goes.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [512, 3, 512, 512] } } }

@@ -5,8 +5,8 @@ pub static RULE: Rule = Rule {
     category: Category::Schema,
     severity: Severity::Error,
     summary: "A field that takes one value and is given twice.",
-    explanation: "Caffe refuses the whole file. The later value does not override the earlier \
-                  value.",
+    explanation: "Caffe refuses the whole file if a field that takes one value is given twice. The \
+                  later value does not override the earlier value.",
     example: Example::new(
         FIXED_SOLVER,
         "display: 20

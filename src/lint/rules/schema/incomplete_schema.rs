@@ -8,12 +8,12 @@ pub static RULE: Rule = Rule {
     category: Category::Schema,
     severity: Severity::Note,
     summary: "A Caffe tree whose caffe.proto is broken, or is only a fragment.",
-    explanation: "caffelint checks a file against the schema of the Caffe source tree that \
-                  contains it or is beside it. If that schema is only a fragment, caffelint adds \
-                  it to the built-in dialect that best fits the file. If the schema does not \
-                  compile, caffelint ignores it and guesses the dialect. In both cases, caffelint \
-                  may accept a field that your Caffe does not have. Pass the whole schema with \
-                  --proto.",
+    explanation: "caffelint checks a file against the schema (caffe.proto) of the Caffe source \
+                  tree that contains the file or is beside it. If that schema is only a fragment, \
+                  caffelint adds it to the built-in schema of the Caffe version that best fits the \
+                  file. If the schema does not compile, caffelint ignores it and guesses the Caffe \
+                  version. In both cases, caffelint may accept a field that your Caffe does not \
+                  have. Pass your complete caffe.proto with --proto.",
     example: Example::new(
         NOTHING,
         r#"net: "vendor/forks/old/tiny.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000"#,

@@ -10,11 +10,12 @@ pub static RULE: Rule = Rule {
     category: Category::Schema,
     severity: Severity::Note,
     summary: "input fields in place of an Input layer.",
-    explanation: "Caffe upgrades these fields when it loads the net, but several chip vendors' \
-                  converters accept only an Input layer. The rule runs only with --target, or if \
-                  you select it by name or give it a severity. The fix is unsafe, because the \
-                  R-CNN and TSN forks and Caffe from before 2016 have no Input layer. There is no \
-                  fix for a net that may be for one of them.",
+    explanation: "Caffe upgrades the old top-level `input` fields when it loads a net. But several \
+                  chip vendors' converters accept only an Input layer. The rule runs only if you \
+                  name a converter with --target, select the rule by name, or give it a severity. \
+                  The automatic fix writes an Input layer. It is marked unsafe, because the R-CNN \
+                  and TSN forks and Caffe from before 2016 have no Input layer. There is no fix \
+                  for a net that may be for one of those versions.",
     example: Example::new(
         NOTHING,
         r#"input: "data"

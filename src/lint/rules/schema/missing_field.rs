@@ -5,7 +5,8 @@ pub static RULE: Rule = Rule {
     category: Category::Schema,
     severity: Severity::Error,
     summary: "A required field that is absent.",
-    explanation: "Caffe refuses the whole file.",
+    explanation: "Caffe refuses the whole file if a field that caffe.proto marks as required is \
+                  missing.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "clip" type: "Clip" bottom: "data" top: "clip" clip_param { max: 6 } }"#,

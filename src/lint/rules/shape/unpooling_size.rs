@@ -7,9 +7,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A SegNet Upsample whose output size differs from the input size of its pooling \
               layer.",
-    explanation: "The mask stores positions in the input of the pooling layer, counted row by \
-                  row. If the Upsample's output is smaller than that input, some positions are \
-                  out of range. If it has a different width, the values go to the wrong places.",
+    explanation: "SegNet's Upsample layer reverses a pooling layer by using that layer's mask. The \
+                  mask stores positions in the input of the pooling layer, counted row by row. If \
+                  the Upsample's output is smaller than that input, some positions are out of \
+                  range. If the output has a different width, the values go to the wrong places.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 3, 8, 8] } } }
 layer { name: "pool" type: "Pooling" bottom: "data" top: "pool" top: "mask" pooling_param { kernel_size: 2 stride: 2 } }"#,

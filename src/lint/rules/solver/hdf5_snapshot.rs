@@ -10,10 +10,11 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "snapshot_format: HDF5 for a net whose layer names HDF5 cannot store.",
-    explanation: "Caffe creates an HDF5 group for each layer, with the layer's name. HDF5 reads a \
-                  / as a path separator, and does not allow the same name twice. Caffe trains \
-                  until its first snapshot and aborts there, so the run is lost. In a fork that \
-                  caffelint does not know exactly, the finding is a warning.",
+    explanation: "With snapshot_format: HDF5, Caffe creates an HDF5 group for each layer, with the \
+                  layer's name. HDF5 reads a / as a path separator, and does not allow the same \
+                  name twice. If a layer name breaks these rules, Caffe trains until its first \
+                  snapshot and aborts there, so the run is lost. The finding is only a warning if \
+                  the file is for a fork of Caffe that caffelint does not know exactly.",
     example: Example::new(
         r#"base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 net_param {
   layer { name: "in/data" type: "Input" top: "data" input_param { shape { dim: 4 } } }

@@ -5,8 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Note,
     summary: "A setting that the solver's policy or type does not read.",
-    explanation: "Caffe silently ignores such a setting. It is often left over from another \
-                  policy, but it can also mean that lr_policy or type is wrong.",
+    explanation: "Caffe silently ignores a solver setting that the chosen lr_policy or solver type \
+                  does not read. The setting is often left over from another policy, but it can \
+                  also mean that lr_policy or type is wrong.",
     example: Example::new(FIXED_SOLVER, "stepsize: 400", "# a fixed rate has no steps"),
     needs: None,
     check: Check::Solver(check),

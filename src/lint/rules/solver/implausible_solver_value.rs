@@ -7,9 +7,10 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Warning,
     summary: "A solver value that Caffe accepts, but that prevents training.",
-    explanation: "The cause is usually a misplaced decimal point or two swapped lines. A \
-                  weight_decay of 0.1 or more pulls the weights to 0. With a momentum of 1 or \
-                  more, training diverges. With a base_lr of 0, the net learns nothing.",
+    explanation: "Caffe accepts some solver values that prevent training. The cause is usually a \
+                  misplaced decimal point or two swapped lines. A weight_decay of 0.1 or more \
+                  pulls the weights to 0. With a momentum of 1 or more, training diverges. With a \
+                  base_lr of 0, the net learns nothing.",
     example: Example::new(FIXED_SOLVER, "weight_decay: 5", "weight_decay: 0.0005"),
     needs: None,
     check: Check::Solver(check),

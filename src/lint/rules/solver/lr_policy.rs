@@ -8,9 +8,10 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "A learning-rate policy that is missing or unknown, or that lacks a required setting.",
-    explanation: "Caffe aborts in its first weight update, which comes after the first test and \
-                  the first forward and backward passes. In the forks, \"step\" without stepsize \
-                  crashes with SIGFPE.",
+    explanation: "Caffe aborts if lr_policy is missing or unknown, or lacks a setting that it \
+                  needs. It aborts in its first weight update, which comes after the first test \
+                  and the first forward and backward passes. In the forks, \"step\" without \
+                  stepsize crashes with SIGFPE.",
     example: Example::new(
         SOLVER,
         r#"lr_policy: "step"

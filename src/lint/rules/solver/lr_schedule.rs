@@ -5,10 +5,11 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Warning,
     summary: "A learning rate that falls to 0, grows or never changes.",
-    explanation: "A missing gamma or power is 0. Without gamma, \"step\" and \"multistep\" set \
-                  the rate to 0 at the first drop. The rate never changes for \"inv\" without \
+    explanation: "If a solver leaves out gamma or power, Caffe uses 0, which can break the \
+                  learning-rate schedule. Without gamma, the policies \"step\" and \"multistep\" \
+                  set the rate to 0 at the first drop. The rate never changes for \"inv\" without \
                   gamma, \"poly\" without power, or \"multistep\" without stepvalue. If the first \
-                  drop comes after max_iter, the finding is a note.",
+                  drop comes after max_iter, the finding is a note (the lowest severity).",
     example: Example::new(
         SOLVER,
         r#"lr_policy: "step"

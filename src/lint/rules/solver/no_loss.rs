@@ -5,8 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Warning,
     summary: "A solver whose training net has no loss.",
-    explanation: "Caffe runs every iteration with a loss of 0, and saves weights that have learned \
-                  nothing. Most often the solver names the deploy net.",
+    explanation: "If the training net has no loss, Caffe runs every iteration with a loss of 0, \
+                  and saves weights that have learned nothing. Most often the solver names the \
+                  deploy net.",
     example: Example::new(
         r#"base_lr: 0.01 lr_policy: "fixed" max_iter: 1000"#,
         r#"net: "deploy.prototxt""#,

@@ -5,8 +5,8 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "A solver that does not name exactly one training net.",
-    explanation: "Caffe aborts unless exactly one of net, net_param, train_net and \
-                  train_net_param is given.",
+    explanation: "Caffe aborts unless the solver sets exactly one of net, net_param, train_net and \
+                  train_net_param.",
     example: Example::new(
         FIXED_SOLVER,
         r#"train_net: "train.prototxt""#,

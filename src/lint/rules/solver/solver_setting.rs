@@ -8,10 +8,10 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "A solver setting that makes Caffe abort.",
-    explanation: "Caffe aborts on an unknown type, regularization_type, eval_type or ap_version, \
-                  and on a solver that has both type and solver_type. It also aborts on momentum \
-                  with AdaGrad or RMSProp, on an rms_decay outside 0 to 1, and on an average_loss \
-                  below 1. The forks also abort on snapshot without snapshot_prefix.",
+    explanation: "Caffe aborts if a solver has an unknown type, regularization_type, eval_type or \
+                  ap_version. It aborts if a solver has both type and solver_type. It also aborts \
+                  on momentum with AdaGrad or RMSProp, on an rms_decay outside 0 to 1, and on an \
+                  average_loss below 1. The forks also abort on snapshot without snapshot_prefix.",
     example: Example::new(
         FIXED_SOLVER,
         r#"type: "RMSProp"

@@ -7,8 +7,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Note,
     summary: "A test_iter that covers less than half of the test set.",
     explanation: "Each test reads test_iter batches, and the next test continues from where the \
-                  last one stopped. So each test uses different samples, and the scores vary from \
-                  test to test.",
+                  last one stopped. If test_iter batches cover only part of the test set, each \
+                  test uses different samples, and the scores vary from test to test.",
     example: Example::new(
         r#"net: "net.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 test_interval: 100"#,
         "test_iter: 1",

@@ -6,10 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "A test net that cannot share the training net's weights.",
-    explanation: "Before each test, Caffe gives every test layer the weights of the training \
-                  layer with the same name. It aborts if the number of blobs or their shapes \
-                  differ. Usually the cause is that the two nets have different input sizes. The \
-                  finding is a warning if no solver shows that the net is tested.",
+    explanation: "Before each test, Caffe gives every test layer the weights of the training layer \
+                  with the same name. It aborts if the number of blobs or their shapes differ. \
+                  Usually the cause is that the two nets have different input sizes. The finding \
+                  is a warning if caffelint sees no solver that tests the net.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" include { phase: TRAIN } input_param { shape { dim: [4, 16] } } }

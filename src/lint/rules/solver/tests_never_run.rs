@@ -5,11 +5,12 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Warning,
     summary: "Test settings with which Caffe never runs a test.",
-    explanation: "With test_interval but no test_iter, Caffe builds no test net. This is only a \
-                  note if the net has no layers for TEST. A test_iter of 0 tests nothing. A \
-                  test_interval above max_iter is a note. The rule accepts such an interval if it \
-                  is clearly meant to turn tests off: it is max_iter plus 1, it is at least twice \
-                  max_iter, or the solver has test_initialization: false.",
+    explanation: "If a solver has test_interval but no test_iter, Caffe builds no test net. This \
+                  is only a note (the lowest severity) if the net has no layers for TEST. A \
+                  test_iter of 0 tests nothing. A test_interval above max_iter gets a note, unless \
+                  it is clearly meant to turn tests off. caffelint assumes this if the interval is \
+                  max_iter plus 1, or at least twice max_iter. It also assumes this if the solver \
+                  has test_initialization: false.",
     example: Example::new(
         FIXED_SOLVER,
         "test_interval: 500",

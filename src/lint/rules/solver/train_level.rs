@@ -6,10 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Warning,
     summary: "A level in train_state, which `caffe train` overrides.",
-    explanation: "`caffe train` always replaces the solver's level with its own --level, which is \
-                  0 by default. So it can build different layers than you intended. Only pycaffe \
-                  and the C++ interface use the solver's level. If you pass --level to Caffe, \
-                  pass the same --level to caffelint.",
+    explanation: "`caffe train` always replaces the level in the solver's train_state with its own \
+                  --level, which is 0 by default. So it can build different layers than you \
+                  intended. Only pycaffe and the C++ interface use the solver's level. If you pass \
+                  --level to Caffe, pass the same --level to caffelint.",
     example: Example::new(
         FIXED_SOLVER,
         "train_state { level: 1 }",

@@ -6,8 +6,9 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A byte order mark, UTF-16, lone carriage returns, or a binary file.",
     explanation: "Caffe stops at the first non-ASCII byte that is outside a string or a comment. \
-                  Notepad adds a BOM, and PowerShell's > writes UTF-16. CRLF line endings, and \
-                  comments in GBK or Shift-JIS, are fine.",
+                  Notepad adds a byte order mark (BOM), and PowerShell's > operator writes UTF-16. \
+                  Caffe can read neither. CRLF line endings, and comments in GBK or Shift-JIS, are \
+                  fine.",
     example: Example::new(
         NOTHING,
         "\u{FEFF}layer { name: \"data\" type: \"Python\" top: \"data\" }",

@@ -6,7 +6,8 @@ pub static RULE: Rule = Rule {
     category: Category::Syntax,
     severity: Severity::Error,
     summary: "A caffelint comment that cannot be understood.",
-    explanation: "The valid comments are `# caffelint: ignore[RULE]`, `ignore-layer[RULE]`, \
+    explanation: "A directive is a comment that gives caffelint an instruction. The valid \
+                  directives are `# caffelint: ignore[RULE]`, `ignore-layer[RULE]`, \
                   `ignore-file[RULE]` and `shape BLOB=Nx3x224x224`. A misspelt comment would \
                   silently do nothing, so caffelint reports it.",
     example: Example::new(

@@ -6,9 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::Syntax,
     severity: Severity::Error,
     summary: "A backslash that does not start a valid escape, as in a Windows path.",
-    explanation: "Caffe stops with \"Invalid escape sequence\". Forward slashes work on Windows \
-                  too. The automatic fix applies only to paths. In any other string, write each \
-                  backslash twice.",
+    explanation: "A backslash in a string must start a valid escape, and in a Windows path it \
+                  often does not. Caffe then stops with \"Invalid escape sequence\". Forward \
+                  slashes work on Windows too. The automatic fix applies only to paths. In any \
+                  other string, write each backslash twice.",
     example: Example::new(
         FIXED_SOLVER,
         r#"snapshot_prefix: "D:\models\tiny""#,

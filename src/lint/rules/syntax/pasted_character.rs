@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Syntax,
     severity: Severity::Error,
     summary: "Full-width punctuation, typographic quotes, no-break spaces and control characters.",
-    explanation: "Blogs, word processors and input methods replace ASCII characters with these \
-                  characters, which look almost the same. Caffe stops with \"Interpreting non \
-                  ascii codepoint\".",
+    explanation: "Blogs, word processors and input methods replace ASCII characters with \
+                  characters that look almost the same, such as typographic quotes, full-width \
+                  punctuation and no-break spaces. Caffe stops with \"Interpreting non ascii \
+                  codepoint\".",
     example: Example::new(IMAGES, "name：“tiny”", r#"name: "tiny""#),
     needs: None,
     check: Check::Faults(FaultKind::Character),

@@ -5,8 +5,9 @@ pub static RULE: Rule = Rule {
     category: Category::Syntax,
     severity: Severity::Note,
     summary: "A comment that silences nothing.",
-    explanation: "The finding was fixed or has moved, and the comment could hide a new finding. \
-                  caffelint does not report comments for rules that did not run.",
+    explanation: "This rule reports a `# caffelint: ignore` comment that no longer silences any \
+                  finding. The finding was fixed or has moved, and the comment could hide a new \
+                  finding. caffelint does not report comments for rules that did not run.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "lrn" type: "LRN" bottom: "data" top: "lrn" }  # caffelint: ignore[in-place]"#,

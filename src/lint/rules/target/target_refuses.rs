@@ -7,8 +7,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A layer type, field, setting or file format that the target converter or runtime \
               does not accept.",
-    explanation: "This rule needs --target, or target in caffelint.toml. Caffe runs such a net, \
-                  but the target fails on it, often late and with a misleading message.",
+    explanation: "This rule reports a layer type, field, setting or file format that your target \
+                  does not accept. The target is the converter or runtime that you name with \
+                  --target, or with target in caffelint.toml. Caffe runs the net, but the target \
+                  fails on it, often late and with a misleading message.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "halves" type: "Slice" bottom: "data" top: "a" top: "b" slice_param { axis: 2 } }"#,

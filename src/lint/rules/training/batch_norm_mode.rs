@@ -5,12 +5,13 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A use_global_stats value that is wrong for the phase.",
-    explanation: "With use_global_stats: false in TEST, the result for a sample depends on the \
-                  rest of its batch. With true in TRAIN, Caffe never updates the statistics, so \
-                  new statistics stay 0. But true is correct for fine-tuning with frozen \
-                  statistics. So that case is only a note, and it is not reported if a script or \
-                  the settings show fine-tuning. If you leave the field out, Caffe chooses the \
-                  right value for each phase.",
+    explanation: "If a BatchNorm layer has use_global_stats: false in TEST, the result for a \
+                  sample depends on the rest of its batch. With use_global_stats: true in TRAIN, \
+                  Caffe never updates the statistics, so new statistics stay 0. But true is \
+                  correct for fine-tuning with frozen statistics. So that case is only a note (the \
+                  lowest severity), and it is not reported if a script or the settings show \
+                  fine-tuning. If you leave the field out, Caffe chooses the right value for each \
+                  phase.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "bn" type: "BatchNorm" bottom: "data" top: "bn" batch_norm_param { use_global_stats: false } }"#,

@@ -5,9 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A Softmax before SoftmaxWithLoss, or a Sigmoid before SigmoidCrossEntropyLoss.",
-    explanation: "These losses take raw scores, and apply the softmax or sigmoid themselves. If \
-                  the function is applied twice, the loss cannot get near 0, and the gradients \
-                  are tiny. The finding is a note if the loss is not used for training.",
+    explanation: "SoftmaxWithLoss and SigmoidCrossEntropyLoss take raw scores, and apply the \
+                  softmax or sigmoid themselves. If the function is applied twice, the loss cannot \
+                  get near 0, and the gradients are tiny. The finding is a note (the lowest \
+                  severity) if the loss is not used for training.",
     example: Example::new(
         SCORES,
         r#"layer { name: "prob" type: "Softmax" bottom: "fc" top: "prob" }

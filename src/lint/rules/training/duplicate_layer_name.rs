@@ -6,10 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "Two layers with the same name, at least one of which has weights.",
-    explanation: "Caffe runs the net, but it matches weights to layers by name when it loads a \
-                  snapshot and before each test. The first layer then gets the weights of the \
-                  second layer, and the second layer keeps its initial weights. If their shapes \
-                  differ, Caffe aborts.",
+    explanation: "Caffe runs a net in which two layers have the same name. But it matches weights \
+                  to layers by name when it loads a snapshot and before each test. The first layer \
+                  then gets the weights of the second layer, and the second layer keeps its \
+                  initial weights. If their shapes differ, Caffe aborts.",
     example: Example::new(
         SCORES,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "fc" top: "fc2" inner_product_param { num_output: 10 } }"#,

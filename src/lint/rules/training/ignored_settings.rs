@@ -8,10 +8,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "Settings that the layer's type does not read.",
     explanation: "Caffe accepts any settings block in any layer, but each layer type reads only \
-                  its own block. The layer then silently uses its defaults. Caffe also ignores \
-                  crop_size, scale, mirror and mean_file outside transform_param, except in V1 \
-                  layers. If the layer has its own block too, the extra block is probably left \
-                  over, and the finding is a note.",
+                  its own block. If its settings are in the wrong block, the layer silently uses \
+                  its defaults. Caffe also ignores crop_size, scale, mirror and mean_file outside \
+                  transform_param, except in V1 layers. If the layer has its own block too, the \
+                  extra block is probably left over, and the finding is a note (the lowest \
+                  severity).",
     example: Example::new(
         IMAGES,
         r#"layer { name: "relu" type: "ELU" bottom: "data" top: "data" relu_param { negative_slope: 0.1 } }"#,

@@ -7,9 +7,10 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A Flatten straight after a Reshape, which loses the gradient.",
-    explanation: "Both layers pass the gradient by sharing memory, but they share it in opposite \
-                  directions, so the gradient is lost between them (BVLC/caffe#6769). The layers \
-                  before them do not learn through this path. A single Reshape can replace both.",
+    explanation: "A Flatten directly after a Reshape loses the gradient. Both layers pass the \
+                  gradient by sharing memory, but they share it in opposite directions, so the \
+                  gradient is lost between them (BVLC/caffe#6769). The layers before them do not \
+                  learn through this path. A single Reshape can replace both.",
     example: Example::new(
         SCORES,
         r#"layer { name: "grid" type: "Reshape" bottom: "fc" top: "grid" reshape_param { shape { dim: [0, 2, 5] } } }

@@ -8,10 +8,11 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A top that nothing reads, such as an activation that the next layer bypasses.",
-    explanation: "Caffe treats such a top as an output of the net. It computes the top and prints \
-                  every value in the log, but the top has no effect on the loss. If a ReLU is \
-                  bypassed, the net is linear at that point. Any other unused top in a training \
-                  net is a note.",
+    explanation: "Caffe treats a top that no layer reads as an output of the net. It computes the \
+                  top and prints every value in the log, but the top has no effect on the loss. If \
+                  the next layer reads a ReLU's bottom instead of its top, the net is linear at \
+                  that point. Any other unused top in a training net is a note (the lowest \
+                  severity).",
     example: Example::new(
         SCORES,
         r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "relu" }

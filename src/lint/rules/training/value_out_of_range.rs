@@ -6,10 +6,10 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A layer setting that Caffe accepts, but that is certainly a mistake.",
-    explanation: "Release builds of Caffe do not check these values. A dropout_ratio of 1 makes \
-                  the loss NaN, a negative lr_mult makes the loss rise, and a scale of 0 sets \
-                  every pixel to 0. If a value matters only in training and the layer is never \
-                  trained, the finding is a note.",
+    explanation: "Release builds of Caffe accept some layer settings that are certainly mistakes. \
+                  A dropout_ratio of 1 makes the loss NaN, a negative lr_mult makes the loss rise, \
+                  and a scale of 0 sets every pixel to 0. If a value matters only in training and \
+                  the layer is never trained, the finding is a note (the lowest severity).",
     example: Example::new(
         TRAINING_NET,
         r#"layer { name: "drop" type: "Dropout" bottom: "fc" top: "drop" dropout_param { dropout_ratio: 1 } }"#,

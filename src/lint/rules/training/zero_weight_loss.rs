@@ -6,11 +6,11 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Warning,
     summary: "A loss with loss_weight: 0 that still changes the gradient.",
-    explanation: "On the GPU, these losses store temporary values in the gradient of their input \
-                  during the forward pass. With loss_weight: 0, no backward pass overwrites those \
-                  values, so they are added to the real gradient. BVLC's master branch clears \
-                  them, but release 1.0 and the forks do not. For the bvlc dialect, the finding \
-                  is a note.",
+    explanation: "On the GPU, some loss layers store temporary values in the gradient of their \
+                  input during the forward pass. With loss_weight: 0, no backward pass overwrites \
+                  those values, so they are added to the real gradient. BVLC's master branch \
+                  clears them, but release 1.0 and the forks do not. If caffelint checks the net \
+                  for BVLC Caffe, the finding is a note (the lowest severity).",
     example: Example::new(
         SCORES,
         r#"layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }

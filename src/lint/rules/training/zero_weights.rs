@@ -7,12 +7,14 @@ pub static RULE: Rule = Rule {
     category: Category::Training,
     severity: Severity::Note,
     summary: "Weights that start at 0 because the layer has no filler.",
-    explanation: "The default filler is the constant 0. All outputs of the layer then stay equal, \
-                  and the layers before it get no gradient, so the loss does not fall. A frozen \
-                  Deconvolution always outputs 0. The finding is a warning if --from-scratch or a \
-                  launch script shows that the net is trained from scratch, or if the layer is \
-                  not in the given weights. It is not reported if the net is fine-tuned from \
-                  weights that caffelint cannot read. Otherwise it is a note.",
+    explanation: "If a layer has no weight filler, its weights start at 0. All outputs of the \
+                  layer then stay equal, and the layers before it get no gradient, so the loss \
+                  does not fall. A frozen Deconvolution without a filler always outputs 0. The \
+                  finding is a warning if the --from-scratch flag or the script that starts Caffe \
+                  shows that no weights are loaded. It is also a warning if the layer is not in \
+                  the weights file that you give caffelint. It is not reported if the net is \
+                  fine-tuned from weights that caffelint cannot read. Otherwise it is a note (the \
+                  lowest severity).",
     example: Example::new(
         SCORES,
         r#"layer { name: "out" type: "InnerProduct" bottom: "fc" top: "out" inner_product_param { num_output: 2 } }
