@@ -208,7 +208,8 @@ impl File {
 
 fn rows_of(dataset: &Dataset, rows: Range<u64>) -> SliceInfo {
     let axes = dataset.shape().iter().skip(1).map(|&size| 0..size);
-    let ranges = [rows].into_iter().chain(axes);
+    // A scalar has no axes, not even one for its rows.
+    let ranges = [rows].into_iter().chain(axes).take(dataset.ndim());
     SliceInfo {
         selections: ranges
             .map(|Range { start, end }| SliceInfoElem::Slice {
