@@ -14,9 +14,10 @@ import tempfile
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from pathlib import Path
 
-import caffe
 import numpy as np
 from PIL import Image
+
+import caffe
 
 SIDE = 24
 STEPS = 400

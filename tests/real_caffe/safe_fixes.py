@@ -18,8 +18,9 @@ import zlib
 from collections import Counter
 from pathlib import Path
 
-import caffe
 import numpy as np
+
+import caffe
 
 KEEPS_SHAPE = [
     ("ReLU", ""), ("ReLU", "relu_param { negative_slope: 0.1 }"), ("Sigmoid", ""), ("TanH", ""), ("ELU", ""),
@@ -29,8 +30,14 @@ KEEPS_SHAPE = [
     ("Convolution", "convolution_param { num_output: 4 kernel_size: 1 }"),
     ("Convolution", "convolution_param { num_output: 4 kernel_size: [3, 1] pad: [1, 0] }"),
 ]  # fmt: skip
-VIEWS = [("Split", ""), ("Reshape", "reshape_param { shape { dim: [0, 0, 0, 0] } }"), ("Flatten", "flatten_param { axis: 3 }"),
-         ("Concat", ""), ("Concat", "concat_param { concat_dim: 1 }"), ("Slice", "")]  # fmt: skip
+VIEWS = [
+    ("Split", ""),
+    ("Reshape", "reshape_param { shape { dim: [0, 0, 0, 0] } }"),
+    ("Flatten", "flatten_param { axis: 3 }"),
+    ("Concat", ""),
+    ("Concat", "concat_param { concat_dim: 1 }"),
+    ("Slice", ""),
+]
 CHANGES_SHAPE = [
     ("Pooling", "pooling_param { kernel_size: 2 stride: 2 }"),
     ("Convolution", "convolution_param { num_output: 4 kernel_size: 1 stride: 2 }"),
