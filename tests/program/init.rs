@@ -145,7 +145,11 @@ fn other_hooks_are_added_to_only_where_that_is_safe() {
     let other = repository().with(HOOKS, &text);
     let said = init(&other, "");
     assert_eq!(other.read(HOOKS), text);
-    for part in ["no hook yet", "entry: caffelint check", "`exclude:` holds"] {
+    for part in [
+        "no hook yet",
+        "entry: caffelint check",
+        "`exclude:` setting",
+    ] {
         assert_has(&said, part);
     }
 

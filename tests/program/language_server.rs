@@ -202,7 +202,7 @@ fn hints_and_hovers() {
     );
     assert_has(
         &hover("\"up1\"\n", "\"u|p1\"\n"),
-        "Weights: 2,064 (8×16×4×4 and 16)\n- Multiply-adds: 524,288 a batch\n- GPU memory",
+        "Weights: 2,064 (8×16×4×4 and 16)\n- Multiply-adds: 524,288 per batch\n- GPU memory",
     );
     assert_has(
         &hover("stride: 2", "gro|up: 1"),

@@ -32,13 +32,6 @@ pub struct Overhead {
 impl Overhead {
     pub(super) fn new(job: &Job, platform: Platform, rounding: u64) -> Self {
         let figures = platform.figures();
-        let (mut threads, mut handles, mut tensors, mut filters) = (1.0, 0.0, 0.0, 0.0);
-        for plan in job.plans() {
-            threads += f64::from(plan.traffic.threads);
-            handles += f64::from(plan.traffic.cudnn.handles);
-            tensors += tensor_workspaces(plan.traffic.cudnn);
-            filters += filter_workspaces(plan);
-        }
         let mut overhead = Self {
             rounding,
             // Small buffers share allocator blocks in a way that caffelint does not model, so the rounding is
@@ -46,18 +39,31 @@ impl Overhead {
             margin: rounding / 5,
             ..Self::default()
         };
+        let shares_workspace = job.shares_workspace();
+        let (mut threads, mut handles, mut workspaces) = (1.0, 0.0, 0.0);
+        // Each layer's part is rounded to whole bytes, so that the layers' shares add up to the total.
+        for plan in job.plans() {
+            let cudnn = plan.traffic.cudnn;
+            let (tensors, filters) = (tensor_workspaces(cudnn), filter_workspaces(plan));
+            threads += f64::from(plan.traffic.threads);
+            handles += f64::from(cudnn.handles);
+            workspaces += tensors + filters;
+            let bytes = overhead.part(figures.cudnn_handle, cudnn.handles.into());
+            overhead.handles = overhead.handles.saturating_add(bytes);
+            if !shares_workspace {
+                let bytes = overhead
+                    .part(figures.tensor_workspace, tensors)
+                    .saturating_add(overhead.part(figures.filter_workspace, filters));
+                overhead.workspaces = overhead.workspaces.saturating_add(bytes);
+            }
+        }
+        if shares_workspace && workspaces > 0.0 {
+            overhead.workspaces = workspace_budget(job);
+        }
         overhead.context = overhead.part(figures.context, platform.card.multiprocessors.into())
             + overhead.part(figures.cublas_kernels, 1.0)
             + overhead.part(figures.cudnn_kernels, handles.min(1.0));
         overhead.cublas_handles = overhead.part(figures.cublas_handle, threads);
-        overhead.handles = overhead.part(figures.cudnn_handle, handles);
-        overhead.workspaces = if tensors + filters > 0.0 && job.shares_workspace() {
-            workspace_budget(job)
-        } else {
-            overhead
-                .part(figures.tensor_workspace, tensors)
-                .saturating_add(overhead.part(figures.filter_workspace, filters))
-        };
         if platform.is_current() {
             let slack = job.workspace_count() * WORKSPACE_SLACK;
             overhead.margin = overhead.margin.saturating_add(slack as u64);
