@@ -10,7 +10,6 @@ use crate::support::{Folder, files_under, root};
 
 const SOLVER: &str =
     r#"net: "batch_too_large.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000"#;
-const JSON_LISTS: &str = "`check`'s `diagnostics`.\n";
 
 /// The samples, and the small trained model, as the guide lays them out.
 fn tour() -> Folder {
@@ -202,8 +201,8 @@ fn the_json_fields_are_listed() {
         }
     }
     assert_current("docs/json.md", |page| {
-        let (prose, _) = page.split_once(JSON_LISTS).unwrap();
-        [prose, JSON_LISTS, &lists].concat()
+        let (prose, _) = page.split_once("\n### `check`").unwrap();
+        [prose, &lists].concat()
     });
 }
 

@@ -178,7 +178,7 @@ fn without_a_solver_the_user_is_told_to_set_iter_size() {
     let folder = net(images(50, "") + &body(RELU));
     assert_has(
         &help(&folder),
-        "set iter_size: 5 (or multiply it by 5 if it is set) in your solver",
+        "set iter_size: 5 (or 5 times its current value) in your solver",
     );
     let found = folder.diagnostics(&format!("{RULE} --gpu gtx960-2gb"));
     assert_has(text(&found[0]["fix"]["title"]), "set iter_size: 5");
