@@ -47,7 +47,7 @@ fn each_slip_is_one_finding() {
         (
             "name: 'fc'",
             "name: 'out'",
-            "calls the matching layer \"fc\"",
+            "matching layer there is named \"fc\"",
         ),
         (
             "num_output: 5",
@@ -59,7 +59,7 @@ fn each_slip_is_one_finding() {
             "stride: 2 pool: AVE",
             "has pool AVE here, but MAX",
         ),
-        ("'ReLU'", "'TanH'", "where it is \"ReLU\""),
+        ("'ReLU'", "'TanH'", "its type there is \"ReLU\""),
         (RELU, "", "comes after ReLU \"relu\""),
         (
             "'Dropout'",

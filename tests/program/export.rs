@@ -142,7 +142,7 @@ fn what_cannot_be_exact_is_refused() {
                     "normalize_param { normalize_type: 'L1' }",
                 ),
             ],
-            "a fork's variant of this layer type",
+            "a Caffe fork's own version of type",
         ),
         (
             [INPUT, &y("EuclideanLoss", "data", "bottom: 'data'")],

@@ -109,10 +109,13 @@ fn supported_type(layer: &Layer) -> Option<&'static LayerType> {
 
 fn unsupported_type(layer: &Layer, plan: &Plan) -> Finding {
     let is_other_meaning = TYPES.split(' ').any(|name| layer.is(name));
+    let kind = quoted(&layer.kind.value);
     let predicate = if is_other_meaning {
-        "is a fork's variant of this layer type, which the ONNX export does not support"
+        format!(
+            "uses a Caffe fork's own version of type {kind}, but the ONNX export does not support that version"
+        )
     } else {
-        "has a type that the ONNX export does not support"
+        format!("has type {kind}, which the ONNX export does not support")
     };
     let finding =
         (layer.finding(layer.kind.span, predicate)).once_for(format!("onnx {}", layer.kind.value));
@@ -121,11 +124,13 @@ fn unsupported_type(layer: &Layer, plan: &Plan) -> Finding {
     } else if layer.bottoms.is_empty() {
         finding.help("Replace the layer with an Input layer.")
     } else {
-        (finding.help("Replace the layer with stock layers, or end the net before it."))
-            .on_command_line(
-                "`export --layer NAME` ends the net in the layer NAME.",
-                None,
-            )
+        (finding.help(
+            "Replace the layer with standard Caffe layers, or export only the layers before it.",
+        ))
+        .on_command_line(
+            "`export --layer NAME` exports the net up to and including the layer NAME.",
+            None,
+        )
     }
 }
 

@@ -263,8 +263,8 @@ impl<'g, 'a> Walk<'g, 'a> {
             .all(|(new, old)| new.shape == old.shape && new.shape.count().get().is_some());
         let (predicate, help) = if !plan.is_sound || !own.is_sound {
             (
-                "has an error, so its output is unknown",
-                "Check the net with all rules, and fix what is reported for this layer.",
+                "has an error, so the ONNX export cannot compute its output shape",
+                "Run caffelint with all rules enabled to see the error, and fix it.",
             )
         } else if !keeps_weights {
             (
@@ -276,7 +276,8 @@ impl<'g, 'a> Walk<'g, 'a> {
         {
             (
                 "has settings or an input that the ONNX export does not support for this type",
-                "Write the layer with stock settings, as in BVLC Caffe.",
+                "Use only the standard settings of this layer type, without additions from other \
+                 forks.",
             )
         } else {
             return Ok((planned.plan, planned.tops.into_vec()));

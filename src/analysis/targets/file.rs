@@ -86,7 +86,7 @@ fn refuse_fields(importer: &Importer, net: &Analysis, verdicts: &mut Verdicts) {
             quoted(&root.document.source.text(span))
         );
         let finding = Finding::new(span, &message).help(format!(
-            "Remove the field, or get its effect another way. {symptom}"
+            "Remove the field. If you need its effect, use other settings or layers instead. {symptom}"
         ));
         verdicts.push((Outcome::Refuses, finding.once_for(message)));
     }
@@ -106,13 +106,18 @@ fn unknown_type(importer: &Importer, layer: &Layer) -> Finding {
             "Remove the layer. The target allows a blob to have several readers, or none."
         }
         "DepthwiseConvolution" | "ConvolutionDepthwise" => {
-            "Replace this layer with a Convolution with as many groups as channels."
+            "Replace this layer with a Convolution, and set group to the number of input \
+             channels."
         }
         _ => {
             "Replace the layer with layers that the target supports, or register a custom layer in the target."
         }
     };
-    let predicate = format!("has a type that {} does not support", importer.title);
+    let predicate = format!(
+        "has type {}, which {} does not support",
+        quoted(&layer.kind.value),
+        importer.title
+    );
     layer
         .finding(layer.kind.span, predicate)
         .help(advice)
@@ -130,7 +135,8 @@ fn left_out(importer: &Importer, layer: &Layer, has_twin: bool) -> Option<(Outco
         Outcome::Differs
     };
     let predicate = format!(
-        "is not meant for TEST, but {} ignores include and exclude",
+        "is left out of the TEST net by its include or exclude rules, but {} ignores \
+         these rules",
         importer.title
     );
     let help = "Remove the layer, as `caffelint make-deploy` does. Otherwise the importer treats it as part of the \

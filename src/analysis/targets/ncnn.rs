@@ -72,7 +72,7 @@ fn wiring(v: &mut View) {
     if layer.format == Format::NetInput {
         if let Some(slot) = (0..layer.tops.len()).find(|&slot| v.readers(slot).len() > 1) {
             let fix = input_layer(v);
-            let advice = "Declare the input in an Input layer. Otherwise ncnn fails in find_blob_index_by_name.";
+            let advice = "Declare the input in an Input layer. Otherwise ncnn fails with an error from find_blob_index_by_name.";
             v.refuses(layer.tops[slot].span, "is read by several layers", advice)
                 .fix = fix;
         }
@@ -151,8 +151,8 @@ fn convolution(v: &mut View) {
     if v.bottoms() > 1 || v.windows().len() == 1 {
         v.refuses(
             v.layer.kind.span,
-            "has several bottoms or one spatial axis",
-            "Use a 2-D layer for each bottom.",
+            "has more than one bottom or only one spatial axis",
+            "Use a separate layer for each bottom, and make each layer two-dimensional.",
         );
     } else if shared::is_not_2d(v) {
         v.differs(
@@ -192,7 +192,8 @@ fn pooling(v: &mut View) {
         v.refuses(mask.span, "has a top for its mask", REWRITE);
     }
     if shared::pools(v, "AVE") && shared::is_padded(v) {
-        let advice = "Add 6=1 to the layer's line in the .param file.";
+        let advice = "After converting, add 6=1 (include the padding) to the layer's line in ncnn's \
+         .param file.";
         v.differs(
             v.settings("pooling_param").place_of("pad"),
             "includes the padding in its average",
@@ -359,7 +360,7 @@ fn crop(v: &mut View) {
         v.differs(
             v.layer.bottoms[1].span,
             "crops only some axes",
-            "crops every axis, including the channels, to this blob's size",
+            "crops every axis, including the channels, to the size of the second bottom",
             advice,
         );
     }
@@ -376,7 +377,8 @@ fn reduction(v: &mut View) {
         v.ignores(
             block,
             field,
-            "Set this option in the .param file, because the converted layer sums the whole sample.",
+            "After converting, set this option by hand in ncnn's .param file. The converter \
+             always writes a layer that sums all values of a sample.",
         );
     }
 }

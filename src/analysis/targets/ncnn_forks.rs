@@ -17,7 +17,8 @@ pub fn check(v: &mut View) {
                 kind,
                 "normalises by a mean and a variance",
                 "only scales and shifts",
-                "Fold the statistics into the factors, or use BatchNorm and Scale.",
+                "Merge the mean and variance into the layer's scale and shift, or use BatchNorm \
+                 and Scale layers.",
             );
         }
         "HardSwish" => {
@@ -48,7 +49,7 @@ pub fn check(v: &mut View) {
             v.differs(
                 kind,
                 "scores a box by the product of two sigmoids",
-                "gives it a higher score",
+                "computes a higher score for the same box",
                 DECODE,
             );
         }
@@ -91,7 +92,8 @@ fn interp(v: &mut View) {
     } else if block.int_or_default("zoom_factor") > 1
         || block.has("height") && is_resized && !shared_forks::is_one_pixel(v)
     {
-        let advice = "Set height and width, and add 6=1 to the layer's line in the .param file.";
+        let advice = "Set height and width. After converting, add 6=1 (align the corners) to the \
+         layer's line in ncnn's .param file.";
         v.differs(
             v.layer.kind.span,
             "interpolates with the corners aligned",

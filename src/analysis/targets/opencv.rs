@@ -53,7 +53,7 @@ fn check(v: &mut View) {
             v.refuses_field(
                 v.settings("batch_norm_param"),
                 "use_global_stats",
-                "Remove the field. OpenCV supports batch statistics only for a batch of 1.",
+                "Remove the field. OpenCV supports use_global_stats: false only if the batch size is 1.",
             );
         }
         "LRN" => lrn(v),
@@ -91,8 +91,8 @@ fn input(v: &mut View) {
         if has_other_layers && v.readers(slot).is_empty() {
             v.refuses(
                 top.span,
-                "declares an input that nothing reads",
-                "Remove the input.",
+                "declares a blob that no layer reads",
+                "Remove the unused input.",
             );
         }
     }

@@ -71,7 +71,7 @@ fn interp(v: &mut View) {
     if !block.has("zoom_factor") && !block.has("height") {
         v.refuses(
             block.place_of("shrink_factor"),
-            "gives its size only by shrink_factor",
+            "sets its output size only with shrink_factor",
             GIVE_SIZE,
         );
     } else if block.int_or_default("shrink_factor") > 1 {

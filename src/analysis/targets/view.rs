@@ -104,7 +104,7 @@ impl<'a> View<'_, 'a> {
     pub fn refuses_field(&mut self, block: Block, field: &str, advice: &str) -> &mut Finding {
         self.refuses(
             block.place_of(field),
-            &format!("sets {field} to this value"),
+            &format!("sets {field} to an unsupported value"),
             advice,
         )
     }

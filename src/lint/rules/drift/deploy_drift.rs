@@ -12,8 +12,9 @@ pub static RULE: Rule = Rule {
     explanation: "A deploy net must compute the same thing as its training net. Caffe copies \
                   weights by layer name and checks only their shapes. So a renamed layer stays \
                   untrained, and a different pad, pooling method or activation gives no error. The \
-                  net just predicts badly. caffelint looks for the training net in the same \
-                  folder. You can also name the training net with trained-by in caffelint.toml.",
+                  net just predicts badly. caffelint looks for the training net in the \
+                  deploy net's folder. To choose the training net yourself, set \
+                  trained-by in caffelint.toml.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 1000 } }"#,

@@ -8,10 +8,10 @@ pub static RULE: Rule = Rule {
     category: Category::Drift,
     severity: Severity::Warning,
     summary: "A test net that does not compute the same thing as the training net.",
-    explanation: "The test net gets the weights of the training net by layer name. The test \
-                  accuracy says little about the model if a layer is renamed, a setting differs, \
-                  or the images have a different mean, scale or size. A fully convolutional net \
-                  may be tested at any size.",
+    explanation: "The test net gets the weights of the training net by layer name. If a layer is \
+                  renamed, a setting differs, or the images have a different mean, scale or size, \
+                  the test accuracy is misleading. A different image size is allowed if the net is \
+                  fully convolutional.",
     example: Example::new(
         r#"layer { name: "data" type: "Data" top: "data" top: "label" include { phase: TRAIN }
         transform_param { scale: 0.004 } data_param { source: "train" backend: LMDB batch_size: 8 } }"#,
@@ -88,9 +88,10 @@ fn compare(wording: Wording) -> Vec<Finding> {
             let help = if paths
                 .any(|path| path.source == other && path.is_image && path.has_classes)
             {
-                "Remove the scale and the mean from both mask layers, unless they turn the stored \
-                 values into whole class numbers. The loss rounds each label down, so a scale of \
-                 1/256 turns every label into 0."
+                "Remove the scale and the mean from the layers that read the label images, in \
+                 both nets. Keep them only if they turn the pixel values into whole class \
+                 numbers. The loss rounds each label down, so a scale of 1/256 turns every label \
+                 into 0."
             } else {
                 "Preprocess the images in the same way in both nets. The test input now differs \
                  from the training input, which lowers the test accuracy."

@@ -15,10 +15,11 @@ pub static RULE: Rule = Rule {
     summary: "A layer whose settings differ from the settings stored in the weights file.",
     explanation: "A .caffemodel also stores the definition of the net that was trained. Caffe \
                   copies only the weights, so it gives no error if your net has a different pad, \
-                  eps or pooling method. It also gives no error if a BatchNorm was deleted from \
-                  the net without being merged. The rule compares only settings that BVLC Caffe \
-                  has. In a net with a loss, it assumes that layers were added or removed on \
-                  purpose.",
+                  eps or pooling method. Caffe also gives no error if you delete a BatchNorm \
+                  without merging it into another layer's weights. \
+                  This rule compares only settings that BVLC Caffe has. \
+                  If your net has a loss layer, the rule does not report added or removed layers, \
+                  because such changes are normal in fine-tuning.",
     example: Example::new(
         VECTORS,
         r#"layer { name: "r" type: "ReLU" bottom: "data" top: "r" relu_param { negative_slope: 0.1 } }"#,

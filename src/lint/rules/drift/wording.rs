@@ -10,9 +10,9 @@ use crate::lint::rules::prelude::*;
 
 const MISCOMPUTES: &str = "Caffe loads the weights without an error, but this net computes \
     different results from the trained net.";
-const RENAMED: &str = "Give the layer the same name and settings in both nets. Caffe copies no \
-                       weights now, because the names differ. With the same name, the trained \
-                       weights would still have the wrong shape.";
+const RENAMED: &str = "Give the layer the same name and settings in both nets. The layer also had \
+                       another name in training, so Caffe copies no weights into it. Renaming is \
+                       not enough, because the trained weights have a different shape.";
 
 #[derive(Clone, Copy)]
 pub struct Wording<'w, 'a, 'b> {
@@ -44,8 +44,8 @@ impl Wording<'_, '_, '_> {
                 ref change,
             } => {
                 let help = if self.has_other_weights(trained, other) {
-                    "Caffe aborts when it loads the trained weights, because they have a \
-                     different shape."
+                    "This layer's weights have a different shape in the two nets, so Caffe aborts \
+                     when it loads the trained weights."
                 } else {
                     MISCOMPUTES
                 };
@@ -55,7 +55,7 @@ impl Wording<'_, '_, '_> {
                     format!("Change the value to {}", change.shown()[0])
                 };
                 self.setting(other, change).help(format!(
-                    "{advice}, or train again with this net's value. {help}"
+                    "{advice}. Alternatively, train again with this net's value. {help}"
                 ))
             }
             Difference::Weights {
@@ -89,7 +89,7 @@ impl Wording<'_, '_, '_> {
                     .finding(
                         own(other).kind.span,
                         format!(
-                            "has a different type in {origin}, where it is {}",
+                            "has a different type in {origin}: its type there is {}",
                             quoted(&kind.value)
                         ),
                     )
@@ -122,11 +122,12 @@ impl Wording<'_, '_, '_> {
                     "The weights file still contains this BatchNorm, so it was not merged into \
                      another layer."
                 } else {
-                    "Without them the net predicts badly, unless they are already merged into the \
-                     weights and bias of another layer."
+                    "If they are not already merged into another layer, the net predicts badly \
+                     without them."
                 };
                 finding
-                    .help(format!("Add the BatchNorm and its Scale again, or merge them and use the merged weights. {sign}"))
+                    .help(format!("Add the BatchNorm and its Scale to this net, or merge them into another layer's \
+                     weights and load those weights. {sign}"))
                     .once_for("batch-norm")
             }
             Difference::Added { other } => own(other)
@@ -176,13 +177,13 @@ impl Wording<'_, '_, '_> {
                 let here = describe_overwrites(self.pair.other, own_are);
                 let predicate = match (theirs_are.is_empty(), own_are.is_empty()) {
                     (true, _) => format!(
-                        "differs from {origin}: in this net it {here}, but in that net it does not"
+                        "differs from {origin}: in this net the layer {here}, but in {origin} it does not"
                     ),
                     (_, true) => format!(
-                        "differs from {origin}: in that net it {there}, but in this net it does not"
+                        "differs from {origin}: in that net the layer {there}, but in this net it does not"
                     ),
                     _ => format!(
-                        "differs from {origin}: in this net it {here}, but in that net it {there}"
+                        "differs from {origin}: in this net the layer {here}, but in {origin} it {there}"
                     ),
                 };
                 let advice = if own_are.is_empty() {
@@ -270,7 +271,7 @@ impl Wording<'_, '_, '_> {
             .finding(
                 layer.name.span,
                 format!(
-                    "{lacks}, and calls the matching layer {}",
+                    "{lacks}, and the matching layer there is named {}",
                     quoted(&name.value)
                 ),
             )
