@@ -103,7 +103,7 @@ fn a_forks_data_layer_gives_its_fields() {
     let clips = "type: 'ClipData' transform_param { crop_size: 12 } clip_param { batch_size: 2 new_height: 40 new_width: 50 new_length: 5 }";
     assert_has(
         &assumed(&net(classifier(clips)), ""),
-        "2×15×12×12 (from its layer's fields)",
+        "2×15×12×12 (from the settings of its layer)",
     );
 }
 

@@ -88,7 +88,7 @@ impl<'a> Job<'a> {
             assumptions.push("the solver is SGD".to_owned());
         }
         if self.assumes_test_net() {
-            assumptions.push("the solver tests on the file's TEST net".to_owned());
+            assumptions.push("the solver also runs the TEST net of this file".to_owned());
         }
         if self.nets[0].overrides.engine.is_none() {
             assumptions.push("Caffe was built with cuDNN".to_owned());
@@ -205,7 +205,7 @@ fn word_source(net: &Analysis, source: &SizeSource) -> String {
         SizeSource::Loss(id) => format!("the shape that {} needs", name(*id)),
         SizeSource::UnknownLoss(id) => format!("to match the prediction in {}", name(*id)),
         SizeSource::ParamStr => "from its param_str".to_owned(),
-        SizeSource::LayerFields => "from its layer's fields".to_owned(),
+        SizeSource::LayerFields => "from the settings of its layer".to_owned(),
         SizeSource::RcnnDefaults => {
             "the R-CNN defaults of TRAIN.SCALES, MAX_SIZE and IMS_PER_BATCH".to_owned()
         }

@@ -27,8 +27,8 @@ impl Cure<'_> {
         match &self.outcome {
             Outcome::Fits(total) if self.batch_changes().any(|change| change.feeds_batch_norm) => {
                 format!(
-                    "The run then needs about {}, but BatchNorm takes its statistics from the smaller batch, and \
-                     iter_size does not correct that.",
+                    "The run then needs about {}. BatchNorm will compute its statistics from fewer samples, and \
+                     iter_size does not correct these statistics.",
                     bytes(*total)
                 )
             }
@@ -48,7 +48,7 @@ impl Cure<'_> {
             }
             Outcome::FixedBatch(fit) if fit.is_reshapes_doing => format!(
                 "{also} a smaller batch, and change the Reshape layers to match. The batch size is tied to {}. \
-                 A Reshape with 0 (keep) and -1 (compute) as dimensions works for any batch.",
+                 A Reshape works for any batch size if it uses dim: 0 (copy from the input) and dim: -1 (infer).",
                 fit.tie()
             ),
             Outcome::FixedBatch(fit) => format!(

@@ -8,8 +8,9 @@ pub static RULE: Rule = Rule {
     explanation: "In a region proposal network, each cell of the feature map has scales × ratios \
                   anchors. The default is 3 × 3, and param_str can change it. The score layer, and \
                   the Reshape after its softmax, need 2 channels for each anchor. The layer that \
-                  predicts the box offsets needs 4. If you changed the anchors in the Python code, \
-                  write the same number of scales and ratios in param_str.",
+                  predicts the box offsets needs 4 channels for each anchor. If you changed the \
+                  anchors in the Python code, write the same number of scales and ratios in \
+                  param_str.",
     example: Example::new(
         r#"layer { name: "in" type: "Input" top: "map" top: "scores" top: "im_info"
         input_param { shape { dim: [1, 8, 6, 6] } shape { dim: [1, 24, 6, 6] } shape { dim: [1, 3] } } }

@@ -6,12 +6,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A confidence_threshold of DetectionOutput that is very high, very low or missing.",
     explanation: "DetectionOutput keeps only the boxes that score above its confidence_threshold. \
-                  SSD's own scripts use 0.01. At 0.25 or more, a weak model often keeps no box. \
-                  The number of output rows then changes, which crashes `caffe test` and any \
-                  solver without eval_type: \"detection\". In a net that is evaluated, a threshold \
-                  of 0.1 already lowers the measured mAP. If the threshold is missing or below \
-                  0.001, nearly every box goes into NMS, which is slow. You can change these \
-                  limits in caffelint.toml.",
+                  SSD's own scripts use 0.01. At 0.25 or more, often no box of a weak model \
+                  passes. The number of output rows then changes between batches, which crashes \
+                  `caffe test` and any solver without eval_type: \"detection\". In a net that is \
+                  evaluated, a threshold of 0.1 already lowers the measured mAP. If the threshold \
+                  is missing or below 0.001, nearly every box goes into NMS, which is slow. You \
+                  can change these limits in caffelint.toml.",
     example: Example::new(
         BOXES,
         r#"layer { name: "out" type: "DetectionOutput" bottom: "loc" bottom: "conf" bottom: "priors" top: "out"

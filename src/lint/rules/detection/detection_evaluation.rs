@@ -10,10 +10,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A solver whose eval_type does not match the outputs of its test net.",
     explanation: "Without eval_type: \"detection\", an SSD solver averages the rows of detections \
-                  as if they were accuracies. It sizes its buffer for the first batch, so a later \
-                  batch with more rows overflows the buffer. With eval_type: \"detection\", every \
-                  output of the test net must come from a DetectionEvaluate layer and have five \
-                  columns. Otherwise Caffe aborts in the first test, and the finding is an error.",
+                  as if they were accuracies. It allocates a buffer that fits the rows of the \
+                  first batch, so a later batch with more rows overflows the buffer. With \
+                  eval_type: \"detection\", every output of the test net must come from a \
+                  DetectionEvaluate layer and have five columns. Otherwise Caffe aborts in the \
+                  first test, and the finding is an error.",
     example: Example::new(
         FIXED_SOLVER,
         "test_iter: 10
@@ -135,7 +136,8 @@ fn stray_output(test: &Analysis) -> Option<Finding> {
         .rfind(|&(output, ..)| test.shapes[output].legacy()[3].differs(EVALUATION_COLUMNS))?;
     let version = &test.graph.versions[output];
     let predicate = format!(
-        "leaves {} ({}) as an output of the test net, but the solver evaluates detections",
+        "writes {} ({}), which is an output of the test net, but eval_type: \"detection\" \
+         accepts only DetectionEvaluate outputs",
         quoted(version.name),
         test.shapes[output]
     );

@@ -46,9 +46,9 @@ fn check<'a>(_: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>
         quoted(EXPECTED_NAME)
     );
     let finding = head.layer.finding(head.layer.name.span, predicate).help(
-        "Name the layer \"bbox_pred\", or change the name in lib/fast_rcnn/train.py too. \
-         py-faster-rcnn undoes the normalisation of box targets only for that name, so its \
-         snapshots will predict wrong boxes.",
+        "Name the layer \"bbox_pred\", or use the new name in lib/fast_rcnn/train.py too. When \
+         py-faster-rcnn saves a snapshot, it undoes the normalisation of box targets only in the \
+         layer \"bbox_pred\". With another name, the saved model predicts wrong boxes.",
     );
     findings.push_in(head.layer.block.document, finding);
     Ok(())

@@ -8,10 +8,10 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Error,
     summary: "Training and test data layers with the same name and the same source.",
-    explanation: "The SSD and R-CNN forks keep one reader for each pair of layer name and source. \
-                  They abort or hang when a second net asks for the same reader. The finding is a \
-                  warning if caffelint sees no solver that builds both the training net and the \
-                  test net.",
+    explanation: "The SSD and R-CNN forks give data layers one shared database reader if the \
+                  layers have the same name and the same source. These forks abort or hang when a \
+                  second net uses that reader. The finding is a warning if caffelint sees no \
+                  solver that builds both the training net and the test net.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "AnnotatedData" top: "data" include { phase: TRAIN } data_param { source: "all" batch_size: 8 } }

@@ -5,10 +5,10 @@ pub static RULE: Rule = Rule {
     category: Category::Detection,
     severity: Severity::Warning,
     summary: "A YOLO head whose num_output disagrees with its classes and anchors.",
-    explanation: "A YOLO head needs num_output = anchors × (5 + classes). YOLO has no background \
-                  class. With any other num_output, most YOLO loss layers abort. The output \
-                  layers do not check the number, so they read their boxes from the wrong \
-                  channels.",
+    explanation: "The convolution before a YOLO layer (the head) needs num_output = anchors × (5 + \
+                  classes). YOLO has no background class. With any other num_output, most YOLO \
+                  loss layers abort. YOLO's detection output layers do not check the number of \
+                  channels, so they read their boxes from the wrong channels.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 3, 8, 8] } } }
 layer { name: "head" type: "Convolution" bottom: "data" top: "head"

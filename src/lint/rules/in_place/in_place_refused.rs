@@ -35,12 +35,12 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         .filter(|&(id, _)| analysis.plans[id].refuses_in_place && analysis.graph.is_in_place(id, 0))
     {
         let mut finding = layer.finding(layer.tops[0].span, "cannot work in place");
-        let mut consequence = "Caffe aborts while it sets the layer up.".to_owned();
+        let mut consequence = "Caffe aborts while it sets up the layer.".to_owned();
         let is_unseen_fork =
             layer.fork().is_guessed() && !layer.is_sure_of(Stability::Stable) && !*names_its_fork;
         let caveat = layer.changed_source().map(changed_source).or_else(|| {
             is_unseen_fork.then(|| {
-                "This file is for a fork, and an old fork may not have this check.".to_owned()
+                "This file is for a fork, and an old fork may accept the layer.".to_owned()
             })
         });
         if let Some(caveat) = caveat {

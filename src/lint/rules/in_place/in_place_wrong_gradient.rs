@@ -16,10 +16,10 @@ pub static RULE: Rule = Rule {
                   gradient. Sigmoid, TanH, Softmax, LRN and an in-place ReLU need their output, \
                   which the next in-place layer may overwrite. The loss looks normal, but the net \
                   learns from wrong gradients. The rule does not report harmless chains, such as \
-                  ReLU and then Dropout, or layers that have no backward pass. cuDNN's LRN does \
-                  not need its output, so an in-place layer after an LRN gets only a warning. It \
-                  gets a note (the lowest severity) if you pass --engine cudnn to say that Caffe \
-                  was built with cuDNN.",
+                  ReLU and then Dropout, or layers that have no backward pass. An in-place layer \
+                  after an LRN gets only a warning, because the gradient is wrong only without \
+                  cuDNN. This warning becomes a note (the lowest severity) if you pass --engine \
+                  cudnn to say that Caffe was built with cuDNN.",
     example: Example::new(
         SCORES,
         r#"layer { name: "gate" type: "Sigmoid" bottom: "fc" top: "fc" }

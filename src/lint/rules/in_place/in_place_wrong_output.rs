@@ -10,10 +10,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "An in-place layer that makes the forward pass compute wrong values.",
     explanation: "Pooling, LRN, Eltwise, InnerProduct and some convolutions cannot work in place, \
-                  because they overwrite input values before reading them. Other layers are safe \
-                  alone, but not after Split, Flatten or Reshape. Those three share memory with \
-                  their input, so the in-place layer also changes a blob that a later layer \
-                  reads. Caffe gives no error in either case.",
+                  because they overwrite input values before reading them. Any in-place layer can \
+                  also cause wrong values if it comes after a Split, Flatten or Reshape. These \
+                  three layers share memory with their input, so the in-place layer also \
+                  overwrites that input, which a later layer may still read. Caffe gives no error \
+                  in either case.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "lrn" type: "LRN" bottom: "data" top: "data" }"#,
@@ -50,8 +51,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                     ),
                     Overlap::DestroysOnCpu => (
                         finding,
-                        "In place, the layer's output is wrong on the CPU, and its gradient is \
-                         wrong on the GPU too. Caffe gives no error.",
+                        "Otherwise the output is wrong on the CPU, and the gradient is wrong on both \
+                         the CPU and the GPU, but Caffe gives no error.",
                     ),
                     Overlap::DestroysWithCudnn => (
                         finding.severity(Severity::Warning),

@@ -8,15 +8,15 @@ pub static RULE: Rule = Rule {
     category: Category::Memory,
     severity: Severity::Error,
     summary: "A blob of more than 2^30 values, which Caffe's own GPU kernels cannot index.",
-    explanation: "Caffe's own GPU kernels use the int index of CUDA_KERNEL_LOOP. This index \
-                  overflows on a blob of more than 1,073,741,824 values, however much memory the \
-                  card has. Caffe then stops with CUDA error 700 or 77 (an illegal memory access \
-                  was encountered), CUBLAS_STATUS_EXECUTION_FAILED or cuDNN's status 5003. VGG-16 \
-                  trains at batch size 334 and crashes at 335. Convolutions, inner products and \
-                  the layers that cuDNN runs have no such limit. The finding is an error if the \
-                  layer surely uses an affected kernel and the net is known to run on a GPU. \
-                  Otherwise it is a warning. caffelint learns about the GPU from a solver, from \
-                  --gpu (the card's name) or from --vram (its memory size).",
+    explanation: "Caffe's own GPU kernels loop with the CUDA_KERNEL_LOOP macro, whose index is an \
+                  int. This index overflows on a blob of more than 1,073,741,824 values, however \
+                  much memory the card has. Caffe then stops with CUDA error 700 or 77 (an illegal \
+                  memory access was encountered), CUBLAS_STATUS_EXECUTION_FAILED or cuDNN's status \
+                  5003. VGG-16 trains at batch size 334 and crashes at 335. Convolutions, inner \
+                  products and the layers that cuDNN runs have no such limit. The finding is an \
+                  error if caffelint knows that the layer uses such a kernel, and that the net \
+                  runs on a GPU. Otherwise it is a warning. caffelint learns about the GPU from a \
+                  solver, from --gpu (the card's name) or from --vram (its memory size).",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1025, 64, 128, 128] } } }

@@ -9,16 +9,15 @@ pub static RULE: Rule = Rule {
     category: Category::Memory,
     severity: Severity::Error,
     summary: "A run that does not fit the GPU's memory.",
-    explanation: "This rule checks that a run fits in the GPU's memory. Name the card with --gpu \
-                  or give its memory size with --vram, or use the same keys in caffelint.toml. The \
-                  finding is an error if Caffe's own buffers do not fit. Use --reserved to \
-                  subtract the memory that other processes use. It is a warning if the result \
-                  depends on an estimate or an assumption. It is also a warning if the run only \
-                  \"may fit\", which means that the spare memory is less than the estimate's \
-                  margin of error. If you name no card, the run must fit with both an older and a \
-                  current CUDA toolkit. Caffe allocates a buffer when it first uses it, so a run \
-                  can pass its first test and then run out of memory in its first backward pass. \
-                  `caffelint memory` shows where the memory goes.",
+    explanation: "This rule checks that a run fits in the GPU's memory. Name the card with --gpu, \
+                  or give its memory size with --vram. Use --reserved to subtract the memory that \
+                  other processes use. You can also set these in caffelint.toml. If you name no \
+                  card, the run must fit with both an older and a current CUDA toolkit. The \
+                  finding is an error if Caffe's own buffers do not fit. It is a warning if the \
+                  result depends on an estimate or an assumption, or if the spare memory is less \
+                  than the estimate's margin of error. Caffe allocates a buffer when it first uses \
+                  it, so a run can pass its first test and then run out of memory in its first \
+                  backward pass. `caffelint memory` shows what uses the memory.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [512, 3, 512, 512] } } }
@@ -104,7 +103,7 @@ impl<'a> Run<'_, 'a> {
         let message = self.message(verdict, index, is_certain);
         let (flags, remedy) = self.flag_advice(cure);
         let mut finding = Finding::new(span, message)
-            .help(self.help(cure, is_certain))
+            .help(self.help(verdict, cure, is_certain))
             .on_command_line(&flags.join(" "), remedy)
             .severity(if is_certain {
                 Severity::Error
@@ -145,10 +144,7 @@ impl<'a> Run<'_, 'a> {
         };
         let run = match job.nets[net].batch {
             Some(batch) if net == 0 => format!("{activity} at batch size {}", batch.size),
-            Some(batch) => format!(
-                "{activity}, including its tests at batch size {},",
-                batch.size
-            ),
+            Some(batch) => format!("{activity} with test batch size {}", batch.size),
             None => activity.to_owned(),
         };
         let amount = |total| format!("{} {}", estimate.nearness(), bytes(total));
@@ -168,19 +164,22 @@ impl<'a> Run<'_, 'a> {
                 "{shortfall}, so {}",
                 story(&budget.story(estimate), is_certain)
             ),
-            Verdict::MayFit => format!(
-                "{shortfall}, so it may fit, with only {} to spare; the estimate may be up to {} too low",
-                bytes(budget.spare(estimate)),
-                bytes(estimate.margin())
-            ),
+            Verdict::MayFit => format!("{shortfall}, so Caffe may run out of memory"),
             _ => format!("{shortfall}, so it fits only with the older toolkit"),
         }
     }
 
-    fn help(&self, cure: &Cure, is_certain: bool) -> String {
+    fn help(&self, verdict: Verdict, cure: &Cure, is_certain: bool) -> String {
         let Self { job, estimate, .. } = *self;
         let mut help = Vec::from_iter(self.freeing_the_card());
         help.push(cure.paragraph());
+        if verdict == Verdict::MayFit {
+            help.push(format!(
+                "With the current settings, the run has only {} to spare, and the estimate may be up to {} too low.",
+                bytes(self.budget.spare(estimate)),
+                bytes(estimate.margin())
+            ));
+        }
         let assumed = job.assumptions();
         if !is_certain && estimate.buffers() > self.stated_free() && !assumed.is_empty() {
             help.push(format!(
@@ -289,6 +288,9 @@ fn story(moments: &[Moment], is_certain: bool) -> String {
     } else {
         ""
     };
+    if last == Moment::Setup {
+        return format!("Caffe {will} {first}run out of memory while it builds the net");
+    }
     format!(
         "Caffe {will} {first}run out of memory in its {}",
         last.name()

@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
                   layer's name. HDF5 reads a / as a path separator, and does not allow the same \
                   name twice. If a layer name breaks these rules, Caffe trains until its first \
                   snapshot and aborts there, so the run is lost. The finding is only a warning if \
-                  the file is for a fork of Caffe that caffelint does not know exactly.",
+                  the file is for a fork of Caffe that caffelint cannot identify exactly.",
     example: Example::new(
         r#"base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 net_param {
   layer { name: "in/data" type: "Input" top: "data" input_param { shape { dim: 4 } } }

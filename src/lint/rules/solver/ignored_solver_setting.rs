@@ -50,10 +50,11 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
                 solver.block.place_of(first),
                 format!("{reader} ignores {}", listed(&given, "and")),
             );
-            findings.push(finding.help(
-                "Remove what is ignored. If you want it to have an effect, change \
-                    the solver's lr_policy or type.",
-            ));
+            findings.push(finding.help(format!(
+                "Remove {}. If you meant to use another lr_policy or solver type, change that \
+                 instead.",
+                listed(&given, "and")
+            )));
         }
     }
     Ok(())

@@ -70,8 +70,8 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         "multistep" if drops.is_empty() => Some(about(
             "stepvalue",
             "never changes the learning rate",
-            "Add a stepvalue for each iteration at which the rate should drop; only \"step\" \
-             reads stepsize.",
+            "Add a stepvalue for each iteration at which the rate should drop. \"multistep\" \
+             ignores stepsize.",
         )),
         "step" | "multistep" if never_drops => Some(
             about(
@@ -91,7 +91,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         "step" | "multistep" | "exp" if gamma == 0.0 => Some(about(
             "gamma",
             "makes the learning rate 0 at its first drop",
-            "Set gamma, such as 0.1. Each drop multiplies the rate by gamma.",
+            "Set gamma to a value such as 0.1. Each drop multiplies the rate by gamma.",
         )),
         "step" | "multistep" | "exp" if gamma == 1.0 => Some(
             about(
@@ -115,12 +115,12 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         "inv" | "sigmoid" if gamma == 0.0 => Some(about(
             "gamma",
             "never changes the learning rate",
-            "Set gamma, such as 0.0001.",
+            "Set gamma to a value such as 0.0001.",
         )),
         "inv" | "poly" if power == 0.0 => Some(about(
             "power",
             "never changes the learning rate",
-            "Set power, such as 0.75.",
+            "Set power to a value such as 0.75.",
         )),
         "multistep" => drops
             .windows(2)

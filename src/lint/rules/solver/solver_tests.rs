@@ -5,9 +5,11 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Error,
     summary: "Test settings that do not match the test nets.",
-    explanation: "Each test net needs one test_iter. If there is a test net, test_interval must \
-                  be above 0. Caffe aborts if either condition fails. Each extra test_iter makes \
-                  a test net from `net`, but Caffe never makes a test net from `train_net`.",
+    explanation: "Each test net needs one test_iter. If there is a test net, test_interval must be \
+                  above 0. Caffe aborts if either condition fails. A solver with `net` may have \
+                  more test_iter values than test_net entries: for each remaining value, Caffe \
+                  builds a test net from the `net` file. Caffe never builds a test net from \
+                  `train_net`.",
     example: Example::new(
         FIXED_SOLVER,
         "test_iter: 100",
@@ -38,13 +40,14 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     };
     if iterations < named || iterations > named && !block.has("net") && !block.has("net_param") {
         let advice = if named == 0 {
-            "Use net in place of train_net, add a test_net, or remove test_iter. train_net is \
-             never tested."
+            "Rename train_net to net, add a test_net, or remove test_iter. Caffe never builds a \
+             test net from train_net."
         } else {
             "Give one test_iter for each test net."
         };
         let message = format!(
-            "the solver has {iterations} test_iter for {}",
+            "the solver has {}, but {}",
+            counted(iterations, "test_iter value"),
             counted(named, "test net")
         );
         findings.push(
@@ -52,7 +55,9 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
                 first_of(&["test_iter", "test_net", "test_net_param"]),
                 message,
             )
-            .help(format!("{advice} Caffe aborts when the numbers differ."))
+            .help(format!(
+                "{advice} Caffe aborts unless each test net has exactly one test_iter."
+            ))
             .omission_if(iterations == 0 || named == 0),
         );
         return Ok(());

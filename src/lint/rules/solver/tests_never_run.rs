@@ -5,12 +5,13 @@ pub static RULE: Rule = Rule {
     category: Category::Solver,
     severity: Severity::Warning,
     summary: "Test settings with which Caffe never runs a test.",
-    explanation: "If a solver has test_interval but no test_iter, Caffe builds no test net. This \
-                  is only a note (the lowest severity) if the net has no layers for TEST. A \
-                  test_iter of 0 tests nothing. A test_interval above max_iter gets a note, unless \
-                  it is clearly meant to turn tests off. caffelint assumes this if the interval is \
-                  max_iter plus 1, or at least twice max_iter. It also assumes this if the solver \
-                  has test_initialization: false.",
+    explanation: "If a solver has test_interval but no test_iter, Caffe builds no test net. The \
+                  finding is only a note (the lowest severity) if the net has no layers just for \
+                  TEST. With test_iter: 0, a test reads no batches. If test_interval is above \
+                  max_iter, the trained net is never tested, and the finding is a note. caffelint \
+                  omits this note if you seem to have turned tests off on purpose: test_interval \
+                  is max_iter + 1, test_interval is at least twice max_iter, or the solver has \
+                  test_initialization: false.",
     example: Example::new(
         FIXED_SOLVER,
         "test_interval: 500",
