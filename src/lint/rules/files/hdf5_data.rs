@@ -10,8 +10,8 @@ pub static RULE: Rule = Rule {
                   each top, every .h5 file needs a numeric dataset with the top's name in its root \
                   group. All of these datasets must have the same number of rows. Caffe loads a \
                   whole dataset at once, so a dataset can have at most 2³¹ − 1 values. The finding \
-                  is only a warning if the file is for a fork of Caffe that caffelint does not \
-                  know exactly.",
+                  is only a warning if the net is written for a fork of Caffe that may behave \
+                  differently.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "HDF5Data" top: "data" hdf5_data_param { source: "empty.txt" batch_size: 8 } }"#,

@@ -6,12 +6,12 @@ pub static RULE: Rule = Rule {
     name: "hdf5-output",
     category: Category::Files,
     severity: Severity::Error,
-    summary: "An HDF5Output that a solver runs on a second batch, or builds in two nets.",
+    summary: "An HDF5Output layer that gets more than one batch, or that is in two nets.",
     explanation: "An HDF5Output layer creates its file when the net is built, and creates two \
                   datasets for each batch. HDF5 refuses to create the same file or dataset twice, \
                   so Caffe aborts on a second batch, or if two nets have the layer. The finding is \
-                  only a warning if the file is for a fork of Caffe that caffelint does not know \
-                  exactly.",
+                  only a warning if the net is written for a fork of Caffe that may behave \
+                  differently.",
     example: Example::new(
         r#"base_lr: 0.01 lr_policy: "fixed" net_param {
   layer { name: "data" type: "Input" top: "data" top: "label" input_param { shape { dim: 4 } } }

@@ -14,9 +14,10 @@ pub static RULE: Rule = Rule {
                   only in that folder. Otherwise it tries the solver's folder, the folders above \
                   it and the working folder. If it finds nothing, it checks a net with the same \
                   file name beside the solver. A missing net is a warning if you pass --root. It \
-                  is also a warning if the net's folder or a similar file name exists. It is an \
-                  error if the next Git commit deletes or renames the net, or if the path leads to \
-                  something that is not a net.",
+                  is also a warning if the folder in the path exists, or if caffelint finds a file \
+                  with a similar name. It is an error if the changes that you are about to commit \
+                  to Git delete or rename the net, or if the path leads to something that is not a \
+                  net.",
     example: Example::new(
         NOTHING,
         r#"net: "nowhere/tiny.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000"#,
@@ -45,8 +46,8 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
         findings.push(match misdirected {
             Misdirected::WrongFolder if !model.locator.is_rooted => finding
                 .help(
-                    "Change the path to point to the solver's own folder. The folder in this \
-                       path exists but has no such file, so Caffe aborts.",
+                    "Change the path so that it names the net beside the solver. The current \
+                     path leads to a folder that does not contain the net, so Caffe aborts.",
                 )
                 .severity(Severity::Warning),
             _ => advised(finding, model, &named.name).severity(model.missing_path_severity()),
@@ -142,6 +143,9 @@ fn advised(finding: Finding, model: &Model, name: &str) -> Finding {
         )),
         None => finding
             .help("Write the path relative to the folder that Caffe is started in.")
-            .on_command_line("Name that folder with --root.", Some(Remedy::GiveRoot)),
+            .on_command_line(
+                "Pass that folder to caffelint with --root.",
+                Some(Remedy::GiveRoot),
+            ),
     }
 }

@@ -9,8 +9,8 @@ pub static RULE: Rule = Rule {
     summary: "One LevelDB that two layers or two nets open.",
     explanation: "The first reader locks a LevelDB, so Caffe aborts with \"already held by \
                   process\" when it opens the database again. The finding is an error if a solver \
-                  builds the nets and the database exists. An LMDB can be opened any number of \
-                  times.",
+                  uses the nets and caffelint finds the database. An LMDB can be opened any number \
+                  of times.",
     example: Example::new(
         r#"layer { name: "left" type: "Data" top: "left" data_param { source: "faces" batch_size: 8 } }"#,
         r#"layer { name: "right" type: "Data" top: "right" data_param { source: "faces" batch_size: 8 } }"#,

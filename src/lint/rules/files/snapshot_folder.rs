@@ -39,7 +39,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         let when = if is_periodic {
             "at the start"
         } else {
-            "at the end of training, and the weights are lost"
+            "at the end of training, so the weights are lost"
         };
         let finding = Finding::new(
             prefix.span,

@@ -9,8 +9,8 @@ pub static RULE: Rule = Rule {
     explanation: "Caffe aborts on a data file that is truncated or has the wrong format. On a \
                   truncated LMDB, it crashes with a bus error. Caffe also cannot read an LMDB that \
                   is a single file, a record that is a 16-bit PNG, a mean without four axes, or an \
-                  HDF5 file with a filter such as lzf. The finding is only a warning, because the \
-                  local file may be a placeholder for the real data.",
+                  HDF5 file whose compression needs a plugin, such as lzf. The finding is only a \
+                  warning, because the local file may be a placeholder for the real data.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "ImageData" top: "data" top: "label" image_data_param { source: "names.txt" } }"#,

@@ -8,14 +8,15 @@ pub static RULE: Rule = Rule {
     name: "weights-format",
     category: Category::Files,
     severity: Severity::Error,
-    summary: "Weights that another fork saved in a form that the chosen Caffe or target cannot read.",
+    summary: "A weights file from another fork, which your Caffe or converter cannot read.",
     explanation: "One fork of Caffe may save weights in a form that another cannot read. NVCaffe \
                   stores its weights in the raw_data field, often as half floats, and BVLC Caffe \
-                  finds no values in such a file. A fork may also store its settings under a field \
-                  number that another Caffe uses for a block with required fields. The other Caffe \
-                  then refuses the whole file, although it needs only the blobs. If caffelint has \
-                  only guessed which Caffe you use, the finding is a warning. In the weights file \
-                  of this rule's example, the layer \"fc\" has half floats.",
+                  finds no values in such a file. Two forks may also use the same protobuf field \
+                  number for different layer settings. Caffe then reads the settings as the wrong \
+                  block. If a required field of that block is missing, Caffe refuses the whole \
+                  file. If caffelint has only guessed which Caffe you use, the finding is a \
+                  warning. In the weights file of this rule's example, the layer \"fc\" has half \
+                  floats.",
     example: Example::new(
         VECTORS,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 1 bias_term: false } }"#,

@@ -13,9 +13,9 @@ pub static RULE: Rule = Rule {
                   blobs in shape or number, Caffe aborts with \"Cannot copy param\" or \
                   \"Incompatible number of blobs\". caffelint names the likely cause: a pooling \
                   layer that rounds differently, grey input in place of colour, a different input \
-                  size, or a bias. To train the layer from scratch, for example for a new number \
-                  of classes, rename it. In this rule's example, the weights file has 2×4 weights \
-                  for \"fc\".",
+                  size, or a bias that is only in the net or only in the weights file. To train \
+                  the layer from scratch, for example for a new number of classes, rename it. In \
+                  this rule's example, the weights file has 2×4 weights for \"fc\".",
     example: Example::new(VECTORS, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 3 bias_term: false } }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
         .with_flags("--weights fc.caffemodel")
         .with_files(&[FC_WEIGHTS]),

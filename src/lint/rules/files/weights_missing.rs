@@ -11,10 +11,10 @@ pub static RULE: Rule = Rule {
               its name.",
     explanation: "If the weights file has no layer with the same name, a layer keeps its initial \
                   values, and Caffe gives no error. In a deploy net or a frozen layer, the outputs \
-                  are then noise. A layer that is being trained may be new on purpose, so there \
-                  the finding is a note (the lowest severity). If you name a converter with \
-                  --target, the finding is an error, because a converter does not run fillers. In \
-                  this rule's example, the weights file has a layer \"fc\".",
+                  are then noise. A layer that is being trained may be new on purpose, so for such \
+                  a layer the finding is a note (the lowest severity). If you name a converter \
+                  with --target, the finding is an error, because a converter does not run \
+                  fillers. In this rule's example, the weights file has a layer \"fc\".",
     example: Example::new(VECTORS, r#"layer { name: "FC" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#, r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 bias_term: false } }"#)
         .with_flags("--weights fc.caffemodel")
         .with_files(&[FC_WEIGHTS]),

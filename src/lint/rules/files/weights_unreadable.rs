@@ -6,7 +6,7 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Error,
     summary: "A weights file that is truncated or has the wrong format.",
-    explanation: "Caffe aborts on a weights file that is truncated or has the wrong format, or \
+    explanation: "If a weights file is truncated or has the wrong format, Caffe either aborts or \
                   loads nothing from it. A missing file or a Git LFS pointer is not an error, but \
                   caffelint cannot check it.",
     example: Example::new(

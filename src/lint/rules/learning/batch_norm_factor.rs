@@ -9,8 +9,9 @@ pub static RULE: Rule = Rule {
     explanation: "Caffe divides a BatchNorm layer's stored mean and variance by the factor in the \
                   layer's third blob. If the factor is 0, Caffe uses 0 for both, and the layer \
                   multiplies its input by about 316. A script that converts weights to Caffe must \
-                  set the factor to 1. In the weights file of this rule's example, the factor is 0 \
-                  for the layer \"zero\" and 2 for the layer \"sound\".",
+                  set the factor to 1. In this rule's example, the weights file stores the factor \
+                  0 for the layer named \"zero\", and the valid factor 2 for the layer named \
+                  \"sound\".",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 1] } } }"#,
         r#"layer { name: "zero" type: "BatchNorm" bottom: "data" top: "bn" }"#,

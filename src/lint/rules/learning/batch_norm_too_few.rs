@@ -7,11 +7,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A BatchNorm that trains on one value for each channel, or on a batch of one.",
     explanation: "BatchNorm subtracts the mean of the batch. If a channel has only one value, the \
-                  output is always 0. If the batch has only one image, the layer removes the \
-                  differences between images, but in TEST it uses stored statistics and keeps \
-                  them. A batch of one image is a warning in an image classifier, and a note (the \
-                  lowest severity) in other nets. iter_size does not help, because each batch is \
-                  normalised separately.",
+                  output is always 0. If the batch has only one image, training removes each \
+                  image's own mean and variance. In TEST, the layer uses stored statistics \
+                  instead, so the next layers get values that they were not trained on. A batch of \
+                  one image is a warning in an image classifier, and a note (the lowest severity) \
+                  in other nets. iter_size does not help, because each batch is normalised \
+                  separately.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "DummyData" top: "data" dummy_data_param { shape { dim: [1, 4] } } }
@@ -62,8 +63,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             break;
         }
         if single.is_some() && worst.is_none() {
-            let predicate = "trains on a batch of 1, so it normalises each image by itself, which it does not \
-                 do in TEST";
+            let predicate = "trains on a batch of 1, so it normalises each image by itself, although testing uses stored statistics";
             let is_unlike_test = !layer.settings("batch_norm_param").has("use_global_stats");
             worst = is_unlike_test
                 .then(|| (layer.finding(layer.name.span, predicate), classifies_images));

@@ -53,7 +53,7 @@ fn mixed_channels(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Find
     let settings = layer.settings("convolution_param");
     let finding = layer.finding(
         filler.span,
-        format!("is frozen and bilinear, but has {} for {outputs} outputs, so it adds its channels together", counted(groups, "group")),
+        format!("has frozen bilinear weights and {} for {outputs} outputs, so it adds its channels together", counted(groups, "group")),
     );
     if let Some(inputs) = inputs.filter(|inputs| *inputs != outputs) {
         return Some(finding.help(format!(

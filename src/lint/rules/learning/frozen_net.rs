@@ -10,11 +10,12 @@ pub static RULE: Rule = Rule {
     summary: "A training net in which every weight is frozen, or whose classifier is frozen at 0.",
     explanation: "If every weight has lr_mult: 0, Caffe runs all the iterations and changes \
                   nothing. The finding is a note (the lowest severity) if no solver names the net, \
-                  because the net may only be for evaluation. A frozen classifier without a filler \
-                  gives every class the same score, and passes no gradient back. Loaded weights \
-                  solve that problem, so that finding is also a note by default. It is more severe \
-                  if the --from-scratch flag or the script that starts Caffe shows that no weights \
-                  are loaded.",
+                  because the net may only be for evaluation. The rule also reports a frozen \
+                  classifier without a filler. Its weights stay 0, so it gives every class the \
+                  same score, and passes no gradient back. Such a classifier works if you load \
+                  trained weights, so it is also a note by default. It is more severe if the \
+                  --from-scratch flag or the script that starts Caffe shows that no weights are \
+                  loaded.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" top: "label" input_param { shape { dim: [4, 8] } shape { dim: 4 } } }"#,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" param { lr_mult: 0 } param { lr_mult: 0 }

@@ -36,7 +36,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             format!("record {}", grouped(number))
         });
         let predicate = format!(
-            "reads {}, where {record} has {} and the first has {first}",
+            "reads {}, where {record} has {} but the first record has {first}",
             quoted(&source.value),
             counted(odd.channels, "channel")
         );

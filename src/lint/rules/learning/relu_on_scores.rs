@@ -9,10 +9,10 @@ pub static RULE: Rule = Rule {
     summary: "A ReLU between the class scores and their loss.",
     explanation: "A ReLU between the class scores and their loss can stop a net from learning. A \
                   score below 0 gets no gradient through the ReLU, so its class may never be \
-                  learned. If this happens to all classes, the loss stays at exactly ln(classes). \
-                  A net with many classes often learns anyway, so the finding is a note (the \
-                  lowest severity) above 20 classes. Before a sigmoid loss, the ReLU keeps every \
-                  probability at 0.5 or more.",
+                  learned. If this happens to all classes, the loss stays at exactly ln(N), where \
+                  N is the number of classes. A net with many classes often learns anyway, so the \
+                  finding is a note (the lowest severity) if there are more than 20 classes. \
+                  Before a sigmoid loss, the ReLU keeps every probability at 0.5 or more.",
     example: Example::new(
         SCORES,
         r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "fc" }

@@ -10,9 +10,10 @@ pub static RULE: Rule = Rule {
     explanation: "A segmentation mask stores a class number in each pixel. A scale or a mean in \
                   transform_param changes every pixel of the mask, and the loss then rounds each \
                   label down. With the usual scale of 1/256, every label becomes 0: the loss falls \
-                  to 0 and the accuracy is 1, but nothing is learned. The rule accepts two cases. \
-                  One is a scale that turns 255 into a whole number, for masks of 0 and 255. The \
-                  other is a mean of 1, for classes that are numbered from 1.",
+                  to 0 and the accuracy is 1, but nothing is learned. The rule does not report a \
+                  scale that gives valid class numbers, such as 1/255, which turns a mask of 0 and \
+                  255 into 0 and 1. It also does not report mean_value: 1, which turns the classes \
+                  1, 2, 3 into 0, 1, 2.",
     example: Example::new(
         r#"layer { name: "scores" type: "DummyData" top: "scores" dummy_data_param { shape { dim: [1, 2, 8, 8] } } }"#,
         r#"layer { name: "mask" type: "Data" top: "label" transform_param { scale: 0.00390625 } data_param { source: "masks" batch_size: 1 } }
@@ -78,7 +79,8 @@ fn harmful_scale(path: &LabelPath, stored: &[i64]) -> Option<Finding> {
         false => (
             "1",
             format!(
-                "Remove the scale from this layer, or use {WHITE_TO_ONE} if the masks hold only 0 and 255."
+                "Remove the scale from this layer, or set it to {WHITE_TO_ONE} (1/255) if the \
+                 masks hold only 0 and 255."
             ),
         ),
     };

@@ -93,6 +93,12 @@ fn worded(
     let first = blames.first()?;
     let cure = start.cure(&verdict);
     let mut help = consequence(analysis, &verdict, &path, is_certain);
+    if blames.len() > 1 {
+        for (index, blame) in blames.iter().enumerate() {
+            let which = if index == 0 { "One" } else { "Another" };
+            help += &format!(" {which} reason is {}.", blame.text);
+        }
+    }
     help += &hiding_biases(&causes);
     help += &model.evidence_of_scratch();
     let mut finding = Finding {
@@ -125,7 +131,7 @@ fn expects_weights(analysis: &Analysis, id: NodeId) -> bool {
     }
 }
 
-fn name<'a>(analysis: &Analysis<'a>, id: NodeId) -> &'a str {
+pub(super) fn name<'a>(analysis: &Analysis<'a>, id: NodeId) -> &'a str {
     analysis
         .graph
         .node(id)
@@ -151,18 +157,15 @@ fn message(analysis: &Analysis, verdict: &Verdict, blames: &[Blame]) -> String {
     let scores = quoted(analysis.graph.versions[analysis.graph.unsplit(verdict.scores)].name);
     let causes = match blames {
         [only] => format!("because of {}", only.text),
-        _ => {
-            let texts = Vec::from_iter(blames.iter().map(|blame| &*blame.text));
-            format!("for {} reasons: {}", texts.len(), texts.join("; "))
-        }
+        _ => format!("for {} reasons", blames.len()),
     };
     let size = roughly(verdict.size);
     match verdict.failure {
         Failure::Dies => {
-            format!("the signal shrinks to about {size} at {scores}, {causes}")
+            format!("the activations shrink to about {size} at {scores}, {causes}")
         }
         Failure::Explodes => {
-            format!("the values grow to about {size} at {scores}, {causes}")
+            format!("the activations grow to about {size} at {scores}, {causes}")
         }
     }
 }
@@ -187,12 +190,11 @@ fn consequence(
     } else {
         "Unless you load trained weights, the"
     };
-    let mut text = format!(
-        "A healthy net has values of about 1, and few nets learn with values {bound} {limit}"
-    );
+    let mut text =
+        format!("Activations should be about 1, and few nets learn if they are {bound} {limit}");
     if let Some(id) = first_beyond_limit(analysis, verdict, path) {
         text += &format!(
-            ". This net crosses that limit at {}",
+            ". In this net, they go {bound} {limit} at {}",
             quoted(name(analysis, id))
         );
     }
@@ -228,7 +230,7 @@ fn hiding_biases(causes: &Causes) -> String {
         .first()
         .map_or_else(String::new, |(_, matrix)| {
             format!(
-                " A bias of {} keeps the outputs large, but they are the same for every input.",
+                " A bias of {} keeps the outputs large, but the outputs do not depend on the input.",
                 roughly(matrix.bias.rms())
             )
         })
@@ -272,7 +274,7 @@ fn blames(analysis: &Analysis, causes: &Causes) -> Vec<Blame> {
             &causes.stored_statistics,
         ),
         (
-            "a Sigmoid, which shrinks the signal to a quarter or less,",
+            "a Sigmoid, which scales changes in its input by 1/4 or less,",
             &causes.sigmoids,
         ),
     ];

@@ -1,5 +1,6 @@
 //! Builds the fix that brings vanishing or exploding activations back to a normal magnitude.
 
+use super::signal::name;
 use crate::analysis::signal::{Changes, Filler, UNIT_SCALE, pixel_scale};
 use crate::base::finding::Edit;
 use crate::caffe::graph::NodeId;
@@ -60,14 +61,57 @@ pub(super) fn with_fix(
         return finding;
     }
     let title = format!("Use {}", listed(describe(changes), "and"));
-    let changes_deploy_net = !changes.rescaled.is_empty() || !changes.rectified.is_empty();
-    let also = if changes_deploy_net {
-        ", and update your deploy net and its preprocessing to match"
-    } else {
-        ""
-    };
-    finding.help = format!("{title}{also}. {}", finding.help);
+    finding.help = format!("{} {}", instructions(analysis, changes), finding.help);
     finding.fix(Fix::in_files(title, edits))
+}
+
+/// Tells the user what to change in which layers. Several changes become a numbered list.
+fn instructions(analysis: &Analysis, changes: &Changes) -> String {
+    let mut steps: Vec<String> = Vec::new();
+    let mut add = |action: &str, mut ids: Vec<NodeId>| {
+        ids.sort_unstable();
+        let shown = |id: NodeId| quoted(name(analysis, id));
+        let layers = match ids.len() {
+            0 => return,
+            1..=3 => listed(ids.iter().map(|&id| shown(id)), "and"),
+            count => format!(
+                "{count} layers, from {} to {}",
+                shown(ids[0]),
+                shown(ids[count - 1])
+            ),
+        };
+        steps.push(format!("{action} in {layers}."));
+    };
+    for filler in [Filler::Msra, Filler::Xavier] {
+        let users = changes.fillers.iter().filter(|(_, used)| **used == filler);
+        add(
+            &format!("Use the {} filler", filler.name()),
+            users.map(|(id, _)| *id).collect(),
+        );
+    }
+    let scale = format!("Set scale: {UNIT_SCALE}");
+    for (action, ids) in [
+        ("Start the bias at 0", &changes.zeroed_biases),
+        (scale.as_str(), &changes.rescaled),
+        ("Remove use_global_stats", &changes.batch_statistics),
+        ("Use ReLU in place of Sigmoid", &changes.rectified),
+    ] {
+        add(action, ids.iter().copied().collect());
+    }
+    if !changes.rescaled.is_empty() {
+        steps.push("Use the same scale when you test and deploy the net.".to_owned());
+    }
+    if !changes.rectified.is_empty() {
+        steps.push("Replace the same Sigmoid layers in the deploy net.".to_owned());
+    }
+    if steps.len() < 2 {
+        return steps.concat();
+    }
+    let mut text = format!("Make {} changes:", steps.len());
+    for (index, step) in steps.iter().enumerate() {
+        text += &format!(" {}. {step}", index + 1);
+    }
+    text
 }
 
 fn describe(changes: &Changes) -> Vec<String> {

@@ -56,7 +56,7 @@ pub fn remark(own: &Analysis, sized: &Analysis) -> String {
     let assumed = inputs.find(|&&input| own.shapes[input] != sized.shapes[input]);
     assumed.map_or_else(String::new, |&input| {
         format!(
-            " The size of {} is unknown, so these figures are for {}.",
+            " The size of {} is unknown, so caffelint assumes the shape {}.",
             quoted(own.graph.versions[input].name),
             sized.shapes[input]
         )

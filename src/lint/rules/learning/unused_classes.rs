@@ -6,7 +6,7 @@ pub static RULE: Rule = Rule {
     name: "unused-classes",
     category: Category::Learning,
     severity: Severity::Warning,
-    summary: "A classifier with many times more outputs than its data has classes.",
+    summary: "A classifier with far more outputs than there are classes in the data.",
     explanation: "This rule reports a classifier that has many more outputs than the data has \
                   classes. Usually the classifier was copied from another net, such as one for \
                   ImageNet's 1,000 classes. The net still learns, but the extra outputs are \

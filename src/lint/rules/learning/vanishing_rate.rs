@@ -11,9 +11,10 @@ pub static RULE: Rule = Rule {
                   stepsize and stepvalue count iterations, not epochs. The rule gives a warning in \
                   two cases. In the first, the rate falls to 1/100,000 of base_lr within 5,000 \
                   iterations and within the first half of the run. In the second, it falls to \
-                  1/100 within 500 iterations and within the first 1% of the run. If it falls to \
-                  1/100,000 later, but in the first quarter of the run, the finding is a note (the \
-                  lowest severity). In that case, max_iter may just be larger than needed.",
+                  1/100 within 500 iterations and within the first 1% of the run. The finding is a \
+                  note (the lowest severity) if the rate needs more than 5,000 iterations to fall \
+                  to 1/100,000, but still does so in the first quarter of the run. In that case, \
+                  max_iter may just be larger than needed.",
     example: Example::new(
         SOLVER,
         r#"lr_policy: "step"

@@ -7,11 +7,11 @@ pub static RULE: Rule = Rule {
     summary: "A use_global_stats value that is wrong for the phase.",
     explanation: "If a BatchNorm layer has use_global_stats: false in TEST, the result for a \
                   sample depends on the rest of its batch. With use_global_stats: true in TRAIN, \
-                  Caffe never updates the statistics, so new statistics stay 0. But true is \
-                  correct for fine-tuning with frozen statistics. So that case is only a note (the \
-                  lowest severity), and it is not reported if a script or the settings show \
-                  fine-tuning. If you leave the field out, Caffe chooses the right value for each \
-                  phase.",
+                  Caffe never updates the statistics, so they stay 0 unless you load trained \
+                  weights. Fine-tuning often freezes the statistics on purpose, so true in TRAIN \
+                  is only a note (the lowest severity). It is not reported if a script or your \
+                  caffelint settings show that the net is fine-tuned. If you leave the field out, \
+                  Caffe chooses the right value for each phase.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "bn" type: "BatchNorm" bottom: "data" top: "bn" batch_norm_param { use_global_stats: false } }"#,

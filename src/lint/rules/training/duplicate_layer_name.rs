@@ -31,10 +31,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         let is_tied = owners(id).eq(owners(first_id));
         if first_id != id && (has_weights(id) || has_weights(first_id)) && !is_tied {
             let finding = layer
-                .finding(
-                    layer.name.span,
-                    format!("has the same name as {}", first.title()),
-                )
+                .finding(layer.name.span, "has the same name as an earlier layer")
                 .related(first.name.span, "first used here")
                 .help(
                     "Give each layer a unique name. Caffe matches saved weights by name, so when \

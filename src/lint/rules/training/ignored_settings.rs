@@ -10,9 +10,9 @@ pub static RULE: Rule = Rule {
     explanation: "Caffe accepts any settings block in any layer, but each layer type reads only \
                   its own block. If its settings are in the wrong block, the layer silently uses \
                   its defaults. Caffe also ignores crop_size, scale, mirror and mean_file outside \
-                  transform_param, except in V1 layers. If the layer has its own block too, the \
-                  extra block is probably left over, and the finding is a note (the lowest \
-                  severity).",
+                  transform_param, except in V1 layers. If the layer also has the correct block, \
+                  the extra block is probably left over from an edit, so the finding is a note \
+                  (the lowest severity).",
     example: Example::new(
         IMAGES,
         r#"layer { name: "relu" type: "ELU" bottom: "data" top: "data" relu_param { negative_slope: 0.1 } }"#,

@@ -10,9 +10,8 @@ pub static RULE: Rule = Rule {
     summary: "A top that nothing reads, such as an activation that the next layer bypasses.",
     explanation: "Caffe treats a top that no layer reads as an output of the net. It computes the \
                   top and prints every value in the log, but the top has no effect on the loss. If \
-                  the next layer reads a ReLU's bottom instead of its top, the net is linear at \
-                  that point. Any other unused top in a training net is a note (the lowest \
-                  severity).",
+                  the next layer reads a ReLU's bottom instead of its top, the ReLU has no effect. \
+                  Any other unused top in a training net is a note (the lowest severity).",
     example: Example::new(
         SCORES,
         r#"layer { name: "relu" type: "ReLU" bottom: "fc" top: "relu" }

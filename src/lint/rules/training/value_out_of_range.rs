@@ -91,10 +91,16 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     .float(limit.field)
                     .filter(|given| !(limit.is_valid)(given.value));
                 findings.extend(bad.map(|bad| {
+                    let is_harmless = limit.is_for_training && !analysis.is_training();
+                    let remark = if is_harmless {
+                        " The value has no effect in TEST, so it matters only if you train with \
+                         this layer."
+                    } else {
+                        ""
+                    };
                     let finding = layer
                         .finding(bad.span, format!("has {}: {}", limit.field, bad.value))
-                        .help(limit.help);
-                    let is_harmless = limit.is_for_training && !analysis.is_training();
+                        .help(format!("{}{remark}", limit.help));
                     finding.severity(if is_harmless {
                         Severity::Note
                     } else {

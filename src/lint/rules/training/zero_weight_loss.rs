@@ -64,8 +64,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     ),
                 )
                 .help(format!(
-                    "Remove the layer, or include it only in TEST. {which} leaves the layer's \
-                     temporary values in that gradient."
+                    "Remove the layer, or include it only in TEST. {which} uses that gradient to \
+                     store the layer's temporary values, and does not clear them."
                 ));
             findings.push(if plan.gradient.litters {
                 finding

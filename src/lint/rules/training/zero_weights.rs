@@ -65,7 +65,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         let is_left_out = is_loaded == Some(false);
         let why = if model.is_from_scratch() {
             format!(
-                "{} No trained weights replace the zeros",
+                "{} No trained weights are loaded for this layer",
                 model.evidence_of_scratch()
             )
         } else if is_left_out {
