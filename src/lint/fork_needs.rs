@@ -35,8 +35,8 @@ fn listing(notes: &[Diagnostic]) -> Finding {
         .map(|(what, forks)| format!(" For example, {what} exists in {forks}."));
     let help = format!(
         "Use a Caffe that has all of these features, because any other Caffe aborts.{} \
-         caffelint checks only the features that it knows. You can describe the others with \
-         own-layers and own-fields in caffelint.toml.",
+         caffelint checks only the features that it knows. To describe your fork's other \
+         features, use own-layers and own-fields in caffelint.toml.",
         example.unwrap_or_default()
     );
     let message = format!("this file needs a fork of Caffe with {needs}");

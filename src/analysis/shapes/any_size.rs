@@ -163,7 +163,7 @@ impl Analysis<'_> {
             }
         };
         fault.finding.help += &format!(
-            " The size of {} is unknown: these shapes are for {height}×{width}, {others}.",
+            " The size of {} is unknown. The shapes shown are for an input of {height}×{width}, {others}.",
             quoted(self.graph.versions[image].name)
         );
         if extent != Extent::All {

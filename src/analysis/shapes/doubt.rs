@@ -67,8 +67,8 @@ pub(super) fn soften_for_raw_records(analysis: &mut Analysis) {
         if fault.aborts() && !remaining.contains(&fault.finding.span) {
             fault.certainty = Certainty::Depends;
             analysis.first_mismatch = None;
-            fault.finding.help += " This applies only if the database has encoded images: force_color and force_gray \
-                do not change raw records.";
+            fault.finding.help += " The fault occurs only if the database has encoded images (such as JPEG), because \
+                force_color and force_gray do not change raw records.";
         }
     }
 }

@@ -100,7 +100,10 @@ impl Sharer<'_> {
         }
         let help = "Caffe aborts while it loads the net. Give the two param blocks different names, or give both \
             layers the same settings and input shapes.";
-        let predicate = format!("{}, but needs shape {own}, not {theirs}", self.shares);
+        let predicate = format!(
+            "{}, but needs shape {own}, and the other layer needs {theirs}",
+            self.shares
+        );
         let finding = self.layer.finding(self.name, predicate).help(help);
         Some(
             finding
@@ -122,7 +125,7 @@ impl Sharer<'_> {
             .zip(first)
             .filter(|(given, first)| given.value != first.value)?;
         let predicate = format!(
-            "{}, but has {field}: {}, not {}",
+            "{}, but has {field}: {}, and the other layer has {}",
             self.shares, given.value, first.value
         );
         let help = format!(

@@ -138,8 +138,8 @@ fn of_another_fork(layer: &Layer, known: &LayerType) -> Option<Fault> {
             layer.kind.span,
             format!("needs a Caffe fork that has this layer type, such as {owner}"),
         )
-        .help("Use a fork that has this type, because any other Caffe aborts. caffelint checks the layer as that \
-            fork defines it.")
+        .help("Use a fork that has this type, because any other Caffe aborts. caffelint uses the fork's \
+            definition of the type to check this layer.")
         .needs(need(name), known_in);
     Some(
         finding

@@ -60,7 +60,7 @@ impl Elsewhere {
     }
 
     pub fn advice(&self) -> String {
-        format!("It exists in {}.", self.forks())
+        format!("This name is defined in {}.", self.forks())
     }
 
     /// Returns advice on which command-line flags make caffelint check the prototxt against the forks that were found.

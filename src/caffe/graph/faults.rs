@@ -103,7 +103,7 @@ impl<'a> Search<'a> {
         let finding = match (self.makers.get(name), namesake) {
             (Some(&(maker, top)), _) if !maker.is_in(&self.state) => {
                 finding.related(top.span, format!("made here, but not in {}", self.state)).help(format!(
-                    "{aborts} {} makes this blob, but is not part of the net in this state. Add a layer that makes it here, or give both layers the same include rule.",
+                    "{aborts} {} makes this blob, but the net leaves that layer out in this phase, stage or level. Add another layer that makes the blob, or give both layers the same include rule.",
                     maker.title()
                 ))
             }

@@ -53,7 +53,7 @@ fn check_rates_are_zero(s: &mut Setup) {
             .lr_mult
             .map_or(layer.params[index].span, |given| given.span);
         let predicate = format!(
-            "has lr_mult: {} on a running statistic",
+            "has lr_mult: {} for one of its running statistics, which cannot be learned",
             layer.lr_mult(index)
         );
         let advice = "Remove the layer's param blocks. To learn a scale and a bias, use a Scale layer after it.";

@@ -218,7 +218,7 @@ impl<'a> Convolution<'a> {
             s.only_with(
                 Engine::Cudnn,
                 s.layer.kind.span,
-                "does not have exactly two spatial axes",
+                "does not have exactly two spatial axes, which cuDNN requires",
                 advice,
             );
         }
@@ -232,7 +232,7 @@ impl<'a> Convolution<'a> {
             && empty_axis(&output.top).is_none()
         {
             let predicate = format!(
-                "has a kernel of size {} for an input of size {}, padding included",
+                "has a kernel of size {}, but its padded input has a size of only {}",
                 window.extent(),
                 input.dim(axis) + 2 * window.pad
             );

@@ -127,7 +127,7 @@ fn pools_volumes(s: &mut Setup) -> bool {
                 s.layer.kind.span,
                 Stage::SetUp,
                 "pools a blob of more than 4 axes, which needs a fork with N-D pooling",
-                "This applies to BVLC Caffe. caffelint checks the layer as it works in the forks with N-D pooling.",
+                "Use a fork with N-D pooling, which does not abort here. caffelint assumes that you use such a fork.",
             )
         });
     }

@@ -339,7 +339,7 @@ impl Setup<'_, '_> {
             "Remove the extra param blocks."
         };
         let predicate = format!(
-            "has learning settings for {}, but stores {stored}",
+            "has learning settings for {}, but its number of weight blobs is {stored}",
             counted(layer.params.len(), "blob")
         );
         self.report(LayerFault::refused(

@@ -46,7 +46,7 @@ pub(super) fn excuse(net: &Net, diagnostics: &mut Vec<Diagnostic>) -> Option<Dia
         found.finding.is_omission && open.any(|layer| layer.block.span().touches(span.start()))
     });
     let first = &gaps.first()?.finding;
-    let message = "this is a net for DIGITS, which fills in its data and its number of classes";
+    let message = "this net is a template for NVIDIA DIGITS, which adds the data source and the number of classes";
     Some(note(Finding::new(first.span, message).help(format!(
         "Lint the train_val.prototxt that DIGITS writes. Caffe cannot load this file directly: {}.",
         first.message

@@ -100,7 +100,7 @@ impl FormatTemplate {
         )
         .help(
             "Lint the file that is generated from this template. Caffe cannot load a template, \
-             and caffelint did not check what depends on the placeholders.",
+             and caffelint did not check the parts that depend on the placeholders.",
         )
     }
 }

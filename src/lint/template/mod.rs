@@ -36,11 +36,11 @@ pub(super) fn excuse_gaps(
         let gaps = take(diagnostics, |found| named::is_gap(source, found));
         gaps.first().map(|first| {
             let message = format!(
-                "this file's name shows that it is a template, and it has {} for a script to complete",
+                "this file is named like a template, and has {} that a script must complete",
                 counted(gaps.len(), "unfinished place")
             );
             note(Finding::new(first.finding.span, message).help(format!(
-                "Lint the file that your script generates from this template. In the first unfinished place, {}.",
+                "Lint the file that your script generates from this template. The first unfinished place has this problem: {}.",
                 first.finding.message
             )))
         })

@@ -14,7 +14,7 @@ pub(super) fn word(
     let (predicate, advice): (String, &str) = match mismatch {
         ShapeMismatch::Groups { channels, groups } => (
             format!("cannot divide the {channels} channels of {bottom} into {groups} groups"),
-            "Choose a group that divides both the input's channels and num_output.",
+            "Set group to a number that divides both the number of input channels and num_output.",
         ),
         ShapeMismatch::WindowOutside => (
             format!("has a window that lies completely outside {bottom}"),
@@ -42,7 +42,7 @@ pub(super) fn word(
         ),
         ShapeMismatch::ShuffleGroups { channels, groups } => (
             format!("cannot divide the {channels} channels of {bottom} into {groups} groups"),
-            "Choose a group that divides the number of channels.",
+            "Set group to a number that divides the number of channels.",
         ),
         ShapeMismatch::DeformableOffsets { offsets } => (
             format!("needs offsets with {offsets} channels, but reads {bottom}"),
@@ -54,7 +54,7 @@ pub(super) fn word(
              depends on the input's size.",
         ),
         ShapeMismatch::FlowChannels => (
-            format!("needs a flow with 2 channels, but reads {bottom}"),
+            format!("needs an optical flow blob with 2 channels, but reads {bottom}"),
             "Give the flow one channel for the x displacement and one for y.",
         ),
         ShapeMismatch::CropTooLarge { rows, columns } => (
@@ -164,7 +164,7 @@ pub(super) fn word(
             "Lower top_k.",
         ),
         ShapeMismatch::FewClasses { top_k, classes } => (
-            format!("has top_k: {top_k}, but {bottom} scores only {classes} classes"),
+            format!("has top_k: {top_k}, but {bottom} has scores for only {classes} classes"),
             "Lower top_k, or remove the layer.",
         ),
         ShapeMismatch::LabelCount {

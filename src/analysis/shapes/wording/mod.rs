@@ -55,7 +55,9 @@ pub(super) fn word(analysis: &Analysis, diagnosis: &Diagnosis) -> Fault {
     }
     sentences.retain(|sentence| !sentence.is_empty());
     let flags = match fault.caveat {
-        Some(Caveat::UnknownBuild) => "Name your build with --engine.",
+        Some(Caveat::UnknownBuild) => {
+            "Use --engine to say whether your Caffe was built with cuDNN."
+        }
         _ => "",
     };
     finding
@@ -122,7 +124,7 @@ fn statement(analysis: &Analysis, diagnosis: &Diagnosis) -> Statement {
         Problem::HugeBlob { top, shape } => Statement {
             predicate: format!("{}, which is too large for a blob", makes(*top, shape)),
             consequence: format!(
-                "Caffe aborts: a blob holds at most {} values in {MAX_AXES} axes.",
+                "Caffe aborts: a blob holds at most {} values, and has at most {MAX_AXES} axes.",
                 grouped(i32::MAX)
             ),
             advice: "Use a smaller batch or input.".to_owned(),
@@ -172,10 +174,10 @@ fn caveat(caveat: &Caveat) -> String {
                 .to_owned()
         }
         Caveat::FoundSource => {
-            "This is based on the Caffe source that caffelint found, and your build may differ.".to_owned()
+            "This finding is based on the Caffe source that caffelint found, and your build may differ.".to_owned()
         }
         Caveat::ChangedType { name, known_from } => match known_from {
-            Some(caffe) => format!("This is based on {caffe}, and your fork's {name} may differ."),
+            Some(caffe) => format!("This finding is based on {caffe}, and your fork's {name} may differ."),
             None => format!("Your fork's {name} may differ."),
         },
     }
@@ -253,7 +255,7 @@ fn working_sizes(working: &WorkingSizes) -> String {
     let pattern = match working.pattern {
         None => String::new(),
         Some((step, 0)) => format!(" Valid sizes are multiples of {step}."),
-        Some((step, rest)) => format!(" Valid sizes are multiples of {step}, plus {rest}."),
+        Some((step, rest)) => format!(" Valid sizes have the form {step}n + {rest}."),
     };
     format!("The net works with {sizes}, instead of {height}×{width}.{pattern}")
 }

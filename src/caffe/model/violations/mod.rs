@@ -186,6 +186,7 @@ impl Explainer<'_> {
         match violation.kind {
             ViolationKind::UnknownEnumValue(values) => self
                 .unknown_enum_value(violation, declared, values)
+                .in_field(name)
                 .at(field.value, FaultKind::UnknownEnumValue),
             ViolationKind::NotRepeated => {
                 let finding =
@@ -193,9 +194,10 @@ impl Explainer<'_> {
                 self.repeated(finding.of_kind(FaultKind::ValueType), violation, declared)
             }
             ViolationKind::Duplicate { first } => {
-                let finding = Finding::new(field.name, format!("the field {name} is given twice"))
-                    .label("given again here")
-                    .related(self.tree.field(first).name, "first given here");
+                let finding =
+                    Finding::new(field.name, format!("the field \"{name}\" is given twice"))
+                        .label("given again here")
+                        .related(self.tree.field(first).name, "first given here");
                 self.repeated(
                     finding.of_kind(FaultKind::DuplicateField),
                     violation,

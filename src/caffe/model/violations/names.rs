@@ -14,6 +14,8 @@ use crate::text::syntax::ValueKind;
 /// The message and advice for an unknown name. They are reused for every occurrence of the name.
 pub(super) struct UnknownName {
     name: String,
+    /// The field that has `name` as its value, or `None` if `name` is itself a field.
+    field: Option<String>,
     message: String,
     advice: String,
     /// Extra advice that is shown only on the command line.
@@ -38,6 +40,7 @@ impl UnknownName {
     fn refused(name: &str, message: String, advice: &str) -> Self {
         Self {
             name: name.to_owned(),
+            field: None,
             message,
             advice: advice.to_owned(),
             flag_advice: String::new(),
@@ -79,6 +82,11 @@ impl UnknownName {
         }
     }
 
+    pub fn in_field(mut self, field: &str) -> Self {
+        self.field = Some(field.to_owned());
+        self
+    }
+
     pub fn at(&self, span: Span, kind: FaultKind) -> Fault {
         let noun = if kind == FaultKind::UnknownField {
             "field"
@@ -90,7 +98,11 @@ impl UnknownName {
                 "A version of Caffe without this {noun} cannot parse the file. {}",
                 self.advice
             );
-            let what = format!("the {noun} {}", clipped(&self.name, 60));
+            let name = clipped(&self.name, 60);
+            let what = match &self.field {
+                Some(field) => format!("the setting `{field}: {name}`"),
+                None => format!("the {noun} \"{name}\""),
+            };
             let kind = if self.is_understood {
                 FaultKind::OtherForks
             } else {
@@ -135,11 +147,12 @@ impl Explainer<'_> {
             .parent
             .and_then(|parent| self.binding.types[parent as usize])
         {
+            Some(parent) if matches!(parent.name, "layer" | "layers") => "a layer",
             Some(parent) => parent.name,
             None if self.is_solver(owner) => "a solver",
             None => "a net",
         };
-        let message = format!("{place} has no field {}", quoted(&name));
+        let message = format!("the field {} of {place} is not known", quoted(&name));
         if violation.is_understood && !self.fork.is_sure_of(Claim::Schema) {
             return self.understood(owner.name, &name, message);
         }
@@ -212,7 +225,7 @@ impl Explainer<'_> {
         let field = self.tree.field(violation.field);
         let value = self.source.text(field.value);
         let message = format!(
-            "{} does not accept the value {}",
+            "the field \"{}\" does not accept the value {}",
             declared.name,
             clipped(&value, 60)
         );
@@ -260,8 +273,10 @@ impl Explainer<'_> {
     fn understood(&self, owner: &str, name: &str, message: String) -> UnknownName {
         let known_in = Elsewhere::find(owner, name).map(|found| found.forks());
         let forks = known_in.as_deref().unwrap_or("other forks");
-        let advice =
-            format!("It exists in {forks}, so caffelint assumes that you use such a fork.");
+        let advice = format!(
+            "{} is defined in {forks}, so caffelint assumes that you use a fork that defines it.",
+            quoted(name)
+        );
         UnknownName {
             is_understood: true,
             is_a_forks: true,

@@ -36,7 +36,7 @@ impl Explainer<'_> {
                 .finding
                 .help(help)
                 .on_command_line(
-                    "Pass its caffe.proto with --proto to be sure.",
+                    "To check this, pass that fork's caffe.proto with --proto.",
                     Some(Remedy::GiveSchema),
                 )
                 .once_for(declared.name);
@@ -45,7 +45,7 @@ impl Explainer<'_> {
             fault.finding.help = format!("{REFUSES} Keep one value.");
         }
         if !fault.aborts() && self.is_meant_as_a_list(violation) {
-            let what = format!("several values for {}", declared.name);
+            let what = format!("several values for \"{}\"", declared.name);
             fault.finding = fault.finding.needs(what, None);
         }
         fault

@@ -34,7 +34,7 @@ impl Explainer<'_> {
         let respelled = self.respelled(field, declared);
         let advice = match (declared.owner, name, &respelled) {
             ("V1LayerParameter", "type" | "param", _) => {
-                " This syntax is for `layer` blocks, but this is an old V1 `layers` block.".to_owned()
+                " The value is written as in a `layer` block, but it is in an old V1 `layers` block.".to_owned()
             }
             ("LayerParameter", "type", _) if found == found.to_uppercase() => {
                 " Put the type's name in quotes. Only old V1 `layers` blocks use capitals without quotes.".to_owned()

@@ -6,8 +6,9 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A backward pass through a layer or an input that has no gradient.",
     explanation: "Labels and indices have no gradient, and ArgMax and Threshold have no backward \
-                  pass. A net that needs a gradient from one of them loads, but Caffe aborts in \
-                  its first backward pass. Often the two bottoms of a loss are swapped.",
+                  pass. If a net needs a gradient from one of them, Caffe loads the net but aborts \
+                  in the first backward pass. A common cause is that the two bottoms of a loss \
+                  layer are in the wrong order.",
     example: Example::new(
         SCORES,
         r#"layer { name: "step" type: "Threshold" bottom: "fc" top: "step" }

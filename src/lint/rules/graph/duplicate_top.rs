@@ -6,9 +6,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A top that another layer already produces.",
     explanation: "If two layers produce a top with the same name, Caffe aborts with \"produced by \
-                  multiple sources\". Only an in-place layer may reuse a name. The name must have \
-                  the same position among that layer's tops as among its bottoms. Also, no earlier \
-                  layer may have read that bottom.",
+                  multiple sources\". Only an in-place layer may reuse a name. In that layer, the \
+                  top and the bottom with this name must have the same index: for example, the \
+                  first top and the first bottom. Caffe also aborts if another layer reads the \
+                  blob before the in-place layer overwrites it.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "a" type: "ReLU" bottom: "data" top: "out" }

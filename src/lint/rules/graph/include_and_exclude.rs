@@ -6,8 +6,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A layer with both include and exclude rules.",
     explanation: "Caffe aborts on a layer that has both include and exclude rules. Use only one of \
-                  the two kinds. A rule can have several conditions, and not_stage excludes a \
-                  stage.",
+                  the two kinds. One include rule can have several conditions. To exclude a stage, \
+                  add not_stage to the include rule.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "relu" type: "ReLU" bottom: "data" top: "relu" include { phase: TEST } exclude { stage: "a" } }"#,

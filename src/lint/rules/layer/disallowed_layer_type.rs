@@ -7,8 +7,8 @@ pub static RULE: Rule = Rule {
     summary: "A layer type that the deployment target does not have.",
     explanation: "This rule runs only if caffelint.toml sets allowed-layer-types, the list of \
                   layer types that your net may use. Converters for chips and phones support only \
-                  some of Caffe's layers. On other layers they often fail late, with an unclear \
-                  error. The rule does not check training nets.",
+                  some of Caffe's layers. With any other layer, a converter often fails late in \
+                  the conversion, with an unclear error. The rule does not check training nets.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "act" type: "ELU" bottom: "data" top: "act" }"#,

@@ -6,10 +6,12 @@ pub static RULE: Rule = Rule {
     name: "lrn-too-few-channels",
     category: Category::Layer,
     severity: Severity::Warning,
-    summary: "An LRN layer with fewer channels than half of its window.",
-    explanation: "With fewer than (local_size - 1) / 2 channels, the backward kernel of Caffe's own LRN reads and \
-        writes outside its blobs on the GPU. The gradients become NaN. The CPU code and cuDNN's LRN do not have this \
-        fault. The finding is an error if the net surely trains on a GPU without cuDNN's LRN.",
+    summary: "An LRN layer with fewer channels than half of its local_size.",
+    explanation: "If the input has fewer than (local_size - 1) / 2 channels, the backward pass of \
+                  Caffe's own LRN reads and writes outside its blobs on the GPU. The gradients \
+                  become NaN. The CPU code and cuDNN's LRN do not have this fault. The finding is \
+                  an error if caffelint is sure that the net trains on a GPU and does not use \
+                  cuDNN's LRN.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [2, 1, 8, 8] } } }

@@ -7,10 +7,10 @@ pub static RULE: Rule = Rule {
     summary: "Layer types, fields or values that only a fork of Caffe has.",
     explanation: "Some layer types, fields and values exist only in a fork of Caffe, and BVLC \
                   Caffe aborts on them. Each file gets one note (the lowest severity), which lists \
-                  them and marks where each first appears. caffelint checks the ones that it knows \
-                  from a fork, and does not check the others. If you name your version of Caffe \
-                  with --dialect, each one that it lacks is an error of another rule instead, such \
-                  as unknown-layer-type or unknown-field.",
+                  these features and marks the first use of each. caffelint checks a feature only \
+                  if it knows a fork that defines the feature. If you name your version of Caffe \
+                  with --dialect, a feature that this version lacks is an error instead. Another \
+                  rule reports that error, such as unknown-layer-type or unknown-field.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "turn" type: "Permute" bottom: "data" top: "turn" permute_param { order: [0, 2, 3, 1] } }"#,

@@ -4,7 +4,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-layer-type",
     category: Category::Layer,
     severity: Severity::Error,
-    summary: "A layer type that the dialect does not have.",
+    summary: "A layer type that your version of Caffe does not have.",
     explanation: "Caffe aborts with \"Unknown layer type\" on a type that it does not have. You \
                   can name your version of Caffe with --dialect. Without that flag, a type that \
                   may come from another fork is reported by the needs-fork rule instead. caffelint \

@@ -7,13 +7,13 @@ pub static RULE: Rule = Rule {
     name: "incomplete-schema",
     category: Category::Schema,
     severity: Severity::Note,
-    summary: "A Caffe tree whose caffe.proto is broken, or is only a fragment.",
-    explanation: "caffelint checks a file against the schema (caffe.proto) of the Caffe source \
-                  tree that contains the file or is beside it. If that schema is only a fragment, \
-                  caffelint adds it to the built-in schema of the Caffe version that best fits the \
-                  file. If the schema does not compile, caffelint ignores it and guesses the Caffe \
-                  version. In both cases, caffelint may accept a field that your Caffe does not \
-                  have. Pass your complete caffe.proto with --proto.",
+    summary: "A Caffe source tree whose caffe.proto is broken, or is only a fragment.",
+    explanation: "If a file is inside or next to a Caffe source tree, caffelint checks the file \
+                  against that tree's schema (caffe.proto). If that schema is only a fragment, \
+                  caffelint combines it with the built-in schema of the Caffe version that best \
+                  fits the file. If the schema does not compile, caffelint ignores it and guesses \
+                  the Caffe version. In both cases, caffelint may accept a field that your Caffe \
+                  does not have. Pass your complete caffe.proto with --proto.",
     example: Example::new(
         NOTHING,
         r#"net: "vendor/forks/old/tiny.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000"#,
@@ -43,7 +43,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
             Ok(OwnSchema::Whole(_)) => continue,
             Ok(OwnSchema::Fragment(_)) => {
                 format!(
-                    "{path} is only a fragment of a schema, so caffelint added it to a \
+                    "{path} is only a fragment of a schema, so caffelint combined it with a \
                          built-in schema"
                 )
             }

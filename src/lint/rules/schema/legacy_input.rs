@@ -9,13 +9,14 @@ pub static RULE: Rule = Rule {
     name: "legacy-input",
     category: Category::Schema,
     severity: Severity::Note,
-    summary: "input fields in place of an Input layer.",
-    explanation: "Caffe upgrades the old top-level `input` fields when it loads a net. But several \
-                  chip vendors' converters accept only an Input layer. The rule runs only if you \
-                  name a converter with --target, select the rule by name, or give it a severity. \
-                  The automatic fix writes an Input layer. It is marked unsafe, because the R-CNN \
-                  and TSN forks and Caffe from before 2016 have no Input layer. There is no fix \
-                  for a net that may be for one of those versions.",
+    summary: "Old top-level input fields that are used instead of an Input layer.",
+    explanation: "Caffe upgrades the old top-level `input` fields when it loads a net. But the \
+                  model converters of several chip vendors accept only an Input layer. The rule \
+                  runs only if you name a converter with --target, select the rule by name, or \
+                  give it a severity. The automatic fix writes an Input layer. The fix is marked \
+                  unsafe, because some versions have no Input layer: the R-CNN fork, the TSN fork, \
+                  and Caffe from before 2016. caffelint offers no fix if the net may be written \
+                  for one of those versions.",
     example: Example::new(
         NOTHING,
         r#"input: "data"

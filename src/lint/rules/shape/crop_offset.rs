@@ -8,14 +8,14 @@ pub static RULE: Rule = Rule {
     name: "crop-offset",
     category: Category::Shape,
     severity: Severity::Warning,
-    summary: "A Crop without an offset, whose input is shifted relative to its reference blob.",
+    summary: "A Crop layer that needs an offset to align its two bottoms, but has none.",
     explanation: "Padding and upsampling shift a feature map relative to the image, so a Crop \
-                  layer needs an offset to align the two. The first forks for fully convolutional \
-                  nets computed the offset automatically. Without an offset, BVLC Caffe and the \
-                  converters crop from the top left corner, so the output is shifted. caffelint \
-                  computes the offset from the kernels, strides and pads of the layers before the \
-                  Crop. In a file for an unknown fork, a Crop without a crop_param gets only a \
-                  note (the lowest severity).",
+                  layer needs an offset to align the two. The early Caffe forks for fully \
+                  convolutional nets (FCN) computed the offset automatically. Without an offset, \
+                  BVLC Caffe and the converters crop from the top left corner, so the output is \
+                  shifted. caffelint computes the offset from the kernels, strides and pads of the \
+                  layers before the Crop. If the file is for an unknown fork and the Crop has no \
+                  crop_param, the finding is only a note (the lowest severity).",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 1, 32, 32] } } }
 layer { name: "conv" type: "Convolution" bottom: "data" top: "conv" convolution_param { num_output: 1 kernel_size: 3 pad: 5 } }"#,
