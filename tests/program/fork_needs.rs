@@ -22,7 +22,7 @@ fn one_note_lists_every_need() {
     assert_eq!(folder.findings(""), [NOTE]);
     assert_eq!(
         text(&folder.diagnostics("")[0]["message"]),
-        "this file needs a fork of Caffe with the layer type \"Wobble\", the field wobble_param, \
+        "this file needs a fork of Caffe with the layer type \"Wobble\", the field \"wobble_param\", \
          the filler \"spiral\" and 2 bottoms for InnerProduct"
     );
     let named = folder.findings("--dialect bvlc");
