@@ -278,8 +278,7 @@ impl<'a> Reader<'_, 'a> {
                 );
                 let finding = self.data.layer.finding(span, predicate);
                 self.data.unreadable.push(finding.help(
-                    "Copy the file again, or create it again. Caffe cannot use this \
-                        file.",
+                    "Create the file again in a form that Caffe reads, or get a new copy of it.",
                 ));
             }
             self.cannot_read(name, span, reason);
