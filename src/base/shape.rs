@@ -233,10 +233,12 @@ impl fmt::Display for Shape {
         if self.dims.is_empty() {
             return f.write_str(if self.is_open { "?" } else { "scalar" });
         }
-        for (axis, dim) in self.dims.iter().enumerate() {
+        /// More axes than Caffe allows, so that only an invalid shape is cut short.
+        const MOST_SHOWN: usize = 40;
+        for (axis, dim) in self.dims.iter().take(MOST_SHOWN).enumerate() {
             write!(f, "{}{dim}", if axis == 0 { "" } else { "×" })?;
         }
-        if self.is_open {
+        if self.is_open || self.dims.len() > MOST_SHOWN {
             f.write_str("×…")
         } else {
             Ok(())

@@ -276,3 +276,17 @@ fn millions_of_layers_or_values_are_refused() {
         assert_has(&outcome.stderr, "limit of 12,000,000 names, values");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_list_just_under_the_limit_gets_a_short_answer() {
+    let list = "1,".repeat(5_900_000);
+    let folder = net(format!(
+        "layer {{ name: 'd' type: 'Input' top: 'd' input_param {{ shape {{ dim: [{list}1] }} }} }}"
+    ));
+    let refusal = run_within_a_gigabyte(&folder, "fmt").stderr;
+    assert_has(&refusal, "limit of 4,000,000 values");
+    let report = run_within_a_gigabyte(&folder, "check").stdout;
+    assert_has(&report, "×1×…");
+    assert!(report.len() < 2_000);
+}

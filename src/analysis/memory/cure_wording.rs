@@ -34,7 +34,7 @@ impl Cure<'_> {
             }
             Outcome::Fits(total) => format!("The run then needs about {}.", bytes(*total)),
             Outcome::MayFit(total) => format!(
-                "The run then needs at least {}, and may fit, but some sizes are unknown.",
+                "The run then needs at least {}, and may fit, but the sizes of some blobs are unknown.",
                 bytes(*total)
             ),
             Outcome::FitsOlderToolkit { older, newer } => format!(
@@ -43,7 +43,7 @@ impl Cure<'_> {
                 if has_steps { "then " } else { "" }
             ),
             Outcome::UnknownSizes => {
-                "caffelint cannot recommend a batch size, because some sizes are unknown."
+                "caffelint cannot recommend a batch size, because the sizes of some blobs are unknown."
                     .to_owned()
             }
             Outcome::FixedBatch(fit) if fit.is_reshapes_doing => format!(

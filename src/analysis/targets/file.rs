@@ -81,7 +81,7 @@ fn refuse_fields(importer: &Importer, net: &Analysis, verdicts: &mut Verdicts) {
     } in names
     {
         let message = format!(
-            "{} has no field {}",
+            "{} does not know the field {}",
             importer.title,
             quoted(&root.document.source.text(span))
         );

@@ -48,7 +48,7 @@ pub fn check(v: &mut View) {
         "Yolov3DetectionOutput" => {
             v.differs(
                 kind,
-                "scores a box by the product of two sigmoids",
+                "scores a box as its objectness times its class probability",
                 "computes a higher score for the same box",
                 DECODE,
             );

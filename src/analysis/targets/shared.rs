@@ -201,7 +201,8 @@ pub fn uses_batch_statistics(v: &View) -> bool {
 
 pub fn batch_statistics(v: &mut View) {
     if uses_batch_statistics(v) {
-        let advice = "Remove the field, so that Caffe also uses the stored statistics.";
+        let advice =
+            "Remove use_global_stats: false, because the target always uses the stored statistics.";
         v.ignores(v.settings("batch_norm_param"), "use_global_stats", advice);
     }
 }

@@ -16,7 +16,9 @@ pub fn refuses_interp(v: &mut View) -> bool {
     let block = v.settings("interp_param");
     for field in ["pad_beg", "pad_end"] {
         if block.int_or_default(field) != 0 {
-            v.ignores(block, field, "Cut the border off with a Crop or Slice.");
+            let advice = "A negative pad removes a border from the input. Remove that border with \
+                          a Crop or Slice before this layer instead.";
+            v.ignores(block, field, advice);
         }
     }
     false

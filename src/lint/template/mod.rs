@@ -36,11 +36,14 @@ pub(super) fn excuse_gaps(
         let gaps = take(diagnostics, |found| named::is_gap(source, found));
         gaps.first().map(|first| {
             let message = format!(
-                "this file is named like a template, and has {} that a script must complete",
-                counted(gaps.len(), "unfinished place")
+                "this file's name suggests that it is a template, so its {} not reported",
+                match gaps.len() {
+                    1 => "missing value or placeholder is".to_owned(),
+                    count => format!("{count} missing values or placeholders are"),
+                }
             );
             note(Finding::new(first.finding.span, message).help(format!(
-                "Lint the file that your script generates from this template. The first unfinished place has this problem: {}.",
+                "Lint the file that your script generates from this template. If Caffe loads this file as it is, the first problem is this: {}.",
                 first.finding.message
             )))
         })

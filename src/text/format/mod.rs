@@ -9,7 +9,11 @@ use std::path::Path;
 use crate::base::fault::FaultKind;
 use crate::base::files::MAX_TEXT_BYTES;
 use crate::base::source::{Source, Span, UTF8_BOM, Utf16};
+use crate::base::wording::grouped;
 use crate::text::syntax::{self, Field, Tree, ValueKind, literal};
+
+/// Formatting holds the file twice, to check that its meaning is unchanged. This limit keeps that within 1 GB of memory.
+const MAX_FIELDS: usize = 4_000_000;
 
 /// Returns the formatted file, with its original encoding and line endings.
 pub fn formatted(path: &Path, bytes: &[u8]) -> Result<Vec<u8>, String> {
@@ -18,6 +22,10 @@ pub fn formatted(path: &Path, bytes: &[u8]) -> Result<Vec<u8>, String> {
     let tree = syntax::parse(&source);
     if let Some(reason) = first_fault(&source, &tree) {
         return Err(refusal(&reason));
+    }
+    if tree.fields.len() > MAX_FIELDS {
+        let limit = grouped(MAX_FIELDS as u64);
+        return Err(refusal(&format!("it exceeds the limit of {limit} values")));
     }
 
     let mut text = layout::lay_out(&source, &tree);

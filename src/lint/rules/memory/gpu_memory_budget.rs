@@ -182,10 +182,13 @@ impl<'a> Run<'_, 'a> {
         }
         let assumed = job.assumptions();
         if !is_certain && estimate.buffers() > self.stated_free() && !assumed.is_empty() {
-            help.push(format!(
-                "The total assumes that {}.",
-                listed(assumed, "and")
-            ));
+            help.push(match &assumed[..] {
+                [first, _, _, ..] => format!(
+                    "The total assumes that {first}. The memory report lists all {} assumptions.",
+                    assumed.len()
+                ),
+                _ => format!("The total assumes that {}.", listed(&assumed, "and")),
+            });
         }
         help.join(" ")
     }
