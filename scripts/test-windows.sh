@@ -21,6 +21,8 @@ fi
 
 tests=("$@")
 ((${#tests[@]})) || tests=(base::files host:: report:: baseline:: configuration:: fixes:: fmt:: github:: init:: output:: paths:: saved:: uris:: windows:: writing::)
+# Wine has no Git.
+tests+=(--skip a_moved_or_renamed_file)
 
 # conda-forge has no standard library for this target, so cargo builds one.
 # The stack is as small as Microsoft's linker makes it.

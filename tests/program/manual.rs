@@ -41,6 +41,7 @@ fn assert_current(page: &str, update: impl FnOnce(&str) -> String) {
 }
 
 /// Runs the command of each `console` block, and puts what it prints below it.
+#[cfg(unix)]
 fn with_real_output(page: &str, folder: &Folder) -> String {
     const START: &str = "```console\n$ caffelint ";
     let mut parts = page.split(START);

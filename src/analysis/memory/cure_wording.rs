@@ -84,9 +84,9 @@ impl Cure<'_> {
     pub fn flag_advice(&self) -> Option<&'static str> {
         match &self.outcome {
             Outcome::FitsOlderToolkit { .. } => Some("Name your card with --gpu."),
-            Outcome::UnknownSizes => {
-                Some("Give the unknown sizes with --shape; `caffelint memory` lists them.")
-            }
+            Outcome::UnknownSizes => Some(
+                "Run `caffelint memory` to see which sizes are unknown, and give them with --shape.",
+            ),
             Outcome::FixedBatch(fit) if !fit.is_reshapes_doing => {
                 Some("Run `caffelint check --batch-size N` to see which size must change too.")
             }

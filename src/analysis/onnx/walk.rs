@@ -263,8 +263,8 @@ impl<'g, 'a> Walk<'g, 'a> {
             .all(|(new, old)| new.shape == old.shape && new.shape.count().get().is_some());
         let (predicate, help) = if !plan.is_sound || !own.is_sound {
             (
-                "has an error, so the ONNX export cannot compute its output shape",
-                "Run caffelint with all rules enabled to see the error, and fix it.",
+                "has invalid settings or inputs, so the ONNX export cannot compute its output shape",
+                "Correct this layer first. Another finding explains what is wrong with it, unless that finding's rule is turned off.",
             )
         } else if !keeps_weights {
             (

@@ -93,17 +93,14 @@ fn worded(
     let first = blames.first()?;
     let cure = start.cure(&verdict);
     let mut help = consequence(analysis, &verdict, &path, is_certain);
-    if blames.len() > 1 {
-        for (index, blame) in blames.iter().enumerate() {
-            let which = if index == 0 { "One" } else { "Another" };
-            help += &format!(" {which} reason is {}.", blame.text);
-        }
+    for blame in &blames[1..] {
+        help += &format!(" Another cause is {}.", blame.text);
     }
     help += &hiding_biases(&causes);
     help += &model.evidence_of_scratch();
     let mut finding = Finding {
         layer: Some(name(analysis, first.layer).to_owned()),
-        ..Finding::new(first.span, message(analysis, &verdict, &blames))
+        ..Finding::new(first.span, message(analysis, &verdict, first))
     };
     for blame in &blames[1..] {
         finding = finding.related(blame.span, &blame.text);
@@ -139,33 +136,32 @@ pub(super) fn name<'a>(analysis: &Analysis<'a>, id: NodeId) -> &'a str {
         .map_or("", |layer| &layer.name.value)
 }
 
-/// Lists layer names for a message. A long list is shortened, as in `"conv1" and 6 more layers`.
-fn names(analysis: &Analysis, ids: &[NodeId]) -> String {
+/// Lists layer names for a message. A long list is shortened, as in `7 layers, from "conv1" to "fc7"`.
+pub(super) fn names(analysis: &Analysis, ids: &[NodeId]) -> String {
+    let shown = |&id: &NodeId| quoted(name(analysis, id));
     match ids {
-        [first, rest @ ..] if rest.len() > 2 => {
+        [first, _, _, .., last] => {
             format!(
-                "{} and {} more layers",
-                quoted(name(analysis, *first)),
-                rest.len()
+                "{} layers, from {} to {}",
+                ids.len(),
+                shown(first),
+                shown(last)
             )
         }
-        _ => listed(ids.iter().map(|&id| quoted(name(analysis, id))), "and"),
+        _ => listed(ids.iter().map(shown), "and"),
     }
 }
 
-fn message(analysis: &Analysis, verdict: &Verdict, blames: &[Blame]) -> String {
+fn message(analysis: &Analysis, verdict: &Verdict, blame: &Blame) -> String {
     let scores = quoted(analysis.graph.versions[analysis.graph.unsplit(verdict.scores)].name);
-    let causes = match blames {
-        [only] => format!("because of {}", only.text),
-        _ => format!("for {} reasons", blames.len()),
-    };
+    let cause = &blame.text;
     let size = roughly(verdict.size);
     match verdict.failure {
         Failure::Dies => {
-            format!("the activations shrink to about {size} at {scores}, {causes}")
+            format!("the activations shrink to about {size} at {scores}, because of {cause}")
         }
         Failure::Explodes => {
-            format!("the activations grow to about {size} at {scores}, {causes}")
+            format!("the activations grow to about {size} at {scores}, because of {cause}")
         }
     }
 }
@@ -181,7 +177,7 @@ fn consequence(
         Failure::Dies => ("below", "stay where it starts"),
         Failure::Explodes if analysis.computes(verdict.loss, Operation::SoftmaxLoss) => (
             "above",
-            "become 87.3365 or NaN, or to stay at the level of random guessing",
+            "become NaN, or to stop falling (Caffe often prints 87.3365)",
         ),
         Failure::Explodes => ("above", "become NaN, or to stop falling"),
     };

@@ -1,6 +1,6 @@
 //! Builds the fix that brings vanishing or exploding activations back to a normal magnitude.
 
-use super::signal::name;
+use super::signal::names;
 use crate::analysis::signal::{Changes, Filler, UNIT_SCALE, pixel_scale};
 use crate::base::finding::Edit;
 use crate::caffe::graph::NodeId;
@@ -70,17 +70,9 @@ fn instructions(analysis: &Analysis, changes: &Changes) -> String {
     let mut steps: Vec<String> = Vec::new();
     let mut add = |action: &str, mut ids: Vec<NodeId>| {
         ids.sort_unstable();
-        let shown = |id: NodeId| quoted(name(analysis, id));
-        let layers = match ids.len() {
-            0 => return,
-            1..=3 => listed(ids.iter().map(|&id| shown(id)), "and"),
-            count => format!(
-                "{count} layers, from {} to {}",
-                shown(ids[0]),
-                shown(ids[count - 1])
-            ),
-        };
-        steps.push(format!("{action} in {layers}."));
+        if !ids.is_empty() {
+            steps.push(format!("{action} in {}.", names(analysis, &ids)));
+        }
     };
     for filler in [Filler::Msra, Filler::Xavier] {
         let users = changes.fillers.iter().filter(|(_, used)| **used == filler);
@@ -89,7 +81,7 @@ fn instructions(analysis: &Analysis, changes: &Changes) -> String {
             users.map(|(id, _)| *id).collect(),
         );
     }
-    let scale = format!("Set scale: {UNIT_SCALE}");
+    let scale = format!("Set scale: {UNIT_SCALE} (1/128)");
     for (action, ids) in [
         ("Start the bias at 0", &changes.zeroed_biases),
         (scale.as_str(), &changes.rescaled),

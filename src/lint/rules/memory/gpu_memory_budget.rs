@@ -183,10 +183,7 @@ impl<'a> Run<'_, 'a> {
         let assumed = job.assumptions();
         if !is_certain && estimate.buffers() > self.stated_free() && !assumed.is_empty() {
             help.push(match &assumed[..] {
-                [first, _, _, ..] => format!(
-                    "The total assumes that {first}. The memory report lists all {} assumptions.",
-                    assumed.len()
-                ),
+                [first, _, _, ..] => format!("Among other things, the total assumes that {first}."),
                 _ => format!("The total assumes that {}.", listed(&assumed, "and")),
             });
         }

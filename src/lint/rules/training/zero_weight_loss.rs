@@ -64,8 +64,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     ),
                 )
                 .help(format!(
-                    "Remove the layer, or include it only in TEST. {which} uses that gradient to \
-                     store the layer's temporary values, and does not clear them."
+                    "Remove the layer, or include it only in TEST. {which} writes temporary values \
+                     into the bottom's gradient buffer (its diff), and then trains on them."
                 ));
             findings.push(if plan.gradient.litters {
                 finding
