@@ -24,7 +24,7 @@ done << 'EOF'
 good dialect = "SSD"\nphase = "Train"\nengine = "CUDNN"\nmode = "train"\nvram = "AUTO"
 good gpu = "GeForce GTX 1080 Ti"\ncuda = "11.8"\nreserved = "0"\nlevel = -1\nbatch-size = 4
 good target = "opencv"\nfrom-scratch = true\nstage = ["a"]\nshape = ["a=b=N x 3,?", "c=1"]
-good target = ["NCNN", "mnn"]\nselect = ["ALL", "memory"]\nvram = ".5g"\ntrained-by = "a.prototxt"
+good target = ["NCNN", "onnx"]\nselect = ["ALL", "memory"]\nvram = ".5g"\ntrained-by = "a.prototxt"
 good [confidence-threshold]\ntoo-high = 1
 bad vrma = "8GiB"
 bad version = 2
@@ -36,7 +36,7 @@ bad gpu = 1080
 bad cuda = 9.1
 bad cuda = "4.0"
 bad dialect = "sdd"
-bad target = ["opencv", "onnx"]
+bad target = ["opencv", "tflite"]
 bad batch-size = 0
 bad level = "1"
 bad from-scratch = "yes"

@@ -217,7 +217,7 @@ describe("the picture", () => {
     await page.keyboard.press("F8");
     await selected("res5b1");
     await page.keyboard.press("Control+Home");
-    await page.locator(".cm-line", { hasText: 'name: "res2b0_project"' }).getByText('"res2b0_project"').first().dblclick();
+    await page.locator(".cm-line", { hasText: 'name: "res2b0_project"' }).getByText('"res2b0_project"', { exact: true }).first().dblclick();
     await selected("res2b0_project");
     await page.keyboard.type("renamed");
     await selected("renamed");

@@ -36,14 +36,11 @@ pub(super) fn excuse_gaps(
         let gaps = take(diagnostics, |found| named::is_gap(source, found));
         gaps.first().map(|first| {
             let message = format!(
-                "this file's name suggests that it is a template, so its {} not reported",
-                match gaps.len() {
-                    1 => "missing value or placeholder is".to_owned(),
-                    count => format!("{count} missing values or placeholders are"),
-                }
+                "this file seems to be a template (judging by its path), with {} for a script to fill in",
+                counted(gaps.len(), "value")
             );
             note(Finding::new(first.finding.span, message).help(format!(
-                "Lint the file that your script generates from this template. If Caffe loads this file as it is, the first problem is this: {}.",
+                "Lint the file that your script generates from this template. Without the script, the first problem is this: {}.",
                 first.finding.message
             )))
         })

@@ -45,7 +45,7 @@ impl Explainer<'_> {
             fault.finding.help = format!("{REFUSES} Keep one value.");
         }
         if !fault.aborts() && self.is_meant_as_a_list(violation) {
-            let what = format!("several values for \"{}\"", declared.name);
+            let what = format!("a repeatable \"{}\" field", declared.name);
             fault.finding = fault.finding.needs(what, None);
         }
         fault

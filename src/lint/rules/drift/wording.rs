@@ -10,9 +10,9 @@ use crate::lint::rules::prelude::*;
 
 const MISCOMPUTES: &str = "Caffe loads the weights without an error, but this net computes \
     different results from the trained net.";
-const RENAMED: &str = "Give the layer the same name and settings in both nets. The layer also had \
-                       another name in training, so Caffe copies no weights into it. Renaming is \
-                       not enough, because the trained weights have a different shape.";
+const RENAMED: &str = "Copy this layer from the training net, with its name and all its settings. \
+    Besides this difference, the layer has another name and another weight shape in the training \
+    net, so Caffe copies no weights into it.";
 
 #[derive(Clone, Copy)]
 pub struct Wording<'w, 'a, 'b> {
