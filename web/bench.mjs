@@ -99,7 +99,7 @@ async function measure(browser, title, files) {
   await page.goto(ADDRESS);
   await verdict.waitFor();
   const uploads = Object.entries(files).map(([name, text]) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) }));
-  await page.setInputFiles("#open-files-input", uploads);
+  await page.setInputFiles("#files-input", uploads);
   await page.locator('#file-tabs [aria-current="true"]', { hasText: "resnet.prototxt" }).waitFor();
   await verdict.waitFor();
   await page.locator(".cm-content").focus();
