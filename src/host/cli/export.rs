@@ -4,12 +4,10 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use super::flags::keyword;
-use super::{Failure, Status, conclude, inputs, output, pages};
+use super::{Failure, Status, output, pages};
 use crate::export::{self, Request};
-use crate::host::disk::Disk;
-use crate::host::{self, terminal};
-use crate::project::settings::{ModelOptions, Settings};
-use crate::project::{Model, ModelSet};
+use crate::host::terminal;
+use crate::project::settings::ModelOptions;
 use crate::report::{self, PageFormat};
 
 #[derive(clap::Args)]
@@ -35,42 +33,34 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Status, Failure> {
-    let flags = Settings {
-        model: arguments.model,
-        ..Settings::default()
-    };
-    let project = host::project(&Disk, flags);
-    let set = ModelSet::alone(&project, inputs::read(&project, &arguments.file)?)?;
-    let nets = set.nets();
-    let model = Model::new(&set, &nets);
-    if model.analyses.is_empty() || !model.lost_nets.is_empty() {
-        return Err(pages::no_net(&model).into());
-    }
-    super::remark_on_unused_flags(&project);
-    let request = Request {
-        is_dynamic: arguments.dynamic,
-        ends: &arguments.layer,
-        how_to_give_weights: "Give them with --weights FILE",
-    };
-    let mut outcome = export::run(&model, &request)?;
-    if let Some(exported) = &mut outcome.exported {
-        output::refuse_model_file(&arguments.output, &model)?;
-        output::stream_file(
-            "--output",
-            &arguments.output,
-            arguments.force,
-            |_| false,
-            |file| {
-                let mut buffered = BufWriter::with_capacity(1 << 16, file);
-                exported.write(&mut buffered)?;
-                buffered.flush()
-            },
-        )?;
-    }
-    let file = arguments.output.to_string_lossy();
-    match arguments.format {
-        PageFormat::Pretty => report::export::text(out, &outcome, &file, terminal::of_stdout())?,
-        PageFormat::Json => report::export::json(out, &outcome, &file)?,
-    }
-    Ok(conclude(&project, outcome.exported.is_none()))
+    pages::with_complete_model(&arguments.file, arguments.model, |model| {
+        let request = Request {
+            is_dynamic: arguments.dynamic,
+            ends: &arguments.layer,
+            how_to_give_weights: "Give them with --weights FILE",
+        };
+        let mut outcome = export::run(model, &request)?;
+        if let Some(exported) = &mut outcome.exported {
+            output::refuse_model_file(&arguments.output, model)?;
+            output::stream_file(
+                "--output",
+                &arguments.output,
+                arguments.force,
+                |_| false,
+                |file| {
+                    let mut buffered = BufWriter::with_capacity(1 << 16, file);
+                    exported.write(&mut buffered)?;
+                    buffered.flush()
+                },
+            )?;
+        }
+        let file = arguments.output.to_string_lossy();
+        match arguments.format {
+            PageFormat::Pretty => {
+                report::export::text(out, &outcome, &file, terminal::of_stdout())?
+            }
+            PageFormat::Json => report::export::json(out, &outcome, &file)?,
+        }
+        Ok(outcome.exported.is_none())
+    })
 }

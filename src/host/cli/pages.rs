@@ -1,5 +1,5 @@
 //! The commands that describe one model: `graph`, `summary` and `memory`. If the model has errors, they still print as
-//! much as they can compute.
+//! much as they can compute. `export` and `make-deploy` read their model here too.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -162,6 +162,28 @@ pub fn chosen_net<'m, 'a>(model: &'m Model<'a>) -> Result<&'m Analysis<'a>, Stri
         .map(|analysis| &**analysis)
         .find(is_wanted)
         .ok_or_else(|| no_net(model))
+}
+
+/// Reads the model in `file`, and runs `convert` on it. Fails if a net is missing. `convert` returns true if it found errors.
+pub(super) fn with_complete_model(
+    file: &Path,
+    options: ModelOptions,
+    convert: impl FnOnce(&Model) -> Result<bool, Failure>,
+) -> Result<Status, Failure> {
+    let flags = Settings {
+        model: options,
+        ..Settings::default()
+    };
+    let project = host::project(&Disk, flags);
+    let set = ModelSet::alone(&project, inputs::read(&project, file)?)?;
+    let nets = set.nets();
+    let model = Model::new(&set, &nets);
+    if model.analyses.is_empty() || !model.lost_nets.is_empty() {
+        return Err(no_net(&model).into());
+    }
+    super::remark_on_unused_flags(&project);
+    let has_errors = convert(&model)?;
+    Ok(conclude(&project, has_errors))
 }
 
 pub(super) fn no_net(model: &Model) -> String {
