@@ -38,10 +38,13 @@ pub fn run(
     let mut outcome = export::run(&model, &request)?;
 
     // Name the file after the weights, because a name such as `deploy` does not identify the model.
-    let namesake = model.weights.last().map_or(active, |weights| &weights.path);
+    let name_source = model.weights.last().map_or(active, |weights| &weights.path);
     let name = format!(
         "{}.onnx",
-        namesake.file_stem().unwrap_or_default().to_string_lossy()
+        name_source
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
     );
     let mut file = Vec::new();
     if let Some(exported) = &mut outcome.exported {

@@ -74,7 +74,7 @@ impl Twins {
             let in_its_place = (alike.iter().copied())
                 .find(|&twin| layer_at(trained, twin).name.value == layer.name.value)
                 .filter(|_| pair.scope == Scope::Drift);
-            let namesake = in_its_place.or_else(|| {
+            let same_name = in_its_place.or_else(|| {
                 by_name
                     .get_mut(&*layer.name.value)
                     .and_then(|queue| twins.first_free(queue))
@@ -82,10 +82,10 @@ impl Twins {
             let is_weightless = other.plans[id].weights.is_empty();
             let is_spare =
                 |twin: &NodeId| !other_names.contains(&*layer_at(trained, *twin).name.value);
-            let twin = match (namesake, &alike[..]) {
-                (Some(namesake), _) if alike.contains(&namesake) => Some(namesake),
+            let twin = match (same_name, &alike[..]) {
+                (Some(same_name), _) if alike.contains(&same_name) => Some(same_name),
                 (_, &[only]) if is_weightless => Some(only),
-                (Some(namesake), _) => Some(namesake),
+                (Some(same_name), _) => Some(same_name),
                 (None, _) => alike.into_iter().find(is_spare),
             };
             if let Some(twin) = twin {
