@@ -58,8 +58,7 @@ pub fn size(wire: &mut Wire, extent: Extent, decoding: Decoding) -> io::Result<[
             if bytes.starts_with(PNG_SIGNATURE) && bytes.get(PNG_BIT_DEPTH_AT) == Some(&16) =>
         {
             return Err(io::Error::other(
-                "its image is a 16-bit PNG, but Caffe needs 8 bits unless the layer sets \
-                 force_color or force_gray",
+                "it holds a 16-bit PNG image, which Caffe reads only with force_color or force_gray",
             ));
         }
         Decoding::To(channels) if lies_on_its_side(&bytes) => [channels.into(), width, height],

@@ -252,7 +252,7 @@ pub fn mean(wire: &mut Wire) -> io::Result<Shape> {
         _ if shape.count().is_below(1) => Err(foreign()),
         Some(4) => Ok(shape.tail(1)),
         Some(rank @ 2..=3) => Err(io::Error::other(format!(
-            "its shape {shape} lacks its leading {} (Caffe needs {}{shape})",
+            "its shape {shape} lacks the first {} (Caffe needs {}{shape})",
             if rank == 3 { "axis" } else { "axes" },
             "1×".repeat(4 - rank)
         ))),

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use crate::base::fix::{Edit, Fix};
+use crate::base::fork_need::ForkNeed;
 use crate::base::gap::Remedy;
+use crate::base::help::Help;
 use crate::base::keyword::Keyword;
 use crate::base::source::{Source, Span};
 
@@ -44,32 +46,12 @@ pub struct Label {
     pub file: Option<Arc<Source>>,
 }
 
-/// A layer type, field or other feature that only a Caffe fork has. One note lists all the fork features that a file uses.
-#[derive(Clone, Debug)]
-pub struct ForkNeed {
-    /// A phrase that names the feature. In the message, it comes after the words "a fork with".
-    pub what: String,
-    /// The forks that are known to have the feature.
-    pub known_in: Option<String>,
-}
-
-/// Replaces a help text that names a command-line flag, for interfaces that have no flags (such as the web page).
-#[derive(Clone, Debug)]
-pub struct FlagAdvice {
-    pub plain_help: String,
-    /// The action to offer instead of the flag. `None` if the interface already shows what the flag would show.
-    pub remedy: Option<Remedy>,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Finding {
     pub span: Span,
     /// Says what is wrong, using the names and numbers from the user's file.
     pub message: String,
-    /// What Caffe will do, and what to change.
-    pub help: String,
-    /// Set if `help` ends with a sentence about a command-line flag.
-    pub flag_advice: Option<Box<FlagAdvice>>,
+    pub help: Help,
     /// A short text that is printed under the code at `span`.
     pub label: String,
     pub related: Vec<Label>,
@@ -91,7 +73,7 @@ pub struct Finding {
     /// The number of bytes by which the GPU memory budget is exceeded. A baseline stops hiding the finding if this number grows
     /// too much.
     pub excess_bytes: Option<u64>,
-    pub need: Option<ForkNeed>,
+    pub need: Option<Box<ForkNeed>>,
     pub fix: Option<Fix>,
     /// A fix that uses a guessed value. Only editors offer it, because there the user sees the value.
     pub guess: Option<Box<Fix>>,
@@ -106,22 +88,26 @@ impl Finding {
         }
     }
 
-    pub fn help(self, help: impl Into<String>) -> Self {
-        Self {
-            help: help.into(),
-            flag_advice: None,
-            ..self
-        }
+    pub fn help(mut self, advice: impl Into<String>) -> Self {
+        self.help.advice = advice.into();
+        self
     }
 
-    /// Appends a sentence that names a flag or a command to the help. caffelint's web page has no flags, so it omits the sentence
-    /// and shows a control for `remedy`.
-    pub fn on_command_line(mut self, sentence: &str, remedy: Option<Remedy>) -> Self {
-        if !sentence.is_empty() {
-            let plain_help = self.help.clone();
-            self.flag_advice
-                .get_or_insert(Box::new(FlagAdvice { plain_help, remedy }));
-            self.help = format!("{} {sentence}", self.help).trim_start().to_owned();
+    pub fn note(self, note: impl Into<String>) -> Self {
+        self.notes([note.into()])
+    }
+
+    pub fn notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.help.notes.extend(notes);
+        self
+    }
+
+    /// Adds a note that names a flag or a command. caffelint's web page has no flags, so it omits the note and shows a
+    /// control for `remedy`.
+    pub fn on_command_line(mut self, note: &str, remedy: Option<Remedy>) -> Self {
+        if !note.is_empty() {
+            self.help.flag_note = Some(note.to_owned());
+            self.help.remedy = remedy.map(Box::new);
         }
         self
     }
@@ -133,13 +119,6 @@ impl Finding {
             self.guess = Some(Box::new(Fix::near_spelling(span, name).safe_if(false)));
         }
         self
-    }
-
-    /// Returns the help without the sentence about command-line flags.
-    pub fn plain_help(&self) -> &str {
-        self.flag_advice
-            .as_ref()
-            .map_or(&self.help, |advice| &advice.plain_help)
     }
 
     pub fn label(self, label: impl Into<String>) -> Self {
@@ -207,13 +186,11 @@ impl Finding {
         }
     }
 
-    pub fn needs(self, what: String, known_in: Option<String>) -> Self {
+    /// Marks the finding as the use of a fork's feature. All such findings of a file become one `needs-fork` note.
+    pub fn needs(self, need: ForkNeed) -> Self {
         Self {
-            need: Some(ForkNeed {
-                what: what.clone(),
-                known_in,
-            }),
-            ..self.once_a_run_for(what)
+            need: Some(Box::new(need)),
+            ..self
         }
     }
 

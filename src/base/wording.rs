@@ -51,7 +51,7 @@ pub fn clipped(text: &str, most_characters: usize) -> String {
 /// Returns a sentence that says a finding is uncertain, because the user's fork has modified the Caffe source file `source`.
 pub fn changed_source(source: &std::path::Path) -> String {
     format!(
-        "Upstream Caffe behaves this way, but your Caffe has changed {}, so it may differ.",
+        "Your Caffe has changed {}, so it may behave differently from upstream Caffe here.",
         source.display()
     )
 }

@@ -108,11 +108,8 @@ impl Finding {
             category: diagnostic.rule.category.name(),
             severity: diagnostic.severity,
             message: finding.message.clone(),
-            help: finding.plain_help().to_owned(),
-            remedy: finding
-                .flag_advice
-                .as_ref()
-                .and_then(|advice| advice.remedy.clone()),
+            help: finding.help.without_flags().lines().join("\n"),
+            remedy: finding.help.remedy.as_deref().cloned(),
             label: finding.label.clone(),
             subject: finding.subject.clone(),
             layer: finding.layer.clone(),

@@ -237,7 +237,7 @@ fn report(model: &Model, file: &ModelFile, mut diagnostics: Vec<Diagnostic>) -> 
     let (document, settings) = (file.document(), file.settings());
     targeted::drop_fork_warnings(model, &mut diagnostics);
     suppress(document, settings, &mut diagnostics);
-    super::fork_needs::gather(&mut diagnostics);
+    super::fork_needs::gather(document.fork.title(), &mut diagnostics);
     diagnostics.retain(|diagnostic| settings.enables(diagnostic.rule.id()));
     for diagnostic in &mut diagnostics {
         if let Some(severity) = settings.severity(diagnostic.rule.id()) {
@@ -268,7 +268,7 @@ pub(super) fn sort(diagnostics: &mut [Diagnostic]) {
     });
 }
 
-/// Appends the phase and stages to each message, as in "(in TRAIN)", unless the finding occurs in all of them.
+/// Appends the phase and stages to each message, as in "(in the TRAIN phase)", unless the finding occurs in all of them.
 fn name_states(model: &Model, document: &Document, entries: Vec<InStates>) -> Vec<Diagnostic> {
     let named = entries.into_iter().map(
         |InStates {
@@ -289,10 +289,13 @@ fn name_states(model: &Model, document: &Document, entries: Vec<InStates>) -> Ve
                     .clone()
                     .any(|(_, analysis)| holding.clone().all(|state| *state != analysis.state))
             {
-                let mut holding: Vec<_> = holding.map(ToString::to_string).collect();
+                let mut holding = Vec::from_iter(holding);
                 holding.dedup();
-                diagnostic.finding.message += &format!(" (in {})", listed(&holding, "and"));
-                diagnostic.finding.states = holding;
+                let phrases = holding
+                    .iter()
+                    .map(|state| format!("in {}", state.describe()));
+                diagnostic.finding.message += &format!(" ({})", listed(phrases, "and also"));
+                diagnostic.finding.states = holding.iter().map(ToString::to_string).collect();
             }
             diagnostic
         },

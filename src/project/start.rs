@@ -57,15 +57,14 @@ impl Model<'_> {
 
     /// If a script starts training from scratch, returns a sentence that names the script, with a leading space.
     /// Otherwise returns "".
-    pub fn evidence_of_scratch(&self) -> String {
-        self.launch_from_scratch()
-            .map_or_else(String::new, |launch| {
-                let script = files::shown_from(self.project.files.working_folder(), &launch.script);
-                format!(
-                    " {} starts this training without weights.",
-                    script.display()
-                )
-            })
+    pub fn evidence_of_scratch(&self) -> Option<String> {
+        self.launch_from_scratch().map(|launch| {
+            let script = files::shown_from(self.project.files.working_folder(), &launch.script);
+            format!(
+                "The script {} starts this training without trained weights.",
+                script.display()
+            )
+        })
     }
 
     /// The path of the weights that a script loads.

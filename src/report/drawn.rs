@@ -7,6 +7,7 @@ use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 use super::excerpt::Excerpt;
 use super::{Terminal, inert};
 use crate::base::finding::Severity;
+use crate::base::help::Help;
 use crate::base::source::{Source, Span};
 use crate::lint::Diagnostic;
 
@@ -17,7 +18,7 @@ struct Drawing<'a> {
     diagnostic: &'a Diagnostic,
     /// The text of each label in the excerpt.
     texts: Vec<&'a str>,
-    help: &'a str,
+    help: Option<&'a Help>,
     excerpt: Excerpt,
 }
 
@@ -45,10 +46,9 @@ impl miette::Diagnostic for Drawing<'_> {
     }
 
     fn help<'a>(&'a self) -> Option<Box<dyn Display + 'a>> {
-        if self.help.is_empty() {
-            return None;
-        }
-        Some(Box::new(inert(self.help)))
+        let lines = self.help.filter(|help| !help.is_empty())?.lines();
+        let lines = Vec::from_iter(lines.iter().map(|line| inert(line)));
+        Some(Box::new(lines.join("\n")))
     }
 
     fn source_code(&self) -> Option<&dyn SourceCode> {
@@ -92,7 +92,7 @@ pub fn draw(source: &Source, diagnostic: &Diagnostic, aside: &str, terminal: Ter
         let drawing = Drawing {
             diagnostic,
             texts,
-            help: if index == last { &finding.help } else { "" },
+            help: (index == last).then_some(&finding.help),
             excerpt: Excerpt::new(file, &spans),
         };
         drawn += &snippets(&drawing, terminal);

@@ -40,7 +40,7 @@ pub fn write(
         };
         let title = rule.name;
         let message = data(&finding.message);
-        let help = data(&finding.help);
+        let help = Vec::from_iter(finding.help.lines().iter().map(|line| data(line))).join("%0A");
         writeln!(
             out,
             "::{command} file={file},line={line},endLine={end_line}{columns},title=caffelint \

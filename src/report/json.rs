@@ -64,7 +64,7 @@ pub struct JsonFinding<'a> {
     category: &'a str,
     severity: Severity,
     message: &'a str,
-    help: &'a str,
+    help: String,
     #[serde(flatten)]
     place: Place,
     layer: Option<&'a str>,
@@ -116,7 +116,7 @@ impl<'a> JsonFinding<'a> {
             category: rule.category.name(),
             severity: *severity,
             message: &finding.message,
-            help: &finding.help,
+            help: finding.help.paragraph(),
             place: Place::new(source, finding.span),
             layer: finding.layer.as_deref(),
             related: finding

@@ -61,7 +61,7 @@ fn write_crowded(out: &mut dyn Write, faults: &[Repeated], terminal: Terminal) -
             left_out.push(found);
             continue;
         }
-        let has_new_help = said_helps.insert(&found.first.1.finding.help);
+        let has_new_help = said_helps.insert(found.first.1.finding.help.paragraph());
         let drawing = (*turn == 1)
             .then(|| draw(found, terminal))
             .filter(|drawing| {
@@ -138,7 +138,7 @@ fn brief(found: &Repeated, has_help: bool, terminal: Terminal) -> String {
     if has_help {
         line += &format!(
             ". {}",
-            terminal.paint("2", &inert(&diagnostic.finding.help))
+            terminal.paint("2", &inert(&diagnostic.finding.help.paragraph()))
         );
     }
     line

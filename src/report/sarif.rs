@@ -143,7 +143,7 @@ fn result(
         "ruleId": rule.name,
         "ruleIndex": rules::all().position(|known| known.name == rule.name),
         "level": severity,
-        "message": message(&format!("{}. {}", finding.message, finding.help)),
+        "message": message(&format!("{}. {}", finding.message, finding.help.paragraph())),
         "locations": [{ "physicalLocation": place(source, finding.span) }],
         "relatedLocations": related.collect::<Vec<_>>(),
         "fixes": fixes.collect::<Vec<_>>(),

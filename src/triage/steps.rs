@@ -31,8 +31,8 @@ impl Step {
     /// Creates a step from a finding's help text.
     pub fn curing(finding: &Finding) -> Self {
         Self {
-            plain_text: Some(finding.plain_help().to_owned()),
-            ..Self::new(&finding.help)
+            plain_text: Some(finding.help.without_flags().paragraph()),
+            ..Self::new(finding.help.paragraph())
         }
     }
 

@@ -79,7 +79,7 @@ fn branches_that_never_agree_are_an_error_under_any_source() {
         assert_eq!(found["layer"], "sum");
         assert_has(
             text(&found["help"]),
-            "for an input of 256×256, and the net fails at every other size too",
+            "for 256×256 images. The net fails at every other size too",
         );
     }
 }
@@ -90,7 +90,7 @@ fn the_fault_that_is_shown_is_the_one_that_no_size_avoids() {
     let found = net(database(8) + &hourglass(48) + &slip).diagnostics("--select shape");
     assert_eq!(found.len(), 1);
     assert_eq!(found[0]["layer"], "late");
-    assert_has(text(&found[0]["help"]), "for an input of 288×288");
+    assert_has(text(&found[0]["help"]), "for 288×288 images");
 }
 
 #[test]
@@ -309,7 +309,7 @@ fn the_signal_is_carried_at_a_trial_size() {
         assert_eq!(found("type: 'gaussian'")[0]["rule"], "exploding-signal");
         let dead = &found("type: 'gaussian' std: 0.001")[0];
         assert_eq!(dead["rule"], "dead-signal");
-        let names_the_size = text(&dead["help"]).contains("assumes the shape 1×3×224×224");
+        let names_the_size = text(&dead["help"]).contains("has the shape 1×3×224×224");
         assert_eq!(names_the_size, source == PYTHON);
     }
 }

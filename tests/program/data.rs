@@ -54,9 +54,9 @@ fn hdf5_files_are_held_to_what_caffe_reads() {
         (
             &["plain.h5", "grouped.h5"],
             "error hdf5-data",
-            "no dataset \"data\" in \"grouped.h5\"",
+            "\"grouped.h5\" has no dataset with this name",
         ),
-        (&["words.h5"], "error hdf5-data", "is not numeric"),
+        (&["words.h5"], "error hdf5-data", "does not hold numbers"),
         (&["huge.h5"], "error hdf5-data", "20000×3×224×224"),
         (
             &["plain.h5", "wider.h5"],

@@ -304,7 +304,7 @@ fn what_in_place_layers_overwrite_counts() {
     assert_differ(
         "t Eltwise x,y>t",
         "t Eltwise x,y>x",
-        "before it has read all of it",
+        "corrupts its own input",
     );
     assert_differ(
         "f Flatten x>f\nr ReLU f>r\nt TanH x>t",

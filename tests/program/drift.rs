@@ -43,24 +43,24 @@ fn drift(folder: &Folder, arguments: &str) -> Vec<String> {
 #[test]
 fn each_slip_is_one_finding() {
     let cases = [
-        ("pad: 1", "pad: 0", "has pad 0 here, but 1"),
+        ("pad: 1", "pad: 0", "has pad: 0 in this net, but pad: 1"),
         (
             "name: 'fc'",
             "name: 'out'",
-            "matching layer there is named \"fc\"",
+            "\"out\" gets no trained weights",
         ),
         (
             "num_output: 5",
             "num_output: 6",
-            "has num_output 6 here, but 5",
+            "has num_output: 6 in this net, but num_output: 5",
         ),
         (
             "stride: 2",
             "stride: 2 pool: AVE",
-            "has pool AVE here, but MAX",
+            "has pool: AVE in this net, but pool: MAX",
         ),
-        ("'ReLU'", "'TanH'", "its type there is \"ReLU\""),
-        (RELU, "", "comes after ReLU \"relu\""),
+        ("'ReLU'", "'TanH'", "differs from its type \"ReLU\""),
+        (RELU, "", "this net lacks ReLU \"relu\""),
         (
             "'Dropout'",
             "'AbsVal'",
@@ -110,7 +110,7 @@ fn inputs_edges_and_unknown_settings_drift_too() {
     let cases: [(&[(&str, &str)], &str); 8] = [
         (
             &[("bottom: 'flow'", "bottom: 'rgb'")],
-            "reads input \"rgb\" here, but it reads input \"flow\"",
+            "reads input \"rgb\" in this net, but input \"flow\"",
         ),
         (
             &[("top: 'left' top: 'right'", "top: 'right' top: 'left'")],
@@ -118,12 +118,15 @@ fn inputs_edges_and_unknown_settings_drift_too() {
         ),
         (
             &[("value: 1", "value: 2")],
-            "has data_filler.value 2 here, but 1",
+            "has data_filler.value: 2 in this net, but data_filler.value: 1",
         ),
-        (&[("k: 1", "k: 2")], "has foo_param.k 2 here, but 1"),
+        (
+            &[("k: 1", "k: 2")],
+            "has foo_param.k: 2 in this net, but foo_param.k: 1",
+        ),
         (
             &[("[0, 1, 4]", "[0, 2, 2]")],
-            "has output shape 2×2 here, but 1×4",
+            "has output shape: 2×2 in this net, but output shape: 1×4",
         ),
         (
             &[("[1, 6]", "[1, 7]")],
@@ -138,7 +141,7 @@ fn inputs_edges_and_unknown_settings_drift_too() {
         ),
         (
             &[("top: 'sum'", "top: 'a'"), ("bottom: 'sum'", "bottom: 'a'")],
-            "overwrites its input before it has read all of it",
+            "corrupts its own input",
         ),
     ];
     for (edits, said) in cases {
@@ -166,7 +169,7 @@ fn a_deploy_net_may_turn_to_stored_statistics_but_not_from_them() {
     assert_eq!(with("true"), NONE);
     assert_has(
         &with("false")[0],
-        "has use_global_stats false here, but true",
+        "has use_global_stats: false in this net, but use_global_stats: true",
     );
 }
 
@@ -174,8 +177,8 @@ fn a_deploy_net_may_turn_to_stored_statistics_but_not_from_them() {
 fn two_slips_in_one_layer_are_two_findings() {
     let found = drift(&pair(&[("pad: 1", "pad: 2 stride: 2")]), "");
     assert_eq!(found.len(), 2, "{found:?}");
-    assert_has(&found[0], "has pad 2 here, but 1");
-    assert_has(&found[1], "has stride 2 here, but 1");
+    assert_has(&found[0], "has pad: 2 in this net, but pad: 1");
+    assert_has(&found[1], "has stride: 2 in this net, but stride: 1");
 }
 
 #[test]
@@ -189,7 +192,10 @@ fn a_frozen_layer_needs_weights_unless_its_filler_is_fixed() {
         drift(&pair(&[("num_output: 5 } }", &head)]), "")
     };
     assert_eq!(with("value: 2"), NONE);
-    assert_has(&with("type: 'gaussian'")[0], "\"extra\" gets no weights");
+    assert_has(
+        &with("type: 'gaussian'")[0],
+        "\"extra\" gets no trained weights",
+    );
 }
 
 #[test]
@@ -290,8 +296,11 @@ fn a_solvers_test_net_is_compared_with_its_training_net() {
         .with("test.prototxt", test)
         .with("solver.prototxt", solver);
     let found = folder.diagnostics("solver.prototxt --select test-net-drift");
-    assert_has(text(&found[0]["message"]), "has mean 128 here, but 0");
-    assert_has(text(&found[1]["message"]), "gets no weights");
+    assert_has(
+        text(&found[0]["message"]),
+        "has mean: 128 in this net, but mean: 0",
+    );
+    assert_has(text(&found[1]["message"]), "gets no trained weights");
     assert_eq!(found[1]["related"][0]["file"], "train.prototxt");
 }
 
@@ -310,7 +319,7 @@ fn an_open_image_size_is_the_deploy_nets() {
     assert!(page["total_bytes"].is_u64());
     assert_has(
         &page["assumptions"].to_string(),
-        "4×3×16×16 (as in deploy.prototxt)",
+        "4×3×16×16 (taken from deploy.prototxt)",
     );
 }
 
@@ -367,7 +376,7 @@ fn a_clash_names_the_sizes_that_work() {
     let found = folder.diagnostics("--select shape-mismatch");
     assert_has(
         text(&found[0]["help"]),
-        "28 or 32, instead of 30×30. Valid sizes are multiples of 4.",
+        "28×28 or 32×32. The height and the width must be multiples of 4.",
     );
 }
 

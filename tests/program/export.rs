@@ -142,7 +142,7 @@ fn what_cannot_be_exact_is_refused() {
                     "normalize_param { normalize_type: 'L1' }",
                 ),
             ],
-            "a Caffe fork's own version of type",
+            "not in the form that your Caffe fork defines",
         ),
         (
             [INPUT, &y("EuclideanLoss", "data", "bottom: 'data'")],

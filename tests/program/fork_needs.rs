@@ -22,13 +22,24 @@ fn one_note_lists_every_need() {
     assert_eq!(folder.findings(""), [NOTE]);
     assert_eq!(
         text(&folder.diagnostics("")[0]["message"]),
-        "this file needs a fork of Caffe with the layer type \"Wobble\", the field \"wobble_param\", \
-         the filler \"spiral\" and 2 bottoms for InnerProduct"
+        "this file uses features that BVLC Caffe does not have: the layer type \"Wobble\", and the \
+         filler \"spiral\" and InnerProduct layers with 2 bottoms"
     );
     let named = folder.findings("--dialect bvlc");
     assert!(named.contains(&"error unknown-layer-type".to_owned()));
     assert!(named.contains(&"error unknown-field".to_owned()));
     assert!(!named.contains(&NOTE.to_owned()));
+}
+
+#[test]
+fn a_fork_is_named_only_if_it_has_every_feature() {
+    let help = |layers: &str| {
+        let found = net(format!("{INPUT}{layers}")).diagnostics("");
+        text(&found[0]["help"]).to_owned()
+    };
+    let known = "layer { name: 'i' type: 'Insanity' bottom: 'x' top: 'i' }";
+    assert_has(&help(known), "such as github.com/happynear/caffe-windows");
+    assert!(!help(&format!("{known}{OWN}")).contains("github.com"));
 }
 
 #[test]

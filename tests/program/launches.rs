@@ -45,7 +45,7 @@ fn training_from_scratch_makes_a_warning_that_names_the_script() {
             assert_eq!(found[0]["severity"], "warning", "{script} {asked}");
             assert_has(
                 text(&found[0]["help"]),
-                "starts this training without weights",
+                "starts this training without trained weights",
             );
         }
         assert!(!folder.not_checked("").contains("weights"), "{script}");

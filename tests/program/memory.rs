@@ -65,11 +65,11 @@ fn the_finding_says_when_the_run_dies() {
     let (_, said) = verdict(&wide_net(), "net.prototxt --vram 6GiB");
     assert_has(
         &said,
-        "pass its first test, and then run out of memory in its first backward pass",
+        "complete its first test, and then run out of memory in its first backward pass",
     );
     assert_has(
         &said,
-        "Lower the training batch from 128 to 64, and set iter_size: 2",
+        "Lower the training batch size from 128 to 64, and multiply iter_size (default 1) by 2",
     );
     assert_has(
         &verdict(&wide_net(), "net.prototxt --vram 200MiB").1,
@@ -97,7 +97,7 @@ fn a_large_test_batch_is_the_one_to_change() {
 fn a_card_that_others_hold_is_said_to_be_taken() {
     assert_has(
         &verdict(&wide_net(), "--vram 1993MiB --reserved 1513MiB").1,
-        "the card is mostly taken: other processes hold 1,513 MiB of its 1,993 MiB",
+        "but other processes hold 1,513 MiB of the card's 1,993 MiB",
     );
 }
 
@@ -170,7 +170,7 @@ fn a_recommended_batch_never_breaks_a_reshape() {
     for dims in ["96, 1000000", "96, -1"] {
         assert_has(
             &verdict(&reshaped(dims), "--vram 500MiB --gpu gtx1080").1,
-            "tied to fixed Reshape dimensions",
+            "Reshape layers whose dimensions depend on the batch size",
         );
     }
 }
@@ -233,7 +233,7 @@ fn a_decimal_size_makes_no_error_where_the_binary_one_would_do() {
         &format!("solver.prototxt --vram {:.2}GB", buffers / 1.05e9),
     );
     assert_eq!(severity, "warning");
-    assert_has(&said, "If your card is sold as");
+    assert_has(&said, "A card that is sold as");
 }
 
 #[test]
@@ -256,7 +256,7 @@ fn the_fix_writes_both_batches_and_the_solvers_steps() {
     let folder = crate::support::net(&net).with("solver.prototxt", &settings);
     assert_has(
         &verdict(&folder, "solver.prototxt --vram 2GiB").1,
-        "2. Lower the test batch from 400",
+        "2. Lower the test batch size from 400",
     );
 
     let fix = "check --select gpu-memory-budget --vram 2GiB --fix --unsafe-fixes";
@@ -325,7 +325,7 @@ mod live {
     fn a_live_reading_names_the_holders_and_is_only_a_warning() {
         let outcome = with_nvidia_smi(Some(TWO_CARDS), "device_id: 1", None);
         assert_eq!(outcome.status, 0);
-        assert_has(&outcome.stdout, "mostly taken");
+        assert_has(&outcome.stdout, "other processes hold");
         assert_has(&outcome.stdout, "python (pid 4242, 1,500 MiB)");
     }
 

@@ -79,11 +79,11 @@ fn the_engine_and_the_batch_are_one_fix() {
         .with("solver.prototxt", format!("{SOLVER} test_iter: 7"));
     assert_has(
         &help(&folder),
-        "2. Lower the training batch from 64 to 8, and set iter_size: 8 in solver.prototxt.",
+        "2. Lower the training batch size from 64 to 8, and set iter_size: 8 in solver.prototxt to keep",
     );
     assert_has(
         &folder.run("memory solver.prototxt --gpu gtx960").stdout,
-        "  1. Add engine: CAFFE to the 1 depthwise",
+        "  1. Add engine: CAFFE to 1 depthwise",
     );
     cure(&folder);
     assert_eq!(
@@ -128,7 +128,7 @@ fn batch_norm_is_said_to_see_the_smaller_batch_unless_it_is_frozen() {
     let mentions_it = |settings: &str| {
         let layer =
             format!("layer {{ name: 'bn' type: 'BatchNorm' bottom: 'x' top: 'y' {settings} }}");
-        help(&net(images(64, "") + &body(&layer))).contains("iter_size does not correct")
+        help(&net(images(64, "") + &body(&layer))).contains("from fewer samples")
     };
     assert!(mentions_it(""));
     assert!(!mentions_it("batch_norm_param { use_global_stats: true }"));
@@ -178,10 +178,13 @@ fn without_a_solver_the_user_is_told_to_set_iter_size() {
     let folder = net(images(50, "") + &body(RELU));
     assert_has(
         &help(&folder),
-        "set iter_size: 5 (or 5 times its current value) in your solver",
+        "multiply iter_size (default 1) by 5 in your solver",
     );
     let found = folder.diagnostics(&format!("{RULE} --gpu gtx960-2gb"));
-    assert_has(text(&found[0]["fix"]["title"]), "set iter_size: 5");
+    assert_has(
+        text(&found[0]["fix"]["title"]),
+        "multiply iter_size (default 1) by 5",
+    );
 }
 
 #[test]

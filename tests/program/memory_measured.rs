@@ -101,8 +101,8 @@ fn inside_the_margin_a_run_only_may_fit() {
     assert!(tight["max_batch_size"].as_u64() < Some(64));
     assert_eq!(folder.findings(&with(11)), ["warning gpu-memory-budget"]);
     assert_has(
-        text(&folder.diagnostics(&with(11))[0]["help"]),
-        "the run has only 10.",
+        text(&folder.diagnostics(&with(11))[0]["message"]),
+        "MiB too low, so Caffe may run out of memory",
     );
 }
 

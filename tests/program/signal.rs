@@ -36,9 +36,8 @@ fn found(folder: &Folder, flags: &str) -> Vec<String> {
     let all = folder.diagnostics(flags).into_iter();
     all.filter(|found| found["category"] == "learning" || found["rule"] == "zero-weights")
         .map(|found| {
-            ["severity", "rule", "message", "help"]
-                .map(|field| text(&found[field]))
-                .join(" ")
+            let words = ["severity", "rule", "message", "help"].map(|field| text(&found[field]));
+            format!("{} {}", words.join(" "), found["related"])
         })
         .collect()
 }
@@ -103,7 +102,7 @@ fn biases_do_not_hide_a_dead_signal() {
     assert_cured(
         &net(SCALED, &settings, "ReLU"),
         "dead-signal",
-        &["bias of 1"],
+        &["biases start at 1"],
     );
 }
 
@@ -122,7 +121,7 @@ fn sigmoids_are_replaced_where_no_filler_helps() {
     assert_cured(
         &net(SCALED, SMALL, "Sigmoid"),
         "dead-signal",
-        &["ReLU in place of Sigmoid"],
+        &["from Sigmoid to ReLU"],
     );
 }
 

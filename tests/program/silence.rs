@@ -79,9 +79,9 @@ fn json_counts_what_was_checked() {
 #[test]
 fn a_list_that_caffe_misreads_is_named_with_its_cause() {
     for (list, cause) in [
-        ("a.jpg,0", "line 1 is CSV"),
-        ("a.jpg, 0", "is CSV"),
-        ("a.jpg;cat", "is CSV"),
+        ("a.jpg,0", "line 1 has a comma"),
+        ("a.jpg, 0", "has a comma"),
+        ("a.jpg;cat", "has a comma"),
         ("file label\na.jpg 0", "line 1 is a header"),
         ("a.jpg 0\nb.jpg dog", "line 2 has a word as its label"),
         ("a.jpg 0 1 1", "several labels"),

@@ -49,11 +49,11 @@ fn a_loss_settles_its_labels_at_any_batch() {
     let folder = net(classifier(HDF5));
     assert_has(
         &assumed(&folder, "--shape data=Nx3x9x9"),
-        "\"label\" is 8×1 (the shape that \"loss\" needs)",
+        "\"label\" has the shape 8×1 (the shape that \"loss\" needs)",
     );
     assert_has(
         &assumed(&folder, "--shape data=Nx3x9x9 --batch-size 5"),
-        "\"label\" is 5×1",
+        "\"label\" has the shape 5×1",
     );
 }
 
@@ -65,7 +65,7 @@ fn losses_settle_targets_through_a_slice() {
     let folder = net(feed(HDF5) + CONVOLUTION + DENSE + losses);
     assert_has(
         &assumed(&folder, "--shape data=Nx3x9x9"),
-        "\"label\" is 8×11",
+        "\"label\" has the shape 8×11",
     );
 }
 
@@ -74,11 +74,11 @@ fn param_str_gives_what_its_keys_plainly_say() {
     for (param_str, said) in [
         (
             "{'batch_size': 4, 'crop_size': (16, 24), 'new_size': 99}",
-            "4×3×16×24 (from its param_str; most images have 3 channels",
+            "4×3×16×24 (taken from the layer's param_str, with the usual 3 channels",
         ),
         (
             "{batch_size: 4, height: 9, width: 7, channels: 1}",
-            "4×1×9×7 (from its param_str)",
+            "4×1×9×7 (taken from the layer's param_str)",
         ),
     ] {
         assert_has(&assumed(&net(python(param_str)), ""), said);
@@ -103,7 +103,7 @@ fn a_forks_data_layer_gives_its_fields() {
     let clips = "type: 'ClipData' transform_param { crop_size: 12 } clip_param { batch_size: 2 new_height: 40 new_width: 50 new_length: 5 }";
     assert_has(
         &assumed(&net(classifier(clips)), ""),
-        "2×15×12×12 (from the settings of its layer)",
+        "2×15×12×12 (taken from the data layer's settings)",
     );
 }
 
@@ -115,7 +115,7 @@ fn a_test_layer_has_the_training_size() {
     let folder = net(training + &classifier(&format!("{HDF5} include {{ phase: TEST }}")));
     assert_has(
         &assumed(&folder, ""),
-        "the test net's \"data\" is 8×3×12×12 (as in training;",
+        "the test net's \"data\" has the shape 8×3×12×12 (as in training,",
     );
 }
 
@@ -129,8 +129,14 @@ fn every_input_of_a_deploy_net_counts() {
         format!("{INPUT} input: 'depth' input_shape {{ dim: 1 dim: 2 dim: 5 dim: 6 }} {CONVOLUTION}{DENSE}{second}"),
     );
     let said = assumed(&folder, "");
-    assert_has(&said, "\"data\" is 8×1×20×30 (as in deploy.prototxt)");
-    assert_has(&said, "\"depth\" is 8×2×5×6 (as in deploy.prototxt)");
+    assert_has(
+        &said,
+        "\"data\" has the shape 8×1×20×30 (taken from deploy.prototxt)",
+    );
+    assert_has(
+        &said,
+        "\"depth\" has the shape 8×2×5×6 (taken from deploy.prototxt)",
+    );
 }
 
 #[test]
@@ -141,7 +147,10 @@ fn a_deploy_net_serves_the_twins_of_its_training_net() {
     let folder = net(&training)
         .with("a_train.prototxt", &training)
         .with("a_deploy.prototxt", INPUT.to_owned() + CONVOLUTION);
-    assert_has(&assumed(&folder, ""), "8×1×20×30 (as in a_deploy.prototxt)");
+    assert_has(
+        &assumed(&folder, ""),
+        "8×1×20×30 (taken from a_deploy.prototxt)",
+    );
 }
 
 #[test]
@@ -193,7 +202,10 @@ fn fast_rcnn_has_two_images_of_its_default_scale() {
         LOSS,
     ]
     .concat());
-    assert_has(&assumed(&folder, ""), "2×3×600×1000 (the R-CNN defaults");
+    assert_has(
+        &assumed(&folder, ""),
+        "2×3×600×1000 (taken from R-CNN's default",
+    );
     assert_has(&folder.run("summary net.prototxt").stdout, "2×3×?×?");
 }
 
@@ -228,7 +240,10 @@ fn a_copy_of_the_region_sampler_with_more_tops_keeps_its_limit() {
         layer { name: 'pool' type: 'ROIPooling' bottom: 'data' bottom: 'rois' top: 'c' roi_pooling_param { pooled_h: 2 pooled_w: 2 } }";
     let said = assumed(&net([layers, DENSE, LOSS].concat()), "");
     assert_has(&said, "1×3×600×1000");
-    assert_has(&said, "\"rois\" is 128×5 (the shape that \"pool\" needs)");
+    assert_has(
+        &said,
+        "\"rois\" has the shape 128×5 (the shape that \"pool\" needs)",
+    );
 }
 
 #[test]

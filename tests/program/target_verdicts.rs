@@ -7,8 +7,9 @@ use crate::support::{Folder, files_under, root, text};
 const TARGETS: [&str; 5] = ["opencv", "ncnn", "mnn", "openvino", "tensorrt"];
 const INPUT: &str = r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: 1 dim: 4 dim: 7 dim: 9 } } }"#;
 /// The calls that give a verdict on a layer, and the answer of each.
-const VERDICT_CALLS: [(&str, &str); 5] = [
+const VERDICT_CALLS: [(&str, &str); 6] = [
     (".refuses(", "refuses"),
+    (".lacks(", "refuses"),
     (".refuses_field(", "refuses"),
     (".differs(", "differs"),
     (".ignores(", "differs"),

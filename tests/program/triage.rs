@@ -152,7 +152,7 @@ fn out_of_memory_comes_with_the_batch_that_fits() {
     ] {
         assert_has(
             text(&found[0]["next_steps"][0]),
-            "Lower the training batch from 128 to",
+            "Lower the training batch size from 128 to",
         );
         assert_eq!(found[0]["diagnostics"][0]["file"], "big.prototxt");
     }

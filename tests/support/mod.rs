@@ -144,10 +144,12 @@ impl Folder {
     }
 
     pub fn diagnostics(&self, arguments: &str) -> Vec<Value> {
-        self.run(&format!("check --format json {arguments}")).json()["diagnostics"]
-            .as_array()
-            .unwrap()
-            .clone()
+        let report = self.run(&format!("check --format json {arguments}")).json();
+        let diagnostics = report["diagnostics"].as_array().unwrap().clone();
+        for found in &diagnostics {
+            assert_is_short(text(&found["help"]));
+        }
+        diagnostics
     }
 
     /// A line for each file and category that was not fully checked: `file category: reason remedy`.
@@ -204,4 +206,14 @@ pub fn text(value: &Value) -> &str {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+/// Before its notes, a help has at most three sentences or is a numbered list.
+fn assert_is_short(help: &str) {
+    let advice = help.split(" Note: ").next().unwrap();
+    let sentences = advice.matches(". ").count() + advice.matches("? ").count() + 1;
+    assert!(
+        sentences <= 3 || advice.contains(" changes: 1. "),
+        "this help is too long: {help}"
+    );
 }

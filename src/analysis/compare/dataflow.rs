@@ -65,7 +65,7 @@ pub enum Overwrite {
 pub fn describe_overwrites(net: &Analysis, overwrites: &[Overwrite]) -> String {
     let title = |id| layer_at(net, id).title();
     let describe = |overwrite: &Overwrite| match *overwrite {
-        Overwrite::OwnInput => "overwrites its input before it has read all of it".to_owned(),
+        Overwrite::OwnInput => "works in place and corrupts its own input".to_owned(),
         Overwrite::Unknown => "works in place, which may corrupt its input".to_owned(),
         Overwrite::Input { slot, by } => {
             format!("has bottom {} overwritten by {}", slot + 1, title(by))

@@ -182,11 +182,11 @@ fn assumed_sizes(net: &Analysis, is_test_net: bool) -> Vec<String> {
     let worded = sizes.into_iter().map(|(&blob, size)| {
         let sources = size.sources.iter().map(|source| word_source(net, source));
         format!(
-            "{}{} is {} ({})",
+            "{}{} has the shape {} ({})",
             if is_test_net { "the test net's " } else { "" },
             quoted(net.graph.versions[blob].name),
             net.shapes[blob],
-            Vec::from_iter(sources).join("; ")
+            Vec::from_iter(sources).join(", ")
         )
     });
     worded.collect()
@@ -204,20 +204,20 @@ fn word_source(net: &Analysis, source: &SizeSource) -> String {
     match source {
         SizeSource::Loss(id) => format!("the shape that {} needs", name(*id)),
         SizeSource::UnknownLoss(id) => format!("to match the prediction in {}", name(*id)),
-        SizeSource::ParamStr => "from its param_str".to_owned(),
-        SizeSource::LayerFields => "from the settings of its layer".to_owned(),
+        SizeSource::ParamStr => "taken from the layer's param_str".to_owned(),
+        SizeSource::LayerFields => "taken from the data layer's settings".to_owned(),
         SizeSource::RcnnDefaults => {
-            "the R-CNN defaults of TRAIN.SCALES, MAX_SIZE and IMS_PER_BATCH".to_owned()
+            "taken from R-CNN's default TRAIN.SCALES, MAX_SIZE and IMS_PER_BATCH".to_owned()
         }
         SizeSource::TrainingNet => "as in training".to_owned(),
-        SizeSource::DeployNet(path) => format!("as in {}", path.display()),
+        SizeSource::DeployNet(path) => format!("taken from {}", path.display()),
         SizeSource::Sibling(path) => format!("as in {}, which reads the same data", path.display()),
         SizeSource::StoredWeights { file, layer } => format!(
             "the smallest square that fits the weights of {} in {file}",
             quoted(layer)
         ),
         SizeSource::Trial => "a trial size".to_owned(),
-        SizeSource::UsualChannels => "most images have 3 channels".to_owned(),
+        SizeSource::UsualChannels => "with the usual 3 channels".to_owned(),
     }
 }
 

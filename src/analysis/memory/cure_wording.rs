@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::cure::{BatchChange, Cure, Outcome, Step};
+use crate::base::help::Help;
 use crate::base::wording::{bytes, counted, listed};
 use crate::caffe::model::Phase;
 
@@ -11,7 +12,7 @@ impl Cure<'_> {
     pub fn sentences(&self) -> Vec<String> {
         let sentence = |step: &Step| match step {
             Step::OwnEngine { layers, saved } => format!(
-                "Add engine: CAFFE to the {}, which saves {}.",
+                "Add engine: CAFFE to {}, which turns off cuDNN there and saves {}.",
                 counted(*layers, "depthwise convolution"),
                 bytes(*saved)
             ),
@@ -22,16 +23,23 @@ impl Cure<'_> {
 
     /// Returns the end of the advice: the memory use after the suggested changes, or what else the user must do.
     pub fn conclusion(&self) -> String {
+        let sentences = [self.result()].into_iter().chain(self.side_effect());
+        Vec::from_iter(sentences).join(" ")
+    }
+
+    fn side_effect(&self) -> Option<String> {
+        let fits = matches!(self.outcome, Outcome::Fits(_));
+        (fits && self.batch_changes().any(|change| change.feeds_batch_norm)).then(|| {
+            "BatchNorm will compute its statistics from fewer samples than before, \
+                 even with a larger iter_size."
+                .to_owned()
+        })
+    }
+
+    fn result(&self) -> String {
         let has_steps = !self.steps.is_empty();
         let also = if has_steps { "Also use" } else { "Use" };
         match &self.outcome {
-            Outcome::Fits(total) if self.batch_changes().any(|change| change.feeds_batch_norm) => {
-                format!(
-                    "The run then needs about {}. BatchNorm will compute its statistics from fewer samples, and \
-                     iter_size does not correct these statistics.",
-                    bytes(*total)
-                )
-            }
             Outcome::Fits(total) => format!("The run then needs about {}.", bytes(*total)),
             Outcome::MayFit(total) => format!(
                 "The run then needs at least {}, and may fit, but the sizes of some blobs are unknown.",
@@ -43,16 +51,17 @@ impl Cure<'_> {
                 if has_steps { "then " } else { "" }
             ),
             Outcome::UnknownSizes => {
-                "caffelint cannot recommend a batch size, because the sizes of some blobs are unknown."
+                "Lower the batch size. caffelint cannot say by how much, because the \
+                     sizes of some blobs are unknown."
                     .to_owned()
             }
             Outcome::FixedBatch(fit) if fit.is_reshapes_doing => format!(
-                "{also} a smaller batch, and change the Reshape layers to match. The batch size is tied to {}. \
-                 A Reshape works for any batch size if it uses dim: 0 (copy from the input) and dim: -1 (infer).",
-                fit.tie()
+                "{also} a smaller batch, and change the Reshape layers whose dimensions \
+                     depend on the batch size. A Reshape works for any batch size if it uses \
+                     dim: 0 (copy from the input) and dim: -1 (infer)."
             ),
             Outcome::FixedBatch(fit) => format!(
-                "{also} a smaller batch. The batch size is tied to {}.",
+                "{also} a smaller batch. The batch size must match {}.",
                 fit.tie()
             ),
             Outcome::NoBatchFits { fit, without_cudnn } => {
@@ -85,7 +94,8 @@ impl Cure<'_> {
         match &self.outcome {
             Outcome::FitsOlderToolkit { .. } => Some("Name your card with --gpu."),
             Outcome::UnknownSizes => Some(
-                "Run `caffelint memory` to see which sizes are unknown, and give them with --shape.",
+                "Run `caffelint memory` to list the blobs of unknown size, and pass \
+                     their shapes with --shape.",
             ),
             Outcome::FixedBatch(fit) if !fit.is_reshapes_doing => {
                 Some("Run `caffelint check --batch-size N` to see which size must change too.")
@@ -94,18 +104,19 @@ impl Cure<'_> {
         }
     }
 
-    /// Returns all the advice as one paragraph: the suggested changes, then their result.
-    pub fn paragraph(&self) -> String {
-        let mut parts = self.sentences();
-        if parts.len() > 1 {
-            let numbered = (1..)
-                .zip(&parts)
-                .map(|(number, step)| format!("{number}. {step}"));
-            let opening = format!("Make {} changes:", parts.len());
-            parts = std::iter::once(opening).chain(numbered).collect();
+    /// Returns all the advice: the suggested changes, then their result.
+    pub fn help(&self) -> Help {
+        let mut help = Help::default();
+        help.set_steps(self.sentences());
+        if help.steps.is_empty() {
+            help.advice = format!("{} {}", help.advice, self.result())
+                .trim_start()
+                .to_owned();
+        } else {
+            help.notes.push(self.result());
         }
-        parts.push(self.conclusion());
-        parts.join(" ")
+        help.notes.extend(self.side_effect());
+        help
     }
 
     /// Lists the new values, as in "engine: CAFFE, batch size 8 and test batch size 2".
@@ -123,15 +134,22 @@ impl BatchChange<'_> {
     fn sentence(&self) -> String {
         let Self { from, to, .. } = self;
         let kind = match self.phases[..] {
-            [Phase::Train] => "training batch",
-            [Phase::Test] => "test batch",
-            _ => "batch",
+            [Phase::Train] => "training batch size",
+            [Phase::Test] => "test batch size",
+            _ => "batch size",
+        };
+        let purpose = match self.phases[..] {
+            [Phase::Test] => "to test on as many samples as before",
+            _ => "to keep the effective batch size",
         };
         let lowering = format!("Lower the {kind} from {from} to {to}");
         if self.phases.is_empty() {
             format!("{lowering}.")
         } else if self.repeats.is_empty() {
-            format!("{lowering}, and {} in your solver.", self.by_hand())
+            format!(
+                "{lowering}, and {} in your solver {purpose}.",
+                self.by_hand()
+            )
         } else {
             let mut files: BTreeMap<String, Vec<_>> = BTreeMap::new();
             for repeat in &self.repeats {
@@ -144,7 +162,7 @@ impl BatchChange<'_> {
             let settings = files
                 .iter()
                 .map(|(setting, paths)| format!("{setting} in {}", listed(paths, "and")));
-            format!("{lowering}, and set {}.", listed(settings, "and"))
+            format!("{lowering}, and set {} {purpose}.", listed(settings, "and"))
         }
     }
 
@@ -153,7 +171,7 @@ impl BatchChange<'_> {
         let factor = self.new_count(None);
         let change = |phase: &Phase| match phase {
             Phase::Train => {
-                format!("set iter_size: {factor} (or {factor} times its current value)")
+                format!("multiply iter_size (default 1) by {factor}")
             }
             Phase::Test => format!("multiply test_iter by {factor}"),
         };

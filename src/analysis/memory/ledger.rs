@@ -48,13 +48,14 @@ pub enum Moment {
 }
 
 impl Moment {
-    pub fn name(self) -> &'static str {
+    /// Returns a phrase that can follow "Caffe runs out of memory".
+    pub fn when(self) -> &'static str {
         [
-            "set-up",
-            "first test",
-            "first forward pass",
-            "first backward pass",
-            "first update",
+            "while it builds the net",
+            "in its first test",
+            "in its first forward pass",
+            "in its first backward pass",
+            "in its first weight update",
         ][self as usize]
     }
 }

@@ -22,7 +22,7 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// Returns what prevents other batch sizes. The text completes a message of the form "... tied to TEXT".
+    /// Returns what prevents other batch sizes. The text completes a message of the form "... must match TEXT".
     pub fn tie(&self) -> &'static str {
         if self.is_reshapes_doing {
             "fixed Reshape dimensions"

@@ -87,7 +87,7 @@ pub fn net_refusals(net: Block) -> Vec<Finding> {
         let name = net.document.source.text(span);
         (name != "engine" && union::field(union::NET, &name).is_none()).then(|| {
             let message = format!(
-                "the net sets {}, which the ONNX export does not know",
+                "the net has the field {}, which the ONNX export does not know",
                 quoted(&name)
             );
             Finding::new(span, message).help(UNKNOWN_FIELD_HELP)
@@ -96,8 +96,8 @@ pub fn net_refusals(net: Block) -> Vec<Finding> {
     names.filter_map(refusal).collect()
 }
 
-const UNKNOWN_FIELD_HELP: &str =
-    "Remove the field if it does not change the output. Otherwise the net cannot be exported.";
+const UNKNOWN_FIELD_HELP: &str = "If the field does not affect the output, remove it. The net cannot be \
+     exported with this field.";
 
 /// Returns the layer's type if the export supports it. Custom types that the user configured are not supported, because
 /// caffelint knows only their shapes.
@@ -109,16 +109,14 @@ fn supported_type(layer: &Layer) -> Option<&'static LayerType> {
 
 fn unsupported_type(layer: &Layer, plan: &Plan) -> Finding {
     let is_other_meaning = TYPES.split(' ').any(|name| layer.is(name));
-    let kind = quoted(&layer.kind.value);
-    let predicate = if is_other_meaning {
-        format!(
-            "uses a Caffe fork's own version of type {kind}, but the ONNX export does not support that version"
-        )
+    let clause = if is_other_meaning {
+        "the ONNX export supports, but not in the form that your Caffe fork defines"
     } else {
-        format!("has type {kind}, which the ONNX export does not support")
+        "the ONNX export does not support"
     };
-    let finding =
-        (layer.finding(layer.kind.span, predicate)).once_for(format!("onnx {}", layer.kind.value));
+    let finding = layer
+        .type_finding(clause)
+        .once_for(format!("onnx {}", layer.kind.value));
     if plan.family == Family::Loss {
         finding.help("Remove the layer. An exported model gives predictions, and computes no loss or metric.")
     } else if layer.bottoms.is_empty() {
@@ -128,7 +126,7 @@ fn unsupported_type(layer: &Layer, plan: &Plan) -> Finding {
             "Replace the layer with standard Caffe layers, or export only the layers before it.",
         ))
         .on_command_line(
-            "`export --layer NAME` exports the net up to and including the layer NAME.",
+            "`caffelint export --layer NAME` exports the net up to and including the layer NAME.",
             None,
         )
     }
@@ -137,7 +135,7 @@ fn unsupported_type(layer: &Layer, plan: &Plan) -> Finding {
 fn unknown_field(layer: &Layer, span: Span) -> Finding {
     let name = layer.block.document.source.text(span);
     let predicate = format!(
-        "sets {}, which the ONNX export does not know",
+        "has the field {}, which the ONNX export does not know",
         quoted(&name)
     );
     (layer.finding(span, &predicate).help(UNKNOWN_FIELD_HELP)).once_for(predicate)

@@ -152,7 +152,10 @@ impl<'g, 'a> Walk<'g, 'a> {
                     name.span,
                     format!("gives no size for {}", quoted(&name.value)),
                 );
-                let advice = format!("Or give it with `{}`.", self.net.shape_flag(top));
+                let advice = format!(
+                    "You can also give the size with `{}`.",
+                    self.net.shape_flag(top)
+                );
                 let remedy = Remedy::GiveShape(self.net.wanted_shape(top));
                 return Err(finding
                     .help("Write the size in the layer's input_param.")
@@ -263,8 +266,9 @@ impl<'g, 'a> Walk<'g, 'a> {
             .all(|(new, old)| new.shape == old.shape && new.shape.count().get().is_some());
         let (predicate, help) = if !plan.is_sound || !own.is_sound {
             (
-                "has invalid settings or inputs, so the ONNX export cannot compute its output shape",
-                "Correct this layer first. Another finding explains what is wrong with it, unless that finding's rule is turned off.",
+                "has an error, so the ONNX export cannot compute its output shape",
+                "Correct the layer first. To see what is wrong with it, check the net \
+                     with all rules turned on.",
             )
         } else if !keeps_weights {
             (
@@ -275,9 +279,8 @@ impl<'g, 'a> Walk<'g, 'a> {
             || planned.tops.iter().any(|top| top.rank().is_none())
         {
             (
-                "has settings or an input that the ONNX export does not support for this type",
-                "Use only the standard settings of this layer type, without additions from other \
-                 forks.",
+                "is used in a non-standard way that the ONNX export does not support",
+                "Remove the settings that only a fork has, and give the layer the usual inputs for its type.",
             )
         } else {
             return Ok((planned.plan, planned.tops.into_vec()));

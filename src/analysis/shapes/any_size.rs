@@ -152,20 +152,19 @@ impl Analysis<'_> {
         })?;
         let others = match extent {
             _ if fault.kind == FaultKind::HugeBlob => {
-                "which is the smallest size that the net accepts".to_owned()
+                "Larger images need even larger blobs".to_owned()
             }
-            Extent::All => "and the net fails at every other size too".to_owned(),
-            Extent::AllTried => {
-                "and the net fails at every other size that caffelint tried".to_owned()
-            }
+            Extent::All => "The net fails at every other size too".to_owned(),
+            Extent::AllTried => "The net fails at every other size that caffelint tried".to_owned(),
             Extent::AllButTiny => {
-                format!("and the net fails at every size above {TINY_SIDE}×{TINY_SIDE}")
+                format!("The net fails at every size above {TINY_SIDE}×{TINY_SIDE}")
             }
         };
-        fault.finding.help += &format!(
-            " The size of {} is unknown. The shapes shown are for an input of {height}×{width}, {others}.",
+        fault.finding.help.notes.push(format!(
+            "The image size of {} is unknown, so the shapes shown are for \
+             {height}×{width} images. {others}.",
             quoted(self.graph.versions[image].name)
-        );
+        ));
         if extent != Extent::All {
             fault.certainty = Certainty::Depends;
         }

@@ -67,8 +67,12 @@ pub(super) fn soften_for_raw_records(analysis: &mut Analysis) {
         if fault.aborts() && !remaining.contains(&fault.finding.span) {
             fault.certainty = Certainty::Depends;
             analysis.first_mismatch = None;
-            fault.finding.help += " The fault occurs only if the database has encoded images (such as JPEG), because \
-                force_color and force_gray do not change raw records.";
+            fault.finding.help.notes.push(
+                "caffelint assumes that the database holds encoded images, such as JPEG. \
+                 If it holds raw pixels, force_color and force_gray have no effect, and \
+                 this error does not occur."
+                    .to_owned(),
+            );
         }
     }
 }

@@ -41,18 +41,16 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
         "Set propagate_down: false on the bottom that reads this layer's top, to stop the gradient."
     };
     let is_sure = layer.is_sure_of(Stability::Stable);
-    let caveat = if is_sure {
-        ""
-    } else {
-        " Your fork may implement this gradient."
-    };
+    let caveat = (!is_sure).then(|| "Your fork may implement this gradient.".to_owned());
     let finding = if plan.gradient.is_absent {
         layer
             .finding(
                 layer.kind.span,
-                "has no backward pass, but lies between learned weights and a loss",
+                "has no backward pass, but the gradient from a loss must pass through it \
+                     to reach earlier weights",
             )
-            .help(format!("{ABORTS} {advice}{caveat}"))
+            .help(format!("{ABORTS} {advice}"))
+            .notes(caveat)
     } else {
         let (first, end) = plan.gradient.refuses;
         let slot = (first..end.min(bottoms.len()))
@@ -65,8 +63,8 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
         ) {
             (Some(_), false) => "Set propagate_down to false for this bottom.",
             (None, false) => {
-                "Check the order of the bottoms, or write one propagate_down for each bottom, with false for this \
-                 bottom."
+                "Check the order of the bottoms. If it is right, write one \
+                     propagate_down for each bottom, with false for this bottom."
             }
             (_, true) => advice,
         };
@@ -84,7 +82,8 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
                 ),
             )
             .related(made.span, "made here")
-            .help(format!("{ABORTS} {advice}{caveat}"));
+            .help(format!("{ABORTS} {advice}"))
+            .notes(caveat);
         if is_forks_own {
             finding.severity(Severity::Note)
         } else {

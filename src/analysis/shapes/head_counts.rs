@@ -131,15 +131,16 @@ fn of_classes(heads: &RegionHeads) -> Option<HeadMismatch> {
         .map(|(head, _, what)| format!("{} gives {} {what}", name(head), head.channels));
     let needed = wrong
         .iter()
-        .map(|(_, count, what)| format!("{count} {what}"));
+        .map(|(head, count, _)| format!("{count} in {}", name(head)));
     let setting = sampler.setting;
-    let predicate = format!("has {setting} {classes}, but {}", listed(given, "and"));
+    let predicate = format!("has {setting}: {classes}, but {}", listed(given, "and"));
     let mut finding = heads
         .layer
         .finding(sampler.classes.span, predicate)
         .help(format!(
-            "Change num_output, or correct {setting}. With {classes} classes (including the background), each region \
-             needs {}. With the current sizes, training aborts or learns the wrong classes.",
+            "Set num_output to {}, or correct {setting}, which includes the \
+                 background class. Otherwise training aborts or learns the wrong \
+                 classes.",
             listed(needed, "and")
         ));
     for (head, count, _) in &wrong {
@@ -182,7 +183,7 @@ fn of_images(analysis: &Analysis, heads: &RegionHeads) -> Option<HeadMismatch> {
         return None;
     }
     let predicate = format!(
-        "has num_classes {}, but {} gives {} class scores",
+        "has num_classes: {}, but {} gives {} class scores",
         classes.value,
         name(&scores),
         scores.channels
@@ -215,19 +216,15 @@ fn of_anchors(
         Some(slot) => analysis.head_of(id, slot),
         None => analysis.head_regressed_to(id, 1),
     };
-    // Each entry is (span of the wrong number, description, values needed for each anchor).
+    // Each entry is (span of the wrong number, layer name, that number, channels needed for each anchor).
     let mut wrong = Vec::new();
     let mut explains = Vec::new();
     let mut is_new = false;
-    for (head, each, what) in [(scores, 2, "scores"), (shifts, 4, "box offsets")] {
+    for (head, each) in [(scores, 2), (shifts, 4)] {
         let Some(head) = head else { continue };
         let outputs = analysis.top_shape(head.id, 0).dim(1);
         if !anchors.fits(outputs, each) {
-            wrong.push((
-                head.num_output,
-                format!("{} gives {outputs} {what}", name(&head)),
-                each,
-            ));
+            wrong.push((head.num_output, name(&head), outputs, each));
             explains.push(head.reader);
             is_new |= reported.insert(head.id);
         }
@@ -241,11 +238,7 @@ fn of_anchors(
             && !anchors.fits(channels.value.into(), 2)
         {
             let title = quoted(&reshape.name.value);
-            wrong.push((
-                channels.span,
-                format!("{title} makes {} channels", channels.value),
-                2,
-            ));
+            wrong.push((channels.span, title, channels.value.into(), 2));
             explains.push(reshape_id);
             is_new |= reported.insert(reshape_id);
         }
@@ -254,18 +247,25 @@ fn of_anchors(
         return None;
     }
     let count = Dim::from(anchors.count);
-    let given = listed(wrong.iter().map(|(_, given, _)| given), "and");
+    let given = wrong
+        .iter()
+        .map(|(_, name, channels, _)| format!("{name} has {channels}"));
+    let needed = wrong
+        .iter()
+        .map(|(_, name, _, each)| format!("{name} {} channels", count * *each));
     let predicate = format!(
-        "has {} for each cell, but {given}",
-        counted(anchors.count, "anchor")
+        "uses {} at each position, which does not match the number of output channels: {}",
+        counted(anchors.count, "anchor"),
+        listed(given, "and")
     );
-    let mut finding = layer.finding(anchors.span, predicate).help(format!(
-        "Change these layers, or change the anchor scales. {count} anchors (scales × ratios) need {} score channels, \
-         also after the Reshape, and {} box offsets. With the current sizes, the first forward pass fails or pairs \
-         scores with the wrong anchors.",
-        count * 2,
-        count * 4
-    ));
+    let mut finding = layer
+        .finding(anchors.span, predicate)
+        .help(format!(
+            "Give {}, or change this layer's anchor scales. Otherwise the first \
+                 forward pass fails, or pairs the scores with the wrong anchors.",
+            listed(needed, "and")
+        ))
+        .note("Each anchor needs 2 channels for its scores and 4 for its box offsets.");
     // People often change the default anchors in their Python code. That is the likely cause if the score and box
     // layers imply the same anchor count, so report only a note.
     let stated = layer.settings("python_param").text_or_default("param_str");
@@ -279,7 +279,7 @@ fn of_anchors(
     {
         finding = finding.severity(Severity::Note);
     }
-    for (span, _, each) in wrong {
+    for (span, .., each) in wrong {
         finding = finding.related(span, format!("needs {}", count * each));
     }
     Some(HeadMismatch::new(finding, FaultKind::Anchors, explains))
@@ -306,16 +306,22 @@ fn of_grid(analysis: &Analysis, id: NodeId, layer: &Layer, grid: Grid) -> Option
     } = grid;
     let classes = grid.classes.value;
     let predicate = format!(
-        "needs {wanted} channels, {anchors} anchors × ({other_values} + {}), but {} gives {}",
-        counted(classes, "class"),
+        "needs {wanted} channels, but {} has {}",
         name(first),
         first.channels
     );
-    let mut finding = layer.finding(grid.classes.span, predicate).help(format!(
-        "Set num_output to {wanted} in {}, or correct {setting}, which does not include a background class. \
-         Otherwise Caffe aborts, or reads the boxes from the wrong channels.",
-        listed(wrong.iter().map(name), "and")
-    ));
+    let mut finding = layer
+        .finding(grid.classes.span, predicate)
+        .help(format!(
+            "Set num_output to {wanted} in {}, or correct {setting}. Otherwise Caffe \
+             aborts, or reads the boxes from the wrong channels.",
+            listed(wrong.iter().map(name), "and")
+        ))
+        .note(format!(
+            "The layer needs {anchors} anchors × ({other_values} box values + {}) \
+     channels. YOLO has no background class.",
+            counted(classes, "class")
+        ));
     for head in &wrong {
         finding = finding.related(head.num_output, format!("needs {wanted}"));
     }

@@ -51,7 +51,7 @@ pub(super) fn check(analysis: &mut Analysis) {
                 layer,
                 name: name.span,
                 shares: format!(
-                    "shares {} with {}",
+                    "shares the weights {} with {}",
                     quoted(&name.value),
                     owner.layer.title()
                 ),
@@ -101,7 +101,7 @@ impl Sharer<'_> {
         let help = "Caffe aborts while it loads the net. Give the two param blocks different names, or give both \
             layers the same settings and input shapes.";
         let predicate = format!(
-            "{}, but needs shape {own}, and the other layer needs {theirs}",
+            "{}, but the two layers need different weight shapes ({own} and {theirs})",
             self.shares
         );
         let finding = self.layer.finding(self.name, predicate).help(help);
@@ -125,12 +125,12 @@ impl Sharer<'_> {
             .zip(first)
             .filter(|(given, first)| given.value != first.value)?;
         let predicate = format!(
-            "{}, but has {field}: {}, and the other layer has {}",
+            "{}, but has {field}: {} while that layer has {field}: {}",
             self.shares, given.value, first.value
         );
         let help = format!(
-            "Caffe aborts while it loads the net. Use the same {field} in every layer that shares \
-            this blob."
+            "Caffe aborts while it loads the net. Use the same {field} in every \
+                 layer that shares these weights."
         );
         let finding = self
             .layer

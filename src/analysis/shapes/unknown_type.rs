@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::finding::Fix;
+use crate::base::fork_need::Feature;
 use crate::base::gap::Remedy;
 use crate::base::wording::{nearest, quoted};
 use crate::caffe::forks::{
@@ -30,7 +31,7 @@ struct Verdict {
     meant: Option<&'static str>,
     /// True if the name is more likely a typo than a fork's type.
     may_be_a_slip: bool,
-    known_in: Option<String>,
+    known_in: Vec<&'static str>,
 }
 
 impl<'a> Reporter<'a> {
@@ -75,27 +76,24 @@ impl<'a> Reporter<'a> {
             .verdicts
             .entry(name)
             .or_insert_with(|| judge(layer, name));
-        let mut finding = layer.finding(layer.kind.span, "");
-        finding.message = format!(
-            "layer {} has the type {}, which {} does not have",
-            quoted(&layer.name.value),
-            quoted(name),
-            fork.title()
-        );
+        let mut finding = layer.type_finding(format!("{} does not have", fork.title()));
         if layer.format == Format::Current {
             finding.fix =
                 meant.map(|meant| Fix::near_spelling(layer.kind.span, literal::quote(meant)));
             finding = finding.suggesting(layer.kind.span, suggested.map(literal::quote));
         }
         let finding = match certainty {
-            Certainty::Aborts => finding.help(format!("Caffe aborts while it loads the net. {advice}")),
+            Certainty::Aborts => {
+                finding.help(format!("Caffe aborts while it loads the net. {advice}"))
+            }
             Certainty::Depends => finding
-                .help(format!("Caffe aborts if it does not have this type, and caffelint cannot compute the layer's \
-                    output shapes. {advice}"))
+                .help(format!(
+                    "Caffe aborts, unless you use a fork that has this type. {advice}"
+                ))
                 .once_for(name),
         };
         let finding = if *certainty == Certainty::Depends && !*may_be_a_slip {
-            finding.needs(need(name), known_in.clone())
+            finding.needs(Feature::LayerType.named(name, known_in))
         } else {
             finding
         };
@@ -106,10 +104,6 @@ impl<'a> Reporter<'a> {
                 .with_certainty(*certainty),
         )
     }
-}
-
-fn need(name: &str) -> String {
-    format!("the layer type {}", quoted(name))
 }
 
 /// Reports a layer type that only another Caffe fork has. Returns `None` if the targeted fork has the type's settings block.
@@ -130,17 +124,15 @@ fn of_another_fork(layer: &Layer, known: &LayerType) -> Option<Fault> {
     {
         return None;
     }
-    let elsewhere = || Elsewhere::find(LAYER_TYPE, name).map(|found| found.forks());
-    let known_in = known.fork.map(str::to_owned).or_else(elsewhere);
-    let owner = known_in.as_deref().unwrap_or("other forks");
+    let mut known_in = Vec::from_iter(known.fork);
+    known_in.extend(
+        Elsewhere::find(LAYER_TYPE, name)
+            .iter()
+            .flat_map(Elsewhere::repositories),
+    );
     let finding = layer
-        .finding(
-            layer.kind.span,
-            format!("needs a Caffe fork that has this layer type, such as {owner}"),
-        )
-        .help("Use a fork that has this type, because any other Caffe aborts. caffelint uses the fork's \
-            definition of the type to check this layer.")
-        .needs(need(name), known_in);
+        .type_finding(format!("{} does not have", fork.title()))
+        .needs(Feature::LayerType.named(name, &known_in));
     Some(
         finding
             .of_kind(FaultKind::OtherForks)
@@ -171,7 +163,7 @@ fn judge(layer: &Layer, name: &str) -> Verdict {
         certainty,
         meant: None,
         may_be_a_slip: false,
-        known_in: None,
+        known_in: Vec::new(),
     };
     if let Some(meant) = synonyms::of_layer_type(name) {
         let is_sure = fork.is_sure_of(Claim::NoSynonyms);
@@ -191,7 +183,7 @@ fn judge(layer: &Layer, name: &str) -> Verdict {
         };
         return Verdict {
             flag_advice,
-            known_in: Some(elsewhere.forks()),
+            known_in: elsewhere.repositories(),
             ..of_a_fork(advice)
         };
     }
@@ -224,6 +216,6 @@ fn judge(layer: &Layer, name: &str) -> Verdict {
         certainty: Certainty::of(is_sure),
         meant: (is_sure && meant.is_unambiguous).then_some(meant.name),
         may_be_a_slip: meant.is_slip || !fork.has_several_signs(),
-        known_in: None,
+        known_in: Vec::new(),
     }
 }

@@ -12,12 +12,12 @@ use crate::caffe::model::{Block, Document};
 use crate::text::syntax::{FieldId, ValueKind};
 
 const WITH_KERNELS: [&str; 2] = ["convolution_param", "pooling_param"];
-const CANNOT_PARSE: &str = "The importer cannot parse a file with this field.";
-const LOSES_KERNEL: &str = "This field makes the importer lose the other settings in the same block, so it \
-     fails with \"kernel[i] > 0\".";
-const FAILS_ON_STEP: &str =
-    "The importer treats every field of the block as set, and fails on \"!params.has(\"step\")\".";
-const FAILS_ON_TEXT: &str = "The importer skips unknown numeric fields, but an unknown string field makes it fail in its function extractCustomParams.";
+// Each symptom follows the importer's name in a sentence.
+const CANNOT_PARSE: &str = "cannot parse a file that has it";
+const LOSES_KERNEL: &str =
+    "also loses the other settings in this block, and fails with \"kernel[i] > 0\"";
+const FAILS_ON_STEP: &str = "misreads this block, and fails with \"!params.has(\"step\")\"";
+const FAILS_ON_TEXT: &str = "fails to load the net, with an error in extractCustomParams";
 
 /// Every [target, block, field] entry in `importers.txt`.
 static ADDED: LazyLock<FxHashSet<[&str; 3]>> = LazyLock::new(|| {

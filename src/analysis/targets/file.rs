@@ -23,7 +23,8 @@ pub fn check(importer: &Importer, net: &Analysis) -> Verdicts {
                 importer.title
             ),
         );
-        let help = "Upgrade the net and its weights with Caffe's upgrade_net_proto_text and upgrade_net_proto_binary.";
+        let help = "Upgrade the net and its weights with Caffe's upgrade_net_proto_text and \
+             upgrade_net_proto_binary.";
         verdicts.push((outcome, finding.help(help)));
     }
     refuse_fields(importer, net, &mut verdicts);
@@ -85,41 +86,41 @@ fn refuse_fields(importer: &Importer, net: &Analysis, verdicts: &mut Verdicts) {
             importer.title,
             quoted(&root.document.source.text(span))
         );
-        let finding = Finding::new(span, &message).help(format!(
-            "Remove the field. If you need its effect, use other settings or layers instead. {symptom}"
-        ));
+        let finding = Finding::new(span, &message)
+            .help(format!(
+                "Remove the field. Otherwise {} {symptom}.",
+                importer.name()
+            ))
+            .note(
+                "If the field changes the layer's output, you need other settings or \
+                 layers to get the same result.",
+            );
         verdicts.push((Outcome::Refuses, finding.once_for(message)));
     }
 }
 
 fn unknown_type(importer: &Importer, layer: &Layer) -> Finding {
+    let name = importer.name();
     let advice = match &*layer.kind.value {
         _ if layer.bottoms.is_empty() => {
             "Replace the layer with an Input layer. `caffelint make-deploy` does this for you."
         }
         _ if Scoring::of(layer).is_some() => {
-            "Remove the layer. `caffelint make-deploy` does this for you."
+            "Remove the layer, which inference does not need. `caffelint make-deploy` does this for you."
         }
         "ArgMax" => "Remove the layer, and take the maximum in your own code.",
         "Bias" => "Fold the bias into the layer before it, or use a Scale with bias_term.",
-        "Split" | "Silence" => {
-            "Remove the layer. The target allows a blob to have several readers, or none."
-        }
+        "Split" | "Silence" => &format!("Remove the layer. {name} does not need it."),
         "DepthwiseConvolution" | "ConvolutionDepthwise" => {
             "Replace this layer with a Convolution, and set group to the number of input \
              channels."
         }
-        _ => {
-            "Replace the layer with layers that the target supports, or register a custom layer in the target."
-        }
+        _ => &format!(
+            "Replace the layer with layers that {name} supports, or implement it as a custom layer in {name}."
+        ),
     };
-    let predicate = format!(
-        "has type {}, which {} does not support",
-        quoted(&layer.kind.value),
-        importer.title
-    );
     layer
-        .finding(layer.kind.span, predicate)
+        .type_finding(format!("{} does not support", importer.title))
         .help(advice)
         .once_for(format!("{} {}", importer.title, layer.kind.value))
 }
@@ -135,12 +136,11 @@ fn left_out(importer: &Importer, layer: &Layer, has_twin: bool) -> Option<(Outco
         Outcome::Differs
     };
     let predicate = format!(
-        "is left out of the TEST net by its include or exclude rules, but {} ignores \
-         these rules",
+        "is not part of the TEST net, but {} ignores include and exclude rules, and loads the layer anyway",
         importer.title
     );
-    let help = "Remove the layer, as `caffelint make-deploy` does. Otherwise the importer treats it as part of the \
-        net.";
+    let help =
+        "Remove the layer from the net that you deploy. `caffelint make-deploy` does this for you.";
     Some((
         outcome,
         layer

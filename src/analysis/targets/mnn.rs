@@ -34,7 +34,7 @@ fn check(v: &mut View) {
         "Embed" => {
             v.refuses(
                 kind,
-                "looks up rows by index",
+                "is an embedding lookup",
                 "Use an InnerProduct on one-hot vectors.",
             );
         }
@@ -44,8 +44,8 @@ fn check(v: &mut View) {
                 .filter(|_| !v.settings("log_param").has("base"));
             v.differs(
                 kind,
-                "has the default base",
-                "does not compute a logarithm with that base",
+                "uses the default base (-1, which means e)",
+                "does not treat -1 as e",
                 "Write base: 2.7182818.",
             )
             .fix = fix.map(|fix| fix.safe_if(false));
@@ -68,7 +68,8 @@ fn check(v: &mut View) {
             v.refuses(
                 v.layer.bottoms[1].span,
                 "has two bottoms",
-                "Use an Eltwise product of two blobs with the same shape. The converter crashes on this layer.",
+                "Use an Eltwise product of two blobs with the same shape. The converter \
+                     crashes on this layer.",
             );
         }
         "Scale" => shared::scales_channels_only(v),
@@ -76,7 +77,7 @@ fn check(v: &mut View) {
         "Python" => {
             v.differs(
                 kind,
-                "proposes regions as its Python code says",
+                "gets its proposal settings from Python code",
                 "always keeps 32 of the best 300 regions, and uses anchors of base size 8",
                 "Edit the Proposal layer in the converted model, or compute the proposals in your own code.",
             );
@@ -100,8 +101,8 @@ fn check(v: &mut View) {
         {
             v.differs(
                 kind,
-                "does not work on axis 1 of a 2-D blob",
-                "gives the result a different layout",
+                "is used on a blob other than N×C, or without axis: 1",
+                "arranges the result differently in that case",
                 "Take the maximum in your own code.",
             );
         }
@@ -113,8 +114,8 @@ fn convolution(v: &mut View) {
     if shared::is_not_2d(v) || v.bottoms() > 1 {
         v.differs(
             v.layer.kind.span,
-            "is not a 2-D convolution with one bottom",
-            "treats it as one",
+            shared::why_not_plain_2d(v),
+            "runs it as a 2-D convolution with one bottom",
             REWRITE,
         );
     }
@@ -203,8 +204,8 @@ fn bias(v: &mut View) {
     } else if v.bottoms() > 1 || v.input().rank() == Some(2) || is_fused_wrongly {
         v.differs(
             v.layer.kind.span,
-            "is not a stored bias for each channel of an image",
-            "treats it as one",
+            "does not add one stored bias to each channel of an image",
+            "assumes that every Bias layer does",
             REWRITE,
         );
     }
@@ -214,9 +215,9 @@ fn slice(v: &mut View) {
     shared::old_axis(v, "slice_param", "slice_dim");
     if !v.settings("slice_param").has("slice_point") {
         let fix = shared::slice_points(v);
-        v.refuses(
+        v.lacks(
             v.layer.kind.span,
-            "has no slice_point",
+            "slice_point",
             "Write each slice_point explicitly. The converter crashes without them.",
         )
         .fix = fix;
@@ -227,7 +228,7 @@ fn flatten(v: &mut View) {
     let block = v.settings("flatten_param");
     let end = block.int_or_default("end_axis");
     if end < -1 || matches!((v.input().rank(), end), (Some(2), 1) | (Some(3), 2)) {
-        v.refuses_field(block, "end_axis", "Use a Reshape.");
+        v.refuses_field(block, "end_axis", "Use a Reshape layer instead.");
     } else if block.int_or_default("axis") < 0 && (end >= 0 || v.axis(block, "axis") != Some(1)) {
         let fix = v.positive_axis(block);
         v.differs(
@@ -240,9 +241,9 @@ fn flatten(v: &mut View) {
     } else if end >= 0 && block.int_or_default("axis") > 0 {
         v.differs(
             block.place_of("end_axis"),
-            "sets end_axis",
+            "has a non-negative end_axis",
             "reads that value wrongly",
-            "Use a Reshape.",
+            "Use a Reshape layer instead.",
         );
     }
 }
@@ -256,10 +257,15 @@ fn reshape(v: &mut View) {
         v.refuses_field(
             block,
             field,
-            "Write the whole shape. The converted model fails when it runs.",
+            "Remove axis and num_axes, and write every dim of the output shape. \
+                 Otherwise the converted model fails when it runs.",
         );
     } else if block.int_or_default("axis") != 1 {
-        v.ignores(block, field, "Write the whole shape.");
+        v.ignores(
+            block,
+            field,
+            "Remove axis and num_axes, and write every dim of the output shape.",
+        );
     }
 }
 
@@ -278,7 +284,7 @@ fn crop(v: &mut View) {
         v.differs(
             v.layer.kind.span,
             "has no offset",
-            "drops a Crop that has none",
+            "leaves out a Crop layer without an offset",
             advice,
         )
         .fix = fix.map(|fix| {
@@ -290,7 +296,7 @@ fn crop(v: &mut View) {
             block.place_of("axis"),
             "crops only the last axis",
             "crops the height too",
-            "Use a Slice.",
+            "Use a Slice layer instead.",
         );
     }
 }

@@ -15,9 +15,9 @@ pub fn check(v: &mut View) {
             let fix = shared_forks::whole_order(v);
             v.differs(
                 kind,
-                "does not list every axis in its order",
+                "lists only some of the axes in its order field",
                 "adds the missing axes wrongly",
-                "List all axes in order.",
+                "List every axis in the order field.",
             )
             .fix = fix;
         }
@@ -37,7 +37,7 @@ pub fn check(v: &mut View) {
         "Convolution3D" => {
             v.differs(
                 kind,
-                "convolves three axes",
+                "is a 3-D convolution",
                 "computes a different output size",
                 REWRITE,
             );
@@ -102,15 +102,15 @@ fn interp(v: &mut View) {
 fn upsample(v: &mut View) {
     let block = v.settings("upsample_param");
     if !block.has("scale") {
-        v.refuses(
+        v.lacks(
             block.head(),
-            "has no scale",
+            "scale",
             "Write the scale. Without it, the converted layer's output is empty.",
         );
     } else if let Some(mask) = v.layer.bottoms.get(1) {
         v.differs(
             mask.span,
-            "puts each value where its mask says",
+            "puts each value at the position that its pooling mask gives",
             "interpolates bilinearly",
             REWRITE,
         );
@@ -127,9 +127,9 @@ fn upsample(v: &mut View) {
 fn prior_box(v: &mut View) {
     let block = v.settings("prior_box_param");
     if shared_forks::lacks_variance(v) {
-        v.refuses(
+        v.lacks(
             block.head(),
-            "omits variance",
+            "variance",
             "Write variance: 0.1 four times. MNN crashes without these values.",
         );
     } else if block.count("variance") == 1 {

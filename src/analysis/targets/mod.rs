@@ -84,6 +84,13 @@ struct Importer {
 }
 
 impl Importer {
+    /// The importer's name, without its version.
+    fn name(&self) -> &'static str {
+        self.title
+            .split_once(' ')
+            .map_or(self.title, |(name, _)| name)
+    }
+
     fn has_type_of(&self, layer: &Layer) -> bool {
         let kind = &*layer.kind.value;
         if kind == "Python" {

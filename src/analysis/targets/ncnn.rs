@@ -58,8 +58,8 @@ fn check(v: &mut View) {
         "LSTM" => {
             v.differs(
                 v.layer.kind.span,
-                "uses Caffe's layout for time steps and weights",
-                "expects a different layout",
+                "stores its inputs and weights in Caffe's order",
+                "reads them in a different order",
                 REWRITE,
             );
         }
@@ -72,24 +72,37 @@ fn wiring(v: &mut View) {
     if layer.format == Format::NetInput {
         if let Some(slot) = (0..layer.tops.len()).find(|&slot| v.readers(slot).len() > 1) {
             let fix = input_layer(v);
-            let advice = "Declare the input in an Input layer. Otherwise ncnn fails with an error from find_blob_index_by_name.";
-            v.refuses(layer.tops[slot].span, "is read by several layers", advice)
-                .fix = fix;
+            let advice = "Declare the input in an Input layer. Otherwise ncnn fails with an error \
+                 from find_blob_index_by_name.";
+            v.refuses(
+                layer.tops[slot].span,
+                "is declared with the legacy input field and is read by several layers",
+                advice,
+            )
+            .fix = fix;
         }
         return;
     }
     let name = &layer.name.value;
-    if name.is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_whitespace) {
+    let bad_name = if name.is_empty() {
+        Some("has an empty name")
+    } else if name.len() > LONGEST_NAME {
+        Some("has a very long name")
+    } else {
+        name.contains(char::is_whitespace)
+            .then_some("has a space in its name")
+    };
+    if let Some(what) = bad_name {
         v.refuses(
             layer.name.span,
-            "has a name that is empty, very long or has a space",
+            what,
             "Rename the layer, both here and in the weights file.",
         );
     }
     if !v.is_in_place() {
         return;
     }
-    let follows_namesake = v
+    let follows_same_name = v
         .feeder()
         .is_some_and(|(id, above)| above.name.value == *name && v.net.graph.is_in_place(id, 0));
     if v.bottoms() > 1 {
@@ -98,7 +111,7 @@ fn wiring(v: &mut View) {
             "has several bottoms and works in place",
             "Give the top a different name from the bottoms.",
         );
-    } else if follows_namesake {
+    } else if follows_same_name {
         v.refuses(
             layer.name.span,
             "works in place after a layer of the same name",
@@ -148,17 +161,23 @@ fn input_layer(v: &View) -> Option<Fix> {
 
 fn convolution(v: &mut View) {
     let block = v.settings("convolution_param");
-    if v.bottoms() > 1 || v.windows().len() == 1 {
+    if v.bottoms() > 1 {
         v.refuses(
             v.layer.kind.span,
-            "has more than one bottom or only one spatial axis",
-            "Use a separate layer for each bottom, and make each layer two-dimensional.",
+            "has more than one bottom",
+            "Use a separate layer for each bottom.",
+        );
+    } else if v.windows().len() == 1 {
+        v.refuses(
+            v.layer.kind.span,
+            "is a 1-D convolution",
+            "Reshape the input to four axes, and use a 2-D convolution.",
         );
     } else if shared::is_not_2d(v) {
         v.differs(
             v.layer.kind.span,
-            "is not two-dimensional",
-            "treats it as two-dimensional",
+            "is not a 2-D convolution",
+            "runs it as a 2-D convolution",
             REWRITE,
         );
     }
@@ -192,8 +211,8 @@ fn pooling(v: &mut View) {
         v.refuses(mask.span, "has a top for its mask", REWRITE);
     }
     if shared::pools(v, "AVE") && shared::is_padded(v) {
-        let advice = "After converting, add 6=1 (include the padding) to the layer's line in ncnn's \
-         .param file.";
+        let advice = "After you convert the net, add the option 6=1 to this layer's line in \
+             ncnn's .param file, to include the padding.";
         v.differs(
             v.settings("pooling_param").place_of("pad"),
             "includes the padding in its average",
@@ -206,7 +225,7 @@ fn pooling(v: &mut View) {
             v.layer.kind.span,
             "has a kernel larger than its input",
             "computes a different output size",
-            "Use global_pooling.",
+            "Use global_pooling: true instead of the kernel.",
         );
     }
     shared::keeps_last_window(v);
@@ -233,8 +252,8 @@ fn axis(v: &mut View, holder: &str) {
     match v.axis(block, "axis") {
         Some(0) => v.differs(
             span,
-            "works along the batch axis",
-            "has no batch axis",
+            "works along the batch axis (axis 0)",
+            "stores blobs without a batch axis",
             REWRITE,
         ),
         Some(1) if v.kind() != "Softmax" => v.refuses(
@@ -282,7 +301,7 @@ fn scale(v: &mut View) {
     } else if v.bottoms() > 1 && factors.rank() > Some(2) && factors.count_from(2).differs(1) {
         v.differs(
             v.layer.bottoms[1].span,
-            "has a factor for each position",
+            "has a scale factor for each pixel",
             "expects one factor for each channel",
             "Use an Eltwise product.",
         );
@@ -313,7 +332,11 @@ fn reshape(v: &mut View) {
     let flattens = dims == [-1] && block.int_or_default("axis") == 1;
     if let Some(field) = shared::truly_partial_reshape(v) {
         if !flattens {
-            v.ignores(block, field, "Write the whole shape.");
+            v.ignores(
+                block,
+                field,
+                "Remove axis and num_axes, and write every dim of the output shape.",
+            );
         }
     } else if dims.len() > 4 {
         v.differs(
@@ -326,8 +349,8 @@ fn reshape(v: &mut View) {
         v.differs(
             span,
             "changes the batch size",
-            "has no batch axis",
-            "Keep the first dimension unchanged.",
+            "stores blobs without a batch axis",
+            "Make the first dim equal to the input's batch size, or write dim: 0 to copy it.",
         );
     } else if dims.len() == 3 && dims[1..].contains(&0) && v.input().rank() == Some(4) {
         v.differs(
@@ -359,7 +382,7 @@ fn crop(v: &mut View) {
         let advice = "Use a second bottom that has the same number of channels as the first.";
         v.differs(
             v.layer.bottoms[1].span,
-            "crops only some axes",
+            "keeps some axes at their full size",
             "crops every axis, including the channels, to the size of the second bottom",
             advice,
         );
@@ -377,8 +400,8 @@ fn reduction(v: &mut View) {
         v.ignores(
             block,
             field,
-            "After converting, set this option by hand in ncnn's .param file. The converter \
-             always writes a layer that sums all values of a sample.",
+            "The converter always writes a layer that sums the whole sample, so \
+             correct this layer's line in ncnn's .param file by hand.",
         );
     }
 }

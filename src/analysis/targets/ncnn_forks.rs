@@ -1,7 +1,7 @@
 //! What ncnn does with forks' layers.
 
 use super::shared::{self, REWRITE};
-use super::shared_forks::{self, DECODE};
+use super::shared_forks::{self, DECODE, GIVE_SIZE};
 use super::view::View;
 
 pub fn check(v: &mut View) {
@@ -15,8 +15,8 @@ pub fn check(v: &mut View) {
         "BN" if v.settings("bn_param").choice_or_default("bn_mode") != "INFERENCE" => {
             v.differs(
                 kind,
-                "normalises by a mean and a variance",
-                "only scales and shifts",
+                "normalises its input and then scales and shifts it",
+                "skips the normalisation",
                 "Merge the mean and variance into the layer's scale and shift, or use BatchNorm \
                  and Scale layers.",
             );
@@ -24,7 +24,7 @@ pub fn check(v: &mut View) {
         "HardSwish" => {
             v.differs(
                 kind,
-                "has a gate with a slope of 1/6",
+                "uses a slope of 1/6 in its hard sigmoid",
                 "uses 0.2",
                 "Add 0=0.1666667 to the layer's line in the .param file.",
             );
@@ -32,24 +32,24 @@ pub fn check(v: &mut View) {
         "Reorg" => {
             v.differs(
                 kind,
-                "orders its output values as Darknet does",
-                "uses a different order",
+                "arranges its output values in Darknet's order",
+                "arranges them in a different order",
                 REWRITE,
             );
         }
         "ROIPooling" | "PSROIPooling" | "ROIAlign" => {
             v.differs(
                 kind,
-                "pools a list of regions that each start with an image index",
-                "pools only one region, given without an index",
-                "Run the layer once for each region, and give the region as four coordinates.",
+                "takes a list of regions, each as (image index, x1, y1, x2, y2)",
+                "takes only one region, as (x1, y1, x2, y2)",
+                "Run the layer once for each region, and leave out the image index.",
             );
         }
         "Yolov3DetectionOutput" => {
             v.differs(
                 kind,
-                "scores a box as its objectness times its class probability",
-                "computes a higher score for the same box",
+                "computes a box's score as objectness × class probability",
+                "uses another formula, which gives higher scores",
                 DECODE,
             );
         }
@@ -88,16 +88,17 @@ fn interp(v: &mut View) {
     let block = v.settings("interp_param");
     let is_resized = v.output().differs(&v.input()) || v.input().count_from(2).get().is_none();
     if block.int_or_default("shrink_factor") > 1 {
-        v.ignores(block, "shrink_factor", "Set height and width instead.");
+        v.ignores(block, "shrink_factor", GIVE_SIZE);
     } else if block.int_or_default("zoom_factor") > 1
         || block.has("height") && is_resized && !shared_forks::is_one_pixel(v)
     {
-        let advice = "Set height and width. After converting, add 6=1 (align the corners) to the \
-         layer's line in ncnn's .param file.";
+        let advice = "Give the output size with height and width in interp_param. After you \
+             convert the net, add the option 6=1 (align corners) to this layer's line \
+             in ncnn's .param file.";
         v.differs(
             v.layer.kind.span,
-            "interpolates with the corners aligned",
-            "aligns the pixels' centres",
+            "resizes with the corner pixels aligned",
+            "resizes with the pixel centres aligned",
             advice,
         );
     }
@@ -117,7 +118,8 @@ fn permute(v: &mut View) {
         v.refuses(
             kind,
             "permutes a blob of three axes",
-            "Write 0=1 in the layer's line in the .param file. Otherwise the converted model fails when it runs.",
+            "Write 0=1 in the layer's line in the .param file. Otherwise the \
+                 converted model fails when it runs.",
         );
     } else if rank > Some(4) {
         v.differs(
@@ -170,9 +172,9 @@ fn detection_output(v: &mut View) {
     let block = v.settings("detection_output_param");
     let nms = block.block("nms_param");
     if nms.int("top_k").is_none_or(|limit| limit.value < 0) {
-        v.refuses(
+        v.lacks(
             nms.place_of("top_k"),
-            "lets any number of boxes into NMS",
+            "limit on the number of boxes that enter NMS",
             "Give nms_param a top_k above 0. Otherwise ncnn finds no boxes, or crashes.",
         );
     }

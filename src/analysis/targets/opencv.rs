@@ -5,6 +5,7 @@ use super::fields::Unlisted;
 use super::shared::{self, REWRITE};
 use super::view::View;
 use super::{Importer, Outcome, Target, opencv_forks};
+use crate::base::wording::quoted;
 use crate::caffe::layers::Operation;
 
 pub static IMPORTER: Importer = Importer {
@@ -33,7 +34,7 @@ fn check(v: &mut View) {
             v.refuses(
                 v.layer.kind.span,
                 "has a kernel larger than its input",
-                "Use global_pooling, or a smaller kernel.",
+                "Use global_pooling: true, or a smaller kernel.",
             );
         }
         "Pooling" => pooling(v),
@@ -43,7 +44,8 @@ fn check(v: &mut View) {
             v.ignores(
                 v.settings("swish_param"),
                 "beta",
-                "Scale the input by beta, and the output by its inverse.",
+                "Remove beta, and add Power layers that multiply the input by beta and \
+                     divide the output by beta.",
             );
         }
         "Eltwise" => eltwise(v),
@@ -66,8 +68,8 @@ fn check(v: &mut View) {
         {
             v.differs(
                 v.layer.kind.span,
-                "has only the input as its bottom",
-                "optimises the layer away incorrectly",
+                "has the net's input as its only bottom",
+                "makes a mistake when it optimises such a layer",
                 "Remove the layer.",
             );
         }
@@ -91,8 +93,8 @@ fn input(v: &mut View) {
         if has_other_layers && v.readers(slot).is_empty() {
             v.refuses(
                 top.span,
-                "declares a blob that no layer reads",
-                "Remove the unused input.",
+                &format!("includes the unused blob {}", quoted(&top.value)),
+                "Remove this input, because no layer reads it.",
             );
         }
     }
@@ -103,7 +105,7 @@ fn convolution(v: &mut View) {
     if v.input().rank() == Some(5) && block.count("kernel_size") == 1 {
         v.refuses(
             block.place_of("kernel_size"),
-            "has one kernel_size for a blob of five axes",
+            "has a single kernel_size for a 3-D convolution",
             "Give one kernel_size for each of the three spatial axes.",
         );
     } else if shared::has_other_channel_axis(v) {
@@ -119,7 +121,7 @@ fn convolution(v: &mut View) {
 fn deconvolution(v: &mut View) {
     let block = v.settings("convolution_param");
     if shared::is_not_2d(v) {
-        v.refuses(v.layer.kind.span, "is not two-dimensional", REWRITE);
+        v.refuses(v.layer.kind.span, "is not a 2-D deconvolution", REWRITE);
     }
     if v.windows().iter().any(|window| window.dilation > 1) {
         v.ignores(
@@ -141,7 +143,7 @@ fn deconvolution(v: &mut View) {
             block.place_of("group"),
             "has groups and a BatchNorm after it",
             "fuses the two layers wrongly",
-            "Call enableFusion(false), or merge the BatchNorm into this layer first.",
+            "Call net.enableFusion(false) in OpenCV, or merge the BatchNorm into this layer first.",
         );
     }
     shared::lone_pad(v);
@@ -200,8 +202,8 @@ fn scale(v: &mut View) {
     if is_fused(v) && is_misfit {
         v.refuses(
             block.head(),
-            "follows a convolution without one factor for each channel",
-            "Call enableFusion(false). Otherwise OpenCV fails in fuseWeights.",
+            "comes after a convolution and does not have exactly one factor for each channel",
+            "Call net.enableFusion(false) in OpenCV. Otherwise OpenCV fails in fuseWeights.",
         );
     } else if block.int_or_default("axis") < 0 && !(is_fused(v) && v.axis(block, "axis") == Some(1))
     {
@@ -225,7 +227,7 @@ fn scale(v: &mut View) {
             block.place_of("axis"),
             "scales a spatial axis after a convolution",
             "fuses the layer as if it scaled the channels",
-            "Call enableFusion(false).",
+            "Call net.enableFusion(false) in OpenCV.",
         );
     }
 }
@@ -237,7 +239,7 @@ fn slice(v: &mut View) {
         let fix = shared::slice_points(v);
         v.refuses(
             v.layer.kind.span,
-            "has no slice_point, and tops that nothing reads",
+            "has unused tops and no slice_point",
             "Write each slice_point explicitly.",
         )
         .fix = fix;
@@ -253,6 +255,10 @@ fn reshape(v: &mut View) {
             "Write the whole shape, with dim: 0 for each unchanged axis.",
         );
     } else if block.int_or_default("num_axes") == 0 {
-        v.refuses_field(block, "num_axes", "Write the whole shape.");
+        v.refuses_field(
+            block,
+            "num_axes",
+            "Remove axis and num_axes, and write every dim of the output shape.",
+        );
     }
 }

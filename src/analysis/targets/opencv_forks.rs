@@ -17,8 +17,8 @@ pub fn check(v: &mut View) {
             let fix = shared_forks::whole_order(v);
             v.refuses(
                 v.settings("permute_param").head(),
-                "does not list every axis in its order",
-                "List all axes in order.",
+                "lists only some of the axes in its order field",
+                "List every axis in the order field.",
             )
             .fix = fix;
         }
@@ -36,7 +36,7 @@ pub fn check(v: &mut View) {
             v.ignores(
                 v.settings("roi_pooling_param"),
                 "pad_ratio",
-                "Widen the regions beforehand.",
+                "Remove pad_ratio, and enlarge the regions before they reach this layer.",
             );
         }
         "Correlation"
@@ -56,9 +56,9 @@ fn axpy(v: &mut View) {
     {
         v.differs(
             scaled.span,
-            "scales its second bottom and adds the third",
+            "scales its second bottom and adds its third bottom",
             "scales the third and adds the second",
-            "Swap these two bottoms in a copy of the net for OpenCV.",
+            "Make a copy of the net for OpenCV, and swap the second and third bottoms in it.",
         );
     }
 }
@@ -97,7 +97,7 @@ fn normalize(v: &mut View) {
         v.refuses(
             block.place_of("channel_shared"),
             "normalises the whole sample with a factor for each channel",
-            "Move the factors to a Scale.",
+            "Move the factors to a separate Scale layer.",
         );
     }
 }
@@ -147,9 +147,9 @@ fn detection_output(v: &mut View) {
     }
     let nms = block.block("nms_param");
     if !nms.has("nms_threshold") {
-        v.refuses(
+        v.lacks(
             nms.head(),
-            "omits nms_threshold",
+            "nms_threshold",
             "Write nms_threshold: 0.3 in nms_param.",
         )
         .fix = nms.insertion("nms_threshold", "0.3");
@@ -181,9 +181,14 @@ fn detection_output(v: &mut View) {
 fn proposal(v: &mut View) {
     let block = v.settings("proposal_param");
     if block.exists() && !(block.has("ratio") && block.has("scale")) {
-        v.refuses(
+        let missing = if block.has("ratio") {
+            "anchor scale"
+        } else {
+            "anchor ratio"
+        };
+        v.lacks(
             block.head(),
-            "omits the anchor ratios or scales",
+            missing,
             "Write every ratio and scale in proposal_param.",
         );
     }

@@ -88,11 +88,7 @@ fn check(v: &mut View) {
 fn convolution(v: &mut View) {
     let block = v.settings("convolution_param");
     if shared::is_not_2d(v) || v.bottoms() > 1 {
-        v.refuses(
-            v.layer.kind.span,
-            "is not a 2-D convolution with one bottom",
-            REWRITE,
-        );
+        v.refuses(v.layer.kind.span, shared::why_not_plain_2d(v), REWRITE);
     }
     for (field, fix) in shared::uneven_lists(v) {
         if field == "kernel_size" {
@@ -122,7 +118,7 @@ fn pooling(v: &mut View) {
         v.refuses(
             v.layer.kind.span,
             "has a kernel larger than its input",
-            "Use global_pooling, or a smaller kernel.",
+            "Use global_pooling: true, or a smaller kernel.",
         );
     }
     if let Some(mask) = v.layer.tops.get(1) {
@@ -194,10 +190,12 @@ fn bias(v: &mut View) {
             "Write the axis as a positive number.",
         )
         .fix = fix;
-    } else if v.bottoms() > 1 || !matches!(block.int_or_default("num_axes"), 0 | 1) {
+    } else if v.bottoms() > 1 {
+        v.refuses(v.layer.kind.span, "has two bottoms", "Use an Eltwise sum.");
+    } else if !matches!(block.int_or_default("num_axes"), 0 | 1) {
         v.refuses(
             v.layer.kind.span,
-            "has two bottoms or spans several axes",
+            "has a bias that spans several axes",
             "Use an Eltwise sum.",
         );
     }
@@ -205,12 +203,14 @@ fn bias(v: &mut View) {
 
 fn arg_max(v: &mut View) {
     let block = v.settings("argmax_param");
-    if !block.has("axis") || block.flag_or_default("out_max_val") {
+    if block.flag_or_default("out_max_val") {
         v.refuses(
             v.layer.kind.span,
-            "has no axis or sets out_max_val",
-            "Set axis, and remove out_max_val.",
+            "has out_max_val: true",
+            "Remove out_max_val, and make sure that axis is set.",
         );
+    } else if !block.has("axis") {
+        v.lacks(v.layer.kind.span, "axis", "Set axis in argmax_param.");
     } else if block.int_or_default("top_k") > 1 {
         v.differs(
             block.place_of("top_k"),

@@ -8,7 +8,7 @@ use crate::caffe::layers::{Family, Operation};
 use crate::caffe::model::{Block, Format};
 
 pub const REWRITE: &str =
-    "Replace the layer with other layers, or compute this step in your own code.";
+    "Remove the layer from the net, and do its work in your own code or with other layers.";
 const WINDOW_LISTS: [(&str, &str); 4] = [
     ("kernel_size", "kernel"),
     ("pad", "pad"),
@@ -25,12 +25,11 @@ pub fn check(v: &mut View) {
     }
     let eltwise = v.settings("eltwise_param");
     if v.kind() == "Eltwise" && v.is_in_place() && eltwise.choice_or_default("operation") == "SUM" {
-        let advice = "Give the top a different name from the bottoms, and train again. Caffe loses the first bottom in an \
-             in-place sum.";
+        let advice = "Give the top a different name from the bottoms, and train again.";
         v.differs(
             v.layer.tops[0].span,
-            "sums in place",
-            "does not reproduce Caffe's wrong result",
+            "sums in place, which makes Caffe lose the first bottom",
+            "computes the whole sum",
             advice,
         );
     }
@@ -90,11 +89,14 @@ pub fn misreads_list(v: &mut View, field: &str, how: &str, fix: Option<Fix>) {
     let advice = if field == "dilation" {
         "Use one dilation for both axes."
     } else {
-        "Use the fields that end in _h and _w."
+        &format!(
+            "Write {0}_h and {0}_w instead.",
+            field.trim_end_matches("_size")
+        )
     };
     v.differs(
         span,
-        &format!("has a {field} for the height and one for the width"),
+        &format!("has two {field} values, for the height and for the width"),
         how,
         advice,
     )
@@ -110,7 +112,7 @@ pub fn lone_pad(v: &mut View) {
             v.differs(
                 block.place_of(given),
                 &what,
-                "then pads neither axis",
+                "applies the padding only if both are set",
                 &format!("Add {absent}: 0."),
             )
             .fix = fix;
@@ -121,6 +123,15 @@ pub fn lone_pad(v: &mut View) {
 /// Returns true unless the convolution has the usual N×C×H×W layout.
 pub fn is_not_2d(v: &View) -> bool {
     v.input().rank().is_some_and(|rank| rank != 4) || has_other_channel_axis(v)
+}
+
+/// Says why a convolution is not a 2-D convolution with one bottom.
+pub fn why_not_plain_2d(v: &View) -> &'static str {
+    if v.bottoms() > 1 {
+        "has more than one bottom"
+    } else {
+        "is not a 2-D convolution"
+    }
 }
 
 pub fn has_other_channel_axis(v: &View) -> bool {
@@ -201,8 +212,10 @@ pub fn uses_batch_statistics(v: &View) -> bool {
 
 pub fn batch_statistics(v: &mut View) {
     if uses_batch_statistics(v) {
-        let advice =
-            "Remove use_global_stats: false, because the target always uses the stored statistics.";
+        let advice = &format!(
+            "Remove use_global_stats, because {} always uses the stored mean and variance.",
+            v.importer.name()
+        );
         v.ignores(v.settings("batch_norm_param"), "use_global_stats", advice);
     }
 }
@@ -217,7 +230,7 @@ pub fn lrn_offset(v: &mut View) {
         v.ignores(
             block,
             "k",
-            "Divide alpha by k, remove k, and multiply the output by k to the power of -beta.",
+            "Remove k, divide alpha by k, and add a Power layer that scales the output by k^(-beta).",
         );
     }
 }
@@ -241,7 +254,8 @@ pub fn function_settings(v: &mut View, holder: &str) {
             v.ignores(
                 block,
                 field,
-                "Use the plain function, with a Power layer to scale and shift.",
+                "Remove this setting, and get the same result with a Power layer that \
+                     scales and shifts the values.",
             );
         }
     }
@@ -282,8 +296,8 @@ pub fn scales_channels_only(v: &mut View) {
         v.ignores(
             block,
             field,
-            "Move the scaled axis to position 1, because the target scales only the channels. For a single factor, \
-             use a Power layer.",
+            "Move the scaled axis to position 1, because only the channel axis can \
+                 be scaled. For a single factor, use a Power layer.",
         );
     }
 }

@@ -4,20 +4,24 @@ use super::view::View;
 use crate::base::finding::Fix;
 use crate::base::source::Span;
 
-pub const DECODE: &str = "Decode the boxes in your own code.";
-pub const GIVE_SIZE: &str = "Set height and width in interp_param instead.";
+pub const DECODE: &str = "Remove the layer from the net, and decode the boxes in your own code.";
+pub const GIVE_SIZE: &str = "Give the output size with height and width in interp_param instead.";
 
 /// Reports the Interp features that no importer supports. Returns true if the layer is refused.
 pub fn refuses_interp(v: &mut View) -> bool {
     if let Some(model) = v.layer.bottoms.get(1) {
-        v.refuses(model.span, "takes its size from a second bottom", GIVE_SIZE);
+        v.refuses(
+            model.span,
+            "takes its output size from a second bottom",
+            GIVE_SIZE,
+        );
         return true;
     }
     let block = v.settings("interp_param");
     for field in ["pad_beg", "pad_end"] {
         if block.int_or_default(field) != 0 {
-            let advice = "A negative pad removes a border from the input. Remove that border with \
-                          a Crop or Slice before this layer instead.";
+            let advice = "Remove this setting, and cut the same border off the input with a Crop \
+                 or Slice layer.";
             v.ignores(block, field, advice);
         }
     }
@@ -64,9 +68,9 @@ pub fn is_ssd_output(v: &View) -> bool {
 pub fn box_limits(v: &mut View) {
     let block = v.settings("detection_output_param");
     if block.int_or_default("keep_top_k") < 0 {
-        v.refuses(
+        v.lacks(
             block.place_of("keep_top_k"),
-            "has no limit on the number of boxes that it keeps",
+            "limit on the number of boxes that it keeps",
             "Give a keep_top_k above 0.",
         );
     }
@@ -94,7 +98,7 @@ pub fn fixed_box_coding(v: &mut View) {
         v.ignores(
             block,
             "background_label_id",
-            "Make class 0 the background, because the target never reports class 0.",
+            "Make class 0 the background, because class 0 is never reported.",
         );
     }
 }

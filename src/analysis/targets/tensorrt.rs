@@ -5,6 +5,7 @@ use super::fields::Unlisted;
 use super::shared::{self, REWRITE};
 use super::view::View;
 use super::{Importer, Outcome, Target};
+use crate::base::wording::counted;
 use crate::caffe::layers::{Family, Operation};
 
 pub static IMPORTER: Importer = Importer {
@@ -32,17 +33,24 @@ fn check(v: &mut View) {
     wiring(v);
     match v.kind() {
         "Input" if v.output().rank().is_some_and(|rank| rank != 4) => {
-            v.refuses(kind, "does not have four axes", "Add axes of length 1.");
+            v.refuses(
+                kind,
+                "has a shape with more or fewer than four axes",
+                "Give the input exactly four axes, for example by adding axes of length 1.",
+            );
         }
         "Deconvolution" => deconvolution(v),
-        "Pooling" if v.layer.tops.len() > 1 || shared::pools(v, "STOCHASTIC") => {
-            v.refuses(kind, "has a top for its mask or is stochastic", REWRITE);
+        "Pooling" if v.layer.tops.len() > 1 => {
+            v.refuses(kind, "has a top for its mask", REWRITE);
+        }
+        "Pooling" if shared::pools(v, "STOCHASTIC") => {
+            v.refuses(kind, "has pool: STOCHASTIC", REWRITE);
         }
         "Eltwise" if v.bottoms() != 2 => {
             v.refuses(
                 kind,
-                "does not have exactly two bottoms",
-                "Combine the bottoms in pairs.",
+                &format!("has {}", counted(v.bottoms(), "bottom")),
+                "Use exactly two bottoms in each Eltwise layer.",
             );
         }
         "Eltwise"
@@ -93,7 +101,7 @@ fn check(v: &mut View) {
         "DetectionOutput" if v.layer.tops.len() == 1 => {
             let advice = "Add top: \"keep_count\" in a copy of the net for TensorRT. Without it, TensorRT prints \
                 \"Plugin layer output count is not equal to caffe output count\".";
-            v.refuses(kind, "has no second top for the number of boxes", advice);
+            v.lacks(kind, "second top for the number of boxes", advice);
         }
         "Permute" if shared::moves_the_batch(v) => {
             v.refuses(kind, "moves the batch axis", "Keep axis 0 first.");
@@ -104,9 +112,9 @@ fn check(v: &mut View) {
                     .first()
                     .is_some_and(|first| *first != 0) =>
         {
-            v.refuses(
+            v.lacks(
                 v.settings("reshape_param").place_of("shape"),
-                "does not copy the batch size with dim: 0",
+                "dim: 0 for the batch axis",
                 "Write 0 as the first dim.",
             );
         }
@@ -119,7 +127,7 @@ fn check(v: &mut View) {
                 kind,
                 "flattens its input",
                 "skips the layer with a warning",
-                "Use a Reshape to 0, -1, 1, 1.",
+                "Use a Reshape layer with dim: [0, -1, 1, 1] instead.",
             );
         }
         _ => {}

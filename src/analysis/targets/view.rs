@@ -5,6 +5,7 @@ use crate::analysis::shapes::Analysis;
 use crate::base::finding::{Finding, Fix};
 use crate::base::shape::{Dim, Shape};
 use crate::base::source::Span;
+use crate::base::wording::clipped;
 use crate::caffe::graph::NodeId;
 use crate::caffe::layers::Window;
 use crate::caffe::model::{Block, Layer};
@@ -80,14 +81,17 @@ impl<'a> View<'_, 'a> {
 
     /// Reports that the importer rejects the layer. `what` completes the message after the layer's name, as in "has two bottoms".
     pub fn refuses(&mut self, span: Span, what: &str, advice: &str) -> &mut Finding {
-        let predicate = format!("{what}, so {} refuses the net", self.importer.title);
+        let predicate = format!("{what}, which {} does not support", self.importer.title);
         self.say(Outcome::Refuses, span, &predicate, advice)
     }
 
     /// Reports that the importer computes a different result. The message is "LAYER `what`, but IMPORTER `how`".
     pub fn differs(&mut self, span: Span, what: &str, how: &str, advice: &str) -> &mut Finding {
         let predicate = format!("{what}, but {} {how}", self.importer.title);
-        let advice = format!("{advice} Otherwise the results silently differ from Caffe's.");
+        let advice = format!(
+            "{advice} Without this change, {} gives different results from Caffe, and reports no error.",
+            self.importer.name()
+        );
         self.say(Outcome::Differs, span, &predicate, &advice)
     }
 
@@ -95,28 +99,30 @@ impl<'a> View<'_, 'a> {
     pub fn ignores(&mut self, block: Block, field: &str, advice: &str) -> &mut Finding {
         self.differs(
             block.place_of(field),
-            &format!("sets {field}"),
-            "ignores it",
+            &setting(block, field),
+            "ignores this setting",
             advice,
         )
     }
 
     pub fn refuses_field(&mut self, block: Block, field: &str, advice: &str) -> &mut Finding {
-        self.refuses(
-            block.place_of(field),
-            &format!("sets {field} to an unsupported value"),
-            advice,
-        )
+        self.refuses(block.place_of(field), &setting(block, field), advice)
+    }
+
+    /// Reports that the importer rejects the layer because it lacks `what`.
+    pub fn lacks(&mut self, span: Span, what: &str, advice: &str) -> &mut Finding {
+        let predicate = format!("has no {what}, but {} requires one", self.importer.title);
+        self.say(Outcome::Refuses, span, &predicate, advice)
     }
 
     /// Reports an omitted field that the importer requires. `value` is the field's default in Caffe.
     pub fn needs(&mut self, holder: &str, field: &str, value: &str) {
         let fix = self.explicit(holder, field, value);
-        let what = format!("omits {field}");
-        self.refuses(
+        let advice = format!("Add {field}: {value}, which is Caffe's default.");
+        self.lacks(
             self.settings(holder).head(),
-            &what,
-            &format!("Write {field}: {value}."),
+            &format!("{field} field"),
+            &advice,
         )
         .fix = fix;
     }
@@ -156,5 +162,18 @@ impl<'a> View<'_, 'a> {
         let index = self.verdicts.len();
         self.verdicts.push((outcome, finding));
         &mut self.verdicts[index].1
+    }
+}
+
+/// Describes a field for use after the layer's name, as in "has k: 2".
+fn setting(block: Block, field: &str) -> String {
+    let given = block
+        .fields()
+        .filter(|(.., declared)| declared.name == field);
+    let values = Vec::from_iter(given.map(|(_, given, _)| block.document.source.text(given.value)));
+    match &values[..] {
+        [] => format!("uses the default {field}"),
+        [value] => format!("has {field}: {}", clipped(value, 60)),
+        _ => format!("has {field}: [{}]", clipped(&values.join(", "), 60)),
     }
 }

@@ -54,13 +54,20 @@ impl Elsewhere {
         (!dialects.is_empty() || !forks.is_empty()).then_some(Self { dialects, forks })
     }
 
-    pub fn forks(&self) -> String {
+    pub fn repositories(&self) -> Vec<&'static str> {
         let built_in = self.dialects.iter().map(|dialect| dialect.repository);
-        listed(built_in.chain(self.forks.iter().copied()), "and")
+        built_in.chain(self.forks.iter().copied()).collect()
+    }
+
+    pub fn forks(&self) -> String {
+        listed(self.repositories(), "and")
     }
 
     pub fn advice(&self) -> String {
-        format!("This name is defined in {}.", self.forks())
+        format!(
+            "This name is defined only in other versions of Caffe: {}.",
+            self.forks()
+        )
     }
 
     /// Returns advice on which command-line flags make caffelint check the prototxt against the forks that were found.
@@ -68,9 +75,9 @@ impl Elsewhere {
         let flag = self
             .dialects
             .first()
-            .map(|dialect| format!("--dialect {}, or ", dialect.name));
+            .map(|dialect| format!("--dialect {}, or pass ", dialect.name));
         format!(
-            "If you use that fork, pass {}its schema with --proto src/caffe/proto/caffe.proto.",
+            "If you use such a version, pass {}its caffe.proto with --proto.",
             flag.unwrap_or_default()
         )
     }

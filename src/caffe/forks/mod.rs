@@ -196,7 +196,7 @@ impl Fork {
     /// Returns the fork's name for use in messages.
     pub fn title(&self) -> &'static str {
         match self.origin {
-            Origin::Proto | Origin::Beside => "this fork",
+            Origin::Proto | Origin::Beside => "your Caffe fork",
             Origin::Named | Origin::Guessed => self.dialect.title,
         }
     }
@@ -224,7 +224,7 @@ impl Fork {
         Arc::make_mut(&mut self.own_layers).insert(name.to_owned(), variant);
     }
 
-    /// Names the fork's schema in messages, such as "BVLC Caffe" or "this fork's caffe.proto".
+    /// Names the fork's schema in messages, such as "BVLC Caffe" or "your fork's caffe.proto".
     pub fn describe(&self) -> &'static str {
         match self.origin {
             Origin::Proto | Origin::Beside => "this fork's caffe.proto",

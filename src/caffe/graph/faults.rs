@@ -96,15 +96,19 @@ impl<'a> Search<'a> {
         }
         let finding = layer.finding(
             bottom.span,
-            format!("reads {}, which no layer before it makes", quoted(name)),
+            format!(
+                "reads the blob {}, which no earlier layer produces",
+                quoted(name)
+            ),
         );
         let aborts = "Caffe aborts while it loads the net.";
-        let namesake = self.by_name.get(name).and_then(|other| other.tops.first());
-        let finding = match (self.makers.get(name), namesake) {
+        let top_of_named_layer = self.by_name.get(name).and_then(|other| other.tops.first());
+        let finding = match (self.makers.get(name), top_of_named_layer) {
             (Some(&(maker, top)), _) if !maker.is_in(&self.state) => {
                 finding.related(top.span, format!("made here, but not in {}", self.state)).help(format!(
-                    "{aborts} {} makes this blob, but the net leaves that layer out in this phase, stage or level. Add another layer that makes the blob, or give both layers the same include rule.",
-                    maker.title()
+                    "{aborts} {} produces this blob, but is not included in {}. Give both \
+                     layers the same include rule, or add another layer that produces the \
+                     blob.", maker.title(), self.state.describe()
                 ))
             }
             (Some(&(maker, top)), _)
@@ -122,7 +126,7 @@ impl<'a> Search<'a> {
             _ => {
                 let (meant, fix) = self.near_top(bottom).unzip();
                 let fix = fix.flatten();
-                let advice = meant.as_ref().map_or("Add a layer that makes this blob, or remove this layer.".into(), |meant| {
+                let advice = meant.as_ref().map_or("Add a layer that produces this blob, or remove this layer.".into(), |meant| {
                     format!("Did you mean {}?", quoted(meant))
                 });
                 let finding = finding.help(format!("{aborts} {advice}")).omission_if(fix.is_none()).fix(fix);
@@ -197,16 +201,18 @@ pub(super) fn duplicate_top(
                 && maker.bottoms.is_empty()
                 && !std::ptr::eq(layer, maker)
             {
-                "If one layer is for training and the other for testing, add an include { phase: … } rule to each."
+                "If one layer is for training and the other for testing, add an include \
+                     { phase: … } rule to each."
             } else if layer.bottoms.iter().any(|bottom| bottom.value == top.value) {
-                "To work in place, list the top in the same position as its bottom, and use the blob nowhere else."
+                "To work in place, list the top in the same position as its bottom, and \
+                     use the blob nowhere else."
             } else {
                 "Give this top a new name."
             };
             layer
                 .finding(
                     top.span,
-                    format!("makes {name}, which {} already makes", maker.title()),
+                    format!("has the top {name}, which {} already produces", maker.title()),
                 )
                 .related(made.span, "first made here")
                 .help(format!("{aborts} {advice}"))

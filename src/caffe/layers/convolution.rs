@@ -218,7 +218,7 @@ impl<'a> Convolution<'a> {
             s.only_with(
                 Engine::Cudnn,
                 s.layer.kind.span,
-                "does not have exactly two spatial axes, which cuDNN requires",
+                "is not a 2-D convolution, and Caffe's cuDNN engine supports only 2-D",
                 advice,
             );
         }
@@ -236,8 +236,8 @@ impl<'a> Convolution<'a> {
                 window.extent(),
                 input.dim(axis) + 2 * window.pad
             );
-            let advice = "The error is CUDNN_STATUS_BAD_PARAM. Use a smaller kernel or more padding, or add \
-                          engine: CAFFE to its convolution_param.";
+            let advice = "To avoid this error (CUDNN_STATUS_BAD_PARAM), use a smaller kernel or \
+                 more padding, or add engine: CAFFE to its convolution_param.";
             s.only_with(
                 Engine::Cudnn,
                 self.settings.place_of("kernel_size"),

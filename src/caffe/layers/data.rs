@@ -148,13 +148,13 @@ fn after_cropping(s: &mut Setup, transform: Block, size: [Dim; 2]) -> [Dim; 2] {
         && !rescales
     {
         let predicate = format!(
-            "crops {} pixels out of images of {}×{}",
+            "has crop_size: {}, but its images are only {}×{}",
             crop.value, size[0], size[1]
         );
         s.invalid(
             crop.span,
             predicate,
-            "Use a smaller crop or larger images. The crop must fit inside the image.",
+            "Use a smaller crop_size or larger images.",
         );
     }
     [0, 1].map(|axis| crops[axis].map_or(size[axis], |crop| crop.value.into()))
@@ -167,7 +167,8 @@ fn channel_count(s: &mut Setup, transform: Block, stored: Dim) -> Dim {
     let means = transform.count("mean_value") as i64;
     if means > 1 && stored.differs(means) && !s.fork.has(Trait::RepeatsMeans) {
         let predicate = format!("has {means} mean_value entries for images of {stored} channels");
-        let advice = "Give one mean_value for all channels, or one for each channel. Check for a decimal comma, which splits one number into two.";
+        let advice = "Give one mean_value for all channels, or one for each channel. Check \
+             for a decimal comma, which splits one number into two.";
         s.invalid(transform.place_of("mean_value"), predicate, advice);
     }
     let may_decode = !s.conditions.sample.is_some_and(|sample| sample.is_raw);

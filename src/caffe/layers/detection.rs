@@ -190,7 +190,7 @@ fn check_priors(s: &mut Setup, settings: Block) {
     {
         s.invalid(
             max.span,
-            format!("has max_size: {} for min_size: {}", max.value, min.value),
+            format!("has max_size: {}, but min_size: {}", max.value, min.value),
             "Make max_size larger than min_size.",
         );
     }

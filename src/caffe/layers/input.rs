@@ -87,7 +87,11 @@ impl Setup<'_, '_> {
         if given != 1 && given != tops && !(given == 0 && may_be_absent) {
             self.invalid(
                 settings.place_of(field),
-                format!("has {given} {field} for {}", counted(tops, "top")),
+                format!(
+                    "has {} for {}",
+                    counted(given, &format!("{field} field")),
+                    counted(tops, "top")
+                ),
                 &format!("Give one {field} for all tops, or one for each top."),
             );
         }

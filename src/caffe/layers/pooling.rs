@@ -121,13 +121,13 @@ fn pools_volumes(s: &mut Setup) -> bool {
     if is_volume {
         s.report(LayerFault {
             certainty: Certainty::Depends,
-            need: Some("Pooling on more than 4 axes".to_owned()),
+            need: Some("Pooling on blobs of more than 4 axes".to_owned()),
             ..LayerFault::refused(
                 FaultKind::Setting,
                 s.layer.kind.span,
                 Stage::SetUp,
-                "pools a blob of more than 4 axes, which needs a fork with N-D pooling",
-                "Use a fork with N-D pooling, which does not abort here. caffelint assumes that you use such a fork.",
+                "pools a blob of more than 4 axes",
+                "Use a fork with N-D pooling.",
             )
         });
     }
@@ -298,7 +298,7 @@ impl<'a> Pooling<'a> {
             s.only_with(
                 Engine::Cudnn,
                 self.settings.place_of("pool"),
-                "uses STOCHASTIC pooling",
+                "uses STOCHASTIC pooling, which cuDNN does not support",
                 advice,
             );
         }

@@ -152,11 +152,15 @@ fn slice(s: &mut Setup) -> Outcome {
         return (0..parts).try_for_each(|_| s.top(input.with(axis, length / parts)));
     }
     if points != parts - 1 {
-        let predicate = format!("has {points} slice_point for {}", counted(parts, "top"));
+        let predicate = format!(
+            "has {} for {}",
+            counted(points, "slice_point value"),
+            counted(parts, "top")
+        );
         return Err(s.invalid(
             settings.place_of("slice_point"),
             predicate,
-            "Give one slice_point between each pair of neighbouring tops, or none.",
+            "Give one slice_point fewer than there are tops, or none.",
         ));
     }
     let mut start = 0;

@@ -72,10 +72,11 @@ fn interpolate(s: &mut Setup) -> Outcome {
     let is_ambiguous = ways > 1 && !must_use_blob;
     // DeepLab accepts several size settings and picks one, so report several only if the user has named the Caffe version.
     if ways == 0 || is_ambiguous && s.layer.is_sure_of(Stability::Varying) {
-        let advice = "Use exactly one of these: zoom_factor, shrink_factor, height and width together, or a second bottom.";
+        let advice = "Use exactly one of these: zoom_factor, shrink_factor, height and width \
+             together, or a second bottom.";
         return Err(s.invalid(
             settings.head(),
-            "does not give its output's size in exactly one way",
+            "has no setting for its output size, or more than one",
             advice,
         ));
     }

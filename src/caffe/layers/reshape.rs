@@ -59,7 +59,7 @@ fn reshape(s: &mut Setup) -> Outcome {
     {
         s.invalid(
             bad.span,
-            format!("has dim: {}, which Caffe cannot infer", bad.value),
+            format!("has a dim: {} whose size Caffe cannot compute", bad.value),
             "Use dim: -1 at most once, and no other negative dim.",
         );
     }

@@ -281,7 +281,7 @@ impl Setup<'_, '_> {
                 && let Some(fault) = self.faults.last_mut()
             {
                 let kind = clipped(&layer.kind.value, 60);
-                fault.need = Some(format!("{} for {kind}", counted(given.len(), noun)));
+                fault.need = Some(format!("{kind} layers with {}", counted(given.len(), noun)));
             }
             self.plan.is_known = false;
         }
@@ -317,7 +317,11 @@ impl Setup<'_, '_> {
                     FaultKind::Setting,
                     layer.block.place_of(field),
                     Stage::Loading,
-                    format!("has {given} {field} for {}", counted(wanted, noun)),
+                    format!(
+                        "has {} for {}",
+                        counted(given, &format!("{field} value")),
+                        counted(wanted, noun)
+                    ),
                     format!("Give one {field} for each {noun}, or none."),
                 ));
             }
@@ -339,8 +343,12 @@ impl Setup<'_, '_> {
             "Remove the extra param blocks."
         };
         let predicate = format!(
-            "has learning settings for {}, but its number of weight blobs is {stored}",
-            counted(layer.params.len(), "blob")
+            "has {}, but {}",
+            counted(layer.params.len(), "param block"),
+            match stored {
+                0 => "no weights".to_owned(),
+                _ => format!("only {}", counted(stored, "weight blob")),
+            }
         );
         self.report(LayerFault::refused(
             FaultKind::Weights,

@@ -249,7 +249,11 @@ impl<'a, 's> Setup<'a, 's> {
         });
         holder
             .map(|(.., declared)| {
-                format!(" This layer type ignores the {field} in {}.", declared.name)
+                format!(
+                    " The {field} in {} does not count, because this layer type does not \
+                     read that block.",
+                    declared.name
+                )
             })
             .unwrap_or_default()
     }
@@ -316,7 +320,7 @@ impl<'a, 's> Setup<'a, 's> {
             && let Some(fault) = self.faults.last_mut()
         {
             fault.need = Some(format!(
-                "{} on more than 4 axes",
+                "{} on blobs of more than 4 axes",
                 clipped(&self.layer.kind.value, 60)
             ));
         }

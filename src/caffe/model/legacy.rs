@@ -91,7 +91,8 @@ pub(super) fn input_layer<'a>(net: Block<'a>, faults: &mut Vec<Fault>) -> Option
     if let Some(message) = &problem
         && !is_damaged
     {
-        let help = "Caffe aborts while it loads the net. Give each input one input_shape, or exactly four input_dim values.";
+        let help = "Caffe aborts while it loads the net. Give each input one input_shape, \
+             or exactly four input_dim values.";
         faults.push(
             Finding::new(span, message)
                 .help(help)
@@ -140,7 +141,7 @@ fn miscounted_inputs(net: Block) -> Option<String> {
     let fits = given == needed || given > needed && !is_strict;
     (!fits).then(|| {
         format!(
-            "the net has {} but {}",
+            "the net has {}, but {}",
             counted(inputs, "input"),
             counted(given, field)
         )

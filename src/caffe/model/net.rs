@@ -25,7 +25,7 @@ impl<'a> Net<'a> {
             };
             let drops_them = block.document.fork.has(Trait::DropsLayerBlocks);
             let outcome = if drops_them {
-                "This Caffe loads the net, but drops every `layer` block from it."
+                "Your version of Caffe loads the net, but silently drops every `layer` block from it."
             } else {
                 "Caffe refuses to upgrade such a net, and aborts."
             };
@@ -58,9 +58,13 @@ impl<'a> Net<'a> {
             if is_native || !block.has(old) {
                 continue;
             }
-            let finding = Finding::new(block.place_of(old), format!("a net inside a solver cannot use the legacy field `{old}`"))
-                .help(format!(
-                "Caffe upgrades legacy fields only when the net has its own file, so here it ignores `{old}` and then aborts. Use `layer` blocks, or move the net to its own file."
+            let finding = Finding::new(
+                block.place_of(old),
+                format!("the net that is written inside this solver uses the legacy field `{old}`"),
+            )
+            .help(format!(
+                "Use `layer` blocks, or move the net to its own file. Caffe reads \
+                     `{old}` only in a separate net file, so here it aborts."
             ));
             net.faults.push(finding.of_kind(FaultKind::LegacyFormat));
         }

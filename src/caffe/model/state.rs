@@ -2,7 +2,7 @@ use std::fmt;
 
 use super::Block;
 use crate::base::keyword::Keyword;
-use crate::base::wording::quoted;
+use crate::base::wording::{listed, quoted};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -64,6 +64,20 @@ impl State {
         self.stages.sort();
         self.stages.dedup();
         self
+    }
+}
+
+impl State {
+    /// Describes the state for use in a sentence, as in `the TRAIN phase with stage "a" and level 1`.
+    pub fn describe(&self) -> String {
+        let stages = self
+            .stages
+            .iter()
+            .map(|stage| format!("stage {}", quoted(stage)));
+        let level = (self.level != 0).then(|| format!("level {}", self.level));
+        let details = listed(stages.chain(level), "and");
+        let with = if details.is_empty() { "" } else { " with " };
+        format!("the {} phase{with}{details}", Self::new(self.phase))
     }
 }
 

@@ -44,6 +44,8 @@ pub fn convert(
             message: spelled_out(&label.text).into_owned(),
         }
     };
+    let help = finding.help.lines();
+    let lines = [&finding.message].into_iter().chain(&help);
     Diagnostic {
         range: documents.encoding.range(source, finding.span),
         severity: match found.severity {
@@ -53,11 +55,7 @@ pub fn convert(
         },
         code: found.rule.name,
         source: "caffelint",
-        message: format!(
-            "{}\n{}",
-            spelled_out(&finding.message),
-            spelled_out(&finding.help)
-        ),
+        message: Vec::from_iter(lines.map(|line| spelled_out(line))).join("\n"),
         related_information: finding.related.iter().map(related).collect(),
     }
 }

@@ -46,11 +46,12 @@ pub(super) fn excuse(net: &Net, diagnostics: &mut Vec<Diagnostic>) -> Option<Dia
         found.finding.is_omission && open.any(|layer| layer.block.span().touches(span.start()))
     });
     let first = &gaps.first()?.finding;
-    let message = "this net is a template for NVIDIA DIGITS, which adds the data source and the number of classes";
-    Some(note(Finding::new(first.span, message).help(format!(
-        "Lint the train_val.prototxt that DIGITS writes. Caffe cannot load this file directly: {}.",
-        first.message
-    ))))
+    let message = "this net is a template for NVIDIA DIGITS, which adds the data source \
+         and the number of classes";
+    Some(note(Finding::new(first.span, message).help(
+        "Run caffelint on the train_val.prototxt that DIGITS generates. Caffe \
+         cannot load the template itself.",
+    )))
 }
 
 fn lacks_database(layer: &Layer) -> bool {

@@ -98,10 +98,8 @@ impl FormatTemplate {
             *self.placeholders.first().unwrap_or(&self.first_brace),
             message,
         )
-        .help(
-            "Lint the file that is generated from this template. Caffe cannot load a template, \
-             and caffelint did not check the parts that depend on the placeholders.",
-        )
+        .help(super::CHECK_THE_RESULT)
+        .note("caffelint did not check the parts that depend on the placeholders.")
     }
 }
 

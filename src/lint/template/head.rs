@@ -34,8 +34,7 @@ pub(super) fn excuse(
         names.push(format!("{} more", blobs.len() - MOST_NAMED));
     }
     let message = format!(
-        "this file has no data or input layer, so caffelint assumes that it is part of another \
-         net, which provides {}",
+        "this file reads {}, but has no data or input layer, so it seems to be only a part of a net",
         listed(names, "and")
     );
     Some(Diagnostic {
@@ -47,8 +46,8 @@ pub(super) fn excuse(
             Severity::Note
         },
         finding: Finding::new(first.finding.span, message).help(
-            "Add an Input layer if this is a whole net. Caffe cannot load the file alone, and \
-             caffelint did not check its shapes.",
+            "If the file should be a whole net, add an Input layer. Without one, \
+                 Caffe cannot load the file, and caffelint cannot check its shapes.",
         ),
     })
 }

@@ -16,6 +16,9 @@ use crate::base::wording::counted;
 use crate::lint::rules::{Check, TEMPLATE_PLACEHOLDER};
 use crate::project::{Model, ModelFile};
 
+const CHECK_THE_RESULT: &str = "Run caffelint on the file that your script generates from this \
+     template. Caffe cannot load the template itself.";
+
 /// Characters that mark a shell, Python, Jinja or CMake placeholder inside a string.
 const PLACEHOLDER_MARKS: [char; 5] = ['$', '{', '%', '@', '<'];
 
@@ -36,22 +39,23 @@ pub(super) fn excuse_gaps(
         let gaps = take(diagnostics, |found| named::is_gap(source, found));
         gaps.first().map(|first| {
             let message = format!(
-                "this file seems to be a template (judging by its path), with {} for a script to fill in",
-                counted(gaps.len(), "value")
+                "this file's path suggests that it is a template, so caffelint assumes \
+                     that a script fills in {}",
+                counted(gaps.len(), "missing value")
             );
-            note(Finding::new(first.finding.span, message).help(format!(
-                "Lint the file that your script generates from this template. Without the script, the first problem is this: {}.",
-                first.finding.message
-            )))
+            note(
+                Finding::new(first.finding.span, message)
+                    .label("the first of them")
+                    .help(CHECK_THE_RESULT),
+            )
         })
     } else if has_several_placeholders(source, diagnostics) {
         let gaps = take(diagnostics, |found| has_placeholder(source, found));
         let message = format!(
-            "this file is a template, with {} for a script to fill",
+            "this file is a template, with {} for a script to fill in",
             counted(gaps.len(), "placeholder")
         );
-        let finding = Finding::new(gaps[0].finding.span, message)
-            .help("Lint the file that is generated from this one. Caffe cannot parse the template itself.");
+        let finding = Finding::new(gaps[0].finding.span, message).help(CHECK_THE_RESULT);
         // This is an error if the file is meant to be loaded unchanged, for example because a solver names it.
         let severity = if head::is_meant_to_load(file) {
             Severity::Error

@@ -47,8 +47,9 @@ impl Reader<'_, '_> {
                 format!("has the file {name} as its source, but a database must be a folder"),
             );
             return self.data.unreadable.push(finding.help(
-                "If this is an LMDB written with subdir=False, move it into a folder as data.mdb, \
-                 and set source to that folder. Caffe aborts with \"Not a directory\".",
+                "If the file is an LMDB (written with subdir=False), move it into a new folder, rename it to \
+                     data.mdb, and set source to that folder. Otherwise Caffe aborts with \
+                     \"Not a directory\".",
             ));
         }
         let read = self.attempt(

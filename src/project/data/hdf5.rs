@@ -31,8 +31,10 @@ impl Reader<'_, '_> {
         match text {
             Some(Some(text)) => self.listed_files(source, &text),
             Some(None) => {
-                let predicate =
-                    format!("has the HDF5 file {} as its source", quoted(&source.value));
+                let predicate = format!(
+                    "has the HDF5 file {} as its source, instead of a list of files",
+                    quoted(&source.value)
+                );
                 self.refuse(
                     source.span,
                     predicate,
@@ -121,7 +123,8 @@ impl Reader<'_, '_> {
         for (top, shape) in tops.iter().zip(&shapes) {
             if shape.dim(0).differs(first.dim(0)) {
                 let predicate = format!(
-                    "finds different numbers of rows in {}: {} is {first}, and {} is {shape}",
+                    "reads datasets with different numbers of rows from {}: {} has the shape \
+                     {first}, and {} has the shape {shape}",
                     quoted(name),
                     quoted(&tops[0].value),
                     quoted(&top.value)
@@ -157,21 +160,28 @@ impl Reader<'_, '_> {
             let (groups, datasets) = file.members("/")?;
             let held = match (&datasets[..], &groups[..]) {
                 ([], []) => "nothing".to_owned(),
-                ([], _) => format!("only {}", counted(groups.len(), "group")),
+                ([], _) => format!("{} and no datasets", counted(groups.len(), "group")),
                 _ if !may_quote => counted(datasets.len(), "other dataset"),
                 _ => listed(datasets.iter().map(|name| quoted(name)), "and"),
             };
             self.refuse(
                 top.span,
-                format!("finds no dataset {place}"),
+                format!(
+                    "has the top {}, but {} has no dataset with this name",
+                    quoted(&top.value),
+                    quoted(name)
+                ),
                 &format!(
-                    "Name each top after a dataset in the root of the file, which contains {held}."
+                    "Give the top and the dataset the same name, and keep the dataset at \
+                     the file's top level, which now has {held}."
                 ),
             );
             return Ok(None);
         };
         if let Some(plugin) = &array.plugin {
-            let predicate = format!("reads {place}, which is compressed by the filter {plugin}");
+            let predicate = format!(
+                "reads the dataset {place}, which is compressed with the HDF5 filter {plugin}"
+            );
             let help = "Write the dataset with gzip, or without compression. Caffe aborts unless \
                         this filter is installed as an HDF5 plugin.";
             let finding = self.data.layer.finding(top.span, predicate);
@@ -183,7 +193,7 @@ impl Reader<'_, '_> {
         if !array.is_numeric {
             self.refuse(
                 top.span,
-                format!("finds data that is not numeric in {place}"),
+                format!("reads the dataset {place}, which does not hold numbers"),
                 "Store floats or integers, not strings, booleans or records.",
             );
         } else if array.shape.rank() == Some(0) || count.is_below(1) {
@@ -194,14 +204,14 @@ impl Reader<'_, '_> {
             );
         } else if count.get().is_none_or(|count| count > i32::MAX.into()) {
             let predicate = format!(
-                "loads all of {place} at once, but its shape {} has more than {} values",
+                "loads the whole dataset {place} at once, but its shape {} has more than {} values",
                 array.shape,
                 grouped(i32::MAX)
             );
             self.refuse(
                 top.span,
                 predicate,
-                "Split the data into smaller files; a smaller batch size does not help.",
+                "Split the data into smaller files (a smaller batch size does not help).",
             );
         }
         Ok(Some(array.shape))

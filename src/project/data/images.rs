@@ -128,8 +128,8 @@ impl Reader<'_, '_> {
     }
 
     pub(super) fn slip(&self, source: &Text, line: usize, slip: Slip) -> Finding {
-        const NO_SUCH_FILE: &str = "Caffe reads everything before the last space as the path, so it does not find the \
-             file and aborts.";
+        const NO_SUCH_FILE: &str = "Otherwise Caffe reads a wrong path from this line, and aborts because \
+             it cannot find that file.";
         const NO_BOM: &str = "Save the list as UTF-8 without a BOM.";
         const ONE_SPACE: &str = "Put one plain space between the path and the label.";
         let (what, remedy) = match slip {
@@ -147,15 +147,24 @@ impl Reader<'_, '_> {
                 "ends in a CR without LF, so Caffe joins it to the next line",
                 "Save the list with LF line endings.",
             ),
-            Slip::Csv => ("is CSV", ONE_SPACE),
-            Slip::Header => ("is a header", "Remove the header line."),
+            Slip::Csv => ("has a comma between the path and the label", ONE_SPACE),
+            Slip::Header => (
+                "is a header, not a path and a label",
+                "Remove the header line.",
+            ),
             Slip::Quotes => ("has its path in quotes", "Remove the quotes."),
-            Slip::NoBreakSpace => ("has a no-break or wide space", ONE_SPACE),
+            Slip::NoBreakSpace => (
+                "has a special space character (no-break or full-width)",
+                ONE_SPACE,
+            ),
             Slip::SeveralLabels => (
                 "has several labels",
                 "Keep one label for each image, or use HDF5Data for several labels.",
             ),
-            Slip::WordAsLabel => ("has a word as its label", "Number the classes from 0."),
+            Slip::WordAsLabel => (
+                "has a word as its label",
+                "Use class numbers as labels, starting at 0.",
+            ),
             Slip::FractionAsLabel => (
                 "has a fraction as its label",
                 "Use HDF5Data for a regression.",
@@ -170,7 +179,7 @@ impl Reader<'_, '_> {
             _ => NO_SUCH_FILE,
         };
         let predicate = format!(
-            "reads {}, in which line {} {what}",
+            "reads the list {}, in which line {} {what}",
             quoted(&source.value),
             grouped(line)
         );

@@ -278,7 +278,7 @@ impl<'a> Reader<'_, 'a> {
                 );
                 let finding = self.data.layer.finding(span, predicate);
                 self.data.unreadable.push(finding.help(
-                    "Create the file again in a form that Caffe reads, or get a new copy of it.",
+                    "Create the file again, or get a new copy of it. Caffe cannot use the file as it is.",
                 ));
             }
             self.cannot_read(name, span, reason);

@@ -130,12 +130,12 @@ impl Page<'_> {
                 terminal.paint("1;33", "exceeds")
             ),
             Verdict::Exceeds => format!(
-                "That {} {room}: Caffe would run out of memory in its {}.",
+                "That {} {room}: Caffe would run out of memory {}.",
                 terminal.paint("1;31", "exceeds"),
                 budget
                     .story(estimate)
                     .last()
-                    .map_or("run", |moment| moment.name())
+                    .map_or("during the run", |moment| moment.when())
             ),
         }
     }
@@ -146,7 +146,7 @@ impl Page<'_> {
         let fit = self.fit?;
         if fit.is_fixed {
             let sentence = format!(
-                "The batch size is tied to {}, and cannot change alone.",
+                "The batch size cannot change alone, because it must match {}.",
                 fit.tie()
             );
             return self.cure.is_none().then_some(sentence);

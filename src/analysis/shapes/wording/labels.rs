@@ -48,7 +48,11 @@ pub(super) fn advice(
         if are_equal(&scores, &labels)
             || scores.count() == labels.count() && scores.count_from(2).get() == Some(1)
         {
-            return Some("The labels look like one-hot vectors. Store one class number in place of each vector.".to_owned());
+            return Some(
+                "The labels look like one-hot vectors. Store one class number in place \
+                 of each vector."
+                    .to_owned(),
+            );
         }
         let last = scores.rank()?.checked_sub(1)?;
         if last > axis
@@ -62,7 +66,8 @@ pub(super) fn advice(
         }
         if labels.count_from(1).get() == Some(1) && map.count().is(|positions| positions > 1) {
             return Some(format!(
-                "There is one label for each image, but the scores are a map of {map}. Add a Pooling with global_pooling: true, or use a smaller input."
+                "There is one label for each image, but the scores are a map of {map}. \
+                     Add a Pooling with global_pooling: true, or use a smaller input."
             ));
         }
     }
@@ -72,7 +77,7 @@ pub(super) fn advice(
         && label_map.count().is(|pixels| pixels > 1))
     .then(|| {
         format!(
-            "The scores are {map} and the labels are {label_map}. {}",
+            "The score maps are {map}, but the label maps are {label_map}. {}",
             resizing(analysis, loss, &map, &label_map)
         )
     })
@@ -87,12 +92,13 @@ fn colour_mask(analysis: &Analysis, loss: NodeId) -> Option<String> {
         _ => "Write the masks again with one channel".to_owned(),
     };
     Some(format!(
-        "The masks are read in colour. {remedy}, and store the class number as each pixel's grey value."
+        "The label images are read with 3 colour channels, but the loss needs 1. \
+             {remedy}, and store the class number as each pixel's grey value."
     ))
 }
 
 fn resizing(analysis: &Analysis, loss: NodeId, map: &Shape, label_map: &Shape) -> String {
-    const CROP: &str = "cut the larger map to the size of the smaller with a Crop layer";
+    const CROP: &str = "add a Crop layer that cuts the larger map to the size of the smaller one";
     let Some((side, wanted)) = map.dim(0).get().zip(label_map.dim(0).get()) else {
         return format!("Correct the pads, or {CROP}.");
     };

@@ -33,8 +33,8 @@ pub(super) fn word(
             axis,
             length,
         } => (
-            format!("cuts at {point}, but axis {axis} of {bottom} ends at {length}"),
-            "Each slice_point must lie inside the axis.",
+            format!("has slice_point: {point}, but axis {axis} of {bottom} has size {length}"),
+            "Make each slice_point smaller than the size of the axis.",
         ),
         ShapeMismatch::WideSelector => (
             format!("uses {bottom} as its selector, which has more than one value for each sample"),
@@ -62,7 +62,7 @@ pub(super) fn word(
             "Use a crop that is no larger than the image.",
         ),
         ShapeMismatch::ReshapeAxes => (
-            format!("reads axes that {bottom} does not have"),
+            format!("refers to axes that {bottom} does not have"),
             "Make sure that axis, num_axes and each dim: 0 refer to axes that the input has.",
         ),
         ShapeMismatch::ReshapeCount { target, infers } => (
@@ -79,7 +79,7 @@ pub(super) fn word(
         ),
         ShapeMismatch::NamedAxis { axis } => (
             format!("uses axis {axis}, which {bottom} does not have"),
-            "Axes are counted from 0.",
+            "Use an axis that the input has. Axes are counted from 0.",
         ),
         ShapeMismatch::SpatialValues {
             field,
@@ -97,7 +97,7 @@ pub(super) fn word(
             "Give the state the shape 1 × streams × num_output.",
         ),
         ShapeMismatch::LstmUnit { wanted } => (
-            format!("needs a blob of shape {wanted} here, but reads {bottom}"),
+            format!("needs a bottom of shape {wanted}, but reads {bottom}"),
             "Its bottoms are the cell (1×N×D), the gates (1×N×4D) and the continuation flags (1×N).",
         ),
         ShapeMismatch::CropOffsets { offsets, axes } => (
@@ -110,11 +110,11 @@ pub(super) fn word(
         ),
         ShapeMismatch::CropOutside { offset } => (
             format!(
-                "cannot cut the size of {} out of {bottom} at offset {offset}",
+                "cannot crop {bottom} to the size of {} with offset {offset}",
                 describe(1)
             ),
-            "Put the larger blob first, because Crop cuts its first bottom. That blob must have room for the offset \
-             too.",
+            "Make the first bottom at least as large as the second bottom plus the \
+                 offset. If the bottoms are in the wrong order, swap them.",
         ),
         ShapeMismatch::Predictions {
             are_scores,
@@ -123,7 +123,7 @@ pub(super) fn word(
             priors,
         } => (
             format!(
-                "needs {} {} ({each} for each of {priors} priors), but {bottom} has {given}",
+                "needs {} {} ({each} for each of the {priors} prior boxes), but {bottom} has {given}",
                 *priors * *each,
                 if *are_scores {
                     "class scores"
@@ -134,7 +134,7 @@ pub(super) fn word(
             "",
         ),
         ShapeMismatch::DetectionRows { wanted } => (
-            format!("needs a blob of shape {wanted} here, but reads {bottom}"),
+            format!("needs a bottom of shape {wanted}, but reads {bottom}"),
             if slot == 0 {
                 "Use the top of a DetectionOutput layer as the first bottom."
             } else {
@@ -143,7 +143,7 @@ pub(super) fn word(
         ),
         ShapeMismatch::CoveredAxes { axis, axes } => (
             format!(
-                "covers {} from axis {axis}, which {bottom} does not have",
+                "needs {} starting at axis {axis}, but {bottom} does not have that many",
                 counted(*axes, "axis")
             ),
             "Lower num_axes or axis.",
@@ -153,14 +153,15 @@ pub(super) fn word(
                 "cannot broadcast {bottom} over {}, starting at axis {axis}",
                 describe(0)
             ),
-            "The second bottom's axes must equal those of the first, starting at axis.",
+            "Give the second bottom the same sizes as the first bottom has from that \
+                 axis on, or change the axis field.",
         ),
         ShapeMismatch::Levels { cells, axis } => (
             format!("has levels with {cells} cells for axis {axis} of {bottom}"),
             "The squares of the levels must add up to that axis.",
         ),
         ShapeMismatch::FewCandidates { top_k, candidates } => (
-            format!("has top_k: {top_k}, but {bottom} offers only {candidates} to choose from"),
+            format!("has top_k: {top_k}, but {bottom} has only {candidates} values to choose from"),
             "Lower top_k.",
         ),
         ShapeMismatch::FewClasses { top_k, classes } => (
@@ -173,7 +174,7 @@ pub(super) fn word(
             axis,
         } => (
             format!(
-                "has {positions} predictions in {} for {labels} labels in {bottom}",
+                "needs {positions} labels for the scores {}, but {bottom} has {labels}",
                 describe(0)
             ),
             &format!(
@@ -189,14 +190,14 @@ pub(super) fn word(
                 "works on {field} {axis}, but {bottom} has {}",
                 counted(*rank, "axis")
             ),
-            "Axes are counted from 0, or back from -1.",
+            "Use an axis that the input has. Axes are counted from 0, and -1 is the last one.",
         ),
         ShapeMismatch::Rank { given, least, most } => (
             format!(
                 "needs a blob with {}, but reads {bottom}",
                 rank_bound(*given, *least, *most)
             ),
-            "A Reshape layer can change the number of axes.",
+            "Change the number of axes with a Reshape layer.",
         ),
         ShapeMismatch::AxisSize {
             axis,
@@ -235,7 +236,8 @@ fn agreement_advice(agreement: &Agreement) -> String {
         Agreement::Addends => "Give the second and third bottoms the same shape.",
         Agreement::Regions => "Both bottoms need one row for each region.",
         Agreement::PoolingMask => {
-            "The second bottom must be the mask of a Pooling layer whose output has the same shape as the first bottom."
+            "The second bottom must be the mask of a Pooling layer whose output has \
+                 the same shape as the first bottom."
         }
         Agreement::Targets => "The layer needs one target for each prediction.",
         Agreement::Image => "Give both bottoms the same channels, height and width.",
@@ -263,7 +265,8 @@ fn content_advice(content: Content, slot: usize) -> String {
         Content::AnchorScores => "That size must equal the layer's cls_num.",
         Content::Shifts => "The second bottom must hold the box offsets.",
         Content::PositionScores { outputs, side } => &format!(
-            "Set num_output in the previous layer to output_dim × group_size², which is {outputs} × {side} × {side}."
+            "Set num_output in the previous layer to output_dim × group_size², which \
+                 is {outputs} × {side} × {side}."
         ),
     };
     advice.to_owned()

@@ -9,14 +9,16 @@ use super::sizes::WorkingSizes;
 use super::wrong_heads::WrongHeads;
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::finding::Finding;
+use crate::base::fork_need::Feature;
 use crate::base::gap::Remedy;
-use crate::base::shape::Shape;
+
 use crate::base::wording::{changed_source, grouped, listed, quoted};
 use crate::caffe::layers::fault::{Caveat, Problem, Stage};
 use crate::caffe::layers::mismatch::{Agreement, ShapeMismatch};
 use crate::caffe::layers::{Engine, Family, MAX_AXES};
 
-const HEADS_NEED_PRIORS: &str = "Each head needs one PriorBox on a feature map of the same size, and num_classes must include the background.";
+const HEADS_NEED_PRIORS: &str = "Each head needs one PriorBox on a feature map of the same size, and \
+     num_classes must include the background.";
 
 pub(super) fn word(analysis: &Analysis, diagnosis: &Diagnosis) -> Fault {
     let Diagnosis { layer, fault, .. } = diagnosis;
@@ -34,7 +36,7 @@ pub(super) fn word(analysis: &Analysis, diagnosis: &Diagnosis) -> Fault {
         finding = finding.once_for(predicate);
     }
     if let Some(need) = fault.need.as_ref().filter(|_| !fault.aborts()) {
-        finding = finding.needs(need.clone(), None);
+        finding = finding.needs(Feature::Other.named(need, &[]));
     }
     finding = with_shapes(finding, analysis, diagnosis);
 
@@ -43,21 +45,21 @@ pub(super) fn word(analysis: &Analysis, diagnosis: &Diagnosis) -> Fault {
         finding = with_heads(finding, wrong);
         sentences.push(head_advice(wrong));
         if let Some(Caveat::ChangedSource(source)) = &fault.caveat {
-            sentences.push(changed_source(source));
+            finding = finding.note(changed_source(source));
         }
     } else {
         sentences.push(advice);
-        sentences.extend(fault.caveat.as_ref().map(caveat));
+
         if diagnosis.wrong_heads.is_some() && fault.kind == FaultKind::DetectionHead {
             sentences.push(HEADS_NEED_PRIORS.to_owned());
         }
-        sentences.extend(diagnosis.working_sizes.as_ref().map(working_sizes));
+        finding = finding
+            .notes(diagnosis.working_sizes.as_ref().map(working_sizes))
+            .notes(fault.caveat.as_ref().map(caveat));
     }
     sentences.retain(|sentence| !sentence.is_empty());
     let flags = match fault.caveat {
-        Some(Caveat::UnknownBuild) => {
-            "Use --engine to say whether your Caffe was built with cuDNN."
-        }
+        Some(Caveat::UnknownBuild) => "To tell it, pass --engine cudnn or --engine caffe.",
         _ => "",
     };
     finding
@@ -81,19 +83,27 @@ fn statement(analysis: &Analysis, diagnosis: &Diagnosis) -> Statement {
     } = diagnosis;
     let bottom = |slot: usize| {
         let name = quoted(&layer.bottoms[slot].value);
-        format!("{name} ({})", analysis.bottom_shape(*node, slot))
+        match analysis.bottom_shape(*node, slot) {
+            // A single number in brackets would not look like a shape.
+            shape if shape.rank() < Some(2) => format!("{name} (shape {shape})"),
+            shape => format!("{name} ({shape})"),
+        }
     };
-    let makes = |top: Option<usize>, shape: &Shape| {
-        let blob = top.map_or("weights".to_owned(), |slot| quoted(&layer.tops[slot].value));
-        format!("makes {blob} of shape {shape}")
-    };
+    let blob = |top: Option<usize>| top.map_or("weights", |_| "an output");
     let at_fault = fault.involves.last().map(|&(slot, _)| slot);
     match &fault.problem {
         Problem::Shape(found) => {
             let (predicate, advice) = mismatch::word(found, at_fault.unwrap_or(0), bottom);
             let cause = match *found {
-                ShapeMismatch::LabelCount { axis, .. } => labels::advice(analysis, *node, Some(axis)),
-                ShapeMismatch::Bottoms { agreement: Agreement::Targets | Agreement::SampleSize, .. } if analysis.plans[*node].family == Family::Loss => labels::advice(analysis, *node, None),
+                ShapeMismatch::LabelCount { axis, .. } => {
+                    labels::advice(analysis, *node, Some(axis))
+                }
+                ShapeMismatch::Bottoms {
+                    agreement: Agreement::Targets | Agreement::SampleSize,
+                    ..
+                } if analysis.plans[*node].family == Family::Loss => {
+                    labels::advice(analysis, *node, None)
+                }
                 _ => None,
             };
             let advice = cause.unwrap_or(advice);
@@ -105,39 +115,52 @@ fn statement(analysis: &Analysis, diagnosis: &Diagnosis) -> Statement {
         }
         Problem::EmptyBlob { top, shape } => {
             let from = at_fault
-                .map(|slot| format!(" from {}", bottom(slot)))
+                .map(|slot| format!("reads {} and ", bottom(slot)))
                 .unwrap_or_default();
             let advice = match analysis.plans[*node].family {
                 Family::Convolution | Family::Pooling => {
-                    "The window is larger than its input: use a smaller kernel, more padding or a larger input."
+                    "Use a smaller kernel, more padding or a larger input, so that the \
+                     kernel fits in the input."
                 }
-                _ => "Every dimension must be at least 1.",
+                _ => "Make every dimension at least 1.",
             };
             Statement {
-                predicate: format!("{}{from}, which is an empty blob", makes(*top, shape)),
-                consequence:
-                    "Caffe aborts here or in a later layer, when the blob is sized or first used."
-                        .to_owned(),
+                predicate: format!(
+                    "{from}would have {} of shape {shape}, which is an empty blob",
+                    blob(*top)
+                ),
+                consequence: "Caffe aborts in this layer or in a later one.".to_owned(),
                 advice: advice.to_owned(),
             }
         }
-        Problem::HugeBlob { top, shape } => Statement {
-            predicate: format!("{}, which is too large for a blob", makes(*top, shape)),
-            consequence: format!(
-                "Caffe aborts: a blob holds at most {} values, and has at most {MAX_AXES} axes.",
-                grouped(i32::MAX)
-            ),
-            advice: "Use a smaller batch or input.".to_owned(),
-        },
+        Problem::HugeBlob { top, shape } => {
+            let (limit, advice) = if shape.dims().len() > MAX_AXES {
+                (format!("{MAX_AXES} axes"), "Use fewer axes.")
+            } else {
+                (
+                    format!("{} values", grouped(i32::MAX)),
+                    "Use a smaller batch or input.",
+                )
+            };
+            Statement {
+                predicate: format!(
+                    "would have {} of shape {shape}, which is too large for a blob",
+                    blob(*top)
+                ),
+                consequence: format!("Caffe aborts, because a blob can have at most {limit}."),
+                advice: advice.to_owned(),
+            }
+        }
         Problem::HugeColumns { columns } => Statement {
             predicate: format!(
-                "needs a column buffer of {columns} values for one image of {}",
+                "needs a column (im2col) buffer of {columns} values for one image of {}",
                 bottom(0)
             ),
-            consequence: consequence(Stage::SetUp),
-            advice: "Use a smaller image; a smaller batch does not help. The buffer has more than INT_MAX values, \
-                     and Caffe checks this even with cuDNN."
-                .to_owned(),
+            consequence: format!(
+                "Caffe aborts, even with cuDNN, because the buffer can have at most {} values (INT_MAX).",
+                grouped(i32::MAX)
+            ),
+            advice: "Use a smaller image; a smaller batch does not help.".to_owned(),
         },
         Problem::Refused {
             stage,
@@ -156,7 +179,7 @@ fn consequence(stage: Stage) -> String {
         Stage::Loading => "Caffe aborts while it loads the net.",
         Stage::Params => "Caffe aborts while it loads the net (\"Too many params\").",
         Stage::SetUp => "Caffe aborts while it sets up the layer.",
-        Stage::Filling => "Caffe aborts while it fills the blob.",
+        Stage::Filling => "Caffe aborts when it runs the filler.",
         Stage::Build(Engine::Cudnn) => "A Caffe built with cuDNN aborts here.",
         Stage::Build(Engine::Caffe) => "A Caffe built without cuDNN aborts here.",
     };
@@ -166,19 +189,22 @@ fn consequence(stage: Stage) -> String {
 fn caveat(caveat: &Caveat) -> String {
     match caveat {
         Caveat::ChangedSource(source) => changed_source(source),
-        Caveat::UnknownBuild => "caffelint does not know which build you have.".to_owned(),
-        Caveat::OwnWindows => "The repository has its own pooling or convolution code, which may give different sizes."
+        Caveat::UnknownBuild => "caffelint does not know whether your Caffe was built with cuDNN.".to_owned(),
+        Caveat::OwnWindows => "The repository has its own pooling or convolution code, which may give \
+             different sizes."
             .to_owned(),
         Caveat::FourAxisBlobs => {
             "A Caffe from before March 2015 accepts this layer, because all of its blobs had four axes."
                 .to_owned()
         }
         Caveat::FoundSource => {
-            "This finding is based on the Caffe source that caffelint found, and your build may differ.".to_owned()
+            "caffelint checked this layer against the C++ source that it found near \
+                 this file. A Caffe built from other sources may accept it.".to_owned()
         }
         Caveat::ChangedType { name, known_from } => match known_from {
-            Some(caffe) => format!("This finding is based on {caffe}, and your fork's {name} may differ."),
-            None => format!("Your fork's {name} may differ."),
+            Some(caffe) => format!("caffelint checked this layer against {caffe}. If your fork has a \
+                 different {name} layer, it may accept this one."),
+            None => format!("If your fork has a different {name} layer, it may accept this one."),
         },
     }
 }
@@ -236,26 +262,33 @@ fn head_advice(wrong: &WrongHeads) -> String {
         "the PriorBox layers"
     };
     format!(
-        "Set num_output to {}, or correct {other_way}.",
+        "Set num_output to {}. If the current values are right, correct {other_way} instead.",
         listed(settings, "and")
     )
 }
 
 fn working_sizes(working: &WorkingSizes) -> String {
     let (height, width) = working.given;
-    let heights = listed(&working.heights, "or");
     let sizes = if height == width {
-        format!("an input height and width of {heights}")
+        listed(
+            working.heights.iter().map(|side| format!("{side}×{side}")),
+            "or",
+        )
     } else {
         format!(
-            "an input height of {heights} and a width of {}",
+            "height {} and width {}",
+            listed(&working.heights, "or"),
             listed(&working.widths, "or")
         )
     };
     let pattern = match working.pattern {
         None => String::new(),
-        Some((step, 0)) => format!(" Valid sizes are multiples of {step}."),
-        Some((step, rest)) => format!(" Valid sizes have the form {step}n + {rest}."),
+        Some((step, 0)) => format!(" The height and the width must be multiples of {step}."),
+        Some((step, rest)) => {
+            format!(" The height and the width must be {rest} more than a multiple of {step}.")
+        }
     };
-    format!("The net works with {sizes}, instead of {height}×{width}.{pattern}")
+    format!(
+        "The input is {height}×{width}, but the net would work with an input of {sizes}.{pattern}"
+    )
 }

@@ -186,11 +186,13 @@ impl Explainer<'_> {
         match violation.kind {
             ViolationKind::UnknownEnumValue(values) => self
                 .unknown_enum_value(violation, declared, values)
-                .in_field(name)
+                .as_value_of(declared)
                 .at(field.value, FaultKind::UnknownEnumValue),
             ViolationKind::NotRepeated => {
-                let finding =
-                    Finding::new(field.span(), format!("{name} takes one value, not a list"));
+                let finding = Finding::new(
+                    field.span(),
+                    format!("the field \"{name}\" takes one value, not a list"),
+                );
                 self.repeated(finding.of_kind(FaultKind::ValueType), violation, declared)
             }
             ViolationKind::Duplicate { first } => {
@@ -204,11 +206,12 @@ impl Explainer<'_> {
                     declared,
                 )
             }
-            ViolationKind::Lacks(lacking) => {
-                Finding::new(field.name, format!("{name} needs {}", lacking.name))
-                    .help(format!("{REFUSES} Add this required field."))
-                    .of_kind(FaultKind::MissingField)
-            }
+            ViolationKind::Lacks(lacking) => Finding::new(
+                field.name,
+                format!("{name} lacks the required field {}", lacking.name),
+            )
+            .help(format!("{REFUSES} Add the field."))
+            .of_kind(FaultKind::MissingField),
             ViolationKind::WrongValue | ViolationKind::UnknownName(_) => {
                 self.wrong_value(field, declared)
             }

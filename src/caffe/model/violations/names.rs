@@ -3,6 +3,7 @@
 use super::{Explainer, REFUSES};
 use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::finding::{Finding, Fix};
+use crate::base::fork_need::{Feature, ForkNeed};
 use crate::base::gap::Remedy;
 use crate::base::source::Span;
 use crate::base::wording::{Suggestion, clipped, listed, nearest, quoted};
@@ -14,8 +15,7 @@ use crate::text::syntax::ValueKind;
 /// The message and advice for an unknown name. They are reused for every occurrence of the name.
 pub(super) struct UnknownName {
     name: String,
-    /// The field that has `name` as its value, or `None` if `name` is itself a field.
-    field: Option<String>,
+    place: Place,
     message: String,
     advice: String,
     /// Extra advice that is shown only on the command line.
@@ -30,8 +30,22 @@ pub(super) struct UnknownName {
     is_understood: bool,
     /// True if the name probably comes from a fork and is not a typo.
     is_a_forks: bool,
-    known_in: Option<String>,
+    known_in: Vec<&'static str>,
 }
+
+/// Where an unknown name is written.
+enum Place {
+    /// The name is a field of a layer, a net or a solver.
+    Field,
+    /// The name is a field in this settings block.
+    FieldIn(&'static str),
+    /// The name is a value of this field.
+    ValueOf(&'static str),
+    /// The name is the type of an old V1 layer.
+    LayerType,
+}
+
+const MAY_REFUSE: &str = "Caffe refuses to parse the file, unless your fork defines this name.";
 
 /// Enums to which forks add values. A new value is often one letter away from a standard value, such as SUB and SUM.
 const OPEN_ENUMS: [&str; 2] = ["EltwiseOp", "LayerType"];
@@ -40,7 +54,7 @@ impl UnknownName {
     fn refused(name: &str, message: String, advice: &str) -> Self {
         Self {
             name: name.to_owned(),
-            field: None,
+            place: Place::Field,
             message,
             advice: advice.to_owned(),
             flag_advice: String::new(),
@@ -50,7 +64,7 @@ impl UnknownName {
             is_safe: false,
             is_understood: false,
             is_a_forks: false,
-            known_in: None,
+            known_in: Vec::new(),
         }
     }
 
@@ -82,36 +96,34 @@ impl UnknownName {
         }
     }
 
-    pub fn in_field(mut self, field: &str) -> Self {
-        self.field = Some(field.to_owned());
+    pub fn as_value_of(mut self, field: &FieldType) -> Self {
+        self.place = match (field.owner, field.name) {
+            ("V1LayerParameter", "type") => Place::LayerType,
+            (_, name) => Place::ValueOf(name),
+        };
         self
     }
 
-    pub fn at(&self, span: Span, kind: FaultKind) -> Fault {
-        let noun = if kind == FaultKind::UnknownField {
-            "field"
-        } else {
-            "value"
+    fn need(&self) -> ForkNeed {
+        let name = clipped(&self.name, 60);
+        let (feature, name) = match self.place {
+            Place::Field => (Feature::Field, name),
+            Place::FieldIn(block) => (Feature::Field, format!("{block}.{name}")),
+            Place::ValueOf(field) => (Feature::Other, format!("the setting `{field}: {name}`")),
+            Place::LayerType => (Feature::LayerType, name),
         };
+        feature.named(name, &self.known_in)
+    }
+
+    pub fn at(&self, span: Span, kind: FaultKind) -> Fault {
         if self.is_a_forks {
-            let help = format!(
-                "A version of Caffe without this {noun} cannot parse the file. {}",
-                self.advice
-            );
-            let name = clipped(&self.name, 60);
-            let what = match &self.field {
-                Some(field) => format!("the setting `{field}: {name}`"),
-                None => format!("the {noun} \"{name}\""),
-            };
             let kind = if self.is_understood {
                 FaultKind::OtherForks
             } else {
                 kind
             };
             return Finding::new(span, &self.message)
-                .help(help.trim_end())
-                .on_command_line(&self.flag_advice, Some(Remedy::GiveSchema))
-                .needs(what, self.known_in.clone())
+                .needs(self.need())
                 .of_kind(kind)
                 .with_certainty(Certainty::Depends);
         }
@@ -124,13 +136,7 @@ impl UnknownName {
         let finding = match self.certainty {
             Certainty::Aborts => finding.help(format!("{REFUSES} {}", self.advice).trim_end()),
             Certainty::Depends => finding
-                .help(
-                    format!(
-                        "A version of Caffe without this {noun} cannot parse the file. {}",
-                        self.advice
-                    )
-                    .trim_end(),
-                )
+                .help(format!("{MAY_REFUSE} {}", self.advice).trim_end())
                 .once_for(&self.name),
         };
         finding
@@ -143,16 +149,29 @@ impl UnknownName {
 impl Explainer<'_> {
     pub(super) fn unknown_field(&self, violation: &Violation, owner: &MessageType) -> UnknownName {
         let name = self.source.text(self.tree.field(violation.field).name);
-        let place = match violation
+        let parent = violation
             .parent
-            .and_then(|parent| self.binding.types[parent as usize])
-        {
-            Some(parent) if matches!(parent.name, "layer" | "layers") => "a layer",
-            Some(parent) => parent.name,
-            None if self.is_solver(owner) => "a solver",
-            None => "a net",
+            .and_then(|parent| self.binding.types[parent as usize]);
+        let (holder, place) = match parent {
+            Some(parent) if matches!(parent.name, "layer" | "layers") => ("a layer", Place::Field),
+            Some(parent) => (parent.name, Place::FieldIn(parent.name)),
+            None if self.is_solver(owner) => ("the solver", Place::Field),
+            None => ("the net", Place::Field),
         };
-        let message = format!("the field {} of {place} is not known", quoted(&name));
+        let message = format!("{} is not a field of {holder}", quoted(&name));
+        UnknownName {
+            place,
+            ..self.judge_field(violation, owner, message)
+        }
+    }
+
+    fn judge_field(
+        &self,
+        violation: &Violation,
+        owner: &MessageType,
+        message: String,
+    ) -> UnknownName {
+        let name = self.source.text(self.tree.field(violation.field).name);
         if violation.is_understood && !self.fork.is_sure_of(Claim::Schema) {
             return self.understood(owner.name, &name, message);
         }
@@ -168,7 +187,7 @@ impl Explainer<'_> {
             .parent
             .and_then(|parent| self.binding.types[parent as usize])
             .is_some_and(|parent| !self.fork.schema.has_field(parent.owner, parent.name));
-        const PASS_PROTO: &str = "If your fork adds it, pass that fork's caffe.proto with --proto.";
+        const PASS_PROTO: &str = "If your fork has this field, pass its caffe.proto with --proto.";
         match (
             self.proper_place(&name, owner),
             nearest(&name, owner.field_names()),
@@ -207,7 +226,7 @@ impl Explainer<'_> {
                 .suggesting(meant)
                 .of_a_fork_if(has_other_signs),
             (None, None) if self.fork.origin == Origin::Proto => {
-                UnknownName::refused(&name, message, "")
+                UnknownName::refused(&name, message, "Remove the field.")
             }
             (None, None) => self
                 .foreign(&name, message, "")
@@ -271,23 +290,18 @@ impl Explainer<'_> {
     }
 
     fn understood(&self, owner: &str, name: &str, message: String) -> UnknownName {
-        let known_in = Elsewhere::find(owner, name).map(|found| found.forks());
-        let forks = known_in.as_deref().unwrap_or("other forks");
-        let advice = format!(
-            "{} is defined in {forks}, so caffelint assumes that you use a fork that defines it.",
-            quoted(name)
-        );
+        let known_in = Elsewhere::find(owner, name).map(|found| found.repositories());
         UnknownName {
             is_understood: true,
             is_a_forks: true,
-            known_in,
-            ..self.foreign(name, message, &advice)
+            known_in: known_in.unwrap_or_default(),
+            ..self.foreign(name, message, "")
         }
     }
 
     fn known_elsewhere(&self, name: &str, message: String, elsewhere: &Elsewhere) -> UnknownName {
         UnknownName {
-            known_in: Some(elsewhere.forks()),
+            known_in: elsewhere.repositories(),
             ..self
                 .foreign(name, message, &elsewhere.advice())
                 .asking_for_the_schema(&elsewhere.flag_advice())
@@ -331,7 +345,7 @@ impl Explainer<'_> {
             _ => {
                 let places = self.blocks_with(name);
                 return (!places.is_empty())
-                    .then(|| format!("It belongs in {}.", listed(places, "or")));
+                    .then(|| format!("Move the field to {}.", listed(places, "or")));
             }
         };
         Some(advice.to_owned())

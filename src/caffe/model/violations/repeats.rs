@@ -2,6 +2,7 @@
 
 use super::{Explainer, REFUSES};
 use crate::base::fault::{Certainty, Fault};
+use crate::base::fork_need::Feature;
 use crate::base::gap::Remedy;
 use crate::caffe::forks::Origin;
 use crate::caffe::forks::{Claim, Dialect};
@@ -24,29 +25,32 @@ impl Explainer<'_> {
                 .is_some_and(|field| field.is_repeated)
         };
         if let Some(other) = Dialect::all().iter().find(repeats) {
-            fault.finding.help = format!(
-                "Only {} and similar forks accept several values here. In {}, the field takes one value.",
-                other.title,
-                self.fork.describe()
+            fault.finding.help.advice = format!(
+                "Keep one value. In {}, the field takes only one, although {} and \
+                     similar forks accept several.",
+                self.fork.describe(),
+                other.title
             );
             fault.certainty = self.fork.certainty(Claim::Schema);
         } else if !self.fork.is_sure_of(Claim::Schema) && self.may_repeat(violation, declared) {
-            let help = "The file seems to be for a fork that accepts several values here.";
+            let help = "Keep one value, unless your fork accepts several. Any other version of \
+                 Caffe refuses to parse the file.";
             fault.finding = fault
                 .finding
                 .help(help)
                 .on_command_line(
-                    "To check this, pass that fork's caffe.proto with --proto.",
+                    "To check the file against your own fork, pass its caffe.proto with --proto.",
                     Some(Remedy::GiveSchema),
                 )
                 .once_for(declared.name);
             fault.certainty = Certainty::Depends;
         } else {
-            fault.finding.help = format!("{REFUSES} Keep one value.");
+            fault.finding.help.advice = format!("{REFUSES} Keep one value.");
         }
         if !fault.aborts() && self.is_meant_as_a_list(violation) {
-            let what = format!("a repeatable \"{}\" field", declared.name);
-            fault.finding = fault.finding.needs(what, None);
+            fault.finding = fault
+                .finding
+                .needs(Feature::RepeatedField.named(declared.name, &[]));
         }
         fault
     }

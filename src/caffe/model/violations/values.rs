@@ -24,20 +24,28 @@ impl Explainer<'_> {
             && field.kind == ValueKind::Word
             && literal::boolean(found.as_bytes()).is_none()
         {
-            let message =
-                format!("{name} takes a number, and {found} looks like a template placeholder");
+            let message = format!(
+                "{name} needs a number, but has the word {found}, which looks like a template placeholder"
+            );
             return Finding::new(field.value, message)
-                .help("Caffe cannot parse a placeholder. Replace it with a number. If a script does that for you, lint the file that the script generates.")
+                .help(
+                    "Caffe cannot parse a placeholder. Replace it with a number. If a script \
+                     does that for you, run caffelint on the file that the script generates.",
+                )
                 .of_kind(FaultKind::Placeholder);
         }
 
         let respelled = self.respelled(field, declared);
         let advice = match (declared.owner, name, &respelled) {
             ("V1LayerParameter", "type" | "param", _) => {
-                " The value is written as in a `layer` block, but it is in an old V1 `layers` block.".to_owned()
+                " Rename `layers` to `layer`, or write the value in the old V1 format \
+                     that `layers` blocks use."
+                    .to_owned()
             }
             ("LayerParameter", "type", _) if found == found.to_uppercase() => {
-                " Put the type's name in quotes. Only old V1 `layers` blocks use capitals without quotes.".to_owned()
+                " Write the type in quotes, as in type: \"ReLU\". Only old V1 `layers` \
+                     blocks use capitals without quotes."
+                    .to_owned()
             }
             (_, _, Some(text)) => format!(" Write {}.", clipped(text, LONGEST_VALUE)),
             _ => String::new(),
@@ -59,7 +67,7 @@ impl Explainer<'_> {
         Finding::new(
             span,
             format!(
-                "{name} takes {}, not {found}",
+                "the field \"{name}\" takes {}, not {found}",
                 self.wanted(field, declared.kind)
             ),
         )

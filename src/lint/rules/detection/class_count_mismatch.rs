@@ -58,10 +58,14 @@ impl<'a> Reference<'a> {
         if given.value == self.classes.value {
             return None;
         }
+        let owner = if std::ptr::eq(layer, self.layer) {
+            "it".to_owned()
+        } else {
+            self.layer.title()
+        };
         let predicate = format!(
-            "{verb} {}, but {} has num_classes: {}",
+            "{verb} {}, but {owner} has num_classes: {}",
             counted(given.value, "class"),
-            self.layer.title(),
             self.classes.value
         );
         let finding = layer.finding(given.span, predicate).help(

@@ -24,7 +24,8 @@ pub static RULE: Rule = Rule {
 };
 
 const NO_DETECTIONS: &str = "If no box in a batch passes, Caffe logs \"Couldn't find any \
-    detections\", and then `caffe test` or a solver without eval_type: \"detection\" can crash.";
+     detections\". It can then crash, except in a solver that has eval_type: \
+     \"detection\".";
 
 const EMPTY_ROWS: &str = "If no box passes, the output has one row for each image, with label -1 \
     and score -1.";
@@ -60,27 +61,25 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             ),
             Some(value) if value >= 1.0 => (
                 format!("has confidence_threshold: {value}, so nothing can ever be detected"),
-                format!("A score is never above 1. {when_empty}"),
+                "A score is never above 1.".to_owned(),
             ),
             Some(value)
                 if is_evaluated && value >= limits.too_high_when_evaluated.min(limits.too_high) =>
             {
                 (
                     format!(
-                        "drops every box that scores {value} or less, in a net that is evaluated"
+                        "drops every box that scores {value} or less, in a net that is used to \
+                     measure accuracy"
                     ),
-                    format!(
-                        "A high threshold cuts off the end of the precision-recall curve, so the \
-                         measured mAP is too low. {NO_DETECTIONS}"
-                    ),
+                    "A high threshold cuts off the end of the precision-recall curve, so the \
+                     measured mAP is too low."
+                        .to_owned(),
                 )
             }
             Some(value) if value >= limits.too_high => (
                 format!("drops every box that scores {value} or less"),
-                format!(
-                    "A high threshold loses the objects with low scores, and your code cannot get \
-                     them back. {when_empty}"
-                ),
+                "With a high threshold, your code never sees the objects that have low scores."
+                    .to_owned(),
             ),
             Some(value) if value < limits.too_low => (
                 format!("has confidence_threshold: {value}, so nearly every box passes"),
@@ -88,6 +87,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             ),
             Some(_) => continue,
         };
+        let is_too_high = given.is_some_and(|given| given.value >= limits.too_low);
         let advice = if is_evaluated {
             "Use confidence_threshold: 0.01."
         } else {
@@ -99,7 +99,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         };
         let finding = layer
             .finding(settings.place_of("confidence_threshold"), predicate)
-            .help(format!("{advice} {consequence}"));
+            .help(format!("{advice} {consequence}"))
+            .notes(is_too_high.then(|| when_empty.to_owned()));
         findings.push(finding.fix(fix));
     }
     Ok(())

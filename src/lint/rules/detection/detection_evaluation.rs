@@ -136,13 +136,13 @@ fn stray_output(test: &Analysis) -> Option<Finding> {
         .rfind(|&(output, ..)| test.shapes[output].legacy()[3].differs(EVALUATION_COLUMNS))?;
     let version = &test.graph.versions[output];
     let predicate = format!(
-        "writes {} ({}), which is an output of the test net, but eval_type: \"detection\" \
-         accepts only DetectionEvaluate outputs",
+        "produces {} ({}) as a final output of the test net, but with eval_type: \
+             \"detection\" only DetectionEvaluate layers may do so",
         quoted(version.name),
         test.shapes[output]
     );
     Some(layer.finding(version.span, predicate).help(
-        "Add a DetectionEvaluate layer, or pass this top to a Silence layer. Caffe aborts in its \
-         first test unless every output comes from DetectionEvaluate.",
+        "Pass this top to a DetectionEvaluate layer or a Silence layer. \
+             Otherwise Caffe aborts in its first test.",
     ))
 }

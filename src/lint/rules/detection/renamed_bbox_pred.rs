@@ -45,11 +45,19 @@ fn check<'a>(_: &Model<'a>, analysis: &Analysis<'a>, findings: &mut Findings<'a>
         "predicts the boxes, but is not named {}",
         quoted(EXPECTED_NAME)
     );
-    let finding = head.layer.finding(head.layer.name.span, predicate).help(
-        "Name the layer \"bbox_pred\", or use the new name in lib/fast_rcnn/train.py too. When \
-         py-faster-rcnn saves a snapshot, it undoes the normalisation of box targets only in the \
-         layer \"bbox_pred\". With another name, the saved model predicts wrong boxes.",
-    );
+    let finding = head
+        .layer
+        .finding(head.layer.name.span, predicate)
+        .help(
+            "Name the layer \"bbox_pred\", or use the new name in \
+             lib/fast_rcnn/train.py too. Otherwise the saved model predicts wrong \
+             boxes.",
+        )
+        .note(
+            "py-faster-rcnn trains on normalised box targets. Before it saves a \
+             snapshot, it rescales the weights of the layer that is named \
+             \"bbox_pred\".",
+        );
     findings.push_in(head.layer.block.document, finding);
     Ok(())
 }

@@ -49,8 +49,9 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
                     "has the same name and source in the test net as in the training net",
                 )
                 .help(
-                    "Give this layer another name, or test on other data. This fork makes both \
-                     layers share one reader, and then aborts or hangs.",
+                    "Give this layer another name, or test on other data. Otherwise your \
+                     Caffe fork lets the two layers share one database reader, and then \
+                     aborts or hangs.",
                 );
             let is_sure = model.solver.is_some()
                 && (model

@@ -12,9 +12,10 @@ pub static RULE: Rule = Rule {
     explanation: "A deploy net must compute the same thing as its training net. Caffe copies \
                   weights by layer name and checks only their shapes. So a renamed layer stays \
                   untrained, and a different pad, pooling method or activation gives no error. The \
-                  net just predicts badly. caffelint looks for the training net in the \
-                  deploy net's folder. To choose the training net yourself, set \
-                  trained-by in caffelint.toml.",
+                  net just predicts badly. If the deploy net is the one that is right, change the \
+                  training net and train again. caffelint looks for the training net in the deploy \
+                  net's folder. To choose the training net yourself, set trained-by in \
+                  caffelint.toml.",
     example: Example::new(
         IMAGES,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 1000 } }"#,
@@ -57,7 +58,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
     };
     let wording = Wording {
         pair,
-        origin: &name,
+        origin: &format!("the training net ({name})"),
         is_text: true,
     };
     let differences = pair.compare().differences;

@@ -88,10 +88,10 @@ fn compare(wording: Wording) -> Vec<Finding> {
             let help = if paths
                 .any(|path| path.source == other && path.is_image && path.has_classes)
             {
-                "Remove the scale and the mean from the layers that read the label images, in \
-                 both nets. Keep them only if they turn the pixel values into whole class \
-                 numbers. The loss rounds each label down, so a scale of 1/256 turns every label \
-                 into 0."
+                "This layer reads label images, so remove its scale and mean in both \
+                     nets, unless they turn the pixel values into whole class numbers. The \
+                     loss rounds each label down, so a scale of 1/256 turns every label into \
+                     0."
             } else {
                 "Preprocess the images in the same way in both nets. The test input now differs \
                  from the training input, which lowers the test accuracy."

@@ -61,7 +61,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         };
         let wording = Wording {
             pair,
-            origin: &file.name,
+            origin: &format!("the weights file ({})", file.name),
             is_text: false,
         };
         for difference in pair

@@ -8,16 +8,13 @@ use crate::base::source::Span;
 use crate::caffe::graph::NodeId;
 use crate::lint::rules::prelude::*;
 
-const MISCOMPUTES: &str = "Caffe loads the weights without an error, but this net computes \
-    different results from the trained net.";
-const RENAMED: &str = "Copy this layer from the training net, with its name and all its settings. \
-    Besides this difference, the layer has another name and another weight shape in the training \
-    net, so Caffe copies no weights into it.";
+const MISCOMPUTES: &str = "Otherwise Caffe loads the weights without an error, but this net \
+     computes different results from the trained net.";
 
 #[derive(Clone, Copy)]
 pub struct Wording<'w, 'a, 'b> {
     pub pair: Pair<'w, 'a, 'b>,
-    /// The name that messages use for the trained net, such as its file name.
+    /// The phrase that messages use for the trained net, such as "the training net".
     pub origin: &'w str,
     /// True if the trained net was read from a prototxt, so that a finding can show its lines. False if it came from a weights
     /// file.
@@ -36,7 +33,7 @@ impl Wording<'_, '_, '_> {
                 other,
                 ref change,
             } if is_renamed(trained, other) && self.has_other_weights(trained, other) => {
-                self.setting(other, change).help(RENAMED)
+                self.replaced(self.setting(other, change), trained)
             }
             Difference::Setting {
                 trained,
@@ -44,31 +41,28 @@ impl Wording<'_, '_, '_> {
                 ref change,
             } => {
                 let help = if self.has_other_weights(trained, other) {
-                    "This layer's weights have a different shape in the two nets, so Caffe aborts \
-                     when it loads the trained weights."
+                    "Otherwise Caffe aborts when it loads the trained weights, because they \
+                     have a different shape."
                 } else {
                     MISCOMPUTES
                 };
                 let advice = if change.was_unset() {
-                    "Remove this setting".to_owned()
+                    format!("Remove {} from this layer", change.name)
                 } else {
-                    format!("Change the value to {}", change.shown()[0])
+                    format!(
+                        "Set {} to {}, as in training",
+                        change.name,
+                        values(change)[0]
+                    )
                 };
-                self.setting(other, change).help(format!(
-                    "{advice}. Alternatively, train again with this net's value. {help}"
-                ))
+                self.setting(other, change)
+                    .help(format!("{advice}. {help}"))
             }
             Difference::Weights {
                 trained,
                 other,
                 ref change,
             } => {
-                let help = if is_renamed(trained, other) {
-                    RENAMED
-                } else {
-                    "Give the net an input with the same channels and size as in training. \
-                     Otherwise Caffe aborts when it loads the trained weights."
-                };
                 let [theirs, own] = change.shown();
                 let layer = layer_at(self.pair.other, other);
                 let finding = layer
@@ -80,19 +74,21 @@ impl Wording<'_, '_, '_> {
                         ),
                     )
                     .detail(format!("weights: {theirs} / {own}"));
-                self.labelled(finding, change.trained.span, "as it was trained")
-                    .help(help)
+                let finding = self.labelled(finding, change.trained.span, "as it was trained");
+                if is_renamed(trained, other) {
+                    self.replaced(finding, trained)
+                } else {
+                    finding.help(
+                        "Give the net an input with the same channels and size as in training. \
+                     Otherwise Caffe aborts when it loads the trained weights.",
+                    )
+                }
             }
             Difference::Retyped { trained, other } => {
                 let kind = &theirs(trained).kind;
+                let clause = format!("differs from its type {} in {origin}", quoted(&kind.value));
                 let finding = own(other)
-                    .finding(
-                        own(other).kind.span,
-                        format!(
-                            "has a different type in {origin}: its type there is {}",
-                            quoted(&kind.value)
-                        ),
-                    )
+                    .type_finding(clause)
                     .detail(format!("type: {}", kind.value));
                 self.labelled(finding, kind.span, "as it was trained")
                     .help(format!("Use the same type in both nets. {MISCOMPUTES}"))
@@ -101,13 +97,16 @@ impl Wording<'_, '_, '_> {
             Difference::Dropped { trained, reader } => {
                 let reader = own(reader?);
                 let lost = theirs(trained);
-                let predicate = format!(
-                    "comes after {} in {origin}, but that layer is missing from this net",
-                    lost.title()
+                let message = format!(
+                    "this net lacks {}, which comes before {} in {origin}",
+                    lost.title(),
+                    reader.title()
                 );
-                let finding = reader
-                    .finding(reader.bottoms.first()?.span, predicate)
-                    .detail(format!("dropped: {}", lost.name.value));
+                let finding = Finding {
+                    message,
+                    ..reader.finding(reader.bottoms.first()?.span, "")
+                }
+                .detail(format!("dropped: {}", lost.name.value));
                 let finding = self.labelled(finding, lost.name.span, "the missing layer");
                 let normalises = |id| self.pair.trained.computes(id, Operation::BatchNorm);
                 let feeder = self.pair.trained.feeder(trained, 0);
@@ -115,19 +114,20 @@ impl Wording<'_, '_, '_> {
                     && feeder.is_some_and(|(id, _)| normalises(id));
                 if !normalises(trained) && !is_scale {
                     return Some(
-                        finding.help(format!("Add the missing layer here. {MISCOMPUTES}")),
+                        finding.help(format!("Add the missing layer to this net. {MISCOMPUTES}")),
                     );
                 }
                 let sign = if self.pair.is_stored {
                     "The weights file still contains this BatchNorm, so it was not merged into \
                      another layer."
                 } else {
-                    "If they are not already merged into another layer, the net predicts badly \
-                     without them."
+                    "If you have already merged them into another layer's weights, you can ignore this."
                 };
                 finding
-                    .help(format!("Add the BatchNorm and its Scale to this net, or merge them into another layer's \
-                     weights and load those weights. {sign}"))
+                    .help(format!(
+                        "Add the BatchNorm and its Scale layer to this net. {MISCOMPUTES}"
+                    ))
+                    .note(sign)
                     .once_for("batch-norm")
             }
             Difference::Added { other } => own(other)
@@ -146,7 +146,7 @@ impl Wording<'_, '_, '_> {
                 ref reads,
             } => {
                 let predicate = format!(
-                    "reads {} here, but it reads {} in {origin}",
+                    "reads {} in this net, but {} in {origin}",
                     describe_origins(self.pair.other, &reads[1]),
                     describe_origins(self.pair.trained, &reads[0]),
                 );
@@ -176,20 +176,14 @@ impl Wording<'_, '_, '_> {
                 let there = describe_overwrites(self.pair.trained, theirs_are);
                 let here = describe_overwrites(self.pair.other, own_are);
                 let predicate = match (theirs_are.is_empty(), own_are.is_empty()) {
-                    (true, _) => format!(
-                        "differs from {origin}: in this net the layer {here}, but in {origin} it does not"
-                    ),
-                    (_, true) => format!(
-                        "differs from {origin}: in that net the layer {there}, but in this net it does not"
-                    ),
-                    _ => format!(
-                        "differs from {origin}: in this net the layer {here}, but in {origin} it {there}"
-                    ),
+                    (true, _) => format!("{here} in this net, but not in {origin}"),
+                    (_, true) => format!("{there} in {origin}, but not in this net"),
+                    _ => format!("{here} in this net, but {there} in {origin}"),
                 };
                 let advice = if own_are.is_empty() {
-                    "In the training net, give the in-place layer a new top name, and train again."
+                    "In the training net, give the layer that works in place a new top name, and train again."
                 } else {
-                    "Give the in-place layer a new top name."
+                    "Give the layer that works in place a new top name."
                 };
                 let finding = own(other)
                     .finding(own(other).name.span, predicate)
@@ -226,17 +220,27 @@ impl Wording<'_, '_, '_> {
     /// The finding for a changed setting. If many layers have the same change, it is reported only once.
     pub fn setting(self, other: NodeId, change: &SettingChange) -> Finding {
         let [theirs, own] = change.shown();
-        let (name, origin) = (&change.name, self.origin);
+        let (name, origin, [there, here]) = (&change.name, self.origin, values(change));
         let predicate = if change.was_unset() {
-            format!("has {name} {own} here, but {origin} does not set it")
+            format!("has {name}: {here} in this net, but no {name} in {origin}")
         } else {
-            format!("has {name} {own} here, but {theirs} in {origin}")
+            format!("has {name}: {here} in this net, but {name}: {there} in {origin}")
         };
         let finding = layer_at(self.pair.other, other)
             .finding(change.other.span, &predicate)
             .detail(format!("{}: {theirs} / {own}", change.name))
             .once_for(predicate);
         self.labelled(finding, change.trained.span, "as it was trained")
+    }
+
+    /// Adds the advice for a layer that has both another name and other weight shapes than the trained layer in its place.
+    fn replaced(self, finding: Finding, trained: NodeId) -> Finding {
+        let name = quoted(&layer_at(self.pair.trained, trained).name.value);
+        finding.help(format!(
+            "Replace this layer with a copy of {name}, which is in the same position \
+             in the training net. Caffe copies weights by layer name, so this layer \
+             now gets no trained weights."
+        ))
     }
 
     pub fn has_other_weights(self, trained: NodeId, other: NodeId) -> bool {
@@ -254,7 +258,7 @@ impl Wording<'_, '_, '_> {
              error.";
         let layer = layer_at(self.pair.other, other);
         let lacks = format!(
-            "gets no weights: {} has no layer with this name",
+            "gets no trained weights, because {} has no layer with this name",
             self.origin
         );
         let Some(trained) = trained else {
@@ -267,18 +271,10 @@ impl Wording<'_, '_, '_> {
                 ));
         };
         let name = &layer_at(self.pair.trained, trained).name;
-        let finding = layer
-            .finding(
-                layer.name.span,
-                format!(
-                    "{lacks}, and the matching layer there is named {}",
-                    quoted(&name.value)
-                ),
-            )
-            .detail("untrained");
+        let finding = layer.finding(layer.name.span, lacks).detail("untrained");
         self.labelled(finding, name.span, "the trained layer")
             .help(format!(
-                "Rename the layer to {}. {UNTRAINED}",
+                "Rename the layer to {}, which was its name in training. {UNTRAINED}",
                 quoted(&name.value)
             ))
     }
@@ -293,6 +289,17 @@ impl Wording<'_, '_, '_> {
             finding.related_in(&theirs.source, span, text)
         }
     }
+}
+
+/// Returns the setting's value in the trained net and in the other net. Several numbers are put in brackets.
+fn values(change: &SettingChange) -> [String; 2] {
+    change.shown().map(|text| {
+        if text.contains(", ") && !text.starts_with('"') {
+            format!("[{text}]")
+        } else {
+            text
+        }
+    })
 }
 
 fn bottoms(layer: &Layer) -> String {

@@ -40,9 +40,12 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         };
         let file = path.value.rsplit(['/', '\\']).next().unwrap_or_default();
         if source.is_database() && matches!(file, "data.mdb" | "lock.mdb") {
-            let finding = layer.finding(path.span, format!("has the file {file} as its source"));
+            let finding = layer.finding(
+                path.span,
+                format!("has the file {file} as its source, but a database must be a folder"),
+            );
             findings.push(finding.help(
-                "Set source to the folder that contains this file. Caffe aborts with \
+                "Set source to the folder that contains this file. Otherwise Caffe aborts with \
                         \"Not a directory\".",
             ));
         }

@@ -40,12 +40,12 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 .finding(
                     source.span,
                     format!(
-                        "reads {} as a LevelDB, the default backend",
+                        "reads the LMDB {} with the default backend, which is LevelDB",
                         quoted(&source.value)
                     ),
                 )
                 .help(
-                    "Add backend: LMDB. The database is an LMDB, so Caffe aborts with \"Failed to \
+                    "Add backend: LMDB. Otherwise Caffe aborts with \"Failed to \
                      open leveldb\".",
                 );
             // A fork may have a different default backend, or may detect the backend from the folder.

@@ -50,8 +50,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
                     .finding(
                         layer.kind.span,
                         format!(
-                            "can save only one batch, but the solver \
-                    gives it {}",
+                            "can save only one batch, but the solver runs it on {} batches",
                             grouped(batches)
                         ),
                     )

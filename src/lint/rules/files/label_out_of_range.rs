@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     summary: "A label, or a value in a mask, for which the classifier has no output.",
     explanation: "Labels must run from 0 to the number of classes minus 1. For any other label, \
                   the loss reads and writes outside its array of scores. Caffe then crashes, \
-                  fails with CUBLAS_STATUS_MAPPING_ERROR or error 77, or trains on noise.",
+                  fails with CUBLAS_STATUS_MAPPING_ERROR or error 77, or trains on meaningless values.",
     example: Example::new(
         LISTED,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param { num_output: 2 } }
@@ -68,7 +68,7 @@ fn first_out_of_range(
             |label: &&i64| !(0..classes).contains(*label) && Some(**label) != scored.ignored_label;
         let label = labels.iter().filter(is_outside).max()?;
         let predicate = format!(
-            "has classes 0 to {}, but its data has the label {label}",
+            "accepts the labels 0 to {}, but its data has the label {label}",
             classes - 1
         );
         let finding = layer

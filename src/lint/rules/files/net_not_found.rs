@@ -37,18 +37,14 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
             findings.push(finding);
             continue;
         }
-        let message = format!(
-            "the net {} was not found, so caffelint checked the file with the same name beside \
-             the solver",
-            quoted(&named.name)
+        let message = format!("the solver's net {} was not found", quoted(&named.name));
+        let finding = Finding::new(named.span, message).omission().note(
+            "The solver's own folder has a net with the same file name, so caffelint \
+             checked that one.",
         );
-        let finding = Finding::new(named.span, message).omission();
         findings.push(match misdirected {
             Misdirected::WrongFolder if !model.locator.is_rooted => finding
-                .help(
-                    "Change the path so that it names the net beside the solver. The current \
-                     path leads to a folder that does not contain the net, so Caffe aborts.",
-                )
+                .help("Correct the folder in this path. Otherwise Caffe aborts when it starts.")
                 .severity(Severity::Warning),
             _ => advised(finding, model, &named.name).severity(model.missing_path_severity()),
         });
@@ -111,7 +107,8 @@ fn deleted(model: &Model, span: Span, name: &str) -> Option<Finding> {
         "this commit deletes or renames the net {}, which the solver still names",
         quoted(name)
     );
-    let help = "Write the net's new path here, or delete the solver too. Otherwise Caffe aborts when it starts.";
+    let help = "Write the net's new path here, or delete the solver too. Otherwise \
+         Caffe aborts when it starts.";
     is_deleted.then(|| {
         Finding::new(span, message)
             .help(help)
@@ -142,9 +139,9 @@ fn advised(finding: Finding, model: &Model, name: &str) -> Finding {
             path.display()
         )),
         None => finding
-            .help("Write the path relative to the folder that Caffe is started in.")
+            .help("Make sure that the path is right for the folder that you start Caffe in.")
             .on_command_line(
-                "Pass that folder to caffelint with --root.",
+                "Use --root to tell caffelint in which folder you start Caffe.",
                 Some(Remedy::GiveRoot),
             ),
     }

@@ -40,8 +40,8 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
                 let finding = Finding::new(
                     field.value,
                     format!(
-                        "a backslash in {} is read as an escape, which puts a control character \
-                         in the path",
+                        "the path in the field \"{}\" has a backslash that Caffe reads as an \
+                     escape, such as \\t for a tab",
                         declared.name
                     ),
                 )

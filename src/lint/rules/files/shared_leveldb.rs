@@ -51,11 +51,14 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         let mut finding = layer
             .finding(
                 path.span,
-                format!("opens the LevelDB {} a second time", quoted(&path.value)),
+                format!(
+                    "opens the LevelDB {}, which another data layer has already opened",
+                    quoted(&path.value)
+                ),
             )
             .help(
-                "Read a copy of the database here, or use an LMDB. The first reader locks a \
-                   LevelDB, so Caffe aborts.",
+                "Read a copy of the database here, or use an LMDB. Only one layer at a \
+                     time can open a LevelDB, so Caffe aborts.",
             );
         if model.solver.is_some()
             && model

@@ -37,7 +37,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     };
     if model.locator.find(folder).is_none() {
         let when = if is_periodic {
-            "at the start"
+            "when training starts"
         } else {
             "at the end of training, so the weights are lost"
         };
@@ -49,7 +49,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             "Create the folder before you train. Caffe does not create it, and aborts {when}."
         ))
         .on_command_line(
-            "If the folder exists, pass --root with the folder that Caffe is started in.",
+            "If the folder does exist, use --root to tell caffelint in which folder you start Caffe.",
             None,
         );
         findings.push(finding.severity(model.missing_path_severity()));

@@ -87,15 +87,14 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
 fn clash(file: &WeightsFile, reader: &WeightsReader) -> Option<(String, &'static str)> {
     file.blocks.iter().find_map(|(block, layer)| {
         let problem = format!(
-            "the layer {} has a fork's settings block under field number {}, which is misread as \
-             an incomplete {}",
+            "the layer {} has settings from a fork, whose protobuf field number ({}) \
+                 is read as an incomplete {}",
             quoted(layer),
             block.number,
             reader.misreads(*block)?
         );
-        let help = "Save the weights again without that block: load them in the fork that wrote \
-                    them, using a net without the block, and save that net. The whole file is now \
-                    refused, because a required field seems to be missing.";
+        let help = "Remove these settings from a copy of the net. Then load that copy and \
+             the weights in the fork that wrote them, and save the weights again.";
         Some((problem, help))
     })
 }
@@ -119,7 +118,8 @@ fn foreign_values(
             ForeignValues::Raw { is_half: false } => ("in NVCaffe's raw_data".to_owned(), FROM_NVCAFFE),
             ForeignValues::Field(number) => (
                 format!("in a fork's field {number}"),
-                "Convert the weights to plain floats with the fork that wrote them. Other readers find no values.",
+                "Convert the weights to plain floats with the fork that wrote them. \
+                     Other readers find no values.",
             ),
         };
         Some((format!("the layer {} stores its values {how}", quoted(&layer.name.value)), help))

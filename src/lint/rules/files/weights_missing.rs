@@ -65,25 +65,32 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             .filter(|_| merged_into.is_none() || is_trained);
         let renamed = meant.map(|meant| literal::quote(meant.name));
         let hint = if merged_into.is_some() && !is_trained {
-            " The weights have the previous layer but no BatchNorm, so this layer may have been \
-             merged into the previous one. If so, use the prototxt that was written with the \
-             weights."
-                .to_owned()
+            Some(
+                "The weights have the previous layer but no BatchNorm, so this layer may \
+                 have been merged into the previous one. If so, use the prototxt that was \
+                 written with the weights."
+                    .to_owned(),
+            )
         } else {
-            did_you_mean(&layer.name.value, unused.iter().copied())
+            meant.map(|meant| {
+                format!(
+                    "The weights file has the unused layer {}. Did you mean that name?",
+                    quoted(meant.name)
+                )
+            })
         };
         if is_for_target {
-            let help = format!(
-                "Load the net and its weights in Caffe and save them again, or correct the layer's name. A converter does \
-                 not run fillers, so it refuses the net or crashes.{hint}"
-            );
+            let help = "Load the net and its weights in Caffe and save them again, or correct \
+                 the layer's name. A converter does not run fillers, so it refuses the \
+                 net or crashes.";
             let finding = layer.finding(
                 layer.name.span,
-                "is not in the weights, and the target needs weights for it",
+                "is not in the weights file, and a converter needs weights for it",
             );
             findings.push(
                 finding
                     .help(help)
+                    .notes(hint)
                     .suggesting(layer.name.span, renamed)
                     .severity(Severity::Error),
             );
@@ -92,12 +99,14 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         let finding = layer
             .finding(
                 layer.name.span,
-                "is not in the weights, so it keeps its initial values",
+                "is not in the weights file, so it keeps its initial values",
             )
-            .help(format!(
-                "If this layer is not new, give it the name that it has in the weights file. \
-                 Caffe matches layers by name, and gives no error for a missing layer.{hint}"
-            ))
+            .help(
+                "If this layer is not new, give it the name that it has in the weights \
+                 file. Caffe matches layers by name, and gives no error for a missing \
+                 layer.",
+            )
+            .notes(hint)
             .suggesting(layer.name.span, renamed);
         findings.push(finding.severity(if is_meant {
             Severity::Note

@@ -29,7 +29,7 @@ fn check(model: &Model, findings: &mut Findings) -> RuleResult {
         if !unused.is_empty() {
             let names = listed(unused.iter().map(|name| quoted(name)), "and");
             let mut message = format!(
-                "the net has no use for {} in {}",
+                "the net does not use {} of the weights file {}",
                 counted(unused.len(), "layer"),
                 quoted(&file.name)
             );

@@ -31,7 +31,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
     let message = if net.layers.is_empty() {
         "the net has no layers".to_owned()
     } else {
-        format!("the net has no layers in {}", analysis.state)
+        format!("the net has no layers in {}", analysis.state.describe())
     };
     let finding = Finding::new(net.block.head(), message)
         .help("Add layers to the net. Caffe aborts in the first forward pass of an empty net.")

@@ -34,20 +34,27 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         .layers()
         .filter(|&(id, _)| analysis.plans[id].refuses_in_place && analysis.graph.is_in_place(id, 0))
     {
-        let mut finding = layer.finding(layer.tops[0].span, "cannot work in place");
-        let mut consequence = "Caffe aborts while it sets up the layer.".to_owned();
+        let mut finding = layer.finding(
+            layer.tops[0].span,
+            format!(
+                "has {} as both its bottom and its top, but this layer type cannot work in place",
+                quoted(&layer.tops[0].value)
+            ),
+        );
+        let consequence = "Otherwise Caffe aborts while it sets up the layer.";
         let is_unseen_fork =
             layer.fork().is_guessed() && !layer.is_sure_of(Stability::Stable) && !*names_its_fork;
         let caveat = layer.changed_source().map(changed_source).or_else(|| {
             is_unseen_fork.then(|| {
-                "This file is for a fork, and an old fork may accept the layer.".to_owned()
+                "Some old forks of Caffe allow this, and caffelint does not know which \
+                     fork you use."
+                    .to_owned()
             })
         });
         if let Some(caveat) = caveat {
-            finding = finding.severity(Severity::Warning);
-            consequence = format!("{consequence} {caveat}");
+            finding = finding.severity(Severity::Warning).note(caveat);
         }
-        findings.push(renamer.cure(finding, &consequence, layer, 0, false));
+        findings.push(renamer.cure(finding, consequence, layer, 0, false));
     }
     Ok(())
 }

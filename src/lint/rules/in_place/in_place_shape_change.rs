@@ -62,8 +62,9 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
             let changes_values = aliases.is_seen_elsewhere(layer, slot);
             let mut finding = renamer.cure(finding, consequence, layer, slot, changes_values);
             if let Some(source) = layer.changed_source() {
-                finding.help = format!("{} {}", finding.help, changed_source(source));
-                finding = finding.severity(Severity::Warning);
+                finding = finding
+                    .severity(Severity::Warning)
+                    .note(changed_source(source));
             }
             findings.push(finding);
         }

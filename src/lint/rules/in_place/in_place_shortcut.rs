@@ -50,15 +50,16 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                 .finding(
                     layer.tops[0].span,
                     format!(
-                        "works in place on {}, so the shortcut to {} is normalised too",
+                        "works in place on {}, so {} also gets the normalised values, instead of \
+                     the original ones",
                         quoted(&layer.tops[0].value),
                         shortcut.title()
                     ),
                 )
                 .related(shortcut.name.span, "gets the normalised values")
                 .help(
-                    "To normalise only the convolution branch, give this top a new name, and use \
-                     that name as the bottom in the branch.",
+                    "If the shortcut should keep the original values, give this top a new \
+                     name, and make only the convolution branch read the new name.",
                 );
             findings.push(finding.once_for("shortcut"));
         }

@@ -76,11 +76,14 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                             reader.title()
                         ),
                     )
-                    .related(reader.name.span, "reads the changed values");
+                    .related(reader.name.span, "reads the changed values")
+                    .note(
+                        "The tops of Split, Flatten and Reshape share their memory with the \
+                     bottom.",
+                    );
                 (
                     finding,
-                    "Split, Flatten and Reshape do not copy their data, so the other layer \
-                     silently reads the overwritten values.",
+                    "Otherwise the other layer reads the overwritten values, and Caffe gives no error.",
                 )
             }
             Harm::OwnGradient | Harm::OtherGradient { .. } => continue,

@@ -106,7 +106,8 @@ impl<'a> Renamer<'a> {
             .safe_if(!changes_values && !is_hidden && !may_be_output(layer, later));
         Some((
             format!(
-                "Rename the top to {}, and use that name as the bottom of the later layers.",
+                "Rename the top from {} to {}, and make the later layers read the new name.",
+                quoted(&top.value),
                 quoted(&name)
             ),
             fix,
@@ -124,12 +125,11 @@ impl<'a> Renamer<'a> {
     ) -> Finding {
         let (advice, fix) = self.own_top(layer, slot, changes_values).unzip();
         let advice = advice.unwrap_or_else(|| {
-            "Give the top a new name, and use that name as the bottom of the later layers."
-                .to_owned()
+            "Give the top a new name, and make the later layers read the new name.".to_owned()
         });
         let flags = match fix.as_ref().map(|fix| fix.safe) {
-            Some(true) => "--fix makes this change.",
-            Some(false) => "--fix --unsafe-fixes makes this change.",
+            Some(true) => "Pass --fix to let caffelint make this change.",
+            Some(false) => "Pass --fix --unsafe-fixes to let caffelint make this change.",
             None => "",
         };
         finding

@@ -26,7 +26,10 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         let file = module.value.rsplit(['/', '\\']).next().unwrap_or_default();
         let name = file.strip_suffix(".py").unwrap_or(file);
         if name != module.value {
-            let predicate = format!("names its module by the path {}", quoted(&module.value));
+            let predicate = format!(
+                "has the file path {} as its module, instead of a module name",
+                quoted(&module.value)
+            );
             let help = format!(
                 "Write module: {}, and add its folder to PYTHONPATH. Python cannot import a path, \
                  so Caffe aborts.",

@@ -55,7 +55,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             "Set the third blob of each BatchNorm to 1 in the script that wrote the weights."
         };
         let predicate = format!(
-            "has a factor of 0 in {}, so Caffe uses 0 for its mean and variance",
+            "has a scale factor (its third blob) of 0 in {}, so Caffe uses 0 for its mean and variance",
             quoted(&file.name)
         );
         findings.push(

@@ -63,7 +63,9 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             break;
         }
         if single.is_some() && worst.is_none() {
-            let predicate = "trains on a batch of 1, so it normalises each image by itself, although testing uses stored statistics";
+            let predicate = "has batch size 1, so it normalises each training image with that \
+                 image's own statistics, which differ from the averages that testing \
+                 uses";
             let is_unlike_test = !layer.settings("batch_norm_param").has("use_global_stats");
             worst = is_unlike_test
                 .then(|| (layer.finding(layer.name.span, predicate), classifies_images));

@@ -53,12 +53,15 @@ fn mixed_channels(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Find
     let settings = layer.settings("convolution_param");
     let finding = layer.finding(
         filler.span,
-        format!("has frozen bilinear weights and {} for {outputs} outputs, so it adds its channels together", counted(groups, "group")),
+        format!(
+            "has fixed bilinear weights with group: {groups} and num_output: \
+             {outputs}, so it adds different input channels together"
+        ),
     );
     if let Some(inputs) = inputs.filter(|inputs| *inputs != outputs) {
         return Some(finding.help(format!(
             "Set both num_output and group to {inputs}, and change the number of channels in a \
-             separate 1×1 Convolution. Otherwise all the outputs of a group are equal."
+             separate 1×1 Convolution. Otherwise the output channels are copies of each other."
         )));
     }
     let fix = match settings.int("group") {
@@ -74,7 +77,7 @@ fn mixed_channels(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Find
     };
     let help = format!(
         "Set group: {outputs}, here and in the deploy net, so that each channel is upsampled \
-         separately. Otherwise all the outputs of a group are equal."
+         separately. Otherwise the output channels are copies of each other."
     );
     Some(finding.help(help).fix(fix))
 }

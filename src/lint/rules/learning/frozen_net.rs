@@ -75,8 +75,7 @@ fn all_frozen(model: &Model, analysis: &Analysis) -> Option<Finding> {
     let finding = last
         .finding(
             rates.first()?.span,
-            "is frozen, and so are all the other layers, so the net \
-            learns nothing",
+            "and all other layers with weights have lr_mult: 0, so the net learns nothing",
         )
         .help(
             "Set an lr_mult above 0 in the layers that should learn. Caffe runs every iteration \

@@ -85,7 +85,7 @@ fn harmful_scale(path: &LabelPath, stored: &[i64]) -> Option<Finding> {
         ),
     };
     let predicate = format!(
-        "multiplies the class numbers for {} by {}",
+        "reads the labels for {}, but multiplies them by scale: {}",
         path.scorer_layer.title(),
         scale.value
     );

@@ -34,10 +34,10 @@ pub(super) fn finding<'a>(
     let Some(first) = sized.next() else {
         return finding_in(model, analysis, failure);
     };
-    let Some(mut finding) = finding_in(model, &first, failure)? else {
+    let Some(finding) = finding_in(model, &first, failure)? else {
         return Ok(None);
     };
-    finding.help += &trial_size::remark(analysis, &first);
+    let finding = finding.notes(trial_size::remark(analysis, &first));
     let is_confirmed = sized.all(|other| matches!(finding_in(model, &other, failure), Ok(Some(_))));
     Ok(is_confirmed.then_some(finding))
 }
@@ -92,25 +92,36 @@ fn worded(
     }
     let first = blames.first()?;
     let cure = start.cure(&verdict);
-    let mut help = consequence(analysis, &verdict, &path, is_certain);
-    for blame in &blames[1..] {
-        help += &format!(" Another cause is {}.", blame.text);
-    }
-    help += &hiding_biases(&causes);
-    help += &model.evidence_of_scratch();
+    let is_range_assumed = path
+        .iter()
+        .any(|&id| analysis.plans[id].effect == Effect::Unstated);
     let mut finding = Finding {
         layer: Some(name(analysis, first.layer).to_owned()),
         ..Finding::new(first.span, message(analysis, &verdict, first))
-    };
+    }
+    .note(consequence(analysis, &verdict, is_certain))
+    .notes(hiding_biases(&causes))
+    .notes(model.evidence_of_scratch())
+    .notes(is_range_assumed.then(|| {
+        "caffelint assumes that the input values are about 1, because their range is unknown."
+            .to_owned()
+    }));
+    let beyond = first_beyond_limit(analysis, &verdict, &path);
+    if let Some(layer) = beyond.and_then(|id| analysis.graph.node(id).layer) {
+        let label = format!("the activations pass {} here", roughly(verdict.limit));
+        finding = finding.related(layer.name.span, label);
+    }
     for blame in &blames[1..] {
-        finding = finding.related(blame.span, &blame.text);
+        finding = finding.related(blame.span, format!("another cause is {}", blame.text));
     }
     if is_certain {
         finding = finding.severity(Severity::Warning);
     }
+    let finding = finding
+        .help("Change the fillers or the input's scale, so that the activations stay near 1.");
     Some(match cure {
-        Some(changes) => with_fix(finding.help(help), model, analysis, &changes),
-        None => finding.help(help).on_command_line(
+        Some(changes) => with_fix(finding, model, analysis, &changes),
+        None => finding.on_command_line(
             "`caffelint summary --from-scratch` shows the magnitude of each top.",
             None,
         ),
@@ -136,13 +147,13 @@ pub(super) fn name<'a>(analysis: &Analysis<'a>, id: NodeId) -> &'a str {
         .map_or("", |layer| &layer.name.value)
 }
 
-/// Lists layer names for a message. A long list is shortened, as in `7 layers, from "conv1" to "fc7"`.
+/// Lists layer names for a message. A long list is shortened, as in `the 7 layers from "conv1" to "fc7"`.
 pub(super) fn names(analysis: &Analysis, ids: &[NodeId]) -> String {
     let shown = |&id: &NodeId| quoted(name(analysis, id));
     match ids {
         [first, _, _, .., last] => {
             format!(
-                "{} layers, from {} to {}",
+                "the {} layers from {} to {}",
                 ids.len(),
                 shown(first),
                 shown(last)
@@ -158,50 +169,36 @@ fn message(analysis: &Analysis, verdict: &Verdict, blame: &Blame) -> String {
     let size = roughly(verdict.size);
     match verdict.failure {
         Failure::Dies => {
-            format!("the activations shrink to about {size} at {scores}, because of {cause}")
+            format!(
+                "at the start of training, the activations shrink to about {size} at \
+                     {scores}, because of {cause}"
+            )
         }
         Failure::Explodes => {
-            format!("the activations grow to about {size} at {scores}, because of {cause}")
+            format!(
+                "at the start of training, the activations grow to about {size} at \
+                     {scores}, because of {cause}"
+            )
         }
     }
 }
 
-fn consequence(
-    analysis: &Analysis,
-    verdict: &Verdict,
-    path: &[NodeId],
-    is_certain: bool,
-) -> String {
-    let limit = roughly(verdict.limit);
-    let (bound, outcome) = match verdict.failure {
-        Failure::Dies => ("below", "stay where it starts"),
-        Failure::Explodes if analysis.computes(verdict.loss, Operation::SoftmaxLoss) => (
-            "above",
-            "become NaN, or to stop falling (Caffe often prints 87.3365)",
-        ),
-        Failure::Explodes => ("above", "become NaN, or to stop falling"),
+fn consequence(analysis: &Analysis, verdict: &Verdict, is_certain: bool) -> String {
+    let (size, outcome) = match verdict.failure {
+        Failure::Dies => ("small", "not fall"),
+        Failure::Explodes if analysis.computes(verdict.loss, Operation::SoftmaxLoss) => {
+            ("large", "become NaN or get stuck (often at 87.3365)")
+        }
+        Failure::Explodes => ("large", "become NaN or get stuck"),
     };
     let unless = if is_certain {
-        "The"
+        ""
     } else {
-        "Unless you load trained weights, the"
+        ", unless you load trained weights"
     };
-    let mut text =
-        format!("Activations should be about 1, and few nets learn if they are {bound} {limit}");
-    if let Some(id) = first_beyond_limit(analysis, verdict, path) {
-        text += &format!(
-            ". In this net, they go {bound} {limit} at {}",
-            quoted(name(analysis, id))
-        );
-    }
-    text += &format!(". {unless} loss is likely to {outcome}.");
-    if path
-        .iter()
-        .any(|&id| analysis.plans[id].effect == Effect::Unstated)
-    {
-        text += " The input's value range is unknown, so caffelint assumes a magnitude of 1.";
-    }
-    text
+    format!(
+        "Activations should be about 1. With values this {size}, the loss will probably {outcome}{unless}."
+    )
 }
 
 fn size_after(analysis: &Analysis, verdict: &Verdict, id: NodeId) -> Option<f64> {
@@ -220,16 +217,12 @@ fn first_beyond_limit(analysis: &Analysis, verdict: &Verdict, path: &[NodeId]) -
         .last()
 }
 
-fn hiding_biases(causes: &Causes) -> String {
-    causes
-        .biases
-        .first()
-        .map_or_else(String::new, |(_, matrix)| {
-            format!(
-                " A bias of {} keeps the outputs large, but the outputs do not depend on the input.",
-                roughly(matrix.bias.rms())
-            )
-        })
+fn hiding_biases(causes: &Causes) -> Option<String> {
+    let (_, matrix) = causes.biases.first()?;
+    Some(format!(
+        "The outputs only look large because the biases start at {}.",
+        roughly(matrix.bias.rms())
+    ))
 }
 
 fn blames(analysis: &Analysis, causes: &Causes) -> Vec<Blame> {

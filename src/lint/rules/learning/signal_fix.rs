@@ -18,7 +18,7 @@ pub(super) fn filler_of<'a>(
     analysis.filler(owner, index)
 }
 
-/// Adds the fix to the finding, and starts the help with a description of the fix.
+/// Adds the fix to the finding, and makes its changes the advice.
 pub(super) fn with_fix(
     mut finding: Finding,
     model: &Model,
@@ -61,49 +61,42 @@ pub(super) fn with_fix(
         return finding;
     }
     let title = format!("Use {}", listed(describe(changes), "and"));
-    finding.help = format!("{} {}", instructions(analysis, changes), finding.help);
+    finding.help.set_steps(instructions(analysis, changes));
     finding.fix(Fix::in_files(title, edits))
 }
 
-/// Tells the user what to change in which layers. Several changes become a numbered list.
-fn instructions(analysis: &Analysis, changes: &Changes) -> String {
+/// Returns one sentence for each change, with the layers to change.
+fn instructions(analysis: &Analysis, changes: &Changes) -> Vec<String> {
     let mut steps: Vec<String> = Vec::new();
-    let mut add = |action: &str, mut ids: Vec<NodeId>| {
+    let mut add = |action: &str, mut ids: Vec<NodeId>, rest: &str| {
         ids.sort_unstable();
         if !ids.is_empty() {
-            steps.push(format!("{action} in {}.", names(analysis, &ids)));
+            steps.push(format!("{action} in {}{rest}.", names(analysis, &ids)));
         }
     };
     for filler in [Filler::Msra, Filler::Xavier] {
         let users = changes.fillers.iter().filter(|(_, used)| **used == filler);
-        add(
-            &format!("Use the {} filler", filler.name()),
-            users.map(|(id, _)| *id).collect(),
-        );
+        let action = format!("Use the {} weight filler", filler.name());
+        add(&action, users.map(|(id, _)| *id).collect(), "");
     }
     let scale = format!("Set scale: {UNIT_SCALE} (1/128)");
-    for (action, ids) in [
-        ("Start the bias at 0", &changes.zeroed_biases),
-        (scale.as_str(), &changes.rescaled),
-        ("Remove use_global_stats", &changes.batch_statistics),
-        ("Use ReLU in place of Sigmoid", &changes.rectified),
+    for (action, ids, rest) in [
+        ("Set the bias filler to 0", &changes.zeroed_biases, ""),
+        (
+            &scale,
+            &changes.rescaled,
+            ", and use the same scale when you test and deploy the net",
+        ),
+        ("Remove use_global_stats", &changes.batch_statistics, ""),
+        (
+            "Change the type from Sigmoid to ReLU",
+            &changes.rectified,
+            ", here and in the deploy net",
+        ),
     ] {
-        add(action, ids.iter().copied().collect());
+        add(action, ids.iter().copied().collect(), rest);
     }
-    if !changes.rescaled.is_empty() {
-        steps.push("Use the same scale when you test and deploy the net.".to_owned());
-    }
-    if !changes.rectified.is_empty() {
-        steps.push("Replace the same Sigmoid layers in the deploy net.".to_owned());
-    }
-    if steps.len() < 2 {
-        return steps.concat();
-    }
-    let mut text = format!("Make {} changes:", steps.len());
-    for (index, step) in steps.iter().enumerate() {
-        text += &format!(" {}. {step}", index + 1);
-    }
-    text
+    steps
 }
 
 fn describe(changes: &Changes) -> Vec<String> {

@@ -50,13 +50,13 @@ fn lacks_sizes_for_the_signal(analysis: &Analysis) -> bool {
 }
 
 /// Returns a sentence that says which input size was assumed for the figures in a finding.
-pub fn remark(own: &Analysis, sized: &Analysis) -> String {
+pub fn remark(own: &Analysis, sized: &Analysis) -> Option<String> {
     let sources = own.layers().filter(|(_, layer)| layer.bottoms.is_empty());
     let mut inputs = sources.flat_map(|(id, _)| &own.graph.node(id).tops);
     let assumed = inputs.find(|&&input| own.shapes[input] != sized.shapes[input]);
-    assumed.map_or_else(String::new, |&input| {
+    assumed.map(|&input| {
         format!(
-            " The size of {} is unknown, so caffelint assumes the shape {}.",
+            "caffelint assumes that {} has the shape {}, because its size is unknown.",
             quoted(own.graph.versions[input].name),
             sized.shapes[input]
         )

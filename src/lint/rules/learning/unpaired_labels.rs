@@ -81,14 +81,14 @@ fn unpaired(analysis: &Analysis, path: &LabelPath) -> Option<Finding> {
         true => "an image gets the labels of another image",
         false => "an image and its mask do not line up",
     };
-    let (other, other_role) = match of_labels.is_empty() {
-        true => (path.source_layer, "labels"),
-        false => (image, "images"),
+    let (own, other, other_role) = match of_labels.is_empty() {
+        true => (&of_image, path.source_layer, "labels"),
+        false => (&of_labels, image, "images"),
     };
     let fields = listed(fields, "and");
     let predicate = format!(
-        "uses {}, but {} reads the {other_role} separately, so {harm}",
-        first.field,
+        "uses {}, but {} does not make the same random choices, so {harm}",
+        listed(own.iter().map(|draw| draw.field), "and"),
         other.title()
     );
     // If only one layer crops, turning the crop off would make the two sizes differ, so offer no fix.
@@ -102,10 +102,18 @@ fn unpaired(analysis: &Analysis, path: &LabelPath) -> Option<Finding> {
     let finding = layer
         .finding(first.span, predicate)
         .related(other.name.span, format!("reads the {other_role}"));
-    Some(finding.fix(fix).help(format!(
-        "Turn off {fields} in both layers, and shuffle or augment the pairs when you write the \
-         data. Each data layer draws its own random numbers, even with a fixed random_seed."
-    )))
+    Some(
+        finding
+            .fix(fix)
+            .help(format!(
+                "Turn off {fields} in both layers. Instead, shuffle or augment each \
+             image together with its labels when you prepare the data."
+            ))
+            .note(
+                "Each data layer draws its own random numbers, even with a fixed \
+             random_seed.",
+            ),
+    )
 }
 
 /// Returns the layer's random settings. Returns `None` if the layer has a fork-specific field, which may synchronise

@@ -113,13 +113,13 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             });
             (
                 "stepsize",
-                "Raise stepsize, or lower max_iter: stepsize counts iterations, not epochs.",
+                "Raise stepsize (which counts iterations, not epochs), or lower max_iter.",
                 fix,
             )
         }
         Schedule::Multistep { .. } => (
             "stepvalue",
-            "Raise each stepvalue, or lower max_iter: stepvalue counts iterations, not epochs.",
+            "Raise each stepvalue (which counts iterations, not epochs), or lower max_iter.",
             spread_drops(block, last),
         ),
         Schedule::Inverse { .. } => (
@@ -129,7 +129,7 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         ),
     };
     let message = format!(
-        "the learning rate is down to {:.0e} or less by iteration {} of {}",
+        "the learning rate drops to {:.0e} or less at iteration {}, although training runs for {} iterations",
         rate * share,
         grouped(iteration),
         grouped(last)

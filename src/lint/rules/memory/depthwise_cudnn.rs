@@ -60,9 +60,11 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 format!("has {groups} groups, which is slow and uses a lot of memory with cuDNN"),
             )
             .help(format!(
-                "Add engine: CAFFE to its convolution_param. With cuDNN, Caffe creates {} handles \
-                 and workspaces for this layer. Adding engine: CAFFE to all such layers of the \
-                 net saves about {amount}.",
+                "Add engine: CAFFE to its convolution_param. Doing so in all such layers \
+                     of the net saves about {amount}."
+            ))
+            .note(format!(
+                "With cuDNN, Caffe creates {} handles and workspaces for this layer.",
                 grouped(handles)
             ))
             .severity(if analysis.overrides.engine == Some(Engine::Cudnn) {

@@ -1,6 +1,7 @@
 use super::budget_fix;
 use crate::analysis::memory::{Budget, Cure, Estimate, Job, Mode, Moment, Outcome, Verdict};
 use crate::base::fault::Fault;
+use crate::base::help::Help;
 use crate::base::wording::bytes;
 use crate::lint::rules::prelude::*;
 
@@ -51,10 +52,11 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         let changes_a_batch = finding.fix.is_some() && cure.batch_changes().next().is_some();
         if changes_a_batch && let Some(solver) = model.hidden_solver() {
             finding.fix = None;
-            finding.help += &format!(
-                " There is no automatic fix, because {} also uses this net and is excluded or ignored.",
+            finding = finding.note(format!(
+                "There is no automatic fix, because {} also uses this net and is \
+                 excluded or ignored.",
                 solver.display()
-            );
+            ));
         }
         findings.push_in(job.nets[net].net.block.document, finding);
     } else if verdict == Verdict::Unknown && is_free_of_faults(&job) {
@@ -100,16 +102,18 @@ impl<'a> Run<'_, 'a> {
             .batch
             .map_or(net.net.block.head(), |batch| batch.written.span);
         let is_certain = self.is_certain();
-        let message = self.message(verdict, index, is_certain);
+        let message = self.message(verdict, cure, is_certain);
         let (flags, remedy) = self.flag_advice(cure);
-        let mut finding = Finding::new(span, message)
-            .help(self.help(verdict, cure, is_certain))
-            .on_command_line(&flags.join(" "), remedy)
-            .severity(if is_certain {
-                Severity::Error
-            } else {
-                Severity::Warning
-            });
+        let mut finding = Finding {
+            help: self.help(verdict, cure, is_certain),
+            ..Finding::new(span, message)
+        }
+        .on_command_line(&flags.join(" "), remedy)
+        .severity(if is_certain {
+            Severity::Error
+        } else {
+            Severity::Warning
+        });
         let total = match verdict {
             Verdict::DependsOnToolkit => {
                 finding = finding.detail("current-toolkit");
@@ -131,7 +135,7 @@ impl<'a> Run<'_, 'a> {
         (index, finding)
     }
 
-    fn message(&self, verdict: Verdict, net: usize, is_certain: bool) -> String {
+    fn message(&self, verdict: Verdict, cure: &Cure, is_certain: bool) -> String {
         let Self {
             job,
             estimate,
@@ -142,11 +146,13 @@ impl<'a> Run<'_, 'a> {
         } else {
             "inference"
         };
-        let run = match job.nets[net].batch {
-            Some(batch) if net == 0 => format!("{activity} at batch size {}", batch.size),
-            Some(batch) => format!("{activity} with test batch size {}", batch.size),
-            None => activity.to_owned(),
-        };
+        let mut run = activity.to_owned();
+        if let Some(batch) = job.nets[0].batch {
+            run += &format!(" at batch size {}", batch.size);
+        }
+        if let Some(test) = cure.batch_changes().find(|change| change.net > 0) {
+            run += &format!(", with tests at batch size {},", test.from);
+        }
         let amount = |total| format!("{} {}", estimate.nearness(), bytes(total));
         let own = format!("{} {}", amount(estimate.total()), job.platform.caption());
         let need = match estimate.current_total() {
@@ -164,30 +170,41 @@ impl<'a> Run<'_, 'a> {
                 "{shortfall}, so {}",
                 story(&budget.story(estimate), is_certain)
             ),
-            Verdict::MayFit => format!("{shortfall}, so Caffe may run out of memory"),
+            Verdict::MayFit => format!(
+                "{shortfall}; the estimate can be up to {} too low, so Caffe may run out of memory",
+                bytes(estimate.margin())
+            ),
             _ => format!("{shortfall}, so it fits only with the older toolkit"),
         }
     }
 
-    fn help(&self, verdict: Verdict, cure: &Cure, is_certain: bool) -> String {
-        let Self { job, estimate, .. } = *self;
-        let mut help = Vec::from_iter(self.freeing_the_card());
-        help.push(cure.paragraph());
-        if verdict == Verdict::MayFit {
-            help.push(format!(
-                "With the current settings, the run has only {} to spare, and the estimate may be up to {} too low.",
-                bytes(self.budget.spare(estimate)),
-                bytes(estimate.margin())
-            ));
+    fn help(&self, verdict: Verdict, cure: &Cure, is_certain: bool) -> Help {
+        let Self {
+            job,
+            estimate,
+            budget,
+        } = *self;
+        let mut help = cure.help();
+        if let Some(freeing) = self.freeing_the_card() {
+            help.advice = format!("{freeing} {}", help.advice);
         }
-        let assumed = job.assumptions();
-        if !is_certain && estimate.buffers() > self.stated_free() && !assumed.is_empty() {
-            help.push(match &assumed[..] {
-                [first, _, _, ..] => format!("Among other things, the total assumes that {first}."),
-                _ => format!("The total assumes that {}.", listed(&assumed, "and")),
-            });
+        let fails_in_test = budget.story(estimate).last() == Some(&Moment::Test);
+        let changes_test_net = Vec::from_iter(cure.batch_changes().map(|change| change.net > 0));
+        // Explain why it helps to change the batch of a net that is not the one that fails.
+        if verdict == Verdict::Exceeds && changes_test_net == [!fails_in_test] {
+            help.notes.push(
+                "The training net and the test net use GPU memory at the same time.".to_owned(),
+            );
         }
-        help.join(" ")
+        if !is_certain && estimate.buffers() > self.stated_free() {
+            let assumed = job.assumptions();
+            help.notes.extend(
+                assumed
+                    .first()
+                    .map(|first| format!("The estimate assumes that {first}.")),
+            );
+        }
+        help
     }
 
     /// Returns the help sentences that mention command-line flags, and the setting that they ask the user for.
@@ -240,8 +257,8 @@ impl<'a> Run<'_, 'a> {
         }
         let number = self.budget.size as f64 / 1e9;
         Some(format!(
-            "If your card is sold as {number} GB, pass --vram {number}GiB, because such a card \
-             has {number} GiB."
+            "A card that is sold as {number} GB really has {number} GiB, so for such \
+                 a card pass --vram {number}GiB."
         ))
     }
 
@@ -256,11 +273,11 @@ impl<'a> Run<'_, 'a> {
             ..self.budget.clone()
         };
         let outcome = match whole.verdict(self.estimate) {
-            Verdict::Fits => "on the whole card, the run fits as it is",
-            Verdict::Exceeds => "but the whole card is too small as well",
-            _ => "on the whole card, the run may fit as it is",
+            Verdict::Fits => "after which the run fits without other changes",
+            Verdict::Exceeds => "although that alone is not enough",
+            _ => "after which the run may fit without other changes",
         };
-        Some(format!("Free the card by stopping {holders}; {outcome}."))
+        Some(format!("Free the card by stopping {holders}, {outcome}."))
     }
 }
 
@@ -270,9 +287,7 @@ fn shortfall(need: &str, budget: &Budget) -> String {
         format!("{need}, and the card has {card}")
     } else if budget.is_mostly_taken() {
         let reserved = bytes(budget.reserved);
-        format!(
-            "the card is mostly taken: other processes hold {reserved} of its {card}, and {need}"
-        )
+        format!("{need}, but other processes hold {reserved} of the card's {card}")
     } else {
         let free = bytes(budget.free());
         format!("{need}, and {free} of the card's {card} are free")
@@ -284,15 +299,9 @@ fn story(moments: &[Moment], is_certain: bool) -> String {
     let will = if is_certain { "will" } else { "will probably" };
     let last = moments.last().copied().unwrap_or(Moment::Setup);
     let first = if last != Moment::Test && moments.contains(&Moment::Test) {
-        "pass its first test, and then "
+        "complete its first test, and then "
     } else {
         ""
     };
-    if last == Moment::Setup {
-        return format!("Caffe {will} {first}run out of memory while it builds the net");
-    }
-    format!(
-        "Caffe {will} {first}run out of memory in its {}",
-        last.name()
-    )
+    format!("Caffe {will} {first}run out of memory {}", last.when())
 }

@@ -21,25 +21,24 @@ pub fn finding(job: &Job, budget: &Budget) -> Option<Finding> {
         .batch
         .map(|batch| format!(" at batch size {}", batch.size));
     let message = format!(
-        "{activity}{} needs {} {} {} even for the smallest image that the net accepts ({side}×{side}), and only {} are free",
+        "{activity}{} needs {} {} {} even for the smallest image that the net \
+             accepts ({side}×{side}), and only {} are free",
         batch.unwrap_or_default(),
         estimate.nearness(),
         bytes(estimate.total()),
         job.platform.caption(),
         bytes(budget.free())
     );
-    let mut help =
-        "Lower the batch size. caffelint can recommend a batch size when it knows the image size."
-            .to_owned();
-    let assumed = job.trial_assumptions();
-    if !assumed.is_empty() {
-        help += &format!(" The total assumes that {}.", listed(assumed, "and"));
-    }
+    let help = "Lower the batch size. caffelint cannot say by how much, because the image size is unknown.";
+    let assumed = Some(job.trial_assumptions()).filter(|assumed| !assumed.is_empty());
     let span = net
         .batch
         .map_or(net.net.block.head(), |batch| batch.written.span);
     let mut finding = Finding::new(span, message)
         .help(help)
+        .notes(
+            assumed.map(|assumed| format!("The estimate assumes that {}.", listed(assumed, "and"))),
+        )
         .severity(Severity::Warning);
     finding.excess_bytes = Some(estimate.total() - budget.free());
     Some(finding)

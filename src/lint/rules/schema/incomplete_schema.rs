@@ -43,18 +43,20 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
             Ok(OwnSchema::Whole(_)) => continue,
             Ok(OwnSchema::Fragment(_)) => {
                 format!(
-                    "{path} is only a fragment of a schema, so caffelint combined it with a \
-                         built-in schema"
+                    "{path} defines only a part of Caffe's format, so caffelint took the \
+                     rest from a standard Caffe"
                 )
             }
-            Err(reason) => format!("caffelint ignored the schema of the Caffe tree: {reason}"),
+            Err(reason) => format!(
+                "caffelint cannot use the caffe.proto that it found near this file: {reason}"
+            ),
         };
         let finding = Finding::new(Span::default(), message)
-            .help("caffelint may accept a field that your Caffe does not have.")
-            .on_command_line(
-                "Pass the whole schema of your Caffe with --proto FILE.",
-                Some(Remedy::GiveSchema),
-            );
+            .help(
+                "Give caffelint the complete caffe.proto of your Caffe. Without it, \
+                 caffelint may accept a field that your Caffe does not have.",
+            )
+            .on_command_line("Pass the file with --proto.", Some(Remedy::GiveSchema));
         findings.push_in(document, finding.once_a_run_for(path.to_string()));
     }
     Ok(())

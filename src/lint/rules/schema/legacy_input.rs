@@ -59,18 +59,26 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
         } else {
             as_layer(net, input)
         };
-        let (advice, flags) = match fix {
-            Some(_) => ("", "--fix --unsafe-fixes makes this change."),
-            None => (" Older forks have no Input layer.", ""),
+        let (note, flags) = match fix {
+            Some(_) => (
+                None,
+                "Pass --fix --unsafe-fixes to let caffelint make this change.",
+            ),
+            None => (
+                Some(
+                    "If you use an old fork without the Input layer type, keep the fields \
+                 for that fork."
+                        .to_owned(),
+                ),
+                "",
+            ),
         };
         let finding = Finding::new(
             net.block.place_of("input"),
-            "the input is declared with the legacy input fields",
+            "the net declares its input with the old top-level fields (input, with input_dim or input_shape)",
         )
-        .help(format!(
-            "Replace these fields with an Input layer. Caffe accepts them, but several converters \
-             need an Input layer.{advice}"
-        ))
+        .help("Replace these fields with an Input layer. Caffe accepts them, but \
+             several converters need an Input layer.").notes(note)
         .on_command_line(flags, None);
         findings.push_in(document, finding.fix(fix));
     }

@@ -40,12 +40,12 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
             continue;
         };
         let predicate = format!(
-            "has output size {top}, but its mask refers to positions in the {pooled} input of {}",
+            "has output size {top}, but it reverses {}, whose input size is {pooled}",
             pooling.title()
         );
         let span = layer.settings("upsample_param").place_of("upsample_h");
         findings.push(layer.finding(span, predicate).help(format!(
-            "Set upsample_h to the height and upsample_w to the width of that {pooled} input. {outcome}"
+            "Set upsample_h and upsample_w so that the output size is {pooled}. {outcome}"
         )));
     }
     Ok(())

@@ -39,7 +39,9 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
     let mut groups = FxHashSet::default();
     for (name, layer, span) in net.graph.node_ids().filter_map(|id| saved_name(net, id)) {
         let problem = match name.rsplit_once('/') {
-            Some((parent, _)) if !parent.is_empty() && !groups.contains(parent) => "has a /",
+            Some((parent, _)) if !parent.is_empty() && !groups.contains(parent) => {
+                "contains a slash"
+            }
             _ if groups.contains(&name) => "is used twice",
             _ => {
                 groups.insert(name);

@@ -31,15 +31,9 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         .into_iter()
         .filter(|(_, owner)| *owner != method)
         .map(|(field, _)| field);
-    for (reader, fields) in [
-        (
-            format!("lr_policy {}", quoted(&policy.value)),
-            unread.to_vec(),
-        ),
-        (
-            format!("the {} solver", quoted(&method)),
-            of_others.collect(),
-        ),
+    for (choice, value, fields) in [
+        ("lr_policy", &*policy.value, unread.to_vec()),
+        ("solver type", &*method, of_others.collect()),
     ] {
         let given: Vec<&str> = fields
             .into_iter()
@@ -48,11 +42,14 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         if let Some(first) = given.first() {
             let finding = Finding::new(
                 solver.block.place_of(first),
-                format!("{reader} ignores {}", listed(&given, "and")),
+                format!(
+                    "{choice} {} ignores {}",
+                    quoted(value),
+                    listed(&given, "and")
+                ),
             );
             findings.push(finding.help(format!(
-                "Remove {}. If you meant to use another lr_policy or solver type, change that \
-                 instead.",
+                "Remove {}, or choose another {choice}.",
                 listed(&given, "and")
             )));
         }

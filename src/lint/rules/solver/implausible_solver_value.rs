@@ -25,13 +25,13 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         (
             "weight_decay",
             |decay| (0.0..0.1).contains(&decay),
-            "Use a value near 0.0005. With this value, the weight decay has more effect than the \
+            "Use a value near 0.0005. With the current value, the weight decay has more effect than the \
              loss.",
         ),
         (
             "momentum",
             |momentum| (0.0..1.0).contains(&momentum),
-            "Use a value from 0 to below 1, usually 0.9. With this value, the updates can grow \
+            "Use a value from 0 to below 1, usually 0.9. With the current value, the updates can grow \
              without limit.",
         ),
         (
@@ -42,12 +42,12 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         (
             "base_lr",
             |rate| (0.0..=10.0).contains(&rate),
-            "Use a value from about 0.0001 to 0.1. With this value, training diverges.",
+            "Use a value from about 0.0001 to 0.1. With the current value, training diverges.",
         ),
         (
             "iter_size",
             |batches| batches >= 1.0,
-            "Use 1 or more. With this value, Caffe runs no batch, and the loss is NaN.",
+            "Use 1 or more. With the current value, Caffe runs no batch, and the loss is NaN.",
         ),
     ];
     // Forks with layer-wise rates, such as LARS, use a base_lr far above 1.
@@ -69,9 +69,13 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         let bad = block
             .float(field)
             .filter(|given| !is_plausible(given.value));
-        findings.extend(
-            bad.map(|bad| Finding::new(bad.span, format!("{field} is {}", bad.value)).help(help)),
-        );
+        findings.extend(bad.map(|bad| {
+            Finding::new(
+                bad.span,
+                format!("{field}: {} is outside the usual range", bad.value),
+            )
+            .help(help)
+        }));
     }
     if block.float_or_default("base_lr") == 0.0
         && block.int_or_default("max_iter") > 1
@@ -80,7 +84,11 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         findings.push(
             Finding::new(
                 block.place_of("base_lr"),
-                "base_lr is 0 or absent, so nothing is learned",
+                if block.has("base_lr") {
+                    "base_lr is 0, so nothing is learned"
+                } else {
+                    "the solver has no base_lr, so nothing is learned"
+                },
             )
             .help("Set base_lr to a value above 0, such as 0.01.")
             .omission_if(!block.has("base_lr")),

@@ -40,7 +40,9 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
                 severity: finding.severity.or(Some(severity)),
                 ..finding
             }
-            .help(format!("{advice} Caffe aborts in its first update.")),
+            .help(format!(
+                "{advice} Otherwise Caffe aborts in its first weight update."
+            )),
         );
     };
     let Some(policy) = block.text("lr_policy") else {
@@ -74,14 +76,19 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
             .map(|meant| Fix::near_spelling(policy.span, literal::quote(meant.name)));
         let finding = Finding::new(
             policy.span,
-            format!("{} has no lr_policy {}", model.fork().title(), quoted(name)),
+            format!(
+                "lr_policy {} does not exist in {}",
+                quoted(name),
+                model.fork().title()
+            ),
         )
         .fix(fix)
         .suggesting(policy.span, meant.map(|meant| literal::quote(meant.name)));
+        let finding =
+            finding.notes(meant.map(|meant| format!("Did you mean {}?", quoted(meant.name))));
         let advice = format!(
-            "Use one of {}.{}",
-            listed(known, "or"),
-            did_you_mean(name, known.iter().copied())
+            "Use {}.",
+            listed(known.iter().map(|name| quoted(name)), "or")
         );
         report(
             if is_sure {
@@ -113,7 +120,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         report(
             Finding::new(
                 span,
-                format!("lr_policy {} has no stepsize above 0", quoted(name)),
+                format!("lr_policy {} needs a stepsize above 0", quoted(name)),
             )
             .omission_if(!block.has("stepsize"))
             .guess(guess_stepsize(block)),

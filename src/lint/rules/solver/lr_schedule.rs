@@ -90,8 +90,8 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         ),
         "step" | "multistep" | "exp" if gamma == 0.0 => Some(about(
             "gamma",
-            "makes the learning rate 0 at its first drop",
-            "Set gamma to a value such as 0.1. Each drop multiplies the rate by gamma.",
+            "sets the learning rate to 0 at the first step",
+            "Set gamma to a value such as 0.1. Each step multiplies the rate by gamma, whose default is 0.",
         )),
         "step" | "multistep" | "exp" if gamma == 1.0 => Some(
             about(

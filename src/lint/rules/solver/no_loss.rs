@@ -42,7 +42,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     let field = fields.into_iter().find(|field| solver.block.has(field));
     let span = solver.block.place_of(field.unwrap_or("net"));
     findings.push(Finding::new(span, "the training net has no loss").help(
-        "Set the solver's net to your training net, or add a loss layer to the net. Without a \
+        "Add a loss layer to the net. If the solver names a deploy net by mistake, name your training net instead. Without a \
          loss, Caffe runs every iteration, but nothing is learned.",
     ));
     Ok(())

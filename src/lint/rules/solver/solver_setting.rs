@@ -66,14 +66,14 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         let finding = Finding::new(
             given.span,
             format!(
-                "{} has no {field} {}",
-                model.fork().title(),
-                quoted(&given.value)
+                "the solver has {field}: {}, which does not exist in {}",
+                quoted(&given.value),
+                model.fork().title()
             ),
         )
         .help(format!(
-            "Use one of {}. Caffe aborts on any other value.",
-            listed(known, "or")
+            "Use {}. Caffe aborts on any other value.",
+            listed(known.iter().map(|name| quoted(name)), "or")
         ));
         findings.push(
             finding
@@ -103,7 +103,7 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     if momentum != 0.0 && matches!(&*method, "AdaGrad" | "RMSProp") {
         refuse(
             "momentum",
-            format!("{method} cannot have momentum: {momentum}"),
+            format!("the solver has momentum: {momentum}, but {method} does not support momentum"),
             "Remove momentum.",
         );
     }

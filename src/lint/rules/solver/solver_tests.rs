@@ -40,8 +40,8 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     };
     if iterations < named || iterations > named && !block.has("net") && !block.has("net_param") {
         let advice = if named == 0 {
-            "Rename train_net to net, add a test_net, or remove test_iter. Caffe never builds a \
-             test net from train_net."
+            "Add a test_net, or remove test_iter. If the training net's file also \
+                 has the TEST layers, rename train_net to net instead."
         } else {
             "Give one test_iter for each test net."
         };

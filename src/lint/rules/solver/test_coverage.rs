@@ -36,7 +36,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings) -> 
         let seen = batches.value.saturating_mul(batch.size);
         if seen > 0 && seen < samples - seen {
             let message = format!(
-                "each test sees {} of the {} samples",
+                "each test run reads only {} of the {} test samples",
                 grouped(seen),
                 grouped(samples)
             );

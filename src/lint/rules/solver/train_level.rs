@@ -25,10 +25,12 @@ fn check(model: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
     };
     let flag = model.settings.model.level.map_or(0, i64::from);
     if model.fork().has(Trait::LevelFromFlag) && level.value != flag {
-        let message = format!("`caffe train` trains at level {flag}, not {}", level.value);
+        let message = format!(
+            "the solver sets level: {}, but `caffe train` overrides it with level {flag}",
+            level.value
+        );
         let help = format!(
-            "Pass --level {} to `caffe train`, or use a stage in place of a level. `caffe train` \
-             overrides the solver's level.",
+            "Pass --level {} to `caffe train`, or use a stage instead of a level.",
             level.value
         );
         findings.push(Finding::new(level.span, message).help(help));

@@ -31,7 +31,8 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         if !given.value && !analysis.is_training() {
             let finding = layer.finding(
                 given.span,
-                "normalises by the batch's own statistics while testing",
+                "has use_global_stats: false, so it uses the mean and variance of the \
+                     current batch even for testing",
             );
             findings.push(
                 finding
@@ -45,11 +46,11 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             let finding = layer
                 .finding(
                     given.span,
-                    "uses stored statistics while training, and never updates them",
+                    "has use_global_stats: true, so training never updates its mean and variance",
                 )
                 .help(format!(
-                    "{advice} With true, the statistics stay 0 and the activations become very \
-                     large, unless you load trained statistics."
+                    "{advice} Unless you load trained weights, the mean and variance stay 0, \
+                     and the activations become very large."
                 ));
             findings.push(finding.severity(Severity::Note).once_for("train"));
         }

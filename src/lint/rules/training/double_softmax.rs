@@ -44,7 +44,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                 .finding(
                     layer.bottoms[0].span,
                     format!(
-                        "reads the output of {}, so the same function is applied twice",
+                        "reads the output of {}, but the loss layer already applies that \
+                     function itself",
                         before.title()
                     ),
                 )

@@ -53,7 +53,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
             .finding(
                 layer.bottoms[0].span,
                 format!(
-                    "follows {} directly, so no gradient passes back through the two layers",
+                    "comes directly after {}, and Caffe loses the gradient between these two layer types",
                     reshape.title()
                 ),
             )

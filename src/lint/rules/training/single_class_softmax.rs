@@ -35,7 +35,10 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
             let finding = layer
                 .finding(
                     layer.bottoms[0].span,
-                    format!("takes the softmax of one class: axis {axis} of {input} has size 1"),
+                    format!(
+                        "computes a softmax over only one class, because its input ({input}) has \
+                     size 1 on axis {axis}"
+                    ),
                 )
                 .help(
                     "Use num_output: 2 for two classes, use a sigmoid, or correct the softmax's \

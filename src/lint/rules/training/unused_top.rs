@@ -84,7 +84,10 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
             let finding = layer
                 .finding(
                     top.span,
-                    format!("is bypassed: nothing reads {}", quoted(&top.value)),
+                    format!(
+                        "has no effect, because no layer reads its top {}",
+                        quoted(&top.value)
+                    ),
                 )
                 .related(
                     reader.name.span,
@@ -94,8 +97,8 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     ),
                 )
                 .help(format!(
-                    "Make the next layer read {}, or make this layer work in place. The \
-                     activation now has no effect, and Caffe prints all of its values in the log.",
+                    "Make the next layer read {}, or make this layer work in place. Caffe \
+                     also prints every value of an unused top in the log.",
                     quoted(&top.value)
                 ));
             findings.push(finding);

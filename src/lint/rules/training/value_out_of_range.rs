@@ -92,15 +92,18 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     .filter(|given| !(limit.is_valid)(given.value));
                 findings.extend(bad.map(|bad| {
                     let is_harmless = limit.is_for_training && !analysis.is_training();
-                    let remark = if is_harmless {
-                        " The value has no effect in TEST, so it matters only if you train with \
-                         this layer."
-                    } else {
-                        ""
-                    };
+                    let note = is_harmless.then(|| {
+                        "The value has no effect in TEST, so it matters only if you train with \
+                     this layer."
+                            .to_owned()
+                    });
                     let finding = layer
-                        .finding(bad.span, format!("has {}: {}", limit.field, bad.value))
-                        .help(format!("{}{remark}", limit.help));
+                        .finding(
+                            bad.span,
+                            format!("has {}: {}, which is out of range", limit.field, bad.value),
+                        )
+                        .help(limit.help)
+                        .notes(note);
                     finding.severity(if is_harmless {
                         Severity::Note
                     } else {
@@ -120,7 +123,10 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                 layer
                     .finding(
                         min.span,
-                        format!("clips from {} down to {}", min.value, max.value),
+                        format!(
+                            "has min: {}, which is larger than max: {}",
+                            min.value, max.value
+                        ),
                     )
                     .help("Swap min and max. Otherwise every output has the same value."),
             );

@@ -51,7 +51,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
             .is_some_and(|producer| analysis.backward.runs[producer]);
         if is_summed && (plan.gradient.litters || uses_diff) {
             let which = if plan.gradient.litters {
-                "This Caffe"
+                "Your Caffe"
             } else {
                 "Caffe up to release 1.0"
             };
@@ -64,8 +64,9 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     ),
                 )
                 .help(format!(
-                    "Remove the layer, or include it only in TEST. {which} writes temporary values \
-                     into the bottom's gradient buffer (its diff), and then trains on them."
+                    "Remove the layer, or include it only in TEST. {which} stores temporary \
+                     values in that blob's diff during the forward pass, and then wrongly \
+                     uses them as gradients."
                 ));
             findings.push(if plan.gradient.litters {
                 finding

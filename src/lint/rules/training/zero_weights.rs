@@ -63,17 +63,12 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             "no weight_filler"
         };
         let is_left_out = is_loaded == Some(false);
-        let why = if model.is_from_scratch() {
-            format!(
-                "{} No trained weights are loaded for this layer",
-                model.evidence_of_scratch()
-            )
+        let note = if model.is_from_scratch() {
+            model.evidence_of_scratch()
         } else if is_left_out {
-            " The trained weights do not have this layer".to_owned()
+            Some("The trained weights do not have this layer.".to_owned())
         } else {
-            " You can ignore this if you load trained weights for the layer. Otherwise the \
-             weights stay 0"
-                .to_owned()
+            Some("You can ignore this if you load trained weights for the layer.".to_owned())
         };
         let finding = match (
             layer.lr_mult(0) == 0.0,
@@ -82,11 +77,13 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             (true, true) => layer
                 .finding(
                     filler.head(),
-                    format!("is frozen and has {lacks}, so it always outputs 0"),
+                    format!("has lr_mult: 0 and {lacks}, so it always outputs 0"),
                 )
-                .help(format!(
-                    "Add weight_filler {{ type: \"bilinear\" }}, unless a script sets the weights.{why}."
-                ))
+                .help(
+                    "Add weight_filler { type: \"bilinear\" }, unless a script sets the \
+                     weights.",
+                )
+                .notes(note)
                 .guess(with_filler(layer, place, "bilinear"))
                 .once_for("frozen"),
             (true, false) => continue,
@@ -95,9 +92,11 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                     filler.head(),
                     format!("has {lacks}, so its weights start at 0"),
                 )
-                .help(format!(
-                    "Add weight_filler {{ type: \"xavier\" }}.{why}, so the net will not learn."
-                ))
+                .help(
+                    "Add weight_filler { type: \"xavier\" }. With weights of 0, the net will \
+                     not learn.",
+                )
+                .notes(note)
                 .guess(with_filler(layer, place, "xavier"))
                 .once_for("learned"),
         };

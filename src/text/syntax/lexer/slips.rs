@@ -22,7 +22,8 @@ impl Lexer<'_> {
                 "lines end in a carriage return (CR) without a line feed",
             )
             .help(
-                "Only a line feed ends a comment, so Caffe ignores the rest of the file. Save the file with LF or CRLF line endings.",
+                "Only a line feed ends a comment, so Caffe ignores the rest of the file. \
+                     Save the file with LF or CRLF line endings.",
             )
             .fix(Fix::new("Use LF line ends", line_ends).safe_if(true));
             self.faults.push(
@@ -132,8 +133,11 @@ impl Lexer<'_> {
     pub(super) fn placeholder(&mut self, length: usize) -> Option<TokenKind> {
         let span = self.take(length);
         let text = clipped(&String::from_utf8_lossy(&self.bytes[span.range()]), 60);
-        let finding = Finding::new(span, format!("{text} is a template placeholder"))
-            .help("Caffe cannot parse a placeholder. Lint the file that your script generates from this template, and add the template to exclude in caffelint.toml.");
+        let finding = Finding::new(span, format!("{text} is a template placeholder")).help(
+            "Caffe cannot parse a placeholder. Run caffelint on the file that your \
+                 script generates from this template. To skip the template, add it to the \
+                 `exclude` list in caffelint.toml.",
+        );
         self.faults.push(finding.of_kind(FaultKind::Placeholder));
         Some(TokenKind::Reported)
     }
@@ -151,10 +155,19 @@ impl Lexer<'_> {
                     .take_while(|chunk| **chunk == input[..width])
                     .count();
                 let span = self.take(width * count);
-                let finding = Finding::new(span, format!("there is {name} (U+{:04X}) between the fields", u32::from(found)))
-                    .help("Caffe accepts only ASCII outside strings and comments. Use plain spaces instead. Text copied from a web page often contains such characters.")
-                    .once_for(name)
-                    .fix(Fix::replace(span, ascii.repeat(count), "Use plain spaces"));
+                let finding = Finding::new(
+                    span,
+                    format!(
+                        "there is {name} (U+{:04X}) between the fields",
+                        u32::from(found)
+                    ),
+                )
+                .help(
+                    "Caffe accepts only ASCII outside strings and comments. Use plain spaces \
+                     instead. Text copied from a web page often contains such characters.",
+                )
+                .once_for(name)
+                .fix(Fix::replace(span, ascii.repeat(count), "Use plain spaces"));
                 self.faults.push(finding.of_kind(FaultKind::Character));
                 None
             }
@@ -166,16 +179,28 @@ impl Lexer<'_> {
             Pasted::Lookalike(kind, ascii) => {
                 let span = self.take(width);
                 let plain = char::from(ascii);
-                let finding = Finding::new(span, format!("found the {kind} {found} instead of {plain}"))
-                    .help(format!("Caffe accepts only ASCII outside strings and comments. Type a plain {plain} here."))
-                    .fix(Fix::replace(span, plain, format!("Write {plain}")));
+                let finding = Finding::new(
+                    span,
+                    format!(
+                        "the file has the {kind} character \"{found}\" instead of the ASCII \
+                     character \"{plain}\""
+                    ),
+                )
+                .help(format!(
+                    "Caffe accepts only ASCII outside strings and comments. Replace the \
+                     character with \"{plain}\"."
+                ))
+                .fix(Fix::replace(span, plain, format!("Write {plain}")));
                 self.faults.push(finding.of_kind(FaultKind::Character));
                 Some(punctuation(ascii).unwrap_or(TokenKind::Reported))
             }
             Pasted::Other => {
                 let span = self.take(input.iter().take_while(|byte| !byte.is_ascii()).count());
-                let finding = Finding::new(span, "there is non-ASCII text outside a string or comment")
-                    .help("Caffe stops here with a parse error. If the text is a comment, put # in front of it. If it is a name, put it in quotes.");
+                let finding =
+                    Finding::new(span, "there is non-ASCII text outside a string or comment").help(
+                        "Caffe stops here with a parse error. If the text is a comment, put # in \
+                     front of it. If it is a name, put it in quotes.",
+                    );
                 self.faults.push(finding.of_kind(FaultKind::Character));
                 Some(TokenKind::Reported)
             }
@@ -208,13 +233,21 @@ impl Lexer<'_> {
                 .is_none_or(|&next| !is_word_byte(next));
             let is_safe = is_ended && !quoted.content.contains(&b'"');
             let finding = Finding::new(span, "this string has typographic quotes")
-                .help("Caffe accepts only the plain quotes \" and '. Replace the curly quotes, which often come from blogs and word processors.")
+                .help(
+                    "Caffe accepts only the plain quotes \" and '. Replace the curly quotes, \
+                     which often come from blogs and word processors.",
+                )
                 .fix(Fix::new("Use plain quotes", edits).safe_if(is_safe));
             self.faults.push(finding.of_kind(FaultKind::Character));
         }
         if quoted.has_bad_escape {
-            let finding = Finding::new(span, "a backslash in this string does not start a valid escape").help(
-                "Caffe stops here with a parse error. In a path, use / instead, which also works on Windows. In other text, write the backslash twice.",
+            let finding = Finding::new(
+                span,
+                "a backslash in this string does not start a valid escape",
+            )
+            .help(
+                "Caffe stops here with a parse error. In a path, use / instead, which \
+                     also works on Windows. In other text, write the backslash twice.",
             );
             self.faults.push(finding.of_kind(FaultKind::Backslash));
         }

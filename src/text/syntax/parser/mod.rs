@@ -60,8 +60,14 @@ pub fn parse(bytes: &[u8], repairs: &[Repair]) -> Tree {
         };
     }
     if let Err(TooDeep(span)) = outcome {
-        let finding = Finding::new(span, format!("blocks are nested more than {MAX_DEPTH} deep"))
-            .help("Look for missing closing braces. No Caffe model is nested this deeply, so caffelint does not read the file.");
+        let finding = Finding::new(
+            span,
+            format!("blocks are nested more than {MAX_DEPTH} deep"),
+        )
+        .help(
+            "Look for missing closing braces. No Caffe model is nested this deeply, \
+                 so caffelint does not read the file.",
+        );
         return Tree::refused(finding.of_kind(FaultKind::Brace));
     }
     let Parser {
@@ -229,7 +235,10 @@ impl Parser<'_> {
     fn missing_colon(&mut self, name: Span) {
         let finding = Finding::new(
             name,
-            format!("{} needs a colon before its value", self.text(name)),
+            format!(
+                "the field {} needs a colon before its value",
+                self.text(name)
+            ),
         )
         .help(format!("{PARSE_ERROR} Add a colon after the name."))
         .fix(Fix::replace(Span::at(name.end()), ":", "Add the colon"));
@@ -272,7 +281,8 @@ impl Parser<'_> {
                 "Use a dot as the decimal point. To give several values, put them in brackets: [1, 2]."
             }
             T::ListOpen => {
-                "If this is a list, put the field's name and a colon before it. Caffe does not use protobuf extensions."
+                "If this is a list, put the field's name and a colon before it. Caffe \
+                     does not use protobuf extensions."
             }
             _ => "Delete this text, or put # in front of it if it is a comment.",
         };
@@ -372,7 +382,10 @@ impl Parser<'_> {
         let finding = Finding::new(self.previous, message)
             .label(format!("{closer} belongs after this"))
             .related(head, "opened here")
-            .help("Caffe reads the fields that follow as part of this block, and stops with a parse error further down. Add the missing brace.");
+            .help(
+                "Caffe reads the fields that follow as part of this block, and stops \
+                 with a parse error further down. Add the missing brace.",
+            );
         self.report(FaultKind::Brace, finding);
     }
 }

@@ -73,7 +73,7 @@ impl Parser<'_> {
         {
             self.damaged(
                 name,
-                format!("{} has no value", self.text(name)),
+                format!("the field {} has no value", self.text(name)),
                 "Add a value, or delete the field.",
             );
             return self.push(

@@ -173,7 +173,7 @@ export class Editor {
       severity: finding.severity === "note" ? "info" : finding.severity,
       message: finding.message,
       renderMessage: () => {
-        const texts = [capitalised(message), finding.help].filter(Boolean);
+        const texts = [capitalised(message), ...finding.help.split("\n")].filter(Boolean);
         return element("div", {}, element("strong", {}, finding.message), ...texts.map((text) => element("p", {}, ...prose(text))));
       },
       actions: fix && finding.fix ? [{ name: finding.fix.title, apply: fix }] : [],
