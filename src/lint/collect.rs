@@ -12,8 +12,8 @@ use super::{targeted, template};
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::finding::Finding;
 use crate::base::source::{Source, Span};
-use crate::base::wording::listed;
-use crate::caffe::model::{Document, DocumentId, Kind};
+use crate::base::wording::counted;
+use crate::caffe::model::{Document, DocumentId, Kind, State};
 use crate::lint::rules::{Check, Findings, Rule, RuleResult};
 use crate::project::{Model, ModelFile, ModelSet};
 
@@ -291,16 +291,25 @@ fn name_states(model: &Model, document: &Document, entries: Vec<InStates>) -> Ve
             {
                 let mut holding = Vec::from_iter(holding);
                 holding.dedup();
-                let phrases = holding
-                    .iter()
-                    .map(|state| format!("in {}", state.describe()));
-                diagnostic.finding.message += &format!(" ({})", listed(phrases, "and also"));
+                diagnostic.finding.message += &in_states(&holding);
                 diagnostic.finding.states = holding.iter().map(ToString::to_string).collect();
             }
             diagnostic
         },
     );
     named.collect()
+}
+
+fn in_states(states: &[&State]) -> String {
+    match states {
+        [] => String::new(),
+        [only] => format!(" (in {})", only.describe()),
+        [first, others @ ..] => format!(
+            " (in {}, and in {} of phase and stages)",
+            first.describe(),
+            counted(others.len(), "other combination")
+        ),
+    }
 }
 
 /// Sets the layer name of each finding that has none, such as a syntax error, from the layer that contains its span.

@@ -283,8 +283,7 @@ impl Context<'_> {
             || found.rule.category != Category::Learning && self.evidence.start() == Start::Scratch
     }
 
-    /// Returns true if the log is consistent with this finding being the cause of a bad loss or
-    /// accuracy.
+    /// Returns true if this finding could explain the bad loss or accuracy that the log shows.
     fn may_cause(&self, symptom: &str, found: &Diagnostic) -> bool {
         let curves = &self.evidence.curves;
         let is_of_training = symptom != names::TESTS_AT_CHANCE;

@@ -249,12 +249,12 @@ fn every_edge_counts() {
         (
             "a ReLU x>a\nb Convolution a>b CONV",
             "a ReLU x>a\nb Convolution x>b CONV",
-            "reads \"a\" → input \"x\"",
+            "reads ReLU \"a\" → input \"x\"",
         ),
         (
             "s Slice x>a,b\nt Concat a,b>t",
             "s Slice x>a,b\nt Concat b,a>t",
-            "→ top 2 of \"s\" and top 1",
+            "→ top 2 of Slice \"s\" and top 1",
         ),
         ("s Slice x>a,b", "s Slice x>a,b,c,d", "tops: 2 → 4"),
         ("t Eltwise x,y>t", "t Eltwise x,y,y>t", "reads"),

@@ -110,11 +110,11 @@ fn inputs_edges_and_unknown_settings_drift_too() {
     let cases: [(&[(&str, &str)], &str); 8] = [
         (
             &[("bottom: 'flow'", "bottom: 'rgb'")],
-            "reads input \"rgb\" in this net, but input \"flow\"",
+            "reads from input \"rgb\" in this net, but from input \"flow\"",
         ),
         (
             &[("top: 'left' top: 'right'", "top: 'right' top: 'left'")],
-            "reads top 2 of \"cut\" and top 1",
+            "reads from top 2 of Slice \"cut\" and top 1",
         ),
         (
             &[("value: 1", "value: 2")],

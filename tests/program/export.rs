@@ -131,7 +131,7 @@ fn what_cannot_be_exact_is_refused() {
                 INPUT,
                 &y("Upsample", "data", "upsample_param { scale: 1.5 }"),
             ],
-            "does not support",
+            "cannot be exported to ONNX",
         ),
         (
             [
@@ -142,7 +142,7 @@ fn what_cannot_be_exact_is_refused() {
                     "normalize_param { normalize_type: 'L1' }",
                 ),
             ],
-            "not in the form that your Caffe fork defines",
+            "your Caffe fork implements differently",
         ),
         (
             [INPUT, &y("EuclideanLoss", "data", "bottom: 'data'")],

@@ -116,9 +116,11 @@ fn add_fields(fields: &mut Fields, path: &str, value: &Value, expands_diagnostic
 }
 
 const OPEN_SIZE: &str = "
-layer { name: 'data' type: 'Data' top: 'data' data_param { source: 'absent' batch_size: 8 backend: LMDB } }
-layer { name: 'conv' type: 'Convolution' bottom: 'data' top: 'conv' convolution_param { num_output: 8 kernel_size: 3 } }
+layer { name: 'data' type: 'Data' top: 'data' data_param { source: 'train_lmdb' batch_size: 8 backend: LMDB } }
+layer { name: 'conv' type: 'Convolution' bottom: 'data' top: 'conv' convolution_param { num_output: 3 kernel_size: 3 } }
 ";
+const SHORTCUT: &str =
+    "layer { name: 'sum' type: 'Eltwise' bottom: 'data' bottom: 'conv' top: 'sum' }";
 const FAILED_LOG: &str = "\
 I0101 10:00:00.000000 1 solver.cpp:397]     Test net output #0: accuracy = 0.1
 I0101 10:00:00.000000 1 solver.cpp:218] Iteration 0, loss = 2.3
@@ -154,8 +156,8 @@ const JSON_RUNS: [(&str, &[&str]); 6] = [
     ),
 ];
 
-#[test]
-fn the_json_fields_are_listed() {
+/// The files of the guide, and those that the reference pages use.
+fn examples() -> Folder {
     let input = "layer { name: 'data' type: 'Input' top: 'data' input_param { shape { dim: [1, 3, 8, 8] } } }";
     let conv = |settings| {
         format!(
@@ -164,12 +166,13 @@ fn the_json_fields_are_listed() {
     };
     let loss =
         "layer { name: 'loss' type: 'EuclideanLoss' bottom: 'conv' bottom: 'conv' top: 'loss' }";
-    let folder = tour()
+    tour()
         .with("open.prototxt", OPEN_SIZE)
         .with(
             "blocked.prototxt",
             OPEN_SIZE.replace("'Convolution'", "'MyOwnLayer'"),
         )
+        .with("branches.prototxt", [OPEN_SIZE, SHORTCUT].concat())
         .with("failed.log", FAILED_LOG)
         .with(
             "drifted/train.prototxt",
@@ -183,7 +186,23 @@ fn the_json_fields_are_listed() {
         .with(
             "drifted/deploy.prototxt",
             [input, &conv("kernel_size: 3")].join("\n"),
-        );
+        )
+}
+
+#[test]
+#[cfg(unix)]
+fn the_reference_pages_show_real_output() {
+    let folder = examples();
+    for page in ["any-size", "drift", "memory", "not-checked"] {
+        assert_current(&format!("docs/{page}.md"), |text| {
+            with_real_output(text, &folder)
+        });
+    }
+}
+
+#[test]
+fn the_json_fields_are_listed() {
+    let folder = examples();
     let mut lists = String::new();
     for (command, runs) in JSON_RUNS {
         let mut fields = Fields::new();

@@ -21,15 +21,15 @@ impl Origin {
         &layer_at(net, self.node).tops[self.slot].value
     }
 
-    /// Describes the top, as in `"conv1"`, `top 2 of "slice"` or `input "data"`.
+    /// Describes the top, as in `Convolution "conv1"`, `top 2 of Slice "cut"` or `input "data"`.
     fn describe(self, net: &Analysis) -> String {
         let layer = layer_at(net, self.node);
         if layer.bottoms.is_empty() {
             format!("input {}", quoted(self.blob_name(net)))
         } else if layer.tops.len() > 1 {
-            format!("top {} of {}", self.slot + 1, quoted(&layer.name.value))
+            format!("top {} of {}", self.slot + 1, layer.title())
         } else {
-            quoted(&layer.name.value)
+            layer.title()
         }
     }
 }

@@ -110,7 +110,7 @@ fn supported_type(layer: &Layer) -> Option<&'static LayerType> {
 fn unsupported_type(layer: &Layer, plan: &Plan) -> Finding {
     let is_other_meaning = TYPES.split(' ').any(|name| layer.is(name));
     let clause = if is_other_meaning {
-        "the ONNX export supports, but not in the form that your Caffe fork defines"
+        "your Caffe fork implements differently from the version that the ONNX export supports"
     } else {
         "the ONNX export does not support"
     };

@@ -279,8 +279,9 @@ impl<'g, 'a> Walk<'g, 'a> {
             || planned.tops.iter().any(|top| top.rank().is_none())
         {
             (
-                "is used in a non-standard way that the ONNX export does not support",
-                "Remove the settings that only a fork has, and give the layer the usual inputs for its type.",
+                "cannot be exported to ONNX, because caffelint does not know exactly \
+                     what it computes with these settings",
+                "Export only the layers before it, and compute the rest in your own code.",
             )
         } else {
             return Ok((planned.plan, planned.tops.into_vec()));

@@ -14,9 +14,8 @@ use crate::text::syntax::{FieldId, ValueKind};
 const WITH_KERNELS: [&str; 2] = ["convolution_param", "pooling_param"];
 // Each symptom follows the importer's name in a sentence.
 const CANNOT_PARSE: &str = "cannot parse a file that has it";
-const LOSES_KERNEL: &str =
-    "also loses the other settings in this block, and fails with \"kernel[i] > 0\"";
-const FAILS_ON_STEP: &str = "misreads this block, and fails with \"!params.has(\"step\")\"";
+const LOSES_KERNEL: &str = "fails to load the net, with the error \"kernel[i] > 0\"";
+const FAILS_ON_STEP: &str = "fails to load the net, with the error \"!params.has(\"step\")\"";
 const FAILS_ON_TEXT: &str = "fails to load the net, with an error in extractCustomParams";
 
 /// Every [target, block, field] entry in `importers.txt`.

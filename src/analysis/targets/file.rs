@@ -91,10 +91,7 @@ fn refuse_fields(importer: &Importer, net: &Analysis, verdicts: &mut Verdicts) {
                 "Remove the field. Otherwise {} {symptom}.",
                 importer.name()
             ))
-            .note(
-                "If the field changes the layer's output, you need other settings or \
-                 layers to get the same result.",
-            );
+            .note("Removing the field may change what the layer computes.");
         verdicts.push((Outcome::Refuses, finding.once_for(message)));
     }
 }

@@ -391,17 +391,30 @@ fn crop(v: &mut View) {
 
 fn reduction(v: &mut View) {
     let block = v.settings("reduction_param");
-    let changed = [
-        ("axis", v.axis(block, "axis").is_some_and(|axis| axis > 1)),
-        ("operation", block.choice_or_default("operation") != "SUM"),
-        ("coeff", block.float_or_default("coeff") != 1.0),
-    ];
-    for (field, _) in changed.into_iter().filter(|(_, is_changed)| *is_changed) {
+    let advice = |option: String| {
+        format!(
+            "After you convert the net, add the option {option} to this layer's line in ncnn's .param file."
+        )
+    };
+    if v.axis(block, "axis").is_some_and(|axis| axis > 1) {
+        v.ignores(block, "axis", REWRITE);
+    }
+    // These are in the order of ncnn's own numbers for the operations.
+    let operations = ["SUM", "ASUM", "SUMSQ", "MEAN"];
+    let operation = block.choice_or_default("operation");
+    if let Some(number @ 1..) = operations.iter().position(|known| *known == operation) {
         v.ignores(
             block,
-            field,
-            "The converter always writes a layer that sums the whole sample, so \
-             correct this layer's line in ncnn's .param file by hand.",
+            "operation",
+            &advice(format!("0={number} (which means {operation})")),
+        );
+    }
+    let coeff = block.float_or_default("coeff");
+    if coeff != 1.0 {
+        v.ignores(
+            block,
+            "coeff",
+            &advice(format!("2={coeff:?} (which sets the coefficient)")),
         );
     }
 }

@@ -27,12 +27,12 @@ pub enum Claim<'a> {
     WindowSizes,
 }
 
-/// How likely a fork is to have changed a piece of code.
+/// How likely a fork is to have changed a part of Caffe's source, such as one layer type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stability {
-    /// Forks rarely change the code. caffelint trusts its check unless the prototxt shows signs of an unknown fork.
+    /// Forks rarely change this part. An error in it is certain, unless the prototxt shows signs of an unknown fork.
     Stable,
-    /// Forks often change the code. caffelint trusts its check only if the user has named the Caffe version (`--dialect`).
+    /// Forks often change this part. An error in it is certain only if the user has named the Caffe version (`--dialect`).
     Varying,
 }
 

@@ -115,13 +115,13 @@ impl Page<'_> {
             _ if !self.estimate.is_lower_bound() => Ok(()),
             [] => writeln!(
                 out,
-                "\nEvery figure is a lower bound: some layers are of unknown types, or have \
+                "\nThe total and its parts are lower bounds: some layers are of unknown types, or have \
                  faults that `caffelint check` shows."
             ),
             ref flags => {
                 writeln!(
                     out,
-                    "\nEvery figure is a lower bound. Add {} with the real sizes.",
+                    "\nThe total and its parts are lower bounds. Add {} with the real sizes.",
                     inert(&flags.join(" "))
                 )
             }

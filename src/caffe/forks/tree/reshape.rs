@@ -53,8 +53,8 @@ fn stock_top(class: &str) -> Option<Top> {
     }
 }
 
-/// Returns the only statement that can change the first top. Returns `None` if there are several, or if the body can
-/// return early or reshape a bottom.
+/// Searches the C++ `body` of a layer's method for the only statement that can reshape the first top. Returns `None` if
+/// there are several, or if the method can return early or reshape a bottom.
 fn only_statement_on_top(body: &str) -> Option<&str> {
     if body.contains("return") || reshapes(body, "bottom[") {
         return None;

@@ -6,12 +6,13 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A confidence_threshold of DetectionOutput that is very high, very low or missing.",
     explanation: "DetectionOutput keeps only the boxes that score above its confidence_threshold. \
-                  SSD's own scripts use 0.01. At 0.25 or more, often no box of a weak model \
-                  passes. The number of output rows then changes between batches, which crashes \
-                  `caffe test` and any solver without eval_type: \"detection\". In a net that is \
-                  evaluated, a threshold of 0.1 already lowers the measured mAP. If the threshold \
-                  is missing or below 0.001, nearly every box goes into NMS, which is slow. You \
-                  can change these limits in caffelint.toml.",
+                  SSD's own scripts use 0.01. With a threshold of 0.25 or more, a model that is \
+                  not yet well trained often has no box that passes. The number of output rows \
+                  then changes between batches, which crashes `caffe test` and any solver without \
+                  eval_type: \"detection\". In a net that is evaluated, a threshold of 0.1 already \
+                  lowers the measured mAP. If the threshold is missing or below 0.001, nearly \
+                  every box goes into NMS, which is slow. You can change these limits in \
+                  caffelint.toml.",
     example: Example::new(
         BOXES,
         r#"layer { name: "out" type: "DetectionOutput" bottom: "loc" bottom: "conf" bottom: "priors" top: "out"
@@ -24,8 +25,8 @@ pub static RULE: Rule = Rule {
 };
 
 const NO_DETECTIONS: &str = "If no box in a batch passes, Caffe logs \"Couldn't find any \
-     detections\". It can then crash, except in a solver that has eval_type: \
-     \"detection\".";
+     detections\", and the test can crash. Setting eval_type: \"detection\" \
+     in the solver avoids that crash.";
 
 const EMPTY_ROWS: &str = "If no box passes, the output has one row for each image, with label -1 \
     and score -1.";

@@ -13,8 +13,8 @@ pub static RULE: Rule = Rule {
                   as if they were accuracies. It allocates a buffer that fits the rows of the \
                   first batch, so a later batch with more rows overflows the buffer. With \
                   eval_type: \"detection\", every output of the test net must come from a \
-                  DetectionEvaluate layer and have five columns. Otherwise Caffe aborts in the \
-                  first test, and the finding is an error.",
+                  DetectionEvaluate layer and have five columns. Any other output makes Caffe \
+                  abort in the first test, so it is reported as an error.",
     example: Example::new(
         FIXED_SOLVER,
         "test_iter: 10
@@ -136,10 +136,9 @@ fn stray_output(test: &Analysis) -> Option<Finding> {
         .rfind(|&(output, ..)| test.shapes[output].legacy()[3].differs(EVALUATION_COLUMNS))?;
     let version = &test.graph.versions[output];
     let predicate = format!(
-        "produces {} ({}) as a final output of the test net, but with eval_type: \
-             \"detection\" only DetectionEvaluate layers may do so",
-        quoted(version.name),
-        test.shapes[output]
+        "has the unused top {}, but eval_type: \"detection\" needs every output \
+             of the test net to come from a DetectionEvaluate layer",
+        quoted(version.name)
     );
     Some(layer.finding(version.span, predicate).help(
         "Pass this top to a DetectionEvaluate layer or a Silence layer. \

@@ -33,7 +33,7 @@ impl Wording<'_, '_, '_> {
                 other,
                 ref change,
             } if is_renamed(trained, other) && self.has_other_weights(trained, other) => {
-                self.replaced(self.setting(other, change), trained)
+                self.replaced(self.setting(other, change), trained, other, change)
             }
             Difference::Setting {
                 trained,
@@ -76,7 +76,7 @@ impl Wording<'_, '_, '_> {
                     .detail(format!("weights: {theirs} / {own}"));
                 let finding = self.labelled(finding, change.trained.span, "as it was trained");
                 if is_renamed(trained, other) {
-                    self.replaced(finding, trained)
+                    self.replaced(finding, trained, other, change)
                 } else {
                     finding.help(
                         "Give the net an input with the same channels and size as in training. \
@@ -146,7 +146,7 @@ impl Wording<'_, '_, '_> {
                 ref reads,
             } => {
                 let predicate = format!(
-                    "reads {} in this net, but {} in {origin}",
+                    "reads from {} in this net, but from {} in {origin}",
                     describe_origins(self.pair.other, &reads[1]),
                     describe_origins(self.pair.trained, &reads[0]),
                 );
@@ -233,14 +233,32 @@ impl Wording<'_, '_, '_> {
         self.labelled(finding, change.trained.span, "as it was trained")
     }
 
-    /// Adds the advice for a layer that has both another name and other weight shapes than the trained layer in its place.
-    fn replaced(self, finding: Finding, trained: NodeId) -> Finding {
-        let name = quoted(&layer_at(self.pair.trained, trained).name.value);
-        finding.help(format!(
-            "Replace this layer with a copy of {name}, which is in the same position \
-             in the training net. Caffe copies weights by layer name, so this layer \
-             now gets no trained weights."
-        ))
+    /// Rewords the finding for a layer that has both another name and other weight shapes than the trained layer in its
+    /// position.
+    fn replaced(
+        self,
+        finding: Finding,
+        trained: NodeId,
+        other: NodeId,
+        change: &SettingChange,
+    ) -> Finding {
+        let (theirs, own) = (
+            layer_at(self.pair.trained, trained),
+            layer_at(self.pair.other, other),
+        );
+        let [there, here] = values(change);
+        let message = format!(
+            "{} does not match the layer in the same position of {}: that layer is \
+                 named {}, and has {}: {there} instead of {here}",
+            own.title(),
+            self.origin,
+            quoted(&theirs.name.value),
+            change.name
+        );
+        Finding { message, ..finding }.help(
+            "Give this layer the name and the settings of that layer. Caffe copies \
+             weights by layer name, so this layer now gets no trained weights.",
+        )
     }
 
     pub fn has_other_weights(self, trained: NodeId, other: NodeId) -> bool {

@@ -7,10 +7,11 @@ pub static RULE: Rule = Rule {
     category: Category::Files,
     severity: Severity::Warning,
     summary: "One LevelDB that two layers or two nets open.",
-    explanation: "The first reader locks a LevelDB, so Caffe aborts with \"already held by \
-                  process\" when it opens the database again. The finding is an error if a solver \
-                  uses the nets and caffelint finds the database. An LMDB can be opened any number \
-                  of times.",
+    explanation: "Two data layers, such as the one for training and the one for testing, cannot \
+                  read the same LevelDB. The first layer locks the database, so Caffe aborts with \
+                  \"already held by process\" in the second. The finding is an error if caffelint \
+                  finds the database and a solver that builds both layers. Otherwise it is a \
+                  warning. An LMDB can be opened any number of times.",
     example: Example::new(
         r#"layer { name: "left" type: "Data" top: "left" data_param { source: "faces" batch_size: 8 } }"#,
         r#"layer { name: "right" type: "Data" top: "right" data_param { source: "faces" batch_size: 8 } }"#,

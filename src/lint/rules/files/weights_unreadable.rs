@@ -7,8 +7,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A weights file that is truncated or has the wrong format.",
     explanation: "If a weights file is truncated or has the wrong format, Caffe either aborts or \
-                  loads nothing from it. A missing file or a Git LFS pointer is not an error, but \
-                  caffelint cannot check it.",
+                  loads nothing from it. If the file is missing, or is only a Git LFS pointer, \
+                  caffelint reports no error but lists the weights as not checked.",
     example: Example::new(
         NOTHING,
         r#"net: "net.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 1000 weights: "page.caffemodel""#,

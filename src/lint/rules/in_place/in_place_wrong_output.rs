@@ -72,18 +72,18 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                     .finding(
                         span,
                         format!(
-                            "works in place on {name}, which shares its memory with an input of {}",
+                            "works in place on {name}, and so overwrites values that {} reads later",
                             reader.title()
                         ),
                     )
                     .related(reader.name.span, "reads the changed values")
                     .note(
-                        "The tops of Split, Flatten and Reshape share their memory with the \
-                     bottom.",
+                        "Two blobs with different names can share one memory, for example the \
+                     bottom and the top of a Flatten or Reshape layer.",
                     );
                 (
                     finding,
-                    "Otherwise the other layer reads the overwritten values, and Caffe gives no error.",
+                    "Otherwise the net computes wrong values, and Caffe gives no error.",
                 )
             }
             Harm::OwnGradient | Harm::OtherGradient { .. } => continue,

@@ -9,10 +9,10 @@ pub static RULE: Rule = Rule {
     explanation: "BatchNorm subtracts the mean of the batch. If a channel has only one value, the \
                   output is always 0. If the batch has only one image, training removes each \
                   image's own mean and variance. In TEST, the layer uses stored statistics \
-                  instead, so the next layers get values that they were not trained on. A batch of \
-                  one image is a warning in an image classifier, and a note (the lowest severity) \
-                  in other nets. iter_size does not help, because each batch is normalised \
-                  separately.",
+                  instead, so the next layers get values that they were not trained on. A batch \
+                  size of 1 gets a warning in an image classifier, and a note (the lowest \
+                  severity) in other nets. iter_size does not help, because each batch is \
+                  normalised separately.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "DummyData" top: "data" dummy_data_param { shape { dim: [1, 4] } } }

@@ -13,9 +13,9 @@ pub static RULE: Rule = Rule {
                   because the net may only be for evaluation. The rule also reports a frozen \
                   classifier without a filler. Its weights stay 0, so it gives every class the \
                   same score, and passes no gradient back. Such a classifier works if you load \
-                  trained weights, so it is also a note by default. It is more severe if the \
-                  --from-scratch flag or the script that starts Caffe shows that no weights are \
-                  loaded.",
+                  trained weights, so that finding is also a note by default. It becomes a warning \
+                  if you pass --from-scratch to caffelint, or if your training script loads no \
+                  weights.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" top: "label" input_param { shape { dim: [4, 8] } shape { dim: 4 } } }"#,
         r#"layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc" param { lr_mult: 0 } param { lr_mult: 0 }

@@ -12,11 +12,11 @@ pub static RULE: Rule = Rule {
                   int. This index overflows on a blob of more than 1,073,741,824 values, however \
                   much memory the card has. Caffe then stops with CUDA error 700 or 77 (an illegal \
                   memory access was encountered), CUBLAS_STATUS_EXECUTION_FAILED or cuDNN's status \
-                  5003. VGG-16 trains at batch size 334 and crashes at 335. Convolutions, inner \
-                  products and the layers that cuDNN runs have no such limit. The finding is an \
-                  error if caffelint knows that the layer uses such a kernel, and that the net \
-                  runs on a GPU. Otherwise it is a warning. caffelint learns about the GPU from a \
-                  solver, from --gpu (the card's name) or from --vram (its memory size).",
+                  5003. For example, VGG-16 trains at batch size 334 and crashes at 335. \
+                  Convolutions, inner products and the layers that cuDNN runs have no such limit. \
+                  The finding is an error if caffelint knows that the layer uses such a kernel, \
+                  and that the net runs on a GPU. Otherwise it is a warning. caffelint knows that \
+                  the net runs on a GPU if the solver says so, or if you pass --gpu or --vram.",
     example: Example::new(
         NOTHING,
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1025, 64, 128, 128] } } }
@@ -72,8 +72,15 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         && layer.is_sure_of(Stability::Stable);
     let finding = layer
         .finding(layer.kind.span, predicate)
-        .help(format!("{action} {crash} in its first {pass} pass, with \"an illegal memory access was encountered\"."))
-        .severity(if is_certain { Severity::Error } else { Severity::Warning });
+        .help(format!(
+            "{action} {crash} in its first {pass} pass, with \"an illegal memory \
+             access was encountered\"."
+        ))
+        .severity(if is_certain {
+            Severity::Error
+        } else {
+            Severity::Warning
+        });
     findings.push(finding);
     Ok(())
 }

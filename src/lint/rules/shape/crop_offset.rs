@@ -12,10 +12,12 @@ pub static RULE: Rule = Rule {
     explanation: "Padding and upsampling shift a feature map relative to the image, so a Crop \
                   layer needs an offset to align the two. The early Caffe forks for fully \
                   convolutional nets (FCN) computed the offset automatically. Without an offset, \
-                  BVLC Caffe and the converters crop from the top left corner, so the output is \
-                  shifted. caffelint computes the offset from the kernels, strides and pads of the \
-                  layers before the Crop. If the file is for an unknown fork and the Crop has no \
-                  crop_param, the finding is only a note (the lowest severity).",
+                  BVLC Caffe crops from the top left corner, so the output is shifted. Other \
+                  programs that load Caffe nets, such as OpenCV, do the same. caffelint computes \
+                  the offset from the kernels, strides and pads of the layers before the Crop. The \
+                  finding is only a note (the lowest severity) if the file may be for such an \
+                  early fork. caffelint assumes this if the Crop has no crop_param and the file \
+                  uses features of a fork that caffelint does not know.",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 1, 32, 32] } } }
 layer { name: "conv" type: "Convolution" bottom: "data" top: "conv" convolution_param { num_output: 1 kernel_size: 3 pad: 5 } }"#,
@@ -70,8 +72,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
         let finding = layer
             .finding(settings.head(), predicate)
             .help(format!(
-                "Set offset: {values} in its crop_param. Without it, BVLC Caffe and the \
-                 converters crop from the top left corner, so the output is shifted. Only some \
+                "Set offset: {values} in its crop_param. Without it, BVLC Caffe crops from the top left corner, so the output is shifted. Only some \
                  old forks compute the offset automatically."
             ))
             .fix(fix);

@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
     summary: "A learning-rate policy that is missing or unknown, or that lacks a required setting.",
     explanation: "Caffe aborts if lr_policy is missing or unknown, or lacks a setting that it \
                   needs. It aborts in its first weight update, which comes after the first test \
-                  and the first forward and backward passes. In the forks, \"step\" without \
+                  and the first forward and backward passes. In older forks, \"step\" without \
                   stepsize crashes with SIGFPE.",
     example: Example::new(
         SOLVER,

@@ -11,7 +11,8 @@ pub static RULE: Rule = Rule {
     explanation: "Caffe aborts if a solver has an unknown type, regularization_type, eval_type or \
                   ap_version. It aborts if a solver has both type and solver_type. It also aborts \
                   on momentum with AdaGrad or RMSProp, on an rms_decay outside 0 to 1, and on an \
-                  average_loss below 1. The forks also abort on snapshot without snapshot_prefix.",
+                  average_loss below 1. Older forks also abort if snapshot is set without \
+                  snapshot_prefix.",
     example: Example::new(
         FIXED_SOLVER,
         r#"type: "RMSProp"

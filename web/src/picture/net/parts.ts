@@ -18,7 +18,7 @@ interface Common {
   title: string;
   layers: NetLayer[];
   parent: Group | null;
-  /** True if the part branches off the trunk, like an auxiliary loss or a detector's heads. */
+  /** True if the part branches off the net's main path, like an auxiliary loss or a detector's heads. */
   isSide: boolean;
 }
 

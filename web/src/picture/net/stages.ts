@@ -1,4 +1,4 @@
-// Finds stages: sections of the trunk that work at one spatial size, and sections that branch off the trunk.
+// Divides the picture into stages. A stage is a side branch, or a part of the net's main path that keeps one spatial size.
 
 import { block } from "./blocks";
 import { type Box, type Part, boxesOf, group, runs, sides } from "./parts";
@@ -42,7 +42,7 @@ function resizes(part: Part, previous: Part): boolean {
   return now.length !== before.length || Math.max(side / sideBefore, sideBefore / side) > RESIZING;
 }
 
-/** Groups the boxes that branch from the same point of the trunk into a block, if the stage has several such heads. */
+/** Groups the boxes that branch from the same point of the main path into a block, if the stage has several such heads. */
 function withHeads(run: Part[]): Part[] {
   const members = new Set(run.flatMap(boxesOf));
   const roots = new Map<Part, Box | undefined>();

@@ -1,4 +1,4 @@
-// Separates the trunk of a net from its side branches.
+// Separates a net's main path (its trunk) from its side branches.
 
 import type { Family } from "../data";
 import { type Box, type Part, boxesOf, isHeavy } from "./parts";
