@@ -1,6 +1,6 @@
 //! Finds the changes that make a run fit in memory. `check`, `memory` and the web page all show the same changes.
 
-use super::search::{Fit, divisors, is_safe, largest_batch};
+use super::search::{Fit, divisors, is_safe, largest_batch, with_smallest_batch};
 use super::{Budget, Estimate, Job, Kind, Mode, Platform};
 use crate::analysis::shapes::Analysis;
 use crate::base::source::Spanned;
@@ -205,14 +205,11 @@ fn lower_batches<'a>(
     budget: &Budget,
     repeats: &[Vec<Repeat<'a>>],
 ) -> Option<(Vec<BatchChange<'a>>, Job<'a>)> {
-    let fit = |net| largest_batch(job, estimate, net, budget);
     let fits = |job: &Job| is_safe(job, &job.estimate(), budget);
     let has_own_batch = |&net: &usize| job.nets_sharing_batch(net).next() == Some(net);
     let mut trial = job.clone();
     for test in (1..job.nets.len()).filter(has_own_batch) {
-        if let Some(fit) = fit(test) {
-            trial = trial.with_batch(test, fit.step);
-        }
+        trial = with_smallest_batch(&trial, test).unwrap_or(trial);
     }
     let mut changes = Vec::new();
     for net in (0..job.nets.len()).filter(has_own_batch) {
@@ -234,11 +231,11 @@ fn lower_batches<'a>(
         let largest = room.largest?;
         let sizes = divisors(common_samples(&change)).into_iter().rev();
         // A smaller batch does not always need less memory, so check each candidate size.
-        change.to = sizes
+        (change.to, trial) = sizes
             .filter(|size| *size <= largest && size % room.step == 0 && !change.phases.is_empty())
             .chain([largest])
-            .find(|&size| fits(&trial.with_batch(net, size)))?;
-        trial = trial.with_batch(net, change.to);
+            .map(|size| (size, trial.with_batch(net, size)))
+            .find(|(_, smaller)| fits(smaller))?;
         changes.push(change);
     }
     Some((changes, trial))

@@ -39,23 +39,8 @@ pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget
         .batch
         .filter(|batch| batch.written.value > 0)?;
     let written = batch.written.value;
-    let at = |size: i64| {
-        if size == batch.size {
-            job.clone()
-        } else {
-            job.with_batch(net, size)
-        }
-    };
-    // Compare with the net at the file's batch size, for which its Reshape layers were written. If that size overflows
-    // a blob, use a batch of 1.
-    let mut reference = at(written);
-    let faults = reference.nets[net].abort_count();
-    if faults > 0 {
-        let one = at(1);
-        if one.nets[net].abort_count() < faults {
-            reference = one;
-        }
-    }
+    let at = |size: i64| at_size(job, net, size);
+    let reference = reference(job, net, written);
     let mut totals = FxHashMap::default();
     let mut total = |size: i64| {
         *totals.entry(size).or_insert_with(|| {
@@ -120,6 +105,36 @@ pub fn largest_batch(job: &Job, estimate: &Estimate, net: usize, budget: &Budget
         is_fixed,
         is_reshapes_doing,
     })
+}
+
+/// Returns the run with the smallest batch size that the shapes of one net allow, or `None` if the file states no batch size.
+pub(super) fn with_smallest_batch<'a>(job: &Job<'a>, net: usize) -> Option<Job<'a>> {
+    let written = Some(job.nets[net].batch?.written.value).filter(|size| *size > 0)?;
+    let reference = reference(job, net, written);
+    let mut smaller = divisors(written)
+        .into_iter()
+        .map(|size| at_size(job, net, size));
+    let smallest = smaller.find(|other| is_same_net(&other.nets[net], &reference.nets[net]));
+    Some(smallest.unwrap_or_else(|| at_size(job, net, written)))
+}
+
+/// Returns the run with another batch size in one net. The net is analysed again only if the size is new.
+fn at_size<'a>(job: &Job<'a>, net: usize, size: i64) -> Job<'a> {
+    if job.nets[net].batch.is_some_and(|batch| batch.size == size) {
+        job.clone()
+    } else {
+        job.with_batch(net, size)
+    }
+}
+
+/// Returns the run that other batch sizes are compared with. It has the file's batch size, for which the net's Reshape
+/// layers were written. If that size overflows a blob, it has a batch size of 1.
+fn reference<'a>(job: &Job<'a>, net: usize, written: i64) -> Job<'a> {
+    let as_written = at_size(job, net, written);
+    let faults = as_written.nets[net].abort_count();
+    let one = (faults > 0).then(|| at_size(job, net, 1));
+    one.filter(|one| one.nets[net].abort_count() < faults)
+        .unwrap_or(as_written)
 }
 
 /// Whether the run fits with its margin, and no blob is too large for a kernel.
