@@ -12,7 +12,7 @@ pub struct Help {
     pub notes: Vec<String>,
     /// A note that names a flag or a command. The web page has neither, so it leaves this note out.
     pub flag_note: Option<String>,
-    /// The control that the web page offers instead of `flag_note`.
+    /// `flag_note` suggests a command-line flag. The web page has no flags, so it shows this button or input field.
     pub remedy: Option<Box<Remedy>>,
 }
 

@@ -253,12 +253,12 @@ fn inputs<'n, 'a>(net: &'n Analysis<'a>) -> impl Iterator<Item = Input<'a>> + 'n
 fn counterpart(other: &Analysis, input: Input) -> Option<Shape> {
     let sources = other.layers().filter(|(_, layer)| layer.bottoms.is_empty());
     let mut tops = sources.flat_map(|(id, _)| other.graph.node(id).tops.iter().copied());
-    let namesake = tops.find(|&top| other.graph.versions[top].name == input.name);
+    let same_name = tops.find(|&top| other.graph.versions[top].name == input.name);
     let main_image = || {
         let main = inputs(other).next().filter(|_| input.is_main)?.version;
         (other.shapes[main].rank() == Some(IMAGE_AXES)).then_some(main)
     };
-    Some(other.shapes[namesake.or_else(main_image)?].clone()).filter(|shape| !lacks_sides(shape))
+    Some(other.shapes[same_name.or_else(main_image)?].clone()).filter(|shape| !lacks_sides(shape))
 }
 
 fn lacks_sides(shape: &Shape) -> bool {

@@ -71,8 +71,7 @@ pub fn page(rule: &Rule, heading: &str) -> String {
 
 pub fn manual() -> String {
     let mut text = String::from(
-        "# Rules\n\n`caffelint explain --all` writes this page. The severity is a rule's usual \
-         one; its page says where that differs.\n\n| Rule | Category | Severity | Finds \
+        "# Rules\n\n`caffelint explain --all` writes this page. The table gives the usual severity of each rule. If a rule uses another severity in some cases, the rule's section below says when.\n\n| Rule | Category | Severity | Finds \
          |\n|---|---|---|---|\n",
     );
     for rule in rules::all() {

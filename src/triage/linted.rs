@@ -22,7 +22,7 @@ pub struct Linted {
     pub(super) net: NetFacts,
     /// The name and source of each layer that reads a database, once for each net that has it.
     pub(super) databases: Vec<(String, String)>,
-    /// The batch size of the evaluated net, and the number of its samples.
+    /// The test batch size, and the number of samples in the test set.
     pub(super) test_set: Option<(i64, i64)>,
     /// The GPU memory that the model's nets need together, or `None` if a size is unknown.
     pub(super) memory: Option<u64>,

@@ -309,7 +309,7 @@ fn the_signal_is_carried_at_a_trial_size() {
         assert_eq!(found("type: 'gaussian'")[0]["rule"], "exploding-signal");
         let dead = &found("type: 'gaussian' std: 0.001")[0];
         assert_eq!(dead["rule"], "dead-signal");
-        let names_the_size = text(&dead["help"]).contains("has the shape 1×3×224×224");
+        let names_the_size = text(&dead["help"]).contains("for the shape 1×3×224×224");
         assert_eq!(names_the_size, source == PYTHON);
     }
 }

@@ -7,7 +7,8 @@ use serde_json::json;
 const NONE: [&str; 0] = [];
 const DATA: &str = "layer { name: 'data' type: 'Data' top: 'data' top: 'label'
     data_param { source: 'db' backend: LMDB batch_size: 4 } }";
-const INPUT: &str = "layer { name: 'data' type: 'Input' top: 'data' input_param { shape { dim: [1, 3, 16, 16] } } }";
+const INPUT: &str = "layer { name: 'data' type: 'Input' top: 'data' input_param { shape { \
+     dim: [1, 3, 16, 16] } } }";
 const BODY: &str = "
 layer { name: 'conv' type: 'Convolution' bottom: 'data' top: 'conv'
         convolution_param { num_output: 4 kernel_size: 3 pad: 1 bias_term: false } }
@@ -59,7 +60,7 @@ fn each_slip_is_one_finding() {
             "stride: 2 pool: AVE",
             "has pool: AVE in this net, but pool: MAX",
         ),
-        ("'ReLU'", "'TanH'", "differs from its type \"ReLU\""),
+        ("'ReLU'", "'TanH'", "here, but the type \"ReLU\""),
         (RELU, "", "this net lacks ReLU \"relu\""),
         (
             "'Dropout'",
@@ -204,7 +205,8 @@ fn too_many_mistakes_for_one_model_leave_the_drift_unchecked() {
         let relu = |index: usize| {
             let slope = first_slope + index;
             format!(
-                "layer {{ name: 'r{index}' type: 'ReLU' bottom: 'fc' top: 'fc' relu_param {{ negative_slope: {slope} }} }}\n"
+                "layer {{ name: 'r{index}' type: 'ReLU' bottom: 'fc' top: 'fc' \
+                     relu_param {{ negative_slope: {slope} }} }}\n"
             )
         };
         (0..11).map(relu).collect()
@@ -441,7 +443,7 @@ fn an_unknown_decoder_may_read_the_labels_in_training_only() {
 }
 
 #[test]
-fn a_layer_is_compared_with_the_namesake_in_its_place() {
+fn a_layer_is_compared_with_the_layer_of_the_same_name_in_its_place() {
     let mining = "
 layer { name: 'side' type: 'Pooling' bottom: 'pool' top: 'side' pooling_param { kernel_size: 3 pad: 1 } }
 layer { name: 'fc' type: 'InnerProduct' bottom: 'side' top: 'mined' param { name: 'w' } inner_product_param { num_output: 5 } }

@@ -102,7 +102,7 @@ fn inside_the_margin_a_run_only_may_fit() {
     assert_eq!(folder.findings(&with(11)), ["warning gpu-memory-budget"]);
     assert_has(
         text(&folder.diagnostics(&with(11))[0]["message"]),
-        "MiB too low, so Caffe may run out of memory",
+        "1,300 MiB; the real need can be as high as ",
     );
 }
 

@@ -1,6 +1,6 @@
 //! Which fixes are safe: what `--fix` must write, and what it must leave as it is.
 
-use crate::support::net;
+use crate::support::{assert_has, net};
 use caffelint::fuzzing::safe_fixes_keep_the_meaning;
 
 const INPUT: &str = "layer { name: 'in' type: 'Input' top: 'data' top: 'label' \
@@ -152,7 +152,8 @@ fn text_with_another_possible_meaning_is_left_alone() {
 #[test]
 fn a_top_is_renamed_safely_only_if_every_state_reads_it() {
     let pooled = |readers: &[&str]| {
-        let pool = "layer { name: 'pool' type: 'Pooling' bottom: 'data' top: 'data' pooling_param { kernel_size: 2 } }";
+        let pool = "layer { name: 'pool' type: 'Pooling' bottom: 'data' top: 'data' \
+             pooling_param { kernel_size: 2 } }";
         let reader = |(index, rest)| {
             format!(
                 "layer {{ name: 'r{index}' type: 'TanH' bottom: 'data' top: 'r{index}' {rest} }}\n"
@@ -258,7 +259,8 @@ fn a_point_that_may_group_thousands_is_left_alone() {
 
 #[test]
 fn an_output_that_shares_the_blobs_memory_keeps_its_values() {
-    let conv = "layer { name: 'conv' type: 'Convolution' bottom: 'data' top: 'conv' convolution_param { num_output: 4 kernel_size: 1 } }\n";
+    let conv = "layer { name: 'conv' type: 'Convolution' bottom: 'data' top: 'conv' \
+         convolution_param { num_output: 4 kernel_size: 1 } }\n";
     let squared = "layer { name: 'flat' type: 'Flatten' bottom: 'conv' top: 'flat' }
         layer { name: 'square' type: 'Power' bottom: 'flat' top: 'flat' power_param { power: 2 } }
         layer { name: 'loss' type: 'Reduction' bottom: 'flat' top: 'loss' loss_weight: 1 }";
@@ -270,4 +272,14 @@ fn an_output_that_shares_the_blobs_memory_keeps_its_values() {
     ] {
         assert_left_alone(&format!("{INPUT}{conv}{view} {output}\n{squared}"));
     }
+}
+
+#[test]
+fn the_help_gives_both_readings_of_a_point_that_may_group_thousands() {
+    let printed = net(&solver("display: 100.000")).run("net.prototxt --format json");
+    assert_has(
+        &printed.stdout,
+        "Write 100 if the dot is a decimal point, or 100000 if it separates \
+         thousands.",
+    );
 }

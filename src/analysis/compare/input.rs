@@ -130,15 +130,15 @@ pub fn preprocessing_changes(pair: Pair) -> Vec<(NodeId, SettingChange)> {
         sources.push((trained.node, other.node));
     }
     let inputs = Inputs::new(pair);
-    let namesakes: Vec<_> = inputs
+    let same_name: Vec<_> = inputs
         .own
         .iter()
         .filter(|own| own.slot == 0)
         .filter_map(|own| Some((inputs.twins.get(own)?.node, own.node)))
         .collect();
     // Pair the two nets' first data layers, unless the other net's layer already has a match by blob name.
-    sources.retain(|&(_, first)| namesakes.iter().all(|&(_, other)| other != first));
-    for (trained, other) in sources.into_iter().chain(namesakes) {
+    sources.retain(|&(_, first)| same_name.iter().all(|&(_, other)| other != first));
+    for (trained, other) in sources.into_iter().chain(same_name) {
         found.extend(
             sample_changes(pair, trained, other)
                 .into_iter()

@@ -175,9 +175,9 @@ impl Pair<'_, '_, '_> {
         let mut found = Vec::new();
         let layer = layer_at(self.other, other);
         let trained = twins.of_other[other];
-        let has_namesake =
+        let has_same_name =
             trained.is_some_and(|id| layer_at(self.trained, id).name.value == layer.name.value);
-        if !has_namesake && self.needs_trained_weights(other) {
+        if !has_same_name && self.needs_trained_weights(other) {
             found.push(Difference::Unnamed { trained, other });
         }
         let Some(trained) = trained.filter(|&trained| self.is_compared(trained, other)) else {

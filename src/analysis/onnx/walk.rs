@@ -63,7 +63,8 @@ struct Walk<'g, 'a> {
     shared: RefCell<Shared<'g>>,
     /// The ONNX value for each write to a blob. It is `None` if an earlier layer could not be exported and the shape is unknown.
     blobs: Vec<Option<Blob<'g>>>,
-    /// For each blob version (one write to a blob), the first version that uses the same memory in Caffe.
+    /// In Caffe, some blobs share one buffer, such as the bottom and top of an in-place layer. For each write to a blob,
+    /// this holds the first write to its buffer.
     memory: Vec<VersionId>,
     /// For each memory buffer, the blob version that was last written to it.
     last_write: Vec<VersionId>,
@@ -267,8 +268,8 @@ impl<'g, 'a> Walk<'g, 'a> {
         let (predicate, help) = if !plan.is_sound || !own.is_sound {
             (
                 "has an error, so the ONNX export cannot compute its output shape",
-                "Correct the layer first. To see what is wrong with it, check the net \
-                     with all rules turned on.",
+                "Correct the layer first. To see the error, run `caffelint check` on the \
+                     net without --select or --ignore.",
             )
         } else if !keeps_weights {
             (

@@ -51,7 +51,8 @@ pub(super) fn find(analysis: &Analysis, faults: &mut Vec<(NodeId, LayerFault)>) 
         mismatches.extend(of_images(analysis, heads));
     }
 
-    // With a custom box format, the real target shape differs from the shape that we computed, so drop that error.
+    // We computed the shape of the box targets for the usual box format. If a net has its own format, that shape is
+    // wrong, so remove the shape error that it caused.
     for heads in &regions {
         if let Some(boxes) = heads
             .boxes

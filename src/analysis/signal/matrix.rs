@@ -8,7 +8,8 @@ use crate::caffe::layers::plan::Role;
 use crate::caffe::layers::{Operation, Window};
 
 const USUAL_CHANNELS: f64 = 3.0;
-/// A placeholder for an unknown weight count that cancels out, as the fan-in does with `xavier`.
+/// Stands in for an unknown fan-in. With a filler such as `xavier`, the weight variance is divided by the fan-in, so
+/// any number gives the same output variance.
 const ANY_COUNT: f64 = 1e6;
 
 #[derive(Clone, Copy)]

@@ -58,8 +58,8 @@ fn check(v: &mut View) {
         "LSTM" => {
             v.differs(
                 v.layer.kind.span,
-                "stores its inputs and weights in Caffe's order",
-                "reads them in a different order",
+                "uses Caffe's layout for its inputs and weights",
+                "expects a different layout",
                 REWRITE,
             );
         }

@@ -92,9 +92,9 @@ fn interp(v: &mut View) {
     } else if block.int_or_default("zoom_factor") > 1
         || block.has("height") && is_resized && !shared_forks::is_one_pixel(v)
     {
-        let advice = "Give the output size with height and width in interp_param. After you \
-             convert the net, add the option 6=1 (align corners) to this layer's line \
-             in ncnn's .param file.";
+        let advice = "Before you convert the net, give the output size with height and width \
+             in interp_param. Then add the option 6=1 (align corners) to this layer's \
+             line in ncnn's .param file.";
         v.differs(
             v.layer.kind.span,
             "resizes with the corner pixels aligned",

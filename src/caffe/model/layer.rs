@@ -205,7 +205,8 @@ impl<'a> Layer<'a> {
         match (self.format, &*self.kind.value, &*self.name.value) {
             (Format::NetInput, ..) => "the net's input".to_owned(),
             (_, "", name) => format!("layer {}", quoted(name)),
-            (_, kind, "") => format!("an unnamed {}", clipped(kind, 60)),
+            (_, kind, "") => format!("an unnamed {} layer", clipped(kind, 60)),
+            (_, "Python", name) => format!("Python layer {}", quoted(name)),
             (_, kind, name) => format!("{} {}", clipped(kind, 60), quoted(name)),
         }
     }

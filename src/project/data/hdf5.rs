@@ -172,8 +172,8 @@ impl Reader<'_, '_> {
                     quoted(name)
                 ),
                 &format!(
-                    "Give the top and the dataset the same name, and keep the dataset at \
-                     the file's top level, which now has {held}."
+                    "Give the top and the dataset the same name. The dataset must be at the \
+                     top level of the file, which contains {held}."
                 ),
             );
             return Ok(None);

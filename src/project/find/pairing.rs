@@ -242,7 +242,7 @@ fn closest_training_net<'o>(
     deploys: &[Arc<Outline>],
     trainings: &'o [Candidate],
 ) -> Option<&'o Outline> {
-    let is_namesake =
+    let has_same_name =
         |training: &&Candidate| !deploy.words.is_empty() && deploy.words == training.outline.words;
     let fits = |training: &&Candidate| {
         let training = &training.outline;
@@ -261,13 +261,15 @@ fn closest_training_net<'o>(
             theirs,
         )
     };
-    let namesake = trainings
+    let same_name = trainings
         .iter()
-        .filter(is_namesake)
+        .filter(has_same_name)
         .filter(fits)
         .min_by_key(rank);
-    let closest = match namesake {
-        Some(namesake) if namesake.is_trained || deploy.is_part_of(&namesake.outline) => namesake,
+    let closest = match same_name {
+        Some(same_name) if same_name.is_trained || deploy.is_part_of(&same_name.outline) => {
+            same_name
+        }
         _ => trainings.iter().filter(fits).min_by_key(rank)?,
     };
     let training = &*closest.outline;

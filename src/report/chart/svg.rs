@@ -48,7 +48,8 @@ pub fn draw(curves: &Curves, found: &[Diagnosis]) -> Option<String> {
         if let Some((iteration, _)) = failed {
             let x = across.share(iteration as f64) * PLOT_WIDTH;
             svg += &format!(
-                "<path d=\"M{x:.1} 0V{PLOT_HEIGHT}\" stroke=\"{RED}\" stroke-width=\"1.5\" stroke-dasharray=\"5 3\"/>\n"
+                "<path d=\"M{x:.1} 0V{PLOT_HEIGHT}\" stroke=\"{RED}\" \
+                     stroke-width=\"1.5\" stroke-dasharray=\"5 3\"/>\n"
             );
         }
         svg += "</g>\n";
@@ -88,8 +89,8 @@ fn panels(curves: &Curves) -> Vec<Panel<'_>> {
 
 fn test_title(output: &Output, all: &[Output]) -> String {
     let mut title = format!("Test {}", clipped(&output.name, LONGEST_TITLE));
-    let is_namesake = |other: &&Output| other.net == output.net && other.name == output.name;
-    if all.iter().filter(is_namesake).count() > 1 {
+    let has_same_name = |other: &&Output| other.net == output.net && other.name == output.name;
+    if all.iter().filter(has_same_name).count() > 1 {
         title += &format!(" #{}", output.index);
     }
     if all.iter().any(|other| other.net != output.net) {
@@ -151,7 +152,8 @@ impl Panel<'_> {
             }
         }
         format!(
-            "<path d=\"{path}\" fill=\"none\" stroke=\"{colour}\" stroke-width=\"1.4\" stroke-linejoin=\"round\"/>\n{dots}"
+            "<path d=\"{path}\" fill=\"none\" stroke=\"{colour}\" \
+                 stroke-width=\"1.4\" stroke-linejoin=\"round\"/>\n{dots}"
         )
     }
 

@@ -131,9 +131,9 @@ fn marks<'r>(analysis: &Analysis, reports: &'r [FileReport]) -> Vec<Mark<'r>> {
         if !states.is_empty() && !states.contains(&state) {
             return None;
         }
-        let namesakes = by_name.get(diagnostic.finding.layer.as_deref()?)?;
+        let same_name = by_name.get(diagnostic.finding.layer.as_deref()?)?;
         let at = diagnostic.finding.span.start();
-        let &(id, span) = namesakes.get(namesakes.partition_point(|(_, span)| span.end() <= at))?;
+        let &(id, span) = same_name.get(same_name.partition_point(|(_, span)| span.end() <= at))?;
         (source.path == *own_path && span.touches(at)).then_some(id)
     };
     located(reports)

@@ -26,7 +26,8 @@ pub struct Trace<'t, 'a> {
     pub shared_weights: FxHashMap<String, Scale>,
     /// The current class count of the detector that is being changed.
     pub box_classes: Option<i64>,
-    /// For each node, whether it is a loss or detection layer at which the backward walk started.
+    /// For each node, whether it is a loss or detection layer that uses the class scores. The search for the layers to resize
+    /// starts at these nodes.
     is_consumer: Vec<bool>,
     /// True if the net is a Faster R-CNN or a YOLO.
     pub is_detector: bool,

@@ -284,6 +284,7 @@ fn working_sizes(working: &WorkingSizes) -> String {
     let pattern = match working.pattern {
         None => String::new(),
         Some((step, 0)) => format!(" The height and the width must be multiples of {step}."),
+        Some((2, _)) => " The height and the width must be odd.".to_owned(),
         Some((step, rest)) => {
             format!(" The height and the width must be {rest} more than a multiple of {step}.")
         }

@@ -1,4 +1,4 @@
-//! Layer types from forks other than the Caffe versions that `--dialect` can select.
+//! Layer types from the forks that `--dialect` cannot select.
 
 pub(super) mod activations;
 pub(super) mod cascade;

@@ -186,7 +186,7 @@ impl Explainer<'_> {
         match violation.kind {
             ViolationKind::UnknownEnumValue(values) => self
                 .unknown_enum_value(violation, declared, values)
-                .as_value_of(declared)
+                .for_value_of(declared)
                 .at(field.value, FaultKind::UnknownEnumValue),
             ViolationKind::NotRepeated => {
                 let finding = Finding::new(

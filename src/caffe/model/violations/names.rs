@@ -96,7 +96,7 @@ impl UnknownName {
         }
     }
 
-    pub fn as_value_of(mut self, field: &FieldType) -> Self {
+    pub fn for_value_of(mut self, field: &FieldType) -> Self {
         self.place = match (field.owner, field.name) {
             ("V1LayerParameter", "type") => Place::LayerType,
             (_, name) => Place::ValueOf(name),
@@ -135,8 +135,13 @@ impl UnknownName {
             .suggesting(span, self.suggested);
         let finding = match self.certainty {
             Certainty::Aborts => finding.help(format!("{REFUSES} {}", self.advice).trim_end()),
+            Certainty::Depends if self.advice.is_empty() => finding
+                .help(format!(
+                    "{MAY_REFUSE} If your fork does not define it, correct or remove the name."
+                ))
+                .once_for(&self.name),
             Certainty::Depends => finding
-                .help(format!("{MAY_REFUSE} {}", self.advice).trim_end())
+                .help(format!("{MAY_REFUSE} {}", self.advice))
                 .once_for(&self.name),
         };
         finding

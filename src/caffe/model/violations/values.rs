@@ -38,8 +38,8 @@ impl Explainer<'_> {
         let respelled = self.respelled(field, declared);
         let advice = match (declared.owner, name, &respelled) {
             ("V1LayerParameter", "type" | "param", _) => {
-                " Rename `layers` to `layer`, or write the value in the old V1 format \
-                     that `layers` blocks use."
+                " Rename this `layers` block to `layer`. A `layers` block uses the old \
+                     V1 format, which writes this field differently."
                     .to_owned()
             }
             ("LayerParameter", "type", _) if found == found.to_uppercase() => {
@@ -47,6 +47,12 @@ impl Explainer<'_> {
                      blocks use capitals without quotes."
                     .to_owned()
             }
+            (_, _, Some(text)) if found.contains('.') && may_be_another_number(&found) => format!(
+                " Write {} if the dot is a decimal point, or {} if it separates \
+      thousands.",
+                clipped(text, LONGEST_VALUE),
+                found.replace('.', "")
+            ),
             (_, _, Some(text)) => format!(" Write {}.", clipped(text, LONGEST_VALUE)),
             _ => String::new(),
         };

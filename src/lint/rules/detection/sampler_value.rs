@@ -25,7 +25,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         let mut refuse = |block: Block, field: &str, value: f32, must: String| {
             let finding = layer.finding(block.place_of(field), format!("has {field}: {value}"));
             findings.push(finding.help(format!(
-                "Change {field}, which must be {must}. Caffe aborts when it loads the first batch."
+                "Change {field}, which must be {must}. Otherwise Caffe aborts when it loads the first batch."
             )));
         };
         let is_used = |sampler: &Block| {

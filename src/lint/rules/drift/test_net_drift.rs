@@ -88,9 +88,7 @@ fn compare(wording: Wording) -> Vec<Finding> {
             let help = if paths
                 .any(|path| path.source == other && path.is_image && path.has_classes)
             {
-                "This layer reads label images, so remove its scale and mean in both \
-                     nets, unless they turn the pixel values into whole class numbers. The \
-                     loss rounds each label down, so a scale of 1/256 turns every label into \
+                "This layer reads label images, whose pixels must end up as whole class numbers. If the pixels already are class numbers, remove any scale or mean from this layer in both nets. The loss rounds each label down, so a scale of 1/256 turns every label into \
                      0."
             } else {
                 "Preprocess the images in the same way in both nets. The test input now differs \

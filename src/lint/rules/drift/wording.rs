@@ -86,10 +86,17 @@ impl Wording<'_, '_, '_> {
             }
             Difference::Retyped { trained, other } => {
                 let kind = &theirs(trained).kind;
-                let clause = format!("differs from its type {} in {origin}", quoted(&kind.value));
-                let finding = own(other)
-                    .type_finding(clause)
-                    .detail(format!("type: {}", kind.value));
+                let layer = own(other);
+                let finding = Finding {
+                    message: format!(
+                        "layer {} has the type {} here, but the type {} in {origin}",
+                        quoted(&layer.name.value),
+                        quoted(&layer.kind.value),
+                        quoted(&kind.value)
+                    ),
+                    ..layer.finding(layer.kind.span, "")
+                }
+                .detail(format!("type: {}", kind.value));
                 self.labelled(finding, kind.span, "as it was trained")
                     .help(format!("Use the same type in both nets. {MISCOMPUTES}"))
             }
@@ -272,8 +279,8 @@ impl Wording<'_, '_, '_> {
     }
 
     fn unnamed(self, trained: Option<NodeId>, other: NodeId) -> Finding {
-        const UNTRAINED: &str = "Caffe copies weights by layer name, so it leaves this layer untrained and gives no \
-             error.";
+        const UNTRAINED: &str = "Caffe copies weights by layer name, so with this name the layer stays \
+             untrained, and there is no error.";
         let layer = layer_at(self.pair.other, other);
         let lacks = format!(
             "gets no trained weights, because {} has no layer with this name",

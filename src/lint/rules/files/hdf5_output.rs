@@ -43,7 +43,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
                     )
                     .help(
                         "Include the layer in one phase only, or give each layer its own file. \
-                        Caffe aborts with \"Failed to open HDF5 file\".",
+                     Otherwise Caffe aborts with \"Failed to open HDF5 file\".",
                     )
             } else if batches > 1 {
                 layer
@@ -55,7 +55,7 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
                         ),
                     )
                     .help(
-                        "Run a single batch, or save the blobs from Python. Caffe aborts on the \
+                        "Run a single batch, or save the blobs from Python. Otherwise Caffe aborts on the \
                         second batch with \"Failed to make float dataset\".",
                     )
             } else {

@@ -57,10 +57,11 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                     ),
                 )
                 .related(shortcut.name.span, "gets the normalised values")
-                .help(
-                    "If the shortcut should keep the original values, give this top a new \
-                     name, and make only the convolution branch read the new name.",
-                );
+                .help(format!(
+                    "If {} should get the original values, give this top a new name. Use the \
+                     new name in the layers that lead from here to the next convolution.",
+                    shortcut.title()
+                ));
             findings.push(finding.once_for("shortcut"));
         }
     }

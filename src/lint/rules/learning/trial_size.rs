@@ -56,7 +56,7 @@ pub fn remark(own: &Analysis, sized: &Analysis) -> Option<String> {
     let assumed = inputs.find(|&&input| own.shapes[input] != sized.shapes[input]);
     assumed.map(|&input| {
         format!(
-            "caffelint assumes that {} has the shape {}, because its size is unknown.",
+            "The size of the images in {} is unknown, so these figures are for the shape {}.",
             quoted(own.graph.versions[input].name),
             sized.shapes[input]
         )

@@ -60,11 +60,11 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
                 format!("has {groups} groups, which is slow and uses a lot of memory with cuDNN"),
             )
             .help(format!(
-                "Add engine: CAFFE to its convolution_param. Doing so in all such layers \
-                     of the net saves about {amount}."
+                "Add engine: CAFFE to its convolution_param. With cuDNN, all such layers \
+                     of the net together need extra memory of about {amount}."
             ))
             .note(format!(
-                "With cuDNN, Caffe creates {} handles and workspaces for this layer.",
+                "Caffe creates three cuDNN handles for each group, so {} for this layer.",
                 grouped(handles)
             ))
             .severity(if analysis.overrides.engine == Some(Engine::Cudnn) {

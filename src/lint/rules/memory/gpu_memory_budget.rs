@@ -171,8 +171,8 @@ impl<'a> Run<'_, 'a> {
                 story(&budget.story(estimate), is_certain)
             ),
             Verdict::MayFit => format!(
-                "{shortfall}; the estimate can be up to {} too low, so Caffe may run out of memory",
-                bytes(estimate.margin())
+                "{shortfall}; the real need can be as high as {}, so Caffe may run out of memory",
+                bytes(estimate.safe_total())
             ),
             _ => format!("{shortfall}, so it fits only with the older toolkit"),
         }

@@ -15,9 +15,9 @@ pub static RULE: Rule = Rule {
                   BVLC Caffe crops from the top left corner, so the output is shifted. Other \
                   programs that load Caffe nets, such as OpenCV, do the same. caffelint computes \
                   the offset from the kernels, strides and pads of the layers before the Crop. The \
-                  finding is only a note (the lowest severity) if the file may be for such an \
-                  early fork. caffelint assumes this if the Crop has no crop_param and the file \
-                  uses features of a fork that caffelint does not know.",
+                  file may be meant for an early FCN fork if the Crop has no crop_param and the \
+                  file uses an unknown fork's features. In that case, the finding is only a note \
+                  (the lowest severity).",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 1, 32, 32] } } }
 layer { name: "conv" type: "Convolution" bottom: "data" top: "conv" convolution_param { num_output: 1 kernel_size: 3 pad: 5 } }"#,

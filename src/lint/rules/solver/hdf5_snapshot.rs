@@ -72,8 +72,8 @@ fn check<'a>(model: &Model<'a>, solver: Solver<'a>, findings: &mut Findings<'a>)
     Ok(())
 }
 
-/// Returns the name under which Caffe saves a node, with the layer and the span that the name comes from. Caffe names
-/// an inserted Split after the blob and the layer that produces the blob.
+/// Returns three things: the name under which Caffe saves a node, the layer that this name comes from, and the name's
+/// span. Caffe names an inserted Split after the blob and the layer that produces the blob.
 fn saved_name<'a>(net: &Analysis<'a>, id: NodeId) -> Option<(String, &'a Layer<'a>, Span)> {
     let node = net.graph.node(id);
     if let Some(layer) = node.layer {

@@ -90,8 +90,9 @@ fn check(_: &Model, solver: Solver, findings: &mut Findings) -> RuleResult {
         ),
         "step" | "multistep" | "exp" if gamma == 0.0 => Some(about(
             "gamma",
-            "sets the learning rate to 0 at the first step",
-            "Set gamma to a value such as 0.1. Each step multiplies the rate by gamma, whose default is 0.",
+            "makes the learning rate fall to 0 the first time that it drops",
+            "Set gamma to a value such as 0.1. To lower the rate, Caffe multiplies \
+                 it by gamma, whose default is 0.",
         )),
         "step" | "multistep" | "exp" if gamma == 1.0 => Some(
             about(

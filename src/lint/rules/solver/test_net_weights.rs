@@ -71,7 +71,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
             )
             .help(
                 "Use the same input size and layer settings in both nets, or give the two layers \
-                 different names. Caffe aborts before its first test.",
+                 different names. Otherwise Caffe aborts before its first test.",
             );
         if is_in_another_file {
             finding = finding.related_in(source, trained.name.span, "the training net's layer");

@@ -212,7 +212,7 @@ var LONGEST_DATA_LINE = 8;
 function intoBoxes(source) {
   const layers = [];
   const boxes = [];
-  const namesakes = /* @__PURE__ */ new Map();
+  const countsByName = /* @__PURE__ */ new Map();
   const feeding = /* @__PURE__ */ new Set();
   function openBox(head, id) {
     const box = {
@@ -245,8 +245,8 @@ function intoBoxes(source) {
     return writer.box.layers.length < MOST_IN_A_BOX ? writer.box : null;
   }
   for (const layer of source) {
-    const number = (namesakes.get(layer.name) ?? 0) + 1;
-    namesakes.set(layer.name, number);
+    const number = (countsByName.get(layer.name) ?? 0) + 1;
+    countsByName.set(layer.name, number);
     const id = number === 1 ? layer.name : `${layer.name} (${number})`;
     const box = boxToJoin(layer) ?? openBox(layer, id);
     const linked = { ...layer, id, findings: [], box, readers: layer.tops.map(() => []) };

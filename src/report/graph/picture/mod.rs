@@ -92,7 +92,7 @@ fn name(net: &Analysis, earlier: &[Rc<Analysis>]) -> String {
         .count()
     {
         0 => net.state.to_string(),
-        namesakes => format!("{} ({})", net.state, namesakes + 1),
+        earlier => format!("{} ({})", net.state, earlier + 1),
     }
 }
 

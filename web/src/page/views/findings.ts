@@ -85,8 +85,8 @@ function verdictOf(checked: Checked, isEmpty: boolean): [verdict: string, tone: 
   if (found[0])
     return [found.map(({ count, severity }) => counted(count, severity)).join(", "), found[0].severity, remark];
   if (kind === "log" || kind === "other") return [kind === "log" ? "A log" : "Not checked", "none", remark];
-  // Of the skipped checks, only those about shapes change the overall result. It is normal to have no GPU, data or
-  // weights, and that blocks far fewer checks.
+  // Of the skipped checks, only those about shapes change the overall result. Other checks are skipped when there
+  // is no GPU, data or weights file, which is normal.
   const hidesShapes = notChecked.some(({ categories }) => categories.includes("shape"));
   if (problems.length + shapeProblems.length > 0 || hidesShapes || remark)
     return ["Not all was checked", "warning", remark];

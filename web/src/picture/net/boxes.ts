@@ -10,7 +10,7 @@ const LONGEST_DATA_LINE = 8;
 export function intoBoxes(source: Layer[]): { layers: NetLayer[]; boxes: Box[] } {
   const layers: NetLayer[] = [];
   const boxes: Box[] = [];
-  const namesakes = new Map<string, number>();
+  const countsByName = new Map<string, number>();
   const feeding = new Set<Box>();
 
   function openBox(head: Layer, id: string): Box {
@@ -47,8 +47,8 @@ export function intoBoxes(source: Layer[]): { layers: NetLayer[]; boxes: Box[] }
   }
 
   for (const layer of source) {
-    const number = (namesakes.get(layer.name) ?? 0) + 1;
-    namesakes.set(layer.name, number);
+    const number = (countsByName.get(layer.name) ?? 0) + 1;
+    countsByName.set(layer.name, number);
     const id = number === 1 ? layer.name : `${layer.name} (${number})`;
     const box = boxToJoin(layer) ?? openBox(layer, id);
     const linked: NetLayer = { ...layer, id, findings: [], box, readers: layer.tops.map(() => []) };
