@@ -36,6 +36,14 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>, last: &str) -> Str
     }
 }
 
+/// Joins clauses as in "that a, that b and that c", so that the reader sees where each clause starts.
+pub fn that_clauses<T: Display>(clauses: impl IntoIterator<Item = T>) -> String {
+    listed(
+        clauses.into_iter().map(|clause| format!("that {clause}")),
+        "and",
+    )
+}
+
 /// Puts a name or value from the user's file in quotes, and truncates it if it is too long for a message.
 pub fn quoted(text: &str) -> String {
     format!("\"{}\"", clipped(text, 120))

@@ -331,3 +331,28 @@ fn a_signal_that_fails_only_at_some_sizes_is_not_reported() {
         ["warning exploding-signal"]
     );
 }
+
+#[test]
+fn a_net_that_accepts_no_square_image_is_estimated_at_its_own_size() {
+    let mask = "layer { name: 'mask' type: 'Input' top: 'mask' input_param { shape { dim: [64, 3, 360, 480] } } }\n";
+    let body = layer("join", "Concat", "data mask", "") + &conv("a", "join", "kernel_size: 1");
+    let folder = net(database(64) + mask + &body);
+    let said = folder.run("memory net.prototxt --gpu a100").stdout;
+    assert_has(&said, "has height 360 and width 480");
+    assert_has(&said, ", which fits.");
+    assert!(!said.contains("does not fit"), "{said}");
+    assert_eq!(folder.findings("--select memory --gpu a100"), [""; 0]);
+
+    let found = &folder.diagnostics("--select memory --gpu gtx1080 --vram 1400MiB")[0];
+    assert_has(text(&found["message"]), "that the net accepts (360×480)");
+}
+
+#[test]
+fn a_wide_image_may_fit_where_no_square_one_does() {
+    let strip = conv("a", "data", "kernel_h: 1 kernel_w: 1000");
+    let folder = net(database(256) + &strip);
+    assert_eq!(folder.findings("--select memory --gpu gtx960-2gb"), [""; 0]);
+    let said = folder.run("memory net.prototxt --gpu gtx960-2gb").stdout;
+    assert_has(&said, "has height 1 and width 1000");
+    assert!(!said.contains("at any image size"), "{said}");
+}

@@ -6,6 +6,7 @@ use super::search::is_safe;
 use super::{Budget, Estimate, Job};
 use crate::analysis::shapes::{Analysis, Sweep, Trial};
 use crate::base::gap::{Cause, Gap};
+use crate::base::shape::Dim;
 
 /// The largest image side to try.
 const LONGEST_SIDE: i64 = 16_384;
@@ -14,9 +15,10 @@ const USUAL_SIDES: [i64; 6] = [32, 64, 128, 224, 512, 1024];
 /// eight times.
 const REACH: i64 = 256;
 
-/// A training or inference run, analysed with square images of one size.
+/// A training or inference run, analysed with images of one size.
 pub struct SizedRun<'a> {
-    pub side: i64,
+    pub height: i64,
+    pub width: i64,
     pub job: Job<'a>,
     pub estimate: Estimate,
 }
@@ -25,7 +27,7 @@ pub struct ImageSizes<'j, 'a> {
     job: &'j Job<'a>,
     /// One image size search for each net whose image size is unknown.
     sweeps: Vec<Sweep<'j, 'a>>,
-    /// The side at which the last search found a blob with more than INT_MAX values.
+    /// A side at which a blob has more than INT_MAX values, while the nets reject every smaller side as too small.
     pub too_large_at: Option<i64>,
 }
 
@@ -44,9 +46,26 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
         })
     }
 
-    /// Estimates memory at the smallest image size that all nets accept. The total is a lower bound if other sizes are unknown.
-    pub fn smallest(&mut self) -> Option<SizedRun<'a>> {
+    /// Estimates memory at the smallest square image that all nets accept. The total is a lower bound if other sizes
+    /// are unknown.
+    pub fn smallest_square(&mut self) -> Option<SizedRun<'a>> {
         self.first(1..=LONGEST_SIDE)
+    }
+
+    /// Estimates memory at the smallest height and the smallest width that all nets accept. Returns `None` if these
+    /// two are equal, or do not work together.
+    pub fn smallest_oblong(&self) -> Option<SizedRun<'a>> {
+        let smallest = |size: fn(Dim) -> [Dim; 2]| {
+            // A new search has its own limit on the work.
+            let mut sizes = Self::of(self.job)?;
+            let mut trials = (1..=LONGEST_SIDE).map(|side| (side, sizes.trial(size(side.into()))));
+            let (side, trial) =
+                trials.find(|(_, trial)| !matches!(trial, Trial::TooSmall | Trial::Clash(_)))?;
+            (trial == Trial::Works).then_some(side)
+        };
+        let height = smallest(|side| [side, Dim::UNKNOWN])?;
+        let width = smallest(|side| [Dim::UNKNOWN, side])?;
+        (height != width).then(|| self.at(height, width))?
     }
 
     /// Estimates memory at a few common image sizes. If a net rejects a size, the next larger valid size is used.
@@ -56,7 +75,7 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
         if runs.is_empty() {
             runs.extend(self.first(smallest..=smallest));
         }
-        runs.dedup_by_key(|run| run.side);
+        runs.dedup_by_key(|run| run.height);
         runs
     }
 
@@ -68,12 +87,12 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
         if !fits(smallest) {
             return 0;
         }
-        let (mut best, mut highest) = (smallest.side, LONGEST_SIDE);
+        let (mut best, mut highest) = (smallest.height, LONGEST_SIDE);
         while best < highest {
             // At most double the side in each step, to avoid trying very large sizes.
             let middle = (best + 1).midpoint(highest).min(2 * best);
             match self.first(middle..=highest.min(middle + REACH)) {
-                Some(run) if fits(&run) => best = run.side,
+                Some(run) if fits(&run) => best = run.height,
                 _ => highest = middle - 1,
             }
         }
@@ -82,34 +101,45 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
 
     /// Estimates memory at the first image size in `sides` that every net accepts. `sides` must be in increasing order.
     fn first(&mut self, sides: impl Iterator<Item = i64>) -> Option<SizedRun<'a>> {
+        let mut has_clashed = false;
         for side in sides {
-            let mut trials = self.sweeps.iter_mut().map(|sweep| sweep.square(side));
-            match trials.find(|trial| *trial != Trial::Works) {
-                None => return self.at(side),
-                Some(Trial::TooLarge) => {
-                    self.too_large_at = Some(side);
+            match self.trial([side.into(); 2]) {
+                Trial::Works => return self.at(side, side),
+                Trial::TooLarge => {
+                    // After a clash, the size limit may only hide the same clash.
+                    self.too_large_at = (!has_clashed).then_some(side);
                     return None;
                 }
-                Some(Trial::NotTried) => return None,
-                Some(_) => {}
+                Trial::NotTried => return None,
+                Trial::Clash(_) => has_clashed = true,
+                Trial::TooSmall => {}
             }
         }
         None
     }
 
-    /// Estimates memory for `side`×`side` images. Returns `None` if a net has an error at that size, possibly because
+    /// Tries one image size on every net, and returns the first failure.
+    fn trial(&mut self, [height, width]: [Dim; 2]) -> Trial {
+        let mut trials = self.sweeps.iter_mut().map(|sweep| sweep.at(height, width));
+        trials
+            .find(|trial| *trial != Trial::Works)
+            .unwrap_or(Trial::Works)
+    }
+
+    /// Estimates memory for images of one size. Returns `None` if a net has an error at that size, possibly because
     /// the guessed channel count is wrong.
-    fn at(&self, side: i64) -> Option<SizedRun<'a>> {
+    fn at(&self, height: i64, width: i64) -> Option<SizedRun<'a>> {
         let mut job = self.job.clone();
         for net in &mut job.nets {
-            let sized = net.at_image_size(side);
+            let sized = net.at_image_size(height, width);
             if sized.abort_count() > net.abort_count() {
                 return None;
             }
             *net = Rc::new(sized);
         }
         Some(SizedRun {
-            side,
+            height,
+            width,
             estimate: job.estimate(),
             job,
         })

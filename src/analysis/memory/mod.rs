@@ -24,7 +24,7 @@ pub use budget::{Budget, Verdict};
 pub use catalog::{Card, fastest_first};
 pub use cure::{BatchChange, Cure, Outcome, Repeat, Step, depthwise_layers};
 pub use generation::Generation;
-pub use image_sizes::ImageSizes;
+pub use image_sizes::{ImageSizes, SizedRun};
 pub use index_limit::{MOST_KERNEL_VALUES, Risk, index_overflow};
 pub use job::{Estimate, Job, Mode};
 pub use ledger::{Kind, Moment};

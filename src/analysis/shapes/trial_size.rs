@@ -7,9 +7,9 @@ use crate::base::shape::{Dim, shape};
 const USUAL_CHANNELS: i64 = 3;
 
 impl Analysis<'_> {
-    /// Analyses the net with `side`×`side` images in each input of unknown size. An unknown channel count is assumed to
+    /// Analyses the net with images of this size in each input of unknown size. An unknown channel count is assumed to
     /// be 3, and an unknown batch size to be 1.
-    pub fn at_image_size(&self, side: i64) -> Self {
+    pub fn at_image_size(&self, height: i64, width: i64) -> Self {
         self.again(|overrides| {
             overrides.assumes_usual_data = true;
             for image in self.open_images() {
@@ -17,8 +17,8 @@ impl Analysis<'_> {
                 let shape = self.shapes[image].merged(&shape![
                     batch.unwrap_or(1),
                     USUAL_CHANNELS,
-                    side,
-                    side
+                    height,
+                    width
                 ]);
                 let sources = vec![SizeSource::Trial];
                 overrides
@@ -38,6 +38,6 @@ impl Analysis<'_> {
         }
         let mut trials = sides.map(|side| (side, sweep.square(side)));
         let (side, _) = trials.find(|(_, trial)| *trial == Trial::Works)?;
-        Some(self.at_image_size(side)).filter(|sized| sized.abort_count() == 0)
+        Some(self.at_image_size(side, side)).filter(|sized| sized.abort_count() == 0)
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::{Page, held_by_layer};
 use crate::analysis::memory::savings;
-use crate::base::wording::{bytes, listed};
+use crate::base::wording::{bytes, listed, that_clauses};
 use crate::report::{Terminal, inert, table};
 
 const BAR_WIDTH: u64 = 40;
@@ -61,7 +61,10 @@ impl Page<'_> {
         )];
         let assumptions = self.job.assumptions();
         if !assumptions.is_empty() {
-            remarks.push(format!("This assumes that {}.", listed(assumptions, "and")));
+            remarks.push(format!(
+                "The estimate assumes {}.",
+                that_clauses(assumptions)
+            ));
         }
         remarks
     }

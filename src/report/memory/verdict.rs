@@ -52,9 +52,14 @@ impl Page<'_> {
         self.job.nets.iter().find_map(|net| {
             let overflow = index_overflow(net)?;
             Some(format!(
-                "The blob {} has more than 2^30 values, which {} Caffe's GPU kernels. `caffelint check` shows the layer (blob-too-large-for-gpu).",
+                "The blob {} has more than 2^30 values, which {} Caffe's GPU kernels. \
+                     `caffelint check` shows the layer (blob-too-large-for-gpu).",
                 quoted(net.graph.versions[overflow.blob].name),
-                if overflow.risk == Risk::Crashes { "crashes" } else { "can crash" }
+                if overflow.risk == Risk::Crashes {
+                    "crashes"
+                } else {
+                    "can crash"
+                }
             ))
         })
     }
@@ -92,7 +97,8 @@ impl Page<'_> {
             }
             None if self.estimate.overhead.has_guesses => {
                 format!(
-                    "The overhead is for this card and toolkit: {platform}. Some parts of the overhead are guesses."
+                    "The overhead is for this card and toolkit: {platform}. Some parts of \
+                     the overhead are guesses."
                 )
             }
             None => format!("The overhead is for this card and toolkit: {platform}."),
@@ -117,11 +123,12 @@ impl Page<'_> {
                 terminal.paint("1;32", "fits")
             ),
             Verdict::MayFit => format!(
-                "That {} in {room}. It leaves only {spare} to spare, and the estimate may be up to {} too low.",
+                "That {} in {room}. It leaves only {spare} to spare, and the estimate \
+                     may be up to {} too low.",
                 terminal.paint("1;33", "may fit"),
                 bytes(estimate.margin())
             ),
-            Verdict::Unknown if self.by_size.largest == Some(0) => {
+            Verdict::Unknown if self.by_size.never_fits() => {
                 format!("The run does not fit safely in {room} at any image size.")
             }
             Verdict::Unknown => format!("Whether it fits in {room} depends on the unknown sizes."),

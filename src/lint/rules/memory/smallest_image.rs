@@ -1,16 +1,23 @@
 //! Reports a run whose image size is unknown, but which does not fit in GPU memory even at the smallest size.
 
-use crate::analysis::memory::{Budget, ImageSizes, Job, Mode, Verdict};
-use crate::base::wording::bytes;
+use crate::analysis::memory::{Budget, ImageSizes, Job, Mode, SizedRun, Verdict};
+use crate::base::wording::{bytes, that_clauses};
 use crate::lint::rules::prelude::*;
 
-/// The finding is only a warning, because the estimate assumes square images and guesses their number of channels.
+/// The finding is only a warning, because the estimate guesses the images' number of channels.
 pub fn finding(job: &Job, budget: &Budget) -> Option<Finding> {
-    let smallest = ImageSizes::of(job)?.smallest()?;
-    let (side, estimate) = (smallest.side, &smallest.estimate);
-    if budget.verdict(estimate) != Verdict::Exceeds {
+    let exceeds = |run: &SizedRun| budget.verdict(&run.estimate) == Verdict::Exceeds;
+    let mut sizes = ImageSizes::of(job)?;
+    let square = sizes.smallest_square();
+    if square.as_ref().is_some_and(|square| !exceeds(square)) {
         return None;
     }
+    let SizedRun {
+        height,
+        width,
+        estimate,
+        ..
+    } = sizes.smallest_oblong().or(square).filter(exceeds)?;
     let net = &job.nets[0];
     let activity = if job.mode == Mode::Train {
         "training"
@@ -22,7 +29,7 @@ pub fn finding(job: &Job, budget: &Budget) -> Option<Finding> {
         .map(|batch| format!(" at batch size {}", batch.size));
     let message = format!(
         "{activity}{} needs {} {} {} even for the smallest image that the net \
-             accepts ({side}×{side}), and only {} are free",
+             accepts ({height}×{width}), and only {} are free",
         batch.unwrap_or_default(),
         estimate.nearness(),
         bytes(estimate.total()),
@@ -36,9 +43,7 @@ pub fn finding(job: &Job, budget: &Budget) -> Option<Finding> {
         .map_or(net.net.block.head(), |batch| batch.written.span);
     let mut finding = Finding::new(span, message)
         .help(help)
-        .notes(
-            assumed.map(|assumed| format!("The estimate assumes that {}.", listed(assumed, "and"))),
-        )
+        .notes(assumed.map(|assumed| format!("The estimate assumes {}.", that_clauses(assumed))))
         .severity(Severity::Warning);
     finding.excess_bytes = Some(estimate.total() - budget.free());
     Some(finding)
