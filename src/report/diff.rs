@@ -196,14 +196,17 @@ impl Page {
         table::write(out, "  ", &rows, 2)
     }
 
-    /// Returns a suffix such as " (in TEST)", or an empty string if the difference exists in every phase and stage.
+    /// Returns a suffix such as " (in the TEST phase)", or an empty string if the difference exists in every phase and stage.
     fn only_in(&self, states: &BTreeSet<usize>) -> String {
         if states.len() == self.states.len() {
             return String::new();
         }
         format!(
             " (in {})",
-            listed(states.iter().map(|&index| &self.states[index]), "and")
+            listed(
+                states.iter().map(|&index| self.states[index].describe()),
+                "and"
+            )
         )
     }
 

@@ -271,3 +271,36 @@ fn a_shape_or_root_that_names_nothing_is_mentioned() {
     assert_eq!(configured.status, 0);
     assert_has(&configured.stderr, "elsewhere, which is not a folder");
 }
+
+#[test]
+fn a_value_of_the_wrong_type_is_refused_in_plain_words() {
+    for (config, said) in [
+        (
+            "batch-size = 0",
+            "expected a whole number from 1 to 4294967295, but found 0",
+        ),
+        ("level = 'a'", "2147483647, but found the string \"a\""),
+        ("cuda = 9.1", "expected a string in quotes, but found 9.1"),
+        (
+            "root = [1]",
+            "expected a string in quotes, but found a list",
+        ),
+        ("from-scratch = 'yes'", "expected true or false"),
+        ("confidence-threshold = 0.5", "expected a table of settings"),
+        (
+            "[confidence-threshold]\ntoo-high = true",
+            "expected a number, but found true",
+        ),
+        ("root = \"C:\\Users\\me\"", "write paths with /"),
+    ] {
+        assert_has(&project(config).run(".").stderr, said);
+    }
+    for (arguments, said) in [
+        ("--batch-size 0", "give a whole number from 1 to"),
+        ("--batch-size -1", "give a whole number from 1 to"),
+        ("--level high", "give a whole number from -2147483648 to"),
+        ("set-classes many .", "give a whole number from 1 to"),
+    ] {
+        assert_has(&project("").run(arguments).stderr, said);
+    }
+}

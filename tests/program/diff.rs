@@ -92,21 +92,21 @@ fn a_setting_counts_unless_it_is_known_not_to() {
             "BatchNorm x>t",
             "",
             "batch_norm_param { use_global_stats: true }",
-            "false → true (in TRAIN)",
+            "false → true (in the TRAIN phase)",
         ),
         (
             "BatchNorm x>t",
             "",
             "batch_norm_param { use_global_stats: false }",
-            "true → false (in TEST)",
+            "true → false (in the TEST phase)",
         ),
         (
             "Dropout x>t",
             "",
             "dropout_param { dropout_ratio: 0.1 }",
-            "0.5 → 0.1 (in TRAIN)",
+            "0.5 → 0.1 (in the TRAIN phase)",
         ),
-        ("Dropout x>t", "", "phase: TRAIN", "(in TEST)"),
+        ("Dropout x>t", "", "phase: TRAIN", "(in the TEST phase)"),
         (
             "Eltwise x,y>t",
             "",
@@ -369,7 +369,7 @@ fn inputs_count() {
 #[test]
 fn every_state_is_compared() {
     let rules = [
-        ("include { phase: TEST }", "(in TEST)"),
+        ("include { phase: TEST }", "(in the TEST phase)"),
         (
             "include { stage: 'a' stage: 'b' }",
             "TRAIN stage \"a\" stage \"b\"",
@@ -466,7 +466,7 @@ fn a_solver_stands_for_all_of_its_nets() {
         );
     assert_has(
         &folder.run("diff a.prototxt b.prototxt").stdout,
-        "added (ReLU) (in TEST)",
+        "added (ReLU) (in the TEST phase)",
     );
     assert_has(
         &folder.run("diff a.prototxt untested.prototxt").stdout,

@@ -53,17 +53,14 @@ fn argument(flag: Flag) -> Arg {
         .value_name(flag.value_name)
         .help(flag.help)
         .action(action);
-    let set = flag.set;
+    let check = move |text: &str| (flag.set)(&mut ModelOptions::default(), text.as_ref());
     match flag.form {
         Form::Switch => argument
             .value_name(None)
             .num_args(0)
             .default_missing_value("true"),
-        Form::Text => argument
-            .value_parser(move |text: &str| set(&mut ModelOptions::default(), text.as_ref())),
-        Form::Integer => argument
-            .value_parser(value_parser!(i32))
-            .allow_negative_numbers(true),
+        Form::Text => argument.value_parser(check),
+        Form::Integer => argument.value_parser(check).allow_negative_numbers(true),
         Form::Path => argument.value_parser(value_parser!(PathBuf)),
         Form::Words(words) => argument
             .value_parser(PossibleValuesParser::new(words))

@@ -16,13 +16,14 @@ use crate::host::disk;
 use crate::host::disk::Disk;
 use crate::host::disk::InterruptGuard;
 use crate::project::settings::Settings;
+use crate::project::settings::whole_number;
 use crate::project::{Input, ModelSet, Project};
 use crate::rewrite::classes;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The new number of classes. Count the background for SSD and Faster R-CNN, but not for YOLO
-    #[arg(value_name = "N", value_parser = clap::value_parser!(i32).range(1..))]
+    #[arg(value_name = "N", value_parser = |text: &str| whole_number(text, 1..=i32::MAX))]
     count: i32,
     /// The model's solver, its nets, or folders that contain them
     #[arg(value_name = "PATH", required = true)]

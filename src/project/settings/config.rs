@@ -53,6 +53,8 @@ pub struct Config {
     overrides: Vec<(Gitignore, Settings)>,
 }
 
+const NOT_TOML: &str = "this is not valid TOML";
+
 impl Config {
     pub const NAME: &str = "caffelint.toml";
 
@@ -70,7 +72,7 @@ impl Config {
     fn read(text: &str, folder: &Path, rules: &[RuleId]) -> Result<Self, Refusal> {
         let parsed = toml::de::DeTable::parse(text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
-            (offset, error.message().to_owned())
+            (offset, format!("{NOT_TOML}: {}", error.message()))
         })?;
         let whole = Spanned::new(parsed.span(), DeValue::Table(parsed.into_inner()));
         let top = Table::read(&whole, folder, rules)?;
@@ -252,6 +254,9 @@ fn describe(path: &Path, text: &str, (offset, reason): Refusal) -> String {
             " (the line has the non-ASCII character U+{:04X} outside quotes)",
             u32::from(pasted)
         );
+    }
+    if reason.starts_with(NOT_TOML) && whole_line.contains('\\') {
+        message += " (a backslash in double quotes starts an escape, so write paths with /)";
     }
     message
 }

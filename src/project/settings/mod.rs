@@ -11,7 +11,7 @@ mod values;
 
 pub use config::Config;
 pub use options::{Flag, ModelOptions};
-pub use reading::Form;
+pub use reading::{Form, whole_number};
 pub use schema::json_schema;
 pub use selector::{RuleId, Selector};
 pub use values::{Bytes, DialectChoice, ShapeHint, Vram};

@@ -1,8 +1,11 @@
 //! How each type of option is read from a flag and from `caffelint.toml`.
 
 use std::ffi::OsStr;
+use std::fmt::Display;
 use std::num::NonZeroU32;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use serde::de::{DeserializeOwned, IgnoredAny, IntoDeserializer};
 use toml::Spanned;
@@ -150,10 +153,10 @@ impl FromToml for PathBuf {
 }
 
 macro_rules! flag_from_str {
-    ($($type:ty: $form:ident),*) => {$(
+    ($($type:ty),*) => {$(
         impl FlagValue for $type {
             fn form() -> Form {
-                Form::$form
+                Form::Text
             }
 
             fn parse(text: &OsStr) -> Result<Self, String> {
@@ -163,8 +166,37 @@ macro_rules! flag_from_str {
         }
     )*};
 }
-flag_from_str!(String: Text, i32: Integer, NonZeroU32: Text);
-flag_from_str!(Bytes: Text, Vram: Text, ShapeHint: Text, Card: Text, Cuda: Text);
+flag_from_str!(String, Bytes, Vram, ShapeHint, Card, Cuda);
+
+macro_rules! flag_from_integer {
+    ($($type:ty),*) => {$(
+        impl FlagValue for $type {
+            fn form() -> Form {
+                Form::Integer
+            }
+
+            fn parse(text: &OsStr) -> Result<Self, String> {
+                whole_number(&text.to_string_lossy(), Self::MIN..=Self::MAX)
+            }
+        }
+    )*};
+}
+flag_from_integer!(i32, NonZeroU32);
+
+/// Parses a whole number. The error gives the range of numbers that are allowed.
+pub fn whole_number<T: FromStr + Display + PartialOrd>(
+    text: &str,
+    range: RangeInclusive<T>,
+) -> Result<T, String> {
+    let number = text.parse().ok().filter(|number| range.contains(number));
+    number.ok_or_else(|| {
+        format!(
+            "give a whole number from {} to {}",
+            range.start(),
+            range.end()
+        )
+    })
+}
 
 macro_rules! toml_by {
     ($read:ident: $($type:ty),*) => {$(
@@ -229,12 +261,37 @@ fn unknown_word(text: &str, words: Vec<&str>) -> String {
     )
 }
 
-/// Rewords a serde error. For an unknown field, serde lists every valid name in backticks, and this suggests the
-/// closest one.
+/// Rewords a serde error, which names Rust's types. For an unknown field, serde lists every valid name in backticks,
+/// and this suggests the closest one.
 fn reworded(message: &str) -> String {
     let mut names = message.split('`').skip(1).step_by(2);
-    match names.next() {
-        Some(key) if message.starts_with("unknown field") => unknown_key(key, names),
-        _ => message.replace("a sequence", "a list in brackets"),
+    if message.starts_with("unknown field")
+        && let Some(key) = names.next()
+    {
+        return unknown_key(key, names);
     }
+    let mismatch = message
+        .strip_prefix("invalid type: ")
+        .or(message.strip_prefix("invalid value: "));
+    let Some((found, expected)) = mismatch.and_then(|rest| rest.rsplit_once(", expected ")) else {
+        return message.to_owned();
+    };
+    let expected = match expected {
+        "a string" | "path string" => "a string in quotes",
+        "a boolean" => "true or false, without quotes",
+        "a sequence" => "a list in brackets",
+        "a nonzero u32" => "a whole number from 1 to 4294967295",
+        "u32" => "a whole number from 0 to 4294967295",
+        "i32" => "a whole number from -2147483648 to 2147483647",
+        "f32" => "a number",
+        table if table == "a map" || table.starts_with("struct ") => "a table of settings",
+        other => other,
+    };
+    let found = match found {
+        "map" => "a table".to_owned(),
+        "sequence" => "a list".to_owned(),
+        string if string.starts_with("string") => format!("the {string}"),
+        other => other.split('`').nth(1).unwrap_or(other).to_owned(),
+    };
+    format!("expected {expected}, but found {found}")
 }

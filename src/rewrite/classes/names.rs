@@ -63,7 +63,8 @@ pub fn apply(drafts: &[Draft], count: i64) -> Result<Outcome, String> {
             renamed.insert(format!("{old} is renamed to {}", quoted(&name)));
             if layer.is_frozen {
                 advice.insert(format!(
-                    "{} has lr_mult: 0 and no weight_filler, so its weights stay zero unless a script fills them",
+                    "{} has lr_mult: 0 and no weight_filler, so its weights stay zero unless \
+                     a script fills them",
                     quoted(&name)
                 ));
             }
@@ -79,7 +80,12 @@ pub fn apply(drafts: &[Draft], count: i64) -> Result<Outcome, String> {
             );
         }
     }
-    let remarks = renamed.into_iter().chain(advice).collect();
+    let reason = (!renamed.is_empty()).then(|| {
+        "Caffe loads weights by layer name, so the new names keep it from \
+     loading old weights of the wrong shape"
+            .to_owned()
+    });
+    let remarks = renamed.into_iter().chain(reason).chain(advice).collect();
     Ok(Outcome { changes, remarks })
 }
 

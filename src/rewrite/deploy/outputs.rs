@@ -152,7 +152,8 @@ impl<'a> Outputs<'a> {
         self.unscored = unscored;
         if !dropped.is_empty() {
             self.notes.push(format!(
-                "removed layers that no loss trains in this net: {}. Use --layer to choose the outputs yourself",
+                "removed layers that no loss trains in this net: {}. Use --layer to \
+                     choose the outputs yourself",
                 listed(dropped, "and")
             ));
         }
@@ -175,7 +176,8 @@ impl<'a> Outputs<'a> {
             let title = head.loss.layer.title();
             if labels.are_needed_for(scores) {
                 self.notes.push(format!(
-                    "the scores of {title} depend on the labels, so the deploy net ends before the labels are used"
+                    "the scores of {title} depend on the labels, so the deploy net ends \
+                     before the labels are used"
                 ));
                 continue;
             }
@@ -251,9 +253,9 @@ fn named_ends(
     if ends.is_empty() {
         let names = analysis.layers().map(|(_, layer)| &*layer.name.value);
         let message = format!(
-            "--layer names {}, but no layer of that name has a top in {}. {}",
+            "--layer names {}, but the net has no such layer with a top in {}. {}",
             quoted(name),
-            analysis.state,
+            analysis.state.describe(),
             did_you_mean(name, names).trim()
         );
         return Err(message.trim_end().to_owned());
@@ -261,7 +263,8 @@ fn named_ends(
     for end in &mut ends {
         if labels.are_needed_for(*end) {
             return Err(format!(
-                "--layer names {}, which needs the labels. Name a layer that comes before the labels are used",
+                "--layer names {}, which needs the labels. Name a layer that comes \
+                     before the labels are used",
                 quoted(name)
             ));
         }

@@ -32,7 +32,8 @@ pub fn chosen_net<'a>(
             chosen = fed_net(&usual, &state);
             if chosen.is_none() {
                 notes.push(format!(
-                    "{state} has no data or Input layer, so the deploy net does not use the layers of that stage"
+                    "{state} has no data or Input layer, so the deploy net does not use the \
+                     layers of that stage"
                 ));
             }
         }
@@ -43,7 +44,7 @@ pub fn chosen_net<'a>(
     if chosen.state != State::new(Phase::Test) {
         notes.push(format!(
             "the deploy net is made from the layers of {}",
-            chosen.state
+            chosen.state.describe()
         ));
     }
     Ok(chosen)
