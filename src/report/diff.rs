@@ -201,13 +201,10 @@ impl Page {
         if states.len() == self.states.len() {
             return String::new();
         }
-        format!(
-            " (in {})",
-            listed(
-                states.iter().map(|&index| self.states[index].describe()),
-                "and"
-            )
-        )
+        let states = states
+            .iter()
+            .map(|&index| format!("in {}", self.states[index].describe()));
+        format!(" ({})", listed(states, "and"))
     }
 
     fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -372,10 +372,10 @@ fn every_state_is_compared() {
         ("include { phase: TEST }", "(in the TEST phase)"),
         (
             "include { stage: 'a' stage: 'b' }",
-            "TRAIN stage \"a\" stage \"b\"",
+            "TRAIN phase with stage \"a\" and stage \"b\" and in the TEST",
         ),
-        ("include { max_level: -2 }", "TEST level -2"),
-        ("exclude { max_level: 3 }", "TEST level 4"),
+        ("include { max_level: -2 }", "TEST phase with level -2"),
+        ("exclude { max_level: 3 }", "TEST phase with level 4"),
     ];
     for (rule, said) in rules {
         assert_differ("", &format!("r ReLU x>x {rule}"), said);

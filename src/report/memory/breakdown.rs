@@ -54,11 +54,12 @@ impl Page<'_> {
         remarks
     }
 
+    fn fork_remark(&self) -> String {
+        format!("The estimate is for {}.", self.job.nets[0].fork().explain())
+    }
+
     pub fn assumption_remarks(&self) -> Vec<String> {
-        let mut remarks = vec![format!(
-            "The estimate is for {}.",
-            self.job.nets[0].fork().explain()
-        )];
+        let mut remarks = vec![self.fork_remark()];
         let assumptions = self.job.assumptions();
         if !assumptions.is_empty() {
             remarks.push(format!(
@@ -111,8 +112,13 @@ impl Page<'_> {
                 )?;
             }
         }
-        for remark in self.assumption_remarks() {
-            writeln!(out, "\n{}", inert(&remark))?;
+        writeln!(out, "\n{}", inert(&self.fork_remark()))?;
+        let assumptions = self.job.assumptions();
+        if !assumptions.is_empty() {
+            writeln!(out, "It assumes that:")?;
+        }
+        for assumption in &assumptions {
+            writeln!(out, "  - {}", inert(assumption))?;
         }
         match self.job.missing(&self.estimate)[..] {
             _ if !self.estimate.is_lower_bound() => Ok(()),
