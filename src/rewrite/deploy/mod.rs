@@ -99,7 +99,7 @@ fn check_readable(analysis: &Analysis) -> Result<(), String> {
             "no layer of {path} produces {} in {}. Select other layers with --phase or --stage, or run `caffelint \
              check` for details",
             quoted(name),
-            analysis.state
+            analysis.state.describe()
         ));
     }
     let has_list = net

@@ -32,8 +32,9 @@ pub fn chosen_net<'a>(
             chosen = fed_net(&usual, &state);
             if chosen.is_none() {
                 notes.push(format!(
-                    "{state} has no data or Input layer, so the deploy net does not use the \
-                     layers of that stage"
+                    "{} has no data or Input layer, so the deploy net does not use the \
+                     layers of that stage",
+                    state.describe()
                 ));
             }
         }

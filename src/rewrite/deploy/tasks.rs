@@ -228,9 +228,12 @@ impl<'f, 'a> Tasks<'f, 'a> {
             net.bottoms(producer).iter().copied()
         });
         let feeds_another = net.analysis.upstream(before, |_| true);
-        narrow(losses, notes, "another head is computed from it", |loss| {
-            !feeds_another[loss.scores[0]]
-        });
+        narrow(
+            losses,
+            notes,
+            "another head is computed from the same scores",
+            |loss| !feeds_another[loss.scores[0]],
+        );
 
         let tied: Vec<&&Scorer> = losses.iter().filter(equals).collect();
         if tied.len() < 2 {
@@ -265,7 +268,8 @@ fn narrow(
     let (kept, dropped): (Vec<&Scorer>, Vec<&Scorer>) = losses.iter().partition(|loss| stays(loss));
     if !dropped.is_empty() {
         notes.push(format!(
-            "removed as auxiliary, because {reason}: {}. Use --layer to choose the outputs yourself",
+            "the deploy net has no output for {}, because {reason}. Use --layer to \
+                 choose the outputs yourself",
             listed(dropped.iter().map(|loss| loss.layer.title()), "and")
         ));
     }
