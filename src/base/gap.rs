@@ -159,17 +159,19 @@ impl Cause {
     pub fn topic(&self) -> &'static str {
         match self {
             Self::OtherSuffix => "solvers with an unusual suffix",
-            Self::AbsentNet { .. } => "missing nets",
+            Self::AbsentNet { .. } => "nets that were not found",
             Self::TrainingNetForTarget => "the target's rules",
             Self::Faulty => "the parts that depend on an error or a placeholder",
             Self::UnknownSize { .. } => "shapes that depend on an unknown size",
             Self::UnknownMemory { .. } => "GPU memory that depends on an unknown size",
             Self::UnknownLayer { .. } => "what unknown layers compute",
             Self::NoCard => "GPU memory",
-            Self::AbsentData { .. } => "missing data",
-            Self::Unreadable { .. } => "unreadable data or weights",
-            Self::Unpaired { .. } => "drift from the training net",
-            Self::UnknownSignal { .. } => "the signal strength after some layers",
+            Self::AbsentData { .. } => "data files that were not found",
+            Self::Unreadable { .. } => "data or weights files that caffelint cannot read",
+            Self::Unpaired { .. } => "differences from the training net",
+            Self::UnknownSignal { .. } => {
+                "whether the activations vanish or explode after some layers"
+            }
             Self::UnknownSolverField => "the effect of unknown solver fields",
             Self::Limit { .. } => "the parts that exceed caffelint's limits",
             Self::Ignored => "files that ignore rules hide",
@@ -191,8 +193,10 @@ impl Cause {
             Self::AbsentData { path } => format!("the missing data {}", quoted(path)),
             Self::AbsentWeights { path } => format!("the missing weights {}", quoted(path)),
             Self::Unreadable { path, .. } => format!("the contents of {}", quoted(path)),
-            Self::Unpaired { training_net } => format!("drift from {training_net}"),
-            Self::UnknownSignal { layer } => format!("the signal strength after {layer}"),
+            Self::Unpaired { training_net } => format!("differences from {training_net}"),
+            Self::UnknownSignal { layer } => {
+                format!("whether the activations vanish or explode after {layer}")
+            }
             Self::Limit { rest, .. } => rest.clone(),
             _ => self.topic().to_owned(),
         }
@@ -202,7 +206,8 @@ impl Cause {
     pub fn reason(&self) -> String {
         match self {
             Self::OtherSuffix => {
-                "The file looks like a solver, but its name does not end in .prototxt or .pt, and it is not listed under include in caffelint.toml."
+                "The file looks like a solver, but its name does not end in .prototxt or \
+                     .pt, and it is not listed under include in caffelint.toml."
                     .to_owned()
             }
             Self::AbsentNet { path } => format!("The net {} was not found.", quoted(path)),
@@ -245,7 +250,9 @@ impl Cause {
             Self::Limit { rest, .. } => format!("caffelint stopped before {rest}."),
             Self::Ignored => "An ignore rule hides the file.".to_owned(),
             Self::NoWeights => "No trained weights were given.".to_owned(),
-            Self::StockExample => "The file is an unchanged example that came with Caffe.".to_owned(),
+            Self::StockExample => {
+                "The file is an unchanged example that came with Caffe.".to_owned()
+            }
             Self::Excluded => "caffelint.toml excludes the file.".to_owned(),
         }
     }

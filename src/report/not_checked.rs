@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::inert;
 use crate::base::finding::Severity;
 use crate::base::gap::{Cause, Remedy};
-use crate::base::wording::{counted, listed};
+use crate::base::wording::counted;
 use crate::lint::rules::Category;
 use crate::lint::{FileReport, NotChecked};
 
@@ -119,7 +119,7 @@ impl Group<'_> {
         let remedy = match self.first.remedy() {
             Remedy::GiveShape(wanted) if self.has_several_remedies => {
                 format!(
-                    " Give --shape, as in {}={}; --show-unchecked lists each blob.",
+                    " Give each unknown shape, as in --shape {}={}. --show-unchecked lists the blobs.",
                     wanted.blob, wanted.sizes
                 )
             }
@@ -148,10 +148,8 @@ pub fn write_summary(out: &mut dyn Write, reports: &[FileReport]) -> io::Result<
         writeln!(out, "{}", inert(&group.line(names_the_file)))?;
     }
     if shown < groups.len() {
-        let topics = listed(
-            groups[shown..].iter().map(|group| group.first.topic()),
-            "and",
-        );
+        let topics =
+            Vec::from_iter(groups[shown..].iter().map(|group| group.first.topic())).join("; ");
         writeln!(
             out,
             "Also not checked: {topics}. --show-unchecked gives the full list."

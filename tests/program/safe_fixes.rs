@@ -276,7 +276,7 @@ fn an_output_that_shares_the_blobs_memory_keeps_its_values() {
 
 #[test]
 fn the_help_gives_both_readings_of_a_point_that_may_group_thousands() {
-    let printed = net(&solver("display: 100.000")).run("net.prototxt --format json");
+    let printed = net(solver("display: 100.000")).run("net.prototxt --format json");
     assert_has(
         &printed.stdout,
         "Write 100 if the dot is a decimal point, or 100000 if it separates \

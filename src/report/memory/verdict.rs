@@ -97,11 +97,13 @@ impl Page<'_> {
             }
             None if self.estimate.overhead.has_guesses => {
                 format!(
-                    "The overhead is for this card and toolkit: {platform}. Some parts of \
+                    "The overhead is what CUDA and its libraries use on the card ({platform}). Some parts of \
                      the overhead are guesses."
                 )
             }
-            None => format!("The overhead is for this card and toolkit: {platform}."),
+            None => {
+                format!("The overhead is what CUDA and its libraries use on the card ({platform}).")
+            }
         }
     }
 

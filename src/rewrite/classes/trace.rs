@@ -185,7 +185,12 @@ impl<'t, 'a> Trace<'t, 'a> {
             return Err(self.draft.refusal(layer, predicate));
         }
         if !analysis.passes_channels(id) {
-            let predicate = "processes the class scores in a way that caffelint cannot follow";
+            let predicate = if layer.bottoms.is_empty() {
+                "supplies the class scores, so there is no layer to resize"
+            } else {
+                "processes the class scores in a way that caffelint cannot follow. \
+                 Change the class count by hand"
+            };
             return Err(self.draft.refusal(layer, predicate));
         }
         if !analysis.plans[id].weights.is_empty() {
