@@ -110,7 +110,9 @@ async function assertParity(files, { settings, flags }, active = files.find(isPr
   assert.ok(checked);
   const texts = new Map(files.flatMap(({ path, content }) => (typeof content === "string" ? [[path, content]] : [])));
   assert.equal(checked.findings.length, printed.diagnostics.length);
-  for (const [index, finding] of checked.findings.entries()) {
+  for (const [index, shown] of checked.findings.entries()) {
+    // The page shows each step and note on its own line, while the JSON has the whole help on one line.
+    const finding = { ...shown, help: shown.help.replaceAll("\n", " ") };
     const expected = printed.diagnostics[index];
     const { path: file, line, column, rule, severity, message, help } = finding;
     assert.doesNotMatch(help, /--(gpu|vram|shape|root|proto|dialect|weights|engine|fix)|`caffelint (check|memory|summary)/);

@@ -376,7 +376,7 @@ test("at a phone's width no shape breaks, and nothing covers the first layer", a
 
 test("a layer's name stays text", async (context) => {
   const name = "</script><img src=x onerror=alert(1)><!--{data}";
-  const page = await visit(context, html(input("1, 4") + layer(name, "<b>", ["data"])));
+  const page = await visit(context, html(input("1, 4") + layer(name, "<b>", ["data", "absent"])));
   await page.locator("button.finding", { hasText: name }).first().click();
   assert.equal(await heading(page), name);
   assert.equal(await box(page, name).count(), 1);
