@@ -21,7 +21,7 @@ async function assertNamesNoFlag({ page, picture }) {
 visit("what was not checked is listed, and its link leads to the field that settles it", async (visitor) => {
   const { page } = visitor;
   await visitor.open({ "net.prototxt": UNSIZED });
-  assert.equal(await visitor.verdict(), "Not all was checked");
+  assert.equal(await visitor.verdict(), "Some checks could not run");
   await visitor.picture.getByText("Give the input's shape").first().waitFor();
   await assertNamesNoFlag(visitor);
   await page.locator(".gap").getByText("Give the shape of data").first().click();

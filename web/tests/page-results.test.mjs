@@ -30,7 +30,7 @@ describe("weights", () => {
 
   visit("several weights and no choice are not an all-clear", async (visitor) => {
     await visitor.open({ "deploy.prototxt": deployNet(5), "a.caffemodel": WEIGHTS, "b.caffemodel": WEIGHTS });
-    assert.equal(await visitor.verdict(), "Not all was checked");
+    assert.equal(await visitor.verdict(), "Some checks could not run");
   });
 });
 

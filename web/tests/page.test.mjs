@@ -31,7 +31,7 @@ describe("editing", () => {
       await visitor.page.getByRole("link", { name }).click();
       await visitor.sees("#finding-list .rule", rule);
     }
-    await visitor.page.getByRole("link", { name: "A sound model" }).click();
+    await visitor.page.getByRole("link", { name: "A correct model" }).click();
     await visitor.sees("#verdict", "No findings");
   });
 

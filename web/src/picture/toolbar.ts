@@ -38,7 +38,7 @@ export class Toolbar {
     private readonly actions: ToolbarActions,
   ) {
     this.shading.addEventListener("change", () => actions.shade((this.shading.value || null) as Measure | null));
-    const whole = button({ title: "Fold every stage, and fit the net in" }, () => actions.showWhole(), "Whole net");
+    const whole = button({ title: "Fold every stage, and show the whole net" }, () => actions.showWhole(), "Whole net");
     const zoomOut = button({ "aria-label": "Zoom out" }, () => actions.zoomBy(1 / ZOOM_STEP), "−");
     const zoomIn = button({ "aria-label": "Zoom in" }, () => actions.zoomBy(ZOOM_STEP), "+");
     const joined = (...buttons: HTMLElement[]) => tag("div", { class: "joined" }, ...buttons);

@@ -1094,7 +1094,7 @@ function detailsPage(net, layer, remedies, go) {
     ([name, content]) => content.length > 0 ? [tag("dt", {}, name), tag("dd", {}, ...content)] : []
   );
   const hasUnknownSize = [...layer.bottoms, ...layer.tops].some(({ shape }) => /[?…]/.test(shape));
-  const hint = remedies.shapes(net.state.wantedShapes) ?? "A size marked ? depends on the data, or follows from a fault.";
+  const hint = remedies.shapes(net.state.wantedShapes) ?? "A size marked ? depends on the data, or is unknown because of an error.";
   return [
     tag("h2", {}, layer.name),
     tag("p", { class: "quiet" }, `${layer.caption} · line ${layer.line}`),
@@ -1133,7 +1133,7 @@ function legendPage() {
   const swatch = (kind) => tag("span", { class: `swatch ${kind}` });
   const families = Object.entries(FAMILIES).map(([family, name]) => tag("li", {}, swatch(family), name));
   const signs = [
-    [swatch("folded"), "A folded stage or block, with the shape that it puts out"],
+    [swatch("folded"), "A folded stage or block, with its output shape"],
     [swatch("scale"), "From least to most memory or work, among the boxes that are drawn"],
     [tag("b", { class: "error" }, SIGNS.error), "An error"],
     [tag("b", { class: "warning" }, SIGNS.warning), "A warning"],
@@ -1184,7 +1184,7 @@ function rankingPage(measure, net, remedies, go) {
   const current = currentToolkit ? ` On ${currentToolkit.card} it is ${bytes(currentToolkit.bytes)}.` : "";
   return [
     tag("h2", {}, `GPU memory: ${amountText(measure, total)}`),
-    isCardAssumed ? note(`On ${card}, which is assumed.${current} `, remedies.card()) : note(`On ${card}.`),
+    isCardAssumed ? note(`This assumes the card ${card}.${current} `, remedies.card()) : note(`On ${card}.`),
     unknown,
     tag("div", { class: "parts" }, ...parts.map((content) => tag("div", { class: "row" }, ...content))),
     ...ranking,
@@ -1351,7 +1351,7 @@ var Toolbar = class {
     this.remedies = remedies;
     this.actions = actions;
     this.shading.addEventListener("change", () => actions.shade(this.shading.value || null));
-    const whole = button({ title: "Fold every stage, and fit the net in" }, () => actions.showWhole(), "Whole net");
+    const whole = button({ title: "Fold every stage, and show the whole net" }, () => actions.showWhole(), "Whole net");
     const zoomOut = button({ "aria-label": "Zoom out" }, () => actions.zoomBy(1 / ZOOM_STEP), "−");
     const zoomIn = button({ "aria-label": "Zoom in" }, () => actions.zoomBy(ZOOM_STEP), "+");
     const joined = (...buttons) => tag("div", { class: "joined" }, ...buttons);

@@ -51,7 +51,7 @@ export function showFindings(outcome: Outcome, actions: Actions): void {
     const more = element(
       "li",
       { className: "more" },
-      button(`Show more of the other ${counted(groups.length - end, "finding")}`, "", showMore),
+      button(`Show more (${counted(groups.length - end, "finding")} left)`, "", showMore),
     );
     const rows = groups.slice(start, end).map((group) => findingRow(group, work.files.length > 1, actions));
     return [...rows, ...(groups.length > end ? [more] : [])];
@@ -89,7 +89,7 @@ function verdictOf(checked: Checked, isEmpty: boolean): [verdict: string, tone: 
   // is no GPU, data or weights file, which is normal.
   const hidesShapes = notChecked.some(({ categories }) => categories.includes("shape"));
   if (problems.length + shapeProblems.length > 0 || hidesShapes || remark)
-    return ["Not all was checked", "warning", remark];
+    return ["Some checks could not run", "warning", remark];
   const withWeights = weights.used === null ? "" : ` The net was checked with the weights in ${weights.used}.`;
   return ["No findings", "clean", `No rule found a fault.${withWeights}`];
 }

@@ -84,7 +84,7 @@ function offerModels({ files, active, settings: { triageModel } }: Work): string
   const isChosen = triageModel === "" || models.some(({ path }) => path === triageModel);
   const chosen = isChosen ? triageModel : mainFile(models);
   byId("triage-model").replaceChildren(
-    new Option("The one that the log prints", ""),
+    new Option("The net that the log prints", ""),
     ...models.map(({ path }) => new Option(path, path, false, path === chosen)),
   );
   byId("triage-model-field").hidden = models.length === 0;

@@ -45,7 +45,7 @@ export async function workOf(fragment: string): Promise<Work> {
     const json = packed.stream().pipeThrough(new DecompressionStream("gzip")).pipeThrough(atMost(LARGEST_TEXT));
     return validated(await new Response(json).json());
   } catch {
-    throw new Error("This link is damaged, perhaps cut short when it was copied, so it was not opened.");
+    throw new Error("This link is damaged, so it was not opened. Part of it may have been lost when it was copied.");
   }
 }
 

@@ -76,7 +76,7 @@ async function read(found: Found[]): Promise<Received> {
   const bytes = found.reduce((sum, { file }) => sum + file.size, 0);
   if (found.length > MOST_FILES || bytes > MOST_BYTES) {
     throw new Error(
-      `The page takes up to ${MOST_FILES.toLocaleString("en")} files and ${size(MOST_BYTES)} at once. Leave the data out.`,
+      `The page takes up to ${MOST_FILES.toLocaleString("en")} files and ${size(MOST_BYTES)} at once. Add the files again without the data set.`,
     );
   }
   const folder = first.path.slice(0, first.path.indexOf("/") + 1);

@@ -34,7 +34,7 @@ export function detailsPage(net: Net, layer: NetLayer | undefined, remedies: Rem
     content.length > 0 ? [tag("dt", {}, name), tag("dd", {}, ...content)] : [],
   );
   const hasUnknownSize = [...layer.bottoms, ...layer.tops].some(({ shape }) => /[?…]/.test(shape));
-  const hint = remedies.shapes(net.state.wantedShapes) ?? "A size marked ? depends on the data, or follows from a fault.";
+  const hint = remedies.shapes(net.state.wantedShapes) ?? "A size marked ? depends on the data, or is unknown because of an error.";
   return [
     tag("h2", {}, layer.name),
     tag("p", { class: "quiet" }, `${layer.caption} · line ${layer.line}`),

@@ -30,7 +30,7 @@ export function legendPage(): Content[] {
   const swatch = (kind: string) => tag("span", { class: `swatch ${kind}` });
   const families = Object.entries(FAMILIES).map(([family, name]) => tag("li", {}, swatch(family), name));
   const signs: [Content, string][] = [
-    [swatch("folded"), "A folded stage or block, with the shape that it puts out"],
+    [swatch("folded"), "A folded stage or block, with its output shape"],
     [swatch("scale"), "From least to most memory or work, among the boxes that are drawn"],
     [tag("b", { class: "error" }, SIGNS.error), "An error"],
     [tag("b", { class: "warning" }, SIGNS.warning), "A warning"],

@@ -52,7 +52,7 @@ export function rankingPage(measure: Measure, net: Net, remedies: Remedies, go: 
   const current = currentToolkit ? ` On ${currentToolkit.card} it is ${bytes(currentToolkit.bytes)}.` : "";
   return [
     tag("h2", {}, `GPU memory: ${amountText(measure, total)}`),
-    isCardAssumed ? note(`On ${card}, which is assumed.${current} `, remedies.card()) : note(`On ${card}.`),
+    isCardAssumed ? note(`This assumes the card ${card}.${current} `, remedies.card()) : note(`On ${card}.`),
     unknown,
     tag("div", { class: "parts" }, ...parts.map((content) => tag("div", { class: "row" }, ...content))),
     ...ranking,
