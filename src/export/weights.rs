@@ -132,7 +132,7 @@ fn needed_blobs(graph: &Graph) -> FxHashSet<WeightId> {
 }
 
 fn all_blobs(net: &Analysis) -> FxHashSet<WeightId> {
-    let sound = net.layers().filter(|&(id, _)| net.plans[id].is_sound);
+    let sound = net.layers().filter(|&(id, _)| net.plans[id].is_valid);
     let blobs =
         sound.flat_map(|(id, _)| (0..net.plans[id].weights.len()).map(move |index| (id, index)));
     blobs
@@ -175,7 +175,7 @@ impl Store {
         layer: &Layer,
     ) -> Result<(), Box<Finding>> {
         let plan = &net.plans[id];
-        for (file, weights) in model.weights.iter().enumerate().filter(|_| plan.is_sound) {
+        for (file, weights) in model.weights.iter().enumerate().filter(|_| plan.is_valid) {
             let Some(blobs) = weights
                 .layers
                 .as_ref()

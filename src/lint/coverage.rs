@@ -104,7 +104,7 @@ fn is_affected(model: &Model, rule: &Rule, unknown: Unknown) -> bool {
             .analyses
             .iter()
             .flat_map(|net| &net.plans)
-            .any(|plan| !plan.is_sound),
+            .any(|plan| !plan.is_valid),
         Unknown::Layer => {
             reads_nets
                 && match rule.needs {
@@ -128,12 +128,12 @@ fn relevant_categories(model: &Model) -> Categories {
         Category::Target => !model.settings.model.target.is_empty(),
         _ if lacks_a_net => true,
         Category::Detection => {
-            plans().any(|plan| plan.family == Family::Detection || !plan.is_sound)
+            plans().any(|plan| plan.family == Family::Detection || !plan.is_valid)
         }
         Category::Learning => {
             model.training_net().is_some()
                 || !model.data.is_empty()
-                || plans().any(|plan| plan.operation == Operation::BatchNorm || !plan.is_sound)
+                || plans().any(|plan| plan.operation == Operation::BatchNorm || !plan.is_valid)
         }
         Category::Solver => model.solver.is_some() || model.analyses.len() > 1,
         _ => true,

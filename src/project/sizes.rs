@@ -92,7 +92,7 @@ impl<'a> Search<'_, 'a> {
                 SizeSource::RcnnDefaults,
             );
         } else if input.slot == 0
-            && !plan.is_sound
+            && !plan.is_valid
             && let Some(stated) = net.graph.node(input.node).layer.and_then(stated_size)
         {
             let source = if stated.is_in_param_str {
@@ -120,7 +120,7 @@ impl<'a> Search<'_, 'a> {
         {
             add(&mut size, &shape.with(0, Dim::UNKNOWN), source);
         }
-        let assumes_its_own = plan.is_sound
+        let assumes_its_own = plan.is_valid
             && matches!(
                 plan.role,
                 Role::Source {

@@ -142,7 +142,7 @@ fn joins_alike(net: &Analysis, inner: NodeId, outer: NodeId) -> bool {
             .graph
             .node(id)
             .layer
-            .filter(|_| net.plans[id].is_sound)?;
+            .filter(|_| net.plans[id].is_valid)?;
         let (concat, eltwise) = (
             layer.settings("concat_param"),
             layer.settings("eltwise_param"),
@@ -209,7 +209,7 @@ fn own_overwrite(net: &Analysis, id: NodeId, slot: usize, scope: Scope) -> Optio
     let plan = &net.plans[id];
     let resizes =
         plan.always_resizes || net.bottom_shape(id, slot).differs(&net.top_shape(id, slot));
-    let is_understood = plan.is_sound && !plan.is_approximate;
+    let is_understood = plan.is_valid && !plan.is_approximate;
     match plan.flow.overlap {
         Overlap::Destroys | Overlap::DestroysOnCpu if is_understood => Some(Overwrite::OwnInput),
         _ if is_understood && resizes => Some(Overwrite::OwnInput),

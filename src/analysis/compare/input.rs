@@ -163,7 +163,7 @@ fn sample_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<SettingChan
         changes.extend(SettingChange::of_fact("size", theirs, own));
     }
     let transforms =
-        |net: &Analysis, id: NodeId| net.plans[id].is_sound && !net.plans[id].is_declared;
+        |net: &Analysis, id: NodeId| net.plans[id].is_valid && !net.plans[id].is_declared;
     if transforms(pair.trained, trained)
         && transforms(pair.other, other)
         && theirs.kind.value == own.kind.value

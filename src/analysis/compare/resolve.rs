@@ -28,11 +28,11 @@ pub fn both(sides: &mut [Side; 2], scope: Scope) {
     let are_inputs = sides
         .iter()
         .all(|side| side.plan.operation == Operation::Input);
-    let are_sound = sides.iter().all(|side| side.plan.is_sound);
+    let are_valid = sides.iter().all(|side| side.plan.is_valid);
     for side in sides {
         if are_inputs {
             // Remove the shape fields, because `Inputs` compares the shapes blob by blob.
-            if are_sound {
+            if are_valid {
                 ["input_param", "input_dim", "input_shape"]
                     .iter()
                     .for_each(|path| side.remove(path));
@@ -72,7 +72,7 @@ fn legacy_names(side: &mut Side) {
 /// Removes the settings that the layer is known to ignore.
 fn unread(side: &mut Side) {
     let is_im2col = side.plan.family == Family::Convolution && side.plan.weights.is_empty();
-    if is_im2col && side.plan.is_sound {
+    if is_im2col && side.plan.is_valid {
         for field in ["num_output", "group", "bias_term"] {
             side.remove(&format!("convolution_param.{field}"));
         }
@@ -235,7 +235,7 @@ fn broadcast(sides: &mut [Side; 2]) {
         .map(|side| side.plan.weights.first()?.shape.rank());
     let has_operand = sides
         .iter()
-        .all(|side| side.plan.is_sound && side.layer.bottoms.len() == 2);
+        .all(|side| side.plan.is_valid && side.layer.bottoms.len() == 2);
     if has_operand || ranks[0].is_some() && ranks[0] == ranks[1] {
         for side in sides {
             side.remove("scale_param.num_axes");

@@ -229,7 +229,7 @@ pub fn layer_changes(pair: Pair, trained: NodeId, other: NodeId) -> Vec<SettingC
     resolve::both(&mut sides, pair.scope);
     let [theirs, own] = sides;
     let is_known = theirs.is_known() && own.is_known();
-    let is_faulty = theirs.plan.is_known && !theirs.plan.is_sound;
+    let is_faulty = theirs.plan.is_known && !theirs.plan.is_valid;
     let places = [theirs.layer.name.span, own.layer.name.span];
     let mut changes = Vec::new();
     for entry in differing([&theirs.settings, &own.settings]) {

@@ -76,7 +76,7 @@ pub fn resolve(sides: &mut [Side; 2], scope: Scope) {
         .all(|side| is_global(side) || covers_input(side).unwrap_or(if_unknown));
     let has_windows = sides
         .iter()
-        .all(|side| side.plan.is_sound && !side.plan.facts.windows.is_empty());
+        .all(|side| side.plan.is_valid && !side.plan.facts.windows.is_empty());
     let round_alike = scope == Scope::Whole && are_equal(&sides[0].output(), &sides[1].output());
     for side in sides {
         if pool_everything {

@@ -16,7 +16,7 @@ impl<'a> Job<'a> {
         let is_open = |net: &Analysis| {
             (0..net.shapes.len()).any(|version| !net.is_sized(version))
                 || net.layers().any(|(id, _)| {
-                    !net.plans[id].is_sound
+                    !net.plans[id].is_valid
                         || lacks_channels(net, id)
                         || net.computes(id, Operation::BoxData)
                         || net.plans[id].is_approximate

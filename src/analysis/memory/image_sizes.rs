@@ -153,7 +153,7 @@ impl Job<'_> {
         let &(net, _) = estimate.ledger.unknown.first()?;
         let net = &self.nets[net];
         let origin = net.layers().find_map(|(id, layer)| {
-            let is_passed = net.plans[id].is_sound || net.plans[id].is_approximate;
+            let is_passed = net.plans[id].is_valid || net.plans[id].is_approximate;
             let input = net.graph.node(id).bottoms.first()?;
             (!is_passed && net.is_sized(*input)).then(|| layer.block.span())
         });

@@ -69,7 +69,7 @@ fn risk(net: &Analysis, node: NodeId) -> Option<Risk> {
             plan.traffic.sharing,
             Sharing::DataAndDiff | Sharing::DataThenDiff
         );
-    if !plan.is_sound || has_no_kernel || only_copies {
+    if !plan.is_valid || has_no_kernel || only_copies {
         return None;
     }
     if plan.traffic.cudnn.handles > 0 {

@@ -118,7 +118,7 @@ impl<'a> Passes<'a> {
         let analysis = self.analysis;
         for id in analysis.graph.node_ids() {
             let plan = &analysis.plans[id];
-            if !plan.is_sound && !plan.traffic.tops_on_host {
+            if !plan.is_valid && !plan.traffic.tops_on_host {
                 ledger.unknown.insert((self.net, id));
             }
             self.read_bottoms(id, ledger);

@@ -156,8 +156,8 @@ pub(super) fn cost(job: &Job, estimate: &Estimate) -> u64 {
 fn has_stubborn_reshape(other: &Analysis, reference: &Analysis) -> bool {
     reference.layers_of(Operation::Reshape).any(|(id, _)| {
         let sample = |net: &Analysis| net.top_shape(id, 0).count_from(1).get();
-        reference.plans[id].is_sound
-            && (!other.plans[id].is_sound || sample(other) != sample(reference))
+        reference.plans[id].is_valid
+            && (!other.plans[id].is_valid || sample(other) != sample(reference))
     })
 }
 

@@ -265,7 +265,7 @@ impl<'g, 'a> Walk<'g, 'a> {
         let plan = &planned.plan;
         let keeps_weights = (plan.weights.iter().zip(&own.weights))
             .all(|(new, old)| new.shape == old.shape && new.shape.count().get().is_some());
-        let (predicate, help) = if !plan.is_sound || !own.is_sound {
+        let (predicate, help) = if !plan.is_valid || !own.is_valid {
             (
                 "has an error, so the ONNX export cannot compute its output shape",
                 "Correct the layer first. To see the error, run `caffelint check` on the \

@@ -18,7 +18,7 @@ impl<'a> Aliases<'a> {
     pub fn new(analysis: &Analysis<'a>) -> Self {
         let copying = analysis.layers().filter(|&(id, _)| {
             let plan = &analysis.plans[id];
-            plan.is_sound && !plan.is_approximate && !analysis.shares_memory(id)
+            plan.is_valid && !plan.is_approximate && !analysis.shares_memory(id)
         });
         let mut aliases = Self {
             makers: FxHashMap::default(),

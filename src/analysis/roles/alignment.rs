@@ -55,7 +55,7 @@ impl Analysis<'_> {
         let mut needed = Vec::new();
         for id in self.graph.node_ids() {
             let (node, plan) = (self.graph.node(id), &self.plans[id]);
-            let Some(&input) = node.bottoms.first().filter(|_| plan.is_sound) else {
+            let Some(&input) = node.bottoms.first().filter(|_| plan.is_valid) else {
                 continue;
             };
             let mut own = placed[input];

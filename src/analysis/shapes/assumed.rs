@@ -96,7 +96,7 @@ impl Analysis<'_> {
                 for top in &node.tops {
                     if let Some((shape, loss)) = wanted.get(top) {
                         let shape = padded(shape, self.shapes[*top].dims().len());
-                        let sources = vec![if self.plans[*loss].is_sound {
+                        let sources = vec![if self.plans[*loss].is_valid {
                             SizeSource::Loss(*loss)
                         } else {
                             SizeSource::UnknownLoss(*loss)
@@ -158,7 +158,7 @@ impl Analysis<'_> {
     /// memory.
     pub(super) fn approximate(&self, id: NodeId, layer: &Layer, set_up: &mut Planned) {
         let node = self.graph.node(id);
-        if set_up.plan.is_sound || !set_up.faults.is_empty() {
+        if set_up.plan.is_valid || !set_up.faults.is_empty() {
             return;
         }
         // Only a `Plan` without errors is shared between layers, so this `Rc` has a single owner.

@@ -54,7 +54,7 @@ impl Analysis<'_> {
         for (id, layer) in self.layers() {
             let plan = &self.plans[id];
             let is_understood =
-                plan.is_sound && !plan.is_approximate && plan.operation != Operation::Python;
+                plan.is_valid && !plan.is_approximate && plan.operation != Operation::Python;
             let why = if is_understood {
                 None
             } else if layer.is_opaque && !is_for_a_fork(layer) {

@@ -32,7 +32,7 @@ fn refusal(analysis: &Analysis, id: NodeId, layer: &Layer) -> Option<Fault> {
     let plan = &analysis.plans[id];
     let bottoms = &analysis.graph.node(id).bottoms;
     let lenient = &layer.fork().changes().with_every_gradient;
-    if !analysis.backward.runs[id] || !plan.is_sound || lenient.contains(&*layer.kind.value) {
+    if !analysis.backward.runs[id] || !plan.is_valid || lenient.contains(&*layer.kind.value) {
         return None;
     }
     let advice = if analysis.net.forces_backward() {

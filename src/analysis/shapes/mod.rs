@@ -215,7 +215,7 @@ impl<'a> Analysis<'a> {
         let is_open = |&(id, layer): &(NodeId, &Layer)| {
             let plan = &self.plans[id];
             plan.family != Family::Detection
-                && (plan.is_sound || !plan.is_known || layer.is_opaque)
+                && (plan.is_valid || !plan.is_known || layer.is_opaque)
                 && self.graph.node(id).bottoms.iter().all(is_sized)
         };
         let tops = self.layers().filter(is_open).flat_map(|(id, _)| {

@@ -43,7 +43,7 @@ impl Analysis<'_> {
             let joins =
                 self.plans[id].family == Family::Plumbing || self.computes(id, Operation::Eltwise);
             joins
-                && !self.plans[id].is_sound
+                && !self.plans[id].is_valid
                 && (1..layer.bottoms.len()).any(|slot| sides(slot).differs(&sides(0)))
         })
     }

@@ -93,7 +93,7 @@ impl<'s, 'a> Sweep<'s, 'a> {
             }
             return Trial::Works;
         };
-        if !net.plans[id].is_sound {
+        if !net.plans[id].is_valid {
             // The memory estimate assumes that an unknown in-place layer keeps its blob's shape.
             if net.plans[id].is_approximate && net.graph.is_in_place(id, 0) {
                 self.set(node.tops[0], self.shapes[node.bottoms[0]].clone());
@@ -167,7 +167,7 @@ impl Analysis<'_> {
                 if reached.next() == Some(true) {
                     return true;
                 }
-            } else if (plan.is_sound || plan.is_approximate)
+            } else if (plan.is_valid || plan.is_approximate)
                 && !is_reshaped
                 && reached.any(|is_reached| is_reached)
             {

@@ -114,7 +114,7 @@ impl Start<'_, '_> {
         let id = graph.versions[upstream.last()?].producer?;
         let layer = graph.node(id).layer?;
         // An unknown layer or size is already reported for all rules, so do not report it again.
-        let is_listed = !self.analysis.plans[id].is_sound
+        let is_listed = !self.analysis.plans[id].is_valid
             || self.analysis.computes(id, Operation::Python)
             || graph
                 .node(id)
@@ -188,7 +188,7 @@ impl Start<'_, '_> {
         let analysis = self.analysis;
         let losses = analysis.layers().filter(|&(id, layer)| {
             let plan = &analysis.plans[id];
-            plan.family == Family::Loss && plan.is_sound && layer.is_active_loss()
+            plan.family == Family::Loss && plan.is_valid && layer.is_active_loss()
         });
         losses.filter_map(|(id, _)| {
             let mut bottoms = analysis.graph.node(id).bottoms.iter();

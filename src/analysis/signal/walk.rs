@@ -68,7 +68,7 @@ impl Walk<'_, '_> {
             return input;
         };
         let is_unknown_source = plan.is_approximate && plan.effect == Effect::Unstated;
-        if !plan.is_sound && !is_unknown_source {
+        if !plan.is_valid && !is_unknown_source {
             return None;
         }
         let unstated = Moments::of_data(0.0, self.unstated);

@@ -67,7 +67,7 @@ pub fn uneven_lists(v: &View) -> Vec<(&'static str, Option<Fix>)> {
             continue;
         }
         let fix = match names(block, field)[..] {
-            [height, width] if !stem.is_empty() && v.net.plans[v.id].is_sound => Some(
+            [height, width] if !stem.is_empty() && v.net.plans[v.id].is_valid => Some(
                 Fix::new(
                     format!("Write {stem}_h and {stem}_w"),
                     [

@@ -55,7 +55,7 @@ pub fn whole_order(v: &View) -> Option<Fix> {
         }
     }
     let fix = Fix::replace(Span::at(last.value.end()), text, "Write the whole order");
-    Some(fix.safe_if(v.net.plans[v.id].is_sound))
+    Some(fix.safe_if(v.net.plans[v.id].is_valid))
 }
 
 /// Returns true if the layer is a DetectionOutput with SSD's settings.

@@ -19,7 +19,7 @@ pub struct Plan {
     /// Whether caffelint knows the layer's type. If false, an empty `weights` list means "unknown", not "no weights".
     pub is_known: bool,
     /// Whether the layer's settings could be read and passed Caffe's checks.
-    pub is_sound: bool,
+    pub is_valid: bool,
     /// True if caffelint knows only the layer's general kind, so the memory estimate might miss some of its buffers.
     pub is_approximate: bool,
     /// True if the prototxt declares the top shapes directly, as in an Input layer, so the user can override them.

@@ -54,7 +54,7 @@ impl<'a> Repeats<'a> {
         let holds_places = !first.faults.is_empty()
             || matches!(plan.role, Role::Source { .. })
             || plan.facts.detector.is_some();
-        if plan.is_sound && !holds_places {
+        if plan.is_valid && !holds_places {
             self.seen
                 .insert(likeness, (first.tops.clone(), plan.clone()));
         }

@@ -62,7 +62,7 @@ pub fn set_up<'a>(layer: &'a Layer<'a>, inputs: &[&Shape], conditions: Condition
         s.unknown_weights();
     }
     let has_shapes = uncertainty != Uncertainty::Shapes && !s.has_failed;
-    s.plan.is_sound = s.plan.is_known && has_shapes;
+    s.plan.is_valid = s.plan.is_known && has_shapes;
     if !has_shapes {
         s.tops.clear();
         s.plan.macs = s.plan.macs.map(|_| super::Dim::UNKNOWN);
@@ -83,7 +83,7 @@ pub fn split_plan() -> Plan {
     Plan {
         family: Family::Plumbing,
         is_known: true,
-        is_sound: true,
+        is_valid: true,
         flow: Flow {
             change: ValueChange::Nothing,
             keeps_range: true,

@@ -49,7 +49,7 @@ pub fn check(analysis: &Analysis, outputs: &Outputs, inputs: &[&Input]) -> Resul
 fn depends_on_batch(trained: &Analysis, deployed: &Analysis, id: NodeId) -> bool {
     let (before, after) = (&trained.plans[id], &deployed.plans[id]);
     let mut weights = before.weights.iter().zip(&after.weights);
-    before.is_sound && !after.is_sound
+    before.is_valid && !after.is_valid
         || weights.any(|(before, after)| before.shape.differs(&after.shape))
         || trained.computes(id, Operation::Reshape) && mixes_samples(trained, deployed, id)
 }

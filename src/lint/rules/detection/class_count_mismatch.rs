@@ -38,7 +38,7 @@ struct Reference<'a> {
 impl<'a> Reference<'a> {
     fn find(analysis: &Analysis<'a>, id: usize, layer: &'a Layer<'a>) -> Option<Self> {
         let settings = match analysis.plans[id].operation {
-            _ if !analysis.plans[id].is_sound => return None,
+            _ if !analysis.plans[id].is_valid => return None,
             Operation::DetectionOutput => "detection_output_param",
             Operation::MultiBoxLoss => "multibox_loss_param",
             _ => return None,

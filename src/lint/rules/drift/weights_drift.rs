@@ -101,7 +101,7 @@ fn is_reported(wording: Wording, difference: &Difference) -> bool {
             });
             let layer = layer_at(stored, trained);
             is_stock
-                && stored.plans[trained].is_sound
+                && stored.plans[trained].is_valid
                 && stock.variant(&layer.kind.value).is_some()
                 && layer.name.value == layer_at(net, other).name.value
                 && !wording.has_other_weights(trained, other)

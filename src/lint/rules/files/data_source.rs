@@ -23,7 +23,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
         let Some(source) = data_source(layer) else {
             continue;
         };
-        if layer.is_opaque || !analysis.plans[id].is_sound {
+        if layer.is_opaque || !analysis.plans[id].is_valid {
             continue;
         }
         let Some(path) = source.path().filter(|path| !path.value.is_empty()) else {

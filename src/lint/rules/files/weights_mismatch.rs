@@ -36,7 +36,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
             .filter(|(_, layer)| names.insert(&layer.name.value))
         {
             let plan = &analysis.plans[id];
-            if !plan.is_known || !plan.is_sound {
+            if !plan.is_known || !plan.is_valid {
                 continue;
             }
             let Some(blobs) = stored.get(&*layer.name.value) else {

@@ -40,7 +40,7 @@ pub fn changes_shape(analysis: &Analysis, id: NodeId, slot: usize) -> bool {
     let after = &analysis.shapes[node.tops[slot]];
     // Some forks let Reshape work in place. That changes the axes but not the values, so it is harmless.
     let only_relabels = analysis.shares_memory(id);
-    plan.is_sound
+    plan.is_valid
         && !only_relabels
         && (before.differs(after) || plan.always_resizes && before.count_from(1).get().is_none())
 }
@@ -121,7 +121,7 @@ impl<'t, 'a> Trace<'t, 'a> {
 
     fn visit(&mut self, id: NodeId) {
         let backward = self.backward(id);
-        if self.analysis.plans[id].is_sound && !self.analysis.shares_memory(id) {
+        if self.analysis.plans[id].is_valid && !self.analysis.shares_memory(id) {
             self.check_reads(id);
             if self.analysis.graph.is_in_place(id, 0) {
                 self.overwrite(id, backward);
@@ -155,7 +155,7 @@ impl<'t, 'a> Trace<'t, 'a> {
         let plan = &analysis.plans[id];
         let runs = (analysis.is_training() || self.is_forced)
             && analysis.backward.runs[id]
-            && plan.is_sound;
+            && plan.is_valid;
         let is_wanted = |&bottom: &VersionId| {
             analysis.backward.reaches[bottom] && (self.is_forced || self.views[bottom].is_trained)
         };
@@ -220,7 +220,7 @@ impl<'t, 'a> Trace<'t, 'a> {
         let plan = &self.analysis.plans[id];
         let is_non_negative =
             |&bottom: &VersionId| self.views[bottom].values == Values::NonNegative;
-        if !plan.is_sound {
+        if !plan.is_valid {
             Values::Any
         } else if self.passes(id) || self.analysis.shares_memory(id) {
             self.input(id, 0).values

@@ -10,12 +10,12 @@ pub static RULE: Rule = Rule {
                   layer's third blob. If the factor is 0, Caffe uses 0 for both, and the layer \
                   multiplies its input by about 316. A script that converts weights to Caffe must \
                   set the factor to 1. In this rule's example, the weights file stores the factor \
-                  0 for the layer named \"zero\", and the valid factor 2 for the layer named \
-                  \"sound\".",
+                  0 for the layer named \"zero\", and the factor 2 for the layer named \
+                  \"valid\".",
     example: Example::new(
         r#"layer { name: "data" type: "Input" top: "data" input_param { shape { dim: [1, 1] } } }"#,
         r#"layer { name: "zero" type: "BatchNorm" bottom: "data" top: "bn" }"#,
-        r#"layer { name: "sound" type: "BatchNorm" bottom: "data" top: "bn" }"#,
+        r#"layer { name: "valid" type: "BatchNorm" bottom: "data" top: "bn" }"#,
     )
     .with_flags("--weights bn.caffemodel")
     .with_files(&[("bn.caffemodel", WEIGHTS)]),
@@ -23,10 +23,10 @@ pub static RULE: Rule = Rule {
     check: Check::Net(check),
 };
 
-/// A V1 weights file with two layers of three scalar blobs each: 2, 2 and 0 in "zero", and 2, 2 and 2 in "sound".
+/// A V1 weights file with two layers of three scalar blobs each: 2, 2 and 0 in "zero", and 2, 2 and 2 in "valid".
 const WEIGHTS: &str = "\x12\x2d\x22\x04\x7a\x65\x72\x6f\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\
         \x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x00\x12\
-        \x2e\x22\x05\x73\x6f\x75\x6e\x64\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\
+        \x2e\x22\x05\x76\x61\x6c\x69\x64\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\
         \x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40\x32\x0b\x3a\x03\x0a\x01\x01\x2a\x04\x00\x00\x00\x40";
 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {

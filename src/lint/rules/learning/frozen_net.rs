@@ -57,7 +57,7 @@ fn all_frozen(model: &Model, analysis: &Analysis) -> Option<Finding> {
         let plan = &analysis.plans[id];
         let may_hide_weights = !plan.is_known
             || plan.is_approximate
-            || !plan.is_sound
+            || !plan.is_valid
             || analysis.computes(id, Operation::Python);
         layer.is_opaque
             || may_hide_weights && !layer.bottoms.is_empty()

@@ -38,7 +38,7 @@ fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleRes
     {
         let source = path.source_layer;
         // An unknown, fork-specific field may turn off the transform for labels.
-        if !analysis.plans[path.source].is_sound
+        if !analysis.plans[path.source].is_valid
             || !source.block.unknown_fields().is_empty()
             || !seen.insert(path.source)
         {

@@ -129,7 +129,7 @@ fn draws(analysis: &Analysis, id: NodeId, is_mask: bool) -> Option<Vec<Draw>> {
     let has_only_stock_fields = layer
         .settings_blocks()
         .all(|block| block.fields().all(is_stock));
-    if !analysis.plans[id].is_sound
+    if !analysis.plans[id].is_valid
         || !layer.block.unknown_fields().is_empty()
         || !has_only_stock_fields
         || layer.changed_source().is_some()

@@ -47,7 +47,7 @@ fn check<'a>(model: &Model<'a>, findings: &mut Findings<'a>) -> RuleResult {
                     .iter()
                     .zip(&own.weights)
                     .any(|(left, right)| left.shape.differs(&right.shape));
-            (theirs.is_sound && own.is_sound && differs).then_some((layer, trained, own, theirs))
+            (theirs.is_valid && own.is_valid && differs).then_some((layer, trained, own, theirs))
         });
         let Some((layer, trained, own, theirs)) = mismatch else {
             continue;

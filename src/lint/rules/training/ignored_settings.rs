@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
 
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (id, layer) in analysis.layers() {
-        if !analysis.plans[id].is_sound
+        if !analysis.plans[id].is_valid
             || layer.changed_source().is_some()
             || layer.format == Format::NetInput
         {

@@ -23,7 +23,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
     let softmaxes = analysis
         .layers_of(Operation::Softmax)
         .chain(analysis.layers_of(Operation::SoftmaxLoss));
-    for (id, layer) in softmaxes.filter(|&(id, _)| analysis.plans[id].is_sound) {
+    for (id, layer) in softmaxes.filter(|&(id, _)| analysis.plans[id].is_valid) {
         let input = analysis.bottom_shape(id, 0);
         let axis = layer.settings("softmax_param").int_or_default("axis");
         if analysis.plans[id]

@@ -71,7 +71,7 @@ fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult 
                 && !analysis.backward.is_loss[top]
                 && !read_elsewhere.contains(graph.versions[top].name)
         };
-        if !plan.is_sound
+        if !plan.is_valid
             || matches!(plan.family, Family::Data | Family::Loss | Family::Detection)
             || node.tops.is_empty()
             || !node.tops.iter().all(is_unread)

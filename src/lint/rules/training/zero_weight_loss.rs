@@ -25,7 +25,7 @@ layer { name: "aux" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "a
 fn check(_: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     let is_idle_loss = |id: usize| {
         analysis.plans[id].gradient.is_loss
-            && analysis.plans[id].is_sound
+            && analysis.plans[id].is_valid
             && !analysis.backward.runs[id]
     };
     for (id, layer) in analysis

@@ -30,7 +30,7 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "out" bottom: "label" top: 
 fn check(model: &Model, analysis: &Analysis, findings: &mut Findings) -> RuleResult {
     for (id, layer) in analysis
         .layers()
-        .filter(|&(id, _)| analysis.trains() && analysis.plans[id].is_sound)
+        .filter(|&(id, _)| analysis.trains() && analysis.plans[id].is_valid)
     {
         let matrix = analysis.plans[id]
             .weights
