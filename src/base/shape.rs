@@ -6,6 +6,11 @@ use std::ops::{Add, Div, Mul, Range, Sub};
 
 use smallvec::SmallVec;
 
+/// The axes of an image blob: batch, channels, height and width.
+pub const IMAGE_AXES: usize = 4;
+/// The channel count that is assumed for an image whose count is unknown.
+pub const USUAL_CHANNELS: i64 = 3;
+
 /// The size of one axis, which may be unknown. Arithmetic saturates, and its result is unknown if an operand is
 /// unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

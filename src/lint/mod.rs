@@ -179,7 +179,7 @@ pub fn lint(
     })?
 }
 
-/// Like `lint`, but for a text that is not a file of the project. No solver or paired net is searched for.
+/// Lints a text that is not a file of the project. Does not search for its solver or its paired net.
 pub fn lint_alone(project: &Project, source: Arc<Source>) -> Result<Vec<FileReport>, String> {
     contained(&source.path.clone(), || {
         let set = ModelSet::alone(project, source)?;

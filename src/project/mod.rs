@@ -8,6 +8,7 @@ mod cure;
 mod data;
 mod find;
 mod index;
+mod job;
 mod model;
 mod model_set;
 pub mod set_up;
@@ -160,7 +161,8 @@ impl<'a> Project<'a> {
         Ok(found)
     }
 
-    /// Like `config_for`, but for a name from a folder listing, which already has the correct letter case.
+    /// Returns the configuration and the absolute path of a file. The name must already have the correct letter case, as
+    /// it does in a folder listing.
     fn config_for_listed(&self, path: &Path) -> Result<Option<(Arc<Config>, PathBuf)>, String> {
         let folder = self.full_folder_of(path);
         Ok(self

@@ -8,13 +8,11 @@ use std::rc::Rc;
 use super::Model;
 use crate::analysis::memory::Job;
 use crate::analysis::shapes::{Analysis, AssumedSize, AssumedSizes, SizeSource};
-use crate::base::shape::{Dim, Shape, shape};
+use crate::base::shape::{Dim, IMAGE_AXES, Shape, USUAL_CHANNELS, shape};
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::plan::Role;
 use crate::caffe::layers::{Family, stated_size};
 
-const IMAGE_AXES: usize = 4;
-const USUAL_CHANNELS: i64 = 3;
 /// Fast R-CNN's default `TRAIN.SCALES` and `TRAIN.MAX_SIZE`. Later R-CNN variants use the same values.
 const RCNN_IMAGE: [i64; 2] = [600, 1000];
 

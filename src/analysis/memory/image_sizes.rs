@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::search::is_safe;
 use super::{Budget, Estimate, Job};
-use crate::analysis::shapes::{Analysis, Sweep, Trial};
+use crate::analysis::shapes::{Analysis, Sweep, Trial, first_that_works};
 use crate::base::gap::{Cause, Gap};
 use crate::base::shape::Dim;
 
@@ -58,10 +58,7 @@ impl<'j, 'a> ImageSizes<'j, 'a> {
         let smallest = |size: fn(Dim) -> [Dim; 2]| {
             // A new search has its own limit on the work.
             let mut sizes = Self::of(self.job)?;
-            let mut trials = (1..=LONGEST_SIDE).map(|side| (side, sizes.trial(size(side.into()))));
-            let (side, trial) =
-                trials.find(|(_, trial)| !matches!(trial, Trial::TooSmall | Trial::Clash(_)))?;
-            (trial == Trial::Works).then_some(side)
+            first_that_works(1..=LONGEST_SIDE, |side| sizes.trial(size(side.into())))?
         };
         let height = smallest(|side| [side, Dim::UNKNOWN])?;
         let width = smallest(|side| [Dim::UNKNOWN, side])?;

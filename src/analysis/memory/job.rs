@@ -100,6 +100,18 @@ impl Estimate {
 }
 
 impl<'a> Job<'a> {
+    /// Names the run for a message, as in "training at batch size 64".
+    pub fn describe(&self) -> String {
+        let activity = match self.mode {
+            Mode::Train => "training",
+            Mode::Inference => "inference",
+        };
+        match self.nets[0].batch {
+            Some(batch) => format!("{activity} at batch size {}", batch.size),
+            None => activity.to_owned(),
+        }
+    }
+
     pub fn of_solver(solver: Solver<'a>, nets: &[Rc<Analysis<'a>>], mode: Option<Mode>) -> Self {
         match mode {
             Some(Mode::Inference) => Self {

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::sweep::{Sweep, Trial};
+use super::sweep::{Sweep, Trial, first_that_works};
 use super::{Analysis, AssumedSize, SizeSource};
 use crate::base::fault::{Certainty, Fault, FaultKind};
 use crate::base::shape::{Dim, shape};
@@ -170,26 +170,6 @@ impl Analysis<'_> {
         }
         Some(fault)
     }
-}
-
-/// Returns `Some(Some(side))` for the first side that works, `Some(None)` if no side works, and `None` if the search is
-/// inconclusive.
-fn first_that_works(
-    sides: RangeInclusive<i64>,
-    mut trial: impl FnMut(i64) -> Trial,
-) -> Option<Option<i64>> {
-    let mut last = Trial::NotTried;
-    for side in sides {
-        last = trial(side);
-        match last {
-            Trial::Works => return Some(Some(side)),
-            Trial::NotTried => return None,
-            Trial::TooLarge => break,
-            Trial::Clash(_) | Trial::TooSmall => {}
-        }
-    }
-    // The net may need a larger image than any that was tried.
-    (last != Trial::TooSmall).then_some(None)
 }
 
 /// Returns the square size at which the first mismatch comes latest in the net. Earlier mismatches can be avoided by

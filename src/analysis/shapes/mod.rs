@@ -27,7 +27,7 @@ use rustc_hash::FxHashMap;
 pub use assumed::{AssumedSize, AssumedSizes, SizeSource};
 pub use gaps::described;
 pub use shared::WeightId;
-pub use sweep::{Sweep, Trial};
+pub use sweep::{Sweep, Trial, first_that_works};
 
 use crate::base::fault::{Fault, FaultKind};
 use crate::base::gap::WantedShape;

@@ -1,14 +1,15 @@
 //! Tries many image sizes on a net that does not state its size. Each attempt rechecks only the layers whose input shapes change.
 
+use std::ops::RangeInclusive;
+
 use smallvec::SmallVec;
 
 use super::Analysis;
 use crate::base::fault::FaultKind;
-use crate::base::shape::{Dim, Shape, shape};
+use crate::base::shape::{Dim, IMAGE_AXES, Shape, shape};
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::{Family, Operation, Repeats};
 
-pub(super) const IMAGE_AXES: usize = 4;
 /// The maximum number of layer shape checks in one search over image sizes.
 const MOST_WORK: usize = 400_000;
 /// The most data layers to examine, and the most tops of each. Each one needs a walk over the whole net.
@@ -124,6 +125,26 @@ impl<'s, 'a> Sweep<'s, 'a> {
         }
         failure.unwrap_or(Trial::Works)
     }
+}
+
+/// Returns `Some(Some(side))` for the first side that works, `Some(None)` if no side works, and `None` if the search is
+/// inconclusive.
+pub fn first_that_works(
+    sides: RangeInclusive<i64>,
+    mut trial: impl FnMut(i64) -> Trial,
+) -> Option<Option<i64>> {
+    let mut last = Trial::NotTried;
+    for side in sides {
+        last = trial(side);
+        match last {
+            Trial::Works => return Some(Some(side)),
+            Trial::NotTried => return None,
+            Trial::TooLarge => break,
+            Trial::Clash(_) | Trial::TooSmall => {}
+        }
+    }
+    // The net may need a larger image than any that was tried.
+    (last != Trial::TooSmall).then_some(None)
 }
 
 impl Analysis<'_> {

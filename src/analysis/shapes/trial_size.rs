@@ -2,9 +2,7 @@
 
 use super::sweep::{Sweep, Trial};
 use super::{Analysis, AssumedSize, SizeSource};
-use crate::base::shape::{Dim, shape};
-
-const USUAL_CHANNELS: i64 = 3;
+use crate::base::shape::{Dim, USUAL_CHANNELS, shape};
 
 impl Analysis<'_> {
     /// Analyses the net with images of this size in each input of unknown size. An unknown channel count is assumed to

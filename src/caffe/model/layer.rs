@@ -214,18 +214,20 @@ impl<'a> Layer<'a> {
     /// Creates a finding with the message `layer "NAME" has the type "TYPE", which` followed by `clause`.
     pub fn type_finding(&self, clause: impl AsRef<str>) -> Finding {
         let (name, kind) = (quoted(&self.name.value), quoted(&self.kind.value));
-        Finding {
-            message: format!(
-                "layer {name} has the type {kind}, which {}",
-                clause.as_ref()
-            ),
-            ..self.finding(self.kind.span, "")
-        }
+        let message = format!(
+            "layer {name} has the type {kind}, which {}",
+            clause.as_ref()
+        );
+        self.finding_with_message(self.kind.span, message)
     }
 
     /// Creates a finding whose message is the layer's title followed by `predicate`.
     pub fn finding(&self, span: Span, predicate: impl AsRef<str>) -> Finding {
-        let message = format!("{} {}", self.title(), predicate.as_ref());
+        self.finding_with_message(span, format!("{} {}", self.title(), predicate.as_ref()))
+    }
+
+    /// Creates a finding about this layer whose message does not start with the layer's title.
+    pub fn finding_with_message(&self, span: Span, message: String) -> Finding {
         Finding {
             layer: Some(self.name.value.to_string()),
             ..Finding::new(span, message)

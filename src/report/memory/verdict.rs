@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::Page;
-use crate::analysis::memory::{Budget, Cure, Mode, Risk, Verdict, index_overflow};
+use crate::analysis::memory::{Budget, Cure, Risk, Verdict, index_overflow};
 use crate::base::wording::{bytes, listed, quoted};
 use crate::report::{Terminal, inert};
 
@@ -66,17 +66,10 @@ impl Page<'_> {
 
     fn total(&self, terminal: Terminal) -> String {
         let Self { job, estimate, .. } = self;
-        let activity = if job.mode == Mode::Train {
-            "Training"
-        } else {
-            "Inference"
-        };
-        let batch = job.nets[0]
-            .batch
-            .map(|batch| format!(" at batch size {}", batch.size))
-            .unwrap_or_default();
+        let mut run = job.describe();
+        run[..1].make_ascii_uppercase();
         format!(
-            "{activity}{batch} needs {} {}: {} of buffers, and an estimated {} of overhead.",
+            "{run} needs {} {}: {} of buffers, and an estimated {} of overhead.",
             estimate.nearness(),
             terminal.paint("1", &bytes(estimate.total())),
             bytes(estimate.buffers()),

@@ -5,14 +5,11 @@ use super::text::{Editor, NewField};
 use super::{batch, preprocessing};
 use crate::analysis::roles::Predictions;
 use crate::analysis::shapes::Analysis;
-use crate::base::shape::Shape;
+use crate::base::shape::{IMAGE_AXES, Shape, USUAL_CHANNELS};
 use crate::base::wording::{listed, quoted};
 use crate::caffe::graph::{NodeId, VersionId};
 use crate::caffe::layers::plan::Role;
 use crate::caffe::model::{Format, Layer};
-
-const USUAL_CHANNELS: i64 = 3;
-const IMAGE_AXES: usize = 4;
 
 pub struct Input<'a> {
     pub name: &'a str,

@@ -87,16 +87,15 @@ impl Wording<'_, '_, '_> {
             Difference::Retyped { trained, other } => {
                 let kind = &theirs(trained).kind;
                 let layer = own(other);
-                let finding = Finding {
-                    message: format!(
-                        "layer {} has the type {} here, but the type {} in {origin}",
-                        quoted(&layer.name.value),
-                        quoted(&layer.kind.value),
-                        quoted(&kind.value)
-                    ),
-                    ..layer.finding(layer.kind.span, "")
-                }
-                .detail(format!("type: {}", kind.value));
+                let message = format!(
+                    "layer {} has the type {} here, but the type {} in {origin}",
+                    quoted(&layer.name.value),
+                    quoted(&layer.kind.value),
+                    quoted(&kind.value)
+                );
+                let finding = layer
+                    .finding_with_message(layer.kind.span, message)
+                    .detail(format!("type: {}", kind.value));
                 self.labelled(finding, kind.span, "as it was trained")
                     .help(format!("Use the same type in both nets. {MISCOMPUTES}"))
             }
@@ -109,11 +108,9 @@ impl Wording<'_, '_, '_> {
                     lost.title(),
                     reader.title()
                 );
-                let finding = Finding {
-                    message,
-                    ..reader.finding(reader.bottoms.first()?.span, "")
-                }
-                .detail(format!("dropped: {}", lost.name.value));
+                let finding = reader
+                    .finding_with_message(reader.bottoms.first()?.span, message)
+                    .detail(format!("dropped: {}", lost.name.value));
                 let finding = self.labelled(finding, lost.name.span, "the missing layer");
                 let normalises = |id| self.pair.trained.computes(id, Operation::BatchNorm);
                 let feeder = self.pair.trained.feeder(trained, 0);

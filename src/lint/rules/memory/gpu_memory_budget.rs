@@ -1,5 +1,5 @@
 use super::budget_fix;
-use crate::analysis::memory::{Budget, Cure, Estimate, Job, Mode, Moment, Outcome, Verdict};
+use crate::analysis::memory::{Budget, Cure, Estimate, Job, Moment, Outcome, Verdict};
 use crate::base::fault::Fault;
 use crate::base::help::Help;
 use crate::base::wording::bytes;
@@ -141,15 +141,7 @@ impl<'a> Run<'_, 'a> {
             estimate,
             budget,
         } = *self;
-        let activity = if job.mode == Mode::Train {
-            "training"
-        } else {
-            "inference"
-        };
-        let mut run = activity.to_owned();
-        if let Some(batch) = job.nets[0].batch {
-            run += &format!(" at batch size {}", batch.size);
-        }
+        let mut run = job.describe();
         if let Some(test) = cure.batch_changes().find(|change| change.net > 0) {
             run += &format!(", with tests at batch size {},", test.from);
         }

@@ -1,6 +1,6 @@
 //! Reports a run whose image size is unknown, but which does not fit in GPU memory even at the smallest size.
 
-use crate::analysis::memory::{Budget, ImageSizes, Job, Mode, SizedRun, Verdict};
+use crate::analysis::memory::{Budget, ImageSizes, Job, SizedRun, Verdict};
 use crate::base::wording::{bytes, that_clauses};
 use crate::lint::rules::prelude::*;
 
@@ -19,18 +19,10 @@ pub fn finding(job: &Job, budget: &Budget) -> Option<Finding> {
         ..
     } = sizes.smallest_oblong().or(square).filter(exceeds)?;
     let net = &job.nets[0];
-    let activity = if job.mode == Mode::Train {
-        "training"
-    } else {
-        "inference"
-    };
-    let batch = net
-        .batch
-        .map(|batch| format!(" at batch size {}", batch.size));
     let message = format!(
-        "{activity}{} needs {} {} {} even for the smallest image that the net \
+        "{} needs {} {} {} even for the smallest image that the net \
              accepts ({height}×{width}), and only {} are free",
-        batch.unwrap_or_default(),
+        job.describe(),
         estimate.nearness(),
         bytes(estimate.total()),
         job.platform.caption(),

@@ -27,7 +27,7 @@ pub fn entries(states: &[Rc<Analysis>], reports: &[FileReport]) -> Value {
     findings.truncate(MOST_FINDINGS);
     let entries = findings.into_iter().map(|(index, (source, diagnostic))| {
         let finding = &diagnostic.finding;
-        let plain_help = finding.help.without_flags().paragraph();
+        let plain_help = || spelled_out(&finding.help.without_flags().paragraph()).into_owned();
         let line = source.position(finding.span.start()).line;
         let layers = marked
             .iter()
@@ -40,7 +40,7 @@ pub fn entries(states: &[Rc<Analysis>], reports: &[FileReport]) -> Value {
             "rule": diagnostic.rule.name,
             "message": spelled_out(&finding.message),
             "help": spelled_out(&finding.help.paragraph()),
-            "plainHelp": finding.help.flag_note.is_some().then(|| spelled_out(&plain_help)),
+            "plainHelp": finding.help.flag_note.is_some().then(plain_help),
             "place": spelled_out(&format!("{}:{line}", source.path.display())),
             "layers": Vec::from_iter(layers),
             "fields": layer.map(|layer| fields(layer, finding)).unwrap_or_default(),
