@@ -159,14 +159,14 @@ impl Cause {
     pub fn topic(&self) -> &'static str {
         match self {
             Self::OtherSuffix => "solvers with an unusual suffix",
-            Self::AbsentNet { .. } => "nets that were not found",
+            Self::AbsentNet { .. } => "the contents of missing nets",
             Self::TrainingNetForTarget => "the target's rules",
             Self::Faulty => "the parts that depend on an error or a placeholder",
             Self::UnknownSize { .. } => "shapes that depend on an unknown size",
             Self::UnknownMemory { .. } => "GPU memory that depends on an unknown size",
             Self::UnknownLayer { .. } => "what unknown layers compute",
             Self::NoCard => "GPU memory",
-            Self::AbsentData { .. } => "data files that were not found",
+            Self::AbsentData { .. } => "the contents of missing data files",
             Self::Unreadable { .. } => "data or weights files that caffelint cannot read",
             Self::Unpaired { .. } => "differences from the training net",
             Self::UnknownSignal { .. } => {

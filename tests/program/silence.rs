@@ -160,7 +160,7 @@ fn the_summary_has_at_most_four_lines_and_the_full_list_has_everything() {
         );
         assert_has(
             summary[3],
-            "Also not checked: data files that were not found; trained weights.",
+            "Also not checked: the contents of missing data files; trained weights.",
         );
     }
     let listed = folder.run("check --show-unchecked").stdout;

@@ -94,8 +94,8 @@ impl Cure<'_> {
         match &self.outcome {
             Outcome::FitsOlderToolkit { .. } => Some("Name your card with --gpu."),
             Outcome::UnknownSizes => Some(
-                "Run `caffelint memory` to list the blobs of unknown size, and pass \
-                     their shapes with --shape.",
+                "Pass the unknown shapes with --shape. The `caffelint memory` report \
+                     lists them in its last line.",
             ),
             Outcome::FixedBatch(fit) if !fit.is_reshapes_doing => {
                 Some("Run `caffelint check --batch-size N` to see which size must change too.")

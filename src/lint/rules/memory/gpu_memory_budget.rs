@@ -204,7 +204,7 @@ impl<'a> Run<'_, 'a> {
         let mut sentences = Vec::from_iter(self.size_as_sold());
         sentences.extend(self.budget.other_size(self.estimate));
         if self.job.platform.is_assumed && cure.is_complete() {
-            sentences.push("Name your card with --gpu for an exact answer.".to_owned());
+            sentences.push("Name your card with --gpu for a closer estimate.".to_owned());
         }
         let remedy = match cure.outcome {
             Outcome::UnknownSizes => self
